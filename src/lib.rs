@@ -1,0 +1,1 @@
+//! Chandler supplies a fleet of Kubernetes clusters from one provisioner.
