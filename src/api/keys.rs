@@ -1,0 +1,41 @@
+//! The labels and annotations that Chandler reads and writes.
+
+/// The field manager of every write, and the value of [`MANAGED_BY`].
+pub const MANAGER: &str = "chandler";
+/// Label on everything that Chandler makes.
+pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+/// Label: the Platform that an object was written for.
+pub const PLATFORM: &str = "chandler.dev/platform";
+/// Label: `provisioner` or `workload`. It tells the two apart when the provisioner is also a member.
+pub const SIDE: &str = "chandler.dev/side";
+/// Label on a ServiceAccount: the only cluster that may have its token.
+pub const CLUSTER: &str = "chandler.dev/cluster";
+/// Label on the `eso-*` accounts: `reader` or `writer`.
+pub const ROLE: &str = "chandler.dev/role";
+/// Label on the ConfigMap that holds a Platform's ledger.
+pub const LEDGER: &str = "chandler.dev/ledger";
+
+/// Annotation: who wants an object, and a digest of what was applied.
+pub const RECORD: &str = "chandler.dev/record";
+/// Annotation on a Namespace that Chandler created.
+pub const CREATED: &str = "chandler.dev/created";
+/// Annotation on a ServiceAccount: the name of the Secret that holds its token.
+pub const SECRET_NAME: &str = "chandler.dev/secret-name";
+/// Annotation on a token Secret: when it was minted.
+pub const ISSUED_AT: &str = "chandler.dev/issued-at";
+/// Annotation on a token Secret: when it stops working.
+pub const EXPIRES_AT: &str = "chandler.dev/expires-at";
+/// Annotation on a token Secret and on what uses it. It changes when a dead token is replaced,
+/// which makes the External Secrets Operator retry at once.
+pub const TOKEN_EPOCH: &str = "chandler.dev/token-epoch";
+
+/// Annotation, `"true"`, that lets Chandler take over someone else's object.
+pub const ADOPT: &str = "chandler.dev/adopt";
+/// Annotation on a Platform: the digest of the list that may go ahead.
+pub const APPROVE: &str = "chandler.dev/approve";
+/// Annotation, `disabled`, on a manifest that is neither applied nor pruned.
+pub const RECONCILE: &str = "chandler.dev/reconcile";
+/// Annotation, `disabled`, on a manifest that is never pruned.
+pub const PRUNE: &str = "chandler.dev/prune";
+/// Annotation, `enabled`, on a manifest that is recreated when an immutable field changes.
+pub const FORCE: &str = "chandler.dev/force";

@@ -1,0 +1,48 @@
+//! The kinds of `chandler.dev/v1alpha1`: data and schema only. `crds/` is generated from here, and
+//! every doc comment on a field is what `kubectl explain` prints.
+
+pub mod keys;
+mod namespace;
+mod placement;
+mod platform;
+mod reason;
+mod refresh;
+mod resource;
+mod schema;
+mod service;
+mod status;
+mod workload_cluster;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+
+pub use namespace::*;
+pub use placement::*;
+pub use platform::*;
+pub use reason::Reason;
+pub use refresh::*;
+pub use resource::*;
+pub use schema::{Interval, is_dns_label, is_dns_subdomain};
+pub use service::*;
+pub use status::*;
+pub use workload_cluster::*;
+
+/// The name of an object, namespace or cluster. Cloning one never allocates.
+pub type Name = smol_str::SmolStr;
+
+/// Labels or annotations.
+pub type Pairs = std::collections::BTreeMap<String, String>;
+
+/// The API group of every kind.
+pub const GROUP: &str = "chandler.dev";
+
+/// The definitions of all kinds.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![
+        Platform::crd(),
+        WorkloadCluster::crd(),
+        ManagedNamespace::crd(),
+        OptionalService::crd(),
+        ClusterSecretRefresh::crd(),
+    ]
+}

@@ -1,0 +1,78 @@
+//! The reasons that conditions, problems and Events give.
+
+/// Why a condition has its status. Problems are reported in this order, so causes come before their effects.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr, strum::Display, strum::VariantArray,
+)]
+pub enum Reason {
+    PlatformNotFound,
+    InvalidSpec,
+    InvalidModel,
+    InvalidExpression,
+    PatchFailed,
+    DependencyCycle,
+    DependencyNotPlaced,
+    StoreRefused,
+    DuplicateCluster,
+    IndexConflict,
+    Conflict,
+    KubeconfigMissing,
+    KubeconfigInvalid,
+    Unreachable,
+    CertificateRejected,
+    Unauthorized,
+    Forbidden,
+    Throttled,
+    ServerError,
+    DeletionHeld,
+    HandoverHeld,
+    RenameHeld,
+    NamespaceTerminating,
+    NamespaceMissing,
+    KindMissing,
+    ExternalSecretsMissing,
+    ApplyFailed,
+    MintFailed,
+    Contested,
+    Unhealthy,
+    UnknownCluster,
+    PatchUnmatched,
+    NoHolder,
+    DependencyNotReady,
+    HandingOver,
+    Suspended,
+    Progressing,
+    Disabled,
+    Reconciled,
+    ValidationUnknown,
+    SyncFailed,
+    AwaitingSync,
+    NothingToSync,
+    Synced,
+}
+
+impl Reason {
+    /// Whether only a person can end this: kstatus calls that `Stalled`.
+    pub fn stalls(self) -> bool {
+        use Reason::*;
+        matches!(
+            self,
+            InvalidSpec
+                | InvalidModel
+                | InvalidExpression
+                | PatchFailed
+                | DependencyCycle
+                | DependencyNotPlaced
+                | StoreRefused
+                | DuplicateCluster
+                | IndexConflict
+                | Conflict
+                | KubeconfigInvalid
+        )
+    }
+
+    /// Whether this is an ordinary step on the way to `Ready`, and so no cause for a warning.
+    pub fn is_progress(self) -> bool {
+        matches!(self, Self::Progressing | Self::DependencyNotReady | Self::HandingOver)
+    }
+}
