@@ -1,0 +1,361 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clustersecretrefreshes.chandler.dev
+spec:
+  group: chandler.dev
+  names:
+    categories:
+    - chandler
+    kind: ClusterSecretRefresh
+    plural: clustersecretrefreshes
+    shortNames:
+    - csrf
+    singular: clustersecretrefresh
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.platform
+      name: Platform
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .status.tokens
+      name: Tokens
+      type: integer
+    - jsonPath: .status.nextRenewal
+      name: Next-Renewal
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.earliestExpiry
+      name: Expiry
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A ClusterSecretRefresh mints tokens for ServiceAccounts of the provisioner and
+          keeps each in a Secret on every cluster that has the account's namespace.
+        properties:
+          spec:
+            description: Which accounts get tokens, where those go, and how long they last.
+            properties:
+              audiences:
+                description: Who the tokens are for. Defaults to the provisioner's API.
+                items:
+                  maxLength: 1024
+                  minLength: 1
+                  type: string
+                maxItems: 16
+                type: array
+              clusterNames:
+                description: |-
+                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
+                  With both omitted it is every cluster; an empty list alone means none.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
+                  type: string
+                maxItems: 2000
+                nullable: true
+                type: array
+              clusterSelector:
+                description: Clusters by the labels that the Platform gives them.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: Further requirements on labels.
+                    items:
+                      description: One requirement on one label.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        operator:
+                          description: How the label is compared.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 2000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                        rule: >-
+                          (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                          0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: >-
+                        each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                        an optional prefix/
+                      rule: >-
+                        self.all(key,
+                        key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-map-type: atomic
+              platform:
+                description: The Platform that this belongs to. It cannot be changed.
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                - message: "platform is immutable: delete this object and create it under the other Platform"
+                  rule: self == oldSelf
+              refreshInterval:
+                default: 8h
+                description: >-
+                  How often a token is renewed; at least 10s. It is renewed sooner once two
+                  thirds of its life are over.
+                maxLength: 32
+                minLength: 2
+                type: string
+                x-kubernetes-validations:
+                - message: must be a length of time in h, m and s, such as 12h, 90s or 1h30m
+                  rule: >-
+                    self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                - message: must be at least 10s
+                  rule: duration(self) >= duration('10s')
+              serviceAccountSelector:
+                description: |-
+                  The ServiceAccounts, in any namespace. An account's label chandler.dev/cluster pins it to one
+                  cluster, and its annotation chandler.dev/secret-name renames the Secret.
+                properties:
+                  matchExpressions:
+                    description: Further requirements on labels.
+                    items:
+                      description: One requirement on one label.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        operator:
+                          description: How the label is compared.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 2000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                        rule: >-
+                          (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                          0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: >-
+                        each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                        an optional prefix/
+                      rule: >-
+                        self.all(key,
+                        key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: "must not be empty, which would select every account: add matchLabels or matchExpressions"
+                  rule: >-
+                    (has(self.matchLabels) && size(self.matchLabels) > 0) ||
+                    (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+              suspend:
+                default: false
+                description: Stop minting, renewing and pruning these tokens.
+                type: boolean
+              tokenTTL:
+                default: 12h
+                description: How long a token lasts; at least 10m. The API server may grant less.
+                maxLength: 32
+                minLength: 2
+                type: string
+                x-kubernetes-validations:
+                - message: must be a length of time in h, m and s, such as 12h, 90s or 1h30m
+                  rule: >-
+                    self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                - message: must be from 10m, the shortest token that Kubernetes issues, to 8760h
+                  rule: duration(self) >= duration('10m') && duration(self) <= duration('8760h')
+            required:
+            - platform
+            - serviceAccountSelector
+            type: object
+          status:
+            description: What the operator last saw of the tokens.
+            nullable: true
+            properties:
+              clusters:
+                default: ""
+                description: Both counts as ready/total, for kubectl get.
+                type: string
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
+                  Operator and cert-manager say.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              earliestExpiry:
+                description: When the first of them expires.
+                format: date-time
+                nullable: true
+                type: string
+              nextRenewal:
+                description: When the next one is renewed.
+                format: date-time
+                nullable: true
+                type: string
+              observedGeneration:
+                default: 0
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              problems:
+                description: What is wrong; at most 20 entries.
+                items:
+                  description: One thing that is wrong.
+                  properties:
+                    cluster:
+                      description: The cluster that it concerns, if it concerns one.
+                      nullable: true
+                      type: string
+                    message:
+                      description: The object, the cause and the next step.
+                      type: string
+                    reason:
+                      description: The kind of problem, as in a condition.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              readyClusters:
+                default: 0
+                description: How many clusters have everything that this generation asks for.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              tokens:
+                default: 0
+                description: How many tokens are on clusters.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              totalClusters:
+                default: 0
+                description: How many clusters this is for.
+                format: uint32
+                minimum: 0.0
+                type: integer
+            type: object
+        required:
+        - spec
+        title: ClusterSecretRefresh
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,642 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: optionalservices.chandler.dev
+spec:
+  group: chandler.dev
+  names:
+    categories:
+    - chandler
+    kind: OptionalService
+    plural: optionalservices
+    shortNames:
+    - osvc
+    singular: optionalservice
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.platform
+      name: Platform
+      type: string
+    - jsonPath: .spec.enabled
+      name: Enabled
+      type: boolean
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .status.holder
+      name: Holder
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="SecretsSynced")].status
+      name: Synced
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          An OptionalService switches a feature on for some clusters, with its
+          namespaces, certificates, gateway and resources.
+        properties:
+          spec:
+            description: Where the service runs, and what it is made of.
+            properties:
+              certs:
+                description: cert-manager Certificates on the provisioner. Any string may hold ${{ CEL }}.
+                items:
+                  description: One Certificate.
+                  properties:
+                    commonName:
+                      description: The subject's common name; at most 64 bytes.
+                      nullable: true
+                      type: string
+                    dnsNames:
+                      description: The names that the certificate is for.
+                      items:
+                        type: string
+                      maxItems: 100
+                      type: array
+                    issuerRef:
+                      description: The issuer that signs it.
+                      properties:
+                        group:
+                          description: The API group of an external issuer.
+                          nullable: true
+                          type: string
+                        kind:
+                          description: >-
+                            Issuer, ClusterIssuer, or the kind of an external issuer. cert-manager's
+                            default is Issuer.
+                          nullable: true
+                          type: string
+                        name:
+                          description: The issuer's name.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    name:
+                      description: The name of the Certificate and of its Secret.
+                      maxLength: 1024
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                      type: string
+                    namespace:
+                      description: The Certificate's namespace. Defaults to the ingress namespace.
+                      maxLength: 1024
+                      nullable: true
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                      type: string
+                  required:
+                  - issuerRef
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+              clusterNames:
+                description: |-
+                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
+                  With both omitted it is every cluster; an empty list alone means none.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
+                  type: string
+                maxItems: 2000
+                nullable: true
+                type: array
+              clusterSelector:
+                description: Clusters by the labels that the Platform gives them.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: Further requirements on labels.
+                    items:
+                      description: One requirement on one label.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        operator:
+                          description: How the label is compared.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 2000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                        rule: >-
+                          (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                          0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: >-
+                        each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                        an optional prefix/
+                      rule: >-
+                        self.all(key,
+                        key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-map-type: atomic
+              dependsOn:
+                description: >-
+                  Services whose resources must be ready on a cluster before this one's are
+                  applied there.
+                items:
+                  maxLength: 63
+                  minLength: 1
+                  type: string
+                maxItems: 32
+                type: array
+              enabled:
+                default: false
+                description: >-
+                  Switch the service on. Switching it off withdraws it, within the Platform's
+                  deletionBudget.
+                type: boolean
+              failoverAfter:
+                default: 60s
+                description: >-
+                  Under mode Single, how long the holder may be unreachable before the service
+                  moves.
+                maxLength: 32
+                minLength: 2
+                type: string
+                x-kubernetes-validations:
+                - message: must be a length of time in h, m and s, such as 12h, 90s or 1h30m
+                  rule: >-
+                    self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+              managedNamespaces:
+                description: >-
+                  Namespaces for each cluster of the placement. Several declarations of one
+                  namespace merge.
+                items:
+                  description: One namespace, with the fields of a ManagedNamespace.
+                  properties:
+                    annotations:
+                      additionalProperties:
+                        type: string
+                      description: Annotations for the Namespace. Other people's keys are left alone.
+                      maxProperties: 64
+                      type: object
+                      x-kubernetes-validations:
+                      - message: >-
+                          each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                          an optional prefix/
+                        rule: >-
+                          self.all(key,
+                          key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    deletionPolicy:
+                      default: Retain
+                      description: |-
+                        What happens to the Namespace on a cluster where it is no longer wanted. Delete removes it with
+                        all that it holds, if Chandler created it. It is never deleted on the provisioner.
+                      enum:
+                      - Retain
+                      - Delete
+                      type: string
+                    labels:
+                      additionalProperties:
+                        maxLength: 63
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                        type: string
+                      description: Labels for the Namespace. Other people's keys are left alone.
+                      maxProperties: 64
+                      type: object
+                      x-kubernetes-validations:
+                      - message: >-
+                          each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                          an optional prefix/
+                        rule: >-
+                          self.all(key,
+                          key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    name:
+                      description: The namespace's name.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    resources:
+                      description: >-
+                        Further objects, such as quotas, policies and bindings. Their namespace
+                        defaults to this one.
+                      items:
+                        description: One object to keep in place.
+                        properties:
+                          manifest:
+                            description: The object. Any string may hold ${{ CEL }}, which is evaluated for each cluster.
+                            properties:
+                              apiVersion:
+                                description: The object's API group and version.
+                                type: string
+                              kind:
+                                description: The object's kind.
+                                type: string
+                            required:
+                            - apiVersion
+                            - kind
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          target:
+                            default: Workload
+                            description: "Where it goes: on each workload cluster, or on the provisioner once for each different result."
+                            enum:
+                            - Workload
+                            - Provisioner
+                            type: string
+                          when:
+                            description: A CEL condition. The object is left out for the clusters where it is false.
+                            maxLength: 4096
+                            minLength: 1
+                            nullable: true
+                            type: string
+                        required:
+                        - manifest
+                        type: object
+                      maxItems: 500
+                      type: array
+                    secretStore:
+                      default:
+                        enabled: true
+                        writer: false
+                      description: The SecretStores, and what their tokens may do.
+                      properties:
+                        access:
+                          description: |-
+                            Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
+                            for that cluster. Defaults to Declared in the ingress namespace and to Namespace elsewhere.
+                          enum:
+                          - Declared
+                          - Namespace
+                          - null
+                          nullable: true
+                          type: string
+                        enabled:
+                          default: true
+                          description: Give each cluster the SecretStore default, which reads from the provisioner.
+                          type: boolean
+                        writer:
+                          default: false
+                          description: Also give each cluster the SecretStore writer, for PushSecret.
+                          type: boolean
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "writer needs enabled: true"
+                        rule: self.enabled || !self.writer
+                    secrets:
+                      description: >-
+                        Secrets of this namespace on the provisioner to copy to each cluster, key for
+                        key.
+                      items:
+                        description: One Secret to copy, by an ExternalSecret of the same name.
+                        properties:
+                          name:
+                            description: >-
+                              The Secret's name, on the provisioner and on the cluster. It may hold
+                              expressions.
+                            maxLength: 1024
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                            type: string
+                          type:
+                            description: The copy's type, such as kubernetes.io/tls. Defaults to Opaque.
+                            maxLength: 1024
+                            minLength: 1
+                            nullable: true
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              minReadyClusters:
+                description: |-
+                  The service is Ready once this many clusters are. Defaults to all of them, or to the one holder
+                  under modes Primary and Single.
+                format: uint32
+                maximum: 1000000.0
+                minimum: 1.0
+                nullable: true
+                type: integer
+              mode:
+                default: All
+                description: |-
+                  Which clusters of the placement get the resources and the Gateway: All; only the Primary; or a
+                  Single reachable one. Namespaces, stores and secrets go to all of them in every mode.
+                enum:
+                - All
+                - Primary
+                - Single
+                type: string
+              patches:
+                description: Changes to those objects, made in order.
+                items:
+                  description: A change to some of the service's objects.
+                  properties:
+                    patch:
+                      description: >-
+                        A list of JSON 6902 operations, or a merge patch. Any string may hold ${{ CEL
+                        }}.
+                      x-kubernetes-preserve-unknown-fields: true
+                    target:
+                      default: {}
+                      description: "The objects to change: resources, Certificates and the Gateway. A field that is omitted matches any."
+                      properties:
+                        group:
+                          description: The API group; empty for the core group.
+                          nullable: true
+                          type: string
+                        kind:
+                          description: The kind.
+                          nullable: true
+                          type: string
+                        name:
+                          description: The object's name.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The object's namespace.
+                          nullable: true
+                          type: string
+                        version:
+                          description: The API version, without the group.
+                          nullable: true
+                          type: string
+                      type: object
+                    when:
+                      description: A CEL condition. The patch is left out for the clusters where it is false.
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - patch
+                  type: object
+                maxItems: 100
+                type: array
+              platform:
+                description: The Platform that this belongs to. It cannot be changed.
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                - message: "platform is immutable: delete this object and create it under the other Platform"
+                  rule: self == oldSelf
+              resources:
+                description: Any other objects.
+                items:
+                  description: One object to keep in place.
+                  properties:
+                    manifest:
+                      description: The object. Any string may hold ${{ CEL }}, which is evaluated for each cluster.
+                      properties:
+                        apiVersion:
+                          description: The object's API group and version.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    target:
+                      default: Workload
+                      description: "Where it goes: on each workload cluster, or on the provisioner once for each different result."
+                      enum:
+                      - Workload
+                      - Provisioner
+                      type: string
+                    when:
+                      description: A CEL condition. The object is left out for the clusters where it is false.
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - manifest
+                  type: object
+                maxItems: 500
+                type: array
+              servers:
+                description: |-
+                  The HTTPS servers of one Gateway, named after the service, in the ingress namespace. Any string
+                  may hold ${{ CEL }}.
+                items:
+                  description: One HTTPS server.
+                  properties:
+                    credentialName:
+                      description: The TLS Secret, which is copied from the ingress namespace of the provisioner.
+                      maxLength: 1024
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                      type: string
+                    hosts:
+                      description: >-
+                        The hosts that it answers for. namespace/host admits routes from that namespace
+                        only.
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    name:
+                      description: A name that is unique within the service.
+                      minLength: 1
+                      type: string
+                    port:
+                      default: 443
+                      description: The port.
+                      format: uint16
+                      maximum: 65535.0
+                      minimum: 1.0
+                      type: integer
+                  required:
+                  - credentialName
+                  - hosts
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+              suspend:
+                default: false
+                description: |-
+                  Freeze what this puts on clusters: no apply, no prune, no move. Tokens are still renewed, and
+                  access is still revoked.
+                type: boolean
+              wait:
+                default: true
+                description: >-
+                  Count a resource as ready only once it is healthy by the kstatus rules, not
+                  once it is applied.
+                type: boolean
+            required:
+            - platform
+            type: object
+          status:
+            description: What the operator last saw of the service.
+            nullable: true
+            properties:
+              clusters:
+                default: ""
+                description: Both counts as ready/total, for kubectl get.
+                type: string
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
+                  Operator and cert-manager say.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              holder:
+                description: Under modes Primary and Single, the cluster that has the resources.
+                nullable: true
+                type: string
+              observedGeneration:
+                default: 0
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              problems:
+                description: What is wrong; at most 20 entries.
+                items:
+                  description: One thing that is wrong.
+                  properties:
+                    cluster:
+                      description: The cluster that it concerns, if it concerns one.
+                      nullable: true
+                      type: string
+                    message:
+                      description: The object, the cause and the next step.
+                      type: string
+                    reason:
+                      description: The kind of problem, as in a condition.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              readyClusters:
+                default: 0
+                description: How many clusters have everything that this generation asks for.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              successor:
+                description: The cluster that gets them once the holder has given them up.
+                nullable: true
+                type: string
+              totalClusters:
+                default: 0
+                description: How many clusters this is for.
+                format: uint32
+                minimum: 0.0
+                type: integer
+            type: object
+        required:
+        - spec
+        title: OptionalService
+        type: object
+        x-kubernetes-validations:
+        - message: "metadata.name must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+          rule: >-
+            size(self.metadata.name) <= 63 &&
+            self.metadata.name.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,497 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: platforms.chandler.dev
+spec:
+  group: chandler.dev
+  names:
+    categories:
+    - chandler
+    kind: Platform
+    plural: platforms
+    shortNames:
+    - plat
+    singular: platform
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .status.primaryCluster
+      name: Primary
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="SecretsSynced")].status
+      name: Synced
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A Platform lists the workload clusters that this cluster, the provisioner,
+          supplies.
+        properties:
+          spec:
+            description: The clusters of a platform, and the settings that they share.
+            properties:
+              adoptExisting:
+                default: false
+                description: |-
+                  Take over objects that someone else made, and clusters that another Platform has marked,
+                  instead of reporting a Conflict.
+                type: boolean
+              clusters:
+                description: The workload clusters.
+                items:
+                  description: One workload cluster.
+                  properties:
+                    index:
+                      description: |-
+                        A number that is the cluster's alone, such as a mesh id. One is allocated if this is omitted.
+                        It never changes once it is recorded.
+                      format: uint32
+                      maximum: 1000000000.0
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
+                    ingressClassName:
+                      description: For expressions to read as cluster.ingressClassName.
+                      maxLength: 253
+                      type: string
+                    kubeconfigSecretRef:
+                      description: >-
+                        The Secret that holds the cluster's kubeconfig, which must have its credentials
+                        inline.
+                      properties:
+                        context:
+                          description: The context to use. Defaults to the current one, or else the only one.
+                          maxLength: 1024
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        key:
+                          description: |-
+                            The key that holds the kubeconfig. Defaults to the first of value, value.yaml, kubeconfig,
+                            config and admin.conf, or else the only key.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        namespace:
+                          description: The Secret's namespace. Defaults to the operator's.
+                          maxLength: 63
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                      required:
+                      - name
+                      type: object
+                    labels:
+                      additionalProperties:
+                        maxLength: 63
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                        type: string
+                      description: Labels for clusterSelector to match.
+                      maxProperties: 64
+                      type: object
+                      x-kubernetes-validations:
+                      - message: >-
+                          each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                          an optional prefix/
+                        rule: >-
+                          self.all(key,
+                          key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    name:
+                      description: The cluster's name, a DNS label.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: "the name provisioner is reserved: choose another"
+                        rule: self != 'provisioner'
+                      - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    suspend:
+                      description: |-
+                        Freeze this cluster: no apply, no prune, no move. Tokens are still renewed, and access is
+                        still revoked.
+                      type: boolean
+                    values:
+                      description: Free-form settings, for expressions to read as cluster.values.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - kubeconfigSecretRef
+                  - name
+                  type: object
+                maxItems: 2000
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              deletionBudget:
+                default: 5
+                description: |-
+                  How many deletions may happen within ten minutes without approval. Each Namespace deleted on a
+                  cluster, and each cluster from which a service is withdrawn, counts one.
+                format: uint32
+                maximum: 1000000.0
+                minimum: 0.0
+                type: integer
+              ingress:
+                default:
+                  namespace: istio-ingress
+                  provider: Istio
+                  selector:
+                    istio: ingressgateway
+                description: Where and how the servers of an OptionalService are exposed.
+                properties:
+                  gatewayClassName:
+                    description: The GatewayClass, for GatewayAPI.
+                    maxLength: 253
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  namespace:
+                    default: istio-ingress
+                    description: The namespace of the Gateways and their certificates.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                  provider:
+                    default: Istio
+                    description: Whose Gateway kind is written.
+                    enum:
+                    - Istio
+                    - GatewayAPI
+                    type: string
+                  selector:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    default:
+                      istio: ingressgateway
+                    description: The labels of the gateway Pods, for Istio.
+                    maxProperties: 64
+                    minProperties: 1
+                    type: object
+                    x-kubernetes-validations:
+                    - message: >-
+                        each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                        an optional prefix/
+                      rule: >-
+                        self.all(key,
+                        key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-validations:
+                - message: gatewayClassName is required with provider GatewayAPI
+                  rule: self.provider != 'GatewayAPI' || has(self.gatewayClassName)
+              model:
+                description: Free-form settings, for expressions to read as model.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              modelFrom:
+                description: >-
+                  More of the model. All sources are merged, and two different values for one
+                  path are an error.
+                items:
+                  description: One source of the model.
+                  properties:
+                    configMapRef:
+                      description: A ConfigMap, each key of which is a JSON or YAML document.
+                      properties:
+                        name:
+                          description: The ConfigMap's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        namespace:
+                          description: The ConfigMap's namespace. Defaults to the operator's.
+                          maxLength: 63
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - configMapRef
+                  type: object
+                maxItems: 64
+                type: array
+              org:
+                description: The organisation, for expressions to read as platform.org.
+                nullable: true
+                properties:
+                  displayName:
+                    description: The name as people read it.
+                    maxLength: 253
+                    nullable: true
+                    type: string
+                  domain:
+                    description: The DNS domain, such as example.com.
+                    maxLength: 253
+                    nullable: true
+                    type: string
+                  name:
+                    description: A short name, such as acme.
+                    maxLength: 253
+                    nullable: true
+                    type: string
+                type: object
+              primaryCluster:
+                description: |-
+                  The one primary cluster; every other is a standby. On a change, the old primary is demoted
+                  before the new one is promoted.
+                maxLength: 63
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: "must be a cluster's name: use at most 63 letters, digits and '-', with no '-' at either end"
+                  rule: self.matches('^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$')
+              provisioner:
+                description: How workload clusters reach this cluster.
+                properties:
+                  caBundle:
+                    description: >-
+                      The CA that signed the certificate at that URL, as base64 PEM. Defaults to this
+                      cluster's own.
+                    maxLength: 65536
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: "must be base64 of a PEM certificate: use the output of base64 < ca.crt"
+                      rule: self.matches('^[A-Za-z0-9+/=[:space:]]+$')
+                  url:
+                    description: The URL of this cluster's API, as workload clusters reach it.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be an https:// URL with no user, query or fragment, such as
+                        https://api.example.com:6443
+                      rule: self.matches('^https://[^/@:?# ][^/@?# ]*(/[^?# ]*)?$')
+                required:
+                - url
+                type: object
+              suspend:
+                default: false
+                description: |-
+                  Freeze every cluster: no apply, no prune, no move. Tokens are still renewed, and access is
+                  still revoked.
+                type: boolean
+              tokens:
+                default:
+                  refreshInterval: 8h
+                  ttl: 12h
+                description: The tokens that the SecretStores use.
+                properties:
+                  refreshInterval:
+                    default: 8h
+                    description: >-
+                      How often a token is renewed; at least 10s. It is renewed sooner once two
+                      thirds of its life are over.
+                    maxLength: 32
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time in h, m and s, such as 12h, 90s or 1h30m
+                      rule: >-
+                        self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                    - message: must be at least 10s
+                      rule: duration(self) >= duration('10s')
+                  ttl:
+                    default: 12h
+                    description: How long a token lasts; at least 10m. The API server may grant less.
+                    maxLength: 32
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time in h, m and s, such as 12h, 90s or 1h30m
+                      rule: >-
+                        self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                    - message: must be from 10m, the shortest token that Kubernetes issues, to 8760h
+                      rule: duration(self) >= duration('10m') && duration(self) <= duration('8760h')
+                type: object
+            required:
+            - provisioner
+            type: object
+          status:
+            description: What the operator last saw of the Platform.
+            nullable: true
+            properties:
+              approval:
+                description: What waits for approval.
+                nullable: true
+                properties:
+                  count:
+                    description: How many steps wait.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  digest:
+                    description: >-
+                      Set the annotation chandler.dev/approve on the Platform to this value to
+                      release exactly this list.
+                    type: string
+                  waiting:
+                    description: The steps, grouped by what they delete or move; at most 50 lines.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - count
+                - digest
+                - waiting
+                type: object
+              clusters:
+                default: ""
+                description: Both counts as ready/total, for kubectl get.
+                type: string
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
+                  Operator and cert-manager say.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                default: 0
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              orphanCount:
+                default: 0
+                description: |-
+                  How many objects are no longer wanted, but were left in place because they were made for an
+                  earlier Platform of this name or for a cluster that has left.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              orphans:
+                description: The first 20 of those objects.
+                items:
+                  type: string
+                type: array
+              primaryCluster:
+                description: >-
+                  The cluster that is primary now. It follows spec.primaryCluster once the old
+                  one is demoted.
+                nullable: true
+                type: string
+              problems:
+                description: What is wrong; at most 20 entries.
+                items:
+                  description: One thing that is wrong.
+                  properties:
+                    cluster:
+                      description: The cluster that it concerns, if it concerns one.
+                      nullable: true
+                      type: string
+                    message:
+                      description: The object, the cause and the next step.
+                      type: string
+                    reason:
+                      description: The kind of problem, as in a condition.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              readyClusters:
+                default: 0
+                description: How many clusters have everything that this generation asks for.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              totalClusters:
+                default: 0
+                description: How many clusters this is for.
+                format: uint32
+                minimum: 0.0
+                type: integer
+            type: object
+        required:
+        - spec
+        title: Platform
+        type: object
+        x-kubernetes-validations:
+        - message: "metadata.name must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+          rule: >-
+            size(self.metadata.name) <= 63 &&
+            self.metadata.name.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}

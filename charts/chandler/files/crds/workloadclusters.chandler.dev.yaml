@@ -1,0 +1,212 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workloadclusters.chandler.dev
+spec:
+  group: chandler.dev
+  names:
+    categories:
+    - chandler
+    kind: WorkloadCluster
+    plural: workloadclusters
+    shortNames:
+    - wlc
+    singular: workloadcluster
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.reachable
+      name: Reachable
+      type: boolean
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.primary
+      name: Primary
+      type: boolean
+    - jsonPath: .status.namespaces
+      name: Namespaces
+      type: integer
+    - jsonPath: .status.earliestTokenExpiry
+      name: Token-Expiry
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="SecretsSynced")].status
+      name: Synced
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.index
+      name: Index
+      priority: 1
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A WorkloadCluster reports on one member of a Platform. The operator writes it,
+          named <platform>.<cluster>.
+        properties:
+          spec:
+            description: Which member this is. The operator writes it; change the Platform instead.
+            properties:
+              cluster:
+                description: The cluster's name in that Platform.
+                type: string
+              platform:
+                description: The Platform that lists the cluster.
+                type: string
+            required:
+            - cluster
+            - platform
+            type: object
+          status:
+            description: What the operator last saw of the cluster.
+            nullable: true
+            properties:
+              clusters:
+                default: ""
+                description: Both counts as ready/total, for kubectl get.
+                type: string
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
+                  Operator and cert-manager say.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              earliestTokenExpiry:
+                description: When the first of its tokens expires.
+                format: date-time
+                nullable: true
+                type: string
+              identity:
+                description: The UID of its kube-system namespace, by which Chandler knows it.
+                nullable: true
+                type: string
+              index:
+                description: Its number within the Platform.
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
+              namespaces:
+                default: 0
+                description: How many managed namespaces are placed on it.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              observedGeneration:
+                default: 0
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              primary:
+                default: false
+                description: Whether it is the primary.
+                type: boolean
+              problems:
+                description: What is wrong; at most 20 entries.
+                items:
+                  description: One thing that is wrong.
+                  properties:
+                    cluster:
+                      description: The cluster that it concerns, if it concerns one.
+                      nullable: true
+                      type: string
+                    message:
+                      description: The object, the cause and the next step.
+                      type: string
+                    reason:
+                      description: The kind of problem, as in a condition.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              reachable:
+                default: false
+                description: Whether its API answers to the stored kubeconfig.
+                type: boolean
+              readyClusters:
+                default: 0
+                description: How many clusters have everything that this generation asks for.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              totalClusters:
+                default: 0
+                description: How many clusters this is for.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              version:
+                description: Its Kubernetes version.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: WorkloadCluster
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,71 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "chandler.name" . }}
+  labels:
+    {{- include "chandler.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [chandler.dev]
+    resources: [platforms, managednamespaces, optionalservices]
+    verbs: [get, list, watch]
+  - apiGroups: [chandler.dev]
+    resources: [clustersecretrefreshes, workloadclusters]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [chandler.dev]
+    resources:
+      - platforms/status
+      - managednamespaces/status
+      - optionalservices/status
+      - clustersecretrefreshes/status
+      - workloadclusters/status
+    verbs: [patch]
+  # A namespace of the provisioner is never deleted.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, patch, delete]
+  # Holding what it grants to eso-reader and eso-writer accounts, the operator needs neither escalate nor bind.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [cert-manager.io]
+    resources: [certificates]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters]
+    verbs: [get, list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  {{- with .Values.rbac.extraRules }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "chandler.name" . }}
+  labels:
+    {{- include "chandler.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "chandler.name" . }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "chandler.name" . }}
+    namespace: {{ .Release.Namespace }}

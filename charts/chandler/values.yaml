@@ -1,0 +1,76 @@
+image:
+  # Where you pushed the image that `make image` builds.
+  repository: chandler
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # Takes the place of the tag, for example sha256:0123...
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One replica leads and the others stand by.
+replicas: 2
+# May be switched off only with a single replica.
+leaderElection: true
+# Made only when there is more than one replica.
+podDisruptionBudget:
+  enabled: true
+
+# A label selector: serve only the Platforms that match it. Each selector has a Lease of its own.
+platformSelector: ""
+# Accept kubeconfigs with insecure-skip-tls-verify or an http:// server.
+allowInsecureKubeconfigs: false
+
+log:
+  # text or json
+  format: text
+  # error, warn, info, debug or trace
+  level: info
+
+# Serves /healthz, /readyz and /metrics.
+port: 8080
+
+crds:
+  # Switch off for a second release beside the first.
+  install: true
+
+rbac:
+  # Further ClusterRole rules, for the resources that services put on the provisioner. For example:
+  #   - apiGroups: [helm.toolkit.fluxcd.io]
+  #     resources: [helmreleases]
+  #     verbs: [get, list, watch, create, patch, delete]
+  extraRules: []
+
+serviceAccount:
+  annotations: {}
+
+admissionPolicy:
+  # Stops eso-writer-* accounts from making themselves a token that never expires.
+  enabled: true
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+  limits:
+    memory: 512Mi
+
+# Further environment variables, such as HTTPS_PROXY, as in a Pod spec.
+extraEnv: []
+podAnnotations: {}
+podLabels: {}
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+# By default, replicas prefer different nodes.
+affinity: {}
+topologySpreadConstraints: []
