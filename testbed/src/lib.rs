@@ -1,1 +1,47 @@
-//! Real Kubernetes control planes on loopback.
+//! Real Kubernetes control planes on loopback, for Chandler's tests, demo and benchmark.
+//!
+//! ```no_run
+//! # async fn example(binary: &str, manifests: &str) {
+//! use testbed::{Fleet, eventually};
+//!
+//! let fleet = Fleet::lease().await;
+//! fleet.store_kubeconfigs().await;
+//! let _operator = fleet.operator(binary).start().await;
+//!
+//! fleet.provisioner.apply(manifests).await;
+//! eventually("the namespace reaches core1", async || fleet.core1().get("Namespace", "", "payments").await).await;
+//! assert!(!fleet.traffic.mints().is_empty());
+//! # }
+//! ```
+//!
+//! A [`Fleet`] is one etcd and, for each [`Cluster`], a kube-apiserver, a kube-controller-manager and a
+//! [`Proxy`]. The [`Operator`] goes through the proxies, which record its [`Traffic`] and inject faults. The
+//! test's own [`Client`] goes direct, so it sees the truth whatever the proxies do.
+//!
+//! Starting a fleet takes many seconds, so fleets are pooled and reset between tests. Helpers panic with a message
+//! when they fail; those named `try_*` return the error.
+
+mod client;
+mod cluster;
+mod crds;
+mod etcd;
+mod fleet;
+mod http;
+mod operator;
+mod pki;
+mod pool;
+mod port;
+mod process;
+mod proxy;
+pub mod tools;
+mod wait;
+
+pub use client::{ApiError, Client, Manifests};
+pub use cluster::{Auth, Cluster, Route};
+pub use crds::Crds;
+pub use fleet::{Fleet, FleetOptions, NAMESPACE, chart};
+pub use operator::{Operator, OperatorBuilder};
+pub use pool::Lease;
+pub use process::{Output, scratch_dir};
+pub use proxy::{Proxy, Request, RequestKind, Traffic};
+pub use wait::{Outcome, eventually, eventually_within};

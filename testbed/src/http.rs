@@ -1,0 +1,71 @@
+//! The HTTP client, and the runtime that owns the testbed's sockets.
+//!
+//! Each `#[tokio::test]` has a runtime of its own, and a socket dies with the runtime that opened it. Fleets outlive
+//! tests, so their connections and proxies run on one process-wide runtime.
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::Result;
+use bytes::Bytes;
+use http::{Request, Response};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::{
+    client::legacy::{Client, connect::HttpConnector},
+    rt::TokioExecutor,
+};
+use rustls::{
+    ClientConfig, RootCertStore,
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, pem::PemObject},
+};
+use tokio::runtime::{Builder, Runtime};
+
+pub(crate) static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Builder::new_multi_thread().thread_name("testbed").enable_all().build().expect("start a runtime"));
+
+#[allow(deprecated, reason = "loopback needs no post-quantum key exchange")]
+pub(crate) fn crypto() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+pub(crate) fn roots(pem: &str) -> RootCertStore {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
+    roots
+}
+
+/// Speaks HTTP/1.1, so that a stalled response holds up no other.
+#[derive(Clone)]
+pub(crate) struct Http(Client<HttpsConnector<HttpConnector>, Full<Bytes>>);
+
+impl Http {
+    /// A client for `http://` alone.
+    pub fn plain() -> Self {
+        Self::trusting("")
+    }
+
+    pub fn trusting(ca_pem: &str) -> Self {
+        let tls = ClientConfig::builder_with_provider(crypto())
+            .with_safe_default_protocol_versions()
+            .expect("ring supports the default TLS versions")
+            .with_root_certificates(roots(ca_pem))
+            .with_no_client_auth();
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1();
+        Self(Client::builder(TokioExecutor::new()).build(connector.wrap_connector(tcp)))
+    }
+
+    /// Returns once the response's head has arrived.
+    pub async fn stream(&self, request: Request<Bytes>) -> Result<Response<Incoming>> {
+        Ok(RUNTIME.spawn(self.0.request(request.map(Full::new))).await??)
+    }
+
+    pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>> {
+        let (head, body) = self.stream(request).await?.into_parts();
+        Ok(Response::from_parts(head, body.collect().await?.to_bytes()))
+    }
+}

@@ -1,0 +1,5 @@
+//! The testbed's own promises.
+
+mod cleanup;
+mod proxy;
+mod reset;
