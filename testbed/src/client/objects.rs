@@ -64,9 +64,13 @@ impl Client {
         self.send(Method::PATCH, &path, (CONTENT_TYPE, "application/apply-patch+yaml"), manifest).await
     }
 
-    /// The object, or `None` if there is none. A kind that is not served panics, so that a typo cannot pass for absence.
+    /// The object, or `None` if there is none. An unserved kind panics, so a typo cannot pass for absence.
     pub async fn get(&self, kind: &str, namespace: &str, name: &str) -> Option<Value> {
-        unless_absent(self.try_get(kind, namespace, name).await, &format!("get {kind}/{namespace}/{name}"))
+        match self.try_get(kind, namespace, name).await {
+            Ok(object) => Some(object),
+            Err(ApiError { code: Some(404), .. }) => None,
+            Err(error) => panic!("get {kind}/{namespace}/{name}: {error}"),
+        }
     }
 
     pub async fn try_get(&self, kind: &str, namespace: &str, name: &str) -> Result<Value, ApiError> {
@@ -163,13 +167,5 @@ impl Client {
             }
             result => result,
         }
-    }
-}
-
-fn unless_absent(result: Result<Value, ApiError>, action: &str) -> Option<Value> {
-    match result {
-        Ok(object) => Some(object),
-        Err(ApiError { code: Some(404), .. }) => None,
-        Err(error) => panic!("{action}: {error}"),
     }
 }

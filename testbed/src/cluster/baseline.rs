@@ -174,7 +174,9 @@ impl Cluster {
     /// Admission policies are reloaded together, once a second. When a new one takes effect, so have earlier changes.
     async fn policies_reloaded(&self) {
         let name = format!("canary-{:x}", u64::from_ne_bytes(random()));
-        let object = |kind, spec| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec});
+        let api_version = "admissionregistration.k8s.io/v1";
+        let object =
+            |kind, spec| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec});
         let rule = json!({
             "apiGroups": [""],
             "apiVersions": ["v1"],

@@ -1,0 +1,116 @@
+//! The demo: the samples, applied to real control planes.
+
+use std::{path::Path, time::Duration};
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use testbed::{
+    ApiError, Auth, Client, Cluster, Fleet, FleetOptions, Manifests, Operator, Route, eventually, tools::Tool,
+};
+
+const PLATFORM: &str = include_str!("../../../../config/samples/platform.yaml");
+const NAMESPACES: &str = include_str!("../../../../config/samples/namespaces.yaml");
+
+/// A workload cluster of the samples, a namespace that is placed on it alone, and that namespace's Secret.
+struct Tenant {
+    cluster: &'static str,
+    namespace: &'static str,
+    secret: &'static str,
+}
+
+const PAYMENTS: Tenant = Tenant { cluster: "core1", namespace: "payments", secret: "database" };
+const STOREFRONT: Tenant = Tenant { cluster: "edge1", namespace: "storefront", secret: "cdn" };
+
+pub async fn run(binary: &Path, keep: bool) -> Result<()> {
+    ensure!(binary.is_file(), "{} does not exist; build it with `cargo build`", binary.display());
+    step("Starting a provisioner and two workload clusters, and running `helm install`");
+    let workloads = [PAYMENTS, STOREFRONT].map(|tenant| tenant.cluster.into()).into();
+    let fleet = Fleet::start(FleetOptions { workloads, ..FleetOptions::default() }).await;
+
+    step("Running the operator as the chart's ServiceAccount");
+    let mut operator = fleet.operator(binary).route(Route::Direct).start().await;
+    operator.ready().await;
+
+    step("Applying config/samples/platform.yaml and namespaces.yaml");
+    apply_samples(&fleet).await;
+    let wait = ["wait", "--for=condition=Ready", "--timeout=60s", "--all", "platforms,managednamespaces"];
+    let waited = fleet.provisioner.kubectl(&wait).await;
+
+    step("kubectl get chandler");
+    print!("{}", fleet.provisioner.kubectl(&["get", "chandler"]).await.success());
+    waited.success();
+
+    step("Reading the provisioner with nothing but a workload cluster's SecretStore and token");
+    for tenant in [PAYMENTS, STOREFRONT] {
+        let password = format!("{}-demo-password", tenant.secret);
+        fleet.provisioner.put_secret(tenant.namespace, tenant.secret, &[("password", &password)]).await;
+    }
+    show_access(&fleet, &PAYMENTS, &STOREFRONT).await?;
+    show_access(&fleet, &STOREFRONT, &PAYMENTS).await?;
+
+    if keep {
+        stay_up(&fleet, &mut operator).await?;
+    }
+    step("Stopping");
+    Ok(())
+}
+
+fn step(title: &str) {
+    println!("\n==> {title}");
+}
+
+async fn apply_samples(fleet: &Fleet) {
+    for cluster in &fleet.workloads {
+        fleet.store_kubeconfig(&cluster.name, &cluster.kubeconfig(Route::Direct, Auth::AdminToken)).await;
+    }
+    let mut platform = PLATFORM.objects().remove(0);
+    platform["spec"]["provisioner"]["url"] = fleet.provisioner.url().into();
+    fleet.provisioner.apply(platform).await;
+    fleet.provisioner.apply(NAMESPACES).await;
+}
+
+async fn show_access(fleet: &Fleet, own: &Tenant, other: &Tenant) -> Result<()> {
+    let client = store_client(fleet.cluster(own.cluster), own.namespace).await?;
+    let read = async |tenant: &Tenant| client.try_get("Secret", tenant.namespace, tenant.secret).await;
+
+    eventually("the store's token reads its own namespace", async || read(own).await).await;
+    let password = client.secret_value(own.namespace, own.secret, "password").await.context("no password")?;
+    println!("{} reads {}/{}: password={password}", own.cluster, own.namespace, own.secret);
+
+    match read(other).await {
+        Err(ApiError { code: Some(403), .. }) => {
+            println!("{} is refused {}/{}: 403 Forbidden", own.cluster, other.namespace, other.secret);
+            Ok(())
+        }
+        Err(error) => Err(error.into()),
+        Ok(_) => bail!("{} could read {}/{}", own.cluster, other.namespace, other.secret),
+    }
+}
+
+/// Connects as External Secrets Operator would.
+async fn store_client(cluster: &Cluster, namespace: &str) -> Result<Client> {
+    let store = cluster.try_get("SecretStore", namespace, "default").await?;
+    let field = |path: &str| {
+        let value = store["spec"]["provider"]["kubernetes"].pointer(path).and_then(|value| value.as_str());
+        value.with_context(|| format!("the SecretStore has no {path}"))
+    };
+    let ca = String::from_utf8(BASE64_STANDARD.decode(field("/server/caBundle")?)?)?;
+    let (secret, key) = (field("/auth/token/bearerToken/name")?, field("/auth/token/bearerToken/key")?);
+    let token = cluster.secret_value(namespace, secret, key).await.context("the store's token is missing")?;
+    Ok(Client::new(field("/server/url")?, &ca, &token))
+}
+
+async fn stay_up(fleet: &Fleet, operator: &mut Operator) -> Result<()> {
+    step("Staying up until Ctrl-C");
+    println!("{:<12} {}", "kubectl", Tool::Kubectl.path().await.display());
+    for cluster in fleet.clusters() {
+        println!("{:<12} KUBECONFIG={}", cluster.name, cluster.kubeconfig_path().display());
+    }
+    let mut interrupted = std::pin::pin!(tokio::signal::ctrl_c());
+    while tokio::time::timeout(Duration::from_secs(1), &mut interrupted).await.is_err() {
+        if let Some(status) = operator.exit_status() {
+            bail!("the operator ended ({status}):\n{}", operator.logs());
+        }
+    }
+    Ok(())
+}

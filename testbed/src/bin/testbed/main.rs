@@ -1,0 +1,33 @@
+//! The testbed's command line, which the Makefile uses.
+
+mod demo;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+use testbed::tools::Tool;
+
+#[derive(Parser)]
+#[command(about)]
+enum Command {
+    /// Show Chandler at work on a provisioner and two workload clusters
+    Demo {
+        /// The chandler binary
+        #[arg(long)]
+        operator: PathBuf,
+        /// Stay up until Ctrl-C, and print the paths of the kubeconfigs
+        #[arg(long)]
+        keep: bool,
+    },
+    /// Print the path of a pinned program, installing it if need be
+    Tool { tool: Tool },
+}
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    match Command::parse() {
+        Command::Demo { operator, keep } => demo::run(&operator, keep).await?,
+        Command::Tool { tool } => println!("{}", tool.path().await.display()),
+    }
+    Ok(())
+}
