@@ -1,0 +1,46 @@
+IMAGE ?= chandler:$(shell sed -n 's/^appVersion: //p' charts/chandler/Chart.yaml)
+# docker, podman or buildah
+BUILDER ?= docker
+
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+BIN := $(TARGET)/debug
+
+.PHONY: help build demo test lint deny generate check-generated image image-prebuilt check-image
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build the operator and the testbed, unoptimised
+	cargo build --locked --workspace
+
+demo: build ## Show Chandler at work on three local control planes; KEEP=1 leaves them up
+	@$(BIN)/testbed demo --operator $(BIN)/chandler $(if $(filter-out 0,$(KEEP)),--keep)
+
+test: ## Run every test; ONLY=word runs those with that word in their name
+	cargo test --locked --workspace $(ONLY)
+
+lint: build ## Run rustfmt, clippy, shellcheck and helm lint
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	shellcheck .ci/run hack/*.sh
+	"$$($(BIN)/testbed tool helm)" lint --strict charts/chandler
+
+deny: build ## Check the dependencies' licences, bans and sources
+	"$$($(BIN)/testbed tool cargo-deny)" --locked check licenses bans sources
+
+generate: build ## Rewrite crds/, the chart's copy of it and config/generated/
+	hack/generate.sh $(BIN)
+
+check-generated: build ## Fail if a generated file is stale
+	hack/generate.sh $(BIN) --check
+
+image: ## Build IMAGE from source, inside a container
+	$(BUILDER) build --tag $(IMAGE) .
+
+image-prebuilt: ## Build IMAGE from a binary compiled on this machine; pulls no base image
+	hack/stage-image.sh $(TARGET)/image release
+	$(BUILDER) build --file Dockerfile --target prebuilt --tag $(IMAGE) $(TARGET)/image
+
+check-image: ## Package an unoptimised binary and run the image with buildah
+	hack/stage-image.sh $(TARGET)/image dev
+	hack/check-image.sh $(TARGET)/image

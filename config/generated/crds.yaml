@@ -1,0 +1,2125 @@
+# Generated from charts/chandler by 'make generate'. Do not edit.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: chandler
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/version: 0.1.0
+  name: clustersecretrefreshes.chandler.dev
+spec:
+  group: chandler.dev
+  names:
+    categories:
+    - chandler
+    kind: ClusterSecretRefresh
+    plural: clustersecretrefreshes
+    shortNames:
+    - csrf
+    singular: clustersecretrefresh
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.platform
+      name: Platform
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .status.tokens
+      name: Tokens
+      type: integer
+    - jsonPath: .status.nextRenewal
+      name: Next-Renewal
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.earliestExpiry
+      name: Expiry
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A ClusterSecretRefresh mints tokens for ServiceAccounts of the
+          provisioner and keeps each in a Secret on every cluster that has the account's
+          namespace.
+        properties:
+          spec:
+            description: Which accounts get tokens, where those go, and how long they
+              last.
+            properties:
+              audiences:
+                description: Who the tokens are for. Defaults to the provisioner's
+                  API.
+                items:
+                  maxLength: 1024
+                  minLength: 1
+                  type: string
+                maxItems: 16
+                type: array
+              clusterNames:
+                description: |-
+                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
+                  With both omitted it is every cluster; an empty list alone means none.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
+                  type: string
+                maxItems: 2000
+                nullable: true
+                type: array
+              clusterSelector:
+                description: Clusters by the labels that the Platform gives them.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: Further requirements on labels.
+                    items:
+                      description: One requirement on one label.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        operator:
+                          description: How the label is compared.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 2000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: values must be given for In and NotIn, and left out
+                          for Exists and DoesNotExist
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a name of at most 63 letters, digits,
+                        '-', '_' and '.', after an optional prefix/
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-map-type: atomic
+              platform:
+                description: The Platform that this belongs to. It cannot be changed.
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be a DNS label: use at most 63 lower-case letters,
+                    digits and ''-'', with no ''-'' at either end'
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                - message: 'platform is immutable: delete this object and create it
+                    under the other Platform'
+                  rule: self == oldSelf
+              refreshInterval:
+                default: 8h
+                description: How often a token is renewed; at least 10s. It is renewed
+                  sooner once two thirds of its life are over.
+                maxLength: 32
+                minLength: 2
+                type: string
+                x-kubernetes-validations:
+                - message: must be a length of time in h, m and s, such as 12h, 90s
+                    or 1h30m
+                  rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                - message: must be at least 10s
+                  rule: duration(self) >= duration('10s')
+              serviceAccountSelector:
+                description: |-
+                  The ServiceAccounts, in any namespace. An account's label chandler.dev/cluster pins it to one
+                  cluster, and its annotation chandler.dev/secret-name renames the Secret.
+                properties:
+                  matchExpressions:
+                    description: Further requirements on labels.
+                    items:
+                      description: One requirement on one label.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        operator:
+                          description: How the label is compared.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 2000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: values must be given for In and NotIn, and left out
+                          for Exists and DoesNotExist
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a name of at most 63 letters, digits,
+                        '-', '_' and '.', after an optional prefix/
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: 'must not be empty, which would select every account: add
+                    matchLabels or matchExpressions'
+                  rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0)
+              suspend:
+                default: false
+                description: Stop minting, renewing and pruning these tokens.
+                type: boolean
+              tokenTTL:
+                default: 12h
+                description: How long a token lasts; at least 10m. The API server
+                  may grant less.
+                maxLength: 32
+                minLength: 2
+                type: string
+                x-kubernetes-validations:
+                - message: must be a length of time in h, m and s, such as 12h, 90s
+                    or 1h30m
+                  rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                - message: must be from 10m, the shortest token that Kubernetes issues,
+                    to 8760h
+                  rule: duration(self) >= duration('10m') && duration(self) <= duration('8760h')
+            required:
+            - platform
+            - serviceAccountSelector
+            type: object
+          status:
+            description: What the operator last saw of the tokens.
+            nullable: true
+            properties:
+              clusters:
+                default: ""
+                description: Both counts as ready/total, for kubectl get.
+                type: string
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
+                  Operator and cert-manager say.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              earliestExpiry:
+                description: When the first of them expires.
+                format: date-time
+                nullable: true
+                type: string
+              nextRenewal:
+                description: When the next one is renewed.
+                format: date-time
+                nullable: true
+                type: string
+              observedGeneration:
+                default: 0
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              problems:
+                description: What is wrong; at most 20 entries.
+                items:
+                  description: One thing that is wrong.
+                  properties:
+                    cluster:
+                      description: The cluster that it concerns, if it concerns one.
+                      nullable: true
+                      type: string
+                    message:
+                      description: The object, the cause and the next step.
+                      type: string
+                    reason:
+                      description: The kind of problem, as in a condition.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              readyClusters:
+                default: 0
+                description: How many clusters have everything that this generation
+                  asks for.
+                format: uint32
+                minimum: 0
+                type: integer
+              tokens:
+                default: 0
+                description: How many tokens are on clusters.
+                format: uint32
+                minimum: 0
+                type: integer
+              totalClusters:
+                default: 0
+                description: How many clusters this is for.
+                format: uint32
+                minimum: 0
+                type: integer
+            type: object
+        required:
+        - spec
+        title: ClusterSecretRefresh
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: chandler
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/version: 0.1.0
+  name: managednamespaces.chandler.dev
+spec:
+  group: chandler.dev
+  names:
+    categories:
+    - chandler
+    kind: ManagedNamespace
+    plural: managednamespaces
+    shortNames:
+    - mns
+    singular: managednamespace
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.platform
+      name: Platform
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="SecretsSynced")].status
+      name: Synced
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A ManagedNamespace puts the namespace of its own name on the
+          provisioner and on workload clusters, each with a SecretStore that reads
+          that namespace's Secrets from the provisioner.
+        properties:
+          spec:
+            description: Where the namespace goes, and what it holds.
+            properties:
+              annotations:
+                additionalProperties:
+                  type: string
+                description: Annotations for the Namespace. Other people's keys are
+                  left alone.
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: each key must be a name of at most 63 letters, digits,
+                    '-', '_' and '.', after an optional prefix/
+                  rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+              clusterNames:
+                description: |-
+                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
+                  With both omitted it is every cluster; an empty list alone means none.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
+                  type: string
+                maxItems: 2000
+                nullable: true
+                type: array
+              clusterSelector:
+                description: Clusters by the labels that the Platform gives them.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: Further requirements on labels.
+                    items:
+                      description: One requirement on one label.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        operator:
+                          description: How the label is compared.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 2000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: values must be given for In and NotIn, and left out
+                          for Exists and DoesNotExist
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a name of at most 63 letters, digits,
+                        '-', '_' and '.', after an optional prefix/
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-map-type: atomic
+              deletionPolicy:
+                default: Retain
+                description: |-
+                  What happens to the Namespace on a cluster where it is no longer wanted. Delete removes it with
+                  all that it holds, if Chandler created it. It is never deleted on the provisioner.
+                enum:
+                - Retain
+                - Delete
+                type: string
+              labels:
+                additionalProperties:
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                  type: string
+                description: Labels for the Namespace. Other people's keys are left
+                  alone.
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: each key must be a name of at most 63 letters, digits,
+                    '-', '_' and '.', after an optional prefix/
+                  rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+              platform:
+                description: The Platform that this belongs to. It cannot be changed.
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be a DNS label: use at most 63 lower-case letters,
+                    digits and ''-'', with no ''-'' at either end'
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                - message: 'platform is immutable: delete this object and create it
+                    under the other Platform'
+                  rule: self == oldSelf
+              resources:
+                description: Further objects, such as quotas, policies and bindings.
+                  Their namespace defaults to this one.
+                items:
+                  description: One object to keep in place.
+                  properties:
+                    manifest:
+                      description: The object. Any string may hold ${{ CEL }}, which
+                        is evaluated for each cluster.
+                      properties:
+                        apiVersion:
+                          description: The object's API group and version.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    target:
+                      default: Workload
+                      description: 'Where it goes: on each workload cluster, or on
+                        the provisioner once for each different result.'
+                      enum:
+                      - Workload
+                      - Provisioner
+                      type: string
+                    when:
+                      description: A CEL condition. The object is left out for the
+                        clusters where it is false.
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - manifest
+                  type: object
+                maxItems: 500
+                type: array
+              secretStore:
+                default:
+                  enabled: true
+                  writer: false
+                description: The SecretStores, and what their tokens may do.
+                properties:
+                  access:
+                    description: |-
+                      Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
+                      for that cluster. Defaults to Declared in the ingress namespace and to Namespace elsewhere.
+                    enum:
+                    - Declared
+                    - Namespace
+                    - null
+                    nullable: true
+                    type: string
+                  enabled:
+                    default: true
+                    description: Give each cluster the SecretStore default, which
+                      reads from the provisioner.
+                    type: boolean
+                  writer:
+                    default: false
+                    description: Also give each cluster the SecretStore writer, for
+                      PushSecret.
+                    type: boolean
+                type: object
+                x-kubernetes-validations:
+                - message: 'writer needs enabled: true'
+                  rule: self.enabled || !self.writer
+              secrets:
+                description: Secrets of this namespace on the provisioner to copy
+                  to each cluster, key for key.
+                items:
+                  description: One Secret to copy, by an ExternalSecret of the same
+                    name.
+                  properties:
+                    name:
+                      description: The Secret's name, on the provisioner and on the
+                        cluster. It may hold expressions.
+                      maxLength: 1024
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                      type: string
+                    type:
+                      description: The copy's type, such as kubernetes.io/tls. Defaults
+                        to Opaque.
+                      maxLength: 1024
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              suspend:
+                default: false
+                description: |-
+                  Freeze what this puts on clusters: no apply, no prune. Tokens are still renewed, and access is
+                  still revoked.
+                type: boolean
+            required:
+            - platform
+            type: object
+          status:
+            description: What the operator last saw.
+            nullable: true
+            properties:
+              clusters:
+                default: ""
+                description: Both counts as ready/total, for kubectl get.
+                type: string
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
+                  Operator and cert-manager say.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                default: 0
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              problems:
+                description: What is wrong; at most 20 entries.
+                items:
+                  description: One thing that is wrong.
+                  properties:
+                    cluster:
+                      description: The cluster that it concerns, if it concerns one.
+                      nullable: true
+                      type: string
+                    message:
+                      description: The object, the cause and the next step.
+                      type: string
+                    reason:
+                      description: The kind of problem, as in a condition.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              readyClusters:
+                default: 0
+                description: How many clusters have everything that this generation
+                  asks for.
+                format: uint32
+                minimum: 0
+                type: integer
+              totalClusters:
+                default: 0
+                description: How many clusters this is for.
+                format: uint32
+                minimum: 0
+                type: integer
+            type: object
+        required:
+        - spec
+        title: ManagedNamespace
+        type: object
+        x-kubernetes-validations:
+        - message: 'metadata.name must be a DNS label: use at most 63 lower-case letters,
+            digits and ''-'', with no ''-'' at either end'
+          rule: size(self.metadata.name) <= 63 && self.metadata.name.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: chandler
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/version: 0.1.0
+  name: optionalservices.chandler.dev
+spec:
+  group: chandler.dev
+  names:
+    categories:
+    - chandler
+    kind: OptionalService
+    plural: optionalservices
+    shortNames:
+    - osvc
+    singular: optionalservice
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.platform
+      name: Platform
+      type: string
+    - jsonPath: .spec.enabled
+      name: Enabled
+      type: boolean
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .status.holder
+      name: Holder
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="SecretsSynced")].status
+      name: Synced
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: An OptionalService switches a feature on for some clusters, with
+          its namespaces, certificates, gateway and resources.
+        properties:
+          spec:
+            description: Where the service runs, and what it is made of.
+            properties:
+              certs:
+                description: cert-manager Certificates on the provisioner. Any string
+                  may hold ${{ CEL }}.
+                items:
+                  description: One Certificate.
+                  properties:
+                    commonName:
+                      description: The subject's common name; at most 64 bytes.
+                      nullable: true
+                      type: string
+                    dnsNames:
+                      description: The names that the certificate is for.
+                      items:
+                        type: string
+                      maxItems: 100
+                      type: array
+                    issuerRef:
+                      description: The issuer that signs it.
+                      properties:
+                        group:
+                          description: The API group of an external issuer.
+                          nullable: true
+                          type: string
+                        kind:
+                          description: Issuer, ClusterIssuer, or the kind of an external
+                            issuer. cert-manager's default is Issuer.
+                          nullable: true
+                          type: string
+                        name:
+                          description: The issuer's name.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    name:
+                      description: The name of the Certificate and of its Secret.
+                      maxLength: 1024
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                      type: string
+                    namespace:
+                      description: The Certificate's namespace. Defaults to the ingress
+                        namespace.
+                      maxLength: 1024
+                      nullable: true
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                      type: string
+                  required:
+                  - issuerRef
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+              clusterNames:
+                description: |-
+                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
+                  With both omitted it is every cluster; an empty list alone means none.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
+                  type: string
+                maxItems: 2000
+                nullable: true
+                type: array
+              clusterSelector:
+                description: Clusters by the labels that the Platform gives them.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: Further requirements on labels.
+                    items:
+                      description: One requirement on one label.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        operator:
+                          description: How the label is compared.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 2000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: values must be given for In and NotIn, and left out
+                          for Exists and DoesNotExist
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a name of at most 63 letters, digits,
+                        '-', '_' and '.', after an optional prefix/
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-map-type: atomic
+              dependsOn:
+                description: Services whose resources must be ready on a cluster before
+                  this one's are applied there.
+                items:
+                  maxLength: 63
+                  minLength: 1
+                  type: string
+                maxItems: 32
+                type: array
+              enabled:
+                default: false
+                description: Switch the service on. Switching it off withdraws it,
+                  within the Platform's deletionBudget.
+                type: boolean
+              failoverAfter:
+                default: 60s
+                description: Under mode Single, how long the holder may be unreachable
+                  before the service moves.
+                maxLength: 32
+                minLength: 2
+                type: string
+                x-kubernetes-validations:
+                - message: must be a length of time in h, m and s, such as 12h, 90s
+                    or 1h30m
+                  rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+              managedNamespaces:
+                description: Namespaces for each cluster of the placement. Several
+                  declarations of one namespace merge.
+                items:
+                  description: One namespace, with the fields of a ManagedNamespace.
+                  properties:
+                    annotations:
+                      additionalProperties:
+                        type: string
+                      description: Annotations for the Namespace. Other people's keys
+                        are left alone.
+                      maxProperties: 64
+                      type: object
+                      x-kubernetes-validations:
+                      - message: each key must be a name of at most 63 letters, digits,
+                          '-', '_' and '.', after an optional prefix/
+                        rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    deletionPolicy:
+                      default: Retain
+                      description: |-
+                        What happens to the Namespace on a cluster where it is no longer wanted. Delete removes it with
+                        all that it holds, if Chandler created it. It is never deleted on the provisioner.
+                      enum:
+                      - Retain
+                      - Delete
+                      type: string
+                    labels:
+                      additionalProperties:
+                        maxLength: 63
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                        type: string
+                      description: Labels for the Namespace. Other people's keys are
+                        left alone.
+                      maxProperties: 64
+                      type: object
+                      x-kubernetes-validations:
+                      - message: each key must be a name of at most 63 letters, digits,
+                          '-', '_' and '.', after an optional prefix/
+                        rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    name:
+                      description: The namespace's name.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be a DNS label: use at most 63 lower-case letters,
+                          digits and ''-'', with no ''-'' at either end'
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    resources:
+                      description: Further objects, such as quotas, policies and bindings.
+                        Their namespace defaults to this one.
+                      items:
+                        description: One object to keep in place.
+                        properties:
+                          manifest:
+                            description: The object. Any string may hold ${{ CEL }},
+                              which is evaluated for each cluster.
+                            properties:
+                              apiVersion:
+                                description: The object's API group and version.
+                                type: string
+                              kind:
+                                description: The object's kind.
+                                type: string
+                            required:
+                            - apiVersion
+                            - kind
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          target:
+                            default: Workload
+                            description: 'Where it goes: on each workload cluster,
+                              or on the provisioner once for each different result.'
+                            enum:
+                            - Workload
+                            - Provisioner
+                            type: string
+                          when:
+                            description: A CEL condition. The object is left out for
+                              the clusters where it is false.
+                            maxLength: 4096
+                            minLength: 1
+                            nullable: true
+                            type: string
+                        required:
+                        - manifest
+                        type: object
+                      maxItems: 500
+                      type: array
+                    secretStore:
+                      default:
+                        enabled: true
+                        writer: false
+                      description: The SecretStores, and what their tokens may do.
+                      properties:
+                        access:
+                          description: |-
+                            Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
+                            for that cluster. Defaults to Declared in the ingress namespace and to Namespace elsewhere.
+                          enum:
+                          - Declared
+                          - Namespace
+                          - null
+                          nullable: true
+                          type: string
+                        enabled:
+                          default: true
+                          description: Give each cluster the SecretStore default,
+                            which reads from the provisioner.
+                          type: boolean
+                        writer:
+                          default: false
+                          description: Also give each cluster the SecretStore writer,
+                            for PushSecret.
+                          type: boolean
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'writer needs enabled: true'
+                        rule: self.enabled || !self.writer
+                    secrets:
+                      description: Secrets of this namespace on the provisioner to
+                        copy to each cluster, key for key.
+                      items:
+                        description: One Secret to copy, by an ExternalSecret of the
+                          same name.
+                        properties:
+                          name:
+                            description: The Secret's name, on the provisioner and
+                              on the cluster. It may hold expressions.
+                            maxLength: 1024
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                            type: string
+                          type:
+                            description: The copy's type, such as kubernetes.io/tls.
+                              Defaults to Opaque.
+                            maxLength: 1024
+                            minLength: 1
+                            nullable: true
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              minReadyClusters:
+                description: |-
+                  The service is Ready once this many clusters are. Defaults to all of them, or to the one holder
+                  under modes Primary and Single.
+                format: uint32
+                maximum: 1000000
+                minimum: 1
+                nullable: true
+                type: integer
+              mode:
+                default: All
+                description: |-
+                  Which clusters of the placement get the resources and the Gateway: All; only the Primary; or a
+                  Single reachable one. Namespaces, stores and secrets go to all of them in every mode.
+                enum:
+                - All
+                - Primary
+                - Single
+                type: string
+              patches:
+                description: Changes to those objects, made in order.
+                items:
+                  description: A change to some of the service's objects.
+                  properties:
+                    patch:
+                      description: A list of JSON 6902 operations, or a merge patch.
+                        Any string may hold ${{ CEL }}.
+                      x-kubernetes-preserve-unknown-fields: true
+                    target:
+                      default: {}
+                      description: 'The objects to change: resources, Certificates
+                        and the Gateway. A field that is omitted matches any.'
+                      properties:
+                        group:
+                          description: The API group; empty for the core group.
+                          nullable: true
+                          type: string
+                        kind:
+                          description: The kind.
+                          nullable: true
+                          type: string
+                        name:
+                          description: The object's name.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The object's namespace.
+                          nullable: true
+                          type: string
+                        version:
+                          description: The API version, without the group.
+                          nullable: true
+                          type: string
+                      type: object
+                    when:
+                      description: A CEL condition. The patch is left out for the
+                        clusters where it is false.
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - patch
+                  type: object
+                maxItems: 100
+                type: array
+              platform:
+                description: The Platform that this belongs to. It cannot be changed.
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be a DNS label: use at most 63 lower-case letters,
+                    digits and ''-'', with no ''-'' at either end'
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                - message: 'platform is immutable: delete this object and create it
+                    under the other Platform'
+                  rule: self == oldSelf
+              resources:
+                description: Any other objects.
+                items:
+                  description: One object to keep in place.
+                  properties:
+                    manifest:
+                      description: The object. Any string may hold ${{ CEL }}, which
+                        is evaluated for each cluster.
+                      properties:
+                        apiVersion:
+                          description: The object's API group and version.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    target:
+                      default: Workload
+                      description: 'Where it goes: on each workload cluster, or on
+                        the provisioner once for each different result.'
+                      enum:
+                      - Workload
+                      - Provisioner
+                      type: string
+                    when:
+                      description: A CEL condition. The object is left out for the
+                        clusters where it is false.
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - manifest
+                  type: object
+                maxItems: 500
+                type: array
+              servers:
+                description: |-
+                  The HTTPS servers of one Gateway, named after the service, in the ingress namespace. Any string
+                  may hold ${{ CEL }}.
+                items:
+                  description: One HTTPS server.
+                  properties:
+                    credentialName:
+                      description: The TLS Secret, which is copied from the ingress
+                        namespace of the provisioner.
+                      maxLength: 1024
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                      type: string
+                    hosts:
+                      description: The hosts that it answers for. namespace/host admits
+                        routes from that namespace only.
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    name:
+                      description: A name that is unique within the service.
+                      minLength: 1
+                      type: string
+                    port:
+                      default: 443
+                      description: The port.
+                      format: uint16
+                      maximum: 65535
+                      minimum: 1
+                      type: integer
+                  required:
+                  - credentialName
+                  - hosts
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+              suspend:
+                default: false
+                description: |-
+                  Freeze what this puts on clusters: no apply, no prune, no move. Tokens are still renewed, and
+                  access is still revoked.
+                type: boolean
+              wait:
+                default: true
+                description: Count a resource as ready only once it is healthy by
+                  the kstatus rules, not once it is applied.
+                type: boolean
+            required:
+            - platform
+            type: object
+          status:
+            description: What the operator last saw of the service.
+            nullable: true
+            properties:
+              clusters:
+                default: ""
+                description: Both counts as ready/total, for kubectl get.
+                type: string
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
+                  Operator and cert-manager say.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              holder:
+                description: Under modes Primary and Single, the cluster that has
+                  the resources.
+                nullable: true
+                type: string
+              observedGeneration:
+                default: 0
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              problems:
+                description: What is wrong; at most 20 entries.
+                items:
+                  description: One thing that is wrong.
+                  properties:
+                    cluster:
+                      description: The cluster that it concerns, if it concerns one.
+                      nullable: true
+                      type: string
+                    message:
+                      description: The object, the cause and the next step.
+                      type: string
+                    reason:
+                      description: The kind of problem, as in a condition.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              readyClusters:
+                default: 0
+                description: How many clusters have everything that this generation
+                  asks for.
+                format: uint32
+                minimum: 0
+                type: integer
+              successor:
+                description: The cluster that gets them once the holder has given
+                  them up.
+                nullable: true
+                type: string
+              totalClusters:
+                default: 0
+                description: How many clusters this is for.
+                format: uint32
+                minimum: 0
+                type: integer
+            type: object
+        required:
+        - spec
+        title: OptionalService
+        type: object
+        x-kubernetes-validations:
+        - message: 'metadata.name must be a DNS label: use at most 63 lower-case letters,
+            digits and ''-'', with no ''-'' at either end'
+          rule: size(self.metadata.name) <= 63 && self.metadata.name.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: chandler
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/version: 0.1.0
+  name: platforms.chandler.dev
+spec:
+  group: chandler.dev
+  names:
+    categories:
+    - chandler
+    kind: Platform
+    plural: platforms
+    shortNames:
+    - plat
+    singular: platform
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .status.primaryCluster
+      name: Primary
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="SecretsSynced")].status
+      name: Synced
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A Platform lists the workload clusters that this cluster, the
+          provisioner, supplies.
+        properties:
+          spec:
+            description: The clusters of a platform, and the settings that they share.
+            properties:
+              adoptExisting:
+                default: false
+                description: |-
+                  Take over objects that someone else made, and clusters that another Platform has marked,
+                  instead of reporting a Conflict.
+                type: boolean
+              clusters:
+                description: The workload clusters.
+                items:
+                  description: One workload cluster.
+                  properties:
+                    index:
+                      description: |-
+                        A number that is the cluster's alone, such as a mesh id. One is allocated if this is omitted.
+                        It never changes once it is recorded.
+                      format: uint32
+                      maximum: 1000000000
+                      minimum: 1
+                      nullable: true
+                      type: integer
+                    ingressClassName:
+                      description: For expressions to read as cluster.ingressClassName.
+                      maxLength: 253
+                      type: string
+                    kubeconfigSecretRef:
+                      description: The Secret that holds the cluster's kubeconfig,
+                        which must have its credentials inline.
+                      properties:
+                        context:
+                          description: The context to use. Defaults to the current
+                            one, or else the only one.
+                          maxLength: 1024
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        key:
+                          description: |-
+                            The key that holds the kubeconfig. Defaults to the first of value, value.yaml, kubeconfig,
+                            config and admin.conf, or else the only key.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        namespace:
+                          description: The Secret's namespace. Defaults to the operator's.
+                          maxLength: 63
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be a DNS label: use at most 63 lower-case
+                              letters, digits and ''-'', with no ''-'' at either end'
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                      required:
+                      - name
+                      type: object
+                    labels:
+                      additionalProperties:
+                        maxLength: 63
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                        type: string
+                      description: Labels for clusterSelector to match.
+                      maxProperties: 64
+                      type: object
+                      x-kubernetes-validations:
+                      - message: each key must be a name of at most 63 letters, digits,
+                          '-', '_' and '.', after an optional prefix/
+                        rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    name:
+                      description: The cluster's name, a DNS label.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'the name provisioner is reserved: choose another'
+                        rule: self != 'provisioner'
+                      - message: 'must be a DNS label: use at most 63 lower-case letters,
+                          digits and ''-'', with no ''-'' at either end'
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    suspend:
+                      description: |-
+                        Freeze this cluster: no apply, no prune, no move. Tokens are still renewed, and access is
+                        still revoked.
+                      type: boolean
+                    values:
+                      description: Free-form settings, for expressions to read as
+                        cluster.values.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - kubeconfigSecretRef
+                  - name
+                  type: object
+                maxItems: 2000
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              deletionBudget:
+                default: 5
+                description: |-
+                  How many deletions may happen within ten minutes without approval. Each Namespace deleted on a
+                  cluster, and each cluster from which a service is withdrawn, counts one.
+                format: uint32
+                maximum: 1000000
+                minimum: 0
+                type: integer
+              ingress:
+                default:
+                  namespace: istio-ingress
+                  provider: Istio
+                  selector:
+                    istio: ingressgateway
+                description: Where and how the servers of an OptionalService are exposed.
+                properties:
+                  gatewayClassName:
+                    description: The GatewayClass, for GatewayAPI.
+                    maxLength: 253
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  namespace:
+                    default: istio-ingress
+                    description: The namespace of the Gateways and their certificates.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be a DNS label: use at most 63 lower-case letters,
+                        digits and ''-'', with no ''-'' at either end'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                  provider:
+                    default: Istio
+                    description: Whose Gateway kind is written.
+                    enum:
+                    - Istio
+                    - GatewayAPI
+                    type: string
+                  selector:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    default:
+                      istio: ingressgateway
+                    description: The labels of the gateway Pods, for Istio.
+                    maxProperties: 64
+                    minProperties: 1
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a name of at most 63 letters, digits,
+                        '-', '_' and '.', after an optional prefix/
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-validations:
+                - message: gatewayClassName is required with provider GatewayAPI
+                  rule: self.provider != 'GatewayAPI' || has(self.gatewayClassName)
+              model:
+                description: Free-form settings, for expressions to read as model.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              modelFrom:
+                description: More of the model. All sources are merged, and two different
+                  values for one path are an error.
+                items:
+                  description: One source of the model.
+                  properties:
+                    configMapRef:
+                      description: A ConfigMap, each key of which is a JSON or YAML
+                        document.
+                      properties:
+                        name:
+                          description: The ConfigMap's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        namespace:
+                          description: The ConfigMap's namespace. Defaults to the
+                            operator's.
+                          maxLength: 63
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be a DNS label: use at most 63 lower-case
+                              letters, digits and ''-'', with no ''-'' at either end'
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - configMapRef
+                  type: object
+                maxItems: 64
+                type: array
+              org:
+                description: The organisation, for expressions to read as platform.org.
+                nullable: true
+                properties:
+                  displayName:
+                    description: The name as people read it.
+                    maxLength: 253
+                    nullable: true
+                    type: string
+                  domain:
+                    description: The DNS domain, such as example.com.
+                    maxLength: 253
+                    nullable: true
+                    type: string
+                  name:
+                    description: A short name, such as acme.
+                    maxLength: 253
+                    nullable: true
+                    type: string
+                type: object
+              primaryCluster:
+                description: |-
+                  The one primary cluster; every other is a standby. On a change, the old primary is demoted
+                  before the new one is promoted.
+                maxLength: 63
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be a cluster''s name: use at most 63 letters, digits
+                    and ''-'', with no ''-'' at either end'
+                  rule: self.matches('^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$')
+              provisioner:
+                description: How workload clusters reach this cluster.
+                properties:
+                  caBundle:
+                    description: The CA that signed the certificate at that URL, as
+                      base64 PEM. Defaults to this cluster's own.
+                    maxLength: 65536
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be base64 of a PEM certificate: use the output
+                        of base64 < ca.crt'
+                      rule: self.matches('^[A-Za-z0-9+/=[:space:]]+$')
+                  url:
+                    description: The URL of this cluster's API, as workload clusters
+                      reach it.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an https:// URL with no user, query or fragment,
+                        such as https://api.example.com:6443
+                      rule: self.matches('^https://[^/@:?# ][^/@?# ]*(/[^?# ]*)?$')
+                required:
+                - url
+                type: object
+              suspend:
+                default: false
+                description: |-
+                  Freeze every cluster: no apply, no prune, no move. Tokens are still renewed, and access is
+                  still revoked.
+                type: boolean
+              tokens:
+                default:
+                  refreshInterval: 8h
+                  ttl: 12h
+                description: The tokens that the SecretStores use.
+                properties:
+                  refreshInterval:
+                    default: 8h
+                    description: How often a token is renewed; at least 10s. It is
+                      renewed sooner once two thirds of its life are over.
+                    maxLength: 32
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time in h, m and s, such as 12h,
+                        90s or 1h30m
+                      rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                    - message: must be at least 10s
+                      rule: duration(self) >= duration('10s')
+                  ttl:
+                    default: 12h
+                    description: How long a token lasts; at least 10m. The API server
+                      may grant less.
+                    maxLength: 32
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time in h, m and s, such as 12h,
+                        90s or 1h30m
+                      rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                    - message: must be from 10m, the shortest token that Kubernetes
+                        issues, to 8760h
+                      rule: duration(self) >= duration('10m') && duration(self) <=
+                        duration('8760h')
+                type: object
+            required:
+            - provisioner
+            type: object
+          status:
+            description: What the operator last saw of the Platform.
+            nullable: true
+            properties:
+              approval:
+                description: What waits for approval.
+                nullable: true
+                properties:
+                  count:
+                    description: How many steps wait.
+                    format: uint32
+                    minimum: 0
+                    type: integer
+                  digest:
+                    description: Set the annotation chandler.dev/approve on the Platform
+                      to this value to release exactly this list.
+                    type: string
+                  waiting:
+                    description: The steps, grouped by what they delete or move; at
+                      most 50 lines.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - count
+                - digest
+                - waiting
+                type: object
+              clusters:
+                default: ""
+                description: Both counts as ready/total, for kubectl get.
+                type: string
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
+                  Operator and cert-manager say.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                default: 0
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              orphanCount:
+                default: 0
+                description: |-
+                  How many objects are no longer wanted, but were left in place because they were made for an
+                  earlier Platform of this name or for a cluster that has left.
+                format: uint32
+                minimum: 0
+                type: integer
+              orphans:
+                description: The first 20 of those objects.
+                items:
+                  type: string
+                type: array
+              primaryCluster:
+                description: The cluster that is primary now. It follows spec.primaryCluster
+                  once the old one is demoted.
+                nullable: true
+                type: string
+              problems:
+                description: What is wrong; at most 20 entries.
+                items:
+                  description: One thing that is wrong.
+                  properties:
+                    cluster:
+                      description: The cluster that it concerns, if it concerns one.
+                      nullable: true
+                      type: string
+                    message:
+                      description: The object, the cause and the next step.
+                      type: string
+                    reason:
+                      description: The kind of problem, as in a condition.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              readyClusters:
+                default: 0
+                description: How many clusters have everything that this generation
+                  asks for.
+                format: uint32
+                minimum: 0
+                type: integer
+              totalClusters:
+                default: 0
+                description: How many clusters this is for.
+                format: uint32
+                minimum: 0
+                type: integer
+            type: object
+        required:
+        - spec
+        title: Platform
+        type: object
+        x-kubernetes-validations:
+        - message: 'metadata.name must be a DNS label: use at most 63 lower-case letters,
+            digits and ''-'', with no ''-'' at either end'
+          rule: size(self.metadata.name) <= 63 && self.metadata.name.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: chandler
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/version: 0.1.0
+  name: workloadclusters.chandler.dev
+spec:
+  group: chandler.dev
+  names:
+    categories:
+    - chandler
+    kind: WorkloadCluster
+    plural: workloadclusters
+    shortNames:
+    - wlc
+    singular: workloadcluster
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.reachable
+      name: Reachable
+      type: boolean
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.primary
+      name: Primary
+      type: boolean
+    - jsonPath: .status.namespaces
+      name: Namespaces
+      type: integer
+    - jsonPath: .status.earliestTokenExpiry
+      name: Token-Expiry
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="SecretsSynced")].status
+      name: Synced
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.index
+      name: Index
+      priority: 1
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A WorkloadCluster reports on one member of a Platform. The operator
+          writes it, named <platform>.<cluster>.
+        properties:
+          spec:
+            description: Which member this is. The operator writes it; change the
+              Platform instead.
+            properties:
+              cluster:
+                description: The cluster's name in that Platform.
+                type: string
+              platform:
+                description: The Platform that lists the cluster.
+                type: string
+            required:
+            - cluster
+            - platform
+            type: object
+          status:
+            description: What the operator last saw of the cluster.
+            nullable: true
+            properties:
+              clusters:
+                default: ""
+                description: Both counts as ready/total, for kubectl get.
+                type: string
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
+                  Operator and cert-manager say.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              earliestTokenExpiry:
+                description: When the first of its tokens expires.
+                format: date-time
+                nullable: true
+                type: string
+              identity:
+                description: The UID of its kube-system namespace, by which Chandler
+                  knows it.
+                nullable: true
+                type: string
+              index:
+                description: Its number within the Platform.
+                format: uint32
+                minimum: 0
+                nullable: true
+                type: integer
+              namespaces:
+                default: 0
+                description: How many managed namespaces are placed on it.
+                format: uint32
+                minimum: 0
+                type: integer
+              observedGeneration:
+                default: 0
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              primary:
+                default: false
+                description: Whether it is the primary.
+                type: boolean
+              problems:
+                description: What is wrong; at most 20 entries.
+                items:
+                  description: One thing that is wrong.
+                  properties:
+                    cluster:
+                      description: The cluster that it concerns, if it concerns one.
+                      nullable: true
+                      type: string
+                    message:
+                      description: The object, the cause and the next step.
+                      type: string
+                    reason:
+                      description: The kind of problem, as in a condition.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              reachable:
+                default: false
+                description: Whether its API answers to the stored kubeconfig.
+                type: boolean
+              readyClusters:
+                default: 0
+                description: How many clusters have everything that this generation
+                  asks for.
+                format: uint32
+                minimum: 0
+                type: integer
+              totalClusters:
+                default: 0
+                description: How many clusters this is for.
+                format: uint32
+                minimum: 0
+                type: integer
+              version:
+                description: Its Kubernetes version.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: WorkloadCluster
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
