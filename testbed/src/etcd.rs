@@ -42,8 +42,6 @@ impl Etcd {
         command
             .current_dir(&dir)
             .args(["--data-dir=data", "--unsafe-no-fsync", "--heartbeat-interval=20", "--election-timeout=200"])
-            // This etcd cannot report progress on request, which a watch with no resourceVersion waits for.
-            .arg("--experimental-watch-progress-notify-interval=1s")
             .args(["--listen-client-urls", &url, "--advertise-client-urls", &url, "--listen-peer-urls", &peer_url]);
         if cfg!(target_arch = "aarch64") {
             command.env("ETCD_UNSUPPORTED_ARCH", "arm64");

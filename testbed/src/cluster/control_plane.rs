@@ -81,6 +81,8 @@ impl Cluster {
             .arg(format!("--secure-port={}", self.port.address.port()))
             .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none"])
             .args(["--authorization-mode=RBAC", "--service-cluster-ip-range=10.96.0.0/16", "--profiling=false"])
+            // Streaming lists wait for progress reports that the pinned etcd cannot give on request.
+            .arg("--feature-gates=WatchList=false")
             .arg("--service-account-issuer=https://kubernetes.default.svc");
         for (flag, content) in [
             ("client-ca-file", &pki.ca),
