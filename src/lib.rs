@@ -2,3 +2,7 @@
 
 pub mod api;
 pub mod cli;
+pub mod clip;
+pub mod document;
+pub mod expr;
+pub mod health;

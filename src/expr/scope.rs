@@ -1,0 +1,51 @@
+//! The variables that expressions see.
+
+use cel::{
+    common::{
+        types::CelList,
+        value::{CowVal, Val},
+    },
+    context::VariableResolver,
+};
+use serde_json::Value;
+
+use super::convert::to_cel;
+
+/// The variables that are the same for every cluster of a Platform, converted once.
+#[derive(Debug)]
+pub struct Globals {
+    platform: Box<dyn Val>,
+    model: Box<dyn Val>,
+    clusters: CelList<'static>,
+}
+
+/// The variables for one cluster. It borrows the rest of the fleet, so its cost is that of one cluster.
+#[derive(Debug)]
+pub struct Scope<'a> {
+    globals: &'a Globals,
+    cluster: Box<dyn Val>,
+}
+
+impl Globals {
+    /// Expressions see `clusters` in the order given.
+    pub fn new(platform: &Value, model: &Value, clusters: &[Value]) -> Self {
+        let clusters = clusters.iter().map(to_cel).collect::<Vec<_>>().into();
+        Self { platform: to_cel(platform), model: to_cel(model), clusters }
+    }
+
+    pub fn scope(&self, cluster: &Value) -> Scope<'_> {
+        Scope { globals: self, cluster: to_cel(cluster) }
+    }
+}
+
+impl VariableResolver for Scope<'_> {
+    fn resolve<'b>(&'b self, variable: &str) -> Option<CowVal<'b, 'b>> {
+        Some(CowVal::Borrowed(match variable {
+            "platform" => self.globals.platform.as_ref(),
+            "model" => self.globals.model.as_ref(),
+            "clusters" => &self.globals.clusters,
+            "cluster" => self.cluster.as_ref(),
+            _ => return None,
+        }))
+    }
+}

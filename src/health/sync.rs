@@ -1,0 +1,41 @@
+//! What the External Secrets Operator and cert-manager say of their objects.
+
+use serde_json::Value;
+
+use super::{MAX_MESSAGE_BYTES, object::Object};
+use crate::clip::one_line;
+
+const MAX_REASON_BYTES: usize = 64;
+
+/// Whether a store works, a secret was copied, or a certificate was issued.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Synced {
+    Yes,
+    /// Its controller has said nothing of the current spec.
+    Silent,
+    No {
+        reason: Box<str>,
+        message: Box<str>,
+    },
+}
+
+/// Reads the `Ready` condition of a SecretStore, an ExternalSecret or a Certificate.
+pub fn synced(kind: &str, object: &Value) -> Synced {
+    let object = Object(object);
+    let Some(ready) = object.condition("Ready").filter(|c| !object.is_ahead_of(c)) else { return Synced::Silent };
+    let store = matches!(kind, "SecretStore" | "ClusterSecretStore");
+    let no = |message: &str| Synced::No {
+        reason: one_line(if ready.reason.is_empty() { "NotReady" } else { ready.reason }, MAX_REASON_BYTES).into(),
+        message: one_line(message, MAX_MESSAGE_BYTES).into(),
+    };
+    // A store whose token is dead is still Ready, and its message may even say "store validated".
+    if store && (ready.reason == "ValidationUnknown" || ready.is_true() && ready.reason != "Valid") {
+        no("the store could not be validated; check that this cluster reaches the provisioner's URL with its token")
+    } else if ready.is_true() {
+        Synced::Yes
+    } else if ready.is_false() {
+        no(if ready.message.is_empty() { "is not ready" } else { ready.message })
+    } else {
+        Synced::Silent
+    }
+}
