@@ -3,6 +3,7 @@
 pub mod api;
 pub mod cli;
 pub mod clip;
+pub mod connect;
 pub mod document;
 pub mod expr;
 pub mod health;
