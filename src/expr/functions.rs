@@ -212,8 +212,9 @@ fn matches<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
     // Unicode classes are hundreds of times larger than ASCII ones, and ASCII text has no need of them.
     let unicode =
         !subject.is_ascii() || !pattern.is_ascii() || ["\\p", "\\P", "\\x"].iter().any(|e| pattern.contains(e));
+    let compiling = if unicode { pattern.len() * 64 + folded_classes(pattern) * 30_000 } else { pattern.len() };
     for size_limit in [4 << 10, 64 << 10, 1 << 20] {
-        charge(size_limit / 64 + pattern.len() * if unicode { 64 } else { 1 })?;
+        charge(size_limit / 64 + compiling)?;
         match RegexBuilder::new(pattern).unicode(unicode).size_limit(size_limit).build() {
             Ok(regex) => {
                 charge(subject.len().saturating_mul(size_limit / 2048))?;
@@ -224,4 +225,11 @@ fn matches<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
         }
     }
     Err(fail("the pattern is too complex; use smaller repetition counts"))
+}
+
+/// How many classes `(?i)` may have to fold, which visits up to a million code points for each.
+fn folded_classes(pattern: &str) -> usize {
+    let sets_flag = |group: &str| group.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 'i');
+    let folds = pattern.split("(?").skip(1).any(sets_flag);
+    if folds { ["[", "\\p", "\\P"].iter().map(|class| pattern.matches(class).count()).sum() } else { 0 }
 }

@@ -82,6 +82,7 @@ fn methods_that_multiply_their_input_are_refused_before_they_run() {
 #[test]
 fn regular_expressions_are_bounded() {
     assert_refused(with_text(1, "model.text.matches('((a{100}){100}){100}')"), "too complex");
+    assert_refused(with_text(1, &format!("'a'.matches(r'(?i){}')", r"\p{Any}".repeat(100))), "costs more");
     assert_refused(with_text(2_000, "'a'.matches(model.text)"), "longer than");
     assert_refused(with_text(100_000, "model.text.matches('(a{50}){50}b')"), "costs more");
 }

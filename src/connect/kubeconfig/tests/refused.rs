@@ -165,7 +165,11 @@ proptest! {
             bytes.splice(at.min(bytes.len())..(at + removed).min(bytes.len()), inserted.into_bytes());
         }
         match from_text(bytes) {
-            Ok(target) => prop_assert!(!token(&target).is_empty() && target.url().starts_with("https://")),
+            Ok(target) => {
+                let login = target.config().auth_info;
+                prop_assert!(login.token.is_some() || login.username.is_some());
+                prop_assert!(target.url().starts_with("https://"));
+            }
             Err(error) => prop_assert!(!format!("{0} {0:?}", error).contains("MARK"), "{:?}", error),
         }
     }
