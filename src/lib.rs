@@ -1,9 +1,39 @@
 //! Chandler supplies a fleet of Kubernetes clusters from one provisioner.
+//!
+//! ```text
+//! watches on the provisioner -> plan (pure) -> one worker per cluster -> reports -> status (pure)
+//! ```
+//!
+//! Imports point only upward in this list:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`clip`], [`document`] | bounded text, and bounded JSON and YAML |
+//! | [`api`] | the kinds |
+//! | [`expr`], [`health`] | expressions and patches; what an object's status means |
+//! | [`connect`] | kubeconfigs and clients |
+//! | [`object`] | keys, records and drift |
+//! | [`watch`] | API discovery and watches |
+//! | [`plan`] | specs and facts to wanted objects |
+//! | [`tokens`] | when to mint, and minting |
+//! | [`apply`] | the one writer |
+//! | [`ledger`] | decisions that span clusters: identities, handovers, the deletion budget |
+//! | [`status`] | reports to conditions |
+//! | [`operator`] | tasks and wiring |
+//! | [`cli`] | the commands |
 
 pub mod api;
+pub mod apply;
 pub mod cli;
 pub mod clip;
 pub mod connect;
 pub mod document;
 pub mod expr;
 pub mod health;
+pub mod ledger;
+pub mod object;
+pub mod operator;
+pub mod plan;
+pub mod status;
+pub mod tokens;
+pub mod watch;

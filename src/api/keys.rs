@@ -12,11 +12,15 @@ pub const SIDE: &str = "chandler.dev/side";
 pub const CLUSTER: &str = "chandler.dev/cluster";
 /// Label on the `eso-*` accounts: `reader` or `writer`.
 pub const ROLE: &str = "chandler.dev/role";
-/// Label on the ConfigMap that holds a Platform's ledger.
+/// Label on the ConfigMap that holds a Platform's ledger: `active`, or `closed` once the Platform is gone.
 pub const LEDGER: &str = "chandler.dev/ledger";
 
-/// Annotation: who wants an object, and a digest of what was applied.
+/// Annotation: who wants an object, and on what terms it may be pruned.
 pub const RECORD: &str = "chandler.dev/record";
+/// Annotation: a digest of the object's own name, then one of what was applied.
+pub const DIGEST: &str = "chandler.dev/digest";
+/// Annotation on an `eso-*` account: the identity of the cluster that it was made for.
+pub const CLUSTER_UID: &str = "chandler.dev/cluster-uid";
 /// Annotation on a Namespace that Chandler created.
 pub const CREATED: &str = "chandler.dev/created";
 /// Annotation on a ServiceAccount: the name of the Secret that holds its token.

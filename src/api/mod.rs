@@ -1,6 +1,9 @@
 //! The kinds of `chandler.dev/v1alpha1`: data and schema only. `crds/` is generated from here, and
 //! every doc comment on a field is what `kubectl explain` prints.
 
+// Clippy takes the repeated `type_` of the printer columns for a repeated attribute.
+#![allow(clippy::duplicated_attributes)]
+
 pub mod keys;
 mod namespace;
 mod placement;

@@ -1,6 +1,7 @@
 //! The command line, a file for each command.
 
 mod crds;
+mod run;
 
 use std::process::ExitCode;
 
@@ -16,12 +17,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
     Crds(crds::Args),
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Run(args) => run::run(args),
         Command::Crds(args) => crds::run(&args),
     };
     match outcome {

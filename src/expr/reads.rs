@@ -15,11 +15,12 @@ use super::instrument::{children, is_namespaced};
 const TYPE_NAMES: [&str; 11] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "optional_type", "string", "type", "uint"];
 
-/// What a result may depend on, besides `model` and the rest of `platform`.
+/// What a result may depend on, besides the rest of `platform`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Reads {
     pub cluster: bool,
     pub clusters: bool,
+    pub model: bool,
     /// False only when the result cannot change with the primary.
     pub primary: bool,
 }
@@ -31,6 +32,7 @@ impl BitOr for Reads {
         Self {
             cluster: self.cluster || other.cluster,
             clusters: self.clusters || other.clusters,
+            model: self.model || other.model,
             primary: self.primary || other.primary,
         }
     }
@@ -116,7 +118,11 @@ impl<'a> Walk<'a> {
                 self.reads.clusters = true;
                 Ok(Shape::Members)
             }
-            name if name == "model" || TYPE_NAMES.contains(&name) => Ok(Shape::Plain),
+            "model" => {
+                self.reads.model = true;
+                Ok(Shape::Plain)
+            }
+            name if TYPE_NAMES.contains(&name) => Ok(Shape::Plain),
             name => Err(format!("unknown variable `{name}`; there are platform, model, cluster and clusters")),
         }
     }

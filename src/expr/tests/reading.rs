@@ -1,5 +1,7 @@
 use super::*;
 
+const MODEL: Reads = Reads { cluster: false, clusters: false, model: true, primary: false };
+
 fn reads(source: &str) -> Reads {
     Predicate::compile(source, "when").unwrap().reads()
 }
@@ -7,15 +9,15 @@ fn reads(source: &str) -> Reads {
 #[test]
 fn reads_add_up_over_a_template_and_its_keys() {
     let of = |value| Template::compile(&value, "f").unwrap().reads();
-    assert_eq!(of(json!(["${{ model.a }}", "$${{ cluster }}"])), Reads::default());
-    let both = Reads { cluster: true, clusters: true, primary: false };
+    assert_eq!(of(json!(["${{ model.a }}", "$${{ cluster }}"])), MODEL);
+    let both = Reads { cluster: true, clusters: true, model: false, primary: false };
     assert_eq!(of(json!({"${{ cluster.name }}": "${{ size(clusters) }}"})), both);
 }
 
 #[test]
 fn a_loop_variable_hides_a_global_unless_a_dot_reaches_past_it() {
-    assert_eq!(reads("model.all(cluster, cluster.primary)"), Reads::default());
-    assert_eq!(reads("model.all(cluster, .cluster.primary)"), Reads { cluster: true, clusters: false, primary: true });
+    assert_eq!(reads("model.all(cluster, cluster.primary)"), MODEL);
+    assert_eq!(reads("model.all(cluster, .cluster.primary)"), Reads { cluster: true, primary: true, ..MODEL });
 }
 
 #[test]

@@ -1,0 +1,108 @@
+//! What is known of each kind on one cluster.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use crate::{
+    api::{Reason, Side},
+    connect::{Cause, Failure},
+    object::{Key, Kind, Live, Problem},
+    watch::Served,
+};
+
+/// One event from the watch of one kind.
+pub enum Observation {
+    /// The cluster serves the kind like this, or not at all.
+    Served(Option<Arc<Served>>),
+    /// Every object is about to be listed.
+    Listing,
+    Seen(Key, Box<Live>),
+    /// It was deleted, or lost its labels, at this resource version.
+    Gone(Key, u64),
+    Listed,
+    Failed(Failure),
+    /// The watch has held since it last failed.
+    Recovered,
+}
+
+#[derive(Default)]
+pub struct KindState {
+    pub served: Option<Arc<Served>>,
+    pub missing: bool,
+    /// There has been a complete list.
+    pub listed: bool,
+    /// While a list runs, the objects that it has not confirmed yet.
+    pub unconfirmed: Option<BTreeSet<Key>>,
+    pub trouble: Option<Problem>,
+}
+
+impl KindState {
+    pub fn has_answered(&self) -> bool {
+        self.listed || self.missing || self.trouble.is_some()
+    }
+}
+
+/// The kinds that are always watched, and so need no record.
+pub fn builtin(side: Side) -> &'static [Kind] {
+    match side {
+        Side::Workload => &[Kind::Namespace, Kind::Secret, Kind::SecretStore, Kind::ExternalSecret],
+        Side::Provisioner => &[
+            Kind::Namespace,
+            Kind::Role,
+            Kind::RoleBinding,
+            Kind::ServiceAccount,
+            Kind::WorkloadCluster,
+            Kind::Refresh,
+        ],
+    }
+}
+
+pub fn missing(key: &Key, versions: &[&str]) -> Problem {
+    if matches!(key.kind, Kind::SecretStore | Kind::ExternalSecret) {
+        let message = format!("{key} waits for the External Secrets Operator, whose CRDs are missing: install it");
+        return Problem::new(Reason::ExternalSecretsMissing, message);
+    }
+    let (kind, versions) = (&key.kind, versions.join(" or "));
+    let message =
+        format!("{key}: {kind} is not served in version {versions}: install its CRD, or correct apiVersion and kind");
+    Problem::new(Reason::KindMissing, message)
+}
+
+/// Says what a failed request means, and what to do. `resource` is the API group and plural that it was for.
+pub fn explain(subject: &str, side: Side, resource: (&str, &str), failure: &Failure) -> Problem {
+    let says = |words| failure.detail.contains(words);
+    let (group, plural) = resource;
+    let rule =
+        format!("apiGroups: [\"{group}\"], resources: [{plural}], verbs: [get, list, watch, create, patch, delete]");
+    let (reason, remedy) = match (failure.cause, side) {
+        (Cause::Forbidden, _) if says("being terminated") => {
+            (Reason::NamespaceTerminating, "it is made again once the namespace is gone".to_owned())
+        }
+        _ if says("webhook") || says("ValidatingAdmissionPolicy") => {
+            (Reason::ApplyFailed, "repair or satisfy that admission check".to_owned())
+        }
+        (Cause::Forbidden, _) if says("exceeded quota") || says("PodSecurity") || says("not currently held") => {
+            (Reason::Forbidden, "allow it there, or change the manifest".to_owned())
+        }
+        (Cause::Forbidden, Side::Provisioner) => {
+            (Reason::Forbidden, format!("add {{{rule}}} to the chart's rbac.extraRules"))
+        }
+        (Cause::Forbidden, Side::Workload) => (Reason::Forbidden, format!("grant the kubeconfig's user {{{rule}}}")),
+        (Cause::Unauthorized, _) => (Reason::Unauthorized, "store a kubeconfig with a valid credential".to_owned()),
+        (Cause::Unreachable | Cause::Fenced, _) => {
+            (Reason::Unreachable, "check that the API server is up and that the operator can reach it".to_owned())
+        }
+        (Cause::Tls, _) => return Problem::new(Reason::CertificateRejected, format!("{subject}: {failure}")),
+        (Cause::Throttled, _) => (Reason::Throttled, "it is retried; check the API server's load".to_owned()),
+        (Cause::Server, _) if !says("typed patch") => {
+            (Reason::ServerError, "it is retried; check the API server".to_owned())
+        }
+        (Cause::Gone | Cause::Undecodable, _) => (Reason::ServerError, "check the API server and any proxy".to_owned()),
+        (Cause::Invalid, _) if says("immutable") => (
+            Reason::ApplyFailed,
+            "undo the change, or annotate the manifest with chandler.dev/force: enabled".to_owned(),
+        ),
+        (Cause::Invalid | Cause::Server, _) => (Reason::ApplyFailed, "correct the manifest".to_owned()),
+        (Cause::NotFound | Cause::Conflict, _) => (Reason::ApplyFailed, "it is retried".to_owned()),
+    };
+    Problem::new(reason, format!("{subject}: {failure}: {remedy}"))
+}

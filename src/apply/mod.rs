@@ -1,0 +1,29 @@
+//! The one writer.
+//!
+//! A [`Board`] holds, for one cluster, the claims of the plan beside what the watches have seen. It is
+//! pure: orders, watch events, results and the time go in; operations and a report come out. It decides
+//! each object by itself, when that object or something that it waits for changes (`decide`, `prune`).
+//! The [`Writer`] carries operations out, each under a precondition, so a stale board can do no harm.
+//!
+//! There is no list of objects to keep up to date. Each object is created with its record, and its kind is
+//! recorded before that, so a watch by label finds everything that may have to be pruned.
+
+mod board;
+mod decide;
+mod kinds;
+mod op;
+mod orders;
+mod ownership;
+mod prune;
+mod queue;
+mod slot;
+mod tally;
+mod writer;
+
+pub use board::Board;
+pub use kinds::{Observation, explain};
+pub use op::{Action, Done, Op};
+pub use orders::{Deletion, Orders, Subject};
+pub use ownership::Rights;
+pub use tally::{Tally, TokenTally, Work};
+pub use writer::Writer;

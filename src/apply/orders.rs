@@ -1,0 +1,66 @@
+//! What every worker of a Platform is told.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{api::Name, object::Kind, plan::Plan};
+
+#[derive(Clone, Debug)]
+pub struct Orders {
+    pub plan: Arc<Plan>,
+    /// The deletions that are paid for or approved.
+    pub permitted: BTreeSet<Deletion>,
+    /// The deletions that wait for approval.
+    pub held: BTreeSet<Deletion>,
+    /// For a service and a cluster, the dependency that is not ready there.
+    pub gates: BTreeMap<(Name, Name), Name>,
+    /// The kinds that are recorded as written to the provisioner.
+    pub provisioner_kinds: BTreeSet<Kind>,
+}
+
+impl PartialEq for Orders {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.plan, &other.plan)
+            && (&self.permitted, &self.held, &self.gates) == (&other.permitted, &other.held, &other.gates)
+            && self.provisioner_kinds == other.provisioner_kinds
+    }
+}
+
+/// One unit of the deletion budget.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Deletion {
+    pub subject: Subject,
+    pub cluster: Name,
+}
+
+/// A Namespace to delete, or a service to withdraw.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Subject {
+    Namespace(Name),
+    Service(Name),
+}
+
+impl std::fmt::Display for Subject {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Namespace(name) => write!(f, "delete Namespace/{name}"),
+            Self::Service(name) => write!(f, "withdraw OptionalService/{name}"),
+        }
+    }
+}
+
+impl Deletion {
+    /// The clusters of each subject.
+    pub fn group<'a>(deletions: impl IntoIterator<Item = &'a Self>) -> BTreeMap<Subject, Vec<Name>> {
+        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for Self { subject, cluster } in deletions {
+            groups.entry(subject.clone()).or_default().push(cluster.clone());
+        }
+        groups
+    }
+}

@@ -1,0 +1,169 @@
+//! What becomes of an object that nobody wants any more: the rules of deletion.
+
+use super::{
+    Action, Deletion, Subject,
+    decide::{Case, Verdict},
+    queue::{Priority, Wake},
+    slot::{Slot, Standing},
+};
+use crate::{
+    api::{Name, Reason, keys},
+    object::{Class, Key, Kind, Live, Owner, Problem, Record},
+    plan::{Body, Role},
+};
+
+impl Case<'_> {
+    pub fn prune(&self) -> Verdict {
+        let Some((live, stamp)) = self.ours().filter(|(live, _)| !live.terminating) else { return Verdict::default() };
+        let record = &*stamp.record;
+        let delete =
+            |priority, foreground| Verdict::act(priority, Action::Delete { uid: live.uid.clone(), foreground });
+        match record.class {
+            Class::Access => return delete(Priority::Revocation, false),
+            Class::Bookkeeping => return delete(Priority::Ordinary, false),
+            _ => {}
+        }
+        let demotion = self.is_demotion(record);
+        if let Some(verdict) = self.left_behind(record, demotion) {
+            return verdict;
+        }
+        // A list that failed may hide a change that would save the object.
+        if let Some(state) =
+            self.board.kinds.get(&self.key.kind).filter(|state| state.trouble.is_some() || !state.listed)
+        {
+            return Verdict::waiting(Wake::Change, state.trouble.clone());
+        }
+        let goes = if self.key.kind == Kind::Namespace {
+            self.may_delete_namespace(live, record)
+        } else {
+            !self.key.kind.is_precious()
+        };
+        let goes = goes && !live.keep;
+        if goes && self.key.kind == Kind::Namespace && self.contents().any(|slot| self.is_staying(slot)) {
+            return Verdict::new(Standing::Frozen, Wake::Sweep);
+        }
+        let needs = self.needs(record, goes);
+        let mut verdict = match needs.iter().find(|need| !self.board.orders.permitted.contains(need)) {
+            Some(need) => self.held(need),
+            None if !demotion && self.must_wait(record, goes) => Verdict::waiting(Wake::Sweep, None),
+            None if !goes => self.release(),
+            None if demotion => delete(Priority::Demotion, live.has_pods),
+            None => delete(Priority::Ordinary, false),
+        };
+        verdict.notes.needs = needs;
+        verdict
+    }
+
+    /// Stops managing the object, and leaves it as it is.
+    pub fn release(&self) -> Verdict {
+        self.ours().map_or_else(Verdict::default, |(live, _)| {
+            let managed = self.key.kind != Kind::Namespace || live.created;
+            Verdict::act(Priority::Ordinary, Action::Release { uid: live.uid.clone(), managed })
+        })
+    }
+
+    fn clusters<'r>(&'r self, record: &'r Record) -> impl Iterator<Item = &'r Name> {
+        self.board.target.member().into_iter().chain(&record.clusters)
+    }
+
+    /// Whether it was written for a seat that its cluster no longer has.
+    fn is_demotion(&self, record: &Record) -> bool {
+        let plan = &self.board.orders.plan;
+        record.owners.iter().filter_map(|owner| plan.owners.get(owner)).any(|owner| {
+            self.clusters(record).any(|cluster| {
+                let lost_primary = record.seats.primary && self.fleet().primary.active() != Some(cluster);
+                let lost_single =
+                    record.seats.single && owner.single.as_ref().is_some_and(|it| it.active() != Some(cluster));
+                (lost_primary || lost_single)
+                    && (record.platform_uid == self.fleet().uid || owner.placed.contains(cluster))
+            })
+        })
+    }
+
+    /// What an earlier Platform left, and what was made for a cluster that has left, stays. Only that
+    /// cluster's own certificates go.
+    fn left_behind(&self, record: &Record, demotion: bool) -> Option<Verdict> {
+        let fleet = self.fleet();
+        let orphan = Verdict::new(Standing::Orphan, Wake::Sweep);
+        let own_certificate = record.class == Class::Certificate && record.clusters.len() == 1;
+        if record.platform_uid != fleet.uid && !demotion && !(own_certificate && fleet.is_deleted()) {
+            return Some(orphan);
+        }
+        let left = record.clusters.iter().find(|cluster| fleet.known_as(cluster).is_none())?;
+        if fleet.members.values().any(|member| member.former.as_ref() == Some(left))
+            || (own_certificate && fleet.probing)
+        {
+            return Some(Verdict::new(Standing::Frozen, Wake::Change));
+        }
+        (!own_certificate).then_some(orphan)
+    }
+
+    fn may_delete_namespace(&self, live: &Live, record: &Record) -> bool {
+        let all_agree = !record.shares.is_empty() && record.shares.values().all(|share| share.delete);
+        all_agree && live.created && !self.on_provisioner()
+    }
+
+    /// The other objects in this Namespace.
+    fn contents(&self) -> impl Iterator<Item = &Slot> {
+        self.board.in_namespace(&self.key.name).map(|(_, slot)| slot)
+    }
+
+    /// Whether deleting the Namespace would take along something that is wanted or must be left alone.
+    /// A token only follows its namespace.
+    fn is_staying(&self, slot: &Slot) -> bool {
+        let is_token = |slot| self.board.ours(slot).is_some_and(|(_, stamp)| stamp.record.class == Class::Token);
+        slot.claims.iter().any(|claim| !matches!(claim.body, Body::Token(_)))
+            || (matches!(slot.standing, Standing::Frozen | Standing::Orphan) && !is_token(slot))
+    }
+
+    fn needs(&self, record: &Record, goes: bool) -> Vec<Deletion> {
+        let plan = &self.board.orders.plan;
+        let mut needs = Vec::new();
+        for cluster in self.clusters(record).filter_map(|cluster| plan.fleet().known_as(cluster)) {
+            for owner in record.owners.iter().filter(|owner| matches!(owner, Owner::Service(_))) {
+                if plan.owners.get(owner).is_none_or(|owner| !owner.placed.contains(cluster)) {
+                    needs.push(Deletion { subject: Subject::Service(owner.name().clone()), cluster: cluster.clone() });
+                }
+            }
+            if goes && self.key.kind == Kind::Namespace {
+                needs.push(Deletion { subject: Subject::Namespace(self.key.name.clone()), cluster: cluster.clone() });
+            }
+        }
+        needs
+    }
+
+    fn held(&self, need: &Deletion) -> Verdict {
+        let message = || {
+            let (platform, subject) = (&self.fleet().name, &need.subject);
+            format!(
+                "to {subject} would pass the deletion budget: read status.approval of Platform {platform}, \
+                 and set its annotation {} to the digest there",
+                keys::APPROVE
+            )
+        };
+        let problem = self.board.orders.held.contains(need).then(|| Problem::new(Reason::DeletionHeld, message()));
+        Verdict { standing: Standing::Held, ..Verdict::waiting(Wake::Sweep, problem) }
+    }
+
+    fn must_wait(&self, record: &Record, goes: bool) -> bool {
+        let namespace = self.key.parent().and_then(|parent| self.board.slots.get(&parent));
+        let is_present = |slot: &Slot| self.board.ours(slot).is_some_and(|(live, _)| !live.terminating);
+        // Emptying a namespace does most of the harm that holding its deletion is meant to prevent.
+        if namespace.is_some_and(|slot| slot.standing == Standing::Held) {
+            return true;
+        }
+        match record.class {
+            // With a typo in a kind or a name, the old object goes only once the new one is there.
+            Class::Resource | Class::Certificate => {
+                self.board.unapplied.as_ref().is_none_or(|owners| !owners.is_disjoint(&record.owners))
+            }
+            // A token stays for as long as the store that uses it does.
+            Class::Token => Role::ALL.iter().filter(|role| role.secret() == self.key.name).any(|role| {
+                let store = self.board.slots.get(&Key::new(Kind::SecretStore, &self.key.namespace, role.store()));
+                store.is_some_and(is_present) || namespace.is_some_and(|slot| slot.standing == Standing::Frozen)
+            }),
+            Class::Namespace => goes && self.contents().any(|slot| slot.standing == Standing::Held),
+            Class::Access | Class::Bookkeeping | Class::Store => false,
+        }
+    }
+}

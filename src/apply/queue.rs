@@ -1,0 +1,79 @@
+//! The order in which one cluster's operations start.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+
+use crate::object::Key;
+
+/// However many objects fail, one cluster sees no more than ten retries a second.
+const RETRY_GAP: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Revocation,
+    /// Nothing later in this order starts until these are done.
+    Demotion,
+    Token,
+    Ordinary,
+}
+
+/// When to decide an object again.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Wake {
+    /// Only when it, its kind, its namespace or the terms change.
+    #[default]
+    Change,
+    /// Also when this other object changes.
+    Object(Key),
+    /// Also before every report, because it depends on orders or on many objects.
+    Sweep,
+    At(Timestamp),
+}
+
+#[derive(Default)]
+pub struct Queue {
+    /// To be decided.
+    pub dirty: BTreeSet<Key>,
+    /// Decided to need an operation. Each is decided once more when its turn comes.
+    pub ready: BTreeSet<(Priority, Key)>,
+    pub waiting_on: HashMap<Key, BTreeSet<Key>>,
+    pub parked: BTreeSet<Key>,
+    pub alarms: BTreeSet<(Timestamp, Key)>,
+    pub retries: BTreeSet<(Timestamp, Key)>,
+    next_retry: Timestamp,
+    pub demotions: usize,
+}
+
+impl Queue {
+    pub fn wake_dependents(&mut self, key: &Key) {
+        self.dirty.extend(self.waiting_on.remove(key).into_iter().flatten());
+    }
+
+    pub fn pop_ready(&mut self) -> Option<(Priority, Key)> {
+        let (priority, _) = self.ready.first()?;
+        if self.demotions > 0 && *priority > Priority::Demotion { None } else { self.ready.pop_first() }
+    }
+
+    pub fn pop_alarm(&mut self, now: Timestamp) -> Option<Key> {
+        self.alarms.first().filter(|(at, _)| *at <= now)?;
+        self.alarms.pop_first().map(|(_, key)| key)
+    }
+
+    pub fn pop_retry(&mut self, now: Timestamp) -> Option<Key> {
+        self.retry_time().filter(|at| *at <= now)?;
+        self.next_retry = now.checked_add(RETRY_GAP).unwrap_or(now);
+        self.retries.pop_first().map(|(_, key)| key)
+    }
+
+    pub fn next_time(&self) -> Option<Timestamp> {
+        self.alarms.first().map(|(at, _)| *at).into_iter().chain(self.retry_time()).min()
+    }
+
+    fn retry_time(&self) -> Option<Timestamp> {
+        self.retries.first().map(|(at, _)| self.next_retry.max(*at))
+    }
+}

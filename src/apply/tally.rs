@@ -1,0 +1,222 @@
+//! A board's report: how far each owner has got.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use super::{
+    Board, Deletion, kinds,
+    slot::{Slot, Standing},
+};
+use crate::{
+    api::{MAX_PROBLEMS, Name, Reason},
+    health::{Health, Synced},
+    object::{Class, Key, Kind, Owner, Problem, Seats},
+    plan::{Body, Claim},
+    tokens::renewal_time,
+};
+
+/// For each owner on each cluster, so that a report's size does not grow with the failures.
+const PROBLEMS_KEPT: usize = 3;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Work {
+    /// By owner, and on the provisioner also by the one cluster that the objects are for.
+    pub tallies: BTreeMap<(Owner, Option<Name>), Tally>,
+    /// Watches that fail. While there are any, objects may exist that this report does not show.
+    pub trouble: Vec<Problem>,
+    pub needs: BTreeSet<Deletion>,
+    pub orphans: Vec<Key>,
+    pub orphan_count: u32,
+    /// The kinds that have to be recorded.
+    pub kinds: BTreeSet<Kind>,
+    pub queued: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tally {
+    /// Some object is not as wanted, or not healthy.
+    pub unready: bool,
+    /// The same, of the resources alone.
+    pub resources_unready: bool,
+    pub problems: Vec<Problem>,
+    /// The seats that the objects there were written for.
+    pub holds: Seats,
+    /// Some store, ExternalSecret or Certificate is reported to work; some has no report yet.
+    pub synced: bool,
+    pub silent: bool,
+    pub unsynced: Option<Box<Problem>>,
+    pub tokens: Option<Box<TokenTally>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TokenTally {
+    pub count: u32,
+    pub earliest_expiry: Timestamp,
+    /// `None` while suspended.
+    pub next_renewal: Option<Timestamp>,
+}
+
+impl TokenTally {
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            count: self.count + other.count,
+            earliest_expiry: self.earliest_expiry.min(other.earliest_expiry),
+            next_renewal: self.next_renewal.into_iter().chain(other.next_renewal).min(),
+        }
+    }
+}
+
+impl Work {
+    pub fn of(&self, owner: &Owner, cluster: Option<&Name>) -> Option<&Tally> {
+        self.tallies.get(&(owner.clone(), cluster.cloned()))
+    }
+
+    fn entry<'c>(&mut self, owner: &Owner, mut clusters: impl ExactSizeIterator<Item = &'c Name>) -> &mut Tally {
+        let cluster = if clusters.len() == 1 { clusters.next().cloned() } else { None };
+        self.tallies.entry((owner.clone(), cluster)).or_default()
+    }
+}
+
+impl Tally {
+    fn fail(&mut self, class: Class, problem: Option<&Problem>) {
+        self.unready = true;
+        self.resources_unready |= class == Class::Resource;
+        if let Some(problem) = problem
+            && let Err(at) = self.problems.binary_search(problem)
+            && at < PROBLEMS_KEPT
+        {
+            self.problems.insert(at, problem.clone());
+            self.problems.truncate(PROBLEMS_KEPT);
+        }
+    }
+}
+
+impl Board {
+    pub fn has_news(&self) -> bool {
+        self.is_warm() && (self.changed || !self.queue.dirty.is_empty())
+    }
+
+    /// Decides what depends on the board as a whole, and reports.
+    pub fn report(&mut self, now: Timestamp) -> Work {
+        self.settle(now);
+        if !self.queue.parked.is_empty() {
+            let lagging =
+                self.slots.values().filter(|slot| slot.standing == Standing::Pending).flat_map(|slot| &slot.claims);
+            let resources = lagging.filter(|claim| claim.body.class() >= Class::Certificate);
+            self.unapplied = Some(resources.map(|claim| claim.owner.clone()).collect());
+            self.queue.dirty.append(&mut self.queue.parked);
+            self.settle(now);
+        }
+        self.changed = false;
+
+        let mut work = Work { queued: self.queue.ready.len(), ..Work::default() };
+        let mut in_use = BTreeSet::new();
+        for (key, slot) in &self.slots {
+            if !in_use.contains(&key.kind) {
+                in_use.insert(key.kind.clone());
+            }
+            self.count(&mut work, key, slot);
+        }
+        let builtin = kinds::builtin(self.target.side());
+        for (kind, state) in &self.kinds {
+            let may_have_some = self.recorded.contains(kind) && !state.listed;
+            if builtin.contains(kind) || may_have_some || (in_use.contains(kind) && state.listed) {
+                work.trouble.extend(state.trouble.clone());
+                work.kinds.extend((!builtin.contains(kind)).then(|| kind.clone()));
+            }
+        }
+        self.kinds.retain(|kind, _| builtin.contains(kind) || in_use.contains(kind) || self.recorded.contains(kind));
+        work
+    }
+
+    fn count(&self, work: &mut Work, key: &Key, slot: &Slot) {
+        let problem = slot.problem();
+        let unready = problem.is_some() || matches!(slot.standing, Standing::Pending | Standing::Held);
+        let losers = slot.notes.as_ref().map_or(&[][..], |notes| &notes.losers);
+        for claim in slot.claims.iter().filter(|_| slot.standing != Standing::Idle) {
+            match losers.iter().find(|(owner, _)| *owner == claim.owner) {
+                Some((_, lost)) => work.entry(&claim.owner, claim.clusters.iter()).fail(claim.body.class(), Some(lost)),
+                None if unready => work.entry(&claim.owner, claim.clusters.iter()).fail(claim.body.class(), problem),
+                None => {}
+            }
+            count_claim(work, key, slot, claim);
+        }
+        work.needs.extend(slot.notes.iter().flat_map(|notes| notes.needs.iter().cloned()));
+        let token = slot.claims.iter().filter(|claim| losers.iter().all(|(owner, _)| *owner != claim.owner)).find_map(
+            |claim| {
+                let Body::Token(token) = &claim.body else { return None };
+                Some(&token.terms)
+            },
+        );
+        if let Some(terms) = token.filter(|_| slot.standing != Standing::Idle) {
+            let tally = work.entry(&Owner::Refresh(terms.refresh.clone()), [].iter());
+            if unready {
+                tally.fail(Class::Token, problem);
+            }
+            if let Some(lifetime) = self.ours(slot).and_then(|(live, _)| live.lifetime) {
+                let due = || renewal_time(&self.target.name(), key, lifetime, terms.refresh_interval);
+                let one = TokenTally {
+                    count: 1,
+                    earliest_expiry: lifetime.expires,
+                    next_renewal: (!terms.suspended).then(due),
+                };
+                tally.tokens = Some(tally.tokens.take().map_or(one, |sum| sum.plus(one)).into());
+            }
+        }
+        if let Some(seats) = slot.flight.as_ref().map(|flight| flight.seats).filter(|seats| *seats != Seats::default())
+        {
+            // The claims that this write was for may be gone, so it counts against the Platform, which stands for all.
+            let platform = Owner::Platform(self.orders.plan.fleet().name.clone());
+            let tally = work.entry(&platform, [].iter());
+            tally.holds = tally.holds.union(seats);
+        }
+        let Some((_, stamp)) = self.ours(slot) else { return };
+        let record = &stamp.record;
+        if slot.standing == Standing::Orphan {
+            work.orphan_count += 1;
+            work.orphans.extend((work.orphans.len() < MAX_PROBLEMS).then(|| key.clone()));
+        }
+        for owner in &record.owners {
+            // A token that waits for its store to go is that store's owner's business.
+            let is_leaving = !slot.claims.iter().any(|claim| claim.owner == *owner);
+            if unready && is_leaving && (record.class != Class::Token || problem.is_some()) {
+                work.entry(owner, record.clusters.iter()).fail(record.class, problem);
+            }
+            if record.seats != Seats::default() {
+                let tally = work.entry(owner, record.clusters.iter());
+                tally.holds = tally.holds.union(record.seats);
+            }
+        }
+    }
+}
+
+/// Adds what the object's own status says.
+fn count_claim(work: &mut Work, key: &Key, slot: &Slot, claim: &Claim) {
+    let Some(object) = claim.body.object() else { return };
+    let live = slot.live.as_deref();
+    let ailment = match live.map(|live| &live.health).filter(|_| object.wait && slot.standing == Standing::Right) {
+        Some(Health::Progressing(message)) => Some((Reason::Progressing, message)),
+        Some(Health::Failed(message)) => Some((Reason::Unhealthy, message)),
+        Some(Health::Healthy) | None => None,
+    };
+    if let Some((reason, message)) = ailment {
+        let problem = Problem::new(reason, format!("{key} is not healthy: {message}"));
+        work.entry(&claim.owner, claim.clusters.iter()).fail(object.class, Some(&problem));
+    }
+    if matches!(object.class, Class::Store | Class::Certificate) {
+        let tally = work.entry(&claim.owner, claim.clusters.iter());
+        match live.map(|live| &live.synced) {
+            Some(Synced::Yes) => tally.synced = true,
+            Some(Synced::Silent) | None => tally.silent = true,
+            Some(Synced::No { reason, message }) => {
+                let kind =
+                    if &**reason == "ValidationUnknown" { Reason::ValidationUnknown } else { Reason::SyncFailed };
+                tally
+                    .unsynced
+                    .get_or_insert_with(|| Problem::new(kind, format!("{key} reports {reason}: {message}")).into());
+            }
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! Carries out one operation.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use jiff::Timestamp;
+use kube::{
+    Client,
+    api::{DeleteParams, GetParams, Patch, PatchParams, PostParams, Preconditions},
+    core::Request,
+};
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+
+use super::{
+    Action, Done, Op, explain,
+    op::{Apply, Expect},
+    ownership,
+};
+use crate::{
+    api::{Name, Reason, Side, keys},
+    connect::{Cause, Failure},
+    object::{Key, Kind, Live, Problem, annotation},
+    tokens::Minter,
+    watch::{self, Document, Served},
+};
+
+/// An apply with a resource version that no object has creates, or else fails with a conflict. That saves
+/// reading every object before it is made.
+const CREATE_ONLY: &str = "1";
+/// How often one operation follows an object that changes under it.
+const ATTEMPTS: usize = 3;
+
+#[derive(Clone)]
+pub struct Writer {
+    pub client: Client,
+    pub minter: Minter,
+    pub side: Side,
+}
+
+/// Why an operation ended early.
+enum Stop {
+    Request(Failure),
+    Problem(Problem),
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Request(failure)
+    }
+}
+
+impl Writer {
+    pub async fn run(&self, op: Op) -> Done {
+        let version = match &op.action {
+            Action::Apply(apply) => apply.version.clone(),
+            _ => op.served.preferred().into(),
+        };
+        let request = op.served.request(&op.key.kind, &version, &op.key.namespace);
+        let call = Call { writer: self, key: &op.key, served: &op.served, request };
+        let outcome = match op.action {
+            Action::Apply(apply) => call.apply(*apply).await,
+            Action::Delete { uid, foreground } => call.delete(uid, foreground).await,
+            Action::Nudge { uid, epoch } => {
+                call.edit(json!({ "uid": uid, "annotations": { keys::TOKEN_EPOCH: epoch } })).await
+            }
+            Action::Release { uid, managed } => {
+                let mut labels = json!({ keys::PLATFORM: null, keys::SIDE: null });
+                if managed {
+                    labels[keys::MANAGED_BY] = Value::Null;
+                }
+                let annotations = json!({ keys::RECORD: null, keys::DIGEST: null });
+                call.edit(json!({ "uid": uid, "labels": labels, "annotations": annotations })).await
+            }
+        };
+        outcome.unwrap_or_else(|stop| {
+            Done::Failed(match stop {
+                Stop::Problem(problem) => problem,
+                Stop::Request(failure) => {
+                    explain(&op.key.to_string(), self.side, (op.key.kind.group(), &call.served.plural), &failure)
+                }
+            })
+        })
+    }
+}
+
+struct Call<'a> {
+    writer: &'a Writer,
+    key: &'a Key,
+    served: &'a Served,
+    request: Request,
+}
+
+impl Call<'_> {
+    async fn apply(&self, mut apply: Apply) -> Result<Done, Stop> {
+        let mut expect = std::mem::replace(&mut apply.expect, Expect::Unknown);
+        let mut attempts = 0;
+        loop {
+            let (uid, version) = match std::mem::replace(&mut expect, Expect::Unknown) {
+                Expect::Absent => (None, Some(CREATE_ONLY.into())),
+                Expect::Ours(uid) => (Some(uid), None),
+                Expect::Unknown => match self.inspect(&apply).await? {
+                    Ok((uid, version)) => (uid, Some(version)),
+                    Err(done) => return Ok(done),
+                },
+            };
+            self.add_token(&mut apply).await?;
+            let inspected = version.is_some() && uid.is_some();
+            if let Some(metadata) = apply.manifest["metadata"].as_object_mut() {
+                metadata.retain(|field, _| field != "uid" && field != "resourceVersion");
+                let guards = [("uid", &uid), ("resourceVersion", &version)].into_iter();
+                metadata.extend(guards.filter_map(|(field, value)| Some((field.to_owned(), value.as_deref()?.into()))));
+            }
+            let params = PatchParams::apply(keys::MANAGER).force().validation_strict();
+            let failure = match self.patch(&params, &Patch::Apply(&apply.manifest)).await {
+                Ok(object) => return Ok(Done::Written(self.live(&object))),
+                Err(failure) => failure,
+            };
+            attempts += 1;
+            match (failure.cause, uid) {
+                (Cause::Invalid, Some(uid))
+                    if inspected && apply.force && self.could_create(apply.manifest.clone()).await =>
+                {
+                    return self.delete(uid, false).await;
+                }
+                // Another UID than the expected one is reported as an invalid change.
+                (Cause::Invalid, Some(_)) if !inspected => {}
+                (Cause::Conflict, _) if attempts < ATTEMPTS => {}
+                _ => return Err(failure.into()),
+            }
+        }
+    }
+
+    /// Reads the object. Returns the UID and version to write against, or else how the operation ends.
+    async fn inspect(&self, apply: &Apply) -> Result<Result<(Option<Name>, Name), Done>, Stop> {
+        let found = match self.send(self.request.get_metadata(&self.key.name, &GetParams::default())).await {
+            Err(Failure { cause: Cause::NotFound, .. }) => None,
+            found => Some(found?),
+        };
+        // Only a Namespace that Chandler really created may say so.
+        let created = |object| annotation(object, keys::CREATED).is_some_and(|created| created == "true");
+        if self.key.kind == Kind::Namespace && found.as_ref().is_none_or(created) != created(&apply.manifest) {
+            return Ok(Err(Done::Found(found.map(|object| self.live(&object)))));
+        }
+        let Some(mut object) = found else { return Ok(Ok((None, CREATE_ONLY.into()))) };
+        apply.rights.check(self.key, &object).map_err(Stop::Problem)?;
+        let field = |object: &Value, field: &str| Name::new(object["metadata"][field].as_str().unwrap_or_default());
+        let uid = field(&object, "uid");
+        // Tokens of an account that was made for another cluster must stop working.
+        let made_for = annotation(&object, keys::CLUSTER_UID).zip(annotation(&apply.manifest, keys::CLUSTER_UID));
+        if made_for.is_some_and(|(before, now)| before != now) {
+            return self.delete(uid, false).await.map(Err);
+        }
+        let shield = ownership::shield(&object);
+        if !shield.is_empty() && apply.rights.known_uid.as_ref() != Some(&uid) {
+            object = self
+                .merge(json!({ "resourceVersion": field(&object, "resourceVersion"), "annotations": shield }))
+                .await?;
+        }
+        Ok(Ok((Some(uid), field(&object, "resourceVersion"))))
+    }
+
+    async fn add_token(&self, apply: &mut Apply) -> Result<(), Stop> {
+        let Some(request) = apply.mint.take() else { return Ok(()) };
+        let minted = self.writer.minter.mint(&request).await.map_err(|failure| {
+            let account = Key::new(Kind::ServiceAccount, &request.namespace, request.account.clone());
+            let message =
+                format!("{}: the provisioner minted no token for {account}: {failure}: it is retried", self.key);
+            Stop::Problem(Problem::new(Reason::MintFailed, message))
+        })?;
+        let whole_seconds = |time: Timestamp| format!("{time:.0}");
+        let epoch =
+            apply.keep_epoch.take().unwrap_or_else(|| minted.lifetime.issued.as_millisecond().to_string().into());
+        let annotations = &mut apply.manifest["metadata"]["annotations"];
+        annotations[keys::ISSUED_AT] = whole_seconds(minted.lifetime.issued).into();
+        annotations[keys::EXPIRES_AT] = whole_seconds(minted.lifetime.expires).into();
+        annotations[keys::TOKEN_EPOCH] = epoch.as_str().into();
+        apply.manifest["data"]["token"] = BASE64_STANDARD.encode(minted.token.expose_secret()).into();
+        Ok(())
+    }
+
+    /// Whether the manifest would be accepted if the object were gone. A dry run that fails only because
+    /// the name is taken has passed admission and validation.
+    async fn could_create(&self, mut manifest: Value) -> bool {
+        if let Some(metadata) = manifest["metadata"].as_object_mut() {
+            metadata.retain(|field, _| field != "uid" && field != "resourceVersion");
+        }
+        let params = PostParams { dry_run: true, field_manager: Some(keys::MANAGER.to_owned()) };
+        let outcome = self.send(self.request.create(&params, manifest.to_string().into_bytes())).await;
+        outcome.is_err_and(|failure| failure.cause == Cause::Conflict)
+    }
+
+    async fn delete(&self, uid: Name, foreground: bool) -> Result<Done, Stop> {
+        let params = if foreground { DeleteParams::foreground() } else { DeleteParams::background() };
+        let params = params.preconditions(Preconditions { uid: Some(uid.to_string()), resource_version: None });
+        match self.send(self.request.delete(&self.key.name, &params)).await {
+            Ok(_) => Ok(Done::Deleted(uid)),
+            Err(Failure { cause: Cause::NotFound | Cause::Conflict, .. }) => Ok(Done::Found(None)),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    async fn edit(&self, metadata: Value) -> Result<Done, Stop> {
+        match self.merge(metadata).await {
+            Ok(object) => Ok(Done::Written(self.live(&object))),
+            Err(Failure { cause: Cause::NotFound, .. }) => Ok(Done::Found(None)),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    async fn merge(&self, metadata: Value) -> Result<Value, Failure> {
+        let params = PatchParams { field_manager: Some(keys::MANAGER.to_owned()), ..PatchParams::default() };
+        self.patch(&params, &Patch::Merge(&json!({ "metadata": metadata }))).await
+    }
+
+    /// The answer has as much of the object as its watch would show.
+    async fn patch(&self, params: &PatchParams, patch: &Patch<&Value>) -> Result<Value, Failure> {
+        let name = &self.key.name;
+        let metadata_only = watch::metadata_suffices(&self.key.kind);
+        self.send(if metadata_only {
+            self.request.patch_metadata(name, params, patch)
+        } else {
+            self.request.patch(name, params, patch)
+        })
+        .await
+    }
+
+    async fn send(
+        &self,
+        request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
+    ) -> Result<Value, Failure> {
+        Document::fetch(&self.writer.client, request).await
+    }
+
+    fn live(&self, object: &Value) -> Box<Live> {
+        Live::read(self.key, object).into()
+    }
+}

@@ -1,0 +1,85 @@
+//! `chandler run`
+
+use std::{io::IsTerminal, net::SocketAddr};
+
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use crate::{
+    api::{Name, is_dns_label},
+    connect::Policy,
+    operator::{self, Options},
+};
+
+/// Run the operator, in a cluster or through KUBECONFIG
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  KUBECONFIG=provisioner.yaml chandler run --listen 127.0.0.1:8080")]
+pub struct Args {
+    /// The operator's own namespace, which has its Lease and, by default, the kubeconfigs
+    #[arg(short, long, default_value = "chandler-system", value_parser = namespace)]
+    namespace: Name,
+
+    /// Where /healthz, /readyz and /metrics are served
+    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080", value_parser = address)]
+    listen: SocketAddr,
+
+    /// Write only while holding a Lease; switch it off only where no second copy can run
+    #[arg(long, value_name = "BOOL", default_value_t = true, default_missing_value = "true")]
+    #[arg(action = clap::ArgAction::Set, num_args = 0..=1)]
+    leader_elect: bool,
+
+    /// Serve only the Platforms whose labels match, under a Lease of this selector's own
+    #[arg(long, value_name = "SELECTOR")]
+    platform_selector: Option<String>,
+
+    /// Accept kubeconfigs with insecure-skip-tls-verify or an http:// server
+    #[arg(long)]
+    allow_insecure_kubeconfigs: bool,
+
+    /// How log lines are written to standard error
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    log_format: Format,
+
+    /// The least important lines to log: error, warn, info, debug or trace
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: tracing::Level,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+fn namespace(text: &str) -> Result<Name, &'static str> {
+    is_dns_label(text).then(|| text.into()).ok_or("a namespace's name is a DNS label")
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let text = text.strip_prefix("localhost:").map_or_else(|| text.to_owned(), |port| format!("127.0.0.1:{port}"));
+    let host = if text.starts_with(':') { "0.0.0.0" } else { "" };
+    format!("{host}{text}").parse().or(Err("write it like 127.0.0.1:8080 or :8080"))
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    // Only Chandler's own lines: the libraries below it may log whole requests and answers.
+    let own = Targets::new().with_target("chandler", args.log_level);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = match args.log_format {
+        Format::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        Format::Json => lines.json().flatten_event(true).boxed(),
+    };
+    tracing_subscriber::registry().with(lines).with(own).init();
+
+    // With a single thread, a long plan would keep the Lease from being renewed.
+    let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let outcome = runtime.block_on(operator::run(Options {
+        namespace: args.namespace,
+        listen: args.listen,
+        leader_elect: args.leader_elect,
+        platform_selector: args.platform_selector.filter(|selector| !selector.trim().is_empty()),
+        policy: Policy { allow_insecure: args.allow_insecure_kubeconfigs },
+    }));
+    runtime.shutdown_background();
+    outcome
+}

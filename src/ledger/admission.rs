@@ -1,0 +1,165 @@
+//! Which cluster has which name and index.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{Address, Enrolment, Facts, Findings, Ledger, Link, Mark, Report, Sighting, Waiting};
+use crate::{
+    api::{Name, Reason},
+    object::Problem,
+    plan::{Plan, mark_key},
+};
+
+pub fn admit(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings) {
+    let members = &facts.listed.members;
+    ledger.members.retain(|name, _| members.contains_key(name));
+    let mut names: HashMap<Name, Name> =
+        ledger.members.iter().map(|(name, it)| (it.identity.clone(), name.clone())).collect();
+    let mut unheard = Vec::new();
+    for name in facts.order {
+        let report = facts.reports.of(name);
+        let Some(sighting) = report.sighting() else {
+            unheard.extend((report.link == Link::Connecting && !ledger.members.contains_key(name)).then_some(report));
+            continue;
+        };
+        let known = ledger.members.get(name);
+        let holder = names.get(&sighting.identity).filter(|holder| *holder != name);
+        let verdict = match known.filter(|known| known.identity == sighting.identity) {
+            Some(known) => Ok(confirm(known.clone(), sighting, facts)),
+            None if unheard.iter().any(|earlier| may_be_same(earlier, report)) => Err(None),
+            None => match holder {
+                Some(holder) => Err(Some(duplicate(holder))),
+                None => newcomer(name, sighting, ledger, facts),
+            },
+        };
+        match verdict {
+            Ok(mut enrolment) => {
+                enrolment.endpoint = report.address.as_ref().map(|address| address.endpoint.clone());
+                if let Some(mark) = sighting.mark.as_ref().filter(|_| enrolment.lost_at.is_some()) {
+                    findings.refused.insert(name.clone(), marked(mark).on(name));
+                }
+                let own_mark = sighting.mark.as_ref().filter(|mark| mark.platform == facts.listed.name);
+                ledger.last_index = ledger.last_index.max(own_mark.map_or(0, |mark| mark.last_index));
+                if let Some(before) = ledger.members.insert(name.clone(), enrolment) {
+                    names.remove(&before.identity);
+                }
+                names.insert(sighting.identity.clone(), name.clone());
+            }
+            Err(Some(problem)) => drop(findings.refused.insert(name.clone(), problem.on(name))),
+            Err(None) => unheard.push(report),
+        }
+    }
+    for enrolment in ledger.members.values_mut() {
+        enrolment.former.take_if(|name| members.contains_key(name));
+        enrolment.retired.take_if(|name| members.contains_key(name));
+    }
+    allocate(ledger, facts, findings, unheard.is_empty());
+}
+
+/// Of two names for one cluster the earlier is served, so the later waits for it to answer. Clusters that
+/// differ in both address and CA do not wait for each other.
+fn may_be_same(earlier: &Report, later: &Report) -> bool {
+    let alike = |a: &Address, b: &Address| a.endpoint.url == b.endpoint.url || (a.ca.is_some() && a.ca == b.ca);
+    earlier.address.as_ref().zip(later.address.as_ref()).is_none_or(|(a, b)| alike(a, b))
+}
+
+/// A member that is still the same cluster may have been taken by another Platform, or given back.
+fn confirm(mut known: Enrolment, sighting: &Sighting, facts: &Facts) -> Enrolment {
+    let rival = sighting.mark.as_ref().map(|mark| &mark.platform).filter(|platform| **platform != facts.listed.name);
+    (known.taken_from, known.lost_at) = match (rival, known.lost_at) {
+        (None, _) => (None, None),
+        (Some(rival), None) if known.taken_from.as_ref() == Some(rival) => return known,
+        (Some(rival), Some(lost_at)) if facts.listed.adopt && lost_at < facts.generation => (Some(rival.clone()), None),
+        (Some(_), lost_at) => (None, lost_at.or(Some(facts.generation))),
+    };
+    known
+}
+
+/// Enrols a cluster that no listed name is known to have. `Err(None)` means that it is too early to say.
+fn newcomer(name: &Name, sighting: &Sighting, ledger: &Ledger, facts: &Facts) -> Result<Enrolment, Option<Problem>> {
+    // A cluster that was rebuilt keeps the index of its name.
+    let before = ledger.members.get(name).cloned().unwrap_or_default();
+    let mut enrolment = Enrolment { identity: sighting.identity.clone(), taken_from: None, lost_at: None, ..before };
+    let Some(mark) = &sighting.mark else { return Ok(enrolment) };
+    if mark.platform != facts.listed.name {
+        enrolment.taken_from = Some(mark.platform.clone());
+        return if facts.listed.adopt { Ok(enrolment) } else { Err(Some(marked(mark))) };
+    }
+    if mark.cluster != *name && facts.listed.members.contains_key(&mark.cluster) {
+        match &facts.reports.of(&mark.cluster).link {
+            Link::Connecting => return Err(None),
+            Link::Up(theirs) if theirs.identity != sighting.identity => {}
+            Link::Up(_) | Link::Down { .. } => return Err(Some(duplicate(&mark.cluster))),
+        }
+    } else if mark.cluster != *name && !mark.cluster.is_empty() {
+        enrolment.former = Some(mark.cluster.clone());
+    }
+    let holder =
+        ledger.members.iter().find(|(other, it)| *other != name && mark.index.is_some() && it.index == mark.index);
+    if let Some((other, index)) = holder.map(|(other, _)| other).zip(mark.index) {
+        let message = format!(
+            "its mark has the index {index}, which is now {other}'s: delete {} there to give it a new one",
+            mark_key()
+        );
+        return Err(Some(Problem::new(Reason::IndexConflict, message)));
+    }
+    enrolment.index = mark.index.or(enrolment.index);
+    Ok(enrolment)
+}
+
+fn duplicate(of: &Name) -> Problem {
+    let message = format!("its kubeconfig reaches the cluster {of}: correct the kubeconfig, or remove one of the two");
+    Problem::new(Reason::DuplicateCluster, message)
+}
+
+fn marked(mark: &Mark) -> Problem {
+    let (platform, key) = (&mark.platform, mark_key());
+    let message = format!(
+        "the cluster is marked by Platform {platform}: remove it from that Platform and delete {key} on it, \
+         or set adoptExisting here"
+    );
+    Problem::new(Reason::Conflict, message)
+}
+
+/// A new index is given out only once every member has been tried, since each may have one on its mark.
+fn allocate(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings, all_heard: bool) {
+    let mut taken: HashMap<u32, Name> =
+        ledger.members.iter().filter_map(|(name, it)| Some((it.index?, name.clone()))).collect();
+    let given: BTreeSet<u32> = facts.listed.members.values().filter_map(|member| member.index).collect();
+    ledger.last_index = taken.keys().copied().fold(ledger.last_index, u32::max);
+    for name in facts.order {
+        let (Some(member), Some(enrolment)) = (facts.listed.members.get(name), ledger.members.get_mut(name)) else {
+            continue;
+        };
+        let cause = match (enrolment.index, member.index) {
+            (Some(recorded), Some(asked)) if recorded != asked => {
+                format!("its index is {recorded} and cannot become {asked}: set it to {recorded}, or omit it")
+            }
+            (None, Some(asked)) if taken.contains_key(&asked) => {
+                format!("the index {asked} is {}'s: give another, or omit it", taken[&asked])
+            }
+            (None, asked) if all_heard => {
+                let index =
+                    asked.or((ledger.last_index + 1..).find(|index| !given.contains(index))).unwrap_or_default();
+                (enrolment.index, ledger.last_index) = (Some(index), ledger.last_index.max(index));
+                taken.insert(index, name.clone());
+                continue;
+            }
+            _ => continue,
+        };
+        findings.problems.push(Problem::new(Reason::IndexConflict, format!("spec.clusters: {cause}")).on(name));
+    }
+}
+
+/// A rename needs approval if it would replace objects on the provisioner.
+pub fn renames(ledger: &mut Ledger, plan: &Plan, findings: &mut Findings) {
+    for (name, enrolment) in &mut ledger.members {
+        let is_planned =
+            |former: &&Name| plan.fleet().members.get(name).is_some_and(|it| it.former.as_ref() == Some(former));
+        let Some(former) = enrolment.former.as_ref().filter(is_planned) else { continue };
+        if plan.owners.values().any(|owner| owner.renames.contains(name)) {
+            findings.waiting.insert(Waiting::Rename { from: former.clone(), to: name.clone() });
+        } else if !plan.owners.keys().any(|owner| plan.terms.freezes(owner, Some(name))) {
+            enrolment.retired = enrolment.former.take();
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! What waits for a person.
+
+use std::collections::BTreeSet;
+
+use super::Ledger;
+use crate::{api::Name, apply::Deletion, object::Digest, plan::Seat};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Waiting {
+    /// Change the primary although the old one is not known to have stepped down.
+    Promote {
+        from: Name,
+        to: Option<Name>,
+    },
+    /// Replace the provisioner objects of a renamed cluster.
+    Rename {
+        from: Name,
+        to: Name,
+    },
+    Delete(Deletion),
+}
+
+impl std::fmt::Display for Waiting {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Promote { from, to: Some(to) } => write!(f, "promote {to} although {from} has not stepped down"),
+            Self::Promote { from, to: None } => write!(f, "leave no primary although {from} has not stepped down"),
+            Self::Rename { from, to } => write!(f, "replace the provisioner's objects for {from} with those for {to}"),
+            Self::Delete(Deletion { subject, cluster }) => write!(f, "{subject} on {cluster}"),
+        }
+    }
+}
+
+/// Stands for exactly this list, of this Platform, this once.
+pub fn digest(ledger: &Ledger, waiting: &BTreeSet<Waiting>) -> String {
+    let context = [ledger.platform_uid.to_string(), ledger.approvals.to_string()];
+    // The letter keeps YAML from reading it as a number.
+    format!("d{}", Digest::of(context.into_iter().chain(waiting.iter().map(Waiting::to_string))))
+}
+
+pub fn release(ledger: &mut Ledger, waiting: BTreeSet<Waiting>) {
+    ledger.approvals = ledger.approvals.wrapping_add(1);
+    for step in waiting {
+        match step {
+            Waiting::Promote { to, .. } => ledger.primary = Seat::held_by(to),
+            Waiting::Rename { to, .. } => {
+                if let Some(enrolment) = ledger.members.get_mut(&to) {
+                    enrolment.retired = enrolment.former.take();
+                }
+            }
+            Waiting::Delete(deletion) => {
+                ledger.budget.held.0.remove(&deletion);
+                ledger.budget.permitted.0.insert(deletion);
+            }
+        }
+    }
+}

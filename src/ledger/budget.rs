@@ -1,0 +1,93 @@
+//! The deletion budget.
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Facts, Findings, Waiting};
+use crate::{
+    api::Name,
+    apply::{Deletion, Subject},
+    plan::Plan,
+};
+
+const WINDOW: SignedDuration = SignedDuration::from_mins(10);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Budget {
+    /// When how much was spent.
+    spent: Vec<(Timestamp, u32)>,
+    /// Paid for or approved, and not known to be done.
+    pub permitted: Deletions,
+    /// These do not go ahead merely because time passes.
+    pub held: Deletions,
+    /// The budget that they were held under. Raising it has them considered again.
+    limit: u32,
+}
+
+impl Budget {
+    /// `settled` means that all workers have reported, so all that one change would delete is weighed together:
+    /// it goes ahead whole, or not at all.
+    pub fn advance(&mut self, plan: &Plan, facts: &Facts, settled: bool, findings: &mut Findings) {
+        let reports = facts.reports;
+        let serving = reports.members.values().chain([&reports.provisioner]).filter_map(|report| report.work_at(1));
+        let asked: BTreeSet<_> = serving.flat_map(|work| &work.needs).collect();
+        if settled {
+            let sees_all =
+                |report: &super::Report| report.work_at(plan.revision).is_some_and(|work| work.trouble.is_empty());
+            let may_remain = |deletion: &Deletion| {
+                facts.listed.members.contains_key(&deletion.cluster)
+                    && (asked.contains(deletion)
+                        || !sees_all(reports.of(&deletion.cluster))
+                        || !sees_all(&reports.provisioner))
+            };
+            self.permitted.0.retain(may_remain);
+            self.held.0.retain(may_remain);
+            if facts.deletion_budget > self.limit {
+                self.held.0.clear();
+            }
+            let is_new = |deletion: &&Deletion| {
+                may_remain(deletion) && !self.permitted.0.contains(deletion) && !self.held.0.contains(deletion)
+            };
+            self.weigh(asked.iter().copied().filter(is_new).cloned().collect(), facts);
+        }
+        findings.waiting.extend(self.held.0.iter().filter(|held| asked.contains(held)).cloned().map(Waiting::Delete));
+    }
+
+    fn weigh(&mut self, mut new: BTreeSet<Deletion>, facts: &Facts) {
+        if new.is_empty() {
+            return;
+        }
+        self.spent.retain(|(at, _)| facts.now.duration_since(*at) < WINDOW);
+        let count = u32::try_from(new.len()).unwrap_or(u32::MAX);
+        if self.spent.iter().fold(count, |sum, (_, spent)| sum.saturating_add(*spent)) <= facts.deletion_budget {
+            self.spent.push((facts.now, count));
+            self.permitted.0.append(&mut new);
+        } else {
+            self.limit = facts.deletion_budget;
+            self.held.0.append(&mut new);
+        }
+    }
+}
+
+/// Stored grouped by subject, which keeps a fleet-wide deletion within a ConfigMap's size.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Vec<(Subject, Vec<Name>)>", into = "Vec<(Subject, Vec<Name>)>")]
+pub struct Deletions(pub BTreeSet<Deletion>);
+
+impl From<Vec<(Subject, Vec<Name>)>> for Deletions {
+    fn from(groups: Vec<(Subject, Vec<Name>)>) -> Self {
+        let each = |(subject, clusters): (Subject, Vec<Name>)| {
+            clusters.into_iter().map(move |cluster| Deletion { subject: subject.clone(), cluster })
+        };
+        Self(groups.into_iter().flat_map(each).collect())
+    }
+}
+
+impl From<Deletions> for Vec<(Subject, Vec<Name>)> {
+    fn from(deletions: Deletions) -> Self {
+        Deletion::group(&deletions.0).into_iter().collect()
+    }
+}

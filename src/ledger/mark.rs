@@ -1,0 +1,73 @@
+//! The mark: the ConfigMap on a workload cluster that says whose it is. It outlives the provisioner.
+//! This is a stored format: keys may be added, never changed.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::{
+    api::{Name, keys},
+    object::Kind,
+    plan::{Fleet, Member, mark_key},
+};
+
+/// How many members keep the highest index up to date. If all did, each new member would cost a write to each.
+const WITNESSES: usize = 3;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mark {
+    pub platform: Name,
+    pub cluster: Name,
+    pub index: Option<u32>,
+    pub last_index: u32,
+    /// The kinds written to this cluster, beside those that are always watched.
+    pub kinds: BTreeSet<Kind>,
+}
+
+impl Mark {
+    pub fn read(config_map: &Value) -> Option<Self> {
+        let text = |key: &str| config_map["data"][key].as_str().map(str::trim).filter(|text| !text.is_empty());
+        let number = |key| text(key)?.parse().ok().filter(|number| (1..=1_000_000_000).contains(number));
+        let kinds = text("kinds").unwrap_or_default().split_whitespace().take(1000);
+        Some(Self {
+            platform: text("platform").filter(|name| crate::api::is_dns_label(name))?.into(),
+            cluster: text("cluster").filter(|name| crate::api::is_dns_label(name)).unwrap_or_default().into(),
+            index: number("index"),
+            last_index: number("lastIndex").unwrap_or(0),
+            kinds: kinds.map(|kind| kind.to_owned().into()).collect(),
+        })
+    }
+
+    pub fn wanted(fleet: &Fleet, member: &Member, before: Option<&Self>, kinds: BTreeSet<Kind>) -> Self {
+        let is_witness = fleet
+            .members
+            .values()
+            .filter(|it| it.identity().is_some())
+            .take(WITNESSES)
+            .any(|it| it.name == member.name);
+        let kept = before.filter(|before| !is_witness && before.index == member.index);
+        Self {
+            platform: fleet.name.clone(),
+            cluster: member.name.clone(),
+            index: member.index,
+            last_index: kept.map_or(fleet.last_index, |before| before.last_index),
+            kinds,
+        }
+    }
+
+    pub fn manifest(&self) -> Value {
+        let key = mark_key();
+        json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": { "name": key.name, "namespace": key.namespace, "labels": { keys::MANAGED_BY: keys::MANAGER } },
+            "data": {
+                "platform": self.platform,
+                "cluster": self.cluster,
+                "index": self.index.map(|index| index.to_string()).unwrap_or_default(),
+                "lastIndex": self.last_index.to_string(),
+                "kinds": self.kinds.iter().map(Kind::to_string).collect::<Vec<_>>().join("\n"),
+            },
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! The decisions that span clusters, and the ledger that remembers them: which cluster has which name and
+//! index, who is primary, and what may be deleted.
+//!
+//! [`advance`] is pure. The operator stores its result before it tells any worker, so a restart never
+//! takes a decision twice.
+
+mod admission;
+mod approval;
+mod budget;
+mod gates;
+mod handover;
+mod mark;
+mod report;
+mod state;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+pub use approval::{Waiting, digest};
+pub use gates::gates;
+pub use mark::Mark;
+pub use report::{Address, Link, Report, Reports, Sighting};
+pub use state::{Enrolment, Ledger};
+
+use crate::{
+    api::Name,
+    object::Problem,
+    plan::{Fleet, Plan},
+};
+
+pub struct Facts<'a> {
+    /// The Platform as its spec lists it.
+    pub listed: &'a Fleet,
+    /// The members in the order of the spec.
+    pub order: &'a [Name],
+    pub generation: i64,
+    pub deletion_budget: u32,
+    /// The Platform's annotation `chandler.dev/approve`.
+    pub approved: Option<&'a str>,
+    pub reports: &'a Reports,
+    /// The plan that the workers were last given.
+    pub plan: Option<&'a Plan>,
+    pub now: Timestamp,
+}
+
+/// What has to be said, beside what has to be stored.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// The members that are not served, and why.
+    pub refused: BTreeMap<Name, Problem>,
+    pub problems: Vec<Problem>,
+    pub waiting: BTreeSet<Waiting>,
+    /// When time alone could change a decision.
+    pub next_time: Option<Timestamp>,
+}
+
+impl Findings {
+    fn wake_at(&mut self, time: Timestamp) {
+        self.next_time = Some(self.next_time.map_or(time, |earlier| earlier.min(time)));
+    }
+}
+
+pub fn advance(before: &Ledger, facts: &Facts) -> (Ledger, Findings) {
+    let mut ledger = before.clone();
+    let mut findings = Findings::default();
+    if facts.listed.is_deleted() {
+        return (ledger, findings);
+    }
+    if ledger.platform_uid != facts.listed.uid {
+        // What was permitted to an earlier Platform of this name is not permitted to this one.
+        (ledger.platform_uid, ledger.budget) = (facts.listed.uid.clone(), Default::default());
+    }
+    admission::admit(&mut ledger, facts, &mut findings);
+    handover::primary(&mut ledger.primary, facts, &mut findings);
+    let Some(plan) = facts.plan.filter(|plan| plan.fleet().uid == facts.listed.uid) else { return (ledger, findings) };
+    if let Some(work) = facts.reports.provisioner.work_at(plan.revision) {
+        ledger.kinds.clone_from(&work.kinds);
+    }
+    handover::singles(&mut ledger.singles, plan, facts, &mut findings);
+    admission::renames(&mut ledger, plan, &mut findings);
+    let settled = facts.reports.are_settled(plan.revision, &findings.refused);
+    ledger.budget.advance(plan, facts, settled, &mut findings);
+    if settled && !findings.waiting.is_empty() && facts.approved == Some(&digest(&ledger, &findings.waiting)) {
+        approval::release(&mut ledger, std::mem::take(&mut findings.waiting));
+    }
+    (ledger, findings)
+}

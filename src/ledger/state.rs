@@ -1,0 +1,90 @@
+//! The ledger. This is a stored format: fields may be added, never changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Reports, budget::Budget};
+use crate::{
+    api::Name,
+    apply::Deletion,
+    object::Kind,
+    plan::{Endpoint, Fleet, Seat, Standing},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ledger {
+    pub platform_uid: Name,
+    pub members: BTreeMap<Name, Enrolment>,
+    /// The highest index ever given, so that none is used twice.
+    pub last_index: u32,
+    pub primary: Seat,
+    pub singles: BTreeMap<Name, Seat>,
+    pub(super) budget: Budget,
+    /// Part of every digest, so that an old approval cannot release the same list again.
+    pub approvals: u32,
+    /// The kinds written to the provisioner, beside those that are always watched.
+    pub kinds: BTreeSet<Kind>,
+}
+
+/// What is known of a member that has been reached.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Enrolment {
+    pub identity: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub index: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<Endpoint>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub former: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retired: Option<Name>,
+    /// The Platform whose mark is being replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub taken_from: Option<Name>,
+    /// The generation of this Platform when another took the cluster. Only a later one takes it back, so
+    /// two Platforms with `adoptExisting` do not fight.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost_at: Option<i64>,
+}
+
+impl Ledger {
+    pub fn permitted(&self) -> BTreeSet<Deletion> {
+        self.budget.permitted.0.clone()
+    }
+
+    pub fn held(&self) -> BTreeSet<Deletion> {
+        self.budget.held.0.clone()
+    }
+
+    /// Fills in what the ledger knows of the listed members.
+    pub fn enrol<T>(
+        &self,
+        mut fleet: Fleet,
+        reports: &Reports,
+        refused: &BTreeMap<Name, T>,
+        provisioner: &Name,
+    ) -> Fleet {
+        (fleet.primary, fleet.last_index) = (self.primary.clone(), self.last_index);
+        for member in fleet.members.values_mut() {
+            let enrolment = self.members.get(&member.name);
+            member.standing = match enrolment {
+                Some(Enrolment { lost_at: None, identity, taken_from, .. }) => Standing::Admitted {
+                    identity: identity.clone(),
+                    is_provisioner: identity == provisioner,
+                    taken_from: taken_from.clone(),
+                },
+                Some(_) => Standing::Refused,
+                None if refused.contains_key(&member.name) => Standing::Refused,
+                None => Standing::Unknown,
+            };
+            fleet.probing |= member.standing == Standing::Unknown && !reports.of(&member.name).is_down();
+            let Some(enrolment) = enrolment.cloned() else { continue };
+            (member.index, member.endpoint) = (enrolment.index, enrolment.endpoint);
+            (member.former, member.retired) = (enrolment.former, enrolment.retired);
+        }
+        fleet
+    }
+}

@@ -1,0 +1,183 @@
+//! How an object is named, whatever API version it is read in.
+
+use std::{fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::Digest;
+use crate::api::{GROUP, Name};
+
+/// An API group and kind. The ones that Chandler treats specially have variants, in the order in which
+/// they are applied within a namespace.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum Kind {
+    Namespace,
+    Definition,
+    Role,
+    RoleBinding,
+    ServiceAccount,
+    Secret,
+    ConfigMap,
+    SecretStore,
+    ExternalSecret,
+    Certificate,
+    VolumeClaim,
+    WorkloadCluster,
+    Refresh,
+    Other(Arc<(Name, Name)>),
+}
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+const ESO: &str = "external-secrets.io";
+
+impl Kind {
+    const KNOWN: [Self; 13] = [
+        Self::Namespace,
+        Self::Definition,
+        Self::Role,
+        Self::RoleBinding,
+        Self::ServiceAccount,
+        Self::Secret,
+        Self::ConfigMap,
+        Self::SecretStore,
+        Self::ExternalSecret,
+        Self::Certificate,
+        Self::VolumeClaim,
+        Self::WorkloadCluster,
+        Self::Refresh,
+    ];
+
+    pub fn new(group: &str, kind: &str) -> Self {
+        let known = Self::KNOWN.into_iter().find(|known| known.parts() == (group, kind));
+        known.unwrap_or_else(|| Self::Other(Arc::new((group.into(), kind.into()))))
+    }
+
+    fn parts(&self) -> (&str, &str) {
+        match self {
+            Self::Namespace => ("", "Namespace"),
+            Self::Definition => ("apiextensions.k8s.io", "CustomResourceDefinition"),
+            Self::Role => (RBAC, "Role"),
+            Self::RoleBinding => (RBAC, "RoleBinding"),
+            Self::ServiceAccount => ("", "ServiceAccount"),
+            Self::Secret => ("", "Secret"),
+            Self::ConfigMap => ("", "ConfigMap"),
+            Self::SecretStore => (ESO, "SecretStore"),
+            Self::ExternalSecret => (ESO, "ExternalSecret"),
+            Self::Certificate => ("cert-manager.io", "Certificate"),
+            Self::VolumeClaim => ("", "PersistentVolumeClaim"),
+            Self::WorkloadCluster => (GROUP, "WorkloadCluster"),
+            Self::Refresh => (GROUP, "ClusterSecretRefresh"),
+            Self::Other(parts) => (&parts.0, &parts.1),
+        }
+    }
+
+    pub fn group(&self) -> &str {
+        self.parts().0
+    }
+
+    pub fn name(&self) -> &str {
+        self.parts().1
+    }
+
+    /// The `apiVersion` field for one version of this kind.
+    pub fn api_version(&self, version: &str) -> String {
+        match self.group() {
+            "" => version.to_owned(),
+            group => format!("{group}/{version}"),
+        }
+    }
+
+    /// Whether deleting one destroys data that no apply can bring back.
+    pub fn is_precious(&self) -> bool {
+        matches!(self, Self::Namespace | Self::Definition | Self::VolumeClaim)
+    }
+
+    /// Whether this is a cluster-scoped kind of Kubernetes itself. Only a cluster can say that of other kinds.
+    pub fn is_builtin_cluster_scoped(&self) -> bool {
+        match self.parts() {
+            ("", kind) => matches!(kind, "Namespace" | "Node" | "PersistentVolume"),
+            (RBAC, kind) => kind.starts_with("Cluster"),
+            ("networking.k8s.io", kind) => matches!(kind, "IngressClass" | "ServiceCIDR" | "IPAddress"),
+            ("storage.k8s.io", kind) => kind != "CSIStorageCapacity",
+            ("scheduling.k8s.io", kind) => kind == "PriorityClass",
+            (group, _) => matches!(
+                group,
+                GROUP
+                    | "admissionregistration.k8s.io"
+                    | "apiextensions.k8s.io"
+                    | "apiregistration.k8s.io"
+                    | "flowcontrol.apiserver.k8s.io"
+                    | "node.k8s.io"
+            ),
+        }
+    }
+}
+
+/// `Kind.group`, as kubectl accepts it.
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.parts() {
+            ("", kind) => f.write_str(kind),
+            (group, kind) => write!(f, "{kind}.{group}"),
+        }
+    }
+}
+
+impl From<String> for Kind {
+    fn from(text: String) -> Self {
+        let (kind, group) = text.split_once('.').unwrap_or((&text, ""));
+        Self::new(group, kind)
+    }
+}
+
+impl From<Kind> for String {
+    fn from(kind: Kind) -> Self {
+        kind.to_string()
+    }
+}
+
+/// One object of a cluster. Keys sort by namespace, so the objects of one namespace are a range.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    /// Empty for a cluster-scoped object.
+    pub namespace: Name,
+    pub kind: Kind,
+    pub name: Name,
+}
+
+impl Key {
+    pub fn new(kind: Kind, namespace: &Name, name: impl Into<Name>) -> Self {
+        Self { namespace: namespace.clone(), kind, name: name.into() }
+    }
+
+    pub fn cluster_scoped(kind: Kind, name: impl Into<Name>) -> Self {
+        Self { namespace: Name::default(), kind, name: name.into() }
+    }
+
+    /// The key of an object that an API server sent.
+    pub fn of(kind: &Kind, object: &serde_json::Value) -> Self {
+        let text = |field: &str| Name::new(object["metadata"][field].as_str().unwrap_or_default());
+        Self { namespace: text("namespace"), kind: kind.clone(), name: text("name") }
+    }
+
+    /// The Namespace that holds this object.
+    pub fn parent(&self) -> Option<Self> {
+        (!self.namespace.is_empty()).then(|| Self::cluster_scoped(Kind::Namespace, self.namespace.clone()))
+    }
+
+    /// Written into the object's own annotations, this shows that they were not copied from another object.
+    pub fn digest(&self) -> Digest {
+        Digest::of([self.kind.group(), self.kind.name(), &self.namespace, &self.name])
+    }
+}
+
+/// `Kind/namespace/name`
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{}/{}", self.kind.name(), self.name),
+            namespace => write!(f, "{}/{namespace}/{}", self.kind.name(), self.name),
+        }
+    }
+}

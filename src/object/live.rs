@@ -1,0 +1,118 @@
+//! What is remembered of an object on a cluster. It holds no content, and what many objects have in
+//! common is stored once.
+
+use internment::ArcIntern;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{Digest, Fields, Key, Kind, Record};
+use crate::{
+    api::{Name, Side, keys},
+    health::{self, Health, Synced},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Live {
+    pub uid: Name,
+    pub version: u64,
+    pub terminating: bool,
+    /// Present if Chandler wrote the object and has not let go of it.
+    pub stamp: Option<Stamp>,
+    pub fields: Option<ArcIntern<Fields>>,
+    /// Whoever else wrote to it last.
+    pub other_manager: Option<Name>,
+    pub health: Health,
+    pub synced: Synced,
+    /// It carries `chandler.dev/prune: disabled`.
+    pub keep: bool,
+    /// It is a Namespace that Chandler created.
+    pub created: bool,
+    /// Its status counts Pods, which outlive it unless it is deleted in the foreground.
+    pub has_pods: bool,
+    pub cluster_uid: Option<Name>,
+    pub token_epoch: Option<Name>,
+    pub lifetime: Option<Lifetime>,
+}
+
+/// Chandler's labels and annotations on an object.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stamp {
+    pub platform: Name,
+    pub side: Side,
+    pub record: ArcIntern<Record>,
+    pub digest: Digest,
+}
+
+/// When a token was minted, and when it stops working.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lifetime {
+    pub issued: Timestamp,
+    pub expires: Timestamp,
+}
+
+impl Live {
+    pub fn read(key: &Key, object: &Value) -> Self {
+        let metadata = &object["metadata"];
+        let time = |name| annotation(object, name)?.parse().ok();
+        let counts = |field: &str| object["status"][field].as_u64().is_some_and(|count| count > 0);
+        let stamp = Stamp::read(key, object);
+        let syncs = matches!(key.kind, Kind::SecretStore | Kind::ExternalSecret | Kind::Certificate);
+        Self {
+            uid: metadata["uid"].as_str().unwrap_or_default().into(),
+            version: resource_version(object),
+            terminating: !metadata["deletionTimestamp"].is_null(),
+            fields: stamp.as_ref().and_then(|_| Fields::ours(object)).map(ArcIntern::new),
+            stamp,
+            other_manager: other_manager(object).map(Name::new),
+            health: health::kstatus(key.kind.group(), key.kind.name(), object),
+            synced: if syncs { health::synced(key.kind.name(), object) } else { Synced::Silent },
+            keep: annotation(object, keys::PRUNE) == Some("disabled"),
+            created: annotation(object, keys::CREATED) == Some("true"),
+            has_pods: ["replicas", "active", "currentNumberScheduled"].into_iter().any(counts),
+            cluster_uid: annotation(object, keys::CLUSTER_UID).map(Name::new),
+            token_epoch: annotation(object, keys::TOKEN_EPOCH).map(Name::new),
+            lifetime: time(keys::ISSUED_AT)
+                .zip(time(keys::EXPIRES_AT))
+                .map(|(issued, expires)| Lifetime { issued, expires }),
+        }
+    }
+}
+
+impl Stamp {
+    /// Controllers copy labels and annotations to the objects that they make, so a stamp counts only
+    /// on the object that it names.
+    pub fn read(key: &Key, object: &Value) -> Option<Self> {
+        let (id, digest) = annotation(object, keys::DIGEST)?.split_once('.')?;
+        let side = label(object, keys::SIDE)?;
+        if id.parse() != Ok(key.digest()) {
+            return None;
+        }
+        Some(Self {
+            platform: label(object, keys::PLATFORM)?.into(),
+            side: [Side::Workload, Side::Provisioner].into_iter().find(|known| known.label() == side)?,
+            record: ArcIntern::new(serde_json::from_str(annotation(object, keys::RECORD)?).ok()?),
+            digest: digest.parse().ok()?,
+        })
+    }
+}
+
+/// The field manager other than Chandler that wrote last, status aside.
+pub fn other_manager(object: &Value) -> Option<&str> {
+    let entries = object["metadata"]["managedFields"].as_array()?.iter();
+    let others = entries.filter(|entry| entry["manager"] != keys::MANAGER && entry["subresource"] != "status");
+    others.max_by_key(|entry| entry["time"].as_str())?["manager"].as_str()
+}
+
+pub fn label<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
+    object["metadata"]["labels"][key].as_str()
+}
+
+pub fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
+    object["metadata"]["annotations"][key].as_str()
+}
+
+/// The resource version as a number, which orders a write's answer against watch events. It is 0, and
+/// orders nothing, on a server whose versions are not numbers.
+pub fn resource_version(object: &Value) -> u64 {
+    object["metadata"]["resourceVersion"].as_str().and_then(|version| version.parse().ok()).unwrap_or(0)
+}

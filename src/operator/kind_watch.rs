@@ -1,0 +1,114 @@
+//! Follows one kind on one cluster, as its CRD comes, goes and changes versions.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{mpsc, watch},
+    time::sleep,
+};
+
+use crate::{
+    api::Name,
+    apply::Observation,
+    connect::{Cause, Connection},
+    object::{Key, Kind, Live, resource_version},
+    watch::{Backoff, Event, Served, Signals, Watch, discover, metadata_suffices},
+};
+
+/// Discovery lags a CRD's change, so it is asked again after these pauses, in milliseconds.
+const AFTER_CHANGE: [u64; 4] = [30, 200, 1000, 3000];
+/// A kind can also appear with no CRD event: through an aggregated API, or where CRDs may not be watched.
+const WHILE_MISSING: Duration = Duration::from_secs(10);
+
+/// Signals each API group whose CRDs change.
+pub async fn definitions(connection: Connection, signals: Signals<Name>) {
+    let Some(served) = Served::fixed(&Kind::Definition) else { return };
+    let mut watch = Watch::new(&connection, served.resource(&Kind::Definition), true);
+    let (mut lists, mut listing) = (0, false);
+    loop {
+        match watch.next().await {
+            Event::Listing => listing = true,
+            Event::Listed => {
+                (lists, listing) = (lists + 1, false);
+                signals.keys().iter().filter(|_| lists > 1).for_each(|group| _ = signals.send(group, 0));
+            }
+            Event::Seen(object) | Event::Gone(object) if !listing => {
+                if let Some((_, group)) = object["metadata"]["name"].as_str().and_then(|name| name.split_once('.')) {
+                    signals.send(&group.into(), 0);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+pub async fn follow(
+    connection: Connection,
+    kind: Kind,
+    selector: String,
+    mut changes: watch::Receiver<u64>,
+    board: mpsc::Sender<(Kind, Observation)>,
+) {
+    let tell = async |observation| drop(board.send((kind.clone(), observation)).await);
+    let (mut current, mut watch): (Option<Option<Served>>, Option<Watch>) = (None, None);
+    let (mut backoff, mut undiscovered) = (Backoff::default(), false);
+    let mut rechecks = AFTER_CHANGE[..0].iter();
+    loop {
+        let pause = match discover(&connection.client, &kind).await {
+            Ok(found) => {
+                backoff.reset();
+                if std::mem::take(&mut undiscovered) {
+                    tell(Observation::Recovered).await;
+                }
+                if current.as_ref() != Some(&found) {
+                    watch = found.as_ref().map(|served| {
+                        let watch = Watch::new(&connection, served.resource(&kind), metadata_suffices(&kind));
+                        // Tokens follow every namespace, not only Chandler's.
+                        if kind == Kind::Namespace { watch } else { watch.labels(&selector) }
+                    });
+                    tell(Observation::Served(current.insert(found).clone().map(Arc::new))).await;
+                }
+                rechecks.next().map(|pause| Duration::from_millis(*pause)).or(watch.is_none().then_some(WHILE_MISSING))
+            }
+            Err(failure) => {
+                if watch.is_none() {
+                    undiscovered = true;
+                    tell(Observation::Failed(failure)).await;
+                }
+                Some(backoff.pause())
+            }
+        };
+        let mut timer = pause.map(|pause| Box::pin(sleep(pause)));
+        loop {
+            let event = tokio::select! {
+                event = super::when(watch.as_mut().map(Watch::next)) => event,
+                () = super::when(timer.as_mut()) => break,
+                Ok(()) = changes.changed() => {
+                    rechecks = AFTER_CHANGE[1..].iter();
+                    timer = Some(Box::pin(sleep(Duration::from_millis(AFTER_CHANGE[0]))));
+                    continue;
+                }
+            };
+            let unserved = matches!(&event, Event::Failed(failure) if failure.cause == Cause::NotFound);
+            tell(observe(&kind, event)).await;
+            if unserved {
+                break;
+            }
+        }
+    }
+}
+
+fn observe(kind: &Kind, event: Event) -> Observation {
+    match event {
+        Event::Listing => Observation::Listing,
+        Event::Seen(object) => {
+            let key = Key::of(kind, &object);
+            let live = Live::read(&key, &object);
+            Observation::Seen(key, live.into())
+        }
+        Event::Gone(object) => Observation::Gone(Key::of(kind, &object), resource_version(&object)),
+        Event::Listed => Observation::Listed,
+        Event::Failed(failure) => Observation::Failed(failure),
+        Event::Recovered => Observation::Recovered,
+    }
+}

@@ -1,0 +1,128 @@
+//! Keeps a Platform's ledger in a ConfigMap of the operator's namespace.
+
+use kube::{
+    Client,
+    api::{DeleteParams, PostParams, Preconditions},
+    core::Request,
+};
+use serde_json::{Value, json};
+
+use crate::{
+    api::{Name, Reason, Side, keys},
+    apply::explain,
+    connect::{Cause, Failure},
+    ledger::Ledger,
+    object::{Problem, label},
+    watch::Document,
+};
+
+/// A format that this release could not read would have another key.
+const KEY: &str = "ledger.v1.json";
+
+/// The Platform whose ledger this ConfigMap is.
+pub fn open_for(config_map: &Value, home: &str) -> Option<Name> {
+    let platform = label(config_map, keys::LEDGER).and(label(config_map, keys::PLATFORM))?;
+    let metadata = &config_map["metadata"];
+    (metadata["namespace"] == home && metadata["name"] == name(platform)).then(|| platform.into())
+}
+
+pub fn is_closed(config_map: &Value) -> bool {
+    label(config_map, keys::LEDGER) == Some("closed")
+}
+
+fn name(platform: &str) -> String {
+    format!("chandler-ledger-{platform}")
+}
+
+pub struct LedgerStore {
+    client: Client,
+    request: Request,
+    platform: Name,
+    subject: String,
+    /// `None` until it is read, and after a write whose outcome is not known.
+    stored: Option<Stored>,
+}
+
+struct Stored {
+    ledger: Ledger,
+    /// `None` if there is no ConfigMap.
+    version: Option<String>,
+    closed: bool,
+}
+
+impl LedgerStore {
+    pub fn new(client: &Client, home: &Name, platform: &Name) -> Self {
+        Self {
+            client: client.clone(),
+            request: Request::new(format!("/api/v1/namespaces/{home}/configmaps")),
+            platform: platform.clone(),
+            subject: format!("ConfigMap/{home}/{}", name(platform)),
+            stored: None,
+        }
+    }
+
+    /// Reads it if that is needed. If it has vanished, `known` stands.
+    pub async fn load(&mut self, known: &Ledger) -> Result<&Ledger, Problem> {
+        let stored = match self.stored.take() {
+            Some(stored) => stored,
+            None => {
+                let path = format!("{}/{}", self.request.url_path, name(&self.platform));
+                match Document::get_optional(&self.client, &path).await.map_err(|failure| self.explain(&failure))? {
+                    Some(object) => self.decode(&object)?,
+                    None => Stored { ledger: known.clone(), version: None, closed: true },
+                }
+            }
+        };
+        Ok(&self.stored.insert(stored).ledger)
+    }
+
+    /// Writes it if it differs, unless someone else has written it since it was read.
+    pub async fn save(&mut self, ledger: &Ledger, closed: bool) -> Result<(), Problem> {
+        if self.stored.as_ref().is_some_and(|stored| (stored.closed, &stored.ledger) == (closed, ledger)) {
+            return Ok(());
+        }
+        let version = self.stored.take().and_then(|stored| stored.version);
+        let state = if closed { "closed" } else { "active" };
+        let labels = json!({ keys::MANAGED_BY: keys::MANAGER, keys::PLATFORM: self.platform, keys::LEDGER: state });
+        let body = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": { "name": name(&self.platform), "labels": labels, "resourceVersion": version },
+            "data": { KEY: json!(ledger).to_string() },
+        });
+        let params = PostParams { field_manager: Some(keys::MANAGER.to_owned()), dry_run: false };
+        let request = match version {
+            Some(_) => self.request.replace(&name(&self.platform), &params, body.to_string().into_bytes()),
+            None => self.request.create(&params, body.to_string().into_bytes()),
+        };
+        let object = Document::fetch(&self.client, request).await.map_err(|failure| self.explain(&failure))?;
+        self.stored = Some(Stored { ledger: ledger.clone(), version: version_of(&object), closed });
+        Ok(())
+    }
+
+    pub async fn delete(&mut self) -> Result<(), Problem> {
+        let Some(version) = self.stored.take().and_then(|stored| stored.version) else { return Ok(()) };
+        let params =
+            DeleteParams::default().preconditions(Preconditions { resource_version: Some(version), uid: None });
+        match Document::fetch(&self.client, self.request.delete(&name(&self.platform), &params)).await {
+            Err(failure) if failure.cause != Cause::NotFound => Err(self.explain(&failure)),
+            _ => Ok(()),
+        }
+    }
+
+    fn decode(&self, object: &Value) -> Result<Stored, Problem> {
+        let ledger = serde_json::from_str(object["data"][KEY].as_str().unwrap_or_default()).map_err(|error| {
+            let remedy = "restore it, or delete it to have it rebuilt from the clusters' marks";
+            Problem::new(Reason::InvalidSpec, format!("{}: {KEY} cannot be read ({error}): {remedy}", self.subject))
+        })?;
+        Ok(Stored { ledger, version: version_of(object), closed: is_closed(object) })
+    }
+
+    fn explain(&self, failure: &Failure) -> Problem {
+        explain(&self.subject, Side::Provisioner, ("", "configmaps"), failure)
+    }
+}
+
+fn version_of(object: &Value) -> Option<String> {
+    object["metadata"]["resourceVersion"].as_str().map(str::to_owned)
+}

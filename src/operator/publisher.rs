@@ -1,0 +1,217 @@
+//! Writes statuses and Events: only what changed, and not every step on the way.
+
+use std::{collections::HashMap, sync::Arc};
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::{
+    api::{Patch, PatchParams},
+    runtime::events::{Event, EventType, Recorder},
+};
+use serde_json::json;
+use tokio::{sync::Semaphore, task::JoinSet};
+
+use super::{
+    shared::Shared,
+    world::{Entry, Id},
+};
+use crate::{
+    api::{Name, Reason, keys},
+    connect::{Cause, Failure},
+    object::resource_version,
+    status::{Pace, Status},
+    watch::Document,
+};
+
+const AT_ONCE: usize = 8;
+const SOON: SignedDuration = SignedDuration::from_secs(1);
+const EVENTUALLY: SignedDuration = SignedDuration::from_secs(20);
+/// The least time between two writes of one status that differ only in counts, times or wording.
+const DETAIL_GAP: SignedDuration = SignedDuration::from_secs(1);
+const PROGRESS_GAP: SignedDuration = SignedDuration::from_secs(5);
+
+/// A status that differs from the stored one.
+pub struct Draft {
+    id: Id,
+    uid: Name,
+    before: Option<Arc<Status>>,
+    status: Status,
+    pace: Pace,
+}
+
+impl Draft {
+    pub fn new(id: &Id, entry: &Entry, status: Status, pace: Pace) -> Option<Self> {
+        let differs = entry.status.as_deref() != Some(&status);
+        differs.then(|| Self { id: id.clone(), uid: entry.uid.clone(), before: entry.status.clone(), status, pace })
+    }
+
+    /// The condition, if its status or reason is new.
+    fn changed(&self, type_: &str) -> Option<&k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition> {
+        let before = self.before.as_ref().and_then(|before| before.summary().condition(type_));
+        self.status
+            .summary()
+            .condition(type_)
+            .filter(|now| before.is_none_or(|it| (&it.status, &it.reason) != (&now.status, &now.reason)))
+    }
+
+    fn is_detail(&self) -> bool {
+        let same_generation =
+            |before: &Arc<Status>| before.summary().observed_generation == self.status.summary().observed_generation;
+        self.before.as_ref().is_some_and(same_generation)
+            && ["Ready", "SecretsSynced"].iter().all(|it| self.changed(it).is_none())
+    }
+
+    fn events(&self) -> Vec<Event> {
+        let is_progress = |reason: &str| {
+            <Reason as strum::VariantArray>::VARIANTS.iter().any(|it| it.is_progress() && <&str>::from(it) == reason)
+        };
+        let ready = self.changed("Ready").filter(|ready| !is_progress(&ready.reason));
+        let unsynced = self.changed("SecretsSynced").filter(|synced| synced.status == "False");
+        let event = |condition: &k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition| Event {
+            type_: match condition.status == "True" && condition.reason != Reason::PatchUnmatched.to_string() {
+                true => EventType::Normal,
+                false => EventType::Warning,
+            },
+            reason: condition.reason.clone(),
+            note: Some(condition.message.clone()),
+            action: "Reconcile".to_owned(),
+            secondary: None,
+        };
+        ready.into_iter().chain(unsynced).map(event).collect()
+    }
+}
+
+#[derive(Default)]
+struct Timing {
+    /// Since when the status has differed, at this pace.
+    differs: Option<(Timestamp, Pace)>,
+    written: Option<Timestamp>,
+    failed: bool,
+    writing: bool,
+}
+
+pub struct Publisher {
+    shared: Arc<Shared>,
+    turns: Arc<Semaphore>,
+    timings: HashMap<Id, Timing>,
+    writes: JoinSet<(Id, bool)>,
+}
+
+impl Publisher {
+    pub fn new(shared: &Arc<Shared>) -> Self {
+        Self {
+            shared: shared.clone(),
+            turns: Arc::new(Semaphore::new(AT_ONCE)),
+            timings: HashMap::new(),
+            writes: JoinSet::new(),
+        }
+    }
+
+    /// Takes note of finished writes. Call it before reading the statuses that the next drafts build on.
+    pub fn reap(&mut self) {
+        while let Some(outcome) = self.writes.try_join_next() {
+            if let Ok((id, written)) = outcome {
+                self.timings
+                    .insert(id, Timing { written: Some(Timestamp::now()), failed: !written, ..Timing::default() });
+            }
+        }
+    }
+
+    /// Takes every status that differs, and starts the writes that are due. Returns when to offer again.
+    pub fn offer(&mut self, drafts: Vec<Draft>) -> Option<Timestamp> {
+        let now = Timestamp::now();
+        let mut before = std::mem::take(&mut self.timings);
+        let mut next = None;
+        for draft in drafts {
+            let mut timing = before.remove(&draft.id).unwrap_or_default();
+            let was_unheard =
+                |(_, pace): &(Timestamp, Pace)| *pace == Pace::Eventually && draft.pace != Pace::Eventually;
+            let (since, _) = *timing
+                .differs
+                .insert((timing.differs.filter(|it| !was_unheard(it)).map_or(now, |it| it.0), draft.pace));
+            let (patience, gap) = match draft.pace {
+                Pace::Now => (SignedDuration::ZERO, DETAIL_GAP),
+                Pace::Soon => (SOON, PROGRESS_GAP),
+                Pace::Eventually => (EVENTUALLY, PROGRESS_GAP),
+            };
+            let rested = timing.written.filter(|_| timing.failed || draft.is_detail()).map(|at| at + gap);
+            let due = rested.map_or(since + patience, |rested| rested.max(since + patience));
+            let id = draft.id.clone();
+            if !timing.writing && due <= now {
+                timing.writing = true;
+                self.writes.spawn(write(self.shared.clone(), self.turns.clone(), draft));
+            }
+            // A write that ends must be followed by another look, since its status may be out of date already.
+            let look = if timing.writing { now + SignedDuration::from_millis(50) } else { due };
+            next = Some(next.map_or(look, |next: Timestamp| next.min(look)));
+            self.timings.insert(id, timing);
+        }
+        let recent = |timing: &Timing| timing.writing || timing.written.is_some_and(|at| now < at + PROGRESS_GAP);
+        self.timings.extend(
+            before.into_iter().filter(|(_, it)| recent(it)).map(|(id, it)| (id, Timing { differs: None, ..it })),
+        );
+        next
+    }
+}
+
+async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, draft: Draft) -> (Id, bool) {
+    let _turn = turns.acquire().await;
+    let ((table, name), client) = (&draft.id, &shared.provisioner.client);
+    let (kind, served) = table.served();
+    let operations = json!([
+        { "op": "test", "path": "/metadata/uid", "value": draft.uid },
+        { "op": "add", "path": "/status", "value": draft.status },
+    ]);
+    let params = PatchParams { field_manager: Some(keys::MANAGER.to_owned()), ..PatchParams::default() };
+    let request = served.request(&kind, served.preferred(), "").patch_subresource(
+        "status",
+        name,
+        &params,
+        &Patch::Merge(operations),
+    );
+    let request = request.map(|mut request| {
+        request
+            .headers_mut()
+            .insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static("application/json-patch+json"));
+        request
+    });
+    let object = match Document::fetch(client, request).await {
+        Ok(object) => object,
+        Err(failure) => {
+            if !matches!(failure.cause, Cause::NotFound | Cause::Unreachable | Cause::Fenced) {
+                tracing::warn!(object = %format_args!("{}/{name}", kind.name()), error = %failure, "cannot write the status");
+            }
+            return (draft.id, false);
+        }
+    };
+    {
+        let mut world = shared.world.write();
+        if world
+            .objects
+            .get(&draft.id)
+            .is_some_and(|entry| entry.uid == draft.uid && entry.version < resource_version(&object))
+        {
+            world.see(*table, &object, false);
+        }
+    }
+    shared.changed.send_replace(());
+    let subject = ObjectReference {
+        api_version: Some(kind.api_version(served.preferred())),
+        kind: Some(kind.name().to_owned()),
+        name: Some(name.to_string()),
+        uid: Some(draft.uid.to_string()),
+        ..ObjectReference::default()
+    };
+    for event in draft.events() {
+        let (object, note) = (format!("{}/{name}", kind.name()), event.note.as_deref().unwrap_or_default());
+        match event.type_ {
+            EventType::Normal => tracing::info!(%object, reason = %event.reason, "{note}"),
+            EventType::Warning => tracing::warn!(%object, reason = %event.reason, "{note}"),
+        }
+        // A recorder that is kept would fold a new message into an old Event of the same reason.
+        if let Err(error) = Recorder::new(client.clone(), keys::MANAGER.into()).publish(&event, &subject).await {
+            tracing::debug!(%object, error = %Failure::from(error), "cannot write an Event");
+        }
+    }
+    (draft.id, true)
+}

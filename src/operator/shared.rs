@@ -1,0 +1,73 @@
+//! What the tasks have in common.
+
+use std::{collections::HashMap, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::{mpsc, watch};
+
+use super::{Options, metrics::Metrics, world::World};
+use crate::{
+    api::Name,
+    connect::{ClientError, Connection, Fence, client},
+    object::Key,
+    plan::Accounts,
+    tokens::Minter,
+    watch::Signals,
+};
+
+/// Fixed for the life of the process.
+pub struct Settings {
+    pub options: Options,
+    pub config: kube::Config,
+    pub fence: Fence,
+    pub metrics: Arc<Metrics>,
+}
+
+impl Settings {
+    /// A new connection to the provisioner. A server allows only so many requests on each.
+    pub fn connect(&self) -> Result<Connection, ClientError> {
+        client::build(&self.config, self.fence.clone())
+    }
+
+    /// The CA that the operator itself trusts for the provisioner, as base64 PEM.
+    pub fn own_ca(&self) -> Option<String> {
+        let pem = |der: &Vec<u8>| {
+            let text = BASE64_STANDARD.encode(der);
+            let lines: Vec<_> = text.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
+            format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
+        };
+        Some(BASE64_STANDARD.encode(self.config.root_cert.as_ref()?.iter().map(pem).collect::<String>()))
+    }
+}
+
+/// Fixed for one term as leader.
+pub struct Shared {
+    pub settings: Arc<Settings>,
+    /// For reads, ledgers and statuses.
+    pub provisioner: Connection,
+    pub identity: Name,
+    pub minter: Minter,
+    pub world: RwLock<World>,
+    pub accounts: Arc<RwLock<Accounts>>,
+    /// Ticks when `world` or `accounts` changes.
+    pub changed: watch::Sender<()>,
+    /// For a Platform and a cluster, where to send the namespaces in which its accounts change.
+    pub account_listeners: Mutex<HashMap<(Name, Name), mpsc::UnboundedSender<Name>>>,
+    pub secrets: Signals<Key>,
+    pub config_maps: Signals<Key>,
+    /// The provisioner's CRDs, by API group.
+    pub definitions: Signals<Name>,
+}
+
+impl Shared {
+    pub fn home(&self) -> &Name {
+        &self.settings.options.namespace
+    }
+
+    pub fn listen_for_accounts(&self, platform: &Name, cluster: &Name) -> mpsc::UnboundedReceiver<Name> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        self.account_listeners.lock().insert((platform.clone(), cluster.clone()), sender);
+        receiver
+    }
+}

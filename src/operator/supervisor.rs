@@ -1,0 +1,132 @@
+//! Keeps one coordinator running for each Platform, and for each deleted one that is not cleaned up yet.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use kube::api::ListParams;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    coordinator, probe,
+    publisher::{Draft, Publisher},
+    shared::{Settings, Shared},
+    sleep_until, spawn,
+    world::{Table, World},
+    world_watch,
+};
+use crate::{
+    api::{Name, Reason},
+    connect::{Cause, Connection},
+    object::Problem,
+    status::{Assessment, Status},
+    tokens::Minter,
+    watch::{Backoff, Document},
+};
+
+/// The shortest time between two passes, and between two starts of one coordinator.
+const PASS: Duration = Duration::from_millis(20);
+const RESTART: Duration = Duration::from_secs(1);
+
+/// Waits until the provisioner answers, and returns a connection and its identity.
+pub async fn check_in(settings: &Settings) -> anyhow::Result<(Connection, Name)> {
+    let connection = settings.connect()?;
+    let mut backoff = Backoff::default();
+    let identity = loop {
+        match probe::identity(&connection.client).await {
+            Ok(identity) => break identity,
+            Err(failure) => tracing::warn!(error = %failure, "cannot reach the provisioner; retrying"),
+        }
+        tokio::time::sleep(backoff.pause()).await;
+    };
+    if let Some(selector) = &settings.options.platform_selector {
+        let (kind, served) = Table::Platforms.served();
+        let request = served
+            .request(&kind, served.preferred(), "")
+            .list_metadata(&ListParams::default().labels(selector).limit(1));
+        if let Some(failure) =
+            Document::fetch(&connection.client, request).await.err().filter(|it| it.cause == Cause::Invalid)
+        {
+            anyhow::bail!("--platform-selector is not a label selector such as shard=a: {failure}");
+        }
+    }
+    Ok((connection, identity))
+}
+
+pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
+    let (provisioner, identity) = check_in(&settings).await?;
+    let shared = Arc::new(Shared {
+        minter: Minter::new(settings.connect()?.client),
+        settings,
+        provisioner,
+        identity,
+        world: Default::default(),
+        accounts: Default::default(),
+        changed: Default::default(),
+        account_listeners: Default::default(),
+        secrets: Default::default(),
+        config_maps: Default::default(),
+        definitions: Default::default(),
+    });
+    let mut changed = shared.changed.subscribe();
+    let mut watches = world_watch::start(&shared).await;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "watching the provisioner");
+
+    // Accounts can outlive both their Platform and its ledger, if the operator's namespace was lost.
+    let mut leftovers: BTreeSet<Name> =
+        shared.accounts.read().iter().filter_map(|(.., it)| Some(it.made_for()?.0.into())).collect();
+    let mut running: BTreeMap<Name, AbortOnDropHandle<()>> = BTreeMap::new();
+    let mut publisher = Publisher::new(&shared);
+    loop {
+        changed.mark_unchanged();
+        publisher.reap();
+        let drafts = {
+            let world = shared.world.read();
+            let is_ours =
+                |name: &Name| !world.has_platform(name) || world.selected.as_ref().is_none_or(|it| it.contains(name));
+            running.retain(|name, task| is_ours(name) && !task.is_finished());
+            let leftovers = std::mem::take(&mut leftovers);
+            for name in world
+                .platforms()
+                .map(|(name, _)| name)
+                .chain(&world.ledgers)
+                .chain(&leftovers)
+                .filter(|name| is_ours(name))
+            {
+                running.entry(name.clone()).or_insert_with(|| spawn(coordinate(shared.clone(), name.clone())));
+            }
+            homeless(&world)
+        };
+        let next = publisher.offer(drafts);
+        tokio::time::sleep(PASS).await;
+        tokio::select! {
+            _ = changed.changed() => {}
+            () = sleep_until(next) => {}
+            () = tokio::time::sleep(RESTART) => {}
+            _ = watches.join_next() => anyhow::bail!("a watch of the provisioner stopped"),
+        }
+    }
+}
+
+async fn coordinate(shared: Arc<Shared>, name: Name) {
+    if let Err(error) = spawn(coordinator::run(shared, name.clone())).await {
+        tracing::error!(platform = %name, %error, "the coordinator failed, and is started again");
+    }
+    tokio::time::sleep(RESTART).await;
+}
+
+/// The statuses of objects whose Platform does not exist.
+fn homeless(world: &World) -> Vec<Draft> {
+    let now = Timestamp::now();
+    let objects = world.objects.iter().filter(|(_, entry)| !world.has_platform(&entry.platform));
+    let drafts = objects.filter_map(|(id, entry)| {
+        let message = format!("spec.platform: there is no Platform {}: create it", entry.platform);
+        let (summary, pace) =
+            Assessment::hopeless(Problem::new(Reason::PlatformNotFound, message)).finish(entry.stored(now));
+        Draft::new(id, entry, Status::bare(&id.0.owner(&id.1)?, summary), pace)
+    });
+    drafts.collect()
+}

@@ -1,0 +1,174 @@
+//! One Platform's workers: one for the provisioner and one for each member.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use tokio::sync::{Notify, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    member,
+    metrics::{ClusterMetrics, PlatformMetrics},
+    shared::Shared,
+    site::{Site, Turn},
+    spawn, supervisor,
+};
+use crate::{
+    api::Name,
+    apply::Orders,
+    ledger::{Findings, Link, Report, Reports, Sighting},
+    plan::{Kubeconfig, Target},
+    status::{Pace, Status},
+};
+
+/// What one worker is given.
+#[derive(Clone)]
+pub struct Post {
+    pub shared: Arc<Shared>,
+    pub platform: Name,
+    pub target: Target,
+    pub orders: watch::Receiver<Arc<Orders>>,
+    pub metrics: Arc<ClusterMetrics>,
+    report: watch::Sender<Arc<Report>>,
+    reported: Arc<Notify>,
+}
+
+impl Post {
+    /// Changes the report, and wakes the coordinator if it really differs.
+    pub fn report(&self, change: impl FnOnce(&mut Report)) {
+        let differs = self.report.send_if_modified(|report| {
+            let mut next = Report::clone(report);
+            change(&mut next);
+            next != **report && {
+                *report = Arc::new(next);
+                true
+            }
+        });
+        if differs {
+            self.reported.notify_one();
+        }
+    }
+}
+
+struct Worker {
+    kubeconfig: Option<Kubeconfig>,
+    post: Post,
+    _task: AbortOnDropHandle<()>,
+}
+
+pub struct Workers {
+    shared: Arc<Shared>,
+    platform: Name,
+    metrics: PlatformMetrics,
+    orders: Option<watch::Sender<Arc<Orders>>>,
+    running: BTreeMap<Target, Worker>,
+    reported: Arc<Notify>,
+}
+
+impl Workers {
+    pub fn new(shared: &Arc<Shared>, platform: &Name) -> Self {
+        Self {
+            shared: shared.clone(),
+            platform: platform.clone(),
+            metrics: shared.settings.metrics.platform(platform),
+            orders: None,
+            running: BTreeMap::new(),
+            reported: Arc::default(),
+        }
+    }
+
+    pub async fn reported(&self) {
+        self.reported.notified().await;
+    }
+
+    pub fn reports(&self) -> Reports {
+        let mut reports = Reports::default();
+        for (target, worker) in &self.running {
+            let report = worker.post.report.borrow().clone();
+            match target {
+                Target::Provisioner => reports.provisioner = report,
+                Target::Member(name) => drop(reports.members.insert(name.clone(), report)),
+            }
+        }
+        reports
+    }
+
+    /// Sends the orders if they differ, and starts and stops workers to match their members.
+    pub fn command(&mut self, orders: Orders) {
+        if self.orders.as_ref().is_some_and(|sender| **sender.borrow() == orders) {
+            return;
+        }
+        let orders = Arc::new(orders);
+        let members = &orders.plan.fleet().members;
+        self.running.retain(|target, _| target.member().is_none_or(|name| members.contains_key(name)));
+        let sender = self.orders.get_or_insert_with(|| watch::Sender::new(orders.clone()));
+        sender.send_replace(orders.clone());
+
+        let wanted = members.values().map(|member| (Target::Member(member.name.clone()), Some(&member.kubeconfig)));
+        for (target, kubeconfig) in wanted.chain([(Target::Provisioner, None)]) {
+            if self.running.get(&target).is_some_and(|worker| worker.kubeconfig.as_ref() == kubeconfig) {
+                continue;
+            }
+            let metrics = self.running.remove(&target).map(|worker| worker.post.metrics);
+            let post = Post {
+                shared: self.shared.clone(),
+                platform: self.platform.clone(),
+                metrics: metrics.unwrap_or_else(|| self.metrics.cluster(&target.name())),
+                target: target.clone(),
+                orders: sender.subscribe(),
+                report: watch::Sender::default(),
+                reported: self.reported.clone(),
+            };
+            let task = spawn(keep_running(post.clone(), kubeconfig.cloned()));
+            self.running.insert(target, Worker { kubeconfig: kubeconfig.cloned(), post, _task: task });
+        }
+    }
+
+    pub fn gauge(&self, rows: &[(Name, Status, Pace)], reports: &Reports, findings: &Findings) {
+        self.metrics.set_waiting(&findings.waiting);
+        for (name, status, _) in rows.iter().filter(|(name, ..)| reports.of(name).link != Link::Connecting) {
+            if let Some((worker, Status::Cluster(row))) =
+                self.running.get(&Target::Member(name.clone())).map(|it| (it, status))
+            {
+                worker.post.metrics.set_row(row);
+            }
+        }
+    }
+}
+
+/// A worker that panics takes no other with it, and is started again.
+async fn keep_running(post: Post, kubeconfig: Option<Kubeconfig>) {
+    loop {
+        let outcome = match &kubeconfig {
+            Some(kubeconfig) => spawn(member::run(post.clone(), kubeconfig.clone())).await.map_err(anyhow::Error::from),
+            None => spawn(provisioner(post.clone())).await.unwrap_or_else(|panic| Err(panic.into())),
+        };
+        if let Err(error) = outcome {
+            tracing::error!(platform = %post.platform, cluster = %post.target.name(), %error, "the worker failed, and is started again");
+        }
+        post.report(|report| report.revision = 0);
+        tokio::time::sleep(Duration::from_secs(5)).await;
+    }
+}
+
+async fn provisioner(mut post: Post) -> anyhow::Result<()> {
+    let shared = post.shared.clone();
+    let (connection, identity) = supervisor::check_in(&shared.settings).await?;
+    post.report(|report| report.link = Link::Up(Sighting::default()));
+    let orders = post.orders.borrow_and_update().clone();
+    let kinds = orders.provisioner_kinds.clone();
+    let mut site =
+        Site::new(&post, (&shared.settings.config, connection), shared.definitions.clone(), identity, orders, &kinds);
+    loop {
+        tokio::select! {
+            changed = post.orders.changed() => {
+                changed?;
+                let orders = post.orders.borrow_and_update().clone();
+                site.board().record(&orders.provisioner_kinds);
+                site.board().follow(orders);
+            }
+            turn = site.turn() => if let Turn::Report(work, revision) = turn {
+                post.report(|report| (report.work, report.revision) = (Some(work), revision));
+            },
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! The custom resources of the provisioner, as last seen.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{
+    api::{GROUP, Name, PlatformSpec, keys},
+    object::{Kind, Owner, annotation, resource_version},
+    plan::{Guards, Source, Spec},
+    status::{Status, Stored},
+    watch::Served,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Table {
+    Rows,
+    Namespaces,
+    Services,
+    Refreshes,
+    Platforms,
+}
+
+/// One object of Chandler's own kinds.
+pub type Id = (Table, Name);
+
+impl Table {
+    pub const ALL: [Self; 5] = [Self::Rows, Self::Namespaces, Self::Services, Self::Refreshes, Self::Platforms];
+
+    pub fn served(self) -> (Kind, Served) {
+        let (kind, plural) = match self {
+            Self::Rows => ("WorkloadCluster", "workloadclusters"),
+            Self::Namespaces => ("ManagedNamespace", "managednamespaces"),
+            Self::Services => ("OptionalService", "optionalservices"),
+            Self::Refreshes => ("ClusterSecretRefresh", "clustersecretrefreshes"),
+            Self::Platforms => ("Platform", "platforms"),
+        };
+        (Kind::new(GROUP, kind), Served { plural: plural.into(), namespaced: false, versions: vec!["v1alpha1".into()] })
+    }
+
+    pub fn owner(self, name: &Name) -> Option<Owner> {
+        match self {
+            Self::Rows => None,
+            Self::Namespaces => Some(Owner::Namespace(name.clone())),
+            Self::Services => Some(Owner::Service(name.clone())),
+            Self::Refreshes => Some(Owner::Refresh(name.clone())),
+            Self::Platforms => Some(Owner::Platform(name.clone())),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub uid: Name,
+    pub generation: i64,
+    pub version: u64,
+    pub created: Option<Timestamp>,
+    /// The Platform that it is, or belongs to.
+    pub platform: Name,
+    pub approve: Option<Name>,
+    pub parsed: Parsed,
+    pub status: Option<Arc<Status>>,
+}
+
+#[derive(Clone)]
+pub enum Parsed {
+    /// The last spec that could be read, and why the current one cannot be.
+    Platform(Option<Arc<PlatformSpec>>, Option<Arc<str>>),
+    Source(Arc<Spec>),
+    Row,
+}
+
+impl Entry {
+    /// The spec is decoded once for each generation.
+    fn read(table: Table, name: &Name, object: &Value, before: Option<&Self>) -> Self {
+        let metadata = &object["metadata"];
+        let uid = Name::new(metadata["uid"].as_str().unwrap_or_default());
+        let generation = metadata["generation"].as_i64().unwrap_or_default();
+        let before = before.filter(|before| before.uid == uid);
+        let source = |spec: Result<Spec, String>| Parsed::Source(spec.unwrap_or_else(Spec::Unreadable).into());
+        let parsed = match (before.map(|before| (before.generation, &before.parsed)), table) {
+            (Some((known, parsed)), _) if known == generation => parsed.clone(),
+            (_, Table::Rows) => Parsed::Row,
+            (_, Table::Namespaces) => source(spec(object).map(Spec::Namespace)),
+            (_, Table::Services) => source(spec(object).map(Spec::Service)),
+            (_, Table::Refreshes) => source(spec(object).map(Spec::Refresh)),
+            (before, Table::Platforms) => match (spec(object), before) {
+                (Ok(spec), _) => Parsed::Platform(Some(Arc::new(spec)), None),
+                (Err(error), Some((_, Parsed::Platform(last, _)))) => {
+                    Parsed::Platform(last.clone(), Some(error.into()))
+                }
+                (Err(error), _) => Parsed::Platform(None, Some(error.into())),
+            },
+        };
+        let status = match table {
+            Table::Rows => status(object).map(Status::Cluster),
+            Table::Namespaces => status(object).map(Status::Namespace),
+            Table::Services => status(object).map(Status::Service),
+            Table::Refreshes => status(object).map(Status::Refresh),
+            Table::Platforms => status(object).map(Status::Platform),
+        };
+        let belongs_to = || Name::new(object["spec"]["platform"].as_str().unwrap_or_default());
+        Self {
+            uid,
+            generation,
+            version: resource_version(object),
+            created: metadata["creationTimestamp"].as_str().and_then(|time| time.parse().ok()),
+            platform: if table == Table::Platforms { name.clone() } else { belongs_to() },
+            approve: annotation(object, keys::APPROVE).map(|digest| digest.trim().into()),
+            parsed,
+            status: status.map(Arc::new),
+        }
+    }
+
+    pub fn stored(&self, now: Timestamp) -> Stored<'_> {
+        Stored { generation: self.generation, status: self.status.as_deref(), now }
+    }
+}
+
+fn spec<T: DeserializeOwned>(object: &Value) -> Result<T, String> {
+    serde_path_to_error::deserialize(&object["spec"]).map_err(|error| {
+        format!(
+            "spec.{} cannot be read ({}): correct it, or upgrade the operator to match its CRDs",
+            error.path(),
+            error.inner()
+        )
+    })
+}
+
+fn status<T: DeserializeOwned>(object: &Value) -> Option<T> {
+    T::deserialize(object.get("status")?).ok()
+}
+
+#[derive(Default)]
+pub struct World {
+    pub objects: BTreeMap<Id, Entry>,
+    /// The Platforms that have an open ledger.
+    pub ledgers: BTreeSet<Name>,
+    /// The Platforms that `--platform-selector` selects; `None` without one.
+    pub selected: Option<BTreeSet<Name>>,
+    /// The tables whose watch is failing or listing.
+    unsettled: BTreeSet<Table>,
+    /// What the last list of its table did not show.
+    unlisted: BTreeSet<Id>,
+}
+
+/// One Platform's part of the world.
+pub struct Snapshot {
+    pub platform: Option<Entry>,
+    /// Its rows and its sources.
+    pub objects: BTreeMap<Id, Entry>,
+    pub guards: Guards,
+    pub rivals: BTreeSet<Name>,
+}
+
+impl Snapshot {
+    pub fn sources(&self) -> Vec<Source> {
+        let source = |((table, name), entry): (&Id, &Entry)| match &entry.parsed {
+            Parsed::Source(spec) => {
+                Some(Source { owner: table.owner(name)?, created: entry.created, spec: spec.clone() })
+            }
+            _ => None,
+        };
+        self.objects.iter().filter_map(source).collect()
+    }
+}
+
+impl World {
+    /// Returns whether anything changed. An object that is being deleted counts as gone.
+    pub fn see(&mut self, table: Table, object: &Value, gone: bool) -> bool {
+        let id = (table, Name::new(object["metadata"]["name"].as_str().unwrap_or_default()));
+        let listed = self.unlisted.remove(&id);
+        let version = resource_version(object);
+        if gone || !object["metadata"]["deletionTimestamp"].is_null() {
+            return self.objects.remove(&id).is_some();
+        }
+        let before = self.objects.get(&id);
+        // The answer to a status write may have got here first.
+        if before
+            .is_some_and(|before| version != 0 && (version == before.version || (version < before.version && !listed)))
+        {
+            return false;
+        }
+        let entry = Entry::read(table, &id.1, object, before);
+        self.objects.insert(id, entry);
+        true
+    }
+
+    pub fn unsettle(&mut self, table: Table) {
+        self.unsettled.insert(table);
+    }
+
+    pub fn begin_list(&mut self, table: Table) {
+        self.unsettle(table);
+        self.unlisted.extend(self.objects.keys().filter(|id| id.0 == table).cloned());
+    }
+
+    /// What vanished while a watch was broken goes only once every table has been listed. Otherwise a
+    /// provisioner that was restored empty would look, for a moment, like a Platform that lost its namespaces.
+    pub fn end_list(&mut self, table: Table) {
+        self.unsettled.remove(&table);
+        if self.unsettled.is_empty() {
+            let gone = std::mem::take(&mut self.unlisted);
+            self.objects.retain(|id, _| !gone.contains(id));
+        }
+    }
+
+    pub fn platforms(&self) -> impl Iterator<Item = (&Name, &Entry)> {
+        self.objects.range((Table::Platforms, Name::default())..).map(|((_, name), entry)| (name, entry))
+    }
+
+    pub fn has_platform(&self, name: &Name) -> bool {
+        self.objects.contains_key(&(Table::Platforms, name.clone()))
+    }
+
+    pub fn snapshot(&self, platform: &Name, home: &Name) -> Snapshot {
+        let mut guards = Guards::new(home);
+        for (_, entry) in self.platforms() {
+            if let Parsed::Platform(Some(spec), _) = &entry.parsed {
+                guards.add(spec, home);
+            }
+        }
+        let own = self.objects.iter().filter(|(_, entry)| entry.platform == *platform);
+        let mut objects: BTreeMap<_, _> = own.map(|(id, entry)| (id.clone(), entry.clone())).collect();
+        // A deleted Platform keeps its namespaces until its accounts are gone from them.
+        let rivals = self.platforms().map(|(name, _)| name).chain(&self.ledgers).filter(|name| *name != platform);
+        Snapshot {
+            platform: objects.remove(&(Table::Platforms, platform.clone())),
+            objects,
+            guards,
+            rivals: rivals.cloned().collect(),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! The objects that a Platform keeps about itself: a row for each member, and its own ClusterSecretRefresh.
+
+use serde_json::{Value, json};
+
+use super::{Body, Claim, Fleet, Object, Role, Unit, Version};
+use crate::{
+    api::{keys, row_name},
+    object::{Class, Key, Kind, Owner},
+};
+
+pub fn unit(fleet: &Fleet) -> Unit {
+    if fleet.is_deleted() {
+        return Unit::default();
+    }
+    let owner = Owner::Platform(fleet.name.clone());
+    let claim = |spec: Value| {
+        let parent =
+            json!({ "apiVersion": "chandler.dev/v1alpha1", "kind": "Platform", "name": fleet.name, "uid": fleet.uid });
+        let content = json!({ "metadata": { "ownerReferences": [parent] }, "spec": spec });
+        let object = Object::new(Class::Bookkeeping, Version::Exactly("v1alpha1".into()), &content);
+        Claim::new(&owner, Body::Object(object.into()))
+    };
+    let rows = fleet.members.keys().map(|cluster| {
+        let key = Key::cluster_scoped(Kind::WorkloadCluster, row_name(&fleet.name, cluster));
+        (key, claim(json!({ "platform": fleet.name, "cluster": cluster })))
+    });
+    let refresh = claim(json!({
+        "platform": fleet.name,
+        "serviceAccountSelector": {
+            "matchLabels": { keys::PLATFORM: fleet.name },
+            "matchExpressions": [{ "key": keys::ROLE, "operator": "In", "values": Role::ALL.map(Role::label) }],
+        },
+        "tokenTTL": fleet.tokens.ttl,
+        "refreshInterval": fleet.tokens.refresh_interval,
+    }));
+    let refresh = (Key::cluster_scoped(Kind::Refresh, fleet.name.clone()), refresh);
+    Unit { provisioner: rows.chain([refresh]).collect(), ..Unit::default() }
+}

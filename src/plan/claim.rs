@@ -1,0 +1,186 @@
+//! One owner's wish for one object.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::Value;
+use smol_str::format_smolstr;
+
+use crate::{
+    api::Name,
+    object::{Class, Digest, Grant, Key, Kind, Owner, Seats, Share},
+};
+
+/// The claims of one unit on one cluster. Clusters that get the same share one list.
+pub type Claims = Arc<[(Key, Claim)]>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    pub owner: Owner,
+    pub body: Body,
+    /// On the provisioner, the clusters that the object is for; empty if it is for no cluster in particular.
+    pub clusters: Arc<[Name]>,
+}
+
+impl Claim {
+    pub(super) fn new(owner: &Owner, body: Body) -> Self {
+        Self { owner: owner.clone(), body, clusters: Arc::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Body {
+    Namespace(Arc<Share>),
+    Object(Arc<Object>),
+    Account(Arc<Object>, Arc<Grant>),
+    Token(Arc<Token>),
+}
+
+impl Body {
+    pub fn class(&self) -> Class {
+        match self {
+            Self::Namespace(_) => Class::Namespace,
+            Self::Token(_) => Class::Token,
+            Self::Object(object) | Self::Account(object, _) => object.class,
+        }
+    }
+
+    pub fn object(&self) -> Option<&Arc<Object>> {
+        match self {
+            Self::Object(object) | Self::Account(object, _) => Some(object),
+            Self::Namespace(_) | Self::Token(_) => None,
+        }
+    }
+}
+
+/// An object's content, without what its key says, and how it is to be treated.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Object {
+    pub digest: Digest,
+    /// Text takes a tenth of the memory of a parsed value.
+    json: Box<str>,
+    pub class: Class,
+    pub version: Version,
+    /// An object of the same namespace that must be in place before this one is created.
+    pub after: Option<(Kind, Name)>,
+    /// For an account, the identity of its cluster. One that was made for another is replaced.
+    pub cluster_uid: Option<Name>,
+    pub seats: Seats,
+    /// Recreate it when the change cannot be made in place.
+    pub force: bool,
+    /// Neither apply nor prune it.
+    pub ignored: bool,
+    /// It is ready only once it is healthy.
+    pub wait: bool,
+}
+
+impl Object {
+    pub(super) fn new(class: Class, version: Version, content: &Value) -> Self {
+        let json: Box<str> = content.to_string().into();
+        Self {
+            digest: Digest::of([json.as_bytes()]),
+            json,
+            class,
+            version,
+            after: None,
+            cluster_uid: None,
+            seats: Seats::default(),
+            force: false,
+            ignored: false,
+            wait: false,
+        }
+    }
+
+    pub fn content(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.json.len()
+    }
+
+    /// Whether two owners that want these can share one object.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        self.digest == other.digest && self.version == other.version && self.class == other.class
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Version {
+    Exactly(Name),
+    /// `v1` where the cluster serves it, else `v1beta1`; the content is the same in both.
+    V1OrBeta,
+}
+
+impl Version {
+    pub const V1: Self = Self::Exactly(Name::new_static("v1"));
+
+    pub fn acceptable(&self) -> Vec<&str> {
+        match self {
+            Self::Exactly(version) => vec![version],
+            Self::V1OrBeta => vec!["v1", "v1beta1"],
+        }
+    }
+}
+
+/// A Secret with a token for an account of the same namespace on the provisioner.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Token {
+    pub account: AccountRef,
+    pub terms: Arc<TokenTerms>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AccountRef {
+    /// The cluster's own `eso-*` account, once that exists.
+    Own(Role),
+    /// An account that a ClusterSecretRefresh selects. It is wanted only where its namespace exists.
+    Selected { name: Name, uid: Name },
+}
+
+/// The settings of one ClusterSecretRefresh.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TokenTerms {
+    pub refresh: Name,
+    /// When it was created: of two that want one Secret, the first gets it.
+    pub created: Option<jiff::Timestamp>,
+    pub ttl: Duration,
+    pub refresh_interval: Duration,
+    pub audiences: Vec<String>,
+    pub suspended: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Role {
+    Reader,
+    Writer,
+}
+
+impl Role {
+    pub const ALL: [Self; 2] = [Self::Reader, Self::Writer];
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Reader => "reader",
+            Self::Writer => "writer",
+        }
+    }
+
+    /// The Secret that holds the token on a cluster.
+    pub fn secret(self) -> &'static str {
+        match self {
+            Self::Reader => "eso-reader",
+            Self::Writer => "eso-writer",
+        }
+    }
+
+    pub fn store(self) -> &'static str {
+        match self {
+            Self::Reader => "default",
+            Self::Writer => "writer",
+        }
+    }
+
+    pub fn account(self, cluster: &str) -> Name {
+        format_smolstr!("{}-{cluster}", self.secret())
+    }
+}

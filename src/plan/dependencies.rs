@@ -1,0 +1,69 @@
+//! Checks between services: `dependsOn`, and hosts that two of them want.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::{blueprint::Blueprint, intent::Intent};
+use crate::{
+    api::{Name, Reason},
+    object::Problem,
+};
+
+/// The services, oldest first.
+pub type Services<'a> = [(&'a Blueprint, &'a Intent)];
+
+/// The services that cannot go ahead, and why.
+pub fn stalled(services: &Services) -> BTreeMap<Name, Problem> {
+    let by_name: HashMap<_, _> = services.iter().map(|service| (service.0.owner.name(), *service)).collect();
+    let mut listening = HashMap::new();
+    let mut stalled = BTreeMap::new();
+    for (blueprint, intent) in services {
+        let name = blueprint.owner.name();
+        let unplaced = || blueprint.depends_on.iter().find_map(|needed| unplaced(intent, needed, by_name.get(needed)));
+        let taken = || {
+            intent.listeners.iter().find_map(|listener @ (cluster, (port, host))| {
+                let first = listening.get(listener)?;
+                let message = format!(
+                    "spec.servers: OptionalService/{first} and OptionalService/{name} both serve {host} on port {port}: \
+                     remove it from one"
+                );
+                Some(Problem::new(Reason::Conflict, message).on(cluster))
+            })
+        };
+        match cycle(name, &by_name).or_else(unplaced).or_else(taken) {
+            Some(problem) => drop(stalled.insert(name.clone(), problem)),
+            None => listening.extend(intent.listeners.iter().map(|listener| (listener, name))),
+        }
+    }
+    stalled
+}
+
+fn unplaced(intent: &Intent, needed: &Name, found: Option<&(&Blueprint, &Intent)>) -> Option<Problem> {
+    let problem = |cause: &str| Problem::new(Reason::DependencyNotPlaced, format!("spec.dependsOn: {needed} {cause}"));
+    match found {
+        None => Some(problem("is not a service of this Platform: create it, or correct the name")),
+        Some((blueprint, _)) if !blueprint.enabled => Some(problem("is not enabled: enable it")),
+        Some((_, theirs)) => {
+            let cluster = intent.placed.difference(&theirs.placed).next()?;
+            Some(problem("is not placed on this cluster: widen its placement, or narrow this one").on(cluster))
+        }
+    }
+}
+
+/// The shortest way from `start` back to itself.
+fn cycle(start: &Name, services: &HashMap<&Name, (&Blueprint, &Intent)>) -> Option<Problem> {
+    let mut seen = BTreeSet::new();
+    let mut paths = std::collections::VecDeque::from([vec![start.as_str()]]);
+    while let Some(path) = paths.pop_front() {
+        let needs = path.last().and_then(|last| services.get(&Name::new(last))).map(|service| &service.0.depends_on);
+        for needed in needs.into_iter().flatten() {
+            if needed == start {
+                let message = format!("spec.dependsOn: {} -> {start} is a cycle: remove one link", path.join(" -> "));
+                return Some(Problem::new(Reason::DependencyCycle, message));
+            }
+            if seen.insert(needed) {
+                paths.push_back([path.as_slice(), &[needed.as_str()]].concat());
+            }
+        }
+    }
+    None
+}

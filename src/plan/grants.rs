@@ -1,0 +1,90 @@
+//! What one cluster may use in one namespace, given everything that declares that namespace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Role, intent::Secrets};
+use crate::{
+    api::{Access, Name, SecretStore},
+    object::{Grant, Owner},
+};
+
+/// One declaration, as it concerns one cluster.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Party<'a> {
+    pub owner: &'a Owner,
+    pub store: &'a SecretStore,
+    /// `None` when they could not be evaluated.
+    pub secrets: Option<&'a Secrets>,
+    /// Its owner is suspended or in doubt, so what it grants may shrink but not grow.
+    pub frozen: bool,
+}
+
+pub type Grants = BTreeMap<Owner, Grant>;
+
+impl Party<'_> {
+    /// Whether it asks for this role, or for the reader, has secrets that need it.
+    pub fn uses(&self, role: Role) -> bool {
+        match role {
+            Role::Reader => self.store.enabled || self.secrets.is_some_and(|secrets| !secrets.is_empty()),
+            Role::Writer => self.store.enabled && self.store.writer,
+        }
+    }
+}
+
+/// Each owner's grant for one account. `recorded` is what that account was last given.
+pub fn grants(role: Role, parties: &[Party], default: Access, recorded: Option<&Grants>) -> Grants {
+    let mut grants = Grants::new();
+    if !parties.iter().any(|party| party.store.enabled && party.uses(role)) {
+        return grants;
+    }
+    let before = |party: &Party| recorded.and_then(|grants| grants.get(party.owner));
+    // A frozen owner cannot widen what the others get either.
+    let stated = |party: &Party| match (party.frozen, before(party)) {
+        (true, Some(Grant { all: false, .. })) => Some(Access::Declared),
+        (true, None) => party.store.access.filter(|access| *access == Access::Declared),
+        _ => party.store.access,
+    };
+    let all = parties.iter().filter_map(stated).max().unwrap_or(default) == Access::Namespace;
+
+    for party in parties.iter().filter(|party| party.uses(role)) {
+        let declared = party.secrets.map(|secrets| secrets.keys().cloned().collect::<BTreeSet<_>>());
+        let grant = match (party.frozen, before(party)) {
+            (false, _) => Grant { all, secrets: declared.unwrap_or_default() },
+            (true, None) => continue,
+            (true, Some(before)) => {
+                let secrets = match declared {
+                    Some(declared) if before.all => declared,
+                    Some(declared) => &declared & &before.secrets,
+                    None => before.secrets.clone(),
+                };
+                Grant { all: all && before.all, secrets }
+            }
+        };
+        let sum = grants.entry(party.owner.clone()).or_default();
+        sum.all |= grant.all;
+        sum.secrets.extend(grant.secrets);
+    }
+    grants
+}
+
+/// The Secrets that the grants add up to, or `None` for all of them.
+pub fn reach(grants: &Grants) -> Option<BTreeSet<Name>> {
+    let named = || grants.values().flat_map(|grant| grant.secrets.iter().cloned()).collect();
+    grants.values().all(|grant| !grant.all).then(named)
+}
+
+/// Why this may not be issued in a guarded namespace that holds these kubeconfigs.
+pub fn refusal(role: Role, reach: Option<&BTreeSet<Name>>, kubeconfigs: &BTreeSet<Name>) -> Option<String> {
+    match (role, reach) {
+        (Role::Writer, _) => Some("no writer is issued: set secretStore.writer to false".to_owned()),
+        (_, None) => Some(
+            "no cluster may read all of it: set secretStore.access to Declared and list the secrets, \
+             or set secretStore.enabled to false"
+                .to_owned(),
+        ),
+        (_, Some(names)) => {
+            let name = names.intersection(kubeconfigs).next()?;
+            Some(format!("{name} is a member's kubeconfig, which no cluster may read: remove it from secrets"))
+        }
+    }
+}

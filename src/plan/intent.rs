@@ -1,0 +1,299 @@
+//! What one ManagedNamespace or OptionalService wants across the fleet.
+
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    sync::Arc,
+};
+
+use serde_json::{Value, json};
+
+use super::{
+    Body, Claim, Fleet, Member, Seat, Standing, Unit,
+    blueprint::Blueprint,
+    gateway::Listener,
+    placement,
+    render::{Fault, Objects, Rendered, Renderer},
+};
+use crate::{
+    api::{MAX_PROBLEMS, Mode, Name, Reason, SecretStore, Side},
+    expr::Globals,
+    object::{Digest, Key, Kind, Owner, Problem, Seats, Share},
+};
+
+/// The most content that one owner may come to over all clusters. Identical results count once.
+const MAX_OWNER_BYTES: usize = 128 << 20;
+
+/// The names and types of Secrets to copy.
+pub type Secrets = BTreeMap<Name, Option<String>>;
+
+/// One owner's declaration of one namespace.
+#[derive(Debug, PartialEq)]
+pub struct Declaration {
+    pub namespace: Name,
+    pub owner: Owner,
+    pub share: Arc<Share>,
+    pub store: SecretStore,
+    /// For each placed cluster, its secrets if they are known.
+    pub secrets: BTreeMap<Name, Option<Arc<Secrets>>>,
+}
+
+#[derive(Default)]
+pub struct Intent {
+    pub placed: Arc<BTreeSet<Name>>,
+    pub declarations: Vec<Arc<Declaration>>,
+    pub unit: Arc<Unit>,
+    pub problems: Vec<Problem>,
+    pub doubt: bool,
+    /// The clusters on which it is not known what it wants.
+    pub unsure: BTreeSet<Name>,
+    pub listeners: Vec<(Name, Listener)>,
+    pub renames: BTreeSet<Name>,
+}
+
+/// The variables that all expressions of one fleet share, converted when first needed.
+pub struct Context<'a> {
+    fleet: &'a Fleet,
+    /// As every cluster sees them, and as a primary that is stepping down does.
+    views: [OnceCell<Globals>; 2],
+}
+
+impl<'a> Context<'a> {
+    pub fn new(fleet: &'a Fleet) -> Self {
+        Self { fleet, views: Default::default() }
+    }
+
+    /// Only the old primary hears of a change before it is complete.
+    fn view(&self, cluster: &Name) -> (Option<&'a Name>, &Globals) {
+        let Fleet { name, org, model, members, primary: seat, .. } = self.fleet;
+        let leaving = seat.is_leaving(cluster);
+        let primary = if leaving { seat.successor.as_ref() } else { seat.holder.as_ref() };
+        let globals = self.views[usize::from(leaving)].get_or_init(|| {
+            let platform = json!({ "name": name, "org": org, "primaryCluster": primary.map_or("", Name::as_str) });
+            let clusters: Vec<_> = members.values().map(|member| member.variable(primary)).collect();
+            Globals::new(&platform, model.as_deref().unwrap_or(&Value::Null), &clusters)
+        });
+        (primary, globals)
+    }
+}
+
+/// `single` is the seat of a `Single` service, if one has been filled.
+pub fn evaluate(blueprint: &Blueprint, single: Option<&Seat>, context: &Context) -> Intent {
+    if !blueprint.enabled {
+        return Intent::default();
+    }
+    let fleet = context.fleet;
+    let (placed, problems) = placement::place(&blueprint.placement, fleet);
+    let intent = Intent { unsure: placement::maybe_meant(&placed, &problems, fleet), problems, ..Intent::default() };
+    let mut draft = Draft { single, intent, ..Draft::new(blueprint, context) };
+    let model_error = fleet.model.as_ref().err().filter(|_| blueprint.reads.model);
+    let error = blueprint.error.as_ref().or(model_error);
+    draft.intent.doubt = error.is_some();
+    draft.intent.problems.extend(error.cloned());
+
+    let mut members: Vec<_> = placed.iter().filter_map(|name| fleet.members.get(name)).collect();
+    members.sort_by_key(|member| fleet.primary.is_leaving(&member.name));
+    for member in members {
+        let known = matches!(member.standing, Standing::Admitted { .. }) && model_error.is_none();
+        let rendered = known.then(|| draft.render(member, &member.name));
+        draft.add(member, rendered.as_deref());
+    }
+    // Until a Single service has a holder, what runs of it on any cluster may be the one copy.
+    if blueprint.mode == Mode::Single && single.is_none() {
+        draft.intent.unsure.extend(placed.iter().cloned());
+    }
+    draft.finish(placed)
+}
+
+/// Each different result for one object, with the clusters that it is for.
+type Results = BTreeMap<Option<Digest>, (Body, Vec<Name>)>;
+
+struct Draft<'a> {
+    blueprint: &'a Blueprint,
+    context: &'a Context<'a>,
+    single: Option<&'a Seat>,
+    intent: Intent,
+    declarations: Vec<Declaration>,
+    unit: Unit,
+    /// Identical results on the provisioner are one object.
+    provisioner: BTreeMap<Key, Results>,
+    patches: BTreeMap<usize, bool>,
+    /// The result for every cluster, where no expression tells them apart.
+    uniform: Option<Rc<Rendered>>,
+    bytes: usize,
+}
+
+impl<'a> Draft<'a> {
+    fn new(blueprint: &'a Blueprint, context: &'a Context<'a>) -> Self {
+        let declare = |namespace: &Name, share: &Arc<Share>, store: &SecretStore| Declaration {
+            namespace: namespace.clone(),
+            owner: blueprint.owner.clone(),
+            share: share.clone(),
+            store: store.clone(),
+            secrets: BTreeMap::new(),
+        };
+        let ingress = || declare(&context.fleet.ingress.namespace, &Arc::default(), &SecretStore::default());
+        let declared = blueprint.namespaces.iter().map(|part| declare(&part.name, &part.share, &part.store));
+        Self {
+            blueprint,
+            context,
+            single: None,
+            intent: Intent::default(),
+            declarations: declared.chain(blueprint.has_servers.then(ingress)).collect(),
+            unit: Unit::default(),
+            provisioner: BTreeMap::new(),
+            patches: BTreeMap::new(),
+            uniform: None,
+            bytes: 0,
+        }
+    }
+
+    fn render(&mut self, member: &Member, under_name: &Name) -> Rc<Rendered> {
+        let Self { blueprint, context, .. } = *self;
+        if let Some(rendered) = &self.uniform {
+            return rendered.clone();
+        }
+        let holds = |seat: &Seat| seat.active() == Some(&member.name);
+        let seats = Seats {
+            primary: blueprint.follows_primary() && holds(&context.fleet.primary),
+            single: blueprint.mode == Mode::Single && self.single.is_some_and(holds),
+        };
+        let active = match blueprint.mode {
+            Mode::All => true,
+            Mode::Primary => seats.primary,
+            Mode::Single => seats.single,
+        };
+        let (primary, globals) = context.view(&member.name);
+        let mut cluster = member.variable(primary);
+        cluster["name"] = under_name.as_str().into();
+        let scope = globals.scope(&cluster);
+        let rendered = Rc::new(Renderer { blueprint, fleet: context.fleet, scope: &scope, active, seats }.render());
+        let claims = rendered.objects.iter().flat_map(|objects| &objects.claims);
+        self.bytes += claims.filter_map(|(.., body)| body.object()).map(|object| object.size()).sum::<usize>();
+        if blueprint.mode == Mode::All && !blueprint.reads.cluster && !blueprint.reads.primary {
+            self.uniform = Some(rendered.clone());
+        }
+        rendered
+    }
+
+    fn add(&mut self, member: &Member, rendered: Option<&Rendered>) {
+        for (at, declaration) in self.declarations.iter_mut().enumerate() {
+            let secrets = rendered.and_then(|rendered| rendered.secrets.get(at)?.as_ref().ok());
+            declaration.secrets.insert(member.name.clone(), secrets.cloned());
+        }
+        let Some(rendered) = rendered else { return };
+        let fault = rendered.secrets.iter().find_map(|secrets| secrets.as_ref().err());
+        match fault.map_or(rendered.objects.as_ref(), Err) {
+            Ok(_) if self.bytes > MAX_OWNER_BYTES => {
+                let message =
+                    format!("spec: comes to more than {} MiB over all clusters: split it", MAX_OWNER_BYTES >> 20);
+                self.fail(member, &Problem::new(Reason::InvalidSpec, message).into());
+            }
+            Ok(objects) => self.claim(member, objects),
+            Err(fault) => self.fail(member, fault),
+        }
+    }
+
+    fn fail(&mut self, member: &Member, fault: &Fault) {
+        let others = self.context.fleet.members.values().filter(|_| self.blueprint.reads.clusters);
+        let lacking =
+            fault.missing_key.as_ref().and_then(|key| [member].into_iter().chain(others).find(|it| it.lacks(key)));
+        let problem = match lacking {
+            Some(Member { name, .. }) => {
+                self.intent.unsure.insert(member.name.clone());
+                Problem::new(
+                    Reason::Progressing,
+                    format!("waiting for the index and address of {name}, which must answer once"),
+                )
+            }
+            None if self.blueprint.error.is_some() => return,
+            None => {
+                self.intent.doubt = true;
+                fault.problem.clone()
+            }
+        };
+        if self.intent.problems.len() < 2 * MAX_PROBLEMS || (problem.reason.stalls() && !self.is_stalled()) {
+            self.intent.problems.push(problem.on(&member.name));
+        }
+    }
+
+    fn is_stalled(&self) -> bool {
+        self.intent.problems.iter().any(|problem| problem.reason.stalls())
+    }
+
+    fn claim(&mut self, member: &Member, objects: &Objects) {
+        let withheld = self.withheld(member, objects);
+        let mut claims = Vec::new();
+        for (side, key, body) in &objects.claims {
+            if *side == Side::Workload && !(member.is_provisioner() && key.kind == Kind::Namespace) {
+                claims.push((key.clone(), Claim::new(&self.blueprint.owner, body.clone())));
+            } else if !withheld.contains(key) {
+                self.claim_on_provisioner(member, key, body);
+            }
+        }
+        self.unit.place(&member.name, claims);
+        self.intent.listeners.extend(objects.listeners.iter().map(|listener| (member.name.clone(), listener.clone())));
+        for (at, matched) in &objects.patches {
+            *self.patches.entry(*at).or_default() |= matched;
+        }
+    }
+
+    fn claim_on_provisioner(&mut self, member: &Member, key: &Key, body: &Body) {
+        let results = self.provisioner.entry(key.clone()).or_default();
+        let mut digest = body.object().map(|object| object.digest);
+        // An object that the old primary shares with others changes when they hear of the new one.
+        if self.context.fleet.primary.is_leaving(&member.name) {
+            digest = results.keys().next().copied().unwrap_or(digest);
+        }
+        let (kept, clusters) = results.entry(digest).or_insert_with(|| (body.clone(), Vec::new()));
+        // An object that a standby wants too does not have to go before a handover is complete.
+        if kept.object().zip(body.object()).is_some_and(|(a, b)| a.is_same(b) && a.seats.yields_to(b.seats)) {
+            *kept = body.clone();
+        }
+        clusters.push(member.name.clone());
+    }
+
+    /// The provisioner objects that a rename would bring, which wait for its approval.
+    fn withheld(&mut self, member: &Member, objects: &Objects) -> BTreeSet<Key> {
+        let Some(former) = &member.former else { return BTreeSet::new() };
+        let keys = |objects: &Objects| -> BTreeSet<Key> {
+            objects
+                .claims
+                .iter()
+                .filter(|(side, ..)| *side == Side::Provisioner)
+                .map(|(_, key, _)| key.clone())
+                .collect()
+        };
+        let before = self.render(member, former).objects.as_ref().map(keys).unwrap_or_default();
+        let after = keys(objects);
+        if before != after {
+            self.intent.renames.insert(member.name.clone());
+        }
+        &after - &before
+    }
+
+    fn finish(mut self, placed: BTreeSet<Name>) -> Intent {
+        let Self { blueprint: Blueprint { owner, patches, .. }, context, .. } = self;
+        let ingress = &context.fleet.ingress.namespace;
+        let mut claims = Vec::new();
+        if self.provisioner.keys().any(|key| key.kind == Kind::Certificate && key.namespace == *ingress) {
+            claims.push((
+                Key::cluster_scoped(Kind::Namespace, ingress.clone()),
+                Claim::new(owner, Body::Namespace(Arc::default())),
+            ));
+        }
+        for (key, results) in self.provisioner {
+            for (body, clusters) in results.into_values() {
+                claims.push((key.clone(), Claim { owner: owner.clone(), body, clusters: clusters.into() }));
+            }
+        }
+        self.unit.provisioner = claims.into();
+        for part in self.patches.iter().filter(|(_, matched)| !**matched).filter_map(|(at, _)| patches.get(*at)) {
+            let message = format!("{}.target matches nothing: correct it, or remove the patch", part.field);
+            self.intent.problems.push(Problem::new(Reason::PatchUnmatched, message));
+        }
+        let declarations = self.declarations.into_iter().map(Arc::new).collect();
+        Intent { placed: placed.into(), declarations, unit: self.unit.into(), ..self.intent }
+    }
+}

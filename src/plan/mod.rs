@@ -1,0 +1,44 @@
+//! Turns specs and facts into the objects wanted on each cluster. There is no client, clock or async here.
+//!
+//! Each ManagedNamespace and OptionalService is compiled once for each generation (`blueprint`) and
+//! evaluated for its clusters (`intent`, `render`). The declarations of each namespace are then united
+//! (`namespace`, `grants`). The result is a set of units, each a list of claims: one owner's wish for
+//! one object. A unit whose inputs did not change is reused, so the plan's cost follows the change.
+//!
+//! Claims on one object are combined by [`merge`], which also needs the object's record, because an owner
+//! that is suspended or in doubt keeps what it last put there.
+
+mod accounts;
+mod blueprint;
+mod bookkeeping;
+mod claim;
+mod dependencies;
+mod fleet;
+mod gateway;
+mod grants;
+mod intent;
+mod manifest;
+mod merge;
+mod namespace;
+mod objects;
+mod output;
+mod placement;
+mod planner;
+mod refresh;
+mod render;
+mod want;
+
+pub use accounts::{Account, Accounts};
+pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenTerms, Version};
+pub use fleet::{Endpoint, Fleet, Guards, Kubeconfig, Member, Seat, Standing, StoreServer};
+pub use merge::{Merged, merge};
+pub use output::{Hold, OwnerPlan, Plan, Target, Terms, Unit, UnitId};
+pub use planner::{Inputs, Planner, Source, Spec};
+pub use want::{Content, Want};
+
+use crate::object::{Key, Kind};
+
+/// The ConfigMap on each workload cluster that says whose it is.
+pub fn mark_key() -> Key {
+    Key::new(Kind::ConfigMap, &"kube-system".into(), "chandler")
+}

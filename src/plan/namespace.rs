@@ -1,0 +1,215 @@
+//! The unit of one namespace: the Namespace itself, and the accounts, tokens, stores and ExternalSecrets
+//! that follow from all of its declarations.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use super::{
+    AccountRef, Accounts, Body, Claim, Member, Object, Role, Standing, Terms, Token, TokenTerms, Unit,
+    grants::{self, Grants, Party},
+    intent::Declaration,
+    objects,
+};
+use crate::{
+    api::{Access, Name, Reason},
+    object::{Key, Kind, Owner, Problem, Share},
+};
+
+/// Accounts are the same in every namespace, so one copy serves all: by role, cluster, identity and binding.
+pub type AccountCache = HashMap<(Role, Name, Name, Name), (Arc<Object>, Arc<[Name]>)>;
+
+pub struct Builder<'a> {
+    pub name: &'a Name,
+    pub terms: &'a Terms,
+    pub token_terms: &'a Arc<TokenTerms>,
+    pub accounts: &'a Accounts,
+    pub cache: &'a mut AccountCache,
+}
+
+#[derive(Default)]
+struct Draft {
+    unit: Unit,
+    provisioner: Vec<(Key, Claim)>,
+    /// For each role, the accounts with `Namespace` access, and the owners that give it.
+    shared: BTreeMap<Role, (Vec<Name>, BTreeSet<Owner>)>,
+    stores: BTreeMap<Role, Arc<Object>>,
+    tokens: BTreeMap<Role, Arc<Token>>,
+    copies: BTreeMap<(Name, Option<String>), Arc<Object>>,
+}
+
+impl Builder<'_> {
+    pub fn build(mut self, declarations: &[Arc<Declaration>]) -> Unit {
+        let fleet = &self.terms.fleet;
+        let key = Key::cluster_scoped(Kind::Namespace, self.name.clone());
+        let mut draft = Draft::default();
+        for declaration in declarations {
+            // Labels such as a Pod Security level could lock the operator out of a guarded namespace.
+            let guarded = fleet.guards.get(self.name).is_some();
+            let share =
+                if guarded { Share::default() } else { Share { delete: false, ..(*declaration.share).clone() } };
+            draft.provisioner.push((key.clone(), Claim::new(&declaration.owner, Body::Namespace(share.into()))));
+        }
+        // The provisioner as a member has the Namespace already, and a store there would copy Secrets onto themselves.
+        for member in fleet.members.values().filter(|member| !member.is_provisioner()) {
+            let mut claims = Vec::new();
+            let mut parties = Vec::new();
+            for Declaration { owner, share, store, secrets, .. } in declarations.iter().map(Arc::as_ref) {
+                let Some(secrets) = secrets.get(&member.name) else { continue };
+                claims.push((key.clone(), Claim::new(owner, Body::Namespace(share.clone()))));
+                let frozen = self.terms.freezes(owner, Some(&member.name));
+                parties.push(Party { owner, store, secrets: secrets.as_deref(), frozen });
+            }
+            if !parties.is_empty() && member.standing != Standing::Refused {
+                for role in Role::ALL {
+                    self.supply(&mut draft, &mut claims, member, role, &parties);
+                }
+                draft.unit.place(&member.name, claims);
+            }
+        }
+        for (role, (accounts, owners)) in std::mem::take(&mut draft.shared) {
+            draft.provisioner.extend(self.rbac(role, None, None, &accounts, &owners));
+        }
+        draft.unit.provisioner = draft.provisioner.into();
+        draft.unit
+    }
+
+    /// Adds all that one role means for one cluster, on both sides.
+    fn supply(
+        &mut self,
+        draft: &mut Draft,
+        claims: &mut Vec<(Key, Claim)>,
+        member: &Member,
+        role: Role,
+        parties: &[Party],
+    ) {
+        let fleet = &self.terms.fleet;
+        let users = || parties.iter().filter(|party| party.uses(role));
+        if users().all(|party| !party.store.enabled) {
+            for party in users() {
+                let message =
+                    format!("namespace {} has secrets but no store: set secretStore.enabled to true", self.name);
+                draft.unit.report(party.owner, Problem::new(Reason::InvalidSpec, message));
+            }
+            return;
+        }
+        let default = if *self.name == fleet.ingress.namespace { Access::Declared } else { Access::Namespace };
+        let existing = self.accounts.own(&fleet.name, self.name, &role.account(&member.name));
+        let recorded = existing.and_then(|account| account.record.as_ref()).map(|record| &record.grants);
+        let grants = grants::grants(role, parties, default, recorded);
+        let reach = grants::reach(&grants);
+        let kubeconfigs = fleet.guards.get(self.name);
+
+        if let Some(why) = kubeconfigs.and_then(|kubeconfigs| grants::refusal(role, reach.as_ref(), kubeconfigs)) {
+            for party in users() {
+                let message = format!("namespace {} is guarded on the provisioner, so {why}", self.name);
+                draft.unit.report(party.owner, Problem::new(Reason::StoreRefused, message));
+            }
+            return;
+        }
+        let identity = member.identity().or(existing.and_then(|account| account.cluster_uid.as_ref()));
+        if let Some(identity) = identity.filter(|_| !grants.is_empty()) {
+            self.account(draft, member, role, identity, &grants, reach.as_ref());
+            let token = || Arc::new(Token { account: AccountRef::Own(role), terms: self.token_terms.clone() });
+            let token = Body::Token(draft.tokens.entry(role).or_insert_with(token).clone());
+            let key = Key::new(Kind::Secret, self.name, role.secret());
+            claims.extend(grants.keys().map(|owner| (key.clone(), Claim::new(owner, token.clone()))));
+        } else if identity.is_none() && kubeconfigs.is_none() {
+            self.expect(draft, member, role, parties, default);
+        }
+        self.stores(draft, claims, role, parties);
+    }
+
+    fn account(
+        &mut self,
+        draft: &mut Draft,
+        member: &Member,
+        role: Role,
+        identity: &Name,
+        grants: &Grants,
+        reach: Option<&BTreeSet<Name>>,
+    ) {
+        let name = role.account(&member.name);
+        let owners: BTreeSet<_> = grants.keys().cloned().collect();
+        if !self.is_foreign(&name) {
+            if reach.is_some() {
+                draft.provisioner.extend(self.rbac(
+                    role,
+                    Some(&member.name),
+                    reach,
+                    std::slice::from_ref(&name),
+                    &owners,
+                ));
+            } else {
+                let shared = draft.shared.entry(role).or_default();
+                shared.0.push(name.clone());
+                shared.1.extend(owners);
+            }
+        }
+        let binding = objects::rbac_name(role, reach.map(|_| member.name.as_str()));
+        let (account, clusters) =
+            self.cache.entry((role, member.name.clone(), identity.clone(), binding.clone())).or_insert_with(|| {
+                (Arc::new(objects::account(role, &member.name, identity, binding)), Arc::new([member.name.clone()]))
+            });
+        let key = Key::new(Kind::ServiceAccount, self.name, name);
+        for (owner, grant) in grants {
+            let body = Body::Account(account.clone(), Arc::new(grant.clone()));
+            draft.provisioner.push((key.clone(), Claim { owner: owner.clone(), body, clusters: clusters.clone() }));
+        }
+    }
+
+    /// Binds the account that a cluster will have once it is reached, so that the shared binding is not
+    /// rewritten as each cluster of a new fleet answers.
+    fn expect(&self, draft: &mut Draft, member: &Member, role: Role, parties: &[Party], default: Access) {
+        let thaw = |party: &Party<'_>| member.suspended || self.terms.freezes(party.owner, None);
+        let parties: Vec<_> = parties.iter().map(|party| Party { frozen: thaw(party), ..*party }).collect();
+        let grants = grants::grants(role, &parties, default, None);
+        let name = role.account(&member.name);
+        if grants::reach(&grants).is_none() && !self.is_foreign(&name) {
+            let shared = draft.shared.entry(role).or_default();
+            shared.0.push(name);
+            shared.1.extend(grants.into_keys());
+        }
+    }
+
+    /// Somebody else's account of that name must not be bound.
+    fn is_foreign(&self, account: &str) -> bool {
+        self.accounts.get(self.name, account).is_some_and(|account| !account.applied)
+    }
+
+    fn rbac(
+        &self,
+        role: Role,
+        cluster: Option<&Name>,
+        reach: Option<&BTreeSet<Name>>,
+        accounts: &[Name],
+        owners: &BTreeSet<Owner>,
+    ) -> Vec<(Key, Claim)> {
+        let name = objects::rbac_name(role, cluster.map(Name::as_str));
+        let clusters: Arc<[Name]> = cluster.into_iter().cloned().collect();
+        let mut claims = Vec::new();
+        let binding = objects::binding(&name, self.name, accounts);
+        for (kind, object) in [(Kind::Role, objects::role(role, reach)), (Kind::RoleBinding, binding)] {
+            let (key, body) = (Key::new(kind, self.name, name.clone()), Body::Object(object.into()));
+            let claim = |owner: &Owner| Claim { owner: owner.clone(), body: body.clone(), clusters: clusters.clone() };
+            claims.extend(owners.iter().map(|owner| (key.clone(), claim(owner))));
+        }
+        claims
+    }
+
+    fn stores(&self, draft: &mut Draft, claims: &mut Vec<(Key, Claim)>, role: Role, parties: &[Party]) {
+        let Ok(server) = &self.terms.fleet.server else { return };
+        let store = draft.stores.entry(role).or_insert_with(|| objects::store(role, self.name, server).into());
+        for party in parties.iter().filter(|party| party.uses(role)) {
+            let key = Key::new(Kind::SecretStore, self.name, role.store());
+            claims.push((key, Claim::new(party.owner, Body::Object(store.clone()))));
+            for (name, type_) in party.secrets.filter(|_| role == Role::Reader).into_iter().flatten() {
+                let copy = draft.copies.entry((name.clone(), type_.clone()));
+                let copy = copy.or_insert_with(|| objects::external_secret(name, type_.as_deref()).into());
+                let key = Key::new(Kind::ExternalSecret, self.name, name.clone());
+                claims.push((key, Claim::new(party.owner, Body::Object(copy.clone()))));
+            }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! What the planner produces.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use super::{Claim, Claims, Fleet, Seat};
+use crate::{
+    api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side},
+    object::{Key, Owner, Problem},
+};
+
+/// A place that objects are written to.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Target {
+    Provisioner,
+    Member(Name),
+}
+
+impl Target {
+    pub fn side(&self) -> Side {
+        match self {
+            Self::Provisioner => Side::Provisioner,
+            Self::Member(_) => Side::Workload,
+        }
+    }
+
+    pub fn member(&self) -> Option<&Name> {
+        match self {
+            Self::Provisioner => None,
+            Self::Member(name) => Some(name),
+        }
+    }
+
+    pub fn name(&self) -> Name {
+        self.member().cloned().unwrap_or(Name::new_static(PROVISIONER))
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Plan {
+    /// Grows with every change.
+    pub revision: u64,
+    pub terms: Arc<Terms>,
+    pub units: BTreeMap<UnitId, Arc<Unit>>,
+    pub owners: BTreeMap<Owner, OwnerPlan>,
+}
+
+impl Plan {
+    pub fn fleet(&self) -> &Fleet {
+        &self.terms.fleet
+    }
+
+    /// Every claim on one target, by object.
+    pub fn claims(&self, target: &Target) -> BTreeMap<&Key, Vec<Claim>> {
+        let mut claims: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (key, claim) in self.units.values().filter_map(|unit| unit.claims(target)).flat_map(|claims| claims.iter())
+        {
+            claims.entry(key).or_default().push(claim.clone());
+        }
+        claims
+    }
+}
+
+/// What bears on every object, wanted or not.
+#[derive(Debug, PartialEq)]
+pub struct Terms {
+    pub fleet: Arc<Fleet>,
+    pub holds: BTreeMap<Owner, Hold>,
+}
+
+/// Why an owner's objects stay as they are.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Hold {
+    Suspended,
+    /// What it wants is not known.
+    Doubt,
+    /// What it wants on these clusters is not known: a fact is missing, or a name may be misspelt.
+    Unsure(BTreeSet<Name>),
+}
+
+impl Hold {
+    pub(super) fn new(doubt: bool, suspended: bool, unsure: &BTreeSet<Name>) -> Option<Self> {
+        match (doubt, suspended) {
+            (true, _) => Some(Self::Doubt),
+            (_, true) => Some(Self::Suspended),
+            _ => (!unsure.is_empty()).then(|| Self::Unsure(unsure.clone())),
+        }
+    }
+}
+
+impl Terms {
+    /// Whether `owner` may neither apply nor prune for this cluster, or with `None`, for any.
+    pub fn freezes(&self, owner: &Owner, cluster: Option<&Name>) -> bool {
+        let member = cluster.and_then(|cluster| self.fleet.members.get(cluster));
+        self.fleet.is_frozen()
+            || member.is_some_and(|member| member.is_frozen())
+            || self.holds.get(owner).is_some_and(|hold| match hold {
+                Hold::Suspended | Hold::Doubt => true,
+                Hold::Unsure(clusters) => cluster.is_some_and(|cluster| clusters.contains(cluster)),
+            })
+    }
+}
+
+/// What is known of one owner beside its claims.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OwnerPlan {
+    /// The revision at which its claims last changed. A worker's report on an older one says nothing of it.
+    pub changed_at: u64,
+    pub placed: Arc<BTreeSet<Name>>,
+    pub problems: Vec<Problem>,
+    pub enabled: bool,
+    pub mode: Mode,
+    /// Under mode `Single`, its seat, once that has been filled.
+    pub single: Option<Seat>,
+    pub failover_after: Duration,
+    pub min_ready: Option<u32>,
+    pub depends_on: Vec<Name>,
+    /// It has mode `Primary`, or reads who is primary.
+    pub follows_primary: bool,
+    /// The renamed clusters for which it has provisioner objects whose names would change.
+    pub renames: BTreeSet<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum UnitId {
+    Namespace(Name),
+    Owner(Owner),
+}
+
+/// Claims that are planned, and replaced, together.
+#[derive(Debug, Default, PartialEq)]
+pub struct Unit {
+    pub provisioner: Claims,
+    pub members: BTreeMap<Name, Claims>,
+    pub problems: BTreeMap<Owner, BTreeSet<Problem>>,
+}
+
+impl Unit {
+    pub fn claims(&self, target: &Target) -> Option<&Claims> {
+        match target {
+            Target::Provisioner => Some(&self.provisioner),
+            Target::Member(name) => self.members.get(name),
+        }
+    }
+
+    /// Sets one cluster's claims, sharing the list with the cluster before it if that has the same.
+    pub(super) fn place(&mut self, cluster: &Name, claims: Vec<(Key, Claim)>) {
+        if !claims.is_empty() {
+            let same = self.members.values().next_back().filter(|last| ***last == *claims).cloned();
+            self.members.insert(cluster.clone(), same.unwrap_or_else(|| claims.into()));
+        }
+    }
+
+    pub(super) fn report(&mut self, owner: &Owner, problem: Problem) {
+        let problems = self.problems.entry(owner.clone()).or_default();
+        if problems.len() < MAX_PROBLEMS {
+            problems.insert(problem);
+        }
+    }
+
+    pub(super) fn owners(&self) -> BTreeSet<&Owner> {
+        let lists = self.members.values().chain([&self.provisioner]);
+        lists.flat_map(|claims| claims.iter()).map(|(_, claim)| &claim.owner).collect()
+    }
+}

@@ -1,0 +1,293 @@
+//! Puts the plan together, and remembers its parts so that only what changed is planned again.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+
+use super::{
+    Accounts, Fleet, Hold, OwnerPlan, Plan, Seat, Terms, TokenTerms, Unit, UnitId,
+    blueprint::Blueprint,
+    bookkeeping, dependencies,
+    intent::{self, Context, Declaration, Intent},
+    namespace, placement, refresh,
+};
+use crate::{
+    api::{ClusterSecretRefreshSpec, ManagedNamespaceSpec, Name, OptionalServiceSpec, Reason},
+    object::{Owner, Problem},
+};
+
+/// One custom resource of the Platform.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub owner: Owner,
+    pub created: Option<Timestamp>,
+    /// The planner takes the same allocation for the same spec.
+    pub spec: Arc<Spec>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Spec {
+    Namespace(ManagedNamespaceSpec),
+    Service(OptionalServiceSpec),
+    Refresh(ClusterSecretRefreshSpec),
+    /// It could not be decoded, for this reason.
+    Unreadable(String),
+}
+
+pub struct Inputs<'a> {
+    pub fleet: &'a Arc<Fleet>,
+    pub sources: &'a [Source],
+    /// The seats of `Single` services.
+    pub singles: &'a BTreeMap<Name, Seat>,
+    pub accounts: &'a Accounts,
+}
+
+/// Plans a Platform. The result depends on the inputs alone; what is kept between calls only saves work.
+#[derive(Default)]
+pub struct Planner {
+    last: Option<Arc<Plan>>,
+    evaluated: HashMap<Owner, Evaluated>,
+    namespaces: HashMap<Name, (NamespaceInputs, Arc<Unit>)>,
+    refreshes: HashMap<Owner, Refreshed>,
+    accounts: namespace::AccountCache,
+}
+
+struct Evaluated {
+    spec: Arc<Spec>,
+    single: Option<Seat>,
+    blueprint: Blueprint,
+    intent: Intent,
+}
+
+#[derive(PartialEq)]
+struct NamespaceInputs {
+    declarations: Vec<Same<Declaration>>,
+    holds: Vec<Option<Hold>>,
+    token_terms: Arc<TokenTerms>,
+    accounts: u64,
+}
+
+struct Refreshed {
+    inputs: (Same<Spec>, u64),
+    unit: Arc<Unit>,
+    plan: OwnerPlan,
+    hold: Option<Hold>,
+}
+
+/// Equal when it is the same allocation.
+struct Same<T>(Arc<T>);
+
+impl<T> PartialEq for Same<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// The plan while it is put together.
+#[derive(Default)]
+struct Parts {
+    units: BTreeMap<UnitId, Arc<Unit>>,
+    owners: BTreeMap<Owner, OwnerPlan>,
+    holds: BTreeMap<Owner, Hold>,
+}
+
+impl Planner {
+    /// Returns the last plan itself if nothing changed.
+    pub fn plan(&mut self, inputs: &Inputs) -> Arc<Plan> {
+        let last = self.last.take();
+        let same_fleet = last.as_ref().filter(|last| Arc::ptr_eq(&last.terms.fleet, inputs.fleet));
+        if same_fleet.is_none() {
+            (self.namespaces, self.refreshes, self.accounts) = Default::default();
+        }
+        let mut sources: Vec<_> = inputs.sources.iter().collect();
+        sources.sort_by_key(|source| (source.created, &source.owner));
+
+        let mut parts = Parts::default();
+        let own = UnitId::Owner(Owner::Platform(inputs.fleet.name.clone()));
+        let kept = same_fleet.and_then(|last| last.units.get(&own)).cloned();
+        parts.units.insert(own, kept.unwrap_or_else(|| bookkeeping::unit(inputs.fleet).into()));
+        self.evaluate(inputs, &sources, same_fleet.is_some());
+        self.add_owners(&sources, &mut parts);
+        let token_terms = self.add_refreshes(inputs, &sources, &mut parts);
+
+        let terms = match same_fleet.filter(|last| last.terms.holds == parts.holds) {
+            Some(last) => last.terms.clone(),
+            None => Arc::new(Terms { fleet: inputs.fleet.clone(), holds: std::mem::take(&mut parts.holds) }),
+        };
+        self.add_namespaces(inputs, &terms, &token_terms, &mut parts);
+        self.last.insert(succeed(last, terms, parts)).clone()
+    }
+
+    fn evaluate(&mut self, inputs: &Inputs, sources: &[&Source], same_fleet: bool) {
+        let context = Context::new(inputs.fleet);
+        let mut before = std::mem::take(&mut self.evaluated);
+        for Source { owner, spec, .. } in sources.iter().filter(|source| !matches!(source.owner, Owner::Refresh(_))) {
+            let single = inputs.singles.get(owner.name()).filter(|_| matches!(owner, Owner::Service(_))).cloned();
+            let blueprint = match (before.remove(owner).filter(|it| Arc::ptr_eq(&it.spec, spec)), &**spec) {
+                (Some(evaluated), _) if same_fleet && evaluated.single == single => {
+                    self.evaluated.insert(owner.clone(), evaluated);
+                    continue;
+                }
+                (Some(evaluated), _) => evaluated.blueprint,
+                (None, Spec::Namespace(spec)) => Blueprint::of_namespace(owner, spec),
+                (None, Spec::Service(spec)) => Blueprint::of_service(owner, spec),
+                (None, Spec::Unreadable(error)) => {
+                    Blueprint::unreadable(owner, error, inputs.accounts.granted_by(owner))
+                }
+                (None, Spec::Refresh(_)) => continue,
+            };
+            let intent = intent::evaluate(&blueprint, single.as_ref(), &context);
+            self.evaluated.insert(owner.clone(), Evaluated { spec: spec.clone(), single, blueprint, intent });
+        }
+    }
+
+    fn add_owners(&self, sources: &[&Source], parts: &mut Parts) {
+        let all =
+            sources.iter().filter_map(|source| self.evaluated.get(&source.owner)).map(|it| (&it.blueprint, &it.intent));
+        let is_service = |blueprint: &Blueprint| matches!(blueprint.owner, Owner::Service(_));
+        let stalled = dependencies::stalled(&all.clone().filter(|(it, _)| is_service(it)).collect::<Vec<_>>());
+        for (blueprint, intent) in all {
+            let owner = &blueprint.owner;
+            let stall = stalled.get(owner.name()).filter(|_| is_service(blueprint));
+            let hold = Hold::new(intent.doubt || stall.is_some(), blueprint.suspended, &intent.unsure);
+            let plan = OwnerPlan {
+                changed_at: 0,
+                placed: intent.placed.clone(),
+                problems: intent.problems.iter().chain(stall).cloned().collect(),
+                enabled: blueprint.enabled,
+                mode: blueprint.mode,
+                single: self.evaluated.get(owner).and_then(|evaluated| evaluated.single.clone()),
+                failover_after: blueprint.failover_after,
+                min_ready: blueprint.min_ready,
+                depends_on: blueprint.depends_on.clone(),
+                follows_primary: blueprint.follows_primary(),
+                renames: intent.renames.clone(),
+            };
+            parts.add(owner, intent.unit.clone(), plan, hold);
+        }
+    }
+
+    /// Returns the terms of the `eso-*` tokens. Their lengths of time come from the Platform, so that
+    /// they do not wait for its own refresh to be written.
+    fn add_refreshes(&mut self, inputs: &Inputs, sources: &[&Source], parts: &mut Parts) -> Arc<TokenTerms> {
+        let fleet = inputs.fleet;
+        let mut own = TokenTerms {
+            refresh: fleet.name.clone(),
+            created: None,
+            ttl: fleet.tokens.ttl.get(),
+            refresh_interval: fleet.tokens.refresh_interval.get(),
+            audiences: Vec::new(),
+            suspended: false,
+        };
+        let mut before = std::mem::take(&mut self.refreshes);
+        for source in sources.iter().filter(|source| matches!(source.owner, Owner::Refresh(_))) {
+            let is_own = *source.owner.name() == fleet.name;
+            if let (true, Spec::Refresh(spec)) = (is_own, &*source.spec) {
+                (own.audiences, own.suspended) = (spec.audiences.clone(), spec.suspend);
+            }
+            let key = (Same(source.spec.clone()), if is_own { 0 } else { inputs.accounts.revision() });
+            let kept = before.remove(&source.owner).filter(|refreshed| refreshed.inputs == key);
+            let refreshed = kept.unwrap_or_else(|| Refreshed::new(key, source, inputs, is_own));
+            parts.add(&source.owner, refreshed.unit.clone(), refreshed.plan.clone(), refreshed.hold.clone());
+            self.refreshes.insert(source.owner.clone(), refreshed);
+        }
+        own.into()
+    }
+
+    fn add_namespaces(&mut self, inputs: &Inputs, terms: &Terms, token_terms: &Arc<TokenTerms>, parts: &mut Parts) {
+        let mut declared: BTreeMap<&Name, Vec<Arc<Declaration>>> = BTreeMap::new();
+        let evaluated = parts.owners.keys().filter_map(|owner| self.evaluated.get(owner));
+        for declaration in evaluated.flat_map(|evaluated| &evaluated.intent.declarations) {
+            declared.entry(&declaration.namespace).or_default().push(declaration.clone());
+        }
+        let fleet = inputs.fleet;
+        let any_suspended = fleet.is_frozen() || fleet.members.values().any(|member| member.suspended);
+        let mut before = std::mem::take(&mut self.namespaces);
+        for (name, declarations) in declared {
+            let holds: Vec<_> = declarations.iter().map(|it| terms.holds.get(&it.owner).cloned()).collect();
+            let key = NamespaceInputs {
+                declarations: declarations.iter().cloned().map(Same).collect(),
+                accounts: inputs.accounts.revision_of(name, any_suspended || holds.iter().any(Option::is_some)),
+                token_terms: token_terms.clone(),
+                holds,
+            };
+            let unit =
+                before.remove(name).filter(|(inputs, _)| *inputs == key).map(|(_, unit)| unit).unwrap_or_else(|| {
+                    let cache = &mut self.accounts;
+                    namespace::Builder { name, terms, token_terms, accounts: inputs.accounts, cache }
+                        .build(&declarations)
+                        .into()
+                });
+            parts.units.insert(UnitId::Namespace(name.clone()), unit.clone());
+            self.namespaces.insert(name.clone(), (key, unit));
+        }
+    }
+}
+
+impl Refreshed {
+    fn new(key: (Same<Spec>, u64), source: &Source, inputs: &Inputs, is_own: bool) -> Self {
+        let mut plan = OwnerPlan { enabled: true, ..OwnerPlan::default() };
+        let Spec::Refresh(spec) = &*source.spec else {
+            if let Spec::Unreadable(error) = &*source.spec {
+                plan.problems.push(Problem::new(Reason::InvalidSpec, error));
+            }
+            return Self { inputs: key, unit: Arc::default(), plan, hold: Some(Hold::Doubt) };
+        };
+        let (placed, problems) = placement::place(&spec.placement, inputs.fleet);
+        let terms = Arc::new(TokenTerms {
+            refresh: source.owner.name().clone(),
+            created: source.created,
+            ttl: spec.token_ttl.get(),
+            refresh_interval: spec.refresh_interval.get(),
+            audiences: spec.audiences.clone(),
+            suspended: spec.suspend,
+        });
+        // The tokens of the Platform's own refresh are planned with their namespaces.
+        let (unit, doubt) = match is_own {
+            true => Default::default(),
+            false => refresh::unit(&spec.service_account_selector, &terms, &placed, inputs.fleet, inputs.accounts),
+        };
+        let unsure = placement::maybe_meant(&placed, &problems, inputs.fleet);
+        (plan.placed, plan.problems) = (placed.into(), problems);
+        let hold = Hold::new(doubt, spec.suspend, &unsure);
+        Self { inputs: key, unit: unit.into(), plan, hold }
+    }
+}
+
+impl Parts {
+    fn add(&mut self, owner: &Owner, unit: Arc<Unit>, plan: OwnerPlan, hold: Option<Hold>) {
+        self.units.insert(UnitId::Owner(owner.clone()), unit);
+        self.owners.insert(owner.clone(), plan);
+        self.holds.extend(hold.map(|hold| (owner.clone(), hold)));
+    }
+}
+
+/// Numbers the new plan, and notes whose claims it changes.
+fn succeed(last: Option<Arc<Plan>>, terms: Arc<Terms>, parts: Parts) -> Arc<Plan> {
+    let Parts { units, mut owners, .. } = parts;
+    for (owner, problems) in units.values().flat_map(|unit| &unit.problems) {
+        if let Some(plan) = owners.get_mut(owner) {
+            plan.problems.extend(problems.iter().cloned());
+        }
+    }
+    let revision = last.as_ref().map_or(1, |last| last.revision + 1);
+    let Some(last) = last.filter(|last| Arc::ptr_eq(&last.terms, &terms)) else {
+        owners.values_mut().for_each(|plan| plan.changed_at = revision);
+        return Arc::new(Plan { revision, terms, units, owners });
+    };
+    let differing =
+        |these: &'_ BTreeMap<UnitId, Arc<Unit>>, those: &'_ BTreeMap<UnitId, Arc<Unit>>| -> Vec<Arc<Unit>> {
+            let is_kept = |id, unit| those.get(id).is_some_and(|other| Arc::ptr_eq(other, unit) || other == unit);
+            these.iter().filter(|(id, unit)| !is_kept(id, unit)).map(|(_, unit)| unit.clone()).collect()
+        };
+    let changed = [differing(&units, &last.units), differing(&last.units, &units)].concat();
+    let touched: BTreeSet<_> = changed.iter().flat_map(|unit| unit.owners()).collect();
+    for (owner, plan) in &mut owners {
+        let before = last.owners.get(owner).filter(|before| !touched.contains(owner) && before.placed == plan.placed);
+        plan.changed_at = before.map_or(revision, |before| before.changed_at);
+    }
+    if changed.is_empty() && owners == last.owners { last } else { Arc::new(Plan { revision, terms, units, owners }) }
+}

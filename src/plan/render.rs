@@ -1,0 +1,215 @@
+//! Evaluates a blueprint for one cluster.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    Body, Fleet,
+    blueprint::{Blueprint, NamespacePart, PatchPart},
+    gateway::{self, Listener},
+    intent::Secrets,
+    manifest::Manifest,
+    mark_key,
+};
+use crate::{
+    api::{Cert, GROUP, PatchTarget, Reason, SecretEntry, Server, Side, is_dns_subdomain},
+    expr::{self, ExprError, Predicate, Scope, Template},
+    object::{Class, Key, Kind, Problem, Seats},
+};
+
+/// Why a blueprint could not be evaluated.
+#[derive(Clone)]
+pub struct Fault {
+    pub problem: Problem,
+    /// The key that an expression did not find.
+    pub missing_key: Option<String>,
+}
+
+impl From<Problem> for Fault {
+    fn from(problem: Problem) -> Self {
+        Self { problem, missing_key: None }
+    }
+}
+
+impl From<ExprError> for Fault {
+    fn from(error: ExprError) -> Self {
+        Self { problem: Problem::new(Reason::InvalidExpression, error.to_string()), missing_key: error.missing_key }
+    }
+}
+
+/// What a blueprint comes to on one cluster.
+pub struct Rendered {
+    /// For each of the blueprint's namespaces, and then for the ingress namespace if it has servers.
+    /// These stand apart from the rest, so that a bad manifest does not hold up a revocation.
+    pub secrets: Vec<Result<Arc<Secrets>, Fault>>,
+    pub objects: Result<Objects, Fault>,
+}
+
+#[derive(Default)]
+pub struct Objects {
+    pub claims: Vec<(Side, Key, Body)>,
+    pub listeners: BTreeSet<Listener>,
+    /// For each patch whose `when` held, its position and whether it matched anything.
+    pub patches: Vec<(usize, bool)>,
+}
+
+pub struct Renderer<'a> {
+    pub blueprint: &'a Blueprint,
+    pub fleet: &'a Fleet,
+    pub scope: &'a Scope<'a>,
+    /// The cluster gets what moves: the resources and the Gateway.
+    pub active: bool,
+    pub seats: Seats,
+}
+
+impl Renderer<'_> {
+    pub fn render(&self) -> Rendered {
+        let mut secrets: Vec<_> = self.blueprint.namespaces.iter().map(|part| self.secrets(part)).collect();
+        let servers = self.blueprint.has_servers.then(|| self.servers());
+        if let Some(servers) = &servers {
+            let tls = |server: &Server| (server.credential_name.as_str().into(), Some("kubernetes.io/tls".to_owned()));
+            secrets.push(
+                servers.as_ref().map(|(servers, _)| Arc::new(servers.iter().map(tls).collect())).map_err(Fault::clone),
+            );
+        }
+        let objects = match &self.blueprint.error {
+            Some(error) => Err(error.clone().into()),
+            None => servers.transpose().and_then(|servers| self.objects(servers)),
+        };
+        Rendered { secrets, objects }
+    }
+
+    fn secrets(&self, part: &NamespacePart) -> Result<Arc<Secrets>, Fault> {
+        let entries: Vec<SecretEntry> = self.typed(part.secrets.as_ref(), &part.field)?;
+        let mut secrets = Secrets::new();
+        for (at, SecretEntry { name, type_ }) in entries.into_iter().enumerate() {
+            let cause = if !is_dns_subdomain(&name) {
+                "is not a Secret's name: use lower-case DNS labels"
+            } else if super::Role::ALL.iter().any(|role| role.secret() == name) {
+                "is the Secret that holds the store's own token: choose another name"
+            } else if secrets.insert(name.clone(), type_.clone()).is_some_and(|before| before != type_) {
+                "is listed twice with different types: remove one"
+            } else {
+                continue;
+            };
+            return Err(
+                Problem::new(Reason::InvalidSpec, format!("{}[{at}].name: {name:?} {cause}", part.field)).into()
+            );
+        }
+        Ok(secrets.into())
+    }
+
+    fn servers(&self) -> Result<(Vec<Server>, BTreeSet<Listener>), Fault> {
+        let servers: Vec<Server> = self.typed(self.blueprint.servers.as_ref(), "spec.servers")?;
+        let listeners = gateway::listeners(&servers, &self.fleet.ingress)?;
+        Ok((servers, listeners))
+    }
+
+    fn objects(&self, servers: Option<(Vec<Server>, BTreeSet<Listener>)>) -> Result<Objects, Fault> {
+        let mut objects = Objects::default();
+        let mut manifests = Vec::new();
+        if let Some(template) = &self.blueprint.certs {
+            let certs: Vec<Cert> = self.typed(Some(template), "spec.certs")?;
+            for (at, cert) in certs.iter().enumerate() {
+                manifests.push((Side::Provisioner, gateway::certificate(at, cert, &self.fleet.ingress)?));
+            }
+        }
+        if let Some((servers, listeners)) = servers.filter(|_| self.active) {
+            objects.listeners = listeners;
+            manifests
+                .push((Side::Workload, gateway::gateway(self.blueprint.owner.name(), &servers, &self.fleet.ingress)));
+        }
+        for part in self.blueprint.resources.iter().filter(|part| self.active || part.home.is_some()) {
+            if self.holds(part.when.as_ref())? {
+                let mut manifest = Manifest::new(&part.field, part.manifest.render(self.scope)?, Class::Resource);
+                manifest.wait = part.wait;
+                if let Some(home) = &part.home {
+                    manifest.default_namespace(home);
+                }
+                manifests.push((part.side, manifest));
+            }
+        }
+        for (at, part) in self.blueprint.patches.iter().enumerate() {
+            if self.holds(part.when.as_ref())? {
+                let matched = self.patch(part, manifests.iter_mut().map(|(_, manifest)| manifest))?;
+                // A standby lacks what most patches are for.
+                objects.patches.extend((matched || self.active).then_some((at, matched)));
+            }
+        }
+        for (side, manifest) in manifests {
+            let field = manifest.field.clone();
+            let seats = if manifest.class == Class::Resource { self.seats } else { Seats::default() };
+            let (key, body) = manifest.claim(seats)?;
+            if let Some((reason, cause)) = self.refusal(side, &key) {
+                return Err(Problem::new(reason, format!("{field}: {key} {cause}")).into());
+            }
+            objects.claims.push((side, key, body));
+        }
+        Ok(objects)
+    }
+
+    fn patch<'m>(&self, part: &PatchPart, manifests: impl Iterator<Item = &'m mut Manifest>) -> Result<bool, Fault> {
+        let target: PatchTarget = self.typed(Some(&part.target), &format!("{}.target", part.field))?;
+        let mut matching = manifests.filter(|manifest| selects(&target, manifest)).peekable();
+        if matching.peek().is_none() {
+            return Ok(false);
+        }
+        let patch = part.patch.render(self.scope)?;
+        for manifest in matching {
+            expr::patch::apply(&mut manifest.value, &patch).map_err(|error| {
+                let message = format!("{}.patch does not apply to {}: {error}", part.field, manifest.field);
+                Problem::new(Reason::PatchFailed, message)
+            })?;
+        }
+        Ok(true)
+    }
+
+    fn refusal(&self, side: Side, key: &Key) -> Option<(Reason, &'static str)> {
+        let grants_access = matches!(key.kind, Kind::Role | Kind::RoleBinding);
+        match side {
+            Side::Workload if *key == mark_key() => {
+                Some((Reason::InvalidSpec, "is the cluster's mark: choose another name"))
+            }
+            Side::Provisioner if key.kind.group() == GROUP => {
+                Some((Reason::InvalidSpec, "is one of Chandler's own kinds: apply it directly instead"))
+            }
+            Side::Provisioner if grants_access && self.fleet.guards.get(&key.namespace).is_some() => {
+                Some((Reason::StoreRefused, "would grant access in a guarded namespace: remove it"))
+            }
+            _ => None,
+        }
+    }
+
+    fn holds(&self, when: Option<&Predicate>) -> Result<bool, ExprError> {
+        when.map_or(Ok(true), |when| when.holds(self.scope))
+    }
+
+    /// Renders a part of the spec back into its own type. A part without a template did not compile.
+    fn typed<T: DeserializeOwned>(&self, template: Option<&Template>, field: &str) -> Result<T, Fault> {
+        let Some(template) = template else {
+            let unknown = || Problem::new(Reason::InvalidSpec, format!("{field}: cannot be read"));
+            return Err(self.blueprint.error.clone().unwrap_or_else(unknown).into());
+        };
+        serde_path_to_error::deserialize(template.render(self.scope)?).map_err(|error| {
+            let path = error.path().to_string();
+            let dot = if path.starts_with('[') { "" } else { "." };
+            let message = format!("{field}{dot}{path}: {}: wrap the expression in string()", error.inner());
+            Problem::new(Reason::InvalidExpression, message).into()
+        })
+    }
+}
+
+fn selects(target: &PatchTarget, manifest: &Manifest) -> bool {
+    let (group, version) = manifest.api();
+    let text = |pointer| manifest.value.pointer(pointer).and_then(|value| value.as_str()).unwrap_or_default();
+    [
+        (&target.group, group),
+        (&target.version, version),
+        (&target.kind, text("/kind")),
+        (&target.name, text("/metadata/name")),
+        (&target.namespace, text("/metadata/namespace")),
+    ]
+    .into_iter()
+    .all(|(wanted, actual)| wanted.as_ref().is_none_or(|wanted| wanted == actual))
+}

@@ -1,0 +1,160 @@
+//! From what is wrong to conditions. Every kind's conditions are made here, by the same rules.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+
+use super::Stored;
+use crate::{
+    api::{MAX_PROBLEMS, Name, ProblemEntry, Reason, Summary},
+    apply::Tally,
+    object::Problem,
+};
+
+#[derive(Default)]
+pub struct Assessment {
+    pub(super) ready: u32,
+    pub(super) total: u32,
+    pub(super) is_ready: bool,
+    /// Why it is ready, where that is not simply `Reconciled`.
+    pub(super) remark: Option<Problem>,
+    pub(super) problems: BTreeSet<Problem>,
+    /// A worker has not reported on the current plan, so this may be about to change.
+    pub(super) unheard: bool,
+    /// `None` for a kind without the condition `SecretsSynced`.
+    pub(super) sync: Option<Sync>,
+}
+
+#[derive(Default)]
+pub(super) struct Sync {
+    pub some: bool,
+    pub silent: bool,
+    pub failure: Option<Problem>,
+}
+
+/// How soon a changed status is worth a write.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pace {
+    Now,
+    /// It will probably be overtaken in a moment.
+    Soon,
+    /// It only says that a worker has not reported yet, as after a restart.
+    Eventually,
+}
+
+impl Assessment {
+    /// For an object that nothing can be done for.
+    pub fn hopeless(problem: Problem) -> Self {
+        Self { problems: [problem].into(), ..Self::default() }
+    }
+
+    pub(super) fn syncing() -> Self {
+        Self { sync: Some(Sync::default()), ..Self::default() }
+    }
+
+    pub(super) fn report(&mut self, problem: Problem) {
+        self.problems.insert(problem);
+        if self.problems.len() > MAX_PROBLEMS {
+            self.problems.pop_last();
+        }
+    }
+
+    /// Adds one tally's problems, and returns whether it is ready.
+    pub(super) fn add(&mut self, tally: &Tally, cluster: &Name) -> bool {
+        for problem in &tally.problems {
+            self.report(problem.clone().on(cluster));
+        }
+        self.add_sync(tally, cluster);
+        !tally.unready
+    }
+
+    pub(super) fn add_sync(&mut self, tally: &Tally, cluster: &Name) {
+        if let Some(sync) = &mut self.sync {
+            sync.some |= tally.synced;
+            sync.silent |= tally.silent;
+            if sync.failure.is_none() {
+                sync.failure = tally.unsynced.as_ref().map(|problem| (**problem).clone().on(cluster));
+            }
+        }
+    }
+
+    /// What a cluster that cannot be asked has to sync is not known.
+    pub(super) fn add_silence(&mut self) {
+        self.sync.iter_mut().for_each(|sync| sync.silent = true);
+    }
+
+    pub fn finish(self, stored: Stored) -> (Summary, Pace) {
+        let before = stored.status.map(super::Status::summary);
+        let counts = format!("{} of {} clusters are ready", self.ready, self.total);
+        let first = self.problems.first();
+        let (reason, message) = match (self.is_ready, first, &self.remark) {
+            (true, _, Some(remark)) => (remark.reason, remark.to_string()),
+            (true, Some(problem), _) if problem.reason == Reason::PatchUnmatched => {
+                (problem.reason, problem.to_string())
+            }
+            (true, ..) => (Reason::Reconciled, counts),
+            (false, Some(problem), _) if problem.reason != Reason::PatchUnmatched => {
+                (problem.reason, problem.to_string())
+            }
+            (false, ..) => (Reason::Progressing, counts),
+        };
+        let stalled = !self.is_ready && reason.stalls();
+        let reconciling = !self.is_ready && !stalled && reason != Reason::Suspended;
+        let condition = |type_: &str, status: Option<bool>, reason: Reason, message: &str| {
+            let status = status.map_or("Unknown", |status| if status { "True" } else { "False" });
+            let unchanged = before.and_then(|before| before.condition(type_)).filter(|before| before.status == status);
+            let now = || Time(jiff::Timestamp::from_second(stored.now.as_second()).unwrap_or(stored.now));
+            Condition {
+                type_: type_.to_owned(),
+                status: status.to_owned(),
+                reason: reason.to_string(),
+                message: message.to_owned(),
+                observed_generation: Some(stored.generation),
+                last_transition_time: unchanged.map_or_else(now, |before| before.last_transition_time.clone()),
+            }
+        };
+        let mut conditions = vec![
+            condition("Ready", Some(self.is_ready), reason, &message),
+            condition("Reconciling", Some(reconciling), reason, if reconciling { &message } else { "" }),
+            condition("Stalled", Some(stalled), reason, if stalled { &message } else { "" }),
+        ];
+        conditions.extend(self.sync.map(|sync| {
+            let (status, reason, message) = sync.verdict();
+            condition("SecretsSynced", status, reason, &message)
+        }));
+        let is_new = before.is_none_or(|before| before.observed_generation != stored.generation);
+        let pace = match (self.unheard && !is_new, self.is_ready || (stalled && !self.unheard)) {
+            (true, _) => Pace::Eventually,
+            (false, true) => Pace::Now,
+            (false, false) => Pace::Soon,
+        };
+        let entry =
+            |Problem { reason, cluster, message }| ProblemEntry { cluster, reason: reason.to_string(), message };
+        let summary = Summary {
+            observed_generation: stored.generation,
+            conditions,
+            ready_clusters: self.ready,
+            total_clusters: self.total,
+            clusters: format!("{}/{}", self.ready, self.total),
+            problems: self.problems.into_iter().map(entry).collect(),
+        };
+        (summary, pace)
+    }
+}
+
+impl Sync {
+    fn verdict(self) -> (Option<bool>, Reason, String) {
+        match self {
+            Self { failure: Some(problem), .. } => (Some(false), problem.reason, problem.to_string()),
+            Self { silent: true, .. } => {
+                (None, Reason::AwaitingSync, "a store, ExternalSecret or Certificate has no status yet".to_owned())
+            }
+            Self { some: true, .. } => (
+                Some(true),
+                Reason::Synced,
+                "every store, ExternalSecret and Certificate is reported to work".to_owned(),
+            ),
+            Self { .. } => (Some(true), Reason::NothingToSync, "there is no store or Certificate".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Turns the plan and the workers' reports into statuses. Pure.
+
+mod assessment;
+mod clusters;
+mod owners;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub use assessment::{Assessment, Pace};
+
+use crate::{
+    api::{ClusterStatus, Name, PlatformStatus, RefreshStatus, ServiceStatus, Summary},
+    apply::Work,
+    ledger::{Findings, Ledger, Link, Reports},
+    object::Problem,
+    plan::Plan,
+};
+
+/// The status of an object of any kind.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Status {
+    Platform(PlatformStatus),
+    Cluster(ClusterStatus),
+    Namespace(Summary),
+    Service(ServiceStatus),
+    Refresh(RefreshStatus),
+}
+
+impl Status {
+    pub fn summary(&self) -> &Summary {
+        match self {
+            Self::Platform(PlatformStatus { summary, .. })
+            | Self::Cluster(ClusterStatus { summary, .. })
+            | Self::Namespace(summary)
+            | Self::Service(ServiceStatus { summary, .. })
+            | Self::Refresh(RefreshStatus { summary, .. }) => summary,
+        }
+    }
+}
+
+/// The object that a status is for, as it is stored.
+#[derive(Clone, Copy)]
+pub struct Stored<'a> {
+    pub generation: i64,
+    pub status: Option<&'a Status>,
+    pub now: Timestamp,
+}
+
+/// All that is known of one Platform at one moment.
+pub struct View<'a> {
+    pub plan: &'a Plan,
+    pub reports: &'a Reports,
+    pub ledger: &'a Ledger,
+    pub findings: &'a Findings,
+}
+
+/// What can be said of one cluster.
+enum Word<'a> {
+    Reported(&'a Work),
+    /// It is served, but has not reported on this revision.
+    Behind,
+    Connecting,
+    Unserved(Problem),
+}
+
+impl View<'_> {
+    fn word(&self, cluster: &Name, revision: u64) -> Word<'_> {
+        let report = self.reports.of(cluster);
+        match (&report.link, self.findings.refused.get(cluster)) {
+            (_, Some(problem)) => Word::Unserved(problem.clone()),
+            (Link::Down { problem, .. }, _) => Word::Unserved(problem.clone().on(cluster)),
+            (Link::Connecting, _) => Word::Connecting,
+            (Link::Up(_), _) => report.work_at(revision).map_or(Word::Behind, Word::Reported),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! The pause between attempts to reach a server.
+
+use std::time::Duration;
+
+const FIRST: Duration = Duration::from_millis(200);
+/// A server that comes back is noticed within this time.
+const LONGEST: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Backoff {
+    failures: u32,
+}
+
+impl Backoff {
+    /// Counts a failure. The pause is a little short at random, so that many clients do not return together.
+    pub fn pause(&mut self) -> Duration {
+        let pause = FIRST.saturating_mul(1 << self.failures.min(16)).min(LONGEST);
+        self.failures = self.failures.saturating_add(1);
+        pause.mul_f64(1.0 - fastrand::f64() / 4.0)
+    }
+
+    pub fn failures(&self) -> u32 {
+        self.failures
+    }
+
+    pub fn reset(&mut self) {
+        self.failures = 0;
+    }
+}

@@ -1,0 +1,13 @@
+//! Reading from API servers: which kinds they serve, and watches that outlive faults.
+
+mod backoff;
+mod discovery;
+mod document;
+mod signals;
+mod stream;
+
+pub use backoff::Backoff;
+pub use discovery::{Served, discover, metadata_suffices};
+pub use document::Document;
+pub use signals::{Signals, Versions};
+pub use stream::{Event, Watch};

@@ -1,0 +1,6 @@
+//! Chandler's behaviour, tested against real API servers with the operator on the chart's own RBAC.
+//! There is a file for each behaviour and one binary for all, because linking is slow.
+
+mod support;
+
+mod supply;

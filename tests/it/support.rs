@@ -1,0 +1,186 @@
+//! What the tests share: a running fleet, builders for the kinds, and waits on status.
+
+use std::{ops::Deref, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+use testbed::{Client, Cluster, Fleet, Lease, Manifests, Operator, Request, eventually};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_chandler");
+
+/// A fleet with its kubeconfigs stored and the operator running.
+pub struct Bench {
+    pub operator: Operator,
+    fleet: Lease,
+}
+
+impl Deref for Bench {
+    type Target = Fleet;
+
+    fn deref(&self) -> &Fleet {
+        &self.fleet
+    }
+}
+
+impl Bench {
+    /// No Platform yet.
+    pub async fn empty() -> Self {
+        Self::on(Fleet::lease().await).await
+    }
+
+    /// For a fleet that the test has prepared.
+    pub async fn on(fleet: Lease) -> Self {
+        fleet.store_kubeconfigs().await;
+        Self { operator: fleet.operator(BINARY).start().await, fleet }
+    }
+
+    /// With the scenarios' Platform, `acme`, ready.
+    pub async fn start() -> Self {
+        let bench = Self::empty().await;
+        bench.provisioner.apply(platform(&bench)).await;
+        ready(&bench, "Platform", "acme").await;
+        bench
+    }
+
+    /// With the scenarios' namespaces too: `monitoring` everywhere, and `payments` on core1 and core2.
+    pub async fn supplied() -> Self {
+        let bench = Self::start().await;
+        bench.provisioner.apply(scenario("namespaces")).await;
+        ready(&bench, "ManagedNamespace", "monitoring").await;
+        ready(&bench, "ManagedNamespace", "payments").await;
+        bench
+    }
+
+    /// Merges `spec` into the spec of one of Chandler's kinds.
+    pub async fn edit(&self, kind: &str, name: &str, spec: Value) {
+        self.provisioner.patch(kind, "", name, json!({ "spec": spec })).await;
+    }
+}
+
+/// The documents of a file in `tests/scenarios`, as a list.
+pub fn scenario(name: &str) -> Value {
+    let path = format!("{}/tests/scenarios/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}")).objects().into()
+}
+
+/// The scenarios' Platform, pointing at this fleet's provisioner.
+pub fn platform(fleet: &Fleet) -> Value {
+    let mut platform = scenario("platform")[0].take();
+    platform["spec"]["provisioner"]["url"] = fleet.provisioner.url().into();
+    platform
+}
+
+/// An object of one of Chandler's kinds that belongs to `acme`, unless `spec` says otherwise.
+pub fn object(kind: &str, name: &str, mut spec: Value) -> Value {
+    if spec["platform"].is_null() {
+        spec["platform"] = "acme".into();
+    }
+    json!({ "apiVersion": "chandler.dev/v1alpha1", "kind": kind, "metadata": { "name": name }, "spec": spec })
+}
+
+/// The condition of this type, if it is of the object's current generation. It also checks the rules that
+/// every status keeps.
+pub fn condition<'a>(object: &'a Value, type_: &str) -> Result<&'a Value> {
+    let status = &object["status"];
+    let find = |type_: &str| status["conditions"].as_array()?.iter().find(|it| it["type"] == type_);
+    let found = find(type_).with_context(|| format!("no condition {type_} in {status}"))?;
+    let holding = ["Ready", "Reconciling", "Stalled"].map(|type_| find(type_).expect("a kstatus condition is missing"));
+    assert!(holding.iter().filter(|it| it["status"] == "True").count() <= 1, "conditions contradict: {status}");
+    assert!(holding.iter().all(|it| it["observedGeneration"] == status["observedGeneration"]), "{status}");
+    assert!(status["problems"].as_array().is_none_or(|problems| problems.len() <= 20), "{status}");
+    ensure!(found["observedGeneration"] == object["metadata"]["generation"], "an older generation: {status}");
+    Ok(found)
+}
+
+/// Waits until a condition has this status and, if one is given, this reason. Returns the object.
+pub async fn wait_for(fleet: &Fleet, kind: &str, name: &str, type_: &str, status: &str, reason: Option<&str>) -> Value {
+    eventually(&format!("{kind}/{name} has {type_}={status} {}", reason.unwrap_or_default()), async || {
+        let object = fleet.provisioner.try_get(kind, "", name).await?;
+        let found = condition(&object, type_)?;
+        ensure!(found["status"] == status && reason.is_none_or(|it| found["reason"] == it), "{}", object["status"]);
+        Ok(object)
+    })
+    .await
+}
+
+pub async fn ready(fleet: &Fleet, kind: &str, name: &str) -> Value {
+    wait_for(fleet, kind, name, "Ready", "True", None).await
+}
+
+/// Waits until the object is not ready for this reason, and returns the message.
+pub async fn unready(fleet: &Fleet, kind: &str, name: &str, reason: &str) -> String {
+    let object = wait_for(fleet, kind, name, "Ready", "False", Some(reason)).await;
+    condition(&object, "Ready").unwrap()["message"].as_str().unwrap().to_owned()
+}
+
+#[track_caller]
+pub fn assert_mentions(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "{word:?} is not in {text:?}");
+    }
+}
+
+/// Waits until the object exists, and returns it.
+pub async fn present(cluster: &Cluster, kind: &str, namespace: &str, name: &str) -> Value {
+    let what = format!("{} has {kind}/{namespace}/{name}", cluster.name);
+    eventually(&what, async || cluster.try_get(kind, namespace, name).await).await
+}
+
+/// Waits until the object is gone or being deleted.
+pub async fn absent(cluster: &Cluster, kind: &str, namespace: &str, name: &str) {
+    let what = format!("{} has no {kind}/{namespace}/{name}", cluster.name);
+    eventually(&what, async || !exists(cluster, kind, namespace, name).await).await;
+}
+
+/// Whether the object is there, and not being deleted.
+pub async fn exists(cluster: &Cluster, kind: &str, namespace: &str, name: &str) -> bool {
+    cluster.get(kind, namespace, name).await.is_some_and(|object| object["metadata"]["deletionTimestamp"].is_null())
+}
+
+/// A client made from nothing but a cluster's SecretStore and the Secret that it names, as ESO makes one.
+pub async fn store_client(cluster: &Cluster, namespace: &str, store: &str) -> Client {
+    let store = present(cluster, "SecretStore", namespace, store).await;
+    let provider = &store["spec"]["provider"]["kubernetes"];
+    assert_eq!(provider["remoteNamespace"], namespace);
+    let text = |pointer| provider.pointer(pointer).and_then(Value::as_str).unwrap();
+    let (secret, key) = (text("/auth/token/bearerToken/name"), text("/auth/token/bearerToken/key"));
+    let token =
+        eventually("the store's token is there", async || cluster.secret_value(namespace, secret, key).await).await;
+    let ca = String::from_utf8(BASE64_STANDARD.decode(text("/server/caBundle")).unwrap()).unwrap();
+    Client::new(text("/server/url"), &ca, &token)
+}
+
+/// The HTTP status of reading one Secret of the provisioner.
+pub async fn read_status(client: &Client, namespace: &str, secret: &str) -> u16 {
+    let answer = client.request("GET", &format!("/api/v1/namespaces/{namespace}/secrets/{secret}"), None).await;
+    answer.map_or_else(|error| error.code.expect("the provisioner answers"), |_| 200)
+}
+
+/// Waits until the client may no longer read the Secret.
+pub async fn cut_off(client: &Client, namespace: &str, secret: &str) {
+    eventually("the token is refused", async || matches!(read_status(client, namespace, secret).await, 401 | 403))
+        .await;
+}
+
+/// Waits until every cluster of `acme` that answers has been probed again, which takes some seconds, and returns
+/// the writes and mints made meanwhile. This is how a test shows that something does *not* happen.
+pub async fn changes_until_next_probe(fleet: &Fleet, clusters: &[&str]) -> Vec<Request> {
+    let from = fleet.traffic.requests().last().map_or(0, |request| request.sequence);
+    let since = |requests: Vec<Request>| requests.into_iter().filter(move |request| request.sequence > from);
+    testbed::eventually_within(Duration::from_secs(60), "the clusters are probed twice", async || {
+        let probes: Vec<_> =
+            since(fleet.traffic.reads()).filter(|it| it.path == "/api/v1/namespaces/kube-system").collect();
+        clusters.iter().all(|cluster| probes.iter().filter(|probe| probe.cluster == *cluster).count() >= 2)
+    })
+    .await;
+    since(fleet.traffic.writes()).chain(since(fleet.traffic.mints())).collect()
+}
+
+/// Shows that the operator has dealt with every change to a ManagedNamespace made so far, on every cluster that
+/// it serves: a new one, applied after them, is ready. Much quicker than [`changes_until_next_probe`].
+pub async fn catch_up(fleet: &Fleet) {
+    let name = format!("sentinel-{}", fleet.traffic.requests().last().map_or(0, |request| request.sequence));
+    fleet.provisioner.apply(object("ManagedNamespace", &name, json!({ "secretStore": { "enabled": false } }))).await;
+    ready(fleet, "ManagedNamespace", &name).await;
+}
