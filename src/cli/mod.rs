@@ -2,6 +2,7 @@
 
 mod crds;
 mod run;
+pub mod target;
 
 use std::process::ExitCode;
 

@@ -1,0 +1,89 @@
+//! The cluster that a command speaks to, chosen as kubectl chooses it.
+//!
+//! This is the user's own kubeconfig, so its exec plugins run. Members' kubeconfigs are not
+//! trusted so far: they go through [`crate::connect::kubeconfig`].
+
+use std::{future::Future, path::PathBuf, time::Duration};
+
+use anyhow::{Context, anyhow, bail};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args, Clone, Default)]
+pub struct KubeArgs {
+    /// The kubeconfig file [default: $KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+}
+
+impl KubeArgs {
+    /// The kubeconfig, with the chosen context as its current one.
+    pub fn file(&self) -> anyhow::Result<Kubeconfig> {
+        let read = match &self.kubeconfig {
+            Some(path) => Kubeconfig::read_from(path),
+            None => Kubeconfig::read(),
+        };
+        let mut file = read.map_err(explain)?;
+        let known = file.contexts.iter().map(|context| context.name.as_str()).collect::<Vec<_>>();
+        let Some(chosen) = self.context.clone().or(file.current_context.clone()).filter(|name| !name.is_empty()) else {
+            bail!("the kubeconfig has no current context; choose one with --context (it has: {})", known.join(", "));
+        };
+        if !known.contains(&chosen.as_str()) {
+            bail!("the kubeconfig has no context {chosen:?}; choose one with --context (it has: {})", known.join(", "));
+        }
+        file.current_context = Some(chosen);
+        Ok(file)
+    }
+
+    pub async fn config(&self) -> anyhow::Result<kube::Config> {
+        let unnamed = self.kubeconfig.is_none() && self.context.is_none() && std::env::var_os("KUBECONFIG").is_none();
+        let mut config = match self.file() {
+            Ok(file) => {
+                kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.map_err(explain)?
+            }
+            Err(error) if unnamed => kube::Config::incluster().or(Err(error))?,
+            Err(error) => return Err(error),
+        };
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        config.read_timeout = Some(READ_TIMEOUT);
+        Ok(config)
+    }
+
+    pub async fn client(&self) -> anyhow::Result<kube::Client> {
+        // The library's errors quote an exec plugin's output and environment.
+        kube::Client::try_from(self.config().await?).map_err(|error| match error {
+            kube::Error::Auth(_) => anyhow!("the kubeconfig's user cannot sign in; `kubectl version` shows why"),
+            _ => anyhow!("the kubeconfig's certificates, key or proxy cannot be used; `kubectl version` shows why"),
+        })
+    }
+}
+
+/// The parser's own errors quote the file, credentials included.
+fn explain(error: KubeconfigError) -> anyhow::Error {
+    match error {
+        KubeconfigError::ReadConfig(cause, path) => {
+            anyhow!("cannot read the kubeconfig {}: {cause}; name one with --kubeconfig", path.display())
+        }
+        KubeconfigError::FindPath => anyhow!("there is no kubeconfig; name one with --kubeconfig"),
+        KubeconfigError::LoadClusterOfContext(name) => anyhow!("the kubeconfig has no cluster {name:?}"),
+        KubeconfigError::MissingClusterUrl | KubeconfigError::ParseClusterUrl(_) => {
+            anyhow!("the kubeconfig's cluster has no usable `server`; write it like https://host:6443")
+        }
+        _ => anyhow!("the kubeconfig is malformed, or names a file that cannot be read; try `kubectl config view`"),
+    }
+}
+
+/// Runs a command's asynchronous part.
+pub fn block_on<T>(future: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let runtime = runtime.context("cannot start threads")?;
+    let outcome = runtime.block_on(future);
+    runtime.shutdown_background();
+    outcome
+}
