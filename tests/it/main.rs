@@ -3,4 +3,12 @@
 
 mod support;
 
+mod access;
+mod drift;
+mod eso;
+mod identity;
+mod kubeconfigs;
+mod leaks;
+mod refresh;
 mod supply;
+mod validation;

@@ -1,0 +1,80 @@
+//! No credential shows in a log, an Event, a status or a metric.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::json;
+use testbed::{Auth, Fleet, Manifests, Route};
+
+use crate::support::*;
+
+#[tokio::test]
+async fn marked_tokens_keys_and_secret_values_appear_nowhere_even_in_errors() {
+    let fleet = Fleet::lease().await;
+    fleet.store_kubeconfigs().await;
+    let operator = fleet.operator(BINARY).args(&["--log-level=trace"]).env("RUST_LOG", "trace").start().await;
+    fleet.provisioner.apply(platform(&fleet)).await;
+    fleet.provisioner.apply(scenario("namespaces")).await;
+    ready(&fleet, "ManagedNamespace", "payments").await;
+    let mark = "MARKED-s3cret";
+    fleet.provisioner.put_secret("payments", "database", &[("password", mark)]).await;
+    let mut marks = vec![mark.to_owned(), BASE64_STANDARD.encode(mark), operator.token.clone()];
+    marks.extend(fleet.workloads.iter().map(|cluster| cluster.admin_token().to_owned()));
+    marks.push(fleet.core1().secret_value("payments", "eso-reader", "token").await.unwrap());
+    let mut said = String::new();
+
+    let good = fleet.edge1().kubeconfig(Route::Proxied, Auth::Token(mark));
+    let mut bad_key = fleet.edge1().kubeconfig(Route::Direct, Auth::AdminCertificate).objects().remove(0);
+    let key = &mut bad_key["users"][0]["user"]["client-key-data"];
+    marks.push(key.as_str().unwrap()[40..80].to_owned());
+    *key = BASE64_STANDARD.encode(format!("-----BEGIN PRIVATE KEY-----\n{mark}\n-----END PRIVATE KEY-----\n")).into();
+    for (kubeconfig, reason) in [
+        (good.replace(&format!("\"{mark}\""), &format!("\"{mark}")), "KubeconfigInvalid"),
+        (good.clone(), "Unauthorized"),
+        (good.replace(&format!("\"{mark}\""), &format!("[{mark}]")), "KubeconfigInvalid"),
+        (good.replace("https://", &format!("https://user:{mark}@")), "Unauthorized"),
+        (bad_key.to_string(), "KubeconfigInvalid"),
+    ] {
+        fleet.store_kubeconfig("edge1", &kubeconfig).await;
+        said += &unready(&fleet, "WorkloadCluster", "acme.edge1", reason).await;
+    }
+
+    // An admission policy that quotes the Secret that it refuses, token and all.
+    let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["secrets"] });
+    let quote =
+        json!({ "expression": "false", "messageExpression": "'no: ' + object.data.map(key, object.data[key])[0]" });
+    let admission = |kind, spec| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": "tell" }, "spec": spec });
+    let policy = json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [quote] });
+    let binding = json!({ "policyName": "tell", "validationActions": ["Deny"] });
+    fleet
+        .core2()
+        .apply(json!([
+            admission("ValidatingAdmissionPolicy", policy),
+            admission("ValidatingAdmissionPolicyBinding", binding)
+        ]))
+        .await;
+    let probe = json!({ "metadata": { "name": "probe" }, "data": { "key": "eA==" } });
+    testbed::eventually("the policy is in force", async || {
+        let answer = fleet.core2().request("POST", "/api/v1/namespaces/default/secrets?dryRun=All", Some(&probe)).await;
+        answer.is_err_and(|error| error.message.contains("no: eA=="))
+    })
+    .await;
+    fleet.core2().delete("Secret", "payments", "eso-reader").await;
+    said += &unready(&fleet, "ManagedNamespace", "payments", "ApplyFailed").await;
+    let refused = fleet.traffic.writes().into_iter().rfind(|it| it.path.ends_with("/secrets/eso-reader")).unwrap();
+    marks.push(refused.json()["data"]["token"].as_str().unwrap()[..40].to_owned());
+
+    let secret = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "inline" }, "stringData": { "key": mark } });
+    let spec = json!({ "clusterNames": ["core2"], "secretStore": { "enabled": false }, "resources": [{ "manifest": secret }] });
+    fleet.provisioner.apply(object("ManagedNamespace", "inline", spec)).await;
+    said += &unready(&fleet, "ManagedNamespace", "inline", "ApplyFailed").await;
+
+    for kind in ["Platform", "WorkloadCluster", "ManagedNamespace", "ClusterSecretRefresh"] {
+        said.extend(fleet.provisioner.list(kind, "").await.iter().map(|object| object["status"].to_string()));
+    }
+    said.extend(fleet.provisioner.list("Event.events.k8s.io", "").await.iter().map(ToString::to_string));
+    said += &operator.http_get("/metrics").await.unwrap();
+    said += &operator.logs();
+    assert_mentions(&said, &["chandler_tokens_minted_total", "delivered a token", "DEBUG", "no: "]);
+    for mark in marks {
+        assert!(!said.contains(&mark), "{:?}", said.lines().find(|line| line.contains(&mark)));
+    }
+}
