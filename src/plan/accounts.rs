@@ -49,6 +49,8 @@ impl Account {
 pub struct Accounts {
     namespaces: BTreeMap<Name, Namespace>,
     revision: u64,
+    /// For each cluster, when one of its `eso-*` accounts last changed.
+    cluster_revisions: BTreeMap<Name, u64>,
 }
 
 #[derive(Debug, Default)]
@@ -72,6 +74,9 @@ impl Accounts {
         let is_foreign = |account: &Account| !account.applied;
         if name.starts_with("eso-") && account.iter().chain(entry.accounts.get(name)).any(is_foreign) {
             entry.impostor_revision = self.revision;
+        }
+        for (_, cluster) in account.iter().chain(entry.accounts.get(name)).filter_map(Account::made_for) {
+            self.cluster_revisions.insert(cluster.into(), self.revision);
         }
         let before = match account {
             Some(account) => entry.accounts.insert(name.clone(), account),
@@ -113,6 +118,10 @@ impl Accounts {
 
     pub(super) fn revision(&self) -> u64 {
         self.revision
+    }
+
+    pub(super) fn revision_for(&self, cluster: &str) -> u64 {
+        self.cluster_revisions.get(cluster).copied().unwrap_or(0)
     }
 
     /// Changes when what a namespace's plan reads changes. It reads records only for frozen owners.

@@ -1,6 +1,6 @@
 //! A ManagedNamespace or an OptionalService with its expressions compiled. The two are planned alike.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use serde::Serialize;
 
@@ -23,6 +23,8 @@ pub struct Blueprint {
     pub min_ready: Option<u32>,
     pub depends_on: Vec<Name>,
     pub namespaces: Vec<NamespacePart>,
+    /// The namespaces that are declared with `Retain`, even if the service is switched off.
+    pub retains: BTreeSet<Name>,
     pub resources: Vec<ResourcePart>,
     pub certs: Option<Template>,
     pub has_servers: bool,
@@ -70,6 +72,7 @@ impl Blueprint {
             min_ready: None,
             depends_on: Vec::new(),
             namespaces: Vec::new(),
+            retains: BTreeSet::new(),
             resources: Vec::new(),
             certs: None,
             has_servers: false,
@@ -83,6 +86,7 @@ impl Blueprint {
     pub fn of_namespace(owner: &Owner, spec: &ManagedNamespaceSpec) -> Self {
         let mut this = Self { placement: spec.placement.clone(), suspended: spec.suspend, ..Self::new(owner.clone()) };
         this.add_namespace(owner.name(), &spec.contents, "spec", false);
+        this.note_policy(owner.name(), &spec.contents);
         this
     }
 
@@ -96,18 +100,17 @@ impl Blueprint {
             min_ready: spec.min_ready_clusters,
             ..Self::new(owner.clone())
         };
+        for namespace in &spec.managed_namespaces {
+            this.note_policy(&namespace.name, &namespace.contents);
+        }
         // What a service that is switched off would be made of does not matter, even if it is invalid.
         if !spec.enabled {
             return this;
         }
         this.depends_on = spec.depends_on.clone();
         for (at, namespace) in spec.managed_namespaces.iter().enumerate() {
-            this.add_namespace(
-                &namespace.name,
-                &namespace.contents,
-                &format!("spec.managedNamespaces[{at}]"),
-                spec.wait,
-            );
+            let field = format!("spec.managedNamespaces[{at}]");
+            this.add_namespace(&namespace.name, &namespace.contents, &field, spec.wait);
         }
         this.add_resources(&spec.resources, "spec", None, spec.wait);
         this.has_servers = !spec.servers.is_empty();
@@ -141,6 +144,12 @@ impl Blueprint {
 
     pub fn follows_primary(&self) -> bool {
         self.enabled && (self.mode == Mode::Primary || self.reads.primary)
+    }
+
+    fn note_policy(&mut self, name: &Name, contents: &NamespaceContents) {
+        if contents.deletion_policy == DeletionPolicy::Retain {
+            self.retains.insert(name.clone());
+        }
     }
 
     fn add_namespace(&mut self, name: &Name, contents: &NamespaceContents, field: &str, wait: bool) {

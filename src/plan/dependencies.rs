@@ -1,8 +1,8 @@
 //! Checks between services: `dependsOn`, and hosts that two of them want.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use super::{blueprint::Blueprint, intent::Intent};
+use super::{blueprint::Blueprint, gateway::Listener, intent::Intent};
 use crate::{
     api::{Name, Reason},
     object::Problem,
@@ -19,22 +19,24 @@ pub fn stalled(services: &Services) -> BTreeMap<Name, Problem> {
     for (blueprint, intent) in services {
         let name = blueprint.owner.name();
         let unplaced = || blueprint.depends_on.iter().find_map(|needed| unplaced(intent, needed, by_name.get(needed)));
-        let taken = || {
-            intent.listeners.iter().find_map(|listener @ (cluster, (port, host))| {
-                let first = listening.get(listener)?;
-                let message = format!(
-                    "spec.servers: OptionalService/{first} and OptionalService/{name} both serve {host} on port {port}: \
-                     remove it from one"
-                );
-                Some(Problem::new(Reason::Conflict, message).on(cluster))
-            })
-        };
-        match cycle(name, &by_name).or_else(unplaced).or_else(taken) {
-            Some(problem) => drop(stalled.insert(name.clone(), problem)),
+        match cycle(name, &by_name).or_else(unplaced).or_else(|| taken(name, intent, &listening)) {
+            Some(problem) => {
+                stalled.insert(name.clone(), problem);
+            }
             None => listening.extend(intent.listeners.iter().map(|listener| (listener, name))),
         }
     }
     stalled
+}
+
+/// The first of the service's hosts that an older one serves on the same cluster.
+fn taken(name: &Name, intent: &Intent, listening: &HashMap<&(Name, Listener), &Name>) -> Option<Problem> {
+    let ((cluster, (port, host)), older) = intent.listeners.iter().find_map(|it| listening.get_key_value(it))?;
+    let message = format!(
+        "spec.servers: OptionalService/{older} and OptionalService/{name} both serve {host} on port {port}: \
+         remove it from one"
+    );
+    Some(Problem::new(Reason::Conflict, message).on(cluster))
 }
 
 fn unplaced(intent: &Intent, needed: &Name, found: Option<&(&Blueprint, &Intent)>) -> Option<Problem> {
@@ -52,7 +54,7 @@ fn unplaced(intent: &Intent, needed: &Name, found: Option<&(&Blueprint, &Intent)
 /// The shortest way from `start` back to itself.
 fn cycle(start: &Name, services: &HashMap<&Name, (&Blueprint, &Intent)>) -> Option<Problem> {
     let mut seen = BTreeSet::new();
-    let mut paths = std::collections::VecDeque::from([vec![start.as_str()]]);
+    let mut paths = VecDeque::from([vec![start.as_str()]]);
     while let Some(path) = paths.pop_front() {
         let needs = path.last().and_then(|last| services.get(&Name::new(last))).map(|service| &service.0.depends_on);
         for needed in needs.into_iter().flatten() {

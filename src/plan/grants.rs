@@ -67,6 +67,11 @@ pub fn grants(role: Role, parties: &[Party], default: Access, recorded: Option<&
     grants
 }
 
+/// Whether `given` allows all that `wanted` does.
+pub fn covers(given: Option<&Grant>, wanted: &Grant) -> bool {
+    given.is_some_and(|given| given.all || (!wanted.all && given.secrets.is_superset(&wanted.secrets)))
+}
+
 /// The Secrets that the grants add up to, or `None` for all of them.
 pub fn reach(grants: &Grants) -> Option<BTreeSet<Name>> {
     let named = || grants.values().flat_map(|grant| grant.secrets.iter().cloned()).collect();

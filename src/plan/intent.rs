@@ -1,28 +1,27 @@
 //! What one ManagedNamespace or OptionalService wants across the fleet.
 
 use std::{
-    cell::OnceCell,
     collections::{BTreeMap, BTreeSet},
     rc::Rc,
     sync::Arc,
 };
 
-use serde_json::{Value, json};
-
 use super::{
-    Body, Claim, Fleet, Member, Seat, Standing, Unit,
+    Body, Claim, Member, Seat, Standing, Unit,
     blueprint::Blueprint,
+    context::Context,
     gateway::Listener,
     placement,
     render::{Fault, Objects, Rendered, Renderer},
+    results::Results,
 };
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, Reason, SecretStore, Side},
-    expr::Globals,
-    object::{Digest, Key, Kind, Owner, Problem, Seats, Share},
+    object::{Key, Kind, Owner, Problem, Seats, Share},
 };
 
-/// The most content that one owner may come to over all clusters. Identical results count once.
+/// The most content that one owner may come to over all clusters. If no expression tells
+/// them apart, they count as one.
 const MAX_OWNER_BYTES: usize = 128 << 20;
 
 /// The names and types of Secrets to copy.
@@ -52,32 +51,6 @@ pub struct Intent {
     pub renames: BTreeSet<Name>,
 }
 
-/// The variables that all expressions of one fleet share, converted when first needed.
-pub struct Context<'a> {
-    fleet: &'a Fleet,
-    /// As every cluster sees them, and as a primary that is stepping down does.
-    views: [OnceCell<Globals>; 2],
-}
-
-impl<'a> Context<'a> {
-    pub fn new(fleet: &'a Fleet) -> Self {
-        Self { fleet, views: Default::default() }
-    }
-
-    /// Only the old primary hears of a change before it is complete.
-    fn view(&self, cluster: &Name) -> (Option<&'a Name>, &Globals) {
-        let Fleet { name, org, model, members, primary: seat, .. } = self.fleet;
-        let leaving = seat.is_leaving(cluster);
-        let primary = if leaving { seat.successor.as_ref() } else { seat.holder.as_ref() };
-        let globals = self.views[usize::from(leaving)].get_or_init(|| {
-            let platform = json!({ "name": name, "org": org, "primaryCluster": primary.map_or("", Name::as_str) });
-            let clusters: Vec<_> = members.values().map(|member| member.variable(primary)).collect();
-            Globals::new(&platform, model.as_deref().unwrap_or(&Value::Null), &clusters)
-        });
-        (primary, globals)
-    }
-}
-
 /// `single` is the seat of a `Single` service, if one has been filled.
 pub fn evaluate(blueprint: &Blueprint, single: Option<&Seat>, context: &Context) -> Intent {
     if !blueprint.enabled {
@@ -88,9 +61,14 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Seat>, context: &Context)
     let intent = Intent { unsure: placement::maybe_meant(&placed, &problems, fleet), problems, ..Intent::default() };
     let mut draft = Draft { single, intent, ..Draft::new(blueprint, context) };
     let model_error = fleet.model.as_ref().err().filter(|_| blueprint.reads.model);
-    let error = blueprint.error.as_ref().or(model_error);
+    // An expression that does not compile fails on every cluster alike, so it is reported for the first.
+    let own_error = blueprint.error.clone().map(|error| match placed.first() {
+        Some(cluster) if error.reason == Reason::InvalidExpression => error.on(cluster),
+        _ => error,
+    });
+    let error = own_error.or(model_error.cloned());
     draft.intent.doubt = error.is_some();
-    draft.intent.problems.extend(error.cloned());
+    draft.intent.problems.extend(error);
 
     let mut members: Vec<_> = placed.iter().filter_map(|name| fleet.members.get(name)).collect();
     members.sort_by_key(|member| fleet.primary.is_leaving(&member.name));
@@ -106,9 +84,6 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Seat>, context: &Context)
     draft.finish(placed)
 }
 
-/// Each different result for one object, with the clusters that it is for.
-type Results = BTreeMap<Option<Digest>, (Body, Vec<Name>)>;
-
 struct Draft<'a> {
     blueprint: &'a Blueprint,
     context: &'a Context<'a>,
@@ -116,8 +91,8 @@ struct Draft<'a> {
     intent: Intent,
     declarations: Vec<Declaration>,
     unit: Unit,
-    /// Identical results on the provisioner are one object.
-    provisioner: BTreeMap<Key, Results>,
+    provisioner: Results,
+    /// For each patch whose `when` held on some cluster, whether it matched anything on any.
     patches: BTreeMap<usize, bool>,
     /// The result for every cluster, where no expression tells them apart.
     uniform: Option<Rc<Rendered>>,
@@ -142,7 +117,7 @@ impl<'a> Draft<'a> {
             intent: Intent::default(),
             declarations: declared.chain(blueprint.has_servers.then(ingress)).collect(),
             unit: Unit::default(),
-            provisioner: BTreeMap::new(),
+            provisioner: Results::default(),
             patches: BTreeMap::new(),
             uniform: None,
             bytes: 0,
@@ -196,16 +171,11 @@ impl<'a> Draft<'a> {
     }
 
     fn fail(&mut self, member: &Member, fault: &Fault) {
-        let others = self.context.fleet.members.values().filter(|_| self.blueprint.reads.clusters);
-        let lacking =
-            fault.missing_key.as_ref().and_then(|key| [member].into_iter().chain(others).find(|it| it.lacks(key)));
-        let problem = match lacking {
-            Some(Member { name, .. }) => {
+        let problem = match self.awaited(member, fault) {
+            Some(name) => {
                 self.intent.unsure.insert(member.name.clone());
-                Problem::new(
-                    Reason::Progressing,
-                    format!("waiting for the index and address of {name}, which must answer once"),
-                )
+                let message = format!("waiting for the index and address of {name}, which must answer once");
+                Problem::new(Reason::Progressing, message)
             }
             None if self.blueprint.error.is_some() => return,
             None => {
@@ -218,6 +188,13 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// The cluster whose facts an expression missed only because they are not known yet.
+    fn awaited(&self, member: &Member, fault: &Fault) -> Option<Name> {
+        let key = fault.missing_key.as_ref()?;
+        let others = self.context.fleet.members.values().filter(|_| self.blueprint.reads.clusters);
+        [member].into_iter().chain(others).find(|it| it.lacks(key)).map(|it| it.name.clone())
+    }
+
     fn is_stalled(&self) -> bool {
         self.intent.problems.iter().any(|problem| problem.reason.stalls())
     }
@@ -228,8 +205,12 @@ impl<'a> Draft<'a> {
         for (side, key, body) in &objects.claims {
             if *side == Side::Workload && !(member.is_provisioner() && key.kind == Kind::Namespace) {
                 claims.push((key.clone(), Claim::new(&self.blueprint.owner, body.clone())));
-            } else if !withheld.contains(key) {
-                self.claim_on_provisioner(member, key, body);
+            } else if withheld.contains(key) {
+                continue;
+            } else if self.context.fleet.primary.is_leaving(&member.name) {
+                self.provisioner.add_leaving(&member.name, key, body);
+            } else {
+                self.provisioner.add(&member.name, key, body);
             }
         }
         self.unit.place(&member.name, claims);
@@ -239,31 +220,12 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn claim_on_provisioner(&mut self, member: &Member, key: &Key, body: &Body) {
-        let results = self.provisioner.entry(key.clone()).or_default();
-        let mut digest = body.object().map(|object| object.digest);
-        // An object that the old primary shares with others changes when they hear of the new one.
-        if self.context.fleet.primary.is_leaving(&member.name) {
-            digest = results.keys().next().copied().unwrap_or(digest);
-        }
-        let (kept, clusters) = results.entry(digest).or_insert_with(|| (body.clone(), Vec::new()));
-        // An object that a standby wants too does not have to go before a handover is complete.
-        if kept.object().zip(body.object()).is_some_and(|(a, b)| a.is_same(b) && a.seats.yields_to(b.seats)) {
-            *kept = body.clone();
-        }
-        clusters.push(member.name.clone());
-    }
-
     /// The provisioner objects that a rename would bring, which wait for its approval.
     fn withheld(&mut self, member: &Member, objects: &Objects) -> BTreeSet<Key> {
         let Some(former) = &member.former else { return BTreeSet::new() };
         let keys = |objects: &Objects| -> BTreeSet<Key> {
-            objects
-                .claims
-                .iter()
-                .filter(|(side, ..)| *side == Side::Provisioner)
-                .map(|(_, key, _)| key.clone())
-                .collect()
+            let on_provisioner = objects.claims.iter().filter(|(side, ..)| *side == Side::Provisioner);
+            on_provisioner.map(|(_, key, _)| key.clone()).collect()
         };
         let before = self.render(member, former).objects.as_ref().map(keys).unwrap_or_default();
         let after = keys(objects);
@@ -276,17 +238,12 @@ impl<'a> Draft<'a> {
     fn finish(mut self, placed: BTreeSet<Name>) -> Intent {
         let Self { blueprint: Blueprint { owner, patches, .. }, context, .. } = self;
         let ingress = &context.fleet.ingress.namespace;
-        let mut claims = Vec::new();
-        if self.provisioner.keys().any(|key| key.kind == Kind::Certificate && key.namespace == *ingress) {
-            claims.push((
-                Key::cluster_scoped(Kind::Namespace, ingress.clone()),
-                Claim::new(owner, Body::Namespace(Arc::default())),
-            ));
-        }
-        for (key, results) in self.provisioner {
-            for (body, clusters) in results.into_values() {
-                claims.push((key.clone(), Claim { owner: owner.clone(), body, clusters: clusters.into() }));
-            }
+        let needs_ingress =
+            self.provisioner.keys().any(|key| key.kind == Kind::Certificate && key.namespace == *ingress);
+        let mut claims = self.provisioner.into_claims(owner);
+        if needs_ingress {
+            let key = Key::cluster_scoped(Kind::Namespace, ingress.clone());
+            claims.push((key, Claim::new(owner, Body::Namespace(Arc::default()))));
         }
         self.unit.provisioner = claims.into();
         for part in self.patches.iter().filter(|(_, matched)| !**matched).filter_map(|(at, _)| patches.get(*at)) {

@@ -38,12 +38,15 @@ pub fn merge(key: &Key, claims: &[Claim], record: Option<&Record>, plan: &Plan, 
             Ok(Content::Token(token.clone()))
         }
         Body::Namespace(_) => merger.namespace(&winners, &pinned_by, &mut record),
-        Body::Object(object) | Body::Account(object, _) => {
-            match winners.iter().find(|claim| !claim.body.object().is_some_and(|other| other.is_same(object))) {
-                Some(other) => Err(conflict(key, &describe(first), &describe(other), "different content")),
-                None => Ok(merger.object(&winners, &pinned_by, &mut record).unwrap_or(Content::Object(object.clone()))),
+        Body::Object(object) | Body::Account(object, _) => match disagreement(&winners) {
+            Some((one, other)) => Err(conflict(key, &describe(one), &describe(other), "different content")),
+            None => {
+                merger.record_object(&winners, &pinned_by, &mut record);
+                // If any owner waits for it to be healthy, it is watched for that.
+                let waiting = winners.iter().filter_map(|claim| claim.body.object()).find(|object| object.wait);
+                Ok(Content::Object(waiting.unwrap_or(object).clone()))
             }
-        }
+        },
     };
     let lost = |claim: &Claim| {
         let message = format!("{key}: {} has it, and {} wants it too: change one", describe(first), describe(claim));
@@ -97,8 +100,7 @@ impl Merger<'_> {
         Some((!has_it, token.terms.created, refresh, &token.account))
     }
 
-    /// Fills in the record. Returns the content if the owners' ways of treating it had to be combined.
-    fn object(&self, claims: &[&Claim], pinned_by: &BTreeSet<Owner>, record: &mut Record) -> Option<Content> {
+    fn record_object(&self, claims: &[&Claim], pinned_by: &BTreeSet<Owner>, record: &mut Record) {
         record.owners = claims.iter().map(|claim| &claim.owner).chain(pinned_by).cloned().collect();
         for claim in claims {
             if let Body::Account(_, grant) = &claim.body {
@@ -117,8 +119,6 @@ impl Merger<'_> {
                 record.seats = record.seats.union(before.seats);
             }
         }
-        let waiting = claims.iter().filter_map(|claim| claim.body.object()).find(|object| object.wait)?;
-        Some(Content::Object(waiting.clone()))
     }
 
     fn namespace(
@@ -173,6 +173,16 @@ impl Merger<'_> {
         }
         Ok(united.into_iter().filter_map(|(key, (_, value))| Some((key.clone(), value?.clone()))).collect())
     }
+}
+
+/// Two claims that want different content, of two owners if there are such.
+fn disagreement<'c>(claims: &[&'c Claim]) -> Option<(&'c Claim, &'c Claim)> {
+    let differ = |a: &Claim, b: &Claim| !a.body.object().zip(b.body.object()).is_some_and(|(a, b)| a.is_same(b));
+    let rival_of = |claim: &Claim| claims.iter().copied().find(|it| it.owner != claim.owner && differ(claim, it));
+    let first = *claims.first()?;
+    let second = claims.iter().copied().find(|claim| differ(first, claim))?;
+    let between_owners = [first, second].into_iter().find_map(|claim| Some((claim, rival_of(claim)?)));
+    between_owners.or(Some((first, second)))
 }
 
 fn conflict(key: &Key, one: &str, other: &str, about: &str) -> Problem {

@@ -12,7 +12,10 @@ mod accounts;
 mod blueprint;
 mod bookkeeping;
 mod claim;
+mod context;
 mod dependencies;
+#[cfg(test)]
+pub(crate) mod fixtures;
 mod fleet;
 mod gateway;
 mod grants;
@@ -26,6 +29,10 @@ mod placement;
 mod planner;
 mod refresh;
 mod render;
+mod results;
+mod revision;
+#[cfg(test)]
+mod tests;
 mod want;
 
 pub use accounts::{Account, Accounts};

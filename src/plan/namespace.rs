@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    AccountRef, Accounts, Body, Claim, Member, Object, Role, Standing, Terms, Token, TokenTerms, Unit,
+    AccountRef, Accounts, Body, Claim, Hold, Member, Object, Role, Standing, Terms, Token, TokenTerms, Unit,
     grants::{self, Grants, Party},
     intent::Declaration,
     objects,
@@ -94,20 +94,16 @@ impl Builder<'_> {
             }
             return;
         }
-        let default = if *self.name == fleet.ingress.namespace { Access::Declared } else { Access::Namespace };
         let existing = self.accounts.own(&fleet.name, self.name, &role.account(&member.name));
         let recorded = existing.and_then(|account| account.record.as_ref()).map(|record| &record.grants);
-        let grants = grants::grants(role, parties, default, recorded);
+        let grants = grants::grants(role, parties, self.default_access(), recorded);
         let reach = grants::reach(&grants);
-        let kubeconfigs = fleet.guards.get(self.name);
-
-        if let Some(why) = kubeconfigs.and_then(|kubeconfigs| grants::refusal(role, reach.as_ref(), kubeconfigs)) {
-            for party in users() {
-                let message = format!("namespace {} is guarded on the provisioner, so {why}", self.name);
-                draft.unit.report(party.owner, Problem::new(Reason::StoreRefused, message));
-            }
+        if let Some(problem) = self.refusal(role, reach.as_ref()) {
+            users().for_each(|party| draft.unit.report(party.owner, problem.clone()));
             return;
         }
+        self.report_withheld(draft, member, role, parties, &grants);
+
         let identity = member.identity().or(existing.and_then(|account| account.cluster_uid.as_ref()));
         if let Some(identity) = identity.filter(|_| !grants.is_empty()) {
             self.account(draft, member, role, identity, &grants, reach.as_ref());
@@ -115,10 +111,45 @@ impl Builder<'_> {
             let token = Body::Token(draft.tokens.entry(role).or_insert_with(token).clone());
             let key = Key::new(Kind::Secret, self.name, role.secret());
             claims.extend(grants.keys().map(|owner| (key.clone(), Claim::new(owner, token.clone()))));
-        } else if identity.is_none() && kubeconfigs.is_none() {
-            self.expect(draft, member, role, parties, default);
+        } else if identity.is_none() && fleet.guards.get(self.name).is_none() {
+            self.expect(draft, member, role, parties);
         }
         self.stores(draft, claims, role, parties);
+    }
+
+    fn default_access(&self) -> Access {
+        if *self.name == self.terms.fleet.ingress.namespace { Access::Declared } else { Access::Namespace }
+    }
+
+    fn refusal(&self, role: Role, reach: Option<&BTreeSet<Name>>) -> Option<Problem> {
+        let why = grants::refusal(role, reach, self.terms.fleet.guards.get(self.name)?)?;
+        let message = format!("namespace {} is guarded on the provisioner, so {why}", self.name);
+        Some(Problem::new(Reason::StoreRefused, message))
+    }
+
+    /// Tells each suspended owner if it asks for more than the `grants` in force, or for what would be refused.
+    fn report_withheld(&self, draft: &mut Draft, member: &Member, role: Role, parties: &[Party], grants: &Grants) {
+        let is_suspended = |owner: &Owner| match self.terms.holds.get(owner) {
+            Some(Hold::Suspended) => true,
+            Some(Hold::Doubt) => false,
+            Some(Hold::Unsure(_)) | None => self.terms.fleet.suspended || member.suspended,
+        };
+        if member.identity().is_none() || !parties.iter().any(|party| is_suspended(party.owner)) {
+            return;
+        }
+        let stays_frozen = |party: &Party| party.frozen && !is_suspended(party.owner);
+        let resumed: Vec<_> = parties.iter().map(|party| Party { frozen: stays_frozen(party), ..*party }).collect();
+        let stated = grants::grants(role, &resumed, self.default_access(), Some(grants));
+        let refusal = self.refusal(role, grants::reach(&stated).as_ref());
+        for (owner, wanted) in stated.iter().filter(|(owner, _)| is_suspended(owner)) {
+            if let Some(problem) = &refusal {
+                draft.unit.report(owner, problem.clone());
+            } else if !grants::covers(grants.get(owner), wanted) {
+                let account = Key::new(Kind::ServiceAccount, self.name, role.account(&member.name));
+                let message = format!("{account} gets no further access while suspended: set suspend to false");
+                draft.unit.report(owner, Problem::new(Reason::Suspended, message).on(&member.name));
+            }
+        }
     }
 
     fn account(
@@ -134,13 +165,8 @@ impl Builder<'_> {
         let owners: BTreeSet<_> = grants.keys().cloned().collect();
         if !self.is_foreign(&name) {
             if reach.is_some() {
-                draft.provisioner.extend(self.rbac(
-                    role,
-                    Some(&member.name),
-                    reach,
-                    std::slice::from_ref(&name),
-                    &owners,
-                ));
+                let own = self.rbac(role, Some(&member.name), reach, std::slice::from_ref(&name), &owners);
+                draft.provisioner.extend(own);
             } else {
                 let shared = draft.shared.entry(role).or_default();
                 shared.0.push(name.clone());
@@ -161,10 +187,10 @@ impl Builder<'_> {
 
     /// Binds the account that a cluster will have once it is reached, so that the shared binding is not
     /// rewritten as each cluster of a new fleet answers.
-    fn expect(&self, draft: &mut Draft, member: &Member, role: Role, parties: &[Party], default: Access) {
-        let thaw = |party: &Party<'_>| member.suspended || self.terms.freezes(party.owner, None);
-        let parties: Vec<_> = parties.iter().map(|party| Party { frozen: thaw(party), ..*party }).collect();
-        let grants = grants::grants(role, &parties, default, None);
+    fn expect(&self, draft: &mut Draft, member: &Member, role: Role, parties: &[Party]) {
+        let stays_frozen = |party: &Party<'_>| member.suspended || self.terms.freezes(party.owner, None);
+        let parties: Vec<_> = parties.iter().map(|party| Party { frozen: stays_frozen(party), ..*party }).collect();
+        let grants = grants::grants(role, &parties, self.default_access(), None);
         let name = role.account(&member.name);
         if grants::reach(&grants).is_none() && !self.is_foreign(&name) {
             let shared = draft.shared.entry(role).or_default();

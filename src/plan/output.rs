@@ -122,6 +122,8 @@ pub struct OwnerPlan {
     pub follows_primary: bool,
     /// The renamed clusters for which it has provisioner objects whose names would change.
     pub renames: BTreeSet<Name>,
+    /// The namespaces that its spec says to retain now, whatever their records say.
+    pub retains: BTreeSet<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,7 +1,7 @@
 //! Puts the plan together, and remembers its parts so that only what changed is planned again.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     sync::Arc,
 };
 
@@ -10,9 +10,11 @@ use jiff::Timestamp;
 use super::{
     Accounts, Fleet, Hold, OwnerPlan, Plan, Seat, Terms, TokenTerms, Unit, UnitId,
     blueprint::Blueprint,
-    bookkeeping, dependencies,
-    intent::{self, Context, Declaration, Intent},
-    namespace, placement, refresh,
+    bookkeeping,
+    context::Context,
+    dependencies,
+    intent::{self, Declaration, Intent},
+    namespace, placement, refresh, revision,
 };
 use crate::{
     api::{ClusterSecretRefreshSpec, ManagedNamespaceSpec, Name, OptionalServiceSpec, Reason},
@@ -68,6 +70,7 @@ struct NamespaceInputs {
     holds: Vec<Option<Hold>>,
     token_terms: Arc<TokenTerms>,
     accounts: u64,
+    unadmitted_accounts: u64,
 }
 
 struct Refreshed {
@@ -118,7 +121,8 @@ impl Planner {
             None => Arc::new(Terms { fleet: inputs.fleet.clone(), holds: std::mem::take(&mut parts.holds) }),
         };
         self.add_namespaces(inputs, &terms, &token_terms, &mut parts);
-        self.last.insert(succeed(last, terms, parts)).clone()
+        parts.hand_out_problems();
+        self.last.insert(revision::succeed(last, terms, parts.units, parts.owners)).clone()
     }
 
     fn evaluate(&mut self, inputs: &Inputs, sources: &[&Source], same_fleet: bool) {
@@ -126,7 +130,9 @@ impl Planner {
         let mut before = std::mem::take(&mut self.evaluated);
         for Source { owner, spec, .. } in sources.iter().filter(|source| !matches!(source.owner, Owner::Refresh(_))) {
             let single = inputs.singles.get(owner.name()).filter(|_| matches!(owner, Owner::Service(_))).cloned();
-            let blueprint = match (before.remove(owner).filter(|it| Arc::ptr_eq(&it.spec, spec)), &**spec) {
+            let kept =
+                before.remove(owner).filter(|kept| Arc::ptr_eq(&kept.spec, spec) && kept.stands(inputs.accounts));
+            let blueprint = match (kept, &**spec) {
                 (Some(evaluated), _) if same_fleet && evaluated.single == single => {
                     self.evaluated.insert(owner.clone(), evaluated);
                     continue;
@@ -165,6 +171,7 @@ impl Planner {
                 depends_on: blueprint.depends_on.clone(),
                 follows_primary: blueprint.follows_primary(),
                 renames: intent.renames.clone(),
+                retains: blueprint.retains.clone(),
             };
             parts.add(owner, intent.unit.clone(), plan, hold);
         }
@@ -205,25 +212,38 @@ impl Planner {
         }
         let fleet = inputs.fleet;
         let any_suspended = fleet.is_frozen() || fleet.members.values().any(|member| member.suspended);
+        // A cluster that is not admitted keeps the accounts that it has, so those are read too.
+        let unadmitted = fleet.members.values().filter(|member| member.identity().is_none());
+        let unadmitted_accounts =
+            unadmitted.map(|member| inputs.accounts.revision_for(&member.name)).max().unwrap_or(0);
         let mut before = std::mem::take(&mut self.namespaces);
         for (name, declarations) in declared {
             let holds: Vec<_> = declarations.iter().map(|it| terms.holds.get(&it.owner).cloned()).collect();
             let key = NamespaceInputs {
                 declarations: declarations.iter().cloned().map(Same).collect(),
                 accounts: inputs.accounts.revision_of(name, any_suspended || holds.iter().any(Option::is_some)),
+                unadmitted_accounts,
                 token_terms: token_terms.clone(),
                 holds,
             };
-            let unit =
-                before.remove(name).filter(|(inputs, _)| *inputs == key).map(|(_, unit)| unit).unwrap_or_else(|| {
-                    let cache = &mut self.accounts;
-                    namespace::Builder { name, terms, token_terms, accounts: inputs.accounts, cache }
-                        .build(&declarations)
-                        .into()
-                });
+            let unit = match before.remove(name) {
+                Some((last_key, unit)) if last_key == key => unit,
+                _ => {
+                    let (accounts, cache) = (inputs.accounts, &mut self.accounts);
+                    namespace::Builder { name, terms, token_terms, accounts, cache }.build(&declarations).into()
+                }
+            };
             parts.units.insert(UnitId::Namespace(name.clone()), unit.clone());
             self.namespaces.insert(name.clone(), (key, unit));
         }
+    }
+}
+
+impl Evaluated {
+    /// The stand-in for an unreadable spec is made from the accounts, so it lasts only while they agree with it.
+    fn stands(&self, accounts: &Accounts) -> bool {
+        let namespaces = self.blueprint.namespaces.iter().map(|part| &part.name);
+        !matches!(*self.spec, Spec::Unreadable(_)) || namespaces.eq(&accounts.granted_by(&self.blueprint.owner))
     }
 }
 
@@ -263,31 +283,13 @@ impl Parts {
         self.owners.insert(owner.clone(), plan);
         self.holds.extend(hold.map(|hold| (owner.clone(), hold)));
     }
-}
 
-/// Numbers the new plan, and notes whose claims it changes.
-fn succeed(last: Option<Arc<Plan>>, terms: Arc<Terms>, parts: Parts) -> Arc<Plan> {
-    let Parts { units, mut owners, .. } = parts;
-    for (owner, problems) in units.values().flat_map(|unit| &unit.problems) {
-        if let Some(plan) = owners.get_mut(owner) {
-            plan.problems.extend(problems.iter().cloned());
+    /// Tells each owner what was found wrong while the units were built.
+    fn hand_out_problems(&mut self) {
+        for (owner, problems) in self.units.values().flat_map(|unit| &unit.problems) {
+            if let Some(plan) = self.owners.get_mut(owner) {
+                plan.problems.extend(problems.iter().cloned());
+            }
         }
     }
-    let revision = last.as_ref().map_or(1, |last| last.revision + 1);
-    let Some(last) = last.filter(|last| Arc::ptr_eq(&last.terms, &terms)) else {
-        owners.values_mut().for_each(|plan| plan.changed_at = revision);
-        return Arc::new(Plan { revision, terms, units, owners });
-    };
-    let differing =
-        |these: &'_ BTreeMap<UnitId, Arc<Unit>>, those: &'_ BTreeMap<UnitId, Arc<Unit>>| -> Vec<Arc<Unit>> {
-            let is_kept = |id, unit| those.get(id).is_some_and(|other| Arc::ptr_eq(other, unit) || other == unit);
-            these.iter().filter(|(id, unit)| !is_kept(id, unit)).map(|(_, unit)| unit.clone()).collect()
-        };
-    let changed = [differing(&units, &last.units), differing(&last.units, &units)].concat();
-    let touched: BTreeSet<_> = changed.iter().flat_map(|unit| unit.owners()).collect();
-    for (owner, plan) in &mut owners {
-        let before = last.owners.get(owner).filter(|before| !touched.contains(owner) && before.placed == plan.placed);
-        plan.changed_at = before.map_or(revision, |before| before.changed_at);
-    }
-    if changed.is_empty() && owners == last.owners { last } else { Arc::new(Plan { revision, terms, units, owners }) }
 }

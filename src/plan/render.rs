@@ -67,12 +67,10 @@ impl Renderer<'_> {
     pub fn render(&self) -> Rendered {
         let mut secrets: Vec<_> = self.blueprint.namespaces.iter().map(|part| self.secrets(part)).collect();
         let servers = self.blueprint.has_servers.then(|| self.servers());
-        if let Some(servers) = &servers {
-            let tls = |server: &Server| (server.credential_name.as_str().into(), Some("kubernetes.io/tls".to_owned()));
-            secrets.push(
-                servers.as_ref().map(|(servers, _)| Arc::new(servers.iter().map(tls).collect())).map_err(Fault::clone),
-            );
-        }
+        secrets.extend(servers.as_ref().map(|servers| match servers {
+            Ok((servers, _)) => Ok(credentials(servers).into()),
+            Err(fault) => Err(fault.clone()),
+        }));
         let objects = match &self.blueprint.error {
             Some(error) => Err(error.clone().into()),
             None => servers.transpose().and_then(|servers| self.objects(servers)),
@@ -93,9 +91,8 @@ impl Renderer<'_> {
             } else {
                 continue;
             };
-            return Err(
-                Problem::new(Reason::InvalidSpec, format!("{}[{at}].name: {name:?} {cause}", part.field)).into()
-            );
+            let message = format!("{}[{at}].name: {name:?} {cause}", part.field);
+            return Err(Problem::new(Reason::InvalidSpec, message).into());
         }
         Ok(secrets.into())
     }
@@ -117,8 +114,8 @@ impl Renderer<'_> {
         }
         if let Some((servers, listeners)) = servers.filter(|_| self.active) {
             objects.listeners = listeners;
-            manifests
-                .push((Side::Workload, gateway::gateway(self.blueprint.owner.name(), &servers, &self.fleet.ingress)));
+            let gateway = gateway::gateway(self.blueprint.owner.name(), &servers, &self.fleet.ingress);
+            manifests.push((Side::Workload, gateway));
         }
         for part in self.blueprint.resources.iter().filter(|part| self.active || part.home.is_some()) {
             if self.holds(part.when.as_ref())? {
@@ -134,7 +131,9 @@ impl Renderer<'_> {
             if self.holds(part.when.as_ref())? {
                 let matched = self.patch(part, manifests.iter_mut().map(|(_, manifest)| manifest))?;
                 // A standby lacks what most patches are for.
-                objects.patches.extend((matched || self.active).then_some((at, matched)));
+                if matched || self.active {
+                    objects.patches.push((at, matched));
+                }
             }
         }
         for (side, manifest) in manifests {
@@ -198,6 +197,11 @@ impl Renderer<'_> {
             Problem::new(Reason::InvalidExpression, message).into()
         })
     }
+}
+
+fn credentials(servers: &[Server]) -> Secrets {
+    let tls = |server: &Server| (server.credential_name.as_str().into(), Some("kubernetes.io/tls".to_owned()));
+    servers.iter().map(tls).collect()
 }
 
 fn selects(target: &PatchTarget, manifest: &Manifest) -> bool {

@@ -83,21 +83,23 @@ impl Assessment {
         self.sync.iter_mut().for_each(|sync| sync.silent = true);
     }
 
+    /// The reason and message of `Ready`. A patch that matches nothing is never why something is not ready.
+    fn headline(&self) -> (Reason, String) {
+        let is_unmatched = |problem: &&Problem| problem.reason == Reason::PatchUnmatched;
+        let (problem, otherwise) = if self.is_ready {
+            (self.remark.as_ref().or(self.problems.iter().find(is_unmatched)), Reason::Reconciled)
+        } else {
+            (self.problems.iter().find(|problem| !is_unmatched(problem)), Reason::Progressing)
+        };
+        match problem {
+            Some(problem) => (problem.reason, problem.to_string()),
+            None => (otherwise, format!("{} of {} clusters are ready", self.ready, self.total)),
+        }
+    }
+
     pub fn finish(self, stored: Stored) -> (Summary, Pace) {
         let before = stored.status.map(super::Status::summary);
-        let counts = format!("{} of {} clusters are ready", self.ready, self.total);
-        let first = self.problems.first();
-        let (reason, message) = match (self.is_ready, first, &self.remark) {
-            (true, _, Some(remark)) => (remark.reason, remark.to_string()),
-            (true, Some(problem), _) if problem.reason == Reason::PatchUnmatched => {
-                (problem.reason, problem.to_string())
-            }
-            (true, ..) => (Reason::Reconciled, counts),
-            (false, Some(problem), _) if problem.reason != Reason::PatchUnmatched => {
-                (problem.reason, problem.to_string())
-            }
-            (false, ..) => (Reason::Progressing, counts),
-        };
+        let (reason, message) = self.headline();
         let stalled = !self.is_ready && reason.stalls();
         let reconciling = !self.is_ready && !stalled && reason != Reason::Suspended;
         let condition = |type_: &str, status: Option<bool>, reason: Reason, message: &str| {

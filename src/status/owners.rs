@@ -3,7 +3,7 @@
 use super::{Assessment, Pace, Status, Stored, View, Word};
 use crate::{
     api::{Mode, Name, Reason, RefreshStatus, ServiceStatus, Summary},
-    apply::TokenTally,
+    apply::{TokenTally, Work},
     ledger::Waiting,
     object::{Owner, Problem},
     plan::{Hold, OwnerPlan, Seat, Target},
@@ -52,71 +52,74 @@ impl View<'_> {
     }
 
     fn assess(&self, owner: &Owner, plan: &OwnerPlan, seat: Option<&Seat>) -> Assessment {
-        let (fleet, terms) = (self.plan.fleet(), &self.plan.terms);
+        let fleet = self.plan.fleet();
+        let hold = self.plan.terms.holds.get(owner);
         let mut it = if matches!(owner, Owner::Refresh(_)) { Assessment::default() } else { Assessment::syncing() };
-        let hold = terms.holds.get(owner);
-        let provisioner = Target::Provisioner.name();
-        let here = self.reports.provisioner.work_at(plan.changed_at);
-        it.unheard = here.is_none();
 
         // What concerns no cluster in particular holds all of them back.
-        let mut common = here.is_some_and(|work| work.of(owner, None).is_none_or(|tally| it.add(tally, &provisioner)));
-        common &= hold != Some(&Hold::Doubt) && fleet.server.is_ok();
-        let mut clear = true;
-        for problem in plan.problems.iter().chain(fleet.server.as_ref().err()).cloned().chain(self.moves(plan, seat)) {
-            clear &=
-                problem.reason == Reason::PatchUnmatched || (problem.reason.is_progress() && problem.cluster.is_some());
-            it.report(problem);
-        }
-        let refused = plan.problems.iter().any(|problem| problem.reason.stalls());
+        let here = self.reports.provisioner.work_at(plan.changed_at);
+        it.unheard = here.is_none();
+        let shared_ready = here.is_some_and(|work| it.add_provisioner(work, owner, None));
+        let is_stalled = hold == Some(&Hold::Doubt) || plan.problems.iter().any(|problem| problem.reason.stalls());
+        let common = shared_ready && !is_stalled && fleet.server.is_ok();
 
-        let mut holder_ready = false;
+        let mut problems = plan.problems.clone();
+        problems.extend(fleet.server.clone().err());
+        problems.extend(self.moves(plan, seat));
+        let unhindered = problems.iter().all(is_tolerable);
+        problems.into_iter().for_each(|problem| it.report(problem));
+
+        let (mut holder_ready, mut withdrawn) = (false, true);
         for cluster in fleet.members.keys() {
-            let is_placed = plan.placed.contains(cluster);
-            let for_it = here.and_then(|work| work.of(owner, Some(cluster)));
-            let mut ready = for_it.is_none_or(|tally| it.add(tally, &provisioner));
-            ready &= match self.word(cluster, plan.changed_at) {
-                Word::Reported(work) => work.of(owner, None).is_none_or(|tally| it.add(tally, cluster)),
-                Word::Unserved(problem) => {
-                    if is_placed {
-                        it.report(problem);
-                        it.add_silence();
-                    }
-                    !is_placed
-                }
-                word @ (Word::Behind | Word::Connecting) => {
-                    it.unheard = true;
-                    is_placed.then(|| it.add_silence());
-                    !is_placed && matches!(word, Word::Connecting)
-                }
-            };
-            if is_placed {
-                ready &=
-                    common && !refused && !matches!(hold, Some(Hold::Unsure(clusters)) if clusters.contains(cluster));
-                (it.total, it.ready) = (it.total + 1, it.ready + u32::from(ready));
+            let ready_here = here.is_none_or(|work| it.add_provisioner(work, owner, Some(cluster)));
+            let ready_there = self.assess_cluster(&mut it, owner, plan, cluster);
+            if plan.placed.contains(cluster) {
+                let is_unsure = matches!(hold, Some(Hold::Unsure(clusters)) if clusters.contains(cluster));
+                let has_problem = plan.problems.iter().any(|problem| problem.cluster.as_ref() == Some(cluster));
+                let ready = common && ready_here && ready_there && !is_unsure && !has_problem;
+                it.total += 1;
+                it.ready += u32::from(ready);
                 holder_ready |= ready && seat.and_then(Seat::active) == Some(cluster);
             } else {
-                // Something is still to be taken off a cluster that is no longer placed.
-                clear &= ready;
+                withdrawn &= ready_here && ready_there;
             }
         }
-        let enough = match (plan.min_ready.filter(|_| plan.enabled), seat) {
-            (Some(least), seat) => it.ready >= least && (seat.is_none() || holder_ready),
-            (None, Some(_)) => holder_ready,
-            (None, None) => it.ready == it.total,
-        };
-        if let Some(least) = plan.min_ready.filter(|least| plan.enabled && *least > it.total) {
+
+        let least = plan.min_ready.filter(|_| plan.enabled);
+        if let Some(least) = least.filter(|least| *least > it.total) {
             let message =
                 format!("spec.minReadyClusters: {least} is more than the {} placed clusters: lower it", it.total);
             it.report(Problem::new(Reason::InvalidSpec, message));
         }
-        it.is_ready = common && clear && enough;
+        let enough = match seat {
+            Some(_) => holder_ready && it.ready >= least.unwrap_or(1),
+            None => it.ready >= least.unwrap_or(it.total),
+        };
+        it.is_ready = common && unhindered && withdrawn && enough;
         it.remark = match hold {
             _ if fleet.suspended => Some(Problem::new(Reason::Suspended, "the Platform is suspended")),
             Some(Hold::Suspended) => Some(Problem::new(Reason::Suspended, "this is suspended")),
             _ => (!plan.enabled).then(|| Problem::new(Reason::Disabled, "this is not enabled")),
         };
         it
+    }
+
+    /// Adds what one cluster says, and returns whether nothing is left to do on it. One that is not placed
+    /// is waited for only while it answers.
+    fn assess_cluster(&self, it: &mut Assessment, owner: &Owner, plan: &OwnerPlan, cluster: &Name) -> bool {
+        let word = self.word(cluster, plan.changed_at);
+        it.unheard |= matches!(word, Word::Behind | Word::Connecting);
+        match word {
+            Word::Reported(work) => work.of(owner, None).is_none_or(|tally| it.add(tally, cluster)),
+            word if !plan.placed.contains(cluster) => !matches!(word, Word::Behind),
+            word => {
+                if let Word::Unserved(problem) = word {
+                    it.report(problem);
+                }
+                it.add_silence();
+                false
+            }
+        }
     }
 
     /// Why a service is between clusters.
@@ -147,4 +150,16 @@ impl View<'_> {
         });
         problems
     }
+}
+
+impl Assessment {
+    /// Adds the provisioner's objects for one cluster, or for none in particular. Returns whether they are ready.
+    fn add_provisioner(&mut self, work: &Work, owner: &Owner, made_for: Option<&Name>) -> bool {
+        work.of(owner, made_for).is_none_or(|tally| self.add(tally, &Target::Provisioner.name()))
+    }
+}
+
+/// Whether an owner can be ready in spite of this, given enough ready clusters.
+fn is_tolerable(problem: &Problem) -> bool {
+    problem.reason == Reason::PatchUnmatched || (problem.cluster.is_some() && !problem.reason.stalls())
 }

@@ -1,0 +1,153 @@
+//! The change of primary. It never goes ahead by itself unless the old one is known to have stepped down.
+
+use jiff::SignedDuration;
+
+use super::tallies_for;
+use crate::{
+    api::{Name, Reason},
+    apply::Tally,
+    ledger::{Facts, Findings, Report, Waiting},
+    object::{Owner, Problem},
+    plan::{Hold, Member, Plan, Seat, Standing},
+};
+
+/// A demotion that takes longer than this may be overruled by approval.
+const PATIENCE: SignedDuration = SignedDuration::from_mins(2);
+
+pub fn primary(seat: &mut Seat, facts: &Facts, findings: &mut Findings) {
+    let wanted = facts.listed.primary.holder.clone();
+    if let Some(name) = wanted.as_ref().filter(|name| !facts.listed.members.contains_key(*name)) {
+        let message = format!("spec.primaryCluster: {name} is not one of the clusters: correct it, or add the cluster");
+        findings.problems.push(Problem::new(Reason::UnknownCluster, message));
+        return;
+    }
+    let Some(holder) = seat.holder.clone().filter(|_| seat.holder != wanted) else {
+        *seat = Seat::held_by(wanted);
+        return;
+    };
+    let Some(plan) = facts.plan.filter(|_| !facts.listed.is_frozen()) else { return };
+
+    let demotion = OldPrimary::new(&holder, plan, facts).demotion(seat);
+    if matches!(demotion, Demotion::Running | Demotion::Stuck(_)) {
+        seat.successor.clone_from(&wanted);
+        seat.leaving_since.get_or_insert(facts.now);
+    }
+    let obstacle = match demotion {
+        Demotion::Done => {
+            *seat = Seat::held_by(wanted);
+            return;
+        }
+        Demotion::Unheard => None,
+        Demotion::Frozen(why) | Demotion::Stuck(why) => Some(why),
+        Demotion::Running => match seat.leaving_since.and_then(|since| since.checked_add(PATIENCE).ok()) {
+            Some(deadline) if facts.now < deadline => {
+                findings.wake_at(deadline);
+                None
+            }
+            _ => Some("is slow to step down".to_owned()),
+        },
+    };
+    findings.problems.push(match obstacle {
+        Some(why) => {
+            findings.waiting.insert(Waiting::Promote { from: holder.clone(), to: wanted });
+            let message =
+                format!("the old primary {holder} {why}: mend that, or make sure that it has stopped and approve");
+            Problem::new(Reason::HandoverHeld, message)
+        }
+        None => Problem::new(Reason::HandingOver, format!("the old primary {holder} is stepping down")),
+    });
+}
+
+enum Demotion {
+    Done,
+    Running,
+    /// Its worker has not reported on the current plan.
+    Unheard,
+    Stuck(String),
+    /// It could not be finished, so it is not begun.
+    Frozen(String),
+}
+
+struct OldPrimary<'a> {
+    name: &'a Name,
+    /// `None` once it has left the Platform.
+    member: Option<&'a Member>,
+    report: &'a Report,
+    provisioner: &'a Report,
+    /// As last reported, which may be long ago.
+    tallies: Vec<(&'a Owner, &'a Tally)>,
+    plan: &'a Plan,
+}
+
+impl<'a> OldPrimary<'a> {
+    fn new(name: &'a Name, plan: &'a Plan, facts: &Facts<'a>) -> Self {
+        let (report, provisioner) = (facts.reports.of(name), &*facts.reports.provisioner);
+        let member = plan.fleet().members.get(name).filter(|_| facts.listed.members.contains_key(name));
+        let tallies = tallies_for(name, report.work.as_deref(), provisioner.work.as_deref());
+        Self { name, member, report, provisioner, tallies, plan }
+    }
+
+    fn demotion(&self, seat: &Seat) -> Demotion {
+        let unless_idle = |demotion| if self.may_be_active() { demotion } else { Demotion::Done };
+        if let Some(why) = self.out_of_reach() {
+            return unless_idle(Demotion::Stuck(why.to_owned()));
+        }
+        let revision = self.plan.revision;
+        let Some((there, here)) = self.report.work_at(revision).zip(self.provisioner.work_at(revision)) else {
+            return Demotion::Unheard;
+        };
+        if let Some(owner) = self.holding().find(|owner| self.plan.terms.freezes(owner, Some(self.name))) {
+            return Demotion::Frozen(format!("still runs {owner}, which is suspended or stalled"));
+        }
+        if let Some(problem) = there.trouble.first().or(here.trouble.first()) {
+            return unless_idle(Demotion::Stuck(format!("cannot be checked ({})", problem.message)));
+        }
+        let has_been_told = seat.leaving_since.is_some() && self.plan.fleet().primary == *seat;
+        if has_been_told { self.progress() } else { unless_idle(Demotion::Running) }
+    }
+
+    fn out_of_reach(&self) -> Option<&'static str> {
+        let Some(member) = self.member else { return Some("has left the Platform") };
+        let identities = self.report.sighting().zip(member.identity());
+        if member.standing == Standing::Refused {
+            Some("is no longer served")
+        } else if self.report.is_down() {
+            Some("cannot be reached")
+        } else if identities.is_some_and(|(seen, known)| seen.identity != *known) {
+            Some("cannot be reached with its kubeconfig")
+        } else {
+            None
+        }
+    }
+
+    /// The standby state is reached once no object has the seat, and what replaced them is ready.
+    fn progress(&self) -> Demotion {
+        let lags = |owner, tally: &Tally| tally.holds.primary || (tally.resources_unready && self.follows(owner));
+        let lagging: Vec<_> = self.tallies.iter().filter(|(owner, tally)| lags(owner, tally)).collect();
+        let mut problems = lagging.iter().flat_map(|(_, tally)| &tally.problems);
+        match problems.find(|problem| !problem.reason.is_progress()) {
+            Some(problem) => Demotion::Stuck(format!("cannot step down ({})", problem.message)),
+            None if lagging.is_empty() => Demotion::Done,
+            None => Demotion::Running,
+        }
+    }
+
+    /// Whether anything on it may depend on its being the primary. Without a report, a service that is no
+    /// longer placed on it may still be running there.
+    fn may_be_active(&self) -> bool {
+        let is_unknown = self.member.is_none() || self.report.work.is_none();
+        let mut followers = self.plan.owners.values().filter(|owner| owner.follows_primary);
+        followers.any(|owner| is_unknown || owner.placed.contains(self.name))
+            || self.holding().next().is_some()
+            || self.plan.terms.holds.values().any(|hold| *hold == Hold::Doubt)
+    }
+
+    fn follows(&self, owner: &Owner) -> bool {
+        self.plan.owners.get(owner).is_some_and(|owner| owner.follows_primary && owner.placed.contains(self.name))
+    }
+
+    /// The owners of the objects that were written for it as the primary.
+    fn holding(&self) -> impl Iterator<Item = &Owner> {
+        self.tallies.iter().filter(|(_, tally)| tally.holds.primary).map(|(owner, _)| *owner)
+    }
+}

@@ -1,0 +1,271 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::{primary, singles};
+use crate::{
+    api::{Name, Reason},
+    apply::{Tally, Work},
+    ledger::{Facts, Findings, Link, Report, Reports, Sighting, Waiting},
+    object::{Owner, Problem, Seats},
+    plan::{Fleet, Plan, Seat, fixtures::World},
+};
+
+const PRIMARY: Seats = Seats { primary: true, single: false };
+const SINGLE: Seats = Seats { primary: false, single: true };
+
+/// One service, `db`, on a fleet whose workers say what the test tells them to.
+struct Stage {
+    world: World,
+    reports: Reports,
+    now: Timestamp,
+}
+
+impl Stage {
+    fn new(spec: Value) -> Self {
+        let mut world = World::new();
+        world.service("db", spec);
+        let mut stage = Self { world, reports: Reports::default(), now: Timestamp::UNIX_EPOCH };
+        ["provisioner", "core1", "core2", "edge1"].into_iter().for_each(|cluster| stage.idle(cluster));
+        stage
+    }
+
+    /// With core1 as the holder.
+    fn single() -> Self {
+        let mut stage = Self::new(json!({ "mode": "Single", "failoverAfter": "60s" }));
+        assert_eq!(stage.single_step(), Some(held("core1")));
+        stage.holds("core1", SINGLE);
+        stage
+    }
+
+    fn report(&mut self, cluster: &str, report: Report) {
+        match cluster {
+            "provisioner" => self.reports.provisioner = report.into(),
+            _ => drop(self.reports.members.insert(cluster.into(), report.into())),
+        }
+    }
+
+    fn works(&mut self, cluster: &str, work: Work) {
+        let link = Link::Up(Sighting { identity: format!("uid-{cluster}").into(), ..Sighting::default() });
+        self.report(cluster, Report { link, work: Some(work.into()), revision: u64::MAX, ..Report::default() });
+    }
+
+    fn idle(&mut self, cluster: &str) {
+        self.works(cluster, Work::default());
+    }
+
+    fn tallies(&mut self, cluster: &str, made_for: Option<&str>, tally: Tally) {
+        let tallies = BTreeMap::from([((Owner::Service("db".into()), made_for.map(Name::new)), tally)]);
+        self.works(cluster, Work { tallies, ..Work::default() });
+    }
+
+    fn holds(&mut self, cluster: &str, holds: Seats) {
+        self.tallies(cluster, None, Tally { holds, ..Tally::default() });
+    }
+
+    /// Its last report is kept, as a worker keeps it.
+    fn goes_down(&mut self, cluster: &str) {
+        let link = Link::Down { problem: Problem::new(Reason::Unreachable, "refused"), since: self.now };
+        self.report(cluster, Report { link, work: self.reports.of(cluster).work.clone(), ..Report::default() });
+    }
+
+    fn wait(&mut self, seconds: i64) {
+        self.now += SignedDuration::from_secs(seconds);
+    }
+
+    fn facts<'a>(&'a self, listed: &'a Fleet, plan: &'a Arc<Plan>) -> Facts<'a> {
+        let (reports, now) = (&self.reports, self.now);
+        Facts { listed, order: &[], generation: 1, deletion_budget: 5, approved: None, reports, plan: Some(plan), now }
+    }
+
+    /// One pass of the coordinator, with `wanted` as the spec's primary.
+    fn primary_step(&mut self, wanted: &str) -> Findings {
+        let plan = self.world.plan();
+        let listed = Fleet { primary: held(wanted), ..plan.fleet().clone() };
+        let (mut seat, mut findings) = (plan.fleet().primary.clone(), Findings::default());
+        primary(&mut seat, &self.facts(&listed, &plan), &mut findings);
+        self.world.fleet_mut().primary = seat;
+        findings
+    }
+
+    fn active_primary(&self) -> Option<&str> {
+        self.world.fleet.primary.active().map(Name::as_str)
+    }
+
+    /// One pass of the coordinator. Returns the service's seat.
+    fn single_step(&mut self) -> Option<Seat> {
+        let plan = self.world.plan();
+        let mut seats = self.world.singles.clone();
+        singles(&mut seats, &plan, &self.facts(plan.fleet(), &plan), &mut Findings::default());
+        self.world.singles = seats;
+        self.world.singles.get("db").cloned()
+    }
+
+    /// The active holder once passes change nothing more.
+    fn settled_holder(&mut self) -> Option<Name> {
+        (0..4).map(|_| self.single_step()).last()??.active().cloned()
+    }
+}
+
+fn held(cluster: &str) -> Seat {
+    Seat::held_by(Some(cluster.into()))
+}
+
+#[track_caller]
+fn assert_held(findings: &Findings, why: &str) {
+    assert_eq!(findings.waiting, [Waiting::Promote { from: "core1".into(), to: Some("core2".into()) }].into());
+    assert_eq!(findings.problems[0].reason, Reason::HandoverHeld);
+    assert!(findings.problems[0].message.contains(why), "{}", findings.problems[0]);
+}
+
+#[test]
+fn nobody_is_primary_until_the_old_one_has_let_go_on_both_sides_and_is_ready() {
+    let mut stage = Stage::new(json!({ "mode": "Primary" }));
+    stage.holds("core1", PRIMARY);
+    stage.primary_step("core2");
+    assert_eq!(stage.primary_step("core2").problems[0].reason, Reason::HandingOver);
+    assert_eq!(stage.active_primary(), None);
+
+    stage.tallies("core1", None, Tally { resources_unready: true, ..Tally::default() });
+    stage.primary_step("core2");
+    assert_eq!(stage.active_primary(), None);
+
+    stage.idle("core1");
+    stage.tallies("provisioner", Some("core1"), Tally { holds: PRIMARY, ..Tally::default() });
+    stage.primary_step("core2");
+    assert_eq!(stage.active_primary(), None);
+
+    stage.idle("provisioner");
+    stage.primary_step("core2");
+    assert_eq!(stage.active_primary(), Some("core2"));
+}
+
+#[test]
+fn a_report_from_before_the_old_primary_was_told_promotes_nobody() {
+    let mut stage = Stage::new(json!({ "mode": "Primary" }));
+    let revision = stage.world.plan().revision;
+    stage.primary_step("core2");
+    stage.report("core1", Report { revision, ..stage.reports.of("core1").clone() });
+    stage.primary_step("core2");
+    assert_eq!(stage.active_primary(), None);
+}
+
+#[test]
+fn a_demotion_that_fails_or_drags_on_asks_for_approval() {
+    let mut stage = Stage::new(json!({ "mode": "Primary" }));
+    stage.holds("core1", PRIMARY);
+    assert_eq!(stage.primary_step("core2").next_time, Some(stage.now + SignedDuration::from_mins(2)));
+    stage.wait(119);
+    assert!(stage.primary_step("core2").waiting.is_empty());
+    stage.wait(1);
+    assert_held(&stage.primary_step("core2"), "is slow");
+
+    let problems = vec![Problem::new(Reason::Forbidden, "no delete")];
+    stage.tallies("core1", None, Tally { holds: PRIMARY, problems, ..Tally::default() });
+    assert_held(&stage.primary_step("core2"), "cannot step down (no delete)");
+    assert_eq!(stage.active_primary(), None);
+}
+
+#[test]
+fn an_unreachable_primary_is_waited_for_only_if_something_may_run_on_it() {
+    let after_outage = |spec: Value, restarted: bool| {
+        let mut stage = Stage::new(spec);
+        if restarted {
+            stage.report("core1", Report::default());
+        }
+        stage.goes_down("core1");
+        stage.wait(3600);
+        stage.primary_step("core2")
+    };
+    let elsewhere = json!({ "mode": "Primary", "clusterNames": ["core2"] });
+    assert_held(&after_outage(json!({ "mode": "Primary" }), false), "cannot be reached");
+    assert_held(&after_outage(elsewhere.clone(), true), "cannot be reached");
+    assert!(after_outage(elsewhere, false).problems.is_empty());
+    assert!(after_outage(json!({ "mode": "All" }), true).problems.is_empty());
+}
+
+#[test]
+fn the_old_primary_keeps_its_seat_while_a_service_on_it_is_suspended() {
+    let mut stage = Stage::new(json!({ "mode": "Primary", "suspend": true }));
+    stage.holds("core1", PRIMARY);
+    assert_held(&stage.primary_step("core2"), "OptionalService/db");
+    assert_eq!(stage.active_primary(), Some("core1"));
+}
+
+#[test]
+fn a_change_can_be_taken_back_and_an_unknown_name_changes_nothing() {
+    let mut stage = Stage::new(json!({ "mode": "Primary" }));
+    stage.primary_step("core2");
+    stage.primary_step("core1");
+    assert_eq!(stage.primary_step("cor2").problems[0].reason, Reason::UnknownCluster);
+    assert_eq!(stage.world.fleet.primary, held("core1"));
+}
+
+#[test]
+fn the_first_holder_is_chosen_once_all_are_heard_and_is_the_one_that_already_runs_it() {
+    let mut stage = Stage::new(json!({ "mode": "Single" }));
+    stage.report("edge1", Report::default());
+    assert_eq!(stage.single_step(), None);
+    stage.holds("edge1", SINGLE);
+    assert_eq!(stage.single_step(), Some(held("edge1")));
+
+    let mut stage = Stage::new(json!({ "mode": "Single" }));
+    stage.tallies("provisioner", Some("core2"), Tally { holds: SINGLE, ..Tally::default() });
+    assert_eq!(stage.single_step(), Some(held("core2")));
+}
+
+#[test]
+fn a_silent_holder_is_replaced_after_failover_after_and_for_good() {
+    let mut stage = Stage::single();
+    stage.goes_down("core1");
+    stage.wait(59);
+    assert_eq!(stage.settled_holder().unwrap(), "core1");
+
+    stage.wait(1);
+    let moving = stage.single_step().unwrap();
+    assert_eq!((moving.active(), moving.successor.as_deref()), (None, Some("core2")), "stored before it starts");
+    assert_eq!(stage.single_step(), Some(held("core2")));
+
+    stage.holds("core1", SINGLE);
+    assert_eq!(stage.settled_holder().unwrap(), "core2");
+}
+
+#[test]
+fn a_holder_that_returns_during_the_move_must_step_down_first() {
+    let mut stage = Stage::single();
+    stage.goes_down("core1");
+    stage.wait(60);
+    stage.single_step();
+    stage.holds("core1", SINGLE);
+    assert_eq!(stage.settled_holder(), None);
+    stage.idle("core1");
+    assert_eq!(stage.settled_holder().unwrap(), "core2");
+}
+
+#[test]
+fn the_stored_successor_is_awaited_after_a_restart_and_replaced_if_it_is_down() {
+    let mut stage = Stage::single();
+    stage.goes_down("core1");
+    stage.wait(60);
+    stage.single_step();
+    stage.report("core2", Report::default());
+    assert_eq!(stage.settled_holder(), None);
+    stage.goes_down("core2");
+    assert_eq!(stage.settled_holder().unwrap(), "edge1");
+}
+
+#[test]
+fn it_stays_with_a_silent_holder_when_it_is_suspended_misspelt_or_has_nowhere_to_go() {
+    for spec in [
+        json!({ "mode": "Single", "suspend": true }),
+        json!({ "mode": "Single", "clusterNames": ["cor1", "core2"] }),
+        json!({ "mode": "Single", "clusterNames": ["core1"] }),
+    ] {
+        let mut stage = Stage::single();
+        stage.world.service("db", spec.clone());
+        stage.goes_down("core1");
+        stage.wait(3600);
+        assert_eq!(stage.settled_holder().as_deref(), Some("core1"), "{spec}");
+    }
+}

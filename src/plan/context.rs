@@ -1,0 +1,34 @@
+//! The variables that all expressions of one fleet share.
+
+use std::cell::OnceCell;
+
+use serde_json::{Value, json};
+
+use super::Fleet;
+use crate::{api::Name, expr::Globals};
+
+pub struct Context<'a> {
+    pub fleet: &'a Fleet,
+    /// As every cluster sees them, and as a primary that is stepping down does; converted when first needed.
+    views: [OnceCell<Globals>; 2],
+}
+
+impl<'a> Context<'a> {
+    pub fn new(fleet: &'a Fleet) -> Self {
+        Self { fleet, views: Default::default() }
+    }
+
+    /// Who `cluster` is told is the primary, and its variables. Only the old primary hears of a change
+    /// before it is complete.
+    pub fn view(&self, cluster: &Name) -> (Option<&'a Name>, &Globals) {
+        let Fleet { name, org, model, members, primary: seat, .. } = self.fleet;
+        let leaving = seat.is_leaving(cluster);
+        let primary = if leaving { seat.successor.as_ref() } else { seat.holder.as_ref() };
+        let globals = self.views[usize::from(leaving)].get_or_init(|| {
+            let platform = json!({ "name": name, "org": org, "primaryCluster": primary.map_or("", Name::as_str) });
+            let clusters: Vec<_> = members.values().map(|member| member.variable(primary)).collect();
+            Globals::new(&platform, model.as_deref().unwrap_or(&Value::Null), &clusters)
+        });
+        (primary, globals)
+    }
+}

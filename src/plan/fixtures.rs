@@ -1,0 +1,124 @@
+//! Inputs for tests of the pure parts.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use internment::ArcIntern;
+use serde_json::{Value, json};
+
+use super::{
+    Account, Accounts, Endpoint, Fleet, Inputs, Merged, Plan, Planner, Seat, Source, Spec, Standing, Target, merge,
+};
+use crate::{
+    api::{Name, Pairs, keys},
+    object::{Class, Key, Kind, Owner, Record},
+};
+
+pub const CLUSTERS: [&str; 3] = ["core1", "core2", "edge1"];
+
+/// The Platform `acme` with three admitted clusters, of which core1 is the primary.
+pub struct World {
+    pub fleet: Arc<Fleet>,
+    pub sources: Vec<Source>,
+    pub singles: BTreeMap<Name, Seat>,
+    pub accounts: Accounts,
+    planner: Planner,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let clusters = CLUSTERS.map(
+            |name| json!({ "name": name, "kubeconfigSecretRef": { "name": name }, "labels": { "tier": &name[..4] } }),
+        );
+        let spec = json!({
+            "provisioner": { "url": "https://provisioner.example.com" },
+            "primaryCluster": "core1",
+            "clusters": clusters,
+        });
+        let spec = serde_json::from_value(spec).unwrap();
+        let mut fleet = Fleet::from_spec(&"acme".into(), &"uid".into(), &spec, &"chandler-system".into(), None);
+        for (member, index) in fleet.members.values_mut().zip(1..) {
+            member.standing = admitted(&member.name);
+            member.index = Some(index);
+            member.endpoint =
+                Some(Endpoint { url: format!("https://{}.example.com", member.name), key: "value".into() });
+        }
+        Self {
+            fleet: fleet.into(),
+            sources: Vec::new(),
+            singles: BTreeMap::new(),
+            accounts: Accounts::default(),
+            planner: Planner::default(),
+        }
+    }
+
+    /// A changed fleet is a new allocation, as in the operator.
+    pub fn fleet_mut(&mut self) -> &mut Fleet {
+        self.fleet = Arc::new((*self.fleet).clone());
+        Arc::get_mut(&mut self.fleet).unwrap()
+    }
+
+    /// Adds or replaces a service, which is enabled unless `spec` says otherwise.
+    pub fn service(&mut self, name: &str, mut spec: Value) -> Owner {
+        spec["platform"] = "acme".into();
+        spec["enabled"] = (spec["enabled"] != false).into();
+        self.put(Owner::Service(name.into()), Spec::Service(serde_json::from_value(spec).unwrap()))
+    }
+
+    pub fn namespace(&mut self, name: &str, mut spec: Value) -> Owner {
+        spec["platform"] = "acme".into();
+        self.put(Owner::Namespace(name.into()), Spec::Namespace(serde_json::from_value(spec).unwrap()))
+    }
+
+    pub fn put(&mut self, owner: Owner, spec: Spec) -> Owner {
+        self.sources.retain(|source| source.owner != owner);
+        self.sources.push(Source { owner: owner.clone(), created: None, spec: spec.into() });
+        owner
+    }
+
+    pub fn inputs(&self) -> Inputs<'_> {
+        Inputs { fleet: &self.fleet, sources: &self.sources, singles: &self.singles, accounts: &self.accounts }
+    }
+
+    /// Plans with the one planner that has seen all earlier states.
+    pub fn plan(&mut self) -> Arc<Plan> {
+        let mut planner = std::mem::take(&mut self.planner);
+        let plan = planner.plan(&self.inputs());
+        self.planner = planner;
+        plan
+    }
+
+    /// Makes the `eso-*` accounts what the plan wants, as the provisioner's worker would.
+    pub fn apply_accounts(&mut self, plan: &Plan) {
+        let mut wanted = BTreeMap::new();
+        for (key, claims) in plan.claims(&Target::Provisioner) {
+            if let Merged::Wanted(want, _) = merge(key, &claims, None, plan, &Target::Provisioner, false)
+                && key.kind == Kind::ServiceAccount
+                && want.class() == Class::Access
+            {
+                let cluster = &claims[0].clusters[0];
+                wanted.insert(key.clone(), account(cluster, want.record));
+            }
+        }
+        let existing =
+            self.accounts.iter().map(|(namespace, name, _)| Key::new(Kind::ServiceAccount, namespace, name.clone()));
+        for key in existing.chain(wanted.keys().cloned()).collect::<Vec<_>>() {
+            self.accounts.set(&key.namespace, &key.name, wanted.get(&key).cloned());
+        }
+    }
+}
+
+pub fn admitted(cluster: &str) -> Standing {
+    Standing::Admitted { identity: format!("uid-{cluster}").into(), is_provisioner: false, taken_from: None }
+}
+
+fn account(cluster: &str, record: Record) -> Account {
+    let labels = [(keys::PLATFORM, "acme"), (keys::CLUSTER, cluster)];
+    Account {
+        uid: "uid".into(),
+        labels: ArcIntern::new(labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect::<Pairs>()),
+        secret_name: None,
+        record: Some(ArcIntern::new(record)),
+        cluster_uid: Some(format!("uid-{cluster}").into()),
+        applied: true,
+    }
+}

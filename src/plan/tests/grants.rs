@@ -1,0 +1,134 @@
+use super::*;
+use crate::{
+    api::{Access, SecretStore},
+    object::Grant,
+    plan::{
+        Role,
+        grants::{self, Grants, Party},
+        intent::Secrets,
+    },
+};
+
+/// Stands for every Secret of the namespace.
+const ALL: &str = "*";
+
+/// A declaration: its stated access, its secrets, and if it is frozen, what it granted before.
+struct Declared(Option<Access>, &'static str, State);
+
+enum State {
+    Live,
+    FrozenWith(&'static str),
+    FrozenWithNothing,
+}
+
+fn grant(names: &str) -> Grant {
+    let secrets = names.split_whitespace().filter(|name| *name != ALL).map(Into::into).collect();
+    Grant { all: names == ALL, secrets }
+}
+
+/// What a reader may get in the end; `None` if there is no account.
+fn readable(default: Access, declarations: &[Declared]) -> Option<String> {
+    let mut recorded = Grants::new();
+    let mut owned = Vec::new();
+    for (at, Declared(access, names, state)) in declarations.iter().enumerate() {
+        let owner = Owner::Service(at.to_string().into());
+        if let State::FrozenWith(before) = state {
+            recorded.insert(owner.clone(), grant(before));
+        }
+        let secrets: Secrets = names.split_whitespace().map(|name| (name.into(), None)).collect();
+        owned.push((owner, SecretStore { access: *access, ..SecretStore::default() }, secrets, state));
+    }
+    let parties: Vec<_> = owned
+        .iter()
+        .map(|(owner, store, secrets, state)| Party {
+            owner,
+            store,
+            secrets: Some(secrets),
+            frozen: !matches!(state, State::Live),
+        })
+        .collect();
+    let grants = grants::grants(Role::Reader, &parties, default, Some(&recorded));
+    let names = grants::reach(&grants).map_or(vec![ALL.into()], Vec::from_iter);
+    (!grants.is_empty()).then(|| names.join(" "))
+}
+
+#[test]
+fn secrets_add_up_and_the_widest_stated_access_holds() {
+    use {Access::Namespace, State::Live};
+    let (narrow, wide) = (Some(Access::Declared), Some(Namespace));
+    for (default, declarations, expected) in [
+        (Namespace, vec![Declared(None, "a", Live)], ALL),
+        (Access::Declared, vec![Declared(None, "a", Live), Declared(None, "b", Live)], "a b"),
+        (Namespace, vec![Declared(narrow, "a", Live), Declared(None, "b", Live)], "a b"),
+        (Access::Declared, vec![Declared(narrow, "a", Live), Declared(wide, "", Live)], ALL),
+        (Namespace, vec![Declared(narrow, "", Live)], ""),
+    ] {
+        assert_eq!(readable(default, &declarations).as_deref(), Some(expected));
+    }
+}
+
+#[test]
+fn a_frozen_owners_grant_can_shrink_but_not_grow() {
+    use State::*;
+    let (narrow, wide) = (Some(Access::Declared), Some(Access::Namespace));
+    for (row, (declarations, expected)) in [
+        (vec![Declared(wide, "a", FrozenWithNothing)], None),
+        (vec![Declared(wide, "a b", FrozenWith("a"))], Some("a")),
+        (vec![Declared(narrow, "b c", FrozenWith("a b"))], Some("b")),
+        (vec![Declared(narrow, "a", FrozenWith(ALL))], Some("a")),
+        (vec![Declared(None, "a", FrozenWith(ALL))], Some(ALL)),
+        (vec![Declared(wide, "a", FrozenWithNothing), Declared(narrow, "b", Live)], Some("b")),
+        (vec![Declared(wide, "a", FrozenWith("a")), Declared(None, "b", Live)], Some("a b")),
+        (vec![Declared(narrow, "a", FrozenWith("a")), Declared(wide, "", Live)], Some(ALL)),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        assert_eq!(readable(Access::Namespace, &declarations).as_deref(), expected, "row {row}");
+    }
+}
+
+#[test]
+fn declared_access_to_no_secret_is_a_role_with_no_rule() {
+    let mut world = World::new();
+    world.namespace("team", json!({ "secretStore": { "access": "Declared" } }));
+    let key = Key::new(Kind::Role, &"team".into(), "chandler:eso-reader-core1");
+    let role = wanted(&world.plan(), &Target::Provisioner, &key, None).manifest(&key, "v1");
+    assert_eq!(role["rules"], json!([]), "empty resourceNames would allow every name");
+}
+
+#[test]
+fn a_guarded_namespace_gets_only_a_reader_of_secrets_that_are_no_kubeconfig() {
+    for (store, secret, accounts, refusal) in [
+        (json!({ "access": "Declared" }), "pull", 3, None),
+        (json!({ "access": "Declared" }), "core2", 0, Some("core2 is a member's kubeconfig")),
+        (json!({ "access": "Declared", "writer": true }), "pull", 3, Some("no writer")),
+        (json!({}), "pull", 0, Some("no cluster may read all")),
+    ] {
+        let mut world = World::new();
+        let owner =
+            world.namespace("chandler-system", json!({ "secretStore": store, "secrets": [{ "name": secret }] }));
+        let plan = world.plan();
+        world.apply_accounts(&plan);
+        assert_eq!(world.accounts.iter().count(), accounts, "{store} {secret}");
+        match refusal {
+            Some(text) => assert_problem(&plan, &owner, Reason::StoreRefused, text),
+            None => assert_eq!(plan.owners[&owner].problems, []),
+        }
+    }
+}
+
+#[test]
+fn a_suspended_owner_is_told_what_it_does_not_get() {
+    let mut world = World::new();
+    world.namespace("team", json!({ "secretStore": { "access": "Declared" } }));
+    let plan = world.plan();
+    world.apply_accounts(&plan);
+    let team = world.namespace("team", json!({ "suspend": true, "secretStore": { "access": "Declared" } }));
+    assert_eq!(world.plan().owners[&team].problems, []);
+
+    world.namespace("team", json!({ "suspend": true }));
+    assert_problem(&world.plan(), &team, Reason::Suspended, "core2: ServiceAccount/team/eso-reader-core2");
+    let system = world.namespace("kube-system", json!({ "suspend": true }));
+    assert_problem(&world.plan(), &system, Reason::StoreRefused, "guarded");
+}

@@ -1,0 +1,84 @@
+use super::*;
+use crate::plan::{Hold, Seat, Standing};
+
+fn value(plan: &Plan, target: &Target) -> Value {
+    wanted(plan, target, &settings_key(), None).manifest(&settings_key(), "v1")["data"]["key"].take()
+}
+
+fn serving(host: &str, port: u16) -> Value {
+    json!({ "servers": [{ "name": "web", "hosts": [host], "credentialName": "web", "port": port }] })
+}
+
+#[test]
+fn only_the_old_primary_hears_of_its_successor_until_it_has_stepped_down() {
+    let mut world = World::new();
+    let reading = "${{ platform.primaryCluster }}";
+    world.service("db", json!({ "resources": [settings("Workload", reading), settings("Provisioner", reading)] }));
+    world.fleet_mut().primary = Seat {
+        holder: Some("core1".into()),
+        successor: Some("core2".into()),
+        leaving_since: Some(jiff::Timestamp::UNIX_EPOCH),
+    };
+    let plan = world.plan();
+    let targets = [on("core1"), on("core2"), on("edge1"), Target::Provisioner];
+    assert_eq!(targets.each_ref().map(|target| value(&plan, target)), ["core2", "core1", "core1", "core1"]);
+    assert!(targets.iter().all(|target| !wanted(&plan, target, &settings_key(), None).record.seats.primary));
+}
+
+#[test]
+fn of_two_services_that_want_one_host_and_port_the_later_stalls() {
+    let mut world = World::new();
+    let first = world.service("a", serving("web.example.com", 443));
+    let other_port = world.service("b", serving("web.example.com", 8443));
+    let later = world.service("c", serving("shop/WEB.example.com", 443));
+    let plan = world.plan();
+    assert_problem(&plan, &later, Reason::Conflict, "OptionalService/a and OptionalService/c both serve");
+    assert_eq!([first, other_port, later].map(|owner| plan.terms.freezes(&owner, None)), [false, false, true]);
+}
+
+#[test]
+fn an_index_that_is_not_known_yet_is_awaited_and_is_no_error() {
+    let mut world = World::new();
+    let own = world.service("own", json!({ "resources": [settings("Workload", "${{ string(cluster.index) }}")] }));
+    let all = "${{ toJson(clusters.map(c, c.index)) }}";
+    let mesh = world.service("mesh", json!({ "clusterNames": ["core1"], "resources": [settings("Provisioner", all)] }));
+    let edge1 = world.fleet_mut().members.get_mut("edge1").unwrap();
+    (edge1.standing, edge1.index) = (Standing::Unknown, None);
+    let plan = world.plan();
+    assert_eq!(value(&plan, &on("core2")), "2");
+    assert_eq!(plan.terms.holds.get(&own), None);
+    assert_eq!(plan.terms.holds[&mesh], Hold::Unsure(["core1".into()].into()));
+    assert_problem(&plan, &mesh, Reason::Progressing, "edge1, which must answer once");
+}
+
+#[test]
+fn an_invalid_manifest_puts_its_service_in_doubt_and_names_the_field() {
+    for (side, change, text) in [
+        ("Workload", json!({ "metadata": { "name": "a/b" } }), "manifest.metadata.name"),
+        ("Workload", json!({ "metadata": { "labels": { "id": "${{ cluster.index }}" } } }), "labels.id: must be text"),
+        ("Workload", json!({ "metadata": { "annotations": { "chandler.dev/prune": "no" } } }), "enabled or disabled"),
+        ("Workload", json!({ "metadata": { "name": "chandler", "namespace": "kube-system" } }), "the cluster's mark"),
+        ("Workload", json!({ "kind": "Secret", "stringData": { "pin": 1234 } }), "stringData.pin: must be text"),
+        ("Provisioner", json!({ "apiVersion": "chandler.dev/v1alpha1" }), "Chandler's own kinds"),
+    ] {
+        let mut resource = settings(side, "");
+        json_patch::merge(&mut resource["manifest"], &change);
+        let mut world = World::new();
+        let owner = world.service("app", json!({ "resources": [resource] }));
+        let plan = world.plan();
+        assert_problem(&plan, &owner, Reason::InvalidSpec, "core1: spec.resources[0].manifest");
+        assert_problem(&plan, &owner, Reason::InvalidSpec, text);
+        assert_eq!(plan.terms.holds[&owner], Hold::Doubt);
+    }
+}
+
+#[test]
+fn a_service_that_is_switched_off_wants_nothing_but_still_says_what_to_retain() {
+    let mut world = World::new();
+    let namespaces = json!([{ "name": "data" }, { "name": "scratch", "deletionPolicy": "Delete" }]);
+    let spec = json!({ "enabled": false, "managedNamespaces": namespaces, "resources": [settings("Workload", "${{")] });
+    let owner = world.service("app", spec);
+    let plan = world.plan();
+    assert!(plan.claims(&on("core1")).is_empty() && plan.terms.holds.is_empty());
+    assert_eq!(plan.owners[&owner].retains, ["data".into()].into());
+}
