@@ -10,5 +10,6 @@ mod identity;
 mod kubeconfigs;
 mod leaks;
 mod refresh;
+mod services;
 mod supply;
 mod validation;
