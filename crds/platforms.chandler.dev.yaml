@@ -72,9 +72,10 @@ spec:
                       maxLength: 253
                       type: string
                     kubeconfigSecretRef:
-                      description: >-
-                        The Secret that holds the cluster's kubeconfig, which must have its credentials
-                        inline.
+                      description: |-
+                        The Secret that holds the cluster's kubeconfig, which must have its credentials inline.
+                        A discovered cluster needs none.
+                      nullable: true
                       properties:
                         context:
                           description: The context to use. Defaults to the current one, or else the only one.
@@ -140,7 +141,6 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   required:
-                  - kubeconfigSecretRef
                   - name
                   type: object
                 maxItems: 2000
@@ -157,6 +157,236 @@ spec:
                 maximum: 1000000.0
                 minimum: 0.0
                 type: integer
+              discovery:
+                description: >-
+                  Where to find further clusters. An entry of clusters with the same name adds
+                  its settings to one.
+                items:
+                  description: >-
+                    One place to look for clusters. Whoever may write such objects there can add a
+                    cluster to the Platform.
+                  properties:
+                    argoCD:
+                      description: Argo CD cluster Secrets, each named by its key name.
+                      nullable: true
+                      properties:
+                        namespaces:
+                          description: The namespaces to look in, which become guarded. Defaults to the operator's.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 2000
+                          type: array
+                        selector:
+                          description: The labels that an object must have. A cluster takes all of its object's labels.
+                          properties:
+                            matchExpressions:
+                              description: Further requirements on labels.
+                              items:
+                                description: One requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label is compared.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values for In and NotIn.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 2000
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                                  rule: >-
+                                    (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                                    0)
+                              maxItems: 64
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: Labels that must have exactly these values.
+                              maxProperties: 64
+                              type: object
+                              x-kubernetes-validations:
+                              - message: >-
+                                  each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                                  an optional prefix/
+                                rule: >-
+                                  self.all(key,
+                                  key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                    clusterAPI:
+                      description: >-
+                        Cluster API Clusters, each with its kubeconfig in the Secret <name>-kubeconfig
+                        beside it.
+                      nullable: true
+                      properties:
+                        namespaces:
+                          description: The namespaces to look in, which become guarded. Defaults to the operator's.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 2000
+                          type: array
+                        selector:
+                          description: The labels that an object must have. A cluster takes all of its object's labels.
+                          properties:
+                            matchExpressions:
+                              description: Further requirements on labels.
+                              items:
+                                description: One requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label is compared.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values for In and NotIn.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 2000
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                                  rule: >-
+                                    (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                                    0)
+                              maxItems: 64
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: Labels that must have exactly these values.
+                              maxProperties: 64
+                              type: object
+                              x-kubernetes-validations:
+                              - message: >-
+                                  each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                                  an optional prefix/
+                                rule: >-
+                                  self.all(key,
+                                  key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                    secrets:
+                      description: >-
+                        Secrets that hold a kubeconfig, each named as the Secret is, less a final
+                        -kubeconfig.
+                      nullable: true
+                      properties:
+                        namespaces:
+                          description: The namespaces to look in, which become guarded. Defaults to the operator's.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 2000
+                          type: array
+                        selector:
+                          description: The labels that an object must have. A cluster takes all of its object's labels.
+                          properties:
+                            matchExpressions:
+                              description: Further requirements on labels.
+                              items:
+                                description: One requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label is compared.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values for In and NotIn.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 2000
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                                  rule: >-
+                                    (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                                    0)
+                              maxItems: 64
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: Labels that must have exactly these values.
+                              maxProperties: 64
+                              type: object
+                              x-kubernetes-validations:
+                              - message: >-
+                                  each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                                  an optional prefix/
+                                rule: >-
+                                  self.all(key,
+                                  key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give exactly one of clusterAPI, argoCD and secrets
+                    rule: "[has(self.clusterAPI), has(self.argoCD), has(self.secrets)].filter(given, given).size() == 1"
+                  - message: >-
+                      secrets.selector must not be empty, which would take every Secret for a
+                      kubeconfig
+                    rule: "!has(self.secrets) || (has(self.secrets.selector) && ((has(self.secrets.selector.matchLabels) && size(self.secrets.selector.matchLabels) > 0) || (has(self.secrets.selector.matchExpressions) && size(self.secrets.selector.matchExpressions) > 0)))"
+                maxItems: 16
+                type: array
               ingress:
                 default:
                   namespace: istio-ingress
@@ -340,6 +570,11 @@ spec:
             required:
             - provisioner
             type: object
+            x-kubernetes-validations:
+            - message: each of clusters needs a kubeconfigSecretRef, unless discovery finds it
+              rule: >-
+                has(self.discovery) || !has(self.clusters) || self.clusters.all(c,
+                has(c.kubeconfigSecretRef))
           status:
             description: What the operator last saw of the Platform.
             nullable: true

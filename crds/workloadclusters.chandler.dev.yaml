@@ -42,6 +42,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.credentialExpiry
+      name: Credential-Expiry
+      priority: 1
+      type: string
     - jsonPath: .status.index
       name: Index
       priority: 1
@@ -131,6 +135,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              credentialExpiry:
+                description: When the token or client certificate of its kubeconfig expires, if that says.
+                format: date-time
+                nullable: true
+                type: string
               earliestTokenExpiry:
                 description: When the first of its tokens expires.
                 format: date-time

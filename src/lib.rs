@@ -14,6 +14,7 @@
 //! | [`connect`] | kubeconfigs and clients |
 //! | [`object`] | keys, records and drift |
 //! | [`watch`] | API discovery and watches |
+//! | [`credential`] | a member's own credential |
 //! | [`plan`] | specs and facts to wanted objects |
 //! | [`tokens`] | when to mint, and minting |
 //! | [`apply`] | the one writer |
@@ -27,6 +28,7 @@ pub mod apply;
 pub mod cli;
 pub mod clip;
 pub mod connect;
+pub mod credential;
 pub mod document;
 pub mod expr;
 pub mod health;

@@ -8,7 +8,7 @@ pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub const PLATFORM: &str = "chandler.dev/platform";
 /// Label: `provisioner` or `workload`. It tells the two apart when the provisioner is also a member.
 pub const SIDE: &str = "chandler.dev/side";
-/// Label on a ServiceAccount: the only cluster that may have its token.
+/// Label on a ServiceAccount: the only cluster that may have its token. On a discovered object: its cluster's name.
 pub const CLUSTER: &str = "chandler.dev/cluster";
 /// Label on the `eso-*` accounts: `reader` or `writer`.
 pub const ROLE: &str = "chandler.dev/role";
@@ -32,6 +32,12 @@ pub const EXPIRES_AT: &str = "chandler.dev/expires-at";
 /// Annotation on a token Secret and on what uses it. It changes when a dead token is replaced,
 /// which makes the External Secrets Operator retry at once.
 pub const TOKEN_EPOCH: &str = "chandler.dev/token-epoch";
+
+/// Label or annotation on a discovered object: its cluster's index.
+pub const INDEX: &str = "chandler.dev/index";
+/// Annotations on the Secret of a joined cluster: how long a new credential lasts, and when one is due.
+pub const CREDENTIAL_TTL: &str = "chandler.dev/credential-ttl";
+pub const RENEW_AFTER: &str = "chandler.dev/renew-after";
 
 /// Annotation, `"true"`, that lets Chandler take over someone else's object.
 pub const ADOPT: &str = "chandler.dev/adopt";

@@ -4,6 +4,7 @@
 // Clippy takes the repeated `type_` of the printer columns for a repeated attribute.
 #![allow(clippy::duplicated_attributes)]
 
+mod discovery;
 pub mod keys;
 mod namespace;
 mod placement;
@@ -19,6 +20,7 @@ mod workload_cluster;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 
+pub use discovery::*;
 pub use namespace::*;
 pub use placement::*;
 pub use platform::*;

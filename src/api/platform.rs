@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Interval, Name, Pairs, Summary, refresh, schema};
+use super::{Discovery, Interval, Name, Pairs, Summary, refresh, schema};
 
 /// The clusters of a platform, and the settings that they share.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +31,10 @@ use super::{Interval, Name, Pairs, Summary, refresh, schema};
     )
 )]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.discovery) || !has(self.clusters) || self.clusters.all(c, has(c.kubeconfigSecretRef))",
+    "message": "each of clusters needs a kubeconfigSecretRef, unless discovery finds it",
+}]))]
 pub struct PlatformSpec {
     /// The organisation, for expressions to read as platform.org.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -43,6 +47,11 @@ pub struct PlatformSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 2000), transform = schema::keyed_by_name)]
     pub clusters: Vec<ClusterEntry>,
+
+    /// Where to find further clusters. An entry of clusters with the same name adds its settings to one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub discovery: Vec<Discovery>,
 
     /// The one primary cluster; every other is a standby. On a change, the old primary is demoted
     /// before the new one is promoted.
@@ -128,7 +137,7 @@ pub struct Provisioner {
 }
 
 /// One workload cluster.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterEntry {
     /// The cluster's name, a DNS label.
@@ -139,7 +148,9 @@ pub struct ClusterEntry {
     pub name: Name,
 
     /// The Secret that holds the cluster's kubeconfig, which must have its credentials inline.
-    pub kubeconfig_secret_ref: KubeconfigRef,
+    /// A discovered cluster needs none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kubeconfig_secret_ref: Option<KubeconfigRef>,
 
     /// Labels for clusterSelector to match.
     #[serde(default, skip_serializing_if = "Pairs::is_empty")]

@@ -34,6 +34,7 @@ use super::{Name, Summary};
     ),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Credential-Expiry", type_ = "string", priority = 1, json_path = ".status.credentialExpiry"),
     printcolumn(name = "Index", type_ = "integer", priority = 1, json_path = ".status.index"),
     printcolumn(
         name = "Message",
@@ -84,6 +85,10 @@ pub struct ClusterStatus {
     /// When the first of its tokens expires.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earliest_token_expiry: Option<Timestamp>,
+
+    /// When the token or client certificate of its kubeconfig expires, if that says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credential_expiry: Option<Timestamp>,
 }
 
 /// The name of the WorkloadCluster for a member.

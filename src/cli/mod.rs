@@ -1,6 +1,9 @@
 //! The command line, a file for each command.
 
 mod crds;
+mod join;
+mod leave;
+mod member;
 mod run;
 pub mod target;
 
@@ -19,6 +22,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Join(join::Args),
+    Leave(leave::Args),
     Crds(crds::Args),
 }
 
@@ -26,6 +31,8 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(args),
+        Command::Join(args) => join::run(&args),
+        Command::Leave(args) => leave::run(&args),
         Command::Crds(args) => crds::run(&args),
     };
     match outcome {

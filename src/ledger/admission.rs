@@ -52,7 +52,7 @@ pub fn admit(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings) {
         enrolment.former.take_if(|name| members.contains_key(name));
         enrolment.retired.take_if(|name| members.contains_key(name));
     }
-    allocate(ledger, facts, findings, unheard.is_empty());
+    allocate(ledger, facts, findings, unheard.is_empty() && !facts.listed.probing);
 }
 
 /// Of two names for one cluster the earlier is served, so the later waits for it to answer. Clusters that
@@ -112,9 +112,9 @@ fn duplicate(of: &Name) -> Problem {
 }
 
 fn marked(mark: &Mark) -> Problem {
-    let (platform, key) = (&mark.platform, mark_key());
+    let Mark { platform, cluster, .. } = mark;
     let message = format!(
-        "the cluster is marked by Platform {platform}: remove it from that Platform and delete {key} on it, \
+        "the cluster is marked by Platform {platform}: run `chandler leave {cluster} --platform {platform}`, \
          or set adoptExisting here"
     );
     Problem::new(Reason::Conflict, message)

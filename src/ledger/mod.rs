@@ -7,6 +7,7 @@
 mod admission;
 mod approval;
 mod budget;
+mod discovery;
 mod gates;
 mod handover;
 mod mark;
@@ -18,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 pub use approval::{Waiting, digest};
+pub use discovery::{Discovered, Found, Listing, kind_of};
 pub use gates::gates;
 pub use mark::Mark;
 pub use report::{Address, Link, Report, Reports, Sighting};
@@ -32,7 +34,7 @@ use crate::{
 pub struct Facts<'a> {
     /// The Platform as its spec lists it.
     pub listed: &'a Fleet,
-    /// The members in the order of the spec.
+    /// The members in the order of the spec, and then the discovered ones.
     pub order: &'a [Name],
     pub generation: i64,
     pub deletion_budget: u32,
@@ -61,8 +63,7 @@ impl Findings {
     }
 }
 
-pub fn advance(before: &Ledger, facts: &Facts) -> (Ledger, Findings) {
-    let mut ledger = before.clone();
+pub fn advance(mut ledger: Ledger, facts: &Facts) -> (Ledger, Findings) {
     let mut findings = Findings::default();
     if facts.listed.is_deleted() {
         return (ledger, findings);

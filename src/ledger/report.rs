@@ -11,6 +11,8 @@ use crate::{api::Name, apply::Work, object::Problem, plan::Endpoint};
 pub struct Report {
     pub link: Link,
     pub address: Option<Address>,
+    pub credential_expiry: Option<Timestamp>,
+    pub renewal_failure: Option<Problem>,
     /// The last report of the board, which is kept while the cluster is down.
     pub work: Option<Arc<Work>>,
     /// The revision of the plan that `work` describes; 0 while the cluster is not being served.
@@ -70,7 +72,14 @@ pub struct Reports {
 
 impl Reports {
     pub fn of(&self, member: &str) -> &Report {
-        static SILENT: Report = Report { link: Link::Connecting, address: None, work: None, revision: 0 };
+        static SILENT: Report = Report {
+            link: Link::Connecting,
+            address: None,
+            credential_expiry: None,
+            renewal_failure: None,
+            work: None,
+            revision: 0,
+        };
         self.members.get(member).map_or(&SILENT, |report| report)
     }
 

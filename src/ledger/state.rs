@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Reports, budget::Budget};
+use super::{Discovered, Reports, budget::Budget};
 use crate::{
     api::Name,
     apply::Deletion,
@@ -17,6 +17,8 @@ use crate::{
 pub struct Ledger {
     pub platform_uid: Name,
     pub members: BTreeMap<Name, Enrolment>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub discovered: BTreeMap<Name, Discovered>,
     /// The highest index ever given, so that none is used twice.
     pub last_index: u32,
     pub primary: Seat,

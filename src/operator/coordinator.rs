@@ -1,6 +1,7 @@
 //! Runs one Platform: reports in; ledger, plan, orders and statuses out.
 
 use std::{
+    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -8,6 +9,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
+    discovery::Searches,
     ledger_store::LedgerStore,
     model::ModelLoader,
     publisher::{Draft, Publisher},
@@ -39,6 +41,7 @@ struct Coordinator {
     store: LedgerStore,
     /// As it is stored.
     ledger: Ledger,
+    searches: Searches,
     model: ModelLoader,
     planner: Planner,
     plan: Option<Arc<Plan>>,
@@ -62,6 +65,7 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         own_ca: shared.settings.own_ca(),
         store: LedgerStore::new(&shared.provisioner.client, shared.home(), &name),
         ledger: Ledger::default(),
+        searches: Searches::default(),
         model: ModelLoader::default(),
         planner: Planner::default(),
         plan: None,
@@ -90,7 +94,7 @@ impl Coordinator {
         self.publisher.reap();
         let snapshot = self.shared.world.read().snapshot(&self.name, self.shared.home());
         let retry = Timestamp::now() + RETRY;
-        let (listed, spec) = match self.listed(&snapshot).await {
+        let (mut listed, spec) = match self.listed(&snapshot).await {
             Ok(listed) => listed,
             Err(problem) => return self.give_up(&snapshot, problem, retry),
         };
@@ -103,7 +107,9 @@ impl Coordinator {
             Err(problem) => Some(problem),
         };
         let reports = self.workers.reports();
-        let order: Vec<_> = spec.iter().flat_map(|spec| &spec.clusters).map(|entry| entry.name.clone()).collect();
+        let mut next = self.ledger.clone();
+        let undiscovered = self.discover(&mut next, &mut listed, spec.as_deref());
+        let order = member_order(&listed, spec.as_deref());
         let facts = Facts {
             listed: &listed,
             order: &order,
@@ -114,7 +120,7 @@ impl Coordinator {
             plan: self.plan.as_deref(),
             now: Timestamp::now(),
         };
-        let (next, mut findings) = ledger::advance(&self.ledger, &facts);
+        let (next, mut findings) = ledger::advance(next, &facts);
         // If the ledger cannot be stored, the plan goes ahead on the old one: revocations must not wait for it.
         let mut moved = false;
         if trouble.is_none() && !listed.is_deleted() {
@@ -122,7 +128,7 @@ impl Coordinator {
             moved = trouble.is_none() && std::mem::replace(&mut self.ledger, next) != self.ledger;
         }
         let retry = (trouble.is_some() || self.model.is_behind()).then_some(retry);
-        findings.problems.extend(trouble);
+        findings.problems.extend(trouble.into_iter().chain(undiscovered));
 
         let plan = self.command(listed, &snapshot, &reports, &findings);
         moved |= self.plan.replace(plan.clone()).is_none_or(|before| !Arc::ptr_eq(&before, &plan));
@@ -162,6 +168,20 @@ impl Coordinator {
         };
         (fleet.guards, fleet.rivals) = (Arc::new(snapshot.guards.clone()), snapshot.rivals.clone());
         Ok((fleet, spec))
+    }
+
+    /// Adds the discovered members, and guards their kubeconfigs.
+    fn discover(&mut self, ledger: &mut Ledger, fleet: &mut Fleet, spec: Option<&PlatformSpec>) -> Vec<Problem> {
+        let listings = self.searches.listings(&self.shared, spec.map_or(&[], |spec| &spec.discovery));
+        let Some(spec) = spec else { return Vec::new() };
+        let problems = ledger.discover(spec, &listings, self.shared.home());
+        ledger.add_discovered(fleet, spec);
+        fleet.probing = listings.iter().any(|listing| !listing.complete && listing.trouble.is_none());
+        let found = listings.iter().flat_map(|listing| listing.found.values()).map(|found| &found.cluster);
+        for cluster in found.chain(ledger.discovered.values()) {
+            Arc::make_mut(&mut fleet.guards).add_kubeconfig(&cluster.kubeconfig);
+        }
+        problems
     }
 
     fn give_up(&mut self, snapshot: &Snapshot, problem: Option<Problem>, retry: Timestamp) -> Next {
@@ -254,4 +274,11 @@ impl Coordinator {
         tracing::info!(platform = %self.name, orphans = work.orphan_count, ?kinds, "the Platform is deleted, and its access revoked");
         Next::Stop
     }
+}
+
+fn member_order(fleet: &Fleet, spec: Option<&PlatformSpec>) -> Vec<Name> {
+    let places: HashMap<_, _> = spec.iter().flat_map(|spec| &spec.clusters).map(|entry| &entry.name).zip(0..).collect();
+    let mut order: Vec<_> = fleet.members.keys().cloned().collect();
+    order.sort_by_key(|name| places.get(name).copied().unwrap_or(usize::MAX));
+    order
 }

@@ -1,6 +1,5 @@
 //! Reads a member's kubeconfig from its Secret, again whenever that changes.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 use tokio::sync::watch;
 
@@ -8,8 +7,8 @@ use super::shared::Shared;
 use crate::{
     api::{Name, Reason, Side},
     apply::explain,
-    connect::{Policy, Target, kubeconfig},
-    object::{Key, Kind, Problem, resource_version},
+    connect::{Failure, Target},
+    object::{Problem, resource_version},
     plan::Kubeconfig,
     watch::{Backoff, Document},
 };
@@ -17,49 +16,65 @@ use crate::{
 /// The kubeconfig, and the key of the Secret that it was in.
 pub type Credentials = Result<(Target, Name), Problem>;
 
-/// Sends only what really differs, so rewriting the Secret costs one read and no reconnection.
+/// Sends only what really differs, so rewriting the Secret causes no reconnection.
 pub async fn follow(shared: &Shared, source: &Kubeconfig, sender: &watch::Sender<Option<Credentials>>) {
-    let key = Key::new(Kind::Secret, &source.namespace, source.name.clone());
-    let path = format!("/api/v1/namespaces/{}/secrets/{}", key.namespace, key.name);
-    let mut changes = shared.secrets.listen(key.clone());
-    let mut backoff = Backoff::default();
+    let key = source.secret();
+    let mut watch = SecretWatch::new(shared, source);
     loop {
-        let (version, credentials) = match Document::get_optional(&shared.provisioner.client, &path).await {
-            Ok(Some(secret)) => {
-                (resource_version(&secret), read(&key, &secret, source, shared.settings.options.policy))
+        // While the provisioner does not answer, a kubeconfig that was read before stands.
+        let secret = watch.read(|failure| {
+            if sender.borrow().is_none() {
+                sender.send_replace(Some(Err(explain(&key.to_string(), Side::Provisioner, ("", "secrets"), failure))));
             }
-            Ok(None) => {
-                let message = format!(
-                    "{key} does not exist: create it with the cluster's kubeconfig, or correct kubeconfigSecretRef"
-                );
-                (0, Err(Problem::new(Reason::KubeconfigMissing, message)))
-            }
-            // While the provisioner does not answer, a kubeconfig that was read before stands.
-            Err(failure) => {
-                if backoff.failures() > 3 && sender.borrow().is_none() {
-                    sender.send_replace(Some(Err(explain(
-                        &key.to_string(),
-                        Side::Provisioner,
-                        ("", "secrets"),
-                        &failure,
-                    ))));
-                }
-                tokio::time::sleep(backoff.pause()).await;
-                continue;
+        });
+        let credentials = match secret.await {
+            Some(secret) => source.open(&secret, shared.settings.options.policy),
+            None => {
+                let remedy = "the cluster is served as soon as its kubeconfig is there";
+                Err(Problem::new(Reason::KubeconfigMissing, format!("{key} does not exist: {remedy}")))
             }
         };
-        backoff.reset();
         if sender.borrow().as_ref() != Some(&credentials) {
             sender.send_replace(Some(credentials));
         }
-        while changes.changed().await.is_ok() && version != 0 && *changes.borrow_and_update() == version {}
+        watch.changed().await;
     }
 }
 
-fn read(key: &Key, secret: &Value, source: &Kubeconfig, policy: Policy) -> Credentials {
-    let invalid = |error| Problem::new(Reason::KubeconfigInvalid, format!("{key}: {error}"));
-    let keys: Vec<_> = secret["data"].as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
-    let picked = kubeconfig::pick_key(&keys, source.key.as_deref()).map_err(invalid)?;
-    let bytes = BASE64_STANDARD.decode(secret["data"][picked].as_str().unwrap_or_default()).unwrap_or_default();
-    Ok((kubeconfig::read(&bytes, source.context.as_deref(), policy).map_err(invalid)?, picked.into()))
+/// One Secret of the provisioner.
+pub struct SecretWatch<'a> {
+    shared: &'a Shared,
+    path: String,
+    changes: watch::Receiver<u64>,
+    version: u64,
+}
+
+impl<'a> SecretWatch<'a> {
+    pub fn new(shared: &'a Shared, source: &Kubeconfig) -> Self {
+        Self { shared, path: source.path(), changes: shared.secrets.listen(source.secret()), version: 0 }
+    }
+
+    /// Tries until the provisioner answers. `failing` hears of failures once they no longer look like chance.
+    pub async fn read(&mut self, failing: impl Fn(&Failure)) -> Option<Value> {
+        let mut backoff = Backoff::default();
+        loop {
+            match Document::get_optional(&self.shared.provisioner.client, &self.path).await {
+                Ok(secret) => {
+                    self.version = secret.as_ref().map_or(0, resource_version);
+                    return secret;
+                }
+                Err(failure) if backoff.failures() > 3 => failing(&failure),
+                Err(_) => {}
+            }
+            tokio::time::sleep(backoff.pause()).await;
+        }
+    }
+
+    /// Waits until it may differ from what was read.
+    pub async fn changed(&mut self) {
+        while self.changes.changed().await.is_ok()
+            && self.version != 0
+            && *self.changes.borrow_and_update() == self.version
+        {}
+    }
 }

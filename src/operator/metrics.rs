@@ -46,6 +46,7 @@ pub struct Metrics {
     cluster_ready: Family<ByCluster, Gauge>,
     synced: Family<ByCluster, Gauge>,
     token_expiry: Family<ByCluster, Gauge>,
+    credential_expiry: Family<ByCluster, Gauge>,
     queue_depth: Family<ByCluster, Gauge>,
     mints: Family<ByCluster, Counter>,
     applies: Family<ByCluster, Counter>,
@@ -74,6 +75,7 @@ impl Metrics {
             cluster_ready: add(r, "cluster_ready", "1 if the cluster has all that is placed on it"),
             synced: add(r, "secrets_synced", "1 if SecretsSynced is True, 0 if False; absent while Unknown"),
             token_expiry: add(r, "token_expiry_timestamp_seconds", "When the cluster's first token expires"),
+            credential_expiry: add(r, "credential_expiry_timestamp_seconds", "When the cluster's kubeconfig expires"),
             queue_depth: add(r, "queue_depth", "Writes that wait for their turn"),
             mints: add(r, "tokens_minted", "Tokens minted and delivered"),
             applies: add(r, "applies", "Objects applied"),
@@ -167,6 +169,7 @@ impl ClusterMetrics {
             (&self.all.cluster_ready, is("Ready").map(i64::from)),
             (&self.all.synced, is("SecretsSynced").map(i64::from)),
             (&self.all.token_expiry, row.earliest_token_expiry.map(|time| time.as_second())),
+            (&self.all.credential_expiry, row.credential_expiry.map(|time| time.as_second())),
         ] {
             match value {
                 Some(value) => drop(family.get_or_create(&self.labels).set(value)),
@@ -179,7 +182,14 @@ impl ClusterMetrics {
 impl Drop for ClusterMetrics {
     fn drop(&mut self) {
         let all = &self.all;
-        for family in [&all.reachable, &all.cluster_ready, &all.synced, &all.token_expiry, &all.queue_depth] {
+        for family in [
+            &all.reachable,
+            &all.cluster_ready,
+            &all.synced,
+            &all.token_expiry,
+            &all.credential_expiry,
+            &all.queue_depth,
+        ] {
             family.remove(&self.labels);
         }
         for family in [&all.mints, &all.applies, &all.repairs, &all.deletes, &all.errors] {

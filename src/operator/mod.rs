@@ -12,6 +12,7 @@
 
 mod coordinator;
 mod credentials;
+mod discovery;
 mod kind_watch;
 mod leader;
 mod ledger_store;
@@ -20,6 +21,7 @@ mod metrics;
 mod model;
 mod probe;
 mod publisher;
+mod renewal;
 mod server;
 mod session;
 mod shared;

@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{mpsc, watch};
 
@@ -11,7 +10,7 @@ use crate::{
     api::Name,
     connect::{ClientError, Connection, Fence, client},
     object::Key,
-    plan::Accounts,
+    plan::{Accounts, ca_bundle},
     tokens::Minter,
     watch::Signals,
 };
@@ -32,12 +31,7 @@ impl Settings {
 
     /// The CA that the operator itself trusts for the provisioner, as base64 PEM.
     pub fn own_ca(&self) -> Option<String> {
-        let pem = |der: &Vec<u8>| {
-            let text = BASE64_STANDARD.encode(der);
-            let lines: Vec<_> = text.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
-            format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
-        };
-        Some(BASE64_STANDARD.encode(self.config.root_cert.as_ref()?.iter().map(pem).collect::<String>()))
+        self.config.root_cert.as_deref().map(ca_bundle)
     }
 }
 

@@ -145,7 +145,7 @@ pub struct World {
     pub selected: Option<BTreeSet<Name>>,
     /// The tables whose watch is failing or listing.
     unsettled: BTreeSet<Table>,
-    /// What the last list of its table did not show.
+    /// What has not been seen since its table was last unsettled.
     unlisted: BTreeSet<Id>,
 }
 
@@ -187,16 +187,17 @@ impl World {
             return false;
         }
         let entry = Entry::read(table, &id.1, object, before);
+        // What was read before a Platform was replaced, and is not confirmed since, was the earlier one's.
+        if table == Table::Platforms && before.is_some_and(|before| before.uid != entry.uid) {
+            self.objects.retain(|other, it| it.platform != id.1 || !self.unlisted.contains(other));
+        }
         self.objects.insert(id, entry);
         true
     }
 
+    /// The table's watch has failed, or begins a list.
     pub fn unsettle(&mut self, table: Table) {
         self.unsettled.insert(table);
-    }
-
-    pub fn begin_list(&mut self, table: Table) {
-        self.unsettle(table);
         self.unlisted.extend(self.objects.keys().filter(|id| id.0 == table).cloned());
     }
 
@@ -220,9 +221,12 @@ impl World {
 
     pub fn snapshot(&self, platform: &Name, home: &Name) -> Snapshot {
         let mut guards = Guards::new(home);
-        for (_, entry) in self.platforms() {
+        for (name, entry) in self.platforms() {
             if let Parsed::Platform(Some(spec), _) = &entry.parsed {
                 guards.add(spec, home);
+                if name != platform {
+                    guards.seal(spec, home);
+                }
             }
         }
         let own = self.objects.iter().filter(|(_, entry)| entry.platform == *platform);

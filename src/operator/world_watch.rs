@@ -30,9 +30,8 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
                 match event {
                     Event::Seen(object) => return world.see(table, object, false),
                     Event::Gone(object) => return world.see(table, object, true),
-                    Event::Listing => world.begin_list(table),
+                    Event::Listing | Event::Failed(_) => world.unsettle(table),
                     Event::Listed => world.end_list(table),
-                    Event::Failed(_) => world.unsettle(table),
                     Event::Recovered => {}
                 }
                 matches!(event, Event::Listed)

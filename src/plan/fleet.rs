@@ -10,8 +10,9 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::Kubeconfig;
 use crate::{
-    api::{ClusterEntry, Ingress, Name, Org, Pairs, PlatformSpec, Provisioner, Reason, Tokens},
+    api::{ClusterEntry, Discovery, Ingress, Name, Org, Pairs, PlatformSpec, Provisioner, Reason, Tokens},
     object::Problem,
 };
 
@@ -60,10 +61,14 @@ impl Fleet {
         }
     }
 
-    /// All that the spec says by itself. Its members are not known yet, and `modelFrom` is not merged in.
+    /// All that the spec says by itself. It has no discovered members and no facts, and `modelFrom` is not merged in.
     pub fn from_spec(name: &Name, uid: &Name, spec: &PlatformSpec, home: &Name, own_ca: Option<&str>) -> Self {
         let mut guards = Guards::new(home);
         guards.add(spec, home);
+        let member = |entry: &ClusterEntry| {
+            let kubeconfig = Kubeconfig::new(entry.kubeconfig_secret_ref.as_ref()?, home);
+            Some((entry.name.clone(), Member::new(entry, kubeconfig)))
+        };
         Self {
             uid: uid.clone(),
             org: spec.org.clone().unwrap_or_default(),
@@ -71,7 +76,7 @@ impl Fleet {
             model: Ok(Arc::new(Value::Object(spec.model.clone()))),
             ingress: spec.ingress.clone(),
             tokens: spec.tokens.clone(),
-            members: spec.clusters.iter().map(|entry| (entry.name.clone(), Member::new(entry, home))).collect(),
+            members: spec.clusters.iter().filter_map(member).collect(),
             primary: Seat::held_by(spec.primary_cluster.as_ref().map(|name| name.to_ascii_lowercase().into())),
             suspended: spec.suspend,
             adopt: spec.adopt_existing,
@@ -154,15 +159,6 @@ pub enum Standing {
     },
 }
 
-/// Where a member's kubeconfig is.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Kubeconfig {
-    pub namespace: Name,
-    pub name: Name,
-    pub key: Option<Name>,
-    pub context: Option<String>,
-}
-
 /// What reading a member's kubeconfig showed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Endpoint {
@@ -172,20 +168,14 @@ pub struct Endpoint {
 }
 
 impl Member {
-    pub fn new(entry: &ClusterEntry, home: &Name) -> Self {
-        let secret = &entry.kubeconfig_secret_ref;
+    pub fn new(entry: &ClusterEntry, kubeconfig: Kubeconfig) -> Self {
         Self {
             name: entry.name.clone(),
             labels: entry.labels.clone(),
             values: entry.values.clone(),
             ingress_class_name: entry.ingress_class_name.clone(),
             suspended: entry.suspend,
-            kubeconfig: Kubeconfig {
-                namespace: secret.namespace.as_ref().unwrap_or(home).clone(),
-                name: secret.name.clone(),
-                key: secret.key.clone(),
-                context: secret.context.clone(),
-            },
+            kubeconfig,
             standing: Standing::Unknown,
             index: entry.index,
             endpoint: None,
@@ -277,21 +267,46 @@ impl Seat {
 /// The namespaces of the provisioner that would hand over the fleet if a cluster could read them, and
 /// the kubeconfigs in each.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Guards(BTreeMap<Name, BTreeSet<Name>>);
+pub struct Guards {
+    kubeconfigs: BTreeMap<Name, BTreeSet<Name>>,
+    sealed: BTreeSet<Name>,
+}
 
 impl Guards {
     pub fn new(home: &Name) -> Self {
-        Self(["kube-system".into(), home.clone()].map(|namespace| (namespace, BTreeSet::new())).into())
+        let kubeconfigs = ["kube-system".into(), home.clone()].map(|namespace| (namespace, BTreeSet::new())).into();
+        Self { kubeconfigs, sealed: BTreeSet::new() }
     }
 
     pub fn add(&mut self, platform: &PlatformSpec, home: &Name) {
-        for secret in platform.clusters.iter().map(|entry| &entry.kubeconfig_secret_ref) {
-            self.0.entry(secret.namespace.as_ref().unwrap_or(home).clone()).or_default().insert(secret.name.clone());
+        for secret in platform.clusters.iter().filter_map(|entry| entry.kubeconfig_secret_ref.as_ref()) {
+            self.add_kubeconfig(&Kubeconfig::new(secret, home));
         }
+        for namespace in searched(platform, home) {
+            self.kubeconfigs.entry(namespace.clone()).or_default();
+        }
+    }
+
+    pub fn add_kubeconfig(&mut self, secret: &Kubeconfig) {
+        self.kubeconfigs.entry(secret.namespace.clone()).or_default().insert(secret.name.clone());
+    }
+
+    /// Where another Platform discovers clusters, it is not known which Secrets are kubeconfigs.
+    pub fn seal(&mut self, rival: &PlatformSpec, home: &Name) {
+        self.sealed.extend(searched(rival, home).cloned());
     }
 
     /// The kubeconfigs in `namespace`, if it is guarded.
     pub fn get(&self, namespace: &str) -> Option<&BTreeSet<Name>> {
-        self.0.get(namespace)
+        self.kubeconfigs.get(namespace)
     }
+
+    /// Whether nothing at all may be read there.
+    pub fn is_sealed(&self, namespace: &str) -> bool {
+        self.sealed.contains(namespace)
+    }
+}
+
+fn searched<'a>(platform: &'a PlatformSpec, home: &'a Name) -> impl Iterator<Item = &'a Name> {
+    platform.discovery.iter().filter_map(Discovery::search).flat_map(|(_, search)| search.namespaces(home))
 }

@@ -20,6 +20,7 @@ mod fleet;
 mod gateway;
 mod grants;
 mod intent;
+mod kubeconfig;
 mod manifest;
 mod merge;
 mod namespace;
@@ -37,7 +38,8 @@ mod want;
 
 pub use accounts::{Account, Accounts};
 pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenTerms, Version};
-pub use fleet::{Endpoint, Fleet, Guards, Kubeconfig, Member, Seat, Standing, StoreServer};
+pub use fleet::{Endpoint, Fleet, Guards, Member, Seat, Standing, StoreServer};
+pub use kubeconfig::{Kubeconfig, ca_bundle, secret_data, sole_context};
 pub use merge::{Merged, merge};
 pub use output::{Hold, OwnerPlan, Plan, Target, Terms, Unit, UnitId};
 pub use planner::{Inputs, Planner, Source, Spec};

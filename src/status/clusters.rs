@@ -62,6 +62,7 @@ impl View<'_> {
             index: member.index.filter(|_| member.identity().is_some()),
             primary: fleet.primary.holder.as_ref() == Some(name),
             namespaces: self.namespaces_on(member),
+            credential_expiry: report.credential_expiry,
             // What was last known of a cluster that is down still holds: its tokens go on ageing.
             earliest_token_expiry: report.work.as_ref().map_or(before.and_then(|it| it.earliest_token_expiry), expiry),
         };
@@ -84,6 +85,7 @@ impl View<'_> {
         let name = &member.name;
         let mut problems: Vec<_> =
             self.findings.problems.iter().filter(|it| it.cluster.as_ref() == Some(name)).cloned().collect();
+        problems.extend(self.reports.of(name).renewal_failure.clone().map(|problem| problem.on(name)));
         let reported = match self.word(name, self.plan.revision) {
             Word::Reported(work) => {
                 problems.extend(work.trouble.iter().map(|problem| problem.clone().on(name)));
@@ -137,8 +139,11 @@ impl View<'_> {
             .chain(trouble)
             .chain(held)
             .for_each(|problem| it.report(problem));
-        it.is_ready = here.is_some() && bookkept && rows_written && it.ready == it.total && it.problems.is_empty();
-        it.remark = fleet.suspended.then(|| Problem::new(Reason::Suspended, "this is suspended"));
+        // A cluster or a source that is not there yet is worth saying, but is nothing to wait for.
+        let nothing_wrong = it.problems.iter().all(|problem| problem.reason == Reason::NotDiscovered);
+        it.is_ready = here.is_some() && bookkept && rows_written && it.ready == it.total && nothing_wrong;
+        let suspended = fleet.suspended.then(|| Problem::new(Reason::Suspended, "this is suspended"));
+        it.remark = suspended.or_else(|| it.problems.first().cloned());
 
         let (summary, pace) = it.finish(stored);
         let members = self.reports.members.iter().filter_map(|(name, report)| Some((name, report.work.as_deref()?)));

@@ -4,9 +4,11 @@
 mod support;
 
 mod access;
+mod discovery;
 mod drift;
 mod eso;
 mod identity;
+mod join;
 mod kubeconfigs;
 mod leaks;
 mod refresh;

@@ -1,0 +1,216 @@
+//! `chandler join`
+
+use std::{io::Write, time::Duration};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::{Client, ResourceExt};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Value, json};
+
+use super::{
+    member::{self, MemberArgs, Provisioner, account, interval},
+    target::block_on,
+};
+use crate::{
+    api::{ClusterEntry, Interval, KubeconfigRef, Name, Platform, keys},
+    connect::{Fence, Policy, client},
+    credential::{self, MEMBER_ACCOUNT, MEMBER_NAMESPACE},
+    plan::{Kubeconfig, ca_bundle, sole_context},
+};
+
+const EXAMPLES: &str = "\
+The current context is the provisioner's. Running this again is safe, and repairs an expired credential.
+
+Examples:
+  chandler join core1 --context eks-core1 --label tier=core
+  chandler join edge1 --context kind-edge1 --server https://edge1.example.com:6443
+  chandler join core2 --context core2 --no-platform-edit >> clusters.yaml";
+
+/// Add a cluster to a Platform, with an account and a credential that renews itself
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    member: MemberArgs,
+
+    /// The context of the cluster that joins; its exec plugin, if it has one, runs only here
+    #[arg(long, value_name = "NAME")]
+    context: String,
+
+    /// The cluster's API as the operator reaches it [default: the context's]
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+
+    /// A label for clusterSelector to match; may be repeated
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
+    labels: Vec<(String, String)>,
+
+    /// Make the account cluster-admin, for services with arbitrary resources
+    #[arg(long)]
+    any_resource: bool,
+
+    /// Print the entry for spec.clusters instead of adding it
+    #[arg(long)]
+    no_platform_edit: bool,
+
+    /// How long each credential lasts; the cluster may grant less
+    #[arg(long, value_name = "TIME", default_value = "720h", value_parser = interval)]
+    ttl: Interval,
+
+    /// How often the operator renews it; sooner if a third of its life is over
+    #[arg(long, value_name = "TIME", default_value = "24h", value_parser = interval)]
+    renew_after: Interval,
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write it like tier=core")
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    ensure!(
+        args.ttl.get() >= Duration::from_secs(600),
+        "--ttl must be at least 10m, the shortest token that Kubernetes issues"
+    );
+    block_on(args.join())
+}
+
+impl Args {
+    async fn join(&self) -> anyhow::Result<()> {
+        let name = &self.member.name;
+        let provisioner = self.member.provisioner().await?;
+        let platform = provisioner.platform(self.member.platform.as_ref()).await?;
+        let named = platform.as_ref().map(|platform| Name::from(platform.name_any()));
+        let platform_name = named.or(self.member.platform.clone().filter(|_| self.no_platform_edit));
+        let platform_name =
+            platform_name.context("there is no such Platform: apply one first (`chandler init` writes one)")?;
+
+        let context = self.member.context(Some(&self.context));
+        let (config, workload) = (context.config().await?, context.client().await?);
+        let source = self.member.credential(&platform_name);
+        // Anything that the operator would refuse is found before anything is written.
+        self.secret(&source, &config, &"untried".into())?;
+        let identity = member::identity(&workload).await.with_context(|| format!("cannot reach {}", self.context))?;
+        if let Some(platform) = &platform {
+            self.check(&provisioner, platform, &workload, &identity).await?;
+        }
+
+        account::install(&workload, self.any_resource).await?;
+        eprintln!("{name}: the account {MEMBER_NAMESPACE}/{MEMBER_ACCOUNT} is in place");
+        let token = credential::mint_member_token(&workload, self.ttl.get()).await.context("cannot mint a token")?;
+        let (secret, target) = self.secret(&source, &config, &token)?;
+        // An address that is given for the operator need not be reachable from here.
+        if self.server.is_none() {
+            let client = client::build(&target.config(), Fence::closed())?.client;
+            self.member
+                .wait(async || {
+                    member::identity(&client).await.map(drop).map_err(|it| format!("the new token does not work: {it}"))
+                })
+                .await?;
+        }
+        member::apply(&provisioner.0, &source.path(), &secret).await?;
+        let expiry = credential::expiry(&target);
+        let until = expiry.map(|time| format!(", valid until {time}")).unwrap_or_default();
+        eprintln!("{name}: its credential is in {}{until}", source.secret());
+
+        if self.no_platform_edit {
+            let mut entry = ClusterEntry { name: name.clone(), ..ClusterEntry::default() };
+            self.fill(&mut entry, &source);
+            eprintln!("{name}: add this to spec.clusters of Platform {platform_name}:");
+            return Ok(write!(std::io::stdout(), "{}", serde_saphyr::to_string(&[entry])?)?);
+        }
+        let add = |clusters: &mut Vec<ClusterEntry>| {
+            if clusters.iter().all(|entry| entry.name != *name) {
+                clusters.push(ClusterEntry { name: name.clone(), ..ClusterEntry::default() });
+            }
+            clusters.iter_mut().filter(|entry| entry.name == *name).for_each(|entry| self.fill(entry, &source));
+        };
+        provisioner.edit_clusters(&platform_name, add).await?;
+        eprintln!("{name}: it is in Platform {platform_name}; waiting until it is Ready");
+        let is_ready = async || {
+            let row = provisioner.row(&platform_name, name).await.map_err(|failure| failure.to_string())?;
+            let status = row.and_then(|row| row.status).ok_or("it has no status: is the operator running?")?;
+            let ready = status.summary.condition("Ready").ok_or("it has no status")?;
+            let is_current = status.identity.as_ref() == Some(&identity) && status.credential_expiry >= expiry;
+            (ready.status == "True" && is_current)
+                .then_some(())
+                .ok_or_else(|| format!("{}: {}", ready.reason, ready.message))
+        };
+        self.member.wait(is_ready).await?;
+        Ok(writeln!(std::io::stdout(), "{name} is Ready")?)
+    }
+
+    /// Refuses what is most likely the wrong context.
+    async fn check(
+        &self,
+        provisioner: &Provisioner,
+        platform: &Platform,
+        workload: &Client,
+        identity: &Name,
+    ) -> anyhow::Result<()> {
+        let (name, context, platform_name) = (&self.member.name, &self.context, platform.name_any());
+        match member::mark(workload).await.context("cannot read the cluster's mark")? {
+            Some(mark) if mark.platform != platform_name && !platform.spec.adopt_existing => bail!(
+                "{context} belongs to Platform {0}: run `chandler leave {1} --platform {0} --context {context}` first",
+                mark.platform,
+                mark.cluster
+            ),
+            Some(mark) if mark.platform == platform_name && mark.cluster != *name => {
+                let is_member = provisioner.row(&platform_name, &mark.cluster).await?.is_some();
+                ensure!(
+                    !is_member,
+                    "{context} is already the member {}: use that name, or check --context",
+                    mark.cluster
+                );
+            }
+            _ => {}
+        }
+        let status = provisioner.row(&platform_name, name).await?.and_then(|row| row.status);
+        if status.is_some_and(|status| status.reachable && status.identity.is_some_and(|known| known != *identity)) {
+            bail!(
+                "{name} is another cluster than {context}, and it answers: check --context, or run `chandler leave {name}` first"
+            );
+        }
+        Ok(())
+    }
+
+    /// The Secret for this token, and what the operator will make of it.
+    fn secret(
+        &self,
+        source: &Kubeconfig,
+        config: &kube::Config,
+        token: &SecretString,
+    ) -> anyhow::Result<(Value, crate::connect::Target)> {
+        ensure!(
+            !config.accept_invalid_certs,
+            "{} has insecure-skip-tls-verify: give it a certificate-authority",
+            self.context
+        );
+        let cluster = json!({
+            "server": self.server.clone().unwrap_or_else(|| config.cluster_url.to_string()),
+            "certificate-authority-data": config.root_cert.as_deref().map(ca_bundle),
+            "tls-server-name": config.tls_server_name,
+        });
+        let kubeconfig = sole_context(&cluster, &json!({ "token": token.expose_secret() }));
+        let secret = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {
+                "name": source.name,
+                "labels": { keys::MANAGED_BY: keys::MANAGER },
+                "annotations": { keys::CREDENTIAL_TTL: self.ttl, keys::RENEW_AFTER: self.renew_after },
+            },
+            "data": { "value": BASE64_STANDARD.encode(kubeconfig.to_string()) },
+        });
+        let opened = source.open(&secret, Policy::default());
+        let (target, _) = opened.map_err(|problem| anyhow!("the operator would refuse {problem} (see --server)"))?;
+        Ok((secret, target))
+    }
+
+    fn fill(&self, entry: &mut ClusterEntry, source: &Kubeconfig) {
+        entry.labels.extend(self.labels.iter().cloned());
+        let namespace = Some(source.namespace.clone());
+        entry.kubeconfig_secret_ref =
+            Some(KubeconfigRef { name: source.name.clone(), namespace, key: None, context: None });
+    }
+}

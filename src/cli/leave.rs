@@ -1,0 +1,188 @@
+//! `chandler leave`
+
+use std::{collections::BTreeMap, io::Write};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use kube::{Client, Resource, ResourceExt, api::ListParams};
+
+use super::{
+    member::{self, MemberArgs, Provisioner, account},
+    target::block_on,
+};
+use crate::{
+    api::{Name, Side, keys},
+    connect::{Cause, Failure, Fence, Policy, client},
+    object::{Class, Key, Kind, Stamp},
+    plan::Kubeconfig,
+    watch::{Document, discover},
+};
+
+const EXAMPLES: &str = "\
+The current context is the provisioner's. If this stops halfway, run it again.
+
+Examples:
+  chandler leave edge1
+  chandler leave edge1 --clean --context kind-edge1
+  chandler leave edge1 --gone";
+
+/// Remove a cluster from its Platform, with its stored credential and its account
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    member: MemberArgs,
+
+    /// The context of the cluster that leaves [default: use its stored credential]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+
+    /// Also delete the tokens and SecretStores that Chandler put there
+    #[arg(long)]
+    clean: bool,
+
+    /// The cluster no longer exists: change only the provisioner
+    #[arg(long, conflicts_with_all = ["clean", "context"])]
+    gone: bool,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    block_on(args.leave())
+}
+
+impl Args {
+    async fn leave(&self) -> anyhow::Result<()> {
+        let name = &self.member.name;
+        let provisioner = self.member.provisioner().await?;
+        let found = provisioner.platform(self.member.platform.as_ref()).await?;
+        let platform = found.as_ref().map(|platform| platform.name_any().into()).or(self.member.platform.clone());
+        let platform: Name =
+            platform.context("there is no Platform: name the one that the cluster had with --platform")?;
+
+        let joined = self.member.credential(&platform);
+        let entry = found.iter().flat_map(|platform| &platform.spec.clusters).find(|entry| entry.name == *name);
+        let source = entry.and_then(|entry| entry.kubeconfig_secret_ref.as_ref());
+        let source = source.map(|secret| Kubeconfig::new(secret, &self.member.namespace));
+        let is_stored = Document::get_optional(&provisioner.0, &joined.path()).await?.is_some();
+        if source.is_none() && !is_stored {
+            let is_member = provisioner.row(&platform, name).await?.is_some();
+            ensure!(
+                !is_member,
+                "{name} was discovered: delete or relabel the object that it came from, then run this with --context"
+            );
+            ensure!(
+                self.context.is_some(),
+                "Platform {platform} has no cluster {name}; to remove a mark that it left, give --context"
+            );
+        }
+        let workload = match self.gone {
+            true => None,
+            false => Some(self.connect(&provisioner, source.as_ref().unwrap_or(&joined), &platform).await?),
+        };
+
+        if found.is_some() {
+            provisioner.edit_clusters(&platform, |clusters| clusters.retain(|entry| entry.name != *name)).await?;
+        }
+        // Until the operator has let go, it would put back whatever is removed.
+        let has_left = async || match provisioner.row(&platform, name).await {
+            Ok(None) => Ok(()),
+            Ok(Some(_)) => {
+                Err(format!("{name} is still a member: is the operator running, or does discovery find it?"))
+            }
+            Err(failure) => Err(failure.to_string()),
+        };
+        self.member.wait(has_left).await?;
+        eprintln!("{name}: it is out of Platform {platform}, which revokes its access");
+
+        let own_secret = source.filter(|source| source.secret() != joined.secret());
+        let mut stays = Vec::new();
+        match &workload {
+            Some(workload) => {
+                stays.extend(self.let_go(workload, &platform, self.context.is_none() && own_secret.is_none()).await?)
+            }
+            None => {
+                stays.push("on the cluster, if it still exists: everything, its mark and account included".to_owned())
+            }
+        }
+        if member::delete(&provisioner.0, &joined.path()).await? {
+            eprintln!("{name}: deleted {}", joined.secret());
+        }
+        stays.extend(
+            own_secret
+                .map(|source| format!("on the provisioner: {}, which `chandler join` did not make", source.secret())),
+        );
+        stays.push(
+            "on the provisioner: any resources made for it, which the Platform's status lists as orphans".to_owned(),
+        );
+        Ok(writeln!(std::io::stdout(), "{name} has left. What stays:\n  {}", stays.join("\n  "))?)
+    }
+
+    /// Reaches the cluster, and makes sure that it is the right one, before anything is changed.
+    async fn connect(&self, provisioner: &Provisioner, source: &Kubeconfig, platform: &Name) -> anyhow::Result<Client> {
+        let name = &self.member.name;
+        let remedy = "give --context, or --gone if the cluster no longer exists";
+        let workload = if self.context.is_some() {
+            self.member.context(self.context.as_ref()).client().await?
+        } else {
+            let secret = Document::get_optional(&provisioner.0, &source.path()).await?;
+            let secret = secret.with_context(|| format!("{} does not exist: {remedy}", source.secret()))?;
+            let (target, _) =
+                source.open(&secret, Policy::default()).map_err(|problem| anyhow!("{problem}; {remedy}"))?;
+            client::build(&target.config(), Fence::open())?.client
+        };
+        let mark =
+            member::mark(&workload).await.map_err(|failure| anyhow!("cannot reach {name}: {failure}; {remedy}"))?;
+        if let Some(mark) = mark.filter(|mark| (&mark.platform, &mark.cluster) != (platform, name)) {
+            bail!(
+                "that cluster is {} of Platform {}: check --context, or use --gone to leave it alone",
+                mark.cluster,
+                mark.platform
+            );
+        }
+        let known = provisioner.row(platform, name).await?.and_then(|row| row.status?.identity);
+        let identity = member::identity(&workload).await?;
+        ensure!(
+            known.is_none_or(|known| known == identity),
+            "that cluster is not {name}: check --context, or use --gone"
+        );
+        Ok(workload)
+    }
+
+    /// Returns what stays on the cluster.
+    async fn let_go(&self, workload: &Client, platform: &Name, as_itself: bool) -> anyhow::Result<Vec<String>> {
+        let name = &self.member.name;
+        let selector = format!("{}={platform},{}={}", keys::PLATFORM, keys::SIDE, Side::Workload.label());
+        let recorded = member::mark(workload).await?.map(|mark| mark.kinds).unwrap_or_default();
+        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+        for kind in [Kind::Namespace, Kind::SecretStore, Kind::Secret, Kind::ExternalSecret].into_iter().chain(recorded)
+        {
+            let Some(served) = discover(workload, &kind).await? else { continue };
+            let all = kube::core::Request::new(Document::<false>::url_path(&served.resource(&kind), None));
+            let list = Document::fetch(workload, all.list_metadata(&ListParams::default().labels(&selector))).await?;
+            for object in list["items"].as_array().into_iter().flatten() {
+                let key = Key::of(&kind, object);
+                let Some(stamp) = Stamp::read(&key, object) else { continue };
+                // Deleting an ExternalSecret would delete the Secret that workloads use.
+                let goes = stamp.record.class == Class::Token
+                    || (stamp.record.class == Class::Store && kind == Kind::SecretStore);
+                if self.clean && goes {
+                    let collection = served.request(&kind, served.preferred(), &key.namespace).url_path;
+                    member::delete(workload, &format!("{collection}/{}", key.name)).await?;
+                    eprintln!("{name}: deleted {key}");
+                } else {
+                    *counts.entry(kind.name().to_owned()).or_default() += 1;
+                }
+            }
+        }
+        member::delete(workload, &member::mark_path()).await?;
+        if account::remove(workload, as_itself).await? {
+            let is_out = async || match member::identity(workload).await {
+                Err(Failure { cause: Cause::Unauthorized | Cause::Forbidden, .. }) => Ok(()),
+                _ if !as_itself => Ok(()),
+                _ => Err("the account still has its rights: run this again with --context".to_owned()),
+            };
+            self.member.wait(is_out).await?;
+            eprintln!("{name}: removed its account");
+        }
+        Ok(counts.into_iter().map(|(kind, count)| format!("on the cluster: {count} of kind {kind}")).collect())
+    }
+}

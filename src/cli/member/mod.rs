@@ -1,0 +1,162 @@
+//! What `join` and `leave` share: the two clusters that they speak to, and the Platform's list.
+
+pub mod account;
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, anyhow, bail};
+use kube::{
+    Api, Client, ResourceExt,
+    api::{GetParams, ListParams, Patch, PatchParams},
+    core::Request,
+};
+use serde_json::{Value, json};
+
+use super::target::KubeArgs;
+use crate::{
+    api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, is_dns_label, row_name},
+    connect::{Cause, Failure},
+    ledger::Mark,
+    plan::{Kubeconfig, mark_key},
+    watch::Document,
+};
+
+/// The Platform belongs to its author, so the operator's own field manager is not used on it.
+const MANAGER: &str = "chandler-join";
+const POLL: Duration = Duration::from_millis(200);
+
+#[derive(clap::Args)]
+pub struct MemberArgs {
+    /// The cluster's name in the Platform
+    #[arg(value_parser = cluster_name)]
+    pub name: Name,
+
+    /// The kubeconfig file [default: $KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The provisioner's context [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    provisioner_context: Option<String>,
+
+    /// The Platform [default: the only one]
+    #[arg(long, value_name = "NAME")]
+    pub platform: Option<Name>,
+
+    /// The operator's namespace
+    #[arg(short, long, default_value = "chandler-system")]
+    pub namespace: Name,
+
+    /// How long to wait for the operator
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = interval)]
+    timeout: Interval,
+}
+
+fn cluster_name(text: &str) -> Result<Name, &'static str> {
+    let name = text.to_ascii_lowercase();
+    (is_dns_label(&name) && name != PROVISIONER).then(|| name.into()).ok_or("use a DNS label other than provisioner")
+}
+
+pub fn interval(text: &str) -> Result<Interval, String> {
+    text.to_owned().try_into()
+}
+
+impl MemberArgs {
+    pub fn context(&self, context: Option<&String>) -> KubeArgs {
+        KubeArgs { kubeconfig: self.kubeconfig.clone(), context: context.cloned() }
+    }
+
+    pub async fn provisioner(&self) -> anyhow::Result<Provisioner> {
+        Ok(Provisioner(self.context(self.provisioner_context.as_ref()).client().await?))
+    }
+
+    /// Where `join` keeps the cluster's credential. The dots keep the names of two Platforms apart.
+    pub fn credential(&self, platform: &str) -> Kubeconfig {
+        let name = format!("kubeconfig.{platform}.{}", self.name).into();
+        Kubeconfig { namespace: self.namespace.clone(), name, ..Kubeconfig::default() }
+    }
+
+    /// Asks until the answer is `Ok`. An `Err` says what is still awaited.
+    pub async fn wait(&self, mut check: impl AsyncFnMut() -> Result<(), String>) -> anyhow::Result<()> {
+        let deadline = std::time::Instant::now() + self.timeout.get();
+        while let Err(awaited) = check().await {
+            if std::time::Instant::now() >= deadline {
+                bail!("gave up after {}: {awaited}", String::from(self.timeout.clone()));
+            }
+            tokio::time::sleep(POLL).await;
+        }
+        Ok(())
+    }
+}
+
+pub struct Provisioner(pub Client);
+
+impl Provisioner {
+    /// The named Platform if it exists, or else the only one.
+    pub async fn platform(&self, name: Option<&Name>) -> anyhow::Result<Option<Platform>> {
+        let listed = Api::<Platform>::all(self.0.clone()).list(&ListParams::default()).await.map_err(Failure::from);
+        let mut platforms = listed.context("cannot list Platforms; is --provisioner-context the provisioner's?")?.items;
+        platforms.retain(|platform| name.is_none_or(|name| platform.name_any() == *name));
+        if platforms.len() > 1 {
+            let names: Vec<_> = platforms.iter().map(ResourceExt::name_any).collect();
+            bail!("there are several Platforms; choose one with --platform: {}", names.join(", "));
+        }
+        Ok(platforms.pop())
+    }
+
+    pub async fn row(&self, platform: &str, cluster: &str) -> Result<Option<WorkloadCluster>, Failure> {
+        Ok(Api::all(self.0.clone()).get_opt(&row_name(platform, cluster)).await?)
+    }
+
+    /// Changes the Platform's clusters, unless they are right already. Other people's edits are not lost.
+    pub async fn edit_clusters(&self, platform: &Name, edit: impl Fn(&mut Vec<ClusterEntry>)) -> anyhow::Result<()> {
+        let api = Api::<Platform>::all(self.0.clone());
+        let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
+        for _ in 0..10 {
+            let current = api.get(platform).await.map_err(Failure::from)?;
+            let mut clusters = current.spec.clusters.clone();
+            edit(&mut clusters);
+            if clusters == current.spec.clusters {
+                return Ok(());
+            }
+            let patch = json!({ "metadata": { "resourceVersion": current.resource_version() }, "spec": { "clusters": clusters } });
+            match api.patch(platform, &params, &Patch::Merge(patch)).await.map_err(Failure::from) {
+                Err(Failure { cause: Cause::Conflict, .. }) => {}
+                outcome => return outcome.map(drop).with_context(|| format!("cannot change Platform {platform}")),
+            }
+        }
+        Err(anyhow!("Platform {platform} keeps changing; run this again"))
+    }
+}
+
+/// The UID of a cluster's `kube-system`.
+pub async fn identity(client: &Client) -> Result<Name, Failure> {
+    let request = Request::new("/api/v1/namespaces").get_metadata("kube-system", &GetParams::default());
+    Ok(Document::fetch(client, request).await?["metadata"]["uid"].as_str().unwrap_or_default().into())
+}
+
+pub fn mark_path() -> String {
+    format!("/api/v1/namespaces/{}/configmaps/{}", mark_key().namespace, mark_key().name)
+}
+
+pub async fn mark(client: &Client) -> Result<Option<Mark>, Failure> {
+    Ok(Document::get_optional(client, &mark_path()).await?.as_ref().and_then(Mark::read))
+}
+
+/// Applies an object at its own path.
+pub async fn apply(client: &Client, path: &str, manifest: &Value) -> anyhow::Result<Value> {
+    let (collection, name) = path.rsplit_once('/').unwrap_or_default();
+    let request = Request::new(collection).patch(name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(manifest));
+    Document::fetch(client, request)
+        .await
+        .with_context(|| format!("cannot write {}/{name}", manifest["kind"].as_str().unwrap_or_default()))
+}
+
+/// Returns whether there was such an object.
+pub async fn delete(client: &Client, path: &str) -> anyhow::Result<bool> {
+    let (collection, name) = path.rsplit_once('/').unwrap_or_default();
+    match Document::fetch(client, Request::new(collection).delete(name, &kube::api::DeleteParams::background())).await {
+        Err(Failure { cause: Cause::NotFound, .. }) => Ok(false),
+        outcome => outcome.map(|_| true).with_context(|| format!("cannot delete {path}")),
+    }
+}

@@ -1,0 +1,74 @@
+//! A member's own credential: when it expires, and when one that `chandler join` made is renewed.
+
+use std::time::Duration;
+
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
+};
+use jiff::Timestamp;
+use kube::{Client, api::PostParams, core::Request};
+use rustls::pki_types::{CertificateDer, pem::PemObject};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Value, json};
+use x509_cert::{Certificate, der::Decode};
+
+use crate::{
+    api::{Interval, keys},
+    connect::{Cause, Failure, Target},
+    object::annotation,
+    watch::Document,
+};
+
+/// The account that `chandler join` makes on a workload cluster. Its roles and bindings have its name.
+pub const MEMBER_NAMESPACE: &str = "kube-system";
+pub const MEMBER_ACCOUNT: &str = "chandler-member";
+const SHORTEST_WAIT: Duration = Duration::from_secs(5);
+
+/// When the token or the client certificate expires, if it says.
+pub fn expiry(target: &Target) -> Option<Timestamp> {
+    let auth = target.config().auth_info;
+    let token = auth.token.and_then(|token| claim(&token, "exp"));
+    let certificate = auth.client_certificate_data.and_then(|chain| {
+        let der = CertificateDer::from_pem_slice(&BASE64_STANDARD.decode(chain).ok()?).ok()?;
+        let not_after = Certificate::from_der(&der).ok()?.tbs_certificate().validity().not_after;
+        Timestamp::UNIX_EPOCH.checked_add(not_after.to_unix_duration()).ok()
+    });
+    token.into_iter().chain(certificate).min()
+}
+
+/// A time in a token that is a JWT. The signature is not checked: this only schedules and reports.
+fn claim(token: &SecretString, name: &str) -> Option<Timestamp> {
+    let payload = BASE64_URL_SAFE_NO_PAD.decode(token.expose_secret().split('.').nth(1)?).ok()?;
+    Timestamp::from_second(serde_json::from_slice::<Value>(&payload).ok()?[name].as_i64()?).ok()
+}
+
+/// How the Secret of a joined cluster asks to be renewed.
+pub struct Renewal {
+    pub ttl: Duration,
+    pub due: Timestamp,
+}
+
+impl Renewal {
+    /// After the Secret's interval or a third of the token's life, whichever comes first, which leaves
+    /// the rest for the cluster to be out of reach.
+    pub fn of(secret: &Value, target: &Target) -> Option<Self> {
+        let setting = |key| Some(Interval::try_from(annotation(secret, key)?.to_owned()).ok()?.get());
+        let (ttl, interval) = (setting(keys::CREDENTIAL_TTL)?, setting(keys::RENEW_AFTER)?);
+        let token = target.config().auth_info.token?;
+        let (issued, expires) = (claim(&token, "iat")?, claim(&token, "exp")?);
+        let granted = Duration::try_from(expires.duration_since(issued)).ok()?;
+        Some(Self { ttl, due: issued.checked_add(interval.min(granted / 3).max(SHORTEST_WAIT)).ok()? })
+    }
+}
+
+/// A new token for the member's account, from the workload cluster that `client` reaches.
+pub async fn mint_member_token(client: &Client, ttl: Duration) -> Result<SecretString, Failure> {
+    let accounts = Request::new(format!("/api/v1/namespaces/{MEMBER_NAMESPACE}/serviceaccounts"));
+    let body = json!({ "spec": { "expirationSeconds": ttl.as_secs() } }).to_string().into_bytes();
+    let answer =
+        Document::fetch(client, accounts.create_subresource("token", MEMBER_ACCOUNT, &PostParams::default(), body))
+            .await?;
+    let token = answer["status"]["token"].as_str().filter(|token| !token.is_empty());
+    token.map(SecretString::from).ok_or_else(|| Failure::new(Cause::Undecodable, "the answer holds no token"))
+}

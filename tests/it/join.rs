@@ -1,0 +1,173 @@
+//! `chandler join` and `chandler leave`, and the credential that renews itself.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use testbed::{Auth, Cluster, Manifests, NAMESPACE, Output, Route, eventually, scratch_dir};
+
+use crate::support::*;
+
+const STORED: &str = "kubeconfig.acme.core1";
+
+/// A user with a kubeconfig whose workload contexts sign in through an exec plugin.
+struct User {
+    bench: Bench,
+    kubeconfig: PathBuf,
+    _home: Box<dyn Send + Sync>,
+}
+
+impl User {
+    async fn new() -> Self {
+        let bench = Bench::empty().await;
+        let mut platform = platform(&bench);
+        json_patch::merge(&mut platform["spec"], &json!({ "clusters": null, "primaryCluster": null }));
+        bench.provisioner.apply(platform).await;
+
+        let mut merged = bench.provisioner.kubeconfig(Route::Direct, Auth::AdminToken).objects().remove(0);
+        for cluster in &bench.workloads {
+            let mut own = cluster.kubeconfig(Route::Direct, Auth::AdminToken).objects().remove(0);
+            let version = "client.authentication.k8s.io/v1";
+            let answer = json!({ "apiVersion": version, "kind": "ExecCredential", "status": { "token": cluster.admin_token() } });
+            let exec = json!({ "apiVersion": version, "command": "/bin/echo", "args": [answer.to_string()], "interactiveMode": "Never" });
+            own["users"][0]["user"] = json!({ "exec": exec });
+            for list in ["clusters", "users", "contexts"] {
+                merged[list].as_array_mut().unwrap().push(own[list][0].take());
+            }
+        }
+        let home = scratch_dir("user");
+        let kubeconfig = home.path().join("config");
+        std::fs::write(&kubeconfig, merged.to_string()).unwrap();
+        Self { bench, kubeconfig, _home: Box::new(home) }
+    }
+
+    async fn chandler(&self, line: &str) -> Output {
+        let words: Vec<_> = line.split(' ').chain(["--kubeconfig", self.kubeconfig.to_str().unwrap()]).collect();
+        self.bench.provisioner.run(BINARY, &words).await
+    }
+
+    async fn stored_token(&self) -> String {
+        let kubeconfig = self.bench.provisioner.secret_value(NAMESPACE, STORED, "value").await.unwrap();
+        kubeconfig.objects()[0]["users"][0]["user"]["token"].as_str().unwrap().to_owned()
+    }
+}
+
+async fn answer(cluster: &Cluster, token: &str, path: &str) -> u16 {
+    cluster.client_with(token).request("GET", path, None).await.map_or_else(|error| error.code.unwrap(), |_| 200)
+}
+
+async fn members(bench: &Bench) -> Value {
+    present(&bench.provisioner, "Platform", "", "acme").await["spec"]["clusters"].take()
+}
+
+#[tokio::test]
+async fn the_main_job_runs_on_a_joined_accounts_rights_and_leave_takes_them_away() {
+    let user = User::new().await;
+    let (bench, core1) = (&user.bench, user.bench.core1());
+    assert_eq!(user.chandler("join core1 --context core1 --label tier=core").await.success(), "core1 is Ready\n");
+    let token = user.stored_token().await;
+    for path in
+        ["/api/v1/pods", "/api/v1/namespaces/kube-system/configmaps", "/apis/rbac.authorization.k8s.io/v1/clusterroles"]
+    {
+        assert_eq!(answer(core1, &token, path).await, 403, "{path}");
+    }
+
+    let spec = json!({ "clusterSelector": { "matchLabels": { "tier": "core" } }, "secrets": [{ "name": "database" }], "secretStore": { "writer": true } });
+    bench.provisioner.apply(object("ManagedNamespace", "web", spec)).await;
+    bench.provisioner.apply(object("ManagedNamespace", "brief", json!({ "deletionPolicy": "Delete" }))).await;
+    let servers = json!([{ "name": "https", "hosts": ["example.com"], "credentialName": "tls" }]);
+    bench.provisioner.apply(object("OptionalService", "site", json!({ "enabled": true, "servers": servers }))).await;
+    for (kind, name) in [("ManagedNamespace", "web"), ("ManagedNamespace", "brief"), ("OptionalService", "site")] {
+        assert_eq!(ready(bench, kind, name).await["status"]["readyClusters"], 1);
+    }
+    let reader = store_client(core1, "web", "default").await;
+    assert_eq!(read_status(&reader, "web", "none").await, 404);
+    core1.delete("SecretStore", "web", "default").await;
+    present(core1, "SecretStore", "web", "default").await;
+    bench.provisioner.delete("ManagedNamespace", "", "brief").await;
+    absent(core1, "Namespace", "", "brief").await;
+
+    let said = user.chandler("leave core1 --clean").await.success();
+    assert_mentions(&said, &["core1 has left", "2 of kind ExternalSecret", "1 of kind Gateway"]);
+    cut_off(&reader, "web", "none").await;
+    for (kind, namespace, name) in [
+        ("SecretStore", "web", "default"),
+        ("Secret", "web", "eso-writer"),
+        ("ConfigMap", "kube-system", "chandler"),
+        ("ServiceAccount", "kube-system", "chandler-member"),
+        ("ClusterRoleBinding", "", "chandler-member"),
+    ] {
+        absent(core1, kind, namespace, name).await;
+    }
+    assert!(exists(core1, "ExternalSecret", "web", "database").await);
+    assert!(!exists(&bench.provisioner, "Secret", NAMESPACE, STORED).await);
+    assert_eq!(members(bench).await, json!([]));
+}
+
+#[tokio::test]
+async fn a_joined_credential_renews_itself_and_survives_a_kill_in_mid_renewal() {
+    let mut user = User::new().await;
+    let line = format!("join core1 --context core1 --renew-after 5s --server {}", user.bench.core1().proxy.url());
+    user.chandler(&line).await.success();
+    let first = user.stored_token().await;
+    let expiry =
+        async |bench: &Bench| ready(bench, "WorkloadCluster", "acme.core1").await["status"]["credentialExpiry"].take();
+    let first_expiry = expiry(&user.bench).await;
+    eventually("the credential is renewed", async || user.stored_token().await != first).await;
+    eventually("the row shows the later expiry", async || expiry(&user.bench).await.as_str() > first_expiry.as_str())
+        .await;
+
+    // The new token is minted and tried, and the process dies before it is stored.
+    user.bench
+        .provisioner
+        .proxy
+        .answer_when(503, |request| request.method == "PATCH" && request.path.ends_with(STORED));
+    assert_mentions(
+        &unready(&user.bench, "WorkloadCluster", "acme.core1", "RenewalFailed").await,
+        &[STORED, "chandler join"],
+    );
+    user.bench.operator.kill();
+    let interrupted = user.stored_token().await;
+    assert_eq!(answer(user.bench.core1(), &interrupted, "/api/v1/namespaces").await, 200);
+    user.bench.provisioner.proxy.heal().await;
+    user.bench.operator.restart();
+
+    eventually("it is renewed after the restart", async || user.stored_token().await != interrupted).await;
+    user.bench.provisioner.apply(object("ManagedNamespace", "web", json!({}))).await;
+    present(user.bench.core1(), "SecretStore", "web", "default").await;
+    assert!(!user.bench.operator.logs().contains(&interrupted));
+}
+
+#[tokio::test]
+async fn joining_again_repairs_a_dead_credential_and_the_wrong_context_is_refused() {
+    let user = User::new().await;
+    let (bench, core1) = (&user.bench, user.bench.core1());
+    user.chandler("join core1 --context core1").await.success();
+    let listed = members(bench).await;
+
+    assert_mentions(&user.chandler("join core1 --context core2").await.stderr, &["another cluster", "--context"]);
+    assert_mentions(&user.chandler("join twin --context core1").await.stderr, &["already the member core1"]);
+    assert_mentions(&user.chandler("leave core1 --context core2").await.stderr, &["not core1"]);
+    assert_mentions(
+        &user.chandler("join core2 --context core2 --server http://x").await.stderr,
+        &["would refuse", "https://"],
+    );
+    assert!(!exists(bench.core2(), "ServiceAccount", "kube-system", "chandler-member").await);
+
+    core1.delete("ServiceAccount", "kube-system", "chandler-member").await;
+    unready(bench, "WorkloadCluster", "acme.core1", "Unauthorized").await;
+    user.chandler("join core1 --context core1 --any-resource").await.success();
+    assert_eq!(members(bench).await, listed);
+    assert_eq!(answer(core1, &user.stored_token().await, "/api/v1/pods").await, 200);
+
+    let entry = user.chandler("join core2 --context core2 --no-platform-edit").await.success();
+    assert_eq!(members(bench).await, listed);
+    bench.edit("Platform", "acme", json!({ "clusters": entry.objects()[0] })).await;
+    ready(bench, "WorkloadCluster", "acme.core2").await;
+
+    // core1 has left the list, as through Git; what join made for it is still to be removed.
+    user.chandler("leave core1 --context core1").await.success();
+    assert!(!exists(core1, "ClusterRoleBinding", "", "chandler-member-any-resource").await);
+    user.chandler("leave core2 --gone").await.success();
+    assert!(exists(bench.core2(), "ConfigMap", "kube-system", "chandler").await);
+    assert!(!exists(&bench.provisioner, "Secret", NAMESPACE, "kubeconfig.acme.core2").await);
+}
