@@ -34,11 +34,17 @@ pub enum PatchError {
     NotAManifest,
 }
 
-/// A list is JSON 6902, a map is a merge patch (RFC 7386), and a string is YAML text of either.
-/// After an error `manifest` is as it was.
+/// Reads a patch that is written as YAML text. This comes before its expressions are evaluated, so that no
+/// result can become part of that text. A string that starts with an expression is not such a text.
+pub fn parse(written: &Value) -> Result<Value, PatchError> {
+    match written.as_str() {
+        Some(text) if !text.trim_start().starts_with("${{") => Ok(document::parse(text)?),
+        _ => Ok(written.clone()),
+    }
+}
+
+/// A list is JSON 6902, and a map is a merge patch (RFC 7386). After an error `manifest` is as it was.
 pub fn apply(manifest: &mut Value, patch: &Value) -> Result<(), PatchError> {
-    let parsed = patch.as_str().map(document::parse).transpose()?;
-    let patch = parsed.as_ref().unwrap_or(patch);
     if nests_deeper(patch, MAX_VALUE_DEPTH) {
         return Err(PatchError::TooLarge);
     }
@@ -114,7 +120,7 @@ mod tests {
 
     fn patched(patch: Value) -> Result<Value, PatchError> {
         let mut value = manifest();
-        let outcome = apply(&mut value, &patch);
+        let outcome = parse(&patch).and_then(|patch| apply(&mut value, &patch));
         assert!(outcome.is_ok() || value == manifest(), "a failed patch changed the manifest");
         outcome.map(|()| value)
     }

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use crate::{
     api::{
-        Access, DeletionPolicy, ManagedNamespaceSpec, Mode, Name, NamespaceContents, OptionalServiceSpec, Placement,
-        Reason, ResourceEntry, SecretStore, Side,
+        Access, DeletionPolicy, ManagedNamespaceSpec, Mode, Name, NamespaceContents, OptionalServiceSpec, PatchEntry,
+        Placement, Reason, ResourceEntry, SecretStore, Side,
     },
-    expr::{ExprError, Predicate, Reads, Template},
+    expr::{self, ExprError, Predicate, Reads, Template},
     object::{Owner, Problem, Share},
 };
 
@@ -117,12 +117,7 @@ impl Blueprint {
         this.servers = this.has_servers.then(|| this.template(&spec.servers, "spec.servers")).flatten();
         this.certs = (!spec.certs.is_empty()).then(|| this.template(&spec.certs, "spec.certs")).flatten();
         for (at, entry) in spec.patches.iter().enumerate() {
-            let field = format!("spec.patches[{at}]");
-            let when = this.predicate(entry.when.as_deref(), &field);
-            let target = this.template(&entry.target, &format!("{field}.target"));
-            if let Some((target, patch)) = target.zip(this.template(&entry.patch, &format!("{field}.patch"))) {
-                this.patches.push(PatchPart { field, target, patch, when });
-            }
+            this.add_patch(entry, format!("spec.patches[{at}]"));
         }
         this
     }
@@ -180,6 +175,21 @@ impl Blueprint {
                     wait,
                 });
             }
+        }
+    }
+
+    fn add_patch(&mut self, entry: &PatchEntry, field: String) {
+        let when = self.predicate(entry.when.as_deref(), &field);
+        let target = self.template(&entry.target, &format!("{field}.target"));
+        let patch = match expr::patch::parse(&entry.patch) {
+            Ok(patch) => self.template(&patch, &format!("{field}.patch")),
+            Err(error) => {
+                self.error.get_or_insert_with(|| Problem::new(Reason::PatchFailed, format!("{field}.patch: {error}")));
+                None
+            }
+        };
+        if let Some((target, patch)) = target.zip(patch) {
+            self.patches.push(PatchPart { field, target, patch, when });
         }
     }
 

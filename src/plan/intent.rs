@@ -61,9 +61,9 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Seat>, context: &Context)
     let intent = Intent { unsure: placement::maybe_meant(&placed, &problems, fleet), problems, ..Intent::default() };
     let mut draft = Draft { single, intent, ..Draft::new(blueprint, context) };
     let model_error = fleet.model.as_ref().err().filter(|_| blueprint.reads.model);
-    // An expression that does not compile fails on every cluster alike, so it is reported for the first.
+    // What does not compile fails on every cluster alike, so it is reported for the first.
     let own_error = blueprint.error.clone().map(|error| match placed.first() {
-        Some(cluster) if error.reason == Reason::InvalidExpression => error.on(cluster),
+        Some(cluster) if error.reason != Reason::InvalidSpec => error.on(cluster),
         _ => error,
     });
     let error = own_error.or(model_error.cloned());

@@ -11,11 +11,28 @@ mod tests;
 pub use primary::primary;
 pub use single::singles;
 
+use super::{Facts, Findings};
 use crate::{
     api::Name,
     apply::{Tally, Work},
     object::Owner,
+    plan::Seat,
 };
+
+/// A holder that is renamed keeps its seat. It is known by its mark, which has the old name until the ledger
+/// with the new one is stored.
+fn follow_rename(seat: &mut Seat, facts: &Facts, findings: &Findings) {
+    let Some(holder) = seat.holder.as_ref().filter(|holder| !facts.listed.members.contains_key(*holder)) else {
+        return;
+    };
+    let was_holder = |name: &&Name| {
+        let mark = facts.reports.of(name).sighting().and_then(|sighting| sighting.mark.as_ref());
+        mark.is_some_and(|mark| mark.platform == facts.listed.name && mark.cluster == *holder)
+    };
+    if let Some(name) = facts.order.iter().filter(|name| !findings.refused.contains_key(*name)).find(was_holder) {
+        *seat = Seat::held_by(Some(name.clone()));
+    }
+}
 
 /// The tallies of one cluster's objects: all of those `there`, and those `here` on the provisioner that were
 /// made for it. A write that is under way is tallied under the Platform, and may be for any cluster.

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::tallies_for;
+use super::{follow_rename, tallies_for};
 use crate::{
     api::{Name, Reason},
     apply::Tally,
@@ -15,6 +15,7 @@ use crate::{
 const PATIENCE: SignedDuration = SignedDuration::from_mins(2);
 
 pub fn primary(seat: &mut Seat, facts: &Facts, findings: &mut Findings) {
+    follow_rename(seat, facts, findings);
     let wanted = facts.listed.primary.holder.clone();
     if let Some(name) = wanted.as_ref().filter(|name| !facts.listed.members.contains_key(*name)) {
         let message = format!("spec.primaryCluster: {name} is not one of the clusters: correct it, or add the cluster");

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::tallies_for;
+use super::{follow_rename, tallies_for};
 use crate::{
     api::{Mode, Name},
     ledger::{Facts, Findings, Link},
@@ -21,6 +21,7 @@ pub fn singles(seats: &mut BTreeMap<Name, Seat>, plan: &Plan, facts: &Facts, fin
     for (owner, service) in plan.owners.iter().filter(|(_, service)| is_single(service)) {
         let single = Single { owner, service, plan, facts };
         if let Some(seat) = seats.get_mut(owner.name()) {
+            follow_rename(seat, facts, findings);
             single.follow(seat, findings);
         } else if let Some(holder) = single.first_holder(findings) {
             seats.insert(owner.name().clone(), Seat::held_by(Some(holder)));
@@ -45,13 +46,12 @@ impl Single<'_> {
         if !placed.iter().all(is_heard) {
             return None;
         }
-        // One that is no longer placed is seated too, so that it hands over like any other.
         let runs_it = |cluster: &&Name| {
             let tallies =
                 tallies_for(cluster, reports.of(cluster).work.as_deref(), reports.provisioner.work.as_deref());
             tallies.iter().any(|(owner, tally)| *owner == self.owner && tally.holds.single)
         };
-        placed.iter().chain(self.plan.fleet().members.keys()).find(runs_it).cloned().or_else(|| self.candidate())
+        placed.iter().find(runs_it).cloned().or_else(|| self.candidate())
     }
 
     fn follow(&self, seat: &mut Seat, findings: &mut Findings) {
@@ -104,7 +104,10 @@ impl Single<'_> {
         let there = reports.of(holder).work_at(revision).filter(|work| work.trouble.is_empty());
         let has_been_told = self.service.single.as_ref() == Some(seat);
         let counts = |owner: &Owner| owner == self.owner || matches!(owner, Owner::Platform(_));
-        let holds = tallies_for(holder, there, here).iter().any(|(owner, tally)| tally.holds.single && counts(owner));
+        // What was made for a cluster that has left the Platform is never deleted.
+        let awaited = here.filter(|_| self.plan.fleet().members.contains_key(holder));
+        let holds =
+            tallies_for(holder, there, awaited).iter().any(|(owner, tally)| tally.holds.single && counts(owner));
         has_been_told && here.is_some() && (there.is_some() || given_up) && !holds
     }
 

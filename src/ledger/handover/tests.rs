@@ -269,3 +269,14 @@ fn it_stays_with_a_silent_holder_when_it_is_suspended_misspelt_or_has_nowhere_to
         assert_eq!(stage.settled_holder().as_deref(), Some("core1"), "{spec}");
     }
 }
+
+#[test]
+fn a_holder_that_has_left_the_platform_is_replaced_although_its_orphans_stay() {
+    let mut stage = Stage::single();
+    stage.tallies("provisioner", Some("core1"), Tally { holds: SINGLE, ..Tally::default() });
+    stage.world.fleet_mut().members.remove("core1");
+    stage.reports.members.remove("core1");
+    assert_eq!(stage.settled_holder(), None);
+    stage.wait(60);
+    assert_eq!(stage.settled_holder().unwrap(), "core2");
+}

@@ -82,3 +82,25 @@ fn a_service_that_is_switched_off_wants_nothing_but_still_says_what_to_retain() 
     assert!(plan.claims(&on("core1")).is_empty() && plan.terms.holds.is_empty());
     assert_eq!(plan.owners[&owner].retains, ["data".into()].into());
 }
+
+#[test]
+fn a_result_never_becomes_part_of_a_patchs_yaml_text() {
+    let text = "a: b\n  extra: 'c'";
+    let patched = |patch: &str| {
+        let mut world = World::new();
+        world.fleet_mut().model = Ok(json!({ "text": text }).into());
+        let spec = json!({ "resources": [settings("Workload", "")], "patches": [{ "patch": patch }] });
+        (world.service("app", spec), world.plan())
+    };
+    for patch in [
+        "data:\n  key: ${{ model.text }}\n",
+        "- {op: add, path: /data/key, value: '${{ model.text }}'}",
+        "${{ {'data': {'key': model.text}} }}",
+    ] {
+        assert_eq!(value(&patched(patch).1, &on("core1")), text, "{patch}");
+    }
+    for patch in ["${{ model.text }}", "data: ["] {
+        let (owner, plan) = patched(patch);
+        assert_problem(&plan, &owner, Reason::PatchFailed, "core1: spec.patches[0].patch");
+    }
+}

@@ -21,14 +21,13 @@ async fn make_primary(bench: &Bench, cluster: &str) {
     bench.edit("Platform", "acme", json!({ "primaryCluster": cluster })).await;
 }
 
-async fn approve(bench: &Bench) {
-    let digest = eventually("something waits for approval", async || {
-        let platform = bench.provisioner.get("Platform", "", "acme").await?;
-        platform["status"]["approval"]["digest"].as_str().map(str::to_owned)
+/// Waits until this step waits for approval, and returns the digest that releases it.
+async fn awaited(bench: &Bench, step: &str) -> Value {
+    eventually("a step waits for approval", async || {
+        let mut approval = bench.provisioner.get("Platform", "", "acme").await?["status"]["approval"].take();
+        approval.to_string().contains(step).then(|| approval["digest"].take())
     })
-    .await;
-    let annotation = json!({ "metadata": { "annotations": { "chandler.dev/approve": digest } } });
-    bench.provisioner.patch("Platform", "", "acme", annotation).await;
+    .await
 }
 
 #[tokio::test]
@@ -74,9 +73,10 @@ async fn the_standby_is_patched_and_a_new_tag_in_a_config_map_reaches_both_clust
 async fn the_old_primary_is_demoted_first_wherever_the_operator_is_killed() {
     let mut bench = with_login().await;
     let (mut old, mut new) = ("core1", "core2");
-    let mut killed_between = false;
-    // Each round lets one more write through, until the whole handover gets through.
-    for allowed in 0.. {
+    let (mut allowed, mut killed_between) = (0, false);
+    // Each round lets one more write through, until the whole handover gets through. Writes of statuses come at
+    // no fixed place, so the count starts again if it has skipped the moment with no primary.
+    for _ in 0..60 {
         bench.traffic.clear();
         bench.traffic.hold_writes_after(allowed);
         make_primary(&bench, new).await;
@@ -97,12 +97,14 @@ async fn the_old_primary_is_demoted_first_wherever_the_operator_is_killed() {
         let demotion = scaling(old, 0).find(|write| write.status == Some(200)).expect("the old primary is demoted");
         assert!(scaling(new, 2).all(|promotion| promotion.sequence > demotion.sequence), "after {allowed} writes");
         assert_eq!(scaling(old, 2).count(), 0, "the old primary was promoted again after {allowed} writes");
-        if state == (0, 2) {
-            break;
-        }
+        allowed = match state {
+            (0, 2) if killed_between => return,
+            (0, 2) => 0,
+            _ => allowed + 1,
+        };
         (old, new) = (new, old);
     }
-    assert!(killed_between, "no round stopped between the demotion and the promotion");
+    panic!("no round stopped between the demotion and the promotion, or none got through");
 }
 
 #[tokio::test]
@@ -115,11 +117,11 @@ async fn with_the_old_primary_unreachable_the_change_waits_for_approval_even_aft
     bench.operator.restart();
     bench.provisioner.apply(service("later", json!({ "clusterNames": ["core2"] }))).await;
     ready(&bench, SERVICE, "later").await;
-    let platform = present(&bench.provisioner, "Platform", "", "acme").await;
-    assert_mentions(&platform["status"].to_string(), &["promote core2 although core1 has not stepped down"]);
+    let digest = awaited(&bench, "promote core2 although core1 has not stepped down").await;
     assert_eq!(replicas(bench.core2()).await, 0);
 
-    approve(&bench).await;
+    let approval = json!({ "metadata": { "annotations": { "chandler.dev/approve": digest } } });
+    bench.provisioner.patch("Platform", "", "acme", approval).await;
     becomes(bench.core2(), LOGIN, "/spec/replicas", 2).await;
     bench.core1().proxy.heal().await;
     becomes(bench.core1(), LOGIN, "/spec/replicas", 0).await;
@@ -161,4 +163,25 @@ async fn a_primary_service_moves_only_once_its_objects_are_gone_and_leaves_the_s
     assert_eq!(ready(&bench, SERVICE, "db").await["status"]["holder"], "core2");
     assert!(exists(bench.core2(), "ConfigMap", "default", "writer").await);
     assert!(exists(bench.core1(), "ExternalSecret", "db", "password").await);
+}
+
+#[tokio::test]
+async fn a_renamed_cluster_stays_the_primary_and_the_holder() {
+    let bench = Bench::start().await;
+    let mut login = scenario("login")[0].take();
+    login["spec"].as_object_mut().unwrap().remove("clusterNames");
+    bench.provisioner.apply(login).await;
+    bench.provisioner.apply(scenario("runner")).await;
+    ready(&bench, SERVICE, "login").await;
+    assert_eq!(ready(&bench, SERVICE, "runner").await["status"]["holder"], "core1");
+
+    bench.traffic.clear();
+    let mut renamed = platform(&bench);
+    renamed["spec"]["clusters"][0]["name"] = "west".into();
+    renamed["spec"]["primaryCluster"] = "west".into();
+    bench.provisioner.apply(renamed).await;
+    becomes(bench.core1(), ["ConfigMap", "arc-runner", "listener"], "/data/cluster", "west").await;
+    assert_eq!(ready(&bench, "Platform", "acme").await["status"]["approval"], Value::Null);
+    assert!(writes_to(&bench, "core1", "/deployments/login").is_empty());
+    assert!(writes_to(&bench, "core1", "/configmaps/listener").iter().all(|write| write.method != "DELETE"));
 }

@@ -62,7 +62,7 @@ async fn finish_job(cluster: &Cluster, name: &str, succeeded: bool) {
     cluster.patch_status("Job", "default", name, status).await;
 }
 
-/// Upgrades the release so that the operator may manage this group's resource on the provisioner.
+/// Upgrades the release so that the operator may manage these resources, each a group and a plural, on the provisioner.
 async fn allow(fleet: &Fleet, resources: &[(&str, &str)]) {
     let verbs = ["get", "list", "watch", "create", "patch", "delete"];
     let rule = |(group, plural): &(&str, &str)| json!({ "apiGroups": [group], "resources": [plural], "verbs": verbs });

@@ -37,7 +37,7 @@ async fn three_declarations_of_a_namespace_merge_and_it_stays_until_the_last_let
     assert_eq!(names(bench.core2(), "ExternalSecret", "shared").await, ["base"]);
     bench.provisioner.put_secret("shared", "undeclared", &[]).await;
     let reader = store_client(core1, "shared", "default").await;
-    assert_eq!(read_status(&reader, "shared", "undeclared").await, 200);
+    eventually("core1 reads any Secret", async || read_status(&reader, "shared", "undeclared").await == 200).await;
     assert_eq!(read_status(&store_client(bench.core2(), "shared", "default").await, "shared", "undeclared").await, 403);
 
     let mut disputing = declaration("wide", "Namespace");

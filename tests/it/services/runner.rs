@@ -27,7 +27,7 @@ async fn the_runner_has_one_holder_moves_when_that_stops_answering_and_does_not_
     assert_eq!(holders(&bench).await, ["core1"]);
 
     let cut_at = Instant::now();
-    bench.core1().proxy.refuse().await;
+    bench.core1().proxy.freeze();
     becomes(bench.core2(), LISTENER, "/data/cluster", "core2").await;
     assert!(cut_at.elapsed() >= Duration::from_secs(10), "it moved before failoverAfter");
     becomes(&bench.provisioner, [SERVICE, "", "runner"], "/status/holder", "core2").await;
