@@ -28,7 +28,7 @@ lint: build ## Run rustfmt, clippy, shellcheck and helm lint
 deny: build ## Check the dependencies' licences, bans and sources
 	"$$($(BIN)/testbed tool cargo-deny)" --locked check licenses bans sources
 
-generate: build ## Rewrite crds/, the chart's copy of it and config/generated/
+generate: build ## Rewrite crds/, the chart's copy of it, config/generated/ and docs/api.md
 	hack/generate.sh $(BIN)
 
 check-generated: build ## Fail if a generated file is stale

@@ -48,6 +48,34 @@ admissionPolicy:
   # Stops eso-writer-* accounts from making themselves a token that never expires.
   enabled: true
 
+# These need the Prometheus Operator's CRDs. Their labels are for its selectors to match.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Where you publish the docs folder. Each alert links to its section of monitoring.md there.
+  manualURL: docs
+  # Alert when a token has less than this left. Keep it below the Platform's tokens.ttl less its refreshInterval.
+  tokenExpirySeconds: 10800
+  # Alert when a member's kubeconfig has less than this left.
+  credentialExpirySeconds: 604800
+
+# A ConfigMap for Grafana's sidecar to load.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+networkPolicy:
+  enabled: false
+  # Who may read the metrics, as NetworkPolicy peers. By default, any Pod.
+  metricsFrom: []
+  # The TCP ports of the API servers and proxies that the operator connects to. DNS is always allowed.
+  egressPorts: [443, 6443]
+
 resources:
   requests:
     cpu: 50m

@@ -12,9 +12,16 @@ pub struct Args {
     /// Write a file for each kind into this folder instead
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+
+    /// Print the reference of their fields, as Markdown, instead
+    #[arg(long, conflicts_with = "out")]
+    reference: bool,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
+    if args.reference {
+        return write!(std::io::stdout(), "{}", crate::api::reference()).context("cannot write to standard output");
+    }
     for crd in crate::api::crds() {
         let yaml = serde_saphyr::to_string(&crd)?;
         match &args.out {

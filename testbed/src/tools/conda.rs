@@ -4,18 +4,11 @@ use std::{path::Path, process::Command};
 
 use anyhow::{Context, Result};
 
-use super::{Tool, on_path, run};
+use super::{on_path, run};
 
-pub(super) fn install(tool: Tool, version: &str, prefix: &Path) -> Result<()> {
+pub(super) fn install(package: &str, version: &str, prefix: &Path) -> Result<()> {
     let installer = ["micromamba", "mamba", "conda"].into_iter().flat_map(on_path).next();
     let installer = installer.context("micromamba, mamba and conda are not on PATH")?;
-    let package = match tool {
-        Tool::Etcd => "etcd",
-        Tool::KubeApiserver | Tool::KubeControllerManager => "kubernetes-server",
-        Tool::Kubectl => "kubernetes-client",
-        Tool::Helm => "kubernetes-helm",
-        Tool::CargoDeny => "cargo-deny",
-    };
     run(Command::new(installer)
         .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
         .arg(prefix)

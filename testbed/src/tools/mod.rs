@@ -1,9 +1,10 @@
 //! The pinned programs, found or installed on first use.
 //!
 //! A program comes from the cache (`$XDG_CACHE_HOME/chandler/tools`), or from `PATH` if it has the pinned version.
-//! Otherwise it is installed into the cache: from conda-forge, else from its makers' release.
+//! Otherwise it is installed into the cache: from conda-forge (promtool from Debian), else from its makers' release.
 
 mod conda;
+mod debian;
 mod release;
 
 use std::{
@@ -26,6 +27,7 @@ pub enum Tool {
     Kubectl,
     Helm,
     CargoDeny,
+    Promtool,
 }
 
 impl Tool {
@@ -37,6 +39,7 @@ impl Tool {
             Self::Kubectl => "kubectl",
             Self::Helm => "helm",
             Self::CargoDeny => "cargo-deny",
+            Self::Promtool => "promtool",
         }
     }
 
@@ -50,6 +53,7 @@ impl Tool {
             }
             Self::Helm => chosen("CHANDLER_HELM_VERSION", "4.2.0"),
             Self::CargoDeny => "0.19.0".into(),
+            Self::Promtool => "2.42.0".into(),
         }
     }
 
@@ -91,10 +95,19 @@ impl Tool {
         }
         eprintln!("Installing {} {version} into {}", self.program(), cache.display());
         remove(&prefix)?;
-        if let Err(conda_error) = conda::install(self, version, &prefix) {
+        let conda = |package| conda::install(package, version, &prefix);
+        let packaged = match self {
+            Self::Etcd => conda("etcd"),
+            Self::KubeApiserver | Self::KubeControllerManager => conda("kubernetes-server"),
+            Self::Kubectl => conda("kubernetes-client"),
+            Self::Helm => conda("kubernetes-helm"),
+            Self::CargoDeny => conda("cargo-deny"),
+            Self::Promtool => debian::install("prometheus", version, &program),
+        };
+        if let Err(package_error) = packaged {
             remove(&prefix)?;
             release::install(self, version, &program)
-                .with_context(|| format!("from conda-forge: {conda_error:#}; from the release"))?;
+                .with_context(|| format!("from a package: {package_error:#}; from the release"))?;
         }
         ensure!(self.has_version(&program, version), "{} reports another version", program.display());
         File::create(complete)?;

@@ -47,6 +47,15 @@ impl Release {
                 let base = format!("https://github.com/EmbarkStudios/cargo-deny/releases/download/{version}");
                 beside(format!("{base}/{name}.tar.gz"), "sha256", Some(format!("{name}/cargo-deny")))
             }
+            Tool::Promtool => {
+                let name = format!("prometheus-{version}.linux-{arch}");
+                let base = format!("https://github.com/prometheus/prometheus/releases/download/v{version}");
+                Self {
+                    url: format!("{base}/{name}.tar.gz"),
+                    checksums_url: format!("{base}/sha256sums.txt"),
+                    member: Some(format!("{name}/promtool")),
+                }
+            }
             Tool::Etcd => {
                 let name = format!("etcd-v{version}-linux-{arch}");
                 let base = format!("https://github.com/etcd-io/etcd/releases/download/v{version}");

@@ -1,0 +1,63 @@
+{{- if .Values.prometheusRule.enabled }}
+{{- $job := printf "job=%q" (include "chandler.name" .) }}
+{{- $manual := printf "%s/monitoring.md" (trimSuffix "/" .Values.prometheusRule.manualURL) }}
+{{- $cluster := "{{ $labels.platform }}.{{ $labels.cluster }}" }}
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: {{ include "chandler.name" . }}
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "chandler.labels" . | fromYaml | merge (deepCopy .Values.prometheusRule.labels) | toYaml | nindent 4 }}
+spec:
+  groups:
+    - name: chandler
+      rules:
+        - alert: ChandlerTokenExpiring
+          expr: >-
+            min by (platform, cluster) (chandler_token_expiry_timestamp_seconds{ {{- $job -}} }) - time()
+            < {{ int .Values.prometheusRule.tokenExpirySeconds }}
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: A token on {{ $cluster }} is not being renewed.
+            runbook_url: {{ $manual }}#chandlertokenexpiring
+        - alert: ChandlerNoLeader
+          expr: absent(chandler_leader{ {{- $job -}} } == 1)
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: No replica of Chandler leads, so no token is renewed.
+            runbook_url: {{ $manual }}#chandlernoleader
+        - alert: ChandlerClusterUnreachable
+          expr: max by (platform, cluster) (chandler_cluster_reachable{ {{- $job -}} }) == 0
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: Chandler cannot reach {{ $cluster }}.
+            runbook_url: {{ $manual }}#chandlerclusterunreachable
+        - alert: ChandlerSecretsNotSyncing
+          expr: max by (platform, cluster) (chandler_secrets_synced{ {{- $job -}} }) == 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: A store, ExternalSecret or Certificate of {{ $cluster }} is failing.
+            runbook_url: {{ $manual }}#chandlersecretsnotsyncing
+        - alert: ChandlerApprovalWaiting
+          expr: max by (platform) (chandler_approvals_waiting{ {{- $job -}} }) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: Platform {{ "{{ $labels.platform }}" }} waits for approval.
+            runbook_url: {{ $manual }}#chandlerapprovalwaiting
+        - alert: ChandlerCredentialExpiring
+          expr: >-
+            min by (platform, cluster) (chandler_credential_expiry_timestamp_seconds{ {{- $job -}} }) - time()
+            < {{ int .Values.prometheusRule.credentialExpirySeconds }}
+            and on (platform, cluster) changes(chandler_credential_expiry_timestamp_seconds{ {{- $job -}} }[1h]) == 0
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: The kubeconfig of {{ $cluster }} expires soon.
+            runbook_url: {{ $manual }}#chandlercredentialexpiring
+{{- end }}

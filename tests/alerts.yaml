@@ -1,0 +1,81 @@
+# For `promtool test rules`; tests/it/monitoring.rs renders rules.yaml from the chart. Time starts at 0.
+rule_files: [rules.yaml]
+evaluation_interval: 1m
+tests:
+  - name: a token that is not renewed alerts almost three hours before it expires, and a renewed one never does
+    interval: 1m
+    input_series:
+      - {series: 'chandler_token_expiry_timestamp_seconds{job="chandler",platform="acme",cluster="stuck"}', values: 43200+0x720}
+      - {series: 'chandler_token_expiry_timestamp_seconds{job="chandler",platform="acme",cluster="fine"}', values: 43200+0x479 72000+0x240}
+    alert_rule_test:
+      - {eval_time: 9h, alertname: ChandlerTokenExpiring, exp_alerts: []}
+      - eval_time: 9h10m
+        alertname: ChandlerTokenExpiring
+        exp_alerts:
+          - exp_labels: {severity: critical, platform: acme, cluster: stuck}
+            exp_annotations:
+              summary: A token on acme.stuck is not being renewed.
+              runbook_url: docs/monitoring.md#chandlertokenexpiring
+
+  - name: a failover does not alert, but standbys alone and no replica at all do
+    interval: 1m
+    input_series:
+      - {series: 'chandler_leader{job="chandler",pod="a"}', values: 1+0x9 stale}
+      - {series: 'chandler_leader{job="chandler",pod="b"}', values: 0+0x10 1+0x9 0+0x19 stale}
+    alert_rule_test:
+      - {eval_time: 18m, alertname: ChandlerNoLeader, exp_alerts: []}
+      - eval_time: 30m
+        alertname: ChandlerNoLeader
+        exp_alerts: &no-leader
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No replica of Chandler leads, so no token is renewed.
+              runbook_url: docs/monitoring.md#chandlernoleader
+      - {eval_time: 60m, alertname: ChandlerNoLeader, exp_alerts: *no-leader}
+
+  - name: lasting trouble alerts, and a blip does not
+    interval: 1m
+    input_series:
+      - {series: 'chandler_cluster_reachable{job="chandler",platform="acme",cluster="down"}', values: 0+0x30}
+      - {series: 'chandler_cluster_reachable{job="chandler",platform="acme",cluster="blip"}', values: 1+0x15 0+0x14}
+      - {series: 'chandler_secrets_synced{job="chandler",platform="acme",cluster="down"}', values: 0+0x30}
+      - {series: 'chandler_secrets_synced{job="chandler",platform="acme",cluster="blip"}', values: 1+0x15 0+0x14}
+      - {series: 'chandler_approvals_waiting{job="chandler",platform="acme"}', values: 6+0x30}
+      - {series: 'chandler_approvals_waiting{job="chandler",platform="calm"}', values: 0+0x30}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: ChandlerClusterUnreachable
+        exp_alerts:
+          - exp_labels: {severity: warning, platform: acme, cluster: down}
+            exp_annotations:
+              summary: Chandler cannot reach acme.down.
+              runbook_url: docs/monitoring.md#chandlerclusterunreachable
+      - eval_time: 20m
+        alertname: ChandlerSecretsNotSyncing
+        exp_alerts:
+          - exp_labels: {severity: warning, platform: acme, cluster: down}
+            exp_annotations:
+              summary: A store, ExternalSecret or Certificate of acme.down is failing.
+              runbook_url: docs/monitoring.md#chandlersecretsnotsyncing
+      - eval_time: 20m
+        alertname: ChandlerApprovalWaiting
+        exp_alerts:
+          - exp_labels: {severity: warning, platform: acme}
+            exp_annotations:
+              summary: Platform acme waits for approval.
+              runbook_url: docs/monitoring.md#chandlerapprovalwaiting
+
+  - name: a kubeconfig near its end alerts, unless something keeps rewriting it
+    interval: 1m
+    input_series:
+      - {series: 'chandler_credential_expiry_timestamp_seconds{job="chandler",platform="acme",cluster="old"}', values: 86400+0x120}
+      - {series: 'chandler_credential_expiry_timestamp_seconds{job="chandler",platform="acme",cluster="rewritten"}', values: 900+60x120}
+      - {series: 'chandler_credential_expiry_timestamp_seconds{job="chandler",platform="acme",cluster="joined"}', values: 2592000+0x120}
+    alert_rule_test:
+      - eval_time: 90m
+        alertname: ChandlerCredentialExpiring
+        exp_alerts:
+          - exp_labels: {severity: warning, platform: acme, cluster: old}
+            exp_annotations:
+              summary: The kubeconfig of acme.old expires soon.
+              runbook_url: docs/monitoring.md#chandlercredentialexpiring

@@ -1,0 +1,80 @@
+//! What a release stored opens whole in every later one.
+
+use std::{fs, path::Path};
+
+use chandler::{
+    api::{ClusterSecretRefresh, ManagedNamespace, OptionalService, Platform, WorkloadCluster},
+    ledger::{Ledger, Mark},
+    object::{Key, Kind, Live},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+use testbed::Fleet;
+
+/// This file of every release.
+fn stored(file: &str) -> Vec<Value> {
+    let folders = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored")).unwrap();
+    let folders = folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
+    let all: Vec<Value> =
+        folders.map(|path| serde_json::from_slice(&fs::read(path.join(file)).unwrap()).unwrap()).collect();
+    assert!(!all.is_empty());
+    all.into_iter().flat_map(|value| value.as_array().cloned().unwrap_or(vec![value])).collect()
+}
+
+/// Later versions may add fields, but must keep every one that was there.
+#[track_caller]
+fn assert_keeps(now: &Value, before: &Value) {
+    match before {
+        Value::Object(fields) => fields.iter().for_each(|(name, value)| assert_keeps(&now[name], value)),
+        Value::Array(items) if now.as_array().is_some_and(|now| now.len() == items.len()) => {
+            items.iter().enumerate().for_each(|(at, item)| assert_keeps(&now[at], item));
+        }
+        _ => assert_eq!(now, before),
+    }
+}
+
+fn through<T: Serialize + DeserializeOwned>(value: &Value) -> Value {
+    serde_json::to_value(T::deserialize(value).unwrap()).unwrap()
+}
+
+#[tokio::test]
+async fn every_kind_is_accepted_by_the_crds_and_read_whole() {
+    let fleet = Fleet::lease().await;
+    for object in stored("kinds.json") {
+        let (kind, name) = (object["kind"].as_str().unwrap(), object["metadata"]["name"].as_str().unwrap());
+        fleet.provisioner.apply(&object).await;
+        let kept = fleet.provisioner.patch_status(kind, "", name, object["status"].clone()).await;
+        let read = match kind {
+            "Platform" => through::<Platform>(&kept),
+            "WorkloadCluster" => through::<WorkloadCluster>(&kept),
+            "ManagedNamespace" => through::<ManagedNamespace>(&kept),
+            "OptionalService" => through::<OptionalService>(&kept),
+            _ => through::<ClusterSecretRefresh>(&kept),
+        };
+        assert_keeps(&read, &object);
+    }
+}
+
+#[test]
+fn the_ledger_and_the_mark_are_read_whole() {
+    for ledger in stored("ledger.v1.json") {
+        assert_keeps(&through::<Ledger>(&ledger), &ledger);
+    }
+    for mark in stored("mark.json") {
+        assert_keeps(&Mark::read(&mark).unwrap().manifest(), &mark);
+    }
+}
+
+#[test]
+fn every_object_is_recognised_with_its_whole_record() {
+    for object in stored("records.json") {
+        let group = object["apiVersion"].as_str().unwrap().split_once('/').map_or("", |(group, _)| group);
+        let key = Key::of(&Kind::new(group, object["kind"].as_str().unwrap()), &object);
+        let live = Live::read(&key, &object);
+        let record = serde_json::from_str(object["metadata"]["annotations"]["chandler.dev/record"].as_str().unwrap());
+        assert_keeps(&serde_json::to_value(&*live.stamp.unwrap().record).unwrap(), &record.unwrap());
+        assert_eq!(live.created, key.kind == Kind::Namespace, "{key}");
+        assert_eq!(live.lifetime.is_some(), key.kind == Kind::Secret, "{key}");
+        assert_eq!(live.cluster_uid.is_some(), key.kind == Kind::ServiceAccount, "{key}");
+    }
+}
