@@ -21,6 +21,7 @@
 //! | [`ledger`] | decisions that span clusters: identities, handovers, the deletion budget |
 //! | [`status`] | reports to conditions |
 //! | [`operator`] | tasks and wiring |
+//! | [`offline`] | files, their checks, and rendering |
 //! | [`cli`] | the commands |
 
 pub mod api;
@@ -34,6 +35,7 @@ pub mod expr;
 pub mod health;
 pub mod ledger;
 pub mod object;
+pub mod offline;
 pub mod operator;
 pub mod plan;
 pub mod status;

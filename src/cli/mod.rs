@@ -1,15 +1,21 @@
 //! The command line, a file for each command.
 
+mod args;
+mod completion;
 mod crds;
+mod init;
 mod join;
 mod leave;
 mod member;
+mod output;
+mod render;
 mod run;
 pub mod target;
+mod validate;
 
-use std::process::ExitCode;
+use std::{path::Path, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Supplies Kubernetes clusters with namespaces, SecretStores, tokens and optional services.
 #[derive(Parser)]
@@ -21,25 +27,56 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
+    Validate(validate::Args),
+    Render(render::Args),
     Run(run::Args),
     Join(join::Args),
     Leave(leave::Args),
     Crds(crds::Args),
+    Completion(completion::Args),
+}
+
+/// The answer of a command that looks for something, as `diff` and `grep` give it.
+enum Verdict {
+    Clean = 0,
+    Found = 1,
+    /// It could not look everywhere.
+    Incomplete = 2,
+}
+
+impl Verdict {
+    fn clean_if(clean: bool) -> Self {
+        if clean { Self::Clean } else { Self::Found }
+    }
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let outcome = match parse().command {
+        Command::Init(args) => init::run(&args),
+        Command::Validate(args) => return answer(validate::run(&args)),
+        Command::Render(args) => render::run(&args),
         Command::Run(args) => run::run(args),
         Command::Join(args) => join::run(&args),
         Command::Leave(args) => leave::run(&args),
         Command::Crds(args) => crds::run(&args),
+        Command::Completion(args) => completion::run(&args),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    outcome.inspect_err(complain).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn parse() -> Cli {
+    let program = std::env::args_os().next().unwrap_or_default();
+    let is_plugin = Path::new(&program).file_stem().is_some_and(|name| name == "kubectl-chandler");
+    let command = Cli::command().bin_name(if is_plugin { "kubectl chandler" } else { "chandler" });
+    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+}
+
+fn answer(outcome: anyhow::Result<Verdict>) -> ExitCode {
+    ExitCode::from(outcome.inspect_err(complain).unwrap_or(Verdict::Incomplete) as u8)
+}
+
+fn complain(error: &anyhow::Error) {
+    output::note(format!("error: {error:#}"));
 }

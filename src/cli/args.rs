@@ -1,0 +1,86 @@
+//! The flags that several commands share.
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+
+use super::output::{count, note};
+use crate::{
+    api::{Name, is_dns_label},
+    offline::{Diagnostic, Facts, Input, Model, Setting, closest},
+};
+
+#[derive(clap::Args)]
+pub struct Home {
+    /// The operator's namespace
+    #[arg(long, value_name = "NAME", default_value = "chandler-system", value_parser = label)]
+    pub operator_namespace: Name,
+}
+
+#[derive(clap::Args)]
+pub struct Files {
+    /// A YAML or JSON file, a folder of them, or - for standard input; may be repeated
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true, num_args = 1..)]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Offline {
+    #[command(flatten)]
+    files: Files,
+
+    /// Run-time facts, as `chandler status -o facts` writes them
+    #[arg(long, value_name = "FILE")]
+    facts: Option<PathBuf>,
+
+    /// Merge every JSON file below this folder into the model
+    #[arg(long, value_name = "DIR")]
+    userdata: Option<PathBuf>,
+
+    #[command(flatten)]
+    home: Home,
+}
+
+impl Offline {
+    pub fn read(&self) -> anyhow::Result<(Input, Setting)> {
+        let mut input = Input::read(&self.files.paths)?;
+        input.check_platforms();
+        let home = self.home.operator_namespace.clone();
+        let facts = self.facts.as_deref().map(Facts::read).transpose()?.unwrap_or_default();
+        let mut model = Model { config_maps: facts.config_maps.clone(), ..Model::default() };
+        model.config_maps.extend(input.config_maps(&home));
+        if let Some(folder) = &self.userdata {
+            model.read_userdata(folder)?;
+        }
+        Ok((input, Setting { home, facts, model }))
+    }
+}
+
+/// Shows the diagnostics, and fails if one is an error.
+pub fn accept(diagnostics: &[Diagnostic]) -> anyhow::Result<()> {
+    diagnostics.iter().collect::<std::collections::BTreeSet<_>>().into_iter().for_each(note);
+    match diagnostics.iter().filter(|it| it.is_error()).count() {
+        0 => Ok(()),
+        errors => bail!("the input has {}, so nothing was done", count(errors, "error")),
+    }
+}
+
+pub fn label(text: &str) -> Result<Name, &'static str> {
+    let name = text.to_ascii_lowercase();
+    is_dns_label(&name).then(|| name.into()).ok_or("use letters, digits and '-', with no '-' at either end")
+}
+
+/// Fails unless every name is one of the known.
+pub fn require_known<'a>(
+    noun: &str,
+    given: impl IntoIterator<Item = &'a Name>,
+    known: impl IntoIterator<Item = &'a Name>,
+) -> anyhow::Result<()> {
+    let known: Vec<_> = known.into_iter().map(Name::as_str).collect();
+    let Some(name) = given.into_iter().find(|name| !known.contains(&name.as_str())) else { return Ok(()) };
+    match closest(name, known.iter().copied()) {
+        Some(meant) => bail!("there is no {noun} {name}: did you mean {meant}?"),
+        None if known.is_empty() => bail!("there is no {noun} {name}, nor any other"),
+        None => bail!("there is no {noun} {name}: choose from {}", crate::clip::one_line(&known.join(", "), 300)),
+    }
+}

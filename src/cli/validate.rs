@@ -1,0 +1,52 @@
+//! `chandler validate`
+
+use std::collections::BTreeSet;
+
+use anyhow::ensure;
+use serde_json::json;
+
+use super::{
+    Verdict,
+    args::Offline,
+    output::{Format, count, note},
+};
+use crate::offline::Preview;
+
+/// Check files without a cluster: schema, rules, expressions, references and conflicts
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  chandler validate -f platform/
+  kubectl get chandler -o yaml | chandler validate -f - -o json
+
+Exits with 0 if the files are valid, 1 if they are not, and 2 if they cannot be read.")]
+pub struct Args {
+    #[command(flatten)]
+    input: Offline,
+
+    /// How the findings are printed
+    #[arg(short, long, value_enum, default_value_t = Format::Text)]
+    output: Format,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Verdict> {
+    let (input, setting) = args.input.read()?;
+    let mut findings: BTreeSet<_> = input.diagnostics.iter().cloned().collect();
+    for (name, spec) in input.platforms() {
+        let preview = Preview::assuming(&input, &setting, name, spec);
+        let mut conflicts = Vec::new();
+        for target in preview.targets() {
+            preview.wants(&target, &mut conflicts);
+        }
+        findings.extend(preview.diagnostics(conflicts));
+    }
+    let errors = findings.iter().filter(|finding| finding.is_error()).count();
+    ensure!(
+        errors > 0 || !input.objects.is_empty(),
+        "the files hold none of Chandler's kinds: check the path after -f"
+    );
+    let data = json!({ "valid": errors == 0, "objects": input.objects.len(), "findings": findings });
+    args.output.print(&data, || findings.iter().map(|finding| format!("{finding}\n")).collect())?;
+    let warnings = count(findings.len() - errors, "warning");
+    note(format!("{}: {}, {warnings}", count(input.objects.len(), "object"), count(errors, "error")));
+    Ok(Verdict::clean_if(errors == 0))
+}

@@ -1,0 +1,68 @@
+//! One thing that is wrong with the input, and where.
+
+use std::fmt;
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Diagnostic {
+    pub file: String,
+    pub line: usize,
+    pub severity: Severity,
+    /// `Kind/name`
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub object: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub field: String,
+    pub message: String,
+}
+
+impl Diagnostic {
+    pub(super) fn in_file(file: &str, line: usize, message: impl Into<String>) -> Self {
+        let (object, field) = Default::default();
+        Self { file: file.into(), line, severity: Severity::Error, object, field, message: message.into() }
+    }
+
+    #[must_use]
+    pub(super) fn warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// As compilers write it, so that editors can jump there.
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}: ", self.file, self.line, self.severity)?;
+        for part in [&self.object, &self.field].into_iter().filter(|part| !part.is_empty()) {
+            write!(f, "{part}: ")?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+/// The word that `given` is most likely a misspelling of.
+pub fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let given = given.chars().take(100).collect::<String>().to_lowercase();
+    let scored = known.into_iter().map(|word| (strsim::jaro_winkler(&given, &word.to_lowercase()), word));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
+}
+
+/// What to write instead of `given`.
+pub(super) fn suggest(given: &str, known: &[&str]) -> String {
+    match closest(given, known.iter().copied()) {
+        Some(word) => format!("did you mean {word}?"),
+        None => format!("use one of {}", known.join(", ")),
+    }
+}

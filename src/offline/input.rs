@@ -1,0 +1,155 @@
+//! Sorts documents into Chandler's objects and the rest, and checks each of Chandler's by itself.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{
+    ConfigMaps, Diagnostic, Document,
+    diagnostic::suggest,
+    expressions, files,
+    schema::{Checker, Fault, SCHEMAS},
+};
+use crate::{
+    api::{GROUP, Name, PlatformSpec, is_dns_subdomain},
+    object::{Key, Kind, Owner},
+    plan::Spec,
+};
+
+const API_VERSION: &str = "chandler.dev/v1alpha1";
+
+#[derive(Clone)]
+pub enum Parsed {
+    Platform(Arc<PlatformSpec>),
+    Source(Arc<Spec>),
+}
+
+/// One of Chandler's objects.
+pub struct Entry {
+    pub document: Document,
+    /// `None` if it has an error.
+    pub parsed: Option<Parsed>,
+    /// The spec with its defaults.
+    spec: Value,
+}
+
+#[derive(Default)]
+pub struct Input {
+    pub objects: BTreeMap<Owner, Entry>,
+    /// The objects of other kinds.
+    pub others: Vec<Document>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Input {
+    pub fn read(paths: &[PathBuf]) -> anyhow::Result<Self> {
+        let mut input = Self::default();
+        let mut checker = Checker::new();
+        for document in files::read(paths, &mut input.diagnostics)? {
+            input.add(document, &mut checker);
+        }
+        Ok(input)
+    }
+
+    pub fn platforms(&self) -> impl Iterator<Item = (&Name, &PlatformSpec)> {
+        self.objects.iter().filter_map(|(owner, entry)| match &entry.parsed {
+            Some(Parsed::Platform(spec)) => Some((owner.name(), &**spec)),
+            _ => None,
+        })
+    }
+
+    /// Reports each object whose Platform is not among the files.
+    pub fn check_platforms(&mut self) {
+        let platforms = self.objects.keys().filter(|owner| matches!(owner, Owner::Platform(_)));
+        let platforms: Vec<_> = platforms.map(|owner| owner.name().as_str()).collect();
+        // It may be in a file that could not be read.
+        if platforms.is_empty() && self.diagnostics.iter().any(|it| it.is_error() && it.object.is_empty()) {
+            return;
+        }
+        for Entry { document, spec, .. } in self.objects.values() {
+            let Some(name) = spec["platform"].as_str().filter(|name| !platforms.contains(name)) else { continue };
+            let remedy = super::closest(name, platforms.iter().copied())
+                .map_or_else(|| "add it with -f".to_owned(), |meant| format!("did you mean {meant}?"));
+            self.diagnostics
+                .push(document.error("spec.platform", format!("no file has the Platform {name}: {remedy}")));
+        }
+    }
+
+    /// The data of the ConfigMaps among the files. One without a namespace is taken to be in `home`.
+    pub fn config_maps(&self, home: &Name) -> ConfigMaps {
+        let config_maps = self.others.iter().filter(|it| it.kind() == "ConfigMap" && it.value["apiVersion"] == "v1");
+        let entry = |document: &Document| {
+            let key = Key::of(&Kind::ConfigMap, &document.value);
+            let namespace = if key.namespace.is_empty() { home } else { &key.namespace };
+            let data = document.value["data"].as_object().cloned().unwrap_or_default();
+            (format!("{namespace}/{}", key.name), data)
+        };
+        config_maps.map(entry).collect()
+    }
+
+    fn add(&mut self, document: Document, checker: &mut Checker) {
+        let (kind, api_version) = (document.kind(), document.value["apiVersion"].as_str().unwrap_or_default());
+        let group = api_version.split('/').next().unwrap_or_default();
+        let schema = SCHEMAS.get(kind);
+        // Another project may have a kind of the same name, but hardly a group of almost the same.
+        let is_near = || !group.contains('.') || strsim::osa_distance(&group.to_lowercase(), GROUP) <= 3;
+        if group != GROUP && !(schema.is_some() && is_near()) {
+            if kind.is_empty() || api_version.is_empty() {
+                let message = "this has no apiVersion or no kind, so it is passed over";
+                return self.diagnostics.push(document.error("", message).warning());
+            }
+            return self.others.push(document);
+        }
+        let Some(schema) = schema else {
+            let kinds: Vec<_> = SCHEMAS.keys().map(String::as_str).collect();
+            return self.diagnostics.push(document.error("kind", format!("unknown kind: {}", suggest(kind, &kinds))));
+        };
+        // `kubectl get` also shows what the operator writes: the rows, and each Platform's own refresh.
+        let Ok(owner) = Owner::try_from(format!("{kind}/{}", document.name())) else { return };
+        if document.value["metadata"]["ownerReferences"][0]["kind"] == "Platform" && matches!(owner, Owner::Refresh(_))
+        {
+            return;
+        }
+        let mut object = document.value.clone();
+        let mut faults = checker.check(schema, &mut object);
+        if api_version != API_VERSION {
+            faults.push(("apiVersion".into(), format!("must be {API_VERSION}")));
+        }
+        if faults.is_empty() && !is_dns_subdomain(owner.name()) {
+            faults.push(("metadata.name".into(), "must be lower-case letters, digits, '-' and '.'".into()));
+        }
+        let spec = object["spec"].take();
+        let parsed = faults.is_empty().then(|| parse_spec(&owner, &spec).map_err(|fault| faults.push(fault)).ok());
+        if matches!(owner, Owner::Namespace(_)) || spec["enabled"] == true {
+            expressions::check(&spec, "spec", &mut faults);
+        }
+        self.diagnostics.extend(faults.iter().map(|(field, message)| document.error(field, message)));
+        match self.objects.get(&owner) {
+            Some(first) if first.spec == spec => {}
+            Some(first) => {
+                let Diagnostic { file, line, .. } = first.document.error("", "");
+                let message = format!("is also at {file}:{line}, with another spec: keep one");
+                self.diagnostics.push(document.error("metadata.name", message));
+            }
+            None => {
+                let parsed = parsed.flatten().filter(|_| faults.is_empty());
+                self.objects.insert(owner, Entry { document, parsed, spec });
+            }
+        }
+    }
+}
+
+/// Decodes the spec of `owner`; else names the field and the cause.
+pub fn parse_spec(owner: &Owner, spec: &Value) -> Result<Parsed, Fault> {
+    fn decode<T: DeserializeOwned>(spec: &Value) -> Result<T, Fault> {
+        serde_path_to_error::deserialize(spec)
+            .map_err(|error| (format!("spec.{}", error.path()), format!("{}: correct it", error.inner())))
+    }
+    Ok(match owner {
+        Owner::Platform(_) => Parsed::Platform(Arc::new(decode(spec)?)),
+        Owner::Namespace(_) => Parsed::Source(Spec::Namespace(decode(spec)?).into()),
+        Owner::Service(_) => Parsed::Source(Spec::Service(decode(spec)?).into()),
+        Owner::Refresh(_) => Parsed::Source(Spec::Refresh(decode(spec)?).into()),
+    })
+}

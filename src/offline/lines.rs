@@ -1,0 +1,66 @@
+//! The line of every field of a file. It is worked out only when there is something to report.
+
+use std::collections::HashMap;
+
+use serde_saphyr::granit_parser::{Event, Parser};
+
+/// By path, such as `spec.clusters[0].name`. The document itself has the empty path.
+pub type Lines = HashMap<String, usize>;
+
+/// The path of `key` in the map at `parent`, spelt as the errors of expressions spell it.
+pub fn child(parent: &str, key: &str) -> String {
+    let key = &key[..key.floor_char_boundary(320)];
+    let plain = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    match (plain, parent.is_empty()) {
+        (true, true) => key.to_owned(),
+        (true, false) => format!("{parent}.{key}"),
+        (false, _) => format!("{parent}[{key:?}]"),
+    }
+}
+
+enum Open {
+    /// With the path of the value that comes next, once its key is read.
+    Map(String, Option<String>),
+    List(String, usize),
+}
+
+/// The lines of each document that is a map or a list.
+pub fn index(text: &str) -> Vec<Lines> {
+    let mut documents: Vec<Lines> = Vec::new();
+    let mut open = Vec::new();
+    for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
+        match event {
+            Event::MappingEnd | Event::SequenceEnd => {
+                open.pop();
+                continue;
+            }
+            Event::MappingStart(..) | Event::SequenceStart(..) if open.is_empty() => documents.push(Lines::new()),
+            Event::MappingStart(..) | Event::SequenceStart(..) => {}
+            Event::Scalar(..) | Event::Alias(..) if !open.is_empty() => {}
+            _ => continue,
+        }
+        let path = match open.last_mut() {
+            None => String::new(),
+            Some(Open::List(path, count)) => format!("{path}[{}]", std::mem::replace(count, *count + 1)),
+            Some(Open::Map(path, next)) => next.take().unwrap_or_else(|| {
+                let key = if let Event::Scalar(key, ..) = &event { key } else { "?" };
+                next.insert(child(path, key)).clone()
+            }),
+        };
+        if let Some(lines) = documents.last_mut() {
+            lines.entry(path.clone()).or_insert(span.start.line());
+        }
+        match event {
+            Event::MappingStart(..) => open.push(Open::Map(path, None)),
+            Event::SequenceStart(..) => open.push(Open::List(path, 0)),
+            _ => {}
+        }
+    }
+    documents
+}
+
+/// The line of `path`, or else of the nearest thing that holds it.
+pub fn find(lines: &Lines, path: &str) -> Option<usize> {
+    let holders = path.rmatch_indices(['.', '[']).map(|(at, _)| &path[..at]);
+    [path].into_iter().chain(holders).chain([""]).find_map(|path| lines.get(path)).copied()
+}

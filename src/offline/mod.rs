@@ -1,0 +1,25 @@
+//! What can be known without a cluster: reads files as people save them, checks them against the CRDs'
+//! own schemas, plans them with the operator's planner, and renders the result.
+//!
+//! ```text
+//! files -> input (schema, expressions) -> preview (facts, plan) -> render
+//! ```
+
+mod diagnostic;
+mod expressions;
+mod facts;
+mod files;
+mod findings;
+mod input;
+mod lines;
+mod model;
+mod preview;
+pub mod render;
+mod schema;
+
+pub use diagnostic::{Diagnostic, Severity, closest};
+pub use facts::{ClusterFacts, Facts, PlatformFacts};
+pub use files::Document;
+pub use input::{Input, Parsed, parse_spec};
+pub use model::{ConfigMaps, Model};
+pub use preview::{Preview, Setting, plan_with_holders};

@@ -1,0 +1,189 @@
+//! Turns a plan into files: for each cluster, a component for the namespaces and one for each service.
+
+mod gitops;
+pub mod tree;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+};
+
+use serde_json::Value;
+
+pub use gitops::GitOps;
+
+use super::Preview;
+use crate::{
+    api::{Name, keys},
+    object::{Class, Digest, Key, Kind, Owner, Problem},
+    plan::{Target, Version, Want},
+};
+
+/// The component that has the namespaces, with their accounts, roles and stores.
+pub const NAMESPACES: &str = "namespaces";
+/// What only the operator can know, or needs.
+const RUN_TIME: [&str; 4] = [keys::RECORD, keys::DIGEST, keys::CREATED, keys::CLUSTER_UID];
+
+/// Where a file goes. Both names are DNS names, so the path cannot leave its folder.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub cluster: Name,
+    pub component: Name,
+    /// It is the Application or Kustomization for the component, not the component itself.
+    pub is_gitops: bool,
+}
+
+impl Place {
+    pub fn path(&self) -> PathBuf {
+        let Self { cluster, component, is_gitops } = self;
+        let folder = if *is_gitops { "gitops".to_owned() } else { format!("components/{component}") };
+        format!("clusters/{cluster}/{folder}/{component}.gen.yaml").into()
+    }
+
+    /// The first line, by which a later run knows the file for its own. A copy elsewhere does not pass.
+    fn header(&self, platform: &str) -> String {
+        format!("# {} of {}, rendered by chandler for Platform {platform}. Do not edit.", self.component, self.cluster)
+    }
+}
+
+#[derive(Default)]
+pub struct Rendered {
+    pub files: BTreeMap<Place, String>,
+    pub problems: Vec<(Owner, Problem)>,
+}
+
+/// A service's name is a DNS label, so one with a dot is no other's.
+pub fn component_of(service: &Name) -> Name {
+    if service == NAMESPACES { "namespaces.service".into() } else { service.clone() }
+}
+
+/// Renders these clusters, on every processor.
+pub fn render(preview: &Preview, targets: &[Target], gitops: Option<&GitOps>) -> anyhow::Result<Rendered> {
+    let mut all = Rendered::default();
+    for part in in_parallel(targets, |targets| {
+        let mut renderer = Renderer { preview, gitops, texts: HashMap::new(), rendered: Rendered::default() };
+        targets.iter().try_for_each(|target| renderer.cluster(target))?;
+        Ok(renderer.rendered)
+    })? {
+        all.files.extend(part.files);
+        all.problems.extend(part.problems);
+    }
+    Ok(all)
+}
+
+fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&[T]) -> anyhow::Result<R> + Sync,
+) -> anyhow::Result<Vec<R>> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        let work = &work;
+        // The YAML writer recurses, with frames that are large in a debug build.
+        let start = |part| std::thread::Builder::new().stack_size(16 << 20).spawn_scoped(scope, move || work(part));
+        let running = items.chunks(items.len().div_ceil(threads).max(1)).map(start).collect::<Result<Vec<_>, _>>()?;
+        running.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    })
+}
+
+struct Renderer<'a> {
+    preview: &'a Preview<'a>,
+    gitops: Option<&'a GitOps>,
+    /// Most objects are the same on every member, so each is written out once: by key, content, version and
+    /// whether it is kept from pruning.
+    texts: HashMap<(Key, Digest, Name, bool), String>,
+    rendered: Rendered,
+}
+
+#[derive(Default)]
+struct Component {
+    text: String,
+    /// It is ready only once its objects are healthy.
+    wait: bool,
+}
+
+impl Renderer<'_> {
+    fn cluster(&mut self, target: &Target) -> anyhow::Result<()> {
+        let plan = &self.preview.plan;
+        let mut wants = self.preview.wants(target, &mut self.rendered.problems);
+        wants.retain(|(_, want)| {
+            !matches!(want.class(), Class::Token | Class::Bookkeeping) && !want.object().is_some_and(|it| it.ignored)
+        });
+        let mut components: BTreeMap<Name, Component> = BTreeMap::new();
+        // Keys sort Namespaces and definitions first, which is the order that `kubectl apply` needs.
+        for (key, want) in &wants {
+            let component = components.entry(component_for(key, want)).or_default();
+            component.wait |= want.object().is_some_and(|object| object.wait);
+            component.text.push_str("---\n");
+            self.object(target, key, want, &mut component.text)?;
+        }
+        let place =
+            |component: &Name, is_gitops| Place { cluster: target.name(), component: component.clone(), is_gitops };
+        let mut add = |place: Place, text: &str| {
+            let text = format!("{}\n{text}", place.header(&plan.fleet().name));
+            self.rendered.files.insert(place, text);
+        };
+        for (name, component) in &components {
+            add(place(name, false), &component.text);
+            if let Some(gitops) = self.gitops {
+                let order = gitops::order(plan, name, &|name| components.contains_key(name));
+                let object = gitops.object(&plan.fleet().name, &place(name, false), &order, component.wait);
+                add(place(name, true), &format!("---\n{}", serde_saphyr::to_string(&object)?));
+            }
+        }
+        Ok(())
+    }
+
+    fn object(&mut self, target: &Target, key: &Key, want: &Want, into: &mut String) -> anyhow::Result<()> {
+        let fleet = self.preview.plan.fleet();
+        let facts = self.preview.facts.clusters.get(&target.name());
+        let version = match want.version() {
+            Version::Exactly(version) => version,
+            _ if facts.is_some_and(|it| it.beta_groups.iter().any(|group| group == key.kind.group())) => "v1beta1",
+            Version::V1OrBeta => "v1",
+        };
+        // Such a Namespace is there already, so the operator would use it without calling it its own.
+        let existed = matches!(&*key.name, "default" | "kube-system" | "kube-public" | "kube-node-lease")
+            || (*target == Target::Provisioner && fleet.guards.get(&key.name).is_some());
+        let may_go = !existed && target.member().is_some() && want.record.shares.values().all(|share| share.delete);
+        let stays = if key.kind == Kind::Namespace { !may_go } else { key.kind.is_precious() };
+        let digest = want.digest("");
+        let id = target.member().map(|_| (key.clone(), digest, Name::new(version), stays));
+        if let Some(text) = id.as_ref().and_then(|id| self.texts.get(id)) {
+            into.push_str(text);
+            return Ok(());
+        }
+        let mut manifest = want.manifest(key, version);
+        want.stamp(&mut manifest, key, &fleet.name, target.side(), digest, !existed);
+        if let Some(metadata) = manifest["metadata"].as_object_mut()
+            && let Some(Value::Object(mut annotations)) = metadata.remove("annotations")
+        {
+            annotations.retain(|name, _| !RUN_TIME.contains(&name.as_str()));
+            if let Some(gitops) =
+                self.gitops.filter(|_| stays || annotations.get(keys::PRUNE).is_some_and(|it| it == "disabled"))
+            {
+                gitops.keep(&mut annotations);
+            }
+            metadata.extend((!annotations.is_empty()).then(|| ("annotations".to_owned(), annotations.into())));
+        }
+        let text = yaml(&manifest)?;
+        into.push_str(&text);
+        self.texts.extend(id.map(|id| (id, text)));
+        Ok(())
+    }
+}
+
+/// YAML in which no line is folded, so that a changed value is a changed line.
+pub fn yaml(value: &impl serde::Serialize) -> anyhow::Result<String> {
+    let options = serde_saphyr::ser_options! { min_fold_chars: usize::MAX, folded_wrap_chars: usize::MAX };
+    Ok(serde_saphyr::to_string_with_options(value, options)?)
+}
+
+/// An object is in one component, so that two appliers never contend for it: that of its first owner.
+fn component_for(key: &Key, want: &Want) -> Name {
+    match want.record.owners.first() {
+        Some(Owner::Service(service)) if want.class() > Class::Store || key.kind == Kind::ExternalSecret => {
+            component_of(service)
+        }
+        _ => NAMESPACES.into(),
+    }
+}
