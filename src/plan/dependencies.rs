@@ -1,18 +1,49 @@
-//! Checks between services: `dependsOn`, and hosts that two of them want.
+//! Checks between owners: `dependsOn`, hosts that two services want, and secrets that nobody gives a store.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use super::{blueprint::Blueprint, gateway::Listener, intent::Intent};
+use super::{
+    Fleet,
+    blueprint::Blueprint,
+    gateway::Listener,
+    intent::{Declaration, Intent},
+};
 use crate::{
     api::{Name, Reason},
-    object::Problem,
+    object::{Owner, Problem},
 };
 
-/// The services, oldest first.
-pub type Services<'a> = [(&'a Blueprint, &'a Intent)];
+/// Oldest first.
+type Owners<'a> = [(&'a Blueprint, &'a Intent)];
 
-/// The services that cannot go ahead, and why.
-pub fn stalled(services: &Services) -> BTreeMap<Name, Problem> {
+/// The owners that cannot go ahead, and why.
+pub fn stalled(owners: &Owners, fleet: &Fleet) -> BTreeMap<Owner, Problem> {
+    let services: Vec<_> = owners.iter().copied().filter(|(it, _)| matches!(it.owner, Owner::Service(_))).collect();
+    let mut stalled = stalled_services(&services);
+    let declarations: Vec<&Declaration> =
+        owners.iter().flat_map(|(_, intent)| &intent.declarations).map(AsRef::as_ref).collect();
+    for declaration in declarations.iter().filter(|declaration| !declaration.store.enabled) {
+        if let Some(problem) = storeless(declaration, &declarations, fleet) {
+            stalled.entry(declaration.owner.clone()).or_insert(problem);
+        }
+    }
+    stalled
+}
+
+/// A declaration with no store of its own may list secrets only for clusters where another gives it one.
+fn storeless(declaration: &Declaration, all: &[&Declaration], fleet: &Fleet) -> Option<Problem> {
+    let Declaration { namespace, secrets, .. } = declaration;
+    let needing = secrets.iter().filter(|(_, secrets)| secrets.as_ref().is_some_and(|secrets| !secrets.is_empty()));
+    let has_store = |cluster| {
+        all.iter().any(|it| it.namespace == *namespace && it.store.enabled && it.secrets.contains_key(cluster))
+    };
+    let mut members = needing.filter_map(|(cluster, _)| fleet.members.get(cluster));
+    let member = members.find(|member| !member.is_provisioner() && !has_store(&member.name))?;
+    let message = format!("namespace {namespace} has secrets but no store: set secretStore.enabled to true");
+    Some(Problem::new(Reason::InvalidSpec, message).on(&member.name))
+}
+
+fn stalled_services(services: &Owners) -> BTreeMap<Owner, Problem> {
     let by_name: HashMap<_, _> = services.iter().map(|service| (service.0.owner.name(), *service)).collect();
     let mut listening = HashMap::new();
     let mut stalled = BTreeMap::new();
@@ -21,7 +52,7 @@ pub fn stalled(services: &Services) -> BTreeMap<Name, Problem> {
         let unplaced = || blueprint.depends_on.iter().find_map(|needed| unplaced(intent, needed, by_name.get(needed)));
         match cycle(name, &by_name).or_else(unplaced).or_else(|| taken(name, intent, &listening)) {
             Some(problem) => {
-                stalled.insert(name.clone(), problem);
+                stalled.insert(blueprint.owner.clone(), problem);
             }
             None => listening.extend(intent.listeners.iter().map(|listener| (listener, name))),
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Role, intent::Secrets};
+use super::{Guards, Role, intent::Secrets};
 use crate::{
     api::{Access, Name, SecretStore},
     object::{Grant, Owner},
@@ -78,9 +78,15 @@ pub fn reach(grants: &Grants) -> Option<BTreeSet<Name>> {
     grants.values().all(|grant| !grant.all).then(named)
 }
 
-/// Why this may not be issued in a guarded namespace that holds these kubeconfigs.
-pub fn refusal(role: Role, reach: Option<&BTreeSet<Name>>, kubeconfigs: &BTreeSet<Name>) -> Option<String> {
+/// Why this may not be issued, if `namespace` is guarded.
+pub fn refusal(role: Role, reach: Option<&BTreeSet<Name>>, namespace: &str, guards: &Guards) -> Option<String> {
+    let kubeconfigs = guards.get(namespace)?;
     match (role, reach) {
+        _ if guards.is_sealed(namespace) => Some(
+            "nothing there may be read, since another Platform discovers clusters in it: \
+             use another namespace, or set secretStore.enabled to false"
+                .to_owned(),
+        ),
         (Role::Writer, _) => Some("no writer is issued: set secretStore.writer to false".to_owned()),
         (_, None) => Some(
             "no cluster may read all of it: set secretStore.access to Declared and list the secrets, \

@@ -87,11 +87,6 @@ impl Builder<'_> {
         let fleet = &self.terms.fleet;
         let users = || parties.iter().filter(|party| party.uses(role));
         if users().all(|party| !party.store.enabled) {
-            for party in users() {
-                let message =
-                    format!("namespace {} has secrets but no store: set secretStore.enabled to true", self.name);
-                draft.unit.report(party.owner, Problem::new(Reason::InvalidSpec, message));
-            }
             return;
         }
         let existing = self.accounts.own(&fleet.name, self.name, &role.account(&member.name));
@@ -122,7 +117,7 @@ impl Builder<'_> {
     }
 
     fn refusal(&self, role: Role, reach: Option<&BTreeSet<Name>>) -> Option<Problem> {
-        let why = grants::refusal(role, reach, self.terms.fleet.guards.get(self.name)?)?;
+        let why = grants::refusal(role, reach, self.name, &self.terms.fleet.guards)?;
         let message = format!("namespace {} is guarded on the provisioner, so {why}", self.name);
         Some(Problem::new(Reason::StoreRefused, message))
     }

@@ -113,7 +113,7 @@ impl Planner {
         let kept = same_fleet.and_then(|last| last.units.get(&own)).cloned();
         parts.units.insert(own, kept.unwrap_or_else(|| bookkeeping::unit(inputs.fleet).into()));
         self.evaluate(inputs, &sources, same_fleet.is_some());
-        self.add_owners(&sources, &mut parts);
+        self.add_owners(&sources, inputs.fleet, &mut parts);
         let token_terms = self.add_refreshes(inputs, &sources, &mut parts);
 
         let terms = match same_fleet.filter(|last| last.terms.holds == parts.holds) {
@@ -150,14 +150,13 @@ impl Planner {
         }
     }
 
-    fn add_owners(&self, sources: &[&Source], parts: &mut Parts) {
-        let all =
-            sources.iter().filter_map(|source| self.evaluated.get(&source.owner)).map(|it| (&it.blueprint, &it.intent));
-        let is_service = |blueprint: &Blueprint| matches!(blueprint.owner, Owner::Service(_));
-        let stalled = dependencies::stalled(&all.clone().filter(|(it, _)| is_service(it)).collect::<Vec<_>>());
-        for (blueprint, intent) in all {
+    fn add_owners(&self, sources: &[&Source], fleet: &Fleet, parts: &mut Parts) {
+        let evaluated = sources.iter().filter_map(|source| self.evaluated.get(&source.owner));
+        let owners: Vec<_> = evaluated.map(|it| (&it.blueprint, &it.intent)).collect();
+        let stalled = dependencies::stalled(&owners, fleet);
+        for (blueprint, intent) in owners {
             let owner = &blueprint.owner;
-            let stall = stalled.get(owner.name()).filter(|_| is_service(blueprint));
+            let stall = stalled.get(owner);
             let hold = Hold::new(intent.doubt || stall.is_some(), blueprint.suspended, &intent.unsure);
             let plan = OwnerPlan {
                 changed_at: 0,

@@ -132,3 +132,42 @@ fn a_suspended_owner_is_told_what_it_does_not_get() {
     let system = world.namespace("kube-system", json!({ "suspend": true }));
     assert_problem(&world.plan(), &system, Reason::StoreRefused, "guarded");
 }
+
+#[test]
+fn nothing_is_granted_where_another_platform_discovers_clusters() {
+    let mut world = World::new();
+    let discovery = json!([{ "argoCD": { "namespaces": ["argocd"] } }]);
+    let rival = json!({ "provisioner": { "url": "https://provisioner.example.com" }, "discovery": discovery });
+    let (rival, home) = (serde_json::from_value(rival).unwrap(), "chandler-system".into());
+    let guards = std::sync::Arc::make_mut(&mut world.fleet_mut().guards);
+    guards.add(&rival, &home);
+    guards.seal(&rival, &home);
+    let spec = json!({ "secretStore": { "access": "Declared" }, "secrets": [{ "name": "pull" }] });
+    let owner = world.namespace("argocd", spec);
+    let plan = world.plan();
+    world.apply_accounts(&plan);
+    assert_eq!(world.accounts.iter().count(), 0);
+    assert_problem(&plan, &owner, Reason::StoreRefused, "another Platform discovers clusters");
+}
+
+#[test]
+fn secrets_without_a_store_revoke_access_and_prune_nothing_unless_another_owner_has_the_store() {
+    let mut world = World::new();
+    let copy = Key::new(Kind::ExternalSecret, &"team".into(), "database");
+    let mut spec = json!({ "secrets": [{ "name": "database" }] });
+    world.namespace("team", spec.clone());
+    let plan = world.plan();
+    world.apply_accounts(&plan);
+    let record = wanted(&plan, &on("core1"), &copy, None).record;
+
+    spec["secretStore"] = json!({ "enabled": false });
+    let owner = world.namespace("team", spec);
+    let plan = world.plan();
+    world.apply_accounts(&plan);
+    assert_problem(&plan, &owner, Reason::InvalidSpec, "core1: namespace team has secrets but no store");
+    assert_eq!(merged(&plan, &on("core1"), &copy, Some(&record)), Merged::Frozen);
+    assert_eq!(world.accounts.iter().count(), 0);
+
+    world.service("app", json!({ "managedNamespaces": [{ "name": "team" }] }));
+    assert_eq!(wanted(&world.plan(), &on("core1"), &copy, Some(&record)).record, record);
+}
