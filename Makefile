@@ -5,7 +5,7 @@ BUILDER ?= docker
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
 
-.PHONY: help build demo test lint deny generate check-generated image image-prebuilt check-image check-install
+.PHONY: help build demo test bench lint deny generate check-generated image image-prebuilt check-image check-install
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -18,6 +18,10 @@ demo: build ## Show Chandler at work on three local control planes; KEEP=1 leave
 
 test: ## Run every test; ONLY=word runs those with that word in their name
 	cargo test --locked --workspace $(ONLY)
+
+bench: ## Measure a release build against its targets; ARGS=--help lists the sections and sizes
+	cargo build --locked --release --workspace
+	ulimit -n "$$(ulimit -H -n)"; $(TARGET)/release/bench --operator $(TARGET)/release/chandler --json $(TARGET)/bench.json $(ARGS)
 
 lint: build ## Run rustfmt, clippy, shellcheck and helm lint
 	cargo fmt --all --check

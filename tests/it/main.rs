@@ -15,6 +15,7 @@ mod leaks;
 mod manual;
 mod monitoring;
 mod refresh;
+mod scale;
 mod services;
 mod stored;
 mod supply;

@@ -1,0 +1,87 @@
+//! Requests as the API servers themselves count them, in `apiserver_request_total`.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use anyhow::{Result, bail};
+use futures::future::try_join_all;
+
+use crate::rig::Rig;
+
+/// By verb and resource, summed over the servers. Leases, watches and discovery are left out.
+#[derive(Default, PartialEq)]
+pub struct Counters(BTreeMap<(String, String), u64>);
+
+impl Counters {
+    pub async fn read(rig: &Rig) -> Result<Self> {
+        let servers = rig.members.iter().chain([&rig.provisioner]);
+        let mut counters = Self::default();
+        for page in try_join_all(servers.map(|api| api.send("GET", "/metrics", "text/plain", None))).await? {
+            for line in String::from_utf8_lossy(&page).lines() {
+                let series = line.strip_prefix("apiserver_request_total{").and_then(|rest| rest.split_once("} "));
+                let Some((labels, count)) = series else { continue };
+                let label = |name: &str| {
+                    let value = labels.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+                    value.unwrap_or_default().trim_matches('"')
+                };
+                let (verb, resource) = (label("verb"), label("resource"));
+                // Each cluster is probed on a timer, by reading its kube-system.
+                let probe = (verb, resource) == ("GET", "namespaces");
+                if !probe && verb != "WATCH" && !matches!(resource, "" | "leases") {
+                    let resource = format!("{resource}/{}", label("subresource")).trim_end_matches('/').into();
+                    *counters.0.entry((verb.into(), resource)).or_default() += count.parse::<f64>()? as u64;
+                }
+            }
+        }
+        Ok(counters)
+    }
+
+    /// Reads once nothing has been written for a while.
+    pub async fn when_quiet(rig: &Rig) -> Result<Self> {
+        let mut before = Self::read(rig).await?;
+        for _ in 0..20 {
+            tokio::time::sleep(Duration::from_secs(3)).await;
+            let now = Self::read(rig).await?;
+            if now.since(&before).only(|verb, _| is_write(verb)).total() == 0 {
+                return Ok(now);
+            }
+            before = now;
+        }
+        bail!("writes did not stop within a minute: {}", Self::read(rig).await?.since(&before).describe())
+    }
+
+    pub fn since(&self, earlier: &Self) -> Self {
+        let added = |(key, count): (&(String, String), &u64)| {
+            (key.clone(), count.saturating_sub(earlier.0.get(key).copied().unwrap_or(0)))
+        };
+        Self(self.0.iter().map(added).filter(|(_, count)| *count > 0).collect())
+    }
+
+    pub fn writes(&self) -> Self {
+        self.only(|verb, resource| is_write(verb) && resource != MINT)
+    }
+
+    pub fn mints(&self) -> u64 {
+        self.only(|_, resource| resource == MINT).total()
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.values().sum()
+    }
+
+    pub fn describe(&self) -> String {
+        let parts: Vec<_> =
+            self.0.iter().map(|((verb, resource), count)| format!("{count} {verb} {resource}")).collect();
+        parts.join(", ")
+    }
+
+    fn only(&self, keep: impl Fn(&str, &str) -> bool) -> Self {
+        let kept = self.0.iter().filter(|((verb, resource), _)| keep(verb, resource));
+        Self(kept.map(|(key, count)| (key.clone(), *count)).collect())
+    }
+}
+
+const MINT: &str = "serviceaccounts/token";
+
+fn is_write(verb: &str) -> bool {
+    !matches!(verb, "GET" | "LIST")
+}

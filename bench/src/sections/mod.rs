@@ -1,0 +1,61 @@
+//! The sections, in the order in which they run. No two run at once.
+
+mod latency;
+mod render;
+mod rest;
+mod scale;
+mod simulated;
+mod supply;
+
+use testbed::{Fleet, FleetOptions};
+
+use crate::{
+    options::{Options, Section::*},
+    report::Report,
+    rig::names,
+};
+
+/// The most memory that the operator may take on the real fleet, in MiB.
+const MEMORY: f64 = 48.0;
+
+/// What the sections on real API servers share.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    fleet: &'a Fleet,
+    options: &'a Options,
+    report: &'a Report,
+}
+
+pub async fn run(options: &Options, report: &Report) {
+    if options.wants(Render) {
+        report.attempt("render", render::run(options, report)).await;
+    }
+    if options.wants_any(&supply::SECTIONS) || options.wants_any(&[Frozen, Growth, Foreign]) {
+        on_real_servers(options, report).await;
+    }
+    if options.wants(Simulated) {
+        report.attempt("simulated clusters", simulated::run(options, report)).await;
+    }
+}
+
+async fn on_real_servers(options: &Options, report: &Report) {
+    let start = async { Ok(start_fleet(options.clusters).await) };
+    let Some(fleet) = &report.attempt("starting the real API servers", start).await else { return };
+    let run = Run { fleet, options, report };
+    if options.wants_any(&supply::SECTIONS) {
+        supply::run(run).await;
+    }
+    if options.wants(Frozen) {
+        report.attempt("frozen clusters", scale::frozen(run)).await;
+    }
+    if options.wants(Growth) {
+        report.attempt("ten times the namespaces", scale::growth(run)).await;
+    }
+    if options.wants(Foreign) {
+        report.attempt("foreign Secrets", scale::foreign(run)).await;
+    }
+}
+
+async fn start_fleet(workloads: usize) -> Fleet {
+    Fleet::start(FleetOptions { workloads: names("real", workloads), ..FleetOptions::default() }).await
+}

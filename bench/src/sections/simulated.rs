@@ -1,0 +1,72 @@
+//! Fleet size: a real provisioner and simulated workload API servers.
+
+use anyhow::{Result, ensure};
+use testbed::NAMESPACE;
+
+use super::start_fleet;
+use crate::{
+    api::{JSON, Kind},
+    floor::Floor,
+    machine,
+    options::Options,
+    report::{Report, Target},
+    rig::Rig,
+    simulator::Simulator,
+};
+
+pub async fn run(options: &Options, report: &Report) -> Result<()> {
+    let (clusters, namespaces) = (options.simulated_clusters, options.simulated_namespaces);
+    let files = 3 * clusters + 256;
+    ensure!(machine::open_file_limit()? >= files, "too few open files are allowed: run ulimit -n {files}");
+    // Each run gets new servers, which is quicker than removing this many objects, and a trial to warm them.
+    let prepare = async || {
+        let (fleet, simulator) = (start_fleet(0).await, Simulator::start(clusters + TRIAL_CLUSTERS).await?);
+        let (members, trial) = simulator.endpoints.split_at(clusters);
+        let trial = Rig::new(&fleet, trial.iter().take(clusters).cloned(), 0);
+        let concurrency = Floor::best_concurrency(&trial, namespaces.div_ceil(10), options).await?;
+        anyhow::Ok((Rig::new(&fleet, members.to_vec(), namespaces), concurrency, fleet, simulator))
+    };
+
+    let (floor, concurrency) = {
+        let (rig, concurrency, _fleet, _simulator) = prepare().await?;
+        (rig.time_to_ready(options, Floor::new(&rig, concurrency).cold_start()).await?, concurrency)
+    };
+    report.progress(&format!("the floor took {floor:.1} s on simulated clusters; now the operator"));
+    let (rig, _, fleet, simulator) = prepare().await?;
+    let (operator, seconds) = rig.cold_start(&fleet, options).await?;
+
+    let label = format!("{} simulated", rig.size());
+    let note = format!(
+        "floor at concurrency {concurrency}; CPU: the operator {:.1} s, the simulator {:.1} s",
+        machine::cpu_seconds(operator.pid())?,
+        machine::cpu_seconds(simulator.pid)?
+    );
+    report.row(
+        &format!("Cold start to all Ready, {label}"),
+        (seconds, "s"),
+        Target::Within(1.5, "floor", floor),
+        &note,
+    );
+    let peak = machine::peak_mib(operator.pid())?;
+    report.row(&format!("Peak memory, {label}"), (peak, "MiB"), Target::AtMost(512.0), "");
+
+    let mut largest = (0, String::new());
+    for kind in [Kind::PLATFORM, Kind::MANAGED, Kind::ROW, Kind::REFRESH] {
+        let measure = |object: &serde_json::Value| {
+            let (status, whole) = (object["status"].to_string().len(), object.to_string().len());
+            if status > largest.0 {
+                let name = &object["metadata"]["name"];
+                largest = (status, format!("{} {name}, which is {} KiB in all", kind.name, whole / 1024));
+            }
+        };
+        rig.provisioner.each(&kind.path("", ""), JSON, measure).await?;
+    }
+    let maps = fleet.provisioner.list("ConfigMap", NAMESPACE).await;
+    let ledger = maps.iter().map(|map| map.to_string().len()).max().unwrap_or(0);
+    let note = format!("{}; the operator's largest ConfigMap is {} KiB", largest.1, ledger / 1024);
+    report.row(&format!("Largest status, {label}"), (largest.0 as f64 / 1024.0, "KiB"), Target::Under(256.0), &note);
+    Ok(())
+}
+
+/// Further simulated clusters, on which the floor tries each concurrency.
+const TRIAL_CLUSTERS: usize = 100;
