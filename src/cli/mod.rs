@@ -1,15 +1,23 @@
 //! The command line, a file for each command.
 
+mod approve;
 mod args;
+mod bootstrap;
+mod check;
 mod completion;
 mod crds;
+mod diff;
 mod init;
 mod join;
 mod leave;
+mod live;
 mod member;
 mod output;
+mod refresh;
 mod render;
 mod run;
+mod status;
+mod suspend;
 pub mod target;
 mod validate;
 
@@ -28,8 +36,20 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Args),
+    Bootstrap(bootstrap::Args),
     Validate(validate::Args),
     Render(render::Args),
+    Diff(diff::Args),
+    Status(status::Args),
+    Check(check::Args),
+    Refresh(refresh::Args),
+    Approve(approve::Args),
+    /// Freeze what an object puts on clusters; tokens are still renewed, and access still revoked
+    #[command(after_help = "Examples:\n  chandler suspend service vault\n  chandler suspend cluster edge1")]
+    Suspend(suspend::Args),
+    /// End a suspension
+    #[command(after_help = "Examples:\n  chandler resume service vault\n  chandler resume platform/acme")]
+    Resume(suspend::Args),
     Run(run::Args),
     Join(join::Args),
     Leave(leave::Args),
@@ -57,6 +77,14 @@ pub fn main() -> ExitCode {
         Command::Init(args) => init::run(&args),
         Command::Validate(args) => return answer(validate::run(&args)),
         Command::Render(args) => render::run(&args),
+        Command::Bootstrap(args) => bootstrap::run(&args),
+        Command::Diff(args) => return answer(diff::run(&args)),
+        Command::Status(args) => status::run(&args),
+        Command::Check(args) => return answer(check::run(&args)),
+        Command::Refresh(args) => refresh::run(&args),
+        Command::Approve(args) => approve::run(&args),
+        Command::Suspend(args) => suspend::run(&args, true),
+        Command::Resume(args) => suspend::run(&args, false),
         Command::Run(args) => run::run(args),
         Command::Join(args) => join::run(&args),
         Command::Leave(args) => leave::run(&args),

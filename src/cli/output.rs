@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Display,
-    io::{ErrorKind, Write},
+    io::{ErrorKind, IsTerminal, Write},
 };
 
 use anyhow::Context;
@@ -41,6 +41,23 @@ pub fn print(text: &str) -> anyhow::Result<bool> {
 /// One line of progress.
 pub fn note(line: impl Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+#[derive(Clone, Copy)]
+pub enum Colour {
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
+}
+
+impl Colour {
+    /// For standard output, which has colour only on a terminal and without `NO_COLOR`.
+    pub fn paint(self, text: impl Display) -> String {
+        let wanted = std::io::stdout().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        if wanted { format!("\x1b[{}m{text}\x1b[0m", self as u8) } else { text.to_string() }
+    }
 }
 
 /// `1 error`, `2 errors`

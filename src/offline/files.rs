@@ -196,10 +196,24 @@ fn parse(file: &File) -> Result<Vec<Value>, Diagnostic> {
         };
         // Not all JSON is YAML: several objects may follow one another.
         let json = serde_json::Deserializer::from_str(&file.text).into_iter().collect::<Result<Vec<Value>, _>>();
-        json.or(Err(Diagnostic::in_file(&file.name, line as usize, message)))
+        json.map_err(|_| pasted(file).unwrap_or_else(|| Diagnostic::in_file(&file.name, line as usize, message)))
     })?;
     match values.iter().any(|value| nests_deeper(value, MAX_FILE_DEPTH)) {
         true => Err(Diagnostic::in_file(&file.name, 1, too_complex)),
         false => Ok(values),
     }
+}
+
+/// What copying from a web page leaves in a file. The parser stumbles only some lines later.
+fn pasted(file: &File) -> Option<Diagnostic> {
+    file.text.lines().zip(1..).find_map(|(text, line)| {
+        let message = if text.starts_with("```") {
+            "this is a Markdown fence: remove it"
+        } else if text.starts_with('\u{a0}') || text.contains(":\u{a0}") {
+            "this has a no-break space where YAML needs a plain one: replace it"
+        } else {
+            return None;
+        };
+        Some(Diagnostic::in_file(&file.name, line, message))
+    })
 }

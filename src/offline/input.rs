@@ -31,7 +31,7 @@ pub struct Entry {
     /// `None` if it has an error.
     pub parsed: Option<Parsed>,
     /// The spec with its defaults.
-    spec: Value,
+    pub spec: Value,
 }
 
 #[derive(Default)]

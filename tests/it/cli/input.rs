@@ -90,6 +90,8 @@ fn a_file_that_cannot_be_parsed_is_located_and_never_quoted() {
     for (text, words) in [
         ("kind: Secret\nstringData:\n  a: hunter2: b\n".to_owned(), ["bad.yaml:3: error", "not valid YAML"]),
         ("kind: Secret\ndata: hunter2\nkind: Platform\n".to_owned(), ["bad.yaml:3: error", "put ---"]),
+        ("a: 1\nb:\u{a0}hunter2\nc: 3\n".to_owned(), ["bad.yaml:2: error", "no-break space"]),
+        ("```yaml\na: hunter2\nb: 2\n```\n".to_owned(), ["bad.yaml:1: error", "Markdown fence"]),
         ("hunter2".to_owned(), ["bad.yaml:1: error", "not an object"]),
         ("[".repeat(100_000), ["bad.yaml:1: error", "error"]),
         (format!("a0: &a0 [x, x]\n{doubling}"), ["bad.yaml:", "aliases"]),

@@ -1,8 +1,14 @@
 //! The command line, tested by running the built binary.
 
+mod agreement;
+mod bootstrap;
+mod check;
+mod control;
+mod diff;
 mod init;
 mod input;
 mod render;
+mod status;
 mod validate;
 
 use std::{
@@ -16,7 +22,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use testbed::{Manifests, Output};
+use testbed::{Cluster, Manifests, NAMESPACE, Output, eventually};
 
 use crate::support::*;
 
@@ -99,6 +105,17 @@ impl Desk {
         let mut objects = self.read(file).objects().into_iter();
         objects.find(|it| it["kind"] == kind && it["metadata"]["name"] == name).unwrap_or_else(|| panic!("no {name}"))
     }
+}
+
+/// Runs the binary as an admin of this cluster. The arguments are split at spaces.
+async fn chandler(cluster: &Cluster, args: &str) -> Output {
+    cluster.run(BINARY, &args.split_whitespace().collect::<Vec<_>>()).await
+}
+
+/// Writes the `Ready` condition that the object's controller would.
+async fn report(cluster: &Cluster, [kind, namespace, name]: [&str; 3], status: &str, reason: &str) {
+    let ready = json!({ "type": "Ready", "status": status, "reason": reason, "message": "says its controller" });
+    cluster.patch_status(kind, namespace, name, json!({ "conditions": [ready] })).await;
 }
 
 fn ca_pem() -> String {

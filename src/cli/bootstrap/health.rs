@@ -1,0 +1,56 @@
+//! Judges one step of a bootstrap. Pure. An `Err` says what is still awaited.
+
+use std::{
+    cell::Cell,
+    time::{Duration, Instant},
+};
+
+use serde_json::Value;
+
+use crate::{
+    cli::live::current_condition,
+    health::{Health, kstatus},
+};
+
+/// Objects are applied one by one, so one may stall for a moment on another that is about to follow.
+const GRACE: Duration = Duration::from_secs(3);
+
+pub enum Finding {
+    Healthy,
+    /// It is ready, and something about it needs a look.
+    Warning(String),
+    Failed(String),
+}
+
+pub fn of_deployment(deployment: &Value) -> Result<Finding, String> {
+    match kstatus("apps", "Deployment", deployment) {
+        Health::Healthy => Ok(Finding::Healthy),
+        Health::Failed(message) => Ok(Finding::Failed(format!("{message}: check its Pods, and --image"))),
+        Health::Progressing(message) => Err(message.into()),
+    }
+}
+
+/// For one of Chandler's kinds.
+pub fn of_object(
+    object: &Value,
+    platform_suspended: bool,
+    stalled_since: &Cell<Option<Instant>>,
+    now: Instant,
+) -> Result<Finding, String> {
+    if object["spec"]["suspend"] == true || platform_suspended {
+        let subject = if platform_suspended { "its Platform" } else { "it" };
+        return Ok(Finding::Failed(format!("{subject} is suspended, so nothing is applied: run `chandler resume`")));
+    }
+    let having = |type_, status: &str| current_condition(object, type_).filter(|it| it["status"] == status);
+    let say = |it: &Value| ["reason", "message"].map(|field| it[field].as_str().unwrap_or_default()).join(": ");
+    let since = having("Stalled", "True").map(|_| stalled_since.get().unwrap_or(now));
+    stalled_since.set(since);
+    let ready = current_condition(object, "Ready").ok_or("the operator has not seen this generation")?;
+    if ready["status"] != "True" {
+        let needs_a_person = ready["reason"].as_str().is_some_and(|reason| reason.ends_with("Held"));
+        let is_final = needs_a_person || since.is_some_and(|since| now >= since + GRACE);
+        return if is_final { Ok(Finding::Failed(say(ready))) } else { Err(say(ready)) };
+    }
+    let remark = having("SecretsSynced", "False").or(object.pointer("/status/problems/0"));
+    Ok(remark.map_or(Finding::Healthy, |remark| Finding::Warning(say(remark))))
+}

@@ -1,0 +1,259 @@
+//! Judges one store's chain, link by link. Pure.
+
+use std::fmt::Display;
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::evidence::{Delivered, Source, Wanted};
+use crate::{
+    api::Name,
+    clip::one_line,
+    connect::Cause,
+    health::{Synced, synced},
+    object::{Owner, Problem},
+};
+
+/// In the order in which they are walked.
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display, strum::VariantArray)]
+#[serde(into = "String")]
+#[strum(serialize_all = "lowercase")]
+pub enum Link {
+    Kubeconfig,
+    Cluster,
+    #[strum(to_string = "ESO")]
+    Eso,
+    Namespace,
+    Account,
+    Role,
+    Token,
+    #[strum(to_string = "store URL and CA")]
+    Store,
+    Read,
+    #[strum(to_string = "store status")]
+    StoreStatus,
+    #[strum(to_string = "ExternalSecret")]
+    ExternalSecret,
+    #[strum(to_string = "Certificate")]
+    Certificate,
+}
+
+impl From<Link> for String {
+    fn from(link: Link) -> Self {
+        link.to_string()
+    }
+}
+
+#[derive(Serialize)]
+pub struct Broken {
+    pub link: Link,
+    pub cause: String,
+    pub remedy: String,
+}
+
+impl Broken {
+    pub fn new(link: Link, cause: impl Display, remedy: impl Display) -> Self {
+        Self { link, cause: one_line(&cause.to_string(), 900), remedy: remedy.to_string() }
+    }
+
+    /// A problem's message ends with the next step.
+    pub fn from_problem(link: Link, problem: &Problem) -> Self {
+        let parts = problem.message.rsplit_once("; ").or_else(|| problem.message.rsplit_once(": "));
+        let (cause, remedy) = parts.unwrap_or((&problem.message, "see `chandler status`"));
+        Self::new(link, cause, remedy)
+    }
+}
+
+/// The remedy for what the operator would put right by itself.
+pub fn repair(frozen: Option<&Owner>) -> String {
+    match frozen {
+        Some(owner) => {
+            format!("{owner} is suspended or stalled here: `chandler status` says which; resume or correct it")
+        }
+        None => {
+            "the operator repairs this: check that it is running, and read the problems in `chandler status`".into()
+        }
+    }
+}
+
+pub fn judge(wanted: &Wanted, source: &Source, delivered: &Delivered, now: Timestamp) -> Result<(), Broken> {
+    let case = Case { wanted, source, delivered };
+    case.namespaces()?;
+    let account = case.access()?;
+    case.token(account, now)?;
+    case.store()?;
+    wanted.secrets.iter().try_for_each(|name| case.copy(name))?;
+    wanted.certificates.iter().try_for_each(|name| case.certificate(name))
+}
+
+struct Case<'a> {
+    wanted: &'a Wanted,
+    source: &'a Source,
+    delivered: &'a Delivered,
+}
+
+impl Case<'_> {
+    fn drifted(&self, link: Link, cause: impl Display) -> Broken {
+        Broken::new(link, cause, repair(self.wanted.frozen.as_ref()))
+    }
+
+    fn there<'v>(&self, link: Link, object: Option<&'v Value>, what: impl Display) -> Result<&'v Value, Broken> {
+        let object = object.ok_or_else(|| self.drifted(link, format!("{what} does not exist")))?;
+        match object["metadata"]["deletionTimestamp"].is_null() {
+            true => Ok(object),
+            false => Err(Broken::new(
+                link,
+                format!("{what} is being deleted"),
+                "check its finalizers; it is made again once it is gone",
+            )),
+        }
+    }
+
+    fn namespaces(&self) -> Result<(), Broken> {
+        self.there(Link::Namespace, self.source.namespace.as_ref(), "the Namespace on the provisioner")?;
+        self.there(Link::Namespace, self.delivered.namespace.as_ref(), "the Namespace on the cluster").map(drop)
+    }
+
+    /// Returns the account.
+    fn access(&self) -> Result<&Value, Broken> {
+        let Wanted { cluster, namespace, role, rbac, rules, .. } = self.wanted;
+        let name = role.account(cluster);
+        let on_provisioner = |kind, name| format!("{kind}/{namespace}/{name} on the provisioner");
+        let account =
+            self.there(Link::Account, self.source.accounts.get(&name), on_provisioner("ServiceAccount", &name))?;
+        let role = self.there(Link::Role, self.source.roles.get(rbac), on_provisioner("Role", rbac))?;
+        let has = |list: &Value, item: &Value| list.as_array().is_some_and(|items| items.contains(item));
+        if !rules.as_array().into_iter().flatten().all(|rule| has(&role["rules"], rule)) {
+            return Err(
+                self.drifted(Link::Role, format!("{} has other rules than it should", on_provisioner("Role", rbac)))
+            );
+        }
+        let what = on_provisioner("RoleBinding", rbac);
+        let binding = self.there(Link::Role, self.source.bindings.get(rbac), &what)?;
+        let subject = json!({ "kind": "ServiceAccount", "name": name, "namespace": namespace });
+        if binding["roleRef"]["name"] != rbac.as_str() || !has(&binding["subjects"], &subject) {
+            return Err(self.drifted(Link::Role, format!("{what} does not give its Role to {name}")));
+        }
+        Ok(account)
+    }
+
+    fn renew(&self) -> String {
+        let Wanted { cluster, namespace, .. } = self.wanted;
+        format!(
+            "check that the operator is running, then run `chandler refresh --cluster {cluster} --namespace {namespace}`"
+        )
+    }
+
+    fn token(&self, account: &Value, now: Timestamp) -> Result<(), Broken> {
+        let what = format!("Secret/{}/{}", self.wanted.namespace, self.wanted.role.secret());
+        let Some(token) = &self.delivered.token else {
+            let remedy =
+                "check that the operator is running, and that the Platform's ClusterSecretRefresh is not suspended";
+            return Err(Broken::new(Link::Token, format!("{what} does not exist"), remedy));
+        };
+        let payload = token.split('.').nth(1).and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part).ok());
+        let claims: Value = payload.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let cause = match claims["exp"].as_i64().and_then(|seconds| Timestamp::from_second(seconds).ok()) {
+            _ if token.contains(char::is_whitespace) => "has white space in its token".to_owned(),
+            None => "holds no token under the key token".to_owned(),
+            Some(expiry) if expiry <= now => format!("holds a token that expired at {expiry}"),
+            _ if claims["kubernetes.io"]["serviceaccount"]["uid"] != account["metadata"]["uid"] => {
+                "holds a token of another account, or of one that has been recreated since".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(Broken::new(Link::Token, format!("{what} {cause}"), self.renew()))
+    }
+
+    fn store(&self) -> Result<(), Broken> {
+        let Wanted { namespace, role, provider, .. } = self.wanted;
+        let what = format!("SecretStore/{namespace}/{}", role.store());
+        let store = self.there(Link::Store, self.delivered.store.as_ref(), &what)?;
+        let live = &store["spec"]["provider"]["kubernetes"];
+        let fields = [
+            "/server/url",
+            "/server/caBundle",
+            "/remoteNamespace",
+            "/auth/token/bearerToken/name",
+            "/auth/token/bearerToken/key",
+        ];
+        if let Some(field) = fields.into_iter().find(|field| live.pointer(field) != provider.pointer(field)) {
+            return Err(self
+                .drifted(Link::Store, format!("{what} has another {} than it should", field[1..].replace('/', "."))));
+        }
+        let (url, status) = (provider["server"]["url"].as_str().unwrap_or_default(), synced("SecretStore", store));
+        if let Err(failure) = &self.delivered.read {
+            let broken = |link, remedy: &str| Err(Broken::new(link, format!("{url}: {failure}"), remedy));
+            match failure.cause {
+                // The URL is for the clusters, and this machine may be outside their network.
+                Cause::Unreachable if status == Synced::Yes => {}
+                // With Declared access and no secrets, being known to the server is all that there is.
+                Cause::Forbidden if !self.wanted.may_use(self.wanted.probe()) => {}
+                Cause::Unauthorized => return broken(Link::Read, &self.renew()),
+                Cause::Forbidden => {
+                    return broken(Link::Read, "check the provisioner's authorization webhooks and proxies");
+                }
+                Cause::Tls => {
+                    return broken(
+                        Link::Store,
+                        "set the Platform's provisioner.caBundle to the CA of that URL, or correct the URL",
+                    );
+                }
+                _ => {
+                    return broken(
+                        Link::Store,
+                        "set the Platform's provisioner.url to the provisioner's API, as the clusters reach it",
+                    );
+                }
+            }
+        }
+        reported(
+            Link::StoreStatus,
+            &what,
+            status,
+            "the External Secrets Operator",
+            &format!("check that its Pods can reach {url}"),
+        )
+    }
+
+    fn copy(&self, name: &Name) -> Result<(), Broken> {
+        let namespace = &self.wanted.namespace;
+        let what = format!("ExternalSecret/{namespace}/{name}");
+        let copy = self.there(Link::ExternalSecret, self.delivered.copies.get(name), &what)?;
+        if !self.source.secrets.contains_key(name) {
+            // It is the Certificate that makes the Secret, so that is where to look.
+            if self.wanted.certificates.contains(name) {
+                self.certificate(name)?;
+            }
+            let cause = format!("{what} has nothing to copy: the provisioner has no Secret/{namespace}/{name}");
+            return Err(Broken::new(Link::ExternalSecret, cause, "create that Secret, or correct the name in secrets"));
+        }
+        let remedy =
+            format!("read its Events with `kubectl describe externalsecret -n {namespace} {name}` on the cluster");
+        reported(Link::ExternalSecret, &what, synced("ExternalSecret", copy), "the External Secrets Operator", &remedy)
+    }
+
+    fn certificate(&self, name: &Name) -> Result<(), Broken> {
+        let what = format!("Certificate/{}/{name} on the provisioner", self.wanted.namespace);
+        let certificate = self.there(Link::Certificate, self.source.certificates.get(name), &what)?;
+        reported(
+            Link::Certificate,
+            &what,
+            synced("Certificate", certificate),
+            "cert-manager",
+            "check its issuer and its Events",
+        )
+    }
+}
+
+fn reported(link: Link, what: &str, status: Synced, controller: &str, remedy: &str) -> Result<(), Broken> {
+    match status {
+        Synced::Yes => Ok(()),
+        Synced::Silent => {
+            Err(Broken::new(link, format!("{what} has no status yet"), format!("check that {controller} is running")))
+        }
+        Synced::No { reason, message } => Err(Broken::new(link, format!("{what} reports {reason}: {message}"), remedy)),
+    }
+}

@@ -1,0 +1,188 @@
+//! What the plan wants for one store, and what both clusters really have.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::Client;
+use rustls::pki_types::{CertificateDer, pem::PemObject};
+use serde_json::Value;
+
+use super::{
+    chain::{Broken, Link},
+    warnings::is_kubeconfig,
+};
+use crate::{
+    api::{Name, Reason},
+    cli::live::requests::{all, get, get_as, list, read_as},
+    connect::{Cause, Failure},
+    object::{Key, Kind, Owner},
+    plan::{Body, Claim, Plan, Role, UnitId, secret_data},
+    watch::Served,
+};
+
+pub struct Wanted {
+    pub cluster: Name,
+    pub namespace: Name,
+    pub role: Role,
+    /// The store's `spec.provider.kubernetes`.
+    pub provider: Value,
+    /// The name of the Role and of its binding.
+    pub rbac: Name,
+    pub rules: Value,
+    /// The Secrets that the account may use, or `None` for all.
+    pub reach: Option<BTreeSet<Name>>,
+    pub secrets: BTreeSet<Name>,
+    pub certificates: BTreeSet<Name>,
+    /// An owner that the operator does not act for at present.
+    pub frozen: Option<Owner>,
+}
+
+impl Wanted {
+    /// The stores of one namespace on one cluster; else why it has none.
+    pub fn of(plan: &Plan, cluster: &Name, namespace: &Name) -> Result<Vec<Self>, Broken> {
+        let unplaced = |cause, remedy| Err(Broken::new(Link::Namespace, cause, remedy));
+        if plan.fleet().members.get(cluster).is_some_and(|member| member.is_provisioner()) {
+            return unplaced("this member is the provisioner, which gets no stores", "read the Secrets directly");
+        }
+        let unit = plan.units.get(&UnitId::Namespace(namespace.clone()));
+        let Some((unit, there)) = unit.and_then(|unit| Some((unit, unit.members.get(cluster)?))) else {
+            return unplaced(
+                "it is not placed on this cluster",
+                "add the cluster to clusterNames, or widen clusterSelector",
+            );
+        };
+        if let Err(problem) = &plan.fleet().server {
+            return Err(Broken::from_problem(Link::Store, problem));
+        }
+        let owners: BTreeSet<_> = there.iter().map(|(_, claim)| &claim.owner).collect();
+        let problems = owners.iter().filter_map(|owner| unit.problems.get(owner)).flatten();
+        if let Some(problem) =
+            problems.into_iter().find(|it| matches!(it.reason, Reason::StoreRefused | Reason::InvalidSpec))
+        {
+            return Err(Broken::from_problem(Link::Account, problem));
+        }
+        let frozen = owners.into_iter().find(|owner| plan.terms.freezes(owner, Some(cluster)));
+        let certificates = plan.owners.keys().filter_map(|owner| plan.units.get(&UnitId::Owner(owner.clone())));
+        let certificates = certificates.flat_map(|unit| unit.provisioner.iter()).filter(|(key, claim)| {
+            key.kind == Kind::Certificate && key.namespace == *namespace && claim.clusters.contains(cluster)
+        });
+        let certificates: BTreeSet<_> = certificates.map(|(key, _)| key.name.clone()).collect();
+
+        let content = |claims, kind, name: &str| Some(bodies(claims, kind, name).first()?.object()?.content());
+        let mut stores = Vec::new();
+        for role in Role::ALL {
+            let Some(store) = content(there, Kind::SecretStore, role.store()) else { continue };
+            let accounts = bodies(&unit.provisioner, Kind::ServiceAccount, &role.account(cluster));
+            let Some((_, rbac)) = accounts.first().and_then(|body| body.object()?.after.clone()) else {
+                return Err(Broken::new(Link::Account, "none is planned", super::chain::repair(frozen)));
+            };
+            let grants =
+                accounts.iter().filter_map(|body| if let Body::Account(_, grant) = body { Some(grant) } else { None });
+            let copies = there.iter().filter(|(key, _)| key.kind == Kind::ExternalSecret && role == Role::Reader);
+            stores.push(Self {
+                cluster: cluster.clone(),
+                namespace: namespace.clone(),
+                role,
+                provider: store["spec"]["provider"]["kubernetes"].clone(),
+                rules: content(&unit.provisioner, Kind::Role, &rbac).unwrap_or_default()["rules"].clone(),
+                rbac,
+                reach: grants
+                    .clone()
+                    .all(|it| !it.all)
+                    .then(|| grants.flat_map(|it| it.secrets.iter().cloned()).collect()),
+                secrets: copies.map(|(key, _)| key.name.clone()).collect(),
+                certificates: certificates.iter().filter(|_| role == Role::Reader).cloned().collect(),
+                frozen: frozen.cloned(),
+            });
+        }
+        if stores.is_empty() { unplaced("it has no store", "set secretStore.enabled to true") } else { Ok(stores) }
+    }
+
+    pub fn may_use(&self, secret: &str) -> bool {
+        self.reach.as_ref().is_none_or(|names| names.contains(secret))
+    }
+
+    /// The Secret to try the token on. It need not exist.
+    pub fn probe(&self) -> &str {
+        self.secrets.iter().chain(self.reach.iter().flatten()).next().map_or("chandler-check", Name::as_str)
+    }
+}
+
+fn bodies<'a>(claims: &'a [(Key, Claim)], kind: Kind, name: &str) -> Vec<&'a Body> {
+    claims.iter().filter(|(key, _)| key.kind == kind && key.name == name).map(|(_, claim)| &claim.body).collect()
+}
+
+type ByName = BTreeMap<Name, Value>;
+
+fn by_name(objects: Vec<Value>) -> ByName {
+    objects.into_iter().map(|object| (object["metadata"]["name"].as_str().unwrap_or_default().into(), object)).collect()
+}
+
+/// One namespace of the provisioner.
+pub struct Source {
+    pub namespace: Option<Value>,
+    pub accounts: ByName,
+    pub roles: ByName,
+    pub bindings: ByName,
+    pub certificates: ByName,
+    /// For each Secret, only whether it looks like a kubeconfig.
+    pub secrets: BTreeMap<Name, bool>,
+}
+
+impl Source {
+    pub async fn read(client: &Client, namespace: &Name) -> Result<Self, Failure> {
+        let read = async |kind| all(client, &kind, namespace).await.map(by_name);
+        Ok(Self {
+            namespace: get(client, &Key::cluster_scoped(Kind::Namespace, namespace.clone())).await?,
+            accounts: read(Kind::ServiceAccount).await?,
+            roles: read(Kind::Role).await?,
+            bindings: read(Kind::RoleBinding).await?,
+            certificates: read(Kind::Certificate).await?,
+            secrets: read(Kind::Secret)
+                .await?
+                .into_iter()
+                .map(|(name, secret)| (name, is_kubeconfig(&secret)))
+                .collect(),
+        })
+    }
+}
+
+/// One namespace of a member.
+pub struct Delivered {
+    pub namespace: Option<Value>,
+    pub token: Option<String>,
+    pub store: Option<Value>,
+    pub copies: ByName,
+    /// How the provisioner answered the token.
+    pub read: Result<(), Failure>,
+}
+
+impl Delivered {
+    pub async fn read(client: &Client, [stores, copies]: &[Served; 2], wanted: &Wanted) -> Result<Self, Failure> {
+        let Wanted { namespace, role, .. } = wanted;
+        let token = get(client, &Key::new(Kind::Secret, namespace, role.secret())).await?;
+        let token = token.map(|secret| String::from_utf8_lossy(&secret_data(&secret, "token")).into_owned());
+        // The token goes only where the Platform says, never to a URL that a member names.
+        let read = match (server(&wanted.provider["server"]), &token) {
+            (Some(server), Some(token)) => read_as(server, token, namespace, wanted.probe()).await,
+            _ => Err(Failure::new(Cause::Tls, "it is not a URL")),
+        };
+        Ok(Self {
+            namespace: get(client, &Key::cluster_scoped(Kind::Namespace, namespace.clone())).await?,
+            store: get_as(client, &Key::new(Kind::SecretStore, namespace, role.store()), stores, stores.preferred())
+                .await?,
+            copies: by_name(list(client, &Kind::ExternalSecret, copies, namespace, "").await?),
+            token,
+            read,
+        })
+    }
+}
+
+fn server(store: &Value) -> Option<kube::Config> {
+    let mut config = kube::Config::new(store["url"].as_str()?.parse().ok()?);
+    config.root_cert = store["caBundle"].as_str().map(|bundle| {
+        let pem = BASE64_STANDARD.decode(bundle).unwrap_or_default();
+        CertificateDer::pem_slice_iter(&pem).map_while(Result::ok).map(|der| der.to_vec()).collect()
+    });
+    Some(config)
+}

@@ -1,0 +1,210 @@
+//! `chandler check`
+
+mod chain;
+mod evidence;
+mod warnings;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use serde::Serialize;
+use strum::VariantArray;
+
+use super::{
+    Verdict,
+    args::{label, require_known},
+    live::{AT_ONCE, ConnectFleet, Provisioner, Reached, Survey, World},
+    output::{Colour, Format, count, note},
+    target::block_on,
+};
+use crate::{
+    api::{Name, Reason},
+    object::{Kind, Problem},
+    plan::{Plan, UnitId},
+    watch,
+};
+use chain::{Broken, Link};
+use evidence::{Delivered, Source, Wanted};
+
+/// Find out why a secret is not arriving: walk each store's chain, and name the first broken link
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  chandler check
+  chandler check --cluster core1 --namespace payments
+
+Exits with 0 if every chain holds, 1 if one is broken, and 2 on an error.")]
+pub struct Args {
+    /// Only these clusters
+    #[arg(long, value_name = "NAME", value_parser = label, value_delimiter = ',')]
+    cluster: Vec<Name>,
+
+    /// Only these managed namespaces
+    #[arg(short, long, value_name = "NAME", value_parser = label, value_delimiter = ',')]
+    namespace: Vec<Name>,
+
+    /// Only this Platform
+    #[arg(long, value_name = "NAME", value_parser = label)]
+    platform: Option<Name>,
+
+    /// How the result is printed
+    #[arg(short, long, value_enum, default_value_t = Format::Text)]
+    output: Format,
+
+    #[command(flatten)]
+    connect: ConnectFleet,
+}
+
+#[derive(Default, Serialize)]
+struct Report {
+    chains: Vec<Chain>,
+    warnings: BTreeSet<String>,
+}
+
+/// The way from the provisioner to one store, or as far as the cluster.
+#[derive(Default, Serialize)]
+struct Chain {
+    platform: Name,
+    cluster: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    store: Option<&'static str>,
+    broken: Option<Broken>,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Verdict> {
+    let report = block_on(walk(args))?;
+    args.output.print(&report, || report.text())?;
+    let broken = report.chains.iter().filter(|chain| chain.broken.is_some()).count();
+    note(format!(
+        "{}: {broken} broken, {}",
+        count(report.chains.len(), "chain"),
+        count(report.warnings.len(), "warning")
+    ));
+    Ok(Verdict::clean_if(broken == 0))
+}
+
+async fn walk(args: &Args) -> anyhow::Result<Report> {
+    let provisioner = args.connect.open().await?;
+    let world = World::read(&provisioner).await?;
+    let mut surveys = Vec::new();
+    for name in world.choose(args.platform.as_ref())? {
+        surveys.push(Survey::take(&provisioner, &world, &name, &args.cluster, BTreeMap::new()).await?);
+    }
+    require_known("cluster", &args.cluster, surveys.iter().flat_map(|it| it.plan.fleet().members.keys()))?;
+    require_known("managed namespace", &args.namespace, surveys.iter().flat_map(|it| namespaces(&it.plan)))?;
+    let mut report = Report::default();
+    for survey in &surveys {
+        let chosen = namespaces(&survey.plan).filter(|name| args.namespace.is_empty() || args.namespace.contains(name));
+        let sources = stream::iter(chosen).map(async |name| anyhow::Ok((name, read_source(&provisioner, name).await?)));
+        let sources = sources.buffered(AT_ONCE).try_collect().await?;
+        let walk = Walk { args, plan: &survey.plan, sources };
+        let parts = stream::iter(&survey.members).map(|(name, reached)| walk.cluster(name, reached));
+        for part in parts.buffered(AT_ONCE).collect::<Vec<_>>().await {
+            report.chains.extend(part.chains);
+            report.warnings.extend(part.warnings);
+        }
+    }
+    Ok(report)
+}
+
+async fn read_source(provisioner: &Provisioner, namespace: &Name) -> anyhow::Result<Source> {
+    let source = Source::read(&provisioner.client, namespace).await;
+    source.map_err(|failure| anyhow::anyhow!("cannot read the provisioner's namespace {namespace}: {failure}"))
+}
+
+fn namespaces(plan: &Plan) -> impl Iterator<Item = &Name> {
+    plan.units.keys().filter_map(|id| if let UnitId::Namespace(name) = id { Some(name) } else { None })
+}
+
+struct Walk<'a> {
+    args: &'a Args,
+    plan: &'a Plan,
+    sources: BTreeMap<&'a Name, Source>,
+}
+
+impl Walk<'_> {
+    async fn cluster(&self, cluster: &Name, reached: &Result<Reached, Problem>) -> Report {
+        let chain = || Chain { platform: self.plan.fleet().name.clone(), cluster: cluster.clone(), ..Chain::default() };
+        let stop = |broken| Report { chains: vec![Chain { broken: Some(broken), ..chain() }], ..Report::default() };
+        let client = match reached {
+            Ok(reached) => &reached.client,
+            Err(problem) => {
+                use Reason::*;
+                let is_kubeconfig = matches!(problem.reason, KubeconfigMissing | KubeconfigInvalid | Unauthorized);
+                return stop(Broken::from_problem(
+                    if is_kubeconfig { Link::Kubeconfig } else { Link::Cluster },
+                    problem,
+                ));
+            }
+        };
+        let mut report = Report::default();
+        let mut stores = Vec::new();
+        for (&namespace, source) in &self.sources {
+            match Wanted::of(self.plan, cluster, namespace) {
+                Ok(wanted) => stores.extend(wanted.into_iter().map(|wanted| (wanted, source))),
+                // That a namespace has no store on a cluster is a fault only if that very pair was asked about.
+                Err(Broken { link: Link::Namespace, .. })
+                    if self.args.cluster.is_empty() || self.args.namespace.is_empty() => {}
+                Err(broken) => {
+                    report.chains.push(Chain { namespace: Some(namespace.clone()), broken: Some(broken), ..chain() })
+                }
+            }
+        }
+        if stores.is_empty() {
+            return report;
+        }
+        let unreadable = |failure| {
+            Broken::new(Link::Cluster, failure, "check the API server, and the rights of the kubeconfig's user")
+        };
+        let served = futures::try_join!(
+            watch::discover(client, &Kind::SecretStore),
+            watch::discover(client, &Kind::ExternalSecret)
+        );
+        let served = match served {
+            Ok((Some(stores), Some(copies))) => [stores, copies],
+            Ok(_) => {
+                return stop(Broken::new(
+                    Link::Eso,
+                    "its CRDs are missing",
+                    "install the External Secrets Operator on the cluster",
+                ));
+            }
+            Err(failure) => return stop(unreadable(failure)),
+        };
+        let read = stream::iter(&stores).map(|(wanted, _)| Delivered::read(client, &served, wanted)).buffered(4);
+        for ((wanted, source), delivered) in stores.iter().zip(read.collect::<Vec<_>>().await) {
+            report.warnings.extend(delivered.iter().flat_map(|delivered| warnings::of(wanted, source, delivered)));
+            let judged =
+                delivered.map_err(unreadable).and_then(|it| chain::judge(wanted, source, &it, jiff::Timestamp::now()));
+            let (namespace, store) = (Some(wanted.namespace.clone()), Some(wanted.role.store()));
+            report.chains.push(Chain { namespace, store, broken: judged.err(), ..chain() });
+        }
+        report
+    }
+}
+
+impl Report {
+    /// A lone chain is shown link by link; of several, only the broken ones are shown.
+    fn text(&self) -> String {
+        let mut text = String::new();
+        for Chain { cluster, namespace, store, broken, .. } in &self.chains {
+            let store =
+                store.filter(|store| *store != "default").map(|store| format!(" (store {store})")).unwrap_or_default();
+            let place = namespace
+                .as_ref()
+                .map_or_else(|| cluster.to_string(), |namespace| format!("{cluster}/{namespace}{store}"));
+            let holding =
+                Link::VARIANTS.iter().take_while(|link| broken.as_ref().is_none_or(|broken| broken.link != **link));
+            for link in holding.filter(|_| self.chains.len() == 1) {
+                text += &format!("{}      {place}: {link}\n", Colour::Green.paint("ok"));
+            }
+            if let Some(Broken { link, cause, remedy }) = broken {
+                text +=
+                    &format!("{}  {place}: {link}: {cause}\n        remedy: {remedy}\n", Colour::Red.paint("broken"));
+            }
+        }
+        text.extend(self.warnings.iter().map(|warning| format!("{} {warning}\n", Colour::Yellow.paint("warning"))));
+        text
+    }
+}

@@ -1,0 +1,58 @@
+//! What works as declared, and may still not be what was meant. Pure.
+
+use serde_json::Value;
+
+use super::evidence::{Delivered, Source, Wanted};
+use crate::{
+    clip::one_line,
+    connect::Cause,
+    document,
+    object::label,
+    plan::{Role, secret_data},
+};
+
+pub fn is_kubeconfig(secret: &Value) -> bool {
+    let is_one = |key: &String| {
+        let text = String::from_utf8_lossy(&secret_data(secret, key)).into_owned();
+        text.contains("clusters")
+            && document::parse_first(&text).is_ok_and(|it| it["clusters"].is_array() && it["users"].is_array())
+    };
+    label(secret, "argocd.argoproj.io/secret-type") == Some("cluster")
+        || secret["data"].as_object().is_some_and(|data| data.keys().any(is_one))
+}
+
+pub fn of(wanted: &Wanted, source: &Source, delivered: &Delivered) -> Vec<String> {
+    let Wanted { cluster, namespace, .. } = wanted;
+    let mut warnings = Vec::new();
+    for (name, _) in source.secrets.iter().filter(|(name, is_kubeconfig)| **is_kubeconfig && wanted.may_use(name)) {
+        warnings.push(format!(
+            "Secret/{namespace}/{name} on the provisioner looks like a kubeconfig, and a store can read it: \
+             move it, or set secretStore.access to Declared and leave it out of secrets"
+        ));
+    }
+    if delivered.read.as_ref().is_err_and(|failure| failure.cause == Cause::Unreachable) {
+        let url = wanted.provider["server"]["url"].as_str().unwrap_or_default();
+        warnings.push(format!("{url} cannot be reached from this machine, so no token was tried"));
+    }
+    for (name, copy) in delivered.copies.iter().filter(|_| wanted.role == Role::Reader && wanted.reach.is_some()) {
+        let spec = &copy["spec"];
+        let entries = ["data", "dataFrom"].into_iter().filter_map(|field| spec[field].as_array()).flatten();
+        for entry in entries {
+            let store = entry.pointer("/sourceRef/storeRef").unwrap_or(&spec["secretStoreRef"]);
+            if store["name"] != Role::Reader.store() || store["kind"] == "ClusterSecretStore" {
+                continue;
+            }
+            let cause = match entry["remoteRef"]["key"].as_str().or(entry["extract"]["key"].as_str()) {
+                Some(key) if !wanted.may_use(key) => {
+                    format!("reads {key}, which Declared access shuts out: add it to secrets")
+                }
+                None if entry["find"].is_object() => {
+                    "uses find, which Declared access shuts out: name each Secret".to_owned()
+                }
+                _ => continue,
+            };
+            warnings.push(one_line(&format!("ExternalSecret/{namespace}/{name} on {cluster} {cause}"), 900));
+        }
+    }
+    warnings
+}

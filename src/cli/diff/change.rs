@@ -1,0 +1,105 @@
+//! One change to one object, with no Secret's value in it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    api::{Name, keys},
+    cli::{live::requests::essence, output::Colour},
+    clip::one_line,
+    object::{Key, Kind},
+    offline::render::yaml,
+};
+
+/// What cannot be undone comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Verb {
+    Delete,
+    Replace,
+    Revoke,
+    Adopt,
+    /// Chandler stops managing it, and leaves it.
+    Release,
+    Create,
+    Update,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Change {
+    action: Verb,
+    pub cluster: Name,
+    object: String,
+    /// Unified, of the object as YAML.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    diff: String,
+}
+
+impl Change {
+    /// Nothing for an update of Chandler's own records alone.
+    pub fn new(action: Verb, cluster: Name, key: &Key, before: Option<&Value>, after: Option<&Value>) -> Option<Self> {
+        let [mut old, mut new] = [before, after].map(|object| object.cloned().map(shown));
+        if action == Verb::Update && old.is_some() && old == new {
+            return None;
+        }
+        if key.kind == Kind::Secret {
+            mask(old.as_mut(), new.as_mut());
+        }
+        let [old, new] = [old, new].map(|object| object.and_then(|object| yaml(&object).ok()).unwrap_or_default());
+        let diff = similar::TextDiff::from_lines(&old, &new).unified_diff().to_string();
+        Some(Self { action, cluster, object: one_line(&key.to_string(), 400), diff })
+    }
+
+    pub fn text(&self) -> String {
+        let colour = if self.action <= Verb::Revoke { Colour::Red } else { Colour::Yellow };
+        let lines = self.diff.lines().map(|line| match line.chars().next() {
+            Some('-') => format!("    {}\n", Colour::Red.paint(line)),
+            Some('+') => format!("    {}\n", Colour::Green.paint(line)),
+            _ => format!("    {line}\n"),
+        });
+        format!("{} {} on {}\n{}", colour.paint(self.action), self.object, self.cluster, lines.collect::<String>())
+    }
+}
+
+fn shown(mut object: Value) -> Value {
+    if let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") {
+        annotations.retain(|key, _| ![keys::RECORD, keys::DIGEST, keys::TOKEN_EPOCH].contains(&key.as_str()));
+    }
+    essence(object)
+}
+
+/// Shows which keys change, as kubectl does. Other tools copy a Secret into its annotations, so those are masked too.
+fn mask<'a>(mut old: Option<&'a mut Value>, mut new: Option<&'a mut Value>) {
+    for part in ["/data", "/metadata/annotations"] {
+        let values =
+            |object: &Option<&mut Value>| object.as_ref().and_then(|it| it.pointer(part)).cloned().unwrap_or_default();
+        let (before, after) = (values(&old), values(&new));
+        for (object, mask) in [(&mut old, "*** (before)"), (&mut new, "*** (after)")] {
+            let entries = object.as_mut().and_then(|object| object.pointer_mut(part)?.as_object_mut());
+            for (key, value) in entries.into_iter().flatten() {
+                *value = if before[key] == after[key] { "***" } else { mask }.into();
+            }
+        }
+    }
+}
+
+/// Whether a binding loses a subject, or a role loses a right.
+pub fn narrows(kind: &Kind, before: &Value, after: &Value) -> bool {
+    fn items<'a>(object: &'a Value, field: &str) -> &'a [Value] {
+        object[field].as_array().map_or(&[], Vec::as_slice)
+    }
+    let includes = |new: &Value, old: &Value, field| items(old, field).iter().all(|it| items(new, field).contains(it));
+    let covers = |new: &Value, old: &Value| {
+        let is_named = |rule| !items(rule, "resourceNames").is_empty();
+        ["apiGroups", "resources", "verbs"].into_iter().all(|field| includes(new, old, field))
+            && (!is_named(new) || (is_named(old) && includes(new, old, "resourceNames")))
+    };
+    match kind {
+        Kind::RoleBinding => !includes(after, before, "subjects"),
+        Kind::Role => {
+            !items(before, "rules").iter().all(|old| items(after, "rules").iter().any(|new| covers(new, old)))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,166 @@
+//! `chandler diff`
+
+mod change;
+mod rehearsal;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use anyhow::ensure;
+use futures::{StreamExt, stream};
+use parking_lot::RwLock;
+use serde_json::{Value, json};
+
+use super::{
+    Verdict,
+    args::{Files, accept, label, require_known},
+    live::{AT_ONCE, ConnectFleet, Provisioner, Survey, World},
+    output::{Format, count, note},
+    target::block_on,
+};
+use crate::{
+    api::{Name, PROVISIONER, Reason},
+    object::{Owner, Problem},
+    offline::Input,
+    plan::Target,
+};
+use rehearsal::{Outcome, Stage};
+
+/// Show what applying files would change on each live cluster, by server-side dry run
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  chandler diff -f payments.yaml
+  chandler diff -f platform/ --prune -o json
+
+Exits with 0 if nothing would change, 1 if something would, and 2 on an error.")]
+pub struct Args {
+    #[command(flatten)]
+    files: Files,
+
+    /// Take the live objects of these Platforms that are not in the files to be deleted
+    #[arg(long)]
+    prune: bool,
+
+    /// Only these clusters; one is called provisioner
+    #[arg(long, value_name = "NAME", value_parser = label, value_delimiter = ',')]
+    cluster: Vec<Name>,
+
+    /// How the changes are printed
+    #[arg(short, long, value_enum, default_value_t = Format::Text)]
+    output: Format,
+
+    #[command(flatten)]
+    connect: ConnectFleet,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Verdict> {
+    let input = Input::read(&args.files.paths)?;
+    accept(&input.diagnostics)?;
+    ensure!(!input.objects.is_empty(), "the files hold none of Chandler's kinds: check the path after -f");
+    let Outcome { mut changes, errors, warnings, .. } = block_on(compare(args, &input))?;
+    changes.sort();
+    let data = json!({ "changes": changes, "errors": errors, "warnings": warnings });
+    args.output.print(&data, || changes.iter().map(change::Change::text).collect())?;
+    warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
+    errors.iter().for_each(|error| note(format!("error: {error}")));
+    let clusters: BTreeSet<_> = changes.iter().map(|change| &change.cluster).collect();
+    note(format!("{} on {}", count(changes.len(), "change"), count(clusters.len(), "cluster")));
+    Ok(if errors.is_empty() { Verdict::clean_if(changes.is_empty()) } else { Verdict::Incomplete })
+}
+
+async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
+    let provisioner = args.connect.open().await?;
+    let before = World::read(&provisioner).await?;
+    let (world, platforms) = overlay(&before, input, args.prune)?;
+    let mut all = Outcome::default();
+    let mut clusters = BTreeSet::from([Name::new(PROVISIONER)]);
+    for name in &platforms {
+        let searches = |world: &World| world.spec(name).map(|spec| spec.discovery.clone()).unwrap_or_default();
+        if searches(&world) != searches(&before) && !searches(&world).is_empty() {
+            all.warnings.insert(format!("Platform/{name}: what the new spec.discovery would find is not shown"));
+        }
+        let survey =
+            Survey::take(&provisioner, &world, name, &args.cluster, input.config_maps(&provisioner.home)).await?;
+        clusters.extend(survey.plan.fleet().members.keys().cloned());
+        let mut outcome = rehearse(&provisioner, survey, &args.cluster).await;
+        let budget = world.spec(name)?.deletion_budget;
+        if outcome.deletions.len() > budget as usize {
+            let deletions = count(outcome.deletions.len(), "deletion");
+            outcome.warnings.insert(format!(
+                "Platform/{name}: {deletions} pass the budget of {budget}, and will need `chandler approve`"
+            ));
+        }
+        all.add(outcome);
+    }
+    require_known("cluster", &args.cluster, &clusters)?;
+    Ok(all)
+}
+
+/// The provisioner's objects once the files are applied, and the Platforms that the files concern.
+fn overlay(live: &World, input: &Input, prune: bool) -> anyhow::Result<(World, BTreeSet<Name>)> {
+    let mut world = live.clone();
+    let mut platforms = BTreeSet::new();
+    for (owner, entry) in &input.objects {
+        let object =
+            world.objects.entry(owner.clone()).or_insert_with(|| json!({ "metadata": { "name": owner.name() } }));
+        let before = std::mem::replace(&mut object["spec"], entry.spec.clone());
+        // Applying a file that does not mention it leaves `chandler suspend` in force.
+        if entry.document.value["spec"]["suspend"].is_null() && before["suspend"] == true {
+            object["spec"]["suspend"] = true.into();
+        }
+        let platform = &object["spec"]["platform"];
+        ensure!(
+            before.is_null() || before["platform"] == *platform,
+            "{owner}: spec.platform cannot change: delete the object first"
+        );
+        platforms.insert(platform.as_str().map_or(owner.name().clone(), Name::new));
+    }
+    require_known("Platform", &platforms, world.platforms())?;
+    let is_left_out = |owner: &Owner, object: &Value| {
+        let platform = object["spec"]["platform"].as_str().unwrap_or_default();
+        platforms.contains(platform) && !input.objects.contains_key(owner) && *owner != Owner::Refresh(platform.into())
+    };
+    world.objects.retain(|owner, object| !(prune && is_left_out(owner, object)));
+    Ok((world, platforms))
+}
+
+/// The provisioner goes first, since the members' tokens follow from its accounts.
+async fn rehearse(provisioner: &Provisioner, survey: Survey, only: &[Name]) -> Outcome {
+    let Survey { plan, ledger, accounts, members, identity, problems, .. } = survey;
+    let stage = Stage { plan: &plan, accounts: Arc::new(RwLock::new(accounts)) };
+    let mut all = stage.rehearse(Target::Provisioner, &provisioner.client, identity, ledger.kinds).await;
+    if !only.is_empty() && !only.iter().any(|name| name == PROVISIONER) {
+        all.changes.clear();
+    }
+    let own = problems.iter().map(|problem| (Owner::Platform(plan.fleet().name.clone()), problem));
+    let planned = plan.owners.iter().flat_map(|(owner, plan)| plan.problems.iter().map(|it| (owner.clone(), it)));
+    for (owner, problem) in own.chain(planned) {
+        all.report(problem, format!("{owner}: {problem}"));
+    }
+    let rehearsals = stream::iter(members).map(async |(name, reached)| match reached {
+        Ok(reached) => {
+            let kinds = reached.sighting.mark.map(|mark| mark.kinds).unwrap_or_default();
+            stage.rehearse(Target::Member(name), &reached.client, reached.sighting.identity, kinds).await
+        }
+        Err(Problem { message, .. }) => Outcome { errors: [format!("{name}: {message}")].into(), ..Outcome::default() },
+    });
+    rehearsals.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().for_each(|outcome| all.add(outcome));
+    all
+}
+
+impl Outcome {
+    /// A problem is an error if the files could not take effect as they are.
+    fn report(&mut self, problem: &Problem, text: String) {
+        use Reason::*;
+        match problem.reason {
+            Progressing | Unhealthy | DependencyNotReady | HandingOver => false,
+            Suspended
+            | HandoverHeld
+            | PatchUnmatched
+            | KindMissing
+            | ExternalSecretsMissing
+            | NamespaceMissing
+            | NamespaceTerminating => self.warnings.insert(text),
+            _ => self.errors.insert(text),
+        };
+    }
+}

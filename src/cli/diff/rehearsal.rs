@@ -1,0 +1,201 @@
+//! Runs the operator's own [`Board`] against one cluster, with every write turned into a dry run. So what is
+//! pruned, kept, adopted or frozen is decided by the code that will really decide it.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use futures::{StreamExt, stream};
+use jiff::{SignedDuration, Timestamp};
+use kube::{
+    Client,
+    api::{DeleteParams, Patch, PatchParams},
+};
+use parking_lot::RwLock;
+use serde_json::Value;
+
+use super::change::{Change, Verb, narrows};
+use crate::{
+    api::{Name, keys},
+    apply::{Action, Board, Deletion, Done, Observation, Op, Orders, explain},
+    cli::live::{AT_ONCE, requests},
+    connect::{Cause, Failure},
+    object::{Class, Key, Kind, Live, Problem, Stamp},
+    plan::{Account, Accounts, Plan, Target},
+    watch::{self, Document},
+};
+
+#[derive(Default)]
+pub struct Outcome {
+    pub changes: Vec<Change>,
+    /// What counts against the deletion budget.
+    pub deletions: BTreeSet<Deletion>,
+    pub errors: BTreeSet<String>,
+    pub warnings: BTreeSet<String>,
+}
+
+impl Outcome {
+    pub fn add(&mut self, other: Self) {
+        self.changes.extend(other.changes);
+        self.deletions.extend(other.deletions);
+        self.errors.extend(other.errors);
+        self.warnings.extend(other.warnings);
+    }
+}
+
+pub struct Stage<'a> {
+    pub plan: &'a Arc<Plan>,
+    pub accounts: Arc<RwLock<Accounts>>,
+}
+
+/// The object as an operation would leave it, and what a person should be told of that.
+type Effect = (Option<Value>, Option<Change>);
+
+impl Stage<'_> {
+    /// `kinds` are those that were written to the cluster before.
+    pub async fn rehearse(
+        &self,
+        target: Target,
+        client: &Client,
+        identity: Name,
+        mut kinds: BTreeSet<Kind>,
+    ) -> Outcome {
+        kinds.extend(self.plan.claims(&target).keys().map(|key| key.kind.clone()));
+        let orders = |permitted| {
+            let (held, gates, provisioner_kinds) = Default::default();
+            Arc::new(Orders { plan: self.plan.clone(), permitted, held, gates, provisioner_kinds })
+        };
+        let mut board = Board::new(target.clone(), identity, self.accounts.clone(), orders(BTreeSet::new()), &kinds);
+        let mut cluster = Cluster { client, target, now: Timestamp::now(), objects: HashMap::new() };
+        for kind in board.kinds().cloned().collect::<Vec<_>>() {
+            if let Err(failure) = cluster.observe(&mut board, &kind).await {
+                board.observe(&kind, Observation::Failed(failure));
+            }
+        }
+        let mut outcome = Outcome::default();
+        let work = loop {
+            let work = board.report(cluster.now);
+            let ops: Vec<_> = std::iter::from_fn(|| board.next_op(cluster.now)).collect();
+            if !work.needs.is_subset(&outcome.deletions) {
+                outcome.deletions.extend(work.needs);
+                board.follow(orders(outcome.deletions.clone()));
+            } else if ops.is_empty() {
+                break work;
+            }
+            let tried = stream::iter(ops).map(async |op| (op.key.clone(), cluster.try_out(op).await));
+            for (key, effect) in tried.buffered(AT_ONCE).collect::<Vec<_>>().await {
+                let done = effect.map_or_else(Done::Failed, |(after, change)| {
+                    outcome.changes.extend(change);
+                    if key.kind == Kind::ServiceAccount && cluster.target == Target::Provisioner {
+                        let account = after.as_ref().and_then(|object| Account::read(&key, object));
+                        self.accounts.write().set(&key.namespace, &key.name, account);
+                    }
+                    let live = after.as_ref().map(|object| Box::new(Live::read(&key, object)));
+                    cluster.objects.insert(key.clone(), after);
+                    live.map_or(Done::Found(None), Done::Written)
+                });
+                board.finish(&key, done, cluster.now);
+            }
+        };
+        for problem in work.trouble.iter().chain(work.tallies.values().flat_map(|tally| &tally.problems)) {
+            outcome.report(problem, format!("{}: {}", cluster.target.name(), problem.message));
+        }
+        outcome
+    }
+}
+
+struct Cluster<'a> {
+    client: &'a Client,
+    target: Target,
+    /// Time stands still, so nothing is retried and the rehearsal ends.
+    now: Timestamp,
+    /// As they are, or as the rehearsal has left them.
+    objects: HashMap<Key, Option<Value>>,
+}
+
+impl Cluster<'_> {
+    async fn observe(&mut self, board: &mut Board, kind: &Kind) -> Result<(), Failure> {
+        let served = watch::discover(self.client, kind).await?.map(Arc::new);
+        board.observe(kind, Observation::Served(served.clone()));
+        let Some(served) = served else { return Ok(()) };
+        let labels = if *kind == Kind::Namespace { "" } else { keys::PLATFORM };
+        for object in requests::list(self.client, kind, &served, "", labels).await? {
+            let key = Key::of(kind, &object);
+            board.observe(kind, Observation::Seen(key.clone(), Live::read(&key, &object).into()));
+            self.objects.insert(key, Some(object));
+        }
+        board.observe(kind, Observation::Listed);
+        Ok(())
+    }
+
+    fn change(&self, verb: Verb, key: &Key, before: Option<&Value>, after: Option<&Value>) -> Option<Change> {
+        Change::new(verb, self.target.name(), key, before, after)
+    }
+
+    async fn try_out(&self, op: Op) -> Result<Effect, Problem> {
+        let Op { key, served, action } = op;
+        let failed =
+            |failure| explain(&key.to_string(), self.target.side(), (key.kind.group(), &served.plural), &failure);
+        let known = self.objects.get(&key);
+        let mut object = known.cloned().flatten().unwrap_or_default();
+        let apply = match action {
+            Action::Apply(apply) => apply,
+            Action::Delete { .. } => {
+                let request = served.request(&key.kind, served.preferred(), &key.namespace);
+                let params = DeleteParams { dry_run: true, ..DeleteParams::background() };
+                Document::fetch(self.client, request.delete(&key.name, &params)).await.map_err(failed)?;
+                let is_access = Stamp::read(&key, &object).is_some_and(|stamp| stamp.record.class == Class::Access);
+                return Ok((None, self.change(if is_access { Verb::Revoke } else { Verb::Delete }, &key, None, None)));
+            }
+            Action::Release { .. } => {
+                object["metadata"]["annotations"][keys::DIGEST] = Value::Null;
+                return Ok((Some(object), self.change(Verb::Release, &key, None, None)));
+            }
+            Action::Nudge { epoch, .. } => {
+                object["metadata"]["annotations"][keys::TOKEN_EPOCH] = epoch.as_str().into();
+                return Ok((Some(object), None));
+            }
+        };
+        let mut manifest = apply.manifest;
+        let before = match known {
+            Some(None) => None,
+            _ => requests::get_as(self.client, &key, &served, &apply.version).await.map_err(failed)?,
+        };
+        if let Some(before) = &before {
+            apply.rights.check(&key, before)?;
+        }
+        let is_ours = before.as_ref().is_some_and(|before| Stamp::read(&key, before).is_some());
+        if apply.mint.is_some() {
+            let annotations = &mut manifest["metadata"]["annotations"];
+            annotations[keys::ISSUED_AT] = self.now.to_string().into();
+            annotations[keys::EXPIRES_AT] = (self.now + SignedDuration::from_hours(1)).to_string().into();
+            let verb = if before.is_none() {
+                Verb::Create
+            } else if is_ours {
+                Verb::Update
+            } else {
+                Verb::Adopt
+            };
+            // A renewal that is due anyway does not come from the files.
+            let change = self.change(verb, &key, None, None).filter(|_| apply.keep_epoch.is_none());
+            return Ok((Some(manifest), change));
+        }
+        let params = PatchParams::apply(keys::MANAGER).force().validation_strict().dry_run();
+        let request = served.request(&key.kind, &apply.version, &key.namespace);
+        let answer = Document::fetch(self.client, request.patch(&key.name, &params, &Patch::Apply(&manifest))).await;
+        let (verb, after) = match (answer, &before) {
+            // Its namespace is to be created too, or the object that is there now is to go first.
+            (Ok(_) | Err(Failure { cause: Cause::NotFound, .. }), None) => (Verb::Create, manifest.clone()),
+            (Err(Failure { cause: Cause::Invalid, .. }), Some(_)) if apply.force => (Verb::Replace, manifest.clone()),
+            (Err(failure), _) => return Err(failed(failure)),
+            (Ok(after), Some(_)) if !is_ours => (Verb::Adopt, after),
+            (Ok(after), Some(before)) if narrows(&key.kind, before, &after) => (Verb::Revoke, after),
+            (Ok(after), Some(_)) => (Verb::Update, after),
+        };
+        // A replacement has none of the server's defaults yet, so a comparison would mislead.
+        let change = self.change(verb, &key, before.as_ref().filter(|_| verb != Verb::Replace), Some(&after));
+        manifest["metadata"]["uid"] = before.map_or("not-created-yet".into(), |it| it["metadata"]["uid"].clone());
+        Ok((Some(manifest), change))
+    }
+}

@@ -1,0 +1,101 @@
+//! Single requests for objects of any kind.
+
+use kube::{
+    Client,
+    api::{ListParams, Patch, PatchParams},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    connect::{self, Cause, Failure, Fence},
+    object::{Key, Kind},
+    watch::{self, Document, Served},
+};
+
+/// The field manager of the command line. It is not the operator's, so neither takes the other's fields for its own.
+pub const MANAGER: &str = "chandler-cli";
+
+/// The objects in `namespace`, or in all if that is empty.
+pub async fn list(
+    client: &Client,
+    kind: &Kind,
+    served: &Served,
+    namespace: &str,
+    labels: &str,
+) -> Result<Vec<Value>, Failure> {
+    let scope = Served { namespaced: served.namespaced && !namespace.is_empty(), ..served.clone() };
+    let request = scope.request(kind, served.preferred(), namespace);
+    let mut params = ListParams::default().limit(500).labels(labels);
+    let mut objects = Vec::new();
+    // A member is not trusted to run out of pages.
+    for _ in 0..2000 {
+        let mut page = Document::fetch(client, request.list(&params)).await?;
+        objects.append(page.get_mut("items").and_then(Value::as_array_mut).unwrap_or(&mut Vec::new()));
+        match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
+            Some(token) => params = params.continue_token(token),
+            None => return Ok(objects.into_iter().filter(|object| object["metadata"].is_object()).collect()),
+        }
+    }
+    Err(Failure::new(Cause::Undecodable, format!("the list of {kind} does not end")))
+}
+
+/// As [`list`]; a kind that is not served has no objects.
+pub async fn all(client: &Client, kind: &Kind, namespace: &str) -> Result<Vec<Value>, Failure> {
+    let Some(served) = watch::discover(client, kind).await? else { return Ok(Vec::new()) };
+    list(client, kind, &served, namespace, "").await
+}
+
+pub async fn get(client: &Client, key: &Key) -> Result<Option<Value>, Failure> {
+    let Some(served) = watch::discover(client, &key.kind).await? else { return Ok(None) };
+    get_as(client, key, &served, served.preferred()).await
+}
+
+pub async fn get_as(client: &Client, key: &Key, served: &Served, version: &str) -> Result<Option<Value>, Failure> {
+    let request = served.request(&key.kind, version, &key.namespace).get(&key.name, &Default::default());
+    match Document::fetch(client, request).await {
+        Err(Failure { cause: Cause::NotFound, .. }) => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+pub async fn merge(
+    client: &Client,
+    request: &kube::core::Request,
+    name: &str,
+    patch: &Value,
+) -> Result<Value, Failure> {
+    let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
+    Document::fetch(client, request.patch(name, &params, &Patch::Merge(patch))).await
+}
+
+/// Asks for a Secret with nothing but a token, and says only whether that was allowed.
+pub async fn read_as(mut server: kube::Config, token: &str, namespace: &str, secret: &str) -> Result<(), Failure> {
+    server.auth_info = Default::default();
+    server.auth_info.token = Some(token.into());
+    let built = connect::client::build(&server, Fence::closed());
+    let client = built.map_err(|error| Failure::new(Cause::Tls, error.to_string()))?.client;
+    let request = kube::core::Request::new(format!("/api/v1/namespaces/{namespace}/secrets"));
+    match Document::fetch(&client, request.get_metadata(secret, &Default::default())).await {
+        // Only someone who may read it is told, by name, that it does not exist.
+        Err(Failure { cause: Cause::NotFound, detail }) if detail.contains(&format!("\"{secret}\"")) => Ok(()),
+        outcome => outcome.map(drop),
+    }
+}
+
+/// The object without what changes by itself, or says nothing of its content.
+pub fn essence(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.remove("status");
+    }
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        for field in ["managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink"] {
+            metadata.remove(field);
+        }
+        // For a Secret, this holds the values.
+        if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+            annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        }
+        metadata.retain(|_, value| *value != json!({}));
+    }
+    object
+}

@@ -1,0 +1,155 @@
+//! Reaches a Platform's members as the operator does, and makes the operator's plan from what they say.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::Context;
+use futures::{StreamExt, stream};
+use jiff::Timestamp;
+use kube::Client;
+
+use super::{AT_ONCE, Provisioner, World, requests};
+use crate::{
+    api::{Name, Reason, Side},
+    apply::explain,
+    cli::init::ca_bundle,
+    connect::{self, Failure, Fence},
+    ledger::{self, Address, Facts, Ledger, Link, Mark, Report, Reports, Sighting},
+    object::{Key, Kind, Problem},
+    offline::{ConfigMaps, Model, plan_with_holders},
+    plan::{self, Account, Accounts, Endpoint, Member, Plan, Seat},
+};
+
+pub struct Reached {
+    pub client: Client,
+    pub sighting: Sighting,
+    address: Address,
+}
+
+pub struct Survey {
+    pub plan: Arc<Plan>,
+    /// As it would be once the operator had seen the same.
+    pub ledger: Ledger,
+    pub accounts: Accounts,
+    /// The members that were asked for, or why they are not served.
+    pub members: BTreeMap<Name, Result<Reached, Problem>>,
+    /// The provisioner's.
+    pub identity: Name,
+    /// What is wrong with the Platform itself.
+    pub problems: Vec<Problem>,
+    pub config_maps: ConfigMaps,
+}
+
+impl Provisioner {
+    /// What the operator's Pod is given as the CA of its own cluster.
+    pub async fn own_ca(&self) -> anyhow::Result<Option<String>> {
+        let published = self.get(&Key::new(Kind::ConfigMap, &self.home, "kube-root-ca.crt")).await?;
+        let published = published.and_then(|it| ca_bundle(it["data"]["ca.crt"].as_str()?.as_bytes()));
+        Ok(published.or_else(|| self.config.root_cert.as_deref().map(plan::ca_bundle)))
+    }
+
+    async fn reach(&self, member: &Member) -> Result<Reached, Problem> {
+        let key = member.kubeconfig.secret();
+        let secret = requests::get(&self.client, &key).await.map_err(|failure| {
+            Problem::new(Reason::KubeconfigMissing, format!("{key}: {failure}: run this as a user who may read it"))
+        })?;
+        let secret = secret.ok_or_else(|| {
+            let remedy = "create it with the cluster's kubeconfig, or correct kubeconfigSecretRef";
+            Problem::new(Reason::KubeconfigMissing, format!("{key} does not exist: {remedy}"))
+        })?;
+        let (target, secret_key) = member.kubeconfig.open(&secret, self.policy)?;
+        let built = connect::client::build(&target.config(), Fence::open());
+        let client = built.map_err(|error| Problem::new(Reason::KubeconfigInvalid, format!("{key}: {error}")))?.client;
+        let failed = |resource, failure| explain(target.url(), Side::Workload, ("", resource), &failure);
+        let identity = identity(&client).await.map_err(|failure| failed("namespaces", failure))?;
+        let mark = requests::get(&client, &plan::mark_key()).await.map_err(|failure| failed("configmaps", failure))?;
+        Ok(Reached {
+            client,
+            sighting: Sighting { identity, mark: mark.as_ref().and_then(Mark::read), ..Sighting::default() },
+            address: Address {
+                endpoint: Endpoint { url: target.url().to_owned(), key: secret_key },
+                ca: target.ca_fingerprint(),
+            },
+        })
+    }
+}
+
+async fn identity(client: &Client) -> Result<Name, Failure> {
+    let namespace = requests::get(client, &Key::cluster_scoped(Kind::Namespace, "kube-system")).await?;
+    Ok(namespace.unwrap_or_default()["metadata"]["uid"].as_str().unwrap_or_default().into())
+}
+
+impl Survey {
+    /// Plans for the state in which every handover is over. Only the members in `only` are reached, or all if it
+    /// is empty. `config_maps` stand in for the provisioner's.
+    pub async fn take(
+        provisioner: &Provisioner,
+        world: &World,
+        name: &Name,
+        only: &[Name],
+        config_maps: ConfigMaps,
+    ) -> anyhow::Result<Self> {
+        let (spec, home) = (world.spec(name)?, &provisioner.home);
+        let stored = provisioner.ledger(world.platform(name)).await?;
+        let mut listed = world.fleet(name, &stored, home, provisioner.own_ca().await?.as_deref())?;
+        let mut model = Model { config_maps, ..Model::default() };
+        for reference in Model::references(&spec, home) {
+            let (namespace, name) = reference.split_once('/').unwrap_or_default();
+            if !model.config_maps.contains_key(&reference)
+                && let Some(found) = provisioner.get(&Key::new(Kind::ConfigMap, &namespace.into(), name)).await?
+            {
+                model.config_maps.insert(reference, found["data"].as_object().cloned().unwrap_or_default());
+            }
+        }
+        listed.model = model.merge(&spec, home);
+
+        let chosen = listed.members.values().filter(|member| only.is_empty() || only.contains(&member.name));
+        let reaching = stream::iter(chosen).map(async |member| (member.name.clone(), provisioner.reach(member).await));
+        let mut members: BTreeMap<_, _> = reaching.buffer_unordered(4 * AT_ONCE).collect().await;
+        let reports = listed.members.keys().map(|name| (name.clone(), Arc::new(report(members.get(name)))));
+        let reports = Reports { members: reports.collect(), ..Reports::default() };
+        let mut order: Vec<_> = listed.members.keys().cloned().collect();
+        order.sort_by_cached_key(|name| spec.clusters.iter().position(|it| it.name == *name).unwrap_or(usize::MAX));
+        let facts = Facts {
+            listed: &listed,
+            order: &order,
+            generation: world.platform(name)["metadata"]["generation"].as_i64().unwrap_or(1),
+            deletion_budget: spec.deletion_budget,
+            approved: None,
+            reports: &reports,
+            plan: None,
+            now: Timestamp::now(),
+        };
+        let (ledger, findings) = ledger::advance(stored, &facts);
+        members.extend(findings.refused.iter().map(|(name, problem)| (name.clone(), Err(problem.clone()))));
+        let mut problems = findings.problems;
+        problems.extend(listed.server.as_ref().err().into_iter().chain(listed.model.as_ref().err()).cloned());
+
+        let identity = identity(&provisioner.client).await.context("cannot read Namespace/kube-system")?;
+        let primary = listed.primary.clone();
+        let mut fleet = ledger.enrol(listed, &reports, &findings.refused, &identity);
+        if !fleet.is_frozen() && primary.holder.as_ref().is_none_or(|holder| fleet.members.contains_key(holder)) {
+            fleet.primary = primary;
+        }
+        let mut accounts = Accounts::default();
+        let listing = requests::all(&provisioner.client, &Kind::ServiceAccount, "").await;
+        for object in listing.context("cannot list the provisioner's ServiceAccounts")? {
+            let key = Key::of(&Kind::ServiceAccount, &object);
+            accounts.set(&key.namespace, &key.name, Account::read(&key, &object));
+        }
+        let settled = |seat: &Seat| Seat::held_by(seat.successor.clone().or(seat.holder.clone()));
+        let singles = ledger.singles.iter().map(|(service, seat)| (service.clone(), settled(seat))).collect();
+        let (plan, _) = plan_with_holders(fleet, &world.sources(name), singles, &accounts);
+        Ok(Self { plan, ledger, accounts, members, identity, problems, config_maps: model.config_maps })
+    }
+}
+
+fn report(reached: Option<&Result<Reached, Problem>>) -> Report {
+    let down = |problem| Report { link: Link::Down { problem, since: Timestamp::now() }, ..Report::default() };
+    match reached {
+        Some(Ok(Reached { sighting, address, .. })) => {
+            Report { link: Link::Up(sighting.clone()), address: Some(address.clone()), ..Report::default() }
+        }
+        Some(Err(problem)) => down(problem.clone()),
+        None => down(Problem::new(Reason::Unreachable, "it was not asked")),
+    }
+}

@@ -1,0 +1,104 @@
+//! `chandler status`
+
+mod facts;
+mod overview;
+mod text;
+
+use std::{io::IsTerminal, time::Duration};
+
+use anyhow::ensure;
+use serde_json::json;
+
+use super::{
+    args::label,
+    live::{ConnectFleet, Provisioner, World},
+    output::{self, Format, note},
+    target::block_on,
+};
+use crate::api::Name;
+use overview::Overview;
+
+const WATCH_INTERVAL: Duration = Duration::from_secs(2);
+
+/// Show each Platform: a summary, its clusters, and a grid of clusters by namespaces and services
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  chandler status --watch
+  chandler status -o facts > facts.yaml")]
+pub struct Args {
+    /// Only this Platform
+    #[arg(long, value_name = "NAME", value_parser = label)]
+    platform: Option<Name>,
+
+    /// Print it again whenever it changes
+    #[arg(short, long)]
+    watch: bool,
+
+    /// How it is printed
+    #[arg(short, long, value_enum, default_value_t = Output::Text)]
+    output: Output,
+
+    #[command(flatten)]
+    connect: ConnectFleet,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Output {
+    /// In a large fleet, clusters and columns that are alike share a line
+    Text,
+    /// A line for every cluster, and a column for every namespace and service
+    Wide,
+    Json,
+    Yaml,
+    /// What `render --facts` reads
+    Facts,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    ensure!(!(args.watch && args.output == Output::Facts), "facts are exported once: leave out --watch");
+    block_on(async {
+        let provisioner = args.connect.open().await?;
+        let mut shown = show(args, &provisioner).await?;
+        let is_text = matches!(args.output, Output::Text | Output::Wide);
+        let (clear, gap) = match args.output {
+            _ if args.watch && is_text && std::io::stdout().is_terminal() => ("\x1b[H\x1b[2J", ""),
+            Output::Yaml => ("", "---\n"),
+            _ => ("", "\n"),
+        };
+        let mut is_read = output::print(&format!("{clear}{shown}"))?;
+        while args.watch && is_read {
+            tokio::time::sleep(WATCH_INTERVAL).await;
+            match show(args, &provisioner).await {
+                Ok(next) if next == shown => {}
+                Ok(next) => {
+                    shown = next;
+                    is_read = output::print(&format!("{clear}{gap}{shown}"))?;
+                }
+                Err(error) => {
+                    note(format!("warning: {error:#}; trying again"));
+                    shown.clear();
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+async fn show(args: &Args, provisioner: &Provisioner) -> anyhow::Result<String> {
+    let world = World::read(provisioner).await?;
+    let names = world.choose(args.platform.as_ref())?;
+    let format = match args.output {
+        Output::Facts => return Format::Yaml.show(&facts::gather(provisioner, &world, &names).await?, String::new),
+        Output::Text | Output::Wide => Format::Text,
+        Output::Json => Format::Json,
+        Output::Yaml => Format::Yaml,
+    };
+    let rows = provisioner.list_own("WorkloadCluster").await?;
+    let mut platforms = Vec::new();
+    for name in &names {
+        let ledger = provisioner.ledger(world.platform(name)).await?;
+        platforms.push(Overview::new(&world, world.fleet(name, &ledger, &provisioner.home, None)?, &rows));
+    }
+    let text = || platforms.iter().map(|it| text::of(it, args.output == Output::Wide)).collect::<Vec<_>>().join("\n");
+    format.show(&json!({ "platforms": platforms }), text)
+}

@@ -1,0 +1,146 @@
+//! `chandler suspend` and `chandler resume`
+
+use anyhow::{Context, anyhow, bail};
+use kube::api::{Patch, PatchParams};
+use serde_json::{Value, json};
+
+use super::{
+    args::{label, require_known},
+    live::{
+        Connect, Provisioner, Timeout, World, current_condition, own_request,
+        requests::{self, MANAGER},
+    },
+    output::note,
+    target::block_on,
+};
+use crate::{api::Name, object::Owner, watch::Document};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// platform, cluster, namespace, service or refresh, or what kubectl calls it; KIND/NAME will do too
+    kind: String,
+
+    /// The object's name
+    name: Option<String>,
+
+    /// For a cluster, its Platform, where several have one of that name
+    #[arg(long, value_name = "NAME", value_parser = label)]
+    platform: Option<Name>,
+
+    #[command(flatten)]
+    timeout: Timeout,
+
+    #[command(flatten)]
+    connect: Connect,
+}
+
+enum Subject {
+    Object(Owner),
+    Cluster(Name),
+}
+
+impl Args {
+    fn subject(&self) -> anyhow::Result<Subject> {
+        let parts = self.name.as_deref().map(|name| (self.kind.as_str(), name)).or_else(|| self.kind.split_once('/'));
+        let (kind, name) = parts.context("give a kind and a name, such as: service vault")?;
+        let name = Name::from(name.to_ascii_lowercase());
+        Ok(match kind.to_ascii_lowercase().trim_end_matches(".chandler.dev") {
+            "platform" | "platforms" | "plat" => Subject::Object(Owner::Platform(name)),
+            "namespace" | "ns" | "managednamespace" | "managednamespaces" | "mns" => {
+                Subject::Object(Owner::Namespace(name))
+            }
+            "service" | "svc" | "optionalservice" | "optionalservices" | "osvc" => {
+                Subject::Object(Owner::Service(name))
+            }
+            "refresh" | "clustersecretrefresh" | "clustersecretrefreshes" | "csrf" => {
+                Subject::Object(Owner::Refresh(name))
+            }
+            "cluster" | "workloadcluster" | "workloadclusters" | "wlc" => Subject::Cluster(name),
+            _ => bail!("{kind:?} is not a kind: use platform, cluster, namespace, service or refresh"),
+        })
+    }
+}
+
+pub fn run(args: &Args, suspend: bool) -> anyhow::Result<()> {
+    let subject = args.subject()?;
+    block_on(async {
+        let provisioner = args.connect.open().await?;
+        let world = World::read(&provisioner).await?;
+        let (owner, what) = match subject {
+            Subject::Object(owner) => {
+                let known = world.objects.keys().filter(|other| other.kind() == owner.kind());
+                require_known(owner.kind(), [owner.name()], known.map(Owner::name))?;
+                let patch = json!({ "spec": { "suspend": suspend } });
+                let patched =
+                    requests::merge(&provisioner.client, &own_request(owner.kind()), owner.name(), &patch).await;
+                patched.with_context(|| format!("cannot change {owner}"))?;
+                (owner.clone(), owner.to_string())
+            }
+            Subject::Cluster(name) => {
+                let (platform, cluster) = match name.split_once('.') {
+                    Some((platform, cluster)) => (Some(platform.into()), cluster.into()),
+                    None => (args.platform.clone(), name),
+                };
+                let owner = set_cluster(&provisioner, &world, platform.as_ref(), &cluster, suspend).await?;
+                let what = format!("the cluster {cluster} of {owner}");
+                (owner, what)
+            }
+        };
+        let done = if suspend { "suspended" } else { "resumed" };
+        let seen = args.timeout.start().wait(async || {
+            let object = provisioner.get_own(&owner).await.map_err(|error| format!("{error:#}"))?;
+            let ready = current_condition(&object, "Ready")
+                .ok_or("the operator has not seen that: check that it is running")?;
+            Ok(ready["reason"].as_str().unwrap_or_default().to_owned())
+        });
+        let reason = seen.await.map_err(|awaited| anyhow!("{what} is {done}, but {awaited}"))?;
+        note(format!("{what} is {done}; the operator reports {reason}"));
+        Ok(())
+    })
+}
+
+/// A cluster is suspended in its Platform's list. A discovered one gets an entry there for the purpose.
+async fn set_cluster(
+    provisioner: &Provisioner,
+    world: &World,
+    platform: Option<&Name>,
+    cluster: &Name,
+    suspend: bool,
+) -> anyhow::Result<Owner> {
+    let mut members = Vec::new();
+    for name in world.choose(platform)? {
+        let fleet = world.fleet(&name, &provisioner.ledger(world.platform(&name)).await?, &provisioner.home, None)?;
+        members.extend(fleet.members.into_keys().map(|member| (name.clone(), member)));
+    }
+    require_known("cluster", [cluster], members.iter().map(|(_, member)| member))?;
+    members.retain(|(_, member)| member == cluster);
+    let [(platform, _)] = &members[..] else {
+        bail!("several Platforms have a cluster {cluster}: choose one with --platform")
+    };
+    let object = world.platform(platform);
+    let entries = object["spec"]["clusters"].as_array();
+    let entry = json!({ "name": cluster, "suspend": true });
+    let at = entries.and_then(|entries| entries.iter().position(|entry| entry["name"] == cluster.as_str()));
+    // The test makes the patch fail if the list has changed since it was read.
+    let test = json!({ "op": "test", "path": "/metadata/generation", "value": object["metadata"]["generation"] });
+    let change: Option<Value> = match (at, entries) {
+        (Some(at), Some(entries)) if !suspend && entries[at] == entry => {
+            Some(json!({ "op": "remove", "path": format!("/spec/clusters/{at}") }))
+        }
+        (Some(at), _) => Some(json!({ "op": "add", "path": format!("/spec/clusters/{at}/suspend"), "value": suspend })),
+        (None, _) if !suspend => None,
+        (None, Some(_)) => Some(json!({ "op": "add", "path": "/spec/clusters/-", "value": entry })),
+        (None, None) => Some(json!({ "op": "add", "path": "/spec/clusters", "value": [entry] })),
+    };
+    let owner = Owner::Platform(platform.clone());
+    if let Some(change) = change {
+        let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
+        let mut request = own_request("Platform").patch(platform, &params, &Patch::Merge(json!([test, change])))?;
+        request
+            .headers_mut()
+            .insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static("application/json-patch+json"));
+        let patched = Document::fetch(&provisioner.client, Ok(request)).await;
+        patched.with_context(|| format!("cannot change {owner}; if someone else just did, run this again"))?;
+    }
+    Ok(owner)
+}

@@ -1,0 +1,85 @@
+//! `chandler diff`
+
+use super::*;
+
+fn service(password: &str, more: &[Value]) -> Value {
+    let metadata = json!({ "name": "login", "namespace": "monitoring" });
+    let secret =
+        json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": { "password": password } });
+    let resources: Vec<_> = [&secret].into_iter().chain(more).map(|manifest| json!({ "manifest": manifest })).collect();
+    object("OptionalService", "app", json!({ "enabled": true, "clusterNames": ["core1"], "resources": resources }))
+}
+
+#[tokio::test]
+async fn diff_shows_deletions_revocations_and_adoptions_first_masks_secrets_and_writes_nothing() {
+    let (bench, desk) = (Bench::supplied().await, Desk::new());
+    let home = &bench.provisioner;
+    home.apply(service("hunter2", &[])).await;
+    ready(&bench, "OptionalService", "app").await;
+    let diff = async |objects: Value, flags: &str| {
+        chandler(home, &format!("diff -f {} {flags}", desk.write("in.json", objects.to_string()))).await
+    };
+    assert_eq!(diff(scenario("namespaces"), "").await.success(), "");
+
+    let metadata = json!({ "name": "theirs", "namespace": "monitoring" });
+    let theirs = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": { "a": "1" } });
+    bench.core1().apply(&theirs).await;
+    let said = exits(2, diff(service("hunter2", std::slice::from_ref(&theirs)), "").await);
+    assert_mentions(&said, &["core1: ConfigMap/monitoring/theirs exists and is managed by testbed"]);
+    let adopt = json!({ "metadata": { "annotations": { "chandler.dev/adopt": "true" } } });
+    bench.core1().patch("ConfigMap", "monitoring", "theirs", adopt).await;
+
+    let payments = object(
+        "ManagedNamespace",
+        "payments",
+        json!({ "clusterNames": ["core1"], "secrets": [{ "name": "database" }] }),
+    );
+    let new = object("ManagedNamespace", "new", json!({ "clusterNames": ["edge1"] }));
+    let changed = json!([payments, new, service("swordfish", std::slice::from_ref(&theirs))]);
+    let said = exits(1, diff(changed.clone(), "").await);
+    let headings: Vec<_> = said.lines().filter(|line| !line.starts_with(' ')).collect();
+    let expected = [
+        "delete ExternalSecret/payments/database on core2",
+        "delete Secret/payments/eso-reader on core2",
+        "delete SecretStore/payments/default on core2",
+        "revoke RoleBinding/payments/chandler:eso-reader on provisioner",
+        "revoke ServiceAccount/payments/eso-reader-core2 on provisioner",
+        "adopt ConfigMap/monitoring/theirs on core1",
+        "release Namespace/payments on core2",
+        "create Namespace/new on edge1",
+        "create Secret/new/eso-reader on edge1",
+        "create SecretStore/new/default on edge1",
+        "create Namespace/new on provisioner",
+        "create Role/new/chandler:eso-reader on provisioner",
+        "create RoleBinding/new/chandler:eso-reader on provisioner",
+        "create ServiceAccount/new/eso-reader-edge1 on provisioner",
+        "update Secret/monitoring/login on core1",
+        "15 changes on 4 clusters",
+    ];
+    assert_eq!(headings, expected, "{said}");
+    assert_mentions(&said, &["*** (before)", "*** (after)"]);
+    for password in ["hunter2", "swordfish"] {
+        assert!(!said.contains(password) && !said.contains(&BASE64_STANDARD.encode(password)), "{said}");
+    }
+    assert!(
+        exists(bench.core2(), "SecretStore", "payments", "default").await
+            && !exists(home, "Namespace", "", "new").await
+    );
+    assert!(exists(home, "ServiceAccount", "payments", "eso-reader-core2").await);
+    assert_eq!(bench.core1().secret_value("monitoring", "login", "password").await.unwrap(), "hunter2");
+
+    let pruned: Value =
+        serde_json::from_str(&diff(scenario("namespaces"), "--prune --cluster core1 -o json").await.stdout).unwrap();
+    assert_eq!(
+        pruned["changes"],
+        json!([{ "action": "delete", "cluster": "core1", "object": "Secret/monitoring/login" }])
+    );
+    let mut refused = theirs;
+    refused["date"] = json!({});
+    assert_mentions(&exits(2, diff(service("hunter2", &[refused]), "").await), &["date", "correct the manifest"]);
+
+    home.apply(&changed).await;
+    eventually("nothing is left to change", async || diff(changed.clone(), "").await.status.success()).await;
+    bench.edge1().proxy.refuse().await;
+    assert_mentions(&exits(2, diff(changed, "").await), &["error: edge1:"]);
+}
