@@ -29,10 +29,11 @@ use crate::{
 };
 
 const RETRY: Duration = Duration::from_secs(1);
-/// After a pass the coordinator rests as long as it worked, and statuses get a tenth of its time. So under
-/// churn changes are taken in batches, and the workers keep most of the processor.
-const SHORTEST_REST: Duration = Duration::from_millis(2);
-const SHORTEST_STATUS_REST: Duration = Duration::from_millis(20);
+/// After a pass the coordinator rests as long as it worked. Unless a user changes something it rests longer, within
+/// these bounds, so that reports are taken in batches and the workers keep most of the processor.
+const REST_FACTOR: u32 = 20;
+const SHORTEST_REST: Duration = Duration::from_millis(10);
+const LONGEST_REST: Duration = Duration::from_millis(500);
 
 struct Coordinator {
     shared: Arc<Shared>,
@@ -60,7 +61,7 @@ enum Next {
 
 /// Returns once the Platform is deleted and its access is revoked.
 pub async fn run(shared: Arc<Shared>, name: Name) {
-    let mut changed = shared.changed.subscribe();
+    let (mut changed, mut stirred) = (shared.changed.subscribe(), shared.stirred.subscribe());
     let mut coordinator = Coordinator {
         own_ca: shared.settings.own_ca(),
         store: LedgerStore::new(&shared.provisioner.client, shared.home(), &name),
@@ -79,14 +80,27 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
     };
     loop {
         changed.mark_unchanged();
+        stirred.mark_unchanged();
         let Next::Wait(until) = coordinator.pass().await else { return };
-        tokio::time::sleep(std::mem::take(&mut coordinator.busy).max(SHORTEST_REST)).await;
+        let busy = std::mem::take(&mut coordinator.busy);
+        tokio::time::sleep(busy).await;
+        let anything_else = async {
+            tokio::time::sleep(rest_after(busy)).await;
+            tokio::select! {
+                _ = stirred.changed() => {}
+                () = coordinator.workers.reported() => {}
+                () = sleep_until(until) => {}
+            }
+        };
         tokio::select! {
             _ = changed.changed() => {}
-            () = coordinator.workers.reported() => {}
-            () = sleep_until(until) => {}
+            () = anything_else => {}
         }
     }
+}
+
+fn rest_after(work: Duration) -> Duration {
+    (work * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST)
 }
 
 impl Coordinator {
@@ -253,7 +267,7 @@ impl Coordinator {
             drafts.extend(Draft::new(&(Table::Platforms, self.name.clone()), entry, status, pace));
         }
         let next = self.publisher.offer(drafts);
-        self.statuses_at = now + (started.elapsed() * 10).max(SHORTEST_STATUS_REST);
+        self.statuses_at = now + rest_after(started.elapsed());
         next
     }
 

@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use tokio::{sync::watch, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{shared::Shared, spawn};
+use super::{
+    shared::{News, Shared},
+    spawn,
+};
 use crate::{
     api::{Discovery, Origin, Reason, Search, Side},
     apply::explain,
@@ -133,8 +136,6 @@ impl Searcher {
     }
 
     fn change(&self, change: impl FnOnce(&mut Listing) -> bool) {
-        if self.listing.send_if_modified(change) {
-            self.shared.changed.send_replace(());
-        }
+        self.shared.announce(News::change_if(self.listing.send_if_modified(change)));
     }
 }

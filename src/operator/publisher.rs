@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::{sync::Semaphore, task::JoinSet};
 
 use super::{
-    shared::Shared,
+    shared::{News, Shared},
     world::{Entry, Id},
 };
 use crate::{
@@ -194,7 +194,7 @@ async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, draft: Draft) -> (Id,
             world.see(*table, &object, false);
         }
     }
-    shared.changed.send_replace(());
+    shared.announce(News::Stir);
     let subject = ObjectReference {
         api_version: Some(kind.api_version(served.preferred())),
         kind: Some(kind.name().to_owned()),

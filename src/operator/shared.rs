@@ -44,8 +44,10 @@ pub struct Shared {
     pub minter: Minter,
     pub world: RwLock<World>,
     pub accounts: Arc<RwLock<Accounts>>,
-    /// Ticks when `world` or `accounts` changes.
+    /// Ticks when something that a user wrote changes, which should be acted on at once.
     pub changed: watch::Sender<()>,
+    /// Ticks when a status or an account changes, which mostly echoes the operator's own writes.
+    pub stirred: watch::Sender<()>,
     /// For a Platform and a cluster, where to send the namespaces in which its accounts change.
     pub account_listeners: Mutex<HashMap<(Name, Name), mpsc::UnboundedSender<Name>>>,
     pub secrets: Signals<Key>,
@@ -54,7 +56,29 @@ pub struct Shared {
     pub definitions: Signals<Name>,
 }
 
+/// What an event means to the coordinators.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum News {
+    Nothing,
+    Stir,
+    Change,
+}
+
+impl News {
+    pub fn change_if(changed: bool) -> Self {
+        if changed { Self::Change } else { Self::Nothing }
+    }
+}
+
 impl Shared {
+    pub fn announce(&self, news: News) {
+        match news {
+            News::Nothing => {}
+            News::Stir => self.stirred.send_replace(()),
+            News::Change => self.changed.send_replace(()),
+        }
+    }
+
     pub fn home(&self) -> &Name {
         &self.settings.options.namespace
     }

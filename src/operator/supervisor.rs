@@ -66,6 +66,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         world: Default::default(),
         accounts: Default::default(),
         changed: Default::default(),
+        stirred: Default::default(),
         account_listeners: Default::default(),
         secrets: Default::default(),
         config_maps: Default::default(),

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::shared::News;
 use crate::{
     api::{GROUP, Name, PlatformSpec, keys},
     object::{Kind, Owner, annotation, resource_version},
@@ -171,28 +172,30 @@ impl Snapshot {
 }
 
 impl World {
-    /// Returns whether anything changed. An object that is being deleted counts as gone.
-    pub fn see(&mut self, table: Table, object: &Value, gone: bool) -> bool {
+    /// An object that is being deleted counts as gone.
+    pub fn see(&mut self, table: Table, object: &Value, gone: bool) -> News {
         let id = (table, Name::new(object["metadata"]["name"].as_str().unwrap_or_default()));
         let listed = self.unlisted.remove(&id);
         let version = resource_version(object);
         if gone || !object["metadata"]["deletionTimestamp"].is_null() {
-            return self.objects.remove(&id).is_some();
+            return News::change_if(self.objects.remove(&id).is_some());
         }
         let before = self.objects.get(&id);
         // The answer to a status write may have got here first.
         if before
             .is_some_and(|before| version != 0 && (version == before.version || (version < before.version && !listed)))
         {
-            return false;
+            return News::Nothing;
         }
         let entry = Entry::read(table, &id.1, object, before);
+        let written = |it: &Entry| (it.uid.clone(), it.generation, it.approve.clone());
+        let is_new = table != Table::Rows && before.map(written) != Some(written(&entry));
         // What was read before a Platform was replaced, and is not confirmed since, was the earlier one's.
         if table == Table::Platforms && before.is_some_and(|before| before.uid != entry.uid) {
             self.objects.retain(|other, it| it.platform != id.1 || !self.unlisted.contains(other));
         }
         self.objects.insert(id, entry);
-        true
+        if is_new { News::Change } else { News::Stir }
     }
 
     /// The table's watch has failed, or begins a list.

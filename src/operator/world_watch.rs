@@ -8,7 +8,11 @@ use std::{
 use serde_json::Value;
 use tokio::{sync::oneshot, task::JoinSet};
 
-use super::{kind_watch, ledger_store, shared::Shared, world::Table};
+use super::{
+    kind_watch, ledger_store,
+    shared::{News, Shared},
+    world::Table,
+};
 use crate::{
     api::Name,
     object::{Key, Kind},
@@ -34,7 +38,7 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
                     Event::Listed => world.end_list(table),
                     Event::Recovered => {}
                 }
-                matches!(event, Event::Listed)
+                News::change_if(matches!(event, Event::Listed))
             },
         );
     }
@@ -47,7 +51,7 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
             true,
             move |shared, event| {
                 let name = |object: &Value| object["metadata"]["name"].as_str().map(Name::new);
-                names.observe(event, name, shared.world.write().selected.get_or_insert_default())
+                News::change_if(names.observe(event, name, shared.world.write().selected.get_or_insert_default()))
             },
         );
     }
@@ -61,18 +65,15 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
         let (mut versions, mut names) = (Versions::new(Kind::ConfigMap, shared.config_maps.clone()), Names::default());
         watches.add(&Kind::ConfigMap, watch, false, move |shared, event| {
             let heard = versions.observe(event);
-            names.observe(
-                event,
-                |object| ledger_store::open_for(object, shared.home()),
-                &mut shared.world.write().ledgers,
-            ) || heard
+            let platform = |object: &Value| ledger_store::open_for(object, shared.home());
+            News::change_if(names.observe(event, platform, &mut shared.world.write().ledgers) || heard)
         });
     }
     if let Some(watch) = metadata(&Kind::Secret) {
         let mut versions = Versions::new(Kind::Secret, shared.secrets.clone());
         watches.add(&Kind::Secret, watch, false, move |_, event| {
             versions.observe(event);
-            false
+            News::Nothing
         });
     }
     watches.tasks.spawn(kind_watch::definitions(shared.provisioner.clone(), shared.definitions.clone()));
@@ -87,13 +88,12 @@ struct Watches<'a> {
 }
 
 impl Watches<'_> {
-    /// `handle` returns whether the coordinators have something new to look at.
     fn add(
         &mut self,
         kind: &Kind,
         mut watch: Watch,
         essential: bool,
-        mut handle: impl FnMut(&Shared, &Event) -> bool + Send + 'static,
+        mut handle: impl FnMut(&Shared, &Event) -> News + Send + 'static,
     ) {
         let (shared, kind) = (self.shared.clone(), kind.clone());
         let (listed, first_list) = oneshot::channel();
@@ -102,9 +102,7 @@ impl Watches<'_> {
             let (mut listed, mut last_failure) = (Some(listed), None);
             loop {
                 let event = watch.next().await;
-                if handle(&shared, &event) {
-                    shared.changed.send_replace(());
-                }
+                shared.announce(handle(&shared, &event));
                 match event {
                     Event::Listed => drop(listed.take()),
                     Event::Failed(failure) if last_failure.as_ref() != Some(&failure) => {
@@ -146,12 +144,12 @@ impl Names {
     }
 }
 
-fn accounts(shared: &Shared, event: &Event, unlisted: &mut HashSet<(Name, Name)>) -> bool {
+fn accounts(shared: &Shared, event: &Event, unlisted: &mut HashSet<(Name, Name)>) -> News {
     match event {
         Event::Listing => {
             *unlisted =
                 shared.accounts.read().iter().map(|(namespace, name, _)| (namespace.clone(), name.clone())).collect();
-            false
+            News::Nothing
         }
         Event::Seen(object) | Event::Gone(object) => {
             let key = Key::of(&Kind::ServiceAccount, object);
@@ -161,16 +159,17 @@ fn accounts(shared: &Shared, event: &Event, unlisted: &mut HashSet<(Name, Name)>
         }
         Event::Listed => std::mem::take(unlisted)
             .iter()
-            .fold(false, |any, (namespace, name)| set_account(shared, namespace, name, None) | any),
-        Event::Failed(_) | Event::Recovered => false,
+            .map(|(namespace, name)| set_account(shared, namespace, name, None))
+            .fold(News::Nothing, News::max),
+        Event::Failed(_) | Event::Recovered => News::Nothing,
     }
 }
 
 /// A new `eso-*` account goes straight to its cluster's worker, which is waiting to mint for it.
-fn set_account(shared: &Shared, namespace: &Name, name: &Name, account: Option<Account>) -> bool {
+fn set_account(shared: &Shared, namespace: &Name, name: &Name, account: Option<Account>) -> News {
     let before = shared.accounts.write().set(namespace, name, account.clone());
     if before == account {
-        return false;
+        return News::Nothing;
     }
     if let Some((platform, cluster)) = account.iter().chain(&before).find_map(Account::made_for) {
         let key = (Name::new(platform), Name::new(cluster));
@@ -179,5 +178,5 @@ fn set_account(shared: &Shared, namespace: &Name, name: &Name, account: Option<A
             listeners.remove(&key);
         }
     }
-    true
+    News::Stir
 }
