@@ -7,6 +7,9 @@ use serde_json::{Map, Value};
 
 use super::{Discovery, Interval, Name, Pairs, Summary, refresh, schema};
 
+/// The highest index that a cluster can have.
+pub const MAX_INDEX: u32 = 1_000_000_000;
+
 /// The clusters of a platform, and the settings that they share.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "chandler.dev", version = "v1alpha1", kind = "Platform", category = "chandler", shortname = "plat")]
@@ -160,7 +163,7 @@ pub struct ClusterEntry {
     /// A number that is the cluster's alone, such as a mesh id. One is allocated if this is omitted.
     /// It never changes once it is recorded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1, max = 1_000_000_000))]
+    #[schemars(range(min = 1, max = MAX_INDEX))]
     pub index: Option<u32>,
 
     /// For expressions to read as cluster.ingressClassName.

@@ -1,9 +1,11 @@
 //! `chandler crds`
 
-use std::{io::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
 use kube::ResourceExt;
+
+use super::output::print;
 
 /// Print the CustomResourceDefinitions
 #[derive(clap::Args)]
@@ -20,7 +22,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     if args.reference {
-        return write!(std::io::stdout(), "{}", crate::api::reference()).context("cannot write to standard output");
+        return print(&crate::api::reference()).map(drop);
     }
     for crd in crate::api::crds() {
         let yaml = serde_saphyr::to_string(&crd)?;
@@ -31,7 +33,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                     .and_then(|()| std::fs::write(&path, yaml))
                     .with_context(|| format!("cannot write {}", path.display()))?;
             }
-            None => write!(std::io::stdout(), "---\n{yaml}").context("cannot write to standard output")?,
+            None => print(&format!("---\n{yaml}")).map(drop)?,
         }
     }
     Ok(())

@@ -16,7 +16,9 @@ use crate::{
     api::{ClusterEntry, Interval, KubeconfigRef, Name, Platform, keys},
     connect::{Fence, Policy, client},
     credential::{self, MEMBER_ACCOUNT, MEMBER_NAMESPACE},
+    object::annotation,
     plan::{Kubeconfig, ca_bundle, sole_context},
+    watch::Document,
 };
 
 const EXAMPLES: &str = "\
@@ -38,7 +40,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     context: String,
 
-    /// The cluster's API as the operator reaches it [default: the context's]
+    /// The cluster's API as the operator reaches it [default: as before, else the context's]
     #[arg(long, value_name = "URL")]
     server: Option<String>,
 
@@ -54,12 +56,18 @@ pub struct Args {
     #[arg(long)]
     no_platform_edit: bool,
 
-    /// How long each credential lasts; the cluster may grant less
-    #[arg(long, value_name = "TIME", default_value = "720h", value_parser = interval)]
-    ttl: Interval,
+    /// How long each credential lasts; the cluster may grant less [default: as before, else 720h]
+    #[arg(long, value_name = "TIME", value_parser = interval)]
+    ttl: Option<Interval>,
 
-    /// How often the operator renews it; sooner if a third of its life is over
-    #[arg(long, value_name = "TIME", default_value = "24h", value_parser = interval)]
+    /// How often the operator renews it; sooner if a third of its life is over [default: as before, else 24h]
+    #[arg(long, value_name = "TIME", value_parser = interval)]
+    renew_after: Option<Interval>,
+}
+
+struct Terms {
+    server: Option<String>,
+    ttl: Interval,
     renew_after: Interval,
 }
 
@@ -69,7 +77,7 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     ensure!(
-        args.ttl.get() >= Duration::from_secs(600),
+        args.ttl.as_ref().is_none_or(|ttl| ttl.get() >= Duration::from_secs(600)),
         "--ttl must be at least 10m, the shortest token that Kubernetes issues"
     );
     block_on(args.join())
@@ -88,19 +96,21 @@ impl Args {
         let context = self.member.context(Some(&self.context));
         let (config, workload) = (context.config().await?, context.client().await?);
         let source = self.member.credential(&platform_name);
-        // Anything that the operator would refuse is found before anything is written.
-        self.secret(&source, &config, &"untried".into())?;
         let identity = member::identity(&workload).await.with_context(|| format!("cannot reach {}", self.context))?;
         if let Some(platform) = &platform {
             self.check(&provisioner, platform, &workload, &identity).await?;
         }
 
+        let terms = self.terms(&provisioner, &source, &platform_name, &identity).await?;
+        // Anything that the operator would refuse is found before anything is written.
+        self.secret(&source, &config, &terms, &"untried".into())?;
+
         account::install(&workload, self.any_resource).await?;
         eprintln!("{name}: the account {MEMBER_NAMESPACE}/{MEMBER_ACCOUNT} is in place");
-        let token = credential::mint_member_token(&workload, self.ttl.get()).await.context("cannot mint a token")?;
-        let (secret, target) = self.secret(&source, &config, &token)?;
+        let token = credential::mint_member_token(&workload, terms.ttl.get()).await.context("cannot mint a token")?;
+        let (secret, target) = self.secret(&source, &config, &terms, &token)?;
         // An address that is given for the operator need not be reachable from here.
-        if self.server.is_none() {
+        if terms.server.as_ref().is_none_or(|server| server == config.cluster_url.to_string().trim_end_matches('/')) {
             let client = client::build(&target.config(), Fence::closed())?.client;
             self.member
                 .wait(async || {
@@ -138,6 +148,29 @@ impl Args {
         };
         self.member.wait(is_ready).await?;
         Ok(writeln!(std::io::stdout(), "{name} is Ready")?)
+    }
+
+    /// What was chosen the last time stands, unless a flag says otherwise. The address stands only for the same cluster.
+    async fn terms(
+        &self,
+        provisioner: &Provisioner,
+        source: &Kubeconfig,
+        platform: &str,
+        identity: &Name,
+    ) -> anyhow::Result<Terms> {
+        let stored = Document::get_optional(&provisioner.0, &source.path()).await?.unwrap_or_default();
+        let known = provisioner.row(platform, &self.member.name).await?.and_then(|row| row.status?.identity);
+        let before =
+            source.open(&stored, Policy::default()).ok().filter(|_| known.is_none_or(|known| known == *identity));
+        let setting = |given: &Option<Interval>, key, default| match given {
+            Some(given) => Ok(given.clone()),
+            None => interval(annotation(&stored, key).unwrap_or(default)).map_err(|error| anyhow!("{key}: {error}")),
+        };
+        Ok(Terms {
+            server: self.server.clone().or(before.map(|(target, _)| target.url().to_owned())),
+            ttl: setting(&self.ttl, keys::CREDENTIAL_TTL, "720h")?,
+            renew_after: setting(&self.renew_after, keys::RENEW_AFTER, "24h")?,
+        })
     }
 
     /// Refuses what is most likely the wrong context.
@@ -179,6 +212,7 @@ impl Args {
         &self,
         source: &Kubeconfig,
         config: &kube::Config,
+        terms: &Terms,
         token: &SecretString,
     ) -> anyhow::Result<(Value, crate::connect::Target)> {
         ensure!(
@@ -187,7 +221,7 @@ impl Args {
             self.context
         );
         let cluster = json!({
-            "server": self.server.clone().unwrap_or_else(|| config.cluster_url.to_string()),
+            "server": terms.server.clone().unwrap_or_else(|| config.cluster_url.to_string()),
             "certificate-authority-data": config.root_cert.as_deref().map(ca_bundle),
             "tls-server-name": config.tls_server_name,
         });
@@ -198,7 +232,7 @@ impl Args {
             "metadata": {
                 "name": source.name,
                 "labels": { keys::MANAGED_BY: keys::MANAGER },
-                "annotations": { keys::CREDENTIAL_TTL: self.ttl, keys::RENEW_AFTER: self.renew_after },
+                "annotations": { keys::CREDENTIAL_TTL: terms.ttl, keys::RENEW_AFTER: terms.renew_after },
             },
             "data": { "value": BASE64_STANDARD.encode(kubeconfig.to_string()) },
         });

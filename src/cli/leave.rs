@@ -97,7 +97,7 @@ impl Args {
         let mut stays = Vec::new();
         match &workload {
             Some(workload) => {
-                stays.extend(self.let_go(workload, &platform, self.context.is_none() && own_secret.is_none()).await?)
+                stays.extend(self.let_go(workload, &platform, self.context.is_some() || own_secret.is_none()).await?)
             }
             None => {
                 stays.push("on the cluster, if it still exists: everything, its mark and account included".to_owned())
@@ -148,7 +148,7 @@ impl Args {
     }
 
     /// Returns what stays on the cluster.
-    async fn let_go(&self, workload: &Client, platform: &Name, as_itself: bool) -> anyhow::Result<Vec<String>> {
+    async fn let_go(&self, workload: &Client, platform: &Name, may_have_account: bool) -> anyhow::Result<Vec<String>> {
         let name = &self.member.name;
         let selector = format!("{}={platform},{}={}", keys::PLATFORM, keys::SIDE, Side::Workload.label());
         let recorded = member::mark(workload).await?.map(|mark| mark.kinds).unwrap_or_default();
@@ -174,7 +174,8 @@ impl Args {
             }
         }
         member::delete(workload, &member::mark_path()).await?;
-        if account::remove(workload, as_itself).await? {
+        let as_itself = self.context.is_none();
+        if may_have_account && account::remove(workload, as_itself).await? {
             let is_out = async || match member::identity(workload).await {
                 Err(Failure { cause: Cause::Unauthorized | Cause::Forbidden, .. }) => Ok(()),
                 _ if !as_itself => Ok(()),

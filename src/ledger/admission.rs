@@ -4,14 +4,22 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{Address, Enrolment, Facts, Findings, Ledger, Link, Mark, Report, Sighting, Waiting};
 use crate::{
-    api::{Name, Reason},
+    api::{MAX_INDEX, Name, Reason},
     object::Problem,
     plan::{Plan, mark_key},
 };
 
+/// Allocation never goes back to an old index. Only for one that is asked for by number must it be remembered.
+const DEPARTED_KEPT: usize = 2000;
+
 pub fn admit(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings) {
     let members = &facts.listed.members;
-    ledger.members.retain(|name, _| members.contains_key(name));
+    for (name, left) in ledger.members.extract_if(.., |name, _| !members.contains_key(name)) {
+        ledger.departed.extend(left.index.map(|index| (index, name)));
+    }
+    while ledger.departed.len() > DEPARTED_KEPT {
+        ledger.departed.pop_first();
+    }
     let mut names: HashMap<Name, Name> =
         ledger.members.iter().map(|(name, it)| (it.identity.clone(), name.clone())).collect();
     let mut unheard = Vec::new();
@@ -126,6 +134,7 @@ fn allocate(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings, all_hea
         ledger.members.iter().filter_map(|(name, it)| Some((it.index?, name.clone()))).collect();
     let given: BTreeSet<u32> = facts.listed.members.values().filter_map(|member| member.index).collect();
     ledger.last_index = taken.keys().copied().fold(ledger.last_index, u32::max);
+    ledger.departed.retain(|index, _| !taken.contains_key(index));
     for name in facts.order {
         let (Some(member), Some(enrolment)) = (facts.listed.members.get(name), ledger.members.get_mut(name)) else {
             continue;
@@ -137,9 +146,18 @@ fn allocate(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings, all_hea
             (None, Some(asked)) if taken.contains_key(&asked) => {
                 format!("the index {asked} is {}'s: give another, or omit it", taken[&asked])
             }
+            (None, Some(asked)) if ledger.departed.get(&asked).is_some_and(|had| had != name) => {
+                format!(
+                    "the index {asked} was {}'s, and none is used twice: give another, or omit it",
+                    ledger.departed[&asked]
+                )
+            }
             (None, asked) if all_heard => {
-                let index =
-                    asked.or((ledger.last_index + 1..).find(|index| !given.contains(index))).unwrap_or_default();
+                let is_free = |index: &u32| {
+                    !given.contains(index) && !taken.contains_key(index) && !ledger.departed.contains_key(index)
+                };
+                let mut candidates = (ledger.last_index + 1..=MAX_INDEX).chain(1..);
+                let index = asked.or_else(|| candidates.find(is_free)).unwrap_or_default();
                 (enrolment.index, ledger.last_index) = (Some(index), ledger.last_index.max(index));
                 taken.insert(index, name.clone());
                 continue;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Ledger;
 use crate::{
-    api::{ClusterEntry, Discovery, Name, Origin, PROVISIONER, Pairs, PlatformSpec, Reason, keys},
+    api::{ClusterEntry, Discovery, MAX_INDEX, Name, Origin, PROVISIONER, Pairs, PlatformSpec, Reason, keys},
     object::{Digest, Key, Kind, Problem, annotation, label},
     plan::{Fleet, Kubeconfig, Member, secret_data},
 };
@@ -75,8 +75,8 @@ impl Found {
             Origin::Secret => key.name.strip_suffix("-kubeconfig").unwrap_or(&key.name).to_owned(),
         };
         let name = dns_label(setting(keys::CLUSTER).unwrap_or(&given));
-        let index = setting(keys::INDEX)
-            .map(|text| text.trim().parse().ok().filter(|index| (1..=1_000_000_000).contains(index)));
+        let index =
+            setting(keys::INDEX).map(|text| text.trim().parse().ok().filter(|index| (1..=MAX_INDEX).contains(index)));
         let flaw = if name.is_empty() || name == PROVISIONER {
             Some(format!("{key} gives no usable name for a cluster: label it with {}=<name>", keys::CLUSTER))
         } else {

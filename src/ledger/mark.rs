@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{Name, keys},
+    api::{MAX_INDEX, Name, keys},
     object::Kind,
     plan::{Fleet, Member, mark_key},
 };
@@ -27,7 +27,7 @@ pub struct Mark {
 impl Mark {
     pub fn read(config_map: &Value) -> Option<Self> {
         let text = |key: &str| config_map["data"][key].as_str().map(str::trim).filter(|text| !text.is_empty());
-        let number = |key| text(key)?.parse().ok().filter(|number| (1..=1_000_000_000).contains(number));
+        let number = |key| text(key)?.parse().ok().filter(|number| (1..=MAX_INDEX).contains(number));
         let kinds = text("kinds").unwrap_or_default().split_whitespace().take(1000);
         Some(Self {
             platform: text("platform").filter(|name| crate::api::is_dns_label(name))?.into(),

@@ -21,6 +21,9 @@ pub struct Ledger {
     pub discovered: BTreeMap<Name, Discovered>,
     /// The highest index ever given, so that none is used twice.
     pub last_index: u32,
+    /// The indexes of members that have left, and their names.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub departed: BTreeMap<u32, Name>,
     pub primary: Seat,
     pub singles: BTreeMap<Name, Seat>,
     pub(super) budget: Budget,

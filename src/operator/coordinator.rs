@@ -42,6 +42,7 @@ struct Coordinator {
     store: LedgerStore,
     /// As it is stored.
     ledger: Ledger,
+    had_ledger: bool,
     searches: Searches,
     model: ModelLoader,
     planner: Planner,
@@ -66,6 +67,7 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         own_ca: shared.settings.own_ca(),
         store: LedgerStore::new(&shared.provisioner.client, shared.home(), &name),
         ledger: Ledger::default(),
+        had_ledger: false,
         searches: Searches::default(),
         model: ModelLoader::default(),
         planner: Planner::default(),
@@ -112,10 +114,19 @@ impl Coordinator {
             Ok(listed) => listed,
             Err(problem) => return self.give_up(&snapshot, problem, retry),
         };
+        if std::mem::replace(&mut self.had_ledger, snapshot.has_ledger) && !snapshot.has_ledger {
+            self.store.forget();
+        }
+        let mut unreadable = false;
         let mut trouble = match self.store.load(&self.ledger).await {
             Ok(stored) => {
                 self.ledger.clone_from(stored);
                 None
+            }
+            // Tokens and revocations need only what the marks can tell again. All else is frozen.
+            Err(problem) if problem.reason == Reason::InvalidSpec => {
+                (listed.server, unreadable) = (Err(problem.clone()), true);
+                Some(problem)
             }
             Err(problem) if self.plan.is_none() => return self.give_up(&snapshot, Some(problem), retry),
             Err(problem) => Some(problem),
@@ -136,11 +147,10 @@ impl Coordinator {
         };
         let (next, mut findings) = ledger::advance(next, &facts);
         // If the ledger cannot be stored, the plan goes ahead on the old one: revocations must not wait for it.
-        let mut moved = false;
         if trouble.is_none() && !listed.is_deleted() {
             trouble = self.store.save(&next, false).await.err();
-            moved = trouble.is_none() && std::mem::replace(&mut self.ledger, next) != self.ledger;
         }
+        let mut moved = (trouble.is_none() || unreadable) && std::mem::replace(&mut self.ledger, next) != self.ledger;
         let retry = (trouble.is_some() || self.model.is_behind()).then_some(retry);
         findings.problems.extend(trouble.into_iter().chain(undiscovered));
 

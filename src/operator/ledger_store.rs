@@ -76,6 +76,11 @@ impl LedgerStore {
         Ok(&self.stored.insert(stored).ledger)
     }
 
+    /// Has it read again, since someone else may have deleted it.
+    pub fn forget(&mut self) {
+        self.stored = None;
+    }
+
     /// Writes it if it differs, unless someone else has written it since it was read.
     pub async fn save(&mut self, ledger: &Ledger, closed: bool) -> Result<(), Problem> {
         if self.stored.as_ref().is_some_and(|stored| (stored.closed, &stored.ledger) == (closed, ledger)) {

@@ -37,6 +37,7 @@ use anyhow::Context;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::probe::identity;
 use crate::{
     api::Name,
     connect::{Fence, Policy, client},

@@ -3,7 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::core::v1::ObjectReference;
+use json_patch::{AddOperation, PatchOperation, TestOperation, jsonptr::Pointer};
+use k8s_openapi::{api::core::v1::ObjectReference, apimachinery::pkg::apis::meta::v1::Condition};
 use kube::{
     api::{Patch, PatchParams},
     runtime::events::{Event, EventType, Recorder},
@@ -46,7 +47,7 @@ impl Draft {
     }
 
     /// The condition, if its status or reason is new.
-    fn changed(&self, type_: &str) -> Option<&k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition> {
+    fn changed(&self, type_: &str) -> Option<&Condition> {
         let before = self.before.as_ref().and_then(|before| before.summary().condition(type_));
         self.status
             .summary()
@@ -67,7 +68,7 @@ impl Draft {
         };
         let ready = self.changed("Ready").filter(|ready| !is_progress(&ready.reason));
         let unsynced = self.changed("SecretsSynced").filter(|synced| synced.status == "False");
-        let event = |condition: &k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition| Event {
+        let event = |condition: &Condition| Event {
             type_: match condition.status == "True" && condition.reason != Reason::PatchUnmatched.to_string() {
                 true => EventType::Normal,
                 false => EventType::Warning,
@@ -158,23 +159,19 @@ async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, draft: Draft) -> (Id,
     let _turn = turns.acquire().await;
     let ((table, name), client) = (&draft.id, &shared.provisioner.client);
     let (kind, served) = table.served();
-    let operations = json!([
-        { "op": "test", "path": "/metadata/uid", "value": draft.uid },
-        { "op": "add", "path": "/status", "value": draft.status },
+    let operations = json_patch::Patch(vec![
+        PatchOperation::Test(TestOperation {
+            path: Pointer::from_static("/metadata/uid").to_buf(),
+            value: json!(draft.uid),
+        }),
+        PatchOperation::Add(AddOperation {
+            path: Pointer::from_static("/status").to_buf(),
+            value: json!(draft.status),
+        }),
     ]);
     let params = PatchParams { field_manager: Some(keys::MANAGER.to_owned()), ..PatchParams::default() };
-    let request = served.request(&kind, served.preferred(), "").patch_subresource(
-        "status",
-        name,
-        &params,
-        &Patch::Merge(operations),
-    );
-    let request = request.map(|mut request| {
-        request
-            .headers_mut()
-            .insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static("application/json-patch+json"));
-        request
-    });
+    let collection = served.request(&kind, served.preferred(), "");
+    let request = collection.patch_subresource("status", name, &params, &Patch::Json::<()>(operations));
     let object = match Document::fetch(client, request).await {
         Ok(object) => object,
         Err(failure) => {

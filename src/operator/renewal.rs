@@ -27,7 +27,7 @@ use crate::{
 };
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
-const LONGEST_RETRY: Duration = Duration::from_secs(300);
+const LONGEST_RETRY: Duration = Duration::from_secs(15);
 
 pub async fn run(post: &Post, source: &Kubeconfig) {
     let mut watch = SecretWatch::new(&post.shared, source);

@@ -125,11 +125,9 @@ impl Entry {
 
 fn spec<T: DeserializeOwned>(object: &Value) -> Result<T, String> {
     serde_path_to_error::deserialize(&object["spec"]).map_err(|error| {
-        format!(
-            "spec.{} cannot be read ({}): correct it, or upgrade the operator to match its CRDs",
-            error.path(),
-            error.inner()
-        )
+        let field = format!("spec.{}", error.path());
+        let remedy = "correct it, or upgrade the operator to match its CRDs";
+        format!("{} cannot be read ({}): {remedy}", field.trim_end_matches('.'), error.inner())
     })
 }
 
@@ -155,6 +153,7 @@ pub struct Snapshot {
     pub platform: Option<Entry>,
     /// Its rows and its sources.
     pub objects: BTreeMap<Id, Entry>,
+    pub has_ledger: bool,
     pub guards: Guards,
     pub rivals: BTreeSet<Name>,
 }
@@ -239,6 +238,7 @@ impl World {
         Snapshot {
             platform: objects.remove(&(Table::Platforms, platform.clone())),
             objects,
+            has_ledger: self.ledgers.contains(platform),
             guards,
             rivals: rivals.cloned().collect(),
         }

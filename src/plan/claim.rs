@@ -69,6 +69,8 @@ pub struct Object {
     pub force: bool,
     /// Neither apply nor prune it.
     pub ignored: bool,
+    /// Keep it where it exists, but do not create it.
+    pub lingers: bool,
     /// It is ready only once it is healthy.
     pub wait: bool,
 }
@@ -86,6 +88,7 @@ impl Object {
             seats: Seats::default(),
             force: false,
             ignored: false,
+            lingers: false,
             wait: false,
         }
     }

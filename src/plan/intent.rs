@@ -73,7 +73,7 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Seat>, context: &Context)
     let mut members: Vec<_> = placed.iter().filter_map(|name| fleet.members.get(name)).collect();
     members.sort_by_key(|member| fleet.primary.is_leaving(&member.name));
     for member in members {
-        let known = matches!(member.standing, Standing::Admitted { .. }) && model_error.is_none();
+        let known = matches!(member.standing, Standing::Admitted { .. });
         let rendered = known.then(|| draft.render(member, &member.name));
         draft.add(member, rendered.as_deref());
     }
@@ -177,7 +177,11 @@ impl<'a> Draft<'a> {
                 let message = format!("waiting for the index and address of {name}, which must answer once");
                 Problem::new(Reason::Progressing, message)
             }
-            None if self.blueprint.error.is_some() => return,
+            None if self.blueprint.error.is_some()
+                || self.context.fleet.model.as_ref().err() == Some(&fault.problem) =>
+            {
+                return;
+            }
             None => {
                 self.intent.doubt = true;
                 fault.problem.clone()

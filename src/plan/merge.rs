@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Body, Claim, Content, Plan, Target, Want};
 use crate::{
-    api::{Name, Pairs, Reason},
+    api::{Name, Pairs, Reason, keys},
     object::{Class, Key, Owner, Problem, Record, Share},
 };
 
@@ -22,7 +22,9 @@ pub enum Merged {
 /// With `thaw`, frozen owners count like the rest: that is what would be wanted if they were resumed.
 pub fn merge(key: &Key, claims: &[Claim], record: Option<&Record>, plan: &Plan, target: &Target, thaw: bool) -> Merged {
     let merger = Merger { key, record, plan, target, thaw };
-    let active: Vec<_> = claims.iter().filter(|claim| !merger.is_frozen(claim)).collect();
+    let applies = |claim: &&Claim| record.is_some() || claim.body.object().is_none_or(|object| !object.lingers);
+    let claims: Vec<_> = claims.iter().filter(applies).collect();
+    let active: Vec<_> = claims.iter().copied().filter(|claim| !merger.is_frozen(claim)).collect();
     let pinned_by = merger.pinned_by(&active);
     let Some(class) = active.iter().map(|claim| claim.body.class()).min() else {
         return if claims.is_empty() && pinned_by.is_empty() { Merged::Unwanted } else { Merged::Frozen };
@@ -159,7 +161,8 @@ impl Merger<'_> {
     fn unite(&self, shares: &[(&Owner, Share)], what: &str, pairs: fn(&Share) -> &Pairs) -> Result<Pairs, Problem> {
         let mut united: BTreeMap<&String, (&Owner, Option<&String>)> = BTreeMap::new();
         for (owner, share) in shares {
-            for (key, value) in pairs(share) {
+            // Only the writer knows whether it created the Namespace; a copied annotation must not say so.
+            for (key, value) in pairs(share).iter().filter(|(key, _)| *key != keys::CREATED) {
                 let (first, agreed) = united.entry(key).or_insert((owner, Some(value)));
                 if *agreed == Some(value) || share.inherited {
                     continue;

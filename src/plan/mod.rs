@@ -19,9 +19,11 @@ pub(crate) mod fixtures;
 mod fleet;
 mod gateway;
 mod grants;
+mod guards;
 mod intent;
 mod kubeconfig;
 mod manifest;
+mod member;
 mod merge;
 mod namespace;
 mod objects;
@@ -32,17 +34,21 @@ mod refresh;
 mod render;
 mod results;
 mod revision;
+mod seat;
 #[cfg(test)]
 mod tests;
 mod want;
 
 pub use accounts::{Account, Accounts};
 pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenTerms, Version};
-pub use fleet::{Endpoint, Fleet, Guards, Member, Seat, Standing, StoreServer};
+pub use fleet::{Fleet, StoreServer};
+pub use guards::Guards;
 pub use kubeconfig::{Kubeconfig, ca_bundle, secret_data, sole_context};
+pub use member::{Endpoint, Member, Standing};
 pub use merge::{Merged, merge};
 pub use output::{Hold, OwnerPlan, Plan, Target, Terms, Unit, UnitId};
 pub use planner::{Inputs, Planner, Source, Spec};
+pub use seat::Seat;
 pub use want::{Content, Want};
 
 use crate::object::{Key, Kind};

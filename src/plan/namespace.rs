@@ -36,7 +36,7 @@ struct Draft {
     shared: BTreeMap<Role, (Vec<Name>, BTreeSet<Owner>)>,
     stores: BTreeMap<Role, Arc<Object>>,
     tokens: BTreeMap<Role, Arc<Token>>,
-    copies: BTreeMap<(Name, Option<String>), Arc<Object>>,
+    copies: BTreeMap<(Name, Option<String>, bool), Arc<Object>>,
 }
 
 impl Builder<'_> {
@@ -95,7 +95,8 @@ impl Builder<'_> {
         let reach = grants::reach(&grants);
         if let Some(problem) = self.refusal(role, reach.as_ref()) {
             users().for_each(|party| draft.unit.report(party.owner, problem.clone()));
-            return;
+            // ESO would delete the Secret with its ExternalSecret, and a refusal may be a passing mistake.
+            return draft.copy_secrets(claims, self.name, parties.iter().filter(|_| role == Role::Reader), true);
         }
         self.report_withheld(draft, member, role, parties, &grants);
 
@@ -225,10 +226,27 @@ impl Builder<'_> {
         for party in parties.iter().filter(|party| party.uses(role)) {
             let key = Key::new(Kind::SecretStore, self.name, role.store());
             claims.push((key, Claim::new(party.owner, Body::Object(store.clone()))));
-            for (name, type_) in party.secrets.filter(|_| role == Role::Reader).into_iter().flatten() {
-                let copy = draft.copies.entry((name.clone(), type_.clone()));
-                let copy = copy.or_insert_with(|| objects::external_secret(name, type_.as_deref()).into());
-                let key = Key::new(Kind::ExternalSecret, self.name, name.clone());
+        }
+        draft.copy_secrets(claims, self.name, parties.iter().filter(|_| role == Role::Reader), false);
+    }
+}
+
+impl Draft {
+    fn copy_secrets<'p>(
+        &mut self,
+        claims: &mut Vec<(Key, Claim)>,
+        namespace: &Name,
+        parties: impl Iterator<Item = &'p Party<'p>>,
+        lingers: bool,
+    ) {
+        for party in parties {
+            for (name, type_) in party.secrets.into_iter().flatten() {
+                let copy = self.copies.entry((name.clone(), type_.clone(), lingers)).or_insert_with(|| {
+                    let mut copy = objects::external_secret(name, type_.as_deref());
+                    copy.lingers = lingers;
+                    copy.into()
+                });
+                let key = Key::new(Kind::ExternalSecret, namespace, name.clone());
                 claims.push((key, Claim::new(party.owner, Body::Object(copy.clone()))));
             }
         }

@@ -192,7 +192,7 @@ impl Planner {
         for source in sources.iter().filter(|source| matches!(source.owner, Owner::Refresh(_))) {
             let is_own = *source.owner.name() == fleet.name;
             if let (true, Spec::Refresh(spec)) = (is_own, &*source.spec) {
-                (own.audiences, own.suspended) = (spec.audiences.clone(), spec.suspend);
+                own.suspended = spec.suspend;
             }
             let key = (Same(source.spec.clone()), if is_own { 0 } else { inputs.accounts.revision() });
             let kept = before.remove(&source.owner).filter(|refreshed| refreshed.inputs == key);

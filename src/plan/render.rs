@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     api::{Cert, GROUP, PatchTarget, Reason, SecretEntry, Server, Side, is_dns_subdomain},
-    expr::{self, ExprError, Predicate, Scope, Template},
+    expr::{self, ExprError, Predicate, Reads, Scope, Template},
     object::{Class, Key, Kind, Problem, Seats},
 };
 
@@ -71,7 +71,7 @@ impl Renderer<'_> {
             Ok((servers, _)) => Ok(credentials(servers).into()),
             Err(fault) => Err(fault.clone()),
         }));
-        let objects = match &self.blueprint.error {
+        let objects = match self.blueprint.error.as_ref().or(self.model_error(self.blueprint.reads)) {
             Some(error) => Err(error.clone().into()),
             None => servers.transpose().and_then(|servers| self.objects(servers)),
         };
@@ -139,8 +139,9 @@ impl Renderer<'_> {
         for (side, manifest) in manifests {
             let field = manifest.field.clone();
             let seats = if manifest.class == Class::Resource { self.seats } else { Seats::default() };
+            let is_token = manifest.value["type"] == "kubernetes.io/service-account-token";
             let (key, body) = manifest.claim(seats)?;
-            if let Some((reason, cause)) = self.refusal(side, &key) {
+            if let Some((reason, cause)) = self.refusal(side, &key, is_token) {
                 return Err(Problem::new(reason, format!("{field}: {key} {cause}")).into());
             }
             objects.claims.push((side, key, body));
@@ -164,8 +165,8 @@ impl Renderer<'_> {
         Ok(true)
     }
 
-    fn refusal(&self, side: Side, key: &Key) -> Option<(Reason, &'static str)> {
-        let grants_access = matches!(key.kind, Kind::Role | Kind::RoleBinding);
+    fn refusal(&self, side: Side, key: &Key, is_token: bool) -> Option<(Reason, &'static str)> {
+        let grants_access = is_token || matches!(key.kind, Kind::Role | Kind::RoleBinding);
         match side {
             Side::Workload if *key == mark_key() => {
                 Some((Reason::InvalidSpec, "is the cluster's mark: choose another name"))
@@ -180,6 +181,10 @@ impl Renderer<'_> {
         }
     }
 
+    fn model_error(&self, reads: Reads) -> Option<&Problem> {
+        self.fleet.model.as_ref().err().filter(|_| reads.model)
+    }
+
     fn holds(&self, when: Option<&Predicate>) -> Result<bool, ExprError> {
         when.map_or(Ok(true), |when| when.holds(self.scope))
     }
@@ -190,6 +195,9 @@ impl Renderer<'_> {
             let unknown = || Problem::new(Reason::InvalidSpec, format!("{field}: cannot be read"));
             return Err(self.blueprint.error.clone().unwrap_or_else(unknown).into());
         };
+        if let Some(error) = self.model_error(template.reads()) {
+            return Err(error.clone().into());
+        }
         serde_path_to_error::deserialize(template.render(self.scope)?).map_err(|error| {
             let path = error.path().to_string();
             let dot = if path.starts_with('[') { "" } else { "." };

@@ -8,7 +8,7 @@ use crate::{
     apply::{Deletion, Tally},
     ledger::{self, Waiting},
     object::{Kind, Owner, Problem},
-    plan::{Member, Target, UnitId},
+    plan::{Member, Standing, Target, UnitId},
 };
 
 const MAX_APPROVAL_LINES: usize = 50;
@@ -47,7 +47,7 @@ impl View<'_> {
             it.remark = Some(Problem::new(Reason::Suspended, "this cluster is suspended"));
         }
         let before = match stored.status {
-            Some(Status::Cluster(before)) => Some(before),
+            Some(Status::Cluster(before)) if member.standing != Standing::Refused => Some(before),
             _ => None,
         };
         let expiry = |work: &std::sync::Arc<crate::apply::Work>| {

@@ -45,6 +45,15 @@ impl View<'_> {
                 status.earliest_expiry = tokens.map(|tokens| tokens.earliest_expiry);
                 let in_seconds = |time: jiff::Timestamp| jiff::Timestamp::from_second(time.as_second()).ok();
                 status.next_renewal = tokens.and_then(|tokens| in_seconds(tokens.next_renewal?));
+                // A cluster that has been down since this process started still has tokens, and they go on ageing.
+                let is_uncounted = |cluster: &Name| {
+                    let report = self.reports.of(cluster);
+                    report.is_down() && report.work.is_none() && self.ledger.members.contains_key(cluster)
+                };
+                if let Some(Status::Refresh(before)) = stored.status.filter(|_| plan.placed.iter().any(is_uncounted)) {
+                    status.tokens = status.tokens.max(before.tokens);
+                    status.earliest_expiry = status.earliest_expiry.into_iter().chain(before.earliest_expiry).min();
+                }
             }
             _ => {}
         }

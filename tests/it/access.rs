@@ -94,6 +94,13 @@ async fn a_guarded_namespace_gets_only_a_declared_reader_that_names_no_kubeconfi
     assert_mentions(&unready(&bench, kind, name, "StoreRefused").await, &["core2-kubeconfig"]);
     cut_off(&reader, name, "registry").await;
     cut_off(&reader, name, "core2-kubeconfig").await;
+    assert!(!exists(bench.core1(), "ExternalSecret", name, "core2-kubeconfig").await);
+
+    let metadata = json!({ "name": "forever", "annotations": { "kubernetes.io/service-account.name": "chandler" } });
+    let token = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "kubernetes.io/service-account-token" });
+    bench.edit(kind, name, json!({ "secrets": [{ "name": "forever" }], "resources": [{ "target": "Provisioner", "manifest": token }] })).await;
+    assert_mentions(&unready(&bench, kind, name, "StoreRefused").await, &["spec.resources[0]"]);
+    assert!(!exists(&bench.provisioner, "Secret", name, "forever").await);
 }
 
 #[tokio::test]
@@ -107,6 +114,10 @@ async fn a_namespace_that_comes_to_hold_a_kubeconfig_is_revoked_even_while_suspe
     bench.provisioner.apply(platform).await;
     unready(&bench, "ManagedNamespace", "payments", "StoreRefused").await;
     cut_off(&client, "payments", "edge1-kubeconfig").await;
+
+    bench.edit("ManagedNamespace", "payments", json!({ "suspend": false })).await;
+    absent(bench.core1(), "Secret", "payments", "eso-reader").await;
+    assert!(exists(bench.core1(), "ExternalSecret", "payments", "database").await, "workloads keep their copy");
 }
 
 #[tokio::test]
@@ -136,4 +147,22 @@ async fn a_suspended_namespace_changes_nothing_on_clusters_and_its_access_only_s
     ready(&bench, "ManagedNamespace", "payments").await;
     assert!(exists(bench.edge1(), "SecretStore", "payments", "writer").await);
     assert!(!exists(bench.core2(), "SecretStore", "payments", "default").await);
+}
+
+#[tokio::test]
+async fn a_declared_secret_is_revoked_even_while_the_model_is_broken() {
+    let bench = Bench::start().await;
+    let data = json!({ "model": "${{ toJson(model) }}" });
+    let settings = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "settings" }, "data": data });
+    let spec = json!({ "secretStore": { "access": "Declared" }, "secrets": [{ "name": "a" }, { "name": "b" }], "resources": [{ "manifest": settings }] });
+    bench.provisioner.apply(object("ManagedNamespace", "web", spec)).await;
+    ready(&bench, "ManagedNamespace", "web").await;
+    let client = store_client(bench.core1(), "web", "default").await;
+
+    bench.edit("Platform", "acme", json!({ "modelFrom": [{ "configMapRef": { "name": "missing" } }] })).await;
+    unready(&bench, "ManagedNamespace", "web", "InvalidModel").await;
+    bench.edit("ManagedNamespace", "web", json!({ "secrets": [{ "name": "a" }] })).await;
+    cut_off(&client, "web", "b").await;
+    assert_eq!(read_status(&client, "web", "a").await, 404);
+    assert!(exists(bench.core1(), "ExternalSecret", "web", "b").await);
 }

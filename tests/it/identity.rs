@@ -188,3 +188,43 @@ async fn a_kubeconfig_that_is_repointed_at_a_new_cluster_cuts_the_old_one_off_an
     cut_off(&old_token, "web", "none").await;
     assert!(exists(bench.core1(), "SecretStore", "web", "default").await);
 }
+
+#[tokio::test]
+async fn the_index_of_a_cluster_that_left_is_not_given_to_another() {
+    let bench = Bench::empty().await;
+    let mut platform = platform(&bench);
+    platform["spec"]["clusters"] = json!([entry("core1", "core1"), entry("core2", "core2")]);
+    bench.provisioner.apply(platform).await;
+    ready(&bench, "Platform", "acme").await;
+
+    let mut newcomer = entry("edge1", "edge1");
+    newcomer["index"] = 2.into();
+    bench.edit("Platform", "acme", json!({ "clusters": [entry("core1", "core1"), newcomer] })).await;
+    assert_mentions(&unready(&bench, "WorkloadCluster", "acme.edge1", "IndexConflict").await, &["was core2's"]);
+    bench.edit("Platform", "acme", json!({ "clusters": [entry("core1", "core1"), entry("edge1", "edge1")] })).await;
+    assert_eq!(ready(&bench, "WorkloadCluster", "acme.edge1").await["status"]["index"], 3);
+}
+
+#[tokio::test]
+async fn an_unreadable_ledger_freezes_the_fleet_but_not_its_tokens_and_is_rebuilt_once_deleted() {
+    let mut bench = Bench::supplied().await;
+    let (namespace, ledger) = (testbed::NAMESPACE, "chandler-ledger-acme");
+    bench.operator.kill();
+    bench.provisioner.patch("ConfigMap", namespace, ledger, json!({ "data": { "ledger.v1.json": "{" } })).await;
+    bench.core1().delete("Secret", "payments", "eso-reader").await;
+    bench.provisioner.delete("ManagedNamespace", "", "monitoring").await;
+    bench.operator.restart();
+
+    assert_mentions(&unready(&bench, "Platform", "acme", "InvalidSpec").await, &[ledger, "delete it"]);
+    present(bench.core1(), "Secret", "payments", "eso-reader").await;
+    absent(&bench.provisioner, "ServiceAccount", "monitoring", "eso-reader-core1").await;
+    assert!(exists(bench.core1(), "SecretStore", "monitoring", "default").await);
+
+    for _ in 0..2 {
+        bench.provisioner.delete("ConfigMap", namespace, ledger).await;
+        present(&bench.provisioner, "ConfigMap", namespace, ledger).await;
+        ready(&bench, "Platform", "acme").await;
+    }
+    assert_eq!(ready(&bench, "WorkloadCluster", "acme.edge1").await["status"]["index"], 3);
+    absent(bench.core1(), "SecretStore", "monitoring", "default").await;
+}

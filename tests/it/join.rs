@@ -135,6 +135,12 @@ async fn a_joined_credential_renews_itself_and_survives_a_kill_in_mid_renewal() 
     user.bench.provisioner.apply(object("ManagedNamespace", "web", json!({}))).await;
     present(user.bench.core1(), "SecretStore", "web", "default").await;
     assert!(!user.bench.operator.logs().contains(&interrupted));
+
+    user.chandler("join core1 --context core1").await.success();
+    let stored = present(&user.bench.provisioner, "Secret", NAMESPACE, STORED).await;
+    assert_eq!(stored["metadata"]["annotations"]["chandler.dev/renew-after"], "5s");
+    let kubeconfig = user.bench.provisioner.secret_value(NAMESPACE, STORED, "value").await.unwrap();
+    assert!(kubeconfig.contains(&user.bench.core1().proxy.url()));
 }
 
 #[tokio::test]

@@ -7,12 +7,13 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Context, anyhow, bail};
 use kube::{
     Api, Client, ResourceExt,
-    api::{GetParams, ListParams, Patch, PatchParams},
+    api::{ListParams, Patch, PatchParams},
     core::Request,
 };
 use serde_json::{Value, json};
 
 use super::target::KubeArgs;
+pub use crate::operator::identity;
 use crate::{
     api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, is_dns_label, row_name},
     connect::{Cause, Failure},
@@ -127,12 +128,6 @@ impl Provisioner {
         }
         Err(anyhow!("Platform {platform} keeps changing; run this again"))
     }
-}
-
-/// The UID of a cluster's `kube-system`.
-pub async fn identity(client: &Client) -> Result<Name, Failure> {
-    let request = Request::new("/api/v1/namespaces").get_metadata("kube-system", &GetParams::default());
-    Ok(Document::fetch(client, request).await?["metadata"]["uid"].as_str().unwrap_or_default().into())
 }
 
 pub fn mark_path() -> String {

@@ -1,0 +1,53 @@
+//! Guarded namespaces.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Kubeconfig;
+use crate::api::{Discovery, Name, PlatformSpec};
+
+/// The namespaces of the provisioner that would hand over the fleet if a cluster could read them, and
+/// the kubeconfigs in each.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Guards {
+    kubeconfigs: BTreeMap<Name, BTreeSet<Name>>,
+    sealed: BTreeSet<Name>,
+}
+
+impl Guards {
+    pub fn new(home: &Name) -> Self {
+        let kubeconfigs = ["kube-system".into(), home.clone()].map(|namespace| (namespace, BTreeSet::new())).into();
+        Self { kubeconfigs, sealed: BTreeSet::new() }
+    }
+
+    pub fn add(&mut self, platform: &PlatformSpec, home: &Name) {
+        for secret in platform.clusters.iter().filter_map(|entry| entry.kubeconfig_secret_ref.as_ref()) {
+            self.add_kubeconfig(&Kubeconfig::new(secret, home));
+        }
+        for namespace in searched(platform, home) {
+            self.kubeconfigs.entry(namespace.clone()).or_default();
+        }
+    }
+
+    pub fn add_kubeconfig(&mut self, secret: &Kubeconfig) {
+        self.kubeconfigs.entry(secret.namespace.clone()).or_default().insert(secret.name.clone());
+    }
+
+    /// Where another Platform discovers clusters, it is not known which Secrets are kubeconfigs.
+    pub fn seal(&mut self, rival: &PlatformSpec, home: &Name) {
+        self.sealed.extend(searched(rival, home).cloned());
+    }
+
+    /// The kubeconfigs in `namespace`, if it is guarded.
+    pub fn get(&self, namespace: &str) -> Option<&BTreeSet<Name>> {
+        self.kubeconfigs.get(namespace)
+    }
+
+    /// Whether nothing at all may be read there.
+    pub fn is_sealed(&self, namespace: &str) -> bool {
+        self.sealed.contains(namespace)
+    }
+}
+
+fn searched<'a>(platform: &'a PlatformSpec, home: &'a Name) -> impl Iterator<Item = &'a Name> {
+    platform.discovery.iter().filter_map(Discovery::search).flat_map(|(_, search)| search.namespaces(home))
+}
