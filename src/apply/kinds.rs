@@ -9,6 +9,9 @@ use crate::{
     watch::Served,
 };
 
+/// How API servers say that a change cannot be made in place.
+const IMMUTABLE: [&str; 4] = ["immutable", "may not change", "cannot change", "updates to statefulset spec"];
+
 /// One event from the watch of one kind.
 pub enum Observation {
     /// The cluster serves the kind like this, or not at all.
@@ -38,6 +41,11 @@ pub struct KindState {
 impl KindState {
     pub fn has_answered(&self) -> bool {
         self.listed || self.missing || self.trouble.is_some()
+    }
+
+    /// Whether the board has every object of this kind, as it is now.
+    pub fn is_current(&self) -> bool {
+        self.trouble.is_none() && (self.missing || (self.listed && self.unconfirmed.is_none()))
     }
 }
 
@@ -97,7 +105,7 @@ pub fn explain(subject: &str, side: Side, resource: (&str, &str), failure: &Fail
             (Reason::ServerError, "it is retried; check the API server".to_owned())
         }
         (Cause::Gone | Cause::Undecodable, _) => (Reason::ServerError, "check the API server and any proxy".to_owned()),
-        (Cause::Invalid, _) if says("immutable") => (
+        (Cause::Invalid, _) if IMMUTABLE.into_iter().any(says) => (
             Reason::ApplyFailed,
             "undo the change, or annotate the manifest with chandler.dev/force: enabled".to_owned(),
         ),

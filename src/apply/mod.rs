@@ -10,14 +10,22 @@
 
 mod board;
 mod decide;
+mod dispatch;
 mod kinds;
+mod observe;
+mod obstacle;
 mod op;
 mod orders;
 mod ownership;
 mod prune;
 mod queue;
+mod redact;
 mod slot;
 mod tally;
+#[cfg(test)]
+mod tests;
+mod token;
+mod verdict;
 mod writer;
 
 pub use board::Board;

@@ -27,6 +27,8 @@ pub enum Action {
     },
     Delete {
         uid: Name,
+        /// Only if it still has this resource version.
+        version: Option<u64>,
         foreground: bool,
     },
     /// Take Chandler's record off, and leave the object.

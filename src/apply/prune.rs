@@ -2,9 +2,11 @@
 
 use super::{
     Action, Deletion, Subject,
-    decide::{Case, Verdict},
+    decide::Case,
+    kinds::builtin,
     queue::{Priority, Wake},
     slot::{Slot, Standing},
+    verdict::Verdict,
 };
 use crate::{
     api::{Name, Reason, keys},
@@ -16,8 +18,7 @@ impl Case<'_> {
     pub fn prune(&self) -> Verdict {
         let Some((live, stamp)) = self.ours().filter(|(live, _)| !live.terminating) else { return Verdict::default() };
         let record = &*stamp.record;
-        let delete =
-            |priority, foreground| Verdict::act(priority, Action::Delete { uid: live.uid.clone(), foreground });
+        let delete = |priority, foreground| Verdict::delete(priority, live, foreground);
         match record.class {
             Class::Access => return delete(Priority::Revocation, false),
             Class::Bookkeeping => return delete(Priority::Ordinary, false),
@@ -27,19 +28,13 @@ impl Case<'_> {
         if let Some(verdict) = self.left_behind(record, demotion) {
             return verdict;
         }
-        // A list that failed may hide a change that would save the object.
-        if let Some(state) =
-            self.board.kinds.get(&self.key.kind).filter(|state| state.trouble.is_some() || !state.listed)
-        {
-            return Verdict::waiting(Wake::Change, state.trouble.clone());
+        let is_namespace = self.key.kind == Kind::Namespace;
+        let may_go = if is_namespace { self.may_delete_namespace(live, record) } else { !self.key.kind.is_precious() };
+        let goes = may_go && !live.keep;
+        if let Some(verdict) = self.doubt(goes && is_namespace) {
+            return verdict;
         }
-        let goes = if self.key.kind == Kind::Namespace {
-            self.may_delete_namespace(live, record)
-        } else {
-            !self.key.kind.is_precious()
-        };
-        let goes = goes && !live.keep;
-        if goes && self.key.kind == Kind::Namespace && self.contents().any(|slot| self.is_staying(slot)) {
+        if goes && is_namespace && self.contents().any(|slot| self.is_staying(slot)) {
             return Verdict::new(Standing::Frozen, Wake::Sweep);
         }
         let needs = self.needs(record, goes);
@@ -60,6 +55,19 @@ impl Case<'_> {
             let managed = self.key.kind != Kind::Namespace || live.created;
             Verdict::act(Priority::Ordinary, Action::Release { uid: live.uid.clone(), managed })
         })
+    }
+
+    /// A list that failed may hide a change that would save the object. A Namespace takes objects of every kind
+    /// along, so all must be known, and until then it keeps what is in it.
+    fn doubt(&self, deletes_namespace: bool) -> Option<Verdict> {
+        let board = self.board;
+        if !deletes_namespace {
+            let state = board.kinds.get(&self.key.kind).filter(|state| !state.is_current())?;
+            return Some(Verdict::waiting(Wake::Change, state.trouble.clone()));
+        }
+        let may_exist = |kind: &Kind| builtin(board.target.side()).contains(kind) || board.recorded.contains(kind);
+        let (_, state) = board.kinds.iter().find(|(kind, state)| may_exist(kind) && !state.is_current())?;
+        Some(Verdict { standing: Standing::Held, ..Verdict::waiting(Wake::Sweep, state.trouble.clone()) })
     }
 
     fn clusters<'r>(&'r self, record: &'r Record) -> impl Iterator<Item = &'r Name> {
@@ -99,7 +107,11 @@ impl Case<'_> {
     }
 
     fn may_delete_namespace(&self, live: &Live, record: &Record) -> bool {
-        let all_agree = !record.shares.is_empty() && record.shares.values().all(|share| share.delete);
+        // The edit that takes a namespace off a cluster may also be the one that says Retain.
+        let plans = &self.board.orders.plan.owners;
+        let retains = |owner: &Owner| plans.get(owner).is_some_and(|plan| plan.retains.contains(&self.key.name));
+        let all_agree =
+            !record.shares.is_empty() && record.shares.iter().all(|(owner, share)| share.delete && !retains(owner));
         all_agree && live.created && !self.on_provisioner()
     }
 

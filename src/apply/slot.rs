@@ -44,7 +44,7 @@ pub enum Standing {
     Right,
     /// It is not as wanted yet. Its notes may say why.
     Pending,
-    /// Its deletion has no permit yet.
+    /// Its deletion has no permit yet, or cannot be judged yet.
     Held,
     /// It is left as it is because its owners are frozen.
     Frozen,

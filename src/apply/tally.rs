@@ -119,6 +119,7 @@ impl Board {
             }
             self.count(&mut work, key, slot);
         }
+        work.trouble.extend(self.record_trouble.clone());
         let builtin = kinds::builtin(self.target.side());
         for (kind, state) in &self.kinds {
             let may_have_some = self.recorded.contains(kind) && !state.listed;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{
     Action, Done, Op, explain,
     op::{Apply, Expect},
-    ownership,
+    ownership, redact,
 };
 use crate::{
     api::{Name, Reason, Side, keys},
@@ -42,6 +42,15 @@ enum Stop {
     Problem(Problem),
 }
 
+enum Inspection {
+    /// Write against this UID and resource version.
+    Proceed {
+        uid: Option<Name>,
+        version: Name,
+    },
+    Ended(Done),
+}
+
 impl From<Failure> for Stop {
     fn from(failure: Failure) -> Self {
         Self::Request(failure)
@@ -58,7 +67,7 @@ impl Writer {
         let call = Call { writer: self, key: &op.key, served: &op.served, request };
         let outcome = match op.action {
             Action::Apply(apply) => call.apply(*apply).await,
-            Action::Delete { uid, foreground } => call.delete(uid, foreground).await,
+            Action::Delete { uid, version, foreground } => call.delete(uid, version, foreground).await,
             Action::Nudge { uid, epoch } => {
                 call.edit(json!({ "uid": uid, "annotations": { keys::TOKEN_EPOCH: epoch } })).await
             }
@@ -98,8 +107,8 @@ impl Call<'_> {
                 Expect::Absent => (None, Some(CREATE_ONLY.into())),
                 Expect::Ours(uid) => (Some(uid), None),
                 Expect::Unknown => match self.inspect(&apply).await? {
-                    Ok((uid, version)) => (uid, Some(version)),
-                    Err(done) => return Ok(done),
+                    Inspection::Proceed { uid, version } => (uid, Some(version)),
+                    Inspection::Ended(done) => return Ok(done),
                 },
             };
             self.add_token(&mut apply).await?;
@@ -112,6 +121,9 @@ impl Call<'_> {
             let params = PatchParams::apply(keys::MANAGER).force().validation_strict();
             let failure = match self.patch(&params, &Patch::Apply(&apply.manifest)).await {
                 Ok(object) => return Ok(Done::Written(self.live(&object))),
+                Err(Failure { cause, detail }) if self.key.kind == Kind::Secret => {
+                    Failure { cause, detail: redact::without_values(&detail, &apply.manifest) }
+                }
                 Err(failure) => failure,
             };
             attempts += 1;
@@ -119,7 +131,7 @@ impl Call<'_> {
                 (Cause::Invalid, Some(uid))
                     if inspected && apply.force && self.could_create(apply.manifest.clone()).await =>
                 {
-                    return self.delete(uid, false).await;
+                    return self.delete(uid, None, false).await;
                 }
                 // Another UID than the expected one is reported as an invalid change.
                 (Cause::Invalid, Some(_)) if !inspected => {}
@@ -129,25 +141,30 @@ impl Call<'_> {
         }
     }
 
-    /// Reads the object. Returns the UID and version to write against, or else how the operation ends.
-    async fn inspect(&self, apply: &Apply) -> Result<Result<(Option<Name>, Name), Done>, Stop> {
-        let found = match self.send(self.request.get_metadata(&self.key.name, &GetParams::default())).await {
-            Err(Failure { cause: Cause::NotFound, .. }) => None,
-            found => Some(found?),
-        };
+    /// The object's metadata, if it exists.
+    async fn read(&self) -> Result<Option<Value>, Failure> {
+        match self.send(self.request.get_metadata(&self.key.name, &GetParams::default())).await {
+            Err(Failure { cause: Cause::NotFound, .. }) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// Finds out whether the object may be written to.
+    async fn inspect(&self, apply: &Apply) -> Result<Inspection, Stop> {
+        let found = self.read().await?;
         // Only a Namespace that Chandler really created may say so.
         let created = |object| annotation(object, keys::CREATED).is_some_and(|created| created == "true");
         if self.key.kind == Kind::Namespace && found.as_ref().is_none_or(created) != created(&apply.manifest) {
-            return Ok(Err(Done::Found(found.map(|object| self.live(&object)))));
+            return Ok(Inspection::Ended(Done::Found(found.map(|object| self.live(&object)))));
         }
-        let Some(mut object) = found else { return Ok(Ok((None, CREATE_ONLY.into()))) };
+        let Some(mut object) = found else { return Ok(Inspection::Proceed { uid: None, version: CREATE_ONLY.into() }) };
         apply.rights.check(self.key, &object).map_err(Stop::Problem)?;
         let field = |object: &Value, field: &str| Name::new(object["metadata"][field].as_str().unwrap_or_default());
         let uid = field(&object, "uid");
         // Tokens of an account that was made for another cluster must stop working.
         let made_for = annotation(&object, keys::CLUSTER_UID).zip(annotation(&apply.manifest, keys::CLUSTER_UID));
         if made_for.is_some_and(|(before, now)| before != now) {
-            return self.delete(uid, false).await.map(Err);
+            return self.delete(uid, None, false).await.map(Inspection::Ended);
         }
         let shield = ownership::shield(&object);
         if !shield.is_empty() && apply.rights.known_uid.as_ref() != Some(&uid) {
@@ -155,7 +172,7 @@ impl Call<'_> {
                 .merge(json!({ "resourceVersion": field(&object, "resourceVersion"), "annotations": shield }))
                 .await?;
         }
-        Ok(Ok((Some(uid), field(&object, "resourceVersion"))))
+        Ok(Inspection::Proceed { uid: Some(uid), version: field(&object, "resourceVersion") })
     }
 
     async fn add_token(&self, apply: &mut Apply) -> Result<(), Stop> {
@@ -188,12 +205,16 @@ impl Call<'_> {
         outcome.is_err_and(|failure| failure.cause == Cause::Conflict)
     }
 
-    async fn delete(&self, uid: Name, foreground: bool) -> Result<Done, Stop> {
+    async fn delete(&self, uid: Name, version: Option<u64>, foreground: bool) -> Result<Done, Stop> {
         let params = if foreground { DeleteParams::foreground() } else { DeleteParams::background() };
-        let params = params.preconditions(Preconditions { uid: Some(uid.to_string()), resource_version: None });
+        let resource_version = version.map(|version| version.to_string());
+        let params = params.preconditions(Preconditions { uid: Some(uid.to_string()), resource_version });
         match self.send(self.request.delete(&self.key.name, &params)).await {
             Ok(_) => Ok(Done::Deleted(uid)),
-            Err(Failure { cause: Cause::NotFound | Cause::Conflict, .. }) => Ok(Done::Found(None)),
+            Err(Failure { cause: Cause::NotFound, .. }) => Ok(Done::Found(None)),
+            Err(Failure { cause: Cause::Conflict, .. }) => {
+                Ok(Done::Found(self.read().await?.map(|object| self.live(&object))))
+            }
             Err(failure) => Err(failure.into()),
         }
     }

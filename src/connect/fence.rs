@@ -48,8 +48,11 @@ impl Fence {
             let state = *changes.borrow_and_update();
             match state {
                 State::Closed => return,
-                State::Until(deadline) => drop(tokio::time::timeout_at(deadline.into(), changes.changed()).await),
-                State::Open => drop(changes.changed().await),
+                State::Until(deadline) => tokio::select! {
+                    _ = changes.changed() => {}
+                    () = tokio::time::sleep_until(deadline.into()) => {}
+                },
+                State::Open => changes.changed().await.unwrap_or_default(),
             }
         }
     }

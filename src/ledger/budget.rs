@@ -91,3 +91,58 @@ impl From<Deletions> for Vec<(Subject, Vec<Name>)> {
         Deletion::group(&deletions.0).into_iter().collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::{
+        apply::Work,
+        ledger::{Report, Reports},
+        plan::fixtures::World,
+    };
+
+    /// Has core1 ask to delete these namespaces at this minute. Returns how many are permitted, and how many wait.
+    fn ask(budget: &mut Budget, minute: i64, limit: u32, namespaces: &str) -> (usize, usize) {
+        let mut world = World::new();
+        let plan = world.plan();
+        let need = |name: &str| Deletion { subject: Subject::Namespace(name.into()), cluster: "core1".into() };
+        let report = |needs| {
+            let work = Some(Arc::new(Work { needs, ..Work::default() }));
+            Arc::new(Report { work, revision: plan.revision, ..Report::default() })
+        };
+        let members = [("core1".into(), report(namespaces.split_whitespace().map(need).collect()))].into();
+        let facts = Facts {
+            listed: &world.fleet,
+            order: &[],
+            generation: 1,
+            deletion_budget: limit,
+            approved: None,
+            reports: &Reports { provisioner: report(BTreeSet::new()), members },
+            plan: Some(&plan),
+            now: Timestamp::UNIX_EPOCH + SignedDuration::from_mins(minute),
+        };
+        let mut findings = Findings::default();
+        budget.advance(&plan, &facts, true, &mut findings);
+        (budget.permitted.0.len(), findings.waiting.len())
+    }
+
+    #[test]
+    fn what_was_spent_counts_once_and_for_ten_minutes() {
+        let mut budget = Budget::default();
+        assert_eq!(ask(&mut budget, 0, 3, "a b"), (2, 0));
+        assert_eq!(ask(&mut budget, 1, 3, "a b c"), (3, 0));
+        assert_eq!(ask(&mut budget, 9, 3, "d"), (0, 1));
+        assert_eq!(ask(&mut budget, 10, 3, "e f"), (2, 0));
+    }
+
+    #[test]
+    fn what_is_held_is_released_by_a_higher_budget_but_not_by_time() {
+        let mut budget = Budget::default();
+        assert_eq!(ask(&mut budget, 0, 1, "a"), (1, 0));
+        assert_eq!(ask(&mut budget, 1, 1, "b"), (0, 1));
+        assert_eq!(ask(&mut budget, 60, 1, "b"), (0, 1));
+        assert_eq!(ask(&mut budget, 61, 2, "b"), (1, 0));
+    }
+}

@@ -24,13 +24,18 @@ const WHILE_MISSING: Duration = Duration::from_secs(10);
 pub async fn definitions(connection: Connection, signals: Signals<Name>) {
     let Some(served) = Served::fixed(&Kind::Definition) else { return };
     let mut watch = Watch::new(&connection, served.resource(&Kind::Definition), true);
-    let (mut lists, mut listing) = (0, false);
+    let (mut listed_before, mut listing) = (false, false);
     loop {
         match watch.next().await {
             Event::Listing => listing = true,
             Event::Listed => {
-                (lists, listing) = (lists + 1, false);
-                signals.keys().iter().filter(|_| lists > 1).for_each(|group| _ = signals.send(group, 0));
+                // Any group may have changed while the watch was broken.
+                if listed_before {
+                    for group in signals.keys() {
+                        signals.send(&group, 0);
+                    }
+                }
+                (listed_before, listing) = (true, false);
             }
             Event::Seen(object) | Event::Gone(object) if !listing => {
                 if let Some((_, group)) = object["metadata"]["name"].as_str().and_then(|name| name.split_once('.')) {
@@ -49,7 +54,8 @@ pub async fn follow(
     mut changes: watch::Receiver<u64>,
     board: mpsc::Sender<(Kind, Observation)>,
 ) {
-    let tell = async |observation| drop(board.send((kind.clone(), observation)).await);
+    // Sending fails only once the site is gone, and that ends this task too.
+    let tell = async |observation| board.send((kind.clone(), observation)).await.unwrap_or_default();
     let (mut current, mut watch): (Option<Option<Served>>, Option<Watch>) = (None, None);
     let (mut backoff, mut undiscovered) = (Backoff::default(), false);
     let mut rechecks = AFTER_CHANGE[..0].iter();

@@ -35,6 +35,8 @@ pub struct Elector {
     fence: Fence,
     /// The Lease, and when it was first seen like that.
     seen: Option<(Lease, Instant)>,
+    /// When the term of another holder runs out. Deleting the Lease does not end it, since the holder may not know.
+    taken_until: Option<Instant>,
 }
 
 impl Elector {
@@ -45,7 +47,7 @@ impl Elector {
         };
         let host = std::env::var("POD_NAME").unwrap_or_else(|_| "chandler".to_owned());
         let identity = format!("{host}_{:08x}", fastrand::u32(..));
-        Self { api: Api::namespaced(client, &options.namespace), name, identity, fence, seen: None }
+        Self { api: Api::namespaced(client, &options.namespace), name, identity, fence, seen: None, taken_until: None }
     }
 
     /// Returns once this process leads.
@@ -53,7 +55,10 @@ impl Elector {
         let mut last_failure = None;
         loop {
             match self.attempt(false).await {
-                Ok(true) => return tracing::info!(lease = %self.name, identity = %self.identity, "leading"),
+                Ok(true) => {
+                    tracing::info!(lease = %self.name, identity = %self.identity, "leading");
+                    return;
+                }
                 Ok(false) => last_failure = None,
                 Err(failure) => {
                     if failure.cause != Cause::Conflict && last_failure.as_ref() != Some(&failure) {
@@ -92,12 +97,18 @@ impl Elector {
         if self.seen.is_none() {
             return;
         }
-        if let Ok(Some(mut lease)) = self.api.get_opt(&self.name).await
+        // A renewal that was under way may land between the read and the write.
+        while self.free().await.is_err_and(|failure| failure.cause == Cause::Conflict) {}
+    }
+
+    async fn free(&self) -> Result<(), Failure> {
+        if let Some(mut lease) = self.api.get_opt(&self.name).await?
             && let Some(spec) = lease.spec.as_mut().filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity))
         {
             spec.holder_identity = None;
-            let _ = self.api.replace(&self.name, &params(), &lease).await;
+            self.api.replace(&self.name, &params(), &lease).await?;
         }
+        Ok(())
     }
 
     /// Returns whether the Lease is ours. With `current`, the last write is trusted instead of reading first.
@@ -116,7 +127,10 @@ impl Elector {
         let before = self.seen.as_ref().and_then(|(lease, _)| lease.spec.clone()).unwrap_or_default();
         let ours = before.holder_identity.as_ref() == Some(&self.identity);
         let is_held = before.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());
-        if !ours && is_held && self.seen.as_ref().is_some_and(|(_, since)| since.elapsed() < LEASE_DURATION) {
+        if let Some((_, since)) = &self.seen {
+            self.taken_until = (is_held && !ours).then(|| *since + LEASE_DURATION);
+        }
+        if self.taken_until.is_some_and(|until| Instant::now() < until) {
             return Ok(false);
         }
         let now = Some(MicroTime(Timestamp::now()));

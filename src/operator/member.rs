@@ -37,10 +37,11 @@ pub async fn run(post: Post, kubeconfig: Kubeconfig) {
 async fn stay_connected(post: &Post, credentials: Option<Credentials>) {
     let (target, key) = match credentials {
         Some(Ok(credentials)) => credentials,
-        other => {
-            other.and_then(Result::err).into_iter().for_each(|problem| down(post, problem));
+        Some(Err(problem)) => {
+            down(post, problem);
             return std::future::pending().await;
         }
+        None => return std::future::pending().await,
     };
     let address = Address { endpoint: Endpoint { url: target.url().to_owned(), key }, ca: target.ca_fingerprint() };
     // What the last kubeconfig reached says nothing of this one.

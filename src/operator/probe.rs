@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::{FutureExt, future::BoxFuture};
 use kube::{Client, api::GetParams, core::Request};
 
 use crate::{
@@ -12,6 +13,46 @@ use crate::{
 };
 
 const PATIENCE: Duration = Duration::from_secs(8);
+const INTERVAL: Duration = Duration::from_secs(10);
+/// How soon a failure is followed by a probe, and so the shortest time between two.
+const SOON: Duration = Duration::from_millis(250);
+const PROBES_PER_VERSION: u32 = 6;
+
+/// A cluster's identity, and its version if that was asked for.
+type Answer = Result<(Name, Option<Name>), Failure>;
+
+/// Keeps asking a cluster that has answered once.
+pub struct Prober {
+    client: Client,
+    next: BoxFuture<'static, Answer>,
+    count: u32,
+    hurried: bool,
+}
+
+impl Prober {
+    pub fn new(client: &Client) -> Self {
+        // Clusters that connected together are not probed together.
+        let next = recheck(client.clone(), INTERVAL.mul_f64(0.5 + fastrand::f64() / 2.0), false).boxed();
+        Self { client: client.clone(), next, count: 0, hurried: false }
+    }
+
+    /// Brings the next probe forward, because something failed.
+    pub fn hurry(&mut self) {
+        if !self.hurried {
+            self.hurried = true;
+            self.next = recheck(self.client.clone(), SOON, true).boxed();
+        }
+    }
+
+    /// Cancelling this loses nothing.
+    pub async fn answer(&mut self) -> Answer {
+        let answer = (&mut self.next).await;
+        self.count = (self.count + 1) % PROBES_PER_VERSION;
+        self.hurried = false;
+        self.next = recheck(self.client.clone(), INTERVAL, self.count == 0).boxed();
+        answer
+    }
+}
 
 /// The UID of `kube-system`.
 pub async fn identity(client: &Client) -> Result<Name, Failure> {
@@ -27,7 +68,7 @@ pub async fn version(client: &Client) -> Result<Name, Failure> {
 }
 
 /// Both, for a cluster that was answering. One refusal may be chance, so it is asked up to three times.
-pub async fn recheck(client: Client, after: Duration, with_version: bool) -> Result<(Name, Option<Name>), Failure> {
+async fn recheck(client: Client, after: Duration, with_version: bool) -> Answer {
     tokio::time::sleep(after).await;
     in_time(async {
         let mut pauses = [250, 1500].into_iter().map(Duration::from_millis);

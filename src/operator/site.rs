@@ -14,7 +14,7 @@ use super::{kind_watch, sleep_until, spawn, when, workers::Post};
 use crate::{
     api::{Name, Reason, keys},
     apply::{Action, Board, Done, Observation, Op, Orders, Work, Writer},
-    connect::{Connection, client},
+    connect::{Cause, Connection, client},
     object::{Key, Kind},
     plan::Target,
     watch::Signals,
@@ -26,12 +26,14 @@ const OPS_PER_PLATFORM: usize = 1024;
 /// An API server allows 100 requests on a connection, and operations need some of them.
 const WATCHES_PER_CONNECTION: usize = 60;
 const SHORTEST_REPORT_GAP: Duration = Duration::from_millis(5);
+/// While operations are under way, a report is out of date at once.
+const BUSY_REPORT_GAP: Duration = Duration::from_millis(250);
 
 pub enum Turn {
     /// The board's report, and the revision of the plan that it is for.
     Report(Arc<Work>, u64),
     /// Something failed in a way that may mean that the cluster is gone.
-    Suspect,
+    Suspect { connection_lost: bool },
 }
 
 pub struct Site {
@@ -48,6 +50,7 @@ pub struct Site {
     ops: JoinSet<(Key, Done)>,
     reported: Option<(Arc<Work>, u64)>,
     report_at: Instant,
+    paused: bool,
 }
 
 impl Site {
@@ -78,6 +81,7 @@ impl Site {
             ops: JoinSet::new(),
             reported: None,
             report_at: Instant::now(),
+            paused: false,
         }
     }
 
@@ -85,48 +89,85 @@ impl Site {
         &mut self.board
     }
 
+    /// While it is paused it watches and reports, but starts no operation.
+    pub fn set_paused(&mut self, paused: bool) {
+        self.paused = paused;
+    }
+
     /// Works until there is something to tell. Cancelling this loses nothing.
     pub async fn turn(&mut self) -> Turn {
         loop {
             self.watch_kinds();
             self.start_ops();
-            let revision = self.board.orders().plan.revision;
-            if self.board.has_news() && Instant::now() >= self.report_at {
-                let started = Instant::now();
-                let work = self.board.report(Timestamp::now());
-                // A report reads the whole board, so reports get a twentieth of the time at most.
-                self.report_at = Instant::now() + (started.elapsed() * 20).max(SHORTEST_REPORT_GAP);
-                self.post.metrics.queue_depth.set(work.queued.try_into().unwrap_or(i64::MAX));
-                let (work, _) = self.reported.insert((Arc::new(work), revision));
-                return Turn::Report(work.clone(), revision);
+            if let Some(report) = self.report() {
+                return report;
             }
-            if let Some((work, reported)) =
-                self.reported.as_mut().filter(|(_, at)| *at != revision && !self.board.has_news())
-            {
-                *reported = revision;
-                return Turn::Report(work.clone(), revision);
-            }
-            let report = self.board.has_news().then(|| tokio::time::sleep_until(self.report_at.into()));
-            let suspect = tokio::select! {
+            let report = self.board.has_news().then(|| tokio::time::sleep_until(self.report_due().into()));
+            let suspicion = tokio::select! {
                 biased;
-                Some((kind, observation)) = self.observations.recv() => {
-                    let failed = matches!(observation, Observation::Failed(_));
-                    self.board.observe(&kind, observation);
-                    failed
-                }
+                Some((kind, observation)) = self.observations.recv() => self.observe(&kind, observation),
                 Some(joined) = self.ops.join_next() => {
                     let (key, done) = joined.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
-                    let lost = matches!(&done, Done::Failed(it) if matches!(it.reason, Reason::Unreachable | Reason::Unauthorized));
-                    self.board.finish(&key, done, Timestamp::now());
-                    lost
+                    self.finish(&key, done)
                 }
-                () = sleep_until(self.board.next_time()) => false,
-                () = when(report) => false,
+                () = sleep_until(self.board.next_time()) => None,
+                () = when(report) => None,
             };
-            if suspect {
-                return Turn::Suspect;
+            if let Some(turn) = suspicion {
+                return turn;
             }
         }
+    }
+
+    /// The first report on a plan, and the one that says that the work is done, do not wait.
+    fn report_due(&self) -> Instant {
+        let revision = self.board.orders().plan.revision;
+        let is_interim = !self.ops.is_empty() && self.reported.as_ref().is_some_and(|(_, at)| *at == revision);
+        if is_interim { self.report_at + BUSY_REPORT_GAP } else { self.report_at }
+    }
+
+    /// A new report if one is due; else the last one again, if it holds for a newer plan too.
+    fn report(&mut self) -> Option<Turn> {
+        let revision = self.board.orders().plan.revision;
+        if !self.board.has_news() {
+            let (work, reported) = self.reported.as_mut().filter(|(_, reported)| *reported != revision)?;
+            *reported = revision;
+            return Some(Turn::Report(work.clone(), revision));
+        }
+        let started = Instant::now();
+        if started < self.report_due() {
+            return None;
+        }
+        let work = Arc::new(self.board.report(Timestamp::now()));
+        // A report reads the whole board, so reports get a twentieth of the time at most.
+        self.report_at = Instant::now() + (started.elapsed() * 20).max(SHORTEST_REPORT_GAP);
+        // It also forgets unused kinds. Their watches must end now, so that one that is wanted again is listed again.
+        self.watch_kinds();
+        self.post.metrics.queue_depth.set(work.queued.try_into().unwrap_or(i64::MAX));
+        self.reported = Some((work.clone(), revision));
+        Some(Turn::Report(work, revision))
+    }
+
+    fn observe(&mut self, kind: &Kind, observation: Observation) -> Option<Turn> {
+        let suspicion = match &observation {
+            Observation::Failed(failure) => {
+                Some(Turn::Suspect { connection_lost: failure.cause == Cause::Unreachable })
+            }
+            _ => None,
+        };
+        self.board.observe(kind, observation);
+        suspicion
+    }
+
+    fn finish(&mut self, key: &Key, done: Done) -> Option<Turn> {
+        let suspicion = match &done {
+            Done::Failed(problem) if matches!(problem.reason, Reason::Unreachable | Reason::Unauthorized) => {
+                Some(Turn::Suspect { connection_lost: problem.reason == Reason::Unreachable })
+            }
+            _ => None,
+        };
+        self.board.finish(key, done, Timestamp::now());
+        suspicion
     }
 
     fn watch_kinds(&mut self) {
@@ -145,7 +186,8 @@ impl Site {
             if self.watches_on_connection > WATCHES_PER_CONNECTION
                 && let Ok(another) = client::build(&self.config, self.post.shared.settings.fence.clone())
             {
-                (self.connection, self.watches_on_connection) = (another, 1);
+                self.connection = another;
+                self.watches_on_connection = 1;
             }
             let changes = self.definitions.listen(kind.group().into());
             let watch = kind_watch::follow(
@@ -168,7 +210,8 @@ impl Site {
                 (OPS_PER_PLATFORM / self.board.orders().plan.fleet().members.len().max(1)).clamp(2, OPS_PER_CLUSTER)
             }
         };
-        while self.ops.len() < limit
+        while !self.paused
+            && self.ops.len() < limit
             && let Some(op) = self.board.next_op(now)
         {
             self.ops.spawn(carry_out(self.post.clone(), self.writer.clone(), op));
@@ -197,7 +240,9 @@ async fn carry_out(post: Post, writer: Writer, op: Op) -> (Key, Done) {
     match &done {
         Done::Written(_) => {
             let counters = [counter, minted.then_some(&metrics.mints), repair.then_some(&metrics.repairs)];
-            counters.into_iter().flatten().for_each(|counter| _ = counter.inc());
+            for counter in counters.into_iter().flatten() {
+                counter.inc();
+            }
             tracing::info!(%platform, %cluster, object = %key, "{verb}");
         }
         Done::Deleted(_) => {

@@ -68,7 +68,9 @@ impl Versions {
             Event::Seen(object) => {
                 let key = Key::of(&self.kind, object);
                 let heard = self.signals.send(&key, resource_version(object));
-                self.listed.iter_mut().filter(|_| heard).for_each(|listed| _ = listed.insert(key.clone()));
+                if heard && let Some(listed) = &mut self.listed {
+                    listed.insert(key);
+                }
                 return heard;
             }
             Event::Gone(object) => return self.signals.send(&Key::of(&self.kind, object), 0),

@@ -101,7 +101,9 @@ impl Watch {
             // After any error all is listed again: the server may have been restored, and versions with it.
             // An expired version is routine, unless it keeps happening.
             let routine = failure.cause == Cause::Gone && self.backoff.failures() < 3;
-            (self.stream, self.steady_at, self.start_at) = (None, None, Instant::now() + self.backoff.pause());
+            self.stream = None;
+            self.steady_at = None;
+            self.start_at = Instant::now() + self.backoff.pause();
             if !routine {
                 self.failing = true;
                 return Event::Failed(failure);

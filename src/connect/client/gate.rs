@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, LazyLock,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
@@ -20,7 +20,12 @@ use tower::BoxError;
 use super::{Fence, Limits, body::Bounded};
 use crate::connect::{Cause, Failure, failure::status_line};
 
-const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("chandler/", env!("CARGO_PKG_VERSION")));
+const PRODUCT: &str = concat!("chandler/", env!("CARGO_PKG_VERSION"));
+/// It names the Pod, so that a cluster's audit log tells the replicas apart.
+static USER_AGENT: LazyLock<HeaderValue> = LazyLock::new(|| {
+    let with_pod = std::env::var("POD_NAME").ok().and_then(|pod| format!("{PRODUCT} ({pod})").try_into().ok());
+    with_pod.unwrap_or(HeaderValue::from_static(PRODUCT))
+});
 const DEFAULT_RETRY_AFTER_SECONDS: u64 = 1;
 /// Hiding a shorter secret would garble ordinary words, and give it away by doing so.
 const SHORTEST_HIDDEN_SECRET: usize = 8;
@@ -54,7 +59,7 @@ impl Gate {
     ) -> Result<Response<Bounded>, BoxError> {
         let is_write = request.method() != Method::GET;
         let is_watch = request.uri().query().is_some_and(|q| q.split('&').any(|p| p == "watch=true" || p == "watch=1"));
-        request.headers_mut().insert(header::USER_AGENT, USER_AGENT);
+        request.headers_mut().insert(header::USER_AGENT, USER_AGENT.clone());
         let exchange = async {
             if let Some((_, status)) = self.hold.lock().as_ref().filter(|(until, _)| Instant::now() < *until) {
                 return Err(kube::Error::Api(status.clone()).into());

@@ -50,7 +50,7 @@ pub const LIMITS: Limits = Limits {
     body: Duration::from_secs(60),
     body_bytes: 64 << 20,
     line_bytes: 8 << 20,
-    ping_interval: Duration::from_secs(10),
+    ping_interval: Duration::from_secs(7),
     ping_timeout: Duration::from_secs(5),
     hold: Duration::from_secs(8),
 };

@@ -7,7 +7,7 @@
 mod tests;
 mod tls;
 
-use std::{error::Error, io, sync::LazyLock};
+use std::{borrow::Cow, error::Error, io, sync::LazyLock};
 
 use kube::{core::Status, runtime::watcher};
 use regex::Regex;
@@ -57,7 +57,8 @@ pub enum Cause {
 impl Failure {
     /// `detail` is scrubbed and cut to one line.
     pub fn new(cause: Cause, detail: impl AsRef<str>) -> Self {
-        Self { cause, detail: one_line(&scrub(&one_line(detail.as_ref(), 16 * MAX_DETAIL_BYTES)), MAX_DETAIL_BYTES) }
+        let line = one_line(&without_dump(detail.as_ref()), 16 * MAX_DETAIL_BYTES);
+        Self { cause, detail: one_line(&scrub(&line), MAX_DETAIL_BYTES) }
     }
 
     /// The decoder's own message would quote the answer.
@@ -108,6 +109,13 @@ fn source<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'stat
         Some(inner) => Some(inner),
         None => error.source(),
     }
+}
+
+/// An API server quotes a refused structure whole, before it says what is wrong with it.
+fn without_dump(detail: &str) -> Cow<'_, str> {
+    static DUMP: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)Invalid value: [\w.&*\[\]]*\{.*\}\]?: ").expect("the pattern is valid"));
+    DUMP.replace(detail, "Invalid value: ")
 }
 
 /// Removes what differs between two attempts, and tokens that a webhook may have quoted back.

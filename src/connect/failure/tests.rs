@@ -52,3 +52,11 @@ fn a_failure_is_found_inside_the_errors_that_wrap_it() {
     let wrapped = kube::Error::ReadEvents(io::Error::other(kube::Error::Service(inner.clone().into())));
     assert_eq!(Failure::from(wrapped), inner);
 }
+
+#[test]
+fn a_quoted_structure_does_not_crowd_out_what_is_wrong_with_it() {
+    for opening in ["{", "core.PodTemplateSpec{"] {
+        let said = format!("spec.template: Invalid value: {opening}{}}}: field is immutable", "a: {}, ".repeat(5000));
+        assert_eq!(Failure::new(Cause::Invalid, said).detail, "spec.template: Invalid value: field is immutable");
+    }
+}

@@ -2,7 +2,7 @@
 
 use crate::{clip::one_line, document::DocumentError};
 
-const USE_A_TOKEN: &str = "store a kubeconfig with a ServiceAccount token";
+const USE_A_TOKEN: &str = "add the cluster with `chandler join`, or store a kubeconfig with a ServiceAccount token";
 const FLAG: &str = "run the operator with --allow-insecure-kubeconfigs";
 
 /// No variant holds text from the kubeconfig: a slip of indentation can put a credential in any field.

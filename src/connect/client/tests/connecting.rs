@@ -18,7 +18,8 @@ async fn requests_share_one_http2_connection_and_carry_the_token_the_agent_and_t
     let request = &server.requests.lock()[0];
     assert_eq!(request.uri.path(), "/k8s/clusters/c-1/version");
     assert_eq!(request.headers["authorization"], format!("Bearer {TOKEN}"));
-    assert_eq!(request.headers["user-agent"], format!("chandler/{}", env!("CARGO_PKG_VERSION")));
+    let product = request.headers["user-agent"].to_str().unwrap().split(' ').next();
+    assert_eq!(product, Some(concat!("chandler/", env!("CARGO_PKG_VERSION"))));
 }
 
 #[tokio::test]

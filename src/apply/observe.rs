@@ -1,0 +1,125 @@
+//! Keeps a board's live objects in step with the watches.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Board, Observation,
+    kinds::{self, KindState},
+};
+use crate::{
+    api::Name,
+    object::{Key, Kind, Live},
+    plan::Role,
+};
+
+impl Board {
+    pub fn observe(&mut self, kind: &Kind, observation: Observation) {
+        let Some(state) = self.kinds.get_mut(kind) else { return };
+        match observation {
+            Observation::Seen(key, live) => {
+                // A list overrules versions, which go backwards when a cluster is restored.
+                let listed = state.unconfirmed.as_mut().is_some_and(|keys| keys.remove(&key));
+                self.see(&key, live.version, Some(live), listed);
+                return;
+            }
+            Observation::Gone(key, version) => {
+                self.see(&key, version, None, false);
+                return;
+            }
+            Observation::Listing => {
+                let known = self.live_keys(kind);
+                self.kinds.entry(kind.clone()).or_default().unconfirmed = Some(known);
+                return;
+            }
+            Observation::Listed => {
+                state.listed = true;
+                for key in state.unconfirmed.take().into_iter().flatten() {
+                    self.set_live(&key, None);
+                }
+            }
+            Observation::Served(None) => {
+                *state = KindState { missing: true, ..KindState::default() };
+                for key in self.live_keys(kind) {
+                    self.set_live(&key, None);
+                }
+            }
+            Observation::Served(Some(served)) => {
+                let cluster_scoped = !served.namespaced;
+                state.served = Some(served);
+                state.missing = false;
+                // The watch starts afresh, and will report its own failures.
+                state.trouble = None;
+                if cluster_scoped {
+                    self.lift(kind);
+                }
+            }
+            Observation::Failed(failure) => {
+                let plural = state.served.as_ref().map_or("", |served| &served.plural);
+                let subject = format!("cannot list and watch {kind}");
+                state.trouble = Some(kinds::explain(&subject, self.target.side(), (kind.group(), plural), &failure));
+            }
+            Observation::Recovered => state.trouble = None,
+        }
+        self.changed = true;
+        self.warm |= self.kinds.values().all(KindState::has_answered);
+        self.touch(|key| key.kind == *kind);
+    }
+
+    /// Takes the namespace off the claims on a kind that turned out to have none.
+    fn lift(&mut self, kind: &Kind) {
+        let misplaced = self.slots.extract_if(.., |key, _| key.kind == *kind && !key.namespace.is_empty());
+        for (key, slot) in misplaced.collect::<Vec<_>>() {
+            self.slots.entry(Key::cluster_scoped(key.kind, key.name)).or_default().claims.extend(slot.claims);
+        }
+    }
+
+    fn live_keys(&self, kind: &Kind) -> BTreeSet<Key> {
+        let present = self.slots.iter().filter(|(key, slot)| key.kind == *kind && slot.live.is_some());
+        present.map(|(key, _)| key.clone()).collect()
+    }
+
+    /// An event that is older than the answer to a write is ignored, unless it is to `overrule`.
+    fn see(&mut self, key: &Key, version: u64, live: Option<Box<Live>>, overrule: bool) {
+        if let Some(slot) = self.slots.get_mut(key) {
+            if let Some(flight) = &mut slot.flight {
+                flight.newest_event = flight.newest_event.max(version);
+            }
+            if !overrule && slot.live.as_ref().is_some_and(|known| version != 0 && version < known.version) {
+                return;
+            }
+        }
+        self.set_live(key, live);
+    }
+
+    pub(super) fn set_live(&mut self, key: &Key, live: Option<Box<Live>>) {
+        // Every Namespace is remembered, since tokens follow them; of other kinds, only what is stamped.
+        let live = live.filter(|live| live.stamp.is_some() || key.kind == Kind::Namespace);
+        if self.slots.get(key).and_then(|slot| slot.live.as_ref()) == live.as_ref() {
+            return;
+        }
+        let slot = self.slots.entry(key.clone()).or_default();
+        let before = std::mem::replace(&mut slot.live, live);
+        let affected =
+            depending_namespace(key).filter(|_| before.as_deref().map(gist) != slot.live.as_deref().map(gist));
+        slot.former_uid = before.filter(|_| slot.live.is_none()).map(|before| before.uid);
+        self.queue.dirty.insert(key.clone());
+        if let Some(namespace) = affected {
+            let neighbours: Vec<_> = self.in_namespace(namespace).map(|(key, _)| key.clone()).collect();
+            self.queue.dirty.extend(neighbours);
+        }
+    }
+}
+
+/// The namespace whose other objects depend on this one: on the Namespace itself, or on a store's token.
+fn depending_namespace(key: &Key) -> Option<&Name> {
+    match key.kind {
+        Kind::Namespace => Some(&key.name),
+        Kind::Secret if Role::ALL.iter().any(|role| role.secret() == key.name) => Some(&key.namespace),
+        _ => None,
+    }
+}
+
+/// The part of it that they depend on.
+fn gist(live: &Live) -> (bool, Option<&Name>, Option<&Name>) {
+    (live.terminating, live.stamp.as_ref().map(|stamp| &stamp.platform), live.token_epoch.as_ref())
+}

@@ -1,0 +1,204 @@
+//! The board's decisions, with core1 played by a map.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    api::Reason,
+    connect::{Cause, Failure},
+    object::{Key, Kind, Live, Problem},
+    plan::{Target, fixtures::World},
+    watch::Served,
+};
+
+struct Rig {
+    world: World,
+    board: Board,
+    objects: BTreeMap<Key, Value>,
+    version: u64,
+    permitted: Vec<Subject>,
+    /// Applies to objects of this name fail.
+    refused: &'static str,
+    now: Timestamp,
+}
+
+fn orders(world: &mut World, permitted: &[Subject]) -> Arc<Orders> {
+    let permit = |subject: &Subject| Deletion { subject: subject.clone(), cluster: "core1".into() };
+    Arc::new(Orders {
+        plan: world.plan(),
+        permitted: permitted.iter().map(permit).collect(),
+        held: Default::default(),
+        gates: Default::default(),
+        provisioner_kinds: Default::default(),
+    })
+}
+
+fn config_map(name: &str) -> Value {
+    json!({ "manifest": { "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name, "namespace": "lab" } } })
+}
+
+fn lab() -> Key {
+    Key::cluster_scoped(Kind::Namespace, "lab")
+}
+
+impl Rig {
+    /// With the namespace `lab` under `Delete`, and in it the ConfigMap `old`.
+    fn supplied() -> Self {
+        let mut world = World::new();
+        let (target, recorded) = (Target::Member("core1".into()), [Kind::ConfigMap].into());
+        let mut board = Board::new(target, "uid-core1".into(), Arc::default(), orders(&mut world, &[]), &recorded);
+        for kind in board.kinds().cloned().collect::<Vec<_>>() {
+            board.observe(&kind, Observation::Served(Served::fixed(&kind).map(Arc::new)));
+            board.observe(&kind, Observation::Listed);
+        }
+        let (objects, now) = (BTreeMap::new(), Timestamp::UNIX_EPOCH);
+        let mut rig = Self { world, board, objects, version: 1, permitted: Vec::new(), refused: "", now };
+        rig.declare(json!({ "resources": [config_map("old")] }));
+        assert_eq!(rig.run(), ["apply Namespace/lab", "apply ConfigMap/lab/old"]);
+        rig
+    }
+
+    fn declare(&mut self, mut spec: Value) {
+        spec["secretStore"] = json!({ "enabled": false });
+        spec["deletionPolicy"] = spec["deletionPolicy"].as_str().unwrap_or("Delete").into();
+        self.world.namespace("lab", spec);
+    }
+
+    /// Deletes every owner, with leave to delete the namespace.
+    fn withdraw(&mut self) {
+        self.world.sources.clear();
+        self.permitted.push(Subject::Namespace("lab".into()));
+    }
+
+    /// Gives the board the present plan, and carries out all that it asks for.
+    fn run(&mut self) -> Vec<String> {
+        self.board.follow(orders(&mut self.world, &self.permitted));
+        let mut log = Vec::new();
+        loop {
+            self.board.report(self.now);
+            let Some(Op { key, action, .. }) = self.board.next_op(self.now) else { return log };
+            let (verb, done) = match action {
+                Action::Apply(_) if key.name == self.refused => {
+                    ("fail", Done::Failed(Problem::new(Reason::ApplyFailed, "refused")))
+                }
+                Action::Apply(apply) => ("apply", Done::Written(self.store(&key, apply.manifest))),
+                Action::Delete { uid, .. } => ("delete", Done::Deleted(uid)),
+                Action::Release { .. } => ("release", Done::Written(self.store(&key, json!({})))),
+                Action::Nudge { .. } => unreachable!("there is no store"),
+            };
+            self.board.finish(&key, done, self.now);
+            log.push(format!("{verb} {key}"));
+        }
+    }
+
+    fn store(&mut self, key: &Key, mut object: Value) -> Box<Live> {
+        self.version += 1;
+        object["metadata"]["uid"] = key.to_string().into();
+        object["metadata"]["resourceVersion"] = self.version.to_string().into();
+        self.objects.insert(key.clone(), object);
+        Live::read(key, &self.objects[key]).into()
+    }
+
+    /// Someone else sets an annotation.
+    fn annotate(&mut self, key: &Key, name: &str, value: &str) {
+        let mut object = self.objects[key].clone();
+        object["metadata"]["annotations"][name] = value.into();
+        let live = self.store(key, object);
+        self.board.observe(&key.kind, Observation::Seen(key.clone(), live));
+    }
+}
+
+#[test]
+fn the_fate_of_an_unwanted_namespace() {
+    const RELEASED: &[&str] = &["release Namespace/lab", "delete ConfigMap/lab/old"];
+    type Case = (&'static str, fn(&mut Rig), &'static [&'static str]);
+    let cases: [Case; 9] = [
+        ("permitted", |_| {}, &["delete Namespace/lab", "delete ConfigMap/lab/old"]),
+        ("without a permit it is not even emptied", |rig| rig.permitted.clear(), &[]),
+        ("not created by Chandler", |rig| rig.annotate(&lab(), "chandler.dev/created", "false"), RELEASED),
+        ("protected on the cluster", |rig| rig.annotate(&lab(), "chandler.dev/prune", "disabled"), RELEASED),
+        (
+            "retained by the same edit",
+            |rig| rig.declare(json!({ "deletionPolicy": "Retain", "clusterNames": [] })),
+            RELEASED,
+        ),
+        ("its owner is suspended", |rig| rig.declare(json!({ "suspend": true, "clusterNames": [] })), &[]),
+        ("left by an earlier Platform", |rig| rig.world.fleet_mut().uid = "new".into(), &[]),
+        ("another kind is being listed", |rig| rig.board.observe(&Kind::Secret, Observation::Listing), &[]),
+        (
+            "another kind cannot be listed",
+            |rig| rig.board.observe(&Kind::Secret, Observation::Failed(Failure::new(Cause::Server, "no"))),
+            &[],
+        ),
+    ];
+    for (name, circumstance, expected) in cases {
+        let mut rig = Rig::supplied();
+        rig.withdraw();
+        circumstance(&mut rig);
+        assert_eq!(rig.run(), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_namespace_stays_while_another_owner_wants_something_in_it() {
+    let mut rig = Rig::supplied();
+    rig.withdraw();
+    rig.world.service("guest", json!({ "resources": [config_map("guest")] }));
+    assert_eq!(rig.run(), ["apply ConfigMap/lab/guest", "delete ConfigMap/lab/old"]);
+}
+
+#[test]
+fn a_namespace_is_deleted_only_in_the_version_that_was_judged() {
+    let mut rig = Rig::supplied();
+    rig.withdraw();
+    rig.board.follow(orders(&mut rig.world, &rig.permitted));
+    let action = rig.board.next_op(rig.now).unwrap().action;
+    assert!(matches!(action, Action::Delete { version: Some(2), .. }));
+}
+
+#[test]
+fn an_object_goes_only_once_its_replacement_is_there_and_retries_slow_down() {
+    let mut rig = Rig::supplied();
+    rig.refused = "new";
+    rig.declare(json!({ "resources": [config_map("new")] }));
+    let mut pauses = Vec::new();
+    for _ in 0..7 {
+        assert_eq!(rig.run(), ["fail ConfigMap/lab/new"]);
+        let next = rig.board.next_time().unwrap();
+        pauses.push(next.duration_since(rig.now).as_millis());
+        rig.now = next;
+    }
+    assert_eq!(pauses, [250, 500, 1000, 2000, 4000, 8000, 8000]);
+    rig.refused = "";
+    assert_eq!(rig.run(), ["apply ConfigMap/lab/new", "delete ConfigMap/lab/old"]);
+}
+
+#[test]
+fn however_many_objects_fail_a_cluster_sees_ten_retries_a_second() {
+    let mut rig = Rig::supplied();
+    rig.declare(json!({ "resources": (0..100).map(|n| config_map(&format!("c{n}"))).collect::<Value>() }));
+    rig.board.follow(orders(&mut rig.world, &[]));
+    let mut attempts = 0;
+    for _ in 0..500 {
+        while let Some(op) = rig.board.next_op(rig.now) {
+            rig.board.finish(&op.key, Done::Failed(Problem::new(Reason::ServerError, "no")), rig.now);
+            attempts += 1;
+        }
+        rig.now += SignedDuration::from_millis(10);
+    }
+    assert!((140..=150).contains(&attempts), "{attempts}");
+}
+
+#[test]
+fn an_event_older_than_a_write_is_ignored_but_a_list_is_believed() {
+    let mut rig = Rig::supplied();
+    let key = Key::new(Kind::ConfigMap, &"lab".into(), "old");
+    rig.board.observe(&Kind::ConfigMap, Observation::Gone(key, 1));
+    assert!(rig.run().is_empty());
+    rig.board.observe(&Kind::ConfigMap, Observation::Listing);
+    rig.board.observe(&Kind::ConfigMap, Observation::Listed);
+    assert_eq!(rig.run(), ["apply ConfigMap/lab/old"]);
+}

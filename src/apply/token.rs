@@ -1,0 +1,68 @@
+//! When a token is delivered, and when what uses it is told to retry.
+
+use std::sync::Arc;
+
+use super::{
+    Action,
+    decide::Case,
+    queue::{Priority, Wake},
+    slot::Standing,
+    verdict::{Step, Verdict, Write},
+};
+use crate::{
+    api::{Name, Reason},
+    object::{Class, Key, Owner},
+    plan::{AccountRef, Token, Want},
+    tokens::{MintRequest, renewal_time},
+};
+
+impl Case<'_> {
+    pub fn token(&self, token: Arc<Token>, want: Want, version: Name) -> Verdict {
+        let cluster = self.board.target.name();
+        let (account, account_uid) = match &token.account {
+            AccountRef::Selected { name, uid } => (name.clone(), uid.clone()),
+            AccountRef::Own(role) => {
+                let name = role.account(&cluster);
+                let accounts = self.board.accounts.read();
+                let account = accounts.own(&self.fleet().name, &self.key.namespace, &name);
+                // An account that was made for the cluster that had this name before is about to be replaced.
+                match account.filter(|account| account.cluster_uid.as_ref() == Some(&self.board.identity)) {
+                    Some(account) => (name, account.uid.clone()),
+                    None => return Verdict::waiting(Wake::Change, None),
+                }
+            }
+        };
+        let digest = want.digest(&account_uid);
+        let lifetime = self.ours().and_then(|(live, _)| live.lifetime).filter(|_| self.is_right(&want, digest));
+        let alive = lifetime.filter(|lifetime| self.now < lifetime.expires);
+        let due = |lifetime| renewal_time(&cluster, self.key, lifetime, token.terms.refresh_interval);
+        let until = alive.map(|lifetime| if token.terms.suspended { lifetime.expires } else { due(lifetime) });
+        if let Some(until) = until.filter(|until| self.now < *until) {
+            return Verdict { verified: Some(digest), ..Verdict::new(Standing::Right, Wake::At(until)) };
+        }
+        if token.terms.suspended {
+            let refresh = Owner::Refresh(token.terms.refresh.clone());
+            let message = format!("{} has no valid token, and {refresh} is suspended: set suspend to false", self.key);
+            return Verdict::stuck(Reason::Suspended, message);
+        }
+        let mint =
+            MintRequest { namespace: self.key.namespace.clone(), account, account_uid, terms: token.terms.clone() };
+        self.obstacle(&want).unwrap_or_else(|| {
+            Verdict::write(Priority::Token, Write { want, digest, version, mint: Some(mint), routine: alive.is_some() })
+        })
+    }
+
+    /// The epoch of the token that a store or an ExternalSecret uses.
+    pub fn token_epoch(&self) -> Option<&Name> {
+        let object =
+            self.slot.claims.iter().filter_map(|claim| claim.body.object()).find(|it| it.class == Class::Store)?;
+        let (kind, name) = object.after.clone()?;
+        self.board.slots.get(&Key::new(kind, &self.key.namespace, name))?.live.as_ref()?.token_epoch.as_ref()
+    }
+
+    pub fn nudge(&self) -> Option<(Priority, Step)> {
+        let (live, _) = self.ours().filter(|(live, _)| !live.terminating)?;
+        let epoch = self.token_epoch().filter(|epoch| live.token_epoch.as_ref() != Some(epoch))?;
+        Some((Priority::Token, Step::Other(Action::Nudge { uid: live.uid.clone(), epoch: epoch.clone() })))
+    }
+}

@@ -1,0 +1,68 @@
+//! What is decided about one object.
+
+use super::{
+    Action,
+    queue::{Priority, Wake},
+    slot::{Notes, Standing},
+};
+use crate::{
+    api::{Name, Reason},
+    object::{Class, Digest, Live, Problem},
+    plan::Want,
+    tokens::MintRequest,
+};
+
+#[derive(Default)]
+pub struct Verdict {
+    pub standing: Standing,
+    pub notes: Notes,
+    pub wake: Wake,
+    pub step: Option<(Priority, Step)>,
+    /// The content that the live object was found to have.
+    pub verified: Option<Digest>,
+}
+
+pub enum Step {
+    Apply(Box<Write>),
+    Other(Action),
+}
+
+/// An apply that is decided but not spelt out, since that waits until its turn comes.
+pub struct Write {
+    pub want: Want,
+    pub digest: Digest,
+    pub version: Name,
+    pub mint: Option<MintRequest>,
+    /// A renewal of a token that still works.
+    pub routine: bool,
+}
+
+impl Verdict {
+    pub fn new(standing: Standing, wake: Wake) -> Self {
+        Self { standing, wake, ..Self::default() }
+    }
+
+    pub fn waiting(wake: Wake, problem: Option<Problem>) -> Self {
+        Self { notes: Notes { problem, ..Notes::default() }, ..Self::new(Standing::Pending, wake) }
+    }
+
+    pub fn act(priority: Priority, action: Action) -> Self {
+        Self { step: Some((priority, Step::Other(action))), ..Self::new(Standing::Pending, Wake::Change) }
+    }
+
+    pub fn write(priority: Priority, write: Write) -> Self {
+        let standing = if write.routine { Standing::Right } else { Standing::Pending };
+        Self { step: Some((priority, Step::Apply(write.into()))), ..Self::new(standing, Wake::Change) }
+    }
+
+    pub fn delete(priority: Priority, live: &Live, foreground: bool) -> Self {
+        // A Namespace goes only if it is still exactly as it was judged: someone may just have protected it.
+        let is_namespace = live.stamp.as_ref().is_some_and(|stamp| stamp.record.class == Class::Namespace);
+        let version = Some(live.version).filter(|version| is_namespace && *version != 0);
+        Self::act(priority, Action::Delete { uid: live.uid.clone(), version, foreground })
+    }
+
+    pub fn stuck(reason: Reason, message: String) -> Self {
+        Self::waiting(Wake::Change, Some(Problem::new(reason, message)))
+    }
+}
