@@ -5,7 +5,7 @@ BUILDER ?= docker
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
 
-.PHONY: help build demo test bench lint deny generate check-generated image image-prebuilt check-image check-install
+.PHONY: help build demo test soak bench lint deny generate check-generated image image-prebuilt check-image check-install
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -22,6 +22,9 @@ test: ## Run every test; ONLY=word runs those with that word in their name
 bench: ## Measure a release build against its targets; ARGS=--help lists the sections and sizes
 	cargo build --locked --release --workspace
 	ulimit -n "$$(ulimit -H -n)"; $(TARGET)/release/bench --operator $(TARGET)/release/chandler --json $(TARGET)/bench.json $(ARGS)
+
+soak: ## Kill the operator after every write of a create, a move, a handover and a delete, not only a sample
+	CHANDLER_SOAK=1 cargo test --locked --workspace --test it -- faults::crashes --nocapture
 
 lint: build ## Run rustfmt, clippy, shellcheck and helm lint
 	cargo fmt --all --check

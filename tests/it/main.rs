@@ -8,6 +8,7 @@ mod cli;
 mod discovery;
 mod drift;
 mod eso;
+mod faults;
 mod identity;
 mod join;
 mod kubeconfigs;

@@ -1,16 +1,18 @@
 //! A cluster's kube-apiserver and kube-controller-manager processes.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use parking_lot::Mutex;
 
 use super::Cluster;
 use crate::{
-    eventually,
+    eventually, eventually_within,
     process::{self, Process, Signal},
     tools::Tool,
 };
 
+/// Several fleets may start at once, on a machine that is also compiling.
+const STARTUP: Duration = Duration::from_secs(240);
 const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller,serviceaccount-controller,\
                            root-ca-certificate-publisher-controller";
 
@@ -98,7 +100,7 @@ impl Cluster {
 
         assert!(self.plane.api_server.lock().is_none(), "{} is already running", self.name);
         *self.plane.api_server.lock() = Some(Process::spawn(&mut command, self.dir.path().join("apiserver.log")));
-        eventually(&format!("{}'s API server is ready", self.name), async || {
+        eventually_within(STARTUP, &format!("{}'s API server is ready", self.name), async || {
             self.with_api_server(Process::assert_running);
             self.request("GET", "/readyz", None).await
         })

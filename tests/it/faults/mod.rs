@@ -1,0 +1,42 @@
+//! Faults: crashes, sick clusters, deletion, other people's objects, failover and bad input.
+
+mod crashes;
+mod deletion;
+mod failover;
+mod limits;
+mod ownership;
+mod restore;
+mod sickness;
+mod state;
+
+use serde_json::{Value, json};
+use testbed::{Fleet, Request};
+
+use crate::support::*;
+
+fn config_map(namespace: &str, name: &str, data: Value) -> Value {
+    json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name, "namespace": namespace }, "data": data })
+}
+
+/// The field `resources` for these manifests.
+fn resources(manifests: &[Value]) -> Value {
+    manifests.iter().map(|manifest| json!({ "manifest": manifest })).collect()
+}
+
+/// An enabled OptionalService.
+fn service(name: &str, mut spec: Value) -> Value {
+    spec["enabled"] = true.into();
+    object("OptionalService", name, spec)
+}
+
+/// Applies one of Chandler's objects, and waits until it is ready.
+async fn supply(fleet: &Fleet, object: Value) {
+    fleet.provisioner.apply(&object).await;
+    ready(fleet, object["kind"].as_str().unwrap(), object["metadata"]["name"].as_str().unwrap()).await;
+}
+
+/// The deletes that the operator has sent to workload clusters.
+fn deletes(fleet: &Fleet) -> Vec<Request> {
+    let writes = fleet.traffic.writes().into_iter();
+    writes.filter(|write| write.method == "DELETE" && write.cluster != "provisioner").collect()
+}
