@@ -17,7 +17,7 @@ demo: build ## Show Chandler at work on three local control planes; KEEP=1 leave
 	@$(BIN)/testbed demo --operator $(BIN)/chandler $(if $(filter-out 0,$(KEEP)),--keep)
 
 test: ## Run every test; ONLY=word runs those with that word in their name
-	cargo test --locked --workspace $(ONLY)
+	RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --no-fail-fast $(ONLY)
 
 bench: ## Measure a release build against its targets; ARGS=--help lists the sections and sizes
 	cargo build --locked --release --workspace

@@ -10,7 +10,7 @@ use crate::{Fleet, FleetOptions, tools::setting};
 static IDLE: Mutex<Vec<Fleet>> = Mutex::new(Vec::new());
 
 static PERMITS: LazyLock<Semaphore> = LazyLock::new(|| {
-    let size = setting("CHANDLER_FLEETS").map_or(Some(2), |size| size.parse().ok().filter(|size| *size > 0));
+    let size = setting("CHANDLER_FLEETS").map_or(Some(3), |size| size.parse().ok().filter(|size| *size > 0));
     Semaphore::new(size.expect("CHANDLER_FLEETS must be a number from 1"))
 });
 
@@ -21,7 +21,7 @@ pub struct Lease {
 }
 
 impl Fleet {
-    /// Waits for one of the process's fleets (two, or `CHANDLER_FLEETS`), as good as new. Its workload clusters are
+    /// Waits for one of the process's fleets (three, or `CHANDLER_FLEETS`), as good as new. Its workload clusters are
     /// `core1`, `core2` and `edge1`. A test must not hold two leases at once.
     pub async fn lease() -> Lease {
         let permit = PERMITS.acquire().await.expect("the pool is never closed");
