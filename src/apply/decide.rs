@@ -156,8 +156,9 @@ impl Case<'_> {
         };
         let gate = || self.gate(&want).filter(|_| priority == Priority::Ordinary);
         let obstacle = gate().or_else(|| self.obstacle(&want));
-        obstacle
-            .unwrap_or_else(|| Verdict::write(priority, Write { want, digest, version, mint: None, routine: false }))
+        obstacle.unwrap_or_else(|| {
+            Verdict::write(priority, Write { want, digest, version, mint: None, routine: false, still_works: false })
+        })
     }
 
     pub fn is_right(&self, want: &Want, digest: Digest) -> bool {
@@ -173,7 +174,7 @@ impl Case<'_> {
     }
 
     pub fn spell_out(&self, write: Write) -> Action {
-        let Write { want, digest, version, mint, routine } = write;
+        let Write { want, digest, version, mint, routine, still_works } = write;
         let (live, side) = (self.slot.live.as_deref(), self.board.target.side());
         let live_epoch = live.and_then(|live| live.token_epoch.as_ref());
         let mut manifest = want.manifest(self.key, &version);
@@ -198,7 +199,7 @@ impl Case<'_> {
             rights: Rights { fleet: self.fleet().clone(), side, known_uid },
             force,
             mint,
-            keep_epoch: live_epoch.filter(|_| routine).cloned(),
+            keep_epoch: live_epoch.filter(|_| still_works).cloned(),
             repair: !routine
                 && same_record
                 && self.slot.verified.as_ref().is_some_and(|(content, _)| *content == digest),

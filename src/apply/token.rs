@@ -13,10 +13,19 @@ use crate::{
     api::{Name, Reason},
     object::{Class, Key, Owner},
     plan::{AccountRef, Token, Want},
-    tokens::{MintRequest, renewal_time},
+    tokens::{MintRequest, is_epoch_of, renewal_time},
 };
 
 impl Case<'_> {
+    /// Whether the token there is untouched, unexpired and of this account, whatever terms it was minted on.
+    fn still_works(&self, want: &Want, account_uid: &str) -> bool {
+        self.ours().is_some_and(|(live, stamp)| {
+            live.lifetime.is_some_and(|lifetime| self.now < lifetime.expires)
+                && live.token_epoch.as_ref().is_some_and(|epoch| is_epoch_of(epoch, account_uid))
+                && self.is_right(want, stamp.digest)
+        })
+    }
+
     pub fn token(&self, token: Arc<Token>, want: Want, version: Name) -> Verdict {
         let cluster = self.board.target.name();
         let (account, account_uid) = match &token.account {
@@ -45,10 +54,14 @@ impl Case<'_> {
             let message = format!("{} has no valid token, and {refresh} is suspended: set suspend to false", self.key);
             return Verdict::stuck(Reason::Suspended, message);
         }
+        let still_works = self.still_works(&want, &account_uid);
         let mint =
             MintRequest { namespace: self.key.namespace.clone(), account, account_uid, terms: token.terms.clone() };
         self.obstacle(&want).unwrap_or_else(|| {
-            Verdict::write(Priority::Token, Write { want, digest, version, mint: Some(mint), routine: alive.is_some() })
+            Verdict::write(
+                Priority::Token,
+                Write { want, digest, version, mint: Some(mint), routine: alive.is_some(), still_works },
+            )
         })
     }
 

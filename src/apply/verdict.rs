@@ -35,6 +35,8 @@ pub struct Write {
     pub mint: Option<MintRequest>,
     /// A renewal of a token that still works.
     pub routine: bool,
+    /// The token that is replaced works, so ESO has nothing to retry.
+    pub still_works: bool,
 }
 
 impl Verdict {

@@ -19,7 +19,7 @@ use crate::{
     api::{Name, Reason, Side, keys},
     connect::{Cause, Failure},
     object::{Key, Kind, Live, Problem, annotation},
-    tokens::Minter,
+    tokens::{Minter, new_epoch},
     watch::{self, Document, Served},
 };
 
@@ -184,8 +184,7 @@ impl Call<'_> {
             Stop::Problem(Problem::new(Reason::MintFailed, message))
         })?;
         let whole_seconds = |time: Timestamp| format!("{time:.0}");
-        let epoch =
-            apply.keep_epoch.take().unwrap_or_else(|| minted.lifetime.issued.as_millisecond().to_string().into());
+        let epoch = apply.keep_epoch.take().unwrap_or_else(|| new_epoch(minted.lifetime.issued, &request.account_uid));
         let annotations = &mut apply.manifest["metadata"]["annotations"];
         annotations[keys::ISSUED_AT] = whole_seconds(minted.lifetime.issued).into();
         annotations[keys::EXPIRES_AT] = whole_seconds(minted.lifetime.expires).into();

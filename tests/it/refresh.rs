@@ -85,6 +85,15 @@ async fn tokens_are_renewed_on_time_with_no_moment_without_one_even_while_suspen
     .await;
     let gap = issued[2].duration_since(issued[1]).unsigned_abs();
     assert!((Duration::from_secs(9)..=Duration::from_secs(13)).contains(&gap), "{issued:?}");
+
+    bench.edit("Platform", "acme", json!({ "tokens": { "ttl": "48h", "refreshInterval": "10s" } })).await;
+    eventually("a new ttl takes effect", async || {
+        let secret = present(bench.core1(), "Secret", "payments", "eso-reader").await;
+        time(&secret["metadata"]["annotations"]["chandler.dev/expires-at"]).duration_since(Timestamp::now()).as_hours()
+            == 47
+    })
+    .await;
+    catch_up(&bench).await;
     assert_eq!(bench.core1().get("SecretStore", "payments", "default").await.unwrap(), store, "ESO need not retry");
     assert_eq!(present(&bench.provisioner, "ClusterSecretRefresh", "", "acme").await["spec"]["refreshInterval"], "10s");
 }

@@ -183,7 +183,10 @@ async fn nothing_is_pruned_while_a_list_fails_or_before_the_caches_are_filled() 
         bench.traffic.reads().iter().filter(|request| is_refused(request)).count() >= 4
     })
     .await;
-    assert!(bench.traffic.writes().is_empty(), "{:?}", bench.traffic.writes());
+    // A last request of the killed process may have arrived late, but not after the new one began to list.
+    let first_list = bench.traffic.reads().iter().find(|request| is_refused(request)).unwrap().sequence;
+    assert!(bench.traffic.writes().iter().all(|write| write.sequence < first_list), "{:?}", bench.traffic.writes());
+    assert!(deletes(&bench).is_empty(), "{:?}", deletes(&bench));
 
     // The namespace may hold ConfigMaps that must stay, and nobody can tell.
     bench.core1().proxy.answer_when(500, |it| it.kind() == RequestKind::Read && it.path == "/api/v1/configmaps");

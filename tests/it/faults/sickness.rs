@@ -73,16 +73,26 @@ async fn endure(bench: &Bench, reasons: [&str; 2], answering: bool) {
     for (cluster, reason) in sick.into_iter().zip(reasons) {
         assert_mentions(&shows(bench, cluster, reason, since).await, &[&cluster.name]);
     }
+    let sent = |cluster: &Cluster| bench.traffic.requests().iter().filter(|it| it.cluster == cluster.name).count();
+    let (reported, sent_before) = (Instant::now(), sick.map(sent));
     for round in 0..20 {
         relabel(bench, &round.to_string()).await;
     }
     if answering {
-        for time in join_all(sick.map(|cluster| time_for(bench, cluster, 3, |_| true))).await {
-            assert!(time > Duration::from_secs(1), "three requests within {time:?}");
+        join_all(sick.map(|cluster| time_for(bench, cluster, 2, |_| true))).await;
+        // The first few retries come quickly, and then there is less than one a second.
+        for (cluster, before) in sick.into_iter().zip(sent_before) {
+            let (count, time) = (sent(cluster) - before, reported.elapsed());
+            assert!(count as u64 <= 6 + time.as_secs(), "{count} requests within {time:?}");
         }
     }
-    let after = footprint(bench);
-    assert!(after.0 < before.0 + 16 * 1024 && after.1 <= before.1 + 4, "grew from {before:?} to {after:?}");
+    // Attempts to connect hold files until they time out.
+    eventually("the operator has not grown", async || {
+        let after = footprint(bench);
+        ensure!(after.0 < before.0 + 16 * 1024 && after.1 <= before.1 + 4, "grew from {before:?} to {after:?}");
+        Ok(())
+    })
+    .await;
 
     join_all(sick.map(|cluster| cluster.proxy.heal())).await;
     join_all(sick.map(|cluster| catches_up(bench, cluster, "19", TO_CATCH_UP))).await;

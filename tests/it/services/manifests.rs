@@ -53,7 +53,7 @@ async fn a_job_is_recreated_only_with_force_and_only_for_a_valid_manifest() {
 
     bench.edit(SERVICE, "schema", spec(job("migrate", "schema:2"))).await;
     let message = unready(&bench, SERVICE, "schema", "ApplyFailed").await;
-    assert_mentions(&message, &["core1", "Job/default/migrate"]);
+    assert_mentions(&message, &["core1", "Job/default/migrate", "chandler.dev/force"]);
     bench.edit(SERVICE, "schema", forced("")).await;
     unready(&bench, SERVICE, "schema", "ApplyFailed").await;
     assert_nothing_was_deleted(&bench);
