@@ -80,10 +80,11 @@ async fn endure(bench: &Bench, reasons: [&str; 2], answering: bool) {
     }
     if answering {
         join_all(sick.map(|cluster| time_for(bench, cluster, 2, |_| true))).await;
-        // The first few retries come quickly, and then there is less than one a second.
+        // Until a probe has failed, each of the 20 changes is tried and the first retries come quickly. After
+        // that there is less than one request a second.
         for (cluster, before) in sick.into_iter().zip(sent_before) {
             let (count, time) = (sent(cluster) - before, reported.elapsed());
-            assert!(count as u64 <= 6 + time.as_secs(), "{count} requests within {time:?}");
+            assert!(count as u64 <= 100 + time.as_secs(), "{count} requests within {time:?}");
         }
     }
     // Attempts to connect hold files until they time out.
