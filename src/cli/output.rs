@@ -1,6 +1,7 @@
 //! Data goes to standard output and progress to standard error. A reader that has gone away is no error.
 
 use std::{
+    ffi::OsString,
     fmt::Display,
     io::{ErrorKind, IsTerminal, Write},
 };
@@ -51,16 +52,42 @@ pub enum Colour {
 }
 
 impl Colour {
-    /// For standard output, which has colour only on a terminal and without `NO_COLOR`.
+    /// For standard output.
     pub fn paint(self, text: impl Display) -> String {
-        let wanted = std::io::stdout().is_terminal()
-            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        if wanted { format!("\x1b[{}m{text}\x1b[0m", self as u8) } else { text.to_string() }
+        if has_colour(&std::io::stdout()) { format!("\x1b[{}m{text}\x1b[0m", self as u8) } else { text.to_string() }
     }
+}
+
+/// A stream has colour only on a terminal that can show it, and without `NO_COLOR`.
+pub fn has_colour(stream: &impl IsTerminal) -> bool {
+    wants_colour(stream.is_terminal(), std::env::var_os("NO_COLOR"), std::env::var_os("TERM"))
+}
+
+fn wants_colour(is_terminal: bool, no_color: Option<OsString>, term: Option<OsString>) -> bool {
+    is_terminal && no_color.is_none_or(|value| value.is_empty()) && term.is_none_or(|term| term != "dumb")
 }
 
 /// `1 error`, `2 errors`
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::wants_colour;
+
+    #[test]
+    fn colour_needs_a_terminal_that_is_not_dumb() {
+        assert!(wants_colour(true, None, Some("xterm".into())));
+        assert!(wants_colour(true, None, None));
+        assert!(!wants_colour(true, None, Some("dumb".into())));
+        assert!(!wants_colour(false, None, Some("xterm".into())));
+    }
+
+    #[test]
+    fn no_color_switches_colour_off_unless_it_is_empty() {
+        for (value, wanted) in [("1", false), ("0", false), ("", true)] {
+            assert_eq!(wants_colour(true, Some(value.into()), Some("xterm".into())), wanted, "{value:?}");
+        }
+    }
 }

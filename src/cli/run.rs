@@ -1,9 +1,10 @@
 //! `chandler run`
 
-use std::{io::IsTerminal, net::SocketAddr};
+use std::net::SocketAddr;
 
 use tracing_subscriber::{filter::Targets, prelude::*};
 
+use super::output::has_colour;
 use crate::{
     api::{Name, is_dns_label},
     connect::Policy,
@@ -65,7 +66,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let own = Targets::new().with_target("chandler", args.log_level);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let lines = match args.log_format {
-        Format::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        Format::Text => lines.with_ansi(has_colour(&std::io::stderr())).boxed(),
         Format::Json => lines.json().flatten_event(true).boxed(),
     };
     tracing_subscriber::registry().with(lines).with(own).init();
