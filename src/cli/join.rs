@@ -1,6 +1,6 @@
 //! `chandler join`
 
-use std::{io::Write, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     member::{self, MemberArgs, Provisioner, account, interval},
+    output::{note, print},
     target::block_on,
 };
 use crate::{
@@ -106,7 +107,7 @@ impl Args {
         self.secret(&source, &config, &terms, &"untried".into())?;
 
         account::install(&workload, self.any_resource).await?;
-        eprintln!("{name}: the account {MEMBER_NAMESPACE}/{MEMBER_ACCOUNT} is in place");
+        note(format!("{name}: the account {MEMBER_NAMESPACE}/{MEMBER_ACCOUNT} is in place"));
         let token = credential::mint_member_token(&workload, terms.ttl.get()).await.context("cannot mint a token")?;
         let (secret, target) = self.secret(&source, &config, &terms, &token)?;
         // An address that is given for the operator need not be reachable from here.
@@ -121,13 +122,13 @@ impl Args {
         member::apply(&provisioner.0, &source.path(), &secret).await?;
         let expiry = credential::expiry(&target);
         let until = expiry.map(|time| format!(", valid until {time}")).unwrap_or_default();
-        eprintln!("{name}: its credential is in {}{until}", source.secret());
+        note(format!("{name}: its credential is in {}{until}", source.secret()));
 
         if self.no_platform_edit {
             let mut entry = ClusterEntry { name: name.clone(), ..ClusterEntry::default() };
             self.fill(&mut entry, &source);
-            eprintln!("{name}: add this to spec.clusters of Platform {platform_name}:");
-            return Ok(write!(std::io::stdout(), "{}", serde_saphyr::to_string(&[entry])?)?);
+            note(format!("{name}: add this to spec.clusters of Platform {platform_name}:"));
+            return print(&serde_saphyr::to_string(&[entry])?).map(drop);
         }
         let add = |clusters: &mut Vec<ClusterEntry>| {
             if clusters.iter().all(|entry| entry.name != *name) {
@@ -136,7 +137,7 @@ impl Args {
             clusters.iter_mut().filter(|entry| entry.name == *name).for_each(|entry| self.fill(entry, &source));
         };
         provisioner.edit_clusters(&platform_name, add).await?;
-        eprintln!("{name}: it is in Platform {platform_name}; waiting until it is Ready");
+        note(format!("{name}: it is in Platform {platform_name}; waiting until it is Ready"));
         let is_ready = async || {
             let row = provisioner.row(&platform_name, name).await.map_err(|failure| failure.to_string())?;
             let status = row.and_then(|row| row.status).ok_or("it has no status: is the operator running?")?;
@@ -147,7 +148,7 @@ impl Args {
                 .ok_or_else(|| format!("{}: {}", ready.reason, ready.message))
         };
         self.member.wait(is_ready).await?;
-        Ok(writeln!(std::io::stdout(), "{name} is Ready")?)
+        print(&format!("{name} is Ready\n")).map(drop)
     }
 
     /// What was chosen the last time stands, unless a flag says otherwise. The address stands only for the same cluster.

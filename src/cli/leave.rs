@@ -1,12 +1,13 @@
 //! `chandler leave`
 
-use std::{collections::BTreeMap, io::Write};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use kube::{Client, Resource, ResourceExt, api::ListParams};
 
 use super::{
     member::{self, MemberArgs, Provisioner, account},
+    output::{note, print},
     target::block_on,
 };
 use crate::{
@@ -91,7 +92,7 @@ impl Args {
             Err(failure) => Err(failure.to_string()),
         };
         self.member.wait(has_left).await?;
-        eprintln!("{name}: it is out of Platform {platform}, which revokes its access");
+        note(format!("{name}: it is out of Platform {platform}, which revokes its access"));
 
         let own_secret = source.filter(|source| source.secret() != joined.secret());
         let mut stays = Vec::new();
@@ -104,7 +105,7 @@ impl Args {
             }
         }
         if member::delete(&provisioner.0, &joined.path()).await? {
-            eprintln!("{name}: deleted {}", joined.secret());
+            note(format!("{name}: deleted {}", joined.secret()));
         }
         stays.extend(
             own_secret
@@ -113,7 +114,7 @@ impl Args {
         stays.push(
             "on the provisioner: any resources made for it, which the Platform's status lists as orphans".to_owned(),
         );
-        Ok(writeln!(std::io::stdout(), "{name} has left. What stays:\n  {}", stays.join("\n  "))?)
+        print(&format!("{name} has left. What stays:\n  {}\n", stays.join("\n  "))).map(drop)
     }
 
     /// Reaches the cluster, and makes sure that it is the right one, before anything is changed.
@@ -167,7 +168,7 @@ impl Args {
                 if self.clean && goes {
                     let collection = served.request(&kind, served.preferred(), &key.namespace).url_path;
                     member::delete(workload, &format!("{collection}/{}", key.name)).await?;
-                    eprintln!("{name}: deleted {key}");
+                    note(format!("{name}: deleted {key}"));
                 } else {
                     *counts.entry(kind.name().to_owned()).or_default() += 1;
                 }
@@ -182,7 +183,7 @@ impl Args {
                 _ => Err("the account still has its rights: run this again with --context".to_owned()),
             };
             self.member.wait(is_out).await?;
-            eprintln!("{name}: removed its account");
+            note(format!("{name}: removed its account"));
         }
         Ok(counts.into_iter().map(|(kind, count)| format!("on the cluster: {count} of kind {kind}")).collect())
     }
