@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::{
     args::label,
-    live::{Connect, Timeout, World, current_condition, own_request, requests},
+    deadline::Timeout,
+    live::{Connect, World, current_condition, own_request, requests},
     output::{count, note, print},
     target::block_on,
 };

@@ -6,7 +6,7 @@ use anyhow::bail;
 
 use super::output::{count, note};
 use crate::{
-    api::{Name, is_dns_label},
+    api::{Interval, Name, is_dns_label},
     offline::{Diagnostic, Facts, Input, Model, Setting, closest},
 };
 
@@ -68,6 +68,10 @@ pub fn accept(diagnostics: &[Diagnostic]) -> anyhow::Result<()> {
 pub fn label(text: &str) -> Result<Name, &'static str> {
     let name = text.to_ascii_lowercase();
     is_dns_label(&name).then(|| name.into()).ok_or("use letters, digits and '-', with no '-' at either end")
+}
+
+pub fn interval(text: &str) -> Result<Interval, String> {
+    text.to_owned().try_into()
 }
 
 /// Fails unless every name is one of the known.

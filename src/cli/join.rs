@@ -9,7 +9,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
 use super::{
-    member::{self, MemberArgs, Provisioner, account, interval},
+    args::interval,
+    member::{self, MemberArgs, Provisioner, account},
     output::{note, print},
     target::block_on,
 };

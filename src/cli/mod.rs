@@ -6,6 +6,7 @@ mod bootstrap;
 mod check;
 mod completion;
 mod crds;
+mod deadline;
 mod diff;
 mod init;
 mod join;

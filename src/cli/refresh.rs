@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 
 use super::{
     args::{label, require_known},
-    live::{AT_ONCE, ConnectFleet, Deadline, Provisioner, Survey, Timeout, World, requests},
+    deadline::{Deadline, Timeout},
+    live::{AT_ONCE, ConnectFleet, Provisioner, Survey, World, requests},
     output::{count, note},
     target::block_on,
 };

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::{
     args::{label, require_known},
+    deadline::Timeout,
     live::{
-        Connect, Provisioner, Timeout, World, current_condition, own_request,
+        Connect, Provisioner, World, current_condition, own_request,
         requests::{self, MANAGER},
     },
     output::note,

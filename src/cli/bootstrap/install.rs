@@ -8,8 +8,9 @@ use serde_json::Value;
 use crate::{
     api::{GROUP, keys},
     cli::{
+        deadline::Deadline,
         live::{
-            Deadline, Provisioner,
+            Provisioner,
             requests::{self, MANAGER, essence},
         },
         output::note,

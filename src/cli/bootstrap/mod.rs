@@ -10,7 +10,8 @@ use futures::future::join_all;
 
 use super::{
     args::accept,
-    live::{Connect, Deadline, Provisioner, Timeout, requests},
+    deadline::{Deadline, Timeout},
+    live::{Connect, Provisioner, requests},
     output::{count, note},
     target::block_on,
 };

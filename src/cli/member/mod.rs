@@ -2,7 +2,7 @@
 
 pub mod account;
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, bail};
 use kube::{
@@ -12,10 +12,14 @@ use kube::{
 };
 use serde_json::{Value, json};
 
-use super::target::KubeArgs;
+use super::{
+    args::{interval, label},
+    deadline::Deadline,
+    target::KubeArgs,
+};
 pub use crate::operator::identity;
 use crate::{
-    api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, is_dns_label, row_name},
+    api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, row_name},
     connect::{Cause, Failure},
     ledger::Mark,
     plan::{Kubeconfig, mark_key},
@@ -24,7 +28,6 @@ use crate::{
 
 /// The Platform belongs to its author, so the operator's own field manager is not used on it.
 const MANAGER: &str = "chandler-join";
-const POLL: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub struct MemberArgs {
@@ -54,12 +57,7 @@ pub struct MemberArgs {
 }
 
 fn cluster_name(text: &str) -> Result<Name, &'static str> {
-    let name = text.to_ascii_lowercase();
-    (is_dns_label(&name) && name != PROVISIONER).then(|| name.into()).ok_or("use a DNS label other than provisioner")
-}
-
-pub fn interval(text: &str) -> Result<Interval, String> {
-    text.to_owned().try_into()
+    label(text).ok().filter(|name| name != PROVISIONER).ok_or("use a DNS label other than provisioner")
 }
 
 impl MemberArgs {
@@ -78,15 +76,9 @@ impl MemberArgs {
     }
 
     /// Asks until the answer is `Ok`. An `Err` says what is still awaited.
-    pub async fn wait(&self, mut check: impl AsyncFnMut() -> Result<(), String>) -> anyhow::Result<()> {
-        let deadline = std::time::Instant::now() + self.timeout.get();
-        while let Err(awaited) = check().await {
-            if std::time::Instant::now() >= deadline {
-                bail!("gave up after {}: {awaited}", String::from(self.timeout.clone()));
-            }
-            tokio::time::sleep(POLL).await;
-        }
-        Ok(())
+    pub async fn wait(&self, check: impl AsyncFnMut() -> Result<(), String>) -> anyhow::Result<()> {
+        let outcome = Deadline::after(self.timeout.get()).wait(check).await;
+        outcome.map_err(|awaited| anyhow!("gave up after {}: {awaited}", String::from(self.timeout.clone())))
     }
 }
 
