@@ -95,8 +95,7 @@ impl Args {
         let platform_name =
             platform_name.context("there is no such Platform: apply one first (`chandler init` writes one)")?;
 
-        let context = self.member.context(Some(&self.context));
-        let (config, workload) = (context.config().await?, context.client().await?);
+        let (config, workload) = self.member.context(Some(&self.context)).config_and_client().await?;
         let source = self.member.credential(&platform_name);
         let identity = member::identity(&workload).await.with_context(|| format!("cannot reach {}", self.context))?;
         if let Some(platform) = &platform {

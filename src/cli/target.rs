@@ -56,12 +56,22 @@ impl KubeArgs {
     }
 
     pub async fn client(&self) -> anyhow::Result<kube::Client> {
-        // The library's errors quote an exec plugin's output and environment.
-        kube::Client::try_from(self.config().await?).map_err(|error| match error {
-            kube::Error::Auth(_) => anyhow!("the kubeconfig's user cannot sign in; `kubectl version` shows why"),
-            _ => anyhow!("the kubeconfig's certificates, key or proxy cannot be used; `kubectl version` shows why"),
-        })
+        client_for(self.config().await?)
     }
+
+    /// Both from one reading of the kubeconfig, which may be a pipe.
+    pub(super) async fn config_and_client(&self) -> anyhow::Result<(kube::Config, kube::Client)> {
+        let config = self.config().await?;
+        Ok((config.clone(), client_for(config)?))
+    }
+}
+
+/// The library's errors quote an exec plugin's output and environment.
+fn client_for(config: kube::Config) -> anyhow::Result<kube::Client> {
+    kube::Client::try_from(config).map_err(|error| match error {
+        kube::Error::Auth(_) => anyhow!("the kubeconfig's user cannot sign in; `kubectl version` shows why"),
+        _ => anyhow!("the kubeconfig's certificates, key or proxy cannot be used; `kubectl version` shows why"),
+    })
 }
 
 /// The parser's own errors quote the file, credentials included.

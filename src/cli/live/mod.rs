@@ -45,7 +45,7 @@ pub struct Provisioner {
 
 impl Connect {
     pub async fn open(&self) -> anyhow::Result<Provisioner> {
-        let (config, client) = (self.kube.config().await?, self.kube.client().await?);
+        let (config, client) = self.kube.config_and_client().await?;
         Ok(Provisioner { client, config, home: self.home.operator_namespace.clone(), policy: Policy::default() })
     }
 }
