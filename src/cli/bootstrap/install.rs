@@ -53,10 +53,7 @@ pub async fn manifests(provisioner: &Provisioner, image: Option<&str>) -> anyhow
             );
         }
     }
-    let mut objects: Vec<Value> = Vec::new();
-    for text in EMBEDDED {
-        objects.extend(serde_saphyr::from_multiple(&text.replace(": chandler-system\n", &format!(": {home}\n")))?);
-    }
+    let mut objects = embedded(home)?;
     let deployment =
         objects.iter_mut().find(|it| it["kind"] == "Deployment").context("the manifests have no Deployment")?;
     let image = match (image, installed.first()) {
@@ -72,6 +69,17 @@ pub async fn manifests(provisioner: &Provisioner, image: Option<&str>) -> anyhow
     };
     if let Some((field, image)) = deployment.pointer_mut(IMAGE).zip(image) {
         *field = image;
+    }
+    Ok(objects)
+}
+
+/// The embedded objects, moved to the namespace `home`.
+fn embedded(home: &str) -> anyhow::Result<Vec<Value>> {
+    // Without quotes, a name such as 2024 or null would not be read as text.
+    let quoted = format!(": \"{home}\"\n");
+    let mut objects: Vec<Value> = Vec::new();
+    for text in EMBEDDED {
+        objects.extend(serde_saphyr::from_multiple(&text.replace(": chandler-system\n", &quoted))?);
     }
     Ok(objects)
 }
@@ -169,4 +177,18 @@ fn encode_string_data(secret: &mut Value) -> Result<(), String> {
         secret["data"] = data.into();
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::embedded;
+
+    #[test]
+    fn the_manifests_move_to_a_namespace_whose_name_looks_like_a_number() {
+        // The YAML reader recurses, with frames that are large in a debug build.
+        let objects = stacker::grow(32 << 20, || embedded("2024")).unwrap();
+        let metadata = |kind: &str| &objects.iter().find(|it| it["kind"] == kind).unwrap()["metadata"];
+        assert_eq!(metadata("Namespace")["name"], "2024");
+        assert_eq!(metadata("Deployment")["namespace"], "2024");
+    }
 }
