@@ -12,10 +12,11 @@ use crate::{
     api::{Name, Reason, Side},
     apply::explain,
     cli::init::ca_bundle,
-    connect::{self, Failure, Fence},
+    connect::{self, Fence},
     ledger::{self, Address, Facts, Ledger, Link, Mark, Report, Reports, Sighting},
     object::{Key, Kind, Problem},
     offline::{ConfigMaps, Model, plan_with_holders},
+    operator::identity,
     plan::{self, Account, Accounts, Endpoint, Member, Plan, Seat},
 };
 
@@ -71,11 +72,6 @@ impl Provisioner {
             },
         })
     }
-}
-
-async fn identity(client: &Client) -> Result<Name, Failure> {
-    let namespace = requests::get(client, &Key::cluster_scoped(Kind::Namespace, "kube-system")).await?;
-    Ok(namespace.unwrap_or_default()["metadata"]["uid"].as_str().unwrap_or_default().into())
 }
 
 impl Survey {
