@@ -4,12 +4,12 @@ use std::{io::Write, path::PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::json;
 
 use super::{
     args::label,
     output::{note, print},
+    pem::ca_bundle,
     target::KubeArgs,
 };
 use crate::api::{Name, PROVISIONER};
@@ -71,13 +71,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     }
     note("next: review it, then run `chandler bootstrap -f` on it");
     Ok(())
-}
-
-/// The certificates of a PEM text and nothing else, as base64 PEM, spelt as the operator spells its own.
-pub fn ca_bundle(pem: &[u8]) -> Option<String> {
-    let certificates: Vec<_> =
-        CertificateDer::pem_slice_iter(pem).map_while(Result::ok).map(|der| der.to_vec()).collect();
-    (!certificates.is_empty()).then(|| crate::plan::ca_bundle(&certificates))
 }
 
 /// Clouds put an account and a region before the cluster's name, and kubeadm puts a user.

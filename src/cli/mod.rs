@@ -14,6 +14,7 @@ mod leave;
 mod live;
 mod member;
 mod output;
+mod pem;
 mod refresh;
 mod render;
 mod run;

@@ -3,7 +3,7 @@
 //! The command mints nothing. It takes a token's time of issue away, or deletes its account, and the operator
 //! repairs that as it repairs any drift.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::{bail, ensure};
 use futures::{StreamExt, future::join_all, stream};
@@ -17,7 +17,10 @@ use serde_json::{Value, json};
 use super::{
     args::{label, require_known},
     deadline::{Deadline, Timeout},
-    live::{AT_ONCE, ConnectFleet, Provisioner, Survey, World, requests},
+    live::{
+        AT_ONCE, ConnectFleet, Provisioner, Survey,
+        requests::{self, NO_SECRET, token_of},
+    },
     output::{count, note},
     target::block_on,
 };
@@ -25,7 +28,7 @@ use crate::{
     api::{Name, keys},
     connect::{Cause, Failure},
     object::{Key, Kind, Owner, annotation},
-    plan::{self, AccountRef, Content, Merged, Target, secret_data},
+    plan::{self, AccountRef, Content, Merged, Target},
     watch::Document,
 };
 
@@ -70,12 +73,7 @@ struct Job<'a> {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     block_on(async {
         let provisioner = args.connect.open().await?;
-        let world = World::read(&provisioner).await?;
-        let mut surveys = Vec::new();
-        for name in world.choose(args.platform.as_ref())? {
-            surveys.push(Survey::take(&provisioner, &world, &name, &args.cluster, BTreeMap::new()).await?);
-        }
-        require_known("cluster", &args.cluster, surveys.iter().flat_map(|it| it.plan.fleet().members.keys()))?;
+        let surveys = Survey::take_each(&provisioner, args.platform.as_ref(), &args.cluster).await?;
         let mut jobs = Vec::new();
         for survey in &surveys {
             jobs.extend(choose(args, survey).await?);
@@ -179,7 +177,7 @@ impl Job<'_> {
                 Err(failure) => return Err(format!("not revoked: {failure}")),
             }
             let old = old.map_err(|cause| format!("revoked, and renewed once the cluster answers: {cause}"))?;
-            return Ok(old.as_ref().map(token).unwrap_or_default());
+            return Ok(old.as_ref().map(token_of).unwrap_or_default());
         }
         let Some(old) = old.map_err(|cause| format!("not renewed: {cause}"))? else { return Ok(String::new()) };
         let patch = json!({ "metadata": { "annotations": { keys::ISSUED_AT: null } } });
@@ -187,18 +185,18 @@ impl Job<'_> {
         requests::merge(self.client.clone()?, &request, name, &patch)
             .await
             .map_err(|failure| format!("not renewed: {failure}"))?;
-        Ok(token(&old))
+        Ok(token_of(&old))
     }
 
     async fn finish(&self, provisioner: &Provisioner, old: &str, deadline: Deadline) -> Result<(), String> {
         let try_token = async |token: &str| {
-            let outcome =
-                requests::read_as(provisioner.config.clone(), token, &self.secret.namespace, "chandler-check").await;
+            let outcome = requests::read_as(provisioner.config.clone(), token, &self.secret.namespace, NO_SECRET).await;
             outcome.err().map(|failure| failure.cause)
         };
         let revoking = matches!(self.account, Some(Ok(_)));
         let finished = deadline.wait(async || {
-            let secret = self.read().await?.filter(|it| annotation(it, keys::ISSUED_AT).is_some() && token(it) != old);
+            let secret =
+                self.read().await?.filter(|it| annotation(it, keys::ISSUED_AT).is_some() && token_of(it) != old);
             secret.ok_or("no new token has arrived: check that the operator is running, and read `chandler status`")?;
             // An API server remembers for some seconds whom a token belongs to.
             match revoking && !old.is_empty() && try_token(old).await != Some(Cause::Unauthorized) {
@@ -212,8 +210,4 @@ impl Job<'_> {
             _ => Ok(()),
         }
     }
-}
-
-fn token(secret: &Value) -> String {
-    String::from_utf8_lossy(&secret_data(secret, "token")).into_owned()
 }

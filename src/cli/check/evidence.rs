@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::Client;
-use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::Value;
 
 use super::{
@@ -13,10 +12,13 @@ use super::{
 };
 use crate::{
     api::{Name, Reason},
-    cli::live::requests::{all, get, get_as, list, read_as},
+    cli::{
+        live::requests::{NO_SECRET, all, get, get_as, list, read_as, token_of},
+        pem,
+    },
     connect::{Cause, Failure},
     object::{Key, Kind, Owner},
-    plan::{Body, Claim, Plan, Role, UnitId, secret_data},
+    plan::{Body, Claim, Plan, Role, UnitId},
     watch::Served,
 };
 
@@ -104,7 +106,7 @@ impl Wanted {
 
     /// The Secret to try the token on. It need not exist.
     pub fn probe(&self) -> &str {
-        self.secrets.iter().chain(self.reach.iter().flatten()).next().map_or("chandler-check", Name::as_str)
+        self.secrets.iter().chain(self.reach.iter().flatten()).next().map_or(NO_SECRET, Name::as_str)
     }
 }
 
@@ -161,7 +163,7 @@ impl Delivered {
     pub async fn read(client: &Client, [stores, copies]: &[Served; 2], wanted: &Wanted) -> Result<Self, Failure> {
         let Wanted { namespace, role, .. } = wanted;
         let token = get(client, &Key::new(Kind::Secret, namespace, role.secret())).await?;
-        let token = token.map(|secret| String::from_utf8_lossy(&secret_data(&secret, "token")).into_owned());
+        let token = token.as_ref().map(token_of);
         // The token goes only where the Platform says, never to a URL that a member names.
         let read = match (server(&wanted.provider["server"]), &token) {
             (Some(server), Some(token)) => read_as(server, token, namespace, wanted.probe()).await,
@@ -180,9 +182,7 @@ impl Delivered {
 
 fn server(store: &Value) -> Option<kube::Config> {
     let mut config = kube::Config::new(store["url"].as_str()?.parse().ok()?);
-    config.root_cert = store["caBundle"].as_str().map(|bundle| {
-        let pem = BASE64_STANDARD.decode(bundle).unwrap_or_default();
-        CertificateDer::pem_slice_iter(&pem).map_while(Result::ok).map(|der| der.to_vec()).collect()
-    });
+    config.root_cert =
+        store["caBundle"].as_str().map(|bundle| pem::certificates(&BASE64_STANDARD.decode(bundle).unwrap_or_default()));
     Some(config)
 }

@@ -13,7 +13,7 @@ use strum::VariantArray;
 use super::{
     Verdict,
     args::{label, require_known},
-    live::{AT_ONCE, ConnectFleet, Provisioner, Reached, Survey, World},
+    live::{AT_ONCE, ConnectFleet, Provisioner, Reached, Survey},
     output::{Colour, Format, count, note},
     target::block_on,
 };
@@ -86,12 +86,7 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
 
 async fn walk(args: &Args) -> anyhow::Result<Report> {
     let provisioner = args.connect.open().await?;
-    let world = World::read(&provisioner).await?;
-    let mut surveys = Vec::new();
-    for name in world.choose(args.platform.as_ref())? {
-        surveys.push(Survey::take(&provisioner, &world, &name, &args.cluster, BTreeMap::new()).await?);
-    }
-    require_known("cluster", &args.cluster, surveys.iter().flat_map(|it| it.plan.fleet().members.keys()))?;
+    let surveys = Survey::take_each(&provisioner, args.platform.as_ref(), &args.cluster).await?;
     require_known("managed namespace", &args.namespace, surveys.iter().flat_map(|it| namespaces(&it.plan)))?;
     let mut report = Report::default();
     for survey in &surveys {

@@ -9,11 +9,15 @@ use serde_json::{Value, json};
 use crate::{
     connect::{self, Cause, Failure, Fence},
     object::{Key, Kind},
+    plan::secret_data,
     watch::{self, Document, Served},
 };
 
 /// The field manager of the command line. It is not the operator's, so neither takes the other's fields for its own.
 pub const MANAGER: &str = "chandler-cli";
+
+/// A name to try a token on, where no Secret is known. It need not exist.
+pub const NO_SECRET: &str = "chandler-check";
 
 /// The objects in `namespace`, or in all if that is empty.
 pub async fn list(
@@ -66,6 +70,11 @@ pub async fn merge(
 ) -> Result<Value, Failure> {
     let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
     Document::fetch(client, request.patch(name, &params, &Patch::Merge(patch))).await
+}
+
+/// The token in a Secret, or nothing if it has none.
+pub fn token_of(secret: &Value) -> String {
+    String::from_utf8_lossy(&secret_data(secret, "token")).into_owned()
 }
 
 /// Asks for a Secret with nothing but a token, and says only whether that was allowed.

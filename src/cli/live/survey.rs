@@ -11,7 +11,7 @@ use super::{AT_ONCE, Provisioner, World, requests};
 use crate::{
     api::{Name, Reason, Side},
     apply::explain,
-    cli::init::ca_bundle,
+    cli::{args::require_known, pem::ca_bundle},
     connect::{self, Fence},
     ledger::{self, Address, Facts, Ledger, Link, Mark, Report, Reports, Sighting},
     object::{Key, Kind, Problem},
@@ -75,6 +75,21 @@ impl Provisioner {
 }
 
 impl Survey {
+    /// One for the named Platform, or for each. Fails if none of them has one of the `clusters`.
+    pub async fn take_each(
+        provisioner: &Provisioner,
+        platform: Option<&Name>,
+        clusters: &[Name],
+    ) -> anyhow::Result<Vec<Self>> {
+        let world = World::read(provisioner).await?;
+        let mut surveys = Vec::new();
+        for name in world.choose(platform)? {
+            surveys.push(Self::take(provisioner, &world, &name, clusters, BTreeMap::new()).await?);
+        }
+        require_known("cluster", clusters, surveys.iter().flat_map(|it| it.plan.fleet().members.keys()))?;
+        Ok(surveys)
+    }
+
     /// Plans for the state in which every handover is over. Only the members in `only` are reached, or all if it
     /// is empty. `config_maps` stand in for the provisioner's.
     pub async fn take(
