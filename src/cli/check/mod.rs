@@ -2,19 +2,20 @@
 
 mod chain;
 mod evidence;
+mod link;
+mod report;
+mod wanted;
 mod warnings;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use serde::Serialize;
-use strum::VariantArray;
 
 use super::{
     Verdict,
     args::{label, require_known},
     live::{AT_ONCE, ConnectFleet, Provisioner, Reached, Survey},
-    output::{Colour, Format, count, note},
+    output::{Format, count, note},
     target::block_on,
 };
 use crate::{
@@ -23,8 +24,10 @@ use crate::{
     plan::{Plan, UnitId},
     watch,
 };
-use chain::{Broken, Link};
-use evidence::{Delivered, Source, Wanted};
+use evidence::{Delivered, Source};
+use link::{Broken, Link};
+use report::{Chain, Report};
+use wanted::Wanted;
 
 /// Find out why a secret is not arriving: walk each store's chain, and name the first broken link
 #[derive(clap::Args)]
@@ -52,24 +55,6 @@ pub struct Args {
 
     #[command(flatten)]
     connect: ConnectFleet,
-}
-
-#[derive(Default, Serialize)]
-struct Report {
-    chains: Vec<Chain>,
-    warnings: BTreeSet<String>,
-}
-
-/// The way from the provisioner to one store, or as far as the cluster.
-#[derive(Default, Serialize)]
-struct Chain {
-    platform: Name,
-    cluster: Name,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    namespace: Option<Name>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    store: Option<&'static str>,
-    broken: Option<Broken>,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Verdict> {
@@ -176,30 +161,5 @@ impl Walk<'_> {
             report.chains.push(Chain { namespace, store, broken: judged.err(), ..chain() });
         }
         report
-    }
-}
-
-impl Report {
-    /// A lone chain is shown link by link; of several, only the broken ones are shown.
-    fn text(&self) -> String {
-        let mut text = String::new();
-        for Chain { cluster, namespace, store, broken, .. } in &self.chains {
-            let store =
-                store.filter(|store| *store != "default").map(|store| format!(" (store {store})")).unwrap_or_default();
-            let place = namespace
-                .as_ref()
-                .map_or_else(|| cluster.to_string(), |namespace| format!("{cluster}/{namespace}{store}"));
-            let holding =
-                Link::VARIANTS.iter().take_while(|link| broken.as_ref().is_none_or(|broken| broken.link != **link));
-            for link in holding.filter(|_| self.chains.len() == 1) {
-                text += &format!("{}      {place}: {link}\n", Colour::Green.paint("ok"));
-            }
-            if let Some(Broken { link, cause, remedy }) = broken {
-                text +=
-                    &format!("{}  {place}: {link}: {cause}\n        remedy: {remedy}\n", Colour::Red.paint("broken"));
-            }
-        }
-        text.extend(self.warnings.iter().map(|warning| format!("{} {warning}\n", Colour::Yellow.paint("warning"))));
-        text
     }
 }

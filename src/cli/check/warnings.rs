@@ -1,25 +1,10 @@
 //! What works as declared, and may still not be what was meant. Pure.
 
-use serde_json::Value;
-
-use super::evidence::{Delivered, Source, Wanted};
-use crate::{
-    clip::one_line,
-    connect::Cause,
-    document,
-    object::label,
-    plan::{Role, secret_data},
+use super::{
+    evidence::{Delivered, Source},
+    wanted::Wanted,
 };
-
-pub fn is_kubeconfig(secret: &Value) -> bool {
-    let is_one = |key: &String| {
-        let text = String::from_utf8_lossy(&secret_data(secret, key)).into_owned();
-        text.contains("clusters")
-            && document::parse_first(&text).is_ok_and(|it| it["clusters"].is_array() && it["users"].is_array())
-    };
-    label(secret, "argocd.argoproj.io/secret-type") == Some("cluster")
-        || secret["data"].as_object().is_some_and(|data| data.keys().any(is_one))
-}
+use crate::{clip::one_line, connect::Cause, plan::Role};
 
 pub fn of(wanted: &Wanted, source: &Source, delivered: &Delivered) -> Vec<String> {
     let Wanted { cluster, namespace, .. } = wanted;

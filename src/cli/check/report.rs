@@ -1,0 +1,52 @@
+//! What `check` found, as data and as people read it.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use strum::VariantArray;
+
+use super::link::{Broken, Link};
+use crate::{api::Name, cli::output::Colour};
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub chains: Vec<Chain>,
+    pub warnings: BTreeSet<String>,
+}
+
+/// The way from the provisioner to one store, or as far as the cluster.
+#[derive(Default, Serialize)]
+pub struct Chain {
+    pub platform: Name,
+    pub cluster: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub store: Option<&'static str>,
+    pub broken: Option<Broken>,
+}
+
+impl Report {
+    /// A lone chain is shown link by link; of several, only the broken ones are shown.
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for Chain { cluster, namespace, store, broken, .. } in &self.chains {
+            let store =
+                store.filter(|store| *store != "default").map(|store| format!(" (store {store})")).unwrap_or_default();
+            let place = namespace
+                .as_ref()
+                .map_or_else(|| cluster.to_string(), |namespace| format!("{cluster}/{namespace}{store}"));
+            let holding =
+                Link::VARIANTS.iter().take_while(|link| broken.as_ref().is_none_or(|broken| broken.link != **link));
+            for link in holding.filter(|_| self.chains.len() == 1) {
+                text += &format!("{}      {place}: {link}\n", Colour::Green.paint("ok"));
+            }
+            if let Some(Broken { link, cause, remedy }) = broken {
+                text +=
+                    &format!("{}  {place}: {link}: {cause}\n        remedy: {remedy}\n", Colour::Red.paint("broken"));
+            }
+        }
+        text.extend(self.warnings.iter().map(|warning| format!("{} {warning}\n", Colour::Yellow.paint("warning"))));
+        text
+    }
+}
