@@ -118,3 +118,32 @@ async fn check_warns_of_a_readable_kubeconfig_and_of_a_copy_that_declared_access
     assert_mentions(&said, &[&warnings[..], &["2 chains: 0 broken, 2 warnings"]].concat());
     assert!(!said.contains(bench.core2().admin_token()));
 }
+
+#[tokio::test]
+async fn check_walks_a_writer_store_apart_from_the_reader_and_pipes_get_no_colour() {
+    let mut bench = Bench::start().await;
+    for (namespace, access) in [("open", "Namespace"), ("narrow", "Declared")] {
+        let spec = json!({ "clusterNames": ["core1"], "secretStore": { "access": access, "writer": true } });
+        bench.provisioner.apply(object("ManagedNamespace", namespace, spec)).await;
+        ready(&bench, "ManagedNamespace", namespace).await;
+        for store in ["default", "writer"] {
+            report(bench.core1(), ["SecretStore", namespace, store], "True", "Valid").await;
+        }
+    }
+    bench.operator.kill();
+    let (home, core1) = (&bench.provisioner, bench.core1());
+    assert_mentions(&exits(0, chandler(home, "check").await), &["4 chains: 0 broken"]);
+    let breaks_at = async |words: &str| {
+        let said = exits(1, chandler(home, "check -n open").await);
+        assert_mentions(&said, &[&format!("broken  core1/open (store writer): {words}"), "2 chains: 1 broken"]);
+        assert!(!said.contains('\x1b'), "{said:?}");
+    };
+
+    report(core1, ["SecretStore", "open", "writer"], "False", "InvalidProviderConfig").await;
+    breaks_at("store status: SecretStore/open/writer reports InvalidProviderConfig").await;
+    let readers = core1.secret_value("open", "eso-reader", "token").await.unwrap();
+    core1.put_secret("open", "eso-writer", &[("token", &readers)]).await;
+    breaks_at("token: Secret/open/eso-writer holds a token of another account").await;
+    home.delete("ServiceAccount", "open", "eso-writer-core1").await;
+    breaks_at("account: ServiceAccount/open/eso-writer-core1 on the provisioner does not exist").await;
+}
