@@ -1,6 +1,7 @@
 //! `chandler diff`
 
 mod change;
+mod outcome;
 mod rehearsal;
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -18,12 +19,13 @@ use super::{
     target::block_on,
 };
 use crate::{
-    api::{Name, PROVISIONER, Reason},
+    api::{Name, PROVISIONER},
     object::{Owner, Problem},
     offline::Input,
     plan::Target,
 };
-use rehearsal::{Outcome, Stage};
+use outcome::Outcome;
+use rehearsal::Stage;
 
 /// Show what applying files would change on each live cluster, by server-side dry run
 #[derive(clap::Args)]
@@ -145,22 +147,4 @@ async fn rehearse(provisioner: &Provisioner, survey: Survey, only: &[Name]) -> O
     });
     rehearsals.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().for_each(|outcome| all.add(outcome));
     all
-}
-
-impl Outcome {
-    /// A problem is an error if the files could not take effect as they are.
-    fn report(&mut self, problem: &Problem, text: String) {
-        use Reason::*;
-        match problem.reason {
-            Progressing | Unhealthy | DependencyNotReady | HandingOver => false,
-            Suspended
-            | HandoverHeld
-            | PatchUnmatched
-            | KindMissing
-            | ExternalSecretsMissing
-            | NamespaceMissing
-            | NamespaceTerminating => self.warnings.insert(text),
-            _ => self.errors.insert(text),
-        };
-    }
 }

@@ -15,34 +15,19 @@ use kube::{
 use parking_lot::RwLock;
 use serde_json::Value;
 
-use super::change::{Change, Verb, narrows};
+use super::{
+    change::{Change, Verb, narrows},
+    outcome::Outcome,
+};
 use crate::{
     api::{Name, keys},
-    apply::{Action, Board, Deletion, Done, Observation, Op, Orders, explain},
+    apply::{Action, Board, Done, Observation, Op, Orders, explain},
     cli::live::{AT_ONCE, requests},
     connect::{Cause, Failure},
     object::{Class, Key, Kind, Live, Problem, Stamp},
     plan::{Account, Accounts, Plan, Target},
     watch::{self, Document},
 };
-
-#[derive(Default)]
-pub struct Outcome {
-    pub changes: Vec<Change>,
-    /// What counts against the deletion budget.
-    pub deletions: BTreeSet<Deletion>,
-    pub errors: BTreeSet<String>,
-    pub warnings: BTreeSet<String>,
-}
-
-impl Outcome {
-    pub fn add(&mut self, other: Self) {
-        self.changes.extend(other.changes);
-        self.deletions.extend(other.deletions);
-        self.errors.extend(other.errors);
-        self.warnings.extend(other.warnings);
-    }
-}
 
 pub struct Stage<'a> {
     pub plan: &'a Arc<Plan>,
