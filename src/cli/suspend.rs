@@ -118,30 +118,64 @@ async fn set_cluster(
     let [(platform, _)] = &members[..] else {
         bail!("several Platforms have a cluster {cluster}: choose one with --platform")
     };
-    let object = world.platform(platform);
-    let entries = object["spec"]["clusters"].as_array();
-    let entry = json!({ "name": cluster, "suspend": true });
-    let at = entries.and_then(|entries| entries.iter().position(|entry| entry["name"] == cluster.as_str()));
-    // The test makes the patch fail if the list has changed since it was read.
-    let test = json!({ "op": "test", "path": "/metadata/generation", "value": object["metadata"]["generation"] });
-    let change: Option<Value> = match (at, entries) {
-        (Some(at), Some(entries)) if !suspend && entries[at] == entry => {
-            Some(json!({ "op": "remove", "path": format!("/spec/clusters/{at}") }))
-        }
-        (Some(at), _) => Some(json!({ "op": "add", "path": format!("/spec/clusters/{at}/suspend"), "value": suspend })),
-        (None, _) if !suspend => None,
-        (None, Some(_)) => Some(json!({ "op": "add", "path": "/spec/clusters/-", "value": entry })),
-        (None, None) => Some(json!({ "op": "add", "path": "/spec/clusters", "value": [entry] })),
-    };
     let owner = Owner::Platform(platform.clone());
-    if let Some(change) = change {
+    if let Some(operations) = cluster_patch(world.platform(platform), cluster, suspend) {
         let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
-        let mut request = own_request("Platform").patch(platform, &params, &Patch::Merge(json!([test, change])))?;
-        request
-            .headers_mut()
-            .insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static("application/json-patch+json"));
-        let patched = Document::fetch(&provisioner.client, Ok(request)).await;
+        let patch = Patch::Json::<()>(serde_json::from_value(operations)?);
+        let patched =
+            Document::fetch(&provisioner.client, own_request("Platform").patch(platform, &params, &patch)).await;
         patched.with_context(|| format!("cannot change {owner}; if someone else just did, run this again"))?;
     }
     Ok(owner)
+}
+
+/// The JSON patch for the Platform, unless there is nothing to change.
+fn cluster_patch(platform: &Value, cluster: &str, suspend: bool) -> Option<Value> {
+    let entries = platform["spec"]["clusters"].as_array();
+    let entry = json!({ "name": cluster, "suspend": true });
+    let at = entries.and_then(|entries| entries.iter().position(|entry| entry["name"] == cluster));
+    let change = match (at, entries) {
+        (Some(at), Some(entries)) if !suspend && entries[at] == entry => {
+            json!({ "op": "remove", "path": format!("/spec/clusters/{at}") })
+        }
+        (Some(at), _) => json!({ "op": "add", "path": format!("/spec/clusters/{at}/suspend"), "value": suspend }),
+        (None, _) if !suspend => return None,
+        (None, Some(_)) => json!({ "op": "add", "path": "/spec/clusters/-", "value": entry }),
+        (None, None) => json!({ "op": "add", "path": "/spec/clusters", "value": [entry] }),
+    };
+    // The test makes the patch fail if the list has changed since it was read.
+    let test = json!({ "op": "test", "path": "/metadata/generation", "value": platform["metadata"]["generation"] });
+    Some(json!([test, change]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn patched(spec: &Value, suspend: bool) -> Value {
+        let mut platform = json!({ "metadata": { "generation": 3 }, "spec": spec });
+        let patch: json_patch::Patch =
+            serde_json::from_value(cluster_patch(&platform, "edge1", suspend).unwrap()).unwrap();
+        json_patch::patch(&mut platform, &patch).unwrap();
+        platform["spec"].take()
+    }
+
+    #[test]
+    fn a_discovered_cluster_has_an_entry_only_while_it_is_suspended() {
+        let entry = json!({ "name": "edge1", "suspend": true });
+        assert_eq!(patched(&json!({}), true), json!({ "clusters": [entry] }));
+
+        let others = json!({ "clusters": [{ "name": "core1" }] });
+        let suspended = patched(&others, true);
+        assert_eq!(suspended, json!({ "clusters": [{ "name": "core1" }, entry] }));
+        assert_eq!(patched(&suspended, false), others);
+        assert_eq!(cluster_patch(&json!({ "spec": others }), "edge1", false), None);
+    }
+
+    #[test]
+    fn a_listed_cluster_keeps_its_entry() {
+        let spec = |suspend: bool| json!({ "clusters": [{ "name": "edge1", "index": 4, "suspend": suspend }] });
+        assert_eq!(patched(&spec(false), true), spec(true));
+        assert_eq!(patched(&spec(true), false), spec(false));
+    }
 }
