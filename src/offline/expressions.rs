@@ -2,15 +2,15 @@
 
 use serde_json::Value;
 
-use super::{lines::child, schema::Fault};
+use super::{
+    lines::{child, items},
+    schema::Fault,
+};
 use crate::expr::{ExprError, Predicate, Template};
 
 /// For the spec of a ManagedNamespace or an OptionalService, or for an entry of `managedNamespaces`.
 pub fn check(spec: &Value, path: &str, faults: &mut Vec<Fault>) {
-    let entries = |field: &'static str| {
-        let entries = spec[field].as_array().into_iter().flatten().enumerate();
-        entries.map(move |(at, entry)| (entry, format!("{path}.{field}[{at}]")))
-    };
+    let entries = |field: &'static str| items(spec, path, field);
     for (entry, path) in entries("managedNamespaces") {
         check(entry, &path, faults);
     }

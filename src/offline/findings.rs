@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Diagnostic, Preview, diagnostic::suggest, preview::Fact};
+use super::{Diagnostic, Preview, diagnostic::suggest, lines::items, preview::Fact};
 use crate::{
     api::{Mode, Name, Reason},
     object::{Class, Owner, Problem},
@@ -146,10 +146,7 @@ fn on(clusters: &BTreeSet<Name>) -> String {
 
 /// The part of a spec that declares the object which a message begins with.
 fn declaring(spec: &serde_json::Value, path: &str, message: &str) -> Option<String> {
-    let entries = |field: &'static str| {
-        let entries = spec[field].as_array().into_iter().flatten().enumerate();
-        entries.map(move |(at, entry)| (entry, format!("{path}.{field}[{at}]")))
-    };
+    let entries = |field: &'static str| items(spec, path, field);
     let subject = message.split(": ").next()?;
     let (kind, name) = (subject.split('/').next()?, subject.rsplit('/').next()?);
     let is_it = |manifest: &serde_json::Value| manifest["kind"] == kind && manifest["metadata"]["name"] == name;

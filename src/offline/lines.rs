@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, Parser};
 
 /// By path, such as `spec.clusters[0].name`. The document itself has the empty path.
@@ -16,6 +17,12 @@ pub fn child(parent: &str, key: &str) -> String {
         (true, false) => format!("{parent}.{key}"),
         (false, _) => format!("{parent}[{key:?}]"),
     }
+}
+
+/// The items of the list `field` in the map at `parent`, each with its path.
+pub fn items<'a>(map: &'a Value, parent: &'a str, field: &'a str) -> impl Iterator<Item = (&'a Value, String)> {
+    let items = map[field].as_array().into_iter().flatten().enumerate();
+    items.map(move |(at, item)| (item, format!("{parent}.{field}[{at}]")))
 }
 
 enum Open {
