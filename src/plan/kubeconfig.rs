@@ -64,16 +64,6 @@ pub fn secret_data(secret: &Value, key: &str) -> Vec<u8> {
     BASE64_STANDARD.decode(secret["data"][key].as_str().unwrap_or_default()).unwrap_or_default()
 }
 
-/// Certificates as base64 PEM, the form that kubeconfigs and SecretStores have them in.
-pub fn ca_bundle(certificates: &[Vec<u8>]) -> String {
-    let pem = |der: &Vec<u8>| {
-        let text = BASE64_STANDARD.encode(der);
-        let lines: Vec<_> = text.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
-        format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
-    };
-    BASE64_STANDARD.encode(certificates.iter().map(pem).collect::<String>())
-}
-
 /// A kubeconfig of one context.
 pub fn sole_context(cluster: &Value, user: &Value) -> Value {
     json!({

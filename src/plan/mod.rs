@@ -43,7 +43,7 @@ pub use accounts::{Account, Accounts};
 pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenTerms, Version};
 pub use fleet::{Fleet, StoreServer};
 pub use guards::Guards;
-pub use kubeconfig::{Kubeconfig, ca_bundle, secret_data, sole_context};
+pub use kubeconfig::{Kubeconfig, secret_data, sole_context};
 pub use member::{Endpoint, Member, Standing};
 pub use merge::{Merged, merge};
 pub use output::{Hold, OwnerPlan, Plan, Target, Terms, Unit, UnitId};
@@ -51,6 +51,7 @@ pub use planner::{Inputs, Planner, Source, Spec};
 pub use seat::Seat;
 pub use want::{Content, Want};
 
+pub use crate::connect::kubeconfig::ca_bundle;
 use crate::object::{Key, Kind};
 
 /// The ConfigMap on each workload cluster that says whose it is.

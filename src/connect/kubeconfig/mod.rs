@@ -19,6 +19,7 @@ use serde_json::Value;
 
 use crate::document;
 pub use error::KubeconfigError;
+pub use pem::ca_bundle;
 use section::Section;
 pub use target::Target;
 

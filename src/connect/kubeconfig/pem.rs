@@ -1,6 +1,7 @@
 //! The certificates and the key in a kubeconfig, checked now so that a fault is named by its field.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use pem::{EncodeConfig, LineEnding, Pem};
 use rustls::{
     InconsistentKeys, RootCertStore,
     crypto::ring::sign::any_supported_type,
@@ -78,7 +79,25 @@ fn private_key(pem: &[u8]) -> Result<PrivateKeyDer<'static>, KubeconfigError> {
     PrivateKeyDer::try_from(der).map_err(|_| KubeconfigError::NoKey)
 }
 
+/// Certificates as base64 PEM, the form that kubeconfigs and SecretStores have them in.
+pub fn ca_bundle(certificates: &[Vec<u8>]) -> String {
+    STANDARD.encode(certificates.iter().map(|der| block("CERTIFICATE", der)).collect::<String>())
+}
+
 fn block(label: &str, der: &[u8]) -> String {
-    let lines: String = der.chunks(48).map(|chunk| STANDARD.encode(chunk) + "\n").collect();
-    format!("-----BEGIN {label}-----\n{lines}-----END {label}-----\n")
+    pem::encode_config(&Pem::new(label, der), EncodeConfig::new().set_line_ending(LineEnding::LF))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Another spelling would rewrite every SecretStore of a fleet.
+    #[test]
+    fn a_bundle_has_lines_of_64_characters_that_end_in_a_line_feed() {
+        let block = |lines: &str| format!("-----BEGIN CERTIFICATE-----\n{lines}\n-----END CERTIFICATE-----\n");
+        let line = "A".repeat(64);
+        let text = block(&line) + &block(&format!("{line}\nAA=="));
+        assert_eq!(ca_bundle(&[vec![0; 48], vec![0; 49]]), STANDARD.encode(text));
+    }
 }
