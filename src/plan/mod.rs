@@ -21,7 +21,6 @@ mod gateway;
 mod grants;
 mod guards;
 mod intent;
-mod kubeconfig;
 mod manifest;
 mod member;
 mod merge;
@@ -43,7 +42,6 @@ pub use accounts::{Account, Accounts};
 pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenTerms, Version};
 pub use fleet::{Fleet, StoreServer};
 pub use guards::Guards;
-pub use kubeconfig::{Kubeconfig, secret_data, sole_context};
 pub use member::{Endpoint, Member, Standing};
 pub use merge::{Merged, merge};
 pub use output::{Hold, OwnerPlan, Plan, Target, Terms, Unit, UnitId};
@@ -51,8 +49,11 @@ pub use planner::{Inputs, Planner, Source, Spec};
 pub use seat::Seat;
 pub use want::{Content, Want};
 
-pub use crate::connect::kubeconfig::ca_bundle;
 use crate::object::{Key, Kind};
+pub use crate::{
+    connect::kubeconfig::ca_bundle,
+    credential::{Kubeconfig, secret_data, sole_context},
+};
 
 /// The ConfigMap on each workload cluster that says whose it is.
 pub fn mark_key() -> Key {

@@ -1,4 +1,4 @@
-//! A member's own credential: when it expires, and when one that `chandler join` made is renewed.
+//! When a member's credential expires, and when one that `chandler join` made is renewed.
 
 use std::time::Duration;
 
@@ -7,22 +7,17 @@ use base64::{
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
 };
 use jiff::Timestamp;
-use kube::{Client, api::PostParams, core::Request};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::{Value, json};
+use serde_json::Value;
 use x509_cert::{Certificate, der::Decode};
 
 use crate::{
     api::{Interval, keys},
-    connect::{Cause, Failure, Target},
+    connect::Target,
     object::annotation,
-    watch::Document,
 };
 
-/// The account that `chandler join` makes on a workload cluster. Its roles and bindings have its name.
-pub const MEMBER_NAMESPACE: &str = "kube-system";
-pub const MEMBER_ACCOUNT: &str = "chandler-member";
 const SHORTEST_WAIT: Duration = Duration::from_secs(5);
 
 /// When the token or the client certificate expires, if it says.
@@ -60,15 +55,4 @@ impl Renewal {
         let granted = Duration::try_from(expires.duration_since(issued)).ok()?;
         Some(Self { ttl, due: issued.checked_add(interval.min(granted / 3).max(SHORTEST_WAIT)).ok()? })
     }
-}
-
-/// A new token for the member's account, from the workload cluster that `client` reaches.
-pub async fn mint_member_token(client: &Client, ttl: Duration) -> Result<SecretString, Failure> {
-    let accounts = Request::new(format!("/api/v1/namespaces/{MEMBER_NAMESPACE}/serviceaccounts"));
-    let body = json!({ "spec": { "expirationSeconds": ttl.as_secs() } }).to_string().into_bytes();
-    let answer =
-        Document::fetch(client, accounts.create_subresource("token", MEMBER_ACCOUNT, &PostParams::default(), body))
-            .await?;
-    let token = answer["status"]["token"].as_str().filter(|token| !token.is_empty());
-    token.map(SecretString::from).ok_or_else(|| Failure::new(Cause::Undecodable, "the answer holds no token"))
 }
