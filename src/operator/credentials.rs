@@ -3,22 +3,24 @@
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::shared::Shared;
+use super::{renewal::Renewer, shared::Shared, workers::Post};
 use crate::{
     api::{Name, Reason, Side},
     apply::explain,
     connect::{Failure, Target},
+    credential::Kubeconfig,
     object::{Problem, resource_version},
-    plan::Kubeconfig,
     watch::{Backoff, Document},
 };
 
 /// The kubeconfig, and the key of the Secret that it was in.
 pub type Credentials = Result<(Target, Name), Problem>;
 
-/// Sends only what really differs, so rewriting the Secret causes no reconnection.
-pub async fn follow(shared: &Shared, source: &Kubeconfig, sender: &watch::Sender<Option<Credentials>>) {
-    let key = source.secret();
+/// Sends only what really differs, so rewriting the Secret causes no reconnection. Between changes it tends the
+/// credential.
+pub async fn follow(post: &Post, source: &Kubeconfig, sender: &watch::Sender<Option<Credentials>>) {
+    let (shared, key) = (&post.shared, source.secret());
+    let mut renewer = Renewer::new(post, source);
     let mut watch = SecretWatch::new(shared, source);
     loop {
         // While the provisioner does not answer, a kubeconfig that was read before stands.
@@ -27,22 +29,26 @@ pub async fn follow(shared: &Shared, source: &Kubeconfig, sender: &watch::Sender
                 sender.send_replace(Some(Err(explain(&key.to_string(), Side::Provisioner, ("", "secrets"), failure))));
             }
         });
-        let credentials = match secret.await {
-            Some(secret) => source.open(&secret, shared.settings.options.policy),
+        let secret = secret.await;
+        let credentials = match &secret {
+            Some(secret) => source.open(secret, shared.settings.options.policy),
             None => {
                 let remedy = "the cluster is served as soon as its kubeconfig is there";
                 Err(Problem::new(Reason::KubeconfigMissing, format!("{key} does not exist: {remedy}")))
             }
         };
         if sender.borrow().as_ref() != Some(&credentials) {
-            sender.send_replace(Some(credentials));
+            sender.send_replace(Some(credentials.clone()));
         }
-        watch.changed().await;
+        tokio::select! {
+            () = watch.changed() => {}
+            () = renewer.tend(secret.zip(credentials.ok())) => {}
+        }
     }
 }
 
 /// One Secret of the provisioner.
-pub struct SecretWatch<'a> {
+struct SecretWatch<'a> {
     shared: &'a Shared,
     path: String,
     changes: watch::Receiver<u64>,
@@ -50,12 +56,12 @@ pub struct SecretWatch<'a> {
 }
 
 impl<'a> SecretWatch<'a> {
-    pub fn new(shared: &'a Shared, source: &Kubeconfig) -> Self {
+    fn new(shared: &'a Shared, source: &Kubeconfig) -> Self {
         Self { shared, path: source.path(), changes: shared.secrets.listen(source.secret()), version: 0 }
     }
 
     /// Tries until the provisioner answers. `failing` hears of failures once they no longer look like chance.
-    pub async fn read(&mut self, failing: impl Fn(&Failure)) -> Option<Value> {
+    async fn read(&mut self, failing: impl Fn(&Failure)) -> Option<Value> {
         let mut backoff = Backoff::default();
         loop {
             match Document::get_optional(&self.shared.provisioner.client, &self.path).await {
@@ -71,7 +77,7 @@ impl<'a> SecretWatch<'a> {
     }
 
     /// Waits until it may differ from what was read.
-    pub async fn changed(&mut self) {
+    async fn changed(&mut self) {
         while self.changes.changed().await.is_ok()
             && self.version != 0
             && *self.changes.borrow_and_update() == self.version

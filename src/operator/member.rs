@@ -31,7 +31,7 @@ pub async fn run(post: Post, kubeconfig: Kubeconfig) {
             }
         }
     };
-    tokio::join!(credentials::follow(&post.shared, &kubeconfig, &sender), serve);
+    tokio::join!(credentials::follow(&post, &kubeconfig, &sender), serve);
 }
 
 async fn stay_connected(post: &Post, credentials: Option<Credentials>) {

@@ -15,69 +15,62 @@ use kube::{
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::{credentials::SecretWatch, probe, sleep_until, workers::Post};
+use super::{probe, sleep_until, workers::Post};
 use crate::{
-    api::{Reason, keys},
+    api::{Name, Reason, keys},
     connect::{Target, client},
-    credential::{self, Renewal},
+    credential::{self, Kubeconfig, Renewal, secret_data},
     document,
     object::Problem,
-    plan::{Kubeconfig, secret_data},
     watch::Document,
 };
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
 
-pub async fn run(post: &Post, source: &Kubeconfig) {
-    let mut watch = SecretWatch::new(&post.shared, source);
-    loop {
-        let secret = watch.read(|_| {}).await.unwrap_or_default();
-        let opened = source.open(&secret, post.shared.settings.options.policy).ok();
-        let expiry = opened.as_ref().and_then(|(target, _)| credential::expiry(target));
-        post.report(|report| (report.credential_expiry, report.renewal_failure) = (expiry, None));
-        let renew = async {
-            if let Some((target, key)) = &opened
-                && let Some(renewal) = Renewal::of(&secret, target)
-            {
-                keep_trying(post, &Attempt { post, source, secret: &secret, key, target }, &renewal).await;
-            }
-            std::future::pending().await
-        };
-        tokio::select! {
-            () = watch.changed() => {}
-            () = renew => {}
-        }
-    }
-}
-
-async fn keep_trying(post: &Post, attempt: &Attempt<'_>, renewal: &Renewal) {
-    while Timestamp::now() < renewal.due {
-        sleep_until(Some(renewal.due)).await;
-    }
-    let mut pause = FIRST_RETRY;
-    while let Err(error) = attempt.renew(renewal.ttl).await {
-        let secret = attempt.source.secret();
-        let message = format!("{secret} cannot be renewed: {error:#}: it is retried, and `chandler join` repairs it");
-        post.metrics.errors.inc();
-        post.report(|report| report.renewal_failure = Some(Problem::new(Reason::RenewalFailed, message)));
-        tokio::time::sleep(pause).await;
-        pause = LONGEST_RETRY.min(pause * 2);
-    }
-    tracing::info!(platform = %post.platform, cluster = %post.target.name(), "renewed the cluster's credential");
-}
-
-struct Attempt<'a> {
+pub struct Renewer<'a> {
     post: &'a Post,
     source: &'a Kubeconfig,
-    secret: &'a Value,
-    key: &'a str,
-    target: &'a Target,
 }
 
-impl Attempt<'_> {
-    async fn renew(&self, ttl: Duration) -> anyhow::Result<()> {
-        let Self { post, source, secret, key, target } = *self;
+impl<'a> Renewer<'a> {
+    pub fn new(post: &'a Post, source: &'a Kubeconfig) -> Self {
+        Self { post, source }
+    }
+
+    /// Looks after one version of the Secret, given with its content if it could be opened. It never returns: a
+    /// renewal changes the Secret, and the caller then starts again.
+    pub async fn tend(&mut self, stored: Option<(Value, (Target, Name))>) {
+        let expiry = stored.as_ref().and_then(|(_, (target, _))| credential::expiry(target));
+        self.post.report(|report| (report.credential_expiry, report.renewal_failure) = (expiry, None));
+        if let Some((secret, (target, key))) = &stored
+            && let Some(renewal) = Renewal::of(secret, target)
+        {
+            while Timestamp::now() < renewal.due {
+                sleep_until(Some(renewal.due)).await;
+            }
+            self.keep_trying(secret, key, target, renewal.ttl).await;
+        }
+        std::future::pending().await
+    }
+
+    async fn keep_trying(&self, secret: &Value, key: &str, target: &Target, ttl: Duration) {
+        let Self { post, source, .. } = *self;
+        let mut pause = FIRST_RETRY;
+        while let Err(error) = self.renew(secret, key, target, ttl).await {
+            let secret = source.secret();
+            let message =
+                format!("{secret} cannot be renewed: {error:#}: it is retried, and `chandler join` repairs it");
+            post.metrics.errors.inc();
+            post.report(|report| report.renewal_failure = Some(Problem::new(Reason::RenewalFailed, message)));
+            tokio::time::sleep(pause).await;
+            pause = LONGEST_RETRY.min(pause * 2);
+        }
+        tracing::info!(platform = %post.platform, cluster = %post.target.name(), "renewed the cluster's credential");
+    }
+
+    async fn renew(&self, secret: &Value, key: &str, target: &Target, ttl: Duration) -> anyhow::Result<()> {
+        let Self { post, source, .. } = *self;
         let settings = &post.shared.settings;
         let connect = |target: &Target| client::build(&target.config(), settings.fence.clone()).map(|it| it.client);
         let old = connect(target)?;

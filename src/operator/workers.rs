@@ -8,7 +8,6 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{
     member,
     metrics::{ClusterMetrics, PlatformMetrics},
-    renewal,
     shared::Shared,
     site::{Site, Turn},
     spawn, supervisor,
@@ -140,7 +139,7 @@ impl Workers {
 async fn keep_running(post: Post, kubeconfig: Option<Kubeconfig>) {
     loop {
         let outcome = match &kubeconfig {
-            Some(kubeconfig) => spawn(workload(post.clone(), kubeconfig.clone())).await.map_err(anyhow::Error::from),
+            Some(kubeconfig) => spawn(member::run(post.clone(), kubeconfig.clone())).await.map_err(anyhow::Error::from),
             None => spawn(provisioner(post.clone())).await.unwrap_or_else(|panic| Err(panic.into())),
         };
         if let Err(error) = outcome {
@@ -149,10 +148,6 @@ async fn keep_running(post: Post, kubeconfig: Option<Kubeconfig>) {
         post.report(|report| report.revision = 0);
         tokio::time::sleep(Duration::from_secs(5)).await;
     }
-}
-
-async fn workload(post: Post, kubeconfig: Kubeconfig) {
-    tokio::join!(member::run(post.clone(), kubeconfig.clone()), renewal::run(&post, &kubeconfig));
 }
 
 async fn provisioner(mut post: Post) -> anyhow::Result<()> {
