@@ -14,6 +14,7 @@ use kube::{
 };
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::{probe, sleep_until, workers::Post};
 use crate::{
@@ -27,15 +28,18 @@ use crate::{
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
+/// A cluster whose clock is far behind issues tokens that are due at once.
+const SHORTEST_GAP: Duration = Duration::from_secs(3);
 
 pub struct Renewer<'a> {
     post: &'a Post,
     source: &'a Kubeconfig,
+    not_before: Instant,
 }
 
 impl<'a> Renewer<'a> {
     pub fn new(post: &'a Post, source: &'a Kubeconfig) -> Self {
-        Self { post, source }
+        Self { post, source, not_before: Instant::now() }
     }
 
     /// Looks after one version of the Secret, given with its content if it could be opened. It never returns: a
@@ -49,6 +53,8 @@ impl<'a> Renewer<'a> {
             while Timestamp::now() < renewal.due {
                 sleep_until(Some(renewal.due)).await;
             }
+            tokio::time::sleep_until(self.not_before).await;
+            self.not_before = Instant::now() + SHORTEST_GAP;
             self.keep_trying(secret, key, target, renewal.ttl).await;
         }
         std::future::pending().await
