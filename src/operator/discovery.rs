@@ -30,26 +30,31 @@ impl Searches {
     /// Starts and stops searches to match the spec, and returns what each has found.
     pub fn listings(&mut self, shared: &Arc<Shared>, wanted: &[Discovery]) -> Vec<Listing> {
         let mut before = std::mem::take(&mut self.running);
-        for (at, rule) in wanted.iter().enumerate() {
+        for rule in wanted {
             let kept = before.iter().position(|(running, ..)| running == rule).map(|at| before.swap_remove(at));
             self.running.push(kept.unwrap_or_else(|| {
                 // The shared connection has room for only so many watches.
                 let own = || shared.settings.connect().unwrap_or_else(|_| shared.provisioner.clone());
                 let connection = self.connection.get_or_insert_with(own).clone();
                 let (listing, receiver) = watch::channel(Listing::default());
-                let searcher =
-                    Searcher { shared: shared.clone(), connection, field: format!("spec.discovery[{at}]"), listing };
+                let searcher = Searcher { shared: shared.clone(), connection, listing };
                 (rule.clone(), receiver, spawn(searcher.run(rule.clone())))
             }));
         }
-        self.running.iter().map(|(_, listing, _)| listing.borrow().clone()).collect()
+        self.running.iter().enumerate().map(|(at, (_, listing, _))| at_entry(at, listing.borrow().clone())).collect()
     }
+}
+
+/// Names the entry of the spec in the listing's trouble. A running search may move in that list.
+fn at_entry(at: usize, mut listing: Listing) -> Listing {
+    listing.trouble =
+        listing.trouble.map(|it| Problem::new(it.reason, format!("spec.discovery[{at}]: {}", it.message)));
+    listing
 }
 
 struct Searcher {
     shared: Arc<Shared>,
     connection: Connection,
-    field: String,
     listing: watch::Sender<Listing>,
 }
 
@@ -63,8 +68,7 @@ impl Searcher {
             match discover(&self.connection.client, &kind).await {
                 Ok(Some(served)) => self.follow(origin, search, &served).await,
                 Ok(None) => {
-                    let message =
-                        format!("{}: {kind} is not installed; its clusters are picked up once it is", self.field);
+                    let message = format!("{kind} is not installed; its clusters are picked up once it is");
                     self.doubt(Problem::new(Reason::NotDiscovered, message));
                 }
                 Err(failure) => self.fail(&kind, "", &failure),
@@ -124,8 +128,7 @@ impl Searcher {
     }
 
     fn fail(&self, kind: &Kind, plural: &str, failure: &Failure) {
-        let subject = format!("{}: cannot list {kind}", self.field);
-        self.doubt(explain(&subject, Side::Provisioner, (kind.group(), plural), failure));
+        self.doubt(explain(&format!("cannot list {kind}"), Side::Provisioner, (kind.group(), plural), failure));
     }
 
     fn doubt(&self, problem: Problem) {
