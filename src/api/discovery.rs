@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Selector};
+use super::{Name, Selector, schema};
 
 /// One place to look for clusters. Whoever may write such objects there can add a cluster to the Platform.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,7 +34,7 @@ pub struct Discovery {
 pub struct Search {
     /// The namespaces to look in, which become guarded. Defaults to the operator's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 2000), inner(length(max = 63), pattern("^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")))]
+    #[schemars(length(max = 2000), inner(length(max = 63), pattern(schema::LABEL)))]
     pub namespaces: Vec<Name>,
 
     /// The labels that an object must have. A cluster takes all of its object's labels.

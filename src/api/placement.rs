@@ -14,7 +14,7 @@ pub struct Placement {
     /// Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
     /// With both omitted it is every cluster; an empty list alone means none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 2000), inner(length(max = 63), pattern("^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$")))]
+    #[schemars(length(max = 2000), inner(length(max = 63), pattern(schema::ANY_CASE_LABEL)))]
     pub cluster_names: Option<Vec<Name>>,
 
     /// Clusters by the labels that the Platform gives them.

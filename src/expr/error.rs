@@ -5,7 +5,7 @@ use cel::{ExecutionError, Value};
 use super::limits::MAX_MESSAGE_BYTES;
 use crate::clip::one_line;
 
-const MAX_FIELD_BYTES: usize = 250;
+pub(super) const MAX_FIELD_BYTES: usize = 250;
 const MAX_KEY_BYTES: usize = 320;
 
 /// An expression that does not compile, or has no usable result for a cluster.

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::error::child_path;
+use super::error::{MAX_FIELD_BYTES, child_path};
 use crate::{
     clip::one_line,
     document::{self, DocumentError},
@@ -44,7 +44,7 @@ pub fn merge(sources: &[(String, Value)]) -> Result<Value, ModelError> {
             let first = sources.iter().find(|(_, value)| gives_it(value)).map_or(origin, |(first, _)| first);
             let path = keys.iter().fold(String::from("model"), |path, key| child_path(&path, key));
             return Err(ModelError::Conflict {
-                path: one_line(&path, 250),
+                path: one_line(&path, MAX_FIELD_BYTES),
                 first: first.clone(),
                 second: origin.clone(),
             });

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{
     convert::json_size,
     limits::{MAX_OUTPUT_BYTES, MAX_PATCH_OPERATIONS, MAX_VALUE_DEPTH},
+    scan::OPEN,
 };
 use crate::{
     clip::one_line,
@@ -38,7 +39,7 @@ pub enum PatchError {
 /// result can become part of that text. A string that starts with an expression is not such a text.
 pub fn parse(written: &Value) -> Result<Value, PatchError> {
     match written.as_str() {
-        Some(text) if !text.trim_start().starts_with("${{") => Ok(document::parse(text)?),
+        Some(text) if !text.trim_start().starts_with(OPEN) => Ok(document::parse(text)?),
         _ => Ok(written.clone()),
     }
 }

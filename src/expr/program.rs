@@ -13,6 +13,7 @@ use super::{
     limits::{MAX_EXPRESSION_BYTES, MAX_EXPRESSION_DEPTH},
     meter::{Budget, charge_for},
     reads,
+    scan::OPEN,
 };
 
 /// The parser and the evaluator recurse, with frames of tens of kilobytes in a debug build. They
@@ -115,7 +116,7 @@ pub struct Predicate(Program);
 impl Predicate {
     /// `field` is the path that errors name, such as `spec.patches[0].when`.
     pub fn compile(source: &str, field: &str) -> Result<Self, ExprError> {
-        if source.trim_start().starts_with("${{") {
+        if source.trim_start().starts_with(OPEN) {
             return Err(ExprError::new(field, "this field is bare CEL; leave out the `${{ }}`"));
         }
         Program::compile(source, field).map(Self)

@@ -1,6 +1,6 @@
 //! Splits a string into literal text and the sources of its `${{ }}` expressions.
 
-const OPEN: &str = "${{";
+pub(super) const OPEN: &str = "${{";
 const CLOSE: &str = "}}";
 
 #[derive(Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use super::{
     limits::{MAX_EXPRESSIONS, MAX_OUTPUT_BYTES, MAX_VALUE_DEPTH},
     meter::{Budget, Exceeded},
     program::Program,
-    scan::{Piece, scan},
+    scan::{OPEN, Piece, scan},
 };
 use crate::document::nests_deeper;
 
@@ -122,9 +122,9 @@ impl Compiler {
 
 fn has_marker(value: &Value) -> bool {
     match value {
-        Value::String(text) => text.contains("${{"),
+        Value::String(text) => text.contains(OPEN),
         Value::Array(items) => items.iter().any(has_marker),
-        Value::Object(map) => map.iter().any(|(key, item)| key.contains("${{") || has_marker(item)),
+        Value::Object(map) => map.iter().any(|(key, item)| key.contains(OPEN) || has_marker(item)),
         _ => false,
     }
 }
