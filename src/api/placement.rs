@@ -71,6 +71,7 @@ impl Selector {
         self.match_labels.is_empty() && self.match_expressions.is_empty()
     }
 
+    /// kube's selector owns its strings, so using it would copy this one for each cluster and account that is tested.
     pub fn matches(&self, labels: &Pairs) -> bool {
         self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
             && self.match_expressions.iter().all(|requirement| requirement.matches(labels))
@@ -101,5 +102,40 @@ impl std::fmt::Display for Selector {
             Operator::DoesNotExist => format!("!{key}"),
         });
         f.write_str(&labels.chain(expressions).collect::<Vec<_>>().join(","))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+    use kube::core::SelectorExt;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_selector_matches_and_prints_as_kubes_does() {
+        let requirements = [
+            json!({ "key": "tier", "operator": "In", "values": ["core", "lab"] }),
+            json!({ "key": "tier", "operator": "NotIn", "values": ["core", "lab"] }),
+            json!({ "key": "tier", "operator": "Exists" }),
+            json!({ "key": "tier", "operator": "DoesNotExist" }),
+        ];
+        let written = requirements.map(|it| json!({ "matchLabels": { "zone": "a" }, "matchExpressions": [it] }));
+        let labelled = [
+            json!({ "zone": "a" }),
+            json!({ "zone": "a", "tier": "core" }),
+            json!({ "zone": "a", "tier": "edge" }),
+            json!({ "zone": "b", "tier": "core" }),
+            json!({}),
+        ];
+        for selector in written.iter().chain([&json!({})]) {
+            let ours = Selector::deserialize(selector).unwrap();
+            let theirs = kube::core::Selector::try_from(LabelSelector::deserialize(selector).unwrap()).unwrap();
+            assert_eq!(ours.to_string(), theirs.to_string());
+            for labels in labelled.iter().map(|labels| Pairs::deserialize(labels).unwrap()) {
+                assert_eq!(ours.matches(&labels), theirs.matches(&labels), "{ours} on {labels:?}");
+            }
+        }
     }
 }
