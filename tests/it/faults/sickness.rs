@@ -27,6 +27,16 @@ async fn shows(bench: &Bench, cluster: &Cluster, reason: &str, since: Instant) -
     .await
 }
 
+/// Waits until the operator has ended its session with the cluster, and only tries to connect again.
+async fn is_given_up(bench: &Bench, cluster: &Cluster) {
+    eventually(&format!("{}'s row says that it is not reachable", cluster.name), async || {
+        let row = bench.provisioner.try_get("WorkloadCluster", "", &format!("acme.{}", cluster.name)).await?;
+        ensure!(row["status"]["reachable"] == false, "{}", row["status"]);
+        Ok(())
+    })
+    .await;
+}
+
 /// Changes `monitoring`, and sees the change reach edge1 at once.
 async fn relabel(bench: &Bench, value: &str) {
     bench.edit("ManagedNamespace", "monitoring", json!({ "labels": { "round": value } })).await;
@@ -73,6 +83,10 @@ async fn endure(bench: &Bench, reasons: [&str; 2], answering: bool) {
     for (cluster, reason) in sick.into_iter().zip(reasons) {
         assert_mentions(&shows(bench, cluster, reason, since).await, &[&cluster.name]);
     }
+    if answering {
+        // Writes are tried until a probe has failed too.
+        join_all(sick.map(|cluster| is_given_up(bench, cluster))).await;
+    }
     let sent = |cluster: &Cluster| bench.traffic.requests().iter().filter(|it| it.cluster == cluster.name).count();
     let (reported, sent_before) = (Instant::now(), sick.map(sent));
     for round in 0..20 {
@@ -80,11 +94,10 @@ async fn endure(bench: &Bench, reasons: [&str; 2], answering: bool) {
     }
     if answering {
         join_all(sick.map(|cluster| time_for(bench, cluster, 2, |_| true))).await;
-        // Until a probe has failed, each of the 20 changes is tried and the first retries come quickly. After
-        // that there is less than one request a second.
+        // The changes cost nothing. The first few attempts to connect come quickly, and then less than one a second.
         for (cluster, before) in sick.into_iter().zip(sent_before) {
             let (count, time) = (sent(cluster) - before, reported.elapsed());
-            assert!(count as u64 <= 100 + time.as_secs(), "{count} requests within {time:?}");
+            assert!(count as u64 <= 8 + time.as_secs(), "{count} requests within {time:?}");
         }
     }
     // Attempts to connect hold files until they time out.
