@@ -67,10 +67,8 @@ mod tests {
 
     #[test]
     fn a_closed_fence_allows_writes_only_while_it_is_extended() {
-        let (fence, elector) = {
-            let fence = Fence::closed();
-            (fence.clone(), fence)
-        };
+        let fence = Fence::closed();
+        let elector = fence.clone();
         assert!(!fence.allows_writes());
         elector.extend(Instant::now());
         assert!(!fence.allows_writes());

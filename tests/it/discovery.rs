@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
-use testbed::{Auth, Cluster, Crds, Fleet, Manifests, NAMESPACE, Route, chart, eventually};
+use testbed::{Auth, Cluster, Crds, Fleet, Manifests, Route, eventually};
 
 use crate::support::*;
 
@@ -44,9 +44,7 @@ async fn label(fleet: &Fleet, secret: &str, labels: Value) {
 #[tokio::test]
 async fn a_cluster_api_cluster_waits_for_its_kubeconfig_is_supplied_and_is_revoked_when_deleted() {
     let fleet = Fleet::lease().await;
-    let rule = json!([{ "apiGroups": ["helm.toolkit.fluxcd.io"], "resources": ["helmreleases"], "verbs": ["get", "list", "watch", "create", "patch", "delete"] }]);
-    let upgrade = ["upgrade", "chandler", chart(), "-n", NAMESPACE, "--set-json", &format!("rbac.extraRules={rule}")];
-    fleet.provisioner.helm(&upgrade).await.success();
+    allow(&fleet, &[HELM_RELEASES]).await;
     let bench = Bench::on(fleet).await;
     discovering(&bench, cluster_api(), json!([{ "name": "blue", "labels": { "zone": "a" }, "values": { "size": 3 } }]))
         .await;

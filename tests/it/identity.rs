@@ -63,7 +63,7 @@ async fn a_cluster_that_another_platform_marked_is_a_conflict_until_it_is_adopte
 }
 
 #[tokio::test]
-async fn a_namespace_of_the_provisioner_serves_one_platform() {
+async fn adopt_existing_does_not_take_another_platforms_namespace_of_the_provisioner() {
     let bench = Bench::supplied().await;
     bench.edit("Platform", "acme", json!({ "clusters": [entry("core1", "core1"), entry("core2", "core2")] })).await;
     let mut rival = rival(&bench, json!([entry("far", "edge1")]));
@@ -125,8 +125,7 @@ async fn a_renamed_cluster_keeps_its_index_and_objects_and_its_provisioner_objec
     assert!(!exists(&bench.provisioner, "Certificate", "istio-ingress", "rim").await);
 
     let digest = present(&bench.provisioner, "Platform", "", "acme").await["status"]["approval"]["digest"].take();
-    let approval = json!({ "metadata": { "annotations": { "chandler.dev/approve": digest } } });
-    bench.provisioner.patch("Platform", "", "acme", approval).await;
+    approve(&bench, &digest).await;
     present(&bench.provisioner, "Certificate", "istio-ingress", "rim").await;
     absent(&bench.provisioner, "Certificate", "istio-ingress", "edge1").await;
     ready(&bench, "Platform", "acme").await;

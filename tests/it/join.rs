@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
 use testbed::{Auth, Cluster, Manifests, NAMESPACE, Output, Route, eventually, scratch_dir};
 
 use crate::support::*;
@@ -13,7 +14,7 @@ const STORED: &str = "kubeconfig.acme.core1";
 struct User {
     bench: Bench,
     kubeconfig: PathBuf,
-    _home: Box<dyn Send + Sync>,
+    _home: TempDir,
 }
 
 impl User {
@@ -37,7 +38,7 @@ impl User {
         let home = scratch_dir("user");
         let kubeconfig = home.path().join("config");
         std::fs::write(&kubeconfig, merged.to_string()).unwrap();
-        Self { bench, kubeconfig, _home: Box::new(home) }
+        Self { bench, kubeconfig, _home: home }
     }
 
     async fn chandler(&self, line: &str) -> Output {

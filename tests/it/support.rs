@@ -5,9 +5,10 @@ use std::{ops::Deref, time::Duration};
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
-use testbed::{Client, Cluster, Fleet, Lease, Manifests, Operator, Request, eventually};
+use testbed::{Client, Cluster, Fleet, Lease, Manifests, NAMESPACE, Operator, Request, chart, eventually};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_chandler");
+pub const HELM_RELEASES: (&str, &str) = ("helm.toolkit.fluxcd.io", "helmreleases");
 
 /// A fleet with its kubeconfigs stored and the operator running.
 pub struct Bench {
@@ -77,6 +78,45 @@ pub fn object(kind: &str, name: &str, mut spec: Value) -> Value {
         spec["platform"] = "acme".into();
     }
     json!({ "apiVersion": "chandler.dev/v1alpha1", "kind": kind, "metadata": { "name": name }, "spec": spec })
+}
+
+/// An enabled OptionalService of `acme`.
+pub fn service(name: &str, mut spec: Value) -> Value {
+    spec["enabled"] = true.into();
+    object("OptionalService", name, spec)
+}
+
+/// The CRD of a kind in `example.com/v1` that has no fields.
+pub fn definition(kind: &str, scope: &str) -> Value {
+    let plural = format!("{}s", kind.to_lowercase());
+    let version =
+        json!({ "name": "v1", "served": true, "storage": true, "schema": { "openAPIV3Schema": { "type": "object" } } });
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": { "name": format!("{plural}.example.com") },
+        "spec": {
+            "group": "example.com",
+            "scope": scope,
+            "names": { "kind": kind, "plural": plural },
+            "versions": [version],
+        },
+    })
+}
+
+/// Upgrades the release so that the operator may manage these resources, each a group and a plural, on the provisioner.
+pub async fn allow(fleet: &Fleet, resources: &[(&str, &str)]) {
+    let verbs = ["get", "list", "watch", "create", "patch", "delete"];
+    let rule = |(group, plural): &(&str, &str)| json!({ "apiGroups": [group], "resources": [plural], "verbs": verbs });
+    let rules = format!("rbac.extraRules={}", resources.iter().map(rule).collect::<Value>());
+    let upgrade = ["upgrade", "chandler", chart(), "--namespace", NAMESPACE, "--set-json", &rules];
+    fleet.provisioner.helm(&upgrade).await.success();
+}
+
+/// Releases what waits on `acme` under this digest.
+pub async fn approve(fleet: &Fleet, digest: &Value) {
+    let patch = json!({ "metadata": { "annotations": { "chandler.dev/approve": digest } } });
+    fleet.provisioner.patch("Platform", "", "acme", patch).await;
 }
 
 /// The condition of this type, if it is of the object's current generation. It also checks the rules that

@@ -23,11 +23,6 @@ async fn approval(bench: &Bench, count: u32) -> Value {
     .await
 }
 
-async fn approve(bench: &Bench, digest: &Value) {
-    let patch = json!({ "metadata": { "annotations": { "chandler.dev/approve": digest } } });
-    bench.provisioner.patch("Platform", "", "acme", patch).await;
-}
-
 #[tokio::test]
 async fn access_goes_first_although_the_cluster_is_unreachable_and_its_owner_suspended_or_invalid() {
     let bench = Bench::supplied().await;
@@ -60,19 +55,7 @@ async fn what_is_unwanted_is_pruned_but_never_a_volume_claim_a_crd_or_what_asks_
         "metadata": { "name": "data", "namespace": "default" },
         "spec": { "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "1Gi" } } },
     });
-    let version =
-        json!({ "name": "v1", "served": true, "storage": true, "schema": { "openAPIV3Schema": { "type": "object" } } });
-    let crd = json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": { "name": "widgets.example.com" },
-        "spec": {
-            "group": "example.com",
-            "scope": "Namespaced",
-            "names": { "kind": "Widget", "plural": "widgets" },
-            "versions": [version],
-        },
-    });
+    let crd = definition("Widget", "Namespaced");
     let widget = json!({ "apiVersion": "example.com/v1", "kind": "Widget", "metadata": { "name": "one", "namespace": "default" } });
     let mut kept = config_map("default", "kept", json!({}));
     kept["metadata"]["annotations"] = json!({ "chandler.dev/prune": "disabled" });

@@ -23,12 +23,6 @@ fn resources(manifests: &[Value]) -> Value {
     manifests.iter().map(|manifest| json!({ "manifest": manifest })).collect()
 }
 
-/// An enabled OptionalService.
-fn service(name: &str, mut spec: Value) -> Value {
-    spec["enabled"] = true.into();
-    object("OptionalService", name, spec)
-}
-
 /// Applies one of Chandler's objects, and waits until it is ready.
 async fn supply(fleet: &Fleet, object: Value) {
     fleet.provisioner.apply(&object).await;

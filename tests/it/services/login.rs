@@ -120,8 +120,7 @@ async fn with_the_old_primary_unreachable_the_change_waits_for_approval_even_aft
     let digest = awaited(&bench, "promote core2 although core1 has not stepped down").await;
     assert_eq!(replicas(bench.core2()).await, 0);
 
-    let approval = json!({ "metadata": { "annotations": { "chandler.dev/approve": digest } } });
-    bench.provisioner.patch("Platform", "", "acme", approval).await;
+    approve(&bench, &digest).await;
     becomes(bench.core2(), LOGIN, "/spec/replicas", 2).await;
     bench.core1().proxy.heal().await;
     becomes(bench.core1(), LOGIN, "/spec/replicas", 0).await;

@@ -13,20 +13,13 @@ mod vault;
 
 use anyhow::ensure;
 use serde_json::{Value, json};
-use testbed::{Cluster, Fleet, NAMESPACE, Request, chart, eventually};
+use testbed::{Cluster, Fleet, NAMESPACE, Request, eventually};
 
 use crate::support::*;
 
 const SERVICE: &str = "OptionalService";
 const ISTIO_GATEWAY: &str = "Gateway.networking.istio.io";
 const INGRESS: &str = "istio-ingress";
-const HELM_RELEASES: (&str, &str) = ("helm.toolkit.fluxcd.io", "helmreleases");
-
-/// An enabled service of `acme`.
-fn service(name: &str, mut spec: Value) -> Value {
-    spec["enabled"] = true.into();
-    object(SERVICE, name, spec)
-}
 
 /// An entry of `resources`: a ConfigMap in `default`.
 fn config_map(name: &str, data: Value) -> Value {
@@ -60,15 +53,6 @@ async fn finish_job(cluster: &Cluster, name: &str, succeeded: bool) {
         json!({ "startTime": time, "failed": 7, "conditions": conditions })
     };
     cluster.patch_status("Job", "default", name, status).await;
-}
-
-/// Upgrades the release so that the operator may manage these resources, each a group and a plural, on the provisioner.
-async fn allow(fleet: &Fleet, resources: &[(&str, &str)]) {
-    let verbs = ["get", "list", "watch", "create", "patch", "delete"];
-    let rule = |(group, plural): &(&str, &str)| json!({ "apiGroups": [group], "resources": [plural], "verbs": verbs });
-    let rules = format!("rbac.extraRules={}", resources.iter().map(rule).collect::<Value>());
-    let upgrade = ["upgrade", "chandler", chart(), "--namespace", NAMESPACE, "--set-json", &rules];
-    fleet.provisioner.helm(&upgrade).await.success();
 }
 
 /// Waits until a field of the object with this kind, namespace and name has a value. Returns the object.

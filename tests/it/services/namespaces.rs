@@ -92,20 +92,7 @@ spec:
 #[tokio::test]
 async fn a_namespaces_resources_default_to_it_unless_their_kind_is_cluster_scoped() {
     let bench = Bench::start().await;
-    let regions = json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": { "name": "regions.example.com" },
-        "spec": {
-            "group": "example.com",
-            "scope": "Cluster",
-            "names": { "kind": "Region", "plural": "regions" },
-            "versions": [
-                { "name": "v1", "served": true, "storage": true, "schema": { "openAPIV3Schema": { "type": "object" } } },
-            ],
-        },
-    });
-    bench.edge1().apply(regions).await;
+    bench.edge1().apply(definition("Region", "Cluster")).await;
     bench.provisioner.apply(WITH_RESOURCES).await;
     ready(&bench, "ManagedNamespace", "team").await;
     for (cluster, pods) in [(bench.core1(), "100"), (bench.edge1(), "10")] {
