@@ -3,7 +3,6 @@
 use std::{ops::Deref, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use testbed::{Client, Cluster, Fleet, Lease, Manifests, NAMESPACE, Operator, Request, chart, eventually};
 
@@ -178,17 +177,10 @@ pub async fn exists(cluster: &Cluster, kind: &str, namespace: &str, name: &str) 
     cluster.get(kind, namespace, name).await.is_some_and(|object| object["metadata"]["deletionTimestamp"].is_null())
 }
 
-/// A client made from nothing but a cluster's SecretStore and the Secret that it names, as ESO makes one.
+/// Waits until the store and its token are there, and connects with them as ESO does.
 pub async fn store_client(cluster: &Cluster, namespace: &str, store: &str) -> Client {
-    let store = present(cluster, "SecretStore", namespace, store).await;
-    let provider = &store["spec"]["provider"]["kubernetes"];
-    assert_eq!(provider["remoteNamespace"], namespace);
-    let text = |pointer| provider.pointer(pointer).and_then(Value::as_str).unwrap();
-    let (secret, key) = (text("/auth/token/bearerToken/name"), text("/auth/token/bearerToken/key"));
-    let token =
-        eventually("the store's token is there", async || cluster.secret_value(namespace, secret, key).await).await;
-    let ca = String::from_utf8(BASE64_STANDARD.decode(text("/server/caBundle")).unwrap()).unwrap();
-    Client::new(text("/server/url"), &ca, &token)
+    let what = format!("{} has SecretStore/{namespace}/{store} and its token", cluster.name);
+    eventually(&what, async || cluster.store_client(namespace, store).await).await
 }
 
 /// The HTTP status of reading one Secret of the provisioner.

@@ -2,6 +2,7 @@
 
 mod discovery;
 mod objects;
+mod store;
 
 use std::{fmt, sync::Arc, time::Duration};
 

@@ -3,10 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
-use base64::{Engine, prelude::BASE64_STANDARD};
-use testbed::{
-    ApiError, Auth, Client, Cluster, Fleet, FleetOptions, Manifests, Operator, Route, eventually, tools::Tool,
-};
+use testbed::{ApiError, Auth, Fleet, FleetOptions, Manifests, Operator, Route, eventually, tools::Tool};
 
 const PLATFORM: &str = include_str!("../../../../config/samples/platform.yaml");
 const NAMESPACES: &str = include_str!("../../../../config/samples/namespaces.yaml");
@@ -70,7 +67,7 @@ async fn apply_samples(fleet: &Fleet) {
 }
 
 async fn show_access(fleet: &Fleet, own: &Tenant, other: &Tenant) -> Result<()> {
-    let client = store_client(fleet.cluster(own.cluster), own.namespace).await?;
+    let client = fleet.cluster(own.cluster).store_client(own.namespace, "default").await?;
     let read = async |tenant: &Tenant| client.try_get("Secret", tenant.namespace, tenant.secret).await;
 
     eventually("the store's token reads its own namespace", async || read(own).await).await;
@@ -85,19 +82,6 @@ async fn show_access(fleet: &Fleet, own: &Tenant, other: &Tenant) -> Result<()> 
         Err(error) => Err(error.into()),
         Ok(_) => bail!("{} could read {}/{}", own.cluster, other.namespace, other.secret),
     }
-}
-
-/// Connects as External Secrets Operator would.
-async fn store_client(cluster: &Cluster, namespace: &str) -> Result<Client> {
-    let store = cluster.try_get("SecretStore", namespace, "default").await?;
-    let field = |path: &str| {
-        let value = store["spec"]["provider"]["kubernetes"].pointer(path).and_then(|value| value.as_str());
-        value.with_context(|| format!("the SecretStore has no {path}"))
-    };
-    let ca = String::from_utf8(BASE64_STANDARD.decode(field("/server/caBundle")?)?)?;
-    let (secret, key) = (field("/auth/token/bearerToken/name")?, field("/auth/token/bearerToken/key")?);
-    let token = cluster.secret_value(namespace, secret, key).await.context("the store's token is missing")?;
-    Ok(Client::new(field("/server/url")?, &ca, &token))
 }
 
 async fn stay_up(fleet: &Fleet, operator: &mut Operator) -> Result<()> {
