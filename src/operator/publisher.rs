@@ -1,8 +1,8 @@
 //! Writes statuses and Events: only what changed, and not every step on the way.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use json_patch::{AddOperation, PatchOperation, TestOperation, jsonptr::Pointer};
 use k8s_openapi::{api::core::v1::ObjectReference, apimachinery::pkg::apis::meta::v1::Condition};
 use kube::{
@@ -14,22 +14,17 @@ use tokio::{sync::Semaphore, task::JoinSet};
 
 use super::{
     shared::{News, Shared},
-    world::{Entry, Id},
+    world::{Entry, Id, Table},
 };
 use crate::{
     api::{Name, Reason, keys},
     connect::{Cause, Failure},
     object::resource_version,
-    status::{Pace, Status},
+    status::{Change, Pace, Pacer, Status},
     watch::Document,
 };
 
 const AT_ONCE: usize = 8;
-const SOON: SignedDuration = SignedDuration::from_secs(1);
-const EVENTUALLY: SignedDuration = SignedDuration::from_secs(20);
-/// The least time between two writes of one status that differ only in counts, times or wording.
-const DETAIL_GAP: SignedDuration = SignedDuration::from_secs(1);
-const PROGRESS_GAP: SignedDuration = SignedDuration::from_secs(5);
 
 /// A status that differs from the stored one.
 pub struct Draft {
@@ -55,17 +50,19 @@ impl Draft {
             .filter(|now| before.is_none_or(|it| (&it.status, &it.reason) != (&now.status, &now.reason)))
     }
 
-    fn is_detail(&self) -> bool {
+    fn change(&self) -> Change {
+        let summary = self.status.summary();
         let same_generation =
-            |before: &Arc<Status>| before.summary().observed_generation == self.status.summary().observed_generation;
-        self.before.as_ref().is_some_and(same_generation)
-            && ["Ready", "SecretsSynced"].iter().all(|it| self.changed(it).is_none())
+            |before: &Arc<Status>| before.summary().observed_generation == summary.observed_generation;
+        let is_detail = self.before.as_ref().is_some_and(same_generation)
+            && ["Ready", "SecretsSynced"].iter().all(|it| self.changed(it).is_none());
+        let is_progress = self.id.0 != Table::Platforms
+            && summary.condition("Ready").is_some_and(|ready| is_progress(&ready.reason))
+            && summary.condition("SecretsSynced").is_none_or(|synced| synced.status != "False");
+        Change { pace: self.pace, is_detail, is_progress }
     }
 
     fn events(&self) -> Vec<Event> {
-        let is_progress = |reason: &str| {
-            <Reason as strum::VariantArray>::VARIANTS.iter().any(|it| it.is_progress() && <&str>::from(it) == reason)
-        };
         let ready = self.changed("Ready").filter(|ready| !is_progress(&ready.reason));
         let unsynced = self.changed("SecretsSynced").filter(|synced| synced.status == "False");
         let event = |condition: &Condition| Event {
@@ -82,75 +79,39 @@ impl Draft {
     }
 }
 
-#[derive(Default)]
-struct Timing {
-    /// Since when the status has differed, at this pace.
-    differs: Option<(Timestamp, Pace)>,
-    written: Option<Timestamp>,
-    failed: bool,
-    writing: bool,
+fn is_progress(reason: &str) -> bool {
+    reason.parse().is_ok_and(Reason::is_progress)
 }
 
 pub struct Publisher {
     shared: Arc<Shared>,
     turns: Arc<Semaphore>,
-    timings: HashMap<Id, Timing>,
+    pacer: Pacer<Id>,
     writes: JoinSet<(Id, bool)>,
 }
 
 impl Publisher {
     pub fn new(shared: &Arc<Shared>) -> Self {
-        Self {
-            shared: shared.clone(),
-            turns: Arc::new(Semaphore::new(AT_ONCE)),
-            timings: HashMap::new(),
-            writes: JoinSet::new(),
-        }
+        let turns = Arc::new(Semaphore::new(AT_ONCE));
+        Self { shared: shared.clone(), turns, pacer: Pacer::default(), writes: JoinSet::new() }
     }
 
     /// Takes note of finished writes. Call it before reading the statuses that the next drafts build on.
     pub fn reap(&mut self) {
         while let Some(outcome) = self.writes.try_join_next() {
             if let Ok((id, written)) = outcome {
-                self.timings
-                    .insert(id, Timing { written: Some(Timestamp::now()), failed: !written, ..Timing::default() });
+                self.pacer.finish(id, written, Timestamp::now());
             }
         }
     }
 
     /// Takes every status that differs, and starts the writes that are due. Returns when to offer again.
     pub fn offer(&mut self, drafts: Vec<Draft>) -> Option<Timestamp> {
-        let now = Timestamp::now();
-        let mut before = std::mem::take(&mut self.timings);
-        let mut next = None;
-        for draft in drafts {
-            let mut timing = before.remove(&draft.id).unwrap_or_default();
-            let was_unheard =
-                |(_, pace): &(Timestamp, Pace)| *pace == Pace::Eventually && draft.pace != Pace::Eventually;
-            let (since, _) = *timing
-                .differs
-                .insert((timing.differs.filter(|it| !was_unheard(it)).map_or(now, |it| it.0), draft.pace));
-            let (patience, gap) = match draft.pace {
-                Pace::Now => (SignedDuration::ZERO, DETAIL_GAP),
-                Pace::Soon => (SOON, PROGRESS_GAP),
-                Pace::Eventually => (EVENTUALLY, PROGRESS_GAP),
-            };
-            let rested = timing.written.filter(|_| timing.failed || draft.is_detail()).map(|at| at + gap);
-            let due = rested.map_or(since + patience, |rested| rested.max(since + patience));
-            let id = draft.id.clone();
-            if !timing.writing && due <= now {
-                timing.writing = true;
-                self.writes.spawn(write(self.shared.clone(), self.turns.clone(), draft));
-            }
-            // A write that ends must be followed by another look, since its status may be out of date already.
-            let look = if timing.writing { now + SignedDuration::from_millis(50) } else { due };
-            next = Some(next.map_or(look, |next: Timestamp| next.min(look)));
-            self.timings.insert(id, timing);
+        let changes = drafts.into_iter().map(|draft| (draft.id.clone(), draft.change(), draft));
+        let (due, next) = self.pacer.offer(changes, Timestamp::now());
+        for draft in due {
+            self.writes.spawn(write(self.shared.clone(), self.turns.clone(), draft));
         }
-        let recent = |timing: &Timing| timing.writing || timing.written.is_some_and(|at| now < at + PROGRESS_GAP);
-        self.timings.extend(
-            before.into_iter().filter(|(_, it)| recent(it)).map(|(id, it)| (id, Timing { differs: None, ..it })),
-        );
         next
     }
 }

@@ -3,11 +3,13 @@
 mod assessment;
 mod clusters;
 mod owners;
+mod pacer;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 pub use assessment::{Assessment, Pace};
+pub(crate) use pacer::{Change, Pacer};
 
 use crate::{
     api::{ClusterStatus, Name, PlatformStatus, RefreshStatus, ServiceStatus, Summary},
