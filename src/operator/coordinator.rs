@@ -33,7 +33,7 @@ const RETRY: Duration = Duration::from_secs(1);
 /// these bounds, so that reports are taken in batches and the workers keep most of the processor.
 const REST_FACTOR: u32 = 20;
 const SHORTEST_REST: Duration = Duration::from_millis(10);
-const LONGEST_REST: Duration = Duration::from_millis(500);
+const LONGEST_REST: Duration = Duration::from_secs(3);
 
 struct Coordinator {
     shared: Arc<Shared>,
@@ -52,7 +52,8 @@ struct Coordinator {
     statuses_at: Timestamp,
     /// The API server itself has said that the Platform does not exist.
     deletion_confirmed: bool,
-    busy: Duration,
+    /// The part of the last pass that went into statuses, which are paced by themselves.
+    publishing: Duration,
 }
 
 enum Next {
@@ -76,15 +77,15 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         publisher: Publisher::new(&shared),
         statuses_at: Timestamp::MIN,
         deletion_confirmed: false,
-        busy: Duration::ZERO,
+        publishing: Duration::ZERO,
         shared,
         name,
     };
     loop {
         changed.mark_unchanged();
         stirred.mark_unchanged();
-        let Next::Wait(until) = coordinator.pass().await else { return };
-        let busy = std::mem::take(&mut coordinator.busy);
+        let (Next::Wait(until), busy) = with_busy_time(coordinator.pass()).await else { return };
+        let busy = busy.saturating_sub(std::mem::take(&mut coordinator.publishing));
         tokio::time::sleep(busy).await;
         let anything_else = async {
             tokio::time::sleep(rest_after(busy)).await;
@@ -103,6 +104,18 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
 
 fn rest_after(work: Duration) -> Duration {
     (work * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST)
+}
+
+/// The time that `work` spends running, without its waits.
+async fn with_busy_time<T>(work: impl Future<Output = T>) -> (T, Duration) {
+    let (mut work, mut busy) = (std::pin::pin!(work), Duration::ZERO);
+    let outcome = std::future::poll_fn(|context| {
+        let started = Instant::now();
+        let poll = work.as_mut().poll(context);
+        busy += started.elapsed();
+        poll
+    });
+    (outcome.await, busy)
 }
 
 impl Coordinator {
@@ -220,7 +233,6 @@ impl Coordinator {
 
     /// Plans, and tells the workers.
     fn command(&mut self, listed: Fleet, snapshot: &Snapshot, reports: &Reports, findings: &Findings) -> Arc<Plan> {
-        let started = Instant::now();
         let fleet = self.ledger.enrol(listed, reports, &findings.refused, &self.shared.identity);
         let unchanged = self.plan.as_ref().map(|plan| &plan.terms.fleet).filter(|before| ***before == fleet).cloned();
         let fleet = unchanged.unwrap_or_else(|| Arc::new(fleet));
@@ -240,7 +252,6 @@ impl Coordinator {
             provisioner_kinds: self.ledger.kinds.clone(),
             plan: plan.clone(),
         });
-        self.busy = started.elapsed();
         plan
     }
 
@@ -277,7 +288,8 @@ impl Coordinator {
             drafts.extend(Draft::new(&(Table::Platforms, self.name.clone()), entry, status, pace));
         }
         let next = self.publisher.offer(drafts);
-        self.statuses_at = now + rest_after(started.elapsed());
+        self.publishing = started.elapsed();
+        self.statuses_at = now + rest_after(self.publishing);
         next
     }
 
