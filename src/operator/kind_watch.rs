@@ -23,7 +23,8 @@ const WHILE_MISSING: Duration = Duration::from_secs(10);
 /// Signals each API group whose CRDs change.
 pub async fn definitions(connection: Connection, signals: Signals<Name>) {
     let Some(served) = Served::fixed(&Kind::Definition) else { return };
-    let mut watch = Watch::new(&connection, served.resource(&Kind::Definition), true);
+    // CRDs are large, and a fresh list has the server decode every one.
+    let mut watch = Watch::new(&connection, served.resource(&Kind::Definition), true).cached();
     let (mut listed_before, mut listing) = (false, false);
     loop {
         match watch.next().await {
@@ -60,7 +61,7 @@ pub async fn follow(
     let (mut backoff, mut undiscovered) = (Backoff::default(), false);
     let mut rechecks = AFTER_CHANGE[..0].iter();
     loop {
-        let pause = match discover(&connection.client, &kind).await {
+        let pause = match Box::pin(discover(&connection.client, &kind)).await {
             Ok(found) => {
                 backoff.reset();
                 if std::mem::take(&mut undiscovered) {

@@ -73,6 +73,13 @@ impl Watch {
         self
     }
 
+    /// Lists from the server's cache, which may be behind. The watch that follows catches up.
+    #[must_use]
+    pub fn cached(mut self) -> Self {
+        self.config = self.config.any_semantic();
+        self
+    }
+
     /// Cancelling this loses nothing.
     pub async fn next(&mut self) -> Event {
         loop {
