@@ -195,6 +195,7 @@ impl Case<'_> {
         Action::Apply(Box::new(Apply {
             manifest,
             version,
+            authored: want.class() >= Class::Certificate,
             expect,
             rights: Rights { fleet: self.fleet().clone(), side, known_uid },
             force,

@@ -41,6 +41,8 @@ pub enum Action {
 pub struct Apply {
     pub manifest: Value,
     pub version: Name,
+    /// A user wrote the manifest.
+    pub authored: bool,
     pub expect: Expect,
     pub rights: Rights,
     /// Delete it if the change cannot be made in place.

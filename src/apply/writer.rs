@@ -118,7 +118,9 @@ impl Call<'_> {
                 let guards = [("uid", &uid), ("resourceVersion", &version)].into_iter();
                 metadata.extend(guards.filter_map(|(field, value)| Some((field.to_owned(), value.as_deref()?.into()))));
             }
-            let params = PatchParams::apply(keys::MANAGER).force().validation_strict();
+            // An apply refuses unknown fields anyway. Validation parses it again, which only users' manifests need.
+            let params = PatchParams::apply(keys::MANAGER).force();
+            let params = if apply.authored { params.validation_strict() } else { params.validation_ignore() };
             let failure = match self.patch(&params, &Patch::Apply(&apply.manifest)).await {
                 Ok(object) => return Ok(Done::Written(self.live(&object))),
                 Err(Failure { cause, detail }) if self.key.kind == Kind::Secret => {
