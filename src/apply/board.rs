@@ -26,7 +26,10 @@ pub struct Board {
     pub(super) accounts: Arc<RwLock<Accounts>>,
     pub(super) orders: Arc<Orders>,
     units: HashMap<UnitId, Claims>,
-    pub(super) slots: BTreeMap<Key, Slot>,
+    /// Boxed, because the nodes of a map that is filled in order stay half empty.
+    pub(super) slots: BTreeMap<Key, Box<Slot>>,
+    /// How many slots are under way.
+    pub(super) under_way: usize,
     pub(super) kinds: BTreeMap<Kind, KindState>,
     /// The kinds that may be written, because a restart would look for them.
     pub(super) recorded: BTreeSet<Kind>,
@@ -58,6 +61,7 @@ impl Board {
             orders: orders.clone(),
             units: HashMap::new(),
             slots: BTreeMap::new(),
+            under_way: 0,
             recorded: recorded.clone(),
             record_trouble: None,
             unapplied: None,
@@ -80,6 +84,11 @@ impl Board {
 
     pub fn is_warm(&self) -> bool {
         self.warm
+    }
+
+    /// Whether some object is about to be written, or waits for one that is.
+    pub fn is_under_way(&self) -> bool {
+        self.under_way > 0
     }
 
     /// Takes new orders. Only the objects whose claims differ are decided again, unless the terms changed.
@@ -182,6 +191,7 @@ impl Board {
 
     pub(super) fn in_namespace<'s>(&'s self, namespace: &'s Name) -> impl Iterator<Item = (&'s Key, &'s Slot)> {
         let first = Key::new(Kind::Namespace, namespace, "");
-        self.slots.range(first..).take_while(move |(key, _)| key.namespace == *namespace)
+        let within = self.slots.range(first..).take_while(move |(key, _)| key.namespace == *namespace);
+        within.map(|(key, slot)| (key, &**slot))
     }
 }

@@ -57,6 +57,9 @@ impl Board {
             slot.verified = Some((digest, slot.live.as_ref().and_then(|live| live.fields.clone())));
         }
         let notes = (notes != Notes::default()).then(|| Box::new(notes));
+        let under_way = standing == Standing::Pending && notes.is_none() && wake != Wake::Sweep;
+        self.under_way += usize::from(under_way);
+        self.under_way -= usize::from(std::mem::replace(&mut slot.under_way, under_way));
         if (slot.standing, &slot.notes) != (standing, &notes) {
             slot.standing = standing;
             slot.notes = notes;
@@ -70,7 +73,7 @@ impl Board {
         match wake {
             Wake::Change => {}
             Wake::Object(other) => {
-                self.queue.waiting_on.entry(other).or_default().insert(key.clone());
+                self.queue.waiting_on.insert((other, key.clone()));
             }
             Wake::Sweep => {
                 self.queue.parked.insert(key.clone());

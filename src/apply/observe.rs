@@ -69,6 +69,7 @@ impl Board {
     fn lift(&mut self, kind: &Kind) {
         let misplaced = self.slots.extract_if(.., |key, _| key.kind == *kind && !key.namespace.is_empty());
         for (key, slot) in misplaced.collect::<Vec<_>>() {
+            self.under_way -= usize::from(slot.under_way);
             self.slots.entry(Key::cluster_scoped(key.kind, key.name)).or_default().claims.extend(slot.claims);
         }
     }

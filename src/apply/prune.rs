@@ -172,7 +172,8 @@ impl Case<'_> {
             // A token stays for as long as the store that uses it does.
             Class::Token => Role::ALL.iter().filter(|role| role.secret() == self.key.name).any(|role| {
                 let store = self.board.slots.get(&Key::new(Kind::SecretStore, &self.key.namespace, role.store()));
-                store.is_some_and(is_present) || namespace.is_some_and(|slot| slot.standing == Standing::Frozen)
+                store.is_some_and(|store| is_present(store))
+                    || namespace.is_some_and(|slot| slot.standing == Standing::Frozen)
             }),
             Class::Namespace => goes && self.contents().any(|slot| slot.standing == Standing::Held),
             Class::Access | Class::Bookkeeping | Class::Store => false,

@@ -1,13 +1,10 @@
 //! The order in which one cluster's operations start.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    time::Duration,
-};
+use std::{collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
 
-use crate::object::Key;
+use crate::object::{Key, Kind};
 
 /// However many objects fail, one cluster sees no more than ten retries a second.
 const RETRY_GAP: Duration = Duration::from_millis(100);
@@ -40,7 +37,8 @@ pub struct Queue {
     pub dirty: BTreeSet<Key>,
     /// Decided to need an operation. Each is decided once more when its turn comes.
     pub ready: BTreeSet<(Priority, Key)>,
-    pub waiting_on: HashMap<Key, BTreeSet<Key>>,
+    /// What is waited for, and what waits for it.
+    pub waiting_on: BTreeSet<(Key, Key)>,
     pub parked: BTreeSet<Key>,
     pub alarms: BTreeSet<(Timestamp, Key)>,
     pub retries: BTreeSet<(Timestamp, Key)>,
@@ -50,7 +48,11 @@ pub struct Queue {
 
 impl Queue {
     pub fn wake_dependents(&mut self, key: &Key) {
-        self.dirty.extend(self.waiting_on.remove(key).into_iter().flatten());
+        let first = (key.clone(), Key::cluster_scoped(Kind::Namespace, ""));
+        while let Some(pair) = self.waiting_on.range(&first..).next().filter(|(awaited, _)| awaited == key).cloned() {
+            self.waiting_on.remove(&pair);
+            self.dirty.insert(pair.1);
+        }
     }
 
     pub fn pop_ready(&mut self) -> Option<(Priority, Key)> {

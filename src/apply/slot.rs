@@ -26,6 +26,8 @@ pub struct Slot {
     /// The UID that it had when its stamp was last seen.
     pub former_uid: Option<Name>,
     pub standing: Standing,
+    /// It is pending, nothing is wrong, and it needs no report to get on.
+    pub under_way: bool,
     pub notes: Option<Box<Notes>>,
     /// The content and the managed fields that were last found to agree.
     pub verified: Option<(Digest, Option<ArcIntern<Fields>>)>,

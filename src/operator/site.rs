@@ -23,11 +23,14 @@ use crate::{
 /// Operations under way on one cluster, and on all of a Platform's together.
 const OPS_PER_CLUSTER: usize = 16;
 const OPS_PER_PLATFORM: usize = 1024;
+/// The provisioner has a share of every member's work.
+const OPS_ON_PROVISIONER: usize = 32;
 /// An API server allows 100 requests on a connection, and operations need some of them.
 const WATCHES_PER_CONNECTION: usize = 60;
 const SHORTEST_REPORT_GAP: Duration = Duration::from_millis(5);
-/// While operations are under way, a report is out of date at once.
+/// While work is under way a report is out of date at once, so a Platform gets about a hundred a second at most.
 const BUSY_REPORT_GAP: Duration = Duration::from_millis(250);
+const BUSY_REPORT_GAP_PER_MEMBER: Duration = Duration::from_millis(10);
 
 pub enum Turn {
     /// The board's report, and the revision of the plan that it is for.
@@ -121,9 +124,12 @@ impl Site {
 
     /// The first report on a plan, and the one that says that the work is done, do not wait.
     fn report_due(&self) -> Instant {
-        let revision = self.board.orders().plan.revision;
-        let is_interim = !self.ops.is_empty() && self.reported.as_ref().is_some_and(|(_, at)| *at == revision);
-        if is_interim { self.report_at + BUSY_REPORT_GAP } else { self.report_at }
+        let plan = &self.board.orders().plan;
+        let is_busy = !self.ops.is_empty() || self.board.is_under_way();
+        let is_interim = is_busy && self.reported.as_ref().is_some_and(|(_, at)| *at == plan.revision);
+        let members = plan.fleet().members.len().try_into().unwrap_or(u32::MAX);
+        let gap = BUSY_REPORT_GAP.max(BUSY_REPORT_GAP_PER_MEMBER * members);
+        if is_interim { self.report_at + gap } else { self.report_at }
     }
 
     /// A new report if one is due; else the last one again, if it holds for a newer plan too.
@@ -205,7 +211,7 @@ impl Site {
         let now = Timestamp::now();
         self.board.settle(now);
         let limit = match self.post.target {
-            Target::Provisioner => OPS_PER_CLUSTER,
+            Target::Provisioner => OPS_ON_PROVISIONER,
             Target::Member(_) => {
                 (OPS_PER_PLATFORM / self.board.orders().plan.fleet().members.len().max(1)).clamp(2, OPS_PER_CLUSTER)
             }
