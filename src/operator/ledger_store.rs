@@ -11,7 +11,7 @@ use crate::{
     api::{Name, Reason, Side, keys},
     apply::explain,
     connect::{Cause, Failure},
-    ledger::Ledger,
+    ledger::{Ledger, config_map_name, locate},
     object::{Problem, label},
     watch::Document,
 };
@@ -21,17 +21,11 @@ const KEY: &str = "ledger.v1.json";
 
 /// The Platform whose ledger this ConfigMap is.
 pub fn open_for(config_map: &Value, home: &str) -> Option<Name> {
-    let platform = label(config_map, keys::LEDGER).and(label(config_map, keys::PLATFORM))?;
-    let metadata = &config_map["metadata"];
-    (metadata["namespace"] == home && metadata["name"] == name(platform)).then(|| platform.into())
+    locate(config_map).filter(|(namespace, _)| namespace == home).map(|(_, platform)| platform)
 }
 
 pub fn is_closed(config_map: &Value) -> bool {
     label(config_map, keys::LEDGER) == Some("closed")
-}
-
-fn name(platform: &str) -> String {
-    format!("chandler-ledger-{platform}")
 }
 
 pub struct LedgerStore {
@@ -56,7 +50,7 @@ impl LedgerStore {
             client: client.clone(),
             request: Request::new(format!("/api/v1/namespaces/{home}/configmaps")),
             platform: platform.clone(),
-            subject: format!("ConfigMap/{home}/{}", name(platform)),
+            subject: format!("ConfigMap/{home}/{}", config_map_name(platform)),
             stored: None,
         }
     }
@@ -66,7 +60,7 @@ impl LedgerStore {
         let stored = match self.stored.take() {
             Some(stored) => stored,
             None => {
-                let path = format!("{}/{}", self.request.url_path, name(&self.platform));
+                let path = format!("{}/{}", self.request.url_path, config_map_name(&self.platform));
                 match Document::get_optional(&self.client, &path).await.map_err(|failure| self.explain(&failure))? {
                     Some(object) => self.decode(&object)?,
                     None => Stored { ledger: known.clone(), version: None, closed: true },
@@ -92,12 +86,12 @@ impl LedgerStore {
         let body = json!({
             "apiVersion": "v1",
             "kind": "ConfigMap",
-            "metadata": { "name": name(&self.platform), "labels": labels, "resourceVersion": version },
+            "metadata": { "name": config_map_name(&self.platform), "labels": labels, "resourceVersion": version },
             "data": { KEY: json!(ledger).to_string() },
         });
         let params = PostParams { field_manager: Some(keys::MANAGER.to_owned()), dry_run: false };
         let request = match version {
-            Some(_) => self.request.replace(&name(&self.platform), &params, body.to_string().into_bytes()),
+            Some(_) => self.request.replace(&config_map_name(&self.platform), &params, body.to_string().into_bytes()),
             None => self.request.create(&params, body.to_string().into_bytes()),
         };
         let object = Document::fetch(&self.client, request).await.map_err(|failure| self.explain(&failure))?;
@@ -109,7 +103,7 @@ impl LedgerStore {
         let Some(version) = self.stored.take().and_then(|stored| stored.version) else { return Ok(()) };
         let params =
             DeleteParams::default().preconditions(Preconditions { resource_version: Some(version), uid: None });
-        match Document::fetch(&self.client, self.request.delete(&name(&self.platform), &params)).await {
+        match Document::fetch(&self.client, self.request.delete(&config_map_name(&self.platform), &params)).await {
             Err(failure) if failure.cause != Cause::NotFound => Err(self.explain(&failure)),
             _ => Ok(()),
         }

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::shared::News;
 use crate::{
     api::{GROUP, Name, PlatformSpec, keys},
+    ledger,
     object::{Kind, Owner, annotation, resource_version},
     plan::{Guards, Source, Spec},
     status::{Status, Stored},
@@ -140,6 +141,9 @@ pub struct World {
     pub objects: BTreeMap<Id, Entry>,
     /// The Platforms that have an open ledger.
     pub ledgers: BTreeSet<Name>,
+    /// The namespaces in which a ledger has been seen. None is forgotten, since a ledger that is deleted leaves
+    /// its operator and the kubeconfigs behind.
+    installations: BTreeSet<Name>,
     /// The Platforms that `--platform-selector` selects; `None` without one.
     pub selected: Option<BTreeSet<Name>>,
     /// The tables whose watch is failing or listing.
@@ -197,6 +201,11 @@ impl World {
         if is_new { News::Change } else { News::Stir }
     }
 
+    /// Returns whether the ConfigMap shows an installation that was not known.
+    pub fn see_installation(&mut self, config_map: &Value) -> bool {
+        ledger::locate(config_map).is_some_and(|(namespace, _)| self.installations.insert(namespace))
+    }
+
     /// The table's watch has failed, or begins a list.
     pub fn unsettle(&mut self, table: Table) {
         self.unsettled.insert(table);
@@ -223,6 +232,9 @@ impl World {
 
     pub fn snapshot(&self, platform: &Name, home: &Name) -> Snapshot {
         let mut guards = Guards::new(home);
+        for namespace in &self.installations {
+            guards.add_installation(namespace, home);
+        }
         for (name, entry) in self.platforms() {
             if let Parsed::Platform(Some(spec), _) = &entry.parsed {
                 guards.add(spec, home);
@@ -242,5 +254,30 @@ impl World {
             guards,
             rivals: rivals.cloned().collect(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn guards(world: &World) -> Guards {
+        world.snapshot(&"acme".into(), &"chandler-system".into()).guards
+    }
+
+    #[test]
+    fn the_namespace_of_another_installation_is_sealed() {
+        let mut world = World::default();
+        for (namespace, name) in
+            [("chandler-system", "chandler-ledger-blue"), ("blue-system", "chandler-ledger-blue"), ("team", "other")]
+        {
+            let labels = json!({ keys::LEDGER: "active", keys::PLATFORM: "blue" });
+            world.see_installation(&json!({ "metadata": { "namespace": namespace, "name": name, "labels": labels } }));
+        }
+        let guards = guards(&world);
+        assert!(guards.get("blue-system").is_some() && guards.is_sealed("blue-system"));
+        assert!(guards.get("team").is_none() && !guards.is_sealed("chandler-system"));
     }
 }

@@ -63,10 +63,13 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
     }
     if let Some(watch) = metadata(&Kind::ConfigMap) {
         let (mut versions, mut names) = (Versions::new(Kind::ConfigMap, shared.config_maps.clone()), Names::default());
-        watches.add(&Kind::ConfigMap, watch, false, move |shared, event| {
+        // A plan that was made before the other installations' ledgers are known would not guard their namespaces.
+        watches.add(&Kind::ConfigMap, watch, true, move |shared, event| {
             let heard = versions.observe(event);
+            let mut world = shared.world.write();
+            let found = matches!(event, Event::Seen(object) if world.see_installation(object));
             let platform = |object: &Value| ledger_store::open_for(object, shared.home());
-            News::change_if(names.observe(event, platform, &mut shared.world.write().ledgers) || heard)
+            News::change_if(names.observe(event, platform, &mut world.ledgers) || heard || found)
         });
     }
     if let Some(watch) = metadata(&Kind::Secret) {

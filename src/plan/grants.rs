@@ -83,7 +83,7 @@ pub fn refusal(role: Role, reach: Option<&BTreeSet<Name>>, namespace: &str, guar
     let kubeconfigs = guards.get(namespace)?;
     match (role, reach) {
         _ if guards.is_sealed(namespace) => Some(
-            "nothing there may be read, since another Platform discovers clusters in it: \
+            "nothing there may be read, since another Platform discovers clusters or has its operator in it: \
              use another namespace, or set secretStore.enabled to false"
                 .to_owned(),
         ),

@@ -37,6 +37,14 @@ impl Guards {
         self.sealed.extend(searched(rival, home).cloned());
     }
 
+    /// An operator in another namespace keeps its own account there, and kubeconfigs that name no namespace.
+    pub fn add_installation(&mut self, namespace: &Name, home: &Name) {
+        if namespace != home {
+            self.kubeconfigs.entry(namespace.clone()).or_default();
+            self.sealed.insert(namespace.clone());
+        }
+    }
+
     /// The kubeconfigs in `namespace`, if it is guarded.
     pub fn get(&self, namespace: &str) -> Option<&BTreeSet<Name>> {
         self.kubeconfigs.get(namespace)

@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use super::{Provisioner, requests};
 use crate::{
-    api::{GROUP, Name, PlatformSpec},
+    api::{GROUP, Name, PlatformSpec, keys},
     cli::args::require_known,
     connect::Cause,
-    ledger::Ledger,
+    ledger::{self, Ledger},
     object::{Key, Kind, Owner},
     offline::{Parsed, parse_spec},
     plan::{Fleet, Guards, Source, Spec},
@@ -58,10 +58,20 @@ impl Provisioner {
         requests::get(&self.client, key).await.with_context(|| format!("cannot read {key} on the provisioner"))
     }
 
+    /// The namespaces that hold a ledger; none for a user who may not list ConfigMaps everywhere.
+    pub async fn installations(&self) -> anyhow::Result<Vec<Name>> {
+        let served = Served::fixed(&Kind::ConfigMap).expect("every cluster serves ConfigMaps");
+        match requests::list(&self.client, &Kind::ConfigMap, &served, "", keys::LEDGER).await {
+            Ok(ledgers) => Ok(ledgers.iter().filter_map(ledger::locate).map(|(namespace, _)| namespace).collect()),
+            Err(failure) if failure.cause == Cause::Forbidden => Ok(Vec::new()),
+            Err(failure) => Err(failure).context("cannot list the provisioner's ledgers"),
+        }
+    }
+
     /// Empty until the operator has written one.
     pub async fn ledger(&self, platform: &Value) -> anyhow::Result<Ledger> {
         let name = platform["metadata"]["name"].as_str().unwrap_or_default();
-        let key = Key::new(Kind::ConfigMap, &self.home, format!("chandler-ledger-{name}"));
+        let key = Key::new(Kind::ConfigMap, &self.home, ledger::config_map_name(name));
         let Some(stored) = self.get(&key).await? else {
             let is_served = platform["status"]["readyClusters"].as_u64().is_some_and(|ready| ready > 0);
             ensure!(!is_served, "{key} does not exist: name the operator's namespace with --operator-namespace");
