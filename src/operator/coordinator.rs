@@ -184,9 +184,9 @@ impl Coordinator {
     /// The Platform as its spec lists it; else why nothing can be planned.
     async fn listed(&mut self, snapshot: &Snapshot) -> Result<(Fleet, Option<Arc<PlatformSpec>>), Option<Problem>> {
         let (mut fleet, spec) = match &snapshot.platform {
-            Some(Entry { uid, parsed: Parsed::Platform(spec, error), .. }) => {
+            Some(Entry { uid, parsed: Parsed::Platform(spec, unreadable), .. }) => {
                 self.deletion_confirmed = false;
-                let error = error.as_ref().map(|error| Problem::new(Reason::InvalidSpec, error));
+                let error = unreadable.as_ref().map(|it| Problem::new(Reason::InvalidSpec, &it.error));
                 let spec = spec.as_ref().ok_or_else(|| error.clone())?;
                 let mut fleet = Fleet::from_spec(&self.name, uid, spec, self.shared.home(), self.own_ca.as_deref());
                 fleet.model = self.model.load(&self.shared, spec).await;

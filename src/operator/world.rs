@@ -71,10 +71,15 @@ pub struct Entry {
 
 #[derive(Clone)]
 pub enum Parsed {
-    /// The last spec that could be read, and why the current one cannot be.
-    Platform(Option<Arc<PlatformSpec>>, Option<Arc<str>>),
+    /// The last spec that could be read, and the current one if it cannot be.
+    Platform(Option<Arc<PlatformSpec>>, Option<Arc<Unreadable>>),
     Source(Arc<Spec>),
     Row,
+}
+
+pub struct Unreadable {
+    pub error: String,
+    spec: Value,
 }
 
 impl Entry {
@@ -85,6 +90,7 @@ impl Entry {
         let generation = metadata["generation"].as_i64().unwrap_or_default();
         let before = before.filter(|before| before.uid == uid);
         let source = |spec: Result<Spec, String>| Parsed::Source(spec.unwrap_or_else(Spec::Unreadable).into());
+        let unreadable = |error| Some(Arc::new(Unreadable { error, spec: object["spec"].clone() }));
         let parsed = match (before.map(|before| (before.generation, &before.parsed)), table) {
             (Some((known, parsed)), _) if known == generation => parsed.clone(),
             (_, Table::Rows) => Parsed::Row,
@@ -93,10 +99,8 @@ impl Entry {
             (_, Table::Refreshes) => source(spec(object).map(Spec::Refresh)),
             (before, Table::Platforms) => match (spec(object), before) {
                 (Ok(spec), _) => Parsed::Platform(Some(Arc::new(spec)), None),
-                (Err(error), Some((_, Parsed::Platform(last, _)))) => {
-                    Parsed::Platform(last.clone(), Some(error.into()))
-                }
-                (Err(error), _) => Parsed::Platform(None, Some(error.into())),
+                (Err(error), Some((_, Parsed::Platform(last, _)))) => Parsed::Platform(last.clone(), unreadable(error)),
+                (Err(error), _) => Parsed::Platform(None, unreadable(error)),
             },
         };
         let status = match table {
@@ -242,6 +246,9 @@ impl World {
                     guards.seal(spec, home);
                 }
             }
+            if let Parsed::Platform(_, Some(unreadable)) = &entry.parsed {
+                guards.add_unreadable(&unreadable.spec, home, name != platform);
+            }
         }
         let own = self.objects.iter().filter(|(_, entry)| entry.platform == *platform);
         let mut objects: BTreeMap<_, _> = own.map(|(id, entry)| (id.clone(), entry.clone())).collect();
@@ -279,5 +286,28 @@ mod tests {
         let guards = guards(&world);
         assert!(guards.get("blue-system").is_some() && guards.is_sealed("blue-system"));
         assert!(guards.get("team").is_none() && !guards.is_sealed("chandler-system"));
+    }
+
+    #[test]
+    fn a_platform_that_cannot_be_decoded_is_guarded_like_one_that_can() {
+        let guards_with = |provider: &str| {
+            let spec = json!({
+                "provisioner": { "url": "https://provisioner.example.com" },
+                "ingress": { "provider": provider },
+                "clusters": [
+                    { "name": "near", "kubeconfigSecretRef": { "name": "near" } },
+                    { "name": "far", "kubeconfigSecretRef": { "name": "far", "namespace": "keys" } },
+                    { "name": "found" },
+                ],
+                "discovery": [{ "argoCD": { "namespaces": ["argocd"] } }, { "clusterAPI": {} }],
+            });
+            let mut world = World::default();
+            world.see(Table::Platforms, &json!({ "metadata": { "name": "rival" }, "spec": spec }), false);
+            let is_decoded = world.platforms().all(|(_, entry)| matches!(entry.parsed, Parsed::Platform(Some(_), _)));
+            (is_decoded, guards(&world))
+        };
+        let (is_decoded, expected) = guards_with("Istio");
+        assert!(is_decoded && expected.get("keys").is_some() && expected.is_sealed("argocd"));
+        assert_eq!(guards_with("FromALaterRelease"), (false, expected));
     }
 }

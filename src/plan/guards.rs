@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
 use super::Kubeconfig;
 use crate::api::{Discovery, Name, PlatformSpec};
 
@@ -37,6 +39,22 @@ impl Guards {
         self.sealed.extend(searched(rival, home).cloned());
     }
 
+    /// As [`Self::add`], and for a rival [`Self::seal`], from what can be made out in a spec that cannot be decoded.
+    pub fn add_unreadable(&mut self, spec: &Value, home: &Name, is_rival: bool) {
+        for secret in items(&spec["clusters"]).map(|entry| &entry["kubeconfigSecretRef"]) {
+            let Some(name) = secret["name"].as_str() else { continue };
+            let namespace = secret["namespace"].as_str().unwrap_or(home);
+            self.kubeconfigs.entry(namespace.into()).or_default().insert(name.into());
+        }
+        for search in items(&spec["discovery"]).filter_map(Value::as_object).flat_map(|entry| entry.values()) {
+            let given: Vec<_> = items(&search["namespaces"]).filter_map(Value::as_str).map(Name::new).collect();
+            for namespace in if given.is_empty() { vec![home.clone()] } else { given } {
+                self.sealed.extend(is_rival.then(|| namespace.clone()));
+                self.kubeconfigs.entry(namespace).or_default();
+            }
+        }
+    }
+
     /// An operator in another namespace keeps its own account there, and kubeconfigs that name no namespace.
     pub fn add_installation(&mut self, namespace: &Name, home: &Name) {
         if namespace != home {
@@ -58,4 +76,8 @@ impl Guards {
 
 fn searched<'a>(platform: &'a PlatformSpec, home: &'a Name) -> impl Iterator<Item = &'a Name> {
     platform.discovery.iter().filter_map(Discovery::search).flat_map(|(_, search)| search.namespaces(home))
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }

@@ -156,6 +156,8 @@ impl World {
             if let Ok(spec) = self.spec(rival) {
                 guards.add(&spec, home);
                 guards.seal(&spec, home);
+            } else {
+                guards.add_unreadable(&self.platform(rival)["spec"], home, true);
             }
         }
         if !spec.discovery.is_empty() {
