@@ -189,7 +189,7 @@ impl Args {
                 mark.platform,
                 mark.cluster
             ),
-            Some(mark) if mark.platform == platform_name && mark.cluster != *name => {
+            Some(mark) if mark.platform == platform_name && mark.cluster != *name && !mark.is_copy(name, identity) => {
                 let is_member = provisioner.row(&platform_name, &mark.cluster).await?.is_some();
                 ensure!(
                     !is_member,

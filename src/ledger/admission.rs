@@ -92,6 +92,9 @@ fn newcomer(name: &Name, sighting: &Sighting, ledger: &Ledger, facts: &Facts) ->
         enrolment.taken_from = Some(mark.platform.clone());
         return if facts.listed.adopt { Ok(enrolment) } else { Err(Some(marked(mark))) };
     }
+    if mark.is_copy(name, &sighting.identity) {
+        return Ok(enrolment);
+    }
     if mark.cluster != *name && facts.listed.members.contains_key(&mark.cluster) {
         match &facts.reports.of(&mark.cluster).link {
             Link::Connecting => return Err(None),

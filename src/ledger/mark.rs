@@ -18,6 +18,8 @@ const WITNESSES: usize = 3;
 pub struct Mark {
     pub platform: Name,
     pub cluster: Name,
+    /// The cluster that it was written to. Marks of 0.1.0 do not say.
+    pub identity: Option<Name>,
     pub index: Option<u32>,
     pub last_index: u32,
     /// The kinds written to this cluster, beside those that are always watched.
@@ -32,10 +34,17 @@ impl Mark {
         Some(Self {
             platform: text("platform").filter(|name| crate::api::is_dns_label(name))?.into(),
             cluster: text("cluster").filter(|name| crate::api::is_dns_label(name)).unwrap_or_default().into(),
+            identity: text("identity").map(Name::new),
             index: number("index"),
             last_index: number("lastIndex").unwrap_or(0),
             kinds: kinds.map(|kind| kind.to_owned().into()).collect(),
         })
+    }
+
+    /// Whether it came to the cluster with this name and identity in a backup of another. Under the same name,
+    /// that cluster is the other one rebuilt.
+    pub fn is_copy(&self, name: &Name, identity: &Name) -> bool {
+        self.cluster != *name && self.identity.as_ref().is_some_and(|written_to| written_to != identity)
     }
 
     pub fn wanted(fleet: &Fleet, member: &Member, before: Option<&Self>, kinds: BTreeSet<Kind>) -> Self {
@@ -49,6 +58,7 @@ impl Mark {
         Self {
             platform: fleet.name.clone(),
             cluster: member.name.clone(),
+            identity: member.identity().cloned(),
             index: member.index,
             last_index: kept.map_or(fleet.last_index, |before| before.last_index),
             kinds,
@@ -64,6 +74,7 @@ impl Mark {
             "data": {
                 "platform": self.platform,
                 "cluster": self.cluster,
+                "identity": self.identity.as_deref().unwrap_or_default(),
                 "index": self.index.map(|index| index.to_string()).unwrap_or_default(),
                 "lastIndex": self.last_index.to_string(),
                 "kinds": self.kinds.iter().map(Kind::to_string).collect::<Vec<_>>().join("\n"),

@@ -14,6 +14,8 @@ mod location;
 mod mark;
 mod report;
 mod state;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -94,7 +94,8 @@ async fn a_rebuilt_cluster_keeps_its_index_loses_its_old_accounts_and_is_supplie
         (&row["index"], &row["identity"]),
         (&json!(2), &uid(bench.core2(), "Namespace", "", "kube-system").await)
     );
-    assert_eq!(mark(bench.core2()).await["index"], "2");
+    let mark = mark(bench.core2()).await;
+    assert_eq!((&mark["index"], &mark["identity"]), (&json!("2"), &row["identity"]));
     assert_ne!(uid(&bench.provisioner, "ServiceAccount", "payments", "eso-reader-core2").await, old_account);
     assert_eq!(read_status(&store_client(bench.core2(), "payments", "default").await, "payments", "none").await, 404);
     cut_off(&old_token, "payments", "none").await;

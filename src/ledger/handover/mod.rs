@@ -11,7 +11,7 @@ mod tests;
 pub use primary::primary;
 pub use single::singles;
 
-use super::{Facts, Findings};
+use super::{Facts, Findings, Sighting};
 use crate::{
     api::Name,
     apply::{Tally, Work},
@@ -26,8 +26,8 @@ fn follow_rename(seat: &mut Seat, facts: &Facts, findings: &Findings) {
         return;
     };
     let was_holder = |name: &&Name| {
-        let mark = facts.reports.of(name).sighting().and_then(|sighting| sighting.mark.as_ref());
-        mark.is_some_and(|mark| mark.platform == facts.listed.name && mark.cluster == *holder)
+        let Some(Sighting { identity, mark: Some(mark), .. }) = facts.reports.of(name).sighting() else { return false };
+        mark.platform == facts.listed.name && mark.cluster == *holder && !mark.is_copy(name, identity)
     };
     if let Some(name) = facts.order.iter().filter(|name| !findings.refused.contains_key(*name)).find(was_holder) {
         *seat = Seat::held_by(Some(name.clone()));
