@@ -112,7 +112,9 @@ impl Case<'_> {
         let retains = |owner: &Owner| plans.get(owner).is_some_and(|plan| plan.retains.contains(&self.key.name));
         let all_agree =
             !record.shares.is_empty() && record.shares.iter().all(|(owner, share)| share.delete && !retains(owner));
-        all_agree && live.created && !self.on_provisioner()
+        // A service that was switched off earlier has left the record, but perhaps not its data.
+        let retained = plans.values().any(|plan| !plan.enabled && plan.retains.contains(&self.key.name));
+        all_agree && !retained && live.created && !self.on_provisioner()
     }
 
     /// The other objects in this Namespace.

@@ -67,6 +67,12 @@ impl Rig {
         self.world.namespace("lab", spec);
     }
 
+    /// Adds a service that declares the namespace, but is not enabled.
+    fn switched_off(&mut self, policy: &str) {
+        let namespaces = json!([{ "name": "lab", "deletionPolicy": policy }]);
+        self.world.service("tenant", json!({ "enabled": false, "managedNamespaces": namespaces }));
+    }
+
     /// Deletes every owner, with leave to delete the namespace.
     fn withdraw(&mut self) {
         self.world.sources.clear();
@@ -115,7 +121,7 @@ impl Rig {
 fn the_fate_of_an_unwanted_namespace() {
     const RELEASED: &[&str] = &["release Namespace/lab", "delete ConfigMap/lab/old"];
     type Case = (&'static str, fn(&mut Rig), &'static [&'static str]);
-    let cases: [Case; 9] = [
+    let cases: [Case; 11] = [
         ("permitted", |_| {}, &["delete Namespace/lab", "delete ConfigMap/lab/old"]),
         ("without a permit it is not even emptied", |rig| rig.permitted.clear(), &[]),
         ("not created by Chandler", |rig| rig.annotate(&lab(), "chandler.dev/created", "false"), RELEASED),
@@ -124,6 +130,12 @@ fn the_fate_of_an_unwanted_namespace() {
             "retained by the same edit",
             |rig| rig.declare(json!({ "deletionPolicy": "Retain", "clusterNames": [] })),
             RELEASED,
+        ),
+        ("retained by a service that is switched off", |rig| rig.switched_off("Retain"), RELEASED),
+        (
+            "not retained by a service that is switched off",
+            |rig| rig.switched_off("Delete"),
+            &["delete Namespace/lab", "delete ConfigMap/lab/old"],
         ),
         ("its owner is suspended", |rig| rig.declare(json!({ "suspend": true, "clusterNames": [] })), &[]),
         ("left by an earlier Platform", |rig| rig.world.fleet_mut().uid = "new".into(), &[]),
