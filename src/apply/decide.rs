@@ -88,9 +88,7 @@ impl Case<'_> {
         if want.object().is_some_and(|object| object.ignored) {
             return self.release();
         }
-        let is_selected =
-            matches!(&want.content, Content::Token(token) if matches!(token.account, AccountRef::Selected { .. }));
-        if is_selected && self.board.namespace_of(self.key).is_none_or(|namespace| namespace.terminating) {
+        if is_selected_token(&want) && self.board.namespace_of(self.key).is_none_or(|namespace| namespace.terminating) {
             return Verdict::default();
         }
         let version = match self.version(&want) {
@@ -190,7 +188,9 @@ impl Case<'_> {
             (None, None) => Expect::Absent,
         };
         let known_uid = self.ours().map(|(live, _)| &live.uid).or(self.slot.former_uid.as_ref()).cloned();
-        let force = want.object().map_or(mint.is_some(), |object| object.force) && !self.key.kind.is_precious();
+        // A selected account may be named like any Secret, so someone else's is never deleted to make room.
+        let may_replace_token = mint.is_some() && (!is_selected_token(&want) || self.ours().is_some());
+        let force = want.object().map_or(may_replace_token, |object| object.force) && !self.key.kind.is_precious();
         let same_record = self.ours().is_none_or(|(_, stamp)| *stamp.record == want.record);
         Action::Apply(Box::new(Apply {
             manifest,
@@ -210,4 +210,9 @@ impl Case<'_> {
     pub fn on_provisioner(&self) -> bool {
         self.board.target == Target::Provisioner
     }
+}
+
+/// Whether it is the token of an account that a user's refresh selects.
+fn is_selected_token(want: &Want) -> bool {
+    matches!(&want.content, Content::Token(token) if matches!(token.account, AccountRef::Selected { .. }))
 }

@@ -100,6 +100,24 @@ impl Rig {
         }
     }
 
+    /// Has a refresh select the account `vault`.
+    fn select_account(&mut self) {
+        self.world.user_account("lab", "vault", json!({}));
+        self.world.refresh("ci", json!({}));
+    }
+
+    /// Carries out the next operation, which must be a mint, and returns whether it was forced. The token is stored
+    /// without a lifetime, so it is due again at once.
+    fn mint(&mut self) -> Option<bool> {
+        self.board.follow(orders(&mut self.world, &self.permitted));
+        let Op { key, action, .. } = self.board.next_op(self.now)?;
+        let Action::Apply(apply) = action else { panic!("{key} is not applied") };
+        assert!(apply.mint.is_some(), "{key}");
+        let written = self.store(&key, apply.manifest);
+        self.board.finish(&key, Done::Written(written), self.now);
+        Some(apply.force)
+    }
+
     fn store(&mut self, key: &Key, mut object: Value) -> Box<Live> {
         self.version += 1;
         object["metadata"]["uid"] = key.to_string().into();
@@ -213,4 +231,12 @@ fn an_event_older_than_a_write_is_ignored_but_a_list_is_believed() {
     rig.board.observe(&Kind::ConfigMap, Observation::Listing);
     rig.board.observe(&Kind::ConfigMap, Observation::Listed);
     assert_eq!(rig.run(), ["apply ConfigMap/lab/old"]);
+}
+
+#[test]
+fn a_selected_accounts_token_may_recreate_only_a_secret_that_is_chandlers() {
+    let mut rig = Rig::supplied();
+    rig.world.fleet_mut().adopt = true;
+    rig.select_account();
+    assert_eq!([rig.mint(), rig.mint()], [Some(false), Some(true)]);
 }

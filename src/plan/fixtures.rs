@@ -69,6 +69,23 @@ impl World {
         self.put(Owner::Namespace(name.into()), Spec::Namespace(serde_json::from_value(spec).unwrap()))
     }
 
+    /// Adds or replaces a refresh that selects the accounts of [`Self::user_account`], unless `spec` has a selector.
+    pub fn refresh(&mut self, name: &str, mut spec: Value) -> Owner {
+        spec["platform"] = "acme".into();
+        if spec["serviceAccountSelector"].is_null() {
+            spec["serviceAccountSelector"] = json!({ "matchLabels": { "deliver": "yes" } });
+        }
+        self.put(Owner::Refresh(name.into()), Spec::Refresh(serde_json::from_value(spec).unwrap()))
+    }
+
+    /// Adds an account that Chandler did not make, with any further `metadata`.
+    pub fn user_account(&mut self, namespace: &str, name: &str, mut metadata: Value) {
+        metadata["uid"] = format!("uid-{name}").into();
+        metadata["labels"]["deliver"] = "yes".into();
+        let key = Key::new(Kind::ServiceAccount, &namespace.into(), name);
+        self.accounts.set(&key.namespace, &key.name, Account::read(&key, &json!({ "metadata": metadata })));
+    }
+
     pub fn put(&mut self, owner: Owner, spec: Spec) -> Owner {
         self.sources.retain(|source| source.owner != owner);
         self.sources.push(Source { owner: owner.clone(), created: None, spec: spec.into() });
