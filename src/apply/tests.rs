@@ -9,8 +9,8 @@ use super::*;
 use crate::{
     api::Reason,
     connect::{Cause, Failure},
-    object::{Key, Kind, Live, Problem},
-    plan::{Target, fixtures::World},
+    object::{Key, Kind, Live, Owner, Problem},
+    plan::{Fleet, Target, fixtures::World},
     watch::Served,
 };
 
@@ -39,6 +39,10 @@ fn orders(world: &mut World, permitted: &[Subject]) -> Arc<Orders> {
 fn config_map(name: &str) -> Value {
     json!({ "manifest": { "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name, "namespace": "lab" } } })
 }
+
+/// The two ways to suspend, or resume, all of core1.
+const SUSPENSIONS: [fn(&mut Fleet, bool); 2] =
+    [|fleet, on| fleet.suspended = on, |fleet, on| fleet.members.get_mut("core1").unwrap().suspended = on];
 
 fn lab() -> Key {
     Key::cluster_scoped(Kind::Namespace, "lab")
@@ -239,4 +243,38 @@ fn a_selected_accounts_token_may_recreate_only_a_secret_that_is_chandlers() {
     rig.world.fleet_mut().adopt = true;
     rig.select_account();
     assert_eq!([rig.mint(), rig.mint()], [Some(false), Some(true)]);
+}
+
+#[test]
+fn a_suspended_platform_or_cluster_gets_no_new_token_but_keeps_those_that_it_has() {
+    for suspend in SUSPENSIONS {
+        let mut rig = Rig::supplied();
+        suspend(rig.world.fleet_mut(), true);
+        rig.select_account();
+        assert_eq!(rig.mint(), None);
+        let work = rig.board.report(rig.now);
+        assert_eq!(work.of(&Owner::Refresh("ci".into()), None).unwrap().problems[0].reason, Reason::Suspended);
+
+        suspend(rig.world.fleet_mut(), false);
+        assert!(rig.mint().is_some());
+        suspend(rig.world.fleet_mut(), true);
+        assert!(rig.mint().is_some(), "it is renewed");
+        let key = Key::new(Kind::Secret, &"lab".into(), "vault");
+        rig.board.observe(&Kind::Secret, Observation::Gone(key, rig.version + 1));
+        assert!(rig.mint().is_some(), "it is replaced");
+    }
+}
+
+#[test]
+fn a_suspended_platform_or_cluster_neither_applies_nor_prunes_until_it_is_resumed() {
+    for suspend in SUSPENSIONS {
+        let mut rig = Rig::supplied();
+        suspend(rig.world.fleet_mut(), true);
+        rig.withdraw();
+        assert!(rig.run().is_empty());
+        rig.declare(json!({ "resources": [config_map("new")] }));
+        assert!(rig.run().is_empty());
+        suspend(rig.world.fleet_mut(), false);
+        assert_eq!(rig.run(), ["apply ConfigMap/lab/new", "delete ConfigMap/lab/old"]);
+    }
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::{Name, Reason},
-    object::{Class, Key, Owner},
+    object::{Class, Key, Owner, Problem},
     plan::{AccountRef, Token, Want},
     tokens::{MintRequest, is_epoch_of, renewal_time},
 };
@@ -54,6 +54,9 @@ impl Case<'_> {
             let message = format!("{} has no valid token, and {refresh} is suspended: set suspend to false", self.key);
             return Verdict::stuck(Reason::Suspended, message);
         }
+        if let Some(verdict) = self.withheld(&token) {
+            return verdict;
+        }
         let still_works = self.still_works(&want, &account_uid);
         let mint =
             MintRequest { namespace: self.key.namespace.clone(), account, account_uid, terms: token.terms.clone() };
@@ -63,6 +66,22 @@ impl Case<'_> {
                 Write { want, digest, version, mint: Some(mint), routine: alive.is_some(), still_works },
             )
         })
+    }
+
+    /// A frozen cluster's tokens are renewed and repaired, but it gets none that it did not have. For the `eso-*`
+    /// accounts the plan sees to that.
+    fn withheld(&self, token: &Token) -> Option<Verdict> {
+        let fleet = self.fleet();
+        let is_suspended = fleet.suspended || fleet.members.get(self.board.target.member()?)?.suspended;
+        let had_it = self.ours().is_some() || self.slot.former_uid.is_some();
+        if had_it || matches!(token.account, AccountRef::Own(_)) || !(is_suspended || fleet.is_frozen()) {
+            return None;
+        }
+        let problem = is_suspended.then(|| {
+            let cause = "is not delivered while the cluster or its Platform is suspended";
+            Problem::new(Reason::Suspended, format!("{} {cause}: set suspend to false", self.key))
+        });
+        Some(Verdict { standing: Standing::Frozen, ..Verdict::waiting(Wake::Change, problem) })
     }
 
     /// The epoch of the token that a store or an ExternalSecret uses.
