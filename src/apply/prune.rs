@@ -42,7 +42,7 @@ impl Case<'_> {
             Some(need) => self.held(need),
             None if !demotion && self.must_wait(record, goes) => Verdict::waiting(Wake::Sweep, None),
             None if !goes => self.release(),
-            None if demotion => delete(Priority::Demotion, live.has_pods),
+            None if demotion => delete(Priority::Demotion, live.has_pods || may_own_pods(&self.key.kind)),
             None => delete(Priority::Ordinary, false),
         };
         verdict.notes.needs = needs;
@@ -180,5 +180,15 @@ impl Case<'_> {
             Class::Namespace => goes && self.contents().any(|slot| slot.standing == Standing::Held),
             Class::Access | Class::Bookkeeping | Class::Store => false,
         }
+    }
+}
+
+/// Pods outlive their owner unless it is deleted in the foreground, and few kinds say whether they have any. So
+/// every kind may, except those that are known to run nothing.
+fn may_own_pods(kind: &Kind) -> bool {
+    match kind.group() {
+        "" => matches!(kind.name(), "Pod" | "ReplicationController"),
+        "rbac.authorization.k8s.io" | "networking.k8s.io" | "networking.istio.io" | "policy" => false,
+        _ => matches!(kind, Kind::Other(_)),
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     api::Reason,
     connect::{Cause, Failure},
     object::{Key, Kind, Live, Owner, Problem},
-    plan::{Fleet, Target, fixtures::World},
+    plan::{Fleet, Seat, Target, fixtures::World},
     watch::Served,
 };
 
@@ -95,6 +95,7 @@ impl Rig {
                     ("fail", Done::Failed(Problem::new(Reason::ApplyFailed, "refused")))
                 }
                 Action::Apply(apply) => ("apply", Done::Written(self.store(&key, apply.manifest))),
+                Action::Delete { uid, foreground: true, .. } => ("delete and await", Done::Deleted(uid)),
                 Action::Delete { uid, .. } => ("delete", Done::Deleted(uid)),
                 Action::Release { .. } => ("release", Done::Written(self.store(&key, json!({})))),
                 Action::Nudge { .. } => unreachable!("there is no store"),
@@ -277,4 +278,21 @@ fn a_suspended_platform_or_cluster_neither_applies_nor_prunes_until_it_is_resume
         suspend(rig.world.fleet_mut(), false);
         assert_eq!(rig.run(), ["apply ConfigMap/lab/new", "delete ConfigMap/lab/old"]);
     }
+}
+
+#[test]
+fn a_demotion_awaits_the_dependents_of_every_kind_that_could_own_pods() {
+    let mut rig = Rig::supplied();
+    let database = Kind::new("example.com", "Database");
+    let served = Served { plural: "databases".into(), namespaced: true, versions: vec!["v1".into()] };
+    rig.board.record(&[Kind::ConfigMap, database.clone()].into());
+    rig.board.observe(&database, Observation::Served(Some(served.into())));
+    rig.board.observe(&database, Observation::Listed);
+    let mut main = config_map("main");
+    json_patch::merge(&mut main["manifest"], &json!({ "apiVersion": "example.com/v1", "kind": "Database" }));
+    rig.world.service("db", json!({ "mode": "Primary", "resources": [config_map("writer"), main] }));
+    assert_eq!(rig.run().len(), 2);
+
+    rig.world.fleet_mut().primary = Seat::held_by(Some("core2".into()));
+    assert_eq!(rig.run(), ["delete ConfigMap/lab/writer", "delete and await Database/lab/main"]);
 }

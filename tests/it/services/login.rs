@@ -131,11 +131,14 @@ async fn with_the_old_primary_unreachable_the_change_waits_for_approval_even_aft
 #[tokio::test]
 async fn a_primary_service_moves_only_once_its_objects_are_gone_and_leaves_the_standby_warm() {
     let bench = Bench::start().await;
+    let mut backup = job("backup", "backup:1");
+    let schedule = json!({ "schedule": "@daily", "jobTemplate": { "spec": backup["manifest"]["spec"] } });
+    (backup["manifest"]["kind"], backup["manifest"]["spec"]) = ("CronJob".into(), schedule);
     let spec = json!({
         "mode": "Primary",
         "clusterNames": ["core1", "core2"],
         "managedNamespaces": [{ "name": "db", "secrets": [{ "name": "password" }] }],
-        "resources": [config_map("writer", json!({}))],
+        "resources": [config_map("writer", json!({})), backup],
     });
     bench.provisioner.apply(service("db", spec)).await;
     assert_eq!(ready(&bench, SERVICE, "db").await["status"]["holder"], "core1");
@@ -161,6 +164,8 @@ async fn a_primary_service_moves_only_once_its_objects_are_gone_and_leaves_the_s
     finalize(Value::Null).await;
     assert_eq!(ready(&bench, SERVICE, "db").await["status"]["holder"], "core2");
     assert!(exists(bench.core2(), "ConfigMap", "default", "writer").await);
+    let demotion = writes_to(&bench, "core1", "/cronjobs/backup").pop().unwrap();
+    assert_eq!(demotion.json()["propagationPolicy"], "Foreground");
     assert!(exists(bench.core1(), "ExternalSecret", "db", "password").await);
 }
 
