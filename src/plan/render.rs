@@ -61,6 +61,8 @@ pub struct Renderer<'a> {
     /// The cluster gets what moves: the resources and the Gateway.
     pub active: bool,
     pub seats: Seats,
+    /// The cluster is the provisioner itself.
+    pub is_provisioner: bool,
 }
 
 impl Renderer<'_> {
@@ -140,9 +142,15 @@ impl Renderer<'_> {
             let field = manifest.field.clone();
             let seats = if manifest.class == Class::Resource { self.seats } else { Seats::default() };
             let is_token = manifest.value["type"] == "kubernetes.io/service-account-token";
-            let (key, body) = manifest.claim(seats)?;
+            let (key, mut body) = manifest.claim(seats)?;
             if let Some((reason, cause)) = self.refusal(side, &key, is_token) {
                 return Err(Problem::new(reason, format!("{field}: {key} {cause}")).into());
+            }
+            // A guarded namespace gets no labels, however it is declared.
+            if let Body::Namespace(share) = &mut body
+                && self.is_guarded(side, &key.name)
+            {
+                *share = Arc::default();
             }
             objects.claims.push((side, key, body));
         }
@@ -174,11 +182,16 @@ impl Renderer<'_> {
             Side::Provisioner if key.kind.group() == GROUP => {
                 Some((Reason::InvalidSpec, "is one of Chandler's own kinds: apply it directly instead"))
             }
-            Side::Provisioner if grants_access && self.fleet.guards.get(&key.namespace).is_some() => {
-                Some((Reason::StoreRefused, "would grant access in a guarded namespace: remove it"))
-            }
+            _ if grants_access && self.is_guarded(side, &key.namespace) => Some((
+                Reason::StoreRefused,
+                "would grant access in a guarded namespace: remove it, or keep it off the provisioner",
+            )),
             _ => None,
         }
+    }
+
+    fn is_guarded(&self, side: Side, namespace: &str) -> bool {
+        (side == Side::Provisioner || self.is_provisioner) && self.fleet.guards.get(namespace).is_some()
     }
 
     fn model_error(&self, reads: Reads) -> Option<&Problem> {

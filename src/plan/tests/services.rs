@@ -104,3 +104,44 @@ fn a_result_never_becomes_part_of_a_patchs_yaml_text() {
         assert_problem(&plan, &owner, Reason::PatchFailed, "core1: spec.patches[0].patch");
     }
 }
+
+/// With core2 as the provisioner itself, and one service that has this manifest.
+fn with_hub(side: &str, manifest: &Value) -> (Owner, std::sync::Arc<Plan>) {
+    let mut world = World::new();
+    world.fleet_mut().members.get_mut("core2").unwrap().standing =
+        Standing::Admitted { identity: "uid-hub".into(), is_provisioner: true, taken_from: None };
+    (world.service("app", json!({ "resources": [{ "target": side, "manifest": manifest }] })), world.plan())
+}
+
+#[test]
+fn no_manifest_labels_a_guarded_namespace_of_the_provisioner() {
+    let metadata = json!({ "name": "kube-system", "labels": { "level": "restricted" } });
+    let manifest = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": metadata });
+    let key = Key::cluster_scoped(Kind::Namespace, "kube-system");
+    let level = |side, target| {
+        let (_, plan) = with_hub(side, &manifest);
+        wanted(&plan, &target, &key, None).manifest(&key, "v1")["metadata"]["labels"]["level"].clone()
+    };
+    for side in ["Provisioner", "Workload"] {
+        assert_eq!(level(side, Target::Provisioner), Value::Null, "{side}");
+    }
+    for cluster in ["core1", "edge1"] {
+        assert_eq!(level("Workload", on(cluster)), "restricted", "{cluster}");
+    }
+}
+
+#[test]
+fn no_manifest_grants_access_in_a_guarded_namespace_of_the_provisioner() {
+    for mut manifest in [
+        json!({ "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role" }),
+        json!({ "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding" }),
+        json!({ "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token" }),
+    ] {
+        manifest["metadata"] = json!({ "name": "door", "namespace": "chandler-system" });
+        let (owner, plan) = with_hub("Provisioner", &manifest);
+        assert_problem(&plan, &owner, Reason::StoreRefused, "guarded namespace");
+        let (owner, plan) = with_hub("Workload", &manifest);
+        assert_problem(&plan, &owner, Reason::StoreRefused, "core2: spec.resources[0].manifest");
+        assert_eq!(plan.owners[&owner].problems.len(), 1, "other clusters have no guarded namespaces");
+    }
+}
