@@ -13,6 +13,7 @@ use super::{
 use crate::{
     api::{Name, Side, keys},
     connect::{Cause, Failure, Fence, Policy, client},
+    ledger::Mark,
     object::{Class, Key, Kind, Stamp},
     plan::Kubeconfig,
     watch::{Document, discover},
@@ -174,7 +175,10 @@ impl Args {
                 }
             }
         }
-        member::delete(workload, &member::mark_path()).await?;
+        let mark_path = member::mark_path();
+        if Document::get_optional(workload, &mark_path).await?.is_some_and(|it| !Mark::is_foreign(&it)) {
+            member::delete(workload, &mark_path).await?;
+        }
         let as_itself = self.context.is_none();
         if may_have_account && account::remove(workload, as_itself).await? {
             let is_out = async || match member::identity(workload).await {

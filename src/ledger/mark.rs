@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{MAX_INDEX, Name, keys},
-    object::Kind,
+    object::{Fields, Kind, annotation, label},
     plan::{Fleet, Member, mark_key},
 };
 
@@ -39,6 +39,17 @@ impl Mark {
             last_index: number("lastIndex").unwrap_or(0),
             kinds: kinds.map(|kind| kind.to_owned().into()).collect(),
         })
+    }
+
+    /// Whether a ConfigMap of the mark's name is someone else's, and has not been handed over. A mark that is
+    /// merely damaged still has some trace of Chandler, or else nothing to lose.
+    pub fn is_foreign(config_map: &Value) -> bool {
+        let has = |field: &str| config_map[field].as_object().is_some_and(|entries| !entries.is_empty());
+        let has_trace = Self::read(config_map).is_some()
+            || config_map["data"]["lastIndex"].is_string()
+            || label(config_map, keys::MANAGED_BY) == Some(keys::MANAGER)
+            || Fields::ours(config_map).is_some();
+        (has("data") || has("binaryData")) && !has_trace && annotation(config_map, keys::ADOPT) != Some("true")
     }
 
     /// Whether it came to the cluster with this name and identity in a backup of another. Under the same name,

@@ -60,3 +60,22 @@ fn a_backup_that_is_restored_under_its_own_name_keeps_its_index() {
     let (ledger, _) = replace_core1("core1", "uid-rebuilt", Some("uid-core1"));
     assert_eq!(ledger.members["core1"].index, Some(1));
 }
+
+#[test]
+fn a_damaged_mark_is_not_taken_for_someone_elses_config_map() {
+    let theirs = json!({ "data": { "cluster": "theirs" } });
+    assert!(Mark::is_foreign(&theirs));
+    let applied = json!([{ "manager": "chandler", "operation": "Apply", "fieldsV1": {} }]);
+    for trace in [
+        json!({ "data": null }),
+        json!({ "data": { "platform": "acme" } }),
+        json!({ "data": { "platform": "?", "lastIndex": "3" } }),
+        json!({ "metadata": { "labels": { "app.kubernetes.io/managed-by": "chandler" } } }),
+        json!({ "metadata": { "managedFields": applied } }),
+        json!({ "metadata": { "annotations": { "chandler.dev/adopt": "true" } } }),
+    ] {
+        let mut config_map = theirs.clone();
+        json_patch::merge(&mut config_map, &trace);
+        assert!(!Mark::is_foreign(&config_map), "{trace}");
+    }
+}

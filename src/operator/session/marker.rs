@@ -28,6 +28,8 @@ pub struct Marker {
     client: Client,
     watch: Watch,
     mark: Option<Mark>,
+    /// The ConfigMap is someone else's.
+    foreign: bool,
     version: u64,
     /// A list is under way, and has not shown the ConfigMap yet.
     unconfirmed: bool,
@@ -55,6 +57,7 @@ impl Marker {
             client: connection.client.clone(),
             watch: watch.within(&key.namespace).fields(&format!("metadata.name={}", key.name)),
             mark: None,
+            foreign: false,
             version: 0,
             unconfirmed: false,
             writing: None,
@@ -79,6 +82,10 @@ impl Marker {
 
     pub fn mark(&self) -> Option<&Mark> {
         self.mark.as_ref()
+    }
+
+    pub fn is_foreign(&self) -> bool {
+        self.foreign
     }
 
     pub fn trouble(&self) -> Option<&Problem> {
@@ -139,6 +146,7 @@ impl Marker {
         let version = object.map_or(0, resource_version);
         if version == 0 || version > self.version {
             self.mark = object.and_then(Mark::read);
+            self.foreign = object.is_some_and(Mark::is_foreign);
             self.version = version;
         }
     }

@@ -15,12 +15,12 @@ use super::{
     workers::Post,
 };
 use crate::{
-    api::{Name, Reason, Side},
+    api::{Name, Reason, Side, keys},
     apply::{Orders, explain},
     connect::{self, Connection, Failure, client},
     ledger::{Link, Mark, Sighting},
     object::{Kind, Problem},
-    plan::{Fleet, Member, Standing},
+    plan::{Fleet, Member, Standing, mark_key},
     watch::Signals,
 };
 use marker::{Marker, News};
@@ -74,6 +74,7 @@ impl Session {
 
     async fn serve(mut self, target: &connect::Target) -> Result<(), Problem> {
         let mut accounts = self.post.shared.listen_for_accounts(&self.post.platform, &self.post.target.name());
+        self.check_room_for_mark()?;
         self.review();
         loop {
             tokio::select! {
@@ -86,6 +87,7 @@ impl Session {
                         News::WriteFailed(_) if self.site.is_some() => self.suspect(false),
                         News::WriteFailed(problem) => return Err(problem),
                     }
+                    self.check_room_for_mark()?;
                     self.review();
                 }
                 answer = self.prober.answer() => {
@@ -103,6 +105,16 @@ impl Session {
                 turn = when(self.site.as_mut().map(|(site, _)| site.turn())) => self.take(turn),
             }
         }
+    }
+
+    /// Someone else's ConfigMap is not made the mark. On a cluster that is being served it was the mark, and is repaired.
+    fn check_room_for_mark(&self) -> Result<(), Problem> {
+        if !self.marker.is_foreign() || self.site.is_some() || self.post.orders.borrow().plan.fleet().adopt {
+            return Ok(());
+        }
+        let remedy = format!("annotate it with {}=true to hand it over, or remove it", keys::ADOPT);
+        let message = format!("{} is needed for the cluster's mark, but is someone else's: {remedy}", mark_key());
+        Err(Problem::new(Reason::Conflict, message))
     }
 
     fn take(&mut self, turn: Turn) {

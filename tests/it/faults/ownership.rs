@@ -13,8 +13,17 @@ fn on_core1(name: &str, manifests: &[Value]) -> Value {
 
 #[tokio::test]
 async fn someone_elses_object_is_a_conflict_and_stays_untouched_until_it_is_handed_over() {
-    let bench = Bench::start().await;
+    let bench = Bench::empty().await;
     let core1 = bench.core1();
+    let adopt = json!({ "metadata": { "annotations": { "chandler.dev/adopt": "true" } } });
+    let in_the_way = core1.apply(config_map("kube-system", "chandler", json!({ "by": "them" }))).await;
+    bench.provisioner.apply(platform(&bench)).await;
+    let message = unready(&bench, "WorkloadCluster", "acme.core1", "Conflict").await;
+    assert_mentions(&message, &["ConfigMap/kube-system/chandler", "chandler.dev/adopt"]);
+    assert_eq!(core1.get("ConfigMap", "kube-system", "chandler").await, Some(in_the_way));
+    core1.patch("ConfigMap", "kube-system", "chandler", adopt.clone()).await;
+    ready(&bench, "Platform", "acme").await;
+
     let mut theirs = config_map("default", "settings", json!({ "by": "them" }));
     theirs["metadata"]["labels"] = json!({ "kustomize.toolkit.fluxcd.io/name": "apps" });
     let theirs = core1.apply(theirs).await;
@@ -27,7 +36,6 @@ async fn someone_elses_object_is_a_conflict_and_stays_untouched_until_it_is_hand
     ready(&bench, "OptionalService", "app").await;
     assert_eq!(core1.get("ConfigMap", "default", "settings").await, Some(theirs.clone()));
 
-    let adopt = json!({ "metadata": { "annotations": { "chandler.dev/adopt": "true" } } });
     core1.patch("ConfigMap", "default", "settings", adopt).await;
     supply(&bench, ours).await;
     let adopted = core1.get("ConfigMap", "default", "settings").await.unwrap();
