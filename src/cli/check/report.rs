@@ -31,13 +31,15 @@ impl Report {
     pub fn text(&self) -> String {
         let mut text = String::new();
         for Chain { cluster, namespace, store, broken, .. } in &self.chains {
+            // A namespace for which the plan has no store is judged as soon as the cluster has answered.
+            let unchecked = (namespace.is_some() && store.is_none()).then_some(Link::Eso);
+            let end = unchecked.or(broken.as_ref().map(|broken| broken.link));
             let store =
                 store.filter(|store| *store != "default").map(|store| format!(" (store {store})")).unwrap_or_default();
             let place = namespace
                 .as_ref()
                 .map_or_else(|| cluster.to_string(), |namespace| format!("{cluster}/{namespace}{store}"));
-            let holding =
-                Link::VARIANTS.iter().take_while(|link| broken.as_ref().is_none_or(|broken| broken.link != **link));
+            let holding = Link::VARIANTS.iter().take_while(|link| Some(**link) != end);
             for link in holding.filter(|_| self.chains.len() == 1) {
                 text += &format!("{}      {place}: {link}\n", Colour::Green.paint("ok"));
             }
@@ -48,5 +50,23 @@ impl Report {
         }
         text.extend(self.warnings.iter().map(|warning| format!("{} {warning}\n", Colour::Yellow.paint("warning"))));
         text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lone_chain_shows_only_the_links_that_were_checked() {
+        let lines_before_the_break = |store| {
+            let broken = Some(Broken::new(Link::Account, "refused", "mend it"));
+            let chain = Chain { namespace: Some("team".into()), store, broken, ..Chain::default() };
+            let text = Report { chains: vec![chain], ..Report::default() }.text();
+            let lines = text.lines().take_while(|line| !line.contains("refused"));
+            lines.map(|line| line.rsplit(' ').next().unwrap().to_owned()).collect::<Vec<_>>()
+        };
+        assert_eq!(lines_before_the_break(Some("default")), ["kubeconfig", "cluster", "ESO", "namespace"]);
+        assert_eq!(lines_before_the_break(None), ["kubeconfig", "cluster"]);
     }
 }
