@@ -110,3 +110,18 @@ fn answer(outcome: anyhow::Result<Verdict>) -> ExitCode {
 fn complain(error: &anyhow::Error) {
     output::note(format!("error: {error:#}"));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn join_and_leave_take_only_a_dns_label_for_a_platform_or_namespace() {
+        for command in ["join", "leave"] {
+            for flag in ["--platform", "--namespace"] {
+                let accepts = |name| Cli::try_parse_from(["chandler", command, "a", "--context=a", flag, name]).is_ok();
+                assert!(accepts("blue") && !accepts("blue/secrets"), "{command} {flag}");
+            }
+        }
+    }
+}

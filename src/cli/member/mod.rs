@@ -44,11 +44,11 @@ pub struct MemberArgs {
     provisioner_context: Option<String>,
 
     /// The Platform [default: the only one]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = label)]
     pub platform: Option<Name>,
 
     /// The operator's namespace
-    #[arg(short, long, default_value = "chandler-system")]
+    #[arg(short, long, default_value = "chandler-system", value_parser = label)]
     pub namespace: Name,
 
     /// How long to wait for the operator
