@@ -126,3 +126,22 @@ impl StoreServer {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ca_bundle_with_a_private_key_is_refused_and_not_quoted() {
+        let pem = |label: &str| format!("-----BEGIN {label}-----\nc2VjcmV0\n-----END {label}-----\n");
+        let server = |pem: String| {
+            let given = serde_json::json!({ "url": "https://example.com", "caBundle": BASE64_STANDARD.encode(pem) });
+            StoreServer::new(&serde_json::from_value(given).unwrap(), None)
+        };
+        assert!(server(pem("CERTIFICATE")).is_ok());
+        for key in ["PRIVATE KEY", "EC PRIVATE KEY"] {
+            let message = server(pem("CERTIFICATE") + &pem(key)).unwrap_err().message;
+            assert!(message.contains("holds a private key") && !message.contains("c2VjcmV0"), "{message}");
+        }
+    }
+}

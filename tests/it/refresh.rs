@@ -124,7 +124,7 @@ async fn of_two_refreshes_that_want_one_secret_the_first_keeps_it() {
     ready(&bench, "ClusterSecretRefresh", "zebra").await;
     let first = token(bench.core1(), "payments", "batch").await;
 
-    bench.provisioner.apply(refresh("aardvark", json!({ "tokenTTL": "1h" }))).await;
+    bench.provisioner.apply(refresh("aardvark", json!({ "tokenTTL": "1h", "audiences": ["vault"] }))).await;
     let message = unready(&bench, "ClusterSecretRefresh", "aardvark", "Conflict").await;
     assert_mentions(&message, &["Secret/payments/batch", "zebra", "aardvark"]);
     ready(&bench, "ClusterSecretRefresh", "zebra").await;
@@ -132,17 +132,26 @@ async fn of_two_refreshes_that_want_one_secret_the_first_keeps_it() {
 
     bench.provisioner.delete("ClusterSecretRefresh", "", "zebra").await;
     ready(&bench, "ClusterSecretRefresh", "aardvark").await;
-    assert_ne!(token(bench.core1(), "payments", "batch").await, first);
+    let second = token(bench.core1(), "payments", "batch").await;
+    assert_ne!(second, first);
+    assert_eq!(bench.traffic.mints().pop().unwrap().json()["spec"]["audiences"], json!(["vault"]));
+    assert_eq!(user(&bench, &second).await, None, "it is for another audience than the provisioner");
 }
 
 #[tokio::test]
 async fn no_token_is_minted_for_an_account_in_a_guarded_namespace() {
     let bench = Bench::start().await;
-    bench.provisioner.apply(account("kube-system", "admin", json!({ "deliver": "yes" }), json!({}))).await;
-    bench.provisioner.apply(refresh("greedy", json!({}))).await;
+    let admin = |n| account("kube-system", &format!("admin-{n}"), json!({ "deliver": "yes" }), json!({}));
+    bench.provisioner.apply((0..25).map(admin).collect::<Value>()).await;
+    bench.provisioner.apply(refresh("greedy", json!({ "clusterNames": ["core1", "unknown"] }))).await;
 
     let message = unready(&bench, "ClusterSecretRefresh", "greedy", "StoreRefused").await;
     assert_mentions(&message, &["ServiceAccount/kube-system/admin", "guarded"]);
+    eventually("of its 26 problems, 20 are listed", async || {
+        let refresh = wait_for(&bench, "ClusterSecretRefresh", "greedy", "Stalled", "True", None).await;
+        refresh["status"]["problems"].as_array().is_some_and(|problems| problems.len() == 20)
+    })
+    .await;
     assert!(bench.traffic.mints().is_empty());
 
     // A namespace becomes guarded when another installation keeps a ledger in it.

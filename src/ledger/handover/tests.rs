@@ -194,6 +194,20 @@ fn the_old_primary_keeps_its_seat_while_a_service_on_it_is_suspended() {
 }
 
 #[test]
+fn nothing_moves_while_the_platform_is_suspended() {
+    let mut stage = Stage::new(json!({ "mode": "Primary" }));
+    stage.world.fleet_mut().suspended = true;
+    stage.primary_step("core2");
+    assert_eq!(stage.world.fleet.primary, held("core1"));
+
+    let mut stage = Stage::single();
+    stage.world.fleet_mut().suspended = true;
+    stage.goes_down("core1");
+    stage.wait(3600);
+    assert_eq!(stage.settled_holder().unwrap(), "core1");
+}
+
+#[test]
 fn a_change_can_be_taken_back_and_an_unknown_name_changes_nothing() {
     let mut stage = Stage::new(json!({ "mode": "Primary" }));
     stage.primary_step("core2");

@@ -171,3 +171,32 @@ fn secrets_without_a_store_revoke_access_and_prune_nothing_unless_another_owner_
     world.service("app", json!({ "managedNamespaces": [{ "name": "team" }] }));
     assert_eq!(wanted(&world.plan(), &on("core1"), &copy, Some(&record)).record, record);
 }
+
+#[test]
+fn a_declared_writer_may_change_only_the_declared_secrets_and_list_none() {
+    let mut world = World::new();
+    let store = json!({ "access": "Declared", "writer": true });
+    world.namespace("team", json!({ "secretStore": store, "secrets": [{ "name": "database" }] }));
+    let key = Key::new(Kind::Role, &"team".into(), "chandler:eso-writer-core1");
+    let role = wanted(&world.plan(), &Target::Provisioner, &key, None).manifest(&key, "v1");
+    let verbs = ["get", "update", "delete"];
+    let named = json!({ "apiGroups": [""], "resources": ["secrets"], "verbs": verbs, "resourceNames": ["database"] });
+    assert_eq!(role["rules"], json!([named, { "apiGroups": [""], "resources": ["secrets"], "verbs": ["create"] }]));
+}
+
+#[test]
+fn someone_elses_account_with_the_name_of_a_reader_is_not_bound() {
+    for access in ["Namespace", "Declared"] {
+        let mut world = World::new();
+        world.namespace("team", json!({ "secretStore": { "access": access } }));
+        world.plan();
+        world.user_account("team", "eso-reader-core2", json!({}));
+        let plan = world.plan();
+        let mut bound = Vec::new();
+        for key in plan.claims(&Target::Provisioner).into_keys().filter(|key| key.kind == Kind::RoleBinding) {
+            let binding = wanted(&plan, &Target::Provisioner, key, None).manifest(key, "v1");
+            bound.extend(binding["subjects"].as_array().unwrap().iter().map(|subject| subject["name"].clone()));
+        }
+        assert_eq!(bound, ["eso-reader-core1", "eso-reader-edge1"], "{access}");
+    }
+}

@@ -1,6 +1,7 @@
 mod grants;
 mod merging;
 mod properties;
+mod refreshes;
 mod services;
 
 use serde_json::{Value, json};

@@ -62,9 +62,14 @@ async fn what_is_unwanted_is_pruned_but_never_a_volume_claim_a_crd_or_what_asks_
     let all = resources(&[claim, crd, widget, kept, config_map("default", "plain", json!({}))]);
     supply(&bench, service("store", json!({ "clusterNames": ["core1"], "wait": false, "resources": all }))).await;
 
+    let core1 = bench.core1();
+    let mut uids = Vec::new();
+    for (kind, name) in [("ConfigMap", "plain"), ("Widget", "one")] {
+        uids.push((name, present(core1, kind, "default", name).await["metadata"]["uid"].take()));
+    }
+
     bench.edit("OptionalService", "store", json!({ "enabled": false })).await;
     ready(&bench, "OptionalService", "store").await;
-    let core1 = bench.core1();
     assert!(!exists(core1, "ConfigMap", "default", "plain").await && !exists(core1, "Widget", "default", "one").await);
     for (kind, namespace, name) in [
         ("PersistentVolumeClaim", "default", "data"),
@@ -74,6 +79,10 @@ async fn what_is_unwanted_is_pruned_but_never_a_volume_claim_a_crd_or_what_asks_
         assert!(exists(core1, kind, namespace, name).await, "{kind}/{name} was deleted");
     }
     assert_eq!(deletes(&bench).len(), 2, "{:?}", deletes(&bench));
+    for (name, uid) in uids {
+        let delete = deletes(&bench).into_iter().find(|delete| delete.path.ends_with(name)).unwrap();
+        assert_eq!(delete.json()["preconditions"]["uid"], uid, "a successor of {name} would be deleted too");
+    }
 
     // What was let go is taken back without a conflict.
     bench.edit("OptionalService", "store", json!({ "enabled": true })).await;

@@ -1,0 +1,46 @@
+use super::*;
+use crate::{api::keys, plan::Account};
+
+/// The Secrets that `owner` wants on core1.
+fn delivered(plan: &Plan, owner: &Owner) -> Vec<String> {
+    let claims = plan.claims(&on("core1")).into_iter();
+    claims.filter(|(_, claims)| claims.iter().any(|it| it.owner == *owner)).map(|(key, _)| key.to_string()).collect()
+}
+
+#[test]
+fn an_account_that_is_refused_gets_no_token_and_the_others_still_do() {
+    for (namespace, metadata, reason, text) in [
+        ("kube-system", json!({}), Reason::StoreRefused, "guarded"),
+        ("theirs", json!({}), Reason::Conflict, "serves Platform rival"),
+        ("team", json!({ "labels": { keys::CLUSTER: "core9" } }), Reason::UnknownCluster, "names core9"),
+        ("team", json!({ "annotations": { keys::SECRET_NAME: "a/b" } }), Reason::InvalidSpec, "not a Secret's name"),
+    ] {
+        let mut world = World::new();
+        world.namespace("team", json!({}));
+        let plan = world.plan();
+        world.apply_accounts(&plan);
+        let ours = world.accounts.get("team", "eso-reader-core1").unwrap().clone();
+        let labels = [(keys::PLATFORM, "rival"), (keys::CLUSTER, "far")].map(|(key, value)| (key.into(), value.into()));
+        let rivals = Account { labels: internment::ArcIntern::new(labels.into()), ..ours };
+        world.accounts.set(&"theirs".into(), &"eso-reader-far".into(), Some(rivals));
+
+        world.user_account("team", "sound", json!({}));
+        world.user_account(namespace, "refused", metadata);
+        let owner = world.refresh("ci", json!({}));
+        let plan = world.plan();
+        assert_problem(&plan, &owner, reason, text);
+        assert_eq!(delivered(&plan, &owner), ["Secret/team/sound"], "{text}");
+    }
+}
+
+#[test]
+fn a_users_refresh_cannot_select_the_accounts_of_stores() {
+    let mut world = World::new();
+    world.namespace("team", json!({}));
+    let plan = world.plan();
+    world.apply_accounts(&plan);
+    let owner = world.refresh("ci", json!({ "serviceAccountSelector": { "matchLabels": { keys::PLATFORM: "acme" } } }));
+    let plan = world.plan();
+    assert_problem(&plan, &owner, Reason::Conflict, "belongs to ClusterSecretRefresh/acme");
+    assert!(delivered(&plan, &owner).is_empty());
+}
