@@ -8,6 +8,7 @@ mod admission;
 mod approval;
 mod budget;
 mod discovery;
+mod found;
 mod gates;
 mod handover;
 mod location;
@@ -22,7 +23,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 pub use approval::{Waiting, digest};
-pub use discovery::{Discovered, Found, Listing, kind_of};
+pub use discovery::Listing;
+pub use found::{Discovered, Found, kind_of};
 pub use gates::gates;
 pub use location::{config_map_name, locate};
 pub use mark::Mark;
