@@ -76,6 +76,7 @@ async fn adopt_existing_does_not_take_another_platforms_namespace_of_the_provisi
     assert!(!exists(&bench.provisioner, "ServiceAccount", "payments", "eso-reader-far").await);
     assert!(!exists(bench.edge1(), "Secret", "payments", "eso-reader").await);
     ready(&bench, "ManagedNamespace", "payments").await;
+    assert_eq!(read_status(&store_client(bench.core1(), "payments", "default").await, "payments", "any").await, 404);
 }
 
 #[tokio::test]

@@ -85,6 +85,10 @@ pub fn service(name: &str, mut spec: Value) -> Value {
     object("OptionalService", name, spec)
 }
 
+pub fn config_map(namespace: &str, name: &str, data: Value) -> Value {
+    json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name, "namespace": namespace }, "data": data })
+}
+
 /// The CRD of a kind in `example.com/v1` that has no fields.
 pub fn definition(kind: &str, scope: &str) -> Value {
     let plural = format!("{}s", kind.to_lowercase());

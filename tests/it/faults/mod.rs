@@ -14,10 +14,6 @@ use testbed::{Fleet, Request};
 
 use crate::support::*;
 
-fn config_map(namespace: &str, name: &str, data: Value) -> Value {
-    json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name, "namespace": namespace }, "data": data })
-}
-
 /// The field `resources` for these manifests.
 fn resources(manifests: &[Value]) -> Value {
     manifests.iter().map(|manifest| json!({ "manifest": manifest })).collect()

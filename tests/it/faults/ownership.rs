@@ -101,26 +101,6 @@ async fn owners_share_an_identical_object_until_the_last_lets_go_and_different_c
 }
 
 #[tokio::test]
-async fn a_namespace_of_the_provisioner_serves_one_platform() {
-    let bench = Bench::empty().await;
-    let (mut acme, mut rival) = (platform(&bench), platform(&bench));
-    rival["spec"]["clusters"] = json!([acme["spec"]["clusters"].as_array_mut().unwrap().pop()]);
-    (rival["metadata"]["name"], rival["spec"]["primaryCluster"]) = ("rival".into(), "edge1".into());
-    supply(&bench, acme).await;
-    supply(&bench, rival).await;
-    supply(&bench, object("ManagedNamespace", "shop", json!({}))).await;
-
-    bench
-        .provisioner
-        .apply(service("guest", json!({ "platform": "rival", "managedNamespaces": [{ "name": "shop" }] })))
-        .await;
-    assert_mentions(&unready(&bench, "OptionalService", "guest", "Conflict").await, &["shop", "acme"]);
-    assert!(!exists(&bench.provisioner, "ServiceAccount", "shop", "eso-reader-edge1").await);
-    let reader = store_client(bench.core1(), "shop", "default").await;
-    assert_eq!(read_status(&reader, "shop", "any").await, 404);
-}
-
-#[tokio::test]
 async fn defaults_and_normalised_values_cause_no_rewrite_even_after_a_restart() {
     let mut bench = Bench::start().await;
     let manifests = testbed::Manifests::objects(

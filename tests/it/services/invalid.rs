@@ -6,7 +6,7 @@ use super::*;
 async fn a_mistake_stalls_that_service_alone_names_the_field_and_the_cluster_and_prunes_nothing() {
     let bench = Bench::start().await;
     let mut vault = scenario("vault")[0].take();
-    vault["spec"]["resources"] = json!([config_map("settings", json!({}))]);
+    vault["spec"]["resources"] = json!([config_entry("settings", json!({}))]);
     bench.provisioner.apply(&vault).await;
     let server = json!({ "name": "wiki", "hosts": ["wiki.example.com"], "credentialName": "wiki" });
     bench.provisioner.apply(service("wiki", json!({ "servers": [server] }))).await;
@@ -18,7 +18,7 @@ async fn a_mistake_stalls_that_service_alone_names_the_field_and_the_cluster_and
     twice[1]["hosts"] = json!(["VAULT.core.example.com"]);
     let mut long = vault["spec"]["certs"].clone();
     long[1]["commonName"] = format!("${{{{ cluster.name }}}}.{}", "x".repeat(59)).into();
-    let holding = |expression: &str| json!([config_map("renamed", json!({ "size": expression }))]);
+    let holding = |expression: &str| json!([config_entry("renamed", json!({ "size": expression }))]);
     let mistakes = [
         ("resources", holding("${{ cluster.values.size }}"), "InvalidExpression", "core1", "[0].manifest.data.size"),
         ("resources", holding("${{ 1 + }}"), "InvalidExpression", "core1", "[0].manifest.data.size"),
@@ -36,7 +36,7 @@ async fn a_mistake_stalls_that_service_alone_names_the_field_and_the_cluster_and
         assert_mentions(&message, &[cluster, &format!("spec.{field}{path}")]);
         wait_for(&bench, SERVICE, "vault", "Stalled", "True", Some(reason)).await;
 
-        let resources = [config_map("wiki", json!({ "round": round.to_string() }))];
+        let resources = [config_entry("wiki", json!({ "round": round.to_string() }))];
         bench.edit(SERVICE, "wiki", json!({ "resources": resources })).await;
         ready(&bench, SERVICE, "wiki").await;
         assert_nothing_was_deleted(&bench);
@@ -57,7 +57,7 @@ async fn a_value_with_quotes_newlines_or_an_expression_in_it_stays_text() {
     bench.edit("Platform", "acme", json!({ "model": { "motd": text } })).await;
     let data = json!({ "whole": "${{ model.motd }}", "part": "<${{ model.motd }}>", "literal": "$${{ github.sha }}" });
     let patch = json!({ "patch": { "data": { "patched": "${{ model.motd }}" } } });
-    let spec = json!({ "resources": [config_map("motd", data)], "patches": [patch] });
+    let spec = json!({ "resources": [config_entry("motd", data)], "patches": [patch] });
     bench.provisioner.apply(service("motd", spec)).await;
     ready(&bench, SERVICE, "motd").await;
 
@@ -68,7 +68,7 @@ async fn a_value_with_quotes_newlines_or_an_expression_in_it_stays_text() {
 #[tokio::test]
 async fn a_misspelt_patch_target_is_reported_and_a_misspelt_kind_prunes_nothing() {
     let bench = Bench::start().await;
-    let settings = config_map("settings", json!({}));
+    let settings = config_entry("settings", json!({}));
     let patch = json!({ "target": { "name": "setings" }, "patch": { "data": { "a": "b" } } });
     bench.provisioner.apply(service("app", json!({ "resources": [settings], "patches": [patch] }))).await;
     wait_for(&bench, SERVICE, "app", "Ready", "True", Some("PatchUnmatched")).await;

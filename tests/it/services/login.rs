@@ -51,7 +51,7 @@ async fn the_standby_is_patched_and_a_new_tag_in_a_config_map_reaches_both_clust
     };
     bench.edit("Platform", "acme", json!({ "modelFrom": [{ "configMapRef": { "name": "images" } }] })).await;
     lists_problem(&bench, "login", &["InvalidModel", "ConfigMap/chandler-system/images does not exist"]).await;
-    bench.provisioner.apply(service("other", json!({ "resources": [config_map("other", json!({}))] }))).await;
+    bench.provisioner.apply(service("other", json!({ "resources": [config_entry("other", json!({}))] }))).await;
     ready(&bench, SERVICE, "other").await;
     publish("images: [").await;
     lists_problem(&bench, "login", &["InvalidModel", "key images.yaml"]).await;
@@ -138,7 +138,7 @@ async fn a_primary_service_moves_only_once_its_objects_are_gone_and_leaves_the_s
         "mode": "Primary",
         "clusterNames": ["core1", "core2"],
         "managedNamespaces": [{ "name": "db", "secrets": [{ "name": "password" }] }],
-        "resources": [config_map("writer", json!({})), backup],
+        "resources": [config_entry("writer", json!({})), backup],
     });
     bench.provisioner.apply(service("db", spec)).await;
     assert_eq!(ready(&bench, SERVICE, "db").await["status"]["holder"], "core1");

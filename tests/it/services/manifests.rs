@@ -7,9 +7,9 @@ async fn a_manifest_with_reconcile_disabled_is_left_alone_and_one_with_prune_dis
     let bench = Bench::start().await;
     let resources = |version: &str| {
         let data = json!({ "version": version });
-        let kept = annotated(config_map("kept", data.clone()), "chandler.dev/prune", "disabled");
-        let never = annotated(config_map("never", data.clone()), "chandler.dev/reconcile", "disabled");
-        json!([config_map("tuned", data), kept, never])
+        let kept = annotated(config_entry("kept", data.clone()), "chandler.dev/prune", "disabled");
+        let never = annotated(config_entry("never", data.clone()), "chandler.dev/reconcile", "disabled");
+        json!([config_entry("tuned", data), kept, never])
     };
     let spec = json!({ "clusterNames": ["core1", "core2"], "resources": resources("1") });
     bench.provisioner.apply(service("cache", spec)).await;
@@ -68,14 +68,14 @@ async fn a_job_is_recreated_only_with_force_and_only_for_a_valid_manifest() {
 #[tokio::test]
 async fn a_suspended_service_neither_applies_nor_prunes_but_still_revokes() {
     let bench = Bench::start().await;
-    let resources = [config_map("changed", json!({ "version": "1" })), config_map("dropped", json!({}))];
+    let resources = [config_entry("changed", json!({ "version": "1" })), config_entry("dropped", json!({}))];
     let spec = json!({ "managedNamespaces": [{ "name": "cache" }], "resources": resources });
     bench.provisioner.apply(service("cache", spec)).await;
     ready(&bench, SERVICE, "cache").await;
     let edge1 = store_client(bench.edge1(), "cache", "default").await;
 
     bench.traffic.clear();
-    let resources = [config_map("changed", json!({ "version": "2" }))];
+    let resources = [config_entry("changed", json!({ "version": "2" }))];
     bench.edit(SERVICE, "cache", json!({ "suspend": true, "clusterNames": ["core1"], "resources": resources })).await;
     unready(&bench, SERVICE, "cache", "Suspended").await;
     cut_off(&edge1, "cache", "any").await;

@@ -22,9 +22,8 @@ const ISTIO_GATEWAY: &str = "Gateway.networking.istio.io";
 const INGRESS: &str = "istio-ingress";
 
 /// An entry of `resources`: a ConfigMap in `default`.
-fn config_map(name: &str, data: Value) -> Value {
-    let metadata = json!({ "name": name, "namespace": "default" });
-    json!({ "manifest": { "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data } })
+fn config_entry(name: &str, data: Value) -> Value {
+    json!({ "manifest": config_map("default", name, data) })
 }
 
 /// An entry of `resources`: a Job in `default`.

@@ -8,7 +8,7 @@ use super::*;
 async fn a_service_is_applied_on_each_cluster_once_its_dependency_is_ready_there() {
     let bench = Bench::start().await;
     let cores = json!(["core1", "core2"]);
-    let app = json!({ "clusterNames": cores, "dependsOn": ["schema"], "resources": [config_map("app", json!({}))] });
+    let app = json!({ "clusterNames": cores, "dependsOn": ["schema"], "resources": [config_entry("app", json!({}))] });
     bench.provisioner.apply(service("app", app)).await;
     let message = unready(&bench, SERVICE, "app", "DependencyNotPlaced").await;
     assert_mentions(&message, &["spec.dependsOn", "schema is not a service"]);
