@@ -3,7 +3,9 @@
 //! A [`Board`] holds, for one cluster, the claims of the plan beside what the watches have seen. It is
 //! pure: orders, watch events, results and the time go in; operations and a report come out. It decides
 //! each object by itself, when that object or something that it waits for changes (`decide`, `prune`).
-//! The [`Writer`] carries operations out, each under a precondition, so a stale board can do no harm.
+//! The [`Writer`] carries operations out, each under a precondition, so a stale board cannot harm someone
+//! else's object. Only a Namespace's delete also checks the version: on other kinds, a `prune: disabled` that
+//! the watch has not shown yet is missed.
 //!
 //! There is no list of objects to keep up to date. Each object is created with its record, and its kind is
 //! recorded before that, so a watch by label finds everything that may have to be pruned.

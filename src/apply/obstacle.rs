@@ -8,7 +8,7 @@ use crate::{
 };
 
 impl Case<'_> {
-    /// A resource waits while a dependency is not ready on any cluster that it is for.
+    /// A resource waits until its dependencies are ready on at least one of the clusters that it is for.
     pub fn gate(&self, want: &Want) -> Option<Verdict> {
         let mut first = None;
         for claim in self.slot.claims.iter().filter(|_| want.class() == Class::Resource) {
