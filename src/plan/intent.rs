@@ -94,7 +94,7 @@ struct Draft<'a> {
     provisioner: Results,
     /// For each patch whose `when` held on some cluster, whether it matched anything on any.
     patches: BTreeMap<usize, bool>,
-    /// The result for every cluster but the provisioner, where no expression tells them apart.
+    /// The result for every cluster, where no expression tells them apart.
     uniform: Option<Rc<Rendered>>,
     bytes: usize,
 }
@@ -126,8 +126,7 @@ impl<'a> Draft<'a> {
 
     fn render(&mut self, member: &Member, under_name: &Name) -> Rc<Rendered> {
         let Self { blueprint, context, .. } = *self;
-        let is_provisioner = member.is_provisioner();
-        if let Some(rendered) = self.uniform.as_ref().filter(|_| !is_provisioner) {
+        if let Some(rendered) = &self.uniform {
             return rendered.clone();
         }
         let holds = |seat: &Seat| seat.active() == Some(&member.name);
@@ -144,11 +143,10 @@ impl<'a> Draft<'a> {
         let mut cluster = member.variable(primary);
         cluster["name"] = under_name.as_str().into();
         let scope = globals.scope(&cluster);
-        let renderer = Renderer { blueprint, fleet: context.fleet, scope: &scope, active, seats, is_provisioner };
-        let rendered = Rc::new(renderer.render());
+        let rendered = Rc::new(Renderer { blueprint, fleet: context.fleet, scope: &scope, active, seats }.render());
         let claims = rendered.objects.iter().flat_map(|objects| &objects.claims);
         self.bytes += claims.filter_map(|(.., body)| body.object()).map(|object| object.size()).sum::<usize>();
-        if blueprint.mode == Mode::All && !blueprint.reads.cluster && !blueprint.reads.primary && !is_provisioner {
+        if blueprint.mode == Mode::All && !blueprint.reads.cluster && !blueprint.reads.primary {
             self.uniform = Some(rendered.clone());
         }
         rendered

@@ -61,8 +61,6 @@ pub struct Renderer<'a> {
     /// The cluster gets what moves: the resources and the Gateway.
     pub active: bool,
     pub seats: Seats,
-    /// The cluster is the provisioner itself.
-    pub is_provisioner: bool,
 }
 
 impl Renderer<'_> {
@@ -182,16 +180,15 @@ impl Renderer<'_> {
             Side::Provisioner if key.kind.group() == GROUP => {
                 Some((Reason::InvalidSpec, "is one of Chandler's own kinds: apply it directly instead"))
             }
-            _ if grants_access && self.is_guarded(side, &key.namespace) => Some((
-                Reason::StoreRefused,
-                "would grant access in a guarded namespace: remove it, or keep it off the provisioner",
-            )),
+            _ if grants_access && self.is_guarded(side, &key.namespace) => {
+                Some((Reason::StoreRefused, "would grant access in a guarded namespace: remove it"))
+            }
             _ => None,
         }
     }
 
     fn is_guarded(&self, side: Side, namespace: &str) -> bool {
-        (side == Side::Provisioner || self.is_provisioner) && self.fleet.guards.get(namespace).is_some()
+        side == Side::Provisioner && self.fleet.guards.get(namespace).is_some()
     }
 
     fn model_error(&self, reads: Reads) -> Option<&Problem> {

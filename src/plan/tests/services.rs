@@ -105,11 +105,9 @@ fn a_result_never_becomes_part_of_a_patchs_yaml_text() {
     }
 }
 
-/// With core2 as the provisioner itself, and one service that has this manifest.
-fn with_hub(side: &str, manifest: &Value) -> (Owner, std::sync::Arc<Plan>) {
+/// With one service that has this manifest.
+fn with_manifest(side: &str, manifest: &Value) -> (Owner, std::sync::Arc<Plan>) {
     let mut world = World::new();
-    world.fleet_mut().members.get_mut("core2").unwrap().standing =
-        Standing::Admitted { identity: "uid-hub".into(), is_provisioner: true, taken_from: None };
     (world.service("app", json!({ "resources": [{ "target": side, "manifest": manifest }] })), world.plan())
 }
 
@@ -119,15 +117,11 @@ fn no_manifest_labels_a_guarded_namespace_of_the_provisioner() {
     let manifest = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": metadata });
     let key = Key::cluster_scoped(Kind::Namespace, "kube-system");
     let level = |side, target| {
-        let (_, plan) = with_hub(side, &manifest);
+        let (_, plan) = with_manifest(side, &manifest);
         wanted(&plan, &target, &key, None).manifest(&key, "v1")["metadata"]["labels"]["level"].clone()
     };
-    for side in ["Provisioner", "Workload"] {
-        assert_eq!(level(side, Target::Provisioner), Value::Null, "{side}");
-    }
-    for cluster in ["core1", "edge1"] {
-        assert_eq!(level("Workload", on(cluster)), "restricted", "{cluster}");
-    }
+    assert_eq!(level("Provisioner", Target::Provisioner), Value::Null);
+    assert_eq!(level("Workload", on("core1")), "restricted");
 }
 
 #[test]
@@ -137,11 +131,10 @@ fn no_manifest_grants_access_in_a_guarded_namespace_of_the_provisioner() {
         json!({ "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding" }),
         json!({ "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token" }),
     ] {
-        manifest["metadata"] = json!({ "name": "door", "namespace": "chandler-system" });
-        let (owner, plan) = with_hub("Provisioner", &manifest);
+        manifest["metadata"] = json!({ "name": "door", "namespace": "kube-system" });
+        let (owner, plan) = with_manifest("Provisioner", &manifest);
         assert_problem(&plan, &owner, Reason::StoreRefused, "guarded namespace");
-        let (owner, plan) = with_hub("Workload", &manifest);
-        assert_problem(&plan, &owner, Reason::StoreRefused, "core2: spec.resources[0].manifest");
-        assert_eq!(plan.owners[&owner].problems.len(), 1, "other clusters have no guarded namespaces");
+        let (owner, plan) = with_manifest("Workload", &manifest);
+        assert_eq!(plan.owners[&owner].problems, [], "members have no guarded namespaces");
     }
 }
