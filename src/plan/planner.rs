@@ -17,7 +17,7 @@ use super::{
     namespace, placement, refresh, revision,
 };
 use crate::{
-    api::{ClusterSecretRefreshSpec, ManagedNamespaceSpec, Name, OptionalServiceSpec, Reason},
+    api::{ClusterSecretRefreshSpec, ManagedNamespaceSpec, Name, OptionalServiceSpec, Placement, Reason},
     object::{Owner, Problem},
 };
 
@@ -255,7 +255,13 @@ impl Refreshed {
             }
             return Self { inputs: key, unit: Arc::default(), plan, hold: Some(Hold::Doubt) };
         };
-        let (placed, problems) = placement::place(&spec.placement, inputs.fleet);
+        let everywhere = Placement::default();
+        let (placed, mut problems) = placement::place(if is_own { &everywhere } else { &spec.placement }, inputs.fleet);
+        if is_own && (spec.placement != everywhere || !spec.audiences.is_empty()) {
+            let fields = "spec.clusterNames, spec.clusterSelector and spec.audiences";
+            let message = format!("{fields} have no effect on the Platform's own refresh: remove them");
+            problems.push(Problem::new(Reason::InvalidSpec, message));
+        }
         let terms = Arc::new(TokenTerms {
             refresh: source.owner.name().clone(),
             created: source.created,

@@ -44,3 +44,14 @@ fn a_users_refresh_cannot_select_the_accounts_of_stores() {
     assert_problem(&plan, &owner, Reason::Conflict, "belongs to ClusterSecretRefresh/acme");
     assert!(delivered(&plan, &owner).is_empty());
 }
+
+#[test]
+fn the_platforms_own_refresh_cannot_be_narrowed_and_says_so() {
+    let mut world = World::new();
+    let name = world.fleet_mut().name.clone();
+    let selector = json!({ "matchLabels": { "any": "thing" } });
+    let owner = world.refresh(&name, json!({ "serviceAccountSelector": selector, "clusterNames": ["core1"] }));
+    let plan = world.plan();
+    assert_problem(&plan, &owner, Reason::InvalidSpec, "spec.clusterNames");
+    assert_eq!(plan.owners[&owner].placed.len(), plan.fleet().members.len());
+}
