@@ -32,7 +32,7 @@ impl Board {
             && let Some(key) = self.queue.dirty.pop_first()
         {
             if let Some((priority, _)) = self.review(&key, now) {
-                self.queue.ready.insert((priority, key));
+                self.queue.push_ready(priority, key);
             }
         }
     }
@@ -97,7 +97,7 @@ impl Board {
             let (queued_as, key) = self.queue.pop_ready()?;
             let Some((priority, step)) = self.review(&key, now) else { continue };
             if priority > queued_as {
-                self.queue.ready.insert((priority, key));
+                self.queue.push_ready(priority, key);
                 continue;
             }
             let Some(served) = self.kinds.get(&key.kind).and_then(|state| state.served.clone()) else { continue };

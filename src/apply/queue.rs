@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
 
-use crate::object::{Key, Kind};
+use crate::{
+    api::Name,
+    object::{Key, Kind},
+};
 
 /// However many objects fail, one cluster sees no more than ten retries a second.
 const RETRY_GAP: Duration = Duration::from_millis(100);
@@ -31,12 +34,23 @@ pub enum Wake {
     At(Timestamp),
 }
 
+/// Names come before namespaces, so the provisioner makes one cluster's accounts together. That cluster's tokens then
+/// travel in a few large packets, and the clusters become ready one after another instead of all at the end.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    priority: Priority,
+    namespaced: bool,
+    kind: Kind,
+    name: Name,
+    namespace: Name,
+}
+
 #[derive(Default)]
 pub struct Queue {
     /// To be decided.
     pub dirty: BTreeSet<Key>,
     /// Decided to need an operation. Each is decided once more when its turn comes.
-    pub ready: BTreeSet<(Priority, Key)>,
+    ready: BTreeSet<Turn>,
     /// What is waited for, and what waits for it.
     pub waiting_on: BTreeSet<(Key, Key)>,
     pub parked: BTreeSet<Key>,
@@ -55,9 +69,18 @@ impl Queue {
         }
     }
 
+    pub fn push_ready(&mut self, priority: Priority, Key { namespace, kind, name }: Key) {
+        self.ready.insert(Turn { priority, namespaced: !namespace.is_empty(), kind, name, namespace });
+    }
+
+    pub fn count_ready(&self) -> usize {
+        self.ready.len()
+    }
+
     pub fn pop_ready(&mut self) -> Option<(Priority, Key)> {
-        let (priority, _) = self.ready.first()?;
-        if self.demotions > 0 && *priority > Priority::Demotion { None } else { self.ready.pop_first() }
+        self.ready.first().filter(|turn| self.demotions == 0 || turn.priority <= Priority::Demotion)?;
+        let Turn { priority, kind, name, namespace, .. } = self.ready.pop_first()?;
+        Some((priority, Key { namespace, kind, name }))
     }
 
     pub fn pop_alarm(&mut self, now: Timestamp) -> Option<Key> {

@@ -111,7 +111,7 @@ impl Board {
         }
         self.changed = false;
 
-        let mut work = Work { queued: self.queue.ready.len(), ..Work::default() };
+        let mut work = Work { queued: self.queue.count_ready(), ..Work::default() };
         let mut in_use = BTreeSet::new();
         for (key, slot) in &self.slots {
             if !in_use.contains(&key.kind) {

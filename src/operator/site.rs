@@ -7,7 +7,10 @@ use std::{
 };
 
 use jiff::Timestamp;
-use tokio::{sync::mpsc, task::JoinSet};
+use tokio::{
+    sync::{OwnedSemaphorePermit, mpsc},
+    task::JoinSet,
+};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{kind_watch, sleep_until, spawn, when, workers::Post};
@@ -20,9 +23,10 @@ use crate::{
     watch::Signals,
 };
 
-/// Operations under way on one cluster, and on all of a Platform's together.
-const OPS_PER_CLUSTER: usize = 16;
-const OPS_PER_PLATFORM: usize = 1024;
+/// Operations under way on one member. Beyond the assured ones it needs the Platform's spare turns, so a large fleet
+/// has a bounded number under way, and members that hang cannot stop the others.
+const OPS_PER_MEMBER: usize = 16;
+const ASSURED_OPS_PER_MEMBER: usize = 2;
 /// The provisioner has a share of every member's work.
 const OPS_ON_PROVISIONER: usize = 32;
 /// An API server allows 100 requests on a connection, and operations need some of them.
@@ -210,23 +214,21 @@ impl Site {
     fn start_ops(&mut self) {
         let now = Timestamp::now();
         self.board.settle(now);
-        let limit = match self.post.target {
-            Target::Provisioner => OPS_ON_PROVISIONER,
-            Target::Member(_) => {
-                (OPS_PER_PLATFORM / self.board.orders().plan.fleet().members.len().max(1)).clamp(2, OPS_PER_CLUSTER)
-            }
+        let (assured, most) = match self.post.target {
+            Target::Provisioner => (OPS_ON_PROVISIONER, OPS_ON_PROVISIONER),
+            Target::Member(_) => (ASSURED_OPS_PER_MEMBER, OPS_PER_MEMBER),
         };
-        while !self.paused
-            && self.ops.len() < limit
-            && let Some(op) = self.board.next_op(now)
-        {
-            self.ops.spawn(carry_out(self.post.clone(), self.writer.clone(), op));
+        while !self.paused && self.ops.len() < most {
+            let spare = (self.ops.len() >= assured).then(|| self.post.spare_turns.clone().try_acquire_owned());
+            let Ok(spare) = spare.transpose() else { return };
+            let Some(op) = self.board.next_op(now) else { return };
+            self.ops.spawn(carry_out(self.post.clone(), self.writer.clone(), op, spare));
         }
     }
 }
 
 /// One line of log for each real change.
-async fn carry_out(post: Post, writer: Writer, op: Op) -> (Key, Done) {
+async fn carry_out(post: Post, writer: Writer, op: Op, _turn: Option<OwnedSemaphorePermit>) -> (Key, Done) {
     let (key, metrics, started) = (op.key.clone(), &post.metrics, Instant::now());
     let (minted, repair) = match &op.action {
         Action::Apply(apply) => (apply.mint.is_some(), apply.repair),

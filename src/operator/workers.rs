@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -20,6 +20,10 @@ use crate::{
     status::{Pace, Status},
 };
 
+/// The operations that a Platform's members may have under way together, beyond those that each is assured of.
+const SPARE_TURNS: usize = 256;
+const RESTART: Duration = Duration::from_secs(5);
+
 /// What one worker is given.
 #[derive(Clone)]
 pub struct Post {
@@ -28,6 +32,7 @@ pub struct Post {
     pub target: Target,
     pub orders: watch::Receiver<Arc<Orders>>,
     pub metrics: Arc<ClusterMetrics>,
+    pub spare_turns: Arc<Semaphore>,
     report: watch::Sender<Arc<Report>>,
     reported: Arc<Notify>,
 }
@@ -61,6 +66,7 @@ pub struct Workers {
     metrics: PlatformMetrics,
     orders: Option<watch::Sender<Arc<Orders>>>,
     running: BTreeMap<Target, Worker>,
+    spare_turns: Arc<Semaphore>,
     reported: Arc<Notify>,
 }
 
@@ -72,6 +78,7 @@ impl Workers {
             metrics: shared.settings.metrics.platform(platform),
             orders: None,
             running: BTreeMap::new(),
+            spare_turns: Arc::new(Semaphore::new(SPARE_TURNS)),
             reported: Arc::default(),
         }
     }
@@ -114,6 +121,7 @@ impl Workers {
                 platform: self.platform.clone(),
                 metrics: metrics.unwrap_or_else(|| self.metrics.cluster(&target.name())),
                 target: target.clone(),
+                spare_turns: self.spare_turns.clone(),
                 orders: sender.subscribe(),
                 report: watch::Sender::default(),
                 reported: self.reported.clone(),
@@ -146,7 +154,7 @@ async fn keep_running(post: Post, kubeconfig: Option<Kubeconfig>) {
             tracing::error!(platform = %post.platform, cluster = %post.target.name(), %error, "the worker failed, and is started again");
         }
         post.report(|report| report.revision = 0);
-        tokio::time::sleep(Duration::from_secs(5)).await;
+        tokio::time::sleep(RESTART).await;
     }
 }
 
