@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{renewal::Renewer, shared::Shared, workers::Post};
+use super::{post::Post, renewal::Renewer, shared::Shared};
 use crate::{
     api::{Name, Reason, Side},
     apply::explain,

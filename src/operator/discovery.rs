@@ -5,10 +5,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use tokio::{sync::watch, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{
-    shared::{News, Shared},
-    spawn,
-};
+use super::{shared::Shared, spawn, world::News};
 use crate::{
     api::{Discovery, Origin, Reason, Search, Side},
     apply::explain,

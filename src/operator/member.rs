@@ -7,8 +7,8 @@ use tokio::sync::watch;
 
 use super::{
     credentials::{self, Credentials},
+    post::Post,
     session,
-    workers::Post,
 };
 use crate::{
     ledger::{Address, Link},

@@ -19,11 +19,14 @@ mod ledger_store;
 mod member;
 mod metrics;
 mod model;
+mod post;
 mod probe;
+mod provisioner;
 mod publisher;
 mod renewal;
 mod server;
 mod session;
+mod settings;
 mod shared;
 mod site;
 mod supervisor;
@@ -38,6 +41,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::probe::identity;
+use self::settings::Settings;
 use crate::{
     api::Name,
     connect::{Fence, Policy, client},
@@ -66,7 +70,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 
     let fence = if options.leader_elect { Fence::closed() } else { Fence::open() };
     let mut elector = leader::Elector::new(client::build(&config, Fence::open())?.client, &options, fence.clone());
-    let settings = Arc::new(shared::Settings { options, config, fence, metrics });
+    let settings = Arc::new(Settings { options, config, fence, metrics });
     let outcome = tokio::select! {
         outcome = campaign(&settings, &mut elector) => outcome,
         _ = terminate.recv() => Ok(()),
@@ -79,8 +83,8 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 }
 
 /// Leads whenever it can. Losing the Lease drops all state, so that each term starts as a restart would.
-async fn campaign(settings: &Arc<shared::Settings>, elector: &mut leader::Elector) -> anyhow::Result<()> {
-    supervisor::check_in(settings).await?;
+async fn campaign(settings: &Arc<Settings>, elector: &mut leader::Elector) -> anyhow::Result<()> {
+    settings.check_in().await?;
     settings.metrics.set_ready();
     loop {
         let elect = settings.options.leader_elect;

@@ -13,8 +13,8 @@ use serde_json::json;
 use tokio::{sync::Semaphore, task::JoinSet};
 
 use super::{
-    shared::{News, Shared},
-    world::{Entry, Id, Table},
+    shared::Shared,
+    world::{Entry, Id, News, Table},
 };
 use crate::{
     api::{Name, Reason, keys},

@@ -16,7 +16,7 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{probe, sleep_until, workers::Post};
+use super::{post::Post, probe, sleep_until};
 use crate::{
     api::{Name, Reason, keys},
     connect::{Target, client},

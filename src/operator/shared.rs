@@ -5,35 +5,11 @@ use std::{collections::HashMap, sync::Arc};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{mpsc, watch};
 
-use super::{Options, metrics::Metrics, world::World};
-use crate::{
-    api::Name,
-    connect::{ClientError, Connection, Fence, client},
-    object::Key,
-    plan::{Accounts, ca_bundle},
-    tokens::Minter,
-    watch::Signals,
+use super::{
+    settings::Settings,
+    world::{News, World},
 };
-
-/// Fixed for the life of the process.
-pub struct Settings {
-    pub options: Options,
-    pub config: kube::Config,
-    pub fence: Fence,
-    pub metrics: Arc<Metrics>,
-}
-
-impl Settings {
-    /// A new connection to the provisioner. A server allows only so many requests on each.
-    pub fn connect(&self) -> Result<Connection, ClientError> {
-        client::build(&self.config, self.fence.clone())
-    }
-
-    /// The CA that the operator itself trusts for the provisioner, as base64 PEM.
-    pub fn own_ca(&self) -> Option<String> {
-        self.config.root_cert.as_deref().map(ca_bundle)
-    }
-}
+use crate::{api::Name, connect::Connection, object::Key, plan::Accounts, tokens::Minter, watch::Signals};
 
 /// Fixed for one term as leader.
 pub struct Shared {
@@ -54,20 +30,6 @@ pub struct Shared {
     pub config_maps: Signals<Key>,
     /// The provisioner's CRDs, by API group.
     pub definitions: Signals<Name>,
-}
-
-/// What an event means to the coordinators.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum News {
-    Nothing,
-    Stir,
-    Change,
-}
-
-impl News {
-    pub fn change_if(changed: bool) -> Self {
-        if changed { Self::Change } else { Self::Nothing }
-    }
 }
 
 impl Shared {

@@ -13,7 +13,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{kind_watch, sleep_until, spawn, when, workers::Post};
+use super::{kind_watch, post::Post, sleep_until, spawn, when};
 use crate::{
     api::{Name, Reason, keys},
     apply::{Action, Board, Done, Observation, Op, Orders, Work, Writer},

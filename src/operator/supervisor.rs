@@ -7,57 +7,30 @@ use std::{
 };
 
 use jiff::Timestamp;
-use kube::api::ListParams;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    coordinator, probe,
+    coordinator,
     publisher::{Draft, Publisher},
-    shared::{Settings, Shared},
+    settings::Settings,
+    shared::Shared,
     sleep_until, spawn,
-    world::{Table, World},
+    world::World,
     world_watch,
 };
 use crate::{
     api::{Name, Reason},
-    connect::{Cause, Connection},
     object::Problem,
     status::{Assessment, Status},
     tokens::Minter,
-    watch::{Backoff, Document},
 };
 
 /// The shortest time between two passes, and between two starts of one coordinator.
 const PASS: Duration = Duration::from_millis(20);
 const RESTART: Duration = Duration::from_secs(1);
 
-/// Waits until the provisioner answers, and returns a connection and its identity.
-pub async fn check_in(settings: &Settings) -> anyhow::Result<(Connection, Name)> {
-    let connection = settings.connect()?;
-    let mut backoff = Backoff::default();
-    let identity = loop {
-        match probe::identity(&connection.client).await {
-            Ok(identity) => break identity,
-            Err(failure) => tracing::warn!(error = %failure, "cannot reach the provisioner; retrying"),
-        }
-        tokio::time::sleep(backoff.pause()).await;
-    };
-    if let Some(selector) = &settings.options.platform_selector {
-        let (kind, served) = Table::Platforms.served();
-        let request = served
-            .request(&kind, served.preferred(), "")
-            .list_metadata(&ListParams::default().labels(selector).limit(1));
-        if let Some(failure) =
-            Document::fetch(&connection.client, request).await.err().filter(|it| it.cause == Cause::Invalid)
-        {
-            anyhow::bail!("--platform-selector is not a label selector such as shard=a: {failure}");
-        }
-    }
-    Ok((connection, identity))
-}
-
 pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
-    let (provisioner, identity) = check_in(&settings).await?;
+    let (provisioner, identity) = settings.check_in().await?;
     let shared = Arc::new(Shared {
         minter: Minter::new(settings.connect()?.client),
         settings,

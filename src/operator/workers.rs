@@ -5,17 +5,11 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{
-    member,
-    metrics::{ClusterMetrics, PlatformMetrics},
-    shared::Shared,
-    site::{Site, Turn},
-    spawn, supervisor,
-};
+use super::{member, metrics::PlatformMetrics, post::Post, provisioner, shared::Shared, spawn};
 use crate::{
     api::Name,
     apply::Orders,
-    ledger::{Findings, Link, Report, Reports, Sighting},
+    ledger::{Findings, Link, Reports},
     plan::{Kubeconfig, Target},
     status::{Pace, Status},
 };
@@ -23,36 +17,6 @@ use crate::{
 /// The operations that a Platform's members may have under way together, beyond those that each is assured of.
 const SPARE_TURNS: usize = 256;
 const RESTART: Duration = Duration::from_secs(5);
-
-/// What one worker is given.
-#[derive(Clone)]
-pub struct Post {
-    pub shared: Arc<Shared>,
-    pub platform: Name,
-    pub target: Target,
-    pub orders: watch::Receiver<Arc<Orders>>,
-    pub metrics: Arc<ClusterMetrics>,
-    pub spare_turns: Arc<Semaphore>,
-    report: watch::Sender<Arc<Report>>,
-    reported: Arc<Notify>,
-}
-
-impl Post {
-    /// Changes the report, and wakes the coordinator if it really differs.
-    pub fn report(&self, change: impl FnOnce(&mut Report)) {
-        let differs = self.report.send_if_modified(|report| {
-            let mut next = Report::clone(report);
-            change(&mut next);
-            next != **report && {
-                *report = Arc::new(next);
-                true
-            }
-        });
-        if differs {
-            self.reported.notify_one();
-        }
-    }
-}
 
 struct Worker {
     kubeconfig: Option<Kubeconfig>,
@@ -148,35 +112,12 @@ async fn keep_running(post: Post, kubeconfig: Option<Kubeconfig>) {
     loop {
         let outcome = match &kubeconfig {
             Some(kubeconfig) => spawn(member::run(post.clone(), kubeconfig.clone())).await.map_err(anyhow::Error::from),
-            None => spawn(provisioner(post.clone())).await.unwrap_or_else(|panic| Err(panic.into())),
+            None => spawn(provisioner::run(post.clone())).await.unwrap_or_else(|panic| Err(panic.into())),
         };
         if let Err(error) = outcome {
             tracing::error!(platform = %post.platform, cluster = %post.target.name(), %error, "the worker failed, and is started again");
         }
         post.report(|report| report.revision = 0);
         tokio::time::sleep(RESTART).await;
-    }
-}
-
-async fn provisioner(mut post: Post) -> anyhow::Result<()> {
-    let shared = post.shared.clone();
-    let (connection, identity) = supervisor::check_in(&shared.settings).await?;
-    post.report(|report| report.link = Link::Up(Sighting::default()));
-    let orders = post.orders.borrow_and_update().clone();
-    let kinds = orders.provisioner_kinds.clone();
-    let mut site =
-        Site::new(&post, (&shared.settings.config, connection), shared.definitions.clone(), identity, orders, &kinds);
-    loop {
-        tokio::select! {
-            changed = post.orders.changed() => {
-                changed?;
-                let orders = post.orders.borrow_and_update().clone();
-                site.board().record(&orders.provisioner_kinds);
-                site.board().follow(orders);
-            }
-            turn = site.turn() => if let Turn::Report(work, revision) = turn {
-                post.report(|report| (report.work, report.revision) = (Some(work), revision));
-            },
-        }
     }
 }

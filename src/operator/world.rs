@@ -9,7 +9,6 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::shared::News;
 use crate::{
     api::{GROUP, Name, PlatformSpec, keys},
     ledger,
@@ -138,6 +137,20 @@ fn spec<T: DeserializeOwned>(object: &Value) -> Result<T, String> {
 
 fn status<T: DeserializeOwned>(object: &Value) -> Option<T> {
     T::deserialize(object.get("status")?).ok()
+}
+
+/// What an event means to the coordinators.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum News {
+    Nothing,
+    Stir,
+    Change,
+}
+
+impl News {
+    pub fn change_if(changed: bool) -> Self {
+        if changed { Self::Change } else { Self::Nothing }
+    }
 }
 
 #[derive(Default)]

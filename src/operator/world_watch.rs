@@ -10,8 +10,8 @@ use tokio::{sync::oneshot, task::JoinSet};
 
 use super::{
     kind_watch, ledger_store,
-    shared::{News, Shared},
-    world::Table,
+    shared::Shared,
+    world::{News, Table},
 };
 use crate::{
     api::Name,

@@ -9,10 +9,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     kind_watch,
+    post::Post,
     probe::{self, Prober},
     site::{Site, Turn},
     spawn, when,
-    workers::Post,
 };
 use crate::{
     api::{Name, Reason, Side, keys},
