@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use tokio::{task::JoinSet, try_join};
 
 use crate::{
-    api::{Api, JSON, Kind},
+    api::{Api, JSON},
+    kind::Kind,
     machine,
     options::Options,
     rig::{ACCESS, PLATFORM, Rig, STORE, TOKEN_SECRET, account, names},

@@ -5,6 +5,7 @@
 mod api;
 mod counters;
 mod floor;
+mod kind;
 mod machine;
 mod options;
 mod report;
@@ -18,6 +19,10 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+/// The floor and the simulator get the allocator that the operator has.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> anyhow::Result<ExitCode> {

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use testbed::{Fleet, NAMESPACE, Operator, Route};
 
 use crate::{
-    api::{Api, Endpoint, Kind},
+    api::{Api, Endpoint},
+    kind::Kind,
     machine,
     options::Options,
     verify,

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use testbed::{Fleet, tools::Tool};
 
 use crate::{
-    api::Kind,
+    kind::Kind,
     machine,
     options::Options,
     rig::{Rig, TOKEN_SECRET, account},

@@ -7,7 +7,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::{
-    api::{Api, JSON, Kind, METADATA_LIST, key},
+    api::{Api, JSON, METADATA_LIST, key},
+    kind::Kind,
     rig::{ACCESS, Rig, STORE, TOKEN_SECRET, account},
 };
 

@@ -11,7 +11,10 @@ use http_body_util::BodyExt;
 use serde_json::Value;
 use tokio::{sync::mpsc, task::JoinSet};
 
-use crate::api::{Api, JSON, Kind, METADATA, METADATA_LIST, key};
+use crate::{
+    api::{Api, JSON, METADATA, METADATA_LIST, key},
+    kind::Kind,
+};
 
 struct Event {
     source: usize,

@@ -9,7 +9,8 @@ use tokio::time::sleep;
 
 use super::Run;
 use crate::{
-    api::{Api, JSON, Kind, key},
+    api::{Api, JSON, key},
+    kind::Kind,
     machine,
     options::Options,
     report::{Samples, Target},

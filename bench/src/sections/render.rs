@@ -7,7 +7,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
-    api::Kind,
+    kind::Kind,
     machine,
     options::Options,
     report::{Report, Target},

@@ -7,7 +7,7 @@ use testbed::Operator;
 use tokio::time::sleep;
 
 use super::{Run, latency};
-use crate::{api::Kind, counters::Counters, machine, report::Target, rig::Rig, watch::Watch};
+use crate::{counters::Counters, kind::Kind, machine, report::Target, rig::Rig, watch::Watch};
 
 /// How long a restarted operator is observed: several of its probes of each cluster.
 const AFTER_RESTART: u64 = 30;

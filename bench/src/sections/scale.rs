@@ -10,8 +10,9 @@ use testbed::{Cluster, NAMESPACE};
 
 use super::{MEMORY, Run};
 use crate::{
-    api::{Api, Kind},
+    api::Api,
     counters::Counters,
+    kind::Kind,
     machine,
     report::Target,
     rig::{Rig, reset, start_operator},

@@ -5,8 +5,9 @@ use testbed::NAMESPACE;
 
 use super::start_fleet;
 use crate::{
-    api::{JSON, Kind},
+    api::JSON,
     floor::Floor,
+    kind::Kind,
     machine,
     options::Options,
     report::{Report, Target},

@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::{MEMORY, Run, latency, rest};
 use crate::{
-    api::Kind,
     counters::Counters,
     floor::{EXPIRES_AT, Floor},
+    kind::Kind,
     machine,
     options::{
         Options,

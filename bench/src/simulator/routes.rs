@@ -8,7 +8,6 @@ use http::{Request, Response, header, request::Parts};
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use hyper::body::{Frame, Incoming};
 use parking_lot::Mutex;
-use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use super::{
@@ -67,9 +66,8 @@ fn objects(store: &Mutex<Store>, at: Address, head: &Parts, body: &[u8]) -> Resu
     let has =
         |name, word| head.headers.get(name).and_then(|value| value.to_str().ok()).is_some_and(|it| it.contains(word));
     let parameter = |name: &str| {
-        let mut pairs = head.uri.query().unwrap_or_default().split('&');
-        let value = pairs.find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')).unwrap_or_default();
-        percent_decode_str(&value.replace('+', " ")).decode_utf8_lossy().into_owned()
+        let mut pairs = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+        pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned()).unwrap_or_default()
     };
     let content = || {
         let object = serde_json::from_slice(body).ok().filter(Value::is_object);

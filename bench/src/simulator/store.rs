@@ -127,7 +127,7 @@ impl Store {
         let old = self.get(at)?;
         preconditions(&patch["metadata"], &old)?;
         let mut object = old.clone();
-        merge(&mut object, patch);
+        json_patch::merge(&mut object, &patch);
         Ok(self.commit(at, Some(old), object))
     }
 
@@ -213,17 +213,4 @@ fn preconditions(given: &Value, object: &Value) -> Result<(), Refusal> {
 fn fields(value: &Value) -> Value {
     let children = value.as_object().into_iter().flatten();
     children.map(|(name, child)| (format!("f:{name}"), fields(child))).collect::<Map<_, _>>().into()
-}
-
-fn merge(target: &mut Value, patch: Value) {
-    let Value::Object(patch) = patch else { return *target = patch };
-    let mut map = if let Value::Object(map) = target.take() { map } else { Map::new() };
-    for (name, value) in patch {
-        if value.is_null() {
-            map.remove(&name);
-        } else {
-            merge(map.entry(name).or_insert(Value::Null), value);
-        }
-    }
-    *target = map.into();
 }

@@ -1,0 +1,50 @@
+//! The kinds that the benchmark touches.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::api::Api;
+
+#[derive(Clone, Copy)]
+pub struct Kind {
+    pub api_version: &'static str,
+    pub name: &'static str,
+    pub plural: &'static str,
+}
+
+impl Kind {
+    pub const NAMESPACE: Self = Self::new("v1", "Namespace", "namespaces");
+    pub const SECRET: Self = Self::new("v1", "Secret", "secrets");
+    pub const ACCOUNT: Self = Self::new("v1", "ServiceAccount", "serviceaccounts");
+    pub const ROLE: Self = Self::new("rbac.authorization.k8s.io/v1", "Role", "roles");
+    pub const BINDING: Self = Self::new("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings");
+    pub const STORE: Self = Self::new("external-secrets.io/v1", "SecretStore", "secretstores");
+    pub const PLATFORM: Self = Self::new("chandler.dev/v1alpha1", "Platform", "platforms");
+    pub const MANAGED: Self = Self::new("chandler.dev/v1alpha1", "ManagedNamespace", "managednamespaces");
+    pub const ROW: Self = Self::new("chandler.dev/v1alpha1", "WorkloadCluster", "workloadclusters");
+    pub const REFRESH: Self = Self::new("chandler.dev/v1alpha1", "ClusterSecretRefresh", "clustersecretrefreshes");
+    pub const SERVICE: Self = Self::new("chandler.dev/v1alpha1", "OptionalService", "optionalservices");
+
+    const fn new(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
+        Self { api_version, name, plural }
+    }
+
+    /// An empty namespace means all of them, or none; an empty name means the collection.
+    pub fn path(self, namespace: &str, name: &str) -> String {
+        let root = if self.api_version == "v1" { "api" } else { "apis" };
+        let within = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
+        format!("/{root}/{}{within}/{}/{name}", self.api_version, self.plural).trim_end_matches('/').into()
+    }
+
+    /// Completes `content` with its type and name.
+    pub fn object(self, name: &str, mut content: Value) -> Value {
+        content["apiVersion"] = self.api_version.into();
+        content["kind"] = self.name.into();
+        content["metadata"]["name"] = name.into();
+        content
+    }
+
+    pub async fn apply(self, api: &Api, namespace: &str, name: &str, content: Value) -> Result<()> {
+        api.apply(&self.path(namespace, name), &self.object(name, content)).await
+    }
+}
