@@ -43,6 +43,9 @@ pub type Pairs = std::collections::BTreeMap<String, String>;
 /// The API group of every kind.
 pub const GROUP: &str = "chandler.dev";
 
+pub const VERSION: &str = "v1alpha1";
+pub const API_VERSION: &str = "chandler.dev/v1alpha1";
+
 /// The definitions of all kinds.
 pub fn crds() -> Vec<CustomResourceDefinition> {
     vec![

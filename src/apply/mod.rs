@@ -33,6 +33,7 @@ mod writer;
 pub use board::Board;
 pub use kinds::{Observation, explain};
 pub use op::{Action, Done, Op};
+pub(crate) use orders::how_to_approve;
 pub use orders::{Deletion, Orders, Subject};
 pub use ownership::Rights;
 pub use tally::{Tally, TokenTally, Work};

@@ -7,7 +7,11 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{api::Name, object::Kind, plan::Plan};
+use crate::{
+    api::{Name, keys},
+    object::Kind,
+    plan::Plan,
+};
 
 #[derive(Clone, Debug)]
 pub struct Orders {
@@ -28,6 +32,10 @@ impl PartialEq for Orders {
             && (&self.permitted, &self.held, &self.gates) == (&other.permitted, &other.held, &other.gates)
             && self.provisioner_kinds == other.provisioner_kinds
     }
+}
+
+pub fn how_to_approve(platform: &Name) -> String {
+    format!("read status.approval of Platform {platform}, and set its annotation {} to the digest there", keys::APPROVE)
 }
 
 /// One unit of the deletion budget.

@@ -3,13 +3,14 @@
 use super::{
     Action, Deletion, Subject,
     decide::Case,
+    how_to_approve,
     kinds::builtin,
     queue::{Priority, Wake},
     slot::{Slot, Standing},
     verdict::Verdict,
 };
 use crate::{
-    api::{Name, Reason, keys},
+    api::{Name, Reason},
     object::{Class, Key, Kind, Live, Owner, Problem, Record},
     plan::{Body, Role},
 };
@@ -147,14 +148,8 @@ impl Case<'_> {
     }
 
     fn held(&self, need: &Deletion) -> Verdict {
-        let message = || {
-            let (platform, subject) = (&self.fleet().name, &need.subject);
-            format!(
-                "to {subject} would pass the deletion budget: read status.approval of Platform {platform}, \
-                 and set its annotation {} to the digest there",
-                keys::APPROVE
-            )
-        };
+        let message =
+            || format!("to {} would pass the deletion budget: {}", need.subject, how_to_approve(&self.fleet().name));
         let problem = self.board.orders.held.contains(need).then(|| Problem::new(Reason::DeletionHeld, message()));
         Verdict { standing: Standing::Held, ..Verdict::waiting(Wake::Sweep, problem) }
     }

@@ -10,6 +10,7 @@ use crate::{
     api::Name,
     object::{Digest, Fields, Live, Owner, Problem, Seats},
     plan::Claim,
+    watch::doubling,
 };
 
 /// This many writes of one unchanged object, none long after the one before, are a fight.
@@ -82,7 +83,7 @@ pub struct Setback {
 impl Setback {
     pub fn after(before: Option<&Self>, problem: Problem, now: Timestamp) -> Self {
         let attempts = before.map_or(0, |before| before.attempts.saturating_add(1));
-        let wait = FIRST_RETRY.saturating_mul(1 << attempts.min(16)).min(LONGEST_RETRY);
+        let wait = doubling(FIRST_RETRY, attempts, LONGEST_RETRY);
         Self { problem, attempts, retry_at: now.checked_add(wait).ok() }
     }
 }

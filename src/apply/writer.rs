@@ -9,6 +9,7 @@ use kube::{
 };
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
+use smol_str::ToSmolStr;
 
 use super::{
     Action, Done, Op, explain,
@@ -17,15 +18,12 @@ use super::{
 };
 use crate::{
     api::{Name, Reason, Side, keys},
-    connect::{Cause, Failure},
+    connect::{Cause, Failure, params},
     object::{Key, Kind, Live, Problem, annotation},
     tokens::{Minter, new_epoch},
     watch::{self, Document, Served},
 };
 
-/// An apply with a resource version that no object has creates, or else fails with a conflict. That saves
-/// reading every object before it is made.
-const CREATE_ONLY: &str = "1";
 /// How often one operation follows an object that changes under it.
 const ATTEMPTS: usize = 3;
 
@@ -104,7 +102,7 @@ impl Call<'_> {
         let mut attempts = 0;
         loop {
             let (uid, version) = match std::mem::replace(&mut expect, Expect::Unknown) {
-                Expect::Absent => (None, Some(CREATE_ONLY.into())),
+                Expect::Absent => (None, Some(params::CREATE_ONLY.to_smolstr())),
                 Expect::Ours(uid) => (Some(uid), None),
                 Expect::Unknown => match self.inspect(&apply).await? {
                     Inspection::Proceed { uid, version } => (uid, Some(version)),
@@ -119,7 +117,7 @@ impl Call<'_> {
                 metadata.extend(guards.filter_map(|(field, value)| Some((field.to_owned(), value.as_deref()?.into()))));
             }
             // An apply refuses unknown fields anyway. Validation parses it again, which only users' manifests need.
-            let params = PatchParams::apply(keys::MANAGER).force();
+            let params = params::apply();
             let params = if apply.authored { params.validation_strict() } else { params.validation_ignore() };
             let failure = match self.patch(&params, &Patch::Apply(&apply.manifest)).await {
                 Ok(object) => return Ok(Done::Written(self.live(&object))),
@@ -159,7 +157,9 @@ impl Call<'_> {
         if self.key.kind == Kind::Namespace && found.as_ref().is_none_or(created) != created(&apply.manifest) {
             return Ok(Inspection::Ended(Done::Found(found.map(|object| self.live(&object)))));
         }
-        let Some(mut object) = found else { return Ok(Inspection::Proceed { uid: None, version: CREATE_ONLY.into() }) };
+        let Some(mut object) = found else {
+            return Ok(Inspection::Proceed { uid: None, version: params::CREATE_ONLY.to_smolstr() });
+        };
         apply.rights.check(self.key, &object).map_err(Stop::Problem)?;
         let field = |object: &Value, field: &str| Name::new(object["metadata"][field].as_str().unwrap_or_default());
         let uid = field(&object, "uid");
@@ -201,7 +201,7 @@ impl Call<'_> {
         if let Some(metadata) = manifest["metadata"].as_object_mut() {
             metadata.retain(|field, _| field != "uid" && field != "resourceVersion");
         }
-        let params = PostParams { dry_run: true, field_manager: Some(keys::MANAGER.to_owned()) };
+        let params = PostParams { dry_run: true, ..params::post() };
         let outcome = self.send(self.request.create(&params, manifest.to_string().into_bytes())).await;
         outcome.is_err_and(|failure| failure.cause == Cause::Conflict)
     }
@@ -229,7 +229,7 @@ impl Call<'_> {
     }
 
     async fn merge(&self, metadata: Value) -> Result<Value, Failure> {
-        let params = PatchParams { field_manager: Some(keys::MANAGER.to_owned()), ..PatchParams::default() };
+        let params = params::patch();
         self.patch(&params, &Patch::Merge(&json!({ "metadata": metadata }))).await
     }
 

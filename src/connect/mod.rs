@@ -9,6 +9,7 @@ mod fence;
 #[cfg(test)]
 mod fixtures;
 pub mod kubeconfig;
+pub(crate) mod params;
 
 pub use client::{ClientError, Connection};
 pub use failure::{Cause, Failure};

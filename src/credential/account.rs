@@ -1,10 +1,11 @@
-//! The ServiceAccount of a joined cluster, and its tokens.
+//! The ServiceAccount of a joined cluster, and the TokenRequest API.
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use kube::{Client, api::PostParams, core::Request};
 use secrecy::SecretString;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     connect::{Cause, Failure},
@@ -17,11 +18,22 @@ pub const MEMBER_ACCOUNT: &str = "chandler-member";
 
 /// A new token for the member's account, from the workload cluster that `client` reaches.
 pub async fn mint_member_token(client: &Client, ttl: Duration) -> Result<SecretString, Failure> {
-    let accounts = Request::new(format!("/api/v1/namespaces/{MEMBER_NAMESPACE}/serviceaccounts"));
-    let body = json!({ "spec": { "expirationSeconds": ttl.as_secs() } }).to_string().into_bytes();
-    let answer =
-        Document::fetch(client, accounts.create_subresource("token", MEMBER_ACCOUNT, &PostParams::default(), body))
-            .await?;
-    let token = answer["status"]["token"].as_str().filter(|token| !token.is_empty());
-    token.map(SecretString::from).ok_or_else(|| Failure::new(Cause::Undecodable, "the answer holds no token"))
+    let request = json!({ "spec": { "expirationSeconds": ttl.as_secs() } });
+    Ok(request_token(client, MEMBER_NAMESPACE, MEMBER_ACCOUNT, &request).await?.0)
+}
+
+/// Sends a TokenRequest, and returns the token and its expiry. The server may grant less than was asked, without
+/// an error.
+pub async fn request_token(
+    client: &Client,
+    namespace: &str,
+    account: &str,
+    request: &Value,
+) -> Result<(SecretString, Timestamp), Failure> {
+    let accounts = Request::new(format!("/api/v1/namespaces/{namespace}/serviceaccounts"));
+    let request = accounts.create_subresource("token", account, &PostParams::default(), request.to_string().into());
+    let granted = &Document::fetch(client, request).await?["status"];
+    let token = granted["token"].as_str().filter(|token| !token.is_empty()).map(SecretString::from);
+    let expires = granted["expirationTimestamp"].as_str().and_then(|time| time.parse().ok());
+    token.zip(expires).ok_or_else(|| Failure::new(Cause::Undecodable, "the answer holds no token"))
 }

@@ -4,6 +4,7 @@ mod account;
 mod expiry;
 mod source;
 
+pub(crate) use account::request_token;
 pub use account::{MEMBER_ACCOUNT, MEMBER_NAMESPACE, mint_member_token};
 pub use expiry::{Renewal, expiry};
 pub use source::{Kubeconfig, secret_data, sole_context};

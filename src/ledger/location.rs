@@ -7,6 +7,9 @@ use crate::{
     object::label,
 };
 
+/// A format that this release could not read would have another key.
+pub const DATA_KEY: &str = "ledger.v1.json";
+
 pub fn config_map_name(platform: &str) -> String {
     format!("chandler-ledger-{platform}")
 }

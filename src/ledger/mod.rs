@@ -26,7 +26,7 @@ pub use approval::{Waiting, digest};
 pub use discovery::Listing;
 pub use found::{Discovered, Found, kind_of};
 pub use gates::gates;
-pub use location::{config_map_name, locate};
+pub use location::{DATA_KEY, config_map_name, locate};
 pub use mark::Mark;
 pub use report::{Address, Link, Report, Reports, Sighting};
 pub use state::{Enrolment, Ledger};

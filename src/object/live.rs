@@ -60,7 +60,7 @@ impl Live {
         Self {
             uid: metadata["uid"].as_str().unwrap_or_default().into(),
             version: resource_version(object),
-            terminating: !metadata["deletionTimestamp"].is_null(),
+            terminating: is_terminating(object),
             fields: stamp.as_ref().and_then(|_| Fields::ours(object)).map(ArcIntern::new),
             stamp,
             other_manager: other_manager(object).map(Name::new),
@@ -101,6 +101,10 @@ pub fn other_manager(object: &Value) -> Option<&str> {
     let entries = object["metadata"]["managedFields"].as_array()?.iter();
     let others = entries.filter(|entry| entry["manager"] != keys::MANAGER && entry["subresource"] != "status");
     others.max_by_key(|entry| entry["time"].as_str())?["manager"].as_str()
+}
+
+pub fn is_terminating(object: &Value) -> bool {
+    !object["metadata"]["deletionTimestamp"].is_null()
 }
 
 pub fn label<'a>(object: &'a Value, key: &str) -> Option<&'a str> {

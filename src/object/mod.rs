@@ -11,6 +11,6 @@ mod record;
 pub use digest::Digest;
 pub use fields::Fields;
 pub use key::{Key, Kind};
-pub use live::{Lifetime, Live, Stamp, annotation, label, other_manager, resource_version};
+pub use live::{Lifetime, Live, Stamp, annotation, is_terminating, label, other_manager, resource_version};
 pub use problem::Problem;
 pub use record::{Class, Grant, Owner, Record, Seats, Share};

@@ -12,12 +12,10 @@ use super::{
     schema::{Checker, Fault, SCHEMAS},
 };
 use crate::{
-    api::{GROUP, Name, PlatformSpec, is_dns_subdomain},
+    api::{API_VERSION, GROUP, Name, PlatformSpec, is_dns_subdomain},
     object::{Key, Kind, Owner},
     plan::Spec,
 };
-
-const API_VERSION: &str = "chandler.dev/v1alpha1";
 
 #[derive(Clone)]
 pub enum Parsed {

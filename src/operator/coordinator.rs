@@ -19,10 +19,10 @@ use super::{
     world::{Entry, Parsed, Snapshot, Table},
 };
 use crate::{
-    api::{Name, PlatformSpec, Reason, row_name},
+    api::{API_VERSION, Name, PlatformSpec, Reason, row_name},
     apply::Orders,
     ledger::{self, Facts, Findings, Ledger, Reports},
-    object::{Kind, Owner, Problem},
+    object::{Kind, Owner, Problem, is_terminating},
     plan::{Fleet, Inputs, Plan, Planner},
     status::{Assessment, Status, View},
     watch::Document,
@@ -195,10 +195,9 @@ impl Coordinator {
             }
             _ => {
                 if !self.deletion_confirmed {
-                    let path = format!("/apis/chandler.dev/v1alpha1/platforms/{}", self.name);
+                    let path = format!("/apis/{API_VERSION}/platforms/{}", self.name);
                     let found = Document::get_optional(&self.shared.provisioner.client, &path).await.or(Err(None))?;
-                    self.deletion_confirmed =
-                        found.is_none_or(|object| !object["metadata"]["deletionTimestamp"].is_null());
+                    self.deletion_confirmed = found.is_none_or(|object| is_terminating(&object));
                 }
                 self.deletion_confirmed.then(|| (Fleet::deleted(&self.name), None)).ok_or(None)?
             }
@@ -307,7 +306,8 @@ impl Coordinator {
             return Next::Wait(Some(Timestamp::now() + RETRY));
         }
         let kinds: Vec<_> = work.kinds.iter().map(Kind::to_string).collect();
-        tracing::info!(platform = %self.name, orphans = work.orphan_count, ?kinds, "the Platform is deleted, and its access revoked");
+        let some: Vec<_> = work.orphans.iter().map(ToString::to_string).collect();
+        tracing::info!(platform = %self.name, orphans = work.orphan_count, ?kinds, ?some, "the Platform is deleted, and its access revoked");
         Next::Stop
     }
 }

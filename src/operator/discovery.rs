@@ -11,7 +11,7 @@ use crate::{
     apply::explain,
     connect::{Cause, Connection, Failure},
     ledger::{Found, Listing, kind_of},
-    object::{Key, Kind, Problem},
+    object::{Key, Kind, Problem, is_terminating},
     watch::{Backoff, Event, Served, Watch, discover},
 };
 
@@ -97,7 +97,7 @@ impl Searcher {
                 Event::Listing => unlisted = self.listing.borrow().found.keys().cloned().collect(),
                 Event::Seen(object) | Event::Gone(object) => {
                     let key = Key::of(&kind, object);
-                    let exists = matches!(event, Event::Seen(_)) && object["metadata"]["deletionTimestamp"].is_null();
+                    let exists = matches!(event, Event::Seen(_)) && !is_terminating(object);
                     let found =
                         (exists && namespaces.contains(&key.namespace)).then(|| Found::read(origin, &key, object));
                     unlisted.remove(&key);

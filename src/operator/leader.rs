@@ -12,13 +12,13 @@ use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
     apimachinery::pkg::apis::meta::v1::MicroTime,
 };
-use kube::{Api, Client, api::PostParams, core::ObjectMeta};
-use tokio::time::{sleep, timeout};
+use kube::{Api, Client, core::ObjectMeta};
+use tokio::time::sleep;
 
-use super::Options;
+use super::{Options, probe};
 use crate::{
     api::keys,
-    connect::{Cause, Failure, Fence},
+    connect::{Cause, Failure, Fence, params},
     object::Digest,
 };
 
@@ -106,15 +106,14 @@ impl Elector {
             && let Some(spec) = lease.spec.as_mut().filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity))
         {
             spec.holder_identity = None;
-            self.api.replace(&self.name, &params(), &lease).await?;
+            self.api.replace(&self.name, &params::post(), &lease).await?;
         }
         Ok(())
     }
 
     /// Returns whether the Lease is ours. With `current`, the last write is trusted instead of reading first.
     async fn attempt(&mut self, current: bool) -> Result<bool, Failure> {
-        let late = |_| Err(Failure::new(Cause::Unreachable, "the provisioner did not answer in time"));
-        timeout(REQUEST_PATIENCE, self.take(current)).await.unwrap_or_else(late)
+        probe::within(REQUEST_PATIENCE, self.take(current)).await
     }
 
     async fn take(&mut self, current: bool) -> Result<bool, Failure> {
@@ -144,20 +143,16 @@ impl Elector {
         };
         let lease = match &self.seen {
             Some((lease, _)) => {
-                self.api.replace(&self.name, &params(), &Lease { spec: Some(spec), ..lease.clone() }).await?
+                self.api.replace(&self.name, &params::post(), &Lease { spec: Some(spec), ..lease.clone() }).await?
             }
             None => {
                 let labels = Some([(keys::MANAGED_BY.to_owned(), keys::MANAGER.to_owned())].into());
                 let metadata = ObjectMeta { name: Some(self.name.clone()), labels, ..ObjectMeta::default() };
-                self.api.create(&params(), &Lease { metadata, spec: Some(spec) }).await?
+                self.api.create(&params::post(), &Lease { metadata, spec: Some(spec) }).await?
             }
         };
         self.seen = Some((lease, Instant::now()));
         self.fence.extend(started + WRITE_DEADLINE);
         Ok(true)
     }
-}
-
-fn params() -> PostParams {
-    PostParams { field_manager: Some(keys::MANAGER.to_owned()), dry_run: false }
 }

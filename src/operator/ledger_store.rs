@@ -2,7 +2,7 @@
 
 use kube::{
     Client,
-    api::{DeleteParams, PostParams, Preconditions},
+    api::{DeleteParams, Preconditions},
     core::Request,
 };
 use serde_json::{Value, json};
@@ -10,22 +10,19 @@ use serde_json::{Value, json};
 use crate::{
     api::{Name, Reason, Side, keys},
     apply::explain,
-    connect::{Cause, Failure},
-    ledger::{Ledger, config_map_name, locate},
+    connect::{Cause, Failure, params},
+    ledger::{DATA_KEY, Ledger, config_map_name, locate},
     object::{Problem, label},
     watch::Document,
 };
 
-/// A format that this release could not read would have another key.
-const KEY: &str = "ledger.v1.json";
-
 /// The Platform whose ledger this ConfigMap is.
-pub fn open_for(config_map: &Value, home: &str) -> Option<Name> {
+pub fn platform_of(config_map: &Value, home: &str) -> Option<Name> {
     locate(config_map).filter(|(namespace, _)| namespace == home).map(|(_, platform)| platform)
 }
 
-pub fn is_closed(config_map: &Value) -> bool {
-    label(config_map, keys::LEDGER) == Some("closed")
+pub fn is_open(config_map: &Value) -> bool {
+    label(config_map, keys::LEDGER) != Some("closed")
 }
 
 pub struct LedgerStore {
@@ -87,9 +84,9 @@ impl LedgerStore {
             "apiVersion": "v1",
             "kind": "ConfigMap",
             "metadata": { "name": config_map_name(&self.platform), "labels": labels, "resourceVersion": version },
-            "data": { KEY: json!(ledger).to_string() },
+            "data": { DATA_KEY: json!(ledger).to_string() },
         });
-        let params = PostParams { field_manager: Some(keys::MANAGER.to_owned()), dry_run: false };
+        let params = params::post();
         let request = match version {
             Some(_) => self.request.replace(&config_map_name(&self.platform), &params, body.to_string().into_bytes()),
             None => self.request.create(&params, body.to_string().into_bytes()),
@@ -110,11 +107,14 @@ impl LedgerStore {
     }
 
     fn decode(&self, object: &Value) -> Result<Stored, Problem> {
-        let ledger = serde_json::from_str(object["data"][KEY].as_str().unwrap_or_default()).map_err(|error| {
+        let ledger = serde_json::from_str(object["data"][DATA_KEY].as_str().unwrap_or_default()).map_err(|error| {
             let remedy = "restore it, or delete it to have it rebuilt from the clusters' marks";
-            Problem::new(Reason::InvalidSpec, format!("{}: {KEY} cannot be read ({error}): {remedy}", self.subject))
+            Problem::new(
+                Reason::InvalidSpec,
+                format!("{}: {DATA_KEY} cannot be read ({error}): {remedy}", self.subject),
+            )
         })?;
-        Ok(Stored { ledger, version: version_of(object), closed: is_closed(object) })
+        Ok(Stored { ledger, version: version_of(object), closed: !is_open(object) })
     }
 
     fn explain(&self, failure: &Failure) -> Problem {

@@ -85,6 +85,10 @@ async fn recheck(client: Client, after: Duration, with_version: bool) -> Answer 
 }
 
 pub async fn in_time<T>(request: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let late = |_| Err(Failure::new(Cause::Unreachable, format!("no answer within {} s", PATIENCE.as_secs())));
-    tokio::time::timeout(PATIENCE, request).await.unwrap_or_else(late)
+    within(PATIENCE, request).await
+}
+
+pub async fn within<T>(limit: Duration, request: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let late = |_| Err(Failure::new(Cause::Unreachable, format!("no answer within {} s", limit.as_secs())));
+    tokio::time::timeout(limit, request).await.unwrap_or_else(late)
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use json_patch::{AddOperation, PatchOperation, TestOperation, jsonptr::Pointer};
 use k8s_openapi::{api::core::v1::ObjectReference, apimachinery::pkg::apis::meta::v1::Condition};
 use kube::{
-    api::{Patch, PatchParams},
+    api::Patch,
     runtime::events::{Event, EventType, Recorder},
 };
 use serde_json::json;
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     api::{Name, Reason, keys},
-    connect::{Cause, Failure},
+    connect::{Cause, Failure, params},
     object::resource_version,
     status::{Change, Pace, Pacer, Status},
     watch::Document,
@@ -130,7 +130,7 @@ async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, draft: Draft) -> (Id,
             value: json!(draft.status),
         }),
     ]);
-    let params = PatchParams { field_manager: Some(keys::MANAGER.to_owned()), ..PatchParams::default() };
+    let params = params::patch();
     let collection = served.request(&kind, served.preferred(), "");
     let request = collection.patch_subresource("status", name, &params, &Patch::Json::<()>(operations));
     let object = match Document::fetch(client, request).await {

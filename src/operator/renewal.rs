@@ -8,22 +8,19 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
-use kube::{
-    api::{Patch, PatchParams},
-    core::Request,
-};
+use kube::{api::Patch, core::Request};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{post::Post, probe, sleep_until};
 use crate::{
-    api::{Name, Reason, keys},
-    connect::{Target, client},
+    api::{Name, Reason},
+    connect::{Target, client, params},
     credential::{self, Kubeconfig, Renewal, secret_data},
     document,
     object::Problem,
-    watch::Document,
+    watch::{Document, doubling},
 };
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
@@ -62,15 +59,15 @@ impl<'a> Renewer<'a> {
 
     async fn keep_trying(&self, secret: &Value, key: &str, target: &Target, ttl: Duration) {
         let Self { post, source, .. } = *self;
-        let mut pause = FIRST_RETRY;
+        let mut failures = 0;
         while let Err(error) = self.renew(secret, key, target, ttl).await {
             let secret = source.secret();
             let message =
                 format!("{secret} cannot be renewed: {error:#}: it is retried, and `chandler join` repairs it");
             post.metrics.errors.inc();
             post.report(|report| report.renewal_failure = Some(Problem::new(Reason::RenewalFailed, message)));
-            tokio::time::sleep(pause).await;
-            pause = LONGEST_RETRY.min(pause * 2);
+            tokio::time::sleep(doubling(FIRST_RETRY, failures, LONGEST_RETRY)).await;
+            failures = failures.saturating_add(1);
         }
         tracing::info!(platform = %post.platform, cluster = %post.target.name(), "renewed the cluster's credential");
     }
@@ -94,7 +91,7 @@ impl<'a> Renewer<'a> {
         ensure!(reached == identity, "the new token reaches another cluster");
 
         let patch = json!({ "metadata": { "resourceVersion": secret["metadata"]["resourceVersion"] }, "data": data });
-        let params = PatchParams { field_manager: Some(keys::MANAGER.to_owned()), ..PatchParams::default() };
+        let params = params::patch();
         let secrets = Request::new(format!("/api/v1/namespaces/{}/secrets", source.namespace));
         Document::fetch(
             &post.shared.provisioner.client,

@@ -10,9 +10,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
-    api::{GROUP, Name, PlatformSpec, keys},
+    api::{Name, PlatformSpec, keys},
     ledger,
-    object::{Kind, Owner, annotation, resource_version},
+    object::{Kind, Owner, annotation, is_terminating, resource_version},
     plan::{Guards, Source, Spec},
     status::{Status, Stored},
     watch::Served,
@@ -34,14 +34,13 @@ impl Table {
     pub const ALL: [Self; 5] = [Self::Rows, Self::Namespaces, Self::Services, Self::Refreshes, Self::Platforms];
 
     pub fn served(self) -> (Kind, Served) {
-        let (kind, plural) = match self {
-            Self::Rows => ("WorkloadCluster", "workloadclusters"),
-            Self::Namespaces => ("ManagedNamespace", "managednamespaces"),
-            Self::Services => ("OptionalService", "optionalservices"),
-            Self::Refreshes => ("ClusterSecretRefresh", "clustersecretrefreshes"),
-            Self::Platforms => ("Platform", "platforms"),
-        };
-        (Kind::new(GROUP, kind), Served { plural: plural.into(), namespaced: false, versions: vec!["v1alpha1".into()] })
+        Served::own(match self {
+            Self::Rows => "WorkloadCluster",
+            Self::Namespaces => "ManagedNamespace",
+            Self::Services => "OptionalService",
+            Self::Refreshes => "ClusterSecretRefresh",
+            Self::Platforms => "Platform",
+        })
     }
 
     pub fn owner(self, name: &Name) -> Option<Owner> {
@@ -197,7 +196,7 @@ impl World {
         let id = (table, Name::new(object["metadata"]["name"].as_str().unwrap_or_default()));
         let listed = self.unlisted.remove(&id);
         let version = resource_version(object);
-        if gone || !object["metadata"]["deletionTimestamp"].is_null() {
+        if gone || is_terminating(object) {
             return News::change_if(self.objects.remove(&id).is_some());
         }
         let before = self.objects.get(&id);

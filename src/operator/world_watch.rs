@@ -62,13 +62,14 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
         watches.add(&Kind::ServiceAccount, watch, true, move |shared, event| accounts(shared, event, &mut unlisted));
     }
     if let Some(watch) = metadata(&Kind::ConfigMap) {
-        let (mut versions, mut names) = (Versions::new(Kind::ConfigMap, shared.config_maps.clone()), Names::default());
+        let mut versions = Versions::new(Kind::ConfigMap, shared.config_maps.clone());
+        let mut names = Names { counts: Some(ledger_store::is_open), ..Names::default() };
         // A plan that was made before the other installations' ledgers are known would not guard their namespaces.
         watches.add(&Kind::ConfigMap, watch, true, move |shared, event| {
             let heard = versions.observe(event);
             let mut world = shared.world.write();
             let found = matches!(event, Event::Seen(object) if world.see_installation(object));
-            let platform = |object: &Value| ledger_store::open_for(object, shared.home());
+            let platform = |object: &Value| ledger_store::platform_of(object, shared.home());
             News::change_if(names.observe(event, platform, &mut world.ledgers) || heard || found)
         });
     }
@@ -124,6 +125,8 @@ impl Watches<'_> {
 #[derive(Default)]
 struct Names {
     unlisted: BTreeSet<Name>,
+    /// Which objects count, if not all.
+    counts: Option<fn(&Value) -> bool>,
 }
 
 impl Names {
@@ -134,7 +137,7 @@ impl Names {
             Event::Seen(object) | Event::Gone(object) => {
                 let Some(name) = name_of(object) else { return false };
                 self.unlisted.remove(&name);
-                if matches!(event, Event::Gone(_)) || ledger_store::is_closed(object) {
+                if matches!(event, Event::Gone(_)) || !self.counts.is_none_or(|counts| counts(object)) {
                     names.remove(&name);
                 } else {
                     names.insert(name);

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     api::{Name, Pairs, Side, keys},
-    object::{Class, Key, Owner, Record, Stamp, annotation},
+    object::{Class, Key, Owner, Record, Stamp, annotation, is_terminating},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +27,7 @@ impl Account {
     pub fn read(key: &Key, object: &Value) -> Option<Self> {
         let metadata = &object["metadata"];
         let stamp = Stamp::read(key, object).filter(|stamp| stamp.side == Side::Provisioner);
-        metadata["deletionTimestamp"].is_null().then(|| Self {
+        (!is_terminating(object)).then(|| Self {
             uid: metadata["uid"].as_str().unwrap_or_default().into(),
             labels: ArcIntern::new(serde_json::from_value(metadata["labels"].clone()).unwrap_or_default()),
             secret_name: annotation(object, keys::SECRET_NAME).map(Name::new),

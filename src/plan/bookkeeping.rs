@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Body, Claim, Fleet, Object, Role, Unit, Version};
 use crate::{
-    api::{keys, row_name},
+    api::{API_VERSION, VERSION, keys, row_name},
     object::{Class, Key, Kind, Owner},
 };
 
@@ -14,10 +14,9 @@ pub fn unit(fleet: &Fleet) -> Unit {
     }
     let owner = Owner::Platform(fleet.name.clone());
     let claim = |spec: Value| {
-        let parent =
-            json!({ "apiVersion": "chandler.dev/v1alpha1", "kind": "Platform", "name": fleet.name, "uid": fleet.uid });
+        let parent = json!({ "apiVersion": API_VERSION, "kind": "Platform", "name": fleet.name, "uid": fleet.uid });
         let content = json!({ "metadata": { "ownerReferences": [parent] }, "spec": spec });
-        let object = Object::new(Class::Bookkeeping, Version::Exactly("v1alpha1".into()), &content);
+        let object = Object::new(Class::Bookkeeping, Version::Exactly(VERSION.into()), &content);
         Claim::new(&owner, Body::Object(object.into()))
     };
     let rows = fleet.members.keys().map(|cluster| {

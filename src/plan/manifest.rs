@@ -130,7 +130,7 @@ fn switch<'a>(annotations: &'a Pairs, key: &str, default: &'a str) -> Result<&'a
 
 /// Server-side apply cannot track `stringData`. A value that is not text is refused here, because the
 /// API server's error would quote it.
-fn encode_string_data(secret: &mut Map<String, Value>) -> Result<(), String> {
+pub fn encode_string_data(secret: &mut Map<String, Value>) -> Result<(), String> {
     let mut data = Map::new();
     for field in ["data", "stringData"] {
         let entries = match secret.remove(field) {

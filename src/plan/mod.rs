@@ -42,6 +42,7 @@ pub use accounts::{Account, Accounts};
 pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenTerms, Version};
 pub use fleet::{Fleet, StoreServer};
 pub use guards::Guards;
+pub(crate) use manifest::encode_string_data;
 pub use member::{Endpoint, Member, Standing};
 pub use merge::{Merged, merge};
 pub use output::{Hold, OwnerPlan, Plan, Target, Terms, Unit, UnitId};

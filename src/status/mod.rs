@@ -4,6 +4,7 @@ mod assessment;
 mod clusters;
 mod owners;
 mod pacer;
+mod platform;
 
 use jiff::Timestamp;
 use serde::Serialize;

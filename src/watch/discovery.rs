@@ -2,12 +2,12 @@
 
 use kube::{
     Client,
-    core::{ApiResource, Request},
+    core::{ApiResource, GroupVersionKind, Request},
 };
 
 use super::Document;
 use crate::{
-    api::{Name, is_dns_label},
+    api::{GROUP, Name, VERSION, is_dns_label},
     connect::Failure,
     object::Kind,
 };
@@ -21,26 +21,27 @@ pub struct Served {
 }
 
 impl Served {
-    /// The kinds that every cluster serves alike, and Chandler's own.
+    /// The kinds that every cluster serves alike, and those of Chandler's own that it writes.
     pub fn fixed(kind: &Kind) -> Option<Self> {
-        let (plural, version) = match kind {
-            Kind::Namespace => ("namespaces", "v1"),
-            Kind::Definition => ("customresourcedefinitions", "v1"),
-            Kind::Role => ("roles", "v1"),
-            Kind::RoleBinding => ("rolebindings", "v1"),
-            Kind::ServiceAccount => ("serviceaccounts", "v1"),
-            Kind::Secret => ("secrets", "v1"),
-            Kind::ConfigMap => ("configmaps", "v1"),
-            Kind::VolumeClaim => ("persistentvolumeclaims", "v1"),
-            Kind::WorkloadCluster => ("workloadclusters", "v1alpha1"),
-            Kind::Refresh => ("clustersecretrefreshes", "v1alpha1"),
+        let plural = match kind {
+            Kind::Namespace => "namespaces",
+            Kind::Definition => "customresourcedefinitions",
+            Kind::Role => "roles",
+            Kind::RoleBinding => "rolebindings",
+            Kind::ServiceAccount => "serviceaccounts",
+            Kind::Secret => "secrets",
+            Kind::ConfigMap => "configmaps",
+            Kind::VolumeClaim => "persistentvolumeclaims",
+            Kind::WorkloadCluster | Kind::Refresh => return Some(Self::own(kind.name()).1),
             Kind::SecretStore | Kind::ExternalSecret | Kind::Certificate | Kind::Other(_) => return None,
         };
-        Some(Self {
-            plural: plural.into(),
-            namespaced: !kind.is_builtin_cluster_scoped(),
-            versions: vec![version.into()],
-        })
+        Some(Self { plural: plural.into(), namespaced: !kind.is_builtin_cluster_scoped(), versions: vec!["v1".into()] })
+    }
+
+    /// One of Chandler's kinds, by its name.
+    pub fn own(kind: &str) -> (Kind, Self) {
+        let ApiResource { plural, .. } = ApiResource::from_gvk(&GroupVersionKind::gvk(GROUP, VERSION, kind));
+        (Kind::new(GROUP, kind), Self { plural: plural.into(), namespaced: false, versions: vec![VERSION.into()] })
     }
 
     pub fn preferred(&self) -> &str {
@@ -101,4 +102,18 @@ pub async fn discover(client: &Client, kind: &Kind) -> Result<Option<Served>, Fa
 
 fn root(kind: &Kind, version: &str) -> String {
     format!("/{}/{}", if kind.group().is_empty() { "api" } else { "apis" }, kind.api_version(version))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chandlers_own_kinds_are_served_as_their_definitions_say() {
+        for definition in crate::api::crds().into_iter().map(|it| it.spec) {
+            let (kind, served) = Served::own(&definition.names.kind);
+            assert_eq!((kind.group(), served.plural.as_str()), (&*definition.group, &*definition.names.plural));
+            assert_eq!(kind.api_version(&definition.versions[0].name), crate::api::API_VERSION);
+        }
+    }
 }

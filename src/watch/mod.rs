@@ -7,6 +7,7 @@ mod signals;
 mod stream;
 
 pub use backoff::Backoff;
+pub(crate) use backoff::doubling;
 pub use discovery::{Served, discover, metadata_suffices};
 pub use document::Document;
 pub use signals::{Signals, Versions};

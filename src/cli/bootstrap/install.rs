@@ -1,7 +1,6 @@
 //! The operator's embedded manifests, and applying manifests in an order that works.
 
 use anyhow::{Context, anyhow, bail};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::api::{Patch, PatchParams};
 use serde_json::Value;
 
@@ -17,6 +16,7 @@ use crate::{
     },
     connect::Cause,
     object::{Key, Kind, annotation, label},
+    plan::encode_string_data,
     watch::{self, Document, Served},
 };
 
@@ -121,8 +121,8 @@ async fn apply_one(
     if key.name.is_empty() {
         bail!("a {kind} has no metadata.name: give it one");
     }
-    if kind == Kind::Secret {
-        encode_string_data(&mut object).map_err(|field| anyhow!("{key}: {field} must be text: quote it"))?;
+    if let Some(fields) = object.as_object_mut().filter(|_| kind == Kind::Secret) {
+        encode_string_data(fields).map_err(|fault| anyhow!("{key}: {}", fault.trim_start_matches('.')))?;
     }
     let served = watch::discover(client, &kind).await.with_context(|| format!("cannot apply {key}"))?;
     let served =
@@ -156,27 +156,6 @@ async fn apply_one(
     }
     let verb = before.map_or(Some("created"), |before| (essence(before) != essence(after)).then_some("changed"));
     Ok((key, verb))
-}
-
-/// Server-side apply cannot track `stringData`. A value that is not text is refused here, because the API
-/// server's error would quote it.
-fn encode_string_data(secret: &mut Value) -> Result<(), String> {
-    let mut data = serde_json::Map::new();
-    for field in ["data", "stringData"] {
-        let entries = match secret.as_object_mut().and_then(|fields| fields.remove(field)) {
-            None | Some(Value::Null) => continue,
-            Some(Value::Object(entries)) => entries,
-            Some(_) => return Err(format!("each value of {field}")),
-        };
-        for (key, value) in entries {
-            let Value::String(text) = value else { return Err(format!("{field}.{key}")) };
-            data.insert(key, if field == "data" { text } else { BASE64_STANDARD.encode(text) }.into());
-        }
-    }
-    if !data.is_empty() {
-        secret["data"] = data.into();
-    }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ use crate::{
     api::Name,
     connect::Cause,
     health::{Synced, synced},
+    object::is_terminating,
 };
 
 pub fn judge(wanted: &Wanted, source: &Source, delivered: &Delivered, now: Timestamp) -> Result<(), Broken> {
@@ -40,9 +41,9 @@ impl Case<'_> {
 
     fn there<'v>(&self, link: Link, object: Option<&'v Value>, what: impl Display) -> Result<&'v Value, Broken> {
         let object = object.ok_or_else(|| self.drifted(link, format!("{what} does not exist")))?;
-        match object["metadata"]["deletionTimestamp"].is_null() {
-            true => Ok(object),
-            false => Err(Broken::new(
+        match is_terminating(object) {
+            false => Ok(object),
+            true => Err(Broken::new(
                 link,
                 format!("{what} is being deleted"),
                 "check its finalizers; it is made again once it is gone",

@@ -10,7 +10,7 @@ use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use kube::{
     Client,
-    api::{DeleteParams, Patch, PatchParams},
+    api::{DeleteParams, Patch},
 };
 use parking_lot::RwLock;
 use serde_json::Value;
@@ -23,7 +23,7 @@ use crate::{
     api::{Name, keys},
     apply::{Action, Board, Done, Observation, Op, Orders, explain},
     cli::live::{AT_ONCE, requests},
-    connect::{Cause, Failure},
+    connect::{Cause, Failure, params},
     object::{Class, Key, Kind, Live, Problem, Stamp},
     plan::{Account, Accounts, Plan, Target},
     watch::{self, Document},
@@ -166,7 +166,7 @@ impl Cluster<'_> {
             let change = self.change(verb, &key, None, None).filter(|_| apply.keep_epoch.is_none());
             return Ok((Some(manifest), change));
         }
-        let params = PatchParams::apply(keys::MANAGER).force().validation_strict().dry_run();
+        let params = params::apply().validation_strict().dry_run();
         let request = served.request(&key.kind, &apply.version, &key.namespace);
         let answer = Document::fetch(self.client, request.patch(&key.name, &params, &Patch::Apply(&manifest))).await;
         let (verb, after) = match (answer, &before) {

@@ -8,24 +8,19 @@ use serde_json::Value;
 
 use super::{Provisioner, requests};
 use crate::{
-    api::{GROUP, Name, PlatformSpec, keys},
+    api::{Name, PlatformSpec, keys},
     cli::args::require_known,
     connect::Cause,
     ledger::{self, Ledger},
-    object::{Key, Kind, Owner},
+    object::{Key, Kind, Owner, is_terminating},
     offline::{Parsed, parse_spec},
     plan::{Fleet, Guards, Source, Spec},
     watch::Served,
 };
 
-fn served(kind: &str) -> (Kind, Served) {
-    let plural = format!("{}{}", kind.to_ascii_lowercase(), if kind.ends_with('h') { "es" } else { "s" });
-    (Kind::new(GROUP, kind), Served { plural: plural.into(), namespaced: false, versions: vec!["v1alpha1".into()] })
-}
-
 /// For the objects of one of Chandler's kinds.
 pub fn own_request(kind: &str) -> Request {
-    let (kind, served) = served(kind);
+    let (kind, served) = Served::own(kind);
     served.request(&kind, served.preferred(), "")
 }
 
@@ -37,7 +32,7 @@ pub fn current_condition<'a>(object: &'a Value, type_: &str) -> Option<&'a Value
 
 impl Provisioner {
     pub async fn list_own(&self, kind: &str) -> anyhow::Result<Vec<Value>> {
-        let (kind, served) = served(kind);
+        let (kind, served) = Served::own(kind);
         let server = self.config.cluster_url.host().unwrap_or_default();
         requests::list(&self.client, &kind, &served, "", "").await.map_err(|failure| match failure.cause {
             Cause::NotFound => {
@@ -48,7 +43,7 @@ impl Provisioner {
     }
 
     pub async fn get_own(&self, owner: &Owner) -> anyhow::Result<Value> {
-        let (kind, served) = served(owner.kind());
+        let (kind, served) = Served::own(owner.kind());
         let key = Key::cluster_scoped(kind, owner.name().clone());
         let found = requests::get_as(&self.client, &key, &served, served.preferred()).await;
         found.with_context(|| format!("cannot read {owner}"))?.with_context(|| format!("{owner} does not exist"))
@@ -77,7 +72,7 @@ impl Provisioner {
             ensure!(!is_served, "{key} does not exist: name the operator's namespace with --operator-namespace");
             return Ok(Ledger::default());
         };
-        serde_json::from_str(stored["data"]["ledger.v1.json"].as_str().unwrap_or_default())
+        serde_json::from_str(stored["data"][ledger::DATA_KEY].as_str().unwrap_or_default())
             .with_context(|| format!("{key} cannot be read; use the operator's version of chandler"))
     }
 }
@@ -93,7 +88,7 @@ impl World {
         let lists = futures::future::try_join_all(kinds.map(|kind| provisioner.list_own(kind))).await?;
         let mut objects = BTreeMap::new();
         for (kind, list) in kinds.into_iter().zip(lists) {
-            for object in list.into_iter().filter(|object| object["metadata"]["deletionTimestamp"].is_null()) {
+            for object in list.into_iter().filter(|object| !is_terminating(object)) {
                 let owner =
                     Owner::try_from(format!("{kind}/{}", object["metadata"]["name"].as_str().unwrap_or_default()));
                 objects.extend(owner.ok().map(|owner| (owner, object)));

@@ -3,17 +3,13 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
-use kube::{
-    Client,
-    api::{Patch, PatchParams},
-    core::Request,
-};
+use kube::{Client, api::Patch, core::Request};
 use serde_json::Value;
 
 use crate::{
-    api::{Side, keys},
+    api::Side,
     apply::explain,
-    connect::{Cause, Connection, Failure},
+    connect::{Cause, Connection, Failure, params},
     ledger::Mark,
     object::{Kind, Problem, resource_version},
     operator::{probe, when},
@@ -167,8 +163,8 @@ impl Marker {
             None => Duration::ZERO,
         };
         let mut manifest = mark.manifest();
-        // Of two Platforms that find a cluster unmarked, only one gets it. No object has the version 1.
-        manifest["metadata"]["resourceVersion"] = self.version.max(1).to_string().into();
+        // Of two Platforms that find a cluster unmarked, only one gets it.
+        manifest["metadata"]["resourceVersion"] = self.version.max(params::CREATE_ONLY).to_string().into();
         self.last_written = Some(mark);
         self.writing = Some(write(self.client.clone(), manifest, pause).boxed());
     }
@@ -178,7 +174,7 @@ async fn write(client: Client, manifest: Value, after: Duration) -> Result<Value
     tokio::time::sleep(after).await;
     let key = mark_key();
     let request = Request::new(format!("/api/v1/namespaces/{}/configmaps", key.namespace));
-    let params = PatchParams::apply(keys::MANAGER).force();
+    let params = params::apply();
     Document::fetch(&client, request.patch(&key.name, &params, &Patch::Apply(manifest))).await
 }
 

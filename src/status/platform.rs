@@ -1,0 +1,92 @@
+//! The status of the Platform, with what waits for approval.
+
+use super::{Assessment, Pace, Status, Stored, View};
+use crate::{
+    api::{Approval, MAX_PROBLEMS, PlatformStatus, Reason},
+    apply::{Deletion, how_to_approve},
+    ledger::{self, Waiting},
+    object::{Owner, Problem},
+    plan::Target,
+};
+
+const MAX_APPROVAL_LINES: usize = 50;
+const CLUSTERS_IN_A_LINE: usize = 20;
+
+impl View<'_> {
+    /// The Platform is ready when its members are served and nothing waits for approval. What fails for one
+    /// namespace or service shows on that object and in the cluster's row.
+    pub fn platform(&self, stored: Stored, rows_written: bool) -> (Status, Pace) {
+        let fleet = self.plan.fleet();
+        let provisioner = Target::Provisioner.name();
+        let mut it = Assessment::syncing();
+        let here = self.reports.provisioner.work_at(self.plan.revision);
+        it.unheard = here.is_none();
+        for member in fleet.members.values() {
+            let ready = self.check(&mut it, member);
+            (it.total, it.ready) = (it.total + 1, it.ready + u32::from(ready));
+            let there = self.reports.of(&member.name).work_at(1).into_iter().flat_map(|work| work.tallies.values());
+            there.for_each(|tally| it.add_sync(tally, &member.name));
+        }
+        here.iter().flat_map(|work| work.tallies.values()).for_each(|tally| it.add_sync(tally, &provisioner));
+        let own = here.and_then(|work| work.of(&Owner::Platform(fleet.name.clone()), None));
+        let bookkept = own.is_none_or(|tally| it.add(tally, &provisioner));
+
+        let errors = fleet.server.as_ref().err().into_iter().chain(fleet.model.as_ref().err());
+        let trouble = here.iter().flat_map(|work| &work.trouble).map(|problem| problem.clone().on(&provisioner));
+        let waiting = self.findings.waiting.iter().filter(|step| !matches!(step, Waiting::Promote { .. }));
+        let held = waiting.take(MAX_PROBLEMS).map(|step| self.held(step));
+        errors
+            .chain(&self.findings.problems)
+            .cloned()
+            .chain(trouble)
+            .chain(held)
+            .for_each(|problem| it.report(problem));
+        // A cluster or a source that is not there yet is worth saying, but is nothing to wait for.
+        let nothing_wrong = it.problems.iter().all(|problem| problem.reason == Reason::NotDiscovered);
+        it.is_ready = here.is_some() && bookkept && rows_written && it.ready == it.total && nothing_wrong;
+        let suspended = fleet.suspended.then(|| Problem::new(Reason::Suspended, "this is suspended"));
+        it.remark = suspended.or_else(|| it.problems.first().cloned());
+
+        let (summary, pace) = it.finish(stored);
+        let members = self.reports.members.iter().filter_map(|(name, report)| Some((name, report.work.as_deref()?)));
+        let works = || here.map(|work| (&provisioner, work)).into_iter().chain(members.clone());
+        let orphans = works().flat_map(|(name, work)| work.orphans.iter().map(move |key| format!("{name}: {key}")));
+        let status = PlatformStatus {
+            summary,
+            primary_cluster: fleet.primary.holder.clone(),
+            approval: self.approval(),
+            orphan_count: works().map(|(_, work)| work.orphan_count).sum(),
+            orphans: orphans.take(MAX_PROBLEMS).collect(),
+        };
+        (Status::Platform(status), pace)
+    }
+
+    pub(super) fn held(&self, step: &Waiting) -> Problem {
+        let reason = if matches!(step, Waiting::Delete(_)) { Reason::DeletionHeld } else { Reason::RenameHeld };
+        let next = how_to_approve(&self.plan.fleet().name);
+        Problem::new(reason, format!("to {step} needs approval: {next}"))
+    }
+
+    fn approval(&self) -> Option<Approval> {
+        let waiting = Some(&self.findings.waiting).filter(|waiting| !waiting.is_empty())?;
+        let mut lines = Vec::new();
+        let mut deletions = Vec::new();
+        for step in waiting {
+            match step {
+                Waiting::Delete(deletion) => deletions.push(deletion),
+                other => lines.push(other.to_string()),
+            }
+        }
+        for (subject, clusters) in Deletion::group(deletions) {
+            let (shown, rest) = clusters.split_at(clusters.len().min(CLUSTERS_IN_A_LINE));
+            let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            lines.push(format!("{subject} on {}{more}", shown.join(", ")));
+        }
+        if lines.len() > MAX_APPROVAL_LINES {
+            let rest = lines.split_off(MAX_APPROVAL_LINES - 1).len();
+            lines.push(format!("and {rest} more lines"));
+        }
+        let count = waiting.len().try_into().unwrap_or(u32::MAX);
+        Some(Approval { digest: ledger::digest(self.ledger, waiting), count, waiting: lines })
+    }
+}
