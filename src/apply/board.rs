@@ -26,7 +26,7 @@ pub struct Board {
     pub(super) accounts: Arc<RwLock<Accounts>>,
     pub(super) orders: Arc<Orders>,
     units: HashMap<UnitId, Claims>,
-    /// Boxed, because the nodes of a map that is filled in order stay half empty.
+    /// Boxed, so that the vacant places of the map are small.
     pub(super) slots: BTreeMap<Key, Box<Slot>>,
     /// How many slots are under way.
     pub(super) under_way: usize,
@@ -70,6 +70,8 @@ impl Board {
             changed: true,
         };
         board.follow(orders);
+        // Collecting fills the map's nodes, which insertion in order leaves half empty.
+        board.slots = board.slots.into_iter().collect();
         board
     }
 

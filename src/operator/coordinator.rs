@@ -33,7 +33,8 @@ const RETRY: Duration = Duration::from_secs(1);
 /// these bounds, so that reports are taken in batches and the workers keep most of the processor.
 const REST_FACTOR: u32 = 20;
 const SHORTEST_REST: Duration = Duration::from_millis(10);
-const LONGEST_REST: Duration = Duration::from_secs(3);
+const LONGEST_REST: Duration = Duration::from_millis(500);
+const LONGEST_REST_PER_MEMBER: Duration = Duration::from_millis(3);
 
 struct Coordinator {
     shared: Arc<Shared>,
@@ -88,7 +89,7 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         let busy = busy.saturating_sub(std::mem::take(&mut coordinator.publishing));
         tokio::time::sleep(busy).await;
         let anything_else = async {
-            tokio::time::sleep(rest_after(busy)).await;
+            tokio::time::sleep(coordinator.rest_after(busy)).await;
             tokio::select! {
                 _ = stirred.changed() => {}
                 () = coordinator.workers.reported() => {}
@@ -100,10 +101,6 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
             () = anything_else => {}
         }
     }
-}
-
-fn rest_after(work: Duration) -> Duration {
-    (work * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST)
 }
 
 /// The time that `work` spends running, without its waits.
@@ -119,6 +116,12 @@ async fn with_busy_time<T>(work: impl Future<Output = T>) -> (T, Duration) {
 }
 
 impl Coordinator {
+    fn rest_after(&self, work: Duration) -> Duration {
+        let members = self.plan.as_ref().map_or(0, |plan| plan.fleet().members.len());
+        let longest = LONGEST_REST.max(LONGEST_REST_PER_MEMBER * members.try_into().unwrap_or(u32::MAX));
+        (work * REST_FACTOR).clamp(SHORTEST_REST, longest)
+    }
+
     async fn pass(&mut self) -> Next {
         self.publisher.reap();
         let snapshot = self.shared.world.read().snapshot(&self.name, self.shared.home());
@@ -288,7 +291,7 @@ impl Coordinator {
         }
         let next = self.publisher.offer(drafts);
         self.publishing = started.elapsed();
-        self.statuses_at = now + rest_after(self.publishing);
+        self.statuses_at = now + self.rest_after(self.publishing);
         next
     }
 

@@ -29,7 +29,7 @@ pub async fn follow(post: &Post, source: &Kubeconfig, sender: &watch::Sender<Opt
                 sender.send_replace(Some(Err(explain(&key.to_string(), Side::Provisioner, ("", "secrets"), failure))));
             }
         });
-        let secret = secret.await;
+        let secret = Box::pin(secret).await;
         let credentials = match &secret {
             Some(secret) => source.open(secret, shared.settings.options.policy),
             None => {

@@ -70,7 +70,8 @@ pub async fn version(client: &Client) -> Result<Name, Failure> {
 /// Both, for a cluster that was answering. One refusal may be chance, so it is asked up to three times.
 async fn recheck(client: Client, after: Duration, with_version: bool) -> Answer {
     tokio::time::sleep(after).await;
-    in_time(async {
+    // Boxed, so that there is no room for the requests during the sleep.
+    let ask = async || {
         let mut pauses = [250, 1500].into_iter().map(Duration::from_millis);
         loop {
             match (identity(&client).await, pauses.next()) {
@@ -80,8 +81,8 @@ async fn recheck(client: Client, after: Duration, with_version: bool) -> Answer 
                 (Err(failure), None) => return Err(failure),
             }
         }
-    })
-    .await
+    };
+    Box::pin(in_time(ask())).await
 }
 
 pub async fn in_time<T>(request: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {

@@ -52,7 +52,7 @@ impl<'a> Renewer<'a> {
             }
             tokio::time::sleep_until(self.not_before).await;
             self.not_before = Instant::now() + SHORTEST_GAP;
-            self.keep_trying(secret, key, target, renewal.ttl).await;
+            Box::pin(self.keep_trying(secret, key, target, renewal.ttl)).await;
         }
         std::future::pending().await
     }

@@ -3,6 +3,8 @@
 mod backoff;
 mod discovery;
 mod document;
+mod feed;
+mod lines;
 mod signals;
 mod stream;
 
@@ -10,5 +12,6 @@ pub use backoff::Backoff;
 pub(crate) use backoff::doubling;
 pub use discovery::{Served, discover, metadata_suffices};
 pub use document::Document;
+pub use feed::Event;
 pub use signals::{Signals, Versions};
-pub use stream::{Event, Watch};
+pub use stream::Watch;

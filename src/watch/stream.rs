@@ -3,34 +3,24 @@
 use std::time::Duration;
 
 use futures::{StreamExt, stream::BoxStream};
-use kube::{Api, core::ApiResource, runtime::watcher};
-use serde_json::Value;
+use kube::{Api, api::ListParams, core::ApiResource};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::{Backoff, Document};
+use super::{Backoff, Event, feed};
 use crate::connect::{Cause, Connection, Failure};
 
 const PAGE_SIZE: u32 = 200;
 /// A watch that has held this long counts as working.
 const STEADY: Duration = Duration::from_secs(1);
 
-pub enum Event {
-    /// Every object follows, as `Seen`, up to `Listed`.
-    Listing,
-    Seen(Value),
-    Gone(Value),
-    Listed,
-    Failed(Failure),
-    Recovered,
-}
-
 pub struct Watch {
     connection: Connection,
     resource: ApiResource,
     namespace: Option<String>,
     metadata_only: bool,
-    config: watcher::Config,
-    stream: Option<BoxStream<'static, watcher::Result<watcher::Event<Value>>>>,
+    list: ListParams,
+    seconds: u32,
+    stream: Option<BoxStream<'static, Result<Event, Failure>>>,
     backoff: Backoff,
     start_at: Instant,
     steady_at: Option<Instant>,
@@ -46,7 +36,8 @@ impl Watch {
             resource,
             namespace: None,
             metadata_only,
-            config: watcher::Config::default().page_size(PAGE_SIZE).timeout(seconds),
+            list: ListParams::default().limit(PAGE_SIZE),
+            seconds,
             stream: None,
             backoff: Backoff::default(),
             start_at: Instant::now(),
@@ -63,20 +54,20 @@ impl Watch {
 
     #[must_use]
     pub fn labels(mut self, selector: &str) -> Self {
-        self.config = self.config.labels(selector);
+        self.list = self.list.labels(selector);
         self
     }
 
     #[must_use]
     pub fn fields(mut self, selector: &str) -> Self {
-        self.config = self.config.fields(selector);
+        self.list = self.list.fields(selector);
         self
     }
 
-    /// Lists from the server's cache, which may be behind. The watch that follows catches up.
+    /// Lists from the server's cache, which has no pages and may be behind. The watch that follows catches up.
     #[must_use]
     pub fn cached(mut self) -> Self {
-        self.config = self.config.any_semantic();
+        self.list = ListParams { limit: None, ..self.list.match_any() };
         self
     }
 
@@ -93,8 +84,13 @@ impl Watch {
                 None => Some(stream.next().await),
             };
             let failure = match item {
-                Some(Some(Ok(event))) => return self.translate(event),
-                Some(Some(Err(error))) => Failure::from(error),
+                Some(Some(Ok(event))) => {
+                    if matches!(event, Event::Listed) {
+                        self.steady_at = (self.backoff.failures() > 0).then(|| Instant::now() + STEADY);
+                    }
+                    return event;
+                }
+                Some(Some(Err(failure))) => failure,
                 Some(None) => Failure { cause: Cause::Gone, detail: "the watch ended".to_owned() },
                 None => {
                     self.steady_at = None;
@@ -118,32 +114,12 @@ impl Watch {
         }
     }
 
-    fn translate(&mut self, event: watcher::Event<Value>) -> Event {
-        match event {
-            watcher::Event::Init => Event::Listing,
-            watcher::Event::InitApply(object) | watcher::Event::Apply(object) => Event::Seen(object),
-            watcher::Event::Delete(object) => Event::Gone(object),
-            watcher::Event::InitDone => {
-                self.steady_at = (self.backoff.failures() > 0).then(|| Instant::now() + STEADY);
-                Event::Listed
-            }
-        }
-    }
-
-    fn open<const METADATA: bool>(&self) -> BoxStream<'static, watcher::Result<watcher::Event<Value>>> {
+    fn open<const METADATA: bool>(&self) -> BoxStream<'static, Result<Event, Failure>> {
         let client = self.connection.client.clone();
         let api = match &self.namespace {
-            Some(namespace) => Api::<Document<METADATA>>::namespaced_with(client, namespace, &self.resource),
+            Some(namespace) => Api::namespaced_with(client, namespace, &self.resource),
             None => Api::all_with(client, &self.resource),
         };
-        let open = |event| match event {
-            watcher::Event::<Document<METADATA>>::Init => watcher::Event::Init,
-            watcher::Event::InitApply(document) | watcher::Event::Apply(document) => {
-                watcher::Event::Apply(document.value)
-            }
-            watcher::Event::Delete(document) => watcher::Event::Delete(document.value),
-            watcher::Event::InitDone => watcher::Event::InitDone,
-        };
-        watcher(api, self.config.clone()).map(move |item| item.map(open)).boxed()
+        feed::open::<METADATA>(api, self.list.clone(), self.seconds)
     }
 }

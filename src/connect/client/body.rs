@@ -34,8 +34,11 @@ impl Bounded {
 
     fn count(&mut self, data: &[u8]) -> Result<(), Failure> {
         let is_watch = self.deadline.is_none();
-        for (index, piece) in data.split(|byte| is_watch && *byte == b'\n').enumerate() {
-            self.bytes = piece.len() + if index == 0 { self.bytes } else { 0 };
+        let line_ends = memchr::memchr_iter(b'\n', if is_watch { data } else { &[] });
+        let mut start = 0;
+        for end in line_ends.chain([data.len()]) {
+            self.bytes = end - start + if start == 0 { self.bytes } else { 0 };
+            start = end + 1;
             if self.bytes > self.max_bytes {
                 let what = if is_watch { "an event of a watch" } else { "the answer" };
                 return Err(Failure::new(

@@ -43,7 +43,7 @@ struct Session {
 
 /// Returns why it ended; nothing if the address now leads to another cluster.
 pub async fn run(post: Post, target: &connect::Target) -> Option<Problem> {
-    let outcome = async { Session::open(post, target).await?.serve(target).await };
+    let outcome = async { Box::pin(Session::open(post, target)).await?.serve(target).await };
     outcome.await.err()
 }
 

@@ -1,0 +1,214 @@
+//! One list, and the watches that follow it, up to the first failure.
+//!
+//! kube's watcher does the same, but each of its watches holds 11 KiB while nothing happens, and a member has six.
+//! It also resumes over a broken connection, which may by then lead to a restored server.
+
+use std::time::Duration;
+
+use futures::{StreamExt, stream::BoxStream};
+use kube::{
+    Api,
+    api::{ListParams, WatchParams},
+    client::Body,
+    core::{Request, WatchEvent},
+};
+use serde_json::Value;
+use tokio::time::timeout;
+
+use super::{Document, lines::Lines};
+use crate::connect::{Cause, Failure};
+
+/// How long after its time a watch that is still silent is asked for again.
+const GRACE: Duration = Duration::from_secs(5);
+
+pub enum Event {
+    /// Every object follows, as `Seen`, up to `Listed`.
+    Listing,
+    Seen(Value),
+    Gone(Value),
+    Listed,
+    Failed(Failure),
+    Recovered,
+}
+
+struct Feed<const METADATA: bool> {
+    api: Api<Document<METADATA>>,
+    list: ListParams,
+    seconds: u32,
+    /// Where the next watch starts.
+    version: Option<String>,
+    state: State<METADATA>,
+}
+
+enum State<const METADATA: bool> {
+    New,
+    /// The rest of one page.
+    Listing(std::vec::IntoIter<Document<METADATA>>),
+    Watching(Option<Lines<Body>>),
+}
+
+/// Each watch lasts `seconds`. The stream ends after its first error.
+pub fn open<const METADATA: bool>(
+    api: Api<Document<METADATA>>,
+    list: ListParams,
+    seconds: u32,
+) -> BoxStream<'static, Result<Event, Failure>> {
+    let feed = Feed { api, list, seconds, version: None, state: State::New };
+    futures::stream::try_unfold(feed, |mut feed| async { Ok(Some((feed.next().await?, feed))) }).boxed()
+}
+
+impl<const METADATA: bool> Feed<METADATA> {
+    /// Requests are boxed, so that a feed that waits does not keep room for one.
+    async fn next(&mut self) -> Result<Event, Failure> {
+        let patience = Duration::from_secs(self.seconds.into()) + GRACE;
+        loop {
+            match &mut self.state {
+                State::New => {
+                    self.state = State::Listing(Default::default());
+                    return Ok(Event::Listing);
+                }
+                State::Listing(page) => match page.next() {
+                    Some(document) => return Ok(Event::Seen(document.value)),
+                    None if self.version.is_none() => Box::pin(self.turn_page()).await?,
+                    None => {
+                        self.state = State::Watching(None);
+                        return Ok(Event::Listed);
+                    }
+                },
+                State::Watching(None) => {
+                    self.state = State::Watching(timeout(patience, Box::pin(self.watch())).await.ok().transpose()?)
+                }
+                State::Watching(Some(lines)) => match timeout(patience, lines.next()).await.unwrap_or(Ok(None))? {
+                    Some(line) => {
+                        if let Some(event) = self.read(&line)? {
+                            return Ok(event);
+                        }
+                    }
+                    None => self.state = State::Watching(None),
+                },
+            }
+        }
+    }
+
+    /// Only the last page sets the version.
+    async fn turn_page(&mut self) -> Result<(), Failure> {
+        let page = self.api.list(&self.list).await?;
+        self.list.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if self.list.continue_token.is_none() {
+            self.version = Some(usable(page.metadata.resource_version.as_deref())?);
+        }
+        self.state = State::Listing(page.items.into_iter());
+        Ok(())
+    }
+
+    async fn watch(&mut self) -> Result<Lines<Body>, Failure> {
+        let params = WatchParams {
+            label_selector: self.list.label_selector.clone(),
+            field_selector: self.list.field_selector.clone(),
+            timeout: Some(self.seconds),
+            ..WatchParams::default()
+        };
+        let (objects, version) = (Request::new(self.api.resource_url()), self.version.as_deref().unwrap_or_default());
+        let request = if METADATA { objects.watch_metadata(&params, version) } else { objects.watch(&params, version) };
+        let request = request.map_err(kube::Error::BuildRequest)?.map(Body::from);
+        Ok(Lines::new(self.api.clone().into_client().send(request).await?.into_body()))
+    }
+
+    fn read(&mut self, line: &[u8]) -> Result<Option<Event>, Failure> {
+        let (event, document): (fn(Value) -> Event, Document) =
+            match serde_json::from_slice(line).map_err(kube::Error::SerdeError)? {
+                WatchEvent::Added(document) | WatchEvent::Modified(document) => (Event::Seen, document),
+                WatchEvent::Deleted(document) => (Event::Gone, document),
+                WatchEvent::Bookmark(bookmark) => {
+                    self.version = Some(usable(Some(&bookmark.metadata.resource_version))?);
+                    return Ok(None);
+                }
+                WatchEvent::Error(status) => return Err(Failure::from(&*status)),
+            };
+        self.version = Some(usable(document.value["metadata"]["resourceVersion"].as_str())?);
+        Ok(Some(event(document.value)))
+    }
+}
+
+/// A watch from no version would start now, and hide every deletion since.
+fn usable(version: Option<&str>) -> Result<String, Failure> {
+    let version = version.filter(|version| !version.is_empty()).map(str::to_owned);
+    version.ok_or_else(|| Failure::new(Cause::Undecodable, "the answer has no resourceVersion to watch from"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use parking_lot::Mutex;
+    use serde_json::json;
+
+    use super::*;
+    use crate::{object::Kind, watch::Served};
+
+    fn object(name: &str, version: u32) -> Value {
+        json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": name, "resourceVersion": version.to_string() } })
+    }
+
+    fn page(names: &[&str], metadata: Value) -> String {
+        json!({ "metadata": metadata, "items": names.iter().map(|name| object(name, 2)).collect::<Vec<_>>() })
+            .to_string()
+    }
+
+    fn line(type_: &str, object: Value) -> String {
+        format!("{}\n", json!({ "type": type_, "object": object }))
+    }
+
+    /// What a feed makes of these answers, and the query of each request.
+    async fn follow(answers: Vec<String>) -> (Vec<String>, Vec<String>) {
+        let (queries, mut answers) = (Arc::new(Mutex::new(Vec::new())), answers.into_iter());
+        let asked = queries.clone();
+        let server = tower::service_fn(move |request: http::Request<Body>| {
+            asked.lock().push(request.uri().query().unwrap_or_default().to_owned());
+            let answer = answers.next().map(|text| http::Response::new(Body::from(text.into_bytes())));
+            std::future::ready(answer.ok_or("one request too many"))
+        });
+        let resource = Served::fixed(&Kind::Secret).unwrap().resource(&Kind::Secret);
+        let api = Api::all_with(kube::Client::new(server, "default"), &resource);
+        let name = |object: Value| object["metadata"]["name"].as_str().unwrap().to_owned();
+        let events = open::<true>(api, ListParams::default().labels("ours"), 60).map(|event| match event {
+            Ok(Event::Listing) => "listing".to_owned(),
+            Ok(Event::Seen(object)) => format!("+{}", name(object)),
+            Ok(Event::Gone(object)) => format!("-{}", name(object)),
+            Ok(Event::Listed) => "listed".to_owned(),
+            Ok(Event::Failed(_) | Event::Recovered) => panic!("those are the watch's own"),
+            Err(failure) => format!("{:?}", failure.cause),
+        });
+        let events = events.collect().await;
+        (events, queries.lock().clone())
+    }
+
+    #[tokio::test]
+    async fn every_page_is_listed_and_each_watch_goes_on_from_the_last_version() {
+        let (events, queries) = follow(vec![
+            page(&["a"], json!({ "resourceVersion": "5", "continue": "more" })),
+            page(&[], json!({ "resourceVersion": "5", "continue": "yet-more" })),
+            page(&["b"], json!({ "resourceVersion": "5", "continue": "" })),
+            line("ADDED", object("c", 6)) + &line("DELETED", object("a", 7)) + r#"{"type":"ADDED","obj"#,
+            line("BOOKMARK", object("", 9)),
+            line("ERROR", json!({ "status": "Failure", "code": 410, "reason": "Expired", "message": "too old" })),
+        ])
+        .await;
+        assert_eq!(events, ["listing", "+a", "+b", "listed", "+c", "-a", "Gone"]);
+        let expected =
+            ["", "continue=more", "continue=yet-more", "resourceVersion=5", "resourceVersion=7", "resourceVersion=9"];
+        assert_eq!(queries.len(), expected.len());
+        for (query, part) in queries.iter().zip(expected) {
+            assert!(query.contains(part) && query.contains("labelSelector=ours"), "{query}");
+        }
+    }
+
+    #[tokio::test]
+    async fn an_answer_without_a_version_or_that_is_not_json_is_a_failure() {
+        assert_eq!(follow(vec![page(&["a"], json!({}))]).await.0, ["listing", "Undecodable"]);
+        for answer in [line("ADDED", json!({ "metadata": { "name": "a" } })), "<html>\n".to_owned()] {
+            let (events, _) = follow(vec![page(&[], json!({ "resourceVersion": "5" })), answer]).await;
+            assert_eq!(events, ["listing", "listed", "Undecodable"]);
+        }
+    }
+}
