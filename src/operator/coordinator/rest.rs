@@ -1,0 +1,28 @@
+//! How long the coordinator rests.
+//!
+//! After a pass it rests as long as it worked. Unless a user changes something it rests longer, so that reports are
+//! taken in batches and the workers keep most of the processor.
+
+use std::time::{Duration, Instant};
+
+const FACTOR: u32 = 20;
+const SHORTEST: Duration = Duration::from_millis(10);
+const LONGEST: Duration = Duration::from_millis(500);
+const LONGEST_PER_MEMBER: Duration = Duration::from_millis(3);
+
+pub fn after(work: Duration, members: usize) -> Duration {
+    let longest = LONGEST.max(LONGEST_PER_MEMBER * members.try_into().unwrap_or(u32::MAX));
+    (work * FACTOR).clamp(SHORTEST, longest)
+}
+
+/// The time that `work` spends running, without its waits.
+pub async fn with_busy_time<T>(work: impl Future<Output = T>) -> (T, Duration) {
+    let (mut work, mut busy) = (std::pin::pin!(work), Duration::ZERO);
+    let outcome = std::future::poll_fn(|context| {
+        let started = Instant::now();
+        let poll = work.as_mut().poll(context);
+        busy += started.elapsed();
+        poll
+    });
+    (outcome.await, busy)
+}

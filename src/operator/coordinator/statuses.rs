@@ -1,0 +1,68 @@
+//! Hands a Platform's statuses to the publisher.
+
+use std::time::Instant;
+
+use jiff::Timestamp;
+
+use super::{Coordinator, Next, rest};
+use crate::{
+    api::{Name, row_name},
+    ledger::{Findings, Reports},
+    object::{Owner, Problem},
+    operator::{
+        publisher::Draft,
+        world::{Snapshot, Table},
+    },
+    plan::Plan,
+    status::{Assessment, Status, View},
+};
+
+impl Coordinator {
+    pub(super) fn give_up(&mut self, snapshot: &Snapshot, problem: Option<Problem>, retry: Timestamp) -> Next {
+        let draft = snapshot.platform.as_ref().zip(problem).and_then(|(entry, problem)| {
+            let (summary, pace) = Assessment::hopeless(problem).finish(entry.stored(Timestamp::now()));
+            let status = Status::bare(&Owner::Platform(self.name.clone()), summary);
+            Draft::new(&(Table::Platforms, self.name.clone()), entry, status, pace)
+        });
+        self.publisher.offer(draft.into_iter().collect());
+        Next::Wait(Some(retry))
+    }
+
+    /// Returns when statuses are to be looked at again.
+    pub(super) fn publish(
+        &mut self,
+        snapshot: &Snapshot,
+        plan: &Plan,
+        reports: &Reports,
+        findings: &Findings,
+    ) -> Option<Timestamp> {
+        let (started, now) = (Instant::now(), Timestamp::now());
+        if now < self.statuses_at {
+            return Some(self.statuses_at);
+        }
+        let view = View { plan, reports, ledger: &self.ledger, findings };
+        let row = |cluster: &Name| snapshot.objects.get_key_value(&(Table::Rows, row_name(&self.name, cluster)));
+        let rows = view.rows(|cluster| Some(row(cluster)?.1.stored(now)));
+        self.workers.gauge(&rows, reports, findings);
+        let mut drafts = Vec::new();
+        for (cluster, status, pace) in rows {
+            drafts.extend(row(&cluster).and_then(|(id, entry)| Draft::new(id, entry, status, pace)));
+        }
+        for (id @ (table, name), entry) in &snapshot.objects {
+            let status = table.owner(name).and_then(|owner| view.owner(&owner, entry.stored(now)));
+            drafts.extend(status.and_then(|(status, pace)| Draft::new(id, entry, status, pace)));
+        }
+        let shows_index = |cluster| {
+            let status = row(cluster).and_then(|(_, entry)| entry.status.as_deref());
+            matches!(status, Some(Status::Cluster(row)) if row.index.is_some())
+        };
+        if let Some(entry) = &snapshot.platform {
+            let (status, pace) = view.platform(entry.stored(now), plan.fleet().members.keys().all(shows_index));
+            drafts.extend(Draft::new(&(Table::Platforms, self.name.clone()), entry, status, pace));
+        }
+        let next = self.publisher.offer(drafts);
+        self.publishing = started.elapsed();
+        self.statuses_at = now + rest::after(self.publishing, plan.fleet().members.len());
+        next
+    }
+}
