@@ -102,3 +102,27 @@ impl Queue {
         self.retries.first().map(|(at, _)| self.next_retry.max(*at))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn revocations_go_first_and_then_each_clusters_accounts_together() {
+        let key = |kind, namespace: &str, name: &str| Key::new(kind, &namespace.into(), name);
+        let expected = [
+            (Priority::Revocation, key(Kind::ServiceAccount, "z", "eso-reader-z")),
+            (Priority::Ordinary, key(Kind::Namespace, "", "b")),
+            (Priority::Ordinary, key(Kind::WorkloadCluster, "", "acme.core1")),
+            (Priority::Ordinary, key(Kind::RoleBinding, "b", "chandler:eso-reader")),
+            (Priority::Ordinary, key(Kind::ServiceAccount, "a", "eso-reader-core1")),
+            (Priority::Ordinary, key(Kind::ServiceAccount, "b", "eso-reader-core1")),
+            (Priority::Ordinary, key(Kind::ServiceAccount, "a", "eso-reader-core2")),
+        ];
+        let mut queue = Queue::default();
+        for (priority, key) in expected.iter().rev().cloned() {
+            queue.push_ready(priority, key);
+        }
+        assert_eq!(std::iter::from_fn(|| queue.pop_ready()).collect::<Vec<_>>(), expected);
+    }
+}
