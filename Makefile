@@ -5,7 +5,7 @@ BUILDER ?= docker
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
 
-.PHONY: help build demo test soak bench lint deny generate check-generated image image-prebuilt check-image check-install
+.PHONY: help build demo test test-oldest soak bench lint deny generate check-generated image image-prebuilt check-image check-install
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -19,8 +19,12 @@ demo: build ## Show Chandler at work on three local control planes; KEEP=1 leave
 test: ## Run every test; ONLY=word runs those with that word in their name
 	RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --no-fail-fast $(ONLY)
 
+test-oldest: ## Run the tests of the main job on the oldest supported Kubernetes
+	CHANDLER_KUBERNETES_VERSION=1.30.3 RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --test it -- \
+		supply:: refresh:: access:: drift:: eso:: validation::
+
 bench: ## Measure a release build against its targets; ARGS=--help lists the sections and sizes
-	cargo build --locked --release --workspace
+	cargo build --locked --release --workspace --bin chandler --bin bench
 	ulimit -n "$$(ulimit -H -n)"; $(TARGET)/release/bench --operator $(TARGET)/release/chandler --json $(TARGET)/bench.json $(ARGS)
 
 soak: ## Kill the operator after every write of a create, a move, a handover and a delete, not only a sample
