@@ -40,9 +40,7 @@ impl Floor {
             let rig = Rig { namespaces: names(&format!("trial{round}"), sample), ..rig.clone() };
             machine::settle(options.settle).await?;
             let started = Instant::now();
-            Self::new(&rig, *concurrency)
-                .for_each_namespace(|floor, name| async move { floor.supply(&name).await })
-                .await?;
+            Self::new(&rig, *concurrency).supply_all().await?;
             times.push((started.elapsed(), *concurrency));
         }
         eprintln!("the floor's trials, as time and concurrency: {:.2?}", &times[1..]);
@@ -76,6 +74,10 @@ impl Floor {
             try_join_all(renewals).await.map(drop)
         })
         .await
+    }
+
+    pub async fn supply_all(&self) -> Result<()> {
+        self.for_each_namespace(|floor, name| async move { floor.supply(&name).await }).await
     }
 
     /// One namespace, on the provisioner and on every member.

@@ -35,6 +35,18 @@ pub fn peak_mib(pid: u32) -> Result<f64> {
     Ok(number(&format!("/proc/{pid}/status"), "VmHWM")? / 1024.0)
 }
 
+/// This process and its children.
+pub fn family() -> Result<Vec<u32>> {
+    let own = std::process::id();
+    let pids = fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let is_child = |pid| number(&format!("/proc/{pid}/status"), "PPid").is_ok_and(|parent| parent == f64::from(own));
+    Ok(pids.filter(|pid| *pid == own || is_child(*pid)).collect())
+}
+
+pub fn program(pid: u32) -> Result<String> {
+    field(&format!("/proc/{pid}/status"), "Name")
+}
+
 /// User and system time so far.
 pub fn cpu_seconds(pid: u32) -> Result<f64> {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;

@@ -13,6 +13,7 @@ mod rig;
 mod script;
 mod sections;
 mod simulator;
+mod timing;
 mod verify;
 mod watch;
 

@@ -38,6 +38,9 @@ pub struct Options {
     /// Namespaces on each of them
     #[arg(long, default_value_t = 100)]
     pub namespaces: usize,
+    /// Cold starts, of which the fastest counts
+    #[arg(long, default_value_t = 3)]
+    pub runs: usize,
     /// Samples for each p99
     #[arg(long, default_value_t = 200)]
     pub samples: usize,
@@ -73,7 +76,7 @@ impl Options {
     pub fn check(&self) -> Result<()> {
         ensure!(self.operator.is_file(), "{} is not a file: build it, or set --operator", self.operator.display());
         ensure!(self.clusters >= 2, "--clusters must be at least 2");
-        let sizes = [self.namespaces, self.samples, self.simulated_clusters, self.simulated_namespaces];
+        let sizes = [self.namespaces, self.runs, self.samples, self.simulated_clusters, self.simulated_namespaces];
         let positive = sizes.iter().chain(&self.concurrency).all(|size| *size > 0);
         ensure!(positive && self.render_size > 0 && self.rest > 0, "sizes must be at least 1");
         Ok(())

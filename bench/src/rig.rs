@@ -2,7 +2,7 @@
 
 use std::{panic::AssertUnwindSafe, time::Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{FutureExt, future::try_join_all};
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use crate::{
     kind::Kind,
     machine,
     options::Options,
+    timing::{Meter, Timing},
     verify,
     watch::{Watch, is_ready},
 };
@@ -73,33 +74,38 @@ impl Rig {
         Kind::MANAGED.apply(&self.provisioner, "", name, json!({ "spec": { "platform": PLATFORM } })).await
     }
 
-    /// Declares everything, and returns the seconds from `start` until all of it is Ready. `start` returns the moment
+    /// Declares everything, and returns the time from `start` until all of it is Ready. `start` returns the moment
     /// at which the work began.
-    pub async fn time_to_ready(&self, options: &Options, start: impl Future<Output = Result<Instant>>) -> Result<f64> {
+    pub async fn time_to_ready(
+        &self,
+        options: &Options,
+        start: impl Future<Output = Result<Instant>>,
+    ) -> Result<Timing> {
         self.declare().await?;
         let mut watch =
             Watch::open([Kind::PLATFORM, Kind::MANAGED, Kind::ROW].map(|kind| (&self.provisioner, kind))).await?;
         machine::settle(options.settle).await?;
         let (clusters, objects) = (self.members.len(), 1 + self.namespaces.len() + self.members.len());
         let ready = watch.until(objects, options.limit(), |_, object| is_ready(object, clusters));
+        let meter = Meter::read()?;
         let (started, ready) = tokio::try_join!(start, ready)?;
+        let timing = meter.timing(started, ready)?;
         verify::supplied(self).await?;
-        Ok((ready - started).as_secs_f64())
+        Ok(timing)
     }
 
-    pub async fn cold_start(&self, fleet: &Fleet, options: &Options) -> Result<(Operator, f64)> {
+    pub async fn cold_start(&self, fleet: &Fleet, options: &Options) -> Result<(Operator, Timing)> {
         let mut operator = None;
         let start = async {
             operator = Some(start_operator(fleet, options).await);
             Ok(Instant::now())
         };
-        let seconds = self.time_to_ready(options, start).await;
-        match (operator, seconds) {
-            (Some(operator), Ok(seconds)) => Ok((operator, seconds)),
-            (operator, seconds) => {
+        match self.time_to_ready(options, start).await {
+            Ok(timing) => Ok((operator.context("the operator was not started")?, timing)),
+            Err(error) => {
                 let log = operator.map(|operator| operator.logs()).unwrap_or_default();
                 let last: Vec<_> = log.lines().rev().take(10).collect();
-                bail!("{:#}; the operator's log, newest first:\n{}", seconds.unwrap_err(), last.join("\n"))
+                bail!("{error:#}; the operator's log, newest first:\n{}", last.join("\n"))
             }
         }
     }

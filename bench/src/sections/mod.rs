@@ -1,7 +1,9 @@
 //! The sections, in the order in which they run. No two run at once.
 
+mod cold;
 mod latency;
 mod render;
+mod renewal;
 mod rest;
 mod scale;
 mod simulated;
@@ -30,7 +32,7 @@ pub async fn run(options: &Options, report: &Report) {
     if options.wants(Render) {
         report.attempt("render", render::run(options, report)).await;
     }
-    if options.wants_any(&supply::SECTIONS) || options.wants_any(&[Frozen, Growth, Foreign]) {
+    if options.wants_any(&supply::SECTIONS) || options.wants_any(&[Cold, Renew, Frozen, Growth, Foreign]) {
         on_real_servers(options, report).await;
     }
     if options.wants(Simulated) {
@@ -42,6 +44,12 @@ async fn on_real_servers(options: &Options, report: &Report) {
     let start = async { Ok(start_fleet(options.clusters).await) };
     let Some(fleet) = &report.attempt("starting the real API servers", start).await else { return };
     let run = Run { fleet, options, report };
+    if options.wants(Cold) {
+        report.attempt("cold starts", cold::run(run)).await;
+    }
+    if options.wants(Renew) {
+        report.attempt("renewals", renewal::run(run)).await;
+    }
     if options.wants_any(&supply::SECTIONS) {
         supply::run(run).await;
     }

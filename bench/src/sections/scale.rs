@@ -69,7 +69,7 @@ async fn start_and_change(
 ) -> Result<(f64, Counters)> {
     reset(fleet).await?;
     let rig = Rig::real(fleet, clusters, size);
-    let (_operator, seconds) = rig.cold_start(fleet, options).await?;
+    let (_operator, timing) = rig.cold_start(fleet, options).await?;
     let mut watch = Watch::open([(&rig.provisioner, Kind::MANAGED)]).await?;
     let (mut before, mut changes) = (Counters::when_quiet(&rig).await?, Vec::new());
     for (round, name) in rig.namespaces.iter().cycle().take(3).enumerate() {
@@ -81,7 +81,7 @@ async fn start_and_change(
         before = after;
     }
     changes.sort_by_key(Counters::total);
-    Ok((seconds, changes.into_iter().nth(1).context("three changes were made")?))
+    Ok((timing.seconds, changes.into_iter().nth(1).context("three changes were made")?))
 }
 
 pub async fn foreign(Run { fleet, options, report }: Run<'_>) -> Result<()> {

@@ -32,22 +32,18 @@ pub async fn run(options: &Options, report: &Report) -> Result<()> {
         let (rig, concurrency, _fleet, _simulator) = prepare().await?;
         (rig.time_to_ready(options, Floor::new(&rig, concurrency).cold_start()).await?, concurrency)
     };
-    report.progress(&format!("the floor took {floor:.1} s on simulated clusters; now the operator"));
-    let (rig, _, fleet, simulator) = prepare().await?;
-    let (operator, seconds) = rig.cold_start(&fleet, options).await?;
+    report.progress(&format!("the floor took {:.1} s on simulated clusters; now the operator", floor.seconds));
+    let (rig, _, fleet, _simulator) = prepare().await?;
+    let (operator, timing) = rig.cold_start(&fleet, options).await?;
 
     let label = format!("{} simulated", rig.size());
     let note = format!(
-        "floor at concurrency {concurrency}; CPU: the operator {:.1} s, the simulator {:.1} s",
-        machine::cpu_seconds(operator.pid())?,
-        machine::cpu_seconds(simulator.pid)?
+        "operator: CPU: {}\n    floor, at concurrency {concurrency}: CPU: {}",
+        timing.describe_cpu(),
+        floor.describe_cpu()
     );
-    report.row(
-        &format!("Cold start to all Ready, {label}"),
-        (seconds, "s"),
-        Target::Within(1.5, "floor", floor),
-        &note,
-    );
+    let target = Target::Within(1.5, "floor", floor.seconds);
+    report.row(&format!("Cold start to all Ready, {label}"), (timing.seconds, "s"), target, &note);
     let peak = machine::peak_mib(operator.pid())?;
     report.row(&format!("Peak memory, {label}"), (peak, "MiB"), Target::AtMost(512.0), "");
 

@@ -30,7 +30,6 @@ use crate::{
 /// The serving process. It ends on drop, or when this process does.
 pub struct Simulator {
     pub endpoints: Vec<Endpoint>,
-    pub pid: u32,
     _child: Child,
 }
 
@@ -49,7 +48,7 @@ impl Simulator {
         let endpoint =
             |(index, name)| Endpoint { name, url: format!("{url}/{index}"), ca: ca.clone(), token: "any".into() };
         let endpoints = names("simulated", clusters).into_iter().enumerate().map(endpoint).collect();
-        Ok(Self { endpoints, pid: child.id().context("the simulator ended")?, _child: child })
+        Ok(Self { endpoints, _child: child })
     }
 }
 
