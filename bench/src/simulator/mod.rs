@@ -54,6 +54,8 @@ impl Simulator {
 
 /// Prints its address and certificate, and serves until standard input closes.
 pub async fn serve(clusters: usize) -> Result<()> {
+    // The name under which its CPU time is reported.
+    std::fs::write("/proc/self/comm", "simulator")?;
     std::thread::spawn(|| {
         let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
         std::process::exit(0);
