@@ -16,6 +16,7 @@ use crate::{
     machine,
     report::Target,
     rig::{Rig, reset, start_operator},
+    timing::Runs,
     verify,
     watch::{Watch, is_ready},
 };
@@ -51,25 +52,33 @@ async fn supply_beside_frozen(Run { fleet, options, .. }: Run<'_>, live: usize, 
 
 pub async fn growth(run: Run<'_>) -> Result<()> {
     let (clusters, few) = (run.options.clusters.min(3), run.options.namespaces);
-    let (small_time, small) = start_and_change(run, clusters, few).await?;
-    let (large_time, large) = start_and_change(run, clusters, 10 * few).await?;
+    let (mut smaller, mut larger) = (Runs::default(), Runs::default());
+    let (mut small, mut large) = (Counters::default(), Counters::default());
+    for _ in 0..run.options.runs {
+        small = start_and_change(run, clusters, few, &mut smaller).await?;
+        large = start_and_change(run, clusters, 10 * few, &mut larger).await?;
+    }
     let name = format!("Cold start, {clusters} x {} against {clusters} x {few}", 10 * few);
-    run.report.row(&name, (large_time, "s"), Target::Within(12.0, "smaller", small_time), "");
+    let note = format!("{}\n    smaller: {}", larger.describe()?, smaller.describe()?);
+    let target = Target::Within(12.0, "smaller", smaller.best()?.seconds);
+    run.report.row(&name, (larger.best()?.seconds, "s"), target, &note);
     let note = format!("the median of three changes: {}; smaller: {}", large.describe(), small.describe());
     let name = format!("Changing one of {} namespaces", 10 * few);
     run.report.row(&name, (large.total() as f64, "requests"), Target::Same("smaller", small.total() as f64), &note);
     Ok(())
 }
 
-/// The seconds of a cold start, and the requests that then follow a new label on one namespace.
+/// Adds a cold start to `runs`, and returns the requests that then follow a new label on one namespace.
 async fn start_and_change(
     Run { fleet, options, .. }: Run<'_>,
     clusters: usize,
     size: usize,
-) -> Result<(f64, Counters)> {
+    runs: &mut Runs,
+) -> Result<Counters> {
     reset(fleet).await?;
     let rig = Rig::real(fleet, clusters, size);
     let (_operator, timing) = rig.cold_start(fleet, options).await?;
+    runs.0.push(timing);
     let mut watch = Watch::open([(&rig.provisioner, Kind::MANAGED)]).await?;
     let (mut before, mut changes) = (Counters::when_quiet(&rig).await?, Vec::new());
     for (round, name) in rig.namespaces.iter().cycle().take(3).enumerate() {
@@ -81,7 +90,7 @@ async fn start_and_change(
         before = after;
     }
     changes.sort_by_key(Counters::total);
-    Ok((timing.seconds, changes.into_iter().nth(1).context("three changes were made")?))
+    changes.into_iter().nth(1).context("three changes were made")
 }
 
 pub async fn foreign(Run { fleet, options, report }: Run<'_>) -> Result<()> {
