@@ -423,10 +423,13 @@ spec:
                       type: string
                     default:
                       istio: ingressgateway
-                    description: The labels of the gateway Pods, for Istio.
+                    description: |-
+                      The labels of the gateway Pods, for Istio. To replace the default on a Platform that exists, apply server-side:
+                      a client-side apply merges with it.
                     maxProperties: 64
                     minProperties: 1
                     type: object
+                    x-kubernetes-map-type: atomic
                     x-kubernetes-validations:
                     - message: >-
                         each key must be a name of at most 63 letters, digits, '-', '_' and '.', after

@@ -259,8 +259,9 @@ pub struct Ingress {
     #[schemars(transform = schema::dns_label)]
     pub namespace: Name,
 
-    /// The labels of the gateway Pods, for Istio.
-    #[schemars(transform = schema::labels, extend("minProperties" = 1))]
+    /// The labels of the gateway Pods, for Istio. To replace the default on a Platform that exists, apply server-side:
+    /// a client-side apply merges with it.
+    #[schemars(transform = schema::labels, extend("minProperties" = 1, "x-kubernetes-map-type" = "atomic"))]
     pub selector: Pairs,
 
     /// The GatewayClass, for GatewayAPI.

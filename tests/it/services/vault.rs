@@ -96,3 +96,30 @@ async fn a_missing_crd_is_named_and_the_service_follows_once_it_is_installed() {
     ready(&bench, SERVICE, "vault").await;
     assert_eq!(bench.provisioner.list("Certificate", INGRESS).await.len(), 3);
 }
+
+#[tokio::test]
+async fn gateways_and_certificates_follow_the_platforms_ingress_and_an_unissued_certificate_shows() {
+    let bench = Bench::start().await;
+    let ingress = json!({ "namespace": "edge", "selector": { "app": "gateway" } });
+    let mut platform = platform(&bench);
+    platform["spec"]["ingress"] = ingress.clone();
+    bench.provisioner.apply(platform).await;
+    ready(&bench, "Platform", "acme").await;
+    bench.provisioner.apply(scenario("vault")).await;
+    ready(&bench, SERVICE, "vault").await;
+
+    let gateway = bench.core1().get(ISTIO_GATEWAY, "edge", "vault").await.unwrap();
+    assert_eq!(gateway["spec"]["selector"], ingress["selector"]);
+    assert_eq!(names(bench.core1(), "ExternalSecret", "edge").await, ["core1-vault-core", "vault-core"]);
+    assert_eq!(bench.provisioner.list("Certificate", "edge").await.len(), 3);
+    for cluster in bench.clusters() {
+        assert!(!exists(cluster, "Namespace", "", INGRESS).await, "{}", cluster.name);
+    }
+
+    let refused = json!({ "type": "Ready", "status": "False", "reason": "Failed", "message": "rate limited" });
+    bench.provisioner.patch_status("Certificate", "edge", "core2-vault-core", json!({ "conditions": [refused] })).await;
+    let vault = wait_for(&bench, SERVICE, "vault", "SecretsSynced", "False", None).await;
+    let message = condition(&vault, "SecretsSynced").unwrap()["message"].as_str().unwrap();
+    assert_mentions(message, &["Certificate/edge/core2-vault-core", "rate limited"]);
+    assert_eq!(condition(&vault, "Ready").unwrap()["status"], "True");
+}
