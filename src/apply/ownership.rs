@@ -74,3 +74,36 @@ pub fn shield(object: &Value) -> Map<String, Value> {
     let lacking = wanted.into_iter().filter(|(key, value)| annotation(object, key) != Some(value));
     lacking.map(|(key, value)| (key.to_owned(), value.into())).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn shield_of(labels: &Value, annotations: &Value) -> Value {
+        shield(&json!({ "metadata": { "labels": labels, "annotations": annotations } })).into()
+    }
+
+    #[test]
+    fn each_tool_is_asked_once_in_its_own_words_to_leave_the_object() {
+        let argo = json!({ ARGO_OPTIONS: "Prune=false,Delete=false" });
+        for (label, wanted) in [
+            ("kustomize.toolkit.fluxcd.io/name", json!({ "kustomize.toolkit.fluxcd.io/prune": "disabled" })),
+            ("helm.toolkit.fluxcd.io/name", json!({ "helm.sh/resource-policy": "keep" })),
+            ("argocd.argoproj.io/instance", argo.clone()),
+            ("app.kubernetes.io/instance", argo),
+            ("team", json!({})),
+        ] {
+            let labels = json!({ label: "apps" });
+            assert_eq!(shield_of(&labels, &json!({})), wanted, "{label}");
+            assert_eq!(shield_of(&labels, &wanted), json!({}), "{label}");
+        }
+    }
+
+    #[test]
+    fn argo_cds_other_options_stay() {
+        let annotations = json!({ "argocd.argoproj.io/tracking-id": "x", ARGO_OPTIONS: "Prune=confirm, Replace=true" });
+        assert_eq!(shield_of(&json!({}), &annotations)[ARGO_OPTIONS], "Replace=true,Prune=false,Delete=false");
+    }
+}

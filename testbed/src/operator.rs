@@ -22,6 +22,7 @@ use crate::{
 pub struct OperatorBuilder<'a> {
     provisioner: &'a Cluster,
     command: Command,
+    namespace: String,
     account: String,
     leader_election: bool,
     route: Route,
@@ -30,8 +31,9 @@ pub struct OperatorBuilder<'a> {
 impl<'a> OperatorBuilder<'a> {
     pub(crate) fn new(provisioner: &'a Cluster, binary: &Path) -> Self {
         let mut command = process::command(binary);
-        command.args(["run", "--namespace", NAMESPACE]);
-        Self { provisioner, command, account: "chandler".into(), leader_election: false, route: Route::Proxied }
+        command.arg("run");
+        let (namespace, account) = (NAMESPACE.into(), "chandler".into());
+        Self { provisioner, command, namespace, account, leader_election: false, route: Route::Proxied }
     }
 
     pub fn args(mut self, args: &[&str]) -> Self {
@@ -50,7 +52,13 @@ impl<'a> OperatorBuilder<'a> {
         self
     }
 
-    /// Runs as another ServiceAccount in [`NAMESPACE`], such as a second release's.
+    /// Runs in another namespace than [`NAMESPACE`].
+    pub fn namespace(mut self, name: &str) -> Self {
+        self.namespace = name.into();
+        self
+    }
+
+    /// Runs as another ServiceAccount, such as a second release's.
     pub fn service_account(mut self, name: &str) -> Self {
         self.account = name.into();
         self
@@ -67,10 +75,10 @@ impl<'a> OperatorBuilder<'a> {
         static COUNT: AtomicU32 = AtomicU32::new(1);
         let name = format!("chandler-{}", COUNT.fetch_add(1, Ordering::Relaxed));
         let (dir, port) = (scratch_dir(&name), Port::reserve());
-        let token = self.provisioner.mint(NAMESPACE, &self.account).await;
+        let token = self.provisioner.mint(&self.namespace, &self.account).await;
         let kubeconfig = self.provisioner.kubeconfig(self.route, Auth::Token(&token));
         self.command
-            .args(["--listen", &port.address.to_string()])
+            .args(["--namespace", &self.namespace, "--listen", &port.address.to_string()])
             .args((!self.leader_election).then_some("--leader-elect=false"))
             .env("KUBECONFIG", process::write(dir.path().join("kubeconfig"), &kubeconfig))
             .env("POD_NAME", &name);

@@ -65,3 +65,25 @@ async fn secrets_synced_follows_what_eso_says_and_ready_does_not() {
         &["core1", "ExternalSecret/payments/database", "could not get"],
     );
 }
+
+#[tokio::test]
+async fn a_service_can_install_eso_and_then_gets_its_own_store() {
+    let fleet = Fleet::lease().await;
+    fleet.edge1().uninstall(Crds::EsoV1).await;
+    let bench = Bench::on(fleet).await;
+    bench.provisioner.apply(platform(&bench)).await;
+    let resources = ["SecretStore", "ExternalSecret"].map(|kind| {
+        let text = definition(kind, "Namespaced").to_string().replace("example.com", "external-secrets.io");
+        let mut manifest: Value = serde_json::from_str(&text).unwrap();
+        manifest["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-preserve-unknown-fields"] =
+            true.into();
+        json!({ "manifest": manifest })
+    });
+    let namespaces = json!([{ "name": "eso", "secrets": [{ "name": "registry" }] }]);
+    let spec = json!({ "clusterNames": ["edge1"], "managedNamespaces": namespaces, "resources": resources });
+    bench.provisioner.apply(service("eso", spec)).await;
+
+    ready(&bench, "OptionalService", "eso").await;
+    assert!(exists(bench.edge1(), "ExternalSecret", "eso", "registry").await);
+    assert_eq!(read_status(&store_client(bench.edge1(), "eso", "default").await, "eso", "registry").await, 404);
+}

@@ -178,3 +178,33 @@ async fn joining_again_repairs_a_dead_credential_and_the_wrong_context_is_refuse
     assert!(exists(bench.core2(), "ConfigMap", "kube-system", "chandler").await);
     assert!(!exists(&bench.provisioner, "Secret", NAMESPACE, "kubeconfig.acme.core2").await);
 }
+
+#[tokio::test]
+async fn a_restored_copy_of_a_member_joins_as_a_new_cluster() {
+    let user = User::new().await;
+    let bench = &user.bench;
+    user.chandler("join core1 --context core1").await.success();
+    let mut mark = present(bench.core1(), "ConfigMap", "kube-system", "chandler").await;
+    let metadata = mark["metadata"].as_object_mut().unwrap();
+    metadata.retain(|field, _| ["name", "namespace", "labels", "annotations"].contains(&field.as_str()));
+    bench.core2().apply(mark).await;
+
+    user.chandler("join copy --context core2").await.success();
+    for (name, index) in [("acme.core1", 1), ("acme.copy", 2)] {
+        assert_eq!(ready(bench, "WorkloadCluster", name).await["status"]["index"], index);
+    }
+}
+
+#[tokio::test]
+async fn leave_spares_someone_elses_config_map_of_the_marks_name() {
+    let user = User::new().await;
+    let (bench, core1) = (&user.bench, user.bench.core1());
+    let theirs = core1.apply(config_map("kube-system", "chandler", json!({ "by": "them" }))).await;
+    let entry = json!({ "name": "core1", "kubeconfigSecretRef": { "name": "core1-kubeconfig" } });
+    bench.edit("Platform", "acme", json!({ "clusters": [entry] })).await;
+    unready(bench, "WorkloadCluster", "acme.core1", "Conflict").await;
+
+    user.chandler("leave core1 --clean").await.success();
+    assert_eq!(members(bench).await, json!([]));
+    assert_eq!(core1.get("ConfigMap", "kube-system", "chandler").await, Some(theirs));
+}

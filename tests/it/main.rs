@@ -18,6 +18,7 @@ mod monitoring;
 mod refresh;
 mod scale;
 mod services;
+mod settings;
 mod stored;
 mod supply;
 mod validation;

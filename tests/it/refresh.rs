@@ -181,3 +181,19 @@ async fn a_token_that_the_server_shortens_is_renewed_within_what_was_granted() {
     assert!((58..=60).contains(&minutes_left("earliestExpiry")), "{status}");
     assert!((34..=40).contains(&minutes_left("nextRenewal")), "{status}");
 }
+
+#[tokio::test]
+async fn a_failed_renewal_is_reported_and_leaves_the_old_token_until_it_succeeds() {
+    let bench = Bench::supplied().await;
+    let first = token(bench.core1(), "payments", "eso-reader").await;
+    bench.provisioner.proxy.answer_when(500, |request| request.path.ends_with("/eso-reader-core1/token"));
+    bench.edit("Platform", "acme", json!({ "tokens": { "ttl": "24h" } })).await;
+
+    let message = unready(&bench, "ClusterSecretRefresh", "acme", "MintFailed").await;
+    assert_mentions(&message, &["core1", "eso-reader-core1", "retried"]);
+    assert_eq!(token(bench.core1(), "payments", "eso-reader").await, first);
+
+    bench.provisioner.proxy.heal().await;
+    ready(&bench, "ClusterSecretRefresh", "acme").await;
+    assert_ne!(token(bench.core1(), "payments", "eso-reader").await, first);
+}

@@ -138,3 +138,30 @@ fn no_manifest_grants_access_in_a_guarded_namespace_of_the_provisioner() {
         assert_eq!(plan.owners[&owner].problems, [], "members have no guarded namespaces");
     }
 }
+
+#[test]
+fn a_gateway_api_gateway_takes_64_hosts_and_no_more() {
+    let mut world = World::new();
+    let ingress = json!({ "provider": "GatewayAPI", "gatewayClassName": "cilium" });
+    world.fleet_mut().ingress = serde_json::from_value(ingress).unwrap();
+    let mut with_hosts = |name: &str, count: usize| {
+        let server = |n| json!({ "name": format!("s{n}"), "hosts": [format!("{name}{n}.a.io"), format!("{name}{n}.b.io")], "credentialName": "web" });
+        world.service(name, json!({ "servers": (0..count / 2).map(server).collect::<Value>() }))
+    };
+    let (full, over) = (with_hosts("full", 64), with_hosts("over", 66));
+    let plan = world.plan();
+    assert!(plan.owners[&full].problems.is_empty(), "{:?}", plan.owners[&full].problems);
+    assert_problem(&plan, &over, Reason::InvalidSpec, "at most 64 hosts");
+}
+
+#[test]
+fn a_service_that_comes_to_over_128_mib_on_all_clusters_together_stalls() {
+    let mut world = World::new();
+    let large = |n| {
+        let mut resource = settings("Workload", &"x".repeat(1 << 20));
+        resource["manifest"]["metadata"]["name"] = format!("${{{{ cluster.name }}}}-{n}").into();
+        resource
+    };
+    let owner = world.service("large", json!({ "resources": (0..43).map(large).collect::<Value>() }));
+    assert_problem(&world.plan(), &owner, Reason::InvalidSpec, "more than 128 MiB");
+}

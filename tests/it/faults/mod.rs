@@ -3,6 +3,7 @@
 mod crashes;
 mod deletion;
 mod failover;
+mod ledger;
 mod limits;
 mod ownership;
 mod restore;

@@ -119,3 +119,20 @@ async fn crds_and_namespaces_go_before_the_objects_that_need_them_and_outlive_th
     assert!(exists(bench.core1(), "CustomResourceDefinition", "", "widgets.example.com").await);
     assert!(exists(bench.core1(), "Namespace", "", "workshop").await);
 }
+
+#[tokio::test]
+async fn a_service_says_that_it_lacks_a_holder_or_a_namespace_and_goes_on_once_it_has_them() {
+    let bench = Bench::start().await;
+    let resources = json!([{ "manifest": config_map("later", "settings", json!({})) }]);
+    let spec = json!({ "mode": "Primary", "clusterNames": ["edge1"], "resources": resources });
+    bench.provisioner.apply(service("app", spec)).await;
+    assert_mentions(&unready(&bench, SERVICE, "app", "NoHolder").await, &["primaryCluster"]);
+
+    bench.edit(SERVICE, "app", json!({ "clusterNames": ["core1", "edge1"] })).await;
+    assert_mentions(&unready(&bench, SERVICE, "app", "NamespaceMissing").await, &["core1", "Namespace/later"]);
+    assert!(writes_to(&bench, "core1", "/later").is_empty());
+
+    bench.core1().create_namespace("later").await;
+    assert_eq!(ready(&bench, SERVICE, "app").await["status"]["holder"], "core1");
+    assert!(exists(bench.core1(), "ConfigMap", "later", "settings").await);
+}
