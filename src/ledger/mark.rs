@@ -18,7 +18,7 @@ const WITNESSES: usize = 3;
 pub struct Mark {
     pub platform: Name,
     pub cluster: Name,
-    /// The cluster that it was written to. Marks of 0.1.0 do not say.
+    /// The cluster that it was written to. Not every mark says.
     pub identity: Option<Name>,
     pub index: Option<u32>,
     pub last_index: u32,
