@@ -36,5 +36,6 @@ pub use op::{Action, Done, Op};
 pub(crate) use orders::how_to_approve;
 pub use orders::{Deletion, Orders, Subject};
 pub use ownership::Rights;
+pub(crate) use ownership::how_to_hand_over;
 pub use tally::{Tally, TokenTally, Work};
 pub use writer::Writer;

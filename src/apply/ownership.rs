@@ -43,14 +43,15 @@ impl Rights {
                 let manager = stamp.map(|stamp| format!("the deleted Platform {}", stamp.platform));
                 let manager = manager.or(other_manager(object).map(str::to_owned));
                 let manager = manager.or(label(object, keys::MANAGED_BY).map(str::to_owned));
-                conflict(format!(
-                    "exists and is managed by {}: annotate it with {}=true to hand it over, or remove it",
-                    manager.as_deref().unwrap_or("someone else"),
-                    keys::ADOPT
-                ))
+                let manager = manager.as_deref().unwrap_or("someone else");
+                conflict(format!("exists and is managed by {manager}: {}", how_to_hand_over()))
             }
         }
     }
+}
+
+pub fn how_to_hand_over() -> String {
+    format!("annotate it with {}=true to hand it over, or remove it", keys::ADOPT)
 }
 
 /// The annotations that the object lacks, if Flux or Argo CD is not to delete it when it leaves their repository.

@@ -15,8 +15,8 @@ use super::{
     spawn, when,
 };
 use crate::{
-    api::{Name, Reason, Side, keys},
-    apply::{Orders, explain},
+    api::{Name, Reason, Side},
+    apply::{Orders, explain, how_to_hand_over},
     connect::{self, Connection, Failure, client},
     ledger::{Link, Mark, Sighting},
     object::{Kind, Problem},
@@ -112,7 +112,7 @@ impl Session {
         if !self.marker.is_foreign() || self.site.is_some() || self.post.orders.borrow().plan.fleet().adopt {
             return Ok(());
         }
-        let remedy = format!("annotate it with {}=true to hand it over, or remove it", keys::ADOPT);
+        let remedy = how_to_hand_over();
         let message = format!("{} is needed for the cluster's mark, but is someone else's: {remedy}", mark_key());
         Err(Problem::new(Reason::Conflict, message))
     }
