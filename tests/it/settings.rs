@@ -98,7 +98,7 @@ async fn a_given_index_is_used_once_and_never_changes() {
 async fn a_suspended_cluster_is_not_pruned_and_stays_the_primary_while_its_tokens_are_renewed() {
     let bench = Bench::supplied().await;
     let (core1, core2) = (bench.core1(), bench.core2());
-    let resources = json!([{ "manifest": config_map("default", "writer", json!({})) }]);
+    let resources = resources(&[config_map("default", "writer", json!({}))]);
     bench.provisioner.apply(service("database", json!({ "mode": "Primary", "resources": resources }))).await;
     ready(&bench, "OptionalService", "database").await;
     let token = async || core1.secret_value("payments", "eso-reader", "token").await.unwrap();

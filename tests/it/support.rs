@@ -89,6 +89,11 @@ pub fn config_map(namespace: &str, name: &str, data: Value) -> Value {
     json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name, "namespace": namespace }, "data": data })
 }
 
+/// The field `resources` for these manifests.
+pub fn resources(manifests: &[Value]) -> Value {
+    manifests.iter().map(|manifest| json!({ "manifest": manifest })).collect()
+}
+
 /// The CRD of a kind in `example.com/v1` that has no fields.
 pub fn definition(kind: &str, scope: &str) -> Value {
     let plural = format!("{}s", kind.to_lowercase());

@@ -10,15 +10,10 @@ mod restore;
 mod sickness;
 mod state;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use testbed::{Fleet, Request};
 
 use crate::support::*;
-
-/// The field `resources` for these manifests.
-fn resources(manifests: &[Value]) -> Value {
-    manifests.iter().map(|manifest| json!({ "manifest": manifest })).collect()
-}
 
 /// Applies one of Chandler's objects, and waits until it is ready.
 async fn supply(fleet: &Fleet, object: Value) {

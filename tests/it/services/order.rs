@@ -123,7 +123,7 @@ async fn crds_and_namespaces_go_before_the_objects_that_need_them_and_outlive_th
 #[tokio::test]
 async fn a_service_says_that_it_lacks_a_holder_or_a_namespace_and_goes_on_once_it_has_them() {
     let bench = Bench::start().await;
-    let resources = json!([{ "manifest": config_map("later", "settings", json!({})) }]);
+    let resources = resources(&[config_map("later", "settings", json!({}))]);
     let spec = json!({ "mode": "Primary", "clusterNames": ["edge1"], "resources": resources });
     bench.provisioner.apply(service("app", spec)).await;
     assert_mentions(&unready(&bench, SERVICE, "app", "NoHolder").await, &["primaryCluster"]);
