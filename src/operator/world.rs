@@ -69,7 +69,7 @@ pub struct Entry {
 
 #[derive(Clone)]
 pub enum Parsed {
-    /// The last spec that could be read, and the current one if it cannot be.
+    /// The spec to go by, and the current one if that cannot be read whole. The Platform is then frozen.
     Platform(Option<Arc<PlatformSpec>>, Option<Arc<Unreadable>>),
     Source(Arc<Spec>),
     Row,
@@ -95,10 +95,12 @@ impl Entry {
             (_, Table::Namespaces) => source(spec(object).map(Spec::Namespace)),
             (_, Table::Services) => source(spec(object).map(Spec::Service)),
             (_, Table::Refreshes) => source(spec(object).map(Spec::Refresh)),
-            (before, Table::Platforms) => match (spec(object), before) {
-                (Ok(spec), _) => Parsed::Platform(Some(Arc::new(spec)), None),
-                (Err(error), Some((_, Parsed::Platform(last, _)))) => Parsed::Platform(last.clone(), unreadable(error)),
-                (Err(error), _) => Parsed::Platform(None, unreadable(error)),
+            (before, Table::Platforms) => match spec(object) {
+                Ok(spec) => Parsed::Platform(Some(Arc::new(spec)), None),
+                Err(error) => {
+                    let last = || if let Some((_, Parsed::Platform(last, _))) = before { last.clone() } else { None };
+                    Parsed::Platform(without_gateways(&object["spec"]).map(Arc::new).or_else(last), unreadable(error))
+                }
             },
         };
         let status = match table {
@@ -132,6 +134,14 @@ fn spec<T: DeserializeOwned>(object: &Value) -> Result<T, String> {
         let remedy = "correct it, or upgrade the operator to match its CRDs";
         format!("{} cannot be read ({}): {remedy}", field.trim_end_matches('.'), error.inner())
     })
+}
+
+/// Tokens and access do not depend on how Gateways are written, so a frozen Platform can do without those settings.
+/// Every other field may bear on who is a member, or on what an expression grants.
+fn without_gateways(spec: &Value) -> Option<PlatformSpec> {
+    let mut spec = spec.clone();
+    spec.get_mut("ingress")?.as_object_mut()?.retain(|field, _| field == "namespace");
+    serde_json::from_value(spec).ok()
 }
 
 fn status<T: DeserializeOwned>(object: &Value) -> Option<T> {
@@ -302,10 +312,10 @@ mod tests {
 
     #[test]
     fn a_platform_that_cannot_be_decoded_is_guarded_like_one_that_can() {
-        let guards_with = |provider: &str| {
+        let guards_with = |budget: Value| {
             let spec = json!({
                 "provisioner": { "url": "https://provisioner.example.com" },
-                "ingress": { "provider": provider },
+                "deletionBudget": budget,
                 "clusters": [
                     { "name": "near", "kubeconfigSecretRef": { "name": "near" } },
                     { "name": "far", "kubeconfigSecretRef": { "name": "far", "namespace": "keys" } },
@@ -318,8 +328,8 @@ mod tests {
             let is_decoded = world.platforms().all(|(_, entry)| matches!(entry.parsed, Parsed::Platform(Some(_), _)));
             (is_decoded, guards(&world))
         };
-        let (is_decoded, expected) = guards_with("Istio");
+        let (is_decoded, expected) = guards_with(json!(5));
         assert!(is_decoded && expected.get("keys").is_some() && expected.is_sealed("argocd"));
-        assert_eq!(guards_with("FromALaterRelease"), (false, expected));
+        assert_eq!(guards_with(json!("10%")), (false, expected));
     }
 }

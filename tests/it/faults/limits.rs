@@ -64,20 +64,50 @@ async fn a_manifest_nested_200_deep_is_refused_and_stops_nothing_else() {
     assert!(!exists(bench.core1(), "ConfigMap", "default", "deep").await);
 }
 
+/// Lets a field of the spec hold any word, as the CRD of a later release might, and sets it.
+async fn store_unknown_word(bench: &Bench, kind: &str, name: &str, path: &[&str], word: &str) {
+    let (definition, plural) = ("CustomResourceDefinition", format!("{}s.chandler.dev", kind.to_lowercase()));
+    let mut versions = bench.provisioner.get(definition, "", &plural).await.unwrap()["spec"]["versions"].take();
+    let (mut schema, mut patch) = (&mut versions[0]["schema"]["openAPIV3Schema"], Value::Null);
+    let mut value = &mut patch;
+    for field in ["spec"].iter().chain(path) {
+        (schema, value) = (&mut schema["properties"][field], &mut value[field]);
+    }
+    (schema["enum"], *value) = (Value::Null, word.into());
+    bench.provisioner.patch(definition, "", &plural, json!({ "spec": { "versions": versions } })).await;
+    eventually("the looser schema is in force", async || {
+        bench.provisioner.try_patch(kind, "", name, patch.clone()).await
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_platform_with_an_unknown_ingress_provider_is_frozen_but_mints_and_revokes_after_a_restart() {
+    let mut bench = Bench::supplied().await;
+    let reader = store_client(bench.core2(), "payments", "default").await;
+    bench.operator.kill();
+    store_unknown_word(&bench, "Platform", "acme", &["ingress", "provider"], "FromALaterRelease").await;
+    bench.core1().delete("Secret", "payments", "eso-reader").await;
+    bench.provisioner.apply(object("ManagedNamespace", "later", json!({}))).await;
+    bench.operator.restart();
+
+    assert_mentions(&unready(&bench, "Platform", "acme", "InvalidSpec").await, &["spec.ingress.provider"]);
+    let repaired = store_client(bench.core1(), "payments", "default").await;
+    assert_eq!(read_status(&repaired, "payments", "absent").await, 404);
+    bench.edit("ManagedNamespace", "payments", json!({ "clusterNames": ["core1"] })).await;
+    cut_off(&reader, "payments", "absent").await;
+
+    changes_until_next_probe(&bench, &["core1", "core2"]).await;
+    assert!(exists(bench.core2(), "SecretStore", "payments", "default").await);
+    assert!(!exists(bench.core1(), "Namespace", "", "later").await);
+    assert_eq!(read_status(&repaired, "payments", "absent").await, 404);
+}
+
 #[tokio::test]
 async fn an_object_that_cannot_be_decoded_keeps_what_it_has_and_stops_nothing_else() {
     let mut bench = Bench::supplied().await;
     let reader = store_client(bench.core1(), "payments", "default").await;
-    let (kind, name) = ("CustomResourceDefinition", "managednamespaces.chandler.dev");
-    let mut versions = bench.provisioner.get(kind, "", name).await.unwrap()["spec"]["versions"].take();
-    versions[0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["deletionPolicy"] =
-        json!({ "type": "string" });
-    bench.provisioner.patch(kind, "", name, json!({ "spec": { "versions": versions } })).await;
-    eventually("the looser schema is in force", async || {
-        let patch = json!({ "spec": { "deletionPolicy": "Shred" } });
-        bench.provisioner.try_patch("ManagedNamespace", "", "payments", patch).await
-    })
-    .await;
+    store_unknown_word(&bench, "ManagedNamespace", "payments", &["deletionPolicy"], "Shred").await;
     assert_mentions(
         &unready(&bench, "ManagedNamespace", "payments", "InvalidSpec").await,
         &["cannot be read", "Shred"],
