@@ -13,6 +13,7 @@
 mod coordinator;
 mod credentials;
 mod discovery;
+mod events;
 mod kind_watch;
 mod leader;
 mod ledger_store;

@@ -4,21 +4,19 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use json_patch::{AddOperation, PatchOperation, TestOperation, jsonptr::Pointer};
-use k8s_openapi::{api::core::v1::ObjectReference, apimachinery::pkg::apis::meta::v1::Condition};
-use kube::{
-    api::Patch,
-    runtime::events::{Event, EventType, Recorder},
-};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::api::Patch;
 use serde_json::json;
 use tokio::{sync::Semaphore, task::JoinSet};
 
 use super::{
+    events::Notice,
     shared::Shared,
     world::{Entry, Id, News, Table},
 };
 use crate::{
-    api::{Name, Reason, keys},
-    connect::{Cause, Failure, params},
+    api::{Name, Reason},
+    connect::{Cause, params},
     object::resource_version,
     status::{Change, Pace, Pacer, Status},
     watch::Document,
@@ -62,20 +60,15 @@ impl Draft {
         Change { pace: self.pace, is_detail, is_progress }
     }
 
-    fn events(&self) -> Vec<Event> {
+    fn notices(&self) -> Vec<Notice> {
         let ready = self.changed("Ready").filter(|ready| !is_progress(&ready.reason));
         let unsynced = self.changed("SecretsSynced").filter(|synced| synced.status == "False");
-        let event = |condition: &Condition| Event {
-            type_: match condition.status == "True" && condition.reason != Reason::PatchUnmatched.to_string() {
-                true => EventType::Normal,
-                false => EventType::Warning,
-            },
+        let notice = |condition: &Condition| Notice {
+            is_warning: condition.status != "True" || condition.reason == Reason::PatchUnmatched.to_string(),
             reason: condition.reason.clone(),
-            note: Some(condition.message.clone()),
-            action: "Reconcile".to_owned(),
-            secondary: None,
+            note: condition.message.clone(),
         };
-        ready.into_iter().chain(unsynced).map(event).collect()
+        ready.into_iter().chain(unsynced).map(notice).collect()
     }
 }
 
@@ -153,23 +146,8 @@ async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, draft: Draft) -> (Id,
         }
     }
     shared.announce(News::Stir);
-    let subject = ObjectReference {
-        api_version: Some(kind.api_version(served.preferred())),
-        kind: Some(kind.name().to_owned()),
-        name: Some(name.to_string()),
-        uid: Some(draft.uid.to_string()),
-        ..ObjectReference::default()
-    };
-    for event in draft.events() {
-        let (object, note) = (format!("{}/{name}", kind.name()), event.note.as_deref().unwrap_or_default());
-        match event.type_ {
-            EventType::Normal => tracing::info!(%object, reason = %event.reason, "{note}"),
-            EventType::Warning => tracing::warn!(%object, reason = %event.reason, "{note}"),
-        }
-        // A recorder that is kept would fold a new message into an old Event of the same reason.
-        if let Err(error) = Recorder::new(client.clone(), keys::MANAGER.into()).publish(&event, &subject).await {
-            tracing::debug!(%object, error = %Failure::from(error), "cannot write an Event");
-        }
+    for notice in draft.notices() {
+        notice.publish(client, &draft.id, &draft.uid).await;
     }
     (draft.id, true)
 }

@@ -40,11 +40,9 @@ async fn the_scenario_becomes_ready_and_payments_is_only_on_the_core_clusters() 
     ready(&bench, "ClusterSecretRefresh", "acme").await;
     let table = bench.provisioner.kubectl(&["get", "chandler"]).await.success();
     assert_mentions(&table, &["SYNCED", "TOKEN-EXPIRY", "acme.edge1", "payments", "2/2", "3/3"]);
-    testbed::eventually("an Event says so", async || {
-        let events = bench.provisioner.list("Event.events.k8s.io", "default").await;
-        events.iter().any(|event| event["regarding"]["name"] == "payments" && event["reason"] == "Reconciled")
-    })
-    .await;
+    let event = event(&bench, "payments", "Reconciled").await;
+    assert_eq!(event["metadata"]["labels"]["app.kubernetes.io/managed-by"], "chandler");
+    assert_eq!(event["metadata"]["managedFields"][0]["manager"], "chandler");
 }
 
 #[tokio::test]

@@ -162,6 +162,15 @@ pub async fn unready(fleet: &Fleet, kind: &str, name: &str, reason: &str) -> Str
     condition(&object, "Ready").unwrap()["message"].as_str().unwrap().to_owned()
 }
 
+/// Waits for an Event with this reason about an object of this name, and returns it.
+pub async fn event(fleet: &Fleet, name: &str, reason: &str) -> Value {
+    eventually(&format!("{name} has an Event {reason}"), async || {
+        let mut events = fleet.provisioner.list("Event.events.k8s.io", "default").await.into_iter();
+        events.find(|event| event["regarding"]["name"] == name && event["reason"] == reason).context("there is none")
+    })
+    .await
+}
+
 #[track_caller]
 pub fn assert_mentions(text: &str, words: &[&str]) {
     for word in words {

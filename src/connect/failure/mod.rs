@@ -9,7 +9,7 @@ mod tls;
 
 use std::{borrow::Cow, error::Error, io, sync::LazyLock};
 
-use kube::{core::Status, runtime::watcher};
+use kube::core::Status;
 use regex::Regex;
 
 use crate::clip::one_line;
@@ -180,17 +180,6 @@ impl From<kube::Error> for Failure {
             | E::ProxyProtocolDisabled { .. } => Self::new(Cause::Invalid, "the kubeconfig cannot be used"),
             E::RustlsTls(_) => Self { cause: Cause::Tls, ..Self::transport(&error) },
             _ => Self::transport(&error),
-        }
-    }
-}
-
-impl From<watcher::Error> for Failure {
-    fn from(error: watcher::Error) -> Self {
-        use watcher::Error as E;
-        match error {
-            E::InitialListFailed(error) | E::WatchStartFailed(error) | E::WatchFailed(error) => error.into(),
-            E::WatchError(status) => Self::from(&*status),
-            E::NoResourceVersion => Self::new(Cause::Undecodable, "the answer has no resourceVersion to watch from"),
         }
     }
 }

@@ -27,7 +27,7 @@ fn ports_times_and_versions_that_differ_between_attempts_are_left_out() {
     let webhook = answered(500, "read tcp 10.0.0.1:51234->10.0.0.2:443: reset at 2030-01-02T03:04:05.678Z");
     assert_eq!(webhook.detail, "read tcp 10.0.0.1->10.0.0.2:443: reset at <time>");
     let expired = Status::failure("too old resource version: 12 (345)", "Expired").with_code(410);
-    let failure = Failure::from(watcher::Error::WatchError(expired.boxed()));
+    let failure = Failure::from(&expired);
     assert_eq!(failure, Failure { cause: Cause::Gone, detail: "too old resource version".into() });
 }
 
@@ -42,7 +42,7 @@ fn neither_a_raw_body_nor_an_undecodable_value_is_quoted() {
     let page = Status::failure("<html>MARK</html>", RAW_BODY_REASON).with_code(502);
     assert_eq!(Failure::from(kube::Error::Api(page.boxed())).detail, "HTTP 502 Bad Gateway");
     let decoding = serde_json::from_str::<u8>("\"MARK\"").unwrap_err();
-    let failure = Failure::from(watcher::Error::InitialListFailed(kube::Error::SerdeError(decoding)));
+    let failure = Failure::from(kube::Error::SerdeError(decoding));
     assert_eq!((failure.cause, failure.detail.contains("MARK")), (Cause::Undecodable, false));
 }
 

@@ -14,9 +14,8 @@ use super::{
 };
 use crate::{
     api::{Name, Reason},
-    apply::Orders,
+    apply::{Orders, Work},
     ledger::{self, Facts, Findings, Ledger, Reports},
-    object::Kind,
     plan::{Fleet, Inputs, Plan, Planner},
 };
 
@@ -180,8 +179,7 @@ impl Coordinator {
     /// Once a deleted Platform's access is revoked its ledger goes too, unless a later Platform of the same
     /// name would need it to find the orphans.
     async fn wind_up(&mut self, plan: &Plan, reports: &Reports) -> Next {
-        let is_done =
-            |work: &&crate::apply::Work| work.trouble.is_empty() && work.tallies.values().all(|tally| !tally.unready);
+        let is_done = |work: &&Work| work.trouble.is_empty() && work.tallies.values().all(|tally| !tally.unready);
         let Some(work) = reports.provisioner.work_at(plan.revision).filter(is_done) else { return Next::Wait(None) };
         let closed = match work.kinds.is_empty() {
             true => self.store.delete().await,
@@ -190,9 +188,7 @@ impl Coordinator {
         if closed.is_err() {
             return Next::Wait(Some(Timestamp::now() + RETRY));
         }
-        let kinds: Vec<_> = work.kinds.iter().map(Kind::to_string).collect();
-        let some: Vec<_> = work.orphans.iter().map(ToString::to_string).collect();
-        tracing::info!(platform = %self.name, orphans = work.orphan_count, ?kinds, ?some, "the Platform is deleted, and its access revoked");
+        self.announce_deletion(work).await;
         Next::Stop
     }
 }

@@ -6,10 +6,12 @@ use jiff::Timestamp;
 
 use super::{Coordinator, Next, rest};
 use crate::{
-    api::{Name, row_name},
+    api::{Name, keys, row_name},
+    apply::Work,
     ledger::{Findings, Reports},
     object::{Owner, Problem},
     operator::{
+        events::Notice,
         publisher::Draft,
         world::{Snapshot, Table},
     },
@@ -26,6 +28,19 @@ impl Coordinator {
         });
         self.publisher.offer(draft.into_iter().collect());
         Next::Wait(Some(retry))
+    }
+
+    /// A deleted Platform has no status in which to list its orphans, so an Event does.
+    pub(super) async fn announce_deletion(&self, left: &Work) {
+        let mut note = "the Platform is deleted, and its access revoked".to_owned();
+        if left.orphan_count > 0 {
+            let (count, label) = (left.orphan_count, format!("{}={}", keys::PLATFORM, self.name));
+            let some = left.orphans.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+            note += &format!("; its orphans on the provisioner ({count}) have the label {label}, and include {some}");
+        }
+        let notice = Notice { is_warning: false, reason: "Deleted".to_owned(), note };
+        let id = (Table::Platforms, self.name.clone());
+        notice.publish(&self.shared.provisioner.client, &id, &self.ledger.platform_uid).await;
     }
 
     /// Returns when statuses are to be looked at again.
