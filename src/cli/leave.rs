@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use kube::{Client, Resource, ResourceExt, api::ListParams};
+use kube::{Client, ResourceExt, api::ListParams};
 
 use super::{
     member::{self, MemberArgs, Provisioner, account},
@@ -158,7 +158,7 @@ impl Args {
         for kind in [Kind::Namespace, Kind::SecretStore, Kind::Secret, Kind::ExternalSecret].into_iter().chain(recorded)
         {
             let Some(served) = discover(workload, &kind).await? else { continue };
-            let all = kube::core::Request::new(Document::<false>::url_path(&served.resource(&kind), None));
+            let all = served.objects(&kind, "");
             let list = Document::fetch(workload, all.list_metadata(&ListParams::default().labels(&selector))).await?;
             for object in list["items"].as_array().into_iter().flatten() {
                 let key = Key::of(&kind, object);
@@ -167,7 +167,7 @@ impl Args {
                 let goes = stamp.record.class == Class::Token
                     || (stamp.record.class == Class::Store && kind == Kind::SecretStore);
                 if self.clean && goes {
-                    let collection = served.request(&kind, served.preferred(), &key.namespace).url_path;
+                    let collection = served.objects(&kind, &key.namespace).url_path;
                     member::delete(workload, &format!("{collection}/{}", key.name)).await?;
                     note(format!("{name}: deleted {key}"));
                 } else {

@@ -84,12 +84,9 @@ impl Searcher {
         let selectors =
             [(origin == Origin::ArgoCd).then(|| ARGO_CD_CLUSTERS.to_owned()), Some(search.selector.to_string())];
         let selectors: Vec<_> = selectors.into_iter().flatten().filter(|selector| !selector.is_empty()).collect();
+        let objects = served.objects(&kind, if let [only] = namespaces { only } else { "" });
         // Only an Argo CD Secret has its cluster's name in its content.
-        let mut watch =
-            Watch::new(&self.connection, served.resource(&kind), origin != Origin::ArgoCd).labels(&selectors.join(","));
-        if let [only] = namespaces {
-            watch = watch.within(only);
-        }
+        let mut watch = Watch::new(&self.connection, objects, origin != Origin::ArgoCd).labels(&selectors.join(","));
         let (mut unlisted, mut failing) = (BTreeSet::new(), false);
         loop {
             let event = watch.next().await;

@@ -24,7 +24,7 @@ const WHILE_MISSING: Duration = Duration::from_secs(10);
 pub async fn definitions(connection: Connection, signals: Signals<Name>) {
     let Some(served) = Served::fixed(&Kind::Definition) else { return };
     // CRDs are large, and a fresh list has the server decode every one.
-    let mut watch = Watch::new(&connection, served.resource(&Kind::Definition), true).cached();
+    let mut watch = Watch::new(&connection, served.objects(&Kind::Definition, ""), true).cached();
     let (mut listed_before, mut listing) = (false, false);
     loop {
         match watch.next().await {
@@ -69,7 +69,7 @@ pub async fn follow(
                 }
                 if current.as_ref() != Some(&found) {
                     watch = found.as_ref().map(|served| {
-                        let watch = Watch::new(&connection, served.resource(&kind), metadata_suffices(&kind));
+                        let watch = Watch::new(&connection, served.objects(&kind, ""), metadata_suffices(&kind));
                         // Tokens follow every namespace, not only Chandler's.
                         if kind == Kind::Namespace { watch } else { watch.labels(&selector) }
                     });

@@ -124,7 +124,7 @@ async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, draft: Draft) -> (Id,
         }),
     ]);
     let params = params::patch();
-    let collection = served.request(&kind, served.preferred(), "");
+    let collection = served.objects(&kind, "");
     let request = collection.patch_subresource("status", name, &params, &Patch::Json::<()>(operations));
     let object = match Document::fetch(client, request).await {
         Ok(object) => object,

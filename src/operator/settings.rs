@@ -42,9 +42,7 @@ impl Settings {
         };
         if let Some(selector) = &self.options.platform_selector {
             let (kind, served) = Table::Platforms.served();
-            let request = served
-                .request(&kind, served.preferred(), "")
-                .list_metadata(&ListParams::default().labels(selector).limit(1));
+            let request = served.objects(&kind, "").list_metadata(&ListParams::default().labels(selector).limit(1));
             if let Some(failure) =
                 Document::fetch(&connection.client, request).await.err().filter(|it| it.cause == Cause::Invalid)
             {

@@ -27,7 +27,7 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
         let (kind, served) = table.served();
         watches.add(
             &kind,
-            Watch::new(&shared.provisioner, served.resource(&kind), false),
+            Watch::new(&shared.provisioner, served.objects(&kind, ""), false),
             true,
             move |shared, event| {
                 let mut world = shared.world.write();
@@ -47,7 +47,7 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
         let mut names = Names::default();
         watches.add(
             &kind,
-            Watch::new(&shared.provisioner, served.resource(&kind), true).labels(selector),
+            Watch::new(&shared.provisioner, served.objects(&kind, ""), true).labels(selector),
             true,
             move |shared, event| {
                 let name = |object: &Value| object["metadata"]["name"].as_str().map(Name::new);
@@ -56,7 +56,7 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
         );
     }
     let metadata =
-        |kind: &Kind| Served::fixed(kind).map(|served| Watch::new(&shared.provisioner, served.resource(kind), true));
+        |kind: &Kind| Served::fixed(kind).map(|served| Watch::new(&shared.provisioner, served.objects(kind, ""), true));
     if let Some(watch) = metadata(&Kind::ServiceAccount) {
         let mut unlisted = HashSet::new();
         watches.add(&Kind::ServiceAccount, watch, true, move |shared, event| accounts(shared, event, &mut unlisted));

@@ -48,18 +48,15 @@ impl Served {
         self.versions.first().map_or("v1", Name::as_str)
     }
 
-    pub fn resource(&self, kind: &Kind) -> ApiResource {
-        ApiResource {
-            group: kind.group().to_owned(),
-            version: self.preferred().to_owned(),
-            api_version: kind.api_version(self.preferred()),
-            kind: kind.name().to_owned(),
-            plural: self.plural.to_string(),
-        }
+    /// For the objects in `namespace`, or in all if that is empty.
+    pub fn objects(&self, kind: &Kind, namespace: &str) -> Request {
+        self.request(kind, self.preferred(), namespace)
     }
 
+    /// As [`Self::objects`], in another version than the preferred one.
     pub fn request(&self, kind: &Kind, version: &str, namespace: &str) -> Request {
-        let within = if self.namespaced { format!("/namespaces/{namespace}") } else { String::new() };
+        let is_within = self.namespaced && !namespace.is_empty();
+        let within = if is_within { format!("/namespaces/{namespace}") } else { String::new() };
         Request::new(format!("{}{within}/{}", root(kind, version), self.plural))
     }
 }

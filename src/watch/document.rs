@@ -1,11 +1,8 @@
 //! Any object as JSON, read so that no one object can fail a whole list.
 
-use std::{borrow::Cow, fmt};
+use std::fmt;
 
-use kube::{
-    Client, Resource,
-    core::{ApiResource, DynamicResourceScope, ObjectMeta},
-};
+use kube::Client;
 use serde::{
     Deserialize, Deserializer,
     de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
@@ -18,13 +15,8 @@ use crate::connect::Failure;
 /// read as null, which is still too deep to pass for a valid manifest.
 const MAX_DEPTH: usize = 100;
 
-/// With `METADATA`, only the object's metadata is asked for.
-#[derive(Clone)]
-pub struct Document<const METADATA: bool = false> {
-    pub value: Value,
-    /// Only what the watcher needs.
-    meta: ObjectMeta,
-}
+/// It is not `Debug`, since an object may be a Secret.
+pub struct Document(pub Value);
 
 impl Document {
     /// Sends one request. Unlike the client's own method, this never logs an answer that it cannot decode.
@@ -33,7 +25,7 @@ impl Document {
         request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
     ) -> Result<Value, Failure> {
         let text = client.request_text(request.map_err(kube::Error::BuildRequest)?).await?;
-        Ok(serde_json::from_str::<Self>(&text).map_err(kube::Error::SerdeError)?.value)
+        Ok(serde_json::from_str::<Self>(&text).map_err(kube::Error::SerdeError)?.0)
     }
 
     pub async fn get(client: &Client, path: &str) -> Result<Value, Failure> {
@@ -50,51 +42,9 @@ impl Document {
     }
 }
 
-/// An object may be a Secret, so its content is not shown.
-impl<const METADATA: bool> fmt::Debug for Document<METADATA> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Document")
-    }
-}
-
-impl<'de, const METADATA: bool> Deserialize<'de> for Document<METADATA> {
+impl<'de> Deserialize<'de> for Document {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = Levels(MAX_DEPTH).deserialize(deserializer)?;
-        let resource_version = value["metadata"]["resourceVersion"].as_str().map(str::to_owned);
-        Ok(Self { value, meta: ObjectMeta { resource_version, ..ObjectMeta::default() } })
-    }
-}
-
-impl<const METADATA: bool> Resource for Document<METADATA> {
-    type DynamicType = ApiResource;
-    type Scope = DynamicResourceScope;
-
-    fn kind(resource: &ApiResource) -> Cow<'_, str> {
-        resource.kind.as_str().into()
-    }
-
-    fn group(resource: &ApiResource) -> Cow<'_, str> {
-        resource.group.as_str().into()
-    }
-
-    fn version(resource: &ApiResource) -> Cow<'_, str> {
-        resource.version.as_str().into()
-    }
-
-    fn plural(resource: &ApiResource) -> Cow<'_, str> {
-        resource.plural.as_str().into()
-    }
-
-    fn metadata_api() -> bool {
-        METADATA
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.meta
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
+        Levels(MAX_DEPTH).deserialize(deserializer).map(Self)
     }
 }
 

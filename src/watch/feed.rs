@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream::BoxStream};
 use kube::{
-    Api,
+    Client,
     api::{ListParams, WatchParams},
     client::Body,
     core::{Request, WatchEvent},
@@ -31,36 +31,41 @@ pub enum Event {
     Recovered,
 }
 
-struct Feed<const METADATA: bool> {
-    api: Api<Document<METADATA>>,
-    list: ListParams,
-    seconds: u32,
-    /// Where the next watch starts.
-    version: Option<String>,
-    state: State<METADATA>,
+/// What is listed and watched.
+#[derive(Clone)]
+pub struct Query {
+    pub objects: Request,
+    pub metadata_only: bool,
+    pub list: ListParams,
+    /// How long each watch lasts.
+    pub seconds: u32,
 }
 
-enum State<const METADATA: bool> {
+struct Feed {
+    client: Client,
+    query: Query,
+    /// Where the next watch starts.
+    version: Option<String>,
+    state: State,
+}
+
+enum State {
     New,
     /// The rest of one page.
-    Listing(std::vec::IntoIter<Document<METADATA>>),
+    Listing(std::vec::IntoIter<Value>),
     Watching(Option<Lines<Body>>),
 }
 
-/// Each watch lasts `seconds`. The stream ends after its first error.
-pub fn open<const METADATA: bool>(
-    api: Api<Document<METADATA>>,
-    list: ListParams,
-    seconds: u32,
-) -> BoxStream<'static, Result<Event, Failure>> {
-    let feed = Feed { api, list, seconds, version: None, state: State::New };
+/// The stream ends after its first error.
+pub fn open(client: Client, query: Query) -> BoxStream<'static, Result<Event, Failure>> {
+    let feed = Feed { client, query, version: None, state: State::New };
     futures::stream::try_unfold(feed, |mut feed| async { Ok(Some((feed.next().await?, feed))) }).boxed()
 }
 
-impl<const METADATA: bool> Feed<METADATA> {
+impl Feed {
     /// Requests are boxed, so that a feed that waits does not keep room for one.
     async fn next(&mut self) -> Result<Event, Failure> {
-        let patience = Duration::from_secs(self.seconds.into()) + GRACE;
+        let patience = Duration::from_secs(self.query.seconds.into()) + GRACE;
         loop {
             match &mut self.state {
                 State::New => {
@@ -68,7 +73,7 @@ impl<const METADATA: bool> Feed<METADATA> {
                     return Ok(Event::Listing);
                 }
                 State::Listing(page) => match page.next() {
-                    Some(document) => return Ok(Event::Seen(document.value)),
+                    Some(object) => return Ok(Event::Seen(object)),
                     None if self.version.is_none() => Box::pin(self.turn_page()).await?,
                     None => {
                         self.state = State::Watching(None);
@@ -92,30 +97,40 @@ impl<const METADATA: bool> Feed<METADATA> {
 
     /// Only the last page sets the version.
     async fn turn_page(&mut self) -> Result<(), Failure> {
-        let page = self.api.list(&self.list).await?;
-        self.list.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if self.list.continue_token.is_none() {
-            self.version = Some(usable(page.metadata.resource_version.as_deref())?);
+        let Query { objects, metadata_only, list, .. } = &mut self.query;
+        let request = if *metadata_only { objects.list_metadata(list) } else { objects.list(list) };
+        let mut page = Document::fetch(&self.client, request).await?;
+        // Taking some other answer for an empty list would make every object look deleted.
+        let items = match page.get_mut("items").map(Value::take) {
+            Some(Value::Array(items)) => items,
+            Some(Value::Null) => Vec::new(),
+            _ => return Err(Failure::new(Cause::Undecodable, "the answer is not a list")),
+        };
+        list.continue_token = page["metadata"]["continue"].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
+        if list.continue_token.is_none() {
+            self.version = Some(usable(page["metadata"]["resourceVersion"].as_str())?);
         }
-        self.state = State::Listing(page.items.into_iter());
+        self.state = State::Listing(items.into_iter());
         Ok(())
     }
 
     async fn watch(&mut self) -> Result<Lines<Body>, Failure> {
+        let Query { objects, metadata_only, list, seconds } = &self.query;
         let params = WatchParams {
-            label_selector: self.list.label_selector.clone(),
-            field_selector: self.list.field_selector.clone(),
-            timeout: Some(self.seconds),
+            label_selector: list.label_selector.clone(),
+            field_selector: list.field_selector.clone(),
+            timeout: Some(*seconds),
             ..WatchParams::default()
         };
-        let (objects, version) = (Request::new(self.api.resource_url()), self.version.as_deref().unwrap_or_default());
-        let request = if METADATA { objects.watch_metadata(&params, version) } else { objects.watch(&params, version) };
+        let version = self.version.as_deref().unwrap_or_default();
+        let request =
+            if *metadata_only { objects.watch_metadata(&params, version) } else { objects.watch(&params, version) };
         let request = request.map_err(kube::Error::BuildRequest)?.map(Body::from);
-        Ok(Lines::new(self.api.clone().into_client().send(request).await?.into_body()))
+        Ok(Lines::new(self.client.send(request).await?.into_body()))
     }
 
     fn read(&mut self, line: &[u8]) -> Result<Option<Event>, Failure> {
-        let (event, document): (fn(Value) -> Event, Document) =
+        let (event, Document(object)): (fn(Value) -> Event, Document) =
             match serde_json::from_slice(line).map_err(kube::Error::SerdeError)? {
                 WatchEvent::Added(document) | WatchEvent::Modified(document) => (Event::Seen, document),
                 WatchEvent::Deleted(document) => (Event::Gone, document),
@@ -125,8 +140,8 @@ impl<const METADATA: bool> Feed<METADATA> {
                 }
                 WatchEvent::Error(status) => return Err(Failure::from(&*status)),
             };
-        self.version = Some(usable(document.value["metadata"]["resourceVersion"].as_str())?);
-        Ok(Some(event(document.value)))
+        self.version = Some(usable(object["metadata"]["resourceVersion"].as_str())?);
+        Ok(Some(event(object)))
     }
 }
 
@@ -144,7 +159,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{object::Kind, watch::Served};
 
     fn object(name: &str, version: u32) -> Value {
         json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": name, "resourceVersion": version.to_string() } })
@@ -168,10 +182,10 @@ mod tests {
             let answer = answers.next().map(|text| http::Response::new(Body::from(text.into_bytes())));
             std::future::ready(answer.ok_or("one request too many"))
         });
-        let resource = Served::fixed(&Kind::Secret).unwrap().resource(&Kind::Secret);
-        let api = Api::all_with(kube::Client::new(server, "default"), &resource);
+        let (objects, list) = (Request::new("/api/v1/secrets"), ListParams::default().labels("ours"));
+        let query = Query { objects, metadata_only: true, list, seconds: 60 };
         let name = |object: Value| object["metadata"]["name"].as_str().unwrap().to_owned();
-        let events = open::<true>(api, ListParams::default().labels("ours"), 60).map(|event| match event {
+        let events = open(Client::new(server, "default"), query).map(|event| match event {
             Ok(Event::Listing) => "listing".to_owned(),
             Ok(Event::Seen(object)) => format!("+{}", name(object)),
             Ok(Event::Gone(object)) => format!("-{}", name(object)),
@@ -204,8 +218,10 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn an_answer_without_a_version_or_that_is_not_json_is_a_failure() {
-        assert_eq!(follow(vec![page(&["a"], json!({}))]).await.0, ["listing", "Undecodable"]);
+    async fn an_answer_that_has_no_version_or_is_no_list_or_event_is_a_failure() {
+        for answer in [page(&["a"], json!({})), object("a", 5).to_string(), "[]".to_owned()] {
+            assert_eq!(follow(vec![answer]).await.0, ["listing", "Undecodable"]);
+        }
         for answer in [line("ADDED", json!({ "metadata": { "name": "a" } })), "<html>\n".to_owned()] {
             let (events, _) = follow(vec![page(&[], json!({ "resourceVersion": "5" })), answer]).await;
             assert_eq!(events, ["listing", "listed", "Undecodable"]);

@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use futures::{StreamExt, stream::BoxStream};
-use kube::{Api, api::ListParams, core::ApiResource};
+use kube::{Client, api::ListParams, core::Request};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::{Backoff, Event, feed};
+use super::{
+    Backoff, Event,
+    feed::{self, Query},
+};
 use crate::connect::{Cause, Connection, Failure};
 
 const PAGE_SIZE: u32 = 200;
@@ -14,12 +17,8 @@ const PAGE_SIZE: u32 = 200;
 const STEADY: Duration = Duration::from_secs(1);
 
 pub struct Watch {
-    connection: Connection,
-    resource: ApiResource,
-    namespace: Option<String>,
-    metadata_only: bool,
-    list: ListParams,
-    seconds: u32,
+    client: Client,
+    query: Query,
     stream: Option<BoxStream<'static, Result<Event, Failure>>>,
     backoff: Backoff,
     start_at: Instant,
@@ -28,16 +27,12 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new(connection: &Connection, resource: ApiResource, metadata_only: bool) -> Self {
+    pub fn new(connection: &Connection, objects: Request, metadata_only: bool) -> Self {
         // Over HTTP/2 a dead connection is found by pings. Over HTTP/1.1 only the end of the watch shows it.
         let seconds = if connection.multiplexed() { 60 + fastrand::u32(..30) } else { 8 };
         Self {
-            connection: connection.clone(),
-            resource,
-            namespace: None,
-            metadata_only,
-            list: ListParams::default().limit(PAGE_SIZE),
-            seconds,
+            client: connection.client.clone(),
+            query: Query { objects, metadata_only, list: ListParams::default().limit(PAGE_SIZE), seconds },
             stream: None,
             backoff: Backoff::default(),
             start_at: Instant::now(),
@@ -47,27 +42,21 @@ impl Watch {
     }
 
     #[must_use]
-    pub fn within(mut self, namespace: &str) -> Self {
-        self.namespace = Some(namespace.to_owned());
-        self
-    }
-
-    #[must_use]
     pub fn labels(mut self, selector: &str) -> Self {
-        self.list = self.list.labels(selector);
+        self.query.list = self.query.list.labels(selector);
         self
     }
 
     #[must_use]
     pub fn fields(mut self, selector: &str) -> Self {
-        self.list = self.list.fields(selector);
+        self.query.list = self.query.list.fields(selector);
         self
     }
 
     /// Lists from the server's cache, which has no pages and may be behind. The watch that follows catches up.
     #[must_use]
     pub fn cached(mut self) -> Self {
-        self.list = ListParams { limit: None, ..self.list.match_any() };
+        self.query.list = ListParams { limit: None, ..self.query.list.match_any() };
         self
     }
 
@@ -76,7 +65,7 @@ impl Watch {
         loop {
             let Some(stream) = &mut self.stream else {
                 sleep_until(self.start_at).await;
-                self.stream = Some(if self.metadata_only { self.open::<true>() } else { self.open::<false>() });
+                self.stream = Some(feed::open(self.client.clone(), self.query.clone()));
                 continue;
             };
             let item = match self.steady_at {
@@ -112,14 +101,5 @@ impl Watch {
                 return Event::Failed(failure);
             }
         }
-    }
-
-    fn open<const METADATA: bool>(&self) -> BoxStream<'static, Result<Event, Failure>> {
-        let client = self.connection.client.clone();
-        let api = match &self.namespace {
-            Some(namespace) => Api::namespaced_with(client, namespace, &self.resource),
-            None => Api::all_with(client, &self.resource),
-        };
-        feed::open::<METADATA>(api, self.list.clone(), self.seconds)
     }
 }

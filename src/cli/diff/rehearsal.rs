@@ -127,7 +127,7 @@ impl Cluster<'_> {
         let apply = match action {
             Action::Apply(apply) => apply,
             Action::Delete { .. } => {
-                let request = served.request(&key.kind, served.preferred(), &key.namespace);
+                let request = served.objects(&key.kind, &key.namespace);
                 let params = DeleteParams { dry_run: true, ..DeleteParams::background() };
                 Document::fetch(self.client, request.delete(&key.name, &params)).await.map_err(failed)?;
                 let is_access = Stamp::read(&key, &object).is_some_and(|stamp| stamp.record.class == Class::Access);

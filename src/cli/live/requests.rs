@@ -27,8 +27,7 @@ pub async fn list(
     namespace: &str,
     labels: &str,
 ) -> Result<Vec<Value>, Failure> {
-    let scope = Served { namespaced: served.namespaced && !namespace.is_empty(), ..served.clone() };
-    let request = scope.request(kind, served.preferred(), namespace);
+    let request = served.objects(kind, namespace);
     let mut params = ListParams::default().limit(500).labels(labels);
     let mut objects = Vec::new();
     // A member is not trusted to run out of pages.

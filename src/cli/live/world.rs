@@ -21,7 +21,7 @@ use crate::{
 /// For the objects of one of Chandler's kinds.
 pub fn own_request(kind: &str) -> Request {
     let (kind, served) = Served::own(kind);
-    served.request(&kind, served.preferred(), "")
+    served.objects(&kind, "")
 }
 
 /// A condition, unless it is of an older generation.

@@ -48,10 +48,10 @@ impl Marker {
     pub async fn read(connection: &Connection) -> Result<Self, Problem> {
         let key = mark_key();
         let served = Served::fixed(&key.kind).expect("every cluster serves ConfigMaps");
-        let watch = Watch::new(connection, served.resource(&key.kind), false);
+        let watch = Watch::new(connection, served.objects(&key.kind, &key.namespace), false);
         let mut this = Self {
             client: connection.client.clone(),
-            watch: watch.within(&key.namespace).fields(&format!("metadata.name={}", key.name)),
+            watch: watch.fields(&format!("metadata.name={}", key.name)),
             mark: None,
             foreign: false,
             version: 0,
