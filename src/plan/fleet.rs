@@ -1,7 +1,7 @@
 //! The Platform as the plan sees it: its spec, with the facts about each member filled in.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -86,6 +86,14 @@ impl Fleet {
 
     pub fn is_deleted(&self) -> bool {
         self.uid.is_empty()
+    }
+
+    /// The members in the order of these entries, and then those that have none.
+    pub fn member_order(&self, entries: &[ClusterEntry]) -> Vec<Name> {
+        let places: HashMap<_, _> = entries.iter().map(|entry| &entry.name).zip(0..).collect();
+        let mut order: Vec<_> = self.members.keys().cloned().collect();
+        order.sort_by_key(|name| places.get(name).copied().unwrap_or(usize::MAX));
+        order
     }
 
     /// The member that has this name, or had it before an approved rename.

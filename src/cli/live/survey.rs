@@ -121,8 +121,7 @@ impl Survey {
         let mut members: BTreeMap<_, _> = reaching.buffer_unordered(4 * AT_ONCE).collect().await;
         let reports = listed.members.keys().map(|name| (name.clone(), Arc::new(report(members.get(name)))));
         let reports = Reports { members: reports.collect(), ..Reports::default() };
-        let mut order: Vec<_> = listed.members.keys().cloned().collect();
-        order.sort_by_cached_key(|name| spec.clusters.iter().position(|it| it.name == *name).unwrap_or(usize::MAX));
+        let order = listed.member_order(&spec.clusters);
         let facts = Facts {
             listed: &listed,
             order: &order,

@@ -1,10 +1,10 @@
 //! Who is in the fleet, before the ledger has its say.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use super::Coordinator;
 use crate::{
-    api::{API_VERSION, Name, PlatformSpec, Reason},
+    api::{API_VERSION, PlatformSpec, Reason},
     ledger::Ledger,
     object::{Problem, is_terminating},
     operator::world::{Entry, Parsed, Snapshot},
@@ -59,11 +59,4 @@ impl Coordinator {
         }
         problems
     }
-}
-
-pub fn member_order(fleet: &Fleet, spec: Option<&PlatformSpec>) -> Vec<Name> {
-    let places: HashMap<_, _> = spec.iter().flat_map(|spec| &spec.clusters).map(|entry| &entry.name).zip(0..).collect();
-    let mut order: Vec<_> = fleet.members.keys().cloned().collect();
-    order.sort_by_key(|name| places.get(name).copied().unwrap_or(usize::MAX));
-    order
 }

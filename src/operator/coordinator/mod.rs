@@ -118,7 +118,7 @@ impl Coordinator {
         let reports = self.workers.reports();
         let mut next = self.ledger.clone();
         let undiscovered = self.discover(&mut next, &mut listed, spec.as_deref());
-        let order = fleet::member_order(&listed, spec.as_deref());
+        let order = listed.member_order(spec.as_ref().map_or(&[], |spec| &spec.clusters));
         let facts = Facts {
             listed: &listed,
             order: &order,
