@@ -157,9 +157,7 @@ async fn no_token_is_minted_for_an_account_in_a_guarded_namespace() {
     // A namespace becomes guarded when another installation keeps a ledger in it.
     bench.provisioner.apply(object("ManagedNamespace", "blue-system", json!({ "clusterNames": ["core1"] }))).await;
     let reader = store_client(bench.core1(), "blue-system", "default").await;
-    let labels = json!({ "chandler.dev/ledger": "active", "chandler.dev/platform": "blue" });
-    let metadata = json!({ "namespace": "blue-system", "name": "chandler-ledger-blue", "labels": labels });
-    bench.provisioner.apply(json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata })).await;
+    bench.provisioner.apply(ledger_of("blue", "blue-system")).await;
     assert_mentions(&unready(&bench, "ManagedNamespace", "blue-system", "StoreRefused").await, &["its operator"]);
     cut_off(&reader, "blue-system", "any").await;
 }

@@ -89,6 +89,13 @@ pub fn config_map(namespace: &str, name: &str, data: Value) -> Value {
     json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name, "namespace": namespace }, "data": data })
 }
 
+/// What shows that another installation, in this namespace, serves this Platform.
+pub fn ledger_of(platform: &str, namespace: &str) -> Value {
+    let mut ledger = config_map(namespace, &format!("chandler-ledger-{platform}"), json!({}));
+    ledger["metadata"]["labels"] = json!({ "chandler.dev/ledger": "active", "chandler.dev/platform": platform });
+    ledger
+}
+
 /// The field `resources` for these manifests.
 pub fn resources(manifests: &[Value]) -> Value {
     manifests.iter().map(|manifest| json!({ "manifest": manifest })).collect()

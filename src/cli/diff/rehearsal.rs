@@ -24,7 +24,7 @@ use crate::{
     apply::{Action, Board, Done, Observation, Op, Orders, explain},
     cli::live::{AT_ONCE, requests},
     connect::{Cause, Failure, params},
-    object::{Class, Key, Kind, Live, Problem, Stamp},
+    object::{Class, Key, Kind, Live, Problem, Stamp, annotation},
     plan::{Account, Accounts, Plan, Target},
     watch::{self, Document},
 };
@@ -163,7 +163,9 @@ impl Cluster<'_> {
                 Verb::Adopt
             };
             // A renewal that is due anyway does not come from the files.
-            let change = self.change(verb, &key, None, None).filter(|_| apply.keep_epoch.is_none());
+            let same_terms =
+                before.is_some_and(|it| annotation(&it, keys::DIGEST) == annotation(&manifest, keys::DIGEST));
+            let change = self.change(verb, &key, None, None).filter(|_| apply.keep_epoch.is_none() || !same_terms);
             return Ok((Some(manifest), change));
         }
         let params = params::apply().validation_strict().dry_run();

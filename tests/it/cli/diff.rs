@@ -83,3 +83,32 @@ async fn diff_shows_deletions_revocations_and_adoptions_first_masks_secrets_and_
     bench.edge1().proxy.refuse().await;
     assert_mentions(&exits(2, diff(changed, "").await), &["error: edge1:"]);
 }
+
+#[tokio::test]
+async fn diff_shows_the_tokens_that_a_new_ttl_replaces() {
+    let (bench, desk) = (Bench::supplied().await, Desk::new());
+    let mut platform = platform(&bench);
+    platform["spec"]["tokens"] = json!({ "ttl": "10h" });
+    let file = desk.write("platform.json", platform.to_string());
+    let said = exits(1, chandler(&bench.provisioner, &format!("diff -f {file} --cluster core1")).await);
+    let expected = [
+        "update Secret/monitoring/eso-reader on core1",
+        "update Secret/payments/eso-reader on core1",
+        "2 changes on 1 cluster",
+    ];
+    assert_eq!(said.lines().collect::<Vec<_>>(), expected);
+}
+
+#[tokio::test]
+async fn diff_grants_nothing_in_the_namespace_of_another_installation() {
+    let (bench, desk) = (Bench::start().await, Desk::new());
+    bench.provisioner.create_namespace("blue-system").await;
+    let file = desk.write("in.json", object("ManagedNamespace", "blue-system", json!({})).to_string());
+    let diff = async || chandler(&bench.provisioner, &format!("diff -f {file}")).await;
+    assert_mentions(&exits(1, diff().await), &["create ServiceAccount/blue-system/eso-reader-core1"]);
+
+    bench.provisioner.apply(ledger_of("blue", "blue-system")).await;
+    let said = exits(2, diff().await);
+    assert_mentions(&said, &["blue-system is guarded", "its operator"]);
+    assert!(!said.contains("ServiceAccount"), "{said}");
+}
