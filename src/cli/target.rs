@@ -3,7 +3,12 @@
 //! This is the user's own kubeconfig, so its exec plugins run. Members' kubeconfigs are not
 //! trusted so far: they go through [`crate::connect::kubeconfig`].
 
-use std::{future::Future, path::PathBuf, time::Duration};
+use std::{
+    future::Future,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow, bail};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
@@ -20,16 +25,27 @@ pub struct KubeArgs {
     /// The kubeconfig's context [default: its current one]
     #[arg(long, value_name = "NAME")]
     pub context: Option<String>,
+
+    #[arg(skip)]
+    pub reading: Reading,
 }
 
+/// The kubeconfig, once it is read. It may be a pipe, which gives its content only once, so clones share it.
+#[derive(Clone, Default)]
+pub struct Reading(Arc<OnceLock<Kubeconfig>>);
+
 impl KubeArgs {
+    fn read(&self) -> Result<&Kubeconfig, KubeconfigError> {
+        if let Some(file) = self.reading.0.get() {
+            return Ok(file);
+        }
+        let file = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
+        Ok(self.reading.0.get_or_init(|| file))
+    }
+
     /// The kubeconfig, with the chosen context as its current one.
     pub fn file(&self) -> anyhow::Result<Kubeconfig> {
-        let read = match &self.kubeconfig {
-            Some(path) => Kubeconfig::read_from(path),
-            None => Kubeconfig::read(),
-        };
-        let mut file = read.map_err(explain)?;
+        let mut file = self.read().map_err(explain)?.clone();
         let known = file.contexts.iter().map(|context| context.name.as_str()).collect::<Vec<_>>();
         let Some(chosen) = self.context.clone().or(file.current_context.clone()).filter(|name| !name.is_empty()) else {
             bail!("the kubeconfig has no current context; choose one with --context (it has: {})", known.join(", "));
@@ -59,7 +75,6 @@ impl KubeArgs {
         client_for(self.config().await?)
     }
 
-    /// Both from one reading of the kubeconfig, which may be a pipe.
     pub(super) async fn config_and_client(&self) -> anyhow::Result<(kube::Config, kube::Client)> {
         let config = self.config().await?;
         Ok((config.clone(), client_for(config)?))

@@ -180,6 +180,16 @@ async fn joining_again_repairs_a_dead_credential_and_the_wrong_context_is_refuse
 }
 
 #[tokio::test]
+async fn the_kubeconfig_may_come_through_a_pipe() {
+    let user = User::new().await;
+    for (command, outcome) in [("join", "core1 is Ready"), ("leave", "core1 has left")] {
+        let line = format!(r#"cat "$1" | "$0" {command} core1 --context core1 --kubeconfig /dev/stdin"#);
+        let args = ["-c", &line, BINARY, user.kubeconfig.to_str().unwrap()];
+        assert_mentions(&user.bench.provisioner.run("sh", &args).await.success(), &[outcome]);
+    }
+}
+
+#[tokio::test]
 async fn a_restored_copy_of_a_member_joins_as_a_new_cluster() {
     let user = User::new().await;
     let bench = &user.bench;

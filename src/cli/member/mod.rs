@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::{
     args::{interval, label},
     deadline::Deadline,
-    target::KubeArgs,
+    target::{KubeArgs, Reading},
 };
 pub use crate::operator::identity;
 use crate::{
@@ -38,6 +38,9 @@ pub struct MemberArgs {
     /// The kubeconfig file [default: $KUBECONFIG, else ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
+
+    #[arg(skip)]
+    reading: Reading,
 
     /// The provisioner's context [default: the current one]
     #[arg(long, value_name = "NAME")]
@@ -62,7 +65,7 @@ fn cluster_name(text: &str) -> Result<Name, &'static str> {
 
 impl MemberArgs {
     pub fn context(&self, context: Option<&String>) -> KubeArgs {
-        KubeArgs { kubeconfig: self.kubeconfig.clone(), context: context.cloned() }
+        KubeArgs { kubeconfig: self.kubeconfig.clone(), context: context.cloned(), reading: self.reading.clone() }
     }
 
     pub async fn provisioner(&self) -> anyhow::Result<Provisioner> {
