@@ -14,9 +14,10 @@ use crate::{
     counters::Counters,
     kind::Kind,
     machine,
+    options::Options,
     report::Target,
     rig::{Rig, reset, start_operator},
-    timing::Runs,
+    timing::{Meter, Runs, Timing},
     verify,
     watch::{Watch, is_ready},
 };
@@ -24,40 +25,52 @@ use crate::{
 pub async fn frozen(run: Run<'_>) -> Result<()> {
     let all = run.options.clusters;
     let live = all - (all * 3 / 10).max(1);
-    let (mut alone, mut beside) = (f64::INFINITY, f64::INFINITY);
-    for _ in 0..2 {
-        alone = alone.min(supply_beside_frozen(run, live, live).await?);
-        beside = beside.min(supply_beside_frozen(run, live, all).await?);
+    let (mut alone, mut beside) = (Runs::default(), Runs::default());
+    for _ in 0..run.options.runs {
+        alone.0.push(supply_beside_frozen(run, live, live).await?);
+        beside.0.push(supply_beside_frozen(run, live, all).await?);
     }
     let name = format!("With {} of {all} frozen, the other {live}", all - live);
-    let note = "cold start until every token and store is there; each figure is the better of two runs";
-    run.report.row(&name, (beside, "s"), Target::Within(1.1, "alone", alone), note);
+    let note =
+        format!("until every token and store is there: {}\n    alone: {}", beside.describe()?, alone.describe()?);
+    let target = Target::Within(1.1, "alone", alone.best()?.seconds);
+    run.report.row(&name, (beside.best()?.seconds, "s"), target, &note);
     Ok(())
 }
 
 /// The other servers are stopped whether or not the Platform lists them, so that both runs have the same CPU.
-async fn supply_beside_frozen(Run { fleet, options, .. }: Run<'_>, live: usize, listed: usize) -> Result<f64> {
+async fn supply_beside_frozen(Run { fleet, options, .. }: Run<'_>, live: usize, listed: usize) -> Result<Timing> {
     reset(fleet).await?;
     Rig::real(fleet, listed, options.namespaces).declare().await?;
     let rig = Rig::real(fleet, live, options.namespaces);
     let mut watch = Watch::open(rig.on_members(&[Kind::SECRET, Kind::STORE])).await?;
     fleet.workloads[live..].iter().for_each(Cluster::pause);
     machine::settle(options.settle).await?;
+    let meter = Meter::read()?;
     let _operator = start_operator(fleet, options).await;
     let started = Instant::now();
     let done = watch.until(2 * rig.tokens(), options.limit(), |_, _| true).await?;
+    let timing = meter.timing(started, done)?;
     verify::supplied(&rig).await?;
-    Ok((done - started).as_secs_f64())
+    Ok(timing)
 }
 
 pub async fn growth(run: Run<'_>) -> Result<()> {
-    let (clusters, few) = (run.options.clusters.min(3), run.options.namespaces);
-    let (mut smaller, mut larger) = (Runs::default(), Runs::default());
-    let (mut small, mut large) = (Counters::default(), Counters::default());
-    for _ in 0..run.options.runs {
-        small = start_and_change(run, clusters, few, &mut smaller).await?;
-        large = start_and_change(run, clusters, 10 * few, &mut larger).await?;
+    let Run { fleet, options, .. } = run;
+    let (clusters, few) = (options.clusters.min(3), options.namespaces);
+    let mut sizes =
+        [few, 10 * few].map(|size| (Rig::real(fleet, clusters, size), Runs::default(), Counters::default()));
+    for round in 0..options.runs {
+        for (rig, runs, change) in &mut sizes {
+            reset(fleet).await?;
+            let (_operator, timing) = rig.cold_start(fleet, options).await?;
+            runs.0.push(timing);
+            if round == 0 {
+                *change = count_change(rig, options).await?;
+            }
+        }
     }
+    let [(_, smaller, small), (_, larger, large)] = sizes;
     let name = format!("Cold start, {clusters} x {} against {clusters} x {few}", 10 * few);
     let note = format!("{}\n    smaller: {}", larger.describe()?, smaller.describe()?);
     let target = Target::Within(12.0, "smaller", smaller.best()?.seconds);
@@ -68,24 +81,16 @@ pub async fn growth(run: Run<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Adds a cold start to `runs`, and returns the requests that then follow a new label on one namespace.
-async fn start_and_change(
-    Run { fleet, options, .. }: Run<'_>,
-    clusters: usize,
-    size: usize,
-    runs: &mut Runs,
-) -> Result<Counters> {
-    reset(fleet).await?;
-    let rig = Rig::real(fleet, clusters, size);
-    let (_operator, timing) = rig.cold_start(fleet, options).await?;
-    runs.0.push(timing);
+/// The requests that follow a new label on one namespace.
+async fn count_change(rig: &Rig, options: &Options) -> Result<Counters> {
+    let clusters = rig.members.len();
     let mut watch = Watch::open([(&rig.provisioner, Kind::MANAGED)]).await?;
-    let (mut before, mut changes) = (Counters::when_quiet(&rig).await?, Vec::new());
+    let (mut before, mut changes) = (Counters::when_quiet(rig).await?, Vec::new());
     for (round, name) in rig.namespaces.iter().cycle().take(3).enumerate() {
         let patch = json!({ "spec": { "labels": { "round": round.to_string() } } });
         rig.provisioner.merge(&Kind::MANAGED.path("", name), &patch).await?;
         watch.until(1, options.limit(), |_, it| it["metadata"]["name"] == *name && is_ready(it, clusters)).await?;
-        let after = Counters::when_quiet(&rig).await?;
+        let after = Counters::when_quiet(rig).await?;
         changes.push(after.since(&before));
         before = after;
     }
