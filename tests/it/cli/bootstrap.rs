@@ -44,6 +44,16 @@ async fn bootstrap_installs_on_an_empty_cluster_upgrades_and_leaves_a_helm_relea
     assert_mentions(&said, &["changed  Deployment/ops/chandler", "timed out", "1 of 1 health check failed"]);
     assert_mentions(&deployment(empty, "ops").await["spec"].to_string(), &["example.com/chandler:2"]);
     assert_mentions(&exits(1, chandler(empty, "bootstrap").await), &["--operator-namespace ops"]);
+
+    // The image that is installed would not match the manifests of another version.
+    let older = json!({ "metadata": { "labels": { "app.kubernetes.io/version": "0.0.1" } } });
+    empty.patch("Deployment", "ops", "chandler", older).await;
+    let before = deployment(empty, "ops").await;
+    assert_mentions(&exits(1, bootstrap("").await), &["version 0.0.1 is installed", "--image"]);
+    assert_eq!(deployment(empty, "ops").await, before);
+    exits(1, bootstrap("--image example.com/chandler:3 --timeout 1s").await);
+    let labels = deployment(empty, "ops").await["metadata"]["labels"].take();
+    assert_eq!(labels["app.kubernetes.io/version"], env!("CARGO_PKG_VERSION"));
 }
 
 #[tokio::test]

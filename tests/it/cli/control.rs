@@ -40,7 +40,7 @@ async fn approve_shows_what_waits_and_releases_exactly_that() {
     let bench = Bench::start().await;
     let home = &bench.provisioner;
     bench.edit("Platform", "acme", json!({ "deletionBudget": 0 })).await;
-    for name in ["one", "two"] {
+    for name in ["one", "two", "three"] {
         home.apply(object("ManagedNamespace", name, json!({ "clusterNames": ["core1"], "deletionPolicy": "Delete" })))
             .await;
         ready(&bench, "ManagedNamespace", name).await;
@@ -72,6 +72,12 @@ async fn approve_shows_what_waits_and_releases_exactly_that() {
     for name in ["one", "two"] {
         absent(bench.core1(), "Namespace", "", name).await;
     }
+
+    delete("three", 1).await;
+    assert_mentions(&exits(1, at_terminal(home, "approve", "").await), &["[y/N]", "nothing was released"]);
+    assert!(exists(bench.core1(), "Namespace", "", "three").await);
+    assert_mentions(&exits(0, at_terminal(home, "approve", "y").await), &["released 1 step"]);
+    absent(bench.core1(), "Namespace", "", "three").await;
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ mod bootstrap;
 mod check;
 mod control;
 mod diff;
+mod discovered;
 mod init;
 mod input;
 mod render;
@@ -110,6 +111,12 @@ impl Desk {
 /// Runs the binary as an admin of this cluster. The arguments are split at spaces.
 async fn chandler(cluster: &Cluster, args: &str) -> Output {
     cluster.run(BINARY, &args.split_whitespace().collect::<Vec<_>>()).await
+}
+
+/// As [`chandler`], on a terminal at which this line is typed. Both streams come back as standard output.
+async fn at_terminal(cluster: &Cluster, args: &str, typed: &str) -> Output {
+    let line = r#"echo "$2" | script --quiet --return --command "'$0' $1" /dev/null"#;
+    cluster.run("sh", &["-c", line, BINARY, args, typed]).await
 }
 
 /// Writes the `Ready` condition that the object's controller would.

@@ -25,6 +25,7 @@ async fn status_shows_a_summary_a_grid_and_orphans_and_watch_follows_a_change() 
     let text =
         shows(&["Platform acme: Ready\nClusters: 3/3 ready, primary core1", "the first expires at 2", grid]).await;
     assert!(!text.contains('\x1b'));
+    assert_mentions(&at_terminal(home, "status", "").await.success(), &["\x1b[32m"]);
     let data: Value = serde_json::from_str(&chandler(home, "status -o json").await.success()).unwrap();
     assert_eq!(data["platforms"][0]["objects"][1]["clusters"], json!({ "core1": "ready", "core2": "ready" }));
 
