@@ -15,7 +15,7 @@ use kube::{
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{Document, lines::Lines};
+use super::{Document, Page, lines::Lines};
 use crate::connect::{Cause, Failure};
 
 /// How long after its time a watch that is still silent is asked for again.
@@ -99,18 +99,12 @@ impl Feed {
     async fn turn_page(&mut self) -> Result<(), Failure> {
         let Query { objects, metadata_only, list, .. } = &mut self.query;
         let request = if *metadata_only { objects.list_metadata(list) } else { objects.list(list) };
-        let mut page = Document::fetch(&self.client, request).await?;
-        // Taking some other answer for an empty list would make every object look deleted.
-        let items = match page.get_mut("items").map(Value::take) {
-            Some(Value::Array(items)) => items,
-            Some(Value::Null) => Vec::new(),
-            _ => return Err(Failure::new(Cause::Undecodable, "the answer is not a list")),
-        };
-        list.continue_token = page["metadata"]["continue"].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
+        let page = Page::read(Document::fetch(&self.client, request).await?)?;
+        list.continue_token = page.next;
         if list.continue_token.is_none() {
-            self.version = Some(usable(page["metadata"]["resourceVersion"].as_str())?);
+            self.version = Some(usable(page.version.as_deref())?);
         }
-        self.state = State::Listing(items.into_iter());
+        self.state = State::Listing(page.items.into_iter());
         Ok(())
     }
 

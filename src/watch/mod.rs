@@ -5,6 +5,7 @@ mod discovery;
 mod document;
 mod feed;
 mod lines;
+mod page;
 mod signals;
 mod stream;
 
@@ -13,5 +14,6 @@ pub(crate) use backoff::doubling;
 pub use discovery::{Served, discover, metadata_suffices};
 pub use document::Document;
 pub use feed::Event;
+pub use page::Page;
 pub use signals::{Signals, Versions};
 pub use stream::Watch;

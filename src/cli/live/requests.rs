@@ -10,7 +10,7 @@ use crate::{
     connect::{self, Cause, Failure, Fence},
     object::{Key, Kind},
     plan::secret_data,
-    watch::{self, Document, Served},
+    watch::{self, Document, Page, Served},
 };
 
 /// The field manager of the command line. It is not the operator's, so neither takes the other's fields for its own.
@@ -29,13 +29,13 @@ pub async fn list(
 ) -> Result<Vec<Value>, Failure> {
     let request = served.objects(kind, namespace);
     let mut params = ListParams::default().limit(500).labels(labels);
-    let mut objects = Vec::new();
+    let mut objects: Vec<Value> = Vec::new();
     // A member is not trusted to run out of pages.
     for _ in 0..2000 {
-        let mut page = Document::fetch(client, request.list(&params)).await?;
-        objects.append(page.get_mut("items").and_then(Value::as_array_mut).unwrap_or(&mut Vec::new()));
-        match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
-            Some(token) => params = params.continue_token(token),
+        let page = Page::read(Document::fetch(client, request.list(&params)).await?)?;
+        objects.extend(page.items);
+        match page.next {
+            Some(token) => params = params.continue_token(&token),
             None => return Ok(objects.into_iter().filter(|object| object["metadata"].is_object()).collect()),
         }
     }
