@@ -6,17 +6,6 @@ use testbed::{Auth, Cluster, Crds, Fleet, Manifests, Route, eventually};
 
 use crate::support::*;
 
-/// `acme` with no listed cluster, finding them in the namespace `fleet`.
-async fn discovering(fleet: &Fleet, discovery: Value, clusters: Value) {
-    fleet.provisioner.create_namespace("fleet").await;
-    let mut platform = platform(fleet);
-    json_patch::merge(
-        &mut platform["spec"],
-        &json!({ "clusters": clusters, "primaryCluster": null, "discovery": discovery }),
-    );
-    fleet.provisioner.apply(platform).await;
-}
-
 fn cluster_api() -> Value {
     json!([{ "clusterAPI": { "namespaces": ["fleet"] } }])
 }

@@ -71,6 +71,17 @@ pub fn platform(fleet: &Fleet) -> Value {
     platform
 }
 
+/// `acme` with no listed cluster, and a namespace `fleet` to find them in.
+pub async fn discovering(fleet: &Fleet, discovery: Value, clusters: Value) {
+    fleet.provisioner.create_namespace("fleet").await;
+    let mut platform = platform(fleet);
+    json_patch::merge(
+        &mut platform["spec"],
+        &json!({ "clusters": clusters, "primaryCluster": null, "discovery": discovery }),
+    );
+    fleet.provisioner.apply(platform).await;
+}
+
 /// An object of one of Chandler's kinds that belongs to `acme`, unless `spec` says otherwise.
 pub fn object(kind: &str, name: &str, mut spec: Value) -> Value {
     if spec["platform"].is_null() {

@@ -11,13 +11,8 @@ async fn status_check_diff_refresh_and_suspend_reach_a_discovered_member() {
     let labels = json!({ "member": "true" });
     home.put_secret(NAMESPACE, "blue", &[("value", &core1.kubeconfig(Route::Proxied, Auth::AdminToken))]).await;
     home.patch("Secret", NAMESPACE, "blue", json!({ "metadata": { "labels": labels } })).await;
-    let mut platform = platform(&bench);
-    let discovery = json!([{ "secrets": { "selector": { "matchLabels": labels } } }]);
-    json_patch::merge(
-        &mut platform["spec"],
-        &json!({ "clusters": null, "primaryCluster": null, "discovery": discovery }),
-    );
-    home.apply(json!([platform, object("ManagedNamespace", "web", json!({}))])).await;
+    discovering(&bench, json!([{ "secrets": { "selector": { "matchLabels": labels } } }]), Value::Null).await;
+    home.apply(object("ManagedNamespace", "web", json!({}))).await;
     ready(&bench, "Platform", "acme").await;
     present(core1, "SecretStore", "web", "default").await;
     report(core1, ["SecretStore", "web", "default"], "True", "Valid").await;
