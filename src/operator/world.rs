@@ -312,9 +312,10 @@ mod tests {
 
     #[test]
     fn a_platform_that_cannot_be_decoded_is_guarded_like_one_that_can() {
-        let guards_with = |budget: Value| {
+        let guards_with = |provider: &str, budget: Value| {
             let spec = json!({
                 "provisioner": { "url": "https://provisioner.example.com" },
+                "ingress": { "provider": provider },
                 "deletionBudget": budget,
                 "clusters": [
                     { "name": "near", "kubeconfigSecretRef": { "name": "near" } },
@@ -328,8 +329,9 @@ mod tests {
             let is_decoded = world.platforms().all(|(_, entry)| matches!(entry.parsed, Parsed::Platform(Some(_), _)));
             (is_decoded, guards(&world))
         };
-        let (is_decoded, expected) = guards_with(json!(5));
+        let (is_decoded, expected) = guards_with("Istio", json!(5));
         assert!(is_decoded && expected.get("keys").is_some() && expected.is_sealed("argocd"));
-        assert_eq!(guards_with(json!("10%")), (false, expected));
+        assert_eq!(guards_with("FromALaterRelease", json!(5)), (true, expected.clone()));
+        assert_eq!(guards_with("Istio", json!("10%")), (false, expected));
     }
 }

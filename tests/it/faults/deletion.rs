@@ -277,6 +277,7 @@ async fn a_cluster_that_leaves_or_whose_platform_is_deleted_loses_only_its_ident
 
     provisioner.delete("Platform", "", "acme").await;
     cut_off(&core1, namespace, "any").await;
+    eventually("the Platform is wound up", async || bench.operator.logs().contains("its access revoked")).await;
     let note = event(&bench, "acme", "Deleted").await["note"].to_string();
     assert_mentions(&note, &["chandler.dev/platform=acme", "Role/default/for-core2", "Namespace/prod-core-vault"]);
     let left: Vec<_> = state::read(&bench).await.into_keys().filter(|key| key.starts_with("provisioner ")).collect();
