@@ -5,7 +5,7 @@ BUILDER ?= docker
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
 
-.PHONY: help build demo test test-oldest soak bench lint deny generate check-generated image image-prebuilt check-image check-install
+.PHONY: help build demo test test-eso test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-install
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -16,8 +16,12 @@ build: ## Build the operator and the testbed, unoptimised
 demo: build ## Show Chandler at work on three local control planes; KEEP=1 leaves them up
 	@$(BIN)/testbed demo --operator $(BIN)/chandler $(if $(filter-out 0,$(KEEP)),--keep)
 
-test: ## Run every test; ONLY=word runs those with that word in their name
-	RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --no-fail-fast $(ONLY)
+test: ## Run every test but those of test-eso; ONLY=word runs those with that word in their name
+	RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --no-fail-fast -- --skip real_eso:: $(ONLY)
+
+test-eso: build ## Run the tests against the real External Secrets Operator; installs Go and builds ESO if need be
+	$(BIN)/testbed eso
+	RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --test it -- real_eso::
 
 test-oldest: ## Run the tests of the main job on the oldest supported Kubernetes
 	CHANDLER_KUBERNETES_VERSION=1.30.3 RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --test it -- \
@@ -35,6 +39,10 @@ lint: build ## Run rustfmt, clippy, shellcheck and helm lint
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run hack/*.sh
 	"$$($(BIN)/testbed tool helm)" lint --strict charts/chandler
+
+lint-go: build ## Run gofmt and go vet on the program that runs ESO
+	go=$$($(BIN)/testbed tool go) && cd testbed/eso && \
+		test -z "$$("$$("$$go" env GOROOT)/bin/gofmt" -l . | tee /dev/stderr)" && CGO_ENABLED=0 "$$go" vet -trimpath .
 
 deny: build ## Check the dependencies' licences, bans and sources
 	"$$($(BIN)/testbed tool cargo-deny)" --locked check licenses bans sources

@@ -225,26 +225,185 @@ spec:
                     default: false
                     description: Also give each cluster the SecretStore writer, for PushSecret.
                     type: boolean
+                  writerPlacement:
+                    description: Which of the placed clusters get the writer. Defaults to all of them.
+                    nullable: true
+                    properties:
+                      clusterNames:
+                        description: |-
+                          Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
+                          With both omitted it is every cluster; an empty list alone means none.
+                        items:
+                          maxLength: 63
+                          pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
+                          type: string
+                        maxItems: 2000
+                        nullable: true
+                        type: array
+                      clusterSelector:
+                        description: Clusters by the labels that the Platform gives them.
+                        nullable: true
+                        properties:
+                          matchExpressions:
+                            description: Further requirements on labels.
+                            items:
+                              description: One requirement on one label.
+                              properties:
+                                key:
+                                  description: The label's key.
+                                  maxLength: 317
+                                  minLength: 1
+                                  type: string
+                                operator:
+                                  description: How the label is compared.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  description: The values for In and NotIn.
+                                  items:
+                                    maxLength: 63
+                                    type: string
+                                  maxItems: 2000
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                                rule: >-
+                                  (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                                  0)
+                            maxItems: 64
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                            description: Labels that must have exactly these values.
+                            maxProperties: 64
+                            type: object
+                            x-kubernetes-validations:
+                            - message: >-
+                                each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                                an optional prefix/
+                              rule: >-
+                                self.all(key,
+                                key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
                 type: object
                 x-kubernetes-validations:
                 - message: "writer needs enabled: true"
                   rule: self.enabled || !self.writer
+                - message: "writerPlacement needs writer: true"
+                  rule: self.writer || !has(self.writerPlacement)
               secrets:
-                description: >-
-                  Secrets of this namespace on the provisioner to copy to each cluster, key for
-                  key.
+                description: Secrets of the provisioner to copy into this namespace on each cluster.
                 items:
-                  description: One Secret to copy, by an ExternalSecret of the same name.
+                  description: One Secret to copy. Any string may hold ${{ CEL }}.
                   properties:
-                    name:
+                    annotations:
+                      additionalProperties:
+                        type: string
+                      description: Annotations for the copy.
+                      maxProperties: 64
+                      type: object
+                    delivery:
+                      description: Who writes this copy. Defaults to the cluster's secretDelivery.
+                      enum:
+                      - ExternalSecrets
+                      - Direct
+                      - null
+                      nullable: true
+                      type: string
+                    from:
                       description: >-
-                        The Secret's name, on the provisioner and on the cluster. It may hold
-                        expressions.
+                        The source on the provisioner. Defaults to the Secret of the copy's name and
+                        namespace.
+                      nullable: true
+                      properties:
+                        name:
+                          description: The source's name. Defaults to the copy's.
+                          maxLength: 1024
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                          type: string
+                        namespace:
+                          description: |-
+                            The source's namespace. A source in another namespace must list this one in its annotation
+                            chandler.dev/share-with, and is always delivered Direct.
+                          maxLength: 1024
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                          type: string
+                      type: object
+                    keys:
+                      description: The keys to copy. Defaults to every key, under its own name.
+                      items:
+                        description: One key to copy.
+                        properties:
+                          as:
+                            description: The key in the copy. Defaults to name.
+                            maxLength: 1024
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          name:
+                            description: The key in the source.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      maxItems: 256
+                      minItems: 1
+                      type: array
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels for the copy.
+                      maxProperties: 64
+                      type: object
+                    name:
+                      description: The name of the copy on each cluster.
                       maxLength: 1024
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                       type: string
+                    restart:
+                      description: Workloads of the copy's namespace to restart once the copy has new content.
+                      items:
+                        description: A workload in the copy's namespace.
+                        properties:
+                          kind:
+                            description: The workload's kind.
+                            enum:
+                            - Deployment
+                            - StatefulSet
+                            - DaemonSet
+                            type: string
+                          name:
+                            description: The workload's name.
+                            maxLength: 1024
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      maxItems: 32
+                      type: array
                     type:
-                      description: The copy's type, such as kubernetes.io/tls. Defaults to Opaque.
+                      description: >-
+                        The copy's type, such as kubernetes.io/tls. Defaults to the source's, or with
+                        keys to Opaque.
                       maxLength: 1024
                       minLength: 1
                       nullable: true
@@ -276,8 +435,8 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
-                  Operator and cert-manager say.
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
+                  and Certificate works, and every copy is of its source's current version.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

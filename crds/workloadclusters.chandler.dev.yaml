@@ -84,8 +84,8 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
-                  Operator and cert-manager say.
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
+                  and Certificate works, and every copy is of its source's current version.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

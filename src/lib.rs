@@ -17,6 +17,7 @@
 //! | [`credential`] | a member's own credential |
 //! | [`plan`] | specs and facts to wanted objects |
 //! | [`tokens`] | when to mint, and minting |
+//! | `secrets` | the sources of copies, and what a copy is to hold |
 //! | [`apply`] | the one writer |
 //! | [`ledger`] | decisions that span clusters: identities, handovers, the deletion budget |
 //! | [`status`] | reports to conditions |
@@ -38,6 +39,7 @@ pub mod object;
 pub mod offline;
 pub mod operator;
 pub mod plan;
+mod secrets;
 pub mod status;
 pub mod tokens;
 pub mod watch;

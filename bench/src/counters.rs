@@ -60,6 +60,11 @@ impl Counters {
         self.only(|verb, resource| is_write(verb) && resource != MINT)
     }
 
+    /// ESO rations its Events, so their number says nothing.
+    pub fn without(&self, resource: &str) -> Self {
+        self.only(|_, other| other != resource)
+    }
+
     pub fn mints(&self) -> u64 {
         self.only(|_, resource| resource == MINT).total()
     }

@@ -15,6 +15,7 @@ pub enum Section {
     Frozen,
     Growth,
     Foreign,
+    Rotation,
     Simulated,
     Render,
 }

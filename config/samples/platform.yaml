@@ -13,7 +13,7 @@ spec:
   clusters:
     - name: core1
       kubeconfigSecretRef: {name: core1-kubeconfig}
-      labels: {tier: core}
+      labels: {tier: core, env: prod}
     - name: edge1
       kubeconfigSecretRef: {name: edge1-kubeconfig}
-      labels: {tier: edge}
+      labels: {tier: edge, env: staging}

@@ -33,6 +33,15 @@ pub const EXPIRES_AT: &str = "chandler.dev/expires-at";
 /// which makes the External Secrets Operator retry at once.
 pub const TOKEN_EPOCH: &str = "chandler.dev/token-epoch";
 
+/// Annotation on a source: the namespaces that may have copies of it, separated by commas, with `*` as a wildcard.
+pub const SHARE_WITH: &str = "chandler.dev/share-with";
+/// Annotation on a copy and on its ExternalSecret: which version of its source it is to have.
+pub const SOURCE_VERSION: &str = "chandler.dev/source-version";
+/// Annotation on a `Direct` copy or an ExternalSecret: the workloads that have not been restarted for its content yet.
+pub const RESTART_DUE: &str = "chandler.dev/restart-due";
+/// Annotation on a workload's Pod template. Changing it restarts the workload.
+pub const SECRETS_CHECKSUM: &str = "chandler.dev/secrets-checksum";
+
 /// Label or annotation on a discovered object: its cluster's index.
 pub const INDEX: &str = "chandler.dev/index";
 /// Annotations on the Secret of a joined cluster: how long a new credential lasts, and when one is due.

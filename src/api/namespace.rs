@@ -4,7 +4,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Pairs, Placement, ResourceEntry, Summary, schema};
+use super::{Name, Pairs, Placement, ResourceEntry, SecretEntry, Summary, schema};
 
 /// Where the namespace goes, and what it holds.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -71,7 +71,7 @@ pub struct NamespaceContents {
     #[serde(default)]
     pub secret_store: SecretStore,
 
-    /// Secrets of this namespace on the provisioner to copy to each cluster, key for key.
+    /// Secrets of the provisioner to copy into this namespace on each cluster.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 256), transform = schema::keyed_by_name)]
     pub secrets: Vec<SecretEntry>,
@@ -88,10 +88,13 @@ pub struct NamespaceContents {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "self.enabled || !self.writer",
     "message": "writer needs enabled: true",
+}, {
+    "rule": "self.writer || !has(self.writerPlacement)",
+    "message": "writerPlacement needs writer: true",
 }]))]
 pub struct SecretStore {
     /// Give each cluster the SecretStore default, which reads from the provisioner.
@@ -99,6 +102,9 @@ pub struct SecretStore {
 
     /// Also give each cluster the SecretStore writer, for PushSecret.
     pub writer: bool,
+    /// Which of the placed clusters get the writer. Defaults to all of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub writer_placement: Option<Placement>,
 
     /// Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
     /// for that cluster. Defaults to Declared in the ingress namespace and to Namespace elsewhere.
@@ -108,7 +114,7 @@ pub struct SecretStore {
 
 impl Default for SecretStore {
     fn default() -> Self {
-        Self { enabled: true, writer: false, access: None }
+        Self { enabled: true, writer: false, writer_placement: None, access: None }
     }
 }
 
@@ -117,19 +123,6 @@ impl Default for SecretStore {
 pub enum Access {
     Declared,
     Namespace,
-}
-
-/// One Secret to copy, by an ExternalSecret of the same name.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct SecretEntry {
-    /// The Secret's name, on the provisioner and on the cluster. It may hold expressions.
-    #[schemars(transform = schema::templated_name)]
-    pub name: Name,
-
-    /// The copy's type, such as kubernetes.io/tls. Defaults to Opaque.
-    #[serde(default, rename = "type", skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 1024))]
-    pub type_: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Discovery, Interval, Name, Pairs, Summary, refresh, schema};
+use super::{Delivery, Discovery, Interval, Name, Pairs, Summary, refresh, schema};
 
 /// The highest index that a cluster can have.
 pub const MAX_INDEX: u32 = 1_000_000_000;
@@ -62,6 +62,10 @@ pub struct PlatformSpec {
     #[schemars(transform = schema::cluster_name)]
     pub primary_cluster: Option<Name>,
 
+    /// Who writes the copies of Secrets: the External Secrets Operator on each cluster, or with Direct, Chandler
+    /// itself. A Direct cluster gets no account, token or SecretStore.
+    #[serde(default)]
+    pub secret_delivery: Delivery,
     /// The tokens that the SecretStores use.
     #[serde(default)]
     pub tokens: Tokens,
@@ -86,7 +90,8 @@ pub struct PlatformSpec {
     pub adopt_existing: bool,
 
     /// How many deletions may happen within ten minutes without approval. Each Namespace deleted on a
-    /// cluster, and each cluster from which a service is withdrawn, counts one.
+    /// cluster counts one, and so does each cluster from which a service is withdrawn, and each ManagedNamespace
+    /// whose withdrawal deletes a copy or a resource.
     #[serde(default = "default_deletion_budget")]
     #[schemars(range(max = 1_000_000))]
     pub deletion_budget: u32,
@@ -166,6 +171,9 @@ pub struct ClusterEntry {
     #[schemars(range(min = 1, max = MAX_INDEX))]
     pub index: Option<u32>,
 
+    /// Who writes this cluster's copies of Secrets. Defaults to the Platform's secretDelivery.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret_delivery: Option<Delivery>,
     /// For expressions to read as cluster.ingressClassName.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     #[schemars(length(max = 253))]

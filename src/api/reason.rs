@@ -27,6 +27,8 @@ pub enum Reason {
     DuplicateCluster,
     IndexConflict,
     Conflict,
+    NotShared,
+    KeyMissing,
     KubeconfigMissing,
     KubeconfigInvalid,
     Unreachable,
@@ -50,6 +52,7 @@ pub enum Reason {
     UnknownCluster,
     NotDiscovered,
     PatchUnmatched,
+    WorkloadMissing,
     NoHolder,
     DependencyNotReady,
     HandingOver,
@@ -58,7 +61,9 @@ pub enum Reason {
     Disabled,
     Reconciled,
     ValidationUnknown,
+    SourceMissing,
     SyncFailed,
+    CopyStale,
     AwaitingSync,
     NothingToSync,
     Synced,
@@ -82,6 +87,11 @@ impl Reason {
                 | Conflict
                 | KubeconfigInvalid
         )
+    }
+
+    /// Whether this is worth a warning, but is never why something is not ready.
+    pub(crate) fn is_remark(self) -> bool {
+        matches!(self, Self::PatchUnmatched | Self::WorkloadMissing)
     }
 
     /// Whether this is an ordinary step on the way to `Ready`, and so no cause for a warning.

@@ -23,6 +23,19 @@ pub fn is_dns_subdomain(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_dns_part)
 }
 
+/// Whether `key` may be the key of a label or an annotation.
+pub(crate) fn is_label_key(key: &str) -> bool {
+    let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    prefix.is_none_or(is_dns_subdomain) && !name.is_empty() && is_label_value(name)
+}
+
+pub(crate) fn is_label_value(value: &str) -> bool {
+    let is_inner = |c: char| matches!(c, '-' | '_' | '.');
+    value.len() <= 63
+        && value.chars().all(|c| c.is_ascii_alphanumeric() || is_inner(c))
+        && value.trim_matches(is_inner) == value
+}
+
 fn is_dns_part(part: &str) -> bool {
     let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
     !part.is_empty() && !part.starts_with('-') && !part.ends_with('-') && part.bytes().all(allowed)

@@ -17,8 +17,8 @@ pub struct Summary {
     #[serde(default)]
     pub observed_generation: i64,
 
-    /// Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
-    /// Operator and cert-manager say.
+    /// Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
+    /// and Certificate works, and every copy is of its source's current version.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,

@@ -17,6 +17,7 @@ use crate::{
     api::Name,
     object::{Key, Kind, Live, Owner, Problem, Stamp},
     plan::{Accounts, Claim, Claims, Role, Target, UnitId},
+    secrets::Sources,
 };
 
 pub struct Board {
@@ -24,6 +25,7 @@ pub struct Board {
     /// The cluster that the connection really reaches.
     pub(super) identity: Name,
     pub(super) accounts: Arc<RwLock<Accounts>>,
+    pub(super) sources: Arc<RwLock<Sources>>,
     pub(super) orders: Arc<Orders>,
     units: HashMap<UnitId, Claims>,
     /// Boxed, so that the vacant places of the map are small.
@@ -58,6 +60,7 @@ impl Board {
             target,
             identity,
             accounts,
+            sources: Arc::default(),
             orders: orders.clone(),
             units: HashMap::new(),
             slots: BTreeMap::new(),
@@ -73,6 +76,12 @@ impl Board {
         // Collecting fills the map's nodes, which insertion in order leaves half empty.
         board.slots = board.slots.into_iter().collect();
         board
+    }
+
+    /// Without these, no copy is written.
+    #[must_use]
+    pub(crate) fn with_sources(self, sources: Arc<RwLock<Sources>>) -> Self {
+        Self { sources, ..self }
     }
 
     pub fn orders(&self) -> &Arc<Orders> {
@@ -136,10 +145,7 @@ impl Board {
             }
             slot.claims.reserve_exact(new.len());
             slot.claims.extend(new.into_iter().cloned());
-            slot.writes = Default::default();
-            if let Some(flight) = &mut slot.flight {
-                flight.outdated = true;
-            }
+            slot.start_afresh();
             self.forgive(&key);
             self.queue.dirty.insert(key);
         }
@@ -166,6 +172,23 @@ impl Board {
     /// One of this cluster's `eso-*` accounts changed in that namespace.
     pub fn account_changed(&mut self, namespace: &Name) {
         self.queue.dirty.extend(Role::ALL.map(|role| Key::new(Kind::Secret, namespace, role.secret())));
+    }
+
+    /// The source of these copies changed; with `None`, any may have.
+    pub(crate) fn sources_changed(&mut self, copies: Option<&[Key]>) {
+        let carriers = |copy: &Key| [copy.clone(), Key { kind: Kind::ExternalSecret, ..copy.clone() }];
+        let keys: Vec<_> = match copies {
+            Some(copies) => copies.iter().flat_map(carriers).collect(),
+            None => self.slots.keys().cloned().collect(),
+        };
+        for key in keys {
+            let Some(slot) = self.slots.get_mut(&key) else { continue };
+            if slot.claims.iter().any(|claim| claim.body.copy().is_some()) {
+                slot.start_afresh();
+                self.forgive(&key);
+                self.queue.dirty.insert(key);
+            }
+        }
     }
 
     /// Has these objects decided again.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{
     Action, Board, Rights, kinds,
@@ -69,6 +70,16 @@ impl Case<'_> {
             self.slot.claims.iter().map(|claim| &claim.owner).chain(record.iter().flat_map(|it| &it.owners));
         let quiet = owners.all(in_doubt) || self.fleet().server.is_err();
         let verdict = match self.merge(true) {
+            // A frozen copy still follows its source, as ESO would have it do anyway.
+            Merged::Wanted(want, _)
+                if let Some(copy) = want.object().and_then(|object| object.copy.clone())
+                    && let Ok(version) = self.version(&want)
+                    && self.ours().is_some_and(|(live, stamp)| {
+                        !live.terminating && is_stamped(stamp, &want, want.digest(""))
+                    }) =>
+            {
+                return self.copy(*want, &copy, version, true);
+            }
             Merged::Wanted(want, _) if self.is_right(&want, want.digest("")) => {
                 Verdict::new(Standing::Right, Wake::Change)
             }
@@ -100,10 +111,11 @@ impl Case<'_> {
                 format!("{} is being deleted, and is made again once it is gone: check its finalizers", self.key);
             let reason =
                 if self.key.kind == Kind::Namespace { Reason::NamespaceTerminating } else { Reason::Progressing };
-            return Verdict::stuck(reason, message);
+            return self.help_deletion(Verdict::stuck(reason, message));
         }
         match &want.content {
             Content::Token(token) => self.token(token.clone(), want, version),
+            Content::Object(object) if let Some(copy) = object.copy.clone() => self.copy(want, &copy, version, false),
             _ => self.object(want, version),
         }
     }
@@ -134,11 +146,8 @@ impl Case<'_> {
                 ..Verdict::new(Standing::Right, Wake::Change)
             };
         }
-        if let Some(owner) = want.pinned_by.first().filter(|_| ours.is_some_and(|(_, stamp)| stamp.digest != digest)) {
-            let others =
-                want.record.owners.difference(&want.pinned_by).map(Owner::to_string).collect::<Vec<_>>().join(", ");
-            let cause = format!("{others} wants other content than {owner}, which is suspended or stalled");
-            return Verdict::stuck(Reason::Conflict, format!("{}: {cause}: make them agree", self.key));
+        if let Some(verdict) = self.pinned(&want) {
+            return verdict;
         }
         // The tokens of an account that was made for another cluster must stop working.
         if let Some((live, _)) = ours
@@ -154,25 +163,34 @@ impl Case<'_> {
         };
         let gate = || self.gate(&want).filter(|_| priority == Priority::Ordinary);
         let obstacle = gate().or_else(|| self.obstacle(&want));
-        obstacle.unwrap_or_else(|| {
-            Verdict::write(priority, Write { want, digest, version, mint: None, routine: false, still_works: false })
-        })
+        obstacle.unwrap_or_else(|| Verdict::write(priority, Write::new(want, digest, version)))
     }
 
     pub fn is_right(&self, want: &Want, digest: Digest) -> bool {
+        self.is_right_with(want, digest, |_| {})
+    }
+
+    /// `complete` adds what the plan does not know of the object.
+    pub fn is_right_with(&self, want: &Want, digest: Digest, complete: impl FnOnce(&mut Value)) -> bool {
         let Some((live, stamp)) = self.ours() else { return false };
         let covered = || {
             let mut manifest = want.manifest(self.key, "");
             want.stamp(&mut manifest, self.key, &stamp.platform, stamp.side, digest, live.created);
+            complete(&mut manifest);
             live.fields.as_ref().is_some_and(|fields| fields.cover(&manifest))
         };
         let verified =
             self.slot.verified.as_ref().is_some_and(|(content, fields)| (content, fields) == (&digest, &live.fields));
-        stamp.digest == digest && *stamp.record == want.record && (verified || covered())
+        is_stamped(stamp, want, digest) && (verified || covered())
+    }
+
+    pub fn rights(&self) -> Rights {
+        let known_uid = self.ours().map(|(live, _)| &live.uid).or(self.slot.former_uid.as_ref()).cloned();
+        Rights { fleet: self.fleet().clone(), side: self.board.target.side(), known_uid }
     }
 
     pub fn spell_out(&self, write: Write) -> Action {
-        let Write { want, digest, version, mint, routine, still_works } = write;
+        let Write { want, digest, version, mint, routine, still_works, copy } = write;
         let (live, side) = (self.slot.live.as_deref(), self.board.target.side());
         let live_epoch = live.and_then(|live| live.token_epoch.as_ref());
         let mut manifest = want.manifest(self.key, &version);
@@ -181,13 +199,15 @@ impl Case<'_> {
         if let Some(epoch) = self.token_epoch().or(live_epoch).filter(|_| want.class() == Class::Store) {
             manifest["metadata"]["annotations"][keys::TOKEN_EPOCH] = epoch.as_str().into();
         }
+        if let Some(copy) = &copy {
+            copy.complete(self.key, &mut manifest);
+        }
         let expect = match (self.ours(), live) {
             _ if self.slot.setback.is_some() => Expect::Unknown,
             (Some((live, _)), _) => Expect::Ours(live.uid.clone()),
             (None, Some(_)) => Expect::Unknown,
             (None, None) => Expect::Absent,
         };
-        let known_uid = self.ours().map(|(live, _)| &live.uid).or(self.slot.former_uid.as_ref()).cloned();
         // A selected account may be named like any Secret, so someone else's is never deleted to make room.
         let may_replace_token = mint.is_some() && (!is_selected_token(&want) || self.ours().is_some());
         let force = want.object().map_or(may_replace_token, |object| object.force) && !self.key.kind.is_precious();
@@ -197,19 +217,25 @@ impl Case<'_> {
             version,
             authored: want.class() >= Class::Certificate,
             expect,
-            rights: Rights { fleet: self.fleet().clone(), side, known_uid },
+            rights: self.rights(),
             force,
             mint,
             keep_epoch: live_epoch.filter(|_| still_works).cloned(),
             repair: !routine
                 && same_record
-                && self.slot.verified.as_ref().is_some_and(|(content, _)| *content == digest),
+                && self.slot.verified.as_ref().is_some_and(|(content, _)| *content == digest)
+                && !copy.as_ref().is_some_and(|copy| copy.is_new_version()),
+            copy,
         }))
     }
 
     pub fn on_provisioner(&self) -> bool {
         self.board.target == Target::Provisioner
     }
+}
+
+fn is_stamped(stamp: &Stamp, want: &Want, digest: Digest) -> bool {
+    stamp.digest == digest && *stamp.record == want.record
 }
 
 /// Whether it is the token of an account that a user's refresh selects.

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::{
     Board, Done, Op,
     decide::Case,
+    follow_up::FollowUp,
     queue::{Priority, Wake},
     slot::{Flight, Notes, Setback, Slot, Standing},
     verdict::{Step, Verdict},
@@ -65,6 +66,11 @@ impl Board {
             slot.notes = notes;
             self.queue.wake_dependents(key);
         }
+        if slot.is_stale() {
+            slot.history.get_or_insert_default().stale_since.get_or_insert(now);
+        } else if let Some(history) = &mut slot.history {
+            history.stale_since = None;
+        }
         self.changed = true;
         self.queue.parked.remove(key);
         if let Some(at) = slot.alarm.take() {
@@ -106,6 +112,7 @@ impl Board {
                 digest: None,
                 seats: Default::default(),
                 routine: false,
+                started_at: self.slots.get(&key)?.live.as_ref().map_or(0, |live| live.version),
                 newest_event: 0,
                 outdated: false,
             };
@@ -129,9 +136,12 @@ impl Board {
         let Some(flight) = slot.flight.take() else { return };
         self.queue.demotions -= usize::from(flight.priority == Priority::Demotion);
         self.queue.dirty.insert(key.clone());
-        if !flight.routine && !flight.outdated && !matches!(done, Done::Failed(_)) {
+        if !flight.routine && !flight.outdated && !matches!(done, Done::Failed(_) | Done::FollowedUp { .. }) {
             slot.writes.add(now);
         }
+        let newer = |live: Box<Live>, slot: &Slot| {
+            if live.version != 0 && live.version <= flight.newest_event { slot.live.clone() } else { Some(live) }
+        };
         let live = match done {
             Done::Failed(_) if flight.outdated => return,
             Done::Failed(problem) => {
@@ -145,7 +155,16 @@ impl Board {
             }
             Done::Written(live) => {
                 slot.verified = flight.digest.map(|digest| (digest, live.fields.clone())).or(slot.verified.take());
-                if live.version != 0 && live.version <= flight.newest_event { slot.live.clone() } else { Some(live) }
+                newer(live, slot)
+            }
+            Done::FollowedUp { live, problem, .. } => {
+                let version = live.as_ref().map_or(flight.started_at, |live| live.version);
+                if !flight.outdated {
+                    let last = &mut slot.history.get_or_insert_default().follow_up;
+                    *last = Some(FollowUp::after(last.as_ref(), version, problem, now));
+                }
+                let Some(live) = live else { return self.forgive(key) };
+                newer(live, slot)
             }
             Done::Found(_) if flight.newest_event != 0 => slot.live.clone(),
             Done::Found(live) => live,

@@ -11,8 +11,11 @@
 //! recorded before that, so a watch by label finds everything that may have to be pruned.
 
 mod board;
+mod copy;
 mod decide;
 mod dispatch;
+mod existing_copy;
+mod follow_up;
 mod kinds;
 mod observe;
 mod obstacle;
@@ -31,11 +34,14 @@ mod verdict;
 mod writer;
 
 pub use board::Board;
+pub(crate) use existing_copy::ExistingCopy;
 pub use kinds::{Observation, explain};
+pub(crate) use op::Apply;
 pub use op::{Action, Done, Op};
 pub(crate) use orders::how_to_approve;
 pub use orders::{Deletion, Orders, Subject};
 pub use ownership::Rights;
 pub(crate) use ownership::how_to_hand_over;
+pub(crate) use redact::without_values;
 pub use tally::{Tally, TokenTally, Work};
 pub use writer::Writer;

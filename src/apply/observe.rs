@@ -102,7 +102,11 @@ impl Board {
         let before = std::mem::replace(&mut slot.live, live);
         let affected =
             depending_namespace(key).filter(|_| before.as_deref().map(gist) != slot.live.as_deref().map(gist));
-        slot.former_uid = before.filter(|_| slot.live.is_none()).map(|before| before.uid);
+        let gone = before.filter(|_| slot.live.is_none());
+        slot.former_uid = gone.as_ref().map(|gone| gone.uid.clone());
+        if let Some(delivered) = gone.and_then(|gone| gone.delivered) {
+            slot.history.get_or_insert_default().former = Some(delivered);
+        }
         self.queue.dirty.insert(key.clone());
         if let Some(namespace) = affected {
             let neighbours: Vec<_> = self.in_namespace(namespace).map(|(key, _)| key.clone()).collect();

@@ -21,6 +21,16 @@ impl Case<'_> {
         Some(Verdict::waiting(Wake::Sweep, Some(Problem::new(Reason::DependencyNotReady, message))))
     }
 
+    /// An owner that is frozen keeps the content that it has, whatever the others want.
+    pub fn pinned(&self, want: &Want) -> Option<Verdict> {
+        let owner = want.pinned_by.first()?;
+        self.ours().filter(|(_, stamp)| stamp.digest != want.digest(""))?;
+        let others =
+            want.record.owners.difference(&want.pinned_by).map(Owner::to_string).collect::<Vec<_>>().join(", ");
+        let cause = format!("{others} wants other content than {owner}, which is suspended or stalled");
+        Some(Verdict::stuck(Reason::Conflict, format!("{}: {cause}: make them agree", self.key)))
+    }
+
     /// What has to be in place before the object is created.
     pub fn obstacle(&self, want: &Want) -> Option<Verdict> {
         let side = self.board.target.side();

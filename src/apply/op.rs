@@ -1,13 +1,14 @@
 //! What the board asks of the writer, and what comes back.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
 
-use super::Rights;
+use super::{Rights, existing_copy::is_controlled_by};
 use crate::{
-    api::Name,
-    object::{Key, Live, Problem},
+    api::{Name, Reason, WorkloadRef},
+    object::{Key, Live, Problem, Restart, SourceVersion},
+    secrets::{Content, SourceState},
     tokens::MintRequest,
     watch::Served,
 };
@@ -36,6 +37,14 @@ pub enum Action {
         uid: Name,
         managed: bool,
     },
+    /// Delete an ExternalSecret, and leave its Secret.
+    Orphan {
+        uid: Name,
+    },
+    /// Look after a copy that needs no write itself.
+    Tend(Box<Tend>),
+    /// Let go of the PushSecrets that keep a deleted Namespace from going.
+    FreePushSecrets,
 }
 
 pub struct Apply {
@@ -52,6 +61,65 @@ pub struct Apply {
     pub keep_epoch: Option<Name>,
     /// It was right before, and someone changed it.
     pub repair: bool,
+    pub copy: Option<Box<CopyWrite>>,
+}
+
+impl Apply {
+    /// Whether the object that is there may be written to.
+    pub fn check(&self, key: &Key, object: &Value) -> Result<(), Problem> {
+        let predecessor = self.copy.as_ref().and_then(|copy| copy.predecessor.as_ref());
+        if predecessor.is_some_and(|uid| is_controlled_by(object, uid)) {
+            Ok(())
+        } else {
+            self.rights.check(key, object)
+        }
+    }
+
+    /// For a `Direct` copy, the source whose values [`Self::fill`] has to be given before it is written.
+    pub fn source(&self) -> Option<&Key> {
+        self.copy.as_ref().filter(|_| self.manifest["kind"] == "Secret").map(|copy| &copy.source)
+    }
+
+    /// Fails unless the source is still what the write was decided on: its consent, above all.
+    pub fn fill(&mut self, secret: Option<&Value>, state: &SourceState) -> Result<(), Problem> {
+        let Some(copy) = &self.copy else { return Ok(()) };
+        let Some((content, secret)) = copy.content.as_ref().zip(secret).filter(|_| *copy.state == *state) else {
+            return Err(Problem::new(Reason::Progressing, format!("{} is changing: it is copied next", copy.source)));
+        };
+        self.manifest["data"] = content.data(secret).into();
+        Ok(())
+    }
+}
+
+/// What the write of a `Direct` copy or an ExternalSecret needs beside its manifest.
+pub struct CopyWrite {
+    pub source: Key,
+    pub state: Arc<SourceState>,
+    /// `None` while there is no source.
+    pub content: Option<Content>,
+    /// What the cluster was last given.
+    pub before: Option<SourceVersion>,
+    pub restart: Option<Restart>,
+    pub type_check: TypeCheck,
+    /// The UID of Chandler's object for the same copy under the other delivery.
+    pub predecessor: Option<Name>,
+}
+
+pub struct TypeCheck {
+    /// The entry of the spec.
+    pub field: String,
+    pub wanted: Option<Name>,
+    pub may_replace: bool,
+}
+
+pub struct Tend {
+    pub uid: Name,
+    pub rights: Rights,
+    /// ESO fails, so see whether the copy that is there is the cause.
+    pub type_check: Option<TypeCheck>,
+    /// With the field that names each. Those that are not due are only looked for.
+    pub workloads: BTreeMap<WorkloadRef, String>,
+    pub due: Option<Restart>,
 }
 
 pub enum Expect {
@@ -68,4 +136,11 @@ pub enum Done {
     /// Nothing was written, because the object is not what the board thought.
     Found(Option<Box<Live>>),
     Failed(Problem),
+    /// The object itself needed nothing, but something that goes with it was seen to.
+    FollowedUp {
+        /// As it is now, if it was changed.
+        live: Option<Box<Live>>,
+        restarted: Vec<WorkloadRef>,
+        problem: Option<Problem>,
+    },
 }

@@ -38,19 +38,20 @@ pub fn how_to_approve(platform: &Name) -> String {
     format!("read status.approval of Platform {platform}, and set its annotation {} to the digest there", keys::APPROVE)
 }
 
-/// One unit of the deletion budget.
+/// One step that needs the deletion budget.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Deletion {
     pub subject: Subject,
     pub cluster: Name,
 }
 
-/// A Namespace to delete, or a service to withdraw.
+/// A Namespace to delete, or an owner to withdraw.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Subject {
     Namespace(Name),
     Service(Name),
+    ManagedNamespace(Name),
 }
 
 impl std::fmt::Display for Subject {
@@ -58,11 +59,20 @@ impl std::fmt::Display for Subject {
         match self {
             Self::Namespace(name) => write!(f, "delete Namespace/{name}"),
             Self::Service(name) => write!(f, "withdraw OptionalService/{name}"),
+            Self::ManagedNamespace(name) => write!(f, "withdraw ManagedNamespace/{name}"),
         }
     }
 }
 
 impl Deletion {
+    /// What these count against the budget: each one, but a ManagedNamespace only once for all its clusters.
+    pub(crate) fn cost<'a>(deletions: impl IntoIterator<Item = &'a Self>) -> usize {
+        let mut withdrawn = BTreeSet::new();
+        let counts =
+            |it: &&'a Self| !matches!(it.subject, Subject::ManagedNamespace(_)) || withdrawn.insert(&it.subject);
+        deletions.into_iter().filter(counts).count()
+    }
+
     /// The clusters of each subject.
     pub fn group<'a>(deletions: impl IntoIterator<Item = &'a Self>) -> BTreeMap<Subject, Vec<Name>> {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();

@@ -17,8 +17,14 @@ use crate::{
 
 impl Case<'_> {
     pub fn prune(&self) -> Verdict {
-        let Some((live, stamp)) = self.ours().filter(|(live, _)| !live.terminating) else { return Verdict::default() };
+        let Some((live, stamp)) = self.ours() else { return Verdict::default() };
+        if live.terminating {
+            return self.help_deletion(Verdict::default());
+        }
         let record = &*stamp.record;
+        if let Some(verdict) = self.hand_over(live, record) {
+            return verdict;
+        }
         let delete = |priority, foreground| Verdict::delete(priority, live, foreground);
         match record.class {
             Class::Access => return delete(Priority::Revocation, false),
@@ -47,6 +53,17 @@ impl Case<'_> {
             None => delete(Priority::Ordinary, false),
         };
         verdict.notes.needs = needs;
+        verdict
+    }
+
+    /// A PushSecret that is to delete what it pushed never can once its writer is revoked, and its Namespace would
+    /// wait for it for ever.
+    pub fn help_deletion(&self, mut verdict: Verdict) -> Verdict {
+        if let Some((live, _)) = self.ours().filter(|_| self.key.kind == Kind::Namespace && !self.on_provisioner()) {
+            let general = verdict.notes.problem.take();
+            self.follow_up(&mut verdict, Some(live), Action::FreePushSecrets);
+            verdict.notes.problem = verdict.notes.problem.or(general);
+        }
         verdict
     }
 
@@ -133,13 +150,16 @@ impl Case<'_> {
 
     fn needs(&self, record: &Record, goes: bool) -> Vec<Deletion> {
         let plan = &self.board.orders.plan;
+        let is_missed = goes && (record.class == Class::Resource || record.is_copy(&self.key.kind));
         let mut needs = Vec::new();
         for cluster in self.clusters(record).filter_map(|cluster| plan.fleet().known_as(cluster)) {
-            for owner in record.owners.iter().filter(|owner| matches!(owner, Owner::Service(_))) {
-                if plan.owners.get(owner).is_none_or(|owner| !owner.placed.contains(cluster)) {
-                    needs.push(Deletion { subject: Subject::Service(owner.name().clone()), cluster: cluster.clone() });
-                }
-            }
+            let is_withdrawn = |owner: &&Owner| plan.owners.get(owner).is_none_or(|it| !it.placed.contains(cluster));
+            let subjects = record.owners.iter().filter(is_withdrawn).filter_map(|owner| match owner {
+                Owner::Service(name) => Some(Subject::Service(name.clone())),
+                Owner::Namespace(name) => is_missed.then(|| Subject::ManagedNamespace(name.clone())),
+                Owner::Platform(_) | Owner::Refresh(_) => None,
+            });
+            needs.extend(subjects.map(|subject| Deletion { subject, cluster: cluster.clone() }));
             if goes && self.key.kind == Kind::Namespace {
                 needs.push(Deletion { subject: Subject::Namespace(self.key.name.clone()), cluster: cluster.clone() });
             }
@@ -157,6 +177,11 @@ impl Case<'_> {
     fn must_wait(&self, record: &Record, goes: bool) -> bool {
         let namespace = self.key.parent().and_then(|parent| self.board.slots.get(&parent));
         let is_present = |slot: &Slot| self.board.ours(slot).is_some_and(|(live, _)| !live.terminating);
+        // While an owner's withdrawal waits, only its accounts go.
+        let is_fellow = |slot: &Slot| {
+            !std::ptr::eq(slot, self.slot)
+                && self.board.ours(slot).is_some_and(|(_, it)| !it.record.owners.is_disjoint(&record.owners))
+        };
         // Emptying a namespace does most of the harm that holding its deletion is meant to prevent.
         if namespace.is_some_and(|slot| slot.standing == Standing::Held) {
             return true;
@@ -172,7 +197,13 @@ impl Case<'_> {
                 store.is_some_and(|store| is_present(store))
                     || namespace.is_some_and(|slot| slot.standing == Standing::Frozen)
             }),
-            Class::Namespace => goes && self.contents().any(|slot| slot.standing == Standing::Held),
+            Class::Namespace => {
+                self.contents().any(|slot| slot.standing == Standing::Held && (goes || is_fellow(slot)))
+            }
+            Class::Store if self.key.kind == Kind::SecretStore => self
+                .board
+                .in_namespace(&self.key.namespace)
+                .any(|(_, slot)| slot.standing == Standing::Held && is_fellow(slot)),
             Class::Access | Class::Bookkeeping | Class::Store => false,
         }
     }

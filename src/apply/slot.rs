@@ -5,10 +5,11 @@ use std::time::Duration;
 use internment::ArcIntern;
 use jiff::Timestamp;
 
-use super::{Deletion, queue::Priority};
+use super::{Deletion, follow_up::FollowUp, queue::Priority};
 use crate::{
-    api::Name,
-    object::{Digest, Fields, Live, Owner, Problem, Seats},
+    api::{Name, Reason},
+    health::Synced,
+    object::{Delivered, Digest, Fields, Live, Owner, Problem, Seats},
     plan::Claim,
     watch::doubling,
 };
@@ -37,6 +38,17 @@ pub struct Slot {
     pub writes: Writes,
     /// When it is to be decided again.
     pub alarm: Option<Timestamp>,
+    pub history: Option<Box<History>>,
+}
+
+/// What only copies and deleted Namespaces have.
+#[derive(Default)]
+pub struct History {
+    /// What the object carried before it was deleted.
+    pub former: Option<Box<Delivered>>,
+    pub follow_up: Option<FollowUp>,
+    /// Since when the copy has not been of its source's current version.
+    pub stale_since: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -59,6 +71,8 @@ pub struct Notes {
     pub problem: Option<Problem>,
     pub losers: Vec<(Owner, Problem)>,
     pub needs: Vec<Deletion>,
+    /// Why a copy is not of its source, where that is no fault of the cluster.
+    pub unsynced: Option<Problem>,
 }
 
 /// An operation under way.
@@ -67,6 +81,8 @@ pub struct Flight {
     pub digest: Option<Digest>,
     pub seats: Seats,
     pub routine: bool,
+    /// The version of the object that it was decided on.
+    pub started_at: u64,
     /// The newest version that the watch has reported meanwhile, which the answer must not overwrite.
     pub newest_event: u64,
     /// The claims changed meanwhile.
@@ -116,6 +132,27 @@ impl Writes {
 impl Slot {
     pub fn is_empty(&self) -> bool {
         self.claims.is_empty() && self.live.is_none() && self.flight.is_none()
+    }
+
+    /// Forgets all that was learnt about what was wanted before.
+    pub fn start_afresh(&mut self) {
+        self.writes = Writes::default();
+        if let Some(flight) = &mut self.flight {
+            flight.outdated = true;
+        }
+        if let Some(history) = &mut self.history {
+            history.follow_up = None;
+        }
+    }
+
+    /// Whether it is a copy whose source exists, and which does not have that source's current version.
+    pub fn is_stale(&self) -> bool {
+        let unsynced = self.notes.as_ref().and_then(|notes| notes.unsynced.as_ref());
+        let is_behind =
+            self.live.as_ref().is_some_and(|live| live.delivered.is_some() && matches!(live.synced, Synced::No { .. }));
+        let is_refused = self.live.is_some() && self.standing != Standing::Right && self.problem().is_some();
+        self.claims.iter().any(|claim| claim.body.copy().is_some())
+            && unsynced.map_or(is_behind || is_refused, |problem| problem.reason == Reason::CopyStale)
     }
 
     pub fn problem(&self) -> Option<&Problem> {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::{MAX_PROBLEMS, Name, Reason},
-    health::{Health, Synced},
+    health::{Health, STALE, Synced},
     object::{Class, Key, Kind, Owner, Problem, Seats},
     plan::{Body, Claim},
     tokens::renewal_time,
@@ -31,6 +31,8 @@ pub struct Work {
     /// The kinds that have to be recorded.
     pub kinds: BTreeSet<Kind>,
     pub queued: usize,
+    /// Since when the oldest stale copy has been so.
+    pub stale_since: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,7 +44,7 @@ pub struct Tally {
     pub problems: Vec<Problem>,
     /// The seats that the objects there were written for.
     pub holds: Seats,
-    /// Some store, ExternalSecret or Certificate is reported to work; some has no report yet.
+    /// Some store, copy or Certificate is known to work; some has no report yet.
     pub synced: bool,
     pub silent: bool,
     pub unsynced: Option<Box<Problem>>,
@@ -83,12 +85,22 @@ impl Tally {
     fn fail(&mut self, class: Class, problem: Option<&Problem>) {
         self.unready = true;
         self.resources_unready |= class == Class::Resource;
-        if let Some(problem) = problem
-            && let Err(at) = self.problems.binary_search(problem)
+        problem.into_iter().for_each(|problem| self.note(problem));
+    }
+
+    fn note(&mut self, problem: &Problem) {
+        if let Err(at) = self.problems.binary_search(problem)
             && at < PROBLEMS_KEPT
         {
             self.problems.insert(at, problem.clone());
             self.problems.truncate(PROBLEMS_KEPT);
+        }
+    }
+
+    /// Causes come before their effects.
+    fn fail_sync(&mut self, problem: Problem) {
+        if self.unsynced.as_ref().is_none_or(|kept| problem.reason < kept.reason) {
+            self.unsynced = Some(problem.into());
         }
     }
 }
@@ -133,14 +145,19 @@ impl Board {
     }
 
     fn count(&self, work: &mut Work, key: &Key, slot: &Slot) {
-        let problem = slot.problem();
+        let (remark, problem) = match slot.problem() {
+            Some(remark) if remark.reason.is_remark() => (Some(remark), None),
+            problem => (None, problem),
+        };
+        let stale_since = slot.history.as_ref().and_then(|history| history.stale_since);
+        work.stale_since = work.stale_since.into_iter().chain(stale_since).min();
         let unready = problem.is_some() || matches!(slot.standing, Standing::Pending | Standing::Held);
         let losers = slot.notes.as_ref().map_or(&[][..], |notes| &notes.losers);
         for claim in slot.claims.iter().filter(|_| slot.standing != Standing::Idle) {
             match losers.iter().find(|(owner, _)| *owner == claim.owner) {
                 Some((_, lost)) => work.entry(&claim.owner, claim.clusters.iter()).fail(claim.body.class(), Some(lost)),
                 None if unready => work.entry(&claim.owner, claim.clusters.iter()).fail(claim.body.class(), problem),
-                None => {}
+                None => remark.into_iter().for_each(|it| work.entry(&claim.owner, claim.clusters.iter()).note(it)),
             }
             count_claim(work, key, slot, claim);
         }
@@ -208,16 +225,27 @@ fn count_claim(work: &mut Work, key: &Key, slot: &Slot, claim: &Claim) {
     }
     if matches!(object.class, Class::Store | Class::Certificate) {
         let tally = work.entry(&claim.owner, claim.clusters.iter());
+        let unsynced = slot.notes.as_ref().and_then(|notes| notes.unsynced.as_ref());
+        let is_copy = object.copy.is_some();
+        let stuck = slot.problem().filter(|it| is_copy && slot.standing != Standing::Right && !it.reason.is_progress());
+        if let Some(problem) = stuck.or(unsynced) {
+            return tally.fail_sync(problem.clone());
+        }
         match live.map(|live| &live.synced) {
+            _ if is_copy && slot.standing != Standing::Right => tally.silent = true,
+            Some(_) if key.kind == Kind::Secret => tally.synced = true,
             Some(Synced::Yes) => tally.synced = true,
             Some(Synced::Silent) | None => tally.silent = true,
-            Some(Synced::No { reason, message }) => {
-                let kind =
-                    if &**reason == "ValidationUnknown" { Reason::ValidationUnknown } else { Reason::SyncFailed };
-                tally
-                    .unsynced
-                    .get_or_insert_with(|| Problem::new(kind, format!("{key} reports {reason}: {message}")).into());
-            }
+            Some(Synced::No { reason, message }) => tally.fail_sync(match &**reason {
+                STALE => {
+                    let message = format!("{key} has not copied its source's current version yet: check that ESO runs");
+                    Problem::new(Reason::CopyStale, message)
+                }
+                "ValidationUnknown" => {
+                    Problem::new(Reason::ValidationUnknown, format!("{key} reports {reason}: {message}"))
+                }
+                _ => Problem::new(Reason::SyncFailed, format!("{key} reports {reason}: {message}")),
+            }),
         }
     }
 }

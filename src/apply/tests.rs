@@ -91,6 +91,14 @@ impl Rig {
             self.board.report(self.now);
             let Some(Op { key, action, .. }) = self.board.next_op(self.now) else { return log };
             let (verb, done) = match action {
+                Action::Orphan { .. } | Action::Tend(_) | Action::FreePushSecrets => {
+                    self.board.finish(
+                        &key,
+                        Done::FollowedUp { live: None, restarted: Vec::new(), problem: None },
+                        self.now,
+                    );
+                    continue;
+                }
                 Action::Apply(_) if key.name == self.refused => {
                     ("fail", Done::Failed(Problem::new(Reason::ApplyFailed, "refused")))
                 }

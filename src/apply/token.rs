@@ -63,7 +63,7 @@ impl Case<'_> {
         self.obstacle(&want).unwrap_or_else(|| {
             Verdict::write(
                 Priority::Token,
-                Write { want, digest, version, mint: Some(mint), routine: alive.is_some(), still_works },
+                Write { mint: Some(mint), routine: alive.is_some(), still_works, ..Write::new(want, digest, version) },
             )
         })
     }

@@ -2,6 +2,7 @@
 
 use super::{
     Action,
+    op::CopyWrite,
     queue::{Priority, Wake},
     slot::{Notes, Standing},
 };
@@ -37,6 +38,13 @@ pub struct Write {
     pub routine: bool,
     /// The token that is replaced works, so ESO has nothing to retry.
     pub still_works: bool,
+    pub copy: Option<Box<CopyWrite>>,
+}
+
+impl Write {
+    pub fn new(want: Want, digest: Digest, version: Name) -> Self {
+        Self { want, digest, version, mint: None, routine: false, still_works: false, copy: None }
+    }
 }
 
 impl Verdict {
@@ -62,6 +70,12 @@ impl Verdict {
         let is_namespace = live.stamp.as_ref().is_some_and(|stamp| stamp.record.class == Class::Namespace);
         let version = Some(live.version).filter(|version| is_namespace && *version != 0);
         Self::act(priority, Action::Delete { uid: live.uid.clone(), version, foreground })
+    }
+
+    #[must_use]
+    pub fn unsynced(mut self, why: Option<Problem>) -> Self {
+        self.notes.unsynced = why;
+        self
     }
 
     pub fn stuck(reason: Reason, message: String) -> Self {

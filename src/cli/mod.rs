@@ -22,6 +22,7 @@ mod status;
 mod suspend;
 pub mod target;
 mod validate;
+mod who_can_read;
 
 use std::{path::Path, process::ExitCode};
 
@@ -44,6 +45,7 @@ enum Command {
     Diff(diff::Args),
     Status(status::Args),
     Check(check::Args),
+    WhoCanRead(who_can_read::Args),
     Refresh(refresh::Args),
     Approve(approve::Args),
     /// Freeze what an object puts on clusters; tokens are still renewed, and access still revoked
@@ -83,6 +85,7 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => return answer(diff::run(&args)),
         Command::Status(args) => status::run(&args),
         Command::Check(args) => return answer(check::run(&args)),
+        Command::WhoCanRead(args) => return answer(who_can_read::run(&args)),
         Command::Refresh(args) => refresh::run(&args),
         Command::Approve(args) => approve::run(&args),
         Command::Suspend(args) => suspend::run(&args, true),

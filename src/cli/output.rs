@@ -58,6 +58,22 @@ impl Colour {
     }
 }
 
+pub type Text = (String, Option<Colour>);
+
+pub fn paint((text, colour): &Text) -> String {
+    colour.map_or_else(|| text.clone(), |colour| colour.paint(text))
+}
+
+pub fn table(rows: &[Vec<Text>]) -> String {
+    let width = |at: usize| rows.iter().filter_map(|row| row.get(at)).map(|(text, _)| text.chars().count()).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<Text>| {
+        let pad = |(cell, width): (&Text, &usize)| paint(cell) + &" ".repeat(width + 2 - cell.0.chars().count());
+        row.iter().zip(&widths).map(pad).collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
 /// A stream has colour only on a terminal that can show it, and without `NO_COLOR`.
 pub fn has_colour(stream: &impl IsTerminal) -> bool {
     wants_colour(stream.is_terminal(), std::env::var_os("NO_COLOR"), std::env::var_os("TERM"))

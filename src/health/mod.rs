@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::clip::one_line;
 use object::Object;
+pub(crate) use sync::STALE;
 pub use sync::{Synced, synced};
 
 /// The longest message that a verdict carries.

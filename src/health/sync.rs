@@ -6,6 +6,8 @@ use super::{MAX_MESSAGE_BYTES, object::Object};
 use crate::clip::one_line;
 
 const MAX_REASON_BYTES: usize = 64;
+/// The reason for an ExternalSecret that is `Ready`, but only for an earlier version of its source.
+pub(crate) const STALE: &str = "Stale";
 
 /// Whether a store works, a secret was copied, or a certificate was issued.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -31,6 +33,11 @@ pub fn synced(kind: &str, object: &Value) -> Synced {
     // A store whose token is dead is still Ready, and its message may even say "store validated".
     if store && (ready.reason == "ValidationUnknown" || ready.is_true() && ready.reason != "Valid") {
         no("the store could not be validated; check that this cluster reaches the provisioner's URL with its token")
+    } else if ready.is_true() && kind == "ExternalSecret" && is_behind(object) {
+        Synced::No {
+            reason: STALE.into(),
+            message: "the External Secrets Operator has not acted on its last change".into(),
+        }
     } else if ready.is_true() {
         Synced::Yes
     } else if ready.is_false() {
@@ -38,4 +45,10 @@ pub fn synced(kind: &str, object: &Value) -> Synced {
     } else {
         Synced::Silent
     }
+}
+
+/// ESO writes no `observedGeneration`, but `syncedResourceVersion` begins with the generation that it last synced.
+fn is_behind(object: Object<'_>) -> bool {
+    let synced = object.text("/status/syncedResourceVersion").and_then(|it| it.split_once('-')?.0.parse::<i64>().ok());
+    synced.zip(object.number("/metadata/generation")).is_some_and(|(synced, generation)| synced < generation)
 }

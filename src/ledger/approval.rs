@@ -31,6 +31,14 @@ impl std::fmt::Display for Waiting {
     }
 }
 
+impl Waiting {
+    /// How many of these steps are deletions, as the budget counts them, and how many are not.
+    pub(crate) fn count(steps: &BTreeSet<Self>) -> (usize, usize) {
+        let deletions = || steps.iter().filter_map(|step| if let Self::Delete(it) = step { Some(it) } else { None });
+        (Deletion::cost(deletions()), steps.len() - deletions().count())
+    }
+}
+
 /// Stands for exactly this list, of this Platform, this once.
 pub fn digest(ledger: &Ledger, waiting: &BTreeSet<Waiting>) -> String {
     let context = [ledger.platform_uid.to_string(), ledger.approvals.to_string()];

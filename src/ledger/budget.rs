@@ -9,6 +9,7 @@ use super::{Facts, Findings, Waiting};
 use crate::{
     api::Name,
     apply::{Deletion, Subject},
+    object::Owner,
     plan::Plan,
 };
 
@@ -43,15 +44,32 @@ impl Budget {
                         || !sees_all(reports.of(&deletion.cluster))
                         || !sees_all(&reports.provisioner))
             };
-            self.permitted.0.retain(may_remain);
-            self.held.0.retain(may_remain);
+            // A permit was for one withdrawal, and not for a later one of the same name.
+            let is_undone = |deletion: &Deletion| match &deletion.subject {
+                Subject::ManagedNamespace(name) => plan
+                    .owners
+                    .get(&Owner::Namespace(name.clone()))
+                    .is_some_and(|it| it.placed.contains(&deletion.cluster)),
+                Subject::Namespace(_) | Subject::Service(_) => false,
+            };
+            self.permitted.0.retain(|deletion| may_remain(deletion) && !is_undone(deletion));
+            self.held.0.retain(|deletion| may_remain(deletion) && !is_undone(deletion));
             if facts.deletion_budget > self.limit {
                 self.held.0.clear();
             }
             let is_new = |deletion: &&Deletion| {
-                may_remain(deletion) && !self.permitted.0.contains(deletion) && !self.held.0.contains(deletion)
+                may_remain(deletion)
+                    && !is_undone(deletion)
+                    && !self.permitted.0.contains(deletion)
+                    && !self.held.0.contains(deletion)
             };
-            self.weigh(asked.iter().copied().filter(is_new).cloned().collect(), facts);
+            // A ManagedNamespace is one withdrawal, however late a cluster comes to it.
+            let (late, new): (BTreeSet<_>, _) = asked.iter().copied().filter(is_new).cloned().partition(|it| {
+                matches!(it.subject, Subject::ManagedNamespace(_))
+                    && self.held.0.iter().any(|held| held.subject == it.subject)
+            });
+            self.held.0.extend(late);
+            self.weigh(new, facts);
         }
         findings.waiting.extend(self.held.0.iter().filter(|held| asked.contains(held)).cloned().map(Waiting::Delete));
     }
@@ -61,9 +79,16 @@ impl Budget {
             return;
         }
         self.spent.retain(|(at, _)| facts.now.duration_since(*at) < WINDOW);
-        let count = u32::try_from(new.len()).unwrap_or(u32::MAX);
+        let count = u32::try_from(Deletion::cost(&new)).unwrap_or(u32::MAX);
         if self.spent.iter().fold(count, |sum, (_, spent)| sum.saturating_add(*spent)) <= facts.deletion_budget {
             self.spent.push((facts.now, count));
+            let withdrawals = Deletion::group(&new).into_keys().filter(|it| matches!(it, Subject::ManagedNamespace(_)));
+            for subject in withdrawals {
+                let down = facts.reports.members.iter().filter(|(_, report)| report.is_down());
+                self.permitted
+                    .0
+                    .extend(down.map(|(name, _)| Deletion { subject: subject.clone(), cluster: name.clone() }));
+            }
             self.permitted.0.append(&mut new);
         } else {
             self.limit = facts.deletion_budget;

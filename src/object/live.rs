@@ -5,7 +5,7 @@ use internment::ArcIntern;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Digest, Fields, Key, Kind, Record};
+use super::{Delivered, Digest, Fields, Key, Kind, Record};
 use crate::{
     api::{Name, Side, keys},
     health::{self, Health, Synced},
@@ -32,6 +32,8 @@ pub struct Live {
     pub cluster_uid: Option<Name>,
     pub token_epoch: Option<Name>,
     pub lifetime: Option<Lifetime>,
+    /// For a `Direct` copy or an ExternalSecret.
+    pub delivered: Option<Box<Delivered>>,
 }
 
 /// Chandler's labels and annotations on an object.
@@ -74,6 +76,7 @@ impl Live {
             lifetime: time(keys::ISSUED_AT)
                 .zip(time(keys::EXPIRES_AT))
                 .map(|(issued, expires)| Lifetime { issued, expires }),
+            delivered: Delivered::read(object).map(Box::new),
         }
     }
 }

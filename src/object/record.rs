@@ -10,6 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+use super::Kind;
 use crate::api::{Name, Pairs};
 
 /// A custom resource that wants objects.
@@ -75,7 +76,7 @@ pub enum Class {
     Bookkeeping,
     Token,
     Namespace,
-    /// A SecretStore or an ExternalSecret.
+    /// A SecretStore, an ExternalSecret, or a copy that the operator writes itself.
     Store,
     Certificate,
     Resource,
@@ -164,6 +165,11 @@ impl Record {
             shares: BTreeMap::new(),
             grants: BTreeMap::new(),
         }
+    }
+
+    /// Whether deleting an object of this kind with this record takes a Secret away from workloads.
+    pub(crate) fn is_copy(&self, kind: &Kind) -> bool {
+        self.class == Class::Store && *kind != Kind::SecretStore
     }
 
     pub fn to_json(&self) -> String {

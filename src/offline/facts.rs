@@ -23,6 +23,9 @@ pub struct Facts {
     /// Those that a `modelFrom` names.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub config_maps: ConfigMaps,
+    /// The type that a whole copy of each source has, by `namespace/name`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub secret_types: BTreeMap<String, Name>,
     pub platforms: BTreeMap<Name, PlatformFacts>,
 }
 

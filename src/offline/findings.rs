@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Diagnostic, Preview, diagnostic::suggest, lines::items, preview::Fact};
 use crate::{
     api::{Mode, Name, Reason},
-    object::{Class, Owner, Problem},
+    object::{Class, Kind, Owner, Problem},
     plan::OwnerPlan,
 };
 
@@ -34,7 +34,11 @@ impl Preview<'_> {
                 || (reason == Reason::UnknownCluster && self.is_undiscovered);
             Some(if is_mild { error.warning() } else { error })
         });
-        diagnostics.collect()
+        let warnings = self.plan.warnings().into_iter().filter_map(|(owner, message)| {
+            let (field, message) = message.split_once(": ")?;
+            Some(self.input.objects.get(owner)?.document.error(field, message).warning())
+        });
+        diagnostics.chain(warnings).collect()
     }
 
     /// Whether the cause is reported elsewhere.
@@ -102,7 +106,7 @@ impl Preview<'_> {
         };
         let mut claims = self.plan.units.values().flat_map(|unit| unit.members.values()).flat_map(|it| it.iter());
         if fleet.server.as_ref().is_ok_and(|server| server.ca_bundle.is_none())
-            && claims.any(|(_, claim)| claim.body.class() == Class::Store)
+            && claims.any(|(key, claim)| claim.body.class() == Class::Store && key.kind == Kind::SecretStore)
         {
             let message = format!("the fact caBundle is missing: set this field, or {remedy}");
             report(&Owner::Platform(platform.clone()), "spec.provisioner.caBundle", message);

@@ -1,13 +1,15 @@
 //! Prometheus metrics. Labels name a Platform and a cluster, never a namespace, and a series goes with its cluster.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
 };
 
+use jiff::Timestamp;
+use parking_lot::Mutex;
 use prometheus_client::{
     encoding::{EncodeLabelSet, text},
     metrics::{
@@ -48,6 +50,11 @@ pub struct Metrics {
     token_expiry: Family<ByCluster, Gauge>,
     credential_expiry: Family<ByCluster, Gauge>,
     queue_depth: Family<ByCluster, Gauge>,
+    stale_age: Family<ByCluster, Gauge>,
+    /// For the clusters that have a stale copy. Its age is worked out at each scrape.
+    stale_since: Mutex<HashMap<ByCluster, Timestamp>>,
+    deliveries: Family<ByCluster, Counter>,
+    restarts: Family<ByCluster, Counter>,
     mints: Family<ByCluster, Counter>,
     applies: Family<ByCluster, Counter>,
     repairs: Family<ByCluster, Counter>,
@@ -77,6 +84,14 @@ impl Metrics {
             token_expiry: add(r, "token_expiry_timestamp_seconds", "When the cluster's first token expires"),
             credential_expiry: add(r, "credential_expiry_timestamp_seconds", "When the cluster's kubeconfig expires"),
             queue_depth: add(r, "queue_depth", "Writes that wait for their turn"),
+            stale_age: add(
+                r,
+                "stale_copy_age_seconds",
+                "How long the cluster's oldest stale copy has been so; 0 with none",
+            ),
+            stale_since: Mutex::default(),
+            deliveries: add(r, "secret_deliveries", "New versions of a source written to a copy, or announced to ESO"),
+            restarts: add(r, "workload_restarts", "Workloads restarted because a copy changed"),
             mints: add(r, "tokens_minted", "Tokens minted and delivered"),
             applies: add(r, "applies", "Objects applied"),
             repairs: add(r, "drift_repairs", "Objects put back after someone changed them"),
@@ -89,6 +104,9 @@ impl Metrics {
     }
 
     pub fn encode(&self) -> String {
+        for (labels, since) in self.stale_since.lock().iter() {
+            self.stale_age.get_or_create(labels).set(Timestamp::now().duration_since(*since).as_secs().max(0));
+        }
         let mut out = String::new();
         let _ = text::encode(&mut out, &self.registry);
         out
@@ -118,8 +136,8 @@ pub struct PlatformMetrics {
 
 impl PlatformMetrics {
     pub fn set_waiting(&self, waiting: &BTreeSet<Waiting>) {
-        let deletions = waiting.iter().filter(|step| matches!(step, Waiting::Delete(_))).count();
-        for (family, count) in [(&self.all.approvals, waiting.len()), (&self.all.held_deletions, deletions)] {
+        let (deletions, others) = Waiting::count(waiting);
+        for (family, count) in [(&self.all.approvals, deletions + others), (&self.all.held_deletions, deletions)] {
             family.get_or_create(&self.labels).set(count.try_into().unwrap_or(i64::MAX));
         }
     }
@@ -130,6 +148,8 @@ impl PlatformMetrics {
         Arc::new(ClusterMetrics {
             duration: all.duration.get_or_create_owned(&self.labels),
             queue_depth: all.queue_depth.get_or_create_owned(&labels),
+            deliveries: all.deliveries.get_or_create_owned(&labels),
+            restarts: all.restarts.get_or_create_owned(&labels),
             mints: all.mints.get_or_create_owned(&labels),
             applies: all.applies.get_or_create_owned(&labels),
             repairs: all.repairs.get_or_create_owned(&labels),
@@ -154,6 +174,8 @@ pub struct ClusterMetrics {
     labels: ByCluster,
     pub duration: Histogram,
     pub queue_depth: Gauge,
+    pub deliveries: Counter,
+    pub restarts: Counter,
     pub mints: Counter,
     pub applies: Counter,
     pub repairs: Counter,
@@ -162,6 +184,17 @@ pub struct ClusterMetrics {
 }
 
 impl ClusterMetrics {
+    pub fn set_stale_since(&self, since: Option<Timestamp>) {
+        let mut stale = self.all.stale_since.lock();
+        match since {
+            Some(since) => drop(stale.insert(self.labels.clone(), since)),
+            None => {
+                stale.remove(&self.labels);
+                self.all.stale_age.get_or_create(&self.labels).set(0);
+            }
+        }
+    }
+
     pub fn set_row(&self, row: &ClusterStatus) {
         let is = |type_| Some(row.summary.condition(type_).filter(|it| it.status != "Unknown")?.status == "True");
         for (family, value) in [
@@ -182,7 +215,9 @@ impl ClusterMetrics {
 impl Drop for ClusterMetrics {
     fn drop(&mut self) {
         let all = &self.all;
+        all.stale_since.lock().remove(&self.labels);
         for family in [
+            &all.stale_age,
             &all.reachable,
             &all.cluster_ready,
             &all.synced,
@@ -192,7 +227,9 @@ impl Drop for ClusterMetrics {
         ] {
             family.remove(&self.labels);
         }
-        for family in [&all.mints, &all.applies, &all.repairs, &all.deletes, &all.errors] {
+        for family in
+            [&all.deliveries, &all.restarts, &all.mints, &all.applies, &all.repairs, &all.deletes, &all.errors]
+        {
             family.remove(&self.labels);
         }
     }

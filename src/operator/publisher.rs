@@ -64,7 +64,7 @@ impl Draft {
         let ready = self.changed("Ready").filter(|ready| !is_progress(&ready.reason));
         let unsynced = self.changed("SecretsSynced").filter(|synced| synced.status == "False");
         let notice = |condition: &Condition| Notice {
-            is_warning: condition.status != "True" || condition.reason == Reason::PatchUnmatched.to_string(),
+            is_warning: condition.status != "True" || condition.reason.parse().is_ok_and(Reason::is_remark),
             reason: condition.reason.clone(),
             note: condition.message.clone(),
         };

@@ -3,13 +3,22 @@
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::{mpsc, watch};
+use serde_json::Value;
+use tokio::sync::{Semaphore, mpsc, watch};
 
 use super::{
     settings::Settings,
+    sources::SourceWatches,
     world::{News, World},
 };
-use crate::{api::Name, connect::Connection, object::Key, plan::Accounts, tokens::Minter, watch::Signals};
+use crate::{
+    api::Name,
+    connect::{Connection, Failure},
+    object::{Key, SigningKey},
+    plan::Accounts,
+    tokens::Minter,
+    watch::{Document, Signals},
+};
 
 /// Fixed for one term as leader.
 pub struct Shared {
@@ -28,6 +37,9 @@ pub struct Shared {
     pub account_listeners: Mutex<HashMap<(Name, Name), mpsc::UnboundedSender<Name>>>,
     pub secrets: Signals<Key>,
     pub config_maps: Signals<Key>,
+    pub signing_key: SigningKey,
+    pub sources: SourceWatches,
+    pub secret_reads: Semaphore,
     /// The provisioner's CRDs, by API group.
     pub definitions: Signals<Name>,
 }
@@ -39,6 +51,11 @@ impl Shared {
             News::Stir => self.stirred.send_replace(()),
             News::Change => self.changed.send_replace(()),
         }
+    }
+
+    pub async fn read_secret(&self, path: &str) -> Result<Option<Value>, Failure> {
+        let _turn = self.secret_reads.acquire().await;
+        Document::get_optional(&self.provisioner.client, path).await
     }
 
     pub fn home(&self) -> &Name {

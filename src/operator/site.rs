@@ -8,15 +8,15 @@ use std::{
 
 use jiff::Timestamp;
 use tokio::{
-    sync::{OwnedSemaphorePermit, mpsc},
+    sync::{broadcast, mpsc},
     task::JoinSet,
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{kind_watch, post::Post, sleep_until, spawn, when};
+use super::{kind_watch, operation::carry_out, post::Post, sleep_until, spawn, when};
 use crate::{
     api::{Name, Reason, keys},
-    apply::{Action, Board, Done, Observation, Op, Orders, Work, Writer},
+    apply::{Board, Done, Observation, Orders, Work, Writer},
     connect::{Cause, Connection, client},
     object::{Key, Kind},
     plan::Target,
@@ -54,6 +54,7 @@ pub struct Site {
     watches: BTreeMap<Kind, AbortOnDropHandle<()>>,
     observer: mpsc::Sender<(Kind, Observation)>,
     observations: mpsc::Receiver<(Kind, Observation)>,
+    source_changes: broadcast::Receiver<Arc<[Key]>>,
     ops: JoinSet<(Key, Done)>,
     reported: Option<(Arc<Work>, u64)>,
     report_at: Instant,
@@ -72,7 +73,9 @@ impl Site {
         let (observer, observations) = mpsc::channel(32);
         Self {
             post: post.clone(),
-            board: Board::new(post.target.clone(), identity, post.shared.accounts.clone(), orders, recorded),
+            board: Board::new(post.target.clone(), identity, post.shared.accounts.clone(), orders, recorded)
+                .with_sources(post.shared.sources.table.clone()),
+            source_changes: post.shared.sources.subscribe(),
             writer: Writer {
                 client: connection.client.clone(),
                 minter: post.shared.minter.clone(),
@@ -112,6 +115,10 @@ impl Site {
             let report = self.board.has_news().then(|| tokio::time::sleep_until(self.report_due().into()));
             let suspicion = tokio::select! {
                 biased;
+                copies = self.source_changes.recv() => {
+                    self.board.sources_changed(copies.as_deref().ok());
+                    None
+                }
                 Some((kind, observation)) = self.observations.recv() => self.observe(&kind, observation),
                 Some(joined) = self.ops.join_next() => {
                     let (key, done) = joined.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
@@ -153,6 +160,7 @@ impl Site {
         self.report_at = Instant::now() + (started.elapsed() * 20).max(SHORTEST_REPORT_GAP);
         // It also forgets unused kinds. Their watches must end now, so that one that is wanted again is listed again.
         self.watch_kinds();
+        self.post.metrics.set_stale_since(work.stale_since);
         self.post.metrics.queue_depth.set(work.queued.try_into().unwrap_or(i64::MAX));
         self.reported = Some((work.clone(), revision));
         Some(Turn::Report(work, revision))
@@ -225,43 +233,4 @@ impl Site {
             self.ops.spawn(carry_out(self.post.clone(), self.writer.clone(), op, spare));
         }
     }
-}
-
-/// One line of log for each real change.
-async fn carry_out(post: Post, writer: Writer, op: Op, _turn: Option<OwnedSemaphorePermit>) -> (Key, Done) {
-    let (key, metrics, started) = (op.key.clone(), &post.metrics, Instant::now());
-    let (minted, repair) = match &op.action {
-        Action::Apply(apply) => (apply.mint.is_some(), apply.repair),
-        _ => (false, false),
-    };
-    let (verb, counter) = match &op.action {
-        Action::Apply(_) if repair => ("repaired", Some(&metrics.applies)),
-        Action::Apply(_) if minted => ("delivered a token", Some(&metrics.applies)),
-        Action::Apply(_) => ("applied", Some(&metrics.applies)),
-        Action::Nudge { .. } => ("asked ESO to retry", None),
-        Action::Release { .. } => ("let go", None),
-        Action::Delete { .. } => ("deleted", None),
-    };
-    let done = writer.run(op).await;
-    metrics.duration.observe(started.elapsed().as_secs_f64());
-    let (platform, cluster) = (&post.platform, post.target.name());
-    match &done {
-        Done::Written(_) => {
-            let counters = [counter, minted.then_some(&metrics.mints), repair.then_some(&metrics.repairs)];
-            for counter in counters.into_iter().flatten() {
-                counter.inc();
-            }
-            tracing::info!(%platform, %cluster, object = %key, "{verb}");
-        }
-        Done::Deleted(_) => {
-            metrics.deletes.inc();
-            tracing::info!(%platform, %cluster, object = %key, "deleted");
-        }
-        Done::Failed(problem) => {
-            metrics.errors.inc();
-            tracing::debug!(%platform, %cluster, reason = %problem.reason, "{problem}");
-        }
-        Done::Found(_) => {}
-    }
-    (key, done)
 }

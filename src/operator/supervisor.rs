@@ -7,10 +7,11 @@ use std::{
 };
 
 use jiff::Timestamp;
+use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    coordinator,
+    coordinator, key_store,
     publisher::{Draft, Publisher},
     settings::Settings,
     shared::Shared,
@@ -29,9 +30,16 @@ use crate::{
 const PASS: Duration = Duration::from_millis(20);
 const RESTART: Duration = Duration::from_secs(1);
 
+/// How many Secrets are read from the provisioner at once. Each may hold 1 MiB.
+const SECRET_READS: usize = 32;
+
+/// Returns if all has to start again.
 pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
     let (provisioner, identity) = settings.check_in().await?;
     let shared = Arc::new(Shared {
+        signing_key: key_store::load(&provisioner.client, &settings.options.namespace).await,
+        sources: Default::default(),
+        secret_reads: Semaphore::new(SECRET_READS),
         minter: Minter::new(settings.connect()?.client),
         settings,
         provisioner,
@@ -54,6 +62,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         shared.accounts.read().iter().filter_map(|(.., it)| Some(it.made_for()?.0.into())).collect();
     let mut running: BTreeMap<Name, AbortOnDropHandle<()>> = BTreeMap::new();
     let mut publisher = Publisher::new(&shared);
+    let mut key_replaced = std::pin::pin!(key_store::keep(&shared));
     loop {
         changed.mark_unchanged();
         publisher.reap();
@@ -80,6 +89,10 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
             _ = changed.changed() => {}
             () = sleep_until(next) => {}
             () = tokio::time::sleep(RESTART) => {}
+            () = &mut key_replaced => {
+                tracing::warn!("the signing key was replaced; starting again with it");
+                return Ok(());
+            }
             _ = watches.join_next() => anyhow::bail!("a watch of the provisioner stopped"),
         }
     }

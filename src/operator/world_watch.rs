@@ -14,8 +14,8 @@ use super::{
     world::{News, Table},
 };
 use crate::{
-    api::Name,
-    object::{Key, Kind},
+    api::{Name, Side, keys},
+    object::{Key, Kind, Stamp},
     plan::Account,
     watch::{Event, Served, Versions, Watch},
 };
@@ -71,6 +71,12 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
             let found = matches!(event, Event::Seen(object) if world.see_installation(object));
             let platform = |object: &Value| ledger_store::platform_of(object, shared.home());
             News::change_if(names.observe(event, platform, &mut world.ledgers) || heard || found)
+        });
+    }
+    if let Some(watch) = metadata(&Kind::Namespace) {
+        let (selector, mut unlisted) = (format!("{}={}", keys::SIDE, Side::Provisioner.label()), BTreeSet::new());
+        watches.add(&Kind::Namespace, watch.labels(&selector), true, move |shared, event| {
+            namespaces(shared, event, &mut unlisted)
         });
     }
     if let Some(watch) = metadata(&Kind::Secret) {
@@ -148,6 +154,22 @@ impl Names {
         }
         names.len() != before
     }
+}
+
+/// Which Platform each namespace serves.
+fn namespaces(shared: &Shared, event: &Event, unlisted: &mut BTreeSet<Name>) -> News {
+    match event {
+        Event::Listing => *unlisted = shared.sources.table.read().platforms.keys().cloned().collect(),
+        Event::Seen(object) | Event::Gone(object) => {
+            let key = Key::of(&Kind::Namespace, object);
+            unlisted.remove(&key.name);
+            let stamp = Stamp::read(&key, object).filter(|_| matches!(event, Event::Seen(_)));
+            shared.sources.set_platform(&key.name, stamp.map(|stamp| stamp.platform));
+        }
+        Event::Listed => std::mem::take(unlisted).iter().for_each(|name| shared.sources.set_platform(name, None)),
+        Event::Failed(_) | Event::Recovered => {}
+    }
+    News::Nothing
 }
 
 fn accounts(shared: &Shared, event: &Event, unlisted: &mut HashSet<(Name, Name)>) -> News {

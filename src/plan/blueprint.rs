@@ -125,7 +125,7 @@ impl Blueprint {
     /// Stands in for an object that could not be decoded. It asks for everything in the namespaces where
     /// it has granted something, and is in doubt, so it keeps exactly what it has.
     pub fn unreadable(owner: &Owner, error: &str, namespaces: Vec<Name>) -> Self {
-        let store = SecretStore { enabled: true, writer: true, access: Some(Access::Namespace) };
+        let store = SecretStore { writer: true, access: Some(Access::Namespace), ..SecretStore::default() };
         let part = |name| NamespacePart {
             name,
             field: String::new(),
@@ -155,9 +155,8 @@ impl Blueprint {
             inherited: false,
         };
         self.add_resources(&contents.resources, field, Some(name), wait);
-        let field = format!("{field}.secrets");
-        let secrets = self.template(&contents.secrets, &field);
-        let store = contents.secret_store.clone();
+        let secrets = self.template(&contents.secrets, &format!("{field}.secrets"));
+        let (field, store) = (field.to_owned(), contents.secret_store.clone());
         self.namespaces.push(NamespacePart { name: name.clone(), field, share: share.into(), store, secrets });
     }
 

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use serde_json::Value;
 use smol_str::format_smolstr;
 
+use super::SecretCopy;
 use crate::{
     api::Name,
     object::{Class, Digest, Grant, Key, Kind, Owner, Seats, Share},
@@ -50,6 +51,10 @@ impl Body {
             Self::Namespace(_) | Self::Token(_) => None,
         }
     }
+
+    pub(crate) fn copy(&self) -> Option<&Arc<SecretCopy>> {
+        self.object()?.copy.as_ref()
+    }
 }
 
 /// An object's content, without what its key says, and how it is to be treated.
@@ -73,6 +78,8 @@ pub struct Object {
     pub lingers: bool,
     /// It is ready only once it is healthy.
     pub wait: bool,
+    /// For an ExternalSecret or a `Direct` copy, what it is a copy of.
+    pub(crate) copy: Option<Arc<SecretCopy>>,
 }
 
 impl Object {
@@ -90,6 +97,7 @@ impl Object {
             ignored: false,
             lingers: false,
             wait: false,
+            copy: None,
         }
     }
 

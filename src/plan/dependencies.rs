@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use super::{
-    Fleet,
+    Fleet, Member,
     blueprint::Blueprint,
     gateway::Listener,
     intent::{Declaration, Intent},
 };
 use crate::{
-    api::{Name, Reason},
+    api::{Delivery, Name, Reason},
     object::{Owner, Problem},
 };
 
@@ -33,13 +33,18 @@ pub fn stalled(owners: &Owners, fleet: &Fleet) -> BTreeMap<Owner, Problem> {
 /// A declaration with no store of its own may list secrets only for clusters where another gives it one.
 fn storeless(declaration: &Declaration, all: &[&Declaration], fleet: &Fleet) -> Option<Problem> {
     let Declaration { namespace, secrets, .. } = declaration;
-    let needing = secrets.iter().filter(|(_, secrets)| secrets.as_ref().is_some_and(|secrets| !secrets.is_empty()));
+    let needs_store = |member: &&Member| {
+        let mut copies = secrets.get(&member.name).into_iter().flatten().flat_map(|secrets| secrets.values());
+        copies.any(|copy| copy.delivery_on(fleet.delivery_to(member)) == Delivery::ExternalSecrets)
+    };
     let has_store = |cluster| {
         all.iter().any(|it| it.namespace == *namespace && it.store.enabled && it.secrets.contains_key(cluster))
     };
-    let mut members = needing.filter_map(|(cluster, _)| fleet.members.get(cluster));
+    let mut members = secrets.keys().filter_map(|cluster| fleet.members.get(cluster)).filter(needs_store);
     let member = members.find(|member| !member.is_provisioner() && !has_store(&member.name))?;
-    let message = format!("namespace {namespace} has secrets but no store: set secretStore.enabled to true");
+    let message = format!(
+        "namespace {namespace} has secrets but no store: set secretStore.enabled to true, or deliver them Direct"
+    );
     Some(Problem::new(Reason::InvalidSpec, message).on(&member.name))
 }
 

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Guards, Kubeconfig, Member, Seat};
 use crate::{
-    api::{ClusterEntry, Ingress, Name, Org, PlatformSpec, Provisioner, Reason, Tokens},
+    api::{ClusterEntry, Delivery, Ingress, Name, Org, PlatformSpec, Provisioner, Reason, Tokens},
     object::Problem,
 };
 
@@ -25,6 +25,7 @@ pub struct Fleet {
     pub model: Result<Arc<Value>, Problem>,
     pub ingress: Ingress,
     pub tokens: Tokens,
+    pub delivery: Delivery,
     pub members: BTreeMap<Name, Member>,
     /// The highest index that any member ever had.
     pub last_index: u32,
@@ -49,6 +50,7 @@ impl Fleet {
             model: Ok(Arc::default()),
             ingress: Ingress::default(),
             tokens: Tokens::default(),
+            delivery: Delivery::default(),
             members: BTreeMap::new(),
             last_index: 0,
             primary: Seat::default(),
@@ -75,6 +77,7 @@ impl Fleet {
             model: Ok(Arc::new(Value::Object(spec.model.clone()))),
             ingress: spec.ingress.clone(),
             tokens: spec.tokens.clone(),
+            delivery: spec.secret_delivery,
             members: spec.clusters.iter().filter_map(member).collect(),
             primary: Seat::held_by(spec.primary_cluster.as_ref().map(|name| name.to_ascii_lowercase().into())),
             suspended: spec.suspend,
@@ -100,6 +103,11 @@ impl Fleet {
     pub fn known_as(&self, name: &Name) -> Option<&Name> {
         let renamed = || self.members.values().find(|member| member.retired.as_ref() == Some(name));
         self.members.get(name).or_else(renamed).map(|member| &member.name)
+    }
+
+    /// How a cluster's copies are delivered, unless their entry says otherwise.
+    pub(crate) fn delivery_to(&self, member: &Member) -> Delivery {
+        member.delivery.unwrap_or(self.delivery)
     }
 
     /// Whether nothing but tokens and revocations may be written anywhere.

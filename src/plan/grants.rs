@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Guards, Role, intent::Secrets};
 use crate::{
-    api::{Access, Name, SecretStore},
+    api::{Access, Delivery, Name, SecretStore, is_dns_subdomain},
     object::{Grant, Owner},
 };
 
@@ -13,6 +13,10 @@ use crate::{
 pub struct Party<'a> {
     pub owner: &'a Owner,
     pub store: &'a SecretStore,
+    /// The cluster's.
+    pub delivery: Delivery,
+    /// The writer's placement has the cluster.
+    pub may_write: bool,
     /// `None` when they could not be evaluated.
     pub secrets: Option<&'a Secrets>,
     /// Its owner is suspended or in doubt, so what it grants may shrink but not grow.
@@ -22,19 +26,34 @@ pub struct Party<'a> {
 pub type Grants = BTreeMap<Owner, Grant>;
 
 impl Party<'_> {
+    /// Whether it asks for this role's store. A `Direct` cluster gets one only for a secret that asks for ESO.
+    pub fn gives(&self, role: Role) -> bool {
+        let through_eso = self.delivery == Delivery::ExternalSecrets;
+        self.store.enabled
+            && match role {
+                Role::Reader => {
+                    through_eso || self.read_by_eso().map_or(self.frozen, |mut sources| sources.next().is_some())
+                }
+                Role::Writer => through_eso && self.store.writer && self.may_write,
+            }
+    }
+
     /// Whether it asks for this role, or for the reader, has secrets that need it.
     pub fn uses(&self, role: Role) -> bool {
-        match role {
-            Role::Reader => self.store.enabled || self.secrets.is_some_and(|secrets| !secrets.is_empty()),
-            Role::Writer => self.store.enabled && self.store.writer,
-        }
+        self.gives(role) || (role == Role::Reader && self.read_by_eso().is_some_and(|mut it| it.next().is_some()))
+    }
+
+    /// The sources that the cluster's ESO has to read, if they are known.
+    fn read_by_eso(&self) -> Option<impl Iterator<Item = &Name>> {
+        let copies = self.secrets?.values().filter(|copy| copy.delivery_on(self.delivery) == Delivery::ExternalSecrets);
+        Some(copies.map(|copy| &copy.source.name).filter(|name| is_dns_subdomain(name)))
     }
 }
 
 /// Each owner's grant for one account. `recorded` is what that account was last given.
 pub fn grants(role: Role, parties: &[Party], default: Access, recorded: Option<&Grants>) -> Grants {
     let mut grants = Grants::new();
-    if !parties.iter().any(|party| party.store.enabled && party.uses(role)) {
+    if !parties.iter().any(|party| party.gives(role)) {
         return grants;
     }
     let before = |party: &Party| recorded.and_then(|grants| grants.get(party.owner));
@@ -47,7 +66,7 @@ pub fn grants(role: Role, parties: &[Party], default: Access, recorded: Option<&
     let all = parties.iter().filter_map(stated).max().unwrap_or(default) == Access::Namespace;
 
     for party in parties.iter().filter(|party| party.uses(role)) {
-        let declared = party.secrets.map(|secrets| secrets.keys().cloned().collect::<BTreeSet<_>>());
+        let declared = party.read_by_eso().map(|sources| sources.cloned().collect::<BTreeSet<_>>());
         let grant = match (party.frozen, before(party)) {
             (false, _) => Grant { all, secrets: declared.unwrap_or_default() },
             (true, None) => continue,
@@ -95,7 +114,9 @@ pub fn refusal(role: Role, reach: Option<&BTreeSet<Name>>, namespace: &str, guar
         ),
         (_, Some(names)) => {
             let name = names.intersection(kubeconfigs).next()?;
-            Some(format!("{name} is a member's kubeconfig, which no cluster may read: remove it from secrets"))
+            Some(format!(
+                "{name} is a member's kubeconfig or the operator's key, which no cluster may read: remove it from secrets"
+            ))
         }
     }
 }

@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::Kubeconfig;
-use crate::api::{Discovery, Name, PlatformSpec};
+use crate::{
+    api::{Discovery, Name, PlatformSpec},
+    object::SigningKey,
+};
 
 /// The namespaces of the provisioner that would hand over the fleet if a cluster could read them, and
-/// the kubeconfigs in each.
+/// the kubeconfigs in each. The signing key is guarded as one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Guards {
     kubeconfigs: BTreeMap<Name, BTreeSet<Name>>,
@@ -17,7 +20,8 @@ pub struct Guards {
 
 impl Guards {
     pub fn new(home: &Name) -> Self {
-        let kubeconfigs = ["kube-system".into(), home.clone()].map(|namespace| (namespace, BTreeSet::new())).into();
+        let mut kubeconfigs = BTreeMap::from([("kube-system".into(), BTreeSet::new())]);
+        kubeconfigs.insert(home.clone(), [SigningKey::location(home).name].into());
         Self { kubeconfigs, sealed: BTreeSet::new() }
     }
 

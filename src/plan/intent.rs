@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Body, Claim, Member, Seat, Standing, Unit,
+    Body, Claim, Member, Seat, SecretCopy, Standing, Unit,
     blueprint::Blueprint,
     context::Context,
     gateway::Listener,
@@ -24,8 +24,8 @@ use crate::{
 /// them apart, they count as one.
 const MAX_OWNER_BYTES: usize = 128 << 20;
 
-/// The names and types of Secrets to copy.
-pub type Secrets = BTreeMap<Name, Option<String>>;
+/// The Secrets to copy, by the copy's name.
+pub type Secrets = BTreeMap<Name, Arc<SecretCopy>>;
 
 /// One owner's declaration of one namespace.
 #[derive(Debug, PartialEq)]
@@ -34,6 +34,8 @@ pub struct Declaration {
     pub owner: Owner,
     pub share: Arc<Share>,
     pub store: SecretStore,
+    /// The clusters that may have the writer, if not all.
+    pub writers: Option<BTreeSet<Name>>,
     /// For each placed cluster, its secrets if they are known.
     pub secrets: BTreeMap<Name, Option<Arc<Secrets>>>,
 }
@@ -69,6 +71,11 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Seat>, context: &Context)
     let error = own_error.or(model_error.cloned());
     draft.intent.doubt = error.is_some();
     draft.intent.problems.extend(error);
+    for part in &blueprint.namespaces {
+        let field = format!("{}.secretStore.writerPlacement", part.field);
+        let unknown = part.store.writer_placement.iter().flat_map(|it| placement::unknown_names(it, &field, fleet));
+        draft.intent.problems.extend(unknown);
+    }
 
     let mut members: Vec<_> = placed.iter().filter_map(|name| fleet.members.get(name)).collect();
     members.sort_by_key(|member| fleet.primary.is_leaving(&member.name));
@@ -101,14 +108,16 @@ struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     fn new(blueprint: &'a Blueprint, context: &'a Context<'a>) -> Self {
+        let fleet = context.fleet;
         let declare = |namespace: &Name, share: &Arc<Share>, store: &SecretStore| Declaration {
             namespace: namespace.clone(),
             owner: blueprint.owner.clone(),
             share: share.clone(),
             store: store.clone(),
+            writers: store.writer_placement.as_ref().map(|writers| placement::place(writers, fleet).0),
             secrets: BTreeMap::new(),
         };
-        let ingress = || declare(&context.fleet.ingress.namespace, &Arc::default(), &SecretStore::default());
+        let ingress = || declare(&fleet.ingress.namespace, &Arc::default(), &SecretStore::default());
         let declared = blueprint.namespaces.iter().map(|part| declare(&part.name, &part.share, &part.store));
         Self {
             blueprint,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Kubeconfig;
-use crate::api::{ClusterEntry, Name, Pairs};
+use crate::api::{ClusterEntry, Delivery, Name, Pairs};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Member {
@@ -13,6 +13,8 @@ pub struct Member {
     pub values: Map<String, Value>,
     pub ingress_class_name: String,
     pub suspended: bool,
+    /// `None` for the Platform's.
+    pub delivery: Option<Delivery>,
     pub kubeconfig: Kubeconfig,
     pub standing: Standing,
     pub index: Option<u32>,
@@ -53,6 +55,7 @@ impl Member {
             values: entry.values.clone(),
             ingress_class_name: entry.ingress_class_name.clone(),
             suspended: entry.suspend,
+            delivery: entry.secret_delivery,
             kubeconfig,
             standing: Standing::Unknown,
             index: entry.index,

@@ -13,6 +13,8 @@ mod blueprint;
 mod bookkeeping;
 mod claim;
 mod context;
+mod copies;
+mod copy;
 mod dependencies;
 #[cfg(test)]
 pub(crate) mod fixtures;
@@ -37,9 +39,11 @@ mod seat;
 #[cfg(test)]
 mod tests;
 mod want;
+mod warnings;
 
 pub use accounts::{Account, Accounts};
 pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenTerms, Version};
+pub(crate) use copy::{SecretCopy, TOKEN_TYPES};
 pub use fleet::{Fleet, StoreServer};
 pub use guards::Guards;
 pub(crate) use manifest::encode_string_data;

@@ -8,6 +8,7 @@ use std::{
 
 use super::{
     AccountRef, Accounts, Body, Claim, Hold, Member, Object, Role, Standing, Terms, Token, TokenTerms, Unit,
+    copies::Copies,
     grants::{self, Grants, Party},
     intent::Declaration,
     objects,
@@ -36,14 +37,13 @@ struct Draft {
     shared: BTreeMap<Role, (Vec<Name>, BTreeSet<Owner>)>,
     stores: BTreeMap<Role, Arc<Object>>,
     tokens: BTreeMap<Role, Arc<Token>>,
-    copies: BTreeMap<(Name, Option<String>, bool), Arc<Object>>,
 }
 
 impl Builder<'_> {
     pub fn build(mut self, declarations: &[Arc<Declaration>]) -> Unit {
         let fleet = &self.terms.fleet;
         let key = Key::cluster_scoped(Kind::Namespace, self.name.clone());
-        let mut draft = Draft::default();
+        let (mut draft, mut copies) = (Draft::default(), Copies::new(self.name, &fleet.guards));
         for declaration in declarations {
             // Labels such as a Pod Security level could lock the operator out of a guarded namespace.
             let guarded = fleet.guards.get(self.name).is_some();
@@ -55,16 +55,18 @@ impl Builder<'_> {
         for member in fleet.members.values().filter(|member| !member.is_provisioner()) {
             let mut claims = Vec::new();
             let mut parties = Vec::new();
-            for Declaration { owner, share, store, secrets, .. } in declarations.iter().map(Arc::as_ref) {
+            for Declaration { owner, share, store, writers, secrets, .. } in declarations.iter().map(Arc::as_ref) {
                 let Some(secrets) = secrets.get(&member.name) else { continue };
                 claims.push((key.clone(), Claim::new(owner, Body::Namespace(share.clone()))));
                 let frozen = self.terms.freezes(owner, Some(&member.name));
-                parties.push(Party { owner, store, secrets: secrets.as_deref(), frozen });
+                let may_write = writers.as_ref().is_none_or(|writers| writers.contains(&member.name));
+                let (secrets, delivery) = (secrets.as_deref(), fleet.delivery_to(member));
+                parties.push(Party { owner, store, delivery, may_write, secrets, frozen });
             }
             if !parties.is_empty() && member.standing != Standing::Refused {
-                for role in Role::ALL {
-                    self.supply(&mut draft, &mut claims, member, role, &parties);
-                }
+                let [refused, _] =
+                    Role::ALL.map(|role| self.supply(&mut draft, &mut claims, member, role, &parties).err());
+                claims.extend(copies.claims(&mut draft.unit, &member.name, &parties, refused.as_ref()));
                 draft.unit.place(&member.name, claims);
             }
         }
@@ -72,10 +74,11 @@ impl Builder<'_> {
             draft.provisioner.extend(self.rbac(role, None, None, &accounts, &owners));
         }
         draft.unit.provisioner = draft.provisioner.into();
+        draft.unit.sources = copies.sources().collect();
         draft.unit
     }
 
-    /// Adds all that one role means for one cluster, on both sides.
+    /// Adds all that one role means for one cluster, on both sides, unless it is refused.
     fn supply(
         &mut self,
         draft: &mut Draft,
@@ -83,11 +86,11 @@ impl Builder<'_> {
         member: &Member,
         role: Role,
         parties: &[Party],
-    ) {
+    ) -> Result<(), Problem> {
         let fleet = &self.terms.fleet;
         let users = || parties.iter().filter(|party| party.uses(role));
-        if users().all(|party| !party.store.enabled) {
-            return;
+        if !parties.iter().any(|party| party.gives(role)) {
+            return Ok(());
         }
         let existing = self.accounts.own(&fleet.name, self.name, &role.account(&member.name));
         let recorded = existing.and_then(|account| account.record.as_ref()).map(|record| &record.grants);
@@ -95,8 +98,7 @@ impl Builder<'_> {
         let reach = grants::reach(&grants);
         if let Some(problem) = self.refusal(role, reach.as_ref()) {
             users().for_each(|party| draft.unit.report(party.owner, problem.clone()));
-            // ESO would delete the Secret with its ExternalSecret, and a refusal may be a passing mistake.
-            return draft.copy_secrets(claims, self.name, parties.iter().filter(|_| role == Role::Reader), true);
+            return Err(problem);
         }
         self.report_withheld(draft, member, role, parties, &grants);
 
@@ -111,6 +113,7 @@ impl Builder<'_> {
             self.expect(draft, member, role, parties);
         }
         self.stores(draft, claims, role, parties);
+        Ok(())
     }
 
     fn default_access(&self) -> Access {
@@ -226,29 +229,6 @@ impl Builder<'_> {
         for party in parties.iter().filter(|party| party.uses(role)) {
             let key = Key::new(Kind::SecretStore, self.name, role.store());
             claims.push((key, Claim::new(party.owner, Body::Object(store.clone()))));
-        }
-        draft.copy_secrets(claims, self.name, parties.iter().filter(|_| role == Role::Reader), false);
-    }
-}
-
-impl Draft {
-    fn copy_secrets<'p>(
-        &mut self,
-        claims: &mut Vec<(Key, Claim)>,
-        namespace: &Name,
-        parties: impl Iterator<Item = &'p Party<'p>>,
-        lingers: bool,
-    ) {
-        for party in parties {
-            for (name, type_) in party.secrets.into_iter().flatten() {
-                let copy = self.copies.entry((name.clone(), type_.clone(), lingers)).or_insert_with(|| {
-                    let mut copy = objects::external_secret(name, type_.as_deref());
-                    copy.lingers = lingers;
-                    copy.into()
-                });
-                let key = Key::new(Kind::ExternalSecret, namespace, name.clone());
-                claims.push((key, Claim::new(party.owner, Body::Object(copy.clone()))));
-            }
         }
     }
 }

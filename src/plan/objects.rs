@@ -5,11 +5,14 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use smol_str::format_smolstr;
 
-use super::{Object, Role, StoreServer, Version};
+use super::{Object, Role, SecretCopy, StoreServer, Version};
 use crate::{
     api::{Name, keys},
-    object::{Class, Kind},
+    object::{Class, Digest, Kind},
 };
+
+/// No Secret can have this name. Empty `resourceNames` would allow every name, and ESO fails a store that may get none.
+const NO_SECRET: &str = "chandler:nothing-declared";
 
 /// The name of a Role and of its binding: one for all clusters with `Namespace` access, and one for each
 /// cluster with `Declared` access.
@@ -43,10 +46,9 @@ pub fn role(role: Role, secrets: Option<&BTreeSet<Name>>) -> Object {
         (None, Role::Writer) => vec![rule(&["get", "create", "update", "delete"])],
         (Some(names), _) => {
             let mut named = rule(if role == Role::Writer { &["get", "update", "delete"] } else { &["get"] });
-            named["resourceNames"] = json!(names);
-            // Empty resourceNames would allow every name, and create cannot be limited by name.
-            let named = (!names.is_empty()).then_some(named);
-            named.into_iter().chain((role == Role::Writer).then(|| rule(&["create"]))).collect()
+            named["resourceNames"] = if names.is_empty() { json!([NO_SECRET]) } else { json!(names) };
+            // Create cannot be limited by name.
+            [named].into_iter().chain((role == Role::Writer).then(|| rule(&["create"]))).collect()
         }
     };
     Object::new(Class::Access, Version::V1, &json!({ "rules": rules }))
@@ -78,16 +80,38 @@ pub fn store(role: Role, namespace: &str, server: &StoreServer) -> Object {
     store
 }
 
-pub fn external_secret(name: &str, type_: Option<&str>) -> Object {
+/// What only the source can say, its type and its version, is added when this is written.
+pub fn external_secret(name: &str, copy: &SecretCopy) -> Object {
     let mut spec = json!({
         "secretStoreRef": { "kind": "SecretStore", "name": Role::Reader.store() },
         "target": { "name": name },
-        "dataFrom": [{ "extract": { "key": name } }],
     });
-    if let Some(type_) = type_ {
-        spec["target"]["template"] = json!({ "type": type_ });
+    let source = &copy.source.name;
+    if copy.keys.is_empty() {
+        spec["dataFrom"] = json!([{ "extract": { "key": source } }]);
+    } else {
+        let entry = |(key, target): &(Name, Name)| json!({ "secretKey": target, "remoteRef": { "key": source, "property": key } });
+        spec["data"] = copy.keys.iter().map(entry).collect();
+    }
+    if let Some(type_) = copy.stated_type() {
+        spec["target"]["template"]["type"] = type_.into();
+    }
+    for (part, pairs) in [("labels", &copy.labels), ("annotations", &copy.annotations)] {
+        for (key, value) in pairs {
+            // ESO takes these for Go templates, in which `{{ .password }}` would put a value into an annotation.
+            spec["target"]["template"]["metadata"][part][key] = value.replace("{{", r#"{{ "{{" }}"#).into();
+        }
     }
     using_token(Role::Reader, &json!({ "spec": spec }))
+}
+
+/// It has no data: that is read from the source each time that it is written.
+pub fn direct_copy(copy: &SecretCopy) -> Object {
+    let content = json!({ "metadata": { "labels": copy.labels, "annotations": copy.annotations } });
+    let mut object = Object::new(Class::Store, Version::V1, &content);
+    object.digest = Digest::of([json!([content, copy.source.to_string(), copy.keys, copy.type_]).to_string()]);
+    object.force = true;
+    object
 }
 
 fn using_token(role: Role, content: &Value) -> Object {

@@ -9,7 +9,7 @@ use std::{
 use super::{Claim, Claims, Fleet, Seat};
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side},
-    object::{Key, Owner, Problem},
+    object::{Key, Kind, Owner, Problem},
 };
 
 /// A place that objects are written to.
@@ -51,6 +51,18 @@ pub struct Plan {
 impl Plan {
     pub fn fleet(&self) -> &Fleet {
         &self.terms.fleet
+    }
+
+    /// Each Secret of the provisioner that is copied, with its copies.
+    pub(crate) fn sources(&self) -> BTreeMap<Key, Vec<Key>> {
+        let mut sources: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (id, unit) in &self.units {
+            let UnitId::Namespace(namespace) = id else { continue };
+            for (source, copy) in &unit.sources {
+                sources.entry(source.clone()).or_default().push(Key::new(Kind::Secret, namespace, copy.clone()));
+            }
+        }
+        sources
     }
 
     /// Every claim on one target, by object.
@@ -138,6 +150,8 @@ pub struct Unit {
     pub provisioner: Claims,
     pub members: BTreeMap<Name, Claims>,
     pub problems: BTreeMap<Owner, BTreeSet<Problem>>,
+    /// For a namespace: each source that it needs, with the name of a copy of it.
+    pub sources: BTreeSet<(Key, Name)>,
 }
 
 impl Unit {

@@ -15,20 +15,25 @@ pub fn place(placement: &Placement, fleet: &Fleet) -> (BTreeSet<Name>, Vec<Probl
         None => placement.cluster_names.is_none(),
     });
     let mut placed: BTreeSet<_> = selected.map(|member| member.name.clone()).collect();
-    let mut problems = Vec::new();
-    for given in placement.cluster_names.iter().flatten() {
-        let name = Name::from(given.to_ascii_lowercase());
-        if fleet.members.contains_key(&name) {
-            placed.insert(name);
-        } else if name != PROVISIONER && problems.len() < MAX_PROBLEMS {
-            let message = format!(
-                "spec.clusterNames: {given} is not a cluster of Platform {}: correct the name, or add the cluster",
-                fleet.name
-            );
-            problems.push(Problem::new(Reason::UnknownCluster, message));
-        }
-    }
-    (placed, problems)
+    let named = placement.cluster_names.iter().flatten().map(|given| Name::from(given.to_ascii_lowercase()));
+    placed.extend(named.filter(|name| fleet.members.contains_key(name)));
+    (placed, unknown_names(placement, "spec", fleet))
+}
+
+/// `field` is where the placement is.
+pub fn unknown_names(placement: &Placement, field: &str, fleet: &Fleet) -> Vec<Problem> {
+    let is_unknown = |given: &&Name| {
+        let name = given.to_ascii_lowercase();
+        name != PROVISIONER && !fleet.members.contains_key(name.as_str())
+    };
+    let problem = |given| {
+        let cause = format!("{given} is not a cluster of Platform {}", fleet.name);
+        Problem::new(
+            Reason::UnknownCluster,
+            format!("{field}.clusterNames: {cause}: correct the name, or add the cluster"),
+        )
+    };
+    placement.cluster_names.iter().flatten().filter(is_unknown).take(MAX_PROBLEMS).map(problem).collect()
 }
 
 /// An unknown name may be a misspelling of any cluster that is not placed, so nothing is pruned on those.

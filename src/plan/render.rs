@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde::de::DeserializeOwned;
 
 use super::{
-    Body, Fleet,
+    Body, Fleet, SecretCopy,
     blueprint::{Blueprint, NamespacePart, PatchPart},
     gateway::{self, Listener},
     intent::Secrets,
@@ -13,7 +13,7 @@ use super::{
     mark_key,
 };
 use crate::{
-    api::{Cert, GROUP, PatchTarget, Reason, SecretEntry, Server, Side, is_dns_subdomain},
+    api::{Cert, GROUP, Name, PatchTarget, Reason, SecretEntry, Server, Side, is_dns_subdomain},
     expr::{self, ExprError, Predicate, Reads, Scope, Template},
     object::{Class, Key, Kind, Problem, Seats},
 };
@@ -68,7 +68,7 @@ impl Renderer<'_> {
         let mut secrets: Vec<_> = self.blueprint.namespaces.iter().map(|part| self.secrets(part)).collect();
         let servers = self.blueprint.has_servers.then(|| self.servers());
         secrets.extend(servers.as_ref().map(|servers| match servers {
-            Ok((servers, _)) => Ok(credentials(servers).into()),
+            Ok((servers, _)) => Ok(credentials(servers, &self.fleet.ingress.namespace).into()),
             Err(fault) => Err(fault.clone()),
         }));
         let objects = match self.blueprint.error.as_ref().or(self.model_error(self.blueprint.reads)) {
@@ -79,20 +79,22 @@ impl Renderer<'_> {
     }
 
     fn secrets(&self, part: &NamespacePart) -> Result<Arc<Secrets>, Fault> {
-        let entries: Vec<SecretEntry> = self.typed(part.secrets.as_ref(), &part.field)?;
+        let field = format!("{}.secrets", part.field);
+        let entries: Vec<SecretEntry> = self.typed(part.secrets.as_ref(), &field)?;
         let mut secrets = Secrets::new();
-        for (at, SecretEntry { name, type_ }) in entries.into_iter().enumerate() {
+        for (at, entry) in entries.into_iter().enumerate() {
+            let name = entry.name.clone();
+            let copy = Arc::new(SecretCopy::new(format!("{field}[{at}]"), &part.name, entry));
             let cause = if !is_dns_subdomain(&name) {
                 "is not a Secret's name: use lower-case DNS labels"
             } else if super::Role::ALL.iter().any(|role| role.secret() == name) {
                 "is the Secret that holds the store's own token: choose another name"
-            } else if secrets.insert(name.clone(), type_.clone()).is_some_and(|before| before != type_) {
-                "is listed twice with different types: remove one"
+            } else if secrets.insert(name.clone(), copy.clone()).is_some_and(|before| !before.agrees_with(&copy)) {
+                "is listed twice with different settings: remove one"
             } else {
                 continue;
             };
-            let message = format!("{}[{at}].name: {name:?} {cause}", part.field);
-            return Err(Problem::new(Reason::InvalidSpec, message).into());
+            return Err(Problem::new(Reason::InvalidSpec, format!("{}.name: {name:?} {cause}", copy.field)).into());
         }
         Ok(secrets.into())
     }
@@ -217,9 +219,14 @@ impl Renderer<'_> {
     }
 }
 
-fn credentials(servers: &[Server]) -> Secrets {
-    let tls = |server: &Server| (server.credential_name.as_str().into(), Some("kubernetes.io/tls".to_owned()));
-    servers.iter().map(tls).collect()
+fn credentials(servers: &[Server], namespace: &Name) -> Secrets {
+    let tls = |(at, server): (usize, &Server)| {
+        let name = Name::new(&server.credential_name);
+        let entry =
+            SecretEntry { name: name.clone(), type_: Some("kubernetes.io/tls".to_owned()), ..Default::default() };
+        (name, SecretCopy::new(format!("spec.servers[{at}]"), namespace, entry).into())
+    };
+    servers.iter().enumerate().map(tls).collect()
 }
 
 fn selects(target: &PatchTarget, manifest: &Manifest) -> bool {

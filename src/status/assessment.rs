@@ -72,8 +72,9 @@ impl Assessment {
         if let Some(sync) = &mut self.sync {
             sync.some |= tally.synced;
             sync.silent |= tally.silent;
-            if sync.failure.is_none() {
-                sync.failure = tally.unsynced.as_ref().map(|problem| (**problem).clone().on(cluster));
+            let comes_first = |new: &&Problem| sync.failure.as_ref().is_none_or(|kept| new.reason < kept.reason);
+            if let Some(problem) = tally.unsynced.as_deref().filter(comes_first) {
+                sync.failure = Some(problem.clone().on(cluster));
             }
         }
     }
@@ -83,13 +84,13 @@ impl Assessment {
         self.sync.iter_mut().for_each(|sync| sync.silent = true);
     }
 
-    /// The reason and message of `Ready`. A patch that matches nothing is never why something is not ready.
+    /// The reason and message of `Ready`. A remark is never why something is not ready.
     fn headline(&self) -> (Reason, String) {
-        let is_unmatched = |problem: &&Problem| problem.reason == Reason::PatchUnmatched;
+        let is_remark = |problem: &&Problem| problem.reason.is_remark();
         let (problem, otherwise) = if self.is_ready {
-            (self.remark.as_ref().or(self.problems.iter().find(is_unmatched)), Reason::Reconciled)
+            (self.remark.as_ref().or(self.problems.iter().find(is_remark)), Reason::Reconciled)
         } else {
-            (self.problems.iter().find(|problem| !is_unmatched(problem)), Reason::Progressing)
+            (self.problems.iter().find(|problem| !is_remark(problem)), Reason::Progressing)
         };
         match problem {
             Some(problem) => (problem.reason, problem.to_string()),
@@ -120,12 +121,18 @@ impl Assessment {
             condition("Reconciling", Some(reconciling), reason, if reconciling { &message } else { "" }),
             condition("Stalled", Some(stalled), reason, if stalled { &message } else { "" }),
         ];
+        // Most rotations are over in milliseconds, and are worth no write.
+        let is_rotating =
+            self.sync.as_ref().and_then(|sync| sync.failure.as_ref()).is_some_and(|it| it.reason == Reason::CopyStale);
         conditions.extend(self.sync.map(|sync| {
             let (status, reason, message) = sync.verdict();
             condition("SecretsSynced", status, reason, &message)
         }));
         let is_new = before.is_none_or(|before| before.observed_generation != stored.generation);
-        let pace = match (self.unheard && !is_new, self.is_ready || (stalled && !self.unheard)) {
+        let pace = match (
+            self.unheard && !is_new,
+            (self.is_ready && (is_new || !is_rotating)) || (stalled && !self.unheard),
+        ) {
             (true, _) => Pace::Eventually,
             (false, true) => Pace::Now,
             (false, false) => Pace::Soon,
@@ -154,9 +161,9 @@ impl Sync {
             Self { some: true, .. } => (
                 Some(true),
                 Reason::Synced,
-                "every store, ExternalSecret and Certificate is reported to work".to_owned(),
+                "every copy is current, and every store and Certificate is reported to work".to_owned(),
             ),
-            Self { .. } => (Some(true), Reason::NothingToSync, "there is no store or Certificate".to_owned()),
+            Self { .. } => (Some(true), Reason::NothingToSync, "there is no store, copy or Certificate".to_owned()),
         }
     }
 }

@@ -170,5 +170,5 @@ impl Assessment {
 
 /// Whether an owner can be ready in spite of this, given enough ready clusters.
 fn is_tolerable(problem: &Problem) -> bool {
-    problem.reason == Reason::PatchUnmatched || (problem.cluster.is_some() && !problem.reason.stalls())
+    problem.reason.is_remark() || (problem.cluster.is_some() && !problem.reason.stalls())
 }

@@ -86,7 +86,8 @@ impl View<'_> {
             let rest = lines.split_off(MAX_APPROVAL_LINES - 1).len();
             lines.push(format!("and {rest} more lines"));
         }
-        let count = waiting.len().try_into().unwrap_or(u32::MAX);
+        let (deletions, others) = Waiting::count(waiting);
+        let count = (deletions + others).try_into().unwrap_or(u32::MAX);
         Some(Approval { digest: ledger::digest(self.ledger, waiting), count, waiting: lines })
     }
 }

@@ -109,14 +109,15 @@ impl Definition {
 impl Client {
     /// Installs the CRDs and waits until they are served.
     pub async fn install(&self, crds: Crds) {
-        join_all(crds.definitions().iter().map(async |crd| {
-            let name = crd.name();
-            let applied = self.apply_at(&format!("{COLLECTION}/{name}"), crd.manifest()).await;
-            applied.unwrap_or_else(|error| panic!("install {name}: {error}"));
-            let kind = format!("{}.{}", crd.kind, crd.group);
-            eventually(&format!("{name} is served"), async || self.try_list(&kind, "").await).await;
-        }))
-        .await;
+        join_all(crds.definitions().iter().map(|crd| self.install_definition(crd.kind, crd.group, crd.manifest())))
+            .await;
+    }
+
+    pub(crate) async fn install_definition(&self, kind: &str, group: &str, manifest: String) {
+        let (name, kind) = (format!("{}s.{group}", kind.to_lowercase()), format!("{kind}.{group}"));
+        let applied = self.apply_at(&format!("{COLLECTION}/{name}"), manifest).await;
+        applied.unwrap_or_else(|error| panic!("install {name}: {error}"));
+        eventually(&format!("{name} is served"), async || self.try_list(&kind, "").await).await;
     }
 
     /// Deletes the CRDs with their objects, and waits until they are no longer served.

@@ -38,25 +38,7 @@ async fn marked_tokens_keys_and_secret_values_appear_nowhere_even_in_errors() {
     }
 
     // An admission policy that quotes the Secret that it refuses, token and all.
-    let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["secrets"] });
-    let quote =
-        json!({ "expression": "false", "messageExpression": "'no: ' + object.data.map(key, object.data[key])[0]" });
-    let admission = |kind, spec| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": "tell" }, "spec": spec });
-    let policy = json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [quote] });
-    let binding = json!({ "policyName": "tell", "validationActions": ["Deny"] });
-    fleet
-        .core2()
-        .apply(json!([
-            admission("ValidatingAdmissionPolicy", policy),
-            admission("ValidatingAdmissionPolicyBinding", binding)
-        ]))
-        .await;
-    let probe = json!({ "metadata": { "name": "probe" }, "data": { "key": "eA==" } });
-    testbed::eventually("the policy is in force", async || {
-        let answer = fleet.core2().request("POST", "/api/v1/namespaces/default/secrets?dryRun=All", Some(&probe)).await;
-        answer.is_err_and(|error| error.message.contains("no: eA=="))
-    })
-    .await;
+    quote_refused_secrets(fleet.core2()).await;
     fleet.core2().delete("Secret", "payments", "eso-reader").await;
     said += &unready(&fleet, "ManagedNamespace", "payments", "ApplyFailed").await;
     let refused = fleet.traffic.writes().into_iter().rfind(|it| it.path.ends_with("/secrets/eso-reader")).unwrap();

@@ -139,6 +139,28 @@ pub async fn allow(fleet: &Fleet, resources: &[(&str, &str)]) {
     fleet.provisioner.helm(&upgrade).await.success();
 }
 
+/// Installs an admission policy that refuses every write of a Secret, and quotes its first value.
+pub async fn quote_refused_secrets(cluster: &Cluster) {
+    let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": ["secrets"] });
+    let quote =
+        json!({ "expression": "false", "messageExpression": "'no: ' + object.data.map(key, object.data[key])[0]" });
+    let admission = |kind, spec| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": "tell" }, "spec": spec });
+    let policy = json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [quote] });
+    let binding = json!({ "policyName": "tell", "validationActions": ["Deny"] });
+    cluster
+        .apply(json!([
+            admission("ValidatingAdmissionPolicy", policy),
+            admission("ValidatingAdmissionPolicyBinding", binding)
+        ]))
+        .await;
+    let probe = json!({ "metadata": { "name": "probe" }, "data": { "key": "eA==" } });
+    eventually("the policy is in force", async || {
+        let answer = cluster.request("POST", "/api/v1/namespaces/default/secrets?dryRun=All", Some(&probe)).await;
+        answer.is_err_and(|error| error.message.contains("no: eA=="))
+    })
+    .await;
+}
+
 /// Releases what waits on `acme` under this digest.
 pub async fn approve(fleet: &Fleet, digest: &Value) {
     let patch = json!({ "metadata": { "annotations": { "chandler.dev/approve": digest } } });

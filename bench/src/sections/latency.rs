@@ -22,7 +22,7 @@ use crate::{
 /// The most that one sample may take.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 /// Between samples, so that what follows one change is not charged to the next.
-const GAP: Duration = Duration::from_millis(50);
+pub const GAP: Duration = Duration::from_millis(50);
 /// Between the reads that wait for a refusal.
 const POLL: Duration = Duration::from_millis(2);
 

@@ -5,6 +5,7 @@ mod latency;
 mod render;
 mod renewal;
 mod rest;
+mod rotation;
 mod scale;
 mod simulated;
 mod supply;
@@ -32,7 +33,7 @@ pub async fn run(options: &Options, report: &Report) {
     if options.wants(Render) {
         report.attempt("render", render::run(options, report)).await;
     }
-    if options.wants_any(&supply::SECTIONS) || options.wants_any(&[Cold, Renew, Frozen, Growth, Foreign]) {
+    if options.wants_any(&supply::SECTIONS) || options.wants_any(&[Cold, Renew, Frozen, Growth, Foreign, Rotation]) {
         on_real_servers(options, report).await;
     }
     if options.wants(Simulated) {
@@ -58,6 +59,9 @@ async fn on_real_servers(options: &Options, report: &Report) {
     }
     if options.wants(Growth) {
         report.attempt("ten times the namespaces", scale::growth(run)).await;
+    }
+    if options.wants(Rotation) {
+        report.attempt("rotations", rotation::run(run)).await;
     }
     if options.wants(Foreign) {
         report.attempt("foreign Secrets", scale::foreign(run)).await;

@@ -119,7 +119,7 @@ pub async fn foreign(Run { fleet, options, report }: Run<'_>) -> Result<()> {
     Ok(())
 }
 
-async fn fill(api: &Api, namespaces: [&str; 2], count: usize) -> Result<()> {
+pub async fn fill(api: &Api, namespaces: [&str; 2], count: usize) -> Result<()> {
     let content = json!({ "data": { "value": BASE64_STANDARD.encode([b'x'; 1024]) } });
     let writes = (0..count).map(async |index| {
         Kind::SECRET.apply(api, namespaces[index % 2], &format!("foreign-{index}"), content.clone()).await

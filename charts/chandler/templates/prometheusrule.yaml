@@ -43,6 +43,12 @@ spec:
           annotations:
             summary: A store, ExternalSecret or Certificate of {{ $cluster }} is failing.
             runbook_url: {{ $manual }}#chandlersecretsnotsyncing
+        - alert: ChandlerCopyStale
+          expr: max by (platform, cluster) (chandler_stale_copy_age_seconds{ {{- $job -}} }) > 300
+          labels: {severity: warning}
+          annotations:
+            summary: A Secret on {{ $cluster }} has not followed its source for five minutes.
+            runbook_url: {{ $manual }}#chandlercopystale
         - alert: ChandlerApprovalWaiting
           expr: max by (platform) (chandler_approvals_waiting{ {{- $job -}} }) > 0
           for: 5m

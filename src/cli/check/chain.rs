@@ -24,7 +24,7 @@ pub fn judge(wanted: &Wanted, source: &Source, delivered: &Delivered, now: Times
     let account = case.access()?;
     case.token(account, now)?;
     case.store()?;
-    wanted.secrets.iter().try_for_each(|name| case.copy(name))?;
+    wanted.secrets.iter().try_for_each(|(name, source)| case.copy(name, source))?;
     wanted.certificates.iter().try_for_each(|name| case.certificate(name))
 }
 
@@ -158,16 +158,16 @@ impl Case<'_> {
         )
     }
 
-    fn copy(&self, name: &Name) -> Result<(), Broken> {
+    fn copy(&self, name: &Name, source: &Name) -> Result<(), Broken> {
         let namespace = &self.wanted.namespace;
         let what = format!("ExternalSecret/{namespace}/{name}");
         let copy = self.there(Link::ExternalSecret, self.delivered.copies.get(name), &what)?;
-        if !self.source.secrets.contains_key(name) {
+        if !self.source.secrets.contains_key(source) {
             // It is the Certificate that makes the Secret, so that is where to look.
-            if self.wanted.certificates.contains(name) {
-                self.certificate(name)?;
+            if self.wanted.certificates.contains(source) {
+                self.certificate(source)?;
             }
-            let cause = format!("{what} has nothing to copy: the provisioner has no Secret/{namespace}/{name}");
+            let cause = format!("{what} has nothing to copy: the provisioner has no Secret/{namespace}/{source}");
             return Err(Broken::new(Link::ExternalSecret, cause, "create that Secret, or correct the name in secrets"));
         }
         let remedy =

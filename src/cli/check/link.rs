@@ -1,16 +1,16 @@
-//! The links of a store's chain, and what is said of one that is broken.
+//! The links of a secret's chain, and what is said of one that is broken.
 
 use std::fmt::Display;
 
 use serde::Serialize;
 
 use crate::{
+    api::Delivery,
     clip::one_line,
     object::{Owner, Problem},
 };
 
-/// In the order in which they are walked.
-#[derive(Clone, Copy, PartialEq, Serialize, strum::Display, strum::VariantArray)]
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(into = "String")]
 #[strum(serialize_all = "lowercase")]
 pub enum Link {
@@ -31,6 +31,34 @@ pub enum Link {
     ExternalSecret,
     #[strum(to_string = "Certificate")]
     Certificate,
+    Source,
+    Sharing,
+    Copy,
+}
+
+impl Link {
+    /// The links of a chain, in the order in which they are walked.
+    pub fn of(delivery: Delivery) -> &'static [Self] {
+        use Link::*;
+        match delivery {
+            Delivery::ExternalSecrets => &[
+                Kubeconfig,
+                Cluster,
+                Eso,
+                Namespace,
+                Account,
+                Role,
+                Token,
+                Store,
+                Read,
+                StoreStatus,
+                ExternalSecret,
+                Certificate,
+                Copy,
+            ],
+            Delivery::Direct => &[Kubeconfig, Cluster, Source, Sharing, Copy],
+        }
+    }
 }
 
 impl From<Link> for String {

@@ -1,6 +1,7 @@
 //! `chandler check`
 
 mod chain;
+mod copies;
 mod evidence;
 mod link;
 mod report;
@@ -10,18 +11,21 @@ mod warnings;
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use kube::Client;
 
 use super::{
     Verdict,
     args::{label, require_known},
-    live::{AT_ONCE, ConnectFleet, Provisioner, Reached, Survey},
+    live::{AT_ONCE, ConnectFleet, Provisioner, Reached, Survey, copies::Planned},
     output::{Format, count, note},
     target::block_on,
 };
 use crate::{
-    api::{Name, Reason},
-    object::{Kind, Problem},
-    plan::{Plan, UnitId},
+    api::{Delivery, Name, Reason},
+    connect::Failure,
+    object::{Key, Kind, Problem, SigningKey},
+    plan::{Plan, Role, UnitId},
+    secrets::Sources,
     watch,
 };
 use evidence::{Delivered, Source};
@@ -29,7 +33,7 @@ use link::{Broken, Link};
 use report::{Chain, Report};
 use wanted::Wanted;
 
-/// Find out why a secret is not arriving: walk each store's chain, and name the first broken link
+/// Find out why a secret is not arriving: walk the chain of each store and Direct copy, and name the first broken link
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   chandler check
@@ -78,7 +82,17 @@ async fn walk(args: &Args) -> anyhow::Result<Report> {
         let chosen = namespaces(&survey.plan).filter(|name| args.namespace.is_empty() || args.namespace.contains(name));
         let sources = stream::iter(chosen).map(async |name| anyhow::Ok((name, read_source(&provisioner, name).await?)));
         let sources = sources.buffered(AT_ONCE).try_collect().await?;
-        let walk = Walk { args, plan: &survey.plan, sources };
+        let is_chosen = |copies: &Vec<Key>| {
+            args.namespace.is_empty() || copies.iter().any(|it| args.namespace.contains(&it.namespace))
+        };
+        let copied =
+            survey.plan.sources().into_iter().filter(|(_, copies)| is_chosen(copies)).map(|(source, _)| source);
+        let signing_key = SigningKey::generate();
+        let copied = provisioner.sources(copied, &signing_key).await?;
+        let walk = Walk { args, plan: &survey.plan, sources, copied, signing_key };
+        report
+            .warnings
+            .extend(survey.plan.warnings().into_iter().map(|(owner, warning)| format!("{owner}: {warning}")));
         let parts = stream::iter(&survey.members).map(|(name, reached)| walk.cluster(name, reached));
         for part in parts.buffered(AT_ONCE).collect::<Vec<_>>().await {
             report.chains.extend(part.chains);
@@ -101,31 +115,46 @@ struct Walk<'a> {
     args: &'a Args,
     plan: &'a Plan,
     sources: BTreeMap<&'a Name, Source>,
+    copied: Sources,
+    /// For comparing a copy with its source.
+    signing_key: SigningKey,
 }
 
 impl Walk<'_> {
     async fn cluster(&self, cluster: &Name, reached: &Result<Reached, Problem>) -> Report {
         let chain = || Chain { platform: self.plan.fleet().name.clone(), cluster: cluster.clone(), ..Chain::default() };
-        let stop = |broken| Report { chains: vec![Chain { broken: Some(broken), ..chain() }], ..Report::default() };
+        let stop = |mut report: Report, broken| {
+            report.chains.push(Chain { broken: Some(broken), ..chain() });
+            report
+        };
         let client = match reached {
             Ok(reached) => &reached.client,
             Err(problem) => {
                 use Reason::*;
                 let is_kubeconfig = matches!(problem.reason, KubeconfigMissing | KubeconfigInvalid | Unauthorized);
-                return stop(Broken::from_problem(
-                    if is_kubeconfig { Link::Kubeconfig } else { Link::Cluster },
-                    problem,
-                ));
+                return stop(
+                    Report::default(),
+                    Broken::from_problem(if is_kubeconfig { Link::Kubeconfig } else { Link::Cluster }, problem),
+                );
             }
         };
         let mut report = Report::default();
         let mut stores = Vec::new();
         for (&namespace, source) in &self.sources {
+            let direct = self.copies(client, cluster, namespace, Delivery::Direct).await;
+            let has_direct = !direct.is_empty();
+            let chain_of = |(name, judged): (Name, Result<(), Broken>)| Chain {
+                namespace: Some(namespace.clone()),
+                copy: Some(name),
+                broken: judged.err(),
+                ..chain()
+            };
+            report.chains.extend(direct.into_iter().map(chain_of));
             match Wanted::of(self.plan, cluster, namespace) {
                 Ok(wanted) => stores.extend(wanted.into_iter().map(|wanted| (wanted, source))),
                 // That a namespace has no store on a cluster is a fault only if that very pair was asked about.
                 Err(Broken { link: Link::Namespace, .. })
-                    if self.args.cluster.is_empty() || self.args.namespace.is_empty() => {}
+                    if has_direct || self.args.cluster.is_empty() || self.args.namespace.is_empty() => {}
                 Err(broken) => {
                     report.chains.push(Chain { namespace: Some(namespace.clone()), broken: Some(broken), ..chain() })
                 }
@@ -134,9 +163,6 @@ impl Walk<'_> {
         if stores.is_empty() {
             return report;
         }
-        let unreadable = |failure| {
-            Broken::new(Link::Cluster, failure, "check the API server, and the rights of the kubeconfig's user")
-        };
         let served = futures::try_join!(
             watch::discover(client, &Kind::SecretStore),
             watch::discover(client, &Kind::ExternalSecret)
@@ -144,22 +170,50 @@ impl Walk<'_> {
         let served = match served {
             Ok((Some(stores), Some(copies))) => [stores, copies],
             Ok(_) => {
-                return stop(Broken::new(
-                    Link::Eso,
-                    "its CRDs are missing",
-                    "install the External Secrets Operator on the cluster",
-                ));
+                return stop(
+                    report,
+                    Broken::new(
+                        Link::Eso,
+                        "its CRDs are missing",
+                        "install the External Secrets Operator on the cluster",
+                    ),
+                );
             }
-            Err(failure) => return stop(unreadable(failure)),
+            Err(failure) => return stop(report, unreadable(failure)),
         };
         let read = stream::iter(&stores).map(|(wanted, _)| Delivered::read(client, &served, wanted)).buffered(4);
         for ((wanted, source), delivered) in stores.iter().zip(read.collect::<Vec<_>>().await) {
             report.warnings.extend(delivered.iter().flat_map(|delivered| warnings::of(wanted, source, delivered)));
-            let judged =
+            let mut judged =
                 delivered.map_err(unreadable).and_then(|it| chain::judge(wanted, source, &it, jiff::Timestamp::now()));
+            if judged.is_ok() && wanted.role == Role::Reader {
+                let copies = self.copies(client, cluster, &wanted.namespace, Delivery::ExternalSecrets).await;
+                judged = copies.into_iter().try_for_each(|(_, judged)| judged);
+            }
             let (namespace, store) = (Some(wanted.namespace.clone()), Some(wanted.role.store()));
             report.chains.push(Chain { namespace, store, broken: judged.err(), ..chain() });
         }
         report
     }
+
+    /// Compares each copy of this delivery with its source.
+    async fn copies(
+        &self,
+        client: &Client,
+        cluster: &Name,
+        namespace: &Name,
+        delivery: Delivery,
+    ) -> Vec<(Name, Result<(), Broken>)> {
+        let planned = Planned::on(self.plan, cluster, Some(namespace)).into_iter().filter(|it| it.delivery == delivery);
+        let judged = stream::iter(planned).map(async |copy| {
+            let state = copy.compare(client, &self.copied, &self.signing_key).await.map_err(unreadable);
+            let frozen = Some(copy.owner).filter(|owner| self.plan.terms.freezes(owner, Some(cluster)));
+            (copy.key.name.clone(), state.and_then(|state| copies::judge(&copy, &state, frozen)))
+        });
+        judged.buffered(4).collect().await
+    }
+}
+
+fn unreadable(failure: Failure) -> Broken {
+    Broken::new(Link::Cluster, failure, "check the API server, and the rights of the kubeconfig's user")
 }

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use strum::VariantArray;
 
 use super::link::{Broken, Link};
-use crate::{api::Name, cli::output::Colour};
+use crate::{
+    api::{Delivery, Name},
+    cli::output::Colour,
+};
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -14,7 +16,7 @@ pub struct Report {
     pub warnings: BTreeSet<String>,
 }
 
-/// The way from the provisioner to one store, or as far as the cluster.
+/// The way from the provisioner to one store or one `Direct` copy, or as far as the cluster.
 #[derive(Default, Serialize)]
 pub struct Chain {
     pub platform: Name,
@@ -23,6 +25,9 @@ pub struct Chain {
     pub namespace: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub store: Option<&'static str>,
+    /// The name of a `Direct` copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy: Option<Name>,
     pub broken: Option<Broken>,
 }
 
@@ -30,16 +35,17 @@ impl Report {
     /// A lone chain is shown link by link; of several, only the broken ones are shown.
     pub fn text(&self) -> String {
         let mut text = String::new();
-        for Chain { cluster, namespace, store, broken, .. } in &self.chains {
+        for Chain { cluster, namespace, store, copy, broken, .. } in &self.chains {
             // A namespace for which the plan has no store is judged as soon as the cluster has answered.
-            let unchecked = (namespace.is_some() && store.is_none()).then_some(Link::Eso);
+            let unchecked = (namespace.is_some() && store.is_none() && copy.is_none()).then_some(Link::Eso);
             let end = unchecked.or(broken.as_ref().map(|broken| broken.link));
-            let store =
-                store.filter(|store| *store != "default").map(|store| format!(" (store {store})")).unwrap_or_default();
+            let store = store.filter(|store| *store != "default").map(|store| format!(" (store {store})"));
+            let store = store.or(copy.as_ref().map(|copy| format!(" (copy {copy})"))).unwrap_or_default();
             let place = namespace
                 .as_ref()
                 .map_or_else(|| cluster.to_string(), |namespace| format!("{cluster}/{namespace}{store}"));
-            let holding = Link::VARIANTS.iter().take_while(|link| Some(**link) != end);
+            let delivery = if copy.is_some() { Delivery::Direct } else { Delivery::ExternalSecrets };
+            let holding = Link::of(delivery).iter().take_while(|link| Some(**link) != end);
             for link in holding.filter(|_| self.chains.len() == 1) {
                 text += &format!("{}      {place}: {link}\n", Colour::Green.paint("ok"));
             }

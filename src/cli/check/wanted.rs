@@ -1,6 +1,6 @@
 //! What the plan wants for one store. Pure.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -23,7 +23,8 @@ pub struct Wanted {
     pub rules: Value,
     /// The Secrets that the account may use, or `None` for all.
     pub reach: Option<BTreeSet<Name>>,
-    pub secrets: BTreeSet<Name>,
+    /// The source of each ExternalSecret.
+    pub secrets: BTreeMap<Name, Name>,
     pub certificates: BTreeSet<Name>,
     /// An owner that the operator does not act for at present.
     pub frozen: Option<Owner>,
@@ -47,7 +48,9 @@ impl Wanted {
             return Err(Broken::from_problem(Link::Store, problem));
         }
         let owners: BTreeSet<_> = there.iter().map(|(_, claim)| &claim.owner).collect();
-        let problems = owners.iter().filter_map(|owner| unit.problems.get(owner)).flatten();
+        // What is wrong with one copy is about that copy's chain, and not the store's.
+        let problems =
+            owners.iter().filter_map(|owner| unit.problems.get(owner)).flatten().filter(|it| it.cluster.is_none());
         if let Some(problem) =
             problems.into_iter().find(|it| matches!(it.reason, Reason::StoreRefused | Reason::InvalidSpec))
         {
@@ -82,7 +85,9 @@ impl Wanted {
                     .clone()
                     .all(|it| !it.all)
                     .then(|| grants.flat_map(|it| it.secrets.iter().cloned()).collect()),
-                secrets: copies.map(|(key, _)| key.name.clone()).collect(),
+                secrets: copies
+                    .filter_map(|(key, claim)| Some((key.name.clone(), claim.body.copy()?.source.name.clone())))
+                    .collect(),
                 certificates: certificates.iter().filter(|_| role == Role::Reader).cloned().collect(),
                 frozen: frozen.cloned(),
             });
@@ -96,7 +101,7 @@ impl Wanted {
 
     /// The Secret to try the token on. It need not exist.
     pub fn probe(&self) -> &str {
-        self.secrets.iter().chain(self.reach.iter().flatten()).next().map_or(NO_SECRET, Name::as_str)
+        self.secrets.values().chain(self.reach.iter().flatten()).next().map_or(NO_SECRET, Name::as_str)
     }
 }
 

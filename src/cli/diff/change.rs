@@ -24,6 +24,7 @@ pub enum Verb {
     Release,
     Create,
     Update,
+    Restart,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -63,8 +64,11 @@ impl Change {
 }
 
 fn shown(mut object: Value) -> Value {
-    if let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") {
-        annotations.retain(|key, _| ![keys::RECORD, keys::DIGEST, keys::TOKEN_EPOCH].contains(&key.as_str()));
+    let own = [keys::RECORD, keys::DIGEST, keys::TOKEN_EPOCH, keys::SOURCE_VERSION, keys::RESTART_DUE];
+    for part in ["/metadata/annotations", "/spec/target/template/metadata/annotations"] {
+        if let Some(Value::Object(annotations)) = object.pointer_mut(part) {
+            annotations.retain(|key, _| !own.contains(&key.as_str()));
+        }
     }
     essence(object)
 }

@@ -1,6 +1,7 @@
 //! `chandler diff`
 
 mod change;
+mod copies;
 mod outcome;
 mod rehearsal;
 
@@ -20,6 +21,7 @@ use super::{
 };
 use crate::{
     api::{Name, PROVISIONER},
+    apply::Deletion,
     object::{Owner, Problem},
     offline::Input,
     plan::Target,
@@ -83,10 +85,11 @@ async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
         let survey =
             Survey::take(&provisioner, &world, name, &args.cluster, input.config_maps(&provisioner.home)).await?;
         clusters.extend(survey.plan.fleet().members.keys().cloned());
-        let mut outcome = rehearse(&provisioner, survey, &args.cluster).await;
+        let mut outcome = rehearse(&provisioner, survey, &args.cluster).await?;
         let budget = world.spec(name)?.deletion_budget;
-        if outcome.deletions.len() > budget as usize {
-            let deletions = count(outcome.deletions.len(), "deletion");
+        let cost = Deletion::cost(&outcome.deletions);
+        if cost > budget as usize {
+            let deletions = count(cost, "deletion");
             outcome.warnings.insert(format!(
                 "Platform/{name}: {deletions} pass the budget of {budget}, and will need `chandler approve`"
             ));
@@ -126,9 +129,11 @@ fn overlay(live: &World, input: &Input, prune: bool) -> anyhow::Result<(World, B
 }
 
 /// The provisioner goes first, since the members' tokens follow from its accounts.
-async fn rehearse(provisioner: &Provisioner, survey: Survey, only: &[Name]) -> Outcome {
+async fn rehearse(provisioner: &Provisioner, survey: Survey, only: &[Name]) -> anyhow::Result<Outcome> {
     let Survey { plan, ledger, accounts, members, identity, problems, .. } = survey;
-    let stage = Stage { plan: &plan, accounts: Arc::new(RwLock::new(accounts)) };
+    let signing_key = provisioner.signing_key().await?;
+    let sources = Arc::new(RwLock::new(provisioner.sources_of(&plan, &signing_key).await?));
+    let stage = Stage { plan: &plan, provisioner, signing_key, sources, accounts: Arc::new(RwLock::new(accounts)) };
     let mut all = stage.rehearse(Target::Provisioner, &provisioner.client, identity, ledger.kinds).await;
     if !only.is_empty() && !only.iter().any(|name| name == PROVISIONER) {
         all.changes.clear();
@@ -146,5 +151,5 @@ async fn rehearse(provisioner: &Provisioner, survey: Survey, only: &[Name]) -> O
         Err(Problem { message, .. }) => Outcome { errors: [format!("{name}: {message}")].into(), ..Outcome::default() },
     });
     rehearsals.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().for_each(|outcome| all.add(outcome));
-    all
+    Ok(all)
 }

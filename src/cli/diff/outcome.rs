@@ -30,6 +30,7 @@ impl Outcome {
             Suspended
             | HandoverHeld
             | PatchUnmatched
+            | WorkloadMissing
             | KindMissing
             | ExternalSecretsMissing
             | NamespaceMissing

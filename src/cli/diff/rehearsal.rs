@@ -22,20 +22,24 @@ use super::{
 use crate::{
     api::{Name, keys},
     apply::{Action, Board, Done, Observation, Op, Orders, explain},
-    cli::live::{AT_ONCE, requests},
+    cli::live::{AT_ONCE, Provisioner, requests},
     connect::{Cause, Failure, params},
-    object::{Class, Key, Kind, Live, Problem, Stamp, annotation},
+    object::{Class, Key, Kind, Live, Problem, SigningKey, Stamp, annotation},
     plan::{Account, Accounts, Plan, Target},
+    secrets::Sources,
     watch::{self, Document},
 };
 
 pub struct Stage<'a> {
     pub plan: &'a Arc<Plan>,
+    pub provisioner: &'a Provisioner,
+    pub signing_key: SigningKey,
+    pub sources: Arc<RwLock<Sources>>,
     pub accounts: Arc<RwLock<Accounts>>,
 }
 
 /// The object as an operation would leave it, and what a person should be told of that.
-type Effect = (Option<Value>, Option<Change>);
+type Effect = (Option<Value>, Vec<Change>);
 
 impl Stage<'_> {
     /// `kinds` are those that were written to the cluster before.
@@ -51,8 +55,9 @@ impl Stage<'_> {
             let (held, gates, provisioner_kinds) = Default::default();
             Arc::new(Orders { plan: self.plan.clone(), permitted, held, gates, provisioner_kinds })
         };
-        let mut board = Board::new(target.clone(), identity, self.accounts.clone(), orders(BTreeSet::new()), &kinds);
-        let mut cluster = Cluster { client, target, now: Timestamp::now(), objects: HashMap::new() };
+        let mut board = Board::new(target.clone(), identity, self.accounts.clone(), orders(BTreeSet::new()), &kinds)
+            .with_sources(self.sources.clone());
+        let mut cluster = Cluster { stage: self, client, target, now: Timestamp::now(), objects: HashMap::new() };
         for kind in board.kinds().cloned().collect::<Vec<_>>() {
             if let Err(failure) = cluster.observe(&mut board, &kind).await {
                 board.observe(&kind, Observation::Failed(failure));
@@ -61,7 +66,20 @@ impl Stage<'_> {
         let mut outcome = Outcome::default();
         let work = loop {
             let work = board.report(cluster.now);
-            let ops: Vec<_> = std::iter::from_fn(|| board.next_op(cluster.now)).collect();
+            let mut ops = Vec::new();
+            while let Some(op) = board.next_op(cluster.now) {
+                match op.action {
+                    // These follow from the state of the cluster, and not from the files.
+                    Action::Tend(_) | Action::FreePushSecrets => {
+                        board.finish(
+                            &op.key,
+                            Done::FollowedUp { live: None, restarted: Vec::new(), problem: None },
+                            cluster.now,
+                        );
+                    }
+                    _ => ops.push(op),
+                }
+            }
             if !work.needs.is_subset(&outcome.deletions) {
                 outcome.deletions.extend(work.needs);
                 board.follow(orders(outcome.deletions.clone()));
@@ -90,9 +108,10 @@ impl Stage<'_> {
     }
 }
 
-struct Cluster<'a> {
-    client: &'a Client,
-    target: Target,
+pub(super) struct Cluster<'a> {
+    pub stage: &'a Stage<'a>,
+    pub client: &'a Client,
+    pub target: Target,
     /// Time stands still, so nothing is retried and the rehearsal ends.
     now: Timestamp,
     /// As they are, or as the rehearsal has left them.
@@ -114,8 +133,8 @@ impl Cluster<'_> {
         Ok(())
     }
 
-    fn change(&self, verb: Verb, key: &Key, before: Option<&Value>, after: Option<&Value>) -> Option<Change> {
-        Change::new(verb, self.target.name(), key, before, after)
+    pub fn change(&self, verb: Verb, key: &Key, before: Option<&Value>, after: Option<&Value>) -> Vec<Change> {
+        Change::new(verb, self.target.name(), key, before, after).into_iter().collect()
     }
 
     async fn try_out(&self, op: Op) -> Result<Effect, Problem> {
@@ -139,17 +158,25 @@ impl Cluster<'_> {
             }
             Action::Nudge { epoch, .. } => {
                 object["metadata"]["annotations"][keys::TOKEN_EPOCH] = epoch.as_str().into();
-                return Ok((Some(object), None));
+                return Ok((Some(object), Vec::new()));
             }
+            Action::Orphan { .. } => return Ok((None, self.change(Verb::Delete, &key, None, None))),
+            Action::Tend(_) | Action::FreePushSecrets => return Ok((Some(object), Vec::new())),
         };
-        let mut manifest = apply.manifest;
         let before = match known {
             Some(None) => None,
             _ => requests::get_as(self.client, &key, &served, &apply.version).await.map_err(failed)?,
         };
         if let Some(before) = &before {
-            apply.rights.check(&key, before)?;
+            apply.check(&key, before)?;
         }
+        let mut changes = self.beside_copy(&key, &apply, before.is_some()).await?;
+        if apply.source().is_some() {
+            let (after, change) = self.direct_copy(&key, *apply, before).await?;
+            changes.extend(change);
+            return Ok((Some(after), changes));
+        }
+        let mut manifest = apply.manifest;
         let is_ours = before.as_ref().is_some_and(|before| Stamp::read(&key, before).is_some());
         if apply.mint.is_some() {
             let annotations = &mut manifest["metadata"]["annotations"];
@@ -165,8 +192,8 @@ impl Cluster<'_> {
             // A renewal that is due anyway does not come from the files.
             let same_terms =
                 before.is_some_and(|it| annotation(&it, keys::DIGEST) == annotation(&manifest, keys::DIGEST));
-            let change = self.change(verb, &key, None, None).filter(|_| apply.keep_epoch.is_none() || !same_terms);
-            return Ok((Some(manifest), change));
+            let is_news = apply.keep_epoch.is_none() || !same_terms;
+            return Ok((Some(manifest), if is_news { self.change(verb, &key, None, None) } else { Vec::new() }));
         }
         let params = params::apply().validation_strict().dry_run();
         let request = served.request(&key.kind, &apply.version, &key.namespace);
@@ -181,8 +208,8 @@ impl Cluster<'_> {
             (Ok(after), Some(_)) => (Verb::Update, after),
         };
         // A replacement has none of the server's defaults yet, so a comparison would mislead.
-        let change = self.change(verb, &key, before.as_ref().filter(|_| verb != Verb::Replace), Some(&after));
+        changes.extend(self.change(verb, &key, before.as_ref().filter(|_| verb != Verb::Replace), Some(&after)));
         manifest["metadata"]["uid"] = before.map_or("not-created-yet".into(), |it| it["metadata"]["uid"].clone());
-        Ok((Some(manifest), change))
+        Ok((Some(manifest), changes))
     }
 }

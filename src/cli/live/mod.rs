@@ -1,5 +1,6 @@
 //! What the commands that speak to a provisioner share: its objects, its members, and its plan.
 
+pub mod copies;
 pub mod requests;
 mod survey;
 mod world;

@@ -12,8 +12,9 @@ use crate::{
         output::note,
     },
     connect::Failure,
-    object::Kind,
+    object::{Kind, SigningKey},
     offline::{ClusterFacts, Facts, PlatformFacts},
+    secrets::SourceState,
     watch,
 };
 
@@ -44,6 +45,12 @@ pub async fn gather(provisioner: &Provisioner, world: &World, names: &[Name]) ->
         let holders =
             survey.ledger.singles.iter().filter_map(|(service, seat)| Some((service.clone(), seat.holder.clone()?)));
         facts.platforms.insert(name.clone(), PlatformFacts { clusters, holders: holders.collect() });
+        let sources = provisioner.sources(survey.plan.sources().into_keys(), &SigningKey::generate()).await?;
+        for (key, state) in &sources.secrets {
+            if let SourceState::Found(source) = &**state {
+                facts.secret_types.insert(format!("{}/{}", key.namespace, key.name), source.copy_type().into());
+            }
+        }
         facts.config_maps.extend(survey.config_maps);
     }
     Ok(facts)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::overview::{Cell, Cluster, Column, Overview, State};
 use crate::{
-    cli::output::{Colour, count},
+    cli::output::{Colour, Text, count, paint, table},
     clip::one_line,
 };
 
@@ -13,8 +13,6 @@ const MANY_LINES: usize = 20;
 /// Beyond this many, columns that are alike are shown as one.
 const MANY_COLUMNS: usize = 8;
 const WIDTH: usize = 120;
-
-type Text = (String, Option<Colour>);
 
 pub fn of(overview: &Overview, wide: bool) -> String {
     let limit = if wide { usize::MAX } else { MANY_LINES };
@@ -35,10 +33,6 @@ fn verdict(state: &State) -> Text {
         (_, true) => ("Ready".into(), Some(Colour::Green)),
         _ => (state.reason.clone(), Some(Colour::Red)),
     }
-}
-
-fn paint((text, colour): &Text) -> String {
-    colour.map_or_else(|| text.clone(), |colour| colour.paint(text))
 }
 
 fn summary(overview: &Overview) -> String {
@@ -148,16 +142,6 @@ fn word(cell: Option<&Cell>) -> Text {
         Some(Cell::Failing) => ("FAILING", Some(Colour::Red)),
     };
     (word.to_owned(), colour)
-}
-
-fn table(rows: &[Vec<Text>]) -> String {
-    let width = |at: usize| rows.iter().filter_map(|row| row.get(at)).map(|(text, _)| text.chars().count()).max();
-    let widths: Vec<_> = (0..).map_while(width).collect();
-    let line = |row: &Vec<Text>| {
-        let pad = |(cell, width): (&Text, &usize)| paint(cell) + &" ".repeat(width + 2 - cell.0.chars().count());
-        row.iter().zip(&widths).map(pad).collect::<String>().trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
 }
 
 /// A problem that several objects report is listed once, for the first.

@@ -126,7 +126,7 @@ impl<'a> OldPrimary<'a> {
         let lags = |owner, tally: &Tally| tally.holds.primary || (tally.resources_unready && self.follows(owner));
         let lagging: Vec<_> = self.tallies.iter().filter(|(owner, tally)| lags(owner, tally)).collect();
         let mut problems = lagging.iter().flat_map(|(_, tally)| &tally.problems);
-        match problems.find(|problem| !problem.reason.is_progress()) {
+        match problems.find(|problem| !problem.reason.is_progress() && !problem.reason.is_remark()) {
             Some(problem) => Demotion::Stuck(format!("cannot step down ({})", problem.message)),
             None if lagging.is_empty() => Demotion::Done,
             None => Demotion::Running,

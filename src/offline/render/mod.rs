@@ -105,8 +105,10 @@ impl Renderer<'_> {
     fn cluster(&mut self, target: &Target) -> anyhow::Result<()> {
         let plan = &self.preview.plan;
         let mut wants = self.preview.wants(target, &mut self.rendered.problems);
-        wants.retain(|(_, want)| {
-            !matches!(want.class(), Class::Token | Class::Bookkeeping) && !want.object().is_some_and(|it| it.ignored)
+        wants.retain(|(key, want)| {
+            let needs_values =
+                want.class() == Class::Token || (want.class() == Class::Store && key.kind == Kind::Secret);
+            !needs_values && want.class() != Class::Bookkeeping && !want.object().is_some_and(|it| it.ignored)
         });
         let mut components: BTreeMap<Name, Component> = BTreeMap::new();
         // Keys sort Namespaces and definitions first, which is the order that `kubectl apply` needs.
@@ -153,6 +155,13 @@ impl Renderer<'_> {
             return Ok(());
         }
         let mut manifest = want.manifest(key, version);
+        if let Some(copy) =
+            want.object().and_then(|object| object.copy.as_ref()).filter(|it| it.stated_type().is_none())
+            && let Some(type_) =
+                self.preview.setting.facts.secret_types.get(&format!("{}/{}", copy.source.namespace, copy.source.name))
+        {
+            manifest["spec"]["target"]["template"]["type"] = type_.as_str().into();
+        }
         want.stamp(&mut manifest, key, &fleet.name, target.side(), digest, !existed);
         if let Some(metadata) = manifest["metadata"].as_object_mut()
             && let Some(Value::Object(mut annotations)) = metadata.remove("annotations")

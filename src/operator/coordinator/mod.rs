@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::{
     discovery::Searches, ledger_store::LedgerStore, model::ModelLoader, publisher::Publisher, shared::Shared,
-    sleep_until, workers::Workers, world::Snapshot,
+    sleep_until, sources::Interest, workers::Workers, world::Snapshot,
 };
 use crate::{
     api::{Name, Reason},
@@ -33,6 +33,7 @@ struct Coordinator {
     model: ModelLoader,
     planner: Planner,
     plan: Option<Arc<Plan>>,
+    sources: Interest,
     workers: Workers,
     publisher: Publisher,
     statuses_at: Timestamp,
@@ -59,6 +60,7 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         model: ModelLoader::default(),
         planner: Planner::default(),
         plan: None,
+        sources: Interest::new(&shared, &name),
         workers: Workers::new(&shared, &name),
         publisher: Publisher::new(&shared),
         statuses_at: Timestamp::MIN,
@@ -166,6 +168,9 @@ impl Coordinator {
             accounts: &accounts,
         });
         drop(accounts);
+        if self.plan.as_ref().is_none_or(|before| !Arc::ptr_eq(before, &plan)) {
+            self.sources.follow(plan.sources());
+        }
         self.workers.command(Orders {
             gates: ledger::gates(&plan, reports),
             permitted: self.ledger.permitted(),

@@ -35,12 +35,18 @@ fn readable(default: Access, declarations: &[Declared]) -> Option<String> {
         if let State::FrozenWith(before) = state {
             recorded.insert(owner.clone(), grant(before));
         }
-        let secrets: Secrets = names.split_whitespace().map(|name| (name.into(), None)).collect();
+        let copy = |name: &str| {
+            let entry = crate::api::SecretEntry { name: name.into(), ..Default::default() };
+            crate::plan::SecretCopy::new(String::new(), &"web".into(), entry).into()
+        };
+        let secrets: Secrets = names.split_whitespace().map(|name| (name.into(), copy(name))).collect();
         owned.push((owner, SecretStore { access: *access, ..SecretStore::default() }, secrets, state));
     }
     let parties: Vec<_> = owned
         .iter()
         .map(|(owner, store, secrets, state)| Party {
+            delivery: Default::default(),
+            may_write: true,
             owner,
             store,
             secrets: Some(secrets),

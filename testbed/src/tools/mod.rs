@@ -5,6 +5,7 @@
 
 mod conda;
 mod debian;
+mod eso;
 mod release;
 
 use std::{
@@ -18,6 +19,7 @@ use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 
 use crate::process;
+pub use eso::{EsoBuild, eso, go};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Tool {
@@ -28,6 +30,7 @@ pub enum Tool {
     Helm,
     CargoDeny,
     Promtool,
+    Go,
 }
 
 impl Tool {
@@ -40,6 +43,7 @@ impl Tool {
             Self::Helm => "helm",
             Self::CargoDeny => "cargo-deny",
             Self::Promtool => "promtool",
+            Self::Go => "go",
         }
     }
 
@@ -54,6 +58,7 @@ impl Tool {
             Self::Helm => chosen("CHANDLER_HELM_VERSION", "4.2.0"),
             Self::CargoDeny => "0.19.0".into(),
             Self::Promtool => "2.42.0".into(),
+            Self::Go => "1.26.3".into(),
         }
     }
 
@@ -102,6 +107,7 @@ impl Tool {
             Self::Kubectl => conda("kubernetes-client"),
             Self::Helm => conda("kubernetes-helm"),
             Self::CargoDeny => conda("cargo-deny"),
+            Self::Go => conda("go-nocgo"),
             Self::Promtool => debian::install("prometheus", version, &program),
         };
         if let Err(package_error) = packaged {
@@ -118,12 +124,13 @@ impl Tool {
         let args: &[&str] = match self {
             Self::Kubectl => &["version", "--client"],
             Self::Helm => &["version", "--short"],
+            Self::Go => &["env", "GOVERSION"],
             _ => &["--version"],
         };
         process::command(program).args(args).output().is_ok_and(|output| {
             let text = String::from_utf8_lossy(&output.stdout);
             let first_line = text.lines().next().unwrap_or_default();
-            first_line.split([' ', '+']).any(|word| word.trim_start_matches('v') == version)
+            first_line.split([' ', '+']).any(|word| word.trim_start_matches("go").trim_start_matches('v') == version)
         })
     }
 }

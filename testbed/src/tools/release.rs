@@ -38,6 +38,7 @@ impl Release {
                 let url = format!("https://dl.k8s.io/release/v{version}/bin/linux/{arch}/{}", tool.program());
                 beside(url, "sha256", None)
             }
+            Tool::Go => bail!("Go is more than one program: install it from go.dev, or put micromamba on PATH"),
             Tool::Helm => {
                 let url = format!("https://get.helm.sh/helm-v{version}-linux-{arch}.tar.gz");
                 beside(url, "sha256sum", Some(format!("linux-{arch}/helm")))

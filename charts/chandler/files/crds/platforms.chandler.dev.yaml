@@ -131,6 +131,16 @@ spec:
                         rule: self != 'provisioner'
                       - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
                         rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    secretDelivery:
+                      description: >-
+                        Who writes this cluster's copies of Secrets. Defaults to the Platform's
+                        secretDelivery.
+                      enum:
+                      - ExternalSecrets
+                      - Direct
+                      - null
+                      nullable: true
+                      type: string
                     suspend:
                       description: |-
                         Freeze this cluster: no apply, no prune, no move. Tokens are still renewed, and access is
@@ -152,7 +162,8 @@ spec:
                 default: 5
                 description: |-
                   How many deletions may happen within ten minutes without approval. Each Namespace deleted on a
-                  cluster, and each cluster from which a service is withdrawn, counts one.
+                  cluster counts one, and so does each cluster from which a service is withdrawn, and each ManagedNamespace
+                  whose withdrawal deletes a copy or a resource.
                 format: uint32
                 maximum: 1000000.0
                 minimum: 0.0
@@ -531,6 +542,15 @@ spec:
                 required:
                 - url
                 type: object
+              secretDelivery:
+                default: ExternalSecrets
+                description: |-
+                  Who writes the copies of Secrets: the External Secrets Operator on each cluster, or with Direct, Chandler
+                  itself. A Direct cluster gets no account, token or SecretStore.
+                enum:
+                - ExternalSecrets
+                - Direct
+                type: string
               suspend:
                 default: false
                 description: |-
@@ -612,8 +632,8 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced reports what the External Secrets
-                  Operator and cert-manager say.
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
+                  and Certificate works, and every copy is of its source's current version.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

@@ -1,12 +1,17 @@
 //! The demo: the samples, applied to real control planes.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use testbed::{ApiError, Auth, Fleet, FleetOptions, Manifests, Operator, Route, eventually, tools::Tool};
 
 const PLATFORM: &str = include_str!("../../../../config/samples/platform.yaml");
 const NAMESPACES: &str = include_str!("../../../../config/samples/namespaces.yaml");
+
+const SECRETS: &str = include_str!("../../../../config/samples/secrets.yaml");
 
 /// A workload cluster of the samples, a namespace that is placed on it alone, and that namespace's Secret.
 struct Tenant {
@@ -28,14 +33,26 @@ pub async fn run(binary: &Path, keep: bool) -> Result<()> {
     let mut operator = fleet.operator(binary).route(Route::Direct).start().await;
     operator.ready().await;
 
-    step("Applying config/samples/platform.yaml and namespaces.yaml");
+    step("Applying config/samples/platform.yaml, namespaces.yaml and secrets.yaml");
     apply_samples(&fleet).await;
     let wait = ["wait", "--for=condition=Ready", "--timeout=60s", "--all", "platforms,managednamespaces"];
     let waited = fleet.provisioner.kubectl(&wait).await;
 
-    step("kubectl get chandler");
+    if !waited.status.success() {
+        bail!("{}{}", waited.stderr, fleet.provisioner.kubectl(&["get", "chandler", "-o", "wide"]).await.stdout);
+    }
+
+    step("Creating shop/db-prod and shop/db-staging on the provisioner");
+    deliver(&fleet, "core1", "db-prod", "prod-1").await;
+    deliver(&fleet, "edge1", "db-staging", "staging-1").await;
+    step("Rotating shop/db-prod");
+    deliver(&fleet, "core1", "db-prod", "prod-2").await;
+    let staging = fleet.edge1().secret_value("shop", "db", "password").await.context("edge1 lost its copy")?;
+    println!("edge1 has shop/db: password={staging}, as before");
+
+    step("kubectl get chandler (the demo runs no ESO, so only shop, which is delivered Direct, can be SYNCED)");
+    fleet.provisioner.kubectl(&["wait", "--for=condition=SecretsSynced", "managednamespace/shop"]).await.success();
     print!("{}", fleet.provisioner.kubectl(&["get", "chandler"]).await.success());
-    waited.success();
 
     step("Reading the provisioner with nothing but a workload cluster's SecretStore and token");
     for tenant in [PAYMENTS, STOREFRONT] {
@@ -64,6 +81,17 @@ async fn apply_samples(fleet: &Fleet) {
     platform["spec"]["provisioner"]["url"] = fleet.provisioner.url().into();
     fleet.provisioner.apply(platform).await;
     fleet.provisioner.apply(NAMESPACES).await;
+    fleet.provisioner.apply(SECRETS).await;
+}
+
+/// Writes a source, and times it until the cluster's copy has its value.
+async fn deliver(fleet: &Fleet, cluster: &str, source: &str, password: &str) {
+    fleet.provisioner.put_secret("shop", source, &[("password", password)]).await;
+    let started = Instant::now();
+    let has_it =
+        async || fleet.cluster(cluster).secret_value("shop", "db", "password").await.is_some_and(|it| it == password);
+    eventually("the copy arrives", has_it).await;
+    println!("{cluster} has shop/db: password={password}, after {} ms", started.elapsed().as_millis());
 }
 
 async fn show_access(fleet: &Fleet, own: &Tenant, other: &Tenant) -> Result<()> {

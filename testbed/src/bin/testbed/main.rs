@@ -5,7 +5,7 @@ mod demo;
 use std::path::PathBuf;
 
 use clap::Parser;
-use testbed::tools::Tool;
+use testbed::tools::{self, Tool};
 
 #[derive(Parser)]
 #[command(about)]
@@ -21,12 +21,16 @@ enum Command {
     },
     /// Print the path of a pinned program, installing it if need be
     Tool { tool: Tool },
+    /// Build the program that runs the real External Secrets Operator, if need be, and print its path
+    Eso,
 }
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Demo { operator, keep } => demo::run(&operator, keep).await?,
+        Command::Tool { tool: Tool::Go } => println!("{}", tools::go().await.display()),
+        Command::Eso => println!("{}", tools::eso().await.program.display()),
         Command::Tool { tool } => println!("{}", tool.path().await.display()),
     }
     Ok(())

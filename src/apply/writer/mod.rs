@@ -1,5 +1,9 @@
 //! Carries out one operation.
 
+mod copy;
+mod push_secrets;
+mod restart;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use kube::{
@@ -66,6 +70,9 @@ impl Writer {
         let outcome = match op.action {
             Action::Apply(apply) => call.apply(*apply).await,
             Action::Delete { uid, version, foreground } => call.delete(uid, version, foreground).await,
+            Action::Orphan { uid } => call.delete_with(DeleteParams::orphan(), uid, None).await,
+            Action::Tend(tend) => call.tend(*tend).await,
+            Action::FreePushSecrets => Ok(call.free_push_secrets().await),
             Action::Nudge { uid, epoch } => {
                 call.edit(json!({ "uid": uid, "annotations": { keys::TOKEN_EPOCH: epoch } })).await
             }
@@ -74,18 +81,11 @@ impl Writer {
                 if managed {
                     labels[keys::MANAGED_BY] = Value::Null;
                 }
-                let annotations = json!({ keys::RECORD: null, keys::DIGEST: null });
+                let annotations = json!({ keys::RECORD: null, keys::DIGEST: null, keys::RESTART_DUE: null });
                 call.edit(json!({ "uid": uid, "labels": labels, "annotations": annotations })).await
             }
         };
-        outcome.unwrap_or_else(|stop| {
-            Done::Failed(match stop {
-                Stop::Problem(problem) => problem,
-                Stop::Request(failure) => {
-                    explain(&op.key.to_string(), self.side, (op.key.kind.group(), &call.served.plural), &failure)
-                }
-            })
-        })
+        outcome.unwrap_or_else(|stop| Done::Failed(call.problem(stop)))
     }
 }
 
@@ -99,6 +99,11 @@ struct Call<'a> {
 impl Call<'_> {
     async fn apply(&self, mut apply: Apply) -> Result<Done, Stop> {
         let mut expect = std::mem::replace(&mut apply.expect, Expect::Unknown);
+        let existing_copy = self.existing_copy(&apply).await?;
+        if existing_copy.is_some() && matches!(expect, Expect::Absent) {
+            // It may belong to someone else's ExternalSecret of this name.
+            expect = Expect::Unknown;
+        }
         let mut attempts = 0;
         loop {
             let (uid, version) = match std::mem::replace(&mut expect, Expect::Unknown) {
@@ -109,6 +114,9 @@ impl Call<'_> {
                     Inspection::Ended(done) => return Ok(done),
                 },
             };
+            if let Some(done) = self.make_way(&mut apply, existing_copy.as_ref(), uid.as_ref()).await? {
+                return Ok(done);
+            }
             self.add_token(&mut apply).await?;
             let inspected = version.is_some() && uid.is_some();
             if let Some(metadata) = apply.manifest["metadata"].as_object_mut() {
@@ -120,7 +128,7 @@ impl Call<'_> {
             let params = params::apply();
             let params = if apply.authored { params.validation_strict() } else { params.validation_ignore() };
             let failure = match self.patch(&params, &Patch::Apply(&apply.manifest)).await {
-                Ok(object) => return Ok(Done::Written(self.live(&object))),
+                Ok(object) => return Ok(Done::Written(self.live(&self.drop_foreign_keys(&apply, object).await?))),
                 Err(Failure { cause, detail }) if self.key.kind == Kind::Secret => {
                     Failure { cause, detail: redact::without_values(&detail, &apply.manifest) }
                 }
@@ -160,7 +168,7 @@ impl Call<'_> {
         let Some(mut object) = found else {
             return Ok(Inspection::Proceed { uid: None, version: params::CREATE_ONLY.to_smolstr() });
         };
-        apply.rights.check(self.key, &object).map_err(Stop::Problem)?;
+        apply.check(self.key, &object).map_err(Stop::Problem)?;
         let field = |object: &Value, field: &str| Name::new(object["metadata"][field].as_str().unwrap_or_default());
         let uid = field(&object, "uid");
         // Tokens of an account that was made for another cluster must stop working.
@@ -208,6 +216,10 @@ impl Call<'_> {
 
     async fn delete(&self, uid: Name, version: Option<u64>, foreground: bool) -> Result<Done, Stop> {
         let params = if foreground { DeleteParams::foreground() } else { DeleteParams::background() };
+        self.delete_with(params, uid, version).await
+    }
+
+    async fn delete_with(&self, params: DeleteParams, uid: Name, version: Option<u64>) -> Result<Done, Stop> {
         let resource_version = version.map(|version| version.to_string());
         let params = params.preconditions(Preconditions { uid: Some(uid.to_string()), resource_version });
         match self.send(self.request.delete(&self.key.name, &params)).await {
@@ -250,6 +262,15 @@ impl Call<'_> {
         request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
     ) -> Result<Value, Failure> {
         Document::fetch(&self.writer.client, request).await
+    }
+
+    fn problem(&self, stop: Stop) -> Problem {
+        match stop {
+            Stop::Problem(problem) => problem,
+            Stop::Request(failure) => {
+                explain(&self.key.to_string(), self.writer.side, (self.key.kind.group(), &self.served.plural), &failure)
+            }
+        }
     }
 
     fn live(&self, object: &Value) -> Box<Live> {

@@ -1,0 +1,132 @@
+//! How long a changed source takes to reach every copy, and what that costs beside many other Secrets.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use futures::future::{join_all, try_join_all};
+use serde_json::{Value, json};
+use testbed::NAMESPACE;
+use tokio::time::sleep;
+
+use super::{
+    MEMORY, Run,
+    latency::{GAP, PATIENCE},
+    scale::fill,
+};
+use crate::{
+    api::JSON,
+    counters::Counters,
+    kind::Kind,
+    machine,
+    options::Options,
+    report::{Samples, Target},
+    rig::{Rig, reset},
+    watch::Watch,
+};
+
+const SECRET: &str = "database";
+/// Each delivery, and its target in milliseconds.
+const DELIVERIES: [(&str, f64); 2] = [("ExternalSecrets", 250.0), ("Direct", 100.0)];
+/// How many of the fleet's namespaces have a secret, for each delivery.
+const NAMESPACES: usize = 5;
+
+pub async fn run(Run { fleet, options, report }: Run<'_>) -> Result<()> {
+    reset(fleet).await?;
+    let rig = &Rig::real(fleet, options.clusters, options.namespaces);
+    ensure!(rig.namespaces.len() >= 2, "--namespaces must be at least 2");
+    let (operator, _) = rig.cold_start(fleet, options).await?;
+    let _eso = join_all(fleet.workloads.iter().map(|cluster| cluster.start_eso())).await;
+    let groups: Vec<_> = rig.namespaces.chunks(NAMESPACES.min(rig.namespaces.len() / 2)).zip(DELIVERIES).collect();
+    let mut rotator = Rotator { rig, count: 0 };
+    for (namespaces, (delivery, _)) in &groups {
+        rotator.declare(namespaces, delivery, options).await?;
+    }
+
+    let mut costs = Vec::new();
+    for (namespaces, (delivery, target)) in &groups {
+        let (mut samples, mut watch) = (Samples::default(), Watch::open(rig.on_members(&[Kind::SECRET])).await?);
+        machine::settle(options.settle).await?;
+        for namespace in namespaces.iter().cycle().take(options.samples) {
+            let (changed, current) = rotator.rotate(namespace, &mut watch).await?;
+            samples.add(changed, current);
+            sleep(GAP).await;
+        }
+        let name = format!("Rotation to {} clusters, {delivery}, p99", rig.members.len());
+        report.row(&name, (samples.percentile(99), "ms"), Target::AtMost(*target), &samples.summary());
+        costs.push(rotator.cost(&namespaces[0]).await?);
+    }
+
+    fill(&rig.provisioner, [NAMESPACE, &rig.namespaces[0]], options.foreign_secrets).await?;
+    for ((namespaces, (delivery, _)), without) in groups.iter().zip(costs) {
+        let with = rotator.cost(&namespaces[0]).await?;
+        let name = format!("One rotation, {delivery}, {} other Secrets", options.foreign_secrets);
+        let note = format!(
+            "the median of three, ESO's requests included: {}; without: {}",
+            with.describe(),
+            without.describe()
+        );
+        report.row(&name, (with.total() as f64, "requests"), Target::Same("without", without.total() as f64), &note);
+    }
+    let (name, peak) = ("Peak memory over those rotations", machine::peak_mib(operator.pid())?);
+    report.row(name, (peak, "MiB"), Target::AtMost(MEMORY), &format!("{}, with the other Secrets", rig.size()));
+    Ok(())
+}
+
+struct Rotator<'a> {
+    rig: &'a Rig,
+    /// Makes each value a new one.
+    count: usize,
+}
+
+impl Rotator<'_> {
+    async fn declare(&mut self, namespaces: &[String], delivery: &str, options: &Options) -> Result<()> {
+        let provisioner = &self.rig.provisioner;
+        let mut watch = Watch::open([(provisioner, Kind::MANAGED)]).await?;
+        for namespace in namespaces {
+            self.write(namespace).await?;
+            let patch = json!({ "spec": { "secrets": [{ "name": SECRET, "delivery": delivery }] } });
+            provisioner.merge(&Kind::MANAGED.path("", namespace), &patch).await?;
+        }
+        let is_synced = |_, it: &Value| {
+            let mut conditions = it["status"]["conditions"].as_array().into_iter().flatten();
+            namespaces.iter().any(|name| it["metadata"]["name"] == *name)
+                && it["status"]["observedGeneration"] == it["metadata"]["generation"]
+                && conditions.any(|condition| condition["type"] == "SecretsSynced" && condition["status"] == "True")
+        };
+        watch.until(namespaces.len(), options.limit(), is_synced).await.map(drop)
+    }
+
+    /// Returns the new data.
+    async fn write(&mut self, namespace: &str) -> Result<Value> {
+        self.count += 1;
+        let data = json!({ "password": BASE64_STANDARD.encode(format!("password-{}", self.count)) });
+        Kind::SECRET.apply(&self.rig.provisioner, namespace, SECRET, json!({ "data": data })).await?;
+        Ok(data)
+    }
+
+    /// Returns when the source had changed, and when the last copy was written. Each is then read, to be sure.
+    async fn rotate(&mut self, namespace: &str, watch: &mut Watch) -> Result<(Instant, Instant)> {
+        let data = self.write(namespace).await?;
+        let (changed, members) = (Instant::now(), &self.rig.members);
+        let is_copy = |_, it: &Value| it["metadata"]["namespace"] == namespace && it["metadata"]["name"] == SECRET;
+        let current = watch.until(members.len(), PATIENCE, is_copy).await?;
+        let path = Kind::SECRET.path(namespace, SECRET);
+        for copy in try_join_all(members.iter().map(|member| member.json("GET", &path, JSON, None))).await? {
+            ensure!(copy["data"] == data, "a copy in {namespace} was written, but is not current");
+        }
+        Ok((changed, current))
+    }
+
+    async fn cost(&mut self, namespace: &str) -> Result<Counters> {
+        let (mut before, mut costs) = (Counters::when_quiet(self.rig).await?, Vec::new());
+        for _ in 0..3 {
+            self.write(namespace).await?;
+            let after = Counters::when_quiet(self.rig).await?.without("events");
+            costs.push(after.since(&before));
+            before = after;
+        }
+        costs.sort_by_key(Counters::total);
+        costs.into_iter().nth(1).context("three rotations were made")
+    }
+}

@@ -1,0 +1,98 @@
+//! Lets a deleted Namespace go although a PushSecret in it was to delete what it pushed.
+//!
+//! That delete needs the writer's account, which was revoked first. So the pushed Secret stays on the provisioner.
+
+use kube::{
+    api::{GetParams, ListParams, Patch},
+    core::Request,
+};
+use serde_json::{Value, json};
+
+use super::Call;
+use crate::{
+    api::{Reason, Side},
+    apply::{Done, explain},
+    connect::{Cause, Failure, params},
+    object::{Key, Kind, Problem, Stamp},
+    plan::Role,
+    watch::{self, Page},
+};
+
+const FINALIZER: &str = "pushsecret.externalsecrets.io/finalizer";
+/// Those that are freed go, and the next round sees further ones.
+const AT_ONCE: u32 = 100;
+
+impl Call<'_> {
+    pub(super) async fn free_push_secrets(&self) -> Done {
+        let problem = match self.free_each().await {
+            Ok(stuck) => stuck.map(|name| self.stuck(&name, "pushes to a store that is not Chandler's")),
+            Err(Failure { cause: Cause::Forbidden, .. }) => self.unseen().await,
+            Err(failure) => {
+                let subject = format!("the PushSecrets of {}", self.key);
+                Some(explain(&subject, Side::Workload, (Kind::SecretStore.group(), "pushsecrets"), &failure))
+            }
+        };
+        Done::FollowedUp { live: None, restarted: Vec::new(), problem }
+    }
+
+    /// Returns the first that holds the Namespace up and is not Chandler's to free.
+    async fn free_each(&self) -> Result<Option<String>, Failure> {
+        let (kind, namespace) = (Kind::new(Kind::SecretStore.group(), "PushSecret"), &self.key.name);
+        let Some(served) = watch::discover(&self.writer.client, &kind).await? else { return Ok(None) };
+        let request = served.objects(&kind, namespace);
+        let page = Page::read(self.send(request.list(&ListParams::default().limit(AT_ONCE))).await?)?;
+        let finalizers = |push: &Value| push["metadata"]["finalizers"].as_array().cloned().unwrap_or_default();
+        let mut stuck = None;
+        for push in page.items.iter().take(AT_ONCE as usize).filter(|push| finalizers(push).contains(&FINALIZER.into()))
+        {
+            let name = Key::of(&kind, push).name;
+            if !uses_only_the_writer(push) || self.has_foreign_writer().await? {
+                stuck.get_or_insert(format!("PushSecret/{namespace}/{name}"));
+                continue;
+            }
+            let others: Vec<_> = finalizers(push).into_iter().filter(|finalizer| finalizer != FINALIZER).collect();
+            let metadata = json!({ "resourceVersion": push["metadata"]["resourceVersion"], "finalizers": others });
+            // With the policy as it was, ESO would put the finalizer back.
+            let patch = Patch::Merge(json!({ "metadata": metadata, "spec": { "deletionPolicy": "None" } }));
+            match self.send(request.patch_metadata(&name, &params::patch(), &patch)).await {
+                Err(failure) if failure.cause != Cause::NotFound => return Err(failure),
+                _ => {}
+            }
+        }
+        Ok(stuck)
+    }
+
+    async fn has_foreign_writer(&self) -> Result<bool, Failure> {
+        let key = Key::new(Kind::SecretStore, &self.key.name, Role::Writer.store());
+        let Some(served) = watch::discover(&self.writer.client, &key.kind).await? else { return Ok(false) };
+        match self.send(served.objects(&key.kind, &key.namespace).get_metadata(&key.name, &GetParams::default())).await
+        {
+            Err(Failure { cause: Cause::NotFound, .. }) => Ok(false),
+            found => Ok(Stamp::read(&key, &found?).is_none()),
+        }
+    }
+
+    /// Without the right to list PushSecrets, the Namespace's own status still says whether one is in the way.
+    async fn unseen(&self) -> Option<Problem> {
+        let namespace =
+            self.send(Request::new("/api/v1/namespaces").get(&self.key.name, &GetParams::default())).await.ok()?;
+        let mut conditions = namespace["status"]["conditions"].as_array()?.iter();
+        conditions
+            .find(|it| it["status"] == "True" && it["message"].as_str().is_some_and(|it| it.contains(FINALIZER)))?;
+        let cause = "Chandler may not see (`chandler join` again gives it the right)";
+        Some(self.stuck(&format!("a PushSecret in {}", self.key.name), cause))
+    }
+
+    fn stuck(&self, push_secret: &str, cause: &str) -> Problem {
+        let remedy = "if it stays, set its deletionPolicy to None";
+        Problem::new(
+            Reason::NamespaceTerminating,
+            format!("{} waits for {push_secret}, which {cause}: {remedy}", self.key),
+        )
+    }
+}
+
+fn uses_only_the_writer(push: &Value) -> bool {
+    let is_writer = |store: &Value| store["name"] == Role::Writer.store() && store["kind"] != "ClusterSecretStore";
+    push["spec"]["secretStoreRefs"].as_array().is_some_and(|stores| stores.iter().all(is_writer))
+}

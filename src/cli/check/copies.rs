@@ -1,0 +1,33 @@
+//! Judges one copy by its content. Pure.
+
+use super::link::{Broken, Link, repair};
+use crate::{
+    api::{Delivery, Reason},
+    cli::live::copies::{CopyState, Planned},
+    object::Owner,
+};
+
+pub fn judge(copy: &Planned, state: &CopyState, frozen: Option<&Owner>) -> Result<(), Broken> {
+    let Planned { key, entry, delivery, .. } = copy;
+    let remedy = match delivery {
+        Delivery::Direct => repair(frozen),
+        Delivery::ExternalSecrets => "check that the operator and the External Secrets Operator are running".to_owned(),
+    };
+    match state {
+        CopyState::Current => Ok(()),
+        CopyState::Missing => Err(Broken::new(Link::Copy, format!("{key} does not exist"), remedy)),
+        CopyState::Stale => Err(Broken::new(
+            Link::Copy,
+            format!("{key} is stale: it differs from {} on the provisioner", entry.source),
+            remedy,
+        )),
+        CopyState::Undeliverable { problem, .. } => {
+            let link = match (delivery, problem.reason) {
+                (Delivery::ExternalSecrets, _) => Link::ExternalSecret,
+                (Delivery::Direct, Reason::NotShared) => Link::Sharing,
+                (Delivery::Direct, _) => Link::Source,
+            };
+            Err(Broken::from_problem(link, problem))
+        }
+    }
+}

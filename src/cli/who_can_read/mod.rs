@@ -1,0 +1,216 @@
+//! `chandler who-can-read`
+
+mod report;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::{StreamExt, stream};
+use kube::{Client, api::PostParams, core::Request};
+use serde_json::json;
+
+use super::{
+    Verdict,
+    args::label,
+    live::{
+        AT_ONCE, ConnectFleet, Provisioner, Survey,
+        copies::{CopyState, Planned},
+        requests,
+    },
+    output::{Format, count, note},
+    target::block_on,
+};
+use crate::{
+    api::{Name, is_dns_label, is_dns_subdomain},
+    connect::Failure,
+    object::{Delivered, Key, Kind, SigningKey},
+    plan::{AccountRef, Body, Member, Role},
+    secrets::{SourceState, Sources},
+    watch::Document,
+};
+use report::{Access, Copy, Grant, Reader, Report, State};
+
+/// List each cluster that can read a Secret of the provisioner or has a copy of it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  chandler who-can-read payments/database
+  chandler who-can-read shared/regcred -o json
+
+Exits with 0 if the list is complete, and 2 if something could not be asked.")]
+pub struct Args {
+    /// The Secret on the provisioner
+    #[arg(value_name = "NAMESPACE/SECRET", value_parser = secret)]
+    secret: Key,
+    /// Only this Platform
+    #[arg(long, value_name = "NAME", value_parser = label)]
+    platform: Option<Name>,
+    /// How the result is printed
+    #[arg(short, long, value_enum, default_value_t = Format::Text)]
+    output: Format,
+    #[command(flatten)]
+    connect: ConnectFleet,
+}
+
+fn secret(text: &str) -> Result<Key, &'static str> {
+    let parts = text.split_once('/').filter(|(namespace, name)| is_dns_label(namespace) && is_dns_subdomain(name));
+    let (namespace, name) = parts.ok_or("write it like payments/database")?;
+    Ok(Key::new(Kind::Secret, &namespace.into(), name))
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Verdict> {
+    let report = block_on(gather(args))?;
+    args.output.print(&report, || report.text())?;
+    report.warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
+    let absent = if report.exists { "" } else { ", which does not exist on the provisioner" };
+    note(format!("{} for {}{absent}", count(report.clusters.len(), "cluster"), report.secret));
+    Ok(if report.warnings.is_empty() { Verdict::Clean } else { Verdict::Incomplete })
+}
+
+async fn gather(args: &Args) -> anyhow::Result<Report> {
+    let (provisioner, secret) = (args.connect.open().await?, &args.secret);
+    let signing_key = SigningKey::generate();
+    let sources = provisioner.sources([secret.clone()], &signing_key).await?;
+    let exists = *sources.secrets[secret] != SourceState::Missing;
+    let (mut clusters, mut warnings) = (Vec::new(), BTreeSet::new());
+    for survey in &Survey::take_each(&provisioner, args.platform.as_ref(), &[]).await? {
+        let inquiry = Inquiry { secret, survey, sources: &sources, signing_key: &signing_key };
+        let tokens = inquiry.tokens_that_read(&provisioner).await.unwrap_or_else(|failure| {
+            warnings.insert(format!("what the tokens of ClusterSecretRefreshes can read is not known: {failure}"));
+            BTreeMap::new()
+        });
+        let members = stream::iter(survey.plan.fleet().members.values());
+        let answers = members.map(async |member| (member, inquiry.copies(&member.name).await)).buffered(AT_ONCE);
+        for (member, (copies, trouble)) in answers.collect::<Vec<_>>().await {
+            warnings.extend(trouble.map(|trouble| format!("{} could not be asked: {trouble}", member.name)));
+            let mut grants = inquiry.grants(member);
+            grants.extend(tokens.get(&member.name).into_iter().flatten().cloned());
+            if !grants.is_empty() || !copies.is_empty() {
+                clusters.push(Reader {
+                    platform: survey.plan.fleet().name.clone(),
+                    cluster: member.name.clone(),
+                    grants,
+                    copies,
+                });
+            }
+        }
+    }
+    Ok(Report { secret: format!("{}/{}", secret.namespace, secret.name), exists, clusters, warnings })
+}
+
+struct Inquiry<'a> {
+    secret: &'a Key,
+    survey: &'a Survey,
+    sources: &'a Sources,
+    signing_key: &'a SigningKey,
+}
+
+impl Inquiry<'_> {
+    /// What the cluster's accounts have been given, which is not what the specs ask for while the operator is down.
+    fn grants(&self, member: &Member) -> Vec<Grant> {
+        if member.is_provisioner() {
+            return vec![Grant { access: Access::Provisioner, account: None, writes: true, owner: None }];
+        }
+        let Key { namespace, name, .. } = self.secret;
+        let mut grants = Vec::new();
+        for role in Role::ALL {
+            let account = role.account(&member.name);
+            let found = self.survey.accounts.own(&self.survey.plan.fleet().name, namespace, &account);
+            let given = found.and_then(|it| it.record.as_ref()).into_iter().flat_map(|record| &record.grants);
+            grants.extend(given.filter(|(_, grant)| grant.all || grant.secrets.contains(name)).map(
+                |(owner, grant)| Grant {
+                    access: if grant.all { Access::Namespace } else { Access::Declared },
+                    account: Some(format!("{namespace}/{account}")),
+                    writes: role == Role::Writer,
+                    owner: Some(owner.clone()),
+                },
+            ));
+        }
+        grants
+    }
+
+    /// By cluster. These accounts are the user's own, so only the provisioner knows what they may do.
+    async fn tokens_that_read(&self, provisioner: &Provisioner) -> Result<BTreeMap<Name, Vec<Grant>>, Failure> {
+        let (mut grants, mut known) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+        for (cluster, claims) in self.survey.plan.units.values().flat_map(|unit| &unit.members) {
+            for (key, claim) in claims.iter() {
+                let Body::Token(token) = &claim.body else { continue };
+                let AccountRef::Selected { name, .. } = &token.account else { continue };
+                let account = (&key.namespace, name);
+                let [reads, writes] = match known.get(&account) {
+                    Some(rights) => *rights,
+                    None => {
+                        let may = |verb| self.may(&provisioner.client, account, verb);
+                        *known.entry(account).or_insert([may("get").await? || may("list").await?, may("update").await?])
+                    }
+                };
+                let (account, owner) = (Some(format!("{}/{name}", key.namespace)), Some(claim.owner.clone()));
+                grants.entry(cluster.clone()).or_default().extend(reads.then_some(Grant {
+                    access: Access::Token,
+                    account,
+                    writes,
+                    owner,
+                }));
+            }
+        }
+        Ok(grants)
+    }
+
+    async fn may(&self, client: &Client, (namespace, account): (&Name, &Name), verb: &str) -> Result<bool, Failure> {
+        let review = json!({ "spec": {
+            "user": format!("system:serviceaccount:{namespace}:{account}"),
+            "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{namespace}")],
+            "resourceAttributes": { "verb": verb, "resource": "secrets", "namespace": self.secret.namespace, "name": self.secret.name },
+        } });
+        let reviews = Request::new("/apis/authorization.k8s.io/v1/subjectaccessreviews");
+        let answer = Document::fetch(client, reviews.create(&PostParams::default(), review.to_string().into())).await?;
+        Ok(answer["status"]["allowed"] == true)
+    }
+
+    /// The cluster's copies, and why their state is not known, if it is not.
+    async fn copies(&self, cluster: &Name) -> (Vec<Copy>, Option<String>) {
+        let planned = Planned::on(&self.survey.plan, cluster, None);
+        let is_declared = planned.iter().any(|copy| copy.key == *self.secret);
+        let planned: Vec<_> = planned.into_iter().filter(|copy| copy.entry.source == *self.secret).collect();
+        let mut copies: Vec<_> = planned.iter().map(|it| unasked(&it.key, Some(it))).collect();
+        let client = match self.survey.members.get(cluster) {
+            Some(Ok(reached)) => &reached.client,
+            Some(Err(problem)) => return (copies, Some(problem.message.clone())),
+            None => return (copies, None),
+        };
+        let asking = async {
+            for (copy, planned) in copies.iter_mut().zip(&planned) {
+                (copy.state, copy.reason) = match planned.compare(client, self.sources, self.signing_key).await? {
+                    CopyState::Current => (State::Current, None),
+                    CopyState::Stale => (State::Stale, None),
+                    CopyState::Missing => (State::Missing, None),
+                    CopyState::Undeliverable { problem, exists } => {
+                        (if exists { State::NotUpdated } else { State::Missing }, Some(problem.reason.to_string()))
+                    }
+                };
+            }
+            // A copy outlives its entry while its withdrawal is held, or its cluster is suspended.
+            if !is_declared
+                && requests::get(client, self.secret).await?.is_some_and(|it| Delivered::read(&it).is_some())
+            {
+                copies.push(Copy {
+                    state: State::NotUpdated,
+                    reason: Some("NotDeclared".to_owned()),
+                    ..unasked(self.secret, None)
+                });
+            }
+            Ok::<_, Failure>(())
+        };
+        let trouble = asking.await.err().map(|failure| failure.to_string());
+        (copies, trouble)
+    }
+}
+
+fn unasked(key: &Key, planned: Option<&Planned>) -> Copy {
+    Copy {
+        namespace: key.namespace.clone(),
+        name: key.name.clone(),
+        delivery: planned.map(|it| it.delivery),
+        owner: planned.map(|it| it.owner.clone()),
+        state: State::Unknown,
+        reason: None,
+    }
+}

@@ -1,0 +1,101 @@
+//! Who can read one Secret, as data and as people read it.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::{
+    api::{Delivery, Name},
+    cli::output::table,
+    object::Owner,
+};
+
+#[derive(Serialize)]
+pub struct Report {
+    /// `namespace/name`
+    pub secret: String,
+    pub exists: bool,
+    pub clusters: Vec<Reader>,
+    /// What could not be found out.
+    pub warnings: BTreeSet<String>,
+}
+
+#[derive(Serialize)]
+pub struct Reader {
+    pub platform: Name,
+    pub cluster: Name,
+    pub grants: Vec<Grant>,
+    pub copies: Vec<Copy>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Grant {
+    pub access: Access,
+    /// The ServiceAccount on the provisioner whose token the cluster has, as `namespace/name`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
+    /// It can also change the Secret.
+    pub writes: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Owner>,
+}
+
+#[derive(Clone, Copy, Serialize, strum::Display)]
+pub enum Access {
+    Namespace,
+    Declared,
+    /// A ClusterSecretRefresh delivers the token of an account that may read it.
+    Token,
+    /// The member is the provisioner itself.
+    Provisioner,
+}
+
+#[derive(Serialize)]
+pub struct Copy {
+    pub namespace: Name,
+    pub name: Name,
+    /// Absent, like the owner, for a copy that is no longer declared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<Delivery>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Owner>,
+    pub state: State,
+    /// Why it is not updated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize, strum::Display)]
+pub enum State {
+    Current,
+    Stale,
+    Missing,
+    /// It is there, and no longer follows the source.
+    NotUpdated,
+    /// The cluster could not be asked.
+    Unknown,
+}
+
+impl Report {
+    pub fn text(&self) -> String {
+        let mut rows = vec![["CLUSTER", "HAS", "THROUGH", "FOR", "STATE"].map(String::from).to_vec()];
+        let owner = |owner: &Option<Owner>| owner.as_ref().map_or("-".to_owned(), Owner::to_string);
+        for Reader { platform, cluster, grants, copies } in &self.clusters {
+            let cluster = format!("{platform}.{cluster}");
+            for grant in grants {
+                let has = format!("{} ({})", if grant.writes { "read and write" } else { "read" }, grant.access);
+                let account = grant.account.clone().unwrap_or("-".to_owned());
+                rows.push(vec![cluster.clone(), has, account, owner(&grant.owner), "-".to_owned()]);
+            }
+            for copy in copies {
+                let state =
+                    copy.reason.as_ref().map_or(copy.state.to_string(), |why| format!("{} ({why})", copy.state));
+                let (has, through) =
+                    (format!("copy {}/{}", copy.namespace, copy.name), copy.delivery.map(|it| it.to_string()));
+                rows.push(vec![cluster.clone(), has, through.unwrap_or("-".to_owned()), owner(&copy.owner), state]);
+            }
+        }
+        let rows: Vec<_> = rows.into_iter().map(|row| row.into_iter().map(|text| (text, None)).collect()).collect();
+        if self.clusters.is_empty() { String::new() } else { table(&rows) }
+    }
+}

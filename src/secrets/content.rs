@@ -1,0 +1,108 @@
+//! What one copy is to hold, given its entry and its source.
+
+use serde_json::{Map, Value};
+
+use super::{SourceSecret, SourceState};
+use crate::{
+    api::{Name, Reason, keys},
+    object::{Digest, Key, Kind, Problem, SourceVersion},
+    plan::{SecretCopy, TOKEN_TYPES},
+};
+
+/// The API server refuses a Secret of these types that lacks a key of each group.
+const REQUIRED_KEYS: [(&str, &[&[&str]]); 5] = [
+    ("kubernetes.io/tls", &[&["tls.crt"], &["tls.key"]]),
+    ("kubernetes.io/dockerconfigjson", &[&[".dockerconfigjson"]]),
+    ("kubernetes.io/dockercfg", &[&[".dockercfg"]]),
+    ("kubernetes.io/ssh-auth", &[&["ssh-privatekey"]]),
+    ("kubernetes.io/basic-auth", &[&["username", "password"]]),
+];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Content {
+    pub type_: Name,
+    /// Each key of the copy with the source's key that it comes from, sorted.
+    pub keys: Vec<(Name, Name)>,
+    pub version: SourceVersion,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Unavailable {
+    /// There is nothing to copy, for now.
+    Absent(Problem),
+    /// The source is there, but does not allow or have what the entry asks for.
+    Refused(Problem),
+}
+
+impl Content {
+    /// `key` is the copy's, or its ExternalSecret's.
+    pub fn of(key: &Key, copy: &SecretCopy, source: &SourceState) -> Result<Self, Unavailable> {
+        match source {
+            SourceState::Found(source) => Self::from_source(key, copy, source).map_err(Unavailable::Refused),
+            SourceState::Unreadable(problem) => Err(Unavailable::Absent(problem.clone())),
+            SourceState::Missing => {
+                let SecretCopy { field, source, .. } = copy;
+                let message = format!("{field}: the provisioner has no {source}: create it, or correct the name");
+                Err(Unavailable::Absent(Problem::new(Reason::SourceMissing, message)))
+            }
+        }
+    }
+
+    fn from_source(key: &Key, copy: &SecretCopy, source: &SourceSecret) -> Result<Self, Problem> {
+        let (field, from, namespace) = (&copy.field, &copy.source, &key.namespace);
+        if from.namespace != *namespace && !source.is_shared_with(namespace) {
+            let remedy = format!("add {namespace} to its annotation {}", keys::SHARE_WITH);
+            let message = format!("{field}.from.namespace: {from} is not shared with {namespace}: {remedy}");
+            return Err(Problem::new(Reason::NotShared, message));
+        }
+        if let Some((at, (name, _))) = copy.keys.iter().enumerate().find(|(_, it)| !source.values.contains_key(&it.0)) {
+            let message =
+                format!("{field}.keys[{at}].name: {from} has no key {name}: add it there, or correct the name");
+            return Err(Problem::new(Reason::KeyMissing, message));
+        }
+        let mut keys: Vec<_> = match &copy.keys[..] {
+            [] => source.values.keys().map(|name| (name.clone(), name.clone())).collect(),
+            chosen => chosen.iter().map(|(name, target)| (target.clone(), name.clone())).collect(),
+        };
+        keys.sort();
+        let type_ = copy.stated_type().unwrap_or(source.copy_type());
+        if let Some(needed) = lacking(type_, &keys) {
+            let cause = format!("a {type_} needs the key {needed}, which the copy of {from} would not have");
+            return Err(Problem::new(Reason::KeyMissing, format!("{field}.type: {cause}: add it, or change the type")));
+        }
+        // The copy's own name is part of it, so nobody learns a value by having a guess copied to another namespace.
+        let name = Key::new(Kind::Secret, namespace, key.name.clone()).digest().bytes();
+        let values = keys.iter().flat_map(|(target, name)| [target.as_bytes(), &source.values[name]]);
+        let version = SourceVersion {
+            key: source.signing_key,
+            content: Digest::of([&name[..]].into_iter().chain(values)),
+            origin: Digest::of([&source.uid, type_]),
+        };
+        Ok(Self { type_: type_.into(), keys, version })
+    }
+
+    /// Whether a Secret on a cluster has exactly this content. Both must have been read with one signing key.
+    pub fn is_in(&self, source: &SourceSecret, copy: &SourceSecret) -> bool {
+        let wanted = self.keys.iter().map(|(target, name)| (target, &source.values[name]));
+        copy.type_ == self.type_ && wanted.eq(&copy.values)
+    }
+
+    /// The copy's `data`, from the source itself. With a null source, every value is empty.
+    pub fn data(&self, source: &Value) -> Map<String, Value> {
+        let value = |name: &str| source["data"][name].as_str().unwrap_or_default().into();
+        self.keys.iter().map(|(target, name)| (target.to_string(), value(name))).collect()
+    }
+}
+
+impl SourceSecret {
+    /// The type of a whole copy.
+    pub fn copy_type(&self) -> &str {
+        if TOKEN_TYPES.contains(&self.type_.as_str()) { "Opaque" } else { &self.type_ }
+    }
+}
+
+fn lacking(type_: &str, keys: &[(Name, Name)]) -> Option<String> {
+    let (_, groups) = REQUIRED_KEYS.into_iter().find(|(known, _)| *known == type_)?;
+    let has = |needed: &&str| keys.iter().any(|(target, _)| target == needed);
+    groups.iter().find(|group| !group.iter().any(has)).map(|group| group.join(" or "))
+}

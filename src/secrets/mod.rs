@@ -1,0 +1,13 @@
+//! The sources of copies, and what a copy is to hold. Pure.
+//!
+//! Sources are no input of the plan. Each worker looks them up in one shared table, so a rotation goes from the watch
+//! straight to the workers, and touches that source's copies alone. The table holds no value, only a keyed digest of
+//! each; a value is read again whenever it is written.
+
+mod content;
+mod source;
+#[cfg(test)]
+mod tests;
+
+pub use content::{Content, Unavailable};
+pub use source::{SourceSecret, SourceState, Sources};
