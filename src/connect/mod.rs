@@ -10,6 +10,7 @@ mod fence;
 mod fixtures;
 pub mod kubeconfig;
 pub(crate) mod params;
+mod signing;
 
 pub use client::{ClientError, Connection};
 pub use failure::{Cause, Failure};

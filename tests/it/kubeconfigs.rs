@@ -181,3 +181,76 @@ async fn every_kubeconfig_that_kubectl_connects_with_connects() {
         ready(&bench, "WorkloadCluster", "acme.core1").await;
     }
 }
+
+#[tokio::test]
+async fn a_servers_own_certificate_as_the_ca_and_a_p521_key_connect_as_with_kubectl() {
+    let bench = Bench::start().await;
+    let (core1, scratch) = (bench.core1(), scratch_dir("certificates"));
+    let file = |name: &str, content: &str| {
+        std::fs::write(scratch.path().join(name), content).unwrap();
+        scratch.path().join(name).to_str().unwrap().to_owned()
+    };
+    let params = |name: &str| rcgen::CertificateParams::new([name.to_owned()]).unwrap();
+    let [key, issuers_key] = [(); 2].map(|()| rcgen::KeyPair::generate().unwrap());
+    let mut authority = params("ca.example.com");
+    authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    authority.distinguished_name.push(rcgen::DnType::CommonName, "ca");
+    let own_ca = authority.self_signed(&key).unwrap().pem();
+    let leaf = params("leaf.example.com").signed_by(&key, &rcgen::Issuer::new(authority, issuers_key)).unwrap().pem();
+    let fixture = |name| crate::manual::page(&format!("tests/keys/p521-{name}.pem"));
+    let key = file("key", &key.serialize_pem());
+    core1
+        .restart_with(&[
+            &format!("--tls-sni-cert-key={},{key}:ca.example.com", file("ca", &own_ca)),
+            &format!("--tls-sni-cert-key={},{key}:leaf.example.com", file("leaf", &leaf)),
+            &format!("--client-ca-file={}", file("clients", &(fixture("certificate") + core1.ca_pem()))),
+        ])
+        .await;
+    core1
+        .kubectl(&["create", "clusterrolebinding", "p521", "--clusterrole=cluster-admin", "--user=p521"])
+        .await
+        .success();
+
+    for (name, ca, format) in [("ca", own_ca, "sec1"), ("leaf", leaf, "pkcs8")] {
+        let mut kubeconfig = parsed(core1, Route::Direct, Auth::AdminToken);
+        let cluster = &mut kubeconfig["clusters"][0]["cluster"];
+        cluster["certificate-authority-data"] = BASE64_STANDARD.encode(ca).into();
+        cluster["tls-server-name"] = format!("{name}.example.com").into();
+        kubeconfig["users"][0]["user"] = json!({
+            "client-certificate-data": BASE64_STANDARD.encode(fixture("certificate")),
+            "client-key-data": BASE64_STANDARD.encode(fixture(format)),
+        });
+        let path = file("config", &kubeconfig.to_string());
+        core1.kubectl(&["--kubeconfig", &path, "get", "namespace", "kube-system"]).await.success();
+
+        bench.provisioner.delete("Secret", NAMESPACE, "core1-kubeconfig").await;
+        unready(&bench, "WorkloadCluster", "acme.core1", "KubeconfigMissing").await;
+        bench.provisioner.apply(object("ManagedNamespace", name, json!({ "clusterNames": ["core1"] }))).await;
+        bench.store_kubeconfig("core1", &kubeconfig.to_string()).await;
+        present(core1, "Namespace", "", name).await;
+    }
+
+    // `join` takes the same kubeconfig, also with its certificate and key in files.
+    let mut both = std::fs::read_to_string(scratch.path().join("config")).unwrap().objects().remove(0);
+    both["users"][0]["user"] = json!({
+        "client-certificate": file("client", &fixture("certificate")),
+        "client-key": file("client-key", &fixture("sec1")),
+    });
+    let mut home = parsed(&bench.provisioner, Route::Direct, Auth::AdminToken);
+    for list in ["clusters", "users", "contexts"] {
+        home[list].as_array_mut().unwrap().push(both[list][0].take());
+    }
+    let join = ["join", "core1", "--context", "core1", "--kubeconfig", &file("both", &home.to_string())];
+    assert_eq!(bench.provisioner.run(BINARY, &join).await.success(), "core1 is Ready\n");
+}
+
+#[test]
+fn a_p521_key_of_another_certificate_is_refused() {
+    let other = rcgen::generate_simple_self_signed(["other".to_owned()]).unwrap().cert.pem();
+    let (certificate, key) =
+        (BASE64_STANDARD.encode(other), BASE64_STANDARD.encode(crate::manual::page("tests/keys/p521-sec1.pem")));
+    let user = format!("client-certificate-data: {certificate}\nclient-key-data: {key}");
+    let kubeconfig = written_by(["main"; 3], "https://127.0.0.1", &certificate, &user);
+    let refusal = chandler::connect::kubeconfig::read(kubeconfig.as_bytes(), None, Default::default());
+    assert_eq!(refusal, Err(chandler::connect::KubeconfigError::KeyMismatch));
+}

@@ -11,6 +11,7 @@ mod proxy;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod verifier;
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -62,7 +63,9 @@ pub enum ClientError {
     Server,
     #[error("the credential could not be loaded; check the token, the token file or the exec plugin")]
     Credential,
-    #[error("the client certificate or its key cannot be used; use RSA, ECDSA P-256 or P-384, or Ed25519, in PEM")]
+    #[error(
+        "the client certificate or its key cannot be used; use RSA, ECDSA P-256, P-384 or P-521, or Ed25519, in PEM"
+    )]
     Identity,
     #[error("the CA or the client certificate could not be loaded; check that each is readable PEM")]
     Certificates,

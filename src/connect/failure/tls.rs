@@ -56,8 +56,8 @@ fn certificate(problem: &Certificate) -> String {
         // rustls passes the rest on from its verifier, whose type it does not export.
         other => match format!("{other:?}") {
             name if name.contains("CaUsedAsEndEntity") => {
-                "the server presents a CA certificate as its own, which kubectl accepts and Chandler cannot; give the \
-                 server a certificate that is signed by that CA and is not a CA itself"
+                "the server presents a CA certificate as its own; put that very certificate in \
+                 certificate-authority-data, or give the server one that is not a CA"
             }
             name if name.contains("UnsupportedCertVersion") => {
                 "the server's certificate is X.509 version 1; reissue it as version 3, with subject alternative names"

@@ -61,8 +61,8 @@ pub enum KubeconfigError {
     #[error("user.client-key-data holds no PEM private key; it must be the base64 of a key file with no passphrase")]
     NoKey,
     #[error(
-        "user.client-key-data is a key that Chandler cannot sign with; use RSA of 2048 to 4096 bits, ECDSA P-256 or \
-         P-384, or Ed25519, or {USE_A_TOKEN}"
+        "user.client-key-data is a key that Chandler cannot sign with; use RSA of 2048 to 4096 bits, ECDSA P-256, \
+         P-384 or P-521, or Ed25519, or {USE_A_TOKEN}"
     )]
     UnsupportedKey,
     #[error("user.client-key-data is not the key of client-certificate-data; store the pair that belongs together")]

@@ -4,7 +4,6 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use pem::{EncodeConfig, LineEnding, Pem};
 use rustls::{
     InconsistentKeys, RootCertStore,
-    crypto::ring::sign::any_supported_type,
     pki_types::{
         CertificateDer, PrivateKeyDer,
         pem::{PemObject, SectionKind},
@@ -13,6 +12,7 @@ use rustls::{
 };
 
 use super::{KubeconfigError, section::Section};
+use crate::connect::signing;
 
 /// A client certificate chain and its key, as plain PEM whatever their first layout.
 #[derive(Clone, PartialEq, Eq)]
@@ -44,7 +44,7 @@ pub(super) fn identity(user: Section<'_>) -> Result<Option<Identity>, Kubeconfig
         return Err(KubeconfigError::NoCertificate { section: user.name, field });
     }
     let key = private_key(&user.data("client-key-data")?.ok_or(KubeconfigError::CertificateWithoutKey)?)?;
-    let signer = any_supported_type(&key).map_err(|_| KubeconfigError::UnsupportedKey)?;
+    let signer = signing::key(&key).ok_or(KubeconfigError::UnsupportedKey)?;
     let pair = CertifiedKey::new(chain, signer);
     // Any other error is a certificate that rustls cannot parse, such as X.509 version 1. It can still be sent.
     if pair.keys_match() == Err(InconsistentKeys::KeyMismatch.into()) {

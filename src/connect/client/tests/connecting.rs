@@ -111,13 +111,15 @@ async fn a_certificate_for_another_name_lists_its_names_and_tls_server_name_mend
 async fn a_certificate_that_cannot_be_trusted_names_the_cause_and_gets_no_request() {
     let ca = Authority::new("ca");
     let expired = ca.issue_with("127.0.0.1", |params| params.not_after = rcgen::date_time_ymd(2001, 1, 1));
+    let mut rival = rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+    rival.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
     let early = ca.issue_with("127.0.0.1", |params| params.not_before = rcgen::date_time_ymd(4000, 1, 1));
     for (settings, words) in [
         (serving(&Authority::new("other").issue("127.0.0.1")), "unknown authority; put the cluster's CA in"),
         (serving(&Authority::new("ca").issue("127.0.0.1")), "unknown authority"),
         (serving(&expired), "has expired; renew it"),
         (serving(&early), "check the clocks"),
-        (server::tls(ca.0.der(), ca.0.key()), "presents a CA certificate as its own"),
+        (server::tls(rival.self_signed(ca.0.key()).unwrap().der(), ca.0.key()), "presents a CA certificate as its own"),
     ] {
         let server = Server::start(settings, ok).await;
         assert_fails(get(&connect(&token_config(server.address, &ca, json!({})))).await, Cause::Tls, words);

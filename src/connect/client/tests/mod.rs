@@ -1,5 +1,6 @@
 mod connecting;
 mod faults;
+mod own_certificate;
 mod server;
 
 use std::{net::SocketAddr, sync::atomic::Ordering::SeqCst};
