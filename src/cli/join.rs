@@ -10,14 +10,17 @@ use serde_json::{Value, json};
 
 use super::{
     args::interval,
-    member::{self, MemberArgs, Provisioner, account},
+    member::{
+        self, MemberArgs, Provisioner,
+        account::{self, Extra},
+    },
     output::{note, print},
     target::block_on,
 };
 use crate::{
     api::{ClusterEntry, Interval, KubeconfigRef, Name, Platform, keys},
-    connect::{Fence, Policy, client},
-    credential::{self, MEMBER_ACCOUNT, MEMBER_NAMESPACE},
+    connect::{Cause, Failure, Fence, Policy, client},
+    credential::{self, MEMBER_ACCOUNT},
     object::annotation,
     plan::{Kubeconfig, ca_bundle, sole_context},
     watch::Document,
@@ -30,6 +33,10 @@ Examples:
   chandler join core1 --context eks-core1 --label tier=core
   chandler join edge1 --context kind-edge1 --server https://edge1.example.com:6443
   chandler join core2 --context core2 --no-platform-edit >> clusters.yaml";
+
+const RANCHER: &str = "\
+the address is that of Rancher's proxy, which refuses ServiceAccount tokens unless JWT authentication is enabled for \
+the cluster: enable that, or join through a context of the cluster's authorized endpoint";
 
 /// Add a cluster to a Platform, with an account and a credential that renews itself
 #[derive(clap::Args)]
@@ -53,6 +60,10 @@ pub struct Args {
     /// Make the account cluster-admin, for services with arbitrary resources
     #[arg(long)]
     any_resource: bool,
+
+    /// Let the account restart Deployments, StatefulSets and DaemonSets, for secrets[].restart
+    #[arg(long)]
+    allow_restart: bool,
 
     /// Print the entry for spec.clusters instead of adding it
     #[arg(long)]
@@ -95,7 +106,7 @@ impl Args {
         let platform_name =
             platform_name.context("there is no such Platform: apply one first (`chandler init` writes one)")?;
 
-        let (config, workload) = self.member.context(Some(&self.context)).config_and_client().await?;
+        let (config, workload) = self.member.workload(&self.context).await?;
         let source = self.member.credential(&platform_name);
         let identity = member::identity(&workload).await.with_context(|| format!("cannot reach {}", self.context))?;
         if let Some(platform) = &platform {
@@ -104,20 +115,27 @@ impl Args {
 
         let terms = self.terms(&provisioner, &source, &platform_name, &identity).await?;
         // Anything that the operator would refuse is found before anything is written.
-        self.secret(&source, &config, &terms, &"untried".into())?;
+        let (_, untried) = self.secret(&source, &config, &terms, &"untried".into())?;
+        let is_rancher = untried.url().contains("/k8s/clusters/");
+        if is_rancher {
+            note(format!("{name}: warning: {RANCHER}"));
+        }
 
-        account::install(&workload, self.any_resource).await?;
-        note(format!("{name}: the account {MEMBER_NAMESPACE}/{MEMBER_ACCOUNT} is in place"));
-        let token = credential::mint_member_token(&workload, terms.ttl.get()).await.context("cannot mint a token")?;
+        let asked = [self.any_resource.then_some(Extra::AnyResource), self.allow_restart.then_some(Extra::Restart)];
+        let extras: Vec<_> = asked.into_iter().flatten().collect();
+        let (home, token) = account::install(&workload, &extras, terms.ttl.get()).await?;
+        note(format!("{name}: the account {}/{MEMBER_ACCOUNT} is in place", home.namespace()));
         let (secret, target) = self.secret(&source, &config, &terms, &token)?;
         // An address that is given for the operator need not be reachable from here.
         if terms.server.as_ref().is_none_or(|server| server == config.cluster_url.to_string().trim_end_matches('/')) {
             let client = client::build(&target.config(), Fence::closed())?.client;
-            self.member
-                .wait(async || {
-                    member::identity(&client).await.map(drop).map_err(|it| format!("the new token does not work: {it}"))
-                })
-                .await?;
+            let explain = |failure: Failure| match failure.cause {
+                Cause::Unauthorized | Cause::Forbidden if is_rancher => {
+                    format!("the new token does not work: {failure}; {RANCHER}")
+                }
+                _ => format!("the new token does not work: {failure}"),
+            };
+            self.member.wait(async || member::identity(&client).await.map(drop).map_err(explain)).await?;
         }
         member::apply(&provisioner.0, &source.path(), &secret).await?;
         let expiry = credential::expiry(&target);

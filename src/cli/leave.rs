@@ -13,9 +13,10 @@ use super::{
 use crate::{
     api::{Name, Side, keys},
     connect::{Cause, Failure, Fence, Policy, client},
+    credential::Home,
     ledger::Mark,
     object::{Class, Key, Kind, Stamp},
-    plan::Kubeconfig,
+    plan::{Kubeconfig, mark_key},
     watch::{Document, discover},
 };
 
@@ -122,8 +123,8 @@ impl Args {
     async fn connect(&self, provisioner: &Provisioner, source: &Kubeconfig, platform: &Name) -> anyhow::Result<Client> {
         let name = &self.member.name;
         let remedy = "give --context, or --gone if the cluster no longer exists";
-        let workload = if self.context.is_some() {
-            self.member.context(self.context.as_ref()).client().await?
+        let workload = if let Some(context) = &self.context {
+            self.member.workload(context).await?.1
         } else {
             let secret = Document::get_optional(&provisioner.0, &source.path()).await?;
             let secret = secret.with_context(|| format!("{} does not exist: {remedy}", source.secret()))?;
@@ -153,7 +154,8 @@ impl Args {
     async fn let_go(&self, workload: &Client, platform: &Name, may_have_account: bool) -> anyhow::Result<Vec<String>> {
         let name = &self.member.name;
         let selector = format!("{}={platform},{}={}", keys::PLATFORM, keys::SIDE, Side::Workload.label());
-        let recorded = member::mark(workload).await?.map(|mark| mark.kinds).unwrap_or_default();
+        let (home, mark) = Home::find(workload, &mark_key().name, Mark::is_in).await?;
+        let recorded = mark.as_ref().and_then(Mark::read).map(|mark| mark.kinds).unwrap_or_default();
         let mut counts: BTreeMap<String, usize> = BTreeMap::new();
         for kind in [Kind::Namespace, Kind::SecretStore, Kind::Secret, Kind::ExternalSecret].into_iter().chain(recorded)
         {
@@ -175,10 +177,7 @@ impl Args {
                 }
             }
         }
-        let mark_path = member::mark_path();
-        if Document::get_optional(workload, &mark_path).await?.is_some_and(|it| !Mark::is_foreign(&it)) {
-            member::delete(workload, &mark_path).await?;
-        }
+        member::remove_mark(workload, platform).await?;
         let as_itself = self.context.is_none();
         if may_have_account && account::remove(workload, as_itself).await? {
             let is_out = async || match member::identity(workload).await {
@@ -189,6 +188,9 @@ impl Args {
             self.member.wait(is_out).await?;
             note(format!("{name}: removed its account"));
         }
-        Ok(counts.into_iter().map(|(kind, count)| format!("on the cluster: {count} of kind {kind}")).collect())
+        let objects = counts.into_iter().map(|(kind, count)| format!("on the cluster: {count} of kind {kind}"));
+        let namespace = (home == Home::Hosted)
+            .then(|| format!("on the cluster: Namespace/{}, which had its mark", home.namespace()));
+        Ok(objects.chain(namespace).collect())
     }
 }

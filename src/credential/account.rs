@@ -7,19 +7,32 @@ use kube::{Client, api::PostParams, core::Request};
 use secrecy::SecretString;
 use serde_json::{Value, json};
 
+use super::{Home, expiry::claims};
 use crate::{
-    connect::{Cause, Failure},
+    connect::{Cause, Failure, Target},
     watch::Document,
 };
 
-/// The account that `chandler join` makes on a workload cluster. Its roles and bindings have its name.
+/// The account that `chandler join` makes on a workload cluster, unless that refuses it this namespace. Its roles
+/// and bindings have its name.
 pub const MEMBER_NAMESPACE: &str = "kube-system";
 pub const MEMBER_ACCOUNT: &str = "chandler-member";
 
 /// A new token for the member's account, from the workload cluster that `client` reaches.
 pub async fn mint_member_token(client: &Client, ttl: Duration) -> Result<SecretString, Failure> {
+    mint_member_token_in(client, Home::System, ttl).await
+}
+
+pub(crate) async fn mint_member_token_in(client: &Client, home: Home, ttl: Duration) -> Result<SecretString, Failure> {
     let request = json!({ "spec": { "expirationSeconds": ttl.as_secs() } });
-    Ok(request_token(client, MEMBER_NAMESPACE, MEMBER_ACCOUNT, &request).await?.0)
+    Ok(request_token(client, home.namespace(), MEMBER_ACCOUNT, &request).await?.0)
+}
+
+/// Where the account of a joined credential is, as its token says.
+pub(crate) fn home_of(target: &Target) -> Home {
+    let hosted = format!("system:serviceaccount:{}:{MEMBER_ACCOUNT}", Home::Hosted.namespace());
+    let claims = target.config().auth_info.token.and_then(|token| claims(&token));
+    if claims.is_some_and(|claims| claims["sub"] == hosted) { Home::Hosted } else { Home::System }
 }
 
 /// Sends a TokenRequest, and returns the token and its expiry. The server may grant less than was asked, without

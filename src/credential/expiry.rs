@@ -32,10 +32,13 @@ pub fn expiry(target: &Target) -> Option<Timestamp> {
     token.into_iter().chain(certificate).min()
 }
 
-/// A time in a token that is a JWT. The signature is not checked: this only schedules and reports.
+/// What a token that is a JWT says. The signature is not checked: this only guides its renewal, and reports.
+pub(super) fn claims(token: &SecretString) -> Option<Value> {
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.expose_secret().split('.').nth(1)?).ok()?).ok()
+}
+
 fn claim(token: &SecretString, name: &str) -> Option<Timestamp> {
-    let payload = BASE64_URL_SAFE_NO_PAD.decode(token.expose_secret().split('.').nth(1)?).ok()?;
-    Timestamp::from_second(serde_json::from_slice::<Value>(&payload).ok()?[name].as_i64()?).ok()
+    Timestamp::from_second(claims(token)?[name].as_i64()?).ok()
 }
 
 /// How the Secret of a joined cluster asks to be renewed.

@@ -4,6 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::argo_cd;
 use crate::{
     api::{KubeconfigRef, Name, Reason},
     connect::{Policy, Target, kubeconfig},
@@ -47,15 +48,16 @@ impl Kubeconfig {
     /// The server and credentials that the Secret holds, and the key that they were in.
     pub fn open(&self, secret: &Value, policy: Policy) -> Result<(Target, Name), Problem> {
         let invalid = |cause: String| Problem::new(Reason::KubeconfigInvalid, format!("{}: {cause}", self.secret()));
-        let (key, bytes) = if self.argo_cd {
-            ("config", from_argo_cd(secret).map_err(|cause| invalid(cause.to_owned()))?.to_string().into_bytes())
-        } else {
-            let keys: Vec<_> = secret["data"].as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
-            let key = kubeconfig::pick_key(&keys, self.key.as_deref()).map_err(|error| invalid(error.to_string()))?;
-            (key, secret_data(secret, key))
-        };
-        let target = kubeconfig::read(&bytes, self.context.as_deref(), policy);
-        Ok((target.map_err(|error| invalid(error.to_string()))?, key.into()))
+        let read = |bytes: &[u8]| kubeconfig::read(bytes, self.context.as_deref(), policy);
+        if self.argo_cd {
+            let converted = argo_cd::kubeconfig(secret).map_err(|cause| invalid(cause.to_owned()))?;
+            let target = read(converted.to_string().as_bytes()).map_err(|error| invalid(error.to_string()))?;
+            return Ok((target, argo_cd::CONFIG.into()));
+        }
+        let keys: Vec<_> = secret["data"].as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
+        let key = kubeconfig::pick_key(&keys, self.key.as_deref());
+        let opened = key.and_then(|key| Ok((read(&secret_data(secret, key))?, key.into())));
+        opened.map_err(|error| invalid(argo_cd::mistaken(secret).map_or_else(|| error.to_string(), str::to_owned)))
     }
 }
 
@@ -74,31 +76,4 @@ pub fn sole_context(cluster: &Value, user: &Value) -> Value {
         "contexts": [{ "name": "member", "context": { "cluster": "member", "user": "chandler" } }],
         "current-context": "member",
     })
-}
-
-/// Argo CD's format becomes a kubeconfig, so that the same rules judge it.
-fn from_argo_cd(secret: &Value) -> Result<Value, &'static str> {
-    let config = serde_json::from_slice(&secret_data(secret, "config")).ok().filter(Value::is_object);
-    let config = config.ok_or("its key config is not a JSON object: add the cluster to Argo CD again")?;
-    if !config["execProviderConfig"].is_null() || !config["awsAuthConfig"].is_null() {
-        return Err(
-            "its config needs an exec plugin, which the operator never runs: add the cluster with `chandler join`",
-        );
-    }
-    let tls = &config["tlsClientConfig"];
-    let cluster = json!({
-        "server": String::from_utf8_lossy(&secret_data(secret, "server")).trim(),
-        "certificate-authority-data": tls["caData"],
-        "tls-server-name": tls["serverName"],
-        "insecure-skip-tls-verify": tls["insecure"],
-        "proxy-url": config["proxyUrl"],
-    });
-    let user = json!({
-        "token": config["bearerToken"],
-        "username": config["username"],
-        "password": config["password"],
-        "client-certificate-data": tls["certData"],
-        "client-key-data": tls["keyData"],
-    });
-    Ok(sole_context(&cluster, &user))
 }

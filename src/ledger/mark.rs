@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{MAX_INDEX, Name, keys},
-    object::{Fields, Kind, annotation, label},
+    credential::Home,
+    object::{Fields, Key, Kind, annotation, label},
     plan::{Fleet, Member, mark_key},
 };
 
@@ -27,6 +28,14 @@ pub struct Mark {
 }
 
 impl Mark {
+    pub(crate) fn key(home: Home) -> Key {
+        Key { namespace: home.namespace().into(), ..mark_key() }
+    }
+
+    pub(crate) fn is_in(config_map: &Value) -> bool {
+        Self::read(config_map).is_some()
+    }
+
     pub fn read(config_map: &Value) -> Option<Self> {
         let text = |key: &str| config_map["data"][key].as_str().map(str::trim).filter(|text| !text.is_empty());
         let number = |key| text(key)?.parse().ok().filter(|number| (1..=MAX_INDEX).contains(number));
@@ -45,7 +54,7 @@ impl Mark {
     /// merely damaged still has some trace of Chandler, or else nothing to lose.
     pub fn is_foreign(config_map: &Value) -> bool {
         let has = |field: &str| config_map[field].as_object().is_some_and(|entries| !entries.is_empty());
-        let has_trace = Self::read(config_map).is_some()
+        let has_trace = Self::is_in(config_map)
             || config_map["data"]["lastIndex"].is_string()
             || label(config_map, keys::MANAGED_BY) == Some(keys::MANAGER)
             || Fields::ours(config_map).is_some();

@@ -78,7 +78,7 @@ impl<'a> Renewer<'a> {
         let connect = |target: &Target| client::build(&target.config(), settings.fence.clone()).map(|it| it.client);
         let old = connect(target)?;
         let identity = probe::identity(&old).await?;
-        let token = credential::mint_member_token(&old, ttl).await?;
+        let token = credential::mint_member_token_in(&old, credential::home_of(target), ttl).await?;
 
         let mut kubeconfig = document::parse(&String::from_utf8_lossy(&secret_data(secret, key)))?;
         let slot = kubeconfig.pointer_mut("/users/0/user/token").context("it is not as `chandler join` wrote it")?;

@@ -207,3 +207,22 @@ async fn a_failed_or_forbidden_list_removes_no_member_even_across_a_restart() {
     bench.provisioner.proxy.heal().await;
     cut_off(&token, "web", "none").await;
 }
+
+#[tokio::test]
+async fn argo_cds_own_cluster_and_its_secret_taken_for_a_kubeconfig_are_named_as_such() {
+    let bench = Bench::empty().await;
+    let listed = json!([{ "name": "listed", "kubeconfigSecretRef": { "namespace": "fleet", "name": "remote" } }]);
+    discovering(&bench, json!([{ "argoCD": { "namespaces": ["fleet"] } }]), listed).await;
+    let config = json!({ "bearerToken": "marked-token", "tlsClientConfig": { "insecure": false } }).to_string();
+    bench.provisioner.put_secret("fleet", "remote", &[("server", &bench.core1().url()), ("config", &config)]).await;
+    let own = [("server", "https://kubernetes.default.svc"), ("config", r#"{"tlsClientConfig":{"insecure":false}}"#)];
+    for (name, data) in [("in-cluster", &own[..]), ("bare", &own[..1])] {
+        bench.provisioner.put_secret("fleet", name, data).await;
+        label(&bench, name, json!({ "argocd.argoproj.io/secret-type": "cluster" })).await;
+        let message = unready(&bench, "WorkloadCluster", &format!("acme.{name}"), "KubeconfigInvalid").await;
+        assert_mentions(&message, &["its own cluster", "no credentials", "chandler join", "selector"]);
+    }
+    let message = unready(&bench, "WorkloadCluster", "acme.listed", "KubeconfigInvalid").await;
+    assert_mentions(&message, &["Secret/fleet/remote", "config is not a kubeconfig", "discovery[].argoCD"]);
+    assert!(!message.contains("marked-token"));
+}

@@ -11,14 +11,14 @@ use crate::support::*;
 const STORED: &str = "kubeconfig.acme.core1";
 
 /// A user with a kubeconfig whose workload contexts sign in through an exec plugin.
-struct User {
-    bench: Bench,
+pub struct User {
+    pub bench: Bench,
     kubeconfig: PathBuf,
     _home: TempDir,
 }
 
 impl User {
-    async fn new() -> Self {
+    pub async fn new() -> Self {
         let bench = Bench::empty().await;
         let mut platform = platform(&bench);
         json_patch::merge(&mut platform["spec"], &json!({ "clusters": null, "primaryCluster": null }));
@@ -41,12 +41,12 @@ impl User {
         Self { bench, kubeconfig, _home: home }
     }
 
-    async fn chandler(&self, line: &str) -> Output {
+    pub async fn chandler(&self, line: &str) -> Output {
         let words: Vec<_> = line.split(' ').chain(["--kubeconfig", self.kubeconfig.to_str().unwrap()]).collect();
         self.bench.provisioner.run(BINARY, &words).await
     }
 
-    async fn stored_token(&self) -> String {
+    pub async fn stored_token(&self) -> String {
         let kubeconfig = self.bench.provisioner.secret_value(NAMESPACE, STORED, "value").await.unwrap();
         kubeconfig.objects()[0]["users"][0]["user"]["token"].as_str().unwrap().to_owned()
     }
@@ -54,6 +54,13 @@ impl User {
 
 async fn answer(cluster: &Cluster, token: &str, path: &str) -> u16 {
     cluster.client_with(token).request("GET", path, None).await.map_or_else(|error| error.code.unwrap(), |_| 200)
+}
+
+/// Whether the token may do this in every namespace.
+pub async fn may(cluster: &Cluster, token: &str, verb: &str, group: &str, resource: &str) -> bool {
+    let review = json!({ "spec": { "resourceAttributes": { "verb": verb, "group": group, "resource": resource } } });
+    let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+    cluster.client_with(token).request("POST", path, Some(&review)).await.unwrap()["status"]["allowed"] == true
 }
 
 async fn members(bench: &Bench) -> Value {
@@ -217,4 +224,51 @@ async fn leave_spares_someone_elses_config_map_of_the_marks_name() {
     user.chandler("leave core1 --clean").await.success();
     assert_eq!(members(bench).await, json!([]));
     assert_eq!(core1.get("ConfigMap", "kube-system", "chandler").await, Some(theirs));
+}
+
+#[tokio::test]
+async fn the_account_may_restart_workloads_only_on_request_and_until_it_leaves() {
+    let user = User::new().await;
+    let core1 = user.bench.core1();
+    let verbs = async |group: &str, resource: &str| {
+        let (token, mut allowed) = (user.stored_token().await, Vec::new());
+        for verb in ["get", "list", "watch", "create", "update", "patch", "delete"] {
+            allowed.extend(may(core1, &token, verb, group, resource).await.then_some(verb));
+        }
+        allowed.join(" ")
+    };
+    for (flags, expected) in [("", ""), (" --allow-restart", "get patch"), ("", "get patch")] {
+        user.chandler(&format!("join core1 --context core1{flags}")).await.success();
+        for resource in ["deployments", "statefulsets", "daemonsets"] {
+            eventually(&format!("it may {expected:?} {resource}"), async || verbs("apps", resource).await == expected)
+                .await;
+        }
+        assert_eq!(verbs("external-secrets.io", "pushsecrets").await, "list patch");
+    }
+
+    user.chandler("leave core1").await.success();
+    for kind in ["ClusterRole", "ClusterRoleBinding"] {
+        absent(core1, kind, "", "chandler-member-restart").await;
+    }
+}
+
+#[tokio::test]
+async fn join_says_what_to_do_when_ranchers_proxy_refuses_the_token() {
+    let user = User::new().await;
+    let core1 = user.bench.core1();
+    core1.proxy.serve_under("/k8s/clusters/c-m-4f7x2");
+    let own = core1.admin_token().to_owned();
+    core1.proxy.answer_when(401, move |request| request.bearer.as_deref() != Some(&*own));
+    let through_rancher = std::fs::read_to_string(&user.kubeconfig).unwrap().replace(&core1.url(), &core1.proxy.url());
+    std::fs::write(&user.kubeconfig, through_rancher).unwrap();
+
+    let refused = user.chandler("join core1 --context core1 --timeout 1s").await;
+    assert!(!refused.status.success());
+    assert_mentions(refused.stderr.lines().last().unwrap(), &["does not work", "Rancher", "JWT authentication"]);
+    assert!(!exists(&user.bench.provisioner, "Secret", NAMESPACE, STORED).await);
+
+    core1.proxy.heal().await;
+    let joined = user.chandler("join core1 --context core1").await;
+    assert_mentions(&joined.stderr, &["warning", "Rancher"]);
+    joined.success();
 }

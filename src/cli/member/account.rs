@@ -1,86 +1,93 @@
-//! The account that Chandler uses on a joined cluster, and its rights.
+//! Makes and removes the account that Chandler uses on a joined cluster.
 
+use std::time::Duration;
+
+use anyhow::Context;
 use kube::Client;
+use secrecy::SecretString;
 use serde_json::{Value, json};
 
-use super::{apply, delete};
+pub use super::rights::Extra;
+use super::{
+    apply, cannot_write, delete,
+    rights::{self, Part},
+    try_apply,
+};
 use crate::{
-    api::keys,
-    credential::{MEMBER_ACCOUNT, MEMBER_NAMESPACE},
-    plan::mark_key,
+    connect::Failure,
+    credential::{self, Home, MEMBER_ACCOUNT},
+    watch::Document,
 };
 
-const RBAC: &str = "rbac.authorization.k8s.io";
-const WIDE_BINDING: &str = "chandler-member-any-resource";
-const MANAGE: [&str; 6] = ["get", "list", "watch", "create", "patch", "delete"];
-
-/// The kind, collection and name of each part. The first owns the rest, so that the account can remove all of
-/// itself with one request.
-fn parts() -> [(&'static str, String, &'static str); 6] {
-    let rbac = |rest: &str| format!("/apis/{RBAC}/v1/{rest}");
-    [
-        ("ClusterRole", rbac("clusterroles"), MEMBER_ACCOUNT),
-        ("ServiceAccount", format!("/api/v1/namespaces/{MEMBER_NAMESPACE}/serviceaccounts"), MEMBER_ACCOUNT),
-        ("Role", rbac(&format!("namespaces/{MEMBER_NAMESPACE}/roles")), MEMBER_ACCOUNT),
-        ("RoleBinding", rbac(&format!("namespaces/{MEMBER_NAMESPACE}/rolebindings")), MEMBER_ACCOUNT),
-        ("ClusterRoleBinding", rbac("clusterrolebindings"), MEMBER_ACCOUNT),
-        ("ClusterRoleBinding", rbac("clusterrolebindings"), WIDE_BINDING),
-    ]
-}
-
-fn rule(groups: &[&str], resources: &[&str], verbs: &[&str], name: Option<&str>) -> Value {
-    let mut rule = json!({ "apiGroups": groups, "resources": resources, "verbs": verbs });
-    if let Some(name) = name {
-        rule["resourceNames"] = json!([name]);
-    }
-    rule
-}
-
-fn content(kind: &str, name: &str) -> Value {
-    let binding = |kind: &str, role: &str| {
-        let subject = json!({ "kind": "ServiceAccount", "name": MEMBER_ACCOUNT, "namespace": MEMBER_NAMESPACE });
-        json!({ "roleRef": { "apiGroup": RBAC, "kind": kind, "name": role }, "subjects": [subject] })
+/// Makes or repairs the account, and mints a token for it. Rights that an earlier run added stay.
+pub async fn install(client: &Client, extras: &[Extra], ttl: Duration) -> anyhow::Result<(Home, SecretString)> {
+    // The binding says where the account is. A ServiceAccount of that name could be anyone's.
+    let mut home = bound_home(client, &rights::binding(Home::System)).await?.unwrap_or(Home::System);
+    let mut owners = install_role(client, home).await?;
+    let token = match settle(client, home, &owners, ttl).await {
+        Err(refusal) if home == Home::System && is_refusal(&refusal) => {
+            home = Home::Hosted;
+            owners = install_role(client, home).await?;
+            let both = || format!("kube-system refuses the account ({refusal:#}), and so does {}", home.namespace());
+            settle(client, home, &owners, ttl).await.with_context(both)?
+        }
+        outcome => outcome?,
     };
-    match kind {
-        "ClusterRole" => json!({ "rules": [
-            rule(&[""], &["namespaces", "secrets"], &MANAGE, None),
-            rule(&["external-secrets.io"], &["secretstores", "externalsecrets"], &MANAGE, None),
-            rule(&["networking.istio.io", "gateway.networking.k8s.io"], &["gateways"], &MANAGE, None),
-            rule(&["apiextensions.k8s.io"], &["customresourcedefinitions"], &["list", "watch"], None),
-            rule(&[RBAC], &["clusterroles"], &["delete"], Some(MEMBER_ACCOUNT)),
-        ] }),
-        "Role" => json!({ "rules": [
-            rule(&[""], &["configmaps"], &MANAGE, Some(&mark_key().name)),
-            rule(&[""], &["serviceaccounts/token"], &["create"], Some(MEMBER_ACCOUNT)),
-        ] }),
-        "RoleBinding" => binding("Role", name),
-        "ClusterRoleBinding" => binding("ClusterRole", if name == WIDE_BINDING { "cluster-admin" } else { name }),
-        _ => json!({ "automountServiceAccountToken": false }),
-    }
-}
-
-/// Makes or repairs the account. Rights that an earlier run widened stay wide.
-pub async fn install(client: &Client, any_resource: bool) -> anyhow::Result<()> {
-    let mut owners = json!([]);
-    for (kind, collection, name) in parts().into_iter().filter(|(.., name)| any_resource || *name != WIDE_BINDING) {
-        let mut manifest = content(kind, name);
-        manifest["apiVersion"] = if kind == "ServiceAccount" { "v1".to_owned() } else { format!("{RBAC}/v1") }.into();
-        manifest["kind"] = kind.into();
-        manifest["metadata"] =
-            json!({ "name": name, "labels": { keys::MANAGED_BY: keys::MANAGER }, "ownerReferences": owners });
-        let stored = apply(client, &format!("{collection}/{name}"), &manifest).await?;
-        if kind == "ClusterRole" {
-            owners = json!([{ "apiVersion": manifest["apiVersion"], "kind": kind, "name": name, "uid": stored["metadata"]["uid"] }]);
+    let mut parts = vec![rights::binding(home)];
+    for extra in Extra::ALL {
+        if extras.contains(&extra) || bound_home(client, &extra.binding(home)).await?.is_some_and(|it| it != home) {
+            parts.extend(extra.parts(home));
         }
     }
-    Ok(())
+    for Part { path, mut manifest } in parts {
+        manifest["metadata"]["ownerReferences"] = owners.clone();
+        apply(client, &path, &manifest).await?;
+    }
+    Ok((home, token))
+}
+
+/// Returns the owner references of the other parts.
+async fn install_role(client: &Client, home: Home) -> anyhow::Result<Value> {
+    let Part { path, manifest } = rights::cluster_role(home);
+    let uid = &apply(client, &path, &manifest).await?["metadata"]["uid"];
+    Ok(json!([{ "apiVersion": manifest["apiVersion"], "kind": manifest["kind"], "name": MEMBER_ACCOUNT, "uid": uid }]))
+}
+
+/// Does all that a namespace may refuse.
+async fn settle(client: &Client, home: Home, owners: &Value, ttl: Duration) -> anyhow::Result<SecretString> {
+    for Part { path, mut manifest } in rights::namespaced(home) {
+        manifest["metadata"]["ownerReferences"] = owners.clone();
+        home.write(client, || try_apply(client, &path, &manifest)).await.with_context(|| cannot_write(&manifest))?;
+    }
+    credential::mint_member_token_in(client, home, ttl).await.context("cannot mint a token")
+}
+
+async fn bound_home(client: &Client, binding: &Part) -> anyhow::Result<Option<Home>> {
+    let found = Document::get_optional(client, &binding.path).await;
+    Ok(found.with_context(|| format!("cannot read {}", binding.path))?.as_ref().and_then(rights::bound_home))
+}
+
+fn is_refusal(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Failure>().is_some_and(Home::is_refusal)
 }
 
 /// Returns whether there was an account. As the account itself, it leaves the rest to garbage collection.
 pub async fn remove(client: &Client, as_itself: bool) -> anyhow::Result<bool> {
-    let mut found = false;
-    for (_, collection, name) in parts().into_iter().take(if as_itself { 1 } else { usize::MAX }) {
-        found |= delete(client, &format!("{collection}/{name}")).await?;
+    // Those of the whole cluster have one path, wherever the account is.
+    let mut found = delete(client, &rights::cluster_role(Home::System).path).await?;
+    if as_itself {
+        return Ok(found);
+    }
+    let extras = Extra::ALL.into_iter().flat_map(|extra| extra.parts(Home::System));
+    for part in extras.chain([rights::binding(Home::System)]) {
+        found |= delete(client, &part.path).await?;
+    }
+    for part in Home::ALL.into_iter().flat_map(rights::namespaced) {
+        found |= match delete(client, &part.path).await {
+            // A hosted cluster may refuse even where there is nothing to delete. What there is goes with its owner.
+            Err(error) if is_refusal(&error) => false,
+            outcome => outcome?,
+        };
     }
     Ok(found)
 }

@@ -1,6 +1,7 @@
 //! What `join` and `leave` share: the two clusters that they speak to, and the Platform's list.
 
 pub mod account;
+mod rights;
 
 use std::path::PathBuf;
 
@@ -20,7 +21,8 @@ use super::{
 pub use crate::operator::identity;
 use crate::{
     api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, row_name},
-    connect::{Cause, Failure},
+    connect::{Cause, Failure, Fence, client},
+    credential::Home,
     ledger::Mark,
     plan::{Kubeconfig, mark_key},
     watch::Document,
@@ -66,6 +68,14 @@ fn cluster_name(text: &str) -> Result<Name, &'static str> {
 impl MemberArgs {
     pub fn context(&self, context: Option<&String>) -> KubeArgs {
         KubeArgs { kubeconfig: self.kubeconfig.clone(), context: context.cloned(), reading: self.reading.clone() }
+    }
+
+    /// A context of the user's own, reached as the operator reaches a member, so that both accept the same certificates.
+    pub async fn workload(&self, context: &String) -> anyhow::Result<(kube::Config, Client)> {
+        let config = self.context(Some(context)).config().await?;
+        let connection = client::build(&config, Fence::open())
+            .map_err(|error| anyhow!("{context}: {error}; `kubectl --context {context} version` may show why"))?;
+        Ok((config, connection.client))
     }
 
     pub async fn provisioner(&self) -> anyhow::Result<Provisioner> {
@@ -125,21 +135,44 @@ impl Provisioner {
     }
 }
 
-pub fn mark_path() -> String {
-    format!("/api/v1/namespaces/{}/configmaps/{}", mark_key().namespace, mark_key().name)
+/// The mark in `kube-system`, or else the one in `chandler-system`.
+pub async fn mark(client: &Client) -> Result<Option<Mark>, Failure> {
+    Ok(Home::find(client, &mark_key().name, Mark::is_in).await?.1.as_ref().and_then(Mark::read))
 }
 
-pub async fn mark(client: &Client) -> Result<Option<Mark>, Failure> {
-    Ok(Document::get_optional(client, &mark_path()).await?.as_ref().and_then(Mark::read))
+/// Removes this Platform's mark from both namespaces, since one that was overruled would count again.
+pub async fn remove_mark(client: &Client, platform: &Name) -> anyhow::Result<()> {
+    let name = mark_key().name;
+    for home in Home::ALL.into_iter().rev() {
+        let found = match home.config_map(client, &name).await {
+            Err(Failure { cause: Cause::Forbidden, .. }) => None,
+            found => found?,
+        };
+        let is_ours = |config_map: &Value| match Mark::read(config_map) {
+            Some(mark) => mark.platform == *platform,
+            None => home == Home::System && !Mark::is_foreign(config_map),
+        };
+        if found.as_ref().is_some_and(is_ours) {
+            delete(client, &format!("{}/{name}", home.collection("configmaps"))).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Applies an object at its own path.
 pub async fn apply(client: &Client, path: &str, manifest: &Value) -> anyhow::Result<Value> {
+    try_apply(client, path, manifest).await.with_context(|| cannot_write(manifest))
+}
+
+async fn try_apply(client: &Client, path: &str, manifest: &Value) -> Result<Value, Failure> {
     let (collection, name) = path.rsplit_once('/').unwrap_or_default();
     let request = Request::new(collection).patch(name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(manifest));
-    Document::fetch(client, request)
-        .await
-        .with_context(|| format!("cannot write {}/{name}", manifest["kind"].as_str().unwrap_or_default()))
+    Document::fetch(client, request).await
+}
+
+fn cannot_write(manifest: &Value) -> String {
+    let [kind, name] = [&manifest["kind"], &manifest["metadata"]["name"]].map(|it| it.as_str().unwrap_or_default());
+    format!("cannot write {kind}/{name}")
 }
 
 /// Returns whether there was such an object.

@@ -1,27 +1,30 @@
 //! Follows one cluster's mark, and writes it.
+//!
+//! Only the namespace that has the mark is watched. The other is looked at on connecting to a cluster with no mark in
+//! `kube-system`, and when the mark cannot be created there.
 
 use std::{collections::BTreeSet, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
-use kube::{Client, api::Patch, core::Request};
 use serde_json::Value;
 
+use super::mark_write::{self, Written, problem};
 use crate::{
-    api::Side,
-    apply::explain,
-    connect::{Cause, Connection, Failure, params},
+    connect::{Cause, Connection, Failure},
+    credential::Home,
     ledger::Mark,
-    object::{Kind, Problem, resource_version},
+    object::{Key, Kind, Problem, resource_version},
     operator::{probe, when},
     plan::mark_key,
-    watch::{Backoff, Document, Event, Served, Watch},
+    watch::{Backoff, Event, Served, Watch},
 };
 
 /// The least time between two writes of the mark that someone else's change made necessary.
 const GAP: Duration = Duration::from_millis(500);
 
 pub struct Marker {
-    client: Client,
+    connection: Connection,
+    home: Home,
     watch: Watch,
     mark: Option<Mark>,
     /// The ConfigMap is someone else's.
@@ -29,7 +32,7 @@ pub struct Marker {
     version: u64,
     /// A list is under way, and has not shown the ConfigMap yet.
     unconfirmed: bool,
-    writing: Option<BoxFuture<'static, Result<Value, Failure>>>,
+    writing: Option<BoxFuture<'static, Result<Written, Problem>>>,
     last_written: Option<Mark>,
     /// Why the last write or list failed.
     trouble: Option<Problem>,
@@ -46,12 +49,27 @@ pub enum News {
 impl Marker {
     /// Returns once the mark is known.
     pub async fn read(connection: &Connection) -> Result<Self, Problem> {
-        let key = mark_key();
-        let served = Served::fixed(&key.kind).expect("every cluster serves ConfigMaps");
-        let watch = Watch::new(connection, served.objects(&key.kind, &key.namespace), false);
-        let mut this = Self {
-            client: connection.client.clone(),
-            watch: watch.fields(&format!("metadata.name={}", key.name)),
+        let mut this = Self::new(connection);
+        let mut listed = probe::in_time(this.first_list()).await;
+        if this.mark.is_none() && matches!(listed, Ok(()) | Err(Failure { cause: Cause::Forbidden, .. })) {
+            match probe::in_time(Box::pin(Home::find(&connection.client, &mark_key().name, Mark::is_in))).await {
+                Ok((Home::Hosted, _)) => {
+                    this.move_to(Home::Hosted);
+                    listed = probe::in_time(this.first_list()).await;
+                }
+                Ok((Home::System, _)) | Err(Failure { cause: Cause::Forbidden, .. }) => {}
+                Err(failure) => listed = Err(failure),
+            }
+        }
+        listed.map_err(|failure| problem(this.home, &failure))?;
+        Ok(this)
+    }
+
+    fn new(connection: &Connection) -> Self {
+        Self {
+            connection: connection.clone(),
+            home: Home::System,
+            watch: watch(connection, Home::System),
             mark: None,
             foreign: false,
             version: 0,
@@ -60,16 +78,24 @@ impl Marker {
             last_written: None,
             trouble: None,
             backoff: Backoff::default(),
-        };
-        probe::in_time(this.first_list()).await.map_err(|failure| problem(&failure))?;
-        Ok(this)
+        }
+    }
+
+    /// Nothing is written until the new watch has listed.
+    fn move_to(&mut self, home: Home) {
+        (self.home, self.watch) = (home, watch(&self.connection, home));
+        self.see(None);
+        self.unconfirmed = true;
     }
 
     async fn first_list(&mut self) -> Result<(), Failure> {
         loop {
             match self.watch.next().await {
                 Event::Seen(object) => self.see(Some(&object)),
-                Event::Listed => return Ok(()),
+                Event::Listed => {
+                    self.unconfirmed = false;
+                    return Ok(());
+                }
                 Event::Failed(failure) => return Err(failure),
                 _ => {}
             }
@@ -78,6 +104,10 @@ impl Marker {
 
     pub fn mark(&self) -> Option<&Mark> {
         self.mark.as_ref()
+    }
+
+    pub fn key(&self) -> Key {
+        Mark::key(self.home)
     }
 
     pub fn is_foreign(&self) -> bool {
@@ -114,7 +144,7 @@ impl Marker {
             }
             Event::Failed(failure) => {
                 if self.unconfirmed {
-                    self.trouble = Some(problem(&failure));
+                    self.trouble = Some(problem(self.home, &failure));
                 }
                 return News::Interrupted;
             }
@@ -126,13 +156,18 @@ impl Marker {
         News::Changed
     }
 
-    fn finish(&mut self, written: Result<Value, Failure>) -> News {
+    fn finish(&mut self, written: Result<Written, Problem>) -> News {
         self.writing = None;
-        match written {
-            Ok(object) => self.see(Some(&object)),
-            // The watch will show what it has become.
-            Err(Failure { cause: Cause::Conflict, .. }) => {}
-            Err(failure) => return News::WriteFailed(self.trouble.insert(problem(&failure)).clone()),
+        let Written { home, object } = match written {
+            Ok(written) => written,
+            Err(problem) => return News::WriteFailed(self.trouble.insert(problem).clone()),
+        };
+        if home != self.home {
+            self.move_to(home);
+        }
+        // After a conflict, the watch will show what it has become.
+        if object.is_some() {
+            self.see(object.as_ref());
         }
         News::Changed
     }
@@ -162,22 +197,15 @@ impl Marker {
             None if self.last_written.as_ref() == Some(&mark) => GAP,
             None => Duration::ZERO,
         };
-        let mut manifest = mark.manifest();
-        // Of two Platforms that find a cluster unmarked, only one gets it.
-        manifest["metadata"]["resourceVersion"] = self.version.max(params::CREATE_ONLY).to_string().into();
+        let write = mark_write::write(self.connection.client.clone(), self.home, mark.manifest(), self.version, pause);
         self.last_written = Some(mark);
-        self.writing = Some(write(self.client.clone(), manifest, pause).boxed());
+        self.writing = Some(write.boxed());
     }
 }
 
-async fn write(client: Client, manifest: Value, after: Duration) -> Result<Value, Failure> {
-    tokio::time::sleep(after).await;
-    let key = mark_key();
-    let request = Request::new(format!("/api/v1/namespaces/{}/configmaps", key.namespace));
-    let params = params::apply();
-    Document::fetch(&client, request.patch(&key.name, &params, &Patch::Apply(manifest))).await
-}
-
-fn problem(failure: &Failure) -> Problem {
-    explain(&mark_key().to_string(), Side::Workload, ("", "configmaps"), failure)
+fn watch(connection: &Connection, home: Home) -> Watch {
+    let key = Mark::key(home);
+    let served = Served::fixed(&key.kind).expect("every cluster serves ConfigMaps");
+    Watch::new(connection, served.objects(&key.kind, &key.namespace), false)
+        .fields(&format!("metadata.name={}", key.name))
 }

@@ -1,6 +1,7 @@
 //! One connection to one workload cluster: finds out which cluster it is, keeps its mark, and serves it
 //! for as long as the ledger says that it is this member.
 
+mod mark_write;
 mod marker;
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -20,7 +21,7 @@ use crate::{
     connect::{self, Connection, Failure, client},
     ledger::{Link, Mark, Sighting},
     object::{Kind, Problem},
-    plan::{Fleet, Member, Standing, mark_key},
+    plan::{Fleet, Member, Standing},
     watch::Signals,
 };
 use marker::{Marker, News};
@@ -113,7 +114,8 @@ impl Session {
             return Ok(());
         }
         let remedy = how_to_hand_over();
-        let message = format!("{} is needed for the cluster's mark, but is someone else's: {remedy}", mark_key());
+        let message =
+            format!("{} is needed for the cluster's mark, but is someone else's: {remedy}", self.marker.key());
         Err(Problem::new(Reason::Conflict, message))
     }
 
