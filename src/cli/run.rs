@@ -19,8 +19,8 @@ pub struct Args {
     #[arg(short, long, default_value = "chandler-system", value_parser = namespace)]
     namespace: Name,
 
-    /// Where /healthz, /readyz and /metrics are served
-    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080", value_parser = address)]
+    /// Where /healthz, /readyz and /metrics are served; with no host, on every IPv4 and IPv6 address
+    #[arg(long, value_name = "ADDR", default_value = ":8080", value_parser = address)]
     listen: SocketAddr,
 
     /// Write only while holding a Lease; switch it off only where no second copy can run
@@ -57,7 +57,7 @@ fn namespace(text: &str) -> Result<Name, &'static str> {
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let text = text.strip_prefix("localhost:").map_or_else(|| text.to_owned(), |port| format!("127.0.0.1:{port}"));
-    let host = if text.starts_with(':') { "0.0.0.0" } else { "" };
+    let host = if text.starts_with(':') { "[::]" } else { "" };
     format!("{host}{text}").parse().or(Err("write it like 127.0.0.1:8080 or :8080"))
 }
 

@@ -35,7 +35,7 @@ spec:
           args:
             - run
             - --namespace=$(POD_NAMESPACE)
-            - --listen=0.0.0.0:{{ .Values.port }}
+            - --listen=:{{ .Values.port }}
             - --log-format={{ .Values.log.format }}
             - --log-level={{ .Values.log.level }}
             - --leader-elect={{ .Values.leaderElection }}

@@ -20,6 +20,9 @@ spec:
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
+        # A policy sees the port of the DNS Pods, not of their Service, and OpenShift's listen on this one.
+        - {port: 5353, protocol: UDP}
+        - {port: 5353, protocol: TCP}
         {{- range .Values.networkPolicy.egressPorts }}
         - {port: {{ int . }}, protocol: TCP}
         {{- end }}
