@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     ConfigMaps, Diagnostic, Document,
     diagnostic::suggest,
-    expressions, files,
+    expressions, files, neighbours,
     schema::{Checker, Fault, SCHEMAS},
 };
 use crate::{
@@ -47,6 +47,7 @@ impl Input {
         for document in files::read(paths, &mut input.diagnostics)? {
             input.add(document, &mut checker);
         }
+        input.diagnostics.extend(neighbours::warnings(&input));
         Ok(input)
     }
 

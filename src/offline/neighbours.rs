@@ -1,0 +1,71 @@
+//! Warns of other tools' objects among the files that would break Chandler's, far from where it shows.
+
+use serde_json::Value;
+
+use super::{Diagnostic, Input, Parsed};
+use crate::{
+    api::IngressProvider,
+    object::{annotation, label},
+};
+
+const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
+
+pub fn warnings(input: &Input) -> Vec<Diagnostic> {
+    substitutions(input).into_iter().chain(gateway_labels(input)).map(Diagnostic::warning).collect()
+}
+
+/// Which files a Kustomization applies is not known here, so each object with an expression is named.
+fn substitutions(input: &Input) -> Vec<Diagnostic> {
+    let mut kustomizations =
+        input.others.iter().filter(|it| is(&it.value, "kustomize.toolkit.fluxcd.io/", "Kustomization"));
+    let Some(flux) = kustomizations.find(|it| it.value["spec"]["postBuild"].is_object()) else { return Vec::new() };
+    let message = format!(
+        "has ${{{{ }}}}, on which the postBuild of Flux's Kustomization/{} fails: if that applies this object, annotate \
+         it with {SUBSTITUTE}: disabled",
+        flux.name()
+    );
+    let is_exempt = |object| [annotation(object, SUBSTITUTE), label(object, SUBSTITUTE)].contains(&Some("disabled"));
+    let documents = input.objects.values().map(|entry| &entry.document);
+    let exposed = documents.filter(|it| it.value["spec"].to_string().contains("${{") && !is_exempt(&it.value));
+    exposed.map(|document| document.error("metadata", &message)).collect()
+}
+
+/// A Gateway whose selector matches no Pod is accepted, and serves nothing.
+fn gateway_labels(input: &Input) -> Vec<Diagnostic> {
+    let resources = input.objects.values().filter_map(|entry| entry.spec["resources"].as_array()).flatten();
+    let objects = input.others.iter().map(|it| &it.value).chain(resources.map(|resource| &resource["manifest"]));
+    let labels: Vec<_> = objects.filter_map(gateway_label).collect();
+    let mismatches = input.objects.values().filter_map(|entry| {
+        let Some(Parsed::Platform(platform)) = &entry.parsed else { return None };
+        let selected = platform.ingress.selector.get("istio")?;
+        let may_match = |label: &String| label == selected || label.contains("${");
+        if platform.ingress.provider != IngressProvider::Istio || labels.iter().any(may_match) {
+            return None;
+        }
+        let message = format!(
+            "selects istio: {selected}, but the HelmRelease of Istio's gateway chart labels its Pods istio: {}: select that",
+            labels.first()?
+        );
+        Some(entry.document.error("spec.ingress.selector", message))
+    });
+    mismatches.collect()
+}
+
+/// The label `istio` of the Pods, if this is a release of Istio's gateway chart.
+fn gateway_label(object: &Value) -> Option<String> {
+    let (spec, name) = (&object["spec"], object["metadata"]["name"].as_str()?);
+    let chart = &spec["chart"]["spec"];
+    let is_istio = chart["chart"] == "gateway" && chart["sourceRef"]["name"].as_str()?.contains("istio");
+    // Values from elsewhere may set the label.
+    if !is(object, "helm.toolkit.fluxcd.io/", "HelmRelease") || !is_istio || !spec["valuesFrom"].is_null() {
+        return None;
+    }
+    let by_default = spec["targetNamespace"].as_str().map_or(name.to_owned(), |target| format!("{target}-{name}"));
+    let release = spec["values"]["name"].as_str().or(spec["releaseName"].as_str()).unwrap_or(&by_default);
+    let derived = release.strip_prefix("istio-").unwrap_or(release);
+    Some(spec["values"]["labels"]["istio"].as_str().unwrap_or(derived).to_owned())
+}
+
+fn is(object: &Value, group: &str, kind: &str) -> bool {
+    object["kind"] == kind && object["apiVersion"].as_str().is_some_and(|version| version.starts_with(group))
+}
