@@ -13,6 +13,7 @@ mod findings;
 mod input;
 mod lines;
 mod model;
+mod neighbours;
 mod preview;
 pub mod render;
 mod schema;

@@ -69,7 +69,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         "cannot find the provisioner: run in a cluster, or set KUBECONFIG to a readable kubeconfig with a current context",
     )?;
     let metrics = Arc::new(metrics::Metrics::new());
-    let listener = tokio::net::TcpListener::bind(options.listen).await;
+    let listener = server::listen(options.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}: choose another --listen", options.listen))?;
     let _server = spawn(server::serve(listener, metrics.clone()));
 

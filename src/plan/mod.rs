@@ -64,3 +64,9 @@ pub use crate::{
 pub fn mark_key() -> Key {
     Key::new(Kind::ConfigMap, &"kube-system".into(), "chandler")
 }
+
+/// Whether the mark is, or on a hosted cluster would be, this object.
+fn is_mark(key: &Key) -> bool {
+    let namespaces = crate::credential::Home::ALL.map(|home| home.namespace().into());
+    namespaces.into_iter().any(|namespace| *key == Key { namespace, ..mark_key() })
+}

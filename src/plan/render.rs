@@ -9,8 +9,8 @@ use super::{
     blueprint::{Blueprint, NamespacePart, PatchPart},
     gateway::{self, Listener},
     intent::Secrets,
+    is_mark,
     manifest::Manifest,
-    mark_key,
 };
 use crate::{
     api::{Cert, GROUP, Name, PatchTarget, Reason, SecretEntry, Server, Side, is_dns_subdomain},
@@ -176,9 +176,7 @@ impl Renderer<'_> {
     fn refusal(&self, side: Side, key: &Key, is_token: bool) -> Option<(Reason, &'static str)> {
         let grants_access = is_token || matches!(key.kind, Kind::Role | Kind::RoleBinding);
         match side {
-            Side::Workload if *key == mark_key() => {
-                Some((Reason::InvalidSpec, "is the cluster's mark: choose another name"))
-            }
+            Side::Workload if is_mark(key) => Some((Reason::InvalidSpec, "is the cluster's mark: choose another name")),
             Side::Provisioner if key.kind.group() == GROUP => {
                 Some((Reason::InvalidSpec, "is one of Chandler's own kinds: apply it directly instead"))
             }

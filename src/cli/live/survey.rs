@@ -11,9 +11,9 @@ use super::{AT_ONCE, Provisioner, World, requests};
 use crate::{
     api::{Name, Reason, Side},
     apply::explain,
-    cli::{args::require_known, pem::ca_bundle},
+    cli::{args::require_known, member, pem::ca_bundle},
     connect::{self, Fence},
-    ledger::{self, Address, Facts, Ledger, Link, Mark, Report, Reports, Sighting},
+    ledger::{self, Address, Facts, Ledger, Link, Report, Reports, Sighting},
     object::{Key, Kind, Problem},
     offline::{ConfigMaps, Model, plan_with_holders},
     operator::identity,
@@ -62,10 +62,10 @@ impl Provisioner {
         let client = built.map_err(|error| Problem::new(Reason::KubeconfigInvalid, format!("{key}: {error}")))?.client;
         let failed = |resource, failure| explain(target.url(), Side::Workload, ("", resource), &failure);
         let identity = identity(&client).await.map_err(|failure| failed("namespaces", failure))?;
-        let mark = requests::get(&client, &plan::mark_key()).await.map_err(|failure| failed("configmaps", failure))?;
+        let mark = member::mark(&client).await.map_err(|failure| failed("configmaps", failure))?;
         Ok(Reached {
             client,
-            sighting: Sighting { identity, mark: mark.as_ref().and_then(Mark::read), ..Sighting::default() },
+            sighting: Sighting { identity, mark, ..Sighting::default() },
             address: Address {
                 endpoint: Endpoint { url: target.url().to_owned(), key: secret_key },
                 ca: target.ca_fingerprint(),
