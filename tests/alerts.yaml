@@ -79,3 +79,18 @@ tests:
             exp_annotations:
               summary: The kubeconfig of acme.old expires soon.
               runbook_url: docs/monitoring.md#chandlercredentialexpiring
+
+  - name: a copy that stays stale alerts, and one that is stale for a moment does not
+    interval: 1m
+    input_series:
+      - {series: 'chandler_stale_copy_age_seconds{job="chandler",platform="acme",cluster="stuck"}', values: 0+60x10}
+      - {series: 'chandler_stale_copy_age_seconds{job="chandler",platform="acme",cluster="busy"}', values: 1+0x10}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: ChandlerCopyStale, exp_alerts: []}
+      - eval_time: 6m
+        alertname: ChandlerCopyStale
+        exp_alerts:
+          - exp_labels: {severity: warning, platform: acme, cluster: stuck}
+            exp_annotations:
+              summary: A Secret on acme.stuck has not followed its source for five minutes.
+              runbook_url: docs/monitoring.md#chandlercopystale

@@ -171,7 +171,7 @@ spec:
           args:
             - run
             - --namespace=$(POD_NAMESPACE)
-            - --listen=0.0.0.0:8080
+            - --listen=:8080
             - --log-format=text
             - --log-level=info
             - --leader-elect=true

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Facts, Findings, Waiting};
+use super::{Facts, Findings, Report, Waiting};
 use crate::{
     api::Name,
     apply::{Deletion, Subject},
@@ -36,8 +36,7 @@ impl Budget {
         let serving = reports.members.values().chain([&reports.provisioner]).filter_map(|report| report.work_at(1));
         let asked: BTreeSet<_> = serving.flat_map(|work| &work.needs).collect();
         if settled {
-            let sees_all =
-                |report: &super::Report| report.work_at(plan.revision).is_some_and(|work| work.trouble.is_empty());
+            let sees_all = |report| sees_all(report, plan);
             let may_remain = |deletion: &Deletion| {
                 facts.listed.members.contains_key(&deletion.cluster)
                     && (asked.contains(deletion)
@@ -69,12 +68,12 @@ impl Budget {
                     && self.held.0.iter().any(|held| held.subject == it.subject)
             });
             self.held.0.extend(late);
-            self.weigh(new, facts);
+            self.weigh(new, plan, facts);
         }
         findings.waiting.extend(self.held.0.iter().filter(|held| asked.contains(held)).cloned().map(Waiting::Delete));
     }
 
-    fn weigh(&mut self, mut new: BTreeSet<Deletion>, facts: &Facts) {
+    fn weigh(&mut self, mut new: BTreeSet<Deletion>, plan: &Plan, facts: &Facts) {
         if new.is_empty() {
             return;
         }
@@ -84,10 +83,10 @@ impl Budget {
             self.spent.push((facts.now, count));
             let withdrawals = Deletion::group(&new).into_keys().filter(|it| matches!(it, Subject::ManagedNamespace(_)));
             for subject in withdrawals {
-                let down = facts.reports.members.iter().filter(|(_, report)| report.is_down());
+                let unheard = facts.reports.members.iter().filter(|(_, report)| !sees_all(report, plan));
                 self.permitted
                     .0
-                    .extend(down.map(|(name, _)| Deletion { subject: subject.clone(), cluster: name.clone() }));
+                    .extend(unheard.map(|(name, _)| Deletion { subject: subject.clone(), cluster: name.clone() }));
             }
             self.permitted.0.append(&mut new);
         } else {
@@ -95,6 +94,10 @@ impl Budget {
             self.held.0.append(&mut new);
         }
     }
+}
+
+fn sees_all(report: &Report, plan: &Plan) -> bool {
+    report.work_at(plan.revision).is_some_and(|work| work.trouble.is_empty())
 }
 
 /// Stored grouped by subject, which keeps a fleet-wide deletion within a ConfigMap's size.

@@ -63,6 +63,10 @@ func newManager(kubeconfig string) (ctrl.Manager, error) {
 	if kubeconfig == "" {
 		return nil, errors.New("--kubeconfig is required: no ambient one is used")
 	}
+	// The Kubernetes provider looks for its own cluster by itself.
+	if err := os.Setenv(clientcmd.RecommendedConfigPathEnvVar, kubeconfig); err != nil {
+		return nil, err
+	}
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return nil, err
