@@ -42,7 +42,11 @@ impl Case<'_> {
             Err(Unavailable::Absent(problem)) if self.is_direct() => {
                 return Verdict::new(Standing::Right, Wake::Change).unsynced(Some(problem));
             }
-            Err(Unavailable::Absent(problem)) => (None, Some(problem)),
+            // Until something has been delivered or ESO has spoken, the first sync is simply awaited.
+            Err(Unavailable::Absent(problem)) => {
+                let has_spoken = self.slot.live.as_ref().is_some_and(|live| live.synced != Synced::Silent);
+                (None, Some(problem).filter(|_| has_spoken || self.delivered().is_some()))
+            }
         };
         let (digest, restart) = (want.digest(""), self.restart_for(content.as_ref()));
         let write = CopyWrite {

@@ -80,7 +80,7 @@ impl Rig {
     /// Deletes every owner, with leave to delete the namespace.
     fn withdraw(&mut self) {
         self.world.sources.clear();
-        self.permitted.push(Subject::Namespace("lab".into()));
+        self.permitted.extend([Subject::Namespace("lab".into()), Subject::ManagedNamespace("lab".into())]);
     }
 
     /// Gives the board the present plan, and carries out all that it asks for.

@@ -28,7 +28,7 @@ pub struct Content {
 
 #[derive(Debug, PartialEq)]
 pub enum Unavailable {
-    /// There is nothing to copy, for now.
+    /// There is nothing to copy yet, or nothing of the type. As for a Certificate that is not issued, `Ready` does not wait.
     Absent(Problem),
     /// The source is there, but does not allow or have what the entry asks for.
     Refused(Problem),
@@ -38,7 +38,7 @@ impl Content {
     /// `key` is the copy's, or its ExternalSecret's.
     pub fn of(key: &Key, copy: &SecretCopy, source: &SourceState) -> Result<Self, Unavailable> {
         match source {
-            SourceState::Found(source) => Self::from_source(key, copy, source).map_err(Unavailable::Refused),
+            SourceState::Found(source) => Self::from_source(key, copy, source),
             SourceState::Unreadable(problem) => Err(Unavailable::Absent(problem.clone())),
             SourceState::Missing => {
                 let SecretCopy { field, source, .. } = copy;
@@ -48,17 +48,17 @@ impl Content {
         }
     }
 
-    fn from_source(key: &Key, copy: &SecretCopy, source: &SourceSecret) -> Result<Self, Problem> {
+    fn from_source(key: &Key, copy: &SecretCopy, source: &SourceSecret) -> Result<Self, Unavailable> {
         let (field, from, namespace) = (&copy.field, &copy.source, &key.namespace);
         if from.namespace != *namespace && !source.is_shared_with(namespace) {
             let remedy = format!("add {namespace} to its annotation {}", keys::SHARE_WITH);
             let message = format!("{field}.from.namespace: {from} is not shared with {namespace}: {remedy}");
-            return Err(Problem::new(Reason::NotShared, message));
+            return Err(Unavailable::Refused(Problem::new(Reason::NotShared, message)));
         }
         if let Some((at, (name, _))) = copy.keys.iter().enumerate().find(|(_, it)| !source.values.contains_key(&it.0)) {
             let message =
                 format!("{field}.keys[{at}].name: {from} has no key {name}: add it there, or correct the name");
-            return Err(Problem::new(Reason::KeyMissing, message));
+            return Err(Unavailable::Refused(Problem::new(Reason::KeyMissing, message)));
         }
         let mut keys: Vec<_> = match &copy.keys[..] {
             [] => source.values.keys().map(|name| (name.clone(), name.clone())).collect(),
@@ -68,7 +68,8 @@ impl Content {
         let type_ = copy.stated_type().unwrap_or(source.copy_type());
         if let Some(needed) = lacking(type_, &keys) {
             let cause = format!("a {type_} needs the key {needed}, which the copy of {from} would not have");
-            return Err(Problem::new(Reason::KeyMissing, format!("{field}.type: {cause}: add it, or change the type")));
+            let message = format!("{field}.type: {cause}: add it, or change the type");
+            return Err(Unavailable::Absent(Problem::new(Reason::KeyMissing, message)));
         }
         // The copy's own name is part of it, so nobody learns a value by having a guess copied to another namespace.
         let name = Key::new(Kind::Secret, namespace, key.name.clone()).digest().bytes();

@@ -46,6 +46,7 @@ async fn secrets_synced_follows_what_eso_says_and_ready_does_not() {
         condition(&object, "SecretsSynced").unwrap()["message"].as_str().unwrap().to_owned()
     };
     synced("Unknown", "AwaitingSync").await;
+    bench.provisioner.put_secret("payments", "database", &[("password", "hunter2")]).await;
 
     for cluster in [bench.core1(), bench.core2()] {
         cluster.patch_status("SecretStore", "payments", "default", says("True", "Valid", "store validated")).await;

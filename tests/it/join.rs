@@ -272,3 +272,24 @@ async fn join_says_what_to_do_when_ranchers_proxy_refuses_the_token() {
     assert_mentions(&joined.stderr, &["warning", "Rancher"]);
     joined.success();
 }
+
+#[tokio::test]
+async fn a_joined_cluster_says_which_flag_lets_it_restart_and_then_makes_the_restart_that_waited() {
+    use crate::secrets::support::*;
+    let user = User::new().await;
+    let (bench, core1) = (&user.bench, user.bench.core1());
+    user.chandler("join core1 --context core1").await.success();
+    core1.create_namespace("shop").await;
+    core1.apply(workload("Deployment", "api")).await;
+    let db = json!({ "name": "db", "delivery": "Direct", "restart": [{ "kind": "Deployment", "name": "api" }] });
+    shop(bench, json!({ "secrets": [db] })).await;
+    set_password(bench, "db", "start").await;
+    let message = unready(bench, "ManagedNamespace", "shop", "Forbidden").await;
+    assert_mentions(&message, &["spec.secrets[0].restart", "Deployment/shop/api", "--allow-restart"]);
+
+    set_password(bench, "db", "rotated").await;
+    has_password(core1, "db", "rotated").await;
+    user.chandler("join core1 --context core1 --allow-restart").await.success();
+    ready(bench, "ManagedNamespace", "shop").await;
+    restarted(core1, ["Secret", "db"], 1).await;
+}

@@ -35,7 +35,7 @@ async fn an_installation_in_another_namespace_keeps_its_state_there_and_guards_i
     assert!(exists(home, "ConfigMap", "keys", "chandler-ledger-acme").await);
     assert_eq!(home.list("Lease", "keys").await.len(), 1);
     let default = format!("/namespaces/{NAMESPACE}/");
-    assert!(fleet.traffic.requests().iter().all(|request| !request.path.contains(&default)));
+    assert!(fleet.traffic.requests().iter().all(|it| it.cluster != "provisioner" || !it.path.contains(&default)));
 }
 
 #[tokio::test]

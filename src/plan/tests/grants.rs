@@ -95,12 +95,18 @@ fn a_frozen_owners_grant_can_shrink_but_not_grow() {
 }
 
 #[test]
-fn declared_access_to_no_secret_is_a_role_with_no_rule() {
+fn declared_access_to_no_secret_is_a_role_for_a_name_that_no_secret_can_have() {
     let mut world = World::new();
     world.namespace("team", json!({ "secretStore": { "access": "Declared" } }));
     let key = Key::new(Kind::Role, &"team".into(), "chandler:eso-reader-core1");
     let role = wanted(&world.plan(), &Target::Provisioner, &key, None).manifest(&key, "v1");
-    assert_eq!(role["rules"], json!([]), "empty resourceNames would allow every name");
+    let names = role["rules"][0]["resourceNames"].as_array().unwrap();
+    assert_eq!(
+        (role["rules"].as_array().unwrap().len(), names.len()),
+        (1, 1),
+        "empty resourceNames would allow every name"
+    );
+    assert!(!crate::api::is_dns_subdomain(names[0].as_str().unwrap()));
 }
 
 #[test]

@@ -241,6 +241,9 @@ fn a_role_names_only_its_own_clusters_secrets_and_none_opens_a_guarded_namespace
                     assert_ne!(key.namespace, "chandler-system", "{at}: {role}");
                     continue;
                 };
+                if names[..] == ["chandler:nothing-declared"] {
+                    continue;
+                }
                 let is_own = |name: &Value| name == "shared" || name.as_str().unwrap().ends_with(cluster_of(&key.name));
                 assert!(!names.is_empty() && names.iter().all(is_own), "{at}: {role}");
                 named += 1;

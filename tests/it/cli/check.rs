@@ -3,6 +3,7 @@
 use testbed::{Auth, Route};
 
 use super::*;
+use crate::secrets::support::typed_secret;
 
 const STORE: [&str; 3] = ["SecretStore", "istio-ingress", "default"];
 
@@ -28,13 +29,18 @@ async fn check_names_the_first_broken_link_as_each_is_broken_in_turn() {
     report(core1, STORE, "True", "Valid").await;
     breaks_at("Certificate", &["cert-manager is running"]).await;
     for name in ["vault-core", "core1-vault-core"] {
-        home.put_secret(namespace, name, &[("tls.key", "hunter2")]).await;
+        let secret =
+            typed_secret(namespace, name, "kubernetes.io/tls", &[("tls.crt", "public"), ("tls.key", "hunter2")]);
+        home.apply(&secret).await;
+        core1.apply(&secret).await;
         report(home, ["Certificate", namespace, name], "True", "Ready").await;
         report(core1, ["ExternalSecret", namespace, name], "True", "SecretSynced").await;
     }
     assert_mentions(&exits(0, chandler(home, check).await), &["core1/istio-ingress: Certificate", "0 broken"]);
 
     // From the last link to the first, so each break must hide those before it.
+    core1.patch("Secret", namespace, "vault-core", json!({ "data": { "tls.crt": "b2xk" } })).await;
+    breaks_at("copy", &["Secret/istio-ingress/vault-core is stale"]).await;
     report(home, ["Certificate", namespace, "vault-core"], "False", "DoesNotExist").await;
     breaks_at("Certificate", &["vault-core", "issuer"]).await;
     report(core1, ["ExternalSecret", namespace, "vault-core"], "False", "SecretSyncedError").await;

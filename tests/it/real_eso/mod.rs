@@ -65,7 +65,7 @@ impl WithEso {
         // Its pause doubles from 1 s with each failure, and any change of the object has it fail once more.
         let enough = failures() + 7;
         eventually("ESO backs off", async || {
-            let patch = json!({ "metadata": { "annotations": { "example.com/again": failures().to_string() } } });
+            let patch = json!({ "metadata": { "annotations": { "example.com/again": jiff::Timestamp::now() } } });
             self.core1().try_patch("ExternalSecret", "shop", name, patch).await.is_ok() && failures() >= enough
         })
         .await;

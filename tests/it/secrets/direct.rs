@@ -149,10 +149,9 @@ async fn a_bad_entry_names_its_field_keeps_its_copy_and_stops_no_other() {
     ] {
         entry["name"] = "db".into();
         bench.edit("ManagedNamespace", "shop", json!({ "secrets": [{ "name": "other" }, entry] })).await;
-        assert_mentions(&unready(&bench, "ManagedNamespace", "shop", reason).await, &["core1", field]);
+        assert_mentions(&unsynced(&bench, reason).await, &["core1", field]);
         set_password(&bench, "other", field).await;
         has_password(bench.core1(), "other", field).await;
-        unsynced(&bench, reason).await;
         assert_eq!(bench.core1().get("Secret", "shop", "db").await.unwrap(), copy, "{field}");
     }
 }
