@@ -5,7 +5,7 @@ BUILDER ?= docker
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
 
-.PHONY: help build demo test test-eso test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-install
+.PHONY: help build demo test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-install
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -16,12 +16,16 @@ build: ## Build the operator and the testbed, unoptimised
 demo: build ## Show Chandler at work on three local control planes; KEEP=1 leaves them up
 	@$(BIN)/testbed demo --operator $(BIN)/chandler $(if $(filter-out 0,$(KEEP)),--keep)
 
-test: ## Run every test but those of test-eso; ONLY=word runs those with that word in their name
-	RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --no-fail-fast -- --skip real_eso:: $(ONLY)
+test: ## Run every test but those of test-eso and test-upgrade; ONLY=word runs those with that word in their name
+	RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --no-fail-fast -- --skip real_eso:: --skip upgrade:: $(ONLY)
 
 test-eso: build ## Run the tests against the real External Secrets Operator; installs Go and builds ESO if need be
 	$(BIN)/testbed eso
 	RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --test it -- real_eso::
+
+test-upgrade: build ## Build the released operator, and have today's take a fleet over from it
+	hack/build-released.sh $(TARGET)
+	cargo test --locked --workspace --test it -- upgrade::
 
 test-oldest: ## Run the tests of the main job on the oldest supported Kubernetes
 	CHANDLER_KUBERNETES_VERSION=1.30.3 RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --test it -- \

@@ -426,6 +426,8 @@ spec:
             - platform
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw.
             nullable: true
             properties:

@@ -680,6 +680,8 @@ spec:
             - platform
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw of the service.
             nullable: true
             properties:

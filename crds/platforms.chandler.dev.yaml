@@ -599,6 +599,8 @@ spec:
                 has(self.discovery) || !has(self.clusters) || self.clusters.all(c,
                 has(c.kubeconfigSecretRef))
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw of the Platform.
             nullable: true
             properties:

@@ -65,12 +65,15 @@ tests:
               summary: Platform acme waits for approval.
               runbook_url: docs/monitoring.md#chandlerapprovalwaiting
 
-  - name: a kubeconfig near its end alerts, unless something keeps rewriting it
+  - name: a kubeconfig near its end alerts, unless something keeps rewriting it or its renewal is not yet due
     interval: 1m
     input_series:
       - {series: 'chandler_credential_expiry_timestamp_seconds{job="chandler",platform="acme",cluster="old"}', values: 86400+0x120}
       - {series: 'chandler_credential_expiry_timestamp_seconds{job="chandler",platform="acme",cluster="rewritten"}', values: 900+60x120}
       - {series: 'chandler_credential_expiry_timestamp_seconds{job="chandler",platform="acme",cluster="joined"}', values: 2592000+0x120}
+      - {series: 'chandler_credential_expiry_timestamp_seconds{job="chandler",platform="acme",cluster="capped"}', values: 86400+0x120}
+      - {series: 'chandler_credential_renewal_timestamp_seconds{job="chandler",platform="acme",cluster="capped"}', values: 28800+0x120}
+      - {series: 'chandler_credential_renewal_timestamp_seconds{job="chandler",platform="acme",cluster="old"}', values: 60+0x120}
     alert_rule_test:
       - eval_time: 90m
         alertname: ChandlerCredentialExpiring

@@ -244,6 +244,8 @@ spec:
             - serviceAccountSelector
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw of the tokens.
             nullable: true
             properties:
@@ -800,6 +802,8 @@ spec:
             - platform
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw.
             nullable: true
             properties:
@@ -1602,6 +1606,8 @@ spec:
             - platform
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw of the service.
             nullable: true
             properties:
@@ -2328,6 +2334,8 @@ spec:
               rule: has(self.discovery) || !has(self.clusters) || self.clusters.all(c,
                 has(c.kubeconfigSecretRef))
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw of the Platform.
             nullable: true
             properties:
@@ -2564,6 +2572,8 @@ spec:
             - platform
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw of the cluster.
             nullable: true
             properties:

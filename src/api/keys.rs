@@ -19,6 +19,8 @@ pub const LEDGER: &str = "chandler.dev/ledger";
 pub const RECORD: &str = "chandler.dev/record";
 /// Annotation: a digest of the object's own name, then one of what was applied.
 pub const DIGEST: &str = "chandler.dev/digest";
+/// Annotation: a keyed digest, which shows that this Platform wrote the record for that object on that cluster.
+pub const SEAL: &str = "chandler.dev/seal";
 /// Annotation on an `eso-*` account: the identity of the cluster that it was made for.
 pub const CLUSTER_UID: &str = "chandler.dev/cluster-uid";
 /// Annotation on a Namespace that Chandler created.
@@ -50,6 +52,9 @@ pub const RENEW_AFTER: &str = "chandler.dev/renew-after";
 
 /// Annotation, `"true"`, that lets Chandler take over someone else's object.
 pub const ADOPT: &str = "chandler.dev/adopt";
+/// With a cluster's name after it, an annotation on a Platform that suspends that cluster while it is `"true"`. Unlike
+/// the spec, it survives applying the Platform's file again.
+pub const SUSPEND_PREFIX: &str = "suspend.chandler.dev/";
 /// Annotation on a Platform: the digest of the list that may go ahead.
 pub const APPROVE: &str = "chandler.dev/approve";
 /// Annotation, `disabled`, on a manifest that is neither applied nor pruned.

@@ -19,7 +19,7 @@ mod service;
 mod status;
 mod workload_cluster;
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSON};
 use kube::CustomResourceExt;
 
 pub use discovery::*;
@@ -51,11 +51,20 @@ pub const API_VERSION: &str = "chandler.dev/v1alpha1";
 
 /// The definitions of all kinds.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![
+    let mut crds = vec![
         Platform::crd(),
         WorkloadCluster::crd(),
         ManagedNamespace::crd(),
         OptionalService::crd(),
         ClusterSecretRefresh::crd(),
-    ]
+    ];
+    // kstatus takes an object with no status for healthy, also one that the operator has never seen.
+    let schemas = crds
+        .iter_mut()
+        .flat_map(|crd| &mut crd.spec.versions)
+        .filter_map(|it| it.schema.as_mut()?.open_api_v3_schema.as_mut());
+    for status in schemas.filter_map(|schema| schema.properties.as_mut()?.get_mut("status")) {
+        status.default = Some(JSON(serde_json::json!({ "observedGeneration": -1 })));
+    }
+    crds
 }

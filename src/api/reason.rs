@@ -37,6 +37,9 @@ pub enum Reason {
     Forbidden,
     Throttled,
     ServerError,
+    NotResponding,
+    LimitExceeded,
+    NoClustersMatch,
     DeletionHeld,
     HandoverHeld,
     RenameHeld,
@@ -92,6 +95,11 @@ impl Reason {
     /// Whether this is worth a warning, but is never why something is not ready.
     pub(crate) fn is_remark(self) -> bool {
         matches!(self, Self::PatchUnmatched | Self::WorkloadMissing)
+    }
+
+    /// Whether a cluster answers but does not finish, and so counts as down for the decisions that span clusters.
+    pub(crate) fn is_unfinished(self) -> bool {
+        matches!(self, Self::NotResponding | Self::LimitExceeded)
     }
 
     /// Whether this is an ordinary step on the way to `Ready`, and so no cause for a warning.

@@ -8,14 +8,14 @@ use std::{
 use parking_lot::RwLock;
 
 use super::{
-    Orders,
+    Finished, Orders, intake,
     kinds::{self, KindState},
     queue::Queue,
     slot::Slot,
 };
 use crate::{
     api::Name,
-    object::{Key, Kind, Live, Owner, Problem, Stamp},
+    object::{Allowance, Key, Kind, Live, Owner, Problem, Seal, SigningKey, Stamp},
     plan::{Accounts, Claim, Claims, Role, Target, UnitId},
     secrets::Sources,
 };
@@ -26,6 +26,10 @@ pub struct Board {
     pub(super) identity: Name,
     pub(super) accounts: Arc<RwLock<Accounts>>,
     pub(super) sources: Arc<RwLock<Sources>>,
+    /// Without one, every record is taken for sealed.
+    pub(super) seal: Option<Seal>,
+    pub(super) allowance: Allowance,
+    pub(super) finished: Finished,
     pub(super) orders: Arc<Orders>,
     units: HashMap<UnitId, Claims>,
     /// Boxed, so that the vacant places of the map are small.
@@ -57,6 +61,9 @@ impl Board {
         let kinds = kinds::builtin(target.side()).iter().chain(recorded);
         let mut board = Self {
             kinds: kinds.map(|kind| (kind.clone(), KindState::default())).collect(),
+            seal: None,
+            allowance: intake::allowance(&target),
+            finished: Finished::default(),
             target,
             identity,
             accounts,
@@ -82,6 +89,15 @@ impl Board {
     #[must_use]
     pub(crate) fn with_sources(self, sources: Arc<RwLock<Sources>>) -> Self {
         Self { sources, ..self }
+    }
+
+    /// Has it seal what it writes, and tell that from what others write. `finished` is kept from board to board.
+    #[must_use]
+    pub(crate) fn sealing(self, key: Arc<SigningKey>, finished: Finished) -> Self {
+        let (platform, side) = (self.orders.plan.fleet().name.clone(), self.target.side());
+        let board = Self { seal: Some(Seal { key, platform, side, cluster: self.identity.clone() }), finished, ..self };
+        board.forget_finished();
+        board
     }
 
     pub fn orders(&self) -> &Arc<Orders> {
@@ -122,6 +138,7 @@ impl Board {
         for gone in old.values() {
             self.exchange(gone, &[]);
         }
+        self.forget_finished();
     }
 
     fn exchange(&mut self, old: &[(Key, Claim)], new: &[(Key, Claim)]) {
@@ -204,10 +221,10 @@ impl Board {
         }
     }
 
+    /// The object, if it says that it is this Platform's. Only [`Self::owned`] knows that it is.
     pub(super) fn ours<'s>(&self, slot: &'s Slot) -> Option<(&'s Live, &'s Stamp)> {
         let live = slot.live.as_deref()?;
-        let stamp = live.stamp.as_ref()?;
-        (stamp.platform == self.orders.plan.fleet().name && stamp.side == self.target.side()).then_some((live, stamp))
+        Some((live, live.stamp.as_ref()?))
     }
 
     pub(super) fn namespace_of(&self, key: &Key) -> Option<&Live> {

@@ -130,7 +130,7 @@ impl Case<'_> {
 
     /// What follows once the carrying object is as it should be.
     fn tend(&self, write: CopyWrite, frozen: bool) -> Verdict {
-        let mut verdict = Verdict { step: self.nudge(), ..Verdict::new(Standing::Right, Wake::Change) };
+        let mut verdict = Verdict { step: self.upkeep(true), ..Verdict::new(Standing::Right, Wake::Change) };
         let Some((live, _)) = self.ours().filter(|_| verdict.step.is_none() && !frozen) else { return verdict };
         let has_arrived = write.content.is_some() && (self.is_direct() || live.synced == Synced::Yes);
         let due = live.delivered.as_ref().and_then(|it| it.restart.clone()).filter(|_| has_arrived);

@@ -10,11 +10,11 @@ use super::{
     op::{Apply, Expect},
     queue::{Priority, Wake},
     slot::{Slot, Standing},
-    verdict::{Verdict, Write},
+    verdict::{Step, Verdict, Write},
 };
 use crate::{
     api::{Name, Reason, keys},
-    object::{Class, Digest, Key, Kind, Live, Owner, Problem, Stamp},
+    object::{Class, Digest, Key, Kind, Live, Owner, Problem, Provenance, Stamp},
     plan::{self, AccountRef, Content, Fleet, Hold, Merged, Target, Want},
 };
 
@@ -92,7 +92,18 @@ impl Case<'_> {
                 Verdict { standing: Standing::Frozen, ..Verdict::stuck(Reason::Suspended, message) }
             }
         };
-        Verdict { step: self.nudge(), ..verdict }
+        Verdict { step: self.upkeep(verdict.standing == Standing::Right), ..verdict }
+    }
+
+    /// What an object needs although its content is left alone. Only a record that `is_right` is sealed.
+    pub fn upkeep(&self, is_right: bool) -> Option<(Priority, Step)> {
+        let seal = || {
+            let (live, stamp) = self.ours().filter(|(_, stamp)| is_right && stamp.provenance != Provenance::Sealed)?;
+            let seal = self.board.seal.as_ref()?.of(self.key, &stamp.record.to_json(), live.created);
+            let action = Action::Seal { uid: live.uid.clone(), version: live.version, seal, created: live.created };
+            Some((Priority::Ordinary, Step::Other(action)))
+        };
+        self.nudge().or_else(seal)
     }
 
     fn wanted(&self, want: Want) -> Verdict {
@@ -125,7 +136,9 @@ impl Case<'_> {
         let state = self.board.kinds.get(&self.key.kind).ok_or(None)?;
         let acceptable = want.version().acceptable();
         let missing = || Some(kinds::missing(self.key, &acceptable));
-        let Some(served) = state.served.as_ref().filter(|_| state.listed) else {
+        // A token does not wait for a list that fails: it is written, and the answer says when it is next due.
+        let may_write = state.listed || (want.class() == Class::Token && state.trouble.is_some());
+        let Some(served) = state.served.as_ref().filter(|_| may_write) else {
             return Err(if state.missing { missing() } else { state.trouble.clone() });
         };
         if served.namespaced && self.key.namespace.is_empty() {
@@ -141,7 +154,7 @@ impl Case<'_> {
         let ours = self.ours();
         if self.is_right(&want, digest) {
             return Verdict {
-                step: self.nudge(),
+                step: self.upkeep(true),
                 verified: Some(digest),
                 ..Verdict::new(Standing::Right, Wake::Change)
             };
@@ -162,7 +175,7 @@ impl Case<'_> {
             _ => Priority::Ordinary,
         };
         let gate = || self.gate(&want).filter(|_| priority == Priority::Ordinary);
-        let obstacle = gate().or_else(|| self.obstacle(&want));
+        let obstacle = gate().or_else(|| self.taken_host(&want)).or_else(|| self.obstacle(&want));
         obstacle.unwrap_or_else(|| Verdict::write(priority, Write::new(want, digest, version)))
     }
 
@@ -194,8 +207,9 @@ impl Case<'_> {
         let (live, side) = (self.slot.live.as_deref(), self.board.target.side());
         let live_epoch = live.and_then(|live| live.token_epoch.as_ref());
         let mut manifest = want.manifest(self.key, &version);
-        let created = live.is_none_or(|live| live.created);
+        let created = live.is_none_or(|live| live.created && !self.is_retained(&want));
         want.stamp(&mut manifest, self.key, &self.fleet().name, side, digest, created);
+        self.board.seal.iter().for_each(|seal| seal.add(self.key, &mut manifest));
         if let Some(epoch) = self.token_epoch().or(live_epoch).filter(|_| want.class() == Class::Store) {
             manifest["metadata"]["annotations"][keys::TOKEN_EPOCH] = epoch.as_str().into();
         }
@@ -226,6 +240,7 @@ impl Case<'_> {
                 && self.slot.verified.as_ref().is_some_and(|(content, _)| *content == digest)
                 && !copy.as_ref().is_some_and(|copy| copy.is_new_version()),
             copy,
+            seen_uid: live.map(|live| live.uid.clone()),
         }))
     }
 

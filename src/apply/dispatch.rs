@@ -6,23 +6,25 @@ use super::{
     Board, Done, Op,
     decide::Case,
     follow_up::FollowUp,
+    kinds::KindState,
     queue::{Priority, Wake},
     slot::{Flight, Notes, Setback, Slot, Standing},
     verdict::{Step, Verdict},
 };
 use crate::{
     api::Reason,
-    object::{Key, Live, Problem},
+    object::{Class, Key, Live, Problem},
 };
 
 impl Board {
     /// When [`Self::next_op`] could next have something new, without any event.
     pub fn next_time(&self) -> Option<Timestamp> {
-        self.queue.next_time()
+        self.kinds.values().filter_map(KindState::deadline).chain(self.queue.next_time()).min()
     }
 
     /// Decides all that has changed or fallen due.
     pub fn settle(&mut self, now: Timestamp) {
+        self.keep_time(now);
         while let Some(key) = self.queue.pop_alarm(now) {
             self.queue.dirty.insert(key);
         }
@@ -203,6 +205,9 @@ fn restrain(verdict: &mut Verdict, key: &Key, slot: &Slot, now: Timestamp) {
         let message =
             format!("{key} keeps being changed by {rival}, so it is repaired less often: stop one of the two");
         verdict.notes.problem = Some(Problem::new(Reason::Contested, message));
+        // Access that someone keeps widening must not stay wide for long.
+        let is_access = slot.claims.iter().any(|claim| claim.body.class() == Class::Access);
+        let truce_ends = if is_access { truce_ends.min(slot.writes.shortest_truce()) } else { truce_ends };
         let postponed = verdict.step.take_if(|_| now < truce_ends).is_some();
         let until = if postponed { truce_ends } else { over };
         verdict.wake = Wake::At(if let Wake::At(at) = verdict.wake { at.min(until) } else { until });

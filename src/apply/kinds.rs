@@ -2,15 +2,22 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use jiff::{SignedDuration, Timestamp};
+
 use crate::{
     api::{Reason, Side},
     connect::{Cause, Failure},
     object::{Key, Kind, Live, Problem},
-    watch::Served,
+    watch::{ENDLESS, Served},
 };
 
 /// How API servers say that a change cannot be made in place.
 const IMMUTABLE: [&str; 4] = ["immutable", "may not change", "cannot change", "updates to statefulset spec"];
+
+/// How long a member may take over anything before the fleet goes on without it.
+pub(crate) const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
+const GONE_AFTER: SignedDuration = SignedDuration::from_secs(20);
+const CHECK_THE_SERVER: &str = "check the API server and any proxy";
 
 /// One event from the watch of one kind.
 pub enum Observation {
@@ -36,11 +43,39 @@ pub struct KindState {
     /// While a list runs, the objects that it has not confirmed yet.
     pub unconfirmed: Option<BTreeSet<Key>>,
     pub trouble: Option<Problem>,
+    /// It has been missing for longer than a server that is starting would hide it.
+    pub is_gone: bool,
+    /// Since when it has been missing, or its list has been awaited.
+    pub since: Option<Timestamp>,
 }
 
 impl KindState {
     pub fn has_answered(&self) -> bool {
         self.listed || self.missing || self.trouble.is_some()
+    }
+
+    /// When [`Self::tick`] next has something to do.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        self.since?.checked_add(if self.missing { GONE_AFTER } else { PATIENCE }).ok()
+    }
+
+    /// Returns whether a deadline has just passed. The provisioner is waited for as long as it takes.
+    pub fn tick(&mut self, kind: &Kind, is_member: bool, now: Timestamp) -> bool {
+        let is_awaited =
+            if self.missing { !self.is_gone } else { is_member && self.trouble.is_none() && !self.is_current() };
+        self.since = self.since.or(Some(now)).filter(|_| is_awaited);
+        if self.deadline().is_none_or(|deadline| now < deadline) {
+            return false;
+        }
+        (self.since, self.is_gone) = (None, self.missing);
+        let cause = format!("the list of {kind} has not finished in {} s", PATIENCE.as_secs());
+        self.trouble =
+            (!self.missing).then(|| Problem::new(Reason::NotResponding, format!("{cause}: {CHECK_THE_SERVER}")));
+        true
+    }
+
+    pub fn end_wait(&mut self) {
+        self.trouble.take_if(|trouble| trouble.reason == Reason::NotResponding);
     }
 
     /// Whether the board has every object of this kind, as it is now.
@@ -104,7 +139,8 @@ pub fn explain(subject: &str, side: Side, resource: (&str, &str), failure: &Fail
         (Cause::Server, _) if !says("typed patch") => {
             (Reason::ServerError, "it is retried; check the API server".to_owned())
         }
-        (Cause::Gone | Cause::Undecodable, _) => (Reason::ServerError, "check the API server and any proxy".to_owned()),
+        (Cause::Undecodable, _) if says(ENDLESS) => (Reason::NotResponding, CHECK_THE_SERVER.to_owned()),
+        (Cause::Gone | Cause::Undecodable, _) => (Reason::ServerError, CHECK_THE_SERVER.to_owned()),
         (Cause::Invalid, _) if IMMUTABLE.into_iter().any(says) => (
             Reason::ApplyFailed,
             "undo the change, or annotate the manifest with chandler.dev/force: enabled".to_owned(),

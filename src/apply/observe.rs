@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use super::{
     Board, Observation,
     kinds::{self, KindState},
@@ -33,6 +35,7 @@ impl Board {
             }
             Observation::Listed => {
                 state.listed = true;
+                state.end_wait();
                 for key in state.unconfirmed.take().into_iter().flatten() {
                     self.set_live(&key, None);
                 }
@@ -46,7 +49,7 @@ impl Board {
             Observation::Served(Some(served)) => {
                 let cluster_scoped = !served.namespaced;
                 state.served = Some(served);
-                state.missing = false;
+                (state.missing, state.is_gone, state.since) = (false, false, None);
                 // The watch starts afresh, and will report its own failures.
                 state.trouble = None;
                 if cluster_scoped {
@@ -62,7 +65,22 @@ impl Board {
         }
         self.changed = true;
         self.warm |= self.kinds.values().all(KindState::has_answered);
-        self.touch(|key| key.kind == *kind);
+        self.touch(|key| key.kind == *kind || (*kind == Kind::Namespace && key.kind == Kind::Secret));
+    }
+
+    /// Gives up waiting for the lists that take too long, and for the kinds that stay missing.
+    pub(super) fn keep_time(&mut self, now: Timestamp) {
+        let is_member = self.target.member().is_some();
+        let late: Vec<_> = self
+            .kinds
+            .iter_mut()
+            .filter_map(|(kind, state)| state.tick(kind, is_member, now).then(|| kind.clone()))
+            .collect();
+        for kind in late {
+            self.changed = true;
+            self.warm |= self.kinds.values().all(KindState::has_answered);
+            self.touch(|key| key.kind == kind || key.kind == Kind::Secret);
+        }
     }
 
     /// Takes the namespace off the claims on a kind that turned out to have none.
@@ -93,8 +111,9 @@ impl Board {
     }
 
     pub(super) fn set_live(&mut self, key: &Key, live: Option<Box<Live>>) {
-        // Every Namespace is remembered, since tokens follow them; of other kinds, only what is stamped.
-        let live = live.filter(|live| live.stamp.is_some() || key.kind == Kind::Namespace);
+        let was_exceeded = self.allowance.is_exceeded();
+        let live = self.take_in(key, live);
+        self.changed |= was_exceeded != self.allowance.is_exceeded();
         if self.slots.get(key).and_then(|slot| slot.live.as_ref()) == live.as_ref() {
             return;
         }

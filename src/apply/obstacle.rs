@@ -3,7 +3,7 @@
 use super::{decide::Case, kinds::builtin, queue::Wake, slot::Standing, verdict::Verdict};
 use crate::{
     api::Reason,
-    object::{Class, Key, Owner, Problem},
+    object::{Class, Key, Kind, Owner, Problem},
     plan::Want,
 };
 
@@ -38,6 +38,10 @@ impl Case<'_> {
             return Some(Verdict::waiting(Wake::Change, self.board.record_trouble.clone()));
         }
         if self.ours().is_some() {
+            return None;
+        }
+        let namespaces = self.board.kinds.get(&Kind::Namespace);
+        if want.class() == Class::Token && namespaces.is_some_and(|state| !state.listed) {
             return None;
         }
         let parent = self.key.parent()?;

@@ -37,6 +37,14 @@ pub enum Action {
         uid: Name,
         managed: bool,
     },
+    /// Take over an object that is as it should be, but has no seal of this Platform's.
+    Seal {
+        uid: Name,
+        /// Only if it still has this resource version.
+        version: u64,
+        seal: String,
+        created: bool,
+    },
     /// Delete an ExternalSecret, and leave its Secret.
     Orphan {
         uid: Name,
@@ -62,6 +70,8 @@ pub struct Apply {
     /// It was right before, and someone changed it.
     pub repair: bool,
     pub copy: Option<Box<CopyWrite>>,
+    /// The UID of the object that this was decided on.
+    pub seen_uid: Option<Name>,
 }
 
 impl Apply {

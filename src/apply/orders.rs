@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{Name, keys},
-    object::Kind,
+    object::{Kind, Owner},
     plan::Plan,
 };
 
@@ -52,6 +52,17 @@ pub enum Subject {
     Namespace(Name),
     Service(Name),
     ManagedNamespace(Name),
+}
+
+impl Subject {
+    /// The owner that it withdraws.
+    pub(crate) fn owner(&self) -> Option<Owner> {
+        match self {
+            Self::Namespace(_) => None,
+            Self::Service(name) => Some(Owner::Service(name.clone())),
+            Self::ManagedNamespace(name) => Some(Owner::Namespace(name.clone())),
+        }
+    }
 }
 
 impl std::fmt::Display for Subject {

@@ -1,9 +1,10 @@
 //! What becomes of an object that nobody wants any more: the rules of deletion.
 
 use super::{
-    Action, Deletion, Subject,
+    Action, Board, Deletion, Subject,
     decide::Case,
     how_to_approve,
+    intake::Owned,
     kinds::builtin,
     queue::{Priority, Wake},
     slot::{Slot, Standing},
@@ -11,9 +12,21 @@ use super::{
 };
 use crate::{
     api::{Name, Reason},
-    object::{Class, Key, Kind, Live, Owner, Problem, Record},
-    plan::{Body, Role},
+    object::{Class, Key, Kind, Live, Owner, Problem, Record, Share},
+    plan::{Body, Role, UnitId, Want},
 };
+
+impl Board {
+    /// What taking this owner's object away counts as, if it needs the budget.
+    pub(super) fn withdrawal(&self, owner: &Owner, is_missed: bool) -> Option<Subject> {
+        let is_unmatched = || self.orders.plan.owners.get(owner).is_some_and(|plan| plan.unmatched.is_some());
+        match owner {
+            Owner::Service(name) => Some(Subject::Service(name.clone())),
+            Owner::Namespace(name) => (is_missed || is_unmatched()).then(|| Subject::ManagedNamespace(name.clone())),
+            Owner::Platform(_) | Owner::Refresh(_) => None,
+        }
+    }
+}
 
 impl Case<'_> {
     pub fn prune(&self) -> Verdict {
@@ -25,12 +38,28 @@ impl Case<'_> {
         if let Some(verdict) = self.hand_over(live, record) {
             return verdict;
         }
-        let delete = |priority, foreground| Verdict::delete(priority, live, foreground);
+        // These go even without a seal: `intake` has seen to it that they are Chandler's by their kind and name.
         match record.class {
-            Class::Access => return delete(Priority::Revocation, false),
-            Class::Bookkeeping => return delete(Priority::Ordinary, false),
+            Class::Access => return Verdict::delete(Priority::Revocation, live, false),
+            Class::Bookkeeping => return Verdict::delete(Priority::Ordinary, live, false),
             _ => {}
         }
+        match self.board.owned(self.slot) {
+            Some(owned) => self.prune_owned(owned),
+            // After the provisioner is lost, a role must still not be held twice.
+            None if self.is_demotion(record)
+                && self.is_planned_elsewhere(record)
+                && !live.keep
+                && !self.key.kind.is_precious() =>
+            {
+                self.doubt(false).unwrap_or_else(|| self.demote(live))
+            }
+            None => Verdict::new(Standing::Orphan, Wake::Sweep),
+        }
+    }
+
+    fn prune_owned(&self, owned: Owned) -> Verdict {
+        let (live, record) = (owned.live(), owned.record());
         let demotion = self.is_demotion(record);
         if let Some(verdict) = self.left_behind(record, demotion) {
             return verdict;
@@ -44,22 +73,42 @@ impl Case<'_> {
         if goes && is_namespace && self.contents().any(|slot| self.is_staying(slot)) {
             return Verdict::new(Standing::Frozen, Wake::Sweep);
         }
-        let needs = self.needs(record, goes);
+        let needs = self.needs(owned, goes);
+        if self.board.is_replay(&needs) {
+            return Verdict::new(Standing::Orphan, Wake::Sweep);
+        }
         let mut verdict = match needs.iter().find(|need| !self.board.orders.permitted.contains(need)) {
             Some(need) => self.held(need),
             None if !demotion && self.must_wait(record, goes) => Verdict::waiting(Wake::Sweep, None),
             None if !goes => self.release(),
-            None if demotion => delete(Priority::Demotion, live.has_pods || may_own_pods(&self.key.kind)),
-            None => delete(Priority::Ordinary, false),
+            None if demotion => self.demote(live),
+            None => Verdict::delete(Priority::Ordinary, live, false),
         };
         verdict.notes.needs = needs;
         verdict
     }
 
+    fn demote(&self, live: &Live) -> Verdict {
+        Verdict::delete(Priority::Demotion, live, live.has_pods || may_own_pods(&self.key.kind))
+    }
+
+    /// Whether one of its owners has an object of this very name on another member.
+    fn is_planned_elsewhere(&self, record: &Record) -> bool {
+        let units =
+            record.owners.iter().filter_map(|owner| self.board.orders.plan.units.get(&UnitId::Owner(owner.clone())));
+        let mut claims = units.flat_map(|unit| unit.members.values()).flat_map(|claims| claims.iter());
+        !self.on_provisioner() && claims.any(|(key, _)| key == self.key)
+    }
+
     /// A PushSecret that is to delete what it pushed never can once its writer is revoked, and its Namespace would
     /// wait for it for ever.
     pub fn help_deletion(&self, mut verdict: Verdict) -> Verdict {
-        if let Some((live, _)) = self.ours().filter(|_| self.key.kind == Kind::Namespace && !self.on_provisioner()) {
+        if let Some(live) = self
+            .board
+            .owned(self.slot)
+            .map(Owned::live)
+            .filter(|_| self.key.kind == Kind::Namespace && !self.on_provisioner())
+        {
             let general = verdict.notes.problem.take();
             self.follow_up(&mut verdict, Some(live), Action::FreePushSecrets);
             verdict.notes.problem = verdict.notes.problem.or(general);
@@ -125,14 +174,28 @@ impl Case<'_> {
     }
 
     fn may_delete_namespace(&self, live: &Live, record: &Record) -> bool {
-        // The edit that takes a namespace off a cluster may also be the one that says Retain.
         let plans = &self.board.orders.plan.owners;
-        let retains = |owner: &Owner| plans.get(owner).is_some_and(|plan| plan.retains.contains(&self.key.name));
         let all_agree =
-            !record.shares.is_empty() && record.shares.iter().all(|(owner, share)| share.delete && !retains(owner));
+            !record.shares.is_empty() && record.shares.iter().all(|(owner, share)| !self.retains(owner, share));
         // A service that was switched off earlier has left the record, but perhaps not its data.
         let retained = plans.values().any(|plan| !plan.enabled && plan.retains.contains(&self.key.name));
         all_agree && !retained && live.created && !self.on_provisioner()
+    }
+
+    /// A change to `Retain` counts before it has reached the record: it may come with the edit that withdraws the
+    /// namespace, or while the cluster is down.
+    fn retains(&self, owner: &Owner, share: &Share) -> bool {
+        let (plan, name) = (&self.board.orders.plan, &self.key.name);
+        !share.delete
+            || plan.owners.get(owner).is_some_and(|plan| plan.retains.contains(name))
+            || plan.fleet().retained.contains(&(owner.clone(), name.clone()))
+    }
+
+    /// Whether writing this takes an owner that says `Retain` off a Namespace. From then on it is used, not owned.
+    pub fn is_retained(&self, want: &Want) -> bool {
+        let mut shares = self.ours().into_iter().flat_map(|(_, stamp)| &stamp.record.shares);
+        !self.on_provisioner()
+            && shares.any(|(owner, share)| !want.record.owners.contains(owner) && self.retains(owner, share))
     }
 
     /// The other objects in this Namespace.
@@ -143,22 +206,22 @@ impl Case<'_> {
     /// Whether deleting the Namespace would take along something that is wanted or must be left alone.
     /// A token only follows its namespace.
     fn is_staying(&self, slot: &Slot) -> bool {
-        let is_token = |slot| self.board.ours(slot).is_some_and(|(_, stamp)| stamp.record.class == Class::Token);
+        let counts = |slot| self.board.owned(slot).is_some_and(|owned| owned.record().class != Class::Token);
         slot.claims.iter().any(|claim| !matches!(claim.body, Body::Token(_)))
-            || (matches!(slot.standing, Standing::Frozen | Standing::Orphan) && !is_token(slot))
+            || (matches!(slot.standing, Standing::Frozen | Standing::Orphan) && counts(slot))
     }
 
-    fn needs(&self, record: &Record, goes: bool) -> Vec<Deletion> {
-        let plan = &self.board.orders.plan;
-        let is_missed = goes && (record.class == Class::Resource || record.is_copy(&self.key.kind));
+    /// These reach the ledger and the Platform's status, so only a sealed record can ask for them.
+    fn needs(&self, owned: Owned, goes: bool) -> Vec<Deletion> {
+        let (plan, record) = (&self.board.orders.plan, owned.record());
+        let is_missed = goes && record.is_missed(&self.key.kind);
+        // An inherited share came from a record that may have had no seal.
+        let owners =
+            || record.owners.iter().filter(|owner| !record.shares.get(owner).is_some_and(|share| share.inherited));
         let mut needs = Vec::new();
         for cluster in self.clusters(record).filter_map(|cluster| plan.fleet().known_as(cluster)) {
             let is_withdrawn = |owner: &&Owner| plan.owners.get(owner).is_none_or(|it| !it.placed.contains(cluster));
-            let subjects = record.owners.iter().filter(is_withdrawn).filter_map(|owner| match owner {
-                Owner::Service(name) => Some(Subject::Service(name.clone())),
-                Owner::Namespace(name) => is_missed.then(|| Subject::ManagedNamespace(name.clone())),
-                Owner::Platform(_) | Owner::Refresh(_) => None,
-            });
+            let subjects = owners().filter(is_withdrawn).filter_map(|owner| self.board.withdrawal(owner, is_missed));
             needs.extend(subjects.map(|subject| Deletion { subject, cluster: cluster.clone() }));
             if goes && self.key.kind == Kind::Namespace {
                 needs.push(Deletion { subject: Subject::Namespace(self.key.name.clone()), cluster: cluster.clone() });
@@ -168,15 +231,16 @@ impl Case<'_> {
     }
 
     fn held(&self, need: &Deletion) -> Verdict {
-        let message =
-            || format!("to {} would pass the deletion budget: {}", need.subject, how_to_approve(&self.fleet().name));
+        let message = || format!("to {} needs approval: {}", need.subject, how_to_approve(&self.fleet().name));
         let problem = self.board.orders.held.contains(need).then(|| Problem::new(Reason::DeletionHeld, message()));
         Verdict { standing: Standing::Held, ..Verdict::waiting(Wake::Sweep, problem) }
     }
 
     fn must_wait(&self, record: &Record, goes: bool) -> bool {
         let namespace = self.key.parent().and_then(|parent| self.board.slots.get(&parent));
-        let is_present = |slot: &Slot| self.board.ours(slot).is_some_and(|(live, _)| !live.terminating);
+        let is_present = |slot: &Slot| {
+            slot.standing != Standing::Orphan && self.board.ours(slot).is_some_and(|(live, _)| !live.terminating)
+        };
         // While an owner's withdrawal waits, only its accounts go.
         let is_fellow = |slot: &Slot| {
             !std::ptr::eq(slot, self.slot)

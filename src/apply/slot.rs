@@ -123,6 +123,10 @@ impl Writes {
         (self.count >= FIGHT_AFTER && now < over).then(|| (self.after(Duration::ZERO), over))
     }
 
+    pub fn shortest_truce(&self) -> Timestamp {
+        self.last.checked_add(FIRST_RETRY).unwrap_or(self.last)
+    }
+
     fn after(&self, extra: Duration) -> Timestamp {
         let truce = self.count.checked_sub(FIGHT_AFTER).map(|rounds| Duration::from_secs(1 << rounds.min(16)));
         self.last.checked_add(truce.unwrap_or_default().min(LONGEST_TRUCE) + extra).unwrap_or(self.last)

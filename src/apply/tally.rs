@@ -11,7 +11,7 @@ use super::{
 use crate::{
     api::{MAX_PROBLEMS, Name, Reason},
     health::{Health, STALE, Synced},
-    object::{Class, Key, Kind, Owner, Problem, Seats},
+    object::{Class, Digest, Key, Kind, Owner, Problem, Record, Seats},
     plan::{Body, Claim},
     tokens::renewal_time,
 };
@@ -30,6 +30,8 @@ pub struct Work {
     pub orphan_count: u32,
     /// The kinds that have to be recorded.
     pub kinds: BTreeSet<Kind>,
+    /// The service whose Gateway serves each host.
+    pub hosts: BTreeMap<Digest, Name>,
     pub queued: usize,
     /// Since when the oldest stale copy has been so.
     pub stale_since: Option<Timestamp>,
@@ -122,6 +124,7 @@ impl Board {
             self.settle(now);
         }
         self.changed = false;
+        self.note_finished();
 
         let mut work = Work { queued: self.queue.count_ready(), ..Work::default() };
         let mut in_use = BTreeSet::new();
@@ -131,10 +134,10 @@ impl Board {
             }
             self.count(&mut work, key, slot);
         }
-        work.trouble.extend(self.record_trouble.clone());
+        work.trouble.extend(self.record_trouble.clone().into_iter().chain(self.excess()));
         let builtin = kinds::builtin(self.target.side());
         for (kind, state) in &self.kinds {
-            let may_have_some = self.recorded.contains(kind) && !state.listed;
+            let may_have_some = self.recorded.contains(kind) && !state.listed && !state.is_gone;
             if builtin.contains(kind) || may_have_some || (in_use.contains(kind) && state.listed) {
                 work.trouble.extend(state.trouble.clone());
                 work.kinds.extend((!builtin.contains(kind)).then(|| kind.clone()));
@@ -196,16 +199,41 @@ impl Board {
             work.orphan_count += 1;
             work.orphans.extend((work.orphans.len() < MAX_PROBLEMS).then(|| key.clone()));
         }
-        for owner in &record.owners {
+        if let Some((service, hosts)) = self.served_hosts(key, slot) {
+            work.hosts.extend(hosts.iter().map(|host| (*host, service.clone())));
+        }
+        for (owner, seats) in
+            record.owners.iter().filter_map(|owner| Some((owner, self.credible_seats(slot, owner, record)?)))
+        {
             // A token that waits for its store to go is that store's owner's business.
             let is_leaving = !slot.claims.iter().any(|claim| claim.owner == *owner);
             if unready && is_leaving && (record.class != Class::Token || problem.is_some()) {
                 work.entry(owner, record.clusters.iter()).fail(record.class, problem);
             }
-            if record.seats != Seats::default() {
+            if seats != Seats::default() {
                 let tally = work.entry(owner, record.clusters.iter());
-                tally.holds = tally.holds.union(record.seats);
+                tally.holds = tally.holds.union(seats);
             }
+        }
+    }
+
+    /// The seats that the object holds for this owner; `None` if its record does not even show that it is that owner's.
+    fn credible_seats(&self, slot: &Slot, owner: &Owner, record: &Record) -> Option<Seats> {
+        if self.owned(slot).is_some() {
+            return Some(record.seats);
+        }
+        if record.class == Class::Access {
+            // Its revocation is waited for like any other, but it may name any number of owners.
+            return (record.owners.first() == Some(owner)).then(Seats::default);
+        }
+        let plan = self.orders.plan.owners.get(owner);
+        match slot.standing {
+            // Where a ledger is rebuilt, a service that has no holder yet stays where it runs.
+            Standing::Orphan | Standing::Frozen if slot.claims.is_empty() => {
+                let is_vacant = plan?.single.is_none() && self.may_have_unsealed();
+                Some(Seats { primary: false, single: is_vacant && record.seats.single })
+            }
+            _ => plan.map(|_| record.seats),
         }
     }
 }

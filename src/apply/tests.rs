@@ -106,7 +106,7 @@ impl Rig {
                 Action::Delete { uid, foreground: true, .. } => ("delete and await", Done::Deleted(uid)),
                 Action::Delete { uid, .. } => ("delete", Done::Deleted(uid)),
                 Action::Release { .. } => ("release", Done::Written(self.store(&key, json!({})))),
-                Action::Nudge { .. } => unreachable!("there is no store"),
+                Action::Nudge { .. } | Action::Seal { .. } => unreachable!("there is no store, and no key"),
             };
             self.board.finish(&key, done, self.now);
             log.push(format!("{verb} {key}"));
@@ -207,6 +207,8 @@ fn an_object_goes_only_once_its_replacement_is_there_and_retries_slow_down() {
     let mut rig = Rig::supplied();
     rig.refused = "new";
     rig.declare(json!({ "resources": [config_map("new")] }));
+    // By now the kinds that core1 lacks have been given up, so only retries set the time.
+    rig.now += SignedDuration::from_mins(1);
     let mut pauses = Vec::new();
     for _ in 0..7 {
         assert_eq!(rig.run(), ["fail ConfigMap/lab/new"]);

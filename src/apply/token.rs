@@ -47,7 +47,11 @@ impl Case<'_> {
         let due = |lifetime| renewal_time(&cluster, self.key, lifetime, token.terms.refresh_interval);
         let until = alive.map(|lifetime| if token.terms.suspended { lifetime.expires } else { due(lifetime) });
         if let Some(until) = until.filter(|until| self.now < *until) {
-            return Verdict { verified: Some(digest), ..Verdict::new(Standing::Right, Wake::At(until)) };
+            return Verdict {
+                step: self.upkeep(true),
+                verified: Some(digest),
+                ..Verdict::new(Standing::Right, Wake::At(until))
+            };
         }
         if token.terms.suspended {
             let refresh = Owner::Refresh(token.terms.refresh.clone());

@@ -65,7 +65,7 @@ impl Verdict {
         Self { step: Some((priority, Step::Apply(write.into()))), ..Self::new(standing, Wake::Change) }
     }
 
-    pub fn delete(priority: Priority, live: &Live, foreground: bool) -> Self {
+    pub(super) fn delete(priority: Priority, live: &Live, foreground: bool) -> Self {
         // A Namespace goes only if it is still exactly as it was judged: someone may just have protected it.
         let is_namespace = live.stamp.as_ref().is_some_and(|stamp| stamp.record.class == Class::Namespace);
         let version = Some(live.version).filter(|version| is_namespace && *version != 0);

@@ -14,7 +14,11 @@ use super::{
     output::note,
     target::block_on,
 };
-use crate::{api::Name, object::Owner, watch::Document};
+use crate::{
+    api::{Name, keys},
+    object::Owner,
+    watch::Document,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -129,12 +133,27 @@ async fn set_cluster(
     Ok(owner)
 }
 
-/// The JSON patch for the Platform, unless there is nothing to change.
+/// The JSON patch for the Platform, unless there is nothing to change. Applying the Platform's file again would take
+/// the field away, and leaves the annotation.
 fn cluster_patch(platform: &Value, cluster: &str, suspend: bool) -> Option<Value> {
+    let (key, annotations) = (format!("{}{cluster}", keys::SUSPEND_PREFIX), &platform["metadata"]["annotations"]);
+    let path = format!("/metadata/annotations/{}", key.replace('/', "~1"));
+    let annotate = match (suspend, annotations.is_null()) {
+        (true, true) => Some(json!({ "op": "add", "path": "/metadata/annotations", "value": { key: "true" } })),
+        (true, false) => Some(json!({ "op": "add", "path": path, "value": "true" })),
+        (false, _) => annotations.get(&key).map(|_| json!({ "op": "remove", "path": path })),
+    };
+    let changes: Vec<_> = entry_change(platform, cluster, suspend).into_iter().chain(annotate).collect();
+    // The test makes the patch fail if the list has changed since it was read.
+    let test = json!({ "op": "test", "path": "/metadata/generation", "value": platform["metadata"]["generation"] });
+    (!changes.is_empty()).then(|| [test].into_iter().chain(changes).collect())
+}
+
+fn entry_change(platform: &Value, cluster: &str, suspend: bool) -> Option<Value> {
     let entries = platform["spec"]["clusters"].as_array();
     let entry = json!({ "name": cluster, "suspend": true });
     let at = entries.and_then(|entries| entries.iter().position(|entry| entry["name"] == cluster));
-    let change = match (at, entries) {
+    Some(match (at, entries) {
         (Some(at), Some(entries)) if !suspend && entries[at] == entry => {
             json!({ "op": "remove", "path": format!("/spec/clusters/{at}") })
         }
@@ -142,10 +161,7 @@ fn cluster_patch(platform: &Value, cluster: &str, suspend: bool) -> Option<Value
         (None, _) if !suspend => return None,
         (None, Some(_)) => json!({ "op": "add", "path": "/spec/clusters/-", "value": entry }),
         (None, None) => json!({ "op": "add", "path": "/spec/clusters", "value": [entry] }),
-    };
-    // The test makes the patch fail if the list has changed since it was read.
-    let test = json!({ "op": "test", "path": "/metadata/generation", "value": platform["metadata"]["generation"] });
-    Some(json!([test, change]))
+    })
 }
 
 #[cfg(test)]

@@ -22,14 +22,31 @@ const SHORTEST_WAIT: Duration = Duration::from_secs(5);
 
 /// When the token or the client certificate expires, if it says.
 pub fn expiry(target: &Target) -> Option<Timestamp> {
+    lifetimes(target).map(|(_, expires)| expires).min()
+}
+
+/// When the credential should have been replaced: by the operator if `chandler join` made it, and otherwise by
+/// whatever keeps it, once two thirds of its life are over.
+pub(crate) fn renewal_due(secret: &Value, target: &Target) -> Option<Timestamp> {
+    let by_life = |(issued, expires): (Option<Timestamp>, Timestamp)| {
+        expires.checked_sub(expires.duration_since(issued?) / 3).ok()
+    };
+    Renewal::of(secret, target).map(|renewal| renewal.due).or_else(|| lifetimes(target).map(by_life).min()?)
+}
+
+/// For the token and the client certificate, when it was issued if it says, and when it expires.
+fn lifetimes(target: &Target) -> impl Iterator<Item = (Option<Timestamp>, Timestamp)> {
     let auth = target.config().auth_info;
-    let token = auth.token.and_then(|token| claim(&token, "exp"));
+    let token = auth.token.and_then(|token| Some((claim(&token, "iat"), claim(&token, "exp")?)));
     let certificate = auth.client_certificate_data.and_then(|chain| {
         let der = CertificateDer::from_pem_slice(&BASE64_STANDARD.decode(chain).ok()?).ok()?;
-        let not_after = Certificate::from_der(&der).ok()?.tbs_certificate().validity().not_after;
-        Timestamp::UNIX_EPOCH.checked_add(not_after.to_unix_duration()).ok()
+        let certificate = Certificate::from_der(&der).ok()?;
+        let validity = certificate.tbs_certificate().validity();
+        let [from, until] = [validity.not_before, validity.not_after]
+            .map(|it| Timestamp::UNIX_EPOCH.checked_add(it.to_unix_duration()).ok());
+        Some((from, until?))
     });
-    token.into_iter().chain(certificate).min()
+    token.into_iter().chain(certificate)
 }
 
 /// What a token that is a JWT says. The signature is not checked: this only guides its renewal, and reports.

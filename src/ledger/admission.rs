@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Address, Enrolment, Facts, Findings, Ledger, Link, Mark, Report, Sighting, Waiting};
+use super::{Address, Enrolment, Facts, Findings, Ledger, Mark, Report, Sighting, Waiting};
 use crate::{
     api::{MAX_INDEX, Name, Reason},
     object::Problem,
@@ -15,10 +15,14 @@ const DEPARTED_KEPT: usize = 2000;
 pub fn admit(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings) {
     let members = &facts.listed.members;
     for (name, left) in ledger.members.extract_if(.., |name, _| !members.contains_key(name)) {
-        ledger.departed.extend(left.index.map(|index| (index, name)));
+        ledger.departed.extend(left.index.map(|index| (index, name.clone())));
+        ledger.departed_identities.insert(name, left.identity);
     }
     while ledger.departed.len() > DEPARTED_KEPT {
         ledger.departed.pop_first();
+    }
+    while ledger.departed_identities.len() > DEPARTED_KEPT {
+        ledger.departed_identities.pop_first();
     }
     let mut names: HashMap<Name, Name> =
         ledger.members.iter().map(|(name, it)| (it.identity.clone(), name.clone())).collect();
@@ -26,7 +30,7 @@ pub fn admit(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings) {
     for name in facts.order {
         let report = facts.reports.of(name);
         let Some(sighting) = report.sighting() else {
-            unheard.extend((report.link == Link::Connecting && !ledger.members.contains_key(name)).then_some(report));
+            unheard.extend((report.is_connecting() && !ledger.members.contains_key(name)).then_some(report));
             continue;
         };
         let known = ledger.members.get(name);
@@ -45,14 +49,16 @@ pub fn admit(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings) {
                 if let Some(mark) = sighting.mark.as_ref().filter(|_| enrolment.lost_at.is_some()) {
                     findings.refused.insert(name.clone(), marked(mark).on(name));
                 }
-                let own_mark = sighting.mark.as_ref().filter(|mark| mark.platform == facts.listed.name);
-                ledger.last_index = ledger.last_index.max(own_mark.map_or(0, |mark| mark.last_index));
+                if known.is_none_or(|known| known.identity != sighting.identity) {
+                    ledger.departed_identities.retain(|left, identity| left != name && *identity != sighting.identity);
+                }
                 if let Some(before) = ledger.members.insert(name.clone(), enrolment) {
                     names.remove(&before.identity);
                 }
                 names.insert(sighting.identity.clone(), name.clone());
             }
             Err(Some(problem)) => drop(findings.refused.insert(name.clone(), problem.on(name))),
+            Err(None) if report.is_down() => {}
             Err(None) => unheard.push(report),
         }
     }
@@ -86,35 +92,67 @@ fn confirm(mut known: Enrolment, sighting: &Sighting, facts: &Facts) -> Enrolmen
 fn newcomer(name: &Name, sighting: &Sighting, ledger: &Ledger, facts: &Facts) -> Result<Enrolment, Option<Problem>> {
     // A cluster that was rebuilt keeps the index of its name.
     let before = ledger.members.get(name).cloned().unwrap_or_default();
-    let mut enrolment = Enrolment { identity: sighting.identity.clone(), taken_from: None, lost_at: None, ..before };
+    let identity = sighting.identity.clone();
+    let mut enrolment = Enrolment { identity, taken_from: None, lost_at: None, only_sealed: true, ..before };
     let Some(mark) = &sighting.mark else { return Ok(enrolment) };
     if mark.platform != facts.listed.name {
         enrolment.taken_from = Some(mark.platform.clone());
         return if facts.listed.adopt { Ok(enrolment) } else { Err(Some(marked(mark))) };
     }
-    if mark.is_copy(name, &sighting.identity) {
+    // Anyone on the cluster can write its mark, so it is believed only where the ledger has nothing to say.
+    let is_another_name = mark.cluster != *name && !mark.cluster.is_empty();
+    let on_record =
+        ledger.members.get(&mark.cluster).map(|it| &it.identity).or(ledger.departed_identities.get(&mark.cluster));
+    let is_same_cluster = on_record.map(|identity| *identity == sighting.identity);
+    if enrolment.index.is_some()
+        || mark.is_copy(name, &sighting.identity)
+        || (is_another_name && is_same_cluster == Some(false))
+    {
         return Ok(enrolment);
     }
-    if mark.cluster != *name && facts.listed.members.contains_key(&mark.cluster) {
-        match &facts.reports.of(&mark.cluster).link {
-            Link::Connecting => return Err(None),
-            Link::Up(theirs) if theirs.identity != sighting.identity => {}
-            Link::Up(_) | Link::Down { .. } => return Err(Some(duplicate(&mark.cluster))),
-        }
-    } else if mark.cluster != *name && !mark.cluster.is_empty() {
+    if is_another_name && is_same_cluster == Some(true) {
         enrolment.former = Some(mark.cluster.clone());
+    } else if is_another_name && facts.listed.members.contains_key(&mark.cluster) {
+        let other = facts.reports.of(&mark.cluster);
+        match other.sighting() {
+            None if other.is_connecting() => return Err(None),
+            Some(theirs) if theirs.identity != sighting.identity => {}
+            _ => return Err(Some(duplicate(&mark.cluster))),
+        }
     }
+    enrolment.only_sealed = mark.identity.as_ref().is_some_and(|written_to| *written_to != sighting.identity);
+    let own_name = enrolment.former.as_ref().unwrap_or(name);
+    let remembered = ledger.departed.iter().rev().find(|(_, had)| *had == own_name).map(|(index, _)| *index);
+    let is_anothers = |index: &u32| {
+        ledger.departed.contains_key(index)
+            || facts.listed.members.values().any(|it| it.name != *name && it.index == Some(*index))
+    };
+    enrolment.index = remembered.or(mark.index.filter(|index| !is_anothers(index)));
     let holder =
-        ledger.members.iter().find(|(other, it)| *other != name && mark.index.is_some() && it.index == mark.index);
-    if let Some((other, index)) = holder.map(|(other, _)| other).zip(mark.index) {
+        ledger.members.iter().find(|(other, it)| *other != name && it.index.is_some() && it.index == enrolment.index);
+    if let Some((other, index)) = holder.map(|(other, _)| other).zip(enrolment.index) {
         let message = format!(
-            "its mark has the index {index}, which is now {other}'s: delete {} there to give it a new one",
+            "its mark has the index {index}, which is now {other}'s: delete {} there (on a hosted cluster, in \
+             chandler-system) to give it a new one",
             mark_key()
         );
         return Err(Some(Problem::new(Reason::IndexConflict, message)));
     }
-    enrolment.index = mark.index.or(enrolment.index);
     Ok(enrolment)
+}
+
+/// The highest index that the marks say was ever given. One member's word is not enough while another can speak, nor
+/// against a ledger that has given an index itself.
+fn last_index_by_marks(ledger: &Ledger, facts: &Facts, all_heard: bool) -> u32 {
+    let marks = ledger.members.keys().filter_map(|name| facts.reports.of(name).sighting()?.mark.as_ref());
+    let own = marks.filter(|mark| mark.platform == facts.listed.name);
+    let mut claims: Vec<_> = own.map(|mark| mark.last_index.max(mark.index.unwrap_or(0))).collect();
+    claims.sort_unstable();
+    match claims[..] {
+        [.., second_highest, _] => second_highest,
+        [only] if all_heard && ledger.last_index == 0 => only,
+        _ => 0,
+    }
 }
 
 fn duplicate(of: &Name) -> Problem {
@@ -136,7 +174,7 @@ fn allocate(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings, all_hea
     let mut taken: HashMap<u32, Name> =
         ledger.members.iter().filter_map(|(name, it)| Some((it.index?, name.clone()))).collect();
     let given: BTreeSet<u32> = facts.listed.members.values().filter_map(|member| member.index).collect();
-    ledger.last_index = taken.keys().copied().fold(ledger.last_index, u32::max);
+    ledger.last_index = ledger.last_index.max(last_index_by_marks(ledger, facts, all_heard));
     ledger.departed.retain(|index, _| !taken.contains_key(index));
     for name in facts.order {
         let (Some(member), Some(enrolment)) = (facts.listed.members.get(name), ledger.members.get_mut(name)) else {

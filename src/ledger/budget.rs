@@ -54,7 +54,7 @@ impl Budget {
             self.permitted.0.retain(|deletion| may_remain(deletion) && !is_undone(deletion));
             self.held.0.retain(|deletion| may_remain(deletion) && !is_undone(deletion));
             if facts.deletion_budget > self.limit {
-                self.held.0.clear();
+                self.held.0.retain(|deletion| is_of_a_slip(deletion, plan));
             }
             let is_new = |deletion: &&Deletion| {
                 may_remain(deletion)
@@ -63,11 +63,12 @@ impl Budget {
                     && !self.held.0.contains(deletion)
             };
             // A ManagedNamespace is one withdrawal, however late a cluster comes to it.
-            let (late, new): (BTreeSet<_>, _) = asked.iter().copied().filter(is_new).cloned().partition(|it| {
-                matches!(it.subject, Subject::ManagedNamespace(_))
-                    && self.held.0.iter().any(|held| held.subject == it.subject)
+            let (held, new): (BTreeSet<_>, _) = asked.iter().copied().filter(is_new).cloned().partition(|it| {
+                let is_late = matches!(it.subject, Subject::ManagedNamespace(_))
+                    && self.held.0.iter().any(|held| held.subject == it.subject);
+                is_late || is_of_a_slip(it, plan)
             });
-            self.held.0.extend(late);
+            self.held.0.extend(held);
             self.weigh(new, plan, facts);
         }
         findings.waiting.extend(self.held.0.iter().filter(|held| asked.contains(held)).cloned().map(Waiting::Delete));
@@ -97,7 +98,16 @@ impl Budget {
 }
 
 fn sees_all(report: &Report, plan: &Plan) -> bool {
-    report.work_at(plan.revision).is_some_and(|work| work.trouble.is_empty())
+    report.complete_work_at(plan.revision).is_some()
+}
+
+/// What a selector that matches nothing would withdraw always waits for a person.
+fn is_of_a_slip(deletion: &Deletion, plan: &Plan) -> bool {
+    let mut unmatched = plan.owners.iter().filter_map(|(owner, it)| Some((owner, it.unmatched.as_ref()?)));
+    unmatched.any(|(owner, namespaces)| match &deletion.subject {
+        Subject::Namespace(name) => namespaces.contains(name),
+        withdrawal => withdrawal.owner().as_ref() == Some(owner),
+    })
 }
 
 /// Stored grouped by subject, which keeps a fleet-wide deletion within a ConfigMap's size.

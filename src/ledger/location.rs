@@ -1,5 +1,7 @@
 //! Where a ledger is kept: in a ConfigMap of its operator's namespace.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use crate::{
@@ -20,4 +22,27 @@ pub fn locate(config_map: &Value) -> Option<(Name, Name)> {
     let metadata = &config_map["metadata"];
     let namespace = metadata["namespace"].as_str()?;
     (metadata["name"] == config_map_name(platform)).then(|| (namespace.into(), platform.into()))
+}
+
+/// The labels of the binding that gives an operator its rights.
+pub const INSTALLATION_LABELS: &str = "app.kubernetes.io/name=chandler";
+
+/// The namespace of the account that such a binding is for.
+pub fn bound_namespace(binding: &Value) -> Option<Name> {
+    let mut subjects = binding["subjects"].as_array()?.iter();
+    subjects.find(|subject| subject["kind"] == "ServiceAccount")?["namespace"].as_str().map(Name::new)
+}
+
+/// The namespaces that have an operator. Those in `bound` are certain, since no tenant can make a ClusterRoleBinding.
+/// Anyone can make a ConfigMap, so a ledger counts only for a Platform that `is_served_elsewhere` and has no ledger in
+/// a certain one.
+pub fn installations<'a>(
+    bound: BTreeSet<&'a str>,
+    ledgers: &[(&'a str, &'a str)],
+    is_served_elsewhere: impl Fn(&str) -> bool,
+) -> BTreeSet<&'a str> {
+    let located: BTreeSet<_> =
+        ledgers.iter().filter(|(namespace, _)| bound.contains(namespace)).map(|(_, it)| it).collect();
+    let credible = ledgers.iter().filter(|(_, platform)| is_served_elsewhere(platform) && !located.contains(platform));
+    credible.map(|(namespace, _)| *namespace).chain(bound.iter().copied()).collect()
 }

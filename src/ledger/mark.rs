@@ -6,14 +6,16 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{MAX_INDEX, Name, keys},
+    api::{MAX_INDEX, Name, is_dns_label, is_dns_subdomain, keys},
     credential::Home,
-    object::{Fields, Key, Kind, annotation, label},
+    object::{Fields, Key, Kind, annotation, label, short},
     plan::{Fleet, Member, mark_key},
 };
 
 /// How many members keep the highest index up to date. If all did, each new member would cost a write to each.
 const WITNESSES: usize = 3;
+/// Each costs a watch.
+const MAX_KINDS: usize = 1000;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mark {
@@ -39,11 +41,11 @@ impl Mark {
     pub fn read(config_map: &Value) -> Option<Self> {
         let text = |key: &str| config_map["data"][key].as_str().map(str::trim).filter(|text| !text.is_empty());
         let number = |key| text(key)?.parse().ok().filter(|number| (1..=MAX_INDEX).contains(number));
-        let kinds = text("kinds").unwrap_or_default().split_whitespace().take(1000);
+        let kinds = text("kinds").unwrap_or_default().split_whitespace().filter(|kind| is_kind(kind)).take(MAX_KINDS);
         Some(Self {
-            platform: text("platform").filter(|name| crate::api::is_dns_label(name))?.into(),
-            cluster: text("cluster").filter(|name| crate::api::is_dns_label(name)).unwrap_or_default().into(),
-            identity: text("identity").map(Name::new),
+            platform: text("platform").filter(|name| is_dns_label(name))?.into(),
+            cluster: text("cluster").filter(|name| is_dns_label(name)).unwrap_or_default().into(),
+            identity: text("identity").map(short),
             index: number("index"),
             last_index: number("lastIndex").unwrap_or(0),
             kinds: kinds.map(|kind| kind.to_owned().into()).collect(),
@@ -74,7 +76,9 @@ impl Mark {
             .filter(|it| it.identity().is_some())
             .take(WITNESSES)
             .any(|it| it.name == member.name);
-        let kept = before.filter(|before| !is_witness && before.index == member.index);
+        // While a ledger is rebuilt, the marks know more than it does.
+        let is_rebuilding = |before: &Self| fleet.probing && before.last_index > fleet.last_index;
+        let kept = before.filter(|before| (!is_witness && before.index == member.index) || is_rebuilding(before));
         Self {
             platform: fleet.name.clone(),
             cluster: member.name.clone(),
@@ -101,4 +105,10 @@ impl Mark {
             },
         })
     }
+}
+
+/// A kind's group becomes part of a request's path.
+fn is_kind(text: &str) -> bool {
+    let (name, group) = text.split_once('.').map_or((text, None), |(name, group)| (name, Some(group)));
+    is_dns_label(&name.to_ascii_lowercase()) && group.is_none_or(is_dns_subdomain)
 }

@@ -13,6 +13,7 @@ mod gates;
 mod handover;
 mod location;
 mod mark;
+mod policies;
 mod report;
 mod state;
 #[cfg(test)]
@@ -27,6 +28,7 @@ pub use discovery::Listing;
 pub use found::{Discovered, Found, kind_of};
 pub use gates::gates;
 pub use location::{DATA_KEY, config_map_name, locate};
+pub(crate) use location::{INSTALLATION_LABELS, bound_namespace, installations};
 pub use mark::Mark;
 pub use report::{Address, Link, Report, Reports, Sighting};
 pub use state::{Enrolment, Ledger};
@@ -79,12 +81,14 @@ pub fn advance(mut ledger: Ledger, facts: &Facts) -> (Ledger, Findings) {
         (ledger.platform_uid, ledger.budget) = (facts.listed.uid.clone(), Default::default());
     }
     admission::admit(&mut ledger, facts, &mut findings);
+    handover::follow_renames(&mut ledger);
     handover::primary(&mut ledger.primary, facts, &mut findings);
     let Some(plan) = facts.plan.filter(|plan| plan.fleet().uid == facts.listed.uid) else { return (ledger, findings) };
     if let Some(work) = facts.reports.provisioner.work_at(plan.revision) {
         ledger.kinds.clone_from(&work.kinds);
     }
     handover::singles(&mut ledger.singles, plan, facts, &mut findings);
+    ledger.policies.advance(plan, facts.reports);
     admission::renames(&mut ledger, plan, &mut findings);
     let settled = facts.reports.are_settled(plan.revision, &findings.refused);
     ledger.budget.advance(plan, facts, settled, &mut findings);

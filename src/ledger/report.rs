@@ -5,7 +5,12 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 
 use super::Mark;
-use crate::{api::Name, apply::Work, object::Problem, plan::Endpoint};
+use crate::{
+    api::Name,
+    apply::{PATIENCE, Work},
+    object::Problem,
+    plan::Endpoint,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
@@ -17,6 +22,13 @@ pub struct Report {
     pub work: Option<Arc<Work>>,
     /// The revision of the plan that `work` describes; 0 while the cluster is not being served.
     pub revision: u64,
+    /// When the credential should have been replaced.
+    pub renewal_due: Option<Timestamp>,
+    /// Since when it has not been served, but for spells too short to count.
+    pub unserved_since: Option<Timestamp>,
+    pub served_since: Option<Timestamp>,
+    /// Since when it has counted as down although it may answer.
+    pub overdue_since: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,8 +66,44 @@ impl Report {
         }
     }
 
+    /// Whether decisions are taken without it.
     pub fn is_down(&self) -> bool {
-        matches!(self.link, Link::Down { .. })
+        self.down_since().is_some()
+    }
+
+    pub(crate) fn down_since(&self) -> Option<Timestamp> {
+        let unreachable = if let Link::Down { since, .. } = self.link { Some(since) } else { None };
+        unreachable.into_iter().chain(self.overdue_since).min()
+    }
+
+    /// Whether its first answer is still worth waiting for.
+    pub(crate) fn is_connecting(&self) -> bool {
+        self.link == Link::Connecting && !self.is_down()
+    }
+
+    fn is_unfinished(&self) -> bool {
+        self.work_at(1).is_some_and(|work| work.trouble.iter().any(|problem| problem.reason.is_unfinished()))
+    }
+
+    /// Call it after each change. A member cannot win more time by being served for a moment now and then.
+    pub(crate) fn keep_time(&mut self, now: Timestamp) {
+        if self.work_at(1).is_some() && !self.is_unfinished() {
+            self.served_since.get_or_insert(now);
+            return;
+        }
+        let has_lasted = self.served_since.take().is_some_and(|since| now.duration_since(since) >= PATIENCE);
+        self.unserved_since = self.unserved_since.filter(|_| !has_lasted).or(Some(now));
+    }
+
+    /// When it counts as down, unless it is served by then.
+    fn deadline(&self) -> Option<Timestamp> {
+        let since = self.unserved_since.filter(|_| self.served_since.is_none())?;
+        if self.is_unfinished() { Some(since) } else { since.checked_add(PATIENCE).ok() }
+    }
+
+    /// As [`Self::work_at`], if it also shows every object.
+    pub(crate) fn complete_work_at(&self, revision: u64) -> Option<&Work> {
+        self.work_at(revision).filter(|work| work.trouble.is_empty())
     }
 
     /// The board's report, if it is of this revision or a later one.
@@ -79,8 +127,22 @@ impl Reports {
             renewal_failure: None,
             work: None,
             revision: 0,
+            renewal_due: None,
+            unserved_since: None,
+            served_since: None,
+            overdue_since: None,
         };
         self.members.get(member).map_or(&SILENT, |report| report)
+    }
+
+    /// Has the members that answer but do not finish count as down. Returns when the next one would.
+    pub(crate) fn give_up_on_the_slow(&mut self, now: Timestamp) -> Option<Timestamp> {
+        for report in self.members.values_mut() {
+            if let Some(deadline) = report.deadline().filter(|deadline| *deadline <= now) {
+                Arc::make_mut(report).overdue_since = Some(deadline);
+            }
+        }
+        self.members.values().filter_map(|report| report.deadline()).filter(|deadline| now < *deadline).min()
     }
 
     /// Whether every worker that can has reported on this revision.

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Discovered, Reports, budget::Budget};
+use super::{Discovered, Reports, budget::Budget, policies::Policies};
 use crate::{
     api::Name,
     apply::Deletion,
-    object::Kind,
+    object::{Kind, Owner},
     plan::{Endpoint, Fleet, Seat, Standing},
 };
 
@@ -24,6 +24,11 @@ pub struct Ledger {
     /// The indexes of members that have left, and their names.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub departed: BTreeMap<u32, Name>,
+    /// The identities of members that have left, by name. Only that cluster can be the same one renamed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub departed_identities: BTreeMap<Name, Name>,
+    #[serde(skip_serializing_if = "Policies::is_empty")]
+    pub(super) policies: Policies,
     pub primary: Seat,
     pub singles: BTreeMap<Name, Seat>,
     pub(super) budget: Budget,
@@ -53,6 +58,9 @@ pub struct Enrolment {
     /// two Platforms with `adoptExisting` do not fight.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lost_at: Option<i64>,
+    /// It joined with nothing of this Platform's on it, so a record without a seal is not from an earlier release.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub only_sealed: bool,
 }
 
 impl Ledger {
@@ -64,6 +72,11 @@ impl Ledger {
         self.budget.held.0.clone()
     }
 
+    /// Takes note of what an owner said as it was deleted, which no plan may have seen.
+    pub(crate) fn retain(&mut self, owner: &Owner, namespaces: &[Name]) {
+        self.policies.retain(owner, namespaces);
+    }
+
     /// Fills in what the ledger knows of the listed members.
     pub fn enrol<T>(
         &self,
@@ -73,6 +86,7 @@ impl Ledger {
         provisioner: &Name,
     ) -> Fleet {
         (fleet.primary, fleet.last_index) = (self.primary.clone(), self.last_index);
+        fleet.retained = self.policies.retained();
         for member in fleet.members.values_mut() {
             let enrolment = self.members.get(&member.name);
             member.standing = match enrolment {
@@ -88,7 +102,8 @@ impl Ledger {
             fleet.probing |= member.standing == Standing::Unknown && !reports.of(&member.name).is_down();
             let Some(enrolment) = enrolment.cloned() else { continue };
             (member.index, member.endpoint) = (enrolment.index, enrolment.endpoint);
-            (member.former, member.retired) = (enrolment.former, enrolment.retired);
+            (member.former, member.retired, member.only_sealed) =
+                (enrolment.former, enrolment.retired, enrolment.only_sealed);
         }
         fleet
     }

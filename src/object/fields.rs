@@ -41,6 +41,11 @@ impl Fields {
         Self(children.iter().map(child).collect())
     }
 
+    /// How many fields there are, at every depth.
+    pub(crate) fn count(&self) -> usize {
+        self.0.iter().map(|(name, node)| 1 + name.len() / 256 + node.count()).sum()
+    }
+
     /// Whether these fields include everything that applying `manifest` sets.
     pub fn cover(&self, manifest: &Value) -> bool {
         let top = manifest.as_object().into_iter().flatten();

@@ -5,11 +5,15 @@ use internment::ArcIntern;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Delivered, Digest, Fields, Key, Kind, Record};
+use super::{Delivered, Digest, Fields, Key, Kind, Provenance, Record, host_digest, hosts};
 use crate::{
     api::{Name, Side, keys},
     health::{self, Health, Synced},
 };
+
+/// An API server allows no more for all of an object's annotations.
+const MAX_RECORD_BYTES: usize = 256 << 10;
+const MAX_WORD_BYTES: usize = 256;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Live {
@@ -34,6 +38,8 @@ pub struct Live {
     pub lifetime: Option<Lifetime>,
     /// For a `Direct` copy or an ExternalSecret.
     pub delivered: Option<Box<Delivered>>,
+    /// For a Gateway, a digest of each host that it serves.
+    pub hosts: Box<[Digest]>,
 }
 
 /// Chandler's labels and annotations on an object.
@@ -43,6 +49,7 @@ pub struct Stamp {
     pub side: Side,
     pub record: ArcIntern<Record>,
     pub digest: Digest,
+    pub provenance: Provenance,
 }
 
 /// When a token was minted, and when it stops working.
@@ -60,30 +67,31 @@ impl Live {
         let stamp = Stamp::read(key, object);
         let syncs = matches!(key.kind, Kind::SecretStore | Kind::ExternalSecret | Kind::Certificate);
         Self {
-            uid: metadata["uid"].as_str().unwrap_or_default().into(),
+            uid: short(metadata["uid"].as_str().unwrap_or_default()),
             version: resource_version(object),
             terminating: is_terminating(object),
             fields: stamp.as_ref().and_then(|_| Fields::ours(object)).map(ArcIntern::new),
             stamp,
-            other_manager: other_manager(object).map(Name::new),
+            other_manager: other_manager(object).map(short),
             health: health::kstatus(key.kind.group(), key.kind.name(), object),
             synced: if syncs { health::synced(key.kind.name(), object) } else { Synced::Silent },
             keep: annotation(object, keys::PRUNE) == Some("disabled"),
             created: annotation(object, keys::CREATED) == Some("true"),
             has_pods: ["replicas", "active", "currentNumberScheduled"].into_iter().any(counts),
-            cluster_uid: annotation(object, keys::CLUSTER_UID).map(Name::new),
-            token_epoch: annotation(object, keys::TOKEN_EPOCH).map(Name::new),
+            cluster_uid: annotation(object, keys::CLUSTER_UID).map(short),
+            token_epoch: annotation(object, keys::TOKEN_EPOCH).map(short),
             lifetime: time(keys::ISSUED_AT)
                 .zip(time(keys::EXPIRES_AT))
                 .map(|(issued, expires)| Lifetime { issued, expires }),
             delivered: Delivered::read(object).map(Box::new),
+            hosts: hosts(&key.kind, object).map(|host| host_digest(&host)).collect(),
         }
     }
 }
 
 impl Stamp {
     /// Controllers copy labels and annotations to the objects that they make, so a stamp counts only
-    /// on the object that it names.
+    /// on the object that it names. Anyone can write one: only its seal says that Chandler did.
     pub fn read(key: &Key, object: &Value) -> Option<Self> {
         let (id, digest) = annotation(object, keys::DIGEST)?.split_once('.')?;
         let side = label(object, keys::SIDE)?;
@@ -91,12 +99,21 @@ impl Stamp {
             return None;
         }
         Some(Self {
-            platform: label(object, keys::PLATFORM)?.into(),
+            platform: short(label(object, keys::PLATFORM)?),
             side: [Side::Workload, Side::Provisioner].into_iter().find(|known| known.label() == side)?,
-            record: ArcIntern::new(serde_json::from_str(annotation(object, keys::RECORD)?).ok()?),
+            record: ArcIntern::new(
+                serde_json::from_str(annotation(object, keys::RECORD).filter(|it| it.len() <= MAX_RECORD_BYTES)?)
+                    .ok()?,
+            ),
             digest: digest.parse().ok()?,
+            provenance: Provenance::read(object),
         })
     }
+}
+
+/// A word that someone else chose, cut to a length that no real one has.
+pub(crate) fn short(word: &str) -> Name {
+    word[..word.floor_char_boundary(MAX_WORD_BYTES)].into()
 }
 
 /// The field manager other than Chandler that wrote last, status aside.

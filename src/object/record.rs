@@ -172,6 +172,11 @@ impl Record {
         self.class == Class::Store && *kind != Kind::SecretStore
     }
 
+    /// Whether workloads would miss the object: a copy or a resource.
+    pub(crate) fn is_missed(&self, kind: &Kind) -> bool {
+        self.class == Class::Resource || self.is_copy(kind)
+    }
+
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }

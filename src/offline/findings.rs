@@ -30,8 +30,10 @@ impl Preview<'_> {
                 None => (declaring(&document.value["spec"], "spec", &message).unwrap_or("spec".into()), &*message),
             };
             let error = document.error(&field, format!("{message}{}", on(&clusters)));
-            let is_mild = matches!(reason, Reason::PatchUnmatched | Reason::NoHolder | Reason::NotDiscovered)
-                || (reason == Reason::UnknownCluster && self.is_undiscovered);
+            let is_mild = matches!(
+                reason,
+                Reason::PatchUnmatched | Reason::NoHolder | Reason::NotDiscovered | Reason::NoClustersMatch
+            ) || (reason == Reason::UnknownCluster && self.is_undiscovered);
             Some(if is_mild { error.warning() } else { error })
         });
         let warnings = self.plan.warnings().into_iter().filter_map(|(owner, message)| {
@@ -48,6 +50,7 @@ impl Preview<'_> {
         };
         match problem.reason {
             Reason::Progressing | Reason::InvalidModel => true,
+            Reason::NoClustersMatch => self.is_undiscovered,
             Reason::DependencyNotPlaced => problem.message.split(' ').nth(1).is_some_and(is_broken),
             _ => false,
         }

@@ -48,7 +48,7 @@ pub async fn keep(shared: &Shared) {
     loop {
         let secret = watch.read(|_| {}).await;
         match secret.as_ref().and_then(SigningKey::read) {
-            Some(stored) if stored != shared.signing_key => return,
+            Some(stored) if stored != *shared.signing_key => return,
             Some(_) => {
                 backoff.reset();
                 watch.changed().await;

@@ -49,6 +49,7 @@ pub struct Metrics {
     synced: Family<ByCluster, Gauge>,
     token_expiry: Family<ByCluster, Gauge>,
     credential_expiry: Family<ByCluster, Gauge>,
+    renewal_due: Family<ByCluster, Gauge>,
     queue_depth: Family<ByCluster, Gauge>,
     stale_age: Family<ByCluster, Gauge>,
     /// For the clusters that have a stale copy. Its age is worked out at each scrape.
@@ -83,6 +84,11 @@ impl Metrics {
             synced: add(r, "secrets_synced", "1 if SecretsSynced is True, 0 if False; absent while Unknown"),
             token_expiry: add(r, "token_expiry_timestamp_seconds", "When the cluster's first token expires"),
             credential_expiry: add(r, "credential_expiry_timestamp_seconds", "When the cluster's kubeconfig expires"),
+            renewal_due: add(
+                r,
+                "credential_renewal_timestamp_seconds",
+                "When the cluster's kubeconfig is due for renewal",
+            ),
             queue_depth: add(r, "queue_depth", "Writes that wait for their turn"),
             stale_age: add(
                 r,
@@ -195,13 +201,14 @@ impl ClusterMetrics {
         }
     }
 
-    pub fn set_row(&self, row: &ClusterStatus) {
+    pub fn set_row(&self, row: &ClusterStatus, renewal_due: Option<Timestamp>) {
         let is = |type_| Some(row.summary.condition(type_).filter(|it| it.status != "Unknown")?.status == "True");
         for (family, value) in [
             (&self.all.reachable, Some(row.reachable.into())),
             (&self.all.cluster_ready, is("Ready").map(i64::from)),
             (&self.all.synced, is("SecretsSynced").map(i64::from)),
             (&self.all.token_expiry, row.earliest_token_expiry.map(|time| time.as_second())),
+            (&self.all.renewal_due, renewal_due.map(|time| time.as_second())),
             (&self.all.credential_expiry, row.credential_expiry.map(|time| time.as_second())),
         ] {
             match value {
@@ -223,6 +230,7 @@ impl Drop for ClusterMetrics {
             &all.synced,
             &all.token_expiry,
             &all.credential_expiry,
+            &all.renewal_due,
             &all.queue_depth,
         ] {
             family.remove(&self.labels);

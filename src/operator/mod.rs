@@ -10,6 +10,7 @@
 //! through channels that keep only the latest value: a slow cluster can neither block the coordinator nor
 //! fill a queue.
 
+mod account_watch;
 mod coordinator;
 mod credentials;
 mod discovery;

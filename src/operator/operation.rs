@@ -25,6 +25,7 @@ pub async fn carry_out(post: Post, writer: Writer, mut op: Op, _turn: Option<Own
             (kinds.peek().map_or("", |(_, verb, _)| verb), kinds.map(|(.., counter)| counter).collect())
         }
         Action::Nudge { .. } => ("asked ESO to retry", Vec::new()),
+        Action::Seal { .. } => ("sealed", Vec::new()),
         Action::Release { .. } => ("let go", Vec::new()),
         Action::Delete { .. } | Action::Orphan { .. } | Action::Tend(_) | Action::FreePushSecrets => ("", Vec::new()),
     };

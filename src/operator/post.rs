@@ -5,7 +5,12 @@ use std::sync::Arc;
 use tokio::sync::{Notify, Semaphore, watch};
 
 use super::{metrics::ClusterMetrics, shared::Shared};
-use crate::{api::Name, apply::Orders, ledger::Report, plan::Target};
+use crate::{
+    api::Name,
+    apply::{Finished, Orders},
+    ledger::Report,
+    plan::Target,
+};
 
 #[derive(Clone)]
 pub struct Post {
@@ -17,6 +22,7 @@ pub struct Post {
     pub spare_turns: Arc<Semaphore>,
     pub report: watch::Sender<Arc<Report>>,
     pub reported: Arc<Notify>,
+    pub finished: Finished,
 }
 
 impl Post {
@@ -25,6 +31,7 @@ impl Post {
         let differs = self.report.send_if_modified(|report| {
             let mut next = Report::clone(report);
             change(&mut next);
+            next.keep_time(jiff::Timestamp::now());
             next != **report && {
                 *report = Arc::new(next);
                 true

@@ -64,7 +64,8 @@ impl Draft {
         let ready = self.changed("Ready").filter(|ready| !is_progress(&ready.reason));
         let unsynced = self.changed("SecretsSynced").filter(|synced| synced.status == "False");
         let notice = |condition: &Condition| Notice {
-            is_warning: condition.status != "True" || condition.reason.parse().is_ok_and(Reason::is_remark),
+            is_warning: condition.status != "True"
+                || condition.reason.parse().is_ok_and(|it: Reason| it.is_remark() || it == Reason::NoClustersMatch),
             reason: condition.reason.clone(),
             note: condition.message.clone(),
         };

@@ -43,7 +43,10 @@ impl<'a> Renewer<'a> {
     /// renewal changes the Secret, and the caller then starts again.
     pub async fn tend(&mut self, stored: Option<(Value, (Target, Name))>) {
         let expiry = stored.as_ref().and_then(|(_, (target, _))| credential::expiry(target));
-        self.post.report(|report| (report.credential_expiry, report.renewal_failure) = (expiry, None));
+        let due = stored.as_ref().and_then(|(secret, (target, _))| credential::renewal_due(secret, target));
+        self.post.report(|report| {
+            (report.credential_expiry, report.renewal_due, report.renewal_failure) = (expiry, due, None)
+        });
         if let Some((secret, (target, key))) = &stored
             && let Some(renewal) = Renewal::of(secret, target)
         {

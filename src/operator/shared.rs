@@ -37,7 +37,7 @@ pub struct Shared {
     pub account_listeners: Mutex<HashMap<(Name, Name), mpsc::UnboundedSender<Name>>>,
     pub secrets: Signals<Key>,
     pub config_maps: Signals<Key>,
-    pub signing_key: SigningKey,
+    pub signing_key: Arc<SigningKey>,
     pub sources: SourceWatches,
     pub secret_reads: Semaphore,
     /// The provisioner's CRDs, by API group.

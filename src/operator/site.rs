@@ -74,7 +74,8 @@ impl Site {
         Self {
             post: post.clone(),
             board: Board::new(post.target.clone(), identity, post.shared.accounts.clone(), orders, recorded)
-                .with_sources(post.shared.sources.table.clone()),
+                .with_sources(post.shared.sources.table.clone())
+                .sealing(post.shared.signing_key.clone(), post.finished.clone()),
             source_changes: post.shared.sources.subscribe(),
             writer: Writer {
                 client: connection.client.clone(),

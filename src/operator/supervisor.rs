@@ -30,6 +30,8 @@ use crate::{
 const PASS: Duration = Duration::from_millis(20);
 const RESTART: Duration = Duration::from_secs(1);
 
+/// Anyone can label an account with a Platform that never was, and each takes a coordinator to clean up after.
+const LEFTOVERS_AT_ONCE: usize = 8;
 /// How many Secrets are read from the provisioner at once. Each may hold 1 MiB.
 const SECRET_READS: usize = 32;
 
@@ -37,7 +39,7 @@ const SECRET_READS: usize = 32;
 pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
     let (provisioner, identity) = settings.check_in().await?;
     let shared = Arc::new(Shared {
-        signing_key: key_store::load(&provisioner.client, &settings.options.namespace).await,
+        signing_key: key_store::load(&provisioner.client, &settings.options.namespace).await.into(),
         sources: Default::default(),
         secret_reads: Semaphore::new(SECRET_READS),
         minter: Minter::new(settings.connect()?.client),
@@ -71,7 +73,9 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
             let is_ours =
                 |name: &Name| !world.has_platform(name) || world.selected.as_ref().is_none_or(|it| it.contains(name));
             running.retain(|name, task| is_ours(name) && !task.is_finished());
-            let leftovers = std::mem::take(&mut leftovers);
+            leftovers.retain(|name| !world.has_platform(name));
+            let winding_up = running.keys().filter(|name| !world.has_platform(name)).count();
+            let leftovers: Vec<_> = (winding_up..LEFTOVERS_AT_ONCE).map_while(|_| leftovers.pop_first()).collect();
             for name in world
                 .platforms()
                 .map(|(name, _)| name)

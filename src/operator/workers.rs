@@ -89,6 +89,7 @@ impl Workers {
                 orders: sender.subscribe(),
                 report: watch::Sender::default(),
                 reported: self.reported.clone(),
+                finished: Default::default(),
             };
             let task = spawn(keep_running(post.clone(), kubeconfig.cloned()));
             self.running.insert(target, Worker { kubeconfig: kubeconfig.cloned(), post, _task: task });
@@ -101,7 +102,7 @@ impl Workers {
             if let Some((worker, Status::Cluster(row))) =
                 self.running.get(&Target::Member(name.clone())).map(|it| (it, status))
             {
-                worker.post.metrics.set_row(row);
+                worker.post.metrics.set_row(row, reports.of(name).renewal_due);
             }
         }
     }

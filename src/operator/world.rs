@@ -13,7 +13,7 @@ use crate::{
     api::{Name, PlatformSpec, keys},
     ledger,
     object::{Kind, Owner, annotation, is_terminating, resource_version},
-    plan::{Guards, Source, Spec},
+    plan::{Fleet, Guards, Source, Spec},
     status::{Status, Stored},
     watch::Served,
 };
@@ -63,6 +63,8 @@ pub struct Entry {
     /// The Platform that it is, or belongs to.
     pub platform: Name,
     pub approve: Option<Name>,
+    /// For a Platform, the clusters that its annotations suspend.
+    pub suspended: BTreeSet<Name>,
     pub parsed: Parsed,
     pub status: Option<Arc<Status>>,
 }
@@ -117,6 +119,7 @@ impl Entry {
             version: resource_version(object),
             created: metadata["creationTimestamp"].as_str().and_then(|time| time.parse().ok()),
             platform: if table == Table::Platforms { name.clone() } else { belongs_to() },
+            suspended: Fleet::suspended_by_annotation(object),
             approve: annotation(object, keys::APPROVE).map(|digest| digest.trim().into()),
             parsed,
             status: status.map(Arc::new),
@@ -167,15 +170,28 @@ pub struct World {
     pub objects: BTreeMap<Id, Entry>,
     /// The Platforms that have an open ledger.
     pub ledgers: BTreeSet<Name>,
-    /// The namespaces in which a ledger has been seen. None is forgotten, since a ledger that is deleted leaves
-    /// its operator and the kubeconfigs behind.
-    installations: BTreeSet<Name>,
+    /// Each ClusterRoleBinding of an installation, as `namespace/binding`.
+    pub bindings: BTreeSet<Name>,
+    /// Each ConfigMap that looks like a ledger, as `namespace/platform`.
+    pub ledger_places: BTreeSet<Name>,
+    /// Each Secret that shows where accounts' tokens are kept, as `namespace/name`.
+    pub token_secrets: BTreeSet<Name>,
+    /// What deleted owners said last, until their Platform's ledger has it.
+    pub last_words: Vec<LastWords>,
     /// The Platforms that `--platform-selector` selects; `None` without one.
     pub selected: Option<BTreeSet<Name>>,
     /// The tables whose watch is failing or listing.
     unsettled: BTreeSet<Table>,
     /// What has not been seen since its table was last unsettled.
     unlisted: BTreeSet<Id>,
+}
+
+/// The namespaces that an owner said to retain as it was deleted. The edit may have come just before.
+#[derive(Clone, PartialEq)]
+pub struct LastWords {
+    platform: Name,
+    pub owner: Owner,
+    pub retains: Vec<Name>,
 }
 
 /// One Platform's part of the world.
@@ -186,6 +202,7 @@ pub struct Snapshot {
     pub has_ledger: bool,
     pub guards: Guards,
     pub rivals: BTreeSet<Name>,
+    pub last_words: Vec<LastWords>,
 }
 
 impl Snapshot {
@@ -207,7 +224,12 @@ impl World {
         let listed = self.unlisted.remove(&id);
         let version = resource_version(object);
         if gone || is_terminating(object) {
-            return News::change_if(self.objects.remove(&id).is_some());
+            let Some(before) = self.objects.remove(&id) else { return News::Nothing };
+            let Entry { platform, parsed, .. } = Entry::read(table, &id.1, object, Some(&before));
+            if let (Parsed::Source(spec), Some(owner), true) = (parsed, table.owner(&id.1), self.serves(&platform)) {
+                self.last_words.push(LastWords { platform, retains: spec.retains(&owner), owner });
+            }
+            return News::Change;
         }
         let before = self.objects.get(&id);
         // The answer to a status write may have got here first.
@@ -217,7 +239,7 @@ impl World {
             return News::Nothing;
         }
         let entry = Entry::read(table, &id.1, object, before);
-        let written = |it: &Entry| (it.uid.clone(), it.generation, it.approve.clone());
+        let written = |it: &Entry| (it.uid.clone(), it.generation, it.approve.clone(), it.suspended.clone());
         let is_new = table != Table::Rows && before.map(written) != Some(written(&entry));
         // What was read before a Platform was replaced, and is not confirmed since, was the earlier one's.
         if table == Table::Platforms && before.is_some_and(|before| before.uid != entry.uid) {
@@ -225,11 +247,6 @@ impl World {
         }
         self.objects.insert(id, entry);
         if is_new { News::Change } else { News::Stir }
-    }
-
-    /// Returns whether the ConfigMap shows an installation that was not known.
-    pub fn see_installation(&mut self, config_map: &Value) -> bool {
-        ledger::locate(config_map).is_some_and(|(namespace, _)| self.installations.insert(namespace))
     }
 
     /// The table's watch has failed, or begins a list.
@@ -256,11 +273,19 @@ impl World {
         self.objects.contains_key(&(Table::Platforms, name.clone()))
     }
 
+    fn serves(&self, platform: &Name) -> bool {
+        self.has_platform(platform) && self.selected.as_ref().is_none_or(|selected| selected.contains(platform))
+    }
+
     pub fn snapshot(&self, platform: &Name, home: &Name) -> Snapshot {
         let mut guards = Guards::new(home);
-        for namespace in &self.installations {
-            guards.add_installation(namespace, home);
+        let bound = places(&self.bindings).map(|(namespace, _)| namespace).chain([home.as_str()]).collect();
+        let is_served_elsewhere = |name: &str| self.has_platform(&name.into()) && !self.serves(&name.into());
+        for namespace in ledger::installations(bound, &Vec::from_iter(places(&self.ledger_places)), is_served_elsewhere)
+        {
+            guards.add_installation(&namespace.into(), home);
         }
+        places(&self.token_secrets).for_each(|(namespace, _)| guards.add_token_secret(namespace));
         for (name, entry) in self.platforms() {
             if let Parsed::Platform(Some(spec), _) = &entry.parsed {
                 guards.add(spec, home);
@@ -282,6 +307,7 @@ impl World {
             has_ledger: self.ledgers.contains(platform),
             guards,
             rivals: rivals.cloned().collect(),
+            last_words: self.last_words.iter().filter(|it| it.platform == *platform).cloned().collect(),
         }
     }
 }
@@ -299,12 +325,8 @@ mod tests {
     #[test]
     fn the_namespace_of_another_installation_is_sealed() {
         let mut world = World::default();
-        for (namespace, name) in
-            [("chandler-system", "chandler-ledger-blue"), ("blue-system", "chandler-ledger-blue"), ("team", "other")]
-        {
-            let labels = json!({ keys::LEDGER: "active", keys::PLATFORM: "blue" });
-            world.see_installation(&json!({ "metadata": { "namespace": namespace, "name": name, "labels": labels } }));
-        }
+        world.bindings.extend(["chandler-system/chandler".into(), "blue-system/blue".into()]);
+        world.ledger_places.extend(["blue-system/blue".into(), "team/blue".into()]);
         let guards = guards(&world);
         assert!(guards.get("blue-system").is_some() && guards.is_sealed("blue-system"));
         assert!(guards.get("team").is_none() && !guards.is_sealed("chandler-system"));
@@ -334,4 +356,8 @@ mod tests {
         assert_eq!(guards_with("FromALaterRelease", json!(5)), (true, expected.clone()));
         assert_eq!(guards_with("Istio", json!("10%")), (false, expected));
     }
+}
+
+fn places(names: &BTreeSet<Name>) -> impl Iterator<Item = (&str, &str)> {
+    names.iter().filter_map(|name| name.split_once('/'))
 }

@@ -1,26 +1,30 @@
 //! The watches on the provisioner that all Platforms share.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, ops::Bound, sync::Arc};
 
+use kube::core::Request;
 use serde_json::Value;
+use smol_str::format_smolstr;
 use tokio::{sync::oneshot, task::JoinSet};
 
 use super::{
+    account_watch::AccountWatch,
     kind_watch, ledger_store,
     shared::Shared,
     world::{News, Table},
 };
 use crate::{
     api::{Name, Side, keys},
+    connect::Cause,
+    ledger,
     object::{Key, Kind, Stamp},
-    plan::Account,
+    plan::Guards,
     watch::{Event, Served, Versions, Watch},
 };
 
-/// Starts the watches, and returns once those that a plan depends on have listed.
+const NAMES_PER_NAMESPACE: usize = 4096;
+
+/// Starts the watches, and returns once they have listed.
 pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
     let mut watches = Watches { shared, tasks: JoinSet::new(), first_lists: Vec::new() };
     for table in Table::ALL {
@@ -58,17 +62,21 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
     let metadata =
         |kind: &Kind| Served::fixed(kind).map(|served| Watch::new(&shared.provisioner, served.objects(kind, ""), true));
     if let Some(watch) = metadata(&Kind::ServiceAccount) {
-        let mut unlisted = HashSet::new();
-        watches.add(&Kind::ServiceAccount, watch, true, move |shared, event| accounts(shared, event, &mut unlisted));
+        let mut accounts = AccountWatch::default();
+        watches.add(&Kind::ServiceAccount, watch, true, move |shared, event| accounts.observe(shared, event));
     }
     if let Some(watch) = metadata(&Kind::ConfigMap) {
         let mut versions = Versions::new(Kind::ConfigMap, shared.config_maps.clone());
-        let mut names = Names { counts: Some(ledger_store::is_open), ..Names::default() };
+        let (mut names, mut places) =
+            (Names { counts: Some(ledger_store::is_open), ..Names::default() }, Names::default());
         // A plan that was made before the other installations' ledgers are known would not guard their namespaces.
         watches.add(&Kind::ConfigMap, watch, true, move |shared, event| {
             let heard = versions.observe(event);
             let mut world = shared.world.write();
-            let found = matches!(event, Event::Seen(object) if world.see_installation(object));
+            let place = |object: &Value| {
+                ledger::locate(object).map(|(namespace, platform)| format_smolstr!("{namespace}/{platform}"))
+            };
+            let found = places.observe(event, place, &mut world.ledger_places);
             let platform = |object: &Value| ledger_store::platform_of(object, shared.home());
             News::change_if(names.observe(event, platform, &mut world.ledgers) || heard || found)
         });
@@ -81,11 +89,28 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
     }
     if let Some(watch) = metadata(&Kind::Secret) {
         let mut versions = Versions::new(Kind::Secret, shared.secrets.clone());
-        watches.add(&Kind::Secret, watch, false, move |_, event| {
+        let mut names = Names { counts: Some(Guards::is_token_secret), ..Names::default() };
+        watches.add(&Kind::Secret, watch, true, move |shared, event| {
             versions.observe(event);
-            News::Nothing
+            let place = |object: &Value| {
+                Some(Key::of(&Kind::Secret, object)).map(|it| format_smolstr!("{}/{}", it.namespace, it.name))
+            };
+            News::change_if(names.observe(event, place, &mut shared.world.write().token_secrets))
         });
     }
+    let (kind, mut names) = (Kind::new(Kind::Role.group(), "ClusterRoleBinding"), Names::default());
+    let bindings = Request::new("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings");
+    watches.add(
+        &kind,
+        Watch::new(&shared.provisioner, bindings, false).labels(ledger::INSTALLATION_LABELS),
+        false,
+        move |shared, event| {
+            let place = |it: &Value| {
+                Some(format_smolstr!("{}/{}", ledger::bound_namespace(it)?, it["metadata"]["name"].as_str()?))
+            };
+            News::change_if(names.observe(event, place, &mut shared.world.write().bindings))
+        },
+    );
     watches.tasks.spawn(kind_watch::definitions(shared.provisioner.clone(), shared.definitions.clone()));
     futures::future::join_all(watches.first_lists).await;
     watches.tasks
@@ -107,12 +132,14 @@ impl Watches<'_> {
     ) {
         let (shared, kind) = (self.shared.clone(), kind.clone());
         let (listed, first_list) = oneshot::channel();
-        self.first_lists.extend(essential.then_some(first_list));
+        self.first_lists.push(first_list);
         self.tasks.spawn(async move {
             let (mut listed, mut last_failure) = (Some(listed), None);
             loop {
                 let event = watch.next().await;
                 shared.announce(handle(&shared, &event));
+                // An installation whose rights are older than its binary still starts.
+                listed.take_if(|_| !essential && matches!(&event, Event::Failed(it) if it.cause == Cause::Forbidden));
                 match event {
                     Event::Listed => drop(listed.take()),
                     Event::Failed(failure) if last_failure.as_ref() != Some(&failure) => {
@@ -145,7 +172,7 @@ impl Names {
                 self.unlisted.remove(&name);
                 if matches!(event, Event::Gone(_)) || !self.counts.is_none_or(|counts| counts(object)) {
                     names.remove(&name);
-                } else {
+                } else if has_room(names, &name) {
                     names.insert(name);
                 }
             }
@@ -172,39 +199,9 @@ fn namespaces(shared: &Shared, event: &Event, unlisted: &mut BTreeSet<Name>) -> 
     News::Nothing
 }
 
-fn accounts(shared: &Shared, event: &Event, unlisted: &mut HashSet<(Name, Name)>) -> News {
-    match event {
-        Event::Listing => {
-            *unlisted =
-                shared.accounts.read().iter().map(|(namespace, name, _)| (namespace.clone(), name.clone())).collect();
-            News::Nothing
-        }
-        Event::Seen(object) | Event::Gone(object) => {
-            let key = Key::of(&Kind::ServiceAccount, object);
-            let account = Account::read(&key, object).filter(|_| matches!(event, Event::Seen(_)));
-            unlisted.remove(&(key.namespace.clone(), key.name.clone()));
-            set_account(shared, &key.namespace, &key.name, account)
-        }
-        Event::Listed => std::mem::take(unlisted)
-            .iter()
-            .map(|(namespace, name)| set_account(shared, namespace, name, None))
-            .fold(News::Nothing, News::max),
-        Event::Failed(_) | Event::Recovered => News::Nothing,
-    }
-}
-
-/// A new `eso-*` account goes straight to its cluster's worker, which is waiting to mint for it.
-fn set_account(shared: &Shared, namespace: &Name, name: &Name, account: Option<Account>) -> News {
-    let before = shared.accounts.write().set(namespace, name, account.clone());
-    if before == account {
-        return News::Nothing;
-    }
-    if let Some((platform, cluster)) = account.iter().chain(&before).find_map(Account::made_for) {
-        let key = (Name::new(platform), Name::new(cluster));
-        let mut listeners = shared.account_listeners.lock();
-        if listeners.get(&key).is_some_and(|listener| listener.send(namespace.clone()).is_err()) {
-            listeners.remove(&key);
-        }
-    }
-    News::Stir
+/// A name with a slash is of a namespace, and whoever can write there decides how many there are.
+fn has_room(names: &BTreeSet<Name>, name: &str) -> bool {
+    let Some(prefix) = name.split_inclusive('/').next().filter(|prefix| prefix.ends_with('/')) else { return true };
+    let following = names.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+    following.take_while(|other| other.starts_with(prefix)).nth(NAMES_PER_NAMESPACE - 1).is_none()
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use internment::ArcIntern;
 use serde_json::Value;
 
+use super::{Fleet, Plan, UnitId};
 use crate::{
     api::{Name, Pairs, Side, keys},
-    object::{Class, Key, Owner, Record, Stamp, annotation, is_terminating},
+    object::{Class, Digest, Key, Kind, Owner, Record, Stamp, annotation, is_terminating, short},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +21,8 @@ pub struct Account {
     pub cluster_uid: Option<Name>,
     /// Chandler applied it, even if its labels have been taken off since.
     pub applied: bool,
+    /// Its record has a valid seal.
+    pub sealed: bool,
 }
 
 impl Account {
@@ -29,12 +32,19 @@ impl Account {
         let stamp = Stamp::read(key, object).filter(|stamp| stamp.side == Side::Provisioner);
         (!is_terminating(object)).then(|| Self {
             uid: metadata["uid"].as_str().unwrap_or_default().into(),
+            sealed: false,
             labels: ArcIntern::new(serde_json::from_value(metadata["labels"].clone()).unwrap_or_default()),
-            secret_name: annotation(object, keys::SECRET_NAME).map(Name::new),
+            secret_name: annotation(object, keys::SECRET_NAME).map(short),
             applied: stamp.is_some() || annotation(object, keys::CLUSTER_UID).is_some(),
             record: stamp.map(|stamp| stamp.record).filter(|record| record.class == Class::Access),
-            cluster_uid: annotation(object, keys::CLUSTER_UID).map(Name::new),
+            cluster_uid: annotation(object, keys::CLUSTER_UID).map(short),
         })
+    }
+
+    /// About the memory that it takes.
+    pub(crate) fn size(&self) -> usize {
+        let labels = self.labels.iter().map(|(key, value)| 64 + key.len() + value.len());
+        400 + labels.sum::<usize>() + self.record.as_ref().map_or(0, |record| 2 * record.to_json().len())
     }
 
     /// The Platform and cluster of one of Chandler's `eso-*` accounts.
@@ -49,8 +59,10 @@ impl Account {
 pub struct Accounts {
     namespaces: BTreeMap<Name, Namespace>,
     revision: u64,
-    /// For each cluster, when one of its `eso-*` accounts last changed.
-    cluster_revisions: BTreeMap<Name, u64>,
+    /// When one of a cluster's `eso-*` accounts last changed. Anyone can make up a cluster, so they share buckets.
+    cluster_revisions: BTreeMap<u16, u64>,
+    /// The records of sealed accounts that were deleted while they may still be wanted.
+    former: BTreeMap<Key, ArcIntern<Record>>,
 }
 
 #[derive(Debug, Default)]
@@ -76,11 +88,20 @@ impl Accounts {
             entry.impostor_revision = self.revision;
         }
         for (_, cluster) in account.iter().chain(entry.accounts.get(name)).filter_map(Account::made_for) {
-            self.cluster_revisions.insert(cluster.into(), self.revision);
+            self.cluster_revisions.insert(bucket(cluster), self.revision);
         }
         let before = match account {
             Some(account) => entry.accounts.insert(name.clone(), account),
             None => entry.accounts.remove(name),
+        };
+        let key = Key::new(Kind::ServiceAccount, namespace, name.clone());
+        match before
+            .as_ref()
+            .filter(|it| it.sealed && !entry.accounts.contains_key(name))
+            .and_then(|it| it.record.clone())
+        {
+            Some(record) => self.former.insert(key, record),
+            None => self.former.remove(&key),
         };
         if entry.accounts.is_empty() {
             self.namespaces.remove(namespace);
@@ -95,6 +116,23 @@ impl Accounts {
     /// The account, if it is one that `platform` made.
     pub fn own(&self, platform: &str, namespace: &str, name: &str) -> Option<&Account> {
         self.get(namespace, name).filter(|account| account.made_for().is_some_and(|(made_by, _)| made_by == platform))
+    }
+
+    /// What one of this Platform's accounts was last given, even if someone has deleted it since. A frozen owner gets
+    /// back that much and no more.
+    pub(super) fn last_record(&self, fleet: &Fleet, namespace: &Name, name: &Name) -> Option<&Record> {
+        let former = || self.former.get(&Key::new(Kind::ServiceAccount, namespace, name.clone()));
+        let live = self.own(&fleet.name, namespace, name).and_then(|account| account.record.as_ref());
+        live.or_else(|| former().filter(|record| record.platform_uid == fleet.uid)).map(|record| &**record)
+    }
+
+    /// Forgets the deleted accounts that this plan does not want: those were revoked.
+    pub(crate) fn forget_revoked(&mut self, plan: &Plan) {
+        self.former.retain(|key, record| {
+            let claims = plan.units.get(&UnitId::Namespace(key.namespace.clone())).map(|unit| &*unit.provisioner);
+            let is_anothers = record.platform_uid != plan.fleet().uid && !plan.fleet().is_deleted();
+            is_anothers || claims.unwrap_or_default().iter().any(|(wanted, _)| wanted == key)
+        });
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &Name, &Account)> {
@@ -121,7 +159,7 @@ impl Accounts {
     }
 
     pub(super) fn revision_for(&self, cluster: &str) -> u64 {
-        self.cluster_revisions.get(cluster).copied().unwrap_or(0)
+        self.cluster_revisions.get(&bucket(cluster)).copied().unwrap_or(0)
     }
 
     /// Changes when what a namespace's plan reads changes. It reads records only for frozen owners.
@@ -129,4 +167,9 @@ impl Accounts {
         let entry = self.namespaces.get(namespace);
         entry.map_or(0, |entry| if with_records { entry.revision } else { entry.impostor_revision })
     }
+}
+
+fn bucket(cluster: &str) -> u16 {
+    let [high, low, ..] = Digest::of([cluster]).bytes();
+    u16::from_be_bytes([high, low])
 }

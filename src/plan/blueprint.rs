@@ -25,6 +25,7 @@ pub struct Blueprint {
     pub namespaces: Vec<NamespacePart>,
     /// The namespaces that are declared with `Retain`, even if the service is switched off.
     pub retains: BTreeSet<Name>,
+    pub deletes: BTreeSet<Name>,
     pub resources: Vec<ResourcePart>,
     pub certs: Option<Template>,
     pub has_servers: bool,
@@ -73,6 +74,7 @@ impl Blueprint {
             depends_on: Vec::new(),
             namespaces: Vec::new(),
             retains: BTreeSet::new(),
+            deletes: BTreeSet::new(),
             resources: Vec::new(),
             certs: None,
             has_servers: false,
@@ -142,9 +144,10 @@ impl Blueprint {
     }
 
     fn note_policy(&mut self, name: &Name, contents: &NamespaceContents) {
-        if contents.deletion_policy == DeletionPolicy::Retain {
-            self.retains.insert(name.clone());
-        }
+        match contents.deletion_policy {
+            DeletionPolicy::Retain => self.retains.insert(name.clone()),
+            DeletionPolicy::Delete => self.deletes.insert(name.clone()),
+        };
     }
 
     fn add_namespace(&mut self, name: &Name, contents: &NamespaceContents, field: &str, wait: bool) {

@@ -105,7 +105,7 @@ impl Object {
         serde_json::from_str(&self.json).unwrap_or_default()
     }
 
-    pub(super) fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.json.len()
     }
 

@@ -100,6 +100,11 @@ impl<'a> Copies<'a> {
                 Reason::StoreRefused,
                 format!(": {guarded}, and {} is one of the fleet's own credentials: remove it", source.name),
             )
+        } else if self.guards.is_unlisted(&source.namespace) {
+            (
+                Reason::NotDiscovered,
+                format!(": {guarded}, and its clusters are not listed yet: see the Platform's status"),
+            )
         } else {
             return None;
         };

@@ -59,6 +59,16 @@ impl SecretCopy {
         self.type_.as_deref().or((!self.keys.is_empty()).then_some("Opaque"))
     }
 
+    /// About what it and its object take.
+    pub(super) fn size(&self) -> usize {
+        let pairs = self.labels.iter().chain(&self.annotations).map(|(key, value)| key.len() + value.len());
+        let keys = self.keys.iter().map(|(name, target)| name.len() + target.len());
+        let workloads = self.restart.iter().map(|workload| workload.name.len());
+        2 * (pairs.chain(keys).chain(workloads).sum::<usize>()
+            + self.source.name.len()
+            + self.type_.as_ref().map_or(0, String::len))
+    }
+
     pub(super) fn delivery_on(&self, cluster: Delivery) -> Delivery {
         self.delivery.unwrap_or(cluster)
     }

@@ -10,16 +10,19 @@ use super::{
 };
 use crate::{
     api::{Delivery, Name, Reason},
-    object::{Owner, Problem},
+    object::{Digest, Owner, Problem, host_digest},
 };
 
 /// Oldest first.
 type Owners<'a> = [(&'a Blueprint, &'a Intent)];
 
+/// For a cluster and the digest of a host, the service whose Gateway has it there now.
+pub type Serving<'a> = dyn Fn(&Name, Digest) -> Option<Name> + 'a;
+
 /// The owners that cannot go ahead, and why.
-pub fn stalled(owners: &Owners, fleet: &Fleet) -> BTreeMap<Owner, Problem> {
+pub fn stalled(owners: &Owners, fleet: &Fleet, serving: &Serving) -> BTreeMap<Owner, Problem> {
     let services: Vec<_> = owners.iter().copied().filter(|(it, _)| matches!(it.owner, Owner::Service(_))).collect();
-    let mut stalled = stalled_services(&services);
+    let mut stalled = stalled_services(&services, serving);
     let declarations: Vec<&Declaration> =
         owners.iter().flat_map(|(_, intent)| &intent.declarations).map(AsRef::as_ref).collect();
     for declaration in declarations.iter().filter(|declaration| !declaration.store.enabled) {
@@ -48,9 +51,13 @@ fn storeless(declaration: &Declaration, all: &[&Declaration], fleet: &Fleet) -> 
     Some(Problem::new(Reason::InvalidSpec, message).on(&member.name))
 }
 
-fn stalled_services(services: &Owners) -> BTreeMap<Owner, Problem> {
+fn stalled_services(services: &Owners, serving: &Serving) -> BTreeMap<Owner, Problem> {
     let by_name: HashMap<_, _> = services.iter().map(|service| (service.0.owner.name(), *service)).collect();
-    let mut listening = HashMap::new();
+    // A host stays with the service that has it. One that nobody has goes to the oldest.
+    let wanted =
+        services.iter().flat_map(|(it, intent)| intent.listeners.iter().map(|wanted| (wanted, it.owner.name())));
+    let mut listening: HashMap<_, _> =
+        wanted.filter(|((cluster, host), name)| serving(cluster, host_digest(host)).as_ref() == Some(name)).collect();
     let mut stalled = BTreeMap::new();
     for (blueprint, intent) in services {
         let name = blueprint.owner.name();
@@ -65,11 +72,12 @@ fn stalled_services(services: &Owners) -> BTreeMap<Owner, Problem> {
     stalled
 }
 
-/// The first of the service's hosts that an older one serves on the same cluster.
+/// The first of the service's hosts that another serves on the same cluster.
 fn taken(name: &Name, intent: &Intent, listening: &HashMap<&(Name, Listener), &Name>) -> Option<Problem> {
-    let ((cluster, (port, host)), older) = intent.listeners.iter().find_map(|it| listening.get_key_value(it))?;
+    let ((cluster, (port, host)), other) =
+        intent.listeners.iter().find_map(|it| listening.get_key_value(it).filter(|(_, other)| **other != name))?;
     let message = format!(
-        "spec.servers: OptionalService/{older} and OptionalService/{name} both serve {host} on port {port}: \
+        "spec.servers: OptionalService/{other} and OptionalService/{name} both serve {host} on port {port}: \
          remove it from one"
     );
     Some(Problem::new(Reason::Conflict, message).on(cluster))

@@ -137,5 +137,6 @@ fn account(cluster: &str, record: Record) -> Account {
         record: Some(ArcIntern::new(record)),
         cluster_uid: Some(format!("uid-{cluster}").into()),
         applied: true,
+        sealed: true,
     }
 }

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::{Guards, Kubeconfig, Member, Seat};
 use crate::{
-    api::{ClusterEntry, Delivery, Ingress, Name, Org, PlatformSpec, Provisioner, Reason, Tokens},
-    object::Problem,
+    api::{ClusterEntry, Delivery, Ingress, Name, Org, PlatformSpec, Provisioner, Reason, Tokens, keys},
+    object::{Owner, Problem},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,6 +37,8 @@ pub struct Fleet {
     pub rivals: BTreeSet<Name>,
     /// A member has not been tried yet, and could turn out to be a known cluster under a new name.
     pub probing: bool,
+    /// The owners that were seen to say `Retain` of a namespace, where some cluster may still have `Delete` on record.
+    pub retained: BTreeSet<(Owner, Name)>,
 }
 
 impl Fleet {
@@ -59,6 +61,7 @@ impl Fleet {
             guards: Arc::default(),
             rivals: BTreeSet::new(),
             probing: false,
+            retained: BTreeSet::new(),
         }
     }
 
@@ -103,6 +106,21 @@ impl Fleet {
     pub fn known_as(&self, name: &Name) -> Option<&Name> {
         let renamed = || self.members.values().find(|member| member.retired.as_ref() == Some(name));
         self.members.get(name).or_else(renamed).map(|member| &member.name)
+    }
+
+    /// The clusters that a Platform's annotations suspend.
+    pub(crate) fn suspended_by_annotation(platform: &Value) -> BTreeSet<Name> {
+        let annotations = platform["metadata"]["annotations"].as_object().into_iter().flatten();
+        annotations
+            .filter(|(_, value)| *value == "true")
+            .filter_map(|(key, _)| Some(key.strip_prefix(keys::SUSPEND_PREFIX)?.into()))
+            .collect()
+    }
+
+    pub(crate) fn suspend(&mut self, clusters: &BTreeSet<Name>) {
+        for cluster in clusters {
+            self.members.entry(cluster.clone()).and_modify(|member| member.suspended = true);
+        }
     }
 
     /// How a cluster's copies are delivered, unless their entry says otherwise.

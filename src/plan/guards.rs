@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::Kubeconfig;
+use super::{Kubeconfig, Role};
 use crate::{
     api::{Discovery, Name, PlatformSpec},
-    object::SigningKey,
+    object::{SigningKey, annotation},
 };
 
 /// The namespaces of the provisioner that would hand over the fleet if a cluster could read them, and
@@ -16,13 +16,17 @@ use crate::{
 pub struct Guards {
     kubeconfigs: BTreeMap<Name, BTreeSet<Name>>,
     sealed: BTreeSet<Name>,
+    /// Where clusters are discovered, and the search has not shown yet which Secrets are kubeconfigs.
+    unlisted: BTreeSet<Name>,
+    /// Where the provisioner keeps each account's token in a Secret, as OpenShift does.
+    with_tokens: BTreeSet<Name>,
 }
 
 impl Guards {
     pub fn new(home: &Name) -> Self {
         let mut kubeconfigs = BTreeMap::from([("kube-system".into(), BTreeSet::new())]);
         kubeconfigs.insert(home.clone(), [SigningKey::location(home).name].into());
-        Self { kubeconfigs, sealed: BTreeSet::new() }
+        Self { kubeconfigs, ..Self::default() }
     }
 
     pub fn add(&mut self, platform: &PlatformSpec, home: &Name) {
@@ -65,6 +69,34 @@ impl Guards {
             self.kubeconfigs.entry(namespace.clone()).or_default();
             self.sealed.insert(namespace.clone());
         }
+    }
+
+    pub(crate) fn add_unlisted(&mut self, namespaces: &[Name]) {
+        self.unlisted.extend(namespaces.iter().cloned());
+    }
+
+    pub(crate) fn is_unlisted(&self, namespace: &str) -> bool {
+        self.unlisted.contains(namespace)
+    }
+
+    pub(crate) fn add_token_secret(&mut self, namespace: &str) {
+        if !self.has_token_secrets(namespace) {
+            self.with_tokens.insert(namespace.into());
+        }
+    }
+
+    pub(crate) fn has_token_secrets(&self, namespace: &str) -> bool {
+        self.with_tokens.contains(namespace)
+    }
+
+    /// Whether a Secret shows that the tokens of `eso-*` accounts are kept beside them. On OpenShift that of the
+    /// account `default` does, before any of Chandler's exists.
+    pub(crate) fn is_token_secret(secret: &Value) -> bool {
+        let by_openshift = annotation(secret, "openshift.io/internal-registry-auth-token.service-account");
+        let account = by_openshift.or(annotation(secret, "kubernetes.io/service-account.name"));
+        let is_openshift = by_openshift.or(annotation(secret, "openshift.io/token-secret.name")).is_some();
+        let is_for_eso = |account: &str| Role::ALL.iter().any(|role| account.starts_with(&*role.account("")));
+        account.is_some_and(|account| is_for_eso(account) || (is_openshift && account == "default"))
     }
 
     /// The kubeconfigs in `namespace`, if it is guarded.

@@ -14,15 +14,12 @@ use super::{
     placement,
     render::{Fault, Objects, Rendered, Renderer},
     results::Results,
+    room::Room,
 };
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, Reason, SecretStore, Side},
     object::{Key, Kind, Owner, Problem, Seats, Share},
 };
-
-/// The most content that one owner may come to over all clusters. If no expression tells
-/// them apart, they count as one.
-const MAX_OWNER_BYTES: usize = 128 << 20;
 
 /// The Secrets to copy, by the copy's name.
 pub type Secrets = BTreeMap<Name, Arc<SecretCopy>>;
@@ -70,7 +67,7 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Seat>, context: &Context)
     });
     let error = own_error.or(model_error.cloned());
     draft.intent.doubt = error.is_some();
-    draft.intent.problems.extend(error);
+    draft.intent.problems.extend(error.into_iter().chain(placement::unmatched(&blueprint.placement, fleet)));
     for part in &blueprint.namespaces {
         let field = format!("{}.secretStore.writerPlacement", part.field);
         let unknown = part.store.writer_placement.iter().flat_map(|it| placement::unknown_names(it, &field, fleet));
@@ -103,7 +100,7 @@ struct Draft<'a> {
     patches: BTreeMap<usize, bool>,
     /// The result for every cluster, where no expression tells them apart.
     uniform: Option<Rc<Rendered>>,
-    bytes: usize,
+    room: Room,
 }
 
 impl<'a> Draft<'a> {
@@ -129,7 +126,7 @@ impl<'a> Draft<'a> {
             provisioner: Results::default(),
             patches: BTreeMap::new(),
             uniform: None,
-            bytes: 0,
+            room: Room::default(),
         }
     }
 
@@ -152,9 +149,9 @@ impl<'a> Draft<'a> {
         let mut cluster = member.variable(primary);
         cluster["name"] = under_name.as_str().into();
         let scope = globals.scope(&cluster);
-        let rendered = Rc::new(Renderer { blueprint, fleet: context.fleet, scope: &scope, active, seats }.render());
-        let claims = rendered.objects.iter().flat_map(|objects| &objects.claims);
-        self.bytes += claims.filter_map(|(.., body)| body.object()).map(|object| object.size()).sum::<usize>();
+        let rendered = Rc::new(
+            Renderer { blueprint, fleet: context.fleet, scope: &scope, active, seats, room: &self.room }.render(),
+        );
         if blueprint.mode == Mode::All && !blueprint.reads.cluster && !blueprint.reads.primary {
             self.uniform = Some(rendered.clone());
         }
@@ -169,11 +166,6 @@ impl<'a> Draft<'a> {
         let Some(rendered) = rendered else { return };
         let fault = rendered.secrets.iter().find_map(|secrets| secrets.as_ref().err());
         match fault.map_or(rendered.objects.as_ref(), Err) {
-            Ok(_) if self.bytes > MAX_OWNER_BYTES => {
-                let message =
-                    format!("spec: comes to more than {} MiB over all clusters: split it", MAX_OWNER_BYTES >> 20);
-                self.fail(member, &Problem::new(Reason::InvalidSpec, message).into());
-            }
             Ok(objects) => self.claim(member, objects),
             Err(fault) => self.fail(member, fault),
         }
@@ -254,6 +246,10 @@ impl<'a> Draft<'a> {
         let needs_ingress =
             self.provisioner.keys().any(|key| key.kind == Kind::Certificate && key.namespace == *ingress);
         let mut claims = self.provisioner.into_claims(owner);
+        if self.room.is_spent() {
+            // Its objects stay, as in any doubt, so there is no need to hold on to what did fit.
+            (claims, self.unit) = Default::default();
+        }
         if needs_ingress {
             let key = Key::cluster_scoped(Kind::Namespace, ingress.clone());
             claims.push((key, Claim::new(owner, Body::Namespace(Arc::default()))));

@@ -23,6 +23,8 @@ pub struct Member {
     pub former: Option<Name>,
     /// Its name before a rename that was approved: what was made for that name may be pruned.
     pub retired: Option<Name>,
+    /// All that Chandler ever wrote there has a seal.
+    pub only_sealed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -62,6 +64,7 @@ impl Member {
             endpoint: None,
             former: None,
             retired: None,
+            only_sealed: false,
         }
     }
 

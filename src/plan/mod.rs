@@ -35,6 +35,7 @@ mod refresh;
 mod render;
 mod results;
 mod revision;
+mod room;
 mod seat;
 #[cfg(test)]
 mod tests;

@@ -93,13 +93,16 @@ impl Builder<'_> {
             return Ok(());
         }
         let existing = self.accounts.own(&fleet.name, self.name, &role.account(&member.name));
-        let recorded = existing.and_then(|account| account.record.as_ref()).map(|record| &record.grants);
+        let recorded =
+            self.accounts.last_record(fleet, self.name, &role.account(&member.name)).map(|record| &record.grants);
         let grants = grants::grants(role, parties, self.default_access(), recorded);
-        let reach = grants::reach(&grants);
-        if let Some(problem) = self.refusal(role, reach.as_ref()) {
+        let grants = self.without_tokens(draft, grants);
+        if let Some(problem) = self.refusal(role, grants::reach(&grants).as_ref()) {
             users().for_each(|party| draft.unit.report(party.owner, problem.clone()));
             return Err(problem);
         }
+        let grants = self.while_unlisted(draft, member, grants, recorded);
+        let reach = grants::reach(&grants);
         self.report_withheld(draft, member, role, parties, &grants);
 
         let identity = member.identity().or(existing.and_then(|account| account.cluster_uid.as_ref()));
@@ -109,11 +112,56 @@ impl Builder<'_> {
             let token = Body::Token(draft.tokens.entry(role).or_insert_with(token).clone());
             let key = Key::new(Kind::Secret, self.name, role.secret());
             claims.extend(grants.keys().map(|owner| (key.clone(), Claim::new(owner, token.clone()))));
-        } else if identity.is_none() && fleet.guards.get(self.name).is_none() {
+        } else if identity.is_none()
+            && fleet.guards.get(self.name).is_none()
+            && !fleet.guards.has_token_secrets(self.name)
+        {
             self.expect(draft, member, role, parties);
         }
         self.stores(draft, claims, role, parties);
         Ok(())
+    }
+
+    /// With every Secret, a cluster could read another's token and outlive its own revocation. The accounts stay, so
+    /// that what is declared goes on arriving.
+    fn without_tokens(&self, draft: &mut Draft, mut grants: Grants) -> Grants {
+        for (owner, grant) in
+            grants.iter_mut().filter(|(_, it)| it.all && self.terms.fleet.guards.has_token_secrets(self.name))
+        {
+            grant.all = false;
+            let cause = format!(
+                "the provisioner keeps the tokens of accounts in Secrets of namespace {}, as OpenShift does",
+                self.name
+            );
+            let message =
+                format!("{cause}, so clusters may read only the declared ones: set secretStore.access to Declared");
+            draft.unit.report(owner, Problem::new(Reason::StoreRefused, message));
+        }
+        grants
+    }
+
+    /// Until the clusters in this namespace are listed, any Secret there may be a kubeconfig, so no grant grows.
+    fn while_unlisted(
+        &self,
+        draft: &mut Draft,
+        member: &Member,
+        mut grants: Grants,
+        recorded: Option<&Grants>,
+    ) -> Grants {
+        for (owner, grant) in grants.iter_mut().filter(|_| self.terms.fleet.guards.is_unlisted(self.name)) {
+            let had = |name: &Name| recorded.and_then(|it| it.get(owner)).is_some_and(|it| it.secrets.contains(name));
+            if let Some(name) = grant.secrets.extract_if(.., |name| !had(name)).last() {
+                let cause = format!(
+                    "the clusters in namespace {} are not listed yet, so {name} could be a kubeconfig",
+                    self.name
+                );
+                draft.unit.report(
+                    owner,
+                    Problem::new(Reason::NotDiscovered, format!("{cause}: see the Platform's status")).on(&member.name),
+                );
+            }
+        }
+        grants
     }
 
     fn default_access(&self) -> Access {

@@ -136,6 +136,10 @@ pub struct OwnerPlan {
     pub renames: BTreeSet<Name>,
     /// The namespaces that its spec says to retain now, whatever their records say.
     pub retains: BTreeSet<Name>,
+    /// The namespaces that its spec says to delete.
+    pub deletes: BTreeSet<Name>,
+    /// Its selector matches no cluster, which is most often a slip. These are the namespaces that it declares.
+    pub unmatched: Option<BTreeSet<Name>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Fleet;
 use crate::{
-    api::{MAX_PROBLEMS, Name, PROVISIONER, Placement, Reason},
+    api::{MAX_PROBLEMS, Name, Operator, PROVISIONER, Placement, Reason},
     object::Problem,
 };
 
@@ -34,6 +34,28 @@ pub fn unknown_names(placement: &Placement, field: &str, fleet: &Fleet) -> Vec<P
         )
     };
     placement.cluster_names.iter().flatten().filter(is_unknown).take(MAX_PROBLEMS).map(problem).collect()
+}
+
+/// Says so if the selector matches no member, and which label was probably meant.
+pub fn unmatched(placement: &Placement, fleet: &Fleet) -> Option<Problem> {
+    let selector = placement.cluster_selector.as_ref()?;
+    if fleet.members.values().any(|member| selector.matches(&member.labels)) {
+        return None;
+    }
+    let listed = selector.match_expressions.iter().filter(|it| it.operator == Operator::In);
+    let asked = listed.flat_map(|it| it.values.iter().map(|value| (&it.key, value))).chain(&selector.match_labels);
+    let known: BTreeSet<_> = fleet.members.values().flat_map(|member| &member.labels).collect();
+    let likeness = |(key, value): (&String, &String), (other_key, other_value): (&String, &String)| {
+        2.0 * strsim::jaro_winkler(key, other_key) + strsim::jaro_winkler(value, other_value)
+    };
+    let unknown = asked.filter(|pair| !known.contains(pair)).take(MAX_PROBLEMS);
+    let guesses = unknown.flat_map(|asked| known.iter().map(move |known| (likeness(asked, *known), known)));
+    let remedy = match guesses.filter(|(likeness, _)| *likeness >= 2.0).max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((_, (key, value))) => format!("did you mean {key}: {value}?"),
+        None => "correct it, or label a cluster".to_owned(),
+    };
+    let message = format!("spec.clusterSelector: no cluster of Platform {} matches {selector}: {remedy}", fleet.name);
+    Some(Problem::new(Reason::NoClustersMatch, message))
 }
 
 /// An unknown name may be a misspelling of any cluster that is not placed, so nothing is pruned on those.

@@ -12,12 +12,14 @@ use super::{
     blueprint::Blueprint,
     bookkeeping,
     context::Context,
-    dependencies,
+    dependencies::{self, Serving},
     intent::{self, Declaration, Intent},
     namespace, placement, refresh, revision,
 };
 use crate::{
-    api::{ClusterSecretRefreshSpec, ManagedNamespaceSpec, Name, OptionalServiceSpec, Placement, Reason},
+    api::{
+        ClusterSecretRefreshSpec, DeletionPolicy, ManagedNamespaceSpec, Name, OptionalServiceSpec, Placement, Reason,
+    },
     object::{Owner, Problem},
 };
 
@@ -37,6 +39,22 @@ pub enum Spec {
     Refresh(ClusterSecretRefreshSpec),
     /// It could not be decoded, for this reason.
     Unreadable(String),
+}
+
+impl Spec {
+    /// The namespaces that it declares with `Retain`.
+    pub(crate) fn retains(&self, owner: &Owner) -> Vec<Name> {
+        let declared = match self {
+            Self::Namespace(spec) => vec![(owner.name(), &spec.contents)],
+            Self::Service(spec) => spec.managed_namespaces.iter().map(|it| (&it.name, &it.contents)).collect(),
+            Self::Refresh(_) | Self::Unreadable(_) => Vec::new(),
+        };
+        declared
+            .into_iter()
+            .filter(|(_, it)| it.deletion_policy == DeletionPolicy::Retain)
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
 }
 
 pub struct Inputs<'a> {
@@ -100,6 +118,11 @@ struct Parts {
 impl Planner {
     /// Returns the last plan itself if nothing changed.
     pub fn plan(&mut self, inputs: &Inputs) -> Arc<Plan> {
+        self.plan_with(inputs, &|_, _| None)
+    }
+
+    /// As [`Self::plan`], knowing who serves which host.
+    pub(crate) fn plan_with(&mut self, inputs: &Inputs, serving: &Serving) -> Arc<Plan> {
         let last = self.last.take();
         let same_fleet = last.as_ref().filter(|last| Arc::ptr_eq(&last.terms.fleet, inputs.fleet));
         if same_fleet.is_none() {
@@ -113,7 +136,7 @@ impl Planner {
         let kept = same_fleet.and_then(|last| last.units.get(&own)).cloned();
         parts.units.insert(own, kept.unwrap_or_else(|| bookkeeping::unit(inputs.fleet).into()));
         self.evaluate(inputs, &sources, same_fleet.is_some());
-        self.add_owners(&sources, inputs.fleet, &mut parts);
+        self.add_owners(&sources, inputs.fleet, serving, &mut parts);
         let token_terms = self.add_refreshes(inputs, &sources, &mut parts);
 
         let terms = match same_fleet.filter(|last| last.terms.holds == parts.holds) {
@@ -150,10 +173,10 @@ impl Planner {
         }
     }
 
-    fn add_owners(&self, sources: &[&Source], fleet: &Fleet, parts: &mut Parts) {
+    fn add_owners(&self, sources: &[&Source], fleet: &Fleet, serving: &Serving, parts: &mut Parts) {
         let evaluated = sources.iter().filter_map(|source| self.evaluated.get(&source.owner));
         let owners: Vec<_> = evaluated.map(|it| (&it.blueprint, &it.intent)).collect();
-        let stalled = dependencies::stalled(&owners, fleet);
+        let stalled = dependencies::stalled(&owners, fleet, serving);
         for (blueprint, intent) in owners {
             let owner = &blueprint.owner;
             let stall = stalled.get(owner);
@@ -171,6 +194,12 @@ impl Planner {
                 follows_primary: blueprint.follows_primary(),
                 renames: intent.renames.clone(),
                 retains: blueprint.retains.clone(),
+                deletes: blueprint.deletes.clone(),
+                unmatched: intent
+                    .problems
+                    .iter()
+                    .any(|it| it.reason == Reason::NoClustersMatch)
+                    .then(|| intent.declarations.iter().map(|declaration| declaration.namespace.clone()).collect()),
             };
             parts.add(owner, intent.unit.clone(), plan, hold);
         }
@@ -220,7 +249,10 @@ impl Planner {
             let holds: Vec<_> = declarations.iter().map(|it| terms.holds.get(&it.owner).cloned()).collect();
             let key = NamespaceInputs {
                 declarations: declarations.iter().cloned().map(Same).collect(),
-                accounts: inputs.accounts.revision_of(name, any_suspended || holds.iter().any(Option::is_some)),
+                accounts: inputs.accounts.revision_of(
+                    name,
+                    any_suspended || holds.iter().any(Option::is_some) || fleet.guards.is_unlisted(name),
+                ),
                 unadmitted_accounts,
                 token_terms: token_terms.clone(),
                 holds,
@@ -276,6 +308,7 @@ impl Refreshed {
             false => refresh::unit(&spec.service_account_selector, &terms, &placed, inputs.fleet, inputs.accounts),
         };
         let unsure = placement::maybe_meant(&placed, &problems, inputs.fleet);
+        problems.extend(placement::unmatched(&spec.placement, inputs.fleet).filter(|_| !is_own));
         (plan.placed, plan.problems) = (placed.into(), problems);
         let hold = Hold::new(doubt, spec.suspend, &unsure);
         Self { inputs: key, unit: unit.into(), plan, hold }

@@ -11,6 +11,7 @@ use super::{
     intent::Secrets,
     is_mark,
     manifest::Manifest,
+    room::Room,
 };
 use crate::{
     api::{Cert, GROUP, Name, PatchTarget, Reason, SecretEntry, Server, Side, is_dns_subdomain},
@@ -61,6 +62,15 @@ pub struct Renderer<'a> {
     /// The cluster gets what moves: the resources and the Gateway.
     pub active: bool,
     pub seats: Seats,
+    pub room: &'a Room,
+}
+
+/// A patch whose `when` holds.
+struct Patching<'a> {
+    at: usize,
+    part: &'a PatchPart,
+    target: PatchTarget,
+    matched: bool,
 }
 
 impl Renderer<'_> {
@@ -80,11 +90,13 @@ impl Renderer<'_> {
 
     fn secrets(&self, part: &NamespacePart) -> Result<Arc<Secrets>, Fault> {
         let field = format!("{}.secrets", part.field);
+        self.room.take(0)?;
         let entries: Vec<SecretEntry> = self.typed(part.secrets.as_ref(), &field)?;
         let mut secrets = Secrets::new();
         for (at, entry) in entries.into_iter().enumerate() {
             let name = entry.name.clone();
             let copy = Arc::new(SecretCopy::new(format!("{field}[{at}]"), &part.name, entry));
+            self.room.take(copy.size())?;
             let cause = if !is_dns_subdomain(&name) {
                 "is not a Secret's name: use lower-case DNS labels"
             } else if super::Role::ALL.iter().any(|role| role.secret() == name) {
@@ -105,19 +117,27 @@ impl Renderer<'_> {
         Ok((servers, listeners))
     }
 
+    /// Each manifest is rendered, patched and turned into text before the next, since a parsed one is many times larger.
     fn objects(&self, servers: Option<(Vec<Server>, BTreeSet<Listener>)>) -> Result<Objects, Fault> {
+        self.room.take(0)?;
         let mut objects = Objects::default();
-        let mut manifests = Vec::new();
+        let mut patches = Vec::new();
+        for (at, part) in self.blueprint.patches.iter().enumerate() {
+            if self.holds(part.when.as_ref())? {
+                let target = self.typed(Some(&part.target), &format!("{}.target", part.field))?;
+                patches.push(Patching { at, part, target, matched: false });
+            }
+        }
+        let mut add = |side, manifest| self.claim(side, manifest, &mut patches).map(|claim| objects.claims.push(claim));
         if let Some(template) = &self.blueprint.certs {
             let certs: Vec<Cert> = self.typed(Some(template), "spec.certs")?;
             for (at, cert) in certs.iter().enumerate() {
-                manifests.push((Side::Provisioner, gateway::certificate(at, cert, &self.fleet.ingress)?));
+                add(Side::Provisioner, gateway::certificate(at, cert, &self.fleet.ingress)?)?;
             }
         }
         if let Some((servers, listeners)) = servers.filter(|_| self.active) {
             objects.listeners = listeners;
-            let gateway = gateway::gateway(self.blueprint.owner.name(), &servers, &self.fleet.ingress);
-            manifests.push((Side::Workload, gateway));
+            add(Side::Workload, gateway::gateway(self.blueprint.owner.name(), &servers, &self.fleet.ingress))?;
         }
         for part in self.blueprint.resources.iter().filter(|part| self.active || part.home.is_some()) {
             if self.holds(part.when.as_ref())? {
@@ -126,51 +146,47 @@ impl Renderer<'_> {
                 if let Some(home) = &part.home {
                     manifest.default_namespace(home);
                 }
-                manifests.push((part.side, manifest));
+                add(part.side, manifest)?;
             }
         }
-        for (at, part) in self.blueprint.patches.iter().enumerate() {
-            if self.holds(part.when.as_ref())? {
-                let matched = self.patch(part, manifests.iter_mut().map(|(_, manifest)| manifest))?;
-                // A standby lacks what most patches are for.
-                if matched || self.active {
-                    objects.patches.push((at, matched));
-                }
-            }
-        }
-        for (side, manifest) in manifests {
-            let field = manifest.field.clone();
-            let seats = if manifest.class == Class::Resource { self.seats } else { Seats::default() };
-            let is_token = manifest.value["type"] == "kubernetes.io/service-account-token";
-            let (key, mut body) = manifest.claim(seats)?;
-            if let Some((reason, cause)) = self.refusal(side, &key, is_token) {
-                return Err(Problem::new(reason, format!("{field}: {key} {cause}")).into());
-            }
-            // A guarded namespace gets no labels, however it is declared.
-            if let Body::Namespace(share) = &mut body
-                && self.is_guarded(side, &key.name)
-            {
-                *share = Arc::default();
-            }
-            objects.claims.push((side, key, body));
-        }
+        // A standby lacks what most patches are for.
+        objects.patches = patches.iter().filter(|it| it.matched || self.active).map(|it| (it.at, it.matched)).collect();
         Ok(objects)
     }
 
-    fn patch<'m>(&self, part: &PatchPart, manifests: impl Iterator<Item = &'m mut Manifest>) -> Result<bool, Fault> {
-        let target: PatchTarget = self.typed(Some(&part.target), &format!("{}.target", part.field))?;
-        let mut matching = manifests.filter(|manifest| selects(&target, manifest)).peekable();
-        if matching.peek().is_none() {
-            return Ok(false);
+    fn claim(&self, side: Side, mut manifest: Manifest, patches: &mut [Patching]) -> Result<(Side, Key, Body), Fault> {
+        for Patching { part, target, matched, .. } in patches {
+            if selects(target, &manifest) {
+                *matched = true;
+                self.patch(part, &mut manifest)?;
+            }
         }
-        let patch = part.patch.render(self.scope)?;
-        for manifest in matching {
-            expr::patch::apply(&mut manifest.value, &patch).map_err(|error| {
-                let message = format!("{}.patch does not apply to {}: {error}", part.field, manifest.field);
-                Problem::new(Reason::PatchFailed, message)
-            })?;
+        let field = manifest.field.clone();
+        let seats = if manifest.class == Class::Resource { self.seats } else { Seats::default() };
+        let is_token = manifest.value["type"] == "kubernetes.io/service-account-token";
+        let (key, mut body) = manifest.claim(seats)?;
+        if let Some((reason, cause)) = self.refusal(side, &key, is_token) {
+            return Err(Problem::new(reason, format!("{field}: {key} {cause}")).into());
         }
-        Ok(true)
+        self.room.take(match &mut body {
+            // A guarded namespace gets no labels, however it is declared.
+            Body::Namespace(share) if self.is_guarded(side, &key.name) => {
+                *share = Arc::default();
+                0
+            }
+            Body::Namespace(share) => {
+                share.labels.iter().chain(&share.annotations).map(|(key, value)| key.len() + value.len()).sum()
+            }
+            other => other.object().map_or(0, |object| object.size()),
+        })?;
+        Ok((side, key, body))
+    }
+
+    fn patch(&self, part: &PatchPart, manifest: &mut Manifest) -> Result<(), Fault> {
+        expr::patch::apply(&mut manifest.value, &part.patch.render(self.scope)?).map_err(|error| {
+            let message = format!("{}.patch does not apply to {}: {error}", part.field, manifest.field);
+            Problem::new(Reason::PatchFailed, message).into()
+        })
     }
 
     fn refusal(&self, side: Side, key: &Key, is_token: bool) -> Option<(Reason, &'static str)> {

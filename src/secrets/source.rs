@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Each key costs memory, and anyone who may write in the namespace decides how many there are.
-const MAX_KEYS: usize = 2000;
+pub const MAX_KEYS: usize = 2000;
 
 #[derive(Default)]
 pub struct Sources {

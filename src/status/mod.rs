@@ -13,8 +13,8 @@ pub use assessment::{Assessment, Pace};
 pub(crate) use pacer::{Change, Pacer};
 
 use crate::{
-    api::{ClusterStatus, Name, PlatformStatus, RefreshStatus, ServiceStatus, Summary},
-    apply::Work,
+    api::{ClusterStatus, Name, PlatformStatus, Reason, RefreshStatus, ServiceStatus, Summary},
+    apply::{PATIENCE, Work},
     ledger::{Findings, Ledger, Link, Reports},
     object::Problem,
     plan::Plan,
@@ -74,6 +74,13 @@ impl View<'_> {
         match (&report.link, self.findings.refused.get(cluster)) {
             (_, Some(problem)) => Word::Unserved(problem.clone()),
             (Link::Down { problem, .. }, _) => Word::Unserved(problem.clone().on(cluster)),
+            _ if report.is_down() && report.work_at(1).is_none() => {
+                let cause = format!("it answers, but has not finished connecting in {} s", PATIENCE.as_secs());
+                Word::Unserved(
+                    Problem::new(Reason::NotResponding, format!("{cause}: check the API server and any proxy"))
+                        .on(cluster),
+                )
+            }
             (Link::Connecting, _) => Word::Connecting,
             (Link::Up(_), _) => report.work_at(revision).map_or(Word::Behind, Word::Reported),
         }

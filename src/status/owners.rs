@@ -75,7 +75,11 @@ impl View<'_> {
         let mut problems = plan.problems.clone();
         problems.extend(fleet.server.clone().err());
         problems.extend(self.moves(plan, seat));
-        let unhindered = problems.iter().all(is_tolerable);
+        // A selector that adds nothing to the named clusters is worth a warning; one that leaves no cluster is a fault.
+        let idle_selector =
+            problems.iter().find(|it| it.reason == Reason::NoClustersMatch && !plan.placed.is_empty()).cloned();
+        let unhindered =
+            problems.iter().all(|problem| is_tolerable(problem) || Some(problem) == idle_selector.as_ref());
         problems.into_iter().for_each(|problem| it.report(problem));
 
         let (mut holder_ready, mut withdrawn) = (false, true);
@@ -108,7 +112,7 @@ impl View<'_> {
         it.remark = match hold {
             _ if fleet.suspended => Some(Problem::new(Reason::Suspended, "the Platform is suspended")),
             Some(Hold::Suspended) => Some(Problem::new(Reason::Suspended, "this is suspended")),
-            _ => (!plan.enabled).then(|| Problem::new(Reason::Disabled, "this is not enabled")),
+            _ => (!plan.enabled).then(|| Problem::new(Reason::Disabled, "this is not enabled")).or(idle_selector),
         };
         it
     }

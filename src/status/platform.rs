@@ -4,12 +4,14 @@ use super::{Assessment, Pace, Status, Stored, View};
 use crate::{
     api::{Approval, MAX_PROBLEMS, PlatformStatus, Reason},
     apply::{Deletion, how_to_approve},
+    clip::one_line,
     ledger::{self, Waiting},
     object::{Owner, Problem},
     plan::Target,
 };
 
 const MAX_APPROVAL_LINES: usize = 50;
+const MAX_ORPHAN_BYTES: usize = 500;
 const CLUSTERS_IN_A_LINE: usize = 20;
 
 impl View<'_> {
@@ -50,13 +52,16 @@ impl View<'_> {
         let (summary, pace) = it.finish(stored);
         let members = self.reports.members.iter().filter_map(|(name, report)| Some((name, report.work.as_deref()?)));
         let works = || here.map(|work| (&provisioner, work)).into_iter().chain(members.clone());
-        let orphans = works().flat_map(|(name, work)| work.orphans.iter().map(move |key| format!("{name}: {key}")));
+        // The clusters take turns, so that one cannot crowd the others out.
+        let turn = |at: usize| works().filter_map(move |(name, work)| Some((name, work.orphans.get(at)?)));
+        let mut orphans: Vec<_> = (0..MAX_PROBLEMS).flat_map(turn).take(MAX_PROBLEMS).collect();
+        orphans.sort_by_key(|(name, _)| (**name != provisioner, *name));
         let status = PlatformStatus {
             summary,
             primary_cluster: fleet.primary.holder.clone(),
             approval: self.approval(),
             orphan_count: works().map(|(_, work)| work.orphan_count).sum(),
-            orphans: orphans.take(MAX_PROBLEMS).collect(),
+            orphans: orphans.iter().map(|(name, key)| one_line(&format!("{name}: {key}"), MAX_ORPHAN_BYTES)).collect(),
         };
         (Status::Platform(status), pace)
     }

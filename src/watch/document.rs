@@ -1,6 +1,6 @@
 //! Any object as JSON, read so that no one object can fail a whole list.
 
-use std::fmt;
+use std::{cell::Cell, fmt};
 
 use kube::Client;
 use serde::{
@@ -15,6 +15,12 @@ use crate::connect::Failure;
 /// read as null, which is still too deep to pass for a valid manifest.
 const MAX_DEPTH: usize = 100;
 
+/// Small maps take a hundred times the memory of their text. This is more than any object that a server stores needs.
+const MAX_PARSED_BYTES: usize = 160 << 20;
+const MAP_BYTES: usize = 640;
+const ENTRY_BYTES: usize = 64;
+const TOO_MANY_PARTS: &str = "too many parts";
+
 /// It is not `Debug`, since an object may be a Secret.
 pub struct Document(pub Value);
 
@@ -25,7 +31,13 @@ impl Document {
         request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
     ) -> Result<Value, Failure> {
         let text = client.request_text(request.map_err(kube::Error::BuildRequest)?).await?;
-        Ok(serde_json::from_str::<Self>(&text).map_err(kube::Error::SerdeError)?.0)
+        match serde_json::from_str::<Self>(&text) {
+            Ok(Self(value)) => Ok(value),
+            Err(error) if error.to_string().starts_with(TOO_MANY_PARTS) => {
+                Err(Failure::too_large("the answer, once parsed,", MAX_PARSED_BYTES))
+            }
+            Err(error) => Err(kube::Error::SerdeError(error).into()),
+        }
     }
 
     pub async fn get(client: &Client, path: &str) -> Result<Value, Failure> {
@@ -44,20 +56,28 @@ impl Document {
 
 impl<'de> Deserialize<'de> for Document {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Levels(MAX_DEPTH).deserialize(deserializer).map(Self)
+        Levels(MAX_DEPTH, &Cell::new(MAX_PARSED_BYTES)).deserialize(deserializer).map(Self)
     }
 }
 
-/// Reads a value down to this many levels.
+/// Reads a value down to this many levels, within this many bytes.
 #[derive(Clone, Copy)]
-struct Levels(usize);
+struct Levels<'a>(usize, &'a Cell<usize>);
 
-impl<'de> DeserializeSeed<'de> for Levels {
+impl Levels<'_> {
+    fn spend<E: serde::de::Error>(self, bytes: usize) -> Result<(), E> {
+        self.1.set(self.1.get().checked_sub(bytes).ok_or_else(|| E::custom(TOO_MANY_PARTS))?);
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Levels<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        self.spend(ENTRY_BYTES)?;
         match self.0.checked_sub(1) {
-            Some(left) => deserializer.deserialize_any(Self(left)),
+            Some(left) => deserializer.deserialize_any(Self(left, self.1)),
             None => IgnoredAny::deserialize(deserializer).map(|_| Value::Null),
         }
     }
@@ -71,7 +91,7 @@ macro_rules! scalars {
     };
 }
 
-impl<'de> Visitor<'de> for Levels {
+impl<'de> Visitor<'de> for Levels<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -91,6 +111,7 @@ impl<'de> Visitor<'de> for Levels {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut map = Map::new();
         while let Some(key) = access.next_key()? {
+            self.spend(if map.is_empty() { MAP_BYTES } else { 0 })?;
             map.insert(key, access.next_value_seed(self)?);
         }
         Ok(map.into())

@@ -15,7 +15,7 @@ use kube::{
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{Document, Page, lines::Lines};
+use super::{Document, Pager, lines::Lines};
 use crate::connect::{Cause, Failure};
 
 /// How long after its time a watch that is still silent is asked for again.
@@ -47,6 +47,8 @@ struct Feed {
     /// Where the next watch starts.
     version: Option<String>,
     state: State,
+    /// While a list runs.
+    pager: Option<Box<Pager>>,
 }
 
 enum State {
@@ -58,7 +60,7 @@ enum State {
 
 /// The stream ends after its first error.
 pub fn open(client: Client, query: Query) -> BoxStream<'static, Result<Event, Failure>> {
-    let feed = Feed { client, query, version: None, state: State::New };
+    let feed = Feed { client, query, version: None, state: State::New, pager: None };
     futures::stream::try_unfold(feed, |mut feed| async { Ok(Some((feed.next().await?, feed))) }).boxed()
 }
 
@@ -97,11 +99,11 @@ impl Feed {
 
     /// Only the last page sets the version.
     async fn turn_page(&mut self) -> Result<(), Failure> {
-        let Query { objects, metadata_only, list, .. } = &mut self.query;
-        let request = if *metadata_only { objects.list_metadata(list) } else { objects.list(list) };
-        let page = Page::read(Document::fetch(&self.client, request).await?)?;
-        list.continue_token = page.next;
-        if list.continue_token.is_none() {
+        let Query { objects, metadata_only, list, .. } = &self.query;
+        let pager = self.pager.get_or_insert_with(|| Pager::new(list.clone()).into());
+        let page = pager.next(&self.client, objects, *metadata_only).await?;
+        if page.next.is_none() {
+            self.pager = None;
             self.version = Some(usable(page.version.as_deref())?);
         }
         self.state = State::Listing(page.items.into_iter());

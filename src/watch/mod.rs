@@ -15,5 +15,6 @@ pub use discovery::{Served, discover, metadata_suffices};
 pub use document::Document;
 pub use feed::Event;
 pub use page::Page;
+pub(crate) use page::{ENDLESS, Pager};
 pub use signals::{Signals, Versions};
 pub use stream::Watch;

@@ -46,6 +46,16 @@ impl<'a> OperatorBuilder<'a> {
         self
     }
 
+    /// Has the kernel refuse it more memory than this, as a container's limit does. Call it first.
+    pub fn memory_limit(mut self, mebibytes: usize) -> Self {
+        let mut capped = process::command(Path::new("sh"));
+        capped.args(["-c", &format!(r#"ulimit -d {} && exec "$0" "$@""#, mebibytes << 10)]);
+        capped.arg(self.command.get_program()).args(self.command.get_args());
+        self.command = capped;
+        // The limit counts writable addresses, of which the allocator would take 1 GiB before it uses any.
+        self.env("MIMALLOC_ARENA_EAGER_COMMIT", "0")
+    }
+
     /// Leaves leader election on.
     pub fn leader_election(mut self) -> Self {
         self.leader_election = true;
@@ -102,6 +112,13 @@ pub struct Operator {
 impl Operator {
     pub fn pid(&self) -> u32 {
         self.process.id()
+    }
+
+    /// The most resident memory that it has had since it started, in MiB.
+    pub fn peak_memory(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).expect("read its status");
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).expect("the operator runs");
+        line.trim_end_matches("kB").trim().parse::<usize>().expect("a number") >> 10
     }
 
     /// Standard output and error so far, across restarts.

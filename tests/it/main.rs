@@ -25,4 +25,6 @@ mod settings;
 mod stored;
 mod supply;
 mod surroundings;
+mod trust;
+mod upgrade;
 mod validation;

@@ -154,10 +154,10 @@ async fn no_token_is_minted_for_an_account_in_a_guarded_namespace() {
     .await;
     assert!(bench.traffic.mints().is_empty());
 
-    // A namespace becomes guarded when another installation keeps a ledger in it.
+    // A namespace becomes guarded when another operator is installed in it.
     bench.provisioner.apply(object("ManagedNamespace", "blue-system", json!({ "clusterNames": ["core1"] }))).await;
     let reader = store_client(bench.core1(), "blue-system", "default").await;
-    bench.provisioner.apply(ledger_of("blue", "blue-system")).await;
+    bench.provisioner.apply(installation_in("blue-system")).await;
     assert_mentions(&unready(&bench, "ManagedNamespace", "blue-system", "StoreRefused").await, &["its operator"]);
     cut_off(&reader, "blue-system", "any").await;
 }

@@ -4,7 +4,9 @@ use std::{ops::Deref, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use testbed::{Client, Cluster, Fleet, Lease, Manifests, NAMESPACE, Operator, Request, chart, eventually};
+use testbed::{
+    Client, Cluster, Fleet, Lease, Manifests, NAMESPACE, Operator, OperatorBuilder, Request, chart, eventually,
+};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_chandler");
 pub const HELM_RELEASES: (&str, &str) = ("helm.toolkit.fluxcd.io", "helmreleases");
@@ -31,8 +33,13 @@ impl Bench {
 
     /// For a fleet that the test has prepared.
     pub async fn on(fleet: Lease) -> Self {
+        Self::with(fleet, |fleet| fleet.operator(BINARY)).await
+    }
+
+    /// With an operator that the test has prepared too.
+    pub async fn with(fleet: Lease, operator: impl FnOnce(&Fleet) -> OperatorBuilder<'_>) -> Self {
         fleet.store_kubeconfigs().await;
-        Self { operator: fleet.operator(BINARY).start().await, fleet }
+        Self { operator: operator(&fleet).start().await, fleet }
     }
 
     /// With the scenarios' Platform, `acme`, ready.
@@ -100,11 +107,15 @@ pub fn config_map(namespace: &str, name: &str, data: Value) -> Value {
     json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name, "namespace": namespace }, "data": data })
 }
 
-/// What shows that another installation, in this namespace, serves this Platform.
-pub fn ledger_of(platform: &str, namespace: &str) -> Value {
-    let mut ledger = config_map(namespace, &format!("chandler-ledger-{platform}"), json!({}));
-    ledger["metadata"]["labels"] = json!({ "chandler.dev/ledger": "active", "chandler.dev/platform": platform });
-    ledger
+/// What shows that another installation is in this namespace.
+pub fn installation_in(namespace: &str) -> Value {
+    json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": { "name": namespace, "labels": { "app.kubernetes.io/name": "chandler" } },
+        "roleRef": { "kind": "ClusterRole", "name": namespace },
+        "subjects": [{ "kind": "ServiceAccount", "namespace": namespace, "name": "chandler" }],
+    })
 }
 
 /// The field `resources` for these manifests.
@@ -273,4 +284,32 @@ pub async fn catch_up(fleet: &Fleet) {
     let name = format!("sentinel-{}", fleet.traffic.requests().last().map_or(0, |request| request.sequence));
     fleet.provisioner.apply(object("ManagedNamespace", &name, json!({ "secretStore": { "enabled": false } }))).await;
     ready(fleet, "ManagedNamespace", &name).await;
+}
+
+/// Applies one of Chandler's objects, and waits until it is ready.
+pub async fn supply(fleet: &Fleet, object: Value) {
+    fleet.provisioner.apply(&object).await;
+    ready(fleet, object["kind"].as_str().unwrap(), object["metadata"]["name"].as_str().unwrap()).await;
+}
+
+/// The deletes that the operator has sent to workload clusters.
+pub fn deletes(fleet: &Fleet) -> Vec<Request> {
+    let writes = fleet.traffic.writes().into_iter();
+    writes.filter(|write| write.method == "DELETE" && write.cluster != "provisioner").collect()
+}
+
+/// Waits until this many steps wait for approval, and returns the Platform's `status.approval`.
+pub async fn approval(bench: &Bench, count: u32) -> Value {
+    eventually(&format!("{count} steps wait for approval"), async || {
+        let mut status = bench.provisioner.try_get("Platform", "", "acme").await?["status"].take();
+        ensure!(status["approval"]["count"] == count, "{status}");
+        Ok(status["approval"].take())
+    })
+    .await
+}
+
+/// The ledger of `acme`.
+pub async fn ledger(fleet: &Fleet) -> Value {
+    let stored = present(&fleet.provisioner, "ConfigMap", NAMESPACE, "chandler-ledger-acme").await;
+    serde_json::from_str(stored["data"]["ledger.v1.json"].as_str().unwrap()).unwrap()
 }

@@ -61,6 +61,7 @@ spec:
             min by (platform, cluster) (chandler_credential_expiry_timestamp_seconds{ {{- $job -}} }) - time()
             < {{ int .Values.prometheusRule.credentialExpirySeconds }}
             and on (platform, cluster) changes(chandler_credential_expiry_timestamp_seconds{ {{- $job -}} }[1h]) == 0
+            unless on (platform, cluster) chandler_credential_renewal_timestamp_seconds{ {{- $job -}} } > time()
           for: 1h
           labels: {severity: warning}
           annotations:

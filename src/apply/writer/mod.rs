@@ -70,6 +70,16 @@ impl Writer {
         let outcome = match op.action {
             Action::Apply(apply) => call.apply(*apply).await,
             Action::Delete { uid, version, foreground } => call.delete(uid, version, foreground).await,
+            Action::Seal { uid, version, seal, created } => {
+                let annotations = json!({ keys::SEAL: seal, keys::CREATED: created.then_some("true") });
+                match call
+                    .edit(json!({ "uid": uid, "resourceVersion": version.to_string(), "annotations": annotations }))
+                    .await
+                {
+                    Err(Stop::Request(Failure { cause: Cause::Conflict, .. })) => call.found().await,
+                    outcome => outcome,
+                }
+            }
             Action::Orphan { uid } => call.delete_with(DeleteParams::orphan(), uid, None).await,
             Action::Tend(tend) => call.tend(*tend).await,
             Action::FreePushSecrets => Ok(call.free_push_secrets().await),
@@ -81,7 +91,12 @@ impl Writer {
                 if managed {
                     labels[keys::MANAGED_BY] = Value::Null;
                 }
-                let annotations = json!({ keys::RECORD: null, keys::DIGEST: null, keys::RESTART_DUE: null });
+                let mut annotations =
+                    json!({ keys::RECORD: null, keys::DIGEST: null, keys::SEAL: null, keys::RESTART_DUE: null });
+                if self.side == Side::Workload {
+                    // A Namespace that was let go is never deleted, whoever wants it later.
+                    annotations[keys::CREATED] = Value::Null;
+                }
                 call.edit(json!({ "uid": uid, "labels": labels, "annotations": annotations })).await
             }
         };
@@ -160,9 +175,9 @@ impl Call<'_> {
     /// Finds out whether the object may be written to.
     async fn inspect(&self, apply: &Apply) -> Result<Inspection, Stop> {
         let found = self.read().await?;
-        // Only a Namespace that Chandler really created may say so.
-        let created = |object| annotation(object, keys::CREATED).is_some_and(|created| created == "true");
-        if self.key.kind == Kind::Namespace && found.as_ref().is_none_or(created) != created(&apply.manifest) {
+        // Only a Namespace that Chandler really creates may say so, and that was decided on what the watch had shown.
+        let found_uid = found.as_ref().and_then(|object| object["metadata"]["uid"].as_str());
+        if self.key.kind == Kind::Namespace && found_uid != apply.seen_uid.as_deref() {
             return Ok(Inspection::Ended(Done::Found(found.map(|object| self.live(&object)))));
         }
         let Some(mut object) = found else {
@@ -225,11 +240,13 @@ impl Call<'_> {
         match self.send(self.request.delete(&self.key.name, &params)).await {
             Ok(_) => Ok(Done::Deleted(uid)),
             Err(Failure { cause: Cause::NotFound, .. }) => Ok(Done::Found(None)),
-            Err(Failure { cause: Cause::Conflict, .. }) => {
-                Ok(Done::Found(self.read().await?.map(|object| self.live(&object))))
-            }
+            Err(Failure { cause: Cause::Conflict, .. }) => self.found().await,
             Err(failure) => Err(failure.into()),
         }
+    }
+
+    async fn found(&self) -> Result<Done, Stop> {
+        Ok(Done::Found(self.read().await?.map(|object| self.live(&object))))
     }
 
     async fn edit(&self, metadata: Value) -> Result<Done, Stop> {

@@ -64,7 +64,7 @@ impl Change {
 }
 
 fn shown(mut object: Value) -> Value {
-    let own = [keys::RECORD, keys::DIGEST, keys::TOKEN_EPOCH, keys::SOURCE_VERSION, keys::RESTART_DUE];
+    let own = [keys::RECORD, keys::DIGEST, keys::SEAL, keys::TOKEN_EPOCH, keys::SOURCE_VERSION, keys::RESTART_DUE];
     for part in ["/metadata/annotations", "/spec/target/template/metadata/annotations"] {
         if let Some(Value::Object(annotations)) = object.pointer_mut(part) {
             annotations.retain(|key, _| !own.contains(&key.as_str()));

@@ -131,7 +131,7 @@ fn overlay(live: &World, input: &Input, prune: bool) -> anyhow::Result<(World, B
 /// The provisioner goes first, since the members' tokens follow from its accounts.
 async fn rehearse(provisioner: &Provisioner, survey: Survey, only: &[Name]) -> anyhow::Result<Outcome> {
     let Survey { plan, ledger, accounts, members, identity, problems, .. } = survey;
-    let signing_key = provisioner.signing_key().await?;
+    let signing_key = Arc::new(provisioner.signing_key().await?);
     let sources = Arc::new(RwLock::new(provisioner.sources_of(&plan, &signing_key).await?));
     let stage = Stage { plan: &plan, provisioner, signing_key, sources, accounts: Arc::new(RwLock::new(accounts)) };
     let mut all = stage.rehearse(Target::Provisioner, &provisioner.client, identity, ledger.kinds).await;

@@ -29,6 +29,7 @@ impl Outcome {
             Progressing | Unhealthy | DependencyNotReady | HandingOver => false,
             Suspended
             | HandoverHeld
+            | NoClustersMatch
             | PatchUnmatched
             | WorkloadMissing
             | KindMissing

@@ -33,7 +33,7 @@ use crate::{
 pub struct Stage<'a> {
     pub plan: &'a Arc<Plan>,
     pub provisioner: &'a Provisioner,
-    pub signing_key: SigningKey,
+    pub signing_key: Arc<SigningKey>,
     pub sources: Arc<RwLock<Sources>>,
     pub accounts: Arc<RwLock<Accounts>>,
 }
@@ -56,7 +56,8 @@ impl Stage<'_> {
             Arc::new(Orders { plan: self.plan.clone(), permitted, held, gates, provisioner_kinds })
         };
         let mut board = Board::new(target.clone(), identity, self.accounts.clone(), orders(BTreeSet::new()), &kinds)
-            .with_sources(self.sources.clone());
+            .with_sources(self.sources.clone())
+            .sealing(self.signing_key.clone(), Default::default());
         let mut cluster = Cluster { stage: self, client, target, now: Timestamp::now(), objects: HashMap::new() };
         for kind in board.kinds().cloned().collect::<Vec<_>>() {
             if let Err(failure) = cluster.observe(&mut board, &kind).await {
@@ -158,6 +159,11 @@ impl Cluster<'_> {
             }
             Action::Nudge { epoch, .. } => {
                 object["metadata"]["annotations"][keys::TOKEN_EPOCH] = epoch.as_str().into();
+                return Ok((Some(object), Vec::new()));
+            }
+            Action::Seal { seal, created, .. } => {
+                let annotations = &mut object["metadata"]["annotations"];
+                (annotations[keys::SEAL], annotations[keys::CREATED]) = (seal.into(), created.then_some("true").into());
                 return Ok((Some(object), Vec::new()));
             }
             Action::Orphan { .. } => return Ok((None, self.change(Verb::Delete, &key, None, None))),

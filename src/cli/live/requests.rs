@@ -10,7 +10,7 @@ use crate::{
     connect::{self, Cause, Failure, Fence},
     object::{Key, Kind},
     plan::secret_data,
-    watch::{self, Document, Page, Served},
+    watch::{self, Document, Pager, Served},
 };
 
 /// The field manager of the command line. It is not the operator's, so neither takes the other's fields for its own.
@@ -27,19 +27,23 @@ pub async fn list(
     namespace: &str,
     labels: &str,
 ) -> Result<Vec<Value>, Failure> {
-    let request = served.objects(kind, namespace);
-    let mut params = ListParams::default().limit(500).labels(labels);
-    let mut objects: Vec<Value> = Vec::new();
-    // A member is not trusted to run out of pages.
-    for _ in 0..2000 {
-        let page = Page::read(Document::fetch(client, request.list(&params)).await?)?;
-        objects.extend(page.items);
-        match page.next {
-            Some(token) => params = params.continue_token(&token),
-            None => return Ok(objects.into_iter().filter(|object| object["metadata"].is_object()).collect()),
+    pages(client, &served.objects(kind, namespace), labels, false).await
+}
+
+pub async fn pages(
+    client: &Client,
+    request: &kube::core::Request,
+    labels: &str,
+    metadata_only: bool,
+) -> Result<Vec<Value>, Failure> {
+    let (mut pager, mut objects) = (Pager::new(ListParams::default().limit(500).labels(labels)), Vec::new());
+    loop {
+        let page = pager.next(client, request, metadata_only).await?;
+        objects.extend(page.items.into_iter().filter(|object| object["metadata"].is_object()));
+        if page.next.is_none() {
+            return Ok(objects);
         }
     }
-    Err(Failure::new(Cause::Undecodable, format!("the list of {kind} does not end")))
 }
 
 /// As [`list`]; a kind that is not served has no objects.

@@ -102,9 +102,7 @@ impl Survey {
         let (spec, home) = (world.spec(name)?, &provisioner.home);
         let stored = provisioner.ledger(world.platform(name)).await?;
         let mut listed = world.fleet(name, &stored, home, provisioner.own_ca().await?.as_deref())?;
-        for namespace in provisioner.installations().await? {
-            Arc::make_mut(&mut listed.guards).add_installation(&namespace, home);
-        }
+        provisioner.guard(Arc::make_mut(&mut listed.guards), world).await?;
         let mut model = Model { config_maps, ..Model::default() };
         for reference in Model::references(&spec, home) {
             let (namespace, name) = reference.split_once('/').unwrap_or_default();

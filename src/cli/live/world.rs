@@ -53,14 +53,36 @@ impl Provisioner {
         requests::get(&self.client, key).await.with_context(|| format!("cannot read {key} on the provisioner"))
     }
 
-    /// The namespaces that hold a ledger; none for a user who may not list ConfigMaps everywhere.
-    pub async fn installations(&self) -> anyhow::Result<Vec<Name>> {
-        let served = Served::fixed(&Kind::ConfigMap).expect("every cluster serves ConfigMaps");
-        match requests::list(&self.client, &Kind::ConfigMap, &served, "", keys::LEDGER).await {
-            Ok(ledgers) => Ok(ledgers.iter().filter_map(ledger::locate).map(|(namespace, _)| namespace).collect()),
+    /// Adds the guards that follow from the provisioner's other objects, as far as the user may list those.
+    pub async fn guard(&self, guards: &mut Guards, world: &World) -> anyhow::Result<()> {
+        let list = async |path: &str, labels, metadata_only| match requests::pages(
+            &self.client,
+            &Request::new(path),
+            labels,
+            metadata_only,
+        )
+        .await
+        {
             Err(failure) if failure.cause == Cause::Forbidden => Ok(Vec::new()),
-            Err(failure) => Err(failure).context("cannot list the provisioner's ledgers"),
+            listed => listed.with_context(|| format!("cannot list {path} on the provisioner")),
+        };
+        let (bindings, ledgers, secrets) = futures::try_join!(
+            list("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", ledger::INSTALLATION_LABELS, false),
+            list("/api/v1/configmaps", keys::LEDGER, true),
+            list("/api/v1/secrets", "", true),
+        )?;
+        let bound: Vec<_> = bindings.iter().filter_map(ledger::bound_namespace).chain([self.home.clone()]).collect();
+        let ledgers: Vec<_> = ledgers.iter().filter_map(ledger::locate).collect();
+        let ledgers: Vec<_> =
+            ledgers.iter().map(|(namespace, platform)| (namespace.as_str(), platform.as_str())).collect();
+        let exists = |name: &str| !world.platform(&name.into()).is_null();
+        for namespace in ledger::installations(bound.iter().map(Name::as_str).collect(), &ledgers, exists) {
+            guards.add_installation(&namespace.into(), &self.home);
         }
+        for secret in secrets.iter().filter(|secret| Guards::is_token_secret(secret)) {
+            guards.add_token_secret(&Key::of(&Kind::Secret, secret).namespace);
+        }
+        Ok(())
     }
 
     /// Empty until the operator has written one.
@@ -159,6 +181,7 @@ impl World {
             ledger.discovered.values().for_each(|cluster| guards.add_kubeconfig(&cluster.kubeconfig));
             ledger.add_discovered(&mut fleet, &spec);
         }
+        fleet.suspend(&Fleet::suspended_by_annotation(self.platform(name)));
         Ok(fleet)
     }
 }

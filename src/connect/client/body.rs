@@ -41,10 +41,7 @@ impl Bounded {
             start = end + 1;
             if self.bytes > self.max_bytes {
                 let what = if is_watch { "an event of a watch" } else { "the answer" };
-                return Err(Failure::new(
-                    Cause::Undecodable,
-                    format!("{what} is larger than {} bytes", self.max_bytes),
-                ));
+                return Err(Failure::too_large(what, self.max_bytes));
             }
         }
         Ok(())

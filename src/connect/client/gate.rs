@@ -1,6 +1,7 @@
 //! What happens around each request: the fence, the pause after a 429, and the deadlines.
 
 use std::{
+    collections::HashMap,
     sync::{
         Arc, LazyLock,
         atomic::{AtomicBool, Ordering},
@@ -32,20 +33,24 @@ const SHORTEST_HIDDEN_SECRET: usize = 8;
 
 type Sent = BoxFuture<'static, Result<Response<Incoming>, BoxError>>;
 
+/// On a request, a lower limit for its answer than the client's.
+#[derive(Clone, Copy)]
+pub(crate) struct BodyLimit(pub usize);
+
 pub(super) struct Gate {
     fence: Fence,
     limits: Limits,
     /// Our token or password, in case the server quotes it back.
     secret: Option<SecretString>,
-    /// The last 429, and until when it stands.
-    hold: Mutex<Option<(Instant, Box<Status>)>>,
+    /// For each resource, the last 429 and until when it stands. One kind can be refused while the server is well.
+    holds: Mutex<HashMap<String, (Instant, Box<Status>)>>,
     multiplexed: AtomicBool,
 }
 
 impl Gate {
     pub fn new(fence: Fence, limits: Limits, secret: Option<SecretString>) -> Self {
         let secret = secret.filter(|secret| secret.expose_secret().len() >= SHORTEST_HIDDEN_SECRET);
-        Self { fence, limits, secret, hold: Mutex::new(None), multiplexed: AtomicBool::new(false) }
+        Self { fence, limits, secret, holds: Mutex::default(), multiplexed: AtomicBool::new(false) }
     }
 
     pub fn multiplexed(&self) -> bool {
@@ -60,9 +65,10 @@ impl Gate {
         let is_write = request.method() != Method::GET;
         let is_watch = request.uri().query().is_some_and(|q| q.split('&').any(|p| p == "watch=true" || p == "watch=1"));
         request.headers_mut().insert(header::USER_AGENT, USER_AGENT.clone());
+        let (uri, body_limit) = (request.uri().clone(), request.extensions().get::<BodyLimit>().copied());
         let exchange = async {
-            if let Some((_, status)) = self.hold.lock().as_ref().filter(|(until, _)| Instant::now() < *until) {
-                return Err(kube::Error::Api(status.clone()).into());
+            if let Some(status) = self.hold(uri.path()) {
+                return Err(kube::Error::Api(status).into());
             }
             let limit = self.limits.headers;
             let late = |_| Failure::new(Cause::Unreachable, format!("no answer within {limit:?}"));
@@ -79,10 +85,11 @@ impl Gate {
         self.multiplexed.store(response.version() == Version::HTTP_2, Ordering::Relaxed);
 
         let Limits { body: time, body_bytes, line_bytes, .. } = self.limits;
+        let body_bytes = body_limit.map_or(body_bytes, |BodyLimit(lower)| lower.min(body_bytes));
         match response.status().as_u16() {
             200..300 if is_watch => Ok(response.map(|body| Bounded::lines(body, line_bytes))),
             200..300 => Ok(response.map(|body| Bounded::whole(body, body_bytes, time))),
-            400.. => Err(kube::Error::Api(self.refusal(response).await).into()),
+            400.. => Err(kube::Error::Api(self.refusal(uri.path(), response).await).into()),
             code => {
                 let detail = format!("the server answered {}; give the API server's own URL", status_line(code));
                 Err(Failure::new(Cause::Undecodable, detail).into())
@@ -90,8 +97,14 @@ impl Gate {
         }
     }
 
+    fn hold(&self, path: &str) -> Option<Box<Status>> {
+        let mut holds = self.holds.lock();
+        holds.retain(|_, (until, _)| Instant::now() < *until);
+        holds.iter().find(|(held, _)| **held == resource(path)).map(|(_, (_, status))| status.clone())
+    }
+
     /// The Status of an error answer. It is read here because kube would log the raw body.
-    async fn refusal(&self, response: Response<Incoming>) -> Box<Status> {
+    async fn refusal(&self, path: &str, response: Response<Incoming>) -> Box<Status> {
         let (head, body) = response.into_parts();
         let body = Bounded::whole(body, self.limits.line_bytes, self.limits.headers).collect().await;
         let said = body.ok().and_then(|body| serde_json::from_slice::<Status>(&body.to_bytes()).ok());
@@ -108,8 +121,19 @@ impl Gate {
             let pause = Duration::from_secs(asked.unwrap_or(DEFAULT_RETRY_AFTER_SECONDS)).min(self.limits.hold);
             // What is kept must be small, whatever the server sent.
             let kept = Status::failure(&Failure::from(&*status).detail, "TooManyRequests").with_code(status.code);
-            *self.hold.lock() = Some((Instant::now() + pause, kept.boxed()));
+            self.holds.lock().insert(resource(path), (Instant::now() + pause, kept.boxed()));
         }
         status
     }
+}
+
+/// The API group and plural that a path is for; empty if it is for none.
+fn resource(path: &str) -> String {
+    let mut parts = path.split('/').skip_while(|part| !matches!(*part, "api" | "apis"));
+    let group = if parts.next() == Some("apis") { parts.next() } else { None };
+    let plural = match parts.skip(1).collect::<Vec<_>>()[..] {
+        ["namespaces", _, plural, ..] | [plural, ..] => plural,
+        [] => "",
+    };
+    format!("{}{plural}", group.map(|group| format!("{group}/")).unwrap_or_default())
 }

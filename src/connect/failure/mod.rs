@@ -54,7 +54,17 @@ pub enum Cause {
     Fenced,
 }
 
+const TOO_LARGE: &str = "is larger than";
+
 impl Failure {
+    pub(crate) fn too_large(what: &str, max_bytes: usize) -> Self {
+        Self::new(Cause::Undecodable, format!("{what} {TOO_LARGE} {max_bytes} bytes"))
+    }
+
+    pub(crate) fn is_too_large(&self) -> bool {
+        self.cause == Cause::Undecodable && self.detail.contains(TOO_LARGE)
+    }
+
     /// `detail` is scrubbed and cut to one line.
     pub fn new(cause: Cause, detail: impl AsRef<str>) -> Self {
         let line = one_line(&without_dump(detail.as_ref()), 16 * MAX_DETAIL_BYTES);

@@ -11,7 +11,7 @@ mod tests;
 pub use primary::primary;
 pub use single::singles;
 
-use super::{Facts, Findings, Sighting};
+use super::{Enrolment, Ledger};
 use crate::{
     api::Name,
     apply::{Tally, Work},
@@ -19,18 +19,14 @@ use crate::{
     plan::Seat,
 };
 
-/// A holder that is renamed keeps its seat. It is known by its mark, which has the old name until the ledger
-/// with the new one is stored.
-fn follow_rename(seat: &mut Seat, facts: &Facts, findings: &Findings) {
-    let Some(holder) = seat.holder.as_ref().filter(|holder| !facts.listed.members.contains_key(*holder)) else {
-        return;
-    };
-    let was_holder = |name: &&Name| {
-        let Some(Sighting { identity, mark: Some(mark), .. }) = facts.reports.of(name).sighting() else { return false };
-        mark.platform == facts.listed.name && mark.cluster == *holder && !mark.is_copy(name, identity)
-    };
-    if let Some(name) = facts.order.iter().filter(|name| !findings.refused.contains_key(*name)).find(was_holder) {
-        *seat = Seat::held_by(Some(name.clone()));
+/// A holder that is renamed keeps its seat. Only the ledger says that it was: a mark could name anyone.
+pub fn follow_renames(ledger: &mut Ledger) {
+    for seat in ledger.singles.values_mut().chain([&mut ledger.primary]) {
+        let was_holder =
+            |it: &Enrolment| seat.holder.is_some() && (it.former == seat.holder || it.retired == seat.holder);
+        if let Some((name, _)) = ledger.members.iter().find(|(_, it)| was_holder(it) && it.lost_at.is_none()) {
+            *seat = Seat::held_by(Some(name.clone()));
+        }
     }
 }
 

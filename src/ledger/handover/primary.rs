@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::{follow_rename, tallies_for};
+use super::tallies_for;
 use crate::{
     api::{Name, Reason},
     apply::Tally,
@@ -15,7 +15,6 @@ use crate::{
 const PATIENCE: SignedDuration = SignedDuration::from_mins(2);
 
 pub fn primary(seat: &mut Seat, facts: &Facts, findings: &mut Findings) {
-    follow_rename(seat, facts, findings);
     let wanted = facts.listed.primary.holder.clone();
     if let Some(name) = wanted.as_ref().filter(|name| !facts.listed.members.contains_key(*name)) {
         let message = format!("spec.primaryCluster: {name} is not one of the clusters: correct it, or add the cluster");
@@ -112,6 +111,8 @@ impl<'a> OldPrimary<'a> {
         let identities = self.report.sighting().zip(member.identity());
         if member.standing == Standing::Refused {
             Some("is no longer served")
+        } else if self.report.overdue_since.is_some() && self.report.sighting().is_some() {
+            Some("does not finish answering")
         } else if self.report.is_down() {
             Some("cannot be reached")
         } else if identities.is_some_and(|(seen, known)| seen.identity != *known) {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{follow_rename, tallies_for};
+use super::tallies_for;
 use crate::{
     api::{Mode, Name},
-    ledger::{Facts, Findings, Link},
+    ledger::{Facts, Findings},
     object::Owner,
     plan::{Hold, OwnerPlan, Plan, Seat},
 };
@@ -21,7 +21,6 @@ pub fn singles(seats: &mut BTreeMap<Name, Seat>, plan: &Plan, facts: &Facts, fin
     for (owner, service) in plan.owners.iter().filter(|(_, service)| is_single(service)) {
         let single = Single { owner, service, plan, facts };
         if let Some(seat) = seats.get_mut(owner.name()) {
-            follow_rename(seat, facts, findings);
             single.follow(seat, findings);
         } else if let Some(holder) = single.first_holder(findings) {
             seats.insert(owner.name().clone(), Seat::held_by(Some(holder)));
@@ -57,11 +56,7 @@ impl Single<'_> {
     fn follow(&self, seat: &mut Seat, findings: &mut Findings) {
         let Some(holder) = seat.holder.clone().filter(|holder| !self.is_pinned_to(holder)) else { return };
         let is_served = self.plan.fleet().members.contains_key(&holder) && !findings.refused.contains_key(&holder);
-        let silent_since = match self.facts.reports.of(&holder).link {
-            Link::Down { since, .. } => Some(since),
-            _ if is_served => None,
-            _ => seat.leaving_since,
-        };
+        let silent_since = self.facts.reports.of(&holder).down_since().or(seat.leaving_since.filter(|_| !is_served));
         let given_up = silent_since.is_some_and(|since| self.has_waited(since, findings));
 
         match &seat.successor {
@@ -101,7 +96,7 @@ impl Single<'_> {
     fn has_stepped_down(&self, holder: &Name, seat: &Seat, given_up: bool) -> bool {
         let (reports, revision) = (self.facts.reports, self.service.changed_at);
         let here = reports.provisioner.work_at(revision);
-        let there = reports.of(holder).work_at(revision).filter(|work| work.trouble.is_empty());
+        let there = reports.of(holder).complete_work_at(revision);
         let has_been_told = self.service.single.as_ref() == Some(seat);
         let counts = |owner: &Owner| owner == self.owner || matches!(owner, Owner::Platform(_));
         // What was made for a cluster that has left the Platform is never deleted.
@@ -121,11 +116,12 @@ impl Single<'_> {
     }
 
     fn is_serving(&self, cluster: &Name) -> bool {
-        self.facts.reports.of(cluster).work_at(1).is_some()
+        let report = self.facts.reports.of(cluster);
+        report.work_at(1).is_some() && !report.is_down()
     }
 
     /// After a restart, the stored successor gets the time to answer.
     fn is_connecting(&self, cluster: &Name) -> bool {
-        self.service.placed.contains(cluster) && self.facts.reports.of(cluster).link == Link::Connecting
+        self.service.placed.contains(cluster) && self.facts.reports.of(cluster).is_connecting()
     }
 }

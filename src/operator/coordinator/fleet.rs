@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Coordinator;
 use crate::{
     api::{API_VERSION, PlatformSpec, Reason},
-    ledger::Ledger,
+    ledger::{Ledger, Listing},
     object::{Problem, is_terminating},
     operator::world::{Entry, Parsed, Snapshot},
     plan::Fleet,
@@ -53,6 +53,13 @@ impl Coordinator {
         let problems = ledger.discover(spec, &listings, self.shared.home());
         ledger.add_discovered(fleet, spec);
         fleet.probing = listings.iter().any(|listing| !listing.complete && listing.trouble.is_none());
+        // Where the kind is not installed, there is nothing to find.
+        let is_unlisted =
+            |it: &Listing| !it.complete && it.trouble.as_ref().is_none_or(|it| it.reason != Reason::NotDiscovered);
+        for (rule, _) in spec.discovery.iter().zip(&listings).filter(|(_, listing)| is_unlisted(listing)) {
+            let namespaces = rule.search().map_or(&[][..], |(_, search)| search.namespaces(self.shared.home()));
+            Arc::make_mut(&mut fleet.guards).add_unlisted(namespaces);
+        }
         let found = listings.iter().flat_map(|listing| listing.found.values()).map(|found| &found.cluster);
         for cluster in found.chain(ledger.discovered.values()) {
             Arc::make_mut(&mut fleet.guards).add_kubeconfig(&cluster.kubeconfig);

@@ -117,9 +117,11 @@ impl Coordinator {
             Err(problem) if self.plan.is_none() => return self.give_up(&snapshot, Some(problem), retry),
             Err(problem) => Some(problem),
         };
-        let reports = self.workers.reports();
+        let mut reports = self.workers.reports();
+        let next_overdue = reports.give_up_on_the_slow(Timestamp::now());
         let mut next = self.ledger.clone();
         let undiscovered = self.discover(&mut next, &mut listed, spec.as_deref());
+        snapshot.platform.iter().for_each(|entry| listed.suspend(&entry.suspended));
         let order = listed.member_order(spec.as_ref().map_or(&[], |spec| &spec.clusters));
         let facts = Facts {
             listed: &listed,
@@ -131,10 +133,14 @@ impl Coordinator {
             plan: self.plan.as_deref(),
             now: Timestamp::now(),
         };
-        let (next, mut findings) = ledger::advance(next, &facts);
+        let (mut next, mut findings) = ledger::advance(next, &facts);
+        snapshot.last_words.iter().for_each(|words| next.retain(&words.owner, &words.retains));
         // If the ledger cannot be stored, the plan goes ahead on the old one: revocations must not wait for it.
         if trouble.is_none() && !listed.is_deleted() {
             trouble = self.store.save(&next, false).await.err();
+        }
+        if trouble.is_none() && !snapshot.last_words.is_empty() {
+            self.shared.world.write().last_words.retain(|words| !snapshot.last_words.contains(words));
         }
         let mut moved = (trouble.is_none() || unreadable) && std::mem::replace(&mut self.ledger, next) != self.ledger;
         let retry = (trouble.is_some() || self.model.is_behind()).then_some(retry);
@@ -151,7 +157,9 @@ impl Coordinator {
         } else {
             self.publish(&snapshot, &plan, &reports, &findings)
         };
-        Next::Wait([retry, findings.next_time, statuses, moved.then(Timestamp::now)].into_iter().flatten().min())
+        Next::Wait(
+            [retry, next_overdue, findings.next_time, statuses, moved.then(Timestamp::now)].into_iter().flatten().min(),
+        )
     }
 
     /// Plans, and tells the workers.
@@ -161,13 +169,11 @@ impl Coordinator {
         let fleet = unchanged.unwrap_or_else(|| Arc::new(fleet));
         let sources = if fleet.is_deleted() { Vec::new() } else { snapshot.sources() };
         let accounts = self.shared.accounts.read();
-        let plan = self.planner.plan(&Inputs {
-            fleet: &fleet,
-            sources: &sources,
-            singles: &self.ledger.singles,
-            accounts: &accounts,
-        });
+        let serving = |cluster: &Name, host| reports.of(cluster).work.as_ref()?.hosts.get(&host).cloned();
+        let inputs = Inputs { fleet: &fleet, sources: &sources, singles: &self.ledger.singles, accounts: &accounts };
+        let plan = self.planner.plan_with(&inputs, &serving);
         drop(accounts);
+        self.shared.accounts.write().forget_revoked(&plan);
         if self.plan.as_ref().is_none_or(|before| !Arc::ptr_eq(before, &plan)) {
             self.sources.follow(plan.sources());
         }

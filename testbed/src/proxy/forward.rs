@@ -83,7 +83,10 @@ fn injected(shared: &Shared, request: &Request) -> Option<Response<Body>> {
     let mut behaviour = shared.behaviour.lock();
     for rule in &mut behaviour.rules {
         if (rule.matches)(request) {
-            return Some(failure(rule.status, rule.retry_after));
+            return Some(match &rule.body {
+                Some(body) => respond(rule.status, body.to_string().into()),
+                None => failure(rule.status, rule.retry_after),
+            });
         }
     }
     let from: Revision = request.parameter("resourceVersion")?.parse().ok()?;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use http::StatusCode;
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::{net::TcpListener, sync::watch};
 use tokio_util::{
     sync::CancellationToken,
@@ -66,6 +67,8 @@ struct Behaviour {
 struct Rule {
     status: StatusCode,
     retry_after: Option<u32>,
+    /// In place of a `Status`.
+    body: Option<Value>,
     matches: Box<dyn FnMut(&Request) -> bool + Send>,
 }
 
@@ -128,13 +131,23 @@ impl Proxy {
     pub fn answer_when(&self, status: u16, matches: impl FnMut(&Request) -> bool + Send + 'static) {
         let status = StatusCode::from_u16(status).expect("an HTTP status");
         let retry_after = (status == StatusCode::TOO_MANY_REQUESTS).then_some(1);
-        self.shared.behaviour.lock().rules.push(Rule { status, retry_after, matches: Box::new(matches) });
+        self.shared.behaviour.lock().rules.push(Rule { status, retry_after, body: None, matches: Box::new(matches) });
+    }
+
+    /// Answers the new requests that match with 200 and this body.
+    pub fn pretend(&self, body: Value, matches: impl FnMut(&Request) -> bool + Send + 'static) {
+        let rule = Rule { status: StatusCode::OK, retry_after: None, body: Some(body), matches: Box::new(matches) };
+        self.shared.behaviour.lock().rules.push(rule);
     }
 
     /// Answers every new request with 429 and this `Retry-After`.
     pub fn throttle(&self, seconds: u32) {
+        self.throttle_when(seconds, |_| true);
+    }
+
+    pub fn throttle_when(&self, seconds: u32, matches: impl FnMut(&Request) -> bool + Send + 'static) {
         let status = StatusCode::TOO_MANY_REQUESTS;
-        let rule = Rule { status, retry_after: Some(seconds), matches: Box::new(|_| true) };
+        let rule = Rule { status, retry_after: Some(seconds), body: None, matches: Box::new(matches) };
         self.shared.behaviour.lock().rules.push(rule);
     }
 

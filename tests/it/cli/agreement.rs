@@ -15,7 +15,7 @@ fn essence(mut object: Value) -> (String, Value) {
     fields.retain(|field, _| !["status", "apiVersion", "kind"].contains(&field.as_str()));
     let metadata = object["metadata"].take();
     let mut annotations = metadata["annotations"].as_object().cloned().unwrap_or_default();
-    for name in ["record", "digest", "created", "cluster-uid", "token-epoch"] {
+    for name in ["record", "digest", "seal", "created", "cluster-uid", "token-epoch"] {
         annotations.remove(&format!("chandler.dev/{name}"));
     }
     object["metadata"] = json!({ "labels": metadata["labels"], "annotations": annotations });

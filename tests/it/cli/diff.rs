@@ -107,7 +107,7 @@ async fn diff_grants_nothing_in_the_namespace_of_another_installation() {
     let diff = async || chandler(&bench.provisioner, &format!("diff -f {file}")).await;
     assert_mentions(&exits(1, diff().await), &["create ServiceAccount/blue-system/eso-reader-core1"]);
 
-    bench.provisioner.apply(ledger_of("blue", "blue-system")).await;
+    bench.provisioner.apply(installation_in("blue-system")).await;
     let said = exits(2, diff().await);
     assert_mentions(&said, &["blue-system is guarded", "its operator"]);
     assert!(!said.contains("ServiceAccount"), "{said}");

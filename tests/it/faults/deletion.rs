@@ -13,16 +13,6 @@ fn with_namespace(name: &str, clusters: &[&str]) -> Value {
     service(name, json!({ "clusterNames": clusters, "managedNamespaces": namespaces, "resources": resources }))
 }
 
-/// Waits until this many steps wait for approval, and returns the Platform's `status.approval`.
-async fn approval(bench: &Bench, count: u32) -> Value {
-    eventually(&format!("{count} steps wait for approval"), async || {
-        let mut status = bench.provisioner.try_get("Platform", "", "acme").await?["status"].take();
-        ensure!(status["approval"]["count"] == count, "{status}");
-        Ok(status["approval"].take())
-    })
-    .await
-}
-
 #[tokio::test]
 async fn access_goes_first_although_the_cluster_is_unreachable_and_its_owner_suspended_or_invalid() {
     let bench = Bench::supplied().await;

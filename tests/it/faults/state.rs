@@ -55,7 +55,7 @@ pub fn normalise(state: State, name: &str) -> State {
     let one = |(key, mut object): (String, Value)| {
         let mut metadata = object["metadata"].take();
         if let Some(annotations) = metadata["annotations"].as_object_mut() {
-            for volatile in ["digest", "issued-at", "expires-at", "token-epoch"] {
+            for volatile in ["digest", "seal", "issued-at", "expires-at", "token-epoch"] {
                 annotations.entry(format!("chandler.dev/{volatile}")).and_modify(|value| *value = "set".into());
             }
         }

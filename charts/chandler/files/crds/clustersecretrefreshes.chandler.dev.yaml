@@ -237,6 +237,8 @@ spec:
             - serviceAccountSelector
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw of the tokens.
             nullable: true
             properties:

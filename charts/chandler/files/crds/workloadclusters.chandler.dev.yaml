@@ -75,6 +75,8 @@ spec:
             - platform
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw of the cluster.
             nullable: true
             properties:

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::*;
+use super::super::*;
 use crate::plan::{Member, Seat, fixtures::World};
 
 /// One edit replaces the primary, core1, by `name` and makes that the primary. It reaches the cluster `identity`,

@@ -1,0 +1,180 @@
+//! A fleet in memory: the real ledger, planner and boards, with each cluster played by a map.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use crate::{
+    api::Name,
+    apply::{Action, Board, Done, Observation, Op, Orders, Work},
+    ledger::{self, Facts, Ledger, Link, Mark, Report, Reports, Sighting, Waiting},
+    object::{Key, Kind, Live, SigningKey},
+    plan::{Fleet, Member, Plan, Seat, Standing, Target, fixtures::World},
+    watch::Served,
+};
+
+pub struct Simulation {
+    pub world: World,
+    pub listed: Fleet,
+    pub ledger: Ledger,
+    pub sites: BTreeMap<Name, Site>,
+    pub waiting: BTreeSet<Waiting>,
+    pub approved: Option<String>,
+    pub now: Timestamp,
+    /// Without one, boards believe every record.
+    key: Option<Arc<SigningKey>>,
+    plan: Option<Arc<Plan>>,
+}
+
+#[derive(Default)]
+pub struct Site {
+    pub report: Report,
+    pub board: Option<Board>,
+    pub objects: BTreeMap<Key, Value>,
+    /// The writes that it has carried out.
+    pub log: BTreeSet<String>,
+    /// It answers no write, and lists only when it likes.
+    pub is_hostile: bool,
+    version: u64,
+}
+
+impl Simulation {
+    pub fn new(key: Option<SigningKey>) -> Self {
+        let world = World::new();
+        let listed = Fleet { members: BTreeMap::new(), ..(*world.fleet).clone() };
+        let (ledger, sites, waiting, approved, plan) = Default::default();
+        let key = key.map(Arc::new);
+        let mut simulation =
+            Self { world, listed, ledger, sites, waiting, approved, now: Timestamp::UNIX_EPOCH, key, plan };
+        ["core1", "core2", "edge1"].into_iter().for_each(|name| simulation.join(name));
+        simulation.tick();
+        simulation
+    }
+
+    pub fn join(&mut self, name: &str) {
+        let like = World::new().fleet.members["core2"].clone();
+        let member = Member { name: name.into(), index: None, standing: Standing::Unknown, ..like };
+        self.listed.members.insert(name.into(), member);
+        let data = json!({ "platform": "acme", "cluster": name, "lastIndex": self.ledger.last_index.to_string() });
+        let sighting = Sighting {
+            identity: format!("uid-{name}").into(),
+            mark: Mark::read(&json!({ "data": data })),
+            ..Sighting::default()
+        };
+        self.sites.entry(name.into()).or_default().report.link = Link::Up(sighting);
+    }
+
+    pub fn leave(&mut self, name: &str) {
+        self.listed.members.remove(name);
+        self.sites.remove(name);
+    }
+
+    pub fn make_primary(&mut self, name: &str) {
+        self.listed.primary = Seat::held_by(Some(name.into()));
+    }
+
+    /// Five seconds pass, in which the coordinator and the workers come to rest.
+    pub fn tick(&mut self) {
+        for _ in 0..5 {
+            let orders = self.coordinate();
+            for (name, site) in &mut self.sites {
+                site.work(name, &orders, self.key.as_ref(), self.now);
+            }
+        }
+        self.now += SignedDuration::from_secs(5);
+    }
+
+    fn coordinate(&mut self) -> Arc<Orders> {
+        let revision = self.plan.as_ref().map_or(0, |plan| plan.revision);
+        let mut reports = Reports {
+            provisioner: Report { work: Some(Work::default().into()), revision, ..Report::default() }.into(),
+            members: self.sites.iter().map(|(name, site)| (name.clone(), site.report.clone().into())).collect(),
+        };
+        reports.give_up_on_the_slow(self.now);
+        let facts = Facts {
+            listed: &self.listed,
+            order: &Vec::from_iter(self.listed.members.keys().cloned()),
+            generation: 1,
+            deletion_budget: 3,
+            approved: self.approved.as_deref(),
+            reports: &reports,
+            plan: self.plan.as_deref(),
+            now: self.now,
+        };
+        let (next, findings) = ledger::advance(self.ledger.clone(), &facts);
+        let fleet = next.enrol(self.listed.clone(), &reports, &findings.refused, &"uid-provisioner".into());
+        if *self.world.fleet != fleet {
+            self.world.fleet = fleet.into();
+        }
+        self.world.singles.clone_from(&next.singles);
+        (self.ledger, self.waiting) = (next, findings.waiting);
+        let plan = self.plan.insert(self.world.plan()).clone();
+        let (permitted, held, gates) = (self.ledger.permitted(), self.ledger.held(), ledger::gates(&plan, &reports));
+        Arc::new(Orders { plan, permitted, held, gates, provisioner_kinds: BTreeSet::new() })
+    }
+}
+
+impl Site {
+    fn work(&mut self, name: &Name, orders: &Arc<Orders>, key: Option<&Arc<SigningKey>>, now: Timestamp) {
+        let admitted = orders.plan.fleet().members[name].identity();
+        match self.report.sighting().map(|it| &it.identity).filter(|identity| admitted == Some(identity)).cloned() {
+            Some(identity) => {
+                let mut board = self.board.take().unwrap_or_else(|| self.connect(name, identity, orders, key));
+                board.follow(orders.clone());
+                board.report(now);
+                while let Some(op) = board.next_op(now) {
+                    if !self.is_hostile {
+                        board.finish(&op.key.clone(), self.carry_out(op), now);
+                    }
+                }
+                if board.is_warm() {
+                    (self.report.work, self.report.revision) = (Some(board.report(now).into()), orders.plan.revision);
+                }
+                self.board = Some(board);
+            }
+            None => (self.board, self.report.revision) = (None, 0),
+        }
+        self.report.keep_time(now);
+    }
+
+    fn connect(&self, name: &Name, identity: Name, orders: &Arc<Orders>, key: Option<&Arc<SigningKey>>) -> Board {
+        let mut board = Board::new(
+            Target::Member(name.clone()),
+            identity,
+            Arc::default(),
+            orders.clone(),
+            &[Kind::ConfigMap].into(),
+        );
+        if let Some(key) = key {
+            board = board.sealing(key.clone(), Arc::default());
+        }
+        for kind in board.kinds().cloned().collect::<Vec<_>>() {
+            board.observe(&kind, Observation::Served(Served::fixed(&kind).map(Arc::new)));
+            board.observe(&kind, if self.is_hostile { Observation::Listing } else { Observation::Listed });
+        }
+        board
+    }
+
+    fn carry_out(&mut self, Op { key, action, .. }: Op) -> Done {
+        let (verb, done) = match action {
+            Action::Apply(apply) => ("apply", Done::Written(self.store(&key, apply.manifest))),
+            Action::Release { .. } => ("release", Done::Written(self.store(&key, json!({})))),
+            Action::Delete { .. } => ("delete", Done::Found(None)),
+            _ => unreachable!("there is no store, and every record is sealed"),
+        };
+        self.log.insert(format!("{verb} {key}"));
+        done
+    }
+
+    pub fn store(&mut self, key: &Key, mut object: Value) -> Box<Live> {
+        self.version += 1;
+        object["metadata"]["uid"] = key.to_string().into();
+        object["metadata"]["resourceVersion"] = self.version.to_string().into();
+        self.objects.insert(key.clone(), object);
+        Live::read(key, &self.objects[key]).into()
+    }
+}

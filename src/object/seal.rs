@@ -1,0 +1,73 @@
+//! Tells the records that this Platform wrote from those that anyone could have.
+//!
+//! Whoever can write an object can give it a record. So a record decides a deletion, and reaches the ledger, only
+//! with a keyed digest of itself, its object, its cluster and its Platform. This is a stored format.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Key, SigningKey, Stamp, Tag, annotation};
+use crate::api::{Name, Side, keys};
+
+/// What is known of who wrote a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provenance {
+    /// It has no seal: a release without seals wrote it, or someone else did.
+    Unsealed,
+    /// It has this seal, which has not been checked.
+    Unchecked(Tag),
+    /// Its seal is of another key, cluster or object.
+    Foreign,
+    Sealed,
+}
+
+impl Provenance {
+    pub(super) fn read(object: &Value) -> Self {
+        match annotation(object, keys::SEAL).map(|seal| u128::from_str_radix(seal, 16)) {
+            None => Self::Unsealed,
+            Some(Ok(tag)) => Self::Unchecked(tag.to_be_bytes()),
+            Some(Err(_)) => Self::Foreign,
+        }
+    }
+}
+
+/// Seals the records of one Platform on one cluster.
+#[derive(Clone)]
+pub struct Seal {
+    pub key: Arc<SigningKey>,
+    pub platform: Name,
+    pub side: Side,
+    /// The cluster's identity.
+    pub cluster: Name,
+}
+
+impl Seal {
+    /// `created` is sealed too, since only a Namespace that Chandler created is ever deleted.
+    fn tag(&self, key: &Key, record: &str, created: bool) -> Tag {
+        let Self { platform, side, cluster, .. } = self;
+        let object = [key.kind.group(), key.kind.name(), &key.namespace, &key.name];
+        let parts = ["record", platform, side.label(), cluster].into_iter().chain(object);
+        self.key.sign(parts.chain([record, if created { "created" } else { "" }]))
+    }
+
+    /// The value of the annotation.
+    pub fn of(&self, key: &Key, record: &str, created: bool) -> String {
+        format!("{:032x}", u128::from_be_bytes(self.tag(key, record, created)))
+    }
+
+    /// Seals a manifest that has its record.
+    pub fn add(&self, key: &Key, manifest: &mut Value) {
+        let created = annotation(manifest, keys::CREATED) == Some("true");
+        let seal = self.of(key, annotation(manifest, keys::RECORD).unwrap_or_default(), created);
+        manifest["metadata"]["annotations"][keys::SEAL] = seal.into();
+    }
+
+    pub fn check(&self, key: &Key, stamp: &Stamp, created: bool) -> Provenance {
+        let Provenance::Unchecked(given) = stamp.provenance else { return stamp.provenance };
+        // One comparison of two numbers takes the same time wherever they differ.
+        let matches =
+            u128::from_be_bytes(given) == u128::from_be_bytes(self.tag(key, &stamp.record.to_json(), created));
+        if matches { Provenance::Sealed } else { Provenance::Foreign }
+    }
+}
