@@ -312,6 +312,10 @@ impl World {
     }
 }
 
+fn places(names: &BTreeSet<Name>) -> impl Iterator<Item = (&str, &str)> {
+    names.iter().filter_map(|name| name.split_once('/'))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -356,8 +360,4 @@ mod tests {
         assert_eq!(guards_with("FromALaterRelease", json!(5)), (true, expected.clone()));
         assert_eq!(guards_with("Istio", json!("10%")), (false, expected));
     }
-}
-
-fn places(names: &BTreeSet<Name>) -> impl Iterator<Item = (&str, &str)> {
-    names.iter().filter_map(|name| name.split_once('/'))
 }
