@@ -71,3 +71,32 @@ impl Seal {
         if matches { Provenance::Sealed } else { Provenance::Foreign }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::object::{Kind, Live};
+
+    #[test]
+    fn a_stored_seal_holds_only_for_its_own_cluster_platform_and_origin() {
+        let [key, ledger, records] = [
+            include_str!("../../tests/stored/0.1.0-seals/key.json"),
+            include_str!("../../tests/stored/0.1.0-seals/ledger.v1.json"),
+            include_str!("../../tests/stored/0.1.0-seals/records.json"),
+        ]
+        .map(|text| serde_json::from_str::<Value>(text).unwrap());
+        let identity = |cluster: &str| Name::new(ledger["members"][cluster]["identity"].as_str().unwrap());
+        let key = Arc::new(SigningKey::read(&key).unwrap());
+        let seal = Seal { key, platform: "acme".into(), side: Side::Workload, cluster: identity("core1") };
+        for object in records.as_array().unwrap() {
+            let group = object["apiVersion"].as_str().unwrap().split_once('/').map_or("", |(group, _)| group);
+            let key = Key::of(&Kind::new(group, object["kind"].as_str().unwrap()), object);
+            let Live { stamp, created, .. } = Live::read(&key, object);
+            let check = |seal: &Seal, created| seal.check(&key, stamp.as_ref().unwrap(), created);
+            assert_eq!(check(&seal, created), Provenance::Sealed, "{key}");
+            assert_eq!(check(&seal, !created), Provenance::Foreign, "{key}");
+            assert_eq!(check(&Seal { cluster: identity("edge1"), ..seal.clone() }, created), Provenance::Foreign);
+            assert_eq!(check(&Seal { platform: "rival".into(), ..seal.clone() }, created), Provenance::Foreign);
+        }
+    }
+}

@@ -74,7 +74,9 @@ fn every_object_is_recognised_with_its_whole_record() {
         let record = serde_json::from_str(object["metadata"]["annotations"]["chandler.dev/record"].as_str().unwrap());
         assert_keeps(&serde_json::to_value(&*live.stamp.unwrap().record).unwrap(), &record.unwrap());
         assert_eq!(live.created, key.kind == Kind::Namespace, "{key}");
-        assert_eq!(live.lifetime.is_some(), key.kind == Kind::Secret, "{key}");
+        let is_copy = object["metadata"]["annotations"]["chandler.dev/source-version"].is_string();
+        assert_eq!(live.delivered.is_some(), is_copy, "{key}");
+        assert_eq!(live.lifetime.is_some(), key.kind == Kind::Secret && !is_copy, "{key}");
         assert_eq!(live.cluster_uid.is_some(), key.kind == Kind::ServiceAccount, "{key}");
     }
 }
