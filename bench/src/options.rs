@@ -39,6 +39,9 @@ pub struct Options {
     /// Namespaces on each of them
     #[arg(long, default_value_t = 100)]
     pub namespaces: usize,
+    /// How many of them run ESO, for the rotations through it
+    #[arg(long, default_value_t = 3)]
+    pub eso_clusters: usize,
     /// Cold starts, of which the fastest counts
     #[arg(long, default_value_t = 3)]
     pub runs: usize,

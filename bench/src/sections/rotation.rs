@@ -26,8 +26,6 @@ use crate::{
 };
 
 const SECRET: &str = "database";
-/// Each delivery, and its target in milliseconds.
-const DELIVERIES: [(&str, f64); 2] = [("ExternalSecrets", 250.0), ("Direct", 100.0)];
 /// How many of the fleet's namespaces have a secret, for each delivery.
 const NAMESPACES: usize = 5;
 
@@ -36,15 +34,17 @@ pub async fn run(Run { fleet, options, report }: Run<'_>) -> Result<()> {
     let rig = &Rig::real(fleet, options.clusters, options.namespaces);
     ensure!(rig.namespaces.len() >= 2, "--namespaces must be at least 2");
     let (operator, _) = rig.cold_start(fleet, options).await?;
-    let _eso = join_all(fleet.workloads.iter().map(|cluster| cluster.start_eso())).await;
-    let groups: Vec<_> = rig.namespaces.chunks(NAMESPACES.min(rig.namespaces.len() / 2)).zip(DELIVERIES).collect();
-    let mut rotator = Rotator { rig, count: 0 };
-    for (namespaces, (delivery, _)) in &groups {
-        rotator.declare(namespaces, delivery, options).await?;
-    }
-
-    let mut costs = Vec::new();
-    for (namespaces, (delivery, target)) in &groups {
+    let mut shares = rig.namespaces.chunks(NAMESPACES.min(rig.namespaces.len() / 2));
+    let with_eso = options.eso_clusters.min(rig.members.len());
+    let (mut rotators, mut costs, mut running) = (Vec::new(), Vec::new(), Vec::new());
+    // Direct goes first, since a fleet that uses it has no ESO to share the cores with.
+    for (delivery, clusters, target) in [("Direct", rig.members.len(), 100.0), ("ExternalSecrets", with_eso, 250.0)] {
+        let (namespaces, workloads) = (shares.next().context("two shares")?, &fleet.workloads[..clusters]);
+        if delivery != "Direct" {
+            running = join_all(workloads.iter().map(|cluster| cluster.start_eso())).await;
+        }
+        let mut rotator = Rotator { rig, delivery, namespaces, clusters, count: 0 };
+        rotator.declare(workloads.iter().map(|cluster| cluster.name.as_str()).collect(), options).await?;
         let (mut samples, mut watch) = (Samples::default(), Watch::open(rig.on_members(&[Kind::SECRET])).await?);
         machine::settle(options.settle).await?;
         for namespace in namespaces.iter().cycle().take(options.samples) {
@@ -52,14 +52,17 @@ pub async fn run(Run { fleet, options, report }: Run<'_>) -> Result<()> {
             samples.add(changed, current);
             sleep(GAP).await;
         }
-        let name = format!("Rotation to {} clusters, {delivery}, p99", rig.members.len());
-        report.row(&name, (samples.percentile(99), "ms"), Target::AtMost(*target), &samples.summary());
-        costs.push(rotator.cost(&namespaces[0]).await?);
+        let name = format!("Rotation to {clusters} clusters, {delivery}, p99");
+        report.row(&name, (samples.percentile(99), "ms"), Target::AtMost(target), &samples.summary());
+        rotators.push(rotator);
+    }
+    for rotator in &mut rotators {
+        costs.push(rotator.cost().await?);
     }
 
     fill(&rig.provisioner, [NAMESPACE, &rig.namespaces[0]], options.foreign_secrets).await?;
-    for ((namespaces, (delivery, _)), without) in groups.iter().zip(costs) {
-        let with = rotator.cost(&namespaces[0]).await?;
+    for (mut rotator, without) in rotators.into_iter().zip(costs) {
+        let (with, delivery) = (rotator.cost().await?, rotator.delivery);
         let name = format!("One rotation, {delivery}, {} other Secrets", options.foreign_secrets);
         let note = format!(
             "the median of three, ESO's requests included: {}; without: {}",
@@ -68,6 +71,7 @@ pub async fn run(Run { fleet, options, report }: Run<'_>) -> Result<()> {
         );
         report.row(&name, (with.total() as f64, "requests"), Target::Same("without", without.total() as f64), &note);
     }
+    drop(running);
     let (name, peak) = ("Peak memory over those rotations", machine::peak_mib(operator.pid())?);
     report.row(name, (peak, "MiB"), Target::AtMost(MEMORY), &format!("{}, with the other Secrets", rig.size()));
     Ok(())
@@ -75,17 +79,21 @@ pub async fn run(Run { fleet, options, report }: Run<'_>) -> Result<()> {
 
 struct Rotator<'a> {
     rig: &'a Rig,
+    delivery: &'a str,
+    namespaces: &'a [String],
+    /// The namespaces are placed on this many of the members.
+    clusters: usize,
     /// Makes each value a new one.
     count: usize,
 }
 
 impl Rotator<'_> {
-    async fn declare(&mut self, namespaces: &[String], delivery: &str, options: &Options) -> Result<()> {
-        let provisioner = &self.rig.provisioner;
+    async fn declare(&mut self, placement: Value, options: &Options) -> Result<()> {
+        let (provisioner, namespaces) = (&self.rig.provisioner, self.namespaces);
         let mut watch = Watch::open([(provisioner, Kind::MANAGED)]).await?;
         for namespace in namespaces {
             self.write(namespace).await?;
-            let patch = json!({ "spec": { "secrets": [{ "name": SECRET, "delivery": delivery }] } });
+            let patch = json!({ "spec": { "clusterNames": placement, "secrets": [{ "name": SECRET, "delivery": self.delivery }] } });
             provisioner.merge(&Kind::MANAGED.path("", namespace), &patch).await?;
         }
         let is_synced = |_, it: &Value| {
@@ -108,7 +116,7 @@ impl Rotator<'_> {
     /// Returns when the source had changed, and when the last copy was written. Each is then read, to be sure.
     async fn rotate(&mut self, namespace: &str, watch: &mut Watch) -> Result<(Instant, Instant)> {
         let data = self.write(namespace).await?;
-        let (changed, members) = (Instant::now(), &self.rig.members);
+        let (changed, members) = (Instant::now(), &self.rig.members[..self.clusters]);
         let is_copy = |_, it: &Value| it["metadata"]["namespace"] == namespace && it["metadata"]["name"] == SECRET;
         let current = watch.until(members.len(), PATIENCE, is_copy).await?;
         let path = Kind::SECRET.path(namespace, SECRET);
@@ -118,10 +126,10 @@ impl Rotator<'_> {
         Ok((changed, current))
     }
 
-    async fn cost(&mut self, namespace: &str) -> Result<Counters> {
+    async fn cost(&mut self) -> Result<Counters> {
         let (mut before, mut costs) = (Counters::when_quiet(self.rig).await?, Vec::new());
         for _ in 0..3 {
-            self.write(namespace).await?;
+            self.write(&self.namespaces[0]).await?;
             let after = Counters::when_quiet(self.rig).await?.without("events");
             costs.push(after.since(&before));
             before = after;
