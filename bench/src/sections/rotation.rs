@@ -93,7 +93,10 @@ impl Rotator<'_> {
         let mut watch = Watch::open([(provisioner, Kind::MANAGED)]).await?;
         for namespace in namespaces {
             self.write(namespace).await?;
-            let patch = json!({ "spec": { "clusterNames": placement, "secrets": [{ "name": SECRET, "delivery": self.delivery }] } });
+            // Without ESO, a store would never be reported as synced.
+            let store = json!({ "enabled": self.delivery != "Direct" });
+            let secrets = json!([{ "name": SECRET, "delivery": self.delivery }]);
+            let patch = json!({ "spec": { "clusterNames": placement, "secretStore": store, "secrets": secrets } });
             provisioner.merge(&Kind::MANAGED.path("", namespace), &patch).await?;
         }
         let is_synced = |_, it: &Value| {
