@@ -92,6 +92,6 @@ pub struct ClusterStatus {
 }
 
 /// The name of the WorkloadCluster for a member.
-pub fn row_name(platform: &str, cluster: &str) -> Name {
+pub fn workload_cluster_name(platform: &str, cluster: &str) -> Name {
     smol_str::format_smolstr!("{platform}.{cluster}")
 }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-pub struct Home {
+pub struct OperatorNamespace {
     /// The operator's namespace
     #[arg(long, value_name = "NAME", default_value = "chandler-system", value_parser = label)]
     pub operator_namespace: Name,
@@ -38,7 +38,7 @@ pub struct Offline {
     userdata: Option<PathBuf>,
 
     #[command(flatten)]
-    home: Home,
+    home: OperatorNamespace,
 }
 
 impl Offline {

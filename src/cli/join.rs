@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{
     args::interval,
     member::{
-        self, MemberArgs, Provisioner,
+        self, MemberArgs, PlatformClient,
         account::{self, Extra},
     },
     output::{note, print},
@@ -19,11 +19,14 @@ use super::{
 };
 use crate::{
     api::{ClusterEntry, Interval, KubeconfigRef, Name, Platform, keys},
-    connect::{Cause, Failure, Fence, Policy, client},
-    credential::{self, MEMBER_ACCOUNT},
-    object::annotation,
-    plan::{Kubeconfig, ca_bundle, sole_context},
-    watch::Document,
+    client::{
+        self, Fence, Policy, RestConfig, connection,
+        credential::{self, MEMBER_ACCOUNT},
+        kubeconfig::{ca_bundle, sole_context},
+        request,
+    },
+    object::{Cause, Failure, annotation},
+    plan::Kubeconfig,
 };
 
 const EXAMPLES: &str = "\
@@ -78,7 +81,7 @@ pub struct Args {
     renew_after: Option<Interval>,
 }
 
-struct Terms {
+struct CredentialSettings {
     server: Option<String>,
     ttl: Interval,
     renew_after: Interval,
@@ -113,9 +116,9 @@ impl Args {
             self.check(&provisioner, platform, &workload, &identity).await?;
         }
 
-        let terms = self.terms(&provisioner, &source, &platform_name, &identity).await?;
+        let settings = self.settings(&provisioner, &source, &platform_name, &identity).await?;
         // Anything that the operator would refuse is found before anything is written.
-        let (_, untried) = self.secret(&source, &config, &terms, &"untried".into())?;
+        let (_, untried) = self.secret(&source, &config, &settings, &"untried".into())?;
         let is_rancher = untried.url().contains("/k8s/clusters/");
         if is_rancher {
             note(format!("{name}: warning: {RANCHER}"));
@@ -123,12 +126,13 @@ impl Args {
 
         let asked = [self.any_resource.then_some(Extra::AnyResource), self.allow_restart.then_some(Extra::Restart)];
         let extras: Vec<_> = asked.into_iter().flatten().collect();
-        let (home, token) = account::install(&workload, &extras, terms.ttl.get()).await?;
+        let (home, token) = account::install(&workload, &extras, settings.ttl.get()).await?;
         note(format!("{name}: the account {}/{MEMBER_ACCOUNT} is in place", home.namespace()));
-        let (secret, target) = self.secret(&source, &config, &terms, &token)?;
+        let (secret, rest_config) = self.secret(&source, &config, &settings, &token)?;
         // An address that is given for the operator need not be reachable from here.
-        if terms.server.as_ref().is_none_or(|server| server == config.cluster_url.to_string().trim_end_matches('/')) {
-            let client = client::build(&target.config(), Fence::closed())?.client;
+        if settings.server.as_ref().is_none_or(|server| server == config.cluster_url.to_string().trim_end_matches('/'))
+        {
+            let client = connection::build(&rest_config.config(), Fence::closed())?.client;
             let explain = |failure: Failure| match failure.cause {
                 Cause::Unauthorized | Cause::Forbidden if is_rancher => {
                     format!("the new token does not work: {failure}; {RANCHER}")
@@ -138,7 +142,7 @@ impl Args {
             self.member.wait(async || member::identity(&client).await.map(drop).map_err(explain)).await?;
         }
         member::apply(&provisioner.0, &source.path(), &secret).await?;
-        let expiry = credential::expiry(&target);
+        let expiry = credential::expiry(&rest_config);
         let until = expiry.map(|time| format!(", valid until {time}")).unwrap_or_default();
         note(format!("{name}: its credential is in {}{until}", source.secret()));
 
@@ -170,14 +174,14 @@ impl Args {
     }
 
     /// What was chosen the last time stands, unless a flag says otherwise. The address stands only for the same cluster.
-    async fn terms(
+    async fn settings(
         &self,
-        provisioner: &Provisioner,
+        provisioner: &PlatformClient,
         source: &Kubeconfig,
         platform: &str,
         identity: &Name,
-    ) -> anyhow::Result<Terms> {
-        let stored = Document::get_optional(&provisioner.0, &source.path()).await?.unwrap_or_default();
+    ) -> anyhow::Result<CredentialSettings> {
+        let stored = request::get_optional(&provisioner.0, &source.path()).await?.unwrap_or_default();
         let known = provisioner.row(platform, &self.member.name).await?.and_then(|row| row.status?.identity);
         let before =
             source.open(&stored, Policy::default()).ok().filter(|_| known.is_none_or(|known| known == *identity));
@@ -185,8 +189,8 @@ impl Args {
             Some(given) => Ok(given.clone()),
             None => interval(annotation(&stored, key).unwrap_or(default)).map_err(|error| anyhow!("{key}: {error}")),
         };
-        Ok(Terms {
-            server: self.server.clone().or(before.map(|(target, _)| target.url().to_owned())),
+        Ok(CredentialSettings {
+            server: self.server.clone().or(before.map(|(rest_config, _)| rest_config.url().to_owned())),
             ttl: setting(&self.ttl, keys::CREDENTIAL_TTL, "720h")?,
             renew_after: setting(&self.renew_after, keys::RENEW_AFTER, "24h")?,
         })
@@ -195,24 +199,28 @@ impl Args {
     /// Refuses what is most likely the wrong context.
     async fn check(
         &self,
-        provisioner: &Provisioner,
+        provisioner: &PlatformClient,
         platform: &Platform,
         workload: &Client,
         identity: &Name,
     ) -> anyhow::Result<()> {
         let (name, context, platform_name) = (&self.member.name, &self.context, platform.name_any());
-        match member::mark(workload).await.context("cannot read the cluster's mark")? {
-            Some(mark) if mark.platform != platform_name && !platform.spec.adopt_existing => bail!(
+        match member::membership(workload).await.context("cannot read the cluster's mark")? {
+            Some(membership) if membership.platform != platform_name && !platform.spec.adopt_existing => bail!(
                 "{context} belongs to Platform {0}: run `chandler leave {1} --platform {0} --context {context}` first",
-                mark.platform,
-                mark.cluster
+                membership.platform,
+                membership.cluster
             ),
-            Some(mark) if mark.platform == platform_name && mark.cluster != *name && !mark.is_copy(name, identity) => {
-                let is_member = provisioner.row(&platform_name, &mark.cluster).await?.is_some();
+            Some(membership)
+                if membership.platform == platform_name
+                    && membership.cluster != *name
+                    && !membership.is_copy(name, identity) =>
+            {
+                let is_member = provisioner.row(&platform_name, &membership.cluster).await?.is_some();
                 ensure!(
                     !is_member,
                     "{context} is already the member {}: use that name, or check --context",
-                    mark.cluster
+                    membership.cluster
                 );
             }
             _ => {}
@@ -231,16 +239,16 @@ impl Args {
         &self,
         source: &Kubeconfig,
         config: &kube::Config,
-        terms: &Terms,
+        settings: &CredentialSettings,
         token: &SecretString,
-    ) -> anyhow::Result<(Value, crate::connect::Target)> {
+    ) -> anyhow::Result<(Value, RestConfig)> {
         ensure!(
             !config.accept_invalid_certs,
             "{} has insecure-skip-tls-verify: give it a certificate-authority",
             self.context
         );
         let cluster = json!({
-            "server": terms.server.clone().unwrap_or_else(|| config.cluster_url.to_string()),
+            "server": settings.server.clone().unwrap_or_else(|| config.cluster_url.to_string()),
             "certificate-authority-data": config.root_cert.as_deref().map(ca_bundle),
             "tls-server-name": config.tls_server_name,
         });
@@ -251,13 +259,14 @@ impl Args {
             "metadata": {
                 "name": source.name,
                 "labels": { keys::MANAGED_BY: keys::MANAGER },
-                "annotations": { keys::CREDENTIAL_TTL: terms.ttl, keys::RENEW_AFTER: terms.renew_after },
+                "annotations": { keys::CREDENTIAL_TTL: settings.ttl, keys::RENEW_AFTER: settings.renew_after },
             },
             "data": { "value": BASE64_STANDARD.encode(kubeconfig.to_string()) },
         });
         let opened = source.open(&secret, Policy::default());
-        let (target, _) = opened.map_err(|problem| anyhow!("the operator would refuse {problem} (see --server)"))?;
-        Ok((secret, target))
+        let (rest_config, _) =
+            opened.map_err(|problem| anyhow!("the operator would refuse {problem} (see --server)"))?;
+        Ok((secret, rest_config))
     }
 
     fn fill(&self, entry: &mut ClusterEntry, source: &Kubeconfig) {

@@ -6,18 +6,16 @@ use anyhow::{Context, anyhow, bail, ensure};
 use kube::{Client, ResourceExt, api::ListParams};
 
 use super::{
-    member::{self, MemberArgs, Provisioner, account},
+    member::{self, MemberArgs, PlatformClient, account},
     output::{note, print},
     target::block_on,
 };
 use crate::{
     api::{Name, Side, keys},
-    connect::{Cause, Failure, Fence, Policy, client},
-    credential::Home,
-    ledger::Mark,
-    object::{Class, Key, Kind, Stamp},
-    plan::{Kubeconfig, mark_key},
-    watch::{Document, discover},
+    client::{self, Fence, Policy, connection, discover, request},
+    ledger::Membership,
+    object::{Cause, Class, Failure, Key, Kind, Stamp},
+    plan::{Kubeconfig, SystemNamespace, membership_key},
 };
 
 const EXAMPLES: &str = "\
@@ -65,7 +63,7 @@ impl Args {
         let entry = found.iter().flat_map(|platform| &platform.spec.clusters).find(|entry| entry.name == *name);
         let source = entry.and_then(|entry| entry.kubeconfig_secret_ref.as_ref());
         let source = source.map(|secret| Kubeconfig::new(secret, &self.member.namespace));
-        let is_stored = Document::get_optional(&provisioner.0, &joined.path()).await?.is_some();
+        let is_stored = request::get_optional(&provisioner.0, &joined.path()).await?.is_some();
         if source.is_none() && !is_stored {
             let is_member = provisioner.row(&platform, name).await?.is_some();
             ensure!(
@@ -120,25 +118,33 @@ impl Args {
     }
 
     /// Reaches the cluster, and makes sure that it is the right one, before anything is changed.
-    async fn connect(&self, provisioner: &Provisioner, source: &Kubeconfig, platform: &Name) -> anyhow::Result<Client> {
+    async fn connect(
+        &self,
+        provisioner: &PlatformClient,
+        source: &Kubeconfig,
+        platform: &Name,
+    ) -> anyhow::Result<Client> {
         let name = &self.member.name;
         let remedy = "give --context, or --gone if the cluster no longer exists";
         let workload = if let Some(context) = &self.context {
             self.member.workload(context).await?.1
         } else {
-            let secret = Document::get_optional(&provisioner.0, &source.path()).await?;
+            let secret = request::get_optional(&provisioner.0, &source.path()).await?;
             let secret = secret.with_context(|| format!("{} does not exist: {remedy}", source.secret()))?;
-            let (target, _) =
+            let (rest_config, _) =
                 source.open(&secret, Policy::default()).map_err(|problem| anyhow!("{problem}; {remedy}"))?;
-            client::build(&target.config(), Fence::open())?.client
+            connection::build(&rest_config.config(), Fence::open())?.client
         };
-        let mark =
-            member::mark(&workload).await.map_err(|failure| anyhow!("cannot reach {name}: {failure}; {remedy}"))?;
-        if let Some(mark) = mark.filter(|mark| (&mark.platform, &mark.cluster) != (platform, name)) {
+        let membership = member::membership(&workload)
+            .await
+            .map_err(|failure| anyhow!("cannot reach {name}: {failure}; {remedy}"))?;
+        if let Some(membership) =
+            membership.filter(|membership| (&membership.platform, &membership.cluster) != (platform, name))
+        {
             bail!(
                 "that cluster is {} of Platform {}: check --context, or use --gone to leave it alone",
-                mark.cluster,
-                mark.platform
+                membership.cluster,
+                membership.platform
             );
         }
         let known = provisioner.row(platform, name).await?.and_then(|row| row.status?.identity);
@@ -154,14 +160,15 @@ impl Args {
     async fn let_go(&self, workload: &Client, platform: &Name, may_have_account: bool) -> anyhow::Result<Vec<String>> {
         let name = &self.member.name;
         let selector = format!("{}={platform},{}={}", keys::PLATFORM, keys::SIDE, Side::Workload.label());
-        let (home, mark) = Home::find(workload, &mark_key().name, Mark::is_in).await?;
-        let recorded = mark.as_ref().and_then(Mark::read).map(|mark| mark.kinds).unwrap_or_default();
+        let (home, membership) = SystemNamespace::find(workload, &membership_key().name, Membership::is_in).await?;
+        let recorded =
+            membership.as_ref().and_then(Membership::read).map(|membership| membership.kinds).unwrap_or_default();
         let mut counts: BTreeMap<String, usize> = BTreeMap::new();
         for kind in [Kind::Namespace, Kind::SecretStore, Kind::Secret, Kind::ExternalSecret].into_iter().chain(recorded)
         {
             let Some(served) = discover(workload, &kind).await? else { continue };
             let all = served.objects(&kind, "");
-            let list = Document::fetch(workload, all.list_metadata(&ListParams::default().labels(&selector))).await?;
+            let list = request::fetch(workload, all.list_metadata(&ListParams::default().labels(&selector))).await?;
             for object in list["items"].as_array().into_iter().flatten() {
                 let key = Key::of(&kind, object);
                 let Some(stamp) = Stamp::read(&key, object) else { continue };
@@ -177,7 +184,7 @@ impl Args {
                 }
             }
         }
-        member::remove_mark(workload, platform).await?;
+        member::remove_membership(workload, platform).await?;
         let as_itself = self.context.is_none();
         if may_have_account && account::remove(workload, as_itself).await? {
             let is_out = async || match member::identity(workload).await {
@@ -189,7 +196,7 @@ impl Args {
             note(format!("{name}: removed its account"));
         }
         let objects = counts.into_iter().map(|(kind, count)| format!("on the cluster: {count} of kind {kind}"));
-        let namespace = (home == Home::Hosted)
+        let namespace = (home == SystemNamespace::Hosted)
             .then(|| format!("on the cluster: Namespace/{}, which had its mark", home.namespace()));
         Ok(objects.chain(namespace).collect())
     }

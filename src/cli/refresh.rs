@@ -18,7 +18,7 @@ use super::{
     args::{label, require_known},
     deadline::{Deadline, Timeout},
     live::{
-        AT_ONCE, ConnectFleet, Provisioner, Survey,
+        AT_ONCE, ConnectFleet, ProvisionerClient, Survey,
         requests::{self, NO_SECRET, token_of},
     },
     output::{count, note},
@@ -26,10 +26,9 @@ use super::{
 };
 use crate::{
     api::{Name, keys},
-    connect::{Cause, Failure},
-    object::{Key, Kind, Owner, annotation},
+    client::request,
+    object::{Cause, Failure, Key, Kind, Owner, annotation},
     plan::{self, AccountRef, Content, Merged, Target},
-    watch::Document,
 };
 
 /// Renew tokens now, and wait until the clusters have the new ones
@@ -112,10 +111,10 @@ async fn choose<'a>(args: &Args, survey: &'a Survey) -> anyhow::Result<Vec<Job<'
             if key.kind != Kind::Secret || !(args.namespace.is_empty() || args.namespace.contains(&key.namespace)) {
                 continue;
             }
-            let Merged::Wanted(want, _) = plan::merge(key, &claims, None, &survey.plan, &target, false) else {
+            let Merged::Wanted(desired, _) = plan::merge(key, &claims, None, &survey.plan, &target, false) else {
                 continue;
             };
-            let Content::Token(token) = &want.content else { continue };
+            let Content::Token(token) = &desired.content else { continue };
             let refresh = Owner::Refresh(token.terms.refresh.clone());
             ensure!(
                 !token.terms.suspended,
@@ -163,7 +162,7 @@ impl Job<'_> {
     }
 
     /// Returns the old token, which is empty if there was none.
-    async fn start(&self, provisioner: &Provisioner) -> Result<String, String> {
+    async fn start(&self, provisioner: &ProvisionerClient) -> Result<String, String> {
         let Key { namespace, name, .. } = &self.secret;
         let old = self.read().await;
         // A cluster that cannot be reached is the likeliest to need cutting off.
@@ -172,7 +171,7 @@ impl Job<'_> {
                 .preconditions(Preconditions { uid: Some(uid.to_string()), resource_version: None });
             let request =
                 Request::new(format!("/api/v1/namespaces/{namespace}/serviceaccounts")).delete(account, &params);
-            match Document::fetch(&provisioner.client, request).await {
+            match request::fetch(&provisioner.client, request).await {
                 Ok(_) | Err(Failure { cause: Cause::NotFound | Cause::Conflict, .. }) => {}
                 Err(failure) => return Err(format!("not revoked: {failure}")),
             }
@@ -188,7 +187,7 @@ impl Job<'_> {
         Ok(token_of(&old))
     }
 
-    async fn finish(&self, provisioner: &Provisioner, old: &str, deadline: Deadline) -> Result<(), String> {
+    async fn finish(&self, provisioner: &ProvisionerClient, old: &str, deadline: Deadline) -> Result<(), String> {
         let try_token = async |token: &str| {
             let outcome = requests::read_as(provisioner.config.clone(), token, &self.secret.namespace, NO_SECRET).await;
             outcome.err().map(|failure| failure.cause)

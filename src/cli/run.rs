@@ -7,7 +7,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 use super::output::has_colour;
 use crate::{
     api::{Name, is_dns_label},
-    connect::Policy,
+    client::Policy,
     operator::{self, Options},
 };
 
@@ -37,8 +37,8 @@ pub struct Args {
     allow_insecure_kubeconfigs: bool,
 
     /// How log lines are written to standard error
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    log_format: Format,
+    #[arg(long, value_enum, default_value_t = LogFormat::Text)]
+    log_format: LogFormat,
 
     /// The least important lines to log: error, warn, info, debug or trace
     #[arg(long, value_name = "LEVEL", default_value = "info")]
@@ -46,7 +46,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum LogFormat {
     Text,
     Json,
 }
@@ -66,8 +66,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let own = Targets::new().with_target("chandler", args.log_level);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let lines = match args.log_format {
-        Format::Text => lines.with_ansi(has_colour(&std::io::stderr())).boxed(),
-        Format::Json => lines.json().flatten_event(true).boxed(),
+        LogFormat::Text => lines.with_ansi(has_colour(&std::io::stderr())).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
     };
     tracing_subscriber::registry().with(lines).with(own).init();
 

@@ -8,7 +8,7 @@ use super::{
     args::{label, require_known},
     deadline::Timeout,
     live::{
-        Connect, Provisioner, World, current_condition, own_request,
+        Connect, ProvisionerClient, World, current_condition, own_request,
         requests::{self, MANAGER},
     },
     output::note,
@@ -16,8 +16,8 @@ use super::{
 };
 use crate::{
     api::{Name, keys},
+    client::request,
     object::Owner,
-    watch::Document,
 };
 
 #[derive(clap::Args)]
@@ -39,28 +39,28 @@ pub struct Args {
     connect: Connect,
 }
 
-enum Subject {
+enum Suspendable {
     Object(Owner),
     Cluster(Name),
 }
 
 impl Args {
-    fn subject(&self) -> anyhow::Result<Subject> {
+    fn subject(&self) -> anyhow::Result<Suspendable> {
         let parts = self.name.as_deref().map(|name| (self.kind.as_str(), name)).or_else(|| self.kind.split_once('/'));
         let (kind, name) = parts.context("give a kind and a name, such as: service vault")?;
         let name = Name::from(name.to_ascii_lowercase());
         Ok(match kind.to_ascii_lowercase().trim_end_matches(".chandler.dev") {
-            "platform" | "platforms" | "plat" => Subject::Object(Owner::Platform(name)),
+            "platform" | "platforms" | "plat" => Suspendable::Object(Owner::Platform(name)),
             "namespace" | "ns" | "managednamespace" | "managednamespaces" | "mns" => {
-                Subject::Object(Owner::Namespace(name))
+                Suspendable::Object(Owner::Namespace(name))
             }
             "service" | "svc" | "optionalservice" | "optionalservices" | "osvc" => {
-                Subject::Object(Owner::Service(name))
+                Suspendable::Object(Owner::Service(name))
             }
             "refresh" | "clustersecretrefresh" | "clustersecretrefreshes" | "csrf" => {
-                Subject::Object(Owner::Refresh(name))
+                Suspendable::Object(Owner::Refresh(name))
             }
-            "cluster" | "workloadcluster" | "workloadclusters" | "wlc" => Subject::Cluster(name),
+            "cluster" | "workloadcluster" | "workloadclusters" | "wlc" => Suspendable::Cluster(name),
             _ => bail!("{kind:?} is not a kind: use platform, cluster, namespace, service or refresh"),
         })
     }
@@ -72,7 +72,7 @@ pub fn run(args: &Args, suspend: bool) -> anyhow::Result<()> {
         let provisioner = args.connect.open().await?;
         let world = World::read(&provisioner).await?;
         let (owner, what) = match subject {
-            Subject::Object(owner) => {
+            Suspendable::Object(owner) => {
                 let known = world.objects.keys().filter(|other| other.kind() == owner.kind());
                 require_known(owner.kind(), [owner.name()], known.map(Owner::name))?;
                 let patch = json!({ "spec": { "suspend": suspend } });
@@ -81,7 +81,7 @@ pub fn run(args: &Args, suspend: bool) -> anyhow::Result<()> {
                 patched.with_context(|| format!("cannot change {owner}"))?;
                 (owner.clone(), owner.to_string())
             }
-            Subject::Cluster(name) => {
+            Suspendable::Cluster(name) => {
                 let (platform, cluster) = match name.split_once('.') {
                     Some((platform, cluster)) => (Some(platform.into()), cluster.into()),
                     None => (args.platform.clone(), name),
@@ -106,7 +106,7 @@ pub fn run(args: &Args, suspend: bool) -> anyhow::Result<()> {
 
 /// A cluster is suspended in its Platform's list. A discovered one gets an entry there for the purpose.
 async fn set_cluster(
-    provisioner: &Provisioner,
+    provisioner: &ProvisionerClient,
     world: &World,
     platform: Option<&Name>,
     cluster: &Name,
@@ -127,7 +127,7 @@ async fn set_cluster(
         let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
         let patch = Patch::Json::<()>(serde_json::from_value(operations)?);
         let patched =
-            Document::fetch(&provisioner.client, own_request("Platform").patch(platform, &params, &patch)).await;
+            request::fetch(&provisioner.client, own_request("Platform").patch(platform, &params, &patch)).await;
         patched.with_context(|| format!("cannot change {owner}; if someone else just did, run this again"))?;
     }
     Ok(owner)

@@ -44,8 +44,8 @@ pub(super) const MATCHES: &str = "@matches";
 pub(super) const COSTLY_METHODS: [&str; 6] = ["replace", "join", "split", "format", "indexOf", "lastIndexOf"];
 pub(super) const MAX_METHOD_ARGUMENTS: usize = 3;
 
-type Args<'b, 'v> = Vec<CowVal<'b, 'v>>;
-type Outcome<'b, 'v> = Result<CowVal<'b, 'v>, ExecutionError>;
+type Arguments<'b, 'v> = Vec<CowVal<'b, 'v>>;
+type CallResult<'b, 'v> = Result<CowVal<'b, 'v>, ExecutionError>;
 
 pub(super) static ENV: LazyLock<Arc<Env>> =
     LazyLock::new(|| Arc::new(environment().expect("each function is declared once")));
@@ -71,22 +71,22 @@ fn environment() -> Result<Env, DeclarationError> {
     Ok(env)
 }
 
-fn exactly<'b, 'v, const N: usize>(args: Args<'b, 'v>) -> Result<[CowVal<'b, 'v>; N], ExecutionError> {
-    args.try_into().map_err(|args: Args| ExecutionError::invalid_argument_count(N, args.len()))
+fn exactly<'b, 'v, const N: usize>(args: Arguments<'b, 'v>) -> Result<[CowVal<'b, 'v>; N], ExecutionError> {
+    args.try_into().map_err(|args: Arguments| ExecutionError::invalid_argument_count(N, args.len()))
 }
 
 fn text<'a>(value: &'a CowVal<'_, '_>) -> Option<&'a str> {
     value.downcast_ref::<CelString>().map(CelString::inner)
 }
 
-fn json<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
+fn json<'b, 'v>(args: Arguments<'b, 'v>) -> CallResult<'b, 'v> {
     let [value] = exactly(args)?;
     charge_for(value.as_ref())?;
     let value = to_json(value.as_ref()).map_err(|message| ExecutionError::function_error("toJson", message))?;
     Ok(CowVal::owned(CelString::from(value.to_string())))
 }
 
-fn yaml<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
+fn yaml<'b, 'v>(args: Arguments<'b, 'v>) -> CallResult<'b, 'v> {
     /// Indentation can make YAML many times larger than its value.
     struct Bounded(String);
     impl fmt::Write for Bounded {
@@ -104,14 +104,14 @@ fn yaml<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
     Ok(CowVal::owned(CelString::from(output.0)))
 }
 
-fn value<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
+fn value<'b, 'v>(args: Arguments<'b, 'v>) -> CallResult<'b, 'v> {
     let [value] = exactly(args)?;
     charge_for(value.as_ref())?;
     Ok(value)
 }
 
 /// A list is searched, but a map is only looked into, whatever its size.
-fn container<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
+fn container<'b, 'v>(args: Arguments<'b, 'v>) -> CallResult<'b, 'v> {
     let [value] = exactly(args)?;
     if value.downcast_ref::<CelMap>().is_none() {
         charge_for(value.as_ref())?;
@@ -120,7 +120,7 @@ fn container<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
 }
 
 /// CEL has no `list + map`, but the crate allows it, and appends the keys in hash order.
-fn addend<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
+fn addend<'b, 'v>(args: Arguments<'b, 'v>) -> CallResult<'b, 'v> {
     let [value] = exactly(args)?;
     if value.downcast_ref::<CelMap>().is_some() {
         return Err(ExecutionError::function_error("", "operator `+` does not take a map"));
@@ -129,7 +129,7 @@ fn addend<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
 }
 
 /// The crate answers a fractional index with an error that holds an unmetered copy of the list.
-fn index<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
+fn index<'b, 'v>(args: Arguments<'b, 'v>) -> CallResult<'b, 'v> {
     let [value] = exactly(args)?;
     match value.downcast_ref::<CelDouble>().map(|double| *double.inner()) {
         Some(double) if double.fract() != 0.0 || double.abs() > f64::from(i32::MAX) => {
@@ -140,7 +140,7 @@ fn index<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
 }
 
 /// Every turn is paid for in advance, because `all` and `exists` carry on after an error.
-fn range<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
+fn range<'b, 'v>(args: Arguments<'b, 'v>) -> CallResult<'b, 'v> {
     let [range, price] = exactly(args)?;
     let price = price.downcast_ref::<CelInt>().and_then(|price| usize::try_from(*price.inner()).ok()).unwrap_or(1);
     let turns = range.as_sizer().and_then(|sizer| usize::try_from(*sizer.size().inner()).ok()).unwrap_or(0);
@@ -159,7 +159,7 @@ fn range<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
 }
 
 /// Charges for a costly method, and only then lets the extension run it.
-fn method<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
+fn method<'b, 'v>(args: Arguments<'b, 'v>) -> CallResult<'b, 'v> {
     let mut args = args.into_iter();
     let name = args.next().as_ref().and_then(text).unwrap_or_default().to_owned();
     let operands: Vec<_> = args.collect();
@@ -202,7 +202,7 @@ fn charge_ahead(method: &str, operands: &[CowVal<'_, '_>]) -> Result<(), Executi
 
 /// Matching takes time in proportion to the compiled pattern times the text, so the pattern is
 /// compiled under ever larger size limits, and charged at the first that it fits.
-fn matches<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
+fn matches<'b, 'v>(args: Arguments<'b, 'v>) -> CallResult<'b, 'v> {
     let fail = |message: &str| ExecutionError::function_error("matches", message);
     let [subject, pattern] = exactly(args)?;
     let (subject, pattern) = text(&subject).zip(text(&pattern)).ok_or_else(|| fail("takes two strings"))?;

@@ -1,7 +1,7 @@
 //! Counts the work of an evaluation, and stops it at the limit.
 //!
 //! CEL functions are plain function pointers, so the account is a thread-local. Evaluation is
-//! synchronous, and [`Budget::spend`] opens and closes the account around it.
+//! synchronous, and [`CostBudget::spend`] opens and closes the account around it.
 
 use std::cell::Cell;
 
@@ -33,9 +33,9 @@ thread_local! {
 }
 
 /// The units that are left for one template or predicate.
-pub(super) struct Budget(usize);
+pub(super) struct CostBudget(usize);
 
-impl Budget {
+impl CostBudget {
     pub fn full() -> Self {
         Self(MAX_COST)
     }

@@ -11,7 +11,7 @@ use super::{
     functions::ENV,
     instrument::{children, instrument},
     limits::{MAX_EXPRESSION_BYTES, MAX_EXPRESSION_DEPTH},
-    meter::{Budget, charge_for},
+    meter::{CostBudget, charge_for},
     reads,
     scan::OPEN,
 };
@@ -59,7 +59,7 @@ impl Program {
         self.reads
     }
 
-    pub fn evaluate(&self, scope: &Scope<'_>, budget: &mut Budget) -> Result<Value, ExprError> {
+    pub fn evaluate(&self, scope: &Scope<'_>, budget: &mut CostBudget) -> Result<Value, ExprError> {
         let evaluate = || {
             let mut context = Context::with_env(ENV.clone());
             context.set_variable_resolver(scope);
@@ -123,7 +123,7 @@ impl Predicate {
     }
 
     pub fn holds(&self, scope: &Scope<'_>) -> Result<bool, ExprError> {
-        let result = self.0.evaluate(scope, &mut Budget::full())?;
+        let result = self.0.evaluate(scope, &mut CostBudget::full())?;
         result.as_bool().ok_or_else(|| self.0.error("the result must be true or false"))
     }
 

@@ -55,19 +55,19 @@ enum Shape {
 }
 
 pub(super) fn analyse(expr: &IdedExpr) -> Result<Reads, String> {
-    let mut walk = Walk::default();
+    let mut walk = ReadsVisitor::default();
     walk.consume(expr)?;
     Ok(walk.reads)
 }
 
 #[derive(Default)]
-struct Walk<'a> {
+struct ReadsVisitor<'a> {
     reads: Reads,
     /// Loop variables, innermost last.
     bound: Vec<(&'a str, Shape)>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ReadsVisitor<'a> {
     /// Visits a value that is used as a whole.
     fn consume(&mut self, expr: &'a IdedExpr) -> Result<(), String> {
         let shape = self.shape(expr)?;

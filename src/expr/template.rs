@@ -7,7 +7,7 @@ use super::{
     convert::{json_size, to_text},
     error::child_path,
     limits::{MAX_EXPRESSIONS, MAX_OUTPUT_BYTES, MAX_VALUE_DEPTH},
-    meter::{Budget, Exceeded},
+    meter::{CostBudget, Exceeded},
     program::Program,
     scan::{OPEN, Piece, scan},
 };
@@ -59,7 +59,7 @@ impl Template {
 
     /// Results are placed as values, and are not scanned for expressions again.
     pub fn render(&self, scope: &Scope<'_>) -> Result<Value, ExprError> {
-        let value = Renderer { scope, budget: Budget::full(), size: self.fixed_size }.node(&self.root)?;
+        let value = TemplateRenderer { scope, budget: CostBudget::full(), size: self.fixed_size }.node(&self.root)?;
         if nests_deeper(&value, MAX_VALUE_DEPTH) {
             return Err(ExprError::new(&self.field, Exceeded::Depth.to_string()));
         }
@@ -129,13 +129,13 @@ fn has_marker(value: &Value) -> bool {
     }
 }
 
-struct Renderer<'a> {
+struct TemplateRenderer<'a> {
     scope: &'a Scope<'a>,
-    budget: Budget,
+    budget: CostBudget,
     size: usize,
 }
 
-impl Renderer<'_> {
+impl TemplateRenderer<'_> {
     fn node(&mut self, node: &Node) -> Result<Value, ExprError> {
         match node {
             Node::Fixed(value) => Ok(value.clone()),

@@ -1,9 +1,9 @@
 //! The rules for Kubernetes' own kinds, which have no `Ready` condition to go by.
 
-use super::{Health, object::Object};
+use super::{Health, object::AnyObject};
 
 /// `None` for a kind with no rule of its own.
-pub(super) fn judge(group: &str, kind: &str, object: Object<'_>) -> Option<Health> {
+pub(super) fn judge(group: &str, kind: &str, object: AnyObject<'_>) -> Option<Health> {
     let objection = match (group, kind) {
         ("apps", "Deployment") => deployment(object),
         ("apps", "StatefulSet") => stateful_set(object),
@@ -21,24 +21,24 @@ pub(super) fn judge(group: &str, kind: &str, object: Object<'_>) -> Option<Healt
     Some(objection.unwrap_or(Health::Healthy))
 }
 
-fn wanted_replicas(object: Object<'_>) -> i64 {
+fn wanted_replicas(object: AnyObject<'_>) -> i64 {
     object.number("/spec/replicas").unwrap_or(1)
 }
 
 /// The first of the status counters, given as (field, adjective), that is below `wanted`.
-fn shortfall(object: Object<'_>, wanted: i64, counters: &[(&str, &str)]) -> Option<Health> {
+fn shortfall(object: AnyObject<'_>, wanted: i64, counters: &[(&str, &str)]) -> Option<Health> {
     counters.iter().find_map(|(field, state)| {
         let count = object.number(&format!("/status/{field}")).unwrap_or(0);
         (count < wanted).then(|| Health::progressing(format!("{count} of {wanted} pods are {state}")))
     })
 }
 
-fn surplus(object: Object<'_>) -> Option<Health> {
+fn surplus(object: AnyObject<'_>) -> Option<Health> {
     let extra = object.number("/status/replicas")?.saturating_sub(wanted_replicas(object));
     (extra > 0).then(|| Health::progressing(format!("pods still to terminate: {extra}")))
 }
 
-fn deployment(object: Object<'_>) -> Option<Health> {
+fn deployment(object: AnyObject<'_>) -> Option<Health> {
     let progress = object.condition("Progressing");
     if let Some(overdue) = progress.as_ref().filter(|c| c.reason == "ProgressDeadlineExceeded") {
         return Some(Health::failed(overdue.explain("the rollout failed")));
@@ -55,7 +55,7 @@ fn deployment(object: Object<'_>) -> Option<Health> {
         .or_else(|| (!available).then(|| Health::progressing("is not available yet")))
 }
 
-fn stateful_set(object: Object<'_>) -> Option<Health> {
+fn stateful_set(object: AnyObject<'_>) -> Option<Health> {
     if object.text("/spec/updateStrategy/type") == Some("OnDelete") {
         return None;
     }
@@ -72,7 +72,7 @@ fn stateful_set(object: Object<'_>) -> Option<Health> {
         .or_else(rollout)
 }
 
-fn daemon_set(object: Object<'_>) -> Option<Health> {
+fn daemon_set(object: AnyObject<'_>) -> Option<Health> {
     // A new DaemonSet wants zero pods until its controller has counted the nodes.
     let counted = object.number("/status/observedGeneration").and(object.number("/status/desiredNumberScheduled"));
     let Some(wanted) = counted else { return Some(Health::progressing("has no status from its controller yet")) };
@@ -85,7 +85,7 @@ fn daemon_set(object: Object<'_>) -> Option<Health> {
     shortfall(object, wanted, &counters)
 }
 
-fn replica_set(object: Object<'_>) -> Option<Health> {
+fn replica_set(object: AnyObject<'_>) -> Option<Health> {
     if let Some(failure) = object.condition("ReplicaFailure").filter(|c| c.is_true()) {
         return Some(Health::progressing(failure.explain("cannot create its pods")));
     }
@@ -94,7 +94,7 @@ fn replica_set(object: Object<'_>) -> Option<Health> {
     shortfall(object, wanted_replicas(object), &counters).or_else(|| surplus(object))
 }
 
-fn job(object: Object<'_>) -> Option<Health> {
+fn job(object: AnyObject<'_>) -> Option<Health> {
     if let Some(failed) = object.condition("Failed").filter(|c| c.is_true()) {
         Some(Health::failed(failed.explain("the Job failed")))
     } else if object.condition("Complete").is_some_and(|c| c.is_true()) {
@@ -106,7 +106,7 @@ fn job(object: Object<'_>) -> Option<Health> {
     }
 }
 
-fn pod(object: Object<'_>) -> Option<Health> {
+fn pod(object: AnyObject<'_>) -> Option<Health> {
     let phase = object.text("/status/phase").unwrap_or("Pending");
     let crashing = object
         .items("/status/initContainerStatuses")
@@ -125,17 +125,17 @@ fn pod(object: Object<'_>) -> Option<Health> {
     })
 }
 
-fn claim(object: Object<'_>) -> Option<Health> {
+fn claim(object: AnyObject<'_>) -> Option<Health> {
     let phase = object.text("/status/phase").unwrap_or("Pending");
     (phase != "Bound").then(|| Health::progressing(format!("is {phase}, not Bound")))
 }
 
-fn service(object: Object<'_>) -> Option<Health> {
+fn service(object: AnyObject<'_>) -> Option<Health> {
     (object.text("/spec/type") == Some("LoadBalancer") && object.text("/spec/clusterIP").is_none())
         .then(|| Health::progressing("has no cluster IP yet"))
 }
 
-fn definition(object: Object<'_>) -> Option<Health> {
+fn definition(object: AnyObject<'_>) -> Option<Health> {
     if let Some(refused) = object.condition("NamesAccepted").filter(|c| c.is_false()) {
         return Some(Health::failed(refused.explain("its names were refused")));
     }

@@ -9,7 +9,7 @@ mod tests;
 use serde_json::Value;
 
 use crate::clip::one_line;
-use object::Object;
+use object::AnyObject;
 pub(crate) use sync::STALE;
 pub use sync::{Synced, synced};
 
@@ -41,7 +41,7 @@ impl Health {
 /// It is stricter than kstatus where that would call unfinished work healthy: a running Job, a
 /// failed Pod, and a Flux object that is suspended or has not been reconciled yet.
 pub fn kstatus(group: &str, kind: &str, object: &Value) -> Health {
-    let object = Object(object);
+    let object = AnyObject(object);
     let flux = group.ends_with(".toolkit.fluxcd.io");
     if object.text("/metadata/deletionTimestamp").is_some() {
         return Health::progressing("is being deleted");
@@ -70,7 +70,7 @@ pub fn kstatus(group: &str, kind: &str, object: &Value) -> Health {
     }
 }
 
-fn staleness(object: Object<'_>, observed: Option<i64>) -> Option<Health> {
+fn staleness(object: AnyObject<'_>, observed: Option<i64>) -> Option<Health> {
     let (generation, observed) = (object.number("/metadata/generation")?, observed?);
     (generation != observed).then(|| {
         Health::progressing(format!(
@@ -80,7 +80,7 @@ fn staleness(object: Object<'_>, observed: Option<i64>) -> Option<Health> {
 }
 
 /// Flux treats a few kinds as plain data, and never gives them a status.
-fn flux_reports_on(kind: &str, object: Object<'_>) -> bool {
+fn flux_reports_on(kind: &str, object: AnyObject<'_>) -> bool {
     match kind {
         "Alert" | "Provider" => false,
         "HelmRepository" => object.text("/spec/type") != Some("oci"),

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 /// An object whose fields are addressed by JSON pointer. A field of the wrong type counts as absent.
 #[derive(Clone, Copy)]
-pub(super) struct Object<'a>(pub &'a Value);
+pub(super) struct AnyObject<'a>(pub &'a Value);
 
 pub(super) struct Condition<'a> {
     pub status: &'a str,
@@ -13,7 +13,7 @@ pub(super) struct Condition<'a> {
     pub observed_generation: Option<i64>,
 }
 
-impl<'a> Object<'a> {
+impl<'a> AnyObject<'a> {
     pub fn text(self, pointer: &str) -> Option<&'a str> {
         self.0.pointer(pointer)?.as_str().filter(|text| !text.is_empty())
     }
@@ -26,8 +26,8 @@ impl<'a> Object<'a> {
         self.0.pointer(pointer).and_then(Value::as_bool).unwrap_or(false)
     }
 
-    pub fn items(self, pointer: &str) -> impl Iterator<Item = Object<'a>> + use<'a> {
-        self.0.pointer(pointer).and_then(Value::as_array).into_iter().flatten().map(Object)
+    pub fn items(self, pointer: &str) -> impl Iterator<Item = AnyObject<'a>> + use<'a> {
+        self.0.pointer(pointer).and_then(Value::as_array).into_iter().flatten().map(AnyObject)
     }
 
     pub fn condition(self, kind: &str) -> Option<Condition<'a>> {

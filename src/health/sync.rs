@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{MAX_MESSAGE_BYTES, object::Object};
+use super::{MAX_MESSAGE_BYTES, object::AnyObject};
 use crate::clip::one_line;
 
 const MAX_REASON_BYTES: usize = 64;
@@ -23,7 +23,7 @@ pub enum Synced {
 
 /// Reads the `Ready` condition of a SecretStore, an ExternalSecret or a Certificate.
 pub fn synced(kind: &str, object: &Value) -> Synced {
-    let object = Object(object);
+    let object = AnyObject(object);
     let Some(ready) = object.condition("Ready").filter(|c| !object.is_ahead_of(c)) else { return Synced::Silent };
     let store = matches!(kind, "SecretStore" | "ClusterSecretStore");
     let no = |message: &str| Synced::No {
@@ -48,7 +48,7 @@ pub fn synced(kind: &str, object: &Value) -> Synced {
 }
 
 /// ESO writes no `observedGeneration`, but `syncedResourceVersion` begins with the generation that it last synced.
-fn is_behind(object: Object<'_>) -> bool {
+fn is_behind(object: AnyObject<'_>) -> bool {
     let synced = object.text("/status/syncedResourceVersion").and_then(|it| it.split_once('-')?.0.parse::<i64>().ok());
     synced.zip(object.number("/metadata/generation")).is_some_and(|(synced, generation)| synced < generation)
 }

@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Address, Enrolment, Facts, Findings, Ledger, Mark, Report, Sighting, Waiting};
+use super::{Address, Enrolment, Findings, Ledger, LedgerInputs, Membership, Report, Sighting, Waiting};
 use crate::{
     api::{MAX_INDEX, Name, Reason},
     object::Problem,
-    plan::{Plan, mark_key},
+    plan::{Plan, membership_key},
 };
 
 /// Allocation never goes back to an old index. Only for one that is asked for by number must it be remembered.
 const DEPARTED_KEPT: usize = 2000;
 
-pub fn admit(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings) {
-    let members = &facts.listed.members;
+pub fn admit(ledger: &mut Ledger, inputs: &LedgerInputs, findings: &mut Findings) {
+    let members = &inputs.listed.members;
     for (name, left) in ledger.members.extract_if(.., |name, _| !members.contains_key(name)) {
         ledger.departed.extend(left.index.map(|index| (index, name.clone())));
         ledger.departed_identities.insert(name, left.identity);
@@ -27,8 +27,8 @@ pub fn admit(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings) {
     let mut names: HashMap<Name, Name> =
         ledger.members.iter().map(|(name, it)| (it.identity.clone(), name.clone())).collect();
     let mut unheard = Vec::new();
-    for name in facts.order {
-        let report = facts.reports.of(name);
+    for name in inputs.order {
+        let report = inputs.reports.of(name);
         let Some(sighting) = report.sighting() else {
             unheard.extend((report.is_connecting() && !ledger.members.contains_key(name)).then_some(report));
             continue;
@@ -36,18 +36,18 @@ pub fn admit(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings) {
         let known = ledger.members.get(name);
         let holder = names.get(&sighting.identity).filter(|holder| *holder != name);
         let verdict = match known.filter(|known| known.identity == sighting.identity) {
-            Some(known) => Ok(confirm(known.clone(), sighting, facts)),
+            Some(known) => Ok(confirm(known.clone(), sighting, inputs)),
             None if unheard.iter().any(|earlier| may_be_same(earlier, report)) => Err(None),
             None => match holder {
                 Some(holder) => Err(Some(duplicate(holder))),
-                None => newcomer(name, sighting, ledger, facts),
+                None => newcomer(name, sighting, ledger, inputs),
             },
         };
         match verdict {
             Ok(mut enrolment) => {
                 enrolment.endpoint = report.address.as_ref().map(|address| address.endpoint.clone());
-                if let Some(mark) = sighting.mark.as_ref().filter(|_| enrolment.lost_at.is_some()) {
-                    findings.refused.insert(name.clone(), marked(mark).on(name));
+                if let Some(membership) = sighting.mark.as_ref().filter(|_| enrolment.lost_at.is_some()) {
+                    findings.refused.insert(name.clone(), marked(membership).on(name));
                 }
                 if known.is_none_or(|known| known.identity != sighting.identity) {
                     ledger.departed_identities.retain(|left, identity| left != name && *identity != sighting.identity);
@@ -66,7 +66,7 @@ pub fn admit(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings) {
         enrolment.former.take_if(|name| members.contains_key(name));
         enrolment.retired.take_if(|name| members.contains_key(name));
     }
-    allocate(ledger, facts, findings, unheard.is_empty() && !facts.listed.probing);
+    allocate(ledger, inputs, findings, unheard.is_empty() && !inputs.listed.probing);
 }
 
 /// Of two names for one cluster the earlier is served, so the later waits for it to answer. Clusters that
@@ -77,64 +77,78 @@ fn may_be_same(earlier: &Report, later: &Report) -> bool {
 }
 
 /// A member that is still the same cluster may have been taken by another Platform, or given back.
-fn confirm(mut known: Enrolment, sighting: &Sighting, facts: &Facts) -> Enrolment {
-    let rival = sighting.mark.as_ref().map(|mark| &mark.platform).filter(|platform| **platform != facts.listed.name);
+fn confirm(mut known: Enrolment, sighting: &Sighting, inputs: &LedgerInputs) -> Enrolment {
+    let rival = sighting
+        .mark
+        .as_ref()
+        .map(|membership| &membership.platform)
+        .filter(|platform| **platform != inputs.listed.name);
     (known.taken_from, known.lost_at) = match (rival, known.lost_at) {
         (None, _) => (None, None),
         (Some(rival), None) if known.taken_from.as_ref() == Some(rival) => return known,
-        (Some(rival), Some(lost_at)) if facts.listed.adopt && lost_at < facts.generation => (Some(rival.clone()), None),
-        (Some(_), lost_at) => (None, lost_at.or(Some(facts.generation))),
+        (Some(rival), Some(lost_at)) if inputs.listed.adopt && lost_at < inputs.generation => {
+            (Some(rival.clone()), None)
+        }
+        (Some(_), lost_at) => (None, lost_at.or(Some(inputs.generation))),
     };
     known
 }
 
 /// Enrols a cluster that no listed name is known to have. `Err(None)` means that it is too early to say.
-fn newcomer(name: &Name, sighting: &Sighting, ledger: &Ledger, facts: &Facts) -> Result<Enrolment, Option<Problem>> {
+fn newcomer(
+    name: &Name,
+    sighting: &Sighting,
+    ledger: &Ledger,
+    inputs: &LedgerInputs,
+) -> Result<Enrolment, Option<Problem>> {
     // A cluster that was rebuilt keeps the index of its name.
     let before = ledger.members.get(name).cloned().unwrap_or_default();
     let identity = sighting.identity.clone();
     let mut enrolment = Enrolment { identity, taken_from: None, lost_at: None, only_sealed: true, ..before };
-    let Some(mark) = &sighting.mark else { return Ok(enrolment) };
-    if mark.platform != facts.listed.name {
-        enrolment.taken_from = Some(mark.platform.clone());
-        return if facts.listed.adopt { Ok(enrolment) } else { Err(Some(marked(mark))) };
+    let Some(membership) = &sighting.mark else { return Ok(enrolment) };
+    if membership.platform != inputs.listed.name {
+        enrolment.taken_from = Some(membership.platform.clone());
+        return if inputs.listed.adopt { Ok(enrolment) } else { Err(Some(marked(membership))) };
     }
     // Anyone on the cluster can write its mark, so it is believed only where the ledger has nothing to say.
-    let is_another_name = mark.cluster != *name && !mark.cluster.is_empty();
-    let on_record =
-        ledger.members.get(&mark.cluster).map(|it| &it.identity).or(ledger.departed_identities.get(&mark.cluster));
+    let is_another_name = membership.cluster != *name && !membership.cluster.is_empty();
+    let on_record = ledger
+        .members
+        .get(&membership.cluster)
+        .map(|it| &it.identity)
+        .or(ledger.departed_identities.get(&membership.cluster));
     let is_same_cluster = on_record.map(|identity| *identity == sighting.identity);
     if enrolment.index.is_some()
-        || mark.is_copy(name, &sighting.identity)
+        || membership.is_copy(name, &sighting.identity)
         || (is_another_name && is_same_cluster == Some(false))
     {
         return Ok(enrolment);
     }
     if is_another_name && is_same_cluster == Some(true) {
-        enrolment.former = Some(mark.cluster.clone());
-    } else if is_another_name && facts.listed.members.contains_key(&mark.cluster) {
-        let other = facts.reports.of(&mark.cluster);
+        enrolment.former = Some(membership.cluster.clone());
+    } else if is_another_name && inputs.listed.members.contains_key(&membership.cluster) {
+        let other = inputs.reports.of(&membership.cluster);
         match other.sighting() {
             None if other.is_connecting() => return Err(None),
             Some(theirs) if theirs.identity != sighting.identity => {}
-            _ => return Err(Some(duplicate(&mark.cluster))),
+            _ => return Err(Some(duplicate(&membership.cluster))),
         }
     }
-    enrolment.only_sealed = mark.identity.as_ref().is_some_and(|written_to| *written_to != sighting.identity);
+    enrolment.only_sealed = membership.identity.as_ref().is_some_and(|written_to| *written_to != sighting.identity);
     let own_name = enrolment.former.as_ref().unwrap_or(name);
     let remembered = ledger.departed.iter().rev().find(|(_, had)| *had == own_name).map(|(index, _)| *index);
     let is_anothers = |index: &u32| {
         ledger.departed.contains_key(index)
-            || facts.listed.members.values().any(|it| it.name != *name && it.index == Some(*index))
+            || inputs.listed.members.values().any(|it| it.name != *name && it.index == Some(*index))
     };
-    enrolment.index = remembered.or(mark.index.filter(|index| !is_anothers(index)));
+    enrolment.index = remembered.or(membership.index.filter(|index| !is_anothers(index)));
     let holder =
         ledger.members.iter().find(|(other, it)| *other != name && it.index.is_some() && it.index == enrolment.index);
     if let Some((other, index)) = holder.map(|(other, _)| other).zip(enrolment.index) {
         let message = format!(
             "its mark has the index {index}, which is now {other}'s: delete {} there (on a hosted cluster, in \
              chandler-system) to give it a new one",
-            mark_key()
+            membership_key()
         );
         return Err(Some(Problem::new(Reason::IndexConflict, message)));
     }
@@ -143,10 +157,10 @@ fn newcomer(name: &Name, sighting: &Sighting, ledger: &Ledger, facts: &Facts) ->
 
 /// The highest index that the marks say was ever given. One member's word is not enough while another can speak, nor
 /// against a ledger that has given an index itself.
-fn last_index_by_marks(ledger: &Ledger, facts: &Facts, all_heard: bool) -> u32 {
-    let marks = ledger.members.keys().filter_map(|name| facts.reports.of(name).sighting()?.mark.as_ref());
-    let own = marks.filter(|mark| mark.platform == facts.listed.name);
-    let mut claims: Vec<_> = own.map(|mark| mark.last_index.max(mark.index.unwrap_or(0))).collect();
+fn last_index_by_memberships(ledger: &Ledger, inputs: &LedgerInputs, all_heard: bool) -> u32 {
+    let memberships = ledger.members.keys().filter_map(|name| inputs.reports.of(name).sighting()?.mark.as_ref());
+    let own = memberships.filter(|membership| membership.platform == inputs.listed.name);
+    let mut claims: Vec<_> = own.map(|membership| membership.last_index.max(membership.index.unwrap_or(0))).collect();
     claims.sort_unstable();
     match claims[..] {
         [.., second_highest, _] => second_highest,
@@ -160,8 +174,8 @@ fn duplicate(of: &Name) -> Problem {
     Problem::new(Reason::DuplicateCluster, message)
 }
 
-fn marked(mark: &Mark) -> Problem {
-    let Mark { platform, cluster, .. } = mark;
+fn marked(membership: &Membership) -> Problem {
+    let Membership { platform, cluster, .. } = membership;
     let message = format!(
         "the cluster is marked by Platform {platform}: run `chandler leave {cluster} --platform {platform}`, \
          or set adoptExisting here"
@@ -170,14 +184,14 @@ fn marked(mark: &Mark) -> Problem {
 }
 
 /// A new index is given out only once every member has been tried, since each may have one on its mark.
-fn allocate(ledger: &mut Ledger, facts: &Facts, findings: &mut Findings, all_heard: bool) {
+fn allocate(ledger: &mut Ledger, inputs: &LedgerInputs, findings: &mut Findings, all_heard: bool) {
     let mut taken: HashMap<u32, Name> =
         ledger.members.iter().filter_map(|(name, it)| Some((it.index?, name.clone()))).collect();
-    let given: BTreeSet<u32> = facts.listed.members.values().filter_map(|member| member.index).collect();
-    ledger.last_index = ledger.last_index.max(last_index_by_marks(ledger, facts, all_heard));
+    let given: BTreeSet<u32> = inputs.listed.members.values().filter_map(|member| member.index).collect();
+    ledger.last_index = ledger.last_index.max(last_index_by_memberships(ledger, inputs, all_heard));
     ledger.departed.retain(|index, _| !taken.contains_key(index));
-    for name in facts.order {
-        let (Some(member), Some(enrolment)) = (facts.listed.members.get(name), ledger.members.get_mut(name)) else {
+    for name in inputs.order {
+        let (Some(member), Some(enrolment)) = (inputs.listed.members.get(name), ledger.members.get_mut(name)) else {
             continue;
         };
         let cause = match (enrolment.index, member.index) {

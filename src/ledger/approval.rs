@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Ledger;
-use crate::{api::Name, apply::Deletion, object::Digest, plan::Seat};
+use crate::{api::Name, object::Digest, plan::Assignment, reconcile::Deletion};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Waiting {
@@ -50,7 +50,7 @@ pub fn release(ledger: &mut Ledger, waiting: BTreeSet<Waiting>) {
     ledger.approvals = ledger.approvals.wrapping_add(1);
     for step in waiting {
         match step {
-            Waiting::Promote { to, .. } => ledger.primary = Seat::held_by(to),
+            Waiting::Promote { to, .. } => ledger.primary = Assignment::held_by(to),
             Waiting::Rename { to, .. } => {
                 if let Some(enrolment) = ledger.members.get_mut(&to) {
                     enrolment.retired = enrolment.former.take();

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Facts, Findings, Report, Waiting};
+use super::{Findings, LedgerInputs, Report, Waiting};
 use crate::{
     api::Name,
-    apply::{Deletion, Subject},
     object::Owner,
     plan::Plan,
+    reconcile::{Deletion, Subject},
 };
 
 const WINDOW: SignedDuration = SignedDuration::from_mins(10);
@@ -31,14 +31,14 @@ pub struct Budget {
 impl Budget {
     /// `settled` means that all workers have reported, so all that one change would delete is weighed together:
     /// it goes ahead whole, or not at all.
-    pub fn advance(&mut self, plan: &Plan, facts: &Facts, settled: bool, findings: &mut Findings) {
-        let reports = facts.reports;
+    pub fn advance(&mut self, plan: &Plan, inputs: &LedgerInputs, settled: bool, findings: &mut Findings) {
+        let reports = inputs.reports;
         let serving = reports.members.values().chain([&reports.provisioner]).filter_map(|report| report.work_at(1));
         let asked: BTreeSet<_> = serving.flat_map(|work| &work.needs).collect();
         if settled {
             let sees_all = |report| sees_all(report, plan);
             let may_remain = |deletion: &Deletion| {
-                facts.listed.members.contains_key(&deletion.cluster)
+                inputs.listed.members.contains_key(&deletion.cluster)
                     && (asked.contains(deletion)
                         || !sees_all(reports.of(&deletion.cluster))
                         || !sees_all(&reports.provisioner))
@@ -53,7 +53,7 @@ impl Budget {
             };
             self.permitted.0.retain(|deletion| may_remain(deletion) && !is_undone(deletion));
             self.held.0.retain(|deletion| may_remain(deletion) && !is_undone(deletion));
-            if facts.deletion_budget > self.limit {
+            if inputs.deletion_budget > self.limit {
                 self.held.0.retain(|deletion| is_of_a_slip(deletion, plan));
             }
             let is_new = |deletion: &&Deletion| {
@@ -69,29 +69,29 @@ impl Budget {
                 is_late || is_of_a_slip(it, plan)
             });
             self.held.0.extend(held);
-            self.weigh(new, plan, facts);
+            self.weigh(new, plan, inputs);
         }
         findings.waiting.extend(self.held.0.iter().filter(|held| asked.contains(held)).cloned().map(Waiting::Delete));
     }
 
-    fn weigh(&mut self, mut new: BTreeSet<Deletion>, plan: &Plan, facts: &Facts) {
+    fn weigh(&mut self, mut new: BTreeSet<Deletion>, plan: &Plan, inputs: &LedgerInputs) {
         if new.is_empty() {
             return;
         }
-        self.spent.retain(|(at, _)| facts.now.duration_since(*at) < WINDOW);
+        self.spent.retain(|(at, _)| inputs.now.duration_since(*at) < WINDOW);
         let count = u32::try_from(Deletion::cost(&new)).unwrap_or(u32::MAX);
-        if self.spent.iter().fold(count, |sum, (_, spent)| sum.saturating_add(*spent)) <= facts.deletion_budget {
-            self.spent.push((facts.now, count));
+        if self.spent.iter().fold(count, |sum, (_, spent)| sum.saturating_add(*spent)) <= inputs.deletion_budget {
+            self.spent.push((inputs.now, count));
             let withdrawals = Deletion::group(&new).into_keys().filter(|it| matches!(it, Subject::ManagedNamespace(_)));
             for subject in withdrawals {
-                let unheard = facts.reports.members.iter().filter(|(_, report)| !sees_all(report, plan));
+                let unheard = inputs.reports.members.iter().filter(|(_, report)| !sees_all(report, plan));
                 self.permitted
                     .0
                     .extend(unheard.map(|(name, _)| Deletion { subject: subject.clone(), cluster: name.clone() }));
             }
             self.permitted.0.append(&mut new);
         } else {
-            self.limit = facts.deletion_budget;
+            self.limit = inputs.deletion_budget;
             self.held.0.append(&mut new);
         }
     }
@@ -136,23 +136,23 @@ mod tests {
 
     use super::*;
     use crate::{
-        apply::Work,
         ledger::{Report, Reports},
-        plan::fixtures::World,
+        plan::fixtures::Scenario,
+        reconcile::Work,
     };
 
     /// Has core1 ask to delete these namespaces at this minute. Returns how many are permitted, and how many wait.
     fn ask(budget: &mut Budget, minute: i64, limit: u32, namespaces: &str) -> (usize, usize) {
-        let mut world = World::new();
-        let plan = world.plan();
+        let mut scenario = Scenario::new();
+        let plan = scenario.plan();
         let need = |name: &str| Deletion { subject: Subject::Namespace(name.into()), cluster: "core1".into() };
         let report = |needs| {
             let work = Some(Arc::new(Work { needs, ..Work::default() }));
             Arc::new(Report { work, revision: plan.revision, ..Report::default() })
         };
         let members = [("core1".into(), report(namespaces.split_whitespace().map(need).collect()))].into();
-        let facts = Facts {
-            listed: &world.fleet,
+        let inputs = LedgerInputs {
+            listed: &scenario.fleet,
             order: &[],
             generation: 1,
             deletion_budget: limit,
@@ -162,7 +162,7 @@ mod tests {
             now: Timestamp::UNIX_EPOCH + SignedDuration::from_mins(minute),
         };
         let mut findings = Findings::default();
-        budget.advance(&plan, &facts, true, &mut findings);
+        budget.advance(&plan, &inputs, true, &mut findings);
         (budget.permitted.0.len(), findings.waiting.len())
     }
 

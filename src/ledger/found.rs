@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use crate::{
     api::{MAX_INDEX, Name, Origin, PROVISIONER, Pairs, Reason, keys},
-    object::{Digest, Key, Kind, Problem, annotation, label},
-    plan::{Kubeconfig, secret_data},
+    object::{Digest, Key, Kind, Problem, annotation, label, secret_data},
+    plan::Kubeconfig,
 };
 
 /// A cluster, as the object that it was discovered from describes it. This is stored in the ledger, so that

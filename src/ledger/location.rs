@@ -24,6 +24,11 @@ pub fn locate(config_map: &Value) -> Option<(Name, Name)> {
     (metadata["name"] == config_map_name(platform)).then(|| (namespace.into(), platform.into()))
 }
 
+/// A ledger is closed once its Platform is deleted and cleaned up after.
+pub fn is_open(config_map: &Value) -> bool {
+    label(config_map, keys::LEDGER) != Some("closed")
+}
+
 /// The labels of the binding that gives an operator its rights.
 pub const INSTALLATION_LABELS: &str = "app.kubernetes.io/name=chandler";
 

@@ -12,7 +12,7 @@ mod found;
 mod gates;
 mod handover;
 mod location;
-mod mark;
+mod membership;
 mod policies;
 mod report;
 mod state;
@@ -28,9 +28,9 @@ pub use discovery::Listing;
 pub use found::{Discovered, Found, kind_of};
 pub use gates::gates;
 pub use location::{DATA_KEY, config_map_name, locate};
-pub(crate) use location::{INSTALLATION_LABELS, bound_namespace, installations};
-pub use mark::Mark;
-pub use report::{Address, Link, Report, Reports, Sighting};
+pub(crate) use location::{INSTALLATION_LABELS, bound_namespace, installations, is_open};
+pub use membership::Membership;
+pub use report::{Address, ConnectionState, Report, Reports, Sighting};
 pub use state::{Enrolment, Ledger};
 
 use crate::{
@@ -39,7 +39,7 @@ use crate::{
     plan::{Fleet, Plan},
 };
 
-pub struct Facts<'a> {
+pub struct LedgerInputs<'a> {
     /// The Platform as its spec lists it.
     pub listed: &'a Fleet,
     /// The members in the order of the spec, and then the discovered ones.
@@ -71,28 +71,30 @@ impl Findings {
     }
 }
 
-pub fn advance(mut ledger: Ledger, facts: &Facts) -> (Ledger, Findings) {
+pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) {
     let mut findings = Findings::default();
-    if facts.listed.is_deleted() {
+    if inputs.listed.is_deleted() {
         return (ledger, findings);
     }
-    if ledger.platform_uid != facts.listed.uid {
+    if ledger.platform_uid != inputs.listed.uid {
         // What was permitted to an earlier Platform of this name is not permitted to this one.
-        (ledger.platform_uid, ledger.budget) = (facts.listed.uid.clone(), Default::default());
+        (ledger.platform_uid, ledger.budget) = (inputs.listed.uid.clone(), Default::default());
     }
-    admission::admit(&mut ledger, facts, &mut findings);
+    admission::admit(&mut ledger, inputs, &mut findings);
     handover::follow_renames(&mut ledger);
-    handover::primary(&mut ledger.primary, facts, &mut findings);
-    let Some(plan) = facts.plan.filter(|plan| plan.fleet().uid == facts.listed.uid) else { return (ledger, findings) };
-    if let Some(work) = facts.reports.provisioner.work_at(plan.revision) {
+    handover::primary(&mut ledger.primary, inputs, &mut findings);
+    let Some(plan) = inputs.plan.filter(|plan| plan.fleet().uid == inputs.listed.uid) else {
+        return (ledger, findings);
+    };
+    if let Some(work) = inputs.reports.provisioner.work_at(plan.revision) {
         ledger.kinds.clone_from(&work.kinds);
     }
-    handover::singles(&mut ledger.singles, plan, facts, &mut findings);
-    ledger.policies.advance(plan, facts.reports);
+    handover::singles(&mut ledger.singles, plan, inputs, &mut findings);
+    ledger.policies.advance(plan, inputs.reports);
     admission::renames(&mut ledger, plan, &mut findings);
-    let settled = facts.reports.are_settled(plan.revision, &findings.refused);
-    ledger.budget.advance(plan, facts, settled, &mut findings);
-    if settled && !findings.waiting.is_empty() && facts.approved == Some(&digest(&ledger, &findings.waiting)) {
+    let settled = inputs.reports.are_settled(plan.revision, &findings.refused);
+    ledger.budget.advance(plan, inputs, settled, &mut findings);
+    if settled && !findings.waiting.is_empty() && inputs.approved == Some(&digest(&ledger, &findings.waiting)) {
         approval::release(&mut ledger, std::mem::take(&mut findings.waiting));
     }
     (ledger, findings)

@@ -58,6 +58,6 @@ fn is_everywhere(owner: &Owner, plan: &Plan, reports: &Reports) -> bool {
     plan.fleet().members.keys().all(|cluster| {
         let work =
             reports.of(cluster).complete_work_at(plan.revision).filter(|_| !plan.terms.freezes(owner, Some(cluster)));
-        work.is_some_and(|work| work.of(owner, None).is_none_or(|tally| !tally.unready))
+        work.is_some_and(|work| work.of(owner, None).is_none_or(|progress| !progress.unready))
     })
 }

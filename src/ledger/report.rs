@@ -4,17 +4,17 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::Mark;
+use super::Membership;
 use crate::{
     api::Name,
-    apply::{PATIENCE, Work},
     object::Problem,
     plan::Endpoint,
+    reconcile::{PATIENCE, Work},
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
-    pub link: Link,
+    pub link: ConnectionState,
     pub address: Option<Address>,
     pub credential_expiry: Option<Timestamp>,
     pub renewal_failure: Option<Problem>,
@@ -32,7 +32,7 @@ pub struct Report {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Link {
+pub enum ConnectionState {
     /// The first attempt is under way.
     #[default]
     Connecting,
@@ -55,14 +55,14 @@ pub struct Address {
 pub struct Sighting {
     pub identity: Name,
     pub version: Name,
-    pub mark: Option<Mark>,
+    pub mark: Option<Membership>,
 }
 
 impl Report {
     pub fn sighting(&self) -> Option<&Sighting> {
         match &self.link {
-            Link::Up(sighting) => Some(sighting),
-            Link::Connecting | Link::Down { .. } => None,
+            ConnectionState::Up(sighting) => Some(sighting),
+            ConnectionState::Connecting | ConnectionState::Down { .. } => None,
         }
     }
 
@@ -72,13 +72,13 @@ impl Report {
     }
 
     pub(crate) fn down_since(&self) -> Option<Timestamp> {
-        let unreachable = if let Link::Down { since, .. } = self.link { Some(since) } else { None };
+        let unreachable = if let ConnectionState::Down { since, .. } = self.link { Some(since) } else { None };
         unreachable.into_iter().chain(self.overdue_since).min()
     }
 
     /// Whether its first answer is still worth waiting for.
     pub(crate) fn is_connecting(&self) -> bool {
-        self.link == Link::Connecting && !self.is_down()
+        self.link == ConnectionState::Connecting && !self.is_down()
     }
 
     fn is_unfinished(&self) -> bool {
@@ -121,7 +121,7 @@ pub struct Reports {
 impl Reports {
     pub fn of(&self, member: &str) -> &Report {
         static SILENT: Report = Report {
-            link: Link::Connecting,
+            link: ConnectionState::Connecting,
             address: None,
             credential_expiry: None,
             renewal_failure: None,

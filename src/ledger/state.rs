@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{Discovered, Reports, budget::Budget, policies::Policies};
 use crate::{
     api::Name,
-    apply::Deletion,
     object::{Kind, Owner},
-    plan::{Endpoint, Fleet, Seat, Standing},
+    plan::{Assignment, Endpoint, Fleet, Standing},
+    reconcile::Deletion,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,8 +29,8 @@ pub struct Ledger {
     pub departed_identities: BTreeMap<Name, Name>,
     #[serde(skip_serializing_if = "Policies::is_empty")]
     pub(super) policies: Policies,
-    pub primary: Seat,
-    pub singles: BTreeMap<Name, Seat>,
+    pub primary: Assignment,
+    pub singles: BTreeMap<Name, Assignment>,
     pub(super) budget: Budget,
     /// Part of every digest, so that an old approval cannot release the same list again.
     pub approvals: u32,

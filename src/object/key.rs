@@ -88,6 +88,11 @@ impl Kind {
         }
     }
 
+    /// The path under which one version of this kind's group is served.
+    pub(crate) fn api_path(&self, version: &str) -> String {
+        format!("/{}/{}", if self.group().is_empty() { "api" } else { "apis" }, self.api_version(version))
+    }
+
     /// Whether deleting one destroys data that no apply can bring back.
     pub fn is_precious(&self) -> bool {
         matches!(self, Self::Namespace | Self::Definition | Self::VolumeClaim)

@@ -86,7 +86,7 @@ pub enum Class {
 /// holder has no object with that role.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Seats {
+pub struct ExclusiveRoles {
     /// It was the primary, and the owner depends on who is.
     #[serde(skip_serializing_if = "is_default")]
     pub primary: bool,
@@ -95,7 +95,7 @@ pub struct Seats {
     pub single: bool,
 }
 
-impl Seats {
+impl ExclusiveRoles {
     /// Whether going from these roles to `next` gives one up.
     pub fn yields_to(self, next: Self) -> bool {
         (self.primary && !next.primary) || (self.single && !next.single)
@@ -145,7 +145,7 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "is_default")]
     pub clusters: BTreeSet<Name>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub seats: Seats,
+    pub seats: ExclusiveRoles,
     /// For a Namespace: each owner's part, which stays while that owner is suspended or in doubt.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shares: BTreeMap<Owner, Share>,
@@ -161,7 +161,7 @@ impl Record {
             class,
             owners: BTreeSet::new(),
             clusters: BTreeSet::new(),
-            seats: Seats::default(),
+            seats: ExclusiveRoles::default(),
             shares: BTreeMap::new(),
             grants: BTreeMap::new(),
         }

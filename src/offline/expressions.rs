@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use super::{
     lines::{child, items},
-    schema::Fault,
+    schema::FieldError,
 };
 use crate::expr::{ExprError, Predicate, Template};
 
 /// For the spec of a ManagedNamespace or an OptionalService, or for an entry of `managedNamespaces`.
-pub fn check(spec: &Value, path: &str, faults: &mut Vec<Fault>) {
+pub fn check(spec: &Value, path: &str, faults: &mut Vec<FieldError>) {
     let entries = |field: &'static str| items(spec, path, field);
     for (entry, path) in entries("managedNamespaces") {
         check(entry, &path, faults);
@@ -25,7 +25,7 @@ pub fn check(spec: &Value, path: &str, faults: &mut Vec<Fault>) {
     }
 }
 
-fn strings(value: &Value, path: &str, faults: &mut Vec<Fault>) {
+fn strings(value: &Value, path: &str, faults: &mut Vec<FieldError>) {
     match value {
         Value::String(text) if text.contains("${{") => faults.extend(Template::compile(value, path).err().map(fault)),
         Value::Object(map) => map.iter().for_each(|(key, value)| strings(value, &child(path, key), faults)),
@@ -36,6 +36,6 @@ fn strings(value: &Value, path: &str, faults: &mut Vec<Fault>) {
     }
 }
 
-fn fault(error: ExprError) -> Fault {
+fn fault(error: ExprError) -> FieldError {
     (error.field, error.message)
 }

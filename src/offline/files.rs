@@ -14,7 +14,7 @@ use serde_saphyr::{DuplicateKeyPolicy, Error};
 
 use super::{
     Diagnostic,
-    lines::{self, Lines},
+    lines::{self, LineIndex},
 };
 use crate::{
     api::Name,
@@ -29,7 +29,7 @@ const MAX_FILE_DEPTH: usize = MAX_DEPTH + 16;
 struct File {
     name: String,
     text: String,
-    lines: OnceLock<Vec<Lines>>,
+    lines: OnceLock<Vec<LineIndex>>,
 }
 
 /// One object.

@@ -9,7 +9,7 @@ use super::{
     ConfigMaps, Diagnostic, Document,
     diagnostic::suggest,
     expressions, files, neighbours,
-    schema::{Checker, Fault, SCHEMAS},
+    schema::{Checker, FieldError, SCHEMAS},
 };
 use crate::{
     api::{API_VERSION, GROUP, Name, PlatformSpec, is_dns_subdomain},
@@ -24,7 +24,7 @@ pub enum Parsed {
 }
 
 /// One of Chandler's objects.
-pub struct Entry {
+pub struct InputObject {
     pub document: Document,
     /// `None` if it has an error.
     pub parsed: Option<Parsed>,
@@ -34,7 +34,7 @@ pub struct Entry {
 
 #[derive(Default)]
 pub struct Input {
-    pub objects: BTreeMap<Owner, Entry>,
+    pub objects: BTreeMap<Owner, InputObject>,
     /// The objects of other kinds.
     pub others: Vec<Document>,
     pub diagnostics: Vec<Diagnostic>,
@@ -66,7 +66,7 @@ impl Input {
         if platforms.is_empty() && self.diagnostics.iter().any(|it| it.is_error() && it.object.is_empty()) {
             return;
         }
-        for Entry { document, spec, .. } in self.objects.values() {
+        for InputObject { document, spec, .. } in self.objects.values() {
             let Some(name) = spec["platform"].as_str().filter(|name| !platforms.contains(name)) else { continue };
             let remedy = super::closest(name, platforms.iter().copied())
                 .map_or_else(|| "add it with -f".to_owned(), |meant| format!("did you mean {meant}?"));
@@ -133,15 +133,15 @@ impl Input {
             }
             None => {
                 let parsed = parsed.flatten().filter(|_| faults.is_empty());
-                self.objects.insert(owner, Entry { document, parsed, spec });
+                self.objects.insert(owner, InputObject { document, parsed, spec });
             }
         }
     }
 }
 
 /// Decodes the spec of `owner`; else names the field and the cause.
-pub fn parse_spec(owner: &Owner, spec: &Value) -> Result<Parsed, Fault> {
-    fn decode<T: DeserializeOwned>(spec: &Value) -> Result<T, Fault> {
+pub fn parse_spec(owner: &Owner, spec: &Value) -> Result<Parsed, FieldError> {
+    fn decode<T: DeserializeOwned>(spec: &Value) -> Result<T, FieldError> {
         serde_path_to_error::deserialize(spec)
             .map_err(|error| (format!("spec.{}", error.path()), format!("{}: correct it", error.inner())))
     }

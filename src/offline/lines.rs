@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, Parser};
 
 /// By path, such as `spec.clusters[0].name`. The document itself has the empty path.
-pub type Lines = HashMap<String, usize>;
+pub type LineIndex = HashMap<String, usize>;
 
 /// The path of `key` in the map at `parent`, spelt as the errors of expressions spell it.
 pub fn child(parent: &str, key: &str) -> String {
@@ -32,8 +32,8 @@ enum Open {
 }
 
 /// The lines of each document that is a map or a list.
-pub fn index(text: &str) -> Vec<Lines> {
-    let mut documents: Vec<Lines> = Vec::new();
+pub fn index(text: &str) -> Vec<LineIndex> {
+    let mut documents: Vec<LineIndex> = Vec::new();
     let mut open = Vec::new();
     for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
         match event {
@@ -41,7 +41,7 @@ pub fn index(text: &str) -> Vec<Lines> {
                 open.pop();
                 continue;
             }
-            Event::MappingStart(..) | Event::SequenceStart(..) if open.is_empty() => documents.push(Lines::new()),
+            Event::MappingStart(..) | Event::SequenceStart(..) if open.is_empty() => documents.push(LineIndex::new()),
             Event::MappingStart(..) | Event::SequenceStart(..) => {}
             Event::Scalar(..) | Event::Alias(..) if !open.is_empty() => {}
             _ => continue,
@@ -67,7 +67,7 @@ pub fn index(text: &str) -> Vec<Lines> {
 }
 
 /// The line of `path`, or else of the nearest thing that holds it.
-pub fn find(lines: &Lines, path: &str) -> Option<usize> {
+pub fn find(lines: &LineIndex, path: &str) -> Option<usize> {
     let holders = path.rmatch_indices(['.', '[']).map(|(at, _)| &path[..at]);
     [path].into_iter().chain(holders).chain([""]).find_map(|path| lines.get(path)).copied()
 }

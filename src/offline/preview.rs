@@ -9,12 +9,11 @@ use super::{Facts, Input, Model, Parsed, PlatformFacts};
 use crate::{
     api::{ManagedNamespaceSpec, Mode, Name, OptionalServiceSpec, PlatformSpec, Reason},
     ledger::Ledger,
-    object::{Key, Owner, Problem},
+    object::{Key, Owner, Problem, Served},
     plan::{
-        self, Accounts, Endpoint, Fleet, Guards, Inputs, Merged, Plan, Planner, Seat, Source, Spec, Standing, Target,
-        Want,
+        self, Accounts, Assignment, Desired, Endpoint, Fleet, Guards, Inputs, Merged, Plan, Planner, Source, Spec,
+        Standing, Target,
     },
-    watch::Served,
 };
 
 /// All that is given beside the objects.
@@ -49,16 +48,16 @@ pub struct Preview<'a> {
 pub fn plan_with_holders(
     fleet: Fleet,
     sources: &[Source],
-    mut singles: BTreeMap<Name, Seat>,
+    mut singles: BTreeMap<Name, Assignment>,
     accounts: &Accounts,
 ) -> (Arc<Plan>, Vec<Name>) {
     let (fleet, mut planner) = (&Arc::new(fleet), Planner::default());
     let first = planner.plan(&Inputs { fleet, sources, singles: &singles, accounts });
     let mut guessed = Vec::new();
     for (owner, service) in first.owners.iter().filter(|(_, it)| it.enabled && it.mode == Mode::Single) {
-        let holder = service.single.as_ref().and_then(|seat| seat.holder.as_ref());
+        let holder = service.single.as_ref().and_then(|assignment| assignment.holder.as_ref());
         if !holder.is_some_and(|holder| service.placed.contains(holder)) {
-            singles.insert(owner.name().clone(), Seat::held_by(service.placed.first().cloned()));
+            singles.insert(owner.name().clone(), Assignment::held_by(service.placed.first().cloned()));
             guessed.extend((service.placed.len() > 1).then(|| owner.name().clone()));
         }
     }
@@ -124,8 +123,9 @@ impl<'a> Preview<'a> {
             Some(Parsed::Source(spec)) => Some(Source { owner: owner.clone(), created: None, spec: resumed(spec) }),
             _ => None,
         });
-        let seat = |(service, holder): (&Name, &Name)| (service.clone(), Seat::held_by(Some(holder.clone())));
-        let singles = facts.holders.iter().map(seat).collect();
+        let assignment =
+            |(service, holder): (&Name, &Name)| (service.clone(), Assignment::held_by(Some(holder.clone())));
+        let singles = facts.holders.iter().map(assignment).collect();
         let (plan, guessed) = plan_with_holders(fleet, &sources.collect::<Vec<_>>(), singles, &Accounts::default());
         Self { plan, facts, guessed, is_undiscovered, input, setting, spec }
     }
@@ -135,7 +135,7 @@ impl<'a> Preview<'a> {
     }
 
     /// What is wanted on one cluster. Conflicts are added to `problems`.
-    pub fn wants(&self, target: &Target, problems: &mut Vec<(Owner, Problem)>) -> Vec<(Key, Box<Want>)> {
+    pub fn wants(&self, target: &Target, problems: &mut Vec<(Owner, Problem)>) -> Vec<(Key, Box<Desired>)> {
         let mut wants = Vec::new();
         for (key, claims) in self.plan.claims(target) {
             let mut blame = |problem: Problem| {
@@ -152,9 +152,9 @@ impl<'a> Preview<'a> {
                 ));
             }
             match plan::merge(key, &claims, None, &self.plan, target, true) {
-                Merged::Wanted(want, losers) => {
+                Merged::Wanted(desired, losers) => {
                     problems.extend(losers.into_iter().map(|(owner, problem)| (owner, problem.on(&target.name()))));
-                    wants.push((key.clone(), want));
+                    wants.push((key.clone(), desired));
                 }
                 Merged::Conflict(problem) => blame(problem),
                 Merged::Unwanted | Merged::Frozen => {}

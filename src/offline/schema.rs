@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use super::{diagnostic::suggest, lines::child};
 
 /// A field, and what is wrong with it.
-pub type Fault = (String, String);
+pub type FieldError = (String, String);
 
 /// By kind.
 pub static SCHEMAS: LazyLock<BTreeMap<String, Value>> = LazyLock::new(|| {
@@ -40,7 +40,7 @@ pub struct Checker {
     patterns: HashMap<&'static str, Option<Regex>>,
     programs: HashMap<&'static str, Option<Program>>,
     verdicts: HashMap<(&'static str, Value), Option<bool>>,
-    faults: Vec<Fault>,
+    faults: Vec<FieldError>,
 }
 
 impl Checker {
@@ -50,7 +50,7 @@ impl Checker {
     }
 
     /// Also drops nulls and fills in defaults.
-    pub fn check(&mut self, schema: &'static Value, object: &mut Value) -> Vec<Fault> {
+    pub fn check(&mut self, schema: &'static Value, object: &mut Value) -> Vec<FieldError> {
         self.node(schema, object, "");
         std::mem::take(&mut self.faults)
     }

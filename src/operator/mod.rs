@@ -10,57 +10,21 @@
 //! through channels that keep only the latest value: a slow cluster can neither block the coordinator nor
 //! fill a queue.
 
-mod account_watch;
 mod coordinator;
-mod credentials;
-mod discovery;
-mod events;
-mod key_store;
-mod kind_watch;
-mod leader;
-mod ledger_store;
-mod member;
-mod metrics;
-mod model;
-mod operation;
-mod post;
-mod probe;
+mod process;
 mod provisioner;
-mod publisher;
-mod renewal;
-mod secret_watch;
-mod server;
-mod session;
-mod settings;
-mod shared;
-mod site;
-mod sources;
 mod supervisor;
-mod workers;
-mod world;
-mod world_watch;
+mod worker;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::task::AbortOnDropHandle;
 
-pub use self::probe::identity;
-use self::settings::Settings;
-use crate::{
-    api::Name,
-    connect::{Fence, Policy, client},
-};
+use crate::client::{self, Fence, connection};
+use process::{Settings, leader, metrics, server, spawn};
 
-pub struct Options {
-    /// Where the Lease, the ledgers and, by default, the kubeconfigs are.
-    pub namespace: Name,
-    pub listen: SocketAddr,
-    pub leader_elect: bool,
-    pub platform_selector: Option<String>,
-    pub policy: Policy,
-}
+pub use process::Options;
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(options: Options) -> anyhow::Result<()> {
@@ -75,7 +39,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let _server = spawn(server::serve(listener, metrics.clone()));
 
     let fence = if options.leader_elect { Fence::closed() } else { Fence::open() };
-    let mut elector = leader::Elector::new(client::build(&config, Fence::open())?.client, &options, fence.clone());
+    let mut elector = leader::Elector::new(connection::build(&config, Fence::open())?.client, &options, fence.clone());
     let settings = Arc::new(Settings { options, config, fence, metrics });
     let outcome = tokio::select! {
         outcome = campaign(&settings, &mut elector) => outcome,
@@ -104,25 +68,5 @@ async fn campaign(settings: &Arc<Settings>, elector: &mut leader::Elector) -> an
         }
         settings.metrics.set_leader(false);
         tokio::time::sleep(Duration::from_millis(200)).await;
-    }
-}
-
-/// Starts a task that ends when its handle is dropped.
-fn spawn<T: Send + 'static>(task: impl Future<Output = T> + Send + 'static) -> AbortOnDropHandle<T> {
-    AbortOnDropHandle::new(tokio::spawn(task))
-}
-
-/// Sleeps until a time of the wall clock, or for ever. The clock may be set meanwhile, so a long sleep ends early.
-async fn sleep_until(time: Option<jiff::Timestamp>) {
-    let Some(time) = time else { return std::future::pending().await };
-    let left = Duration::try_from(time.duration_since(jiff::Timestamp::now())).unwrap_or_default();
-    tokio::time::sleep(left.min(Duration::from_secs(60))).await;
-}
-
-/// Awaits a future that may be absent, for `select!`.
-async fn when<T>(future: Option<impl Future<Output = T>>) -> T {
-    match future {
-        Some(future) => future.await,
-        None => std::future::pending().await,
     }
 }

@@ -11,19 +11,19 @@ use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    coordinator, key_store,
-    publisher::{Draft, Publisher},
-    settings::Settings,
-    shared::Shared,
-    sleep_until, spawn,
-    world::World,
-    world_watch,
+    coordinator::{
+        self,
+        publisher::{Publisher, StatusUpdate},
+    },
+    process::{Settings, sleep_until, spawn},
+    provisioner::watches,
+    provisioner::{Shared, cache::World, key_store},
 };
 use crate::{
     api::{Name, Reason},
+    apply::Minter,
     object::Problem,
     status::{Assessment, Status},
-    tokens::Minter,
 };
 
 /// The shortest time between two passes, and between two starts of one coordinator.
@@ -56,7 +56,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         definitions: Default::default(),
     });
     let mut changed = shared.changed.subscribe();
-    let mut watches = world_watch::start(&shared).await;
+    let mut watches = watches::start(&shared).await;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "watching the provisioner");
 
     // Accounts can outlive both their Platform and its ledger, if the operator's namespace was lost.
@@ -68,7 +68,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
     loop {
         changed.mark_unchanged();
         publisher.reap();
-        let drafts = {
+        let updates = {
             let world = shared.world.read();
             let is_ours =
                 |name: &Name| !world.has_platform(name) || world.selected.as_ref().is_none_or(|it| it.contains(name));
@@ -87,7 +87,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
             }
             homeless(&world)
         };
-        let next = publisher.offer(drafts);
+        let next = publisher.offer(updates);
         tokio::time::sleep(PASS).await;
         tokio::select! {
             _ = changed.changed() => {}
@@ -110,14 +110,14 @@ async fn coordinate(shared: Arc<Shared>, name: Name) {
 }
 
 /// The statuses of objects whose Platform does not exist.
-fn homeless(world: &World) -> Vec<Draft> {
+fn homeless(world: &World) -> Vec<StatusUpdate> {
     let now = Timestamp::now();
     let objects = world.objects.iter().filter(|(_, entry)| !world.has_platform(&entry.platform));
-    let drafts = objects.filter_map(|(id, entry)| {
+    let updates = objects.filter_map(|(id, entry)| {
         let message = format!("spec.platform: there is no Platform {}: create it", entry.platform);
         let (summary, pace) =
             Assessment::hopeless(Problem::new(Reason::PlatformNotFound, message)).finish(entry.stored(now));
-        Draft::new(id, entry, Status::bare(&id.0.owner(&id.1)?, summary), pace)
+        StatusUpdate::new(id, entry, Status::bare(&id.0.owner(&id.1)?, summary), pace)
     });
-    drafts.collect()
+    updates.collect()
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Body, Claim, Fleet, Object, Role, Unit, Version};
 use crate::{
-    api::{API_VERSION, VERSION, keys, row_name},
+    api::{API_VERSION, VERSION, keys, workload_cluster_name},
     object::{Class, Key, Kind, Owner},
 };
 
@@ -20,7 +20,7 @@ pub fn unit(fleet: &Fleet) -> Unit {
         Claim::new(&owner, Body::Object(object.into()))
     };
     let rows = fleet.members.keys().map(|cluster| {
-        let key = Key::cluster_scoped(Kind::WorkloadCluster, row_name(&fleet.name, cluster));
+        let key = Key::cluster_scoped(Kind::WorkloadCluster, workload_cluster_name(&fleet.name, cluster));
         (key, claim(json!({ "platform": fleet.name, "cluster": cluster })))
     });
     let refresh = claim(json!({

@@ -8,7 +8,7 @@ use smol_str::format_smolstr;
 use super::SecretCopy;
 use crate::{
     api::Name,
-    object::{Class, Digest, Grant, Key, Kind, Owner, Seats, Share},
+    object::{Class, Digest, ExclusiveRoles, Grant, Key, Kind, Owner, Share},
 };
 
 /// The claims of one unit on one cluster. Clusters that get the same share one list.
@@ -69,7 +69,7 @@ pub struct Object {
     pub after: Option<(Kind, Name)>,
     /// For an account, the identity of its cluster. One that was made for another is replaced.
     pub cluster_uid: Option<Name>,
-    pub seats: Seats,
+    pub seats: ExclusiveRoles,
     /// Recreate it when the change cannot be made in place.
     pub force: bool,
     /// Neither apply nor prune it.
@@ -92,7 +92,7 @@ impl Object {
             version,
             after: None,
             cluster_uid: None,
-            seats: Seats::default(),
+            seats: ExclusiveRoles::default(),
             force: false,
             ignored: false,
             lingers: false,
@@ -137,7 +137,7 @@ impl Version {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token {
     pub account: AccountRef,
-    pub terms: Arc<TokenTerms>,
+    pub terms: Arc<TokenSettings>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -150,7 +150,7 @@ pub enum AccountRef {
 
 /// The settings of one ClusterSecretRefresh.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TokenTerms {
+pub struct TokenSettings {
     pub refresh: Name,
     /// When it was created: of two that want one Secret, the first gets it.
     pub created: Option<jiff::Timestamp>,

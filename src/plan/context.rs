@@ -21,9 +21,9 @@ impl<'a> Context<'a> {
     /// Who `cluster` is told is the primary, and its variables. Only the old primary hears of a change
     /// before it is complete.
     pub fn view(&self, cluster: &Name) -> (Option<&'a Name>, &Globals) {
-        let Fleet { name, org, model, members, primary: seat, .. } = self.fleet;
-        let leaving = seat.is_leaving(cluster);
-        let primary = if leaving { seat.successor.as_ref() } else { seat.holder.as_ref() };
+        let Fleet { name, org, model, members, primary: assignment, .. } = self.fleet;
+        let leaving = assignment.is_leaving(cluster);
+        let primary = if leaving { assignment.successor.as_ref() } else { assignment.holder.as_ref() };
         let globals = self.views[usize::from(leaving)].get_or_init(|| {
             let platform = json!({ "name": name, "org": org, "primaryCluster": primary.map_or("", Name::as_str) });
             let clusters: Vec<_> = members.values().map(|member| member.variable(primary)).collect();

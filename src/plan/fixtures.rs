@@ -6,7 +6,8 @@ use internment::ArcIntern;
 use serde_json::{Value, json};
 
 use super::{
-    Account, Accounts, Endpoint, Fleet, Inputs, Merged, Plan, Planner, Seat, Source, Spec, Standing, Target, merge,
+    Account, Accounts, Assignment, Endpoint, Fleet, Inputs, Merged, Plan, Planner, Source, Spec, Standing, Target,
+    merge,
 };
 use crate::{
     api::{Name, Pairs, keys},
@@ -16,15 +17,15 @@ use crate::{
 pub const CLUSTERS: [&str; 3] = ["core1", "core2", "edge1"];
 
 /// The Platform `acme` with three admitted clusters, of which core1 is the primary.
-pub struct World {
+pub struct Scenario {
     pub fleet: Arc<Fleet>,
     pub sources: Vec<Source>,
-    pub singles: BTreeMap<Name, Seat>,
+    pub singles: BTreeMap<Name, Assignment>,
     pub accounts: Accounts,
     planner: Planner,
 }
 
-impl World {
+impl Scenario {
     pub fn new() -> Self {
         let clusters = CLUSTERS.map(
             |name| json!({ "name": name, "kubeconfigSecretRef": { "name": name }, "labels": { "tier": &name[..4] } }),
@@ -108,12 +109,12 @@ impl World {
     pub fn apply_accounts(&mut self, plan: &Plan) {
         let mut wanted = BTreeMap::new();
         for (key, claims) in plan.claims(&Target::Provisioner) {
-            if let Merged::Wanted(want, _) = merge(key, &claims, None, plan, &Target::Provisioner, false)
+            if let Merged::Wanted(desired, _) = merge(key, &claims, None, plan, &Target::Provisioner, false)
                 && key.kind == Kind::ServiceAccount
-                && want.class() == Class::Access
+                && desired.class() == Class::Access
             {
                 let cluster = &claims[0].clusters[0];
-                wanted.insert(key.clone(), account(cluster, want.record));
+                wanted.insert(key.clone(), account(cluster, desired.record));
             }
         }
         let existing =

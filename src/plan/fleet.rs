@@ -9,7 +9,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::Value;
 
-use super::{Guards, Kubeconfig, Member, Seat};
+use super::{Assignment, Guards, Kubeconfig, Member};
 use crate::{
     api::{ClusterEntry, Delivery, Ingress, Name, Org, PlatformSpec, Provisioner, Reason, Tokens, keys},
     object::{Owner, Problem},
@@ -29,7 +29,7 @@ pub struct Fleet {
     pub members: BTreeMap<Name, Member>,
     /// The highest index that any member ever had.
     pub last_index: u32,
-    pub primary: Seat,
+    pub primary: Assignment,
     pub suspended: bool,
     pub adopt: bool,
     pub guards: Arc<Guards>,
@@ -55,7 +55,7 @@ impl Fleet {
             delivery: Delivery::default(),
             members: BTreeMap::new(),
             last_index: 0,
-            primary: Seat::default(),
+            primary: Assignment::default(),
             suspended: false,
             adopt: false,
             guards: Arc::default(),
@@ -82,7 +82,7 @@ impl Fleet {
             tokens: spec.tokens.clone(),
             delivery: spec.secret_delivery,
             members: spec.clusters.iter().filter_map(member).collect(),
-            primary: Seat::held_by(spec.primary_cluster.as_ref().map(|name| name.to_ascii_lowercase().into())),
+            primary: Assignment::held_by(spec.primary_cluster.as_ref().map(|name| name.to_ascii_lowercase().into())),
             suspended: spec.suspend,
             adopt: spec.adopt_existing,
             guards: Arc::new(guards),

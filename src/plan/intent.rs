@@ -7,18 +7,18 @@ use std::{
 };
 
 use super::{
-    Body, Claim, Member, Seat, SecretCopy, Standing, Unit,
+    Assignment, Body, Claim, Member, SecretCopy, Standing, Unit,
     blueprint::Blueprint,
     context::Context,
     gateway::Listener,
     placement,
-    render::{Fault, Objects, Rendered, Renderer},
+    render::{Evaluation, Evaluator, Objects, RenderError},
     results::Results,
     room::Room,
 };
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, Reason, SecretStore, Side},
-    object::{Key, Kind, Owner, Problem, Seats, Share},
+    object::{ExclusiveRoles, Key, Kind, Owner, Problem, Share},
 };
 
 /// The Secrets to copy, by the copy's name.
@@ -51,14 +51,14 @@ pub struct Intent {
 }
 
 /// `single` is the seat of a `Single` service, if one has been filled.
-pub fn evaluate(blueprint: &Blueprint, single: Option<&Seat>, context: &Context) -> Intent {
+pub fn evaluate(blueprint: &Blueprint, single: Option<&Assignment>, context: &Context) -> Intent {
     if !blueprint.enabled {
         return Intent::default();
     }
     let fleet = context.fleet;
     let (placed, problems) = placement::place(&blueprint.placement, fleet);
     let intent = Intent { unsure: placement::maybe_meant(&placed, &problems, fleet), problems, ..Intent::default() };
-    let mut draft = Draft { single, intent, ..Draft::new(blueprint, context) };
+    let mut draft = IntentBuilder { single, intent, ..IntentBuilder::new(blueprint, context) };
     let model_error = fleet.model.as_ref().err().filter(|_| blueprint.reads.model);
     // What does not compile fails on every cluster alike, so it is reported for the first.
     let own_error = blueprint.error.clone().map(|error| match placed.first() {
@@ -88,10 +88,10 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Seat>, context: &Context)
     draft.finish(placed)
 }
 
-struct Draft<'a> {
+struct IntentBuilder<'a> {
     blueprint: &'a Blueprint,
     context: &'a Context<'a>,
-    single: Option<&'a Seat>,
+    single: Option<&'a Assignment>,
     intent: Intent,
     declarations: Vec<Declaration>,
     unit: Unit,
@@ -99,11 +99,11 @@ struct Draft<'a> {
     /// For each patch whose `when` held on some cluster, whether it matched anything on any.
     patches: BTreeMap<usize, bool>,
     /// The result for every cluster, where no expression tells them apart.
-    uniform: Option<Rc<Rendered>>,
+    uniform: Option<Rc<Evaluation>>,
     room: Room,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> IntentBuilder<'a> {
     fn new(blueprint: &'a Blueprint, context: &'a Context<'a>) -> Self {
         let fleet = context.fleet;
         let declare = |namespace: &Name, share: &Arc<Share>, store: &SecretStore| Declaration {
@@ -130,13 +130,13 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn render(&mut self, member: &Member, under_name: &Name) -> Rc<Rendered> {
+    fn render(&mut self, member: &Member, under_name: &Name) -> Rc<Evaluation> {
         let Self { blueprint, context, .. } = *self;
         if let Some(rendered) = &self.uniform {
             return rendered.clone();
         }
-        let holds = |seat: &Seat| seat.active() == Some(&member.name);
-        let seats = Seats {
+        let holds = |assignment: &Assignment| assignment.active() == Some(&member.name);
+        let seats = ExclusiveRoles {
             primary: blueprint.follows_primary() && holds(&context.fleet.primary),
             single: blueprint.mode == Mode::Single && self.single.is_some_and(holds),
         };
@@ -150,7 +150,7 @@ impl<'a> Draft<'a> {
         cluster["name"] = under_name.as_str().into();
         let scope = globals.scope(&cluster);
         let rendered = Rc::new(
-            Renderer { blueprint, fleet: context.fleet, scope: &scope, active, seats, room: &self.room }.render(),
+            Evaluator { blueprint, fleet: context.fleet, scope: &scope, active, seats, room: &self.room }.render(),
         );
         if blueprint.mode == Mode::All && !blueprint.reads.cluster && !blueprint.reads.primary {
             self.uniform = Some(rendered.clone());
@@ -158,7 +158,7 @@ impl<'a> Draft<'a> {
         rendered
     }
 
-    fn add(&mut self, member: &Member, rendered: Option<&Rendered>) {
+    fn add(&mut self, member: &Member, rendered: Option<&Evaluation>) {
         for (at, declaration) in self.declarations.iter_mut().enumerate() {
             let secrets = rendered.and_then(|rendered| rendered.secrets.get(at)?.as_ref().ok());
             declaration.secrets.insert(member.name.clone(), secrets.cloned());
@@ -171,7 +171,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn fail(&mut self, member: &Member, fault: &Fault) {
+    fn fail(&mut self, member: &Member, fault: &RenderError) {
         let problem = match self.awaited(member, fault) {
             Some(name) => {
                 self.intent.unsure.insert(member.name.clone());
@@ -194,7 +194,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The cluster whose facts an expression missed only because they are not known yet.
-    fn awaited(&self, member: &Member, fault: &Fault) -> Option<Name> {
+    fn awaited(&self, member: &Member, fault: &RenderError) -> Option<Name> {
         let key = fault.missing_key.as_ref()?;
         let others = self.context.fleet.members.values().filter(|_| self.blueprint.reads.clusters);
         [member].into_iter().chain(others).find(|it| it.lacks(key)).map(|it| it.name.clone())

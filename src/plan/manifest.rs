@@ -7,7 +7,7 @@ use super::{Body, Object, Version};
 use crate::{
     api::{Name, Pairs, Reason, is_dns_label, is_dns_subdomain, keys},
     document::{MAX_DEPTH, nests_deeper},
-    object::{Class, Key, Kind, Problem, Seats, Share},
+    object::{Class, ExclusiveRoles, Key, Kind, Problem, Share},
 };
 
 /// An API server refuses larger objects anyway.
@@ -48,12 +48,12 @@ impl Manifest {
         }
     }
 
-    pub fn claim(mut self, seats: Seats) -> Result<(Key, Body), Problem> {
+    pub fn claim(mut self, seats: ExclusiveRoles) -> Result<(Key, Body), Problem> {
         let field = std::mem::take(&mut self.field);
         self.checked(seats).map_err(|cause| Problem::new(Reason::InvalidSpec, format!("{field}{cause}")))
     }
 
-    fn checked(mut self, seats: Seats) -> Result<(Key, Body), String> {
+    fn checked(mut self, seats: ExclusiveRoles) -> Result<(Key, Body), String> {
         let key = self.key()?;
         let version = if self.beta_too { Version::V1OrBeta } else { Version::Exactly(self.api().1.into()) };
         let labels = pairs(&self.value, "labels")?;

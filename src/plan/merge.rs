@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Body, Claim, Content, Plan, Target, Want};
+use super::{Body, Claim, Content, Desired, Plan, Target};
 use crate::{
     api::{Name, Pairs, Reason, keys},
     object::{Class, Key, Owner, Problem, Record, Share},
@@ -16,7 +16,7 @@ pub enum Merged {
     /// Its owners disagree, so it stays as it is.
     Conflict(Problem),
     /// What is wanted, and the owners whose claims lost to it.
-    Wanted(Box<Want>, Vec<(Owner, Problem)>),
+    Wanted(Box<Desired>, Vec<(Owner, Problem)>),
 }
 
 /// With `thaw`, frozen owners count like the rest: that is what would be wanted if they were resumed.
@@ -58,7 +58,7 @@ pub fn merge(key: &Key, claims: &[Claim], record: Option<&Record>, plan: &Plan, 
     let pinned_by = if class > Class::Namespace { pinned_by } else { BTreeSet::new() };
     match content {
         Ok(content) => {
-            Merged::Wanted(Want { record, content, pinned_by }.into(), losers.into_iter().map(lost).collect())
+            Merged::Wanted(Desired { record, content, pinned_by }.into(), losers.into_iter().map(lost).collect())
         }
         Err(problem) => Merged::Conflict(problem),
     }

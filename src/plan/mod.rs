@@ -9,6 +9,7 @@
 //! that is suspended or in doubt keeps what it last put there.
 
 mod accounts;
+mod assignment;
 mod blueprint;
 mod bookkeeping;
 mod claim;
@@ -16,6 +17,7 @@ mod context;
 mod copies;
 mod copy;
 mod dependencies;
+mod desired;
 #[cfg(test)]
 pub(crate) mod fixtures;
 mod fleet;
@@ -23,6 +25,7 @@ mod gateway;
 mod grants;
 mod guards;
 mod intent;
+mod kubeconfig;
 mod manifest;
 mod member;
 mod merge;
@@ -36,38 +39,22 @@ mod render;
 mod results;
 mod revision;
 mod room;
-mod seat;
+mod system_namespace;
 #[cfg(test)]
 mod tests;
-mod want;
 mod warnings;
 
 pub use accounts::{Account, Accounts};
-pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenTerms, Version};
+pub use assignment::Assignment;
+pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenSettings, Version};
 pub(crate) use copy::{SecretCopy, TOKEN_TYPES};
+pub use desired::{Content, Desired};
 pub use fleet::{Fleet, StoreServer};
 pub use guards::Guards;
+pub use kubeconfig::Kubeconfig;
 pub(crate) use manifest::encode_string_data;
 pub use member::{Endpoint, Member, Standing};
 pub use merge::{Merged, merge};
-pub use output::{Hold, OwnerPlan, Plan, Target, Terms, Unit, UnitId};
+pub use output::{Constraints, Hold, OwnerPlan, Plan, Target, Unit, UnitId};
 pub use planner::{Inputs, Planner, Source, Spec};
-pub use seat::Seat;
-pub use want::{Content, Want};
-
-use crate::object::{Key, Kind};
-pub use crate::{
-    connect::kubeconfig::ca_bundle,
-    credential::{Kubeconfig, secret_data, sole_context},
-};
-
-/// The ConfigMap on each workload cluster that says whose it is.
-pub fn mark_key() -> Key {
-    Key::new(Kind::ConfigMap, &"kube-system".into(), "chandler")
-}
-
-/// Whether the mark is, or on a hosted cluster would be, this object.
-fn is_mark(key: &Key) -> bool {
-    let namespaces = crate::credential::Home::ALL.map(|home| home.namespace().into());
-    namespaces.into_iter().any(|namespace| *key == Key { namespace, ..mark_key() })
-}
+pub(crate) use system_namespace::{SystemNamespace, membership_key};

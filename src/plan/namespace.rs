@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    AccountRef, Accounts, Body, Claim, Hold, Member, Object, Role, Standing, Terms, Token, TokenTerms, Unit,
+    AccountRef, Accounts, Body, Claim, Constraints, Hold, Member, Object, Role, Standing, Token, TokenSettings, Unit,
     copies::Copies,
     grants::{self, Grants, Party},
     intent::Declaration,
@@ -23,14 +23,14 @@ pub type AccountCache = HashMap<(Role, Name, Name, Name), (Arc<Object>, Arc<[Nam
 
 pub struct Builder<'a> {
     pub name: &'a Name,
-    pub terms: &'a Terms,
-    pub token_terms: &'a Arc<TokenTerms>,
+    pub terms: &'a Constraints,
+    pub token_settings: &'a Arc<TokenSettings>,
     pub accounts: &'a Accounts,
     pub cache: &'a mut AccountCache,
 }
 
 #[derive(Default)]
-struct Draft {
+struct UnitDraft {
     unit: Unit,
     provisioner: Vec<(Key, Claim)>,
     /// For each role, the accounts with `Namespace` access, and the owners that give it.
@@ -43,7 +43,7 @@ impl Builder<'_> {
     pub fn build(mut self, declarations: &[Arc<Declaration>]) -> Unit {
         let fleet = &self.terms.fleet;
         let key = Key::cluster_scoped(Kind::Namespace, self.name.clone());
-        let (mut draft, mut copies) = (Draft::default(), Copies::new(self.name, &fleet.guards));
+        let (mut draft, mut copies) = (UnitDraft::default(), Copies::new(self.name, &fleet.guards));
         for declaration in declarations {
             // Labels such as a Pod Security level could lock the operator out of a guarded namespace.
             let guarded = fleet.guards.get(self.name).is_some();
@@ -81,7 +81,7 @@ impl Builder<'_> {
     /// Adds all that one role means for one cluster, on both sides, unless it is refused.
     fn supply(
         &mut self,
-        draft: &mut Draft,
+        draft: &mut UnitDraft,
         claims: &mut Vec<(Key, Claim)>,
         member: &Member,
         role: Role,
@@ -108,7 +108,7 @@ impl Builder<'_> {
         let identity = member.identity().or(existing.and_then(|account| account.cluster_uid.as_ref()));
         if let Some(identity) = identity.filter(|_| !grants.is_empty()) {
             self.account(draft, member, role, identity, &grants, reach.as_ref());
-            let token = || Arc::new(Token { account: AccountRef::Own(role), terms: self.token_terms.clone() });
+            let token = || Arc::new(Token { account: AccountRef::Own(role), terms: self.token_settings.clone() });
             let token = Body::Token(draft.tokens.entry(role).or_insert_with(token).clone());
             let key = Key::new(Kind::Secret, self.name, role.secret());
             claims.extend(grants.keys().map(|owner| (key.clone(), Claim::new(owner, token.clone()))));
@@ -124,7 +124,7 @@ impl Builder<'_> {
 
     /// With every Secret, a cluster could read another's token and outlive its own revocation. The accounts stay, so
     /// that what is declared goes on arriving.
-    fn without_tokens(&self, draft: &mut Draft, mut grants: Grants) -> Grants {
+    fn without_tokens(&self, draft: &mut UnitDraft, mut grants: Grants) -> Grants {
         for (owner, grant) in
             grants.iter_mut().filter(|(_, it)| it.all && self.terms.fleet.guards.has_token_secrets(self.name))
         {
@@ -143,7 +143,7 @@ impl Builder<'_> {
     /// Until the clusters in this namespace are listed, any Secret there may be a kubeconfig, so no grant grows.
     fn while_unlisted(
         &self,
-        draft: &mut Draft,
+        draft: &mut UnitDraft,
         member: &Member,
         mut grants: Grants,
         recorded: Option<&Grants>,
@@ -175,7 +175,7 @@ impl Builder<'_> {
     }
 
     /// Tells each suspended owner if it asks for more than the `grants` in force, or for what would be refused.
-    fn report_withheld(&self, draft: &mut Draft, member: &Member, role: Role, parties: &[Party], grants: &Grants) {
+    fn report_withheld(&self, draft: &mut UnitDraft, member: &Member, role: Role, parties: &[Party], grants: &Grants) {
         let is_suspended = |owner: &Owner| match self.terms.holds.get(owner) {
             Some(Hold::Suspended) => true,
             Some(Hold::Doubt) => false,
@@ -201,7 +201,7 @@ impl Builder<'_> {
 
     fn account(
         &mut self,
-        draft: &mut Draft,
+        draft: &mut UnitDraft,
         member: &Member,
         role: Role,
         identity: &Name,
@@ -234,7 +234,7 @@ impl Builder<'_> {
 
     /// Binds the account that a cluster will have once it is reached, so that the shared binding is not
     /// rewritten as each cluster of a new fleet answers.
-    fn expect(&self, draft: &mut Draft, member: &Member, role: Role, parties: &[Party]) {
+    fn expect(&self, draft: &mut UnitDraft, member: &Member, role: Role, parties: &[Party]) {
         let stays_frozen = |party: &Party<'_>| member.suspended || self.terms.freezes(party.owner, None);
         let parties: Vec<_> = parties.iter().map(|party| Party { frozen: stays_frozen(party), ..*party }).collect();
         let grants = grants::grants(role, &parties, self.default_access(), None);
@@ -271,7 +271,7 @@ impl Builder<'_> {
         claims
     }
 
-    fn stores(&self, draft: &mut Draft, claims: &mut Vec<(Key, Claim)>, role: Role, parties: &[Party]) {
+    fn stores(&self, draft: &mut UnitDraft, claims: &mut Vec<(Key, Claim)>, role: Role, parties: &[Party]) {
         let Ok(server) = &self.terms.fleet.server else { return };
         let store = draft.stores.entry(role).or_insert_with(|| objects::store(role, self.name, server).into());
         for party in parties.iter().filter(|party| party.uses(role)) {

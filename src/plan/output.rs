@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Claim, Claims, Fleet, Seat};
+use super::{Assignment, Claim, Claims, Fleet};
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side},
     object::{Key, Kind, Owner, Problem},
@@ -43,7 +43,7 @@ impl Target {
 pub struct Plan {
     /// Grows with every change.
     pub revision: u64,
-    pub terms: Arc<Terms>,
+    pub terms: Arc<Constraints>,
     pub units: BTreeMap<UnitId, Arc<Unit>>,
     pub owners: BTreeMap<Owner, OwnerPlan>,
 }
@@ -78,7 +78,7 @@ impl Plan {
 
 /// What bears on every object, wanted or not.
 #[derive(Debug, PartialEq)]
-pub struct Terms {
+pub struct Constraints {
     pub fleet: Arc<Fleet>,
     pub holds: BTreeMap<Owner, Hold>,
 }
@@ -103,7 +103,7 @@ impl Hold {
     }
 }
 
-impl Terms {
+impl Constraints {
     /// Whether `owner` may neither apply nor prune for this cluster, or with `None`, for any.
     pub fn freezes(&self, owner: &Owner, cluster: Option<&Name>) -> bool {
         let member = cluster.and_then(|cluster| self.fleet.members.get(cluster));
@@ -126,7 +126,7 @@ pub struct OwnerPlan {
     pub enabled: bool,
     pub mode: Mode,
     /// Under mode `Single`, its seat, once that has been filled.
-    pub single: Option<Seat>,
+    pub single: Option<Assignment>,
     pub failover_after: Duration,
     pub min_ready: Option<u32>,
     pub depends_on: Vec<Name>,

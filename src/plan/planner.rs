@@ -8,7 +8,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Accounts, Fleet, Hold, OwnerPlan, Plan, Seat, Terms, TokenTerms, Unit, UnitId,
+    Accounts, Assignment, Constraints, Fleet, Hold, OwnerPlan, Plan, TokenSettings, Unit, UnitId,
     blueprint::Blueprint,
     bookkeeping,
     context::Context,
@@ -61,7 +61,7 @@ pub struct Inputs<'a> {
     pub fleet: &'a Arc<Fleet>,
     pub sources: &'a [Source],
     /// The seats of `Single` services.
-    pub singles: &'a BTreeMap<Name, Seat>,
+    pub singles: &'a BTreeMap<Name, Assignment>,
     pub accounts: &'a Accounts,
 }
 
@@ -77,7 +77,7 @@ pub struct Planner {
 
 struct Evaluated {
     spec: Arc<Spec>,
-    single: Option<Seat>,
+    single: Option<Assignment>,
     blueprint: Blueprint,
     intent: Intent,
 }
@@ -86,7 +86,7 @@ struct Evaluated {
 struct NamespaceInputs {
     declarations: Vec<Same<Declaration>>,
     holds: Vec<Option<Hold>>,
-    token_terms: Arc<TokenTerms>,
+    token_settings: Arc<TokenSettings>,
     accounts: u64,
     unadmitted_accounts: u64,
 }
@@ -137,13 +137,13 @@ impl Planner {
         parts.units.insert(own, kept.unwrap_or_else(|| bookkeeping::unit(inputs.fleet).into()));
         self.evaluate(inputs, &sources, same_fleet.is_some());
         self.add_owners(&sources, inputs.fleet, serving, &mut parts);
-        let token_terms = self.add_refreshes(inputs, &sources, &mut parts);
+        let token_settings = self.add_refreshes(inputs, &sources, &mut parts);
 
         let terms = match same_fleet.filter(|last| last.terms.holds == parts.holds) {
             Some(last) => last.terms.clone(),
-            None => Arc::new(Terms { fleet: inputs.fleet.clone(), holds: std::mem::take(&mut parts.holds) }),
+            None => Arc::new(Constraints { fleet: inputs.fleet.clone(), holds: std::mem::take(&mut parts.holds) }),
         };
-        self.add_namespaces(inputs, &terms, &token_terms, &mut parts);
+        self.add_namespaces(inputs, &terms, &token_settings, &mut parts);
         parts.hand_out_problems();
         self.last.insert(revision::succeed(last, terms, parts.units, parts.owners)).clone()
     }
@@ -207,9 +207,9 @@ impl Planner {
 
     /// Returns the terms of the `eso-*` tokens. Their lengths of time come from the Platform, so that
     /// they do not wait for its own refresh to be written.
-    fn add_refreshes(&mut self, inputs: &Inputs, sources: &[&Source], parts: &mut Parts) -> Arc<TokenTerms> {
+    fn add_refreshes(&mut self, inputs: &Inputs, sources: &[&Source], parts: &mut Parts) -> Arc<TokenSettings> {
         let fleet = inputs.fleet;
-        let mut own = TokenTerms {
+        let mut own = TokenSettings {
             refresh: fleet.name.clone(),
             created: None,
             ttl: fleet.tokens.ttl.get(),
@@ -232,7 +232,13 @@ impl Planner {
         own.into()
     }
 
-    fn add_namespaces(&mut self, inputs: &Inputs, terms: &Terms, token_terms: &Arc<TokenTerms>, parts: &mut Parts) {
+    fn add_namespaces(
+        &mut self,
+        inputs: &Inputs,
+        terms: &Constraints,
+        token_settings: &Arc<TokenSettings>,
+        parts: &mut Parts,
+    ) {
         let mut declared: BTreeMap<&Name, Vec<Arc<Declaration>>> = BTreeMap::new();
         let evaluated = parts.owners.keys().filter_map(|owner| self.evaluated.get(owner));
         for declaration in evaluated.flat_map(|evaluated| &evaluated.intent.declarations) {
@@ -254,14 +260,14 @@ impl Planner {
                     any_suspended || holds.iter().any(Option::is_some) || fleet.guards.is_unlisted(name),
                 ),
                 unadmitted_accounts,
-                token_terms: token_terms.clone(),
+                token_settings: token_settings.clone(),
                 holds,
             };
             let unit = match before.remove(name) {
                 Some((last_key, unit)) if last_key == key => unit,
                 _ => {
                     let (accounts, cache) = (inputs.accounts, &mut self.accounts);
-                    namespace::Builder { name, terms, token_terms, accounts, cache }.build(&declarations).into()
+                    namespace::Builder { name, terms, token_settings, accounts, cache }.build(&declarations).into()
                 }
             };
             parts.units.insert(UnitId::Namespace(name.clone()), unit.clone());
@@ -294,7 +300,7 @@ impl Refreshed {
             let message = format!("{fields} have no effect on the Platform's own refresh: remove them");
             problems.push(Problem::new(Reason::InvalidSpec, message));
         }
-        let terms = Arc::new(TokenTerms {
+        let terms = Arc::new(TokenSettings {
             refresh: source.owner.name().clone(),
             created: source.created,
             ttl: spec.token_ttl.get(),

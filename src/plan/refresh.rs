@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Account, AccountRef, Accounts, Body, Claim, Fleet, Token, TokenTerms, Unit};
+use super::{Account, AccountRef, Accounts, Body, Claim, Fleet, Token, TokenSettings, Unit};
 use crate::{
     api::{Name, Reason, Selector, is_dns_subdomain, keys},
     object::{Key, Kind, Owner, Problem},
@@ -11,7 +11,7 @@ use crate::{
 /// The unit, and whether it is in doubt.
 pub fn unit(
     selector: &Selector,
-    terms: &Arc<TokenTerms>,
+    terms: &Arc<TokenSettings>,
     placed: &BTreeSet<Name>,
     fleet: &Fleet,
     accounts: &Accounts,

@@ -9,42 +9,42 @@ use super::{
     blueprint::{Blueprint, NamespacePart, PatchPart},
     gateway::{self, Listener},
     intent::Secrets,
-    is_mark,
     manifest::Manifest,
     room::Room,
+    system_namespace::is_membership,
 };
 use crate::{
     api::{Cert, GROUP, Name, PatchTarget, Reason, SecretEntry, Server, Side, is_dns_subdomain},
     expr::{self, ExprError, Predicate, Reads, Scope, Template},
-    object::{Class, Key, Kind, Problem, Seats},
+    object::{Class, ExclusiveRoles, Key, Kind, Problem},
 };
 
 /// Why a blueprint could not be evaluated.
 #[derive(Clone)]
-pub struct Fault {
+pub struct RenderError {
     pub problem: Problem,
     /// The key that an expression did not find.
     pub missing_key: Option<String>,
 }
 
-impl From<Problem> for Fault {
+impl From<Problem> for RenderError {
     fn from(problem: Problem) -> Self {
         Self { problem, missing_key: None }
     }
 }
 
-impl From<ExprError> for Fault {
+impl From<ExprError> for RenderError {
     fn from(error: ExprError) -> Self {
         Self { problem: Problem::new(Reason::InvalidExpression, error.to_string()), missing_key: error.missing_key }
     }
 }
 
 /// What a blueprint comes to on one cluster.
-pub struct Rendered {
+pub struct Evaluation {
     /// For each of the blueprint's namespaces, and then for the ingress namespace if it has servers.
     /// These stand apart from the rest, so that a bad manifest does not hold up a revocation.
-    pub secrets: Vec<Result<Arc<Secrets>, Fault>>,
-    pub objects: Result<Objects, Fault>,
+    pub secrets: Vec<Result<Arc<Secrets>, RenderError>>,
+    pub objects: Result<Objects, RenderError>,
 }
 
 #[derive(Default)]
@@ -55,13 +55,13 @@ pub struct Objects {
     pub patches: Vec<(usize, bool)>,
 }
 
-pub struct Renderer<'a> {
+pub struct Evaluator<'a> {
     pub blueprint: &'a Blueprint,
     pub fleet: &'a Fleet,
     pub scope: &'a Scope<'a>,
     /// The cluster gets what moves: the resources and the Gateway.
     pub active: bool,
-    pub seats: Seats,
+    pub seats: ExclusiveRoles,
     pub room: &'a Room,
 }
 
@@ -73,8 +73,8 @@ struct Patching<'a> {
     matched: bool,
 }
 
-impl Renderer<'_> {
-    pub fn render(&self) -> Rendered {
+impl Evaluator<'_> {
+    pub fn render(&self) -> Evaluation {
         let mut secrets: Vec<_> = self.blueprint.namespaces.iter().map(|part| self.secrets(part)).collect();
         let servers = self.blueprint.has_servers.then(|| self.servers());
         secrets.extend(servers.as_ref().map(|servers| match servers {
@@ -85,10 +85,10 @@ impl Renderer<'_> {
             Some(error) => Err(error.clone().into()),
             None => servers.transpose().and_then(|servers| self.objects(servers)),
         };
-        Rendered { secrets, objects }
+        Evaluation { secrets, objects }
     }
 
-    fn secrets(&self, part: &NamespacePart) -> Result<Arc<Secrets>, Fault> {
+    fn secrets(&self, part: &NamespacePart) -> Result<Arc<Secrets>, RenderError> {
         let field = format!("{}.secrets", part.field);
         self.room.take(0)?;
         let entries: Vec<SecretEntry> = self.typed(part.secrets.as_ref(), &field)?;
@@ -111,14 +111,14 @@ impl Renderer<'_> {
         Ok(secrets.into())
     }
 
-    fn servers(&self) -> Result<(Vec<Server>, BTreeSet<Listener>), Fault> {
+    fn servers(&self) -> Result<(Vec<Server>, BTreeSet<Listener>), RenderError> {
         let servers: Vec<Server> = self.typed(self.blueprint.servers.as_ref(), "spec.servers")?;
         let listeners = gateway::listeners(&servers, &self.fleet.ingress)?;
         Ok((servers, listeners))
     }
 
     /// Each manifest is rendered, patched and turned into text before the next, since a parsed one is many times larger.
-    fn objects(&self, servers: Option<(Vec<Server>, BTreeSet<Listener>)>) -> Result<Objects, Fault> {
+    fn objects(&self, servers: Option<(Vec<Server>, BTreeSet<Listener>)>) -> Result<Objects, RenderError> {
         self.room.take(0)?;
         let mut objects = Objects::default();
         let mut patches = Vec::new();
@@ -154,7 +154,12 @@ impl Renderer<'_> {
         Ok(objects)
     }
 
-    fn claim(&self, side: Side, mut manifest: Manifest, patches: &mut [Patching]) -> Result<(Side, Key, Body), Fault> {
+    fn claim(
+        &self,
+        side: Side,
+        mut manifest: Manifest,
+        patches: &mut [Patching],
+    ) -> Result<(Side, Key, Body), RenderError> {
         for Patching { part, target, matched, .. } in patches {
             if selects(target, &manifest) {
                 *matched = true;
@@ -162,7 +167,7 @@ impl Renderer<'_> {
             }
         }
         let field = manifest.field.clone();
-        let seats = if manifest.class == Class::Resource { self.seats } else { Seats::default() };
+        let seats = if manifest.class == Class::Resource { self.seats } else { ExclusiveRoles::default() };
         let is_token = manifest.value["type"] == "kubernetes.io/service-account-token";
         let (key, mut body) = manifest.claim(seats)?;
         if let Some((reason, cause)) = self.refusal(side, &key, is_token) {
@@ -182,7 +187,7 @@ impl Renderer<'_> {
         Ok((side, key, body))
     }
 
-    fn patch(&self, part: &PatchPart, manifest: &mut Manifest) -> Result<(), Fault> {
+    fn patch(&self, part: &PatchPart, manifest: &mut Manifest) -> Result<(), RenderError> {
         expr::patch::apply(&mut manifest.value, &part.patch.render(self.scope)?).map_err(|error| {
             let message = format!("{}.patch does not apply to {}: {error}", part.field, manifest.field);
             Problem::new(Reason::PatchFailed, message).into()
@@ -192,7 +197,9 @@ impl Renderer<'_> {
     fn refusal(&self, side: Side, key: &Key, is_token: bool) -> Option<(Reason, &'static str)> {
         let grants_access = is_token || matches!(key.kind, Kind::Role | Kind::RoleBinding);
         match side {
-            Side::Workload if is_mark(key) => Some((Reason::InvalidSpec, "is the cluster's mark: choose another name")),
+            Side::Workload if is_membership(key) => {
+                Some((Reason::InvalidSpec, "is the cluster's mark: choose another name"))
+            }
             Side::Provisioner if key.kind.group() == GROUP => {
                 Some((Reason::InvalidSpec, "is one of Chandler's own kinds: apply it directly instead"))
             }
@@ -216,7 +223,7 @@ impl Renderer<'_> {
     }
 
     /// Renders a part of the spec back into its own type. A part without a template did not compile.
-    fn typed<T: DeserializeOwned>(&self, template: Option<&Template>, field: &str) -> Result<T, Fault> {
+    fn typed<T: DeserializeOwned>(&self, template: Option<&Template>, field: &str) -> Result<T, RenderError> {
         let Some(template) = template else {
             let unknown = || Problem::new(Reason::InvalidSpec, format!("{field}: cannot be read"));
             return Err(self.blueprint.error.clone().unwrap_or_else(unknown).into());

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{OwnerPlan, Plan, Terms, Unit, UnitId};
+use super::{Constraints, OwnerPlan, Plan, Unit, UnitId};
 use crate::object::Owner;
 
 type Units = BTreeMap<UnitId, Arc<Unit>>;
@@ -13,7 +13,7 @@ type Units = BTreeMap<UnitId, Arc<Unit>>;
 /// Returns `last` itself if nothing differs from it.
 pub fn succeed(
     last: Option<Arc<Plan>>,
-    terms: Arc<Terms>,
+    terms: Arc<Constraints>,
     units: Units,
     mut owners: BTreeMap<Owner, OwnerPlan>,
 ) -> Arc<Plan> {

@@ -19,7 +19,7 @@ const REQUIRED_KEYS: [(&str, &[&[&str]]); 5] = [
 ];
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Content {
+pub struct CopyContent {
     pub type_: Name,
     /// Each key of the copy with the source's key that it comes from, sorted.
     pub keys: Vec<(Name, Name)>,
@@ -34,7 +34,7 @@ pub enum Unavailable {
     Refused(Problem),
 }
 
-impl Content {
+impl CopyContent {
     /// `key` is the copy's, or its ExternalSecret's.
     pub fn of(key: &Key, copy: &SecretCopy, source: &SourceState) -> Result<Self, Unavailable> {
         match source {

@@ -9,5 +9,5 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-pub use content::{Content, Unavailable};
+pub use content::{CopyContent, Unavailable};
 pub use source::{MAX_KEYS, SourceSecret, SourceState, Sources};

@@ -5,7 +5,7 @@ use super::*;
 use crate::{
     api::Reason,
     object::{Key, Kind, SigningKey},
-    plan::{Target, fixtures::World},
+    plan::{Target, fixtures::Scenario},
 };
 
 fn source(data: &[(&str, &str)], share_with: &str) -> Value {
@@ -13,13 +13,18 @@ fn source(data: &[(&str, &str)], share_with: &str) -> Value {
     json!({ "metadata": { "uid": "uid", "annotations": { "chandler.dev/share-with": share_with } }, "data": data })
 }
 
-fn content(namespace: &str, entry: Value, secret: &Value, signing_key: &SigningKey) -> Result<Content, Unavailable> {
-    let mut world = World::new();
-    world.namespace(namespace, json!({ "secrets": [entry] }));
-    let plan = world.plan();
+fn content(
+    namespace: &str,
+    entry: Value,
+    secret: &Value,
+    signing_key: &SigningKey,
+) -> Result<CopyContent, Unavailable> {
+    let mut scenario = Scenario::new();
+    scenario.namespace(namespace, json!({ "secrets": [entry] }));
+    let plan = scenario.plan();
     let claims = plan.claims(&Target::Member("core1".into()));
     let (key, copy) = claims.iter().find_map(|(key, claims)| Some((key, claims[0].body.copy()?))).unwrap();
-    Content::of(key, copy, &SourceState::read(&copy.source, Some(secret), signing_key))
+    CopyContent::of(key, copy, &SourceState::read(&copy.source, Some(secret), signing_key))
 }
 
 #[test]

@@ -7,8 +7,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use super::Stored;
 use crate::{
     api::{MAX_PROBLEMS, Name, ProblemEntry, Reason, Summary},
-    apply::Tally,
     object::Problem,
+    reconcile::OwnerProgress,
 };
 
 #[derive(Default)]
@@ -60,20 +60,20 @@ impl Assessment {
     }
 
     /// Adds one tally's problems, and returns whether it is ready.
-    pub(super) fn add(&mut self, tally: &Tally, cluster: &Name) -> bool {
-        for problem in &tally.problems {
+    pub(super) fn add(&mut self, progress: &OwnerProgress, cluster: &Name) -> bool {
+        for problem in &progress.problems {
             self.report(problem.clone().on(cluster));
         }
-        self.add_sync(tally, cluster);
-        !tally.unready
+        self.add_sync(progress, cluster);
+        !progress.unready
     }
 
-    pub(super) fn add_sync(&mut self, tally: &Tally, cluster: &Name) {
+    pub(super) fn add_sync(&mut self, progress: &OwnerProgress, cluster: &Name) {
         if let Some(sync) = &mut self.sync {
-            sync.some |= tally.synced;
-            sync.silent |= tally.silent;
+            sync.some |= progress.synced;
+            sync.silent |= progress.silent;
             let comes_first = |new: &&Problem| sync.failure.as_ref().is_none_or(|kept| new.reason < kept.reason);
-            if let Some(problem) = tally.unsynced.as_deref().filter(comes_first) {
+            if let Some(problem) = progress.unsynced.as_deref().filter(comes_first) {
                 sync.failure = Some(problem.clone().on(cluster));
             }
         }

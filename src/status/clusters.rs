@@ -5,17 +5,17 @@ use std::collections::HashMap;
 use super::{Assessment, Pace, Status, Stored, View, Word};
 use crate::{
     api::{ClusterStatus, Name, Reason},
-    apply::Tally,
     object::{Kind, Owner, Problem},
     plan::{Member, Standing, Target, UnitId},
+    reconcile::OwnerProgress,
 };
 
 impl View<'_> {
     /// The status of every member's row. A row is ready when all that is placed on its cluster is.
     pub fn rows<'s>(&self, stored: impl Fn(&Name) -> Option<Stored<'s>>) -> Vec<(Name, Status, Pace)> {
-        let mut on_provisioner: HashMap<&Name, Vec<&Tally>> = HashMap::new();
-        for ((_, cluster), tally) in self.reports.provisioner.work.iter().flat_map(|work| &work.tallies) {
-            cluster.iter().for_each(|cluster| on_provisioner.entry(cluster).or_default().push(tally));
+        let mut on_provisioner: HashMap<&Name, Vec<&OwnerProgress>> = HashMap::new();
+        for ((_, cluster), progress) in self.reports.provisioner.work.iter().flat_map(|work| &work.tallies) {
+            cluster.iter().for_each(|cluster| on_provisioner.entry(cluster).or_default().push(progress));
         }
         let row = |member: &Member| {
             let tallies = on_provisioner.get(&member.name).map_or(&[][..], Vec::as_slice);
@@ -25,18 +25,18 @@ impl View<'_> {
         self.plan.fleet().members.values().filter_map(row).collect()
     }
 
-    fn row(&self, member: &Member, on_provisioner: &[&Tally], stored: Stored) -> (ClusterStatus, Pace) {
+    fn row(&self, member: &Member, on_provisioner: &[&OwnerProgress], stored: Stored) -> (ClusterStatus, Pace) {
         let (name, fleet) = (&member.name, self.plan.fleet());
         let report = self.reports.of(name);
         let mut it = Assessment::syncing();
         it.unheard = self.reports.provisioner.work_at(self.plan.revision).is_none();
         let mut ready = self.check(&mut it, member) && !it.unheard;
         let there = report.work_at(1).into_iter().flat_map(|work| work.tallies.values());
-        for tally in there {
-            ready &= it.add(tally, name);
+        for progress in there {
+            ready &= it.add(progress, name);
         }
-        for tally in on_provisioner {
-            ready &= it.add(tally, &Target::Provisioner.name());
+        for progress in on_provisioner {
+            ready &= it.add(progress, &Target::Provisioner.name());
         }
         (it.is_ready, it.ready, it.total) = (ready, ready.into(), 1);
         if member.suspended || fleet.suspended {
@@ -46,8 +46,8 @@ impl View<'_> {
             Some(Status::Cluster(before)) if member.standing != Standing::Refused => Some(before),
             _ => None,
         };
-        let expiry = |work: &std::sync::Arc<crate::apply::Work>| {
-            work.tallies.values().filter_map(|tally| Some(tally.tokens.as_ref()?.earliest_expiry)).min()
+        let expiry = |work: &std::sync::Arc<crate::reconcile::Work>| {
+            work.tallies.values().filter_map(|progress| Some(progress.tokens.as_ref()?.earliest_expiry)).min()
         };
         let (summary, pace) = it.finish(stored);
         let status = ClusterStatus {
@@ -99,9 +99,10 @@ impl View<'_> {
         if !reported {
             it.add_silence();
         }
-        let mark = self.reports.of(name).sighting().and_then(|seen| seen.mark.as_ref());
-        let marked =
-            mark.is_some_and(|mark| mark.cluster == *name && mark.index.is_some() && mark.index == member.index);
+        let membership = self.reports.of(name).sighting().and_then(|seen| seen.mark.as_ref());
+        let marked = membership.is_some_and(|membership| {
+            membership.cluster == *name && membership.index.is_some() && membership.index == member.index
+        });
         let ready = reported && marked && problems.is_empty();
         problems.into_iter().for_each(|problem| it.report(problem));
         ready

@@ -9,16 +9,16 @@ mod platform;
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use assessment::{Assessment, Pace};
-pub(crate) use pacer::{Change, Pacer};
-
 use crate::{
     api::{ClusterStatus, Name, PlatformStatus, Reason, RefreshStatus, ServiceStatus, Summary},
-    apply::{PATIENCE, Work},
-    ledger::{Findings, Ledger, Link, Reports},
+    ledger::{ConnectionState, Findings, Ledger, Reports},
     object::Problem,
     plan::Plan,
+    reconcile::{PATIENCE, Work},
 };
+
+pub use assessment::{Assessment, Pace};
+pub(crate) use pacer::{Pacer, StatusChange};
 
 /// The status of an object of any kind.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -73,7 +73,7 @@ impl View<'_> {
         let report = self.reports.of(cluster);
         match (&report.link, self.findings.refused.get(cluster)) {
             (_, Some(problem)) => Word::Unserved(problem.clone()),
-            (Link::Down { problem, .. }, _) => Word::Unserved(problem.clone().on(cluster)),
+            (ConnectionState::Down { problem, .. }, _) => Word::Unserved(problem.clone().on(cluster)),
             _ if report.is_down() && report.work_at(1).is_none() => {
                 let cause = format!("it answers, but has not finished connecting in {} s", PATIENCE.as_secs());
                 Word::Unserved(
@@ -81,8 +81,8 @@ impl View<'_> {
                         .on(cluster),
                 )
             }
-            (Link::Connecting, _) => Word::Connecting,
-            (Link::Up(_), _) => report.work_at(revision).map_or(Word::Behind, Word::Reported),
+            (ConnectionState::Connecting, _) => Word::Connecting,
+            (ConnectionState::Up(_), _) => report.work_at(revision).map_or(Word::Behind, Word::Reported),
         }
     }
 }

@@ -3,10 +3,10 @@
 use super::{Assessment, Pace, Status, Stored, View, Word};
 use crate::{
     api::{Mode, Name, Reason, RefreshStatus, ServiceStatus, Summary},
-    apply::{TokenTally, Work},
     ledger::Waiting,
     object::{Owner, Problem},
-    plan::{Hold, OwnerPlan, Seat, Target},
+    plan::{Assignment, Hold, OwnerPlan, Target},
+    reconcile::{TokenSummary, Work},
 };
 
 impl Status {
@@ -24,23 +24,24 @@ impl Status {
 impl View<'_> {
     pub fn owner(&self, owner: &Owner, stored: Stored) -> Option<(Status, Pace)> {
         let plan = self.plan.owners.get(owner)?;
-        let seat = match plan.mode {
+        let assignment = match plan.mode {
             _ if !plan.enabled => None,
             Mode::All => None,
             Mode::Primary => Some(self.plan.fleet().primary.clone()),
             Mode::Single => Some(plan.single.clone().unwrap_or_default()),
         };
-        let (summary, pace) = self.assess(owner, plan, seat.as_ref()).finish(stored);
+        let (summary, pace) = self.assess(owner, plan, assignment.as_ref()).finish(stored);
         let mut status = Status::bare(owner, summary);
         match &mut status {
             Status::Service(status) => {
-                let Seat { holder, successor, .. } = seat.unwrap_or_default();
+                let Assignment { holder, successor, .. } = assignment.unwrap_or_default();
                 (status.holder, status.successor) = (holder.filter(|holder| plan.placed.contains(holder)), successor);
             }
             Status::Refresh(status) => {
                 let works = self.reports.members.values().filter_map(|report| report.work.as_ref());
-                let tokens =
-                    works.filter_map(|work| work.of(owner, None)?.tokens.as_deref().copied()).reduce(TokenTally::plus);
+                let tokens = works
+                    .filter_map(|work| work.of(owner, None)?.tokens.as_deref().copied())
+                    .reduce(TokenSummary::plus);
                 status.tokens = tokens.map_or(0, |tokens| tokens.count);
                 status.earliest_expiry = tokens.map(|tokens| tokens.earliest_expiry);
                 let in_seconds = |time: jiff::Timestamp| jiff::Timestamp::from_second(time.as_second()).ok();
@@ -60,7 +61,7 @@ impl View<'_> {
         Some((status, pace))
     }
 
-    fn assess(&self, owner: &Owner, plan: &OwnerPlan, seat: Option<&Seat>) -> Assessment {
+    fn assess(&self, owner: &Owner, plan: &OwnerPlan, assignment: Option<&Assignment>) -> Assessment {
         let fleet = self.plan.fleet();
         let hold = self.plan.terms.holds.get(owner);
         let mut it = if matches!(owner, Owner::Refresh(_)) { Assessment::default() } else { Assessment::syncing() };
@@ -74,7 +75,7 @@ impl View<'_> {
 
         let mut problems = plan.problems.clone();
         problems.extend(fleet.server.clone().err());
-        problems.extend(self.moves(plan, seat));
+        problems.extend(self.moves(plan, assignment));
         // A selector that adds nothing to the named clusters is worth a warning; one that leaves no cluster is a fault.
         let idle_selector =
             problems.iter().find(|it| it.reason == Reason::NoClustersMatch && !plan.placed.is_empty()).cloned();
@@ -92,7 +93,7 @@ impl View<'_> {
                 let ready = common && ready_here && ready_there && !is_unsure && !has_problem;
                 it.total += 1;
                 it.ready += u32::from(ready);
-                holder_ready |= ready && seat.and_then(Seat::active) == Some(cluster);
+                holder_ready |= ready && assignment.and_then(Assignment::active) == Some(cluster);
             } else {
                 withdrawn &= ready_here && ready_there;
             }
@@ -104,7 +105,7 @@ impl View<'_> {
                 format!("spec.minReadyClusters: {least} is more than the {} placed clusters: lower it", it.total);
             it.report(Problem::new(Reason::InvalidSpec, message));
         }
-        let enough = match seat {
+        let enough = match assignment {
             Some(_) => holder_ready && it.ready >= least.unwrap_or(1),
             None => it.ready >= least.unwrap_or(it.total),
         };
@@ -123,7 +124,7 @@ impl View<'_> {
         let word = self.word(cluster, plan.changed_at);
         it.unheard |= matches!(word, Word::Behind | Word::Connecting);
         match word {
-            Word::Reported(work) => work.of(owner, None).is_none_or(|tally| it.add(tally, cluster)),
+            Word::Reported(work) => work.of(owner, None).is_none_or(|progress| it.add(progress, cluster)),
             word if !plan.placed.contains(cluster) => !matches!(word, Word::Behind),
             word => {
                 if let Word::Unserved(problem) = word {
@@ -136,7 +137,7 @@ impl View<'_> {
     }
 
     /// Why a service is between clusters.
-    fn moves(&self, plan: &OwnerPlan, seat: Option<&Seat>) -> Vec<Problem> {
+    fn moves(&self, plan: &OwnerPlan, assignment: Option<&Assignment>) -> Vec<Problem> {
         let mut problems = Vec::new();
         if plan.follows_primary {
             let is_handover = |problem: &&Problem| matches!(problem.reason, Reason::HandoverHeld | Reason::HandingOver);
@@ -147,11 +148,15 @@ impl View<'_> {
             self.findings.waiting.iter().take_while(|step| !matches!(step, Waiting::Delete(_))).filter(is_rename);
         problems.extend(renames.map(|step| self.held(step)));
         let placed = |holder: &Name| plan.placed.contains(holder);
-        problems.extend(match (plan.mode, seat) {
-            (Mode::Single, Some(Seat { holder: Some(from), successor: Some(to), .. })) => {
+        problems.extend(match (plan.mode, assignment) {
+            (Mode::Single, Some(Assignment { holder: Some(from), successor: Some(to), .. })) => {
                 Some(Problem::new(Reason::HandingOver, format!("moving from {from} to {to}")))
             }
-            (_, Some(seat)) if seat.holder.as_ref().is_some_and(placed) || seat.leaving_since.is_some() => None,
+            (_, Some(assignment))
+                if assignment.holder.as_ref().is_some_and(placed) || assignment.leaving_since.is_some() =>
+            {
+                None
+            }
             (Mode::Primary, Some(_)) => {
                 let message = "no placed cluster is the primary: set the Platform's primaryCluster to one of them";
                 Some(Problem::new(Reason::NoHolder, message))
@@ -168,7 +173,7 @@ impl View<'_> {
 impl Assessment {
     /// Adds the provisioner's objects for one cluster, or for none in particular. Returns whether they are ready.
     fn add_provisioner(&mut self, work: &Work, owner: &Owner, made_for: Option<&Name>) -> bool {
-        work.of(owner, made_for).is_none_or(|tally| self.add(tally, &Target::Provisioner.name()))
+        work.of(owner, made_for).is_none_or(|progress| self.add(progress, &Target::Provisioner.name()))
     }
 }
 

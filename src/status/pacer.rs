@@ -20,7 +20,7 @@ const WHILE_WRITING: SignedDuration = SignedDuration::from_millis(50);
 
 /// How a status differs from the stored one.
 #[derive(Clone, Copy)]
-pub struct Change {
+pub struct StatusChange {
     pub pace: Pace,
     /// Only in counts, times or wording.
     pub is_detail: bool,
@@ -38,7 +38,7 @@ struct Timing {
 }
 
 impl Timing {
-    fn due(&mut self, change: Change, now: Timestamp) -> Timestamp {
+    fn due(&mut self, change: StatusChange, now: Timestamp) -> Timestamp {
         let was_unheard = |(_, pace): &(Timestamp, Pace)| *pace == Pace::Eventually && change.pace != Pace::Eventually;
         let since = self.differs.filter(|it| !was_unheard(it)).map_or(now, |(since, _)| since);
         self.differs = Some((since, change.pace));
@@ -68,7 +68,7 @@ impl<K: Eq + Hash> Pacer<K> {
     /// Takes every status that differs. Returns those to write now, and when to offer again.
     pub fn offer<T>(
         &mut self,
-        changes: impl Iterator<Item = (K, Change, T)>,
+        changes: impl Iterator<Item = (K, StatusChange, T)>,
         now: Timestamp,
     ) -> (Vec<T>, Option<Timestamp>) {
         let mut before = std::mem::take(&mut self.timings);
@@ -110,14 +110,14 @@ mod tests {
 
     use super::*;
 
-    const RESULT: Change = Change { pace: Pace::Now, is_detail: false, is_progress: false };
-    const PROGRESS: Change = Change { pace: Pace::Soon, is_detail: false, is_progress: true };
+    const RESULT: StatusChange = StatusChange { pace: Pace::Now, is_detail: false, is_progress: false };
+    const PROGRESS: StatusChange = StatusChange { pace: Pace::Soon, is_detail: false, is_progress: true };
 
     fn at(milliseconds: i64) -> Timestamp {
         Timestamp::from_millisecond(1_000_000 + milliseconds).unwrap()
     }
 
-    fn offer(pacer: &mut Pacer<u32>, ids: Range<u32>, change: Change, time: i64) -> Vec<u32> {
+    fn offer(pacer: &mut Pacer<u32>, ids: Range<u32>, change: StatusChange, time: i64) -> Vec<u32> {
         pacer.offer(ids.map(|id| (id, change, id)), at(time)).0
     }
 
@@ -141,7 +141,7 @@ mod tests {
     #[test]
     fn a_detail_or_a_failed_write_waits_for_a_gap() {
         for (written, is_detail) in [(true, true), (false, false)] {
-            let (mut pacer, change) = (Pacer::default(), Change { is_detail, ..RESULT });
+            let (mut pacer, change) = (Pacer::default(), StatusChange { is_detail, ..RESULT });
             pacer.finish(0, written, at(0));
             assert!(offer(&mut pacer, 0..1, change, 999).is_empty());
             assert_eq!(offer(&mut pacer, 0..1, change, 1000), [0]);

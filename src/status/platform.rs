@@ -3,11 +3,11 @@
 use super::{Assessment, Pace, Status, Stored, View};
 use crate::{
     api::{Approval, MAX_PROBLEMS, PlatformStatus, Reason},
-    apply::{Deletion, how_to_approve},
     clip::one_line,
     ledger::{self, Waiting},
     object::{Owner, Problem},
     plan::Target,
+    reconcile::{Deletion, how_to_approve},
 };
 
 const MAX_APPROVAL_LINES: usize = 50;
@@ -17,7 +17,7 @@ const CLUSTERS_IN_A_LINE: usize = 20;
 impl View<'_> {
     /// The Platform is ready when its members are served and nothing waits for approval. What fails for one
     /// namespace or service shows on that object and in the cluster's row.
-    pub fn platform(&self, stored: Stored, rows_written: bool) -> (Status, Pace) {
+    pub fn platform(&self, stored: Stored, cluster_statuses_written: bool) -> (Status, Pace) {
         let fleet = self.plan.fleet();
         let provisioner = Target::Provisioner.name();
         let mut it = Assessment::syncing();
@@ -27,11 +27,11 @@ impl View<'_> {
             let ready = self.check(&mut it, member);
             (it.total, it.ready) = (it.total + 1, it.ready + u32::from(ready));
             let there = self.reports.of(&member.name).work_at(1).into_iter().flat_map(|work| work.tallies.values());
-            there.for_each(|tally| it.add_sync(tally, &member.name));
+            there.for_each(|progress| it.add_sync(progress, &member.name));
         }
-        here.iter().flat_map(|work| work.tallies.values()).for_each(|tally| it.add_sync(tally, &provisioner));
+        here.iter().flat_map(|work| work.tallies.values()).for_each(|progress| it.add_sync(progress, &provisioner));
         let own = here.and_then(|work| work.of(&Owner::Platform(fleet.name.clone()), None));
-        let bookkept = own.is_none_or(|tally| it.add(tally, &provisioner));
+        let bookkept = own.is_none_or(|progress| it.add(progress, &provisioner));
 
         let errors = fleet.server.as_ref().err().into_iter().chain(fleet.model.as_ref().err());
         let trouble = here.iter().flat_map(|work| &work.trouble).map(|problem| problem.clone().on(&provisioner));
@@ -45,7 +45,7 @@ impl View<'_> {
             .for_each(|problem| it.report(problem));
         // A cluster or a source that is not there yet is worth saying, but is nothing to wait for.
         let nothing_wrong = it.problems.iter().all(|problem| problem.reason == Reason::NotDiscovered);
-        it.is_ready = here.is_some() && bookkept && rows_written && it.ready == it.total && nothing_wrong;
+        it.is_ready = here.is_some() && bookkept && cluster_statuses_written && it.ready == it.total && nothing_wrong;
         let suspended = fleet.suspended.then(|| Problem::new(Reason::Suspended, "this is suspended"));
         it.remark = suspended.or_else(|| it.problems.first().cloned());
 

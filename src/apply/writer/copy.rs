@@ -6,10 +6,9 @@ use serde_json::{Value, json};
 use super::{Call, Stop};
 use crate::{
     api::{Name, keys},
-    apply::{Apply, Done, ExistingCopy, op::Tend, ownership},
-    connect::{Cause, Failure, params},
-    object::{Key, Kind, foreign_keys},
-    watch::Served,
+    client::params,
+    object::{Cause, Failure, Key, Kind, Served, foreign_keys},
+    reconcile::{Apply, Done, ExistingCopy, Tend, shield},
 };
 
 impl Call<'_> {
@@ -62,7 +61,7 @@ impl Call<'_> {
         let is_declared = uid.is_some() && uid == apply.rights.known_uid.as_ref();
         match (ExistingCopy::judge(secret, &apply.rights, &copy.type_check, is_declared), uid) {
             (ExistingCopy::Usable, _) => {
-                let shield = ownership::shield(secret);
+                let shield = shield(secret);
                 if !shield.is_empty() && !is_declared {
                     self.on_copy(async |it| Ok(it.merge(json!({ "uid": secret_uid, "annotations": shield })).await?))
                         .await?;

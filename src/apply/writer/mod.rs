@@ -15,17 +15,12 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use smol_str::ToSmolStr;
 
-use super::{
-    Action, Done, Op, explain,
-    op::{Apply, Expect},
-    ownership, redact,
-};
+use super::{Minter, redact};
 use crate::{
     api::{Name, Reason, Side, keys},
-    connect::{Cause, Failure, params},
-    object::{Key, Kind, Live, Problem, annotation},
-    tokens::{Minter, new_epoch},
-    watch::{self, Document, Served},
+    client::{params, request},
+    object::{Cause, Failure, Key, Kind, Live, Problem, Served, annotation, explain, metadata_suffices},
+    reconcile::{Action, Apply, Done, Expect, Op, new_epoch, shield},
 };
 
 /// How often one operation follows an object that changes under it.
@@ -191,7 +186,7 @@ impl Call<'_> {
         if made_for.is_some_and(|(before, now)| before != now) {
             return self.delete(uid, None, false).await.map(Inspection::Ended);
         }
-        let shield = ownership::shield(&object);
+        let shield = shield(&object);
         if !shield.is_empty() && apply.rights.known_uid.as_ref() != Some(&uid) {
             object = self
                 .merge(json!({ "resourceVersion": field(&object, "resourceVersion"), "annotations": shield }))
@@ -265,7 +260,7 @@ impl Call<'_> {
     /// The answer has as much of the object as its watch would show.
     async fn patch(&self, params: &PatchParams, patch: &Patch<&Value>) -> Result<Value, Failure> {
         let name = &self.key.name;
-        let metadata_only = watch::metadata_suffices(&self.key.kind);
+        let metadata_only = metadata_suffices(&self.key.kind);
         self.send(if metadata_only {
             self.request.patch_metadata(name, params, patch)
         } else {
@@ -278,7 +273,7 @@ impl Call<'_> {
         &self,
         request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
     ) -> Result<Value, Failure> {
-        Document::fetch(&self.writer.client, request).await
+        request::fetch(&self.writer.client, request).await
     }
 
     fn problem(&self, stop: Stop) -> Problem {

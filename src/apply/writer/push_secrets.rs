@@ -11,11 +11,10 @@ use serde_json::{Value, json};
 use super::Call;
 use crate::{
     api::{Reason, Side},
-    apply::{Done, explain},
-    connect::{Cause, Failure, params},
-    object::{Key, Kind, Problem, Stamp},
+    client::{Page, discover, params},
+    object::{Cause, Failure, Key, Kind, Problem, Stamp, explain},
     plan::Role,
-    watch::{self, Page},
+    reconcile::Done,
 };
 
 const FINALIZER: &str = "pushsecret.externalsecrets.io/finalizer";
@@ -38,7 +37,7 @@ impl Call<'_> {
     /// Returns the first that holds the Namespace up and is not Chandler's to free.
     async fn free_each(&self) -> Result<Option<String>, Failure> {
         let (kind, namespace) = (Kind::new(Kind::SecretStore.group(), "PushSecret"), &self.key.name);
-        let Some(served) = watch::discover(&self.writer.client, &kind).await? else { return Ok(None) };
+        let Some(served) = discover(&self.writer.client, &kind).await? else { return Ok(None) };
         let request = served.objects(&kind, namespace);
         let page = Page::read(self.send(request.list(&ListParams::default().limit(AT_ONCE))).await?)?;
         let finalizers = |push: &Value| push["metadata"]["finalizers"].as_array().cloned().unwrap_or_default();
@@ -64,7 +63,7 @@ impl Call<'_> {
 
     async fn has_foreign_writer(&self) -> Result<bool, Failure> {
         let key = Key::new(Kind::SecretStore, &self.key.name, Role::Writer.store());
-        let Some(served) = watch::discover(&self.writer.client, &key.kind).await? else { return Ok(false) };
+        let Some(served) = discover(&self.writer.client, &key.kind).await? else { return Ok(false) };
         match self.send(served.objects(&key.kind, &key.namespace).get_metadata(&key.name, &GetParams::default())).await
         {
             Err(Failure { cause: Cause::NotFound, .. }) => Ok(false),

@@ -9,9 +9,9 @@ use serde_json::json;
 use super::{Call, Stop};
 use crate::{
     api::{Reason, Side, WorkloadRef, keys},
-    apply::{Done, explain, op::Tend},
-    connect::{Cause, Failure, params},
-    object::{Digest, Problem, Restart},
+    client::params,
+    object::{Cause, Digest, Failure, Problem, Restart, explain},
+    reconcile::{Done, Tend},
 };
 
 impl Call<'_> {

@@ -9,15 +9,14 @@ use crate::{
     cli::{
         deadline::Deadline,
         live::{
-            Provisioner,
+            ProvisionerClient,
             requests::{self, MANAGER, essence},
         },
         output::note,
     },
-    connect::Cause,
-    object::{Key, Kind, annotation, label},
+    client::{discover, request},
+    object::{Cause, Key, Kind, Served, annotation, label},
     plan::encode_string_data,
-    watch::{self, Document, Served},
 };
 
 /// Of the Deployment.
@@ -31,8 +30,8 @@ const EMBEDDED: [&str; 3] = [
 ];
 
 /// The operator's objects. Fails if they would overwrite or rival an installation that is not bootstrap's to change.
-pub async fn manifests(provisioner: &Provisioner, image: Option<&str>) -> anyhow::Result<Vec<Value>> {
-    let Provisioner { client, home, .. } = provisioner;
+pub async fn manifests(provisioner: &ProvisionerClient, image: Option<&str>) -> anyhow::Result<Vec<Value>> {
+    let ProvisionerClient { client, home, .. } = provisioner;
     let kind = Kind::new("apps", "Deployment");
     let served = Served { plural: "deployments".into(), namespaced: true, versions: vec!["v1".into()] };
     let installed = requests::list(client, &kind, &served, "", "app.kubernetes.io/name=chandler").await;
@@ -85,7 +84,7 @@ fn embedded(home: &str) -> anyhow::Result<Vec<Value>> {
 }
 
 /// Applies server-side, and says what each apply did.
-pub async fn apply(provisioner: &Provisioner, mut objects: Vec<Value>, deadline: Deadline) -> anyhow::Result<()> {
+pub async fn apply(provisioner: &ProvisionerClient, mut objects: Vec<Value>, deadline: Deadline) -> anyhow::Result<()> {
     objects.sort_by_key(|object| match kind_of(object).0 {
         Kind::Namespace | Kind::Definition => 0,
         kind if kind.group() != GROUP => 1,
@@ -111,7 +110,7 @@ fn kind_of(object: &Value) -> (Kind, String) {
 }
 
 async fn apply_one(
-    provisioner: &Provisioner,
+    provisioner: &ProvisionerClient,
     object: Value,
     deadline: Deadline,
 ) -> anyhow::Result<(Key, Option<&'static str>)> {
@@ -124,7 +123,7 @@ async fn apply_one(
     if let Some(fields) = object.as_object_mut().filter(|_| kind == Kind::Secret) {
         encode_string_data(fields).map_err(|fault| anyhow!("{key}: {}", fault.trim_start_matches('.')))?;
     }
-    let served = watch::discover(client, &kind).await.with_context(|| format!("cannot apply {key}"))?;
+    let served = discover(client, &kind).await.with_context(|| format!("cannot apply {key}"))?;
     let served =
         served.with_context(|| format!("{key}: {kind} is not served: install its CRD, or correct the kind"))?;
     if served.namespaced && key.namespace.is_empty() {
@@ -134,7 +133,7 @@ async fn apply_one(
         let before = requests::get_as(client, &key, &served, &version).await?;
         let params = PatchParams::apply(MANAGER).force().validation_strict();
         let request = served.request(&kind, &version, &key.namespace).patch(&key.name, &params, &Patch::Apply(&object));
-        Ok::<_, crate::connect::Failure>((before, Document::fetch(client, request).await?))
+        Ok::<_, crate::object::Failure>((before, request::fetch(client, request).await?))
     };
     let (before, after) = outcome.await.map_err(|failure| match failure.cause {
         Cause::NotFound => anyhow!("cannot apply {key}: {failure}: check its namespace and its apiVersion"),
@@ -149,7 +148,7 @@ async fn apply_one(
                 requests::get(client, &key).await.map_err(|failure| failure.to_string())?.unwrap_or_default();
             let mut conditions = definition["status"]["conditions"].as_array().into_iter().flatten();
             let is_established = conditions.any(|it| it["type"] == "Established" && it["status"] == "True");
-            let is_served = is_established && watch::discover(client, &defined).await.is_ok_and(|it| it.is_some());
+            let is_served = is_established && discover(client, &defined).await.is_ok_and(|it| it.is_some());
             is_served.then_some(()).ok_or_else(|| "it is not served yet".to_owned())
         });
         established.await.map_err(|awaited| anyhow!("{key}: timed out: {awaited}"))?;

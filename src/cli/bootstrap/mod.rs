@@ -11,7 +11,7 @@ use futures::future::join_all;
 use super::{
     args::accept,
     deadline::{Deadline, Timeout},
-    live::{Connect, Provisioner, requests},
+    live::{Connect, ProvisionerClient, requests},
     output::{count, note},
     target::block_on,
 };
@@ -76,7 +76,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 /// Every check runs to its own end, whatever becomes of the others.
-async fn check(provisioner: &Provisioner, input: &Input, deadline: Deadline) -> Vec<Finding> {
+async fn check(provisioner: &ProvisionerClient, input: &Input, deadline: Deadline) -> Vec<Finding> {
     let key = Key::new(Kind::new("apps", "Deployment"), &provisioner.home, install::NAME);
     let operator = watch(key.to_string(), deadline, async || {
         let deployment = requests::get(&provisioner.client, &key).await.map_err(|failure| failure.to_string())?;

@@ -7,19 +7,23 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    evidence::{Delivered, Source},
+    evidence::{MemberEvidence, ProvisionerEvidence},
     link::{Broken, Link, repair},
     wanted::Wanted,
 };
 use crate::{
     api::Name,
-    connect::Cause,
     health::{Synced, synced},
-    object::is_terminating,
+    object::{Cause, is_terminating},
 };
 
-pub fn judge(wanted: &Wanted, source: &Source, delivered: &Delivered, now: Timestamp) -> Result<(), Broken> {
-    let case = Case { wanted, source, delivered };
+pub fn judge(
+    wanted: &Wanted,
+    source: &ProvisionerEvidence,
+    delivered: &MemberEvidence,
+    now: Timestamp,
+) -> Result<(), Broken> {
+    let case = ChainJudge { wanted, source, delivered };
     case.namespaces()?;
     let account = case.access()?;
     case.token(account, now)?;
@@ -28,13 +32,13 @@ pub fn judge(wanted: &Wanted, source: &Source, delivered: &Delivered, now: Times
     wanted.certificates.iter().try_for_each(|name| case.certificate(name))
 }
 
-struct Case<'a> {
+struct ChainJudge<'a> {
     wanted: &'a Wanted,
-    source: &'a Source,
-    delivered: &'a Delivered,
+    source: &'a ProvisionerEvidence,
+    delivered: &'a MemberEvidence,
 }
 
-impl Case<'_> {
+impl ChainJudge<'_> {
     fn drifted(&self, link: Link, cause: impl Display) -> Broken {
         Broken::new(link, cause, repair(self.wanted.frozen.as_ref()))
     }

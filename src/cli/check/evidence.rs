@@ -13,11 +13,8 @@ use crate::{
         live::requests::{all, get, get_as, list, read_as, token_of},
         pem,
     },
-    connect::{Cause, Failure},
     document,
-    object::{Key, Kind, label},
-    plan::secret_data,
-    watch::Served,
+    object::{Cause, Failure, Key, Kind, Served, label, secret_data},
 };
 
 type ByName = BTreeMap<Name, Value>;
@@ -27,7 +24,7 @@ fn by_name(objects: Vec<Value>) -> ByName {
 }
 
 /// One namespace of the provisioner.
-pub struct Source {
+pub struct ProvisionerEvidence {
     pub namespace: Option<Value>,
     pub accounts: ByName,
     pub roles: ByName,
@@ -37,7 +34,7 @@ pub struct Source {
     pub secrets: BTreeMap<Name, bool>,
 }
 
-impl Source {
+impl ProvisionerEvidence {
     pub async fn read(client: &Client, namespace: &Name) -> Result<Self, Failure> {
         let read = async |kind| all(client, &kind, namespace).await.map(by_name);
         Ok(Self {
@@ -66,7 +63,7 @@ fn is_kubeconfig(secret: &Value) -> bool {
 }
 
 /// One namespace of a member.
-pub struct Delivered {
+pub struct MemberEvidence {
     pub namespace: Option<Value>,
     pub token: Option<String>,
     pub store: Option<Value>,
@@ -75,7 +72,7 @@ pub struct Delivered {
     pub read: Result<(), Failure>,
 }
 
-impl Delivered {
+impl MemberEvidence {
     pub async fn read(client: &Client, [stores, copies]: &[Served; 2], wanted: &Wanted) -> Result<Self, Failure> {
         let Wanted { namespace, role, .. } = wanted;
         let token = get(client, &Key::new(Kind::Secret, namespace, role.secret())).await?;

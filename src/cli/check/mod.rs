@@ -16,21 +16,20 @@ use kube::Client;
 use super::{
     Verdict,
     args::{label, require_known},
-    live::{AT_ONCE, ConnectFleet, Provisioner, Reached, Survey, copies::Planned},
+    live::{AT_ONCE, ConnectFleet, ProvisionerClient, Reached, Survey, copies::Planned},
     output::{Format, count, note},
     target::block_on,
 };
 use crate::{
     api::{Delivery, Name, Reason},
-    connect::Failure,
-    object::{Key, Kind, Problem, SigningKey},
+    client::discover,
+    object::{Failure, Key, Kind, Problem, SigningKey},
     plan::{Plan, Role, UnitId},
     secrets::Sources,
-    watch,
 };
-use evidence::{Delivered, Source};
+use evidence::{MemberEvidence, ProvisionerEvidence};
 use link::{Broken, Link};
-use report::{Chain, Report};
+use report::{Chain, CheckReport};
 use wanted::Wanted;
 
 /// Find out why a secret is not arriving: walk the chain of each store and Direct copy, and name the first broken link
@@ -73,11 +72,11 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     Ok(Verdict::clean_if(broken == 0))
 }
 
-async fn walk(args: &Args) -> anyhow::Result<Report> {
+async fn walk(args: &Args) -> anyhow::Result<CheckReport> {
     let provisioner = args.connect.open().await?;
     let surveys = Survey::take_each(&provisioner, args.platform.as_ref(), &args.cluster).await?;
     require_known("managed namespace", &args.namespace, surveys.iter().flat_map(|it| namespaces(&it.plan)))?;
-    let mut report = Report::default();
+    let mut report = CheckReport::default();
     for survey in &surveys {
         let chosen = namespaces(&survey.plan).filter(|name| args.namespace.is_empty() || args.namespace.contains(name));
         let sources = stream::iter(chosen).map(async |name| anyhow::Ok((name, read_source(&provisioner, name).await?)));
@@ -102,8 +101,8 @@ async fn walk(args: &Args) -> anyhow::Result<Report> {
     Ok(report)
 }
 
-async fn read_source(provisioner: &Provisioner, namespace: &Name) -> anyhow::Result<Source> {
-    let source = Source::read(&provisioner.client, namespace).await;
+async fn read_source(provisioner: &ProvisionerClient, namespace: &Name) -> anyhow::Result<ProvisionerEvidence> {
+    let source = ProvisionerEvidence::read(&provisioner.client, namespace).await;
     source.map_err(|failure| anyhow::anyhow!("cannot read the provisioner's namespace {namespace}: {failure}"))
 }
 
@@ -114,16 +113,16 @@ fn namespaces(plan: &Plan) -> impl Iterator<Item = &Name> {
 struct Walk<'a> {
     args: &'a Args,
     plan: &'a Plan,
-    sources: BTreeMap<&'a Name, Source>,
+    sources: BTreeMap<&'a Name, ProvisionerEvidence>,
     copied: Sources,
     /// For comparing a copy with its source.
     signing_key: SigningKey,
 }
 
 impl Walk<'_> {
-    async fn cluster(&self, cluster: &Name, reached: &Result<Reached, Problem>) -> Report {
+    async fn cluster(&self, cluster: &Name, reached: &Result<Reached, Problem>) -> CheckReport {
         let chain = || Chain { platform: self.plan.fleet().name.clone(), cluster: cluster.clone(), ..Chain::default() };
-        let stop = |mut report: Report, broken| {
+        let stop = |mut report: CheckReport, broken| {
             report.chains.push(Chain { broken: Some(broken), ..chain() });
             report
         };
@@ -133,12 +132,12 @@ impl Walk<'_> {
                 use Reason::*;
                 let is_kubeconfig = matches!(problem.reason, KubeconfigMissing | KubeconfigInvalid | Unauthorized);
                 return stop(
-                    Report::default(),
+                    CheckReport::default(),
                     Broken::from_problem(if is_kubeconfig { Link::Kubeconfig } else { Link::Cluster }, problem),
                 );
             }
         };
-        let mut report = Report::default();
+        let mut report = CheckReport::default();
         let mut stores = Vec::new();
         for (&namespace, source) in &self.sources {
             let direct = self.copies(client, cluster, namespace, Delivery::Direct).await;
@@ -163,10 +162,7 @@ impl Walk<'_> {
         if stores.is_empty() {
             return report;
         }
-        let served = futures::try_join!(
-            watch::discover(client, &Kind::SecretStore),
-            watch::discover(client, &Kind::ExternalSecret)
-        );
+        let served = futures::try_join!(discover(client, &Kind::SecretStore), discover(client, &Kind::ExternalSecret));
         let served = match served {
             Ok((Some(stores), Some(copies))) => [stores, copies],
             Ok(_) => {
@@ -181,7 +177,7 @@ impl Walk<'_> {
             }
             Err(failure) => return stop(report, unreadable(failure)),
         };
-        let read = stream::iter(&stores).map(|(wanted, _)| Delivered::read(client, &served, wanted)).buffered(4);
+        let read = stream::iter(&stores).map(|(wanted, _)| MemberEvidence::read(client, &served, wanted)).buffered(4);
         for ((wanted, source), delivered) in stores.iter().zip(read.collect::<Vec<_>>().await) {
             report.warnings.extend(delivered.iter().flat_map(|delivered| warnings::of(wanted, source, delivered)));
             let mut judged =

@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(Default, Serialize)]
-pub struct Report {
+pub struct CheckReport {
     pub chains: Vec<Chain>,
     pub warnings: BTreeSet<String>,
 }
@@ -31,7 +31,7 @@ pub struct Chain {
     pub broken: Option<Broken>,
 }
 
-impl Report {
+impl CheckReport {
     /// A lone chain is shown link by link; of several, only the broken ones are shown.
     pub fn text(&self) -> String {
         let mut text = String::new();
@@ -68,7 +68,7 @@ mod tests {
         let lines_before_the_break = |store| {
             let broken = Some(Broken::new(Link::Account, "refused", "mend it"));
             let chain = Chain { namespace: Some("team".into()), store, broken, ..Chain::default() };
-            let text = Report { chains: vec![chain], ..Report::default() }.text();
+            let text = CheckReport { chains: vec![chain], ..CheckReport::default() }.text();
             let lines = text.lines().take_while(|line| !line.contains("refused"));
             lines.map(|line| line.rsplit(' ').next().unwrap().to_owned()).collect::<Vec<_>>()
         };

@@ -1,12 +1,12 @@
 //! What works as declared, and may still not be what was meant. Pure.
 
 use super::{
-    evidence::{Delivered, Source},
+    evidence::{MemberEvidence, ProvisionerEvidence},
     wanted::Wanted,
 };
-use crate::{clip::one_line, connect::Cause, plan::Role};
+use crate::{clip::one_line, object::Cause, plan::Role};
 
-pub fn of(wanted: &Wanted, source: &Source, delivered: &Delivered) -> Vec<String> {
+pub fn of(wanted: &Wanted, source: &ProvisionerEvidence, delivered: &MemberEvidence) -> Vec<String> {
     let Wanted { cluster, namespace, .. } = wanted;
     let mut warnings = Vec::new();
     for (name, _) in source.secrets.iter().filter(|(name, is_kubeconfig)| **is_kubeconfig && wanted.may_use(name)) {

@@ -5,17 +5,17 @@ use serde_json::Value;
 
 use super::{
     change::{Change, Verb},
-    rehearsal::Cluster,
+    rehearsal::Rehearsal,
 };
 use crate::{
     api::{Side, keys},
-    apply::{Apply, ExistingCopy, explain},
     cli::live::requests,
-    object::{Key, Kind, Problem, Stamp},
+    object::{Key, Kind, Problem, Stamp, explain},
+    reconcile::{Apply, ExistingCopy},
     secrets::SourceState,
 };
 
-impl Cluster<'_> {
+impl Rehearsal<'_> {
     /// What writing a copy's own object does to others: to the Secret that ESO finds, and to the workloads.
     pub async fn beside_copy(&self, key: &Key, apply: &Apply, exists: bool) -> Result<Vec<Change>, Problem> {
         let Some(copy) = &apply.copy else { return Ok(Vec::new()) };

@@ -15,16 +15,16 @@ use serde_json::{Value, json};
 use super::{
     Verdict,
     args::{Files, accept, label, require_known},
-    live::{AT_ONCE, ConnectFleet, Provisioner, Survey, World},
+    live::{AT_ONCE, ConnectFleet, ProvisionerClient, Survey, World},
     output::{Format, count, note},
     target::block_on,
 };
 use crate::{
     api::{Name, PROVISIONER},
-    apply::Deletion,
     object::{Owner, Problem},
     offline::Input,
     plan::Target,
+    reconcile::Deletion,
 };
 use outcome::Outcome;
 use rehearsal::Stage;
@@ -129,7 +129,7 @@ fn overlay(live: &World, input: &Input, prune: bool) -> anyhow::Result<(World, B
 }
 
 /// The provisioner goes first, since the members' tokens follow from its accounts.
-async fn rehearse(provisioner: &Provisioner, survey: Survey, only: &[Name]) -> anyhow::Result<Outcome> {
+async fn rehearse(provisioner: &ProvisionerClient, survey: Survey, only: &[Name]) -> anyhow::Result<Outcome> {
     let Survey { plan, ledger, accounts, members, identity, problems, .. } = survey;
     let signing_key = Arc::new(provisioner.signing_key().await?);
     let sources = Arc::new(RwLock::new(provisioner.sources_of(&plan, &signing_key).await?));
@@ -145,7 +145,7 @@ async fn rehearse(provisioner: &Provisioner, survey: Survey, only: &[Name]) -> a
     }
     let rehearsals = stream::iter(members).map(async |(name, reached)| match reached {
         Ok(reached) => {
-            let kinds = reached.sighting.mark.map(|mark| mark.kinds).unwrap_or_default();
+            let kinds = reached.sighting.mark.map(|membership| membership.kinds).unwrap_or_default();
             stage.rehearse(Target::Member(name), &reached.client, reached.sighting.identity, kinds).await
         }
         Err(Problem { message, .. }) => Outcome { errors: [format!("{name}: {message}")].into(), ..Outcome::default() },

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::change::Change;
-use crate::{api::Reason, apply::Deletion, object::Problem};
+use crate::{api::Reason, object::Problem, reconcile::Deletion};
 
 #[derive(Default)]
 pub struct Outcome {

@@ -1,4 +1,4 @@
-//! Runs the operator's own [`Board`] against one cluster, with every write turned into a dry run. So what is
+//! Runs the operator's own [`Reconciler`] against one cluster, with every write turned into a dry run. So what is
 //! pruned, kept, adopted or frozen is decided by the code that will really decide it.
 
 use std::{
@@ -21,18 +21,17 @@ use super::{
 };
 use crate::{
     api::{Name, keys},
-    apply::{Action, Board, Done, Observation, Op, Orders, explain},
-    cli::live::{AT_ONCE, Provisioner, requests},
-    connect::{Cause, Failure, params},
-    object::{Class, Key, Kind, Live, Problem, SigningKey, Stamp, annotation},
+    cli::live::{AT_ONCE, ProvisionerClient, requests},
+    client::{discover, params, request},
+    object::{Cause, Class, Failure, Key, Kind, Live, Problem, SigningKey, Stamp, annotation, explain},
     plan::{Account, Accounts, Plan, Target},
+    reconcile::{Action, Done, Observation, Op, Orders, Reconciler},
     secrets::Sources,
-    watch::{self, Document},
 };
 
 pub struct Stage<'a> {
     pub plan: &'a Arc<Plan>,
-    pub provisioner: &'a Provisioner,
+    pub provisioner: &'a ProvisionerClient,
     pub signing_key: Arc<SigningKey>,
     pub sources: Arc<RwLock<Sources>>,
     pub accounts: Arc<RwLock<Accounts>>,
@@ -55,24 +54,25 @@ impl Stage<'_> {
             let (held, gates, provisioner_kinds) = Default::default();
             Arc::new(Orders { plan: self.plan.clone(), permitted, held, gates, provisioner_kinds })
         };
-        let mut board = Board::new(target.clone(), identity, self.accounts.clone(), orders(BTreeSet::new()), &kinds)
-            .with_sources(self.sources.clone())
-            .sealing(self.signing_key.clone(), Default::default());
-        let mut cluster = Cluster { stage: self, client, target, now: Timestamp::now(), objects: HashMap::new() };
-        for kind in board.kinds().cloned().collect::<Vec<_>>() {
-            if let Err(failure) = cluster.observe(&mut board, &kind).await {
-                board.observe(&kind, Observation::Failed(failure));
+        let mut reconciler =
+            Reconciler::new(target.clone(), identity, self.accounts.clone(), orders(BTreeSet::new()), &kinds)
+                .with_sources(self.sources.clone())
+                .sealing(self.signing_key.clone(), Default::default());
+        let mut cluster = Rehearsal { stage: self, client, target, now: Timestamp::now(), objects: HashMap::new() };
+        for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
+            if let Err(failure) = cluster.observe(&mut reconciler, &kind).await {
+                reconciler.observe(&kind, Observation::Failed(failure));
             }
         }
         let mut outcome = Outcome::default();
         let work = loop {
-            let work = board.report(cluster.now);
+            let work = reconciler.report(cluster.now);
             let mut ops = Vec::new();
-            while let Some(op) = board.next_op(cluster.now) {
+            while let Some(op) = reconciler.next_op(cluster.now) {
                 match op.action {
                     // These follow from the state of the cluster, and not from the files.
                     Action::Tend(_) | Action::FreePushSecrets => {
-                        board.finish(
+                        reconciler.finish(
                             &op.key,
                             Done::FollowedUp { live: None, restarted: Vec::new(), problem: None },
                             cluster.now,
@@ -83,7 +83,7 @@ impl Stage<'_> {
             }
             if !work.needs.is_subset(&outcome.deletions) {
                 outcome.deletions.extend(work.needs);
-                board.follow(orders(outcome.deletions.clone()));
+                reconciler.follow(orders(outcome.deletions.clone()));
             } else if ops.is_empty() {
                 break work;
             }
@@ -99,17 +99,17 @@ impl Stage<'_> {
                     cluster.objects.insert(key.clone(), after);
                     live.map_or(Done::Found(None), Done::Written)
                 });
-                board.finish(&key, done, cluster.now);
+                reconciler.finish(&key, done, cluster.now);
             }
         };
-        for problem in work.trouble.iter().chain(work.tallies.values().flat_map(|tally| &tally.problems)) {
+        for problem in work.trouble.iter().chain(work.tallies.values().flat_map(|progress| &progress.problems)) {
             outcome.report(problem, format!("{}: {}", cluster.target.name(), problem.message));
         }
         outcome
     }
 }
 
-pub(super) struct Cluster<'a> {
+pub(super) struct Rehearsal<'a> {
     pub stage: &'a Stage<'a>,
     pub client: &'a Client,
     pub target: Target,
@@ -119,18 +119,18 @@ pub(super) struct Cluster<'a> {
     objects: HashMap<Key, Option<Value>>,
 }
 
-impl Cluster<'_> {
-    async fn observe(&mut self, board: &mut Board, kind: &Kind) -> Result<(), Failure> {
-        let served = watch::discover(self.client, kind).await?.map(Arc::new);
-        board.observe(kind, Observation::Served(served.clone()));
+impl Rehearsal<'_> {
+    async fn observe(&mut self, reconciler: &mut Reconciler, kind: &Kind) -> Result<(), Failure> {
+        let served = discover(self.client, kind).await?.map(Arc::new);
+        reconciler.observe(kind, Observation::Served(served.clone()));
         let Some(served) = served else { return Ok(()) };
         let labels = if *kind == Kind::Namespace { "" } else { keys::PLATFORM };
         for object in requests::list(self.client, kind, &served, "", labels).await? {
             let key = Key::of(kind, &object);
-            board.observe(kind, Observation::Seen(key.clone(), Live::read(&key, &object).into()));
+            reconciler.observe(kind, Observation::Seen(key.clone(), Live::read(&key, &object).into()));
             self.objects.insert(key, Some(object));
         }
-        board.observe(kind, Observation::Listed);
+        reconciler.observe(kind, Observation::Listed);
         Ok(())
     }
 
@@ -149,7 +149,7 @@ impl Cluster<'_> {
             Action::Delete { .. } => {
                 let request = served.objects(&key.kind, &key.namespace);
                 let params = DeleteParams { dry_run: true, ..DeleteParams::background() };
-                Document::fetch(self.client, request.delete(&key.name, &params)).await.map_err(failed)?;
+                request::fetch(self.client, request.delete(&key.name, &params)).await.map_err(failed)?;
                 let is_access = Stamp::read(&key, &object).is_some_and(|stamp| stamp.record.class == Class::Access);
                 return Ok((None, self.change(if is_access { Verb::Revoke } else { Verb::Delete }, &key, None, None)));
             }
@@ -196,14 +196,14 @@ impl Cluster<'_> {
                 Verb::Adopt
             };
             // A renewal that is due anyway does not come from the files.
-            let same_terms =
+            let same_settings =
                 before.is_some_and(|it| annotation(&it, keys::DIGEST) == annotation(&manifest, keys::DIGEST));
-            let is_news = apply.keep_epoch.is_none() || !same_terms;
+            let is_news = apply.keep_epoch.is_none() || !same_settings;
             return Ok((Some(manifest), if is_news { self.change(verb, &key, None, None) } else { Vec::new() }));
         }
         let params = params::apply().validation_strict().dry_run();
         let request = served.request(&key.kind, &apply.version, &key.namespace);
-        let answer = Document::fetch(self.client, request.patch(&key.name, &params, &Patch::Apply(&manifest))).await;
+        let answer = request::fetch(self.client, request.patch(&key.name, &params, &Patch::Apply(&manifest))).await;
         let (verb, after) = match (answer, &before) {
             // Its namespace is to be created too, or the object that is there now is to go first.
             (Ok(_) | Err(Failure { cause: Cause::NotFound, .. }), None) => (Verb::Create, manifest.clone()),

@@ -6,13 +6,12 @@ use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::Client;
 
-use super::{AT_ONCE, Provisioner, requests};
+use super::{AT_ONCE, ProvisionerClient, requests};
 use crate::{
     api::{Delivery, Name, Side},
-    connect::Failure,
-    object::{Key, Kind, Owner, Problem, SigningKey, Stamp},
+    object::{Failure, Key, Kind, Owner, Problem, SigningKey, Stamp},
     plan::{Plan, SecretCopy, UnitId},
-    secrets::{Content, SourceState, Sources, Unavailable},
+    secrets::{CopyContent, SourceState, Sources, Unavailable},
 };
 
 /// One copy that the plan has for one cluster.
@@ -60,7 +59,7 @@ impl<'a> Planned<'a> {
             return Ok(undeliverable(flaw.clone()));
         }
         let source = sources.secrets.get(&self.entry.source).map_or(&SourceState::Missing, |state| state);
-        Ok(match (Content::of(&self.key, self.entry, source), source, &copy) {
+        Ok(match (CopyContent::of(&self.key, self.entry, source), source, &copy) {
             (Err(Unavailable::Absent(problem) | Unavailable::Refused(problem)), ..) => undeliverable(problem),
             (Ok(content), SourceState::Found(source), SourceState::Found(copy)) if content.is_in(source, copy) => {
                 CopyState::Current
@@ -71,7 +70,7 @@ impl<'a> Planned<'a> {
     }
 }
 
-impl Provisioner {
+impl ProvisionerClient {
     /// The operator's key, or a stand-in until it has made one.
     pub async fn signing_key(&self) -> anyhow::Result<SigningKey> {
         let secret = self.get(&SigningKey::location(&self.home)).await?;

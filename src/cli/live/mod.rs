@@ -2,16 +2,16 @@
 
 pub mod copies;
 pub mod requests;
+mod resources;
 mod survey;
-mod world;
 
 use kube::Client;
 
-pub use survey::{Reached, Survey};
-pub use world::{World, current_condition, own_request};
+use super::{args::OperatorNamespace, target::KubeArgs};
+use crate::{api::Name, client::Policy};
 
-use super::{args::Home, target::KubeArgs};
-use crate::{api::Name, connect::Policy};
+pub use resources::{World, current_condition, own_request};
+pub use survey::{Reached, Survey};
 
 /// How many clusters, or requests to one cluster, are dealt with at once.
 pub const AT_ONCE: usize = 16;
@@ -22,7 +22,7 @@ pub struct Connect {
     kube: KubeArgs,
 
     #[command(flatten)]
-    home: Home,
+    home: OperatorNamespace,
 }
 
 /// For a command that also speaks to the members, through the kubeconfigs that the provisioner has for them.
@@ -36,7 +36,7 @@ pub struct ConnectFleet {
     allow_insecure_kubeconfigs: bool,
 }
 
-pub struct Provisioner {
+pub struct ProvisionerClient {
     pub client: Client,
     pub config: kube::Config,
     /// The operator's namespace.
@@ -45,15 +45,15 @@ pub struct Provisioner {
 }
 
 impl Connect {
-    pub async fn open(&self) -> anyhow::Result<Provisioner> {
+    pub async fn open(&self) -> anyhow::Result<ProvisionerClient> {
         let (config, client) = self.kube.config_and_client().await?;
-        Ok(Provisioner { client, config, home: self.home.operator_namespace.clone(), policy: Policy::default() })
+        Ok(ProvisionerClient { client, config, home: self.home.operator_namespace.clone(), policy: Policy::default() })
     }
 }
 
 impl ConnectFleet {
-    pub async fn open(&self) -> anyhow::Result<Provisioner> {
+    pub async fn open(&self) -> anyhow::Result<ProvisionerClient> {
         let policy = Policy { allow_insecure: self.allow_insecure_kubeconfigs };
-        Ok(Provisioner { policy, ..self.connect.open().await? })
+        Ok(ProvisionerClient { policy, ..self.connect.open().await? })
     }
 }

@@ -7,10 +7,8 @@ use kube::{
 use serde_json::{Value, json};
 
 use crate::{
-    connect::{self, Cause, Failure, Fence},
-    object::{Key, Kind},
-    plan::secret_data,
-    watch::{self, Document, Pager, Served},
+    client::{Fence, Pager, connection, discover, request},
+    object::{Cause, Failure, Key, Kind, Served, secret_data},
 };
 
 /// The field manager of the command line. It is not the operator's, so neither takes the other's fields for its own.
@@ -48,18 +46,18 @@ pub async fn pages(
 
 /// As [`list`]; a kind that is not served has no objects.
 pub async fn all(client: &Client, kind: &Kind, namespace: &str) -> Result<Vec<Value>, Failure> {
-    let Some(served) = watch::discover(client, kind).await? else { return Ok(Vec::new()) };
+    let Some(served) = discover(client, kind).await? else { return Ok(Vec::new()) };
     list(client, kind, &served, namespace, "").await
 }
 
 pub async fn get(client: &Client, key: &Key) -> Result<Option<Value>, Failure> {
-    let Some(served) = watch::discover(client, &key.kind).await? else { return Ok(None) };
+    let Some(served) = discover(client, &key.kind).await? else { return Ok(None) };
     get_as(client, key, &served, served.preferred()).await
 }
 
 pub async fn get_as(client: &Client, key: &Key, served: &Served, version: &str) -> Result<Option<Value>, Failure> {
     let request = served.request(&key.kind, version, &key.namespace).get(&key.name, &Default::default());
-    match Document::fetch(client, request).await {
+    match request::fetch(client, request).await {
         Err(Failure { cause: Cause::NotFound, .. }) => Ok(None),
         found => found.map(Some),
     }
@@ -72,7 +70,7 @@ pub async fn merge(
     patch: &Value,
 ) -> Result<Value, Failure> {
     let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
-    Document::fetch(client, request.patch(name, &params, &Patch::Merge(patch))).await
+    request::fetch(client, request.patch(name, &params, &Patch::Merge(patch))).await
 }
 
 /// The token in a Secret, or nothing if it has none.
@@ -84,10 +82,10 @@ pub fn token_of(secret: &Value) -> String {
 pub async fn read_as(mut server: kube::Config, token: &str, namespace: &str, secret: &str) -> Result<(), Failure> {
     server.auth_info = Default::default();
     server.auth_info.token = Some(token.into());
-    let built = connect::client::build(&server, Fence::closed());
+    let built = connection::build(&server, Fence::closed());
     let client = built.map_err(|error| Failure::new(Cause::Tls, error.to_string()))?.client;
     let request = kube::core::Request::new(format!("/api/v1/namespaces/{namespace}/secrets"));
-    match Document::fetch(&client, request.get_metadata(secret, &Default::default())).await {
+    match request::fetch(&client, request.get_metadata(secret, &Default::default())).await {
         // Only someone who may read it is told, by name, that it does not exist.
         Err(Failure { cause: Cause::NotFound, detail }) if detail.contains(&format!("\"{secret}\"")) => Ok(()),
         outcome => outcome.map(drop),

@@ -7,17 +7,19 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::Client;
 
-use super::{AT_ONCE, Provisioner, World, requests};
+use super::{AT_ONCE, ProvisionerClient, World, requests};
 use crate::{
     api::{Name, Reason, Side},
-    apply::explain,
-    cli::{args::require_known, member, pem::ca_bundle},
-    connect::{self, Fence},
-    ledger::{self, Address, Facts, Ledger, Link, Report, Reports, Sighting},
-    object::{Key, Kind, Problem},
+    cli::{
+        args::require_known,
+        member::{self, identity},
+        pem::ca_bundle,
+    },
+    client::{Fence, connection, kubeconfig},
+    ledger::{self, Address, ConnectionState, Ledger, LedgerInputs, Report, Reports, Sighting},
+    object::{Key, Kind, Problem, explain},
     offline::{ConfigMaps, Model, plan_with_holders},
-    operator::identity,
-    plan::{self, Account, Accounts, Endpoint, Member, Plan, Seat},
+    plan::{self, Account, Accounts, Assignment, Endpoint, Member, Plan},
 };
 
 pub struct Reached {
@@ -40,12 +42,12 @@ pub struct Survey {
     pub config_maps: ConfigMaps,
 }
 
-impl Provisioner {
+impl ProvisionerClient {
     /// What the operator's Pod is given as the CA of its own cluster.
     pub async fn own_ca(&self) -> anyhow::Result<Option<String>> {
         let published = self.get(&Key::new(Kind::ConfigMap, &self.home, "kube-root-ca.crt")).await?;
         let published = published.and_then(|it| ca_bundle(it["data"]["ca.crt"].as_str()?.as_bytes()));
-        Ok(published.or_else(|| self.config.root_cert.as_deref().map(plan::ca_bundle)))
+        Ok(published.or_else(|| self.config.root_cert.as_deref().map(kubeconfig::ca_bundle)))
     }
 
     async fn reach(&self, member: &Member) -> Result<Reached, Problem> {
@@ -57,18 +59,18 @@ impl Provisioner {
             let remedy = "create it with the cluster's kubeconfig, or correct kubeconfigSecretRef";
             Problem::new(Reason::KubeconfigMissing, format!("{key} does not exist: {remedy}"))
         })?;
-        let (target, secret_key) = member.kubeconfig.open(&secret, self.policy)?;
-        let built = connect::client::build(&target.config(), Fence::open());
+        let (rest_config, secret_key) = member.kubeconfig.open(&secret, self.policy)?;
+        let built = connection::build(&rest_config.config(), Fence::open());
         let client = built.map_err(|error| Problem::new(Reason::KubeconfigInvalid, format!("{key}: {error}")))?.client;
-        let failed = |resource, failure| explain(target.url(), Side::Workload, ("", resource), &failure);
+        let failed = |resource, failure| explain(rest_config.url(), Side::Workload, ("", resource), &failure);
         let identity = identity(&client).await.map_err(|failure| failed("namespaces", failure))?;
-        let mark = member::mark(&client).await.map_err(|failure| failed("configmaps", failure))?;
+        let membership = member::membership(&client).await.map_err(|failure| failed("configmaps", failure))?;
         Ok(Reached {
             client,
-            sighting: Sighting { identity, mark, ..Sighting::default() },
+            sighting: Sighting { identity, mark: membership, ..Sighting::default() },
             address: Address {
-                endpoint: Endpoint { url: target.url().to_owned(), key: secret_key },
-                ca: target.ca_fingerprint(),
+                endpoint: Endpoint { url: rest_config.url().to_owned(), key: secret_key },
+                ca: rest_config.ca_fingerprint(),
             },
         })
     }
@@ -77,7 +79,7 @@ impl Provisioner {
 impl Survey {
     /// One for the named Platform, or for each. Fails if none of them has one of the `clusters`.
     pub async fn take_each(
-        provisioner: &Provisioner,
+        provisioner: &ProvisionerClient,
         platform: Option<&Name>,
         clusters: &[Name],
     ) -> anyhow::Result<Vec<Self>> {
@@ -93,7 +95,7 @@ impl Survey {
     /// Plans for the state in which every handover is over. Only the members in `only` are reached, or all if it
     /// is empty. `config_maps` stand in for the provisioner's.
     pub async fn take(
-        provisioner: &Provisioner,
+        provisioner: &ProvisionerClient,
         world: &World,
         name: &Name,
         only: &[Name],
@@ -120,7 +122,7 @@ impl Survey {
         let reports = listed.members.keys().map(|name| (name.clone(), Arc::new(report(members.get(name)))));
         let reports = Reports { members: reports.collect(), ..Reports::default() };
         let order = listed.member_order(&spec.clusters);
-        let facts = Facts {
+        let inputs = LedgerInputs {
             listed: &listed,
             order: &order,
             generation: world.platform(name)["metadata"]["generation"].as_i64().unwrap_or(1),
@@ -130,7 +132,7 @@ impl Survey {
             plan: None,
             now: Timestamp::now(),
         };
-        let (ledger, findings) = ledger::advance(stored, &facts);
+        let (ledger, findings) = ledger::advance(stored, &inputs);
         members.extend(findings.refused.iter().map(|(name, problem)| (name.clone(), Err(problem.clone()))));
         let mut problems = findings.problems;
         problems.extend(listed.server.as_ref().err().into_iter().chain(listed.model.as_ref().err()).cloned());
@@ -147,18 +149,21 @@ impl Survey {
             let key = Key::of(&Kind::ServiceAccount, &object);
             accounts.set(&key.namespace, &key.name, Account::read(&key, &object));
         }
-        let settled = |seat: &Seat| Seat::held_by(seat.successor.clone().or(seat.holder.clone()));
-        let singles = ledger.singles.iter().map(|(service, seat)| (service.clone(), settled(seat))).collect();
+        let settled =
+            |assignment: &Assignment| Assignment::held_by(assignment.successor.clone().or(assignment.holder.clone()));
+        let singles =
+            ledger.singles.iter().map(|(service, assignment)| (service.clone(), settled(assignment))).collect();
         let (plan, _) = plan_with_holders(fleet, &world.sources(name), singles, &accounts);
         Ok(Self { plan, ledger, accounts, members, identity, problems, config_maps: model.config_maps })
     }
 }
 
 fn report(reached: Option<&Result<Reached, Problem>>) -> Report {
-    let down = |problem| Report { link: Link::Down { problem, since: Timestamp::now() }, ..Report::default() };
+    let down =
+        |problem| Report { link: ConnectionState::Down { problem, since: Timestamp::now() }, ..Report::default() };
     match reached {
         Some(Ok(Reached { sighting, address, .. })) => {
-            Report { link: Link::Up(sighting.clone()), address: Some(address.clone()), ..Report::default() }
+            Report { link: ConnectionState::Up(sighting.clone()), address: Some(address.clone()), ..Report::default() }
         }
         Some(Err(problem)) => down(problem.clone()),
         None => down(Problem::new(Reason::Unreachable, "it was not asked")),

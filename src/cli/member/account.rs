@@ -7,26 +7,35 @@ use kube::Client;
 use secrecy::SecretString;
 use serde_json::{Value, json};
 
-pub use super::rights::Extra;
 use super::{
     apply, cannot_write, delete,
-    rights::{self, Part},
+    rights::{self, AccountPart},
     try_apply,
 };
 use crate::{
-    connect::Failure,
-    credential::{self, Home, MEMBER_ACCOUNT},
-    watch::Document,
+    client::{
+        credential::{self, MEMBER_ACCOUNT},
+        request,
+    },
+    object::Failure,
+    plan::SystemNamespace,
 };
 
+pub use super::rights::Extra;
+
 /// Makes or repairs the account, and mints a token for it. Rights that an earlier run added stay.
-pub async fn install(client: &Client, extras: &[Extra], ttl: Duration) -> anyhow::Result<(Home, SecretString)> {
+pub async fn install(
+    client: &Client,
+    extras: &[Extra],
+    ttl: Duration,
+) -> anyhow::Result<(SystemNamespace, SecretString)> {
     // The binding says where the account is. A ServiceAccount of that name could be anyone's.
-    let mut home = bound_home(client, &rights::binding(Home::System)).await?.unwrap_or(Home::System);
+    let mut home =
+        bound_home(client, &rights::binding(SystemNamespace::System)).await?.unwrap_or(SystemNamespace::System);
     let mut owners = install_role(client, home).await?;
     let token = match settle(client, home, &owners, ttl).await {
-        Err(refusal) if home == Home::System && is_refusal(&refusal) => {
-            home = Home::Hosted;
+        Err(refusal) if home == SystemNamespace::System && is_refusal(&refusal) => {
+            home = SystemNamespace::Hosted;
             owners = install_role(client, home).await?;
             let both = || format!("kube-system refuses the account ({refusal:#}), and so does {}", home.namespace());
             settle(client, home, &owners, ttl).await.with_context(both)?
@@ -39,7 +48,7 @@ pub async fn install(client: &Client, extras: &[Extra], ttl: Duration) -> anyhow
             parts.extend(extra.parts(home));
         }
     }
-    for Part { path, mut manifest } in parts {
+    for AccountPart { path, mut manifest } in parts {
         manifest["metadata"]["ownerReferences"] = owners.clone();
         apply(client, &path, &manifest).await?;
     }
@@ -47,42 +56,42 @@ pub async fn install(client: &Client, extras: &[Extra], ttl: Duration) -> anyhow
 }
 
 /// Returns the owner references of the other parts.
-async fn install_role(client: &Client, home: Home) -> anyhow::Result<Value> {
-    let Part { path, manifest } = rights::cluster_role(home);
+async fn install_role(client: &Client, home: SystemNamespace) -> anyhow::Result<Value> {
+    let AccountPart { path, manifest } = rights::cluster_role(home);
     let uid = &apply(client, &path, &manifest).await?["metadata"]["uid"];
     Ok(json!([{ "apiVersion": manifest["apiVersion"], "kind": manifest["kind"], "name": MEMBER_ACCOUNT, "uid": uid }]))
 }
 
 /// Does all that a namespace may refuse.
-async fn settle(client: &Client, home: Home, owners: &Value, ttl: Duration) -> anyhow::Result<SecretString> {
-    for Part { path, mut manifest } in rights::namespaced(home) {
+async fn settle(client: &Client, home: SystemNamespace, owners: &Value, ttl: Duration) -> anyhow::Result<SecretString> {
+    for AccountPart { path, mut manifest } in rights::namespaced(home) {
         manifest["metadata"]["ownerReferences"] = owners.clone();
         home.write(client, || try_apply(client, &path, &manifest)).await.with_context(|| cannot_write(&manifest))?;
     }
-    credential::mint_member_token_in(client, home, ttl).await.context("cannot mint a token")
+    credential::mint_member_token(client, home, ttl).await.context("cannot mint a token")
 }
 
-async fn bound_home(client: &Client, binding: &Part) -> anyhow::Result<Option<Home>> {
-    let found = Document::get_optional(client, &binding.path).await;
+async fn bound_home(client: &Client, binding: &AccountPart) -> anyhow::Result<Option<SystemNamespace>> {
+    let found = request::get_optional(client, &binding.path).await;
     Ok(found.with_context(|| format!("cannot read {}", binding.path))?.as_ref().and_then(rights::bound_home))
 }
 
 fn is_refusal(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<Failure>().is_some_and(Home::is_refusal)
+    error.downcast_ref::<Failure>().is_some_and(SystemNamespace::is_refusal)
 }
 
 /// Returns whether there was an account. As the account itself, it leaves the rest to garbage collection.
 pub async fn remove(client: &Client, as_itself: bool) -> anyhow::Result<bool> {
     // Those of the whole cluster have one path, wherever the account is.
-    let mut found = delete(client, &rights::cluster_role(Home::System).path).await?;
+    let mut found = delete(client, &rights::cluster_role(SystemNamespace::System).path).await?;
     if as_itself {
         return Ok(found);
     }
-    let extras = Extra::ALL.into_iter().flat_map(|extra| extra.parts(Home::System));
-    for part in extras.chain([rights::binding(Home::System)]) {
+    let extras = Extra::ALL.into_iter().flat_map(|extra| extra.parts(SystemNamespace::System));
+    for part in extras.chain([rights::binding(SystemNamespace::System)]) {
         found |= delete(client, &part.path).await?;
     }
-    for part in Home::ALL.into_iter().flat_map(rights::namespaced) {
+    for part in SystemNamespace::ALL.into_iter().flat_map(rights::namespaced) {
         found |= match delete(client, &part.path).await {
             // A hosted cluster may refuse even where there is nothing to delete. What there is goes with its owner.
             Err(error) if is_refusal(&error) => false,

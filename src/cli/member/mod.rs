@@ -18,15 +18,15 @@ use super::{
     deadline::Deadline,
     target::{KubeArgs, Reading},
 };
-pub use crate::operator::identity;
 use crate::{
-    api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, row_name},
-    connect::{Cause, Failure, Fence, client},
-    credential::Home,
-    ledger::Mark,
-    plan::{Kubeconfig, mark_key},
-    watch::Document,
+    api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, workload_cluster_name},
+    client::{self, Fence, connection, request},
+    ledger::Membership,
+    object::{Cause, Failure},
+    plan::{Kubeconfig, SystemNamespace, membership_key},
 };
+
+pub use crate::client::probe::identity;
 
 /// The Platform belongs to its author, so the operator's own field manager is not used on it.
 const MANAGER: &str = "chandler-join";
@@ -73,13 +73,13 @@ impl MemberArgs {
     /// A context of the user's own, reached as the operator reaches a member, so that both accept the same certificates.
     pub async fn workload(&self, context: &String) -> anyhow::Result<(kube::Config, Client)> {
         let config = self.context(Some(context)).config().await?;
-        let connection = client::build(&config, Fence::open())
+        let connection = connection::build(&config, Fence::open())
             .map_err(|error| anyhow!("{context}: {error}; `kubectl --context {context} version` may show why"))?;
         Ok((config, connection.client))
     }
 
-    pub async fn provisioner(&self) -> anyhow::Result<Provisioner> {
-        Ok(Provisioner(self.context(self.provisioner_context.as_ref()).client().await?))
+    pub async fn provisioner(&self) -> anyhow::Result<PlatformClient> {
+        Ok(PlatformClient(self.context(self.provisioner_context.as_ref()).client().await?))
     }
 
     /// Where `join` keeps the cluster's credential. The dots keep the names of two Platforms apart.
@@ -95,9 +95,9 @@ impl MemberArgs {
     }
 }
 
-pub struct Provisioner(pub Client);
+pub struct PlatformClient(pub Client);
 
-impl Provisioner {
+impl PlatformClient {
     /// The named Platform if it exists, or else the only one.
     pub async fn platform(&self, name: Option<&Name>) -> anyhow::Result<Option<Platform>> {
         let listed = Api::<Platform>::all(self.0.clone()).list(&ListParams::default()).await.map_err(Failure::from);
@@ -111,7 +111,7 @@ impl Provisioner {
     }
 
     pub async fn row(&self, platform: &str, cluster: &str) -> Result<Option<WorkloadCluster>, Failure> {
-        Ok(Api::all(self.0.clone()).get_opt(&row_name(platform, cluster)).await?)
+        Ok(Api::all(self.0.clone()).get_opt(&workload_cluster_name(platform, cluster)).await?)
     }
 
     /// Changes the Platform's clusters, unless they are right already. Other people's edits are not lost.
@@ -136,21 +136,25 @@ impl Provisioner {
 }
 
 /// The mark in `kube-system`, or else the one in `chandler-system`.
-pub async fn mark(client: &Client) -> Result<Option<Mark>, Failure> {
-    Ok(Home::find(client, &mark_key().name, Mark::is_in).await?.1.as_ref().and_then(Mark::read))
+pub async fn membership(client: &Client) -> Result<Option<Membership>, Failure> {
+    Ok(SystemNamespace::find(client, &membership_key().name, Membership::is_in)
+        .await?
+        .1
+        .as_ref()
+        .and_then(Membership::read))
 }
 
 /// Removes this Platform's mark from both namespaces, since one that was overruled would count again.
-pub async fn remove_mark(client: &Client, platform: &Name) -> anyhow::Result<()> {
-    let name = mark_key().name;
-    for home in Home::ALL.into_iter().rev() {
+pub async fn remove_membership(client: &Client, platform: &Name) -> anyhow::Result<()> {
+    let name = membership_key().name;
+    for home in SystemNamespace::ALL.into_iter().rev() {
         let found = match home.config_map(client, &name).await {
             Err(Failure { cause: Cause::Forbidden, .. }) => None,
             found => found?,
         };
-        let is_ours = |config_map: &Value| match Mark::read(config_map) {
-            Some(mark) => mark.platform == *platform,
-            None => home == Home::System && !Mark::is_foreign(config_map),
+        let is_ours = |config_map: &Value| match Membership::read(config_map) {
+            Some(membership) => membership.platform == *platform,
+            None => home == SystemNamespace::System && !Membership::is_foreign(config_map),
         };
         if found.as_ref().is_some_and(is_ours) {
             delete(client, &format!("{}/{name}", home.collection("configmaps"))).await?;
@@ -167,7 +171,7 @@ pub async fn apply(client: &Client, path: &str, manifest: &Value) -> anyhow::Res
 async fn try_apply(client: &Client, path: &str, manifest: &Value) -> Result<Value, Failure> {
     let (collection, name) = path.rsplit_once('/').unwrap_or_default();
     let request = Request::new(collection).patch(name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(manifest));
-    Document::fetch(client, request).await
+    request::fetch(client, request).await
 }
 
 fn cannot_write(manifest: &Value) -> String {
@@ -178,7 +182,7 @@ fn cannot_write(manifest: &Value) -> String {
 /// Returns whether there was such an object.
 pub async fn delete(client: &Client, path: &str) -> anyhow::Result<bool> {
     let (collection, name) = path.rsplit_once('/').unwrap_or_default();
-    match Document::fetch(client, Request::new(collection).delete(name, &kube::api::DeleteParams::background())).await {
+    match request::fetch(client, Request::new(collection).delete(name, &kube::api::DeleteParams::background())).await {
         Err(Failure { cause: Cause::NotFound, .. }) => Ok(false),
         outcome => outcome.map(|_| true).with_context(|| format!("cannot delete {path}")),
     }

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::{
     api::keys,
-    credential::{Home, MEMBER_ACCOUNT},
-    plan::mark_key,
+    client::credential::MEMBER_ACCOUNT,
+    plan::{SystemNamespace, membership_key},
 };
 
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -22,27 +22,27 @@ pub enum Extra {
 impl Extra {
     pub(super) const ALL: [Self; 2] = [Self::AnyResource, Self::Restart];
 
-    pub(super) fn binding(self, home: Home) -> Part {
+    pub(super) fn binding(self, home: SystemNamespace) -> AccountPart {
         match self {
             Self::AnyResource => cluster_binding("chandler-member-any-resource", "cluster-admin", home),
             Self::Restart => cluster_binding(RESTART, RESTART, home),
         }
     }
 
-    pub(super) fn parts(self, home: Home) -> Vec<Part> {
+    pub(super) fn parts(self, home: SystemNamespace) -> Vec<AccountPart> {
         let workloads = rule(&["apps"], &["deployments", "statefulsets", "daemonsets"], &["get", "patch"], None);
         let role = (self == Self::Restart).then(|| rbac("ClusterRole", None, RESTART, json!({ "rules": [workloads] })));
         role.into_iter().chain([self.binding(home)]).collect()
     }
 }
 
-pub(super) struct Part {
+pub(super) struct AccountPart {
     pub path: String,
     pub manifest: Value,
 }
 
 /// It owns all the other parts, so that the account can remove all of itself with one request.
-pub(super) fn cluster_role(home: Home) -> Part {
+pub(super) fn cluster_role(home: SystemNamespace) -> AccountPart {
     let mut rules = vec![
         rule(&[""], &["namespaces", "secrets"], &MANAGE, None),
         rule(&["external-secrets.io"], &["secretstores", "externalsecrets"], &MANAGE, None),
@@ -51,22 +51,27 @@ pub(super) fn cluster_role(home: Home) -> Part {
         rule(&["apiextensions.k8s.io"], &["customresourcedefinitions"], &["list", "watch"], None),
         rule(&[RBAC], &["clusterroles"], &["delete"], Some(MEMBER_ACCOUNT)),
     ];
-    if home == Home::Hosted {
+    if home == SystemNamespace::Hosted {
         // A mark that is already in kube-system still counts, and no Role can be made there.
-        rules.push(rule(&[""], &["configmaps"], &["get", "list", "watch", "patch", "delete"], Some(&mark_key().name)));
+        rules.push(rule(
+            &[""],
+            &["configmaps"],
+            &["get", "list", "watch", "patch", "delete"],
+            Some(&membership_key().name),
+        ));
     }
     rbac("ClusterRole", None, MEMBER_ACCOUNT, json!({ "rules": rules }))
 }
 
-pub(super) fn binding(home: Home) -> Part {
+pub(super) fn binding(home: SystemNamespace) -> AccountPart {
     cluster_binding(MEMBER_ACCOUNT, MEMBER_ACCOUNT, home)
 }
 
 /// The ServiceAccount, and its rights in its own namespace.
-pub(super) fn namespaced(home: Home) -> [Part; 3] {
+pub(super) fn namespaced(home: SystemNamespace) -> [AccountPart; 3] {
     let account = json!({ "apiVersion": "v1", "kind": "ServiceAccount", "automountServiceAccountToken": false });
     let rules = [
-        rule(&[""], &["configmaps"], &MANAGE, Some(&mark_key().name)),
+        rule(&[""], &["configmaps"], &MANAGE, Some(&membership_key().name)),
         rule(&[""], &["serviceaccounts/token"], &["create"], Some(MEMBER_ACCOUNT)),
     ];
     [
@@ -77,15 +82,15 @@ pub(super) fn namespaced(home: Home) -> [Part; 3] {
 }
 
 /// Where the account is that this binding names.
-pub(super) fn bound_home(binding: &Value) -> Option<Home> {
-    Home::ALL.into_iter().find(|home| binding["subjects"][0]["namespace"] == home.namespace())
+pub(super) fn bound_home(binding: &Value) -> Option<SystemNamespace> {
+    SystemNamespace::ALL.into_iter().find(|home| binding["subjects"][0]["namespace"] == home.namespace())
 }
 
-fn cluster_binding(name: &str, role: &str, home: Home) -> Part {
+fn cluster_binding(name: &str, role: &str, home: SystemNamespace) -> AccountPart {
     rbac("ClusterRoleBinding", None, name, bind("ClusterRole", role, home))
 }
 
-fn bind(kind: &str, role: &str, home: Home) -> Value {
+fn bind(kind: &str, role: &str, home: SystemNamespace) -> Value {
     let subject = json!({ "kind": "ServiceAccount", "name": MEMBER_ACCOUNT, "namespace": home.namespace() });
     json!({ "roleRef": { "apiGroup": RBAC, "kind": kind, "name": role }, "subjects": [subject] })
 }
@@ -98,14 +103,14 @@ fn rule(groups: &[&str], resources: &[&str], verbs: &[&str], name: Option<&str>)
     rule
 }
 
-fn rbac(kind: &str, home: Option<Home>, name: &str, mut manifest: Value) -> Part {
+fn rbac(kind: &str, home: Option<SystemNamespace>, name: &str, mut manifest: Value) -> AccountPart {
     manifest["apiVersion"] = format!("{RBAC}/v1").into();
     manifest["kind"] = kind.into();
     let scope = home.map(|home| format!("namespaces/{}/", home.namespace())).unwrap_or_default();
     part(&format!("/apis/{RBAC}/v1/{scope}{}s", kind.to_lowercase()), name, manifest)
 }
 
-fn part(collection: &str, name: &str, mut manifest: Value) -> Part {
+fn part(collection: &str, name: &str, mut manifest: Value) -> AccountPart {
     manifest["metadata"] = json!({ "name": name, "labels": { keys::MANAGED_BY: keys::MANAGER } });
-    Part { path: format!("{collection}/{name}"), manifest }
+    AccountPart { path: format!("{collection}/{name}"), manifest }
 }

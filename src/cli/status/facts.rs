@@ -8,17 +8,16 @@ use kube::Client;
 use crate::{
     api::Name,
     cli::{
-        live::{AT_ONCE, Provisioner, Survey, World},
+        live::{AT_ONCE, ProvisionerClient, Survey, World},
         output::note,
     },
-    connect::Failure,
-    object::{Kind, SigningKey},
+    client::discover,
+    object::{Failure, Kind, SigningKey},
     offline::{ClusterFacts, Facts, PlatformFacts},
     secrets::SourceState,
-    watch,
 };
 
-pub async fn gather(provisioner: &Provisioner, world: &World, names: &[Name]) -> anyhow::Result<Facts> {
+pub async fn gather(provisioner: &ProvisionerClient, world: &World, names: &[Name]) -> anyhow::Result<Facts> {
     let mut facts = Facts { ca_bundle: provisioner.own_ca().await?, ..Facts::default() };
     for name in names {
         let survey = Survey::take(provisioner, world, name, &[], BTreeMap::new()).await?;
@@ -42,8 +41,11 @@ pub async fn gather(provisioner: &Provisioner, world: &World, names: &[Name]) ->
             anyhow::Ok((name.clone(), ClusterFacts { index, endpoint, is_provisioner, beta_groups, discovered }))
         });
         let clusters = clusters.buffered(AT_ONCE).try_collect().await?;
-        let holders =
-            survey.ledger.singles.iter().filter_map(|(service, seat)| Some((service.clone(), seat.holder.clone()?)));
+        let holders = survey
+            .ledger
+            .singles
+            .iter()
+            .filter_map(|(service, assignment)| Some((service.clone(), assignment.holder.clone()?)));
         facts.platforms.insert(name.clone(), PlatformFacts { clusters, holders: holders.collect() });
         let sources = provisioner.sources(survey.plan.sources().into_keys(), &SigningKey::generate()).await?;
         for (key, state) in &sources.secrets {
@@ -60,7 +62,7 @@ async fn beta_groups(client: &Client) -> Result<Vec<String>, Failure> {
     let mut groups = Vec::new();
     let gateway = |group| Kind::new(group, "Gateway");
     for kind in [Kind::SecretStore, gateway("networking.istio.io"), gateway("gateway.networking.k8s.io")] {
-        if watch::discover(client, &kind).await?.is_some_and(|served| !served.versions.iter().any(|it| it == "v1")) {
+        if discover(client, &kind).await?.is_some_and(|served| !served.versions.iter().any(|it| it == "v1")) {
             groups.push(kind.group().to_owned());
         }
     }

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{
     args::label,
-    live::{ConnectFleet, Provisioner, World},
+    live::{ConnectFleet, ProvisionerClient, World},
     output::{self, Format, note},
     target::block_on,
 };
@@ -35,15 +35,15 @@ pub struct Args {
     watch: bool,
 
     /// How it is printed
-    #[arg(short, long, value_enum, default_value_t = Output::Text)]
-    output: Output,
+    #[arg(short, long, value_enum, default_value_t = StatusFormat::Text)]
+    output: StatusFormat,
 
     #[command(flatten)]
     connect: ConnectFleet,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Output {
+enum StatusFormat {
     /// In a large fleet, clusters and columns that are alike share a line
     Text,
     /// A line for every cluster, and a column for every namespace and service
@@ -55,14 +55,14 @@ enum Output {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    ensure!(!(args.watch && args.output == Output::Facts), "facts are exported once: leave out --watch");
+    ensure!(!(args.watch && args.output == StatusFormat::Facts), "facts are exported once: leave out --watch");
     block_on(async {
         let provisioner = args.connect.open().await?;
         let mut shown = show(args, &provisioner).await?;
-        let is_text = matches!(args.output, Output::Text | Output::Wide);
+        let is_text = matches!(args.output, StatusFormat::Text | StatusFormat::Wide);
         let (clear, gap) = match args.output {
             _ if args.watch && is_text && std::io::stdout().is_terminal() => ("\x1b[H\x1b[2J", ""),
-            Output::Yaml => ("", "---\n"),
+            StatusFormat::Yaml => ("", "---\n"),
             _ => ("", "\n"),
         };
         let mut is_read = output::print(&format!("{clear}{shown}"))?;
@@ -84,14 +84,16 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     })
 }
 
-async fn show(args: &Args, provisioner: &Provisioner) -> anyhow::Result<String> {
+async fn show(args: &Args, provisioner: &ProvisionerClient) -> anyhow::Result<String> {
     let world = World::read(provisioner).await?;
     let names = world.choose(args.platform.as_ref())?;
     let format = match args.output {
-        Output::Facts => return Format::Yaml.show(&facts::gather(provisioner, &world, &names).await?, String::new),
-        Output::Text | Output::Wide => Format::Text,
-        Output::Json => Format::Json,
-        Output::Yaml => Format::Yaml,
+        StatusFormat::Facts => {
+            return Format::Yaml.show(&facts::gather(provisioner, &world, &names).await?, String::new);
+        }
+        StatusFormat::Text | StatusFormat::Wide => Format::Text,
+        StatusFormat::Json => Format::Json,
+        StatusFormat::Yaml => Format::Yaml,
     };
     let rows = provisioner.list_own("WorkloadCluster").await?;
     let mut platforms = Vec::new();
@@ -99,6 +101,7 @@ async fn show(args: &Args, provisioner: &Provisioner) -> anyhow::Result<String> 
         let ledger = provisioner.ledger(world.platform(name)).await?;
         platforms.push(Overview::new(&world, world.fleet(name, &ledger, &provisioner.home, None)?, &rows));
     }
-    let text = || platforms.iter().map(|it| text::of(it, args.output == Output::Wide)).collect::<Vec<_>>().join("\n");
+    let text =
+        || platforms.iter().map(|it| text::of(it, args.output == StatusFormat::Wide)).collect::<Vec<_>>().join("\n");
     format.show(&json!({ "platforms": platforms }), text)
 }

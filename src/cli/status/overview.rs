@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    api::{Approval, ClusterStatus, Name, PlatformStatus, ProblemEntry, Summary, row_name},
+    api::{Approval, ClusterStatus, Name, PlatformStatus, ProblemEntry, Summary, workload_cluster_name},
     cli::live::{World, current_condition},
     object::Owner,
     offline::plan_with_holders,
@@ -19,9 +19,9 @@ use crate::{
 pub struct Overview {
     pub name: Name,
     #[serde(flatten)]
-    pub state: State,
+    pub state: Readiness,
     pub primary: Option<Name>,
-    pub clusters: Vec<Cluster>,
+    pub clusters: Vec<ClusterOverview>,
     pub objects: Vec<Column>,
     pub approval: Option<Approval>,
     pub orphan_count: u32,
@@ -30,7 +30,7 @@ pub struct Overview {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct State {
+pub struct Readiness {
     pub ready: bool,
     pub reason: String,
     pub suspended: bool,
@@ -41,10 +41,10 @@ pub struct State {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Cluster {
+pub struct ClusterOverview {
     pub name: Name,
     #[serde(flatten)]
-    pub state: State,
+    pub state: Readiness,
     pub reachable: bool,
     pub version: Option<Name>,
     pub token_expiry: Option<Timestamp>,
@@ -56,7 +56,7 @@ pub struct Column {
     pub kind: &'static str,
     pub name: Name,
     #[serde(flatten)]
-    pub state: State,
+    pub state: Readiness,
     /// For the clusters of its placement.
     pub clusters: BTreeMap<Name, Cell>,
 }
@@ -72,7 +72,7 @@ pub enum Cell {
     Ready,
 }
 
-impl State {
+impl Readiness {
     fn of(object: &Value) -> Self {
         let text = |type_, field: &str| current_condition(object, type_).and_then(|it| it[field].as_str());
         let mut problems = Summary::deserialize(&object["status"]).unwrap_or_default().problems;
@@ -97,11 +97,11 @@ impl Overview {
         let rows: HashMap<_, _> =
             rows.iter().filter_map(|row| Some((row["metadata"]["name"].as_str()?, row))).collect();
         let cluster = |member: &crate::plan::Member| {
-            let row = rows.get(row_name(&name, &member.name).as_str()).copied().unwrap_or(&Value::Null);
+            let row = rows.get(workload_cluster_name(&name, &member.name).as_str()).copied().unwrap_or(&Value::Null);
             let status = ClusterStatus::deserialize(&row["status"]).unwrap_or_default();
-            Cluster {
+            ClusterOverview {
                 name: member.name.clone(),
-                state: State { suspended: member.suspended, ..State::of(row) },
+                state: Readiness { suspended: member.suspended, ..Readiness::of(row) },
                 reachable: status.reachable,
                 version: status.version,
                 token_expiry: status.earliest_token_expiry,
@@ -112,13 +112,13 @@ impl Overview {
         let column = |(owner, object): (&Owner, &Value)| {
             let placed = &plan.owners.get(owner)?.placed;
             let placed: Vec<_> = clusters.iter().filter(|cluster| placed.contains(&cluster.name)).collect();
-            let state = State::of(object);
+            let state = Readiness::of(object);
             let clusters = cells(object, &state, &placed, plan.fleet().suspended);
             Some(Column { kind: owner.kind(), name: owner.name().clone(), state, clusters })
         };
         Self {
             objects: world.owned_by(&name).filter_map(column).collect(),
-            state: State::of(platform),
+            state: Readiness::of(platform),
             primary: status.primary_cluster,
             approval: status.approval,
             orphan_count: status.orphan_count,
@@ -130,7 +130,7 @@ impl Overview {
 }
 
 /// A status names at most 20 problems, so in a large fleet the rest is inferred from its counts and the rows.
-fn cells(object: &Value, state: &State, placed: &[&Cluster], all_suspended: bool) -> BTreeMap<Name, Cell> {
+fn cells(object: &Value, state: &Readiness, placed: &[&ClusterOverview], all_suspended: bool) -> BTreeMap<Name, Cell> {
     let status = &object["status"];
     let is_current = current_condition(object, "Ready").is_some();
     let is_fault = |problem: &&ProblemEntry| {
@@ -138,11 +138,12 @@ fn cells(object: &Value, state: &State, placed: &[&Cluster], all_suspended: bool
     };
     let faults = state.problems.iter().filter(is_fault);
     let named: BTreeSet<_> = faults.filter_map(|problem| problem.cluster.as_ref()).collect();
-    let is_failing = |it: &Cluster| named.contains(&it.name) || (!it.reachable && it.state.reason != "NotObserved");
+    let is_failing =
+        |it: &ClusterOverview| named.contains(&it.name) || (!it.reachable && it.state.reason != "NotObserved");
     let ready = status["readyClusters"].as_u64().unwrap_or_default() as usize;
     let rest_is_ready = ready + placed.iter().filter(|cluster| is_failing(cluster)).count() >= placed.len();
     let is_stalled = current_condition(object, "Stalled").is_some_and(|it| it["status"] == "True");
-    let cell = |cluster: &Cluster| match () {
+    let cell = |cluster: &ClusterOverview| match () {
         () if all_suspended || state.suspended || cluster.state.suspended => Cell::Suspended,
         () if !is_current => Cell::Pending,
         () if is_failing(cluster) || (is_stalled && ready == 0) => Cell::Failing,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::overview::{Cell, Cluster, Column, Overview, State};
+use super::overview::{Cell, ClusterOverview, Column, Overview, Readiness};
 use crate::{
     cli::output::{Colour, Text, count, paint, table},
     clip::one_line,
@@ -27,7 +27,7 @@ pub fn of(overview: &Overview, wide: bool) -> String {
     sections.join("\n")
 }
 
-fn verdict(state: &State) -> Text {
+fn verdict(state: &Readiness) -> Text {
     match (state.suspended, state.ready) {
         (true, _) => ("Suspended".into(), Some(Colour::Yellow)),
         (_, true) => ("Ready".into(), Some(Colour::Green)),
@@ -36,7 +36,8 @@ fn verdict(state: &State) -> Text {
 }
 
 fn summary(overview: &Overview) -> String {
-    let ready = |states: Vec<&State>| format!("{}/{} ready", states.iter().filter(|it| it.ready).count(), states.len());
+    let ready =
+        |states: Vec<&Readiness>| format!("{}/{} ready", states.iter().filter(|it| it.ready).count(), states.len());
     let of_kind = |kind| ready(overview.objects.iter().filter(|it| it.kind == kind).map(|it| &it.state).collect());
     let expiry = overview.clusters.iter().filter_map(|it| Some((it.token_expiry?, &it.name))).min();
     let primary = overview.primary.as_ref().map(|name| format!(", primary {name}")).unwrap_or_default();
@@ -54,9 +55,9 @@ fn summary(overview: &Overview) -> String {
 }
 
 fn clusters(overview: &Overview, limit: usize) -> String {
-    let is_notable = |it: &&Cluster| !it.state.ready || it.state.suspended || overview.clusters.len() <= limit;
+    let is_notable = |it: &&ClusterOverview| !it.state.ready || it.state.suspended || overview.clusters.len() <= limit;
     let or_dash = |text: Option<String>| (one_line(&text.unwrap_or("-".into()), 40), None);
-    let row = |it: &Cluster| {
+    let row = |it: &ClusterOverview| {
         let (version, expiry) =
             (it.version.as_ref().map(ToString::to_string), it.token_expiry.map(|time| time.to_string()));
         vec![
@@ -91,8 +92,9 @@ fn grid(overview: &Overview, wide: bool) -> String {
     let objects = overview.objects.iter().filter(|it| it.kind != "ClusterSecretRefresh" && !it.clusters.is_empty());
     let objects: Vec<_> = objects.collect();
     let columns = group(objects.iter().copied(), !wide && objects.len() > MANY_COLUMNS, |it| (it.kind, &it.clusters));
-    let cells =
-        |cluster: &Cluster| columns.iter().map(|it| it[0].clusters.get(&cluster.name).copied()).collect::<Vec<_>>();
+    let cells = |cluster: &ClusterOverview| {
+        columns.iter().map(|it| it[0].clusters.get(&cluster.name).copied()).collect::<Vec<_>>()
+    };
     let mut rows = group(&overview.clusters, !wide && overview.clusters.len() > MANY_LINES, |cluster| cells(cluster));
     let hidden = if wide { 0 } else { rows.len().saturating_sub(MANY_LINES) };
     if hidden > 0 {

@@ -12,7 +12,7 @@ use super::{
     Verdict,
     args::label,
     live::{
-        AT_ONCE, ConnectFleet, Provisioner, Survey,
+        AT_ONCE, ConnectFleet, ProvisionerClient, Survey,
         copies::{CopyState, Planned},
         requests,
     },
@@ -21,13 +21,12 @@ use super::{
 };
 use crate::{
     api::{Name, is_dns_label, is_dns_subdomain},
-    connect::Failure,
-    object::{Delivered, Key, Kind, SigningKey},
+    client::request,
+    object::{Delivered, Failure, Key, Kind, SigningKey},
     plan::{AccountRef, Body, Member, Role},
     secrets::{SourceState, Sources},
-    watch::Document,
 };
-use report::{Access, Copy, Grant, Reader, Report, State};
+use report::{AccessReport, Copy, CopyStatus, Permission, ReadAccess, Reader};
 
 /// List each cluster that can read a Secret of the provisioner or has a copy of it
 #[derive(clap::Args)]
@@ -65,7 +64,7 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     Ok(if report.warnings.is_empty() { Verdict::Clean } else { Verdict::Incomplete })
 }
 
-async fn gather(args: &Args) -> anyhow::Result<Report> {
+async fn gather(args: &Args) -> anyhow::Result<AccessReport> {
     let (provisioner, secret) = (args.connect.open().await?, &args.secret);
     let signing_key = SigningKey::generate();
     let sources = provisioner.sources([secret.clone()], &signing_key).await?;
@@ -93,7 +92,7 @@ async fn gather(args: &Args) -> anyhow::Result<Report> {
             }
         }
     }
-    Ok(Report { secret: format!("{}/{}", secret.namespace, secret.name), exists, clusters, warnings })
+    Ok(AccessReport { secret: format!("{}/{}", secret.namespace, secret.name), exists, clusters, warnings })
 }
 
 struct Inquiry<'a> {
@@ -105,9 +104,9 @@ struct Inquiry<'a> {
 
 impl Inquiry<'_> {
     /// What the cluster's accounts have been given, which is not what the specs ask for while the operator is down.
-    fn grants(&self, member: &Member) -> Vec<Grant> {
+    fn grants(&self, member: &Member) -> Vec<Permission> {
         if member.is_provisioner() {
-            return vec![Grant { access: Access::Provisioner, account: None, writes: true, owner: None }];
+            return vec![Permission { access: ReadAccess::Provisioner, account: None, writes: true, owner: None }];
         }
         let Key { namespace, name, .. } = self.secret;
         let mut grants = Vec::new();
@@ -116,8 +115,8 @@ impl Inquiry<'_> {
             let found = self.survey.accounts.own(&self.survey.plan.fleet().name, namespace, &account);
             let given = found.and_then(|it| it.record.as_ref()).into_iter().flat_map(|record| &record.grants);
             grants.extend(given.filter(|(_, grant)| grant.all || grant.secrets.contains(name)).map(
-                |(owner, grant)| Grant {
-                    access: if grant.all { Access::Namespace } else { Access::Declared },
+                |(owner, grant)| Permission {
+                    access: if grant.all { ReadAccess::Namespace } else { ReadAccess::Declared },
                     account: Some(format!("{namespace}/{account}")),
                     writes: role == Role::Writer,
                     owner: Some(owner.clone()),
@@ -128,7 +127,10 @@ impl Inquiry<'_> {
     }
 
     /// By cluster. These accounts are the user's own, so only the provisioner knows what they may do.
-    async fn tokens_that_read(&self, provisioner: &Provisioner) -> Result<BTreeMap<Name, Vec<Grant>>, Failure> {
+    async fn tokens_that_read(
+        &self,
+        provisioner: &ProvisionerClient,
+    ) -> Result<BTreeMap<Name, Vec<Permission>>, Failure> {
         let (mut grants, mut known) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
         for (cluster, claims) in self.survey.plan.units.values().flat_map(|unit| &unit.members) {
             for (key, claim) in claims.iter() {
@@ -143,8 +145,8 @@ impl Inquiry<'_> {
                     }
                 };
                 let (account, owner) = (Some(format!("{}/{name}", key.namespace)), Some(claim.owner.clone()));
-                grants.entry(cluster.clone()).or_default().extend(reads.then_some(Grant {
-                    access: Access::Token,
+                grants.entry(cluster.clone()).or_default().extend(reads.then_some(Permission {
+                    access: ReadAccess::Token,
                     account,
                     writes,
                     owner,
@@ -161,7 +163,7 @@ impl Inquiry<'_> {
             "resourceAttributes": { "verb": verb, "resource": "secrets", "namespace": self.secret.namespace, "name": self.secret.name },
         } });
         let reviews = Request::new("/apis/authorization.k8s.io/v1/subjectaccessreviews");
-        let answer = Document::fetch(client, reviews.create(&PostParams::default(), review.to_string().into())).await?;
+        let answer = request::fetch(client, reviews.create(&PostParams::default(), review.to_string().into())).await?;
         Ok(answer["status"]["allowed"] == true)
     }
 
@@ -179,12 +181,13 @@ impl Inquiry<'_> {
         let asking = async {
             for (copy, planned) in copies.iter_mut().zip(&planned) {
                 (copy.state, copy.reason) = match planned.compare(client, self.sources, self.signing_key).await? {
-                    CopyState::Current => (State::Current, None),
-                    CopyState::Stale => (State::Stale, None),
-                    CopyState::Missing => (State::Missing, None),
-                    CopyState::Undeliverable { problem, exists } => {
-                        (if exists { State::NotUpdated } else { State::Missing }, Some(problem.reason.to_string()))
-                    }
+                    CopyState::Current => (CopyStatus::Current, None),
+                    CopyState::Stale => (CopyStatus::Stale, None),
+                    CopyState::Missing => (CopyStatus::Missing, None),
+                    CopyState::Undeliverable { problem, exists } => (
+                        if exists { CopyStatus::NotUpdated } else { CopyStatus::Missing },
+                        Some(problem.reason.to_string()),
+                    ),
                 };
             }
             // A copy outlives its entry while its withdrawal is held, or its cluster is suspended.
@@ -192,7 +195,7 @@ impl Inquiry<'_> {
                 && requests::get(client, self.secret).await?.is_some_and(|it| Delivered::read(&it).is_some())
             {
                 copies.push(Copy {
-                    state: State::NotUpdated,
+                    state: CopyStatus::NotUpdated,
                     reason: Some("NotDeclared".to_owned()),
                     ..unasked(self.secret, None)
                 });
@@ -210,7 +213,7 @@ fn unasked(key: &Key, planned: Option<&Planned>) -> Copy {
         name: key.name.clone(),
         delivery: planned.map(|it| it.delivery),
         owner: planned.map(|it| it.owner.clone()),
-        state: State::Unknown,
+        state: CopyStatus::Unknown,
         reason: None,
     }
 }

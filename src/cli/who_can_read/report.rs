@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct AccessReport {
     /// `namespace/name`
     pub secret: String,
     pub exists: bool,
@@ -24,13 +24,13 @@ pub struct Report {
 pub struct Reader {
     pub platform: Name,
     pub cluster: Name,
-    pub grants: Vec<Grant>,
+    pub grants: Vec<Permission>,
     pub copies: Vec<Copy>,
 }
 
 #[derive(Clone, Serialize)]
-pub struct Grant {
-    pub access: Access,
+pub struct Permission {
+    pub access: ReadAccess,
     /// The ServiceAccount on the provisioner whose token the cluster has, as `namespace/name`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<String>,
@@ -41,7 +41,7 @@ pub struct Grant {
 }
 
 #[derive(Clone, Copy, Serialize, strum::Display)]
-pub enum Access {
+pub enum ReadAccess {
     Namespace,
     Declared,
     /// A ClusterSecretRefresh delivers the token of an account that may read it.
@@ -59,14 +59,14 @@ pub struct Copy {
     pub delivery: Option<Delivery>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<Owner>,
-    pub state: State,
+    pub state: CopyStatus,
     /// Why it is not updated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
 
 #[derive(Clone, Copy, Serialize, strum::Display)]
-pub enum State {
+pub enum CopyStatus {
     Current,
     Stale,
     Missing,
@@ -76,7 +76,7 @@ pub enum State {
     Unknown,
 }
 
-impl Report {
+impl AccessReport {
     pub fn text(&self) -> String {
         let mut rows = vec![["CLUSTER", "HAS", "THROUGH", "FOR", "STATE"].map(String::from).to_vec()];
         let owner = |owner: &Option<Owner>| owner.as_ref().map_or("-".to_owned(), Owner::to_string);

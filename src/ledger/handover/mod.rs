@@ -14,27 +14,32 @@ pub use single::singles;
 use super::{Enrolment, Ledger};
 use crate::{
     api::Name,
-    apply::{Tally, Work},
     object::Owner,
-    plan::Seat,
+    plan::Assignment,
+    reconcile::{OwnerProgress, Work},
 };
 
 /// A holder that is renamed keeps its seat. Only the ledger says that it was: a mark could name anyone.
 pub fn follow_renames(ledger: &mut Ledger) {
-    for seat in ledger.singles.values_mut().chain([&mut ledger.primary]) {
-        let was_holder =
-            |it: &Enrolment| seat.holder.is_some() && (it.former == seat.holder || it.retired == seat.holder);
+    for assignment in ledger.singles.values_mut().chain([&mut ledger.primary]) {
+        let was_holder = |it: &Enrolment| {
+            assignment.holder.is_some() && (it.former == assignment.holder || it.retired == assignment.holder)
+        };
         if let Some((name, _)) = ledger.members.iter().find(|(_, it)| was_holder(it) && it.lost_at.is_none()) {
-            *seat = Seat::held_by(Some(name.clone()));
+            *assignment = Assignment::held_by(Some(name.clone()));
         }
     }
 }
 
 /// The tallies of one cluster's objects: all of those `there`, and those `here` on the provisioner that were
 /// made for it. A write that is under way is tallied under the Platform, and may be for any cluster.
-fn tallies_for<'a>(cluster: &Name, there: Option<&'a Work>, here: Option<&'a Work>) -> Vec<(&'a Owner, &'a Tally)> {
+fn progress_for<'a>(
+    cluster: &Name,
+    there: Option<&'a Work>,
+    here: Option<&'a Work>,
+) -> Vec<(&'a Owner, &'a OwnerProgress)> {
     let tallies = |work: Option<&'a Work>| work.into_iter().flat_map(|work| &work.tallies);
     let here = tallies(here)
         .filter(|((owner, made_for), _)| made_for.as_ref() == Some(cluster) || matches!(owner, Owner::Platform(_)));
-    tallies(there).chain(here).map(|((owner, _), tally)| (owner, tally)).collect()
+    tallies(there).chain(here).map(|((owner, _), progress)| (owner, progress)).collect()
 }

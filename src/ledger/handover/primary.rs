@@ -2,45 +2,45 @@
 
 use jiff::SignedDuration;
 
-use super::tallies_for;
+use super::progress_for;
 use crate::{
     api::{Name, Reason},
-    apply::Tally,
-    ledger::{Facts, Findings, Report, Waiting},
+    ledger::{Findings, LedgerInputs, Report, Waiting},
     object::{Owner, Problem},
-    plan::{Hold, Member, Plan, Seat, Standing},
+    plan::{Assignment, Hold, Member, Plan, Standing},
+    reconcile::OwnerProgress,
 };
 
 /// A demotion that takes longer than this may be overruled by approval.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(2);
 
-pub fn primary(seat: &mut Seat, facts: &Facts, findings: &mut Findings) {
-    let wanted = facts.listed.primary.holder.clone();
-    if let Some(name) = wanted.as_ref().filter(|name| !facts.listed.members.contains_key(*name)) {
+pub fn primary(assignment: &mut Assignment, inputs: &LedgerInputs, findings: &mut Findings) {
+    let wanted = inputs.listed.primary.holder.clone();
+    if let Some(name) = wanted.as_ref().filter(|name| !inputs.listed.members.contains_key(*name)) {
         let message = format!("spec.primaryCluster: {name} is not one of the clusters: correct it, or add the cluster");
         findings.problems.push(Problem::new(Reason::UnknownCluster, message));
         return;
     }
-    let Some(holder) = seat.holder.clone().filter(|_| seat.holder != wanted) else {
-        *seat = Seat::held_by(wanted);
+    let Some(holder) = assignment.holder.clone().filter(|_| assignment.holder != wanted) else {
+        *assignment = Assignment::held_by(wanted);
         return;
     };
-    let Some(plan) = facts.plan.filter(|_| !facts.listed.is_frozen()) else { return };
+    let Some(plan) = inputs.plan.filter(|_| !inputs.listed.is_frozen()) else { return };
 
-    let demotion = OldPrimary::new(&holder, plan, facts).demotion(seat);
+    let demotion = OldPrimary::new(&holder, plan, inputs).demotion(assignment);
     if matches!(demotion, Demotion::Running | Demotion::Stuck(_)) {
-        seat.successor.clone_from(&wanted);
-        seat.leaving_since.get_or_insert(facts.now);
+        assignment.successor.clone_from(&wanted);
+        assignment.leaving_since.get_or_insert(inputs.now);
     }
     let obstacle = match demotion {
         Demotion::Done => {
-            *seat = Seat::held_by(wanted);
+            *assignment = Assignment::held_by(wanted);
             return;
         }
         Demotion::Unheard => None,
         Demotion::Frozen(why) | Demotion::Stuck(why) => Some(why),
-        Demotion::Running => match seat.leaving_since.and_then(|since| since.checked_add(PATIENCE).ok()) {
-            Some(deadline) if facts.now < deadline => {
+        Demotion::Running => match assignment.leaving_since.and_then(|since| since.checked_add(PATIENCE).ok()) {
+            Some(deadline) if inputs.now < deadline => {
                 findings.wake_at(deadline);
                 None
             }
@@ -75,19 +75,19 @@ struct OldPrimary<'a> {
     report: &'a Report,
     provisioner: &'a Report,
     /// As last reported, which may be long ago.
-    tallies: Vec<(&'a Owner, &'a Tally)>,
+    tallies: Vec<(&'a Owner, &'a OwnerProgress)>,
     plan: &'a Plan,
 }
 
 impl<'a> OldPrimary<'a> {
-    fn new(name: &'a Name, plan: &'a Plan, facts: &Facts<'a>) -> Self {
-        let (report, provisioner) = (facts.reports.of(name), &*facts.reports.provisioner);
-        let member = plan.fleet().members.get(name).filter(|_| facts.listed.members.contains_key(name));
-        let tallies = tallies_for(name, report.work.as_deref(), provisioner.work.as_deref());
+    fn new(name: &'a Name, plan: &'a Plan, inputs: &LedgerInputs<'a>) -> Self {
+        let (report, provisioner) = (inputs.reports.of(name), &*inputs.reports.provisioner);
+        let member = plan.fleet().members.get(name).filter(|_| inputs.listed.members.contains_key(name));
+        let tallies = progress_for(name, report.work.as_deref(), provisioner.work.as_deref());
         Self { name, member, report, provisioner, tallies, plan }
     }
 
-    fn demotion(&self, seat: &Seat) -> Demotion {
+    fn demotion(&self, assignment: &Assignment) -> Demotion {
         let unless_idle = |demotion| if self.may_be_active() { demotion } else { Demotion::Done };
         if let Some(why) = self.out_of_reach() {
             return unless_idle(Demotion::Stuck(why.to_owned()));
@@ -102,7 +102,7 @@ impl<'a> OldPrimary<'a> {
         if let Some(problem) = there.trouble.first().or(here.trouble.first()) {
             return unless_idle(Demotion::Stuck(format!("cannot be checked ({})", problem.message)));
         }
-        let has_been_told = seat.leaving_since.is_some() && self.plan.fleet().primary == *seat;
+        let has_been_told = assignment.leaving_since.is_some() && self.plan.fleet().primary == *assignment;
         if has_been_told { self.progress() } else { unless_idle(Demotion::Running) }
     }
 
@@ -124,9 +124,11 @@ impl<'a> OldPrimary<'a> {
 
     /// The standby state is reached once no object has the seat, and what replaced them is ready.
     fn progress(&self) -> Demotion {
-        let lags = |owner, tally: &Tally| tally.holds.primary || (tally.resources_unready && self.follows(owner));
-        let lagging: Vec<_> = self.tallies.iter().filter(|(owner, tally)| lags(owner, tally)).collect();
-        let mut problems = lagging.iter().flat_map(|(_, tally)| &tally.problems);
+        let lags = |owner, progress: &OwnerProgress| {
+            progress.holds.primary || (progress.resources_unready && self.follows(owner))
+        };
+        let lagging: Vec<_> = self.tallies.iter().filter(|(owner, progress)| lags(owner, progress)).collect();
+        let mut problems = lagging.iter().flat_map(|(_, progress)| &progress.problems);
         match problems.find(|problem| !problem.reason.is_progress() && !problem.reason.is_remark()) {
             Some(problem) => Demotion::Stuck(format!("cannot step down ({})", problem.message)),
             None if lagging.is_empty() => Demotion::Done,
@@ -150,6 +152,6 @@ impl<'a> OldPrimary<'a> {
 
     /// The owners of the objects that were written for it as the primary.
     fn holding(&self) -> impl Iterator<Item = &Owner> {
-        self.tallies.iter().filter(|(_, tally)| tally.holds.primary).map(|(owner, _)| *owner)
+        self.tallies.iter().filter(|(_, progress)| progress.holds.primary).map(|(owner, _)| *owner)
     }
 }

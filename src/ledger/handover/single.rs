@@ -4,26 +4,26 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::tallies_for;
+use super::progress_for;
 use crate::{
     api::{Mode, Name},
-    ledger::{Facts, Findings},
+    ledger::{Findings, LedgerInputs},
     object::Owner,
-    plan::{Hold, OwnerPlan, Plan, Seat},
+    plan::{Assignment, Hold, OwnerPlan, Plan},
 };
 
-pub fn singles(seats: &mut BTreeMap<Name, Seat>, plan: &Plan, facts: &Facts, findings: &mut Findings) {
+pub fn singles(seats: &mut BTreeMap<Name, Assignment>, plan: &Plan, inputs: &LedgerInputs, findings: &mut Findings) {
     let is_single = |service: &OwnerPlan| service.enabled && service.mode == Mode::Single;
     seats.retain(|name, _| {
         let owner = Owner::Service(name.clone());
         plan.terms.holds.get(&owner) == Some(&Hold::Doubt) || plan.owners.get(&owner).is_some_and(is_single)
     });
     for (owner, service) in plan.owners.iter().filter(|(_, service)| is_single(service)) {
-        let single = Single { owner, service, plan, facts };
-        if let Some(seat) = seats.get_mut(owner.name()) {
-            single.follow(seat, findings);
+        let single = Single { owner, service, plan, inputs };
+        if let Some(assignment) = seats.get_mut(owner.name()) {
+            single.follow(assignment, findings);
         } else if let Some(holder) = single.first_holder(findings) {
-            seats.insert(owner.name().clone(), Seat::held_by(Some(holder)));
+            seats.insert(owner.name().clone(), Assignment::held_by(Some(holder)));
         }
     }
 }
@@ -32,13 +32,13 @@ struct Single<'a> {
     owner: &'a Owner,
     service: &'a OwnerPlan,
     plan: &'a Plan,
-    facts: &'a Facts<'a>,
+    inputs: &'a LedgerInputs<'a>,
 }
 
 impl Single<'_> {
     /// Where it already runs, as after the loss of the provisioner, it stays. So every cluster is heard first.
     fn first_holder(&self, findings: &Findings) -> Option<Name> {
-        let (reports, placed) = (self.facts.reports, &self.service.placed);
+        let (reports, placed) = (self.inputs.reports, &self.service.placed);
         let is_heard = |cluster: &Name| {
             self.is_serving(cluster) || reports.of(cluster).is_down() || findings.refused.contains_key(cluster)
         };
@@ -47,29 +47,32 @@ impl Single<'_> {
         }
         let runs_it = |cluster: &&Name| {
             let tallies =
-                tallies_for(cluster, reports.of(cluster).work.as_deref(), reports.provisioner.work.as_deref());
-            tallies.iter().any(|(owner, tally)| *owner == self.owner && tally.holds.single)
+                progress_for(cluster, reports.of(cluster).work.as_deref(), reports.provisioner.work.as_deref());
+            tallies.iter().any(|(owner, progress)| *owner == self.owner && progress.holds.single)
         };
         placed.iter().find(runs_it).cloned().or_else(|| self.candidate())
     }
 
-    fn follow(&self, seat: &mut Seat, findings: &mut Findings) {
-        let Some(holder) = seat.holder.clone().filter(|holder| !self.is_pinned_to(holder)) else { return };
+    fn follow(&self, assignment: &mut Assignment, findings: &mut Findings) {
+        let Some(holder) = assignment.holder.clone().filter(|holder| !self.is_pinned_to(holder)) else { return };
         let is_served = self.plan.fleet().members.contains_key(&holder) && !findings.refused.contains_key(&holder);
-        let silent_since = self.facts.reports.of(&holder).down_since().or(seat.leaving_since.filter(|_| !is_served));
+        let silent_since =
+            self.inputs.reports.of(&holder).down_since().or(assignment.leaving_since.filter(|_| !is_served));
         let given_up = silent_since.is_some_and(|since| self.has_waited(since, findings));
 
-        match &seat.successor {
+        match &assignment.successor {
             None if is_served && !given_up && self.service.placed.contains(&holder) => {}
             None => {
-                seat.successor = self.candidate();
-                seat.leaving_since = seat.successor.is_some().then_some(self.facts.now);
+                assignment.successor = self.candidate();
+                assignment.leaving_since = assignment.successor.is_some().then_some(self.inputs.now);
             }
             Some(successor) if self.is_connecting(successor) => {}
             Some(successor) if !self.can_hold(successor) => {
-                seat.successor = self.candidate().or(seat.successor.take());
+                assignment.successor = self.candidate().or(assignment.successor.take());
             }
-            Some(_) if self.has_stepped_down(&holder, seat, given_up) => *seat = Seat::held_by(seat.successor.take()),
+            Some(_) if self.has_stepped_down(&holder, assignment, given_up) => {
+                *assignment = Assignment::held_by(assignment.successor.take())
+            }
             Some(_) => {}
         }
     }
@@ -86,23 +89,23 @@ impl Single<'_> {
 
     fn has_waited(&self, since: Timestamp, findings: &mut Findings) -> bool {
         let deadline = since.checked_add(self.service.failover_after).unwrap_or(Timestamp::MAX);
-        if self.facts.now < deadline {
+        if self.inputs.now < deadline {
             findings.wake_at(deadline);
         }
-        self.facts.now >= deadline
+        self.inputs.now >= deadline
     }
 
     /// Of a holder that is `given_up`, only the objects on the provisioner have to be gone.
-    fn has_stepped_down(&self, holder: &Name, seat: &Seat, given_up: bool) -> bool {
-        let (reports, revision) = (self.facts.reports, self.service.changed_at);
+    fn has_stepped_down(&self, holder: &Name, assignment: &Assignment, given_up: bool) -> bool {
+        let (reports, revision) = (self.inputs.reports, self.service.changed_at);
         let here = reports.provisioner.work_at(revision);
         let there = reports.of(holder).complete_work_at(revision);
-        let has_been_told = self.service.single.as_ref() == Some(seat);
+        let has_been_told = self.service.single.as_ref() == Some(assignment);
         let counts = |owner: &Owner| owner == self.owner || matches!(owner, Owner::Platform(_));
         // What was made for a cluster that has left the Platform is never deleted.
         let awaited = here.filter(|_| self.plan.fleet().members.contains_key(holder));
         let holds =
-            tallies_for(holder, there, awaited).iter().any(|(owner, tally)| tally.holds.single && counts(owner));
+            progress_for(holder, there, awaited).iter().any(|(owner, progress)| progress.holds.single && counts(owner));
         has_been_told && here.is_some() && (there.is_some() || given_up) && !holds
     }
 
@@ -116,12 +119,12 @@ impl Single<'_> {
     }
 
     fn is_serving(&self, cluster: &Name) -> bool {
-        let report = self.facts.reports.of(cluster);
+        let report = self.inputs.reports.of(cluster);
         report.work_at(1).is_some() && !report.is_down()
     }
 
     /// After a restart, the stored successor gets the time to answer.
     fn is_connecting(&self, cluster: &Name) -> bool {
-        self.service.placed.contains(cluster) && self.facts.reports.of(cluster).is_connecting()
+        self.service.placed.contains(cluster) && self.inputs.reports.of(cluster).is_connecting()
     }
 }

@@ -6,27 +6,27 @@ use serde_json::{Value, json};
 use super::{primary, singles};
 use crate::{
     api::{Name, Reason},
-    apply::{Tally, Work},
-    ledger::{Facts, Findings, Link, Report, Reports, Sighting, Waiting},
-    object::{Owner, Problem, Seats},
-    plan::{Fleet, Plan, Seat, fixtures::World},
+    ledger::{ConnectionState, Findings, LedgerInputs, Report, Reports, Sighting, Waiting},
+    object::{ExclusiveRoles, Owner, Problem},
+    plan::{Assignment, Fleet, Plan, fixtures::Scenario},
+    reconcile::{OwnerProgress, Work},
 };
 
-const PRIMARY: Seats = Seats { primary: true, single: false };
-const SINGLE: Seats = Seats { primary: false, single: true };
+const PRIMARY: ExclusiveRoles = ExclusiveRoles { primary: true, single: false };
+const SINGLE: ExclusiveRoles = ExclusiveRoles { primary: false, single: true };
 
 /// One service, `db`, on a fleet whose workers say what the test tells them to.
 struct Stage {
-    world: World,
+    scenario: Scenario,
     reports: Reports,
     now: Timestamp,
 }
 
 impl Stage {
     fn new(spec: Value) -> Self {
-        let mut world = World::new();
-        world.service("db", spec);
-        let mut stage = Self { world, reports: Reports::default(), now: Timestamp::UNIX_EPOCH };
+        let mut scenario = Scenario::new();
+        scenario.service("db", spec);
+        let mut stage = Self { scenario, reports: Reports::default(), now: Timestamp::UNIX_EPOCH };
         ["provisioner", "core1", "core2", "edge1"].into_iter().for_each(|cluster| stage.idle(cluster));
         stage
     }
@@ -47,7 +47,7 @@ impl Stage {
     }
 
     fn works(&mut self, cluster: &str, work: Work) {
-        let link = Link::Up(Sighting { identity: format!("uid-{cluster}").into(), ..Sighting::default() });
+        let link = ConnectionState::Up(Sighting { identity: format!("uid-{cluster}").into(), ..Sighting::default() });
         self.report(cluster, Report { link, work: Some(work.into()), revision: u64::MAX, ..Report::default() });
     }
 
@@ -55,18 +55,18 @@ impl Stage {
         self.works(cluster, Work::default());
     }
 
-    fn tallies(&mut self, cluster: &str, made_for: Option<&str>, tally: Tally) {
-        let tallies = BTreeMap::from([((Owner::Service("db".into()), made_for.map(Name::new)), tally)]);
+    fn tallies(&mut self, cluster: &str, made_for: Option<&str>, progress: OwnerProgress) {
+        let tallies = BTreeMap::from([((Owner::Service("db".into()), made_for.map(Name::new)), progress)]);
         self.works(cluster, Work { tallies, ..Work::default() });
     }
 
-    fn holds(&mut self, cluster: &str, holds: Seats) {
-        self.tallies(cluster, None, Tally { holds, ..Tally::default() });
+    fn holds(&mut self, cluster: &str, holds: ExclusiveRoles) {
+        self.tallies(cluster, None, OwnerProgress { holds, ..OwnerProgress::default() });
     }
 
     /// Its last report is kept, as a worker keeps it.
     fn goes_down(&mut self, cluster: &str) {
-        let link = Link::Down { problem: Problem::new(Reason::Unreachable, "refused"), since: self.now };
+        let link = ConnectionState::Down { problem: Problem::new(Reason::Unreachable, "refused"), since: self.now };
         self.report(cluster, Report { link, work: self.reports.of(cluster).work.clone(), ..Report::default() });
     }
 
@@ -74,32 +74,41 @@ impl Stage {
         self.now += SignedDuration::from_secs(seconds);
     }
 
-    fn facts<'a>(&'a self, listed: &'a Fleet, plan: &'a Arc<Plan>) -> Facts<'a> {
+    fn inputs<'a>(&'a self, listed: &'a Fleet, plan: &'a Arc<Plan>) -> LedgerInputs<'a> {
         let (reports, now) = (&self.reports, self.now);
-        Facts { listed, order: &[], generation: 1, deletion_budget: 5, approved: None, reports, plan: Some(plan), now }
+        LedgerInputs {
+            listed,
+            order: &[],
+            generation: 1,
+            deletion_budget: 5,
+            approved: None,
+            reports,
+            plan: Some(plan),
+            now,
+        }
     }
 
     /// One pass of the coordinator, with `wanted` as the spec's primary.
     fn primary_step(&mut self, wanted: &str) -> Findings {
-        let plan = self.world.plan();
+        let plan = self.scenario.plan();
         let listed = Fleet { primary: held(wanted), ..plan.fleet().clone() };
-        let (mut seat, mut findings) = (plan.fleet().primary.clone(), Findings::default());
-        primary(&mut seat, &self.facts(&listed, &plan), &mut findings);
-        self.world.fleet_mut().primary = seat;
+        let (mut assignment, mut findings) = (plan.fleet().primary.clone(), Findings::default());
+        primary(&mut assignment, &self.inputs(&listed, &plan), &mut findings);
+        self.scenario.fleet_mut().primary = assignment;
         findings
     }
 
     fn active_primary(&self) -> Option<&str> {
-        self.world.fleet.primary.active().map(Name::as_str)
+        self.scenario.fleet.primary.active().map(Name::as_str)
     }
 
     /// One pass of the coordinator. Returns the service's seat.
-    fn single_step(&mut self) -> Option<Seat> {
-        let plan = self.world.plan();
-        let mut seats = self.world.singles.clone();
-        singles(&mut seats, &plan, &self.facts(plan.fleet(), &plan), &mut Findings::default());
-        self.world.singles = seats;
-        self.world.singles.get("db").cloned()
+    fn single_step(&mut self) -> Option<Assignment> {
+        let plan = self.scenario.plan();
+        let mut seats = self.scenario.singles.clone();
+        singles(&mut seats, &plan, &self.inputs(plan.fleet(), &plan), &mut Findings::default());
+        self.scenario.singles = seats;
+        self.scenario.singles.get("db").cloned()
     }
 
     /// The active holder once passes change nothing more.
@@ -108,8 +117,8 @@ impl Stage {
     }
 }
 
-fn held(cluster: &str) -> Seat {
-    Seat::held_by(Some(cluster.into()))
+fn held(cluster: &str) -> Assignment {
+    Assignment::held_by(Some(cluster.into()))
 }
 
 #[track_caller]
@@ -127,12 +136,12 @@ fn nobody_is_primary_until_the_old_one_has_let_go_on_both_sides_and_is_ready() {
     assert_eq!(stage.primary_step("core2").problems[0].reason, Reason::HandingOver);
     assert_eq!(stage.active_primary(), None);
 
-    stage.tallies("core1", None, Tally { resources_unready: true, ..Tally::default() });
+    stage.tallies("core1", None, OwnerProgress { resources_unready: true, ..OwnerProgress::default() });
     stage.primary_step("core2");
     assert_eq!(stage.active_primary(), None);
 
     stage.idle("core1");
-    stage.tallies("provisioner", Some("core1"), Tally { holds: PRIMARY, ..Tally::default() });
+    stage.tallies("provisioner", Some("core1"), OwnerProgress { holds: PRIMARY, ..OwnerProgress::default() });
     stage.primary_step("core2");
     assert_eq!(stage.active_primary(), None);
 
@@ -144,7 +153,7 @@ fn nobody_is_primary_until_the_old_one_has_let_go_on_both_sides_and_is_ready() {
 #[test]
 fn a_report_from_before_the_old_primary_was_told_promotes_nobody() {
     let mut stage = Stage::new(json!({ "mode": "Primary" }));
-    let revision = stage.world.plan().revision;
+    let revision = stage.scenario.plan().revision;
     stage.primary_step("core2");
     stage.report("core1", Report { revision, ..stage.reports.of("core1").clone() });
     stage.primary_step("core2");
@@ -162,7 +171,7 @@ fn a_demotion_that_fails_or_drags_on_asks_for_approval() {
     assert_held(&stage.primary_step("core2"), "is slow");
 
     let problems = vec![Problem::new(Reason::Forbidden, "no delete")];
-    stage.tallies("core1", None, Tally { holds: PRIMARY, problems, ..Tally::default() });
+    stage.tallies("core1", None, OwnerProgress { holds: PRIMARY, problems, ..OwnerProgress::default() });
     assert_held(&stage.primary_step("core2"), "cannot step down (no delete)");
     assert_eq!(stage.active_primary(), None);
 }
@@ -196,12 +205,12 @@ fn the_old_primary_keeps_its_seat_while_a_service_on_it_is_suspended() {
 #[test]
 fn nothing_moves_while_the_platform_is_suspended() {
     let mut stage = Stage::new(json!({ "mode": "Primary" }));
-    stage.world.fleet_mut().suspended = true;
+    stage.scenario.fleet_mut().suspended = true;
     stage.primary_step("core2");
-    assert_eq!(stage.world.fleet.primary, held("core1"));
+    assert_eq!(stage.scenario.fleet.primary, held("core1"));
 
     let mut stage = Stage::single();
-    stage.world.fleet_mut().suspended = true;
+    stage.scenario.fleet_mut().suspended = true;
     stage.goes_down("core1");
     stage.wait(3600);
     assert_eq!(stage.settled_holder().unwrap(), "core1");
@@ -213,7 +222,7 @@ fn a_change_can_be_taken_back_and_an_unknown_name_changes_nothing() {
     stage.primary_step("core2");
     stage.primary_step("core1");
     assert_eq!(stage.primary_step("cor2").problems[0].reason, Reason::UnknownCluster);
-    assert_eq!(stage.world.fleet.primary, held("core1"));
+    assert_eq!(stage.scenario.fleet.primary, held("core1"));
 }
 
 #[test]
@@ -225,7 +234,7 @@ fn the_first_holder_is_chosen_once_all_are_heard_and_is_the_one_that_already_run
     assert_eq!(stage.single_step(), Some(held("edge1")));
 
     let mut stage = Stage::new(json!({ "mode": "Single" }));
-    stage.tallies("provisioner", Some("core2"), Tally { holds: SINGLE, ..Tally::default() });
+    stage.tallies("provisioner", Some("core2"), OwnerProgress { holds: SINGLE, ..OwnerProgress::default() });
     assert_eq!(stage.single_step(), Some(held("core2")));
 }
 
@@ -277,7 +286,7 @@ fn it_stays_with_a_silent_holder_when_it_is_suspended_misspelt_or_has_nowhere_to
         json!({ "mode": "Single", "clusterNames": ["core1"] }),
     ] {
         let mut stage = Stage::single();
-        stage.world.service("db", spec.clone());
+        stage.scenario.service("db", spec.clone());
         stage.goes_down("core1");
         stage.wait(3600);
         assert_eq!(stage.settled_holder().as_deref(), Some("core1"), "{spec}");
@@ -287,8 +296,8 @@ fn it_stays_with_a_silent_holder_when_it_is_suspended_misspelt_or_has_nowhere_to
 #[test]
 fn a_holder_that_has_left_the_platform_is_replaced_although_its_orphans_stay() {
     let mut stage = Stage::single();
-    stage.tallies("provisioner", Some("core1"), Tally { holds: SINGLE, ..Tally::default() });
-    stage.world.fleet_mut().members.remove("core1");
+    stage.tallies("provisioner", Some("core1"), OwnerProgress { holds: SINGLE, ..OwnerProgress::default() });
+    stage.scenario.fleet_mut().members.remove("core1");
     stage.reports.members.remove("core1");
     assert_eq!(stage.settled_holder(), None);
     stage.wait(60);

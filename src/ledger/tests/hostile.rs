@@ -9,10 +9,9 @@ use serde_json::{Value, json};
 use super::simulation::Simulation;
 use crate::{
     api::{Reason, keys},
-    apply::{Deletion, Observation},
-    connect::{Cause, Failure},
-    ledger::{self, Link, Mark, Sighting},
-    object::{Key, Kind, Problem, SigningKey},
+    ledger::{self, ConnectionState, Membership, Sighting},
+    object::{Cause, Failure, Key, Kind, Problem, SigningKey},
+    reconcile::{Deletion, Observation},
 };
 
 const SEEDS: std::ops::Range<u64> = 0..40;
@@ -30,7 +29,7 @@ fn config_map(namespace: &str) -> Value {
 fn declare(fleet: &mut Simulation, name: &str) {
     let spec =
         json!({ "deletionPolicy": "Delete", "secretStore": { "enabled": false }, "resources": config_map(name) });
-    fleet.world.namespace(name, spec);
+    fleet.scenario.namespace(name, spec);
 }
 
 /// One change by the platform team.
@@ -38,7 +37,7 @@ fn edit(fleet: &mut Simulation, rng: &mut Rng) {
     let name = pick(rng, &["lab", "shop", "database", "runner"]);
     match rng.u8(..8) {
         0 => declare(fleet, pick(rng, &NAMES[..2])),
-        1..4 => fleet.world.sources.retain(|source| source.owner.name() != name),
+        1..4 => fleet.scenario.sources.retain(|source| source.owner.name() != name),
         4 => fleet.make_primary("core2"),
         5 => {
             fleet.make_primary("core2");
@@ -51,8 +50,8 @@ fn edit(fleet: &mut Simulation, rng: &mut Rng) {
 
 fn go_down(fleet: &mut Simulation) {
     let link = &mut fleet.sites.get_mut("edge1").unwrap().report.link;
-    if !matches!(link, Link::Down { .. }) {
-        *link = Link::Down { problem: Problem::new(Reason::Unreachable, "no answer"), since: fleet.now };
+    if !matches!(link, ConnectionState::Down { .. }) {
+        *link = ConnectionState::Down { problem: Problem::new(Reason::Unreachable, "no answer"), since: fleet.now };
     }
 }
 
@@ -96,7 +95,7 @@ fn sighting(rng: &mut Rng) -> Sighting {
         "lastIndex": pick(rng, &["0", "7", "999999999"]),
     });
     let identity = if rng.u8(..4) == 0 { identity(rng) } else { "uid-edge1".into() };
-    Sighting { identity: identity.into(), mark: Mark::read(&json!({ "data": data })), ..Sighting::default() }
+    Sighting { identity: identity.into(), mark: Membership::read(&json!({ "data": data })), ..Sighting::default() }
 }
 
 /// One thing that edge1 says, or leaves unsaid.
@@ -106,24 +105,24 @@ fn lie(fleet: &mut Simulation, rng: &mut Rng) {
     if choice == 0 {
         return go_down(fleet);
     }
-    let site = fleet.sites.get_mut("edge1").unwrap();
-    if choice == 1 || (site.board.is_none() && rng.bool()) {
-        (site.report.link, site.report.revision, site.board) = (Link::Up(sighting(rng)), 0, None);
+    let driver = fleet.sites.get_mut("edge1").unwrap();
+    if choice == 1 || (driver.reconciler.is_none() && rng.bool()) {
+        (driver.report.link, driver.report.revision, driver.reconciler) = (ConnectionState::Up(sighting(rng)), 0, None);
     }
     let (key, object) = stolen.filter(|_| rng.u8(..3) == 0).unwrap_or_else(|| forged(rng));
-    let live = site.store(&key, object);
-    let Some(board) = &mut site.board else { return };
+    let live = driver.store(&key, object);
+    let Some(reconciler) = &mut driver.reconciler else { return };
     match choice {
-        2 => board.observe(&key.kind, Observation::Listing),
-        3 => board.observe(&key.kind, Observation::Failed(Failure::new(Cause::Server, "no"))),
-        4..8 => board.observe(&key.kind.clone(), Observation::Gone(key, live.version)),
+        2 => reconciler.observe(&key.kind, Observation::Listing),
+        3 => reconciler.observe(&key.kind, Observation::Failed(Failure::new(Cause::Server, "no"))),
+        4..8 => reconciler.observe(&key.kind.clone(), Observation::Gone(key, live.version)),
         8..12 => {
-            for kind in board.kinds().cloned().collect::<Vec<_>>() {
-                board.observe(&kind, Observation::Recovered);
-                board.observe(&kind, Observation::Listed);
+            for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
+                reconciler.observe(&kind, Observation::Recovered);
+                reconciler.observe(&kind, Observation::Listed);
             }
         }
-        12..30 => board.observe(&key.kind.clone(), Observation::Seen(key, live)),
+        12..30 => reconciler.observe(&key.kind.clone(), Observation::Seen(key, live)),
         _ => {}
     }
 }
@@ -138,7 +137,7 @@ fn outcome(fleet: &mut Simulation) -> (Value, usize) {
     let spent: Vec<_> = budget["spent"].as_array().unwrap().iter().map(|entry| &entry[1]).collect();
     let permitted = fleet.ledger.permitted().into_iter().filter(|it: &Deletion| it.cluster != "edge1");
     let writes: Value =
-        fleet.sites.iter_mut().map(|(name, site)| (name.as_str(), json!(std::mem::take(&mut site.log)))).collect();
+        fleet.sites.iter_mut().map(|(name, driver)| (name.as_str(), json!(std::mem::take(&mut driver.log)))).collect();
     let waiting: Vec<_> = fleet.waiting.iter().map(ToString::to_string).collect();
     (
         json!({ "ledger": stored, "spent": spent, "permitted": format!("{:?}", Vec::from_iter(permitted)), "waiting": waiting, "writes": writes }),
@@ -151,9 +150,9 @@ fn run(seed: u64, key: Option<SigningKey>, mut edge1: impl FnMut(&mut Simulation
     let (mut fleet, mut rng) = (Simulation::new(key), Rng::with_seed(seed));
     fleet.sites.get_mut("edge1").unwrap().is_hostile = true;
     NAMES[..2].iter().for_each(|name| declare(&mut fleet, name));
-    fleet.world.service("database", json!({ "mode": "Primary", "resources": config_map("lab") }));
+    fleet.scenario.service("database", json!({ "mode": "Primary", "resources": config_map("lab") }));
     fleet
-        .world
+        .scenario
         .service("runner", json!({ "mode": "Single", "clusterNames": ["core2"], "resources": config_map("shop") }));
     let step = |step| {
         if step > 0 {

@@ -1,3 +1,3 @@
 mod hostile;
-mod marks;
+mod memberships;
 mod simulation;

@@ -10,18 +10,17 @@ use serde_json::{Value, json};
 
 use crate::{
     api::Name,
-    apply::{Action, Board, Done, Observation, Op, Orders, Work},
-    ledger::{self, Facts, Ledger, Link, Mark, Report, Reports, Sighting, Waiting},
-    object::{Key, Kind, Live, SigningKey},
-    plan::{Fleet, Member, Plan, Seat, Standing, Target, fixtures::World},
-    watch::Served,
+    ledger::{self, ConnectionState, Ledger, LedgerInputs, Membership, Report, Reports, Sighting, Waiting},
+    object::{Key, Kind, Live, Served, SigningKey},
+    plan::{Assignment, Fleet, Member, Plan, Standing, Target, fixtures::Scenario},
+    reconcile::{Action, Done, Observation, Op, Orders, Reconciler, Work},
 };
 
 pub struct Simulation {
-    pub world: World,
+    pub scenario: Scenario,
     pub listed: Fleet,
     pub ledger: Ledger,
-    pub sites: BTreeMap<Name, Site>,
+    pub sites: BTreeMap<Name, Driver>,
     pub waiting: BTreeSet<Waiting>,
     pub approved: Option<String>,
     pub now: Timestamp,
@@ -31,9 +30,9 @@ pub struct Simulation {
 }
 
 #[derive(Default)]
-pub struct Site {
+pub struct Driver {
     pub report: Report,
-    pub board: Option<Board>,
+    pub reconciler: Option<Reconciler>,
     pub objects: BTreeMap<Key, Value>,
     /// The writes that it has carried out.
     pub log: BTreeSet<String>,
@@ -44,28 +43,28 @@ pub struct Site {
 
 impl Simulation {
     pub fn new(key: Option<SigningKey>) -> Self {
-        let world = World::new();
-        let listed = Fleet { members: BTreeMap::new(), ..(*world.fleet).clone() };
+        let scenario = Scenario::new();
+        let listed = Fleet { members: BTreeMap::new(), ..(*scenario.fleet).clone() };
         let (ledger, sites, waiting, approved, plan) = Default::default();
         let key = key.map(Arc::new);
         let mut simulation =
-            Self { world, listed, ledger, sites, waiting, approved, now: Timestamp::UNIX_EPOCH, key, plan };
+            Self { scenario, listed, ledger, sites, waiting, approved, now: Timestamp::UNIX_EPOCH, key, plan };
         ["core1", "core2", "edge1"].into_iter().for_each(|name| simulation.join(name));
         simulation.tick();
         simulation
     }
 
     pub fn join(&mut self, name: &str) {
-        let like = World::new().fleet.members["core2"].clone();
+        let like = Scenario::new().fleet.members["core2"].clone();
         let member = Member { name: name.into(), index: None, standing: Standing::Unknown, ..like };
         self.listed.members.insert(name.into(), member);
         let data = json!({ "platform": "acme", "cluster": name, "lastIndex": self.ledger.last_index.to_string() });
         let sighting = Sighting {
             identity: format!("uid-{name}").into(),
-            mark: Mark::read(&json!({ "data": data })),
+            mark: Membership::read(&json!({ "data": data })),
             ..Sighting::default()
         };
-        self.sites.entry(name.into()).or_default().report.link = Link::Up(sighting);
+        self.sites.entry(name.into()).or_default().report.link = ConnectionState::Up(sighting);
     }
 
     pub fn leave(&mut self, name: &str) {
@@ -74,15 +73,15 @@ impl Simulation {
     }
 
     pub fn make_primary(&mut self, name: &str) {
-        self.listed.primary = Seat::held_by(Some(name.into()));
+        self.listed.primary = Assignment::held_by(Some(name.into()));
     }
 
     /// Five seconds pass, in which the coordinator and the workers come to rest.
     pub fn tick(&mut self) {
         for _ in 0..5 {
             let orders = self.coordinate();
-            for (name, site) in &mut self.sites {
-                site.work(name, &orders, self.key.as_ref(), self.now);
+            for (name, driver) in &mut self.sites {
+                driver.work(name, &orders, self.key.as_ref(), self.now);
             }
         }
         self.now += SignedDuration::from_secs(5);
@@ -92,10 +91,10 @@ impl Simulation {
         let revision = self.plan.as_ref().map_or(0, |plan| plan.revision);
         let mut reports = Reports {
             provisioner: Report { work: Some(Work::default().into()), revision, ..Report::default() }.into(),
-            members: self.sites.iter().map(|(name, site)| (name.clone(), site.report.clone().into())).collect(),
+            members: self.sites.iter().map(|(name, driver)| (name.clone(), driver.report.clone().into())).collect(),
         };
         reports.give_up_on_the_slow(self.now);
-        let facts = Facts {
+        let inputs = LedgerInputs {
             listed: &self.listed,
             order: &Vec::from_iter(self.listed.members.keys().cloned()),
             generation: 1,
@@ -105,44 +104,46 @@ impl Simulation {
             plan: self.plan.as_deref(),
             now: self.now,
         };
-        let (next, findings) = ledger::advance(self.ledger.clone(), &facts);
+        let (next, findings) = ledger::advance(self.ledger.clone(), &inputs);
         let fleet = next.enrol(self.listed.clone(), &reports, &findings.refused, &"uid-provisioner".into());
-        if *self.world.fleet != fleet {
-            self.world.fleet = fleet.into();
+        if *self.scenario.fleet != fleet {
+            self.scenario.fleet = fleet.into();
         }
-        self.world.singles.clone_from(&next.singles);
+        self.scenario.singles.clone_from(&next.singles);
         (self.ledger, self.waiting) = (next, findings.waiting);
-        let plan = self.plan.insert(self.world.plan()).clone();
+        let plan = self.plan.insert(self.scenario.plan()).clone();
         let (permitted, held, gates) = (self.ledger.permitted(), self.ledger.held(), ledger::gates(&plan, &reports));
         Arc::new(Orders { plan, permitted, held, gates, provisioner_kinds: BTreeSet::new() })
     }
 }
 
-impl Site {
+impl Driver {
     fn work(&mut self, name: &Name, orders: &Arc<Orders>, key: Option<&Arc<SigningKey>>, now: Timestamp) {
         let admitted = orders.plan.fleet().members[name].identity();
         match self.report.sighting().map(|it| &it.identity).filter(|identity| admitted == Some(identity)).cloned() {
             Some(identity) => {
-                let mut board = self.board.take().unwrap_or_else(|| self.connect(name, identity, orders, key));
-                board.follow(orders.clone());
-                board.report(now);
-                while let Some(op) = board.next_op(now) {
+                let mut reconciler =
+                    self.reconciler.take().unwrap_or_else(|| self.connect(name, identity, orders, key));
+                reconciler.follow(orders.clone());
+                reconciler.report(now);
+                while let Some(op) = reconciler.next_op(now) {
                     if !self.is_hostile {
-                        board.finish(&op.key.clone(), self.carry_out(op), now);
+                        reconciler.finish(&op.key.clone(), self.carry_out(op), now);
                     }
                 }
-                if board.is_warm() {
-                    (self.report.work, self.report.revision) = (Some(board.report(now).into()), orders.plan.revision);
+                if reconciler.is_warm() {
+                    (self.report.work, self.report.revision) =
+                        (Some(reconciler.report(now).into()), orders.plan.revision);
                 }
-                self.board = Some(board);
+                self.reconciler = Some(reconciler);
             }
-            None => (self.board, self.report.revision) = (None, 0),
+            None => (self.reconciler, self.report.revision) = (None, 0),
         }
         self.report.keep_time(now);
     }
 
-    fn connect(&self, name: &Name, identity: Name, orders: &Arc<Orders>, key: Option<&Arc<SigningKey>>) -> Board {
-        let mut board = Board::new(
+    fn connect(&self, name: &Name, identity: Name, orders: &Arc<Orders>, key: Option<&Arc<SigningKey>>) -> Reconciler {
+        let mut reconciler = Reconciler::new(
             Target::Member(name.clone()),
             identity,
             Arc::default(),
@@ -150,13 +151,13 @@ impl Site {
             &[Kind::ConfigMap].into(),
         );
         if let Some(key) = key {
-            board = board.sealing(key.clone(), Arc::default());
+            reconciler = reconciler.sealing(key.clone(), Arc::default());
         }
-        for kind in board.kinds().cloned().collect::<Vec<_>>() {
-            board.observe(&kind, Observation::Served(Served::fixed(&kind).map(Arc::new)));
-            board.observe(&kind, if self.is_hostile { Observation::Listing } else { Observation::Listed });
+        for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
+            reconciler.observe(&kind, Observation::Served(Served::fixed(&kind).map(Arc::new)));
+            reconciler.observe(&kind, if self.is_hostile { Observation::Listing } else { Observation::Listed });
         }
-        board
+        reconciler
     }
 
     fn carry_out(&mut self, Op { key, action, .. }: Op) -> Done {

@@ -16,7 +16,7 @@ use super::Preview;
 use crate::{
     api::{Name, keys},
     object::{Class, Digest, Key, Kind, Owner, Problem},
-    plan::{Target, Version, Want},
+    plan::{Desired, Target, Version},
 };
 
 /// The component that has the namespaces, with their accounts, roles and stores.
@@ -105,18 +105,18 @@ impl Renderer<'_> {
     fn cluster(&mut self, target: &Target) -> anyhow::Result<()> {
         let plan = &self.preview.plan;
         let mut wants = self.preview.wants(target, &mut self.rendered.problems);
-        wants.retain(|(key, want)| {
+        wants.retain(|(key, desired)| {
             let needs_values =
-                want.class() == Class::Token || (want.class() == Class::Store && key.kind == Kind::Secret);
-            !needs_values && want.class() != Class::Bookkeeping && !want.object().is_some_and(|it| it.ignored)
+                desired.class() == Class::Token || (desired.class() == Class::Store && key.kind == Kind::Secret);
+            !needs_values && desired.class() != Class::Bookkeeping && !desired.object().is_some_and(|it| it.ignored)
         });
         let mut components: BTreeMap<Name, Component> = BTreeMap::new();
         // Keys sort Namespaces and definitions first, which is the order that `kubectl apply` needs.
-        for (key, want) in &wants {
-            let component = components.entry(component_for(key, want)).or_default();
-            component.wait |= want.object().is_some_and(|object| object.wait);
+        for (key, desired) in &wants {
+            let component = components.entry(component_for(key, desired)).or_default();
+            component.wait |= desired.object().is_some_and(|object| object.wait);
             component.text.push_str("---\n");
-            self.object(target, key, want, &mut component.text)?;
+            self.object(target, key, desired, &mut component.text)?;
         }
         let place =
             |component: &Name, is_gitops| Place { cluster: target.name(), component: component.clone(), is_gitops };
@@ -135,10 +135,10 @@ impl Renderer<'_> {
         Ok(())
     }
 
-    fn object(&mut self, target: &Target, key: &Key, want: &Want, into: &mut String) -> anyhow::Result<()> {
+    fn object(&mut self, target: &Target, key: &Key, desired: &Desired, into: &mut String) -> anyhow::Result<()> {
         let fleet = self.preview.plan.fleet();
         let facts = self.preview.facts.clusters.get(&target.name());
-        let version = match want.version() {
+        let version = match desired.version() {
             Version::Exactly(version) => version,
             _ if facts.is_some_and(|it| it.beta_groups.iter().any(|group| group == key.kind.group())) => "v1beta1",
             Version::V1OrBeta => "v1",
@@ -146,23 +146,23 @@ impl Renderer<'_> {
         // Such a Namespace is there already, so the operator would use it without calling it its own.
         let existed = matches!(&*key.name, "default" | "kube-system" | "kube-public" | "kube-node-lease")
             || (*target == Target::Provisioner && fleet.guards.get(&key.name).is_some());
-        let may_go = !existed && target.member().is_some() && want.record.shares.values().all(|share| share.delete);
+        let may_go = !existed && target.member().is_some() && desired.record.shares.values().all(|share| share.delete);
         let stays = if key.kind == Kind::Namespace { !may_go } else { key.kind.is_precious() };
-        let digest = want.digest("");
+        let digest = desired.digest("");
         let id = target.member().map(|_| (key.clone(), digest, Name::new(version), stays));
         if let Some(text) = id.as_ref().and_then(|id| self.texts.get(id)) {
             into.push_str(text);
             return Ok(());
         }
-        let mut manifest = want.manifest(key, version);
+        let mut manifest = desired.manifest(key, version);
         if let Some(copy) =
-            want.object().and_then(|object| object.copy.as_ref()).filter(|it| it.stated_type().is_none())
+            desired.object().and_then(|object| object.copy.as_ref()).filter(|it| it.stated_type().is_none())
             && let Some(type_) =
                 self.preview.setting.facts.secret_types.get(&format!("{}/{}", copy.source.namespace, copy.source.name))
         {
             manifest["spec"]["target"]["template"]["type"] = type_.as_str().into();
         }
-        want.stamp(&mut manifest, key, &fleet.name, target.side(), digest, !existed);
+        desired.stamp(&mut manifest, key, &fleet.name, target.side(), digest, !existed);
         if let Some(metadata) = manifest["metadata"].as_object_mut()
             && let Some(Value::Object(mut annotations)) = metadata.remove("annotations")
         {
@@ -188,9 +188,9 @@ pub fn yaml(value: &impl serde::Serialize) -> anyhow::Result<String> {
 }
 
 /// An object is in one component, so that two appliers never contend for it: that of its first owner.
-fn component_for(key: &Key, want: &Want) -> Name {
-    match want.record.owners.first() {
-        Some(Owner::Service(service)) if want.class() > Class::Store || key.kind == Kind::ExternalSecret => {
+fn component_for(key: &Key, desired: &Desired) -> Name {
+    match desired.record.owners.first() {
+        Some(Owner::Service(service)) if desired.class() > Class::Store || key.kind == Kind::ExternalSecret => {
             component_of(service)
         }
         _ => NAMESPACES.into(),

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::Coordinator;
 use crate::{
     api::{API_VERSION, PlatformSpec, Reason},
+    client::request,
     ledger::{Ledger, Listing},
     object::{Problem, is_terminating},
-    operator::world::{Entry, Parsed, Snapshot},
+    operator::provisioner::cache::{Entry, Parsed, Snapshot},
     plan::Fleet,
-    watch::Document,
 };
 
 impl Coordinator {
@@ -31,7 +31,7 @@ impl Coordinator {
             _ => {
                 if !self.deletion_confirmed {
                     let path = format!("/apis/{API_VERSION}/platforms/{}", self.name);
-                    let found = Document::get_optional(&self.shared.provisioner.client, &path).await.or(Err(None))?;
+                    let found = request::get_optional(&self.shared.provisioner.client, &path).await.or(Err(None))?;
                     self.deletion_confirmed = found.is_none_or(|object| is_terminating(&object));
                 }
                 self.deletion_confirmed.then(|| (Fleet::deleted(&self.name), None)).ok_or(None)?

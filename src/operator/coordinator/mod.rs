@@ -1,6 +1,11 @@
 //! Runs one Platform: reports in; ledger, plan, orders and statuses out.
 
+mod discovery;
+mod events;
 mod fleet;
+mod ledger_store;
+mod model;
+pub mod publisher;
 mod rest;
 mod statuses;
 
@@ -9,15 +14,20 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use super::{
-    discovery::Searches, ledger_store::LedgerStore, model::ModelLoader, publisher::Publisher, shared::Shared,
-    sleep_until, sources::Interest, workers::Workers, world::Snapshot,
+    process::sleep_until,
+    provisioner::{Shared, cache::Snapshot, sources::Interest},
+    worker::Workers,
 };
 use crate::{
     api::{Name, Reason},
-    apply::{Orders, Work},
-    ledger::{self, Facts, Findings, Ledger, Reports},
+    ledger::{self, Findings, Ledger, LedgerInputs, Reports},
     plan::{Fleet, Inputs, Plan, Planner},
+    reconcile::{Orders, Work},
 };
+use discovery::Searches;
+use ledger_store::LedgerStore;
+use model::ModelLoader;
+use publisher::Publisher;
 
 const RETRY: Duration = Duration::from_secs(1);
 
@@ -123,7 +133,7 @@ impl Coordinator {
         let undiscovered = self.discover(&mut next, &mut listed, spec.as_deref());
         snapshot.platform.iter().for_each(|entry| listed.suspend(&entry.suspended));
         let order = listed.member_order(spec.as_ref().map_or(&[], |spec| &spec.clusters));
-        let facts = Facts {
+        let inputs = LedgerInputs {
             listed: &listed,
             order: &order,
             generation: snapshot.platform.as_ref().map_or(0, |entry| entry.generation),
@@ -133,7 +143,7 @@ impl Coordinator {
             plan: self.plan.as_deref(),
             now: Timestamp::now(),
         };
-        let (mut next, mut findings) = ledger::advance(next, &facts);
+        let (mut next, mut findings) = ledger::advance(next, &inputs);
         snapshot.last_words.iter().for_each(|words| next.retain(&words.owner, &words.retains));
         // If the ledger cannot be stored, the plan goes ahead on the old one: revocations must not wait for it.
         if trouble.is_none() && !listed.is_deleted() {
@@ -190,7 +200,7 @@ impl Coordinator {
     /// Once a deleted Platform's access is revoked its ledger goes too, unless a later Platform of the same
     /// name would need it to find the orphans.
     async fn wind_up(&mut self, plan: &Plan, reports: &Reports) -> Next {
-        let is_done = |work: &&Work| work.trouble.is_empty() && work.tallies.values().all(|tally| !tally.unready);
+        let is_done = |work: &&Work| work.trouble.is_empty() && work.tallies.values().all(|progress| !progress.unready);
         let Some(work) = reports.provisioner.work_at(plan.revision).filter(is_done) else { return Next::Wait(None) };
         let closed = match work.kinds.is_empty() {
             true => self.store.delete().await,

@@ -4,29 +4,25 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::{Coordinator, Next, rest};
+use super::{Coordinator, Next, events::Notice, publisher::StatusUpdate, rest};
 use crate::{
-    api::{Name, keys, row_name},
-    apply::Work,
+    api::{Name, keys, workload_cluster_name},
     ledger::{Findings, Reports},
     object::{Owner, Problem},
-    operator::{
-        events::Notice,
-        publisher::Draft,
-        world::{Snapshot, Table},
-    },
+    operator::provisioner::cache::{OwnKind, Snapshot},
     plan::Plan,
+    reconcile::Work,
     status::{Assessment, Status, View},
 };
 
 impl Coordinator {
     pub(super) fn give_up(&mut self, snapshot: &Snapshot, problem: Option<Problem>, retry: Timestamp) -> Next {
-        let draft = snapshot.platform.as_ref().zip(problem).and_then(|(entry, problem)| {
+        let update = snapshot.platform.as_ref().zip(problem).and_then(|(entry, problem)| {
             let (summary, pace) = Assessment::hopeless(problem).finish(entry.stored(Timestamp::now()));
             let status = Status::bare(&Owner::Platform(self.name.clone()), summary);
-            Draft::new(&(Table::Platforms, self.name.clone()), entry, status, pace)
+            StatusUpdate::new(&(OwnKind::Platforms, self.name.clone()), entry, status, pace)
         });
-        self.publisher.offer(draft.into_iter().collect());
+        self.publisher.offer(update.into_iter().collect());
         Next::Wait(Some(retry))
     }
 
@@ -39,7 +35,7 @@ impl Coordinator {
             note += &format!("; its orphans on the provisioner ({count}) have the label {label}, and include {some}");
         }
         let notice = Notice { is_warning: false, reason: "Deleted".to_owned(), note };
-        let id = (Table::Platforms, self.name.clone());
+        let id = (OwnKind::Platforms, self.name.clone());
         notice.publish(&self.shared.provisioner.client, &id, &self.ledger.platform_uid).await;
     }
 
@@ -56,16 +52,18 @@ impl Coordinator {
             return Some(self.statuses_at);
         }
         let view = View { plan, reports, ledger: &self.ledger, findings };
-        let row = |cluster: &Name| snapshot.objects.get_key_value(&(Table::Rows, row_name(&self.name, cluster)));
+        let row = |cluster: &Name| {
+            snapshot.objects.get_key_value(&(OwnKind::Clusters, workload_cluster_name(&self.name, cluster)))
+        };
         let rows = view.rows(|cluster| Some(row(cluster)?.1.stored(now)));
         self.workers.gauge(&rows, reports, findings);
-        let mut drafts = Vec::new();
+        let mut updates = Vec::new();
         for (cluster, status, pace) in rows {
-            drafts.extend(row(&cluster).and_then(|(id, entry)| Draft::new(id, entry, status, pace)));
+            updates.extend(row(&cluster).and_then(|(id, entry)| StatusUpdate::new(id, entry, status, pace)));
         }
         for (id @ (table, name), entry) in &snapshot.objects {
             let status = table.owner(name).and_then(|owner| view.owner(&owner, entry.stored(now)));
-            drafts.extend(status.and_then(|(status, pace)| Draft::new(id, entry, status, pace)));
+            updates.extend(status.and_then(|(status, pace)| StatusUpdate::new(id, entry, status, pace)));
         }
         let shows_index = |cluster| {
             let status = row(cluster).and_then(|(_, entry)| entry.status.as_deref());
@@ -73,9 +71,9 @@ impl Coordinator {
         };
         if let Some(entry) = &snapshot.platform {
             let (status, pace) = view.platform(entry.stored(now), plan.fleet().members.keys().all(shows_index));
-            drafts.extend(Draft::new(&(Table::Platforms, self.name.clone()), entry, status, pace));
+            updates.extend(StatusUpdate::new(&(OwnKind::Platforms, self.name.clone()), entry, status, pace));
         }
-        let next = self.publisher.offer(drafts);
+        let next = self.publisher.offer(updates);
         self.publishing = started.elapsed();
         self.statuses_at = now + rest::after(self.publishing, plan.fleet().members.len());
         next

@@ -96,10 +96,10 @@ fn a_frozen_owners_grant_can_shrink_but_not_grow() {
 
 #[test]
 fn declared_access_to_no_secret_is_a_role_for_a_name_that_no_secret_can_have() {
-    let mut world = World::new();
-    world.namespace("team", json!({ "secretStore": { "access": "Declared" } }));
+    let mut scenario = Scenario::new();
+    scenario.namespace("team", json!({ "secretStore": { "access": "Declared" } }));
     let key = Key::new(Kind::Role, &"team".into(), "chandler:eso-reader-core1");
-    let role = wanted(&world.plan(), &Target::Provisioner, &key, None).manifest(&key, "v1");
+    let role = wanted(&scenario.plan(), &Target::Provisioner, &key, None).manifest(&key, "v1");
     let names = role["rules"][0]["resourceNames"].as_array().unwrap();
     assert_eq!(
         (role["rules"].as_array().unwrap().len(), names.len()),
@@ -117,12 +117,12 @@ fn a_guarded_namespace_gets_only_a_reader_of_secrets_that_are_no_kubeconfig() {
         (json!({ "access": "Declared", "writer": true }), "pull", 3, Some("no writer")),
         (json!({}), "pull", 0, Some("no cluster may read all")),
     ] {
-        let mut world = World::new();
+        let mut scenario = Scenario::new();
         let owner =
-            world.namespace("chandler-system", json!({ "secretStore": store, "secrets": [{ "name": secret }] }));
-        let plan = world.plan();
-        world.apply_accounts(&plan);
-        assert_eq!(world.accounts.iter().count(), accounts, "{store} {secret}");
+            scenario.namespace("chandler-system", json!({ "secretStore": store, "secrets": [{ "name": secret }] }));
+        let plan = scenario.plan();
+        scenario.apply_accounts(&plan);
+        assert_eq!(scenario.accounts.iter().count(), accounts, "{store} {secret}");
         match refusal {
             Some(text) => assert_problem(&plan, &owner, Reason::StoreRefused, text),
             None => assert_eq!(plan.owners[&owner].problems, []),
@@ -132,65 +132,65 @@ fn a_guarded_namespace_gets_only_a_reader_of_secrets_that_are_no_kubeconfig() {
 
 #[test]
 fn a_suspended_owner_is_told_what_it_does_not_get() {
-    let mut world = World::new();
-    world.namespace("team", json!({ "secretStore": { "access": "Declared" } }));
-    let plan = world.plan();
-    world.apply_accounts(&plan);
-    let team = world.namespace("team", json!({ "suspend": true, "secretStore": { "access": "Declared" } }));
-    assert_eq!(world.plan().owners[&team].problems, []);
+    let mut scenario = Scenario::new();
+    scenario.namespace("team", json!({ "secretStore": { "access": "Declared" } }));
+    let plan = scenario.plan();
+    scenario.apply_accounts(&plan);
+    let team = scenario.namespace("team", json!({ "suspend": true, "secretStore": { "access": "Declared" } }));
+    assert_eq!(scenario.plan().owners[&team].problems, []);
 
-    world.namespace("team", json!({ "suspend": true }));
-    assert_problem(&world.plan(), &team, Reason::Suspended, "core2: ServiceAccount/team/eso-reader-core2");
-    let system = world.namespace("kube-system", json!({ "suspend": true }));
-    assert_problem(&world.plan(), &system, Reason::StoreRefused, "guarded");
+    scenario.namespace("team", json!({ "suspend": true }));
+    assert_problem(&scenario.plan(), &team, Reason::Suspended, "core2: ServiceAccount/team/eso-reader-core2");
+    let system = scenario.namespace("kube-system", json!({ "suspend": true }));
+    assert_problem(&scenario.plan(), &system, Reason::StoreRefused, "guarded");
 }
 
 #[test]
 fn nothing_is_granted_where_another_platform_discovers_clusters() {
-    let mut world = World::new();
+    let mut scenario = Scenario::new();
     let discovery = json!([{ "argoCD": { "namespaces": ["argocd"] } }]);
     let rival = json!({ "provisioner": { "url": "https://provisioner.example.com" }, "discovery": discovery });
     let (rival, home) = (serde_json::from_value(rival).unwrap(), "chandler-system".into());
-    let guards = std::sync::Arc::make_mut(&mut world.fleet_mut().guards);
+    let guards = std::sync::Arc::make_mut(&mut scenario.fleet_mut().guards);
     guards.add(&rival, &home);
     guards.seal(&rival, &home);
     let spec = json!({ "secretStore": { "access": "Declared" }, "secrets": [{ "name": "pull" }] });
-    let owner = world.namespace("argocd", spec);
-    let plan = world.plan();
-    world.apply_accounts(&plan);
-    assert_eq!(world.accounts.iter().count(), 0);
+    let owner = scenario.namespace("argocd", spec);
+    let plan = scenario.plan();
+    scenario.apply_accounts(&plan);
+    assert_eq!(scenario.accounts.iter().count(), 0);
     assert_problem(&plan, &owner, Reason::StoreRefused, "another Platform discovers clusters");
 }
 
 #[test]
 fn secrets_without_a_store_revoke_access_and_prune_nothing_unless_another_owner_has_the_store() {
-    let mut world = World::new();
+    let mut scenario = Scenario::new();
     let copy = Key::new(Kind::ExternalSecret, &"team".into(), "database");
     let mut spec = json!({ "secrets": [{ "name": "database" }] });
-    world.namespace("team", spec.clone());
-    let plan = world.plan();
-    world.apply_accounts(&plan);
+    scenario.namespace("team", spec.clone());
+    let plan = scenario.plan();
+    scenario.apply_accounts(&plan);
     let record = wanted(&plan, &on("core1"), &copy, None).record;
 
     spec["secretStore"] = json!({ "enabled": false });
-    let owner = world.namespace("team", spec);
-    let plan = world.plan();
-    world.apply_accounts(&plan);
+    let owner = scenario.namespace("team", spec);
+    let plan = scenario.plan();
+    scenario.apply_accounts(&plan);
     assert_problem(&plan, &owner, Reason::InvalidSpec, "core1: namespace team has secrets but no store");
     assert_eq!(merged(&plan, &on("core1"), &copy, Some(&record)), Merged::Frozen);
-    assert_eq!(world.accounts.iter().count(), 0);
+    assert_eq!(scenario.accounts.iter().count(), 0);
 
-    world.service("app", json!({ "managedNamespaces": [{ "name": "team" }] }));
-    assert_eq!(wanted(&world.plan(), &on("core1"), &copy, Some(&record)).record, record);
+    scenario.service("app", json!({ "managedNamespaces": [{ "name": "team" }] }));
+    assert_eq!(wanted(&scenario.plan(), &on("core1"), &copy, Some(&record)).record, record);
 }
 
 #[test]
 fn a_declared_writer_may_change_only_the_declared_secrets_and_list_none() {
-    let mut world = World::new();
+    let mut scenario = Scenario::new();
     let store = json!({ "access": "Declared", "writer": true });
-    world.namespace("team", json!({ "secretStore": store, "secrets": [{ "name": "database" }] }));
+    scenario.namespace("team", json!({ "secretStore": store, "secrets": [{ "name": "database" }] }));
     let key = Key::new(Kind::Role, &"team".into(), "chandler:eso-writer-core1");
-    let role = wanted(&world.plan(), &Target::Provisioner, &key, None).manifest(&key, "v1");
+    let role = wanted(&scenario.plan(), &Target::Provisioner, &key, None).manifest(&key, "v1");
     let verbs = ["get", "update", "delete"];
     let named = json!({ "apiGroups": [""], "resources": ["secrets"], "verbs": verbs, "resourceNames": ["database"] });
     assert_eq!(role["rules"], json!([named, { "apiGroups": [""], "resources": ["secrets"], "verbs": ["create"] }]));
@@ -199,11 +199,11 @@ fn a_declared_writer_may_change_only_the_declared_secrets_and_list_none() {
 #[test]
 fn someone_elses_account_with_the_name_of_a_reader_is_not_bound() {
     for access in ["Namespace", "Declared"] {
-        let mut world = World::new();
-        world.namespace("team", json!({ "secretStore": { "access": access } }));
-        world.plan();
-        world.user_account("team", "eso-reader-core2", json!({}));
-        let plan = world.plan();
+        let mut scenario = Scenario::new();
+        scenario.namespace("team", json!({ "secretStore": { "access": access } }));
+        scenario.plan();
+        scenario.user_account("team", "eso-reader-core2", json!({}));
+        let plan = scenario.plan();
         let mut bound = Vec::new();
         for key in plan.claims(&Target::Provisioner).into_keys().filter(|key| key.kind == Kind::RoleBinding) {
             let binding = wanted(&plan, &Target::Provisioner, key, None).manifest(key, "v1");

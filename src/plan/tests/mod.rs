@@ -6,7 +6,7 @@ mod services;
 
 use serde_json::{Value, json};
 
-use super::{Merged, Plan, Target, Want, fixtures::World};
+use super::{Desired, Merged, Plan, Target, fixtures::Scenario};
 use crate::{
     api::Reason,
     object::{Key, Kind, Owner, Record},
@@ -33,9 +33,9 @@ fn merged(plan: &Plan, target: &Target, key: &Key, record: Option<&Record>) -> M
 }
 
 #[track_caller]
-fn wanted(plan: &Plan, target: &Target, key: &Key, record: Option<&Record>) -> Want {
+fn wanted(plan: &Plan, target: &Target, key: &Key, record: Option<&Record>) -> Desired {
     match merged(plan, target, key, record) {
-        Merged::Wanted(want, _) => *want,
+        Merged::Wanted(desired, _) => *desired,
         other => panic!("{key} on {target:?}: {other:?}"),
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     api::Name,
     object::Class,
     plan::{
-        Inputs, Planner, Seat, Spec, Standing,
+        Assignment, Inputs, Planner, Spec, Standing,
         fixtures::{CLUSTERS, admitted},
     },
 };
@@ -22,7 +22,7 @@ const SERVICES: [&str; 3] = ["a", "b", "c"];
 
 struct History {
     rng: Rng,
-    world: World,
+    scenario: Scenario,
     /// For each owner, the namespaces and the clusters that its spec names, worked out without the planner.
     placed: BTreeMap<Owner, (Vec<&'static str>, Vec<&'static str>)>,
 }
@@ -30,13 +30,13 @@ struct History {
 /// Calls `check` with the plan after each step of each history.
 fn for_every_step(mut check: impl FnMut(&mut History, &Arc<Plan>, &str)) {
     for seed in 0..SEEDS {
-        let mut history = History { rng: Rng::with_seed(seed), world: World::new(), placed: BTreeMap::new() };
+        let mut history = History { rng: Rng::with_seed(seed), scenario: Scenario::new(), placed: BTreeMap::new() };
         for step in 0..STEPS {
             history.step();
-            let plan = history.world.plan();
+            let plan = history.scenario.plan();
             check(&mut history, &plan, &format!("seed {seed}, step {step}"));
             if history.rng.bool() {
-                history.world.apply_accounts(&plan);
+                history.scenario.apply_accounts(&plan);
             }
         }
     }
@@ -62,21 +62,21 @@ impl History {
             3..7 => self.write_service(service),
             7 => {
                 let owner = Owner::Service(service.into());
-                self.world.sources.retain(|source| source.owner != owner);
+                self.scenario.sources.retain(|source| source.owner != owner);
                 self.placed.remove(&owner);
             }
             8 => self.garble(service),
-            9 => drop(self.world.singles.insert(service.into(), Seat::held_by(Some(cluster.into())))),
-            10 => self.world.fleet_mut().primary = Seat::held_by(Some(cluster.into())),
+            9 => drop(self.scenario.singles.insert(service.into(), Assignment::held_by(Some(cluster.into())))),
+            10 => self.scenario.fleet_mut().primary = Assignment::held_by(Some(cluster.into())),
             11 => {
                 let standing = self.pick(&[admitted(cluster), Standing::Unknown, Standing::Refused]);
                 let suspended = self.rarely();
-                let member = self.world.fleet_mut().members.get_mut(cluster).unwrap();
+                let member = self.scenario.fleet_mut().members.get_mut(cluster).unwrap();
                 (member.standing, member.suspended) = (standing, suspended);
             }
             _ => {
                 let namespace = self.pick(&NAMESPACES);
-                self.world.accounts.set(&namespace.into(), &format!("eso-reader-{cluster}").into(), None);
+                self.scenario.accounts.set(&namespace.into(), &format!("eso-reader-{cluster}").into(), None);
             }
         }
     }
@@ -118,7 +118,7 @@ impl History {
         let name = self.pick(&NAMESPACES);
         let (mut spec, clusters) = self.placement();
         json_patch::merge(&mut spec, &self.contents());
-        self.placed.insert(self.world.namespace(name, spec), (vec![name], clusters));
+        self.placed.insert(self.scenario.namespace(name, spec), (vec![name], clusters));
     }
 
     fn write_service(&mut self, name: &str) {
@@ -145,23 +145,23 @@ impl History {
             spec["enabled"] = false.into();
             namespaces.clear();
         }
-        self.placed.insert(self.world.service(name, spec), (namespaces, clusters));
+        self.placed.insert(self.scenario.service(name, spec), (namespaces, clusters));
     }
 
     /// What an unreadable spec names is not known, so its owner may keep what it has been granted.
     fn garble(&mut self, name: &str) {
-        self.placed.remove(&self.world.put(Owner::Service(name.into()), Spec::Unreadable("garbled".to_owned())));
+        self.placed.remove(&self.scenario.put(Owner::Service(name.into()), Spec::Unreadable("garbled".to_owned())));
     }
 
     fn may_have(&self, cluster: &str, namespace: &str) -> bool {
         let is_placed =
             |(namespaces, clusters): &(Vec<_>, Vec<_>)| namespaces.contains(&namespace) && clusters.contains(&cluster);
         let records =
-            ["reader", "writer"].map(|role| self.world.accounts.get(namespace, &format!("eso-{role}-{cluster}")));
+            ["reader", "writer"].map(|role| self.scenario.accounts.get(namespace, &format!("eso-{role}-{cluster}")));
         let mut granters =
             records.into_iter().flatten().flat_map(|account| &account.record).flat_map(|it| it.grants.keys());
         let is_garbled = |owner: &Owner| {
-            self.world
+            self.scenario
                 .sources
                 .iter()
                 .any(|source| source.owner == *owner && matches!(*source.spec, Spec::Unreadable(_)))
@@ -182,10 +182,10 @@ fn cluster_of(account: &str) -> &str {
 #[test]
 fn the_order_of_specs_and_of_claims_does_not_matter() {
     for_every_step(|history, _, at| {
-        let plan = Planner::default().plan(&history.world.inputs());
-        let mut sources = history.world.sources.clone();
+        let plan = Planner::default().plan(&history.scenario.inputs());
+        let mut sources = history.scenario.sources.clone();
         history.rng.shuffle(&mut sources);
-        assert_eq!(Planner::default().plan(&Inputs { sources: &sources, ..history.world.inputs() }), plan, "{at}");
+        assert_eq!(Planner::default().plan(&Inputs { sources: &sources, ..history.scenario.inputs() }), plan, "{at}");
 
         for target in targets() {
             for (key, mut claims) in plan.claims(&target).into_iter().filter(|(_, claims)| claims.len() > 1) {
@@ -204,11 +204,11 @@ fn no_cluster_is_granted_a_namespace_that_it_is_not_placed_in() {
         let mut granted: Vec<(String, Name)> = Vec::new();
         for target in targets() {
             for (key, claims) in plan.claims(&target) {
-                let Merged::Wanted(want, _) = crate::plan::merge(key, &claims, None, plan, &target, false) else {
+                let Merged::Wanted(desired, _) = crate::plan::merge(key, &claims, None, plan, &target, false) else {
                     assert!(claims.iter().all(|claim| claim.body.class() != Class::Access), "{at}: {key} is held up");
                     continue;
                 };
-                let manifest = want.manifest(key, "v1");
+                let manifest = desired.manifest(key, "v1");
                 let clusters = match key.kind {
                     Kind::ServiceAccount => vec![cluster_of(&key.name)],
                     Kind::RoleBinding => {
@@ -256,12 +256,12 @@ fn a_role_names_only_its_own_clusters_secrets_and_none_opens_a_guarded_namespace
 #[test]
 fn a_planner_that_has_seen_the_history_plans_as_a_fresh_one_does() {
     for_every_step(|history, plan, at| {
-        let fresh = Planner::default().plan(&history.world.inputs());
+        let fresh = Planner::default().plan(&history.scenario.inputs());
         assert_eq!(plan.terms, fresh.terms, "{at}");
         assert_eq!(plan.units, fresh.units, "{at}");
         let mut owners = plan.owners.clone();
         owners.values_mut().for_each(|owner| owner.changed_at = fresh.revision);
         assert_eq!(owners, fresh.owners, "{at}");
-        assert!(Arc::ptr_eq(&history.world.plan(), plan), "{at}: nothing changed, yet the plan is new");
+        assert!(Arc::ptr_eq(&history.scenario.plan(), plan), "{at}: nothing changed, yet the plan is new");
     });
 }

@@ -15,19 +15,19 @@ fn an_account_that_is_refused_gets_no_token_and_the_others_still_do() {
         ("team", json!({ "labels": { keys::CLUSTER: "core9" } }), Reason::UnknownCluster, "names core9"),
         ("team", json!({ "annotations": { keys::SECRET_NAME: "a/b" } }), Reason::InvalidSpec, "not a Secret's name"),
     ] {
-        let mut world = World::new();
-        world.namespace("team", json!({}));
-        let plan = world.plan();
-        world.apply_accounts(&plan);
-        let ours = world.accounts.get("team", "eso-reader-core1").unwrap().clone();
+        let mut scenario = Scenario::new();
+        scenario.namespace("team", json!({}));
+        let plan = scenario.plan();
+        scenario.apply_accounts(&plan);
+        let ours = scenario.accounts.get("team", "eso-reader-core1").unwrap().clone();
         let labels = [(keys::PLATFORM, "rival"), (keys::CLUSTER, "far")].map(|(key, value)| (key.into(), value.into()));
         let rivals = Account { labels: internment::ArcIntern::new(labels.into()), ..ours };
-        world.accounts.set(&"theirs".into(), &"eso-reader-far".into(), Some(rivals));
+        scenario.accounts.set(&"theirs".into(), &"eso-reader-far".into(), Some(rivals));
 
-        world.user_account("team", "sound", json!({}));
-        world.user_account(namespace, "refused", metadata);
-        let owner = world.refresh("ci", json!({}));
-        let plan = world.plan();
+        scenario.user_account("team", "sound", json!({}));
+        scenario.user_account(namespace, "refused", metadata);
+        let owner = scenario.refresh("ci", json!({}));
+        let plan = scenario.plan();
         assert_problem(&plan, &owner, reason, text);
         assert_eq!(delivered(&plan, &owner), ["Secret/team/sound"], "{text}");
     }
@@ -35,23 +35,24 @@ fn an_account_that_is_refused_gets_no_token_and_the_others_still_do() {
 
 #[test]
 fn a_users_refresh_cannot_select_the_accounts_of_stores() {
-    let mut world = World::new();
-    world.namespace("team", json!({}));
-    let plan = world.plan();
-    world.apply_accounts(&plan);
-    let owner = world.refresh("ci", json!({ "serviceAccountSelector": { "matchLabels": { keys::PLATFORM: "acme" } } }));
-    let plan = world.plan();
+    let mut scenario = Scenario::new();
+    scenario.namespace("team", json!({}));
+    let plan = scenario.plan();
+    scenario.apply_accounts(&plan);
+    let owner =
+        scenario.refresh("ci", json!({ "serviceAccountSelector": { "matchLabels": { keys::PLATFORM: "acme" } } }));
+    let plan = scenario.plan();
     assert_problem(&plan, &owner, Reason::Conflict, "belongs to ClusterSecretRefresh/acme");
     assert!(delivered(&plan, &owner).is_empty());
 }
 
 #[test]
 fn the_platforms_own_refresh_cannot_be_narrowed_and_says_so() {
-    let mut world = World::new();
-    let name = world.fleet_mut().name.clone();
+    let mut scenario = Scenario::new();
+    let name = scenario.fleet_mut().name.clone();
     let selector = json!({ "matchLabels": { "any": "thing" } });
-    let owner = world.refresh(&name, json!({ "serviceAccountSelector": selector, "clusterNames": ["core1"] }));
-    let plan = world.plan();
+    let owner = scenario.refresh(&name, json!({ "serviceAccountSelector": selector, "clusterNames": ["core1"] }));
+    let plan = scenario.plan();
     assert_problem(&plan, &owner, Reason::InvalidSpec, "spec.clusterNames");
     assert_eq!(plan.owners[&owner].placed.len(), plan.fleet().members.len());
 }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::plan::{Hold, Seat, Standing};
+use crate::plan::{Assignment, Hold, Standing};
 
 fn value(plan: &Plan, target: &Target) -> Value {
     wanted(plan, target, &settings_key(), None).manifest(&settings_key(), "v1")["data"]["key"].take()
@@ -11,15 +11,15 @@ fn serving(host: &str, port: u16) -> Value {
 
 #[test]
 fn only_the_old_primary_hears_of_its_successor_until_it_has_stepped_down() {
-    let mut world = World::new();
+    let mut scenario = Scenario::new();
     let reading = "${{ platform.primaryCluster }}";
-    world.service("db", json!({ "resources": [settings("Workload", reading), settings("Provisioner", reading)] }));
-    world.fleet_mut().primary = Seat {
+    scenario.service("db", json!({ "resources": [settings("Workload", reading), settings("Provisioner", reading)] }));
+    scenario.fleet_mut().primary = Assignment {
         holder: Some("core1".into()),
         successor: Some("core2".into()),
         leaving_since: Some(jiff::Timestamp::UNIX_EPOCH),
     };
-    let plan = world.plan();
+    let plan = scenario.plan();
     let targets = [on("core1"), on("core2"), on("edge1"), Target::Provisioner];
     assert_eq!(targets.each_ref().map(|target| value(&plan, target)), ["core2", "core1", "core1", "core1"]);
     assert!(targets.iter().all(|target| !wanted(&plan, target, &settings_key(), None).record.seats.primary));
@@ -27,24 +27,25 @@ fn only_the_old_primary_hears_of_its_successor_until_it_has_stepped_down() {
 
 #[test]
 fn of_two_services_that_want_one_host_and_port_the_later_stalls() {
-    let mut world = World::new();
-    let first = world.service("a", serving("web.example.com", 443));
-    let other_port = world.service("b", serving("web.example.com", 8443));
-    let later = world.service("c", serving("shop/WEB.example.com", 443));
-    let plan = world.plan();
+    let mut scenario = Scenario::new();
+    let first = scenario.service("a", serving("web.example.com", 443));
+    let other_port = scenario.service("b", serving("web.example.com", 8443));
+    let later = scenario.service("c", serving("shop/WEB.example.com", 443));
+    let plan = scenario.plan();
     assert_problem(&plan, &later, Reason::Conflict, "OptionalService/a and OptionalService/c both serve");
     assert_eq!([first, other_port, later].map(|owner| plan.terms.freezes(&owner, None)), [false, false, true]);
 }
 
 #[test]
 fn an_index_that_is_not_known_yet_is_awaited_and_is_no_error() {
-    let mut world = World::new();
-    let own = world.service("own", json!({ "resources": [settings("Workload", "${{ string(cluster.index) }}")] }));
+    let mut scenario = Scenario::new();
+    let own = scenario.service("own", json!({ "resources": [settings("Workload", "${{ string(cluster.index) }}")] }));
     let all = "${{ toJson(clusters.map(c, c.index)) }}";
-    let mesh = world.service("mesh", json!({ "clusterNames": ["core1"], "resources": [settings("Provisioner", all)] }));
-    let edge1 = world.fleet_mut().members.get_mut("edge1").unwrap();
+    let mesh =
+        scenario.service("mesh", json!({ "clusterNames": ["core1"], "resources": [settings("Provisioner", all)] }));
+    let edge1 = scenario.fleet_mut().members.get_mut("edge1").unwrap();
     (edge1.standing, edge1.index) = (Standing::Unknown, None);
-    let plan = world.plan();
+    let plan = scenario.plan();
     assert_eq!(value(&plan, &on("core2")), "2");
     assert_eq!(plan.terms.holds.get(&own), None);
     assert_eq!(plan.terms.holds[&mesh], Hold::Unsure(["core1".into()].into()));
@@ -64,9 +65,9 @@ fn an_invalid_manifest_puts_its_service_in_doubt_and_names_the_field() {
     ] {
         let mut resource = settings(side, "");
         json_patch::merge(&mut resource["manifest"], &change);
-        let mut world = World::new();
-        let owner = world.service("app", json!({ "resources": [resource] }));
-        let plan = world.plan();
+        let mut scenario = Scenario::new();
+        let owner = scenario.service("app", json!({ "resources": [resource] }));
+        let plan = scenario.plan();
         assert_problem(&plan, &owner, Reason::InvalidSpec, "core1: spec.resources[0].manifest");
         assert_problem(&plan, &owner, Reason::InvalidSpec, text);
         assert_eq!(plan.terms.holds[&owner], Hold::Doubt);
@@ -75,11 +76,11 @@ fn an_invalid_manifest_puts_its_service_in_doubt_and_names_the_field() {
 
 #[test]
 fn a_service_that_is_switched_off_wants_nothing_but_still_says_what_to_retain() {
-    let mut world = World::new();
+    let mut scenario = Scenario::new();
     let namespaces = json!([{ "name": "data" }, { "name": "scratch", "deletionPolicy": "Delete" }]);
     let spec = json!({ "enabled": false, "managedNamespaces": namespaces, "resources": [settings("Workload", "${{")] });
-    let owner = world.service("app", spec);
-    let plan = world.plan();
+    let owner = scenario.service("app", spec);
+    let plan = scenario.plan();
     assert!(plan.claims(&on("core1")).is_empty() && plan.terms.holds.is_empty());
     assert_eq!(plan.owners[&owner].retains, ["data".into()].into());
 }
@@ -88,10 +89,10 @@ fn a_service_that_is_switched_off_wants_nothing_but_still_says_what_to_retain() 
 fn a_result_never_becomes_part_of_a_patchs_yaml_text() {
     let text = "a: b\n  extra: 'c'";
     let patched = |patch: &str| {
-        let mut world = World::new();
-        world.fleet_mut().model = Ok(json!({ "text": text }).into());
+        let mut scenario = Scenario::new();
+        scenario.fleet_mut().model = Ok(json!({ "text": text }).into());
         let spec = json!({ "resources": [settings("Workload", "")], "patches": [{ "patch": patch }] });
-        (world.service("app", spec), world.plan())
+        (scenario.service("app", spec), scenario.plan())
     };
     for patch in [
         "data:\n  key: ${{ model.text }}\n",
@@ -108,8 +109,8 @@ fn a_result_never_becomes_part_of_a_patchs_yaml_text() {
 
 /// With one service that has this manifest.
 fn with_manifest(side: &str, manifest: &Value) -> (Owner, std::sync::Arc<Plan>) {
-    let mut world = World::new();
-    (world.service("app", json!({ "resources": [{ "target": side, "manifest": manifest }] })), world.plan())
+    let mut scenario = Scenario::new();
+    (scenario.service("app", json!({ "resources": [{ "target": side, "manifest": manifest }] })), scenario.plan())
 }
 
 #[test]
@@ -142,27 +143,27 @@ fn no_manifest_grants_access_in_a_guarded_namespace_of_the_provisioner() {
 
 #[test]
 fn a_gateway_api_gateway_takes_64_hosts_and_no_more() {
-    let mut world = World::new();
+    let mut scenario = Scenario::new();
     let ingress = json!({ "provider": "GatewayAPI", "gatewayClassName": "cilium" });
-    world.fleet_mut().ingress = serde_json::from_value(ingress).unwrap();
+    scenario.fleet_mut().ingress = serde_json::from_value(ingress).unwrap();
     let mut with_hosts = |name: &str, count: usize| {
         let server = |n| json!({ "name": format!("s{n}"), "hosts": [format!("{name}{n}.a.io"), format!("{name}{n}.b.io")], "credentialName": "web" });
-        world.service(name, json!({ "servers": (0..count / 2).map(server).collect::<Value>() }))
+        scenario.service(name, json!({ "servers": (0..count / 2).map(server).collect::<Value>() }))
     };
     let (full, over) = (with_hosts("full", 64), with_hosts("over", 66));
-    let plan = world.plan();
+    let plan = scenario.plan();
     assert!(plan.owners[&full].problems.is_empty(), "{:?}", plan.owners[&full].problems);
     assert_problem(&plan, &over, Reason::InvalidSpec, "at most 64 hosts");
 }
 
 #[test]
 fn a_service_that_comes_to_over_128_mib_on_all_clusters_together_stalls() {
-    let mut world = World::new();
+    let mut scenario = Scenario::new();
     let large = |n| {
         let mut resource = settings("Workload", &"x".repeat(1 << 20));
         resource["manifest"]["metadata"]["name"] = format!("${{{{ cluster.name }}}}-{n}").into();
         resource
     };
-    let owner = world.service("large", json!({ "resources": (0..43).map(large).collect::<Value>() }));
-    assert_problem(&world.plan(), &owner, Reason::InvalidSpec, "more than 128 MiB");
+    let owner = scenario.service("large", json!({ "resources": (0..43).map(large).collect::<Value>() }));
+    assert_problem(&scenario.plan(), &owner, Reason::InvalidSpec, "more than 128 MiB");
 }

@@ -1,0 +1,46 @@
+//! The TokenRequest API of the provisioner.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use kube::Client;
+use secrecy::SecretString;
+use serde_json::json;
+use tokio::sync::Semaphore;
+
+use crate::{
+    client::credential::request_token,
+    object::{Failure, Lifetime},
+    reconcile::MintRequest,
+};
+
+/// However many clusters want tokens, the provisioner sees no more requests than this at once.
+const AT_ONCE: usize = 32;
+
+#[derive(Clone)]
+pub struct Minter {
+    client: Client,
+    turns: Arc<Semaphore>,
+}
+
+#[derive(Debug)]
+pub struct Minted {
+    pub token: SecretString,
+    pub lifetime: Lifetime,
+}
+
+impl Minter {
+    pub fn new(client: Client) -> Self {
+        Self { client, turns: Arc::new(Semaphore::new(AT_ONCE)) }
+    }
+
+    pub async fn mint(&self, request: &MintRequest) -> Result<Minted, Failure> {
+        let MintRequest { namespace, account, account_uid, terms } = request;
+        let _turn = self.turns.acquire().await;
+        let spec = json!({ "audiences": terms.audiences, "expirationSeconds": terms.ttl.as_secs() });
+        let body = json!({ "metadata": { "uid": account_uid }, "spec": spec });
+        let issued = Timestamp::now();
+        let (token, expires) = request_token(&self.client, namespace, account, &body).await?;
+        Ok(Minted { token, lifetime: Lifetime { issued, expires } })
+    }
+}

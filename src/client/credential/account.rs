@@ -1,0 +1,51 @@
+//! The ServiceAccount of a joined cluster, and the TokenRequest API.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kube::{Client, api::PostParams, core::Request};
+use secrecy::SecretString;
+use serde_json::{Value, json};
+
+use super::expiry::claims;
+use crate::{
+    client::{RestConfig, request},
+    object::{Cause, Failure},
+    plan::SystemNamespace,
+};
+
+/// The account that `chandler join` makes on a workload cluster. Its roles and bindings have its name.
+pub const MEMBER_ACCOUNT: &str = "chandler-member";
+
+/// A new token for the member's account, from the workload cluster that `client` reaches.
+pub(crate) async fn mint_member_token(
+    client: &Client,
+    home: SystemNamespace,
+    ttl: Duration,
+) -> Result<SecretString, Failure> {
+    let request = json!({ "spec": { "expirationSeconds": ttl.as_secs() } });
+    Ok(request_token(client, home.namespace(), MEMBER_ACCOUNT, &request).await?.0)
+}
+
+/// Where the account of a joined credential is, as its token says.
+pub(crate) fn home_of(rest_config: &RestConfig) -> SystemNamespace {
+    let hosted = format!("system:serviceaccount:{}:{MEMBER_ACCOUNT}", SystemNamespace::Hosted.namespace());
+    let claims = rest_config.config().auth_info.token.and_then(|token| claims(&token));
+    if claims.is_some_and(|claims| claims["sub"] == hosted) { SystemNamespace::Hosted } else { SystemNamespace::System }
+}
+
+/// Sends a TokenRequest, and returns the token and its expiry. The server may grant less than was asked, without
+/// an error.
+pub async fn request_token(
+    client: &Client,
+    namespace: &str,
+    account: &str,
+    request: &Value,
+) -> Result<(SecretString, Timestamp), Failure> {
+    let accounts = Request::new(format!("/api/v1/namespaces/{namespace}/serviceaccounts"));
+    let request = accounts.create_subresource("token", account, &PostParams::default(), request.to_string().into());
+    let granted = &request::fetch(client, request).await?["status"];
+    let token = granted["token"].as_str().filter(|token| !token.is_empty()).map(SecretString::from);
+    let expires = granted["expirationTimestamp"].as_str().and_then(|time| time.parse().ok());
+    token.zip(expires).ok_or_else(|| Failure::new(Cause::Undecodable, "the answer holds no token"))
+}

@@ -1,0 +1,12 @@
+//! A member's own credential: how its Secret is read, when it expires, and how a new one is minted.
+
+mod account;
+mod argo_cd;
+mod expiry;
+mod source;
+mod system_namespace;
+
+pub use account::MEMBER_ACCOUNT;
+pub(crate) use account::{home_of, mint_member_token, request_token};
+pub(crate) use expiry::renewal_due;
+pub use expiry::{Renewal, expiry};

@@ -1,0 +1,73 @@
+//! One page of a list.
+
+use kube::{Client, api::ListParams, core::Request};
+use serde_json::Value;
+
+use super::{connection::BodyLimit, request};
+use crate::object::{Cause, Failure, failure::ENDLESS};
+
+pub struct Page {
+    pub items: Vec<Value>,
+    /// What to ask for the next page with; `None` on the last.
+    pub next: Option<String>,
+    pub version: Option<String>,
+}
+
+/// More than one object can come to, and less than a page of large ones would cost.
+const MAX_PAGE_BYTES: usize = 12 << 20;
+const MAX_OBJECTS: usize = 500_000;
+/// A real server fills its pages, even under a selector.
+const MAX_EMPTY_PAGES: usize = 100;
+
+/// Reads one list page by page. The server is trusted neither to keep its pages small nor to run out of them.
+pub(crate) struct Pager {
+    params: ListParams,
+    objects: usize,
+    empty_pages: usize,
+}
+
+impl Pager {
+    pub fn new(params: ListParams) -> Self {
+        Self { params, objects: 0, empty_pages: 0 }
+    }
+
+    pub async fn next(&mut self, client: &Client, objects: &Request, metadata_only: bool) -> Result<Page, Failure> {
+        let page = loop {
+            let mut request =
+                if metadata_only { objects.list_metadata(&self.params) } else { objects.list(&self.params) };
+            if let (Ok(request), Some(_)) = (&mut request, self.params.limit) {
+                request.extensions_mut().insert(BodyLimit(MAX_PAGE_BYTES));
+            }
+            match (request::fetch(client, request).await, self.params.limit) {
+                (Err(failure), Some(limit @ 2..)) if failure.is_too_large() => {
+                    self.params.limit = Some(limit.div_ceil(5))
+                }
+                (answer, _) => break Page::read(answer?)?,
+            }
+        };
+        self.objects += page.items.len();
+        self.empty_pages += usize::from(page.items.is_empty());
+        if page.next.is_some() && (self.objects > MAX_OBJECTS || self.empty_pages > MAX_EMPTY_PAGES) {
+            let Self { objects, empty_pages, .. } = self;
+            return Err(Failure::new(
+                Cause::Undecodable,
+                format!("{ENDLESS} after {objects} objects and {empty_pages} empty pages"),
+            ));
+        }
+        self.params.continue_token.clone_from(&page.next);
+        Ok(page)
+    }
+}
+
+impl Page {
+    /// Taking some other answer for an empty list would make every object look deleted.
+    pub fn read(mut answer: Value) -> Result<Self, Failure> {
+        let items = match answer.get_mut("items").map(Value::take) {
+            Some(Value::Array(items)) => items,
+            Some(Value::Null) => Vec::new(),
+            _ => return Err(Failure::new(Cause::Undecodable, "the answer is not a list")),
+        };
+        let text = |field: &str| answer["metadata"][field].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
+        Ok(Self { items, next: text("continue"), version: text("resourceVersion") })
+    }
+}

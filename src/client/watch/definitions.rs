@@ -1,0 +1,36 @@
+//! Follows a cluster's CRDs.
+
+use super::{Event, Signals, Watch};
+use crate::{
+    api::Name,
+    client::Connection,
+    object::{Kind, Served},
+};
+
+/// Signals each API group whose CRDs change.
+pub async fn watch_definitions(connection: Connection, signals: Signals<Name>) {
+    let Some(served) = Served::fixed(&Kind::Definition) else { return };
+    // CRDs are large, and a fresh list has the server decode every one.
+    let mut watch = Watch::new(&connection, served.objects(&Kind::Definition, ""), true).cached();
+    let (mut listed_before, mut listing) = (false, false);
+    loop {
+        match watch.next().await {
+            Event::Listing => listing = true,
+            Event::Listed => {
+                // Any group may have changed while the watch was broken.
+                if listed_before {
+                    for group in signals.keys() {
+                        signals.send(&group, 0);
+                    }
+                }
+                (listed_before, listing) = (true, false);
+            }
+            Event::Seen(object) | Event::Gone(object) if !listing => {
+                if let Some((_, group)) = object["metadata"]["name"].as_str().and_then(|name| name.split_once('.')) {
+                    signals.send(&group.into(), 0);
+                }
+            }
+            _ => {}
+        }
+    }
+}

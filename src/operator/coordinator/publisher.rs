@@ -1,0 +1,153 @@
+//! Writes statuses and Events: only what changed, and not every step on the way.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use json_patch::{AddOperation, PatchOperation, TestOperation, jsonptr::Pointer};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::api::Patch;
+use serde_json::json;
+use tokio::{sync::Semaphore, task::JoinSet};
+
+use super::events::Notice;
+use crate::{
+    api::{Name, Reason},
+    client::{params, request},
+    object::{Cause, resource_version},
+    operator::provisioner::{
+        Shared,
+        cache::{Entry, Id, OwnKind, Urgency},
+    },
+    status::{Pace, Pacer, Status, StatusChange},
+};
+
+const AT_ONCE: usize = 8;
+
+/// A status that differs from the stored one.
+pub struct StatusUpdate {
+    id: Id,
+    uid: Name,
+    before: Option<Arc<Status>>,
+    status: Status,
+    pace: Pace,
+}
+
+impl StatusUpdate {
+    pub fn new(id: &Id, entry: &Entry, status: Status, pace: Pace) -> Option<Self> {
+        let differs = entry.status.as_deref() != Some(&status);
+        differs.then(|| Self { id: id.clone(), uid: entry.uid.clone(), before: entry.status.clone(), status, pace })
+    }
+
+    /// The condition, if its status or reason is new.
+    fn changed(&self, type_: &str) -> Option<&Condition> {
+        let before = self.before.as_ref().and_then(|before| before.summary().condition(type_));
+        self.status
+            .summary()
+            .condition(type_)
+            .filter(|now| before.is_none_or(|it| (&it.status, &it.reason) != (&now.status, &now.reason)))
+    }
+
+    fn change(&self) -> StatusChange {
+        let summary = self.status.summary();
+        let same_generation =
+            |before: &Arc<Status>| before.summary().observed_generation == summary.observed_generation;
+        let is_detail = self.before.as_ref().is_some_and(same_generation)
+            && ["Ready", "SecretsSynced"].iter().all(|it| self.changed(it).is_none());
+        let is_progress = self.id.0 != OwnKind::Platforms
+            && summary.condition("Ready").is_some_and(|ready| is_progress(&ready.reason))
+            && summary.condition("SecretsSynced").is_none_or(|synced| synced.status != "False");
+        StatusChange { pace: self.pace, is_detail, is_progress }
+    }
+
+    fn notices(&self) -> Vec<Notice> {
+        let ready = self.changed("Ready").filter(|ready| !is_progress(&ready.reason));
+        let unsynced = self.changed("SecretsSynced").filter(|synced| synced.status == "False");
+        let notice = |condition: &Condition| Notice {
+            is_warning: condition.status != "True"
+                || condition.reason.parse().is_ok_and(|it: Reason| it.is_remark() || it == Reason::NoClustersMatch),
+            reason: condition.reason.clone(),
+            note: condition.message.clone(),
+        };
+        ready.into_iter().chain(unsynced).map(notice).collect()
+    }
+}
+
+fn is_progress(reason: &str) -> bool {
+    reason.parse().is_ok_and(Reason::is_progress)
+}
+
+pub struct Publisher {
+    shared: Arc<Shared>,
+    turns: Arc<Semaphore>,
+    pacer: Pacer<Id>,
+    writes: JoinSet<(Id, bool)>,
+}
+
+impl Publisher {
+    pub fn new(shared: &Arc<Shared>) -> Self {
+        let turns = Arc::new(Semaphore::new(AT_ONCE));
+        Self { shared: shared.clone(), turns, pacer: Pacer::default(), writes: JoinSet::new() }
+    }
+
+    /// Takes note of finished writes. Call it before reading the statuses that the next drafts build on.
+    pub fn reap(&mut self) {
+        while let Some(outcome) = self.writes.try_join_next() {
+            if let Ok((id, written)) = outcome {
+                self.pacer.finish(id, written, Timestamp::now());
+            }
+        }
+    }
+
+    /// Takes every status that differs, and starts the writes that are due. Returns when to offer again.
+    pub fn offer(&mut self, updates: Vec<StatusUpdate>) -> Option<Timestamp> {
+        let changes = updates.into_iter().map(|update| (update.id.clone(), update.change(), update));
+        let (due, next) = self.pacer.offer(changes, Timestamp::now());
+        for update in due {
+            self.writes.spawn(write(self.shared.clone(), self.turns.clone(), update));
+        }
+        next
+    }
+}
+
+async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, update: StatusUpdate) -> (Id, bool) {
+    let _turn = turns.acquire().await;
+    let ((table, name), client) = (&update.id, &shared.provisioner.client);
+    let (kind, served) = table.served();
+    let operations = json_patch::Patch(vec![
+        PatchOperation::Test(TestOperation {
+            path: Pointer::from_static("/metadata/uid").to_buf(),
+            value: json!(update.uid),
+        }),
+        PatchOperation::Add(AddOperation {
+            path: Pointer::from_static("/status").to_buf(),
+            value: json!(update.status),
+        }),
+    ]);
+    let params = params::patch();
+    let collection = served.objects(&kind, "");
+    let request = collection.patch_subresource("status", name, &params, &Patch::Json::<()>(operations));
+    let object = match request::fetch(client, request).await {
+        Ok(object) => object,
+        Err(failure) => {
+            if !matches!(failure.cause, Cause::NotFound | Cause::Unreachable | Cause::Fenced) {
+                tracing::warn!(object = %format_args!("{}/{name}", kind.name()), error = %failure, "cannot write the status");
+            }
+            return (update.id, false);
+        }
+    };
+    {
+        let mut world = shared.world.write();
+        if world
+            .objects
+            .get(&update.id)
+            .is_some_and(|entry| entry.uid == update.uid && entry.version < resource_version(&object))
+        {
+            world.see(*table, &object, false);
+        }
+    }
+    shared.announce(Urgency::Stir);
+    for notice in update.notices() {
+        notice.publish(client, &update.id, &update.uid).await;
+    }
+    (update.id, true)
+}

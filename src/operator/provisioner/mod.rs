@@ -1,0 +1,11 @@
+//! The watches on the provisioner that all Platforms share, and what they have seen.
+
+mod accounts;
+pub mod cache;
+pub mod key_store;
+pub mod secret_watch;
+mod shared;
+pub mod sources;
+pub mod watches;
+
+pub use shared::Shared;

@@ -1,0 +1,69 @@
+//! What the tasks have in common.
+
+use std::{collections::HashMap, sync::Arc};
+
+use parking_lot::{Mutex, RwLock};
+use serde_json::Value;
+use tokio::sync::{Semaphore, mpsc, watch};
+
+use super::{
+    cache::{Urgency, World},
+    sources::SourceWatches,
+};
+use crate::{
+    api::Name,
+    apply::Minter,
+    client::{Connection, request, watch::Signals},
+    object::{Failure, Key, SigningKey},
+    operator::process::Settings,
+    plan::Accounts,
+};
+
+/// Fixed for one term as leader.
+pub struct Shared {
+    pub settings: Arc<Settings>,
+    /// For reads, ledgers and statuses.
+    pub provisioner: Connection,
+    pub identity: Name,
+    pub minter: Minter,
+    pub world: RwLock<World>,
+    pub accounts: Arc<RwLock<Accounts>>,
+    /// Ticks when something that a user wrote changes, which should be acted on at once.
+    pub changed: watch::Sender<()>,
+    /// Ticks when a status or an account changes, which mostly echoes the operator's own writes.
+    pub stirred: watch::Sender<()>,
+    /// For a Platform and a cluster, where to send the namespaces in which its accounts change.
+    pub account_listeners: Mutex<HashMap<(Name, Name), mpsc::UnboundedSender<Name>>>,
+    pub secrets: Signals<Key>,
+    pub config_maps: Signals<Key>,
+    pub signing_key: Arc<SigningKey>,
+    pub sources: SourceWatches,
+    pub secret_reads: Semaphore,
+    /// The provisioner's CRDs, by API group.
+    pub definitions: Signals<Name>,
+}
+
+impl Shared {
+    pub fn announce(&self, news: Urgency) {
+        match news {
+            Urgency::Nothing => {}
+            Urgency::Stir => self.stirred.send_replace(()),
+            Urgency::Change => self.changed.send_replace(()),
+        }
+    }
+
+    pub async fn read_secret(&self, path: &str) -> Result<Option<Value>, Failure> {
+        let _turn = self.secret_reads.acquire().await;
+        request::get_optional(&self.provisioner.client, path).await
+    }
+
+    pub fn home(&self) -> &Name {
+        &self.settings.options.namespace
+    }
+
+    pub fn listen_for_accounts(&self, platform: &Name, cluster: &Name) -> mpsc::UnboundedReceiver<Name> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        self.account_listeners.lock().insert((platform.clone(), cluster.clone()), sender);
+        receiver
+    }
+}

@@ -1,0 +1,44 @@
+//! A worker's place: where its orders come from, and where its reports go.
+
+use std::sync::Arc;
+
+use tokio::sync::{Notify, Semaphore, watch};
+
+use crate::{
+    api::Name,
+    ledger::Report,
+    operator::{process::metrics::ClusterMetrics, provisioner::Shared},
+    plan::Target,
+    reconcile::{Finished, Orders},
+};
+
+#[derive(Clone)]
+pub struct WorkerContext {
+    pub shared: Arc<Shared>,
+    pub platform: Name,
+    pub target: Target,
+    pub orders: watch::Receiver<Arc<Orders>>,
+    pub metrics: Arc<ClusterMetrics>,
+    pub spare_turns: Arc<Semaphore>,
+    pub report: watch::Sender<Arc<Report>>,
+    pub reported: Arc<Notify>,
+    pub finished: Finished,
+}
+
+impl WorkerContext {
+    /// Changes the report, and wakes the coordinator if it really differs.
+    pub fn report(&self, change: impl FnOnce(&mut Report)) {
+        let differs = self.report.send_if_modified(|report| {
+            let mut next = Report::clone(report);
+            change(&mut next);
+            next.keep_time(jiff::Timestamp::now());
+            next != **report && {
+                *report = Arc::new(next);
+                true
+            }
+        });
+        if differs {
+            self.reported.notify_one();
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! One task for each cluster, which connects to it, watches it and writes to it.
+//!
+//! `pool` starts the workers. A `member` reads its kubeconfig and opens a `session`, which makes sure of the cluster's
+//! identity. A `driver` then runs a reconciler against the cluster. The `provisioner`'s worker has only the driver.
+
+mod context;
+mod credentials;
+mod driver;
+mod kind_watch;
+mod member;
+mod operation;
+mod pool;
+mod provisioner;
+mod renewal;
+mod session;
+
+pub use pool::Workers;

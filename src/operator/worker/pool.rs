@@ -1,0 +1,130 @@
+//! One Platform's workers: one for the provisioner and one for each member.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use tokio::sync::{Notify, Semaphore, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{context::WorkerContext, member, provisioner};
+use crate::{
+    api::Name,
+    ledger::{ConnectionState, Findings, Reports},
+    operator::{
+        process::{metrics::PlatformMetrics, spawn},
+        provisioner::Shared,
+    },
+    plan::{Kubeconfig, Target},
+    reconcile::Orders,
+    status::{Pace, Status},
+};
+
+/// The operations that a Platform's members may have under way together, beyond those that each is assured of.
+const SPARE_TURNS: usize = 256;
+const RESTART: Duration = Duration::from_secs(5);
+
+struct Worker {
+    kubeconfig: Option<Kubeconfig>,
+    context: WorkerContext,
+    _task: AbortOnDropHandle<()>,
+}
+
+pub struct Workers {
+    shared: Arc<Shared>,
+    platform: Name,
+    metrics: PlatformMetrics,
+    orders: Option<watch::Sender<Arc<Orders>>>,
+    running: BTreeMap<Target, Worker>,
+    spare_turns: Arc<Semaphore>,
+    reported: Arc<Notify>,
+}
+
+impl Workers {
+    pub fn new(shared: &Arc<Shared>, platform: &Name) -> Self {
+        Self {
+            shared: shared.clone(),
+            platform: platform.clone(),
+            metrics: shared.settings.metrics.platform(platform),
+            orders: None,
+            running: BTreeMap::new(),
+            spare_turns: Arc::new(Semaphore::new(SPARE_TURNS)),
+            reported: Arc::default(),
+        }
+    }
+
+    pub async fn reported(&self) {
+        self.reported.notified().await;
+    }
+
+    pub fn reports(&self) -> Reports {
+        let mut reports = Reports::default();
+        for (target, worker) in &self.running {
+            let report = worker.context.report.borrow().clone();
+            match target {
+                Target::Provisioner => reports.provisioner = report,
+                Target::Member(name) => drop(reports.members.insert(name.clone(), report)),
+            }
+        }
+        reports
+    }
+
+    /// Sends the orders if they differ, and starts and stops workers to match their members.
+    pub fn command(&mut self, orders: Orders) {
+        if self.orders.as_ref().is_some_and(|sender| **sender.borrow() == orders) {
+            return;
+        }
+        let orders = Arc::new(orders);
+        let members = &orders.plan.fleet().members;
+        self.running.retain(|target, _| target.member().is_none_or(|name| members.contains_key(name)));
+        let sender = self.orders.get_or_insert_with(|| watch::Sender::new(orders.clone()));
+        sender.send_replace(orders.clone());
+
+        let wanted = members.values().map(|member| (Target::Member(member.name.clone()), Some(&member.kubeconfig)));
+        for (target, kubeconfig) in wanted.chain([(Target::Provisioner, None)]) {
+            if self.running.get(&target).is_some_and(|worker| worker.kubeconfig.as_ref() == kubeconfig) {
+                continue;
+            }
+            let metrics = self.running.remove(&target).map(|worker| worker.context.metrics);
+            let context = WorkerContext {
+                shared: self.shared.clone(),
+                platform: self.platform.clone(),
+                metrics: metrics.unwrap_or_else(|| self.metrics.cluster(&target.name())),
+                target: target.clone(),
+                spare_turns: self.spare_turns.clone(),
+                orders: sender.subscribe(),
+                report: watch::Sender::default(),
+                reported: self.reported.clone(),
+                finished: Default::default(),
+            };
+            let task = spawn(keep_running(context.clone(), kubeconfig.cloned()));
+            self.running.insert(target, Worker { kubeconfig: kubeconfig.cloned(), context, _task: task });
+        }
+    }
+
+    pub fn gauge(&self, rows: &[(Name, Status, Pace)], reports: &Reports, findings: &Findings) {
+        self.metrics.set_waiting(&findings.waiting);
+        for (name, status, _) in rows.iter().filter(|(name, ..)| reports.of(name).link != ConnectionState::Connecting) {
+            if let Some((worker, Status::Cluster(row))) =
+                self.running.get(&Target::Member(name.clone())).map(|it| (it, status))
+            {
+                worker.context.metrics.set_status(row, reports.of(name).renewal_due);
+            }
+        }
+    }
+}
+
+/// A worker that panics takes no other with it, and is started again.
+async fn keep_running(context: WorkerContext, kubeconfig: Option<Kubeconfig>) {
+    loop {
+        let outcome = match &kubeconfig {
+            Some(kubeconfig) => {
+                spawn(member::run(context.clone(), kubeconfig.clone())).await.map_err(anyhow::Error::from)
+            }
+            None => spawn(provisioner::run(context.clone())).await.unwrap_or_else(|panic| Err(panic.into())),
+        };
+        if let Err(error) = outcome {
+            tracing::error!(platform = %context.platform, cluster = %context.target.name(), %error, "the worker failed, and is started again");
+        }
+        context.report(|report| report.revision = 0);
+        tokio::time::sleep(RESTART).await;
+    }
+}

@@ -1,0 +1,36 @@
+//! The worker of the provisioner.
+
+use super::{
+    context::WorkerContext,
+    driver::{Driver, DriverEvent},
+};
+use crate::ledger::{ConnectionState, Sighting};
+
+pub async fn run(mut context: WorkerContext) -> anyhow::Result<()> {
+    let shared = context.shared.clone();
+    let (connection, identity) = shared.settings.check_in().await?;
+    context.report(|report| report.link = ConnectionState::Up(Sighting::default()));
+    let orders = context.orders.borrow_and_update().clone();
+    let kinds = orders.provisioner_kinds.clone();
+    let mut driver = Driver::new(
+        &context,
+        (&shared.settings.config, connection),
+        shared.definitions.clone(),
+        identity,
+        orders,
+        &kinds,
+    );
+    loop {
+        tokio::select! {
+            changed = context.orders.changed() => {
+                changed?;
+                let orders = context.orders.borrow_and_update().clone();
+                driver.reconciler().record(&orders.provisioner_kinds);
+                driver.reconciler().follow(orders);
+            }
+            turn = driver.turn() => if let DriverEvent::Report(work, revision) = turn {
+                context.report(|report| (report.work, report.revision) = (Some(work), revision));
+            },
+        }
+    }
+}

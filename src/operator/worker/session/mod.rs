@@ -1,0 +1,205 @@
+//! One connection to one workload cluster: finds out which cluster it is, keeps its mark, and serves it
+//! for as long as the ledger says that it is this member.
+
+mod keeper;
+mod membership_write;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    context::WorkerContext,
+    driver::{Driver, DriverEvent},
+};
+use crate::{
+    api::{Name, Reason, Side},
+    client::{
+        self, Connection, RestConfig, connection,
+        probe::{self, Prober},
+        watch::{Signals, watch_definitions},
+    },
+    ledger::{ConnectionState, Membership, Sighting},
+    object::{Failure, Kind, Problem, explain},
+    operator::process::{spawn, when},
+    plan::{Fleet, Member, Standing},
+    reconcile::{Orders, how_to_hand_over},
+};
+use keeper::{MembershipEvent, MembershipKeeper};
+
+struct Session {
+    context: WorkerContext,
+    config: kube::Config,
+    connection: Connection,
+    identity: Name,
+    version: Name,
+    prober: Prober,
+    /// The connection was lost, and the new one may lead to another cluster. Nothing is written until a probe says.
+    unverified: bool,
+    keeper: MembershipKeeper,
+    /// The kinds that the mark should have, once the site has said so.
+    kinds: Option<BTreeSet<Kind>>,
+    /// With the watch of the cluster's CRDs.
+    driver: Option<(Driver, AbortOnDropHandle<()>)>,
+}
+
+/// Returns why it ended; nothing if the address now leads to another cluster.
+pub async fn run(context: WorkerContext, rest_config: &RestConfig) -> Option<Problem> {
+    let outcome = async { Box::pin(Session::open(context, rest_config)).await?.serve(rest_config).await };
+    outcome.await.err()
+}
+
+fn unanswered(rest_config: &RestConfig, failure: &Failure) -> Problem {
+    explain(rest_config.url(), Side::Workload, ("", "namespaces"), failure)
+}
+
+impl Session {
+    async fn open(context: WorkerContext, rest_config: &RestConfig) -> Result<Self, Problem> {
+        let config = rest_config.config();
+        let connection = connection::build(&config, context.shared.settings.fence.clone())
+            .map_err(|error| Problem::new(Reason::KubeconfigInvalid, error.to_string()))?;
+        let identity =
+            probe::identity(&connection.client).await.map_err(|failure| unanswered(rest_config, &failure))?;
+        let (version, keeper) = tokio::join!(probe::version(&connection.client), MembershipKeeper::read(&connection));
+        Ok(Self {
+            context,
+            config,
+            identity,
+            version: version.unwrap_or_default(),
+            prober: Prober::new(&connection.client),
+            unverified: false,
+            keeper: keeper?,
+            kinds: None,
+            driver: None,
+            connection,
+        })
+    }
+
+    async fn serve(mut self, rest_config: &RestConfig) -> Result<(), Problem> {
+        let mut accounts = self.context.shared.listen_for_accounts(&self.context.platform, &self.context.target.name());
+        self.check_room_for_membership()?;
+        self.review();
+        loop {
+            tokio::select! {
+                Ok(()) = self.context.orders.changed() => self.review(),
+                news = self.keeper.next() => {
+                    match news {
+                        MembershipEvent::Changed => {}
+                        MembershipEvent::Interrupted => self.suspect(true),
+                        // A cluster that is ours already is still served, so that its tokens are renewed.
+                        MembershipEvent::WriteFailed(_) if self.driver.is_some() => self.suspect(false),
+                        MembershipEvent::WriteFailed(problem) => return Err(problem),
+                    }
+                    self.check_room_for_membership()?;
+                    self.review();
+                }
+                answer = self.prober.answer() => {
+                    let (identity, version) = answer.map_err(|failure| unanswered(rest_config, &failure))?;
+                    if identity != self.identity {
+                        return Ok(());
+                    }
+                    self.version = version.unwrap_or(self.version);
+                    self.unverified = false;
+                    self.review();
+                }
+                Some(namespace) = accounts.recv() => if let Some((driver, _)) = &mut self.driver {
+                    driver.reconciler().account_changed(&namespace);
+                },
+                turn = when(self.driver.as_mut().map(|(driver, _)| driver.turn())) => self.take(turn),
+            }
+        }
+    }
+
+    /// Someone else's ConfigMap is not made the mark. On a cluster that is being served it was the mark, and is repaired.
+    fn check_room_for_membership(&self) -> Result<(), Problem> {
+        if !self.keeper.is_foreign() || self.driver.is_some() || self.context.orders.borrow().plan.fleet().adopt {
+            return Ok(());
+        }
+        let remedy = how_to_hand_over();
+        let message =
+            format!("{} is needed for the cluster's mark, but is someone else's: {remedy}", self.keeper.key());
+        Err(Problem::new(Reason::Conflict, message))
+    }
+
+    fn take(&mut self, turn: DriverEvent) {
+        match turn {
+            DriverEvent::Suspect { connection_lost } => self.suspect(connection_lost),
+            DriverEvent::Report(work, revision) => {
+                let before = self.kinds.replace(work.kinds.clone());
+                self.context.report(|report| (report.work, report.revision) = (Some(work), revision));
+                if before != self.kinds {
+                    self.review();
+                }
+            }
+        }
+    }
+
+    fn suspect(&mut self, connection_lost: bool) {
+        self.prober.hurry();
+        self.unverified |= connection_lost;
+        if let Some((driver, _)) = &mut self.driver {
+            driver.set_paused(self.unverified);
+        }
+    }
+
+    /// This member, if the cluster is the one that the ledger has for it and no other Platform has it.
+    fn admitted<'f>(&self, fleet: &'f Fleet) -> Option<&'f Member> {
+        let member = fleet.members.get(&self.context.target.name())?;
+        let Standing::Admitted { identity, taken_from, .. } = &member.standing else { return None };
+        let may_replace = |membership: &Membership| {
+            membership.platform == fleet.name || Some(&membership.platform) == taken_from.as_ref()
+        };
+        (*identity == self.identity && self.keeper.membership().is_none_or(may_replace)).then_some(member)
+    }
+
+    /// Brings the mark and the site into line with the orders. Nothing is written to a cluster before its
+    /// mark says that it is this Platform's.
+    fn review(&mut self) {
+        let orders = self.context.orders.borrow_and_update().clone();
+        if !self.unverified {
+            self.review_standing(&orders);
+        }
+        if let Some((driver, _)) = &mut self.driver {
+            driver.set_paused(self.unverified);
+            driver.reconciler().record(&self.keeper.recorded());
+            driver.reconciler().set_record_trouble(self.keeper.trouble().cloned());
+            if !Arc::ptr_eq(driver.reconciler().orders(), &orders) {
+                driver.reconciler().follow(orders);
+            }
+        }
+    }
+
+    fn review_standing(&mut self, orders: &Arc<Orders>) {
+        let fleet = orders.plan.fleet();
+        let member = self.admitted(fleet);
+        let membership = self.keeper.membership().cloned();
+        self.context.report(|report| {
+            let (identity, version) = (self.identity.clone(), self.version.clone());
+            report.link = ConnectionState::Up(Sighting { identity, version, mark: membership.clone() });
+            if member.is_none() {
+                report.revision = 0;
+                report.work = None;
+            }
+        });
+        let Some(member) = member else {
+            self.driver = None;
+            self.kinds = None;
+            return;
+        };
+        let recorded = membership.as_ref().map(|membership| membership.kinds.clone()).unwrap_or_default();
+        if self.driver.is_none() && membership.as_ref().is_some_and(|membership| membership.platform == fleet.name) {
+            let definitions = Signals::<Name>::default();
+            let watch = spawn(watch_definitions(self.connection.clone(), definitions.clone()));
+            let link = (&self.config, self.connection.clone());
+            let driver =
+                Driver::new(&self.context, link, definitions, self.identity.clone(), orders.clone(), &recorded);
+            self.driver = Some((driver, watch));
+        }
+        self.keeper.ensure(Membership::wanted(
+            fleet,
+            member,
+            membership.as_ref(),
+            self.kinds.clone().unwrap_or(recorded),
+        ));
+    }
+}

@@ -1,0 +1,33 @@
+//! The roles that move from cluster to cluster.
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::Name;
+
+/// A role that one cluster has at a time: being the primary, or holding a `Single` service.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Assignment {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holder: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub successor: Option<Name>,
+    /// When the holder was told to give the seat up. Nobody else is told until it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub leaving_since: Option<jiff::Timestamp>,
+}
+
+impl Assignment {
+    pub fn held_by(holder: Option<Name>) -> Self {
+        Self { holder, ..Self::default() }
+    }
+
+    /// The holder, unless it is giving the seat up.
+    pub fn active(&self) -> Option<&Name> {
+        self.holder.as_ref().filter(|_| self.leaving_since.is_none())
+    }
+
+    pub fn is_leaving(&self, cluster: &Name) -> bool {
+        self.leaving_since.is_some() && self.holder.as_ref() == Some(cluster)
+    }
+}

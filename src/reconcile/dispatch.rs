@@ -1,0 +1,218 @@
+//! Hands out a board's operations, and takes their results back.
+
+use jiff::Timestamp;
+
+use super::{
+    Done, Op, Reconciler,
+    decide::Case,
+    decision::{Decision, Step},
+    follow_up::FollowUp,
+    kinds::KindState,
+    queue::{Priority, Wake},
+    tracked::{Notes, Phase, Retry, RunningOp, TrackedObject},
+};
+use crate::{
+    api::Reason,
+    object::{Class, Key, Live, Problem},
+};
+
+impl Reconciler {
+    /// When [`Self::next_op`] could next have something new, without any event.
+    pub fn next_time(&self) -> Option<Timestamp> {
+        self.kinds.values().filter_map(KindState::deadline).chain(self.queue.next_time()).min()
+    }
+
+    /// Decides all that has changed or fallen due.
+    pub fn settle(&mut self, now: Timestamp) {
+        self.keep_time(now);
+        while let Some(key) = self.queue.pop_alarm(now) {
+            self.queue.dirty.insert(key);
+        }
+        if let Some(key) = self.queue.pop_retry(now) {
+            self.retry(key);
+        }
+        while self.warm
+            && let Some(key) = self.queue.dirty.pop_first()
+        {
+            if let Some((priority, _)) = self.review(&key, now) {
+                self.queue.push_ready(priority, key);
+            }
+        }
+    }
+
+    fn retry(&mut self, key: Key) {
+        if let Some(retry) = self.objects.get_mut(&key).and_then(|tracked| tracked.retry.as_mut()) {
+            retry.retry_at = None;
+        }
+        self.queue.dirty.insert(key);
+    }
+
+    /// Decides one object, notes the verdict, and returns its step if that may be taken now.
+    fn review(&mut self, key: &Key, now: Timestamp) -> Option<(Priority, Step)> {
+        let mut decision = Case { reconciler: self, key, tracked: self.objects.get(key)?, now }.decide();
+        if decision.step.is_none() {
+            self.forgive(key);
+        }
+        let tracked = self.objects.get_mut(key)?;
+        restrain(&mut decision, key, tracked, now);
+        let Decision { phase, notes, wake, step, verified } = decision;
+        if let Some(digest) = verified {
+            tracked.verified = Some((digest, tracked.live.as_ref().and_then(|live| live.fields.clone())));
+        }
+        let notes = (notes != Notes::default()).then(|| Box::new(notes));
+        let under_way = phase == Phase::Pending && notes.is_none() && wake != Wake::Sweep;
+        self.under_way += usize::from(under_way);
+        self.under_way -= usize::from(std::mem::replace(&mut tracked.under_way, under_way));
+        if (tracked.phase, &tracked.notes) != (phase, &notes) {
+            tracked.phase = phase;
+            tracked.notes = notes;
+            self.queue.wake_dependents(key);
+        }
+        if tracked.is_stale() {
+            tracked.history.get_or_insert_default().stale_since.get_or_insert(now);
+        } else if let Some(history) = &mut tracked.history {
+            history.stale_since = None;
+        }
+        self.changed = true;
+        self.queue.parked.remove(key);
+        if let Some(at) = tracked.alarm.take() {
+            self.queue.alarms.remove(&(at, key.clone()));
+        }
+        match wake {
+            Wake::Change => {}
+            Wake::Object(other) => {
+                self.queue.waiting_on.insert((other, key.clone()));
+            }
+            Wake::Sweep => {
+                self.queue.parked.insert(key.clone());
+            }
+            Wake::At(at) => {
+                tracked.alarm = Some(at);
+                self.queue.alarms.insert((at, key.clone()));
+            }
+        }
+        let step = step.filter(|_| tracked.running.is_none());
+        if tracked.is_empty() {
+            self.objects.remove(key);
+        }
+        step
+    }
+
+    /// The next operation to start. Its result must come back through [`Self::finish`].
+    pub fn next_op(&mut self, now: Timestamp) -> Option<Op> {
+        loop {
+            self.settle(now);
+            let (queued_as, key) = self.queue.pop_ready()?;
+            let Some((priority, step)) = self.review(&key, now) else { continue };
+            if priority > queued_as {
+                self.queue.push_ready(priority, key);
+                continue;
+            }
+            let Some(served) = self.kinds.get(&key.kind).and_then(|state| state.served.clone()) else { continue };
+            let mut running = RunningOp {
+                priority,
+                digest: None,
+                seats: Default::default(),
+                routine: false,
+                started_at: self.objects.get(&key)?.live.as_ref().map_or(0, |live| live.version),
+                newest_event: 0,
+                outdated: false,
+            };
+            let action = match step {
+                Step::Other(action) => action,
+                Step::Apply(write) => {
+                    running.digest = Some(write.digest);
+                    running.seats = write.desired.record.seats;
+                    running.routine = write.routine;
+                    Case { reconciler: self, key: &key, tracked: self.objects.get(&key)?, now }.spell_out(*write)
+                }
+            };
+            self.queue.demotions += usize::from(priority == Priority::Demotion);
+            self.objects.get_mut(&key)?.running = Some(running.into());
+            return Some(Op { key, served, action });
+        }
+    }
+
+    pub fn finish(&mut self, key: &Key, done: Done, now: Timestamp) {
+        let Some(tracked) = self.objects.get_mut(key) else { return };
+        let Some(running) = tracked.running.take() else { return };
+        self.queue.demotions -= usize::from(running.priority == Priority::Demotion);
+        self.queue.dirty.insert(key.clone());
+        if !running.routine && !running.outdated && !matches!(done, Done::Failed(_) | Done::FollowedUp { .. }) {
+            tracked.writes.add(now);
+        }
+        let newer = |live: Box<Live>, tracked: &TrackedObject| {
+            if live.version != 0 && live.version <= running.newest_event { tracked.live.clone() } else { Some(live) }
+        };
+        let live = match done {
+            Done::Failed(_) if running.outdated => return,
+            Done::Failed(problem) => {
+                let retry = Retry::after(tracked.retry.as_deref(), problem, now);
+                self.queue.retries.extend(retry.retry_at.map(|at| (at, key.clone())));
+                tracked.retry = Some(retry.into());
+                return;
+            }
+            Done::Deleted(uid) => tracked
+                .live
+                .clone()
+                .map(|live| Live { terminating: live.terminating || live.uid == uid, ..*live }.into()),
+            Done::Written(live) => {
+                tracked.verified =
+                    running.digest.map(|digest| (digest, live.fields.clone())).or(tracked.verified.take());
+                newer(live, tracked)
+            }
+            Done::FollowedUp { live, problem, .. } => {
+                let version = live.as_ref().map_or(running.started_at, |live| live.version);
+                if !running.outdated {
+                    let last = &mut tracked.history.get_or_insert_default().follow_up;
+                    *last = Some(FollowUp::after(last.as_ref(), version, problem, now));
+                }
+                let Some(live) = live else { return self.forgive(key) };
+                newer(live, tracked)
+            }
+            Done::Found(_) if running.newest_event != 0 => tracked.live.clone(),
+            Done::Found(live) => live,
+        };
+        if let Some(retry) = tracked.retry.take() {
+            self.retry_all(retry.problem.reason);
+        }
+        if let Some(unconfirmed) = self.kinds.get_mut(&key.kind).and_then(|state| state.unconfirmed.as_mut()) {
+            unconfirmed.remove(key);
+        }
+        self.set_live(key, live);
+    }
+
+    /// One success after a failure suggests that the cause is gone for all that failed in the same way.
+    fn retry_all(&mut self, reason: Reason) {
+        let objects = &self.objects;
+        let alike = |key: &Key| {
+            objects.get(key).and_then(|tracked| tracked.retry.as_ref()).is_some_and(|it| it.problem.reason == reason)
+        };
+        let due: Vec<_> = self.queue.retries.extract_if(.., |(_, key)| alike(key)).collect();
+        for (_, key) in due {
+            self.retry(key);
+        }
+    }
+}
+
+/// Holds a step back after a failure, or during a fight with another controller.
+fn restrain(decision: &mut Decision, key: &Key, tracked: &TrackedObject, now: Timestamp) {
+    if let Some(retry) = &tracked.retry {
+        decision.notes.problem = Some(retry.problem.clone());
+        if retry.retry_at.is_some() {
+            decision.step = None;
+        }
+    } else if let Some((truce_ends, over)) = tracked.writes.fight(now).filter(|_| decision.phase != Phase::Idle) {
+        let rival =
+            tracked.live.as_ref().and_then(|live| live.other_manager.as_deref()).unwrap_or("another controller");
+        let message =
+            format!("{key} keeps being changed by {rival}, so it is repaired less often: stop one of the two");
+        decision.notes.problem = Some(Problem::new(Reason::Contested, message));
+        // Access that someone keeps widening must not stay wide for long.
+        let is_access = tracked.claims.iter().any(|claim| claim.body.class() == Class::Access);
+        let truce_ends = if is_access { truce_ends.min(tracked.writes.shortest_truce()) } else { truce_ends };
+        let postponed = decision.step.take_if(|_| now < truce_ends).is_some();
+        let until = if postponed { truce_ends } else { over };
+        decision.wake = Wake::At(if let Wake::At(at) = decision.wake { at.min(until) } else { until });
+    }
+}

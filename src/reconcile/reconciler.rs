@@ -1,0 +1,243 @@
+//! One cluster's claims and live objects. `observe` keeps the objects current, and `dispatch` hands out the work.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use parking_lot::RwLock;
+
+use super::{
+    Finished, Orders, intake,
+    kinds::{self, KindState},
+    queue::Queue,
+    tracked::TrackedObject,
+};
+use crate::{
+    api::Name,
+    object::{Allowance, Key, Kind, Live, Owner, Problem, Seal, SigningKey, Stamp},
+    plan::{Accounts, Claim, Claims, Role, Target, UnitId},
+    secrets::Sources,
+};
+
+pub struct Reconciler {
+    pub(super) target: Target,
+    /// The cluster that the connection really reaches.
+    pub(super) identity: Name,
+    pub(super) accounts: Arc<RwLock<Accounts>>,
+    pub(super) sources: Arc<RwLock<Sources>>,
+    /// Without one, every record is taken for sealed.
+    pub(super) seal: Option<Seal>,
+    pub(super) allowance: Allowance,
+    pub(super) finished: Finished,
+    pub(super) orders: Arc<Orders>,
+    units: HashMap<UnitId, Claims>,
+    /// Boxed, so that the vacant places of the map are small.
+    pub(super) objects: BTreeMap<Key, Box<TrackedObject>>,
+    /// How many slots are under way.
+    pub(super) under_way: usize,
+    pub(super) kinds: BTreeMap<Kind, KindState>,
+    /// The kinds that may be written, because a restart would look for them.
+    pub(super) recorded: BTreeSet<Kind>,
+    /// Why no further kind can be recorded.
+    pub(super) record_trouble: Option<Problem>,
+    /// The owners with a resource that is not applied yet; `None` until that is counted for these orders.
+    pub(super) unapplied: Option<BTreeSet<Owner>>,
+    pub(super) queue: Queue,
+    /// Every kind that an earlier run may have written has answered.
+    pub(super) warm: bool,
+    /// Something that a report shows may have changed.
+    pub(super) changed: bool,
+}
+
+impl Reconciler {
+    pub fn new(
+        target: Target,
+        identity: Name,
+        accounts: Arc<RwLock<Accounts>>,
+        orders: Arc<Orders>,
+        recorded: &BTreeSet<Kind>,
+    ) -> Self {
+        let kinds = kinds::builtin(target.side()).iter().chain(recorded);
+        let mut reconciler = Self {
+            kinds: kinds.map(|kind| (kind.clone(), KindState::default())).collect(),
+            seal: None,
+            allowance: intake::allowance(&target),
+            finished: Finished::default(),
+            target,
+            identity,
+            accounts,
+            sources: Arc::default(),
+            orders: orders.clone(),
+            units: HashMap::new(),
+            objects: BTreeMap::new(),
+            under_way: 0,
+            recorded: recorded.clone(),
+            record_trouble: None,
+            unapplied: None,
+            queue: Queue::default(),
+            warm: false,
+            changed: true,
+        };
+        reconciler.follow(orders);
+        // Collecting fills the map's nodes, which insertion in order leaves half empty.
+        reconciler.objects = reconciler.objects.into_iter().collect();
+        reconciler
+    }
+
+    /// Without these, no copy is written.
+    #[must_use]
+    pub(crate) fn with_sources(self, sources: Arc<RwLock<Sources>>) -> Self {
+        Self { sources, ..self }
+    }
+
+    /// Has it seal what it writes, and tell that from what others write. `finished` is kept from board to board.
+    #[must_use]
+    pub(crate) fn sealing(self, key: Arc<SigningKey>, finished: Finished) -> Self {
+        let (platform, side) = (self.orders.plan.fleet().name.clone(), self.target.side());
+        let reconciler =
+            Self { seal: Some(Seal { key, platform, side, cluster: self.identity.clone() }), finished, ..self };
+        reconciler.forget_finished();
+        reconciler
+    }
+
+    pub fn orders(&self) -> &Arc<Orders> {
+        &self.orders
+    }
+
+    /// The kinds that have to be watched.
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.kinds.keys()
+    }
+
+    pub fn is_warm(&self) -> bool {
+        self.warm
+    }
+
+    /// Whether some object is about to be written, or waits for one that is.
+    pub fn is_under_way(&self) -> bool {
+        self.under_way > 0
+    }
+
+    /// Takes new orders. Only the objects whose claims differ are decided again, unless the terms changed.
+    pub fn follow(&mut self, orders: Arc<Orders>) {
+        let before = std::mem::replace(&mut self.orders, orders.clone());
+        if !Arc::ptr_eq(&before.plan.terms, &orders.plan.terms) {
+            self.touch(|_| true);
+        }
+        self.changed |= !self.queue.parked.is_empty();
+        self.unapplied = None;
+        let mut old = std::mem::take(&mut self.units);
+        for (id, unit) in &orders.plan.units {
+            let Some(claims) = unit.claims(&self.target).filter(|claims| !claims.is_empty()) else { continue };
+            match old.remove(id) {
+                Some(same) if Arc::ptr_eq(&same, claims) || same == *claims => {}
+                other => self.exchange(other.as_deref().unwrap_or_default(), claims),
+            }
+            self.units.insert(id.clone(), claims.clone());
+        }
+        for gone in old.values() {
+            self.exchange(gone, &[]);
+        }
+        self.forget_finished();
+    }
+
+    fn exchange(&mut self, old: &[(Key, Claim)], new: &[(Key, Claim)]) {
+        let mut changes: BTreeMap<&Key, [Vec<&Claim>; 2]> = BTreeMap::new();
+        for (side, claims) in [old, new].into_iter().enumerate() {
+            for (key, claim) in claims {
+                changes.entry(key).or_default()[side].push(claim);
+            }
+        }
+        for (key, [old, new]) in changes.into_iter().filter(|(_, [old, new])| old != new) {
+            let state = self.kinds.entry(key.kind.clone()).or_default();
+            let key = match &state.served {
+                Some(served) if !served.namespaced => Key::cluster_scoped(key.kind.clone(), key.name.clone()),
+                _ => key.clone(),
+            };
+            let tracked = self.objects.entry(key.clone()).or_default();
+            for claim in old {
+                if let Some(at) = tracked.claims.iter().position(|held| held == claim) {
+                    tracked.claims.remove(at);
+                }
+            }
+            tracked.claims.reserve_exact(new.len());
+            tracked.claims.extend(new.into_iter().cloned());
+            tracked.start_afresh();
+            self.forgive(&key);
+            self.queue.dirty.insert(key);
+        }
+    }
+
+    pub fn record(&mut self, kinds: &BTreeSet<Kind>) {
+        if self.recorded != *kinds {
+            let added = kinds - &std::mem::replace(&mut self.recorded, kinds.clone());
+            self.touch(|key| added.contains(&key.kind));
+            for kind in added {
+                self.kinds.entry(kind).or_default();
+            }
+        }
+    }
+
+    pub fn set_record_trouble(&mut self, trouble: Option<Problem>) {
+        if self.record_trouble != trouble {
+            self.record_trouble = trouble;
+            self.changed = true;
+            self.touch(|_| true);
+        }
+    }
+
+    /// One of this cluster's `eso-*` accounts changed in that namespace.
+    pub fn account_changed(&mut self, namespace: &Name) {
+        self.queue.dirty.extend(Role::ALL.map(|role| Key::new(Kind::Secret, namespace, role.secret())));
+    }
+
+    /// The source of these copies changed; with `None`, any may have.
+    pub(crate) fn sources_changed(&mut self, copies: Option<&[Key]>) {
+        let carriers = |copy: &Key| [copy.clone(), Key { kind: Kind::ExternalSecret, ..copy.clone() }];
+        let keys: Vec<_> = match copies {
+            Some(copies) => copies.iter().flat_map(carriers).collect(),
+            None => self.objects.keys().cloned().collect(),
+        };
+        for key in keys {
+            let Some(tracked) = self.objects.get_mut(&key) else { continue };
+            if tracked.claims.iter().any(|claim| claim.body.copy().is_some()) {
+                tracked.start_afresh();
+                self.forgive(&key);
+                self.queue.dirty.insert(key);
+            }
+        }
+    }
+
+    /// Has these objects decided again.
+    pub(super) fn touch(&mut self, which: impl Fn(&Key) -> bool) {
+        self.queue.dirty.extend(self.objects.keys().filter(|key| which(key)).cloned());
+    }
+
+    /// Forgets a failure, so that the next attempt is made at once.
+    pub(super) fn forgive(&mut self, key: &Key) {
+        let retry = self.objects.get_mut(key).and_then(|tracked| tracked.retry.take());
+        if let Some(at) = retry.and_then(|retry| retry.retry_at) {
+            self.queue.retries.remove(&(at, key.clone()));
+        }
+    }
+
+    /// The object, if it says that it is this Platform's. Only [`Self::owned`] knows that it is.
+    pub(super) fn ours<'s>(&self, tracked: &'s TrackedObject) -> Option<(&'s Live, &'s Stamp)> {
+        let live = tracked.live.as_deref()?;
+        Some((live, live.stamp.as_ref()?))
+    }
+
+    pub(super) fn namespace_of(&self, key: &Key) -> Option<&Live> {
+        self.objects.get(&key.parent()?)?.live.as_deref()
+    }
+
+    pub(super) fn in_namespace<'s>(
+        &'s self,
+        namespace: &'s Name,
+    ) -> impl Iterator<Item = (&'s Key, &'s TrackedObject)> {
+        let first = Key::new(Kind::Namespace, namespace, "");
+        let within = self.objects.range(first..).take_while(move |(key, _)| key.namespace == *namespace);
+        within.map(|(key, tracked)| (key, &**tracked))
+    }
+}

@@ -1,0 +1,65 @@
+//! Keeps a cluster from being paid twice for one deletion.
+//!
+//! A seal does not name the object's UID, which does not exist when it is written. So a cluster could bring a deleted
+//! object back, record and all, and have it spend the fleet's budget again and again.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use parking_lot::Mutex;
+
+use super::{Deletion, Reconciler, Subject, kinds::KindState};
+use crate::object::{Key, Kind, Record};
+
+/// The deletions that are over on one member. It outlives the member's connections.
+pub type Finished = Arc<Mutex<BTreeSet<Subject>>>;
+
+impl Reconciler {
+    pub(super) fn is_replay(&self, needs: &[Deletion]) -> bool {
+        let finished = self.finished.lock();
+        needs.iter().any(|need| finished.contains(&need.subject) && !self.orders.permitted.contains(need))
+    }
+
+    /// Call it before the report that lets the permits lapse.
+    pub(super) fn note_finished(&self) {
+        let Some(cluster) = self.target.member() else { return };
+        let permitted = self.orders.permitted.iter().filter(|it| it.cluster == *cluster).map(|it| &it.subject);
+        let is_over = |subject: &&Subject| {
+            self.kinds.values().all(KindState::is_current) && !self.is_placed(subject) && !self.has_some_of(subject)
+        };
+        self.finished.lock().extend(permitted.filter(is_over).cloned());
+    }
+
+    /// What is placed again will be written again, and then be deleted in its own right.
+    pub(super) fn forget_finished(&self) {
+        self.finished.lock().retain(|subject| !self.is_placed(subject));
+    }
+
+    fn is_placed(&self, subject: &Subject) -> bool {
+        match subject.owner() {
+            Some(owner) => {
+                let placed = self.orders.plan.owners.get(&owner).zip(self.target.member());
+                placed.is_some_and(|(plan, cluster)| plan.placed.contains(cluster))
+            }
+            None => self.objects.get(&namespace_key(subject)).is_some_and(|tracked| !tracked.claims.is_empty()),
+        }
+    }
+
+    fn has_some_of(&self, subject: &Subject) -> bool {
+        let mut present = self.objects.iter().filter_map(|(key, tracked)| {
+            Some((key, self.owned(tracked).filter(|it| !it.live().terminating)?.record()))
+        });
+        match subject.owner() {
+            Some(owner) => {
+                let is_paid_for =
+                    |key: &Key, record: &Record| self.withdrawal(&owner, record.is_missed(&key.kind)).is_some();
+                present.any(|(key, record)| record.owners.contains(&owner) && is_paid_for(key, record))
+            }
+            None => present.any(|(key, _)| *key == namespace_key(subject)),
+        }
+    }
+}
+
+fn namespace_key(subject: &Subject) -> Key {
+    let (Subject::Namespace(name) | Subject::Service(name) | Subject::ManagedNamespace(name)) = subject;
+    Key::cluster_scoped(Kind::Namespace, name.clone())
+}
