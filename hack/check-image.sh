@@ -3,14 +3,7 @@
 # usage: check-image.sh DIR
 set -euo pipefail
 cd "$(dirname "$0")/.."
-
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-buildah() { command buildah --root "$work/root" --runroot "$work/run" --storage-driver vfs "$@"; }
-fail() {
-  echo "$1" >&2
-  exit 1
-}
+source hack/lib.sh
 
 buildah build --quiet --file Dockerfile --target prebuilt --tag chandler-check "$1" >/dev/null
 config() { buildah inspect --type image --format "{{.OCIv1.Config.$1}}" chandler-check; }
