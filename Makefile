@@ -5,7 +5,7 @@ BUILDER ?= docker
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
 
-.PHONY: help build demo test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-install
+.PHONY: help build demo test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -67,6 +67,10 @@ image-prebuilt: ## Build IMAGE from a binary compiled on this machine; pulls no 
 check-image: ## Package an unoptimised binary and run the image with buildah
 	hack/stage-image.sh $(TARGET)/image dev
 	hack/check-image.sh $(TARGET)/image
+
+check-release: build ## Package a release from an unoptimised binary and inspect it; publishes nothing
+	hack/stage-image.sh $(TARGET)/image dev
+	HELM="$$($(BIN)/testbed tool helm)" hack/check-release.sh $(TARGET)/image/chandler
 
 check-install: build ## Install from Git and from a package archive, and run each binary outside the checkout
 	hack/check-install.sh $(TARGET)
