@@ -5,7 +5,7 @@ BUILDER ?= docker
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
 
-.PHONY: help build demo test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install
+.PHONY: help build demo test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install rust-version
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -74,3 +74,6 @@ check-release: build ## Package a release from an unoptimised binary and inspect
 
 check-install: build ## Install from Git and from a package archive, and run each binary outside the checkout
 	hack/check-install.sh $(TARGET)
+
+rust-version: ## Print the Rust version that the workflows build with
+	@sed -n 's/^rust-version = "\(.*\)"$$/\1/p' Cargo.toml

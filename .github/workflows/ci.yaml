@@ -1,0 +1,47 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_call:
+    inputs:
+      targets:
+        description: Make targets for .ci/run. By default, all that a change must pass.
+        type: string
+        default: ""
+
+permissions:
+  contents: read
+
+# In a called workflow, github.workflow is the caller's name. The prefix keeps this group apart from the caller's own.
+concurrency:
+  group: ci-${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  run:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          # test-upgrade builds the released commit.
+          fetch-depth: 0
+          persist-credentials: false
+      - run: rustup default "$(make -s rust-version)"
+      - uses: actions/cache@v5
+        with:
+          path: |
+            ~/.cache/chandler/tools
+            ~/.cache/go-build
+            ~/.cargo/registry
+            ~/go/pkg/mod
+            target
+          key: ${{ inputs.targets || 'all' }}-${{ hashFiles('Cargo.*', 'hack/build-released.sh', 'testbed/eso/*', 'testbed/src/tools/*') }}
+      - name: .ci/run
+        env:
+          TARGETS: ${{ inputs.targets }}
+        run: |
+          read -ra targets <<<"$TARGETS"
+          .ci/run "${targets[@]}"
