@@ -38,10 +38,11 @@ bench: ## Measure a release build against its targets; ARGS=--help lists the sec
 soak: ## Kill the operator after every write of a create, a move, a handover and a delete, not only a sample
 	CHANDLER_SOAK=1 cargo test --locked --workspace --test it -- faults::crashes --nocapture
 
-lint: build ## Run rustfmt, clippy, shellcheck and helm lint
+lint: build ## Run rustfmt, clippy, shellcheck, actionlint and helm lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run hack/*.sh
+	"$$($(BIN)/testbed tool actionlint)" .github/workflows/*.yaml
 	"$$($(BIN)/testbed tool helm)" lint --strict charts/chandler
 
 lint-go: build ## Run gofmt and go vet on the program that runs ESO

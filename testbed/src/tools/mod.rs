@@ -29,6 +29,7 @@ pub enum Tool {
     Kubectl,
     Helm,
     CargoDeny,
+    Actionlint,
     Promtool,
     Go,
 }
@@ -42,6 +43,7 @@ impl Tool {
             Self::Kubectl => "kubectl",
             Self::Helm => "helm",
             Self::CargoDeny => "cargo-deny",
+            Self::Actionlint => "actionlint",
             Self::Promtool => "promtool",
             Self::Go => "go",
         }
@@ -57,6 +59,7 @@ impl Tool {
             }
             Self::Helm => chosen("CHANDLER_HELM_VERSION", "4.2.0"),
             Self::CargoDeny => "0.19.0".into(),
+            Self::Actionlint => "1.7.12".into(),
             Self::Promtool => "2.42.0".into(),
             Self::Go => "1.26.3".into(),
         }
@@ -107,6 +110,7 @@ impl Tool {
             Self::Kubectl => conda("kubernetes-client"),
             Self::Helm => conda("kubernetes-helm"),
             Self::CargoDeny => conda("cargo-deny"),
+            Self::Actionlint => conda("actionlint"),
             Self::Go => conda("go-nocgo"),
             Self::Promtool => debian::install("prometheus", version, &program),
         };

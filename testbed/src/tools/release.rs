@@ -48,6 +48,14 @@ impl Release {
                 let base = format!("https://github.com/EmbarkStudios/cargo-deny/releases/download/{version}");
                 beside(format!("{base}/{name}.tar.gz"), "sha256", Some(format!("{name}/cargo-deny")))
             }
+            Tool::Actionlint => {
+                let base = format!("https://github.com/rhysd/actionlint/releases/download/v{version}");
+                Self {
+                    url: format!("{base}/actionlint_{version}_linux_{arch}.tar.gz"),
+                    checksums_url: format!("{base}/actionlint_{version}_checksums.txt"),
+                    member: Some("actionlint".into()),
+                }
+            }
             Tool::Promtool => {
                 let name = format!("prometheus-{version}.linux-{arch}");
                 let base = format!("https://github.com/prometheus/prometheus/releases/download/v{version}");
