@@ -55,7 +55,7 @@ blob() { cat "$work/image/blobs/${1/://}"; }
 index=$(sed "s|^$name:$version@||" "$DIST/image.txt")
 for arch in amd64 arm64; do
   manifest=$(blob "$index" | jq -r ".manifests[] | select(.platform.architecture == \"$arch\") | .digest")
-  [[ -n $manifest ]] || fail "the image has no manifest for $arch"
+  [[ $manifest =~ ^sha256:[0-9a-f]+$ ]] || fail "the image does not have exactly one manifest for $arch"
   config=$(blob "$(blob "$manifest" | jq -r .config.digest)" | jq -r '"\(.os)/\(.architecture) \(.config.User)"')
   [[ $config == "linux/$arch 65532:65532" ]] || fail "the $arch image has the platform and user '$config'"
   blob "$(blob "$manifest" | jq -r '.layers[-1].digest')" | tar -xzO chandler | cmp - "$work/$arch/chandler" ||
