@@ -5,7 +5,7 @@ BUILDER ?= docker
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
 
-.PHONY: help build demo test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-install
+.PHONY: help build demo test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install rust-version
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -38,10 +38,11 @@ bench: ## Measure a release build against its targets; ARGS=--help lists the sec
 soak: ## Kill the operator after every write of a create, a move, a handover and a delete, not only a sample
 	CHANDLER_SOAK=1 cargo test --locked --workspace --test it -- faults::crashes --nocapture
 
-lint: build ## Run rustfmt, clippy, shellcheck and helm lint
+lint: build ## Run rustfmt, clippy, shellcheck, actionlint and helm lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run hack/*.sh
+	"$$($(BIN)/testbed tool actionlint)" .github/workflows/*.yaml
 	"$$($(BIN)/testbed tool helm)" lint --strict charts/chandler
 
 lint-go: build ## Run gofmt and go vet on the program that runs ESO
@@ -68,5 +69,12 @@ check-image: ## Package an unoptimised binary and run the image with buildah
 	hack/stage-image.sh $(TARGET)/image dev
 	hack/check-image.sh $(TARGET)/image
 
+check-release: build ## Package a release from an unoptimised binary and inspect it; publishes nothing
+	hack/stage-image.sh $(TARGET)/image dev
+	HELM="$$($(BIN)/testbed tool helm)" hack/check-release.sh $(TARGET)/image/chandler
+
 check-install: build ## Install from Git and from a package archive, and run each binary outside the checkout
 	hack/check-install.sh $(TARGET)
+
+rust-version: ## Print the Rust version that the workflows build with
+	@sed -n 's/^rust-version = "\(.*\)"$$/\1/p' Cargo.toml
