@@ -3,6 +3,8 @@
 //! Scalars mean what they mean to kubectl: `yes` is true and `0644` is octal. Errors give a
 //! position and never any of the text, which may hold credentials.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, Options};
 
@@ -26,6 +28,16 @@ pub enum DocumentError {
     RepeatedKey { line: u64 },
     #[error("is not valid JSON or YAML at line {line}, column {column}")]
     Syntax { line: u64, column: u64 },
+}
+
+/// UTF-8, or the UTF-16 that Windows PowerShell's `>` writes. Else, how many bytes at the start are UTF-8.
+pub(crate) fn text(bytes: &[u8]) -> Result<Cow<'_, str>, usize> {
+    let encoding = match bytes {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => encoding_rs::UTF_16LE,
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => encoding_rs::UTF_16BE,
+        _ => return str::from_utf8(bytes).map(Cow::Borrowed).map_err(|error| error.valid_up_to()),
+    };
+    encoding.decode_without_bom_handling_and_without_replacement(bytes).ok_or(0)
 }
 
 /// Reads a text that must be one document, with no YAML key given twice. An empty one is null.

@@ -33,11 +33,20 @@ pub mod clip;
 pub mod document;
 pub mod expr;
 pub mod health;
+mod inputs;
+mod json;
 pub mod ledger;
+mod neighbours;
 pub mod object;
 pub mod offline;
 pub mod operator;
 pub mod plan;
 mod reconcile;
+mod released;
 mod secrets;
 pub mod status;
+
+#[cfg(not(test))]
+#[doc(hidden)]
+#[allow(deprecated)]
+pub use released::{connect, credential, tokens, watch};

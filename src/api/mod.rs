@@ -19,7 +19,9 @@ mod service;
 mod status;
 mod workload_cluster;
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSON};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceDefinition, JSON, JSONSchemaProps,
+};
 use kube::CustomResourceExt;
 
 pub use discovery::*;
@@ -37,6 +39,10 @@ pub use service::*;
 pub use status::*;
 pub use workload_cluster::*;
 
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use crate::released::api::*;
+
 /// The name of an object, namespace or cluster. Cloning one never allocates.
 pub type Name = smol_str::SmolStr;
 
@@ -48,6 +54,10 @@ pub const GROUP: &str = "chandler.dev";
 
 pub const VERSION: &str = "v1alpha1";
 pub const API_VERSION: &str = "chandler.dev/v1alpha1";
+
+pub(crate) fn schema_of(crd: &CustomResourceDefinition) -> JSONSchemaProps {
+    crd.spec.versions.iter().find_map(|version| version.schema.as_ref()?.open_api_v3_schema.clone()).unwrap_or_default()
+}
 
 /// The definitions of all kinds.
 pub fn crds() -> Vec<CustomResourceDefinition> {

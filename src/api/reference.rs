@@ -1,5 +1,8 @@
 //! `docs/api.md`, made from the same schemas as the CRDs.
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    JSONSchemaProps, JSONSchemaPropsOrArray, JSONSchemaPropsOrBool,
+};
 use serde_json::Value;
 
 const INTRODUCTION: &str = "\
@@ -16,58 +19,60 @@ const OPAQUE: [&str; 5] = ["conditions", "clusterSelector", "serviceAccountSelec
 
 pub fn reference() -> String {
     let mut page = INTRODUCTION.to_owned();
-    for crd in super::crds().iter().filter_map(|crd| serde_json::to_value(crd).ok()) {
-        let (names, schema) = (&crd["spec"]["names"], &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]);
-        let (kind, short) = (text(&names["kind"]), text(&names["shortNames"][0]));
-        page += &format!("\n## {kind}\n\n{} Short name: `{short}`.\n", text(&schema["description"]));
-        for part in ["spec", "status"] {
+    for crd in super::crds() {
+        let (names, schema) = (&crd.spec.names, super::schema_of(&crd));
+        let short = names.short_names.iter().flatten().next().map_or("", String::as_str);
+        page += &format!("\n## {}\n\n{} Short name: `{short}`.\n", names.kind, description(&schema));
+        for (part, schema) in properties(&schema).filter(|(name, _)| ["spec", "status"].contains(name)) {
             page += &format!("\n| `{part}` | Type | Default | Meaning |\n|---|---|---|---|\n");
-            rows(&mut page, "", &schema["properties"][part], part == "spec");
+            rows(&mut page, "", schema, part == "spec");
         }
     }
     page
 }
 
-fn rows(page: &mut String, path: &str, schema: &Value, with_defaults: bool) {
-    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
-        let required = schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
-        let default = match &field["default"] {
+fn rows(page: &mut String, path: &str, schema: &JSONSchemaProps, with_defaults: bool) {
+    for (name, field) in properties(schema) {
+        let required = schema.required.iter().flatten().any(|it| it == name);
+        let default = match field.default.as_ref().map_or(&Value::Null, |default| &default.0) {
             _ if !with_defaults => String::new(),
             _ if required => "required".to_owned(),
             Value::Null => String::new(),
-            Value::Object(_) if field["properties"].is_object() => String::new(),
+            Value::Object(_) if field.properties.is_some() => String::new(),
             Value::String(value) => format!("`{value}`"),
             value => format!("`{value}`"),
         };
-        let meaning = text(&field["description"]).replace('<', "&lt;");
+        let meaning = description(field).replace('<', "&lt;");
         *page += &format!("| `{path}{name}` | {} | {default} | {meaning} |\n", type_of(field));
-        if !OPAQUE.contains(&name.as_str()) {
-            let (inner, step) = field.get("items").map_or((field, "."), |items| (items, "[]."));
+        if !OPAQUE.contains(&name) {
+            let (inner, step) = match &field.items {
+                Some(JSONSchemaPropsOrArray::Schema(items)) => (&**items, "[]."),
+                _ => (field, "."),
+            };
             rows(page, &format!("{path}{name}{step}"), inner, with_defaults);
         }
     }
 }
 
-fn type_of(field: &Value) -> String {
-    if let Some(values) = field["enum"].as_array() {
-        return values
-            .iter()
-            .filter_map(Value::as_str)
-            .map(|value| format!("`{value}`"))
-            .collect::<Vec<_>>()
-            .join(", ");
+fn type_of(field: &JSONSchemaProps) -> String {
+    if let Some(values) = &field.enum_ {
+        let values = values.iter().filter_map(|value| value.0.as_str());
+        return values.map(|value| format!("`{value}`")).collect::<Vec<_>>().join(", ");
     }
-    match field["type"].as_str() {
-        Some("array") => match field["maxItems"].as_u64() {
-            Some(most) => format!("list, up to {most}"),
-            None => "list".to_owned(),
-        },
-        Some("object") if field["additionalProperties"].is_object() => "map".to_owned(),
-        Some("object") if field["properties"]["matchLabels"].is_object() => "label selector".to_owned(),
+    match field.type_.as_deref() {
+        Some("array") => field.max_items.map_or("list".to_owned(), |most| format!("list, up to {most}")),
+        Some("object") if matches!(field.additional_properties, Some(JSONSchemaPropsOrBool::Schema(_))) => {
+            "map".to_owned()
+        }
+        Some("object") if properties(field).any(|(name, _)| name == "matchLabels") => "label selector".to_owned(),
         other => other.unwrap_or("any").to_owned(),
     }
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().replace('\n', " ")
+fn properties(schema: &JSONSchemaProps) -> impl Iterator<Item = (&str, &JSONSchemaProps)> {
+    schema.properties.iter().flatten().map(|(name, field)| (name.as_str(), field))
+}
+
+fn description(schema: &JSONSchemaProps) -> String {
+    schema.description.as_deref().unwrap_or_default().replace('\n', " ")
 }

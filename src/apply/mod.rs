@@ -4,10 +4,14 @@
 //! harm someone else's object. Only a Namespace's delete also checks the version: on other kinds, a `prune: disabled`
 //! that the watch has not shown yet is missed.
 
-mod mint;
+pub(crate) mod mint;
 mod redact;
 mod writer;
 
-pub use mint::{Minted, Minter};
+pub(crate) use mint::Minter;
 pub(crate) use redact::without_values;
 pub use writer::Writer;
+
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use crate::released::apply::*;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::json::ObjectExt;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
@@ -12,7 +13,7 @@ const SHORTEST: usize = 8;
 pub fn without_values(message: &str, secret: &Value) -> String {
     let pieces: HashSet<&[u8]> = message.as_bytes().windows(SHORTEST).collect();
     let mut quoted: HashSet<&[u8]> = HashSet::new();
-    for encoded in secret["data"].as_object().into_iter().flatten().filter_map(|(_, value)| value.as_str()) {
+    for encoded in secret.entries().map(|(_, value)| value) {
         let decoded = BASE64_STANDARD.decode(encoded).unwrap_or_default();
         let own = encoded.as_bytes().windows(SHORTEST).chain(decoded.windows(SHORTEST));
         quoted.extend(own.filter_map(|piece| pieces.get(piece)));

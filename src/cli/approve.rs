@@ -3,18 +3,19 @@
 use std::io::IsTerminal;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use serde::Deserialize;
+
 use serde_json::{Value, json};
 
 use super::{
     args::label,
     deadline::Timeout,
-    live::{Connect, World, current_condition, own_request, requests},
+    live::{Connect, OwnObjects, current_condition, own_request, requests},
     output::{count, note, print},
     target::block_on,
 };
 use crate::{
-    api::{Approval, Name, keys},
+    api::{Approval, Name, PlatformStatus, keys},
+    json::ObjectExt,
     object::Owner,
 };
 
@@ -47,9 +48,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     block_on(async {
         let provisioner = args.connect.open().await?;
         let mut waiting = Vec::new();
-        for name in World::read(&provisioner).await?.choose(args.platform.as_ref())? {
+        for name in OwnObjects::read(&provisioner).await?.choose(args.platform.as_ref())? {
             let owner = Owner::Platform(name);
-            let observed = args.timeout.start().wait(async || {
+            let observed = args.timeout.start().wait_on(provisioner.changes(&owner), async || {
                 let platform = provisioner.get_own(&owner).await.map_err(|error| format!("{error:#}"))?;
                 current_condition(&platform, "Ready").ok_or("the operator has not seen this generation")?;
                 Ok(platform)
@@ -77,7 +78,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         let patch = json!({ "metadata": { "annotations": { keys::APPROVE: digest } } });
         let annotated = requests::merge(&provisioner.client, &own_request("Platform"), owner.name(), &patch).await;
         annotated.with_context(|| format!("cannot annotate {owner}"))?;
-        let answered = args.timeout.start().wait(async || {
+        let answered = args.timeout.start().wait_on(provisioner.changes(owner), async || {
             let platform = provisioner.get_own(owner).await.map_err(|error| format!("{error:#}"))?;
             if approval(&platform).is_some_and(|approval| approval.digest == *digest) {
                 return Err("the operator has not acted on the approval, which stands: check that it is running".into());
@@ -93,7 +94,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 fn approval(platform: &Value) -> Option<Approval> {
-    Approval::deserialize(&platform["status"]["approval"]).ok()
+    platform.status_as::<PlatformStatus>().approval
 }
 
 fn confirm(args: &Args, digest: &str) -> anyhow::Result<()> {

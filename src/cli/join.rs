@@ -11,17 +11,22 @@ use serde_json::{Value, json};
 use super::{
     args::interval,
     member::{
-        self, MemberArgs, PlatformClient,
-        account::{self, Extra},
+        MemberArgs, PlatformClient,
+        account::{
+            Extra, {self},
+        },
+        {self},
     },
     output::{note, print},
     target::block_on,
 };
 use crate::{
-    api::{ClusterEntry, Interval, KubeconfigRef, Name, Platform, keys},
+    api::{ClusterEntry, Interval, KubeconfigRef, Name, Platform, WorkloadCluster, keys},
     client::{
-        self, Fence, Policy, RestConfig, connection,
-        credential::{self, MEMBER_ACCOUNT},
+        Fence, Policy, RestConfig, connection,
+        credential::{
+            MEMBER_ACCOUNT, {self},
+        },
         kubeconfig::{ca_bundle, sole_context},
         request,
     },
@@ -139,7 +144,7 @@ impl Args {
                 }
                 _ => format!("the new token does not work: {failure}"),
             };
-            self.member.wait(async || member::identity(&client).await.map(drop).map_err(explain)).await?;
+            self.member.poll(async || member::identity(&client).await.map(drop).map_err(explain)).await?;
         }
         member::apply(&provisioner.0, &source.path(), &secret).await?;
         let expiry = credential::expiry(&rest_config);
@@ -160,16 +165,15 @@ impl Args {
         };
         provisioner.edit_clusters(&platform_name, add).await?;
         note(format!("{name}: it is in Platform {platform_name}; waiting until it is Ready"));
-        let is_ready = async || {
-            let row = provisioner.row(&platform_name, name).await.map_err(|failure| failure.to_string())?;
-            let status = row.and_then(|row| row.status).ok_or("it has no status: is the operator running?")?;
+        let is_ready = |found: Option<WorkloadCluster>| {
+            let status = found.and_then(|it| it.status).ok_or("it has no status: is the operator running?")?;
             let ready = status.summary.condition("Ready").ok_or("it has no status")?;
             let is_current = status.identity.as_ref() == Some(&identity) && status.credential_expiry >= expiry;
             (ready.status == "True" && is_current)
                 .then_some(())
                 .ok_or_else(|| format!("{}: {}", ready.reason, ready.message))
         };
-        self.member.wait(is_ready).await?;
+        self.member.wait_for(&provisioner, &platform_name, is_ready).await?;
         print(&format!("{name} is Ready\n")).map(drop)
     }
 
@@ -182,7 +186,10 @@ impl Args {
         identity: &Name,
     ) -> anyhow::Result<CredentialSettings> {
         let stored = request::get_optional(&provisioner.0, &source.path()).await?.unwrap_or_default();
-        let known = provisioner.row(platform, &self.member.name).await?.and_then(|row| row.status?.identity);
+        let known = provisioner
+            .workload_cluster(platform, &self.member.name)
+            .await?
+            .and_then(|workload_cluster| workload_cluster.status?.identity);
         let before =
             source.open(&stored, Policy::default()).ok().filter(|_| known.is_none_or(|known| known == *identity));
         let setting = |given: &Option<Interval>, key, default| match given {
@@ -216,7 +223,7 @@ impl Args {
                     && membership.cluster != *name
                     && !membership.is_copy(name, identity) =>
             {
-                let is_member = provisioner.row(&platform_name, &membership.cluster).await?.is_some();
+                let is_member = provisioner.workload_cluster(&platform_name, &membership.cluster).await?.is_some();
                 ensure!(
                     !is_member,
                     "{context} is already the member {}: use that name, or check --context",
@@ -225,7 +232,10 @@ impl Args {
             }
             _ => {}
         }
-        let status = provisioner.row(&platform_name, name).await?.and_then(|row| row.status);
+        let status = provisioner
+            .workload_cluster(&platform_name, name)
+            .await?
+            .and_then(|workload_cluster| workload_cluster.status);
         if status.is_some_and(|status| status.reachable && status.identity.is_some_and(|known| known != *identity)) {
             bail!(
                 "{name} is another cluster than {context}, and it answers: check --context, or run `chandler leave {name}` first"

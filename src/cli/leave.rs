@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use kube::{Client, ResourceExt, api::ListParams};
+use kube::{Client, ResourceExt};
 
 use super::{
-    member::{self, MemberArgs, PlatformClient, account},
+    live::requests,
+    member::{
+        MemberArgs, PlatformClient, account, {self},
+    },
     output::{note, print},
     target::block_on,
 };
 use crate::{
     api::{Name, Side, keys},
-    client::{self, Fence, Policy, connection, discover, request},
+    client::{Fence, Policy, connection, discover, request},
     ledger::Membership,
     object::{Cause, Class, Failure, Key, Kind, Stamp},
     plan::{Kubeconfig, SystemNamespace, membership_key},
@@ -65,7 +68,7 @@ impl Args {
         let source = source.map(|secret| Kubeconfig::new(secret, &self.member.namespace));
         let is_stored = request::get_optional(&provisioner.0, &joined.path()).await?.is_some();
         if source.is_none() && !is_stored {
-            let is_member = provisioner.row(&platform, name).await?.is_some();
+            let is_member = provisioner.workload_cluster(&platform, name).await?.is_some();
             ensure!(
                 !is_member,
                 "{name} was discovered: delete or relabel the object that it came from, then run this with --context"
@@ -84,14 +87,11 @@ impl Args {
             provisioner.edit_clusters(&platform, |clusters| clusters.retain(|entry| entry.name != *name)).await?;
         }
         // Until the operator has let go, it would put back whatever is removed.
-        let has_left = async || match provisioner.row(&platform, name).await {
-            Ok(None) => Ok(()),
-            Ok(Some(_)) => {
-                Err(format!("{name} is still a member: is the operator running, or does discovery find it?"))
-            }
-            Err(failure) => Err(failure.to_string()),
+        let has_left = |found: Option<_>| match found {
+            None => Ok(()),
+            Some(_) => Err(format!("{name} is still a member: is the operator running, or does discovery find it?")),
         };
-        self.member.wait(has_left).await?;
+        self.member.wait_for(&provisioner, &platform, has_left).await?;
         note(format!("{name}: it is out of Platform {platform}, which revokes its access"));
 
         let own_secret = source.filter(|source| source.secret() != joined.secret());
@@ -147,7 +147,10 @@ impl Args {
                 membership.platform
             );
         }
-        let known = provisioner.row(platform, name).await?.and_then(|row| row.status?.identity);
+        let known = provisioner
+            .workload_cluster(platform, name)
+            .await?
+            .and_then(|workload_cluster| workload_cluster.status?.identity);
         let identity = member::identity(&workload).await?;
         ensure!(
             known.is_none_or(|known| known == identity),
@@ -167,9 +170,7 @@ impl Args {
         for kind in [Kind::Namespace, Kind::SecretStore, Kind::Secret, Kind::ExternalSecret].into_iter().chain(recorded)
         {
             let Some(served) = discover(workload, &kind).await? else { continue };
-            let all = served.objects(&kind, "");
-            let list = request::fetch(workload, all.list_metadata(&ListParams::default().labels(&selector))).await?;
-            for object in list["items"].as_array().into_iter().flatten() {
+            for object in &requests::pages(workload, &served.objects(&kind, ""), &selector, true).await? {
                 let key = Key::of(&kind, object);
                 let Some(stamp) = Stamp::read(&key, object) else { continue };
                 // Deleting an ExternalSecret would delete the Secret that workloads use.
@@ -192,7 +193,7 @@ impl Args {
                 _ if !as_itself => Ok(()),
                 _ => Err("the account still has its rights: run this again with --context".to_owned()),
             };
-            self.member.wait(is_out).await?;
+            self.member.poll(is_out).await?;
             note(format!("{name}: removed its account"));
         }
         let objects = counts.into_iter().map(|(kind, count)| format!("on the cluster: {count} of kind {kind}"));

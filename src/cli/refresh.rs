@@ -19,7 +19,9 @@ use super::{
     deadline::{Deadline, Timeout},
     live::{
         AT_ONCE, ConnectFleet, ProvisionerClient, Survey,
-        requests::{self, NO_SECRET, token_of},
+        requests::{
+            NO_SECRET, token_of, {self},
+        },
     },
     output::{count, note},
     target::block_on,
@@ -28,7 +30,9 @@ use crate::{
     api::{Name, keys},
     client::request,
     object::{Cause, Failure, Key, Kind, Owner, annotation},
-    plan::{self, AccountRef, Content, Merged, Target},
+    plan::{
+        AccountRef, Content, Merged, Target, {self},
+    },
 };
 
 /// Renew tokens now, and wait until the clusters have the new ones
@@ -193,7 +197,7 @@ impl Job<'_> {
             outcome.err().map(|failure| failure.cause)
         };
         let revoking = matches!(self.account, Some(Ok(_)));
-        let finished = deadline.wait(async || {
+        let finished = deadline.poll(async || {
             let secret =
                 self.read().await?.filter(|it| annotation(it, keys::ISSUED_AT).is_some() && token_of(it) != old);
             secret.ok_or("no new token has arrived: check that the operator is running, and read `chandler status`")?;

@@ -13,7 +13,9 @@ use crate::{
     object::Owner,
     offline::{
         Preview,
-        render::{self, GitOps, NAMESPACES, Place, component_of, tree},
+        render::{
+            GitOps, NAMESPACES, Place, component_of, tree, {self},
+        },
     },
     plan::Target,
 };

@@ -8,7 +8,9 @@ use super::output::has_colour;
 use crate::{
     api::{Name, is_dns_label},
     client::Policy,
-    operator::{self, Options},
+    operator::{
+        Options, {self},
+    },
 };
 
 /// Run the operator, in a cluster or through KUBECONFIG

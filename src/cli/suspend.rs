@@ -8,8 +8,10 @@ use super::{
     args::{label, require_known},
     deadline::Timeout,
     live::{
-        Connect, ProvisionerClient, World, current_condition, own_request,
-        requests::{self, MANAGER},
+        Connect, OwnObjects, ProvisionerClient, current_condition, own_request,
+        requests::{
+            MANAGER, {self},
+        },
     },
     output::note,
     target::block_on,
@@ -17,6 +19,8 @@ use super::{
 use crate::{
     api::{Name, keys},
     client::request,
+    inputs::Surroundings,
+    json::{Meta, ObjectExt},
     object::Owner,
 };
 
@@ -70,10 +74,10 @@ pub fn run(args: &Args, suspend: bool) -> anyhow::Result<()> {
     let subject = args.subject()?;
     block_on(async {
         let provisioner = args.connect.open().await?;
-        let world = World::read(&provisioner).await?;
+        let own = OwnObjects::read(&provisioner).await?;
         let (owner, what) = match subject {
             Suspendable::Object(owner) => {
-                let known = world.objects.keys().filter(|other| other.kind() == owner.kind());
+                let known = own.objects.keys().filter(|other| other.kind() == owner.kind());
                 require_known(owner.kind(), [owner.name()], known.map(Owner::name))?;
                 let patch = json!({ "spec": { "suspend": suspend } });
                 let patched =
@@ -86,17 +90,17 @@ pub fn run(args: &Args, suspend: bool) -> anyhow::Result<()> {
                     Some((platform, cluster)) => (Some(platform.into()), cluster.into()),
                     None => (args.platform.clone(), name),
                 };
-                let owner = set_cluster(&provisioner, &world, platform.as_ref(), &cluster, suspend).await?;
+                let owner = set_cluster(&provisioner, &own, platform.as_ref(), &cluster, suspend).await?;
                 let what = format!("the cluster {cluster} of {owner}");
                 (owner, what)
             }
         };
         let done = if suspend { "suspended" } else { "resumed" };
-        let seen = args.timeout.start().wait(async || {
+        let seen = args.timeout.start().wait_on(provisioner.changes(&owner), async || {
             let object = provisioner.get_own(&owner).await.map_err(|error| format!("{error:#}"))?;
             let ready = current_condition(&object, "Ready")
                 .ok_or("the operator has not seen that: check that it is running")?;
-            Ok(ready["reason"].as_str().unwrap_or_default().to_owned())
+            Ok(ready.reason.to_owned())
         });
         let reason = seen.await.map_err(|awaited| anyhow!("{what} is {done}, but {awaited}"))?;
         note(format!("{what} is {done}; the operator reports {reason}"));
@@ -107,14 +111,15 @@ pub fn run(args: &Args, suspend: bool) -> anyhow::Result<()> {
 /// A cluster is suspended in its Platform's list. A discovered one gets an entry there for the purpose.
 async fn set_cluster(
     provisioner: &ProvisionerClient,
-    world: &World,
+    own: &OwnObjects,
     platform: Option<&Name>,
     cluster: &Name,
     suspend: bool,
 ) -> anyhow::Result<Owner> {
     let mut members = Vec::new();
-    for name in world.choose(platform)? {
-        let fleet = world.fleet(&name, &provisioner.ledger(world.platform(&name)).await?, &provisioner.home, None)?;
+    for name in own.choose(platform)? {
+        let snapshot = own.snapshot(&name, &provisioner.home, &Surroundings::default())?;
+        let fleet = snapshot.fleet(&provisioner.ledger(own.platform(&name)).await?, &[], None);
         members.extend(fleet.members.into_keys().map(|member| (name.clone(), member)));
     }
     require_known("cluster", [cluster], members.iter().map(|(_, member)| member))?;
@@ -123,7 +128,7 @@ async fn set_cluster(
         bail!("several Platforms have a cluster {cluster}: choose one with --platform")
     };
     let owner = Owner::Platform(platform.clone());
-    if let Some(operations) = cluster_patch(world.platform(platform), cluster, suspend) {
+    if let Some(operations) = cluster_patch(own.platform(platform), cluster, suspend) {
         let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
         let patch = Patch::Json::<()>(serde_json::from_value(operations)?);
         let patched =
@@ -136,7 +141,7 @@ async fn set_cluster(
 /// The JSON patch for the Platform, unless there is nothing to change. Applying the Platform's file again would take
 /// the field away, and leaves the annotation.
 fn cluster_patch(platform: &Value, cluster: &str, suspend: bool) -> Option<Value> {
-    let (key, annotations) = (format!("{}{cluster}", keys::SUSPEND_PREFIX), &platform["metadata"]["annotations"]);
+    let (key, annotations) = (format!("{}{cluster}", keys::SUSPEND_PREFIX), platform.meta(Meta::Annotations));
     let path = format!("/metadata/annotations/{}", key.replace('/', "~1"));
     let annotate = match (suspend, annotations.is_null()) {
         (true, true) => Some(json!({ "op": "add", "path": "/metadata/annotations", "value": { key: "true" } })),
@@ -145,12 +150,12 @@ fn cluster_patch(platform: &Value, cluster: &str, suspend: bool) -> Option<Value
     };
     let changes: Vec<_> = entry_change(platform, cluster, suspend).into_iter().chain(annotate).collect();
     // The test makes the patch fail if the list has changed since it was read.
-    let test = json!({ "op": "test", "path": "/metadata/generation", "value": platform["metadata"]["generation"] });
+    let test = json!({ "op": "test", "path": "/metadata/generation", "value": platform.meta(Meta::Generation) });
     (!changes.is_empty()).then(|| [test].into_iter().chain(changes).collect())
 }
 
 fn entry_change(platform: &Value, cluster: &str, suspend: bool) -> Option<Value> {
-    let entries = platform["spec"]["clusters"].as_array();
+    let entries = platform.spec()["clusters"].as_array();
     let entry = json!({ "name": cluster, "suspend": true });
     let at = entries.and_then(|entries| entries.iter().position(|entry| entry["name"] == cluster));
     Some(match (at, entries) {

@@ -1,7 +1,7 @@
 //! The cluster that a command speaks to, chosen as kubectl chooses it.
 //!
 //! This is the user's own kubeconfig, so its exec plugins run. Members' kubeconfigs are not
-//! trusted so far: they go through [`crate::client::kubeconfig`].
+//! trusted so far: they go through `client::kubeconfig`.
 
 use std::{
     future::Future,

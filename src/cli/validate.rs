@@ -35,7 +35,7 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
         let preview = Preview::assuming(&input, &setting, name, spec);
         let mut conflicts = Vec::new();
         for target in preview.targets() {
-            preview.wants(&target, &mut conflicts);
+            preview.desired(&target, &mut conflicts);
         }
         findings.extend(preview.diagnostics(conflicts));
     }

@@ -1,10 +1,17 @@
 //! One page of a list.
 
-use kube::{Client, api::ListParams, core::Request};
+use kube::{
+    Client,
+    api::ListParams,
+    core::{ListMeta, Request},
+};
 use serde_json::Value;
 
-use super::{connection::BodyLimit, request};
-use crate::object::{Cause, Failure, failure::ENDLESS};
+use super::request;
+use crate::{
+    json::{ObjectExt, view},
+    object::{Cause, Failure, failure::ENDLESS},
+};
 
 pub struct Page {
     pub items: Vec<Value>,
@@ -13,8 +20,6 @@ pub struct Page {
     pub version: Option<String>,
 }
 
-/// More than one object can come to, and less than a page of large ones would cost.
-const MAX_PAGE_BYTES: usize = 12 << 20;
 const MAX_OBJECTS: usize = 500_000;
 /// A real server fills its pages, even under a selector.
 const MAX_EMPTY_PAGES: usize = 100;
@@ -33,11 +38,7 @@ impl Pager {
 
     pub async fn next(&mut self, client: &Client, objects: &Request, metadata_only: bool) -> Result<Page, Failure> {
         let page = loop {
-            let mut request =
-                if metadata_only { objects.list_metadata(&self.params) } else { objects.list(&self.params) };
-            if let (Ok(request), Some(_)) = (&mut request, self.params.limit) {
-                request.extensions_mut().insert(BodyLimit(MAX_PAGE_BYTES));
-            }
+            let request = if metadata_only { objects.list_metadata(&self.params) } else { objects.list(&self.params) };
             match (request::fetch(client, request).await, self.params.limit) {
                 (Err(failure), Some(limit @ 2..)) if failure.is_too_large() => {
                     self.params.limit = Some(limit.div_ceil(5))
@@ -67,7 +68,8 @@ impl Page {
             Some(Value::Null) => Vec::new(),
             _ => return Err(Failure::new(Cause::Undecodable, "the answer is not a list")),
         };
-        let text = |field: &str| answer["metadata"][field].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
-        Ok(Self { items, next: text("continue"), version: text("resourceVersion") })
+        let ListMeta { continue_, resource_version, .. } = view(answer.metadata());
+        let given = |text: Option<String>| text.filter(|it| !it.is_empty());
+        Ok(Self { items, next: given(continue_), version: given(resource_version) })
     }
 }

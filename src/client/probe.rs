@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use futures::{FutureExt, future::BoxFuture};
+use k8s_openapi::apimachinery::pkg::version::Info;
 use kube::{Client, api::GetParams, core::Request};
 
 use super::request;
 use crate::{
     api::Name,
     clip::one_line,
+    json::{ObjectExt, view},
     object::{Cause, Failure},
 };
 
@@ -58,13 +60,13 @@ impl Prober {
 pub async fn identity(client: &Client) -> Result<Name, Failure> {
     let request = Request::new("/api/v1/namespaces").get_metadata("kube-system", &GetParams::default());
     let namespace = in_time(request::fetch(client, request)).await?;
-    let uid = namespace["metadata"]["uid"].as_str().filter(|uid| (1..=64).contains(&uid.len()));
+    let uid = Some(namespace.uid()).filter(|uid| (1..=64).contains(&uid.len()));
     uid.map(Name::new).ok_or_else(|| Failure::new(Cause::Undecodable, "the answer is not a Kubernetes Namespace"))
 }
 
 pub async fn version(client: &Client) -> Result<Name, Failure> {
     let info = in_time(request::get(client, "/version")).await?;
-    Ok(one_line(info["gitVersion"].as_str().unwrap_or_default(), 64).into())
+    Ok(one_line(&view::<Info>(&info).git_version, 64).into())
 }
 
 /// Both, for a cluster that was answering. One refusal may be chance, so it is asked up to three times.

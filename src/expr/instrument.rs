@@ -12,7 +12,9 @@ use cel::{
 };
 
 use super::{
-    functions::{self, COSTLY_METHODS, MAX_METHOD_ARGUMENTS},
+    functions::{
+        COSTLY_METHODS, MAX_METHOD_ARGUMENTS, {self},
+    },
     meter::BYTES_PER_UNIT,
 };
 

@@ -5,7 +5,9 @@ use serde_json::{Map, Value};
 use super::error::{MAX_FIELD_BYTES, child_path};
 use crate::{
     clip::one_line,
-    document::{self, DocumentError},
+    document::{
+        DocumentError, {self},
+    },
 };
 
 /// Each `origin`, `first` and `second` is the name that the caller gave to a source.

@@ -11,7 +11,9 @@ use super::{
 };
 use crate::{
     clip::one_line,
-    document::{self, DocumentError, nests_deeper},
+    document::{
+        DocumentError, nests_deeper, {self},
+    },
 };
 
 /// Operations are counted from 0, as in a field path.

@@ -1,9 +1,30 @@
 //! The rules for Kubernetes' own kinds, which have no `Ready` condition to go by.
 
-use super::{Health, object::AnyObject};
+use k8s_openapi::api::{
+    apps::v1::{DaemonSetStatus, DeploymentStatus, ReplicaSetStatus, StatefulSetStatus, StatefulSetUpdateStrategy},
+    core::v1::{PersistentVolumeClaimStatus, PodStatus, ServiceSpec},
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Health,
+    conditions::{condition, explain},
+};
+use crate::json::ObjectExt;
+
+/// The few fields that matter in the specs of workloads. Their whole types would decode a Pod template each time.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WorkloadSpec {
+    replicas: Option<i32>,
+    progress_deadline_seconds: Option<i32>,
+    update_strategy: StatefulSetUpdateStrategy,
+    suspend: Option<bool>,
+}
 
 /// `None` for a kind with no rule of its own.
-pub(super) fn judge(group: &str, kind: &str, object: AnyObject<'_>) -> Option<Health> {
+pub(super) fn judge(group: &str, kind: &str, object: &Value) -> Option<Health> {
     let objection = match (group, kind) {
         ("apps", "Deployment") => deployment(object),
         ("apps", "StatefulSet") => stateful_set(object),
@@ -21,127 +42,133 @@ pub(super) fn judge(group: &str, kind: &str, object: AnyObject<'_>) -> Option<He
     Some(objection.unwrap_or(Health::Healthy))
 }
 
-fn wanted_replicas(object: AnyObject<'_>) -> i64 {
-    object.number("/spec/replicas").unwrap_or(1)
-}
-
-/// The first of the status counters, given as (field, adjective), that is below `wanted`.
-fn shortfall(object: AnyObject<'_>, wanted: i64, counters: &[(&str, &str)]) -> Option<Health> {
-    counters.iter().find_map(|(field, state)| {
-        let count = object.number(&format!("/status/{field}")).unwrap_or(0);
-        (count < wanted).then(|| Health::progressing(format!("{count} of {wanted} pods are {state}")))
+/// The first of the counters, each with its adjective, that is below `desired`.
+fn shortfall(desired: i32, counters: &[(Option<i32>, &str)]) -> Option<Health> {
+    counters.iter().find_map(|(count, state)| {
+        let count = count.unwrap_or(0);
+        (count < desired).then(|| Health::progressing(format!("{count} of {desired} pods are {state}")))
     })
 }
 
-fn surplus(object: AnyObject<'_>) -> Option<Health> {
-    let extra = object.number("/status/replicas")?.saturating_sub(wanted_replicas(object));
+fn surplus(desired: i32, replicas: Option<i32>) -> Option<Health> {
+    let extra = replicas?.saturating_sub(desired);
     (extra > 0).then(|| Health::progressing(format!("pods still to terminate: {extra}")))
 }
 
-fn deployment(object: AnyObject<'_>) -> Option<Health> {
-    let progress = object.condition("Progressing");
-    if let Some(overdue) = progress.as_ref().filter(|c| c.reason == "ProgressDeadlineExceeded") {
-        return Some(Health::failed(overdue.explain("the rollout failed")));
+fn deployment(object: &Value) -> Option<Health> {
+    let (spec, status): (WorkloadSpec, DeploymentStatus) = (object.spec_as(), object.status_as());
+    let progress = condition(object, "Progressing");
+    if let Some(overdue) = progress.filter(|c| c.reason == "ProgressDeadlineExceeded") {
+        return Some(Health::failed(explain(overdue, "the rollout failed")));
     }
     // Without a deadline the controller writes no Progressing condition.
-    let has_deadline = object.number("/spec/progressDeadlineSeconds").is_some_and(|limit| limit != i64::from(i32::MAX));
+    let has_deadline = spec.progress_deadline_seconds.is_some_and(|limit| limit != i32::MAX);
     let rolled_out = !has_deadline || progress.is_some_and(|c| c.is_true() && c.reason == "NewReplicaSetAvailable");
-    let available = object.condition("Available").is_some_and(|c| c.is_true());
-    let wanted = wanted_replicas(object);
-    shortfall(object, wanted, &[("replicas", "created"), ("updatedReplicas", "updated")])
-        .or_else(|| surplus(object))
-        .or_else(|| shortfall(object, wanted, &[("availableReplicas", "available"), ("readyReplicas", "ready")]))
+    let available = condition(object, "Available").is_some_and(|c| c.is_true());
+    let desired = spec.replicas.unwrap_or(1);
+    shortfall(desired, &[(status.replicas, "created"), (status.updated_replicas, "updated")])
+        .or_else(|| surplus(desired, status.replicas))
+        .or_else(|| shortfall(desired, &[(status.available_replicas, "available"), (status.ready_replicas, "ready")]))
         .or_else(|| (!rolled_out).then(|| Health::progressing("the new ReplicaSet is not available yet")))
         .or_else(|| (!available).then(|| Health::progressing("is not available yet")))
 }
 
-fn stateful_set(object: AnyObject<'_>) -> Option<Health> {
-    if object.text("/spec/updateStrategy/type") == Some("OnDelete") {
+fn stateful_set(object: &Value) -> Option<Health> {
+    let (spec, status): (WorkloadSpec, StatefulSetStatus) = (object.spec_as(), object.status_as());
+    if spec.update_strategy.type_.as_deref() == Some("OnDelete") {
         return None;
     }
-    let wanted = wanted_replicas(object);
-    let rollout = || match object.number("/spec/updateStrategy/rollingUpdate/partition") {
-        Some(partition) => shortfall(object, wanted.saturating_sub(partition), &[("updatedReplicas", "updated")]),
-        None => shortfall(object, wanted, &[("currentReplicas", "current")]).or_else(|| {
-            (object.text("/status/currentRevision") != object.text("/status/updateRevision"))
+    let desired = spec.replicas.unwrap_or(1);
+    let rollout = || match spec.update_strategy.rolling_update.and_then(|it| it.partition) {
+        Some(partition) => shortfall(desired.saturating_sub(partition), &[(status.updated_replicas, "updated")]),
+        None => shortfall(desired, &[(status.current_replicas, "current")]).or_else(|| {
+            (status.current_revision != status.update_revision)
                 .then(|| Health::progressing("the new revision is still rolling out"))
         }),
     };
-    shortfall(object, wanted, &[("replicas", "created"), ("readyReplicas", "ready")])
-        .or_else(|| surplus(object))
+    shortfall(desired, &[(Some(status.replicas), "created"), (status.ready_replicas, "ready")])
+        .or_else(|| surplus(desired, Some(status.replicas)))
         .or_else(rollout)
 }
 
-fn daemon_set(object: AnyObject<'_>) -> Option<Health> {
+fn daemon_set(object: &Value) -> Option<Health> {
+    let status: DaemonSetStatus = object.status_as();
     // A new DaemonSet wants zero pods until its controller has counted the nodes.
-    let counted = object.number("/status/observedGeneration").and(object.number("/status/desiredNumberScheduled"));
-    let Some(wanted) = counted else { return Some(Health::progressing("has no status from its controller yet")) };
-    let counters = [
-        ("currentNumberScheduled", "scheduled"),
-        ("updatedNumberScheduled", "updated"),
-        ("numberAvailable", "available"),
-        ("numberReady", "ready"),
-    ];
-    shortfall(object, wanted, &counters)
-}
-
-fn replica_set(object: AnyObject<'_>) -> Option<Health> {
-    if let Some(failure) = object.condition("ReplicaFailure").filter(|c| c.is_true()) {
-        return Some(Health::progressing(failure.explain("cannot create its pods")));
+    if status.observed_generation.is_none() {
+        return Some(Health::progressing("has no status from its controller yet"));
     }
-    let counters =
-        [("fullyLabeledReplicas", "created"), ("availableReplicas", "available"), ("readyReplicas", "ready")];
-    shortfall(object, wanted_replicas(object), &counters).or_else(|| surplus(object))
+    let counters = [
+        (Some(status.current_number_scheduled), "scheduled"),
+        (status.updated_number_scheduled, "updated"),
+        (status.number_available, "available"),
+        (Some(status.number_ready), "ready"),
+    ];
+    shortfall(status.desired_number_scheduled, &counters)
 }
 
-fn job(object: AnyObject<'_>) -> Option<Health> {
-    if let Some(failed) = object.condition("Failed").filter(|c| c.is_true()) {
-        Some(Health::failed(failed.explain("the Job failed")))
-    } else if object.condition("Complete").is_some_and(|c| c.is_true()) {
+fn replica_set(object: &Value) -> Option<Health> {
+    if let Some(failure) = condition(object, "ReplicaFailure").filter(|c| c.is_true()) {
+        return Some(Health::progressing(explain(failure, "cannot create its pods")));
+    }
+    let (spec, status): (WorkloadSpec, ReplicaSetStatus) = (object.spec_as(), object.status_as());
+    let counters = [
+        (status.fully_labeled_replicas, "created"),
+        (status.available_replicas, "available"),
+        (status.ready_replicas, "ready"),
+    ];
+    let desired = spec.replicas.unwrap_or(1);
+    shortfall(desired, &counters).or_else(|| surplus(desired, Some(status.replicas)))
+}
+
+fn job(object: &Value) -> Option<Health> {
+    if let Some(failed) = condition(object, "Failed").filter(|c| c.is_true()) {
+        Some(Health::failed(explain(failed, "the Job failed")))
+    } else if condition(object, "Complete").is_some_and(|c| c.is_true()) {
         None
-    } else if object.flag("/spec/suspend") {
+    } else if object.spec_as::<WorkloadSpec>().suspend == Some(true) {
         Some(Health::progressing("the Job is suspended"))
     } else {
         Some(Health::progressing("the Job has not finished"))
     }
 }
 
-fn pod(object: AnyObject<'_>) -> Option<Health> {
-    let phase = object.text("/status/phase").unwrap_or("Pending");
-    let crashing = object
-        .items("/status/initContainerStatuses")
-        .chain(object.items("/status/containerStatuses"))
-        .find(|container| container.text("/state/waiting/reason") == Some("CrashLoopBackOff"));
-    let unscheduled = object.condition("PodScheduled").filter(|c| c.is_false());
+fn pod(object: &Value) -> Option<Health> {
+    let status: PodStatus = object.status_as();
+    let phase = status.phase.as_deref().unwrap_or("Pending");
+    let crashing =
+        status.init_container_statuses.iter().chain(&status.container_statuses).flatten().find(|container| {
+            let waiting = container.state.as_ref().and_then(|state| state.waiting.as_ref());
+            waiting.is_some_and(|it| it.reason.as_deref() == Some("CrashLoopBackOff"))
+        });
+    let unscheduled = condition(object, "PodScheduled").filter(|c| c.is_false());
     Some(match (phase, crashing, unscheduled) {
         ("Succeeded", ..) => return None,
-        ("Running", ..) if object.condition("Ready").is_some_and(|c| c.is_true()) => return None,
+        ("Running", ..) if condition(object, "Ready").is_some_and(|c| c.is_true()) => return None,
         ("Failed", ..) => Health::failed("the Pod failed"),
-        (_, Some(container), _) => {
-            Health::failed(format!("container {} is in CrashLoopBackOff", container.text("/name").unwrap_or("?")))
-        }
-        (_, _, Some(condition)) => Health::progressing(condition.explain("is not scheduled")),
+        (_, Some(container), _) => Health::failed(format!("container {} is in CrashLoopBackOff", container.name)),
+        (_, _, Some(condition)) => Health::progressing(explain(condition, "is not scheduled")),
         _ => Health::progressing(format!("is {phase} and not ready")),
     })
 }
 
-fn claim(object: AnyObject<'_>) -> Option<Health> {
-    let phase = object.text("/status/phase").unwrap_or("Pending");
+fn claim(object: &Value) -> Option<Health> {
+    let phase = object.status_as::<PersistentVolumeClaimStatus>().phase.unwrap_or_else(|| "Pending".to_owned());
     (phase != "Bound").then(|| Health::progressing(format!("is {phase}, not Bound")))
 }
 
-fn service(object: AnyObject<'_>) -> Option<Health> {
-    (object.text("/spec/type") == Some("LoadBalancer") && object.text("/spec/clusterIP").is_none())
+fn service(object: &Value) -> Option<Health> {
+    let spec: ServiceSpec = object.spec_as();
+    (spec.type_.as_deref() == Some("LoadBalancer") && spec.cluster_ip.is_none_or(|ip| ip.is_empty()))
         .then(|| Health::progressing("has no cluster IP yet"))
 }
 
-fn definition(object: AnyObject<'_>) -> Option<Health> {
-    if let Some(refused) = object.condition("NamesAccepted").filter(|c| c.is_false()) {
-        return Some(Health::failed(refused.explain("its names were refused")));
+fn definition(object: &Value) -> Option<Health> {
+    if let Some(refused) = condition(object, "NamesAccepted").filter(|c| c.is_false()) {
+        return Some(Health::failed(explain(refused, "its names were refused")));
     }
-    match object.condition("Established") {
+    match condition(object, "Established") {
         Some(c) if c.is_true() => None,
-        Some(c) if c.is_false() && c.reason != "Installing" => Some(Health::failed(c.explain("is not established"))),
+        Some(c) if c.is_false() && c.reason != "Installing" => Some(Health::failed(explain(c, "is not established"))),
         _ => Some(Health::progressing("is not established yet")),
     }
 }

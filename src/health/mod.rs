@@ -1,15 +1,20 @@
 //! Judges an object by what its own controller has written in its status. Pure.
 
 mod builtin;
-mod object;
+mod conditions;
 mod sync;
 #[cfg(test)]
 mod tests;
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use crate::clip::one_line;
-use object::AnyObject;
+use crate::{
+    clip::one_line,
+    json::{Meta, ObjectExt},
+    neighbours::flux::FluxSpec,
+};
+use conditions::{condition, explain, is_outdated};
 pub(crate) use sync::STALE;
 pub use sync::{Synced, synced};
 
@@ -41,37 +46,42 @@ impl Health {
 /// It is stricter than kstatus where that would call unfinished work healthy: a running Job, a
 /// failed Pod, and a Flux object that is suspended or has not been reconciled yet.
 pub fn kstatus(group: &str, kind: &str, object: &Value) -> Health {
-    let object = AnyObject(object);
     let flux = group.ends_with(".toolkit.fluxcd.io");
-    if object.text("/metadata/deletionTimestamp").is_some() {
+    if object.meta(Meta::DeletionTimestamp).is_string() {
         return Health::progressing("is being deleted");
     }
-    if flux && object.flag("/spec/suspend") {
+    if flux && object.spec_as::<FluxSpec>().suspend == Some(true) {
         return Health::progressing("is suspended; set spec.suspend to false");
     }
-    if let Some(stale) = staleness(object, object.number("/status/observedGeneration")) {
+    if let Some(stale) = staleness(object, object.status_as::<Observed>().observed_generation) {
         return stale;
     }
-    if let Some(stalled) = object.condition("Stalled").filter(|c| c.is_true() && !object.is_ahead_of(c)) {
-        return Health::failed(stalled.explain("is stalled"));
+    if let Some(stalled) = condition(object, "Stalled").filter(|c| c.is_true() && !is_outdated(c, object)) {
+        return Health::failed(explain(stalled, "is stalled"));
     }
-    if let Some(reconciling) = object.condition("Reconciling").filter(|c| c.is_true()) {
-        return Health::progressing(reconciling.explain("is reconciling"));
+    if let Some(reconciling) = condition(object, "Reconciling").filter(|c| c.is_true()) {
+        return Health::progressing(explain(reconciling, "is reconciling"));
     }
     if let Some(health) = builtin::judge(group, kind, object) {
         return health;
     }
-    match object.condition("Ready") {
+    match condition(object, "Ready") {
         Some(ready) => staleness(object, ready.observed_generation).unwrap_or_else(|| {
-            if ready.is_true() { Health::Healthy } else { Health::progressing(ready.explain("is not ready")) }
+            if ready.is_true() { Health::Healthy } else { Health::progressing(explain(ready, "is not ready")) }
         }),
         None if flux && flux_reports_on(kind, object) => Health::progressing("has no status from Flux yet"),
         None => Health::Healthy,
     }
 }
 
-fn staleness(object: AnyObject<'_>, observed: Option<i64>) -> Option<Health> {
-    let (generation, observed) = (object.number("/metadata/generation")?, observed?);
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Observed {
+    observed_generation: Option<i64>,
+}
+
+fn staleness(object: &Value, observed: Option<i64>) -> Option<Health> {
+    let (generation, observed) = (object.generation()?, observed?);
     (generation != observed).then(|| {
         Health::progressing(format!(
             "its controller has not seen generation {generation} yet (observedGeneration is {observed})"
@@ -80,10 +90,10 @@ fn staleness(object: AnyObject<'_>, observed: Option<i64>) -> Option<Health> {
 }
 
 /// Flux treats a few kinds as plain data, and never gives them a status.
-fn flux_reports_on(kind: &str, object: AnyObject<'_>) -> bool {
+fn flux_reports_on(kind: &str, object: &Value) -> bool {
     match kind {
         "Alert" | "Provider" => false,
-        "HelmRepository" => object.text("/spec/type") != Some("oci"),
+        "HelmRepository" => object.spec_as::<FluxSpec>().type_ != Some("oci"),
         _ => true,
     }
 }

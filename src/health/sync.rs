@@ -2,8 +2,11 @@
 
 use serde_json::Value;
 
-use super::{MAX_MESSAGE_BYTES, object::AnyObject};
-use crate::clip::one_line;
+use super::{
+    MAX_MESSAGE_BYTES,
+    conditions::{condition, is_outdated},
+};
+use crate::{clip::one_line, json::ObjectExt, neighbours::eso::ExternalSecretStatus};
 
 const MAX_REASON_BYTES: usize = 64;
 /// The reason for an ExternalSecret that is `Ready`, but only for an earlier version of its source.
@@ -23,8 +26,7 @@ pub enum Synced {
 
 /// Reads the `Ready` condition of a SecretStore, an ExternalSecret or a Certificate.
 pub fn synced(kind: &str, object: &Value) -> Synced {
-    let object = AnyObject(object);
-    let Some(ready) = object.condition("Ready").filter(|c| !object.is_ahead_of(c)) else { return Synced::Silent };
+    let Some(ready) = condition(object, "Ready").filter(|c| !is_outdated(c, object)) else { return Synced::Silent };
     let store = matches!(kind, "SecretStore" | "ClusterSecretStore");
     let no = |message: &str| Synced::No {
         reason: one_line(if ready.reason.is_empty() { "NotReady" } else { ready.reason }, MAX_REASON_BYTES).into(),
@@ -48,7 +50,8 @@ pub fn synced(kind: &str, object: &Value) -> Synced {
 }
 
 /// ESO writes no `observedGeneration`, but `syncedResourceVersion` begins with the generation that it last synced.
-fn is_behind(object: AnyObject<'_>) -> bool {
-    let synced = object.text("/status/syncedResourceVersion").and_then(|it| it.split_once('-')?.0.parse::<i64>().ok());
-    synced.zip(object.number("/metadata/generation")).is_some_and(|(synced, generation)| synced < generation)
+fn is_behind(object: &Value) -> bool {
+    let synced = object.status_as::<ExternalSecretStatus>().synced_resource_version.split_once('-');
+    let synced = synced.and_then(|(generation, _)| generation.parse::<i64>().ok());
+    synced.zip(object.generation()).is_some_and(|(synced, generation)| synced < generation)
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::{
     api::{MAX_INDEX, Name, Origin, PROVISIONER, Pairs, Reason, keys},
+    json::ObjectExt,
     object::{Digest, Key, Kind, Problem, annotation, label, secret_data},
     plan::Kubeconfig,
 };
@@ -70,7 +71,7 @@ impl Found {
         } else {
             (index == Some(None)).then(|| format!("{key}: {} must be a whole number from 1: correct it", keys::INDEX))
         };
-        let labels = serde_json::from_value(object["metadata"]["labels"].clone()).unwrap_or_default();
+        let labels = object.labels();
         let cluster = Discovered { origin, object: key.name.clone(), labels, index: index.flatten(), kubeconfig };
         Self { name, cluster, flaw: flaw.map(|flaw| Problem::new(Reason::InvalidSpec, flaw)) }
     }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use k8s_openapi::api::rbac::v1::ClusterRoleBinding;
 use serde_json::Value;
 
 use crate::{
     api::{Name, keys},
+    json::{ObjectExt, view},
     object::label,
 };
 
@@ -19,9 +21,8 @@ pub fn config_map_name(platform: &str) -> String {
 /// If this ConfigMap is a ledger, open or closed: its operator's namespace, and its Platform.
 pub fn locate(config_map: &Value) -> Option<(Name, Name)> {
     let platform = label(config_map, keys::LEDGER).and(label(config_map, keys::PLATFORM))?;
-    let metadata = &config_map["metadata"];
-    let namespace = metadata["namespace"].as_str()?;
-    (metadata["name"] == config_map_name(platform)).then(|| (namespace.into(), platform.into()))
+    let namespace = Some(config_map.namespace()).filter(|it| !it.is_empty())?;
+    (config_map.name() == config_map_name(platform)).then(|| (namespace.into(), platform.into()))
 }
 
 /// A ledger is closed once its Platform is deleted and cleaned up after.
@@ -34,8 +35,8 @@ pub const INSTALLATION_LABELS: &str = "app.kubernetes.io/name=chandler";
 
 /// The namespace of the account that such a binding is for.
 pub fn bound_namespace(binding: &Value) -> Option<Name> {
-    let mut subjects = binding["subjects"].as_array()?.iter();
-    subjects.find(|subject| subject["kind"] == "ServiceAccount")?["namespace"].as_str().map(Name::new)
+    let mut subjects = view::<ClusterRoleBinding>(binding).subjects?.into_iter();
+    subjects.find(|subject| subject.kind == "ServiceAccount")?.namespace.map(Name::new)
 }
 
 /// The namespaces that have an operator. Those in `bound` are certain, since no tenant can make a ClusterRoleBinding.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{MAX_INDEX, Name, is_dns_label, is_dns_subdomain, keys},
+    json::ObjectExt,
     object::{Fields, Key, Kind, annotation, label, short},
     plan::{Fleet, Member, SystemNamespace, membership_key},
 };
@@ -38,7 +39,7 @@ impl Membership {
     }
 
     pub fn read(config_map: &Value) -> Option<Self> {
-        let text = |key: &str| config_map["data"][key].as_str().map(str::trim).filter(|text| !text.is_empty());
+        let text = |key: &str| config_map.entry(key).map(str::trim).filter(|text| !text.is_empty());
         let number = |key| text(key)?.parse().ok().filter(|number| (1..=MAX_INDEX).contains(number));
         let kinds = text("kinds").unwrap_or_default().split_whitespace().filter(|kind| is_kind(kind)).take(MAX_KINDS);
         Some(Self {
@@ -56,7 +57,7 @@ impl Membership {
     pub fn is_foreign(config_map: &Value) -> bool {
         let has = |field: &str| config_map[field].as_object().is_some_and(|entries| !entries.is_empty());
         let has_trace = Self::is_in(config_map)
-            || config_map["data"]["lastIndex"].is_string()
+            || config_map.entry("lastIndex").is_some()
             || label(config_map, keys::MANAGED_BY) == Some(keys::MANAGER)
             || Fields::ours(config_map).is_some();
         (has("data") || has("binaryData")) && !has_trace && annotation(config_map, keys::ADOPT) != Some("true")

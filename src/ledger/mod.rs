@@ -33,6 +33,10 @@ pub use membership::Membership;
 pub use report::{Address, ConnectionState, Report, Reports, Sighting};
 pub use state::{Enrolment, Ledger};
 
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use crate::released::ledger::*;
+
 use crate::{
     api::Name,
     object::Problem,

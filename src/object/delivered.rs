@@ -6,7 +6,10 @@ use std::{collections::BTreeSet, fmt};
 use serde_json::Value;
 
 use super::{Digest, annotation};
-use crate::api::{MAX_RESTARTS, WorkloadRef, is_dns_subdomain, keys};
+use crate::{
+    api::{MAX_RESTARTS, WorkloadRef, is_dns_subdomain, keys},
+    json::ObjectExt,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Delivered {
@@ -29,9 +32,9 @@ impl Delivered {
 /// The keys of a Secret that Chandler did not apply. `managedFields` names them, so its metadata is enough.
 pub fn foreign_keys(secret: &Value) -> BTreeSet<&str> {
     let (mut ours, mut others) = (BTreeSet::new(), BTreeSet::new());
-    for entry in secret["metadata"]["managedFields"].as_array().into_iter().flatten() {
-        let fields = entry["fieldsV1"]["f:data"].as_object().into_iter().flatten();
-        let is_ours = entry["manager"] == keys::MANAGER && entry["operation"] == "Apply";
+    for entry in secret.managed_fields() {
+        let fields = entry.fields["f:data"].as_object().into_iter().flatten();
+        let is_ours = entry.is_ours();
         (if is_ours { &mut ours } else { &mut others }).extend(fields.filter_map(|(name, _)| name.strip_prefix("f:")));
     }
     &others - &ours

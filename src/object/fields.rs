@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::api::keys::MANAGER;
+use crate::json::ObjectExt;
 
 /// A `fieldsV1` tree. A node without children stands for a whole value.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,12 +17,8 @@ pub struct Fields(BTreeMap<Box<str>, Fields>);
 impl Fields {
     /// The fields that Chandler applied and still manages, if there are any.
     pub fn ours(object: &Value) -> Option<Self> {
-        let entries = object["metadata"]["managedFields"].as_array()?;
-        let is_ours = |entry: &&Value| {
-            entry["manager"] == MANAGER && entry["operation"] == "Apply" && entry["subresource"].is_null()
-        };
-        let others: Vec<_> = entries.iter().filter(|entry| !is_ours(entry)).map(|entry| &entry["fieldsV1"]).collect();
-        entries.iter().find(is_ours).map(|entry| Self::read(&entry["fieldsV1"], &others, object))
+        let others: Vec<_> = object.managed_fields().filter(|it| !it.is_ours()).map(|it| it.fields).collect();
+        object.managed_fields().find(|it| it.is_ours()).map(|ours| Self::read(ours.fields, &others, object))
     }
 
     /// A free-form map that has lost all its keys is written just as a whole value is. It is told apart

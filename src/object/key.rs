@@ -5,7 +5,10 @@ use std::{fmt, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::Digest;
-use crate::api::{GROUP, Name};
+use crate::{
+    api::{GROUP, Name},
+    json::ObjectExt,
+};
 
 /// An API group and kind. The ones that Chandler treats specially have variants, in the order in which
 /// they are applied within a namespace.
@@ -162,8 +165,7 @@ impl Key {
 
     /// The key of an object that an API server sent.
     pub fn of(kind: &Kind, object: &serde_json::Value) -> Self {
-        let text = |field: &str| Name::new(object["metadata"][field].as_str().unwrap_or_default());
-        Self { namespace: text("namespace"), kind: kind.clone(), name: text("name") }
+        Self { namespace: object.namespace().into(), kind: kind.clone(), name: object.name().into() }
     }
 
     /// The Namespace that holds this object.

@@ -8,7 +8,10 @@ use serde_json::Value;
 use super::{Delivered, Digest, Fields, Key, Kind, Provenance, Record, host_digest, hosts};
 use crate::{
     api::{Name, Side, keys},
-    health::{self, Health, Synced},
+    health::{
+        Health, Synced, {self},
+    },
+    json::{Meta, ObjectExt},
 };
 
 /// An API server allows no more for all of an object's annotations.
@@ -61,13 +64,12 @@ pub struct Lifetime {
 
 impl Live {
     pub fn read(key: &Key, object: &Value) -> Self {
-        let metadata = &object["metadata"];
         let time = |name| annotation(object, name)?.parse().ok();
-        let counts = |field: &str| object["status"][field].as_u64().is_some_and(|count| count > 0);
+        let counts = |field: &str| object.status()[field].as_u64().is_some_and(|count| count > 0);
         let stamp = Stamp::read(key, object);
         let syncs = matches!(key.kind, Kind::SecretStore | Kind::ExternalSecret | Kind::Certificate);
         Self {
-            uid: short(metadata["uid"].as_str().unwrap_or_default()),
+            uid: short(object.uid()),
             version: resource_version(object),
             terminating: is_terminating(object),
             fields: stamp.as_ref().and_then(|_| Fields::ours(object)).map(ArcIntern::new),
@@ -118,25 +120,24 @@ pub(crate) fn short(word: &str) -> Name {
 
 /// The field manager other than Chandler that wrote last, status aside.
 pub fn other_manager(object: &Value) -> Option<&str> {
-    let entries = object["metadata"]["managedFields"].as_array()?.iter();
-    let others = entries.filter(|entry| entry["manager"] != keys::MANAGER && entry["subresource"] != "status");
-    others.max_by_key(|entry| entry["time"].as_str())?["manager"].as_str()
+    let others = object.managed_fields().filter(|it| it.manager != keys::MANAGER && it.subresource != "status");
+    others.max_by_key(|it| it.time).map(|it| it.manager).filter(|it| !it.is_empty())
 }
 
 pub fn is_terminating(object: &Value) -> bool {
-    !object["metadata"]["deletionTimestamp"].is_null()
+    !object.meta(Meta::DeletionTimestamp).is_null()
 }
 
 pub fn label<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
-    object["metadata"]["labels"][key].as_str()
+    object.meta(Meta::Labels)[key].as_str()
 }
 
 pub fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
-    object["metadata"]["annotations"][key].as_str()
+    object.meta(Meta::Annotations)[key].as_str()
 }
 
 /// The resource version as a number, which orders a write's answer against watch events. It is 0, and
 /// orders nothing, on a server whose versions are not numbers.
 pub fn resource_version(object: &Value) -> u64 {
-    object["metadata"]["resourceVersion"].as_str().and_then(|version| version.parse().ok()).unwrap_or(0)
+    object.meta(Meta::ResourceVersion).as_str().and_then(|version| version.parse().ok()).unwrap_or(0)
 }

@@ -11,16 +11,16 @@ mod key;
 mod live;
 mod problem;
 mod record;
-mod remedy;
+pub(crate) mod remedy;
 mod seal;
-mod secret;
-mod served;
+pub(crate) mod secret;
+pub(crate) mod served;
 mod signing;
 
 pub(crate) use allowance::Allowance;
 pub(crate) use delivered::{Delivered, Restart, SourceVersion, foreign_keys};
 pub use digest::Digest;
-pub use failure::{Cause, Failure};
+pub(crate) use failure::{Cause, Failure};
 pub use fields::Fields;
 pub(crate) use hosts::{host_digest, hosts};
 pub use key::{Key, Kind};
@@ -28,9 +28,12 @@ pub(crate) use live::short;
 pub use live::{Lifetime, Live, Stamp, annotation, is_terminating, label, other_manager, resource_version};
 pub use problem::Problem;
 pub use record::{Class, ExclusiveRoles, Grant, Owner, Record, Share};
-pub(crate) use remedy::CHECK_THE_SERVER;
-pub use remedy::explain;
+pub(crate) use remedy::{CHECK_THE_SERVER, explain};
 pub(crate) use seal::{Provenance, Seal};
-pub use secret::secret_data;
-pub use served::{Served, metadata_suffices};
+pub(crate) use secret::secret_data;
+pub(crate) use served::{Served, metadata_suffices};
 pub(crate) use signing::{SigningKey, Tag};
+
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use crate::released::object::*;

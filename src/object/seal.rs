@@ -8,7 +8,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Key, SigningKey, Stamp, Tag, annotation};
-use crate::api::{Name, Side, keys};
+use crate::{
+    api::{Name, Side, keys},
+    json::ObjectExt,
+};
 
 /// What is known of who wrote a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +63,7 @@ impl Seal {
     pub fn add(&self, key: &Key, manifest: &mut Value) {
         let created = annotation(manifest, keys::CREATED) == Some("true");
         let seal = self.of(key, annotation(manifest, keys::RECORD).unwrap_or_default(), created);
-        manifest["metadata"]["annotations"][keys::SEAL] = seal.into();
+        manifest.set_annotation(keys::SEAL, seal);
     }
 
     pub fn check(&self, key: &Key, stamp: &Stamp, created: bool) -> Provenance {

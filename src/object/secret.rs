@@ -1,9 +1,10 @@
 //! The content of a Secret.
 
+use crate::json::ObjectExt;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
 /// One key of a Secret, decoded; empty if there is none.
 pub fn secret_data(secret: &Value, key: &str) -> Vec<u8> {
-    BASE64_STANDARD.decode(secret["data"][key].as_str().unwrap_or_default()).unwrap_or_default()
+    BASE64_STANDARD.decode(secret.entry(key).unwrap_or_default()).unwrap_or_default()
 }

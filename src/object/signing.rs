@@ -8,7 +8,10 @@ use ring::{
 use serde_json::{Value, json};
 
 use super::{Key, Kind};
-use crate::api::{Name, keys};
+use crate::{
+    api::{Name, keys},
+    json::ObjectExt,
+};
 
 const FIELD: &str = "key";
 const LENGTH: usize = 32;
@@ -47,7 +50,7 @@ impl SigningKey {
 
     /// The key in its Secret, unless that has none that is long enough.
     pub fn read(secret: &Value) -> Option<Self> {
-        let bytes = BASE64_STANDARD.decode(secret["data"][FIELD].as_str()?).ok()?;
+        let bytes = BASE64_STANDARD.decode(secret.entry(FIELD)?).ok()?;
         (bytes.len() >= LENGTH).then(|| Self::new(bytes))
     }
 

@@ -14,12 +14,16 @@ use serde_saphyr::{DuplicateKeyPolicy, Error};
 
 use super::{
     Diagnostic,
-    lines::{self, LineIndex},
+    lines::{
+        LineIndex, {self},
+    },
 };
 use crate::{
     api::Name,
     clip::one_line,
+    document,
     document::{MAX_DEPTH, nests_deeper},
+    json::ObjectExt,
 };
 
 const MAX_BYTES: usize = 64 << 20;
@@ -43,11 +47,11 @@ pub struct Document {
 
 impl Document {
     pub fn kind(&self) -> &str {
-        self.value["kind"].as_str().unwrap_or_default()
+        self.value.kind()
     }
 
     pub fn name(&self) -> Name {
-        self.value["metadata"]["name"].as_str().unwrap_or_default().into()
+        self.value.name().into()
     }
 
     pub fn error(&self, field: &str, message: impl AsRef<str>) -> Diagnostic {
@@ -102,16 +106,7 @@ pub fn text(path: &Path) -> anyhow::Result<String> {
     if bytes.len() > MAX_BYTES {
         bail!("{} is larger than {} MiB: split it", path.display(), MAX_BYTES >> 20);
     }
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, []) = bytes.as_chunks() else { return Err(0) };
-        char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().or(Err(0))
-    };
-    let decoded = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(u16::from_be_bytes),
-        _ => str::from_utf8(&bytes).map(str::to_owned).map_err(|error| error.valid_up_to()),
-    };
-    match decoded {
+    match document::text(&bytes) {
         // Files that were joined with cat have a byte order mark each.
         Ok(text) => Ok(text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n")),
         Err(at) => {

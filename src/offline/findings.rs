@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Diagnostic, Preview, diagnostic::suggest, lines::items, preview::Fact};
 use crate::{
     api::{Mode, Name, Reason},
+    json::ObjectExt,
     object::{Class, Kind, Owner, Problem},
     plan::OwnerPlan,
 };
@@ -27,7 +28,7 @@ impl Preview<'_> {
             let document = &self.input.objects.get(&owner)?.document;
             let (field, message) = match message.split_once(' ').filter(|_| message.starts_with("spec")) {
                 Some((field, rest)) => (field.trim_end_matches(':').to_owned(), rest),
-                None => (declaring(&document.value["spec"], "spec", &message).unwrap_or("spec".into()), &*message),
+                None => (declaring(document.value.spec(), "spec", &message).unwrap_or("spec".into()), &*message),
             };
             let error = document.error(&field, format!("{message}{}", on(&clusters)));
             let is_mild = matches!(
@@ -156,7 +157,7 @@ fn declaring(spec: &serde_json::Value, path: &str, message: &str) -> Option<Stri
     let entries = |field: &'static str| items(spec, path, field);
     let subject = message.split(": ").next()?;
     let (kind, name) = (subject.split('/').next()?, subject.rsplit('/').next()?);
-    let is_it = |manifest: &serde_json::Value| manifest["kind"] == kind && manifest["metadata"]["name"] == name;
+    let is_it = |manifest: &serde_json::Value| manifest.kind() == kind && manifest.name() == name;
     let resource = entries("resources").find(|(entry, _)| is_it(&entry["manifest"]));
     let list = match kind {
         "Namespace" => "managedNamespaces",

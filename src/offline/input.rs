@@ -1,27 +1,21 @@
 //! Sorts documents into Chandler's objects and the rest, and checks each of Chandler's by itself.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf};
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
     ConfigMaps, Diagnostic, Document,
     diagnostic::suggest,
-    expressions, files, neighbours,
-    schema::{Checker, FieldError, SCHEMAS},
+    expressions, files, other_tools,
+    schema::{Checker, SCHEMAS},
 };
 use crate::{
     api::{API_VERSION, GROUP, Name, PlatformSpec, is_dns_subdomain},
+    inputs::{OwnKind, Parsed, Resource, Resources, SharedFields, parse_spec},
+    json::{ObjectExt, view},
     object::{Key, Kind, Owner},
-    plan::Spec,
 };
-
-#[derive(Clone)]
-pub enum Parsed {
-    Platform(Arc<PlatformSpec>),
-    Source(Arc<Spec>),
-}
 
 /// One of Chandler's objects.
 pub struct InputObject {
@@ -47,7 +41,7 @@ impl Input {
         for document in files::read(paths, &mut input.diagnostics)? {
             input.add(document, &mut checker);
         }
-        input.diagnostics.extend(neighbours::warnings(&input));
+        input.diagnostics.extend(other_tools::warnings(&input));
         Ok(input)
     }
 
@@ -56,6 +50,15 @@ impl Input {
             Some(Parsed::Platform(spec)) => Some((owner.name(), &**spec)),
             _ => None,
         })
+    }
+
+    /// The objects that have no error.
+    pub(super) fn resources(&self) -> Resources {
+        let resource = |(owner, object): (&Owner, &InputObject)| {
+            let platform = view::<SharedFields>(&object.spec).platform.unwrap_or(owner.name());
+            Some(((OwnKind::of(owner), owner.name().clone()), Resource::offline(platform, object.parsed.clone()?)))
+        };
+        self.objects.iter().filter_map(resource).collect()
     }
 
     /// Reports each object whose Platform is not among the files.
@@ -67,7 +70,9 @@ impl Input {
             return;
         }
         for InputObject { document, spec, .. } in self.objects.values() {
-            let Some(name) = spec["platform"].as_str().filter(|name| !platforms.contains(name)) else { continue };
+            let Some(name) = view::<SharedFields>(spec).platform.filter(|name| !platforms.contains(name)) else {
+                continue;
+            };
             let remedy = super::closest(name, platforms.iter().copied())
                 .map_or_else(|| "add it with -f".to_owned(), |meant| format!("did you mean {meant}?"));
             self.diagnostics
@@ -77,18 +82,18 @@ impl Input {
 
     /// The data of the ConfigMaps among the files. One without a namespace is taken to be in `home`.
     pub fn config_maps(&self, home: &Name) -> ConfigMaps {
-        let config_maps = self.others.iter().filter(|it| it.kind() == "ConfigMap" && it.value["apiVersion"] == "v1");
+        let config_maps = self.others.iter().filter(|it| it.kind() == "ConfigMap" && it.value.api_version() == "v1");
         let entry = |document: &Document| {
             let key = Key::of(&Kind::ConfigMap, &document.value);
             let namespace = if key.namespace.is_empty() { home } else { &key.namespace };
-            let data = document.value["data"].as_object().cloned().unwrap_or_default();
+            let data = document.value.data().as_object().cloned().unwrap_or_default();
             (format!("{namespace}/{}", key.name), data)
         };
         config_maps.map(entry).collect()
     }
 
     fn add(&mut self, document: Document, checker: &mut Checker) {
-        let (kind, api_version) = (document.kind(), document.value["apiVersion"].as_str().unwrap_or_default());
+        let (kind, api_version) = (document.kind(), document.value.api_version());
         let group = api_version.split('/').next().unwrap_or_default();
         let schema = SCHEMAS.get(kind);
         // Another project may have a kind of the same name, but hardly a group of almost the same.
@@ -106,7 +111,7 @@ impl Input {
         };
         // `kubectl get` also shows what the operator writes: the rows, and each Platform's own refresh.
         let Ok(owner) = Owner::try_from(format!("{kind}/{}", document.name())) else { return };
-        if document.value["metadata"]["ownerReferences"][0]["kind"] == "Platform" && matches!(owner, Owner::Refresh(_))
+        if document.value.owners().next().is_some_and(|it| it.kind == "Platform") && matches!(owner, Owner::Refresh(_))
         {
             return;
         }
@@ -118,7 +123,7 @@ impl Input {
         if faults.is_empty() && !is_dns_subdomain(owner.name()) {
             faults.push(("metadata.name".into(), "must be lower-case letters, digits, '-' and '.'".into()));
         }
-        let spec = object["spec"].take();
+        let spec = object.spec_mut().take();
         let parsed = faults.is_empty().then(|| parse_spec(&owner, &spec).map_err(|fault| faults.push(fault)).ok());
         if matches!(owner, Owner::Namespace(_)) || spec["enabled"] == true {
             expressions::check(&spec, "spec", &mut faults);
@@ -137,18 +142,4 @@ impl Input {
             }
         }
     }
-}
-
-/// Decodes the spec of `owner`; else names the field and the cause.
-pub fn parse_spec(owner: &Owner, spec: &Value) -> Result<Parsed, FieldError> {
-    fn decode<T: DeserializeOwned>(spec: &Value) -> Result<T, FieldError> {
-        serde_path_to_error::deserialize(spec)
-            .map_err(|error| (format!("spec.{}", error.path()), format!("{}: correct it", error.inner())))
-    }
-    Ok(match owner {
-        Owner::Platform(_) => Parsed::Platform(Arc::new(decode(spec)?)),
-        Owner::Namespace(_) => Parsed::Source(Spec::Namespace(decode(spec)?).into()),
-        Owner::Service(_) => Parsed::Source(Spec::Service(decode(spec)?).into()),
-        Owner::Refresh(_) => Parsed::Source(Spec::Refresh(decode(spec)?).into()),
-    })
 }

@@ -13,7 +13,7 @@ mod findings;
 mod input;
 mod lines;
 mod model;
-mod neighbours;
+mod other_tools;
 mod preview;
 pub mod render;
 mod schema;
@@ -21,6 +21,12 @@ mod schema;
 pub use diagnostic::{Diagnostic, Severity, closest};
 pub use facts::{ClusterFacts, Facts, PlatformFacts};
 pub use files::Document;
-pub use input::{Input, Parsed, parse_spec};
+pub use input::Input;
 pub use model::{ConfigMaps, Model};
-pub use preview::{Preview, Setting, plan_with_holders};
+pub use preview::{Preview, Setting};
+
+pub use crate::inputs::Parsed;
+
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use crate::released::offline::*;

@@ -1,18 +1,15 @@
 //! Plans one Platform of the input as the operator would.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Facts, Input, Model, Parsed, PlatformFacts};
+use super::{Facts, Input, Model, PlatformFacts};
 use crate::{
-    api::{ManagedNamespaceSpec, Mode, Name, OptionalServiceSpec, PlatformSpec, Reason},
+    api::{ManagedNamespaceSpec, Name, OptionalServiceSpec, PlatformSpec, Reason},
+    inputs::{OwnKind, Parsed, Resource, Snapshot, Surroundings, plan_with_holders},
     ledger::Ledger,
     object::{Key, Owner, Problem, Served},
     plan::{
-        self, Accounts, Assignment, Desired, Endpoint, Fleet, Guards, Inputs, Merged, Plan, Planner, Source, Spec,
-        Standing, Target,
+        Accounts, Assignment, Desired, Endpoint, Fleet, Merged, Plan, Source, Spec, Standing, Target, {self},
     },
 };
 
@@ -43,27 +40,6 @@ pub struct Preview<'a> {
     pub(super) spec: &'a PlatformSpec,
 }
 
-/// Plans, with the first placed cluster as the holder of each `Single` service that has no placed one.
-/// Also returns those services.
-pub fn plan_with_holders(
-    fleet: Fleet,
-    sources: &[Source],
-    mut singles: BTreeMap<Name, Assignment>,
-    accounts: &Accounts,
-) -> (Arc<Plan>, Vec<Name>) {
-    let (fleet, mut planner) = (&Arc::new(fleet), Planner::default());
-    let first = planner.plan(&Inputs { fleet, sources, singles: &singles, accounts });
-    let mut guessed = Vec::new();
-    for (owner, service) in first.owners.iter().filter(|(_, it)| it.enabled && it.mode == Mode::Single) {
-        let holder = service.single.as_ref().and_then(|assignment| assignment.holder.as_ref());
-        if !holder.is_some_and(|holder| service.placed.contains(holder)) {
-            singles.insert(owner.name().clone(), Assignment::held_by(service.placed.first().cloned()));
-            guessed.extend((service.placed.len() > 1).then(|| owner.name().clone()));
-        }
-    }
-    (planner.plan(&Inputs { fleet, sources, singles: &singles, accounts }), guessed)
-}
-
 impl<'a> Preview<'a> {
     /// A plan on the given facts alone.
     pub fn exact(input: &'a Input, setting: &'a Setting, name: &Name, spec: &'a PlatformSpec) -> Self {
@@ -83,25 +59,18 @@ impl<'a> Preview<'a> {
         assumed: &[Fact],
     ) -> Self {
         let Setting { home, facts, model } = setting;
-        let mut fleet = Fleet::from_spec(name, &"offline".into(), spec, home, facts.ca_bundle.as_deref());
-        let is_undiscovered = !spec.discovery.is_empty() && !facts.platforms.contains_key(name);
+        let (own_ca, is_undiscovered) =
+            (facts.ca_bundle.as_deref(), !spec.discovery.is_empty() && !facts.platforms.contains_key(name));
         let facts = facts.platforms.get(name).cloned().unwrap_or_default();
-        let mut guards = Guards::new(home);
-        for (other, spec) in input.platforms() {
-            guards.add(spec, home);
-            if other != name {
-                guards.seal(spec, home);
-            }
-        }
+        let mut resources = input.resources();
+        let platform = Resource::offline(name, Parsed::Platform(Arc::new(spec.clone())));
+        resources.insert((OwnKind::Platforms, name.clone()), platform);
+        let snapshot = Snapshot::new(name, home, &resources, &Surroundings::default());
+        let discovered = facts.clusters.iter().filter_map(|(name, it)| Some((name.clone(), it.discovered.clone()?)));
         let mut ledger = Ledger::default();
-        for (name, cluster) in facts.clusters.iter().filter(|_| !spec.discovery.is_empty()) {
-            if let Some(cluster) = &cluster.discovered {
-                guards.add_kubeconfig(&cluster.kubeconfig);
-                ledger.discovered.insert(name.clone(), cluster.clone());
-            }
-        }
-        ledger.add_discovered(&mut fleet, spec);
-        (fleet.guards, fleet.model, fleet.suspended) = (guards.into(), model.merge(spec, home), false);
+        ledger.discovered.extend(discovered);
+        let mut fleet =
+            Fleet { model: model.merge(spec, home), suspended: false, ..snapshot.fleet(&ledger, &[], own_ca) };
         let given = facts.clusters.values().map(|it| it.index).chain(fleet.members.values().map(|it| it.index));
         let given: BTreeSet<_> = given.flatten().collect();
         let mut spare = (1..).filter(|index| !given.contains(index));
@@ -118,15 +87,12 @@ impl<'a> Preview<'a> {
                 member.endpoint.get_or_insert(Endpoint { url, key: "value".into() });
             }
         }
-        let own = input.objects.iter().filter(|(_, entry)| entry.document.value["spec"]["platform"] == name.as_str());
-        let sources = own.filter_map(|(owner, entry)| match &entry.parsed {
-            Some(Parsed::Source(spec)) => Some(Source { owner: owner.clone(), created: None, spec: resumed(spec) }),
-            _ => None,
-        });
+        let sources: Vec<_> =
+            snapshot.sources().into_iter().map(|it| Source { spec: resumed(&it.spec), ..it }).collect();
         let assignment =
             |(service, holder): (&Name, &Name)| (service.clone(), Assignment::held_by(Some(holder.clone())));
         let singles = facts.holders.iter().map(assignment).collect();
-        let (plan, guessed) = plan_with_holders(fleet, &sources.collect::<Vec<_>>(), singles, &Accounts::default());
+        let (plan, guessed) = plan_with_holders(fleet, &sources, singles, &Accounts::default());
         Self { plan, facts, guessed, is_undiscovered, input, setting, spec }
     }
 
@@ -134,9 +100,9 @@ impl<'a> Preview<'a> {
         [Target::Provisioner].into_iter().chain(self.plan.fleet().members.keys().cloned().map(Target::Member)).collect()
     }
 
-    /// What is wanted on one cluster. Conflicts are added to `problems`.
-    pub fn wants(&self, target: &Target, problems: &mut Vec<(Owner, Problem)>) -> Vec<(Key, Box<Desired>)> {
-        let mut wants = Vec::new();
+    /// The desired objects of one cluster. Conflicts are added to `problems`.
+    pub fn desired(&self, target: &Target, problems: &mut Vec<(Owner, Problem)>) -> Vec<(Key, Box<Desired>)> {
+        let mut objects = Vec::new();
         for (key, claims) in self.plan.claims(target) {
             let mut blame = |problem: Problem| {
                 problems.extend(claims.iter().map(|claim| (claim.owner.clone(), problem.clone().on(&target.name()))));
@@ -154,13 +120,13 @@ impl<'a> Preview<'a> {
             match plan::merge(key, &claims, None, &self.plan, target, true) {
                 Merged::Wanted(desired, losers) => {
                     problems.extend(losers.into_iter().map(|(owner, problem)| (owner, problem.on(&target.name()))));
-                    wants.push((key.clone(), desired));
+                    objects.push((key.clone(), desired));
                 }
                 Merged::Conflict(problem) => blame(problem),
                 Merged::Unwanted | Merged::Frozen => {}
             }
         }
-        wants
+        objects
     }
 }
 

@@ -6,29 +6,37 @@ use std::{
 };
 
 use cel::{Context, Env, Program};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    JSONSchemaProps as Schema, JSONSchemaPropsOrArray, JSONSchemaPropsOrBool,
+};
 use regex::Regex;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::{diagnostic::suggest, lines::child};
+use crate::api;
 
 /// A field, and what is wrong with it.
 pub type FieldError = (String, String);
 
 /// By kind.
-pub static SCHEMAS: LazyLock<BTreeMap<String, Value>> = LazyLock::new(|| {
-    let schemas = crate::api::crds().into_iter().map(|crd| {
-        let mut schema = json!(crd.spec.versions)[0]["schema"]["openAPIV3Schema"].take();
+pub static SCHEMAS: LazyLock<BTreeMap<String, Schema>> = LazyLock::new(|| {
+    let of_type = |type_: &str| Schema { type_: Some(type_.to_owned()), ..Schema::default() };
+    let (text, any) =
+        (of_type("string"), Schema { x_kubernetes_preserve_unknown_fields: Some(true), ..Schema::default() });
+    let pairs =
+        Schema { additional_properties: Some(JSONSchemaPropsOrBool::Schema(text.clone().into())), ..of_type("object") };
+    let others = "namespace generateName finalizers ownerReferences uid resourceVersion generation selfLink \
+                  creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields";
+    let owned = |(name, schema): (&str, &Schema)| (name.to_owned(), schema.clone());
+    let fields = [("name", &text), ("labels", &pairs), ("annotations", &pairs)];
+    let fields = fields.into_iter().chain(others.split_whitespace().map(|name| (name, &any))).map(owned).collect();
+    let metadata = Schema { required: Some(vec!["name".to_owned()]), properties: Some(fields), ..of_type("object") };
+    let schemas = api::crds().into_iter().map(|crd| {
+        let mut schema = api::schema_of(&crd);
         // What every object has is not in a CRD's schema.
-        let (text, any) = (json!({ "type": "string" }), json!({ "x-kubernetes-preserve-unknown-fields": true }));
-        let pairs = json!({ "type": "object", "additionalProperties": text });
-        let mut metadata = json!({ "name": text, "labels": pairs, "annotations": pairs });
-        let others = "namespace generateName finalizers ownerReferences uid resourceVersion generation selfLink \
-                      creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields";
-        others.split_whitespace().for_each(|field| metadata[field] = any.clone());
-        let fields = &mut schema["properties"];
-        fields["metadata"] = json!({ "type": "object", "required": ["name"], "properties": metadata });
-        (fields["apiVersion"], fields["kind"], fields["status"]) = (text.clone(), text, any);
-        schema["required"] = json!(["metadata", "spec"]);
+        let common = [("apiVersion", &text), ("kind", &text), ("metadata", &metadata), ("status", &any)];
+        schema.properties.get_or_insert_default().extend(common.map(owned));
+        schema.required = Some(vec!["metadata".to_owned(), "spec".to_owned()]);
         (crd.spec.names.kind, schema)
     });
     schemas.collect()
@@ -39,18 +47,18 @@ pub struct Checker {
     env: Arc<Env>,
     patterns: HashMap<&'static str, Option<Regex>>,
     programs: HashMap<&'static str, Option<Program>>,
-    verdicts: HashMap<(&'static str, Value), Option<bool>>,
+    outcomes: HashMap<(&'static str, Value), Option<bool>>,
     faults: Vec<FieldError>,
 }
 
 impl Checker {
     pub fn new() -> Self {
-        let (patterns, programs, verdicts, faults) = Default::default();
-        Self { env: Arc::new(Env::stdlib()), patterns, programs, verdicts, faults }
+        let (patterns, programs, outcomes, faults) = Default::default();
+        Self { env: Arc::new(Env::stdlib()), patterns, programs, outcomes, faults }
     }
 
     /// Also drops nulls and fills in defaults.
-    pub fn check(&mut self, schema: &'static Value, object: &mut Value) -> Vec<FieldError> {
+    pub fn check(&mut self, schema: &'static Schema, object: &mut Value) -> Vec<FieldError> {
         self.node(schema, object, "");
         std::mem::take(&mut self.faults)
     }
@@ -59,9 +67,9 @@ impl Checker {
         self.faults.push((path.to_owned(), message.into()));
     }
 
-    fn node(&mut self, schema: &'static Value, value: &mut Value, path: &str) {
+    fn node(&mut self, schema: &'static Schema, value: &mut Value, path: &str) {
         let before = self.faults.len();
-        match (schema["type"].as_str(), &mut *value) {
+        match (schema.type_.as_deref(), &mut *value) {
             (None, _) | (Some("boolean"), Value::Bool(_)) => {}
             (Some("object"), Value::Object(map)) => self.map(schema, map, path),
             (Some("array"), Value::Array(items)) => self.list(schema, items, path),
@@ -70,7 +78,7 @@ impl Checker {
                 if type_ == "number" || (type_ == "integer" && number.as_f64().is_some_and(|it| it.fract() == 0.0)) =>
             {
                 let size = number.as_f64().unwrap_or_default();
-                self.bounds(schema, ["minimum", "maximum"], size, path, ("be", ""));
+                self.bounds([schema.minimum, schema.maximum], size, path, ("be", ""));
                 if type_ == "integer" && number.is_f64() {
                     *number = (size as i64).into();
                 }
@@ -79,8 +87,8 @@ impl Checker {
         }
         let is_sound = self.faults.len() == before;
         // A rule that compares with the stored object has nothing to compare with here.
-        let rules = schema["x-kubernetes-validations"].as_array().into_iter().flatten();
-        let rules = rules.filter_map(|entry| Some((entry["rule"].as_str()?, entry["message"].as_str())));
+        let rules =
+            schema.x_kubernetes_validations.iter().flatten().map(|it| (it.rule.as_str(), it.message.as_deref()));
         for (rule, message) in rules.filter(|(rule, _)| !rule.contains("oldSelf")) {
             if !self.holds(rule, value).unwrap_or(!is_sound) {
                 let message = message.unwrap_or(rule);
@@ -92,17 +100,21 @@ impl Checker {
         }
     }
 
-    fn map(&mut self, schema: &'static Value, map: &mut Map<String, Value>, path: &str) {
-        let is_open = schema["x-kubernetes-preserve-unknown-fields"] == true;
-        let fields = || schema["properties"].as_object().into_iter().flatten();
-        let schema_of = |key: &str| schema["properties"].get(key).or(schema.get("additionalProperties"));
+    fn map(&mut self, schema: &'static Schema, map: &mut Map<String, Value>, path: &str) {
+        let is_open = schema.x_kubernetes_preserve_unknown_fields == Some(true);
+        let fields = || schema.properties.iter().flatten();
+        let any_key = match &schema.additional_properties {
+            Some(JSONSchemaPropsOrBool::Schema(values)) => Some(&**values),
+            _ => None,
+        };
+        let schema_of = |key: &str| schema.properties.as_ref().and_then(|fields| fields.get(key)).or(any_key);
         map.retain(|key, value| !value.is_null() || schema_of(key).is_none());
-        for (key, default) in fields().filter_map(|(key, field)| Some((key, field.get("default")?))) {
+        for (key, default) in fields().filter_map(|(key, field)| Some((key, &field.default.as_ref()?.0))) {
             if !default.is_null() {
                 map.entry(key).or_insert_with(|| default.clone());
             }
         }
-        self.bounds(schema, ["minProperties", "maxProperties"], map.len() as f64, path, ("have", " keys"));
+        self.bounds(counts([schema.min_properties, schema.max_properties]), map.len() as f64, path, ("have", " keys"));
         let mut meant = Vec::new();
         for (key, value) in map.iter_mut() {
             match schema_of(key) {
@@ -115,19 +127,21 @@ impl Checker {
                 }
             }
         }
-        let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let required = schema.required.iter().flatten().map(String::as_str);
         for key in required.filter(|key| !map.contains_key(*key) && !meant.contains(key)) {
             self.fail(&child(path, key), "is required: add it");
         }
     }
 
-    fn list(&mut self, schema: &'static Value, items: &mut [Value], path: &str) {
-        self.bounds(schema, ["minItems", "maxItems"], items.len() as f64, path, ("have", " items"));
-        let key = schema["x-kubernetes-list-map-keys"][0].as_str();
+    fn list(&mut self, schema: &'static Schema, items: &mut [Value], path: &str) {
+        self.bounds(counts([schema.min_items, schema.max_items]), items.len() as f64, path, ("have", " items"));
+        let key = schema.x_kubernetes_list_map_keys.iter().flatten().next();
         let mut seen = HashSet::new();
         for (at, item) in items.iter_mut().enumerate() {
             let path = format!("{path}[{at}]");
-            self.node(&schema["items"], item, &path);
+            if let Some(JSONSchemaPropsOrArray::Schema(schema)) = &schema.items {
+                self.node(schema, item, &path);
+            }
             if let Some((key, id)) = key.and_then(|key| Some((key, item.get(key)?)))
                 && !seen.insert(id.clone())
             {
@@ -136,13 +150,18 @@ impl Checker {
         }
     }
 
-    fn text(&mut self, schema: &'static Value, text: &str, path: &str) {
-        self.bounds(schema, ["minLength", "maxLength"], text.chars().count() as f64, path, ("have", " characters"));
-        let allowed: Vec<_> = schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+    fn text(&mut self, schema: &'static Schema, text: &str, path: &str) {
+        self.bounds(
+            counts([schema.min_length, schema.max_length]),
+            text.chars().count() as f64,
+            path,
+            ("have", " characters"),
+        );
+        let allowed: Vec<_> = schema.enum_.iter().flatten().filter_map(|it| it.0.as_str()).collect();
         if !allowed.is_empty() && !allowed.contains(&text) {
             self.fail(path, format!("unknown value {text:?}: {}", suggest(text, &allowed)));
         }
-        if let Some(pattern) = schema["pattern"].as_str() {
+        if let Some(pattern) = schema.pattern.as_deref() {
             let regex = self.patterns.entry(pattern).or_insert_with(|| Regex::new(pattern).ok());
             if !regex.as_ref().is_some_and(|regex| regex.is_match(text)) {
                 self.fail(path, format!("{text:?} is not allowed: make it match {pattern}"));
@@ -150,18 +169,18 @@ impl Checker {
         }
     }
 
-    fn bounds(&mut self, schema: &Value, [least, most]: [&str; 2], size: f64, path: &str, (verb, unit): (&str, &str)) {
-        if let Some(least) = schema[least].as_f64().filter(|least| size < *least) {
+    fn bounds(&mut self, [least, most]: [Option<f64>; 2], size: f64, path: &str, (verb, unit): (&str, &str)) {
+        if let Some(least) = least.filter(|least| size < *least) {
             self.fail(path, format!("must {verb} at least {least}{unit}"));
         }
-        if let Some(most) = schema[most].as_f64().filter(|most| size > *most) {
+        if let Some(most) = most.filter(|most| size > *most) {
             self.fail(path, format!("must {verb} at most {most}{unit}"));
         }
     }
 
     /// `None` if the rule cannot be evaluated for this value.
     fn holds(&mut self, rule: &'static str, value: &Value) -> Option<bool> {
-        *self.verdicts.entry((rule, value.clone())).or_insert_with(|| {
+        *self.outcomes.entry((rule, value.clone())).or_insert_with(|| {
             // The parser and the evaluator recurse, with frames that are large in a debug build.
             stacker::maybe_grow(4 << 20, 32 << 20, || {
                 let program = self.programs.entry(rule).or_insert_with(|| self.env.compile(rule).ok()).as_ref()?;
@@ -171,6 +190,10 @@ impl Checker {
             })
         })
     }
+}
+
+fn counts(limits: [Option<i64>; 2]) -> [Option<f64>; 2] {
+    limits.map(|limit| Some(limit? as f64))
 }
 
 fn mistyped(wanted: &str, given: &Value) -> &'static str {

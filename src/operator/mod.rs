@@ -21,10 +21,14 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Context;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::client::{self, Fence, connection};
+use crate::client::{Fence, connection};
 use process::{Settings, leader, metrics, server, spawn};
 
 pub use process::Options;
+
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use crate::released::operator::*;
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(options: Options) -> anyhow::Result<()> {

@@ -12,12 +12,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     coordinator::{
-        self,
         publisher::{Publisher, StatusUpdate},
+        {self},
     },
     process::{Settings, sleep_until, spawn},
-    provisioner::watches,
-    provisioner::{Shared, cache::World, key_store},
+    provisioner::{Shared, cache::Cache, key_store, watches},
 };
 use crate::{
     api::{Name, Reason},
@@ -46,7 +45,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         settings,
         provisioner,
         identity,
-        world: Default::default(),
+        cache: Default::default(),
         accounts: Default::default(),
         changed: Default::default(),
         stirred: Default::default(),
@@ -69,23 +68,17 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         changed.mark_unchanged();
         publisher.reap();
         let updates = {
-            let world = shared.world.read();
-            let is_ours =
-                |name: &Name| !world.has_platform(name) || world.selected.as_ref().is_none_or(|it| it.contains(name));
+            let cache = shared.cache.read();
+            let is_ours = |name: &Name| !cache.has_platform(name) || cache.serves(name);
             running.retain(|name, task| is_ours(name) && !task.is_finished());
-            leftovers.retain(|name| !world.has_platform(name));
-            let winding_up = running.keys().filter(|name| !world.has_platform(name)).count();
+            leftovers.retain(|name| !cache.has_platform(name));
+            let winding_up = running.keys().filter(|name| !cache.has_platform(name)).count();
             let leftovers: Vec<_> = (winding_up..LEFTOVERS_AT_ONCE).map_while(|_| leftovers.pop_first()).collect();
-            for name in world
-                .platforms()
-                .map(|(name, _)| name)
-                .chain(&world.ledgers)
-                .chain(&leftovers)
-                .filter(|name| is_ours(name))
-            {
-                running.entry(name.clone()).or_insert_with(|| spawn(coordinate(shared.clone(), name.clone())));
+            let names = cache.platforms().cloned().chain(cache.open_ledgers.values()).chain(leftovers);
+            for name in names.filter(is_ours) {
+                running.entry(name).or_insert_with_key(|name| spawn(coordinate(shared.clone(), name.clone())));
             }
-            homeless(&world)
+            homeless(&cache)
         };
         let next = publisher.offer(updates);
         tokio::time::sleep(PASS).await;
@@ -110,14 +103,14 @@ async fn coordinate(shared: Arc<Shared>, name: Name) {
 }
 
 /// The statuses of objects whose Platform does not exist.
-fn homeless(world: &World) -> Vec<StatusUpdate> {
+fn homeless(cache: &Cache) -> Vec<StatusUpdate> {
     let now = Timestamp::now();
-    let objects = world.objects.iter().filter(|(_, entry)| !world.has_platform(&entry.platform));
-    let updates = objects.filter_map(|(id, entry)| {
-        let message = format!("spec.platform: there is no Platform {}: create it", entry.platform);
+    let objects = cache.resources.iter().filter(|(_, resource)| !cache.has_platform(&resource.platform));
+    let updates = objects.filter_map(|(id, resource)| {
+        let message = format!("spec.platform: there is no Platform {}: create it", resource.platform);
         let (summary, pace) =
-            Assessment::hopeless(Problem::new(Reason::PlatformNotFound, message)).finish(entry.stored(now));
-        StatusUpdate::new(id, entry, Status::bare(&id.0.owner(&id.1)?, summary), pace)
+            Assessment::hopeless(Problem::new(Reason::PlatformNotFound, message)).finish(resource.stored(now));
+        StatusUpdate::new(id, resource, Status::bare(&id.0.owner(&id.1)?, summary), pace)
     });
     updates.collect()
 }

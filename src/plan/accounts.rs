@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{Fleet, Plan, UnitId};
 use crate::{
     api::{Name, Pairs, Side, keys},
+    json::ObjectExt,
     object::{Class, Digest, Key, Kind, Owner, Record, Stamp, annotation, is_terminating, short},
 };
 
@@ -28,12 +29,11 @@ pub struct Account {
 impl Account {
     /// Nothing for an account that is being deleted.
     pub fn read(key: &Key, object: &Value) -> Option<Self> {
-        let metadata = &object["metadata"];
         let stamp = Stamp::read(key, object).filter(|stamp| stamp.side == Side::Provisioner);
         (!is_terminating(object)).then(|| Self {
-            uid: metadata["uid"].as_str().unwrap_or_default().into(),
+            uid: object.uid().into(),
             sealed: false,
-            labels: ArcIntern::new(serde_json::from_value(metadata["labels"].clone()).unwrap_or_default()),
+            labels: ArcIntern::new(object.labels()),
             secret_name: annotation(object, keys::SECRET_NAME).map(short),
             applied: stamp.is_some() || annotation(object, keys::CLUSTER_UID).is_some(),
             record: stamp.map(|stamp| stamp.record).filter(|record| record.class == Class::Access),

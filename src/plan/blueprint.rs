@@ -9,7 +9,9 @@ use crate::{
         Access, DeletionPolicy, ManagedNamespaceSpec, Mode, Name, NamespaceContents, OptionalServiceSpec, PatchEntry,
         Placement, Reason, ResourceEntry, SecretStore, Side,
     },
-    expr::{self, ExprError, Predicate, Reads, Template},
+    expr::{
+        ExprError, Predicate, Reads, Template, {self},
+    },
     object::{Owner, Problem, Share},
 };
 

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{Object, Token, Version};
 use crate::{
     api::{Name, Pairs, Side, keys},
+    json::{Meta, ObjectExt},
     object::{Class, Digest, Key, Owner, Record},
 };
 
@@ -66,27 +67,25 @@ impl Desired {
                 "data": { "token": "" },
             }),
         };
-        manifest["apiVersion"] = key.kind.api_version(version).into();
-        manifest["kind"] = key.kind.name().into();
-        manifest["metadata"]["name"] = key.name.as_str().into();
+        manifest.set_type_meta(&key.kind.api_version(version), key.kind.name());
+        manifest.set_meta(Meta::Name, key.name.as_str());
         if !key.namespace.is_empty() {
-            manifest["metadata"]["namespace"] = key.namespace.as_str().into();
+            manifest.set_meta(Meta::Namespace, key.namespace.as_str());
         }
         manifest
     }
 
     /// Adds what says whose the object is. A Namespace that Chandler did not create is used, not managed.
     pub fn stamp(&self, manifest: &mut Value, key: &Key, platform: &Name, side: Side, digest: Digest, created: bool) {
-        let metadata = &mut manifest["metadata"];
-        metadata["labels"][keys::PLATFORM] = platform.as_str().into();
-        metadata["labels"][keys::SIDE] = side.label().into();
-        metadata["annotations"][keys::RECORD] = self.record.to_json().into();
-        metadata["annotations"][keys::DIGEST] = format!("{}.{digest}", key.digest()).into();
+        manifest.set_label(keys::PLATFORM, platform.as_str());
+        manifest.set_label(keys::SIDE, side.label());
+        manifest.set_annotation(keys::RECORD, self.record.to_json());
+        manifest.set_annotation(keys::DIGEST, format!("{}.{digest}", key.digest()));
         if self.class() != Class::Namespace || created {
-            metadata["labels"][keys::MANAGED_BY] = keys::MANAGER.into();
+            manifest.set_label(keys::MANAGED_BY, keys::MANAGER);
         }
         if self.class() == Class::Namespace && created {
-            metadata["annotations"][keys::CREATED] = "true".into();
+            manifest.set_annotation(keys::CREATED, "true");
         }
     }
 }

@@ -9,9 +9,9 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::Value;
 
-use super::{Assignment, Guards, Kubeconfig, Member};
+use super::{Assignment, Guards, Kubeconfig, KubeconfigPlaces, Member};
 use crate::{
-    api::{ClusterEntry, Delivery, Ingress, Name, Org, PlatformSpec, Provisioner, Reason, Tokens, keys},
+    api::{ClusterEntry, Delivery, Ingress, Name, Org, PlatformSpec, Provisioner, Reason, Tokens},
     object::{Owner, Problem},
 };
 
@@ -68,7 +68,7 @@ impl Fleet {
     /// All that the spec says by itself. It has no discovered members and no facts, and `modelFrom` is not merged in.
     pub fn from_spec(name: &Name, uid: &Name, spec: &PlatformSpec, home: &Name, own_ca: Option<&str>) -> Self {
         let mut guards = Guards::new(home);
-        guards.add(spec, home);
+        guards.add_places(&KubeconfigPlaces::of(spec, home), false);
         let member = |entry: &ClusterEntry| {
             let kubeconfig = Kubeconfig::new(entry.kubeconfig_secret_ref.as_ref()?, home);
             Some((entry.name.clone(), Member::new(entry, kubeconfig)))
@@ -106,15 +106,6 @@ impl Fleet {
     pub fn known_as(&self, name: &Name) -> Option<&Name> {
         let renamed = || self.members.values().find(|member| member.retired.as_ref() == Some(name));
         self.members.get(name).or_else(renamed).map(|member| &member.name)
-    }
-
-    /// The clusters that a Platform's annotations suspend.
-    pub(crate) fn suspended_by_annotation(platform: &Value) -> BTreeSet<Name> {
-        let annotations = platform["metadata"]["annotations"].as_object().into_iter().flatten();
-        annotations
-            .filter(|(_, value)| *value == "true")
-            .filter_map(|(key, _)| Some(key.strip_prefix(keys::SUSPEND_PREFIX)?.into()))
-            .collect()
     }
 
     pub(crate) fn suspend(&mut self, clusters: &BTreeSet<Name>) {

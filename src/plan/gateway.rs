@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::manifest::Manifest;
 use crate::{
     api::{Cert, Ingress, IngressProvider, Reason, Server, is_dns_label, is_dns_subdomain},
+    neighbours::cert_manager::CertificateSpec,
     object::{Class, Problem},
 };
 
@@ -22,19 +23,22 @@ pub fn certificate(at: usize, cert: &Cert, ingress: &Ingress) -> Result<Manifest
     if !is_dns_subdomain(&cert.name) {
         return Err(invalid(format!("{field}.name: {:?} is not a valid name: use lower-case DNS labels", cert.name)));
     }
-    let mut spec = json!({ "secretName": cert.name, "issuerRef": cert.issuer_ref });
+
     match &cert.common_name {
         Some(name) if name.len() > MAX_COMMON_NAME => {
             let cause = format!("{name} is longer than {MAX_COMMON_NAME} bytes: shorten it, or use dnsNames alone");
             return Err(invalid(format!("{field}.commonName: {cause}")));
         }
-        Some(name) => spec["commonName"] = name.as_str().into(),
+
         None if cert.dns_names.is_empty() => return Err(invalid(format!("{field}: give dnsNames or commonName"))),
-        None => {}
+        _ => {}
     }
-    if !cert.dns_names.is_empty() {
-        spec["dnsNames"] = json!(cert.dns_names);
-    }
+    let spec = CertificateSpec {
+        secret_name: &cert.name,
+        issuer_ref: &cert.issuer_ref,
+        common_name: cert.common_name.as_deref(),
+        dns_names: &cert.dns_names,
+    };
     let metadata = json!({ "name": cert.name, "namespace": cert.namespace.as_deref().unwrap_or(&ingress.namespace) });
     let value =
         json!({ "apiVersion": "cert-manager.io/v1", "kind": "Certificate", "metadata": metadata, "spec": spec });

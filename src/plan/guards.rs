@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{Kubeconfig, Role};
+use super::{Kubeconfig, KubeconfigPlaces, Role};
 use crate::{
-    api::{Discovery, Name, PlatformSpec},
+    api::Name,
     object::{SigningKey, annotation},
 };
 
@@ -29,38 +29,23 @@ impl Guards {
         Self { kubeconfigs, ..Self::default() }
     }
 
-    pub fn add(&mut self, platform: &PlatformSpec, home: &Name) {
-        for secret in platform.clusters.iter().filter_map(|entry| entry.kubeconfig_secret_ref.as_ref()) {
-            self.add_kubeconfig(&Kubeconfig::new(secret, home));
-        }
-        for namespace in searched(platform, home) {
+    /// Where a rival Platform discovers clusters it is not known which Secrets are kubeconfigs, so those are sealed.
+    pub(crate) fn add_places(&mut self, places: &KubeconfigPlaces, is_rival: bool) {
+        places.listed.iter().for_each(|secret| self.add_kubeconfig(secret));
+        for namespace in &places.searched {
             self.kubeconfigs.entry(namespace.clone()).or_default();
         }
+        if is_rival {
+            self.seal_namespaces(&places.searched);
+        }
+    }
+
+    pub(crate) fn seal_namespaces(&mut self, namespaces: &[Name]) {
+        self.sealed.extend(namespaces.iter().cloned());
     }
 
     pub fn add_kubeconfig(&mut self, secret: &Kubeconfig) {
         self.kubeconfigs.entry(secret.namespace.clone()).or_default().insert(secret.name.clone());
-    }
-
-    /// Where another Platform discovers clusters, it is not known which Secrets are kubeconfigs.
-    pub fn seal(&mut self, rival: &PlatformSpec, home: &Name) {
-        self.sealed.extend(searched(rival, home).cloned());
-    }
-
-    /// As [`Self::add`], and for a rival [`Self::seal`], from what can be made out in a spec that cannot be decoded.
-    pub fn add_unreadable(&mut self, spec: &Value, home: &Name, is_rival: bool) {
-        for secret in items(&spec["clusters"]).map(|entry| &entry["kubeconfigSecretRef"]) {
-            let Some(name) = secret["name"].as_str() else { continue };
-            let namespace = secret["namespace"].as_str().unwrap_or(home);
-            self.kubeconfigs.entry(namespace.into()).or_default().insert(name.into());
-        }
-        for search in items(&spec["discovery"]).filter_map(Value::as_object).flat_map(|entry| entry.values()) {
-            let given: Vec<_> = items(&search["namespaces"]).filter_map(Value::as_str).map(Name::new).collect();
-            for namespace in if given.is_empty() { vec![home.clone()] } else { given } {
-                self.sealed.extend(is_rival.then(|| namespace.clone()));
-                self.kubeconfigs.entry(namespace).or_default();
-            }
-        }
     }
 
     /// An operator in another namespace keeps its own account there, and kubeconfigs that name no namespace.
@@ -108,12 +93,4 @@ impl Guards {
     pub fn is_sealed(&self, namespace: &str) -> bool {
         self.sealed.contains(namespace)
     }
-}
-
-fn searched<'a>(platform: &'a PlatformSpec, home: &'a Name) -> impl Iterator<Item = &'a Name> {
-    platform.discovery.iter().filter_map(Discovery::search).flat_map(|(_, search)| search.namespaces(home))
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

@@ -7,6 +7,7 @@ use super::{Body, Object, Version};
 use crate::{
     api::{Name, Pairs, Reason, is_dns_label, is_dns_subdomain, keys},
     document::{MAX_DEPTH, nests_deeper},
+    json::{Meta, ObjectExt},
     object::{Class, ExclusiveRoles, Key, Kind, Problem, Share},
 };
 
@@ -34,7 +35,7 @@ impl Manifest {
 
     /// The group and the version.
     pub fn api(&self) -> (&str, &str) {
-        let api_version = self.value["apiVersion"].as_str().unwrap_or_default();
+        let api_version = self.value.api_version();
         api_version.split_once('/').unwrap_or(("", api_version))
     }
 
@@ -73,7 +74,7 @@ impl Manifest {
                 encode_string_data(fields)?;
             }
         }
-        if let Some(metadata) = self.value["metadata"].as_object_mut() {
+        if let Some(metadata) = self.value.metadata_mut() {
             metadata.retain(|field, value| !NOT_CONTENT.contains(&field.as_str()) && !value.is_null());
         }
         let mut object = Object::new(self.class, version, &self.value);
@@ -89,16 +90,16 @@ impl Manifest {
         if !(group.is_empty() || is_dns_subdomain(group)) || !is_dns_label(version) {
             return Err(".apiVersion: must be like v1 or apps/v1".to_owned());
         }
-        let kind = self.value["kind"].as_str().filter(|kind| is_dns_label(&kind.to_ascii_lowercase()));
+        let kind = Some(self.value.kind()).filter(|kind| is_dns_label(&kind.to_ascii_lowercase()));
         let kind = Kind::new(group, kind.ok_or(".kind: must be a kind's name, such as ConfigMap")?);
-        let metadata = &self.value["metadata"];
+        let given = self.value.meta(Meta::Name);
         let is_valid = |name: &&str| match kind {
             Kind::Namespace => is_dns_label(name),
             _ => name.len() <= 253 && !matches!(*name, "" | "." | "..") && !name.contains(['/', '%', '\\', '\0']),
         };
-        let name = metadata["name"].as_str().filter(is_valid);
-        let name = name.ok_or_else(|| format!(".metadata.name: {} is not a valid name: give one", metadata["name"]))?;
-        let namespace = match &metadata["namespace"] {
+        let name = given.as_str().filter(is_valid);
+        let name = name.ok_or_else(|| format!(".metadata.name: {given} is not a valid name: give one"))?;
+        let namespace = match self.value.meta(Meta::Namespace) {
             _ if kind.is_builtin_cluster_scoped() => "",
             Value::Null => "",
             Value::String(namespace) if namespace.is_empty() || is_dns_label(namespace) => namespace,
@@ -113,7 +114,7 @@ fn pairs(manifest: &Value, field: &str) -> Result<Pairs, String> {
         Value::String(value) => Ok((key.clone(), value.clone())),
         _ => Err(format!(".metadata.{field}.{key}: must be text: quote it, or wrap the expression in string()")),
     };
-    match &manifest["metadata"][field] {
+    match &manifest.metadata()[field] {
         Value::Null => Ok(Pairs::new()),
         Value::Object(map) => map.iter().map(text).collect(),
         _ => Err(format!(".metadata.{field}: must be a map")),

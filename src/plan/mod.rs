@@ -52,9 +52,14 @@ pub use desired::{Content, Desired};
 pub use fleet::{Fleet, StoreServer};
 pub use guards::Guards;
 pub use kubeconfig::Kubeconfig;
+pub(crate) use kubeconfig::KubeconfigPlaces;
 pub(crate) use manifest::encode_string_data;
 pub use member::{Endpoint, Member, Standing};
 pub use merge::{Merged, merge};
 pub use output::{Constraints, Hold, OwnerPlan, Plan, Target, Unit, UnitId};
 pub use planner::{Inputs, Planner, Source, Spec};
 pub(crate) use system_namespace::{SystemNamespace, membership_key};
+
+#[cfg(not(test))]
+#[doc(hidden)]
+pub use crate::released::plan::*;

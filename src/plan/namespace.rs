@@ -9,7 +9,9 @@ use std::{
 use super::{
     AccountRef, Accounts, Body, Claim, Constraints, Hold, Member, Object, Role, Standing, Token, TokenSettings, Unit,
     copies::Copies,
-    grants::{self, Grants, Party},
+    grants::{
+        Grants, Party, {self},
+    },
     intent::Declaration,
     objects,
 };

@@ -7,7 +7,8 @@ use smol_str::format_smolstr;
 
 use super::{Object, Role, SecretCopy, StoreServer, Version};
 use crate::{
-    api::{Name, keys},
+    api::{Name, Pairs, keys},
+    neighbours::eso,
     object::{Class, Digest, Kind},
 };
 
@@ -67,41 +68,40 @@ pub fn binding(name: &Name, namespace: &str, accounts: &[Name]) -> Object {
 }
 
 pub fn store(role: Role, namespace: &str, server: &StoreServer) -> Object {
-    let mut provider = json!({
-        "remoteNamespace": namespace,
-        "server": { "url": server.url },
-        "auth": { "token": { "bearerToken": { "name": role.secret(), "key": "token" } } },
-    });
-    if let Some(bundle) = &server.ca_bundle {
-        provider["server"]["caBundle"] = bundle.as_str().into();
-    }
-    let mut store = using_token(role, &json!({ "spec": { "provider": { "kubernetes": provider } } }));
+    let bearer_token = eso::SecretKeySelector { name: role.secret().into(), key: "token".into() };
+    let kubernetes = eso::KubernetesProvider {
+        remote_namespace: namespace.into(),
+        server: eso::KubernetesServer { url: server.url.clone(), ca_bundle: server.ca_bundle.clone() },
+        auth: eso::KubernetesAuth { token: eso::TokenAuth { bearer_token } },
+    };
+    let mut store =
+        using_token(role, &json!({ "spec": eso::SecretStoreSpec { provider: eso::Providers { kubernetes } } }));
     store.force = true;
     store
 }
 
 /// What only the source can say, its type and its version, is added when this is written.
 pub fn external_secret(name: &str, copy: &SecretCopy) -> Object {
-    let mut spec = json!({
-        "secretStoreRef": { "kind": "SecretStore", "name": Role::Reader.store() },
-        "target": { "name": name },
-    });
-    let source = &copy.source.name;
-    if copy.keys.is_empty() {
-        spec["dataFrom"] = json!([{ "extract": { "key": source } }]);
-    } else {
-        let entry = |(key, target): &(Name, Name)| json!({ "secretKey": target, "remoteRef": { "key": source, "property": key } });
-        spec["data"] = copy.keys.iter().map(entry).collect();
-    }
-    if let Some(type_) = copy.stated_type() {
-        spec["target"]["template"]["type"] = type_.into();
-    }
-    for (part, pairs) in [("labels", &copy.labels), ("annotations", &copy.annotations)] {
-        for (key, value) in pairs {
-            // ESO takes these for Go templates, in which `{{ .password }}` would put a value into an annotation.
-            spec["target"]["template"]["metadata"][part][key] = value.replace("{{", r#"{{ "{{" }}"#).into();
-        }
-    }
+    let remote = |property| Some(eso::RemoteRef { key: copy.source.name.clone(), property });
+    let one_key = |(key, target): &(Name, Name)| eso::DataEntry {
+        secret_key: Some(target.clone()),
+        remote_ref: remote(Some(key.clone())),
+        ..Default::default()
+    };
+    let all_keys = copy.keys.is_empty().then(|| eso::DataEntry { extract: remote(None), ..Default::default() });
+    // ESO takes these for Go templates, in which `{{ .password }}` would put a value into an annotation.
+    let literal =
+        |pairs: &Pairs| pairs.iter().map(|(key, it)| (key.clone(), it.replace("{{", r#"{{ "{{" }}"#))).collect();
+    let metadata = eso::TemplateMetadata { labels: literal(&copy.labels), annotations: literal(&copy.annotations) };
+    let metadata = Some(metadata).filter(|it| !(it.labels.is_empty() && it.annotations.is_empty()));
+    let template = eso::SecretTemplate { type_: copy.stated_type().map(Name::new), metadata };
+    let template = Some(template).filter(|it| it.type_.is_some() || it.metadata.is_some());
+    let spec = eso::ExternalSecretSpec {
+        secret_store_ref: eso::StoreRef { kind: "SecretStore".into(), name: Role::Reader.store().into() },
+        target: eso::TargetSecret { name: name.into(), template },
+        data: copy.keys.iter().map(one_key).collect(),
+        data_from: Vec::from_iter(all_keys),
+    };
     using_token(Role::Reader, &json!({ "spec": spec }))
 }
 

@@ -12,8 +12,12 @@ use super::{
     blueprint::Blueprint,
     bookkeeping,
     context::Context,
-    dependencies::{self, Serving},
-    intent::{self, Declaration, Intent},
+    dependencies::{
+        Serving, {self},
+    },
+    intent::{
+        Declaration, Intent, {self},
+    },
     namespace, placement, refresh, revision,
 };
 use crate::{

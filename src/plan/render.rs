@@ -7,7 +7,9 @@ use serde::de::DeserializeOwned;
 use super::{
     Body, Fleet, SecretCopy,
     blueprint::{Blueprint, NamespacePart, PatchPart},
-    gateway::{self, Listener},
+    gateway::{
+        Listener, {self},
+    },
     intent::Secrets,
     manifest::Manifest,
     room::Room,
@@ -15,7 +17,10 @@ use super::{
 };
 use crate::{
     api::{Cert, GROUP, Name, PatchTarget, Reason, SecretEntry, Server, Side, is_dns_subdomain},
-    expr::{self, ExprError, Predicate, Reads, Scope, Template},
+    expr::{
+        ExprError, Predicate, Reads, Scope, Template, {self},
+    },
+    json::ObjectExt,
     object::{Class, ExclusiveRoles, Key, Kind, Problem},
 };
 
@@ -168,7 +173,7 @@ impl Evaluator<'_> {
         }
         let field = manifest.field.clone();
         let seats = if manifest.class == Class::Resource { self.seats } else { ExclusiveRoles::default() };
-        let is_token = manifest.value["type"] == "kubernetes.io/service-account-token";
+        let is_token = manifest.value.secret_type() == Some("kubernetes.io/service-account-token");
         let (key, mut body) = manifest.claim(seats)?;
         if let Some((reason, cause)) = self.refusal(side, &key, is_token) {
             return Err(Problem::new(reason, format!("{field}: {key} {cause}")).into());

@@ -14,7 +14,7 @@ pub(crate) enum SystemNamespace {
 impl SystemNamespace {
     pub const ALL: [Self; 2] = [Self::System, Self::Hosted];
 
-    pub fn namespace(self) -> &'static str {
+    pub const fn namespace(self) -> &'static str {
         match self {
             Self::System => "kube-system",
             Self::Hosted => "chandler-system",

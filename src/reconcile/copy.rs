@@ -18,6 +18,8 @@ use super::{
 use crate::{
     api::{Name, Reason, WorkloadRef, keys},
     health::Synced,
+    json::ObjectExt,
+    neighbours::eso,
     object::{Delivered, Digest, Key, Kind, Live, Problem, Record, Restart, SourceVersion},
     plan::{Desired, Role, SecretCopy},
     secrets::{CopyContent, Unavailable},
@@ -171,26 +173,26 @@ impl CopyWrite {
     fn add_content(&self, key: &Key, manifest: &mut Value) {
         let Some(content) = &self.content else { return };
         let version = Value::from(content.version.to_string());
-        manifest["metadata"]["annotations"][keys::SOURCE_VERSION] = version.clone();
+        manifest.set_annotation(keys::SOURCE_VERSION, version.clone());
         if key.kind == Kind::Secret {
-            manifest["type"] = content.type_.as_str().into();
-            manifest["data"] = content.data(&Value::Null).into();
+            manifest.set_secret_type(&content.type_);
+            *manifest.data_mut() = content.data(&Value::Null).into();
         } else {
             // Here it changes the generation, and ESO's status says which generation it has synced.
-            let template = &mut manifest["spec"]["target"]["template"];
-            template["type"] = content.type_.as_str().into();
-            template["metadata"]["annotations"][keys::SOURCE_VERSION] = version;
+            let template = eso::template_mut(manifest);
+            template.set_secret_type(&content.type_);
+            template.set_annotation(keys::SOURCE_VERSION, version);
         }
     }
 
     pub(super) fn complete(&self, key: &Key, manifest: &mut Value) {
-        let annotations = &mut manifest["metadata"]["annotations"];
         if let Some(restart) = &self.restart {
-            annotations[keys::RESTART_DUE] = restart.to_string().into();
+            manifest.set_annotation(keys::RESTART_DUE, restart.to_string());
         }
         // While there is no source, what was delivered is remembered; without its origin, so that any source is news.
         if let Some(before) = self.before {
-            annotations[keys::SOURCE_VERSION] = SourceVersion { origin: before.content, ..before }.to_string().into();
+            manifest
+                .set_annotation(keys::SOURCE_VERSION, SourceVersion { origin: before.content, ..before }.to_string());
         }
         self.add_content(key, manifest);
     }

@@ -14,8 +14,11 @@ use super::{
 };
 use crate::{
     api::{Name, Reason, keys},
+    json::ObjectExt,
     object::{Class, Digest, Key, Kind, Live, Owner, Problem, Provenance, Stamp},
-    plan::{self, AccountRef, Content, Desired, Fleet, Hold, Merged, Target},
+    plan::{
+        AccountRef, Content, Desired, Fleet, Hold, Merged, Target, {self},
+    },
 };
 
 /// One object on one board at one time.
@@ -218,7 +221,7 @@ impl Case<'_> {
         desired.stamp(&mut manifest, self.key, &self.fleet().name, side, digest, created);
         self.reconciler.seal.iter().for_each(|seal| seal.add(self.key, &mut manifest));
         if let Some(epoch) = self.token_epoch().or(live_epoch).filter(|_| desired.class() == Class::Store) {
-            manifest["metadata"]["annotations"][keys::TOKEN_EPOCH] = epoch.as_str().into();
+            manifest.set_annotation(keys::TOKEN_EPOCH, epoch.as_str());
         }
         if let Some(copy) = &copy {
             copy.complete(self.key, &mut manifest);

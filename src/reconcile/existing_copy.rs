@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{Rights, op::TypeCheck};
 use crate::{
     api::{Name, Reason},
+    json::{ObjectExt, OwnerRef},
     object::{Class, Key, Kind, Problem, Stamp, annotation},
 };
 
@@ -26,7 +27,7 @@ impl ExistingCopy {
     pub fn judge(secret: &Value, rights: &Rights, type_check: &TypeCheck, is_declared: bool) -> Self {
         let key = Key::of(&Kind::Secret, secret);
         let by_eso = match controller(secret) {
-            Some(owner) => owner["kind"] == "ExternalSecret" && owner["name"] == key.name.as_str(),
+            Some(owner) => owner.kind == "ExternalSecret" && owner.name == key.name,
             // A restore from a backup drops owner references.
             None => is_declared && annotation(secret, DATA_HASH).is_some(),
         };
@@ -38,7 +39,7 @@ impl ExistingCopy {
         if !by_eso && let Err(problem) = (Rights { known_uid: None, ..rights.clone() }).check(&key, secret) {
             return Self::Foreign(problem);
         }
-        match type_check.wanted.as_ref().filter(|wanted| secret["type"] != wanted.as_str()) {
+        match type_check.wanted.as_ref().filter(|wanted| secret.secret_type() != Some(wanted)) {
             None => Self::Usable,
             Some(_) if type_check.may_replace => Self::Replaceable,
             Some(wanted) => {
@@ -49,10 +50,10 @@ impl ExistingCopy {
     }
 }
 
-fn controller(object: &Value) -> Option<&Value> {
-    object["metadata"]["ownerReferences"].as_array()?.iter().find(|owner| owner["controller"] == true)
+fn controller(object: &Value) -> Option<OwnerRef<'_>> {
+    object.owners().find(|owner| owner.controller == Some(true))
 }
 
 pub fn is_controlled_by(object: &Value, uid: &Name) -> bool {
-    controller(object).is_some_and(|owner| owner["uid"] == uid.as_str())
+    controller(object).is_some_and(|owner| owner.uid == *uid)
 }

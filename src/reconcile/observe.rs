@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{
-    Observation, Reconciler,
-    kinds::{self, KindState},
-};
+use super::{Observation, Reconciler, kinds::KindState};
 use crate::{
     api::Name,
     object::{Key, Kind, Live, explain},

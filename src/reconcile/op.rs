@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Rights, existing_copy::is_controlled_by};
 use crate::{
     api::{Name, Reason, WorkloadRef},
+    json::ObjectExt,
     object::{Key, Live, Problem, Restart, Served, SourceVersion},
     plan::TokenSettings,
     secrets::{CopyContent, SourceState},
@@ -95,7 +96,7 @@ impl Apply {
 
     /// For a `Direct` copy, the source whose values [`Self::fill`] has to be given before it is written.
     pub fn source(&self) -> Option<&Key> {
-        self.copy.as_ref().filter(|_| self.manifest["kind"] == "Secret").map(|copy| &copy.source)
+        self.copy.as_ref().filter(|_| self.manifest.kind() == "Secret").map(|copy| &copy.source)
     }
 
     /// Fails unless the source is still what the write was decided on: its consent, above all.
@@ -104,7 +105,7 @@ impl Apply {
         let Some((content, secret)) = copy.content.as_ref().zip(secret).filter(|_| *copy.state == *state) else {
             return Err(Problem::new(Reason::Progressing, format!("{} is changing: it is copied next", copy.source)));
         };
-        self.manifest["data"] = content.data(secret).into();
+        *self.manifest.data_mut() = content.data(secret).into();
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     api::{Name, Reason, Side, keys},
+    json::{Meta, ObjectExt},
     object::{Fields, Key, Kind, Problem, Stamp, annotation, label, other_manager},
     plan::Fleet,
 };
@@ -34,9 +35,7 @@ impl Rights {
                 conflict(format!("serves Platform {platform}, and can serve only one: use another name"))
             }
             _ if adoptable => Ok(()),
-            None if Fields::ours(object).is_some()
-                || self.known_uid.as_deref() == object["metadata"]["uid"].as_str() =>
-            {
+            None if Fields::ours(object).is_some() || self.known_uid.as_deref() == object.meta(Meta::Uid).as_str() => {
                 Ok(())
             }
             stamp => {

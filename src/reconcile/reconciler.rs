@@ -9,7 +9,9 @@ use parking_lot::RwLock;
 
 use super::{
     Finished, Orders, intake,
-    kinds::{self, KindState},
+    kinds::{
+        KindState, {self},
+    },
     queue::Queue,
     tracked::TrackedObject,
 };

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::{SourceSecret, SourceState};
 use crate::{
     api::{Name, Reason, keys},
+    json::ObjectExt,
     object::{Digest, Key, Kind, Problem, SourceVersion},
     plan::{SecretCopy, TOKEN_TYPES},
 };
@@ -90,7 +91,7 @@ impl CopyContent {
 
     /// The copy's `data`, from the source itself. With a null source, every value is empty.
     pub fn data(&self, source: &Value) -> Map<String, Value> {
-        let value = |name: &str| source["data"][name].as_str().unwrap_or_default().into();
+        let value = |name: &str| source.entry(name).unwrap_or_default().into();
         self.keys.iter().map(|(target, name)| (target.to_string(), value(name))).collect()
     }
 }

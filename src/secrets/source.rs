@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::{
     api::{Name, Reason, keys},
+    json::ObjectExt,
     object::{Key, Problem, SigningKey, Tag, annotation},
 };
 
@@ -43,7 +44,7 @@ pub struct SourceSecret {
 impl SourceState {
     pub fn read(key: &Key, secret: Option<&Value>, signing_key: &SigningKey) -> Self {
         let Some(secret) = secret else { return Self::Missing };
-        let data = secret["data"].as_object();
+        let data = secret.data().as_object();
         if data.is_some_and(|data| data.len() > MAX_KEYS) {
             let message = format!("{key} on the provisioner has more than {MAX_KEYS} keys: split it");
             return Self::Unreadable(Problem::new(Reason::SyncFailed, message));
@@ -52,8 +53,8 @@ impl SourceState {
             (name.into(), signing_key.sign(["value", value.as_str().unwrap_or_default()]))
         };
         Self::Found(SourceSecret {
-            uid: secret["metadata"]["uid"].as_str().unwrap_or_default().into(),
-            type_: secret["type"].as_str().unwrap_or("Opaque").into(),
+            uid: secret.uid().into(),
+            type_: secret.secret_type().unwrap_or("Opaque").into(),
             signing_key: signing_key.id(),
             values: data.into_iter().flatten().map(sign).collect(),
             share_with: annotation(secret, keys::SHARE_WITH).unwrap_or_default().into(),

@@ -12,7 +12,7 @@ use crate::{
 
 impl View<'_> {
     /// The status of every member's row. A row is ready when all that is placed on its cluster is.
-    pub fn rows<'s>(&self, stored: impl Fn(&Name) -> Option<Stored<'s>>) -> Vec<(Name, Status, Pace)> {
+    pub fn clusters<'s>(&self, stored: impl Fn(&Name) -> Option<Stored<'s>>) -> Vec<(Name, Status, Pace)> {
         let mut on_provisioner: HashMap<&Name, Vec<&OwnerProgress>> = HashMap::new();
         for ((_, cluster), progress) in self.reports.provisioner.work.iter().flat_map(|work| &work.tallies) {
             cluster.iter().for_each(|cluster| on_provisioner.entry(cluster).or_default().push(progress));

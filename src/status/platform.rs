@@ -4,7 +4,9 @@ use super::{Assessment, Pace, Status, Stored, View};
 use crate::{
     api::{Approval, MAX_PROBLEMS, PlatformStatus, Reason},
     clip::one_line,
-    ledger::{self, Waiting},
+    ledger::{
+        Waiting, {self},
+    },
     object::{Owner, Problem},
     plan::Target,
     reconcile::{Deletion, how_to_approve},

@@ -7,6 +7,7 @@ use super::{Call, Stop};
 use crate::{
     api::{Name, keys},
     client::params,
+    json::{Meta, ObjectExt},
     object::{Cause, Failure, Key, Kind, Served, foreign_keys},
     reconcile::{Apply, Done, ExistingCopy, Tend, shield},
 };
@@ -19,7 +20,7 @@ impl Call<'_> {
 
     async fn read_copy(&self) -> Result<Option<Value>, Stop> {
         self.on_copy(async |copy| match copy.send(copy.request.get(&copy.key.name, &GetParams::default())).await {
-            Ok(mut secret) => Ok(Some(json!({ "metadata": secret["metadata"].take(), "type": secret["type"].take() }))),
+            Ok(secret) => Ok(Some(json!({ "metadata": secret.metadata(), "type": secret.secret_type() }))),
             Err(Failure { cause: Cause::NotFound, .. }) => Ok(None),
             Err(failure) => Err(failure.into()),
         })
@@ -51,13 +52,13 @@ impl Call<'_> {
         let Some(secret) = secret else {
             // ESO has delivered nothing yet, so no workload runs on earlier content.
             if let Some(annotations) =
-                apply.manifest["metadata"]["annotations"].as_object_mut().filter(|_| uid.is_some())
+                apply.manifest.meta_mut(Meta::Annotations).as_object_mut().filter(|_| uid.is_some())
             {
                 annotations.remove(keys::RESTART_DUE);
             }
             return Ok(None);
         };
-        let secret_uid = Name::new(secret["metadata"]["uid"].as_str().unwrap_or_default());
+        let secret_uid = Name::new(secret.uid());
         let is_declared = uid.is_some() && uid == apply.rights.known_uid.as_ref();
         match (ExistingCopy::judge(secret, &apply.rights, &copy.type_check, is_declared), uid) {
             (ExistingCopy::Usable, _) => {
@@ -86,7 +87,7 @@ impl Call<'_> {
         if apply.source().is_none() || data.as_object().is_none_or(|keys| keys.is_empty()) {
             return Ok(written);
         }
-        let patch = json!({ "metadata": { "uid": written["metadata"]["uid"] }, "data": data });
+        let patch = json!({ "metadata": { "uid": written.meta(Meta::Uid) }, "data": data });
         self.patch(&params::patch(), &Patch::Merge(&patch)).await
     }
 

@@ -19,6 +19,7 @@ use super::{Minter, redact};
 use crate::{
     api::{Name, Reason, Side, keys},
     client::{params, request},
+    json::{Meta, ObjectExt},
     object::{Cause, Failure, Key, Kind, Live, Problem, Served, annotation, explain, metadata_suffices},
     reconcile::{Action, Apply, Done, Expect, Op, new_epoch, shield},
 };
@@ -129,10 +130,11 @@ impl Call<'_> {
             }
             self.add_token(&mut apply).await?;
             let inspected = version.is_some() && uid.is_some();
-            if let Some(metadata) = apply.manifest["metadata"].as_object_mut() {
-                metadata.retain(|field, _| field != "uid" && field != "resourceVersion");
-                let guards = [("uid", &uid), ("resourceVersion", &version)].into_iter();
-                metadata.extend(guards.filter_map(|(field, value)| Some((field.to_owned(), value.as_deref()?.into()))));
+            for (field, precondition) in [(Meta::Uid, &uid), (Meta::ResourceVersion, &version)] {
+                match precondition {
+                    Some(value) => apply.manifest.set_meta(field, value.as_str()),
+                    None => apply.manifest.remove_meta(field),
+                }
             }
             // An apply refuses unknown fields anyway. Validation parses it again, which only users' manifests need.
             let params = params::apply();
@@ -171,7 +173,7 @@ impl Call<'_> {
     async fn inspect(&self, apply: &Apply) -> Result<Inspection, Stop> {
         let found = self.read().await?;
         // Only a Namespace that Chandler really creates may say so, and that was decided on what the watch had shown.
-        let found_uid = found.as_ref().and_then(|object| object["metadata"]["uid"].as_str());
+        let found_uid = found.as_ref().and_then(|object| object.meta(Meta::Uid).as_str());
         if self.key.kind == Kind::Namespace && found_uid != apply.seen_uid.as_deref() {
             return Ok(Inspection::Ended(Done::Found(found.map(|object| self.live(&object)))));
         }
@@ -179,8 +181,8 @@ impl Call<'_> {
             return Ok(Inspection::Proceed { uid: None, version: params::CREATE_ONLY.to_smolstr() });
         };
         apply.check(self.key, &object).map_err(Stop::Problem)?;
-        let field = |object: &Value, field: &str| Name::new(object["metadata"][field].as_str().unwrap_or_default());
-        let uid = field(&object, "uid");
+        let version = |object: &Value| Name::new(object.meta(Meta::ResourceVersion).as_str().unwrap_or_default());
+        let uid = Name::new(object.uid());
         // Tokens of an account that was made for another cluster must stop working.
         let made_for = annotation(&object, keys::CLUSTER_UID).zip(annotation(&apply.manifest, keys::CLUSTER_UID));
         if made_for.is_some_and(|(before, now)| before != now) {
@@ -188,11 +190,9 @@ impl Call<'_> {
         }
         let shield = shield(&object);
         if !shield.is_empty() && apply.rights.known_uid.as_ref() != Some(&uid) {
-            object = self
-                .merge(json!({ "resourceVersion": field(&object, "resourceVersion"), "annotations": shield }))
-                .await?;
+            object = self.merge(json!({ "resourceVersion": version(&object), "annotations": shield })).await?;
         }
-        Ok(Inspection::Proceed { uid: Some(uid), version: field(&object, "resourceVersion") })
+        Ok(Inspection::Proceed { uid: Some(uid), version: version(&object) })
     }
 
     async fn add_token(&self, apply: &mut Apply) -> Result<(), Stop> {
@@ -205,20 +205,18 @@ impl Call<'_> {
         })?;
         let whole_seconds = |time: Timestamp| format!("{time:.0}");
         let epoch = apply.keep_epoch.take().unwrap_or_else(|| new_epoch(minted.lifetime.issued, &request.account_uid));
-        let annotations = &mut apply.manifest["metadata"]["annotations"];
-        annotations[keys::ISSUED_AT] = whole_seconds(minted.lifetime.issued).into();
-        annotations[keys::EXPIRES_AT] = whole_seconds(minted.lifetime.expires).into();
-        annotations[keys::TOKEN_EPOCH] = epoch.as_str().into();
-        apply.manifest["data"]["token"] = BASE64_STANDARD.encode(minted.token.expose_secret()).into();
+        apply.manifest.set_annotation(keys::ISSUED_AT, whole_seconds(minted.lifetime.issued));
+        apply.manifest.set_annotation(keys::EXPIRES_AT, whole_seconds(minted.lifetime.expires));
+        apply.manifest.set_annotation(keys::TOKEN_EPOCH, epoch.as_str());
+        apply.manifest.data_mut()["token"] = BASE64_STANDARD.encode(minted.token.expose_secret()).into();
         Ok(())
     }
 
     /// Whether the manifest would be accepted if the object were gone. A dry run that fails only because
     /// the name is taken has passed admission and validation.
     async fn could_create(&self, mut manifest: Value) -> bool {
-        if let Some(metadata) = manifest["metadata"].as_object_mut() {
-            metadata.retain(|field, _| field != "uid" && field != "resourceVersion");
-        }
+        manifest.remove_meta(Meta::Uid);
+        manifest.remove_meta(Meta::ResourceVersion);
         let params = PostParams { dry_run: true, ..params::post() };
         let outcome = self.send(self.request.create(&params, manifest.to_string().into_bytes())).await;
         outcome.is_err_and(|failure| failure.cause == Cause::Conflict)

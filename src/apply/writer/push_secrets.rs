@@ -12,6 +12,8 @@ use super::Call;
 use crate::{
     api::{Reason, Side},
     client::{Page, discover, params},
+    json::{Meta, ObjectExt},
+    neighbours::eso::PushSecretSpec,
     object::{Cause, Failure, Key, Kind, Problem, Stamp, explain},
     plan::Role,
     reconcile::Done,
@@ -40,17 +42,16 @@ impl Call<'_> {
         let Some(served) = discover(&self.writer.client, &kind).await? else { return Ok(None) };
         let request = served.objects(&kind, namespace);
         let page = Page::read(self.send(request.list(&ListParams::default().limit(AT_ONCE))).await?)?;
-        let finalizers = |push: &Value| push["metadata"]["finalizers"].as_array().cloned().unwrap_or_default();
         let mut stuck = None;
-        for push in page.items.iter().take(AT_ONCE as usize).filter(|push| finalizers(push).contains(&FINALIZER.into()))
+        for push in page.items.iter().take(AT_ONCE as usize).filter(|push| push.finalizers().any(|it| it == FINALIZER))
         {
             let name = Key::of(&kind, push).name;
             if !uses_only_the_writer(push) || self.has_foreign_writer().await? {
                 stuck.get_or_insert(format!("PushSecret/{namespace}/{name}"));
                 continue;
             }
-            let others: Vec<_> = finalizers(push).into_iter().filter(|finalizer| finalizer != FINALIZER).collect();
-            let metadata = json!({ "resourceVersion": push["metadata"]["resourceVersion"], "finalizers": others });
+            let others: Vec<_> = push.finalizers().filter(|finalizer| *finalizer != FINALIZER).collect();
+            let metadata = json!({ "resourceVersion": push.meta(Meta::ResourceVersion), "finalizers": others });
             // With the policy as it was, ESO would put the finalizer back.
             let patch = Patch::Merge(json!({ "metadata": metadata, "spec": { "deletionPolicy": "None" } }));
             match self.send(request.patch_metadata(&name, &params::patch(), &patch)).await {
@@ -75,9 +76,7 @@ impl Call<'_> {
     async fn unseen(&self) -> Option<Problem> {
         let namespace =
             self.send(Request::new("/api/v1/namespaces").get(&self.key.name, &GetParams::default())).await.ok()?;
-        let mut conditions = namespace["status"]["conditions"].as_array()?.iter();
-        conditions
-            .find(|it| it["status"] == "True" && it["message"].as_str().is_some_and(|it| it.contains(FINALIZER)))?;
+        namespace.conditions().find(|it| it.is_true() && it.message.contains(FINALIZER))?;
         let cause = "Chandler may not see (`chandler join` again gives it the right)";
         Some(self.stuck(&format!("a PushSecret in {}", self.key.name), cause))
     }
@@ -92,6 +91,6 @@ impl Call<'_> {
 }
 
 fn uses_only_the_writer(push: &Value) -> bool {
-    let is_writer = |store: &Value| store["name"] == Role::Writer.store() && store["kind"] != "ClusterSecretStore";
-    push["spec"]["secretStoreRefs"].as_array().is_some_and(|stores| stores.iter().all(is_writer))
+    let stores = push.spec_as::<PushSecretSpec>().secret_store_refs;
+    stores.is_some_and(|stores| stores.iter().all(|store| store.is(Role::Writer.store())))
 }

@@ -8,8 +8,10 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    cli::live::current_condition,
+    api::Summary,
+    cli::live::{current_condition, is_suspended},
     health::{Health, kstatus},
+    json::{ConditionRef, ObjectExt},
 };
 
 /// Objects are applied one by one, so one may stall for a moment on another that is about to follow.
@@ -37,20 +39,20 @@ pub fn of_object(
     stalled_since: &Cell<Option<Instant>>,
     now: Instant,
 ) -> Result<Finding, String> {
-    if object["spec"]["suspend"] == true || platform_suspended {
+    if is_suspended(object) || platform_suspended {
         let subject = if platform_suspended { "its Platform" } else { "it" };
         return Ok(Finding::Failed(format!("{subject} is suspended, so nothing is applied: run `chandler resume`")));
     }
-    let having = |type_, status: &str| current_condition(object, type_).filter(|it| it["status"] == status);
-    let say = |it: &Value| ["reason", "message"].map(|field| it[field].as_str().unwrap_or_default()).join(": ");
+    let having = |type_, status: &str| current_condition(object, type_).filter(|it| it.status == status);
+    let say = |it: ConditionRef| format!("{}: {}", it.reason, it.message);
     let since = having("Stalled", "True").map(|_| stalled_since.get().unwrap_or(now));
     stalled_since.set(since);
     let ready = current_condition(object, "Ready").ok_or("the operator has not seen this generation")?;
-    if ready["status"] != "True" {
-        let needs_a_person = ready["reason"].as_str().is_some_and(|reason| reason.ends_with("Held"));
+    if !ready.is_true() {
+        let needs_a_person = ready.reason.ends_with("Held");
         let is_final = needs_a_person || since.is_some_and(|since| now >= since + GRACE);
         return if is_final { Ok(Finding::Failed(say(ready))) } else { Err(say(ready)) };
     }
-    let remark = having("SecretsSynced", "False").or(object.pointer("/status/problems/0"));
-    Ok(remark.map_or(Finding::Healthy, |remark| Finding::Warning(say(remark))))
+    let problem = object.status_as::<Summary>().problems.first().map(|it| format!("{}: {}", it.reason, it.message));
+    Ok(having("SecretsSynced", "False").map(say).or(problem).map_or(Finding::Healthy, Finding::Warning))
 }

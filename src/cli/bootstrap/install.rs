@@ -1,6 +1,7 @@
 //! The operator's embedded manifests, and applying manifests in an order that works.
 
 use anyhow::{Context, anyhow, bail};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinitionSpec;
 use kube::api::{Patch, PatchParams};
 use serde_json::Value;
 
@@ -10,11 +11,14 @@ use crate::{
         deadline::Deadline,
         live::{
             ProvisionerClient,
-            requests::{self, MANAGER, essence},
+            requests::{
+                MANAGER, essence, {self},
+            },
         },
         output::note,
     },
     client::{discover, request},
+    json::ObjectExt,
     object::{Cause, Key, Kind, Served, annotation, label},
     plan::encode_string_data,
 };
@@ -54,7 +58,7 @@ pub async fn manifests(provisioner: &ProvisionerClient, image: Option<&str>) -> 
     }
     let mut objects = embedded(home)?;
     let deployment =
-        objects.iter_mut().find(|it| it["kind"] == "Deployment").context("the manifests have no Deployment")?;
+        objects.iter_mut().find(|it| it.kind() == "Deployment").context("the manifests have no Deployment")?;
     let image = match (image, installed.first()) {
         (Some(image), _) => Some(image.into()),
         (None, Some(old)) if label(old, VERSION_LABEL) == label(deployment, VERSION_LABEL) => {
@@ -104,9 +108,9 @@ pub async fn apply(provisioner: &ProvisionerClient, mut objects: Vec<Value>, dea
 }
 
 fn kind_of(object: &Value) -> (Kind, String) {
-    let api_version = object["apiVersion"].as_str().unwrap_or_default();
+    let api_version = object.api_version();
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    (Kind::new(group, object["kind"].as_str().unwrap_or_default()), version.to_owned())
+    (Kind::new(group, object.kind()), version.to_owned())
 }
 
 async fn apply_one(
@@ -140,14 +144,12 @@ async fn apply_one(
         _ => anyhow!("cannot apply {key}: {failure}"),
     })?;
     if kind == Kind::Definition {
-        let spec = &after["spec"];
-        let defined =
-            Kind::new(spec["group"].as_str().unwrap_or_default(), spec["names"]["kind"].as_str().unwrap_or_default());
-        let established = deadline.wait(async || {
+        let spec: CustomResourceDefinitionSpec = after.spec_as();
+        let defined = Kind::new(&spec.group, &spec.names.kind);
+        let established = deadline.poll(async || {
             let definition =
                 requests::get(client, &key).await.map_err(|failure| failure.to_string())?.unwrap_or_default();
-            let mut conditions = definition["status"]["conditions"].as_array().into_iter().flatten();
-            let is_established = conditions.any(|it| it["type"] == "Established" && it["status"] == "True");
+            let is_established = definition.conditions().any(|it| it.type_ == "Established" && it.is_true());
             let is_served = is_established && discover(client, &defined).await.is_ok_and(|it| it.is_some());
             is_served.then_some(()).ok_or_else(|| "it is not served yet".to_owned())
         });

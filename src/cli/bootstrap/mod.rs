@@ -6,16 +6,21 @@ mod install;
 use std::{cell::Cell, path::PathBuf};
 
 use anyhow::{bail, ensure};
-use futures::future::join_all;
+use futures::{Stream, StreamExt, stream};
+use k8s_openapi::api::apps::v1::Deployment;
+use kube::{Resource, core::Request};
 
 use super::{
     args::accept,
     deadline::{Deadline, Timeout},
-    live::{Connect, ProvisionerClient, requests},
+    live::{AT_ONCE, Connect, ProvisionerClient, is_suspended, requests},
     output::{count, note},
     target::block_on,
 };
 use crate::{
+    client::watch::changes,
+    inputs::SharedFields,
+    json::{ObjectExt, view},
     object::{Key, Kind, Owner},
     offline::Input,
 };
@@ -56,10 +61,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         if !is_empty {
             note("applying the files");
             // kustomize's own files describe a folder; no cluster serves them.
-            let others = input
-                .others
-                .iter()
-                .filter(|it| !it.value["apiVersion"].as_str().is_some_and(|it| it.starts_with("kustomize.config.")));
+            let others = input.others.iter().filter(|it| !it.value.api_version().starts_with("kustomize.config."));
             let documents = others.chain(input.objects.values().map(|entry| &entry.document));
             install::apply(&provisioner, documents.map(|it| it.value.clone()).collect(), deadline).await?;
         }
@@ -78,32 +80,39 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 /// Every check runs to its own end, whatever becomes of the others.
 async fn check(provisioner: &ProvisionerClient, input: &Input, deadline: Deadline) -> Vec<Finding> {
     let key = Key::new(Kind::new("apps", "Deployment"), &provisioner.home, install::NAME);
-    let operator = watch(key.to_string(), deadline, async || {
-        let deployment = requests::get(&provisioner.client, &key).await.map_err(|failure| failure.to_string())?;
-        health::of_deployment(&deployment.ok_or("it does not exist")?)
-    });
-    let objects = input.objects.iter().map(async |(owner, entry)| {
+    let deployments = Request::new(Deployment::url_path(&(), Some(&key.namespace)));
+    let operator =
+        follow(key.to_string(), deadline, changes(&provisioner.client, &deployments, &key.name), async || {
+            let deployment = requests::get(&provisioner.client, &key).await.map_err(|failure| failure.to_string())?;
+            health::of_deployment(&deployment.ok_or("it does not exist")?)
+        });
+    let objects = stream::iter(&input.objects).map(async |(owner, entry)| {
         let stalled_since = Cell::new(None);
-        let platform = entry.spec["platform"].as_str().map(|name| Owner::Platform(name.into()));
+        let platform = view::<SharedFields>(&entry.spec).platform.map(|name| Owner::Platform(name.into()));
         let is_frozen = match &platform {
-            Some(platform) => provisioner.get_own(platform).await.is_ok_and(|it| it["spec"]["suspend"] == true),
+            Some(platform) => provisioner.get_own(platform).await.is_ok_and(|it| is_suspended(&it)),
             None => false,
         };
-        watch(owner.to_string(), deadline, async || {
+        follow(owner.to_string(), deadline, provisioner.changes(owner), async || {
             let object = provisioner.get_own(owner).await.map_err(|error| format!("{error:#}"))?;
             health::of_object(&object, is_frozen, &stalled_since, std::time::Instant::now())
         })
         .await
     });
-    let (operator, mut findings) = futures::join!(operator, join_all(objects));
+    let (operator, mut findings) = futures::join!(operator, objects.buffer_unordered(4 * AT_ONCE).collect::<Vec<_>>());
     findings.push(operator);
     findings
 }
 
 /// Says what it waits for whenever that changes, and then how it ended.
-async fn watch(subject: String, deadline: Deadline, check: impl AsyncFn() -> Result<Finding, String>) -> Finding {
+async fn follow(
+    subject: String,
+    deadline: Deadline,
+    changes: impl Stream<Item = ()>,
+    check: impl AsyncFn() -> Result<Finding, String>,
+) -> Finding {
     let mut said = String::new();
-    let outcome = deadline.wait(async || {
+    let outcome = deadline.wait_on(changes, async || {
         let outcome = check().await;
         if let Err(awaited) = &outcome
             && *awaited != said

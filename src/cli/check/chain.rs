@@ -2,18 +2,23 @@
 
 use std::fmt::Display;
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use k8s_openapi::api::rbac::v1::{RoleBinding, Subject};
+use serde_json::Value;
 
 use super::{
     evidence::{MemberEvidence, ProvisionerEvidence},
     link::{Broken, Link, repair},
-    wanted::Wanted,
+    wanted::{
+        Wanted, {self},
+    },
 };
 use crate::{
     api::Name,
+    client::credential::TokenClaims,
     health::{Synced, synced},
+    json::{ObjectExt, view},
+    neighbours::eso::SecretStoreSpec,
     object::{Cause, is_terminating},
 };
 
@@ -68,16 +73,17 @@ impl ChainJudge<'_> {
         let account =
             self.there(Link::Account, self.source.accounts.get(&name), on_provisioner("ServiceAccount", &name))?;
         let role = self.there(Link::Role, self.source.roles.get(rbac), on_provisioner("Role", rbac))?;
-        let has = |list: &Value, item: &Value| list.as_array().is_some_and(|items| items.contains(item));
-        if !rules.as_array().into_iter().flatten().all(|rule| has(&role["rules"], rule)) {
+        let actual = wanted::rules(role);
+        if !rules.iter().all(|rule| actual.contains(rule)) {
             return Err(
                 self.drifted(Link::Role, format!("{} has other rules than it should", on_provisioner("Role", rbac)))
             );
         }
         let what = on_provisioner("RoleBinding", rbac);
-        let binding = self.there(Link::Role, self.source.bindings.get(rbac), &what)?;
-        let subject = json!({ "kind": "ServiceAccount", "name": name, "namespace": namespace });
-        if binding["roleRef"]["name"] != rbac.as_str() || !has(&binding["subjects"], &subject) {
+        let binding: RoleBinding = view(self.there(Link::Role, self.source.bindings.get(rbac), &what)?);
+        let is_account =
+            |it: &Subject| it.kind == "ServiceAccount" && it.name == name && it.namespace.as_deref() == Some(namespace);
+        if binding.role_ref.name != *rbac || !binding.subjects.iter().flatten().any(is_account) {
             return Err(self.drifted(Link::Role, format!("{what} does not give its Role to {name}")));
         }
         Ok(account)
@@ -97,13 +103,12 @@ impl ChainJudge<'_> {
                 "check that the operator is running, and that the Platform's ClusterSecretRefresh is not suspended";
             return Err(Broken::new(Link::Token, format!("{what} does not exist"), remedy));
         };
-        let payload = token.split('.').nth(1).and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part).ok());
-        let claims: Value = payload.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        let cause = match claims["exp"].as_i64().and_then(|seconds| Timestamp::from_second(seconds).ok()) {
+        let claims = TokenClaims::of(token);
+        let cause = match claims.expiry() {
             _ if token.contains(char::is_whitespace) => "has white space in its token".to_owned(),
             None => "holds no token under the key token".to_owned(),
             Some(expiry) if expiry <= now => format!("holds a token that expired at {expiry}"),
-            _ if claims["kubernetes.io"]["serviceaccount"]["uid"] != account["metadata"]["uid"] => {
+            _ if claims.account_uid() != account.uid() => {
                 "holds a token of another account, or of one that has been recreated since".to_owned()
             }
             _ => return Ok(()),
@@ -115,19 +120,19 @@ impl ChainJudge<'_> {
         let Wanted { namespace, role, provider, .. } = self.wanted;
         let what = format!("SecretStore/{namespace}/{}", role.store());
         let store = self.there(Link::Store, self.delivered.store.as_ref(), &what)?;
-        let live = &store["spec"]["provider"]["kubernetes"];
-        let fields = [
-            "/server/url",
-            "/server/caBundle",
-            "/remoteNamespace",
-            "/auth/token/bearerToken/name",
-            "/auth/token/bearerToken/key",
+        let live = store.spec_as::<SecretStoreSpec>().provider.kubernetes;
+        let (token, expected) = (&live.auth.token.bearer_token, &provider.auth.token.bearer_token);
+        let differences = [
+            ("server.url", live.server.url != provider.server.url),
+            ("server.caBundle", live.server.ca_bundle != provider.server.ca_bundle),
+            ("remoteNamespace", live.remote_namespace != provider.remote_namespace),
+            ("auth.token.bearerToken.name", token.name != expected.name),
+            ("auth.token.bearerToken.key", token.key != expected.key),
         ];
-        if let Some(field) = fields.into_iter().find(|field| live.pointer(field) != provider.pointer(field)) {
-            return Err(self
-                .drifted(Link::Store, format!("{what} has another {} than it should", field[1..].replace('/', "."))));
+        if let Some((field, _)) = differences.into_iter().find(|(_, differs)| *differs) {
+            return Err(self.drifted(Link::Store, format!("{what} has another {field} than it should")));
         }
-        let (url, status) = (provider["server"]["url"].as_str().unwrap_or_default(), synced("SecretStore", store));
+        let (url, status) = (&provider.server.url, synced("SecretStore", store));
         if let Err(failure) = &self.delivered.read {
             let broken = |link, remedy: &str| Err(Broken::new(link, format!("{url}: {failure}"), remedy));
             match failure.cause {

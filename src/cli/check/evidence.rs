@@ -14,13 +14,15 @@ use crate::{
         pem,
     },
     document,
+    json::ObjectExt,
+    neighbours::eso::KubernetesServer,
     object::{Cause, Failure, Key, Kind, Served, label, secret_data},
 };
 
 type ByName = BTreeMap<Name, Value>;
 
 fn by_name(objects: Vec<Value>) -> ByName {
-    objects.into_iter().map(|object| (object["metadata"]["name"].as_str().unwrap_or_default().into(), object)).collect()
+    objects.into_iter().map(|object| (object.name().into(), object)).collect()
 }
 
 /// One namespace of the provisioner.
@@ -53,13 +55,12 @@ impl ProvisionerEvidence {
 }
 
 fn is_kubeconfig(secret: &Value) -> bool {
-    let is_one = |key: &String| {
+    let is_one = |key: &str| {
         let text = String::from_utf8_lossy(&secret_data(secret, key)).into_owned();
         text.contains("clusters")
             && document::parse_first(&text).is_ok_and(|it| it["clusters"].is_array() && it["users"].is_array())
     };
-    label(secret, "argocd.argoproj.io/secret-type") == Some("cluster")
-        || secret["data"].as_object().is_some_and(|data| data.keys().any(is_one))
+    label(secret, "argocd.argoproj.io/secret-type") == Some("cluster") || secret.entries().any(|(key, _)| is_one(key))
 }
 
 /// One namespace of a member.
@@ -78,7 +79,7 @@ impl MemberEvidence {
         let token = get(client, &Key::new(Kind::Secret, namespace, role.secret())).await?;
         let token = token.as_ref().map(token_of);
         // The token goes only where the Platform says, never to a URL that a member names.
-        let read = match (server(&wanted.provider["server"]), &token) {
+        let read = match (server(&wanted.provider.server), &token) {
             (Some(server), Some(token)) => read_as(server, token, namespace, wanted.probe()).await,
             _ => Err(Failure::new(Cause::Tls, "it is not a URL")),
         };
@@ -93,9 +94,9 @@ impl MemberEvidence {
     }
 }
 
-fn server(store: &Value) -> Option<kube::Config> {
-    let mut config = kube::Config::new(store["url"].as_str()?.parse().ok()?);
+fn server(server: &KubernetesServer) -> Option<kube::Config> {
+    let mut config = kube::Config::new(server.url.parse().ok()?);
     config.root_cert =
-        store["caBundle"].as_str().map(|bundle| pem::certificates(&BASE64_STANDARD.decode(bundle).unwrap_or_default()));
+        server.ca_bundle.as_ref().map(|bundle| pem::certificates(&BASE64_STANDARD.decode(bundle).unwrap_or_default()));
     Some(config)
 }

@@ -2,12 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use k8s_openapi::api::rbac::v1::{
+    PolicyRule, {self as rbac},
+};
 use serde_json::Value;
 
 use super::link::{Broken, Link, repair};
 use crate::{
     api::{Name, Reason},
     cli::live::requests::NO_SECRET,
+    json::{ObjectExt, view},
+    neighbours::eso::{KubernetesProvider, SecretStoreSpec},
     object::{Key, Kind, Owner},
     plan::{Body, Claim, Plan, Role, UnitId},
 };
@@ -17,10 +22,10 @@ pub struct Wanted {
     pub namespace: Name,
     pub role: Role,
     /// The store's `spec.provider.kubernetes`.
-    pub provider: Value,
+    pub provider: KubernetesProvider,
     /// The name of the Role and of its binding.
     pub rbac: Name,
-    pub rules: Value,
+    pub rules: Vec<PolicyRule>,
     /// The Secrets that the account may use, or `None` for all.
     pub reach: Option<BTreeSet<Name>>,
     /// The source of each ExternalSecret.
@@ -78,8 +83,8 @@ impl Wanted {
                 cluster: cluster.clone(),
                 namespace: namespace.clone(),
                 role,
-                provider: store["spec"]["provider"]["kubernetes"].clone(),
-                rules: content(&unit.provisioner, Kind::Role, &rbac).unwrap_or_default()["rules"].clone(),
+                provider: store.spec_as::<SecretStoreSpec>().provider.kubernetes,
+                rules: rules(&content(&unit.provisioner, Kind::Role, &rbac).unwrap_or_default()),
                 rbac,
                 reach: grants
                     .clone()
@@ -103,6 +108,10 @@ impl Wanted {
     pub fn probe(&self) -> &str {
         self.secrets.values().chain(self.reach.iter().flatten()).next().map_or(NO_SECRET, Name::as_str)
     }
+}
+
+pub fn rules(role: &Value) -> Vec<PolicyRule> {
+    view::<rbac::Role>(role).rules.unwrap_or_default()
 }
 
 fn bodies<'a>(claims: &'a [(Key, Claim)], kind: Kind, name: &str) -> Vec<&'a Body> {

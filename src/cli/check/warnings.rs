@@ -4,7 +4,7 @@ use super::{
     evidence::{MemberEvidence, ProvisionerEvidence},
     wanted::Wanted,
 };
-use crate::{clip::one_line, object::Cause, plan::Role};
+use crate::{clip::one_line, json::ObjectExt, neighbours::eso::ExternalSecretSpec, object::Cause, plan::Role};
 
 pub fn of(wanted: &Wanted, source: &ProvisionerEvidence, delivered: &MemberEvidence) -> Vec<String> {
     let Wanted { cluster, namespace, .. } = wanted;
@@ -16,22 +16,21 @@ pub fn of(wanted: &Wanted, source: &ProvisionerEvidence, delivered: &MemberEvide
         ));
     }
     if delivered.read.as_ref().is_err_and(|failure| failure.cause == Cause::Unreachable) {
-        let url = wanted.provider["server"]["url"].as_str().unwrap_or_default();
+        let url = &wanted.provider.server.url;
         warnings.push(format!("{url} cannot be reached from this machine, so no token was tried"));
     }
     for (name, copy) in delivered.copies.iter().filter(|_| wanted.role == Role::Reader && wanted.reach.is_some()) {
-        let spec = &copy["spec"];
-        let entries = ["data", "dataFrom"].into_iter().filter_map(|field| spec[field].as_array()).flatten();
-        for entry in entries {
-            let store = entry.pointer("/sourceRef/storeRef").unwrap_or(&spec["secretStoreRef"]);
-            if store["name"] != Role::Reader.store() || store["kind"] == "ClusterSecretStore" {
+        let spec: ExternalSecretSpec = copy.spec_as();
+        for entry in spec.data.iter().chain(&spec.data_from) {
+            let store = entry.source_ref.as_ref().and_then(|it| it.store_ref.as_ref());
+            if !store.unwrap_or(&spec.secret_store_ref).is(Role::Reader.store()) {
                 continue;
             }
-            let cause = match entry["remoteRef"]["key"].as_str().or(entry["extract"]["key"].as_str()) {
+            let cause = match entry.remote_ref.as_ref().or(entry.extract.as_ref()).map(|remote| &remote.key) {
                 Some(key) if !wanted.may_use(key) => {
                     format!("reads {key}, which Declared access shuts out: add it to secrets")
                 }
-                None if entry["find"].is_object() => {
+                None if entry.find.is_some() => {
                     "uses find, which Declared access shuts out: name each Secret".to_owned()
                 }
                 _ => continue,

@@ -8,8 +8,9 @@ use super::{
     rehearsal::Rehearsal,
 };
 use crate::{
-    api::{Side, keys},
+    api::Side,
     cli::live::requests,
+    json::{Meta, ObjectExt},
     object::{Key, Kind, Problem, Stamp, explain},
     reconcile::{Apply, ExistingCopy},
     secrets::SourceState,
@@ -60,7 +61,7 @@ impl Rehearsal<'_> {
         let is_carried = apply.copy.is_some_and(|copy| copy.predecessor.is_some());
         let changes = match &before {
             None => self.change(Verb::Create, key, None, Some(&manifest)),
-            Some(before) if before["type"] != manifest["type"] => {
+            Some(before) if before.secret_type() != manifest.secret_type() => {
                 self.change(Verb::Replace, key, None, Some(&manifest))
             }
             Some(before) => {
@@ -68,22 +69,21 @@ impl Rehearsal<'_> {
                 self.change(verb, key, Some(before), Some(&applied(before, &manifest)))
             }
         };
-        manifest["metadata"]["uid"] = before.map_or("not-created-yet".into(), |it| it["metadata"]["uid"].clone());
+        manifest.set_meta(Meta::Uid, before.as_ref().map_or("not-created-yet", |it| it.uid()));
         Ok((manifest, changes))
     }
 }
 
 /// What a server would make of the apply: the data is the manifest's, and only other managers' metadata stays.
 fn applied(before: &Value, manifest: &Value) -> Value {
-    let mut managers = before["metadata"]["managedFields"].as_array().into_iter().flatten();
-    let ours = managers.find(|it| it["manager"] == keys::MANAGER && it["operation"] == "Apply").unwrap_or(&Value::Null);
+    let ours = before.managed_fields().find(|it| it.is_ours()).map_or(&Value::Null, |it| it.fields);
     let mut after = before.clone();
     for part in ["labels", "annotations"] {
-        if let Some(pairs) = after["metadata"][part].as_object_mut() {
-            pairs.retain(|key, _| ours["fieldsV1"]["f:metadata"][format!("f:{part}")][format!("f:{key}")].is_null());
+        if let Some(Value::Object(pairs)) = after.metadata_mut().and_then(|metadata| metadata.get_mut(part)) {
+            pairs.retain(|key, _| ours["f:metadata"][format!("f:{part}")][format!("f:{key}")].is_null());
         }
     }
-    after["data"] = Value::Null;
+    *after.data_mut() = Value::Null;
     json_patch::merge(&mut after, manifest);
     after
 }

@@ -15,12 +15,14 @@ use serde_json::{Value, json};
 use super::{
     Verdict,
     args::{Files, accept, label, require_known},
-    live::{AT_ONCE, ConnectFleet, ProvisionerClient, Survey, World},
+    live::{AT_ONCE, ConnectFleet, OwnObjects, ProvisionerClient, Survey},
     output::{Format, count, note},
     target::block_on,
 };
 use crate::{
     api::{Name, PROVISIONER},
+    inputs::SharedFields,
+    json::{ObjectExt, view},
     object::{Owner, Problem},
     offline::Input,
     plan::Target,
@@ -73,20 +75,20 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
 
 async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
     let provisioner = args.connect.open().await?;
-    let before = World::read(&provisioner).await?;
-    let (world, platforms) = overlay(&before, input, args.prune)?;
+    let before = OwnObjects::read(&provisioner).await?;
+    let (own, platforms) = overlay(&before, input, args.prune)?;
     let mut all = Outcome::default();
     let mut clusters = BTreeSet::from([Name::new(PROVISIONER)]);
     for name in &platforms {
-        let searches = |world: &World| world.spec(name).map(|spec| spec.discovery.clone()).unwrap_or_default();
-        if searches(&world) != searches(&before) && !searches(&world).is_empty() {
+        let searches = |own: &OwnObjects| own.spec(name).map(|spec| spec.discovery.clone()).unwrap_or_default();
+        if searches(&own) != searches(&before) && !searches(&own).is_empty() {
             all.warnings.insert(format!("Platform/{name}: what the new spec.discovery would find is not shown"));
         }
         let survey =
-            Survey::take(&provisioner, &world, name, &args.cluster, input.config_maps(&provisioner.home)).await?;
+            Survey::take(&provisioner, &own, name, &args.cluster, input.config_maps(&provisioner.home)).await?;
         clusters.extend(survey.plan.fleet().members.keys().cloned());
         let mut outcome = rehearse(&provisioner, survey, &args.cluster).await?;
-        let budget = world.spec(name)?.deletion_budget;
+        let budget = own.spec(name)?.deletion_budget;
         let cost = Deletion::cost(&outcome.deletions);
         if cost > budget as usize {
             let deletions = count(cost, "deletion");
@@ -101,31 +103,31 @@ async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
 }
 
 /// The provisioner's objects once the files are applied, and the Platforms that the files concern.
-fn overlay(live: &World, input: &Input, prune: bool) -> anyhow::Result<(World, BTreeSet<Name>)> {
-    let mut world = live.clone();
+fn overlay(live: &OwnObjects, input: &Input, prune: bool) -> anyhow::Result<(OwnObjects, BTreeSet<Name>)> {
+    let mut own = live.clone();
     let mut platforms = BTreeSet::new();
     for (owner, entry) in &input.objects {
         let object =
-            world.objects.entry(owner.clone()).or_insert_with(|| json!({ "metadata": { "name": owner.name() } }));
-        let before = std::mem::replace(&mut object["spec"], entry.spec.clone());
+            own.objects.entry(owner.clone()).or_insert_with(|| json!({ "metadata": { "name": owner.name() } }));
+        let before = std::mem::replace(object.spec_mut(), entry.spec.clone());
+        let (was, is): (SharedFields, SharedFields) = (view(&before), view(&entry.spec));
         // Applying a file that does not mention it leaves `chandler suspend` in force.
-        if entry.document.value["spec"]["suspend"].is_null() && before["suspend"] == true {
-            object["spec"]["suspend"] = true.into();
+        if entry.document.value.spec_as::<SharedFields>().suspend.is_none() && was.suspend == Some(true) {
+            object.spec_mut()["suspend"] = true.into();
         }
-        let platform = &object["spec"]["platform"];
         ensure!(
-            before.is_null() || before["platform"] == *platform,
+            before.is_null() || was.platform == is.platform,
             "{owner}: spec.platform cannot change: delete the object first"
         );
-        platforms.insert(platform.as_str().map_or(owner.name().clone(), Name::new));
+        platforms.insert(is.platform.map_or(owner.name().clone(), Name::new));
     }
-    require_known("Platform", &platforms, world.platforms())?;
+    require_known("Platform", &platforms, own.platforms())?;
     let is_left_out = |owner: &Owner, object: &Value| {
-        let platform = object["spec"]["platform"].as_str().unwrap_or_default();
+        let platform = object.spec_as::<SharedFields>().platform.unwrap_or_default();
         platforms.contains(platform) && !input.objects.contains_key(owner) && *owner != Owner::Refresh(platform.into())
     };
-    world.objects.retain(|owner, object| !(prune && is_left_out(owner, object)));
-    Ok((world, platforms))
+    own.objects.retain(|owner, object| !(prune && is_left_out(owner, object)));
+    Ok((own, platforms))
 }
 
 /// The provisioner goes first, since the members' tokens follow from its accounts.

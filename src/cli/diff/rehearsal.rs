@@ -23,6 +23,7 @@ use crate::{
     api::{Name, keys},
     cli::live::{AT_ONCE, ProvisionerClient, requests},
     client::{discover, params, request},
+    json::{Meta, ObjectExt},
     object::{Cause, Class, Failure, Key, Kind, Live, Problem, SigningKey, Stamp, annotation, explain},
     plan::{Account, Accounts, Plan, Target},
     reconcile::{Action, Done, Observation, Op, Orders, Reconciler},
@@ -154,16 +155,16 @@ impl Rehearsal<'_> {
                 return Ok((None, self.change(if is_access { Verb::Revoke } else { Verb::Delete }, &key, None, None)));
             }
             Action::Release { .. } => {
-                object["metadata"]["annotations"][keys::DIGEST] = Value::Null;
+                object.set_annotation(keys::DIGEST, Value::Null);
                 return Ok((Some(object), self.change(Verb::Release, &key, None, None)));
             }
             Action::Nudge { epoch, .. } => {
-                object["metadata"]["annotations"][keys::TOKEN_EPOCH] = epoch.as_str().into();
+                object.set_annotation(keys::TOKEN_EPOCH, epoch.as_str());
                 return Ok((Some(object), Vec::new()));
             }
             Action::Seal { seal, created, .. } => {
-                let annotations = &mut object["metadata"]["annotations"];
-                (annotations[keys::SEAL], annotations[keys::CREATED]) = (seal.into(), created.then_some("true").into());
+                object.set_annotation(keys::SEAL, seal);
+                object.set_annotation(keys::CREATED, created.then_some("true"));
                 return Ok((Some(object), Vec::new()));
             }
             Action::Orphan { .. } => return Ok((None, self.change(Verb::Delete, &key, None, None))),
@@ -185,9 +186,8 @@ impl Rehearsal<'_> {
         let mut manifest = apply.manifest;
         let is_ours = before.as_ref().is_some_and(|before| Stamp::read(&key, before).is_some());
         if apply.mint.is_some() {
-            let annotations = &mut manifest["metadata"]["annotations"];
-            annotations[keys::ISSUED_AT] = self.now.to_string().into();
-            annotations[keys::EXPIRES_AT] = (self.now + SignedDuration::from_hours(1)).to_string().into();
+            manifest.set_annotation(keys::ISSUED_AT, self.now.to_string());
+            manifest.set_annotation(keys::EXPIRES_AT, (self.now + SignedDuration::from_hours(1)).to_string());
             let verb = if before.is_none() {
                 Verb::Create
             } else if is_ours {
@@ -215,7 +215,7 @@ impl Rehearsal<'_> {
         };
         // A replacement has none of the server's defaults yet, so a comparison would mislead.
         changes.extend(self.change(verb, &key, before.as_ref().filter(|_| verb != Verb::Replace), Some(&after)));
-        manifest["metadata"]["uid"] = before.map_or("not-created-yet".into(), |it| it["metadata"]["uid"].clone());
+        manifest.set_meta(Meta::Uid, before.as_ref().map_or("not-created-yet", |it| it.uid()));
         Ok((Some(manifest), changes))
     }
 }

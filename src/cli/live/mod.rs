@@ -10,7 +10,7 @@ use kube::Client;
 use super::{args::OperatorNamespace, target::KubeArgs};
 use crate::{api::Name, client::Policy};
 
-pub use resources::{World, current_condition, own_request};
+pub use resources::{OwnObjects, current_condition, is_suspended, own_request};
 pub use survey::{Reached, Survey};
 
 /// How many clusters, or requests to one cluster, are dealt with at once.

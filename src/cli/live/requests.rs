@@ -1,5 +1,6 @@
 //! Single requests for objects of any kind.
 
+use crate::json::Meta;
 use kube::{
     Client,
     api::{ListParams, Patch, PatchParams},
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     client::{Fence, Pager, connection, discover, request},
+    json::ObjectExt,
     object::{Cause, Failure, Key, Kind, Served, secret_data},
 };
 
@@ -37,7 +39,7 @@ pub async fn pages(
     let (mut pager, mut objects) = (Pager::new(ListParams::default().limit(500).labels(labels)), Vec::new());
     loop {
         let page = pager.next(client, request, metadata_only).await?;
-        objects.extend(page.items.into_iter().filter(|object| object["metadata"].is_object()));
+        objects.extend(page.items.into_iter().filter(|object| object.metadata().is_object()));
         if page.next.is_none() {
             return Ok(objects);
         }
@@ -98,8 +100,9 @@ pub fn essence(mut object: Value) -> Value {
         fields.remove("status");
     }
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
-        for field in ["managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink"] {
-            metadata.remove(field);
+        use Meta::{CreationTimestamp, Generation, ManagedFields, ResourceVersion, SelfLink, Uid};
+        for field in [ManagedFields, ResourceVersion, Generation, Uid, CreationTimestamp, SelfLink] {
+            metadata.remove(<&str>::from(field));
         }
         // For a Secret, this holds the values.
         if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {

@@ -7,19 +7,25 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::Client;
 
-use super::{AT_ONCE, ProvisionerClient, World, requests};
+use super::{AT_ONCE, OwnObjects, ProvisionerClient, requests};
 use crate::{
     api::{Name, Reason, Side},
     cli::{
         args::require_known,
-        member::{self, identity},
+        member::{
+            identity, {self},
+        },
         pem::ca_bundle,
     },
     client::{Fence, connection, kubeconfig},
-    ledger::{self, Address, ConnectionState, Ledger, LedgerInputs, Report, Reports, Sighting},
+    inputs::plan_with_holders,
+    json::ObjectExt,
+    ledger::{
+        Address, ConnectionState, Ledger, LedgerInputs, Report, Reports, Sighting, {self},
+    },
     object::{Key, Kind, Problem, explain},
-    offline::{ConfigMaps, Model, plan_with_holders},
-    plan::{self, Account, Accounts, Assignment, Endpoint, Member, Plan},
+    offline::{ConfigMaps, Model},
+    plan::{Account, Accounts, Assignment, Endpoint, Member, Plan},
 };
 
 pub struct Reached {
@@ -46,7 +52,7 @@ impl ProvisionerClient {
     /// What the operator's Pod is given as the CA of its own cluster.
     pub async fn own_ca(&self) -> anyhow::Result<Option<String>> {
         let published = self.get(&Key::new(Kind::ConfigMap, &self.home, "kube-root-ca.crt")).await?;
-        let published = published.and_then(|it| ca_bundle(it["data"]["ca.crt"].as_str()?.as_bytes()));
+        let published = published.and_then(|it| ca_bundle(it.entry("ca.crt")?.as_bytes()));
         Ok(published.or_else(|| self.config.root_cert.as_deref().map(kubeconfig::ca_bundle)))
     }
 
@@ -83,10 +89,10 @@ impl Survey {
         platform: Option<&Name>,
         clusters: &[Name],
     ) -> anyhow::Result<Vec<Self>> {
-        let world = World::read(provisioner).await?;
+        let own = OwnObjects::read(provisioner).await?;
         let mut surveys = Vec::new();
-        for name in world.choose(platform)? {
-            surveys.push(Self::take(provisioner, &world, &name, clusters, BTreeMap::new()).await?);
+        for name in own.choose(platform)? {
+            surveys.push(Self::take(provisioner, &own, &name, clusters, BTreeMap::new()).await?);
         }
         require_known("cluster", clusters, surveys.iter().flat_map(|it| it.plan.fleet().members.keys()))?;
         Ok(surveys)
@@ -96,22 +102,22 @@ impl Survey {
     /// is empty. `config_maps` stand in for the provisioner's.
     pub async fn take(
         provisioner: &ProvisionerClient,
-        world: &World,
+        own: &OwnObjects,
         name: &Name,
         only: &[Name],
         config_maps: ConfigMaps,
     ) -> anyhow::Result<Self> {
-        let (spec, home) = (world.spec(name)?, &provisioner.home);
-        let stored = provisioner.ledger(world.platform(name)).await?;
-        let mut listed = world.fleet(name, &stored, home, provisioner.own_ca().await?.as_deref())?;
-        provisioner.guard(Arc::make_mut(&mut listed.guards), world).await?;
+        let (spec, home) = (own.spec(name)?, &provisioner.home);
+        let stored = provisioner.ledger(own.platform(name)).await?;
+        let snapshot = own.snapshot(name, home, &provisioner.surroundings().await?)?;
+        let mut listed = snapshot.fleet(&stored, &[], provisioner.own_ca().await?.as_deref());
         let mut model = Model { config_maps, ..Model::default() };
         for reference in Model::references(&spec, home) {
             let (namespace, name) = reference.split_once('/').unwrap_or_default();
             if !model.config_maps.contains_key(&reference)
                 && let Some(found) = provisioner.get(&Key::new(Kind::ConfigMap, &namespace.into(), name)).await?
             {
-                model.config_maps.insert(reference, found["data"].as_object().cloned().unwrap_or_default());
+                model.config_maps.insert(reference, found.data().as_object().cloned().unwrap_or_default());
             }
         }
         listed.model = model.merge(&spec, home);
@@ -125,7 +131,7 @@ impl Survey {
         let inputs = LedgerInputs {
             listed: &listed,
             order: &order,
-            generation: world.platform(name)["metadata"]["generation"].as_i64().unwrap_or(1),
+            generation: own.platform(name).generation().unwrap_or(1),
             deletion_budget: spec.deletion_budget,
             approved: None,
             reports: &reports,
@@ -153,7 +159,7 @@ impl Survey {
             |assignment: &Assignment| Assignment::held_by(assignment.successor.clone().or(assignment.holder.clone()));
         let singles =
             ledger.singles.iter().map(|(service, assignment)| (service.clone(), settled(assignment))).collect();
-        let (plan, _) = plan_with_holders(fleet, &world.sources(name), singles, &accounts);
+        let (plan, _) = plan_with_holders(fleet, &snapshot.sources(), singles, &accounts);
         Ok(Self { plan, ledger, accounts, members, identity, problems, config_maps: model.config_maps })
     }
 }

@@ -3,20 +3,24 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use kube::Client;
+use k8s_openapi::api::rbac::v1::ClusterRole;
+use kube::{Client, Resource};
 use secrecy::SecretString;
 use serde_json::{Value, json};
 
 use super::{
     apply, cannot_write, delete,
-    rights::{self, AccountPart},
+    rights::{
+        AccountPart, {self},
+    },
     try_apply,
 };
 use crate::{
     client::{
-        credential::{self, MEMBER_ACCOUNT},
+        credential::{self},
         request,
     },
+    json::{Meta, ObjectExt},
     object::Failure,
     plan::SystemNamespace,
 };
@@ -49,7 +53,7 @@ pub async fn install(
         }
     }
     for AccountPart { path, mut manifest } in parts {
-        manifest["metadata"]["ownerReferences"] = owners.clone();
+        manifest.set_meta(Meta::OwnerReferences, owners.clone());
         apply(client, &path, &manifest).await?;
     }
     Ok((home, token))
@@ -58,14 +62,14 @@ pub async fn install(
 /// Returns the owner references of the other parts.
 async fn install_role(client: &Client, home: SystemNamespace) -> anyhow::Result<Value> {
     let AccountPart { path, manifest } = rights::cluster_role(home);
-    let uid = &apply(client, &path, &manifest).await?["metadata"]["uid"];
-    Ok(json!([{ "apiVersion": manifest["apiVersion"], "kind": manifest["kind"], "name": MEMBER_ACCOUNT, "uid": uid }]))
+    let role: ClusterRole = request::decode(apply(client, &path, &manifest).await?)?;
+    Ok(json!(Vec::from_iter(role.owner_ref(&()))))
 }
 
 /// Does all that a namespace may refuse.
 async fn settle(client: &Client, home: SystemNamespace, owners: &Value, ttl: Duration) -> anyhow::Result<SecretString> {
     for AccountPart { path, mut manifest } in rights::namespaced(home) {
-        manifest["metadata"]["ownerReferences"] = owners.clone();
+        manifest.set_meta(Meta::OwnerReferences, owners.clone());
         home.write(client, || try_apply(client, &path, &manifest)).await.with_context(|| cannot_write(&manifest))?;
     }
     credential::mint_member_token(client, home, ttl).await.context("cannot mint a token")

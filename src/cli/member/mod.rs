@@ -20,7 +20,10 @@ use super::{
 };
 use crate::{
     api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, workload_cluster_name},
-    client::{self, Fence, connection, request},
+    client::{
+        Fence, connection, request, {self},
+    },
+    json::ObjectExt,
     ledger::Membership,
     object::{Cause, Failure},
     plan::{Kubeconfig, SystemNamespace, membership_key},
@@ -89,9 +92,25 @@ impl MemberArgs {
     }
 
     /// Asks until the answer is `Ok`. An `Err` says what is still awaited.
-    pub async fn wait(&self, check: impl AsyncFnMut() -> Result<(), String>) -> anyhow::Result<()> {
-        let outcome = Deadline::after(self.timeout.get()).wait(check).await;
-        outcome.map_err(|awaited| anyhow!("gave up after {}: {awaited}", String::from(self.timeout.clone())))
+    pub async fn poll(&self, check: impl AsyncFnMut() -> Result<(), String>) -> anyhow::Result<()> {
+        Deadline::after(self.timeout.get()).poll(check).await.map_err(|awaited| self.gave_up(&awaited))
+    }
+
+    /// Waits until `check` accepts the member's WorkloadCluster, or that there is none.
+    pub async fn wait_for(
+        &self,
+        PlatformClient(client): &PlatformClient,
+        platform: &str,
+        check: impl Fn(Option<WorkloadCluster>) -> Result<(), String>,
+    ) -> anyhow::Result<()> {
+        let (api, name) = (Api::<WorkloadCluster>::all(client.clone()), workload_cluster_name(platform, &self.name));
+        let changes = client::watch::changes(client, &Request::new(api.resource_url()), &name);
+        let check = async || check(api.get_opt(&name).await.map_err(|error| Failure::from(error).to_string())?);
+        Deadline::after(self.timeout.get()).wait_on(changes, check).await.map_err(|awaited| self.gave_up(&awaited))
+    }
+
+    fn gave_up(&self, awaited: &str) -> anyhow::Error {
+        anyhow!("gave up after {}: {awaited}", String::from(self.timeout.clone()))
     }
 }
 
@@ -110,7 +129,7 @@ impl PlatformClient {
         Ok(platforms.pop())
     }
 
-    pub async fn row(&self, platform: &str, cluster: &str) -> Result<Option<WorkloadCluster>, Failure> {
+    pub async fn workload_cluster(&self, platform: &str, cluster: &str) -> Result<Option<WorkloadCluster>, Failure> {
         Ok(Api::all(self.0.clone()).get_opt(&workload_cluster_name(platform, cluster)).await?)
     }
 
@@ -175,8 +194,7 @@ async fn try_apply(client: &Client, path: &str, manifest: &Value) -> Result<Valu
 }
 
 fn cannot_write(manifest: &Value) -> String {
-    let [kind, name] = [&manifest["kind"], &manifest["metadata"]["name"]].map(|it| it.as_str().unwrap_or_default());
-    format!("cannot write {kind}/{name}")
+    format!("cannot write {}/{}", manifest.kind(), manifest.name())
 }
 
 /// Returns whether there was such an object.

@@ -1,10 +1,13 @@
 //! The objects that make up the account of a joined cluster.
 
+use k8s_openapi::api::rbac::v1::PolicyRule;
 use serde_json::{Value, json};
 
 use crate::{
     api::keys,
     client::credential::MEMBER_ACCOUNT,
+    json::{Meta, ObjectExt},
+    ledger,
     plan::{SystemNamespace, membership_key},
 };
 
@@ -83,7 +86,8 @@ pub(super) fn namespaced(home: SystemNamespace) -> [AccountPart; 3] {
 
 /// Where the account is that this binding names.
 pub(super) fn bound_home(binding: &Value) -> Option<SystemNamespace> {
-    SystemNamespace::ALL.into_iter().find(|home| binding["subjects"][0]["namespace"] == home.namespace())
+    let bound = ledger::bound_namespace(binding)?;
+    SystemNamespace::ALL.into_iter().find(|home| bound == home.namespace())
 }
 
 fn cluster_binding(name: &str, role: &str, home: SystemNamespace) -> AccountPart {
@@ -96,21 +100,24 @@ fn bind(kind: &str, role: &str, home: SystemNamespace) -> Value {
 }
 
 fn rule(groups: &[&str], resources: &[&str], verbs: &[&str], name: Option<&str>) -> Value {
-    let mut rule = json!({ "apiGroups": groups, "resources": resources, "verbs": verbs });
-    if let Some(name) = name {
-        rule["resourceNames"] = json!([name]);
-    }
-    rule
+    let words = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
+    json!(PolicyRule {
+        api_groups: Some(words(groups)),
+        resources: Some(words(resources)),
+        verbs: words(verbs),
+        resource_names: name.map(|name| words(&[name])),
+        non_resource_urls: None,
+    })
 }
 
 fn rbac(kind: &str, home: Option<SystemNamespace>, name: &str, mut manifest: Value) -> AccountPart {
-    manifest["apiVersion"] = format!("{RBAC}/v1").into();
-    manifest["kind"] = kind.into();
+    manifest.set_type_meta(&format!("{RBAC}/v1"), kind);
     let scope = home.map(|home| format!("namespaces/{}/", home.namespace())).unwrap_or_default();
     part(&format!("/apis/{RBAC}/v1/{scope}{}s", kind.to_lowercase()), name, manifest)
 }
 
 fn part(collection: &str, name: &str, mut manifest: Value) -> AccountPart {
-    manifest["metadata"] = json!({ "name": name, "labels": { keys::MANAGED_BY: keys::MANAGER } });
+    manifest.set_meta(Meta::Name, name);
+    manifest.set_label(keys::MANAGED_BY, keys::MANAGER);
     AccountPart { path: format!("{collection}/{name}"), manifest }
 }

@@ -8,7 +8,7 @@ use kube::Client;
 use crate::{
     api::Name,
     cli::{
-        live::{AT_ONCE, ProvisionerClient, Survey, World},
+        live::{AT_ONCE, OwnObjects, ProvisionerClient, Survey},
         output::note,
     },
     client::discover,
@@ -17,10 +17,10 @@ use crate::{
     secrets::SourceState,
 };
 
-pub async fn gather(provisioner: &ProvisionerClient, world: &World, names: &[Name]) -> anyhow::Result<Facts> {
+pub async fn gather(provisioner: &ProvisionerClient, own: &OwnObjects, names: &[Name]) -> anyhow::Result<Facts> {
     let mut facts = Facts { ca_bundle: provisioner.own_ca().await?, ..Facts::default() };
     for name in names {
-        let survey = Survey::take(provisioner, world, name, &[], BTreeMap::new()).await?;
+        let survey = Survey::take(provisioner, own, name, &[], BTreeMap::new()).await?;
         let clusters = stream::iter(survey.plan.fleet().members.values()).map(async |member| {
             let name = &member.name;
             let beta_groups = match survey.members.get(name) {

@@ -11,11 +11,13 @@ use serde_json::json;
 
 use super::{
     args::label,
-    live::{ConnectFleet, ProvisionerClient, World},
-    output::{self, Format, note},
+    live::{ConnectFleet, OwnObjects, ProvisionerClient},
+    output::{
+        Format, note, {self},
+    },
     target::block_on,
 };
-use crate::api::Name;
+use crate::{api::Name, inputs::Surroundings};
 use overview::Overview;
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(2);
@@ -85,21 +87,22 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 async fn show(args: &Args, provisioner: &ProvisionerClient) -> anyhow::Result<String> {
-    let world = World::read(provisioner).await?;
-    let names = world.choose(args.platform.as_ref())?;
+    let own = OwnObjects::read(provisioner).await?;
+    let names = own.choose(args.platform.as_ref())?;
     let format = match args.output {
         StatusFormat::Facts => {
-            return Format::Yaml.show(&facts::gather(provisioner, &world, &names).await?, String::new);
+            return Format::Yaml.show(&facts::gather(provisioner, &own, &names).await?, String::new);
         }
         StatusFormat::Text | StatusFormat::Wide => Format::Text,
         StatusFormat::Json => Format::Json,
         StatusFormat::Yaml => Format::Yaml,
     };
-    let rows = provisioner.list_own("WorkloadCluster").await?;
+    let workload_clusters = provisioner.list_own("WorkloadCluster").await?;
     let mut platforms = Vec::new();
     for name in &names {
-        let ledger = provisioner.ledger(world.platform(name)).await?;
-        platforms.push(Overview::new(&world, world.fleet(name, &ledger, &provisioner.home, None)?, &rows));
+        let ledger = provisioner.ledger(own.platform(name)).await?;
+        let snapshot = own.snapshot(name, &provisioner.home, &Surroundings::default())?;
+        platforms.push(Overview::new(&own, &snapshot, &ledger, &workload_clusters));
     }
     let text =
         || platforms.iter().map(|it| text::of(it, args.output == StatusFormat::Wide)).collect::<Vec<_>>().join("\n");

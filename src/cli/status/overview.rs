@@ -8,10 +8,12 @@ use serde_json::Value;
 
 use crate::{
     api::{Approval, ClusterStatus, Name, PlatformStatus, ProblemEntry, Summary, workload_cluster_name},
-    cli::live::{World, current_condition},
+    cli::live::{OwnObjects, current_condition, is_suspended},
+    inputs::{Snapshot, plan_with_holders},
+    json::ObjectExt,
+    ledger::Ledger,
     object::Owner,
-    offline::plan_with_holders,
-    plan::{Accounts, Fleet},
+    plan::Accounts,
 };
 
 #[derive(Serialize)]
@@ -74,41 +76,44 @@ pub enum Cell {
 
 impl Readiness {
     fn of(object: &Value) -> Self {
-        let text = |type_, field: &str| current_condition(object, type_).and_then(|it| it[field].as_str());
-        let mut problems = Summary::deserialize(&object["status"]).unwrap_or_default().problems;
-        problems.retain(|_| text("Ready", "status").is_some());
-        let unsynced = current_condition(object, "SecretsSynced").filter(|it| it["status"] == "False");
-        problems.extend(unsynced.and_then(|it| ProblemEntry::deserialize(it).ok()));
+        let (ready, synced) = (current_condition(object, "Ready"), current_condition(object, "SecretsSynced"));
+        let mut problems = ready.map(|_| object.status_as::<Summary>().problems).unwrap_or_default();
+        problems.extend(synced.filter(|it| it.is_false()).map(|it| ProblemEntry {
+            cluster: None,
+            reason: it.reason.into(),
+            message: it.message.into(),
+        }));
         Self {
-            ready: text("Ready", "status") == Some("True"),
-            reason: text("Ready", "reason").unwrap_or("NotObserved").to_owned(),
-            suspended: object["spec"]["suspend"] == true,
-            synced: text("SecretsSynced", "status").map(str::to_owned),
+            ready: ready.is_some_and(|it| it.is_true()),
+            reason: ready.map_or("NotObserved", |it| it.reason).to_owned(),
+            suspended: is_suspended(object),
+            synced: synced.map(|it| it.status.to_owned()),
             problems,
         }
     }
 }
 
 impl Overview {
-    pub fn new(world: &World, fleet: Fleet, rows: &[Value]) -> Self {
+    pub fn new(own: &OwnObjects, snapshot: &Snapshot, ledger: &Ledger, workload_clusters: &[Value]) -> Self {
+        let fleet = snapshot.fleet(ledger, &[], None);
         let name = fleet.name.clone();
-        let platform = world.platform(&name);
-        let status = PlatformStatus::deserialize(&platform["status"]).unwrap_or_default();
-        let rows: HashMap<_, _> =
-            rows.iter().filter_map(|row| Some((row["metadata"]["name"].as_str()?, row))).collect();
+        let platform = own.platform(&name);
+        let status: PlatformStatus = platform.status_as();
+        let by_name: HashMap<_, _> = workload_clusters.iter().map(|object| (object.name(), object)).collect();
         let cluster = |member: &crate::plan::Member| {
-            let row = rows.get(workload_cluster_name(&name, &member.name).as_str()).copied().unwrap_or(&Value::Null);
-            let status = ClusterStatus::deserialize(&row["status"]).unwrap_or_default();
+            let object = by_name.get(workload_cluster_name(&name, &member.name).as_str()).copied();
+            let object = object.unwrap_or(&Value::Null);
+            let status: ClusterStatus = object.status_as();
             ClusterOverview {
                 name: member.name.clone(),
-                state: Readiness { suspended: member.suspended, ..Readiness::of(row) },
+                state: Readiness { suspended: member.suspended, ..Readiness::of(object) },
                 reachable: status.reachable,
                 version: status.version,
                 token_expiry: status.earliest_token_expiry,
             }
         };
         let clusters: Vec<_> = fleet.members.values().map(cluster).collect();
-        let (plan, _) = plan_with_holders(fleet, &world.sources(&name), BTreeMap::new(), &Accounts::default());
+        let (plan, _) = plan_with_holders(fleet, &snapshot.sources(), BTreeMap::new(), &Accounts::default());
         let column = |(owner, object): (&Owner, &Value)| {
             let placed = &plan.owners.get(owner)?.placed;
             let placed: Vec<_> = clusters.iter().filter(|cluster| placed.contains(&cluster.name)).collect();
@@ -117,7 +122,7 @@ impl Overview {
             Some(Column { kind: owner.kind(), name: owner.name().clone(), state, clusters })
         };
         Self {
-            objects: world.owned_by(&name).filter_map(column).collect(),
+            objects: own.owned_by(&name).filter_map(column).collect(),
             state: Readiness::of(platform),
             primary: status.primary_cluster,
             approval: status.approval,
@@ -129,9 +134,18 @@ impl Overview {
     }
 }
 
-/// A status names at most 20 problems, so in a large fleet the rest is inferred from its counts and the rows.
+/// What the statuses of all three kinds say of their clusters.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spread<'a> {
+    ready_clusters: usize,
+    holder: Option<&'a str>,
+}
+
+/// A status names at most 20 problems, so in a large fleet the rest is inferred from its counts and the
+/// WorkloadClusters.
 fn cells(object: &Value, state: &Readiness, placed: &[&ClusterOverview], all_suspended: bool) -> BTreeMap<Name, Cell> {
-    let status = &object["status"];
+    let status: Spread = object.status_as();
     let is_current = current_condition(object, "Ready").is_some();
     let is_fault = |problem: &&ProblemEntry| {
         !matches!(problem.reason.as_str(), "Progressing" | "DependencyNotReady" | "HandingOver" | "Suspended")
@@ -140,15 +154,15 @@ fn cells(object: &Value, state: &Readiness, placed: &[&ClusterOverview], all_sus
     let named: BTreeSet<_> = faults.filter_map(|problem| problem.cluster.as_ref()).collect();
     let is_failing =
         |it: &ClusterOverview| named.contains(&it.name) || (!it.reachable && it.state.reason != "NotObserved");
-    let ready = status["readyClusters"].as_u64().unwrap_or_default() as usize;
+    let ready = status.ready_clusters;
     let rest_is_ready = ready + placed.iter().filter(|cluster| is_failing(cluster)).count() >= placed.len();
-    let is_stalled = current_condition(object, "Stalled").is_some_and(|it| it["status"] == "True");
+    let is_stalled = current_condition(object, "Stalled").is_some_and(|it| it.is_true());
     let cell = |cluster: &ClusterOverview| match () {
         () if all_suspended || state.suspended || cluster.state.suspended => Cell::Suspended,
         () if !is_current => Cell::Pending,
         () if is_failing(cluster) || (is_stalled && ready == 0) => Cell::Failing,
         () if !(rest_is_ready || (ready > 0 && cluster.state.ready)) => Cell::Pending,
-        () if status["holder"].as_str().is_some_and(|holder| holder != cluster.name) => Cell::Standby,
+        () if status.holder.is_some_and(|holder| holder != cluster.name) => Cell::Standby,
         () => Cell::Ready,
     };
     placed.iter().map(|cluster| (cluster.name.clone(), cell(cluster))).collect()

@@ -5,6 +5,9 @@ mod report;
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec, SubjectAccessReviewStatus,
+};
 use kube::{Client, api::PostParams, core::Request};
 use serde_json::json;
 
@@ -22,6 +25,7 @@ use super::{
 use crate::{
     api::{Name, is_dns_label, is_dns_subdomain},
     client::request,
+    json::ObjectExt,
     object::{Delivered, Failure, Key, Kind, SigningKey},
     plan::{AccountRef, Body, Member, Role},
     secrets::{SourceState, Sources},
@@ -157,14 +161,23 @@ impl Inquiry<'_> {
     }
 
     async fn may(&self, client: &Client, (namespace, account): (&Name, &Name), verb: &str) -> Result<bool, Failure> {
-        let review = json!({ "spec": {
-            "user": format!("system:serviceaccount:{namespace}:{account}"),
-            "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{namespace}")],
-            "resourceAttributes": { "verb": verb, "resource": "secrets", "namespace": self.secret.namespace, "name": self.secret.name },
-        } });
+        let groups = ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];
+        let spec = SubjectAccessReviewSpec {
+            user: Some(format!("system:serviceaccount:{namespace}:{account}")),
+            groups: Some(groups.map(str::to_owned).into()),
+            resource_attributes: Some(ResourceAttributes {
+                verb: Some(verb.to_owned()),
+                resource: Some("secrets".to_owned()),
+                namespace: Some(self.secret.namespace.to_string()),
+                name: Some(self.secret.name.to_string()),
+                ..Default::default()
+            }),
+            ..Default::default()
+        };
+        let review = json!(SubjectAccessReview { spec, ..Default::default() });
         let reviews = Request::new("/apis/authorization.k8s.io/v1/subjectaccessreviews");
         let answer = request::fetch(client, reviews.create(&PostParams::default(), review.to_string().into())).await?;
-        Ok(answer["status"]["allowed"] == true)
+        Ok(answer.status_as::<SubjectAccessReviewStatus>().allowed)
     }
 
     /// The cluster's copies, and why their state is not known, if it is not.

@@ -56,7 +56,8 @@ impl BoundedBody {
             return Poll::Ready(Err(late.into()));
         }
         Pin::new(inner).poll_frame(cx).map(|frame| {
-            let frame = frame.transpose()?;
+            // kube's watcher would take a bare I/O error for the end of the watch, and resume.
+            let frame = frame.transpose().map_err(|error| Failure::transport(&error))?;
             if let Some(data) = frame.as_ref().and_then(Frame::data_ref) {
                 self.count(data)?;
             }

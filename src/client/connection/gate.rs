@@ -34,11 +34,10 @@ const DEFAULT_RETRY_AFTER_SECONDS: u64 = 1;
 /// Hiding a shorter secret would garble ordinary words, and give it away by doing so.
 const SHORTEST_HIDDEN_SECRET: usize = 8;
 
-type Sent = BoxFuture<'static, Result<Response<Incoming>, BoxError>>;
+/// For one page of a list: more than one object can come to, and less than a page of large ones would cost.
+const MAX_PAGE_BYTES: usize = 12 << 20;
 
-/// On a request, a lower limit for its answer than the client's.
-#[derive(Clone, Copy)]
-pub(crate) struct BodyLimit(pub usize);
+type Sent = BoxFuture<'static, Result<Response<Incoming>, BoxError>>;
 
 pub(super) struct Gate {
     fence: Fence,
@@ -66,9 +65,11 @@ impl Gate {
         send: impl FnOnce(Request<Body>) -> Sent,
     ) -> Result<Response<BoundedBody>, BoxError> {
         let is_write = request.method() != Method::GET;
-        let is_watch = request.uri().query().is_some_and(|q| q.split('&').any(|p| p == "watch=true" || p == "watch=1"));
         request.headers_mut().insert(header::USER_AGENT, USER_AGENT.clone());
-        let (uri, body_limit) = (request.uri().clone(), request.extensions().get::<BodyLimit>().copied());
+        let uri = request.uri().clone();
+        let parameters = || uri.query().unwrap_or_default().split('&');
+        let is_watch = parameters().any(|it| it == "watch=true" || it == "watch=1");
+        let is_page = parameters().any(|it| it.starts_with("limit="));
         let exchange = async {
             if let Some(status) = self.hold(uri.path()) {
                 return Err(kube::Error::Api(status).into());
@@ -88,7 +89,7 @@ impl Gate {
         self.multiplexed.store(response.version() == Version::HTTP_2, Ordering::Relaxed);
 
         let Limits { body: time, body_bytes, line_bytes, .. } = self.limits;
-        let body_bytes = body_limit.map_or(body_bytes, |BodyLimit(lower)| lower.min(body_bytes));
+        let body_bytes = if is_page { body_bytes.min(MAX_PAGE_BYTES) } else { body_bytes };
         match response.status().as_u16() {
             200..300 if is_watch => Ok(response.map(|body| BoundedBody::lines(body, line_bytes))),
             200..300 => Ok(response.map(|body| BoundedBody::whole(body, body_bytes, time))),

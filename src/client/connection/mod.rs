@@ -25,7 +25,6 @@ use secrecy::ExposeSecret;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 
 pub use super::fence::Fence;
-pub(crate) use gate::BodyLimit;
 use gate::Gate;
 
 /// The bounds on one client. `docs/kubeconfigs.md` lists the same numbers.

@@ -3,13 +3,16 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use k8s_openapi::api::authentication::v1::TokenRequestStatus;
 use kube::{Client, api::PostParams, core::Request};
 use secrecy::SecretString;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::expiry::claims;
 use crate::{
     client::{RestConfig, request},
+    json::ObjectExt,
     object::{Cause, Failure},
     plan::SystemNamespace,
 };
@@ -30,8 +33,7 @@ pub(crate) async fn mint_member_token(
 /// Where the account of a joined credential is, as its token says.
 pub(crate) fn home_of(rest_config: &RestConfig) -> SystemNamespace {
     let hosted = format!("system:serviceaccount:{}:{MEMBER_ACCOUNT}", SystemNamespace::Hosted.namespace());
-    let claims = rest_config.config().auth_info.token.and_then(|token| claims(&token));
-    if claims.is_some_and(|claims| claims["sub"] == hosted) { SystemNamespace::Hosted } else { SystemNamespace::System }
+    if claims(rest_config).subject() == Some(&hosted) { SystemNamespace::Hosted } else { SystemNamespace::System }
 }
 
 /// Sends a TokenRequest, and returns the token and its expiry. The server may grant less than was asked, without
@@ -44,8 +46,7 @@ pub async fn request_token(
 ) -> Result<(SecretString, Timestamp), Failure> {
     let accounts = Request::new(format!("/api/v1/namespaces/{namespace}/serviceaccounts"));
     let request = accounts.create_subresource("token", account, &PostParams::default(), request.to_string().into());
-    let granted = &request::fetch(client, request).await?["status"];
-    let token = granted["token"].as_str().filter(|token| !token.is_empty()).map(SecretString::from);
-    let expires = granted["expirationTimestamp"].as_str().and_then(|time| time.parse().ok());
-    token.zip(expires).ok_or_else(|| Failure::new(Cause::Undecodable, "the answer holds no token"))
+    let granted = TokenRequestStatus::deserialize(request::fetch(client, request).await?.status()).ok();
+    let granted = granted.filter(|it| !it.token.is_empty()).map(|it| (it.token.into(), it.expiration_timestamp.0));
+    granted.ok_or_else(|| Failure::new(Cause::Undecodable, "the answer holds no token"))
 }

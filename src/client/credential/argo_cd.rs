@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::{client::kubeconfig::sole_context, object::secret_data};
+use crate::{
+    client::kubeconfig::sole_context, json::ObjectExt, neighbours::argo_cd::ClusterConfig, object::secret_data,
+};
 
 pub(super) const CONFIG: &str = "config";
 
@@ -17,33 +19,33 @@ pub(super) fn kubeconfig(secret: &Value) -> Result<Value, &'static str> {
         return Err(OWN_CLUSTER);
     }
     let config = config(secret).ok_or("its key config is not a JSON object: add the cluster to Argo CD again")?;
-    if !config["execProviderConfig"].is_null() || !config["awsAuthConfig"].is_null() {
+    if config.exec_provider_config.is_some() || config.aws_auth_config.is_some() {
         return Err(
             "its config needs an exec plugin, which the operator never runs: add the cluster with `chandler join`",
         );
     }
-    let tls = &config["tlsClientConfig"];
+    let tls = config.tls_client_config.unwrap_or_default();
     let cluster = json!({
         "server": server(secret),
-        "certificate-authority-data": tls["caData"],
-        "tls-server-name": tls["serverName"],
-        "insecure-skip-tls-verify": tls["insecure"],
-        "proxy-url": config["proxyUrl"],
+        "certificate-authority-data": tls.ca_data,
+        "tls-server-name": tls.server_name,
+        "insecure-skip-tls-verify": tls.insecure,
+        "proxy-url": config.proxy_url,
     });
     let user = json!({
-        "token": config["bearerToken"],
-        "username": config["username"],
-        "password": config["password"],
-        "client-certificate-data": tls["certData"],
-        "client-key-data": tls["keyData"],
+        "token": config.bearer_token,
+        "username": config.username,
+        "password": config.password,
+        "client-certificate-data": tls.cert_data,
+        "client-key-data": tls.key_data,
     });
     Ok(sole_context(&cluster, &user))
 }
 
 /// What to say of a Secret that could not be read as a kubeconfig, if that is because it is Argo CD's.
 pub(super) fn mistaken(secret: &Value) -> Option<&'static str> {
-    let has_config = config(secret).is_some_and(|config| config["clusters"].is_null());
-    if is_own_cluster(secret) && (has_config || secret["data"][CONFIG].is_null()) {
+    let has_config = config(secret).is_some_and(|config| config.clusters.is_none());
+    if is_own_cluster(secret) && (has_config || secret.entry(CONFIG).is_none()) {
         return Some(OWN_CLUSTER);
     }
     (has_config && !server(secret).is_empty()).then_some(NO_KUBECONFIG)
@@ -52,7 +54,7 @@ pub(super) fn mistaken(secret: &Value) -> Option<&'static str> {
 /// There Argo CD uses the token of its own Pod.
 fn is_own_cluster(secret: &Value) -> bool {
     let config = config(secret).unwrap_or_default();
-    let credentials = [&config["bearerToken"], &config["username"], &config["tlsClientConfig"]["certData"]];
+    let credentials = [config.bearer_token, config.username, config.tls_client_config.unwrap_or_default().cert_data];
     server(secret).starts_with("https://kubernetes.default.svc")
         && credentials.iter().all(|it| it.as_str().is_none_or(str::is_empty))
 }
@@ -61,6 +63,6 @@ fn server(secret: &Value) -> String {
     String::from_utf8_lossy(&secret_data(secret, "server")).trim().to_owned()
 }
 
-fn config(secret: &Value) -> Option<Value> {
-    serde_json::from_slice(&secret_data(secret, CONFIG)).ok().filter(Value::is_object)
+fn config(secret: &Value) -> Option<ClusterConfig> {
+    serde_json::from_value(serde_json::from_slice(&secret_data(secret, CONFIG)).ok().filter(Value::is_object)?).ok()
 }

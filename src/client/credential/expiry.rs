@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
-use base64::{
-    Engine,
-    prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
-};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use serde_json::Value;
 use x509_cert::{Certificate, der::Decode};
 
+use super::claims::TokenClaims;
 use crate::{
     api::{Interval, keys},
     client::RestConfig,
@@ -36,8 +34,8 @@ pub(crate) fn renewal_due(secret: &Value, rest_config: &RestConfig) -> Option<Ti
 
 /// For the token and the client certificate, when it was issued if it says, and when it expires.
 fn lifetimes(rest_config: &RestConfig) -> impl Iterator<Item = (Option<Timestamp>, Timestamp)> {
-    let auth = rest_config.config().auth_info;
-    let token = auth.token.and_then(|token| Some((claim(&token, "iat"), claim(&token, "exp")?)));
+    let (auth, claims) = (rest_config.config().auth_info, claims(rest_config));
+    let token = claims.expiry().map(|expires| (claims.issued(), expires));
     let certificate = auth.client_certificate_data.and_then(|chain| {
         let der = CertificateDer::from_pem_slice(&BASE64_STANDARD.decode(chain).ok()?).ok()?;
         let certificate = Certificate::from_der(&der).ok()?;
@@ -49,13 +47,8 @@ fn lifetimes(rest_config: &RestConfig) -> impl Iterator<Item = (Option<Timestamp
     token.into_iter().chain(certificate)
 }
 
-/// What a token that is a JWT says. The signature is not checked: this only guides its renewal, and reports.
-pub(super) fn claims(token: &SecretString) -> Option<Value> {
-    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.expose_secret().split('.').nth(1)?).ok()?).ok()
-}
-
-fn claim(token: &SecretString, name: &str) -> Option<Timestamp> {
-    Timestamp::from_second(claims(token)?[name].as_i64()?).ok()
+pub(super) fn claims(rest_config: &RestConfig) -> TokenClaims {
+    rest_config.config().auth_info.token.map(|token| TokenClaims::of(token.expose_secret())).unwrap_or_default()
 }
 
 /// How the Secret of a joined cluster asks to be renewed.
@@ -70,8 +63,8 @@ impl Renewal {
     pub fn of(secret: &Value, rest_config: &RestConfig) -> Option<Self> {
         let setting = |key| Some(Interval::try_from(annotation(secret, key)?.to_owned()).ok()?.get());
         let (ttl, interval) = (setting(keys::CREDENTIAL_TTL)?, setting(keys::RENEW_AFTER)?);
-        let token = rest_config.config().auth_info.token?;
-        let (issued, expires) = (claim(&token, "iat")?, claim(&token, "exp")?);
+        let claims = claims(rest_config);
+        let (issued, expires) = (claims.issued()?, claims.expiry()?);
         let granted = Duration::try_from(expires.duration_since(issued)).ok()?;
         Some(Self { ttl, due: issued.checked_add(interval.min(granted / 3).max(SHORTEST_WAIT)).ok()? })
     }

@@ -2,11 +2,13 @@
 
 mod account;
 mod argo_cd;
+mod claims;
 mod expiry;
 mod source;
 mod system_namespace;
 
 pub use account::MEMBER_ACCOUNT;
 pub(crate) use account::{home_of, mint_member_token, request_token};
+pub(crate) use claims::TokenClaims;
 pub(crate) use expiry::renewal_due;
 pub use expiry::{Renewal, expiry};

@@ -6,6 +6,7 @@ use super::argo_cd;
 use crate::{
     api::{Name, Reason},
     client::{Policy, RestConfig, kubeconfig},
+    json::ObjectExt,
     object::{Problem, secret_data},
     plan::Kubeconfig,
 };
@@ -20,7 +21,7 @@ impl Kubeconfig {
             let rest_config = read(converted.to_string().as_bytes()).map_err(|error| invalid(error.to_string()))?;
             return Ok((rest_config, argo_cd::CONFIG.into()));
         }
-        let keys: Vec<_> = secret["data"].as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
+        let keys: Vec<_> = secret.entries().map(|(key, _)| key).collect();
         let key = kubeconfig::pick_key(&keys, self.key.as_deref());
         let opened = key.and_then(|key| Ok((read(&secret_data(secret, key))?, key.into())));
         opened.map_err(|error| invalid(argo_cd::mistaken(secret).map_or_else(|| error.to_string(), str::to_owned)))

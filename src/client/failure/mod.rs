@@ -10,7 +10,7 @@ use crate::object::{Cause, Failure};
 
 impl Failure {
     /// Explains an error of the transport by the deepest of its sources.
-    pub(super) fn transport(error: &(dyn Error + 'static)) -> Self {
+    pub(in crate::client) fn transport(error: &(dyn Error + 'static)) -> Self {
         let (mut root, mut cut_off) = (error, false);
         for link in std::iter::successors(Some(error), |error| source(*error)).take(32) {
             if let Some(failure) = link.downcast_ref::<Self>() {

@@ -14,8 +14,6 @@ mod tests;
 mod user;
 mod write;
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 
 use crate::document;
@@ -55,7 +53,7 @@ pub fn read(bytes: &[u8], context: Option<&str>, policy: Policy) -> Result<RestC
     if bytes.len() > document::MAX_BYTES {
         return Err(document::DocumentError::TooLarge.into());
     }
-    let document = document::parse_first(&decode(bytes)?)?;
+    let document = document::parse_first(&document::text(bytes).or(Err(KubeconfigError::NotText))?)?;
     let root = Section::root(&document)?;
     if root.text("kind")?.is_some_and(|kind| kind != "Config") {
         return Err(KubeconfigError::NotAKubeconfig);
@@ -68,20 +66,6 @@ pub fn read(bytes: &[u8], context: Option<&str>, policy: Policy) -> Result<RestC
     let (endpoint, login_in_url) = cluster::read(entry("clusters", "cluster")?, policy)?;
     let credentials = user::read(entry("users", "user")?, login_in_url, endpoint.uses_tls())?;
     Ok(RestConfig::new(endpoint, credentials))
-}
-
-/// UTF-8, or the UTF-16 that Windows PowerShell's `>` writes.
-fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, KubeconfigError> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, []) = bytes.as_chunks() else { return None };
-        char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok().map(Cow::Owned)
-    };
-    match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => str::from_utf8(bytes).ok().map(Cow::Borrowed),
-    }
-    .ok_or(KubeconfigError::NotText)
 }
 
 fn choose_context<'a>(root: Section<'a>, wanted: Option<&str>) -> Result<Section<'a>, KubeconfigError> {

@@ -2,7 +2,9 @@
 
 use super::{
     KubeconfigError,
-    pem::{self, Identity},
+    pem::{
+        Identity, {self},
+    },
     section::Section,
 };
 

@@ -4,6 +4,7 @@ use super::{Event, Signals, Watch};
 use crate::{
     api::Name,
     client::Connection,
+    json::ObjectExt,
     object::{Kind, Served},
 };
 
@@ -26,7 +27,7 @@ pub async fn watch_definitions(connection: Connection, signals: Signals<Name>) {
                 (listed_before, listing) = (true, false);
             }
             Event::Seen(object) | Event::Gone(object) if !listing => {
-                if let Some((_, group)) = object["metadata"]["name"].as_str().and_then(|name| name.split_once('.')) {
+                if let Some((_, group)) = object.name().split_once('.') {
                     signals.send(&group.into(), 0);
                 }
             }

@@ -1,7 +1,4 @@
 //! One list, and the watches that follow it, up to the first failure.
-//!
-//! kube's watcher does the same, but each of its watches holds 11 KiB while nothing happens, and a member has six.
-//! It also resumes over a broken connection, which may by then lead to a restored server.
 
 use std::time::Duration;
 
@@ -18,6 +15,7 @@ use tokio::time::timeout;
 use super::lines::Lines;
 use crate::{
     client::{BoundedJson, Pager},
+    json::{Meta, ObjectExt},
     object::{Cause, Failure},
 };
 
@@ -139,7 +137,7 @@ impl Feed {
                 }
                 WatchEvent::Error(status) => return Err(Failure::from(&*status)),
             };
-        self.version = Some(usable(object["metadata"]["resourceVersion"].as_str())?);
+        self.version = Some(usable(object.meta(Meta::ResourceVersion).as_str())?);
         Ok(Some(event(object)))
     }
 }

@@ -8,7 +8,10 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::{
     Event,
-    feed::{self, Query},
+    feed::{
+        Query, {self},
+    },
+    watcher,
 };
 use crate::{
     client::{Backoff, Connection},
@@ -22,6 +25,7 @@ const STEADY: Duration = Duration::from_secs(1);
 pub struct Watch {
     client: Client,
     query: Query,
+    is_lean: bool,
     stream: Option<BoxStream<'static, Result<Event, Failure>>>,
     backoff: Backoff,
     start_at: Instant,
@@ -30,18 +34,24 @@ pub struct Watch {
 }
 
 impl Watch {
+    /// For a worker.
     pub fn new(connection: &Connection, objects: Request, metadata_only: bool) -> Self {
         // Over HTTP/2 a dead connection is found by pings. Over HTTP/1.1 only the end of the watch shows it.
         let seconds = if connection.multiplexed() { 60 + fastrand::u32(..30) } else { 8 };
         Self {
             client: connection.client.clone(),
             query: Query { objects, metadata_only, list: ListParams::default().limit(PAGE_SIZE), seconds },
+            is_lean: true,
             stream: None,
             backoff: Backoff::default(),
             start_at: Instant::now(),
             steady_at: None,
             failing: false,
         }
+    }
+
+    pub(crate) fn on_provisioner(connection: &Connection, objects: Request, metadata_only: bool) -> Self {
+        Self { is_lean: false, ..Self::new(connection, objects, metadata_only) }
     }
 
     #[must_use]
@@ -68,7 +78,10 @@ impl Watch {
         loop {
             let Some(stream) = &mut self.stream else {
                 sleep_until(self.start_at).await;
-                self.stream = Some(feed::open(self.client.clone(), self.query.clone()));
+                self.stream = Some(match self.is_lean {
+                    true => feed::open(self.client.clone(), self.query.clone()),
+                    false => watcher::open(self.client.clone(), &self.query),
+                });
                 continue;
             };
             let item = match self.steady_at {
@@ -93,7 +106,14 @@ impl Watch {
                     continue;
                 }
             };
-            // After any error all is listed again: the server may have been restored, and versions with it.
+            // The lean feed asks for smaller pages by itself.
+            if !self.is_lean
+                && failure.is_too_large()
+                && let Some(limit @ 2..) = &mut self.query.list.limit
+            {
+                (*limit, self.stream) = (limit.div_ceil(5), None);
+                continue;
+            }
             // An expired version is routine, unless it keeps happening.
             let routine = failure.cause == Cause::Gone && self.backoff.failures() < 3;
             self.stream = None;

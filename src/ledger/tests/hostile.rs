@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use super::simulation::Simulation;
 use crate::{
     api::{Reason, keys},
-    ledger::{self, ConnectionState, Membership, Sighting},
+    ledger::{
+        ConnectionState, Membership, Sighting, {self},
+    },
     object::{Cause, Failure, Key, Kind, Problem, SigningKey},
     reconcile::{Deletion, Observation},
 };

@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 
 use crate::{
     api::Name,
-    ledger::{self, ConnectionState, Ledger, LedgerInputs, Membership, Report, Reports, Sighting, Waiting},
+    ledger::{
+        ConnectionState, Ledger, LedgerInputs, Membership, Report, Reports, Sighting, Waiting, {self},
+    },
     object::{Key, Kind, Live, Served, SigningKey},
     plan::{Assignment, Fleet, Member, Plan, Standing, Target, fixtures::Scenario},
     reconcile::{Action, Done, Observation, Op, Orders, Reconciler, Work},

@@ -15,6 +15,8 @@ pub use gitops::GitOps;
 use super::Preview;
 use crate::{
     api::{Name, keys},
+    json::ObjectExt,
+    neighbours::eso,
     object::{Class, Digest, Key, Kind, Owner, Problem},
     plan::{Desired, Target, Version},
 };
@@ -104,7 +106,7 @@ struct Component {
 impl Renderer<'_> {
     fn cluster(&mut self, target: &Target) -> anyhow::Result<()> {
         let plan = &self.preview.plan;
-        let mut wants = self.preview.wants(target, &mut self.rendered.problems);
+        let mut wants = self.preview.desired(target, &mut self.rendered.problems);
         wants.retain(|(key, desired)| {
             let needs_values =
                 desired.class() == Class::Token || (desired.class() == Class::Store && key.kind == Kind::Secret);
@@ -160,10 +162,10 @@ impl Renderer<'_> {
             && let Some(type_) =
                 self.preview.setting.facts.secret_types.get(&format!("{}/{}", copy.source.namespace, copy.source.name))
         {
-            manifest["spec"]["target"]["template"]["type"] = type_.as_str().into();
+            eso::template_mut(&mut manifest).set_secret_type(type_);
         }
         desired.stamp(&mut manifest, key, &fleet.name, target.side(), digest, !existed);
-        if let Some(metadata) = manifest["metadata"].as_object_mut()
+        if let Some(metadata) = manifest.metadata_mut()
             && let Some(Value::Object(mut annotations)) = metadata.remove("annotations")
         {
             annotations.retain(|name, _| !RUN_TIME.contains(&name.as_str()));

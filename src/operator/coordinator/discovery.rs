@@ -1,6 +1,6 @@
 //! The watches of a Platform's `discovery`.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use tokio::{sync::watch, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
@@ -9,7 +9,7 @@ use crate::{
     api::{Discovery, Origin, Reason, Search, Side},
     client::{
         Backoff, Connection, discover,
-        watch::{Event, Watch},
+        watch::{Event, Index, Watch},
     },
     ledger::{Found, Listing, kind_of},
     object::{Cause, Failure, Key, Kind, Problem, Served, explain, is_terminating},
@@ -90,23 +90,23 @@ impl Searcher {
         let selectors: Vec<_> = selectors.into_iter().flatten().filter(|selector| !selector.is_empty()).collect();
         let objects = served.objects(&kind, if let [only] = namespaces { only } else { "" });
         // Only an Argo CD Secret has its cluster's name in its content.
-        let mut watch = Watch::new(&self.connection, objects, origin != Origin::ArgoCd).labels(&selectors.join(","));
-        let (mut unlisted, mut failing) = (BTreeSet::new(), false);
+        let mut watch =
+            Watch::on_provisioner(&self.connection, objects, origin != Origin::ArgoCd).labels(&selectors.join(","));
+        // Only those who may write where clusters are discovered decide how many there are.
+        let (mut index, mut failing) = (Index::with_room(usize::MAX / 2), false);
         loop {
             let event = watch.next().await;
+            let is_new = index.observe(&event, |object| {
+                let key = Key::of(&kind, object);
+                let counts = !is_terminating(object) && namespaces.contains(&key.namespace);
+                counts.then(|| (key.clone(), Found::read(origin, &key, object)))
+            });
             match &event {
-                Event::Listing => unlisted = self.listing.borrow().found.keys().cloned().collect(),
-                Event::Seen(object) | Event::Gone(object) => {
-                    let key = Key::of(&kind, object);
-                    let exists = matches!(event, Event::Seen(_)) && !is_terminating(object);
-                    let found =
-                        (exists && namespaces.contains(&key.namespace)).then(|| Found::read(origin, &key, object));
-                    unlisted.remove(&key);
-                    self.change(|listing| match found {
-                        Some(found) => listing.found.insert(key, found.clone()) != Some(found),
-                        None => listing.found.remove(&key).is_some(),
-                    });
-                }
+                Event::Listing | Event::Seen(_) | Event::Gone(_) if !is_new => {}
+                Event::Listing | Event::Seen(_) | Event::Gone(_) => self.change(|listing| {
+                    listing.found = index.values().collect();
+                    true
+                }),
                 Event::Failed(Failure { cause: Cause::NotFound, .. }) => return,
                 Event::Failed(failure) => {
                     failing = true;
@@ -115,8 +115,7 @@ impl Searcher {
                 Event::Listed | Event::Recovered => {
                     failing &= matches!(event, Event::Listed);
                     self.change(|listing| {
-                        listing.found.retain(|key, _| !unlisted.remove(key));
-                        listing.complete = true;
+                        (listing.found, listing.complete) = (index.values().collect(), true);
                         listing.trouble.take_if(|_| !failing);
                         true
                     });

@@ -13,8 +13,8 @@ use crate::{
     api::{API_VERSION, keys},
     client::params,
     clip::one_line,
+    inputs::Id,
     object::Failure,
-    operator::provisioner::cache::Id,
 };
 
 /// The API server refuses a longer note.
@@ -28,9 +28,9 @@ pub struct Notice {
 
 impl Notice {
     /// An Event that cannot be written is not tried again.
-    pub async fn publish(self, client: &Client, (table, name): &Id, uid: &str) {
+    pub async fn publish(self, client: &Client, (own, name): &Id, uid: &str) {
         let Self { is_warning, reason, note } = self;
-        let kind = table.served().0.name().to_owned();
+        let kind = own.served().0.name().to_owned();
         let object = format!("{kind}/{name}");
         match is_warning {
             true => tracing::warn!(%object, %reason, "{note}"),

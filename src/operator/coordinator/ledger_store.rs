@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     api::{Name, Reason, Side, keys},
     client::{params, request},
+    json::{Meta, ObjectExt},
     ledger::{DATA_KEY, Ledger, config_map_name, is_open},
     object::{Cause, Failure, Problem, explain},
 };
@@ -96,7 +97,7 @@ impl LedgerStore {
     }
 
     fn decode(&self, object: &Value) -> Result<StoredLedger, Problem> {
-        let ledger = serde_json::from_str(object["data"][DATA_KEY].as_str().unwrap_or_default()).map_err(|error| {
+        let ledger = serde_json::from_str(object.entry(DATA_KEY).unwrap_or_default()).map_err(|error| {
             let remedy = "restore it, or delete it to have it rebuilt from the clusters' marks";
             Problem::new(
                 Reason::InvalidSpec,
@@ -112,5 +113,5 @@ impl LedgerStore {
 }
 
 fn version_of(object: &Value) -> Option<String> {
-    object["metadata"]["resourceVersion"].as_str().map(str::to_owned)
+    object.meta(Meta::ResourceVersion).as_str().map(str::to_owned)
 }

@@ -2,7 +2,7 @@
 
 mod discovery;
 mod events;
-mod fleet;
+
 mod ledger_store;
 mod model;
 pub mod publisher;
@@ -15,12 +15,17 @@ use jiff::Timestamp;
 
 use super::{
     process::sleep_until,
-    provisioner::{Shared, cache::Snapshot, sources::Interest},
+    provisioner::{Shared, sources::Interest},
     worker::Workers,
 };
 use crate::{
-    api::{Name, Reason},
-    ledger::{self, Findings, Ledger, LedgerInputs, Reports},
+    api::{API_VERSION, Name, Reason},
+    client::request,
+    inputs::Snapshot,
+    ledger::{
+        Findings, Ledger, LedgerInputs, Reports, {self},
+    },
+    object::is_terminating,
     plan::{Fleet, Inputs, Plan, Planner},
     reconcile::{Orders, Work},
 };
@@ -104,16 +109,25 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
 impl Coordinator {
     async fn pass(&mut self) -> Next {
         self.publisher.reap();
-        let snapshot = self.shared.world.read().snapshot(&self.name, self.shared.home());
-        let retry = Timestamp::now() + RETRY;
-        let (mut listed, spec) = match self.listed(&snapshot).await {
-            Ok(listed) => listed,
-            Err(problem) => return self.give_up(&snapshot, problem, retry),
+        let (snapshot, has_ledger, last_words) = {
+            let (cache, home) = (self.shared.cache.read(), self.shared.home());
+            let last_words: Vec<_> = cache.last_words.iter().filter(|it| it.platform == self.name).cloned().collect();
+            let has_ledger = cache.open_ledgers.has(home, &ledger::config_map_name(&self.name));
+            (cache.snapshot(&self.name, home), has_ledger, last_words)
         };
-        if std::mem::replace(&mut self.had_ledger, snapshot.has_ledger) && !snapshot.has_ledger {
+        let (retry, spec) = (Timestamp::now() + RETRY, snapshot.spec());
+        let model = match spec {
+            Some(spec) => {
+                self.deletion_confirmed = false;
+                self.model.load(&self.shared, spec).await
+            }
+            None if snapshot.platform.is_none() && self.confirm_deletion().await => Ok(Arc::default()),
+            None => return self.give_up(&snapshot, snapshot.unreadable(), retry),
+        };
+        if std::mem::replace(&mut self.had_ledger, has_ledger) && !has_ledger {
             self.store.forget();
         }
-        let mut unreadable = false;
+        let mut unreadable = None;
         let mut trouble = match self.store.load(&self.ledger).await {
             Ok(stored) => {
                 self.ledger.clone_from(stored);
@@ -121,7 +135,7 @@ impl Coordinator {
             }
             // Tokens and revocations need only what the marks can tell again. All else is frozen.
             Err(problem) if problem.reason == Reason::InvalidSpec => {
-                (listed.server, unreadable) = (Err(problem.clone()), true);
+                unreadable = Some(problem.clone());
                 Some(problem)
             }
             Err(problem) if self.plan.is_none() => return self.give_up(&snapshot, Some(problem), retry),
@@ -130,29 +144,32 @@ impl Coordinator {
         let mut reports = self.workers.reports();
         let next_overdue = reports.give_up_on_the_slow(Timestamp::now());
         let mut next = self.ledger.clone();
-        let undiscovered = self.discover(&mut next, &mut listed, spec.as_deref());
-        snapshot.platform.iter().for_each(|entry| listed.suspend(&entry.suspended));
-        let order = listed.member_order(spec.as_ref().map_or(&[], |spec| &spec.clusters));
+        let listings = self.searches.listings(&self.shared, spec.map_or(&[], |spec| &spec.discovery));
+        let undiscovered = spec.map(|spec| next.discover(spec, &listings, self.shared.home())).unwrap_or_default();
+        let mut listed = Fleet { model, ..snapshot.fleet(&next, &listings, self.own_ca.as_deref()) };
+        listed.server = unreadable.clone().map_or(listed.server, Err);
+        let order = listed.member_order(spec.map_or(&[], |spec| &spec.clusters));
         let inputs = LedgerInputs {
             listed: &listed,
             order: &order,
-            generation: snapshot.platform.as_ref().map_or(0, |entry| entry.generation),
-            deletion_budget: spec.as_ref().map_or(0, |spec| spec.deletion_budget),
-            approved: snapshot.platform.as_ref().and_then(|entry| entry.approve.as_deref()),
+            generation: snapshot.platform.as_ref().map_or(0, |platform| platform.generation),
+            deletion_budget: spec.map_or(0, |spec| spec.deletion_budget),
+            approved: snapshot.platform.as_ref().and_then(|platform| platform.approve.as_deref()),
             reports: &reports,
             plan: self.plan.as_deref(),
             now: Timestamp::now(),
         };
         let (mut next, mut findings) = ledger::advance(next, &inputs);
-        snapshot.last_words.iter().for_each(|words| next.retain(&words.owner, &words.retains));
+        last_words.iter().for_each(|words| next.retain(&words.owner, &words.retains));
         // If the ledger cannot be stored, the plan goes ahead on the old one: revocations must not wait for it.
         if trouble.is_none() && !listed.is_deleted() {
             trouble = self.store.save(&next, false).await.err();
         }
-        if trouble.is_none() && !snapshot.last_words.is_empty() {
-            self.shared.world.write().last_words.retain(|words| !snapshot.last_words.contains(words));
+        if trouble.is_none() && !last_words.is_empty() {
+            self.shared.cache.write().last_words.retain(|words| !last_words.contains(words));
         }
-        let mut moved = (trouble.is_none() || unreadable) && std::mem::replace(&mut self.ledger, next) != self.ledger;
+        let mut moved =
+            (trouble.is_none() || unreadable.is_some()) && std::mem::replace(&mut self.ledger, next) != self.ledger;
         let retry = (trouble.is_some() || self.model.is_behind()).then_some(retry);
         findings.problems.extend(trouble.into_iter().chain(undiscovered));
 
@@ -170,6 +187,16 @@ impl Coordinator {
         Next::Wait(
             [retry, next_overdue, findings.next_time, statuses, moved.then(Timestamp::now)].into_iter().flatten().min(),
         )
+    }
+
+    /// A cache can lack a Platform that exists, and revoking its access by mistake would cut off the whole fleet.
+    async fn confirm_deletion(&mut self) -> bool {
+        if !self.deletion_confirmed {
+            let path = format!("/apis/{API_VERSION}/platforms/{}", self.name);
+            let found = request::get_optional(&self.shared.provisioner.client, &path).await;
+            self.deletion_confirmed = found.is_ok_and(|found| found.is_none_or(|object| is_terminating(&object)));
+        }
+        self.deletion_confirmed
     }
 
     /// Plans, and tells the workers.

@@ -9,6 +9,7 @@ use crate::{
     api::{PlatformSpec, Reason, Side},
     client::request,
     expr::model,
+    json::ObjectExt,
     object::{Key, Kind, Problem, explain, resource_version},
     operator::provisioner::Shared,
 };
@@ -80,7 +81,7 @@ impl ModelConfigMap {
                         .map(|value| (source, value))
                         .map_err(invalid)
                 };
-                self.documents = Some(object["data"].as_object().into_iter().flatten().map(parse).collect());
+                self.documents = Some(object.data().as_object().into_iter().flatten().map(parse).collect());
                 self.version = Some(resource_version(&object));
             }
             Ok(None) => {

@@ -13,11 +13,9 @@ use super::events::Notice;
 use crate::{
     api::{Name, Reason},
     client::{params, request},
+    inputs::{Id, OwnKind, Resource},
     object::{Cause, resource_version},
-    operator::provisioner::{
-        Shared,
-        cache::{Entry, Id, OwnKind, Urgency},
-    },
+    operator::provisioner::{Shared, cache::Urgency},
     status::{Pace, Pacer, Status, StatusChange},
 };
 
@@ -33,9 +31,15 @@ pub struct StatusUpdate {
 }
 
 impl StatusUpdate {
-    pub fn new(id: &Id, entry: &Entry, status: Status, pace: Pace) -> Option<Self> {
-        let differs = entry.status.as_deref() != Some(&status);
-        differs.then(|| Self { id: id.clone(), uid: entry.uid.clone(), before: entry.status.clone(), status, pace })
+    pub fn new(id: &Id, resource: &Resource, status: Status, pace: Pace) -> Option<Self> {
+        let differs = resource.status.as_deref() != Some(&status);
+        differs.then(|| Self {
+            id: id.clone(),
+            uid: resource.uid.clone(),
+            before: resource.status.clone(),
+            status,
+            pace,
+        })
     }
 
     /// The condition, if its status or reason is new.
@@ -111,8 +115,8 @@ impl Publisher {
 
 async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, update: StatusUpdate) -> (Id, bool) {
     let _turn = turns.acquire().await;
-    let ((table, name), client) = (&update.id, &shared.provisioner.client);
-    let (kind, served) = table.served();
+    let ((own, name), client) = (&update.id, &shared.provisioner.client);
+    let (kind, served) = own.served();
     let operations = json_patch::Patch(vec![
         PatchOperation::Test(TestOperation {
             path: Pointer::from_static("/metadata/uid").to_buf(),
@@ -136,13 +140,13 @@ async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, update: StatusUpdate)
         }
     };
     {
-        let mut world = shared.world.write();
-        if world
-            .objects
+        let mut cache = shared.cache.write();
+        if cache
+            .resources
             .get(&update.id)
-            .is_some_and(|entry| entry.uid == update.uid && entry.version < resource_version(&object))
+            .is_some_and(|resource| resource.uid == update.uid && resource.version < resource_version(&object))
         {
-            world.see(*table, &object, false);
+            cache.see(*own, &object, false);
         }
     }
     shared.announce(Urgency::Stir);

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use super::{Coordinator, Next, events::Notice, publisher::StatusUpdate, rest};
 use crate::{
     api::{Name, keys, workload_cluster_name},
+    inputs::{OwnKind, Snapshot},
     ledger::{Findings, Reports},
     object::{Owner, Problem},
-    operator::provisioner::cache::{OwnKind, Snapshot},
     plan::Plan,
     reconcile::Work,
     status::{Assessment, Status, View},
@@ -17,10 +17,10 @@ use crate::{
 
 impl Coordinator {
     pub(super) fn give_up(&mut self, snapshot: &Snapshot, problem: Option<Problem>, retry: Timestamp) -> Next {
-        let update = snapshot.platform.as_ref().zip(problem).and_then(|(entry, problem)| {
-            let (summary, pace) = Assessment::hopeless(problem).finish(entry.stored(Timestamp::now()));
+        let update = snapshot.platform.as_ref().zip(problem).and_then(|(resource, problem)| {
+            let (summary, pace) = Assessment::hopeless(problem).finish(resource.stored(Timestamp::now()));
             let status = Status::bare(&Owner::Platform(self.name.clone()), summary);
-            StatusUpdate::new(&(OwnKind::Platforms, self.name.clone()), entry, status, pace)
+            StatusUpdate::new(&(OwnKind::Platforms, self.name.clone()), resource, status, pace)
         });
         self.publisher.offer(update.into_iter().collect());
         Next::Wait(Some(retry))
@@ -52,26 +52,28 @@ impl Coordinator {
             return Some(self.statuses_at);
         }
         let view = View { plan, reports, ledger: &self.ledger, findings };
-        let row = |cluster: &Name| {
+        let workload_cluster = |cluster: &Name| {
             snapshot.objects.get_key_value(&(OwnKind::Clusters, workload_cluster_name(&self.name, cluster)))
         };
-        let rows = view.rows(|cluster| Some(row(cluster)?.1.stored(now)));
-        self.workers.gauge(&rows, reports, findings);
+        let clusters = view.clusters(|cluster| Some(workload_cluster(cluster)?.1.stored(now)));
+        self.workers.gauge(&clusters, reports, findings);
         let mut updates = Vec::new();
-        for (cluster, status, pace) in rows {
-            updates.extend(row(&cluster).and_then(|(id, entry)| StatusUpdate::new(id, entry, status, pace)));
+        for (cluster, status, pace) in clusters {
+            updates.extend(
+                workload_cluster(&cluster).and_then(|(id, resource)| StatusUpdate::new(id, resource, status, pace)),
+            );
         }
-        for (id @ (table, name), entry) in &snapshot.objects {
-            let status = table.owner(name).and_then(|owner| view.owner(&owner, entry.stored(now)));
-            updates.extend(status.and_then(|(status, pace)| StatusUpdate::new(id, entry, status, pace)));
+        for (id @ (own, name), resource) in &snapshot.objects {
+            let status = own.owner(name).and_then(|owner| view.owner(&owner, resource.stored(now)));
+            updates.extend(status.and_then(|(status, pace)| StatusUpdate::new(id, resource, status, pace)));
         }
         let shows_index = |cluster| {
-            let status = row(cluster).and_then(|(_, entry)| entry.status.as_deref());
-            matches!(status, Some(Status::Cluster(row)) if row.index.is_some())
+            let status = workload_cluster(cluster).and_then(|(_, resource)| resource.status.as_deref());
+            matches!(status, Some(Status::Cluster(status)) if status.index.is_some())
         };
-        if let Some(entry) = &snapshot.platform {
-            let (status, pace) = view.platform(entry.stored(now), plan.fleet().members.keys().all(shows_index));
-            updates.extend(StatusUpdate::new(&(OwnKind::Platforms, self.name.clone()), entry, status, pace));
+        if let Some(resource) = &snapshot.platform {
+            let (status, pace) = view.platform(resource.stored(now), plan.fleet().members.keys().all(shows_index));
+            updates.extend(StatusUpdate::new(&(OwnKind::Platforms, self.name.clone()), resource, status, pace));
         }
         let next = self.publisher.offer(updates);
         self.publishing = started.elapsed();

@@ -7,11 +7,9 @@ use kube::api::ListParams;
 use super::metrics::Metrics;
 use crate::{
     api::Name,
-    client::{
-        self, Backoff, ClientError, Connection, Fence, Policy, connection, kubeconfig::ca_bundle, probe, request,
-    },
+    client::{Backoff, ClientError, Connection, Fence, Policy, connection, kubeconfig::ca_bundle, probe, request},
+    inputs::OwnKind,
     object::Cause,
-    operator::provisioner::cache::OwnKind,
 };
 
 pub struct Options {

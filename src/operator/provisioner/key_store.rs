@@ -6,11 +6,14 @@ use tokio::time::sleep;
 
 use super::{
     Shared,
-    secret_watch::{self, SecretWatch},
+    secret_watch::{
+        SecretWatch, {self},
+    },
 };
 use crate::{
     api::Name,
     client::{Backoff, params, request},
+    json::{Meta, ObjectExt},
     object::{Cause, Failure, SigningKey, resource_version},
 };
 
@@ -65,7 +68,7 @@ pub async fn keep(shared: &Shared) {
 /// Writes it unless the Secret is no longer as it was `found`.
 async fn store(client: &Client, home: &Name, key: &SigningKey, found: Option<&Value>) -> Result<(), Failure> {
     let mut manifest = key.manifest(home);
-    manifest["metadata"]["resourceVersion"] = found.map_or(params::CREATE_ONLY, resource_version).to_string().into();
+    manifest.set_meta(Meta::ResourceVersion, found.map_or(params::CREATE_ONLY, resource_version).to_string());
     let secrets = Request::new(format!("/api/v1/namespaces/{home}/secrets"));
     let request = secrets.patch_metadata(&SigningKey::location(home).name, &params::apply(), &Patch::Apply(&manifest));
     // An admission check may quote what it refuses.

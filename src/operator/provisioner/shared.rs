@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::sync::{Semaphore, mpsc, watch};
 
 use super::{
-    cache::{Urgency, World},
+    cache::{Cache, Urgency},
     sources::SourceWatches,
 };
 use crate::{
@@ -26,7 +26,7 @@ pub struct Shared {
     pub provisioner: Connection,
     pub identity: Name,
     pub minter: Minter,
-    pub world: RwLock<World>,
+    pub cache: RwLock<Cache>,
     pub accounts: Arc<RwLock<Accounts>>,
     /// Ticks when something that a user wrote changes, which should be acted on at once.
     pub changed: watch::Sender<()>,
@@ -44,8 +44,8 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn announce(&self, news: Urgency) {
-        match news {
+    pub fn announce(&self, urgency: Urgency) {
+        match urgency {
             Urgency::Nothing => {}
             Urgency::Stir => self.stirred.send_replace(()),
             Urgency::Change => self.changed.send_replace(()),

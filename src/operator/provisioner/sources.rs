@@ -11,7 +11,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Shared,
-    secret_watch::{self, SecretWatch},
+    secret_watch::{
+        SecretWatch, {self},
+    },
 };
 use crate::{
     api::{Name, Side},

@@ -1,81 +1,50 @@
 //! The watches on the provisioner that all Platforms share.
 
-use std::{collections::BTreeSet, ops::Bound, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
-use kube::core::Request;
+use k8s_openapi::api::rbac::v1::ClusterRoleBinding;
+use kube::{Resource, core::Request};
 use serde_json::Value;
-use smol_str::format_smolstr;
+
 use tokio::{sync::oneshot, task::JoinSet};
 
-use super::{
-    Shared,
-    accounts::AccountWatch,
-    cache::{OwnKind, Urgency},
-};
+use super::{Shared, accounts::AccountWatch, cache::Urgency};
 use crate::{
     api::{Name, Side, keys},
     client::watch::{Event, Versions, Watch, watch_definitions},
+    inputs::OwnKind,
+    json::ObjectExt,
     ledger,
     object::{Cause, Key, Kind, Served, Stamp},
     plan::Guards,
 };
 
-const NAMES_PER_NAMESPACE: usize = 4096;
-
 /// Starts the watches, and returns once they have listed.
 pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
     let mut watches = Watches { shared, tasks: JoinSet::new(), first_lists: Vec::new() };
-    for table in OwnKind::ALL {
-        let (kind, served) = table.served();
-        watches.add(
-            &kind,
-            Watch::new(&shared.provisioner, served.objects(&kind, ""), false),
-            true,
-            move |shared, event| {
-                let mut world = shared.world.write();
-                match event {
-                    Event::Seen(object) => return world.see(table, object, false),
-                    Event::Gone(object) => return world.see(table, object, true),
-                    Event::Listing | Event::Failed(_) => world.unsettle(table),
-                    Event::Listed => world.end_list(table),
-                    Event::Recovered => {}
-                }
-                Urgency::change_if(matches!(event, Event::Listed))
-            },
-        );
+    let watch = |kind: &Kind, served: Served, metadata_only| {
+        Watch::on_provisioner(&shared.provisioner, served.objects(kind, ""), metadata_only)
+    };
+    for own in OwnKind::ALL {
+        let (kind, served) = own.served();
+        watches.add(&kind, watch(&kind, served, false), true, move |shared, event| resources(shared, own, event));
     }
     if let Some(selector) = &shared.settings.options.platform_selector {
         let (kind, served) = OwnKind::Platforms.served();
-        let mut names = Names::default();
-        watches.add(
-            &kind,
-            Watch::new(&shared.provisioner, served.objects(&kind, ""), true).labels(selector),
-            true,
-            move |shared, event| {
-                let name = |object: &Value| object["metadata"]["name"].as_str().map(Name::new);
-                Urgency::change_if(names.observe(event, name, shared.world.write().selected.get_or_insert_default()))
-            },
-        );
+        watches.add(&kind, watch(&kind, served, true).labels(selector), true, |shared, event| {
+            Urgency::change_if(shared.cache.write().selected.get_or_insert_default().observe(event, |_| Some(())))
+        });
     }
-    let metadata =
-        |kind: &Kind| Served::fixed(kind).map(|served| Watch::new(&shared.provisioner, served.objects(kind, ""), true));
+    let metadata = |kind: &Kind| Served::fixed(kind).map(|served| watch(kind, served, true));
     if let Some(watch) = metadata(&Kind::ServiceAccount) {
         let mut accounts = AccountWatch::default();
         watches.add(&Kind::ServiceAccount, watch, true, move |shared, event| accounts.observe(shared, event));
     }
     if let Some(watch) = metadata(&Kind::ConfigMap) {
         let mut versions = Versions::new(Kind::ConfigMap, shared.config_maps.clone());
-        let (mut names, mut places) = (Names { counts: Some(ledger::is_open), ..Names::default() }, Names::default());
         // A plan that was made before the other installations' ledgers are known would not guard their namespaces.
         watches.add(&Kind::ConfigMap, watch, true, move |shared, event| {
-            let heard = versions.observe(event);
-            let mut world = shared.world.write();
-            let place = |object: &Value| {
-                ledger::locate(object).map(|(namespace, platform)| format_smolstr!("{namespace}/{platform}"))
-            };
-            let found = places.observe(event, place, &mut world.ledger_places);
-            let platform = |object: &Value| ledger::locate(object).filter(|it| it.0 == *shared.home()).map(|it| it.1);
-            Urgency::change_if(names.observe(event, platform, &mut world.ledgers) || heard || found)
+            Urgency::change_if(versions.observe(event) | ledgers(shared, event))
         });
     }
     if let Some(watch) = metadata(&Kind::Namespace) {
@@ -86,27 +55,18 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
     }
     if let Some(watch) = metadata(&Kind::Secret) {
         let mut versions = Versions::new(Kind::Secret, shared.secrets.clone());
-        let mut names = Names { counts: Some(Guards::is_token_secret), ..Names::default() };
         watches.add(&Kind::Secret, watch, true, move |shared, event| {
             versions.observe(event);
-            let place = |object: &Value| {
-                Some(Key::of(&Kind::Secret, object)).map(|it| format_smolstr!("{}/{}", it.namespace, it.name))
-            };
-            Urgency::change_if(names.observe(event, place, &mut shared.world.write().token_secrets))
+            let namespace = |secret: &Value| Guards::is_token_secret(secret).then(|| secret.namespace().into());
+            Urgency::change_if(shared.cache.write().token_secrets.observe(event, namespace))
         });
     }
-    let (kind, mut names) = (Kind::new(Kind::Role.group(), "ClusterRoleBinding"), Names::default());
-    let bindings = Request::new("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings");
+    let bindings = Request::new(ClusterRoleBinding::url_path(&(), None));
     watches.add(
-        &kind,
-        Watch::new(&shared.provisioner, bindings, false).labels(ledger::INSTALLATION_LABELS),
+        &Kind::new(Kind::Role.group(), "ClusterRoleBinding"),
+        Watch::on_provisioner(&shared.provisioner, bindings, false).labels(ledger::INSTALLATION_LABELS),
         false,
-        move |shared, event| {
-            let place = |it: &Value| {
-                Some(format_smolstr!("{}/{}", ledger::bound_namespace(it)?, it["metadata"]["name"].as_str()?))
-            };
-            Urgency::change_if(names.observe(event, place, &mut shared.world.write().bindings))
-        },
+        |shared, event| Urgency::change_if(shared.cache.write().bindings.observe(event, ledger::bound_namespace)),
     );
     watches.tasks.spawn(watch_definitions(shared.provisioner.clone(), shared.definitions.clone()));
     futures::future::join_all(watches.first_lists).await;
@@ -151,33 +111,26 @@ impl Watches<'_> {
     }
 }
 
-/// Keeps a set of names in step with a watch.
-#[derive(Default)]
-struct Names {
-    unlisted: BTreeSet<Name>,
-    /// Which objects count, if not all.
-    counts: Option<fn(&Value) -> bool>,
+fn resources(shared: &Shared, kind: OwnKind, event: &Event) -> Urgency {
+    let mut cache = shared.cache.write();
+    match event {
+        Event::Seen(object) => return cache.see(kind, object, false),
+        Event::Gone(object) => return cache.see(kind, object, true),
+        Event::Listing | Event::Failed(_) => cache.unsettle(kind),
+        Event::Listed => cache.end_list(kind),
+        Event::Recovered => {}
+    }
+    Urgency::change_if(matches!(event, Event::Listed))
 }
 
-impl Names {
-    fn observe(&mut self, event: &Event, name_of: impl Fn(&Value) -> Option<Name>, names: &mut BTreeSet<Name>) -> bool {
-        let before = names.len();
-        match event {
-            Event::Listing => self.unlisted.clone_from(names),
-            Event::Seen(object) | Event::Gone(object) => {
-                let Some(name) = name_of(object) else { return false };
-                self.unlisted.remove(&name);
-                if matches!(event, Event::Gone(_)) || !self.counts.is_none_or(|counts| counts(object)) {
-                    names.remove(&name);
-                } else if has_room(names, &name) {
-                    names.insert(name);
-                }
-            }
-            Event::Listed => *names = &*names - &std::mem::take(&mut self.unlisted),
-            Event::Failed(_) | Event::Recovered => {}
-        }
-        names.len() != before
-    }
+/// Returns whether a ledger came or went.
+fn ledgers(shared: &Shared, event: &Event) -> bool {
+    let own = |config_map: &Value| {
+        let (namespace, platform) = ledger::locate(config_map)?;
+        (namespace == *shared.home() && ledger::is_open(config_map)).then_some(platform)
+    };
+    let mut cache = shared.cache.write();
+    cache.ledgers.observe(event, ledger::locate) | cache.open_ledgers.observe(event, own)
 }
 
 /// Which Platform each namespace serves.
@@ -194,11 +147,4 @@ fn namespaces(shared: &Shared, event: &Event, unlisted: &mut BTreeSet<Name>) -> 
         Event::Failed(_) | Event::Recovered => {}
     }
     Urgency::Nothing
-}
-
-/// A name with a slash is of a namespace, and whoever can write there decides how many there are.
-fn has_room(names: &BTreeSet<Name>, name: &str) -> bool {
-    let Some(prefix) = name.split_inclusive('/').next().filter(|prefix| prefix.ends_with('/')) else { return true };
-    let following = names.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
-    following.take_while(|other| other.starts_with(prefix)).nth(NAMES_PER_NAMESPACE - 1).is_none()
 }

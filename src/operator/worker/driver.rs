@@ -17,7 +17,7 @@ use super::{context::WorkerContext, kind_watch, operation::carry_out};
 use crate::{
     api::{Name, Reason, keys},
     apply::Writer,
-    client::{self, Connection, connection, watch::Signals},
+    client::{Connection, connection, watch::Signals},
     object::{Cause, Key, Kind},
     operator::process::{sleep_until, spawn, when},
     plan::Target,

@@ -7,7 +7,9 @@ use tokio::sync::watch;
 
 use super::{
     context::WorkerContext,
-    credentials::{self, OpenedKubeconfig},
+    credentials::{
+        OpenedKubeconfig, {self},
+    },
     session,
 };
 use crate::{

@@ -17,11 +17,14 @@ use super::context::WorkerContext;
 use crate::{
     api::{Name, Reason},
     client::{
-        self, Backoff, RestConfig, connection,
-        credential::{self, Renewal},
+        Backoff, RestConfig, connection,
+        credential::{
+            Renewal, {self},
+        },
         params, probe, request,
     },
     document,
+    json::{Meta, ObjectExt},
     object::{Problem, secret_data},
     operator::process::sleep_until,
     plan::Kubeconfig,
@@ -98,7 +101,7 @@ impl<'a> Renewer<'a> {
         let reached = probe::identity(&connect(&renewed)?).await.context("the new token does not work")?;
         ensure!(reached == identity, "the new token reaches another cluster");
 
-        let patch = json!({ "metadata": { "resourceVersion": secret["metadata"]["resourceVersion"] }, "data": data });
+        let patch = json!({ "metadata": { "resourceVersion": secret.meta(Meta::ResourceVersion) }, "data": data });
         let params = params::patch();
         let secrets = Request::new(format!("/api/v1/namespaces/{}/secrets", source.namespace));
         request::fetch(

@@ -4,7 +4,9 @@ use crate::{
     object::Grant,
     plan::{
         Role,
-        grants::{self, Grants, Party},
+        grants::{
+            Grants, Party, {self},
+        },
         intent::Secrets,
     },
 };
@@ -60,7 +62,8 @@ fn readable(default: Access, declarations: &[Declared]) -> Option<String> {
 
 #[test]
 fn secrets_add_up_and_the_widest_stated_access_holds() {
-    use {Access::Namespace, State::Live};
+    use Access::Namespace;
+    use State::Live;
     let (narrow, wide) = (Some(Access::Declared), Some(Namespace));
     for (default, declarations, expected) in [
         (Namespace, vec![Declared(None, "a", Live)], ALL),
@@ -152,8 +155,7 @@ fn nothing_is_granted_where_another_platform_discovers_clusters() {
     let rival = json!({ "provisioner": { "url": "https://provisioner.example.com" }, "discovery": discovery });
     let (rival, home) = (serde_json::from_value(rival).unwrap(), "chandler-system".into());
     let guards = std::sync::Arc::make_mut(&mut scenario.fleet_mut().guards);
-    guards.add(&rival, &home);
-    guards.seal(&rival, &home);
+    guards.add_places(&crate::plan::KubeconfigPlaces::of(&rival, &home), true);
     let spec = json!({ "secretStore": { "access": "Declared" }, "secrets": [{ "name": "pull" }] });
     let owner = scenario.namespace("argocd", spec);
     let plan = scenario.plan();

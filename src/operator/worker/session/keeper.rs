@@ -8,7 +8,9 @@ use std::{collections::BTreeSet, time::Duration};
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 
-use super::membership_write::{self, Written, problem};
+use super::membership_write::{
+    Written, problem, {self},
+};
 use crate::{
     client::{
         Backoff, Connection, probe,

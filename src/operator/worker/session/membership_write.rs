@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::{
     api::Side,
     client::{params, request},
+    json::{Meta, ObjectExt},
     ledger::Membership,
     object::{Cause, Failure, Problem, explain},
     plan::SystemNamespace,
@@ -29,7 +30,7 @@ pub async fn write(
 ) -> Result<Written, Problem> {
     tokio::time::sleep(after).await;
     // Of two Platforms that find a cluster unmarked, only one gets it.
-    manifest["metadata"]["resourceVersion"] = version.max(params::CREATE_ONLY).to_string().into();
+    manifest.set_meta(Meta::ResourceVersion, version.max(params::CREATE_ONLY).to_string());
     let refusal = match apply(&client, home, &mut manifest).await {
         Err(failure) if home == SystemNamespace::System && version == 0 && SystemNamespace::is_refusal(&failure) => {
             failure
@@ -46,7 +47,7 @@ pub async fn write(
 }
 
 async fn apply(client: &Client, home: SystemNamespace, manifest: &mut Value) -> Result<Written, Failure> {
-    manifest["metadata"]["namespace"] = home.namespace().into();
+    manifest.set_meta(Meta::Namespace, home.namespace());
     let (config_maps, name) = (Request::new(home.collection("configmaps")), Membership::key(home).name);
     let patch = Patch::Apply(&*manifest);
     match home.write(client, || request::fetch(client, config_maps.patch(&name, &params::apply(), &patch))).await {

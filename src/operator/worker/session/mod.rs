@@ -15,8 +15,10 @@ use super::{
 use crate::{
     api::{Name, Reason, Side},
     client::{
-        self, Connection, RestConfig, connection,
-        probe::{self, Prober},
+        Connection, RestConfig, connection,
+        probe::{
+            Prober, {self},
+        },
         watch::{Signals, watch_definitions},
     },
     ledger::{ConnectionState, Membership, Sighting},

@@ -1,10 +1,13 @@
 //! Warns of other tools' objects among the files that would break Chandler's, far from where it shows.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Diagnostic, Input, Parsed};
 use crate::{
     api::IngressProvider,
+    json::{ObjectExt, items},
+    neighbours::flux::{FluxSpec, HelmReleaseSpec},
     object::{annotation, label},
 };
 
@@ -18,7 +21,9 @@ pub fn warnings(input: &Input) -> Vec<Diagnostic> {
 fn substitutions(input: &Input) -> Vec<Diagnostic> {
     let mut kustomizations =
         input.others.iter().filter(|it| is(&it.value, "kustomize.toolkit.fluxcd.io/", "Kustomization"));
-    let Some(flux) = kustomizations.find(|it| it.value["spec"]["postBuild"].is_object()) else { return Vec::new() };
+    let Some(flux) = kustomizations.find(|it| it.value.spec_as::<FluxSpec>().post_build.is_some()) else {
+        return Vec::new();
+    };
     let message = format!(
         "has ${{{{ }}}}, on which the postBuild of Flux's Kustomization/{} fails: if that applies this object, annotate \
          it with {SUBSTITUTE}: disabled",
@@ -26,13 +31,13 @@ fn substitutions(input: &Input) -> Vec<Diagnostic> {
     );
     let is_exempt = |object| [annotation(object, SUBSTITUTE), label(object, SUBSTITUTE)].contains(&Some("disabled"));
     let documents = input.objects.values().map(|entry| &entry.document);
-    let exposed = documents.filter(|it| it.value["spec"].to_string().contains("${{") && !is_exempt(&it.value));
+    let exposed = documents.filter(|it| it.value.spec().to_string().contains("${{") && !is_exempt(&it.value));
     exposed.map(|document| document.error("metadata", &message)).collect()
 }
 
 /// A Gateway whose selector matches no Pod is accepted, and serves nothing.
 fn gateway_labels(input: &Input) -> Vec<Diagnostic> {
-    let resources = input.objects.values().filter_map(|entry| entry.spec["resources"].as_array()).flatten();
+    let resources = input.objects.values().flat_map(|entry| items(&entry.spec["resources"]));
     let objects = input.others.iter().map(|it| &it.value).chain(resources.map(|resource| &resource["manifest"]));
     let labels: Vec<_> = objects.filter_map(gateway_label).collect();
     let mismatches = input.objects.values().filter_map(|entry| {
@@ -53,19 +58,32 @@ fn gateway_labels(input: &Input) -> Vec<Diagnostic> {
 
 /// The label `istio` of the Pods, if this is a release of Istio's gateway chart.
 fn gateway_label(object: &Value) -> Option<String> {
-    let (spec, name) = (&object["spec"], object["metadata"]["name"].as_str()?);
-    let chart = &spec["chart"]["spec"];
-    let is_istio = chart["chart"] == "gateway" && chart["sourceRef"]["name"].as_str()?.contains("istio");
+    let (spec, name) = (object.spec_as::<HelmReleaseSpec<GatewayValues>>(), object.name());
+    let is_istio = spec.chart.spec.chart == "gateway" && spec.chart.spec.source_ref.name.contains("istio");
     // Values from elsewhere may set the label.
-    if !is(object, "helm.toolkit.fluxcd.io/", "HelmRelease") || !is_istio || !spec["valuesFrom"].is_null() {
+    if !is(object, "helm.toolkit.fluxcd.io/", "HelmRelease") || !is_istio || spec.values_from.is_some() {
         return None;
     }
-    let by_default = spec["targetNamespace"].as_str().map_or(name.to_owned(), |target| format!("{target}-{name}"));
-    let release = spec["values"]["name"].as_str().or(spec["releaseName"].as_str()).unwrap_or(&by_default);
+    let values = spec.values.unwrap_or_default();
+    let by_default = spec.target_namespace.map_or(name.to_owned(), |target| format!("{target}-{name}"));
+    let release = values.name.or(spec.release_name).unwrap_or(&by_default);
     let derived = release.strip_prefix("istio-").unwrap_or(release);
-    Some(spec["values"]["labels"]["istio"].as_str().unwrap_or(derived).to_owned())
+    Some(values.labels.and_then(|labels| labels.istio).unwrap_or(derived).to_owned())
+}
+
+/// The values of Istio's gateway chart.
+#[derive(Default, Deserialize)]
+struct GatewayValues<'a> {
+    name: Option<&'a str>,
+    #[serde(borrow)]
+    labels: Option<GatewayLabels<'a>>,
+}
+
+#[derive(Deserialize)]
+struct GatewayLabels<'a> {
+    istio: Option<&'a str>,
 }
 
 fn is(object: &Value, group: &str, kind: &str) -> bool {
-    object["kind"] == kind && object["apiVersion"].as_str().is_some_and(|version| version.starts_with(group))
+    object.kind() == kind && object.api_version().starts_with(group)
 }

@@ -1,0 +1,118 @@
+//! kube-runtime's `watcher`, for objects of any kind.
+
+use std::{borrow::Cow, fmt};
+
+use futures::{Stream, StreamExt, stream::BoxStream};
+use kube::{
+    Api, Client, Resource,
+    core::{DynamicResourceScope, ObjectMeta, Request},
+    runtime::{WatchStreamExt, watcher},
+};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::feed::{Event, Query};
+use crate::{
+    client::BoundedJson,
+    json::{Meta, ObjectExt},
+    object::{Cause, Failure},
+};
+
+pub fn open(client: Client, query: &Query) -> BoxStream<'static, Result<Event, Failure>> {
+    let config = watcher::Config {
+        label_selector: query.list.label_selector.clone(),
+        field_selector: query.list.field_selector.clone(),
+        page_size: query.list.limit,
+        timeout: Some(query.seconds),
+        ..watcher::Config::default()
+    };
+    let path = &query.objects.url_path;
+    match query.metadata_only {
+        true => watcher(Api::<Watched<true>>::all_with(client, path), config).map(translate).boxed(),
+        false => watcher(Api::<Watched<false>>::all_with(client, path), config).map(translate).boxed(),
+    }
+}
+
+/// Ticks whenever one object changes. It stays silent while the object cannot be watched.
+pub fn changes(client: &Client, objects: &Request, name: &str) -> impl Stream<Item = ()> + use<> {
+    let api = Api::<Watched<true>>::all_with(client.clone(), &objects.url_path);
+    watcher::watch_object(api, name).default_backoff().filter_map(|event| std::future::ready(event.ok().map(drop)))
+}
+
+fn translate<const METADATA: bool>(
+    event: watcher::Result<watcher::Event<Watched<METADATA>>>,
+) -> Result<Event, Failure> {
+    use watcher::Error::{InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed};
+    match event {
+        Ok(watcher::Event::Init) => Ok(Event::Listing),
+        Ok(watcher::Event::InitApply(it) | watcher::Event::Apply(it)) => Ok(Event::Seen(it.object)),
+        Ok(watcher::Event::Delete(it)) => Ok(Event::Gone(it.object)),
+        Ok(watcher::Event::InitDone) => Ok(Event::Listed),
+        Err(InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error)) => Err(error.into()),
+        Err(WatchError(status)) => Err(Failure::from(&*status)),
+        Err(error @ NoResourceVersion) => Err(Failure::new(Cause::Undecodable, error.to_string())),
+    }
+}
+
+/// An object, or only its metadata. kube's `DynamicObject` would fail a whole list over one that is nested too deep.
+#[derive(Clone)]
+struct Watched<const METADATA: bool> {
+    /// Only what the watcher itself reads.
+    metadata: ObjectMeta,
+    object: Value,
+}
+
+impl<'de, const METADATA: bool> Deserialize<'de> for Watched<METADATA> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let BoundedJson(mut object) = BoundedJson::deserialize(deserializer)?;
+        // Nothing here reads them, and a page of them can take a hundred times the memory of its text.
+        object.remove_meta(Meta::ManagedFields);
+        let resource_version = object.meta(Meta::ResourceVersion).as_str().map(str::to_owned);
+        Ok(Self { metadata: ObjectMeta { resource_version, ..ObjectMeta::default() }, object })
+    }
+}
+
+/// The object may be a Secret.
+impl<const METADATA: bool> fmt::Debug for Watched<METADATA> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.object.name())
+    }
+}
+
+impl<const METADATA: bool> Resource for Watched<METADATA> {
+    /// The path of the collection, which is all that a watch needs to know of its kind.
+    type DynamicType = String;
+    type Scope = DynamicResourceScope;
+
+    fn url_path(path: &String, _: Option<&str>) -> String {
+        path.clone()
+    }
+
+    fn metadata_api() -> bool {
+        METADATA
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+
+    fn kind(_: &String) -> Cow<'_, str> {
+        Cow::default()
+    }
+
+    fn group(_: &String) -> Cow<'_, str> {
+        Cow::default()
+    }
+
+    fn version(_: &String) -> Cow<'_, str> {
+        Cow::default()
+    }
+
+    fn plural(_: &String) -> Cow<'_, str> {
+        Cow::default()
+    }
+}

@@ -1,0 +1,20 @@
+//! The one place where custom resources become the planner's inputs. Pure.
+//!
+//! ```text
+//! JSON -> Resource (decoded once) -> Snapshot (one Platform's resources, and its guards) -> Fleet and Sources
+//! ```
+//!
+//! The operator gets its resources from watches, the commands from lists, and `validate` and `render` from files. From
+//! there on all three run this code, so they cannot disagree on who is a member or what is guarded.
+
+mod holders;
+mod kind;
+mod resource;
+mod snapshot;
+mod spec;
+
+pub use holders::plan_with_holders;
+pub use kind::{Id, OwnKind};
+pub use resource::{Decoded, Resource, Resources, SharedFields};
+pub use snapshot::{Snapshot, Surroundings};
+pub use spec::{Parsed, parse_spec};

@@ -1,0 +1,161 @@
+//! One of Chandler's custom resources, decoded.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{
+    kind::{Id, OwnKind},
+    spec::{
+        Parsed, {self},
+    },
+};
+use crate::{
+    api::{Name, PlatformSpec, keys},
+    json::ObjectExt,
+    object::{Owner, annotation, resource_version},
+    plan::{KubeconfigPlaces, Spec},
+    status::{Status, Stored},
+};
+
+pub type Resources = BTreeMap<Id, Resource>;
+
+#[derive(Clone)]
+pub struct Resource {
+    pub uid: Name,
+    pub generation: i64,
+    pub version: u64,
+    pub created: Option<Timestamp>,
+    /// The Platform that it is, or belongs to.
+    pub platform: Name,
+    pub approve: Option<Name>,
+    /// For a Platform, the clusters that its annotations suspend.
+    pub suspended: BTreeSet<Name>,
+    pub spec: Decoded,
+    pub status: Option<Arc<Status>>,
+}
+
+#[derive(Clone)]
+pub enum Decoded {
+    /// The spec to go by, and the current one if that cannot be read whole. The Platform is then frozen.
+    Platform(Option<Arc<PlatformSpec>>, Option<Arc<Unreadable>>),
+    Source(Arc<Spec>),
+    WorkloadCluster,
+}
+
+pub struct Unreadable {
+    pub error: String,
+    spec: Value,
+}
+
+/// The fields that the specs of several kinds have. They can be read even where the rest cannot.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct SharedFields<'a> {
+    pub platform: Option<&'a str>,
+    pub suspend: Option<bool>,
+}
+
+impl Resource {
+    /// The spec is decoded once for each generation, so `before` is what was read of the object last.
+    pub fn read((kind, name): &Id, object: &Value, before: Option<&Self>) -> Self {
+        // `chandler diff` plans with objects that are not stored yet. They will be the youngest.
+        let uid = Name::new(if object.uid().is_empty() { "not-created-yet" } else { object.uid() });
+        let generation = object.generation().unwrap_or(1);
+        let before = before.filter(|before| before.uid == uid);
+        let spec = match (before.filter(|before| before.generation == generation), kind.owner(name)) {
+            (Some(before), _) => before.spec.clone(),
+            (None, Some(owner)) => Decoded::read(&owner, object.spec(), before.map(|before| &before.spec)),
+            (None, None) => Decoded::WorkloadCluster,
+        };
+        let status = match kind {
+            OwnKind::Clusters => status(object).map(Status::Cluster),
+            OwnKind::Namespaces => status(object).map(Status::Namespace),
+            OwnKind::Services => status(object).map(Status::Service),
+            OwnKind::Refreshes => status(object).map(Status::Refresh),
+            OwnKind::Platforms => status(object).map(Status::Platform),
+        };
+        let belongs_to = || Name::new(object.spec_as::<SharedFields>().platform.unwrap_or_default());
+        let suspending = object.annotations().filter(|(_, value)| *value == "true");
+        Self {
+            uid,
+            generation,
+            version: resource_version(object),
+            created: object.created().or(Some(Timestamp::MAX)),
+            platform: if *kind == OwnKind::Platforms { name.clone() } else { belongs_to() },
+            suspended: suspending.filter_map(|(key, _)| Some(key.strip_prefix(keys::SUSPEND_PREFIX)?.into())).collect(),
+            approve: annotation(object, keys::APPROVE).map(|digest| digest.trim().into()),
+            spec,
+            status: status.map(Arc::new),
+        }
+    }
+
+    /// An object of which only the spec counts, since it is in a file.
+    pub fn offline(platform: &str, spec: Parsed) -> Self {
+        Self {
+            uid: "offline".into(),
+            generation: 1,
+            version: 0,
+            created: None,
+            platform: platform.into(),
+            approve: None,
+            suspended: BTreeSet::new(),
+            spec: spec.into(),
+            status: None,
+        }
+    }
+
+    pub fn stored(&self, now: Timestamp) -> Stored<'_> {
+        Stored { generation: self.generation, status: self.status.as_deref(), now }
+    }
+
+    /// For a Platform, where its kubeconfigs are: by the spec to go by, and by the current one.
+    pub(super) fn kubeconfig_places(&self, home: &Name) -> Vec<KubeconfigPlaces> {
+        let Decoded::Platform(spec, unreadable) = &self.spec else { return Vec::new() };
+        let made_out = unreadable.iter().map(|it| KubeconfigPlaces::make_out(&it.spec, home));
+        spec.iter().map(|spec| KubeconfigPlaces::of(spec, home)).chain(made_out).collect()
+    }
+}
+
+impl Decoded {
+    fn read(owner: &Owner, spec: &Value, before: Option<&Self>) -> Self {
+        let (field, cause) = match spec::decode(owner, spec) {
+            Ok(parsed) => return parsed.into(),
+            Err(fault) => fault,
+        };
+        let remedy = "correct it, or upgrade the operator to match its CRDs";
+        let error = format!("{} cannot be read ({cause}): {remedy}", field.trim_end_matches('.'));
+        if !matches!(owner, Owner::Platform(_)) {
+            return Self::Source(Spec::Unreadable(error).into());
+        }
+        let last = if let Some(Self::Platform(last, _)) = before { last.clone() } else { None };
+        let unreadable = Unreadable { error, spec: spec.clone() };
+        Self::Platform(without_gateways(spec).map(Arc::new).or(last), Some(unreadable.into()))
+    }
+}
+
+impl From<Parsed> for Decoded {
+    fn from(parsed: Parsed) -> Self {
+        match parsed {
+            Parsed::Platform(spec) => Self::Platform(Some(spec), None),
+            Parsed::Source(spec) => Self::Source(spec),
+        }
+    }
+}
+
+/// Tokens and access do not depend on how Gateways are written, so a frozen Platform can do without those settings.
+/// Every other field may bear on who is a member, or on what an expression grants.
+fn without_gateways(spec: &Value) -> Option<PlatformSpec> {
+    let mut spec = spec.clone();
+    spec.get_mut("ingress")?.as_object_mut()?.retain(|field, _| field == "namespace");
+    serde_json::from_value(spec).ok()
+}
+
+fn status<T: DeserializeOwned>(object: &Value) -> Option<T> {
+    T::deserialize(object.status()).ok()
+}

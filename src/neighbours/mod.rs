@@ -1,0 +1,9 @@
+//! The parts of other projects' kinds that Chandler reads or writes. Data only.
+//!
+//! Each struct has just the fields that are used, and all are optional when it is read.
+
+pub mod argo_cd;
+pub mod cert_manager;
+pub mod eso;
+pub mod flux;
+pub mod gateway;
