@@ -24,6 +24,7 @@
 mod client;
 mod cluster;
 mod crds;
+mod demo;
 mod eso;
 mod etcd;
 mod fleet;
@@ -40,6 +41,7 @@ mod wait;
 pub use client::{ApiError, Client, Manifests};
 pub use cluster::{Auth, Cluster, Route};
 pub use crds::Crds;
+pub use demo::{Demo, demo};
 pub use eso::Eso;
 pub use fleet::{Fleet, FleetOptions, NAMESPACE, chart};
 pub use operator::{Operator, OperatorBuilder};

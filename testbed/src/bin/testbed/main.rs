@@ -1,7 +1,5 @@
 //! The testbed's command line, which the Makefile uses.
 
-mod demo;
-
 use std::path::PathBuf;
 
 use clap::Parser;
@@ -15,7 +13,7 @@ enum Command {
         /// The chandler binary
         #[arg(long)]
         operator: PathBuf,
-        /// Stay up until Ctrl-C, and print the paths of the kubeconfigs
+        /// Stay up until Ctrl-C, and write target/demo.env for a shell to source
         #[arg(long)]
         keep: bool,
     },
@@ -28,7 +26,13 @@ enum Command {
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     match Command::parse() {
-        Command::Demo { operator, keep } => demo::run(&operator, keep).await?,
+        Command::Demo { operator, keep } => {
+            let mut demo = testbed::demo(&operator).await?;
+            if keep {
+                demo.stay_up().await?;
+            }
+            demo.stop();
+        }
         Command::Tool { tool: Tool::Go } => println!("{}", tools::go().await.display()),
         Command::Eso => println!("{}", tools::eso().await.program.display()),
         Command::Tool { tool } => println!("{}", tool.path().await.display()),

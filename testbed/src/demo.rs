@@ -1,17 +1,21 @@
 //! The demo: the samples, applied to real control planes.
 
 use std::{
-    path::Path,
+    fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use testbed::{ApiError, Auth, Fleet, FleetOptions, Manifests, Operator, Route, eventually, tools::Tool};
+use tempfile::TempDir;
 
-const PLATFORM: &str = include_str!("../../../../config/samples/platform.yaml");
-const NAMESPACES: &str = include_str!("../../../../config/samples/namespaces.yaml");
+use crate::{ApiError, Auth, Fleet, FleetOptions, Manifests, Operator, Route, eventually, scratch_dir, tools::Tool};
 
-const SECRETS: &str = include_str!("../../../../config/samples/secrets.yaml");
+const PLATFORM: &str = include_str!("../../config/samples/platform.yaml");
+const NAMESPACES: &str = include_str!("../../config/samples/namespaces.yaml");
+
+const SECRETS: &str = include_str!("../../config/samples/secrets.yaml");
 
 /// A workload cluster of the samples, a namespace that is placed on it alone, and that namespace's Secret.
 struct Tenant {
@@ -23,7 +27,66 @@ struct Tenant {
 const PAYMENTS: Tenant = Tenant { cluster: "core1", namespace: "payments", secret: "database" };
 const STOREFRONT: Tenant = Tenant { cluster: "edge1", namespace: "storefront", secret: "cdn" };
 
-pub async fn run(binary: &Path, keep: bool) -> Result<()> {
+/// The file that the tutorial has its reader source.
+const ENV_FILE: &str = "target/demo.env";
+
+/// The clusters and the operator, as the demo leaves them. Everything stops on drop.
+pub struct Demo {
+    operator: Operator,
+    pub fleet: Fleet,
+    binary: PathBuf,
+    /// Links to `kubectl` and `chandler`, and kubectl's cache.
+    dir: TempDir,
+}
+
+impl Demo {
+    /// Writes `target/demo.env` below `folder`, and returns its path. A shell that sources it has `kubectl` and
+    /// `chandler`, and a context for each cluster, of which the provisioner's is the current one.
+    pub async fn write_env(&self, folder: &Path) -> Result<PathBuf> {
+        let dir = self.dir.path();
+        symlink(Tool::Kubectl.path().await, dir.join("kubectl"))?;
+        symlink(&self.binary, dir.join("chandler"))?;
+        let kubeconfigs = std::env::join_paths(self.fleet.clusters().map(|cluster| cluster.kubeconfig_path()))?;
+        let quote = |path: &Path| format!("'{}'", path.display().to_string().replace('\'', r"'\''"));
+        let script = format!(
+            "export PATH={}:\"$PATH\"\nexport KUBECONFIG={}\nexport KUBECACHEDIR={}\n",
+            quote(dir),
+            quote(kubeconfigs.as_ref()),
+            quote(&dir.join("cache")),
+        );
+        let file = folder.join(ENV_FILE);
+        fs::create_dir_all(file.parent().context("the file has no folder")?)?;
+        fs::write(&file, script).with_context(|| format!("write {}", file.display()))?;
+        Ok(file)
+    }
+
+    /// Keeps everything running for the tutorial, until Ctrl-C.
+    pub async fn stay_up(&mut self) -> Result<()> {
+        let file = self.write_env(Path::new(".")).await?;
+        step("Staying up until Ctrl-C");
+        println!("{:<12} {}", "kubectl", Tool::Kubectl.path().await.display());
+        for cluster in self.fleet.clusters() {
+            println!("{:<12} KUBECONFIG={}", cluster.name, cluster.kubeconfig_path().display());
+        }
+        println!("\nTo follow docs/tutorial.md, run this in a second terminal: source {ENV_FILE}");
+        let mut interrupted = std::pin::pin!(tokio::signal::ctrl_c());
+        while tokio::time::timeout(Duration::from_secs(1), &mut interrupted).await.is_err() {
+            if let Some(status) = self.operator.exit_status() {
+                bail!("the operator ended ({status}):\n{}", self.operator.logs());
+            }
+        }
+        // The clusters stop whether or not the file is still there.
+        let _ = fs::remove_file(file);
+        Ok(())
+    }
+
+    pub fn stop(self) {
+        step("Stopping");
+    }
+}
+
+/// Starts three clusters with `binary` as their operator, and shows it at work on standard output.
+pub async fn demo(binary: &Path) -> Result<Demo> {
     ensure!(binary.is_file(), "{} does not exist; build it with `cargo build`", binary.display());
     step("Starting a provisioner and two workload clusters, and running `helm install`");
     let workloads = [PAYMENTS, STOREFRONT].map(|tenant| tenant.cluster.into()).into();
@@ -62,11 +125,7 @@ pub async fn run(binary: &Path, keep: bool) -> Result<()> {
     show_access(&fleet, &PAYMENTS, &STOREFRONT).await?;
     show_access(&fleet, &STOREFRONT, &PAYMENTS).await?;
 
-    if keep {
-        stay_up(&fleet, &mut operator).await?;
-    }
-    step("Stopping");
-    Ok(())
+    Ok(Demo { operator, fleet, binary: binary.canonicalize()?, dir: scratch_dir("demo") })
 }
 
 fn step(title: &str) {
@@ -110,19 +169,4 @@ async fn show_access(fleet: &Fleet, own: &Tenant, other: &Tenant) -> Result<()> 
         Err(error) => Err(error.into()),
         Ok(_) => bail!("{} could read {}/{}", own.cluster, other.namespace, other.secret),
     }
-}
-
-async fn stay_up(fleet: &Fleet, operator: &mut Operator) -> Result<()> {
-    step("Staying up until Ctrl-C");
-    println!("{:<12} {}", "kubectl", Tool::Kubectl.path().await.display());
-    for cluster in fleet.clusters() {
-        println!("{:<12} KUBECONFIG={}", cluster.name, cluster.kubeconfig_path().display());
-    }
-    let mut interrupted = std::pin::pin!(tokio::signal::ctrl_c());
-    while tokio::time::timeout(Duration::from_secs(1), &mut interrupted).await.is_err() {
-        if let Some(status) = operator.exit_status() {
-            bail!("the operator ended ({status}):\n{}", operator.logs());
-        }
-    }
-    Ok(())
 }
