@@ -26,5 +26,6 @@ mod stored;
 mod supply;
 mod surroundings;
 mod trust;
+mod tutorial;
 mod upgrade;
 mod validation;
