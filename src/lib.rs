@@ -1,29 +1,35 @@
 //! Chandler supplies a fleet of Kubernetes clusters from one provisioner.
 //!
 //! ```text
-//! watches on the provisioner -> plan (pure) -> one worker per cluster -> reports -> status (pure)
+//! watches -> inputs -> plan -> (for each cluster) reconcile -> apply -> reports -> status
 //! ```
 //!
-//! Imports point only upward in this list:
+//! A module imports only those above it in this table, and none above `client` can make a request.
+//! `tests/it/layout.rs` holds the source to it.
 //!
 //! | Module | Job |
 //! |---|---|
-//! | [`clip`], [`document`] | bounded text, and bounded JSON and YAML |
-//! | [`api`] | the kinds |
-//! | [`expr`], [`health`] | expressions and patches; what an object's status means |
-//! | [`connect`] | kubeconfigs and clients |
-//! | [`object`] | keys, records and drift |
-//! | [`watch`] | API discovery and watches |
-//! | [`credential`] | a member's own credential |
-//! | [`plan`] | specs and facts to wanted objects |
-//! | [`tokens`] | when to mint, and minting |
-//! | `secrets` | the sources of copies, and what a copy is to hold |
-//! | [`apply`] | the one writer |
-//! | [`ledger`] | decisions that span clusters: identities, handovers, the deletion budget |
-//! | [`status`] | reports to conditions |
-//! | [`operator`] | tasks and wiring |
-//! | [`offline`] | files, their checks, and rendering |
-//! | [`cli`] | the commands |
+//! | [`clip`], [`document`] | Bounded text, and bounded JSON and YAML |
+//! | [`api`] | The kinds: data and schema only |
+//! | `json`, `neighbours` | Typed views of any object, and of other projects' kinds |
+//! | [`expr`], [`health`] | Expressions and patches; what an object's status means |
+//! | [`object`] | Keys, records, seals and drift |
+//! | [`plan`] | Specs and facts to desired objects |
+//! | `secrets` | What the copy of a Secret is to hold |
+//! | `reconcile` | One cluster's desired and live objects to operations and a report |
+//! | [`ledger`] | Decisions that span clusters: identities, handovers, the deletion budget |
+//! | [`status`] | Reports and the time to conditions |
+//! | `inputs` | Custom resources to the planner's inputs, for the operator and the commands alike |
+//! | `client` | Kubeconfigs, connections, watches and credentials |
+//! | [`apply`] | The one writer, and minting |
+//! | [`operator`] | The running tasks: `provisioner`, `coordinator` and `worker` |
+//! | [`offline`] | Files, their checks, and rendering |
+//! | [`cli`] | The commands |
+//!
+//! A ManagedNamespace is declared in `api/namespace.rs`, seen by `operator/provisioner/watches.rs`, decoded in
+//! `inputs/resource.rs`, turned into objects by `plan/planner.rs`, compared with a cluster in `reconcile/decide.rs`,
+//! written by `apply/writer/mod.rs` and reported on by `status/owners.rs`. A new field goes into the first of these, and
+//! `plan/blueprint.rs` reads it. `docs/architecture.md` has every step of both.
 
 pub mod api;
 pub mod apply;

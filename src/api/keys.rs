@@ -15,7 +15,7 @@ pub const ROLE: &str = "chandler.dev/role";
 /// Label on the ConfigMap that holds a Platform's ledger: `active`, or `closed` once the Platform is gone.
 pub const LEDGER: &str = "chandler.dev/ledger";
 
-/// Annotation: who wants an object, and on what terms it may be pruned.
+/// Annotation: an object's owners, and when it may be pruned.
 pub const RECORD: &str = "chandler.dev/record";
 /// Annotation: a digest of the object's own name, then one of what was applied.
 pub const DIGEST: &str = "chandler.dev/digest";

@@ -81,7 +81,7 @@ pub struct NamespaceContents {
     #[schemars(length(max = 500))]
     pub resources: Vec<ResourceEntry>,
 
-    /// What happens to the Namespace on a cluster where it is no longer wanted. Delete removes it with
+    /// What happens to the Namespace on a cluster where it is no longer declared. Delete removes it with
     /// all that it holds, if Chandler created it. It is never deleted on the provisioner.
     #[serde(default)]
     pub deletion_policy: DeletionPolicy,

@@ -84,7 +84,7 @@ pub struct PlatformSpec {
     #[serde(default)]
     pub ingress: Ingress,
 
-    /// Take over objects that someone else made, and clusters that another Platform has marked,
+    /// Take over objects that someone else made, and clusters that belong to another Platform,
     /// instead of reporting a Conflict.
     #[serde(default)]
     pub adopt_existing: bool,
@@ -310,8 +310,8 @@ pub struct PlatformStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval: Option<Approval>,
 
-    /// How many objects are no longer wanted, but were left in place because they were made for an
-    /// earlier Platform of this name or for a cluster that has left.
+    /// How many objects are no longer declared, but were left in place: they were made for an earlier
+    /// Platform of this name or for a cluster that has left, have no valid seal, or came back after a deletion.
     #[serde(default)]
     pub orphan_count: u32,
 

@@ -1,4 +1,4 @@
-//! The WorkloadCluster: the row that users read for a cluster.
+//! The WorkloadCluster: what users read about one member.
 
 use jiff::Timestamp;
 use kube::CustomResource;

@@ -35,9 +35,9 @@ impl Minter {
     }
 
     pub async fn mint(&self, request: &MintRequest) -> Result<Minted, Failure> {
-        let MintRequest { namespace, account, account_uid, terms } = request;
+        let MintRequest { namespace, account, account_uid, terms: settings } = request;
         let _turn = self.turns.acquire().await;
-        let spec = json!({ "audiences": terms.audiences, "expirationSeconds": terms.ttl.as_secs() });
+        let spec = json!({ "audiences": settings.audiences, "expirationSeconds": settings.ttl.as_secs() });
         let body = json!({ "metadata": { "uid": account_uid }, "spec": spec });
         let issued = Timestamp::now();
         let (token, expires) = request_token(&self.client, namespace, account, &body).await?;

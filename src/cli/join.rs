@@ -212,7 +212,7 @@ impl Args {
         identity: &Name,
     ) -> anyhow::Result<()> {
         let (name, context, platform_name) = (&self.member.name, &self.context, platform.name_any());
-        match member::membership(workload).await.context("cannot read the cluster's mark")? {
+        match member::membership(workload).await.context("cannot read the cluster's membership ConfigMap")? {
             Some(membership) if membership.platform != platform_name && !platform.spec.adopt_existing => bail!(
                 "{context} belongs to Platform {0}: run `chandler leave {1} --platform {0} --context {context}` first",
                 membership.platform,

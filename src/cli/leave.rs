@@ -75,7 +75,7 @@ impl Args {
             );
             ensure!(
                 self.context.is_some(),
-                "Platform {platform} has no cluster {name}; to remove a mark that it left, give --context"
+                "Platform {platform} has no cluster {name}; to remove a membership ConfigMap that it left, give --context"
             );
         }
         let workload = match self.gone {
@@ -100,9 +100,10 @@ impl Args {
             Some(workload) => {
                 stays.extend(self.let_go(workload, &platform, self.context.is_some() || own_secret.is_none()).await?)
             }
-            None => {
-                stays.push("on the cluster, if it still exists: everything, its mark and account included".to_owned())
-            }
+            None => stays.push(
+                "on the cluster, if it still exists: everything, its membership ConfigMap and account included"
+                    .to_owned(),
+            ),
         }
         if member::delete(&provisioner.0, &joined.path()).await? {
             note(format!("{name}: deleted {}", joined.secret()));
@@ -198,7 +199,7 @@ impl Args {
         }
         let objects = counts.into_iter().map(|(kind, count)| format!("on the cluster: {count} of kind {kind}"));
         let namespace = (home == SystemNamespace::Hosted)
-            .then(|| format!("on the cluster: Namespace/{}, which had its mark", home.namespace()));
+            .then(|| format!("on the cluster: Namespace/{}, which had its membership ConfigMap", home.namespace()));
         Ok(objects.chain(namespace).collect())
     }
 }

@@ -47,7 +47,7 @@ pub fn admit(ledger: &mut Ledger, inputs: &LedgerInputs, findings: &mut Findings
             Ok(mut enrolment) => {
                 enrolment.endpoint = report.address.as_ref().map(|address| address.endpoint.clone());
                 if let Some(membership) = sighting.mark.as_ref().filter(|_| enrolment.lost_at.is_some()) {
-                    findings.refused.insert(name.clone(), marked(membership).on(name));
+                    findings.refused.insert(name.clone(), taken(membership).on(name));
                 }
                 if known.is_none_or(|known| known.identity != sighting.identity) {
                     ledger.departed_identities.retain(|left, identity| left != name && *identity != sighting.identity);
@@ -108,9 +108,9 @@ fn newcomer(
     let Some(membership) = &sighting.mark else { return Ok(enrolment) };
     if membership.platform != inputs.listed.name {
         enrolment.taken_from = Some(membership.platform.clone());
-        return if inputs.listed.adopt { Ok(enrolment) } else { Err(Some(marked(membership))) };
+        return if inputs.listed.adopt { Ok(enrolment) } else { Err(Some(taken(membership))) };
     }
-    // Anyone on the cluster can write its mark, so it is believed only where the ledger has nothing to say.
+    // Anyone on the cluster can write its membership, so it is believed only where the ledger has nothing to say.
     let is_another_name = membership.cluster != *name && !membership.cluster.is_empty();
     let on_record = ledger
         .members
@@ -146,7 +146,7 @@ fn newcomer(
         ledger.members.iter().find(|(other, it)| *other != name && it.index.is_some() && it.index == enrolment.index);
     if let Some((other, index)) = holder.map(|(other, _)| other).zip(enrolment.index) {
         let message = format!(
-            "its mark has the index {index}, which is now {other}'s: delete {} there (on a hosted cluster, in \
+            "its membership ConfigMap has the index {index}, which is now {other}'s: delete {} there (on a hosted cluster, in \
              chandler-system) to give it a new one",
             membership_key()
         );
@@ -155,7 +155,7 @@ fn newcomer(
     Ok(enrolment)
 }
 
-/// The highest index that the marks say was ever given. One member's word is not enough while another can speak, nor
+/// The highest index that the memberships say was ever given. One member's word is not enough while another can speak, nor
 /// against a ledger that has given an index itself.
 fn last_index_by_memberships(ledger: &Ledger, inputs: &LedgerInputs, all_heard: bool) -> u32 {
     let memberships = ledger.members.keys().filter_map(|name| inputs.reports.of(name).sighting()?.mark.as_ref());
@@ -174,16 +174,16 @@ fn duplicate(of: &Name) -> Problem {
     Problem::new(Reason::DuplicateCluster, message)
 }
 
-fn marked(membership: &Membership) -> Problem {
+fn taken(membership: &Membership) -> Problem {
     let Membership { platform, cluster, .. } = membership;
     let message = format!(
-        "the cluster is marked by Platform {platform}: run `chandler leave {cluster} --platform {platform}`, \
+        "the cluster belongs to Platform {platform}: run `chandler leave {cluster} --platform {platform}`, \
          or set adoptExisting here"
     );
     Problem::new(Reason::Conflict, message)
 }
 
-/// A new index is given out only once every member has been tried, since each may have one on its mark.
+/// A new index is given out only once every member has been tried, since each may have one on its membership.
 fn allocate(ledger: &mut Ledger, inputs: &LedgerInputs, findings: &mut Findings, all_heard: bool) {
     let mut taken: HashMap<u32, Name> =
         ledger.members.iter().filter_map(|(name, it)| Some((it.index?, name.clone()))).collect();

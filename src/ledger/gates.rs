@@ -30,6 +30,6 @@ fn is_ready(service: &Name, cluster: &Name, plan: &Plan, reports: &Reports) -> b
         return false;
     };
     let in_doubt = plan.terms.holds.get(&owner) != Some(&Hold::Suspended) && plan.terms.freezes(&owner, Some(cluster));
-    let tallies = [there.of(&owner, None), here.of(&owner, None), here.of(&owner, Some(cluster))];
-    !in_doubt && tallies.into_iter().flatten().all(|progress| !progress.resources_unready)
+    let entries = [there.of(&owner, None), here.of(&owner, None), here.of(&owner, Some(cluster))];
+    !in_doubt && entries.into_iter().flatten().all(|progress| !progress.resources_unready)
 }

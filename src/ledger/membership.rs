@@ -1,4 +1,4 @@
-//! The mark: the ConfigMap on a workload cluster that says whose it is. It outlives the provisioner.
+//! The membership ConfigMap, on a workload cluster, which says whose the cluster is. It outlives the provisioner.
 //! This is a stored format: keys may be added, never changed.
 
 use std::collections::BTreeSet;
@@ -21,7 +21,7 @@ const MAX_KINDS: usize = 1000;
 pub struct Membership {
     pub platform: Name,
     pub cluster: Name,
-    /// The cluster that it was written to. Not every mark says.
+    /// The cluster that it was written to. Not every membership says.
     pub identity: Option<Name>,
     pub index: Option<u32>,
     pub last_index: u32,
@@ -52,7 +52,7 @@ impl Membership {
         })
     }
 
-    /// Whether a ConfigMap of the mark's name is someone else's, and has not been handed over. A mark that is
+    /// Whether a ConfigMap of the membership's name is someone else's, and has not been handed over. A membership that is
     /// merely damaged still has some trace of Chandler, or else nothing to lose.
     pub fn is_foreign(config_map: &Value) -> bool {
         let has = |field: &str| config_map[field].as_object().is_some_and(|entries| !entries.is_empty());
@@ -76,7 +76,7 @@ impl Membership {
             .filter(|it| it.identity().is_some())
             .take(WITNESSES)
             .any(|it| it.name == member.name);
-        // While a ledger is rebuilt, the marks know more than it does.
+        // While a ledger is rebuilt, the memberships know more than it does.
         let is_rebuilding = |before: &Self| fleet.probing && before.last_index > fleet.last_index;
         let kept = before.filter(|before| (!is_witness && before.index == member.index) || is_rebuilding(before));
         Self {

@@ -18,7 +18,7 @@ pub struct Report {
     pub address: Option<Address>,
     pub credential_expiry: Option<Timestamp>,
     pub renewal_failure: Option<Problem>,
-    /// The last report of the board, which is kept while the cluster is down.
+    /// The last report of the reconciler, which is kept while the cluster is down.
     pub work: Option<Arc<Work>>,
     /// The revision of the plan that `work` describes; 0 while the cluster is not being served.
     pub revision: u64,
@@ -106,7 +106,7 @@ impl Report {
         self.work_at(revision).filter(|work| work.trouble.is_empty())
     }
 
-    /// The board's report, if it is of this revision or a later one.
+    /// The reconciler's report, if it is of this revision or a later one.
     pub fn work_at(&self, revision: u64) -> Option<&Work> {
         self.work.as_deref().filter(|_| self.revision >= revision.max(1))
     }

@@ -51,7 +51,7 @@ pub struct Enrolment {
     pub former: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retired: Option<Name>,
-    /// The Platform whose mark is being replaced.
+    /// The Platform whose membership is being replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub taken_from: Option<Name>,
     /// The generation of this Platform when another took the cluster. Only a later one takes it back, so

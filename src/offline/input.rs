@@ -109,7 +109,7 @@ impl Input {
             let kinds: Vec<_> = SCHEMAS.keys().map(String::as_str).collect();
             return self.diagnostics.push(document.error("kind", format!("unknown kind: {}", suggest(kind, &kinds))));
         };
-        // `kubectl get` also shows what the operator writes: the rows, and each Platform's own refresh.
+        // `kubectl get` also shows what the operator writes: the WorkloadClusters, and each Platform's own refresh.
         let Ok(owner) = Owner::try_from(format!("{kind}/{}", document.name())) else { return };
         if document.value.owners().next().is_some_and(|it| it.kind == "Platform") && matches!(owner, Owner::Refresh(_))
         {

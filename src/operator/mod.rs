@@ -1,8 +1,8 @@
 //! The running operator: tasks, and the channels between them. Decisions are made elsewhere.
 //!
 //! ```text
-//! leader ─ supervisor ─ world watches
-//!              └─ a coordinator for each Platform ── orders ──> a worker for each cluster ─ site ─ kind watches
+//! leader ─ supervisor ─ watches on the provisioner
+//!              └─ a coordinator for each Platform ── orders ──> a worker for each cluster ─ its watches
 //!                                                 <─ reports ──
 //! ```
 //!

@@ -61,7 +61,7 @@ pub struct Accounts {
     revision: u64,
     /// When one of a cluster's `eso-*` accounts last changed. Anyone can make up a cluster, so they share buckets.
     cluster_revisions: BTreeMap<u16, u64>,
-    /// The records of sealed accounts that were deleted while they may still be wanted.
+    /// The records of sealed accounts that were deleted while they may still be desired.
     former: BTreeMap<Key, ArcIntern<Record>>,
 }
 

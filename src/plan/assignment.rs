@@ -12,7 +12,7 @@ pub struct Assignment {
     pub holder: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub successor: Option<Name>,
-    /// When the holder was told to give the seat up. Nobody else is told until it has.
+    /// When the holder was told to give the role up. Nobody else is told until it has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub leaving_since: Option<jiff::Timestamp>,
 }
@@ -22,7 +22,7 @@ impl Assignment {
         Self { holder, ..Self::default() }
     }
 
-    /// The holder, unless it is giving the seat up.
+    /// The holder, unless it is giving the role up.
     pub fn active(&self) -> Option<&Name> {
         self.holder.as_ref().filter(|_| self.leaving_since.is_none())
     }

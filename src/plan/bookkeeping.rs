@@ -1,4 +1,4 @@
-//! The objects that a Platform keeps about itself: a row for each member, and its own ClusterSecretRefresh.
+//! The objects that a Platform keeps about itself: a WorkloadCluster for each member, and its own ClusterSecretRefresh.
 
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ pub fn unit(fleet: &Fleet) -> Unit {
         let object = Object::new(Class::Bookkeeping, Version::Exactly(VERSION.into()), &content);
         Claim::new(&owner, Body::Object(object.into()))
     };
-    let rows = fleet.members.keys().map(|cluster| {
+    let clusters = fleet.members.keys().map(|cluster| {
         let key = Key::cluster_scoped(Kind::WorkloadCluster, workload_cluster_name(&fleet.name, cluster));
         (key, claim(json!({ "platform": fleet.name, "cluster": cluster })))
     });
@@ -33,5 +33,5 @@ pub fn unit(fleet: &Fleet) -> Unit {
         "refreshInterval": fleet.tokens.refresh_interval,
     }));
     let refresh = (Key::cluster_scoped(Kind::Refresh, fleet.name.clone()), refresh);
-    Unit { provisioner: rows.chain([refresh]).collect(), ..Unit::default() }
+    Unit { provisioner: clusters.chain([refresh]).collect(), ..Unit::default() }
 }

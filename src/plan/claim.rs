@@ -144,7 +144,7 @@ pub struct Token {
 pub enum AccountRef {
     /// The cluster's own `eso-*` account, once that exists.
     Own(Role),
-    /// An account that a ClusterSecretRefresh selects. It is wanted only where its namespace exists.
+    /// An account that a ClusterSecretRefresh selects. It is desired only where its namespace exists.
     Selected { name: Name, uid: Name },
 }
 

@@ -50,7 +50,7 @@ pub struct Intent {
     pub renames: BTreeSet<Name>,
 }
 
-/// `single` is the seat of a `Single` service, if one has been filled.
+/// `single` is the role of a `Single` service, if one has been filled.
 pub fn evaluate(blueprint: &Blueprint, single: Option<&Assignment>, context: &Context) -> Intent {
     if !blueprint.enabled {
         return Intent::default();
@@ -136,21 +136,21 @@ impl<'a> IntentBuilder<'a> {
             return rendered.clone();
         }
         let holds = |assignment: &Assignment| assignment.active() == Some(&member.name);
-        let seats = ExclusiveRoles {
+        let roles = ExclusiveRoles {
             primary: blueprint.follows_primary() && holds(&context.fleet.primary),
             single: blueprint.mode == Mode::Single && self.single.is_some_and(holds),
         };
         let active = match blueprint.mode {
             Mode::All => true,
-            Mode::Primary => seats.primary,
-            Mode::Single => seats.single,
+            Mode::Primary => roles.primary,
+            Mode::Single => roles.single,
         };
         let (primary, globals) = context.view(&member.name);
         let mut cluster = member.variable(primary);
         cluster["name"] = under_name.as_str().into();
         let scope = globals.scope(&cluster);
         let rendered = Rc::new(
-            Evaluator { blueprint, fleet: context.fleet, scope: &scope, active, seats, room: &self.room }.render(),
+            Evaluator { blueprint, fleet: context.fleet, scope: &scope, active, roles, room: &self.room }.render(),
         );
         if blueprint.mode == Mode::All && !blueprint.reads.cluster && !blueprint.reads.primary {
             self.uniform = Some(rendered.clone());

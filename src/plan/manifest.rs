@@ -49,12 +49,12 @@ impl Manifest {
         }
     }
 
-    pub fn claim(mut self, seats: ExclusiveRoles) -> Result<(Key, Body), Problem> {
+    pub fn claim(mut self, roles: ExclusiveRoles) -> Result<(Key, Body), Problem> {
         let field = std::mem::take(&mut self.field);
-        self.checked(seats).map_err(|cause| Problem::new(Reason::InvalidSpec, format!("{field}{cause}")))
+        self.checked(roles).map_err(|cause| Problem::new(Reason::InvalidSpec, format!("{field}{cause}")))
     }
 
-    fn checked(mut self, seats: ExclusiveRoles) -> Result<(Key, Body), String> {
+    fn checked(mut self, roles: ExclusiveRoles) -> Result<(Key, Body), String> {
         let key = self.key()?;
         let version = if self.beta_too { Version::V1OrBeta } else { Version::Exactly(self.api().1.into()) };
         let labels = pairs(&self.value, "labels")?;
@@ -81,7 +81,7 @@ impl Manifest {
         if object.size() > MAX_BYTES {
             return Err(format!(": larger than the {MAX_BYTES} bytes that an API server stores: split it"));
         }
-        (object.seats, object.force, object.ignored, object.wait) = (seats, force, ignored, self.wait);
+        (object.seats, object.force, object.ignored, object.wait) = (roles, force, ignored, self.wait);
         Ok((key, Body::Object(object.into())))
     }
 

@@ -36,7 +36,7 @@ pub enum Standing {
     Admitted {
         identity: Name,
         is_provisioner: bool,
-        /// The Platform whose mark may be replaced.
+        /// The Platform whose membership may be replaced.
         taken_from: Option<Name>,
     },
 }

@@ -15,11 +15,11 @@ pub enum Merged {
     Frozen,
     /// Its owners disagree, so it stays as it is.
     Conflict(Problem),
-    /// What is wanted, and the owners whose claims lost to it.
+    /// What is desired, and the owners whose claims lost to it.
     Wanted(Box<Desired>, Vec<(Owner, Problem)>),
 }
 
-/// With `thaw`, frozen owners count like the rest: that is what would be wanted if they were resumed.
+/// With `thaw`, frozen owners count like the rest: that is what would be desired if they were resumed.
 pub fn merge(key: &Key, claims: &[Claim], record: Option<&Record>, plan: &Plan, target: &Target, thaw: bool) -> Merged {
     let merger = Merger { key, record, plan, target, thaw };
     let applies = |claim: &&Claim| record.is_some() || claim.body.object().is_none_or(|object| !object.lingers);

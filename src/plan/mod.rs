@@ -1,4 +1,4 @@
-//! Turns specs and facts into the objects wanted on each cluster. There is no client, clock or async here.
+//! Turns specs and facts into the desired objects of each cluster. There is no client, clock or async here.
 //!
 //! Each ManagedNamespace and OptionalService is compiled once for each generation (`blueprint`) and
 //! evaluated for its clusters (`intent`, `render`). The declarations of each namespace are then united

@@ -25,7 +25,7 @@ pub type AccountCache = HashMap<(Role, Name, Name, Name), (Arc<Object>, Arc<[Nam
 
 pub struct Builder<'a> {
     pub name: &'a Name,
-    pub terms: &'a Constraints,
+    pub constraints: &'a Constraints,
     pub token_settings: &'a Arc<TokenSettings>,
     pub accounts: &'a Accounts,
     pub cache: &'a mut AccountCache,
@@ -43,7 +43,7 @@ struct UnitDraft {
 
 impl Builder<'_> {
     pub fn build(mut self, declarations: &[Arc<Declaration>]) -> Unit {
-        let fleet = &self.terms.fleet;
+        let fleet = &self.constraints.fleet;
         let key = Key::cluster_scoped(Kind::Namespace, self.name.clone());
         let (mut draft, mut copies) = (UnitDraft::default(), Copies::new(self.name, &fleet.guards));
         for declaration in declarations {
@@ -60,7 +60,7 @@ impl Builder<'_> {
             for Declaration { owner, share, store, writers, secrets, .. } in declarations.iter().map(Arc::as_ref) {
                 let Some(secrets) = secrets.get(&member.name) else { continue };
                 claims.push((key.clone(), Claim::new(owner, Body::Namespace(share.clone()))));
-                let frozen = self.terms.freezes(owner, Some(&member.name));
+                let frozen = self.constraints.freezes(owner, Some(&member.name));
                 let may_write = writers.as_ref().is_none_or(|writers| writers.contains(&member.name));
                 let (secrets, delivery) = (secrets.as_deref(), fleet.delivery_to(member));
                 parties.push(Party { owner, store, delivery, may_write, secrets, frozen });
@@ -89,7 +89,7 @@ impl Builder<'_> {
         role: Role,
         parties: &[Party],
     ) -> Result<(), Problem> {
-        let fleet = &self.terms.fleet;
+        let fleet = &self.constraints.fleet;
         let users = || parties.iter().filter(|party| party.uses(role));
         if !parties.iter().any(|party| party.gives(role)) {
             return Ok(());
@@ -128,7 +128,7 @@ impl Builder<'_> {
     /// that what is declared goes on arriving.
     fn without_tokens(&self, draft: &mut UnitDraft, mut grants: Grants) -> Grants {
         for (owner, grant) in
-            grants.iter_mut().filter(|(_, it)| it.all && self.terms.fleet.guards.has_token_secrets(self.name))
+            grants.iter_mut().filter(|(_, it)| it.all && self.constraints.fleet.guards.has_token_secrets(self.name))
         {
             grant.all = false;
             let cause = format!(
@@ -150,7 +150,7 @@ impl Builder<'_> {
         mut grants: Grants,
         recorded: Option<&Grants>,
     ) -> Grants {
-        for (owner, grant) in grants.iter_mut().filter(|_| self.terms.fleet.guards.is_unlisted(self.name)) {
+        for (owner, grant) in grants.iter_mut().filter(|_| self.constraints.fleet.guards.is_unlisted(self.name)) {
             let had = |name: &Name| recorded.and_then(|it| it.get(owner)).is_some_and(|it| it.secrets.contains(name));
             if let Some(name) = grant.secrets.extract_if(.., |name| !had(name)).last() {
                 let cause = format!(
@@ -167,21 +167,21 @@ impl Builder<'_> {
     }
 
     fn default_access(&self) -> Access {
-        if *self.name == self.terms.fleet.ingress.namespace { Access::Declared } else { Access::Namespace }
+        if *self.name == self.constraints.fleet.ingress.namespace { Access::Declared } else { Access::Namespace }
     }
 
     fn refusal(&self, role: Role, reach: Option<&BTreeSet<Name>>) -> Option<Problem> {
-        let why = grants::refusal(role, reach, self.name, &self.terms.fleet.guards)?;
+        let why = grants::refusal(role, reach, self.name, &self.constraints.fleet.guards)?;
         let message = format!("namespace {} is guarded on the provisioner, so {why}", self.name);
         Some(Problem::new(Reason::StoreRefused, message))
     }
 
     /// Tells each suspended owner if it asks for more than the `grants` in force, or for what would be refused.
     fn report_withheld(&self, draft: &mut UnitDraft, member: &Member, role: Role, parties: &[Party], grants: &Grants) {
-        let is_suspended = |owner: &Owner| match self.terms.holds.get(owner) {
+        let is_suspended = |owner: &Owner| match self.constraints.holds.get(owner) {
             Some(Hold::Suspended) => true,
             Some(Hold::Doubt) => false,
-            Some(Hold::Unsure(_)) | None => self.terms.fleet.suspended || member.suspended,
+            Some(Hold::Unsure(_)) | None => self.constraints.fleet.suspended || member.suspended,
         };
         if member.identity().is_none() || !parties.iter().any(|party| is_suspended(party.owner)) {
             return;
@@ -237,7 +237,7 @@ impl Builder<'_> {
     /// Binds the account that a cluster will have once it is reached, so that the shared binding is not
     /// rewritten as each cluster of a new fleet answers.
     fn expect(&self, draft: &mut UnitDraft, member: &Member, role: Role, parties: &[Party]) {
-        let stays_frozen = |party: &Party<'_>| member.suspended || self.terms.freezes(party.owner, None);
+        let stays_frozen = |party: &Party<'_>| member.suspended || self.constraints.freezes(party.owner, None);
         let parties: Vec<_> = parties.iter().map(|party| Party { frozen: stays_frozen(party), ..*party }).collect();
         let grants = grants::grants(role, &parties, self.default_access(), None);
         let name = role.account(&member.name);
@@ -274,7 +274,7 @@ impl Builder<'_> {
     }
 
     fn stores(&self, draft: &mut UnitDraft, claims: &mut Vec<(Key, Claim)>, role: Role, parties: &[Party]) {
-        let Ok(server) = &self.terms.fleet.server else { return };
+        let Ok(server) = &self.constraints.fleet.server else { return };
         let store = draft.stores.entry(role).or_insert_with(|| objects::store(role, self.name, server).into());
         for party in parties.iter().filter(|party| party.uses(role)) {
             let key = Key::new(Kind::SecretStore, self.name, role.store());

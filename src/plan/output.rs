@@ -76,7 +76,7 @@ impl Plan {
     }
 }
 
-/// What bears on every object, wanted or not.
+/// What bears on every object, desired or not.
 #[derive(Debug, PartialEq)]
 pub struct Constraints {
     pub fleet: Arc<Fleet>,
@@ -125,7 +125,7 @@ pub struct OwnerPlan {
     pub problems: Vec<Problem>,
     pub enabled: bool,
     pub mode: Mode,
-    /// Under mode `Single`, its seat, once that has been filled.
+    /// Under mode `Single`, its role, once that has been filled.
     pub single: Option<Assignment>,
     pub failover_after: Duration,
     pub min_ready: Option<u32>,

@@ -64,7 +64,7 @@ impl Spec {
 pub struct Inputs<'a> {
     pub fleet: &'a Arc<Fleet>,
     pub sources: &'a [Source],
-    /// The seats of `Single` services.
+    /// The exclusive roles of `Single` services.
     pub singles: &'a BTreeMap<Name, Assignment>,
     pub accounts: &'a Accounts,
 }
@@ -143,13 +143,13 @@ impl Planner {
         self.add_owners(&sources, inputs.fleet, serving, &mut parts);
         let token_settings = self.add_refreshes(inputs, &sources, &mut parts);
 
-        let terms = match same_fleet.filter(|last| last.terms.holds == parts.holds) {
+        let constraints = match same_fleet.filter(|last| last.terms.holds == parts.holds) {
             Some(last) => last.terms.clone(),
             None => Arc::new(Constraints { fleet: inputs.fleet.clone(), holds: std::mem::take(&mut parts.holds) }),
         };
-        self.add_namespaces(inputs, &terms, &token_settings, &mut parts);
+        self.add_namespaces(inputs, &constraints, &token_settings, &mut parts);
         parts.hand_out_problems();
-        self.last.insert(revision::succeed(last, terms, parts.units, parts.owners)).clone()
+        self.last.insert(revision::succeed(last, constraints, parts.units, parts.owners)).clone()
     }
 
     fn evaluate(&mut self, inputs: &Inputs, sources: &[&Source], same_fleet: bool) {
@@ -209,7 +209,7 @@ impl Planner {
         }
     }
 
-    /// Returns the terms of the `eso-*` tokens. Their lengths of time come from the Platform, so that
+    /// Returns the settings of the `eso-*` tokens. Their lengths of time come from the Platform, so that
     /// they do not wait for its own refresh to be written.
     fn add_refreshes(&mut self, inputs: &Inputs, sources: &[&Source], parts: &mut Parts) -> Arc<TokenSettings> {
         let fleet = inputs.fleet;
@@ -239,7 +239,7 @@ impl Planner {
     fn add_namespaces(
         &mut self,
         inputs: &Inputs,
-        terms: &Constraints,
+        constraints: &Constraints,
         token_settings: &Arc<TokenSettings>,
         parts: &mut Parts,
     ) {
@@ -256,7 +256,7 @@ impl Planner {
             unadmitted.map(|member| inputs.accounts.revision_for(&member.name)).max().unwrap_or(0);
         let mut before = std::mem::take(&mut self.namespaces);
         for (name, declarations) in declared {
-            let holds: Vec<_> = declarations.iter().map(|it| terms.holds.get(&it.owner).cloned()).collect();
+            let holds: Vec<_> = declarations.iter().map(|it| constraints.holds.get(&it.owner).cloned()).collect();
             let key = NamespaceInputs {
                 declarations: declarations.iter().cloned().map(Same).collect(),
                 accounts: inputs.accounts.revision_of(
@@ -271,7 +271,9 @@ impl Planner {
                 Some((last_key, unit)) if last_key == key => unit,
                 _ => {
                     let (accounts, cache) = (inputs.accounts, &mut self.accounts);
-                    namespace::Builder { name, terms, token_settings, accounts, cache }.build(&declarations).into()
+                    namespace::Builder { name, constraints, token_settings, accounts, cache }
+                        .build(&declarations)
+                        .into()
                 }
             };
             parts.units.insert(UnitId::Namespace(name.clone()), unit.clone());
@@ -304,7 +306,7 @@ impl Refreshed {
             let message = format!("{fields} have no effect on the Platform's own refresh: remove them");
             problems.push(Problem::new(Reason::InvalidSpec, message));
         }
-        let terms = Arc::new(TokenSettings {
+        let settings = Arc::new(TokenSettings {
             refresh: source.owner.name().clone(),
             created: source.created,
             ttl: spec.token_ttl.get(),
@@ -315,7 +317,7 @@ impl Refreshed {
         // The tokens of the Platform's own refresh are planned with their namespaces.
         let (unit, doubt) = match is_own {
             true => Default::default(),
-            false => refresh::unit(&spec.service_account_selector, &terms, &placed, inputs.fleet, inputs.accounts),
+            false => refresh::unit(&spec.service_account_selector, &settings, &placed, inputs.fleet, inputs.accounts),
         };
         let unsure = placement::maybe_meant(&placed, &problems, inputs.fleet);
         problems.extend(placement::unmatched(&spec.placement, inputs.fleet).filter(|_| !is_own));

@@ -11,12 +11,12 @@ use crate::{
 /// The unit, and whether it is in doubt.
 pub fn unit(
     selector: &Selector,
-    terms: &Arc<TokenSettings>,
+    settings: &Arc<TokenSettings>,
     placed: &BTreeSet<Name>,
     fleet: &Fleet,
     accounts: &Accounts,
 ) -> (Unit, bool) {
-    let owner = Owner::Refresh(terms.refresh.clone());
+    let owner = Owner::Refresh(settings.refresh.clone());
     let mut unit = Unit::default();
     let mut doubt = false;
     let mut wanted = Vec::new();
@@ -25,7 +25,7 @@ pub fn unit(
         let pin = account.labels.get(keys::CLUSTER).map(|cluster| Name::from(cluster.to_ascii_lowercase()));
         let secret = account.secret_name.as_ref().unwrap_or(name);
         // Accounts of the Platform's own refresh are planned with their namespaces.
-        if account.made_for().is_some_and(|(platform, _)| platform == terms.refresh && platform == fleet.name) {
+        if account.made_for().is_some_and(|(platform, _)| platform == settings.refresh && platform == fleet.name) {
             continue;
         }
         if let Some(problem) = refusal(&subject, account, pin.as_ref(), fleet, accounts) {
@@ -36,7 +36,7 @@ pub fn unit(
             doubt = true;
         } else {
             let account = AccountRef::Selected { name: name.clone(), uid: account.uid.clone() };
-            let claim = Claim::new(&owner, Body::Token(Arc::new(Token { account, terms: terms.clone() })));
+            let claim = Claim::new(&owner, Body::Token(Arc::new(Token { account, terms: settings.clone() })));
             wanted.push((pin, (Key::new(Kind::Secret, namespace, secret.clone()), claim)));
         }
     }

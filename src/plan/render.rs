@@ -66,7 +66,7 @@ pub struct Evaluator<'a> {
     pub scope: &'a Scope<'a>,
     /// The cluster gets what moves: the resources and the Gateway.
     pub active: bool,
-    pub seats: ExclusiveRoles,
+    pub roles: ExclusiveRoles,
     pub room: &'a Room,
 }
 
@@ -172,9 +172,9 @@ impl Evaluator<'_> {
             }
         }
         let field = manifest.field.clone();
-        let seats = if manifest.class == Class::Resource { self.seats } else { ExclusiveRoles::default() };
+        let roles = if manifest.class == Class::Resource { self.roles } else { ExclusiveRoles::default() };
         let is_token = manifest.value.secret_type() == Some("kubernetes.io/service-account-token");
-        let (key, mut body) = manifest.claim(seats)?;
+        let (key, mut body) = manifest.claim(roles)?;
         if let Some((reason, cause)) = self.refusal(side, &key, is_token) {
             return Err(Problem::new(reason, format!("{field}: {key} {cause}")).into());
         }
@@ -203,7 +203,7 @@ impl Evaluator<'_> {
         let grants_access = is_token || matches!(key.kind, Kind::Role | Kind::RoleBinding);
         match side {
             Side::Workload if is_membership(key) => {
-                Some((Reason::InvalidSpec, "is the cluster's mark: choose another name"))
+                Some((Reason::InvalidSpec, "is the cluster's membership ConfigMap: choose another name"))
             }
             Side::Provisioner if key.kind.group() == GROUP => {
                 Some((Reason::InvalidSpec, "is one of Chandler's own kinds: apply it directly instead"))

@@ -13,14 +13,14 @@ type Units = BTreeMap<UnitId, Arc<Unit>>;
 /// Returns `last` itself if nothing differs from it.
 pub fn succeed(
     last: Option<Arc<Plan>>,
-    terms: Arc<Constraints>,
+    constraints: Arc<Constraints>,
     units: Units,
     mut owners: BTreeMap<Owner, OwnerPlan>,
 ) -> Arc<Plan> {
     let revision = last.as_ref().map_or(1, |last| last.revision + 1);
     owners.values_mut().for_each(|plan| plan.changed_at = revision);
-    // New terms can change the fate of any object.
-    if let Some(last) = last.filter(|last| Arc::ptr_eq(&last.terms, &terms)) {
+    // New constraints can change the fate of any object.
+    if let Some(last) = last.filter(|last| Arc::ptr_eq(&last.terms, &constraints)) {
         let changed: Vec<_> = not_in(&units, &last.units).chain(not_in(&last.units, &units)).collect();
         let touched: BTreeSet<_> = changed.iter().flat_map(|unit| unit.owners()).collect();
         for (owner, plan) in owners.iter_mut().filter(|(owner, _)| !touched.contains(owner)) {
@@ -32,7 +32,7 @@ pub fn succeed(
             return last;
         }
     }
-    Arc::new(Plan { revision, terms, units, owners })
+    Arc::new(Plan { revision, terms: constraints, units, owners })
 }
 
 /// The units of `these` that `those` lacks, or has with other content.

@@ -1,4 +1,4 @@
-//! What to do about one object. This file has the objects that are wanted; `prune` has the rest.
+//! What to do about one object. This file has the objects that are desired; `prune` has the rest.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-/// One object on one board at one time.
+/// One object on one cluster at one time.
 pub struct Case<'a> {
     pub reconciler: &'a Reconciler,
     pub key: &'a Key,

@@ -1,4 +1,4 @@
-//! Hands out a board's operations, and takes their results back.
+//! Hands out a reconciler's operations, and takes their results back.
 
 use jiff::Timestamp;
 
@@ -112,7 +112,7 @@ impl Reconciler {
             let mut running = RunningOp {
                 priority,
                 digest: None,
-                seats: Default::default(),
+                roles: Default::default(),
                 routine: false,
                 started_at: self.objects.get(&key)?.live.as_ref().map_or(0, |live| live.version),
                 newest_event: 0,
@@ -122,7 +122,7 @@ impl Reconciler {
                 Step::Other(action) => action,
                 Step::Apply(write) => {
                     running.digest = Some(write.digest);
-                    running.seats = write.desired.record.seats;
+                    running.roles = write.desired.record.seats;
                     running.routine = write.routine;
                     Case { reconciler: self, key: &key, tracked: self.objects.get(&key)?, now }.spell_out(*write)
                 }

@@ -1,7 +1,7 @@
-//! Where what a cluster says of its objects enters a board: here it is authenticated, bounded, and confined.
+//! Where what a cluster says of its objects enters a reconciler: here it is authenticated, bounded, and confined.
 //!
-//! A record without this Platform's seal is kept only as a hint. It lets a wanted object be taken over as it is, and
-//! an unwanted one be listed as an orphan. To delete or release anything takes an [`Owned`], which only a sealed record
+//! A record without this Platform's seal is kept only as a hint. It lets a desired object be taken over as it is, and
+//! any other be listed as an orphan. To delete or release anything takes an [`Owned`], which only a sealed record
 //! gives.
 
 use internment::ArcIntern;
@@ -15,10 +15,10 @@ use crate::{
 
 const NAMESPACE_BYTES: usize = 1 << 20;
 const MEMBER_BYTES: usize = 32 << 20;
-/// About what a slot costs, and what one byte of a record can once it is parsed.
+/// About what a tracked object costs, and what one byte of a record can once it is parsed.
 const SLOT_BYTES: usize = 700;
 const RECORD_FACTOR: usize = 8;
-/// The record of a wanted object is free up to this size, so that a whole fleet can be taken over.
+/// The record of a desired object is free up to this size, so that a whole fleet can be taken over.
 const ORDINARY_RECORD_BYTES: usize = 1024;
 /// The managed fields that any object may have beside its content: Chandler's own labels and annotations.
 const OWN_FIELDS: usize = 64;

@@ -72,7 +72,7 @@ impl KindState {
         self.trouble.take_if(|trouble| trouble.reason == Reason::NotResponding);
     }
 
-    /// Whether the board has every object of this kind, as it is now.
+    /// Whether the reconciler has every object of this kind, as it is now.
     pub fn is_current(&self) -> bool {
         self.trouble.is_none() && (self.missing || (self.listed && self.unconfirmed.is_none()))
     }

@@ -1,4 +1,4 @@
-//! Keeps a board's live objects in step with the watches.
+//! Keeps a reconciler's live objects in step with the watches.
 
 use std::collections::BTreeSet;
 

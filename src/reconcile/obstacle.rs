@@ -1,4 +1,4 @@
-//! What a wanted object has to wait for.
+//! What a desired object has to wait for.
 
 use super::{decide::Case, decision::Decision, kinds::builtin, queue::Wake, tracked::Phase};
 use crate::{

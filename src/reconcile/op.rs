@@ -1,4 +1,4 @@
-//! What the board asks of the writer, and what comes back.
+//! What the reconciler asks of the writer, and what comes back.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -152,7 +152,7 @@ pub enum Done {
     /// What was asked for is done, and left the object like this.
     Written(Box<Live>),
     Deleted(Name),
-    /// Nothing was written, because the object is not what the board thought.
+    /// Nothing was written, because the object is not what the reconciler thought.
     Found(Option<Box<Live>>),
     Failed(Problem),
     /// The object itself needed nothing, but something that goes with it was seen to.

@@ -29,7 +29,7 @@ impl Rights {
             Some(Stamp { platform, side, .. }) if side != self.side => {
                 conflict(format!("is a {} object of Platform {platform}: use another name", side.label()))
             }
-            // A workload cluster has one Platform: the one whose mark it bears.
+            // A workload cluster has one Platform: the one whose membership it bears.
             Some(Stamp { platform, side, .. }) if platform == self.fleet.name || side == Side::Workload => Ok(()),
             Some(Stamp { platform, .. }) if self.fleet.rivals.contains(&platform) => {
                 conflict(format!("serves Platform {platform}, and can serve only one: use another name"))

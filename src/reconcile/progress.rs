@@ -1,4 +1,4 @@
-//! A board's report: how far each owner has got.
+//! A reconciler's report: how far each owner has got.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,12 +38,12 @@ pub struct Work {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct OwnerProgress {
-    /// Some object is not as wanted, or not healthy.
+    /// Some object is not as desired, or not healthy.
     pub unready: bool,
     /// The same, of the resources alone.
     pub resources_unready: bool,
     pub problems: Vec<Problem>,
-    /// The seats that the objects there were written for.
+    /// The exclusive roles that the objects there were written for.
     pub holds: ExclusiveRoles,
     /// Some store, copy or Certificate is known to work; some has no report yet.
     pub synced: bool,
@@ -115,7 +115,7 @@ impl Reconciler {
         self.is_warm() && (self.changed || !self.queue.dirty.is_empty())
     }
 
-    /// Decides what depends on the board as a whole, and reports.
+    /// Decides what depends on the cluster as a whole, and reports.
     pub fn report(&mut self, now: Timestamp) -> Work {
         self.settle(now);
         if !self.queue.parked.is_empty() {
@@ -178,28 +178,28 @@ impl Reconciler {
                     Some(&token.terms)
                 },
             );
-        if let Some(terms) = token.filter(|_| tracked.phase != Phase::Idle) {
-            let progress = work.entry(&Owner::Refresh(terms.refresh.clone()), [].iter());
+        if let Some(settings) = token.filter(|_| tracked.phase != Phase::Idle) {
+            let progress = work.entry(&Owner::Refresh(settings.refresh.clone()), [].iter());
             if unready {
                 progress.fail(Class::Token, problem);
             }
             if let Some(lifetime) = self.ours(tracked).and_then(|(live, _)| live.lifetime) {
-                let due = || renewal_time(&self.target.name(), key, lifetime, terms.refresh_interval);
+                let due = || renewal_time(&self.target.name(), key, lifetime, settings.refresh_interval);
                 let one = TokenSummary {
                     count: 1,
                     earliest_expiry: lifetime.expires,
-                    next_renewal: (!terms.suspended).then(due),
+                    next_renewal: (!settings.suspended).then(due),
                 };
                 progress.tokens = Some(progress.tokens.take().map_or(one, |sum| sum.plus(one)).into());
             }
         }
-        if let Some(seats) =
-            tracked.running.as_ref().map(|running| running.seats).filter(|seats| *seats != ExclusiveRoles::default())
+        if let Some(roles) =
+            tracked.running.as_ref().map(|running| running.roles).filter(|roles| *roles != ExclusiveRoles::default())
         {
             // The claims that this write was for may be gone, so it counts against the Platform, which stands for all.
             let platform = Owner::Platform(self.orders.plan.fleet().name.clone());
             let progress = work.entry(&platform, [].iter());
-            progress.holds = progress.holds.union(seats);
+            progress.holds = progress.holds.union(roles);
         }
         let Some((_, stamp)) = self.ours(tracked) else { return };
         let record = &stamp.record;
@@ -210,7 +210,7 @@ impl Reconciler {
         if let Some((service, hosts)) = self.served_hosts(key, tracked) {
             work.hosts.extend(hosts.iter().map(|host| (*host, service.clone())));
         }
-        for (owner, seats) in
+        for (owner, roles) in
             record.owners.iter().filter_map(|owner| Some((owner, self.credible_roles(tracked, owner, record)?)))
         {
             // A token that waits for its store to go is that store's owner's business.
@@ -218,14 +218,14 @@ impl Reconciler {
             if unready && is_leaving && (record.class != Class::Token || problem.is_some()) {
                 work.entry(owner, record.clusters.iter()).fail(record.class, problem);
             }
-            if seats != ExclusiveRoles::default() {
+            if roles != ExclusiveRoles::default() {
                 let progress = work.entry(owner, record.clusters.iter());
-                progress.holds = progress.holds.union(seats);
+                progress.holds = progress.holds.union(roles);
             }
         }
     }
 
-    /// The seats that the object holds for this owner; `None` if its record does not even show that it is that owner's.
+    /// The roles that the object holds for this owner; `None` if its record does not show that it is that owner's.
     fn credible_roles(&self, tracked: &TrackedObject, owner: &Owner, record: &Record) -> Option<ExclusiveRoles> {
         if self.owned(tracked).is_some() {
             return Some(record.seats);

@@ -144,7 +144,7 @@ impl Case<'_> {
         self.reconciler.target.member().into_iter().chain(&record.clusters)
     }
 
-    /// Whether it was written for a seat that its cluster no longer has.
+    /// Whether it was written for a role that its cluster no longer has.
     fn is_demotion(&self, record: &Record) -> bool {
         let plan = &self.reconciler.orders.plan;
         record.owners.iter().filter_map(|owner| plan.owners.get(owner)).any(|owner| {
@@ -206,7 +206,7 @@ impl Case<'_> {
         self.reconciler.in_namespace(&self.key.name).map(|(_, tracked)| tracked)
     }
 
-    /// Whether deleting the Namespace would take along something that is wanted or must be left alone.
+    /// Whether deleting the Namespace would take along something that is desired or must be left alone.
     /// A token only follows its namespace.
     fn is_staying(&self, tracked: &TrackedObject) -> bool {
         let counts = |tracked| self.reconciler.owned(tracked).is_some_and(|owned| owned.record().class != Class::Token);

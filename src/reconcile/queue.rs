@@ -29,7 +29,7 @@ pub enum Priority {
 /// When to decide an object again.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Wake {
-    /// Only when it, its kind, its namespace or the terms change.
+    /// Only when it, its kind, its namespace or the constraints change.
     #[default]
     Change,
     /// Also when this other object changes.

@@ -36,7 +36,7 @@ pub struct Reconciler {
     units: HashMap<UnitId, Claims>,
     /// Boxed, so that the vacant places of the map are small.
     pub(super) objects: BTreeMap<Key, Box<TrackedObject>>,
-    /// How many slots are under way.
+    /// How many objects are under way.
     pub(super) under_way: usize,
     pub(super) kinds: BTreeMap<Kind, KindState>,
     /// The kinds that may be written, because a restart would look for them.
@@ -93,7 +93,7 @@ impl Reconciler {
         Self { sources, ..self }
     }
 
-    /// Has it seal what it writes, and tell that from what others write. `finished` is kept from board to board.
+    /// Has it seal what it writes, and tell that from what others write. `finished` is kept from one reconciler to the next.
     #[must_use]
     pub(crate) fn sealing(self, key: Arc<SigningKey>, finished: Finished) -> Self {
         let (platform, side) = (self.orders.plan.fleet().name.clone(), self.target.side());
@@ -121,7 +121,7 @@ impl Reconciler {
         self.under_way > 0
     }
 
-    /// Takes new orders. Only the objects whose claims differ are decided again, unless the terms changed.
+    /// Takes new orders. Only the objects whose claims differ are decided again, unless the constraints changed.
     pub fn follow(&mut self, orders: Arc<Orders>) {
         let before = std::mem::replace(&mut self.orders, orders.clone());
         if !Arc::ptr_eq(&before.plan.terms, &orders.plan.terms) {

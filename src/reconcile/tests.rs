@@ -1,4 +1,4 @@
-//! The board's decisions, with core1 played by a map.
+//! The reconciler's decisions, with core1 played by a map.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -82,7 +82,7 @@ impl Rig {
         self.permitted.extend([Subject::Namespace("lab".into()), Subject::ManagedNamespace("lab".into())]);
     }
 
-    /// Gives the board the present plan, and carries out all that it asks for.
+    /// Gives the reconciler the present plan, and carries out all that it asks for.
     fn run(&mut self) -> Vec<String> {
         self.reconciler.follow(orders(&mut self.scenario, &self.permitted));
         let mut log = Vec::new();

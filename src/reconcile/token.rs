@@ -18,7 +18,7 @@ use crate::{
 };
 
 impl Case<'_> {
-    /// Whether the token there is untouched, unexpired and of this account, whatever terms it was minted on.
+    /// Whether the token there is untouched, unexpired and of this account, whatever settings it was minted with.
     fn still_works(&self, desired: &Desired, account_uid: &str) -> bool {
         self.ours().is_some_and(|(live, stamp)| {
             live.lifetime.is_some_and(|lifetime| self.now < lifetime.expires)

@@ -1,4 +1,4 @@
-//! All that a board holds about one object.
+//! All that a reconciler holds about one object.
 
 use std::time::Duration;
 
@@ -60,7 +60,7 @@ pub enum Phase {
     #[default]
     Idle,
     Right,
-    /// It is not as wanted yet. Its notes may say why.
+    /// It is not as desired yet. Its notes may say why.
     Pending,
     /// Its deletion has no permit yet, or cannot be judged yet.
     Held,
@@ -82,7 +82,7 @@ pub struct Notes {
 pub struct RunningOp {
     pub priority: Priority,
     pub digest: Option<Digest>,
-    pub seats: ExclusiveRoles,
+    pub roles: ExclusiveRoles,
     pub routine: bool,
     /// The version of the object that it was decided on.
     pub started_at: u64,
@@ -141,7 +141,7 @@ impl TrackedObject {
         self.claims.is_empty() && self.live.is_none() && self.running.is_none()
     }
 
-    /// Forgets all that was learnt about what was wanted before.
+    /// Forgets all that was learnt about what was desired before.
     pub fn start_afresh(&mut self) {
         self.writes = Writes::default();
         if let Some(running) = &mut self.running {

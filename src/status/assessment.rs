@@ -59,7 +59,7 @@ impl Assessment {
         }
     }
 
-    /// Adds one tally's problems, and returns whether it is ready.
+    /// Adds the problems of one owner on one cluster, and returns whether it is ready.
     pub(super) fn add(&mut self, progress: &OwnerProgress, cluster: &Name) -> bool {
         for problem in &progress.problems {
             self.report(problem.clone().on(cluster));

@@ -11,21 +11,21 @@ use crate::{
 };
 
 impl View<'_> {
-    /// The status of every member's row. A row is ready when all that is placed on its cluster is.
+    /// The status of every member's WorkloadCluster. One is ready when all that is placed on its cluster is.
     pub fn clusters<'s>(&self, stored: impl Fn(&Name) -> Option<Stored<'s>>) -> Vec<(Name, Status, Pace)> {
         let mut on_provisioner: HashMap<&Name, Vec<&OwnerProgress>> = HashMap::new();
         for ((_, cluster), progress) in self.reports.provisioner.work.iter().flat_map(|work| &work.tallies) {
             cluster.iter().for_each(|cluster| on_provisioner.entry(cluster).or_default().push(progress));
         }
-        let row = |member: &Member| {
-            let tallies = on_provisioner.get(&member.name).map_or(&[][..], Vec::as_slice);
-            let (status, pace) = self.row(member, tallies, stored(&member.name)?);
+        let status_of = |member: &Member| {
+            let entries = on_provisioner.get(&member.name).map_or(&[][..], Vec::as_slice);
+            let (status, pace) = self.cluster(member, entries, stored(&member.name)?);
             Some((member.name.clone(), Status::Cluster(status), pace))
         };
-        self.plan.fleet().members.values().filter_map(row).collect()
+        self.plan.fleet().members.values().filter_map(status_of).collect()
     }
 
-    fn row(&self, member: &Member, on_provisioner: &[&OwnerProgress], stored: Stored) -> (ClusterStatus, Pace) {
+    fn cluster(&self, member: &Member, on_provisioner: &[&OwnerProgress], stored: Stored) -> (ClusterStatus, Pace) {
         let (name, fleet) = (&member.name, self.plan.fleet());
         let report = self.reports.of(name);
         let mut it = Assessment::syncing();
@@ -76,7 +76,7 @@ impl View<'_> {
         count.count().try_into().unwrap_or(u32::MAX)
     }
 
-    /// Whether the member is reached, marked and watched. What is placed on it is not looked at.
+    /// Whether the member is reached, has its membership, and is watched. What is placed on it is not looked at.
     pub(super) fn check(&self, it: &mut Assessment, member: &Member) -> bool {
         let name = &member.name;
         let mut problems: Vec<_> =
@@ -100,10 +100,10 @@ impl View<'_> {
             it.add_silence();
         }
         let membership = self.reports.of(name).sighting().and_then(|seen| seen.mark.as_ref());
-        let marked = membership.is_some_and(|membership| {
+        let is_member = membership.is_some_and(|membership| {
             membership.cluster == *name && membership.index.is_some() && membership.index == member.index
         });
-        let ready = reported && marked && problems.is_empty();
+        let ready = reported && is_member && problems.is_empty();
         problems.into_iter().for_each(|problem| it.report(problem));
         ready
     }

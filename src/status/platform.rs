@@ -18,7 +18,7 @@ const CLUSTERS_IN_A_LINE: usize = 20;
 
 impl View<'_> {
     /// The Platform is ready when its members are served and nothing waits for approval. What fails for one
-    /// namespace or service shows on that object and in the cluster's row.
+    /// namespace or service shows on that object and in the WorkloadCluster.
     pub fn platform(&self, stored: Stored, cluster_statuses_written: bool) -> (Status, Pace) {
         let fleet = self.plan.fleet();
         let provisioner = Target::Provisioner.name();

@@ -154,7 +154,7 @@ impl PlatformClient {
     }
 }
 
-/// The mark in `kube-system`, or else the one in `chandler-system`.
+/// The membership in `kube-system`, or else the one in `chandler-system`.
 pub async fn membership(client: &Client) -> Result<Option<Membership>, Failure> {
     Ok(SystemNamespace::find(client, &membership_key().name, Membership::is_in)
         .await?
@@ -163,7 +163,7 @@ pub async fn membership(client: &Client) -> Result<Option<Membership>, Failure> 
         .and_then(Membership::read))
 }
 
-/// Removes this Platform's mark from both namespaces, since one that was overruled would count again.
+/// Removes this Platform's membership from both namespaces, since one that was overruled would count again.
 pub async fn remove_membership(client: &Client, platform: &Name) -> anyhow::Result<()> {
     let name = membership_key().name;
     for home in SystemNamespace::ALL.into_iter().rev() {

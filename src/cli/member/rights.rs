@@ -55,7 +55,7 @@ pub(super) fn cluster_role(home: SystemNamespace) -> AccountPart {
         rule(&[RBAC], &["clusterroles"], &["delete"], Some(MEMBER_ACCOUNT)),
     ];
     if home == SystemNamespace::Hosted {
-        // A mark that is already in kube-system still counts, and no Role can be made there.
+        // A membership that is already in kube-system still counts, and no Role can be made there.
         rules.push(rule(
             &[""],
             &["configmaps"],

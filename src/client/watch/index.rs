@@ -15,15 +15,15 @@ use crate::object::{Allowance, Key, Kind};
 const OBJECTS_PER_NAMESPACE: usize = 4096;
 
 pub struct Index<T: Clone + 'static> {
-    writer: Writer<Fact<T>>,
-    store: Store<Fact<T>>,
+    writer: Writer<Extract<T>>,
+    store: Store<Extract<T>>,
     per_namespace: usize,
     room: Allowance,
     is_listing: bool,
 }
 
 #[derive(Clone)]
-struct Fact<T> {
+struct Extract<T> {
     key: Key,
     value: Option<T>,
 }
@@ -60,7 +60,7 @@ impl<T: Clone + PartialEq> Index<T> {
         // One index holds one kind, so any will do.
         let key = Key::of(&Kind::ConfigMap, object);
         let fits = self.room.charge(&key, value.is_some().into());
-        let fact = Fact { key, value: value.filter(|_| fits) };
+        let fact = Extract { key, value: value.filter(|_| fits) };
         let before = self.store.get(&fact.to_object_ref(()));
         let is_new = !self.is_listing && before.as_ref().and_then(|it| it.value.as_ref()) != fact.value.as_ref();
         match (self.is_listing, fact.value.is_some()) {
@@ -74,7 +74,7 @@ impl<T: Clone + PartialEq> Index<T> {
 
     /// In no order.
     pub fn values(&self) -> impl Iterator<Item = T> + use<T> {
-        self.store.state().into_iter().filter_map(|fact: Arc<Fact<T>>| fact.value.clone())
+        self.store.state().into_iter().filter_map(|fact: Arc<Extract<T>>| fact.value.clone())
     }
 
     pub fn has(&self, namespace: &str, name: &str) -> bool {
@@ -87,7 +87,7 @@ fn room(per_namespace: usize) -> Allowance {
 }
 
 /// A store needs only the name and the namespace.
-impl<T> Lookup for Fact<T> {
+impl<T> Lookup for Extract<T> {
     type DynamicType = ();
 
     fn name(&self) -> Option<Cow<'_, str>> {

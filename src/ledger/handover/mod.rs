@@ -1,7 +1,7 @@
 //! Demote, then promote: moving the primary, and the holder of a `Single` service.
 //!
-//! Objects carry the seats that they were written for. A holder has stepped down when none of its objects
-//! carries that seat any more, on its own cluster or on the provisioner.
+//! Objects carry the exclusive roles that they were written for. A holder has stepped down when none of its objects
+//! carries that role any more, on its own cluster or on the provisioner.
 
 mod primary;
 mod single;
@@ -19,7 +19,7 @@ use crate::{
     reconcile::{OwnerProgress, Work},
 };
 
-/// A holder that is renamed keeps its seat. Only the ledger says that it was: a mark could name anyone.
+/// A holder that is renamed keeps its role. Only the ledger says that it was: a membership could name anyone.
 pub fn follow_renames(ledger: &mut Ledger) {
     for assignment in ledger.singles.values_mut().chain([&mut ledger.primary]) {
         let was_holder = |it: &Enrolment| {
@@ -31,15 +31,15 @@ pub fn follow_renames(ledger: &mut Ledger) {
     }
 }
 
-/// The tallies of one cluster's objects: all of those `there`, and those `here` on the provisioner that were
+/// The progress of one cluster's objects: all of those `there`, and those `here` on the provisioner that were
 /// made for it. A write that is under way is tallied under the Platform, and may be for any cluster.
 fn progress_for<'a>(
     cluster: &Name,
     there: Option<&'a Work>,
     here: Option<&'a Work>,
 ) -> Vec<(&'a Owner, &'a OwnerProgress)> {
-    let tallies = |work: Option<&'a Work>| work.into_iter().flat_map(|work| &work.tallies);
-    let here = tallies(here)
+    let entries = |work: Option<&'a Work>| work.into_iter().flat_map(|work| &work.tallies);
+    let here = entries(here)
         .filter(|((owner, made_for), _)| made_for.as_ref() == Some(cluster) || matches!(owner, Owner::Platform(_)));
-    tallies(there).chain(here).map(|((owner, _), progress)| (owner, progress)).collect()
+    entries(there).chain(here).map(|((owner, _), progress)| (owner, progress)).collect()
 }

@@ -75,7 +75,7 @@ struct OldPrimary<'a> {
     report: &'a Report,
     provisioner: &'a Report,
     /// As last reported, which may be long ago.
-    tallies: Vec<(&'a Owner, &'a OwnerProgress)>,
+    progress: Vec<(&'a Owner, &'a OwnerProgress)>,
     plan: &'a Plan,
 }
 
@@ -83,8 +83,8 @@ impl<'a> OldPrimary<'a> {
     fn new(name: &'a Name, plan: &'a Plan, inputs: &LedgerInputs<'a>) -> Self {
         let (report, provisioner) = (inputs.reports.of(name), &*inputs.reports.provisioner);
         let member = plan.fleet().members.get(name).filter(|_| inputs.listed.members.contains_key(name));
-        let tallies = progress_for(name, report.work.as_deref(), provisioner.work.as_deref());
-        Self { name, member, report, provisioner, tallies, plan }
+        let progress = progress_for(name, report.work.as_deref(), provisioner.work.as_deref());
+        Self { name, member, report, provisioner, progress, plan }
     }
 
     fn demotion(&self, assignment: &Assignment) -> Demotion {
@@ -122,12 +122,12 @@ impl<'a> OldPrimary<'a> {
         }
     }
 
-    /// The standby state is reached once no object has the seat, and what replaced them is ready.
+    /// The standby state is reached once no object has the role, and what replaced them is ready.
     fn progress(&self) -> Demotion {
         let lags = |owner, progress: &OwnerProgress| {
             progress.holds.primary || (progress.resources_unready && self.follows(owner))
         };
-        let lagging: Vec<_> = self.tallies.iter().filter(|(owner, progress)| lags(owner, progress)).collect();
+        let lagging: Vec<_> = self.progress.iter().filter(|(owner, progress)| lags(owner, progress)).collect();
         let mut problems = lagging.iter().flat_map(|(_, progress)| &progress.problems);
         match problems.find(|problem| !problem.reason.is_progress() && !problem.reason.is_remark()) {
             Some(problem) => Demotion::Stuck(format!("cannot step down ({})", problem.message)),
@@ -152,6 +152,6 @@ impl<'a> OldPrimary<'a> {
 
     /// The owners of the objects that were written for it as the primary.
     fn holding(&self) -> impl Iterator<Item = &Owner> {
-        self.tallies.iter().filter(|(_, progress)| progress.holds.primary).map(|(owner, _)| *owner)
+        self.progress.iter().filter(|(_, progress)| progress.holds.primary).map(|(owner, _)| *owner)
     }
 }

@@ -12,18 +12,23 @@ use crate::{
     plan::{Assignment, Hold, OwnerPlan, Plan},
 };
 
-pub fn singles(seats: &mut BTreeMap<Name, Assignment>, plan: &Plan, inputs: &LedgerInputs, findings: &mut Findings) {
+pub fn singles(
+    assignments: &mut BTreeMap<Name, Assignment>,
+    plan: &Plan,
+    inputs: &LedgerInputs,
+    findings: &mut Findings,
+) {
     let is_single = |service: &OwnerPlan| service.enabled && service.mode == Mode::Single;
-    seats.retain(|name, _| {
+    assignments.retain(|name, _| {
         let owner = Owner::Service(name.clone());
         plan.terms.holds.get(&owner) == Some(&Hold::Doubt) || plan.owners.get(&owner).is_some_and(is_single)
     });
     for (owner, service) in plan.owners.iter().filter(|(_, service)| is_single(service)) {
         let single = Single { owner, service, plan, inputs };
-        if let Some(assignment) = seats.get_mut(owner.name()) {
+        if let Some(assignment) = assignments.get_mut(owner.name()) {
             single.follow(assignment, findings);
         } else if let Some(holder) = single.first_holder(findings) {
-            seats.insert(owner.name().clone(), Assignment::held_by(Some(holder)));
+            assignments.insert(owner.name().clone(), Assignment::held_by(Some(holder)));
         }
     }
 }
@@ -46,9 +51,9 @@ impl Single<'_> {
             return None;
         }
         let runs_it = |cluster: &&Name| {
-            let tallies =
+            let entries =
                 progress_for(cluster, reports.of(cluster).work.as_deref(), reports.provisioner.work.as_deref());
-            tallies.iter().any(|(owner, progress)| *owner == self.owner && progress.holds.single)
+            entries.iter().any(|(owner, progress)| *owner == self.owner && progress.holds.single)
         };
         placed.iter().find(runs_it).cloned().or_else(|| self.candidate())
     }

@@ -55,13 +55,13 @@ impl Stage {
         self.works(cluster, Work::default());
     }
 
-    fn tallies(&mut self, cluster: &str, made_for: Option<&str>, progress: OwnerProgress) {
+    fn progresses(&mut self, cluster: &str, made_for: Option<&str>, progress: OwnerProgress) {
         let tallies = BTreeMap::from([((Owner::Service("db".into()), made_for.map(Name::new)), progress)]);
         self.works(cluster, Work { tallies, ..Work::default() });
     }
 
     fn holds(&mut self, cluster: &str, holds: ExclusiveRoles) {
-        self.tallies(cluster, None, OwnerProgress { holds, ..OwnerProgress::default() });
+        self.progresses(cluster, None, OwnerProgress { holds, ..OwnerProgress::default() });
     }
 
     /// Its last report is kept, as a worker keeps it.
@@ -102,12 +102,12 @@ impl Stage {
         self.scenario.fleet.primary.active().map(Name::as_str)
     }
 
-    /// One pass of the coordinator. Returns the service's seat.
+    /// One pass of the coordinator. Returns the service's role.
     fn single_step(&mut self) -> Option<Assignment> {
         let plan = self.scenario.plan();
-        let mut seats = self.scenario.singles.clone();
-        singles(&mut seats, &plan, &self.inputs(plan.fleet(), &plan), &mut Findings::default());
-        self.scenario.singles = seats;
+        let mut assignments = self.scenario.singles.clone();
+        singles(&mut assignments, &plan, &self.inputs(plan.fleet(), &plan), &mut Findings::default());
+        self.scenario.singles = assignments;
         self.scenario.singles.get("db").cloned()
     }
 
@@ -136,12 +136,12 @@ fn nobody_is_primary_until_the_old_one_has_let_go_on_both_sides_and_is_ready() {
     assert_eq!(stage.primary_step("core2").problems[0].reason, Reason::HandingOver);
     assert_eq!(stage.active_primary(), None);
 
-    stage.tallies("core1", None, OwnerProgress { resources_unready: true, ..OwnerProgress::default() });
+    stage.progresses("core1", None, OwnerProgress { resources_unready: true, ..OwnerProgress::default() });
     stage.primary_step("core2");
     assert_eq!(stage.active_primary(), None);
 
     stage.idle("core1");
-    stage.tallies("provisioner", Some("core1"), OwnerProgress { holds: PRIMARY, ..OwnerProgress::default() });
+    stage.progresses("provisioner", Some("core1"), OwnerProgress { holds: PRIMARY, ..OwnerProgress::default() });
     stage.primary_step("core2");
     assert_eq!(stage.active_primary(), None);
 
@@ -171,7 +171,7 @@ fn a_demotion_that_fails_or_drags_on_asks_for_approval() {
     assert_held(&stage.primary_step("core2"), "is slow");
 
     let problems = vec![Problem::new(Reason::Forbidden, "no delete")];
-    stage.tallies("core1", None, OwnerProgress { holds: PRIMARY, problems, ..OwnerProgress::default() });
+    stage.progresses("core1", None, OwnerProgress { holds: PRIMARY, problems, ..OwnerProgress::default() });
     assert_held(&stage.primary_step("core2"), "cannot step down (no delete)");
     assert_eq!(stage.active_primary(), None);
 }
@@ -234,7 +234,7 @@ fn the_first_holder_is_chosen_once_all_are_heard_and_is_the_one_that_already_run
     assert_eq!(stage.single_step(), Some(held("edge1")));
 
     let mut stage = Stage::new(json!({ "mode": "Single" }));
-    stage.tallies("provisioner", Some("core2"), OwnerProgress { holds: SINGLE, ..OwnerProgress::default() });
+    stage.progresses("provisioner", Some("core2"), OwnerProgress { holds: SINGLE, ..OwnerProgress::default() });
     assert_eq!(stage.single_step(), Some(held("core2")));
 }
 
@@ -296,7 +296,7 @@ fn it_stays_with_a_silent_holder_when_it_is_suspended_misspelt_or_has_nowhere_to
 #[test]
 fn a_holder_that_has_left_the_platform_is_replaced_although_its_orphans_stay() {
     let mut stage = Stage::single();
-    stage.tallies("provisioner", Some("core1"), OwnerProgress { holds: SINGLE, ..OwnerProgress::default() });
+    stage.progresses("provisioner", Some("core1"), OwnerProgress { holds: SINGLE, ..OwnerProgress::default() });
     stage.scenario.fleet_mut().members.remove("core1");
     stage.reports.members.remove("core1");
     assert_eq!(stage.settled_holder(), None);

@@ -1,7 +1,7 @@
 //! Whatever edge1 says or withholds, the rest of the fleet fares as if it were down.
 //!
 //! It keeps none of Chandler's writes: a member that does has real objects, whose deletion rightly counts. Its reports
-//! are what a real board makes of its lies, since a member cannot write one itself.
+//! are what a real reconciler makes of its lies, since a member cannot write one itself.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -45,13 +45,13 @@ fn edit(fleet: &mut Simulation, rng: &mut Rng) {
             fleet.make_primary("core2");
             fleet.leave("core1");
         }
-        6 if !fleet.sites.contains_key("core3") => fleet.join("core3"),
+        6 if !fleet.drivers.contains_key("core3") => fleet.join("core3"),
         _ => fleet.approved = Some(ledger::digest(&fleet.ledger, &fleet.waiting)),
     }
 }
 
 fn go_down(fleet: &mut Simulation) {
-    let link = &mut fleet.sites.get_mut("edge1").unwrap().report.link;
+    let link = &mut fleet.drivers.get_mut("edge1").unwrap().report.link;
     if !matches!(link, ConnectionState::Down { .. }) {
         *link = ConnectionState::Down { problem: Problem::new(Reason::Unreachable, "no answer"), since: fleet.now };
     }
@@ -102,12 +102,12 @@ fn sighting(rng: &mut Rng) -> Sighting {
 
 /// One thing that edge1 says, or leaves unsaid.
 fn lie(fleet: &mut Simulation, rng: &mut Rng) {
-    let stolen = rng.choice(&fleet.sites["core2"].objects).map(|(key, object)| (key.clone(), object.clone()));
+    let stolen = rng.choice(&fleet.drivers["core2"].objects).map(|(key, object)| (key.clone(), object.clone()));
     let choice = rng.u8(..40);
     if choice == 0 {
         return go_down(fleet);
     }
-    let driver = fleet.sites.get_mut("edge1").unwrap();
+    let driver = fleet.drivers.get_mut("edge1").unwrap();
     if choice == 1 || (driver.reconciler.is_none() && rng.bool()) {
         (driver.report.link, driver.report.revision, driver.reconciler) = (ConnectionState::Up(sighting(rng)), 0, None);
     }
@@ -138,8 +138,11 @@ fn outcome(fleet: &mut Simulation) -> (Value, usize) {
     let budget = stored["budget"].take();
     let spent: Vec<_> = budget["spent"].as_array().unwrap().iter().map(|entry| &entry[1]).collect();
     let permitted = fleet.ledger.permitted().into_iter().filter(|it: &Deletion| it.cluster != "edge1");
-    let writes: Value =
-        fleet.sites.iter_mut().map(|(name, driver)| (name.as_str(), json!(std::mem::take(&mut driver.log)))).collect();
+    let writes: Value = fleet
+        .drivers
+        .iter_mut()
+        .map(|(name, driver)| (name.as_str(), json!(std::mem::take(&mut driver.log))))
+        .collect();
     let waiting: Vec<_> = fleet.waiting.iter().map(ToString::to_string).collect();
     (
         json!({ "ledger": stored, "spent": spent, "permitted": format!("{:?}", Vec::from_iter(permitted)), "waiting": waiting, "writes": writes }),
@@ -150,7 +153,7 @@ fn outcome(fleet: &mut Simulation) -> (Value, usize) {
 /// Makes the seed's edits, each followed by 70 s in which edge1 does as it likes.
 fn run(seed: u64, key: Option<SigningKey>, mut edge1: impl FnMut(&mut Simulation)) -> Vec<(Value, usize)> {
     let (mut fleet, mut rng) = (Simulation::new(key), Rng::with_seed(seed));
-    fleet.sites.get_mut("edge1").unwrap().is_hostile = true;
+    fleet.drivers.get_mut("edge1").unwrap().is_hostile = true;
     NAMES[..2].iter().for_each(|name| declare(&mut fleet, name));
     fleet.scenario.service("database", json!({ "mode": "Primary", "resources": config_map("lab") }));
     fleet

@@ -1,4 +1,4 @@
-//! What a mark counts for.
+//! What a membership counts for.
 
 use serde_json::json;
 
@@ -6,7 +6,7 @@ use super::super::*;
 use crate::plan::{Assignment, Member, fixtures::Scenario};
 
 /// One edit replaces the primary, core1, by `name` and makes that the primary. It reaches the cluster `identity`,
-/// whose mark says core1 and `written_to`.
+/// whose membership says core1 and `written_to`.
 fn replace_core1(name: &str, identity: &str, written_to: Option<&str>) -> (Ledger, Findings) {
     let mut scenario = Scenario::new();
     scenario.service("db", json!({ "mode": "Primary" }));
@@ -29,7 +29,7 @@ fn replace_core1(name: &str, identity: &str, written_to: Option<&str>) -> (Ledge
         plan: Some(&plan),
         now: Timestamp::UNIX_EPOCH,
     };
-    // The index is left for the mark to tell.
+    // The index is left for the membership to tell.
     let enrolment = Enrolment { identity: "uid-core1".into(), ..Enrolment::default() };
     let members = [("core1".into(), enrolment)].into();
     advance(Ledger { members, last_index: 3, primary: plan.fleet().primary.clone(), ..Ledger::default() }, &inputs)

@@ -1,4 +1,4 @@
-//! A fleet in memory: the real ledger, planner and boards, with each cluster played by a map.
+//! A fleet in memory: the real ledger, planner and reconcilers, with each cluster played by a map.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -22,11 +22,11 @@ pub struct Simulation {
     pub scenario: Scenario,
     pub listed: Fleet,
     pub ledger: Ledger,
-    pub sites: BTreeMap<Name, Driver>,
+    pub drivers: BTreeMap<Name, Driver>,
     pub waiting: BTreeSet<Waiting>,
     pub approved: Option<String>,
     pub now: Timestamp,
-    /// Without one, boards believe every record.
+    /// Without one, reconcilers believe every record.
     key: Option<Arc<SigningKey>>,
     plan: Option<Arc<Plan>>,
 }
@@ -47,10 +47,10 @@ impl Simulation {
     pub fn new(key: Option<SigningKey>) -> Self {
         let scenario = Scenario::new();
         let listed = Fleet { members: BTreeMap::new(), ..(*scenario.fleet).clone() };
-        let (ledger, sites, waiting, approved, plan) = Default::default();
+        let (ledger, drivers, waiting, approved, plan) = Default::default();
         let key = key.map(Arc::new);
         let mut simulation =
-            Self { scenario, listed, ledger, sites, waiting, approved, now: Timestamp::UNIX_EPOCH, key, plan };
+            Self { scenario, listed, ledger, drivers, waiting, approved, now: Timestamp::UNIX_EPOCH, key, plan };
         ["core1", "core2", "edge1"].into_iter().for_each(|name| simulation.join(name));
         simulation.tick();
         simulation
@@ -66,12 +66,12 @@ impl Simulation {
             mark: Membership::read(&json!({ "data": data })),
             ..Sighting::default()
         };
-        self.sites.entry(name.into()).or_default().report.link = ConnectionState::Up(sighting);
+        self.drivers.entry(name.into()).or_default().report.link = ConnectionState::Up(sighting);
     }
 
     pub fn leave(&mut self, name: &str) {
         self.listed.members.remove(name);
-        self.sites.remove(name);
+        self.drivers.remove(name);
     }
 
     pub fn make_primary(&mut self, name: &str) {
@@ -82,7 +82,7 @@ impl Simulation {
     pub fn tick(&mut self) {
         for _ in 0..5 {
             let orders = self.coordinate();
-            for (name, driver) in &mut self.sites {
+            for (name, driver) in &mut self.drivers {
                 driver.work(name, &orders, self.key.as_ref(), self.now);
             }
         }
@@ -93,7 +93,7 @@ impl Simulation {
         let revision = self.plan.as_ref().map_or(0, |plan| plan.revision);
         let mut reports = Reports {
             provisioner: Report { work: Some(Work::default().into()), revision, ..Report::default() }.into(),
-            members: self.sites.iter().map(|(name, driver)| (name.clone(), driver.report.clone().into())).collect(),
+            members: self.drivers.iter().map(|(name, driver)| (name.clone(), driver.report.clone().into())).collect(),
         };
         reports.give_up_on_the_slow(self.now);
         let inputs = LedgerInputs {

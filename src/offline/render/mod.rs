@@ -106,15 +106,15 @@ struct Component {
 impl Renderer<'_> {
     fn cluster(&mut self, target: &Target) -> anyhow::Result<()> {
         let plan = &self.preview.plan;
-        let mut wants = self.preview.desired(target, &mut self.rendered.problems);
-        wants.retain(|(key, desired)| {
+        let mut objects = self.preview.desired(target, &mut self.rendered.problems);
+        objects.retain(|(key, desired)| {
             let needs_values =
                 desired.class() == Class::Token || (desired.class() == Class::Store && key.kind == Kind::Secret);
             !needs_values && desired.class() != Class::Bookkeeping && !desired.object().is_some_and(|it| it.ignored)
         });
         let mut components: BTreeMap<Name, Component> = BTreeMap::new();
         // Keys sort Namespaces and definitions first, which is the order that `kubectl apply` needs.
-        for (key, desired) in &wants {
+        for (key, desired) in &objects {
             let component = components.entry(component_for(key, desired)).or_default();
             component.wait |= desired.object().is_some_and(|object| object.wait);
             component.text.push_str("---\n");

@@ -98,7 +98,7 @@ impl LedgerStore {
 
     fn decode(&self, object: &Value) -> Result<StoredLedger, Problem> {
         let ledger = serde_json::from_str(object.entry(DATA_KEY).unwrap_or_default()).map_err(|error| {
-            let remedy = "restore it, or delete it to have it rebuilt from the clusters' marks";
+            let remedy = "restore it, or delete it to have it rebuilt from the clusters' membership ConfigMaps";
             Problem::new(
                 Reason::InvalidSpec,
                 format!("{}: {DATA_KEY} cannot be read ({error}): {remedy}", self.subject),

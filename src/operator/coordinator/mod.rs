@@ -133,7 +133,7 @@ impl Coordinator {
                 self.ledger.clone_from(stored);
                 None
             }
-            // Tokens and revocations need only what the marks can tell again. All else is frozen.
+            // Tokens and revocations need only what the memberships can tell again. All else is frozen.
             Err(problem) if problem.reason == Reason::InvalidSpec => {
                 unreadable = Some(problem.clone());
                 Some(problem)

@@ -201,15 +201,15 @@ impl ClusterMetrics {
         }
     }
 
-    pub fn set_status(&self, row: &ClusterStatus, renewal_due: Option<Timestamp>) {
-        let is = |type_| Some(row.summary.condition(type_).filter(|it| it.status != "Unknown")?.status == "True");
+    pub fn set_status(&self, status: &ClusterStatus, renewal_due: Option<Timestamp>) {
+        let is = |type_| Some(status.summary.condition(type_).filter(|it| it.status != "Unknown")?.status == "True");
         for (family, value) in [
-            (&self.all.reachable, Some(row.reachable.into())),
+            (&self.all.reachable, Some(status.reachable.into())),
             (&self.all.cluster_ready, is("Ready").map(i64::from)),
             (&self.all.synced, is("SecretsSynced").map(i64::from)),
-            (&self.all.token_expiry, row.earliest_token_expiry.map(|time| time.as_second())),
+            (&self.all.token_expiry, status.earliest_token_expiry.map(|time| time.as_second())),
             (&self.all.renewal_due, renewal_due.map(|time| time.as_second())),
-            (&self.all.credential_expiry, row.credential_expiry.map(|time| time.as_second())),
+            (&self.all.credential_expiry, status.credential_expiry.map(|time| time.as_second())),
         ] {
             match value {
                 Some(value) => drop(family.get_or_create(&self.labels).set(value)),

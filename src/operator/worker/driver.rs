@@ -1,4 +1,4 @@
-//! Connects a board to a cluster: starts the watches that it needs and the operations that it asks for.
+//! Connects a reconciler to a cluster: starts the watches that it needs and the operations that it asks for.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -38,7 +38,7 @@ const BUSY_REPORT_GAP: Duration = Duration::from_millis(250);
 const BUSY_REPORT_GAP_PER_MEMBER: Duration = Duration::from_millis(10);
 
 pub enum DriverEvent {
-    /// The board's report, and the revision of the plan that it is for.
+    /// The reconciler's report, and the revision of the plan that it is for.
     Report(Arc<Work>, u64),
     /// Something failed in a way that may mean that the cluster is gone.
     Suspect { connection_lost: bool },
@@ -164,9 +164,9 @@ impl Driver {
             return None;
         }
         let work = Arc::new(self.reconciler.report(Timestamp::now()));
-        // A report reads the whole board, so reports get a twentieth of the time at most.
+        // A report reads every object, so reports get a twentieth of the time at most.
         self.report_at = Instant::now() + (started.elapsed() * 20).max(SHORTEST_REPORT_GAP);
-        // It also forgets unused kinds. Their watches must end now, so that one that is wanted again is listed again.
+        // It also forgets unused kinds. Their watches must end now, so that one that is desired again is listed again.
         self.watch_kinds();
         self.context.metrics.set_stale_since(work.stale_since);
         self.context.metrics.queue_depth.set(work.queued.try_into().unwrap_or(i64::MAX));

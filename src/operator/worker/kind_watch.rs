@@ -29,7 +29,7 @@ pub async fn follow(
     mut changes: watch::Receiver<u64>,
     reconciler: mpsc::Sender<(Kind, Observation)>,
 ) {
-    // Sending fails only once the site is gone, and that ends this task too.
+    // Sending fails only once the driver is gone, and that ends this task too.
     let tell = async |observation| reconciler.send((kind.clone(), observation)).await.unwrap_or_default();
     let (mut current, mut watch): (Option<Option<Served>>, Option<Watch>) = (None, None);
     let (mut backoff, mut undiscovered) = (Backoff::default(), false);

@@ -100,13 +100,15 @@ impl Workers {
         }
     }
 
-    pub fn gauge(&self, rows: &[(Name, Status, Pace)], reports: &Reports, findings: &Findings) {
+    pub fn gauge(&self, statuses: &[(Name, Status, Pace)], reports: &Reports, findings: &Findings) {
         self.metrics.set_waiting(&findings.waiting);
-        for (name, status, _) in rows.iter().filter(|(name, ..)| reports.of(name).link != ConnectionState::Connecting) {
-            if let Some((worker, Status::Cluster(row))) =
+        for (name, status, _) in
+            statuses.iter().filter(|(name, ..)| reports.of(name).link != ConnectionState::Connecting)
+        {
+            if let Some((worker, Status::Cluster(status))) =
                 self.running.get(&Target::Member(name.clone())).map(|it| (it, status))
             {
-                worker.context.metrics.set_status(row, reports.of(name).renewal_due);
+                worker.context.metrics.set_status(status, reports.of(name).renewal_due);
             }
         }
     }

@@ -92,8 +92,8 @@ impl<'a> Renewer<'a> {
         let token = credential::mint_member_token(&old, credential::home_of(rest_config), ttl).await?;
 
         let mut kubeconfig = document::parse(&String::from_utf8_lossy(&secret_data(secret, key)))?;
-        let slot = kubeconfig.pointer_mut("/users/0/user/token").context("it is not as `chandler join` wrote it")?;
-        *slot = token.expose_secret().into();
+        let stored = kubeconfig.pointer_mut("/users/0/user/token").context("it is not as `chandler join` wrote it")?;
+        *stored = token.expose_secret().into();
         let data = json!({ key: BASE64_STANDARD.encode(kubeconfig.to_string()) });
         let renewed = source.open(&json!({ "data": data }), settings.options.policy);
         let (renewed, _) = renewed.map_err(|problem| anyhow::anyhow!(problem.message))?;

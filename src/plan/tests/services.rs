@@ -58,8 +58,16 @@ fn an_invalid_manifest_puts_its_service_in_doubt_and_names_the_field() {
         ("Workload", json!({ "metadata": { "name": "a/b" } }), "manifest.metadata.name"),
         ("Workload", json!({ "metadata": { "labels": { "id": "${{ cluster.index }}" } } }), "labels.id: must be text"),
         ("Workload", json!({ "metadata": { "annotations": { "chandler.dev/prune": "no" } } }), "enabled or disabled"),
-        ("Workload", json!({ "metadata": { "name": "chandler", "namespace": "kube-system" } }), "the cluster's mark"),
-        ("Workload", json!({ "metadata": { "name": "chandler", "namespace": "chandler-system" } }), "cluster's mark"),
+        (
+            "Workload",
+            json!({ "metadata": { "name": "chandler", "namespace": "kube-system" } }),
+            "the cluster's membership",
+        ),
+        (
+            "Workload",
+            json!({ "metadata": { "name": "chandler", "namespace": "chandler-system" } }),
+            "cluster's membership",
+        ),
         ("Workload", json!({ "kind": "Secret", "stringData": { "pin": 1234 } }), "stringData.pin: must be text"),
         ("Provisioner", json!({ "apiVersion": "chandler.dev/v1alpha1" }), "Chandler's own kinds"),
     ] {

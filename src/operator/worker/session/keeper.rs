@@ -1,7 +1,7 @@
-//! Follows one cluster's mark, and writes it.
+//! Follows one cluster's membership, and writes it.
 //!
-//! Only the namespace that has the mark is watched. The other is looked at on connecting to a cluster with no mark in
-//! `kube-system`, and when the mark cannot be created there.
+//! Only the namespace that has the membership is watched. The other is looked at on connecting to a cluster with
+//! none in `kube-system`, and when none can be created there.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -22,7 +22,7 @@ use crate::{
     plan::{SystemNamespace, membership_key},
 };
 
-/// The least time between two writes of the mark that someone else's change made necessary.
+/// The least time between two writes of the membership that someone else's change made necessary.
 const GAP: Duration = Duration::from_millis(500);
 
 pub struct MembershipKeeper {
@@ -50,7 +50,7 @@ pub enum MembershipEvent {
 }
 
 impl MembershipKeeper {
-    /// Returns once the mark is known.
+    /// Returns once the membership is known.
     pub async fn read(connection: &Connection) -> Result<Self, Problem> {
         let mut this = Self::new(connection);
         let mut listed = probe::in_time(this.first_list()).await;
@@ -191,7 +191,7 @@ impl MembershipKeeper {
         }
     }
 
-    /// Starts a write if the mark differs and none is under way.
+    /// Starts a write if the membership differs and none is under way.
     pub fn ensure(&mut self, membership: Membership) {
         if self.writing.is_some() || self.unconfirmed {
             return;

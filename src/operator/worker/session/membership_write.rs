@@ -1,4 +1,4 @@
-//! One write of a cluster's mark, in whichever namespace takes it.
+//! One write of a cluster's membership, in whichever namespace takes it.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ pub struct Written {
     pub object: Option<Value>,
 }
 
-/// `version` is that of the ConfigMap in `home`, or 0 if there is none. Only a mark that does not exist may move.
+/// `version` is that of the ConfigMap in `home`, or 0 if there is none. Only a membership that does not exist may move.
 pub async fn write(
     client: Client,
     home: SystemNamespace,

@@ -1,4 +1,4 @@
-//! One connection to one workload cluster: finds out which cluster it is, keeps its mark, and serves it
+//! One connection to one workload cluster: finds out which cluster it is, keeps its membership, and serves it
 //! for as long as the ledger says that it is this member.
 
 mod keeper;
@@ -39,7 +39,7 @@ struct Session {
     /// The connection was lost, and the new one may lead to another cluster. Nothing is written until a probe says.
     unverified: bool,
     keeper: MembershipKeeper,
-    /// The kinds that the mark should have, once the site has said so.
+    /// The kinds that the membership should have, once the driver has said so.
     kinds: Option<BTreeSet<Kind>>,
     /// With the watch of the cluster's CRDs.
     driver: Option<(Driver, AbortOnDropHandle<()>)>,
@@ -112,14 +112,16 @@ impl Session {
         }
     }
 
-    /// Someone else's ConfigMap is not made the mark. On a cluster that is being served it was the mark, and is repaired.
+    /// Someone else's ConfigMap of that name is left alone. On a cluster that is being served it was ours, and is repaired.
     fn check_room_for_membership(&self) -> Result<(), Problem> {
         if !self.keeper.is_foreign() || self.driver.is_some() || self.context.orders.borrow().plan.fleet().adopt {
             return Ok(());
         }
         let remedy = how_to_hand_over();
-        let message =
-            format!("{} is needed for the cluster's mark, but is someone else's: {remedy}", self.keeper.key());
+        let message = format!(
+            "{} is needed as the cluster's membership ConfigMap, but is someone else's: {remedy}",
+            self.keeper.key()
+        );
         Err(Problem::new(Reason::Conflict, message))
     }
 
@@ -154,8 +156,8 @@ impl Session {
         (*identity == self.identity && self.keeper.membership().is_none_or(may_replace)).then_some(member)
     }
 
-    /// Brings the mark and the site into line with the orders. Nothing is written to a cluster before its
-    /// mark says that it is this Platform's.
+    /// Brings the membership and the driver into line with the orders. Nothing is written to a cluster before its
+    /// membership says that it is this Platform's.
     fn review(&mut self) {
         let orders = self.context.orders.borrow_and_update().clone();
         if !self.unverified {
