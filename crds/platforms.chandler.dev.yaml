@@ -50,7 +50,7 @@ spec:
               adoptExisting:
                 default: false
                 description: |-
-                  Take over objects that someone else made, and clusters that another Platform has marked,
+                  Take over objects that someone else made, and clusters that belong to another Platform,
                   instead of reporting a Conflict.
                 type: boolean
               clusters:
@@ -693,8 +693,8 @@ spec:
               orphanCount:
                 default: 0
                 description: |-
-                  How many objects are no longer wanted, but were left in place because they were made for an
-                  earlier Platform of this name or for a cluster that has left.
+                  How many objects are no longer declared, but were left in place: they were made for an earlier
+                  Platform of this name or for a cluster that has left, have no valid seal, or came back after a deletion.
                 format: uint32
                 minimum: 0.0
                 type: integer

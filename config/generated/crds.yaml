@@ -503,7 +503,7 @@ spec:
               deletionPolicy:
                 default: Retain
                 description: |-
-                  What happens to the Namespace on a cluster where it is no longer wanted. Delete removes it with
+                  What happens to the Namespace on a cluster where it is no longer declared. Delete removes it with
                   all that it holds, if Chandler created it. It is never deleted on the provisioner.
                 enum:
                 - Retain
@@ -1138,7 +1138,7 @@ spec:
                     deletionPolicy:
                       default: Retain
                       description: |-
-                        What happens to the Namespace on a cluster where it is no longer wanted. Delete removes it with
+                        What happens to the Namespace on a cluster where it is no longer declared. Delete removes it with
                         all that it holds, if Chandler created it. It is never deleted on the provisioner.
                       enum:
                       - Retain
@@ -1786,7 +1786,7 @@ spec:
               adoptExisting:
                 default: false
                 description: |-
-                  Take over objects that someone else made, and clusters that another Platform has marked,
+                  Take over objects that someone else made, and clusters that belong to another Platform,
                   instead of reporting a Conflict.
                 type: boolean
               clusters:
@@ -2427,8 +2427,8 @@ spec:
               orphanCount:
                 default: 0
                 description: |-
-                  How many objects are no longer wanted, but were left in place because they were made for an
-                  earlier Platform of this name or for a cluster that has left.
+                  How many objects are no longer declared, but were left in place: they were made for an earlier
+                  Platform of this name or for a cluster that has left, have no valid seal, or came back after a deletion.
                 format: uint32
                 minimum: 0
                 type: integer

@@ -11,11 +11,8 @@ use serde_json::{Value, json};
 use super::{
     args::interval,
     member::{
-        MemberArgs, PlatformClient,
-        account::{
-            Extra, {self},
-        },
-        {self},
+        self, MemberArgs, PlatformClient,
+        account::{self, Extra},
     },
     output::{note, print},
     target::block_on,
@@ -24,9 +21,7 @@ use crate::{
     api::{ClusterEntry, Interval, KubeconfigRef, Name, Platform, WorkloadCluster, keys},
     client::{
         Fence, Policy, RestConfig, connection,
-        credential::{
-            MEMBER_ACCOUNT, {self},
-        },
+        credential::{self, MEMBER_ACCOUNT},
         kubeconfig::{ca_bundle, sole_context},
         request,
     },

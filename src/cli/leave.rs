@@ -7,9 +7,7 @@ use kube::{Client, ResourceExt};
 
 use super::{
     live::requests,
-    member::{
-        MemberArgs, PlatformClient, account, {self},
-    },
+    member::{self, MemberArgs, PlatformClient, account},
     output::{note, print},
     target::block_on,
 };

@@ -19,9 +19,7 @@ use super::{
     deadline::{Deadline, Timeout},
     live::{
         AT_ONCE, ConnectFleet, ProvisionerClient, Survey,
-        requests::{
-            NO_SECRET, token_of, {self},
-        },
+        requests::{self, NO_SECRET, token_of},
     },
     output::{count, note},
     target::block_on,
@@ -30,9 +28,7 @@ use crate::{
     api::{Name, keys},
     client::request,
     object::{Cause, Failure, Key, Kind, Owner, annotation},
-    plan::{
-        AccountRef, Content, Merged, Target, {self},
-    },
+    plan::{self, AccountRef, Content, Merged, Target},
 };
 
 /// Renew tokens now, and wait until the clusters have the new ones

@@ -13,9 +13,7 @@ use crate::{
     object::Owner,
     offline::{
         Preview,
-        render::{
-            GitOps, NAMESPACES, Place, component_of, tree, {self},
-        },
+        render::{self, GitOps, NAMESPACES, Place, component_of, tree},
     },
     plan::Target,
 };

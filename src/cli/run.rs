@@ -8,9 +8,7 @@ use super::output::has_colour;
 use crate::{
     api::{Name, is_dns_label},
     client::Policy,
-    operator::{
-        Options, {self},
-    },
+    operator::{self, Options},
 };
 
 /// Run the operator, in a cluster or through KUBECONFIG

@@ -9,9 +9,7 @@ use super::{
     deadline::Timeout,
     live::{
         Connect, OwnObjects, ProvisionerClient, current_condition, own_request,
-        requests::{
-            MANAGER, {self},
-        },
+        requests::{self, MANAGER},
     },
     output::note,
     target::block_on,

@@ -12,9 +12,7 @@ use cel::{
 };
 
 use super::{
-    functions::{
-        COSTLY_METHODS, MAX_METHOD_ARGUMENTS, {self},
-    },
+    functions::{self, COSTLY_METHODS, MAX_METHOD_ARGUMENTS},
     meter::BYTES_PER_UNIT,
 };
 

@@ -5,9 +5,7 @@ use serde_json::{Map, Value};
 use super::error::{MAX_FIELD_BYTES, child_path};
 use crate::{
     clip::one_line,
-    document::{
-        DocumentError, {self},
-    },
+    document::{self, DocumentError},
 };
 
 /// Each `origin`, `first` and `second` is the name that the caller gave to a source.

@@ -11,9 +11,7 @@ use super::{
 };
 use crate::{
     clip::one_line,
-    document::{
-        DocumentError, nests_deeper, {self},
-    },
+    document::{self, DocumentError, nests_deeper},
 };
 
 /// Operations are counted from 0, as in a field path.

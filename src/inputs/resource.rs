@@ -11,9 +11,7 @@ use serde_json::Value;
 
 use super::{
     kind::{Id, OwnKind},
-    spec::{
-        Parsed, {self},
-    },
+    spec::{self, Parsed},
 };
 use crate::{
     api::{Name, PlatformSpec, keys},

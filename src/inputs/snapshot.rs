@@ -8,9 +8,7 @@ use super::{
 };
 use crate::{
     api::{Name, PlatformSpec, Reason},
-    ledger::{
-        Ledger, Listing, {self},
-    },
+    ledger::{self, Ledger, Listing},
     object::Problem,
     plan::{Fleet, Guards, Source},
 };

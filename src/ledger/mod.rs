@@ -18,12 +18,13 @@ mod report;
 mod state;
 #[cfg(test)]
 mod tests;
+mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-pub use approval::{Waiting, digest};
+pub use approval::digest;
 pub use discovery::Listing;
 pub use found::{Discovered, Found, kind_of};
 pub use gates::gates;
@@ -32,6 +33,7 @@ pub(crate) use location::{INSTALLATION_LABELS, bound_namespace, installations, i
 pub use membership::Membership;
 pub use report::{Address, ConnectionState, Report, Reports, Sighting};
 pub use state::{Enrolment, Ledger};
+pub use waiting::Waiting;
 
 #[cfg(not(test))]
 #[doc(hidden)]

@@ -5,18 +5,18 @@ use internment::ArcIntern;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Delivered, Digest, Fields, Key, Kind, Provenance, Record, host_digest, hosts};
+use super::{
+    Delivered, Digest, Fields, Key, Kind, Record, Tag, annotation, host_digest, hosts, is_terminating, label,
+    other_manager, resource_version, short,
+};
 use crate::{
     api::{Name, Side, keys},
-    health::{
-        Health, Synced, {self},
-    },
-    json::{Meta, ObjectExt},
+    health::{self, Health, Synced},
+    json::ObjectExt,
 };
 
 /// An API server allows no more for all of an object's annotations.
 const MAX_RECORD_BYTES: usize = 256 << 10;
-const MAX_WORD_BYTES: usize = 256;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Live {
@@ -113,31 +113,24 @@ impl Stamp {
     }
 }
 
-/// A word that someone else chose, cut to a length that no real one has.
-pub(crate) fn short(word: &str) -> Name {
-    word[..word.floor_char_boundary(MAX_WORD_BYTES)].into()
+/// What is known of who wrote a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provenance {
+    /// It has no seal: a release without seals wrote it, or someone else did.
+    Unsealed,
+    /// It has this seal, which has not been checked.
+    Unchecked(Tag),
+    /// Its seal is of another key, cluster or object.
+    Foreign,
+    Sealed,
 }
 
-/// The field manager other than Chandler that wrote last, status aside.
-pub fn other_manager(object: &Value) -> Option<&str> {
-    let others = object.managed_fields().filter(|it| it.manager != keys::MANAGER && it.subresource != "status");
-    others.max_by_key(|it| it.time).map(|it| it.manager).filter(|it| !it.is_empty())
-}
-
-pub fn is_terminating(object: &Value) -> bool {
-    !object.meta(Meta::DeletionTimestamp).is_null()
-}
-
-pub fn label<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
-    object.meta(Meta::Labels)[key].as_str()
-}
-
-pub fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
-    object.meta(Meta::Annotations)[key].as_str()
-}
-
-/// The resource version as a number, which orders a write's answer against watch events. It is 0, and
-/// orders nothing, on a server whose versions are not numbers.
-pub fn resource_version(object: &Value) -> u64 {
-    object.meta(Meta::ResourceVersion).as_str().and_then(|version| version.parse().ok()).unwrap_or(0)
+impl Provenance {
+    pub(super) fn read(object: &Value) -> Self {
+        match annotation(object, keys::SEAL).map(|seal| u128::from_str_radix(seal, 16)) {
+            None => Self::Unsealed,
+            Some(Ok(tag)) => Self::Unchecked(tag.to_be_bytes()),
+            Some(Err(_)) => Self::Foreign,
+        }
+    }
 }

@@ -7,33 +7,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Key, SigningKey, Stamp, Tag, annotation};
+use super::{Key, Provenance, SigningKey, Stamp, Tag, annotation};
 use crate::{
     api::{Name, Side, keys},
     json::ObjectExt,
 };
-
-/// What is known of who wrote a record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Provenance {
-    /// It has no seal: a release without seals wrote it, or someone else did.
-    Unsealed,
-    /// It has this seal, which has not been checked.
-    Unchecked(Tag),
-    /// Its seal is of another key, cluster or object.
-    Foreign,
-    Sealed,
-}
-
-impl Provenance {
-    pub(super) fn read(object: &Value) -> Self {
-        match annotation(object, keys::SEAL).map(|seal| u128::from_str_radix(seal, 16)) {
-            None => Self::Unsealed,
-            Some(Ok(tag)) => Self::Unchecked(tag.to_be_bytes()),
-            Some(Err(_)) => Self::Foreign,
-        }
-    }
-}
 
 /// Seals the records of one Platform on one cluster.
 #[derive(Clone)]

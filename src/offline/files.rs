@@ -14,9 +14,7 @@ use serde_saphyr::{DuplicateKeyPolicy, Error};
 
 use super::{
     Diagnostic,
-    lines::{
-        LineIndex, {self},
-    },
+    lines::{self, LineIndex},
 };
 use crate::{
     api::Name,

@@ -1,8 +1,7 @@
 //! Sorts documents into Chandler's objects and the rest, and checks each of Chandler's by itself.
 
+use super::object::InputObject;
 use std::{collections::BTreeMap, path::PathBuf};
-
-use serde_json::Value;
 
 use super::{
     ConfigMaps, Diagnostic, Document,
@@ -16,15 +15,6 @@ use crate::{
     json::{ObjectExt, view},
     object::{Key, Kind, Owner},
 };
-
-/// One of Chandler's objects.
-pub struct InputObject {
-    pub document: Document,
-    /// `None` if it has an error.
-    pub parsed: Option<Parsed>,
-    /// The spec with its defaults.
-    pub spec: Value,
-}
 
 #[derive(Default)]
 pub struct Input {
@@ -41,7 +31,7 @@ impl Input {
         for document in files::read(paths, &mut input.diagnostics)? {
             input.add(document, &mut checker);
         }
-        input.diagnostics.extend(other_tools::warnings(&input));
+        input.diagnostics.extend(other_tools::warnings(&input.objects, &input.others));
         Ok(input)
     }
 

@@ -13,6 +13,7 @@ mod findings;
 mod input;
 mod lines;
 mod model;
+mod object;
 mod other_tools;
 mod preview;
 pub mod render;

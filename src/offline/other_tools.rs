@@ -1,9 +1,12 @@
 //! Warns of other tools' objects among the files that would break Chandler's, far from where it shows.
 
+use std::collections::BTreeMap;
+
+use crate::object::Owner;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Diagnostic, Input, Parsed};
+use super::{Diagnostic, Document, Parsed, object::InputObject};
 use crate::{
     api::IngressProvider,
     json::{ObjectExt, items},
@@ -13,14 +16,13 @@ use crate::{
 
 const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
-pub fn warnings(input: &Input) -> Vec<Diagnostic> {
-    substitutions(input).into_iter().chain(gateway_labels(input)).map(Diagnostic::warning).collect()
+pub fn warnings(objects: &BTreeMap<Owner, InputObject>, others: &[Document]) -> Vec<Diagnostic> {
+    substitutions(objects, others).into_iter().chain(gateway_labels(objects, others)).map(Diagnostic::warning).collect()
 }
 
 /// Which files a Kustomization applies is not known here, so each object with an expression is named.
-fn substitutions(input: &Input) -> Vec<Diagnostic> {
-    let mut kustomizations =
-        input.others.iter().filter(|it| is(&it.value, "kustomize.toolkit.fluxcd.io/", "Kustomization"));
+fn substitutions(objects: &BTreeMap<Owner, InputObject>, others: &[Document]) -> Vec<Diagnostic> {
+    let mut kustomizations = others.iter().filter(|it| is(&it.value, "kustomize.toolkit.fluxcd.io/", "Kustomization"));
     let Some(flux) = kustomizations.find(|it| it.value.spec_as::<FluxSpec>().post_build.is_some()) else {
         return Vec::new();
     };
@@ -30,17 +32,17 @@ fn substitutions(input: &Input) -> Vec<Diagnostic> {
         flux.name()
     );
     let is_exempt = |object| [annotation(object, SUBSTITUTE), label(object, SUBSTITUTE)].contains(&Some("disabled"));
-    let documents = input.objects.values().map(|entry| &entry.document);
+    let documents = objects.values().map(|entry| &entry.document);
     let exposed = documents.filter(|it| it.value.spec().to_string().contains("${{") && !is_exempt(&it.value));
     exposed.map(|document| document.error("metadata", &message)).collect()
 }
 
 /// A Gateway whose selector matches no Pod is accepted, and serves nothing.
-fn gateway_labels(input: &Input) -> Vec<Diagnostic> {
-    let resources = input.objects.values().flat_map(|entry| items(&entry.spec["resources"]));
-    let objects = input.others.iter().map(|it| &it.value).chain(resources.map(|resource| &resource["manifest"]));
-    let labels: Vec<_> = objects.filter_map(gateway_label).collect();
-    let mismatches = input.objects.values().filter_map(|entry| {
+fn gateway_labels(objects: &BTreeMap<Owner, InputObject>, others: &[Document]) -> Vec<Diagnostic> {
+    let resources = objects.values().flat_map(|entry| items(&entry.spec["resources"]));
+    let manifests = others.iter().map(|it| &it.value).chain(resources.map(|resource| &resource["manifest"]));
+    let labels: Vec<_> = manifests.filter_map(gateway_label).collect();
+    let mismatches = objects.values().filter_map(|entry| {
         let Some(Parsed::Platform(platform)) = &entry.parsed else { return None };
         let selected = platform.ingress.selector.get("istio")?;
         let may_match = |label: &String| label == selected || label.contains("${");

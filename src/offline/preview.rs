@@ -8,9 +8,7 @@ use crate::{
     inputs::{OwnKind, Parsed, Resource, Snapshot, Surroundings, plan_with_holders},
     ledger::Ledger,
     object::{Key, Owner, Problem, Served},
-    plan::{
-        Accounts, Assignment, Desired, Endpoint, Fleet, Merged, Plan, Source, Spec, Standing, Target, {self},
-    },
+    plan::{self, Accounts, Assignment, Desired, Endpoint, Fleet, Merged, Plan, Source, Spec, Standing, Target},
 };
 
 /// All that is given beside the objects.

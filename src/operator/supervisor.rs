@@ -12,8 +12,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     coordinator::{
+        self,
         publisher::{Publisher, StatusUpdate},
-        {self},
     },
     process::{Settings, sleep_until, spawn},
     provisioner::{Shared, cache::Cache, key_store, watches},

@@ -9,9 +9,7 @@ use crate::{
         Access, DeletionPolicy, ManagedNamespaceSpec, Mode, Name, NamespaceContents, OptionalServiceSpec, PatchEntry,
         Placement, Reason, ResourceEntry, SecretStore, Side,
     },
-    expr::{
-        ExprError, Predicate, Reads, Template, {self},
-    },
+    expr::{self, ExprError, Predicate, Reads, Template},
     object::{Owner, Problem, Share},
 };
 

@@ -1,6 +1,9 @@
 //! One entry of `secrets`, evaluated for one cluster and checked.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use crate::{
     api::{
@@ -13,6 +16,9 @@ use crate::{
 /// With one of these types, a copy would be a credential of the cluster that it is written to.
 pub const TOKEN_TYPES: [&str; 2] = ["kubernetes.io/service-account-token", "bootstrap.kubernetes.io/token"];
 const RESERVED_PREFIXES: [&str; 2] = ["chandler.dev/", "reconcile.external-secrets.io/"];
+
+/// The Secrets to copy, by the copy's name.
+pub type Secrets = BTreeMap<Name, Arc<SecretCopy>>;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SecretCopy {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Guards, Role, intent::Secrets};
+use super::{Guards, Role, copy::Secrets};
 use crate::{
     api::{Access, Delivery, Name, SecretStore, is_dns_subdomain},
     object::{Grant, Owner},

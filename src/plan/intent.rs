@@ -7,9 +7,10 @@ use std::{
 };
 
 use super::{
-    Assignment, Body, Claim, Member, SecretCopy, Standing, Unit,
+    Assignment, Body, Claim, Member, Standing, Unit,
     blueprint::Blueprint,
     context::Context,
+    copy::Secrets,
     gateway::Listener,
     placement,
     render::{Evaluation, Evaluator, Objects, RenderError},
@@ -20,9 +21,6 @@ use crate::{
     api::{MAX_PROBLEMS, Mode, Name, Reason, SecretStore, Side},
     object::{ExclusiveRoles, Key, Kind, Owner, Problem, Share},
 };
-
-/// The Secrets to copy, by the copy's name.
-pub type Secrets = BTreeMap<Name, Arc<SecretCopy>>;
 
 /// One owner's declaration of one namespace.
 #[derive(Debug, PartialEq)]

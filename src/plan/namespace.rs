@@ -9,9 +9,7 @@ use std::{
 use super::{
     AccountRef, Accounts, Body, Claim, Constraints, Hold, Member, Object, Role, Standing, Token, TokenSettings, Unit,
     copies::Copies,
-    grants::{
-        Grants, Party, {self},
-    },
+    grants::{self, Grants, Party},
     intent::Declaration,
     objects,
 };

@@ -12,12 +12,8 @@ use super::{
     blueprint::Blueprint,
     bookkeeping,
     context::Context,
-    dependencies::{
-        Serving, {self},
-    },
-    intent::{
-        Declaration, Intent, {self},
-    },
+    dependencies::{self, Serving},
+    intent::{self, Declaration, Intent},
     namespace, placement, refresh, revision,
 };
 use crate::{

@@ -7,19 +7,15 @@ use serde::de::DeserializeOwned;
 use super::{
     Body, Fleet, SecretCopy,
     blueprint::{Blueprint, NamespacePart, PatchPart},
-    gateway::{
-        Listener, {self},
-    },
-    intent::Secrets,
+    copy::Secrets,
+    gateway::{self, Listener},
     manifest::Manifest,
     room::Room,
     system_namespace::is_membership,
 };
 use crate::{
     api::{Cert, GROUP, Name, PatchTarget, Reason, SecretEntry, Server, Side, is_dns_subdomain},
-    expr::{
-        ExprError, Predicate, Reads, Scope, Template, {self},
-    },
+    expr::{self, ExprError, Predicate, Reads, Scope, Template},
     json::ObjectExt,
     object::{Class, ExclusiveRoles, Key, Kind, Problem},
 };

@@ -16,9 +16,7 @@ use crate::{
     api::{Name, Reason, keys},
     json::ObjectExt,
     object::{Class, Digest, Key, Kind, Live, Owner, Problem, Provenance, Stamp},
-    plan::{
-        AccountRef, Content, Desired, Fleet, Hold, Merged, Target, {self},
-    },
+    plan::{self, AccountRef, Content, Desired, Fleet, Hold, Merged, Target},
 };
 
 /// One object on one cluster at one time.
@@ -30,6 +28,21 @@ pub struct Case<'a> {
 }
 
 impl Case<'_> {
+    /// Takes `action` once, and with `each_version_of`, once more for each version of that object.
+    pub fn follow_up(&self, decision: &mut Decision, each_version_of: Option<&Live>, action: Action) {
+        let last = self.tracked.history.as_ref().and_then(|history| history.follow_up.as_ref());
+        let is_due = last.is_none_or(|last| {
+            each_version_of.is_some_and(|live| live.version != last.version)
+                || last.again_at.is_some_and(|at| at <= self.now)
+        });
+        decision.notes.problem = last.and_then(|last| last.problem.clone());
+        if is_due {
+            decision.step = Some((Priority::Ordinary, Step::Other(action)));
+        } else if let Some(at) = last.and_then(|last| last.again_at) {
+            decision.wake = Wake::At(at);
+        }
+    }
+
     pub fn fleet(&self) -> &Arc<Fleet> {
         &self.reconciler.orders.plan.terms.fleet
     }

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Rights, op::TypeCheck};
+use super::{Rights, op::TypeCheck, ownership::controller};
 use crate::{
-    api::{Name, Reason},
-    json::{ObjectExt, OwnerRef},
+    api::Reason,
+    json::ObjectExt,
     object::{Class, Key, Kind, Problem, Stamp, annotation},
 };
 
@@ -48,12 +48,4 @@ impl ExistingCopy {
             }
         }
     }
-}
-
-fn controller(object: &Value) -> Option<OwnerRef<'_>> {
-    object.owners().find(|owner| owner.controller == Some(true))
-}
-
-pub fn is_controlled_by(object: &Value, uid: &Name) -> bool {
-    controller(object).is_some_and(|owner| owner.uid == *uid)
 }

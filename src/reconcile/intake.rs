@@ -6,17 +6,15 @@
 
 use internment::ArcIntern;
 
-use super::{Reconciler, tracked::TrackedObject};
+use super::{Reconciler, reconciler::MEMBER_BYTES, tracked::TrackedObject};
 use crate::{
     api::{Reason, Side},
-    object::{Allowance, Class, Key, Kind, Live, Problem, Provenance, Record},
-    plan::{Body, Role, Target},
+    object::{Class, Key, Kind, Live, Problem, Provenance, Record},
+    plan::{Body, Role},
 };
 
-const NAMESPACE_BYTES: usize = 1 << 20;
-const MEMBER_BYTES: usize = 32 << 20;
 /// About what a tracked object costs, and what one byte of a record can once it is parsed.
-const SLOT_BYTES: usize = 700;
+const OBJECT_BYTES: usize = 700;
 const RECORD_FACTOR: usize = 8;
 /// The record of a desired object is free up to this size, so that a whole fleet can be taken over.
 const ORDINARY_RECORD_BYTES: usize = 1024;
@@ -35,11 +33,6 @@ impl<'a> Owned<'a> {
     pub fn record(self) -> &'a Record {
         self.1
     }
-}
-
-/// The provisioner has no limit for all namespaces together: to pass it would let one tenant stop the fleet.
-pub fn allowance(target: &Target) -> Allowance {
-    Allowance::new(NAMESPACE_BYTES, if *target == Target::Provisioner { usize::MAX / 2 } else { MEMBER_BYTES })
 }
 
 impl Reconciler {
@@ -68,7 +61,7 @@ impl Reconciler {
             None if live.stamp.is_some() || key.kind != Kind::Namespace => 0,
             _ if is_needed && record_bytes.unwrap_or(0) <= ORDINARY_RECORD_BYTES => 0,
             _ => {
-                SLOT_BYTES
+                OBJECT_BYTES
                     + key.namespace.len()
                     + key.name.len()
                     + record_bytes.unwrap_or(0) * RECORD_FACTOR

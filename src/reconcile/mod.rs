@@ -43,6 +43,6 @@ pub use orders::{Deletion, Orders, Subject};
 pub use ownership::Rights;
 pub(crate) use ownership::{how_to_hand_over, shield};
 pub use progress::{OwnerProgress, TokenSummary, Work};
+pub(crate) use reconciler::Finished;
 pub use reconciler::Reconciler;
-pub(crate) use replay::Finished;
 pub use schedule::renewal_time;

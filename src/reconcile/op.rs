@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
 
-use super::{Rights, existing_copy::is_controlled_by};
+use super::{Rights, ownership::is_controlled_by};
 use crate::{
     api::{Name, Reason, WorkloadRef},
     json::ObjectExt,

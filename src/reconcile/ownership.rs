@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     api::{Name, Reason, Side, keys},
-    json::{Meta, ObjectExt},
+    json::{Meta, ObjectExt, OwnerRef},
     object::{Fields, Key, Kind, Problem, Stamp, annotation, label, other_manager},
     plan::Fleet,
 };
@@ -73,6 +73,14 @@ pub fn shield(object: &Value) -> Map<String, Value> {
     }
     let lacking = wanted.into_iter().filter(|(key, value)| annotation(object, key) != Some(value));
     lacking.map(|(key, value)| (key.to_owned(), value.into())).collect()
+}
+
+pub fn controller(object: &Value) -> Option<OwnerRef<'_>> {
+    object.owners().find(|owner| owner.controller == Some(true))
+}
+
+pub fn is_controlled_by(object: &Value, uid: &Name) -> bool {
+    controller(object).is_some_and(|owner| owner.uid == *uid)
 }
 
 #[cfg(test)]

@@ -5,13 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use super::{
-    Finished, Orders, intake,
-    kinds::{
-        KindState, {self},
-    },
+    Orders, Subject,
+    kinds::{self, KindState},
     queue::Queue,
     tracked::TrackedObject,
 };
@@ -21,6 +19,12 @@ use crate::{
     plan::{Accounts, Claim, Claims, Role, Target, UnitId},
     secrets::Sources,
 };
+
+const NAMESPACE_BYTES: usize = 1 << 20;
+pub(super) const MEMBER_BYTES: usize = 32 << 20;
+
+/// The deletions that are over on one member. It outlives the member's connections.
+pub type Finished = Arc<Mutex<BTreeSet<Subject>>>;
 
 pub struct Reconciler {
     pub(super) target: Target,
@@ -64,7 +68,7 @@ impl Reconciler {
         let mut reconciler = Self {
             kinds: kinds.map(|kind| (kind.clone(), KindState::default())).collect(),
             seal: None,
-            allowance: intake::allowance(&target),
+            allowance: allowance(&target),
             finished: Finished::default(),
             target,
             identity,
@@ -242,4 +246,9 @@ impl Reconciler {
         let within = self.objects.range(first..).take_while(move |(key, _)| key.namespace == *namespace);
         within.map(|(key, tracked)| (key, &**tracked))
     }
+}
+
+/// The provisioner has no limit for all namespaces together: to pass it would let one tenant stop the fleet.
+fn allowance(target: &Target) -> Allowance {
+    Allowance::new(NAMESPACE_BYTES, if *target == Target::Provisioner { usize::MAX / 2 } else { MEMBER_BYTES })
 }

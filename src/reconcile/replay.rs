@@ -3,15 +3,8 @@
 //! A seal does not name the object's UID, which does not exist when it is written. So a cluster could bring a deleted
 //! object back, record and all, and have it spend the fleet's budget again and again.
 
-use std::{collections::BTreeSet, sync::Arc};
-
-use parking_lot::Mutex;
-
 use super::{Deletion, Reconciler, Subject, kinds::KindState};
 use crate::object::{Key, Kind, Record};
-
-/// The deletions that are over on one member. It outlives the member's connections.
-pub type Finished = Arc<Mutex<BTreeSet<Subject>>>;
 
 impl Reconciler {
     pub(super) fn is_replay(&self, needs: &[Deletion]) -> bool {

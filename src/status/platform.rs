@@ -4,9 +4,7 @@ use super::{Assessment, Pace, Status, Stored, View};
 use crate::{
     api::{Approval, MAX_PROBLEMS, PlatformStatus, Reason},
     clip::one_line,
-    ledger::{
-        Waiting, {self},
-    },
+    ledger::{self, Waiting},
     object::{Owner, Problem},
     plan::Target,
     reconcile::{Deletion, how_to_approve},

@@ -11,9 +11,7 @@ use crate::{
         deadline::Deadline,
         live::{
             ProvisionerClient,
-            requests::{
-                MANAGER, essence, {self},
-            },
+            requests::{self, MANAGER, essence},
         },
         output::note,
     },

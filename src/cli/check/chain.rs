@@ -9,9 +9,7 @@ use serde_json::Value;
 use super::{
     evidence::{MemberEvidence, ProvisionerEvidence},
     link::{Broken, Link, repair},
-    wanted::{
-        Wanted, {self},
-    },
+    wanted::{self, Wanted},
 };
 use crate::{
     api::Name,

@@ -14,9 +14,7 @@ use crate::{
     client::watch,
     inputs::{OwnKind, Parsed, Resource, SharedFields, Snapshot, Surroundings, parse_spec},
     json::{ConditionRef, ObjectExt},
-    ledger::{
-        Ledger, {self},
-    },
+    ledger::{self, Ledger},
     object::{Cause, Key, Kind, Owner, Served, is_terminating},
     plan::Guards,
 };

@@ -12,17 +12,13 @@ use crate::{
     api::{Name, Reason, Side},
     cli::{
         args::require_known,
-        member::{
-            identity, {self},
-        },
+        member::{self, identity},
         pem::ca_bundle,
     },
     client::{Fence, connection, kubeconfig},
     inputs::plan_with_holders,
     json::ObjectExt,
-    ledger::{
-        Address, ConnectionState, Ledger, LedgerInputs, Report, Reports, Sighting, {self},
-    },
+    ledger::{self, Address, ConnectionState, Ledger, LedgerInputs, Report, Reports, Sighting},
     object::{Key, Kind, Problem, explain},
     offline::{ConfigMaps, Model},
     plan::{Account, Accounts, Assignment, Endpoint, Member, Plan},

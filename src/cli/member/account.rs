@@ -10,16 +10,11 @@ use serde_json::{Value, json};
 
 use super::{
     apply, cannot_write, delete,
-    rights::{
-        AccountPart, {self},
-    },
+    rights::{self, AccountPart},
     try_apply,
 };
 use crate::{
-    client::{
-        credential::{self},
-        request,
-    },
+    client::{credential, request},
     json::{Meta, ObjectExt},
     object::Failure,
     plan::SystemNamespace,

@@ -20,9 +20,7 @@ use super::{
 };
 use crate::{
     api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, workload_cluster_name},
-    client::{
-        Fence, connection, request, {self},
-    },
+    client::{self, Fence, connection, request},
     json::ObjectExt,
     ledger::Membership,
     object::{Cause, Failure},

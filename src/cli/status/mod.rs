@@ -12,9 +12,7 @@ use serde_json::json;
 use super::{
     args::label,
     live::{ConnectFleet, OwnObjects, ProvisionerClient},
-    output::{
-        Format, note, {self},
-    },
+    output::{self, Format, note},
     target::block_on,
 };
 use crate::{api::Name, inputs::Surroundings};

@@ -2,9 +2,7 @@
 
 use super::{
     KubeconfigError,
-    pem::{
-        Identity, {self},
-    },
+    pem::{self, Identity},
     section::Section,
 };
 

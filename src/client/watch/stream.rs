@@ -8,9 +8,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::{
     Event,
-    feed::{
-        Query, {self},
-    },
+    feed::{self, Query},
     watcher,
 };
 use crate::{

@@ -9,9 +9,7 @@ use serde_json::{Value, json};
 use super::simulation::Simulation;
 use crate::{
     api::{Reason, keys},
-    ledger::{
-        ConnectionState, Membership, Sighting, {self},
-    },
+    ledger::{self, ConnectionState, Membership, Sighting},
     object::{Cause, Failure, Key, Kind, Problem, SigningKey},
     reconcile::{Deletion, Observation},
 };

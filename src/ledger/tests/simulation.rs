@@ -10,9 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::Name,
-    ledger::{
-        ConnectionState, Ledger, LedgerInputs, Membership, Report, Reports, Sighting, Waiting, {self},
-    },
+    ledger::{self, ConnectionState, Ledger, LedgerInputs, Membership, Report, Reports, Sighting, Waiting},
     object::{Key, Kind, Live, Served, SigningKey},
     plan::{Assignment, Fleet, Member, Plan, Standing, Target, fixtures::Scenario},
     reconcile::{Action, Done, Observation, Op, Orders, Reconciler, Work},

@@ -22,9 +22,7 @@ use crate::{
     api::{API_VERSION, Name, Reason},
     client::request,
     inputs::Snapshot,
-    ledger::{
-        Findings, Ledger, LedgerInputs, Reports, {self},
-    },
+    ledger::{self, Findings, Ledger, LedgerInputs, Reports},
     object::is_terminating,
     plan::{Fleet, Inputs, Plan, Planner},
     reconcile::{Orders, Work},

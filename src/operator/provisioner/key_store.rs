@@ -6,9 +6,7 @@ use tokio::time::sleep;
 
 use super::{
     Shared,
-    secret_watch::{
-        SecretWatch, {self},
-    },
+    secret_watch::{self, SecretWatch},
 };
 use crate::{
     api::Name,

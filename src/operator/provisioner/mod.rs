@@ -5,6 +5,7 @@ pub mod cache;
 pub mod key_store;
 pub mod secret_watch;
 mod shared;
+mod source_table;
 pub mod sources;
 pub mod watches;
 

@@ -8,7 +8,7 @@ use tokio::sync::{Semaphore, mpsc, watch};
 
 use super::{
     cache::{Cache, Urgency},
-    sources::SourceWatches,
+    source_table::SourceWatches,
 };
 use crate::{
     api::Name,

@@ -7,9 +7,7 @@ use tokio::sync::watch;
 
 use super::{
     context::WorkerContext,
-    credentials::{
-        OpenedKubeconfig, {self},
-    },
+    credentials::{self, OpenedKubeconfig},
     session,
 };
 use crate::{

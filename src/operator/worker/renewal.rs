@@ -18,9 +18,7 @@ use crate::{
     api::{Name, Reason},
     client::{
         Backoff, RestConfig, connection,
-        credential::{
-            Renewal, {self},
-        },
+        credential::{self, Renewal},
         params, probe, request,
     },
     document,

@@ -4,10 +4,8 @@ use crate::{
     object::Grant,
     plan::{
         Role,
-        grants::{
-            Grants, Party, {self},
-        },
-        intent::Secrets,
+        copy::Secrets,
+        grants::{self, Grants, Party},
     },
 };
 

@@ -224,7 +224,7 @@ spec:
                     deletionPolicy:
                       default: Retain
                       description: |-
-                        What happens to the Namespace on a cluster where it is no longer wanted. Delete removes it with
+                        What happens to the Namespace on a cluster where it is no longer declared. Delete removes it with
                         all that it holds, if Chandler created it. It is never deleted on the provisioner.
                       enum:
                       - Retain

@@ -8,9 +8,7 @@ use std::{collections::BTreeSet, time::Duration};
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 
-use super::membership_write::{
-    Written, problem, {self},
-};
+use super::membership_write::{self, Written, problem};
 use crate::{
     client::{
         Backoff, Connection, probe,

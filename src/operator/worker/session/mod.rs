@@ -16,9 +16,7 @@ use crate::{
     api::{Name, Reason, Side},
     client::{
         Connection, RestConfig, connection,
-        probe::{
-            Prober, {self},
-        },
+        probe::{self, Prober},
         watch::{Signals, watch_definitions},
     },
     ledger::{ConnectionState, Membership, Sighting},

@@ -1,0 +1,39 @@
+//! Single facts from the metadata of any object.
+
+use serde_json::Value;
+
+use crate::{
+    api::{Name, keys},
+    json::{Meta, ObjectExt},
+};
+
+const MAX_WORD_BYTES: usize = 256;
+
+/// A word that someone else chose, cut to a length that no real one has.
+pub(crate) fn short(word: &str) -> Name {
+    word[..word.floor_char_boundary(MAX_WORD_BYTES)].into()
+}
+
+/// The field manager other than Chandler that wrote last, status aside.
+pub fn other_manager(object: &Value) -> Option<&str> {
+    let others = object.managed_fields().filter(|it| it.manager != keys::MANAGER && it.subresource != "status");
+    others.max_by_key(|it| it.time).map(|it| it.manager).filter(|it| !it.is_empty())
+}
+
+pub fn is_terminating(object: &Value) -> bool {
+    !object.meta(Meta::DeletionTimestamp).is_null()
+}
+
+pub fn label<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
+    object.meta(Meta::Labels)[key].as_str()
+}
+
+pub fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
+    object.meta(Meta::Annotations)[key].as_str()
+}
+
+/// The resource version as a number, which orders a write's answer against watch events. It is 0, and
+/// orders nothing, on a server whose versions are not numbers.
+pub fn resource_version(object: &Value) -> u64 {
+    object.meta(Meta::ResourceVersion).as_str().and_then(|version| version.parse().ok()).unwrap_or(0)
+}
