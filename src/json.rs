@@ -5,7 +5,7 @@
 //! read into k8s-openapi's type, or a small struct, with [`ObjectExt::spec_as`] and its like.
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use crate::api::{Pairs, keys::MANAGER};
@@ -241,6 +241,22 @@ impl ConditionRef<'_> {
 /// Any part of an object as a type, which may borrow from it. It is the default if the part does not fit.
 pub(crate) fn view<'a, T: Deserialize<'a> + Default>(part: &'a Value) -> T {
     T::deserialize(part).unwrap_or_default()
+}
+
+/// For the fields of a small struct that is read by [`view`], so that one of another type does not hide the others.
+pub(crate) fn or_default<'a, D: Deserializer<'a>, T: Deserialize<'a> + Default>(field: D) -> Result<T, D::Error> {
+    Ok(T::deserialize(field).unwrap_or_default())
+}
+
+/// As [`or_default`], for each item of a list.
+pub(crate) fn each_or_default<'a, D: Deserializer<'a>, T: Deserialize<'a> + Default>(
+    list: D,
+) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(bound = "T: Deserialize<'de> + Default")]
+    struct Item<T>(#[serde(deserialize_with = "or_default")] T);
+
+    Ok(or_default::<_, Vec<Item<T>>>(list)?.into_iter().map(|it| it.0).collect())
 }
 
 pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {

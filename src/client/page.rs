@@ -1,15 +1,12 @@
 //! One page of a list.
 
-use kube::{
-    Client,
-    api::ListParams,
-    core::{ListMeta, Request},
-};
+use kube::{Client, api::ListParams, core::Request};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::request;
 use crate::{
-    json::{ObjectExt, view},
+    json::{ObjectExt, or_default, view},
     object::{Cause, Failure, failure::ENDLESS},
 };
 
@@ -18,6 +15,15 @@ pub struct Page {
     /// What to ask for the next page with; `None` on the last.
     pub next: Option<String>,
     pub version: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Position {
+    #[serde(deserialize_with = "or_default")]
+    r#continue: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    resource_version: Option<String>,
 }
 
 const MAX_OBJECTS: usize = 500_000;
@@ -68,8 +74,21 @@ impl Page {
             Some(Value::Null) => Vec::new(),
             _ => return Err(Failure::new(Cause::Undecodable, "the answer is not a list")),
         };
-        let ListMeta { continue_, resource_version, .. } = view(answer.metadata());
+        let Position { r#continue, resource_version } = view(answer.metadata());
         let given = |text: Option<String>| text.filter(|it| !it.is_empty());
-        Ok(Self { items, next: given(continue_), version: given(resource_version) })
+        Ok(Self { items, next: given(r#continue), version: given(resource_version) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_odd_field_does_not_make_a_page_the_last() {
+        let metadata = json!({ "continue": "more", "remainingItemCount": "5", "resourceVersion": 7 });
+        assert_eq!(Page::read(json!({ "metadata": metadata, "items": [] })).unwrap().next.as_deref(), Some("more"));
     }
 }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::{Name, PlatformSpec, keys},
-    json::ObjectExt,
+    json::{ObjectExt, or_default},
     object::{Owner, annotation, resource_version},
     plan::{KubeconfigPlaces, Spec},
     status::{Status, Stored},
@@ -55,7 +55,9 @@ pub struct Unreadable {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct SharedFields<'a> {
+    #[serde(borrow, deserialize_with = "or_default")]
     pub platform: Option<&'a str>,
+    #[serde(deserialize_with = "or_default")]
     pub suspend: Option<bool>,
 }
 
@@ -156,4 +158,19 @@ fn without_gateways(spec: &Value) -> Option<PlatformSpec> {
 
 fn status<T: DeserializeOwned>(object: &Value) -> Option<T> {
     T::deserialize(object.status()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_spec_that_cannot_be_read_still_belongs_to_its_platform() {
+        let object = json!({ "spec": { "platform": "acme", "suspend": "until Monday" } });
+        let resource = Resource::read(&(OwnKind::Namespaces, "payments".into()), &object, None);
+        assert_eq!(resource.platform, "acme");
+        assert!(matches!(&resource.spec, Decoded::Source(spec) if matches!(**spec, Spec::Unreadable(_))));
+    }
 }

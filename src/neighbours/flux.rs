@@ -2,15 +2,20 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
+use crate::json::or_default;
+
 /// What the specs of several of its kinds have.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FluxSpec<'a> {
+    #[serde(deserialize_with = "or_default")]
     pub suspend: Option<bool>,
     /// Of a HelmRepository.
     #[serde(rename = "type")]
+    #[serde(borrow, deserialize_with = "or_default")]
     pub type_: Option<&'a str>,
     /// Of a Kustomization.
+    #[serde(deserialize_with = "or_default")]
     pub post_build: Option<IgnoredAny>,
 }
 

@@ -26,6 +26,9 @@ use crate::{
 };
 use health::Finding;
 
+/// The objects beyond these are looked at each second.
+const MOST_WATCHES: usize = 4 * AT_ONCE;
+
 /// Install or upgrade the operator, apply files, and report the health of each step
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -86,20 +89,21 @@ async fn check(provisioner: &ProvisionerClient, input: &Input, deadline: Deadlin
             let deployment = requests::get(&provisioner.client, &key).await.map_err(|failure| failure.to_string())?;
             health::of_deployment(&deployment.ok_or("it does not exist")?)
         });
-    let objects = stream::iter(&input.objects).map(async |(owner, entry)| {
+    let objects = input.objects.iter().enumerate().map(async |(position, (owner, entry))| {
         let stalled_since = Cell::new(None);
         let platform = view::<SharedFields>(&entry.spec).platform.map(|name| Owner::Platform(name.into()));
         let is_frozen = match &platform {
             Some(platform) => provisioner.get_own(platform).await.is_ok_and(|it| is_suspended(&it)),
             None => false,
         };
-        follow(owner.to_string(), deadline, provisioner.changes(owner), async || {
+        let changes = stream::iter((position < MOST_WATCHES).then(|| provisioner.changes(owner))).flatten();
+        follow(owner.to_string(), deadline, changes, async || {
             let object = provisioner.get_own(owner).await.map_err(|error| format!("{error:#}"))?;
             health::of_object(&object, is_frozen, &stalled_since, std::time::Instant::now())
         })
         .await
     });
-    let (operator, mut findings) = futures::join!(operator, objects.buffer_unordered(4 * AT_ONCE).collect::<Vec<_>>());
+    let (operator, mut findings) = futures::join!(operator, futures::future::join_all(objects));
     findings.push(operator);
     findings
 }

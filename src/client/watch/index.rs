@@ -62,13 +62,16 @@ impl<T: Clone + PartialEq> Index<T> {
         let fits = self.room.charge(&key, value.is_some().into());
         let fact = Extract { key, value: value.filter(|_| fits) };
         let before = self.store.get(&fact.to_object_ref(()));
-        let is_new = !self.is_listing && before.as_ref().and_then(|it| it.value.as_ref()) != fact.value.as_ref();
-        match (self.is_listing, fact.value.is_some()) {
-            (true, true) => self.writer.apply_watcher_event(&watcher::Event::InitApply(fact)),
-            (true, false) => {}
-            (false, true) => self.writer.apply_watcher_event(&watcher::Event::Apply(fact)),
-            (false, false) => self.writer.apply_watcher_event(&watcher::Event::Delete(fact)),
+        // What a list adds counts at once, since it may guard a namespace. What it lacks goes only at its end.
+        if self.is_listing {
+            if fact.value.is_none() {
+                return false;
+            }
+            self.writer.apply_watcher_event(&watcher::Event::InitApply(fact.clone()));
         }
+        let is_new = before.as_ref().and_then(|it| it.value.as_ref()) != fact.value.as_ref();
+        let event = if fact.value.is_some() { watcher::Event::Apply(fact) } else { watcher::Event::Delete(fact) };
+        self.writer.apply_watcher_event(&event);
         is_new
     }
 
@@ -134,11 +137,11 @@ mod tests {
     }
 
     #[test]
-    fn a_full_namespace_takes_no_room_from_another_and_a_list_replaces_all_at_its_end() {
+    fn a_full_namespace_takes_no_room_from_another_and_a_list_adds_at_once_but_removes_at_its_end() {
         let mut index = Index::with_room(1);
         let changes = [seen("a", "1"), seen("a", "1"), seen("a", "2"), seen("b", "1"), Event::Listing, seen("a", "2")];
-        assert_eq!(changes.map(|event| index.observe(&event, |_| Some(()))), [true, false, false, true, false, false]);
-        assert!(index.has("a", "1") && !index.has("a", "2") && index.has("b", "1"));
+        assert_eq!(changes.map(|event| index.observe(&event, |_| Some(()))), [true, false, false, true, false, true]);
+        assert!(index.has("a", "1") && index.has("a", "2") && index.has("b", "1"));
         assert!(index.observe(&Event::Listed, |_| None));
         assert!(index.has("a", "2") && index.values().count() == 1);
         assert!(index.observe(&seen("a", "2"), |_| None) && index.values().count() == 0);

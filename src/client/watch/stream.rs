@@ -24,6 +24,7 @@ pub struct Watch {
     client: Client,
     query: Query,
     is_lean: bool,
+    is_listing: bool,
     stream: Option<BoxStream<'static, Result<Event, Failure>>>,
     backoff: Backoff,
     start_at: Instant,
@@ -40,6 +41,7 @@ impl Watch {
             client: connection.client.clone(),
             query: Query { objects, metadata_only, list: ListParams::default().limit(PAGE_SIZE), seconds },
             is_lean: true,
+            is_listing: false,
             stream: None,
             backoff: Backoff::default(),
             start_at: Instant::now(),
@@ -76,6 +78,7 @@ impl Watch {
         loop {
             let Some(stream) = &mut self.stream else {
                 sleep_until(self.start_at).await;
+                self.is_listing = true;
                 self.stream = Some(match self.is_lean {
                     true => feed::open(self.client.clone(), self.query.clone()),
                     false => watcher::open(self.client.clone(), &self.query),
@@ -89,6 +92,7 @@ impl Watch {
             let failure = match item {
                 Some(Some(Ok(event))) => {
                     if matches!(event, Event::Listed) {
+                        (self.is_listing, self.query.list.limit) = (false, self.query.list.limit.and(Some(PAGE_SIZE)));
                         self.steady_at = (self.backoff.failures() > 0).then(|| Instant::now() + STEADY);
                     }
                     return event;
@@ -106,6 +110,7 @@ impl Watch {
             };
             // The lean feed asks for smaller pages by itself.
             if !self.is_lean
+                && self.is_listing
                 && failure.is_too_large()
                 && let Some(limit @ 2..) = &mut self.query.list.limit
             {

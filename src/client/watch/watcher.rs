@@ -9,7 +9,7 @@ use kube::{
     runtime::{WatchStreamExt, watcher},
 };
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use super::feed::{Event, Query};
 use crate::{
@@ -45,8 +45,8 @@ fn translate<const METADATA: bool>(
     use watcher::Error::{InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed};
     match event {
         Ok(watcher::Event::Init) => Ok(Event::Listing),
-        Ok(watcher::Event::InitApply(it) | watcher::Event::Apply(it)) => Ok(Event::Seen(it.object)),
-        Ok(watcher::Event::Delete(it)) => Ok(Event::Gone(it.object)),
+        Ok(watcher::Event::InitApply(it) | watcher::Event::Apply(it)) => it.parse().map(Event::Seen),
+        Ok(watcher::Event::Delete(it)) => it.parse().map(Event::Gone),
         Ok(watcher::Event::InitDone) => Ok(Event::Listed),
         Err(InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error)) => Err(error.into()),
         Err(WatchError(status)) => Err(Failure::from(&*status)),
@@ -59,23 +59,42 @@ fn translate<const METADATA: bool>(
 struct Watched<const METADATA: bool> {
     /// Only what the watcher itself reads.
     metadata: ObjectMeta,
-    object: Value,
+    /// The watcher holds a whole page, and parsed JSON can take a hundred times the memory of its text.
+    text: Box<RawValue>,
+}
+
+impl<const METADATA: bool> Watched<METADATA> {
+    fn parse(&self) -> Result<Value, Failure> {
+        let mut object = BoundedJson::parse(self.text.get())?;
+        object.remove_meta(Meta::ManagedFields);
+        Ok(object)
+    }
 }
 
 impl<'de, const METADATA: bool> Deserialize<'de> for Watched<METADATA> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let BoundedJson(mut object) = BoundedJson::deserialize(deserializer)?;
-        // Nothing here reads them, and a page of them can take a hundred times the memory of its text.
-        object.remove_meta(Meta::ManagedFields);
-        let resource_version = object.meta(Meta::ResourceVersion).as_str().map(str::to_owned);
-        Ok(Self { metadata: ObjectMeta { resource_version, ..ObjectMeta::default() }, object })
+        #[derive(Deserialize)]
+        struct Versioned {
+            metadata: ResourceVersion,
+        }
+
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct ResourceVersion {
+            resource_version: String,
+        }
+
+        let text = Box::<RawValue>::deserialize(deserializer)?;
+        let resource_version =
+            serde_json::from_str::<Versioned>(text.get()).ok().map(|it| it.metadata.resource_version);
+        Ok(Self { metadata: ObjectMeta { resource_version, ..ObjectMeta::default() }, text })
     }
 }
 
 /// The object may be a Secret.
 impl<const METADATA: bool> fmt::Debug for Watched<METADATA> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.object.name())
+        self.metadata.resource_version.fmt(f)
     }
 }
 

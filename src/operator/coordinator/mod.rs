@@ -114,11 +114,9 @@ impl Coordinator {
             (cache.snapshot(&self.name, home), has_ledger, last_words)
         };
         let (retry, spec) = (Timestamp::now() + RETRY, snapshot.spec());
+        self.deletion_confirmed &= snapshot.platform.is_none();
         let model = match spec {
-            Some(spec) => {
-                self.deletion_confirmed = false;
-                self.model.load(&self.shared, spec).await
-            }
+            Some(spec) => self.model.load(&self.shared, spec).await,
             None if snapshot.platform.is_none() && self.confirm_deletion().await => Ok(Arc::default()),
             None => return self.give_up(&snapshot, snapshot.unreadable(), retry),
         };
