@@ -1,6 +1,6 @@
 //! `chandler join`
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -13,6 +13,7 @@ use super::{
     member::{
         self, MemberArgs, PlatformClient,
         account::{self, Extra},
+        allow::{self, Allow, Permission},
     },
     output::{note, print},
     target::block_on,
@@ -34,6 +35,7 @@ The current context is the provisioner's. Running this again is safe, and repair
 
 Examples:
   chandler join core1 --context eks-core1 --label tier=core
+  chandler join core1 --context eks-core1 --allow teams,deployments.apps,bind:admin
   chandler join edge1 --context kind-edge1 --server https://edge1.example.com:6443
   chandler join core2 --context core2 --no-platform-edit >> clusters.yaml";
 
@@ -59,6 +61,11 @@ pub struct Args {
     /// A label for clusterSelector to match; may be repeated
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label)]
     labels: Vec<(String, String)>,
+
+    /// Let the account manage a kind (resourcequotas), bind a role (bind:edit), or do both for what a team's
+    /// namespace usually holds (teams); may be repeated
+    #[arg(long, value_name = "KIND|bind:ROLE|teams", value_delimiter = ',')]
+    allow: Vec<Allow>,
 
     /// Make the account cluster-admin, for services with arbitrary resources
     #[arg(long)]
@@ -124,9 +131,14 @@ impl Args {
             note(format!("{name}: warning: {RANCHER}"));
         }
 
-        let asked = [self.any_resource.then_some(Extra::AnyResource), self.allow_restart.then_some(Extra::Restart)];
+        let permissions = self.permissions(&workload).await?;
+        let asked = [
+            self.any_resource.then_some(Extra::AnyResource),
+            self.allow_restart.then_some(Extra::Restart),
+            (!permissions.is_empty()).then_some(Extra::Allowed),
+        ];
         let extras: Vec<_> = asked.into_iter().flatten().collect();
-        let (home, token) = account::install(&workload, &extras, settings.ttl.get()).await?;
+        let (home, token) = account::install(&workload, &extras, &permissions, settings.ttl.get()).await?;
         note(format!("{name}: the account {}/{MEMBER_ACCOUNT} is in place", home.namespace()));
         let (secret, rest_config) = self.secret(&source, &config, &settings, &token)?;
         // An address that is given for the operator need not be reachable from here.
@@ -170,6 +182,19 @@ impl Args {
         };
         self.member.wait_for(&provisioner, &platform_name, is_ready).await?;
         print(&format!("{name} is Ready\n")).map(drop)
+    }
+
+    async fn permissions(&self, workload: &Client) -> anyhow::Result<BTreeSet<Permission>> {
+        if self.allow.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let served = account::served_resources(workload).await?;
+        let permissions = allow::resolve(&self.allow, &served).map_err(anyhow::Error::msg)?;
+        for absent in permissions.iter().filter(|it| !it.is_served(&served)) {
+            let (name, remedy) = (&self.member.name, "check that this is the plural, and its API group");
+            note(format!("{name}: warning: the cluster does not have {absent} yet: {remedy}"));
+        }
+        Ok(permissions)
     }
 
     /// What was chosen the last time stands, unless a flag says otherwise. The address stands only for the same cluster.

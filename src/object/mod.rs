@@ -31,7 +31,7 @@ pub(crate) use metadata::short;
 pub use metadata::{annotation, is_terminating, label, other_manager, resource_version};
 pub use problem::Problem;
 pub use record::{Class, ExclusiveRoles, Grant, Owner, Record, Share};
-pub(crate) use remedy::{CHECK_THE_SERVER, explain};
+pub(crate) use remedy::{CHECK_THE_SERVER, explain, explain_declared};
 pub(crate) use seal::Seal;
 pub(crate) use secret::secret_data;
 pub(crate) use served::{Served, metadata_suffices};

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Observation, Reconciler, kinds::KindState};
 use crate::{
     api::Name,
-    object::{Key, Kind, Live, explain},
+    object::{Key, Kind, Live, explain_declared},
     plan::Role,
 };
 
@@ -56,7 +56,7 @@ impl Reconciler {
             Observation::Failed(failure) => {
                 let plural = state.served.as_ref().map_or("", |served| &served.plural);
                 let subject = format!("cannot list and watch {kind}");
-                state.trouble = Some(explain(&subject, self.target.side(), (kind.group(), plural), &failure));
+                state.trouble = Some(explain_declared(&subject, self.target.side(), (kind, plural), None, &failure));
             }
             Observation::Recovered => state.trouble = None,
         }

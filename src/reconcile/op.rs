@@ -2,13 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::Value;
 
 use super::{Rights, ownership::is_controlled_by};
 use crate::{
     api::{Name, Reason, WorkloadRef},
-    json::ObjectExt,
-    object::{Key, Live, Problem, Restart, Served, SourceVersion},
+    json::{ObjectExt, view},
+    object::{Key, Kind, Live, Problem, Restart, Served, SourceVersion},
     plan::TokenSettings,
     secrets::{CopyContent, SourceState},
 };
@@ -53,6 +54,15 @@ pub enum Action {
     Tend(Box<Tend>),
     /// Let go of the PushSecrets that keep a deleted Namespace from going.
     FreePushSecrets,
+}
+
+impl Action {
+    /// The name of the role that it binds, if it applies a binding.
+    pub(crate) fn bound_role(&self, kind: &Kind) -> Option<Name> {
+        let Self::Apply(apply) = self else { return None };
+        let role = apply.manifest.get("roleRef").filter(|_| kind.group() == Kind::Role.group())?;
+        Some(view::<RoleRef>(role).name.into())
+    }
 }
 
 /// A token to mint, for the Secret that is applied.

@@ -293,3 +293,88 @@ async fn a_joined_cluster_says_which_flag_lets_it_restart_and_then_makes_the_res
     ready(bench, "ManagedNamespace", "shop").await;
     restarted(core1, ["Secret", "db"], 1).await;
 }
+
+/// A ManagedNamespace with a quota, limits, a policy, and a binding of each of `roles`.
+fn team(roles: &[&str]) -> Value {
+    let manifest = |api_version: &str, kind: &str, spec| json!({ "apiVersion": api_version, "kind": kind, "metadata": { "name": "default" }, "spec": spec });
+    let rbac = "rbac.authorization.k8s.io";
+    let binding = |role: &&str| {
+        json!({
+            "apiVersion": format!("{rbac}/v1"),
+            "kind": "RoleBinding",
+            "metadata": { "name": role },
+            "roleRef": { "apiGroup": rbac, "kind": "ClusterRole", "name": role },
+            "subjects": [{ "apiGroup": rbac, "kind": "Group", "name": "shop" }],
+        })
+    };
+    let mut manifests = vec![
+        manifest("v1", "ResourceQuota", json!({ "hard": { "pods": "50" } })),
+        manifest("v1", "LimitRange", json!({ "limits": [{ "type": "Container", "default": { "memory": "1Gi" } }] })),
+        manifest("networking.k8s.io/v1", "NetworkPolicy", json!({ "podSelector": {}, "policyTypes": ["Ingress"] })),
+    ];
+    manifests.extend(roles.iter().map(binding));
+    object("ManagedNamespace", "shop", json!({ "resources": resources(&manifests) }))
+}
+
+#[tokio::test]
+async fn forbidden_quotes_the_flag_that_allows_it_and_what_was_allowed_stays_until_the_cluster_leaves() {
+    let user = User::new().await;
+    let (bench, core1) = (&user.bench, user.bench.core1());
+    let is_asked_for = async |flag: &str| {
+        eventually(&format!("the status quotes {flag}"), async || {
+            let status = &present(&bench.provisioner, "ManagedNamespace", "", "shop").await["status"];
+            status["problems"].to_string().contains(&format!("again with {flag}, or"))
+        })
+        .await
+    };
+    user.chandler("join core1 --context core1").await.success();
+    bench.provisioner.apply(team(&["edit"])).await;
+    is_asked_for("--allow resourcequotas").await;
+    is_asked_for("--allow networkpolicies.networking.k8s.io").await;
+    user.chandler("join core1 --context core1 --allow teams").await.success();
+    ready(bench, "ManagedNamespace", "shop").await;
+
+    let rules = json!([{ "apiGroups": [""], "resources": ["pods/log"], "verbs": ["get"] }]);
+    let metadata = json!({ "name": "shop:logs" });
+    let role = json!({ "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": metadata, "rules": rules });
+    core1.apply(role).await;
+    bench.provisioner.apply(team(&["edit", "shop:logs"])).await;
+    is_asked_for("--allow bind:shop:logs").await;
+    user.chandler("join core1 --context core1 --allow bind:shop:logs,Deployment").await.success();
+    ready(bench, "ManagedNamespace", "shop").await;
+    present(core1, "RoleBinding", "shop", "shop:logs").await;
+
+    user.chandler("join core1 --context core1").await.success();
+    let token = user.stored_token().await;
+    assert!(
+        may(core1, &token, "patch", "", "resourcequotas").await
+            && may(core1, &token, "patch", "apps", "deployments").await
+    );
+    assert!(!may(core1, &token, "create", "", "pods").await);
+    assert!(!may(core1, &token, "bind", "rbac.authorization.k8s.io", "clusterroles").await);
+
+    user.chandler("leave core1").await.success();
+    for kind in ["ClusterRole", "ClusterRoleBinding"] {
+        absent(core1, kind, "", "chandler-member-allowed").await;
+    }
+}
+
+#[tokio::test]
+async fn a_misspelt_kind_is_refused_before_anything_is_written_and_a_strangers_rules_are_not_kept() {
+    let user = User::new().await;
+    let core1 = user.bench.core1();
+    let refused = user.chandler("join core1 --context core1 --allow resourcequotes").await;
+    assert_mentions(&refused.stderr, &["--allow resourcequotes", "did you mean resourcequotas?"]);
+    assert_eq!(core1.get("ClusterRole", "", "chandler-member").await, None);
+
+    let rules = json!([{ "apiGroups": [""], "resources": ["pods"], "verbs": ["create"] }]);
+    let metadata = json!({ "name": "chandler-member-allowed" });
+    let role = json!({ "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": metadata, "rules": rules });
+    core1.apply(role).await;
+    let joined = user.chandler("join core1 --context core1 --allow widgets.example.com").await;
+    assert_mentions(&joined.stderr, &["does not have widgets.example.com yet"]);
+    joined.success();
+    let token = user.stored_token().await;
+    eventually("it may manage widgets", async || may(core1, &token, "patch", "example.com", "widgets").await).await;
+    assert!(!may(core1, &token, "create", "", "pods").await);
+}

@@ -32,6 +32,7 @@ impl Call<'_> {
         let key = Key { kind: Kind::Secret, ..self.key.clone() };
         let served = Served::fixed(&key.kind).expect("every cluster serves Secrets");
         let call = Call {
+            bound: None,
             writer: self.writer,
             key: &key,
             served: &served,

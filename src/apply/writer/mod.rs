@@ -20,7 +20,7 @@ use crate::{
     api::{Name, Reason, Side, keys},
     client::{params, request},
     json::{Meta, ObjectExt},
-    object::{Cause, Failure, Key, Kind, Live, Problem, Served, annotation, explain, metadata_suffices},
+    object::{Cause, Failure, Key, Kind, Live, Problem, Served, annotation, explain_declared, metadata_suffices},
     reconcile::{Action, Apply, Done, Expect, Op, new_epoch, shield},
 };
 
@@ -62,7 +62,8 @@ impl Writer {
             _ => op.served.preferred().into(),
         };
         let request = op.served.request(&op.key.kind, &version, &op.key.namespace);
-        let call = Call { writer: self, key: &op.key, served: &op.served, request };
+        let call =
+            Call { writer: self, key: &op.key, served: &op.served, request, bound: op.action.bound_role(&op.key.kind) };
         let outcome = match op.action {
             Action::Apply(apply) => call.apply(*apply).await,
             Action::Delete { uid, version, foreground } => call.delete(uid, version, foreground).await,
@@ -105,6 +106,8 @@ struct Call<'a> {
     key: &'a Key,
     served: &'a Served,
     request: Request,
+    /// The role that the object binds, if it is a binding.
+    bound: Option<Name>,
 }
 
 impl Call<'_> {
@@ -277,9 +280,13 @@ impl Call<'_> {
     fn problem(&self, stop: Stop) -> Problem {
         match stop {
             Stop::Problem(problem) => problem,
-            Stop::Request(failure) => {
-                explain(&self.key.to_string(), self.writer.side, (self.key.kind.group(), &self.served.plural), &failure)
-            }
+            Stop::Request(failure) => explain_declared(
+                &self.key.to_string(),
+                self.writer.side,
+                (&self.key.kind, &self.served.plural),
+                self.bound.as_deref(),
+                &failure,
+            ),
         }
     }
 

@@ -24,7 +24,7 @@ use crate::{
     cli::live::{AT_ONCE, ProvisionerClient, requests},
     client::{discover, params, request},
     json::{Meta, ObjectExt},
-    object::{Cause, Class, Failure, Key, Kind, Live, Problem, SigningKey, Stamp, annotation, explain},
+    object::{Cause, Class, Failure, Key, Kind, Live, Problem, SigningKey, Stamp, annotation, explain_declared},
     plan::{Account, Accounts, Plan, Target},
     reconcile::{Action, Done, Observation, Op, Orders, Reconciler},
     secrets::Sources,
@@ -141,8 +141,16 @@ impl Rehearsal<'_> {
 
     async fn try_out(&self, op: Op) -> Result<Effect, Problem> {
         let Op { key, served, action } = op;
-        let failed =
-            |failure| explain(&key.to_string(), self.target.side(), (key.kind.group(), &served.plural), &failure);
+        let bound = action.bound_role(&key.kind);
+        let failed = |failure| {
+            explain_declared(
+                &key.to_string(),
+                self.target.side(),
+                (&key.kind, &served.plural),
+                bound.as_deref(),
+                &failure,
+            )
+        };
         let known = self.objects.get(&key);
         let mut object = known.cloned().flatten().unwrap_or_default();
         let apply = match action {

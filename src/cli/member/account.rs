@@ -1,14 +1,15 @@
 //! Makes and removes the account that Chandler uses on a joined cluster.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Context;
-use k8s_openapi::api::rbac::v1::ClusterRole;
-use kube::{Client, Resource};
+use k8s_openapi::api::rbac::v1::{ClusterRole, PolicyRule};
+use kube::{Client, Discovery, Resource};
 use secrecy::SecretString;
 use serde_json::{Value, json};
 
 use super::{
+    allow::{Permission, ServedResource},
     apply, cannot_write, delete,
     rights::{self, AccountPart},
     try_apply,
@@ -26,6 +27,7 @@ pub use super::rights::Extra;
 pub async fn install(
     client: &Client,
     extras: &[Extra],
+    permissions: &BTreeSet<Permission>,
     ttl: Duration,
 ) -> anyhow::Result<(SystemNamespace, SecretString)> {
     // The binding says where the account is. A ServiceAccount of that name could be anyone's.
@@ -42,9 +44,10 @@ pub async fn install(
         outcome => outcome?,
     };
     let mut parts = vec![rights::binding(home)];
+    let allowed = rights::add_rules(allowed_before(client).await?, permissions);
     for extra in Extra::ALL {
         if extras.contains(&extra) || bound_home(client, &extra.binding(home)).await?.is_some_and(|it| it != home) {
-            parts.extend(extra.parts(home));
+            parts.extend(extra.parts(home, &allowed));
         }
     }
     for AccountPart { path, mut manifest } in parts {
@@ -52,6 +55,24 @@ pub async fn install(
         apply(client, &path, &manifest).await?;
     }
     Ok((home, token))
+}
+
+/// A role of that name that is not bound to the account could be anyone's, so its rules are not kept.
+async fn allowed_before(client: &Client) -> anyhow::Result<Vec<PolicyRule>> {
+    if bound_home(client, &Extra::Allowed.binding(SystemNamespace::System)).await?.is_none() {
+        return Ok(Vec::new());
+    }
+    let path = rights::allowed_role(&[]).path;
+    let found = request::get_optional(client, &path).await.with_context(|| format!("cannot read {path}"))?;
+    Ok(found.map(request::decode::<ClusterRole>).transpose()?.and_then(|role| role.rules).unwrap_or_default())
+}
+
+/// Aggregated discovery also answers while one of the cluster's API services is down.
+pub async fn served_resources(client: &Client) -> anyhow::Result<Vec<ServedResource>> {
+    let discovery = Discovery::new(client.clone()).run_aggregated().await.map_err(Failure::from);
+    let discovery = discovery.context("--allow: cannot ask the cluster which resources it has")?;
+    let resources = discovery.groups().flat_map(|group| group.resources_by_stability());
+    Ok(resources.map(|(it, _)| ServedResource { kind: it.kind, plural: it.plural, group: it.group }).collect())
 }
 
 /// Returns the owner references of the other parts.
@@ -86,7 +107,7 @@ pub async fn remove(client: &Client, as_itself: bool) -> anyhow::Result<bool> {
     if as_itself {
         return Ok(found);
     }
-    let extras = Extra::ALL.into_iter().flat_map(|extra| extra.parts(SystemNamespace::System));
+    let extras = Extra::ALL.into_iter().flat_map(|extra| extra.parts(SystemNamespace::System, &[]));
     for part in extras.chain([rights::binding(SystemNamespace::System)]) {
         found |= delete(client, &part.path).await?;
     }

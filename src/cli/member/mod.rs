@@ -1,6 +1,7 @@
 //! What `join` and `leave` share: the two clusters that they speak to, and the Platform's list.
 
 pub mod account;
+pub mod allow;
 mod rights;
 
 use std::path::PathBuf;

@@ -1,8 +1,11 @@
 //! The objects that make up the account of a joined cluster.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use serde_json::{Value, json};
 
+use super::allow::Permission;
 use crate::{
     api::keys,
     client::credential::MEMBER_ACCOUNT,
@@ -13,6 +16,7 @@ use crate::{
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const RESTART: &str = "chandler-member-restart";
+const ALLOWED: &str = "chandler-member-allowed";
 const MANAGE: [&str; 6] = ["get", "list", "watch", "create", "patch", "delete"];
 
 /// Rights that the account has only on request.
@@ -20,23 +24,48 @@ const MANAGE: [&str; 6] = ["get", "list", "watch", "create", "patch", "delete"];
 pub enum Extra {
     AnyResource,
     Restart,
+    /// What `--allow` has named, in this run and earlier ones.
+    Allowed,
 }
 
 impl Extra {
-    pub(super) const ALL: [Self; 2] = [Self::AnyResource, Self::Restart];
+    pub(super) const ALL: [Self; 3] = [Self::AnyResource, Self::Restart, Self::Allowed];
 
     pub(super) fn binding(self, home: SystemNamespace) -> AccountPart {
         match self {
             Self::AnyResource => cluster_binding("chandler-member-any-resource", "cluster-admin", home),
             Self::Restart => cluster_binding(RESTART, RESTART, home),
+            Self::Allowed => cluster_binding(ALLOWED, ALLOWED, home),
         }
     }
 
-    pub(super) fn parts(self, home: SystemNamespace) -> Vec<AccountPart> {
+    pub(super) fn parts(self, home: SystemNamespace, allowed: &[PolicyRule]) -> Vec<AccountPart> {
         let workloads = rule(&["apps"], &["deployments", "statefulsets", "daemonsets"], &["get", "patch"], None);
-        let role = (self == Self::Restart).then(|| rbac("ClusterRole", None, RESTART, json!({ "rules": [workloads] })));
+        let role = match self {
+            Self::AnyResource => None,
+            Self::Restart => Some(rbac("ClusterRole", None, RESTART, json!({ "rules": [workloads] }))),
+            Self::Allowed => Some(allowed_role(allowed)),
+        };
         role.into_iter().chain([self.binding(home)]).collect()
     }
+}
+
+pub(super) fn allowed_role(rules: &[PolicyRule]) -> AccountPart {
+    rbac("ClusterRole", None, ALLOWED, json!({ "rules": rules }))
+}
+
+/// `rules`, and one more for each permission that they do not have.
+pub(super) fn add_rules(mut rules: Vec<PolicyRule>, permissions: &BTreeSet<Permission>) -> Vec<PolicyRule> {
+    for permission in permissions {
+        let rule = match permission {
+            Permission::Manage { plural, group } => rule(&[group], &[plural], &MANAGE, None),
+            Permission::Bind(role) => rule(&[RBAC], &["clusterroles", "roles"], &["bind"], Some(role)),
+        };
+        if !rules.contains(&rule) {
+            rules.push(rule);
+        }
+    }
+    rules
 }
 
 pub(super) struct AccountPart {
@@ -99,15 +128,15 @@ fn bind(kind: &str, role: &str, home: SystemNamespace) -> Value {
     json!({ "roleRef": { "apiGroup": RBAC, "kind": kind, "name": role }, "subjects": [subject] })
 }
 
-fn rule(groups: &[&str], resources: &[&str], verbs: &[&str], name: Option<&str>) -> Value {
+fn rule(groups: &[&str], resources: &[&str], verbs: &[&str], name: Option<&str>) -> PolicyRule {
     let words = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
-    json!(PolicyRule {
+    PolicyRule {
         api_groups: Some(words(groups)),
         resources: Some(words(resources)),
         verbs: words(verbs),
         resource_names: name.map(|name| words(&[name])),
         non_resource_urls: None,
-    })
+    }
 }
 
 fn rbac(kind: &str, home: Option<SystemNamespace>, name: &str, mut manifest: Value) -> AccountPart {
