@@ -21,6 +21,13 @@ pub fn one_line(text: &str, max_bytes: usize) -> String {
     line
 }
 
+/// The word that `given` is most likely a misspelling of.
+pub fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let given = given.chars().take(100).collect::<String>().to_lowercase();
+    let scored = known.into_iter().map(|word| (strsim::jaro_winkler(&given, &word.to_lowercase()), word));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
+}
+
 #[cfg(test)]
 mod tests {
     use super::one_line;

@@ -4,6 +4,7 @@
 // Clippy takes the repeated `type_` of the printer columns for a repeated attribute.
 #![allow(clippy::duplicated_attributes)]
 
+mod class;
 mod discovery;
 pub mod keys;
 mod namespace;
@@ -24,6 +25,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use kube::CustomResourceExt;
 
+pub use class::*;
 pub use discovery::*;
 pub use namespace::*;
 pub use placement::*;
@@ -67,6 +69,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         ManagedNamespace::crd(),
         OptionalService::crd(),
         ClusterSecretRefresh::crd(),
+        NamespaceClass::crd(),
     ];
     // kstatus takes an object with no status for healthy, also one that the operator has never seen.
     let schemas = crds

@@ -3,6 +3,7 @@
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{Name, Pairs, Placement, ResourceEntry, SecretEntry, Summary, schema};
 
@@ -57,6 +58,16 @@ pub struct ManagedNamespaceSpec {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NamespaceContents {
+    /// NamespaceClasses whose contents this namespace gets too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16), inner(length(max = 63), pattern(schema::LABEL)))]
+    pub classes: Vec<Name>,
+
+    /// Values that its classes declare, in place of their defaults. Expressions read them as ns.values.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "schema::free_form")]
+    pub values: Map<String, Value>,
+
     /// Labels for the Namespace. Other people's keys are left alone.
     #[serde(default, skip_serializing_if = "Pairs::is_empty")]
     #[schemars(transform = schema::labels)]

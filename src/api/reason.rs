@@ -20,6 +20,7 @@ pub enum Reason {
     InvalidSpec,
     InvalidModel,
     InvalidExpression,
+    ClassUnusable,
     PatchFailed,
     DependencyCycle,
     DependencyNotPlaced,
@@ -81,6 +82,7 @@ impl Reason {
             InvalidSpec
                 | InvalidModel
                 | InvalidExpression
+                | ClassUnusable
                 | PatchFailed
                 | DependencyCycle
                 | DependencyNotPlaced

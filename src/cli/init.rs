@@ -14,7 +14,7 @@ use super::{
 };
 use crate::api::{Name, PROVISIONER};
 
-/// Write a starter Platform and namespace, with the current context as the provisioner
+/// Write a starter Platform, namespace and class, with the current context as the provisioner
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   chandler init acme > platform.yaml
@@ -92,6 +92,7 @@ fn starter(name: &str, url: &str, ca: Option<&str>, clusters: &[Name]) -> String
         false => format!("clusters:\n{}", clusters.into_iter().map(|name| entry(name)).collect::<String>()),
     };
     let (url, ca) = (json!(url), ca.map(|ca| format!("    caBundle: {ca}\n")).unwrap_or_default());
+    let class = include_str!("starter-class.yaml").replace("platform: acme", &format!("platform: \"{name}\""));
     format!(
         "apiVersion: chandler.dev/v1alpha1
 kind: Platform
@@ -110,9 +111,12 @@ metadata:
   name: example
 spec:
   platform: \"{name}\"
+  # A quota, limits, a default-deny policy and a binding, from the class below:
+  # classes: [team]
   # Secrets to copy from the provisioner:
   # secrets:
   #   - name: database
-"
+---
+{class}"
     )
 }

@@ -24,7 +24,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// platform, cluster, namespace, service or refresh, or what kubectl calls it; KIND/NAME will do too
+    /// platform, cluster, namespace, class, service or refresh, or what kubectl calls it; KIND/NAME will do too
     kind: String,
 
     /// The object's name
@@ -56,6 +56,7 @@ impl Args {
             "namespace" | "ns" | "managednamespace" | "managednamespaces" | "mns" => {
                 Suspendable::Object(Owner::Namespace(name))
             }
+            "class" | "namespaceclass" | "namespaceclasses" | "nsc" => Suspendable::Object(Owner::Class(name)),
             "service" | "svc" | "optionalservice" | "optionalservices" | "osvc" => {
                 Suspendable::Object(Owner::Service(name))
             }
@@ -63,7 +64,7 @@ impl Args {
                 Suspendable::Object(Owner::Refresh(name))
             }
             "cluster" | "workloadcluster" | "workloadclusters" | "wlc" => Suspendable::Cluster(name),
-            _ => bail!("{kind:?} is not a kind: use platform, cluster, namespace, service or refresh"),
+            _ => bail!("{kind:?} is not a kind: use platform, cluster, namespace, class, service or refresh"),
         })
     }
 }

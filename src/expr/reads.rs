@@ -122,8 +122,11 @@ impl<'a> ReadsVisitor<'a> {
                 self.reads.model = true;
                 Ok(Shape::Plain)
             }
+            "ns" => Ok(Shape::Plain),
             name if TYPE_NAMES.contains(&name) => Ok(Shape::Plain),
-            name => Err(format!("unknown variable `{name}`; there are platform, model, cluster and clusters")),
+            name => Err(format!(
+                "unknown variable `{name}`; there are platform, model, cluster and clusters, and in a namespace ns"
+            )),
         }
     }
 

@@ -1,5 +1,7 @@
 //! The variables that expressions see.
 
+use std::sync::Arc;
+
 use cel::{
     common::{
         types::CelList,
@@ -23,7 +25,8 @@ pub struct Globals {
 #[derive(Debug)]
 pub struct Scope<'a> {
     globals: &'a Globals,
-    cluster: Box<dyn Val>,
+    cluster: Arc<dyn Val>,
+    namespace: Option<Box<dyn Val>>,
 }
 
 impl Globals {
@@ -34,7 +37,14 @@ impl Globals {
     }
 
     pub fn scope(&self, cluster: &Value) -> Scope<'_> {
-        Scope { globals: self, cluster: to_cel(cluster) }
+        Scope { globals: self, cluster: to_cel(cluster).into(), namespace: None }
+    }
+}
+
+impl Scope<'_> {
+    /// The same, and the variable `ns`.
+    pub(crate) fn within(&self, namespace: &Value) -> Self {
+        Self { globals: self.globals, cluster: self.cluster.clone(), namespace: Some(to_cel(namespace)) }
     }
 }
 
@@ -45,6 +55,7 @@ impl VariableResolver for Scope<'_> {
             "model" => self.globals.model.as_ref(),
             "clusters" => &self.globals.clusters,
             "cluster" => self.cluster.as_ref(),
+            "ns" => self.namespace.as_deref()?,
             _ => return None,
         }))
     }

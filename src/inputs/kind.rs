@@ -8,6 +8,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum OwnKind {
     Clusters,
+    Classes,
     Namespaces,
     Services,
     Refreshes,
@@ -18,11 +19,13 @@ pub enum OwnKind {
 pub type Id = (OwnKind, Name);
 
 impl OwnKind {
-    pub const ALL: [Self; 5] = [Self::Clusters, Self::Namespaces, Self::Services, Self::Refreshes, Self::Platforms];
+    pub const ALL: [Self; 6] =
+        [Self::Clusters, Self::Classes, Self::Namespaces, Self::Services, Self::Refreshes, Self::Platforms];
 
     pub fn served(self) -> (Kind, Served) {
         Served::own(match self {
             Self::Clusters => "WorkloadCluster",
+            Self::Classes => "NamespaceClass",
             Self::Namespaces => "ManagedNamespace",
             Self::Services => "OptionalService",
             Self::Refreshes => "ClusterSecretRefresh",
@@ -33,6 +36,7 @@ impl OwnKind {
     pub fn owner(self, name: &Name) -> Option<Owner> {
         match self {
             Self::Clusters => None,
+            Self::Classes => Some(Owner::Class(name.clone())),
             Self::Namespaces => Some(Owner::Namespace(name.clone())),
             Self::Services => Some(Owner::Service(name.clone())),
             Self::Refreshes => Some(Owner::Refresh(name.clone())),
@@ -42,6 +46,7 @@ impl OwnKind {
 
     pub fn of(owner: &Owner) -> Self {
         match owner {
+            Owner::Class(_) => Self::Classes,
             Owner::Namespace(_) => Self::Namespaces,
             Owner::Service(_) => Self::Services,
             Owner::Refresh(_) => Self::Refreshes,

@@ -75,6 +75,7 @@ impl Resource {
         };
         let status = match kind {
             OwnKind::Clusters => status(object).map(Status::Cluster),
+            OwnKind::Classes => status(object).map(Status::Class),
             OwnKind::Namespaces => status(object).map(Status::Namespace),
             OwnKind::Services => status(object).map(Status::Service),
             OwnKind::Refreshes => status(object).map(Status::Refresh),

@@ -7,10 +7,10 @@ use super::{
     resource::{Decoded, Resource, Resources},
 };
 use crate::{
-    api::{Name, PlatformSpec, Reason},
+    api::{DeletionPolicy, Name, PlatformSpec, Reason},
     ledger::{self, Ledger, Listing},
     object::Problem,
-    plan::{Fleet, Guards, Source},
+    plan::{Fleet, Guards, Source, Spec},
 };
 
 /// What else on the provisioner bears on a Platform's guards. Files have none of it.
@@ -111,6 +111,16 @@ impl Snapshot {
         found.chain(ledger.discovered.values()).for_each(|cluster| guards.add_kubeconfig(&cluster.kubeconfig));
     }
 
+    /// Whether the class says `Retain`, or cannot be read and so might.
+    pub fn class_retains(&self, name: &Name) -> bool {
+        match self.objects.get(&(OwnKind::Classes, name.clone())).map(|class| &class.spec) {
+            Some(Decoded::Source(spec)) => {
+                !matches!(&**spec, Spec::Class(spec) if spec.deletion_policy != Some(DeletionPolicy::Retain))
+            }
+            _ => false,
+        }
+    }
+
     pub fn sources(&self) -> Vec<Source> {
         let source = |((kind, name), resource): (&Id, &Resource)| match &resource.spec {
             Decoded::Source(spec) => {
@@ -131,6 +141,28 @@ mod tests {
     fn guards(resources: &Resources, surroundings: &Surroundings) -> Arc<Guards> {
         let snapshot = Snapshot::new(&"acme".into(), &"chandler-system".into(), resources, surroundings);
         snapshot.fleet(&Ledger::default(), &[], None).guards
+    }
+
+    #[test]
+    fn a_deleted_namespace_is_retained_if_its_class_says_so_or_cannot_be_read() {
+        let class = |policy: &str| {
+            let id = (OwnKind::Classes, Name::new(policy.to_lowercase()));
+            (
+                id.clone(),
+                Resource::read(&id, &json!({ "spec": { "platform": "acme", "deletionPolicy": policy } }), None),
+            )
+        };
+        let resources = ["Retain", "Delete", "Later"].map(class).into();
+        let snapshot = Snapshot::new(&"acme".into(), &"chandler-system".into(), &resources, &Surroundings::default());
+        let is_retained = |class: &str| {
+            let spec = json!({ "platform": "acme", "deletionPolicy": "Delete", "classes": [class] });
+            let (spec, owner) = (
+                Spec::Namespace(serde_json::from_value(spec).unwrap()),
+                crate::object::Owner::Namespace("shop".into()),
+            );
+            spec.retains(&owner, |class| snapshot.class_retains(class)) == ["shop"]
+        };
+        assert_eq!(["retain", "delete", "later", "gone"].map(is_retained), [true, false, true, false]);
     }
 
     #[test]

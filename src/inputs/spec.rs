@@ -28,6 +28,7 @@ pub(super) fn decode(owner: &Owner, spec: &Value) -> Result<Parsed, Fault> {
     }
     Ok(match owner {
         Owner::Platform(_) => Parsed::Platform(Arc::new(typed(spec)?)),
+        Owner::Class(_) => Parsed::Source(Spec::Class(typed(spec)?).into()),
         Owner::Namespace(_) => Parsed::Source(Spec::Namespace(typed(spec)?).into()),
         Owner::Service(_) => Parsed::Source(Spec::Service(typed(spec)?).into()),
         Owner::Refresh(_) => Parsed::Source(Spec::Refresh(typed(spec)?).into()),

@@ -18,6 +18,8 @@ use crate::api::{Name, Pairs};
 #[serde(try_from = "String", into = "String")]
 pub enum Owner {
     Platform(Name),
+    /// It owns nothing itself: its contents belong to the namespaces that use it.
+    Class(Name),
     Namespace(Name),
     Service(Name),
     Refresh(Name),
@@ -27,6 +29,7 @@ impl Owner {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Platform(_) => "Platform",
+            Self::Class(_) => "NamespaceClass",
             Self::Namespace(_) => "ManagedNamespace",
             Self::Service(_) => "OptionalService",
             Self::Refresh(_) => "ClusterSecretRefresh",
@@ -34,7 +37,11 @@ impl Owner {
     }
 
     pub fn name(&self) -> &Name {
-        let (Self::Platform(name) | Self::Namespace(name) | Self::Service(name) | Self::Refresh(name)) = self;
+        let (Self::Platform(name)
+        | Self::Class(name)
+        | Self::Namespace(name)
+        | Self::Service(name)
+        | Self::Refresh(name)) = self;
         name
     }
 }
@@ -56,7 +63,7 @@ impl TryFrom<String> for Owner {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let (kind, name) = text.split_once('/').ok_or("an owner is written Kind/name")?;
-        let kinds = [Self::Platform, Self::Namespace, Self::Service, Self::Refresh];
+        let kinds = [Self::Platform, Self::Class, Self::Namespace, Self::Service, Self::Refresh];
         kinds
             .into_iter()
             .map(|make| make(name.into()))

@@ -52,16 +52,9 @@ impl fmt::Display for Diagnostic {
     }
 }
 
-/// The word that `given` is most likely a misspelling of.
-pub fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let given = given.chars().take(100).collect::<String>().to_lowercase();
-    let scored = known.into_iter().map(|word| (strsim::jaro_winkler(&given, &word.to_lowercase()), word));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
-}
-
 /// What to write instead of `given`.
 pub(super) fn suggest(given: &str, known: &[&str]) -> String {
-    match closest(given, known.iter().copied()) {
+    match crate::clip::closest(given, known.iter().copied()) {
         Some(word) => format!("did you mean {word}?"),
         None => format!("use one of {}", known.join(", ")),
     }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::expr::{ExprError, Predicate, Template};
 
-/// For the spec of a ManagedNamespace or an OptionalService, or for an entry of `managedNamespaces`.
+/// For the spec of a ManagedNamespace, a NamespaceClass or an OptionalService, or for an entry of `managedNamespaces`.
 pub fn check(spec: &Value, path: &str, faults: &mut Vec<FieldError>) {
     let entries = |field: &'static str| items(spec, path, field);
     for (entry, path) in entries("managedNamespaces") {

@@ -46,13 +46,15 @@ impl Preview<'_> {
 
     /// Whether the cause is reported elsewhere.
     fn is_echo(&self, problem: &Problem) -> bool {
-        let is_broken = |name: &str| {
-            self.input.objects.get(&Owner::Service(name.into())).is_some_and(|entry| entry.parsed.is_none())
-        };
+        let is_broken = |owner: Owner| self.input.objects.get(&owner).is_some_and(|entry| entry.parsed.is_none());
+        let subject = || Name::new(problem.message.split(' ').nth(1).unwrap_or_default());
         match problem.reason {
             Reason::Progressing | Reason::InvalidModel => true,
             Reason::NoClustersMatch => self.is_undiscovered,
-            Reason::DependencyNotPlaced => problem.message.split(' ').nth(1).is_some_and(is_broken),
+            Reason::DependencyNotPlaced => is_broken(Owner::Service(subject())),
+            Reason::ClassUnusable => {
+                is_broken(Owner::Class(subject())) || self.plan.owners.contains_key(&Owner::Class(subject()))
+            }
             _ => false,
         }
     }

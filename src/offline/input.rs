@@ -1,12 +1,13 @@
 //! Sorts documents into Chandler's objects and the rest, and checks each of Chandler's by itself.
 
-use super::object::InputObject;
 use std::{collections::BTreeMap, path::PathBuf};
 
 use super::{
     ConfigMaps, Diagnostic, Document,
     diagnostic::suggest,
-    expressions, files, other_tools,
+    expressions, files,
+    object::InputObject,
+    other_tools,
     schema::{Checker, SCHEMAS},
 };
 use crate::{
@@ -115,7 +116,7 @@ impl Input {
         }
         let spec = object.spec_mut().take();
         let parsed = faults.is_empty().then(|| parse_spec(&owner, &spec).map_err(|fault| faults.push(fault)).ok());
-        if matches!(owner, Owner::Namespace(_)) || spec["enabled"] == true {
+        if matches!(owner, Owner::Namespace(_) | Owner::Class(_)) || spec["enabled"] == true {
             expressions::check(&spec, "spec", &mut faults);
         }
         self.diagnostics.extend(faults.iter().map(|(field, message)| document.error(field, message)));

@@ -19,14 +19,14 @@ mod preview;
 pub mod render;
 mod schema;
 
-pub use diagnostic::{Diagnostic, Severity, closest};
+pub use diagnostic::{Diagnostic, Severity};
 pub use facts::{ClusterFacts, Facts, PlatformFacts};
 pub use files::Document;
 pub use input::Input;
 pub use model::{ConfigMaps, Model};
 pub use preview::{Preview, Setting};
 
-pub use crate::inputs::Parsed;
+pub use crate::{clip::closest, inputs::Parsed};
 
 #[cfg(not(test))]
 #[doc(hidden)]

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::{Facts, Input, Model, PlatformFacts};
 use crate::{
-    api::{ManagedNamespaceSpec, Name, OptionalServiceSpec, PlatformSpec, Reason},
+    api::{ManagedNamespaceSpec, Name, NamespaceClassSpec, OptionalServiceSpec, PlatformSpec, Reason},
     inputs::{OwnKind, Parsed, Resource, Snapshot, Surroundings, plan_with_holders},
     ledger::Ledger,
     object::{Key, Owner, Problem, Served},
@@ -135,6 +135,7 @@ fn resumed(spec: &Arc<Spec>) -> Arc<Spec> {
             Spec::Namespace(ManagedNamespaceSpec { suspend: false, ..it.clone() }).into()
         }
         Spec::Service(it) if it.suspend => Spec::Service(OptionalServiceSpec { suspend: false, ..it.clone() }).into(),
+        Spec::Class(it) if it.suspend => Spec::Class(NamespaceClassSpec { suspend: false, ..it.clone() }).into(),
         _ => spec.clone(),
     }
 }

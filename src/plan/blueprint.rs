@@ -2,20 +2,29 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use serde::Serialize;
+use serde_json::{Value, json};
 
+use super::{
+    class::{self, Classes, Instance},
+    context::Context,
+    part::{PartCompiler, ResourcePart},
+};
 use crate::{
     api::{
         Access, DeletionPolicy, ManagedNamespaceSpec, Mode, Name, NamespaceContents, OptionalServiceSpec, PatchEntry,
-        Placement, Reason, ResourceEntry, SecretStore, Side,
+        Placement, Reason, SecretStore,
     },
-    expr::{self, ExprError, Predicate, Reads, Template},
+    expr::{self, Predicate, Reads, Template},
     object::{Owner, Problem, Share},
 };
 
 pub struct Blueprint {
     pub owner: Owner,
     pub placement: Placement,
+    /// Where the placement is written.
+    pub placement_field: String,
+    /// For each of its namespaces, the classes that it lists.
+    pub classes: Vec<Name>,
     pub enabled: bool,
     pub suspended: bool,
     pub mode: Mode,
@@ -26,7 +35,9 @@ pub struct Blueprint {
     /// The namespaces that are declared with `Retain`, even if the service is switched off.
     pub retains: BTreeSet<Name>,
     pub deletes: BTreeSet<Name>,
+    /// Those that belong to no namespace, and move with the service.
     pub resources: Vec<ResourcePart>,
+    pub wait: bool,
     pub certs: Option<Template>,
     pub has_servers: bool,
     pub servers: Option<Template>,
@@ -36,22 +47,18 @@ pub struct Blueprint {
     pub error: Option<Problem>,
 }
 
+/// What one spec, its own or a class's, puts in one namespace.
 pub struct NamespacePart {
     pub name: Name,
     pub field: String,
+    /// The variable `ns`.
+    pub variable: Arc<Value>,
     pub share: Arc<Share>,
     pub store: SecretStore,
-    pub secrets: Option<Template>,
-}
-
-pub struct ResourcePart {
-    pub field: String,
-    pub manifest: Template,
-    pub when: Option<Predicate>,
-    pub side: Side,
-    /// The namespace that it was declared with. Such a resource is part of that namespace, and does not move.
-    pub home: Option<Name>,
-    pub wait: bool,
+    pub secrets: Option<Arc<Template>>,
+    pub resources: Arc<[ResourcePart]>,
+    /// It stands in for a part that cannot be read.
+    pub is_unknown: bool,
 }
 
 pub struct PatchPart {
@@ -66,6 +73,9 @@ impl Blueprint {
         Self {
             owner,
             placement: Placement::default(),
+            placement_field: "spec".to_owned(),
+            classes: Vec::new(),
+            wait: false,
             enabled: true,
             suspended: false,
             mode: Mode::All,
@@ -85,14 +95,20 @@ impl Blueprint {
         }
     }
 
-    pub fn of_namespace(owner: &Owner, spec: &ManagedNamespaceSpec) -> Self {
+    pub fn of_namespace(owner: &Owner, spec: &ManagedNamespaceSpec, classes: &Classes, context: &Context) -> Self {
         let mut this = Self { placement: spec.placement.clone(), suspended: spec.suspend, ..Self::new(owner.clone()) };
-        this.add_namespace(owner.name(), &spec.contents, "spec", false);
-        this.note_policy(owner.name(), &spec.contents);
-        this
+        // While a class is unusable this stays every cluster, so that none counts as withdrawn.
+        let found = class::find(classes, &spec.contents.classes, "spec").unwrap_or_default();
+        if let Some(class) = class::placing(&found).filter(|_| spec.placement == Placement::default()) {
+            (this.placement, this.placement_field) = (class.spec.placement.clone(), class.field.clone());
+        }
+        let mut compiler = PartCompiler::default();
+        this.add_namespace(owner.name(), &spec.contents, "spec", (classes, context), &mut compiler);
+        this.note_policy(owner.name(), &spec.contents, classes);
+        Self { reads: compiler.reads, error: compiler.error, ..this }
     }
 
-    pub fn of_service(owner: &Owner, spec: &OptionalServiceSpec) -> Self {
+    pub fn of_service(owner: &Owner, spec: &OptionalServiceSpec, classes: &Classes, context: &Context) -> Self {
         let mut this = Self {
             placement: spec.placement.clone(),
             enabled: spec.enabled,
@@ -100,117 +116,135 @@ impl Blueprint {
             mode: spec.mode,
             failover_after: spec.failover_after.get(),
             min_ready: spec.min_ready_clusters,
+            wait: spec.wait,
             ..Self::new(owner.clone())
         };
         for namespace in &spec.managed_namespaces {
-            this.note_policy(&namespace.name, &namespace.contents);
+            this.note_policy(&namespace.name, &namespace.contents, classes);
         }
         // What a service that is switched off would be made of does not matter, even if it is invalid.
         if !spec.enabled {
             return this;
         }
+        let mut compiler = PartCompiler::default();
         this.depends_on = spec.depends_on.clone();
         for (at, namespace) in spec.managed_namespaces.iter().enumerate() {
             let field = format!("spec.managedNamespaces[{at}]");
-            this.add_namespace(&namespace.name, &namespace.contents, &field, spec.wait);
+            this.add_namespace(&namespace.name, &namespace.contents, &field, (classes, context), &mut compiler);
         }
-        this.add_resources(&spec.resources, "spec", None, spec.wait);
+        this.resources = compiler.resources(&spec.resources, "spec");
         this.has_servers = !spec.servers.is_empty();
-        this.servers = this.has_servers.then(|| this.template(&spec.servers, "spec.servers")).flatten();
-        this.certs = (!spec.certs.is_empty()).then(|| this.template(&spec.certs, "spec.certs")).flatten();
+        this.servers = this.has_servers.then(|| compiler.template(&spec.servers, "spec.servers")).flatten();
+        this.certs = (!spec.certs.is_empty()).then(|| compiler.template(&spec.certs, "spec.certs")).flatten();
         for (at, entry) in spec.patches.iter().enumerate() {
-            this.add_patch(entry, format!("spec.patches[{at}]"));
+            this.patches.extend(PatchPart::new(entry, format!("spec.patches[{at}]"), &mut compiler));
         }
-        this
+        Self { reads: compiler.reads, error: compiler.error, ..this }
     }
 
-    /// Stands in for an object that could not be decoded. It asks for everything in the namespaces where
-    /// it has granted something, and is in doubt, so it keeps exactly what it has.
+    /// Stands in for an object that could not be decoded, in the namespaces where it has granted something.
     pub fn unreadable(owner: &Owner, error: &str, namespaces: Vec<Name>) -> Self {
-        let store = SecretStore { writer: true, access: Some(Access::Namespace), ..SecretStore::default() };
-        let part = |name| NamespacePart {
-            name,
-            field: String::new(),
-            share: Arc::default(),
-            store: store.clone(),
-            secrets: None,
-        };
         let error = Some(Problem::new(Reason::InvalidSpec, error));
-        Self { namespaces: namespaces.into_iter().map(part).collect(), error, ..Self::new(owner.clone()) }
+        Self {
+            namespaces: namespaces.into_iter().map(NamespacePart::unknown).collect(),
+            error,
+            ..Self::new(owner.clone())
+        }
     }
 
     pub fn follows_primary(&self) -> bool {
         self.enabled && (self.mode == Mode::Primary || self.reads.primary)
     }
 
-    fn note_policy(&mut self, name: &Name, contents: &NamespaceContents) {
-        match contents.deletion_policy {
-            DeletionPolicy::Retain => self.retains.insert(name.clone()),
-            DeletionPolicy::Delete => self.deletes.insert(name.clone()),
+    /// What counts even if the service is switched off. A class that cannot be used may have said `Retain`, so then
+    /// `Delete` does not count.
+    fn note_policy(&mut self, name: &Name, contents: &NamespaceContents, classes: &Classes) {
+        let found = class::find(classes, &contents.classes, "");
+        self.suspended |= found.iter().flatten().any(|class| class.spec.suspend);
+        match found {
+            _ if contents.deletion_policy == DeletionPolicy::Retain => self.retains.insert(name.clone()),
+            Ok(found) if found.iter().any(|class| class.retains()) => self.retains.insert(name.clone()),
+            Ok(_) => self.deletes.insert(name.clone()),
+            Err(_) => false,
         };
     }
 
-    fn add_namespace(&mut self, name: &Name, contents: &NamespaceContents, field: &str, wait: bool) {
-        let share = Share {
-            labels: contents.labels.clone(),
-            annotations: contents.annotations.clone(),
-            delete: contents.deletion_policy == DeletionPolicy::Delete,
-            inherited: false,
-        };
-        self.add_resources(&contents.resources, field, Some(name), wait);
-        let secrets = self.template(&contents.secrets, &format!("{field}.secrets"));
-        let (field, store) = (field.to_owned(), contents.secret_store.clone());
-        self.namespaces.push(NamespacePart { name: name.clone(), field, share: share.into(), store, secrets });
-    }
-
-    fn add_resources(&mut self, entries: &[ResourceEntry], field: &str, home: Option<&Name>, wait: bool) {
-        for (at, entry) in entries.iter().enumerate() {
-            let when = self.predicate(entry.when.as_deref(), &format!("{field}.resources[{at}]"));
-            let field = format!("{field}.resources[{at}].manifest");
-            if let Some(manifest) = self.template(&entry.manifest, &field) {
-                self.resources.push(ResourcePart {
-                    field,
-                    manifest,
-                    when,
-                    side: entry.target,
-                    home: home.cloned(),
-                    wait,
-                });
-            }
+    fn add_namespace(
+        &mut self,
+        name: &Name,
+        contents: &NamespaceContents,
+        field: &str,
+        (classes, context): (&Classes, &Context),
+        compiler: &mut PartCompiler,
+    ) {
+        self.classes.extend(contents.classes.iter().collect::<BTreeSet<_>>().into_iter().cloned());
+        let found = class::find(classes, &contents.classes, field);
+        let Instance { variable, classes } =
+            match found.and_then(|it| Instance::new(name, contents, field, it, context)) {
+                Ok(instance) => instance,
+                Err(problem) => {
+                    compiler.fail(problem);
+                    return self.namespaces.push(NamespacePart::unknown(name.clone()));
+                }
+            };
+        // The API server fills in the default store, so only one that differs from it counts as stated.
+        let own_store = Some(&contents.secret_store).filter(|store| **store != SecretStore::default());
+        let stated = classes.iter().filter_map(|(class, ..)| class.spec.secret_store.as_ref()).chain(own_store);
+        let widest = stated.max_by_key(|store| (store.enabled, store.writer)).cloned().unwrap_or_default();
+        let store =
+            |stated: Option<&SecretStore>| stated.cloned().unwrap_or(SecretStore { access: None, ..widest.clone() });
+        let delete = contents.deletion_policy == DeletionPolicy::Delete && !classes.iter().any(|(it, ..)| it.retains());
+        let share = |labels, annotations| Arc::new(Share { labels, annotations, delete, inherited: false });
+        let variable = Arc::new(variable);
+        self.namespaces.push(NamespacePart {
+            name: name.clone(),
+            field: field.to_owned(),
+            variable: variable.clone(),
+            share: share(contents.labels.clone(), contents.annotations.clone()),
+            store: store(own_store),
+            is_unknown: false,
+            resources: compiler.resources(&contents.resources, field).into(),
+            secrets: compiler.template(&contents.secrets, &format!("{field}.secrets")).map(Arc::new),
+        });
+        for (class, labels, annotations) in classes {
+            compiler.reads |= class.reads;
+            self.namespaces.push(NamespacePart {
+                name: name.clone(),
+                field: class.field.clone(),
+                variable: variable.clone(),
+                share: share(labels, annotations),
+                store: store(class.spec.secret_store.as_ref()),
+                secrets: Some(class.secrets.clone()),
+                resources: class.resources.clone(),
+                is_unknown: false,
+            });
         }
     }
+}
 
-    fn add_patch(&mut self, entry: &PatchEntry, field: String) {
-        let when = self.predicate(entry.when.as_deref(), &field);
-        let target = self.template(&entry.target, &format!("{field}.target"));
-        let patch = match expr::patch::parse(&entry.patch) {
-            Ok(patch) => self.template(&patch, &format!("{field}.patch")),
-            Err(error) => {
-                self.error.get_or_insert_with(|| Problem::new(Reason::PatchFailed, format!("{field}.patch: {error}")));
-                None
-            }
-        };
-        if let Some((target, patch)) = target.zip(patch) {
-            self.patches.push(PatchPart { field, target, patch, when });
+impl NamespacePart {
+    /// It asks for everything. Its owner is in doubt, so that comes to exactly what it has.
+    fn unknown(name: Name) -> Self {
+        Self {
+            variable: json!({ "name": name }).into(),
+            name,
+            field: String::new(),
+            share: Arc::default(),
+            store: SecretStore { writer: true, access: Some(Access::Namespace), ..SecretStore::default() },
+            secrets: None,
+            resources: Arc::default(),
+            is_unknown: true,
         }
     }
+}
 
-    fn template(&mut self, value: &impl Serialize, field: &str) -> Option<Template> {
-        let template = self.checked(Template::compile(&serde_json::to_value(value).ok()?, field))?;
-        self.reads |= template.reads();
-        Some(template)
-    }
-
-    fn predicate(&mut self, source: Option<&str>, entry: &str) -> Option<Predicate> {
-        let predicate = self.checked(Predicate::compile(source?, &format!("{entry}.when")))?;
-        self.reads |= predicate.reads();
-        Some(predicate)
-    }
-
-    fn checked<T>(&mut self, compiled: Result<T, ExprError>) -> Option<T> {
-        let keep = |error: ExprError| {
-            self.error.get_or_insert_with(|| Problem::new(Reason::InvalidExpression, error.to_string()));
-        };
-        compiled.map_err(keep).ok()
+impl PatchPart {
+    fn new(entry: &PatchEntry, field: String, compiler: &mut PartCompiler) -> Option<Self> {
+        let when = compiler.predicate(entry.when.as_deref(), &format!("{field}.when"));
+        let target = compiler.template(&entry.target, &format!("{field}.target"));
+        let patch = expr::patch::parse(&entry.patch)
+            .map_err(|error| compiler.fail(Problem::new(Reason::PatchFailed, format!("{field}.patch: {error}"))));
+        let patch = compiler.template(&patch.ok()?, &format!("{field}.patch"))?;
+        Some(Self { field, target: target?, patch, when })
     }
 }

@@ -21,11 +21,14 @@ impl<'a> Context<'a> {
     /// Who `cluster` is told is the primary, and its variables. Only the old primary hears of a change
     /// before it is complete.
     pub fn view(&self, cluster: &Name) -> (Option<&'a Name>, &Globals) {
-        let Fleet { name, org, model, members, primary: assignment, .. } = self.fleet;
+        let Fleet { name, org, model, members, server, primary: assignment, .. } = self.fleet;
         let leaving = assignment.is_leaving(cluster);
         let primary = if leaving { assignment.successor.as_ref() } else { assignment.holder.as_ref() };
         let globals = self.views[usize::from(leaving)].get_or_init(|| {
-            let platform = json!({ "name": name, "org": org, "primaryCluster": primary.map_or("", Name::as_str) });
+            let provisioner = json!({ "url": server.as_ref().map_or("", |server| &server.url) });
+            let primary_name = primary.map_or("", Name::as_str);
+            let platform =
+                json!({ "name": name, "org": org, "primaryCluster": primary_name, "provisioner": provisioner });
             let clusters: Vec<_> = members.values().map(|member| member.variable(primary)).collect();
             Globals::new(&platform, model.as_deref().unwrap_or(&Value::Null), &clusters)
         });

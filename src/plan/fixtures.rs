@@ -70,6 +70,11 @@ impl Scenario {
         self.put(Owner::Namespace(name.into()), Spec::Namespace(serde_json::from_value(spec).unwrap()))
     }
 
+    pub fn class(&mut self, name: &str, mut spec: Value) -> Owner {
+        spec["platform"] = "acme".into();
+        self.put(Owner::Class(name.into()), Spec::Class(serde_json::from_value(spec).unwrap()))
+    }
+
     /// Adds or replaces a refresh that selects the accounts of [`Self::user_account`], unless `spec` has a selector.
     pub fn refresh(&mut self, name: &str, mut spec: Value) -> Owner {
         spec["platform"] = "acme".into();

@@ -29,6 +29,8 @@ pub struct Declaration {
     pub owner: Owner,
     pub share: Arc<Share>,
     pub store: SecretStore,
+    /// It stands in for one that cannot be read.
+    pub is_unknown: bool,
     /// The clusters that may have the writer, if not all.
     pub writers: Option<BTreeSet<Name>>,
     /// For each placed cluster, its secrets if they are known.
@@ -54,18 +56,22 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Assignment>, context: &Co
         return Intent::default();
     }
     let fleet = context.fleet;
-    let (placed, problems) = placement::place(&blueprint.placement, fleet);
+    let (placed, problems) = placement::place(&blueprint.placement, &blueprint.placement_field, fleet);
     let intent = Intent { unsure: placement::maybe_meant(&placed, &problems, fleet), problems, ..Intent::default() };
     let mut draft = IntentBuilder { single, intent, ..IntentBuilder::new(blueprint, context) };
     let model_error = fleet.model.as_ref().err().filter(|_| blueprint.reads.model);
     // What does not compile fails on every cluster alike, so it is reported for the first.
     let own_error = blueprint.error.clone().map(|error| match placed.first() {
-        Some(cluster) if error.reason != Reason::InvalidSpec => error.on(cluster),
+        Some(cluster) if !matches!(error.reason, Reason::InvalidSpec | Reason::ClassUnusable) => error.on(cluster),
         _ => error,
     });
     let error = own_error.or(model_error.cloned());
     draft.intent.doubt = error.is_some();
-    draft.intent.problems.extend(error.into_iter().chain(placement::unmatched(&blueprint.placement, fleet)));
+    draft.intent.problems.extend(error.into_iter().chain(placement::unmatched(
+        &blueprint.placement,
+        &blueprint.placement_field,
+        fleet,
+    )));
     for part in &blueprint.namespaces {
         let field = format!("{}.secretStore.writerPlacement", part.field);
         let unknown = part.store.writer_placement.iter().flat_map(|it| placement::unknown_names(it, &field, fleet));
@@ -109,11 +115,15 @@ impl<'a> IntentBuilder<'a> {
             owner: blueprint.owner.clone(),
             share: share.clone(),
             store: store.clone(),
-            writers: store.writer_placement.as_ref().map(|writers| placement::place(writers, fleet).0),
+            is_unknown: false,
+            writers: store.writer_placement.as_ref().map(|writers| placement::place(writers, "", fleet).0),
             secrets: BTreeMap::new(),
         };
         let ingress = || declare(&fleet.ingress.namespace, &Arc::default(), &SecretStore::default());
-        let declared = blueprint.namespaces.iter().map(|part| declare(&part.name, &part.share, &part.store));
+        let declared = blueprint
+            .namespaces
+            .iter()
+            .map(|part| Declaration { is_unknown: part.is_unknown, ..declare(&part.name, &part.share, &part.store) });
         Self {
             blueprint,
             context,

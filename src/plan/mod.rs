@@ -13,6 +13,7 @@ mod assignment;
 mod blueprint;
 mod bookkeeping;
 mod claim;
+mod class;
 mod context;
 mod copies;
 mod copy;
@@ -32,6 +33,7 @@ mod merge;
 mod namespace;
 mod objects;
 mod output;
+mod part;
 mod placement;
 mod planner;
 mod refresh;
@@ -42,6 +44,7 @@ mod room;
 mod system_namespace;
 #[cfg(test)]
 mod tests;
+mod values;
 mod warnings;
 
 pub use accounts::{Account, Accounts};

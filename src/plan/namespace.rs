@@ -32,6 +32,8 @@ pub struct Builder<'a> {
 #[derive(Default)]
 struct UnitDraft {
     unit: Unit,
+    /// Some declaration cannot be read.
+    has_unknown: bool,
     provisioner: Vec<(Key, Claim)>,
     /// For each role, the accounts with `Namespace` access, and the owners that give it.
     shared: BTreeMap<Role, (Vec<Name>, BTreeSet<Owner>)>,
@@ -45,6 +47,7 @@ impl Builder<'_> {
         let key = Key::cluster_scoped(Kind::Namespace, self.name.clone());
         let (mut draft, mut copies) = (UnitDraft::default(), Copies::new(self.name, &fleet.guards));
         for declaration in declarations {
+            draft.has_unknown |= declaration.is_unknown;
             // Labels such as a Pod Security level could lock the operator out of a guarded namespace.
             let guarded = fleet.guards.get(self.name).is_some();
             let share =
@@ -95,7 +98,10 @@ impl Builder<'_> {
         let existing = self.accounts.own(&fleet.name, self.name, &role.account(&member.name));
         let recorded =
             self.accounts.last_record(fleet, self.name, &role.account(&member.name)).map(|record| &record.grants);
-        let grants = grants::grants(role, parties, self.default_access(), recorded);
+        // The declaration that cannot be read may be the one that said `Declared`.
+        let may_default = !draft.has_unknown || recorded.is_some_and(|grants| grants::reach(grants).is_none());
+        let grants =
+            grants::grants(role, parties, if may_default { self.default_access() } else { Access::Declared }, recorded);
         let grants = self.without_tokens(draft, grants);
         if let Some(problem) = self.refusal(role, grants::reach(&grants).as_ref()) {
             users().for_each(|party| draft.unit.report(party.owner, problem.clone()));

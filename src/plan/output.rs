@@ -130,6 +130,8 @@ pub struct OwnerPlan {
     pub failover_after: Duration,
     pub min_ready: Option<u32>,
     pub depends_on: Vec<Name>,
+    /// For each of its namespaces, the classes that it lists.
+    pub classes: Vec<Name>,
     /// It has mode `Primary`, or reads who is primary.
     pub follows_primary: bool,
     /// The renamed clusters for which it has provisioner objects whose names would change.

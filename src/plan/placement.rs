@@ -8,8 +8,8 @@ use crate::{
     object::Problem,
 };
 
-/// The selected members, and a problem for each name that is no member's.
-pub fn place(placement: &Placement, fleet: &Fleet) -> (BTreeSet<Name>, Vec<Problem>) {
+/// The selected members, and a problem for each name that is no member's. `field` is where the placement is.
+pub fn place(placement: &Placement, field: &str, fleet: &Fleet) -> (BTreeSet<Name>, Vec<Problem>) {
     let selected = fleet.members.values().filter(|member| match &placement.cluster_selector {
         Some(selector) => selector.matches(&member.labels),
         None => placement.cluster_names.is_none(),
@@ -17,7 +17,7 @@ pub fn place(placement: &Placement, fleet: &Fleet) -> (BTreeSet<Name>, Vec<Probl
     let mut placed: BTreeSet<_> = selected.map(|member| member.name.clone()).collect();
     let named = placement.cluster_names.iter().flatten().map(|given| Name::from(given.to_ascii_lowercase()));
     placed.extend(named.filter(|name| fleet.members.contains_key(name)));
-    (placed, unknown_names(placement, "spec", fleet))
+    (placed, unknown_names(placement, field, fleet))
 }
 
 /// `field` is where the placement is.
@@ -37,7 +37,7 @@ pub fn unknown_names(placement: &Placement, field: &str, fleet: &Fleet) -> Vec<P
 }
 
 /// Says so if the selector matches no member, and which label was probably meant.
-pub fn unmatched(placement: &Placement, fleet: &Fleet) -> Option<Problem> {
+pub fn unmatched(placement: &Placement, field: &str, fleet: &Fleet) -> Option<Problem> {
     let selector = placement.cluster_selector.as_ref()?;
     if fleet.members.values().any(|member| selector.matches(&member.labels)) {
         return None;
@@ -54,7 +54,8 @@ pub fn unmatched(placement: &Placement, fleet: &Fleet) -> Option<Problem> {
         Some((_, (key, value))) => format!("did you mean {key}: {value}?"),
         None => "correct it, or label a cluster".to_owned(),
     };
-    let message = format!("spec.clusterSelector: no cluster of Platform {} matches {selector}: {remedy}", fleet.name);
+    let message =
+        format!("{field}.clusterSelector: no cluster of Platform {} matches {selector}: {remedy}", fleet.name);
     Some(Problem::new(Reason::NoClustersMatch, message))
 }
 

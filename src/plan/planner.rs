@@ -1,7 +1,7 @@
 //! Puts the plan together, and remembers its parts so that only what changed is planned again.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -11,6 +11,7 @@ use super::{
     Accounts, Assignment, Constraints, Fleet, Hold, OwnerPlan, Plan, TokenSettings, Unit, UnitId,
     blueprint::Blueprint,
     bookkeeping,
+    class::{Classes, CompiledClass},
     context::Context,
     dependencies::{self, Serving},
     intent::{self, Declaration, Intent},
@@ -18,7 +19,8 @@ use super::{
 };
 use crate::{
     api::{
-        ClusterSecretRefreshSpec, DeletionPolicy, ManagedNamespaceSpec, Name, OptionalServiceSpec, Placement, Reason,
+        ClusterSecretRefreshSpec, DeletionPolicy, ManagedNamespaceSpec, Name, NamespaceClassSpec, OptionalServiceSpec,
+        Placement, Reason,
     },
     object::{Owner, Problem},
 };
@@ -37,21 +39,22 @@ pub enum Spec {
     Namespace(ManagedNamespaceSpec),
     Service(OptionalServiceSpec),
     Refresh(ClusterSecretRefreshSpec),
+    Class(NamespaceClassSpec),
     /// It could not be decoded, for this reason.
     Unreadable(String),
 }
 
 impl Spec {
-    /// The namespaces that it declares with `Retain`.
-    pub(crate) fn retains(&self, owner: &Owner) -> Vec<Name> {
+    /// The namespaces that it declares with `Retain`, or with a class that has.
+    pub(crate) fn retains(&self, owner: &Owner, class_retains: impl Fn(&Name) -> bool) -> Vec<Name> {
         let declared = match self {
             Self::Namespace(spec) => vec![(owner.name(), &spec.contents)],
             Self::Service(spec) => spec.managed_namespaces.iter().map(|it| (&it.name, &it.contents)).collect(),
-            Self::Refresh(_) | Self::Unreadable(_) => Vec::new(),
+            Self::Refresh(_) | Self::Class(_) | Self::Unreadable(_) => Vec::new(),
         };
         declared
             .into_iter()
-            .filter(|(_, it)| it.deletion_policy == DeletionPolicy::Retain)
+            .filter(|(_, it)| it.deletion_policy == DeletionPolicy::Retain || it.classes.iter().any(&class_retains))
             .map(|(name, _)| name.clone())
             .collect()
     }
@@ -69,6 +72,9 @@ pub struct Inputs<'a> {
 #[derive(Default)]
 pub struct Planner {
     last: Option<Arc<Plan>>,
+    classes: Classes,
+    /// What each of them was compiled from.
+    class_specs: BTreeMap<Name, Same<Spec>>,
     evaluated: HashMap<Owner, Evaluated>,
     namespaces: HashMap<Name, (NamespaceInputs, Arc<Unit>)>,
     refreshes: HashMap<Owner, Refreshed>,
@@ -135,7 +141,8 @@ impl Planner {
         let own = UnitId::Owner(Owner::Platform(inputs.fleet.name.clone()));
         let kept = same_fleet.and_then(|last| last.units.get(&own)).cloned();
         parts.units.insert(own, kept.unwrap_or_else(|| bookkeeping::unit(inputs.fleet).into()));
-        self.evaluate(inputs, &sources, same_fleet.is_some());
+        let changed_classes = self.add_classes(&sources, inputs.fleet, &mut parts);
+        self.evaluate(inputs, &sources, same_fleet.is_some(), &changed_classes);
         self.add_owners(&sources, inputs.fleet, serving, &mut parts);
         let token_settings = self.add_refreshes(inputs, &sources, &mut parts);
 
@@ -148,25 +155,62 @@ impl Planner {
         self.last.insert(revision::succeed(last, constraints, parts.units, parts.owners)).clone()
     }
 
-    fn evaluate(&mut self, inputs: &Inputs, sources: &[&Source], same_fleet: bool) {
+    /// Compiles the classes that changed, and returns their names and those of the classes that went.
+    fn add_classes(&mut self, sources: &[&Source], fleet: &Fleet, parts: &mut Parts) -> BTreeSet<Name> {
+        let (mut before, mut changed) = (std::mem::take(&mut self.class_specs), BTreeSet::new());
+        for Source { owner, spec, .. } in sources.iter().filter(|source| matches!(source.owner, Owner::Class(_))) {
+            let name = owner.name();
+            if before.remove(name) != Some(Same(spec.clone())) {
+                let compiled = match &**spec {
+                    Spec::Class(spec) => CompiledClass::new(owner, spec),
+                    Spec::Unreadable(error) => Err(Problem::new(Reason::InvalidSpec, error)),
+                    _ => continue,
+                };
+                self.classes.insert(name.clone(), compiled);
+                changed.insert(name.clone());
+            }
+            self.class_specs.insert(name.clone(), Same(spec.clone()));
+            let problems = match self.classes.get(name).map(Result::as_ref) {
+                Some(Ok(class)) => {
+                    let unknown = placement::unknown_names(&class.spec.placement, "spec", fleet).into_iter();
+                    unknown.chain(placement::unmatched(&class.spec.placement, "spec", fleet)).collect()
+                }
+                Some(Err(problem)) => vec![problem.clone()],
+                None => Vec::new(),
+            };
+            let is_suspended = matches!(&**spec, Spec::Class(spec) if spec.suspend);
+            parts.holds.extend(is_suspended.then(|| (owner.clone(), Hold::Suspended)));
+            parts.owners.insert(owner.clone(), OwnerPlan { enabled: true, problems, ..OwnerPlan::default() });
+        }
+        self.classes.retain(|name, _| self.class_specs.contains_key(name));
+        changed.extend(before.into_keys());
+        changed
+    }
+
+    fn evaluate(&mut self, inputs: &Inputs, sources: &[&Source], same_fleet: bool, changed_classes: &BTreeSet<Name>) {
         let context = Context::new(inputs.fleet);
         let mut before = std::mem::take(&mut self.evaluated);
-        for Source { owner, spec, .. } in sources.iter().filter(|source| !matches!(source.owner, Owner::Refresh(_))) {
+        for Source { owner, spec, .. } in
+            sources.iter().filter(|source| matches!(source.owner, Owner::Namespace(_) | Owner::Service(_)))
+        {
             let single = inputs.singles.get(owner.name()).filter(|_| matches!(owner, Owner::Service(_))).cloned();
-            let kept =
-                before.remove(owner).filter(|kept| Arc::ptr_eq(&kept.spec, spec) && kept.stands(inputs.accounts));
+            let kept = before.remove(owner).filter(|kept| {
+                Arc::ptr_eq(&kept.spec, spec)
+                    && kept.stands(inputs.accounts)
+                    && kept.has_current_classes(same_fleet, changed_classes)
+            });
             let blueprint = match (kept, &**spec) {
                 (Some(evaluated), _) if same_fleet && evaluated.single == single => {
                     self.evaluated.insert(owner.clone(), evaluated);
                     continue;
                 }
                 (Some(evaluated), _) => evaluated.blueprint,
-                (None, Spec::Namespace(spec)) => Blueprint::of_namespace(owner, spec),
-                (None, Spec::Service(spec)) => Blueprint::of_service(owner, spec),
+                (None, Spec::Namespace(spec)) => Blueprint::of_namespace(owner, spec, &self.classes, &context),
+                (None, Spec::Service(spec)) => Blueprint::of_service(owner, spec, &self.classes, &context),
                 (None, Spec::Unreadable(error)) => {
                     Blueprint::unreadable(owner, error, inputs.accounts.granted_by(owner))
                 }
-                (None, Spec::Refresh(_)) => continue,
+                (None, Spec::Refresh(_) | Spec::Class(_)) => continue,
             };
             let intent = intent::evaluate(&blueprint, single.as_ref(), &context);
             self.evaluated.insert(owner.clone(), Evaluated { spec: spec.clone(), single, blueprint, intent });
@@ -195,6 +239,7 @@ impl Planner {
                 renames: intent.renames.clone(),
                 retains: blueprint.retains.clone(),
                 deletes: blueprint.deletes.clone(),
+                classes: blueprint.classes.clone(),
                 unmatched: intent
                     .problems
                     .iter()
@@ -279,6 +324,15 @@ impl Planner {
 }
 
 impl Evaluated {
+    /// A blueprint holds what its classes' labels came to in one fleet. One in error may suggest any class's name, and
+    /// a service that is switched off still heeds its classes' `Retain`.
+    fn has_current_classes(&self, same_fleet: bool, changed: &BTreeSet<Name>) -> bool {
+        let Blueprint { classes, error, enabled, .. } = &self.blueprint;
+        let depends_on_all = !enabled || (error.is_some() && !classes.is_empty());
+        (same_fleet || classes.is_empty())
+            && if depends_on_all { changed.is_empty() } else { !classes.iter().any(|it| changed.contains(it)) }
+    }
+
     /// The stand-in for an unreadable spec is made from the accounts, so it lasts only while they agree with it.
     fn stands(&self, accounts: &Accounts) -> bool {
         let namespaces = self.blueprint.namespaces.iter().map(|part| &part.name);
@@ -296,7 +350,8 @@ impl Refreshed {
             return Self { inputs: key, unit: Arc::default(), plan, hold: Some(Hold::Doubt) };
         };
         let everywhere = Placement::default();
-        let (placed, mut problems) = placement::place(if is_own { &everywhere } else { &spec.placement }, inputs.fleet);
+        let (placed, mut problems) =
+            placement::place(if is_own { &everywhere } else { &spec.placement }, "spec", inputs.fleet);
         if is_own && (spec.placement != everywhere || !spec.audiences.is_empty()) {
             let fields = "spec.clusterNames, spec.clusterSelector and spec.audiences";
             let message = format!("{fields} have no effect on the Platform's own refresh: remove them");
@@ -316,7 +371,7 @@ impl Refreshed {
             false => refresh::unit(&spec.service_account_selector, &settings, &placed, inputs.fleet, inputs.accounts),
         };
         let unsure = placement::maybe_meant(&placed, &problems, inputs.fleet);
-        problems.extend(placement::unmatched(&spec.placement, inputs.fleet).filter(|_| !is_own));
+        problems.extend(placement::unmatched(&spec.placement, "spec", inputs.fleet).filter(|_| !is_own));
         (plan.placed, plan.problems) = (placed.into(), problems);
         let hold = Hold::new(doubt, spec.suspend, &unsure);
         Self { inputs: key, unit: unit.into(), plan, hold }

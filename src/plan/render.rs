@@ -10,6 +10,7 @@ use super::{
     copy::Secrets,
     gateway::{self, Listener},
     manifest::Manifest,
+    part::ResourcePart,
     room::Room,
     system_namespace::is_membership,
 };
@@ -42,7 +43,7 @@ impl From<ExprError> for RenderError {
 
 /// What a blueprint comes to on one cluster.
 pub struct Evaluation {
-    /// For each of the blueprint's namespaces, and then for the ingress namespace if it has servers.
+    /// For each part of the blueprint's namespaces, and then for the ingress namespace if it has servers.
     /// These stand apart from the rest, so that a bad manifest does not hold up a revocation.
     pub secrets: Vec<Result<Arc<Secrets>, RenderError>>,
     pub objects: Result<Objects, RenderError>,
@@ -76,7 +77,8 @@ struct Patching<'a> {
 
 impl Evaluator<'_> {
     pub fn render(&self) -> Evaluation {
-        let mut secrets: Vec<_> = self.blueprint.namespaces.iter().map(|part| self.secrets(part)).collect();
+        let scopes: Vec<_> = self.blueprint.namespaces.iter().map(|part| self.scope.within(&part.variable)).collect();
+        let mut secrets: Vec<_> = self.namespaces(&scopes).map(|(within, part)| within.secrets(part)).collect();
         let servers = self.blueprint.has_servers.then(|| self.servers());
         secrets.extend(servers.as_ref().map(|servers| match servers {
             Ok((servers, _)) => Ok(credentials(servers, &self.fleet.ingress.namespace).into()),
@@ -84,15 +86,20 @@ impl Evaluator<'_> {
         }));
         let objects = match self.blueprint.error.as_ref().or(self.model_error(self.blueprint.reads)) {
             Some(error) => Err(error.clone().into()),
-            None => servers.transpose().and_then(|servers| self.objects(servers)),
+            None => servers.transpose().and_then(|servers| self.objects(servers, &scopes)),
         };
         Evaluation { secrets, objects }
+    }
+
+    /// Each part of a namespace, with an evaluator that has its variable.
+    fn namespaces<'s>(&'s self, scopes: &'s [Scope<'s>]) -> impl Iterator<Item = (Evaluator<'s>, &'s NamespacePart)> {
+        scopes.iter().map(|scope| Evaluator { scope, ..*self }).zip(&self.blueprint.namespaces)
     }
 
     fn secrets(&self, part: &NamespacePart) -> Result<Arc<Secrets>, RenderError> {
         let field = format!("{}.secrets", part.field);
         self.room.take(0)?;
-        let entries: Vec<SecretEntry> = self.typed(part.secrets.as_ref(), &field)?;
+        let entries: Vec<SecretEntry> = self.typed(part.secrets.as_deref(), &field)?;
         let mut secrets = Secrets::new();
         for (at, entry) in entries.into_iter().enumerate() {
             let name = entry.name.clone();
@@ -119,7 +126,11 @@ impl Evaluator<'_> {
     }
 
     /// Each manifest is rendered, patched and turned into text before the next, since a parsed one is many times larger.
-    fn objects(&self, servers: Option<(Vec<Server>, BTreeSet<Listener>)>) -> Result<Objects, RenderError> {
+    fn objects(
+        &self,
+        servers: Option<(Vec<Server>, BTreeSet<Listener>)>,
+        scopes: &[Scope],
+    ) -> Result<Objects, RenderError> {
         self.room.take(0)?;
         let mut objects = Objects::default();
         let mut patches = Vec::new();
@@ -140,19 +151,32 @@ impl Evaluator<'_> {
             objects.listeners = listeners;
             add(Side::Workload, gateway::gateway(self.blueprint.owner.name(), &servers, &self.fleet.ingress))?;
         }
-        for part in self.blueprint.resources.iter().filter(|part| self.active || part.home.is_some()) {
-            if self.holds(part.when.as_ref())? {
-                let mut manifest = Manifest::new(&part.field, part.manifest.render(self.scope)?, Class::Resource);
-                manifest.wait = part.wait;
-                if let Some(home) = &part.home {
-                    manifest.default_namespace(home);
+        for (within, namespace) in self.namespaces(scopes) {
+            for part in namespace.resources.iter() {
+                if let Some(mut manifest) = within.manifest(part)? {
+                    manifest.default_namespace(&namespace.name);
+                    add(part.side, manifest)?;
                 }
+            }
+        }
+        for part in self.blueprint.resources.iter().filter(|_| self.active) {
+            if let Some(manifest) = self.manifest(part)? {
                 add(part.side, manifest)?;
             }
         }
         // A standby lacks what most patches are for.
         objects.patches = patches.iter().filter(|it| it.matched || self.active).map(|it| (it.at, it.matched)).collect();
         Ok(objects)
+    }
+
+    /// `None` where its `when` does not hold.
+    fn manifest(&self, part: &ResourcePart) -> Result<Option<Manifest>, RenderError> {
+        if !self.holds(part.when.as_ref())? {
+            return Ok(None);
+        }
+        let mut manifest = Manifest::new(&part.field, part.manifest.render(self.scope)?, Class::Resource);
+        manifest.wait = self.blueprint.wait;
+        Ok(Some(manifest))
     }
 
     fn claim(

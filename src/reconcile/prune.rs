@@ -23,7 +23,7 @@ impl Reconciler {
         match owner {
             Owner::Service(name) => Some(Subject::Service(name.clone())),
             Owner::Namespace(name) => (is_missed || is_unmatched()).then(|| Subject::ManagedNamespace(name.clone())),
-            Owner::Platform(_) | Owner::Refresh(_) => None,
+            Owner::Platform(_) | Owner::Class(_) | Owner::Refresh(_) => None,
         }
     }
 }

@@ -16,6 +16,8 @@ pub struct Assessment {
     pub(super) ready: u32,
     pub(super) total: u32,
     pub(super) is_ready: bool,
+    /// For an owner with classes, the placed clusters that are not ready.
+    pub(super) behind: Vec<Name>,
     /// Why it is ready, where that is not simply `Reconciled`.
     pub(super) remark: Option<Problem>,
     pub(super) problems: BTreeSet<Problem>,

@@ -1,6 +1,7 @@
 //! Turns the plan and the workers' reports into statuses. Pure.
 
 mod assessment;
+mod classes;
 mod clusters;
 mod owners;
 mod pacer;
@@ -10,7 +11,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    api::{ClusterStatus, Name, PlatformStatus, Reason, RefreshStatus, ServiceStatus, Summary},
+    api::{ClassStatus, ClusterStatus, Name, PlatformStatus, Reason, RefreshStatus, ServiceStatus, Summary},
     ledger::{ConnectionState, Findings, Ledger, Reports},
     object::Problem,
     plan::Plan,
@@ -29,6 +30,7 @@ pub enum Status {
     Namespace(Summary),
     Service(ServiceStatus),
     Refresh(RefreshStatus),
+    Class(ClassStatus),
 }
 
 impl Status {
@@ -36,6 +38,7 @@ impl Status {
         match self {
             Self::Platform(PlatformStatus { summary, .. })
             | Self::Cluster(ClusterStatus { summary, .. })
+            | Self::Class(ClassStatus { summary, .. })
             | Self::Namespace(summary)
             | Self::Service(ServiceStatus { summary, .. })
             | Self::Refresh(RefreshStatus { summary, .. }) => summary,

@@ -14,6 +14,7 @@ impl Status {
     pub fn bare(owner: &Owner, summary: Summary) -> Self {
         match owner {
             Owner::Platform(_) => Self::Platform(crate::api::PlatformStatus { summary, ..Default::default() }),
+            Owner::Class(_) => Self::Class(crate::api::ClassStatus { summary, ..Default::default() }),
             Owner::Namespace(_) => Self::Namespace(summary),
             Owner::Service(_) => Self::Service(ServiceStatus { summary, ..Default::default() }),
             Owner::Refresh(_) => Self::Refresh(RefreshStatus { summary, ..Default::default() }),
@@ -24,12 +25,10 @@ impl Status {
 impl View<'_> {
     pub fn owner(&self, owner: &Owner, stored: Stored) -> Option<(Status, Pace)> {
         let plan = self.plan.owners.get(owner)?;
-        let assignment = match plan.mode {
-            _ if !plan.enabled => None,
-            Mode::All => None,
-            Mode::Primary => Some(self.plan.fleet().primary.clone()),
-            Mode::Single => Some(plan.single.clone().unwrap_or_default()),
-        };
+        if let Owner::Class(name) = owner {
+            return Some(self.class(name, plan, stored));
+        }
+        let assignment = self.assignment(plan);
         let (summary, pace) = self.assess(owner, plan, assignment.as_ref()).finish(stored);
         let mut status = Status::bare(owner, summary);
         match &mut status {
@@ -61,7 +60,16 @@ impl View<'_> {
         Some((status, pace))
     }
 
-    fn assess(&self, owner: &Owner, plan: &OwnerPlan, assignment: Option<&Assignment>) -> Assessment {
+    pub(super) fn assignment(&self, plan: &OwnerPlan) -> Option<Assignment> {
+        match plan.mode {
+            _ if !plan.enabled => None,
+            Mode::All => None,
+            Mode::Primary => Some(self.plan.fleet().primary.clone()),
+            Mode::Single => Some(plan.single.clone().unwrap_or_default()),
+        }
+    }
+
+    pub(super) fn assess(&self, owner: &Owner, plan: &OwnerPlan, assignment: Option<&Assignment>) -> Assessment {
         let fleet = self.plan.fleet();
         let hold = self.plan.terms.holds.get(owner);
         let mut it = if matches!(owner, Owner::Refresh(_)) { Assessment::default() } else { Assessment::syncing() };
@@ -93,6 +101,7 @@ impl View<'_> {
                 let ready = common && ready_here && ready_there && !is_unsure && !has_problem;
                 it.total += 1;
                 it.ready += u32::from(ready);
+                it.behind.extend((!ready && !plan.classes.is_empty()).then(|| cluster.clone()));
                 holder_ready |= ready && assignment.and_then(Assignment::active) == Some(cluster);
             } else {
                 withdrawn &= ready_here && ready_there;

@@ -6,7 +6,7 @@ metadata:
     {{- include "chandler.labels" . | nindent 4 }}
 rules:
   - apiGroups: [chandler.dev]
-    resources: [platforms, managednamespaces, optionalservices]
+    resources: [platforms, managednamespaces, namespaceclasses, optionalservices]
     verbs: [get, list, watch]
   - apiGroups: [chandler.dev]
     resources: [clustersecretrefreshes, workloadclusters]
@@ -15,6 +15,7 @@ rules:
     resources:
       - platforms/status
       - managednamespaces/status
+      - namespaceclasses/status
       - optionalservices/status
       - clustersecretrefreshes/status
       - workloadclusters/status

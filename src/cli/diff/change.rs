@@ -1,11 +1,16 @@
 //! One change to one object, with no Secret's value in it.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
     api::{Name, keys},
-    cli::{live::requests::essence, output::Colour},
+    cli::{
+        live::requests::essence,
+        output::{Colour, count},
+    },
     clip::one_line,
     object::{Key, Kind},
     offline::render::yaml,
@@ -35,6 +40,8 @@ pub struct Change {
     /// Unified, of the object as YAML.
     #[serde(skip_serializing_if = "String::is_empty")]
     diff: String,
+    #[serde(skip)]
+    key: Key,
 }
 
 impl Change {
@@ -49,18 +56,52 @@ impl Change {
         }
         let [old, new] = [old, new].map(|object| object.and_then(|object| yaml(&object).ok()).unwrap_or_default());
         let diff = similar::TextDiff::from_lines(&old, &new).unified_diff().to_string();
-        Some(Self { action, cluster, object: one_line(&key.to_string(), 400), diff })
+        Some(Self { action, cluster, object: one_line(&key.to_string(), 400), diff, key: key.clone() })
     }
 
     pub fn text(&self) -> String {
+        self.text_as(&format!("{} on {}", self.object, self.cluster))
+    }
+
+    /// What is the same for one change of a class in each of its namespaces. What cannot be undone is never summed up.
+    fn likeness(&self) -> Option<(Verb, &Kind, &Name, Vec<&str>)> {
+        let own_namespace = format!("namespace: {}", self.key.namespace);
+        let changed =
+            self.diff.lines().filter(|line| line.strip_prefix(['+', '-']).is_some_and(|it| it.trim() != own_namespace));
+        let can_be_summed_up = matches!(self.action, Verb::Create | Verb::Update) && !self.key.namespace.is_empty();
+        can_be_summed_up.then(|| (self.action, &self.key.kind, &self.key.name, changed.collect()))
+    }
+
+    fn text_as(&self, subject: &str) -> String {
         let colour = if self.action <= Verb::Revoke { Colour::Red } else { Colour::Yellow };
         let lines = self.diff.lines().map(|line| match line.chars().next() {
             Some('-') => format!("    {}\n", Colour::Red.paint(line)),
             Some('+') => format!("    {}\n", Colour::Green.paint(line)),
             _ => format!("    {line}\n"),
         });
-        format!("{} {} on {}\n{}", colour.paint(self.action), self.object, self.cluster, lines.collect::<String>())
+        format!("{} {subject}\n{}", colour.paint(self.action), lines.collect::<String>())
     }
+}
+
+/// The changes as text, where one that is the same in several namespaces stands once.
+pub fn summary(changes: &[Change]) -> String {
+    let mut alike: BTreeMap<_, Vec<&Change>> = BTreeMap::new();
+    for change in changes {
+        change.likeness().into_iter().for_each(|likeness| alike.entry(likeness).or_default().push(change));
+    }
+    alike.retain(|_, group| group.iter().any(|it| it.key.namespace != group[0].key.namespace));
+    let text = |change: &Change| {
+        let Some(group) = change.likeness().and_then(|likeness| alike.get(&likeness)) else { return change.text() };
+        if !group.first().is_some_and(|first| std::ptr::eq(*first, change)) {
+            return String::new();
+        }
+        let namespaces: BTreeSet<_> = group.iter().map(|it| &it.key.namespace).collect();
+        let clusters = count(group.iter().map(|it| &it.cluster).collect::<BTreeSet<_>>().len(), "cluster");
+        let (object, namespaces) =
+            (one_line(&format!("{}/{}", change.key.kind, change.key.name), 400), namespaces.len());
+        change.text_as(&format!("{object} in {namespaces} namespaces on {clusters}, such as {}", change.key.namespace))
+    };
+    changes.iter().map(text).collect()
 }
 
 fn shown(mut object: Value) -> Value {

@@ -65,7 +65,10 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     let Outcome { mut changes, errors, warnings, .. } = block_on(compare(args, &input))?;
     changes.sort();
     let data = json!({ "changes": changes, "errors": errors, "warnings": warnings });
-    args.output.print(&data, || changes.iter().map(change::Change::text).collect())?;
+    let has_class = input.objects.keys().any(|owner| matches!(owner, Owner::Class(_)));
+    let text =
+        || if has_class { change::summary(&changes) } else { changes.iter().map(change::Change::text).collect() };
+    args.output.print(&data, text)?;
     warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
     errors.iter().for_each(|error| note(format!("error: {error}")));
     let clusters: BTreeSet<_> = changes.iter().map(|change| &change.cluster).collect();

@@ -110,7 +110,7 @@ pub struct OwnObjects {
 
 impl OwnObjects {
     pub async fn read(provisioner: &ProvisionerClient) -> anyhow::Result<Self> {
-        let kinds = ["Platform", "ManagedNamespace", "OptionalService", "ClusterSecretRefresh"];
+        let kinds = ["Platform", "NamespaceClass", "ManagedNamespace", "OptionalService", "ClusterSecretRefresh"];
         let lists = futures::future::try_join_all(kinds.map(|kind| provisioner.list_own(kind))).await?;
         let mut objects = BTreeMap::new();
         for (kind, list) in kinds.into_iter().zip(lists) {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
-use crate::{api::is_dns_subdomain, offline::closest};
+use crate::{api::is_dns_subdomain, clip::closest};
 
 /// What a team's namespace usually holds.
 const TEAMS: [(&str, &str); 4] = [

@@ -156,7 +156,9 @@ impl Coordinator {
             now: Timestamp::now(),
         };
         let (mut next, mut findings) = ledger::advance(next, &inputs);
-        last_words.iter().for_each(|words| next.retain(&words.owner, &words.retains));
+        for words in &last_words {
+            next.retain(&words.owner, &words.spec.retains(&words.owner, |class| snapshot.class_retains(class)));
+        }
         // If the ledger cannot be stored, the plan goes ahead on the old one: revocations must not wait for it.
         if trouble.is_none() && !listed.is_deleted() {
             trouble = self.store.save(&next, false).await.err();

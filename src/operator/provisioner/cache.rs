@@ -3,7 +3,7 @@
 //! The custom resources are not in kube's reflector stores, which change one kind at a time and only by their watch.
 //! Here a deletion that a relist reveals waits for all kinds, and the answer to a status write is taken in at once.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::Value;
 
@@ -13,6 +13,7 @@ use crate::{
     inputs::{Decoded, Id, OwnKind, Resource, Resources, Snapshot, Surroundings},
     json::ObjectExt,
     object::{Owner, is_terminating, resource_version},
+    plan::Spec,
 };
 
 /// What an event means to the coordinators.
@@ -50,12 +51,12 @@ pub struct Cache {
     unlisted: BTreeSet<Id>,
 }
 
-/// The namespaces that an owner said to retain as it was deleted. The edit may have come just before.
+/// An owner's spec as it was deleted. An edit to `Retain` may have come just before.
 #[derive(Clone, PartialEq)]
 pub struct LastWords {
     pub platform: Name,
     pub owner: Owner,
-    pub retains: Vec<Name>,
+    pub spec: Arc<Spec>,
 }
 
 impl Cache {
@@ -68,7 +69,7 @@ impl Cache {
             let Some(before) = self.resources.remove(&id) else { return Urgency::Nothing };
             let Resource { platform, spec, .. } = Resource::read(&id, object, Some(&before));
             if let (Decoded::Source(spec), Some(owner), true) = (spec, kind.owner(&id.1), self.serves(&platform)) {
-                self.last_words.push(LastWords { platform, retains: spec.retains(&owner), owner });
+                self.last_words.push(LastWords { platform, owner, spec });
             }
             return Urgency::Change;
         }

@@ -1,3 +1,4 @@
+mod classes;
 mod grants;
 mod merging;
 mod properties;

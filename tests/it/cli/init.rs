@@ -23,10 +23,12 @@ fn init_writes_a_valid_starter_from_the_context_without_its_credentials() {
     desk.write(".kube/config", kubeconfig(&ca).to_string());
     let starter = desk.run("init").success();
     assert!(!starter.contains("hunter2"));
-    let [platform, namespace] = &starter.objects()[..] else { panic!("{starter}") };
+    let [platform, namespace, class] = &starter.objects()[..] else { panic!("{starter}") };
     assert_eq!(platform["spec"]["provisioner"], json!({ "url": "https://api.example.com:6443", "caBundle": ca }));
     assert_eq!((&platform["metadata"]["name"], &namespace["spec"]["platform"]), (&json!("prod-eu"), &json!("prod-eu")));
+    assert_eq!((&class["kind"], &class["spec"]["platform"]), (&json!("NamespaceClass"), &json!("prod-eu")));
     desk.pipe(&starter, "validate -f -").success();
+    desk.pipe(&starter.replace("# classes:", "classes:"), "validate -f -").success();
     let uncommented = starter.replace("# - name", "  - name").replace("#   kubeconfig", "    kubeconfig");
     desk.pipe(&uncommented, "render -f - --cluster core1 --out uncommented").success();
 

@@ -153,3 +153,29 @@ fn a_warning_is_printed_as_a_compiler_would_and_fails_nothing() {
         &["login.yaml:36: warning: OptionalService/login: spec.patches[0].target: matches nothing"],
     );
 }
+
+#[test]
+fn a_fault_of_a_class_is_reported_once_and_a_wrong_value_at_its_line() {
+    let desk = Desk::new();
+    let samples = crate::manual::page("config/samples/teams.yaml");
+    let validate = |teams: String| {
+        desk.write("teams.yaml", teams);
+        let said = desk.run("validate -f @/../../config/samples/platform.yaml -f teams.yaml");
+        (said.stdout + &said.stderr)
+            .lines()
+            .filter(|line| line.contains("error:"))
+            .map(String::from)
+            .collect::<Vec<_>>()
+    };
+    for (right, wrong, said) in [
+        ("ns.values.pods <= 200", "ns.values.pods <=", "NamespaceClass/team: spec.validations[0].expression: syntax"),
+        ("string(ns.values.cpu)", "string(ns.values.cpu", "NamespaceClass/team: spec.resources[0].manifest"),
+        ("pods: 200}", "pod: 200}", "ManagedNamespace/team-search: spec.values.pod: no class declares this value"),
+    ] {
+        let errors = validate(samples.replace(right, wrong));
+        assert!(errors.len() == 1 && errors[0].contains(said), "{errors:#?}");
+    }
+    let elsewhere = crate::manual::page("config/samples/platform.yaml").replacen("name: acme", "name: lab", 1);
+    let errors = validate(samples.replacen("platform: acme", "platform: lab", 1) + "---\n" + &elsewhere);
+    assert!(errors.iter().any(|it| it.contains("team is no NamespaceClass of this Platform")), "{errors:#?}");
+}

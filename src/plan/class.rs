@@ -1,0 +1,209 @@
+//! A NamespaceClass, compiled once for all of its namespaces, and what it comes to for one of them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use serde_json::{Value, json};
+
+use super::{
+    context::Context,
+    part::{PartCompiler, ResourcePart},
+    values::{self, NewKeys, Values},
+};
+use crate::{
+    api::{
+        DeletionPolicy, Name, NamespaceClassSpec, NamespaceContents, PROVISIONER, Pairs, Placement, Reason,
+        is_label_value,
+    },
+    clip::closest,
+    expr::{ExprError, Predicate, Reads, Scope, Template},
+    object::{Owner, Problem},
+};
+
+/// Each namespace has its own copy of its values, and of each class's labels and annotations.
+const MAX_BYTES: usize = 16 << 10;
+
+/// The Platform's classes by name. One that cannot be used has its problem instead.
+pub type Classes = BTreeMap<Name, Result<Arc<CompiledClass>, Problem>>;
+
+pub struct CompiledClass {
+    /// How a namespace's problems name its spec.
+    pub field: String,
+    pub spec: NamespaceClassSpec,
+    pub secrets: Arc<Template>,
+    pub resources: Arc<[ResourcePart]>,
+    pub reads: Reads,
+    /// A label, an annotation or a validation reads the model.
+    needs_model: bool,
+    labels: Template,
+    annotations: Template,
+    validations: Vec<Predicate>,
+}
+
+/// One namespace with its classes.
+pub struct Instance {
+    /// The variable `ns`.
+    pub variable: Value,
+    /// Each class, with its labels and annotations for this namespace.
+    pub classes: Vec<(Arc<CompiledClass>, Pairs, Pairs)>,
+}
+
+impl CompiledClass {
+    pub fn new(owner: &Owner, spec: &NamespaceClassSpec) -> Result<Arc<Self>, Problem> {
+        // The class's own status need not say which class it is about.
+        let own =
+            |problem: Problem| Problem::new(problem.reason, problem.message.trim_start_matches(&format!("{owner}: ")));
+        Self::compile(format!("{owner}: spec"), spec).map(Arc::new).map_err(own)
+    }
+
+    fn compile(field: String, spec: &NamespaceClassSpec) -> Result<Self, Problem> {
+        let mut compiler = PartCompiler::default();
+        let [labels, annotations] =
+            [("labels", &spec.labels), ("annotations", &spec.annotations)].map(|(name, pairs)| {
+                let field = format!("{field}.{name}");
+                let template = compiler.template(pairs, &field);
+                require_uniform(&mut compiler, &field);
+                template
+            });
+        let mut validations = Vec::new();
+        for (at, validation) in spec.validations.iter().enumerate() {
+            let field = format!("{field}.validations[{at}].expression");
+            validations.extend(compiler.predicate(Some(&validation.expression), &field));
+            require_uniform(&mut compiler, &field);
+        }
+        let needs_model = compiler.reads.model;
+        let secrets = compiler.template(&spec.secrets, &format!("{field}.secrets"));
+        let resources = compiler.resources(&spec.resources, &field).into();
+        let (None, Some(labels), Some(annotations), Some(secrets)) = (&compiler.error, labels, annotations, secrets)
+        else {
+            return Err(compiler.error.unwrap_or_else(|| Problem::new(Reason::InvalidSpec, "spec: cannot be read")));
+        };
+        // A parsed manifest is large, and is needed no more.
+        let spec = NamespaceClassSpec { resources: Vec::new(), ..spec.clone() };
+        Ok(Self {
+            field,
+            spec,
+            secrets: secrets.into(),
+            resources,
+            reads: compiler.reads,
+            needs_model,
+            labels,
+            annotations,
+            validations,
+        })
+    }
+
+    pub fn retains(&self) -> bool {
+        self.spec.deletion_policy == Some(DeletionPolicy::Retain)
+    }
+
+    /// `field` is where the namespace is declared.
+    fn validate(&self, scope: &Scope, field: &str) -> Result<(), Problem> {
+        for (at, (predicate, validation)) in self.validations.iter().zip(&self.spec.validations).enumerate() {
+            if !predicate.holds(scope).map_err(invalid)? {
+                let unmet = format!("`{}` must hold", validation.expression);
+                let remedy = validation.message.as_ref().unwrap_or(&unmet);
+                let message = format!("{field}.values: {remedy} ({}.validations[{at}])", self.field);
+                return Err(Problem::new(Reason::InvalidSpec, message));
+            }
+        }
+        Ok(())
+    }
+
+    fn metadata(&self, scope: &Scope) -> Result<(Pairs, Pairs), Problem> {
+        let refuse = |what: &str, key: &str, cause: &str| {
+            Problem::new(Reason::InvalidExpression, format!("{}.{what}: {key} {cause}", self.field))
+        };
+        let render = |what, template: &Template| -> Result<Pairs, Problem> {
+            let rendered = template.render(scope).map_err(invalid)?;
+            if rendered.to_string().len() > MAX_BYTES {
+                return Err(refuse(what, "the result", "passes 16 KiB: shorten it"));
+            }
+            let pair = |(key, value): (&String, &Value)| match value.as_str() {
+                Some(text) => Ok((key.clone(), text.to_owned())),
+                None => Err(refuse(what, key, "is not a string: wrap the expression in string()")),
+            };
+            rendered.as_object().into_iter().flatten().map(pair).collect()
+        };
+        let labels = render("labels", &self.labels)?;
+        if let Some((key, _)) = labels.iter().find(|(_, value)| !is_label_value(value)) {
+            return Err(refuse(
+                "labels",
+                key,
+                "is not a label's value: use at most 63 letters, digits, '-', '_' and '.'",
+            ));
+        }
+        Ok((labels, render("annotations", &self.annotations)?))
+    }
+}
+
+/// A Namespace has the same labels everywhere, the provisioner included, and is valid everywhere or nowhere.
+fn require_uniform(compiler: &mut PartCompiler, field: &str) {
+    if compiler.reads.cluster || compiler.reads.clusters || compiler.reads.primary {
+        let message =
+            format!("{field}: must be the same on every cluster: do not read the clusters, or which is the primary");
+        compiler.fail(Problem::new(Reason::InvalidExpression, message));
+    }
+}
+
+fn invalid(error: ExprError) -> Problem {
+    Problem::new(Reason::InvalidExpression, error.to_string())
+}
+
+/// The classes that a namespace lists, in order. `field` is where it is declared.
+pub fn find(classes: &Classes, listed: &[Name], field: &str) -> Result<Vec<Arc<CompiledClass>>, Problem> {
+    let find = |(at, name): (usize, &Name)| {
+        let cause = match (classes.get(name), closest(name, classes.keys().map(Name::as_str))) {
+            (Some(Ok(class)), _) => return Ok(class.clone()),
+            (Some(Err(problem)), _) => format!("is invalid, so nothing changes here: {}", problem.message),
+            (None, Some(meant)) => format!("is no NamespaceClass of this Platform: did you mean {meant}?"),
+            (None, None) => "is no NamespaceClass of this Platform: create it, or correct the name".to_owned(),
+        };
+        Err(Problem::new(Reason::ClassUnusable, format!("{field}.classes[{at}]: {name} {cause}")))
+    };
+    let mut seen = BTreeSet::new();
+    listed.iter().enumerate().filter(|(_, name)| seen.insert(*name)).map(find).collect()
+}
+
+/// The first of the classes that says where its namespaces go.
+pub fn placing(classes: &[Arc<CompiledClass>]) -> Option<&CompiledClass> {
+    classes.iter().map(Arc::as_ref).find(|class| class.spec.placement != Placement::default())
+}
+
+impl Instance {
+    pub fn new(
+        name: &Name,
+        contents: &NamespaceContents,
+        field: &str,
+        classes: Vec<Arc<CompiledClass>>,
+        context: &Context,
+    ) -> Result<Self, Problem> {
+        let mut merged = Values::new();
+        let layers = classes.iter().map(|class| (&class.spec.values, NewKeys::Declare, class.field.as_str()));
+        for (given, new_keys, field) in layers.chain([(&contents.values, NewKeys::Refuse, field)]) {
+            let merging = values::merge(&mut merged, given, new_keys, &format!("{field}.values"));
+            merging.map_err(|message| Problem::new(Reason::InvalidSpec, message))?;
+        }
+        let mut instance = Self { variable: json!({ "name": name, "values": merged }), classes: Vec::new() };
+        if instance.variable.to_string().len() > MAX_BYTES {
+            let message =
+                format!("{field}.values: with the defaults they pass 16 KiB: put large data in the Platform's model");
+            return Err(Problem::new(Reason::InvalidSpec, message));
+        }
+        if classes.is_empty() {
+            return Ok(instance);
+        }
+        if let Some(error) = context.fleet.model.as_ref().err().filter(|_| classes.iter().any(|it| it.needs_model)) {
+            return Err(error.clone());
+        }
+        let scope = context.view(&PROVISIONER.into()).1.scope(&Value::Null).within(&instance.variable);
+        for class in classes {
+            class.validate(&scope, field)?;
+            let (labels, annotations) = class.metadata(&scope)?;
+            instance.classes.push((class, labels, annotations));
+        }
+        Ok(instance)
+    }
+}

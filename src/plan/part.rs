@@ -1,0 +1,56 @@
+//! The parts of a spec that hold expressions, compiled.
+
+use serde::Serialize;
+
+use crate::{
+    api::{Reason, ResourceEntry, Side},
+    expr::{ExprError, Predicate, Reads, Template},
+    object::Problem,
+};
+
+pub struct ResourcePart {
+    pub field: String,
+    pub manifest: Template,
+    pub when: Option<Predicate>,
+    pub side: Side,
+}
+
+/// Compiles the parts of one spec, and notes what they read.
+#[derive(Default)]
+pub struct PartCompiler {
+    pub reads: Reads,
+    /// The first thing that did not compile. That part is left out.
+    pub error: Option<Problem>,
+}
+
+impl PartCompiler {
+    /// `field` is what holds the entries.
+    pub fn resources(&mut self, entries: &[ResourceEntry], field: &str) -> Vec<ResourcePart> {
+        let compile = |(at, entry): (usize, &ResourceEntry)| {
+            let when = self.predicate(entry.when.as_deref(), &format!("{field}.resources[{at}].when"));
+            let field = format!("{field}.resources[{at}].manifest");
+            Some(ResourcePart { manifest: self.template(&entry.manifest, &field)?, field, when, side: entry.target })
+        };
+        entries.iter().enumerate().filter_map(compile).collect()
+    }
+
+    pub fn template(&mut self, value: &impl Serialize, field: &str) -> Option<Template> {
+        let template = self.checked(Template::compile(&serde_json::to_value(value).ok()?, field))?;
+        self.reads |= template.reads();
+        Some(template)
+    }
+
+    pub fn predicate(&mut self, source: Option<&str>, field: &str) -> Option<Predicate> {
+        let predicate = self.checked(Predicate::compile(source?, field))?;
+        self.reads |= predicate.reads();
+        Some(predicate)
+    }
+
+    pub fn fail(&mut self, problem: Problem) {
+        self.error.get_or_insert(problem);
+    }
+
+    fn checked<T>(&mut self, compiled: Result<T, ExprError>) -> Option<T> {
+        compiled.map_err(|error| self.fail(Problem::new(Reason::InvalidExpression, error.to_string()))).ok()
+    }
+}
