@@ -221,7 +221,7 @@ impl Case<'_> {
     }
 
     pub fn rights(&self) -> Rights {
-        let known_uid = self.ours().map(|(live, _)| &live.uid).or(self.tracked.former_uid.as_ref()).cloned();
+        let known_uid = self.ours().map(|(live, _)| &live.uid).or(self.tracked.former_uid.as_deref()).cloned();
         Rights { fleet: self.fleet().clone(), side: self.reconciler.target.side(), known_uid }
     }
 

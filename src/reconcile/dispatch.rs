@@ -76,7 +76,7 @@ impl Reconciler {
         self.changed = true;
         self.queue.parked.remove(key);
         if let Some(at) = tracked.alarm.take() {
-            self.queue.alarms.remove(&(at, key.clone()));
+            self.queue.alarms.remove(&(*at, key.clone()));
         }
         match wake {
             Wake::Change => {}
@@ -87,7 +87,7 @@ impl Reconciler {
                 self.queue.parked.insert(key.clone());
             }
             Wake::At(at) => {
-                tracked.alarm = Some(at);
+                tracked.alarm = Some(at.into());
                 self.queue.alarms.insert((at, key.clone()));
             }
         }

@@ -50,6 +50,11 @@ impl Reconciler {
         let tracked = self.objects.get(key).map(|tracked| &**tracked);
         let is_wanted = tracked.is_some_and(|tracked| !tracked.claims.is_empty());
         self.authenticate(key, &mut live, tracked);
+        // All the accounts of a cluster then share one allocation of its UID.
+        let claimed = tracked.and_then(|tracked| tracked.claims.first()?.body.object()?.cluster_uid.as_ref());
+        if claimed == live.cluster_uid.as_ref() {
+            live.cluster_uid = claimed.cloned();
+        }
         live.fields.take_if(|fields| fields.count() > most_fields(tracked, live.stamp.as_ref().map(|it| &*it.record)));
 
         let is_needed = is_wanted

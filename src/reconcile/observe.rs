@@ -119,7 +119,7 @@ impl Reconciler {
         let affected =
             depending_namespace(key).filter(|_| before.as_deref().map(gist) != tracked.live.as_deref().map(gist));
         let gone = before.filter(|_| tracked.live.is_none());
-        tracked.former_uid = gone.as_ref().map(|gone| gone.uid.clone());
+        tracked.former_uid = gone.as_ref().map(|gone| gone.uid.clone().into());
         if let Some(delivered) = gone.and_then(|gone| gone.delivered) {
             tracked.history.get_or_insert_default().former = Some(delivered);
         }

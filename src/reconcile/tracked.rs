@@ -24,12 +24,13 @@ const LONGEST_TRUCE: Duration = Duration::from_secs(120);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(8);
 
+/// A large fleet has hundreds of thousands, so what few of them have is boxed.
 #[derive(Default)]
 pub struct TrackedObject {
     pub claims: Vec<Claim>,
     pub live: Option<Box<Live>>,
     /// The UID that it had when its stamp was last seen.
-    pub former_uid: Option<Name>,
+    pub former_uid: Option<Box<Name>>,
     pub phase: Phase,
     /// It is pending, nothing is wrong, and it needs no report to get on.
     pub under_way: bool,
@@ -40,9 +41,11 @@ pub struct TrackedObject {
     pub retry: Option<Box<Retry>>,
     pub writes: Writes,
     /// When it is to be decided again.
-    pub alarm: Option<Timestamp>,
+    pub alarm: Option<Box<Timestamp>>,
     pub history: Option<Box<History>>,
 }
+
+const _: () = assert!(size_of::<TrackedObject>() <= 128, "the allocator's next size costs 6 MiB on 1,000 clusters");
 
 /// What only copies and deleted Namespaces have.
 #[derive(Default)]
@@ -111,13 +114,14 @@ impl Retry {
 #[derive(Clone, Copy, Default)]
 pub struct Writes {
     count: u8,
-    last: Timestamp,
+    /// In microseconds, which take half the room of a timestamp.
+    last: i64,
 }
 
 impl Writes {
     pub fn add(&mut self, now: Timestamp) {
         let count = if now < self.after(FIGHT_MEMORY) { self.count.saturating_add(1) } else { 1 };
-        *self = Self { count, last: now };
+        *self = Self { count, last: now.as_microsecond() };
     }
 
     /// During a fight: until when no write is made, and when the fight counts as over.
@@ -127,12 +131,17 @@ impl Writes {
     }
 
     pub fn shortest_truce(&self) -> Timestamp {
-        self.last.checked_add(FIRST_RETRY).unwrap_or(self.last)
+        self.since_last(FIRST_RETRY)
     }
 
     fn after(&self, extra: Duration) -> Timestamp {
         let truce = self.count.checked_sub(FIGHT_AFTER).map(|rounds| Duration::from_secs(1 << rounds.min(16)));
-        self.last.checked_add(truce.unwrap_or_default().min(LONGEST_TRUCE) + extra).unwrap_or(self.last)
+        self.since_last(truce.unwrap_or_default().min(LONGEST_TRUCE) + extra)
+    }
+
+    fn since_last(&self, wait: Duration) -> Timestamp {
+        let last = Timestamp::from_microsecond(self.last).unwrap_or_default();
+        last.checked_add(wait).unwrap_or(last)
     }
 }
 
