@@ -26,7 +26,9 @@ impl Counters {
                 let (verb, resource) = (label("verb"), label("resource"));
                 // Each cluster is probed on a timer, by reading its kube-system.
                 let probe = (verb, resource) == ("GET", "namespaces");
-                if !probe && verb != "WATCH" && !matches!(resource, "" | "leases") {
+                // An API server lists Services on a timer of its own.
+                let housekeeping = (verb, resource) == ("LIST", "services");
+                if !probe && !housekeeping && verb != "WATCH" && !matches!(resource, "" | "leases") {
                     let resource = format!("{resource}/{}", label("subresource")).trim_end_matches('/').into();
                     *counters.0.entry((verb.into(), resource)).or_default() += count.parse::<f64>()? as u64;
                 }
