@@ -61,6 +61,14 @@ spec:
                   rule: >-
                     self.all(key,
                     key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+              classes:
+                description: NamespaceClasses whose contents this namespace gets too.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 16
+                type: array
               clusterNames:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
@@ -422,6 +430,12 @@ spec:
                   Freeze what this puts on clusters: no apply, no prune. Tokens are still renewed, and access is
                   still revoked.
                 type: boolean
+              values:
+                description: >-
+                  Values that its classes declare, in place of their defaults. Expressions read
+                  them as ns.values.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
             required:
             - platform
             type: object

@@ -39,7 +39,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [chandler.dev]
-    resources: [platforms, managednamespaces, optionalservices]
+    resources: [platforms, managednamespaces, namespaceclasses, optionalservices]
     verbs: [get, list, watch]
   - apiGroups: [chandler.dev]
     resources: [clustersecretrefreshes, workloadclusters]
@@ -48,6 +48,7 @@ rules:
     resources:
       - platforms/status
       - managednamespaces/status
+      - namespaceclasses/status
       - optionalservices/status
       - clustersecretrefreshes/status
       - workloadclusters/status

@@ -102,6 +102,7 @@ impl Source {
             match name {
                 "lib" | "main" | "released" | "tests" | "fixtures" => {}
                 _ if file.is_dir() => self.read_directory(&file, &path),
+                _ if file.extension().is_none_or(|it| it != "rs") => {}
                 "mod" => self.add(&parent.join("::"), &fs::read_to_string(&file).unwrap()),
                 _ => self.add(&path.join("::"), &fs::read_to_string(&file).unwrap()),
             }

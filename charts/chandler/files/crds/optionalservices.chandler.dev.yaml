@@ -221,6 +221,14 @@ spec:
                         rule: >-
                           self.all(key,
                           key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    classes:
+                      description: NamespaceClasses whose contents this namespace gets too.
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 16
+                      type: array
                     deletionPolicy:
                       default: Retain
                       description: |-
@@ -506,6 +514,12 @@ spec:
                       x-kubernetes-list-map-keys:
                       - name
                       x-kubernetes-list-type: map
+                    values:
+                      description: >-
+                        Values that its classes declare, in place of their defaults. Expressions read
+                        them as ns.values.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                   required:
                   - name
                   type: object
