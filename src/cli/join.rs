@@ -13,7 +13,7 @@ use super::{
     member::{
         self, MemberArgs, PlatformClient,
         account::{self, Extra},
-        allow::{self, Allow, Permission},
+        allow::{self, Allow, Privilege},
     },
     output::{note, print},
     target::block_on,
@@ -131,14 +131,14 @@ impl Args {
             note(format!("{name}: warning: {RANCHER}"));
         }
 
-        let permissions = self.permissions(&workload).await?;
+        let privileges = self.privileges(&workload).await?;
         let asked = [
             self.any_resource.then_some(Extra::AnyResource),
             self.allow_restart.then_some(Extra::Restart),
-            (!permissions.is_empty()).then_some(Extra::Allowed),
+            (!privileges.is_empty()).then_some(Extra::Allowed),
         ];
         let extras: Vec<_> = asked.into_iter().flatten().collect();
-        let (home, token) = account::install(&workload, &extras, &permissions, settings.ttl.get()).await?;
+        let (home, token) = account::install(&workload, &extras, &privileges, settings.ttl.get()).await?;
         note(format!("{name}: the account {}/{MEMBER_ACCOUNT} is in place", home.namespace()));
         let (secret, rest_config) = self.secret(&source, &config, &settings, &token)?;
         // An address that is given for the operator need not be reachable from here.
@@ -184,17 +184,17 @@ impl Args {
         print(&format!("{name} is Ready\n")).map(drop)
     }
 
-    async fn permissions(&self, workload: &Client) -> anyhow::Result<BTreeSet<Permission>> {
+    async fn privileges(&self, workload: &Client) -> anyhow::Result<BTreeSet<Privilege>> {
         if self.allow.is_empty() {
             return Ok(BTreeSet::new());
         }
         let served = account::served_resources(workload).await?;
-        let permissions = allow::resolve(&self.allow, &served).map_err(anyhow::Error::msg)?;
-        for absent in permissions.iter().filter(|it| !it.is_served(&served)) {
+        let privileges = allow::resolve(&self.allow, &served).map_err(anyhow::Error::msg)?;
+        for absent in privileges.iter().filter(|it| !it.is_served(&served)) {
             let (name, remedy) = (&self.member.name, "check that this is the plural, and its API group");
             note(format!("{name}: warning: the cluster does not have {absent} yet: {remedy}"));
         }
-        Ok(permissions)
+        Ok(privileges)
     }
 
     /// What was chosen the last time stands, unless a flag says otherwise. The address stands only for the same cluster.

@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use serde_json::{Value, json};
 
 use super::{
-    allow::{Permission, ServedResource},
+    allow::{Privilege, ServedResource},
     apply, cannot_write, delete,
     rights::{self, AccountPart},
     try_apply,
@@ -27,7 +27,7 @@ pub use super::rights::Extra;
 pub async fn install(
     client: &Client,
     extras: &[Extra],
-    permissions: &BTreeSet<Permission>,
+    privileges: &BTreeSet<Privilege>,
     ttl: Duration,
 ) -> anyhow::Result<(SystemNamespace, SecretString)> {
     // The binding says where the account is. A ServiceAccount of that name could be anyone's.
@@ -44,7 +44,7 @@ pub async fn install(
         outcome => outcome?,
     };
     let mut parts = vec![rights::binding(home)];
-    let allowed = rights::add_rules(allowed_before(client).await?, permissions);
+    let allowed = rights::add_rules(allowed_before(client).await?, privileges);
     for extra in Extra::ALL {
         if extras.contains(&extra) || bound_home(client, &extra.binding(home)).await?.is_some_and(|it| it != home) {
             parts.extend(extra.parts(home, &allowed));

@@ -27,7 +27,7 @@ pub enum Allow {
 
 /// One thing that the account may do.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Permission {
+pub enum Privilege {
     Manage { plural: String, group: String },
     Bind(String),
 }
@@ -62,7 +62,7 @@ impl FromStr for Allow {
 }
 
 /// As `--allow` takes it.
-impl fmt::Display for Permission {
+impl fmt::Display for Privilege {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Manage { plural, group } if group.is_empty() => f.write_str(plural),
@@ -72,7 +72,7 @@ impl fmt::Display for Permission {
     }
 }
 
-impl Permission {
+impl Privilege {
     fn manage(plural: &str, group: &str) -> Self {
         Self::Manage { plural: plural.to_owned(), group: group.to_owned() }
     }
@@ -82,35 +82,32 @@ impl Permission {
     }
 }
 
-pub fn resolve(asked: &[Allow], served: &[ServedResource]) -> Result<BTreeSet<Permission>, String> {
-    let mut permissions = BTreeSet::new();
+pub fn resolve(asked: &[Allow], served: &[ServedResource]) -> Result<BTreeSet<Privilege>, String> {
+    let mut privileges = BTreeSet::new();
     for allow in asked {
         match allow {
             Allow::Teams => {
-                permissions.extend(TEAMS.map(|(plural, group)| Permission::manage(plural, group)));
-                permissions.extend(TEAM_ROLES.map(|role| Permission::Bind(role.to_owned())));
+                privileges.extend(TEAMS.map(|(plural, group)| Privilege::manage(plural, group)));
+                privileges.extend(TEAM_ROLES.map(|role| Privilege::Bind(role.to_owned())));
             }
-            Allow::Bind(role) => permissions.extend([Permission::Bind(role.clone())]),
-            Allow::Resource { name, group } => permissions.extend([find(name, group.as_deref(), served)?]),
+            Allow::Bind(role) => privileges.extend([Privilege::Bind(role.clone())]),
+            Allow::Resource { name, group } => privileges.extend([find(name, group.as_deref(), served)?]),
         }
     }
-    Ok(permissions)
+    Ok(privileges)
 }
 
 /// Without a group the core group comes first, as for kubectl. Where kubectl would then guess, this refuses.
-fn find(name: &str, group: Option<&str>, served: &[ServedResource]) -> Result<Permission, String> {
+fn find(name: &str, group: Option<&str>, served: &[ServedResource]) -> Result<Privilege, String> {
     let candidates: Vec<_> = served.iter().filter(|it| group.is_none_or(|group| it.group == group)).collect();
     let mut found: Vec<_> =
         candidates.iter().filter(|it| it.plural == name || it.kind.eq_ignore_ascii_case(name)).collect();
     found.sort_by_key(|it| &it.group);
-    let given = Permission::manage(name, group.unwrap_or_default());
+    let given = Privilege::manage(name, group.unwrap_or_default());
     match found[..] {
-        [first, ..] if found.len() == 1 || first.group.is_empty() => {
-            Ok(Permission::manage(&first.plural, &first.group))
-        }
+        [first, ..] if found.len() == 1 || first.group.is_empty() => Ok(Privilege::manage(&first.plural, &first.group)),
         [_, ..] => {
-            let options: Vec<_> =
-                found.iter().map(|it| Permission::manage(&it.plural, &it.group).to_string()).collect();
+            let options: Vec<_> = found.iter().map(|it| Privilege::manage(&it.plural, &it.group).to_string()).collect();
             Err(format!("--allow {given}: several API groups have it: choose from {}", options.join(", ")))
         }
         [] if !candidates.is_empty() => Err(unknown(&given, &candidates, name)),
@@ -120,10 +117,10 @@ fn find(name: &str, group: Option<&str>, served: &[ServedResource]) -> Result<Pe
     }
 }
 
-fn unknown(given: &Permission, candidates: &[&ServedResource], name: &str) -> String {
+fn unknown(given: &Privilege, candidates: &[&ServedResource], name: &str) -> String {
     let plural = closest(name, candidates.iter().map(|it| it.plural.as_str()));
     let remedy = match candidates.iter().find(|it| Some(it.plural.as_str()) == plural) {
-        Some(it) => format!("did you mean {}?", Permission::manage(&it.plural, &it.group)),
+        Some(it) => format!("did you mean {}?", Privilege::manage(&it.plural, &it.group)),
         None => "`kubectl api-resources` lists what it has".to_owned(),
     };
     format!("--allow {given}: the cluster has no such resource: {remedy}")
@@ -147,8 +144,8 @@ mod tests {
             plural: plural.into(),
             group: group.into(),
         });
-        let permissions = resolve(&[text.parse()?], &served)?;
-        Ok(permissions.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))
+        let privileges = resolve(&[text.parse()?], &served)?;
+        Ok(privileges.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))
     }
 
     #[test]

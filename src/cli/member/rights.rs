@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use serde_json::{Value, json};
 
-use super::allow::Permission;
+use super::allow::Privilege;
 use crate::{
     api::keys,
     client::credential::MEMBER_ACCOUNT,
@@ -54,12 +54,12 @@ pub(super) fn allowed_role(rules: &[PolicyRule]) -> AccountPart {
     rbac("ClusterRole", None, ALLOWED, json!({ "rules": rules }))
 }
 
-/// `rules`, and one more for each permission that they do not have.
-pub(super) fn add_rules(mut rules: Vec<PolicyRule>, permissions: &BTreeSet<Permission>) -> Vec<PolicyRule> {
-    for permission in permissions {
-        let rule = match permission {
-            Permission::Manage { plural, group } => rule(&[group], &[plural], &MANAGE, None),
-            Permission::Bind(role) => rule(&[RBAC], &["clusterroles", "roles"], &["bind"], Some(role)),
+/// `rules`, and one more for each privilege that they do not have.
+pub(super) fn add_rules(mut rules: Vec<PolicyRule>, privileges: &BTreeSet<Privilege>) -> Vec<PolicyRule> {
+    for privilege in privileges {
+        let rule = match privilege {
+            Privilege::Manage { plural, group } => rule(&[group], &[plural], &MANAGE, None),
+            Privilege::Bind(role) => rule(&[RBAC], &["clusterroles", "roles"], &["bind"], Some(role)),
         };
         if !rules.contains(&rule) {
             rules.push(rule);
