@@ -47,7 +47,7 @@ lint: build ## Run rustfmt, clippy, shellcheck, actionlint and helm lint
 
 lint-go: build ## Run gofmt and go vet on the program that runs ESO
 	go=$$($(BIN)/testbed tool go) && cd testbed/eso && \
-		test -z "$$("$$("$$go" env GOROOT)/bin/gofmt" -l . | tee /dev/stderr)" && CGO_ENABLED=0 "$$go" vet -trimpath .
+		test -z "$$("$$("$$go" env GOROOT)/bin/gofmt" -l . | tee -a /dev/stderr)" && CGO_ENABLED=0 "$$go" vet -trimpath .
 
 deny: build ## Check the dependencies' licences, bans and sources
 	"$$($(BIN)/testbed tool cargo-deny)" --locked check licenses bans sources
