@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     context::Context,
-    part::{PartCompiler, ResourcePart},
+    part::{PartCompiler, ResourcePart, invalid},
     values::{self, NewKeys, Values},
 };
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
         is_label_value,
     },
     clip::closest,
-    expr::{ExprError, Predicate, Reads, Scope, Template},
+    expr::{Predicate, Reads, Scope, Template},
     object::{Owner, Problem},
 };
 
@@ -148,18 +148,16 @@ fn require_uniform(compiler: &mut PartCompiler, field: &str) {
     }
 }
 
-fn invalid(error: ExprError) -> Problem {
-    Problem::new(Reason::InvalidExpression, error.to_string())
-}
-
 /// The classes that a namespace lists, in order. `field` is where it is declared.
 pub fn find(classes: &Classes, listed: &[Name], field: &str) -> Result<Vec<Arc<CompiledClass>>, Problem> {
     let find = |(at, name): (usize, &Name)| {
-        let cause = match (classes.get(name), closest(name, classes.keys().map(Name::as_str))) {
-            (Some(Ok(class)), _) => return Ok(class.clone()),
-            (Some(Err(problem)), _) => format!("is invalid, so nothing changes here: {}", problem.message),
-            (None, Some(meant)) => format!("is no NamespaceClass of this Platform: did you mean {meant}?"),
-            (None, None) => "is no NamespaceClass of this Platform: create it, or correct the name".to_owned(),
+        let cause = match classes.get(name) {
+            Some(Ok(class)) => return Ok(class.clone()),
+            Some(Err(problem)) => format!("is invalid, so nothing changes here: {}", problem.message),
+            None => match closest(name, classes.keys().map(Name::as_str)) {
+                Some(meant) => format!("is no NamespaceClass of this Platform: did you mean {meant}?"),
+                None => "is no NamespaceClass of this Platform: create it, or correct the name".to_owned(),
+            },
         };
         Err(Problem::new(Reason::ClassUnusable, format!("{field}.classes[{at}]: {name} {cause}")))
     };

@@ -51,6 +51,10 @@ impl PartCompiler {
     }
 
     fn checked<T>(&mut self, compiled: Result<T, ExprError>) -> Option<T> {
-        compiled.map_err(|error| self.fail(Problem::new(Reason::InvalidExpression, error.to_string()))).ok()
+        compiled.map_err(|error| self.fail(invalid(error))).ok()
     }
+}
+
+pub fn invalid(error: ExprError) -> Problem {
+    Problem::new(Reason::InvalidExpression, error.to_string())
 }

@@ -10,7 +10,7 @@ use super::{
     copy::Secrets,
     gateway::{self, Listener},
     manifest::Manifest,
-    part::ResourcePart,
+    part::{ResourcePart, invalid},
     room::Room,
     system_namespace::is_membership,
 };
@@ -37,7 +37,7 @@ impl From<Problem> for RenderError {
 
 impl From<ExprError> for RenderError {
     fn from(error: ExprError) -> Self {
-        Self { problem: Problem::new(Reason::InvalidExpression, error.to_string()), missing_key: error.missing_key }
+        Self { missing_key: error.missing_key.clone(), problem: invalid(error) }
     }
 }
 
