@@ -541,6 +541,17 @@ spec:
                 - message: 'platform is immutable: delete this object and create it
                     under the other Platform'
                   rule: self == oldSelf
+              requestedBy:
+                description: |-
+                  The namespace of the NamespaceRequest that this was made for. The operator sets it, and deletes this object
+                  with that request.
+                maxLength: 63
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+                x-kubernetes-validations:
+                - message: requestedBy is immutable
+                  rule: self == oldSelf
               resources:
                 description: Further objects, such as quotas, policies and bindings.
                   Their namespace defaults to this one.
@@ -1057,8 +1068,9 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               deletionPolicy:
-                description: Retain keeps each Namespace, whatever its own deletionPolicy
-                  says. Delete leaves that to the namespace.
+                description: |-
+                  Retain keeps each Namespace, whatever its own deletionPolicy says. Delete leaves that to the namespace,
+                  and is the policy of each one that a request asked for.
                 enum:
                 - Retain
                 - Delete
@@ -1087,6 +1099,75 @@ spec:
                 - message: 'platform is immutable: delete this object and create it
                     under the other Platform'
                   rule: self == oldSelf
+              requests:
+                description: Lets teams ask for namespaces of this class with a NamespaceRequest.
+                nullable: true
+                properties:
+                  maxPerNamespace:
+                    default: 5
+                    description: How many namespaces of this class each of them may
+                      have.
+                    format: uint32
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                  namespaceSelector:
+                    description: The namespaces of the provisioner from which requests
+                      are accepted. {} selects all.
+                    properties:
+                      matchExpressions:
+                        description: Further requirements on labels.
+                        items:
+                          description: One requirement on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 317
+                              minLength: 1
+                              type: string
+                            operator:
+                              description: How the label is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: The values for In and NotIn.
+                              items:
+                                maxLength: 63
+                                type: string
+                              maxItems: 2000
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - message: values must be given for In and NotIn, and left
+                              out for Exists and DoesNotExist
+                            rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                              && size(self.values) > 0)
+                        maxItems: 64
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels that must have exactly these values.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: each key must be a name of at most 63 letters,
+                            digits, '-', '_' and '.', after an optional prefix/
+                          rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    type: object
+                    x-kubernetes-map-type: atomic
+                required:
+                - namespaceSelector
+                type: object
               resources:
                 description: Objects for each namespace, such as quotas, policies
                   and bindings. Their namespace defaults to that one.
@@ -1501,6 +1582,378 @@ spec:
         required:
         - spec
         title: NamespaceClass
+        type: object
+        x-kubernetes-validations:
+        - message: 'metadata.name must be a DNS label: use at most 63 lower-case letters,
+            digits and ''-'', with no ''-'' at either end'
+          rule: size(self.metadata.name) <= 63 && self.metadata.name.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: chandler
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/version: 0.1.0
+  name: namespacerequests.chandler.dev
+spec:
+  group: chandler.dev
+  names:
+    categories:
+    - chandler
+    kind: NamespaceRequest
+    plural: namespacerequests
+    shortNames:
+    - nsr
+    singular: namespacerequest
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.class
+      name: Class
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="SecretsSynced")].status
+      name: Synced
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A NamespaceRequest asks for the namespace of its own name, as
+          a NamespaceClass offers it. The name must start with that of the request's
+          own namespace and a '-'.
+        properties:
+          spec:
+            description: What the team asks for. Nothing in it is evaluated, and it
+              may take 8 KiB.
+            properties:
+              class:
+                description: The NamespaceClass. It says what the namespace holds,
+                  and which clusters it may be on.
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be a DNS label: use at most 63 lower-case letters,
+                    digits and ''-'', with no ''-'' at either end'
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+              clusterNames:
+                description: |-
+                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
+                  With both omitted it is every cluster; an empty list alone means none.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
+                  type: string
+                maxItems: 2000
+                nullable: true
+                type: array
+              clusterSelector:
+                description: Clusters by the labels that the Platform gives them.
+                nullable: true
+                properties:
+                  matchExpressions:
+                    description: Further requirements on labels.
+                    items:
+                      description: One requirement on one label.
+                      properties:
+                        key:
+                          description: The label's key.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        operator:
+                          description: How the label is compared.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 2000
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: values must be given for In and NotIn, and left out
+                          for Exists and DoesNotExist
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels that must have exactly these values.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a name of at most 63 letters, digits,
+                        '-', '_' and '.', after an optional prefix/
+                      rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                type: object
+                x-kubernetes-map-type: atomic
+              secrets:
+                description: |-
+                  Secrets of the request's own namespace to copy into the new one on each cluster. They need no annotation,
+                  and are delivered Direct. Here ${{ }} is text.
+                items:
+                  description: One Secret to copy. Any string may hold ${{ CEL }}.
+                  properties:
+                    annotations:
+                      additionalProperties:
+                        type: string
+                      description: Annotations for the copy.
+                      maxProperties: 64
+                      type: object
+                    delivery:
+                      description: Who writes this copy. Defaults to the cluster's
+                        secretDelivery.
+                      enum:
+                      - ExternalSecrets
+                      - Direct
+                      - null
+                      nullable: true
+                      type: string
+                    from:
+                      description: The source on the provisioner. Defaults to the
+                        Secret of the copy's name and namespace.
+                      nullable: true
+                      properties:
+                        name:
+                          description: The source's name. Defaults to the copy's.
+                          maxLength: 1024
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                          type: string
+                        namespace:
+                          description: |-
+                            The source's namespace. A source in another namespace must list this one in its annotation
+                            chandler.dev/share-with, and is always delivered Direct.
+                          maxLength: 1024
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                          type: string
+                      type: object
+                    keys:
+                      description: The keys to copy. Defaults to every key, under
+                        its own name.
+                      items:
+                        description: One key to copy.
+                        properties:
+                          as:
+                            description: The key in the copy. Defaults to name.
+                            maxLength: 1024
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          name:
+                            description: The key in the source.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      maxItems: 256
+                      minItems: 1
+                      type: array
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels for the copy.
+                      maxProperties: 64
+                      type: object
+                    name:
+                      description: The name of the copy on each cluster.
+                      maxLength: 1024
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                      type: string
+                    restart:
+                      description: Workloads of the copy's namespace to restart once
+                        the copy has new content.
+                      items:
+                        description: A workload in the copy's namespace.
+                        properties:
+                          kind:
+                            description: The workload's kind.
+                            enum:
+                            - Deployment
+                            - StatefulSet
+                            - DaemonSet
+                            type: string
+                          name:
+                            description: The workload's name.
+                            maxLength: 1024
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      maxItems: 32
+                      type: array
+                    type:
+                      description: The copy's type, such as kubernetes.io/tls. Defaults
+                        to the source's, or with keys to Opaque.
+                      maxLength: 1024
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              values:
+                description: Values that the class declares, in place of their defaults.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            required:
+            - class
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What became of the request.
+            nullable: true
+            properties:
+              clusterNames:
+                description: The clusters that the namespace is placed on; at most
+                  100 are named.
+                items:
+                  type: string
+                type: array
+              clusters:
+                default: ""
+                description: Both counts as ready/total, for kubectl get.
+                type: string
+              conditions:
+                description: |-
+                  Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
+                  and Certificate works, and every copy is of its source's current version.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                default: 0
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              problems:
+                description: What is wrong; at most 20 entries.
+                items:
+                  description: One thing that is wrong.
+                  properties:
+                    cluster:
+                      description: The cluster that it concerns, if it concerns one.
+                      nullable: true
+                      type: string
+                    message:
+                      description: The object, the cause and the next step.
+                      type: string
+                    reason:
+                      description: The kind of problem, as in a condition.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              readyClusters:
+                default: 0
+                description: How many clusters have everything that this generation
+                  asks for.
+                format: uint32
+                minimum: 0
+                type: integer
+              totalClusters:
+                default: 0
+                description: How many clusters this is for.
+                format: uint32
+                minimum: 0
+                type: integer
+            type: object
+        required:
+        - spec
+        title: NamespaceRequest
         type: object
         x-kubernetes-validations:
         - message: 'metadata.name must be a DNS label: use at most 63 lower-case letters,

@@ -39,16 +39,17 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [chandler.dev]
-    resources: [platforms, managednamespaces, namespaceclasses, optionalservices]
+    resources: [platforms, namespaceclasses, namespacerequests, optionalservices]
     verbs: [get, list, watch]
   - apiGroups: [chandler.dev]
-    resources: [clustersecretrefreshes, workloadclusters]
+    resources: [clustersecretrefreshes, managednamespaces, workloadclusters]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [chandler.dev]
     resources:
       - platforms/status
       - managednamespaces/status
       - namespaceclasses/status
+      - namespacerequests/status
       - optionalservices/status
       - clustersecretrefreshes/status
       - workloadclusters/status
@@ -89,6 +90,21 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
+---
+# For a team, bound with a RoleBinding in its own namespace. It lets the team have that namespace's Secrets copied.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: chandler-team
+  labels:
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/instance: "chandler"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [chandler.dev]
+    resources: [namespacerequests]
+    verbs: [get, list, watch, create, update, patch, delete]
+
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{DeletionPolicy, Name, Pairs, Placement, ResourceEntry, SecretEntry, SecretStore, Summary, schema};
+use super::{
+    DeletionPolicy, Name, Pairs, Placement, ResourceEntry, SecretEntry, SecretStore, Selector, Summary, schema,
+};
 
 /// What each namespace of the class gets.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -69,13 +71,38 @@ pub struct NamespaceClassSpec {
     #[schemars(length(max = 500))]
     pub resources: Vec<ResourceEntry>,
 
-    /// Retain keeps each Namespace, whatever its own deletionPolicy says. Delete leaves that to the namespace.
+    /// Retain keeps each Namespace, whatever its own deletionPolicy says. Delete leaves that to the namespace,
+    /// and is the policy of each one that a request asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deletion_policy: Option<DeletionPolicy>,
+
+    /// Lets teams ask for namespaces of this class with a NamespaceRequest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requests: Option<RequestPolicy>,
 
     /// Suspend every ManagedNamespace and OptionalService that uses this class.
     #[serde(default)]
     pub suspend: bool,
+}
+
+/// The most that maxPerNamespace may be.
+pub(crate) const MAX_PER_NAMESPACE: u32 = 100;
+
+/// Who may ask, and how often.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestPolicy {
+    /// The namespaces of the provisioner from which requests are accepted. {} selects all.
+    pub namespace_selector: Selector,
+
+    /// How many namespaces of this class each of them may have.
+    #[serde(default = "default_max_per_namespace")]
+    #[schemars(range(max = MAX_PER_NAMESPACE))]
+    pub max_per_namespace: u32,
+}
+
+fn default_max_per_namespace() -> u32 {
+    5
 }
 
 /// One condition on a namespace.

@@ -25,6 +25,8 @@ pub const SEAL: &str = "chandler.dev/seal";
 pub const CLUSTER_UID: &str = "chandler.dev/cluster-uid";
 /// Annotation on a Namespace that Chandler created.
 pub const CREATED: &str = "chandler.dev/created";
+/// Annotation on a Namespace: the only namespace whose requests may have it. It stays once the request is gone.
+pub const REQUESTED_BY: &str = "chandler.dev/requested-by";
 /// Annotation on a ServiceAccount: the name of the Secret that holds its token.
 pub const SECRET_NAME: &str = "chandler.dev/secret-name";
 /// Annotation on a token Secret: when it was minted.

@@ -13,6 +13,7 @@ mod platform;
 mod reason;
 mod reference;
 mod refresh;
+mod request;
 mod resource;
 mod schema;
 mod secret;
@@ -33,6 +34,7 @@ pub use platform::*;
 pub use reason::Reason;
 pub use reference::reference;
 pub use refresh::*;
+pub use request::*;
 pub use resource::*;
 pub use schema::{Interval, is_dns_label, is_dns_subdomain};
 pub(crate) use schema::{is_label_key, is_label_value};
@@ -70,6 +72,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         OptionalService::crd(),
         ClusterSecretRefresh::crd(),
         NamespaceClass::crd(),
+        NamespaceRequest::crd(),
     ];
     // kstatus takes an object with no status for healthy, also one that the operator has never seen.
     let schemas = crds

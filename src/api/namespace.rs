@@ -53,6 +53,13 @@ pub struct ManagedNamespaceSpec {
     /// still revoked.
     #[serde(default)]
     pub suspend: bool,
+
+    /// The namespace of the NamespaceRequest that this was made for. The operator sets it, and deletes this object
+    /// with that request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), pattern(schema::LABEL))]
+    #[schemars(extend("x-kubernetes-validations" = [{ "rule": "self == oldSelf", "message": "requestedBy is immutable" }]))]
+    pub requested_by: Option<Name>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -16,6 +16,7 @@
     strum::VariantArray,
 )]
 pub enum Reason {
+    RequestRefused,
     PlatformNotFound,
     InvalidSpec,
     InvalidModel,
@@ -79,7 +80,8 @@ impl Reason {
         use Reason::*;
         matches!(
             self,
-            InvalidSpec
+            RequestRefused
+                | InvalidSpec
                 | InvalidModel
                 | InvalidExpression
                 | ClassUnusable

@@ -10,12 +10,13 @@ const INTRODUCTION: &str = "\
 
 <!-- Generated from src/api by 'make generate'. Do not edit. -->
 
-Every kind is cluster-scoped, in `chandler.dev/v1alpha1`, and listed by `kubectl get chandler`. `kubectl explain` shows
-the same descriptions. Examples are in `config/samples/`.
+Every kind is in `chandler.dev/v1alpha1`, and listed by `kubectl get chandler`. Only NamespaceRequest is namespaced.
+`kubectl explain` shows the same descriptions. Examples are in `config/samples/`.
 ";
 
 /// Fields whose insides Kubernetes describes.
-const OPAQUE: [&str; 5] = ["conditions", "clusterSelector", "serviceAccountSelector", "selector", "manifest"];
+const OPAQUE: [&str; 6] =
+    ["conditions", "namespaceSelector", "clusterSelector", "serviceAccountSelector", "selector", "manifest"];
 
 pub fn reference() -> String {
     let mut page = INTRODUCTION.to_owned();

@@ -45,6 +45,7 @@ impl Offline {
     pub fn read(&self) -> anyhow::Result<(Input, Setting)> {
         let mut input = Input::read(&self.files.paths)?;
         input.check_platforms();
+        input.check_classes_of_requests();
         let home = self.home.operator_namespace.clone();
         let facts = self.facts.as_deref().map(Facts::read).transpose()?.unwrap_or_default();
         let mut model = Model { config_maps: facts.config_maps.clone(), ..Model::default() };

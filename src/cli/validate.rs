@@ -40,13 +40,10 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
         findings.extend(preview.diagnostics(conflicts));
     }
     let errors = findings.iter().filter(|finding| finding.is_error()).count();
-    ensure!(
-        errors > 0 || !input.objects.is_empty(),
-        "the files hold none of Chandler's kinds: check the path after -f"
-    );
-    let data = json!({ "valid": errors == 0, "objects": input.objects.len(), "findings": findings });
+    ensure!(errors > 0 || input.count() > 0, "the files hold none of Chandler's kinds: check the path after -f");
+    let data = json!({ "valid": errors == 0, "objects": input.count(), "findings": findings });
     args.output.print(&data, || findings.iter().map(|finding| format!("{finding}\n")).collect())?;
     let warnings = count(findings.len() - errors, "warning");
-    note(format!("{}: {}, {warnings}", count(input.objects.len(), "object"), count(errors, "error")));
+    note(format!("{}: {}, {warnings}", count(input.count(), "object"), count(errors, "error")));
     Ok(Verdict::clean_if(errors == 0))
 }

@@ -1,6 +1,8 @@
 //! The parameters that every write has in common.
 
-use kube::api::{PatchParams, PostParams};
+use json_patch::{AddOperation, PatchOperation, TestOperation, jsonptr::PointerBuf};
+use kube::api::{Patch, PatchParams, PostParams};
+use serde_json::Value;
 
 use crate::api::keys::MANAGER;
 
@@ -19,4 +21,14 @@ pub fn patch() -> PatchParams {
 
 pub fn post() -> PostParams {
     PostParams { field_manager: Some(MANAGER.to_owned()), dry_run: false }
+}
+
+/// Replaces fields whole, each named by its path, provided that one other field has the expected value.
+pub fn set_if<'a, P: IntoIterator<Item = &'a str>>(
+    (path, value): ([&str; 2], Value),
+    fields: impl IntoIterator<Item = (P, Value)>,
+) -> Patch<()> {
+    let test = PatchOperation::Test(TestOperation { path: PointerBuf::from_tokens(path), value });
+    let add = |(path, value)| PatchOperation::Add(AddOperation { path: PointerBuf::from_tokens(path), value });
+    Patch::Json(json_patch::Patch([test].into_iter().chain(fields.into_iter().map(add)).collect()))
 }

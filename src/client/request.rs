@@ -1,10 +1,10 @@
 //! Single requests. Unlike kube's own methods, these bound what they parse and never log an answer.
 
-use kube::Client;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use kube::{Client, core::Request};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 
-use super::BoundedJson;
+use super::{BoundedJson, params};
 use crate::object::{Cause, Failure};
 
 /// What the methods of [`kube::core::Request`] return.
@@ -29,4 +29,16 @@ pub async fn get_optional(client: &Client, path: &str) -> Result<Option<Value>, 
 /// An answer as the type that was asked for.
 pub fn decode<T: DeserializeOwned>(answer: Value) -> Result<T, Failure> {
     serde_json::from_value(answer).map_err(|error| kube::Error::SerdeError(error).into())
+}
+
+/// Replaces an object's status, unless another object has its name by now.
+pub async fn set_status(
+    client: &Client,
+    collection: &Request,
+    name: &str,
+    uid: &impl Serialize,
+    status: &impl Serialize,
+) -> Result<Value, Failure> {
+    let patch = params::set_if((["metadata", "uid"], json!(uid)), [(["status"], json!(status))]);
+    fetch(client, collection.patch_subresource("status", name, &params::patch(), &patch)).await
 }

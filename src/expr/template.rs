@@ -57,6 +57,11 @@ impl Template {
         Ok(Self { field: field.into(), root, reads: compiler.reads, fixed_size })
     }
 
+    /// A value in which `${{` is text.
+    pub(crate) fn literal(value: Value, field: &str) -> Self {
+        Self { field: field.into(), fixed_size: json_size(&value), root: Node::Fixed(value), reads: Reads::default() }
+    }
+
     /// Results are placed as values, and are not scanned for expressions again.
     pub fn render(&self, scope: &Scope<'_>) -> Result<Value, ExprError> {
         let value = TemplateRenderer { scope, budget: CostBudget::full(), size: self.fixed_size }.node(&self.root)?;

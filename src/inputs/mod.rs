@@ -9,12 +9,16 @@
 
 mod holders;
 mod kind;
+mod request;
 mod resource;
 mod snapshot;
 mod spec;
+mod tenant;
 
 pub use holders::plan_with_holders;
 pub use kind::{Id, OwnKind};
+pub use request::{NamespaceFacts, Namespaces, TeamRequest};
 pub use resource::{Decoded, Resource, Resources, SharedFields};
 pub use snapshot::{Snapshot, Surroundings};
 pub use spec::{Parsed, parse_spec};
+pub use tenant::{Offers, Tenant};

@@ -59,6 +59,8 @@ pub struct SharedFields<'a> {
     pub platform: Option<&'a str>,
     #[serde(deserialize_with = "or_default")]
     pub suspend: Option<bool>,
+    #[serde(rename = "requestedBy", borrow, deserialize_with = "or_default")]
+    pub requested_by: Option<&'a str>,
 }
 
 impl Resource {
@@ -109,6 +111,13 @@ impl Resource {
             spec: spec.into(),
             status: None,
         }
+    }
+
+    /// For a ManagedNamespace that was made for a request, that request's namespace.
+    pub fn requested_by(&self) -> Option<&Name> {
+        let Decoded::Source(spec) = &self.spec else { return None };
+        let Spec::Namespace(spec) = &**spec else { return None };
+        spec.requested_by.as_ref()
     }
 
     pub fn stored(&self, now: Timestamp) -> Stored<'_> {

@@ -1,6 +1,6 @@
 //! The deletion budget.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,9 @@ const WINDOW: SignedDuration = SignedDuration::from_mins(10);
 pub struct Budget {
     /// When how much was spent.
     spent: Vec<(Timestamp, u32)>,
+    /// The same for each namespace that makes requests, which has a budget of its own.
+    #[serde(rename = "spentBy", skip_serializing_if = "BTreeMap::is_empty")]
+    spent_by: BTreeMap<Name, Vec<(Timestamp, u32)>>,
     /// Paid for or approved, and not known to be done.
     pub permitted: Deletions,
     /// These do not go ahead merely because time passes.
@@ -69,19 +72,26 @@ impl Budget {
                 is_late || is_of_a_slip(it, plan)
             });
             self.held.0.extend(held);
-            self.weigh(new, plan, inputs);
+            let mut changes: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+            for deletion in new {
+                changes.entry(payer(&deletion, plan, inputs)).or_default().insert(deletion);
+            }
+            for (payer, change) in changes {
+                self.weigh(change, payer, plan, inputs);
+            }
         }
         findings.waiting.extend(self.held.0.iter().filter(|held| asked.contains(held)).cloned().map(Waiting::Delete));
     }
 
-    fn weigh(&mut self, mut new: BTreeSet<Deletion>, plan: &Plan, inputs: &LedgerInputs) {
-        if new.is_empty() {
-            return;
+    fn weigh(&mut self, mut new: BTreeSet<Deletion>, payer: Option<&Name>, plan: &Plan, inputs: &LedgerInputs) {
+        for spent in self.spent_by.values_mut().chain([&mut self.spent]) {
+            spent.retain(|(at, _)| inputs.now.duration_since(*at) < WINDOW);
         }
-        self.spent.retain(|(at, _)| inputs.now.duration_since(*at) < WINDOW);
+        self.spent_by.retain(|_, spent| !spent.is_empty());
+        let spent = payer.map_or(&mut self.spent, |namespace| self.spent_by.entry(namespace.clone()).or_default());
         let count = u32::try_from(Deletion::cost(&new)).unwrap_or(u32::MAX);
-        if self.spent.iter().fold(count, |sum, (_, spent)| sum.saturating_add(*spent)) <= inputs.deletion_budget {
-            self.spent.push((inputs.now, count));
+        if spent.iter().fold(count, |sum, (_, spent)| sum.saturating_add(*spent)) <= inputs.deletion_budget {
+            spent.push((inputs.now, count));
             let withdrawals = Deletion::group(&new).into_keys().filter(|it| matches!(it, Subject::ManagedNamespace(_)));
             for subject in withdrawals {
                 let unheard = inputs.reports.members.iter().filter(|(_, report)| !sees_all(report, plan));
@@ -94,6 +104,16 @@ impl Budget {
             self.limit = inputs.deletion_budget;
             self.held.0.append(&mut new);
         }
+    }
+}
+
+/// The namespace whose budget pays, if a team deleted or narrowed its request. What a class withdraws is the
+/// Platform's, so that one edit is one change however many teams it concerns.
+fn payer<'a>(deletion: &Deletion, plan: &'a Plan, inputs: &'a LedgerInputs) -> Option<&'a Name> {
+    let (Subject::Namespace(name) | Subject::ManagedNamespace(name)) = &deletion.subject else { return None };
+    match plan.owners.get(&Owner::Namespace(name.clone())) {
+        Some(owner) => owner.requested.as_ref().filter(|it| it.offered.contains(&deletion.cluster)).map(|it| &it.by),
+        None => inputs.requested.get(name),
     }
 }
 
@@ -152,6 +172,7 @@ mod tests {
         };
         let members = [("core1".into(), report(namespaces.split_whitespace().map(need).collect()))].into();
         let inputs = LedgerInputs {
+            requested: &Default::default(),
             listed: &scenario.fleet,
             order: &[],
             generation: 1,

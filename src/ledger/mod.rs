@@ -54,6 +54,8 @@ pub struct LedgerInputs<'a> {
     pub deletion_budget: u32,
     /// The Platform's annotation `chandler.dev/approve`.
     pub approved: Option<&'a str>,
+    /// The provisioner's namespaces that were made for requests, each with the namespace that asked.
+    pub requested: &'a BTreeMap<Name, Name>,
     pub reports: &'a Reports,
     /// The plan that the workers were last given.
     pub plan: Option<&'a Plan>,

@@ -109,10 +109,10 @@ impl Kind {
             ("networking.k8s.io", kind) => matches!(kind, "IngressClass" | "ServiceCIDR" | "IPAddress"),
             ("storage.k8s.io", kind) => kind != "CSIStorageCapacity",
             ("scheduling.k8s.io", kind) => kind == "PriorityClass",
+            (GROUP, kind) => kind != "NamespaceRequest",
             (group, _) => matches!(
                 group,
-                GROUP
-                    | "admissionregistration.k8s.io"
+                "admissionregistration.k8s.io"
                     | "apiextensions.k8s.io"
                     | "apiregistration.k8s.io"
                     | "flowcontrol.apiserver.k8s.io"

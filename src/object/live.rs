@@ -34,6 +34,8 @@ pub struct Live {
     pub keep: bool,
     /// It is a Namespace that Chandler created.
     pub created: bool,
+    /// For a Namespace, the one whose requests may have it. Few objects have this, so it is boxed.
+    pub requested_by: Option<Box<Name>>,
     /// Its status counts Pods, which outlive it unless it is deleted in the foreground.
     pub has_pods: bool,
     pub cluster_uid: Option<Name>,
@@ -79,6 +81,9 @@ impl Live {
             synced: if syncs { health::synced(key.kind.name(), object) } else { Synced::Silent },
             keep: annotation(object, keys::PRUNE) == Some("disabled"),
             created: annotation(object, keys::CREATED) == Some("true"),
+            requested_by: annotation(object, keys::REQUESTED_BY)
+                .filter(|_| key.kind == Kind::Namespace)
+                .map(|it| short(it).into()),
             has_pods: ["replicas", "active", "currentNumberScheduled"].into_iter().any(counts),
             cluster_uid: annotation(object, keys::CLUSTER_UID).map(short),
             token_epoch: annotation(object, keys::TOKEN_EPOCH).map(short),

@@ -34,7 +34,13 @@ impl Served {
     /// One of Chandler's kinds, by its name.
     pub fn own(kind: &str) -> (Kind, Self) {
         let ApiResource { plural, .. } = ApiResource::from_gvk(&GroupVersionKind::gvk(GROUP, VERSION, kind));
-        (Kind::new(GROUP, kind), Self { plural: plural.into(), namespaced: false, versions: vec![VERSION.into()] })
+        let kind = Kind::new(GROUP, kind);
+        let namespaced = !kind.is_builtin_cluster_scoped();
+        (kind, Self { plural: plural.into(), namespaced, versions: vec![VERSION.into()] })
+    }
+
+    pub fn requests() -> (Kind, Self) {
+        Self::own("NamespaceRequest")
     }
 
     pub fn preferred(&self) -> &str {
@@ -69,6 +75,7 @@ mod tests {
             let (kind, served) = Served::own(&definition.names.kind);
             assert_eq!((kind.group(), served.plural.as_str()), (&*definition.group, &*definition.names.plural));
             assert_eq!(kind.api_version(&definition.versions[0].name), crate::api::API_VERSION);
+            assert_eq!(served.namespaced, definition.scope == "Namespaced");
         }
     }
 }

@@ -25,7 +25,7 @@ impl Preview<'_> {
             clusters.entry((owner, problem.reason, problem.message)).or_default().extend(problem.cluster);
         }
         let diagnostics = clusters.into_iter().filter_map(|((owner, reason, message), clusters)| {
-            let document = &self.input.objects.get(&owner)?.document;
+            let document = self.input.document(&owner)?;
             let (field, message) = match message.split_once(' ').filter(|_| message.starts_with("spec")) {
                 Some((field, rest)) => (field.trim_end_matches(':').to_owned(), rest),
                 None => (declaring(document.value.spec(), "spec", &message).unwrap_or("spec".into()), &*message),
@@ -39,9 +39,9 @@ impl Preview<'_> {
         });
         let warnings = self.plan.warnings().into_iter().filter_map(|(owner, message)| {
             let (field, message) = message.split_once(": ")?;
-            Some(self.input.objects.get(owner)?.document.error(field, message).warning())
+            Some(self.input.document(owner)?.error(field, message).warning())
         });
-        diagnostics.chain(warnings).collect()
+        diagnostics.chain(warnings).chain(self.refused.iter().cloned()).collect()
     }
 
     /// Whether the cause is reported elsewhere.
@@ -108,7 +108,7 @@ impl Preview<'_> {
         let (platform, remedy) = (&fleet.name, "pass --facts with the output of `chandler status -o facts`");
         let mut missing = Vec::new();
         let mut report = |owner: &Owner, field: &str, message: String| {
-            missing.extend(self.input.objects.get(owner).map(|entry| entry.document.error(field, message)));
+            missing.extend(self.input.document(owner).map(|document| document.error(field, message)));
         };
         let mut claims = self.plan.units.values().flat_map(|unit| unit.members.values()).flat_map(|it| it.iter());
         if fleet.server.as_ref().is_ok_and(|server| server.ca_bundle.is_none())

@@ -1,25 +1,29 @@
 //! Sorts documents into Chandler's objects and the rest, and checks each of Chandler's by itself.
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps;
+use serde_json::Value;
 use std::{collections::BTreeMap, path::PathBuf};
 
 use super::{
     ConfigMaps, Diagnostic, Document,
     diagnostic::suggest,
     expressions, files,
-    object::InputObject,
+    object::{InputObject, RequestInput},
     other_tools,
-    schema::{Checker, SCHEMAS},
+    schema::{Checker, FieldError, SCHEMAS},
 };
 use crate::{
-    api::{API_VERSION, GROUP, Name, PlatformSpec, is_dns_subdomain},
+    api::{API_VERSION, GROUP, Name, PlatformSpec, is_dns_label, is_dns_subdomain},
     inputs::{OwnKind, Parsed, Resource, Resources, SharedFields, parse_spec},
     json::{ObjectExt, view},
-    object::{Key, Kind, Owner},
+    object::{Key, Kind, Owner, Served},
 };
 
 #[derive(Default)]
 pub struct Input {
     pub objects: BTreeMap<Owner, InputObject>,
+    /// By namespace and name.
+    pub requests: BTreeMap<(Name, Name), RequestInput>,
     /// The objects of other kinds.
     pub others: Vec<Document>,
     pub diagnostics: Vec<Diagnostic>,
@@ -34,6 +38,22 @@ impl Input {
         }
         input.diagnostics.extend(other_tools::warnings(&input.objects, &input.others));
         Ok(input)
+    }
+
+    /// How many objects of Chandler's kinds there are.
+    pub fn count(&self) -> usize {
+        self.objects.len() + self.requests.len()
+    }
+
+    /// Where an owner is written, or the request that it is made for.
+    pub(super) fn document(&self, owner: &Owner) -> Option<&Document> {
+        let requested = || {
+            let is_its = |((namespace, name), _): &(&(Name, Name), _)| {
+                *owner == Owner::Namespace(name.clone()) && name.starts_with(&**namespace)
+            };
+            Some(&self.requests.iter().rfind(is_its)?.1.document)
+        };
+        self.objects.get(owner).map(|entry| &entry.document).or_else(requested)
     }
 
     pub fn platforms(&self) -> impl Iterator<Item = (&Name, &PlatformSpec)> {
@@ -100,37 +120,64 @@ impl Input {
             let kinds: Vec<_> = SCHEMAS.keys().map(String::as_str).collect();
             return self.diagnostics.push(document.error("kind", format!("unknown kind: {}", suggest(kind, &kinds))));
         };
+        if kind == Served::requests().0.name() {
+            return self.add_request(schema, document, checker);
+        }
         // `kubectl get` also shows what the operator writes: the WorkloadClusters, and each Platform's own refresh.
         let Ok(owner) = Owner::try_from(format!("{kind}/{}", document.name())) else { return };
         if document.value.owners().next().is_some_and(|it| it.kind == "Platform") && matches!(owner, Owner::Refresh(_))
         {
             return;
         }
-        let mut object = document.value.clone();
-        let mut faults = checker.check(schema, &mut object);
-        if api_version != API_VERSION {
-            faults.push(("apiVersion".into(), format!("must be {API_VERSION}")));
-        }
-        if faults.is_empty() && !is_dns_subdomain(owner.name()) {
-            faults.push(("metadata.name".into(), "must be lower-case letters, digits, '-' and '.'".into()));
-        }
-        let spec = object.spec_mut().take();
+        let (spec, mut faults) = check(schema, &document, checker);
         let parsed = faults.is_empty().then(|| parse_spec(&owner, &spec).map_err(|fault| faults.push(fault)).ok());
-        if matches!(owner, Owner::Namespace(_) | Owner::Class(_)) || spec["enabled"] == true {
+        let is_requested = view::<SharedFields>(&spec).requested_by.is_some();
+        if (matches!(owner, Owner::Namespace(_) | Owner::Class(_)) && !is_requested) || spec["enabled"] == true {
             expressions::check(&spec, "spec", &mut faults);
         }
         self.diagnostics.extend(faults.iter().map(|(field, message)| document.error(field, message)));
         match self.objects.get(&owner) {
             Some(first) if first.spec == spec => {}
-            Some(first) => {
-                let Diagnostic { file, line, .. } = first.document.error("", "");
-                let message = format!("is also at {file}:{line}, with another spec: keep one");
-                self.diagnostics.push(document.error("metadata.name", message));
-            }
+            Some(first) => self.diagnostics.push(duplicate(&first.document, &document)),
             None => {
                 let parsed = parsed.flatten().filter(|_| faults.is_empty());
                 self.objects.insert(owner, InputObject { document, parsed, spec });
             }
         }
     }
+
+    fn add_request(&mut self, schema: &'static JSONSchemaProps, document: Document, checker: &mut Checker) {
+        let (spec, mut faults) = check(schema, &document, checker);
+        let id = (Name::new(document.value.namespace()), document.name());
+        if !is_dns_label(&id.0) {
+            faults.push((
+                "metadata.namespace".into(),
+                "must be the team's own namespace on the provisioner: give it".into(),
+            ));
+        }
+        self.diagnostics.extend(faults.iter().map(|(field, message)| document.error(field, message)));
+        match self.requests.get(&id) {
+            Some(first) if first.spec == spec => {}
+            Some(first) => self.diagnostics.push(duplicate(&first.document, &document)),
+            None => drop(self.requests.insert(id, RequestInput { document, is_valid: faults.is_empty(), spec })),
+        }
+    }
+}
+
+/// The spec with its defaults, and what an API server would refuse.
+fn check(schema: &'static JSONSchemaProps, document: &Document, checker: &mut Checker) -> (Value, Vec<FieldError>) {
+    let mut object = document.value.clone();
+    let mut faults = checker.check(schema, &mut object);
+    if object.api_version() != API_VERSION {
+        faults.push(("apiVersion".into(), format!("must be {API_VERSION}")));
+    }
+    if faults.is_empty() && !is_dns_subdomain(object.name()) {
+        faults.push(("metadata.name".into(), "must be lower-case letters, digits, '-' and '.'".into()));
+    }
+    (object.spec_mut().take(), faults)
+}
+
+fn duplicate(first: &Document, second: &Document) -> Diagnostic {
+    let Diagnostic { file, line, .. } = first.error("", "");
+    second.error("metadata.name", format!("is also at {file}:{line}, with another spec: keep one"))
 }

@@ -17,6 +17,7 @@ mod object;
 mod other_tools;
 mod preview;
 pub mod render;
+mod requests;
 mod schema;
 
 pub use diagnostic::{Diagnostic, Severity};

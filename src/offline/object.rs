@@ -1,6 +1,7 @@
 //! One of Chandler's objects, as a file has it.
 
-use serde_json::Value;
+use crate::{inputs::TeamRequest, json::ObjectExt};
+use serde_json::{Value, json};
 
 use super::{Document, Parsed};
 
@@ -10,4 +11,19 @@ pub struct InputObject {
     pub parsed: Option<Parsed>,
     /// The spec with its defaults.
     pub spec: Value,
+}
+
+/// A NamespaceRequest, as a file has it.
+pub struct RequestInput {
+    pub document: Document,
+    /// It fits its schema.
+    pub is_valid: bool,
+    /// The spec as an API server would store it.
+    pub spec: Value,
+}
+
+impl RequestInput {
+    pub(crate) fn request(&self) -> TeamRequest {
+        TeamRequest::read(&json!({ "metadata": self.document.value.metadata(), "spec": self.spec }))
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Facts, Input, Model, PlatformFacts};
+use super::{Diagnostic, Facts, Input, Model, PlatformFacts};
 use crate::{
     api::{ManagedNamespaceSpec, Name, NamespaceClassSpec, OptionalServiceSpec, PlatformSpec, Reason},
     inputs::{OwnKind, Parsed, Resource, Snapshot, Surroundings, plan_with_holders},
@@ -31,6 +31,8 @@ pub struct Preview<'a> {
     pub facts: PlatformFacts,
     /// The `Single` services whose holder was not known.
     pub(super) guessed: Vec<Name>,
+    /// The requests that would not be granted.
+    pub(super) refused: Vec<Diagnostic>,
     /// The Platform discovers clusters, and no facts say which.
     pub(super) is_undiscovered: bool,
     pub(super) input: &'a Input,
@@ -85,13 +87,15 @@ impl<'a> Preview<'a> {
                 member.endpoint.get_or_insert(Endpoint { url, key: "value".into() });
             }
         }
+        let refused = input.grant(&fleet, &mut resources, None).refused;
+        let snapshot = Snapshot::new(name, home, &resources, &Surroundings::default());
         let sources: Vec<_> =
             snapshot.sources().into_iter().map(|it| Source { spec: resumed(&it.spec), ..it }).collect();
         let assignment =
             |(service, holder): (&Name, &Name)| (service.clone(), Assignment::held_by(Some(holder.clone())));
         let singles = facts.holders.iter().map(assignment).collect();
         let (plan, guessed) = plan_with_holders(fleet, &sources, singles, &Accounts::default());
-        Self { plan, facts, guessed, is_undiscovered, input, setting, spec }
+        Self { plan, facts, guessed, refused, is_undiscovered, input, setting, spec }
     }
 
     pub fn targets(&self) -> Vec<Target> {

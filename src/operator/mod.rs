@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! leader ─ supervisor ─ watches on the provisioner
+//!              ├─ the controller of NamespaceRequests
 //!              └─ a coordinator for each Platform ── orders ──> a worker for each cluster ─ its watches
 //!                                                 <─ reports ──
 //! ```
@@ -13,6 +14,7 @@
 mod coordinator;
 mod process;
 mod provisioner;
+mod requests;
 mod supervisor;
 mod worker;
 

@@ -17,6 +17,7 @@ use super::{
     },
     process::{Settings, sleep_until, spawn},
     provisioner::{Shared, cache::Cache, key_store, watches},
+    requests,
 };
 use crate::{
     api::{Name, Reason},
@@ -49,6 +50,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         accounts: Default::default(),
         changed: Default::default(),
         stirred: Default::default(),
+        plans: Default::default(),
         account_listeners: Default::default(),
         secrets: Default::default(),
         config_maps: Default::default(),
@@ -56,6 +58,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
     });
     let mut changed = shared.changed.subscribe();
     let mut watches = watches::start(&shared).await;
+    let mut requests = spawn(requests::run(shared.clone()));
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "watching the provisioner");
 
     // Accounts can outlive both their Platform and its ledger, if the operator's namespace was lost.
@@ -69,8 +72,9 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         publisher.reap();
         let updates = {
             let cache = shared.cache.read();
-            let is_ours = |name: &Name| !cache.has_platform(name) || cache.serves(name);
+            let is_ours = |name: &Name| cache.answers_for(name);
             running.retain(|name, task| is_ours(name) && !task.is_finished());
+            shared.plans.send_if_modified(|plans| plans.extract_if(.., |name, _| !cache.serves(name)).count() > 0);
             leftovers.retain(|name| !cache.has_platform(name));
             let winding_up = running.keys().filter(|name| !cache.has_platform(name)).count();
             let leftovers: Vec<_> = (winding_up..LEFTOVERS_AT_ONCE).map_while(|_| leftovers.pop_first()).collect();
@@ -90,6 +94,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
                 tracing::warn!("the signing key was replaced; starting again with it");
                 return Ok(());
             }
+            _ = &mut requests => anyhow::bail!("the controller of NamespaceRequests stopped"),
             _ = watches.join_next() => anyhow::bail!("a watch of the provisioner stopped"),
         }
     }

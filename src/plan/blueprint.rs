@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{
         Access, DeletionPolicy, ManagedNamespaceSpec, Mode, Name, NamespaceContents, OptionalServiceSpec, PatchEntry,
-        Placement, Reason, SecretStore,
+        Placement, Reason, SecretStore, keys,
     },
     expr::{self, Predicate, Reads, Template},
     object::{Owner, Problem, Share},
@@ -23,6 +23,8 @@ pub struct Blueprint {
     pub placement: Placement,
     /// Where the placement is written.
     pub placement_field: String,
+    /// For a namespace that was requested: the request's namespace, and its own placement, which narrows the other.
+    pub request: Option<(Name, Placement)>,
     /// For each of its namespaces, the classes that it lists.
     pub classes: Vec<Name>,
     pub enabled: bool,
@@ -74,6 +76,7 @@ impl Blueprint {
             owner,
             placement: Placement::default(),
             placement_field: "spec".to_owned(),
+            request: None,
             classes: Vec::new(),
             wait: false,
             enabled: true,
@@ -97,9 +100,10 @@ impl Blueprint {
 
     pub fn of_namespace(owner: &Owner, spec: &ManagedNamespaceSpec, classes: &Classes, context: &Context) -> Self {
         let mut this = Self { placement: spec.placement.clone(), suspended: spec.suspend, ..Self::new(owner.clone()) };
+        this.request = spec.requested_by.clone().map(|by| (by, std::mem::take(&mut this.placement)));
         // While a class is unusable this stays every cluster, so that none counts as withdrawn.
         let found = class::find(classes, &spec.contents.classes, "spec").unwrap_or_default();
-        if let Some(class) = class::placing(&found).filter(|_| spec.placement == Placement::default()) {
+        if let Some(class) = class::placing(&found).filter(|_| this.placement == Placement::default()) {
             (this.placement, this.placement_field) = (class.spec.placement.clone(), class.field.clone());
         }
         let mut compiler = PartCompiler::default();
@@ -156,6 +160,10 @@ impl Blueprint {
         self.enabled && (self.mode == Mode::Primary || self.reads.primary)
     }
 
+    pub fn requested_by(&self) -> Option<&Name> {
+        self.request.as_ref().map(|(by, _)| by)
+    }
+
     /// What counts even if the service is switched off. A class that cannot be used may have said `Retain`, so then
     /// `Delete` does not count.
     fn note_policy(&mut self, name: &Name, contents: &NamespaceContents, classes: &Classes) {
@@ -163,7 +171,9 @@ impl Blueprint {
         self.suspended |= found.iter().flatten().any(|class| class.spec.suspend);
         match found {
             _ if contents.deletion_policy == DeletionPolicy::Retain => self.retains.insert(name.clone()),
-            Ok(found) if found.iter().any(|class| class.retains()) => self.retains.insert(name.clone()),
+            Ok(found) if found.iter().any(|class| class.retains(self.request.is_some())) => {
+                self.retains.insert(name.clone())
+            }
             Ok(_) => self.deletes.insert(name.clone()),
             Err(_) => false,
         };
@@ -180,7 +190,7 @@ impl Blueprint {
         self.classes.extend(contents.classes.iter().collect::<BTreeSet<_>>().into_iter().cloned());
         let found = class::find(classes, &contents.classes, field);
         let Instance { variable, classes } =
-            match found.and_then(|it| Instance::new(name, contents, field, it, context)) {
+            match found.and_then(|it| Instance::new(name, self.requested_by(), contents, field, it, context)) {
                 Ok(instance) => instance,
                 Err(problem) => {
                     compiler.fail(problem);
@@ -193,18 +203,27 @@ impl Blueprint {
         let widest = stated.max_by_key(|store| (store.enabled, store.writer)).cloned().unwrap_or_default();
         let store =
             |stated: Option<&SecretStore>| stated.cloned().unwrap_or(SecretStore { access: None, ..widest.clone() });
-        let delete = contents.deletion_policy == DeletionPolicy::Delete && !classes.iter().any(|(it, ..)| it.retains());
+        let delete = contents.deletion_policy == DeletionPolicy::Delete
+            && !classes.iter().any(|(it, ..)| it.retains(self.request.is_some()));
         let share = |labels, annotations| Arc::new(Share { labels, annotations, delete, inherited: false });
         let variable = Arc::new(variable);
+        let (mut annotations, secrets_field) = (contents.annotations.clone(), format!("{field}.secrets"));
+        let secrets = match self.requested_by() {
+            Some(namespace) => {
+                annotations.insert(keys::REQUESTED_BY.to_owned(), namespace.to_string());
+                Some(Template::literal(json!(contents.secrets), &secrets_field))
+            }
+            None => compiler.template(&contents.secrets, &secrets_field),
+        };
         self.namespaces.push(NamespacePart {
             name: name.clone(),
             field: field.to_owned(),
             variable: variable.clone(),
-            share: share(contents.labels.clone(), contents.annotations.clone()),
+            share: share(contents.labels.clone(), annotations),
             store: store(own_store),
             is_unknown: false,
             resources: compiler.resources(&contents.resources, field).into(),
-            secrets: compiler.template(&contents.secrets, &format!("{field}.secrets")).map(Arc::new),
+            secrets: secrets.map(Arc::new),
         });
         for (class, labels, annotations) in classes {
             compiler.reads |= class.reads;

@@ -95,8 +95,9 @@ impl CompiledClass {
         })
     }
 
-    pub fn retains(&self) -> bool {
-        self.spec.deletion_policy == Some(DeletionPolicy::Retain)
+    /// A request has no policy of its own, so its namespace is retained unless the class says `Delete`.
+    pub fn retains(&self, is_requested: bool) -> bool {
+        self.spec.deletion_policy.map_or(is_requested, |policy| policy == DeletionPolicy::Retain)
     }
 
     /// `field` is where the namespace is declared.
@@ -173,6 +174,7 @@ pub fn placing(classes: &[Arc<CompiledClass>]) -> Option<&CompiledClass> {
 impl Instance {
     pub fn new(
         name: &Name,
+        requested_by: Option<&Name>,
         contents: &NamespaceContents,
         field: &str,
         classes: Vec<Arc<CompiledClass>>,
@@ -185,6 +187,9 @@ impl Instance {
             merging.map_err(|message| Problem::new(Reason::InvalidSpec, message))?;
         }
         let mut instance = Self { variable: json!({ "name": name, "values": merged }), classes: Vec::new() };
+        if let Some(namespace) = requested_by {
+            instance.variable["requestedBy"] = namespace.as_str().into();
+        }
         if instance.variable.to_string().len() > MAX_BYTES {
             let message =
                 format!("{field}.values: with the defaults they pass 16 KiB: put large data in the Platform's model");

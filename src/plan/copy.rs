@@ -25,6 +25,8 @@ pub struct SecretCopy {
     /// Where in the spec it came from.
     pub field: String,
     pub source: Key,
+    /// The source is in the namespace whose request this is for, so it needs no annotation.
+    pub is_requesters: bool,
     /// Each key of the source with its name in the copy, in the spec's order; empty for every key.
     pub keys: Vec<(Name, Name)>,
     pub type_: Option<String>,
@@ -47,6 +49,7 @@ impl SecretCopy {
             // Through ESO, the cluster would need a right in the source's namespace.
             delivery: if source.namespace == *namespace { delivery } else { Some(Delivery::Direct) },
             source,
+            is_requesters: false,
             keys: keys.into_iter().map(|key| (key.name.clone(), key.as_.unwrap_or(key.name))).collect(),
             type_,
             labels,

@@ -14,6 +14,7 @@ use super::{
     gateway::Listener,
     placement,
     render::{Evaluation, Evaluator, Objects, RenderError},
+    request::{self, Requested},
     results::Results,
     room::Room,
 };
@@ -40,6 +41,7 @@ pub struct Declaration {
 #[derive(Default)]
 pub struct Intent {
     pub placed: Arc<BTreeSet<Name>>,
+    pub requested: Option<Arc<Requested>>,
     pub declarations: Vec<Arc<Declaration>>,
     pub unit: Arc<Unit>,
     pub problems: Vec<Problem>,
@@ -56,8 +58,18 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Assignment>, context: &Co
         return Intent::default();
     }
     let fleet = context.fleet;
-    let (placed, problems) = placement::place(&blueprint.placement, &blueprint.placement_field, fleet);
-    let intent = Intent { unsure: placement::maybe_meant(&placed, &problems, fleet), problems, ..Intent::default() };
+    let (mut placed, problems) = placement::place(&blueprint.placement, &blueprint.placement_field, fleet);
+    let mut intent =
+        Intent { unsure: placement::maybe_meant(&placed, &problems, fleet), problems, ..Intent::default() };
+    if let Some((by, own)) = &blueprint.request {
+        let (narrowed, slip) = request::narrow(&placed, own, fleet);
+        // Without its class, every cluster stands in for those that are offered.
+        intent
+            .problems
+            .extend(slip.filter(|_| blueprint.error.as_ref().is_none_or(|it| it.reason != Reason::ClassUnusable)));
+        intent.requested =
+            Some(Arc::new(Requested { by: by.clone(), offered: std::mem::replace(&mut placed, narrowed) }));
+    }
     let mut draft = IntentBuilder { single, intent, ..IntentBuilder::new(blueprint, context) };
     let model_error = fleet.model.as_ref().err().filter(|_| blueprint.reads.model);
     // What does not compile fails on every cluster alike, so it is reported for the first.

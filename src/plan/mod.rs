@@ -38,6 +38,7 @@ mod placement;
 mod planner;
 mod refresh;
 mod render;
+mod request;
 mod results;
 mod revision;
 mod room;
@@ -61,6 +62,8 @@ pub use member::{Endpoint, Member, Standing};
 pub use merge::{Merged, merge};
 pub use output::{Constraints, Hold, OwnerPlan, Plan, Target, Unit, UnitId};
 pub use planner::{Inputs, Planner, Source, Spec};
+pub(crate) use request::Offer;
+pub use request::Requested;
 pub(crate) use system_namespace::{SystemNamespace, membership_key};
 
 #[cfg(not(test))]

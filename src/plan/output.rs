@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Assignment, Claim, Claims, Fleet};
+use super::{Assignment, Claim, Claims, Fleet, Requested};
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side},
     object::{Key, Kind, Owner, Problem},
@@ -132,6 +132,7 @@ pub struct OwnerPlan {
     pub depends_on: Vec<Name>,
     /// For each of its namespaces, the classes that it lists.
     pub classes: Vec<Name>,
+    pub requested: Option<Arc<Requested>>,
     /// It has mode `Primary`, or reads who is primary.
     pub follows_primary: bool,
     /// The renamed clusters for which it has provisioner objects whose names would change.

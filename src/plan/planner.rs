@@ -240,6 +240,7 @@ impl Planner {
                 retains: blueprint.retains.clone(),
                 deletes: blueprint.deletes.clone(),
                 classes: blueprint.classes.clone(),
+                requested: intent.requested.clone(),
                 unmatched: intent
                     .problems
                     .iter()

@@ -103,7 +103,9 @@ impl Evaluator<'_> {
         let mut secrets = Secrets::new();
         for (at, entry) in entries.into_iter().enumerate() {
             let name = entry.name.clone();
-            let copy = Arc::new(SecretCopy::new(format!("{field}[{at}]"), &part.name, entry));
+            let copy = SecretCopy::new(format!("{field}[{at}]"), &part.name, entry);
+            let is_requesters = self.blueprint.requested_by() == Some(&copy.source.namespace);
+            let copy = Arc::new(SecretCopy { is_requesters, ..copy });
             self.room.take(copy.size())?;
             let cause = if !is_dns_subdomain(&name) {
                 "is not a Secret's name: use lower-case DNS labels"

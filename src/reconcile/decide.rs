@@ -16,7 +16,7 @@ use crate::{
     api::{Name, Reason, keys},
     json::ObjectExt,
     object::{Class, Digest, Key, Kind, Live, Owner, Problem, Provenance, Stamp},
-    plan::{self, AccountRef, Content, Desired, Fleet, Hold, Merged, Target},
+    plan::{self, AccountRef, Claim, Content, Desired, Fleet, Hold, Merged, Target},
 };
 
 /// One object on one cluster at one time.
@@ -53,9 +53,26 @@ impl Case<'_> {
     }
 
     pub fn decide(&self) -> Decision {
-        match self.merge(false) {
+        let barred = self.barred();
+        if barred.is_empty() {
+            return self.decide_on(&self.tracked.claims);
+        }
+        let is_let_in = |claim: &&Claim| barred.iter().all(|(owner, _)| *owner != claim.owner);
+        let claims: Vec<_> = self.tracked.claims.iter().filter(is_let_in).cloned().collect();
+        // What is there stays as it is, except that access is revoked.
+        let mut decision = match self.ours() {
+            Some((_, stamp)) if stamp.record.class == Class::Access => self.decide_on(&claims),
+            _ if claims.is_empty() => Decision::new(Phase::Frozen, Wake::Sweep),
+            _ => self.decide_on(&claims),
+        };
+        decision.notes.losers.extend(barred);
+        Decision { wake: if decision.wake == Wake::Change { Wake::Sweep } else { decision.wake.clone() }, ..decision }
+    }
+
+    fn decide_on(&self, claims: &[Claim]) -> Decision {
+        match self.merge(claims, false) {
             Merged::Unwanted => self.prune(),
-            Merged::Frozen => self.frozen(),
+            Merged::Frozen => self.frozen(claims),
             Merged::Conflict(problem) => Decision::waiting(Wake::Change, Some(problem)),
             Merged::Wanted(desired, losers) => {
                 // An inherited share goes when its owner comes back, wherever that is placed.
@@ -72,20 +89,20 @@ impl Case<'_> {
         }
     }
 
-    fn merge(&self, thaw: bool) -> Merged {
+    fn merge(&self, claims: &[Claim], thaw: bool) -> Merged {
         let record = self.ours().map(|(_, stamp)| &*stamp.record);
-        plan::merge(self.key, &self.tracked.claims, record, &self.reconciler.orders.plan, &self.reconciler.target, thaw)
+        plan::merge(self.key, claims, record, &self.reconciler.orders.plan, &self.reconciler.target, thaw)
     }
 
     /// A suspended owner is still ready while the cluster has what it asks for.
-    fn frozen(&self) -> Decision {
+    fn frozen(&self, claims: &[Claim]) -> Decision {
         let holds = &self.reconciler.orders.plan.terms.holds;
         let in_doubt = |owner: &Owner| holds.get(owner).is_some_and(|hold| *hold != Hold::Suspended);
         let record = self.ours().map(|(_, stamp)| &stamp.record);
         let mut owners =
             self.tracked.claims.iter().map(|claim| &claim.owner).chain(record.iter().flat_map(|it| &it.owners));
         let quiet = owners.all(in_doubt) || self.fleet().server.is_err();
-        let decision = match self.merge(true) {
+        let decision = match self.merge(claims, true) {
             // A frozen copy still follows its source, as ESO would have it do anyway.
             Merged::Wanted(desired, _)
                 if let Some(copy) = desired.object().and_then(|object| object.copy.clone())

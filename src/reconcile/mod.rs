@@ -27,6 +27,7 @@ mod prune;
 mod queue;
 mod reconciler;
 mod replay;
+mod requested;
 mod schedule;
 #[cfg(test)]
 mod tests;

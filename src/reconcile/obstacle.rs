@@ -40,6 +40,9 @@ impl Case<'_> {
         if self.ours().is_some() {
             return None;
         }
+        if let Some(decision) = self.awaits_requested_namespace() {
+            return Some(decision);
+        }
         let namespaces = self.reconciler.kinds.get(&Kind::Namespace);
         if desired.class() == Class::Token && namespaces.is_some_and(|state| !state.listed) {
             return None;

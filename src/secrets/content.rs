@@ -51,7 +51,7 @@ impl CopyContent {
 
     fn from_source(key: &Key, copy: &SecretCopy, source: &SourceSecret) -> Result<Self, Unavailable> {
         let (field, from, namespace) = (&copy.field, &copy.source, &key.namespace);
-        if from.namespace != *namespace && !source.is_shared_with(namespace) {
+        if from.namespace != *namespace && !copy.is_requesters && !source.is_shared_with(namespace) {
             let remedy = format!("add {namespace} to its annotation {}", keys::SHARE_WITH);
             let message = format!("{field}.from.namespace: {from} is not shared with {namespace}: {remedy}");
             return Err(Unavailable::Refused(Problem::new(Reason::NotShared, message)));

@@ -6,6 +6,7 @@ mod clusters;
 mod owners;
 mod pacer;
 mod platform;
+mod requests;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -20,6 +21,7 @@ use crate::{
 
 pub use assessment::{Assessment, Pace};
 pub(crate) use pacer::{Pacer, StatusChange};
+pub(crate) use requests::RequestView;
 
 /// The status of an object of any kind.
 #[derive(Clone, Debug, PartialEq, Serialize)]

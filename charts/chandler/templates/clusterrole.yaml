@@ -6,16 +6,17 @@ metadata:
     {{- include "chandler.labels" . | nindent 4 }}
 rules:
   - apiGroups: [chandler.dev]
-    resources: [platforms, managednamespaces, namespaceclasses, optionalservices]
+    resources: [platforms, namespaceclasses, namespacerequests, optionalservices]
     verbs: [get, list, watch]
   - apiGroups: [chandler.dev]
-    resources: [clustersecretrefreshes, workloadclusters]
+    resources: [clustersecretrefreshes, managednamespaces, workloadclusters]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [chandler.dev]
     resources:
       - platforms/status
       - managednamespaces/status
       - namespaceclasses/status
+      - namespacerequests/status
       - optionalservices/status
       - clustersecretrefreshes/status
       - workloadclusters/status

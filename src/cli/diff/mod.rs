@@ -4,6 +4,7 @@ mod change;
 mod copies;
 mod outcome;
 mod rehearsal;
+mod requests;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -61,7 +62,7 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     let input = Input::read(&args.files.paths)?;
     accept(&input.diagnostics)?;
-    ensure!(!input.objects.is_empty(), "the files hold none of Chandler's kinds: check the path after -f");
+    ensure!(input.count() > 0, "the files hold none of Chandler's kinds: check the path after -f");
     let Outcome { mut changes, errors, warnings, .. } = block_on(compare(args, &input))?;
     changes.sort();
     let data = json!({ "changes": changes, "errors": errors, "warnings": warnings });
@@ -79,7 +80,8 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
 async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
     let provisioner = args.connect.open().await?;
     let before = OwnObjects::read(&provisioner).await?;
-    let (own, platforms) = overlay(&before, input, args.prune)?;
+    let (mut own, mut platforms) = overlay(&before, input, args.prune)?;
+    platforms.extend(requests::overlay(&provisioner, &mut own, input).await?);
     let mut all = Outcome::default();
     let mut clusters = BTreeSet::from([Name::new(PROVISIONER)]);
     for name in &platforms {
@@ -126,8 +128,13 @@ fn overlay(live: &OwnObjects, input: &Input, prune: bool) -> anyhow::Result<(Own
     }
     require_known("Platform", &platforms, own.platforms())?;
     let is_left_out = |owner: &Owner, object: &Value| {
-        let platform = object.spec_as::<SharedFields>().platform.unwrap_or_default();
-        platforms.contains(platform) && !input.objects.contains_key(owner) && *owner != Owner::Refresh(platform.into())
+        let SharedFields { platform, requested_by, .. } = object.spec_as();
+        let platform = platform.unwrap_or_default();
+        // What the operator makes is in nobody's files.
+        platforms.contains(platform)
+            && requested_by.is_none()
+            && !input.objects.contains_key(owner)
+            && *owner != Owner::Refresh(platform.into())
     };
     own.objects.retain(|owner, object| !(prune && is_left_out(owner, object)));
     Ok((own, platforms))

@@ -12,7 +12,7 @@ use crate::{
     api::{Name, PlatformSpec, PlatformStatus, keys},
     cli::args::require_known,
     client::watch,
-    inputs::{OwnKind, Parsed, Resource, SharedFields, Snapshot, Surroundings, parse_spec},
+    inputs::{OwnKind, Parsed, Resource, Resources, SharedFields, Snapshot, Surroundings, parse_spec},
     json::{ConditionRef, ObjectExt},
     ledger::{self, Ledger},
     object::{Cause, Key, Kind, Owner, Served, is_terminating},
@@ -154,11 +154,14 @@ impl OwnObjects {
     /// Fails if the Platform's own spec cannot be read.
     pub fn snapshot(&self, name: &Name, home: &Name, surroundings: &Surroundings) -> anyhow::Result<Snapshot> {
         self.spec(name)?;
-        let platforms = self.objects.iter().filter(|(owner, _)| matches!(owner, Owner::Platform(_)));
+        Ok(Snapshot::new(name, home, &self.resources(), surroundings))
+    }
+
+    pub fn resources(&self) -> Resources {
         let read = |(owner, object): (&Owner, &Value)| {
             let id = (OwnKind::of(owner), owner.name().clone());
             (id.clone(), Resource::read(&id, object, None))
         };
-        Ok(Snapshot::new(name, home, &platforms.chain(self.owned_by(name)).map(read).collect(), surroundings))
+        self.objects.iter().map(read).collect()
     }
 }

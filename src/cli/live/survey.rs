@@ -16,12 +16,12 @@ use crate::{
         pem::ca_bundle,
     },
     client::{Fence, connection, kubeconfig},
-    inputs::plan_with_holders,
+    inputs::{Snapshot, plan_with_holders},
     json::ObjectExt,
     ledger::{self, Address, ConnectionState, Ledger, LedgerInputs, Report, Reports, Sighting},
     object::{Key, Kind, Problem, explain},
     offline::{ConfigMaps, Model},
-    plan::{Account, Accounts, Assignment, Endpoint, Member, Plan},
+    plan::{Account, Accounts, Assignment, Endpoint, Fleet, Member, Plan},
 };
 
 pub struct Reached {
@@ -50,6 +50,28 @@ impl ProvisionerClient {
         let published = self.get(&Key::new(Kind::ConfigMap, &self.home, "kube-root-ca.crt")).await?;
         let published = published.and_then(|it| ca_bundle(it.entry("ca.crt")?.as_bytes()));
         Ok(published.or_else(|| self.config.root_cert.as_deref().map(kubeconfig::ca_bundle)))
+    }
+
+    /// The Platform as its spec lists it, with its ledger and its resources. The ConfigMaps that `model` lacks are read.
+    pub async fn fleet(
+        &self,
+        own: &OwnObjects,
+        name: &Name,
+        model: &mut Model,
+    ) -> anyhow::Result<(Fleet, Ledger, Snapshot)> {
+        let (spec, home) = (own.spec(name)?, &self.home);
+        let stored = self.ledger(own.platform(name)).await?;
+        let snapshot = own.snapshot(name, home, &self.surroundings().await?)?;
+        let listed = snapshot.fleet(&stored, &[], self.own_ca().await?.as_deref());
+        for reference in Model::references(&spec, home) {
+            let (namespace, name) = reference.split_once('/').unwrap_or_default();
+            if !model.config_maps.contains_key(&reference)
+                && let Some(found) = self.get(&Key::new(Kind::ConfigMap, &namespace.into(), name)).await?
+            {
+                model.config_maps.insert(reference, found.data().as_object().cloned().unwrap_or_default());
+            }
+        }
+        Ok((Fleet { model: model.merge(&spec, home), ..listed }, stored, snapshot))
     }
 
     async fn reach(&self, member: &Member) -> Result<Reached, Problem> {
@@ -103,21 +125,8 @@ impl Survey {
         only: &[Name],
         config_maps: ConfigMaps,
     ) -> anyhow::Result<Self> {
-        let (spec, home) = (own.spec(name)?, &provisioner.home);
-        let stored = provisioner.ledger(own.platform(name)).await?;
-        let snapshot = own.snapshot(name, home, &provisioner.surroundings().await?)?;
-        let mut listed = snapshot.fleet(&stored, &[], provisioner.own_ca().await?.as_deref());
-        let mut model = Model { config_maps, ..Model::default() };
-        for reference in Model::references(&spec, home) {
-            let (namespace, name) = reference.split_once('/').unwrap_or_default();
-            if !model.config_maps.contains_key(&reference)
-                && let Some(found) = provisioner.get(&Key::new(Kind::ConfigMap, &namespace.into(), name)).await?
-            {
-                model.config_maps.insert(reference, found.data().as_object().cloned().unwrap_or_default());
-            }
-        }
-        listed.model = model.merge(&spec, home);
-
+        let (spec, mut model) = (own.spec(name)?, Model { config_maps, ..Model::default() });
+        let (listed, stored, snapshot) = provisioner.fleet(own, name, &mut model).await?;
         let chosen = listed.members.values().filter(|member| only.is_empty() || only.contains(&member.name));
         let reaching = stream::iter(chosen).map(async |member| (member.name.clone(), provisioner.reach(member).await));
         let mut members: BTreeMap<_, _> = reaching.buffer_unordered(4 * AT_ONCE).collect().await;
@@ -125,6 +134,7 @@ impl Survey {
         let reports = Reports { members: reports.collect(), ..Reports::default() };
         let order = listed.member_order(&spec.clusters);
         let inputs = LedgerInputs {
+            requested: &Default::default(),
             listed: &listed,
             order: &order,
             generation: own.platform(name).generation().unwrap_or(1),

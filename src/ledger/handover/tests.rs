@@ -77,6 +77,7 @@ impl Stage {
     fn inputs<'a>(&'a self, listed: &'a Fleet, plan: &'a Arc<Plan>) -> LedgerInputs<'a> {
         let (reports, now) = (&self.reports, self.now);
         LedgerInputs {
+            requested: const { &std::collections::BTreeMap::new() },
             listed,
             order: &[],
             generation: 1,

@@ -20,6 +20,7 @@ fn replace_core1(name: &str, identity: &str, written_to: Option<&str>) -> (Ledge
     let link = ConnectionState::Up(Sighting { identity: identity.into(), mark: membership, ..Sighting::default() });
     let members = [(name.into(), Report { link, ..Report::default() }.into())].into();
     let inputs = LedgerInputs {
+        requested: &Default::default(),
         listed: &listed,
         order: &[name.into()],
         generation: 2,

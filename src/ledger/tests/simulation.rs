@@ -95,6 +95,7 @@ impl Simulation {
         };
         reports.give_up_on_the_slow(self.now);
         let inputs = LedgerInputs {
+            requested: &Default::default(),
             listed: &self.listed,
             order: &Vec::from_iter(self.listed.members.keys().cloned()),
             generation: 1,

@@ -107,11 +107,11 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
 impl Coordinator {
     async fn pass(&mut self) -> Next {
         self.publisher.reap();
-        let (snapshot, has_ledger, last_words) = {
+        let (snapshot, has_ledger, last_words, requested) = {
             let (cache, home) = (self.shared.cache.read(), self.shared.home());
             let last_words: Vec<_> = cache.last_words.iter().filter(|it| it.platform == self.name).cloned().collect();
             let has_ledger = cache.open_ledgers.has(home, &ledger::config_map_name(&self.name));
-            (cache.snapshot(&self.name, home), has_ledger, last_words)
+            (cache.snapshot(&self.name, home), has_ledger, last_words, cache.requested())
         };
         let (retry, spec) = (Timestamp::now() + RETRY, snapshot.spec());
         self.deletion_confirmed &= snapshot.platform.is_none();
@@ -151,6 +151,7 @@ impl Coordinator {
             generation: snapshot.platform.as_ref().map_or(0, |platform| platform.generation),
             deletion_budget: spec.map_or(0, |spec| spec.deletion_budget),
             approved: snapshot.platform.as_ref().and_then(|platform| platform.approve.as_deref()),
+            requested: &requested,
             reports: &reports,
             plan: self.plan.as_deref(),
             now: Timestamp::now(),
@@ -211,6 +212,10 @@ impl Coordinator {
         self.shared.accounts.write().forget_revoked(&plan);
         if self.plan.as_ref().is_none_or(|before| !Arc::ptr_eq(before, &plan)) {
             self.sources.follow(plan.sources());
+            self.shared.plans.send_modify(|plans| match plan.fleet().is_deleted() {
+                true => drop(plans.remove(&self.name)),
+                false => drop(plans.insert(self.name.clone(), plan.clone())),
+            });
         }
         self.workers.command(Orders {
             gates: ledger::gates(&plan, reports),

@@ -3,16 +3,13 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use json_patch::{AddOperation, PatchOperation, TestOperation, jsonptr::Pointer};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use kube::api::Patch;
-use serde_json::json;
 use tokio::{sync::Semaphore, task::JoinSet};
 
 use super::events::Notice;
 use crate::{
     api::{Name, Reason},
-    client::{params, request},
+    client::request,
     inputs::{Id, OwnKind, Resource},
     object::{Cause, resource_version},
     operator::provisioner::{Shared, cache::Urgency},
@@ -117,20 +114,8 @@ async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, update: StatusUpdate)
     let _turn = turns.acquire().await;
     let ((own, name), client) = (&update.id, &shared.provisioner.client);
     let (kind, served) = own.served();
-    let operations = json_patch::Patch(vec![
-        PatchOperation::Test(TestOperation {
-            path: Pointer::from_static("/metadata/uid").to_buf(),
-            value: json!(update.uid),
-        }),
-        PatchOperation::Add(AddOperation {
-            path: Pointer::from_static("/status").to_buf(),
-            value: json!(update.status),
-        }),
-    ]);
-    let params = params::patch();
-    let collection = served.objects(&kind, "");
-    let request = collection.patch_subresource("status", name, &params, &Patch::Json::<()>(operations));
-    let object = match request::fetch(client, request).await {
+    let object = match request::set_status(client, &served.objects(&kind, ""), name, &update.uid, &update.status).await
+    {
         Ok(object) => object,
         Err(failure) => {
             if !matches!(failure.cause, Cause::NotFound | Cause::Unreachable | Cause::Fenced) {

@@ -3,14 +3,17 @@
 //! The custom resources are not in kube's reflector stores, which change one kind at a time and only by their watch.
 //! Here a deletion that a relist reveals waits for all kinds, and the answer to a status write is taken in at once.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
 use crate::{
     api::Name,
     client::watch::Index,
-    inputs::{Decoded, Id, OwnKind, Resource, Resources, Snapshot, Surroundings},
+    inputs::{Decoded, Id, Namespaces, OwnKind, Resource, Resources, Snapshot, Surroundings, Tenant},
     json::ObjectExt,
     object::{Owner, is_terminating, resource_version},
     plan::Spec,
@@ -33,6 +36,9 @@ impl Urgency {
 #[derive(Default)]
 pub struct Cache {
     pub resources: Resources,
+    pub namespaces: Namespaces,
+    /// Counts the changes to specs and namespaces.
+    pub edits: u64,
     /// The Platforms that have an open ledger in the operator's namespace.
     pub open_ledgers: Index<Name>,
     /// For each ClusterRoleBinding of an installation, its namespace.
@@ -71,6 +77,7 @@ impl Cache {
             if let (Decoded::Source(spec), Some(owner), true) = (spec, kind.owner(&id.1), self.serves(&platform)) {
                 self.last_words.push(LastWords { platform, owner, spec });
             }
+            self.edits += 1;
             return Urgency::Change;
         }
         let before = self.resources.get(&id);
@@ -88,6 +95,7 @@ impl Cache {
             self.resources.retain(|other, it| it.platform != id.1 || !self.unlisted.contains(other));
         }
         self.resources.insert(id, resource);
+        self.edits += u64::from(is_new);
         if is_new { Urgency::Change } else { Urgency::Stir }
     }
 
@@ -104,6 +112,7 @@ impl Cache {
         if self.unsettled.is_empty() {
             let gone = std::mem::take(&mut self.unlisted);
             self.resources.retain(|id, _| !gone.contains(id));
+            self.edits += 1;
         }
     }
 
@@ -118,6 +127,20 @@ impl Cache {
     /// Whether the Platform exists, and is this operator's.
     pub fn serves(&self, platform: &Name) -> bool {
         self.has_platform(platform) && self.selected.as_ref().is_none_or(|selected| selected.has("", platform))
+    }
+
+    /// Whether what belongs to this Platform is this operator's business, as it is if there is no such Platform.
+    pub fn answers_for(&self, platform: &Name) -> bool {
+        !self.has_platform(platform) || self.serves(platform)
+    }
+
+    pub fn tenant(&self, namespace: &Name) -> Tenant {
+        Tenant::new(namespace, &self.resources, &self.namespaces)
+    }
+
+    /// Each namespace that was made for a request, with the one that asked.
+    pub fn requested(&self) -> BTreeMap<Name, Name> {
+        self.namespaces.iter().filter_map(|(name, facts)| Some((name.clone(), facts.requested_by.clone()?))).collect()
     }
 
     pub fn snapshot(&self, platform: &Name, home: &Name) -> Snapshot {

@@ -1,6 +1,9 @@
 //! What the tasks have in common.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
@@ -16,7 +19,7 @@ use crate::{
     client::{Connection, request, watch::Signals},
     object::{Failure, Key, SigningKey},
     operator::process::Settings,
-    plan::Accounts,
+    plan::{Accounts, Plan},
 };
 
 /// Fixed for one term as leader.
@@ -32,6 +35,8 @@ pub struct Shared {
     pub changed: watch::Sender<()>,
     /// Ticks when a status or an account changes, which mostly echoes the operator's own writes.
     pub stirred: watch::Sender<()>,
+    /// The current plan of each Platform that is this operator's.
+    pub plans: watch::Sender<BTreeMap<Name, Arc<Plan>>>,
     /// For a Platform and a cluster, where to send the namespaces in which its accounts change.
     pub account_listeners: Mutex<HashMap<(Name, Name), mpsc::UnboundedSender<Name>>>,
     pub secrets: Signals<Key>,

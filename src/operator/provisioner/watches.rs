@@ -10,9 +10,9 @@ use tokio::{sync::oneshot, task::JoinSet};
 
 use super::{Shared, accounts::AccountWatch, cache::Urgency};
 use crate::{
-    api::{Name, Side, keys},
+    api::{Name, Side},
     client::watch::{Event, Versions, Watch, watch_definitions},
-    inputs::OwnKind,
+    inputs::{NamespaceFacts, OwnKind},
     json::ObjectExt,
     ledger,
     object::{Cause, Key, Kind, Served, Stamp},
@@ -48,10 +48,8 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
         });
     }
     if let Some(watch) = metadata(&Kind::Namespace) {
-        let (selector, mut unlisted) = (format!("{}={}", keys::SIDE, Side::Provisioner.label()), BTreeSet::new());
-        watches.add(&Kind::Namespace, watch.labels(&selector), true, move |shared, event| {
-            namespaces(shared, event, &mut unlisted)
-        });
+        let mut unlisted = BTreeSet::new();
+        watches.add(&Kind::Namespace, watch, true, move |shared, event| namespaces(shared, event, &mut unlisted));
     }
     if let Some(watch) = metadata(&Kind::Secret) {
         let mut versions = Versions::new(Kind::Secret, shared.secrets.clone());
@@ -133,17 +131,28 @@ fn ledgers(shared: &Shared, event: &Event) -> bool {
     cache.ledgers.observe(event, ledger::locate) | cache.open_ledgers.observe(event, own)
 }
 
-/// Which Platform each namespace serves.
+/// Which Platform each namespace serves, and what requests are judged by.
 fn namespaces(shared: &Shared, event: &Event, unlisted: &mut BTreeSet<Name>) -> Urgency {
+    let set = |name: &Name, object: Option<&Value>| {
+        let stamp = object.and_then(|object| Stamp::read(&Key::of(&Kind::Namespace, object), object));
+        shared.sources.set_platform(name, stamp.filter(|it| it.side == Side::Provisioner).map(|it| it.platform));
+        let (facts, mut cache) = (object.map(NamespaceFacts::read), shared.cache.write());
+        let before = match facts.clone() {
+            Some(facts) => cache.namespaces.insert(name.clone(), facts),
+            None => cache.namespaces.remove(name),
+        };
+        cache.edits += u64::from(before != facts);
+        if before == facts { Urgency::Nothing } else { Urgency::Stir }
+    };
     match event {
-        Event::Listing => *unlisted = shared.sources.table.read().platforms.keys().cloned().collect(),
+        Event::Listing => *unlisted = shared.cache.read().namespaces.keys().cloned().collect(),
         Event::Seen(object) | Event::Gone(object) => {
-            let key = Key::of(&Kind::Namespace, object);
-            unlisted.remove(&key.name);
-            let stamp = Stamp::read(&key, object).filter(|_| matches!(event, Event::Seen(_)));
-            shared.sources.set_platform(&key.name, stamp.map(|stamp| stamp.platform));
+            unlisted.remove(object.name());
+            return set(&object.name().into(), matches!(event, Event::Seen(_)).then_some(object));
         }
-        Event::Listed => std::mem::take(unlisted).iter().for_each(|name| shared.sources.set_platform(name, None)),
+        Event::Listed => {
+            return std::mem::take(unlisted).iter().map(|name| set(name, None)).fold(Urgency::Nothing, Urgency::max);
+        }
         Event::Failed(_) | Event::Recovered => {}
     }
     Urgency::Nothing

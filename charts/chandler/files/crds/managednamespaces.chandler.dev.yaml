@@ -170,6 +170,17 @@ spec:
                   rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                 - message: "platform is immutable: delete this object and create it under the other Platform"
                   rule: self == oldSelf
+              requestedBy:
+                description: |-
+                  The namespace of the NamespaceRequest that this was made for. The operator sets it, and deletes this object
+                  with that request.
+                maxLength: 63
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+                x-kubernetes-validations:
+                - message: requestedBy is immutable
+                  rule: self == oldSelf
               resources:
                 description: >-
                   Further objects, such as quotas, policies and bindings. Their namespace

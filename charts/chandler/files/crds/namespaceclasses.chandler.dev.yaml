@@ -128,9 +128,9 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               deletionPolicy:
-                description: >-
-                  Retain keeps each Namespace, whatever its own deletionPolicy says. Delete
-                  leaves that to the namespace.
+                description: |-
+                  Retain keeps each Namespace, whatever its own deletionPolicy says. Delete leaves that to the namespace,
+                  and is the policy of each one that a request asked for.
                 enum:
                 - Retain
                 - Delete
@@ -161,6 +161,78 @@ spec:
                   rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                 - message: "platform is immutable: delete this object and create it under the other Platform"
                   rule: self == oldSelf
+              requests:
+                description: Lets teams ask for namespaces of this class with a NamespaceRequest.
+                nullable: true
+                properties:
+                  maxPerNamespace:
+                    default: 5
+                    description: How many namespaces of this class each of them may have.
+                    format: uint32
+                    maximum: 100.0
+                    minimum: 0.0
+                    type: integer
+                  namespaceSelector:
+                    description: >-
+                      The namespaces of the provisioner from which requests are accepted. {} selects
+                      all.
+                    properties:
+                      matchExpressions:
+                        description: Further requirements on labels.
+                        items:
+                          description: One requirement on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 317
+                              minLength: 1
+                              type: string
+                            operator:
+                              description: How the label is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: The values for In and NotIn.
+                              items:
+                                maxLength: 63
+                                type: string
+                              maxItems: 2000
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                            rule: >-
+                              (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                              0)
+                        maxItems: 64
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels that must have exactly these values.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: >-
+                            each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                            an optional prefix/
+                          rule: >-
+                            self.all(key,
+                            key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    type: object
+                    x-kubernetes-map-type: atomic
+                required:
+                - namespaceSelector
+                type: object
               resources:
                 description: >-
                   Objects for each namespace, such as quotas, policies and bindings. Their

@@ -1,0 +1,11 @@
+# For a team, bound with a RoleBinding in its own namespace. It lets the team have that namespace's Secrets copied.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "chandler.name" . }}-team
+  labels:
+    {{- include "chandler.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [chandler.dev]
+    resources: [namespacerequests]
+    verbs: [get, list, watch, create, update, patch, delete]

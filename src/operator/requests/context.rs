@@ -1,0 +1,40 @@
+//! What the parts of the request controller share.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use kube::runtime::reflector::Store;
+use tokio::sync::{Mutex, Notify};
+
+use super::intake::SeenRequest;
+use crate::{api::Name, inputs::Offers, operator::provisioner::Shared};
+
+pub struct RequestContext {
+    pub shared: Arc<Shared>,
+    pub store: Store<SeenRequest>,
+    /// The store has changed.
+    pub seen: Notify,
+    /// Held while a ManagedNamespace is decided on and written, so that two requests cannot both take the last place.
+    pub desk: Mutex<Desk>,
+}
+
+#[derive(Default)]
+pub struct Desk {
+    pub offers: Offers,
+    /// The ManagedNamespaces that go once their requests do: those that were there at the start, and those whose
+    /// requests have been seen. One that is restored from a backup before its request is not among them.
+    pub tied: BTreeSet<Name>,
+}
+
+impl RequestContext {
+    pub fn new(shared: Arc<Shared>, store: Store<SeenRequest>) -> Self {
+        let tied = shared
+            .cache
+            .read()
+            .resources
+            .iter()
+            .filter(|(_, it)| it.requested_by().is_some())
+            .map(|((_, name), _)| name.clone())
+            .collect();
+        Self { shared, store, seen: Notify::new(), desk: Mutex::new(Desk { tied, ..Desk::default() }) }
+    }
+}

@@ -1,0 +1,64 @@
+//! What is particular to a namespace that a team asked for.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::{
+    Fleet,
+    class::{CompiledClass, Instance},
+    context::Context,
+    placement,
+};
+use crate::{
+    api::{ManagedNamespaceSpec, Name, NamespaceClassSpec, Placement, Reason},
+    object::{Owner, Problem},
+};
+
+/// What the plan knows of the request behind a ManagedNamespace.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Requested {
+    /// The request's namespace.
+    pub by: Name,
+    /// The clusters of its class.
+    pub offered: BTreeSet<Name>,
+}
+
+/// Those of the `offered` clusters that a request's own placement keeps.
+///
+/// A cluster that is not offered is treated as one that does not exist, so a team learns nothing of the others.
+pub(super) fn narrow(offered: &BTreeSet<Name>, own: &Placement, fleet: &Fleet) -> (BTreeSet<Name>, Option<Problem>) {
+    let placed = offered & &placement::place(own, "spec", fleet).0;
+    let is_foreign = |given: &&Name| !offered.contains(given.to_ascii_lowercase().as_str());
+    let mut labels = offered.iter().filter_map(|name| fleet.members.get(name)).map(|member| &member.labels);
+    let cause = match (own.cluster_names.iter().flatten().find(is_foreign), &own.cluster_selector) {
+        _ if offered.is_empty() => None,
+        (Some(name), _) => Some(format!("spec.clusterNames: {name} is not one of the class's clusters")),
+        (None, Some(selector)) if !labels.any(|labels| selector.matches(labels)) => {
+            Some(format!("spec.clusterSelector: none of the class's clusters matches {selector}"))
+        }
+        (None, _) => None,
+    };
+    let problem = cause.map(|cause| {
+        let choice = offered.iter().take(20).map(Name::as_str).collect::<Vec<_>>().join(", ");
+        Problem::new(Reason::NoClustersMatch, format!("{cause}: choose from {choice}"))
+    });
+    (placed, problem)
+}
+
+/// A class, compiled to try requests against.
+pub(crate) struct Offer(Result<Arc<CompiledClass>, Problem>);
+
+impl Offer {
+    pub fn new(name: &Name, spec: &NamespaceClassSpec) -> Self {
+        Self(CompiledClass::new(&Owner::Class(name.clone()), spec))
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.0.is_ok()
+    }
+
+    /// Whether the namespace's values are the class's, and pass its validations.
+    pub fn accepts(&self, name: &Name, spec: &ManagedNamespaceSpec, fleet: &Fleet) -> Result<(), Problem> {
+        let (classes, requested_by) = (vec![self.0.clone()?], spec.requested_by.as_ref());
+        Instance::new(name, requested_by, &spec.contents, "spec", classes, &Context::new(fleet)).map(drop)
+    }
+}
