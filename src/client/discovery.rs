@@ -13,7 +13,7 @@ use crate::{
 /// An APIGroup or an APIResourceList. k8s-openapi's types refuse what some aggregated API servers send.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Offer {
+struct Announcement {
     #[serde(deserialize_with = "each_or_default")]
     versions: Vec<OfferedVersion>,
     #[serde(deserialize_with = "each_or_default")]
@@ -42,14 +42,14 @@ pub async fn discover(client: &Client, kind: &Kind) -> Result<Option<Served>, Fa
         "" => vec!["v1".into()],
         group => {
             let group = request::get_optional(client, &format!("/apis/{group}")).await?.unwrap_or_default();
-            let versions = view::<Offer>(&group).versions.into_iter().map(|entry| entry.version);
+            let versions = view::<Announcement>(&group).versions.into_iter().map(|entry| entry.version);
             versions.filter(|version| is_dns_label(version)).take(16).map(Name::new).collect()
         }
     };
     let mut found: Option<Served> = None;
     for version in versions {
         let list = request::get_optional(client, &kind.api_path(&version)).await?.unwrap_or_default();
-        let mut resources = view::<Offer>(&list).resources.into_iter();
+        let mut resources = view::<Announcement>(&list).resources.into_iter();
         // A subresource has the same kind, and a slash in its name.
         if let Some(resource) = resources.find(|it| it.kind == kind.name() && is_dns_label(&it.name)) {
             let new = || Served { plural: resource.name.into(), namespaced: resource.namespaced, versions: Vec::new() };
@@ -68,7 +68,7 @@ mod tests {
     #[test]
     fn a_resource_is_found_in_a_list_that_is_odd_elsewhere() {
         let resources = json!([{ "name": 7 }, { "name": "widgets", "kind": "Widget", "verbs": "get" }]);
-        let offer: Offer = view(&json!({ "apiVersion": "example.com/v1", "resources": resources }));
-        assert_eq!((&*offer.resources[1].name, &*offer.resources[1].kind), ("widgets", "Widget"));
+        let announced: Announcement = view(&json!({ "apiVersion": "example.com/v1", "resources": resources }));
+        assert_eq!((&*announced.resources[1].name, &*announced.resources[1].kind), ("widgets", "Widget"));
     }
 }

@@ -21,6 +21,7 @@ mod monitoring;
 mod real_eso;
 mod refresh;
 mod released;
+mod requests;
 mod scale;
 mod secrets;
 mod services;
