@@ -8,13 +8,14 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::{ApiError, Auth, Fleet, FleetOptions, Manifests, Operator, Route, eventually, scratch_dir, tools::Tool};
 
 const PLATFORM: &str = include_str!("../../config/samples/platform.yaml");
 const NAMESPACES: &str = include_str!("../../config/samples/namespaces.yaml");
-
+const REQUESTS: &str = include_str!("../../config/samples/requests.yaml");
 const SECRETS: &str = include_str!("../../config/samples/secrets.yaml");
 
 /// A workload cluster of the samples, a namespace that is placed on it alone, and that namespace's Secret.
@@ -125,6 +126,8 @@ pub async fn demo(binary: &Path) -> Result<Demo> {
     show_access(&fleet, &PAYMENTS, &STOREFRONT).await?;
     show_access(&fleet, &STOREFRONT, &PAYMENTS).await?;
 
+    show_request(&fleet).await?;
+
     Ok(Demo { operator, fleet, binary: binary.canonicalize()?, dir: scratch_dir("demo") })
 }
 
@@ -169,4 +172,36 @@ async fn show_access(fleet: &Fleet, own: &Tenant, other: &Tenant) -> Result<()> 
         Err(error) => Err(error.into()),
         Ok(_) => bail!("{} could read {}/{}", own.cluster, other.namespace, other.secret),
     }
+}
+
+async fn show_request(fleet: &Fleet) -> Result<()> {
+    step("Offering the class sandbox to the team blog, as in config/samples/requests.yaml");
+    let mut objects = REQUESTS.objects();
+    let mut request = objects.pop().context("the sample ends with a request")?;
+    fleet.provisioner.apply(Value::from(objects)).await;
+    fleet.provisioner.put_secret("blog", "cms", &[("key", "cms-demo-key")]).await;
+    let team = async |args: &[&str]| {
+        fleet.provisioner.kubectl(&[&["--as=writer", "--as-group=blog", "--namespace=blog"], args].concat()).await
+    };
+    eventually("the team has its role", async || team(&["get", "namespacerequests"]).await.status.success()).await;
+    let folder = scratch_dir("team");
+    let file = folder.path().join("request.json");
+
+    for (pods, conditions) in [(100, &["Stalled"][..]), (20, &["Ready", "SecretsSynced"])] {
+        step(&format!("The team, with the role chandler-team alone, asks for blog-preview with {pods} pods"));
+        request["spec"]["values"]["pods"] = pods.into();
+        fs::write(&file, request.to_string())?;
+        team(&["apply", "--filename", &file.to_string_lossy()]).await.success();
+        for condition in conditions {
+            team(&["wait", &format!("--for=condition={condition}"), "namespacerequest/blog-preview"]).await.success();
+        }
+        print!("{}", team(&["get", "namespacerequests", "--output=wide"]).await.success());
+    }
+    let quota = fleet.edge1().try_get("ResourceQuota", "blog-preview", "sandbox").await?;
+    let key = fleet.edge1().secret_value("blog-preview", "cms", "key").await.context("edge1 has no copy")?;
+    println!(
+        "edge1 has blog-preview, with a quota of {} pods and the Secret cms: key={key}",
+        quota["spec"]["hard"]["pods"].as_str().unwrap_or_default()
+    );
+    Ok(())
 }
