@@ -21,16 +21,25 @@ use crate::{
 pub const EXPIRES_AT: &str = "chandler.dev/expires-at";
 
 #[derive(Clone)]
-pub struct Floor(Arc<Rig>);
+pub struct Floor {
+    rig: Arc<Rig>,
+    /// A further object in each namespace on each member, with its name.
+    extra: Option<(Kind, &'static str, Value)>,
+}
 
 impl Floor {
     /// With connections of its own, and this many requests in flight to each server.
     pub fn new(rig: &Rig, concurrency: usize) -> Self {
-        Self(Arc::new(Rig {
+        let rig = Rig {
             provisioner: rig.provisioner.reconnect(concurrency),
             members: rig.members.iter().map(|member| member.reconnect(concurrency)).collect(),
             namespaces: rig.namespaces.clone(),
-        }))
+        };
+        Self { rig: rig.into(), extra: None }
+    }
+
+    pub fn with(self, kind: Kind, name: &'static str, content: Value) -> Self {
+        Self { extra: Some((kind, name, content)), ..self }
     }
 
     /// Tries each concurrency on a sample of namespaces, which stay. The first round only warms the servers.
@@ -49,7 +58,7 @@ impl Floor {
 
     /// Everything up to Ready. Returns when it began.
     pub async fn cold_start(&self) -> Result<Instant> {
-        let (started, rig) = (Instant::now(), &self.0);
+        let (started, rig) = (Instant::now(), &self.rig);
         let rows: Vec<_> = rig.members.iter().map(|member| format!("{PLATFORM}.{}", member.name())).collect();
         let create_rows = try_join_all(rig.members.iter().zip(&rows).map(|(member, row)| {
             let spec = json!({ "spec": { "platform": PLATFORM, "cluster": member.name() } });
@@ -67,7 +76,7 @@ impl Floor {
 
     pub async fn renew(&self, hours: u64) -> Result<()> {
         self.for_each_namespace(|floor, name| async move {
-            let renewals = floor.0.members.iter().map(async |member| {
+            let renewals = floor.rig.members.iter().map(async |member| {
                 let secret = floor.mint(member, &name, hours).await?;
                 Kind::SECRET.apply(member, &name, TOKEN_SECRET, secret).await
             });
@@ -82,7 +91,7 @@ impl Floor {
 
     /// One namespace, on the provisioner and on every member.
     pub async fn supply(&self, namespace: &str) -> Result<()> {
-        let Rig { provisioner, members, .. } = &*self.0;
+        let Rig { provisioner, members, .. } = &*self.rig;
         let subject =
             |member: &Api| json!({ "kind": "ServiceAccount", "name": account(member.name()), "namespace": namespace });
         let role = json!({ "rules": [{ "apiGroups": [""], "resources": ["secrets"], "verbs": ["get", "list"] }] });
@@ -117,7 +126,12 @@ impl Floor {
                 there().await?;
                 Kind::SECRET.apply(member, namespace, TOKEN_SECRET, secret).await
             };
-            try_join!(store, token)
+            let extra = async {
+                let Some((kind, name, content)) = &self.extra else { return Ok(()) };
+                there().await?;
+                kind.apply(member, namespace, name, content.clone()).await
+            };
+            try_join!(store, token, extra)
         }));
         try_join!(access, deliveries).map(drop)
     }
@@ -126,7 +140,7 @@ impl Floor {
     async fn mint(&self, member: &Api, namespace: &str, hours: u64) -> Result<Value> {
         let path = format!("{}/token", Kind::ACCOUNT.path(namespace, &account(member.name())));
         let request = json!({ "spec": { "expirationSeconds": hours * 3600 } });
-        let answer = self.0.provisioner.json("POST", &path, JSON, Some((JSON, &request))).await?;
+        let answer = self.rig.provisioner.json("POST", &path, JSON, Some((JSON, &request))).await?;
         let token = answer["status"]["token"].as_str().context("the answer holds no token")?;
         Ok(json!({
             "metadata": { "annotations": { EXPIRES_AT: answer["status"]["expirationTimestamp"] } },
@@ -138,16 +152,16 @@ impl Floor {
         let now = format!("{:.0}", jiff::Timestamp::now());
         let ready =
             json!({ "type": "Ready", "status": "True", "reason": "Done", "message": "", "lastTransitionTime": now });
-        let status = json!({ "observedGeneration": 1, "readyClusters": self.0.members.len(), "conditions": [ready] });
+        let status = json!({ "observedGeneration": 1, "readyClusters": self.rig.members.len(), "conditions": [ready] });
         let path = format!("{}/status", kind.path("", name));
-        self.0.provisioner.apply(&path, &kind.object(name, json!({ "status": status }))).await
+        self.rig.provisioner.apply(&path, &kind.object(name, json!({ "status": status }))).await
     }
 
     async fn for_each_namespace<F>(&self, work: impl Fn(Self, String) -> F) -> Result<()>
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        let mut tasks: JoinSet<_> = self.0.namespaces.iter().map(|name| work(self.clone(), name.clone())).collect();
+        let mut tasks: JoinSet<_> = self.rig.namespaces.iter().map(|name| work(self.clone(), name.clone())).collect();
         while let Some(outcome) = tasks.join_next().await {
             outcome??;
         }

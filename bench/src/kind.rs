@@ -16,11 +16,15 @@ impl Kind {
     pub const NAMESPACE: Self = Self::new("v1", "Namespace", "namespaces");
     pub const SECRET: Self = Self::new("v1", "Secret", "secrets");
     pub const ACCOUNT: Self = Self::new("v1", "ServiceAccount", "serviceaccounts");
+    pub const QUOTA: Self = Self::new("v1", "ResourceQuota", "resourcequotas");
+    pub const LIMITS: Self = Self::new("v1", "LimitRange", "limitranges");
     pub const ROLE: Self = Self::new("rbac.authorization.k8s.io/v1", "Role", "roles");
     pub const BINDING: Self = Self::new("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings");
     pub const STORE: Self = Self::new("external-secrets.io/v1", "SecretStore", "secretstores");
     pub const PLATFORM: Self = Self::new("chandler.dev/v1alpha1", "Platform", "platforms");
     pub const MANAGED: Self = Self::new("chandler.dev/v1alpha1", "ManagedNamespace", "managednamespaces");
+    pub const CLASS: Self = Self::new("chandler.dev/v1alpha1", "NamespaceClass", "namespaceclasses");
+    pub const REQUEST: Self = Self::new("chandler.dev/v1alpha1", "NamespaceRequest", "namespacerequests");
     pub const ROW: Self = Self::new("chandler.dev/v1alpha1", "WorkloadCluster", "workloadclusters");
     pub const REFRESH: Self = Self::new("chandler.dev/v1alpha1", "ClusterSecretRefresh", "clustersecretrefreshes");
     pub const SERVICE: Self = Self::new("chandler.dev/v1alpha1", "OptionalService", "optionalservices");

@@ -16,6 +16,8 @@ pub enum Section {
     Growth,
     Foreign,
     Rotation,
+    Class,
+    Request,
     Simulated,
     Render,
 }

@@ -26,19 +26,22 @@ pub const GAP: Duration = Duration::from_millis(50);
 /// Between the reads that wait for a refusal.
 const POLL: Duration = Duration::from_millis(2);
 
-/// `start` brings a namespace about, and returns the moment from which it is timed.
+/// `start` brings a namespace about, and returns the moment from which it is timed. Beside its store and token, it has
+/// one object of each kind in `more`.
 pub async fn new_namespaces(
     rig: &Rig,
     options: &Options,
+    more: &[Kind],
     start: impl AsyncFn(&str) -> Result<Instant>,
 ) -> Result<Samples> {
     let access = [Kind::ROLE, Kind::BINDING].map(|kind| (&rig.provisioner, kind));
-    let mut watch = Watch::open(rig.on_members(&[Kind::SECRET, Kind::STORE]).chain(access)).await?;
+    let kinds = [&[Kind::SECRET, Kind::STORE], more].concat();
+    let mut watch = Watch::open(rig.on_members(&kinds).chain(access)).await?;
     let (mut samples, namespaces) = (Samples::default(), names("new", options.samples));
     machine::settle(options.settle).await?;
     for (name, member) in namespaces.iter().zip(rig.members.iter().cycle()) {
         let started = start(name).await?;
-        let objects = 2 * rig.members.len() + access.len();
+        let objects = kinds.len() * rig.members.len() + access.len();
         let usable = watch.until(objects, PATIENCE, |_, object| object["metadata"]["namespace"] == *name).await?;
         samples.add(started, usable);
         sleep(GAP).await;

@@ -9,6 +9,7 @@ mod rotation;
 mod scale;
 mod simulated;
 mod supply;
+mod teams;
 
 use testbed::{Fleet, FleetOptions};
 
@@ -33,7 +34,9 @@ pub async fn run(options: &Options, report: &Report) {
     if options.wants(Render) {
         report.attempt("render", render::run(options, report)).await;
     }
-    if options.wants_any(&supply::SECTIONS) || options.wants_any(&[Cold, Renew, Frozen, Growth, Foreign, Rotation]) {
+    if options.wants_any(&supply::SECTIONS)
+        || options.wants_any(&[Cold, Renew, Frozen, Growth, Foreign, Rotation, Class, Request])
+    {
         on_real_servers(options, report).await;
     }
     if options.wants(Simulated) {
@@ -62,6 +65,12 @@ async fn on_real_servers(options: &Options, report: &Report) {
     }
     if options.wants(Rotation) {
         report.attempt("rotations", rotation::run(run)).await;
+    }
+    if options.wants(Class) {
+        report.attempt("a change of a class", teams::class_change(run)).await;
+    }
+    if options.wants(Request) {
+        report.attempt("requests", teams::requests(run)).await;
     }
     if options.wants(Foreign) {
         report.attempt("foreign Secrets", scale::foreign(run)).await;

@@ -52,7 +52,7 @@ pub async fn run(run: Run<'_>) -> Option<()> {
     // Last, because it leaves the fleet larger.
     if let Some(floor) = floor {
         let declare = async |name: &str| rig.declare_namespace(name).await.map(|()| Instant::now());
-        let samples = report.attempt("new namespaces", latency::new_namespaces(rig, options, declare)).await?;
+        let samples = report.attempt("new namespaces", latency::new_namespaces(rig, options, &[], declare)).await?;
         let name = format!("One new namespace usable on all {}, p99", rig.members.len());
         let note = format!("{}; floor: {}", samples.summary(), floor.summary());
         report.row(&name, (samples.percentile(99), "ms"), Target::Within(2.0, "floor", floor.percentile(99)), &note);
@@ -69,5 +69,5 @@ async fn floor_samples(Run { fleet, options, .. }: Run<'_>, rig: &Rig) -> Result
         let started = Instant::now();
         floor.supply(name).await.map(|()| started)
     };
-    latency::new_namespaces(rig, options, supply).await
+    latency::new_namespaces(rig, options, &[], supply).await
 }
