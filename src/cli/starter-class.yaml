@@ -10,6 +10,8 @@ spec:
   validations:
     - expression: ns.values.pods <= 200
       message: ask the platform team for more than 200 pods
+  # With this, a team asks for itself, by a NamespaceRequest in a namespace that has the label.
+  # requests: {namespaceSelector: {matchLabels: {example.com/tenant: "true"}}, maxPerNamespace: 5}
   labels:
     pod-security.kubernetes.io/enforce: baseline
     pod-security.kubernetes.io/warn: restricted

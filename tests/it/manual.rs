@@ -72,12 +72,17 @@ fn every_example_is_a_whole_object_and_passes_validate_without_a_warning() {
     let platform = blocks("docs/platform.md")[0].text.objects();
     let mut faults = Vec::new();
     for path in files("docs").iter().map(String::as_str).chain(["README.md"]) {
-        let mut validated = 0;
+        let (mut validated, mut classes) = (0, Vec::new());
         for block in blocks(path) {
             for mut objects in manifests(&block).into_iter().map(|text| text.objects()) {
                 let whole = objects.iter().all(|it| it["apiVersion"].is_string() && it["kind"].is_string());
                 assert!(whole, "{}: give the whole object, or name the file in a comment", block.place);
                 validated += objects.iter().filter(is_chandlers).count();
+                // An example may use the classes of the one before it.
+                match objects.iter().filter(|it| it["kind"] == "NamespaceClass").cloned().collect::<Vec<_>>() {
+                    own if own.is_empty() => objects.extend(classes.clone()),
+                    own => classes = own,
+                }
                 if !objects.iter().any(|it| it["kind"] == "Platform") {
                     objects.extend(platform.clone());
                 }
