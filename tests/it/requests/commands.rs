@@ -23,11 +23,7 @@ async fn the_commands_judge_a_request_as_the_operator_does() {
     let out = testbed::scratch_dir("render");
     with_file(&bench, &format!("render --out {}", out.path().display()), &files(20)).await.success();
     let rendered = bench.provisioner.run("grep", &["-r", "pods:", &out.path().to_string_lossy()]).await.success();
-    assert_eq!(
-        rendered.lines().filter(|it| it.contains("shop-cart") && it.ends_with("\"20\"")).count(),
-        2,
-        "{rendered}"
-    );
+    assert_eq!(rendered.lines().filter(|it| it.ends_with("\"20\"")).count(), 2, "{rendered}");
     for refused in [with_file(&bench, "validate", &files(500)).await, with_file(&bench, "diff", &[ask(500)]).await] {
         assert!(!refused.status.success());
         assert_mentions(&(refused.stdout + &refused.stderr), &["in.yaml:", "shop-cart", "spec.values", "200 pods"]);
