@@ -13,6 +13,7 @@ mod fence;
 mod fixtures;
 mod json;
 pub mod kubeconfig;
+mod outline;
 mod page;
 pub mod params;
 pub mod probe;

@@ -4,7 +4,7 @@ use kube::{Client, core::Request};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{BoundedJson, params};
+use super::{BoundedJson, outline::outline, params};
 use crate::object::{Cause, Failure};
 
 /// What the methods of [`kube::core::Request`] return.
@@ -12,6 +12,11 @@ pub type Prepared = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
 pub async fn fetch(client: &Client, request: Prepared) -> Result<Value, Failure> {
     BoundedJson::parse(&client.request_text(request.map_err(kube::Error::BuildRequest)?).await?)
+}
+
+/// For an object that anyone may have made.
+pub async fn fetch_outline(client: &Client, request: Prepared) -> Result<Value, Failure> {
+    outline(&client.request_text(request.map_err(kube::Error::BuildRequest)?).await?)
 }
 
 pub async fn get(client: &Client, path: &str) -> Result<Value, Failure> {
@@ -32,13 +37,7 @@ pub fn decode<T: DeserializeOwned>(answer: Value) -> Result<T, Failure> {
 }
 
 /// Replaces an object's status, unless another object has its name by now.
-pub async fn set_status(
-    client: &Client,
-    collection: &Request,
-    name: &str,
-    uid: &impl Serialize,
-    status: &impl Serialize,
-) -> Result<Value, Failure> {
+pub fn set_status(collection: &Request, name: &str, uid: &impl Serialize, status: &impl Serialize) -> Prepared {
     let patch = params::set_if((["metadata", "uid"], json!(uid)), [(["status"], json!(status))]);
-    fetch(client, collection.patch_subresource("status", name, &params::patch(), &patch)).await
+    collection.patch_subresource("status", name, &params::patch(), &patch)
 }

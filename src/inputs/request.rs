@@ -31,7 +31,7 @@ pub struct TeamRequest {
 impl TeamRequest {
     pub fn read(object: &Value) -> Self {
         let text = object.spec().to_string();
-        let spec = if text.len() > MAX_BYTES {
+        let spec = if text.len() > MAX_BYTES || object.spec().is_null() {
             Err(refusal(format!("spec: is larger than {} KiB: give fewer or shorter values", MAX_BYTES >> 10)))
         } else if nests_deeper(object.spec(), MAX_DEPTH) {
             Err(refusal(format!("spec.values: nest deeper than {MAX_DEPTH} levels: flatten them")))

@@ -120,6 +120,10 @@ impl Resource {
         spec.requested_by.as_ref()
     }
 
+    pub fn is_suspended_namespace(&self) -> bool {
+        matches!(&self.spec, Decoded::Source(spec) if matches!(&**spec, Spec::Namespace(spec) if spec.suspend))
+    }
+
     pub fn stored(&self, now: Timestamp) -> Stored<'_> {
         Stored { generation: self.generation, status: self.status.as_deref(), now }
     }

@@ -2,7 +2,10 @@
 //!
 //! A refusal is shown to the team. So it says that a name is taken, but never by whom or for what.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{
     Decoded, OwnKind, Resources,
@@ -34,6 +37,8 @@ pub struct Tenant {
     pub namespaces: Namespaces,
     /// Files need not have its Namespace. Every class then counts as selecting it.
     pub is_assumed: bool,
+    /// The namespaces whose withdrawal waits for approval. They still work, so each keeps its place.
+    pub held: BTreeSet<Name>,
 }
 
 impl Tenant {
@@ -51,6 +56,7 @@ impl Tenant {
             resources: relevant.map(|(id, resource)| (id.clone(), resource.clone())).collect(),
             namespaces: near.map(|(name, facts)| (name.clone(), facts.clone())).collect(),
             is_assumed: false,
+            held: BTreeSet::new(),
         }
     }
 
@@ -90,7 +96,14 @@ impl Tenant {
             return Ok(wanted);
         }
         let taken = self.names(OwnKind::Namespaces).filter(|name| is_of_class(name)).count();
-        let free = most.saturating_sub(taken);
+        let is_own =
+            |name: &Name| self.namespaces.get(name).is_some_and(|it| it.requested_by.as_ref() == Some(&self.name));
+        let held = self
+            .held
+            .iter()
+            .filter(|name| **name != request.name && is_own(name) && self.granted(name).is_none())
+            .count();
+        let free = most.saturating_sub(taken + held);
         let seniors: Vec<_> = others
             .iter()
             .filter(|it| it.seniority() < request.seniority() && self.granted(&it.name).is_none())
@@ -102,9 +115,14 @@ impl Tenant {
             return Ok(wanted);
         }
         let (tenant, class) = (&self.name, classes.join(", "));
+        let remedy = if held > 0 {
+            "have the platform team approve your deletions, or ask"
+        } else {
+            "delete another request, or ask the platform team"
+        };
         Err(refusal(format!(
             "spec.class: namespace {tenant} may have {most} of class {class} (requests.maxPerNamespace): \
-             delete another request, or ask the platform team for more"
+             {remedy} for more"
         )))
     }
 
@@ -186,8 +204,11 @@ impl Tenant {
 
     /// What leaves a class's clusters is paid for by the Platform's budget, which a team must not be able to spend.
     fn check_change_of_class(&self, granted: &ManagedNamespaceSpec, new: &NamespaceClassSpec) -> Result<(), Problem> {
-        let mut before = granted.contents.classes.iter().filter_map(|name| self.spec(OwnKind::Classes, name));
-        let moves = before.any(|old| matches!(&**old, Spec::Class(old) if old.placement != new.placement));
+        let stays = |old: &Name| {
+            self.spec(OwnKind::Classes, old)
+                .is_some_and(|old| matches!(&**old, Spec::Class(old) if old.placement == new.placement))
+        };
+        let moves = !granted.contents.classes.iter().all(stays);
         if moves || granted.platform != new.platform {
             return Err(refusal(
                 "spec.class: can change only to a class for the same clusters: delete the request, and make it again",

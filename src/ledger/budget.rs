@@ -80,7 +80,15 @@ impl Budget {
                 self.weigh(change, payer, plan, inputs);
             }
         }
-        findings.waiting.extend(self.held.0.iter().filter(|held| asked.contains(held)).cloned().map(Waiting::Delete));
+        // A team can change its own part of the list at will, and must not keep the rest from being approved.
+        let (of_teams, others): (Vec<_>, Vec<_>) = self
+            .held
+            .0
+            .iter()
+            .filter(|held| asked.contains(held))
+            .partition(|held| payer(held, plan, inputs).is_some());
+        let shown = if others.is_empty() && findings.waiting.is_empty() { of_teams } else { others };
+        findings.waiting.extend(shown.into_iter().cloned().map(Waiting::Delete));
     }
 
     fn weigh(&mut self, mut new: BTreeSet<Deletion>, payer: Option<&Name>, plan: &Plan, inputs: &LedgerInputs) {
@@ -110,7 +118,7 @@ impl Budget {
 /// The namespace whose budget pays, if a team deleted or narrowed its request. What a class withdraws is the
 /// Platform's, so that one edit is one change however many teams it concerns.
 fn payer<'a>(deletion: &Deletion, plan: &'a Plan, inputs: &'a LedgerInputs) -> Option<&'a Name> {
-    let (Subject::Namespace(name) | Subject::ManagedNamespace(name)) = &deletion.subject else { return None };
+    let name = deletion.subject.namespace()?;
     match plan.owners.get(&Owner::Namespace(name.clone())) {
         Some(owner) => owner.requested.as_ref().filter(|it| it.offered.contains(&deletion.cluster)).map(|it| &it.by),
         None => inputs.requested.get(name),

@@ -54,7 +54,7 @@ pub struct LedgerInputs<'a> {
     pub deletion_budget: u32,
     /// The Platform's annotation `chandler.dev/approve`.
     pub approved: Option<&'a str>,
-    /// The provisioner's namespaces that were made for requests, each with the namespace that asked.
+    /// The namespaces whose requests were deleted, each with the namespace that had asked.
     pub requested: &'a BTreeMap<Name, Name>,
     pub reports: &'a Reports,
     /// The plan that the workers were last given.

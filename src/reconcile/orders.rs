@@ -55,6 +55,13 @@ pub enum Subject {
 }
 
 impl Subject {
+    pub(crate) fn namespace(&self) -> Option<&Name> {
+        match self {
+            Self::Namespace(name) | Self::ManagedNamespace(name) => Some(name),
+            Self::Service(_) => None,
+        }
+    }
+
     /// The owner that it withdraws.
     pub(crate) fn owner(&self) -> Option<Owner> {
         match self {

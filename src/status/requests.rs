@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{Assessment, Status, Stored};
 use crate::{
-    api::{MAX_LISTED_CLUSTERS, MAX_PROBLEMS, Name, ProblemEntry, Reason, RequestStatus, Summary},
+    api::{MAX_LISTED_CLUSTERS, MAX_PROBLEMS, Name, PROVISIONER, ProblemEntry, Reason, RequestStatus, Summary},
     object::Problem,
 };
 
@@ -56,6 +56,9 @@ impl RequestView<'_> {
         for ProblemEntry { reason, message, .. } in &mut summary.problems {
             *message = self.shown(reason, message);
         }
+        let may_be_named = |cluster: &Name| placed.contains(cluster) || cluster == PROVISIONER;
+        let is_held = |problem: &ProblemEntry| problem.reason.parse() == Ok(Reason::DeletionHeld);
+        summary.problems.retain(|problem| problem.cluster.as_ref().is_none_or(may_be_named) || is_held(problem));
         summary.problems.dedup();
         RequestStatus { summary, cluster_names: placed.iter().take(MAX_LISTED_CLUSTERS).cloned().collect() }
     }

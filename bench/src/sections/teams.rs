@@ -74,9 +74,9 @@ pub async fn class_change(Run { fleet, options, report }: Run<'_>) -> Result<()>
     let name = format!("One value of a class, {}", rig.size());
     let note = format!("{}; {peak:.0} MiB\n    floor: {}", ours.describe()?, floors.describe()?);
     report.row(&name, (ours.best()?.seconds, "s"), Target::Within(1.3, "floor", floors.best()?.seconds), &note);
-    let contents =
-        writes.without("namespaceclasses").without("namespaceclasses/status").without("managednamespaces/status");
-    let (written, readers) = (contents.without("events").total() as f64, rig.tokens() as f64);
+    let others = ["namespaceclasses", "namespaceclasses/status", "managednamespaces/status", "workloadclusters/status"];
+    let contents = others.iter().fold(writes.without("events"), |rest, other| rest.without(other));
+    let (written, readers) = (contents.total() as f64, rig.tokens() as f64);
     report.row(
         "Its writes, but for statuses",
         (written, "writes"),

@@ -37,6 +37,8 @@ pub enum Event {
 pub struct Query {
     pub objects: Request,
     pub metadata_only: bool,
+    /// On the provisioner, how each object is read.
+    pub parse: fn(&str) -> Result<Value, Failure>,
     pub list: ListParams,
     /// How long each watch lasts.
     pub seconds: u32,
@@ -112,7 +114,7 @@ impl Feed {
     }
 
     async fn watch(&mut self) -> Result<Lines<Body>, Failure> {
-        let Query { objects, metadata_only, list, seconds } = &self.query;
+        let Query { objects, metadata_only, list, seconds, .. } = &self.query;
         let params = WatchParams {
             label_selector: list.label_selector.clone(),
             field_selector: list.field_selector.clone(),
@@ -180,7 +182,7 @@ mod tests {
             std::future::ready(answer.ok_or("one request too many"))
         });
         let (objects, list) = (Request::new("/api/v1/secrets"), ListParams::default().labels("ours"));
-        let query = Query { objects, metadata_only: true, list, seconds: 60 };
+        let query = Query { objects, metadata_only: true, parse: BoundedJson::parse, list, seconds: 60 };
         let name = |object: Value| object["metadata"]["name"].as_str().unwrap().to_owned();
         let events = open(Client::new(server, "default"), query).map(|event| match event {
             Ok(Event::Listing) => "listing".to_owned(),

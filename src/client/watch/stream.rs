@@ -12,7 +12,7 @@ use super::{
     watcher,
 };
 use crate::{
-    client::{Backoff, Connection},
+    client::{Backoff, BoundedJson, Connection, outline::outline},
     object::{Cause, Failure},
 };
 
@@ -39,7 +39,13 @@ impl Watch {
         let seconds = if connection.multiplexed() { 60 + fastrand::u32(..30) } else { 8 };
         Self {
             client: connection.client.clone(),
-            query: Query { objects, metadata_only, list: ListParams::default().limit(PAGE_SIZE), seconds },
+            query: Query {
+                objects,
+                metadata_only,
+                parse: BoundedJson::parse,
+                list: ListParams::default().limit(PAGE_SIZE),
+                seconds,
+            },
             is_lean: true,
             is_listing: false,
             stream: None,
@@ -63,6 +69,13 @@ impl Watch {
     #[must_use]
     pub fn fields(mut self, selector: &str) -> Self {
         self.query.list = self.query.list.fields(selector);
+        self
+    }
+
+    /// For objects that anyone may have made.
+    #[must_use]
+    pub(crate) fn outlined(mut self) -> Self {
+        self.query.parse = outline;
         self
     }
 

@@ -13,7 +13,6 @@ use serde_json::{Value, value::RawValue};
 
 use super::feed::{Event, Query};
 use crate::{
-    client::BoundedJson,
     json::{Meta, ObjectExt},
     object::{Cause, Failure},
 };
@@ -26,10 +25,14 @@ pub fn open(client: Client, query: &Query) -> BoxStream<'static, Result<Event, F
         timeout: Some(query.seconds),
         ..watcher::Config::default()
     };
-    let path = &query.objects.url_path;
+    let (path, parse) = (&query.objects.url_path, query.parse);
     match query.metadata_only {
-        true => watcher(Api::<Watched<true>>::all_with(client, path), config).map(translate).boxed(),
-        false => watcher(Api::<Watched<false>>::all_with(client, path), config).map(translate).boxed(),
+        true => watcher(Api::<Watched<true>>::all_with(client, path), config)
+            .map(move |event| translate(event, parse))
+            .boxed(),
+        false => watcher(Api::<Watched<false>>::all_with(client, path), config)
+            .map(move |event| translate(event, parse))
+            .boxed(),
     }
 }
 
@@ -41,12 +44,13 @@ pub fn changes(client: &Client, objects: &Request, name: &str) -> impl Stream<It
 
 fn translate<const METADATA: bool>(
     event: watcher::Result<watcher::Event<Watched<METADATA>>>,
+    parse: fn(&str) -> Result<Value, Failure>,
 ) -> Result<Event, Failure> {
     use watcher::Error::{InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed};
     match event {
         Ok(watcher::Event::Init) => Ok(Event::Listing),
-        Ok(watcher::Event::InitApply(it) | watcher::Event::Apply(it)) => it.parse().map(Event::Seen),
-        Ok(watcher::Event::Delete(it)) => it.parse().map(Event::Gone),
+        Ok(watcher::Event::InitApply(it) | watcher::Event::Apply(it)) => it.read(parse).map(Event::Seen),
+        Ok(watcher::Event::Delete(it)) => it.read(parse).map(Event::Gone),
         Ok(watcher::Event::InitDone) => Ok(Event::Listed),
         Err(InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error)) => Err(error.into()),
         Err(WatchError(status)) => Err(Failure::from(&*status)),
@@ -64,8 +68,8 @@ struct Watched<const METADATA: bool> {
 }
 
 impl<const METADATA: bool> Watched<METADATA> {
-    fn parse(&self) -> Result<Value, Failure> {
-        let mut object = BoundedJson::parse(self.text.get())?;
+    fn read(&self, parse: fn(&str) -> Result<Value, Failure>) -> Result<Value, Failure> {
+        let mut object = parse(self.text.get())?;
         object.remove_meta(Meta::ManagedFields);
         Ok(object)
     }

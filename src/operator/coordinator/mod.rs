@@ -15,7 +15,7 @@ use jiff::Timestamp;
 
 use super::{
     process::sleep_until,
-    provisioner::{Shared, sources::Interest},
+    provisioner::{Shared, cache::Urgency, sources::Interest},
     worker::Workers,
 };
 use crate::{
@@ -217,10 +217,15 @@ impl Coordinator {
                 false => drop(plans.insert(self.name.clone(), plan.clone())),
             });
         }
+        let held = self.ledger.held();
+        let withheld = held.iter().filter_map(|deletion| deletion.subject.namespace().cloned()).collect();
+        if self.shared.cache.write().set_held(&self.name, withheld) {
+            self.shared.announce(Urgency::Stir);
+        }
         self.workers.command(Orders {
             gates: ledger::gates(&plan, reports),
             permitted: self.ledger.permitted(),
-            held: self.ledger.held(),
+            held,
             provisioner_kinds: self.ledger.kinds.clone(),
             plan: plan.clone(),
         });

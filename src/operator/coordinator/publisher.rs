@@ -114,8 +114,8 @@ async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, update: StatusUpdate)
     let _turn = turns.acquire().await;
     let ((own, name), client) = (&update.id, &shared.provisioner.client);
     let (kind, served) = own.served();
-    let object = match request::set_status(client, &served.objects(&kind, ""), name, &update.uid, &update.status).await
-    {
+    let write = request::set_status(&served.objects(&kind, ""), name, &update.uid, &update.status);
+    let object = match request::fetch(client, write).await {
         Ok(object) => object,
         Err(failure) => {
             if !matches!(failure.cause, Cause::NotFound | Cause::Unreachable | Cause::Fenced) {

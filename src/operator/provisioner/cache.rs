@@ -37,6 +37,10 @@ impl Urgency {
 pub struct Cache {
     pub resources: Resources,
     pub namespaces: Namespaces,
+    /// The ManagedNamespaces that went because their requests did.
+    pub given_back: BTreeSet<Name>,
+    /// For each Platform, the namespaces whose withdrawal waits for approval.
+    pub held: BTreeMap<Name, BTreeSet<Name>>,
     /// Counts the changes to specs and namespaces.
     pub edits: u64,
     /// The Platforms that have an open ledger in the operator's namespace.
@@ -135,12 +139,22 @@ impl Cache {
     }
 
     pub fn tenant(&self, namespace: &Name) -> Tenant {
-        Tenant::new(namespace, &self.resources, &self.namespaces)
+        let mut tenant = Tenant::new(namespace, &self.resources, &self.namespaces);
+        tenant.held = self.held.values().flatten().filter(|name| name.starts_with(&**namespace)).cloned().collect();
+        tenant
     }
 
-    /// Each namespace that was made for a request, with the one that asked.
+    /// Each namespace whose request was deleted, with the one that had asked.
     pub fn requested(&self) -> BTreeMap<Name, Name> {
-        self.namespaces.iter().filter_map(|(name, facts)| Some((name.clone(), facts.requested_by.clone()?))).collect()
+        let requester = |name: &Name| Some((name.clone(), self.namespaces.get(name)?.requested_by.clone()?));
+        self.given_back.iter().filter_map(requester).collect()
+    }
+
+    /// Returns whether that is news.
+    pub fn set_held(&mut self, platform: &Name, held: BTreeSet<Name>) -> bool {
+        let is_news = self.held.insert(platform.clone(), held.clone()).unwrap_or_default() != held;
+        self.edits += u64::from(is_news);
+        is_news
     }
 
     pub fn snapshot(&self, platform: &Name, home: &Name) -> Snapshot {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{context::RequestContext, intake::SeenRequest};
 use crate::{
-    api::{ManagedNamespace, ManagedNamespaceSpec, Name, RequestStatus, keys},
+    api::{ManagedNamespace, ManagedNamespaceSpec, Name, Reason, RequestStatus, keys},
     client::{params, request},
     inputs::{NamespaceFacts, OwnKind, TeamRequest, Tenant},
     json::ObjectExt,
@@ -40,9 +40,17 @@ pub async fn answer(seen: Arc<SeenRequest>, context: Arc<RequestContext>) -> Res
         read_rivals(shared, &mut tenant, &request.name).await?;
         verdict = judge(&tenant);
     }
-    desk.tied.extend((!is_new || verdict.is_ok()).then(|| request.name.clone()));
+    desk.tied.extend(request.created.filter(|_| !is_new || verdict.is_ok()).map(|at| (request.name.clone(), at)));
+    let mut outcome = Ok(Action::await_change());
     if let Some(wanted) = verdict.as_ref().ok().filter(|wanted| tenant.granted(&request.name) != Some(wanted)) {
-        grant(shared, request, wanted, is_new).await?;
+        match grant(shared, request, wanted, is_new).await {
+            Ok(()) => {}
+            Err(failure) if !matches!(failure.cause, Cause::Forbidden | Cause::Invalid) => return Err(failure),
+            Err(failure) => {
+                let message = "its ManagedNamespace is not accepted: ask the platform team, who can read the cause in the operator's log";
+                (verdict, outcome) = (Err(Problem::new(Reason::ApplyFailed, message)), Err(failure));
+            }
+        }
     }
     drop(desk);
     if let Some(status) =
@@ -50,7 +58,7 @@ pub async fn answer(seen: Arc<SeenRequest>, context: Arc<RequestContext>) -> Res
     {
         write_status(shared, &seen, &status).await?;
     }
-    Ok(Action::await_change())
+    outcome
 }
 
 /// Those that it competes with for a place. One that has its place needs none.
@@ -98,6 +106,7 @@ async fn grant(
     };
     let written = request::fetch(&shared.provisioner.client, prepared).await?;
     tracing::info!(object = %format_args!("NamespaceRequest/{}/{}", request.namespace, request.name), "granted");
+    shared.cache.write().given_back.remove(&request.name);
     let urgency = shared.cache.write().see(OwnKind::Namespaces, &written, false);
     shared.announce(urgency);
     Ok(())
@@ -108,8 +117,12 @@ fn status(shared: &Shared, seen: &SeenRequest, plan: Option<&Plan>, refusal: Opt
     let (cache, name) = (shared.cache.read(), &seen.request.name);
     let own = cache.resources.get(&(OwnKind::Namespaces, name.clone()));
     let own = own.filter(|it| it.requested_by() == Some(&seen.request.namespace));
-    let placed = plan.and_then(|plan| plan.owners.get(&Owner::Namespace(name.clone()))).map(|it| it.placed.clone());
-    let placed = placed.unwrap_or_default();
+    let planned = plan.and_then(|plan| plan.owners.get(&Owner::Namespace(name.clone())));
+    let placed = match planned.filter(|it| it.problems.iter().all(|problem| problem.reason != Reason::ClassUnusable)) {
+        Some(planned) => planned.placed.clone(),
+        // Without its class, every cluster stands in for those that are offered.
+        None => Arc::new(seen.status.iter().flat_map(|status| status.cluster_names.clone()).collect()),
+    };
     let granted = match own {
         Some(own) => {
             Some(own.status.as_deref().map(Status::summary).filter(|it| it.observed_generation == own.generation)?)
@@ -130,9 +143,8 @@ fn status(shared: &Shared, seen: &SeenRequest, plan: Option<&Plan>, refusal: Opt
 async fn write_status(shared: &Shared, seen: &SeenRequest, status: &RequestStatus) -> Result<(), Failure> {
     let (kind, served) = Served::requests();
     let collection = served.objects(&kind, &seen.request.namespace);
-    match request::set_status(&shared.provisioner.client, &collection, &seen.request.name, &seen.metadata.uid, status)
-        .await
-    {
+    let write = request::set_status(&collection, &seen.request.name, &seen.metadata.uid, status);
+    match request::fetch_outline(&shared.provisioner.client, write).await {
         Err(failure) if failure.cause != Cause::NotFound => Err(failure),
         _ => Ok(()),
     }

@@ -1,6 +1,7 @@
 //! What the parts of the request controller share.
 
-use std::{collections::BTreeSet, sync::Arc};
+use jiff::Timestamp;
+use std::{collections::BTreeMap, sync::Arc};
 
 use kube::runtime::reflector::Store;
 use tokio::sync::{Mutex, Notify};
@@ -22,7 +23,8 @@ pub struct Desk {
     pub offers: Offers,
     /// The ManagedNamespaces that go once their requests do: those that were there at the start, and those whose
     /// requests have been seen. One that is restored from a backup before its request is not among them.
-    pub tied: BTreeSet<Name>,
+    /// Each has a time at which its request is known to have existed.
+    pub tied: BTreeMap<Name, Timestamp>,
 }
 
 impl RequestContext {
@@ -33,7 +35,7 @@ impl RequestContext {
             .resources
             .iter()
             .filter(|(_, it)| it.requested_by().is_some())
-            .map(|((_, name), _)| name.clone())
+            .filter_map(|((_, name), it)| Some((name.clone(), it.created?)))
             .collect();
         Self { shared, store, seen: Notify::new(), desk: Mutex::new(Desk { tied, ..Desk::default() }) }
     }

@@ -60,7 +60,7 @@ struct RequestWatch {
 /// A request that is being deleted counts as gone.
 pub fn events(shared: Arc<Shared>) -> impl Stream<Item = watcher::Result<watcher::Event<SeenRequest>>> {
     let (kind, served) = Served::requests();
-    let watch = Watch::on_provisioner(&shared.provisioner, served.objects(&kind, ""), false);
+    let watch = Watch::on_provisioner(&shared.provisioner, served.objects(&kind, ""), false).outlined();
     let state = RequestWatch { shared, watch, room: room(), is_listing: false, last_failure: None };
     stream::unfold(state, async |mut state| {
         loop {

@@ -1,8 +1,9 @@
 //! Deletes the ManagedNamespaces whose requests are gone. There is no finalizer, so this also finds what was deleted
 //! while no operator ran.
 
+use jiff::Timestamp;
 use kube::{
-    api::{DeleteParams, ListParams, Preconditions},
+    api::{DeleteParams, GetParams, ListParams, Preconditions},
     runtime::reflector::ObjectRef,
 };
 
@@ -11,7 +12,7 @@ use crate::{
     api::{GROUP, Name},
     client::request,
     inputs::OwnKind,
-    json::items,
+    json::{ObjectExt, items},
     object::{Cause, Failure, Key, Kind, Served, is_terminating},
     operator::provisioner::Shared,
 };
@@ -20,11 +21,15 @@ use crate::{
 pub async fn sweep(context: &RequestContext) -> bool {
     let RequestContext { shared, store, .. } = context;
     let mut abandoned = Vec::new();
-    context.desk.lock().await.tied.retain(|name| {
+    context.desk.lock().await.tied.retain(|name, _| {
         let cache = shared.cache.read();
         let Some(resource) = cache.resources.get(&(OwnKind::Namespaces, name.clone())) else { return false };
         let Some(namespace) = resource.requested_by() else { return false };
-        if cache.answers_for(&resource.platform) && store.get(&ObjectRef::new(name).within(namespace)).is_none() {
+        // A team must not end a suspension by making its request again.
+        if cache.answers_for(&resource.platform)
+            && !resource.is_suspended_namespace()
+            && store.get(&ObjectRef::new(name).within(namespace)).is_none()
+        {
             abandoned.push((Key::new(Served::requests().0, namespace, name.clone()), resource.uid.clone()));
         }
         true
@@ -44,11 +49,15 @@ async fn delete(context: &RequestContext, request: &Key, uid: &Name) -> Result<(
     let client = &shared.provisioner.client;
     // The store may be behind, or have had no room for it.
     let (kind, served) = Served::requests();
-    let path = format!("{}/{}", served.objects(&kind, &request.namespace).url_path, request.name);
-    if request::get_optional(client, &path).await?.is_some_and(|object| !is_terminating(&object)) {
-        return Ok(());
+    let read = served.objects(&kind, &request.namespace).get(&request.name, &GetParams::default());
+    match request::fetch_outline(client, read).await {
+        Ok(object) if !is_terminating(&object) => return Ok(()),
+        Err(failure) if failure.cause != Cause::NotFound => return Err(failure),
+        _ => {}
     }
-    if is_kind_installed(shared).await? {
+    let Some(existed_at) = desk.tied.get(&request.name).copied() else { return Ok(()) };
+    if kind_installed_at(shared).await?.is_some_and(|installed_at| installed_at <= existed_at) {
+        shared.cache.write().given_back.insert(request.name.clone());
         let (kind, served) = OwnKind::Namespaces.served();
         let params =
             DeleteParams::default().preconditions(Preconditions { uid: Some(uid.to_string()), resource_version: None });
@@ -63,10 +72,10 @@ async fn delete(context: &RequestContext, request: &Key, uid: &Name) -> Result<(
 }
 
 /// Deleting the CRD deletes every team's requests, and each team's own budget would let that pass.
-async fn is_kind_installed(shared: &Shared) -> Result<bool, Failure> {
-    let Some(served) = Served::fixed(&Kind::Definition) else { return Ok(false) };
+async fn kind_installed_at(shared: &Shared) -> Result<Option<Timestamp>, Failure> {
+    let Some(served) = Served::fixed(&Kind::Definition) else { return Ok(None) };
     let params = ListParams::default().fields(&format!("metadata.name={}.{GROUP}", Served::requests().1.plural));
     let list = served.objects(&Kind::Definition, "").list_metadata(&params);
     let found = request::fetch(&shared.provisioner.client, list).await?;
-    Ok(items(&found["items"]).any(|definition| !is_terminating(definition)))
+    Ok(items(&found["items"]).find(|definition| !is_terminating(definition)).and_then(ObjectExt::created))
 }

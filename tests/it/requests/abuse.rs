@@ -108,6 +108,11 @@ async fn a_team_cannot_fill_the_operators_memory_or_keep_others_waiting() {
     }
 
     let before = bench.operator.peak_memory();
+    // Parsed, this would take more than the operator allows for any one answer.
+    let nested = (0..10).fold(json!(1), |inner, _| json!({ "": inner }));
+    shop.ask("shop-a", json!({ "values": { "list": vec![nested; 25_000] } })).await;
+    shop.is_refused("shop-a", &["larger than 8 KiB"]).await;
+
     let large = json!({ "values": { "note": "x".repeat(200_000) } });
     for at in 0..250 {
         shop.ask(&format!("shop-{at}"), large.clone()).await;
