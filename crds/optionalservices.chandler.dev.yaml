@@ -174,9 +174,9 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               dependsOn:
-                description: >-
-                  Services whose resources must be ready on a cluster before this one's are
-                  applied there.
+                description: |-
+                  Services whose resources must be ready on a cluster before this one's are applied there. They are
+                  withdrawn only after this one.
                 items:
                   maxLength: 63
                   minLength: 1
@@ -201,6 +201,52 @@ spec:
                 - message: must be a length of time in h, m and s, such as 12h, 90s or 1h30m
                   rule: >-
                     self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+              ignore:
+                description: Fields that are set when an object is created, and then left to others.
+                items:
+                  description: Fields of some of the service's objects.
+                  properties:
+                    paths:
+                      description: >-
+                        JSON pointers, such as /spec/replicas. In a list, a step is a position, an
+                        item's name, or *.
+                      items:
+                        maxLength: 512
+                        pattern: ^/.
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    target:
+                      default: {}
+                      description: The objects, as for a patch.
+                      properties:
+                        group:
+                          description: The API group; empty for the core group.
+                          nullable: true
+                          type: string
+                        kind:
+                          description: The kind.
+                          nullable: true
+                          type: string
+                        name:
+                          description: The object's name.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The object's namespace.
+                          nullable: true
+                          type: string
+                        version:
+                          description: The API version, without the group.
+                          nullable: true
+                          type: string
+                      type: object
+                  required:
+                  - paths
+                  type: object
+                maxItems: 100
+                type: array
               managedNamespaces:
                 description: >-
                   Namespaces for each cluster of the placement. Several declarations of one
@@ -557,9 +603,21 @@ spec:
                         A list of JSON 6902 operations, or a merge patch. Any string may hold ${{ CEL
                         }}.
                       x-kubernetes-preserve-unknown-fields: true
+                    strategy:
+                      description: |-
+                        How a map is applied. Merge, the default, replaces lists. Strategic merges the lists of built-in kinds by
+                        their keys, as kustomize does.
+                      enum:
+                      - Merge
+                      - Strategic
+                      - null
+                      nullable: true
+                      type: string
                     target:
                       default: {}
-                      description: "The objects to change: resources, Certificates and the Gateway. A field that is omitted matches any."
+                      description: |-
+                        The objects to change: resources, those of sources, Certificates and the Gateway. A field that is omitted
+                        matches any.
                       properties:
                         group:
                           description: The API group; empty for the core group.
@@ -678,6 +736,145 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
+              sources:
+                description: "Objects to fetch: files, OCI artifacts and Helm charts."
+                items:
+                  description: Objects as their makers ship them. Give one of url, oci and helm.
+                  properties:
+                    digest:
+                      description: The SHA-256 that the file, the artifact or the chart's archive must have.
+                      maxLength: 71
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: "must be sha256: and 64 lower-case hex digits"
+                        rule: self.matches('^sha256:[0-9a-f]{64}$')
+                    helm:
+                      description: A Helm chart.
+                      nullable: true
+                      properties:
+                        chart:
+                          description: The chart's name.
+                          maxLength: 253
+                          pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                          type: string
+                        namespace:
+                          description: The release's namespace. Defaults to the source's, and else to default.
+                          maxLength: 63
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        releaseName:
+                          description: The release's name, as templates see it. Defaults to the source's name.
+                          maxLength: 53
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        repository:
+                          description: An https:// repository, or an oci:// path without the chart's name.
+                          maxLength: 1024
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an https://, http:// or oci:// URL, with any password in secretRef
+                            rule: self.matches('^(https?|oci)://[^/@ ]+(/[^ ]*)?$')
+                        values:
+                          description: >-
+                            The chart's values. Any string may hold ${{ CEL }}, which is evaluated for each
+                            cluster.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        version:
+                          description: One exact version.
+                          maxLength: 128
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be one exact version, such as 2.9.0
+                            rule: self.matches('^v?[0-9]+([.][0-9]+)*([-+][-+.A-Za-z0-9]+)?$')
+                      required:
+                      - chart
+                      - repository
+                      - version
+                      type: object
+                    name:
+                      description: A name that is unique within the service.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    namespace:
+                      description: The namespace of the namespaced objects that name none.
+                      maxLength: 63
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    oci:
+                      description: An OCI artifact, such as registry.example.com/monitoring:0.18.
+                      maxLength: 1024
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be like registry.example.com/name:tag
+                        rule: >-
+                          self.matches('^(oci://|http://)?[^/@
+                          ]+/[-a-z0-9_./]+(:[-A-Za-z0-9_.]+)?(@sha256:[0-9a-f]{64})?$')
+                    path:
+                      description: The folder or file to read in an archive or artifact. Defaults to all of it.
+                      maxLength: 1024
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    secretRef:
+                      description: |-
+                        A Secret of the operator's namespace, with username and password, bearerToken or .dockerconfigjson, and
+                        perhaps ca.crt.
+                      nullable: true
+                      properties:
+                        name:
+                          description: The Secret's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    url:
+                      description: A file of YAML or JSON, or a .tar.gz of such files. It needs a digest.
+                      maxLength: 2048
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an https:// or http:// URL, with any password in secretRef
+                        rule: self.matches('^https?://[^/@ ]+(/[^ ]*)?$')
+                    when:
+                      description: A CEL condition. The source is left out for the clusters where it is false.
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give exactly one of url, oci and helm
+                    rule: "(has(self.url) ? 1 : 0) + (has(self.oci) ? 1 : 0) + (has(self.helm) ? 1 : 0) == 1"
+                  - message: "url needs a digest: `chandler import` works it out"
+                    rule: "!has(self.url) || has(self.digest)"
+                  - message: "plain HTTP needs a digest: add one, or use HTTPS"
+                    rule: >-
+                      has(self.digest) || !((has(self.oci) && self.oci.startsWith('http:')) ||
+                      (has(self.helm) && self.helm.repository.startsWith('http:')))
+                  - message: "path is for url and oci: remove it"
+                    rule: "!has(self.helm) || !has(self.path)"
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               suspend:
                 default: false
                 description: |-
@@ -791,6 +988,22 @@ spec:
                 format: uint32
                 minimum: 0.0
                 type: integer
+              sources:
+                description: What each source was resolved to.
+                items:
+                  description: What a source was resolved to.
+                  properties:
+                    digest:
+                      description: The SHA-256 of the file, the artifact or the chart's archive.
+                      type: string
+                    name:
+                      description: The source's name.
+                      type: string
+                  required:
+                  - digest
+                  - name
+                  type: object
+                type: array
               successor:
                 description: The cluster that gets them once the holder has given them up.
                 nullable: true

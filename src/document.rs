@@ -40,6 +40,11 @@ pub(crate) fn text(bytes: &[u8]) -> Result<Cow<'_, str>, usize> {
     encoding.decode_without_bom_handling_and_without_replacement(bytes).ok_or(0)
 }
 
+/// Files that were joined with cat have a byte order mark each.
+pub(crate) fn without_marks(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n")
+}
+
 /// Reads a text that must be one document, with no YAML key given twice. An empty one is null.
 pub fn parse(text: &str) -> Result<Value, DocumentError> {
     read(text, |text| serde_saphyr::from_str_with_options(text, options(DuplicateKeyPolicy::Error)))
@@ -90,7 +95,7 @@ fn options(duplicate_keys: DuplicateKeyPolicy) -> Options {
     }
 }
 
-fn classify(error: &serde_saphyr::Error) -> DocumentError {
+pub(crate) fn classify(error: &serde_saphyr::Error) -> DocumentError {
     use serde_saphyr::Error;
     let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
     match error.without_snippet() {

@@ -22,6 +22,7 @@
 //! | `inputs` | Custom resources to the planner's inputs, for the operator and the commands alike |
 //! | `client` | Kubeconfigs, connections, watches and credentials |
 //! | [`apply`] | The one writer, and minting |
+//! | `fetch` | Sources and charts to objects |
 //! | [`operator`] | The running tasks: `provisioner`, `coordinator` and `worker` |
 //! | [`offline`] | Files, their checks, and rendering |
 //! | [`cli`] | The commands |
@@ -38,6 +39,7 @@ mod client;
 pub mod clip;
 pub mod document;
 pub mod expr;
+mod fetch;
 pub mod health;
 mod inputs;
 mod json;

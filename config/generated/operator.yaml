@@ -231,6 +231,14 @@ spec:
               drop:
               - ALL
             readOnlyRootFilesystem: true
+          volumeMounts:
+            - name: tmp
+              mountPath: /tmp
+      volumes:
+        # Helm reads each chart from a file.
+        - name: tmp
+          emptyDir:
+            sizeLimit: 64Mi
       securityContext:
         runAsNonRoot: true
         seccompProfile:

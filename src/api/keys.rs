@@ -65,3 +65,11 @@ pub const RECONCILE: &str = "chandler.dev/reconcile";
 pub const PRUNE: &str = "chandler.dev/prune";
 /// Annotation, `enabled`, on a manifest that is recreated when an immutable field changes.
 pub const FORCE: &str = "chandler.dev/force";
+/// Annotation on a ServiceAccount: the pull secrets that its manifest states, as opposed to those that others added.
+pub const PULL_SECRETS: &str = "chandler.dev/pull-secrets";
+
+/// Labels on the Secrets that keep a source's content: the service, and which content of it.
+pub const SERVICE: &str = "chandler.dev/service";
+pub const CONTENT: &str = "chandler.dev/content";
+/// Annotation on the first of those Secrets: how many there are.
+pub const PARTS: &str = "chandler.dev/parts";

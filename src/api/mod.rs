@@ -4,6 +4,7 @@
 // Clippy takes the repeated `type_` of the printer columns for a repeated attribute.
 #![allow(clippy::duplicated_attributes)]
 
+mod addon;
 mod class;
 mod discovery;
 pub mod keys;
@@ -26,6 +27,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use kube::CustomResourceExt;
 
+pub use addon::*;
 pub use class::*;
 pub use discovery::*;
 pub use namespace::*;

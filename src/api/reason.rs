@@ -23,6 +23,7 @@ pub enum Reason {
     InvalidExpression,
     ClassUnusable,
     PatchFailed,
+    InvalidContent,
     DependencyCycle,
     DependencyNotPlaced,
     StoreRefused,
@@ -31,6 +32,7 @@ pub enum Reason {
     Conflict,
     NotShared,
     KeyMissing,
+    FetchFailed,
     KubeconfigMissing,
     KubeconfigInvalid,
     Unreachable,
@@ -86,6 +88,7 @@ impl Reason {
                 | InvalidExpression
                 | ClassUnusable
                 | PatchFailed
+                | InvalidContent
                 | DependencyCycle
                 | DependencyNotPlaced
                 | StoreRefused

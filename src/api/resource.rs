@@ -41,7 +41,8 @@ impl Side {
 /// A change to some of the service's objects.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PatchEntry {
-    /// The objects to change: resources, Certificates and the Gateway. A field that is omitted matches any.
+    /// The objects to change: resources, those of sources, Certificates and the Gateway. A field that is omitted
+    /// matches any.
     #[serde(default)]
     pub target: PatchTarget,
 
@@ -49,10 +50,34 @@ pub struct PatchEntry {
     #[schemars(schema_with = "anything")]
     pub patch: Value,
 
+    /// How a map is applied. Merge, the default, replaces lists. Strategic merges the lists of built-in kinds by
+    /// their keys, as kustomize does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub strategy: Option<PatchStrategy>,
+
     /// A CEL condition. The patch is left out for the clusters where it is false.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 4096))]
     pub when: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum PatchStrategy {
+    #[default]
+    Merge,
+    Strategic,
+}
+
+/// Fields of some of the service's objects.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct IgnoreEntry {
+    /// The objects, as for a patch.
+    #[serde(default)]
+    pub target: PatchTarget,
+
+    /// JSON pointers, such as /spec/replicas. In a list, a step is a position, an item's name, or *.
+    #[schemars(length(min = 1, max = 64), inner(length(max = 512), regex(pattern = "^/.")))]
+    pub paths: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

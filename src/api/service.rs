@@ -4,7 +4,10 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Interval, Name, NamespaceContents, PatchEntry, Placement, ResourceEntry, Summary, schema};
+use super::{
+    IgnoreEntry, Interval, Name, NamespaceContents, PatchEntry, Placement, ResourceEntry, SourceEntry, SourceStatus,
+    Summary, schema,
+};
 
 /// Where the service runs, and what it is made of.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -72,10 +75,20 @@ pub struct OptionalServiceSpec {
     #[schemars(length(max = 500))]
     pub resources: Vec<ResourceEntry>,
 
+    /// Objects to fetch: files, OCI artifacts and Helm charts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16), transform = schema::keyed_by_name)]
+    pub sources: Vec<SourceEntry>,
+
     /// Changes to those objects, made in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 100))]
     pub patches: Vec<PatchEntry>,
+
+    /// Fields that are set when an object is created, and then left to others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100))]
+    pub ignore: Vec<IgnoreEntry>,
 
     /// Which clusters of the placement get the resources and the Gateway: All; only the Primary; or a
     /// Single reachable one. Namespaces, stores and secrets go to all of them in every mode.
@@ -92,7 +105,8 @@ pub struct OptionalServiceSpec {
     #[schemars(range(min = 1, max = 1_000_000))]
     pub min_ready_clusters: Option<u32>,
 
-    /// Services whose resources must be ready on a cluster before this one's are applied there.
+    /// Services whose resources must be ready on a cluster before this one's are applied there. They are
+    /// withdrawn only after this one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32), inner(length(min = 1, max = 63)))]
     pub depends_on: Vec<Name>,
@@ -214,4 +228,8 @@ pub struct ServiceStatus {
     /// The cluster that gets them once the holder has given them up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub successor: Option<Name>,
+
+    /// What each source was resolved to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceStatus>,
 }

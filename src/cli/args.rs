@@ -1,13 +1,18 @@
 //! The flags that several commands share.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::bail;
+use internment::ArcIntern;
 
-use super::output::{count, note};
+use super::{
+    output::{count, note},
+    sources,
+    target::block_on,
+};
 use crate::{
     api::{Interval, Name, is_dns_label},
-    offline::{Diagnostic, Facts, Input, Model, Setting, closest},
+    offline::{Diagnostic, Facts, Input, Model, Preview, Setting, closest},
 };
 
 #[derive(clap::Args)]
@@ -53,8 +58,34 @@ impl Offline {
         if let Some(folder) = &self.userdata {
             model.read_userdata(folder)?;
         }
-        Ok((input, Setting { home, facts, model }))
+        let mut setting = Setting { home, facts, model, libraries: BTreeMap::new() };
+        if input.objects.values().any(|object| object.spec.get("sources").is_some()) {
+            block_on(add_libraries(&input, &mut setting))?;
+        }
+        Ok((input, setting))
     }
+}
+
+async fn add_libraries(input: &Input, setting: &mut Setting) -> anyhow::Result<()> {
+    for (name, spec) in input.platforms() {
+        let Preview { plan, facts, .. } = Preview::assuming(input, setting, name, spec);
+        let known =
+            |cluster: &Name| facts.clusters.get(cluster).and_then(|it| it.capabilities.clone()).unwrap_or_default();
+        let capabilities = plan
+            .fleet()
+            .members
+            .keys()
+            .map(|cluster| (cluster.clone(), vec![ArcIntern::new(known(cluster))]))
+            .collect();
+        let mut all = setting.libraries.clone();
+        let replan = |libraries: &_| {
+            setting.libraries.clone_from(libraries);
+            Preview::assuming(input, setting, name, spec).plan
+        };
+        all.extend(sources::gather(input, None, capabilities, replan).await);
+        setting.libraries = all;
+    }
+    Ok(())
 }
 
 /// Shows the diagnostics, and fails if one is an error.

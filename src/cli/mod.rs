@@ -8,6 +8,7 @@ mod completion;
 mod crds;
 mod deadline;
 mod diff;
+mod import;
 mod init;
 mod join;
 mod leave;
@@ -18,6 +19,7 @@ mod pem;
 mod refresh;
 mod render;
 mod run;
+mod sources;
 mod status;
 mod suspend;
 pub mod target;
@@ -39,6 +41,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Args),
+    Import(import::Args),
     Bootstrap(bootstrap::Args),
     Validate(validate::Args),
     Render(render::Args),
@@ -79,6 +82,7 @@ impl Verdict {
 pub fn main() -> ExitCode {
     let outcome = match parse().command {
         Command::Init(args) => init::run(&args),
+        Command::Import(args) => import::run(&args),
         Command::Validate(args) => return answer(validate::run(&args)),
         Command::Render(args) => render::run(&args),
         Command::Bootstrap(args) => bootstrap::run(&args),

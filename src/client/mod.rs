@@ -4,6 +4,7 @@
 //! that such a kubeconfig names, and no answer can take unbounded time or memory.
 
 mod backoff;
+pub mod capabilities;
 pub mod connection;
 pub mod credential;
 mod discovery;

@@ -5,7 +5,10 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{BoundedJson, outline::outline, params};
-use crate::object::{Cause, Failure};
+use crate::{
+    json::{Meta, ObjectExt},
+    object::{Cause, Failure},
+};
 
 /// What the methods of [`kube::core::Request`] return.
 pub type Prepared = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
@@ -40,4 +43,17 @@ pub fn decode<T: DeserializeOwned>(answer: Value) -> Result<T, Failure> {
 pub fn set_status(collection: &Request, name: &str, uid: &impl Serialize, status: &impl Serialize) -> Prepared {
     let patch = params::set_if((["metadata", "uid"], json!(uid)), [(["status"], json!(status))]);
     collection.patch_subresource("status", name, &params::patch(), &patch)
+}
+
+/// Why a manifest would be refused if its object were gone. A dry run that fails only because the name is taken has
+/// passed admission and validation.
+pub async fn try_create(client: &Client, collection: &Request, manifest: &Value) -> Result<(), Failure> {
+    let mut manifest = manifest.clone();
+    manifest.remove_meta(Meta::Uid);
+    manifest.remove_meta(Meta::ResourceVersion);
+    let params = kube::api::PostParams { dry_run: true, ..params::post() };
+    match fetch(client, collection.create(&params, manifest.to_string().into_bytes())).await {
+        Err(failure) if failure.cause != Cause::Conflict => Err(failure),
+        _ => Ok(()),
+    }
 }

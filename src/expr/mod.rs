@@ -20,6 +20,7 @@ mod program;
 mod reads;
 mod scan;
 mod scope;
+mod strategic;
 mod template;
 #[cfg(test)]
 mod tests;

@@ -8,10 +8,12 @@ use super::{
     convert::json_size,
     limits::{MAX_OUTPUT_BYTES, MAX_PATCH_OPERATIONS, MAX_VALUE_DEPTH},
     scan::OPEN,
+    strategic,
 };
 use crate::{
     clip::one_line,
     document::{self, DocumentError, nests_deeper},
+    json::ObjectExt,
 };
 
 /// Operations are counted from 0, as in a field path.
@@ -33,6 +35,8 @@ pub enum PatchError {
     TooLarge,
     #[error("the patched manifest is not a map")]
     NotAManifest,
+    #[error("each item of {list} needs its {key}, by which it is merged")]
+    NoMergeKey { list: String, key: &'static str },
 }
 
 /// Reads a patch that is written as YAML text. This comes before its expressions are evaluated, so that no
@@ -46,12 +50,23 @@ pub fn parse(written: &Value) -> Result<Value, PatchError> {
 
 /// A list is JSON 6902, and a map is a merge patch (RFC 7386). After an error `manifest` is as it was.
 pub fn apply(manifest: &mut Value, patch: &Value) -> Result<(), PatchError> {
+    apply_as(manifest, patch, false)
+}
+
+/// As [`apply`], but a map is a strategic merge patch.
+pub(crate) fn apply_strategic(manifest: &mut Value, patch: &Value) -> Result<(), PatchError> {
+    apply_as(manifest, patch, true)
+}
+
+fn apply_as(manifest: &mut Value, patch: &Value, is_strategic: bool) -> Result<(), PatchError> {
     if nests_deeper(patch, MAX_VALUE_DEPTH) {
         return Err(PatchError::TooLarge);
     }
     let mut patched = manifest.clone();
     match patch {
         Value::Array(operations) => operate(&mut patched, operations)?,
+        Value::Object(patch) if is_strategic => strategic::merge(manifest.kind(), &mut patched, patch)
+            .map_err(|(list, key)| PatchError::NoMergeKey { list, key })?,
         Value::Object(_) => json_patch::merge(&mut patched, patch),
         _ => return Err(PatchError::NotAPatch),
     }

@@ -124,7 +124,7 @@ impl Snapshot {
     pub fn sources(&self) -> Vec<Source> {
         let source = |((kind, name), resource): (&Id, &Resource)| match &resource.spec {
             Decoded::Source(spec) => {
-                Some(Source { owner: kind.owner(name)?, created: resource.created, spec: spec.clone() })
+                Some(Source { owner: kind.owner(name)?, created: resource.created, spec: spec.clone(), library: None })
             }
             _ => None,
         };

@@ -1,14 +1,14 @@
 //! The membership ConfigMap, on a workload cluster, which says whose the cluster is. It outlives the provisioner.
 //! This is a stored format: keys may be added, never changed.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::{Value, json};
 
 use crate::{
     api::{MAX_INDEX, Name, is_dns_label, is_dns_subdomain, keys},
     json::ObjectExt,
-    object::{Fields, Key, Kind, annotation, label, short},
+    object::{Fields, Journal, Key, Kind, annotation, label, short},
     plan::{Fleet, Member, SystemNamespace, membership_key},
 };
 
@@ -27,6 +27,7 @@ pub struct Membership {
     pub last_index: u32,
     /// The kinds written to this cluster, beside those that are always watched.
     pub kinds: BTreeSet<Kind>,
+    pub journal: Arc<Journal>,
 }
 
 impl Membership {
@@ -49,6 +50,7 @@ impl Membership {
             index: number("index"),
             last_index: number("lastIndex").unwrap_or(0),
             kinds: kinds.map(|kind| kind.to_owned().into()).collect(),
+            journal: text("journal").and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default(),
         })
     }
 
@@ -86,12 +88,13 @@ impl Membership {
             index: member.index,
             last_index: kept.map_or(fleet.last_index, |before| before.last_index),
             kinds,
+            journal: before.map(|before| before.journal.clone()).unwrap_or_default(),
         }
     }
 
     pub fn manifest(&self) -> Value {
         let key = membership_key();
-        json!({
+        let mut manifest = json!({
             "apiVersion": "v1",
             "kind": "ConfigMap",
             "metadata": { "name": key.name, "namespace": key.namespace, "labels": { keys::MANAGED_BY: keys::MANAGER } },
@@ -103,7 +106,11 @@ impl Membership {
                 "lastIndex": self.last_index.to_string(),
                 "kinds": self.kinds.iter().map(Kind::to_string).collect::<Vec<_>>().join("\n"),
             },
-        })
+        });
+        if !self.journal.is_empty() {
+            manifest.data_mut()["journal"] = json!(self.journal).to_string().into();
+        }
+        manifest
     }
 }
 

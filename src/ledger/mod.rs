@@ -96,6 +96,7 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     };
     if let Some(work) = inputs.reports.provisioner.work_at(plan.revision) {
         ledger.kinds.clone_from(&work.kinds);
+        ledger.journal = work.journal.clone();
     }
     handover::singles(&mut ledger.singles, plan, inputs, &mut findings);
     ledger.policies.advance(plan, inputs.reports);

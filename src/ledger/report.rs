@@ -1,5 +1,6 @@
 //! What the workers say.
 
+use internment::ArcIntern;
 use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
@@ -8,7 +9,7 @@ use super::Membership;
 use crate::{
     api::Name,
     object::Problem,
-    plan::Endpoint,
+    plan::{Capabilities, Endpoint},
     reconcile::{PATIENCE, Work},
 };
 
@@ -29,6 +30,8 @@ pub struct Report {
     pub served_since: Option<Timestamp>,
     /// Since when it has counted as down although it may answer.
     pub overdue_since: Option<Timestamp>,
+    /// Asked for only where a chart is placed, and kept while the cluster is down.
+    pub capabilities: Option<ArcIntern<Capabilities>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -131,6 +134,7 @@ impl Reports {
             unserved_since: None,
             served_since: None,
             overdue_since: None,
+            capabilities: None,
         };
         self.members.get(member).map_or(&SILENT, |report| report)
     }

@@ -1,13 +1,16 @@
 //! The ledger. This is a stored format: fields may be added, never changed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Discovered, Reports, budget::Budget, policies::Policies};
 use crate::{
     api::Name,
-    object::{Kind, Owner},
+    object::{Journal, Kind, Owner},
     plan::{Assignment, Endpoint, Fleet, Standing},
     reconcile::Deletion,
 };
@@ -36,6 +39,9 @@ pub struct Ledger {
     pub approvals: u32,
     /// The kinds written to the provisioner, beside those that are always watched.
     pub kinds: BTreeSet<Kind>,
+    /// The provisioner's. Each member has its own in its membership.
+    #[serde(skip_serializing_if = "Journal::is_empty")]
+    pub journal: Arc<Journal>,
 }
 
 /// What is known of a member that has been reached.

@@ -4,7 +4,7 @@
 //! applied it for as long as Chandler still manages every field of what it applied. That test needs no
 //! copy of the object, and defaults, normalised values and other people's fields do not disturb it.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use serde_json::Value;
 
@@ -15,10 +15,15 @@ use crate::json::ObjectExt;
 pub struct Fields(BTreeMap<Box<str>, Fields>);
 
 impl Fields {
-    /// The fields that Chandler applied and still manages, if there are any.
+    /// The fields that Chandler applied and still manages, if there are any. Those that it leaves to an autoscaler count.
     pub fn ours(object: &Value) -> Option<Self> {
         let others: Vec<_> = object.managed_fields().filter(|it| !it.is_ours()).map(|it| it.fields).collect();
-        object.managed_fields().find(|it| it.is_ours()).map(|ours| Self::read(ours.fields, &others, object))
+        let mut ours = Cow::Borrowed(object.managed_fields().find(|it| it.is_ours())?.fields);
+        object
+            .managed_fields()
+            .filter(|it| it.is_autoscaler())
+            .for_each(|it| json_patch::merge(ours.to_mut(), it.fields));
+        Some(Self::read(&ours, &others, object))
     }
 
     /// A free-form map that has lost all its keys is written just as a whole value is. It is told apart

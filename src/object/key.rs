@@ -101,6 +101,18 @@ impl Kind {
         matches!(self, Self::Namespace | Self::Definition | Self::VolumeClaim)
     }
 
+    /// Whether it comes from a CRD or an aggregated API.
+    pub(crate) fn is_custom(&self) -> bool {
+        const BUILTIN: &str = "admissionregistration apiextensions apiregistration certificates coordination discovery events \
+                       flowcontrol.apiserver networking node rbac.authorization resource scheduling storage";
+        let is_builtin = |group| BUILTIN.split(' ').any(|builtin| builtin == group);
+        self.group().contains('.') && !self.group().strip_suffix(".k8s.io").is_some_and(is_builtin)
+    }
+
+    pub(crate) fn is_binding(&self) -> bool {
+        matches!(self.parts(), (RBAC, "RoleBinding" | "ClusterRoleBinding"))
+    }
+
     /// Whether this is a cluster-scoped kind of Kubernetes itself. Only a cluster can say that of other kinds.
     pub fn is_builtin_cluster_scoped(&self) -> bool {
         match self.parts() {
@@ -166,6 +178,11 @@ impl Key {
     /// The key of an object that an API server sent.
     pub fn of(kind: &Kind, object: &serde_json::Value) -> Self {
         Self { namespace: object.namespace().into(), kind: kind.clone(), name: object.name().into() }
+    }
+
+    /// Every namespace gets this account from the cluster, so Chandler uses it but never owns it.
+    pub(crate) fn is_default_account(&self) -> bool {
+        self.kind == Kind::ServiceAccount && self.name == "default"
     }
 
     /// The Namespace that holds this object.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Delivered, Digest, Fields, Key, Kind, Record, Tag, annotation, host_digest, hosts, is_terminating, label,
-    other_manager, resource_version, short,
+    managers::has_co_managers, other_manager, resource_version, short,
 };
 use crate::{
     api::{Name, Side, keys},
@@ -30,7 +30,11 @@ pub struct Live {
     pub other_manager: Option<Name>,
     pub health: Health,
     pub synced: Synced,
-    /// It carries `chandler.dev/prune: disabled`.
+    /// For a Job or a Pod that has finished.
+    pub ending: Option<Ending>,
+    /// An autoscaler has one of its fields, or a tool that applied it earlier still does.
+    pub has_co_managers: bool,
+    /// It carries `chandler.dev/prune: disabled`, or is a part of the cluster itself.
     pub keep: bool,
     /// It is a Namespace that Chandler created.
     pub created: bool,
@@ -45,6 +49,38 @@ pub struct Live {
     pub delivered: Option<Box<Delivered>>,
     /// For a Gateway, a digest of each host that it serves.
     pub hosts: Box<[Digest]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Succeeded,
+    Failed,
+}
+
+impl Ending {
+    fn read(kind: &Kind, object: &Value) -> Option<Self> {
+        let word = match (kind.group(), kind.name()) {
+            ("batch", "Job") => {
+                object.conditions().find(|it| it.is_true() && matches!(it.type_, "Complete" | "Failed"))?.type_
+            }
+            ("", "Pod") => object.status()["phase"].as_str()?,
+            _ => return None,
+        };
+        match word {
+            "Complete" | "Succeeded" => Some(Self::Succeeded),
+            "Failed" => Some(Self::Failed),
+            _ => None,
+        }
+    }
+}
+
+fn is_part_of_the_cluster(key: &Key, object: &Value) -> bool {
+    match (key.kind.name(), key.name.as_str()) {
+        ("ConfigMap", name) => name == "kube-root-ca.crt",
+        ("Service", name) => name == "kubernetes" && key.namespace == "default",
+        ("PriorityClass", name) => name.starts_with("system-"),
+        _ => label(object, "kubernetes.io/bootstrapping") == Some("rbac-defaults"),
+    }
 }
 
 /// Chandler's labels and annotations on an object.
@@ -74,12 +110,14 @@ impl Live {
             uid: short(object.uid()),
             version: resource_version(object),
             terminating: is_terminating(object),
+            ending: Ending::read(&key.kind, object),
+            has_co_managers: stamp.is_some() && has_co_managers(object),
             fields: stamp.as_ref().and_then(|_| Fields::ours(object)).map(ArcIntern::new),
             stamp,
             other_manager: other_manager(object).map(short),
             health: health::kstatus(key.kind.group(), key.kind.name(), object),
             synced: if syncs { health::synced(key.kind.name(), object) } else { Synced::Silent },
-            keep: annotation(object, keys::PRUNE) == Some("disabled"),
+            keep: annotation(object, keys::PRUNE) == Some("disabled") || is_part_of_the_cluster(key, object),
             created: annotation(object, keys::CREATED) == Some("true"),
             requested_by: annotation(object, keys::REQUESTED_BY)
                 .filter(|_| key.kind == Kind::Namespace)

@@ -7,6 +7,17 @@ use crate::api::{Reason, Side};
 const IMMUTABLE: [&str; 4] = ["immutable", "may not change", "cannot change", "updates to statefulset spec"];
 pub const CHECK_THE_SERVER: &str = "check the API server and any proxy";
 
+impl Failure {
+    pub(crate) fn is_about_immutability(&self) -> bool {
+        IMMUTABLE.into_iter().any(|words| self.detail.contains(words))
+    }
+
+    /// For the dry run of a create. A Service's own address and ports are taken by the one that is there.
+    pub(crate) fn blames_the_manifest(&self) -> bool {
+        self.cause == Cause::Invalid && !self.detail.contains("already allocated")
+    }
+}
+
 /// Says what a failed request means, and what to do. `resource` is the API group and plural that it was for.
 pub fn explain(subject: &str, side: Side, resource: (&str, &str), failure: &Failure) -> Problem {
     explain_with(subject, side, resource, failure, None, None)
@@ -74,7 +85,9 @@ fn explain_with(
         }
         (Cause::Undecodable, _) if says(ENDLESS) => (Reason::NotResponding, CHECK_THE_SERVER.to_owned()),
         (Cause::Gone | Cause::Undecodable, _) => (Reason::ServerError, CHECK_THE_SERVER.to_owned()),
-        (Cause::Invalid, _) if IMMUTABLE.into_iter().any(says) => (
+        (Cause::Invalid, _) if resource == ("batch", "jobs") && failure.is_about_immutability() => (Reason::ApplyFailed,
+"it is replaced once it has finished; to replace it now, delete it, or annotate the manifest with chandler.dev/force: enabled".to_owned()),
+(Cause::Invalid, _) if failure.is_about_immutability() => (
             Reason::ApplyFailed,
             "undo the change, or annotate the manifest with chandler.dev/force: enabled".to_owned(),
         ),

@@ -11,7 +11,7 @@ use crate::{
     api::{Name, PROVISIONER, is_dns_label},
     document,
     ledger::Discovered,
-    plan::Endpoint,
+    plan::{Capabilities, Endpoint},
 };
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -52,6 +52,9 @@ pub struct ClusterFacts {
     pub beta_groups: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub discovered: Option<Discovered>,
+    /// For a cluster that a chart is placed on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capabilities: Option<Capabilities>,
 }
 
 impl Facts {

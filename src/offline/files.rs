@@ -105,8 +105,7 @@ pub fn text(path: &Path) -> anyhow::Result<String> {
         bail!("{} is larger than {} MiB: split it", path.display(), MAX_BYTES >> 20);
     }
     match document::text(&bytes) {
-        // Files that were joined with cat have a byte order mark each.
-        Ok(text) => Ok(text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n")),
+        Ok(text) => Ok(document::without_marks(&text)),
         Err(at) => {
             let line = 1 + bytes[..at].iter().filter(|byte| **byte == b'\n').count();
             bail!("{}:{line}: this is not UTF-8 text: save the file as UTF-8", path.display())

@@ -102,11 +102,30 @@ impl Preview<'_> {
         problems
     }
 
+    fn missing_capabilities(&self, remedy: &str) -> Vec<Diagnostic> {
+        let warning = |(owner, plan): (&Owner, &OwnerPlan)| {
+            let lacks = |cluster: &&Name| self.facts.clusters.get(*cluster).is_none_or(|it| it.capabilities.is_none());
+            let lacking: BTreeSet<_> = plan.placed.iter().filter(lacks).cloned().collect();
+            let document = self.input.document(owner).filter(|_| !lacking.is_empty())?;
+            let message = format!(
+                "charts get Helm's own idea of a cluster, since the fact capabilities is missing{}: {remedy}",
+                on(&lacking)
+            );
+            Some(document.error("spec.sources", message).warning())
+        };
+        self.plan
+            .owners
+            .iter()
+            .filter(|(_, it)| it.sources.as_ref().is_some_and(|it| it.has_charts))
+            .filter_map(warning)
+            .collect()
+    }
+
     /// An error for each fact that the objects depend on, and that is not given.
     pub fn missing_facts(&self) -> Vec<Diagnostic> {
         let fleet = self.plan.fleet();
         let (platform, remedy) = (&fleet.name, "pass --facts with the output of `chandler status -o facts`");
-        let mut missing = Vec::new();
+        let mut missing = self.missing_capabilities(remedy);
         let mut report = |owner: &Owner, field: &str, message: String| {
             missing.extend(self.input.document(owner).map(|document| document.error(field, message)));
         };

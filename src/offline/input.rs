@@ -136,6 +136,11 @@ impl Input {
             expressions::check(&spec, "spec", &mut faults);
         }
         self.diagnostics.extend(faults.iter().map(|(field, message)| document.error(field, message)));
+        self.diagnostics.extend(
+            expressions::replaced_containers(&spec)
+                .iter()
+                .map(|(field, message)| document.error(field, message).warning()),
+        );
         match self.objects.get(&owner) {
             Some(first) if first.spec == spec => {}
             Some(first) => self.diagnostics.push(duplicate(&first.document, &document)),

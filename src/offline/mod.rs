@@ -23,9 +23,11 @@ mod schema;
 pub use diagnostic::{Diagnostic, Severity};
 pub use facts::{ClusterFacts, Facts, PlatformFacts};
 pub use files::Document;
+pub(crate) use files::text as read_text;
 pub use input::Input;
 pub use model::{ConfigMaps, Model};
 pub use preview::{Preview, Setting};
+pub(crate) use schema::check_object;
 
 pub use crate::{clip::closest, inputs::Parsed};
 

@@ -1,6 +1,9 @@
 //! Plans one Platform of the input as the operator would.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{Diagnostic, Facts, Input, Model, PlatformFacts};
 use crate::{
@@ -8,7 +11,9 @@ use crate::{
     inputs::{OwnKind, Parsed, Resource, Snapshot, Surroundings, plan_with_holders},
     ledger::Ledger,
     object::{Key, Owner, Problem, Served},
-    plan::{self, Accounts, Assignment, Desired, Endpoint, Fleet, Merged, Plan, Source, Spec, Standing, Target},
+    plan::{
+        self, Accounts, Assignment, Desired, Endpoint, Fleet, Library, Merged, Plan, Source, Spec, Standing, Target,
+    },
 };
 
 /// All that is given beside the objects.
@@ -17,6 +22,8 @@ pub struct Setting {
     pub home: Name,
     pub facts: Facts,
     pub model: Model,
+    /// For each service that has sources.
+    pub libraries: BTreeMap<Name, Arc<Library>>,
 }
 
 /// The facts about a member that an expression can read.
@@ -58,7 +65,7 @@ impl<'a> Preview<'a> {
         spec: &'a PlatformSpec,
         assumed: &[Fact],
     ) -> Self {
-        let Setting { home, facts, model } = setting;
+        let Setting { home, facts, model, libraries } = setting;
         let (own_ca, is_undiscovered) =
             (facts.ca_bundle.as_deref(), !spec.discovery.is_empty() && !facts.platforms.contains_key(name));
         let facts = facts.platforms.get(name).cloned().unwrap_or_default();
@@ -89,8 +96,11 @@ impl<'a> Preview<'a> {
         }
         let refused = input.grant(&fleet, &mut resources, None).refused;
         let snapshot = Snapshot::new(name, home, &resources, &Surroundings::default());
-        let sources: Vec<_> =
-            snapshot.sources().into_iter().map(|it| Source { spec: resumed(&it.spec), ..it }).collect();
+        let sources: Vec<_> = snapshot
+            .sources()
+            .into_iter()
+            .map(|it| Source { spec: resumed(&it.spec), ..it }.with_library(libraries))
+            .collect();
         let assignment =
             |(service, holder): (&Name, &Name)| (service.clone(), Assignment::held_by(Some(holder.clone())));
         let singles = facts.holders.iter().map(assignment).collect();

@@ -42,6 +42,12 @@ pub static SCHEMAS: LazyLock<BTreeMap<String, Schema>> = LazyLock::new(|| {
     schemas.collect()
 });
 
+/// What an API server would refuse in one of Chandler's objects.
+pub fn check_object(mut object: Value) -> Vec<FieldError> {
+    let schema = object["kind"].as_str().and_then(|kind| SCHEMAS.get(kind));
+    schema.map(|schema| Checker::new().check(schema, &mut object)).unwrap_or_default()
+}
+
 /// Compiles each pattern and rule once, and judges each value by a rule once.
 pub struct Checker {
     env: Arc<Env>,

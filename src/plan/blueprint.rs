@@ -7,14 +7,16 @@ use serde_json::{Value, json};
 use super::{
     class::{self, Classes, Instance},
     context::Context,
+    edits::{IgnorePart, PatchPart},
     part::{PartCompiler, ResourcePart},
+    sources::SourcePart,
 };
 use crate::{
     api::{
-        Access, DeletionPolicy, ManagedNamespaceSpec, Mode, Name, NamespaceContents, OptionalServiceSpec, PatchEntry,
-        Placement, Reason, SecretStore, keys,
+        Access, DeletionPolicy, ManagedNamespaceSpec, Mode, Name, NamespaceContents, OptionalServiceSpec, Placement,
+        Reason, SecretStore, keys,
     },
-    expr::{self, Predicate, Reads, Template},
+    expr::{Reads, Template},
     object::{Owner, Problem, Share},
 };
 
@@ -43,7 +45,9 @@ pub struct Blueprint {
     pub certs: Option<Template>,
     pub has_servers: bool,
     pub servers: Option<Template>,
+    pub sources: Vec<SourcePart>,
     pub patches: Vec<PatchPart>,
+    pub ignores: Vec<IgnorePart>,
     pub reads: Reads,
     /// The first thing that did not compile. That part is left out, and the owner is in doubt.
     pub error: Option<Problem>,
@@ -61,13 +65,6 @@ pub struct NamespacePart {
     pub resources: Arc<[ResourcePart]>,
     /// It stands in for a part that cannot be read.
     pub is_unknown: bool,
-}
-
-pub struct PatchPart {
-    pub field: String,
-    pub target: Template,
-    pub patch: Template,
-    pub when: Option<Predicate>,
 }
 
 impl Blueprint {
@@ -92,7 +89,9 @@ impl Blueprint {
             certs: None,
             has_servers: false,
             servers: None,
+            sources: Vec::new(),
             patches: Vec::new(),
+            ignores: Vec::new(),
             reads: Reads::default(),
             error: None,
         }
@@ -140,6 +139,12 @@ impl Blueprint {
         this.has_servers = !spec.servers.is_empty();
         this.servers = this.has_servers.then(|| compiler.template(&spec.servers, "spec.servers")).flatten();
         this.certs = (!spec.certs.is_empty()).then(|| compiler.template(&spec.certs, "spec.certs")).flatten();
+        for (at, entry) in spec.sources.iter().enumerate() {
+            this.sources.extend(SourcePart::new(entry, format!("spec.sources[{at}]"), &mut compiler));
+        }
+        for (at, entry) in spec.ignore.iter().enumerate() {
+            this.ignores.extend(IgnorePart::new(entry, format!("spec.ignore[{at}]"), &mut compiler));
+        }
         for (at, entry) in spec.patches.iter().enumerate() {
             this.patches.extend(PatchPart::new(entry, format!("spec.patches[{at}]"), &mut compiler));
         }
@@ -254,16 +259,5 @@ impl NamespacePart {
             resources: Arc::default(),
             is_unknown: true,
         }
-    }
-}
-
-impl PatchPart {
-    fn new(entry: &PatchEntry, field: String, compiler: &mut PartCompiler) -> Option<Self> {
-        let when = compiler.predicate(entry.when.as_deref(), &format!("{field}.when"));
-        let target = compiler.template(&entry.target, &format!("{field}.target"));
-        let patch = expr::patch::parse(&entry.patch)
-            .map_err(|error| compiler.fail(Problem::new(Reason::PatchFailed, format!("{field}.patch: {error}"))));
-        let patch = compiler.template(&patch.ok()?, &format!("{field}.patch"))?;
-        Some(Self { field, target: target?, patch, when })
     }
 }

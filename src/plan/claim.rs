@@ -1,14 +1,15 @@
 //! One owner's wish for one object.
 
+use internment::ArcIntern;
 use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 use smol_str::format_smolstr;
 
-use super::SecretCopy;
+use super::{ChartStep, SecretCopy};
 use crate::{
     api::Name,
-    object::{Class, Digest, ExclusiveRoles, Grant, Key, Kind, Owner, Share},
+    object::{Class, Digest, ExclusiveRoles, Grant, KeptField, Key, Kind, Owner, Share},
 };
 
 /// The claims of one unit on one cluster. Clusters that get the same share one list.
@@ -52,6 +53,23 @@ impl Body {
         }
     }
 
+    /// Its API version, without the group.
+    pub(super) fn version(&self) -> &str {
+        match self.object().map(|object| &object.version) {
+            Some(Version::Exactly(version)) => version,
+            _ => "v1",
+        }
+    }
+
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Namespace(share) => {
+                share.labels.iter().chain(&share.annotations).map(|(key, value)| key.len() + value.len()).sum()
+            }
+            other => other.object().map_or(0, |object| object.size()),
+        }
+    }
+
     pub(crate) fn copy(&self) -> Option<&Arc<SecretCopy>> {
         self.object()?.copy.as_ref()
     }
@@ -61,8 +79,8 @@ impl Body {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Object {
     pub digest: Digest,
-    /// Text takes a tenth of the memory of a parsed value.
-    json: Box<str>,
+    /// Text takes a tenth of the memory of a parsed value. All that have the same share one copy.
+    pub(super) json: ArcIntern<str>,
     pub class: Class,
     pub version: Version,
     /// An object of the same namespace that must be in place before this one is created.
@@ -80,11 +98,18 @@ pub struct Object {
     pub wait: bool,
     /// For an ExternalSecret or a `Direct` copy, what it is a copy of.
     pub(crate) copy: Option<Arc<SecretCopy>>,
+    /// The fields that are left to others once it exists.
+    pub(crate) kept: Box<[KeptField]>,
+    /// It is a Job, or a Pod that ends.
+    pub(crate) is_run: bool,
+    /// It comes from a source.
+    pub(crate) is_fetched: bool,
+    pub(crate) step: Option<Box<ChartStep>>,
 }
 
 impl Object {
     pub(super) fn new(class: Class, version: Version, content: &Value) -> Self {
-        let json: Box<str> = content.to_string().into();
+        let json = ArcIntern::<str>::from(content.to_string().as_str());
         Self {
             digest: Digest::of([json.as_bytes()]),
             json,
@@ -98,7 +123,29 @@ impl Object {
             lingers: false,
             wait: false,
             copy: None,
+            kept: Box::default(),
+            is_run: false,
+            is_fetched: false,
+            step: None,
         }
+    }
+
+    pub(super) fn with_content(&self, content: &Value) -> Self {
+        let Self { digest, json, .. } = Self::new(self.class, Version::V1, content);
+        Self { digest, json, ..self.clone() }
+    }
+
+    /// The values of these fields say nothing of whether the object is right, so they are not in its digest.
+    pub(super) fn keeping(&self, fields: Vec<KeptField>) -> Self {
+        let mut content = self.content();
+        fields.iter().for_each(|field| field.path.remove(&mut content));
+        let digest = Digest::of(fields.iter().map(|field| field.path.to_string()).chain([content.to_string()]));
+        Self { digest, kept: self.kept.iter().cloned().chain(fields).collect(), ..self.clone() }
+    }
+
+    /// Whether it is over once it has run, or has served the hooks that run.
+    pub(crate) fn happens_once(&self) -> bool {
+        self.is_run || self.step.as_ref().is_some_and(|step| step.timing.is_transient)
     }
 
     pub fn content(&self) -> Value {

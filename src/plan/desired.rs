@@ -8,7 +8,7 @@ use super::{Object, Token, Version};
 use crate::{
     api::{Name, Pairs, Side, keys},
     json::{Meta, ObjectExt},
-    object::{Class, Digest, Key, Owner, Record},
+    object::{Class, Digest, Key, Owner, Record, label},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,7 +81,9 @@ impl Desired {
         manifest.set_label(keys::SIDE, side.label());
         manifest.set_annotation(keys::RECORD, self.record.to_json());
         manifest.set_annotation(keys::DIGEST, format!("{}.{digest}", key.digest()));
-        if self.class() != Class::Namespace || created {
+        // A chart's own selectors may rely on its value.
+        let is_stated = self.object().is_some_and(|it| it.is_fetched) && label(manifest, keys::MANAGED_BY).is_some();
+        if (self.class() != Class::Namespace || created) && !is_stated {
             manifest.set_label(keys::MANAGED_BY, keys::MANAGER);
         }
         if self.class() == Class::Namespace && created {

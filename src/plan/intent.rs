@@ -1,19 +1,21 @@
 //! What one ManagedNamespace or OptionalService wants across the fleet.
 
+use internment::ArcIntern;
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     rc::Rc,
     sync::Arc,
 };
 
 use super::{
-    Assignment, Body, Claim, Member, Standing, Unit,
+    Assignment, Body, Capabilities, Claim, Library, Member, SourcePlan, Standing, Unit,
     blueprint::Blueprint,
     context::Context,
     copy::Secrets,
     gateway::Listener,
+    part::RenderError,
     placement,
-    render::{Evaluation, Evaluator, Objects, RenderError},
+    render::{Evaluation, Evaluator, Objects},
     request::{self, Requested},
     results::Results,
     room::Room,
@@ -50,10 +52,13 @@ pub struct Intent {
     pub unsure: BTreeSet<Name>,
     pub listeners: Vec<(Name, Listener)>,
     pub renames: BTreeSet<Name>,
+    pub sources: Option<Arc<SourcePlan>>,
+    /// It has an object that happens once, or a chart.
+    pub has_runs: bool,
 }
 
 /// `single` is the role of a `Single` service, if one has been filled.
-pub fn evaluate(blueprint: &Blueprint, single: Option<&Assignment>, context: &Context) -> Intent {
+pub fn evaluate(blueprint: &Blueprint, single: Option<&Assignment>, library: &Library, context: &Context) -> Intent {
     if !blueprint.enabled {
         return Intent::default();
     }
@@ -70,7 +75,7 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Assignment>, context: &Co
         intent.requested =
             Some(Arc::new(Requested { by: by.clone(), offered: std::mem::replace(&mut placed, narrowed) }));
     }
-    let mut draft = IntentBuilder { single, intent, ..IntentBuilder::new(blueprint, context) };
+    let mut draft = IntentBuilder { single, intent, ..IntentBuilder::new(blueprint, library, context) };
     let model_error = fleet.model.as_ref().err().filter(|_| blueprint.reads.model);
     // What does not compile fails on every cluster alike, so it is reported for the first.
     let own_error = blueprint.error.clone().map(|error| match placed.first() {
@@ -112,15 +117,17 @@ struct IntentBuilder<'a> {
     declarations: Vec<Declaration>,
     unit: Unit,
     provisioner: Results,
-    /// For each patch whose `when` held on some cluster, whether it matched anything on any.
-    patches: BTreeMap<usize, bool>,
-    /// The result for every cluster, where no expression tells them apart.
-    uniform: Option<Rc<Evaluation>>,
+    library: &'a Library,
+    sources: SourcePlan,
+    /// For each patch whose `when` held on some cluster, and each entry of `ignore`, whether it matched anything on any.
+    edits: BTreeMap<String, bool>,
+    /// Where no expression tells the clusters apart, the result for all that have the same capabilities.
+    uniform: HashMap<Vec<ArcIntern<Capabilities>>, Rc<Evaluation>>,
     room: Room,
 }
 
 impl<'a> IntentBuilder<'a> {
-    fn new(blueprint: &'a Blueprint, context: &'a Context<'a>) -> Self {
+    fn new(blueprint: &'a Blueprint, library: &'a Library, context: &'a Context<'a>) -> Self {
         let fleet = context.fleet;
         let declare = |namespace: &Name, share: &Arc<Share>, store: &SecretStore| Declaration {
             namespace: namespace.clone(),
@@ -144,15 +151,21 @@ impl<'a> IntentBuilder<'a> {
             declarations: declared.chain(blueprint.has_servers.then(ingress)).collect(),
             unit: Unit::default(),
             provisioner: Results::default(),
-            patches: BTreeMap::new(),
-            uniform: None,
+            library,
+            sources: SourcePlan {
+                has_charts: blueprint.sources.iter().any(|it| it.is_chart()),
+                ..SourcePlan::default()
+            },
+            edits: BTreeMap::new(),
+            uniform: HashMap::new(),
             room: Room::default(),
         }
     }
 
     fn render(&mut self, member: &Member, under_name: &Name) -> Rc<Evaluation> {
-        let Self { blueprint, context, .. } = *self;
-        if let Some(rendered) = &self.uniform {
+        let Self { blueprint, context, library, .. } = *self;
+        let capabilities = library.capabilities_of(&member.name);
+        if let Some(rendered) = self.uniform.get(capabilities) {
             return rendered.clone();
         }
         let holds = |assignment: &Assignment| assignment.active() == Some(&member.name);
@@ -170,10 +183,20 @@ impl<'a> IntentBuilder<'a> {
         cluster["name"] = under_name.as_str().into();
         let scope = globals.scope(&cluster);
         let rendered = Rc::new(
-            Evaluator { blueprint, fleet: context.fleet, scope: &scope, active, roles, room: &self.room }.render(),
+            Evaluator {
+                blueprint,
+                fleet: context.fleet,
+                scope: &scope,
+                active,
+                roles,
+                room: &self.room,
+                cluster: &member.name,
+                library,
+            }
+            .render(),
         );
         if blueprint.mode == Mode::All && !blueprint.reads.cluster && !blueprint.reads.primary {
-            self.uniform = Some(rendered.clone());
+            self.uniform.insert(capabilities.to_vec(), rendered.clone());
         }
         rendered
     }
@@ -184,6 +207,7 @@ impl<'a> IntentBuilder<'a> {
             declaration.secrets.insert(member.name.clone(), secrets.cloned());
         }
         let Some(rendered) = rendered else { return };
+        self.sources.recipes.extend(rendered.recipes.iter().cloned());
         let fault = rendered.secrets.iter().find_map(|secrets| secrets.as_ref().err());
         match fault.map_or(rendered.objects.as_ref(), Err) {
             Ok(objects) => self.claim(member, objects),
@@ -197,6 +221,11 @@ impl<'a> IntentBuilder<'a> {
                 self.intent.unsure.insert(member.name.clone());
                 let message = format!("waiting for the index and address of {name}, which must answer once");
                 Problem::new(Reason::Progressing, message)
+            }
+            None if fault.is_local => {
+                self.intent.unsure.insert(member.name.clone());
+                self.sources.awaited.extend((fault.problem.reason == Reason::Progressing).then(|| member.name.clone()));
+                fault.problem.clone()
             }
             None if self.blueprint.error.is_some()
                 || self.context.fleet.model.as_ref().err() == Some(&fault.problem) =>
@@ -240,9 +269,13 @@ impl<'a> IntentBuilder<'a> {
         }
         self.unit.place(&member.name, claims);
         self.intent.listeners.extend(objects.listeners.iter().map(|listener| (member.name.clone(), listener.clone())));
-        for (at, matched) in &objects.patches {
-            *self.patches.entry(*at).or_default() |= matched;
+        for (field, matched) in &objects.edits {
+            *self.edits.entry(field.clone()).or_default() |= matched;
         }
+        self.sources.resolved.extend(objects.sources.iter().cloned());
+        self.sources.notes.extend(objects.notes.iter().cloned());
+        let mut claimed = objects.claims.iter().filter_map(|(.., body)| body.object());
+        self.intent.has_runs |= claimed.any(|object| object.is_run || object.step.is_some());
     }
 
     /// The provisioner objects that a rename would bring, which wait for its approval.
@@ -261,7 +294,7 @@ impl<'a> IntentBuilder<'a> {
     }
 
     fn finish(mut self, placed: BTreeSet<Name>) -> Intent {
-        let Self { blueprint: Blueprint { owner, patches, .. }, context, .. } = self;
+        let Self { blueprint: Blueprint { owner, sources, .. }, context, .. } = self;
         let ingress = &context.fleet.ingress.namespace;
         let needs_ingress =
             self.provisioner.keys().any(|key| key.kind == Kind::Certificate && key.namespace == *ingress);
@@ -275,8 +308,10 @@ impl<'a> IntentBuilder<'a> {
             claims.push((key, Claim::new(owner, Body::Namespace(Arc::default()))));
         }
         self.unit.provisioner = claims.into();
-        for part in self.patches.iter().filter(|(_, matched)| !**matched).filter_map(|(at, _)| patches.get(*at)) {
-            let message = format!("{}.target matches nothing: correct it, or remove the patch", part.field);
+        self.intent.sources = (!sources.is_empty()).then(|| self.sources.into());
+        for (field, _) in self.edits.iter().filter(|(_, matched)| !**matched) {
+            let what = if field.starts_with("spec.patches") { "patch" } else { "entry" };
+            let message = format!("{field}.target matches nothing: correct it, or remove the {what}");
             self.intent.problems.push(Problem::new(Reason::PatchUnmatched, message));
         }
         let declarations = self.declarations.into_iter().map(Arc::new).collect();

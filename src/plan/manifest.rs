@@ -1,9 +1,9 @@
 //! Checks a user's manifest, and splits it into a key and a claim's body.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::{Body, Object, Version};
+use super::{Body, Object, Version, placeholders::placeholders};
 use crate::{
     api::{Name, Pairs, Reason, is_dns_label, is_dns_subdomain, keys},
     document::{MAX_DEPTH, nests_deeper},
@@ -33,6 +33,20 @@ impl Manifest {
         Self { field: field.into(), value, class, beta_too: false, wait: false }
     }
 
+    /// What a claim was made from.
+    pub fn of(field: String, key: &Key, body: &Body) -> Self {
+        let mut value = match body {
+            Body::Namespace(share) => {
+                json!({ "metadata": { "labels": share.labels, "annotations": share.annotations } })
+            }
+            other => other.object().map_or(Value::Null, |object| object.content()),
+        };
+        value.set_type_meta(&key.kind.api_version(body.version()), key.kind.name());
+        value.set_meta(Meta::Name, key.name.as_str());
+        value.set_meta(Meta::Namespace, key.namespace.as_str());
+        Self::new(field, value, body.class())
+    }
+
     /// The group and the version.
     pub fn api(&self) -> (&str, &str) {
         let api_version = self.value.api_version();
@@ -51,7 +65,11 @@ impl Manifest {
 
     pub fn claim(mut self, roles: ExclusiveRoles) -> Result<(Key, Body), Problem> {
         let field = std::mem::take(&mut self.field);
-        self.checked(roles).map_err(|cause| Problem::new(Reason::InvalidSpec, format!("{field}{cause}")))
+        // A field that ends in a space names an object of a source, which is no path in the spec.
+        let joined = |cause: String| {
+            format!("{field}{}", if field.ends_with(' ') { cause.trim_start_matches(['.', ':', ' ']) } else { &cause })
+        };
+        self.checked(roles).map_err(|cause| Problem::new(Reason::InvalidSpec, joined(cause)))
     }
 
     fn checked(mut self, roles: ExclusiveRoles) -> Result<(Key, Body), String> {
@@ -68,6 +86,7 @@ impl Manifest {
         if key.kind == Kind::Namespace && !ignored {
             return Ok((key, Body::Namespace(Share { labels, annotations, ..Share::default() }.into())));
         }
+        let is_run = is_run(&self.value);
         if let Some(fields) = self.value.as_object_mut() {
             fields.retain(|field, _| !matches!(field.as_str(), "apiVersion" | "kind" | "status"));
             if key.kind == Kind::Secret {
@@ -82,6 +101,7 @@ impl Manifest {
             return Err(format!(": larger than the {MAX_BYTES} bytes that an API server stores: split it"));
         }
         (object.seats, object.force, object.ignored, object.wait) = (roles, force, ignored, self.wait);
+        (object.is_run, object.kept) = (is_run, placeholders(&key.kind, &self.value).into());
         Ok((key, Body::Object(object.into())))
     }
 
@@ -107,6 +127,35 @@ impl Manifest {
         };
         Ok(Key::new(kind, &Name::new(namespace), name))
     }
+}
+
+pub fn is_run(manifest: &Value) -> bool {
+    match (manifest.api_version(), manifest.kind()) {
+        ("batch/v1", "Job") => true,
+        ("v1", "Pod") => matches!(manifest.spec()["restartPolicy"].as_str(), Some("Never" | "OnFailure")),
+        _ => false,
+    }
+}
+
+/// The items of a `List` or a bare array, or else the object itself. Each comes with its path.
+pub fn unlisted(mut value: Value) -> Vec<(String, Value)> {
+    let of_list = value.kind().strip_suffix("List").filter(|_| value.get("items").is_some()).map(str::to_owned);
+    let (api_version, path) = (value.api_version().to_owned(), if of_list.is_some() { ".items" } else { "" });
+    let items = match (if of_list.is_some() { value["items"].take() } else { value }, &of_list) {
+        (Value::Array(items), _) => items,
+        (Value::Null, Some(_)) => Vec::new(),
+        (other, _) => return vec![(path.to_owned(), other)],
+    };
+    let each = |(at, mut item): (usize, Value)| {
+        // An API server's own lists name the kind only once.
+        if let Some(kind) =
+            of_list.as_ref().filter(|kind| !kind.is_empty() && item.is_object() && item.kind().is_empty())
+        {
+            item.set_type_meta(&api_version, kind);
+        }
+        unlisted(item).into_iter().map(move |(rest, item)| (format!("{path}[{at}]{rest}"), item))
+    };
+    items.into_iter().enumerate().flat_map(each).collect()
 }
 
 fn pairs(manifest: &Value, field: &str) -> Result<Pairs, String> {

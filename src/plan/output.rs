@@ -1,14 +1,14 @@
 //! What the planner produces.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
     time::Duration,
 };
 
-use super::{Assignment, Claim, Claims, Fleet, Requested};
+use super::{Assignment, Claim, Claims, Fleet, Recipe, Requested};
 use crate::{
-    api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side},
+    api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side, SourceStatus},
     object::{Key, Kind, Owner, Problem},
 };
 
@@ -63,6 +63,13 @@ impl Plan {
             }
         }
         sources
+    }
+
+    /// Whether a chart is placed on the cluster.
+    pub(crate) fn has_charts_for(&self, cluster: &Name) -> bool {
+        self.owners
+            .values()
+            .any(|plan| plan.sources.as_ref().is_some_and(|it| it.has_charts) && plan.placed.contains(cluster))
     }
 
     /// Every claim on one target, by object.
@@ -143,6 +150,21 @@ pub struct OwnerPlan {
     pub deletes: BTreeSet<Name>,
     /// Its selector matches no cluster, which is most often a slip. These are the namespaces that it declares.
     pub unmatched: Option<BTreeSet<Name>>,
+    pub sources: Option<Arc<SourcePlan>>,
+    /// It has a Job, a chart or a dependency, of which each cluster's journal takes note.
+    pub needs_journal: bool,
+}
+
+/// What a service's sources need, and what they came to.
+#[derive(Debug, Default, PartialEq)]
+pub struct SourcePlan {
+    pub recipes: HashSet<Arc<Recipe>>,
+    pub has_charts: bool,
+    /// The clusters for which something is still being fetched or rendered.
+    pub awaited: BTreeSet<Name>,
+    pub resolved: BTreeSet<SourceStatus>,
+    /// Each begins with its field.
+    pub notes: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -58,3 +58,31 @@ impl PartCompiler {
 pub fn invalid(error: ExprError) -> Problem {
     Problem::new(Reason::InvalidExpression, error.to_string())
 }
+
+/// Why a blueprint could not be evaluated.
+#[derive(Clone)]
+pub struct RenderError {
+    pub problem: Problem,
+    /// The key that an expression did not find.
+    pub missing_key: Option<String>,
+    /// It holds back only this cluster, since a cluster has a say in what its charts come to.
+    pub is_local: bool,
+}
+
+impl From<Problem> for RenderError {
+    fn from(problem: Problem) -> Self {
+        Self { problem, missing_key: None, is_local: false }
+    }
+}
+
+impl From<ExprError> for RenderError {
+    fn from(error: ExprError) -> Self {
+        Self { missing_key: error.missing_key.clone(), problem: invalid(error), is_local: false }
+    }
+}
+
+impl RenderError {
+    pub fn local(problem: Problem) -> Self {
+        Self { is_local: true, ..problem.into() }
+    }
+}

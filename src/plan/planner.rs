@@ -8,7 +8,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Accounts, Assignment, Constraints, Fleet, Hold, OwnerPlan, Plan, TokenSettings, Unit, UnitId,
+    Accounts, Assignment, Constraints, Fleet, Hold, Library, OwnerPlan, Plan, TokenSettings, Unit, UnitId,
     blueprint::Blueprint,
     bookkeeping,
     class::{Classes, CompiledClass},
@@ -32,6 +32,16 @@ pub struct Source {
     pub created: Option<Timestamp>,
     /// The planner takes the same allocation for the same spec.
     pub spec: Arc<Spec>,
+    /// For a service, what its sources have come to so far.
+    pub library: Option<Arc<Library>>,
+}
+
+impl Source {
+    /// `libraries` are by service.
+    pub(crate) fn with_library(self, libraries: &BTreeMap<Name, Arc<Library>>) -> Self {
+        let library = libraries.get(self.owner.name()).filter(|_| matches!(self.owner, Owner::Service(_))).cloned();
+        Self { library, ..self }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -84,6 +94,7 @@ pub struct Planner {
 struct Evaluated {
     spec: Arc<Spec>,
     single: Option<Assignment>,
+    library: Option<Same<Library>>,
     blueprint: Blueprint,
     intent: Intent,
 }
@@ -189,18 +200,19 @@ impl Planner {
 
     fn evaluate(&mut self, inputs: &Inputs, sources: &[&Source], same_fleet: bool, changed_classes: &BTreeSet<Name>) {
         let context = Context::new(inputs.fleet);
-        let mut before = std::mem::take(&mut self.evaluated);
-        for Source { owner, spec, .. } in
+        let (mut before, empty) = (std::mem::take(&mut self.evaluated), Library::default());
+        for Source { owner, spec, library, .. } in
             sources.iter().filter(|source| matches!(source.owner, Owner::Namespace(_) | Owner::Service(_)))
         {
             let single = inputs.singles.get(owner.name()).filter(|_| matches!(owner, Owner::Service(_))).cloned();
+            let library = library.clone().map(Same);
             let kept = before.remove(owner).filter(|kept| {
                 Arc::ptr_eq(&kept.spec, spec)
                     && kept.stands(inputs.accounts)
                     && kept.has_current_classes(same_fleet, changed_classes)
             });
             let blueprint = match (kept, &**spec) {
-                (Some(evaluated), _) if same_fleet && evaluated.single == single => {
+                (Some(evaluated), _) if same_fleet && evaluated.single == single && evaluated.library == library => {
                     self.evaluated.insert(owner.clone(), evaluated);
                     continue;
                 }
@@ -212,8 +224,9 @@ impl Planner {
                 }
                 (None, Spec::Refresh(_) | Spec::Class(_)) => continue,
             };
-            let intent = intent::evaluate(&blueprint, single.as_ref(), &context);
-            self.evaluated.insert(owner.clone(), Evaluated { spec: spec.clone(), single, blueprint, intent });
+            let intent =
+                intent::evaluate(&blueprint, single.as_ref(), library.as_ref().map_or(&empty, |it| &it.0), &context);
+            self.evaluated.insert(owner.clone(), Evaluated { spec: spec.clone(), single, library, blueprint, intent });
         }
     }
 
@@ -241,6 +254,8 @@ impl Planner {
                 deletes: blueprint.deletes.clone(),
                 classes: blueprint.classes.clone(),
                 requested: intent.requested.clone(),
+                sources: intent.sources.clone(),
+                needs_journal: intent.has_runs || !blueprint.depends_on.is_empty(),
                 unmatched: intent
                     .problems
                     .iter()

@@ -1,45 +1,30 @@
 //! Evaluates a blueprint for one cluster.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use serde::de::DeserializeOwned;
 
 use super::{
-    Body, Fleet, SecretCopy,
-    blueprint::{Blueprint, NamespacePart, PatchPart},
+    Body, Bundle, Fleet, Library, Recipe, SecretCopy,
+    blueprint::{Blueprint, NamespacePart},
     copy::Secrets,
+    edits::Edits,
     gateway::{self, Listener},
-    manifest::Manifest,
-    part::{ResourcePart, invalid},
+    manifest::{Manifest, unlisted},
+    part::{RenderError, ResourcePart},
     room::Room,
+    sources::{SourcePart, Treatment},
     system_namespace::is_membership,
 };
 use crate::{
-    api::{Cert, GROUP, Name, PatchTarget, Reason, SecretEntry, Server, Side, is_dns_subdomain},
-    expr::{self, ExprError, Predicate, Reads, Scope, Template},
+    api::{Cert, GROUP, Name, Reason, SecretEntry, Server, Side, SourceStatus, is_dns_subdomain},
+    expr::{ExprError, Predicate, Reads, Scope, Template},
     json::ObjectExt,
     object::{Class, ExclusiveRoles, Key, Kind, Problem},
 };
-
-/// Why a blueprint could not be evaluated.
-#[derive(Clone)]
-pub struct RenderError {
-    pub problem: Problem,
-    /// The key that an expression did not find.
-    pub missing_key: Option<String>,
-}
-
-impl From<Problem> for RenderError {
-    fn from(problem: Problem) -> Self {
-        Self { problem, missing_key: None }
-    }
-}
-
-impl From<ExprError> for RenderError {
-    fn from(error: ExprError) -> Self {
-        Self { missing_key: error.missing_key.clone(), problem: invalid(error) }
-    }
-}
 
 /// What a blueprint comes to on one cluster.
 pub struct Evaluation {
@@ -47,14 +32,18 @@ pub struct Evaluation {
     /// These stand apart from the rest, so that a bad manifest does not hold up a revocation.
     pub secrets: Vec<Result<Arc<Secrets>, RenderError>>,
     pub objects: Result<Objects, RenderError>,
+    /// What its sources need, whether that is there or not.
+    pub recipes: HashSet<Arc<Recipe>>,
 }
 
 #[derive(Default)]
 pub struct Objects {
     pub claims: Vec<(Side, Key, Body)>,
     pub listeners: BTreeSet<Listener>,
-    /// For each patch whose `when` held, its position and whether it matched anything.
-    pub patches: Vec<(usize, bool)>,
+    /// For each patch whose `when` held, and each entry of `ignore`, its field and whether it matched anything.
+    pub edits: Vec<(String, bool)>,
+    pub sources: Vec<SourceStatus>,
+    pub notes: Vec<String>,
 }
 
 pub struct Evaluator<'a> {
@@ -65,14 +54,8 @@ pub struct Evaluator<'a> {
     pub active: bool,
     pub roles: ExclusiveRoles,
     pub room: &'a Room,
-}
-
-/// A patch whose `when` holds.
-struct Patching<'a> {
-    at: usize,
-    part: &'a PatchPart,
-    target: PatchTarget,
-    matched: bool,
+    pub cluster: &'a Name,
+    pub library: &'a Library,
 }
 
 impl Evaluator<'_> {
@@ -84,11 +67,28 @@ impl Evaluator<'_> {
             Ok((servers, _)) => Ok(credentials(servers, &self.fleet.ingress.namespace).into()),
             Err(fault) => Err(fault.clone()),
         }));
+        let mut recipes = HashSet::new();
         let objects = match self.blueprint.error.as_ref().or(self.model_error(self.blueprint.reads)) {
             Some(error) => Err(error.clone().into()),
-            None => servers.transpose().and_then(|servers| self.objects(servers, &scopes)),
+            None => {
+                servers.transpose().and_then(|servers| self.objects(servers, &self.bundles(&mut recipes)?, &scopes))
+            }
         };
-        Evaluation { secrets, objects }
+        Evaluation { secrets, objects, recipes }
+    }
+
+    /// All are asked for, although one that is missing holds back the rest.
+    fn bundles(&self, wanted: &mut HashSet<Arc<Recipe>>) -> Result<Vec<(&SourcePart, Arc<Bundle>)>, RenderError> {
+        let (mut bundles, mut faults) = (Vec::new(), Vec::new());
+        for part in self.blueprint.sources.iter().filter(|_| self.active) {
+            if self.holds(part.when.as_ref())? {
+                match part.bundle(self.cluster, self.scope, self.library, wanted) {
+                    Ok(bundle) => bundles.push((part, bundle)),
+                    Err(fault) => faults.push(fault),
+                }
+            }
+        }
+        faults.into_iter().min_by_key(|fault| fault.problem.reason).map_or(Ok(bundles), Err)
     }
 
     /// Each part of a namespace, with an evaluator that has its variable.
@@ -131,18 +131,13 @@ impl Evaluator<'_> {
     fn objects(
         &self,
         servers: Option<(Vec<Server>, BTreeSet<Listener>)>,
+        bundles: &[(&SourcePart, Arc<Bundle>)],
         scopes: &[Scope],
     ) -> Result<Objects, RenderError> {
         self.room.take(0)?;
         let mut objects = Objects::default();
-        let mut patches = Vec::new();
-        for (at, part) in self.blueprint.patches.iter().enumerate() {
-            if self.holds(part.when.as_ref())? {
-                let target = self.typed(Some(&part.target), &format!("{}.target", part.field))?;
-                patches.push(Patching { at, part, target, matched: false });
-            }
-        }
-        let mut add = |side, manifest| self.claim(side, manifest, &mut patches).map(|claim| objects.claims.push(claim));
+        let mut edits = self.edits()?;
+        let mut add = |side, manifest| self.claim(side, manifest, &mut edits).map(|claim| objects.claims.push(claim));
         if let Some(template) = &self.blueprint.certs {
             let certs: Vec<Cert> = self.typed(Some(template), "spec.certs")?;
             for (at, cert) in certs.iter().enumerate() {
@@ -155,70 +150,83 @@ impl Evaluator<'_> {
         }
         for (within, namespace) in self.namespaces(scopes) {
             for part in namespace.resources.iter() {
-                if let Some(mut manifest) = within.manifest(part)? {
+                for mut manifest in within.manifests(part)? {
                     manifest.default_namespace(&namespace.name);
                     add(part.side, manifest)?;
                 }
             }
         }
         for part in self.blueprint.resources.iter().filter(|_| self.active) {
-            if let Some(manifest) = self.manifest(part)? {
+            for manifest in self.manifests(part)? {
                 add(part.side, manifest)?;
             }
         }
+        let treatment = Treatment { owner: &self.blueprint.owner, roles: self.roles, wait: self.blueprint.wait };
+        for (part, bundle) in bundles {
+            for (key, body) in part.objects(bundle, treatment, &mut edits)? {
+                objects.claims.push(self.admit(Side::Workload, &part.field, key, body, false)?);
+            }
+            objects.sources.push(SourceStatus { name: part.name().clone(), digest: bundle.digest.clone() });
+            objects.notes.extend(part.notes(bundle));
+        }
         // A standby lacks what most patches are for.
-        objects.patches = patches.iter().filter(|it| it.matched || self.active).map(|it| (it.at, it.matched)).collect();
+        let outcomes = edits.outcomes().filter(|(_, has_matched)| *has_matched || self.active);
+        objects.edits = outcomes.map(|(field, has_matched)| (field.clone(), has_matched)).collect();
         Ok(objects)
     }
 
-    /// `None` where its `when` does not hold.
-    fn manifest(&self, part: &ResourcePart) -> Result<Option<Manifest>, RenderError> {
-        if !self.holds(part.when.as_ref())? {
-            return Ok(None);
-        }
-        let mut manifest = Manifest::new(&part.field, part.manifest.render(self.scope)?, Class::Resource);
-        manifest.wait = self.blueprint.wait;
-        Ok(Some(manifest))
-    }
-
-    fn claim(
-        &self,
-        side: Side,
-        mut manifest: Manifest,
-        patches: &mut [Patching],
-    ) -> Result<(Side, Key, Body), RenderError> {
-        for Patching { part, target, matched, .. } in patches {
-            if selects(target, &manifest) {
-                *matched = true;
-                self.patch(part, &mut manifest)?;
+    fn edits(&self) -> Result<Edits<'_>, RenderError> {
+        let mut edits = Edits::new(self.scope);
+        for part in &self.blueprint.patches {
+            if self.holds(part.when.as_ref())? {
+                edits.add_patch(part, self.typed(Some(&part.target), &format!("{}.target", part.field))?);
             }
         }
+        for part in &self.blueprint.ignores {
+            edits.add_ignore(part, self.typed(Some(&part.target), &format!("{}.target", part.field))?);
+        }
+        Ok(edits)
+    }
+
+    /// None where its `when` does not hold, and the items of a list.
+    fn manifests(&self, part: &ResourcePart) -> Result<Vec<Manifest>, RenderError> {
+        if !self.holds(part.when.as_ref())? {
+            return Ok(Vec::new());
+        }
+        let manifest = |(path, value)| Manifest {
+            wait: self.blueprint.wait,
+            ..Manifest::new(format!("{}{path}", part.field), value, Class::Resource)
+        };
+        Ok(unlisted(part.manifest.render(self.scope)?).into_iter().map(manifest).collect())
+    }
+
+    fn claim(&self, side: Side, mut manifest: Manifest, edits: &mut Edits) -> Result<(Side, Key, Body), RenderError> {
+        edits.patch(&mut manifest)?;
         let field = manifest.field.clone();
         let roles = if manifest.class == Class::Resource { self.roles } else { ExclusiveRoles::default() };
         let is_token = manifest.value.secret_type() == Some("kubernetes.io/service-account-token");
-        let (key, mut body) = manifest.claim(roles)?;
+        let (key, body) = manifest.claim(roles)?;
+        let body = edits.keep_fields(&key, body, Vec::new());
+        self.admit(side, &field, key, body, is_token)
+    }
+
+    fn admit(
+        &self,
+        side: Side,
+        field: &str,
+        key: Key,
+        mut body: Body,
+        is_token: bool,
+    ) -> Result<(Side, Key, Body), RenderError> {
         if let Some((reason, cause)) = self.refusal(side, &key, is_token) {
             return Err(Problem::new(reason, format!("{field}: {key} {cause}")).into());
         }
-        self.room.take(match &mut body {
-            // A guarded namespace gets no labels, however it is declared.
-            Body::Namespace(share) if self.is_guarded(side, &key.name) => {
-                *share = Arc::default();
-                0
-            }
-            Body::Namespace(share) => {
-                share.labels.iter().chain(&share.annotations).map(|(key, value)| key.len() + value.len()).sum()
-            }
-            other => other.object().map_or(0, |object| object.size()),
-        })?;
+        // A guarded namespace gets no labels, however it is declared.
+        if matches!(body, Body::Namespace(_)) && self.is_guarded(side, &key.name) {
+            body = Body::Namespace(Arc::default());
+        }
+        self.room.take_for(&body)?;
         Ok((side, key, body))
-    }
-
-    fn patch(&self, part: &PatchPart, manifest: &mut Manifest) -> Result<(), RenderError> {
-        expr::patch::apply(&mut manifest.value, &part.patch.render(self.scope)?).map_err(|error| {
-            let message = format!("{}.patch does not apply to {}: {error}", part.field, manifest.field);
-            Problem::new(Reason::PatchFailed, message).into()
-        })
     }
 
     fn refusal(&self, side: Side, key: &Key, is_token: bool) -> Option<(Reason, &'static str)> {
@@ -275,18 +283,4 @@ fn credentials(servers: &[Server], namespace: &Name) -> Secrets {
         (name, SecretCopy::new(format!("spec.servers[{at}]"), namespace, entry).into())
     };
     servers.iter().enumerate().map(tls).collect()
-}
-
-fn selects(target: &PatchTarget, manifest: &Manifest) -> bool {
-    let (group, version) = manifest.api();
-    let text = |pointer| manifest.value.pointer(pointer).and_then(|value| value.as_str()).unwrap_or_default();
-    [
-        (&target.group, group),
-        (&target.version, version),
-        (&target.kind, text("/kind")),
-        (&target.name, text("/metadata/name")),
-        (&target.namespace, text("/metadata/namespace")),
-    ]
-    .into_iter()
-    .all(|(wanted, actual)| wanted.as_ref().is_none_or(|wanted| wanted == actual))
 }

@@ -1,15 +1,24 @@
 //! How much one owner may render. Rendering stops at the limit, so the memory is never taken.
 
-use std::cell::Cell;
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashSet,
+};
 
+use internment::ArcIntern;
+
+use super::Body;
 use crate::{api::Reason, object::Problem};
 
-/// Over all clusters. If no expression tells them apart, they count as one.
+/// About what a claim takes beside its content.
+const CLAIM_BYTES: usize = 256;
+/// Over all clusters. Content that several have counts once.
 const MAX_OWNER_BYTES: usize = 128 << 20;
 
 #[derive(Default)]
 pub struct Room {
     used: Cell<usize>,
+    counted: RefCell<HashSet<ArcIntern<str>>>,
 }
 
 impl Room {
@@ -21,6 +30,11 @@ impl Room {
         }
         let message = format!("spec: comes to more than {} MiB over all clusters: split it", MAX_OWNER_BYTES >> 20);
         Err(Problem::new(Reason::InvalidSpec, message))
+    }
+
+    pub fn take_for(&self, body: &Body) -> Result<(), Problem> {
+        let is_new = body.object().is_none_or(|object| self.counted.borrow_mut().insert(object.json.clone()));
+        self.take(CLAIM_BYTES + if is_new { body.size() } else { 0 })
     }
 
     pub fn is_spent(&self) -> bool {

@@ -11,7 +11,9 @@ use crate::{
 impl Plan {
     /// Each message begins with its field.
     pub(crate) fn warnings(&self) -> Vec<(&Owner, String)> {
-        self.units.values().flat_map(|unit| open_sources(unit)).collect()
+        let sources = self.owners.iter().filter_map(|(owner, plan)| Some((owner, plan.sources.as_ref()?)));
+        let notes = sources.flat_map(|(owner, sources)| sources.notes.iter().map(move |note| (owner, note.clone())));
+        self.units.values().flat_map(|unit| open_sources(unit)).chain(notes).collect()
     }
 }
 

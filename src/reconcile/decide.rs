@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{
     Action, Apply, Expect, Reconciler, Rights,
+    coexistence::mark_pull_secrets,
     decision::{Decision, Step, Write},
     kinds,
     queue::{Priority, Wake},
@@ -18,6 +19,9 @@ use crate::{
     object::{Class, Digest, Key, Kind, Live, Owner, Problem, Provenance, Stamp},
     plan::{self, AccountRef, Claim, Content, Desired, Fleet, Hold, Merged, Target},
 };
+
+/// An object of this size waits for a turn of its own.
+const BULKY_BYTES: usize = 64 << 10;
 
 /// One object on one cluster at one time.
 pub struct Case<'a> {
@@ -113,6 +117,9 @@ impl Case<'_> {
             {
                 return self.copy(*desired, &copy, version, true);
             }
+            Merged::Wanted(desired, _) if self.has_happened(&desired) || self.is_left_out(&desired) => {
+                return Decision::new(Phase::Right, Wake::Change);
+            }
             Merged::Wanted(desired, _) if self.is_right(&desired, desired.digest("")) => {
                 Decision::new(Phase::Right, Wake::Change)
             }
@@ -152,6 +159,9 @@ impl Case<'_> {
             Ok(version) => version,
             Err(problem) => return Decision::waiting(Wake::Change, problem),
         };
+        if let Some(decision) = self.after_run(&desired) {
+            return decision;
+        }
         if self.tracked.live.as_ref().is_some_and(|live| live.terminating) {
             let message =
                 format!("{} is being deleted, and is made again once it is gone: check its finalizers", self.key);
@@ -211,9 +221,18 @@ impl Case<'_> {
             Some((_, stamp)) if stamp.record.seats.yields_to(desired.record.seats) => Priority::Demotion,
             _ => Priority::Ordinary,
         };
-        let gate = || self.gate(&desired).filter(|_| priority == Priority::Ordinary);
-        let obstacle = gate().or_else(|| self.taken_host(&desired)).or_else(|| self.obstacle(&desired));
-        obstacle.unwrap_or_else(|| Decision::write(priority, Write::new(desired, digest, version)))
+        let gate = || self.gate(&desired).or_else(|| self.awaits_turn(&desired));
+        let gate = (priority == Priority::Ordinary).then(gate).flatten();
+        let obstacle = gate.or_else(|| self.taken_host(&desired)).or_else(|| self.obstacle(&desired));
+        let is_bulky =
+            priority == Priority::Ordinary && desired.object().is_some_and(|object| object.size() > BULKY_BYTES);
+        let routine = self.has_happened(&desired);
+        obstacle.unwrap_or_else(|| {
+            Decision::write(
+                if is_bulky { Priority::Bulky } else { priority },
+                Write { routine, ..Write::new(desired, digest, version) },
+            )
+        })
     }
 
     pub fn is_right(&self, desired: &Desired, digest: Digest) -> bool {
@@ -227,6 +246,8 @@ impl Case<'_> {
             let mut manifest = desired.manifest(self.key, "");
             desired.stamp(&mut manifest, self.key, &stamp.platform, stamp.side, digest, live.created);
             complete(&mut manifest);
+            self.withhold_ttl(desired, &mut manifest);
+            desired.object().into_iter().flat_map(|it| &it.kept).for_each(|field| field.path.remove(&mut manifest));
             live.fields.as_ref().is_some_and(|fields| fields.cover(&manifest))
         };
         let verified = self
@@ -256,6 +277,10 @@ impl Case<'_> {
         if let Some(copy) = &copy {
             copy.complete(self.key, &mut manifest);
         }
+        self.withhold_ttl(&desired, &mut manifest);
+        if desired.class() == Class::Resource && self.key.kind == Kind::ServiceAccount {
+            mark_pull_secrets(&mut manifest);
+        }
         let expect = match (self.ours(), live) {
             _ if self.tracked.retry.is_some() => Expect::Unknown,
             (Some((live, _)), _) => Expect::Ours(live.uid.clone()),
@@ -281,6 +306,10 @@ impl Case<'_> {
                 && !copy.as_ref().is_some_and(|copy| copy.is_new_version()),
             copy,
             seen_uid: live.map(|live| live.uid.clone()),
+            kept: desired.object().map(|object| object.kept.clone()).unwrap_or_default(),
+            has_co_managers: live.is_some_and(|live| live.has_co_managers),
+            replaces: self.is_superseded(&desired),
+            has_happened: self.has_happened(&desired),
         }))
     }
 

@@ -100,9 +100,26 @@ impl Reconciler {
 
     /// The next operation to start. Its result must come back through [`Self::finish`].
     pub fn next_op(&mut self, now: Timestamp) -> Option<Op> {
+        self.next_op_within(now, true)
+    }
+
+    /// Whether only large objects are left to write.
+    pub(crate) fn is_bulky_next(&self) -> bool {
+        self.queue.is_bulky_next()
+    }
+
+    pub(crate) fn is_bulky(&self, key: &Key) -> bool {
+        self.objects
+            .get(key)
+            .and_then(|tracked| tracked.running.as_ref())
+            .is_some_and(|it| it.priority == Priority::Bulky)
+    }
+
+    pub(crate) fn next_op_within(&mut self, now: Timestamp, may_be_bulky: bool) -> Option<Op> {
         loop {
             self.settle(now);
-            let (queued_as, key) = self.queue.pop_ready()?;
+            let (queued_as, key) =
+                self.queue.pop_ready(if may_be_bulky { Priority::Bulky } else { Priority::Ordinary })?;
             let Some((priority, step)) = self.review(&key, now) else { continue };
             if priority > queued_as {
                 self.queue.push_ready(priority, key);

@@ -20,6 +20,9 @@ const RECORD_FACTOR: usize = 8;
 const ORDINARY_RECORD_BYTES: usize = 1024;
 /// The managed fields that any object may have beside its content: Chandler's own labels and annotations.
 const OWN_FIELDS: usize = 64;
+/// A source's objects may be listed before the source is read. Their fields are kept, up to this many on one
+/// connection, so that they need not be applied again.
+const MOST_UNCLAIMED_FIELDS: usize = 200_000;
 
 /// An object that this Platform is known to have written there.
 #[derive(Clone, Copy)]
@@ -55,7 +58,16 @@ impl Reconciler {
         if claimed == live.cluster_uid.as_ref() {
             live.cluster_uid = claimed.cloned();
         }
-        live.fields.take_if(|fields| fields.count() > most_fields(tracked, live.stamp.as_ref().map(|it| &*it.record)));
+        let stamp = live.stamp.as_ref();
+        let awaits_claim = !is_wanted
+            && stamp.is_some_and(|it| it.provenance == Provenance::Sealed && it.record.class == Class::Resource);
+        let count = live.fields.as_ref().map_or(0, |fields| fields.count());
+        if !awaits_claim {
+            live.fields.take_if(|_| count > most_fields(tracked, stamp.map(|it| &*it.record)));
+        } else if tracked.and_then(|it| it.live.as_ref()).is_none_or(|known| known.fields != live.fields) {
+            self.unclaimed_fields += count;
+            live.fields.take_if(|_| self.unclaimed_fields > MOST_UNCLAIMED_FIELDS);
+        }
 
         let is_needed = is_wanted
             || (key.kind == Kind::Namespace && self.in_namespace(&key.name).any(|(_, it)| !it.claims.is_empty()));

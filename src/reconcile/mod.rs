@@ -7,16 +7,20 @@
 //! There is no list of objects to keep up to date. Each object is created with its record, and its kind is
 //! recorded before that, so a watch by label finds everything that may have to be pruned.
 
+mod coexistence;
 mod copy;
 mod decide;
 mod decision;
+mod departure;
 mod dispatch;
 mod epoch;
 mod existing_copy;
 mod follow_up;
 mod hosts;
 mod intake;
+mod journal;
 mod kinds;
+mod lookout;
 mod observe;
 mod obstacle;
 mod op;
@@ -28,12 +32,15 @@ mod queue;
 mod reconciler;
 mod replay;
 mod requested;
+mod runs;
 mod schedule;
 #[cfg(test)]
 mod tests;
 mod token;
 mod tracked;
+mod turns;
 
+pub(crate) use coexistence::add_others_pull_secrets;
 pub use epoch::{is_epoch_of, new_epoch};
 pub(crate) use existing_copy::ExistingCopy;
 pub use kinds::Observation;
@@ -44,6 +51,7 @@ pub use orders::{Deletion, Orders, Subject};
 pub use ownership::Rights;
 pub(crate) use ownership::{how_to_hand_over, shield};
 pub use progress::{OwnerProgress, TokenSummary, Work};
+pub(crate) use queue::doubling;
 pub(crate) use reconciler::Finished;
 pub use reconciler::Reconciler;
 pub use schedule::renewal_time;

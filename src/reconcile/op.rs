@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::{Rights, ownership::is_controlled_by};
 use crate::{
-    api::{Name, Reason, WorkloadRef},
+    api::{Name, Reason, WorkloadRef, keys},
     json::{ObjectExt, view},
-    object::{Key, Kind, Live, Problem, Restart, Served, SourceVersion},
+    object::{KeptField, Key, Kind, Live, Problem, Restart, Served, SourceVersion, Stamp, annotation},
     plan::TokenSettings,
     secrets::{CopyContent, SourceState},
 };
@@ -37,6 +37,10 @@ pub enum Action {
     Release {
         uid: Name,
         managed: bool,
+    },
+    /// Take all that Chandler set off an object that the cluster made.
+    Vacate {
+        uid: Name,
     },
     /// Take over an object that is as it should be, but has no seal of this Platform's.
     Seal {
@@ -91,13 +95,22 @@ pub struct Apply {
     pub copy: Option<Box<CopyWrite>>,
     /// The UID of the object that this was decided on.
     pub seen_uid: Option<Name>,
+    pub(crate) kept: Box<[KeptField]>,
+    pub(crate) has_co_managers: bool,
+    /// The Job that was seen makes way for this one.
+    pub(crate) replaces: bool,
+    /// It has run, so it is not created again if it has gone meanwhile.
+    pub(crate) has_happened: bool,
 }
 
 impl Apply {
     /// Whether the object that is there may be written to.
     pub fn check(&self, key: &Key, object: &Value) -> Result<(), Problem> {
         let predecessor = self.copy.as_ref().and_then(|copy| copy.predecessor.as_ref());
-        if predecessor.is_some_and(|uid| is_controlled_by(object, uid)) {
+        let is_invited = self.authored
+            && annotation(&self.manifest, keys::ADOPT) == Some("true")
+            && Stamp::read(key, object).is_none();
+        if is_invited || predecessor.is_some_and(|uid| is_controlled_by(object, uid)) {
             Ok(())
         } else {
             self.rights.check(key, object)

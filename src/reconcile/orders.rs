@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{Name, keys},
-    object::{Kind, Owner},
+    object::{Journal, Kind, Owner},
     plan::Plan,
 };
 
@@ -24,13 +24,16 @@ pub struct Orders {
     pub gates: BTreeMap<(Name, Name), Name>,
     /// The kinds that are recorded as written to the provisioner.
     pub provisioner_kinds: BTreeSet<Kind>,
+    /// The provisioner's journal, as the ledger has it.
+    pub provisioner_journal: Arc<Journal>,
 }
 
 impl PartialEq for Orders {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.plan, &other.plan)
             && (&self.permitted, &self.held, &self.gates) == (&other.permitted, &other.held, &other.gates)
-            && self.provisioner_kinds == other.provisioner_kinds
+            && (&self.provisioner_kinds, &self.provisioner_journal)
+                == (&other.provisioner_kinds, &other.provisioner_journal)
     }
 }
 

@@ -23,8 +23,10 @@ pub struct Rights {
 impl Rights {
     pub fn check(&self, key: &Key, object: &Value) -> Result<(), Problem> {
         let conflict = |cause: String| Err(Problem::new(Reason::Conflict, format!("{key} {cause}")));
-        let adoptable =
-            key.kind == Kind::Namespace || self.fleet.adopt || annotation(object, keys::ADOPT) == Some("true");
+        let adoptable = key.kind == Kind::Namespace
+            || key.is_default_account()
+            || self.fleet.adopt
+            || annotation(object, keys::ADOPT) == Some("true");
         match Stamp::read(key, object) {
             Some(Stamp { platform, side, .. }) if side != self.side => {
                 conflict(format!("is a {} object of Platform {platform}: use another name", side.label()))

@@ -1,17 +1,22 @@
 //! A reconciler's report: how far each owner has got.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 
 use super::{
-    Deletion, Reconciler, kinds, renewal_time,
+    Deletion, Reconciler, kinds,
+    lookout::Lookout,
+    renewal_time,
     tracked::{Phase, TrackedObject},
 };
 use crate::{
     api::{MAX_PROBLEMS, Name, Reason},
     health::{Health, STALE, Synced},
-    object::{Class, Digest, ExclusiveRoles, Key, Kind, Owner, Problem, Record},
+    object::{Class, Digest, Ending, ExclusiveRoles, Journal, Key, Kind, Live, Owner, Problem, Record},
     plan::{Body, Claim},
 };
 
@@ -31,6 +36,8 @@ pub struct Work {
     pub kinds: BTreeSet<Kind>,
     /// The service whose Gateway serves each host.
     pub hosts: BTreeMap<Digest, Name>,
+    /// The journal that has to be stored.
+    pub journal: Arc<Journal>,
     pub queued: usize,
     /// Since when the oldest stale copy has been so.
     pub stale_since: Option<Timestamp>,
@@ -118,7 +125,9 @@ impl Reconciler {
     /// Decides what depends on the cluster as a whole, and reports.
     pub fn report(&mut self, now: Timestamp) -> Work {
         self.settle(now);
+        let fronts = self.keep_journal();
         if !self.queue.parked.is_empty() {
+            self.lookout = Some(Lookout { fronts, remains: self.remains() });
             let lagging = self
                 .objects
                 .values()
@@ -128,11 +137,13 @@ impl Reconciler {
             self.unapplied = Some(resources.map(|claim| claim.owner.clone()).collect());
             self.queue.dirty.append(&mut self.queue.parked);
             self.settle(now);
+        } else {
+            self.lookout = None;
         }
         self.changed = false;
         self.note_finished();
 
-        let mut work = Work { queued: self.queue.count_ready(), ..Work::default() };
+        let mut work = Work { queued: self.queue.count_ready(), journal: self.journal.clone(), ..Work::default() };
         let mut in_use = BTreeSet::new();
         for (key, tracked) in &self.objects {
             if !in_use.contains(&key.kind) {
@@ -250,7 +261,9 @@ impl Reconciler {
 fn count_claim(work: &mut Work, key: &Key, tracked: &TrackedObject, claim: &Claim) {
     let Some(object) = claim.body.object() else { return };
     let live = tracked.live.as_deref();
-    let ailment = match live.map(|live| &live.health).filter(|_| object.wait && tracked.phase == Phase::Right) {
+    let is_awaited =
+        |live: &&Live| object.wait && tracked.phase == Phase::Right && live.ending != Some(Ending::Succeeded);
+    let ailment = match live.filter(is_awaited).map(|live| &live.health) {
         Some(Health::Progressing(message)) => Some((Reason::Progressing, message)),
         Some(Health::Failed(message)) => Some((Reason::Unhealthy, message)),
         Some(Health::Healthy) | None => None,

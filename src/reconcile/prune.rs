@@ -66,7 +66,7 @@ impl Case<'_> {
         }
         let is_namespace = self.key.kind == Kind::Namespace;
         let may_go = if is_namespace { self.may_delete_namespace(live, record) } else { !self.key.kind.is_precious() };
-        let goes = may_go && !live.keep;
+        let goes = may_go && !live.keep && !self.key.is_default_account();
         if let Some(decision) = self.doubt(goes && is_namespace) {
             return decision;
         }
@@ -80,7 +80,11 @@ impl Case<'_> {
         let mut decision = match needs.iter().find(|need| !self.reconciler.orders.permitted.contains(need)) {
             Some(need) => self.held(need),
             None if !demotion && self.must_wait(record, goes) => Decision::waiting(Wake::Sweep, None),
+            None if self.key.is_default_account() && !live.keep => {
+                Decision::act(Priority::Ordinary, Action::Vacate { uid: live.uid.clone() })
+            }
             None if !goes => self.release(),
+            None if let Some(decision) = self.awaits_departure(record, demotion) => decision,
             None if demotion => self.demote(live),
             None => Decision::delete(Priority::Ordinary, live, false),
         };

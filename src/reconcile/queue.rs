@@ -24,6 +24,8 @@ pub enum Priority {
     Demotion,
     Token,
     Ordinary,
+    /// The write of a large object.
+    Bulky,
 }
 
 /// When to decide an object again.
@@ -82,8 +84,14 @@ impl Queue {
         self.ready.len()
     }
 
-    pub fn pop_ready(&mut self) -> Option<(Priority, Key)> {
-        self.ready.first().filter(|turn| self.demotions == 0 || turn.priority <= Priority::Demotion)?;
+    pub fn is_bulky_next(&self) -> bool {
+        self.demotions == 0 && self.ready.first().is_some_and(|turn| turn.priority == Priority::Bulky)
+    }
+
+    pub fn pop_ready(&mut self, last: Priority) -> Option<(Priority, Key)> {
+        self.ready
+            .first()
+            .filter(|turn| turn.priority <= if self.demotions == 0 { last } else { Priority::Demotion })?;
         let QueueKey { priority, kind, name, namespace, .. } = self.ready.pop_first()?;
         Some((priority, Key { namespace, kind, name }))
     }
@@ -128,6 +136,6 @@ mod tests {
         for (priority, key) in expected.iter().rev().cloned() {
             queue.push_ready(priority, key);
         }
-        assert_eq!(std::iter::from_fn(|| queue.pop_ready()).collect::<Vec<_>>(), expected);
+        assert_eq!(std::iter::from_fn(|| queue.pop_ready(Priority::Bulky)).collect::<Vec<_>>(), expected);
     }
 }

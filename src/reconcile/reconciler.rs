@@ -10,12 +10,13 @@ use parking_lot::{Mutex, RwLock};
 use super::{
     Orders, Subject,
     kinds::{self, KindState},
+    lookout::Lookout,
     queue::Queue,
     tracked::TrackedObject,
 };
 use crate::{
     api::Name,
-    object::{Allowance, Key, Kind, Live, Owner, Problem, Seal, SigningKey, Stamp},
+    object::{Allowance, Journal, Key, Kind, Live, Owner, Problem, Seal, SigningKey, Stamp},
     plan::{Accounts, Claim, Claims, Role, Target, UnitId},
     secrets::Sources,
 };
@@ -35,6 +36,7 @@ pub struct Reconciler {
     /// Without one, every record is taken for sealed.
     pub(super) seal: Option<Seal>,
     pub(super) allowance: Allowance,
+    pub(super) unclaimed_fields: usize,
     pub(super) finished: Finished,
     pub(super) orders: Arc<Orders>,
     units: HashMap<UnitId, Claims>,
@@ -49,6 +51,12 @@ pub struct Reconciler {
     pub(super) record_trouble: Option<Problem>,
     /// The owners with a resource that is not applied yet; `None` until that is counted for these orders.
     pub(super) unapplied: Option<BTreeSet<Owner>>,
+    /// `None` until it is taken for these orders.
+    pub(super) lookout: Option<Lookout>,
+    pub(super) journal: Arc<Journal>,
+    pub(super) stored_journal: Arc<Journal>,
+    /// Nothing that it writes will really run, so nothing waits for a hook.
+    pub(super) is_rehearsal: bool,
     pub(super) queue: Queue,
     /// Every kind that an earlier run may have written has answered.
     pub(super) warm: bool,
@@ -69,6 +77,7 @@ impl Reconciler {
             kinds: kinds.map(|kind| (kind.clone(), KindState::default())).collect(),
             seal: None,
             allowance: allowance(&target),
+            unclaimed_fields: 0,
             finished: Finished::default(),
             target,
             identity,
@@ -81,6 +90,10 @@ impl Reconciler {
             recorded: recorded.clone(),
             record_trouble: None,
             unapplied: None,
+            lookout: None,
+            journal: Arc::default(),
+            stored_journal: Arc::default(),
+            is_rehearsal: false,
             queue: Queue::default(),
             warm: false,
             changed: true,
@@ -105,6 +118,11 @@ impl Reconciler {
             Self { seal: Some(Seal { key, platform, side, cluster: self.identity.clone() }), finished, ..self };
         reconciler.forget_finished();
         reconciler
+    }
+
+    #[must_use]
+    pub(crate) fn rehearsing(self) -> Self {
+        Self { is_rehearsal: true, ..self }
     }
 
     pub fn orders(&self) -> &Arc<Orders> {
@@ -132,7 +150,7 @@ impl Reconciler {
             self.touch(|_| true);
         }
         self.changed |= !self.queue.parked.is_empty();
-        self.unapplied = None;
+        (self.unapplied, self.lookout) = (None, None);
         let mut old = std::mem::take(&mut self.units);
         for (id, unit) in &orders.plan.units {
             let Some(claims) = unit.claims(&self.target).filter(|claims| !claims.is_empty()) else { continue };

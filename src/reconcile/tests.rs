@@ -31,6 +31,7 @@ fn orders(scenario: &mut Scenario, permitted: &[Subject]) -> Arc<Orders> {
         held: Default::default(),
         gates: Default::default(),
         provisioner_kinds: Default::default(),
+        provisioner_journal: Default::default(),
     })
 }
 
@@ -104,7 +105,9 @@ impl Rig {
                 Action::Apply(apply) => ("apply", Done::Written(self.store(&key, apply.manifest))),
                 Action::Delete { uid, foreground: true, .. } => ("delete and await", Done::Deleted(uid)),
                 Action::Delete { uid, .. } => ("delete", Done::Deleted(uid)),
-                Action::Release { .. } => ("release", Done::Written(self.store(&key, json!({})))),
+                Action::Release { .. } | Action::Vacate { .. } => {
+                    ("release", Done::Written(self.store(&key, json!({}))))
+                }
                 Action::Nudge { .. } | Action::Seal { .. } => unreachable!("there is no store, and no key"),
             };
             self.reconciler.finish(&key, done, self.now);
@@ -152,7 +155,7 @@ fn the_fate_of_an_unwanted_namespace() {
     const RELEASED: &[&str] = &["release Namespace/lab", "delete ConfigMap/lab/old"];
     type Case = (&'static str, fn(&mut Rig), &'static [&'static str]);
     let cases: [Case; 11] = [
-        ("permitted", |_| {}, &["delete Namespace/lab", "delete ConfigMap/lab/old"]),
+        ("permitted", |_| {}, &["delete Namespace/lab"]),
         ("without a permit it is not even emptied", |rig| rig.permitted.clear(), &[]),
         ("not created by Chandler", |rig| rig.annotate(&lab(), "chandler.dev/created", "false"), RELEASED),
         ("protected on the cluster", |rig| rig.annotate(&lab(), "chandler.dev/prune", "disabled"), RELEASED),
@@ -162,11 +165,7 @@ fn the_fate_of_an_unwanted_namespace() {
             RELEASED,
         ),
         ("retained by a service that is switched off", |rig| rig.switched_off("Retain"), RELEASED),
-        (
-            "not retained by a service that is switched off",
-            |rig| rig.switched_off("Delete"),
-            &["delete Namespace/lab", "delete ConfigMap/lab/old"],
-        ),
+        ("not retained by a service that is switched off", |rig| rig.switched_off("Delete"), &["delete Namespace/lab"]),
         ("its owner is suspended", |rig| rig.declare(json!({ "suspend": true, "clusterNames": [] })), &[]),
         ("left by an earlier Platform", |rig| rig.scenario.fleet_mut().uid = "new".into(), &[]),
         ("another kind is being listed", |rig| rig.reconciler.observe(&Kind::Secret, Observation::Listing), &[]),
@@ -197,6 +196,7 @@ fn a_namespace_is_deleted_only_in_the_version_that_was_judged() {
     let mut rig = Rig::supplied();
     rig.withdraw();
     rig.reconciler.follow(orders(&mut rig.scenario, &rig.permitted));
+    rig.reconciler.report(rig.now);
     let action = rig.reconciler.next_op(rig.now).unwrap().action;
     assert!(matches!(action, Action::Delete { version: Some(2), .. }));
 }

@@ -35,6 +35,7 @@ impl View<'_> {
             Status::Service(status) => {
                 let Assignment { holder, successor, .. } = assignment.unwrap_or_default();
                 (status.holder, status.successor) = (holder.filter(|holder| plan.placed.contains(holder)), successor);
+                status.sources = plan.sources.iter().flat_map(|it| it.resolved.iter().cloned()).collect();
             }
             Status::Refresh(status) => {
                 let works = self.reports.members.values().filter_map(|report| report.work.as_ref());
@@ -78,7 +79,7 @@ impl View<'_> {
         let here = self.reports.provisioner.work_at(plan.changed_at);
         it.unheard = here.is_none();
         let shared_ready = here.is_some_and(|work| it.add_provisioner(work, owner, None));
-        let is_stalled = hold == Some(&Hold::Doubt) || plan.problems.iter().any(|problem| problem.reason.stalls());
+        let is_stalled = hold == Some(&Hold::Doubt) || plan.problems.iter().any(stalls_all);
         let common = shared_ready && !is_stalled && fleet.server.is_ok();
 
         let mut problems = plan.problems.clone();
@@ -131,7 +132,10 @@ impl View<'_> {
     /// is waited for only while it answers.
     fn assess_cluster(&self, it: &mut Assessment, owner: &Owner, plan: &OwnerPlan, cluster: &Name) -> bool {
         let word = self.word(cluster, plan.changed_at);
-        it.unheard |= matches!(word, Word::Behind | Word::Connecting);
+        // After a restart, content has to be read again before anything is known.
+        let is_awaited = plan.sources.as_ref().is_some_and(|it| it.awaited.contains(cluster));
+        it.unheard |=
+            matches!(word, Word::Behind | Word::Connecting) || (is_awaited && matches!(word, Word::Reported(_)));
         match word {
             Word::Reported(work) => work.of(owner, None).is_none_or(|progress| it.add(progress, cluster)),
             word if !plan.placed.contains(cluster) => !matches!(word, Word::Behind),
@@ -188,5 +192,10 @@ impl Assessment {
 
 /// Whether an owner can be ready in spite of this, given enough ready clusters.
 fn is_tolerable(problem: &Problem) -> bool {
-    problem.reason.is_remark() || (problem.cluster.is_some() && !problem.reason.stalls())
+    problem.reason.is_remark() || (problem.cluster.is_some() && !stalls_all(problem))
+}
+
+/// A chart may fail for one cluster's version alone.
+fn stalls_all(problem: &Problem) -> bool {
+    problem.reason.stalls() && problem.reason != Reason::InvalidContent
 }

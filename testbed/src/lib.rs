@@ -21,6 +21,7 @@
 //! Starting a fleet takes many seconds, so fleets are pooled and reset between tests. Helpers panic with a message
 //! when they fail; those named `try_*` return the error.
 
+mod addons;
 mod client;
 mod cluster;
 mod crds;
@@ -35,11 +36,14 @@ mod pool;
 mod port;
 mod process;
 mod proxy;
+mod registry;
+mod site;
 pub mod tools;
 mod wait;
 
+pub use addons::{ChartRepository, ingress_nginx, kube_prometheus, path_with_helm, tar_gz, upstream_manifests};
 pub use client::{ApiError, Client, Manifests};
-pub use cluster::{Auth, Cluster, Route};
+pub use cluster::{Auth, Cluster, Controllers, Route};
 pub use crds::Crds;
 pub use demo::{Demo, demo};
 pub use eso::Eso;
@@ -48,4 +52,6 @@ pub use operator::{Operator, OperatorBuilder};
 pub use pool::Lease;
 pub use process::{Output, scratch_dir};
 pub use proxy::{Proxy, Request, RequestKind, Traffic};
+pub use registry::Registry;
+pub use site::{Page, Site, Visit, sha256};
 pub use wait::{Outcome, eventually, eventually_within};

@@ -4,6 +4,7 @@
 mod support;
 
 mod access;
+mod addons;
 mod classes;
 mod cli;
 mod discovery;

@@ -75,6 +75,14 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             {{- toYaml .Values.securityContext | nindent 12 }}
+          volumeMounts:
+            - name: tmp
+              mountPath: /tmp
+      volumes:
+        # Helm reads each chart from a file.
+        - name: tmp
+          emptyDir:
+            sizeLimit: 64Mi
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
       affinity:

@@ -1,6 +1,7 @@
 //! Carries out one operation.
 
 mod copy;
+mod existing;
 mod push_secrets;
 mod restart;
 
@@ -8,7 +9,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use kube::{
     Client,
-    api::{DeleteParams, GetParams, Patch, PatchParams, PostParams, Preconditions},
+    api::{DeleteParams, GetParams, Patch, PatchParams, Preconditions},
     core::Request,
 };
 use secrecy::ExposeSecret;
@@ -20,7 +21,9 @@ use crate::{
     api::{Name, Reason, Side, keys},
     client::{params, request},
     json::{Meta, ObjectExt},
-    object::{Cause, Failure, Key, Kind, Live, Problem, Served, annotation, explain_declared, metadata_suffices},
+    object::{
+        Cause, Failure, Key, Kind, Live, Problem, Served, annotation, explain_declared, managers, metadata_suffices,
+    },
     reconcile::{Action, Apply, Done, Expect, Op, new_epoch, shield},
 };
 
@@ -83,19 +86,8 @@ impl Writer {
             Action::Nudge { uid, epoch } => {
                 call.edit(json!({ "uid": uid, "annotations": { keys::TOKEN_EPOCH: epoch } })).await
             }
-            Action::Release { uid, managed } => {
-                let mut labels = json!({ keys::PLATFORM: null, keys::SIDE: null });
-                if managed {
-                    labels[keys::MANAGED_BY] = Value::Null;
-                }
-                let mut annotations =
-                    json!({ keys::RECORD: null, keys::DIGEST: null, keys::SEAL: null, keys::RESTART_DUE: null });
-                if self.side == Side::Workload {
-                    // A Namespace that was let go is never deleted, whoever wants it later.
-                    annotations[keys::CREATED] = Value::Null;
-                }
-                call.edit(json!({ "uid": uid, "labels": labels, "annotations": annotations })).await
-            }
+            Action::Release { uid, managed } => call.release(uid, managed).await,
+            Action::Vacate { uid } => call.vacate(uid).await,
         };
         outcome.unwrap_or_else(|stop| Done::Failed(call.problem(stop)))
     }
@@ -118,12 +110,15 @@ impl Call<'_> {
             // It may belong to someone else's ExternalSecret of this name.
             expect = Expect::Unknown;
         }
+        if matches!(expect, Expect::Ours(_)) && (apply.replaces || apply.builds_on_live(self.key)) {
+            expect = Expect::Unknown;
+        }
         let mut attempts = 0;
         loop {
             let (uid, version) = match std::mem::replace(&mut expect, Expect::Unknown) {
                 Expect::Absent => (None, Some(params::CREATE_ONLY.to_smolstr())),
                 Expect::Ours(uid) => (Some(uid), None),
-                Expect::Unknown => match self.inspect(&apply).await? {
+                Expect::Unknown => match self.inspect(&mut apply).await? {
                     Inspection::Proceed { uid, version } => (uid, Some(version)),
                     Inspection::Ended(done) => return Ok(done),
                 },
@@ -147,13 +142,17 @@ impl Call<'_> {
                 Err(Failure { cause, detail }) if self.key.kind == Kind::Secret => {
                     Failure { cause, detail: redact::without_values(&detail, &apply.manifest) }
                 }
+                // An API server finds this only after validation, and calls it an error of its own.
+                Err(Failure { cause: Cause::Server, detail }) if detail.contains("duplicate nodePort") => {
+                    Failure { cause: Cause::Invalid, detail: format!("spec.ports: Duplicate value: {detail}") }
+                }
                 Err(failure) => failure,
             };
             attempts += 1;
             match (failure.cause, uid) {
-                (Cause::Invalid, Some(uid))
-                    if inspected && apply.force && self.could_create(apply.manifest.clone()).await =>
-                {
+                (Cause::Invalid, Some(_))
+                    if inspected && attempts <= ATTEMPTS && self.clear_the_way(&apply, &failure).await? => {}
+                (Cause::Invalid, Some(uid)) if inspected && apply.force && self.try_create(&apply).await.is_ok() => {
                     return self.delete(uid, None, false).await;
                 }
                 // Another UID than the expected one is reported as an invalid change.
@@ -173,11 +172,15 @@ impl Call<'_> {
     }
 
     /// Finds out whether the object may be written to.
-    async fn inspect(&self, apply: &Apply) -> Result<Inspection, Stop> {
-        let found = self.read().await?;
+    async fn inspect(&self, apply: &mut Apply) -> Result<Inspection, Stop> {
+        let is_read_whole = apply.authored && self.key.kind != Kind::Namespace;
+        let found = if is_read_whole { self.read_whole().await? } else { self.read().await? };
         // Only a Namespace that Chandler really creates may say so, and that was decided on what the watch had shown.
         let found_uid = found.as_ref().and_then(|object| object.meta(Meta::Uid).as_str());
-        if self.key.kind == Kind::Namespace && found_uid != apply.seen_uid.as_deref() {
+        // Nor is a Job that has been collected created again.
+        if (self.key.kind == Kind::Namespace || apply.has_happened || apply.replaces)
+            && found_uid != apply.seen_uid.as_deref()
+        {
             return Ok(Inspection::Ended(Done::Found(found.map(|object| self.live(&object)))));
         }
         let Some(mut object) = found else {
@@ -190,6 +193,16 @@ impl Call<'_> {
         let made_for = annotation(&object, keys::CLUSTER_UID).zip(annotation(&apply.manifest, keys::CLUSTER_UID));
         if made_for.is_some_and(|(before, now)| before != now) {
             return self.delete(uid, None, false).await.map(Inspection::Ended);
+        }
+        if apply.replaces {
+            self.try_create(apply).await?;
+        }
+        if apply.replaces || apply.rebinds(self.key, &object) {
+            return self.delete(uid, None, false).await.map(Inspection::Ended);
+        }
+        apply.adapt(self.key, &object);
+        if let Some(managers) = managers::without_deployers(&object).filter(|_| apply.authored) {
+            object = self.set_managers(&object, managers).await?;
         }
         let shield = shield(&object);
         if !shield.is_empty() && apply.rights.known_uid.as_ref() != Some(&uid) {
@@ -215,16 +228,6 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// Whether the manifest would be accepted if the object were gone. A dry run that fails only because
-    /// the name is taken has passed admission and validation.
-    async fn could_create(&self, mut manifest: Value) -> bool {
-        manifest.remove_meta(Meta::Uid);
-        manifest.remove_meta(Meta::ResourceVersion);
-        let params = PostParams { dry_run: true, ..params::post() };
-        let outcome = self.send(self.request.create(&params, manifest.to_string().into_bytes())).await;
-        outcome.is_err_and(|failure| failure.cause == Cause::Conflict)
-    }
-
     async fn delete(&self, uid: Name, version: Option<u64>, foreground: bool) -> Result<Done, Stop> {
         let params = if foreground { DeleteParams::foreground() } else { DeleteParams::background() };
         self.delete_with(params, uid, version).await
@@ -239,6 +242,20 @@ impl Call<'_> {
             Err(Failure { cause: Cause::Conflict, .. }) => self.found().await,
             Err(failure) => Err(failure.into()),
         }
+    }
+
+    async fn release(&self, uid: Name, managed: bool) -> Result<Done, Stop> {
+        let mut labels = json!({ keys::PLATFORM: null, keys::SIDE: null });
+        if managed {
+            labels[keys::MANAGED_BY] = Value::Null;
+        }
+        let mut annotations =
+            json!({ keys::RECORD: null, keys::DIGEST: null, keys::SEAL: null, keys::RESTART_DUE: null });
+        if self.writer.side == Side::Workload {
+            // A Namespace that was let go is never deleted, whoever wants it later.
+            annotations[keys::CREATED] = Value::Null;
+        }
+        self.edit(json!({ "uid": uid, "labels": labels, "annotations": annotations })).await
     }
 
     async fn found(&self) -> Result<Done, Stop> {

@@ -89,8 +89,9 @@ async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
         if searches(&own) != searches(&before) && !searches(&own).is_empty() {
             all.warnings.insert(format!("Platform/{name}: what the new spec.discovery would find is not shown"));
         }
-        let survey =
+        let mut survey =
             Survey::take(&provisioner, &own, name, &args.cluster, input.config_maps(&provisioner.home)).await?;
+        survey.add_content(&provisioner, input).await?;
         clusters.extend(survey.plan.fleet().members.keys().cloned());
         let mut outcome = rehearse(&provisioner, survey, &args.cluster).await?;
         let budget = own.spec(name)?.deletion_budget;
@@ -146,7 +147,8 @@ async fn rehearse(provisioner: &ProvisionerClient, survey: Survey, only: &[Name]
     let signing_key = Arc::new(provisioner.signing_key().await?);
     let sources = Arc::new(RwLock::new(provisioner.sources_of(&plan, &signing_key).await?));
     let stage = Stage { plan: &plan, provisioner, signing_key, sources, accounts: Arc::new(RwLock::new(accounts)) };
-    let mut all = stage.rehearse(Target::Provisioner, &provisioner.client, identity, ledger.kinds).await;
+    let mut all =
+        stage.rehearse(Target::Provisioner, &provisioner.client, identity, (ledger.kinds, ledger.journal)).await;
     if !only.is_empty() && !only.iter().any(|name| name == PROVISIONER) {
         all.changes.clear();
     }
@@ -157,8 +159,8 @@ async fn rehearse(provisioner: &ProvisionerClient, survey: Survey, only: &[Name]
     }
     let rehearsals = stream::iter(members).map(async |(name, reached)| match reached {
         Ok(reached) => {
-            let kinds = reached.sighting.mark.map(|membership| membership.kinds).unwrap_or_default();
-            stage.rehearse(Target::Member(name), &reached.client, reached.sighting.identity, kinds).await
+            let recorded = reached.sighting.mark.map(|it| (it.kinds, it.journal)).unwrap_or_default();
+            stage.rehearse(Target::Member(name), &reached.client, reached.sighting.identity, recorded).await
         }
         Err(Problem { message, .. }) => Outcome { errors: [format!("{name}: {message}")].into(), ..Outcome::default() },
     });

@@ -24,7 +24,10 @@ use crate::{
     cli::live::{AT_ONCE, ProvisionerClient, requests},
     client::{discover, params, request},
     json::{Meta, ObjectExt},
-    object::{Cause, Class, Failure, Key, Kind, Live, Problem, SigningKey, Stamp, annotation, explain_declared},
+    object::{
+        Cause, Class, Failure, Journal, Key, Kind, Live, Problem, SigningKey, Stamp, annotation, explain_declared,
+        managers::Region,
+    },
     plan::{Account, Accounts, Plan, Target},
     reconcile::{Action, Done, Observation, Op, Orders, Reconciler},
     secrets::Sources,
@@ -48,15 +51,17 @@ impl Stage<'_> {
         target: Target,
         client: &Client,
         identity: Name,
-        mut kinds: BTreeSet<Kind>,
+        (mut kinds, journal): (BTreeSet<Kind>, Arc<Journal>),
     ) -> Outcome {
         kinds.extend(self.plan.claims(&target).keys().map(|key| key.kind.clone()));
         let orders = |permitted| {
-            let (held, gates, provisioner_kinds) = Default::default();
-            Arc::new(Orders { plan: self.plan.clone(), permitted, held, gates, provisioner_kinds })
+            let (held, gates, provisioner_kinds, provisioner_journal) = Default::default();
+            Arc::new(Orders { plan: self.plan.clone(), permitted, held, gates, provisioner_kinds, provisioner_journal })
         };
         let mut reconciler =
             Reconciler::new(target.clone(), identity, self.accounts.clone(), orders(BTreeSet::new()), &kinds)
+                .remembering(&journal)
+                .rehearsing()
                 .with_sources(self.sources.clone())
                 .sealing(self.signing_key.clone(), Default::default());
         let mut cluster = Rehearsal { stage: self, client, target, now: Timestamp::now(), objects: HashMap::new() };
@@ -139,6 +144,12 @@ impl Rehearsal<'_> {
         Change::new(verb, self.target.name(), key, before, after).into_iter().collect()
     }
 
+    /// Whether the manifest is refused only for what others have left in the object, which the operator removes.
+    async fn is_only_in_the_way(&self, objects: &kube::core::Request, manifest: &Value, refusal: &Failure) -> bool {
+        !Region::blamed_by(refusal).is_empty()
+            && !request::try_create(self.client, objects, manifest).await.is_err_and(|it| it.blames_the_manifest())
+    }
+
     async fn try_out(&self, op: Op) -> Result<Effect, Problem> {
         let Op { key, served, action } = op;
         let bound = action.bound_role(&key.kind);
@@ -153,7 +164,7 @@ impl Rehearsal<'_> {
         };
         let known = self.objects.get(&key);
         let mut object = known.cloned().flatten().unwrap_or_default();
-        let apply = match action {
+        let mut apply = match action {
             Action::Apply(apply) => apply,
             Action::Delete { .. } => {
                 let request = served.objects(&key.kind, &key.namespace);
@@ -162,7 +173,7 @@ impl Rehearsal<'_> {
                 let is_access = Stamp::read(&key, &object).is_some_and(|stamp| stamp.record.class == Class::Access);
                 return Ok((None, self.change(if is_access { Verb::Revoke } else { Verb::Delete }, &key, None, None)));
             }
-            Action::Release { .. } => {
+            Action::Release { .. } | Action::Vacate { .. } => {
                 object.set_annotation(keys::DIGEST, Value::Null);
                 return Ok((Some(object), self.change(Verb::Release, &key, None, None)));
             }
@@ -184,6 +195,7 @@ impl Rehearsal<'_> {
         };
         if let Some(before) = &before {
             apply.check(&key, before)?;
+            apply.adapt(&key, before);
         }
         let mut changes = self.beside_copy(&key, &apply, before.is_some()).await?;
         if apply.source().is_some() {
@@ -191,6 +203,7 @@ impl Rehearsal<'_> {
             changes.extend(change);
             return Ok((Some(after), changes));
         }
+        let is_replaced = apply.replaces || before.as_ref().is_some_and(|before| apply.rebinds(&key, before));
         let mut manifest = apply.manifest;
         let is_ours = before.as_ref().is_some_and(|before| Stamp::read(&key, before).is_some());
         if apply.mint.is_some() {
@@ -212,9 +225,17 @@ impl Rehearsal<'_> {
         let params = params::apply().validation_strict().dry_run();
         let request = served.request(&key.kind, &apply.version, &key.namespace);
         let answer = request::fetch(self.client, request.patch(&key.name, &params, &Patch::Apply(&manifest))).await;
+        let mut is_as_served = true;
         let (verb, after) = match (answer, &before) {
             // Its namespace is to be created too, or the object that is there now is to go first.
             (Ok(_) | Err(Failure { cause: Cause::NotFound, .. }), None) => (Verb::Create, manifest.clone()),
+            (Ok(_) | Err(Failure { cause: Cause::Invalid, .. }), Some(_)) if is_replaced => {
+                (Verb::Replace, manifest.clone())
+            }
+            (Err(refusal), Some(_)) if self.is_only_in_the_way(&request, &manifest, &refusal).await => {
+                is_as_served = false;
+                (Verb::Update, manifest.clone())
+            }
             (Err(Failure { cause: Cause::Invalid, .. }), Some(_)) if apply.force => (Verb::Replace, manifest.clone()),
             (Err(failure), _) => return Err(failed(failure)),
             (Ok(after), Some(_)) if !is_ours => (Verb::Adopt, after),
@@ -222,7 +243,12 @@ impl Rehearsal<'_> {
             (Ok(after), Some(_)) => (Verb::Update, after),
         };
         // A replacement has none of the server's defaults yet, so a comparison would mislead.
-        changes.extend(self.change(verb, &key, before.as_ref().filter(|_| verb != Verb::Replace), Some(&after)));
+        changes.extend(self.change(
+            verb,
+            &key,
+            before.as_ref().filter(|_| is_as_served && verb != Verb::Replace),
+            Some(&after),
+        ));
         manifest.set_meta(Meta::Uid, before.as_ref().map_or("not-created-yet", |it| it.uid()));
         Ok((Some(manifest), changes))
     }

@@ -3,25 +3,27 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Context;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
+use internment::ArcIntern;
 use jiff::Timestamp;
 use kube::Client;
 
 use super::{AT_ONCE, OwnObjects, ProvisionerClient, requests};
 use crate::{
-    api::{Name, Reason, Side},
+    api::{Name, OptionalServiceSpec, Reason, Side},
     cli::{
         args::require_known,
         member::{self, identity},
         pem::ca_bundle,
+        sources::{ServiceLibraries, gather},
     },
-    client::{Fence, connection, kubeconfig},
+    client::{Fence, capabilities::capabilities, connection, kubeconfig},
     inputs::{Snapshot, plan_with_holders},
     json::ObjectExt,
     ledger::{self, Address, ConnectionState, Ledger, LedgerInputs, Report, Reports, Sighting},
     object::{Key, Kind, Problem, explain},
-    offline::{ConfigMaps, Model},
-    plan::{Account, Accounts, Assignment, Endpoint, Fleet, Member, Plan},
+    offline::{ConfigMaps, Input, Model},
+    plan::{Account, Accounts, Assignment, Endpoint, Fleet, FleetCapabilities, Member, Plan, Source, Spec},
 };
 
 pub struct Reached {
@@ -42,6 +44,8 @@ pub struct Survey {
     /// What is wrong with the Platform itself.
     pub problems: Vec<Problem>,
     pub config_maps: ConfigMaps,
+    sources: Vec<Source>,
+    singles: BTreeMap<Name, Assignment>,
 }
 
 impl ProvisionerClient {
@@ -163,10 +167,63 @@ impl Survey {
         }
         let settled =
             |assignment: &Assignment| Assignment::held_by(assignment.successor.clone().or(assignment.holder.clone()));
-        let singles =
+        let singles: BTreeMap<_, _> =
             ledger.singles.iter().map(|(service, assignment)| (service.clone(), settled(assignment))).collect();
-        let (plan, _) = plan_with_holders(fleet, &snapshot.sources(), singles, &accounts);
-        Ok(Self { plan, ledger, accounts, members, identity, problems, config_maps: model.config_maps })
+        let sources = snapshot.sources();
+        let (plan, _) = plan_with_holders(
+            fleet,
+            &sources.iter().map(without_content).collect::<Vec<_>>(),
+            singles.clone(),
+            &accounts,
+        );
+        Ok(Self {
+            plan,
+            ledger,
+            accounts,
+            members,
+            identity,
+            problems,
+            config_maps: model.config_maps,
+            sources,
+            singles,
+        })
+    }
+
+    fn plan_with(&self, libraries: &ServiceLibraries) -> Arc<Plan> {
+        let sources: Vec<_> = self.sources.iter().map(|source| source.clone().with_library(libraries)).collect();
+        plan_with_holders(self.plan.fleet().clone(), &sources, self.singles.clone(), &self.accounts).0
+    }
+
+    /// Those of the members that were reached, and that a chart is placed on.
+    pub async fn capabilities(&self) -> anyhow::Result<FleetCapabilities> {
+        let plan = self.plan_with(&ServiceLibraries::new());
+        let reached = self.members.iter().filter_map(|(name, it)| Some((name, &it.as_ref().ok()?.client)));
+        let asked = stream::iter(reached.filter(|(name, _)| plan.has_charts_for(name))).map(async |(name, client)| {
+            let found =
+                capabilities(client).await.with_context(|| format!("{name}: cannot read its version and APIs"))?;
+            Ok((name.clone(), vec![ArcIntern::new(found)]))
+        });
+        asked.buffer_unordered(AT_ONCE).try_collect().await
+    }
+
+    /// Has the plan include the objects of sources, which only `diff` needs.
+    pub async fn add_content(&mut self, provisioner: &ProvisionerClient, input: &Input) -> anyhow::Result<()> {
+        let store = Some((&provisioner.client, &provisioner.home));
+        let libraries = gather(input, store, self.capabilities().await?, |libraries| self.plan_with(libraries)).await;
+        if !libraries.is_empty() {
+            self.plan = self.plan_with(&libraries);
+        }
+        Ok(())
+    }
+}
+
+fn without_content(source: &Source) -> Source {
+    match &*source.spec {
+        Spec::Service(spec) if !spec.sources.is_empty() => Source {
+            spec: Spec::Service(OptionalServiceSpec { sources: Vec::new(), ..spec.clone() }).into(),
+            ..source.clone()
+        },
+        _ => source.clone(),
     }
 }
 

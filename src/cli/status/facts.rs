@@ -21,6 +21,7 @@ pub async fn gather(provisioner: &ProvisionerClient, own: &OwnObjects, names: &[
     let mut facts = Facts { ca_bundle: provisioner.own_ca().await?, ..Facts::default() };
     for name in names {
         let survey = Survey::take(provisioner, own, name, &[], BTreeMap::new()).await?;
+        let capabilities = survey.capabilities().await?;
         let clusters = stream::iter(survey.plan.fleet().members.values()).map(async |member| {
             let name = &member.name;
             let beta_groups = match survey.members.get(name) {
@@ -38,7 +39,11 @@ pub async fn gather(provisioner: &ProvisionerClient, own: &OwnObjects, names: &[
             };
             let (index, endpoint, is_provisioner) = (member.index, member.endpoint.clone(), member.is_provisioner());
             let discovered = survey.ledger.discovered.get(name).cloned();
-            anyhow::Ok((name.clone(), ClusterFacts { index, endpoint, is_provisioner, beta_groups, discovered }))
+            let capabilities = capabilities.get(name).and_then(|it| it.first()).map(|it| (**it).clone());
+            anyhow::Ok((
+                name.clone(),
+                ClusterFacts { index, endpoint, is_provisioner, beta_groups, discovered, capabilities },
+            ))
         });
         let clusters = clusters.buffered(AT_ONCE).try_collect().await?;
         let holders = survey

@@ -25,6 +25,7 @@ use secrecy::ExposeSecret;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 
 pub use super::fence::Fence;
+use crate::object::{Cause, Failure};
 use gate::Gate;
 
 /// The bounds on one client. `docs/kubeconfigs.md` lists the same numbers.
@@ -146,4 +147,25 @@ pub fn build_with(config: &kube::Config, fence: Fence, limits: Limits) -> Result
         }
     });
     Ok(Connection { client: kube::Client::new(service, &config.default_namespace), gate })
+}
+
+/// One request to a server that is no API server, over a connection of its own. `roots` count beside the system's.
+pub(crate) async fn send_once(
+    request: http::Request<()>,
+    roots: &[Vec<u8>],
+) -> Result<http::Response<hyper::body::Incoming>, Failure> {
+    let mut config = kube::Config::new(request.uri().clone());
+    if !roots.is_empty() {
+        let system = rustls_native_certs::load_native_certs().certs.into_iter().map(|it| it.to_vec());
+        config.root_cert = Some(roots.iter().cloned().chain(system).collect());
+    }
+    let unusable = |error| match error {
+        ClientError::Proxy => Failure::new(Cause::Unreachable, error.to_string()),
+        _ => Failure::new(Cause::Tls, error.to_string()),
+    };
+    let proxy = proxy::choose(&config, |name| std::env::var(name).ok()).map_err(unusable)?;
+    let connector = dial::connector(&config, proxy, LIMITS.connect).map_err(unusable)?;
+    let http: legacy::Client<_, Body> =
+        legacy::Client::builder(TokioExecutor::new()).timer(TokioTimer::new()).build(connector);
+    http.request(request.map(|()| Body::empty())).await.map_err(|error| Failure::transport(&error))
 }

@@ -8,6 +8,8 @@ use crate::{
     object::{Kind, Served},
 };
 
+pub const ANY_GROUP: Name = Name::new_static("*");
+
 /// Signals each API group whose CRDs change.
 pub async fn watch_definitions(connection: Connection, signals: Signals<Name>) {
     let Some(served) = Served::fixed(&Kind::Definition) else { return };
@@ -29,6 +31,7 @@ pub async fn watch_definitions(connection: Connection, signals: Signals<Name>) {
             Event::Seen(object) | Event::Gone(object) if !listing => {
                 if let Some((_, group)) = object.name().split_once('.') {
                     signals.send(&group.into(), 0);
+                    signals.send(&ANY_GROUP, 0);
                 }
             }
             _ => {}

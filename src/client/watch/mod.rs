@@ -16,7 +16,7 @@ mod signals;
 mod stream;
 mod watcher;
 
-pub use definitions::watch_definitions;
+pub use definitions::{ANY_GROUP, watch_definitions};
 pub use feed::Event;
 pub use index::Index;
 pub use signals::{Signals, Versions};

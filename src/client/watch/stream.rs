@@ -23,6 +23,7 @@ const STEADY: Duration = Duration::from_secs(1);
 pub struct Watch {
     client: Client,
     query: Query,
+    page_size: u32,
     is_lean: bool,
     is_listing: bool,
     stream: Option<BoxStream<'static, Result<Event, Failure>>>,
@@ -46,6 +47,7 @@ impl Watch {
                 list: ListParams::default().limit(PAGE_SIZE),
                 seconds,
             },
+            page_size: PAGE_SIZE,
             is_lean: true,
             is_listing: false,
             stream: None,
@@ -69,6 +71,12 @@ impl Watch {
     #[must_use]
     pub fn fields(mut self, selector: &str) -> Self {
         self.query.list = self.query.list.fields(selector);
+        self
+    }
+
+    #[must_use]
+    pub(crate) fn in_pages_of(mut self, size: u32) -> Self {
+        (self.page_size, self.query.list.limit) = (size, Some(size));
         self
     }
 
@@ -105,7 +113,8 @@ impl Watch {
             let failure = match item {
                 Some(Some(Ok(event))) => {
                     if matches!(event, Event::Listed) {
-                        (self.is_listing, self.query.list.limit) = (false, self.query.list.limit.and(Some(PAGE_SIZE)));
+                        (self.is_listing, self.query.list.limit) =
+                            (false, self.query.list.limit.and(Some(self.page_size)));
                         self.steady_at = (self.backoff.failures() > 0).then(|| Instant::now() + STEADY);
                     }
                     return event;

@@ -114,7 +114,14 @@ impl Simulation {
         (self.ledger, self.waiting) = (next, findings.waiting);
         let plan = self.plan.insert(self.scenario.plan()).clone();
         let (permitted, held, gates) = (self.ledger.permitted(), self.ledger.held(), ledger::gates(&plan, &reports));
-        Arc::new(Orders { plan, permitted, held, gates, provisioner_kinds: BTreeSet::new() })
+        Arc::new(Orders {
+            plan,
+            permitted,
+            held,
+            gates,
+            provisioner_journal: Default::default(),
+            provisioner_kinds: BTreeSet::new(),
+        })
     }
 }
 

@@ -4,10 +4,12 @@ mod discovery;
 mod events;
 
 mod ledger_store;
+mod libraries;
 mod model;
 pub mod publisher;
 mod rest;
 mod statuses;
+mod supplier;
 
 use std::{sync::Arc, time::Duration};
 
@@ -29,6 +31,7 @@ use crate::{
 };
 use discovery::Searches;
 use ledger_store::LedgerStore;
+use libraries::Libraries;
 use model::ModelLoader;
 use publisher::Publisher;
 
@@ -44,6 +47,7 @@ struct Coordinator {
     had_ledger: bool,
     searches: Searches,
     model: ModelLoader,
+    libraries: Libraries,
     planner: Planner,
     plan: Option<Arc<Plan>>,
     sources: Interest,
@@ -71,6 +75,7 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         had_ledger: false,
         searches: Searches::default(),
         model: ModelLoader::default(),
+        libraries: Libraries::default(),
         planner: Planner::default(),
         plan: None,
         sources: Interest::new(&shared, &name),
@@ -203,13 +208,15 @@ impl Coordinator {
         let fleet = self.ledger.enrol(listed, reports, &findings.refused, &self.shared.identity);
         let unchanged = self.plan.as_ref().map(|plan| &plan.terms.fleet).filter(|before| ***before == fleet).cloned();
         let fleet = unchanged.unwrap_or_else(|| Arc::new(fleet));
-        let sources = if fleet.is_deleted() { Vec::new() } else { snapshot.sources() };
+        let mut sources = if fleet.is_deleted() { Vec::new() } else { snapshot.sources() };
+        self.libraries.lend(&mut sources, reports);
         let accounts = self.shared.accounts.read();
         let serving = |cluster: &Name, host| reports.of(cluster).work.as_ref()?.hosts.get(&host).cloned();
         let inputs = Inputs { fleet: &fleet, sources: &sources, singles: &self.ledger.singles, accounts: &accounts };
         let plan = self.planner.plan_with(&inputs, &serving);
         drop(accounts);
         self.shared.accounts.write().forget_revoked(&plan);
+        self.libraries.follow(&self.shared, &plan, snapshot);
         if self.plan.as_ref().is_none_or(|before| !Arc::ptr_eq(before, &plan)) {
             self.sources.follow(plan.sources());
             self.shared.plans.send_modify(|plans| match plan.fleet().is_deleted() {
@@ -227,6 +234,7 @@ impl Coordinator {
             permitted: self.ledger.permitted(),
             held,
             provisioner_kinds: self.ledger.kinds.clone(),
+            provisioner_journal: self.ledger.journal.clone(),
             plan: plan.clone(),
         });
         plan

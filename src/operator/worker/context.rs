@@ -20,6 +20,7 @@ pub struct WorkerContext {
     pub orders: watch::Receiver<Arc<Orders>>,
     pub metrics: Arc<ClusterMetrics>,
     pub spare_turns: Arc<Semaphore>,
+    pub bulky_turns: Arc<Semaphore>,
     pub report: watch::Sender<Arc<Report>>,
     pub reported: Arc<Notify>,
     pub finished: Finished,

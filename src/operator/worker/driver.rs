@@ -13,12 +13,12 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{context::WorkerContext, kind_watch, operation::carry_out};
+use super::{bulky::BulkyTurn, context::WorkerContext, kind_watch, operation::carry_out};
 use crate::{
     api::{Name, Reason, keys},
     apply::Writer,
     client::{Connection, connection, watch::Signals},
-    object::{Cause, Key, Kind},
+    object::{Cause, Journal, Key, Kind},
     operator::process::{sleep_until, spawn, when},
     plan::Target,
     reconcile::{Done, Observation, Orders, Reconciler, Work},
@@ -57,6 +57,7 @@ pub struct Driver {
     observations: mpsc::Receiver<(Kind, Observation)>,
     source_changes: broadcast::Receiver<Arc<[Key]>>,
     ops: JoinSet<(Key, Done)>,
+    bulky: BulkyTurn,
     reported: Option<(Arc<Work>, u64)>,
     report_at: Instant,
     paused: bool,
@@ -69,7 +70,7 @@ impl Driver {
         definitions: Signals<Name>,
         identity: Name,
         orders: Arc<Orders>,
-        recorded: &BTreeSet<Kind>,
+        (recorded, journal): (&BTreeSet<Kind>, &Arc<Journal>),
     ) -> Self {
         let (observer, observations) = mpsc::channel(32);
         Self {
@@ -81,6 +82,7 @@ impl Driver {
                 orders,
                 recorded,
             )
+            .remembering(journal)
             .with_sources(context.shared.sources.table.clone())
             .sealing(context.shared.signing_key.clone(), context.finished.clone()),
             source_changes: context.shared.sources.subscribe(),
@@ -97,6 +99,7 @@ impl Driver {
             observer,
             observations,
             ops: JoinSet::new(),
+            bulky: BulkyTurn::new(&context.bulky_turns),
             reported: None,
             report_at: Instant::now(),
             paused: false,
@@ -117,6 +120,7 @@ impl Driver {
         loop {
             self.watch_kinds();
             self.start_ops();
+            self.bulky.set_wanted(!self.paused && self.reconciler.is_bulky_next());
             if let Some(report) = self.report() {
                 return report;
             }
@@ -133,6 +137,7 @@ impl Driver {
                     self.finish(&key, done)
                 }
                 () = sleep_until(self.reconciler.next_time()) => None,
+                () = self.bulky.arrival() => None,
                 () = when(report) => None,
             };
             if let Some(turn) = suspicion {
@@ -192,6 +197,7 @@ impl Driver {
             }
             _ => None,
         };
+        self.bulky.finish(key);
         self.reconciler.finish(key, done, Timestamp::now());
         suspicion
     }
@@ -242,7 +248,10 @@ impl Driver {
         while !self.paused && self.ops.len() < most {
             let spare = (self.ops.len() >= assured).then(|| self.context.spare_turns.clone().try_acquire_owned());
             let Ok(spare) = spare.transpose() else { return };
-            let Some(op) = self.reconciler.next_op(now) else { return };
+            let Some(op) = self.reconciler.next_op_within(now, self.bulky.is_free()) else { return };
+            if self.reconciler.is_bulky(&op.key) {
+                self.bulky.start(&op.key);
+            }
             self.ops.spawn(carry_out(self.context.clone(), self.writer.clone(), op, spare));
         }
     }

@@ -44,8 +44,13 @@ pub async fn follow(
                 if current.as_ref() != Some(&found) {
                     watch = found.as_ref().map(|served| {
                         let watch = Watch::new(&connection, served.objects(&kind, ""), metadata_suffices(&kind));
-                        // Tokens follow every namespace, not only Chandler's.
-                        if kind == Kind::Namespace { watch } else { watch.labels(&selector) }
+                        match kind {
+                            // Tokens follow every namespace, not only Chandler's.
+                            Kind::Namespace => watch,
+                            // One can take megabytes once it is parsed.
+                            Kind::Definition => watch.labels(&selector).in_pages_of(5),
+                            _ => watch.labels(&selector),
+                        }
                     });
                     tell(Observation::Served(current.insert(found).clone().map(Arc::new))).await;
                 }

@@ -33,7 +33,7 @@ pub async fn carry_out(
         }
         Action::Nudge { .. } => ("asked ESO to retry", Vec::new()),
         Action::Seal { .. } => ("sealed", Vec::new()),
-        Action::Release { .. } => ("let go", Vec::new()),
+        Action::Release { .. } | Action::Vacate { .. } => ("let go", Vec::new()),
         Action::Delete { .. } | Action::Orphan { .. } | Action::Tend(_) | Action::FreePushSecrets => ("", Vec::new()),
     };
     let filled = match &mut op.action {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{context::WorkerContext, member, provisioner};
+use super::{bulky::BULKY_TURNS, context::WorkerContext, member, provisioner};
 use crate::{
     api::Name,
     ledger::{ConnectionState, Findings, Reports},
@@ -35,6 +35,7 @@ pub struct Workers {
     orders: Option<watch::Sender<Arc<Orders>>>,
     running: BTreeMap<Target, Worker>,
     spare_turns: Arc<Semaphore>,
+    bulky_turns: Arc<Semaphore>,
     reported: Arc<Notify>,
 }
 
@@ -47,6 +48,7 @@ impl Workers {
             orders: None,
             running: BTreeMap::new(),
             spare_turns: Arc::new(Semaphore::new(SPARE_TURNS)),
+            bulky_turns: Arc::new(Semaphore::new(BULKY_TURNS)),
             reported: Arc::default(),
         }
     }
@@ -90,6 +92,7 @@ impl Workers {
                 metrics: metrics.unwrap_or_else(|| self.metrics.cluster(&target.name())),
                 target: target.clone(),
                 spare_turns: self.spare_turns.clone(),
+                bulky_turns: self.bulky_turns.clone(),
                 orders: sender.subscribe(),
                 report: watch::Sender::default(),
                 reported: self.reported.clone(),

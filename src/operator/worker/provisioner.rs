@@ -11,14 +11,14 @@ pub async fn run(mut context: WorkerContext) -> anyhow::Result<()> {
     let (connection, identity) = shared.settings.check_in().await?;
     context.report(|report| report.link = ConnectionState::Up(Sighting::default()));
     let orders = context.orders.borrow_and_update().clone();
-    let kinds = orders.provisioner_kinds.clone();
+    let (kinds, journal) = (orders.provisioner_kinds.clone(), orders.provisioner_journal.clone());
     let mut driver = Driver::new(
         &context,
         (&shared.settings.config, connection),
         shared.definitions.clone(),
         identity,
         orders,
-        &kinds,
+        (&kinds, &journal),
     );
     loop {
         tokio::select! {
@@ -26,6 +26,7 @@ pub async fn run(mut context: WorkerContext) -> anyhow::Result<()> {
                 changed?;
                 let orders = context.orders.borrow_and_update().clone();
                 driver.reconciler().record(&orders.provisioner_kinds);
+                driver.reconciler().set_stored_journal(&orders.provisioner_journal);
                 driver.reconciler().follow(orders);
             }
             turn = driver.turn() => if let DriverEvent::Report(work, revision) = turn {

@@ -168,8 +168,8 @@ fn a_gateway_api_gateway_takes_64_hosts_and_no_more() {
 fn a_service_that_comes_to_over_128_mib_on_all_clusters_together_stalls() {
     let mut scenario = Scenario::new();
     let large = |n| {
-        let mut resource = settings("Workload", &"x".repeat(1 << 20));
-        resource["manifest"]["metadata"]["name"] = format!("${{{{ cluster.name }}}}-{n}").into();
+        let mut resource = settings("Workload", &format!("${{{{ cluster.name }}}}{n}{}", "x".repeat(1 << 20)));
+        resource["manifest"]["metadata"]["name"] = format!("part-{n}").into();
         resource
     };
     let owner = scenario.service("large", json!({ "resources": (0..43).map(large).collect::<Value>() }));

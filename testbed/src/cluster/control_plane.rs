@@ -25,6 +25,11 @@ pub(super) struct ControlPlane {
     controllers: Mutex<Option<Process>>,
 }
 
+/// They stop on drop.
+pub struct Controllers {
+    _process: Process,
+}
+
 impl ControlPlane {
     pub fn new(flags: &[String]) -> Self {
         Self { baseline_flags: flags.into(), flags: Mutex::new(flags.into()), ..Self::default() }
@@ -108,14 +113,29 @@ impl Cluster {
     }
 
     pub(super) async fn start_controllers(&self) {
+        *self.plane.controllers.lock() = Some(self.controller_manager(CONTROLLERS).await);
+    }
+
+    /// Runs further controllers of kube-controller-manager, such as `job`.
+    pub async fn run_controllers(&self, names: &[&str]) -> Controllers {
+        let names: Vec<_> = names.iter().map(|name| format!("{name}-controller")).collect();
+        Controllers { _process: self.controller_manager(&names.join(",")).await }
+    }
+
+    async fn controller_manager(&self, controllers: &str) -> Process {
         let mut command = process::command(&Tool::KubeControllerManager.path().await);
         command
-            .args(["--controllers", CONTROLLERS, "--leader-elect=false", "--secure-port=0"])
-            .args(["--kube-api-qps=500", "--kube-api-burst=500", "--kubeconfig"])
+            .args(["--controllers", controllers, "--leader-elect=false", "--secure-port=0"])
+            .args([
+                "--kube-api-qps=500",
+                "--kube-api-burst=500",
+                "--horizontal-pod-autoscaler-sync-period=1s",
+                "--kubeconfig",
+            ])
             .arg(self.kubeconfig_path())
             .arg("--root-ca-file")
             .arg(self.file("root-ca-file", &self.pki.ca));
-        *self.plane.controllers.lock() = Some(Process::spawn(&mut command, self.dir.path().join("controllers.log")));
+        Process::spawn(&mut command, self.dir.path().join("controllers.log"))
     }
 
     /// Waits until the controllers have given every namespace its default account and CA bundle.

@@ -12,6 +12,7 @@ use std::{
 
 use tempfile::TempDir;
 
+pub use control_plane::Controllers;
 pub use kubeconfig::{Auth, Route};
 
 use crate::{

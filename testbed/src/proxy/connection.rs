@@ -22,7 +22,7 @@ use crate::{
     pki::Pki,
 };
 
-pub(super) fn tls_config(pki: &Pki) -> Result<ServerConfig> {
+pub(crate) fn tls_config(pki: &Pki) -> Result<ServerConfig> {
     let clients = WebPkiClientVerifier::builder_with_provider(roots(&pki.ca).into(), crypto()).allow_unauthenticated();
     let certificate = CertificateDer::from_pem_slice(pki.server.certificate.as_bytes())?;
     Ok(ServerConfig::builder_with_provider(crypto())

@@ -15,6 +15,7 @@ use tokio_util::{
     task::{AbortOnDropHandle, TaskTracker},
 };
 
+pub(crate) use connection::tls_config;
 pub use traffic::{Request, RequestKind, Traffic};
 
 use crate::{

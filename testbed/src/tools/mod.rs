@@ -1,7 +1,8 @@
 //! The pinned programs, found or installed on first use.
 //!
 //! A program comes from the cache (`$XDG_CACHE_HOME/chandler/tools`), or from `PATH` if it has the pinned version.
-//! Otherwise it is installed into the cache: from conda-forge (promtool from Debian), else from its makers' release.
+//! Otherwise it is installed into the cache: from conda-forge (promtool and the registry from Debian), else from its
+//! makers' release.
 
 mod conda;
 mod debian;
@@ -32,6 +33,7 @@ pub enum Tool {
     Actionlint,
     Promtool,
     Go,
+    Registry,
 }
 
 impl Tool {
@@ -46,6 +48,7 @@ impl Tool {
             Self::Actionlint => "actionlint",
             Self::Promtool => "promtool",
             Self::Go => "go",
+            Self::Registry => "docker-registry",
         }
     }
 
@@ -62,6 +65,7 @@ impl Tool {
             Self::Actionlint => "1.7.12".into(),
             Self::Promtool => "2.42.0".into(),
             Self::Go => "1.26.3".into(),
+            Self::Registry => "2.8.2".into(),
         }
     }
 
@@ -112,6 +116,7 @@ impl Tool {
             Self::CargoDeny => conda("cargo-deny"),
             Self::Actionlint => conda("actionlint"),
             Self::Go => conda("go-nocgo"),
+            Self::Registry => debian::install("docker-registry", version, &program),
             Self::Promtool => debian::install("prometheus", version, &program),
         };
         if let Err(package_error) = packaged {

@@ -65,6 +65,10 @@ impl Release {
                     member: Some(format!("{name}/promtool")),
                 }
             }
+            Tool::Registry => {
+                let base = format!("https://github.com/distribution/distribution/releases/download/v{version}");
+                beside(format!("{base}/registry_{version}_linux_{arch}.tar.gz"), "sha256", Some("registry".into()))
+            }
             Tool::Etcd => {
                 let name = format!("etcd-v{version}-linux-{arch}");
                 let base = format!("https://github.com/etcd-io/etcd/releases/download/v{version}");

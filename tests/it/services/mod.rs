@@ -17,7 +17,7 @@ use testbed::{Cluster, Fleet, NAMESPACE, Request, eventually};
 
 use crate::support::*;
 
-const SERVICE: &str = "OptionalService";
+pub const SERVICE: &str = "OptionalService";
 const ISTIO_GATEWAY: &str = "Gateway.networking.istio.io";
 const INGRESS: &str = "istio-ingress";
 
@@ -27,7 +27,7 @@ fn config_entry(name: &str, data: Value) -> Value {
 }
 
 /// An entry of `resources`: a Job in `default`.
-fn job(name: &str, image: &str) -> Value {
+pub fn job(name: &str, image: &str) -> Value {
     let pod = json!({ "restartPolicy": "Never", "containers": [{ "name": "main", "image": image }] });
     let metadata = json!({ "name": name, "namespace": "default" });
     let spec = json!({ "template": { "spec": pod } });
@@ -40,10 +40,10 @@ fn annotated(mut resource: Value, key: &str, value: &str) -> Value {
 }
 
 /// Writes the status that the Job controller would.
-async fn finish_job(cluster: &Cluster, name: &str, succeeded: bool) {
+pub async fn finish_job(cluster: &Cluster, name: &str, succeeded: bool) {
     present(cluster, "Job", "default", name).await;
     let time = "2025-01-01T00:00:00Z";
-    let holds = |type_: &str, reason: &str| json!({ "type": type_, "status": "True", "reason": reason });
+    let holds = |type_: &str, reason: &str| json!({ "type": type_, "status": "True", "reason": reason, "lastTransitionTime": time });
     let status = if succeeded {
         let conditions = ["SuccessCriteriaMet", "Complete"].map(|type_| holds(type_, "CompletionsReached"));
         json!({ "startTime": time, "completionTime": time, "succeeded": 1, "conditions": conditions })
@@ -55,7 +55,7 @@ async fn finish_job(cluster: &Cluster, name: &str, succeeded: bool) {
 }
 
 /// Waits until a field of the object with this kind, namespace and name has a value. Returns the object.
-async fn becomes(cluster: &Cluster, id: [&str; 3], pointer: &str, wanted: impl Into<Value>) -> Value {
+pub async fn becomes(cluster: &Cluster, id: [&str; 3], pointer: &str, wanted: impl Into<Value>) -> Value {
     let ([kind, namespace, name], wanted) = (id, wanted.into());
     eventually(&format!("{pointer} of {id:?} on {} is {wanted}", cluster.name), async || {
         let object = cluster.try_get(kind, namespace, name).await?;
@@ -67,7 +67,7 @@ async fn becomes(cluster: &Cluster, id: [&str; 3], pointer: &str, wanted: impl I
 }
 
 /// Waits until the service lists a problem with all of these words in its cluster, reason or message.
-async fn lists_problem(fleet: &Fleet, name: &str, words: &[&str]) -> Value {
+pub async fn lists_problem(fleet: &Fleet, name: &str, words: &[&str]) -> Value {
     eventually(&format!("{name} lists a problem with {words:?}"), async || {
         let object = fleet.provisioner.try_get(SERVICE, "", name).await?;
         condition(&object, "Ready")?;
@@ -84,7 +84,7 @@ async fn names(cluster: &Cluster, kind: &str, namespace: &str) -> Vec<String> {
 }
 
 /// The operator's writes to one cluster whose path ends like this, in order.
-fn writes_to(fleet: &Fleet, cluster: &str, path_end: &str) -> Vec<Request> {
+pub fn writes_to(fleet: &Fleet, cluster: &str, path_end: &str) -> Vec<Request> {
     let writes = fleet.traffic.writes().into_iter();
     writes.filter(|write| write.cluster == cluster && write.path.ends_with(path_end)).collect()
 }

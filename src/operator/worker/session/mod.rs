@@ -1,6 +1,7 @@
 //! One connection to one workload cluster: finds out which cluster it is, keeps its membership, and serves it
 //! for as long as the ledger says that it is this member.
 
+mod capabilities;
 mod keeper;
 mod membership_write;
 
@@ -17,10 +18,10 @@ use crate::{
     client::{
         Connection, RestConfig, connection,
         probe::{self, Prober},
-        watch::{Signals, watch_definitions},
+        watch::{ANY_GROUP, Signals, watch_definitions},
     },
     ledger::{ConnectionState, Membership, Sighting},
-    object::{Failure, Kind, Problem, explain},
+    object::{Failure, Journal, Kind, Problem, explain},
     operator::process::{spawn, when},
     plan::{Fleet, Member, Standing},
     reconcile::{Orders, how_to_hand_over},
@@ -37,8 +38,10 @@ struct Session {
     /// The connection was lost, and the new one may lead to another cluster. Nothing is written until a probe says.
     unverified: bool,
     keeper: MembershipKeeper,
-    /// The kinds that the membership should have, once the driver has said so.
-    kinds: Option<BTreeSet<Kind>>,
+    /// The kinds and the journal that the membership should have, once the driver has said so.
+    to_record: Option<(BTreeSet<Kind>, Arc<Journal>)>,
+    definitions: Signals<Name>,
+    capabilities: Option<AbortOnDropHandle<()>>,
     /// With the watch of the cluster's CRDs.
     driver: Option<(Driver, AbortOnDropHandle<()>)>,
 }
@@ -69,7 +72,9 @@ impl Session {
             prober: Prober::new(&connection.client),
             unverified: false,
             keeper: keeper?,
-            kinds: None,
+            to_record: None,
+            definitions: Signals::default(),
+            capabilities: None,
             driver: None,
             connection,
         })
@@ -127,9 +132,9 @@ impl Session {
         match turn {
             DriverEvent::Suspect { connection_lost } => self.suspect(connection_lost),
             DriverEvent::Report(work, revision) => {
-                let before = self.kinds.replace(work.kinds.clone());
+                let before = self.to_record.replace((work.kinds.clone(), work.journal.clone()));
                 self.context.report(|report| (report.work, report.revision) = (Some(work), revision));
-                if before != self.kinds {
+                if before != self.to_record {
                     self.review();
                 }
             }
@@ -164,6 +169,7 @@ impl Session {
         if let Some((driver, _)) = &mut self.driver {
             driver.set_paused(self.unverified);
             driver.reconciler().record(&self.keeper.recorded());
+            self.keeper.membership().iter().for_each(|it| driver.reconciler().set_stored_journal(&it.journal));
             driver.reconciler().set_record_trouble(self.keeper.trouble().cloned());
             if !Arc::ptr_eq(driver.reconciler().orders(), &orders) {
                 driver.reconciler().follow(orders);
@@ -184,24 +190,28 @@ impl Session {
             }
         });
         let Some(member) = member else {
-            self.driver = None;
-            self.kinds = None;
+            (self.driver, self.to_record, self.capabilities) = (None, None, None);
             return;
         };
-        let recorded = membership.as_ref().map(|membership| membership.kinds.clone()).unwrap_or_default();
+        let recorded = membership.as_ref().map(|it| (it.kinds.clone(), it.journal.clone())).unwrap_or_default();
         if self.driver.is_none() && membership.as_ref().is_some_and(|membership| membership.platform == fleet.name) {
-            let definitions = Signals::<Name>::default();
-            let watch = spawn(watch_definitions(self.connection.clone(), definitions.clone()));
-            let link = (&self.config, self.connection.clone());
-            let driver =
-                Driver::new(&self.context, link, definitions, self.identity.clone(), orders.clone(), &recorded);
+            let watch = spawn(watch_definitions(self.connection.clone(), self.definitions.clone()));
+            let (link, definitions) = ((&self.config, self.connection.clone()), self.definitions.clone());
+            let driver = Driver::new(
+                &self.context,
+                link,
+                definitions,
+                self.identity.clone(),
+                orders.clone(),
+                (&recorded.0, &recorded.1),
+            );
             self.driver = Some((driver, watch));
         }
-        self.keeper.ensure(Membership::wanted(
-            fleet,
-            member,
-            membership.as_ref(),
-            self.kinds.clone().unwrap_or(recorded),
-        ));
+        if self.capabilities.is_none() && orders.plan.has_charts_for(&member.name) {
+            let (client, definitions) = (self.connection.client.clone(), self.definitions.listen(ANY_GROUP));
+            self.capabilities = Some(spawn(capabilities::follow(self.context.clone(), client, definitions)));
+        }
+        let (kinds, journal) = self.to_record.clone().unwrap_or(recorded);
+        self.keeper.ensure(Membership { journal, ..Membership::wanted(fleet, member, membership.as_ref(), kinds) });
     }
 }

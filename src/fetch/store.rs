@@ -1,0 +1,121 @@
+//! One service's shelf on the provisioner: Secrets in the operator's namespace. This is a stored format.
+
+use std::collections::BTreeSet;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::{
+    Client,
+    api::{DeleteParams, ListParams, Patch},
+    core::Request,
+};
+use serde_json::{Value, json};
+
+use super::Shelf;
+use crate::{
+    api::{API_VERSION, Name, Reason, keys},
+    apply::without_values,
+    client::{params, request},
+    json::{ObjectExt, items},
+    object::{Cause, Failure, Problem, annotation, label, secret_data},
+};
+
+/// A Secret holds 1 MiB.
+const PART_BYTES: usize = 768 << 10;
+const MAX_PARTS: usize = 32;
+const FIELD: &str = "content";
+
+#[derive(Clone)]
+pub struct ContentStore {
+    pub client: Client,
+    pub home: Name,
+    pub service: Name,
+    /// The service's UID, by which the cluster deletes these with it. Without one, they are only read.
+    pub uid: Option<Name>,
+}
+
+impl ContentStore {
+    fn secrets(&self) -> Request {
+        Request::new(format!("/api/v1/namespaces/{}/secrets", self.home))
+    }
+
+    fn secret_name(&self, name: &str, part: usize) -> String {
+        format!("chandler-{}-{name}-{part}", self.service)
+    }
+
+    fn failed(&self, secret: &str, failure: &Failure) -> Problem {
+        Problem::new(
+            Reason::FetchFailed,
+            format!("Secret/{}/{secret} on the provisioner: {failure}: it is retried", self.home),
+        )
+    }
+
+    async fn read(&self, secret: &str) -> Result<Option<Value>, Problem> {
+        let found = request::get_optional(&self.client, &format!("{}/{secret}", self.secrets().url_path)).await;
+        found.map_err(|failure| self.failed(secret, &failure))
+    }
+
+    /// Deletes all fetched content but this. What was generated stays as long as the service does.
+    pub async fn keep_only(&self, names: &BTreeSet<String>) -> Result<(), Failure> {
+        let params = ListParams::default().labels(&format!("{}={}", keys::SERVICE, self.service));
+        let list = request::fetch(&self.client, self.secrets().list_metadata(&params)).await?;
+        let is_unneeded = |secret: &&Value| {
+            label(secret, keys::CONTENT).is_some_and(|it| it.starts_with("source-") && !names.contains(it))
+        };
+        for secret in items(&list["items"]).filter(is_unneeded) {
+            match request::fetch(&self.client, self.secrets().delete(secret.name(), &DeleteParams::default())).await {
+                Err(failure) if failure.cause != Cause::NotFound => return Err(failure),
+                _ => tracing::info!(object = %format_args!("Secret/{}/{}", self.home, secret.name()), "deleted"),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Shelf for ContentStore {
+    async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, Problem> {
+        let Some(first) = self.read(&self.secret_name(name, 0)).await? else { return Ok(None) };
+        let mut bytes = secret_data(&first, FIELD);
+        for part in 1..annotation(&first, keys::PARTS).and_then(|it| it.parse().ok()).unwrap_or(1).min(MAX_PARTS) {
+            let Some(secret) = self.read(&self.secret_name(name, part)).await? else { return Ok(None) };
+            bytes.extend(secret_data(&secret, FIELD));
+        }
+        // It was restored from a backup, or the service was created again.
+        if self.uid.as_ref().is_some_and(|uid| !first.owners().any(|owner| owner.uid == uid)) {
+            self.put(name, &bytes).await?;
+        }
+        Ok(Some(bytes))
+    }
+
+    /// The first part is written last, so what has one is whole.
+    async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Problem> {
+        let Some(uid) = &self.uid else { return Ok(()) };
+        let parts = bytes.len().div_ceil(PART_BYTES).to_string();
+        for (part, content) in bytes.chunks(PART_BYTES).enumerate().rev() {
+            let secret = self.secret_name(name, part);
+            let manifest = json!({
+                "apiVersion": "v1",
+                "kind": "Secret",
+                "metadata": {
+                    "name": secret,
+                    "labels": { keys::MANAGED_BY: keys::MANAGER, keys::SERVICE: self.service, keys::CONTENT: name },
+                    "annotations": { keys::PARTS: parts },
+                    "ownerReferences": [{ "apiVersion": API_VERSION, "kind": "OptionalService", "name": self.service, "uid": uid }],
+                },
+                "data": { FIELD: BASE64_STANDARD.encode(content) },
+            });
+            let write =
+                self.secrets().patch_metadata(&secret, &params::apply().validation_ignore(), &Patch::Apply(&manifest));
+            // An admission check may quote what it refuses.
+            let failed =
+                |it: Failure| self.failed(&secret, &Failure { detail: without_values(&it.detail, &manifest), ..it });
+            request::fetch(&self.client, write).await.map_err(failed)?;
+        }
+        Ok(())
+    }
+
+    async fn secret(&self, name: &Name) -> Result<Value, Problem> {
+        let message =
+            || format!("secretRef: the provisioner has no Secret/{}/{name}: create it, or correct the name", self.home);
+        self.read(name).await?.ok_or_else(|| Problem::new(Reason::FetchFailed, message()))
+    }
+}

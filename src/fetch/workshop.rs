@@ -1,0 +1,127 @@
+//! Makes the bundles of one source, fetching its content once and rendering once for each different input.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use internment::ArcIntern;
+use jiff::Timestamp;
+
+use super::{
+    Package, Setback, Shelf, SourceCredentials,
+    chart::Chart,
+    documents::{self, in_turn},
+    download, helm,
+};
+use crate::{
+    object::Digest,
+    plan::{Bundle, BundleBuilder, GeneratedValues, Location, Recipe, Release},
+};
+
+/// All of its recipes have one location.
+pub struct Workshop<S> {
+    shelf: S,
+    chart: Option<Arc<Chart>>,
+    /// For each recipe, the part of it that its chart can see.
+    inputs: HashMap<Arc<Recipe>, Recipe>,
+    renders: HashMap<Recipe, Arc<Bundle>>,
+}
+
+/// The name under which a location's content is shelved.
+pub fn content_name(location: &Location) -> String {
+    format!("source-{}", location.id())
+}
+
+impl<S: Shelf> Workshop<S> {
+    pub fn new(shelf: S) -> Self {
+        Self { shelf, chart: None, inputs: HashMap::new(), renders: HashMap::new() }
+    }
+
+    /// Forgets the renders that only other recipes needed.
+    pub fn retain(&mut self, wanted: impl Fn(&Arc<Recipe>) -> bool) {
+        self.inputs.retain(|recipe, _| wanted(recipe));
+        self.renders.retain(|input, _| self.inputs.values().any(|it| it == input));
+    }
+
+    pub async fn make(&mut self, recipe: &Arc<Recipe>) -> Result<Arc<Bundle>, Setback> {
+        let Some(release) = &recipe.release else {
+            let (package, recipe) = (self.package(recipe).await?, recipe.clone());
+            return in_turn(move || documents::bundle(&package.digest, &package.bytes, &recipe)).await;
+        };
+        let chart = match self.chart.clone() {
+            Some(chart) => chart,
+            None => {
+                let package = self.package(recipe).await?;
+                self.chart.insert(in_turn(move || Chart::read(package)).await?.into()).clone()
+            }
+        };
+        let capabilities = ArcIntern::new(chart.relevant(&release.capabilities, &release.values));
+        let seen = Release { capabilities, cluster: None, ..release.clone() };
+        let input = Recipe { release: Some(seen.clone()), secret: None, ..Recipe::clone(recipe) };
+        self.inputs.insert(recipe.clone(), input.clone());
+        let bundle = match self.renders.get(&input) {
+            Some(bundle) => bundle.clone(),
+            None => self.renders.entry(input).or_insert(render_twice(&chart, &seen, recipe).await?).clone(),
+        };
+        self.with_first_values(bundle, recipe, release).await
+    }
+
+    /// It is shelved before it is used, so a tag is never resolved twice.
+    async fn package(&self, recipe: &Recipe) -> Result<Package, Setback> {
+        let name = content_name(&recipe.location);
+        if let Some(stored) = self.shelf.get(&name).await?
+            && let Some(package) = in_turn(move || Ok(Package::decode(&stored))).await?
+        {
+            return Ok(package);
+        }
+        let credentials = match &recipe.secret {
+            Some(secret) => SourceCredentials::read(&self.shelf.secret(secret).await?)?,
+            None => SourceCredentials::default(),
+        };
+        let package = Box::pin(download(&recipe.location, &credentials)).await?;
+        tracing::info!(source = %recipe.source, digest = package.digest, "fetched");
+        let (encoded, package) = in_turn(move || Ok((package.encode(), package))).await?;
+        self.shelf.put(&name, &encoded).await?;
+        Ok(package)
+    }
+
+    /// A certificate and its CA are in two objects, which have to agree whenever either is created.
+    async fn with_first_values(
+        &self,
+        bundle: Arc<Bundle>,
+        recipe: &Recipe,
+        release: &Release,
+    ) -> Result<Arc<Bundle>, Setback> {
+        if bundle.generated_fields().next().is_none() {
+            return Ok(bundle);
+        }
+        let name =
+            format!("generated-{}", Digest::of([&*recipe.source, release.cluster.as_deref().unwrap_or_default()]));
+        let stored = self.shelf.get(&name).await?.unwrap_or_default();
+        let mut values: GeneratedValues = serde_json::from_slice(&stored).unwrap_or_default();
+        let (known, bundle) = (values.len(), bundle.with_values(&mut values));
+        if values.len() != known {
+            self.shelf.put(&name, &serde_json::to_vec(&values).unwrap_or_default()).await?;
+        }
+        Ok(bundle.into())
+    }
+}
+
+/// What differs between the two is generated.
+async fn render_twice(chart: &Arc<Chart>, release: &Release, recipe: &Recipe) -> Result<Arc<Bundle>, Setback> {
+    let render = async || {
+        let output = helm::template(chart, release, &recipe.namespace).await?;
+        let mut builder = BundleBuilder::new(&chart.package.digest, &recipe.namespace, true);
+        if chart.has_external_schema {
+            builder.note("its values are not checked, since the chart's schema refers to a URL or a file".to_owned());
+        }
+        let read = move || documents::read("the chart", &output, &mut builder).and_then(|()| Ok(builder.finish()?));
+        in_turn(read).await.map_err(Setback::particular)
+    };
+    let first = render().await?;
+    if chart.may_read_the_time {
+        let rest_of_second = 1000 - Timestamp::now().subsec_millisecond().unsigned_abs();
+        tokio::time::sleep(Duration::from_millis(rest_of_second.into())).await;
+    }
+    let second = render().await?;
+    tracing::info!(source = %recipe.source, "rendered");
+    in_turn(move || Ok(first.compared_with(&second)?.into())).await.map_err(Setback::particular)
+}

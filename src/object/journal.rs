@@ -1,0 +1,38 @@
+//! What has to be remembered of a cluster because no object on it says so. This is a stored format: fields may be
+//! added, never changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Digest, Owner};
+use crate::api::Name;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Journal(pub(crate) BTreeMap<Owner, JournalEntry>);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct JournalEntry {
+    /// For each Job and hook, by the digest of its key, the version that has run. For each chart, the revision with
+    /// which it was installed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub done: BTreeMap<Digest, Digest>,
+    /// It orders the owner's withdrawal, when its spec may be gone.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub depends_on: BTreeSet<Name>,
+}
+
+impl Journal {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn done(&self, owner: &Owner, id: Digest) -> Option<Digest> {
+        self.0.get(owner)?.done.get(&id).copied()
+    }
+
+    pub(crate) fn note(&mut self, owner: &Owner, id: Digest, version: Digest) {
+        self.0.entry(owner.clone()).or_default().done.insert(id, version);
+    }
+}

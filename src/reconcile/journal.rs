@@ -1,0 +1,130 @@
+//! Keeps a cluster's journal. A report carries it to where it is stored.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::{Reconciler, lookout::Front};
+use crate::{
+    object::{Class, Digest, Ending, Journal, Key, Live, Owner, Provenance},
+    plan::Hold,
+};
+
+impl Reconciler {
+    /// Has it begin with the journal that an earlier one left.
+    #[must_use]
+    pub(crate) fn remembering(mut self, journal: &Arc<Journal>) -> Self {
+        (self.journal, self.stored_journal) = (journal.clone(), journal.clone());
+        self
+    }
+
+    /// This is the journal that a restart would find.
+    pub(crate) fn set_stored_journal(&mut self, journal: &Arc<Journal>) {
+        if self.stored_journal == *journal {
+            return;
+        }
+        self.stored_journal = journal.clone();
+        for (key, tracked) in &mut self.objects {
+            if tracked.claims.iter().filter_map(|claim| claim.body.object()).any(|object| object.happens_once()) {
+                tracked.verified = None;
+                self.queue.dirty.insert(key.clone());
+            }
+        }
+    }
+
+    pub(super) fn note_success(&mut self, key: &Key, live: &Live) {
+        let stamp = live
+            .stamp
+            .as_ref()
+            .filter(|it| it.provenance == Provenance::Sealed && live.ending == Some(Ending::Succeeded));
+        for (owner, version) in
+            stamp.iter().flat_map(|stamp| stamp.record.owners.iter().map(|owner| (owner, stamp.digest)))
+        {
+            if self.journal.done(owner, key.digest()) != Some(version) {
+                Arc::make_mut(&mut self.journal).note(owner, key.digest(), version);
+            }
+        }
+    }
+
+    /// Returns the fronts of the charts.
+    pub(super) fn keep_journal(&mut self) -> BTreeMap<Digest, Front> {
+        if self.journal.is_empty() && !self.orders.plan.owners.values().any(|plan| plan.needs_journal) {
+            return BTreeMap::new();
+        }
+        let (fronts, mut journal) = (self.fronts(), Journal::clone(&self.journal));
+        self.note_charts(&fronts, &mut journal);
+        self.note_dependencies(&mut journal);
+        self.forget(&mut journal);
+        if journal != *self.journal {
+            self.journal = journal.into();
+        }
+        fronts
+    }
+
+    fn note_charts(&self, fronts: &BTreeMap<Digest, Front>, journal: &mut Journal) {
+        for (key, _, owner, object, step) in self.steps().filter(|(_, _, owner, ..)| !self.is_frozen(owner)) {
+            let front = fronts.get(&step.release);
+            match self.journal.done(owner, step.release) {
+                None if front.is_none() => journal.note(owner, step.release, step.revision),
+                // From now on it is an upgrade, also back to that revision.
+                Some(installed) if installed != step.revision => journal.note(owner, step.release, Digest::default()),
+                _ => {}
+            }
+            let has_served =
+                self.turn_of(owner, step).is_some_and(|turn| front.is_none_or(|it| it.rank.0 > turn.through));
+            if step.timing.is_transient && !object.is_run && has_served {
+                journal.note(owner, key.digest(), object.digest);
+            }
+        }
+    }
+
+    /// An owner in doubt adds none, so the journal never has a cycle.
+    fn note_dependencies(&self, journal: &mut Journal) {
+        let plan = &self.orders.plan;
+        for (owner, planned) in
+            plan.owners.iter().filter(|(owner, it)| !it.depends_on.is_empty() || self.journal.0.contains_key(owner))
+        {
+            if self.has_a_place(owner) {
+                let (known, listed) = (
+                    &mut journal.0.entry(owner.clone()).or_default().depends_on,
+                    planned.depends_on.iter().cloned().collect(),
+                );
+                *known = if plan.terms.holds.get(owner) == Some(&Hold::Doubt) { &*known & &listed } else { listed };
+            }
+        }
+    }
+
+    /// What an owner no longer has is forgotten once nothing is left of it, so it runs again if it comes back.
+    fn forget(&self, journal: &mut Journal) {
+        let (mut claimed, mut unsettled) = (BTreeSet::new(), BTreeSet::new());
+        for (key, tracked) in &self.objects {
+            for (owner, object) in tracked.claims.iter().filter_map(|claim| Some((&claim.owner, claim.body.object()?)))
+            {
+                claimed.extend(object.happens_once().then(|| (owner, key.digest())));
+                claimed.extend(object.step.as_ref().map(|step| (owner, step.release)));
+            }
+            let record = self.ours(tracked).map(|(_, stamp)| &stamp.record).filter(|it| it.class == Class::Resource);
+            unsettled.extend(record.filter(|_| tracked.claims.is_empty()).into_iter().flat_map(|it| &it.owners));
+        }
+        journal.0.retain(|owner, entry| {
+            if !self.is_frozen(owner) && !unsettled.contains(owner) {
+                entry.done.retain(|id, _| claimed.contains(&(owner, *id)));
+                entry.depends_on.retain(|_| self.has_a_place(owner));
+            }
+            !entry.done.is_empty() || !entry.depends_on.is_empty()
+        });
+    }
+
+    fn has_a_place(&self, owner: &Owner) -> bool {
+        let placed = self.orders.plan.owners.get(owner).map(|plan| &plan.placed);
+        placed.is_some_and(|placed| self.target.member().map_or(!placed.is_empty(), |cluster| placed.contains(cluster)))
+    }
+
+    /// On the provisioner, it may have something for any cluster.
+    fn is_frozen(&self, owner: &Owner) -> bool {
+        let terms = &self.orders.plan.terms;
+        let for_some = || terms.fleet.members.keys().any(|cluster| terms.freezes(owner, Some(cluster)));
+        terms.freezes(owner, self.target.member()) || (self.target.member().is_none() && for_some())
+    }
+}
