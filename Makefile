@@ -4,6 +4,8 @@ BUILDER ?= docker
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
+override HELM = $$($(BIN)/testbed tool helm)
+unexport HELM
 
 .PHONY: help build demo test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install rust-version
 
@@ -43,7 +45,7 @@ lint: build ## Run rustfmt, clippy, shellcheck, actionlint and helm lint
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run hack/*.sh
 	"$$($(BIN)/testbed tool actionlint)" .github/workflows/*.yaml
-	"$$($(BIN)/testbed tool helm)" lint --strict charts/chandler
+	"$(HELM)" lint --strict charts/chandler
 
 lint-go: build ## Run gofmt and go vet on the program that runs ESO
 	go=$$($(BIN)/testbed tool go) && cd testbed/eso && \
@@ -61,17 +63,17 @@ check-generated: build ## Fail if a generated file is stale
 image: ## Build IMAGE from source, inside a container
 	$(BUILDER) build --tag $(IMAGE) .
 
-image-prebuilt: ## Build IMAGE from a binary compiled on this machine; pulls no base image
-	hack/stage-image.sh $(TARGET)/image release
+image-prebuilt: build ## Build IMAGE from a binary compiled on this machine; pulls no base image
+	hack/stage-image.sh $(TARGET)/image release "$(HELM)"
 	$(BUILDER) build --file Dockerfile --target prebuilt --tag $(IMAGE) $(TARGET)/image
 
-check-image: ## Package an unoptimised binary and run the image with buildah
-	hack/stage-image.sh $(TARGET)/image dev
-	hack/check-image.sh $(TARGET)/image
+check-image: build ## Package an unoptimised binary and run the image with buildah
+	hack/stage-image.sh $(TARGET)/image dev "$(HELM)"
+	hack/check-image.sh $(TARGET)/image $(BIN)/testbed
 
 check-release: build ## Package a release from an unoptimised binary and inspect it; publishes nothing
-	hack/stage-image.sh $(TARGET)/image dev
-	HELM="$$($(BIN)/testbed tool helm)" hack/check-release.sh $(TARGET)/image/chandler
+	hack/stage-image.sh $(TARGET)/image dev "$(HELM)"
+	HELM="$(HELM)" hack/check-release.sh $(TARGET)/image/chandler
 
 check-install: build ## Install from Git and from a package archive, and run each binary outside the checkout
 	hack/check-install.sh $(TARGET)

@@ -47,6 +47,15 @@ for arch in amd64 arm64; do
     tar -czf "$archive" -C "$work/$arch" chandler
   fi
 done
+# Helm comes from a folder that is laid out as its makers' site is.
+export HELM_URL=file://$work/site
+helm_version=$("${HELM:-helm}" version --template '{{.Version}}')
+for arch in amd64 arm64; do
+  mkdir -p "$work/site/linux-$arch"
+  echo "helm for $arch" >"$work/site/linux-$arch/helm"
+  archive=helm-v${helm_version#v}-linux-$arch.tar.gz
+  (cd "$work/site" && tar -czf "$archive" "linux-$arch" && sha256sum "$archive" >"$archive.sha256sum")
+done
 hack/release.sh chart >/dev/null
 hack/release.sh image "oci:$work/image"
 hack/release.sh checksums
@@ -60,7 +69,11 @@ for arch in amd64 arm64; do
   [[ $config == "linux/$arch 65532:65532" ]] || fail "the $arch image has the platform and user '$config'"
   blob "$(blob "$manifest" | jq -r '.layers[-1].digest')" | tar -xzO chandler | cmp - "$work/$arch/chandler" ||
     fail "the $arch image holds another binary than its archive"
+  blob "$(blob "$manifest" | jq -r '.layers[-1].digest')" | tar -xzO usr/local/bin/helm |
+    cmp - "$work/site/linux-$arch/helm" || fail "the $arch image holds another Helm"
 done
+echo altered >>"$work/site/$archive"
+refused "did NOT match" hack/fetch-helm.sh arm64 "$work/helm"
 
 deployment=$("${HELM:-helm}" template "$DIST/chandler-$version.tgz" --show-only templates/deployment.yaml)
 [[ $deployment == *"image: \"$name:$version\""* ]] || fail "the packaged chart does not run $name:$version"

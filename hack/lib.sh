@@ -5,7 +5,7 @@ work=$(mktemp -d)
 remove_work() {
   # Without root, buildah's store holds files that only its user namespace can remove.
   if ((EUID != 0)) && [[ -d $work/root ]]; then
-    buildah unshare rm -rf "$work/root"
+    buildah unshare rm -rf "$work/root" "$work/files"
   fi
   rm -rf "$work"
 }
@@ -19,12 +19,13 @@ fail() {
 # buildah, with a store of its own.
 buildah() { command buildah --root "$work/root" --runroot "$work/run" --storage-driver vfs "$@"; }
 
-# Fills a context for the Dockerfile's prebuilt target with a binary and this machine's CA roots.
-# usage: stage_context BINARY DIR
+# Fills a context for the Dockerfile's prebuilt target with a binary, Helm and this machine's CA roots.
+# usage: stage_context BINARY HELM DIR
 stage_context() {
   local roots=${CA_ROOTS:-/etc/ssl/certs/ca-certificates.crt}
   [[ -f $roots ]] || fail "$roots does not exist: set CA_ROOTS to a PEM bundle of CA roots"
-  mkdir -p "$2"
-  install -m 755 "$1" "$2/chandler"
-  install -m 644 "$roots" "$2/ca-certificates.crt"
+  mkdir -p "$3"
+  install -m 755 "$1" "$3/chandler"
+  install -m 755 "$2" "$3/helm"
+  install -m 644 "$roots" "$3/ca-certificates.crt"
 }

@@ -18,6 +18,8 @@ pub enum Section {
     Rotation,
     Class,
     Request,
+    Addon,
+    Chart,
     Simulated,
     Render,
 }

@@ -113,7 +113,13 @@ impl Rig {
 
 /// As the chart runs it, and with no proxy in the way.
 pub async fn start_operator(fleet: &Fleet, options: &Options) -> Operator {
-    fleet.operator(&options.operator).route(Route::Direct).leader_election().start().await
+    fleet
+        .operator(&options.operator)
+        .env("PATH", &testbed::path_with_helm().await)
+        .route(Route::Direct)
+        .leader_election()
+        .start()
+        .await
 }
 
 /// The testbed allows a reset one minute. Many objects need longer, and each attempt goes on from the last.

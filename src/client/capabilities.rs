@@ -7,7 +7,7 @@ use super::{probe, request};
 use crate::{
     api::Name,
     json::{ObjectExt, items},
-    object::{Failure, short},
+    object::{Cause, Failure, short},
     plan::Capabilities,
 };
 
@@ -23,6 +23,10 @@ pub async fn capabilities(client: &Client) -> Result<Capabilities, Failure> {
             .await
             .map(|it| apis(&it))
     };
+    // A server that is starting has not listed all its APIs yet. A proxy may not pass this question on.
+    if let Err(unready @ Failure { cause: Cause::Server, .. }) = probe::in_time(request::get(client, "/readyz")).await {
+        return Err(unready);
+    }
     let (version, core, others) = futures::try_join!(probe::version(client), groups("/api"), groups("/apis"))?;
     let version = Some(version).filter(|it| is_plain(it)).unwrap_or_default();
     Ok(Capabilities { version, apis: core.into_iter().chain(others).take(MAX_APIS).collect() })

@@ -13,12 +13,9 @@ use super::{
 use crate::{
     client::BoundedJson,
     clip::one_line,
-    document::{self, MAX_DEPTH},
+    document::{self, MAX_DEPTH, MAX_NODES},
     plan::{Bundle, BundleBuilder, Recipe},
 };
-
-/// In one document. A list of a thousand ordinary objects has fewer.
-const MAX_NODES: usize = 400_000;
 
 /// Runs work that takes time and memory beside the tasks that serve clusters, one piece at a time.
 pub async fn in_turn<T: Send + 'static>(

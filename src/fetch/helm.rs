@@ -37,6 +37,7 @@ pub async fn template(chart: &Chart, release: &Release, namespace: &Name) -> Res
         let limits =
             format!("{CPU_SECONDS} s of CPU, {MEMORY_MIB} MiB of memory or {} MiB of output", MAX_OUTPUT_BYTES >> 20);
         Setback::invalid(format!("the chart takes more than {limits}: check its values for what makes a template loop"))
+            .particular()
     };
     let Ok(outcome) = timeout(LONGEST, finish(child, &release.values)).await else { return Err(over_limit()) };
     match outcome {

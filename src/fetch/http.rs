@@ -19,6 +19,7 @@ const LONGEST: Duration = Duration::from_secs(120);
 const MAX_REDIRECTS: usize = 10;
 const LONGEST_RETRY_AFTER: u64 = 600;
 
+#[derive(Clone)]
 pub struct Get<'a> {
     pub url: Uri,
     pub accept: &'a str,
@@ -75,10 +76,15 @@ fn shown(url: &Uri, is_from_origin: bool) -> String {
 }
 
 impl Get<'_> {
-    pub async fn send(&self) -> Result<Reply, Setback> {
+    pub fn check_scheme(&self) -> Result<(), Setback> {
         if self.authorization.is_some() && !is_secure(&self.url) {
             return Err(self.failed("credentials are sent only over HTTPS: use that, or remove secretRef"));
         }
+        Ok(())
+    }
+
+    pub async fn send(&self) -> Result<Reply, Setback> {
+        self.check_scheme()?;
         let late = || self.failed(&format!("the download did not finish in {} s: check the server", LONGEST.as_secs()));
         timeout(LONGEST, Box::pin(self.follow())).await.unwrap_or_else(|_| Err(late()))
     }

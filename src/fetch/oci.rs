@@ -77,6 +77,8 @@ impl<'a> Registry<'a> {
         let reply = get.send().await?;
         let Some(challenge) = reply.challenge() else { return reply.body() };
         let own = self.credentials.authorization(&self.host);
+        // Over plain HTTP, anyone on the way could name the server that is to get them.
+        Get { authorization: own.clone(), ..get.clone() }.check_scheme()?;
         self.authorization = match self.token_url(challenge)? {
             Some(_) if own.as_ref().is_some_and(|it| it.as_bytes().starts_with(b"Bearer ")) => own,
             Some(url) => {

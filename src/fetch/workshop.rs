@@ -22,7 +22,7 @@ pub struct Workshop<S> {
     chart: Option<Arc<Chart>>,
     /// For each recipe, the part of it that its chart can see.
     inputs: HashMap<Arc<Recipe>, Recipe>,
-    renders: HashMap<Recipe, Arc<Bundle>>,
+    renders: HashMap<Recipe, Result<Arc<Bundle>, Setback>>,
 }
 
 /// The name under which a location's content is shelved.
@@ -41,6 +41,10 @@ impl<S: Shelf> Workshop<S> {
         self.renders.retain(|input, _| self.inputs.values().any(|it| it == input));
     }
 
+    pub fn forget_failures(&mut self) {
+        self.renders.retain(|_, render| render.is_ok());
+    }
+
     pub async fn make(&mut self, recipe: &Arc<Recipe>) -> Result<Arc<Bundle>, Setback> {
         let Some(release) = &recipe.release else {
             let (package, recipe) = (self.package(recipe).await?, recipe.clone());
@@ -57,11 +61,30 @@ impl<S: Shelf> Workshop<S> {
         let seen = Release { capabilities, cluster: None, ..release.clone() };
         let input = Recipe { release: Some(seen.clone()), secret: None, ..Recipe::clone(recipe) };
         self.inputs.insert(recipe.clone(), input.clone());
+        let is_shared = self.renders.contains_key(&input);
         let bundle = match self.renders.get(&input) {
-            Some(bundle) => bundle.clone(),
-            None => self.renders.entry(input).or_insert(render_twice(&chart, &seen, recipe).await?).clone(),
+            Some(render) => render.clone()?,
+            None => self.renders.entry(input).or_insert(render_twice(&chart, &seen, recipe).await).clone()?,
         };
-        self.with_first_values(bundle, recipe, release).await
+        if bundle.generated_fields().next().is_none() {
+            return Ok(bundle);
+        }
+        // A certificate and its CA are in two objects, which have to agree whenever either is created.
+        let name =
+            format!("generated-{}", Digest::of([&*recipe.source, release.cluster.as_deref().unwrap_or_default()]));
+        let stored = self.shelf.get(&name).await?.unwrap_or_default();
+        let known: GeneratedValues = serde_json::from_slice(&stored).unwrap_or_default();
+        let mut values = known.clone();
+        let mut settled = bundle.with_values(&mut values);
+        if values.len() != known.len() {
+            // Values that read the cluster ask for passwords of its own, also where they come to the same.
+            if is_shared && release.cluster.is_some() {
+                values = known;
+                settled = render_twice(&chart, &seen, recipe).await?.with_values(&mut values);
+            }
+            self.shelf.put(&name, &serde_json::to_vec(&values).unwrap_or_default()).await?;
+        }
+        Ok(settled.into())
     }
 
     /// It is shelved before it is used, so a tag is never resolved twice.
@@ -81,27 +104,6 @@ impl<S: Shelf> Workshop<S> {
         let (encoded, package) = in_turn(move || Ok((package.encode(), package))).await?;
         self.shelf.put(&name, &encoded).await?;
         Ok(package)
-    }
-
-    /// A certificate and its CA are in two objects, which have to agree whenever either is created.
-    async fn with_first_values(
-        &self,
-        bundle: Arc<Bundle>,
-        recipe: &Recipe,
-        release: &Release,
-    ) -> Result<Arc<Bundle>, Setback> {
-        if bundle.generated_fields().next().is_none() {
-            return Ok(bundle);
-        }
-        let name =
-            format!("generated-{}", Digest::of([&*recipe.source, release.cluster.as_deref().unwrap_or_default()]));
-        let stored = self.shelf.get(&name).await?.unwrap_or_default();
-        let mut values: GeneratedValues = serde_json::from_slice(&stored).unwrap_or_default();
-        let (known, bundle) = (values.len(), bundle.with_values(&mut values));
-        if values.len() != known {
-            self.shelf.put(&name, &serde_json::to_vec(&values).unwrap_or_default()).await?;
-        }
-        Ok(bundle.into())
     }
 }
 

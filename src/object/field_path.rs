@@ -70,6 +70,12 @@ impl FieldPath {
         walk(&self.0, manifest, None, &mut |_, _| false);
     }
 
+    /// With `*` for each position in a list.
+    #[must_use]
+    pub fn without_positions(&self) -> Self {
+        Self::new(self.0.iter().map(|step| if step.parse::<usize>().is_ok() { "*" } else { step.as_str() }))
+    }
+
     /// The places at which two values differ.
     pub fn differences(one: &Value, other: &Value) -> Vec<Self> {
         let mut found = Vec::new();
@@ -125,12 +131,14 @@ fn walk(
         }
         Value::Array(list) => {
             let mut positions = 0..;
+            // A position means the same in both lists only while no item has come or gone.
+            let is_aligned = live.and_then(Value::as_array).is_some_and(|live| live.len() == list.len());
             list.retain_mut(|item| {
                 let at = positions.next().unwrap_or_default();
                 // The live list may be in another order, or be that of an earlier manifest.
                 let found = live.and_then(|live| match name_of(item) {
                     Some(name) => items(live).find(|other| name_of(other) == Some(name)),
-                    None => live.get(at),
+                    None => live.get(at).filter(|_| is_aligned || step == "*"),
                 });
                 !selects(step, at, item) || enter(item, found, Counterpart::New)
             });
@@ -185,6 +193,13 @@ mod tests {
                 "{pointer}"
             );
         }
+    }
+
+    #[test]
+    fn a_position_is_not_carried_over_from_a_list_of_another_length() {
+        let (manifest, live) =
+            (json!({ "args": ["new", "--token=2", "last"] }), json!({ "args": ["--token=1", "last"] }));
+        assert_eq!(carried("/args/1", false, manifest.clone(), &live), manifest);
     }
 
     #[test]

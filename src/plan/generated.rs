@@ -46,9 +46,14 @@ impl Bundle {
         for BundleItem { key, body, generated, .. } in bundle.items.iter_mut().filter(|it| !it.generated.is_empty()) {
             let Body::Object(object) = body else { continue };
             let mut content = object.content();
+            let mut counts = BTreeMap::<_, usize>::new();
             for path in generated {
+                // An item that is added to a list moves the others, so they are known by their order instead.
+                let name = format!("{key} {}", path.without_positions());
+                let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_default();
+                let name = if count == 0 { name } else { format!("{name} {count}") };
                 let fresh = || path.get(&content).cloned().unwrap_or_default();
-                let value = known.entry(format!("{key} {path}")).or_insert_with(fresh);
+                let value = known.entry(name).or_insert_with(fresh);
                 path.set(&mut content, value);
             }
             *object = Object::with_content(object, &content).into();

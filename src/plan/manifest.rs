@@ -137,6 +137,9 @@ pub fn is_run(manifest: &Value) -> bool {
     }
 }
 
+/// A group, a version and a kind, at their longest.
+const MAX_TYPE_BYTES: usize = 253 + 1 + 63 + 63;
+
 /// The items of a `List` or a bare array, or else the object itself. Each comes with its path.
 pub fn unlisted(mut value: Value) -> Vec<(String, Value)> {
     let of_list = value.kind().strip_suffix("List").filter(|_| value.get("items").is_some()).map(str::to_owned);
@@ -148,9 +151,8 @@ pub fn unlisted(mut value: Value) -> Vec<(String, Value)> {
     };
     let each = |(at, mut item): (usize, Value)| {
         // An API server's own lists name the kind only once.
-        if let Some(kind) =
-            of_list.as_ref().filter(|kind| !kind.is_empty() && item.is_object() && item.kind().is_empty())
-        {
+        let is_real = |kind: &&String| !kind.is_empty() && kind.len() + api_version.len() <= MAX_TYPE_BYTES;
+        if let Some(kind) = of_list.as_ref().filter(is_real).filter(|_| item.is_object() && item.kind().is_empty()) {
             item.set_type_meta(&api_version, kind);
         }
         unlisted(item).into_iter().map(move |(rest, item)| (format!("{path}[{at}]{rest}"), item))

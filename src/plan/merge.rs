@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Body, Claim, Content, Desired, Plan, Target};
+use super::{Body, Claim, Content, Desired, Hold, Plan, Target};
 use crate::{
     api::{Name, Pairs, Reason, keys},
-    object::{Class, Key, Owner, Problem, Record, Share},
+    object::{Class, Key, Kind, Owner, Problem, Record, Share},
 };
 
 #[derive(Debug, PartialEq)]
@@ -74,7 +74,14 @@ struct Merger<'a> {
 
 impl Merger<'_> {
     fn freezes(&self, owner: &Owner, cluster: Option<&Name>) -> bool {
-        !self.thaw && self.plan.terms.freezes(owner, self.target.member().or(cluster))
+        !self.thaw && (self.plan.terms.freezes(owner, self.target.member().or(cluster)) || self.is_unsure_of_own(owner))
+    }
+
+    /// Where the provisioner is a member, the Namespaces of that member's sources are claimed on the provisioner.
+    fn is_unsure_of_own(&self, owner: &Owner) -> bool {
+        let Some(Hold::Unsure(clusters)) = self.plan.terms.holds.get(owner) else { return false };
+        let is_provisioner = |name| self.plan.fleet().members.get(name).is_some_and(|it| it.is_provisioner());
+        *self.target == Target::Provisioner && self.key.kind == Kind::Namespace && clusters.iter().any(is_provisioner)
     }
 
     /// The plan has already narrowed what a frozen owner grants, and tokens go on being renewed.

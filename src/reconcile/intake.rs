@@ -60,7 +60,9 @@ impl Reconciler {
         }
         let stamp = live.stamp.as_ref();
         let awaits_claim = !is_wanted
-            && stamp.is_some_and(|it| it.provenance == Provenance::Sealed && it.record.class == Class::Resource);
+            && stamp.is_some_and(|it| {
+                it.provenance == Provenance::Sealed && matches!(it.record.class, Class::Resource | Class::Namespace)
+            });
         let count = live.fields.as_ref().map_or(0, |fields| fields.count());
         if !awaits_claim {
             live.fields.take_if(|_| count > most_fields(tracked, stamp.map(|it| &*it.record)));

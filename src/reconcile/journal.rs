@@ -8,7 +8,7 @@ use std::{
 use super::{Reconciler, lookout::Front};
 use crate::{
     object::{Class, Digest, Ending, Journal, Key, Live, Owner, Provenance},
-    plan::Hold,
+    plan::{ChartStage, Hold},
 };
 
 impl Reconciler {
@@ -66,7 +66,10 @@ impl Reconciler {
         for (key, _, owner, object, step) in self.steps().filter(|(_, _, owner, ..)| !self.is_frozen(owner)) {
             let front = fronts.get(&step.release);
             match self.journal.done(owner, step.release) {
-                None if front.is_none() => journal.note(owner, step.release, step.revision),
+                // As in Helm, the next revision is an upgrade even if this one never gets to its end.
+                None if front.is_none_or(|it| it.rank.0 >= ChartStage::Main) => {
+                    journal.note(owner, step.release, step.revision)
+                }
                 // From now on it is an upgrade, also back to that revision.
                 Some(installed) if installed != step.revision => journal.note(owner, step.release, Digest::default()),
                 _ => {}

@@ -17,7 +17,7 @@ use crate::{
     api::{MAX_PROBLEMS, Name, Reason},
     health::{Health, STALE, Synced},
     object::{Class, Digest, Ending, ExclusiveRoles, Journal, Key, Kind, Live, Owner, Problem, Record},
-    plan::{Body, Claim},
+    plan::{Body, Claim, Hold},
 };
 
 /// For each owner on each cluster, so that a report's size does not grow with the failures.
@@ -137,7 +137,7 @@ impl Reconciler {
             self.unapplied = Some(resources.map(|claim| claim.owner.clone()).collect());
             self.queue.dirty.append(&mut self.queue.parked);
             self.settle(now);
-        } else {
+        } else if self.queue.count_ready() == 0 {
             self.lookout = None;
         }
         self.changed = false;
@@ -153,9 +153,12 @@ impl Reconciler {
         }
         work.trouble.extend(self.record_trouble.clone().into_iter().chain(self.excess()));
         let builtin = kinds::builtin(self.target.side());
+        // A source that is still being read may turn out to need a kind that has no object now.
+        let is_unsure = self.orders.plan.terms.holds.values().any(|hold| matches!(hold, Hold::Unsure(_)));
+        let is_in_use = |kind| in_use.contains(kind) || (is_unsure && self.recorded.contains(kind));
         for (kind, state) in &self.kinds {
             let may_have_some = self.recorded.contains(kind) && !state.listed && !state.is_gone;
-            if builtin.contains(kind) || may_have_some || (in_use.contains(kind) && state.listed) {
+            if builtin.contains(kind) || may_have_some || (is_in_use(kind) && state.listed) {
                 work.trouble.extend(state.trouble.clone());
                 work.kinds.extend((!builtin.contains(kind)).then(|| kind.clone()));
             }

@@ -1,5 +1,6 @@
 //! The sections, in the order in which they run. No two run at once.
 
+mod addons;
 mod cold;
 mod latency;
 mod render;
@@ -38,6 +39,12 @@ pub async fn run(options: &Options, report: &Report) {
         || options.wants_any(&[Cold, Renew, Frozen, Growth, Foreign, Rotation, Class, Request])
     {
         on_real_servers(options, report).await;
+    }
+    if options.wants(Addon) {
+        report.attempt("kube-prometheus", addons::kube_prometheus(options, report)).await;
+    }
+    if options.wants(Chart) {
+        report.attempt("one chart on many clusters", addons::chart(options, report)).await;
     }
     if options.wants(Simulated) {
         report.attempt("simulated clusters", simulated::run(options, report)).await;

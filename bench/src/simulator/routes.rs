@@ -40,6 +40,11 @@ fn route(stores: &[Mutex<Store>], head: &Parts, body: &[u8]) -> Result<Body, Ref
     let store = cluster.parse().ok().and_then(|index: usize| stores.get(index)).ok_or_else(unknown)?;
     let rest = match path {
         ["version"] => return Ok(whole(json!({ "major": "1", "minor": "34", "gitVersion": "v1.34.0-simulated" }))),
+        ["api" | "apis"] => return Ok(whole(json!({ "kind": "APIGroupDiscoveryList", "items": [] }))),
+        ["api", "v1"] => {
+            let resources = [json!({ "name": "configmaps", "kind": "ConfigMap", "namespaced": true })];
+            return Ok(whole(json!({ "groupVersion": "v1", "resources": resources })));
+        }
         ["apis", ESO] => {
             let version = json!({ "groupVersion": format!("{ESO}/v1"), "version": "v1" });
             return Ok(whole(json!({ "name": ESO, "versions": [version], "preferredVersion": version })));

@@ -61,6 +61,7 @@ pub async fn supply(
         is_retry |= std::mem::replace(&mut last_generation, generation) != generation;
         if is_retry {
             (supplier.blocked, supplier.retry_at) = (None, None);
+            supplier.workshop.forget_failures();
         }
         for recipe in &recipes {
             let is_due = supplier.stock.lock().bundles.get(recipe).is_none_or(|made| made.is_err() && is_retry);

@@ -86,14 +86,14 @@ async fn a_chart_gives_what_helm_template_gives_and_keeps_its_password() {
 async fn values_that_read_the_cluster_give_each_its_own_password_and_a_fault_holds_back_only_its_cluster() {
     let bench = start().await;
     let (_site, repository) = publish(&bench, &["1.0.0"]).await;
-    let values = json!({ "greeting": "${{ cluster.name == 'edge1' ? dyn(1) : dyn(cluster.name) }}" });
+    let values = json!({ "greeting": "${{ cluster.name == 'edge1' ? dyn(1) : dyn('alike') }}" });
     bench
         .provisioner
         .apply(app(json!({ "clusterNames": null, "sources": [chart(&repository, "1.0.0", values)] })))
         .await;
     lists_problem(&bench, "app", &["InvalidContent", "edge1", "spec.sources[0]", "greeting", "want string"]).await;
     becomes(&bench.provisioner, [SERVICE, "", "app"], "/status/clusters", "2/3").await;
-    becomes(bench.core2(), SETTINGS, "/data/greeting", "core2").await;
+    becomes(bench.core2(), SETTINGS, "/data/greeting", "alike").await;
     assert_ne!(password(bench.core1()).await, password(bench.core2()).await);
 }
 
@@ -150,6 +150,29 @@ async fn hooks_run_once_for_each_revision_in_order_of_stage_and_weight() {
     assert_eq!(["prepare", "migrate", "seed", "announce"].map(created), [2, 3, 1, 1]);
     assert!(!exists(bench.core1(), "ConfigMap", "default", "farewell").await);
     assert_restart_writes_nothing(&mut bench, SETTINGS).await;
+}
+
+#[tokio::test]
+async fn an_install_with_an_object_that_never_applies_is_followed_by_an_upgrade() {
+    let bench = start().await;
+    let (_site, repository) = publish(&bench, &["1.0.0"]).await;
+    let spec = |patches| {
+        app(json!({ "sources": [chart(&repository, "1.0.0", json!({ "hooks": true }))], "patches": patches }))
+    };
+    let broken = json!({ "target": { "kind": "ConfigMap", "name": "shop-cache" }, "patch": { "data": { "a b": "" } } });
+    for patches in [json!([broken]), json!([])] {
+        let earlier = bench.core1().get("Job", "default", "migrate").await.map(|mut it| it["metadata"]["uid"].take());
+        bench.provisioner.apply(spec(patches)).await;
+        finish_job(bench.core1(), "prepare", true).await;
+        eventually("the hook runs", async || {
+            Some(present(bench.core1(), "Job", "default", "migrate").await["metadata"]["uid"].take()) != earlier
+        })
+        .await;
+        finish_job(bench.core1(), "migrate", true).await;
+        present(bench.core1(), "Secret", "default", "shop").await;
+        absent(bench.core1(), "Job", "default", "prepare").await;
+    }
+    present(bench.core1(), "Job", "default", "announce").await;
 }
 
 #[tokio::test]

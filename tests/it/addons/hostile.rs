@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::join_all;
+use testbed::{Auth, Route};
 
 use super::*;
 
@@ -24,6 +25,7 @@ fn bad_files(site: &Site) -> Vec<(Value, &'static str, &'static str)> {
         std::io::Write::write_all(&mut encoder, bytes).and_then(|()| encoder.finish()).unwrap()
     };
     let endless = [gzip(header.as_bytes()), gzip(&[0; 1 << 20]).repeat(1000)].concat();
+    let list = json!({ "kind": "ThingList", "apiVersion": "v".repeat(1 << 20), "items": vec![json!({}); 2000] });
     let aliases: String = (1..40).map(|at| format!("a{at}: &a{at} [*a{0}, *a{0}]\n", at - 1)).collect();
     vec![
         (at("digest", Page::Content(settings("other").into())), "InvalidContent", "its content has the digest sha256:"),
@@ -35,6 +37,7 @@ fn bad_files(site: &Site) -> Vec<(Value, &'static str, &'static str)> {
         (file(site, "endless", endless), "InvalidContent", "unpacks to more than 128 MiB"),
         (at("large", Page::Content(vec![b' '; 17 << 20])), "InvalidContent", "larger than 16 MiB"),
         (file(site, "aliases", format!("a0: &a0 [x, x]\n{aliases}")), "InvalidContent", "too many aliases"),
+        (file(site, "list", list.to_string()), "InvalidContent", "kind"),
         (file(site, "empty", "# nothing\n"), "InvalidContent", "has no objects"),
         (file(site, "page", "<!DOCTYPE html>\n<html>hunter2</html>\n"), "InvalidContent", "no object"),
         (
@@ -94,7 +97,8 @@ async fn each_bad_source_gets_a_quick_clear_message_prunes_nothing_and_stops_onl
     assert_eq!(deletes(&bench).len(), 0);
     assert_eq!(site.visits().iter().filter(|it| it.path == "/busy").count(), 1);
     let grown = bench.operator.peak_memory() - before;
-    assert!(grown < 100, "it took {grown} MiB");
+    // Helm's limit leaves this much of the chart's 512 MiB.
+    assert!(grown < 128, "it took {grown} MiB");
 }
 
 #[tokio::test]
@@ -135,6 +139,12 @@ async fn credentials_go_to_the_sources_own_origin_and_nowhere_else() {
         desk.validate(&[secret.clone(), app(json!({ "sources": [chart(&site.url, "1.0.0", json!({}))] }))]).await;
     assert!(passes, "{said}");
     assert!(mirror.visits().iter().all(|it| it.authorization.is_none()) && plain.visits().is_empty());
+
+    let challenge = format!(r#"Bearer realm="{}/token""#, mirror.url);
+    plain.put(&format!("/v2/extras/manifests/{}", sha256(b"")), Page::Status(401, "www-authenticate", challenge));
+    let source = json!({ "name": "a", "oci": format!("{}/extras:1", plain.url), "digest": sha256(b""), "secretRef": { "name": "login" } });
+    assert_mentions(&desk.validate(&[secret, app(json!({ "sources": [source] }))]).await.1, &["only over HTTPS"]);
+    assert!(mirror.visits().iter().all(|it| it.path != "/token"));
 }
 
 #[tokio::test]
@@ -180,4 +190,25 @@ async fn a_charts_schema_cannot_have_helm_fetch_a_url() {
     let (passes, said) = desk.validate(&[app(json!({ "sources": [source] }))]).await;
     assert!(passes && said.contains("its values are not checked"), "{said}");
     assert!(site.visits().iter().all(|it| it.path != "/schema.json"));
+}
+
+#[tokio::test]
+async fn where_the_provisioner_is_a_member_a_source_that_fails_leaves_its_namespace_alone() {
+    let (bench, site) = (start().await, Site::http().await);
+    bench.store_kubeconfig("hub", &bench.provisioner.kubeconfig(Route::Proxied, Auth::AdminToken)).await;
+    let entry = |name: &str| json!({ "name": name, "kubeconfigSecretRef": { "name": format!("{name}-kubeconfig") } });
+    let mut platform = platform(&bench);
+    platform["spec"]["clusters"].as_array_mut().unwrap().push(entry("hub"));
+    bench.provisioner.apply(platform).await;
+    let namespace = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "tools" } });
+    let mut source = file(&site, "tools", namespace.to_string());
+    supply(&bench, app(json!({ "clusterNames": ["hub"], "sources": [source] }))).await;
+    let before = present(&bench.provisioner, "Namespace", "", "tools").await;
+
+    source["url"] = format!("{}/missing", site.url).into();
+    source["digest"] = sha256(b"").into();
+    bench.edit(SERVICE, "app", json!({ "sources": [source] })).await;
+    unready(&bench, SERVICE, "app", "FetchFailed").await;
+    catch_up(&bench).await;
+    assert_eq!(present(&bench.provisioner, "Namespace", "", "tools").await, before);
 }

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Parser;
-use testbed::tools::{self, Tool};
+use testbed::{
+    ChartRepository, Page, Site, sha256,
+    tools::{self, Tool},
+};
 
 #[derive(Parser)]
 #[command(about)]
@@ -21,6 +24,8 @@ enum Command {
     Tool { tool: Tool },
     /// Build the program that runs the real External Secrets Operator, if need be, and print its path
     Eso,
+    /// Serve the tests' chart on loopback, print its repository and its digest, and stay up until standard input ends
+    Chart,
 }
 
 #[tokio::main]
@@ -35,6 +40,12 @@ async fn main() -> anyhow::Result<()> {
         }
         Command::Tool { tool: Tool::Go } => println!("{}", tools::go().await.display()),
         Command::Eso => println!("{}", tools::eso().await.program.display()),
+        Command::Chart => {
+            let (site, charts) = (Site::http().await, ChartRepository::new(&["1.0.0"]).await);
+            let digest = sha256(&std::fs::read(charts.archive("1.0.0"))?);
+            println!("{} {digest}", charts.publish(&site, Page::Content));
+            tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await??;
+        }
         Command::Tool { tool } => println!("{}", tool.path().await.display()),
     }
     Ok(())
