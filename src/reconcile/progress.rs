@@ -126,7 +126,8 @@ impl Reconciler {
     pub fn report(&mut self, now: Timestamp) -> Work {
         self.settle(now);
         let fronts = self.keep_journal();
-        if !self.queue.parked.is_empty() {
+        // What is queued is decided once more when its turn comes, and would be parked again without a new look.
+        if std::mem::take(&mut self.has_lost_lookout) || !self.queue.parked.is_empty() {
             self.lookout = Some(Lookout { fronts, remains: self.remains() });
             let lagging = self
                 .objects

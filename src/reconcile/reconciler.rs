@@ -53,6 +53,7 @@ pub struct Reconciler {
     pub(super) unapplied: Option<BTreeSet<Owner>>,
     /// `None` until it is taken for these orders.
     pub(super) lookout: Option<Lookout>,
+    pub(super) has_lost_lookout: bool,
     pub(super) journal: Arc<Journal>,
     pub(super) stored_journal: Arc<Journal>,
     /// Nothing that it writes will really run, so nothing waits for a hook.
@@ -91,6 +92,7 @@ impl Reconciler {
             record_trouble: None,
             unapplied: None,
             lookout: None,
+            has_lost_lookout: false,
             journal: Arc::default(),
             stored_journal: Arc::default(),
             is_rehearsal: false,
@@ -150,7 +152,8 @@ impl Reconciler {
             self.touch(|_| true);
         }
         self.changed |= !self.queue.parked.is_empty();
-        (self.unapplied, self.lookout) = (None, None);
+        self.has_lost_lookout |= self.lookout.take().is_some();
+        self.unapplied = None;
         let mut old = std::mem::take(&mut self.units);
         for (id, unit) in &orders.plan.units {
             let Some(claims) = unit.claims(&self.target).filter(|claims| !claims.is_empty()) else { continue };

@@ -152,10 +152,11 @@ impl Rig {
 
 #[test]
 fn the_fate_of_an_unwanted_namespace() {
+    const DELETED: &[&str] = &["delete Namespace/lab", "delete ConfigMap/lab/old"];
     const RELEASED: &[&str] = &["release Namespace/lab", "delete ConfigMap/lab/old"];
     type Case = (&'static str, fn(&mut Rig), &'static [&'static str]);
     let cases: [Case; 11] = [
-        ("permitted", |_| {}, &["delete Namespace/lab"]),
+        ("permitted", |_| {}, DELETED),
         ("without a permit it is not even emptied", |rig| rig.permitted.clear(), &[]),
         ("not created by Chandler", |rig| rig.annotate(&lab(), "chandler.dev/created", "false"), RELEASED),
         ("protected on the cluster", |rig| rig.annotate(&lab(), "chandler.dev/prune", "disabled"), RELEASED),
@@ -165,7 +166,7 @@ fn the_fate_of_an_unwanted_namespace() {
             RELEASED,
         ),
         ("retained by a service that is switched off", |rig| rig.switched_off("Retain"), RELEASED),
-        ("not retained by a service that is switched off", |rig| rig.switched_off("Delete"), &["delete Namespace/lab"]),
+        ("not retained by a service that is switched off", |rig| rig.switched_off("Delete"), DELETED),
         ("its owner is suspended", |rig| rig.declare(json!({ "suspend": true, "clusterNames": [] })), &[]),
         ("left by an earlier Platform", |rig| rig.scenario.fleet_mut().uid = "new".into(), &[]),
         ("another kind is being listed", |rig| rig.reconciler.observe(&Kind::Secret, Observation::Listing), &[]),

@@ -25,7 +25,8 @@ fn bad_files(site: &Site) -> Vec<(Value, &'static str, &'static str)> {
         std::io::Write::write_all(&mut encoder, bytes).and_then(|()| encoder.finish()).unwrap()
     };
     let endless = [gzip(header.as_bytes()), gzip(&[0; 1 << 20]).repeat(1000)].concat();
-    let list = json!({ "kind": "ThingList", "apiVersion": "v".repeat(1 << 20), "items": vec![json!({}); 2000] });
+    let list =
+        json!({ "kind": "ThingList", "apiVersion": "v".repeat(1 << 20), "items": vec![json!({ "a": 1 }); 2000] });
     let aliases: String = (1..40).map(|at| format!("a{at}: &a{at} [*a{0}, *a{0}]\n", at - 1)).collect();
     vec![
         (at("digest", Page::Content(settings("other").into())), "InvalidContent", "its content has the digest sha256:"),
@@ -37,7 +38,7 @@ fn bad_files(site: &Site) -> Vec<(Value, &'static str, &'static str)> {
         (file(site, "endless", endless), "InvalidContent", "unpacks to more than 128 MiB"),
         (at("large", Page::Content(vec![b' '; 17 << 20])), "InvalidContent", "larger than 16 MiB"),
         (file(site, "aliases", format!("a0: &a0 [x, x]\n{aliases}")), "InvalidContent", "too many aliases"),
-        (file(site, "list", list.to_string()), "InvalidContent", "kind"),
+        (file(site, "list", list.to_string()), "InvalidContent", "no object"),
         (file(site, "empty", "# nothing\n"), "InvalidContent", "has no objects"),
         (file(site, "page", "<!DOCTYPE html>\n<html>hunter2</html>\n"), "InvalidContent", "no object"),
         (
@@ -141,7 +142,7 @@ async fn credentials_go_to_the_sources_own_origin_and_nowhere_else() {
     assert!(mirror.visits().iter().all(|it| it.authorization.is_none()) && plain.visits().is_empty());
 
     let challenge = format!(r#"Bearer realm="{}/token""#, mirror.url);
-    plain.put(&format!("/v2/extras/manifests/{}", sha256(b"")), Page::Status(401, "www-authenticate", challenge));
+    plain.put("/v2/extras/manifests/1", Page::Status(401, "www-authenticate", challenge));
     let source = json!({ "name": "a", "oci": format!("{}/extras:1", plain.url), "digest": sha256(b""), "secretRef": { "name": "login" } });
     assert_mentions(&desk.validate(&[secret, app(json!({ "sources": [source] }))]).await.1, &["only over HTTPS"]);
     assert!(mirror.visits().iter().all(|it| it.path != "/token"));
