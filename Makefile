@@ -37,8 +37,8 @@ bench: ## Measure a release build against its targets; ARGS=--help lists the sec
 	cargo build --locked --release --workspace --bin chandler --bin bench
 	ulimit -n "$$(ulimit -H -n)"; $(TARGET)/release/bench --operator $(TARGET)/release/chandler --json $(TARGET)/bench.json $(ARGS)
 
-soak: ## Kill the operator after every write of a create, a move, a handover and a delete, not only a sample
-	CHANDLER_SOAK=1 cargo test --locked --workspace --test it -- faults::crashes --nocapture
+soak: ## Kill the operator after every write of a create, a move, a handover, a delete, a rollout and an undo, not only a sample
+	CHANDLER_SOAK=1 cargo test --locked --workspace --test it -- faults::crashes rollouts::crashes --nocapture
 
 lint: build ## Run rustfmt, clippy, shellcheck, actionlint and helm lint
 	cargo fmt --all --check

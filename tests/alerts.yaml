@@ -42,6 +42,9 @@ tests:
       - {series: 'chandler_secrets_synced{job="chandler",platform="acme",cluster="blip"}', values: 1+0x15 0+0x14}
       - {series: 'chandler_approvals_waiting{job="chandler",platform="acme"}', values: 6+0x30}
       - {series: 'chandler_approvals_waiting{job="chandler",platform="calm"}', values: 0+0x30}
+      - {series: 'chandler_rollouts{job="chandler",platform="acme",phase="Halted"}', values: 1+0x30}
+      - {series: 'chandler_rollouts{job="chandler",platform="acme",phase="Waiting"}', values: 1+0x30}
+      - {series: 'chandler_rollouts{job="chandler",platform="calm",phase="Halted"}', values: 0+0x30}
     alert_rule_test:
       - eval_time: 20m
         alertname: ChandlerClusterUnreachable
@@ -64,6 +67,13 @@ tests:
             exp_annotations:
               summary: Platform acme waits for approval.
               runbook_url: docs/monitoring.md#chandlerapprovalwaiting
+      - eval_time: 20m
+        alertname: ChandlerRolloutHalted
+        exp_alerts:
+          - exp_labels: {severity: warning, platform: acme, phase: Halted}
+            exp_annotations:
+              summary: A rollout of Platform acme is Halted.
+              runbook_url: docs/monitoring.md#chandlerrollouthalted
 
   - name: a kubeconfig near its end alerts, unless something keeps rewriting it or its renewal is not yet due
     interval: 1m

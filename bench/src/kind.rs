@@ -15,6 +15,8 @@ pub struct Kind {
 impl Kind {
     pub const NAMESPACE: Self = Self::new("v1", "Namespace", "namespaces");
     pub const SECRET: Self = Self::new("v1", "Secret", "secrets");
+    pub const CONFIG_MAP: Self = Self::new("v1", "ConfigMap", "configmaps");
+    pub const DEPLOYMENT: Self = Self::new("apps/v1", "Deployment", "deployments");
     pub const ACCOUNT: Self = Self::new("v1", "ServiceAccount", "serviceaccounts");
     pub const QUOTA: Self = Self::new("v1", "ResourceQuota", "resourcequotas");
     pub const LIMITS: Self = Self::new("v1", "LimitRange", "limitranges");

@@ -18,8 +18,10 @@ pub enum Section {
     Rotation,
     Class,
     Request,
+    Stage,
     Addon,
     Chart,
+    Rollout,
     Simulated,
     Render,
 }

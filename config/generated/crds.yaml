@@ -971,6 +971,12 @@ spec:
     - jsonPath: .status.namespaces
       name: Namespaces
       type: string
+    - jsonPath: .status.rollout.phase
+      name: Rollout
+      type: string
+    - jsonPath: .status.rollout.stage
+      name: Stage
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
@@ -1209,6 +1215,170 @@ spec:
                   type: object
                 maxItems: 500
                 type: array
+              rollout:
+                description: The stages in which a change of content reaches the clusters.
+                  Defaults to the Platform's; {} means at once.
+                nullable: true
+                properties:
+                  onFailure:
+                    default: Halt
+                    description: |-
+                      Halt updates no more clusters, and goes on if the failed one recovers. Rollback returns the updated ones to
+                      the last complete revision.
+                    enum:
+                    - Halt
+                    - Rollback
+                    type: string
+                  stages:
+                    description: |-
+                      A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
+                      to all clusters at once.
+                    items:
+                      description: Clusters that get a change together.
+                      properties:
+                        approval:
+                          default: false
+                          description: Wait for chandler rollout promote before this
+                            stage begins.
+                          type: boolean
+                        clusterSelector:
+                          description: Its clusters, by their labels. Omit it for
+                            every cluster that is left.
+                          nullable: true
+                          properties:
+                            matchExpressions:
+                              description: Further requirements on labels.
+                              items:
+                                description: One requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label is compared.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values for In and NotIn.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 2000
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: values must be given for In and NotIn,
+                                    and left out for Exists and DoesNotExist
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 64
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: Labels that must have exactly these values.
+                              maxProperties: 64
+                              type: object
+                              x-kubernetes-validations:
+                              - message: each key must be a name of at most 63 letters,
+                                  digits, '-', '_' and '.', after an optional prefix/
+                                rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        maxConcurrent:
+                          description: |-
+                            How many clusters may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
+                            which is rounded down to at least one. Defaults to all.
+                          nullable: true
+                          x-kubernetes-int-or-string: true
+                        name:
+                          description: The stage's name.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be a DNS label: use at most 63 lower-case
+                              letters, digits and ''-'', with no ''-'' at either end'
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        soak:
+                          description: How long its clusters must stay healthy before
+                            the stage passes.
+                          maxLength: 32
+                          minLength: 2
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time in h, m and s, such
+                              as 12h, 90s or 1h30m
+                            rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                        window:
+                          description: When its clusters may be given a change.
+                          nullable: true
+                          properties:
+                            days:
+                              description: The days on which it opens. Omit it for
+                                every day.
+                              items:
+                                enum:
+                                - Mon
+                                - Tue
+                                - Wed
+                                - Thu
+                                - Fri
+                                - Sat
+                                - Sun
+                                type: string
+                              maxItems: 7
+                              nullable: true
+                              type: array
+                            from:
+                              description: When it opens, such as "09:00".
+                              maxLength: 5
+                              type: string
+                            timeZone:
+                              description: The zone of both times, such as Europe/Berlin.
+                                Defaults to UTC.
+                              maxLength: 64
+                              nullable: true
+                              type: string
+                            to:
+                              description: When it closes, up to "24:00". A time before
+                                from is on the next day.
+                              maxLength: 5
+                              type: string
+                          required:
+                          - from
+                          - to
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-validations:
+                    - message: each stage needs a name of its own
+                      rule: self.all(a, self.exists_one(b, b.name == a.name))
+                  timeout:
+                    default: 600s
+                    description: How long a cluster has to become healthy.
+                    maxLength: 32
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time in h, m and s, such as 12h,
+                        90s or 1h30m
+                      rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                type: object
               secretStore:
                 description: The SecretStores, and what their tokens may do. Omit
                   it to leave that to the namespace.
@@ -1566,6 +1736,166 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
+              rollout:
+                description: How far the latest change has got, and the revisions
+                  that are kept.
+                nullable: true
+                properties:
+                  history:
+                    description: The revisions that are kept, newest first.
+                    items:
+                      description: One version of the content.
+                      properties:
+                        complete:
+                          default: false
+                          description: It has been healthy on every cluster that could
+                            be reached.
+                          type: boolean
+                        manager:
+                          description: The field manager that made the change.
+                          nullable: true
+                          type: string
+                        revision:
+                          description: Its digest.
+                          type: string
+                        sources:
+                          description: What its sources were resolved to.
+                          items:
+                            description: What a source was resolved to.
+                            properties:
+                              digest:
+                                description: The SHA-256 of the file, the artifact
+                                  or the chart's archive.
+                                type: string
+                              name:
+                                description: The source's name.
+                                type: string
+                            required:
+                            - digest
+                            - name
+                            type: object
+                          type: array
+                        time:
+                          description: When the spec last came to it.
+                          format: date-time
+                          type: string
+                      required:
+                      - revision
+                      - time
+                      type: object
+                    type: array
+                  ignored:
+                    description: For a class, the namespaces whose own settings fail
+                      and that are not waited for; at most 20.
+                    items:
+                      description: Something that a rollout does not wait for.
+                      properties:
+                        message:
+                          description: Why.
+                          type: string
+                        name:
+                          description: The cluster, or what declares the namespace.
+                          type: string
+                      required:
+                      - message
+                      - name
+                      type: object
+                    type: array
+                  message:
+                    description: What it waits for, or what went wrong.
+                    type: string
+                  paused:
+                    description: No further cluster is updated.
+                    type: boolean
+                  phase:
+                    description: Ready needs Complete. Halted and RolledBack are Stalled.
+                    enum:
+                    - Progressing
+                    - Soaking
+                    - Waiting
+                    - Paused
+                    - Halted
+                    - RolledBack
+                    - Complete
+                    type: string
+                  promotion:
+                    description: While a stage waits for approval, the value of the
+                      annotation chandler.dev/promote that releases it.
+                    nullable: true
+                    type: string
+                  revision:
+                    description: The revision that the clusters are to have.
+                    nullable: true
+                    type: string
+                  skipped:
+                    description: The clusters that are passed over until they are
+                      back; at most 20.
+                    items:
+                      description: Something that a rollout does not wait for.
+                      properties:
+                        message:
+                          description: Why.
+                          type: string
+                        name:
+                          description: The cluster, or what declares the namespace.
+                          type: string
+                      required:
+                      - message
+                      - name
+                      type: object
+                    type: array
+                  stage:
+                    description: The first stage that is not done.
+                    nullable: true
+                    type: string
+                  stages:
+                    description: Each stage, in order.
+                    items:
+                      description: How far one stage has got.
+                      properties:
+                        healthyClusters:
+                          description: How many of those have become healthy on it.
+                          format: uint32
+                          minimum: 0
+                          type: integer
+                        name:
+                          description: The stage's name.
+                          type: string
+                        passed:
+                          description: It has proved the revision.
+                          type: boolean
+                        totalClusters:
+                          description: How many clusters it has.
+                          format: uint32
+                          minimum: 0
+                          type: integer
+                        updatedClusters:
+                          description: How many of them have been given the revision.
+                          format: uint32
+                          minimum: 0
+                          type: integer
+                      required:
+                      - healthyClusters
+                      - name
+                      - passed
+                      - totalClusters
+                      - updatedClusters
+                      type: object
+                    type: array
+                  updatedClusters:
+                    default: 0
+                    description: How many clusters have been given the revision.
+                    format: uint32
+                    minimum: 0
+                    type: integer
+                  withdrawnRevision:
+                    description: After an undo or a rollback, the revision that the
+                      spec still states.
+                    nullable: true
+                    type: string
+                required:
+                - phase
+                type: object
               totalClusters:
                 default: 0
                 description: How many clusters this is for.
@@ -2004,6 +2334,12 @@ spec:
       type: string
     - jsonPath: .status.conditions[?(@.type=="SecretsSynced")].status
       name: Synced
+      type: string
+    - jsonPath: .status.rollout.phase
+      name: Rollout
+      type: string
+    - jsonPath: .status.rollout.stage
+      name: Stage
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
@@ -2673,6 +3009,170 @@ spec:
                   type: object
                 maxItems: 500
                 type: array
+              rollout:
+                description: The stages in which a change of content reaches the clusters.
+                  Defaults to the Platform's; {} means at once.
+                nullable: true
+                properties:
+                  onFailure:
+                    default: Halt
+                    description: |-
+                      Halt updates no more clusters, and goes on if the failed one recovers. Rollback returns the updated ones to
+                      the last complete revision.
+                    enum:
+                    - Halt
+                    - Rollback
+                    type: string
+                  stages:
+                    description: |-
+                      A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
+                      to all clusters at once.
+                    items:
+                      description: Clusters that get a change together.
+                      properties:
+                        approval:
+                          default: false
+                          description: Wait for chandler rollout promote before this
+                            stage begins.
+                          type: boolean
+                        clusterSelector:
+                          description: Its clusters, by their labels. Omit it for
+                            every cluster that is left.
+                          nullable: true
+                          properties:
+                            matchExpressions:
+                              description: Further requirements on labels.
+                              items:
+                                description: One requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label is compared.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values for In and NotIn.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 2000
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: values must be given for In and NotIn,
+                                    and left out for Exists and DoesNotExist
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 64
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: Labels that must have exactly these values.
+                              maxProperties: 64
+                              type: object
+                              x-kubernetes-validations:
+                              - message: each key must be a name of at most 63 letters,
+                                  digits, '-', '_' and '.', after an optional prefix/
+                                rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        maxConcurrent:
+                          description: |-
+                            How many clusters may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
+                            which is rounded down to at least one. Defaults to all.
+                          nullable: true
+                          x-kubernetes-int-or-string: true
+                        name:
+                          description: The stage's name.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be a DNS label: use at most 63 lower-case
+                              letters, digits and ''-'', with no ''-'' at either end'
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        soak:
+                          description: How long its clusters must stay healthy before
+                            the stage passes.
+                          maxLength: 32
+                          minLength: 2
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time in h, m and s, such
+                              as 12h, 90s or 1h30m
+                            rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                        window:
+                          description: When its clusters may be given a change.
+                          nullable: true
+                          properties:
+                            days:
+                              description: The days on which it opens. Omit it for
+                                every day.
+                              items:
+                                enum:
+                                - Mon
+                                - Tue
+                                - Wed
+                                - Thu
+                                - Fri
+                                - Sat
+                                - Sun
+                                type: string
+                              maxItems: 7
+                              nullable: true
+                              type: array
+                            from:
+                              description: When it opens, such as "09:00".
+                              maxLength: 5
+                              type: string
+                            timeZone:
+                              description: The zone of both times, such as Europe/Berlin.
+                                Defaults to UTC.
+                              maxLength: 64
+                              nullable: true
+                              type: string
+                            to:
+                              description: When it closes, up to "24:00". A time before
+                                from is on the next day.
+                              maxLength: 5
+                              type: string
+                          required:
+                          - from
+                          - to
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-validations:
+                    - message: each stage needs a name of its own
+                      rule: self.all(a, self.exists_one(b, b.name == a.name))
+                  timeout:
+                    default: 600s
+                    description: How long a cluster has to become healthy.
+                    maxLength: 32
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time in h, m and s, such as 12h,
+                        90s or 1h30m
+                      rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                type: object
               servers:
                 description: |-
                   The HTTPS servers of one Gateway, named after the service, in the ingress namespace. Any string
@@ -2975,6 +3475,166 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
+              rollout:
+                description: How far the latest change has got, and the revisions
+                  that are kept.
+                nullable: true
+                properties:
+                  history:
+                    description: The revisions that are kept, newest first.
+                    items:
+                      description: One version of the content.
+                      properties:
+                        complete:
+                          default: false
+                          description: It has been healthy on every cluster that could
+                            be reached.
+                          type: boolean
+                        manager:
+                          description: The field manager that made the change.
+                          nullable: true
+                          type: string
+                        revision:
+                          description: Its digest.
+                          type: string
+                        sources:
+                          description: What its sources were resolved to.
+                          items:
+                            description: What a source was resolved to.
+                            properties:
+                              digest:
+                                description: The SHA-256 of the file, the artifact
+                                  or the chart's archive.
+                                type: string
+                              name:
+                                description: The source's name.
+                                type: string
+                            required:
+                            - digest
+                            - name
+                            type: object
+                          type: array
+                        time:
+                          description: When the spec last came to it.
+                          format: date-time
+                          type: string
+                      required:
+                      - revision
+                      - time
+                      type: object
+                    type: array
+                  ignored:
+                    description: For a class, the namespaces whose own settings fail
+                      and that are not waited for; at most 20.
+                    items:
+                      description: Something that a rollout does not wait for.
+                      properties:
+                        message:
+                          description: Why.
+                          type: string
+                        name:
+                          description: The cluster, or what declares the namespace.
+                          type: string
+                      required:
+                      - message
+                      - name
+                      type: object
+                    type: array
+                  message:
+                    description: What it waits for, or what went wrong.
+                    type: string
+                  paused:
+                    description: No further cluster is updated.
+                    type: boolean
+                  phase:
+                    description: Ready needs Complete. Halted and RolledBack are Stalled.
+                    enum:
+                    - Progressing
+                    - Soaking
+                    - Waiting
+                    - Paused
+                    - Halted
+                    - RolledBack
+                    - Complete
+                    type: string
+                  promotion:
+                    description: While a stage waits for approval, the value of the
+                      annotation chandler.dev/promote that releases it.
+                    nullable: true
+                    type: string
+                  revision:
+                    description: The revision that the clusters are to have.
+                    nullable: true
+                    type: string
+                  skipped:
+                    description: The clusters that are passed over until they are
+                      back; at most 20.
+                    items:
+                      description: Something that a rollout does not wait for.
+                      properties:
+                        message:
+                          description: Why.
+                          type: string
+                        name:
+                          description: The cluster, or what declares the namespace.
+                          type: string
+                      required:
+                      - message
+                      - name
+                      type: object
+                    type: array
+                  stage:
+                    description: The first stage that is not done.
+                    nullable: true
+                    type: string
+                  stages:
+                    description: Each stage, in order.
+                    items:
+                      description: How far one stage has got.
+                      properties:
+                        healthyClusters:
+                          description: How many of those have become healthy on it.
+                          format: uint32
+                          minimum: 0
+                          type: integer
+                        name:
+                          description: The stage's name.
+                          type: string
+                        passed:
+                          description: It has proved the revision.
+                          type: boolean
+                        totalClusters:
+                          description: How many clusters it has.
+                          format: uint32
+                          minimum: 0
+                          type: integer
+                        updatedClusters:
+                          description: How many of them have been given the revision.
+                          format: uint32
+                          minimum: 0
+                          type: integer
+                      required:
+                      - healthyClusters
+                      - name
+                      - passed
+                      - totalClusters
+                      - updatedClusters
+                      type: object
+                    type: array
+                  updatedClusters:
+                    default: 0
+                    description: How many clusters have been given the revision.
+                    format: uint32
+                    minimum: 0
+                    type: integer
+                  withdrawnRevision:
+                    description: After an undo or a rollback, the revision that the
+                      spec still states.
+                    nullable: true
+                    type: string
+                required:
+                - phase
+                type: object
               sources:
                 description: What each source was resolved to.
                 items:
@@ -3562,6 +4222,170 @@ spec:
                       rule: self.matches('^https://[^/@:?# ][^/@?# ]*(/[^?# ]*)?$')
                 required:
                 - url
+                type: object
+              rollout:
+                description: The rollout of each OptionalService and NamespaceClass
+                  that has none of its own.
+                nullable: true
+                properties:
+                  onFailure:
+                    default: Halt
+                    description: |-
+                      Halt updates no more clusters, and goes on if the failed one recovers. Rollback returns the updated ones to
+                      the last complete revision.
+                    enum:
+                    - Halt
+                    - Rollback
+                    type: string
+                  stages:
+                    description: |-
+                      A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
+                      to all clusters at once.
+                    items:
+                      description: Clusters that get a change together.
+                      properties:
+                        approval:
+                          default: false
+                          description: Wait for chandler rollout promote before this
+                            stage begins.
+                          type: boolean
+                        clusterSelector:
+                          description: Its clusters, by their labels. Omit it for
+                            every cluster that is left.
+                          nullable: true
+                          properties:
+                            matchExpressions:
+                              description: Further requirements on labels.
+                              items:
+                                description: One requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label is compared.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values for In and NotIn.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 2000
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: values must be given for In and NotIn,
+                                    and left out for Exists and DoesNotExist
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 64
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: Labels that must have exactly these values.
+                              maxProperties: 64
+                              type: object
+                              x-kubernetes-validations:
+                              - message: each key must be a name of at most 63 letters,
+                                  digits, '-', '_' and '.', after an optional prefix/
+                                rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        maxConcurrent:
+                          description: |-
+                            How many clusters may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
+                            which is rounded down to at least one. Defaults to all.
+                          nullable: true
+                          x-kubernetes-int-or-string: true
+                        name:
+                          description: The stage's name.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be a DNS label: use at most 63 lower-case
+                              letters, digits and ''-'', with no ''-'' at either end'
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        soak:
+                          description: How long its clusters must stay healthy before
+                            the stage passes.
+                          maxLength: 32
+                          minLength: 2
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time in h, m and s, such
+                              as 12h, 90s or 1h30m
+                            rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                        window:
+                          description: When its clusters may be given a change.
+                          nullable: true
+                          properties:
+                            days:
+                              description: The days on which it opens. Omit it for
+                                every day.
+                              items:
+                                enum:
+                                - Mon
+                                - Tue
+                                - Wed
+                                - Thu
+                                - Fri
+                                - Sat
+                                - Sun
+                                type: string
+                              maxItems: 7
+                              nullable: true
+                              type: array
+                            from:
+                              description: When it opens, such as "09:00".
+                              maxLength: 5
+                              type: string
+                            timeZone:
+                              description: The zone of both times, such as Europe/Berlin.
+                                Defaults to UTC.
+                              maxLength: 64
+                              nullable: true
+                              type: string
+                            to:
+                              description: When it closes, up to "24:00". A time before
+                                from is on the next day.
+                              maxLength: 5
+                              type: string
+                          required:
+                          - from
+                          - to
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-validations:
+                    - message: each stage needs a name of its own
+                      rule: self.all(a, self.exists_one(b, b.name == a.name))
+                  timeout:
+                    default: 600s
+                    description: How long a cluster has to become healthy.
+                    maxLength: 32
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time in h, m and s, such as 12h,
+                        90s or 1h30m
+                      rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                 type: object
               secretDelivery:
                 default: ExternalSecrets

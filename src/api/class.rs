@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    DeletionPolicy, Name, Pairs, Placement, ResourceEntry, SecretEntry, SecretStore, Selector, Summary, schema,
+    DeletionPolicy, Name, Pairs, Placement, ResourceEntry, Rollout, RolloutStatus, SecretEntry, SecretStore, Selector,
+    Summary, schema,
 };
 
 /// What each namespace of the class gets.
@@ -19,6 +20,8 @@ use super::{
     printcolumn(name = "Platform", type_ = "string", json_path = ".spec.platform"),
     printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
     printcolumn(name = "Namespaces", type_ = "string", json_path = ".status.namespaces"),
+    printcolumn(name = "Rollout", type_ = "string", json_path = ".status.rollout.phase"),
+    printcolumn(name = "Stage", type_ = "string", json_path = ".status.rollout.stage"),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(
@@ -80,6 +83,10 @@ pub struct NamespaceClassSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub requests: Option<RequestPolicy>,
 
+    /// The stages in which a change of content reaches the clusters. Defaults to the Platform's; {} means at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
+
     /// Suspend every ManagedNamespace and OptionalService that uses this class.
     #[serde(default)]
     pub suspend: bool,
@@ -136,4 +143,8 @@ pub struct ClassStatus {
     /// Both counts as ready/total, for kubectl get.
     #[serde(default)]
     pub namespaces: String,
+
+    /// How far the latest change has got, and the revisions that are kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<RolloutStatus>,
 }

@@ -68,8 +68,19 @@ pub const FORCE: &str = "chandler.dev/force";
 /// Annotation on a ServiceAccount: the pull secrets that its manifest states, as opposed to those that others added.
 pub const PULL_SECRETS: &str = "chandler.dev/pull-secrets";
 
-/// Labels on the Secrets that keep a source's content: the service, and which content of it.
+/// Annotation on a service or a class: `"true"` pauses its rollouts, and `"false"` resumes them. Taking it off does
+/// neither.
+pub const PAUSED: &str = "chandler.dev/paused";
+/// Annotation on a service or a class: the `status.rollout.promotion` of the stage that may begin.
+pub const PROMOTE: &str = "chandler.dev/promote";
+/// Annotation on a service or a class: a revision to go back to, and then any text. Each new value is acted on once.
+pub const UNDO: &str = "chandler.dev/undo";
+/// Label on the ConfigMap that holds a rollout's state: the Platform.
+pub const ROLLOUT: &str = "chandler.dev/rollout";
+
+/// Labels on the Secrets that keep a source's content or a revision: the service or the class, and which content of it.
 pub const SERVICE: &str = "chandler.dev/service";
+pub const CLASS: &str = "chandler.dev/class";
 pub const CONTENT: &str = "chandler.dev/content";
 /// Annotation on the first of those Secrets: how many there are.
 pub const PARTS: &str = "chandler.dev/parts";

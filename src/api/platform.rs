@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Delivery, Discovery, Interval, Name, Pairs, Summary, refresh, schema};
+use super::{Delivery, Discovery, Interval, Name, Pairs, Rollout, Summary, refresh, schema};
 
 /// The highest index that a cluster can have.
 pub const MAX_INDEX: u32 = 1_000_000_000;
@@ -95,6 +95,10 @@ pub struct PlatformSpec {
     #[serde(default = "default_deletion_budget")]
     #[schemars(range(max = 1_000_000))]
     pub deletion_budget: u32,
+
+    /// The rollout of each OptionalService and NamespaceClass that has none of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
 
     /// Freeze every cluster: no apply, no prune, no move. Tokens are still renewed, and access is
     /// still revoked.

@@ -30,6 +30,8 @@ pub enum Reason {
     DuplicateCluster,
     IndexConflict,
     Conflict,
+    RolloutHalted,
+    RolledBack,
     NotShared,
     KeyMissing,
     FetchFailed,
@@ -60,10 +62,14 @@ pub enum Reason {
     NotDiscovered,
     PatchUnmatched,
     WorkloadMissing,
+    StageEmpty,
     NoHolder,
     DependencyNotReady,
     HandingOver,
     Suspended,
+    RolloutPaused,
+    RolloutWaiting,
+    RollingOut,
     Progressing,
     Disabled,
     Reconciled,
@@ -95,13 +101,15 @@ impl Reason {
                 | DuplicateCluster
                 | IndexConflict
                 | Conflict
+                | RolloutHalted
+                | RolledBack
                 | KubeconfigInvalid
         )
     }
 
     /// Whether this is worth a warning, but is never why something is not ready.
     pub(crate) fn is_remark(self) -> bool {
-        matches!(self, Self::PatchUnmatched | Self::WorkloadMissing)
+        matches!(self, Self::PatchUnmatched | Self::WorkloadMissing | Self::StageEmpty)
     }
 
     /// Whether a cluster answers but does not finish, and so counts as down for the decisions that span clusters.
@@ -111,6 +119,7 @@ impl Reason {
 
     /// Whether this is an ordinary step on the way to `Ready`, and so no cause for a warning.
     pub fn is_progress(self) -> bool {
-        matches!(self, Self::Progressing | Self::DependencyNotReady | Self::HandingOver)
+        use Reason::*;
+        matches!(self, Progressing | DependencyNotReady | HandingOver | RolloutPaused | RolloutWaiting | RollingOut)
     }
 }

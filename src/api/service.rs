@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    IgnoreEntry, Interval, Name, NamespaceContents, PatchEntry, Placement, ResourceEntry, SourceEntry, SourceStatus,
-    Summary, schema,
+    IgnoreEntry, Interval, Name, NamespaceContents, PatchEntry, Placement, ResourceEntry, Rollout, RolloutStatus,
+    SourceEntry, SourceStatus, Summary, schema,
 };
 
 /// Where the service runs, and what it is made of.
@@ -32,6 +32,8 @@ use super::{
         type_ = "string",
         json_path = ".status.conditions[?(@.type==\"SecretsSynced\")].status"
     ),
+    printcolumn(name = "Rollout", type_ = "string", json_path = ".status.rollout.phase"),
+    printcolumn(name = "Stage", type_ = "string", json_path = ".status.rollout.stage"),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(
@@ -114,6 +116,10 @@ pub struct OptionalServiceSpec {
     /// Count a resource as ready only once it is healthy by the kstatus rules, not once it is applied.
     #[serde(default = "default_wait")]
     pub wait: bool,
+
+    /// The stages in which a change of content reaches the clusters. Defaults to the Platform's; {} means at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
 
     /// Freeze what this puts on clusters: no apply, no prune, no move. Tokens are still renewed, and
     /// access is still revoked.
@@ -232,4 +238,8 @@ pub struct ServiceStatus {
     /// What each source was resolved to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<SourceStatus>,
+
+    /// How far the latest change has got, and the revisions that are kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<RolloutStatus>,
 }

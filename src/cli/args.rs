@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use internment::ArcIntern;
 
 use super::{
@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     api::{Interval, Name, is_dns_label},
+    object::Owner,
     offline::{Diagnostic, Facts, Input, Model, Preview, Setting, closest},
 };
 
@@ -119,4 +120,30 @@ pub fn require_known<'a>(
         None if known.is_empty() => bail!("there is no {noun} {name}, nor any other"),
         None => bail!("there is no {noun} {name}: choose from {}", crate::clip::one_line(&known.join(", "), 300)),
     }
+}
+
+/// What a command is about.
+pub enum Addressee {
+    Object(Owner),
+    Cluster(Name),
+}
+
+/// Reads `KIND NAME` or `KIND/NAME`.
+pub fn subject(kind: &str, name: Option<&str>) -> anyhow::Result<Addressee> {
+    let parts = name.map(|name| (kind, name)).or_else(|| kind.split_once('/'));
+    let (kind, name) = parts.context("give a kind and a name, such as: service vault")?;
+    let name = Name::from(name.to_ascii_lowercase());
+    Ok(match kind.to_ascii_lowercase().trim_end_matches(".chandler.dev") {
+        "platform" | "platforms" | "plat" => Addressee::Object(Owner::Platform(name)),
+        "namespace" | "ns" | "managednamespace" | "managednamespaces" | "mns" => {
+            Addressee::Object(Owner::Namespace(name))
+        }
+        "class" | "namespaceclass" | "namespaceclasses" | "nsc" => Addressee::Object(Owner::Class(name)),
+        "service" | "svc" | "optionalservice" | "optionalservices" | "osvc" => Addressee::Object(Owner::Service(name)),
+        "refresh" | "clustersecretrefresh" | "clustersecretrefreshes" | "csrf" => {
+            Addressee::Object(Owner::Refresh(name))
+        }
+        "cluster" | "workloadcluster" | "workloadclusters" | "wlc" => Addressee::Cluster(name),
+        _ => bail!("{kind:?} is not a kind: use platform, cluster, namespace, class, service or refresh"),
+    })
 }

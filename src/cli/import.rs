@@ -177,7 +177,7 @@ async fn fetch(
     let package = download(&unpinned, &credentials).await.map_err(said)?;
     source.digest = Some(package.digest.clone());
     let location = Location { digest: source.digest.clone(), ..unpinned };
-    shelf.put(&content_name(&location), &package.encode()).await.map_err(|it| said(it.into()))?;
+    shelf.put(&content_name(location.id()), &package.encode()).await.map_err(|it| said(it.into()))?;
     let release = source.helm.as_ref().map(|helm| Release {
         name: source.name.clone(),
         values: ArcIntern::from(json!(helm.values).to_string().as_str()),

@@ -18,6 +18,7 @@ mod output;
 mod pem;
 mod refresh;
 mod render;
+mod rollout;
 mod run;
 mod sources;
 mod status;
@@ -51,6 +52,7 @@ enum Command {
     WhoCanRead(who_can_read::Args),
     Refresh(refresh::Args),
     Approve(approve::Args),
+    Rollout(rollout::Args),
     /// Freeze what an object puts on clusters; tokens are still renewed, and access still revoked
     #[command(after_help = "Examples:\n  chandler suspend service vault\n  chandler suspend cluster edge1")]
     Suspend(suspend::Args),
@@ -92,6 +94,7 @@ pub fn main() -> ExitCode {
         Command::WhoCanRead(args) => return answer(who_can_read::run(&args)),
         Command::Refresh(args) => refresh::run(&args),
         Command::Approve(args) => approve::run(&args),
+        Command::Rollout(args) => return answer(rollout::run(&args)),
         Command::Suspend(args) => suspend::run(&args, true),
         Command::Resume(args) => suspend::run(&args, false),
         Command::Run(args) => run::run(args),

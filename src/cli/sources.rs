@@ -16,7 +16,7 @@ use crate::{
     api::{Name, Reason},
     fetch::{ContentStore, Shelf, Workshop},
     json::ObjectExt,
-    object::Problem,
+    object::{Owner, Problem},
     offline::Input,
     plan::{FleetCapabilities, Library, Plan, encode_string_data},
 };
@@ -67,7 +67,12 @@ pub async fn gather(
 impl CommandShelf<'_> {
     fn store(&self) -> Option<ContentStore> {
         let (client, home) = self.provisioner?;
-        Some(ContentStore { client: client.clone(), home: home.clone(), service: self.service.clone(), uid: None })
+        Some(ContentStore {
+            client: client.clone(),
+            home: home.clone(),
+            owner: Owner::Service(self.service.clone()),
+            uid: None,
+        })
     }
 
     /// Services share what was fetched, but not what was generated.

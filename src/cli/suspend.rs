@@ -5,7 +5,7 @@ use kube::api::{Patch, PatchParams};
 use serde_json::{Value, json};
 
 use super::{
-    args::{label, require_known},
+    args::{Addressee, label, require_known, subject},
     deadline::Timeout,
     live::{
         Connect, OwnObjects, ProvisionerClient, current_condition, own_request,
@@ -41,41 +41,13 @@ pub struct Args {
     connect: Connect,
 }
 
-enum Suspendable {
-    Object(Owner),
-    Cluster(Name),
-}
-
-impl Args {
-    fn subject(&self) -> anyhow::Result<Suspendable> {
-        let parts = self.name.as_deref().map(|name| (self.kind.as_str(), name)).or_else(|| self.kind.split_once('/'));
-        let (kind, name) = parts.context("give a kind and a name, such as: service vault")?;
-        let name = Name::from(name.to_ascii_lowercase());
-        Ok(match kind.to_ascii_lowercase().trim_end_matches(".chandler.dev") {
-            "platform" | "platforms" | "plat" => Suspendable::Object(Owner::Platform(name)),
-            "namespace" | "ns" | "managednamespace" | "managednamespaces" | "mns" => {
-                Suspendable::Object(Owner::Namespace(name))
-            }
-            "class" | "namespaceclass" | "namespaceclasses" | "nsc" => Suspendable::Object(Owner::Class(name)),
-            "service" | "svc" | "optionalservice" | "optionalservices" | "osvc" => {
-                Suspendable::Object(Owner::Service(name))
-            }
-            "refresh" | "clustersecretrefresh" | "clustersecretrefreshes" | "csrf" => {
-                Suspendable::Object(Owner::Refresh(name))
-            }
-            "cluster" | "workloadcluster" | "workloadclusters" | "wlc" => Suspendable::Cluster(name),
-            _ => bail!("{kind:?} is not a kind: use platform, cluster, namespace, class, service or refresh"),
-        })
-    }
-}
-
 pub fn run(args: &Args, suspend: bool) -> anyhow::Result<()> {
-    let subject = args.subject()?;
+    let subject = subject(&args.kind, args.name.as_deref())?;
     block_on(async {
         let provisioner = args.connect.open().await?;
         let own = OwnObjects::read(&provisioner).await?;
         let (owner, what) = match subject {
-            Suspendable::Object(owner) => {
+            Addressee::Object(owner) => {
                 let known = own.objects.keys().filter(|other| other.kind() == owner.kind());
                 require_known(owner.kind(), [owner.name()], known.map(Owner::name))?;
                 let patch = json!({ "spec": { "suspend": suspend } });
@@ -84,7 +56,7 @@ pub fn run(args: &Args, suspend: bool) -> anyhow::Result<()> {
                 patched.with_context(|| format!("cannot change {owner}"))?;
                 (owner.clone(), owner.to_string())
             }
-            Suspendable::Cluster(name) => {
+            Addressee::Cluster(name) => {
                 let (platform, cluster) = match name.split_once('.') {
                     Some((platform, cluster)) => (Some(platform.into()), cluster.into()),
                     None => (args.platform.clone(), name),

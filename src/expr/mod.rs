@@ -10,6 +10,7 @@
 
 mod convert;
 mod error;
+mod excerpt;
 mod functions;
 mod instrument;
 pub mod limits;
@@ -26,7 +27,9 @@ mod template;
 mod tests;
 
 pub use error::ExprError;
+pub(crate) use excerpt::ModelPaths;
 pub use program::Predicate;
 pub use reads::Reads;
+pub(crate) use scope::FixedModel;
 pub use scope::{Globals, Scope};
 pub use template::Template;

@@ -39,13 +39,8 @@ impl Program {
         if source.trim().is_empty() {
             return Err(ExprError::new(field, "the expression is empty"));
         }
-        let compile = || {
-            let parser = ENV.parser().max_recursion_depth(MAX_EXPRESSION_DEPTH as u16).error_recovery_limit(1);
-            let mut tree = parser.parse(source).map_err(|errors| syntax_error(&errors))?;
-            let depth = depth(&tree);
-            if depth > MAX_EXPRESSION_DEPTH {
-                return Err(too_deep());
-            }
+        let compile = || -> Result<Self, String> {
+            let (mut tree, depth) = parse(source)?;
             let reads = reads::analyse(&tree)?;
             instrument(&mut tree);
             Ok(Self { field: field.into(), source: source.into(), tree, depth, reads })
@@ -78,6 +73,19 @@ impl Program {
     pub fn error(&self, message: &str) -> ExprError {
         ExprError::within(&self.field, &self.source, message)
     }
+}
+
+fn parse(source: &str) -> Result<(IdedExpr, usize), String> {
+    let parser = ENV.parser().max_recursion_depth(MAX_EXPRESSION_DEPTH as u16).error_recovery_limit(1);
+    let tree = parser.parse(source).map_err(|errors| syntax_error(&errors))?;
+    let depth = depth(&tree);
+    if depth > MAX_EXPRESSION_DEPTH { Err(too_deep()) } else { Ok((tree, depth)) }
+}
+
+/// Shows `look` the syntax as it was written. `None` if that is no expression.
+pub(super) fn inspect(source: &str, look: impl FnOnce(&IdedExpr)) -> Option<()> {
+    let source = Some(source).filter(|source| source.len() <= MAX_EXPRESSION_BYTES)?;
+    contained(PARSER_STACK, || parse(source).ok().map(|(tree, _)| look(&tree)))?
 }
 
 /// Runs `work` with `stack` bytes to spare. A panic in the `cel` crate costs one spec, not the operator.

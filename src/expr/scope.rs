@@ -27,6 +27,17 @@ pub struct Scope<'a> {
     globals: &'a Globals,
     cluster: Arc<dyn Val>,
     namespace: Option<Box<dyn Val>>,
+    model: Option<FixedModel>,
+}
+
+/// What stands in for the Platform's model where an earlier revision is evaluated.
+#[derive(Clone, Debug)]
+pub(crate) struct FixedModel(Arc<dyn Val>);
+
+impl FixedModel {
+    pub fn new(model: &Value) -> Self {
+        Self(to_cel(model).into())
+    }
 }
 
 impl Globals {
@@ -37,14 +48,24 @@ impl Globals {
     }
 
     pub fn scope(&self, cluster: &Value) -> Scope<'_> {
-        Scope { globals: self, cluster: to_cel(cluster).into(), namespace: None }
+        Scope { globals: self, cluster: to_cel(cluster).into(), namespace: None, model: None }
     }
 }
 
 impl Scope<'_> {
     /// The same, and the variable `ns`.
     pub(crate) fn within(&self, namespace: &Value) -> Self {
-        Self { globals: self.globals, cluster: self.cluster.clone(), namespace: Some(to_cel(namespace)) }
+        Self {
+            globals: self.globals,
+            cluster: self.cluster.clone(),
+            namespace: Some(to_cel(namespace)),
+            model: self.model.clone(),
+        }
+    }
+
+    /// With `None`, expressions read the Platform's model.
+    pub(crate) fn reading(self, model: Option<&FixedModel>) -> Self {
+        Self { model: model.cloned(), ..self }
     }
 }
 
@@ -52,7 +73,7 @@ impl VariableResolver for Scope<'_> {
     fn resolve<'b>(&'b self, variable: &str) -> Option<CowVal<'b, 'b>> {
         Some(CowVal::Borrowed(match variable {
             "platform" => self.globals.platform.as_ref(),
-            "model" => self.globals.model.as_ref(),
+            "model" => self.model.as_ref().map_or(self.globals.model.as_ref(), |fixed| fixed.0.as_ref()),
             "clusters" => &self.globals.clusters,
             "cluster" => self.cluster.as_ref(),
             "ns" => self.namespace.as_deref()?,

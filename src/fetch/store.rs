@@ -1,4 +1,4 @@
-//! One service's shelf on the provisioner: Secrets in the operator's namespace. This is a stored format.
+//! One service's or class's shelf on the provisioner: Secrets in the operator's namespace. This is a stored format.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ use crate::{
     apply::without_values,
     client::{params, request},
     json::{ObjectExt, items},
-    object::{Cause, Failure, Problem, annotation, label, secret_data},
+    object::{Cause, Failure, Owner, Problem, annotation, label, secret_data},
 };
 
 /// A Secret holds 1 MiB.
@@ -28,8 +28,8 @@ const FIELD: &str = "content";
 pub struct ContentStore {
     pub client: Client,
     pub home: Name,
-    pub service: Name,
-    /// The service's UID, by which the cluster deletes these with it. Without one, they are only read.
+    pub owner: Owner,
+    /// The owner's UID, by which the cluster deletes these with it. Without one, they are only read.
     pub uid: Option<Name>,
 }
 
@@ -38,8 +38,18 @@ impl ContentStore {
         Request::new(format!("/api/v1/namespaces/{}/secrets", self.home))
     }
 
-    fn secret_name(&self, name: &str, part: usize) -> String {
-        format!("chandler-{}-{name}-{part}", self.service)
+    pub(super) fn secret_name(&self, name: &str, part: usize) -> String {
+        let prefix = if matches!(self.owner, Owner::Class(_)) { "class." } else { "" };
+        format!("chandler-{prefix}{}-{name}-{part}", self.owner.name())
+    }
+
+    fn owner_label(&self) -> &'static str {
+        if matches!(self.owner, Owner::Class(_)) { keys::CLASS } else { keys::SERVICE }
+    }
+
+    /// By which the cluster deletes an object with the owner.
+    pub fn owner_references(&self) -> Value {
+        json!([{ "apiVersion": API_VERSION, "kind": self.owner.kind(), "name": self.owner.name(), "uid": self.uid }])
     }
 
     fn failed(&self, secret: &str, failure: &Failure) -> Problem {
@@ -54,12 +64,12 @@ impl ContentStore {
         found.map_err(|failure| self.failed(secret, &failure))
     }
 
-    /// Deletes all fetched content but this. What was generated stays as long as the service does.
-    pub async fn keep_only(&self, names: &BTreeSet<String>) -> Result<(), Failure> {
-        let params = ListParams::default().labels(&format!("{}={}", keys::SERVICE, self.service));
+    /// Deletes all content whose name begins like this, but for `names`.
+    pub async fn keep_only(&self, prefix: &str, names: &BTreeSet<String>) -> Result<(), Failure> {
+        let params = ListParams::default().labels(&format!("{}={}", self.owner_label(), self.owner.name()));
         let list = request::fetch(&self.client, self.secrets().list_metadata(&params)).await?;
         let is_unneeded = |secret: &&Value| {
-            label(secret, keys::CONTENT).is_some_and(|it| it.starts_with("source-") && !names.contains(it))
+            label(secret, keys::CONTENT).is_some_and(|it| it.starts_with(prefix) && !names.contains(it))
         };
         for secret in items(&list["items"]).filter(is_unneeded) {
             match request::fetch(&self.client, self.secrets().delete(secret.name(), &DeleteParams::default())).await {
@@ -88,7 +98,9 @@ impl Shelf for ContentStore {
 
     /// The first part is written last, so what has one is whole.
     async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Problem> {
-        let Some(uid) = &self.uid else { return Ok(()) };
+        if self.uid.is_none() {
+            return Ok(());
+        }
         let parts = bytes.len().div_ceil(PART_BYTES).to_string();
         for (part, content) in bytes.chunks(PART_BYTES).enumerate().rev() {
             let secret = self.secret_name(name, part);
@@ -97,9 +109,9 @@ impl Shelf for ContentStore {
                 "kind": "Secret",
                 "metadata": {
                     "name": secret,
-                    "labels": { keys::MANAGED_BY: keys::MANAGER, keys::SERVICE: self.service, keys::CONTENT: name },
+                    "labels": { keys::MANAGED_BY: keys::MANAGER, self.owner_label(): self.owner.name(), keys::CONTENT: name },
                     "annotations": { keys::PARTS: parts },
-                    "ownerReferences": [{ "apiVersion": API_VERSION, "kind": "OptionalService", "name": self.service, "uid": uid }],
+                    "ownerReferences": self.owner_references(),
                 },
                 "data": { FIELD: BASE64_STANDARD.encode(content) },
             });

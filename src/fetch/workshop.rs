@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     object::Digest,
-    plan::{Bundle, BundleBuilder, GeneratedValues, Location, Recipe, Release},
+    plan::{Bundle, BundleBuilder, GeneratedValues, Recipe, Release},
 };
 
 /// All of its recipes have one location.
@@ -25,9 +25,11 @@ pub struct Workshop<S> {
     renders: HashMap<Recipe, Result<Arc<Bundle>, Setback>>,
 }
 
-/// The name under which a location's content is shelved.
-pub fn content_name(location: &Location) -> String {
-    format!("source-{}", location.id())
+pub const SOURCE_PREFIX: &str = "source-";
+
+/// The name under which the content of the location with this id is shelved.
+pub fn content_name(location: Digest) -> String {
+    format!("{SOURCE_PREFIX}{location}")
 }
 
 impl<S: Shelf> Workshop<S> {
@@ -89,7 +91,7 @@ impl<S: Shelf> Workshop<S> {
 
     /// It is shelved before it is used, so a tag is never resolved twice.
     async fn package(&self, recipe: &Recipe) -> Result<Package, Setback> {
-        let name = content_name(&recipe.location);
+        let name = content_name(recipe.location.id());
         if let Some(stored) = self.shelf.get(&name).await?
             && let Some(package) = in_turn(move || Ok(Package::decode(&stored))).await?
         {

@@ -16,8 +16,9 @@ use super::{
 use crate::{
     api::{Name, PlatformSpec, keys},
     json::{ObjectExt, or_default},
-    object::{Owner, annotation, resource_version},
-    plan::{KubeconfigPlaces, Spec},
+    ledger::rollout::Steering,
+    object::{LastWriter, Owner, annotation, resource_version, short},
+    plan::{KubeconfigPlaces, NEVER_STAGED, Spec},
     status::{Status, Stored},
 };
 
@@ -34,6 +35,9 @@ pub struct Resource {
     pub approve: Option<Name>,
     /// For a Platform, the clusters that its annotations suspend.
     pub suspended: BTreeSet<Name>,
+    pub steering: Steering,
+    /// Who last changed its content, or for a Platform its model.
+    pub writer: Option<LastWriter>,
     pub spec: Decoded,
     pub status: Option<Arc<Status>>,
 }
@@ -84,6 +88,7 @@ impl Resource {
             OwnKind::Platforms => status(object).map(Status::Platform),
         };
         let belongs_to = || Name::new(object.spec_as::<SharedFields>().platform.unwrap_or_default());
+        let said = |key| annotation(object, key).map(|value| short(value.trim()));
         let suspending = object.annotations().filter(|(_, value)| *value == "true");
         Self {
             uid,
@@ -93,6 +98,14 @@ impl Resource {
             platform: if *kind == OwnKind::Platforms { name.clone() } else { belongs_to() },
             suspended: suspending.filter_map(|(key, _)| Some(key.strip_prefix(keys::SUSPEND_PREFIX)?.into())).collect(),
             approve: annotation(object, keys::APPROVE).map(|digest| digest.trim().into()),
+            steering: Steering { paused: said(keys::PAUSED), promote: said(keys::PROMOTE), undo: said(keys::UNDO) },
+            writer: match kind {
+                OwnKind::Services | OwnKind::Classes => {
+                    LastWriter::of(object, "spec", |it| !NEVER_STAGED.contains(&it))
+                }
+                OwnKind::Platforms => LastWriter::of(object, "spec", |field| field.starts_with("model")),
+                _ => None,
+            },
             spec,
             status: status.map(Arc::new),
         }
@@ -108,6 +121,8 @@ impl Resource {
             platform: platform.into(),
             approve: None,
             suspended: BTreeSet::new(),
+            steering: Steering::default(),
+            writer: None,
             spec: spec.into(),
             status: None,
         }

@@ -123,9 +123,13 @@ impl Snapshot {
 
     pub fn sources(&self) -> Vec<Source> {
         let source = |((kind, name), resource): (&Id, &Resource)| match &resource.spec {
-            Decoded::Source(spec) => {
-                Some(Source { owner: kind.owner(name)?, created: resource.created, spec: spec.clone(), library: None })
-            }
+            Decoded::Source(spec) => Some(Source {
+                owner: kind.owner(name)?,
+                created: resource.created,
+                spec: spec.clone(),
+                library: None,
+                staging: None,
+            }),
             _ => None,
         };
         self.objects.iter().filter_map(source).collect()

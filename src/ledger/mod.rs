@@ -15,6 +15,7 @@ mod location;
 mod membership;
 mod policies;
 mod report;
+pub mod rollout;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -41,8 +42,8 @@ pub use crate::released::ledger::*;
 
 use crate::{
     api::Name,
-    object::Problem,
-    plan::{Fleet, Plan},
+    object::{Owner, Problem},
+    plan::{Course, Fleet, Plan},
 };
 
 pub struct LedgerInputs<'a> {
@@ -69,6 +70,8 @@ pub struct Findings {
     pub refused: BTreeMap<Name, Problem>,
     pub problems: Vec<Problem>,
     pub waiting: BTreeSet<Waiting>,
+    /// For each service and class. Rollouts are decided apart from the ledger, once the plan is made.
+    pub rollouts: BTreeMap<Owner, rollout::Outlook>,
     /// When time alone could change a decision.
     pub next_time: Option<Timestamp>,
 }
@@ -91,6 +94,7 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     admission::admit(&mut ledger, inputs, &mut findings);
     handover::follow_renames(&mut ledger);
     handover::primary(&mut ledger.primary, inputs, &mut findings);
+    findings.problems.extend(Course::platform_fault(inputs.listed));
     let Some(plan) = inputs.plan.filter(|plan| plan.fleet().uid == inputs.listed.uid) else {
         return (ledger, findings);
     };

@@ -29,6 +29,10 @@ pub struct Live {
     /// Whoever else wrote to it last.
     pub other_manager: Option<Name>,
     pub health: Health,
+    /// The low bits of its generation.
+    pub generation: u16,
+    /// It is not healthy, but was in this same generation.
+    pub has_relapsed: bool,
     pub synced: Synced,
     /// For a Job or a Pod that has finished.
     pub ending: Option<Ending>,
@@ -101,6 +105,13 @@ pub struct Lifetime {
 }
 
 impl Live {
+    /// `before` is what was known of the object until now.
+    pub(crate) fn succeed(&mut self, before: &Self) {
+        self.has_relapsed = self.health != Health::Healthy
+            && (&self.uid, self.generation) == (&before.uid, before.generation)
+            && (before.health == Health::Healthy || before.has_relapsed);
+    }
+
     pub fn read(key: &Key, object: &Value) -> Self {
         let time = |name| annotation(object, name)?.parse().ok();
         let counts = |field: &str| object.status()[field].as_u64().is_some_and(|count| count > 0);
@@ -116,6 +127,8 @@ impl Live {
             stamp,
             other_manager: other_manager(object).map(short),
             health: health::kstatus(key.kind.group(), key.kind.name(), object),
+            generation: object.generation().unwrap_or_default() as u16,
+            has_relapsed: false,
             synced: if syncs { health::synced(key.kind.name(), object) } else { Synced::Silent },
             keep: annotation(object, keys::PRUNE) == Some("disabled") || is_part_of_the_cluster(key, object),
             created: annotation(object, keys::CREATED) == Some("true"),

@@ -20,6 +20,25 @@ pub fn other_manager(object: &Value) -> Option<&str> {
     others.max_by_key(|it| it.time).map(|it| it.manager).filter(|it| !it.is_empty())
 }
 
+/// The field manager that wrote some part of an object last. The later one is the greater.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LastWriter {
+    time: Name,
+    pub manager: Name,
+}
+
+impl LastWriter {
+    /// Of those that have one of these fields of `part`.
+    pub fn of(object: &Value, part: &str, is_meant: impl Fn(&str) -> bool) -> Option<Self> {
+        let has_one = |fields: &Value| {
+            let mut names = fields[format!("f:{part}")].as_object().into_iter().flat_map(|it| it.keys());
+            names.any(|name| name.strip_prefix("f:").is_some_and(&is_meant))
+        };
+        let last = object.managed_fields().filter(|it| has_one(it.fields)).max_by_key(|it| it.time)?;
+        Some(Self { time: short(last.time), manager: short(last.manager) })
+    }
+}
+
 pub fn is_terminating(object: &Value) -> bool {
     !object.meta(Meta::DeletionTimestamp).is_null()
 }

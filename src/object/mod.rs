@@ -33,7 +33,7 @@ pub use key::{Key, Kind};
 pub(crate) use live::Provenance;
 pub use live::{Ending, Lifetime, Live, Stamp};
 pub(crate) use metadata::short;
-pub use metadata::{annotation, is_terminating, label, other_manager, resource_version};
+pub use metadata::{LastWriter, annotation, is_terminating, label, other_manager, resource_version};
 pub use problem::Problem;
 pub use record::{Class, ExclusiveRoles, Grant, Owner, Record, Share};
 pub(crate) use remedy::{CHECK_THE_SERVER, explain, explain_declared};

@@ -7,7 +7,7 @@ use crate::{
     api::{Mode, Name, Reason},
     json::ObjectExt,
     object::{Class, Kind, Owner, Problem},
-    plan::OwnerPlan,
+    plan::{Course, OwnerPlan},
 };
 
 impl Preview<'_> {
@@ -33,7 +33,11 @@ impl Preview<'_> {
             let error = document.error(&field, format!("{message}{}", on(&clusters)));
             let is_mild = matches!(
                 reason,
-                Reason::PatchUnmatched | Reason::NoHolder | Reason::NotDiscovered | Reason::NoClustersMatch
+                Reason::PatchUnmatched
+                    | Reason::StageEmpty
+                    | Reason::NoHolder
+                    | Reason::NotDiscovered
+                    | Reason::NoClustersMatch
             ) || (reason == Reason::UnknownCluster && self.is_undiscovered);
             Some(if is_mild { error.warning() } else { error })
         });
@@ -50,7 +54,8 @@ impl Preview<'_> {
         let subject = || Name::new(problem.message.split(' ').nth(1).unwrap_or_default());
         match problem.reason {
             Reason::Progressing | Reason::InvalidModel => true,
-            Reason::NoClustersMatch => self.is_undiscovered,
+            Reason::NoClustersMatch | Reason::StageEmpty => self.is_undiscovered,
+            Reason::InvalidSpec => problem.message.starts_with("Platform/"),
             Reason::DependencyNotPlaced => is_broken(Owner::Service(subject())),
             Reason::ClassUnusable => {
                 is_broken(Owner::Class(subject())) || self.plan.owners.contains_key(&Owner::Class(subject()))
@@ -64,6 +69,7 @@ impl Preview<'_> {
         let fleet = self.plan.fleet();
         let mut own: Vec<_> =
             fleet.server.as_ref().err().into_iter().chain(fleet.model.as_ref().err()).cloned().collect();
+        own.extend(Course::platform_fault(fleet));
         let primary = fleet.primary.holder.as_ref();
         if let Some(name) = primary.filter(|name| !fleet.members.contains_key(*name)) {
             let names: Vec<_> = fleet.members.keys().map(Name::as_str).collect();

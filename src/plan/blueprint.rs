@@ -16,7 +16,7 @@ use crate::{
         Access, DeletionPolicy, ManagedNamespaceSpec, Mode, Name, NamespaceContents, OptionalServiceSpec, Placement,
         Reason, SecretStore, keys,
     },
-    expr::{Reads, Template},
+    expr::{FixedModel, Reads, Template},
     object::{Owner, Problem, Share},
 };
 
@@ -29,6 +29,8 @@ pub struct Blueprint {
     pub request: Option<(Name, Placement)>,
     /// For each of its namespaces, the classes that it lists.
     pub classes: Vec<Name>,
+    /// A team has asked for it, or it has more than one class would give it by default.
+    pub is_customised: bool,
     pub enabled: bool,
     pub suspended: bool,
     pub mode: Mode,
@@ -49,6 +51,8 @@ pub struct Blueprint {
     pub patches: Vec<PatchPart>,
     pub ignores: Vec<IgnorePart>,
     pub reads: Reads,
+    /// For an earlier revision.
+    pub model: Option<FixedModel>,
     /// The first thing that did not compile. That part is left out, and the owner is in doubt.
     pub error: Option<Problem>,
 }
@@ -65,6 +69,8 @@ pub struct NamespacePart {
     pub resources: Arc<[ResourcePart]>,
     /// It stands in for a part that cannot be read.
     pub is_unknown: bool,
+    /// For an earlier revision of the spec that it is from.
+    pub model: Option<FixedModel>,
 }
 
 impl Blueprint {
@@ -75,6 +81,7 @@ impl Blueprint {
             placement_field: "spec".to_owned(),
             request: None,
             classes: Vec::new(),
+            is_customised: true,
             wait: false,
             enabled: true,
             suspended: false,
@@ -93,6 +100,7 @@ impl Blueprint {
             patches: Vec::new(),
             ignores: Vec::new(),
             reads: Reads::default(),
+            model: None,
             error: None,
         }
     }
@@ -108,10 +116,24 @@ impl Blueprint {
         let mut compiler = PartCompiler::default();
         this.add_namespace(owner.name(), &spec.contents, "spec", (classes, context), &mut compiler);
         this.note_policy(owner.name(), &spec.contents, classes);
+        let NamespaceContents { classes, values, resources, secrets, labels, annotations, .. } = &spec.contents;
+        this.is_customised = spec.requested_by.is_some()
+            || classes.len() > 1
+            || !(values.is_empty()
+                && resources.is_empty()
+                && secrets.is_empty()
+                && labels.is_empty()
+                && annotations.is_empty());
         Self { reads: compiler.reads, error: compiler.error, ..this }
     }
 
-    pub fn of_service(owner: &Owner, spec: &OptionalServiceSpec, classes: &Classes, context: &Context) -> Self {
+    pub fn of_service(
+        owner: &Owner,
+        spec: &OptionalServiceSpec,
+        model: Option<FixedModel>,
+        classes: &Classes,
+        context: &Context,
+    ) -> Self {
         let mut this = Self {
             placement: spec.placement.clone(),
             enabled: spec.enabled,
@@ -120,6 +142,7 @@ impl Blueprint {
             failover_after: spec.failover_after.get(),
             min_ready: spec.min_ready_clusters,
             wait: spec.wait,
+            model,
             ..Self::new(owner.clone())
         };
         for namespace in &spec.managed_namespaces {
@@ -229,6 +252,7 @@ impl Blueprint {
             is_unknown: false,
             resources: compiler.resources(&contents.resources, field).into(),
             secrets: secrets.map(Arc::new),
+            model: self.model.clone(),
         });
         for (class, labels, annotations) in classes {
             compiler.reads |= class.reads;
@@ -240,6 +264,7 @@ impl Blueprint {
                 store: store(class.spec.secret_store.as_ref()),
                 secrets: Some(class.secrets.clone()),
                 resources: class.resources.clone(),
+                model: class.model.clone(),
                 is_unknown: false,
             });
         }
@@ -258,6 +283,7 @@ impl NamespacePart {
             secrets: None,
             resources: Arc::default(),
             is_unknown: true,
+            model: None,
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::{
         is_label_value,
     },
     clip::closest,
-    expr::{Predicate, Reads, Scope, Template},
+    expr::{FixedModel, Predicate, Reads, Scope, Template},
     object::{Owner, Problem},
 };
 
@@ -35,6 +35,8 @@ pub struct CompiledClass {
     pub secrets: Arc<Template>,
     pub resources: Arc<[ResourcePart]>,
     pub reads: Reads,
+    /// For an earlier revision.
+    pub model: Option<FixedModel>,
     /// A label, an annotation or a validation reads the model.
     needs_model: bool,
     labels: Template,
@@ -51,11 +53,11 @@ pub struct Instance {
 }
 
 impl CompiledClass {
-    pub fn new(owner: &Owner, spec: &NamespaceClassSpec) -> Result<Arc<Self>, Problem> {
+    pub fn new(owner: &Owner, spec: &NamespaceClassSpec, model: Option<FixedModel>) -> Result<Arc<Self>, Problem> {
         // The class's own status need not say which class it is about.
         let own =
             |problem: Problem| Problem::new(problem.reason, problem.message.trim_start_matches(&format!("{owner}: ")));
-        Self::compile(format!("{owner}: spec"), spec).map(Arc::new).map_err(own)
+        Self::compile(format!("{owner}: spec"), spec).map(|class| Self { model, ..class }.into()).map_err(own)
     }
 
     fn compile(field: String, spec: &NamespaceClassSpec) -> Result<Self, Problem> {
@@ -88,6 +90,7 @@ impl CompiledClass {
             secrets: secrets.into(),
             resources,
             reads: compiler.reads,
+            model: None,
             needs_model,
             labels,
             annotations,
@@ -201,8 +204,9 @@ impl Instance {
         if let Some(error) = context.fleet.model.as_ref().err().filter(|_| classes.iter().any(|it| it.needs_model)) {
             return Err(error.clone());
         }
-        let scope = context.view(&PROVISIONER.into()).1.scope(&Value::Null).within(&instance.variable);
+        let mut scope = context.view(&PROVISIONER.into()).1.scope(&Value::Null).within(&instance.variable);
         for class in classes {
+            scope = scope.reading(class.model.as_ref());
             class.validate(&scope, field)?;
             let (labels, annotations) = class.metadata(&scope)?;
             instance.classes.push((class, labels, annotations));

@@ -94,7 +94,13 @@ impl Scenario {
 
     pub fn put(&mut self, owner: Owner, spec: Spec) -> Owner {
         self.sources.retain(|source| source.owner != owner);
-        self.sources.push(Source { owner: owner.clone(), created: None, spec: spec.into(), library: None });
+        self.sources.push(Source {
+            owner: owner.clone(),
+            created: None,
+            spec: spec.into(),
+            library: None,
+            staging: None,
+        });
         owner
     }
 

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Assignment, Guards, Kubeconfig, KubeconfigPlaces, Member};
 use crate::{
-    api::{ClusterEntry, Delivery, Ingress, Name, Org, PlatformSpec, Provisioner, Reason, Tokens},
+    api::{ClusterEntry, Delivery, Ingress, Name, Org, PlatformSpec, Provisioner, Reason, Rollout, Tokens},
     object::{Owner, Problem},
 };
 
@@ -26,6 +26,8 @@ pub struct Fleet {
     pub ingress: Ingress,
     pub tokens: Tokens,
     pub delivery: Delivery,
+    /// For the services and classes that have none of their own.
+    pub rollout: Option<Rollout>,
     pub members: BTreeMap<Name, Member>,
     /// The highest index that any member ever had.
     pub last_index: u32,
@@ -53,6 +55,7 @@ impl Fleet {
             ingress: Ingress::default(),
             tokens: Tokens::default(),
             delivery: Delivery::default(),
+            rollout: None,
             members: BTreeMap::new(),
             last_index: 0,
             primary: Assignment::default(),
@@ -81,6 +84,7 @@ impl Fleet {
             ingress: spec.ingress.clone(),
             tokens: spec.tokens.clone(),
             delivery: spec.secret_delivery,
+            rollout: spec.rollout.clone(),
             members: spec.clusters.iter().filter_map(member).collect(),
             primary: Assignment::held_by(spec.primary_cluster.as_ref().map(|name| name.to_ascii_lowercase().into())),
             suspended: spec.suspend,

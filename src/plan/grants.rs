@@ -86,6 +86,20 @@ pub fn grants(role: Role, parties: &[Party], default: Access, recorded: Option<&
     grants
 }
 
+/// What both allow.
+pub fn within(grants: Grants, limits: &Grants) -> Grants {
+    let narrow = |(owner, grant): (Owner, Grant)| {
+        let limit = limits.get(&owner)?;
+        let secrets = match (grant.all, limit.all) {
+            (_, true) => grant.secrets,
+            (true, false) => limit.secrets.clone(),
+            (false, false) => &grant.secrets & &limit.secrets,
+        };
+        Some((owner, Grant { all: grant.all && limit.all, secrets }))
+    };
+    grants.into_iter().filter_map(narrow).collect()
+}
+
 /// Whether `given` allows all that `wanted` does.
 pub fn covers(given: Option<&Grant>, wanted: &Grant) -> bool {
     given.is_some_and(|given| given.all || (!wanted.all && given.secrets.is_superset(&wanted.secrets)))

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// One owner's declaration of one namespace.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Declaration {
     pub namespace: Name,
     pub owner: Owner,
@@ -38,6 +38,10 @@ pub struct Declaration {
     pub writers: Option<BTreeSet<Name>>,
     /// For each placed cluster, its secrets if they are known.
     pub secrets: BTreeMap<Name, Option<Arc<Secrets>>>,
+    /// For one of an earlier revision, what the spec now declares of this namespace. Revocation is never staged.
+    pub limits: Option<Arc<[Arc<Declaration>]>>,
+    /// An older revision has the say on the provisioner's Namespace.
+    pub yields: bool,
 }
 
 #[derive(Default)]
@@ -55,17 +59,48 @@ pub struct Intent {
     pub sources: Option<Arc<SourcePlan>>,
     /// It has an object that happens once, or a chart.
     pub has_runs: bool,
+    pub follows_primary: bool,
+    pub retains: BTreeSet<Name>,
+    pub class_clusters: Option<Arc<BTreeMap<Name, BTreeSet<Name>>>>,
+}
+
+/// How much of a blueprint is evaluated.
+#[derive(Clone, Copy)]
+pub enum Coverage<'a> {
+    Whole,
+    Clusters(&'a BTreeSet<Name>),
+    /// Only the declarations, for these clusters or for all.
+    Secrets(Option<&'a BTreeSet<Name>>),
+}
+
+impl Coverage<'_> {
+    fn has(self, cluster: &Name) -> bool {
+        match self {
+            Self::Whole | Self::Secrets(None) => true,
+            Self::Clusters(clusters) | Self::Secrets(Some(clusters)) => clusters.contains(cluster),
+        }
+    }
 }
 
 /// `single` is the role of a `Single` service, if one has been filled.
-pub fn evaluate(blueprint: &Blueprint, single: Option<&Assignment>, library: &Library, context: &Context) -> Intent {
+pub fn evaluate(
+    blueprint: &Blueprint,
+    coverage: Coverage,
+    single: Option<&Assignment>,
+    library: &Library,
+    context: &Context,
+) -> Intent {
+    let intent = Intent {
+        follows_primary: blueprint.follows_primary(),
+        retains: blueprint.retains.clone(),
+        ..Intent::default()
+    };
     if !blueprint.enabled {
-        return Intent::default();
+        return intent;
     }
     let fleet = context.fleet;
     let (mut placed, problems) = placement::place(&blueprint.placement, &blueprint.placement_field, fleet);
-    let mut intent =
-        Intent { unsure: placement::maybe_meant(&placed, &problems, fleet), problems, ..Intent::default() };
+    let mut intent = Intent { unsure: placement::maybe_meant(&placed, &problems, fleet), problems, ..intent };
     if let Some((by, own)) = &blueprint.request {
         let (narrowed, slip) = request::narrow(&placed, own, fleet);
         // Without its class, every cluster stands in for those that are offered.
@@ -75,10 +110,15 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Assignment>, library: &Li
         intent.requested =
             Some(Arc::new(Requested { by: by.clone(), offered: std::mem::replace(&mut placed, narrowed) }));
     }
-    let mut draft = IntentBuilder { single, intent, ..IntentBuilder::new(blueprint, library, context) };
+    let mut draft = IntentBuilder {
+        single,
+        intent,
+        has_objects: !matches!(coverage, Coverage::Secrets(_)),
+        ..IntentBuilder::new(blueprint, library, context)
+    };
     let model_error = fleet.model.as_ref().err().filter(|_| blueprint.reads.model);
     // What does not compile fails on every cluster alike, so it is reported for the first.
-    let own_error = blueprint.error.clone().map(|error| match placed.first() {
+    let own_error = blueprint.error.clone().map(|error| match placed.iter().find(|it| coverage.has(it)) {
         Some(cluster) if !matches!(error.reason, Reason::InvalidSpec | Reason::ClassUnusable) => error.on(cluster),
         _ => error,
     });
@@ -95,7 +135,8 @@ pub fn evaluate(blueprint: &Blueprint, single: Option<&Assignment>, library: &Li
         draft.intent.problems.extend(unknown);
     }
 
-    let mut members: Vec<_> = placed.iter().filter_map(|name| fleet.members.get(name)).collect();
+    let mut members: Vec<_> =
+        placed.iter().filter(|it| coverage.has(it)).filter_map(|name| fleet.members.get(name)).collect();
     members.sort_by_key(|member| fleet.primary.is_leaving(&member.name));
     for member in members {
         let known = matches!(member.standing, Standing::Admitted { .. });
@@ -113,6 +154,7 @@ struct IntentBuilder<'a> {
     blueprint: &'a Blueprint,
     context: &'a Context<'a>,
     single: Option<&'a Assignment>,
+    has_objects: bool,
     intent: Intent,
     declarations: Vec<Declaration>,
     unit: Unit,
@@ -137,6 +179,8 @@ impl<'a> IntentBuilder<'a> {
             is_unknown: false,
             writers: store.writer_placement.as_ref().map(|writers| placement::place(writers, "", fleet).0),
             secrets: BTreeMap::new(),
+            limits: None,
+            yields: false,
         };
         let ingress = || declare(&fleet.ingress.namespace, &Arc::default(), &SecretStore::default());
         let declared = blueprint
@@ -147,6 +191,7 @@ impl<'a> IntentBuilder<'a> {
             blueprint,
             context,
             single: None,
+            has_objects: true,
             intent: Intent::default(),
             declarations: declared.chain(blueprint.has_servers.then(ingress)).collect(),
             unit: Unit::default(),
@@ -181,7 +226,7 @@ impl<'a> IntentBuilder<'a> {
         let (primary, globals) = context.view(&member.name);
         let mut cluster = member.variable(primary);
         cluster["name"] = under_name.as_str().into();
-        let scope = globals.scope(&cluster);
+        let scope = globals.scope(&cluster).reading(blueprint.model.as_ref());
         let rendered = Rc::new(
             Evaluator {
                 blueprint,
@@ -193,7 +238,7 @@ impl<'a> IntentBuilder<'a> {
                 cluster: &member.name,
                 library,
             }
-            .render(),
+            .render(self.has_objects),
         );
         if blueprint.mode == Mode::All && !blueprint.reads.cluster && !blueprint.reads.primary {
             self.uniform.insert(capabilities.to_vec(), rendered.clone());

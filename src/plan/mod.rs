@@ -13,6 +13,7 @@ mod assignment;
 mod blueprint;
 mod bookkeeping;
 mod bundle;
+mod catalogue;
 mod claim;
 mod class;
 mod context;
@@ -50,11 +51,17 @@ mod results;
 mod revision;
 mod room;
 mod sources;
+mod spec;
+mod stages;
+mod staging;
+mod succession;
 mod system_namespace;
 #[cfg(test)]
 mod tests;
 mod values;
+mod variants;
 mod warnings;
+mod window;
 
 pub use accounts::{Account, Accounts};
 pub use assignment::Assignment;
@@ -74,11 +81,17 @@ pub(crate) use manifest::encode_string_data;
 pub use member::{Endpoint, Member, Standing};
 pub use merge::{Merged, merge};
 pub use output::{Constraints, Hold, OwnerPlan, Plan, SourcePlan, Target, Unit, UnitId};
-pub use planner::{Inputs, Planner, Source, Spec};
+pub use planner::{Inputs, Planner, Source};
 pub use recipe::{Capabilities, Location, Recipe, Release, Remote};
 pub(crate) use request::Offer;
 pub use request::Requested;
+pub(crate) use revision::NEVER_STAGED;
+pub use revision::Revision;
+pub use spec::Spec;
+pub use stages::{CheckedStage, Course, Stages};
+pub use staging::{Edition, Staging};
 pub(crate) use system_namespace::{SystemNamespace, membership_key};
+pub use window::Window;
 
 #[cfg(not(test))]
 #[doc(hidden)]

@@ -48,6 +48,9 @@ impl Builder<'_> {
         let (mut draft, mut copies) = (UnitDraft::default(), Copies::new(self.name, &fleet.guards));
         for declaration in declarations {
             draft.has_unknown |= declaration.is_unknown;
+            if declaration.yields {
+                continue;
+            }
             // Labels such as a Pod Security level could lock the operator out of a guarded namespace.
             let guarded = fleet.guards.get(self.name).is_some();
             let share =
@@ -57,18 +60,22 @@ impl Builder<'_> {
         // The provisioner as a member has the Namespace already, and a store there would copy Secrets onto themselves.
         for member in fleet.members.values().filter(|member| !member.is_provisioner()) {
             let mut claims = Vec::new();
-            let mut parties = Vec::new();
-            for Declaration { owner, share, store, writers, secrets, .. } in declarations.iter().map(Arc::as_ref) {
-                let Some(secrets) = secrets.get(&member.name) else { continue };
-                claims.push((key.clone(), Claim::new(owner, Body::Namespace(share.clone()))));
-                let frozen = self.constraints.freezes(owner, Some(&member.name));
-                let may_write = writers.as_ref().is_none_or(|writers| writers.contains(&member.name));
-                let (secrets, delivery) = (secrets.as_deref(), fleet.delivery_to(member));
-                parties.push(Party { owner, store, delivery, may_write, secrets, frozen });
+            let (mut parties, mut limits) = (Vec::new(), Vec::new());
+            let is_limited = declarations.iter().any(|it| it.limits.is_some() && it.secrets.contains_key(&member.name));
+            for declaration in declarations {
+                let Some(party) = self.party(declaration, member) else { continue };
+                claims.push((key.clone(), Claim::new(party.owner, Body::Namespace(declaration.share.clone()))));
+                parties.push(party);
+                if is_limited {
+                    let stated = declaration.limits.as_deref().unwrap_or(std::slice::from_ref(declaration));
+                    let stated = stated.iter().filter_map(|it| self.party(it, member));
+                    limits.extend(stated.map(|it| Party { frozen: it.frozen || it.secrets.is_none(), ..it }));
+                }
             }
+            let limits = is_limited.then_some(&limits[..]);
             if !parties.is_empty() && member.standing != Standing::Refused {
                 let [refused, _] =
-                    Role::ALL.map(|role| self.supply(&mut draft, &mut claims, member, role, &parties).err());
+                    Role::ALL.map(|role| self.supply(&mut draft, &mut claims, member, role, (&parties, limits)).err());
                 claims.extend(copies.claims(&mut draft.unit, &member.name, &parties, refused.as_ref()));
                 draft.unit.place(&member.name, claims);
             }
@@ -81,14 +88,27 @@ impl Builder<'_> {
         draft.unit
     }
 
-    /// Adds all that one role means for one cluster, on both sides, unless it is refused.
+    fn party<'d>(&self, declaration: &'d Declaration, member: &Member) -> Option<Party<'d>> {
+        let Declaration { owner, store, writers, secrets, .. } = declaration;
+        Some(Party {
+            secrets: secrets.get(&member.name)?.as_deref(),
+            owner,
+            store,
+            delivery: self.constraints.fleet.delivery_to(member),
+            may_write: writers.as_ref().is_none_or(|writers| writers.contains(&member.name)),
+            frozen: self.constraints.freezes(owner, Some(&member.name)),
+        })
+    }
+
+    /// Adds all that one role means for one cluster, on both sides, unless it is refused. Where the cluster has an
+    /// earlier revision, `limits` are the parties that the specs now make.
     fn supply(
         &mut self,
         draft: &mut UnitDraft,
         claims: &mut Vec<(Key, Claim)>,
         member: &Member,
         role: Role,
-        parties: &[Party],
+        (parties, limits): (&[Party], Option<&[Party]>),
     ) -> Result<(), Problem> {
         let fleet = &self.constraints.fleet;
         let users = || parties.iter().filter(|party| party.uses(role));
@@ -100,11 +120,15 @@ impl Builder<'_> {
             self.accounts.last_record(fleet, self.name, &role.account(&member.name)).map(|record| &record.grants);
         // The declaration that cannot be read may be the one that said `Declared`.
         let may_default = !draft.has_unknown || recorded.is_some_and(|grants| grants::reach(grants).is_none());
-        let grants =
-            grants::grants(role, parties, if may_default { self.default_access() } else { Access::Declared }, recorded);
+        let default = if may_default { self.default_access() } else { Access::Declared };
+        let mut grants = grants::grants(role, parties, default, recorded);
+        if let Some(limits) = limits {
+            grants = grants::within(grants, &grants::grants(role, limits, default, recorded));
+        }
         let grants = self.without_tokens(draft, grants);
         if let Some(problem) = self.refusal(role, grants::reach(&grants).as_ref()) {
             users().for_each(|party| draft.unit.report(party.owner, problem.clone()));
+            draft.unit.refused.extend(users().map(|party| (party.owner.clone(), member.name.clone())));
             return Err(problem);
         }
         let grants = self.while_unlisted(draft, member, grants, recorded);

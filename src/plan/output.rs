@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Assignment, Claim, Claims, Fleet, Recipe, Requested};
+use super::{Assignment, Claim, Claims, Course, Fleet, Member, Recipe, Requested};
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side, SourceStatus},
     object::{Key, Kind, Owner, Problem},
@@ -63,6 +63,23 @@ impl Plan {
             }
         }
         sources
+    }
+
+    /// The owners that list this class, in their spec or in a revision that a cluster has.
+    pub(crate) fn users_of(&self, class: &Name) -> Vec<(&Owner, &OwnerPlan)> {
+        let lists =
+            |it: &OwnerPlan| it.class_clusters.as_ref().map_or(it.classes.contains(class), |it| it.contains_key(class));
+        self.owners.iter().filter(|(_, user)| lists(user)).collect()
+    }
+
+    /// The members on which a service is placed, or a namespace of a class.
+    pub(crate) fn clusters_of<'a>(&'a self, owner: &'a Owner) -> impl Iterator<Item = &'a Member> {
+        let users = matches!(owner, Owner::Class(_)).then(|| self.users_of(owner.name()));
+        let own = self.owners.get(owner);
+        self.fleet().members.values().filter(move |member| match &users {
+            Some(users) => users.iter().any(|(_, user)| user.has_class_on(owner.name(), &member.name)),
+            None => own.is_some_and(|it| it.placed.contains(&member.name)),
+        })
     }
 
     /// Whether a chart is placed on the cluster.
@@ -153,6 +170,23 @@ pub struct OwnerPlan {
     pub sources: Option<Arc<SourcePlan>>,
     /// It has a Job, a chart or a dependency, of which each cluster's journal takes note.
     pub needs_journal: bool,
+    /// For a service or a class.
+    pub course: Course,
+    /// For an owner with classes: a team has asked for it, or it adds to them. So it can fail by itself.
+    pub is_customised: bool,
+    /// While its clusters have different revisions, those on which it lists each class.
+    pub class_clusters: Option<Arc<BTreeMap<Name, BTreeSet<Name>>>>,
+    /// The clusters for which a store is refused.
+    pub refused: BTreeSet<Name>,
+}
+
+impl OwnerPlan {
+    pub(crate) fn has_class_on(&self, class: &Name, cluster: &Name) -> bool {
+        match &self.class_clusters {
+            Some(all) => all.get(class).is_some_and(|clusters| clusters.contains(cluster)),
+            None => self.classes.contains(class) && self.placed.contains(cluster),
+        }
+    }
 }
 
 /// What a service's sources need, and what they came to.
@@ -181,6 +215,8 @@ pub struct Unit {
     pub problems: BTreeMap<Owner, BTreeSet<Problem>>,
     /// For a namespace: each source that it needs, with the name of a copy of it.
     pub sources: BTreeSet<(Key, Name)>,
+    /// Whose store is refused for which cluster.
+    pub refused: BTreeSet<(Owner, Name)>,
 }
 
 impl Unit {

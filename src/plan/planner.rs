@@ -8,20 +8,19 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Accounts, Assignment, Constraints, Fleet, Hold, Library, OwnerPlan, Plan, TokenSettings, Unit, UnitId,
+    Accounts, Assignment, Constraints, Course, Fleet, Hold, Library, Member, OwnerPlan, Plan, Spec, Staging,
+    TokenSettings, Unit, UnitId,
     blueprint::Blueprint,
     bookkeeping,
-    class::{Classes, CompiledClass},
+    catalogue::Catalogue,
     context::Context,
     dependencies::{self, Serving},
-    intent::{self, Declaration, Intent},
-    namespace, placement, refresh, revision,
+    intent::{Declaration, Intent},
+    namespace, placement, refresh, succession,
+    variants::Variants,
 };
 use crate::{
-    api::{
-        ClusterSecretRefreshSpec, DeletionPolicy, ManagedNamespaceSpec, Name, NamespaceClassSpec, OptionalServiceSpec,
-        Placement, Reason,
-    },
+    api::{Name, Placement, Reason},
     object::{Owner, Problem},
 };
 
@@ -34,6 +33,8 @@ pub struct Source {
     pub spec: Arc<Spec>,
     /// For a service, what its sources have come to so far.
     pub library: Option<Arc<Library>>,
+    /// For a service or a class, unless every cluster is to have what the spec says.
+    pub staging: Option<Arc<Staging>>,
 }
 
 impl Source {
@@ -41,32 +42,6 @@ impl Source {
     pub(crate) fn with_library(self, libraries: &BTreeMap<Name, Arc<Library>>) -> Self {
         let library = libraries.get(self.owner.name()).filter(|_| matches!(self.owner, Owner::Service(_))).cloned();
         Self { library, ..self }
-    }
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Spec {
-    Namespace(ManagedNamespaceSpec),
-    Service(OptionalServiceSpec),
-    Refresh(ClusterSecretRefreshSpec),
-    Class(NamespaceClassSpec),
-    /// It could not be decoded, for this reason.
-    Unreadable(String),
-}
-
-impl Spec {
-    /// The namespaces that it declares with `Retain`, or with a class that has.
-    pub(crate) fn retains(&self, owner: &Owner, class_retains: impl Fn(&Name) -> bool) -> Vec<Name> {
-        let declared = match self {
-            Self::Namespace(spec) => vec![(owner.name(), &spec.contents)],
-            Self::Service(spec) => spec.managed_namespaces.iter().map(|it| (&it.name, &it.contents)).collect(),
-            Self::Refresh(_) | Self::Class(_) | Self::Unreadable(_) => Vec::new(),
-        };
-        declared
-            .into_iter()
-            .filter(|(_, it)| it.deletion_policy == DeletionPolicy::Retain || it.classes.iter().any(&class_retains))
-            .map(|(name, _)| name.clone())
-            .collect()
     }
 }
 
@@ -82,9 +57,7 @@ pub struct Inputs<'a> {
 #[derive(Default)]
 pub struct Planner {
     last: Option<Arc<Plan>>,
-    classes: Classes,
-    /// What each of them was compiled from.
-    class_specs: BTreeMap<Name, Same<Spec>>,
+    classes: Catalogue,
     evaluated: HashMap<Owner, Evaluated>,
     namespaces: HashMap<Name, (NamespaceInputs, Arc<Unit>)>,
     refreshes: HashMap<Owner, Refreshed>,
@@ -95,6 +68,8 @@ struct Evaluated {
     spec: Arc<Spec>,
     single: Option<Assignment>,
     library: Option<Same<Library>>,
+    stagings: Vec<(Owner, Arc<Staging>)>,
+    course: Course,
     blueprint: Blueprint,
     intent: Intent,
 }
@@ -163,45 +138,26 @@ impl Planner {
         };
         self.add_namespaces(inputs, &constraints, &token_settings, &mut parts);
         parts.hand_out_problems();
-        self.last.insert(revision::succeed(last, constraints, parts.units, parts.owners)).clone()
+        parts.check_stages_of_classes(inputs.fleet);
+        self.last.insert(succession::succeed(last, constraints, parts.units, parts.owners)).clone()
     }
 
     /// Compiles the classes that changed, and returns their names and those of the classes that went.
     fn add_classes(&mut self, sources: &[&Source], fleet: &Fleet, parts: &mut Parts) -> BTreeSet<Name> {
-        let (mut before, mut changed) = (std::mem::take(&mut self.class_specs), BTreeSet::new());
-        for Source { owner, spec, .. } in sources.iter().filter(|source| matches!(source.owner, Owner::Class(_))) {
-            let name = owner.name();
-            if before.remove(name) != Some(Same(spec.clone())) {
-                let compiled = match &**spec {
-                    Spec::Class(spec) => CompiledClass::new(owner, spec),
-                    Spec::Unreadable(error) => Err(Problem::new(Reason::InvalidSpec, error)),
-                    _ => continue,
-                };
-                self.classes.insert(name.clone(), compiled);
-                changed.insert(name.clone());
-            }
-            self.class_specs.insert(name.clone(), Same(spec.clone()));
-            let problems = match self.classes.get(name).map(Result::as_ref) {
-                Some(Ok(class)) => {
-                    let unknown = placement::unknown_names(&class.spec.placement, "spec", fleet).into_iter();
-                    unknown.chain(placement::unmatched(&class.spec.placement, "spec", fleet)).collect()
-                }
-                Some(Err(problem)) => vec![problem.clone()],
-                None => Vec::new(),
-            };
+        let classes = || sources.iter().filter(|source| matches!(source.owner, Owner::Class(_)));
+        let changed = self.classes.follow(classes().map(|it| (&it.owner, &it.spec, it.staging.as_ref())));
+        for Source { owner, spec, .. } in classes() {
             let is_suspended = matches!(&**spec, Spec::Class(spec) if spec.suspend);
             parts.holds.extend(is_suspended.then(|| (owner.clone(), Hold::Suspended)));
-            parts.owners.insert(owner.clone(), OwnerPlan { enabled: true, problems, ..OwnerPlan::default() });
+            parts.owners.insert(owner.clone(), self.classes.plan(owner.name(), fleet));
         }
-        self.classes.retain(|name, _| self.class_specs.contains_key(name));
-        changed.extend(before.into_keys());
         changed
     }
 
     fn evaluate(&mut self, inputs: &Inputs, sources: &[&Source], same_fleet: bool, changed_classes: &BTreeSet<Name>) {
         let context = Context::new(inputs.fleet);
         let (mut before, empty) = (std::mem::take(&mut self.evaluated), Library::default());
-        for Source { owner, spec, library, .. } in
+        for Source { owner, spec, library, staging, .. } in
             sources.iter().filter(|source| matches!(source.owner, Owner::Namespace(_) | Owner::Service(_)))
         {
             let single = inputs.singles.get(owner.name()).filter(|_| matches!(owner, Owner::Service(_))).cloned();
@@ -210,31 +166,59 @@ impl Planner {
                 Arc::ptr_eq(&kept.spec, spec)
                     && kept.stands(inputs.accounts)
                     && kept.has_current_classes(same_fleet, changed_classes)
+                    && (staging.is_none() || changed_classes.is_empty())
             });
+            let stagings_of = |blueprint: &Blueprint| -> Vec<_> {
+                let own = staging.iter().filter(|_| matches!(**spec, Spec::Service(_)));
+                let earlier = own.clone().flat_map(|it| &it.earlier).flat_map(|revision| revision.classes());
+                let of_classes = self.classes.stagings(blueprint.classes.iter().chain(earlier));
+                own.map(|it| (owner.clone(), it.clone())).chain(of_classes).collect()
+            };
+            let classes = &self.classes.current;
             let blueprint = match (kept, &**spec) {
-                (Some(evaluated), _) if same_fleet && evaluated.single == single && evaluated.library == library => {
-                    self.evaluated.insert(owner.clone(), evaluated);
+                (Some(it), _)
+                    if same_fleet
+                        && it.single == single
+                        && it.library == library
+                        && it.is_staged_by(&stagings_of(&it.blueprint)) =>
+                {
+                    self.evaluated.insert(owner.clone(), it);
                     continue;
                 }
                 (Some(evaluated), _) => evaluated.blueprint,
-                (None, Spec::Namespace(spec)) => Blueprint::of_namespace(owner, spec, &self.classes, &context),
-                (None, Spec::Service(spec)) => Blueprint::of_service(owner, spec, &self.classes, &context),
+                (None, Spec::Namespace(spec)) => Blueprint::of_namespace(owner, spec, classes, &context),
+                (None, Spec::Service(spec)) => Blueprint::of_service(owner, spec, None, classes, &context),
                 (None, Spec::Unreadable(error)) => {
                     Blueprint::unreadable(owner, error, inputs.accounts.granted_by(owner))
                 }
                 (None, Spec::Refresh(_) | Spec::Class(_)) => continue,
             };
-            let intent =
-                intent::evaluate(&blueprint, single.as_ref(), library.as_ref().map_or(&empty, |it| &it.0), &context);
-            self.evaluated.insert(owner.clone(), Evaluated { spec: spec.clone(), single, library, blueprint, intent });
+            let stagings = stagings_of(&blueprint);
+            let variants = Variants {
+                spec,
+                current: &blueprint,
+                stagings: &stagings,
+                classes: (classes, &self.classes.earlier),
+                single: single.as_ref(),
+                library: library.as_ref().map_or(&empty, |it| &it.0),
+                context: &context,
+                accounts: inputs.accounts,
+            };
+            let mut intent = variants.evaluate();
+            let course = Course::of(spec, inputs.fleet);
+            let mut faults = course.problems(intent.placed.iter().filter_map(|it| inputs.fleet.members.get(it)));
+            faults.retain(|fault| blueprint.enabled && !intent.problems.contains(fault));
+            intent.problems.append(&mut faults);
+            let evaluated = Evaluated { spec: spec.clone(), single, library, stagings, course, blueprint, intent };
+            self.evaluated.insert(owner.clone(), evaluated);
         }
     }
 
     fn add_owners(&self, sources: &[&Source], fleet: &Fleet, serving: &Serving, parts: &mut Parts) {
         let evaluated = sources.iter().filter_map(|source| self.evaluated.get(&source.owner));
-        let owners: Vec<_> = evaluated.map(|it| (&it.blueprint, &it.intent)).collect();
+        let owners: Vec<_> = evaluated.clone().map(|it| (&it.blueprint, &it.intent)).collect();
         let stalled = dependencies::stalled(&owners, fleet, serving);
-        for (blueprint, intent) in owners {
+        for Evaluated { blueprint, intent, single, course, .. } in evaluated {
             let owner = &blueprint.owner;
             let stall = stalled.get(owner);
             let hold = Hold::new(intent.doubt || stall.is_some(), blueprint.suspended, &intent.unsure);
@@ -244,14 +228,23 @@ impl Planner {
                 problems: intent.problems.iter().chain(stall).cloned().collect(),
                 enabled: blueprint.enabled,
                 mode: blueprint.mode,
-                single: self.evaluated.get(owner).and_then(|evaluated| evaluated.single.clone()),
+                single: single.clone(),
                 failover_after: blueprint.failover_after,
                 min_ready: blueprint.min_ready,
                 depends_on: blueprint.depends_on.clone(),
-                follows_primary: blueprint.follows_primary(),
+                follows_primary: intent.follows_primary,
+                course: course.clone(),
+                is_customised: blueprint.is_customised,
+                class_clusters: intent.class_clusters.clone(),
+                refused: BTreeSet::new(),
                 renames: intent.renames.clone(),
-                retains: blueprint.retains.clone(),
-                deletes: blueprint.deletes.clone(),
+                retains: intent.retains.clone(),
+                deletes: blueprint
+                    .deletes
+                    .iter()
+                    .filter(|it| !intent.retains.contains(*it) || blueprint.retains.contains(*it))
+                    .cloned()
+                    .collect(),
                 classes: blueprint.classes.clone(),
                 requested: intent.requested.clone(),
                 sources: intent.sources.clone(),
@@ -340,6 +333,11 @@ impl Planner {
 }
 
 impl Evaluated {
+    fn is_staged_by(&self, stagings: &[(Owner, Arc<Staging>)]) -> bool {
+        let address = |(_, staging): &(Owner, Arc<Staging>)| Arc::as_ptr(staging);
+        self.stagings.iter().map(address).eq(stagings.iter().map(address))
+    }
+
     /// A blueprint holds what its classes' labels came to in one fleet. One in error may suggest any class's name, and
     /// a service that is switched off still heeds its classes' `Retain`.
     fn has_current_classes(&self, same_fleet: bool, changed: &BTreeSet<Name>) -> bool {
@@ -401,8 +399,27 @@ impl Parts {
         self.holds.extend(hold.map(|hold| (owner.clone(), hold)));
     }
 
+    /// A class is where its namespaces are.
+    fn check_stages_of_classes(&mut self, fleet: &Fleet) {
+        let classes =
+            self.owners.iter().filter(|(owner, it)| matches!(owner, Owner::Class(_)) && it.course != Course::AtOnce);
+        let check = |(owner, class): (&Owner, &OwnerPlan)| {
+            let is_there =
+                |member: &&Member| self.owners.values().any(|it| it.has_class_on(owner.name(), &member.name));
+            let mut faults = class.course.problems(fleet.members.values().filter(is_there));
+            faults.retain(|fault| !class.problems.contains(fault));
+            (owner.clone(), faults)
+        };
+        for (owner, faults) in classes.map(check).collect::<Vec<_>>() {
+            self.owners.entry(owner).or_default().problems.extend(faults);
+        }
+    }
+
     /// Tells each owner what was found wrong while the units were built.
     fn hand_out_problems(&mut self) {
+        for (owner, cluster) in self.units.values().flat_map(|unit| &unit.refused) {
+            self.owners.entry(owner.clone()).or_default().refused.insert(cluster.clone());
+        }
         for (owner, problems) in self.units.values().flat_map(|unit| &unit.problems) {
             if let Some(plan) = self.owners.get_mut(owner) {
                 plan.problems.extend(problems.iter().cloned());

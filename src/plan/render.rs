@@ -59,8 +59,13 @@ pub struct Evaluator<'a> {
 }
 
 impl Evaluator<'_> {
-    pub fn render(&self) -> Evaluation {
-        let scopes: Vec<_> = self.blueprint.namespaces.iter().map(|part| self.scope.within(&part.variable)).collect();
+    pub fn render(&self, has_objects: bool) -> Evaluation {
+        let scopes: Vec<_> = self
+            .blueprint
+            .namespaces
+            .iter()
+            .map(|part| self.scope.within(&part.variable).reading(part.model.as_ref()))
+            .collect();
         let mut secrets: Vec<_> = self.namespaces(&scopes).map(|(within, part)| within.secrets(part)).collect();
         let servers = self.blueprint.has_servers.then(|| self.servers());
         secrets.extend(servers.as_ref().map(|servers| match servers {
@@ -70,6 +75,7 @@ impl Evaluator<'_> {
         let mut recipes = HashSet::new();
         let objects = match self.blueprint.error.as_ref().or(self.model_error(self.blueprint.reads)) {
             Some(error) => Err(error.clone().into()),
+            None if !has_objects => Ok(Objects::default()),
             None => {
                 servers.transpose().and_then(|servers| self.objects(servers, &self.bundles(&mut recipes)?, &scopes))
             }

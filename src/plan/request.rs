@@ -49,7 +49,7 @@ pub(crate) struct Offer(Result<Arc<CompiledClass>, Problem>);
 
 impl Offer {
     pub fn new(name: &Name, spec: &NamespaceClassSpec) -> Self {
-        Self(CompiledClass::new(&Owner::Class(name.clone()), spec))
+        Self(CompiledClass::new(&Owner::Class(name.clone()), spec, None))
     }
 
     pub fn is_valid(&self) -> bool {

@@ -1,42 +1,140 @@
-//! Numbers a new plan, and notes whose claims it changes.
+//! The part of a service or a class that decides its content, with the model values that it reads.
+//!
+//! Its bytes are a stored format, and their digest is its name. A field that is added to either spec must be left out
+//! while it has its default, or an upgrade would begin a rollout.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Location, Spec};
+use crate::{
+    api::{Name, NamespaceClassSpec, OptionalServiceSpec},
+    expr::{FixedModel, ModelPaths},
+    object::{Digest, Owner},
 };
 
-use super::{Constraints, OwnerPlan, Plan, Unit, UnitId};
-use crate::object::Owner;
+/// The fields that take effect at once, on every cluster.
+pub const NEVER_STAGED: [&str; 12] = [
+    "platform",
+    "clusterNames",
+    "clusterSelector",
+    "enabled",
+    "mode",
+    "failoverAfter",
+    "minReadyClusters",
+    "dependsOn",
+    "deletionPolicy",
+    "requests",
+    "rollout",
+    "suspend",
+];
 
-type Units = BTreeMap<UnitId, Arc<Unit>>;
-
-/// Returns `last` itself if nothing differs from it.
-pub fn succeed(
-    last: Option<Arc<Plan>>,
-    constraints: Arc<Constraints>,
-    units: Units,
-    mut owners: BTreeMap<Owner, OwnerPlan>,
-) -> Arc<Plan> {
-    let revision = last.as_ref().map_or(1, |last| last.revision + 1);
-    owners.values_mut().for_each(|plan| plan.changed_at = revision);
-    // New constraints can change the fate of any object.
-    if let Some(last) = last.filter(|last| Arc::ptr_eq(&last.terms, &constraints)) {
-        let changed: Vec<_> = not_in(&units, &last.units).chain(not_in(&last.units, &units)).collect();
-        let touched: BTreeSet<_> = changed.iter().flat_map(|unit| unit.owners()).collect();
-        for (owner, plan) in owners.iter_mut().filter(|(owner, _)| !touched.contains(owner)) {
-            if let Some(before) = last.owners.get(owner).filter(|before| before.placed == plan.placed) {
-                plan.changed_at = before.changed_at;
-            }
-        }
-        if changed.is_empty() && owners == last.owners {
-            return last;
-        }
-    }
-    Arc::new(Plan { revision, terms: constraints, units, owners })
+#[derive(Debug)]
+pub struct Revision {
+    pub id: Digest,
+    /// What it says in the fields that are never staged has no meaning.
+    spec: Arc<Spec>,
+    model: Option<Value>,
 }
 
-/// The units of `these` that `those` lacks, or has with other content.
-fn not_in<'a>(these: &'a Units, those: &'a Units) -> impl Iterator<Item = &'a Arc<Unit>> {
-    let is_kept = |id, unit| those.get(id).is_some_and(|other| Arc::ptr_eq(other, unit) || other == unit);
-    these.iter().filter(move |(id, unit)| !is_kept(id, unit)).map(|(_, unit)| unit)
+#[derive(Serialize, Deserialize)]
+struct StoredRevision {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    model: Option<Value>,
+    spec: Value,
+}
+
+impl PartialEq for Revision {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Revision {
+    /// `None` if the spec is neither a service's nor a class's, or reads a model that is not known.
+    pub fn of(spec: &Arc<Spec>, model: Option<&Value>) -> Option<Self> {
+        let content = content(spec)?;
+        let paths = ModelPaths::of(&content);
+        let model = if paths.is_empty() { None } else { Some(paths.excerpt(model?)) };
+        let id = Digest::of([StoredRevision { model: model.clone(), spec: content }.encode()]);
+        Some(Self { id, spec: spec.clone(), model })
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        StoredRevision { model: self.model.clone(), spec: content(&self.spec).unwrap_or_default() }.encode()
+    }
+
+    /// `None` unless these are the bytes of that revision.
+    pub fn decode(owner: &Owner, id: Digest, bytes: &[u8]) -> Option<Self> {
+        let StoredRevision { model, mut spec } =
+            serde_json::from_slice(Some(bytes).filter(|bytes| Digest::of([bytes]) == id)?).ok()?;
+        spec.as_object_mut()?.insert("platform".into(), "".into());
+        let spec = match owner {
+            Owner::Class(_) => Spec::Class(serde_json::from_value(spec).ok()?),
+            _ => Spec::Service(serde_json::from_value(spec).ok()?),
+        };
+        Some(Self { id, spec: spec.into(), model })
+    }
+
+    pub fn reads_model(&self) -> bool {
+        self.model.is_some()
+    }
+
+    /// The ids under which its sources' content is stored.
+    pub fn locations(&self) -> impl Iterator<Item = Digest> {
+        let sources = if let Spec::Service(spec) = &*self.spec { &spec.sources[..] } else { &[] };
+        sources.iter().filter_map(Location::of).map(|location| location.id())
+    }
+
+    pub(super) fn classes(&self) -> impl Iterator<Item = &Name> {
+        let namespaces = if let Spec::Service(spec) = &*self.spec { &spec.managed_namespaces[..] } else { &[] };
+        namespaces.iter().flat_map(|namespace| &namespace.contents.classes)
+    }
+
+    pub(super) fn fixed_model(&self) -> Option<FixedModel> {
+        self.model.as_ref().map(FixedModel::new)
+    }
+
+    /// Its content, with all else as `current` has it.
+    pub(super) fn service(&self, current: &OptionalServiceSpec) -> Option<OptionalServiceSpec> {
+        let Spec::Service(earlier) = &*self.spec else { return None };
+        Some(OptionalServiceSpec {
+            placement: current.placement.clone(),
+            enabled: current.enabled,
+            mode: current.mode,
+            depends_on: current.depends_on.clone(),
+            suspend: current.suspend,
+            ..earlier.clone()
+        })
+    }
+
+    /// As [`Self::service`].
+    pub(super) fn class(&self, current: &NamespaceClassSpec) -> Option<NamespaceClassSpec> {
+        let Spec::Class(earlier) = &*self.spec else { return None };
+        Some(NamespaceClassSpec {
+            placement: current.placement.clone(),
+            deletion_policy: current.deletion_policy,
+            suspend: current.suspend,
+            ..earlier.clone()
+        })
+    }
+}
+
+impl StoredRevision {
+    fn encode(mut self) -> Vec<u8> {
+        self.model.iter_mut().chain([&mut self.spec]).for_each(Value::sort_all_objects);
+        serde_json::to_vec(&self).unwrap_or_default()
+    }
+}
+
+fn content(spec: &Spec) -> Option<Value> {
+    let mut content = match spec {
+        Spec::Service(spec) => json!(spec),
+        Spec::Class(spec) => json!(spec),
+        _ => return None,
+    };
+    content.as_object_mut()?.retain(|field, _| !NEVER_STAGED.contains(&field.as_str()));
+    Some(content)
 }

@@ -109,7 +109,10 @@ impl Reconciler {
 
     pub(super) fn set_live(&mut self, key: &Key, live: Option<Box<Live>>) {
         let was_exceeded = self.allowance.is_exceeded();
-        let live = self.take_in(key, live);
+        let mut live = self.take_in(key, live);
+        if let Some((live, before)) = live.as_mut().zip(self.objects.get(key).and_then(|it| it.live.as_ref())) {
+            live.succeed(before);
+        }
         live.iter().for_each(|live| self.note_success(key, live));
         self.changed |= was_exceeded != self.allowance.is_exceeded();
         if self.objects.get(key).and_then(|tracked| tracked.live.as_ref()) == live.as_ref() {

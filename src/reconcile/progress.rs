@@ -57,6 +57,17 @@ pub struct OwnerProgress {
     pub silent: bool,
     pub unsynced: Option<Box<Problem>>,
     pub tokens: Option<Box<TokenSummary>>,
+    /// The worst of the resources that are applied and not healthy.
+    pub ailment: Option<Box<Ailment>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ailment {
+    pub problem: Problem,
+    /// Its owner waits for it to be healthy.
+    pub is_awaited: bool,
+    /// It has failed, or was healthy and has not been changed since.
+    pub is_relapse: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -265,16 +276,25 @@ impl Reconciler {
 fn count_claim(work: &mut Work, key: &Key, tracked: &TrackedObject, claim: &Claim) {
     let Some(object) = claim.body.object() else { return };
     let live = tracked.live.as_deref();
-    let is_awaited =
-        |live: &&Live| object.wait && tracked.phase == Phase::Right && live.ending != Some(Ending::Succeeded);
-    let ailment = match live.filter(is_awaited).map(|live| &live.health) {
-        Some(Health::Progressing(message)) => Some((Reason::Progressing, message)),
-        Some(Health::Failed(message)) => Some((Reason::Unhealthy, message)),
-        Some(Health::Healthy) | None => None,
+    let is_heeded = |live: &&Live| {
+        (object.wait || object.class == Class::Resource)
+            && tracked.phase == Phase::Right
+            && live.ending != Some(Ending::Succeeded)
     };
-    if let Some((reason, message)) = ailment {
+    let ailment = match live.filter(is_heeded).map(|live| (&live.health, live.has_relapsed)) {
+        Some((Health::Progressing(message), has_relapsed)) => Some((Reason::Progressing, message, has_relapsed)),
+        Some((Health::Failed(message), _)) => Some((Reason::Unhealthy, message, true)),
+        Some((Health::Healthy, _)) | None => None,
+    };
+    if let Some((reason, message, is_relapse)) = ailment {
         let problem = Problem::new(reason, format!("{key} is not healthy: {message}"));
-        work.entry(&claim.owner, claim.clusters.iter()).fail(object.class, Some(&problem));
+        let progress = work.entry(&claim.owner, claim.clusters.iter());
+        if object.wait {
+            progress.fail(object.class, Some(&problem));
+        }
+        if progress.ailment.as_ref().is_none_or(|it| (it.is_awaited, it.is_relapse) < (object.wait, is_relapse)) {
+            progress.ailment = Some(Ailment { problem, is_awaited: object.wait, is_relapse }.into());
+        }
     }
     if matches!(object.class, Class::Store | Class::Certificate) {
         let progress = work.entry(&claim.owner, claim.clusters.iter());

@@ -14,7 +14,10 @@ impl View<'_> {
         let mut it = Assessment::default();
         let (mut ready, mut total) = (0, 0);
         let (mut placed, mut behind) = (BTreeSet::new(), BTreeSet::new());
-        plan.problems.iter().for_each(|problem| it.report(problem.clone()));
+        let owner = Owner::Class(name.clone());
+        let rollout = self.findings.rollouts.get(&owner);
+        let problems = || plan.problems.iter().chain(rollout.iter().flat_map(|it| &it.problems));
+        problems().for_each(|problem| it.report(problem.clone()));
         for (owner, user) in self.plan.owners.iter().filter(|(_, user)| user.classes.contains(name)) {
             let namespaces = user.classes.iter().filter(|class| *class == name).count() as u32;
             let assessed = self.assess(owner, user, self.assignment(user).as_ref());
@@ -23,21 +26,32 @@ impl View<'_> {
             it.unheard |= assessed.unheard;
             placed.extend(user.placed.iter());
             behind.extend(assessed.behind);
-            // What is wrong with the class itself is said once.
+            // What is wrong with the class itself is said once, and no team's problem hides its rollout.
             let first = assessed.problems.into_iter().find(|it| !it.reason.is_remark());
             if let Some(Problem { reason, cluster, message }) =
-                first.filter(|_| !assessed.is_ready && plan.problems.is_empty())
+                first.filter(|_| !assessed.is_ready && problems().all(|it| it.reason.is_remark()))
             {
                 it.report(Problem { cluster, ..Problem::new(reason, format!("{owner}: {message}")) });
             }
         }
+        behind.extend(rollout.iter().flat_map(|it| it.behind.iter().cloned()));
         (it.total, it.ready) = (placed.len() as u32, (placed.len() - behind.len()) as u32);
-        it.is_ready =
-            ready == total && plan.problems.iter().all(|it| it.reason == Reason::NoClustersMatch && ready > 0);
-        let is_suspended = self.plan.terms.holds.contains_key(&Owner::Class(name.clone()));
+        it.is_ready = ready == total
+            && problems().all(|it| it.reason.is_remark() || (it.reason == Reason::NoClustersMatch && ready > 0));
+        let is_suspended = self.plan.terms.holds.contains_key(&owner);
         it.remark = is_suspended.then(|| Problem::new(Reason::Suspended, "this is suspended"));
-        let (summary, pace) = it.finish(stored);
+        let (summary, mut pace) = it.finish(stored);
+        let rollout = self.rollout(&owner, stored, &mut pace);
         let namespaces = format!("{ready}/{total}");
-        (Status::Class(ClassStatus { summary, ready_namespaces: ready, total_namespaces: total, namespaces }), pace)
+        (
+            Status::Class(ClassStatus {
+                summary,
+                ready_namespaces: ready,
+                total_namespaces: total,
+                namespaces,
+                rollout,
+            }),
+            pace,
+        )
     }
 }

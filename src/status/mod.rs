@@ -12,9 +12,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    api::{ClassStatus, ClusterStatus, Name, PlatformStatus, Reason, RefreshStatus, ServiceStatus, Summary},
-    ledger::{ConnectionState, Findings, Ledger, Reports},
-    object::Problem,
+    api::{
+        ClassStatus, ClusterStatus, Name, PlatformStatus, Reason, RefreshStatus, RolloutPhase, RolloutStatus,
+        ServiceStatus, Summary,
+    },
+    ledger::{ConnectionState, Findings, Ledger, Reports, rollout::Outlook},
+    object::{Owner, Problem},
     plan::Plan,
     reconcile::{PATIENCE, Work},
 };
@@ -36,6 +39,13 @@ pub enum Status {
 }
 
 impl Status {
+    pub fn rollout(&self) -> Option<&RolloutStatus> {
+        match self {
+            Self::Service(ServiceStatus { rollout, .. }) | Self::Class(ClassStatus { rollout, .. }) => rollout.as_ref(),
+            _ => None,
+        }
+    }
+
     pub fn summary(&self) -> &Summary {
         match self {
             Self::Platform(PlatformStatus { summary, .. })
@@ -74,6 +84,18 @@ enum Word<'a> {
 }
 
 impl View<'_> {
+    /// A step of a rollout is said at once, since a person or a pipeline may be waiting for it.
+    fn rollout(&self, owner: &Owner, stored: Stored, pace: &mut Pace) -> Option<RolloutStatus> {
+        let before = stored.status.and_then(Status::rollout);
+        let Some(Outlook { status, .. }) = self.findings.rollouts.get(owner) else { return before.cloned() };
+        let is_step = before.is_none_or(|before| before.step() != status.step());
+        if *pace == Pace::Soon && is_step && !matches!(status.phase, RolloutPhase::Progressing | RolloutPhase::Complete)
+        {
+            *pace = Pace::Now;
+        }
+        Some(status.clone())
+    }
+
     fn word(&self, cluster: &Name, revision: u64) -> Word<'_> {
         let report = self.reports.of(cluster);
         match (&report.link, self.findings.refused.get(cluster)) {

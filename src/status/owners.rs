@@ -29,13 +29,14 @@ impl View<'_> {
             return Some(self.class(name, plan, stored));
         }
         let assignment = self.assignment(plan);
-        let (summary, pace) = self.assess(owner, plan, assignment.as_ref()).finish(stored);
+        let (summary, mut pace) = self.assess(owner, plan, assignment.as_ref()).finish(stored);
         let mut status = Status::bare(owner, summary);
         match &mut status {
             Status::Service(status) => {
                 let Assignment { holder, successor, .. } = assignment.unwrap_or_default();
                 (status.holder, status.successor) = (holder.filter(|holder| plan.placed.contains(holder)), successor);
                 status.sources = plan.sources.iter().flat_map(|it| it.resolved.iter().cloned()).collect();
+                status.rollout = self.rollout(owner, stored, &mut pace);
             }
             Status::Refresh(status) => {
                 let works = self.reports.members.values().filter_map(|report| report.work.as_ref());
@@ -85,6 +86,8 @@ impl View<'_> {
         let mut problems = plan.problems.clone();
         problems.extend(fleet.server.clone().err());
         problems.extend(self.moves(plan, assignment));
+        let rollout = self.findings.rollouts.get(owner);
+        problems.extend(rollout.iter().flat_map(|it| it.problems.iter().cloned()));
         // A selector that adds nothing to the named clusters is worth a warning; one that leaves no cluster is a fault.
         let idle_selector =
             problems.iter().find(|it| it.reason == Reason::NoClustersMatch && !plan.placed.is_empty()).cloned();
@@ -99,7 +102,8 @@ impl View<'_> {
             if plan.placed.contains(cluster) {
                 let is_unsure = matches!(hold, Some(Hold::Unsure(clusters)) if clusters.contains(cluster));
                 let has_problem = plan.problems.iter().any(|problem| problem.cluster.as_ref() == Some(cluster));
-                let ready = common && ready_here && ready_there && !is_unsure && !has_problem;
+                let is_behind = rollout.is_some_and(|it| it.behind.contains(cluster));
+                let ready = common && ready_here && ready_there && !is_unsure && !has_problem && !is_behind;
                 it.total += 1;
                 it.ready += u32::from(ready);
                 it.behind.extend((!ready && !plan.classes.is_empty()).then(|| cluster.clone()));

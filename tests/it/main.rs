@@ -23,6 +23,7 @@ mod real_eso;
 mod refresh;
 mod released;
 mod requests;
+mod rollouts;
 mod scale;
 mod secrets;
 mod services;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use testbed::{Fleet, NAMESPACE, chart};
+use testbed::{Fleet, NAMESPACE, chart, eventually};
 
 use crate::{faults::state, support::*};
 
@@ -54,6 +54,22 @@ async fn the_released_operator_hands_its_fleet_over() {
     let (mut objects, seats) = (uids(&bench).await, roles(&bench).await);
     bench.provisioner.delete("ManagedNamespace", "", "forgotten").await;
     install(&bench, chart()).await;
+    // Not even stages that are there before the operator knows of them begin a rollout.
+    let stages = json!({ "rollout": { "stages": [{ "name": "all", "approval": true }] } });
+    eventually("the new CRD is served", async || {
+        let patched = bench.provisioner.patch("Platform", "", "acme", json!({ "spec": stages })).await;
+        patched["spec"]["rollout"].is_object()
+    })
+    .await;
+    let contents = async |bench: &Bench| {
+        let mut state = state::read(bench).await;
+        state.retain(|key, _| key.ends_with("/database") || key.ends_with("/runner"));
+        state
+            .into_iter()
+            .map(|(key, mut it)| (key, json!([it["data"].take(), it["spec"].take(), it["metadata"]["generation"]])))
+            .collect::<state::State>()
+    };
+    let before = contents(&bench).await;
     bench.traffic.clear();
     bench.operator = bench.operator(BINARY).start().await;
     catch_up(&bench).await;
@@ -64,6 +80,15 @@ async fn the_released_operator_hands_its_fleet_over() {
     objects.retain(|key, _| !is_revoked(key));
     let mut found = uids(&bench).await;
     found.retain(|key, _| !key.ends_with("/chandler-key"));
+    state::compare(&before, &contents(&bench).await).unwrap();
+    for name in ["database", "runner", "vault"] {
+        let rollout = ready(&bench, "OptionalService", name).await["status"]["rollout"].take();
+        assert_eq!(
+            json!([rollout["phase"], rollout["history"].as_array().unwrap().len()]),
+            json!(["Complete", 1]),
+            "{name}"
+        );
+    }
     state::compare(&objects, &found).unwrap();
     assert_eq!(roles(&bench).await, seats);
     assert!(bench.traffic.mints().is_empty() && deletes(&bench).is_empty(), "{:?}", bench.traffic.mints());

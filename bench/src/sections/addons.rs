@@ -28,7 +28,10 @@ const PARTS: usize = 10;
 const PART_KIB: usize = 200;
 
 fn service(source: &Value) -> Value {
-    Kind::SERVICE.object(SERVICE, json!({ "spec": { "platform": PLATFORM, "wait": false, "sources": [source] } }))
+    Kind::SERVICE.object(
+        SERVICE,
+        json!({ "spec": { "platform": PLATFORM, "enabled": true, "wait": false, "sources": [source] } }),
+    )
 }
 
 /// Each run gets new servers, since one that has known a definition is quicker to take it again.
@@ -83,11 +86,12 @@ async fn rendered(options: &Options, service: &Value) -> Result<Vec<Value>> {
     let platform = Kind::PLATFORM.object(PLATFORM, platform("https://provisioner.example.com", ["one"].into_iter()));
     std::fs::write(dir.path().join("specs.yaml"), format!("{platform}\n---\n{service}\n"))?;
     let mut command = Command::new(options.operator.canonicalize()?);
-    command.args(["render", "-f", "specs.yaml", "--out", "out", "--component", SERVICE]);
+    command.args(["render", "-f", "specs.yaml", "--out", "out"]);
     let output = command.env_clear().env("HOME", dir.path()).current_dir(dir.path()).output().await?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let file = dir.path().join(format!("out/clusters/one/components/{SERVICE}/{SERVICE}.gen.yaml"));
-    Ok(std::fs::read_to_string(file)?.as_str().objects())
+    let read =
+        |name| std::fs::read_to_string(dir.path().join(format!("out/clusters/one/components/{name}/{name}.gen.yaml")));
+    Ok([read("namespaces")?, read(SERVICE)?].iter().flat_map(|text| text.as_str().objects()).collect())
 }
 
 fn path(object: &Value) -> String {

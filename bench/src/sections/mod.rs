@@ -6,6 +6,7 @@ mod latency;
 mod render;
 mod renewal;
 mod rest;
+mod rollouts;
 mod rotation;
 mod scale;
 mod simulated;
@@ -36,7 +37,7 @@ pub async fn run(options: &Options, report: &Report) {
         report.attempt("render", render::run(options, report)).await;
     }
     if options.wants_any(&supply::SECTIONS)
-        || options.wants_any(&[Cold, Renew, Frozen, Growth, Foreign, Rotation, Class, Request])
+        || options.wants_any(&[Cold, Renew, Frozen, Growth, Foreign, Rotation, Class, Request, Stage])
     {
         on_real_servers(options, report).await;
     }
@@ -45,6 +46,9 @@ pub async fn run(options: &Options, report: &Report) {
     }
     if options.wants(Chart) {
         report.attempt("one chart on many clusters", addons::chart(options, report)).await;
+    }
+    if options.wants(Rollout) {
+        report.attempt("a rollout over simulated clusters", rollouts::simulated(options, report)).await;
     }
     if options.wants(Simulated) {
         report.attempt("simulated clusters", simulated::run(options, report)).await;
@@ -78,6 +82,9 @@ async fn on_real_servers(options: &Options, report: &Report) {
     }
     if options.wants(Request) {
         report.attempt("requests", teams::requests(run)).await;
+    }
+    if options.wants(Stage) {
+        report.attempt("the next stage", rollouts::next_stage(run)).await;
     }
     if options.wants(Foreign) {
         report.attempt("foreign Secrets", scale::foreign(run)).await;

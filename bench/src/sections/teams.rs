@@ -75,10 +75,14 @@ pub async fn class_change(Run { fleet, options, report }: Run<'_>) -> Result<()>
     let note = format!("{}; {peak:.0} MiB\n    floor: {}", ours.describe()?, floors.describe()?);
     report.row(&name, (ours.best()?.seconds, "s"), Target::Within(1.3, "floor", floors.best()?.seconds), &note);
     let others = ["namespaceclasses", "namespaceclasses/status", "managednamespaces/status", "workloadclusters/status"];
-    let contents = others.iter().fold(writes.without("events"), |rest, other| rest.without(other));
+    // The class's revision is a Secret, and its history a ConfigMap.
+    let contents = others
+        .iter()
+        .chain(&["secrets", "configmaps"])
+        .fold(writes.without("events"), |rest, other| rest.without(other));
     let (written, readers) = (contents.total() as f64, rig.tokens() as f64);
     report.row(
-        "Its writes, but for statuses",
+        "Its writes, but for statuses and the history",
         (written, "writes"),
         Target::Same("readers", readers),
         &writes.describe(),

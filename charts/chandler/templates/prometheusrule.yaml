@@ -56,6 +56,13 @@ spec:
           annotations:
             summary: Platform {{ "{{ $labels.platform }}" }} waits for approval.
             runbook_url: {{ $manual }}#chandlerapprovalwaiting
+        - alert: ChandlerRolloutHalted
+          expr: max by (platform, phase) (chandler_rollouts{ {{- $job }}, phase=~"Halted|RolledBack"}) > 0
+          for: 1m
+          labels: {severity: warning}
+          annotations:
+            summary: A rollout of Platform {{ "{{ $labels.platform }}" }} is {{ "{{ $labels.phase }}" }}.
+            runbook_url: {{ $manual }}#chandlerrollouthalted
         - alert: ChandlerCredentialExpiring
           expr: >-
             min by (platform, cluster) (chandler_credential_expiry_timestamp_seconds{ {{- $job -}} }) - time()

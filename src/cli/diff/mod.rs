@@ -2,6 +2,7 @@
 
 mod change;
 mod copies;
+mod order;
 mod outcome;
 mod rehearsal;
 mod requests;
@@ -63,12 +64,15 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     let input = Input::read(&args.files.paths)?;
     accept(&input.diagnostics)?;
     ensure!(input.count() > 0, "the files hold none of Chandler's kinds: check the path after -f");
-    let Outcome { mut changes, errors, warnings, .. } = block_on(compare(args, &input))?;
+    let Outcome { mut changes, errors, warnings, rollouts, .. } = block_on(compare(args, &input))?;
     changes.sort();
-    let data = json!({ "changes": changes, "errors": errors, "warnings": warnings });
+    let data = json!({ "changes": changes, "errors": errors, "warnings": warnings, "rollouts": rollouts });
     let has_class = input.objects.keys().any(|owner| matches!(owner, Owner::Class(_)));
-    let text =
-        || if has_class { change::summary(&changes) } else { changes.iter().map(change::Change::text).collect() };
+    let text = || {
+        let text =
+            if has_class { change::summary(&changes) } else { changes.iter().map(change::Change::text).collect() };
+        text + &rollouts.iter().map(order::ArrivalOrder::text).collect::<String>()
+    };
     args.output.print(&data, text)?;
     warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
     errors.iter().for_each(|error| note(format!("error: {error}")));
@@ -93,6 +97,7 @@ async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
             Survey::take(&provisioner, &own, name, &args.cluster, input.config_maps(&provisioner.home)).await?;
         survey.add_content(&provisioner, input).await?;
         clusters.extend(survey.plan.fleet().members.keys().cloned());
+        all.rollouts.extend(order::orders(&own, &survey.plan));
         let mut outcome = rehearse(&provisioner, survey, &args.cluster).await?;
         let budget = own.spec(name)?.deletion_budget;
         let cost = Deletion::cost(&outcome.deletions);

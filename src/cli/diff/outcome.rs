@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::change::Change;
+use super::{change::Change, order::ArrivalOrder};
 use crate::{api::Reason, object::Problem, reconcile::Deletion};
 
 #[derive(Default)]
@@ -12,6 +12,7 @@ pub struct Outcome {
     pub deletions: BTreeSet<Deletion>,
     pub errors: BTreeSet<String>,
     pub warnings: BTreeSet<String>,
+    pub rollouts: Vec<ArrivalOrder>,
 }
 
 impl Outcome {
@@ -32,6 +33,7 @@ impl Outcome {
             | NoClustersMatch
             | PatchUnmatched
             | WorkloadMissing
+            | StageEmpty
             | KindMissing
             | ExternalSecretsMissing
             | NamespaceMissing

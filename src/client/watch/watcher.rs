@@ -70,7 +70,9 @@ struct Watched<const METADATA: bool> {
 impl<const METADATA: bool> Watched<METADATA> {
     fn read(&self, parse: fn(&str) -> Result<Value, Failure>) -> Result<Value, Failure> {
         let mut object = parse(self.text.get())?;
-        object.remove_meta(Meta::ManagedFields);
+        if METADATA {
+            object.remove_meta(Meta::ManagedFields);
+        }
         Ok(object)
     }
 }

@@ -9,14 +9,17 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::supplier::{Demand, Stock, supply};
+use super::{
+    rollouts::Rollouts,
+    supplier::{Demand, Stock, supply},
+};
 use crate::{
     api::{Name, OptionalServiceSpec},
     client::Backoff,
-    fetch::{ContentStore, content_name},
+    fetch::{ContentStore, SOURCE_PREFIX, content_name},
     inputs::{Decoded, OwnKind, Resource, Snapshot},
     ledger::Reports,
-    object::Owner,
+    object::{Digest, Owner},
     operator::{process::spawn, provisioner::Shared},
     plan::{FleetCapabilities, Hold, Library, Location, Plan, Source, SourcePlan, Spec},
     status::Status,
@@ -66,7 +69,7 @@ impl Libraries {
         }
     }
 
-    pub fn follow(&mut self, shared: &Arc<Shared>, plan: &Plan, snapshot: &Snapshot) {
+    pub fn follow(&mut self, shared: &Arc<Shared>, plan: &Plan, snapshot: &Snapshot, rollouts: &Rollouts) {
         let mut before = std::mem::take(&mut self.services);
         let services = snapshot.objects.iter().filter(|((kind, _), _)| *kind == OwnKind::Services);
         for ((_, name), resource) in services {
@@ -74,14 +77,17 @@ impl Libraries {
             let Some(planned) = plan.owners.get(&owner) else { continue };
             let had_sources = matches!(resource.status.as_deref(), Some(Status::Service(it)) if !it.sources.is_empty());
             let known = before.remove(name).filter(|it| it.store.uid.as_ref() == Some(&resource.uid));
-            let is_needed = had_sources || spec.is_some_and(|spec| !spec.sources.is_empty());
+            let kept = rollouts.locations(&owner);
+            let is_needed = had_sources
+                || kept.as_ref().is_some_and(|it| !it.is_empty())
+                || spec.is_some_and(|spec| !spec.sources.is_empty());
             let Some(mut supplies) = known.or_else(|| is_needed.then(|| Supplies::new(shared, name, &resource.uid)))
             else {
                 continue;
             };
             supplies.follow(shared, (planned.sources.clone().unwrap_or_default(), resource.generation));
-            if let Some(spec) = spec {
-                supplies.tidy(spec, plan.terms.holds.get(&owner) == Some(&Hold::Doubt));
+            if let Some((spec, kept)) = spec.zip(kept) {
+                supplies.tidy(spec, kept, plan.terms.holds.get(&owner) == Some(&Hold::Doubt));
             }
             self.services.insert(name.clone(), supplies);
         }
@@ -97,7 +103,7 @@ impl Supplies {
     fn new(shared: &Shared, service: &Name, uid: &Name) -> Self {
         let (client, home) = (shared.provisioner.client.clone(), shared.home().clone());
         let (stock, library, followed, suppliers) = Default::default();
-        let store = ContentStore { client, home, service: service.clone(), uid: Some(uid.clone()) };
+        let store = ContentStore { client, home, owner: Owner::Service(service.clone()), uid: Some(uid.clone()) };
         Self { store, stock, library, followed, suppliers, tidied: None }
     }
 
@@ -137,19 +143,21 @@ impl Supplies {
         }
     }
 
-    /// Earlier content stays until what replaces it has proved usable, so that going back needs no registry.
-    fn tidy(&mut self, spec: &OptionalServiceSpec, is_in_doubt: bool) {
-        let needed: BTreeSet<_> = spec.sources.iter().filter_map(Location::of).map(|it| content_name(&it)).collect();
+    /// `kept` is the content of the revisions in the history, so that going back needs no registry. What was generated
+    /// stays as long as the service does.
+    fn tidy(&mut self, spec: &OptionalServiceSpec, kept: BTreeSet<Digest>, is_in_doubt: bool) {
+        let stated = spec.sources.iter().filter_map(Location::of).map(|location| location.id());
+        let needed: BTreeSet<_> = stated.chain(kept).map(content_name).collect();
         self.tidied.take_if(|(kept, _)| *kept != needed);
         let recipes = &self.followed.0.recipes;
         let is_made = || recipes.iter().all(|recipe| self.library.bundles.get(recipe).is_some_and(Result::is_ok));
-        if self.tidied.is_some() || is_in_doubt || (recipes.is_empty() && !needed.is_empty()) || !is_made() {
+        if self.tidied.is_some() || is_in_doubt || (recipes.is_empty() && !spec.sources.is_empty()) || !is_made() {
             return;
         }
         let (store, names) = (self.store.clone(), needed.clone());
         let task = spawn(async move {
             let mut backoff = Backoff::default();
-            while store.keep_only(&names).await.is_err() {
+            while store.keep_only(SOURCE_PREFIX, &names).await.is_err() {
                 tokio::time::sleep(backoff.pause()).await;
             }
         });

@@ -8,6 +8,7 @@ mod libraries;
 mod model;
 pub mod publisher;
 mod rest;
+mod rollouts;
 mod statuses;
 mod supplier;
 
@@ -34,6 +35,7 @@ use ledger_store::LedgerStore;
 use libraries::Libraries;
 use model::ModelLoader;
 use publisher::Publisher;
+use rollouts::Rollouts;
 
 const RETRY: Duration = Duration::from_secs(1);
 
@@ -48,6 +50,7 @@ struct Coordinator {
     searches: Searches,
     model: ModelLoader,
     libraries: Libraries,
+    rollouts: Rollouts,
     planner: Planner,
     plan: Option<Arc<Plan>>,
     sources: Interest,
@@ -76,6 +79,7 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         searches: Searches::default(),
         model: ModelLoader::default(),
         libraries: Libraries::default(),
+        rollouts: Rollouts::new(&shared, &name),
         planner: Planner::default(),
         plan: None,
         sources: Interest::new(&shared, &name),
@@ -92,8 +96,8 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         stirred.mark_unchanged();
         let (Next::Wait(until), busy) = rest::with_busy_time(coordinator.pass()).await else { return };
         let busy = busy.saturating_sub(std::mem::take(&mut coordinator.publishing));
-        tokio::time::sleep(busy).await;
         let members = coordinator.plan.as_ref().map_or(0, |plan| plan.fleet().members.len());
+        tokio::time::sleep(busy.min(rest::after(busy, members))).await;
         let anything_else = async {
             tokio::time::sleep(rest::after(busy, members)).await;
             tokio::select! {
@@ -174,6 +178,7 @@ impl Coordinator {
         }
         let mut moved =
             (trouble.is_none() || unreadable.is_some()) && std::mem::replace(&mut self.ledger, next) != self.ledger;
+        let trouble = trouble.or(self.rollouts.load().await.err());
         let retry = (trouble.is_some() || self.model.is_behind()).then_some(retry);
         findings.problems.extend(trouble.into_iter().chain(undiscovered));
 
@@ -182,6 +187,8 @@ impl Coordinator {
         if plan.fleet().is_deleted() {
             return self.wind_up(&plan, &reports).await;
         }
+        findings.rollouts = self.rollouts.advance(&snapshot, &plan, &reports);
+        let next_step = findings.rollouts.values().filter_map(|outlook| outlook.next_time).min();
         // The findings were made for the plan before, so a change needs one more pass before anything is said.
         let statuses = if moved && Timestamp::now() < self.statuses_at + RETRY {
             Some(Timestamp::now())
@@ -189,7 +196,10 @@ impl Coordinator {
             self.publish(&snapshot, &plan, &reports, &findings)
         };
         Next::Wait(
-            [retry, next_overdue, findings.next_time, statuses, moved.then(Timestamp::now)].into_iter().flatten().min(),
+            [retry, next_overdue, findings.next_time, next_step, statuses, moved.then(Timestamp::now)]
+                .into_iter()
+                .flatten()
+                .min(),
         )
     }
 
@@ -210,13 +220,14 @@ impl Coordinator {
         let fleet = unchanged.unwrap_or_else(|| Arc::new(fleet));
         let mut sources = if fleet.is_deleted() { Vec::new() } else { snapshot.sources() };
         self.libraries.lend(&mut sources, reports);
+        self.rollouts.lend(&mut sources, snapshot, &fleet, self.model.last_writer());
         let accounts = self.shared.accounts.read();
         let serving = |cluster: &Name, host| reports.of(cluster).work.as_ref()?.hosts.get(&host).cloned();
         let inputs = Inputs { fleet: &fleet, sources: &sources, singles: &self.ledger.singles, accounts: &accounts };
         let plan = self.planner.plan_with(&inputs, &serving);
         drop(accounts);
         self.shared.accounts.write().forget_revoked(&plan);
-        self.libraries.follow(&self.shared, &plan, snapshot);
+        self.libraries.follow(&self.shared, &plan, snapshot, &self.rollouts);
         if self.plan.as_ref().is_none_or(|before| !Arc::ptr_eq(before, &plan)) {
             self.sources.follow(plan.sources());
             self.shared.plans.send_modify(|plans| match plan.fleet().is_deleted() {

@@ -10,7 +10,7 @@ use crate::{
     client::request,
     expr::model,
     json::ObjectExt,
-    object::{Key, Kind, Problem, explain, resource_version},
+    object::{Key, Kind, LastWriter, Problem, explain, resource_version},
     operator::provisioner::Shared,
 };
 
@@ -28,12 +28,17 @@ struct ModelConfigMap {
     /// The version that was read, or `None` if it has to be read again.
     version: Option<u64>,
     documents: Option<Documents>,
+    writer: Option<LastWriter>,
 }
 
 impl ModelLoader {
     /// Whether a read failed, and is to be tried again.
     pub fn is_behind(&self) -> bool {
         self.sources.values().any(|source| source.version.is_none())
+    }
+
+    pub fn last_writer(&self) -> Option<&LastWriter> {
+        self.sources.values().filter_map(|source| source.writer.as_ref()).max()
     }
 
     pub async fn load(&mut self, shared: &Shared, spec: &Arc<PlatformSpec>) -> MergedModel {
@@ -44,8 +49,12 @@ impl ModelLoader {
                 reference.namespace.as_ref().unwrap_or(shared.home()),
                 reference.name.clone(),
             );
-            let listen =
-                || ModelConfigMap { changes: shared.config_maps.listen(key.clone()), version: None, documents: None };
+            let listen = || ModelConfigMap {
+                changes: shared.config_maps.listen(key.clone()),
+                version: None,
+                documents: None,
+                writer: None,
+            };
             let mut source = before.remove(&key).or_else(|| self.sources.remove(&key)).unwrap_or_else(listen);
             let announced = source.changes.has_changed().unwrap_or(false).then(|| *source.changes.borrow_and_update());
             if source.version.is_none()
@@ -83,6 +92,7 @@ impl ModelConfigMap {
                 };
                 self.documents = Some(object.data().as_object().into_iter().flatten().map(parse).collect());
                 self.version = Some(resource_version(&object));
+                self.writer = LastWriter::of(&object, "data", |_| true);
             }
             Ok(None) => {
                 self.documents =

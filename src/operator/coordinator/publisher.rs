@@ -8,7 +8,7 @@ use tokio::{sync::Semaphore, task::JoinSet};
 
 use super::events::Notice;
 use crate::{
-    api::{Name, Reason},
+    api::{Name, Reason, RolloutPhase, RolloutStatus},
     client::request,
     inputs::{Id, OwnKind, Resource},
     object::{Cause, resource_version},
@@ -48,12 +48,19 @@ impl StatusUpdate {
             .filter(|now| before.is_none_or(|it| (&it.status, &it.reason) != (&now.status, &now.reason)))
     }
 
+    /// The rollout, if it has taken a step.
+    fn stepped(&self) -> Option<&RolloutStatus> {
+        let before = self.before.as_ref().and_then(|before| before.rollout());
+        self.status.rollout().filter(|now| before.is_none_or(|before| before.step() != now.step()))
+    }
+
     fn change(&self) -> StatusChange {
         let summary = self.status.summary();
         let same_generation =
             |before: &Arc<Status>| before.summary().observed_generation == summary.observed_generation;
         let is_detail = self.before.as_ref().is_some_and(same_generation)
-            && ["Ready", "SecretsSynced"].iter().all(|it| self.changed(it).is_none());
+            && ["Ready", "SecretsSynced"].iter().all(|it| self.changed(it).is_none())
+            && self.stepped().is_none();
         let is_progress = self.id.0 != OwnKind::Platforms
             && summary.condition("Ready").is_some_and(|ready| is_progress(&ready.reason))
             && summary.condition("SecretsSynced").is_none_or(|synced| synced.status != "False");
@@ -69,7 +76,22 @@ impl StatusUpdate {
             reason: condition.reason.clone(),
             note: condition.message.clone(),
         };
-        ready.into_iter().chain(unsynced).map(notice).collect()
+        let step = self.stepped().filter(|it| !it.stages.is_empty() || it.paused).and_then(|it| {
+            let reason = match it.phase {
+                RolloutPhase::Progressing | RolloutPhase::Soaking => Reason::RollingOut.into(),
+                RolloutPhase::Waiting => Reason::RolloutWaiting.into(),
+                RolloutPhase::Paused => Reason::RolloutPaused.into(),
+                RolloutPhase::Complete => "RolloutComplete",
+                RolloutPhase::Halted | RolloutPhase::RolledBack => return None,
+            };
+            let message = if it.message.is_empty() { "every stage has passed" } else { &it.message };
+            Some(Notice {
+                is_warning: false,
+                reason: reason.to_owned(),
+                note: format!("revision {}: {message}", it.revision.as_ref()?),
+            })
+        });
+        ready.into_iter().chain(unsynced).map(notice).chain(step).collect()
     }
 }
 

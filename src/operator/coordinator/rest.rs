@@ -1,6 +1,6 @@
 //! How long the coordinator rests.
 //!
-//! After a pass it rests as long as it worked. Unless a user changes something it rests longer, so that reports are
+//! After a pass it rests as long as it worked, up to a limit. Unless a user changes something it rests longer, so that reports are
 //! taken in batches and the workers keep most of the processor.
 
 use std::time::{Duration, Instant};

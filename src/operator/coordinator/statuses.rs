@@ -64,7 +64,13 @@ impl Coordinator {
             );
         }
         for (id @ (own, name), resource) in &snapshot.objects {
-            let status = own.owner(name).and_then(|owner| view.owner(&owner, resource.stored(now)));
+            let is_certain = |owner: &Owner| match owner {
+                Owner::Service(_) | Owner::Class(_) => {
+                    findings.rollouts.get(owner).is_some_and(|it| !it.is_provisional)
+                }
+                _ => true,
+            };
+            let status = own.owner(name).filter(is_certain).and_then(|owner| view.owner(&owner, resource.stored(now)));
             updates.extend(status.and_then(|(status, pace)| StatusUpdate::new(id, resource, status, pace)));
         }
         let shows_index = |cluster| {

@@ -20,9 +20,10 @@ use prometheus_client::{
     },
     registry::{Metric, Registry},
 };
+use strum::VariantArray;
 
 use crate::{
-    api::{ClusterStatus, Name},
+    api::{ClusterStatus, Name, RolloutPhase},
     ledger::Waiting,
 };
 
@@ -37,12 +38,19 @@ struct ByCluster {
     cluster: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct ByPhase {
+    platform: String,
+    phase: String,
+}
+
 pub struct Metrics {
     registry: Registry,
     ready: AtomicBool,
     leader: Gauge,
     held_deletions: Family<ByPlatform, Gauge>,
     approvals: Family<ByPlatform, Gauge>,
+    rollouts: Family<ByPhase, Gauge>,
     duration: Family<ByPlatform, Histogram>,
     reachable: Family<ByCluster, Gauge>,
     cluster_ready: Family<ByCluster, Gauge>,
@@ -79,6 +87,7 @@ impl Metrics {
             leader: add(r, "leader", "1 if this replica leads"),
             held_deletions: add(r, "held_deletions", "Deletions that wait for approval"),
             approvals: add(r, "approvals_waiting", "Deletions, promotions and renames that wait for approval"),
+            rollouts: add(r, "rollouts", "Services and classes whose rollout is in this phase"),
             reachable: add(r, "cluster_reachable", "1 if the cluster answers"),
             cluster_ready: add(r, "cluster_ready", "1 if the cluster has all that is placed on it"),
             synced: add(r, "secrets_synced", "1 if SecretsSynced is True, 0 if False; absent while Unknown"),
@@ -148,6 +157,18 @@ impl PlatformMetrics {
         }
     }
 
+    pub fn set_rollouts(&self, count: impl Fn(RolloutPhase) -> usize) {
+        for (phase, labels) in self.phases() {
+            self.all.rollouts.get_or_create(&labels).set(count(phase).try_into().unwrap_or(i64::MAX));
+        }
+    }
+
+    fn phases(&self) -> impl Iterator<Item = (RolloutPhase, ByPhase)> {
+        let labels =
+            |phase: &RolloutPhase| ByPhase { platform: self.labels.platform.clone(), phase: phase.to_string() };
+        RolloutPhase::VARIANTS.iter().map(move |phase| (*phase, labels(phase)))
+    }
+
     pub fn cluster(&self, cluster: &Name) -> Arc<ClusterMetrics> {
         let all = &self.all;
         let labels = ByCluster { platform: self.labels.platform.clone(), cluster: cluster.to_string() };
@@ -172,6 +193,9 @@ impl Drop for PlatformMetrics {
         self.all.approvals.remove(&self.labels);
         self.all.held_deletions.remove(&self.labels);
         self.all.duration.remove(&self.labels);
+        for (_, labels) in self.phases() {
+            self.all.rollouts.remove(&labels);
+        }
     }
 }
 

@@ -92,7 +92,9 @@ impl Cache {
             return Urgency::Nothing;
         }
         let resource = Resource::read(&id, object, before);
-        let written = |it: &Resource| (it.uid.clone(), it.generation, it.approve.clone(), it.suspended.clone());
+        let written = |it: &Resource| {
+            (it.uid.clone(), it.generation, it.approve.clone(), it.suspended.clone(), it.steering.clone())
+        };
         let is_new = kind != OwnKind::Clusters && before.map(written) != Some(written(&resource));
         // What was read before a Platform was replaced, and is not confirmed since, was the earlier one's.
         if kind == OwnKind::Platforms && before.is_some_and(|before| before.uid != resource.uid) {

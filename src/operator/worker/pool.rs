@@ -105,6 +105,7 @@ impl Workers {
 
     pub fn gauge(&self, statuses: &[(Name, Status, Pace)], reports: &Reports, findings: &Findings) {
         self.metrics.set_waiting(&findings.waiting);
+        self.metrics.set_rollouts(|phase| findings.rollouts.values().filter(|it| it.status.phase == phase).count());
         for (name, status, _) in
             statuses.iter().filter(|(name, ..)| reports.of(name).link != ConnectionState::Connecting)
         {

@@ -3,6 +3,7 @@ mod grants;
 mod merging;
 mod properties;
 mod refreshes;
+mod revisions;
 mod services;
 
 use serde_json::{Value, json};

@@ -69,11 +69,8 @@ async fn ingress_nginx_is_installed_upgraded_and_withdrawn() {
     assert_mentions(image.as_str().unwrap(), &["controller:v1.15"]);
     let kept = present(bench.core1(), "Service", NGINX, CONTROLLER).await;
     assert_eq!([&kept["metadata"]["uid"], &kept["spec"]], [&service["metadata"]["uid"], &service["spec"]]);
-    eventually(
-        "only the new content is stored",
-        async || matches!(&stored(&bench).await[..], [only] if *only != first[0]),
-    )
-    .await;
+    let both = stored(&bench).await;
+    assert!(both.len() == 2 && both.contains(&first[0]), "the history needs both: {both:?}");
 
     drop(site);
     assert_eq!(changes_until_next_probe(&bench, &["core1"]).await.len(), 0);

@@ -35,7 +35,9 @@ async fn read_cluster(cluster: &Cluster) -> State {
             if *kind == "Namespace" {
                 staying.insert(name.clone());
             }
-            if is_chandlers(&object) && staying.contains(&namespace) && !name.starts_with("sentinel") {
+            // A history differs from run to run, and goes with its service.
+            let is_compared = !name.starts_with("sentinel") && !name.starts_with("chandler-rollout-");
+            if is_chandlers(&object) && staying.contains(&namespace) && is_compared {
                 state.insert(format!("{} {kind}/{namespace}/{name}", cluster.name), object);
             }
         }
@@ -64,6 +66,7 @@ pub fn normalise(state: State, name: &str) -> State {
         if let Some(token) = object.pointer_mut("/data/token") {
             *token = "set".into();
         }
+
         if let Some(text) = object.pointer_mut("/data/ledger.v1.json") {
             *text = serde_json::from_str(text.as_str().unwrap()).unwrap();
             text["budget"]["spent"].take();

@@ -28,7 +28,8 @@ async fn every_sample_becomes_ready() {
     for kind in ["Platform", "ManagedNamespace", SERVICE] {
         let names = names(&bench.provisioner, kind, "").await;
         assert!(!names.is_empty(), "no sample has a {kind}");
-        for name in names {
+        // The demo takes `web` through its stages.
+        for name in names.into_iter().filter(|name| name != "web") {
             wait_for(&bench, kind, &name, "Ready", "True", Some("Reconciled")).await;
         }
     }

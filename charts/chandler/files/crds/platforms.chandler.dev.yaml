@@ -542,6 +542,165 @@ spec:
                 required:
                 - url
                 type: object
+              rollout:
+                description: The rollout of each OptionalService and NamespaceClass that has none of its own.
+                nullable: true
+                properties:
+                  onFailure:
+                    default: Halt
+                    description: |-
+                      Halt updates no more clusters, and goes on if the failed one recovers. Rollback returns the updated ones to
+                      the last complete revision.
+                    enum:
+                    - Halt
+                    - Rollback
+                    type: string
+                  stages:
+                    description: |-
+                      A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
+                      to all clusters at once.
+                    items:
+                      description: Clusters that get a change together.
+                      properties:
+                        approval:
+                          default: false
+                          description: Wait for chandler rollout promote before this stage begins.
+                          type: boolean
+                        clusterSelector:
+                          description: Its clusters, by their labels. Omit it for every cluster that is left.
+                          nullable: true
+                          properties:
+                            matchExpressions:
+                              description: Further requirements on labels.
+                              items:
+                                description: One requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label is compared.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values for In and NotIn.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 2000
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                                  rule: >-
+                                    (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                                    0)
+                              maxItems: 64
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: Labels that must have exactly these values.
+                              maxProperties: 64
+                              type: object
+                              x-kubernetes-validations:
+                              - message: >-
+                                  each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                                  an optional prefix/
+                                rule: >-
+                                  self.all(key,
+                                  key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        maxConcurrent:
+                          description: |-
+                            How many clusters may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
+                            which is rounded down to at least one. Defaults to all.
+                          nullable: true
+                          x-kubernetes-int-or-string: true
+                        name:
+                          description: The stage's name.
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        soak:
+                          description: How long its clusters must stay healthy before the stage passes.
+                          maxLength: 32
+                          minLength: 2
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time in h, m and s, such as 12h, 90s or 1h30m
+                            rule: >-
+                              self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                        window:
+                          description: When its clusters may be given a change.
+                          nullable: true
+                          properties:
+                            days:
+                              description: The days on which it opens. Omit it for every day.
+                              items:
+                                enum:
+                                - Mon
+                                - Tue
+                                - Wed
+                                - Thu
+                                - Fri
+                                - Sat
+                                - Sun
+                                type: string
+                              maxItems: 7
+                              nullable: true
+                              type: array
+                            from:
+                              description: When it opens, such as "09:00".
+                              maxLength: 5
+                              type: string
+                            timeZone:
+                              description: The zone of both times, such as Europe/Berlin. Defaults to UTC.
+                              maxLength: 64
+                              nullable: true
+                              type: string
+                            to:
+                              description: When it closes, up to "24:00". A time before from is on the next day.
+                              maxLength: 5
+                              type: string
+                          required:
+                          - from
+                          - to
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-validations:
+                    - message: each stage needs a name of its own
+                      rule: self.all(a, self.exists_one(b, b.name == a.name))
+                  timeout:
+                    default: 600s
+                    description: How long a cluster has to become healthy.
+                    maxLength: 32
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time in h, m and s, such as 12h, 90s or 1h30m
+                      rule: >-
+                        self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+                type: object
               secretDelivery:
                 default: ExternalSecrets
                 description: |-

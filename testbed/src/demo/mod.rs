@@ -1,5 +1,7 @@
 //! The demo: the samples, applied to real control planes.
 
+mod rollout;
+
 use std::{
     fs,
     os::unix::fs::symlink,
@@ -11,12 +13,14 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{ApiError, Auth, Fleet, FleetOptions, Manifests, Operator, Route, eventually, scratch_dir, tools::Tool};
+use crate::{
+    ApiError, Auth, Fleet, FleetOptions, Manifests, Operator, Pods, Route, eventually, scratch_dir, tools::Tool,
+};
 
-const PLATFORM: &str = include_str!("../../config/samples/platform.yaml");
-const NAMESPACES: &str = include_str!("../../config/samples/namespaces.yaml");
-const REQUESTS: &str = include_str!("../../config/samples/requests.yaml");
-const SECRETS: &str = include_str!("../../config/samples/secrets.yaml");
+const PLATFORM: &str = include_str!("../../../config/samples/platform.yaml");
+const NAMESPACES: &str = include_str!("../../../config/samples/namespaces.yaml");
+const REQUESTS: &str = include_str!("../../../config/samples/requests.yaml");
+const SECRETS: &str = include_str!("../../../config/samples/secrets.yaml");
 
 /// A workload cluster of the samples, a namespace that is placed on it alone, and that namespace's Secret.
 struct Tenant {
@@ -34,6 +38,7 @@ const ENV_FILE: &str = "target/demo.env";
 /// The clusters and the operator, as the demo leaves them. Everything stops on drop.
 pub struct Demo {
     operator: Operator,
+    _pods: Vec<Pods>,
     pub fleet: Fleet,
     binary: PathBuf,
     /// Links to `kubectl` and `chandler`, and kubectl's cache.
@@ -127,8 +132,9 @@ pub async fn demo(binary: &Path) -> Result<Demo> {
     show_access(&fleet, &STOREFRONT, &PAYMENTS).await?;
 
     show_request(&fleet).await?;
+    let _pods = rollout::show(&fleet, binary).await?;
 
-    Ok(Demo { operator, fleet, binary: binary.canonicalize()?, dir: scratch_dir("demo") })
+    Ok(Demo { operator, _pods, fleet, binary: binary.canonicalize()?, dir: scratch_dir("demo") })
 }
 
 fn step(title: &str) {

@@ -1,0 +1,84 @@
+//! `chandler rollout status`
+
+use serde_json::{Value, json};
+
+use super::LiveRollout;
+use crate::{
+    api::{Omission, RolloutPhase, RolloutStatus, StageStatus},
+    cli::{
+        Verdict,
+        live::current_condition,
+        output::{Colour, Format, note, print, table},
+    },
+    json::ObjectExt,
+    object::Owner,
+};
+
+pub async fn show(live: &LiveRollout<'_>, is_watching: bool) -> anyhow::Result<Verdict> {
+    let mut shown = String::new();
+    live.wait(|object, status| {
+        let (verdict, remark) = judge(object, &status);
+        let mut text = render(live, &status).map_err(|error| error.to_string())?;
+        text.insert_str(0, if is_watching && live.args.output == Format::Yaml { "---\n" } else { "" });
+        let is_read = shown == text || print(&text).unwrap_or(false);
+        shown = text;
+        if is_watching && is_read && matches!(verdict, Verdict::Incomplete) {
+            return Err(remark.unwrap_or(status.message));
+        }
+        remark.into_iter().for_each(note);
+        Ok(verdict)
+    })
+    .await
+}
+
+/// Without stages a rollout is complete at once, so a pipeline is told only when it is ready or has been healthy too.
+fn judge(object: &Value, status: &RolloutStatus) -> (Verdict, Option<String>) {
+    let holds = |type_| current_condition(object, type_).filter(|it| it.is_true());
+    let why = || current_condition(object, "Ready").map(|it| format!("{}: {}", it.reason, it.message));
+    let is_teams = |message: &str| object.kind() == "NamespaceClass" && message.contains("ManagedNamespace/");
+    let is_proved = status.history.first().is_some_and(|it| it.complete);
+    match status.phase {
+        RolloutPhase::Halted | RolloutPhase::RolledBack => (Verdict::Found, None),
+        RolloutPhase::Complete if is_proved || holds("Ready").is_some() => (Verdict::Clean, None),
+        _ if holds("Stalled").is_some_and(|it| !is_teams(it.message)) => (Verdict::Found, why()),
+        RolloutPhase::Complete => (Verdict::Incomplete, why()),
+        _ => (Verdict::Incomplete, None),
+    }
+}
+
+pub fn render(live: &LiveRollout, status: &RolloutStatus) -> anyhow::Result<String> {
+    let mut data = json!(status);
+    (data["kind"], data["name"]) = (live.owner.kind().into(), live.owner.name().as_str().into());
+    live.args.output.show(&data, || text(&live.owner, status))
+}
+
+fn text(owner: &Owner, status: &RolloutStatus) -> String {
+    let colour = match status.phase {
+        RolloutPhase::Complete => Colour::Green,
+        RolloutPhase::Halted | RolloutPhase::RolledBack => Colour::Red,
+        _ => Colour::Yellow,
+    };
+    let revision = status.revision.as_deref().unwrap_or("unknown");
+    let paused = if status.paused && status.phase != RolloutPhase::Paused { ", and paused" } else { "" };
+    let mut lines = vec![format!("{owner}: {}{paused}, revision {revision}", colour.paint(status.phase))];
+    lines.extend((!status.message.is_empty()).then(|| format!("  {}", status.message)));
+    let row = |stage: &StageStatus| {
+        let state = match stage {
+            StageStatus { total_clusters: 0, .. } => ("no clusters".to_owned(), Some(Colour::Yellow)),
+            _ if status.stage.as_ref() == Some(&stage.name) => (status.phase.to_string(), Some(colour)),
+            StageStatus { passed: true, .. } => ("Passed".to_owned(), Some(Colour::Green)),
+            _ => ("-".to_owned(), None),
+        };
+        let share = |count| (format!("{count}/{}", stage.total_clusters), None);
+        vec![(stage.name.to_string(), None), share(stage.updated_clusters), share(stage.healthy_clusters), state]
+    };
+    if !status.stages.is_empty() {
+        let head = ["STAGE", "UPDATED", "HEALTHY", "STATE"].map(|it| (it.to_owned(), None)).to_vec();
+        let rows: Vec<_> = [head].into_iter().chain(status.stages.iter().map(row)).collect();
+        lines.extend(table(&rows).lines().map(|line| format!("  {line}")));
+    }
+    for (what, all) in [("skipped", &status.skipped), ("not waiting for", &status.ignored)] {
+        lines.extend(all.iter().map(|Omission { name, message }| format!("  {what} {name}: {message}")));
+    }
+    lines.join("\n") + "\n"
+}

@@ -1,0 +1,182 @@
+//! What is remembered of one service's or class's rollouts. This is a stored format: fields may be added, never changed.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{FleetHealth, fitness::Fitness, trial::Trial};
+use crate::{
+    api::{KEPT_REVISIONS, Name, SourceStatus},
+    object::Digest,
+    plan::{Revision, Staging},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RolloutState {
+    /// Newest first.
+    pub(super) history: Vec<HistoryEntry>,
+    /// What the spec last came to.
+    pub(super) wanted: Option<Digest>,
+    /// What every cluster has that is not listed, and so what one that joins gets.
+    pub(super) complete: Option<Digest>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) clusters: BTreeMap<Name, ClusterRollout>,
+    pub(super) attempt: Attempt,
+    /// While there is one, clusters are to have `complete` although the spec says otherwise.
+    pub(super) reversal: Option<Reversal>,
+    pub(super) paused: bool,
+    /// The annotation `chandler.dev/undo` that was last acted on, and whether it named no revision that is kept.
+    pub(super) undo: Option<(Name, bool)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct HistoryEntry {
+    pub revision: Digest,
+    pub time: Timestamp,
+    pub manager: Option<Name>,
+    pub complete: bool,
+    /// Under these ids its sources' content is stored.
+    pub locations: BTreeSet<Digest>,
+    pub sources: Vec<SourceStatus>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct ClusterRollout {
+    pub revision: Option<Digest>,
+    /// Once it has had its turn in this attempt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Trial>,
+}
+
+/// One way of one revision through the stages. Nothing of it counts for the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Attempt {
+    /// Part of each promotion.
+    pub id: Digest,
+    pub passed: BTreeSet<Name>,
+    pub approved: BTreeSet<Name>,
+    /// The cluster that ran the service when it failed. Giving up that role is no recovery.
+    pub failed_holder: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Reversal {
+    Undo,
+    /// With what failed.
+    Rollback(String),
+}
+
+impl RolloutState {
+    /// What the clusters are to have in the end.
+    pub(super) fn target(&self) -> Option<Digest> {
+        if self.reversal.is_some() { self.complete } else { self.wanted }
+    }
+
+    pub(super) fn revision_of(&self, cluster: &Name) -> Option<Digest> {
+        self.clusters.get(cluster).map_or(self.complete, |it| it.revision)
+    }
+
+    pub(super) fn trial_of(&self, cluster: &Name) -> Option<Trial> {
+        self.clusters.get(cluster)?.trial
+    }
+
+    /// Whether the target has passed every stage.
+    pub(super) fn is_proved(&self) -> bool {
+        self.target() == self.complete
+    }
+
+    /// Whether the cluster has still to get its turn.
+    pub(super) fn is_due(&self, cluster: &Name) -> bool {
+        self.trial_of(cluster).is_none() && !(self.is_proved() && self.revision_of(cluster) == self.complete)
+    }
+
+    /// Whether no report could change it.
+    pub fn is_settled(&self) -> bool {
+        let is_noted = self.history.iter().any(|it| Some(it.revision) == self.complete && it.complete);
+        self.is_proved() && self.clusters.is_empty() && is_noted
+    }
+
+    pub fn wanted(&self) -> Option<Digest> {
+        self.wanted
+    }
+
+    /// The revisions that some cluster has, or may be given.
+    pub fn in_use(&self) -> BTreeSet<Digest> {
+        self.clusters.values().map(|it| it.revision).chain([self.complete, self.target()]).flatten().collect()
+    }
+
+    pub fn kept(&self) -> impl Iterator<Item = Digest> {
+        self.history.iter().map(|entry| entry.revision)
+    }
+
+    /// The sources' content that going back may need.
+    pub fn locations(&self) -> impl Iterator<Item = Digest> {
+        self.history.iter().flat_map(|entry| entry.locations.iter().copied())
+    }
+
+    /// For the planner, while the spec comes to `wanted`. `None` if every cluster is to have that.
+    pub fn staging(
+        &self,
+        wanted: Option<Digest>,
+        renamed: &BTreeMap<Name, Name>,
+        content: impl Fn(Digest) -> Option<Arc<Revision>>,
+    ) -> Option<Staging> {
+        let others = self.clusters.iter().filter(|(_, it)| it.revision != self.complete);
+        let exceptions: BTreeMap<_, _> =
+            others.map(|(name, it)| (renamed.get(name).unwrap_or(name).clone(), it.revision)).collect();
+        let in_use = self.in_use();
+        let earlier =
+            self.history.iter().rev().map(|it| it.revision).filter(|it| in_use.contains(it) && Some(*it) != wanted);
+        (wanted.is_none() || wanted != self.complete || !exceptions.is_empty()).then(|| Staging {
+            wanted,
+            usual: self.complete,
+            exceptions,
+            earlier: earlier.filter_map(content).collect(),
+            is_undone: self.reversal == Some(Reversal::Undo) && (wanted.is_none() || wanted == self.wanted),
+        })
+    }
+
+    pub(super) fn follow_renames(&mut self, renamed: &BTreeMap<Name, Name>) {
+        for (from, to) in renamed {
+            if let Some(cluster) = self.clusters.remove(from) {
+                self.clusters.insert(to.clone(), cluster);
+            }
+        }
+    }
+
+    /// Gives it to all clusters at once.
+    pub(super) fn put_everywhere(&mut self, revision: Option<Digest>) {
+        self.complete = revision;
+        self.clusters.clear();
+    }
+
+    pub(super) fn entry(&mut self, revision: Option<Digest>) -> Option<&mut HistoryEntry> {
+        self.history.iter_mut().find(|entry| Some(entry.revision) == revision)
+    }
+
+    /// Brings the history up to date.
+    pub(super) fn take_note(&mut self, observed: &FleetHealth) {
+        let complete = self.complete;
+        let present = || observed.clusters.values().filter(|it| !matches!(it.fitness, Fitness::Absent(_)));
+        let is_well = present().all(|it| it.revision == complete && it.fitness == Fitness::Healthy);
+        if let Some(entry) = self.entry(complete).filter(|_| is_well && present().next().is_some()) {
+            entry.complete = true;
+        }
+        if let Some(entry) = self.entry(self.wanted).filter(|_| !observed.sources.is_empty()) {
+            entry.sources.clone_from(&observed.sources);
+        }
+        if self.history.len() > KEPT_REVISIONS {
+            let (mut needed, mut count) = (self.in_use(), 0..);
+            needed.extend(self.history.iter().find(|entry| entry.complete).map(|entry| entry.revision));
+            self.history.retain(|entry| count.next() < Some(KEPT_REVISIONS) || needed.contains(&entry.revision));
+        }
+    }
+}
