@@ -231,7 +231,7 @@ impl Evaluator<'_> {
         if matches!(body, Body::Namespace(_)) && self.is_guarded(side, &key.name) {
             body = Body::Namespace(Arc::default());
         }
-        self.room.take_for(&body)?;
+        self.room.take_for(&key.name, &body)?;
         Ok((side, key, body))
     }
 

@@ -8,17 +8,20 @@ use std::{
 use internment::ArcIntern;
 
 use super::Body;
-use crate::{api::Reason, object::Problem};
+use crate::{
+    api::{Name, Reason},
+    object::Problem,
+};
 
 /// About what a claim takes beside its content.
 const CLAIM_BYTES: usize = 256;
-/// Over all clusters. Content that several have counts once.
+/// Over all clusters. An object that is the same on several clusters, or in several namespaces, counts once.
 const MAX_OWNER_BYTES: usize = 128 << 20;
 
 #[derive(Default)]
 pub struct Room {
     used: Cell<usize>,
-    counted: RefCell<HashSet<ArcIntern<str>>>,
+    counted: RefCell<HashSet<(Name, ArcIntern<str>)>>,
 }
 
 impl Room {
@@ -32,8 +35,9 @@ impl Room {
         Err(Problem::new(Reason::InvalidSpec, message))
     }
 
-    pub fn take_for(&self, body: &Body) -> Result<(), Problem> {
-        let is_new = body.object().is_none_or(|object| self.counted.borrow_mut().insert(object.json.clone()));
+    pub fn take_for(&self, name: &Name, body: &Body) -> Result<(), Problem> {
+        let is_new =
+            body.object().is_none_or(|object| self.counted.borrow_mut().insert((name.clone(), object.json.clone())));
         self.take(CLAIM_BYTES + if is_new { body.size() } else { 0 })
     }
 

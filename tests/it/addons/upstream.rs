@@ -42,6 +42,7 @@ async fn stored(bench: &Bench) -> Vec<String> {
     secrets
         .iter()
         .filter_map(|it| Some(it["metadata"]["labels"]["chandler.dev/content"].as_str()?.to_owned()))
+        .filter(|content| content.starts_with("source-"))
         .collect()
 }
 

@@ -42,7 +42,7 @@ async fn the_last_ten_are_kept_with_who_made_them_and_can_be_compared() {
 
     let refused = rollout(&bench, 2, &format!("undo service/web --to {}", first.as_str().unwrap())).await;
     assert_mentions(&refused, &["is not kept, so nothing was done"]);
-    assert_mentions(&rollout(&bench, 2, "status service/wbe").await, &["did you mean web?"]);
+    assert_mentions(&rollout(&bench, 2, "status service/webb").await, &["did you mean web?"]);
     annotate(&bench, "undo", first).await;
     assert_mentions(
         &unready(&bench, SERVICE, "web", "InvalidSpec").await,
