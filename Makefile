@@ -7,7 +7,7 @@ BIN := $(TARGET)/debug
 override HELM = $$($(BIN)/testbed tool helm)
 unexport HELM
 
-.PHONY: help build demo test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install rust-version
+.PHONY: help build demo screenshots test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install rust-version
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -17,6 +17,10 @@ build: ## Build the operator and the testbed, unoptimised
 
 demo: build ## Show Chandler at work on three local control planes; KEEP=1 leaves them up
 	@$(BIN)/testbed demo --operator $(BIN)/chandler $(if $(filter-out 0,$(KEEP)),--keep)
+
+screenshots: build ## Picture each page of the web view in target/screenshots, and renew the manual's
+	$(BIN)/testbed demo --operator $(BIN)/chandler --screenshots $(TARGET)/screenshots
+	cp $(TARGET)/screenshots/fleet-light.png $(TARGET)/screenshots/broken-path-light.png docs/images/
 
 test: ## Run every test but those of test-eso and test-upgrade; ONLY=word runs those with that word in their name
 	RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --no-fail-fast -- --skip real_eso:: --skip upgrade:: $(ONLY)

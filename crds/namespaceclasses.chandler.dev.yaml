@@ -694,6 +694,22 @@ spec:
             description: What the operator last saw.
             nullable: true
             properties:
+              clusterStates:
+                description: >-
+                  The clusters on which it is not ready or not synced, however many they are.
+                  Absent if there is none.
+                nullable: true
+                properties:
+                  failing:
+                    description: Where something is wrong, such as 1-3,7.
+                    type: string
+                  pending:
+                    description: Where it is on its way.
+                    type: string
+                  unsynced:
+                    description: Where it is ready, but a store, a copy or a Certificate does not work.
+                    type: string
+                type: object
               clusters:
                 default: ""
                 description: Both counts as ready/total, for kubectl get.

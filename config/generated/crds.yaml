@@ -249,6 +249,22 @@ spec:
             description: What the operator last saw of the tokens.
             nullable: true
             properties:
+              clusterStates:
+                description: The clusters on which it is not ready or not synced,
+                  however many they are. Absent if there is none.
+                nullable: true
+                properties:
+                  failing:
+                    description: Where something is wrong, such as 1-3,7.
+                    type: string
+                  pending:
+                    description: Where it is on its way.
+                    type: string
+                  unsynced:
+                    description: Where it is ready, but a store, a copy or a Certificate
+                      does not work.
+                    type: string
+                type: object
               clusters:
                 default: ""
                 description: Both counts as ready/total, for kubectl get.
@@ -831,6 +847,22 @@ spec:
             description: What the operator last saw.
             nullable: true
             properties:
+              clusterStates:
+                description: The clusters on which it is not ready or not synced,
+                  however many they are. Absent if there is none.
+                nullable: true
+                properties:
+                  failing:
+                    description: Where something is wrong, such as 1-3,7.
+                    type: string
+                  pending:
+                    description: Where it is on its way.
+                    type: string
+                  unsynced:
+                    description: Where it is ready, but a store, a copy or a Certificate
+                      does not work.
+                    type: string
+                type: object
               clusters:
                 default: ""
                 description: Both counts as ready/total, for kubectl get.
@@ -1638,6 +1670,22 @@ spec:
             description: What the operator last saw.
             nullable: true
             properties:
+              clusterStates:
+                description: The clusters on which it is not ready or not synced,
+                  however many they are. Absent if there is none.
+                nullable: true
+                properties:
+                  failing:
+                    description: Where something is wrong, such as 1-3,7.
+                    type: string
+                  pending:
+                    description: Where it is on its way.
+                    type: string
+                  unsynced:
+                    description: Where it is ready, but a store, a copy or a Certificate
+                      does not work.
+                    type: string
+                type: object
               clusters:
                 default: ""
                 description: Both counts as ready/total, for kubectl get.
@@ -2186,6 +2234,22 @@ spec:
                 items:
                   type: string
                 type: array
+              clusterStates:
+                description: The clusters on which it is not ready or not synced,
+                  however many they are. Absent if there is none.
+                nullable: true
+                properties:
+                  failing:
+                    description: Where something is wrong, such as 1-3,7.
+                    type: string
+                  pending:
+                    description: Where it is on its way.
+                    type: string
+                  unsynced:
+                    description: Where it is ready, but a store, a copy or a Certificate
+                      does not work.
+                    type: string
+                type: object
               clusters:
                 default: ""
                 description: Both counts as ready/total, for kubectl get.
@@ -3382,6 +3446,22 @@ spec:
             description: What the operator last saw of the service.
             nullable: true
             properties:
+              clusterStates:
+                description: The clusters on which it is not ready or not synced,
+                  however many they are. Absent if there is none.
+                nullable: true
+                properties:
+                  failing:
+                    description: Where something is wrong, such as 1-3,7.
+                    type: string
+                  pending:
+                    description: Where it is on its way.
+                    type: string
+                  unsynced:
+                    description: Where it is ready, but a store, a copy or a Certificate
+                      does not work.
+                    type: string
+                type: object
               clusters:
                 default: ""
                 description: Both counts as ready/total, for kubectl get.
@@ -4475,6 +4555,22 @@ spec:
                 - digest
                 - waiting
                 type: object
+              clusterStates:
+                description: The clusters on which it is not ready or not synced,
+                  however many they are. Absent if there is none.
+                nullable: true
+                properties:
+                  failing:
+                    description: Where something is wrong, such as 1-3,7.
+                    type: string
+                  pending:
+                    description: Where it is on its way.
+                    type: string
+                  unsynced:
+                    description: Where it is ready, but a store, a copy or a Certificate
+                      does not work.
+                    type: string
+                type: object
               clusters:
                 default: ""
                 description: Both counts as ready/total, for kubectl get.
@@ -4689,6 +4785,22 @@ spec:
             description: What the operator last saw of the cluster.
             nullable: true
             properties:
+              clusterStates:
+                description: The clusters on which it is not ready or not synced,
+                  however many they are. Absent if there is none.
+                nullable: true
+                properties:
+                  failing:
+                    description: Where something is wrong, such as 1-3,7.
+                    type: string
+                  pending:
+                    description: Where it is on its way.
+                    type: string
+                  unsynced:
+                    description: Where it is ready, but a store, a copy or a Certificate
+                      does not work.
+                    type: string
+                type: object
               clusters:
                 default: ""
                 description: Both counts as ready/total, for kubectl get.

@@ -7,6 +7,7 @@
 mod addon;
 mod class;
 mod discovery;
+mod indexes;
 pub mod keys;
 mod namespace;
 mod placement;
@@ -31,6 +32,7 @@ use kube::CustomResourceExt;
 pub use addon::*;
 pub use class::*;
 pub use discovery::*;
+pub use indexes::Indexes;
 pub use namespace::*;
 pub use placement::*;
 pub use platform::*;

@@ -112,6 +112,11 @@ impl Reason {
         matches!(self, Self::PatchUnmatched | Self::WorkloadMissing | Self::StageEmpty)
     }
 
+    /// Whether this is neither a step on the way, nor a remark, nor what someone asked for.
+    pub(crate) fn is_fault(self) -> bool {
+        !(self.is_progress() || self.is_remark() || self == Self::Suspended)
+    }
+
     /// Whether a cluster answers but does not finish, and so counts as down for the decisions that span clusters.
     pub(crate) fn is_unfinished(self) -> bool {
         matches!(self, Self::NotResponding | Self::LimitExceeded)

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Name;
+use super::{Indexes, Name, Reason};
 
 /// The most problems that a status lists, so that its size does not grow with the fleet.
 pub const MAX_PROBLEMS: usize = 20;
@@ -38,6 +38,26 @@ pub struct Summary {
     /// What is wrong; at most 20 entries.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<ProblemEntry>,
+
+    /// The clusters on which it is not ready or not synced, however many they are. Absent if there is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster_states: Option<ClusterStates>,
+}
+
+/// Clusters by their index, which `kubectl get workloadclusters` shows. One that was never reached has none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ClusterStates {
+    /// Where something is wrong, such as 1-3,7.
+    #[serde(default, skip_serializing_if = "Indexes::is_empty")]
+    pub failing: Indexes,
+
+    /// Where it is on its way.
+    #[serde(default, skip_serializing_if = "Indexes::is_empty")]
+    pub pending: Indexes,
+
+    /// Where it is ready, but a store, a copy or a Certificate does not work.
+    #[serde(default, skip_serializing_if = "Indexes::is_empty")]
+    pub unsynced: Indexes,
 }
 
 impl Summary {
@@ -58,4 +78,11 @@ pub struct ProblemEntry {
 
     /// The object, the cause and the next step.
     pub message: String,
+}
+
+impl ProblemEntry {
+    /// A reason of a later release is taken to be one.
+    pub fn is_fault(&self) -> bool {
+        self.reason.parse().ok().is_none_or(Reason::is_fault)
+    }
 }

@@ -4,12 +4,12 @@ use std::io::IsTerminal;
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     args::label,
     deadline::Timeout,
-    live::{Connect, OwnObjects, current_condition, own_request, requests},
+    live::{Amendment, Connect, OwnObjects, current_condition},
     output::{count, note, print},
     target::block_on,
 };
@@ -75,8 +75,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         confirm(args, digest)?;
 
         let before = provisioner.ledger(platform).await?.approvals;
-        let patch = json!({ "metadata": { "annotations": { keys::APPROVE: digest } } });
-        let annotated = requests::merge(&provisioner.client, &own_request("Platform"), owner.name(), &patch).await;
+        let annotated = provisioner.amend(owner, &Amendment::annotation(keys::APPROVE, digest)).await;
         annotated.with_context(|| format!("cannot annotate {owner}"))?;
         let answered = args.timeout.start().wait_on(provisioner.changes(owner), async || {
             let platform = provisioner.get_own(owner).await.map_err(|error| format!("{error:#}"))?;

@@ -48,9 +48,12 @@ pub struct Offline {
 }
 
 impl Offline {
-    pub fn read(&self) -> anyhow::Result<(Input, Setting)> {
+    /// With `is_partial`, the files may lack their Platform.
+    pub fn read(&self, is_partial: bool) -> anyhow::Result<(Input, Setting)> {
         let mut input = Input::read(&self.files.paths)?;
-        input.check_platforms();
+        if !(is_partial && input.assume_platforms()) {
+            input.check_platforms();
+        }
         input.check_classes_of_requests();
         let home = self.home.operator_namespace.clone();
         let facts = self.facts.as_deref().map(Facts::read).transpose()?.unwrap_or_default();

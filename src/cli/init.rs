@@ -1,18 +1,26 @@
 //! `chandler init`
 
-use std::{io::Write, path::PathBuf};
+use std::{collections::BTreeMap, io::Write, path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
 
 use super::{
-    args::label,
+    args::{OperatorNamespace, label},
+    live::requests,
+    member::joined_secret_name,
     output::{note, print},
     pem::ca_bundle,
-    target::KubeArgs,
+    target::{KubeArgs, block_on},
 };
-use crate::api::{Name, PROVISIONER};
+use crate::{
+    api::{Name, PROVISIONER, keys},
+    json::ObjectExt,
+};
+
+/// The provisioner need not exist yet.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Write a starter Platform, namespace and class, with the current context as the provisioner
 #[derive(clap::Args)]
@@ -24,7 +32,7 @@ pub struct Args {
     #[arg(value_parser = label)]
     name: Option<Name>,
 
-    /// Workload clusters to list, each with the kubeconfig Secret <name>-kubeconfig
+    /// Workload clusters to list, each with the Secret that `join` has made for it, or else <name>-kubeconfig
     #[arg(long, value_name = "NAME", value_parser = label, value_delimiter = ',')]
     cluster: Vec<Name>,
 
@@ -34,6 +42,9 @@ pub struct Args {
 
     #[command(flatten)]
     kube: KubeArgs,
+
+    #[command(flatten)]
+    home: OperatorNamespace,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -59,7 +70,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         (None, None) => Vec::new(),
     };
     let name = args.name.clone().unwrap_or_else(|| name_from(&context));
-    let text = starter(&name, &url, ca_bundle(&pem).as_deref(), &args.cluster);
+    let text = starter(&name, &url, ca_bundle(&pem).as_deref(), &secret_names(args, &name));
     match &args.out {
         Some(path) => std::fs::File::create_new(path)
             .and_then(|mut file| file.write_all(text.as_bytes()))
@@ -73,6 +84,25 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// By cluster.
+fn secret_names(args: &Args, platform: &str) -> BTreeMap<Name, Name> {
+    let list = async {
+        let secrets = kube::core::Request::new(format!("/api/v1/namespaces/{}/secrets", args.home.operator_namespace));
+        let own = format!("{}={}", keys::MANAGED_BY, keys::MANAGER);
+        anyhow::Ok(requests::pages(&args.kube.client().await?, &secrets, &own, true).await?)
+    };
+    let stored = match args.cluster.is_empty() {
+        true => Vec::new(),
+        false => block_on(async { tokio::time::timeout(PATIENCE, list).await? }).unwrap_or_default(),
+    };
+    let secret = |cluster: &Name| {
+        let joined =
+            Some(joined_secret_name(platform, cluster)).filter(|name| stored.iter().any(|it| it.name() == name));
+        (cluster.clone(), joined.unwrap_or_else(|| format!("{cluster}-kubeconfig").into()))
+    };
+    args.cluster.iter().map(secret).collect()
+}
+
 /// Clouds put an account and a region before the cluster's name, and kubeadm puts a user.
 fn name_from(context: &str) -> Name {
     let last = context.rsplit(['/', '@', ':']).next().unwrap_or_default();
@@ -80,17 +110,15 @@ fn name_from(context: &str) -> Name {
     label(name.trim_matches('-')).unwrap_or("platform".into())
 }
 
-fn starter(name: &str, url: &str, ca: Option<&str>, clusters: &[Name]) -> String {
+fn starter(name: &str, url: &str, ca: Option<&str>, secrets: &BTreeMap<Name, Name>) -> String {
     let entry =
-        |name: &str| format!("    - name: \"{name}\"\n      kubeconfigSecretRef: {{name: {name}-kubeconfig}}\n");
-    let clusters: std::collections::BTreeSet<_> = clusters.iter().collect();
-    let clusters = match clusters.is_empty() {
-        true => format!(
-            "clusters:\n{}",
-            entry("core1").lines().map(|line| format!("  # {}\n", &line[4..])).collect::<String>()
-        ),
-        false => format!("clusters:\n{}", clusters.into_iter().map(|name| entry(name)).collect::<String>()),
+        |name: &str, secret: &str| format!("    - name: \"{name}\"\n      kubeconfigSecretRef: {{name: {secret}}}\n");
+    let entries: String = match secrets.is_empty() {
+        true => entry("core1", "core1-kubeconfig").lines().map(|line| format!("  # {}\n", &line[4..])).collect(),
+        false => secrets.iter().map(|(name, secret)| entry(name, secret)).collect(),
     };
+    // An empty `clusters:` would be null, and applying that removes the clusters that have joined.
+    let clusters = format!("{}clusters:\n{entries}", if secrets.is_empty() { "# " } else { "" });
     let (url, ca) = (json!(url), ca.map(|ca| format!("    caBundle: {ca}\n")).unwrap_or_default());
     let class = include_str!("starter-class.yaml").replace("platform: acme", &format!("platform: \"{name}\""));
     format!(
@@ -102,7 +130,7 @@ spec:
   provisioner:
     # This cluster's API, as the workload clusters reach it.
     url: {url}
-{ca}  # Each kubeconfig is a Secret in the operator's namespace.
+{ca}  # Each kubeconfig is a Secret in the operator's namespace, which `chandler join` can make.
   {clusters}---
 # With no placement, a namespace goes to every cluster, with a SecretStore that reads it on the provisioner.
 apiVersion: chandler.dev/v1alpha1

@@ -117,7 +117,8 @@ impl Args {
             platform_name.context("there is no such Platform: apply one first (`chandler init` writes one)")?;
 
         let (config, workload) = self.member.workload(&self.context).await?;
-        let source = self.member.credential(&platform_name);
+        let entries = platform.as_ref().map_or(&[][..], |platform| &platform.spec.clusters);
+        let source = self.member.credential(&provisioner, &platform_name, entries).await?;
         let identity = member::identity(&workload).await.with_context(|| format!("cannot reach {}", self.context))?;
         if let Some(platform) = &platform {
             self.check(&provisioner, platform, &workload, &identity).await?;
@@ -170,7 +171,14 @@ impl Args {
             }
             clusters.iter_mut().filter(|entry| entry.name == *name).for_each(|entry| self.fill(entry, &source));
         };
-        provisioner.edit_clusters(&platform_name, add).await?;
+        if let Some(mut entries) = provisioner.edit_clusters(&platform_name, add).await? {
+            entries.retain(|entry| entry.name == *name);
+            note(format!(
+                "{name}: warning: the Platform's file is now behind. If it has spec.clusters, applying it undoes this, \
+                 so put this entry there:\n{}",
+                serde_saphyr::to_string(&entries)?.trim_end()
+            ));
+        }
         note(format!("{name}: it is in Platform {platform_name}; waiting until it is Ready"));
         let is_ready = |found: Option<WorkloadCluster>| {
             let status = found.and_then(|it| it.status).ok_or("it has no status: is the operator running?")?;
@@ -301,8 +309,10 @@ impl Args {
 
     fn fill(&self, entry: &mut ClusterEntry, source: &Kubeconfig) {
         entry.labels.extend(self.labels.iter().cloned());
-        let namespace = Some(source.namespace.clone());
-        entry.kubeconfig_secret_ref =
-            Some(KubeconfigRef { name: source.name.clone(), namespace, key: None, context: None });
+        let named = entry.kubeconfig_secret_ref.as_ref().map(|secret| Kubeconfig::new(secret, &self.member.namespace));
+        if named.as_ref() != Some(source) {
+            let (name, namespace) = (source.name.clone(), Some(source.namespace.clone()));
+            entry.kubeconfig_secret_ref = Some(KubeconfigRef { name, namespace, key: None, context: None });
+        }
     }
 }

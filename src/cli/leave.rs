@@ -12,7 +12,7 @@ use super::{
     target::block_on,
 };
 use crate::{
-    api::{Name, Side, keys},
+    api::{ClusterEntry, Name, Side, keys},
     client::{Fence, Policy, connection, discover, request},
     ledger::Membership,
     object::{Cause, Class, Failure, Key, Kind, Stamp},
@@ -60,8 +60,9 @@ impl Args {
         let platform: Name =
             platform.context("there is no Platform: name the one that the cluster had with --platform")?;
 
-        let joined = self.member.credential(&platform);
-        let entry = found.iter().flat_map(|platform| &platform.spec.clusters).find(|entry| entry.name == *name);
+        let entries = found.as_ref().map_or(&[][..], |platform| &platform.spec.clusters);
+        let joined = self.member.credential(&provisioner, &platform, entries).await?;
+        let entry = entries.iter().find(|entry| entry.name == *name);
         let source = entry.and_then(|entry| entry.kubeconfig_secret_ref.as_ref());
         let source = source.map(|secret| Kubeconfig::new(secret, &self.member.namespace));
         let is_stored = request::get_optional(&provisioner.0, &joined.path()).await?.is_some();
@@ -81,8 +82,11 @@ impl Args {
             false => Some(self.connect(&provisioner, source.as_ref().unwrap_or(&joined), &platform).await?),
         };
 
-        if found.is_some() {
-            provisioner.edit_clusters(&platform, |clusters| clusters.retain(|entry| entry.name != *name)).await?;
+        let remove = |clusters: &mut Vec<ClusterEntry>| clusters.retain(|entry| entry.name != *name);
+        if found.is_some() && provisioner.edit_clusters(&platform, remove).await?.is_some() {
+            note(format!(
+                "{name}: warning: the Platform's file is now behind: if it lists {name}, take it out there too"
+            ));
         }
         // Until the operator has let go, it would put back whatever is removed.
         let has_left = |found: Option<_>| match found {

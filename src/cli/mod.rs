@@ -16,6 +16,7 @@ mod live;
 mod member;
 mod output;
 mod pem;
+mod redact;
 mod refresh;
 mod render;
 mod rollout;
@@ -24,6 +25,7 @@ mod sources;
 mod status;
 mod suspend;
 pub mod target;
+mod ui;
 mod validate;
 mod who_can_read;
 
@@ -48,6 +50,7 @@ enum Command {
     Render(render::Args),
     Diff(diff::Args),
     Status(status::Args),
+    Ui(ui::Args),
     Check(check::Args),
     WhoCanRead(who_can_read::Args),
     Refresh(refresh::Args),
@@ -90,6 +93,7 @@ pub fn main() -> ExitCode {
         Command::Bootstrap(args) => bootstrap::run(&args),
         Command::Diff(args) => return answer(diff::run(&args)),
         Command::Status(args) => status::run(&args),
+        Command::Ui(args) => ui::run(&args),
         Command::Check(args) => return answer(check::run(&args)),
         Command::WhoCanRead(args) => return answer(who_can_read::run(&args)),
         Command::Refresh(args) => refresh::run(&args),

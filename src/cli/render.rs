@@ -86,7 +86,7 @@ impl Args {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let gitops = args.gitops()?;
-    let (input, setting) = args.input.read()?;
+    let (input, setting) = args.input.read(false)?;
     accept(&input.diagnostics)?;
     require_known("Platform", &args.platform, input.platforms().map(|(name, _)| name))?;
     let chosen = input.platforms().filter(|(name, _)| args.platform.as_ref().is_none_or(|chosen| chosen == *name));

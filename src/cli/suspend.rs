@@ -1,22 +1,18 @@
 //! `chandler suspend` and `chandler resume`
 
 use anyhow::{Context, anyhow, bail};
-use kube::api::{Patch, PatchParams};
+
 use serde_json::{Value, json};
 
 use super::{
     args::{Addressee, label, require_known, subject},
     deadline::Timeout,
-    live::{
-        Connect, OwnObjects, ProvisionerClient, current_condition, own_request,
-        requests::{self, MANAGER},
-    },
+    live::{Amendment, Connect, OwnObjects, ProvisionerClient, current_condition},
     output::note,
     target::block_on,
 };
 use crate::{
     api::{Name, keys},
-    client::request,
     inputs::Surroundings,
     json::{Meta, ObjectExt},
     object::Owner,
@@ -50,9 +46,7 @@ pub fn run(args: &Args, suspend: bool) -> anyhow::Result<()> {
             Addressee::Object(owner) => {
                 let known = own.objects.keys().filter(|other| other.kind() == owner.kind());
                 require_known(owner.kind(), [owner.name()], known.map(Owner::name))?;
-                let patch = json!({ "spec": { "suspend": suspend } });
-                let patched =
-                    requests::merge(&provisioner.client, &own_request(owner.kind()), owner.name(), &patch).await;
+                let patched = provisioner.amend(&owner, &of_object(suspend)).await;
                 patched.with_context(|| format!("cannot change {owner}"))?;
                 (owner.clone(), owner.to_string())
             }
@@ -99,19 +93,20 @@ async fn set_cluster(
         bail!("several Platforms have a cluster {cluster}: choose one with --platform")
     };
     let owner = Owner::Platform(platform.clone());
-    if let Some(operations) = cluster_patch(own.platform(platform), cluster, suspend) {
-        let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
-        let patch = Patch::Json::<()>(serde_json::from_value(operations)?);
-        let patched =
-            request::fetch(&provisioner.client, own_request("Platform").patch(platform, &params, &patch)).await;
+    if let Some(amendment) = of_cluster(own.platform(platform), cluster, suspend) {
+        let patched = provisioner.amend(&owner, &amendment).await;
         patched.with_context(|| format!("cannot change {owner}; if someone else just did, run this again"))?;
     }
     Ok(owner)
 }
 
+pub fn of_object(suspend: bool) -> Amendment {
+    Amendment::Merge(json!({ "spec": { "suspend": suspend } }))
+}
+
 /// The JSON patch for the Platform, unless there is nothing to change. Applying the Platform's file again would take
 /// the field away, and leaves the annotation.
-fn cluster_patch(platform: &Value, cluster: &str, suspend: bool) -> Option<Value> {
+pub fn of_cluster(platform: &Value, cluster: &str, suspend: bool) -> Option<Amendment> {
     let (key, annotations) = (format!("{}{cluster}", keys::SUSPEND_PREFIX), platform.meta(Meta::Annotations));
     let path = format!("/metadata/annotations/{}", key.replace('/', "~1"));
     let annotate = match (suspend, annotations.is_null()) {
@@ -122,7 +117,7 @@ fn cluster_patch(platform: &Value, cluster: &str, suspend: bool) -> Option<Value
     let changes: Vec<_> = entry_change(platform, cluster, suspend).into_iter().chain(annotate).collect();
     // The test makes the patch fail if the list has changed since it was read.
     let test = json!({ "op": "test", "path": "/metadata/generation", "value": platform.meta(Meta::Generation) });
-    (!changes.is_empty()).then(|| [test].into_iter().chain(changes).collect())
+    (!changes.is_empty()).then(|| Amendment::Json([test].into_iter().chain(changes).collect()))
 }
 
 fn entry_change(platform: &Value, cluster: &str, suspend: bool) -> Option<Value> {
@@ -146,8 +141,8 @@ mod tests {
 
     fn patched(spec: &Value, suspend: bool) -> Value {
         let mut platform = json!({ "metadata": { "generation": 3 }, "spec": spec });
-        let patch: json_patch::Patch =
-            serde_json::from_value(cluster_patch(&platform, "edge1", suspend).unwrap()).unwrap();
+        let Some(Amendment::Json(operations)) = of_cluster(&platform, "edge1", suspend) else { panic!("no patch") };
+        let patch: json_patch::Patch = serde_json::from_value(operations.into()).unwrap();
         json_patch::patch(&mut platform, &patch).unwrap();
         platform["spec"].take()
     }
@@ -161,7 +156,7 @@ mod tests {
         let suspended = patched(&others, true);
         assert_eq!(suspended, json!({ "clusters": [{ "name": "core1" }, entry] }));
         assert_eq!(patched(&suspended, false), others);
-        assert_eq!(cluster_patch(&json!({ "spec": others }), "edge1", false), None);
+        assert!(of_cluster(&json!({ "spec": others }), "edge1", false).is_none());
     }
 
     #[test]

@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Verdict> {
-    let (input, setting) = args.input.read()?;
+    let (input, setting) = args.input.read(true)?;
     let mut findings: BTreeSet<_> = input.diagnostics.iter().cloned().collect();
     for (name, spec) in input.platforms() {
         let preview = Preview::assuming(&input, &setting, name, spec);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Diagnostic, Preview, diagnostic::suggest, lines::items, preview::Fact};
+use super::{Diagnostic, Preview, Severity, diagnostic::suggest, lines::items, preview::Fact};
 use crate::{
     api::{Mode, Name, Reason},
     json::ObjectExt,
@@ -30,6 +30,11 @@ impl Preview<'_> {
                 Some((field, rest)) => (field.trim_end_matches(':').to_owned(), rest),
                 None => (declaring(document.value.spec(), "spec", &message).unwrap_or("spec".into()), &*message),
             };
+            if self.input.assumed.contains_key(&self.plan.fleet().name) {
+                let severity = self.input.severity_without_platform(reason)?;
+                let doubt = if severity == Severity::Error { "" } else { " (the other files may settle this)" };
+                return Some(Diagnostic { severity, ..document.error(&field, format!("{message}{doubt}")) });
+            }
             let error = document.error(&field, format!("{message}{}", on(&clusters)));
             let is_mild = matches!(
                 reason,

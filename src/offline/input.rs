@@ -27,6 +27,8 @@ pub struct Input {
     /// The objects of other kinds.
     pub others: Vec<Document>,
     pub diagnostics: Vec<Diagnostic>,
+    /// The Platforms that stand in for those that no file has.
+    pub assumed: BTreeMap<Name, PlatformSpec>,
 }
 
 impl Input {
@@ -57,10 +59,11 @@ impl Input {
     }
 
     pub fn platforms(&self) -> impl Iterator<Item = (&Name, &PlatformSpec)> {
-        self.objects.iter().filter_map(|(owner, entry)| match &entry.parsed {
+        let given = self.objects.iter().filter_map(|(owner, entry)| match &entry.parsed {
             Some(Parsed::Platform(spec)) => Some((owner.name(), &**spec)),
             _ => None,
-        })
+        });
+        given.chain(&self.assumed)
     }
 
     /// The objects that have no error.

@@ -19,6 +19,7 @@ mod preview;
 pub mod render;
 mod requests;
 mod schema;
+mod stand_in;
 
 pub use diagnostic::{Diagnostic, Severity};
 pub use facts::{ClusterFacts, Facts, PlatformFacts};

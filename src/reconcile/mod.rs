@@ -44,7 +44,7 @@ pub(crate) use coexistence::add_others_pull_secrets;
 pub use epoch::{is_epoch_of, new_epoch};
 pub(crate) use existing_copy::ExistingCopy;
 pub use kinds::Observation;
-pub(crate) use kinds::PATIENCE;
+pub(crate) use kinds::{PATIENCE, builtin as builtin_kinds};
 pub use op::{Action, Apply, Done, Expect, MintRequest, Op, Tend};
 pub(crate) use orders::how_to_approve;
 pub use orders::{Deletion, Orders, Subject};

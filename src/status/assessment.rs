@@ -1,12 +1,12 @@
 //! From what is wrong to conditions. Every kind's conditions are made here, by the same rules.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use super::Stored;
 use crate::{
-    api::{MAX_PROBLEMS, Name, ProblemEntry, Reason, Summary},
+    api::{ClusterStates, MAX_PROBLEMS, Name, ProblemEntry, Reason, Summary},
     object::Problem,
     reconcile::OwnerProgress,
 };
@@ -16,8 +16,11 @@ pub struct Assessment {
     pub(super) ready: u32,
     pub(super) total: u32,
     pub(super) is_ready: bool,
-    /// For an owner with classes, the placed clusters that are not ready.
-    pub(super) behind: Vec<Name>,
+    /// The placed clusters on which not all is well, with their indexes.
+    pub(super) lacking: BTreeMap<Name, (Lack, Option<u32>)>,
+    /// How many faults, and how many failures to sync, have been added. Only the first are kept.
+    pub(super) faults: usize,
+    pub(super) sync_failures: usize,
     /// Why it is ready, where that is not simply `Reconciled`.
     pub(super) remark: Option<Problem>,
     pub(super) problems: BTreeSet<Problem>,
@@ -25,6 +28,14 @@ pub struct Assessment {
     pub(super) unheard: bool,
     /// `None` for a kind without the condition `SecretsSynced`.
     pub(super) sync: Option<Sync>,
+}
+
+/// The worst comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Lack {
+    Failing,
+    Pending,
+    Unsynced,
 }
 
 #[derive(Default)]
@@ -55,6 +66,7 @@ impl Assessment {
     }
 
     pub(super) fn report(&mut self, problem: Problem) {
+        self.faults += usize::from(problem.reason.is_fault());
         self.problems.insert(problem);
         if self.problems.len() > MAX_PROBLEMS {
             self.problems.pop_last();
@@ -74,6 +86,7 @@ impl Assessment {
         if let Some(sync) = &mut self.sync {
             sync.some |= progress.synced;
             sync.silent |= progress.silent;
+            self.sync_failures += usize::from(progress.unsynced.is_some());
             let comes_first = |new: &&Problem| sync.failure.as_ref().is_none_or(|kept| new.reason < kept.reason);
             if let Some(problem) = progress.unsynced.as_deref().filter(comes_first) {
                 sync.failure = Some(problem.clone().on(cluster));
@@ -141,7 +154,14 @@ impl Assessment {
         };
         let entry =
             |Problem { reason, cluster, message }| ProblemEntry { cluster, reason: reason.to_string(), message };
+        let with = |lack| self.lacking.values().filter(|it| it.0 == lack).filter_map(|it| it.1).collect();
+        let cluster_states = (!self.lacking.is_empty()).then(|| ClusterStates {
+            failing: with(Lack::Failing),
+            pending: with(Lack::Pending),
+            unsynced: with(Lack::Unsynced),
+        });
         let summary = Summary {
+            cluster_states,
             observed_generation: stored.generation,
             conditions,
             ready_clusters: self.ready,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Assessment, Pace, Status, Stored, View};
+use super::{Assessment, Pace, Status, Stored, View, assessment::Lack};
 use crate::{
     api::{ClassStatus, Name, Reason},
     object::{Owner, Problem},
@@ -13,7 +13,7 @@ impl View<'_> {
     pub(super) fn class(&self, name: &Name, plan: &OwnerPlan, stored: Stored) -> (Status, Pace) {
         let mut it = Assessment::default();
         let (mut ready, mut total) = (0, 0);
-        let (mut placed, mut behind) = (BTreeSet::new(), BTreeSet::new());
+        let (mut placed, mut lacks) = (BTreeSet::new(), Vec::new());
         let owner = Owner::Class(name.clone());
         let rollout = self.findings.rollouts.get(&owner);
         let problems = || plan.problems.iter().chain(rollout.iter().flat_map(|it| &it.problems));
@@ -25,7 +25,7 @@ impl View<'_> {
             ready += if assessed.is_ready { namespaces } else { 0 };
             it.unheard |= assessed.unheard;
             placed.extend(user.placed.iter());
-            behind.extend(assessed.behind);
+            lacks.extend(assessed.lacking.into_iter().map(|(cluster, (lack, _))| (cluster, lack)));
             // What is wrong with the class itself is said once, and no team's problem hides its rollout.
             let first = assessed.problems.into_iter().find(|it| !it.reason.is_remark());
             if let Some(Problem { reason, cluster, message }) =
@@ -34,8 +34,16 @@ impl View<'_> {
                 it.report(Problem { cluster, ..Problem::new(reason, format!("{owner}: {message}")) });
             }
         }
-        behind.extend(rollout.iter().flat_map(|it| it.behind.iter().cloned()));
-        (it.total, it.ready) = (placed.len() as u32, (placed.len() - behind.len()) as u32);
+        lacks.extend(rollout.iter().flat_map(|it| &it.behind).map(|cluster| (cluster.clone(), Lack::Pending)));
+        let faults = problems().filter(|it| it.reason.is_fault());
+        lacks.extend(faults.filter_map(|it| Some((it.cluster.clone()?, Lack::Failing))));
+        for (cluster, lack) in lacks.into_iter().filter(|(cluster, _)| placed.contains(cluster)) {
+            let index = self.plan.fleet().members.get(&cluster).and_then(|member| member.index);
+            let (worst, _) = it.lacking.entry(cluster).or_insert((lack, index));
+            *worst = lack.min(*worst);
+        }
+        let behind = it.lacking.values().filter(|(lack, _)| *lack != Lack::Unsynced).count();
+        (it.total, it.ready) = (placed.len() as u32, (placed.len() - behind) as u32);
         it.is_ready = ready == total
             && problems().all(|it| it.reason.is_remark() || (it.reason == Reason::NoClustersMatch && ready > 0));
         let is_suspended = self.plan.terms.holds.contains_key(&owner);

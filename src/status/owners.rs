@@ -1,6 +1,8 @@
 //! The status of a ManagedNamespace, an OptionalService or a ClusterSecretRefresh.
 
-use super::{Assessment, Pace, Status, Stored, View, Word};
+use std::collections::BTreeSet;
+
+use super::{Assessment, Pace, Status, Stored, View, Word, assessment::Lack};
 use crate::{
     api::{Mode, Name, Reason, RefreshStatus, ServiceStatus, Summary},
     ledger::Waiting,
@@ -82,6 +84,8 @@ impl View<'_> {
         let shared_ready = here.is_some_and(|work| it.add_provisioner(work, owner, None));
         let is_stalled = hold == Some(&Hold::Doubt) || plan.problems.iter().any(stalls_all);
         let common = shared_ready && !is_stalled && fleet.server.is_ok();
+        let (fails_everywhere, is_unsynced_everywhere) =
+            (is_stalled || fleet.server.is_err() || it.faults > 0, it.sync_failures > 0);
 
         let mut problems = plan.problems.clone();
         problems.extend(fleet.server.clone().err());
@@ -93,10 +97,13 @@ impl View<'_> {
             problems.iter().find(|it| it.reason == Reason::NoClustersMatch && !plan.placed.is_empty()).cloned();
         let unhindered =
             problems.iter().all(|problem| is_tolerable(problem) || Some(problem) == idle_selector.as_ref());
+        let faults = problems.iter().filter(|problem| problem.reason.is_fault());
+        let blamed: BTreeSet<_> = faults.filter_map(|problem| problem.cluster.clone()).collect();
         problems.into_iter().for_each(|problem| it.report(problem));
 
         let (mut holder_ready, mut withdrawn) = (false, true);
-        for cluster in fleet.members.keys() {
+        for (cluster, member) in &fleet.members {
+            let (faults, sync_failures) = (it.faults, it.sync_failures);
             let ready_here = here.is_none_or(|work| it.add_provisioner(work, owner, Some(cluster)));
             let ready_there = self.assess_cluster(&mut it, owner, plan, cluster);
             if plan.placed.contains(cluster) {
@@ -106,7 +113,12 @@ impl View<'_> {
                 let ready = common && ready_here && ready_there && !is_unsure && !has_problem && !is_behind;
                 it.total += 1;
                 it.ready += u32::from(ready);
-                it.behind.extend((!ready && !plan.classes.is_empty()).then(|| cluster.clone()));
+                let lack = match ready {
+                    true => (is_unsynced_everywhere || it.sync_failures > sync_failures).then_some(Lack::Unsynced),
+                    false if fails_everywhere || it.faults > faults || blamed.contains(cluster) => Some(Lack::Failing),
+                    false => Some(Lack::Pending),
+                };
+                it.lacking.extend(lack.map(|lack| (cluster.clone(), (lack, member.index))));
                 holder_ready |= ready && assignment.and_then(Assignment::active) == Some(cluster);
             } else {
                 withdrawn &= ready_here && ready_there;

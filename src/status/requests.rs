@@ -44,7 +44,7 @@ impl RequestView<'_> {
     }
 
     fn mirror(&self, granted: &Summary, placed: &BTreeSet<Name>) -> RequestStatus {
-        let mut summary = Summary { observed_generation: self.generation, ..granted.clone() };
+        let mut summary = Summary { observed_generation: self.generation, cluster_states: None, ..granted.clone() };
         for condition in &mut summary.conditions {
             condition.observed_generation = Some(self.generation);
             let on_cluster = condition.message.split_once(": ").filter(|(start, _)| crate::api::is_dns_label(start));

@@ -22,6 +22,7 @@
 //! when they fail; those named `try_*` return the error.
 
 mod addons;
+mod browser;
 mod client;
 mod cluster;
 mod crds;
@@ -41,8 +42,10 @@ mod registry;
 mod site;
 pub mod tools;
 mod wait;
+mod web_view;
 
 pub use addons::{ChartRepository, ingress_nginx, kube_prometheus, path_with_helm, tar_gz, upstream_manifests};
+pub use browser::Browser;
 pub use client::{ApiError, Client, Manifests};
 pub use cluster::{Auth, Cluster, Controllers, Route};
 pub use crds::Crds;
@@ -57,3 +60,4 @@ pub use proxy::{Proxy, Request, RequestKind, Traffic};
 pub use registry::Registry;
 pub use site::{Page, Site, Visit, sha256};
 pub use wait::{Outcome, eventually, eventually_within};
+pub use web_view::WebView;

@@ -32,6 +32,7 @@ async fn every_command_of_the_tutorial_prints_what_the_tutorial_says() {
     // Make would build the workspace again, so the test calls what that target runs.
     assert_eq!(start.text, "make demo KEEP=1\n");
     let demo = Box::pin(testbed::demo(Path::new(BINARY))).await.unwrap();
+    let _view = demo.start_view().await;
     let checkout = scratch_dir("checkout");
     demo.write_env(checkout.path()).await.unwrap();
 

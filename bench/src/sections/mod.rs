@@ -12,6 +12,7 @@ mod scale;
 mod simulated;
 mod supply;
 mod teams;
+mod view;
 
 use testbed::{Fleet, FleetOptions};
 

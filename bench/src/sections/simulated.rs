@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use testbed::NAMESPACE;
 
-use super::start_fleet;
+use super::{start_fleet, view};
 use crate::{
     api::JSON,
     floor::Floor,
@@ -34,7 +34,7 @@ pub async fn run(options: &Options, report: &Report) -> Result<()> {
     };
     report.progress(&format!("the floor took {:.1} s on simulated clusters; now the operator", floor.seconds));
     let (rig, _, fleet, _simulator) = prepare().await?;
-    let (operator, timing) = rig.cold_start(&fleet, options).await?;
+    let (mut operator, timing) = rig.cold_start(&fleet, options).await?;
 
     let label = format!("{} simulated", rig.size());
     let note = format!(
@@ -62,7 +62,7 @@ pub async fn run(options: &Options, report: &Report) -> Result<()> {
     let ledger = maps.iter().map(|map| map.to_string().len()).max().unwrap_or(0);
     let note = format!("{}; the operator's largest ConfigMap is {} KiB", largest.1, ledger / 1024);
     report.row(&format!("Largest status, {label}"), (largest.0 as f64 / 1024.0, "KiB"), Target::Under(256.0), &note);
-    Ok(())
+    view::run(&fleet, &rig, &mut operator, options, report).await
 }
 
 /// Further simulated clusters, on which the floor tries each concurrency.

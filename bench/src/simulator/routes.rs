@@ -1,6 +1,10 @@
 //! The part of the Kubernetes API that the operator and the floor use on a workload cluster.
 
-use std::{convert::Infallible, time::Duration};
+use std::{
+    convert::Infallible,
+    sync::atomic::{AtomicU64, Ordering},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures::StreamExt;
@@ -18,6 +22,9 @@ use super::{
 type Body = UnsyncBoxBody<Bytes, Infallible>;
 
 const ESO: &str = "external-secrets.io";
+
+/// To all servers, but for those that ask for this number.
+static REQUESTS: AtomicU64 = AtomicU64::new(0);
 
 pub async fn answer(stores: &[Mutex<Store>], request: Request<Incoming>) -> Response<Body> {
     let (head, body) = request.into_parts();
@@ -38,6 +45,10 @@ fn route(stores: &[Mutex<Store>], head: &Parts, body: &[u8]) -> Result<Body, Ref
     let segments: Vec<_> = head.uri.path().split('/').filter(|segment| !segment.is_empty()).collect();
     let (cluster, path) = segments.split_first().ok_or_else(unknown)?;
     let store = cluster.parse().ok().and_then(|index: usize| stores.get(index)).ok_or_else(unknown)?;
+    if path == ["requests"] {
+        return Ok(whole(REQUESTS.load(Ordering::Relaxed)));
+    }
+    REQUESTS.fetch_add(1, Ordering::Relaxed);
     let rest = match path {
         ["version"] => return Ok(whole(json!({ "major": "1", "minor": "34", "gitVersion": "v1.34.0-simulated" }))),
         ["api" | "apis"] => return Ok(whole(json!({ "kind": "APIGroupDiscoveryList", "items": [] }))),

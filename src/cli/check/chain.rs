@@ -1,6 +1,6 @@
 //! Judges one store's chain, link by link. Pure.
 
-use std::fmt::Display;
+use std::{collections::BTreeMap, fmt::Display};
 
 use jiff::Timestamp;
 use k8s_openapi::api::rbac::v1::{RoleBinding, Subject};
@@ -20,19 +20,27 @@ use crate::{
     object::{Cause, is_terminating},
 };
 
+/// What is broken behind a store that works.
+pub struct StoreVerdict {
+    pub copies: BTreeMap<Name, Broken>,
+    pub certificate: Option<Broken>,
+}
+
 pub fn judge(
     wanted: &Wanted,
     source: &ProvisionerEvidence,
     delivered: &MemberEvidence,
     now: Timestamp,
-) -> Result<(), Broken> {
+) -> Result<StoreVerdict, Broken> {
     let case = ChainJudge { wanted, source, delivered };
     case.namespaces()?;
     let account = case.access()?;
     case.token(account, now)?;
     case.store()?;
-    wanted.secrets.iter().try_for_each(|(name, source)| case.copy(name, source))?;
-    wanted.certificates.iter().try_for_each(|name| case.certificate(name))
+    let copies =
+        wanted.secrets.iter().filter_map(|(name, source)| Some((name.clone(), case.copy(name, source).err()?)));
+    let certificate = wanted.certificates.iter().find_map(|name| case.certificate(name).err());
+    Ok(StoreVerdict { copies: copies.collect(), certificate })
 }
 
 struct ChainJudge<'a> {

@@ -67,7 +67,7 @@ impl From<Link> for String {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Broken {
     pub link: Link,
     pub cause: String,

@@ -27,8 +27,9 @@ use crate::{
     plan::{Plan, Role, UnitId},
     secrets::Sources,
 };
+use chain::StoreVerdict;
 use evidence::{MemberEvidence, ProvisionerEvidence};
-use link::{Broken, Link};
+pub use link::{Broken, Link};
 use report::{Chain, CheckReport};
 use wanted::Wanted;
 
@@ -61,7 +62,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Verdict> {
-    let report = block_on(walk(args))?;
+    let report = block_on(async {
+        let provisioner = args.connect.open().await?;
+        let surveys = Survey::take_each(&provisioner, args.platform.as_ref(), &args.cluster).await?;
+        require_known("managed namespace", &args.namespace, surveys.iter().flat_map(|it| namespaces(&it.plan)))?;
+        walk(&provisioner, &surveys, &Selection { clusters: args.cluster.clone(), namespaces: args.namespace.clone() })
+            .await
+    })?;
     args.output.print(&report, || report.text())?;
     let broken = report.chains.iter().filter(|chain| chain.broken.is_some()).count();
     note(format!(
@@ -72,23 +79,34 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     Ok(Verdict::clean_if(broken == 0))
 }
 
-async fn walk(args: &Args) -> anyhow::Result<CheckReport> {
-    let provisioner = args.connect.open().await?;
-    let surveys = Survey::take_each(&provisioner, args.platform.as_ref(), &args.cluster).await?;
-    require_known("managed namespace", &args.namespace, surveys.iter().flat_map(|it| namespaces(&it.plan)))?;
+/// An empty list stands for all.
+pub struct Selection {
+    pub clusters: Vec<Name>,
+    pub namespaces: Vec<Name>,
+}
+
+impl Selection {
+    fn has_namespace(&self, name: &Name) -> bool {
+        self.namespaces.is_empty() || self.namespaces.contains(name)
+    }
+}
+
+pub async fn walk(
+    provisioner: &ProvisionerClient,
+    surveys: &[Survey],
+    selection: &Selection,
+) -> anyhow::Result<CheckReport> {
     let mut report = CheckReport::default();
-    for survey in &surveys {
-        let chosen = namespaces(&survey.plan).filter(|name| args.namespace.is_empty() || args.namespace.contains(name));
-        let sources = stream::iter(chosen).map(async |name| anyhow::Ok((name, read_source(&provisioner, name).await?)));
+    for survey in surveys {
+        let chosen = namespaces(&survey.plan).filter(|name| selection.has_namespace(name));
+        let sources = stream::iter(chosen).map(async |name| anyhow::Ok((name, read_source(provisioner, name).await?)));
         let sources = sources.buffered(AT_ONCE).try_collect().await?;
-        let is_chosen = |copies: &Vec<Key>| {
-            args.namespace.is_empty() || copies.iter().any(|it| args.namespace.contains(&it.namespace))
-        };
+        let is_chosen = |copies: &Vec<Key>| copies.iter().any(|it| selection.has_namespace(&it.namespace));
         let copied =
             survey.plan.sources().into_iter().filter(|(_, copies)| is_chosen(copies)).map(|(source, _)| source);
         let signing_key = SigningKey::generate();
         let copied = provisioner.sources(copied, &signing_key).await?;
-        let walk = Walk { args, plan: &survey.plan, sources, copied, signing_key };
+        let walk = Walk { selection, plan: &survey.plan, sources, copied, signing_key };
         report
             .warnings
             .extend(survey.plan.warnings().into_iter().map(|(owner, warning)| format!("{owner}: {warning}")));
@@ -111,7 +129,7 @@ fn namespaces(plan: &Plan) -> impl Iterator<Item = &Name> {
 }
 
 struct Walk<'a> {
-    args: &'a Args,
+    selection: &'a Selection,
     plan: &'a Plan,
     sources: BTreeMap<&'a Name, ProvisionerEvidence>,
     copied: Sources,
@@ -153,7 +171,7 @@ impl Walk<'_> {
                 Ok(wanted) => stores.extend(wanted.into_iter().map(|wanted| (wanted, source))),
                 // That a namespace has no store on a cluster is a fault only if that very pair was asked about.
                 Err(Broken { link: Link::Namespace, .. })
-                    if has_direct || self.args.cluster.is_empty() || self.args.namespace.is_empty() => {}
+                    if has_direct || self.selection.clusters.is_empty() || self.selection.namespaces.is_empty() => {}
                 Err(broken) => {
                     report.chains.push(Chain { namespace: Some(namespace.clone()), broken: Some(broken), ..chain() })
                 }
@@ -180,14 +198,29 @@ impl Walk<'_> {
         let read = stream::iter(&stores).map(|(wanted, _)| MemberEvidence::read(client, &served, wanted)).buffered(4);
         for ((wanted, source), delivered) in stores.iter().zip(read.collect::<Vec<_>>().await) {
             report.warnings.extend(delivered.iter().flat_map(|delivered| warnings::of(wanted, source, delivered)));
-            let mut judged =
+            let store =
                 delivered.map_err(unreadable).and_then(|it| chain::judge(wanted, source, &it, jiff::Timestamp::now()));
-            if judged.is_ok() && wanted.role == Role::Reader {
-                let copies = self.copies(client, cluster, &wanted.namespace, Delivery::ExternalSecrets).await;
-                judged = copies.into_iter().try_for_each(|(_, judged)| judged);
+            let (namespace, store_name) = (Some(wanted.namespace.clone()), Some(wanted.role.store()));
+            let mut chain = Chain { namespace, store: store_name, ..chain() };
+            match store {
+                Err(broken) => chain.broken = Some(broken),
+                Ok(StoreVerdict { mut copies, certificate }) => {
+                    let first = copies.values().next().cloned().or(certificate);
+                    if wanted.role == Role::Reader {
+                        for (name, judged) in
+                            self.copies(client, cluster, &wanted.namespace, Delivery::ExternalSecrets).await
+                        {
+                            judged
+                                .err()
+                                .into_iter()
+                                .for_each(|broken| _ = copies.entry(name.clone()).or_insert(broken));
+                        }
+                    }
+                    chain.broken = first.or_else(|| copies.values().next().cloned());
+                    chain.broken_copies = Some(copies);
+                }
             }
-            let (namespace, store) = (Some(wanted.namespace.clone()), Some(wanted.role.store()));
-            report.chains.push(Chain { namespace, store, broken: judged.err(), ..chain() });
+            report.chains.push(chain);
         }
         report
     }

@@ -1,13 +1,14 @@
 //! What `check` found, as data and as people read it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use super::link::{Broken, Link};
 use crate::{
     api::{Delivery, Name},
-    cli::output::Colour,
+    cli::{live::copies::Planned, output::Colour},
+    plan::Role,
 };
 
 #[derive(Default, Serialize)]
@@ -29,9 +30,25 @@ pub struct Chain {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copy: Option<Name>,
     pub broken: Option<Broken>,
+    /// For a store that works, the copies that do not.
+    #[serde(skip)]
+    pub broken_copies: Option<BTreeMap<Name, Broken>>,
 }
 
 impl CheckReport {
+    /// The first broken link on the way to this copy.
+    pub fn break_before(&self, cluster: &Name, copy: &Planned) -> Option<&Broken> {
+        let is_direct = copy.delivery == Delivery::Direct;
+        let leads_there = |chain: &&Chain| match &chain.namespace {
+            None => !is_direct || chain.broken.as_ref().is_none_or(|it| it.link != Link::Eso),
+            Some(namespace) if *namespace != copy.key.namespace => false,
+            Some(_) if is_direct => chain.copy.as_ref() == Some(&copy.key.name),
+            Some(_) => chain.copy.is_none() && chain.store.is_none_or(|store| store == Role::Reader.store()),
+        };
+        let chain = self.chains.iter().filter(|chain| chain.cluster == *cluster).find(leads_there)?;
+        chain.broken_copies.as_ref().map_or(chain.broken.as_ref(), |copies| copies.get(&copy.key.name))
+    }
+
     /// A lone chain is shown link by link; of several, only the broken ones are shown.
     pub fn text(&self) -> String {
         let mut text = String::new();

@@ -32,16 +32,26 @@ pub enum Verb {
     Restart,
 }
 
+impl Verb {
+    pub fn is_loss(self) -> bool {
+        self <= Self::Revoke
+    }
+
+    pub fn colour(self) -> Colour {
+        if self.is_loss() { Colour::Red } else { Colour::Yellow }
+    }
+}
+
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Change {
-    action: Verb,
+    pub action: Verb,
     pub cluster: Name,
     object: String,
     /// Unified, of the object as YAML.
     #[serde(skip_serializing_if = "String::is_empty")]
     diff: String,
     #[serde(skip)]
-    key: Key,
+    pub key: Key,
 }
 
 impl Change {
@@ -73,18 +83,17 @@ impl Change {
     }
 
     fn text_as(&self, subject: &str) -> String {
-        let colour = if self.action <= Verb::Revoke { Colour::Red } else { Colour::Yellow };
         let lines = self.diff.lines().map(|line| match line.chars().next() {
             Some('-') => format!("    {}\n", Colour::Red.paint(line)),
             Some('+') => format!("    {}\n", Colour::Green.paint(line)),
             _ => format!("    {line}\n"),
         });
-        format!("{} {subject}\n{}", colour.paint(self.action), lines.collect::<String>())
+        format!("{} {subject}\n{}", self.action.colour().paint(self.action), lines.collect::<String>())
     }
 }
 
 /// The changes as text, where one that is the same in several namespaces stands once.
-pub fn summary(changes: &[Change]) -> String {
+pub fn folded(changes: &[Change]) -> String {
     let mut alike: BTreeMap<_, Vec<&Change>> = BTreeMap::new();
     for change in changes {
         change.likeness().into_iter().for_each(|likeness| alike.entry(likeness).or_default().push(change));

@@ -1,11 +1,13 @@
 //! `chandler diff`
 
+mod applied;
 mod change;
 mod copies;
 mod order;
 mod outcome;
 mod rehearsal;
 mod requests;
+mod summary;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -30,13 +32,14 @@ use crate::{
     plan::Target,
     reconcile::Deletion,
 };
-use outcome::Outcome;
+use outcome::{Departure, Outcome};
 use rehearsal::Stage;
 
 /// Show what applying files would change on each live cluster, by server-side dry run
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   chandler diff -f payments.yaml
+  chandler diff -f teams/ --summary
   chandler diff -f platform/ --prune -o json
 
 Exits with 0 if nothing would change, 1 if something would, and 2 on an error.")]
@@ -52,6 +55,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_parser = label, value_delimiter = ',')]
     cluster: Vec<Name>,
 
+    /// A line for each kind of change, and no objects
+    #[arg(long)]
+    summary: bool,
+
     /// How the changes are printed
     #[arg(short, long, value_enum, default_value_t = Format::Text)]
     output: Format,
@@ -64,29 +71,45 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     let input = Input::read(&args.files.paths)?;
     accept(&input.diagnostics)?;
     ensure!(input.count() > 0, "the files hold none of Chandler's kinds: check the path after -f");
-    let Outcome { mut changes, errors, warnings, rollouts, .. } = block_on(compare(args, &input))?;
+    let Outcome { mut changes, errors, warnings, rollouts, leaving, .. } = block_on(compare(args, &input))?;
     changes.sort();
-    let data = json!({ "changes": changes, "errors": errors, "warnings": warnings, "rollouts": rollouts });
+    let groups = summary::groups(&changes);
+    let data = json!({
+        "changes": changes, "errors": errors, "warnings": warnings, "rollouts": rollouts, "leaving": leaving, "summary": groups,
+    });
     let has_class = input.objects.keys().any(|owner| matches!(owner, Owner::Class(_)));
     let text = || {
-        let text =
-            if has_class { change::summary(&changes) } else { changes.iter().map(change::Change::text).collect() };
-        text + &rollouts.iter().map(order::ArrivalOrder::text).collect::<String>()
+        let changes = match (args.summary, has_class) {
+            (true, _) => summary::text(&groups),
+            (_, true) => change::folded(&changes),
+            _ => changes.iter().map(change::Change::text).collect(),
+        };
+        let orders: String = rollouts.iter().map(order::ArrivalOrder::text).collect();
+        leaving.iter().map(Departure::text).collect::<String>() + &changes + &orders
     };
     args.output.print(&data, text)?;
-    warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
-    errors.iter().for_each(|error| note(format!("error: {error}")));
+    for (severity, all) in [("warning", &warnings), ("error", &errors)] {
+        let shown = if args.summary { all.len().min(summary::MAX_REMARKS) } else { all.len() };
+        all.iter().take(shown).for_each(|text| note(format!("{severity}: {text}")));
+        if shown < all.len() {
+            note(format!("{severity}: and {} more; leave out --summary to see them", all.len() - shown));
+        }
+    }
     let clusters: BTreeSet<_> = changes.iter().map(|change| &change.cluster).collect();
     note(format!("{} on {}", count(changes.len(), "change"), count(clusters.len(), "cluster")));
-    Ok(if errors.is_empty() { Verdict::clean_if(changes.is_empty()) } else { Verdict::Incomplete })
+    Ok(if errors.is_empty() {
+        Verdict::clean_if(changes.is_empty() && leaving.is_empty())
+    } else {
+        Verdict::Incomplete
+    })
 }
 
 async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
     let provisioner = args.connect.open().await?;
     let before = OwnObjects::read(&provisioner).await?;
-    let (mut own, mut platforms) = overlay(&before, input, args.prune)?;
-    platforms.extend(requests::overlay(&provisioner, &mut own, input).await?);
     let mut all = Outcome::default();
+    let (mut own, mut platforms) = overlay(&before, input, args.prune, &mut all.warnings)?;
+    platforms.extend(requests::overlay(&provisioner, &mut own, input).await?);
     let mut clusters = BTreeSet::from([Name::new(PROVISIONER)]);
     for name in &platforms {
         let searches = |own: &OwnObjects| own.spec(name).map(|spec| spec.discovery.clone()).unwrap_or_default();
@@ -97,6 +120,10 @@ async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
             Survey::take(&provisioner, &own, name, &args.cluster, input.config_maps(&provisioner.home)).await?;
         survey.add_content(&provisioner, input).await?;
         clusters.extend(survey.plan.fleet().members.keys().cloned());
+        let listed = before.spec(name).map(|spec| spec.clusters.clone()).unwrap_or_default();
+        let gone: Vec<_> =
+            listed.into_iter().map(|it| it.name).filter(|it| !survey.plan.fleet().members.contains_key(it)).collect();
+        all.leaving.extend((!gone.is_empty()).then(|| Departure { platform: name.clone(), clusters: gone }));
         all.rollouts.extend(order::orders(&own, &survey.plan));
         let mut outcome = rehearse(&provisioner, survey, &args.cluster).await?;
         let budget = own.spec(name)?.deletion_budget;
@@ -114,18 +141,27 @@ async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
 }
 
 /// The provisioner's objects once the files are applied, and the Platforms that the files concern.
-fn overlay(live: &OwnObjects, input: &Input, prune: bool) -> anyhow::Result<(OwnObjects, BTreeSet<Name>)> {
+fn overlay(
+    live: &OwnObjects,
+    input: &Input,
+    prune: bool,
+    warnings: &mut BTreeSet<String>,
+) -> anyhow::Result<(OwnObjects, BTreeSet<Name>)> {
     let mut own = live.clone();
     let mut platforms = BTreeSet::new();
     for (owner, entry) in &input.objects {
         let object =
             own.objects.entry(owner.clone()).or_insert_with(|| json!({ "metadata": { "name": owner.name() } }));
-        let before = std::mem::replace(object.spec_mut(), entry.spec.clone());
-        let (was, is): (SharedFields, SharedFields) = (view(&before), view(&entry.spec));
-        // Applying a file that does not mention it leaves `chandler suspend` in force.
-        if entry.document.value.spec_as::<SharedFields>().suspend.is_none() && was.suspend == Some(true) {
-            object.spec_mut()["suspend"] = true.into();
+        let (spec, applied::Leftovers { kept, at_risk }) =
+            applied::spec(object, entry.document.value.spec(), entry.spec.clone());
+        if !kept.is_empty() {
+            warnings.insert(format!("{owner}: the file lacks {}, which applying it leaves as it is", kept.join(", ")));
         }
+        warnings.extend(at_risk.iter().map(|field| {
+            format!("{owner}: {field} has no value, so `kubectl apply` without --server-side would empty it: delete that line")
+        }));
+        let before = std::mem::replace(object.spec_mut(), spec);
+        let (was, is): (SharedFields, SharedFields) = (view(&before), view(&entry.spec));
         ensure!(
             before.is_null() || was.platform == is.platform,
             "{owner}: spec.platform cannot change: delete the object first"

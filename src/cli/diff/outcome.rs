@@ -2,8 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use serde::Serialize;
+
 use super::{change::Change, order::ArrivalOrder};
-use crate::{api::Reason, object::Problem, reconcile::Deletion};
+use crate::{
+    api::{Name, Reason},
+    cli::output::Colour,
+    object::Problem,
+    reconcile::Deletion,
+};
 
 #[derive(Default)]
 pub struct Outcome {
@@ -13,6 +20,25 @@ pub struct Outcome {
     pub errors: BTreeSet<String>,
     pub warnings: BTreeSet<String>,
     pub rollouts: Vec<ArrivalOrder>,
+    pub leaving: Vec<Departure>,
+}
+
+/// The clusters that a Platform lists, and its file does not.
+#[derive(Serialize)]
+pub struct Departure {
+    pub platform: Name,
+    pub clusters: Vec<Name>,
+}
+
+impl Departure {
+    pub fn text(&self) -> String {
+        let loss = format!("{} would leave Platform/{}, and lose all access.", self.clusters.join(", "), self.platform);
+        format!(
+            "{}\nIf the file is only behind, copy the entries from `kubectl get platform {} -o yaml`.\n",
+            Colour::Red.paint(loss),
+            self.platform
+        )
+    }
 }
 
 impl Outcome {

@@ -1,6 +1,8 @@
 //! What the commands that speak to a provisioner share: its objects, its members, and its plan.
 
+mod amendment;
 pub mod copies;
+mod liveness;
 pub mod requests;
 mod resources;
 mod survey;
@@ -10,6 +12,8 @@ use kube::Client;
 use super::{args::OperatorNamespace, target::KubeArgs};
 use crate::{api::Name, client::Policy};
 
+pub use amendment::Amendment;
+pub use liveness::Liveness;
 pub use resources::{OwnObjects, current_condition, is_suspended, own_request};
 pub use survey::{Reached, Survey};
 

@@ -109,17 +109,23 @@ pub struct OwnObjects {
 }
 
 impl OwnObjects {
+    pub const KINDS: [&str; 5] =
+        ["Platform", "NamespaceClass", "ManagedNamespace", "OptionalService", "ClusterSecretRefresh"];
+
     pub async fn read(provisioner: &ProvisionerClient) -> anyhow::Result<Self> {
-        let kinds = ["Platform", "NamespaceClass", "ManagedNamespace", "OptionalService", "ClusterSecretRefresh"];
-        let lists = futures::future::try_join_all(kinds.map(|kind| provisioner.list_own(kind))).await?;
+        Ok(Self::from_lists(futures::future::try_join_all(Self::KINDS.map(|kind| provisioner.list_own(kind))).await?))
+    }
+
+    /// One list for each of [`Self::KINDS`].
+    pub fn from_lists(lists: impl IntoIterator<Item = Vec<Value>>) -> Self {
         let mut objects = BTreeMap::new();
-        for (kind, list) in kinds.into_iter().zip(lists) {
+        for (kind, list) in Self::KINDS.into_iter().zip(lists) {
             for object in list.into_iter().filter(|object| !is_terminating(object)) {
                 let owner = Owner::try_from(format!("{kind}/{}", object.name()));
                 objects.extend(owner.ok().map(|owner| (owner, object)));
             }
         }
-        Ok(Self { objects })
+        Self { objects }
     }
 
     pub fn platforms(&self) -> impl Iterator<Item = &Name> {

@@ -78,7 +78,7 @@ impl ProvisionerClient {
         Ok((Fleet { model: model.merge(&spec, home), ..listed }, stored, snapshot))
     }
 
-    async fn reach(&self, member: &Member) -> Result<Reached, Problem> {
+    pub async fn reach(&self, member: &Member) -> Result<Reached, Problem> {
         let key = member.kubeconfig.secret();
         let secret = requests::get(&self.client, &key).await.map_err(|failure| {
             Problem::new(Reason::KubeconfigMissing, format!("{key}: {failure}: run this as a user who may read it"))

@@ -20,11 +20,11 @@ use super::{
     target::{KubeArgs, Reading},
 };
 use crate::{
-    api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, workload_cluster_name},
+    api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, keys, workload_cluster_name},
     client::{self, Fence, connection, request},
     json::ObjectExt,
     ledger::Membership,
-    object::{Cause, Failure},
+    object::{Cause, Failure, annotation, label as label_of},
     plan::{Kubeconfig, SystemNamespace, membership_key},
 };
 
@@ -84,10 +84,27 @@ impl MemberArgs {
         Ok(PlatformClient(self.context(self.provisioner_context.as_ref()).client().await?))
     }
 
-    /// Where `join` keeps the cluster's credential. The dots keep the names of two Platforms apart.
-    pub fn credential(&self, platform: &str) -> Kubeconfig {
-        let name = format!("kubeconfig.{platform}.{}", self.name).into();
-        Kubeconfig { namespace: self.namespace.clone(), name, ..Kubeconfig::default() }
+    /// Where `join` keeps the cluster's credential: in the Secret that its entry names, so that the Platform's file stays
+    /// right, unless that is someone else's or another entry's too.
+    pub async fn credential(
+        &self,
+        PlatformClient(client): &PlatformClient,
+        platform: &str,
+        entries: &[ClusterEntry],
+    ) -> Result<Kubeconfig, Failure> {
+        let plain = |name| Kubeconfig { namespace: self.namespace.clone(), name, ..Kubeconfig::default() };
+        let source =
+            |entry: &ClusterEntry| Some(Kubeconfig::new(entry.kubeconfig_secret_ref.as_ref()?, &self.namespace));
+        let is_sole = |named: &Kubeconfig| {
+            entries.iter().filter_map(source).filter(|it| it.secret() == named.secret()).count() == 1
+        };
+        let named = entries.iter().find(|entry| entry.name == self.name).and_then(source);
+        if let Some(named) = named.filter(|named| *named == plain(named.name.clone()) && is_sole(named))
+            && request::get_optional(client, &named.path()).await?.as_ref().is_none_or(is_made_by_join)
+        {
+            return Ok(named);
+        }
+        Ok(plain(joined_secret_name(platform, &self.name)))
     }
 
     /// Asks until the answer is `Ok`. An `Err` says what is still awaited.
@@ -113,6 +130,15 @@ impl MemberArgs {
     }
 }
 
+/// The dots keep the names of two Platforms apart.
+pub fn joined_secret_name(platform: &str, cluster: &str) -> Name {
+    format!("kubeconfig.{platform}.{cluster}").into()
+}
+
+fn is_made_by_join(secret: &Value) -> bool {
+    label_of(secret, keys::MANAGED_BY) == Some(keys::MANAGER) && annotation(secret, keys::CREDENTIAL_TTL).is_some()
+}
+
 pub struct PlatformClient(pub Client);
 
 impl PlatformClient {
@@ -133,7 +159,12 @@ impl PlatformClient {
     }
 
     /// Changes the Platform's clusters, unless they are right already. Other people's edits are not lost.
-    pub async fn edit_clusters(&self, platform: &Name, edit: impl Fn(&mut Vec<ClusterEntry>)) -> anyhow::Result<()> {
+    /// Returns the new list, if it differs.
+    pub async fn edit_clusters(
+        &self,
+        platform: &Name,
+        edit: impl Fn(&mut Vec<ClusterEntry>),
+    ) -> anyhow::Result<Option<Vec<ClusterEntry>>> {
         let api = Api::<Platform>::all(self.0.clone());
         let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
         for _ in 0..10 {
@@ -141,12 +172,16 @@ impl PlatformClient {
             let mut clusters = current.spec.clusters.clone();
             edit(&mut clusters);
             if clusters == current.spec.clusters {
-                return Ok(());
+                return Ok(None);
             }
             let patch = json!({ "metadata": { "resourceVersion": current.resource_version() }, "spec": { "clusters": clusters } });
             match api.patch(platform, &params, &Patch::Merge(patch)).await.map_err(Failure::from) {
                 Err(Failure { cause: Cause::Conflict, .. }) => {}
-                outcome => return outcome.map(drop).with_context(|| format!("cannot change Platform {platform}")),
+                outcome => {
+                    return outcome
+                        .map(|_| Some(clusters))
+                        .with_context(|| format!("cannot change Platform {platform}"));
+                }
             }
         }
         Err(anyhow!("Platform {platform} keeps changing; run this again"))

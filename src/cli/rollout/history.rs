@@ -1,6 +1,7 @@
 //! `chandler rollout history`
 
 use anyhow::{Context, anyhow};
+use serde::Serialize;
 use serde_json::{Value, json};
 use similar::TextDiff;
 
@@ -9,12 +10,13 @@ use crate::{
     api::{RevisionStatus, RolloutStatus},
     cli::{
         Verdict,
+        live::ProvisionerClient,
         output::{Colour, table},
+        redact::hide_secrets,
     },
     clip::one_line,
     fetch::ContentStore,
-    json::ObjectExt,
-    object::Digest,
+    object::Owner,
     offline::render::yaml,
 };
 
@@ -29,24 +31,40 @@ pub async fn show(live: &LiveRollout<'_>, diff: Option<&[String]>) -> anyhow::Re
         None => Ok(status.history.get(default).context("there are no two revisions to compare")?.revision.as_str()),
     };
     let (from, to) = (revision(0, 1)?, revision(1, 0)?);
-    let (client, home) = (provisioner.client.clone(), provisioner.home.clone());
-    let (store, salt) = (ContentStore { client, home, owner: owner.clone(), uid: None }, fastrand::u128(..));
-    let read = async |id: &str| {
-        let revision = store.revision(id.parse()?).await.map_err(|problem| anyhow!(problem.message))?;
-        let mut content: Value = serde_json::from_slice(&revision.encode())?;
-        hide_secrets(&mut content, salt);
-        anyhow::Ok(content)
-    };
-    let (before, after) = futures::try_join!(read(from), read(to))?;
-    let (old, new) = (yaml(&before)?, yaml(&after)?);
-    let unified = TextDiff::from_lines(&old, &new).unified_diff().header(from, to).to_string();
+    let comparison = Comparison::read(provisioner, owner, from, to).await?;
     let paint = |line: &str| match line.as_bytes().first() {
         Some(b'-') => Colour::Red.paint(line) + "\n",
         Some(b'+') => Colour::Green.paint(line) + "\n",
         _ => format!("{line}\n"),
     };
-    let data = json!({ "from": from, "to": to, "patch": json_patch::diff(&before, &after), "diff": unified });
-    args.output.print(&data, || unified.lines().map(paint).collect()).map(|()| Verdict::Clean)
+    args.output.print(&comparison, || comparison.diff.lines().map(paint).collect()).map(|()| Verdict::Clean)
+}
+
+/// Two revisions, with what looks like a credential hidden.
+#[derive(Serialize)]
+pub struct Comparison {
+    from: String,
+    to: String,
+    patch: json_patch::Patch,
+    /// Unified, of the revisions as YAML.
+    pub diff: String,
+}
+
+impl Comparison {
+    pub async fn read(provisioner: &ProvisionerClient, owner: &Owner, from: &str, to: &str) -> anyhow::Result<Self> {
+        let (client, home) = (provisioner.client.clone(), provisioner.home.clone());
+        let store = ContentStore { client, home, owner: owner.clone(), uid: None };
+        let read = async |id: &str| {
+            let revision = store.revision(id.parse()?).await.map_err(|problem| anyhow!(problem.message))?;
+            let mut content: Value = serde_json::from_slice(&revision.encode())?;
+            hide_secrets(&mut content);
+            anyhow::Ok(content)
+        };
+        let (before, after) = futures::try_join!(read(from), read(to))?;
+        let (old, new) = (yaml(&before)?, yaml(&after)?);
+        let diff = TextDiff::from_lines(&old, &new).unified_diff().header(from, to).to_string();
+        Ok(Self { from: from.to_owned(), to: to.to_owned(), patch: json_patch::diff(&before, &after), diff })
+    }
 }
 
 fn list(status: &RolloutStatus) -> String {
@@ -65,26 +83,4 @@ fn list(status: &RolloutStatus) -> String {
     };
     let head = ["REVISION", "TIME", "MANAGER", "STATE", "SOURCES"].map(|it| (it.to_owned(), None)).to_vec();
     table(&[head].into_iter().chain(status.history.iter().map(row)).collect::<Vec<_>>())
-}
-
-/// What stands in for a value differs where the value does, and only within one run.
-fn hide_secrets(content: &mut Value, salt: u128) {
-    let is_secret = content.kind() == "Secret";
-    match content {
-        Value::Array(items) => items.iter_mut().for_each(|item| hide_secrets(item, salt)),
-        Value::Object(map) => {
-            for (field, value) in map {
-                let hide = |value: &mut Value| {
-                    *value =
-                        format!("(hidden {:.6})", Digest::of([salt.to_string(), value.to_string()]).to_string()).into();
-                };
-                match value {
-                    _ if !is_secret || (field != "data" && field != "stringData") => hide_secrets(value, salt),
-                    Value::Object(entries) => entries.values_mut().for_each(hide),
-                    other => hide(other),
-                }
-            }
-        }
-        _ => {}
-    }
 }

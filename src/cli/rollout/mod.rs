@@ -21,7 +21,8 @@ use crate::{
     json::ObjectExt,
     object::Owner,
 };
-use steer::Act;
+pub use history::Comparison;
+pub use steer::Act;
 
 /// Follow, approve, pause or undo a change of a service or a class
 #[derive(clap::Args)]
@@ -166,7 +167,7 @@ pub fn rollout_of(object: &Value) -> Option<RolloutStatus> {
 }
 
 /// The kept revision that begins like this.
-fn find_revision<'a>(status: &'a RolloutStatus, given: &str) -> anyhow::Result<&'a str> {
+pub fn find_revision<'a>(status: &'a RolloutStatus, given: &str) -> anyhow::Result<&'a str> {
     let mut found = status.history.iter().map(|it| it.revision.as_str()).filter(|it| it.starts_with(given));
     let first = found.next().with_context(|| {
         format!("revision {given} is not kept, so nothing was done: choose one from `chandler rollout history`")

@@ -2,13 +2,12 @@
 
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
-use serde_json::json;
 
 use super::{LiveRollout, find_revision, status};
 use crate::{
     api::{RolloutStatus, keys},
     cli::{
-        live::{own_request, requests},
+        live::Amendment,
         output::{note, print},
     },
 };
@@ -22,12 +21,18 @@ pub enum Act<'a> {
 }
 
 /// An annotation, and what it has done once the status shows it.
-struct Instruction {
+pub struct Instruction {
     key: &'static str,
-    value: String,
+    pub value: String,
     done: String,
     /// For an undo.
-    revision: Option<String>,
+    pub revision: Option<String>,
+}
+
+impl Instruction {
+    pub fn amendment(&self) -> Amendment {
+        Amendment::annotation(self.key, &self.value)
+    }
 }
 
 pub async fn carry_out(live: &LiveRollout<'_>, act: Act<'_>) -> anyhow::Result<()> {
@@ -37,10 +42,9 @@ pub async fn carry_out(live: &LiveRollout<'_>, act: Act<'_>) -> anyhow::Result<(
         Act::Pause(_) => RolloutStatus::default(),
         _ => live.wait(|_, status| Ok(status)).await?,
     };
-    let Instruction { key, value, done, revision } = act.instruction(&before).with_context(|| owner.to_string())?;
-    let patch = json!({ "metadata": { "annotations": { key: value } } });
-    let annotated = requests::merge(&provisioner.client, &own_request(owner.kind()), owner.name(), &patch).await;
-    annotated.with_context(|| format!("cannot annotate {owner}"))?;
+    let instruction = act.instruction(&before).with_context(|| owner.to_string())?;
+    provisioner.amend(owner, &instruction.amendment()).await.with_context(|| format!("cannot annotate {owner}"))?;
+    let Instruction { done, revision, .. } = instruction;
     let is_heard = |now: &RolloutStatus| match act {
         Act::Promote(_) => now.promotion != before.promotion,
         Act::Pause(paused) => now.paused == paused,
@@ -55,7 +59,7 @@ pub async fn carry_out(live: &LiveRollout<'_>, act: Act<'_>) -> anyhow::Result<(
 }
 
 impl Act<'_> {
-    fn instruction(self, status: &RolloutStatus) -> anyhow::Result<Instruction> {
+    pub fn instruction(self, status: &RolloutStatus) -> anyhow::Result<Instruction> {
         let current = status.revision.as_deref().unwrap_or_default();
         let instruction = |key, value, done| Instruction { key, value, done, revision: None };
         Ok(match self {

@@ -1,7 +1,7 @@
 //! `chandler status`
 
 mod facts;
-mod overview;
+pub mod overview;
 mod text;
 
 use std::{io::IsTerminal, time::Duration};
@@ -100,9 +100,9 @@ async fn show(args: &Args, provisioner: &ProvisionerClient) -> anyhow::Result<St
     for name in &names {
         let ledger = provisioner.ledger(own.platform(name)).await?;
         let snapshot = own.snapshot(name, &provisioner.home, &Surroundings::default())?;
-        platforms.push(Overview::new(&own, &snapshot, &ledger, &workload_clusters));
+        platforms.push(Overview::new(&own, &snapshot, &ledger, workload_clusters.iter()));
     }
-    let text =
-        || platforms.iter().map(|it| text::of(it, args.output == StatusFormat::Wide)).collect::<Vec<_>>().join("\n");
-    format.show(&json!({ "platforms": platforms }), text)
+    let operator = provisioner.operator().await.unwrap_or_default();
+    let text = || text::fleet(&platforms, operator, args.output == StatusFormat::Wide);
+    format.show(&json!({ "platforms": platforms, "operator": operator }), text)
 }

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::overview::{Cell, ClusterOverview, Column, Overview, Readiness};
+use super::overview::{Cell, ClusterOverview, Column, Headline, Overview, Readiness};
 use crate::{
-    cli::output::{Colour, Text, count, paint, table},
+    cli::{
+        live::Liveness,
+        output::{Colour, Text, count, paint, table},
+    },
     clip::one_line,
 };
 
@@ -14,7 +17,25 @@ const MANY_LINES: usize = 20;
 const MANY_COLUMNS: usize = 8;
 const WIDTH: usize = 120;
 
-pub fn of(overview: &Overview, wide: bool) -> String {
+/// The worst comes first, so that the first line never reads better than the fleet is.
+pub fn fleet(platforms: &[Overview], operator: Liveness, wide: bool) -> String {
+    let mut platforms: Vec<_> = platforms.iter().collect();
+    platforms.sort_by_key(|it| it.health.state);
+    let stale = match operator {
+        Liveness::Down { since } => {
+            let since = since.map(|it| format!(" since {it:.0}")).unwrap_or_default();
+            Some(
+                Colour::Red
+                    .paint(format!("The operator is down{since}: what follows is stale, and no token is renewed"))
+                    + "\n",
+            )
+        }
+        Liveness::Running | Liveness::Unknown => None,
+    };
+    stale.into_iter().chain(platforms.into_iter().map(|it| of(it, wide))).collect::<Vec<_>>().join("\n")
+}
+
+fn of(overview: &Overview, wide: bool) -> String {
     let limit = if wide { usize::MAX } else { MANY_LINES };
     let mut sections = vec![summary(overview), clusters(overview, limit), grid(overview, wide)];
     sections.push(list("Problems", problems(overview), 0, limit));
@@ -35,6 +56,17 @@ fn verdict(state: &Readiness) -> Text {
     }
 }
 
+fn headline(Headline { state, summary }: &Headline) -> Text {
+    let (word, colour) = match state {
+        Cell::Ready | Cell::Standby => return ("Ready".into(), Some(Colour::Green)),
+        Cell::Suspended => ("Suspended", Colour::Yellow),
+        Cell::Pending => ("Pending", Colour::Yellow),
+        Cell::Unsynced => ("Unsynced", Colour::Red),
+        Cell::Failing => ("Failing", Colour::Red),
+    };
+    (format!("{word}: {summary}"), Some(colour))
+}
+
 fn summary(overview: &Overview) -> String {
     let ready =
         |states: Vec<&Readiness>| format!("{}/{} ready", states.iter().filter(|it| it.ready).count(), states.len());
@@ -42,7 +74,7 @@ fn summary(overview: &Overview) -> String {
     let expiry = overview.clusters.iter().filter_map(|it| Some((it.token_expiry?, &it.name))).min();
     let primary = overview.primary.as_ref().map(|name| format!(", primary {name}")).unwrap_or_default();
     let lines = [
-        format!("Platform {}: {}", overview.name, paint(&verdict(&overview.state))),
+        format!("Platform {}: {}", overview.name, paint(&headline(&overview.health))),
         format!("  Clusters:    {}{primary}", ready(overview.clusters.iter().map(|it| &it.state).collect())),
         format!("  Namespaces:  {}", of_kind("ManagedNamespace")),
         format!("  Services:    {}", of_kind("OptionalService")),
@@ -89,7 +121,10 @@ fn group<T, K: Ord>(items: impl IntoIterator<Item = T>, merge: bool, key: impl F
 }
 
 fn grid(overview: &Overview, wide: bool) -> String {
-    let objects = overview.objects.iter().filter(|it| it.kind != "ClusterSecretRefresh" && !it.clusters.is_empty());
+    let objects = overview
+        .objects
+        .iter()
+        .filter(|it| matches!(it.kind, "ManagedNamespace" | "OptionalService") && !it.clusters.is_empty());
     let objects: Vec<_> = objects.collect();
     let columns = group(objects.iter().copied(), !wide && objects.len() > MANY_COLUMNS, |it| (it.kind, &it.clusters));
     let cells = |cluster: &ClusterOverview| {
@@ -141,6 +176,7 @@ fn word(cell: Option<&Cell>) -> Text {
         Some(Cell::Standby) => ("standby", None),
         Some(Cell::Pending) => ("pending", Some(Colour::Yellow)),
         Some(Cell::Suspended) => ("suspended", Some(Colour::Yellow)),
+        Some(Cell::Unsynced) => ("UNSYNCED", Some(Colour::Red)),
         Some(Cell::Failing) => ("FAILING", Some(Colour::Red)),
     };
     (word.to_owned(), colour)

@@ -30,7 +30,8 @@ use crate::{
     plan::{AccountRef, Body, Member, Role},
     secrets::{SourceState, Sources},
 };
-use report::{AccessReport, Copy, CopyStatus, Permission, ReadAccess, Reader};
+pub use report::AccessReport;
+use report::{Copy, CopyStatus, Permission, ReadAccess, Reader};
 
 /// List each cluster that can read a Secret of the provisioner or has a copy of it
 #[derive(clap::Args)]
@@ -60,7 +61,10 @@ fn secret(text: &str) -> Result<Key, &'static str> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Verdict> {
-    let report = block_on(gather(args))?;
+    let report = block_on(async {
+        let provisioner = args.connect.open().await?;
+        inquire(&provisioner, &Survey::take_each(&provisioner, args.platform.as_ref(), &[]).await?, &args.secret).await
+    })?;
     args.output.print(&report, || report.text())?;
     report.warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
     let absent = if report.exists { "" } else { ", which does not exist on the provisioner" };
@@ -68,15 +72,18 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     Ok(if report.warnings.is_empty() { Verdict::Clean } else { Verdict::Incomplete })
 }
 
-async fn gather(args: &Args) -> anyhow::Result<AccessReport> {
-    let (provisioner, secret) = (args.connect.open().await?, &args.secret);
+pub async fn inquire(
+    provisioner: &ProvisionerClient,
+    surveys: &[Survey],
+    secret: &Key,
+) -> anyhow::Result<AccessReport> {
     let signing_key = SigningKey::generate();
     let sources = provisioner.sources([secret.clone()], &signing_key).await?;
     let exists = *sources.secrets[secret] != SourceState::Missing;
     let (mut clusters, mut warnings) = (Vec::new(), BTreeSet::new());
-    for survey in &Survey::take_each(&provisioner, args.platform.as_ref(), &[]).await? {
+    for survey in surveys {
         let inquiry = Inquiry { secret, survey, sources: &sources, signing_key: &signing_key };
-        let tokens = inquiry.tokens_that_read(&provisioner).await.unwrap_or_else(|failure| {
+        let tokens = inquiry.tokens_that_read(provisioner).await.unwrap_or_else(|failure| {
             warnings.insert(format!("what the tokens of ClusterSecretRefreshes can read is not known: {failure}"));
             BTreeMap::new()
         });

@@ -78,7 +78,15 @@ pub enum CopyStatus {
 
 impl AccessReport {
     pub fn text(&self) -> String {
-        let mut rows = vec![["CLUSTER", "HAS", "THROUGH", "FOR", "STATE"].map(String::from).to_vec()];
+        let head = ["CLUSTER", "HAS", "THROUGH", "FOR", "STATE"].map(String::from).to_vec();
+        let rows = [head].into_iter().chain(self.rows());
+        let rows: Vec<_> = rows.map(|row| row.into_iter().map(|text| (text, None)).collect()).collect();
+        if self.clusters.is_empty() { String::new() } else { table(&rows) }
+    }
+
+    /// The cluster, what it has, through what, for whom, and in which state.
+    pub fn rows(&self) -> Vec<Vec<String>> {
+        let mut rows = Vec::new();
         let owner = |owner: &Option<Owner>| owner.as_ref().map_or("-".to_owned(), Owner::to_string);
         for Reader { platform, cluster, grants, copies } in &self.clusters {
             let cluster = format!("{platform}.{cluster}");
@@ -95,7 +103,6 @@ impl AccessReport {
                 rows.push(vec![cluster.clone(), has, through.unwrap_or("-".to_owned()), owner(&copy.owner), state]);
             }
         }
-        let rows: Vec<_> = rows.into_iter().map(|row| row.into_iter().map(|text| (text, None)).collect()).collect();
-        if self.clusters.is_empty() { String::new() } else { table(&rows) }
+        rows
     }
 }

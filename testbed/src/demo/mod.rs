@@ -1,6 +1,7 @@
 //! The demo: the samples, applied to real control planes.
 
 mod rollout;
+mod view;
 
 use std::{
     fs,
@@ -69,7 +70,9 @@ impl Demo {
     /// Keeps everything running for the tutorial, until Ctrl-C.
     pub async fn stay_up(&mut self) -> Result<()> {
         let file = self.write_env(Path::new(".")).await?;
+        let view = self.start_view().await;
         step("Staying up until Ctrl-C");
+        println!("{:<12} {}", "web view", view.url);
         println!("{:<12} {}", "kubectl", Tool::Kubectl.path().await.display());
         for cluster in self.fleet.clusters() {
             println!("{:<12} KUBECONFIG={}", cluster.name, cluster.kubeconfig_path().display());
@@ -99,7 +102,7 @@ pub async fn demo(binary: &Path) -> Result<Demo> {
     let fleet = Fleet::start(FleetOptions { workloads, ..FleetOptions::default() }).await;
 
     step("Running the operator as the chart's ServiceAccount");
-    let mut operator = fleet.operator(binary).route(Route::Direct).start().await;
+    let mut operator = fleet.operator(binary).route(Route::Direct).leader_election().start().await;
     operator.ready().await;
 
     step("Applying config/samples/platform.yaml, namespaces.yaml and secrets.yaml");

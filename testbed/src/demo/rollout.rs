@@ -22,14 +22,10 @@ pub async fn show(fleet: &Fleet, binary: &Path) -> Result<Vec<Pods>> {
         ensure!(output.status.code() == Some(code), "it ended with {}", output.status);
         Ok(())
     };
-    let reaches = async |phase: &str| {
-        let condition = format!("--for=jsonpath={{.status.rollout.phase}}={phase}");
-        fleet.provisioner.kubectl(&["wait", &condition, "--timeout=60s", "optionalservice/web"]).await.success();
-    };
 
     step("Applying config/samples/rollout.yaml: edge1 is the canary, and prod needs approval");
     fleet.provisioner.apply(ROLLOUT).await;
-    reaches("Waiting").await;
+    reaches(fleet, "Waiting").await;
     rollout("promote service/web", 0).await?;
     rollout("status service/web --watch", 0).await?;
 
@@ -46,6 +42,17 @@ pub async fn show(fleet: &Fleet, binary: &Path) -> Result<Vec<Pods>> {
     show_images(fleet, GOOD).await;
     rollout("history service/web", 0).await?;
     Ok(pods)
+}
+
+/// Returns once the right tag has passed the canary.
+pub async fn correct(fleet: &Fleet) {
+    fleet.provisioner.apply(&*ROLLOUT.replace(GOOD, &GOOD.replace("1.0", "1.1"))).await;
+    reaches(fleet, "Waiting").await;
+}
+
+async fn reaches(fleet: &Fleet, phase: &str) {
+    let condition = format!("--for=jsonpath={{.status.rollout.phase}}={phase}");
+    fleet.provisioner.kubectl(&["wait", &condition, "--timeout=60s", "optionalservice/web"]).await.success();
 }
 
 async fn show_images(fleet: &Fleet, on_canary: &str) {

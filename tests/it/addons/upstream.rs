@@ -81,7 +81,12 @@ async fn ingress_nginx_is_installed_upgraded_and_withdrawn() {
     ready(&bench, SERVICE, "app").await;
     assert!(!exists(bench.core1(), "Deployment", NGINX, CONTROLLER).await);
     assert_eq!(bench.core1().list("ValidatingWebhookConfiguration", "").await.len(), 0);
-    bench.edit(SERVICE, "app", json!({ "sources": null })).await;
+    for revision in 0..10 {
+        assert!(!stored(&bench).await.is_empty(), "an undo needs it");
+        let own = resources(&[config_map("default", "own", json!({ "revision": revision.to_string() }))]);
+        bench.edit(SERVICE, "app", json!({ "enabled": true, "sources": null, "resources": own })).await;
+        ready(&bench, SERVICE, "app").await;
+    }
     eventually("no content is stored", async || stored(&bench).await.is_empty()).await;
 }
 

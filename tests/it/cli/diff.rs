@@ -112,3 +112,16 @@ async fn diff_grants_nothing_in_the_namespace_of_another_installation() {
     assert_mentions(&said, &["blue-system is guarded", "its operator"]);
     assert!(!said.contains("ServiceAccount"), "{said}");
 }
+
+#[tokio::test]
+async fn a_summary_groups_like_changes_and_names_the_deletions_first() {
+    let (bench, desk) = (Bench::start().await, Desk::new());
+    supply(&bench, object("ManagedNamespace", "old", json!({ "deletionPolicy": "Delete" }))).await;
+    let teams: Value = (0..40).map(|at| object("ManagedNamespace", &format!("team-{at:02}"), json!({}))).collect();
+    let line = format!("diff --summary --prune -f {}", desk.write("teams.json", teams.to_string()));
+    let said = exits(1, chandler(&bench.provisioner, &line).await);
+    let lines: Vec<_> = said.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert!(lines.len() <= 24, "{said}");
+    assert_eq!(lines[1], "delete 3 Namespace 3 clusters old");
+    assert!(lines.contains(&"create 120 Namespace 3 clusters team-00, team-01 and 38 more".to_owned()), "{said}");
+}

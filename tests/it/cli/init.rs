@@ -29,7 +29,11 @@ fn init_writes_a_valid_starter_from_the_context_without_its_credentials() {
     assert_eq!((&class["kind"], &class["spec"]["platform"]), (&json!("NamespaceClass"), &json!("prod-eu")));
     desk.pipe(&starter, "validate -f -").success();
     desk.pipe(&starter.replace("# classes:", "classes:"), "validate -f -").success();
-    let uncommented = starter.replace("# - name", "  - name").replace("#   kubeconfig", "    kubeconfig");
+    assert!(platform["spec"].get("clusters").is_none(), "applying a null would remove those that have joined");
+    let uncommented = starter
+        .replace("# clusters:", "clusters:")
+        .replace("# - name", "  - name")
+        .replace("#   kubeconfig", "    kubeconfig");
     desk.pipe(&uncommented, "render -f - --cluster core1 --out uncommented").success();
 
     desk.write(".kube/ca.crt", ca_pem());

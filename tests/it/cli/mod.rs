@@ -170,7 +170,8 @@ fn a_link_named_for_kubectl_calls_itself_a_plugin() {
 #[test]
 fn a_closed_pipe_changes_no_exit_code() {
     let desk = Desk::new();
-    for (args, code) in [("completion zsh", 0), ("validate -f @/vault.yaml", 1), ("validate -f none", 2)] {
+    desk.write("bad.yaml", object("ManagedNamespace", "shop", json!({ "typo": 1 })).to_string());
+    for (args, code) in [("completion zsh", 0), ("validate -f bad.yaml", 1), ("validate -f none", 2)] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let status = desk.command(args).stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap();

@@ -50,6 +50,29 @@ async fn status_shows_a_summary_a_grid_and_orphans_and_watch_follows_a_change() 
 }
 
 #[tokio::test]
+async fn the_first_line_is_of_the_whole_fleet() {
+    let bench = Bench::supplied().await;
+    let broken = (0..2).map(|at| config_map("nowhere", &format!("c{at}"), json!({})));
+    let entry = |manifest| json!({ "manifest": manifest, "when": "cluster.name != 'edge1'" });
+    bench.provisioner.apply(service("lost", json!({ "resources": broken.map(entry).collect::<Value>() }))).await;
+    bench.provisioner.apply(object("ManagedNamespace", "typo", json!({ "classes": ["none"] }))).await;
+    let data = eventually("both fail", async || {
+        let text = chandler(&bench.provisioner, "status").await.success();
+        let first = text.lines().next().unwrap_or_default();
+        anyhow::ensure!(first.starts_with("Platform acme: Failing: "), "{text}");
+        anyhow::ensure!(first.ends_with("1 of 3 namespaces, 1 of 1 services") && !text.contains("pending"), "{text}");
+        Ok(serde_json::from_str::<Value>(&chandler(&bench.provisioner, "status -o json").await.success())?)
+    })
+    .await;
+    let acme = &data["platforms"][0];
+    assert_eq!(acme["health"]["state"], "failing");
+    let lost = acme["objects"].as_array().unwrap().iter().find(|it| it["name"] == "lost").unwrap();
+    assert_eq!(lost["clusters"], json!({ "core1": "failing", "core2": "failing", "edge1": "ready" }));
+    let status = present(&bench.provisioner, "OptionalService", "", "lost").await["status"].take();
+    assert_eq!(status["clusterStates"], json!({ "failing": "1-2" }));
+}
+
+#[tokio::test]
 async fn two_hundred_clusters_fit_on_a_screen_and_the_broken_one_stands_out() {
     let fleet = testbed::Fleet::lease().await;
     let home = &fleet.provisioner;
@@ -67,9 +90,9 @@ async fn two_hundred_clusters_fit_on_a_screen_and_the_broken_one_stands_out() {
     platform["spec"]["clusters"] =
         names.iter().map(|name| json!({ "name": name, "kubeconfigSecretRef": { "name": name } })).collect();
     store(platform, false, json!({})).await;
-    let rows = stream::iter(&names).for_each_concurrent(16, async |name| {
+    let rows = stream::iter(names.iter().zip(1..)).for_each_concurrent(16, async |(name, index)| {
         let row = object("WorkloadCluster", &format!("acme.{name}"), json!({ "cluster": name }));
-        store(row, name != "edge137", json!({ "reachable": name != "edge137" })).await;
+        store(row, name != "edge137", json!({ "reachable": name != "edge137", "index": index })).await;
     });
     rows.await;
     for at in 0..12 {
@@ -81,4 +104,12 @@ async fn two_hundred_clusters_fit_on_a_screen_and_the_broken_one_stands_out() {
     let grid = "CLUSTER ns/team00 +11\nedge000 +198 ready\nedge137 FAILING\n";
     assert_mentions(&squeezed(&text), &["199/200 ready", "edge137 Unreachable", grid]);
     assert_mentions(&chandler(home, "status -o wide").await.success(), &["edge199", "ns/team11"]);
+
+    // No problem names any of these.
+    let states = json!({ "failing": "1-50,138", "pending": "51-60" });
+    let status = json!({ "readyClusters": 139, "totalClusters": 200, "clusterStates": states });
+    store(object("ManagedNamespace", "team00", json!({})), false, status).await;
+    let grid =
+        "edge000 +49 FAILING ready\nedge050 +9 pending ready\nedge060 +138 ready ready\nedge137 FAILING FAILING\n";
+    assert_mentions(&squeezed(&chandler(home, "status").await.success()), &[grid]);
 }

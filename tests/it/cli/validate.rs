@@ -179,3 +179,28 @@ fn a_fault_of_a_class_is_reported_once_and_a_wrong_value_at_its_line() {
     let errors = validate(samples.replacen("platform: acme", "platform: lab", 1) + "---\n" + &elsewhere);
     assert!(errors.iter().any(|it| it.contains("team is no NamespaceClass of this Platform")), "{errors:#?}");
 }
+
+#[test]
+fn a_teams_file_is_checked_as_far_as_it_can_be_without_the_platform() {
+    let desk = Desk::new();
+    let namespace = |spec| object("ManagedNamespace", "shop", spec).to_string();
+    let own = |value: &str| {
+        let resources = resources(&[config_map("shop", "own", json!({ "a": value }))]);
+        let selector = json!({ "matchLabels": { "tier": "core" } });
+        service("own", json!({ "clusterSelector": selector, "resources": resources })).to_string()
+    };
+    let said =
+        exits(0, desk.pipe(&namespace(json!({ "clusterNames": ["core1"], "classes": ["team"] })), "validate -f -"));
+    assert_mentions(&said, &["warning: ", "no file has the Platform acme, so placement", "team is no NamespaceClass"]);
+    assert_mentions(&exits(0, desk.pipe(&own("${{ model.region }}"), "validate -f -")), &["region", "may settle this"]);
+    for scenario in ["namespaces", "vault", "runner"] {
+        exits(0, desk.run(&format!("validate -f @/{scenario}.yaml")));
+    }
+
+    assert_mentions(
+        &exits(1, desk.pipe(&namespace(json!({ "secrest": [] })), "validate -f -")),
+        &["did you mean secrets"],
+    );
+    assert_mentions(&exits(1, desk.pipe(&own("${{ 1 / 0 }}"), "validate -f -")), &["error: OptionalService/own"]);
+    assert_mentions(&exits(1, desk.pipe(&namespace(json!({})), "render -f - --out out")), &["add it with -f"]);
+}

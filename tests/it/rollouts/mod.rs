@@ -27,7 +27,7 @@ fn stages(mut canary: Value, mut prod: Value) -> Value {
     json!({ "stages": [canary, prod] })
 }
 
-fn with_approval() -> Value {
+pub fn with_approval() -> Value {
     stages(json!({}), json!({ "approval": true }))
 }
 
@@ -43,7 +43,7 @@ fn deployment(namespace: &str, version: &str) -> Value {
 }
 
 /// The service `web`, which is healthy as soon as it is applied.
-fn web(version: &str, rollout: &Value) -> Value {
+pub fn web(version: &str, rollout: &Value) -> Value {
     service("web", json!({ "rollout": rollout, "resources": resources(&[settings(version)]) }))
 }
 
@@ -75,7 +75,7 @@ async fn reaches(fleet: &Fleet, phase: &str, stage: &str) -> Value {
 }
 
 /// Waits until core1, core2 and edge1 have these versions together. An empty one is none.
-async fn have(fleet: &Fleet, expected: [&str; 3]) {
+pub async fn have(fleet: &Fleet, expected: [&str; 3]) {
     eventually(&format!("the clusters have {expected:?}"), async || {
         let found = join_all(fleet.workloads.iter().map(|it| it.get("ConfigMap", "default", "web"))).await;
         let found: Vec<_> =
@@ -100,7 +100,7 @@ async fn annotate(fleet: &Fleet, key: &str, value: Value) {
 }
 
 /// Gives every cluster version 1 at once, and then has version 2 wait for the approval of prod.
-async fn wait_at_prod(fleet: &Fleet) -> Value {
+pub async fn wait_at_prod(fleet: &Fleet) -> Value {
     supply(fleet, web("1", &json!({}))).await;
     fleet.provisioner.apply(web("2", &with_approval())).await;
     reaches(fleet, "Waiting", "prod").await

@@ -19,6 +19,9 @@ enum Command {
         /// Stay up until Ctrl-C, and write target/demo.env for a shell to source
         #[arg(long)]
         keep: bool,
+        /// Write a picture of each page of the web view into this folder
+        #[arg(long, conflicts_with = "keep")]
+        screenshots: Option<PathBuf>,
     },
     /// Print the path of a pinned program, installing it if need be
     Tool { tool: Tool },
@@ -31,10 +34,13 @@ enum Command {
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     match Command::parse() {
-        Command::Demo { operator, keep } => {
+        Command::Demo { operator, keep, screenshots } => {
             let mut demo = testbed::demo(&operator).await?;
             if keep {
                 demo.stay_up().await?;
+            }
+            if let Some(folder) = screenshots {
+                demo.take_screenshots(&folder).await?;
             }
             demo.stop();
         }

@@ -1,0 +1,82 @@
+// Keeps a page current. The server renders and escapes everything; this only swaps in the parts that have changed.
+const main = document.querySelector("main");
+const parts = (page) => [page.getElementById("top"), ...page.querySelector("main").children];
+let served = new Map(parts(document).map((part) => [part.id, part.outerHTML]));
+
+const address = new URL(location);
+address.searchParams.delete("token");
+history.replaceState(null, "", address);
+
+// Runs `work` for one caller at a time, and once more after `pause` if it was called meanwhile.
+function paced(work, pause) {
+  let running = false, again = false;
+  return async () => {
+    again = true;
+    if (running) return;
+    for (running = true; again; await new Promise((done) => setTimeout(done, pause))) {
+      again = false;
+      await work().catch(() => {});
+    }
+    running = false;
+  };
+}
+
+// Whoever uses the keyboard, or has scrolled or unfolded something, keeps their place.
+function keepingPlace(part, change) {
+  const stops = () => [...part.querySelectorAll("a, button, summary, [tabindex]")];
+  const name = (stop) => stop.getAttribute("href") ?? stop.tagName;
+  const focused = stops().includes(document.activeElement) && name(document.activeElement);
+  const views = () => [...part.querySelectorAll("details, .scroll, pre")];
+  const before = views().map(({ open, scrollLeft, scrollTop }) => ({ open, scrollLeft, scrollTop }));
+  change();
+  views().forEach((view, at) => Object.assign(view, before[at]));
+  stops().find((stop) => name(stop) === focused)?.focus({ preventScroll: true });
+}
+
+function load(panel) {
+  panel.load ??= paced(async () => {
+    const html = await (await fetch(panel.dataset.source)).text();
+    keepingPlace(panel, () => (panel.querySelector(".content").innerHTML = html));
+  }, 2000);
+  panel.load();
+}
+
+const refresh = paced(async () => {
+  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+  const fresh = parts(page), before = served;
+  served = new Map(fresh.map((part) => [part.id, part.outerHTML]));
+  [...main.children].filter((part) => !served.has(part.id)).forEach((part) => part.remove());
+  let last;
+  for (const part of fresh) {
+    const shown = document.getElementById(part.id);
+    if (!shown) {
+      last.after(part);
+      if (part.dataset.source) load(part);
+    } else if (before.get(part.id) !== served.get(part.id) && part.id !== "filters") {
+      if (part.dataset.source) Object.assign(shown.dataset, part.dataset), load(shown);
+      else keepingPlace(shown, () => shown.replaceChildren(...part.childNodes));
+    }
+    last = shown ?? part;
+  }
+  document.title = page.title;
+}, 150);
+
+// A browser allows a host six connections, so a hidden tab gives its own up.
+let changes;
+function follow() {
+  changes?.close();
+  if (document.hidden || !("live" in document.body.dataset)) return;
+  changes = new EventSource("/changes");
+  changes.onmessage = () => ((document.getElementById("gone").hidden = true), refresh());
+  changes.onerror = () => (document.getElementById("gone").hidden = false);
+}
+
+document.addEventListener("visibilitychange", follow);
+document.addEventListener("click", ({ target }) => "again" in target.dataset && load(target.closest("[data-source]")));
+document.addEventListener("input", ({ target: { form } }) => {
+  if (form?.id !== "filters") return;
+  history.replaceState(null, "", "/?" + new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
+  refresh();
+});
+document.querySelectorAll("[data-source]").forEach(load);
+follow();

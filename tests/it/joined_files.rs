@@ -1,0 +1,64 @@
+//! The Platform's file, once clusters have joined: `init`, `join`, `diff` and `kubectl apply` agree.
+
+use testbed::{NAMESPACE, scratch_dir};
+
+use crate::{join::User, support::*};
+
+/// Writes the file with `init` and these flags, and returns its path.
+async fn init(user: &User, folder: &tempfile::TempDir, flags: &str) -> String {
+    let file = folder.path().join("platform.yaml");
+    std::fs::write(&file, user.chandler(&format!("init acme{flags}")).await.success()).unwrap();
+    file.to_str().unwrap().to_owned()
+}
+
+async fn apply(user: &User, file: &str) -> Vec<String> {
+    user.bench.provisioner.kubectl(&["apply", "-f", file]).await.success();
+    let platform = ready(&user.bench, "Platform", "acme").await;
+    let entries = platform["spec"]["clusters"].as_array().into_iter().flatten();
+    entries.map(|entry| entry["name"].as_str().unwrap().to_owned()).collect()
+}
+
+#[tokio::test]
+async fn after_join_diff_predicts_what_applying_the_file_does() {
+    let (user, folder) = (User::new().await, scratch_dir("files"));
+    let file = init(&user, &folder, "").await;
+    apply(&user, &file).await;
+    for name in ["core1", "edge1"] {
+        let said = user.chandler(&format!("join {name} --context {name}")).await.stderr;
+        assert_mentions(&said, &["file is now behind", &format!("name: kubeconfig.acme.{name}")]);
+    }
+    ready(&user.bench, "ManagedNamespace", "example").await;
+    let unchanged = user.chandler(&format!("diff -f {file}")).await;
+    assert_mentions(&unchanged.stderr, &["the file lacks spec.clusters, which applying it leaves as it is"]);
+    assert_eq!(unchanged.success(), "");
+    assert_eq!(apply(&user, &file).await, ["core1", "edge1"]);
+
+    let file = init(&user, &folder, " --cluster core1").await;
+    let said = user.chandler(&format!("diff -f {file}")).await.stdout;
+    assert!(said.starts_with("edge1 would leave Platform/acme"), "{said}");
+    assert!(said.contains("revoke ServiceAccount/example/eso-reader-edge1"), "{said}");
+    assert!(!said.contains("revoke ServiceAccount/example/eso-reader-core1"), "{said}");
+    assert_eq!(apply(&user, &file).await, ["core1"]);
+    ready(&user.bench, "WorkloadCluster", "acme.core1").await;
+}
+
+#[tokio::test]
+async fn join_fills_the_secret_that_init_has_named_and_never_one_that_is_someone_elses() {
+    let (user, folder) = (User::new().await, scratch_dir("files"));
+    let home = &user.bench.provisioner;
+    home.delete("Secret", NAMESPACE, "core1-kubeconfig").await;
+    let theirs = home.secret_value(NAMESPACE, "edge1-kubeconfig", "value").await;
+    let file = init(&user, &folder, " --cluster core1,edge1").await;
+    home.kubectl(&["apply", "-f", &file]).await.success();
+    for _ in 0..2 {
+        let joined = user.chandler("join core1 --context core1").await;
+        assert!(joined.stderr.contains("core1-kubeconfig") && !joined.stderr.contains("behind"), "{}", joined.stderr);
+        joined.success();
+    }
+    assert_eq!(apply(&user, &file).await, ["core1", "edge1"]);
+
+    assert_mentions(&user.chandler("join edge1 --context edge1").await.stderr, &["kubeconfig.acme.edge1", "behind"]);
+    assert_eq!(home.secret_value(NAMESPACE, "edge1-kubeconfig", "value").await, theirs);
+    user.chandler("leave core1").await.success();
+    assert!(!exists(home, "Secret", NAMESPACE, "core1-kubeconfig").await);
+}
