@@ -44,7 +44,7 @@ pub struct Summary {
     pub cluster_states: Option<ClusterStates>,
 }
 
-/// Clusters by their index, which `kubectl get workloadclusters` shows. One that was never reached has none.
+/// Clusters by their index, which `kubectl get workloadclusters -o wide` shows. One that was never reached has none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ClusterStates {
     /// Where something is wrong, such as 1-3,7.

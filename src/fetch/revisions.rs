@@ -21,7 +21,7 @@ impl ContentStore {
         let package = self.get(&format!("{PREFIX}{id}")).await?.and_then(|stored| Package::decode(&stored));
         package.and_then(|it| Revision::decode(&self.owner, id, &it.bytes)).map(Arc::new).ok_or_else(|| {
             let secret = format!("Secret/{}/{}", self.home, self.secret_name(&format!("{PREFIX}{id}"), 0));
-            let remedy = "restore it; until then a cluster with that revision is left as it is";
+            let remedy = "restore it; until then this is left as it is on every cluster";
             Problem::new(Reason::FetchFailed, format!("revision {id}: {secret} is missing or damaged: {remedy}"))
         })
     }

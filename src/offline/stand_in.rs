@@ -20,7 +20,8 @@ const UNCHECKED: &str = "so placement, expressions that read the Platform or a c
                          files are not checked: add it with -f";
 
 static READS_PLATFORM: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\b(model|platform|clusters?|primary|holder)\s*[.\[]|\bin\s+(model|cluster)").unwrap()
+    Regex::new(r#"(\$\{\{[^}]*|"(when|expression)":"[^"]*(\\"[^"]*)*)\b(model|platform|clusters?|primary|holder)\b"#)
+        .unwrap()
 });
 
 impl Input {

@@ -17,7 +17,10 @@ pub fn page(path: &str) -> String {
 
 fn files(folder: &str) -> Vec<String> {
     let names = fs::read_dir(Path::new(ROOT).join(folder)).unwrap().map(|entry| entry.unwrap().file_name());
-    names.map(|name| format!("{folder}/{}", name.display())).collect()
+    names
+        .map(|name| format!("{folder}/{}", name.display()))
+        .filter(|path| Path::new(ROOT).join(path).is_file())
+        .collect()
 }
 
 /// A fenced block of a page, without the indentation of its fence.

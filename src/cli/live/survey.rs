@@ -26,6 +26,8 @@ use crate::{
     plan::{Account, Accounts, Assignment, Endpoint, Fleet, FleetCapabilities, Member, Plan, Source, Spec},
 };
 
+const ASK_AS_ANOTHER: &str = "run this as a user who may read it";
+
 pub struct Reached {
     pub client: Client,
     pub sighting: Sighting,
@@ -81,7 +83,7 @@ impl ProvisionerClient {
     pub async fn reach(&self, member: &Member) -> Result<Reached, Problem> {
         let key = member.kubeconfig.secret();
         let secret = requests::get(&self.client, &key).await.map_err(|failure| {
-            Problem::new(Reason::KubeconfigMissing, format!("{key}: {failure}: run this as a user who may read it"))
+            Problem::new(Reason::KubeconfigMissing, format!("{key}: {failure}: {ASK_AS_ANOTHER}"))
         })?;
         let secret = secret.ok_or_else(|| {
             let remedy = "create it with the cluster's kubeconfig, or correct kubeconfigSecretRef";
@@ -187,6 +189,11 @@ impl Survey {
             sources,
             singles,
         })
+    }
+
+    /// Whether the user could not read this member's kubeconfig, which says nothing of the member.
+    pub fn is_barred_from(&self, cluster: &Name) -> bool {
+        self.members.get(cluster).is_some_and(|it| it.as_ref().is_err_and(|it| it.message.ends_with(ASK_AS_ANOTHER)))
     }
 
     fn plan_with(&self, libraries: &ServiceLibraries) -> Arc<Plan> {

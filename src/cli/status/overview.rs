@@ -47,6 +47,8 @@ pub struct Headline {
     #[serde(serialize_with = "as_word")]
     pub state: Cell,
     pub summary: String,
+    #[serde(skip)]
+    pub is_flawless: bool,
 }
 
 #[derive(Serialize)]
@@ -258,20 +260,23 @@ impl Headline {
             ("refreshes", of_kind("ClusterSecretRefresh")),
         ];
         let parts = groups.iter().flat_map(|(_, states)| states).copied().filter(|state| *state <= Cell::Pending);
-        let state = if platform.suspended { Cell::Suspended } else { parts.fold(platform.standing(), Cell::min) };
+        let state = parts.fold(platform.standing(), Cell::min);
         let share = |(noun, states): &(&str, Vec<Cell>)| {
             let affected = states.iter().filter(|it| **it == state).count();
             (affected > 0 && state <= Cell::Pending).then(|| format!("{affected} of {} {noun}", states.len()))
         };
         let shares: Vec<_> = groups.iter().filter_map(share).collect();
+        let suspended = groups.iter().flat_map(|(_, states)| states).filter(|it| **it == Cell::Suspended).count();
         let mut summary = match state {
-            Cell::Ready | Cell::Standby => "all is as declared".to_owned(),
+            Cell::Ready | Cell::Standby if suspended > 0 => "all that is not suspended".to_owned(),
+            Cell::Ready | Cell::Standby => "all of it".to_owned(),
             Cell::Suspended => "only tokens are renewed, and access is revoked".to_owned(),
             _ if shares.is_empty() => format!("the Platform reports {}", platform.reason),
             _ => shares.join(", "),
         };
+        summary.extend((suspended > 0 && !platform.suspended).then(|| format!("; {suspended} suspended")));
         summary.extend(approval.map(|it| format!("; {} held for approval", count(it.count as usize, "step"))));
-        Self { state, summary }
+        Self { state, summary, is_flawless: state >= Cell::Standby && suspended == 0 && approval.is_none() }
     }
 }
 

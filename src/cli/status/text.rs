@@ -56,9 +56,10 @@ fn verdict(state: &Readiness) -> Text {
     }
 }
 
-fn headline(Headline { state, summary }: &Headline) -> Text {
+fn headline(Headline { state, summary, is_flawless }: &Headline) -> Text {
     let (word, colour) = match state {
-        Cell::Ready | Cell::Standby => return ("Ready".into(), Some(Colour::Green)),
+        _ if *is_flawless => return ("Ready".into(), Some(Colour::Green)),
+        Cell::Ready | Cell::Standby => ("Ready", Colour::Green),
         Cell::Suspended => ("Suspended", Colour::Yellow),
         Cell::Pending => ("Pending", Colour::Yellow),
         Cell::Unsynced => ("Unsynced", Colour::Red),

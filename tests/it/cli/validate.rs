@@ -201,6 +201,9 @@ fn a_teams_file_is_checked_as_far_as_it_can_be_without_the_platform() {
         &exits(1, desk.pipe(&namespace(json!({ "secrest": [] })), "validate -f -")),
         &["did you mean secrets"],
     );
-    assert_mentions(&exits(1, desk.pipe(&own("${{ 1 / 0 }}"), "validate -f -")), &["error: OptionalService/own"]);
+    assert_mentions(
+        &exits(1, desk.pipe(&own("${{ 1 / 0 }}.svc.cluster.local"), "validate -f -")),
+        &["error: OptionalService/own"],
+    );
     assert_mentions(&exits(1, desk.pipe(&namespace(json!({})), "render -f - --out out")), &["add it with -f"]);
 }

@@ -10,7 +10,7 @@ async fn act(browser: &Browser, action: &str, asked: &[&str]) {
     browser.click(&format!("{action}…")).await;
     browser.shows("#question", asked).await;
     browser.click(action).await;
-    browser.shows("#banners .ready", &[]).await;
+    browser.shows("#done", &[]).await;
 }
 
 #[tokio::test]
@@ -42,7 +42,7 @@ async fn an_approval_releases_what_was_shown_and_nothing_once_that_has_changed()
     browser.shows("#question", &["Namespace/one", "Namespace/two"]).await;
     // Past the link to the content, the name and the two pages.
     browser.press(&(TAB.repeat(5) + ENTER)).await;
-    browser.shows("#banners", &["Approved"]).await;
+    browser.shows("#done", &["Approved"]).await;
     for name in ["one", "two"] {
         absent(bench.core1(), "Namespace", "", name).await;
     }

@@ -89,8 +89,11 @@ async fn each_page_shows_its_part_and_none_shows_a_secret_or_writes() {
     assert_eq!(browser.errors().await, [""; 0]);
 
     bench.operator.kill();
+    drop(view);
+    let browser = Browser::start().await;
     bench.traffic.clear();
-    browser.open(&view.page("/")).await;
+    let view = view_as(&bench, Auth::AdminToken).await;
+    browser.open(&view.url).await;
     browser.shows(GRID, &["edge1"]).await;
     assert!(bench.traffic.requests().iter().all(|it| it.cluster == "provisioner"), "the fleet page asked a member");
     let token = bench.core1().secret_value("payments", "eso-reader", "token").await.unwrap();
@@ -130,7 +133,7 @@ async fn the_grid_is_live_and_filtered_by_its_url_and_a_clusters_text_stays_text
     bench.provisioner.apply(web("1", &json!({}))).await;
     browser.shows("#attention-acme", &["On core2", "<script>window.hacked=1</script>"]).await;
     browser.shows(GRID, &["svc web core2 ✓ready ✓ready ✕failing core1 primary ✓ready ✓ready ✓ready"]).await;
-    browser.shows("#platform-acme", &["✕failing 1 of 3 clusters, 1 of 1 services"]).await;
+    browser.shows("#platform-acme", &["failing: 1 of 3 clusters, 1 of 1 services"]).await;
     let harm = "return [window.hacked, document.querySelector('main img, main b, main script'), window.unreloaded]";
     assert_eq!(browser.eval(harm).await, json!([null, null, true]));
 

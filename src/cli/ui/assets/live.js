@@ -4,8 +4,9 @@ const parts = (page) => [page.getElementById("top"), ...page.querySelector("main
 let served = new Map(parts(document).map((part) => [part.id, part.outerHTML]));
 
 const address = new URL(location);
-address.searchParams.delete("token");
+["token", "done"].forEach((name) => address.searchParams.delete(name));
 history.replaceState(null, "", address);
+setTimeout(() => document.getElementById("done")?.toggleAttribute("hidden"), 10000);
 
 // Runs `work` for one caller at a time, and once more after `pause` if it was called meanwhile.
 function paced(work, pause) {

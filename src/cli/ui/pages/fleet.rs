@@ -48,7 +48,7 @@ pub fn fleet(census: &Census, filter: &GridFilter) -> WebPage {
 
 fn summary(platform: &Overview) -> Markup {
     let tile = |title: &str, states: Vec<Cell>| {
-        let ready = states.iter().filter(|it| **it >= Cell::Suspended).count();
+        let ready = states.iter().filter(|it| **it >= Cell::Standby).count();
         html! {
             .tile {
                 span { (title) }
@@ -64,7 +64,7 @@ fn summary(platform: &Overview) -> Markup {
                 div {
                     p.kind { "Platform" }
                     h1 { (platform.name) " " (state_badge(platform.health.state)) }
-                    p.quiet { (platform.health.summary) }
+                    @if !platform.health.is_flawless { p.quiet { (platform.health.state) ": " (platform.health.summary) } }
                 }
                 .actions { (suspend_button(platform.state.suspended, &address(&Owner::Platform(platform.name.clone())))) }
             }

@@ -60,8 +60,9 @@ impl WebPage {
                         strong { "This page is stale." } " " code { "chandler ui" }
                         " has stopped. Run it again, and open the URL that it prints."
                     }
+                    @if let Some(deed) = done { p #done .banner.ready role="status" { (deed.outcome()) } }
                     main #main {
-                        #banners aria-live="polite" { (banners(scene, done)) }
+                        #banners aria-live="polite" { (banners(scene)) }
                         (self.body)
                     }
                 }
@@ -70,7 +71,7 @@ impl WebPage {
     }
 }
 
-fn banners(scene: &Scene, done: Option<Deed>) -> Markup {
+fn banners(scene: &Scene) -> Markup {
     html! {
         @if let Some(census) = &scene.census {
             @if let Some(outage) = &scene.outage {
@@ -88,7 +89,7 @@ fn banners(scene: &Scene, done: Option<Deed>) -> Markup {
             }
             @for gap in &census.gaps { p.banner.pending { (message(gap)) } }
         }
-        @if let Some(deed) = done { p.banner.ready { (deed.outcome()) } }
+
     }
 }
 

@@ -48,6 +48,14 @@ pub fn object(census: &Census, platform: &Overview, column: &Column, query: &Pan
     let ready = column.clusters.values().filter(|it| **it >= Cell::Standby).count();
     let facts = facts([
         ("Ready on", Some(html! { (ready) " of " (column.clusters.len()) " clusters" })),
+        (
+            "Secrets synced",
+            column.state.synced.as_deref().map(|status| match status {
+                "True" => badge(Cell::Ready, "yes"),
+                "False" => badge(Cell::Unsynced, "no"),
+                _ => badge(Cell::Pending, "not reported yet"),
+            }),
+        ),
         ("Class", (!column.classes.is_empty()).then(|| chips(column.classes.iter().map(link(Owner::Class))))),
         ("Requested by", spec.requested_by.as_ref().map(|team| html! { "the team in " code { (team) } })),
         ("Deletion policy", spec.deletion_policy.as_ref().map(|it| html! { (it) })),

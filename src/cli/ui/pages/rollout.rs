@@ -53,7 +53,7 @@ pub fn pipeline(platform: &Overview, column: &Column) -> Markup {
     let body = html! {
         p {
             (badge(phase_state(rollout.phase), rollout.phase))
-            @if let Some(revision) = &rollout.revision { " Revision " code { (revision) } ". " }
+            @if let Some(revision) = &rollout.revision { " Revision " code { (revision) } @if !rollout.message.is_empty() { ":" } " " }
             @if rollout.paused && rollout.phase != RolloutPhase::Paused { "It is paused. " }
             (message(&rollout.message))
         }
@@ -95,7 +95,8 @@ pub fn history(column: &Column, query: &PanelQuery) -> Markup {
                     @if let Some(before) = all.get(at + 1) {
                         a href={ (url(&page_of(&on), &[("from", &before.revision), ("to", &entry.revision)])) "#difference" } { "What changed" }
                     }
-                    @if !is(&rollout.revision) {
+                    // After a rollback, this is what gives access back.
+                    @if !is(&rollout.revision) || rollout.phase == RolloutPhase::RolledBack {
                         a href=(url("/confirm", &[("action", "undo"), ("on", &on), ("to", &entry.revision)])) { "Return to it…" }
                     }
                 }

@@ -16,7 +16,7 @@ use crate::{
     client::discover,
     clip::one_line,
     health::{Health, kstatus},
-    object::{Key, Kind, Owner, Stamp},
+    object::{Cause, Failure, Key, Kind, Owner, Stamp},
     reconcile::builtin_kinds,
 };
 
@@ -78,7 +78,12 @@ async fn inventory(
     for kind in &kinds {
         let Some(served) = discover(&reached.client, kind).await? else { continue };
         let metadata_only = matches!(kind, Kind::Secret | Kind::ConfigMap);
-        for object in requests::pages(&reached.client, &served.objects(kind, ""), &labels, metadata_only).await? {
+        let listed = match requests::pages(&reached.client, &served.objects(kind, ""), &labels, metadata_only).await {
+            // These are the operator's rights, so it has made nothing of this kind.
+            Err(Failure { cause: Cause::Forbidden, .. }) => continue,
+            listed => listed?,
+        };
+        for object in listed {
             let key = Key::of(kind, &object);
             if Stamp::read(&key, &object).is_some_and(|stamp| !stamp.record.owners.is_disjoint(owners)) {
                 found.insert(key, kstatus(kind.group(), kind.name(), &object));

@@ -50,7 +50,11 @@ pub async fn on(
             article.secret {
                 h3 { code { (access.secret) } }
                 @for (cluster, copy) in copies {
-                    (path::picture(&cluster_link(&platform.name, cluster), copy, report.break_before(cluster, copy), access.exists))
+                    @if survey.is_barred_from(cluster) {
+                        (nothing(&format!("The path to {cluster} is not checked, since you cannot read its kubeconfig.")))
+                    } @else {
+                        (path::picture(&cluster_link(&platform.name, cluster), copy, report.break_before(cluster, copy), access.exists))
+                    }
                 }
                 h4 { "Who can read it" }
                 (readers(&access))
