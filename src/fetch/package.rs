@@ -104,7 +104,8 @@ async fn from_index(
         return Ok(pull(address, &credentials.anonymous(), true).await?.1);
     }
     let address = resolve(index, address)?;
-    if !is_secure(&address) && location.digest.is_none() {
+    // A source whose own address is plain HTTP always has a digest, except while `import` finds it out.
+    if is_secure(index) && !is_secure(&address) && location.digest.is_none() {
         return Err(Setback::invalid("the index offers the chart over plain HTTP, which needs a digest: add one"));
     }
     let package = Package::new(get(&address, index, credentials, MAX_BYTES).await?);

@@ -5,6 +5,14 @@ use testbed::tools::Tool;
 use super::*;
 
 #[tokio::test]
+async fn import_pins_a_chart_of_a_plain_http_repository() {
+    let (site, desk, charts) = (Site::http().await, Workstation::new(), ChartRepository::new(&["1.0.0"]).await);
+    let line = format!("import {} --chart shop --platform acme", charts.publish(&site, Page::Content));
+    let service = yaml(&desk.run(&line).await.success());
+    assert_eq!(service["spec"]["sources"][0]["digest"], sha256(&fs::read(charts.archive("1.0.0")).unwrap()));
+}
+
+#[tokio::test]
 async fn import_writes_a_service_that_validates_and_renders_once_the_server_is_gone() {
     let (site, desk) = (Site::https().await, Workstation::new());
     let charts = ChartRepository::new(&["1.0.0", "1.1.0", "2.0.0-rc1"]).await;
