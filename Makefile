@@ -41,8 +41,9 @@ bench: ## Measure a release build against its targets; ARGS=--help lists the sec
 	cargo build --locked --release --workspace --bin chandler --bin bench
 	ulimit -n "$$(ulimit -H -n)"; $(TARGET)/release/bench --operator $(TARGET)/release/chandler --json $(TARGET)/bench.json $(ARGS)
 
-soak: ## Kill the operator after every write of a create, a move, a handover, a delete, a rollout and an undo, not only a sample
+soak: ## Kill the operator after every write of the crash tests, not only a sample; then watch its memory over an hour of edits
 	CHANDLER_SOAK=1 cargo test --locked --workspace --test it -- faults::crashes rollouts::crashes --nocapture
+	$(MAKE) bench ARGS="--only soak $(ARGS)"
 
 lint: build ## Run rustfmt, clippy, shellcheck, actionlint and helm lint
 	cargo fmt --all --check

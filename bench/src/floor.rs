@@ -42,6 +42,10 @@ impl Floor {
         Self { extra: Some((kind, name, content)), ..self }
     }
 
+    pub fn rig(&self) -> &Rig {
+        &self.rig
+    }
+
     /// Tries each concurrency on a sample of namespaces, which stay. The first round only warms the servers.
     pub async fn best_concurrency(rig: &Rig, sample: usize, options: &Options) -> Result<usize> {
         let mut times = Vec::new();
@@ -148,7 +152,7 @@ impl Floor {
         }))
     }
 
-    async fn report_ready(&self, kind: Kind, name: &str) -> Result<()> {
+    pub async fn report_ready(&self, kind: Kind, name: &str) -> Result<()> {
         let now = format!("{:.0}", jiff::Timestamp::now());
         let ready =
             json!({ "type": "Ready", "status": "True", "reason": "Done", "message": "", "lastTransitionTime": now });

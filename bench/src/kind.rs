@@ -23,6 +23,7 @@ impl Kind {
     pub const ROLE: Self = Self::new("rbac.authorization.k8s.io/v1", "Role", "roles");
     pub const BINDING: Self = Self::new("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings");
     pub const STORE: Self = Self::new("external-secrets.io/v1", "SecretStore", "secretstores");
+    pub const EXTERNAL_SECRET: Self = Self::new("external-secrets.io/v1", "ExternalSecret", "externalsecrets");
     pub const PLATFORM: Self = Self::new("chandler.dev/v1alpha1", "Platform", "platforms");
     pub const MANAGED: Self = Self::new("chandler.dev/v1alpha1", "ManagedNamespace", "managednamespaces");
     pub const CLASS: Self = Self::new("chandler.dev/v1alpha1", "NamespaceClass", "namespaceclasses");

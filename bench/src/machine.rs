@@ -35,6 +35,10 @@ pub fn peak_mib(pid: u32) -> Result<f64> {
     Ok(number(&format!("/proc/{pid}/status"), "VmHWM")? / 1024.0)
 }
 
+pub fn resident_mib(pid: u32) -> Result<f64> {
+    Ok(number(&format!("/proc/{pid}/status"), "VmRSS")? / 1024.0)
+}
+
 /// This process and its children.
 pub fn family() -> Result<Vec<u32>> {
     let own = std::process::id();

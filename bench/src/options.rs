@@ -19,11 +19,16 @@ pub enum Section {
     Class,
     Request,
     Stage,
+    Job,
+    Busy,
+    Mixed,
     Addon,
     Chart,
     Rollout,
     Simulated,
     Render,
+    /// Runs only if it is asked for
+    Soak,
 }
 
 /// Measure the operator on real API servers, and on simulated ones for fleet size
@@ -57,6 +62,9 @@ pub struct Options {
     /// Seconds at rest
     #[arg(long, default_value_t = 300)]
     pub rest: u64,
+    /// Minutes of the soak
+    #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u64).range(2..))]
+    pub soak: u64,
     /// Secrets that are not Chandler's, on each side
     #[arg(long, default_value_t = 10_000)]
     pub foreign_secrets: usize,
@@ -93,7 +101,7 @@ impl Options {
     }
 
     pub fn wants(&self, section: Section) -> bool {
-        self.only.is_empty() || self.only.contains(&section)
+        (self.only.is_empty() && section != Section::Soak) || self.only.contains(&section)
     }
 
     pub fn wants_any(&self, sections: &[Section]) -> bool {

@@ -58,13 +58,18 @@ impl Rig {
         self.members.iter().flat_map(move |api| kinds.iter().map(move |kind| (api, *kind)))
     }
 
-    /// Stores what a user would: the kubeconfigs, the Platform and the ManagedNamespaces.
-    pub async fn declare(&self) -> Result<()> {
+    pub async fn store_kubeconfigs(&self) -> Result<()> {
         try_join_all(self.members.iter().map(async |member| {
             let data = json!({ "data": { "value": BASE64_STANDARD.encode(kubeconfig(&member.endpoint).to_string()) } });
             Kind::SECRET.apply(&self.provisioner, NAMESPACE, &format!("{}-kubeconfig", member.name()), data).await
         }))
-        .await?;
+        .await
+        .map(drop)
+    }
+
+    /// Stores what a user would: the kubeconfigs, the Platform and the ManagedNamespaces.
+    pub async fn declare(&self) -> Result<()> {
+        self.store_kubeconfigs().await?;
         let platform = platform(&self.provisioner.endpoint.url, self.members.iter().map(Api::name));
         Kind::PLATFORM.apply(&self.provisioner, "", PLATFORM, platform).await?;
         try_join_all(self.namespaces.iter().map(|name| self.declare_namespace(name))).await.map(drop)

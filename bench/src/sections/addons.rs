@@ -24,7 +24,7 @@ use crate::{
 const SERVICE: &str = "addon";
 const DEFINITION: &str = "CustomResourceDefinition";
 /// The chart is this many ConfigMaps of this size.
-const PARTS: usize = 10;
+pub const PARTS: usize = 10;
 const PART_KIB: usize = 200;
 
 fn service(source: &Value) -> Value {
@@ -134,23 +134,11 @@ async fn install(member: &Api, objects: &[Value]) -> Result<()> {
 pub async fn chart(options: &Options, report: &Report) -> Result<()> {
     let clusters = options.simulated_clusters.div_ceil(10);
     let (fleet, simulator, site) = (start_fleet(0).await, Simulator::start(clusters).await?, Site::http().await);
-    let template = format!(
-        "{{{{ range until {PARTS} }}}}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: part-{{{{ . }}}}}}\n\
-         data: {{text: {{{{ repeat {} $.Values.letter }}}}}}\n{{{{ end }}}}\n",
-        PART_KIB << 10
-    );
-    let about = json!({ "apiVersion": "v2", "name": "parts", "version": "1.0.0", "urls": ["parts.tgz"] });
-    let archive = tar_gz(&[("parts/Chart.yaml", about.to_string()), ("parts/templates/parts.yaml", template)]);
-    let digest = sha256(&archive);
-    site.put("/parts.tgz", Page::Content(archive));
-    site.put("/index.yaml", Page::Content(json!({ "entries": { "parts": [about] } }).to_string().into()));
-    let helm = json!({ "repository": site.url, "chart": "parts", "version": "1.0.0", "values": { "letter": "x" } });
-
+    let source = publish_chart(&site, PART_KIB);
     let rig = Rig::new(&fleet, simulator.endpoints.clone(), 0);
     let (operator, _) = rig.cold_start(&fleet, options).await?;
     let before = machine::peak_mib(operator.pid())?;
-    let timing =
-        time_to_ready(&rig, options, &service(&json!({ "name": SERVICE, "digest": digest, "helm": helm }))).await?;
+    let timing = time_to_ready(&rig, options, &service(&source)).await?;
     let added = machine::peak_mib(operator.pid())? - before;
     try_join_all(
         rig.members.iter().map(|it| it.send("GET", "/api/v1/namespaces/default/configmaps/part-0", JSON, None)),
@@ -166,4 +154,20 @@ pub async fn chart(options: &Options, report: &Report) -> Result<()> {
     let copies = (clusters * PARTS * PART_KIB) as f64 / 1024.0;
     report.row(&format!("{name}: memory added"), (added, "MiB"), Target::Within(0.25, "a copy for each", copies), "");
     Ok(())
+}
+
+/// A chart of [`PARTS`] ConfigMaps of this size. Returns its entry for `sources`.
+pub fn publish_chart(site: &Site, kib: usize) -> Value {
+    let template = format!(
+        "{{{{ range until {PARTS} }}}}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: part-{{{{ . }}}}}}\n\
+         data: {{text: {{{{ repeat {} $.Values.letter }}}}}}\n{{{{ end }}}}\n",
+        kib << 10
+    );
+    let about = json!({ "apiVersion": "v2", "name": "parts", "version": "1.0.0", "urls": ["parts.tgz"] });
+    let archive = tar_gz(&[("parts/Chart.yaml", about.to_string()), ("parts/templates/parts.yaml", template)]);
+    let digest = sha256(&archive);
+    site.put("/parts.tgz", Page::Content(archive));
+    site.put("/index.yaml", Page::Content(json!({ "entries": { "parts": [about] } }).to_string().into()));
+    let helm = json!({ "repository": site.url, "chart": "parts", "version": "1.0.0", "values": { "letter": "x" } });
+    json!({ "name": SERVICE, "digest": digest, "helm": helm })
 }

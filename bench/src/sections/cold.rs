@@ -32,7 +32,7 @@ pub async fn run(Run { fleet, options, report }: Run<'_>) -> Result<()> {
         sent.mints(),
         sent.writes().describe()
     );
-    let target = Target::Within(1.3, "floor", floor.best()?.seconds);
+    let target = Target::Within(1.15, "floor", floor.best()?.seconds);
     report.row(&format!("Cold start to all Ready, {}", rig.size()), (operator.best()?.seconds, "s"), target, &note);
     Ok(())
 }

@@ -1,6 +1,9 @@
 //! How long one change takes on a supplied fleet. Samples are taken one at a time, each on another object.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
@@ -19,6 +22,8 @@ use crate::{
     watch::{Watch, is_ready, version},
 };
 
+/// The target for a revocation on a quiet fleet, in milliseconds.
+pub const REVOCATION: f64 = 50.0;
 /// The most that one sample may take.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 /// Between samples, so that what follows one change is not charged to the next.
@@ -96,32 +101,60 @@ async fn redirect_store(member: &Api, namespace: &str, watch: &mut Watch, source
     Ok((disturbed, watch.until(1, PATIENCE, restored).await?))
 }
 
-/// Each sample takes one cluster out of one namespace's placement. All are put back afterwards.
+/// Returns when the reader was first refused.
+pub async fn refusal(reader: &Api, namespace: &str, poll: Duration) -> Result<Instant> {
+    let started = Instant::now();
+    while verify::may_read(reader, namespace).await? {
+        ensure!(started.elapsed() < PATIENCE, "a revoked token still reads {namespace}");
+        sleep(poll).await;
+    }
+    Ok(Instant::now())
+}
+
 pub async fn revocation(Run { options, report, .. }: Run<'_>, rig: &Rig) -> Result<()> {
+    machine::settle(options.settle).await?;
+    let samples = revocations(rig, options, std::future::pending()).await?;
+    report.row("Revocation, p99", (samples.percentile(99), "ms"), Target::AtMost(REVOCATION), &samples.summary());
+    Ok(())
+}
+
+/// Each sample takes one cluster out of one namespace's placement, until `work` is done. All are put back afterwards.
+pub async fn revocations(rig: &Rig, options: &Options, work: impl Future<Output = Result<()>>) -> Result<Samples> {
     let (clusters, count) = (rig.members.len(), options.samples.min(rig.tokens()));
     let place = async |namespace: &str, names: Value| {
         rig.provisioner.merge(&Kind::MANAGED.path("", namespace), &json!({ "spec": { "clusterNames": names } })).await
     };
-    let mut samples = Samples::default();
-    machine::settle(options.settle).await?;
-    for sample in 0..count {
-        let (round, index) = (sample / rig.namespaces.len(), sample % rig.namespaces.len());
-        let (namespace, member) = (&rig.namespaces[index], |offset: usize| &rig.members[(index + offset) % clusters]);
-        let reader = verify::reader(rig, member(round), namespace).await?;
-        place(namespace, (round + 1..clusters).map(|offset| member(offset).name()).collect()).await?;
-        let revoked = Instant::now();
-        while verify::may_read(&reader, namespace).await? {
-            ensure!(revoked.elapsed() < PATIENCE, "{} still reads {namespace}", member(round).name());
-            sleep(POLL).await;
+    let (mut samples, mut touched) = (Samples::default(), BTreeSet::new());
+    let sampling = async {
+        for sample in 0..count {
+            let (round, index) = (sample / rig.namespaces.len(), sample % rig.namespaces.len());
+            let (namespace, member) =
+                (&rig.namespaces[index], |offset: usize| &rig.members[(index + offset) % clusters]);
+            let reader = verify::reader(rig, member(round), namespace).await?;
+            touched.insert(namespace);
+            place(namespace, (round + 1..clusters).map(|offset| member(offset).name()).collect()).await?;
+            samples.add(Instant::now(), refusal(&reader, namespace, POLL).await?);
+            sleep(GAP).await;
         }
-        samples.add(revoked, Instant::now());
-        sleep(GAP).await;
-    }
-    report.row("Revocation, p99", (samples.percentile(99), "ms"), Target::AtMost(100.0), &samples.summary());
+        Ok(())
+    };
+    tokio::select! {
+        done = sampling => done,
+        done = work => done,
+    }?;
 
-    let touched = &rig.namespaces[..count.min(rig.namespaces.len())];
+    // Naming all first makes this a change also for a namespace whose revocation was cut short.
     let mut watch = Watch::open([(&rig.provisioner, Kind::MANAGED)]).await?;
-    try_join_all(touched.iter().map(|namespace| place(namespace, Value::Null))).await?;
-    watch.until(touched.len(), options.limit(), |_, object| is_ready(object, clusters)).await?;
-    verify::supplied(rig).await
+    let all: Value = rig.members.iter().map(Api::name).collect();
+    for names in [all, Value::Null] {
+        try_join_all(touched.iter().map(|namespace| place(namespace, names.clone()))).await?;
+    }
+    let is_back = |_, it: &Value| {
+        touched.iter().any(|name| it["metadata"]["name"] == **name)
+            && it["spec"]["clusterNames"].is_null()
+            && is_ready(it, clusters)
+    };
+    watch.until(touched.len(), options.limit(), is_back).await?;
+    verify::supplied(rig).await?;
+    Ok(samples)
 }

@@ -1,11 +1,15 @@
 //! The sections, in the order in which they run. No two run at once.
 
 mod addons;
+mod busy;
 mod cold;
+mod job;
 mod latency;
+mod mixed;
 mod render;
 mod renewal;
 mod rest;
+mod restart;
 mod rollouts;
 mod rotation;
 mod scale;
@@ -38,7 +42,8 @@ pub async fn run(options: &Options, report: &Report) {
         report.attempt("render", render::run(options, report)).await;
     }
     if options.wants_any(&supply::SECTIONS)
-        || options.wants_any(&[Cold, Renew, Frozen, Growth, Foreign, Rotation, Class, Request, Stage])
+        || options
+            .wants_any(&[Cold, Renew, Frozen, Growth, Foreign, Rotation, Class, Request, Stage, Job, Busy, Mixed, Soak])
     {
         on_real_servers(options, report).await;
     }
@@ -86,6 +91,18 @@ async fn on_real_servers(options: &Options, report: &Report) {
     }
     if options.wants(Stage) {
         report.attempt("the next stage", rollouts::next_stage(run)).await;
+    }
+    if options.wants(Job) {
+        report.attempt("quotas and bindings", job::run(run)).await;
+    }
+    if options.wants(Busy) {
+        report.attempt("revocations under load", busy::run(run)).await;
+    }
+    if options.wants(Mixed) {
+        report.attempt("a mixed fleet", mixed::run(run)).await;
+    }
+    if options.wants(Soak) {
+        report.attempt("the soak", mixed::soak(run)).await;
     }
     if options.wants(Foreign) {
         report.attempt("foreign Secrets", scale::foreign(run)).await;

@@ -12,12 +12,12 @@ use crate::{counters::Counters, kind::Kind, machine, report::Target, rig::Rig, w
 /// How long a restarted operator is observed: several of its probes of each cluster.
 const AFTER_RESTART: u64 = 30;
 
-pub async fn at_rest(run: Run<'_>, rig: &Rig, operator: &Operator) -> Result<()> {
+pub async fn at_rest(run: Run<'_>, rig: &Rig, operator: &Operator, name: &str) -> Result<()> {
     let before = Counters::when_quiet(rig).await?;
     let (started, cpu) = (Instant::now(), machine::cpu_seconds(operator.pid())?);
     sleep(Duration::from_secs(run.options.rest)).await;
     let share = 100.0 * (machine::cpu_seconds(operator.pid())? - cpu) / started.elapsed().as_secs_f64();
-    let name = format!("At rest for {} s", run.options.rest);
+    let name = format!("{name} for {} s", run.options.rest);
     silence(run, rig, &name, &before).await?;
     run.report.row(&format!("{name}: CPU"), (share, "% core"), Target::Under(1.0), "");
     Ok(())

@@ -37,7 +37,7 @@ fn has(object: &Value, version: usize) -> bool {
 }
 
 /// Labels the first clusters as canaries, and returns their stage.
-async fn canaries(rig: &Rig, count: usize) -> Result<Value> {
+pub async fn canaries(rig: &Rig, count: usize) -> Result<Value> {
     let path = Kind::PLATFORM.path("", PLATFORM);
     let mut clusters = rig.provisioner.json("GET", &path, JSON, None).await?["spec"]["clusters"].take();
     for cluster in clusters.as_array_mut().context("the Platform has clusters")?.iter_mut().take(count) {

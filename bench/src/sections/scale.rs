@@ -57,7 +57,8 @@ async fn supply_beside_frozen(Run { fleet, options, .. }: Run<'_>, live: usize, 
 
 pub async fn growth(run: Run<'_>) -> Result<()> {
     let Run { fleet, options, .. } = run;
-    let (clusters, few) = (options.clusters.min(3), options.namespaces);
+    // With fewer, the start of the process and one slow second decide the ratio.
+    let (clusters, few) = (options.clusters.min(3), 2 * options.namespaces);
     let mut sizes =
         [few, 10 * few].map(|size| (Rig::real(fleet, clusters, size), Runs::default(), Counters::default()));
     for round in 0..options.runs {
@@ -73,7 +74,7 @@ pub async fn growth(run: Run<'_>) -> Result<()> {
     let [(_, smaller, small), (_, larger, large)] = sizes;
     let name = format!("Cold start, {clusters} x {} against {clusters} x {few}", 10 * few);
     let note = format!("{}\n    smaller: {}", larger.describe()?, smaller.describe()?);
-    let target = Target::Within(12.0, "smaller", smaller.best()?.seconds);
+    let target = Target::Within(11.0, "smaller", smaller.best()?.seconds);
     run.report.row(&name, (larger.best()?.seconds, "s"), target, &note);
     let note = format!("the median of three changes: {}; smaller: {}", large.describe(), small.describe());
     let name = format!("Changing one of {} namespaces", 10 * few);

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use testbed::NAMESPACE;
 
-use super::{start_fleet, view};
+use super::{restart, start_fleet, view};
 use crate::{
     api::JSON,
     floor::Floor,
@@ -42,10 +42,10 @@ pub async fn run(options: &Options, report: &Report) -> Result<()> {
         timing.describe_cpu(),
         floor.describe_cpu()
     );
-    let target = Target::Within(1.5, "floor", floor.seconds);
+    let target = Target::Within(1.3, "floor", floor.seconds);
     report.row(&format!("Cold start to all Ready, {label}"), (timing.seconds, "s"), target, &note);
     let peak = machine::peak_mib(operator.pid())?;
-    report.row(&format!("Peak memory, {label}"), (peak, "MiB"), Target::AtMost(512.0), "");
+    report.row(&format!("Peak memory, {label}"), (peak, "MiB"), Target::AtMost(256.0), "");
 
     let mut largest = (0, String::new());
     for kind in [Kind::PLATFORM, Kind::MANAGED, Kind::ROW, Kind::REFRESH] {
@@ -62,6 +62,7 @@ pub async fn run(options: &Options, report: &Report) -> Result<()> {
     let ledger = maps.iter().map(|map| map.to_string().len()).max().unwrap_or(0);
     let note = format!("{}; the operator's largest ConfigMap is {} KiB", largest.1, ledger / 1024);
     report.row(&format!("Largest status, {label}"), (largest.0 as f64 / 1024.0, "KiB"), Target::Under(256.0), &note);
+    report.attempt("restarts", restart::run(&rig, &mut operator, options, report)).await;
     view::run(&fleet, &rig, &mut operator, options, report).await
 }
 

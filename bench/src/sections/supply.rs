@@ -38,7 +38,7 @@ pub async fn run(run: Run<'_>) -> Option<()> {
         report.attempt("revocation", latency::revocation(run, rig)).await;
     }
     if options.wants(Rest) {
-        report.attempt("at rest", rest::at_rest(run, rig, &operator)).await;
+        report.attempt("at rest", rest::at_rest(run, rig, &operator, "At rest")).await;
     }
     let memory = async {
         let (name, peak) = (format!("Peak memory, {}", rig.size()), machine::peak_mib(operator.pid())?);

@@ -24,19 +24,25 @@ pub async fn run(fleet: &Fleet, rig: &Rig, operator: &mut Operator, options: &Op
     let kubeconfig = fleet.provisioner.kubeconfig(Route::Direct, Auth::AdminToken);
     let open = async || {
         let view = WebView::start(&options.operator, &kubeconfig).await;
-        browser.open(&view.url).await;
-        painted(&browser, "document.querySelector('.grid .cell')").await;
+        show(&browser, &view).await;
         view
     };
-    let (mut loads, mut changes) = (Samples::default(), Samples::default());
-    let mut view = open().await;
+    let (mut loads, mut starts, mut changes) = (Samples::default(), Samples::default(), Samples::default());
     for _ in 0..SAMPLES {
+        browser.open("about:blank").await;
         machine::settle(options.settle.min(2)).await?;
         let started = Instant::now();
-        view = open().await;
+        let view = open().await;
+        starts.add(started, Instant::now());
+
+        browser.open("about:blank").await;
+        machine::settle(options.settle.min(2)).await?;
+        let started = Instant::now();
+        show(&browser, &view).await;
         loads.add(started, Instant::now());
     }
-    let note = format!("from the start of `chandler ui` until the grid is painted; {}", loads.summary());
+    let note =
+        format!("{}\n    with the start of `chandler ui` and its first lists: {}", loads.summary(), starts.summary());
     report.row(
         &format!("Fleet page usable, worst, {label}"),
         (loads.percentile(100), "ms"),
@@ -44,12 +50,13 @@ pub async fn run(fleet: &Fleet, rig: &Rig, operator: &mut Operator, options: &Op
         &note,
     );
 
+    let view = open().await;
     let path = Kind::MANAGED.path("", rig.namespaces.first().context("there is no namespace")?);
     for suspend in [true, false].into_iter().cycle().take(SAMPLES) {
         machine::settle(options.settle.min(5)).await?;
         let started = Instant::now();
         rig.provisioner.merge(&path, &json!({ "spec": { "suspend": suspend } })).await?;
-        painted(&browser, &format!("!!document.querySelector('.cell.suspended') == {suspend}")).await;
+        painted(&browser, &format!("!!document.querySelector('.grid td .suspended') == {suspend}")).await;
         changes.add(started, Instant::now());
     }
     let figure = (changes.percentile(100), "ms");
@@ -63,6 +70,11 @@ pub async fn run(fleet: &Fleet, rig: &Rig, operator: &mut Operator, options: &Op
     let _view = open().await;
     report.row("Requests to members for opening it", (requests().await? - before, ""), Target::AtMost(0.0), "");
     Ok(())
+}
+
+async fn show(browser: &Browser, view: &WebView) {
+    browser.open(&view.url).await;
+    painted(browser, "document.querySelector('.grid td .ready')").await;
 }
 
 /// Returns after the first frame for which the condition holds.

@@ -25,6 +25,7 @@ const ESO: &str = "external-secrets.io";
 
 /// To all servers, but for those that ask for this number.
 static REQUESTS: AtomicU64 = AtomicU64::new(0);
+static WRITES: AtomicU64 = AtomicU64::new(0);
 
 pub async fn answer(stores: &[Mutex<Store>], request: Request<Incoming>) -> Response<Body> {
     let (head, body) = request.into_parts();
@@ -45,9 +46,11 @@ fn route(stores: &[Mutex<Store>], head: &Parts, body: &[u8]) -> Result<Body, Ref
     let segments: Vec<_> = head.uri.path().split('/').filter(|segment| !segment.is_empty()).collect();
     let (cluster, path) = segments.split_first().ok_or_else(unknown)?;
     let store = cluster.parse().ok().and_then(|index: usize| stores.get(index)).ok_or_else(unknown)?;
-    if path == ["requests"] {
-        return Ok(whole(REQUESTS.load(Ordering::Relaxed)));
-    }
+    match path {
+        ["requests"] => return Ok(whole(REQUESTS.load(Ordering::Relaxed))),
+        ["writes"] => return Ok(whole(WRITES.load(Ordering::Relaxed))),
+        _ => WRITES.fetch_add((head.method != "GET").into(), Ordering::Relaxed),
+    };
     REQUESTS.fetch_add(1, Ordering::Relaxed);
     let rest = match path {
         ["version"] => return Ok(whole(json!({ "major": "1", "minor": "34", "gitVersion": "v1.34.0-simulated" }))),
