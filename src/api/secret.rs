@@ -70,7 +70,7 @@ pub struct KeyEntry {
 }
 
 /// A workload in the copy's namespace.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct WorkloadRef {
     /// The workload's kind.
     pub kind: WorkloadKind,
@@ -94,6 +94,7 @@ impl fmt::Display for WorkloadRef {
     Eq,
     PartialOrd,
     Ord,
+    Hash,
     Serialize,
     Deserialize,
     JsonSchema,

@@ -22,7 +22,7 @@ pub use sync::{Synced, synced};
 pub const MAX_MESSAGE_BYTES: usize = 300;
 
 /// Whether an object has reached the state that its spec asks for.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Health {
     Healthy,
     /// Not yet; the message says what is awaited.

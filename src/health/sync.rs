@@ -13,7 +13,7 @@ const MAX_REASON_BYTES: usize = 64;
 pub(crate) const STALE: &str = "Stale";
 
 /// Whether a store works, a secret was copied, or a certificate was issued.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Synced {
     Yes,
     /// Its controller has said nothing of the current spec.

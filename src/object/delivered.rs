@@ -11,7 +11,7 @@ use crate::{
     json::ObjectExt,
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Delivered {
     pub version: SourceVersion,
     pub restart: Option<Restart>,
@@ -40,7 +40,7 @@ pub fn foreign_keys(secret: &Value) -> BTreeSet<&str> {
     &others - &ours
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SourceVersion {
     /// Which signing key `content` was made with.
     pub key: u32,
@@ -70,7 +70,7 @@ impl fmt::Display for SourceVersion {
 }
 
 /// Restarts that are still to be made. It is written in the same request as the new content, so a crash loses none.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Restart {
     /// For the Pod templates. Setting it twice restarts once.
     pub checksum: Digest,

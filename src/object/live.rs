@@ -18,7 +18,7 @@ use crate::{
 /// An API server allows no more for all of an object's annotations.
 const MAX_RECORD_BYTES: usize = 256 << 10;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Live {
     pub uid: Name,
     pub version: u64,
@@ -55,7 +55,7 @@ pub struct Live {
     pub hosts: Box<[Digest]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ending {
     Succeeded,
     Failed,
@@ -88,7 +88,7 @@ fn is_part_of_the_cluster(key: &Key, object: &Value) -> bool {
 }
 
 /// Chandler's labels and annotations on an object.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Stamp {
     pub platform: Name,
     pub side: Side,
@@ -98,20 +98,13 @@ pub struct Stamp {
 }
 
 /// When a token was minted, and when it stops working.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Lifetime {
     pub issued: Timestamp,
     pub expires: Timestamp,
 }
 
 impl Live {
-    /// `before` is what was known of the object until now.
-    pub(crate) fn succeed(&mut self, before: &Self) {
-        self.has_relapsed = self.health != Health::Healthy
-            && (&self.uid, self.generation) == (&before.uid, before.generation)
-            && (before.health == Health::Healthy || before.has_relapsed);
-    }
-
     pub fn read(key: &Key, object: &Value) -> Self {
         let time = |name| annotation(object, name)?.parse().ok();
         let counts = |field: &str| object.status()[field].as_u64().is_some_and(|count| count > 0);
@@ -170,7 +163,7 @@ impl Stamp {
 }
 
 /// What is known of who wrote a record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Provenance {
     /// It has no seal: a release without seals wrote it, or someone else did.
     Unsealed,

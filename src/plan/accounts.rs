@@ -67,7 +67,8 @@ pub struct Accounts {
 
 #[derive(Debug, Default)]
 struct Namespace {
-    accounts: BTreeMap<Name, Account>,
+    /// Boxed, so that the vacant places of the map are small.
+    accounts: BTreeMap<Name, Box<Account>>,
     /// When any account last changed.
     revision: u64,
     /// When somebody else's account with a name like ours last changed.
@@ -81,25 +82,23 @@ impl Accounts {
             return account;
         }
         self.revision += 1;
+        let (name, account) = self.sharing(name, account);
         let entry = self.namespaces.entry(namespace.clone()).or_default();
         entry.revision = self.revision;
-        let is_foreign = |account: &Account| !account.applied;
-        if name.starts_with("eso-") && account.iter().chain(entry.accounts.get(name)).any(is_foreign) {
-            entry.impostor_revision = self.revision;
-        }
-        for (_, cluster) in account.iter().chain(entry.accounts.get(name)).filter_map(Account::made_for) {
+        let both = || account.iter().chain(entry.accounts.get(&name).map(|it| &**it));
+        for (_, cluster) in both().filter_map(Account::made_for) {
             self.cluster_revisions.insert(bucket(cluster), self.revision);
         }
+        if name.starts_with("eso-") && both().any(|account| !account.applied) {
+            entry.impostor_revision = self.revision;
+        }
+        let is_gone = account.is_none();
         let before = match account {
-            Some(account) => entry.accounts.insert(name.clone(), account),
-            None => entry.accounts.remove(name),
+            Some(account) => entry.accounts.insert(name.clone(), account.into()),
+            None => entry.accounts.remove(&name),
         };
-        let key = Key::new(Kind::ServiceAccount, namespace, name.clone());
-        match before
-            .as_ref()
-            .filter(|it| it.sealed && !entry.accounts.contains_key(name))
-            .and_then(|it| it.record.clone())
-        {
+        let (key, before) = (Key::new(Kind::ServiceAccount, namespace, name), before.map(|it| *it));
+        match before.as_ref().filter(|it| it.sealed && is_gone).and_then(|it| it.record.clone()) {
             Some(record) => self.former.insert(key, record),
             None => self.former.remove(&key),
         };
@@ -109,8 +108,20 @@ impl Accounts {
         before
     }
 
+    /// A cluster's accounts are alike in every namespace, so they can share one allocation of their name, and of its UID.
+    fn sharing(&self, name: &Name, mut account: Option<Account>) -> (Name, Option<Account>) {
+        let Some((name, alike)) = self.namespaces.values().take(4).find_map(|it| it.accounts.get_key_value(name))
+        else {
+            return (name.clone(), account);
+        };
+        if let Some(account) = account.as_mut().filter(|it| it.cluster_uid == alike.cluster_uid) {
+            account.cluster_uid.clone_from(&alike.cluster_uid);
+        }
+        (name.clone(), account)
+    }
+
     pub fn get(&self, namespace: &str, name: &str) -> Option<&Account> {
-        self.namespaces.get(namespace)?.accounts.get(name)
+        self.namespaces.get(namespace)?.accounts.get(name).map(|it| &**it)
     }
 
     /// The account, if it is one that `platform` made.
@@ -138,7 +149,7 @@ impl Accounts {
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &Name, &Account)> {
         let namespaces = self.namespaces.iter();
         namespaces
-            .flat_map(|(namespace, entry)| entry.accounts.iter().map(move |(name, found)| (namespace, name, found)))
+            .flat_map(|(namespace, entry)| entry.accounts.iter().map(move |(name, found)| (namespace, name, &**found)))
     }
 
     /// The Platform whose accounts are in `namespace`.
@@ -150,7 +161,7 @@ impl Accounts {
     pub(super) fn granted_by(&self, owner: &Owner) -> Vec<Name> {
         let grants =
             |account: &Account| account.record.as_ref().is_some_and(|record| record.grants.contains_key(owner));
-        let namespaces = self.namespaces.iter().filter(|(_, entry)| entry.accounts.values().any(grants));
+        let namespaces = self.namespaces.iter().filter(|(_, entry)| entry.accounts.values().any(|it| grants(it)));
         namespaces.map(|(name, _)| name.clone()).collect()
     }
 

@@ -15,11 +15,11 @@ use super::{
 };
 use crate::{
     api::{Access, Name, Reason},
-    object::{Key, Kind, Owner, Problem, Share},
+    object::{Grant, Key, Kind, Owner, Problem, Share},
 };
 
 /// Accounts are the same in every namespace, so one copy serves all: by role, cluster, identity and binding.
-pub type AccountCache = HashMap<(Role, Name, Name, Name), (Arc<Object>, Arc<[Name]>)>;
+pub type AccountCache = HashMap<(Role, Name, Name, Name), (Name, Arc<Object>, Arc<[Name]>)>;
 
 pub struct Builder<'a> {
     pub name: &'a Name,
@@ -39,6 +39,8 @@ struct UnitDraft {
     shared: BTreeMap<Role, (Vec<Name>, BTreeSet<Owner>)>,
     stores: BTreeMap<Role, Arc<Object>>,
     tokens: BTreeMap<Role, Arc<Token>>,
+    /// The last cluster's, which the next most often shares.
+    grant: Option<Arc<Grant>>,
 }
 
 impl Builder<'_> {
@@ -251,13 +253,18 @@ impl Builder<'_> {
             }
         }
         let binding = objects::rbac_name(role, reach.map(|_| member.name.as_str()));
-        let (account, clusters) =
+        let (name, account, clusters) =
             self.cache.entry((role, member.name.clone(), identity.clone(), binding.clone())).or_insert_with(|| {
-                (Arc::new(objects::account(role, &member.name, identity, binding)), Arc::new([member.name.clone()]))
+                (
+                    name,
+                    Arc::new(objects::account(role, &member.name, identity, binding)),
+                    Arc::new([member.name.clone()]),
+                )
             });
-        let key = Key::new(Kind::ServiceAccount, self.name, name);
+        let key = Key::new(Kind::ServiceAccount, self.name, name.clone());
         for (owner, grant) in grants {
-            let body = Body::Account(account.clone(), Arc::new(grant.clone()));
+            draft.grant.take_if(|last| **last != *grant);
+            let body = Body::Account(account.clone(), draft.grant.get_or_insert_with(|| grant.clone().into()).clone());
             draft.provisioner.push((key.clone(), Claim { owner: owner.clone(), body, clusters: clusters.clone() }));
         }
     }

@@ -62,6 +62,7 @@ pub struct Planner {
     namespaces: HashMap<Name, (NamespaceInputs, Arc<Unit>)>,
     refreshes: HashMap<Owner, Refreshed>,
     accounts: namespace::AccountCache,
+    is_outline: bool,
 }
 
 struct Evaluated {
@@ -113,6 +114,12 @@ impl Planner {
         self.plan_with(inputs, &|_, _| None)
     }
 
+    /// Says what is placed where, and lacks the namespaces' objects, which are most of the work.
+    pub(crate) fn outline(fleet: &Arc<Fleet>, sources: &[Source]) -> Arc<Plan> {
+        let inputs = Inputs { fleet, sources, singles: &BTreeMap::new(), accounts: &Accounts::default() };
+        Self { is_outline: true, ..Self::default() }.plan(&inputs)
+    }
+
     /// As [`Self::plan`], knowing who serves which host.
     pub(crate) fn plan_with(&mut self, inputs: &Inputs, serving: &Serving) -> Arc<Plan> {
         let last = self.last.take();
@@ -136,7 +143,9 @@ impl Planner {
             Some(last) => last.terms.clone(),
             None => Arc::new(Constraints { fleet: inputs.fleet.clone(), holds: std::mem::take(&mut parts.holds) }),
         };
-        self.add_namespaces(inputs, &constraints, &token_settings, &mut parts);
+        if !self.is_outline {
+            self.add_namespaces(inputs, &constraints, &token_settings, &mut parts);
+        }
         parts.hand_out_problems();
         parts.check_stages_of_classes(inputs.fleet);
         self.last.insert(succession::succeed(last, constraints, parts.units, parts.owners)).clone()

@@ -11,6 +11,7 @@ use super::{
     Action, Tend,
     decide::Case,
     decision::{Decision, Write},
+    known::Known,
     op::{CopyWrite, TypeCheck},
     queue::{Priority, Wake},
     tracked::{Phase, TrackedObject},
@@ -20,7 +21,7 @@ use crate::{
     health::Synced,
     json::ObjectExt,
     neighbours::eso,
-    object::{Delivered, Digest, Key, Kind, Live, Problem, Record, Restart, SourceVersion},
+    object::{Delivered, Digest, Key, Kind, Problem, Record, Restart, SourceVersion},
     plan::{Desired, Role, SecretCopy},
     secrets::{CopyContent, Unavailable},
 };
@@ -54,7 +55,7 @@ impl Case<'_> {
         let write = CopyWrite {
             type_check: self.type_check(copy, content.as_ref(), frozen),
             before: self.delivered().map(|delivered| delivered.version),
-            predecessor: self.counterpart().and_then(|(_, tracked)| Some(self.reconciler.ours(tracked)?.0.uid.clone())),
+            predecessor: self.counterpart().and_then(|(_, tracked)| Some(self.reconciler.ours(tracked)?.0.uid())),
             source: copy.source.clone(),
             state: source,
             content,
@@ -143,14 +144,14 @@ impl Case<'_> {
         let is_urgent = due.is_some() || type_check.is_some();
         if is_urgent || self.workloads().next().is_some() {
             let workloads = self.workloads().map(|(workload, field)| (workload.clone(), field.to_owned())).collect();
-            let tend = Tend { uid: live.uid.clone(), rights: self.rights(), type_check, workloads, due };
+            let tend = Tend { uid: live.uid(), rights: self.rights(), type_check, workloads, due };
             self.follow_up(&mut decision, is_urgent.then_some(live), Action::Tend(tend.into()));
         }
         decision
     }
 
     /// When the delivery changes, the old object stays until the new one has the copy, and then leaves the copy to it.
-    pub fn hand_over(&self, live: &Live, record: &Record) -> Option<Decision> {
+    pub fn hand_over(&self, live: &Known, record: &Record) -> Option<Decision> {
         let (_, successor) = self.counterpart().filter(|_| record.is_copy(&self.key.kind))?;
         successor.claims.iter().find_map(|claim| claim.body.copy())?;
         let has_copy = successor.phase == Phase::Right
@@ -159,7 +160,7 @@ impl Case<'_> {
         Some(match has_copy {
             false => Decision::new(Phase::Frozen, Wake::Sweep),
             true if self.is_direct() || live.keep => self.release(),
-            true => Decision::act(Priority::Ordinary, Action::Orphan { uid: live.uid.clone() }),
+            true => Decision::act(Priority::Ordinary, Action::Orphan { uid: live.uid() }),
         })
     }
 }

@@ -10,13 +10,14 @@ use super::{
     coexistence::mark_pull_secrets,
     decision::{Decision, Step, Write},
     kinds,
+    known::Known,
     queue::{Priority, Wake},
     tracked::{Phase, TrackedObject},
 };
 use crate::{
     api::{Name, Reason, keys},
     json::ObjectExt,
-    object::{Class, Digest, Key, Kind, Live, Owner, Problem, Provenance, Stamp},
+    object::{Class, Digest, Key, Kind, Owner, Problem, Provenance, Stamp},
     plan::{self, AccountRef, Claim, Content, Desired, Fleet, Hold, Merged, Target},
 };
 
@@ -33,7 +34,7 @@ pub struct Case<'a> {
 
 impl Case<'_> {
     /// Takes `action` once, and with `each_version_of`, once more for each version of that object.
-    pub fn follow_up(&self, decision: &mut Decision, each_version_of: Option<&Live>, action: Action) {
+    pub fn follow_up(&self, decision: &mut Decision, each_version_of: Option<&Known>, action: Action) {
         let last = self.tracked.history.as_ref().and_then(|history| history.follow_up.as_ref());
         let is_due = last.is_none_or(|last| {
             each_version_of.is_some_and(|live| live.version != last.version)
@@ -52,7 +53,7 @@ impl Case<'_> {
     }
 
     /// The live object and its stamp, if it is this Platform's.
-    pub fn ours(&self) -> Option<(&Live, &Stamp)> {
+    pub fn ours(&self) -> Option<(&Known, &Stamp)> {
         self.reconciler.ours(self.tracked)
     }
 
@@ -140,7 +141,7 @@ impl Case<'_> {
         let seal = || {
             let (live, stamp) = self.ours().filter(|(_, stamp)| is_right && stamp.provenance != Provenance::Sealed)?;
             let seal = self.reconciler.seal.as_ref()?.of(self.key, &stamp.record.to_json(), live.created);
-            let action = Action::Seal { uid: live.uid.clone(), version: live.version, seal, created: live.created };
+            let action = Action::Seal { uid: live.uid(), version: live.version, seal, created: live.created };
             Some((Priority::Ordinary, Step::Other(action)))
         };
         self.nudge().or_else(seal)
@@ -259,7 +260,7 @@ impl Case<'_> {
     }
 
     pub fn rights(&self) -> Rights {
-        let known_uid = self.ours().map(|(live, _)| &live.uid).or(self.tracked.former_uid.as_deref()).cloned();
+        let known_uid = self.ours().map(|(live, _)| live.uid()).or_else(|| self.tracked.former_uid.as_deref().cloned());
         Rights { fleet: self.fleet().clone(), side: self.reconciler.target.side(), known_uid }
     }
 
@@ -283,7 +284,7 @@ impl Case<'_> {
         }
         let expect = match (self.ours(), live) {
             _ if self.tracked.retry.is_some() => Expect::Unknown,
-            (Some((live, _)), _) => Expect::Ours(live.uid.clone()),
+            (Some((live, _)), _) => Expect::Ours(live.uid()),
             (None, Some(_)) => Expect::Unknown,
             (None, None) => Expect::Absent,
         };
@@ -305,7 +306,7 @@ impl Case<'_> {
                 && self.tracked.verified.as_ref().is_some_and(|(content, _)| *content == digest)
                 && !copy.as_ref().is_some_and(|copy| copy.is_new_version()),
             copy,
-            seen_uid: live.map(|live| live.uid.clone()),
+            seen_uid: live.map(|live| live.uid()),
             kept: desired.object().map(|object| object.kept.clone()).unwrap_or_default(),
             has_co_managers: live.is_some_and(|live| live.has_co_managers),
             replaces: self.is_superseded(&desired),

@@ -2,13 +2,14 @@
 
 use super::{
     Action, MintRequest,
+    known::Known,
     op::CopyWrite,
     queue::{Priority, Wake},
     tracked::{Notes, Phase},
 };
 use crate::{
     api::{Name, Reason},
-    object::{Class, Digest, Live, Problem},
+    object::{Class, Digest, Problem},
     plan::Desired,
 };
 
@@ -64,11 +65,11 @@ impl Decision {
         Self { step: Some((priority, Step::Apply(write.into()))), ..Self::new(phase, Wake::Change) }
     }
 
-    pub(super) fn delete(priority: Priority, live: &Live, foreground: bool) -> Self {
+    pub(super) fn delete(priority: Priority, live: &Known, foreground: bool) -> Self {
         // A Namespace goes only if it is still exactly as it was judged: someone may just have protected it.
         let is_namespace = live.stamp.as_ref().is_some_and(|stamp| stamp.record.class == Class::Namespace);
         let version = Some(live.version).filter(|version| is_namespace && *version != 0);
-        Self::act(priority, Action::Delete { uid: live.uid.clone(), version, foreground })
+        Self::act(priority, Action::Delete { uid: live.uid(), version, foreground })
     }
 
     #[must_use]

@@ -158,8 +158,9 @@ impl Reconciler {
         if !running.routine && !running.outdated && !matches!(done, Done::Failed(_) | Done::FollowedUp { .. }) {
             tracked.writes.add(now);
         }
+        let unchanged = |tracked: &TrackedObject| tracked.live.as_ref().map(|known| known.to_live());
         let newer = |live: Box<Live>, tracked: &TrackedObject| {
-            if live.version != 0 && live.version <= running.newest_event { tracked.live.clone() } else { Some(live) }
+            if live.version != 0 && live.version <= running.newest_event { unchanged(tracked) } else { Some(live) }
         };
         let live = match done {
             Done::Failed(_) if running.outdated => return,
@@ -169,10 +170,9 @@ impl Reconciler {
                 tracked.retry = Some(retry.into());
                 return;
             }
-            Done::Deleted(uid) => tracked
-                .live
-                .clone()
-                .map(|live| Live { terminating: live.terminating || live.uid == uid, ..*live }.into()),
+            Done::Deleted(uid) => {
+                unchanged(tracked).map(|live| Live { terminating: live.terminating || live.uid == uid, ..*live }.into())
+            }
             Done::Written(live) => {
                 tracked.verified =
                     running.digest.map(|digest| (digest, live.fields.clone())).or(tracked.verified.take());
@@ -187,7 +187,7 @@ impl Reconciler {
                 let Some(live) = live else { return self.forgive(key) };
                 newer(live, tracked)
             }
-            Done::Found(_) if running.newest_event != 0 => tracked.live.clone(),
+            Done::Found(_) if running.newest_event != 0 => unchanged(tracked),
             Done::Found(live) => live,
         };
         if let Some(retry) = tracked.retry.take() {

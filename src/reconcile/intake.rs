@@ -6,7 +6,7 @@
 
 use internment::ArcIntern;
 
-use super::{Reconciler, reconciler::MEMBER_BYTES, tracked::TrackedObject};
+use super::{Reconciler, known::Known, reconciler::MEMBER_BYTES, tracked::TrackedObject};
 use crate::{
     api::{Reason, Side},
     object::{Class, Key, Kind, Live, Problem, Provenance, Record},
@@ -26,10 +26,10 @@ const MOST_UNCLAIMED_FIELDS: usize = 200_000;
 
 /// An object that this Platform is known to have written there.
 #[derive(Clone, Copy)]
-pub struct Owned<'a>(&'a Live, &'a Record);
+pub struct Owned<'a>(&'a Known, &'a Record);
 
 impl<'a> Owned<'a> {
-    pub fn live(self) -> &'a Live {
+    pub fn live(self) -> &'a Known {
         self.0
     }
 
@@ -53,11 +53,6 @@ impl Reconciler {
         let tracked = self.objects.get(key).map(|tracked| &**tracked);
         let is_wanted = tracked.is_some_and(|tracked| !tracked.claims.is_empty());
         self.authenticate(key, &mut live, tracked);
-        // All the accounts of a cluster then share one allocation of its UID.
-        let claimed = tracked.and_then(|tracked| tracked.claims.first()?.body.object()?.cluster_uid.as_ref());
-        if claimed == live.cluster_uid.as_ref() {
-            live.cluster_uid = claimed.cloned();
-        }
         let stamp = live.stamp.as_ref();
         let awaits_claim = !is_wanted
             && stamp.is_some_and(|it| {
@@ -113,7 +108,7 @@ impl Reconciler {
             }
         }
         let was_created =
-            tracked.and_then(|tracked| tracked.live.as_ref()).is_some_and(|it| it.created && it.uid == live.uid);
+            tracked.and_then(|tracked| tracked.live.as_ref()).is_some_and(|it| it.created && it.uid() == live.uid);
         live.created &= side == Side::Provisioner
             || was_created
             || provenance == Some(Provenance::Sealed)

@@ -20,6 +20,7 @@ mod hosts;
 mod intake;
 mod journal;
 mod kinds;
+mod known;
 mod lookout;
 mod observe;
 mod obstacle;

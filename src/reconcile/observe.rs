@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Observation, Reconciler, kinds::KindState};
+use super::{Observation, Reconciler, kinds::KindState, known::Known};
 use crate::{
     api::Name,
+    health::Health,
     object::{Key, Kind, Live, explain_declared},
     plan::Role,
 };
@@ -111,10 +112,13 @@ impl Reconciler {
         let was_exceeded = self.allowance.is_exceeded();
         let mut live = self.take_in(key, live);
         if let Some((live, before)) = live.as_mut().zip(self.objects.get(key).and_then(|it| it.live.as_ref())) {
-            live.succeed(before);
+            live.has_relapsed = live.health != Health::Healthy
+                && (before.health == Health::Healthy || before.has_relapsed)
+                && (&live.uid, live.generation) == (&before.uid(), before.generation);
         }
         live.iter().for_each(|live| self.note_success(key, live));
         self.changed |= was_exceeded != self.allowance.is_exceeded();
+        let live = live.map(|live| Box::new(Known::from(*live)));
         if self.objects.get(key).and_then(|tracked| tracked.live.as_ref()) == live.as_ref() {
             return;
         }
@@ -123,8 +127,8 @@ impl Reconciler {
         let affected =
             depending_namespace(key).filter(|_| before.as_deref().map(gist) != tracked.live.as_deref().map(gist));
         let gone = before.filter(|_| tracked.live.is_none());
-        tracked.former_uid = gone.as_ref().map(|gone| gone.uid.clone().into());
-        if let Some(delivered) = gone.and_then(|gone| gone.delivered) {
+        tracked.former_uid = gone.as_ref().map(|gone| gone.uid().into());
+        if let Some(delivered) = gone.and_then(|gone| gone.delivered.clone()) {
             tracked.history.get_or_insert_default().former = Some(delivered);
         }
         self.queue.dirty.insert(key.clone());
@@ -145,6 +149,6 @@ fn depending_namespace(key: &Key) -> Option<&Name> {
 }
 
 /// The part of it that they depend on.
-fn gist(live: &Live) -> (bool, Option<&Name>, Option<&Name>) {
+fn gist(live: &Known) -> (bool, Option<&Name>, Option<&Name>) {
     (live.terminating, live.stamp.as_ref().map(|stamp| &stamp.platform), live.token_epoch.as_ref())
 }

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 
 use super::{
     Deletion, Reconciler, kinds,
+    known::Known,
     lookout::Lookout,
     renewal_time,
     tracked::{Phase, TrackedObject},
@@ -16,7 +17,7 @@ use super::{
 use crate::{
     api::{MAX_PROBLEMS, Name, Reason},
     health::{Health, STALE, Synced},
-    object::{Class, Digest, Ending, ExclusiveRoles, Journal, Key, Kind, Live, Owner, Problem, Record},
+    object::{Class, Digest, Ending, ExclusiveRoles, Journal, Key, Kind, Owner, Problem, Record},
     plan::{Body, Claim, Hold},
 };
 
@@ -163,6 +164,8 @@ impl Reconciler {
             }
             self.count(&mut work, key, tracked);
         }
+        // Collecting fills the map's nodes, which insertion in order leaves half empty.
+        work.tallies = work.tallies.into_iter().collect();
         work.trouble.extend(self.record_trouble.clone().into_iter().chain(self.excess()));
         let builtin = kinds::builtin(self.target.side());
         // A source that is still being read may turn out to need a kind that has no object now.
@@ -209,7 +212,7 @@ impl Reconciler {
             if unready {
                 progress.fail(Class::Token, problem);
             }
-            if let Some(lifetime) = self.ours(tracked).and_then(|(live, _)| live.lifetime) {
+            if let Some(lifetime) = self.ours(tracked).and_then(|(live, _)| live.lifetime()) {
                 let due = || renewal_time(&self.target.name(), key, lifetime, settings.refresh_interval);
                 let one = TokenSummary {
                     count: 1,
@@ -276,7 +279,7 @@ impl Reconciler {
 fn count_claim(work: &mut Work, key: &Key, tracked: &TrackedObject, claim: &Claim) {
     let Some(object) = claim.body.object() else { return };
     let live = tracked.live.as_deref();
-    let is_heeded = |live: &&Live| {
+    let is_heeded = |live: &&Known| {
         (object.wait || object.class == Class::Resource)
             && tracked.phase == Phase::Right
             && live.ending != Some(Ending::Succeeded)

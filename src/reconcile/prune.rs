@@ -7,12 +7,13 @@ use super::{
     how_to_approve,
     intake::Owned,
     kinds::builtin,
+    known::Known,
     queue::{Priority, Wake},
     tracked::{Phase, TrackedObject},
 };
 use crate::{
     api::{Name, Reason},
-    object::{Class, Key, Kind, Live, Owner, Problem, Record, Share},
+    object::{Class, Key, Kind, Owner, Problem, Record, Share},
     plan::{Body, Desired, Role, UnitId},
 };
 
@@ -81,7 +82,7 @@ impl Case<'_> {
             Some(need) => self.held(need),
             None if !demotion && self.must_wait(record, goes) => Decision::waiting(Wake::Sweep, None),
             None if self.key.is_default_account() && !live.keep => {
-                Decision::act(Priority::Ordinary, Action::Vacate { uid: live.uid.clone() })
+                Decision::act(Priority::Ordinary, Action::Vacate { uid: live.uid() })
             }
             None if !goes => self.release(),
             None if let Some(decision) = self.awaits_departure(record, demotion) => decision,
@@ -92,7 +93,7 @@ impl Case<'_> {
         decision
     }
 
-    fn demote(&self, live: &Live) -> Decision {
+    fn demote(&self, live: &Known) -> Decision {
         Decision::delete(Priority::Demotion, live, live.has_pods || may_own_pods(&self.key.kind))
     }
 
@@ -126,7 +127,7 @@ impl Case<'_> {
     pub fn release(&self) -> Decision {
         self.ours().map_or_else(Decision::default, |(live, _)| {
             let managed = self.key.kind != Kind::Namespace || live.created;
-            Decision::act(Priority::Ordinary, Action::Release { uid: live.uid.clone(), managed })
+            Decision::act(Priority::Ordinary, Action::Release { uid: live.uid(), managed })
         })
     }
 
@@ -180,7 +181,7 @@ impl Case<'_> {
         (!own_certificate).then_some(orphan)
     }
 
-    fn may_delete_namespace(&self, live: &Live, record: &Record) -> bool {
+    fn may_delete_namespace(&self, live: &Known, record: &Record) -> bool {
         let plans = &self.reconciler.orders.plan.owners;
         let all_agree =
             !record.shares.is_empty() && record.shares.iter().all(|(owner, share)| !self.retains(owner, share));

@@ -10,13 +10,14 @@ use parking_lot::{Mutex, RwLock};
 use super::{
     Orders, Subject,
     kinds::{self, KindState},
+    known::Known,
     lookout::Lookout,
     queue::Queue,
     tracked::TrackedObject,
 };
 use crate::{
     api::Name,
-    object::{Allowance, Journal, Key, Kind, Live, Owner, Problem, Seal, SigningKey, Stamp},
+    object::{Allowance, Journal, Key, Kind, Owner, Problem, Seal, SigningKey, Stamp},
     plan::{Accounts, Claim, Claims, Role, Target, UnitId},
     secrets::Sources,
 };
@@ -250,12 +251,12 @@ impl Reconciler {
     }
 
     /// The object, if it says that it is this Platform's. Only [`Self::owned`] knows that it is.
-    pub(super) fn ours<'s>(&self, tracked: &'s TrackedObject) -> Option<(&'s Live, &'s Stamp)> {
+    pub(super) fn ours<'s>(&self, tracked: &'s TrackedObject) -> Option<(&'s Known, &'s Stamp)> {
         let live = tracked.live.as_deref()?;
         Some((live, live.stamp.as_ref()?))
     }
 
-    pub(super) fn namespace_of(&self, key: &Key) -> Option<&Live> {
+    pub(super) fn namespace_of(&self, key: &Key) -> Option<&Known> {
         self.objects.get(&key.parent()?)?.live.as_deref()
     }
 

@@ -21,7 +21,7 @@ impl Case<'_> {
     /// Whether the token there is untouched, unexpired and of this account, whatever settings it was minted with.
     fn still_works(&self, desired: &Desired, account_uid: &str) -> bool {
         self.ours().is_some_and(|(live, stamp)| {
-            live.lifetime.is_some_and(|lifetime| self.now < lifetime.expires)
+            live.lifetime().is_some_and(|lifetime| self.now < lifetime.expires)
                 && live.token_epoch.as_ref().is_some_and(|epoch| is_epoch_of(epoch, account_uid))
                 && self.is_right(desired, stamp.digest)
         })
@@ -43,7 +43,7 @@ impl Case<'_> {
             }
         };
         let digest = desired.digest(&account_uid);
-        let lifetime = self.ours().and_then(|(live, _)| live.lifetime).filter(|_| self.is_right(&desired, digest));
+        let lifetime = self.ours().and_then(|(live, _)| live.lifetime()).filter(|_| self.is_right(&desired, digest));
         let alive = lifetime.filter(|lifetime| self.now < lifetime.expires);
         let due = |lifetime| renewal_time(&cluster, self.key, lifetime, token.terms.refresh_interval);
         let until = alive.map(|lifetime| if token.terms.suspended { lifetime.expires } else { due(lifetime) });
@@ -105,6 +105,6 @@ impl Case<'_> {
     pub fn nudge(&self) -> Option<(Priority, Step)> {
         let (live, _) = self.ours().filter(|(live, _)| !live.terminating)?;
         let epoch = self.token_epoch().filter(|epoch| live.token_epoch.as_ref() != Some(epoch))?;
-        Some((Priority::Token, Step::Other(Action::Nudge { uid: live.uid.clone(), epoch: epoch.clone() })))
+        Some((Priority::Token, Step::Other(Action::Nudge { uid: live.uid(), epoch: epoch.clone() })))
     }
 }

@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use super::{
     Deletion,
     follow_up::FollowUp,
+    known::Known,
     queue::{Priority, doubling},
 };
 use crate::{
     api::{Name, Reason},
     health::Synced,
-    object::{Delivered, Digest, ExclusiveRoles, Fields, Live, Owner, Problem},
+    object::{Delivered, Digest, ExclusiveRoles, Fields, Owner, Problem},
     plan::Claim,
 };
 
@@ -28,7 +29,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(8);
 #[derive(Default)]
 pub struct TrackedObject {
     pub claims: Vec<Claim>,
-    pub live: Option<Box<Live>>,
+    pub live: Option<Box<Known>>,
     /// The UID that it had when its stamp was last seen.
     pub former_uid: Option<Box<Name>>,
     pub phase: Phase,

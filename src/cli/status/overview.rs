@@ -1,6 +1,9 @@
 //! One Platform, from the statuses that the operator wrote. Pure.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -16,11 +19,11 @@ use crate::{
         output::count,
         rollout::rollout_of,
     },
-    inputs::{Snapshot, plan_with_holders},
+    inputs::Snapshot,
     json::ObjectExt,
     ledger::Ledger,
     object::Owner,
-    plan::{Accounts, Course, Fleet},
+    plan::{Course, Fleet, Planner},
 };
 
 #[derive(Serialize)]
@@ -38,7 +41,7 @@ pub struct Overview {
     pub orphan_count: u32,
     pub orphans: Vec<String>,
     #[serde(skip)]
-    pub fleet: Fleet,
+    pub fleet: Arc<Fleet>,
 }
 
 /// The worst of a Platform, its clusters and all its objects.
@@ -184,7 +187,7 @@ impl Overview {
         ledger: &Ledger,
         workload_clusters: impl Iterator<Item = &'a Value>,
     ) -> Self {
-        let fleet = snapshot.fleet(ledger, &[], None);
+        let fleet = Arc::new(snapshot.fleet(ledger, &[], None));
         let name = fleet.name.clone();
         let platform = own.platform(&name);
         let status: PlatformStatus = platform.status_as();
@@ -205,7 +208,7 @@ impl Overview {
             }
         };
         let clusters: Vec<_> = fleet.members.values().map(cluster).collect();
-        let (plan, _) = plan_with_holders(fleet.clone(), &snapshot.sources(), BTreeMap::new(), &Accounts::default());
+        let plan = Planner::outline(&fleet, &snapshot.sources());
         let column = |(owner, object): (&Owner, &Value)| {
             let (planned, members) = (plan.owners.get(owner)?, plan.clusters_of(owner).collect::<Vec<_>>());
             let placed = members.iter().filter_map(|it| clusters.binary_search_by_key(&&it.name, |it| &it.name).ok());

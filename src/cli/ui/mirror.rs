@@ -74,7 +74,7 @@ pub fn start(provisioner: Arc<ProvisionerClient>) -> anyhow::Result<watch::Recei
     let (kind, served) = Served::requests();
     let config_maps = Request::new(format!("/api/v1/namespaces/{}/configmaps", provisioner.home));
     let others = [
-        (Mirrored::Clusters, watch(own_request("WorkloadCluster"))),
+        (Mirrored::Clusters, watch(own_request("WorkloadCluster")).in_pages_of(500)),
         (Mirrored::Ledgers, watch(config_maps).labels(keys::LEDGER)),
         (Mirrored::Requests, watch(served.objects(&kind, ""))),
     ];

@@ -24,10 +24,12 @@ use crate::{
     reconcile::{Done, Observation, Orders, Reconciler, Work},
 };
 
-/// Operations under way on one member. Beyond the assured ones it needs the Platform's spare turns, so a large fleet
-/// has a bounded number under way, and members that hang cannot stop the others.
-const OPS_PER_MEMBER: usize = 16;
-const ASSURED_OPS_PER_MEMBER: usize = 2;
+/// The operations that one member is assured of, and the most that it has under way. Beyond the assured ones it needs the
+/// Platform's spare turns, so a large fleet has a bounded number under way, and members that hang cannot stop the others.
+const OPS_PER_MEMBER: (usize, usize) = (2, 16);
+/// An operation takes 15 KiB, and a connection keeps the room for the most requests that it ever had at once.
+const OPS_IN_LARGE_FLEET: (usize, usize) = (1, 4);
+const LARGE_FLEET: usize = 256;
 /// The provisioner has a share of every member's work.
 const OPS_ON_PROVISIONER: usize = 32;
 /// An API server allows 100 requests on a connection, and operations need some of them.
@@ -53,8 +55,9 @@ pub struct Driver {
     watches_on_connection: usize,
     definitions: Signals<Name>,
     watches: BTreeMap<Kind, AbortOnDropHandle<()>>,
-    observer: mpsc::Sender<(Kind, Observation)>,
-    observations: mpsc::Receiver<(Kind, Observation)>,
+    /// A channel keeps room for 64 messages, so they are boxed.
+    observer: mpsc::Sender<Box<(Kind, Observation)>>,
+    observations: mpsc::Receiver<Box<(Kind, Observation)>>,
     source_changes: broadcast::Receiver<Arc<[Key]>>,
     ops: JoinSet<(Key, Done)>,
     bulky: BulkyTurn,
@@ -131,7 +134,7 @@ impl Driver {
                     self.reconciler.sources_changed(copies.as_deref().ok());
                     None
                 }
-                Some((kind, observation)) = self.observations.recv() => self.observe(&kind, observation),
+                Some(seen) = self.observations.recv() => self.observe(&seen.0, seen.1),
                 Some(joined) = self.ops.join_next() => {
                     let (key, done) = joined.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
                     self.finish(&key, done)
@@ -243,7 +246,10 @@ impl Driver {
         self.reconciler.settle(now);
         let (assured, most) = match self.context.target {
             Target::Provisioner => (OPS_ON_PROVISIONER, OPS_ON_PROVISIONER),
-            Target::Member(_) => (ASSURED_OPS_PER_MEMBER, OPS_PER_MEMBER),
+            Target::Member(_) if self.reconciler.orders().plan.fleet().members.len() > LARGE_FLEET => {
+                OPS_IN_LARGE_FLEET
+            }
+            Target::Member(_) => OPS_PER_MEMBER,
         };
         while !self.paused && self.ops.len() < most {
             let spare = (self.ops.len() >= assured).then(|| self.context.spare_turns.clone().try_acquire_owned());

@@ -27,10 +27,10 @@ pub async fn follow(
     kind: Kind,
     selector: String,
     mut changes: watch::Receiver<u64>,
-    reconciler: mpsc::Sender<(Kind, Observation)>,
+    reconciler: mpsc::Sender<Box<(Kind, Observation)>>,
 ) {
     // Sending fails only once the driver is gone, and that ends this task too.
-    let tell = async |observation| reconciler.send((kind.clone(), observation)).await.unwrap_or_default();
+    let tell = async |observation| reconciler.send((kind.clone(), observation).into()).await.unwrap_or_default();
     let (mut current, mut watch): (Option<Option<Served>>, Option<Watch>) = (None, None);
     let (mut backoff, mut undiscovered) = (Backoff::default(), false);
     let mut rechecks = AFTER_CHANGE[..0].iter();

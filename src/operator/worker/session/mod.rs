@@ -48,8 +48,11 @@ struct Session {
 
 /// Returns why it ended; nothing if the address now leads to another cluster.
 pub async fn run(context: WorkerContext, rest_config: &RestConfig) -> Option<Problem> {
-    let outcome = async { Box::pin(Session::open(context, rest_config)).await?.serve(rest_config).await };
-    outcome.await.err()
+    let mut session = match Box::pin(Session::open(context, rest_config)).await {
+        Ok(session) => session,
+        Err(problem) => return Some(problem),
+    };
+    session.serve(rest_config).await.err()
 }
 
 fn unanswered(rest_config: &RestConfig, failure: &Failure) -> Problem {
@@ -57,14 +60,15 @@ fn unanswered(rest_config: &RestConfig, failure: &Failure) -> Problem {
 }
 
 impl Session {
-    async fn open(context: WorkerContext, rest_config: &RestConfig) -> Result<Self, Problem> {
+    /// Boxed, or each future that it passes through would keep room for it.
+    async fn open(context: WorkerContext, rest_config: &RestConfig) -> Result<Box<Self>, Problem> {
         let config = rest_config.config();
         let connection = connection::build(&config, context.shared.settings.fence.clone())
             .map_err(|error| Problem::new(Reason::KubeconfigInvalid, error.to_string()))?;
         let identity =
             probe::identity(&connection.client).await.map_err(|failure| unanswered(rest_config, &failure))?;
         let (version, keeper) = tokio::join!(probe::version(&connection.client), MembershipKeeper::read(&connection));
-        Ok(Self {
+        Ok(Box::new(Self {
             context,
             config,
             identity,
@@ -77,10 +81,10 @@ impl Session {
             capabilities: None,
             driver: None,
             connection,
-        })
+        }))
     }
 
-    async fn serve(mut self, rest_config: &RestConfig) -> Result<(), Problem> {
+    async fn serve(&mut self, rest_config: &RestConfig) -> Result<(), Problem> {
         let mut accounts = self.context.shared.listen_for_accounts(&self.context.platform, &self.context.target.name());
         self.check_room_for_membership()?;
         self.review();
@@ -103,7 +107,7 @@ impl Session {
                     if identity != self.identity {
                         return Ok(());
                     }
-                    self.version = version.unwrap_or(self.version);
+                    self.version = version.unwrap_or_else(|| self.version.clone());
                     self.unverified = false;
                     self.review();
                 }
