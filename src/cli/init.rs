@@ -8,14 +8,13 @@ use serde_json::json;
 
 use super::{
     args::{OperatorNamespace, label},
-    live::requests,
-    member::joined_secret_name,
+    member::{joined_secret_name, joined_secrets},
     output::{note, print},
     pem::ca_bundle,
     target::{KubeArgs, block_on},
 };
 use crate::{
-    api::{Name, PROVISIONER, keys},
+    api::{Name, PROVISIONER},
     json::ObjectExt,
 };
 
@@ -86,11 +85,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
 /// By cluster.
 fn secret_names(args: &Args, platform: &str) -> BTreeMap<Name, Name> {
-    let list = async {
-        let secrets = kube::core::Request::new(format!("/api/v1/namespaces/{}/secrets", args.home.operator_namespace));
-        let own = format!("{}={}", keys::MANAGED_BY, keys::MANAGER);
-        anyhow::Ok(requests::pages(&args.kube.client().await?, &secrets, &own, true).await?)
-    };
+    let list = async { anyhow::Ok(joined_secrets(&args.kube.client().await?, &args.home.operator_namespace).await?) };
     let stored = match args.cluster.is_empty() {
         true => Vec::new(),
         false => block_on(async { tokio::time::timeout(PATIENCE, list).await? }).unwrap_or_default(),

@@ -89,6 +89,7 @@ pub struct Args {
 }
 
 struct CredentialSettings {
+    platform: Name,
     server: Option<String>,
     ttl: Interval,
     renew_after: Interval,
@@ -117,8 +118,8 @@ impl Args {
             platform_name.context("there is no such Platform: apply one first (`chandler init` writes one)")?;
 
         let (config, workload) = self.member.workload(&self.context).await?;
-        let entries = platform.as_ref().map_or(&[][..], |platform| &platform.spec.clusters);
-        let source = self.member.credential(&provisioner, &platform_name, entries).await?;
+
+        let source = self.member.credential(&provisioner, &platform_name).await?;
         let identity = member::identity(&workload).await.with_context(|| format!("cannot reach {}", self.context))?;
         if let Some(platform) = &platform {
             self.check(&provisioner, platform, &workload, &identity).await?;
@@ -225,6 +226,7 @@ impl Args {
             None => interval(annotation(&stored, key).unwrap_or(default)).map_err(|error| anyhow!("{key}: {error}")),
         };
         Ok(CredentialSettings {
+            platform: platform.into(),
             server: self.server.clone().or(before.map(|(rest_config, _)| rest_config.url().to_owned())),
             ttl: setting(&self.ttl, keys::CREDENTIAL_TTL, "720h")?,
             renew_after: setting(&self.renew_after, keys::RENEW_AFTER, "24h")?,
@@ -297,7 +299,12 @@ impl Args {
             "metadata": {
                 "name": source.name,
                 "labels": { keys::MANAGED_BY: keys::MANAGER },
-                "annotations": { keys::CREDENTIAL_TTL: settings.ttl, keys::RENEW_AFTER: settings.renew_after },
+                "annotations": {
+                    keys::PLATFORM: settings.platform,
+                    keys::CLUSTER: self.member.name,
+                    keys::CREDENTIAL_TTL: settings.ttl,
+                    keys::RENEW_AFTER: settings.renew_after,
+                },
             },
             "data": { "value": BASE64_STANDARD.encode(kubeconfig.to_string()) },
         });

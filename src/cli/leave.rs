@@ -60,9 +60,8 @@ impl Args {
         let platform: Name =
             platform.context("there is no Platform: name the one that the cluster had with --platform")?;
 
-        let entries = found.as_ref().map_or(&[][..], |platform| &platform.spec.clusters);
-        let joined = self.member.credential(&provisioner, &platform, entries).await?;
-        let entry = entries.iter().find(|entry| entry.name == *name);
+        let joined = self.member.credential(&provisioner, &platform).await?;
+        let entry = found.iter().flat_map(|platform| &platform.spec.clusters).find(|entry| entry.name == *name);
         let source = entry.and_then(|entry| entry.kubeconfig_secret_ref.as_ref());
         let source = source.map(|secret| Kubeconfig::new(secret, &self.member.namespace));
         let is_stored = request::get_optional(&provisioner.0, &joined.path()).await?.is_some();

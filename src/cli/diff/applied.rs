@@ -54,8 +54,9 @@ impl Leftovers {
         for (name, value) in live {
             let stated: Vec<_> = stated.iter().filter_map(|it| it.field(name)).collect();
             let (path, written) = (format!("{path}.{name}"), written.get(name));
-            let was_null = |it: &Stated| matches!(it, Stated::ClientSide(Value::Null));
-            let owns_no_entry = |it: &Stated| matches!(it, Stated::ServerSide(fields) if **fields == json!({}) && written.is_some() && value.is_array());
+            // kubectl removes a field whose line is taken out, even if that had no value.
+            let was_null = |it: &Stated| written.is_some() && matches!(it, Stated::ClientSide(Value::Null));
+            let owns_no_entry = |it: &Stated| matches!(it, Stated::ServerSide(fields) if **fields == json!({}) && written.is_some() && path == "spec.clusters");
             match (written.filter(|it| !it.is_null()), result.get_mut(name)) {
                 (Some(written), Some(result)) => self.keep(value, written, &stated, result, &path),
                 (None, default)

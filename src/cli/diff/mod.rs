@@ -158,7 +158,7 @@ fn overlay(
             warnings.insert(format!("{owner}: the file lacks {}, which applying it leaves as it is", kept.join(", ")));
         }
         warnings.extend(at_risk.iter().map(|field| {
-            format!("{owner}: {field} has no value, so `kubectl apply` without --server-side would empty it: delete that line")
+            format!("{owner}: {field} has no value, so `kubectl apply` without --server-side would empty it: write its value there")
         }));
         let before = std::mem::replace(object.spec_mut(), spec);
         let (was, is): (SharedFields, SharedFields) = (view(&before), view(&entry.spec));

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use super::{
     args::{interval, label},
     deadline::Deadline,
+    live::requests,
     target::{KubeArgs, Reading},
 };
 use crate::{
@@ -24,7 +25,7 @@ use crate::{
     client::{self, Fence, connection, request},
     json::ObjectExt,
     ledger::Membership,
-    object::{Cause, Failure, annotation, label as label_of},
+    object::{Cause, Failure, annotation},
     plan::{Kubeconfig, SystemNamespace, membership_key},
 };
 
@@ -85,22 +86,32 @@ impl MemberArgs {
     }
 
     /// Where `join` keeps the cluster's credential: in the Secret that its entry names, so that the Platform's file stays
-    /// right, unless that is someone else's or another entry's too.
-    pub async fn credential(
-        &self,
-        PlatformClient(client): &PlatformClient,
-        platform: &str,
-        entries: &[ClusterEntry],
-    ) -> Result<Kubeconfig, Failure> {
+    /// right, unless that is someone else's or another entry names it too.
+    pub async fn credential(&self, provisioner: &PlatformClient, platform: &str) -> anyhow::Result<Kubeconfig> {
         let plain = |name| Kubeconfig { namespace: self.namespace.clone(), name, ..Kubeconfig::default() };
-        let source =
-            |entry: &ClusterEntry| Some(Kubeconfig::new(entry.kubeconfig_secret_ref.as_ref()?, &self.namespace));
-        let is_sole = |named: &Kubeconfig| {
-            entries.iter().filter_map(source).filter(|it| it.secret() == named.secret()).count() == 1
+        let (mut own, mut others) = (None, Vec::new());
+        for listed in provisioner.platforms().await? {
+            for entry in &listed.spec.clusters {
+                let source = entry.kubeconfig_secret_ref.as_ref().map(|it| Kubeconfig::new(it, &self.namespace));
+                match listed.name_any() == platform && entry.name == self.name {
+                    true => own = source,
+                    false => others.extend(source.map(|it| it.secret())),
+                }
+            }
+        }
+        let is_made_for_it = |secret: &Value| {
+            [keys::PLATFORM, keys::CLUSTER].map(|key| annotation(secret, key)) == [Some(platform), Some(&self.name)]
         };
-        let named = entries.iter().find(|entry| entry.name == self.name).and_then(source);
-        if let Some(named) = named.filter(|named| *named == plain(named.name.clone()) && is_sole(named))
-            && request::get_optional(client, &named.path()).await?.as_ref().is_none_or(is_made_by_join)
+        let named = match own {
+            Some(named) => Some(named),
+            // A `leave` that stopped halfway has taken the entry out.
+            None => {
+                let made = joined_secrets(&provisioner.0, &self.namespace).await.unwrap_or_default();
+                made.iter().find(|it| is_made_for_it(it)).map(|it| plain(it.name().into()))
+            }
+        };
+        if let Some(named) = named.filter(|it| *it == plain(it.name.clone()) && !others.contains(&it.secret()))
+            && request::get_optional(&provisioner.0, &named.path()).await?.as_ref().is_none_or(is_made_for_it)
         {
             return Ok(named);
         }
@@ -135,17 +146,23 @@ pub fn joined_secret_name(platform: &str, cluster: &str) -> Name {
     format!("kubeconfig.{platform}.{cluster}").into()
 }
 
-fn is_made_by_join(secret: &Value) -> bool {
-    label_of(secret, keys::MANAGED_BY) == Some(keys::MANAGER) && annotation(secret, keys::CREDENTIAL_TTL).is_some()
+/// The metadata of the Secrets that Chandler made in the operator's namespace.
+pub async fn joined_secrets(client: &Client, home: &str) -> Result<Vec<Value>, Failure> {
+    let secrets = Request::new(format!("/api/v1/namespaces/{home}/secrets"));
+    requests::pages(client, &secrets, &format!("{}={}", keys::MANAGED_BY, keys::MANAGER), true).await
 }
 
 pub struct PlatformClient(pub Client);
 
 impl PlatformClient {
+    async fn platforms(&self) -> anyhow::Result<Vec<Platform>> {
+        let listed = Api::<Platform>::all(self.0.clone()).list(&ListParams::default()).await.map_err(Failure::from);
+        Ok(listed.context("cannot list Platforms; is --provisioner-context the provisioner's?")?.items)
+    }
+
     /// The named Platform if it exists, or else the only one.
     pub async fn platform(&self, name: Option<&Name>) -> anyhow::Result<Option<Platform>> {
-        let listed = Api::<Platform>::all(self.0.clone()).list(&ListParams::default()).await.map_err(Failure::from);
-        let mut platforms = listed.context("cannot list Platforms; is --provisioner-context the provisioner's?")?.items;
+        let mut platforms = self.platforms().await?;
         platforms.retain(|platform| name.is_none_or(|name| platform.name_any() == *name));
         if platforms.len() > 1 {
             let names: Vec<_> = platforms.iter().map(ResourceExt::name_any).collect();

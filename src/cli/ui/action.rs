@@ -111,10 +111,10 @@ impl Wish {
             (Deed::Approve, Owner::Platform(_)) if !is_cluster => {
                 is_seen().and_then(|_| approval(census, &owner, object))
             }
-            (Deed::Pause | Deed::Unpause, Owner::Service(_) | Owner::Class(_)) => {
+            (Deed::Pause, Owner::Service(_) | Owner::Class(_)) => {
                 self.steering(census, &owner, &rollout_of(object).unwrap_or_default())
             }
-            (Deed::Promote | Deed::Undo, Owner::Service(_) | Owner::Class(_)) => {
+            (Deed::Promote | Deed::Unpause | Deed::Undo, Owner::Service(_) | Owner::Class(_)) => {
                 is_seen().and_then(|_| self.steering(census, &owner, &rollout_of(object).unwrap_or_default()))
             }
             _ => bail!("{} has no such action", self.on),
