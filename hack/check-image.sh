@@ -39,6 +39,7 @@ kind: OptionalService
 metadata: {name: shop}
 spec:
   platform: acme
+  enabled: true
   sources: [{name: shop, digest: "$digest", helm: {repository: "$repository", chart: shop, version: 1.0.0}}]
 END
 render() {

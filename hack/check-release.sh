@@ -49,11 +49,12 @@ for arch in amd64 arm64; do
 done
 # Helm comes from a folder that is laid out as its makers' site is.
 export HELM_URL=file://$work/site
-helm_version=$("${HELM:-helm}" version --template '{{.Version}}')
+# A packaged Helm adds a suffix to its version, so that is read where it is pinned.
+helm_version=$(grep -oP '"CHANDLER_HELM_VERSION", "\K[^"]+' testbed/src/tools/mod.rs)
 for arch in amd64 arm64; do
   mkdir -p "$work/site/linux-$arch"
   echo "helm for $arch" >"$work/site/linux-$arch/helm"
-  archive=helm-v${helm_version#v}-linux-$arch.tar.gz
+  archive=helm-v$helm_version-linux-$arch.tar.gz
   (cd "$work/site" && tar -czf "$archive" "linux-$arch" && sha256sum "$archive" >"$archive.sha256sum")
 done
 hack/release.sh chart >/dev/null

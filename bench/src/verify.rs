@@ -29,6 +29,19 @@ pub async fn supplied(rig: &Rig) -> Result<()> {
     stream::iter(checks).buffer_unordered(16).try_collect().await
 }
 
+/// Each namespace on each member has a quota of this many pods.
+pub async fn quotas(rig: &Rig, pods: usize) -> Result<()> {
+    for member in &rig.members {
+        let mut right = 0;
+        let count = |it: &serde_json::Value| {
+            right += usize::from(it["spec"]["hard"]["pods"].as_str() == Some(&pods.to_string()))
+        };
+        member.each(&Kind::QUOTA.path("", ""), JSON, count).await?;
+        ensure!(right == rig.namespaces.len(), "{} has {right} quotas of {pods} pods", member.name());
+    }
+    Ok(())
+}
+
 /// A client for the provisioner with a member's token, which has just been seen to work.
 pub async fn reader(rig: &Rig, member: &Api, namespace: &str) -> Result<Api> {
     let secret = member.json("GET", &Kind::SECRET.path(namespace, TOKEN_SECRET), JSON, None).await?;

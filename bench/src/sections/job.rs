@@ -5,20 +5,20 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 use tokio::{time::sleep, try_join};
 
 use super::{Run, latency::GAP};
 use crate::{
-    api::JSON,
     kind::Kind,
     machine,
     options::Options,
     report::{Samples, Target},
     rig::{PLATFORM, Rig, reset},
     timing::{Meter, Runs, Timing},
+    verify,
     watch::Watch,
 };
 
@@ -109,12 +109,7 @@ async fn set_all(rig: &Rig, options: &Options, doer: Doer, pods: usize) -> Resul
     let seen = watch.until(kinds.len() * rig.tokens(), options.limit(), |_, it| it["metadata"]["name"] == NAME);
     let (_, done) = try_join!(try_join_all(rig.namespaces.iter().map(|name| set(rig, doer, name, pods))), seen)?;
     let timing = meter.timing(started, done)?;
-    for member in &rig.members {
-        let mut right = 0;
-        let count = |it: &Value| right += usize::from(it["spec"] == quota(&pods.to_string())["spec"]);
-        member.each(&Kind::QUOTA.path("", ""), JSON, count).await?;
-        ensure!(right == rig.namespaces.len(), "{} has {right} quotas of {pods} pods", member.name());
-    }
+    verify::quotas(rig, pods).await?;
     Ok(timing)
 }
 

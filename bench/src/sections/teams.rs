@@ -2,13 +2,12 @@
 
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::{Run, latency};
 use crate::{
-    api::JSON,
     counters::Counters,
     floor::Floor,
     kind::Kind,
@@ -17,6 +16,7 @@ use crate::{
     report::Target,
     rig::{PLATFORM, Rig, reset},
     timing::{Meter, Runs, Timing},
+    verify,
     watch::{Watch, is_ready},
 };
 
@@ -102,12 +102,7 @@ async fn time_change(
     let (meter, started) = (Meter::read()?, Instant::now());
     let ((), done) = tokio::try_join!(change, watch.until(rig.tokens(), options.limit(), |_, _| true))?;
     let timing = meter.timing(started, done)?;
-    for member in &rig.members {
-        let mut right = 0;
-        let count = |it: &Value| right += usize::from(it["spec"] == quota(&pods.to_string())["spec"]);
-        member.each(&Kind::QUOTA.path("", ""), JSON, count).await?;
-        ensure!(right == rig.namespaces.len(), "{} has {right} quotas of {pods} pods", member.name());
-    }
+    verify::quotas(rig, pods).await?;
     Ok(timing)
 }
 
