@@ -55,3 +55,8 @@ impl Kind {
         api.apply(&self.path(namespace, name), &self.object(name, content)).await
     }
 }
+
+/// The content of a ResourceQuota.
+pub fn quota(pods: &str) -> Value {
+    serde_json::json!({ "spec": { "hard": { "pods": pods } } })
+}

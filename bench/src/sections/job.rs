@@ -12,7 +12,7 @@ use tokio::{time::sleep, try_join};
 
 use super::{Run, latency::GAP};
 use crate::{
-    kind::Kind,
+    kind::{Kind, quota},
     machine,
     options::Options,
     report::{Samples, Target},
@@ -37,10 +37,6 @@ struct Results {
 enum Doer {
     Operator,
     Floor,
-}
-
-fn quota(pods: &str) -> Value {
-    json!({ "spec": { "hard": { "pods": pods } } })
 }
 
 fn binding(group: &str) -> Value {

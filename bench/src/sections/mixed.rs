@@ -13,7 +13,7 @@ use super::{Run, addons, rest};
 use crate::{
     api::Api,
     floor::Floor,
-    kind::Kind,
+    kind::{Kind, quota},
     machine,
     options::Options,
     report::Target,
@@ -39,10 +39,6 @@ struct Mix {
     requested: Vec<String>,
     chart: Value,
     _site: Site,
-}
-
-fn quota(pods: &str) -> Value {
-    json!({ "spec": { "hard": { "pods": pods } } })
 }
 
 fn password(version: usize) -> Value {

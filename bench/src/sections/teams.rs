@@ -10,7 +10,7 @@ use super::{Run, latency};
 use crate::{
     counters::Counters,
     floor::Floor,
-    kind::Kind,
+    kind::{Kind, quota},
     machine,
     options::Options,
     report::Target,
@@ -25,10 +25,6 @@ const CLASS: &str = "team";
 const TENANT: &str = "new";
 /// The most requests that one class grants to one namespace.
 const PER_CLASS: usize = 100;
-
-fn quota(pods: &str) -> Value {
-    json!({ "spec": { "hard": { "pods": pods } } })
-}
 
 /// A quota that reads the value `pods`, and a LimitRange that reads none.
 fn class(pods: usize) -> Value {

@@ -207,13 +207,9 @@ impl Walk<'_> {
                 Ok(StoreVerdict { mut copies, certificate }) => {
                     let first = copies.values().next().cloned().or(certificate);
                     if wanted.role == Role::Reader {
-                        for (name, judged) in
-                            self.copies(client, cluster, &wanted.namespace, Delivery::ExternalSecrets).await
-                        {
-                            judged
-                                .err()
-                                .into_iter()
-                                .for_each(|broken| _ = copies.entry(name.clone()).or_insert(broken));
+                        let compared = self.copies(client, cluster, &wanted.namespace, Delivery::ExternalSecrets).await;
+                        for (name, broken) in compared.into_iter().filter_map(|(name, it)| Some((name, it.err()?))) {
+                            copies.entry(name).or_insert(broken);
                         }
                     }
                     chain.broken = first.or_else(|| copies.values().next().cloned());

@@ -3,11 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::{
+    cli::live::requests::LAST_APPLIED,
     json::{Meta, ObjectExt},
     object::annotation,
 };
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What an earlier apply stated of one object or field.
 #[derive(Clone, Copy)]

@@ -16,6 +16,9 @@ use crate::{
 /// The field manager of the command line. It is not the operator's, so neither takes the other's fields for its own.
 pub const MANAGER: &str = "chandler-cli";
 
+/// Where a client-side apply keeps what it applied.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// A name to try a token on, where no Secret is known. It need not exist.
 pub const NO_SECRET: &str = "chandler-check";
 
@@ -106,7 +109,7 @@ pub fn essence(mut object: Value) -> Value {
         }
         // For a Secret, this holds the values.
         if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
-            annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+            annotations.remove(LAST_APPLIED);
         }
         metadata.retain(|_, value| *value != json!({}));
     }
