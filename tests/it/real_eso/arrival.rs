@@ -22,13 +22,17 @@ async fn a_changed_source_arrives_at_once_and_until_then_neither_the_status_nor_
     synced(&bench).await;
     restarted(bench.core1(), ["ExternalSecret", "db"], 2).await;
 
-    // With the operator down, ESO still says that all is well.
+    // With the operator down, ESO still says that all is well. It is paused too, or a reconcile that it has queued
+    // for the third version could copy the fourth.
     bench.operator.kill();
+    bench.eso.pause();
     set_password(&bench, "db", "fourth").await;
     let checked = command(&bench, "check").await;
     assert_eq!(checked.status.code(), Some(1));
     assert_mentions(&checked.stdout, &["Secret/shop/db is stale"]);
     bench.operator.restart();
+    unsynced(&bench, "CopyStale").await;
+    bench.eso.resume();
     has_password(bench.core1(), "db", "fourth").await;
     restarted(bench.core1(), ["ExternalSecret", "db"], 3).await;
 }
