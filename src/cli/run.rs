@@ -7,7 +7,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 use super::output::has_colour;
 use crate::{
     api::{Name, is_dns_label},
-    client::Policy,
+    client::{Policy, connection},
     operator::{self, Options},
 };
 
@@ -71,6 +71,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     };
     tracing_subscriber::registry().with(lines).with(own).init();
 
+    connection::prefer_x25519();
     // With a single thread, a long plan would keep the Lease from being renewed.
     let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;

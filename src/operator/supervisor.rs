@@ -7,7 +7,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, broadcast};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -34,6 +34,8 @@ const RESTART: Duration = Duration::from_secs(1);
 const LEFTOVERS_AT_ONCE: usize = 8;
 /// How many Secrets are read from the provisioner at once. Each may hold 1 MiB.
 const SECRET_READS: usize = 32;
+/// A worker that falls further behind reads the whole table of accounts again.
+const ACCOUNT_EVENTS: usize = 2048;
 
 /// Returns if all has to start again.
 pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
@@ -48,6 +50,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         identity,
         cache: Default::default(),
         accounts: Default::default(),
+        account_events: broadcast::Sender::new(ACCOUNT_EVENTS),
         changed: Default::default(),
         stirred: Default::default(),
         plans: Default::default(),
@@ -84,7 +87,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
             }
             homeless(&cache)
         };
-        let next = publisher.offer(updates);
+        let next = publisher.offer(updates, false);
         tokio::time::sleep(PASS).await;
         tokio::select! {
             _ = changed.changed() => {}

@@ -9,7 +9,7 @@ use super::{Fleet, Plan, UnitId};
 use crate::{
     api::{Name, Pairs, Side, keys},
     json::ObjectExt,
-    object::{Class, Digest, Key, Kind, Owner, Record, Stamp, annotation, is_terminating, short},
+    object::{Class, Digest, Key, Kind, Known, Live, Owner, Provenance, Record, annotation, short},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,27 +24,38 @@ pub struct Account {
     pub applied: bool,
     /// Its record has a valid seal.
     pub sealed: bool,
+    /// If it has a stamp, what the provisioner's worker needs to know of it.
+    pub(crate) live: Option<Box<Known>>,
 }
 
 impl Account {
     /// Nothing for an account that is being deleted.
     pub fn read(key: &Key, object: &Value) -> Option<Self> {
-        let stamp = Stamp::read(key, object).filter(|stamp| stamp.side == Side::Provisioner);
-        (!is_terminating(object)).then(|| Self {
-            uid: object.uid().into(),
-            sealed: false,
+        Self::of(object, &Live::read(key, object))
+    }
+
+    pub(crate) fn of(object: &Value, live: &Live) -> Option<Self> {
+        let stamp = live.stamp.as_ref().filter(|stamp| stamp.side == Side::Provisioner);
+        (!live.terminating).then(|| Self {
+            uid: live.uid.clone(),
+            sealed: stamp.is_some_and(|stamp| stamp.provenance == Provenance::Sealed),
+            live: stamp.map(|_| Box::new(Live { delivered: None, ..live.clone() }.into())),
             labels: ArcIntern::new(object.labels()),
             secret_name: annotation(object, keys::SECRET_NAME).map(short),
-            applied: stamp.is_some() || annotation(object, keys::CLUSTER_UID).is_some(),
-            record: stamp.map(|stamp| stamp.record).filter(|record| record.class == Class::Access),
-            cluster_uid: annotation(object, keys::CLUSTER_UID).map(short),
+            applied: stamp.is_some() || live.cluster_uid.is_some(),
+            record: stamp.map(|stamp| stamp.record.clone()).filter(|record| record.class == Class::Access),
+            cluster_uid: live.cluster_uid.clone(),
         })
     }
 
     /// About the memory that it takes.
     pub(crate) fn size(&self) -> usize {
         let labels = self.labels.iter().map(|(key, value)| 64 + key.len() + value.len());
-        400 + labels.sum::<usize>() + self.record.as_ref().map_or(0, |record| 2 * record.to_json().len())
+        let stamped = |live: &Known| {
+            let record = live.stamp.as_ref().map_or(0, |stamp| stamp.record.to_json().len());
+            400 + 2 * record + 100 * live.fields.as_ref().map_or(0, |fields| fields.count())
+        };
+        400 + labels.sum::<usize>() + self.live.as_deref().map_or(0, stamped)
     }
 
     /// The Platform and cluster of one of Chandler's `eso-*` accounts.

@@ -143,6 +143,7 @@ pub fn admitted(cluster: &str) -> Standing {
 fn account(cluster: &str, record: Record) -> Account {
     let labels = [(keys::PLATFORM, "acme"), (keys::CLUSTER, cluster)];
     Account {
+        live: None,
         uid: "uid".into(),
         labels: ArcIntern::new(labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect::<Pairs>()),
         secret_name: None,

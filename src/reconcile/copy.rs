@@ -11,7 +11,6 @@ use super::{
     Action, Tend,
     decide::Case,
     decision::{Decision, Write},
-    known::Known,
     op::{CopyWrite, TypeCheck},
     queue::{Priority, Wake},
     tracked::{Phase, TrackedObject},
@@ -21,7 +20,7 @@ use crate::{
     health::Synced,
     json::ObjectExt,
     neighbours::eso,
-    object::{Delivered, Digest, Key, Kind, Problem, Record, Restart, SourceVersion},
+    object::{Delivered, Digest, Key, Kind, Known, Problem, Record, Restart, SourceVersion},
     plan::{Desired, Role, SecretCopy},
     secrets::{CopyContent, Unavailable},
 };

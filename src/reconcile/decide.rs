@@ -10,14 +10,13 @@ use super::{
     coexistence::mark_pull_secrets,
     decision::{Decision, Step, Write},
     kinds,
-    known::Known,
     queue::{Priority, Wake},
     tracked::{Phase, TrackedObject},
 };
 use crate::{
     api::{Name, Reason, keys},
     json::ObjectExt,
-    object::{Class, Digest, Key, Kind, Owner, Problem, Provenance, Stamp},
+    object::{Class, Digest, Key, Kind, Known, KnownStamp, Owner, Problem, Provenance},
     plan::{self, AccountRef, Claim, Content, Desired, Fleet, Hold, Merged, Target},
 };
 
@@ -53,7 +52,7 @@ impl Case<'_> {
     }
 
     /// The live object and its stamp, if it is this Platform's.
-    pub fn ours(&self) -> Option<(&Known, &Stamp)> {
+    pub fn ours(&self) -> Option<(&Known, &KnownStamp)> {
         self.reconciler.ours(self.tracked)
     }
 
@@ -267,7 +266,7 @@ impl Case<'_> {
     pub fn spell_out(&self, write: Write) -> Action {
         let Write { desired, digest, version, mint, routine, still_works, copy } = write;
         let (live, side) = (self.tracked.live.as_deref(), self.reconciler.target.side());
-        let live_epoch = live.and_then(|live| live.token_epoch.as_ref());
+        let live_epoch = live.and_then(|live| live.token_epoch());
         let mut manifest = desired.manifest(self.key, &version);
         let created = live.is_none_or(|live| live.created && !self.is_retained(&desired));
         desired.stamp(&mut manifest, self.key, &self.fleet().name, side, digest, created);
@@ -319,7 +318,7 @@ impl Case<'_> {
     }
 }
 
-fn is_stamped(stamp: &Stamp, desired: &Desired, digest: Digest) -> bool {
+fn is_stamped(stamp: &KnownStamp, desired: &Desired, digest: Digest) -> bool {
     stamp.digest == digest && *stamp.record == desired.record
 }
 

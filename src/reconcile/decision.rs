@@ -2,14 +2,13 @@
 
 use super::{
     Action, MintRequest,
-    known::Known,
     op::CopyWrite,
     queue::{Priority, Wake},
     tracked::{Notes, Phase},
 };
 use crate::{
     api::{Name, Reason},
-    object::{Class, Digest, Problem},
+    object::{Class, Digest, Known, Problem},
     plan::Desired,
 };
 

@@ -25,19 +25,27 @@ impl Reconciler {
     /// Decides all that has changed or fallen due.
     pub fn settle(&mut self, now: Timestamp) {
         self.keep_time(now);
-        while let Some(key) = self.queue.pop_alarm(now) {
-            self.queue.dirty.insert(key);
+        if !self.warm {
+            // Every object is decided once it is.
+            return self.queue.dirty.clear();
+        }
+        if self.queue.first_alarm.is_some_and(|at| at <= now) {
+            self.ring_alarms(now);
         }
         if let Some(key) = self.queue.pop_retry(now) {
             self.retry(key);
         }
-        while self.warm
-            && let Some(key) = self.queue.dirty.pop_first()
-        {
+        while let Some(key) = self.queue.dirty.pop_first() {
             if let Some((priority, _)) = self.review(&key, now) {
                 self.queue.push_ready(priority, key);
             }
         }
+    }
+
+    fn ring_alarms(&mut self, now: Timestamp) {
+        let alarms = || self.objects.iter().filter_map(|(key, tracked)| Some((key, **tracked.alarm.as_ref()?)));
+        self.queue.first_alarm = alarms().map(|(_, at)| at).filter(|at| now < *at).min();
+        self.queue.dirty.extend(alarms().filter(|(_, at)| *at <= now).map(|(key, _)| key.clone()));
     }
 
     fn retry(&mut self, key: Key) {
@@ -75,9 +83,7 @@ impl Reconciler {
         }
         self.changed = true;
         self.queue.parked.remove(key);
-        if let Some(at) = tracked.alarm.take() {
-            self.queue.alarms.remove(&(*at, key.clone()));
-        }
+        tracked.alarm = None;
         match wake {
             Wake::Change => {}
             Wake::Object(other) => {
@@ -88,7 +94,7 @@ impl Reconciler {
             }
             Wake::At(at) => {
                 tracked.alarm = Some(at.into());
-                self.queue.alarms.insert((at, key.clone()));
+                self.queue.first_alarm = self.queue.first_alarm.into_iter().chain([at]).min();
             }
         }
         let step = step.filter(|_| tracked.running.is_none());

@@ -6,10 +6,10 @@
 
 use internment::ArcIntern;
 
-use super::{Reconciler, known::Known, reconciler::MEMBER_BYTES, tracked::TrackedObject};
+use super::{Reconciler, reconciler::MEMBER_BYTES, tracked::TrackedObject};
 use crate::{
     api::{Reason, Side},
-    object::{Class, Key, Kind, Live, Problem, Provenance, Record},
+    object::{Class, Key, Kind, Known, Live, Problem, Provenance, Record},
     plan::{Body, Role},
 };
 
@@ -157,7 +157,7 @@ fn most_fields(tracked: Option<&TrackedObject>, record: Option<&Record>) -> usiz
     };
     tracked
         .into_iter()
-        .flat_map(|tracked| &tracked.claims)
+        .flat_map(|tracked| &*tracked.claims)
         .map(|claim| OWN_FIELDS + 2 * of(&claim.body))
         .max()
         .unwrap_or(0)

@@ -7,6 +7,7 @@
 //! There is no list of objects to keep up to date. Each object is created with its record, and its kind is
 //! recorded before that, so a watch by label finds everything that may have to be pruned.
 
+mod claim_list;
 mod coexistence;
 mod copy;
 mod decide;
@@ -20,7 +21,7 @@ mod hosts;
 mod intake;
 mod journal;
 mod kinds;
-mod known;
+
 mod lookout;
 mod observe;
 mod obstacle;

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Observation, Reconciler, kinds::KindState, known::Known};
+use super::{Observation, Reconciler, kinds::KindState};
 use crate::{
     api::Name,
     health::Health,
-    object::{Key, Kind, Live, explain_declared},
+    object::{Key, Kind, Known, Live, explain_declared},
     plan::Role,
 };
 
@@ -62,7 +62,7 @@ impl Reconciler {
             Observation::Recovered => state.trouble = None,
         }
         self.changed = true;
-        self.warm |= self.kinds.values().all(KindState::has_answered);
+        self.warm_up();
         self.touch(|key| key.kind == *kind || (*kind == Kind::Namespace && key.kind == Kind::Secret));
     }
 
@@ -76,8 +76,15 @@ impl Reconciler {
             .collect();
         for kind in late {
             self.changed = true;
-            self.warm |= self.kinds.values().all(KindState::has_answered);
+            self.warm_up();
             self.touch(|key| key.kind == kind || key.kind == Kind::Secret);
+        }
+    }
+
+    fn warm_up(&mut self) {
+        if !self.warm && self.kinds.values().all(KindState::has_answered) {
+            self.warm = true;
+            self.touch(|_| true);
         }
     }
 
@@ -86,7 +93,11 @@ impl Reconciler {
         let misplaced = self.objects.extract_if(.., |key, _| key.kind == *kind && !key.namespace.is_empty());
         for (key, tracked) in misplaced.collect::<Vec<_>>() {
             self.under_way -= usize::from(tracked.under_way);
-            self.objects.entry(Key::cluster_scoped(key.kind, key.name)).or_default().claims.extend(tracked.claims);
+            self.objects
+                .entry(Key::cluster_scoped(key.kind, key.name))
+                .or_default()
+                .claims
+                .exchange(&[], &*tracked.claims);
         }
     }
 
@@ -150,5 +161,5 @@ fn depending_namespace(key: &Key) -> Option<&Name> {
 
 /// The part of it that they depend on.
 fn gist(live: &Known) -> (bool, Option<&Name>, Option<&Name>) {
-    (live.terminating, live.stamp.as_ref().map(|stamp| &stamp.platform), live.token_epoch.as_ref())
+    (live.terminating, live.stamp.as_ref().map(|stamp| &stamp.platform), live.token_epoch())
 }

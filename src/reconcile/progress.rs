@@ -9,7 +9,6 @@ use jiff::Timestamp;
 
 use super::{
     Deletion, Reconciler, kinds,
-    known::Known,
     lookout::Lookout,
     renewal_time,
     tracked::{Phase, TrackedObject},
@@ -17,7 +16,7 @@ use super::{
 use crate::{
     api::{MAX_PROBLEMS, Name, Reason},
     health::{Health, STALE, Synced},
-    object::{Class, Digest, Ending, ExclusiveRoles, Journal, Key, Kind, Owner, Problem, Record},
+    object::{Class, Digest, Ending, ExclusiveRoles, Journal, Key, Kind, Known, Owner, Problem, Record},
     plan::{Body, Claim, Hold},
 };
 
@@ -145,7 +144,7 @@ impl Reconciler {
                 .objects
                 .values()
                 .filter(|tracked| tracked.phase == Phase::Pending)
-                .flat_map(|tracked| &tracked.claims);
+                .flat_map(|tracked| &*tracked.claims);
             let resources = lagging.filter(|claim| claim.body.class() >= Class::Certificate);
             self.unapplied = Some(resources.map(|claim| claim.owner.clone()).collect());
             self.queue.dirty.append(&mut self.queue.parked);

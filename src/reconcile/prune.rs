@@ -7,13 +7,12 @@ use super::{
     how_to_approve,
     intake::Owned,
     kinds::builtin,
-    known::Known,
     queue::{Priority, Wake},
     tracked::{Phase, TrackedObject},
 };
 use crate::{
     api::{Name, Reason},
-    object::{Class, Key, Kind, Owner, Problem, Record, Share},
+    object::{Class, Key, Kind, Known, Owner, Problem, Record, Share},
     plan::{Body, Desired, Role, UnitId},
 };
 

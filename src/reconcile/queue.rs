@@ -61,7 +61,8 @@ pub struct Queue {
     /// What is waited for, and what waits for it.
     pub waiting_on: BTreeSet<(Key, Key)>,
     pub parked: BTreeSet<Key>,
-    pub alarms: BTreeSet<(Timestamp, Key)>,
+    /// No object has an earlier alarm.
+    pub first_alarm: Option<Timestamp>,
     pub retries: BTreeSet<(Timestamp, Key)>,
     next_retry: Timestamp,
     pub demotions: usize,
@@ -96,11 +97,6 @@ impl Queue {
         Some((priority, Key { namespace, kind, name }))
     }
 
-    pub fn pop_alarm(&mut self, now: Timestamp) -> Option<Key> {
-        self.alarms.first().filter(|(at, _)| *at <= now)?;
-        self.alarms.pop_first().map(|(_, key)| key)
-    }
-
     pub fn pop_retry(&mut self, now: Timestamp) -> Option<Key> {
         self.retry_time().filter(|at| *at <= now)?;
         self.next_retry = now.checked_add(RETRY_GAP).unwrap_or(now);
@@ -108,7 +104,7 @@ impl Queue {
     }
 
     pub fn next_time(&self) -> Option<Timestamp> {
-        self.alarms.first().map(|(at, _)| *at).into_iter().chain(self.retry_time()).min()
+        self.first_alarm.into_iter().chain(self.retry_time()).min()
     }
 
     fn retry_time(&self) -> Option<Timestamp> {

@@ -10,14 +10,13 @@ use parking_lot::{Mutex, RwLock};
 use super::{
     Orders, Subject,
     kinds::{self, KindState},
-    known::Known,
     lookout::Lookout,
     queue::Queue,
     tracked::TrackedObject,
 };
 use crate::{
     api::Name,
-    object::{Allowance, Journal, Key, Kind, Owner, Problem, Seal, SigningKey, Stamp},
+    object::{Allowance, Journal, Key, Kind, Known, KnownStamp, Owner, Problem, Seal, SigningKey},
     plan::{Accounts, Claim, Claims, Role, Target, UnitId},
     secrets::Sources,
 };
@@ -159,8 +158,12 @@ impl Reconciler {
         for (id, unit) in &orders.plan.units {
             let Some(claims) = unit.claims(&self.target).filter(|claims| !claims.is_empty()) else { continue };
             match old.remove(id) {
-                Some(same) if Arc::ptr_eq(&same, claims) || same == *claims => {}
-                other => self.exchange(other.as_deref().unwrap_or_default(), claims),
+                Some(same) if Arc::ptr_eq(&same, claims) => {}
+                Some(same) if same == *claims => self.share(claims),
+                other => {
+                    self.exchange(other.as_deref().unwrap_or_default(), claims);
+                    self.share(claims);
+                }
             }
             self.units.insert(id.clone(), claims.clone());
         }
@@ -178,22 +181,30 @@ impl Reconciler {
             }
         }
         for (key, [old, new]) in changes.into_iter().filter(|(_, [old, new])| old != new) {
-            let state = self.kinds.entry(key.kind.clone()).or_default();
-            let key = match &state.served {
-                Some(served) if !served.namespaced => Key::cluster_scoped(key.kind.clone(), key.name.clone()),
-                _ => key.clone(),
-            };
+            self.kinds.entry(key.kind.clone()).or_default();
+            let key = self.as_served(key);
             let tracked = self.objects.entry(key.clone()).or_default();
-            for claim in old {
-                if let Some(at) = tracked.claims.iter().position(|held| held == claim) {
-                    tracked.claims.remove(at);
-                }
-            }
-            tracked.claims.reserve_exact(new.len());
-            tracked.claims.extend(new.into_iter().cloned());
+            tracked.claims.exchange(&old, new);
             tracked.start_afresh();
             self.forgive(&key);
             self.queue.dirty.insert(key);
+        }
+    }
+
+    /// Also lets go of the lists of earlier plans.
+    fn share(&mut self, claims: &Claims) {
+        for (index, (key, _)) in (0..).zip(claims.iter()) {
+            if let Some(tracked) = self.objects.get_mut(&self.as_served(key)) {
+                tracked.claims.share(claims, index);
+            }
+        }
+    }
+
+    /// Without its namespace, if its kind has turned out to have none.
+    fn as_served(&self, key: &Key) -> Key {
+        match self.kinds.get(&key.kind).and_then(|state| state.served.as_ref()) {
+            Some(served) if !served.namespaced => Key::cluster_scoped(key.kind.clone(), key.name.clone()),
+            _ => key.clone(),
         }
     }
 
@@ -251,7 +262,7 @@ impl Reconciler {
     }
 
     /// The object, if it says that it is this Platform's. Only [`Self::owned`] knows that it is.
-    pub(super) fn ours<'s>(&self, tracked: &'s TrackedObject) -> Option<(&'s Known, &'s Stamp)> {
+    pub(super) fn ours<'s>(&self, tracked: &'s TrackedObject) -> Option<(&'s Known, &'s KnownStamp)> {
         let live = tracked.live.as_deref()?;
         Some((live, live.stamp.as_ref()?))
     }

@@ -22,7 +22,7 @@ impl Case<'_> {
     fn still_works(&self, desired: &Desired, account_uid: &str) -> bool {
         self.ours().is_some_and(|(live, stamp)| {
             live.lifetime().is_some_and(|lifetime| self.now < lifetime.expires)
-                && live.token_epoch.as_ref().is_some_and(|epoch| is_epoch_of(epoch, account_uid))
+                && live.token_epoch().is_some_and(|epoch| is_epoch_of(epoch, account_uid))
                 && self.is_right(desired, stamp.digest)
         })
     }
@@ -99,12 +99,12 @@ impl Case<'_> {
         let object =
             self.tracked.claims.iter().filter_map(|claim| claim.body.object()).find(|it| it.class == Class::Store)?;
         let (kind, name) = object.after.clone()?;
-        self.reconciler.objects.get(&Key::new(kind, &self.key.namespace, name))?.live.as_ref()?.token_epoch.as_ref()
+        self.reconciler.objects.get(&Key::new(kind, &self.key.namespace, name))?.live.as_ref()?.token_epoch()
     }
 
     pub fn nudge(&self) -> Option<(Priority, Step)> {
         let (live, _) = self.ours().filter(|(live, _)| !live.terminating)?;
-        let epoch = self.token_epoch().filter(|epoch| live.token_epoch.as_ref() != Some(epoch))?;
+        let epoch = self.token_epoch().filter(|epoch| live.token_epoch() != Some(epoch))?;
         Some((Priority::Token, Step::Other(Action::Nudge { uid: live.uid(), epoch: epoch.clone() })))
     }
 }

@@ -7,15 +7,14 @@ use jiff::Timestamp;
 
 use super::{
     Deletion,
+    claim_list::ClaimList,
     follow_up::FollowUp,
-    known::Known,
     queue::{Priority, doubling},
 };
 use crate::{
     api::{Name, Reason},
     health::Synced,
-    object::{Delivered, Digest, ExclusiveRoles, Fields, Owner, Problem},
-    plan::Claim,
+    object::{Delivered, Digest, ExclusiveRoles, Fields, Known, Owner, Problem},
 };
 
 /// This many writes of one unchanged object, none long after the one before, are a fight.
@@ -28,7 +27,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(8);
 /// A large fleet has hundreds of thousands, so what few of them have is boxed.
 #[derive(Default)]
 pub struct TrackedObject {
-    pub claims: Vec<Claim>,
+    pub claims: ClaimList,
     pub live: Option<Box<Known>>,
     /// The UID that it had when its stamp was last seen.
     pub former_uid: Option<Box<Name>>,

@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Pace;
 
 const SOON: SignedDuration = SignedDuration::from_secs(1);
+const GIVING_WAY: SignedDuration = SignedDuration::from_secs(2);
 const EVENTUALLY: SignedDuration = SignedDuration::from_secs(20);
 /// The least time between two writes of one status that differ only in counts, times or wording.
 const DETAIL_GAP: SignedDuration = SignedDuration::from_secs(1);
@@ -26,6 +27,8 @@ pub struct StatusChange {
     pub is_detail: bool,
     /// It says that work is under way, and that nothing is wrong.
     pub is_progress: bool,
+    /// It is good news, and the workers have better use for the provisioner just now.
+    pub gives_way: bool,
 }
 
 #[derive(Default)]
@@ -43,6 +46,7 @@ impl Timing {
         let since = self.differs.filter(|it| !was_unheard(it)).map_or(now, |(since, _)| since);
         self.differs = Some((since, change.pace));
         let (patience, gap) = match change.pace {
+            Pace::Now if change.gives_way => (GIVING_WAY, DETAIL_GAP),
             Pace::Now => (SignedDuration::ZERO, DETAIL_GAP),
             Pace::Soon => (SOON, PROGRESS_GAP),
             Pace::Eventually => (EVENTUALLY, PROGRESS_GAP),
@@ -110,8 +114,9 @@ mod tests {
 
     use super::*;
 
-    const RESULT: StatusChange = StatusChange { pace: Pace::Now, is_detail: false, is_progress: false };
-    const PROGRESS: StatusChange = StatusChange { pace: Pace::Soon, is_detail: false, is_progress: true };
+    const RESULT: StatusChange =
+        StatusChange { pace: Pace::Now, is_detail: false, is_progress: false, gives_way: false };
+    const PROGRESS: StatusChange = StatusChange { pace: Pace::Soon, is_progress: true, ..RESULT };
 
     fn at(milliseconds: i64) -> Timestamp {
         Timestamp::from_millisecond(1_000_000 + milliseconds).unwrap()
@@ -136,6 +141,14 @@ mod tests {
         assert_eq!(offer(&mut pacer, 0..1000, PROGRESS, 1000).len(), 20);
         assert_eq!(offer(&mut pacer, 20..1000, PROGRESS, 2000), [20, 21, 22, 23]);
         assert_eq!(offer(&mut pacer, 24..1000, RESULT, 2000).len(), 976);
+    }
+
+    #[test]
+    fn good_news_waits_until_the_work_is_done_but_not_for_long() {
+        let (mut pacer, good_news) = (Pacer::default(), StatusChange { gives_way: true, ..RESULT });
+        assert_eq!(pacer.offer([(0, good_news, ())].into_iter(), at(0)), (vec![], Some(at(2000))));
+        assert_eq!(offer(&mut pacer, 0..2, good_news, 2000), [0]);
+        assert_eq!(offer(&mut pacer, 1..2, RESULT, 2010), [1]);
     }
 
     #[test]

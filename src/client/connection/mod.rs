@@ -27,6 +27,7 @@ use tower::{BoxError, ServiceBuilder, ServiceExt};
 pub use super::fence::Fence;
 use crate::object::{Cause, Failure};
 use gate::Gate;
+pub(crate) use tls::prefer_x25519;
 
 /// The bounds on one client. `docs/kubeconfigs.md` lists the same numbers.
 #[derive(Clone, Copy, Debug)]

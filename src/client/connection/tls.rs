@@ -15,6 +15,16 @@ use secrecy::ExposeSecret;
 use super::verifier::Verifier;
 use crate::client::{ClientError, signing};
 
+/// Has every client of this process offer X25519 first, as kubectl does. rustls begins with P-384, which takes 2 ms on
+/// each side of each connection.
+#[allow(deprecated, reason = "ring is the provider that kube uses")]
+pub(crate) fn prefer_x25519() {
+    use rustls::crypto::{CryptoProvider, ring};
+    let kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1, ring::kx_group::SECP384R1];
+    // It fails if the program has chosen already.
+    let _ = CryptoProvider { kx_groups, ..ring::default_provider() }.install_default();
+}
+
 pub(super) fn settings(config: &kube::Config) -> Result<ClientConfig, ClientError> {
     let auth = &config.auth_info;
     let mut settings = if auth.exec.is_some() {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream::BoxStream};
 use kube::{Client, api::ListParams, core::Request};
+use serde_json::Value;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::{
@@ -13,6 +14,7 @@ use super::{
 };
 use crate::{
     client::{Backoff, BoundedJson, Connection, outline::outline},
+    json::{Meta, ObjectExt},
     object::{Cause, Failure},
 };
 
@@ -59,7 +61,18 @@ impl Watch {
     }
 
     pub(crate) fn on_provisioner(connection: &Connection, objects: Request, metadata_only: bool) -> Self {
-        Self { is_lean: false, ..Self::new(connection, objects, metadata_only) }
+        let mut watch = Self { is_lean: false, ..Self::new(connection, objects, metadata_only) };
+        if metadata_only {
+            watch.query.parse = without_managed_fields;
+        }
+        watch
+    }
+
+    /// On the provisioner they are otherwise left out of metadata.
+    #[must_use]
+    pub(crate) fn with_managed_fields(mut self) -> Self {
+        self.query.parse = BoundedJson::parse;
+        self
     }
 
     #[must_use]
@@ -150,4 +163,10 @@ impl Watch {
             }
         }
     }
+}
+
+fn without_managed_fields(text: &str) -> Result<Value, Failure> {
+    let mut object = BoundedJson::parse(text)?;
+    object.remove_meta(Meta::ManagedFields);
+    Ok(object)
 }

@@ -12,10 +12,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, value::RawValue};
 
 use super::feed::{Event, Query};
-use crate::{
-    json::{Meta, ObjectExt},
-    object::{Cause, Failure},
-};
+use crate::object::{Cause, Failure};
 
 pub fn open(client: Client, query: &Query) -> BoxStream<'static, Result<Event, Failure>> {
     let config = watcher::Config {
@@ -49,8 +46,8 @@ fn translate<const METADATA: bool>(
     use watcher::Error::{InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed};
     match event {
         Ok(watcher::Event::Init) => Ok(Event::Listing),
-        Ok(watcher::Event::InitApply(it) | watcher::Event::Apply(it)) => it.read(parse).map(Event::Seen),
-        Ok(watcher::Event::Delete(it)) => it.read(parse).map(Event::Gone),
+        Ok(watcher::Event::InitApply(it) | watcher::Event::Apply(it)) => parse(it.text.get()).map(Event::Seen),
+        Ok(watcher::Event::Delete(it)) => parse(it.text.get()).map(Event::Gone),
         Ok(watcher::Event::InitDone) => Ok(Event::Listed),
         Err(InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error)) => Err(error.into()),
         Err(WatchError(status)) => Err(Failure::from(&*status)),
@@ -65,16 +62,6 @@ struct Watched<const METADATA: bool> {
     metadata: ObjectMeta,
     /// The watcher holds a whole page, and parsed JSON can take a hundred times the memory of its text.
     text: Box<RawValue>,
-}
-
-impl<const METADATA: bool> Watched<METADATA> {
-    fn read(&self, parse: fn(&str) -> Result<Value, Failure>) -> Result<Value, Failure> {
-        let mut object = parse(self.text.get())?;
-        if METADATA {
-            object.remove_meta(Meta::ManagedFields);
-        }
-        Ok(object)
-    }
 }
 
 impl<'de, const METADATA: bool> Deserialize<'de> for Watched<METADATA> {

@@ -54,17 +54,22 @@ impl StatusUpdate {
         self.status.rollout().filter(|now| before.is_none_or(|before| before.step() != now.step()))
     }
 
-    fn change(&self) -> StatusChange {
+    fn change(&self, is_busy: bool) -> StatusChange {
         let summary = self.status.summary();
         let same_generation =
             |before: &Arc<Status>| before.summary().observed_generation == summary.observed_generation;
         let is_detail = self.before.as_ref().is_some_and(same_generation)
             && ["Ready", "SecretsSynced"].iter().all(|it| self.changed(it).is_none())
             && self.stepped().is_none();
+        let is_sound = summary.condition("SecretsSynced").is_none_or(|synced| synced.status != "False");
         let is_progress = self.id.0 != OwnKind::Platforms
             && summary.condition("Ready").is_some_and(|ready| is_progress(&ready.reason))
-            && summary.condition("SecretsSynced").is_none_or(|synced| synced.status != "False");
-        StatusChange { pace: self.pace, is_detail, is_progress }
+            && is_sound;
+        let gives_way = is_busy
+            && self.id.0 == OwnKind::Namespaces
+            && summary.condition("Ready").is_some_and(|ready| ready.status == "True")
+            && is_sound;
+        StatusChange { pace: self.pace, is_detail, is_progress, gives_way }
     }
 
     fn notices(&self) -> Vec<Notice> {
@@ -122,8 +127,8 @@ impl Publisher {
     }
 
     /// Takes every status that differs, and starts the writes that are due. Returns when to offer again.
-    pub fn offer(&mut self, updates: Vec<StatusUpdate>) -> Option<Timestamp> {
-        let changes = updates.into_iter().map(|update| (update.id.clone(), update.change(), update));
+    pub fn offer(&mut self, updates: Vec<StatusUpdate>, is_busy: bool) -> Option<Timestamp> {
+        let changes = updates.into_iter().map(|update| (update.id.clone(), update.change(is_busy), update));
         let (due, next) = self.pacer.offer(changes, Timestamp::now());
         for update in due {
             self.writes.spawn(write(self.shared.clone(), self.turns.clone(), update));

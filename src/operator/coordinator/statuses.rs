@@ -22,7 +22,7 @@ impl Coordinator {
             let status = Status::bare(&Owner::Platform(self.name.clone()), summary);
             StatusUpdate::new(&(OwnKind::Platforms, self.name.clone()), resource, status, pace)
         });
-        self.publisher.offer(update.into_iter().collect());
+        self.publisher.offer(update.into_iter().collect(), false);
         Next::Wait(Some(retry))
     }
 
@@ -81,7 +81,7 @@ impl Coordinator {
             let (status, pace) = view.platform(resource.stored(now), plan.fleet().members.keys().all(shows_index));
             updates.extend(StatusUpdate::new(&(OwnKind::Platforms, self.name.clone()), resource, status, pace));
         }
-        let next = self.publisher.offer(updates);
+        let next = self.publisher.offer(updates, self.workers.are_busy());
         self.publishing = started.elapsed();
         self.statuses_at = now + rest::after(self.publishing, plan.fleet().members.len());
         next

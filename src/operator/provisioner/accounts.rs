@@ -1,6 +1,6 @@
-//! Keeps the table of the provisioner's ServiceAccounts in step with their watch.
+//! Keeps the table of the provisioner's ServiceAccounts in step with their watch, and passes its events on to the workers.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use serde_json::Value;
 
@@ -8,52 +8,74 @@ use super::{Shared, cache::Urgency};
 use crate::{
     api::{Name, Side},
     client::watch::Event,
-    object::{Allowance, Key, Kind, Provenance, Seal, Stamp},
+    object::{Allowance, Failure, Key, Kind, Live, Seal, resource_version},
     plan::Account,
 };
 
 /// For the accounts of one namespace that have no seal. Those of 2,000 clusters fit, as after an upgrade.
 const NAMESPACE_BYTES: usize = 8 << 20;
 
+#[derive(Clone)]
+pub enum AccountEvent {
+    Listing,
+    /// The table has what the list showed.
+    Listed,
+    Seen(Arc<(Key, Live)>),
+    /// With the resource version of its deletion.
+    Gone(Arc<(Key, u64)>),
+    Failed(Arc<Failure>),
+    Recovered,
+}
+
 pub struct AccountWatch {
     /// What the list under way has not shown yet.
-    unlisted: HashSet<Key>,
+    unlisted: Option<HashSet<Key>>,
     allowance: Allowance,
 }
 
 impl Default for AccountWatch {
     fn default() -> Self {
-        Self { unlisted: HashSet::new(), allowance: Allowance::new(NAMESPACE_BYTES, usize::MAX / 2) }
+        Self { unlisted: None, allowance: Allowance::new(NAMESPACE_BYTES, usize::MAX / 2) }
     }
 }
 
 impl AccountWatch {
     pub fn observe(&mut self, shared: &Shared, event: &Event) -> Urgency {
-        match event {
+        let (urgency, event) = match event {
             Event::Listing => {
                 let accounts = shared.accounts.read();
-                self.unlisted = accounts
-                    .iter()
-                    .map(|(namespace, name, _)| Key::new(Kind::ServiceAccount, namespace, name.clone()))
-                    .collect();
-                Urgency::Nothing
+                let keys =
+                    accounts.iter().map(|(namespace, name, _)| Key::new(Kind::ServiceAccount, namespace, name.clone()));
+                self.unlisted = Some(keys.collect());
+                (Urgency::Nothing, AccountEvent::Listing)
             }
-            Event::Seen(object) | Event::Gone(object) => {
+            Event::Seen(object) => {
                 let key = Key::of(&Kind::ServiceAccount, object);
-                let account = Account::read(&key, object).filter(|_| matches!(event, Event::Seen(_)));
-                self.unlisted.remove(&key);
-                self.set(
-                    shared,
-                    &key,
-                    account.map(|account| Account { sealed: is_sealed(shared, &key, object), ..account }),
+                let live = authenticated(shared, &key, object);
+                let urgency = self.set(shared, &key, Account::of(object, &live));
+                if let Some(unlisted) = &mut self.unlisted {
+                    unlisted.remove(&key);
+                    return urgency;
+                }
+                (urgency, AccountEvent::Seen((key, live).into()))
+            }
+            Event::Gone(object) => {
+                let key = Key::of(&Kind::ServiceAccount, object);
+                (self.set(shared, &key, None), AccountEvent::Gone((key, resource_version(object)).into()))
+            }
+            Event::Listed => {
+                let gone = self.unlisted.take().into_iter().flatten();
+                (
+                    gone.map(|key| self.set(shared, &key, None)).fold(Urgency::Nothing, Urgency::max),
+                    AccountEvent::Listed,
                 )
             }
-            Event::Listed => std::mem::take(&mut self.unlisted)
-                .iter()
-                .map(|key| self.set(shared, key, None))
-                .fold(Urgency::Nothing, Urgency::max),
-            Event::Failed(_) | Event::Recovered => Urgency::Nothing,
-        }
+            Event::Failed(failure) => (Urgency::Nothing, AccountEvent::Failed(failure.clone().into())),
+            Event::Recovered => (Urgency::Nothing, AccountEvent::Recovered),
+        };
+        // It fails while there is no worker.
+        let _ = shared.account_events.send(event);
+        urgency
     }
 
     /// A new `eso-*` account goes straight to its cluster's worker, which is waiting to mint for it.
@@ -75,10 +97,13 @@ impl AccountWatch {
     }
 }
 
-fn is_sealed(shared: &Shared, key: &Key, account: &Value) -> bool {
-    Stamp::read(key, account).is_some_and(|stamp| {
+/// With its seal checked.
+fn authenticated(shared: &Shared, key: &Key, account: &Value) -> Live {
+    let mut live = Live::read(key, account);
+    if let Some(stamp) = &mut live.stamp {
         let (platform, cluster) = (stamp.platform.clone(), shared.identity.clone());
         let seal = Seal { key: shared.signing_key.clone(), platform, side: Side::Provisioner, cluster };
-        seal.check(key, &stamp, false) == Provenance::Sealed
-    })
+        stamp.provenance = seal.check(key, stamp, live.created);
+    }
+    live
 }

@@ -7,9 +7,10 @@ use std::{
 
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
-use tokio::sync::{Semaphore, mpsc, watch};
+use tokio::sync::{Semaphore, broadcast, mpsc, watch};
 
 use super::{
+    AccountEvent,
     cache::{Cache, Urgency},
     source_table::SourceWatches,
 };
@@ -31,6 +32,7 @@ pub struct Shared {
     pub minter: Minter,
     pub cache: RwLock<Cache>,
     pub accounts: Arc<RwLock<Accounts>>,
+    pub account_events: broadcast::Sender<AccountEvent>,
     /// Ticks when something that a user wrote changes, which should be acted on at once.
     pub changed: watch::Sender<()>,
     /// Ticks when a status or an account changes, which mostly echoes the operator's own writes.

@@ -38,7 +38,9 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
     let metadata = |kind: &Kind| Served::fixed(kind).map(|served| watch(kind, served, true));
     if let Some(watch) = metadata(&Kind::ServiceAccount) {
         let mut accounts = AccountWatch::default();
-        watches.add(&Kind::ServiceAccount, watch, true, move |shared, event| accounts.observe(shared, event));
+        watches.add(&Kind::ServiceAccount, watch.with_managed_fields(), true, move |shared, event| {
+            accounts.observe(shared, event)
+        });
     }
     if let Some(watch) = metadata(&Kind::ConfigMap) {
         let mut versions = Versions::new(Kind::ConfigMap, shared.config_maps.clone());

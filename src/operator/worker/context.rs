@@ -21,6 +21,7 @@ pub struct WorkerContext {
     pub metrics: Arc<ClusterMetrics>,
     pub spare_turns: Arc<Semaphore>,
     pub bulky_turns: Arc<Semaphore>,
+    pub warm_up_turns: Arc<Semaphore>,
     pub report: watch::Sender<Arc<Report>>,
     pub reported: Arc<Notify>,
     pub finished: Finished,

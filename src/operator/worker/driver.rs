@@ -13,7 +13,13 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{bulky::BulkyTurn, context::WorkerContext, kind_watch, operation::carry_out};
+use super::{
+    bulky::BulkyTurn,
+    context::WorkerContext,
+    kind_watch,
+    operation::carry_out,
+    warm_up::{WARM_UP_TURNS, WarmUp},
+};
 use crate::{
     api::{Name, Reason, keys},
     apply::Writer,
@@ -61,6 +67,7 @@ pub struct Driver {
     source_changes: broadcast::Receiver<Arc<[Key]>>,
     ops: JoinSet<(Key, Done)>,
     bulky: BulkyTurn,
+    warm_up: WarmUp,
     reported: Option<(Arc<Work>, u64)>,
     report_at: Instant,
     paused: bool,
@@ -76,6 +83,13 @@ impl Driver {
         (recorded, journal): (&BTreeSet<Kind>, &Arc<Journal>),
     ) -> Self {
         let (observer, observations) = mpsc::channel(32);
+        let mut warm_up = match context.target {
+            Target::Provisioner => WarmUp::ahead_of_all(&context.warm_up_turns),
+            Target::Member(_) => WarmUp::in_turn(&context.warm_up_turns),
+        };
+        if orders.plan.fleet().members.len() <= WARM_UP_TURNS as usize {
+            warm_up.end();
+        }
         Self {
             context: context.clone(),
             reconciler: Reconciler::new(
@@ -103,6 +117,7 @@ impl Driver {
             observations,
             ops: JoinSet::new(),
             bulky: BulkyTurn::new(&context.bulky_turns),
+            warm_up,
             reported: None,
             report_at: Instant::now(),
             paused: false,
@@ -123,6 +138,9 @@ impl Driver {
         loop {
             self.watch_kinds();
             self.start_ops();
+            if self.reconciler.is_warm() && self.ops.is_empty() {
+                self.warm_up.end();
+            }
             self.bulky.set_wanted(!self.paused && self.reconciler.is_bulky_next());
             if let Some(report) = self.report() {
                 return report;
@@ -141,6 +159,7 @@ impl Driver {
                 }
                 () = sleep_until(self.reconciler.next_time()) => None,
                 () = self.bulky.arrival() => None,
+                () = self.warm_up.changed() => None,
                 () = when(report) => None,
             };
             if let Some(turn) = suspicion {
@@ -206,10 +225,13 @@ impl Driver {
     }
 
     fn watch_kinds(&mut self) {
-        if self.reconciler.kinds().eq(self.watches.keys()) {
+        // The provisioner's accounts come from its `AccountFeed`.
+        let is_member = self.context.target.member().is_some();
+        let kinds = || self.reconciler.kinds().filter(|kind| is_member || **kind != Kind::ServiceAccount);
+        if !self.warm_up.has_begun() || kinds().eq(self.watches.keys()) {
             return;
         }
-        let kinds: BTreeSet<_> = self.reconciler.kinds().cloned().collect();
+        let kinds: BTreeSet<_> = kinds().cloned().collect();
         self.watches.retain(|kind, _| kinds.contains(kind));
         let selector = format!(
             "{}={},{}={}",

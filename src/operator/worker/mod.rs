@@ -3,6 +3,7 @@
 //! `pool` starts the workers. A `member` reads its kubeconfig and opens a `session`, which makes sure of the cluster's
 //! identity. A `driver` then runs a reconciler against the cluster. The `provisioner`'s worker has only the driver.
 
+mod account_feed;
 mod bulky;
 mod context;
 mod credentials;
@@ -14,5 +15,6 @@ mod pool;
 mod provisioner;
 mod renewal;
 mod session;
+mod warm_up;
 
 pub use pool::Workers;

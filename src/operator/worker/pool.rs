@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{bulky::BULKY_TURNS, context::WorkerContext, member, provisioner};
+use super::{bulky::BULKY_TURNS, context::WorkerContext, member, provisioner, warm_up::WARM_UP_TURNS};
 use crate::{
     api::Name,
     ledger::{ConnectionState, Findings, Reports},
@@ -36,6 +36,7 @@ pub struct Workers {
     running: BTreeMap<Target, Worker>,
     spare_turns: Arc<Semaphore>,
     bulky_turns: Arc<Semaphore>,
+    warm_up_turns: Arc<Semaphore>,
     reported: Arc<Notify>,
 }
 
@@ -49,12 +50,18 @@ impl Workers {
             running: BTreeMap::new(),
             spare_turns: Arc::new(Semaphore::new(SPARE_TURNS)),
             bulky_turns: Arc::new(Semaphore::new(BULKY_TURNS)),
+            warm_up_turns: Arc::new(Semaphore::new(WARM_UP_TURNS as usize)),
             reported: Arc::default(),
         }
     }
 
     pub async fn reported(&self) {
         self.reported.notified().await;
+    }
+
+    /// Whether some member has more writes under way than it is assured of.
+    pub fn are_busy(&self) -> bool {
+        self.spare_turns.available_permits() < SPARE_TURNS
     }
 
     pub fn reports(&self) -> Reports {
@@ -81,7 +88,7 @@ impl Workers {
         sender.send_replace(orders.clone());
 
         let wanted = members.values().map(|member| (Target::Member(member.name.clone()), Some(&member.kubeconfig)));
-        for (target, kubeconfig) in wanted.chain([(Target::Provisioner, None)]) {
+        for (target, kubeconfig) in [(Target::Provisioner, None)].into_iter().chain(wanted) {
             if self.running.get(&target).is_some_and(|worker| worker.kubeconfig.as_ref() == kubeconfig) {
                 continue;
             }
@@ -93,6 +100,7 @@ impl Workers {
                 target: target.clone(),
                 spare_turns: self.spare_turns.clone(),
                 bulky_turns: self.bulky_turns.clone(),
+                warm_up_turns: self.warm_up_turns.clone(),
                 orders: sender.subscribe(),
                 report: watch::Sender::default(),
                 reported: self.reported.clone(),

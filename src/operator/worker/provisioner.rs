@@ -1,6 +1,7 @@
 //! The worker of the provisioner.
 
 use super::{
+    account_feed::AccountFeed,
     context::WorkerContext,
     driver::{Driver, DriverEvent},
 };
@@ -20,8 +21,10 @@ pub async fn run(mut context: WorkerContext) -> anyhow::Result<()> {
         orders,
         (&kinds, &journal),
     );
+    let mut accounts = AccountFeed::open(&shared, &context.platform, driver.reconciler());
     loop {
         tokio::select! {
+            event = accounts.next() => accounts.pass_on(event, driver.reconciler()),
             changed = context.orders.changed() => {
                 changed?;
                 let orders = context.orders.borrow_and_update().clone();

@@ -1,4 +1,4 @@
-//! An object as a reconciler keeps it: a [`Live`] in a third of the room.
+//! An object as it is kept: a [`Live`] in a sixth of the room.
 //!
 //! Nearly all that is known of an object is the same for thousands of others, and is stored once for the process.
 
@@ -7,35 +7,62 @@ use std::ops::Deref;
 use internment::ArcIntern;
 use uuid::Uuid;
 
-use crate::{
-    api::Name,
-    object::{Lifetime, Live, Stamp},
-};
+use super::{Digest, Lifetime, Live, Provenance, Record, Stamp};
+use crate::api::{Name, Side};
 
-/// Its own fields stand in for those of the same names in the [`Live`] that it dereferences to.
-#[derive(Clone, PartialEq)]
+/// Its own fields and methods stand in for the fields of the same names in the [`Live`] that it dereferences to.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Known {
     /// Read it with [`Self::uid`]. It is nil if the UID is no UUID, and then that stays in `common`.
     pub uid: Uuid,
     pub version: u64,
-    pub stamp: Option<Stamp>,
-    pub token_epoch: Option<Name>,
-    pub lifetime: Option<Box<Lifetime>>,
+    pub stamp: Option<KnownStamp>,
+    /// These two only hide the emptied fields of `common`. Use the methods of their names.
+    pub token_epoch: (),
+    pub lifetime: (),
+    token: Option<Box<TokenFacts>>,
     common: ArcIntern<Live>,
 }
 
-const _: () = assert!(size_of::<Known>() <= 128, "the allocator's next size costs 6 MiB on 1,000 clusters");
+const _: () = assert!(size_of::<Known>() <= 64, "the allocator's next size costs 4 MiB on 1,000 clusters");
+
+/// A [`Stamp`] in a third of the room.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KnownStamp {
+    pub record: ArcIntern<Record>,
+    pub digest: Digest,
+    author: ArcIntern<Author>,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Author {
+    pub platform: Name,
+    pub side: Side,
+    pub provenance: Provenance,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct TokenFacts {
+    epoch: Option<Name>,
+    lifetime: Option<Lifetime>,
+}
 
 impl From<Live> for Known {
     fn from(mut live: Live) -> Self {
         let is_exact = |uuid: &Uuid| !uuid.is_nil() && spell(uuid) == live.uid;
         let uid = Uuid::try_parse(&live.uid).ok().filter(is_exact).inspect(|_| live.uid = Name::default());
+        let token = TokenFacts { epoch: live.token_epoch.take(), lifetime: live.lifetime.take() };
         Self {
             uid: uid.unwrap_or_default(),
             version: std::mem::take(&mut live.version),
-            stamp: live.stamp.take(),
-            token_epoch: live.token_epoch.take(),
-            lifetime: live.lifetime.take().map(Box::new),
+            stamp: live.stamp.take().map(|Stamp { platform, side, record, digest, provenance }| KnownStamp {
+                record,
+                digest,
+                author: ArcIntern::new(Author { platform, side, provenance }),
+            }),
+            token_epoch: (),
+            lifetime: (),
+            token: (token != TokenFacts::default()).then(|| token.into()),
             common: ArcIntern::new(live),
         }
     }
@@ -50,14 +77,24 @@ impl Known {
         if self.uid.is_nil() { self.common.uid.clone() } else { spell(&self.uid) }
     }
 
+    pub fn token_epoch(&self) -> Option<&Name> {
+        self.token.as_ref()?.epoch.as_ref()
+    }
+
     pub fn lifetime(&self) -> Option<Lifetime> {
-        self.lifetime.as_deref().copied()
+        self.token.as_ref()?.lifetime
     }
 
     pub fn to_live(&self) -> Box<Live> {
-        let Self { version, stamp, token_epoch, .. } = self.clone();
-        Live { uid: self.uid(), version, stamp, token_epoch, lifetime: self.lifetime(), ..(*self.common).clone() }
-            .into()
+        let stamp = self.stamp.clone().map(|KnownStamp { record, digest, author }| Stamp {
+            platform: author.platform.clone(),
+            side: author.side,
+            record,
+            digest,
+            provenance: author.provenance,
+        });
+        let (token_epoch, lifetime) = (self.token_epoch().cloned(), self.lifetime());
+        Live { uid: self.uid(), version: self.version, stamp, token_epoch, lifetime, ..(*self.common).clone() }.into()
     }
 }
 
@@ -66,6 +103,14 @@ impl Deref for Known {
 
     fn deref(&self) -> &Live {
         &self.common
+    }
+}
+
+impl Deref for KnownStamp {
+    type Target = Author;
+
+    fn deref(&self) -> &Author {
+        &self.author
     }
 }
 

@@ -1,0 +1,76 @@
+//! Shows the provisioner's worker its accounts. They are most of what it writes, so it has no watch of its own for them.
+
+use std::sync::Arc;
+
+use tokio::sync::broadcast;
+
+use crate::{
+    api::Name,
+    object::{Key, Kind, Known, Served},
+    operator::provisioner::{AccountEvent, Shared},
+    reconcile::{Observation, Reconciler},
+};
+
+pub struct AccountFeed {
+    shared: Arc<Shared>,
+    platform: Name,
+    events: broadcast::Receiver<AccountEvent>,
+    is_listing: bool,
+}
+
+impl AccountFeed {
+    /// Shows all that there are now.
+    pub fn open(shared: &Arc<Shared>, platform: &Name, reconciler: &mut Reconciler) -> Self {
+        let events = shared.account_events.subscribe();
+        let mut feed = Self { shared: shared.clone(), platform: platform.clone(), events, is_listing: false };
+        show(reconciler, Observation::Served(Served::fixed(&Kind::ServiceAccount).map(Arc::new)));
+        feed.pass_on(AccountEvent::Listed, reconciler);
+        feed
+    }
+
+    /// The table makes up for any that were missed. Cancelling this loses nothing.
+    pub async fn next(&mut self) -> AccountEvent {
+        self.events.recv().await.unwrap_or_else(|_| {
+            self.events = self.events.resubscribe();
+            AccountEvent::Listed
+        })
+    }
+
+    pub fn pass_on(&mut self, event: AccountEvent, reconciler: &mut Reconciler) {
+        let observation = match event {
+            AccountEvent::Listing => {
+                self.is_listing = true;
+                Observation::Listing
+            }
+            AccountEvent::Listed => {
+                if !std::mem::take(&mut self.is_listing) {
+                    show(reconciler, Observation::Listing);
+                }
+                for (key, live) in self.table() {
+                    show(reconciler, Observation::Seen(key, live.to_live()));
+                }
+                Observation::Listed
+            }
+            AccountEvent::Seen(seen) => Observation::Seen(seen.0.clone(), seen.1.clone().into()),
+            AccountEvent::Gone(gone) => Observation::Gone(gone.0.clone(), gone.1),
+            AccountEvent::Failed(failure) => Observation::Failed(Arc::unwrap_or_clone(failure)),
+            AccountEvent::Recovered => Observation::Recovered,
+        };
+        show(reconciler, observation);
+    }
+
+    /// A copy, so that the table is locked only briefly.
+    fn table(&self) -> Vec<(Key, Known)> {
+        let accounts = self.shared.accounts.read();
+        let ours = accounts.iter().filter_map(|(namespace, name, account)| {
+            let live = account.live.as_deref()?;
+            (live.stamp.as_ref()?.platform == self.platform)
+                .then(|| (Key::new(Kind::ServiceAccount, namespace, name.clone()), live.clone()))
+        });
+        ours.collect()
+    }
+}
+
+fn show(reconciler: &mut Reconciler, observation: Observation) {
+    reconciler.observe(&Kind::ServiceAccount, observation);
+}
