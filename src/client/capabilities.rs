@@ -1,9 +1,8 @@
 //! Asks a cluster for its version and all its APIs, as a chart may.
 
-use kube::Client;
 use serde_json::Value;
 
-use super::{probe, request};
+use super::{Transport, probe, request};
 use crate::{
     api::Name,
     json::{ObjectExt, items},
@@ -16,7 +15,7 @@ const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGrou
 pub const MAX_APIS: usize = 8000;
 const MAX_API_BYTES: usize = 160;
 
-pub async fn capabilities(client: &Client) -> Result<Capabilities, Failure> {
+pub async fn capabilities(client: &dyn Transport) -> Result<Capabilities, Failure> {
     let groups = async |path| {
         let request = http::Request::get(path).header(http::header::ACCEPT, AGGREGATED).body(Vec::new());
         probe::in_time(request::fetch(client, request.map_err(kube::core::request::Error::BuildRequest)))

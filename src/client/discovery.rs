@@ -1,9 +1,8 @@
 //! Asks a cluster how it serves a kind.
 
-use kube::Client;
 use serde::Deserialize;
 
-use super::request;
+use super::{Transport, request};
 use crate::{
     api::{Name, is_dns_label},
     json::{each_or_default, view},
@@ -34,7 +33,7 @@ struct OfferedResource {
 }
 
 /// `None` if the cluster does not serve the kind.
-pub async fn discover(client: &Client, kind: &Kind) -> Result<Option<Served>, Failure> {
+pub async fn discover(client: &dyn Transport, kind: &Kind) -> Result<Option<Served>, Failure> {
     if let Some(served) = Served::fixed(kind) {
         return Ok(Some(served));
     }

@@ -20,13 +20,15 @@ pub mod params;
 pub mod probe;
 pub mod request;
 mod signing;
+mod transport;
 pub mod watch;
 
 pub use backoff::Backoff;
-pub use connection::{ClientError, Connection};
+pub use connection::{ClientError, Connection, LeanClient};
 pub use discovery::discover;
 pub use fence::Fence;
 pub use json::BoundedJson;
 pub use kubeconfig::{Policy, RestConfig};
 pub use page::Page;
 pub(crate) use page::Pager;
+pub use transport::Transport;

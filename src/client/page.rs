@@ -1,10 +1,10 @@
 //! One page of a list.
 
-use kube::{Client, api::ListParams, core::Request};
+use kube::{api::ListParams, core::Request};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::request;
+use super::{Transport, request};
 use crate::{
     json::{ObjectExt, or_default, view},
     object::{Cause, Failure, failure::ENDLESS},
@@ -42,7 +42,12 @@ impl Pager {
         Self { params, objects: 0, empty_pages: 0 }
     }
 
-    pub async fn next(&mut self, client: &Client, objects: &Request, metadata_only: bool) -> Result<Page, Failure> {
+    pub async fn next(
+        &mut self,
+        client: &dyn Transport,
+        objects: &Request,
+        metadata_only: bool,
+    ) -> Result<Page, Failure> {
         let page = loop {
             let request = if metadata_only { objects.list_metadata(&self.params) } else { objects.list(&self.params) };
             match (request::fetch(client, request).await, self.params.limit) {

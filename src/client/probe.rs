@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use futures::{FutureExt, future::BoxFuture};
 use k8s_openapi::apimachinery::pkg::version::Info;
-use kube::{Client, api::GetParams, core::Request};
+use kube::{api::GetParams, core::Request};
 
-use super::request;
+use super::{LeanClient, Transport, request};
 use crate::{
     api::Name,
     clip::one_line,
@@ -25,14 +25,14 @@ type Answer = Result<(Name, Option<Name>), Failure>;
 
 /// Keeps asking a cluster that has answered once.
 pub struct Prober {
-    client: Client,
+    client: LeanClient,
     next: BoxFuture<'static, Answer>,
     count: u32,
     hurried: bool,
 }
 
 impl Prober {
-    pub fn new(client: &Client) -> Self {
+    pub fn new(client: &LeanClient) -> Self {
         // Clusters that connected together are not probed together.
         let next = recheck(client.clone(), INTERVAL.mul_f64(0.5 + fastrand::f64() / 2.0), false).boxed();
         Self { client: client.clone(), next, count: 0, hurried: false }
@@ -57,20 +57,20 @@ impl Prober {
 }
 
 /// The UID of `kube-system`.
-pub async fn identity(client: &Client) -> Result<Name, Failure> {
+pub async fn identity(client: &dyn Transport) -> Result<Name, Failure> {
     let request = Request::new("/api/v1/namespaces").get_metadata("kube-system", &GetParams::default());
     let namespace = in_time(request::fetch(client, request)).await?;
     let uid = Some(namespace.uid()).filter(|uid| (1..=64).contains(&uid.len()));
     uid.map(Name::new).ok_or_else(|| Failure::new(Cause::Undecodable, "the answer is not a Kubernetes Namespace"))
 }
 
-pub async fn version(client: &Client) -> Result<Name, Failure> {
+pub async fn version(client: &dyn Transport) -> Result<Name, Failure> {
     let info = in_time(request::get(client, "/version")).await?;
     Ok(one_line(&view::<Info>(&info).git_version, 64).into())
 }
 
 /// Both, for a cluster that was answering. One refusal may be chance, so it is asked up to three times.
-async fn recheck(client: Client, after: Duration, with_version: bool) -> Answer {
+async fn recheck(client: LeanClient, after: Duration, with_version: bool) -> Answer {
     tokio::time::sleep(after).await;
     // Boxed, so that there is no room for the requests during the sleep.
     let ask = async || {

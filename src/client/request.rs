@@ -1,10 +1,10 @@
 //! Single requests. Unlike kube's own methods, these bound what they parse and never log an answer.
 
-use kube::{Client, core::Request};
+use kube::core::Request;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{BoundedJson, outline::outline, params};
+use super::{BoundedJson, Transport, outline::outline, params};
 use crate::{
     json::{Meta, ObjectExt},
     object::{Cause, Failure},
@@ -13,21 +13,21 @@ use crate::{
 /// What the methods of [`kube::core::Request`] return.
 pub type Prepared = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
-pub async fn fetch(client: &Client, request: Prepared) -> Result<Value, Failure> {
-    BoundedJson::parse(&client.request_text(request.map_err(kube::Error::BuildRequest)?).await?)
+pub async fn fetch(client: &dyn Transport, request: Prepared) -> Result<Value, Failure> {
+    BoundedJson::parse(&client.text(request.map_err(kube::Error::BuildRequest)?).await?)
 }
 
 /// For an object that anyone may have made.
-pub async fn fetch_outline(client: &Client, request: Prepared) -> Result<Value, Failure> {
-    outline(&client.request_text(request.map_err(kube::Error::BuildRequest)?).await?)
+pub async fn fetch_outline(client: &dyn Transport, request: Prepared) -> Result<Value, Failure> {
+    outline(&client.text(request.map_err(kube::Error::BuildRequest)?).await?)
 }
 
-pub async fn get(client: &Client, path: &str) -> Result<Value, Failure> {
+pub async fn get(client: &dyn Transport, path: &str) -> Result<Value, Failure> {
     fetch(client, http::Request::get(path).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest)).await
 }
 
 /// `None` if it does not exist.
-pub async fn get_optional(client: &Client, path: &str) -> Result<Option<Value>, Failure> {
+pub async fn get_optional(client: &dyn Transport, path: &str) -> Result<Option<Value>, Failure> {
     match get(client, path).await {
         Err(Failure { cause: Cause::NotFound, .. }) => Ok(None),
         other => other.map(Some),
@@ -47,7 +47,7 @@ pub fn set_status(collection: &Request, name: &str, uid: &impl Serialize, status
 
 /// Why a manifest would be refused if its object were gone. A dry run that fails only because the name is taken has
 /// passed admission and validation.
-pub async fn try_create(client: &Client, collection: &Request, manifest: &Value) -> Result<(), Failure> {
+pub async fn try_create(client: &dyn Transport, collection: &Request, manifest: &Value) -> Result<(), Failure> {
     let mut manifest = manifest.clone();
     manifest.remove_meta(Meta::Uid);
     manifest.remove_meta(Meta::ResourceVersion);

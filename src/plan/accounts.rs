@@ -93,7 +93,7 @@ impl Accounts {
             return account;
         }
         self.revision += 1;
-        let (name, account) = self.sharing(name, account);
+        let (name, account) = self.sharing(namespace, name, account);
         let entry = self.namespaces.entry(namespace.clone()).or_default();
         entry.revision = self.revision;
         let both = || account.iter().chain(entry.accounts.get(&name).map(|it| &**it));
@@ -120,9 +120,9 @@ impl Accounts {
     }
 
     /// A cluster's accounts are alike in every namespace, so they can share one allocation of their name, and of its UID.
-    fn sharing(&self, name: &Name, mut account: Option<Account>) -> (Name, Option<Account>) {
-        let Some((name, alike)) = self.namespaces.values().take(4).find_map(|it| it.accounts.get_key_value(name))
-        else {
+    fn sharing(&self, namespace: &Name, name: &Name, mut account: Option<Account>) -> (Name, Option<Account>) {
+        let mut neighbours = self.namespaces.range::<Name, _>(..=namespace).rev().take(16);
+        let Some((name, alike)) = neighbours.find_map(|(_, it)| it.accounts.get_key_value(name)) else {
             return (name.clone(), account);
         };
         if let Some(account) = account.as_mut().filter(|it| it.cluster_uid == alike.cluster_uid) {

@@ -11,7 +11,7 @@ use super::{
     decision::{Decision, Step, Write},
     kinds,
     queue::{Priority, Wake},
-    tracked::{Phase, TrackedObject},
+    tracked::{Phase, TrackedObject, Verified},
 };
 use crate::{
     api::{Name, Reason, keys},
@@ -250,16 +250,12 @@ impl Case<'_> {
             desired.object().into_iter().flat_map(|it| &it.kept).for_each(|field| field.path.remove(&mut manifest));
             live.fields.as_ref().is_some_and(|fields| fields.cover(&manifest))
         };
-        let verified = self
-            .tracked
-            .verified
-            .as_ref()
-            .is_some_and(|(content, fields)| (content, fields) == (&digest, &live.fields));
+        let verified = self.tracked.verified == Some(Verified::new(digest, live.fields.as_ref()));
         is_stamped(stamp, desired, digest) && (verified || covered())
     }
 
     pub fn rights(&self) -> Rights {
-        let known_uid = self.ours().map(|(live, _)| live.uid()).or_else(|| self.tracked.former_uid.as_deref().cloned());
+        let known_uid = self.ours().map(|(live, _)| live.uid()).or_else(|| self.tracked.former_uid().cloned());
         Rights { fleet: self.fleet().clone(), side: self.reconciler.target.side(), known_uid }
     }
 
@@ -302,7 +298,7 @@ impl Case<'_> {
             keep_epoch: live_epoch.filter(|_| still_works).cloned(),
             repair: !routine
                 && same_record
-                && self.tracked.verified.as_ref().is_some_and(|(content, _)| *content == digest)
+                && self.tracked.verified.as_ref().is_some_and(|it| it.content == digest)
                 && !copy.as_ref().is_some_and(|copy| copy.is_new_version()),
             copy,
             seen_uid: live.map(|live| live.uid()),

@@ -9,7 +9,7 @@ use super::{
     follow_up::FollowUp,
     kinds::KindState,
     queue::{Priority, Wake},
-    tracked::{Notes, Phase, Retry, RunningOp, TrackedObject},
+    tracked::{Alarm, Notes, Phase, Retry, RunningOp, TrackedObject, Verified},
 };
 use crate::{
     api::Reason,
@@ -43,7 +43,7 @@ impl Reconciler {
     }
 
     fn ring_alarms(&mut self, now: Timestamp) {
-        let alarms = || self.objects.iter().filter_map(|(key, tracked)| Some((key, **tracked.alarm.as_ref()?)));
+        let alarms = || self.objects.iter().filter_map(|(key, tracked)| Some((key, tracked.alarm?.time())));
         self.queue.first_alarm = alarms().map(|(_, at)| at).filter(|at| now < *at).min();
         self.queue.dirty.extend(alarms().filter(|(_, at)| *at <= now).map(|(key, _)| key.clone()));
     }
@@ -65,7 +65,7 @@ impl Reconciler {
         restrain(&mut decision, key, tracked, now);
         let Decision { phase, notes, wake, step, verified } = decision;
         if let Some(digest) = verified {
-            tracked.verified = Some((digest, tracked.live.as_ref().and_then(|live| live.fields.clone())));
+            tracked.verified = Some(Verified::new(digest, tracked.live.as_ref().and_then(|live| live.fields.as_ref())));
         }
         let notes = (notes != Notes::default()).then(|| Box::new(notes));
         let under_way = phase == Phase::Pending && notes.is_none() && wake != Wake::Sweep;
@@ -93,7 +93,7 @@ impl Reconciler {
                 self.queue.parked.insert(key.clone());
             }
             Wake::At(at) => {
-                tracked.alarm = Some(at.into());
+                tracked.alarm = Some(Alarm::new(at));
                 self.queue.first_alarm = self.queue.first_alarm.into_iter().chain([at]).min();
             }
         }
@@ -180,8 +180,10 @@ impl Reconciler {
                 unchanged(tracked).map(|live| Live { terminating: live.terminating || live.uid == uid, ..*live }.into())
             }
             Done::Written(live) => {
-                tracked.verified =
-                    running.digest.map(|digest| (digest, live.fields.clone())).or(tracked.verified.take());
+                tracked.verified = running
+                    .digest
+                    .map(|digest| Verified::new(digest, live.fields.as_ref()))
+                    .or(tracked.verified.take());
                 newer(live, tracked)
             }
             Done::FollowedUp { live, problem, .. } => {

@@ -137,10 +137,12 @@ impl Reconciler {
         let before = std::mem::replace(&mut tracked.live, live);
         let affected =
             depending_namespace(key).filter(|_| before.as_deref().map(gist) != tracked.live.as_deref().map(gist));
-        let gone = before.filter(|_| tracked.live.is_none());
-        tracked.former_uid = gone.as_ref().map(|gone| gone.uid().into());
-        if let Some(delivered) = gone.and_then(|gone| gone.delivered.clone()) {
-            tracked.history.get_or_insert_default().former = Some(delivered);
+        if let Some(gone) = before.filter(|_| tracked.live.is_none()) {
+            let history = tracked.history.get_or_insert_default();
+            history.former_uid = Some(gone.uid());
+            history.former = gone.delivered.clone().or(history.former.take());
+        } else if let Some(history) = &mut tracked.history {
+            history.former_uid = None;
         }
         self.queue.dirty.insert(key.clone());
         if let Some(namespace) = affected {

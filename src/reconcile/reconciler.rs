@@ -1,7 +1,7 @@
 //! One cluster's claims and live objects. `observe` keeps the objects current, and `dispatch` hands out the work.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
@@ -17,7 +17,7 @@ use super::{
 use crate::{
     api::Name,
     object::{Allowance, Journal, Key, Kind, Known, KnownStamp, Owner, Problem, Seal, SigningKey},
-    plan::{Accounts, Claim, Claims, Role, Target, UnitId},
+    plan::{Accounts, Claim, Claims, Role, Target, Unit, UnitId},
     secrets::Sources,
 };
 
@@ -39,7 +39,7 @@ pub struct Reconciler {
     pub(super) unclaimed_fields: usize,
     pub(super) finished: Finished,
     pub(super) orders: Arc<Orders>,
-    units: HashMap<UnitId, Claims>,
+
     /// Boxed, so that the vacant places of the map are small.
     pub(super) objects: BTreeMap<Key, Box<TrackedObject>>,
     /// How many objects are under way.
@@ -85,7 +85,7 @@ impl Reconciler {
             accounts,
             sources: Arc::default(),
             orders: orders.clone(),
-            units: HashMap::new(),
+
             objects: BTreeMap::new(),
             under_way: 0,
             recorded: recorded.clone(),
@@ -100,7 +100,7 @@ impl Reconciler {
             warm: false,
             changed: true,
         };
-        reconciler.follow(orders);
+        reconciler.replace_units(&BTreeMap::new(), &orders.plan.units);
         // Collecting fills the map's nodes, which insertion in order leaves half empty.
         reconciler.objects = reconciler.objects.into_iter().collect();
         reconciler
@@ -154,23 +154,21 @@ impl Reconciler {
         self.changed |= !self.queue.parked.is_empty();
         self.has_lost_lookout |= self.lookout.take().is_some();
         self.unapplied = None;
-        let mut old = std::mem::take(&mut self.units);
-        for (id, unit) in &orders.plan.units {
-            let Some(claims) = unit.claims(&self.target).filter(|claims| !claims.is_empty()) else { continue };
-            match old.remove(id) {
-                Some(same) if Arc::ptr_eq(&same, claims) => {}
-                Some(same) if same == *claims => self.share(claims),
-                other => {
-                    self.exchange(other.as_deref().unwrap_or_default(), claims);
-                    self.share(claims);
-                }
-            }
-            self.units.insert(id.clone(), claims.clone());
-        }
-        for gone in old.values() {
-            self.exchange(gone, &[]);
-        }
+        self.replace_units(&before.plan.units, &orders.plan.units);
         self.forget_finished();
+    }
+
+    fn replace_units(&mut self, old: &BTreeMap<UnitId, Arc<Unit>>, new: &BTreeMap<UnitId, Arc<Unit>>) {
+        let target = self.target.clone();
+        let is_kept = |id, unit| old.get(id).is_some_and(|before| Arc::ptr_eq(before, unit));
+        let changed = new.iter().filter(|(id, unit)| !is_kept(*id, *unit)).map(|(id, _)| id);
+        for id in changed.chain(old.keys().filter(|id| !new.contains_key(id))) {
+            let [old, new] = [old, new].map(|units| units.get(id)?.claims(&target));
+            if old != new {
+                self.exchange(old.map_or(&[], |it| it), new.map_or(&[], |it| it));
+            }
+            new.into_iter().for_each(|claims| self.share(claims));
+        }
     }
 
     fn exchange(&mut self, old: &[(Key, Claim)], new: &[(Key, Claim)]) {

@@ -83,7 +83,7 @@ impl Case<'_> {
     fn withheld(&self, token: &Token) -> Option<Decision> {
         let fleet = self.fleet();
         let is_suspended = fleet.suspended || fleet.members.get(self.reconciler.target.member()?)?.suspended;
-        let had_it = self.ours().is_some() || self.tracked.former_uid.is_some();
+        let had_it = self.ours().is_some() || self.tracked.former_uid().is_some();
         if had_it || matches!(token.account, AccountRef::Own(_)) || !(is_suspended || fleet.is_frozen()) {
             return None;
         }

@@ -1,6 +1,6 @@
 //! All that a reconciler holds about one object.
 
-use std::time::Duration;
+use std::{num::NonZeroU32, time::Duration};
 
 use internment::ArcIntern;
 use jiff::Timestamp;
@@ -29,27 +29,56 @@ const LONGEST_RETRY: Duration = Duration::from_secs(8);
 pub struct TrackedObject {
     pub claims: ClaimList,
     pub live: Option<Box<Known>>,
-    /// The UID that it had when its stamp was last seen.
-    pub former_uid: Option<Box<Name>>,
+
     pub phase: Phase,
     /// It is pending, nothing is wrong, and it needs no report to get on.
     pub under_way: bool,
     pub notes: Option<Box<Notes>>,
-    /// The content and the managed fields that were last found to agree.
-    pub verified: Option<(Digest, Option<ArcIntern<Fields>>)>,
+
+    pub verified: Option<Verified>,
     pub running: Option<Box<RunningOp>>,
     pub retry: Option<Box<Retry>>,
     pub writes: Writes,
     /// When it is to be decided again.
-    pub alarm: Option<Box<Timestamp>>,
+    pub alarm: Option<Alarm>,
     pub history: Option<Box<History>>,
 }
 
-const _: () = assert!(size_of::<TrackedObject>() <= 128, "the allocator's next size costs 6 MiB on 1,000 clusters");
+const _: () = assert!(size_of::<TrackedObject>() <= 96, "the allocator's next size costs 3 MiB on 1,000 clusters");
 
-/// What only copies and deleted Namespaces have.
+/// The content and the managed fields that were last found to agree.
+#[derive(PartialEq)]
+pub struct Verified {
+    pub content: Digest,
+    fields: ArcIntern<Fields>,
+}
+
+impl Verified {
+    pub fn new(content: Digest, fields: Option<&ArcIntern<Fields>>) -> Self {
+        Self { content, fields: fields.cloned().unwrap_or_default() }
+    }
+}
+
+/// A time, rounded down to its second. An object that is woken early sets its alarm again.
+#[derive(Clone, Copy)]
+pub struct Alarm(NonZeroU32);
+
+impl Alarm {
+    pub fn new(time: Timestamp) -> Self {
+        let second = time.as_second().max(0).try_into().unwrap_or(u32::MAX);
+        Self(NonZeroU32::new(second).unwrap_or(NonZeroU32::MIN))
+    }
+
+    pub fn time(self) -> Timestamp {
+        Timestamp::from_second(self.0.get().into()).unwrap_or_default()
+    }
+}
+
+/// What only copies, and objects that have gone, have.
 #[derive(Default)]
 pub struct History {
+    /// The UID that it had when its stamp was last seen.
+    pub former_uid: Option<Name>,
     /// What the object carried before it was deleted.
     pub former: Option<Box<Delivered>>,
     pub follow_up: Option<FollowUp>,
@@ -112,6 +141,7 @@ impl Retry {
 
 /// Counts the writes of an object whose claims have not changed.
 #[derive(Clone, Copy, Default)]
+#[repr(Rust, packed)]
 pub struct Writes {
     count: u8,
     /// In microseconds, which take half the room of a timestamp.
@@ -169,6 +199,10 @@ impl TrackedObject {
         let is_refused = self.live.is_some() && self.phase != Phase::Right && self.problem().is_some();
         self.claims.iter().any(|claim| claim.body.copy().is_some())
             && unsynced.map_or(is_behind || is_refused, |problem| problem.reason == Reason::CopyStale)
+    }
+
+    pub fn former_uid(&self) -> Option<&Name> {
+        self.history.as_ref()?.former_uid.as_ref()
     }
 
     pub fn problem(&self) -> Option<&Problem> {

@@ -33,7 +33,9 @@ impl Call<'_> {
         let served = Served::fixed(&key.kind).expect("every cluster serves Secrets");
         let call = Call {
             bound: None,
-            writer: self.writer,
+            client: self.client,
+            minter: self.minter,
+            side: self.side,
             key: &key,
             served: &served,
             request: served.objects(&key.kind, &key.namespace),

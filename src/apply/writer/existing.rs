@@ -24,7 +24,7 @@ impl Call<'_> {
     }
 
     pub(super) async fn try_create(&self, apply: &Apply) -> Result<(), Failure> {
-        request::try_create(&self.writer.client, &self.request, &apply.manifest).await
+        request::try_create(self.client, &self.request, &apply.manifest).await
     }
 
     /// Returns its metadata as it then is.

@@ -19,7 +19,7 @@ use smol_str::ToSmolStr;
 use super::{Minter, redact};
 use crate::{
     api::{Name, Reason, Side, keys},
-    client::{params, request},
+    client::{Transport, params, request},
     json::{Meta, ObjectExt},
     object::{
         Cause, Failure, Key, Kind, Live, Problem, Served, annotation, explain_declared, managers, metadata_suffices,
@@ -31,8 +31,8 @@ use crate::{
 const ATTEMPTS: usize = 3;
 
 #[derive(Clone)]
-pub struct Writer {
-    pub client: Client,
+pub struct Writer<C = Client> {
+    pub client: C,
     pub minter: Minter,
     pub side: Side,
 }
@@ -58,15 +58,22 @@ impl From<Failure> for Stop {
     }
 }
 
-impl Writer {
+impl<C: Transport> Writer<C> {
     pub async fn run(&self, op: Op) -> Done {
         let version = match &op.action {
             Action::Apply(apply) => apply.version.clone(),
             _ => op.served.preferred().into(),
         };
         let request = op.served.request(&op.key.kind, &version, &op.key.namespace);
-        let call =
-            Call { writer: self, key: &op.key, served: &op.served, request, bound: op.action.bound_role(&op.key.kind) };
+        let call = Call {
+            client: &self.client,
+            minter: &self.minter,
+            side: self.side,
+            key: &op.key,
+            served: &op.served,
+            request,
+            bound: op.action.bound_role(&op.key.kind),
+        };
         let outcome = match op.action {
             Action::Apply(apply) => call.apply(*apply).await,
             Action::Delete { uid, version, foreground } => call.delete(uid, version, foreground).await,
@@ -94,7 +101,9 @@ impl Writer {
 }
 
 struct Call<'a> {
-    writer: &'a Writer,
+    client: &'a dyn Transport,
+    minter: &'a Minter,
+    side: Side,
     key: &'a Key,
     served: &'a Served,
     request: Request,
@@ -213,7 +222,7 @@ impl Call<'_> {
 
     async fn add_token(&self, apply: &mut Apply) -> Result<(), Stop> {
         let Some(request) = apply.mint.take() else { return Ok(()) };
-        let minted = self.writer.minter.mint(&request).await.map_err(|failure| {
+        let minted = self.minter.mint(&request).await.map_err(|failure| {
             let account = Key::new(Kind::ServiceAccount, &request.namespace, request.account.clone());
             let message =
                 format!("{}: the provisioner minted no token for {account}: {failure}: it is retried", self.key);
@@ -251,7 +260,7 @@ impl Call<'_> {
         }
         let mut annotations =
             json!({ keys::RECORD: null, keys::DIGEST: null, keys::SEAL: null, keys::RESTART_DUE: null });
-        if self.writer.side == Side::Workload {
+        if self.side == Side::Workload {
             // A Namespace that was let go is never deleted, whoever wants it later.
             annotations[keys::CREATED] = Value::Null;
         }
@@ -291,7 +300,7 @@ impl Call<'_> {
         &self,
         request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
     ) -> Result<Value, Failure> {
-        request::fetch(&self.writer.client, request).await
+        request::fetch(self.client, request).await
     }
 
     fn problem(&self, stop: Stop) -> Problem {
@@ -299,7 +308,7 @@ impl Call<'_> {
             Stop::Problem(problem) => problem,
             Stop::Request(failure) => explain_declared(
                 &self.key.to_string(),
-                self.writer.side,
+                self.side,
                 (&self.key.kind, &self.served.plural),
                 self.bound.as_deref(),
                 &failure,

@@ -39,7 +39,7 @@ impl Call<'_> {
     /// Returns the first that holds the Namespace up and is not Chandler's to free.
     async fn free_each(&self) -> Result<Option<String>, Failure> {
         let (kind, namespace) = (Kind::new(Kind::SecretStore.group(), "PushSecret"), &self.key.name);
-        let Some(served) = discover(&self.writer.client, &kind).await? else { return Ok(None) };
+        let Some(served) = discover(self.client, &kind).await? else { return Ok(None) };
         let request = served.objects(&kind, namespace);
         let page = Page::read(self.send(request.list(&ListParams::default().limit(AT_ONCE))).await?)?;
         let mut stuck = None;
@@ -64,7 +64,7 @@ impl Call<'_> {
 
     async fn has_foreign_writer(&self) -> Result<bool, Failure> {
         let key = Key::new(Kind::SecretStore, &self.key.name, Role::Writer.store());
-        let Some(served) = discover(&self.writer.client, &key.kind).await? else { return Ok(false) };
+        let Some(served) = discover(self.client, &key.kind).await? else { return Ok(false) };
         match self.send(served.objects(&key.kind, &key.namespace).get_metadata(&key.name, &GetParams::default())).await
         {
             Err(Failure { cause: Cause::NotFound, .. }) => Ok(false),

@@ -7,15 +7,16 @@ use std::{
 };
 
 use bytes::Bytes;
-use hyper::body::{Body, Frame, Incoming};
+use hyper::body::{Body, Frame};
 use tokio::time::Sleep;
 use tower::BoxError;
 
+use super::link::RawBody;
 use crate::object::{Cause, Failure};
 
 pub(super) struct BoundedBody {
     /// `None` once it has failed.
-    inner: Option<Incoming>,
+    inner: Option<RawBody>,
     max_bytes: usize,
     /// Since the start of the body, or of a watch's line.
     bytes: usize,
@@ -24,11 +25,11 @@ pub(super) struct BoundedBody {
 }
 
 impl BoundedBody {
-    pub fn whole(inner: Incoming, max_bytes: usize, time: Duration) -> Self {
+    pub fn whole(inner: RawBody, max_bytes: usize, time: Duration) -> Self {
         Self { inner: Some(inner), max_bytes, bytes: 0, deadline: Some((Box::pin(tokio::time::sleep(time)), time)) }
     }
 
-    pub fn lines(inner: Incoming, max_bytes: usize) -> Self {
+    pub fn lines(inner: RawBody, max_bytes: usize) -> Self {
         Self { inner: Some(inner), max_bytes, bytes: 0, deadline: None }
     }
 
@@ -57,7 +58,7 @@ impl BoundedBody {
         }
         Pin::new(inner).poll_frame(cx).map(|frame| {
             // kube's watcher would take a bare I/O error for the end of the watch, and resume.
-            let frame = frame.transpose().map_err(|error| Failure::transport(&error))?;
+            let frame = frame.transpose().map_err(|error| Failure::transport(&*error))?;
             if let Some(data) = frame.as_ref().and_then(Frame::data_ref) {
                 self.count(data)?;
             }

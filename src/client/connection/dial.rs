@@ -32,12 +32,13 @@ const SOCKS_PORT: u16 = 1080;
 /// A byte stream to the server, which is inside TLS already when the proxy is an HTTPS one.
 type Route = MaybeHttpsStream<TokioIo<TcpStream>>;
 type Dialler<Stream> = BoxCloneSyncService<Uri, Stream, BoxError>;
+pub(super) type Connector = Dialler<MaybeHttpsStream<Route>>;
 
 pub(super) fn connector(
     config: &kube::Config,
     proxy: Option<Intercept>,
     limit: Duration,
-) -> Result<Dialler<MaybeHttpsStream<Route>>, ClientError> {
+) -> Result<Connector, ClientError> {
     let settings = tls::settings(config)?;
     let route = match proxy {
         Some(proxy) => through(&proxy, settings.clone())?,

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, LazyLock,
+        LazyLock,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
@@ -12,13 +12,13 @@ use std::{
 use futures::future::BoxFuture;
 use http::{HeaderValue, Method, Request, Response, StatusCode, Version, header};
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
+
 use kube::{client::Body, core::Status};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use tower::BoxError;
 
-use super::{Limits, body::BoundedBody};
+use super::{Limits, body::BoundedBody, link::RawBody};
 use crate::{
     client::Fence,
     object::{Cause, Failure, failure::status_line},
@@ -37,7 +37,7 @@ const SHORTEST_HIDDEN_SECRET: usize = 8;
 /// For one page of a list: more than one object can come to, and less than a page of large ones would cost.
 const MAX_PAGE_BYTES: usize = 12 << 20;
 
-type Sent = BoxFuture<'static, Result<Response<Incoming>, BoxError>>;
+type Sent = BoxFuture<'static, Result<Response<RawBody>, BoxError>>;
 
 pub(super) struct Gate {
     fence: Fence,
@@ -60,7 +60,7 @@ impl Gate {
     }
 
     pub async fn pass(
-        self: Arc<Self>,
+        &self,
         mut request: Request<Body>,
         send: impl FnOnce(Request<Body>) -> Sent,
     ) -> Result<Response<BoundedBody>, BoxError> {
@@ -108,7 +108,7 @@ impl Gate {
     }
 
     /// The Status of an error answer. It is read here because kube would log the raw body.
-    async fn refusal(&self, path: &str, response: Response<Incoming>) -> Box<Status> {
+    async fn refusal(&self, path: &str, response: Response<RawBody>) -> Box<Status> {
         let (head, body) = response.into_parts();
         let body = BoundedBody::whole(body, self.limits.line_bytes, self.limits.headers).collect().await;
         let said = body.ok().and_then(|body| serde_json::from_slice::<Status>(&body.to_bytes()).ok());

@@ -7,26 +7,26 @@
 mod body;
 mod dial;
 mod gate;
+mod http2;
+mod lean;
+mod link;
 mod proxy;
 #[cfg(test)]
 mod tests;
 mod tls;
 mod verifier;
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{fmt, time::Duration};
 
-use http::HeaderValue;
 use hyper_util::{
     client::legacy,
     rt::{TokioExecutor, TokioTimer},
 };
-use kube::client::{Body, ConfigExt};
-use secrecy::ExposeSecret;
-use tower::{BoxError, ServiceBuilder, ServiceExt};
+use kube::client::Body;
 
 pub use super::fence::Fence;
 use crate::object::{Cause, Failure};
-use gate::Gate;
+pub use lean::LeanClient;
 pub(crate) use tls::prefer_x25519;
 
 /// The bounds on one client. `docs/kubeconfigs.md` lists the same numbers.
@@ -83,14 +83,15 @@ pub enum ClientError {
 #[derive(Clone)]
 pub struct Connection {
     pub client: kube::Client,
-    gate: Arc<Gate>,
+    /// The same without kube's queue.
+    pub(crate) lean: LeanClient,
 }
 
 impl Connection {
     /// Whether the last answer came over HTTP/2. If so, watches share one connection, and pings
     /// find out when it dies; over HTTP/1.1 only a request can tell.
     pub fn multiplexed(&self) -> bool {
-        self.gate.multiplexed()
+        self.lean.multiplexed()
     }
 }
 
@@ -110,44 +111,13 @@ pub fn build(config: &kube::Config, fence: Fence) -> Result<Connection, ClientEr
 
 /// As [`build`], with other limits.
 pub fn build_with(config: &kube::Config, fence: Fence, limits: Limits) -> Result<Connection, ClientError> {
-    if !matches!(config.cluster_url.scheme_str(), Some("https" | "http")) {
-        return Err(ClientError::Server);
-    }
-    let token = config.auth_info.token.as_ref();
-    // kube panics on a token that is no header value.
-    if token.is_some_and(|token| HeaderValue::from_str(token.expose_secret()).is_err()) {
-        return Err(ClientError::Credential);
-    }
-    let proxy = proxy::choose(config, |name| std::env::var(name).ok())?;
-    let http: legacy::Client<_, Body> = legacy::Client::builder(TokioExecutor::new())
-        .timer(TokioTimer::new())
-        // The pool takes a connection that carries only watches for idle, and would dial a second.
-        .pool_idle_timeout(None)
-        .pool_max_idle_per_host(8)
-        .http1_max_buf_size(64 << 10)
-        .http2_keep_alive_interval(limits.ping_interval)
-        .http2_keep_alive_timeout(limits.ping_timeout)
-        .http2_keep_alive_while_idle(true)
-        .http2_initial_stream_window_size(128 << 10)
-        .http2_initial_connection_window_size(1 << 20)
-        .http2_max_send_buf_size(64 << 10)
-        .build(dial::connector(config, proxy, limits.connect)?);
-    let transport = ServiceBuilder::new()
-        .layer(config.base_uri_layer())
-        .option_layer(config.auth_layer().map_err(|_| ClientError::Credential)?)
-        .layer(config.extra_headers_layer().map_err(|_| ClientError::Credential)?)
-        .map_err(BoxError::from)
-        .service(http);
-
-    let gate = Arc::new(Gate::new(fence, limits, token.or(config.auth_info.password.as_ref()).cloned()));
-    let service = tower::service_fn({
-        let gate = gate.clone();
-        move |request| {
-            let transport = transport.clone();
-            gate.clone().pass(request, move |request| Box::pin(transport.oneshot(request)))
-        }
+    let lean = LeanClient::with_limits(config, fence, limits)?;
+    let inner = lean.clone();
+    let service = tower::service_fn(move |request| {
+        let lean = inner.clone();
+        async move { lean.send(request).await }
     });
-    Ok(Connection { client: kube::Client::new(service, &config.default_namespace), gate })
+    Ok(Connection { client: kube::Client::new(service, &config.default_namespace), lean })
 }
 
 /// One request to a server that is no API server, over a connection of its own. `roots` count beside the system's.

@@ -1,10 +1,10 @@
 //! Finds and writes in the namespace of a workload cluster that has Chandler's own objects.
 
-use kube::{Client, core::Request};
+use kube::core::Request;
 use serde_json::{Value, json};
 
 use crate::{
-    client::{params, request},
+    client::{Transport, params, request},
     object::{Cause, Failure},
     plan::SystemNamespace,
 };
@@ -22,7 +22,7 @@ impl SystemNamespace {
 
     /// The first home whose ConfigMap of this name `counts`, or else the first that may be read; and what it has.
     pub async fn find(
-        client: &Client,
+        client: &dyn Transport,
         name: &str,
         counts: fn(&Value) -> bool,
     ) -> Result<(Self, Option<Value>), Failure> {
@@ -42,12 +42,12 @@ impl SystemNamespace {
         Ok((Self::System, system?))
     }
 
-    pub async fn config_map(self, client: &Client, name: &str) -> Result<Option<Value>, Failure> {
+    pub async fn config_map(self, client: &dyn Transport, name: &str) -> Result<Option<Value>, Failure> {
         request::get_optional(client, &format!("{}/{name}", self.collection("configmaps"))).await
     }
 
     /// Makes a write in this namespace, and the namespace first if the write finds none.
-    pub async fn write<T, F>(self, client: &Client, write: impl Fn() -> F) -> Result<T, Failure>
+    pub async fn write<T, F>(self, client: &dyn Transport, write: impl Fn() -> F) -> Result<T, Failure>
     where
         F: Future<Output = Result<T, Failure>>,
     {

@@ -3,7 +3,7 @@
 use super::{Event, Signals, Watch};
 use crate::{
     api::Name,
-    client::Connection,
+    client::LeanClient,
     json::ObjectExt,
     object::{Kind, Served},
 };
@@ -11,10 +11,10 @@ use crate::{
 pub const ANY_GROUP: Name = Name::new_static("*");
 
 /// Signals each API group whose CRDs change.
-pub async fn watch_definitions(connection: Connection, signals: Signals<Name>) {
+pub async fn watch_definitions(client: LeanClient, signals: Signals<Name>) {
     let Some(served) = Served::fixed(&Kind::Definition) else { return };
     // CRDs are large, and a fresh list has the server decode every one.
-    let mut watch = Watch::new(&connection, served.objects(&Kind::Definition, ""), true).cached();
+    let mut watch = Watch::lean(&client, served.objects(&Kind::Definition, ""), true).cached();
     let (mut listed_before, mut listing) = (false, false);
     loop {
         match watch.next().await {

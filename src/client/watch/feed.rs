@@ -1,12 +1,10 @@
 //! One list, and the watches that follow it, up to the first failure.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::BoxStream};
 use kube::{
-    Client,
     api::{ListParams, WatchParams},
-    client::Body,
     core::{Request, WatchEvent},
 };
 use serde_json::Value;
@@ -14,7 +12,7 @@ use tokio::time::timeout;
 
 use super::lines::Lines;
 use crate::{
-    client::{BoundedJson, Pager},
+    client::{BoundedJson, Pager, Transport, transport::AnswerBody},
     json::{Meta, ObjectExt},
     object::{Cause, Failure},
 };
@@ -45,7 +43,7 @@ pub struct Query {
 }
 
 struct Feed {
-    client: Client,
+    client: Arc<dyn Transport>,
     query: Query,
     /// Where the next watch starts.
     version: Option<String>,
@@ -58,11 +56,11 @@ enum FeedState {
     New,
     /// The rest of one page.
     Listing(std::vec::IntoIter<Value>),
-    Watching(Option<Lines<Body>>),
+    Watching(Option<Lines<AnswerBody>>),
 }
 
 /// The stream ends after its first error.
-pub fn open(client: Client, query: Query) -> BoxStream<'static, Result<Event, Failure>> {
+pub fn open(client: Arc<dyn Transport>, query: Query) -> BoxStream<'static, Result<Event, Failure>> {
     let feed = Feed { client, query, version: None, state: FeedState::New, pager: None };
     futures::stream::try_unfold(feed, |mut feed| async { Ok(Some((feed.next().await?, feed))) }).boxed()
 }
@@ -104,7 +102,7 @@ impl Feed {
     async fn turn_page(&mut self) -> Result<(), Failure> {
         let Query { objects, metadata_only, list, .. } = &self.query;
         let pager = self.pager.get_or_insert_with(|| Pager::new(list.clone()).into());
-        let page = pager.next(&self.client, objects, *metadata_only).await?;
+        let page = pager.next(&*self.client, objects, *metadata_only).await?;
         if page.next.is_none() {
             self.pager = None;
             self.version = Some(usable(page.version.as_deref())?);
@@ -113,7 +111,7 @@ impl Feed {
         Ok(())
     }
 
-    async fn watch(&mut self) -> Result<Lines<Body>, Failure> {
+    async fn watch(&mut self) -> Result<Lines<AnswerBody>, Failure> {
         let Query { objects, metadata_only, list, seconds, .. } = &self.query;
         let params = WatchParams {
             label_selector: list.label_selector.clone(),
@@ -124,8 +122,7 @@ impl Feed {
         let version = self.version.as_deref().unwrap_or_default();
         let request =
             if *metadata_only { objects.watch_metadata(&params, version) } else { objects.watch(&params, version) };
-        let request = request.map_err(kube::Error::BuildRequest)?.map(Body::from);
-        Ok(Lines::new(self.client.send(request).await?.into_body()))
+        Ok(Lines::new(self.client.stream(request.map_err(kube::Error::BuildRequest)?).await?))
     }
 
     fn read(&mut self, line: &[u8]) -> Result<Option<Event>, Failure> {
@@ -152,8 +149,7 @@ fn usable(version: Option<&str>) -> Result<String, Failure> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
+    use kube::{Client, client::Body};
     use parking_lot::Mutex;
     use serde_json::json;
 
@@ -184,7 +180,7 @@ mod tests {
         let (objects, list) = (Request::new("/api/v1/secrets"), ListParams::default().labels("ours"));
         let query = Query { objects, metadata_only: true, parse: BoundedJson::parse, list, seconds: 60 };
         let name = |object: Value| object["metadata"]["name"].as_str().unwrap().to_owned();
-        let events = open(Client::new(server, "default"), query).map(|event| match event {
+        let events = open(Arc::new(Client::new(server, "default")), query).map(|event| match event {
             Ok(Event::Listing) => "listing".to_owned(),
             Ok(Event::Seen(object)) => format!("+{}", name(object)),
             Ok(Event::Gone(object)) => format!("-{}", name(object)),

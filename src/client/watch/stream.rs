@@ -1,6 +1,6 @@
 //! A list and watch that never ends, and says when it fails and when it has recovered.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::BoxStream};
 use kube::{Client, api::ListParams, core::Request};
@@ -13,7 +13,7 @@ use super::{
     watcher,
 };
 use crate::{
-    client::{Backoff, BoundedJson, Connection, outline::outline},
+    client::{Backoff, BoundedJson, Connection, LeanClient, outline::outline},
     json::{Meta, ObjectExt},
     object::{Cause, Failure},
 };
@@ -22,11 +22,16 @@ const PAGE_SIZE: u32 = 200;
 /// A watch that has held this long counts as working.
 const STEADY: Duration = Duration::from_secs(1);
 
+enum WatchSource {
+    Feed(Arc<LeanClient>),
+    Watcher(Box<Client>),
+}
+
 pub struct Watch {
-    client: Client,
+    source: WatchSource,
     query: Query,
     page_size: u32,
-    is_lean: bool,
+
     is_listing: bool,
     stream: Option<BoxStream<'static, Result<Event, Failure>>>,
     backoff: Backoff,
@@ -36,12 +41,16 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// For a worker.
     pub fn new(connection: &Connection, objects: Request, metadata_only: bool) -> Self {
+        Self::lean(&connection.lean, objects, metadata_only)
+    }
+
+    /// For a worker.
+    pub(crate) fn lean(client: &LeanClient, objects: Request, metadata_only: bool) -> Self {
         // Over HTTP/2 a dead connection is found by pings. Over HTTP/1.1 only the end of the watch shows it.
-        let seconds = if connection.multiplexed() { 60 + fastrand::u32(..30) } else { 8 };
+        let seconds = if client.multiplexed() { 60 + fastrand::u32(..30) } else { 8 };
         Self {
-            client: connection.client.clone(),
+            source: WatchSource::Feed(client.clone().into()),
             query: Query {
                 objects,
                 metadata_only,
@@ -50,7 +59,7 @@ impl Watch {
                 seconds,
             },
             page_size: PAGE_SIZE,
-            is_lean: true,
+
             is_listing: false,
             stream: None,
             backoff: Backoff::default(),
@@ -61,7 +70,8 @@ impl Watch {
     }
 
     pub(crate) fn on_provisioner(connection: &Connection, objects: Request, metadata_only: bool) -> Self {
-        let mut watch = Self { is_lean: false, ..Self::new(connection, objects, metadata_only) };
+        let source = WatchSource::Watcher(connection.client.clone().into());
+        let mut watch = Self { source, ..Self::new(connection, objects, metadata_only) };
         if metadata_only {
             watch.query.parse = without_managed_fields;
         }
@@ -113,9 +123,9 @@ impl Watch {
             let Some(stream) = &mut self.stream else {
                 sleep_until(self.start_at).await;
                 self.is_listing = true;
-                self.stream = Some(match self.is_lean {
-                    true => feed::open(self.client.clone(), self.query.clone()),
-                    false => watcher::open(self.client.clone(), &self.query),
+                self.stream = Some(match &self.source {
+                    WatchSource::Feed(client) => feed::open(client.clone(), self.query.clone()),
+                    WatchSource::Watcher(client) => watcher::open(Client::clone(client), &self.query),
                 });
                 continue;
             };
@@ -144,7 +154,7 @@ impl Watch {
                 }
             };
             // The lean feed asks for smaller pages by itself.
-            if !self.is_lean
+            if matches!(self.source, WatchSource::Watcher(_))
                 && self.is_listing
                 && failure.is_too_large()
                 && let Some(limit @ 2..) = &mut self.query.list.limit

@@ -68,7 +68,7 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
         false,
         |shared, event| Urgency::change_if(shared.cache.write().bindings.observe(event, ledger::bound_namespace)),
     );
-    watches.tasks.spawn(watch_definitions(shared.provisioner.clone(), shared.definitions.clone()));
+    watches.tasks.spawn(watch_definitions(shared.provisioner.lean.clone(), shared.definitions.clone()));
     futures::future::join_all(watches.first_lists).await;
     watches.tasks
 }

@@ -23,7 +23,7 @@ use super::{
 use crate::{
     api::{Name, Reason, keys},
     apply::Writer,
-    client::{Connection, connection, watch::Signals},
+    client::{LeanClient, watch::Signals},
     object::{Cause, Journal, Key, Kind},
     operator::process::{sleep_until, spawn, when},
     plan::Target,
@@ -55,9 +55,10 @@ pub enum DriverEvent {
 pub struct Driver {
     context: WorkerContext,
     reconciler: Reconciler,
-    writer: Writer,
-    config: kube::Config,
-    connection: Connection,
+    writer: Writer<LeanClient>,
+    /// For further connections.
+    config: Box<dyn Fn() -> kube::Config + Send>,
+    client: LeanClient,
     watches_on_connection: usize,
     definitions: Signals<Name>,
     watches: BTreeMap<Kind, AbortOnDropHandle<()>>,
@@ -76,7 +77,7 @@ pub struct Driver {
 impl Driver {
     pub fn new(
         context: &WorkerContext,
-        (config, connection): (&kube::Config, Connection),
+        (client, config): (LeanClient, impl Fn() -> kube::Config + Send + 'static),
         definitions: Signals<Name>,
         identity: Name,
         orders: Arc<Orders>,
@@ -104,12 +105,12 @@ impl Driver {
             .sealing(context.shared.signing_key.clone(), context.finished.clone()),
             source_changes: context.shared.sources.subscribe(),
             writer: Writer {
-                client: connection.client.clone(),
+                client: client.clone(),
                 minter: context.shared.minter.clone(),
                 side: context.target.side(),
             },
-            config: config.clone(),
-            connection,
+            config: Box::new(config),
+            client,
             watches_on_connection: 0,
             definitions,
             watches: BTreeMap::new(),
@@ -246,19 +247,14 @@ impl Driver {
             }
             self.watches_on_connection += 1;
             if self.watches_on_connection > WATCHES_PER_CONNECTION
-                && let Ok(another) = connection::build(&self.config, self.context.shared.settings.fence.clone())
+                && let Ok(another) = LeanClient::new(&(self.config)(), self.context.shared.settings.fence.clone())
             {
-                self.connection = another;
+                self.client = another;
                 self.watches_on_connection = 1;
             }
             let changes = self.definitions.listen(kind.group().into());
-            let watch = kind_watch::follow(
-                self.connection.clone(),
-                kind.clone(),
-                selector.clone(),
-                changes,
-                self.observer.clone(),
-            );
+            let watch =
+                kind_watch::follow(self.client.clone(), kind.clone(), selector.clone(), changes, self.observer.clone());
             self.watches.insert(kind, spawn(watch));
         }
     }

@@ -9,7 +9,7 @@ use tokio::{
 
 use crate::{
     client::{
-        Backoff, Connection, discover,
+        Backoff, LeanClient, discover,
         watch::{Event, Watch},
     },
     object::{Cause, Key, Kind, Live, Served, metadata_suffices, resource_version},
@@ -23,7 +23,7 @@ const AFTER_CHANGE: [u64; 4] = [30, 200, 1000, 3000];
 const WHILE_MISSING: Duration = Duration::from_secs(10);
 
 pub async fn follow(
-    connection: Connection,
+    client: LeanClient,
     kind: Kind,
     selector: String,
     mut changes: watch::Receiver<u64>,
@@ -35,7 +35,7 @@ pub async fn follow(
     let (mut backoff, mut undiscovered) = (Backoff::default(), false);
     let mut rechecks = AFTER_CHANGE[..0].iter();
     loop {
-        let pause = match Box::pin(discover(&connection.client, &kind)).await {
+        let pause = match Box::pin(discover(&client, &kind)).await {
             Ok(found) => {
                 backoff.reset();
                 if std::mem::take(&mut undiscovered) {
@@ -43,7 +43,7 @@ pub async fn follow(
                 }
                 if current.as_ref() != Some(&found) {
                     watch = found.as_ref().map(|served| {
-                        let watch = Watch::new(&connection, served.objects(&kind, ""), metadata_suffices(&kind));
+                        let watch = Watch::lean(&client, served.objects(&kind, ""), metadata_suffices(&kind));
                         match kind {
                             // Tokens follow every namespace, not only Chandler's.
                             Kind::Namespace => watch,

@@ -7,6 +7,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::context::WorkerContext;
 use crate::{
     apply::Writer,
+    client::LeanClient,
     object::Key,
     operator::provisioner::sources,
     reconcile::{Action, Done, Op},
@@ -14,7 +15,7 @@ use crate::{
 
 pub async fn carry_out(
     context: WorkerContext,
-    writer: Writer,
+    writer: Writer<LeanClient>,
     mut op: Op,
     _turn: Option<OwnedSemaphorePermit>,
 ) -> (Key, Done) {

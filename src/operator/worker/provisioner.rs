@@ -13,9 +13,10 @@ pub async fn run(mut context: WorkerContext) -> anyhow::Result<()> {
     context.report(|report| report.link = ConnectionState::Up(Sighting::default()));
     let orders = context.orders.borrow_and_update().clone();
     let (kinds, journal) = (orders.provisioner_kinds.clone(), orders.provisioner_journal.clone());
+    let settings = shared.settings.clone();
     let mut driver = Driver::new(
         &context,
-        (&shared.settings.config, connection),
+        (connection.lean, move || settings.config.clone()),
         shared.definitions.clone(),
         identity,
         orders,

@@ -33,6 +33,14 @@ const LONGEST_RETRY: Duration = Duration::from_secs(15);
 /// A cluster whose clock is far behind issues tokens that are due at once.
 const SHORTEST_GAP: Duration = Duration::from_secs(3);
 
+/// All that a renewal needs of the Secret.
+struct StoredCredential {
+    kubeconfig: Vec<u8>,
+    key: Name,
+    version: Value,
+    rest_config: RestConfig,
+}
+
 pub struct Renewer<'a> {
     context: &'a WorkerContext,
     source: &'a Kubeconfig,
@@ -52,23 +60,26 @@ impl<'a> Renewer<'a> {
         self.context.report(|report| {
             (report.credential_expiry, report.renewal_due, report.renewal_failure) = (expiry, due, None)
         });
-        if let Some((secret, (rest_config, key))) = &stored
-            && let Some(renewal) = Renewal::of(secret, rest_config)
-        {
+        let renewable = stored.and_then(|(secret, (rest_config, key))| {
+            let renewal = Renewal::of(&secret, &rest_config)?;
+            let (kubeconfig, version) = (secret_data(&secret, &key), secret.meta(Meta::ResourceVersion).clone());
+            Some((renewal, Box::new(StoredCredential { kubeconfig, key, version, rest_config })))
+        });
+        if let Some((renewal, stored)) = renewable {
             while Timestamp::now() < renewal.due {
                 sleep_until(Some(renewal.due)).await;
             }
             tokio::time::sleep_until(self.not_before).await;
             self.not_before = Instant::now() + SHORTEST_GAP;
-            Box::pin(self.keep_trying(secret, key, rest_config, renewal.ttl)).await;
+            Box::pin(self.keep_trying(&stored, renewal.ttl)).await;
         }
         std::future::pending().await
     }
 
-    async fn keep_trying(&self, secret: &Value, key: &str, rest_config: &RestConfig, ttl: Duration) {
+    async fn keep_trying(&self, stored: &StoredCredential, ttl: Duration) {
         let Self { context, source, .. } = *self;
         let mut backoff = Backoff::between(FIRST_RETRY, LONGEST_RETRY);
-        while let Err(error) = self.renew(secret, key, rest_config, ttl).await {
+        while let Err(error) = self.renew(stored, ttl).await {
             let secret = source.secret();
             let message =
                 format!("{secret} cannot be renewed: {error:#}: it is retried, and `chandler join` repairs it");
@@ -79,9 +90,9 @@ impl<'a> Renewer<'a> {
         tracing::info!(platform = %context.platform, cluster = %context.target.name(), "renewed the cluster's credential");
     }
 
-    async fn renew(&self, secret: &Value, key: &str, rest_config: &RestConfig, ttl: Duration) -> anyhow::Result<()> {
+    async fn renew(&self, stored: &StoredCredential, ttl: Duration) -> anyhow::Result<()> {
         let Self { context, source, .. } = *self;
-        let settings = &context.shared.settings;
+        let (settings, StoredCredential { kubeconfig, key, version, rest_config }) = (&context.shared.settings, stored);
         let connect = |rest_config: &RestConfig| {
             connection::build(&rest_config.config(), settings.fence.clone()).map(|it| it.client)
         };
@@ -89,17 +100,17 @@ impl<'a> Renewer<'a> {
         let identity = probe::identity(&old).await?;
         let token = credential::mint_member_token(&old, credential::home_of(rest_config), ttl).await?;
 
-        let mut kubeconfig = document::parse(&String::from_utf8_lossy(&secret_data(secret, key)))?;
+        let mut kubeconfig = document::parse(&String::from_utf8_lossy(kubeconfig))?;
         let stored = kubeconfig.pointer_mut("/users/0/user/token").context("it is not as `chandler join` wrote it")?;
         *stored = token.expose_secret().into();
-        let data = json!({ key: BASE64_STANDARD.encode(kubeconfig.to_string()) });
+        let data = json!({ key.as_str(): BASE64_STANDARD.encode(kubeconfig.to_string()) });
         let renewed = source.open(&json!({ "data": data }), settings.options.policy);
         let (renewed, _) = renewed.map_err(|problem| anyhow::anyhow!(problem.message))?;
         ensure!(renewed != *rest_config, "it is not as `chandler join` wrote it");
         let reached = probe::identity(&connect(&renewed)?).await.context("the new token does not work")?;
         ensure!(reached == identity, "the new token reaches another cluster");
 
-        let patch = json!({ "metadata": { "resourceVersion": secret.meta(Meta::ResourceVersion) }, "data": data });
+        let patch = json!({ "metadata": { "resourceVersion": version }, "data": data });
         let params = params::patch();
         let secrets = Request::new(format!("/api/v1/namespaces/{}/secrets", source.namespace));
         request::fetch(

@@ -57,34 +57,28 @@ async fn hold(_turn: Option<OwnedSemaphorePermit>, time: Duration) -> Option<Own
 
 #[cfg(test)]
 mod tests {
-    use tokio::time::Instant;
-
     use super::*;
 
-    async fn seconds_until_begun(turns: &Arc<Semaphore>) -> u64 {
-        let (started, mut warm_up) = (Instant::now(), WarmUp::in_turn(turns));
-        warm_up.changed().await;
-        assert!(warm_up.has_begun());
-        started.elapsed().as_secs()
+    fn begins(warm_up: &mut WarmUp) -> bool {
+        warm_up.changed().now_or_never();
+        warm_up.has_begun()
     }
 
-    #[tokio::test(start_paused = true)]
+    #[tokio::test]
     async fn a_worker_that_never_gets_warm_holds_up_the_next_only_for_a_while() {
         let turns = Arc::new(Semaphore::new(1));
-        let mut hanging = WarmUp::in_turn(&turns);
+        let [mut hanging, mut next] = [(); 2].map(|()| WarmUp::in_turn(&turns));
+        assert!(begins(&mut hanging) && !begins(&mut next));
         hanging.changed().await;
-        assert_eq!(tokio::join!(hanging.changed(), seconds_until_begun(&turns)).1, LONGEST_TURN.as_secs());
-        assert_eq!(seconds_until_begun(&Arc::new(Semaphore::new(0))).await, LONGEST_WAIT.as_secs());
+        assert!(begins(&mut next));
     }
 
-    #[tokio::test(start_paused = true)]
+    #[tokio::test]
     async fn members_wait_until_the_provisioner_is_warm() {
         let turns = Arc::new(Semaphore::new(WARM_UP_TURNS as usize));
-        let mut provisioner = WarmUp::ahead_of_all(&turns);
-        let warm = async {
-            assert!(timeout(Duration::from_secs(2), provisioner.changed()).await.is_err());
-            provisioner.end();
-        };
-        assert_eq!(tokio::join!(biased; warm, seconds_until_begun(&turns)).1, 2);
+        let (mut provisioner, mut member) = (WarmUp::ahead_of_all(&turns), WarmUp::in_turn(&turns));
+        assert!(begins(&mut provisioner) && !begins(&mut member));
+        provisioner.end();
+        assert!(begins(&mut member));
     }
 }

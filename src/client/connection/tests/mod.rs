@@ -3,9 +3,12 @@ mod faults;
 mod own_certificate;
 mod server;
 
-use std::{net::SocketAddr, sync::atomic::Ordering::SeqCst};
+use std::{
+    net::SocketAddr,
+    sync::{Arc, atomic::Ordering::SeqCst},
+};
 
-use http::{Request, request::Parts};
+use http::{HeaderValue, Request, request::Parts};
 use serde_json::{Value, json};
 
 use super::*;

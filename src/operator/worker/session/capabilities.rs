@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use internment::ArcIntern;
-use kube::Client;
 use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout},
@@ -11,7 +10,7 @@ use tokio::{
 
 use crate::{
     client::{
-        Backoff,
+        Backoff, LeanClient,
         capabilities::{MAX_APIS, capabilities},
     },
     operator::worker::context::WorkerContext,
@@ -25,7 +24,7 @@ const GONE_AFTER: Duration = Duration::from_secs(30);
 /// An aggregated API comes and goes with no CRD event.
 const AT_REST: Duration = Duration::from_mins(5);
 
-pub async fn follow(context: WorkerContext, client: Client, mut definitions: watch::Receiver<u64>) {
+pub async fn follow(context: WorkerContext, client: LeanClient, mut definitions: watch::Receiver<u64>) {
     let (mut backoff, mut missing_since, mut next_look) = (Backoff::default(), None, AT_REST);
     loop {
         definitions.mark_unchanged();

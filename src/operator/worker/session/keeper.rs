@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::membership_write::{self, Written, problem};
 use crate::{
     client::{
-        Backoff, Connection, probe,
+        Backoff, LeanClient, probe,
         watch::{Event, Watch},
     },
     ledger::Membership,
@@ -24,7 +24,7 @@ use crate::{
 const GAP: Duration = Duration::from_millis(500);
 
 pub struct MembershipKeeper {
-    connection: Connection,
+    client: LeanClient,
     home: SystemNamespace,
     watch: Watch,
     membership: Option<Membership>,
@@ -49,16 +49,12 @@ pub enum MembershipEvent {
 
 impl MembershipKeeper {
     /// Returns once the membership is known.
-    pub async fn read(connection: &Connection) -> Result<Self, Problem> {
-        let mut this = Self::new(connection);
+    pub async fn read(client: &LeanClient) -> Result<Self, Problem> {
+        let mut this = Self::new(client);
         let mut listed = probe::in_time(this.first_list()).await;
         if this.membership.is_none() && matches!(listed, Ok(()) | Err(Failure { cause: Cause::Forbidden, .. })) {
-            match probe::in_time(Box::pin(SystemNamespace::find(
-                &connection.client,
-                &membership_key().name,
-                Membership::is_in,
-            )))
-            .await
+            match probe::in_time(Box::pin(SystemNamespace::find(client, &membership_key().name, Membership::is_in)))
+                .await
             {
                 Ok((SystemNamespace::Hosted, _)) => {
                     this.move_to(SystemNamespace::Hosted);
@@ -72,11 +68,11 @@ impl MembershipKeeper {
         Ok(this)
     }
 
-    fn new(connection: &Connection) -> Self {
+    fn new(client: &LeanClient) -> Self {
         Self {
-            connection: connection.clone(),
+            client: client.clone(),
             home: SystemNamespace::System,
-            watch: watch(connection, SystemNamespace::System),
+            watch: watch(client, SystemNamespace::System),
             membership: None,
             foreign: false,
             version: 0,
@@ -90,7 +86,7 @@ impl MembershipKeeper {
 
     /// Nothing is written until the new watch has listed.
     fn move_to(&mut self, home: SystemNamespace) {
-        (self.home, self.watch) = (home, watch(&self.connection, home));
+        (self.home, self.watch) = (home, watch(&self.client, home));
         self.see(None);
         self.unconfirmed = true;
     }
@@ -204,21 +200,14 @@ impl MembershipKeeper {
             None if self.last_written.as_ref() == Some(&membership) => GAP,
             None => Duration::ZERO,
         };
-        let write = membership_write::write(
-            self.connection.client.clone(),
-            self.home,
-            membership.manifest(),
-            self.version,
-            pause,
-        );
+        let write = membership_write::write(self.client.clone(), self.home, membership.manifest(), self.version, pause);
         self.last_written = Some(membership);
         self.writing = Some(write.boxed());
     }
 }
 
-fn watch(connection: &Connection, home: SystemNamespace) -> Watch {
+fn watch(client: &LeanClient, home: SystemNamespace) -> Watch {
     let key = Membership::key(home);
     let served = Served::fixed(&key.kind).expect("every cluster serves ConfigMaps");
-    Watch::new(connection, served.objects(&key.kind, &key.namespace), false)
-        .fields(&format!("metadata.name={}", key.name))
+    Watch::lean(client, served.objects(&key.kind, &key.namespace), false).fields(&format!("metadata.name={}", key.name))
 }

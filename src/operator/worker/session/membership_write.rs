@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use kube::{Client, api::Patch, core::Request};
+use kube::{api::Patch, core::Request};
 use serde_json::Value;
 
 use crate::{
     api::Side,
-    client::{params, request},
+    client::{LeanClient, Transport, params, request},
     json::{Meta, ObjectExt},
     ledger::Membership,
     object::{Cause, Failure, Problem, explain},
@@ -22,7 +22,7 @@ pub struct Written {
 
 /// `version` is that of the ConfigMap in `home`, or 0 if there is none. Only a membership that does not exist may move.
 pub async fn write(
-    client: Client,
+    client: LeanClient,
     home: SystemNamespace,
     mut manifest: Value,
     version: u64,
@@ -46,7 +46,7 @@ pub async fn write(
     })
 }
 
-async fn apply(client: &Client, home: SystemNamespace, manifest: &mut Value) -> Result<Written, Failure> {
+async fn apply(client: &dyn Transport, home: SystemNamespace, manifest: &mut Value) -> Result<Written, Failure> {
     manifest.set_meta(Meta::Namespace, home.namespace());
     let (config_maps, name) = (Request::new(home.collection("configmaps")), Membership::key(home).name);
     let patch = Patch::Apply(&*manifest);

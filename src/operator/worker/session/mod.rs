@@ -16,7 +16,7 @@ use super::{
 use crate::{
     api::{Name, Reason, Side},
     client::{
-        Connection, RestConfig, connection,
+        LeanClient, RestConfig,
         probe::{self, Prober},
         watch::{ANY_GROUP, Signals, watch_definitions},
     },
@@ -30,8 +30,8 @@ use keeper::{MembershipEvent, MembershipKeeper};
 
 struct Session {
     context: WorkerContext,
-    config: kube::Config,
-    connection: Connection,
+    rest_config: RestConfig,
+    client: LeanClient,
     identity: Name,
     version: Name,
     prober: Prober,
@@ -52,7 +52,7 @@ pub async fn run(context: WorkerContext, rest_config: &RestConfig) -> Option<Pro
         Ok(session) => session,
         Err(problem) => return Some(problem),
     };
-    session.serve(rest_config).await.err()
+    session.serve().await.err()
 }
 
 fn unanswered(rest_config: &RestConfig, failure: &Failure) -> Problem {
@@ -62,29 +62,27 @@ fn unanswered(rest_config: &RestConfig, failure: &Failure) -> Problem {
 impl Session {
     /// Boxed, or each future that it passes through would keep room for it.
     async fn open(context: WorkerContext, rest_config: &RestConfig) -> Result<Box<Self>, Problem> {
-        let config = rest_config.config();
-        let connection = connection::build(&config, context.shared.settings.fence.clone())
+        let client = LeanClient::new(&rest_config.config(), context.shared.settings.fence.clone())
             .map_err(|error| Problem::new(Reason::KubeconfigInvalid, error.to_string()))?;
-        let identity =
-            probe::identity(&connection.client).await.map_err(|failure| unanswered(rest_config, &failure))?;
-        let (version, keeper) = tokio::join!(probe::version(&connection.client), MembershipKeeper::read(&connection));
+        let identity = probe::identity(&client).await.map_err(|failure| unanswered(rest_config, &failure))?;
+        let (version, keeper) = tokio::join!(probe::version(&client), MembershipKeeper::read(&client));
         Ok(Box::new(Self {
             context,
-            config,
+            rest_config: rest_config.clone(),
             identity,
             version: version.unwrap_or_default(),
-            prober: Prober::new(&connection.client),
+            prober: Prober::new(&client),
             unverified: false,
             keeper: keeper?,
             to_record: None,
             definitions: Signals::default(),
             capabilities: None,
             driver: None,
-            connection,
+            client,
         }))
     }
 
-    async fn serve(&mut self, rest_config: &RestConfig) -> Result<(), Problem> {
+    async fn serve(&mut self) -> Result<(), Problem> {
         let mut accounts = self.context.shared.listen_for_accounts(&self.context.platform, &self.context.target.name());
         self.check_room_for_membership()?;
         self.review();
@@ -103,7 +101,7 @@ impl Session {
                     self.review();
                 }
                 answer = self.prober.answer() => {
-                    let (identity, version) = answer.map_err(|failure| unanswered(rest_config, &failure))?;
+                    let (identity, version) = answer.map_err(|failure| unanswered(&self.rest_config, &failure))?;
                     if identity != self.identity {
                         return Ok(());
                     }
@@ -199,12 +197,12 @@ impl Session {
         };
         let recorded = membership.as_ref().map(|it| (it.kinds.clone(), it.journal.clone())).unwrap_or_default();
         if self.driver.is_none() && membership.as_ref().is_some_and(|membership| membership.platform == fleet.name) {
-            let watch = spawn(watch_definitions(self.connection.clone(), self.definitions.clone()));
-            let (link, definitions) = ((&self.config, self.connection.clone()), self.definitions.clone());
+            let watch = spawn(watch_definitions(self.client.clone(), self.definitions.clone()));
+            let rest_config = self.rest_config.clone();
             let driver = Driver::new(
                 &self.context,
-                link,
-                definitions,
+                (self.client.clone(), move || rest_config.config()),
+                self.definitions.clone(),
                 self.identity.clone(),
                 orders.clone(),
                 (&recorded.0, &recorded.1),
@@ -212,7 +210,7 @@ impl Session {
             self.driver = Some((driver, watch));
         }
         if self.capabilities.is_none() && orders.plan.has_charts_for(&member.name) {
-            let (client, definitions) = (self.connection.client.clone(), self.definitions.listen(ANY_GROUP));
+            let (client, definitions) = (self.client.clone(), self.definitions.listen(ANY_GROUP));
             self.capabilities = Some(spawn(capabilities::follow(self.context.clone(), client, definitions)));
         }
         let (kinds, journal) = self.to_record.clone().unwrap_or(recorded);
