@@ -6,6 +6,9 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 BIN := $(TARGET)/debug
 override HELM = $$($(BIN)/testbed tool helm)
 unexport HELM
+MUSL = $(shell uname -m)-unknown-linux-musl
+# Only one section of the benchmark needs that build.
+WITH_MUSL = $(if $(findstring --only,$(ARGS)),$(findstring musl,$(ARGS)),yes)
 
 .PHONY: help build demo screenshots test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install rust-version
 
@@ -39,7 +42,9 @@ test-oldest: ## Run the tests of the main job on the oldest supported Kubernetes
 
 bench: ## Measure a release build against its targets; ARGS=--help lists the sections and sizes
 	cargo build --locked --release --workspace --bin chandler --bin bench
-	ulimit -n "$$(ulimit -H -n)"; $(TARGET)/release/bench --operator $(TARGET)/release/chandler --json $(TARGET)/bench.json $(ARGS)
+	$(if $(WITH_MUSL),rustup target add $(MUSL) && CC_$(subst -,_,$(MUSL))=musl-gcc cargo build --locked --release --target $(MUSL) --bin chandler)
+	ulimit -n "$$(ulimit -H -n)"; $(TARGET)/release/bench --operator $(TARGET)/release/chandler \
+		--musl-operator $(TARGET)/$(MUSL)/release/chandler --json $(TARGET)/bench.json $(ARGS)
 
 soak: ## Kill the operator after every write of the crash tests, not only a sample; then watch its memory over an hour of edits
 	CHANDLER_SOAK=1 cargo test --locked --workspace --test it -- faults::crashes rollouts::crashes --nocapture

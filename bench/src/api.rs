@@ -14,7 +14,7 @@ use hyper_util::{
 };
 use rustls::{
     ClientConfig, RootCertStore,
-    crypto::CryptoProvider,
+    crypto::{CryptoProvider, ring},
     pki_types::{CertificateDer, pem::PemObject},
 };
 use serde_json::Value;
@@ -25,9 +25,11 @@ pub const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s
 pub const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const PATIENCE: Duration = Duration::from_secs(90);
 
+/// It prefers X25519, as an API server does.
 #[allow(deprecated, reason = "loopback needs no post-quantum key exchange")]
 pub fn crypto() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    let kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1];
+    Arc::new(CryptoProvider { kx_groups, ..ring::default_provider() })
 }
 
 #[derive(Clone)]

@@ -25,6 +25,7 @@ pub enum Section {
     Addon,
     Chart,
     Rollout,
+    Musl,
     Simulated,
     Render,
     /// Runs only if it is asked for
@@ -32,12 +33,15 @@ pub enum Section {
 }
 
 /// Measure the operator on real API servers, and on simulated ones for fleet size
-#[derive(Debug, clap::Parser)]
+#[derive(Clone, Debug, clap::Parser)]
 #[command(args_override_self = true)]
 pub struct Options {
     /// The binary to measure
     #[arg(long, default_value = "target/release/chandler")]
     pub operator: PathBuf,
+    /// The same, built for musl
+    #[arg(long)]
+    pub musl_operator: Option<PathBuf>,
     /// Run only these sections
     #[arg(long, value_delimiter = ',')]
     pub only: Vec<Section>,
@@ -85,7 +89,7 @@ pub struct Options {
     pub settle: u64,
     /// The most seconds that one run may take
     #[arg(long, default_value_t = 600)]
-    timeout: u64,
+    pub timeout: u64,
     #[arg(long, hide = true)]
     pub serve_simulated: Option<usize>,
 }

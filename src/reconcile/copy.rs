@@ -90,7 +90,7 @@ impl Case<'_> {
     fn counterpart(&self) -> Option<(Key, &TrackedObject)> {
         let kind = if self.is_direct() { Kind::ExternalSecret } else { Kind::Secret };
         let key = Key::new(kind, &self.key.namespace, self.key.name.clone());
-        self.reconciler.objects.get(&key).map(|tracked| (key, &**tracked))
+        self.reconciler.objects.get(&key).map(|tracked| (key, tracked))
     }
 
     /// What the cluster was last given, also by an object that has gone since or that had the other delivery.

@@ -37,7 +37,7 @@ impl Case<'_> {
     /// The other service that has this host, and still wants it.
     fn keeper(&self, host: &(u16, String)) -> Option<&Name> {
         let digest = host_digest(host);
-        self.reconciler.in_namespace(&self.key.namespace).filter(|(key, _)| *key != self.key).find_map(
+        self.reconciler.objects.in_namespace(&self.key.namespace).filter(|(key, _)| *key != self.key).find_map(
             |(key, tracked)| {
                 let (service, _) =
                     self.reconciler.served_hosts(key, tracked).filter(|(_, served)| served.contains(&digest))?;

@@ -50,7 +50,7 @@ impl Reconciler {
             self.allowance.charge(key, 0);
             return None;
         };
-        let tracked = self.objects.get(key).map(|tracked| &**tracked);
+        let tracked = self.objects.get(key);
         let is_wanted = tracked.is_some_and(|tracked| !tracked.claims.is_empty());
         self.authenticate(key, &mut live, tracked);
         let stamp = live.stamp.as_ref();
@@ -67,7 +67,8 @@ impl Reconciler {
         }
 
         let is_needed = is_wanted
-            || (key.kind == Kind::Namespace && self.in_namespace(&key.name).any(|(_, it)| !it.claims.is_empty()));
+            || (key.kind == Kind::Namespace
+                && self.objects.in_namespace(&key.name).any(|(_, it)| !it.claims.is_empty()));
         let record_bytes =
             live.stamp.as_ref().filter(|it| it.provenance != Provenance::Sealed).map(|it| it.record.to_json().len());
         let bytes = match record_bytes {

@@ -25,7 +25,7 @@ impl Reconciler {
             return;
         }
         self.stored_journal = journal.clone();
-        for (key, tracked) in &mut self.objects {
+        for (key, tracked) in self.objects.iter_mut() {
             if tracked.claims.iter().filter_map(|claim| claim.body.object()).any(|object| object.happens_once()) {
                 tracked.verified = None;
                 self.queue.dirty.insert(key.clone());
@@ -101,7 +101,7 @@ impl Reconciler {
     /// What an owner no longer has is forgotten once nothing is left of it, so it runs again if it comes back.
     fn forget(&self, journal: &mut Journal) {
         let (mut claimed, mut unsettled) = (BTreeSet::new(), BTreeSet::new());
-        for (key, tracked) in &self.objects {
+        for (key, tracked) in self.objects.iter() {
             for (owner, object) in tracked.claims.iter().filter_map(|claim| Some((&claim.owner, claim.body.object()?)))
             {
                 claimed.extend(object.happens_once().then(|| (owner, key.digest())));

@@ -23,6 +23,7 @@ mod journal;
 mod kinds;
 
 mod lookout;
+mod objects;
 mod observe;
 mod obstacle;
 mod op;

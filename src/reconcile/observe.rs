@@ -90,14 +90,11 @@ impl Reconciler {
 
     /// Takes the namespace off the claims on a kind that turned out to have none.
     fn lift(&mut self, kind: &Kind) {
-        let misplaced = self.objects.extract_if(.., |key, _| key.kind == *kind && !key.namespace.is_empty());
-        for (key, tracked) in misplaced.collect::<Vec<_>>() {
+        let misplaced = self.objects.keys().filter(|key| key.kind == *kind && !key.namespace.is_empty());
+        for key in misplaced.cloned().collect::<Vec<_>>() {
+            let Some(tracked) = self.objects.remove(&key) else { continue };
             self.under_way -= usize::from(tracked.under_way);
-            self.objects
-                .entry(Key::cluster_scoped(key.kind, key.name))
-                .or_default()
-                .claims
-                .exchange(&[], &*tracked.claims);
+            self.objects.get_or_add(&Key::cluster_scoped(key.kind, key.name)).claims.exchange(&[], &*tracked.claims);
         }
     }
 
@@ -133,7 +130,7 @@ impl Reconciler {
         if self.objects.get(key).and_then(|tracked| tracked.live.as_ref()) == live.as_ref() {
             return;
         }
-        let tracked = self.objects.entry(key.clone()).or_default();
+        let tracked = self.objects.get_or_add(key);
         let before = std::mem::replace(&mut tracked.live, live);
         let affected =
             depending_namespace(key).filter(|_| before.as_deref().map(gist) != tracked.live.as_deref().map(gist));
@@ -146,7 +143,7 @@ impl Reconciler {
         }
         self.queue.dirty.insert(key.clone());
         if let Some(namespace) = affected {
-            let neighbours: Vec<_> = self.in_namespace(namespace).map(|(key, _)| key.clone()).collect();
+            let neighbours: Vec<_> = self.objects.in_namespace(namespace).map(|(key, _)| key.clone()).collect();
             self.queue.dirty.extend(neighbours);
         }
     }

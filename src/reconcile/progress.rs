@@ -142,7 +142,8 @@ impl Reconciler {
             self.lookout = Some(Lookout { fronts, remains: self.remains() });
             let lagging = self
                 .objects
-                .values()
+                .iter()
+                .map(|(_, tracked)| tracked)
                 .filter(|tracked| tracked.phase == Phase::Pending)
                 .flat_map(|tracked| &*tracked.claims);
             let resources = lagging.filter(|claim| claim.body.class() >= Class::Certificate);
@@ -157,7 +158,7 @@ impl Reconciler {
 
         let mut work = Work { queued: self.queue.count_ready(), journal: self.journal.clone(), ..Work::default() };
         let mut in_use = BTreeSet::new();
-        for (key, tracked) in &self.objects {
+        for (key, tracked) in self.objects.iter() {
             if !in_use.contains(&key.kind) {
                 in_use.insert(key.kind.clone());
             }

@@ -207,7 +207,7 @@ impl Case<'_> {
 
     /// The other objects in this Namespace.
     fn contents(&self) -> impl Iterator<Item = &TrackedObject> {
-        self.reconciler.in_namespace(&self.key.name).map(|(_, tracked)| tracked)
+        self.reconciler.objects.in_namespace(&self.key.name).map(|(_, tracked)| tracked)
     }
 
     /// Whether deleting the Namespace would take along something that is desired or must be left alone.
@@ -275,6 +275,7 @@ impl Case<'_> {
             }
             Class::Store if self.key.kind == Kind::SecretStore => self
                 .reconciler
+                .objects
                 .in_namespace(&self.key.namespace)
                 .any(|(_, tracked)| tracked.phase == Phase::Held && is_fellow(tracked)),
             Class::Access | Class::Bookkeeping | Class::Store => false,

@@ -11,6 +11,7 @@ use super::{
     Orders, Subject,
     kinds::{self, KindState},
     lookout::Lookout,
+    objects::TrackedObjects,
     queue::Queue,
     tracked::TrackedObject,
 };
@@ -40,8 +41,7 @@ pub struct Reconciler {
     pub(super) finished: Finished,
     pub(super) orders: Arc<Orders>,
 
-    /// Boxed, so that the vacant places of the map are small.
-    pub(super) objects: BTreeMap<Key, Box<TrackedObject>>,
+    pub(super) objects: TrackedObjects,
     /// How many objects are under way.
     pub(super) under_way: usize,
     pub(super) kinds: BTreeMap<Kind, KindState>,
@@ -86,7 +86,7 @@ impl Reconciler {
             sources: Arc::default(),
             orders: orders.clone(),
 
-            objects: BTreeMap::new(),
+            objects: TrackedObjects::default(),
             under_way: 0,
             recorded: recorded.clone(),
             record_trouble: None,
@@ -101,8 +101,6 @@ impl Reconciler {
             changed: true,
         };
         reconciler.replace_units(&BTreeMap::new(), &orders.plan.units);
-        // Collecting fills the map's nodes, which insertion in order leaves half empty.
-        reconciler.objects = reconciler.objects.into_iter().collect();
         reconciler
     }
 
@@ -181,7 +179,7 @@ impl Reconciler {
         for (key, [old, new]) in changes.into_iter().filter(|(_, [old, new])| old != new) {
             self.kinds.entry(key.kind.clone()).or_default();
             let key = self.as_served(key);
-            let tracked = self.objects.entry(key.clone()).or_default();
+            let tracked = self.objects.get_or_add(&key);
             tracked.claims.exchange(&old, new);
             tracked.start_afresh();
             self.forgive(&key);
@@ -267,15 +265,6 @@ impl Reconciler {
 
     pub(super) fn namespace_of(&self, key: &Key) -> Option<&Known> {
         self.objects.get(&key.parent()?)?.live.as_deref()
-    }
-
-    pub(super) fn in_namespace<'s>(
-        &'s self,
-        namespace: &'s Name,
-    ) -> impl Iterator<Item = (&'s Key, &'s TrackedObject)> {
-        let first = Key::new(Kind::Namespace, namespace, "");
-        let within = self.objects.range(first..).take_while(move |(key, _)| key.namespace == *namespace);
-        within.map(|(key, tracked)| (key, &**tracked))
     }
 }
 

@@ -6,6 +6,7 @@ mod cold;
 mod job;
 mod latency;
 mod mixed;
+mod musl;
 mod render;
 mod renewal;
 mod rest;
@@ -55,6 +56,9 @@ pub async fn run(options: &Options, report: &Report) {
     }
     if options.wants(Rollout) {
         report.attempt("a rollout over simulated clusters", rollouts::simulated(options, report)).await;
+    }
+    if options.wants(Musl) {
+        report.attempt("the binary for musl", musl::run(options, report)).await;
     }
     if options.wants(Simulated) {
         report.attempt("simulated clusters", simulated::run(options, report)).await;

@@ -1,10 +1,10 @@
-//! A restart on the simulated fleet. A new leader starts from nothing too, once it has the Lease.
+//! Restarts and a failover on the simulated fleet.
 
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
-use testbed::Operator;
+use serde_json::{Value, json};
+use testbed::{Fleet, NAMESPACE, Operator};
 use tokio::try_join;
 
 use super::latency::{self, PATIENCE};
@@ -15,12 +15,13 @@ use crate::{
     machine,
     options::Options,
     report::{Report, Target},
-    rig::{PLATFORM, Rig, TOKEN_SECRET},
+    rig::{PLATFORM, Rig, TOKEN_SECRET, start_operator},
     verify,
     watch::{Watch, is_ready},
 };
 
-pub async fn run(rig: &Rig, operator: &mut Operator, options: &Options, report: &Report) -> Result<()> {
+/// Leaves `operator` as the replica that leads.
+pub async fn run(fleet: &Fleet, rig: &Rig, operator: &mut Operator, options: &Options, report: &Report) -> Result<()> {
     let name = format!("Restart, {} simulated", rig.size());
     let (provisioner, last) = (&rig.provisioner, rig.members.last().context("there is no cluster")?);
     let alone = Rig { members: Vec::new(), ..rig.clone() };
@@ -50,17 +51,47 @@ pub async fn run(rig: &Rig, operator: &mut Operator, options: &Options, report: 
     report.row(&format!("{name}: writes"), (written, "writes"), Target::AtMost(0.0), &writes.describe());
     report.row(&format!("{name}: peak memory"), (machine::peak_mib(operator.pid())?, "MiB"), Target::AtMost(256.0), "");
 
-    // While it is down, the last cluster loses one namespace, and the token of another.
+    operator.terminate().await;
+    let restart = async {
+        machine::settle(options.settle).await?;
+        operator.restart();
+        Ok(Instant::now())
+    };
+    catch_up(rig, options, report, &name, restart).await?;
+
+    // Nobody leads until the Lease of the killed replica runs out.
+    let mut standby = start_operator(fleet, options).await;
+    standby.ready().await;
+    std::mem::replace(operator, standby).kill();
+    let takeover = async {
+        let lease = format!("/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/chandler");
+        let (killed, holder) = (Instant::now(), format!("{}_", operator.name));
+        let has_it = |lease: Value| lease["spec"]["holderIdentity"].as_str().is_some_and(|it| it.starts_with(&holder));
+        while !has_it(provisioner.json("GET", &lease, JSON, None).await?) {
+            ensure!(killed.elapsed() < PATIENCE, "the other replica does not take the Lease");
+            tokio::time::sleep(latency::GAP).await;
+        }
+        Ok(Instant::now())
+    };
+    catch_up(rig, options, report, &format!("Failover, {} simulated, with the Lease", rig.size()), takeover).await
+}
+
+/// While nobody leads, the last cluster loses one namespace, and the token of another. `lead` returns when someone began to.
+async fn catch_up(
+    rig: &Rig,
+    options: &Options,
+    report: &Report,
+    name: &str,
+    lead: impl Future<Output = Result<Instant>>,
+) -> Result<()> {
+    let (provisioner, last) = (&rig.provisioner, rig.members.last().context("there is no cluster")?);
     let [revoked, renewed, ..] = &rig.namespaces[..] else { anyhow::bail!("two namespaces are needed") };
     let reader = verify::reader(rig, last, revoked).await?;
-    operator.terminate().await;
     let others: Vec<_> = rig.members.iter().map(|it| it.name()).filter(|it| *it != last.name()).collect();
     provisioner.merge(&Kind::MANAGED.path("", revoked), &json!({ "spec": { "clusterNames": others } })).await?;
     let token = Kind::SECRET.path(renewed, TOKEN_SECRET);
     last.json("DELETE", &token, JSON, None).await?;
-    machine::settle(options.settle).await?;
-    let started = Instant::now();
-    operator.restart();
+    let started = lead.await?;
     let renewal = async {
         while last.status_of(&token).await? != 200 {
             ensure!(started.elapsed() < PATIENCE, "{} gets no token", last.name());

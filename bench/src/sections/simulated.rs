@@ -6,6 +6,7 @@ use testbed::NAMESPACE;
 use super::{restart, start_fleet, view};
 use crate::{
     api::JSON,
+    counters::Counters,
     floor::Floor,
     kind::Kind,
     machine,
@@ -34,13 +35,16 @@ pub async fn run(options: &Options, report: &Report) -> Result<()> {
     };
     report.progress(&format!("the floor took {:.1} s on simulated clusters; now the operator", floor.seconds));
     let (rig, _, fleet, _simulator) = prepare().await?;
+    let alone = Rig { members: Vec::new(), ..rig.clone() };
+    let before = Counters::read(&alone).await?;
     let (mut operator, timing) = rig.cold_start(&fleet, options).await?;
 
     let label = format!("{} simulated", rig.size());
     let note = format!(
-        "operator: CPU: {}\n    floor, at concurrency {concurrency}: CPU: {}",
+        "operator: CPU: {}\n    floor, at concurrency {concurrency}: CPU: {}\n    the provisioner's requests, set-up included: {}",
         timing.describe_cpu(),
-        floor.describe_cpu()
+        floor.describe_cpu(),
+        Counters::read(&alone).await?.since(&before).describe()
     );
     let target = Target::Within(1.3, "floor", floor.seconds);
     report.row(&format!("Cold start to all Ready, {label}"), (timing.seconds, "s"), target, &note);
@@ -62,7 +66,7 @@ pub async fn run(options: &Options, report: &Report) -> Result<()> {
     let ledger = maps.iter().map(|map| map.to_string().len()).max().unwrap_or(0);
     let note = format!("{}; the operator's largest ConfigMap is {} KiB", largest.1, ledger / 1024);
     report.row(&format!("Largest status, {label}"), (largest.0 as f64 / 1024.0, "KiB"), Target::Under(256.0), &note);
-    report.attempt("restarts", restart::run(&rig, &mut operator, options, report)).await;
+    report.attempt("restarts", restart::run(&fleet, &rig, &mut operator, options, report)).await;
     view::run(&fleet, &rig, &mut operator, options, report).await
 }
 

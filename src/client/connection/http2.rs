@@ -49,6 +49,8 @@ impl Http2 {
             .max_header_list_size(MAX_HEADER_BYTES)
             .initial_max_send_streams(FIRST_STREAMS)
             .enable_push(false)
+            // Remembering the answers' headers would take 7 KiB, mostly for audit IDs that never come again.
+            .header_table_size(0)
             .handshake(stream)
             .await?;
         let heard_at = Arc::new(Mutex::new(Instant::now()));

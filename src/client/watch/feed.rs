@@ -37,6 +37,8 @@ pub struct Query {
     pub metadata_only: bool,
     /// On the provisioner, how each object is read.
     pub parse: fn(&str) -> Result<Value, Failure>,
+    /// On the provisioner, whether a page is fetched before the last one has been handled.
+    pub reads_ahead: bool,
     pub list: ListParams,
     /// How long each watch lasts.
     pub seconds: u32,
@@ -178,7 +180,8 @@ mod tests {
             std::future::ready(answer.ok_or("one request too many"))
         });
         let (objects, list) = (Request::new("/api/v1/secrets"), ListParams::default().labels("ours"));
-        let query = Query { objects, metadata_only: true, parse: BoundedJson::parse, list, seconds: 60 };
+        let query =
+            Query { objects, metadata_only: true, parse: BoundedJson::parse, reads_ahead: false, list, seconds: 60 };
         let name = |object: Value| object["metadata"]["name"].as_str().unwrap().to_owned();
         let events = open(Arc::new(Client::new(server, "default")), query).map(|event| match event {
             Ok(Event::Listing) => "listing".to_owned(),

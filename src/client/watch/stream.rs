@@ -55,6 +55,7 @@ impl Watch {
                 objects,
                 metadata_only,
                 parse: BoundedJson::parse,
+                reads_ahead: false,
                 list: ListParams::default().limit(PAGE_SIZE),
                 seconds,
             },
@@ -101,6 +102,13 @@ impl Watch {
     pub(crate) fn in_pages_of(mut self, size: u32) -> Self {
         (self.page_size, self.query.list.limit) = (size, Some(size));
         self
+    }
+
+    /// For a long list on the provisioner: the server prepares the next page while this one is handled.
+    #[must_use]
+    pub(crate) fn reading_ahead(mut self, page_size: u32) -> Self {
+        self.query.reads_ahead = true;
+        self.in_pages_of(page_size)
     }
 
     /// For objects that anyone may have made.

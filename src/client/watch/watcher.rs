@@ -10,6 +10,8 @@ use kube::{
 };
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, value::RawValue};
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::feed::{Event, Query};
 use crate::object::{Cause, Failure};
@@ -22,15 +24,45 @@ pub fn open(client: Client, query: &Query) -> BoxStream<'static, Result<Event, F
         timeout: Some(query.seconds),
         ..watcher::Config::default()
     };
-    let (path, parse) = (&query.objects.url_path, query.parse);
     match query.metadata_only {
-        true => watcher(Api::<Watched<true>>::all_with(client, path), config)
-            .map(move |event| translate(event, parse))
-            .boxed(),
-        false => watcher(Api::<Watched<false>>::all_with(client, path), config)
-            .map(move |event| translate(event, parse))
-            .boxed(),
+        true => follow::<true>(client, query, config),
+        false => follow::<false>(client, query, config),
     }
+}
+
+fn follow<const METADATA: bool>(
+    client: Client,
+    query: &Query,
+    config: watcher::Config,
+) -> BoxStream<'static, Result<Event, Failure>> {
+    let events = watcher(Api::<Watched<METADATA>>::all_with(client, &query.objects.url_path), config);
+    let events = match query.list.limit.filter(|_| query.reads_ahead) {
+        Some(page_size) => read_ahead(events, page_size as usize).boxed(),
+        None => events.boxed(),
+    };
+    let parse = query.parse;
+    events.map(move |event| translate(event, parse)).boxed()
+}
+
+/// Takes up to `count` items before they are asked for, and none after the first error.
+fn read_ahead<T: Send + 'static, E: Send + 'static>(
+    items: impl Stream<Item = Result<T, E>> + Send + 'static,
+    count: usize,
+) -> impl Stream<Item = Result<T, E>> {
+    let (sender, mut receiver) = mpsc::channel(count);
+    let task = AbortOnDropHandle::new(tokio::spawn(async move {
+        let mut items = std::pin::pin!(items);
+        while let Some(item) = items.next().await {
+            let has_failed = item.is_err();
+            if sender.send(item).await.is_err() || has_failed {
+                return;
+            }
+        }
+    }));
+    futures::stream::poll_fn(move |context| {
+        let _ends_with_the_stream = &task;
+        receiver.poll_recv(context)
+    })
 }
 
 /// Ticks whenever one object changes. It stays silent while the object cannot be watched.
@@ -126,5 +158,16 @@ impl<const METADATA: bool> Resource for Watched<METADATA> {
 
     fn plural(_: &String) -> Cow<'_, str> {
         Cow::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn reading_ahead_keeps_the_order_and_stops_at_an_error() {
+        let items = futures::stream::iter([Ok(1), Ok(2), Ok(3), Err("lost"), Ok(4)]);
+        assert_eq!(read_ahead(items, 2).collect::<Vec<_>>().await, [Ok(1), Ok(2), Ok(3), Err("lost")]);
     }
 }

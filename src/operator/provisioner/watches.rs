@@ -19,6 +19,9 @@ use crate::{
     plan::Guards,
 };
 
+/// Nothing is revoked before they are listed, and each page costs the server a walk over all that follow it.
+const ACCOUNTS_PER_PAGE: u32 = 2000;
+
 /// Starts the watches, and returns once they have listed.
 pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
     let mut watches = Watches { shared, tasks: JoinSet::new(), first_lists: Vec::new() };
@@ -38,9 +41,8 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
     let metadata = |kind: &Kind| Served::fixed(kind).map(|served| watch(kind, served, true));
     if let Some(watch) = metadata(&Kind::ServiceAccount) {
         let mut accounts = AccountWatch::default();
-        watches.add(&Kind::ServiceAccount, watch.with_managed_fields(), true, move |shared, event| {
-            accounts.observe(shared, event)
-        });
+        let watch = watch.with_managed_fields().reading_ahead(ACCOUNTS_PER_PAGE);
+        watches.add(&Kind::ServiceAccount, watch, true, move |shared, event| accounts.observe(shared, event));
     }
     if let Some(watch) = metadata(&Kind::ConfigMap) {
         let mut versions = Versions::new(Kind::ConfigMap, shared.config_maps.clone());

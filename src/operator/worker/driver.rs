@@ -13,13 +13,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{
-    bulky::BulkyTurn,
-    context::WorkerContext,
-    kind_watch,
-    operation::carry_out,
-    warm_up::{WARM_UP_TURNS, WarmUp},
-};
+use super::{bulky::BulkyTurn, context::WorkerContext, kind_watch, operation::carry_out, warm_up::WarmUp};
 use crate::{
     api::{Name, Reason, keys},
     apply::Writer,
@@ -84,11 +78,8 @@ impl Driver {
         (recorded, journal): (&BTreeSet<Kind>, &Arc<Journal>),
     ) -> Self {
         let (observer, observations) = mpsc::channel(32);
-        let mut warm_up = match context.target {
-            Target::Provisioner => WarmUp::ahead_of_all(&context.warm_up_turns),
-            Target::Member(_) => WarmUp::in_turn(&context.warm_up_turns),
-        };
-        if orders.plan.fleet().members.len() <= WARM_UP_TURNS as usize {
+        let mut warm_up = WarmUp::in_turn(&context.warm_up_turns);
+        if context.target == Target::Provisioner {
             warm_up.end();
         }
         Self {

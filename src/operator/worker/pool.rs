@@ -2,10 +2,16 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use futures::{FutureExt, future::OptionFuture};
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{bulky::BULKY_TURNS, context::WorkerContext, member, provisioner, warm_up::WARM_UP_TURNS};
+use super::{
+    bulky::BULKY_TURNS,
+    context::WorkerContext,
+    member, provisioner,
+    warm_up::{WARM_UP_TURNS, after_provisioner},
+};
 use crate::{
     api::Name,
     ledger::{ConnectionState, Findings, Reports},
@@ -50,7 +56,7 @@ impl Workers {
             running: BTreeMap::new(),
             spare_turns: Arc::new(Semaphore::new(SPARE_TURNS)),
             bulky_turns: Arc::new(Semaphore::new(BULKY_TURNS)),
-            warm_up_turns: Arc::new(Semaphore::new(WARM_UP_TURNS as usize)),
+            warm_up_turns: Arc::new(Semaphore::new(WARM_UP_TURNS)),
             reported: Arc::default(),
         }
     }
@@ -106,7 +112,10 @@ impl Workers {
                 reported: self.reported.clone(),
                 finished: Default::default(),
             };
-            let task = spawn(keep_running(context.clone(), kubeconfig.cloned()));
+            let provisioner = self.running.get(&Target::Provisioner).map(|worker| worker.context.report.subscribe());
+            let start = OptionFuture::from(provisioner.map(|report| after_provisioner(report, members.len()).boxed()));
+            let (own, own_kubeconfig) = (context.clone(), kubeconfig.cloned());
+            let task = spawn(start.then(|_| keep_running(own, own_kubeconfig)));
             self.running.insert(target, Worker { kubeconfig: kubeconfig.cloned(), context, _task: task });
         }
     }

@@ -4,17 +4,24 @@ use std::{sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
+    sync::{OwnedSemaphorePermit, Semaphore, watch},
     time::{sleep, timeout},
 };
 
-use crate::operator::process::when;
+use crate::{ledger::Report, operator::process::when};
 
-pub const WARM_UP_TURNS: u32 = 32;
+pub const WARM_UP_TURNS: usize = 32;
 /// Members that hang must not hold up the others, and no member may come to count as down by waiting.
 const LONGEST_TURN: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const LONGEST_LEAD: Duration = Duration::from_secs(3);
+
+/// Revocations are the provisioner's work, so in a fleet that takes turns the members connect only after its first report.
+pub async fn after_provisioner(mut report: watch::Receiver<Arc<Report>>, members: usize) {
+    if members > WARM_UP_TURNS {
+        let _ = timeout(LONGEST_LEAD, report.wait_for(|report| report.work.is_some())).await;
+    }
+}
 
 pub struct WarmUp {
     has_begun: bool,
@@ -28,12 +35,6 @@ impl WarmUp {
         Self { has_begun: false, step: Some(turn.map(|turn| turn.ok()?.ok()).boxed()) }
     }
 
-    /// Begins at once, and has all others wait. Revocations are the provisioner's work, so it goes first.
-    pub fn ahead_of_all(turns: &Arc<Semaphore>) -> Self {
-        let all = turns.clone().acquire_many_owned(WARM_UP_TURNS);
-        Self { has_begun: true, step: Some(async { hold(all.await.ok(), LONGEST_LEAD).await }.boxed()) }
-    }
-
     pub fn has_begun(&self) -> bool {
         self.has_begun
     }
@@ -41,7 +42,7 @@ impl WarmUp {
     /// Returns when the turn comes, and when it is over. Cancelling this loses nothing.
     pub async fn changed(&mut self) {
         let turn = when(self.step.as_mut()).await;
-        self.step = (!self.has_begun).then(|| hold(turn, LONGEST_TURN).boxed());
+        self.step = (!self.has_begun).then(|| hold(turn).boxed());
         self.has_begun = true;
     }
 
@@ -50,8 +51,8 @@ impl WarmUp {
     }
 }
 
-async fn hold(_turn: Option<OwnedSemaphorePermit>, time: Duration) -> Option<OwnedSemaphorePermit> {
-    sleep(time).await;
+async fn hold(_turn: Option<OwnedSemaphorePermit>) -> Option<OwnedSemaphorePermit> {
+    sleep(LONGEST_TURN).await;
     None
 }
 
@@ -74,11 +75,11 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn members_wait_until_the_provisioner_is_warm() {
-        let turns = Arc::new(Semaphore::new(WARM_UP_TURNS as usize));
-        let (mut provisioner, mut member) = (WarmUp::ahead_of_all(&turns), WarmUp::in_turn(&turns));
-        assert!(begins(&mut provisioner) && !begins(&mut member));
-        provisioner.end();
-        assert!(begins(&mut member));
+    async fn the_members_of_a_large_fleet_wait_for_the_provisioners_first_report() {
+        let report = watch::Sender::default();
+        let may_connect = |members| after_provisioner(report.subscribe(), members).now_or_never().is_some();
+        assert!(may_connect(WARM_UP_TURNS) && !may_connect(WARM_UP_TURNS + 1));
+        report.send_replace(Arc::new(Report { work: Some(Arc::default()), ..Report::default() }));
+        assert!(may_connect(WARM_UP_TURNS + 1));
     }
 }
