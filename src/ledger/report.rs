@@ -98,6 +98,11 @@ impl Report {
         self.unserved_since = self.unserved_since.filter(|_| !has_lasted).or(Some(now));
     }
 
+    /// Takes a wait that was the operator's own off the time for which it has not been served.
+    pub(crate) fn excuse(&mut self, wait: std::time::Duration) {
+        self.unserved_since = self.unserved_since.map(|since| since.checked_add(wait).unwrap_or(since));
+    }
+
     /// When it counts as down, unless it is served by then.
     fn deadline(&self) -> Option<Timestamp> {
         let since = self.unserved_since.filter(|_| self.served_since.is_none())?;

@@ -50,6 +50,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         identity,
         cache: Default::default(),
         accounts: Default::default(),
+        account_watch: Default::default(),
         account_events: broadcast::Sender::new(ACCOUNT_EVENTS),
         changed: Default::default(),
         stirred: Default::default(),

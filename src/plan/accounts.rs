@@ -39,7 +39,7 @@ impl Account {
         (!live.terminating).then(|| Self {
             uid: live.uid.clone(),
             sealed: stamp.is_some_and(|stamp| stamp.provenance == Provenance::Sealed),
-            live: stamp.map(|_| Box::new(Live { delivered: None, ..live.clone() }.into())),
+            live: stamp.map(|_| Box::new(live.clone().into())),
             labels: ArcIntern::new(object.labels()),
             secret_name: annotation(object, keys::SECRET_NAME).map(short),
             applied: stamp.is_some() || live.cluster_uid.is_some(),

@@ -26,8 +26,7 @@ impl Reconciler {
     pub fn settle(&mut self, now: Timestamp) {
         self.keep_time(now);
         if !self.warm {
-            // Every object is decided once it is.
-            return self.queue.dirty.clear();
+            return self.wait_until_warm();
         }
         if self.queue.first_alarm.is_some_and(|at| at <= now) {
             self.ring_alarms(now);

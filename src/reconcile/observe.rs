@@ -81,6 +81,13 @@ impl Reconciler {
         }
     }
 
+    /// Every object is decided once it is warm, so until then none needs a place in the queue.
+    pub(super) fn wait_until_warm(&mut self) {
+        if !self.warm {
+            self.queue.dirty.clear();
+        }
+    }
+
     fn warm_up(&mut self) {
         if !self.warm && self.kinds.values().all(KindState::has_answered) {
             self.warm = true;

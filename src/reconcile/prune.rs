@@ -267,8 +267,7 @@ impl Case<'_> {
             Class::Token => Role::ALL.iter().filter(|role| role.secret() == self.key.name).any(|role| {
                 let store =
                     self.reconciler.objects.get(&Key::new(Kind::SecretStore, &self.key.namespace, role.store()));
-                store.is_some_and(|store| is_present(store))
-                    || namespace.is_some_and(|tracked| tracked.phase == Phase::Frozen)
+                store.is_some_and(is_present) || namespace.is_some_and(|tracked| tracked.phase == Phase::Frozen)
             }),
             Class::Namespace => {
                 self.contents().any(|tracked| tracked.phase == Phase::Held && (goes || is_fellow(tracked)))

@@ -167,6 +167,7 @@ impl Reconciler {
             }
             new.into_iter().for_each(|claims| self.share(claims));
         }
+        self.wait_until_warm();
     }
 
     fn exchange(&mut self, old: &[(Key, Claim)], new: &[(Key, Claim)]) {

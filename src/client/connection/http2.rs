@@ -9,7 +9,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use h2::{Ping, PingPong, Reason, RecvStream, client::SendRequest};
+use h2::{Ping, PingPong, RecvStream, client::SendRequest};
 use http::{Method, Request, Response, header};
 use hyper::body::{Body, Frame};
 use parking_lot::Mutex;
@@ -113,8 +113,6 @@ impl Body for Http2Body {
                 *self.heard_at.lock() = Instant::now();
                 Some(self.stream.flow_control().release_capacity(data.len()).map(|()| Frame::data(data)))
             }
-            // That is how a server ends an answer without reading the whole request.
-            Some(Err(error)) if error.is_reset() && error.reason() == Some(Reason::NO_ERROR) => None,
             other => other.map(|error| error.map(Frame::data)),
         })
     }

@@ -2,7 +2,10 @@
 
 use std::{borrow::Cow, fmt};
 
-use futures::{Stream, StreamExt, stream::BoxStream};
+use futures::{
+    FutureExt, Stream, StreamExt,
+    stream::{self, BoxStream},
+};
 use kube::{
     Api, Client, Resource,
     core::{DynamicResourceScope, ObjectMeta, Request},
@@ -37,32 +40,35 @@ fn follow<const METADATA: bool>(
 ) -> BoxStream<'static, Result<Event, Failure>> {
     let events = watcher(Api::<Watched<METADATA>>::all_with(client, &query.objects.url_path), config);
     let events = match query.list.limit.filter(|_| query.reads_ahead) {
-        Some(page_size) => read_ahead(events, page_size as usize).boxed(),
+        Some(page_size) => read_ahead(events.boxed(), page_size as usize, |it| {
+            matches!(it, Ok(watcher::Event::Init | watcher::Event::InitApply(_)))
+        })
+        .boxed(),
         None => events.boxed(),
     };
     let parse = query.parse;
     events.map(move |event| translate(event, parse)).boxed()
 }
 
-/// Takes up to `count` items before they are asked for, and none after the first error.
-fn read_ahead<T: Send + 'static, E: Send + 'static>(
-    items: impl Stream<Item = Result<T, E>> + Send + 'static,
+/// Takes up to `count` items before they are asked for, for as long as `goes_on` says so. A page is bounded in bytes, and
+/// a run of events is not.
+fn read_ahead<T: Send + 'static>(
+    mut items: BoxStream<'static, T>,
     count: usize,
-) -> impl Stream<Item = Result<T, E>> {
+    goes_on: fn(&T) -> bool,
+) -> impl Stream<Item = T> {
     let (sender, mut receiver) = mpsc::channel(count);
-    let task = AbortOnDropHandle::new(tokio::spawn(async move {
-        let mut items = std::pin::pin!(items);
+    let rest = AbortOnDropHandle::new(tokio::spawn(async move {
         while let Some(item) = items.next().await {
-            let has_failed = item.is_err();
-            if sender.send(item).await.is_err() || has_failed {
-                return;
+            let is_last = !goes_on(&item);
+            if sender.send(item).await.is_err() || is_last {
+                return Some(items);
             }
         }
+        None
     }));
-    futures::stream::poll_fn(move |context| {
-        let _ends_with_the_stream = &task;
-        receiver.poll_recv(context)
-    })
+    let rest = rest.map(|rest| stream::iter(rest.ok().flatten()).flatten()).flatten_stream();
+    stream::poll_fn(move |context| receiver.poll_recv(context)).chain(rest)
 }
 
 /// Ticks whenever one object changes. It stays silent while the object cannot be watched.
@@ -166,8 +172,12 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn reading_ahead_keeps_the_order_and_stops_at_an_error() {
-        let items = futures::stream::iter([Ok(1), Ok(2), Ok(3), Err("lost"), Ok(4)]);
-        assert_eq!(read_ahead(items, 2).collect::<Vec<_>>().await, [Ok(1), Ok(2), Ok(3), Err("lost")]);
+    async fn reading_ahead_keeps_the_order_and_ends_where_it_is_told_to() {
+        let (taken, mut seen) = tokio::sync::watch::channel(0);
+        let items = stream::iter(1..=5).inspect(move |item| taken.send_modify(|last| *last = *item));
+        let mut items = Box::pin(read_ahead(items.boxed(), 10, |item| *item < 3));
+        seen.wait_for(|last| *last == 3).await.unwrap();
+        assert_eq!((items.next().await, *seen.borrow()), (Some(1), 3));
+        assert_eq!(items.collect::<Vec<_>>().await, [2, 3, 4, 5]);
     }
 }

@@ -12,42 +12,57 @@ use crate::{
     plan::Account,
 };
 
-/// For the accounts of one namespace that have no seal. Those of 2,000 clusters fit, as after an upgrade.
+/// For the accounts of one namespace that have no seal.
 const NAMESPACE_BYTES: usize = 8 << 20;
+/// Apart from that, for those that look like Chandler's, so that no others keep one from being revoked. Those of 2,000
+/// clusters fit, as after an upgrade.
+const LOOKALIKE_BYTES: usize = 16 << 20;
+/// A seal says nothing of an account's managed fields. One that has more is applied again.
+const MOST_FIELDS: usize = 256;
+
+/// How far the table can be trusted.
+#[derive(Clone, Default)]
+pub struct AccountWatchState {
+    pub is_listing: bool,
+    pub failure: Option<Arc<Failure>>,
+}
 
 #[derive(Clone)]
 pub enum AccountEvent {
-    Listing,
-    /// The table has what the list showed.
-    Listed,
+    /// The watch's state has changed, or with a list, the whole table.
+    Changed,
     Seen(Arc<(Key, Live)>),
     /// With the resource version of its deletion.
     Gone(Arc<(Key, u64)>),
-    Failed(Arc<Failure>),
-    Recovered,
 }
 
 pub struct AccountWatch {
     /// What the list under way has not shown yet.
     unlisted: Option<HashSet<Key>>,
     allowance: Allowance,
+    lookalikes: Allowance,
 }
 
 impl Default for AccountWatch {
     fn default() -> Self {
-        Self { unlisted: None, allowance: Allowance::new(NAMESPACE_BYTES, usize::MAX / 2) }
+        let [allowance, lookalikes] = [NAMESPACE_BYTES, LOOKALIKE_BYTES].map(|it| Allowance::new(it, usize::MAX / 2));
+        Self { unlisted: None, allowance, lookalikes }
     }
 }
 
 impl AccountWatch {
     pub fn observe(&mut self, shared: &Shared, event: &Event) -> Urgency {
+        let note = |change: &dyn Fn(&mut AccountWatchState)| {
+            change(&mut shared.account_watch.lock());
+            AccountEvent::Changed
+        };
         let (urgency, event) = match event {
             Event::Listing => {
                 let accounts = shared.accounts.read();
                 let keys =
                     accounts.iter().map(|(namespace, name, _)| Key::new(Kind::ServiceAccount, namespace, name.clone()));
                 self.unlisted = Some(keys.collect());
-                (Urgency::Nothing, AccountEvent::Listing)
+                (Urgency::Nothing, note(&|state| state.is_listing = true))
             }
             Event::Seen(object) => {
                 let key = Key::of(&Kind::ServiceAccount, object);
@@ -65,13 +80,11 @@ impl AccountWatch {
             }
             Event::Listed => {
                 let gone = self.unlisted.take().into_iter().flatten();
-                (
-                    gone.map(|key| self.set(shared, &key, None)).fold(Urgency::Nothing, Urgency::max),
-                    AccountEvent::Listed,
-                )
+                let urgency = gone.map(|key| self.set(shared, &key, None)).fold(Urgency::Nothing, Urgency::max);
+                (urgency, note(&|state| state.is_listing = false))
             }
-            Event::Failed(failure) => (Urgency::Nothing, AccountEvent::Failed(failure.clone().into())),
-            Event::Recovered => (Urgency::Nothing, AccountEvent::Recovered),
+            Event::Failed(failure) => (Urgency::Nothing, note(&|state| state.failure = Some(failure.clone().into()))),
+            Event::Recovered => (Urgency::Nothing, note(&|state| state.failure = None)),
         };
         // It fails while there is no worker.
         let _ = shared.account_events.send(event);
@@ -80,7 +93,9 @@ impl AccountWatch {
 
     /// A new `eso-*` account goes straight to its cluster's worker, which is waiting to mint for it.
     fn set(&mut self, shared: &Shared, key: &Key, account: Option<Account>) -> Urgency {
-        let fits = self.allowance.charge(key, account.as_ref().filter(|it| !it.sealed).map_or(0, Account::size));
+        let bytes = account.as_ref().filter(|it| !it.sealed).map_or(0, Account::size);
+        let lookalike = if account.as_ref().is_some_and(|it| it.record.is_some()) { bytes } else { 0 };
+        let fits = self.lookalikes.charge(key, lookalike) & self.allowance.charge(key, bytes - lookalike);
         let account = account.filter(|_| fits);
         let before = shared.accounts.write().set(&key.namespace, &key.name, account.clone());
         if before == account {
@@ -99,7 +114,8 @@ impl AccountWatch {
 
 /// With its seal checked.
 fn authenticated(shared: &Shared, key: &Key, account: &Value) -> Live {
-    let mut live = Live::read(key, account);
+    let mut live = Live { delivered: None, ..Live::read(key, account) };
+    live.fields.take_if(|fields| fields.count() > MOST_FIELDS);
     if let Some(stamp) = &mut live.stamp {
         let (platform, cluster) = (stamp.platform.clone(), shared.identity.clone());
         let seal = Seal { key: shared.signing_key.clone(), platform, side: Side::Provisioner, cluster };

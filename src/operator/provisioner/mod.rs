@@ -9,5 +9,5 @@ mod source_table;
 pub mod sources;
 pub mod watches;
 
-pub use accounts::AccountEvent;
+pub use accounts::{AccountEvent, AccountWatchState};
 pub use shared::Shared;

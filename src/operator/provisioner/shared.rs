@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::sync::{Semaphore, broadcast, mpsc, watch};
 
 use super::{
-    AccountEvent,
+    AccountEvent, AccountWatchState,
     cache::{Cache, Urgency},
     source_table::SourceWatches,
 };
@@ -32,6 +32,7 @@ pub struct Shared {
     pub minter: Minter,
     pub cache: RwLock<Cache>,
     pub accounts: Arc<RwLock<Accounts>>,
+    pub account_watch: Mutex<AccountWatchState>,
     pub account_events: broadcast::Sender<AccountEvent>,
     /// Ticks when something that a user wrote changes, which should be acted on at once.
     pub changed: watch::Sender<()>,

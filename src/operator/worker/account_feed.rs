@@ -7,7 +7,7 @@ use tokio::sync::broadcast;
 use crate::{
     api::Name,
     object::{Key, Kind, Known, Served},
-    operator::provisioner::{AccountEvent, Shared},
+    operator::provisioner::{AccountEvent, AccountWatchState, Shared},
     reconcile::{Observation, Reconciler},
 };
 
@@ -24,39 +24,41 @@ impl AccountFeed {
         let events = shared.account_events.subscribe();
         let mut feed = Self { shared: shared.clone(), platform: platform.clone(), events, is_listing: false };
         show(reconciler, Observation::Served(Served::fixed(&Kind::ServiceAccount).map(Arc::new)));
-        feed.pass_on(AccountEvent::Listed, reconciler);
+        feed.catch_up(reconciler);
         feed
     }
 
     /// The table makes up for any that were missed. Cancelling this loses nothing.
     pub async fn next(&mut self) -> AccountEvent {
-        self.events.recv().await.unwrap_or_else(|_| {
+        let event = self.events.recv().await.unwrap_or(AccountEvent::Changed);
+        if matches!(event, AccountEvent::Changed) {
+            // What is queued is in the table already.
             self.events = self.events.resubscribe();
-            AccountEvent::Listed
-        })
+        }
+        event
     }
 
     pub fn pass_on(&mut self, event: AccountEvent, reconciler: &mut Reconciler) {
-        let observation = match event {
-            AccountEvent::Listing => {
-                self.is_listing = true;
-                Observation::Listing
+        match event {
+            AccountEvent::Changed => self.catch_up(reconciler),
+            AccountEvent::Seen(seen) => show(reconciler, Observation::Seen(seen.0.clone(), seen.1.clone().into())),
+            AccountEvent::Gone(gone) => show(reconciler, Observation::Gone(gone.0.clone(), gone.1)),
+        }
+    }
+
+    /// Shows the table as a list, which stays unfinished for as long as the watch's own does.
+    fn catch_up(&mut self, reconciler: &mut Reconciler) {
+        let AccountWatchState { is_listing, failure } = self.shared.account_watch.lock().clone();
+        if !std::mem::replace(&mut self.is_listing, is_listing) {
+            show(reconciler, Observation::Listing);
+        }
+        if !is_listing {
+            for (key, live) in self.table() {
+                show(reconciler, Observation::Seen(key, live.to_live()));
             }
-            AccountEvent::Listed => {
-                if !std::mem::take(&mut self.is_listing) {
-                    show(reconciler, Observation::Listing);
-                }
-                for (key, live) in self.table() {
-                    show(reconciler, Observation::Seen(key, live.to_live()));
-                }
-                Observation::Listed
-            }
-            AccountEvent::Seen(seen) => Observation::Seen(seen.0.clone(), seen.1.clone().into()),
-            AccountEvent::Gone(gone) => Observation::Gone(gone.0.clone(), gone.1),
-            AccountEvent::Failed(failure) => Observation::Failed(Arc::unwrap_or_clone(failure)),
-            AccountEvent::Recovered => Observation::Recovered,
-        };
-        show(reconciler, observation);
+            show(reconciler, Observation::Listed);
+        }
+        show(reconciler, failure.map_or(Observation::Recovered, |it| Observation::Failed(Arc::unwrap_or_clone(it))));
     }
 
     /// A copy, so that the table is locked only briefly.

@@ -151,7 +151,10 @@ impl Driver {
                 }
                 () = sleep_until(self.reconciler.next_time()) => None,
                 () = self.bulky.arrival() => None,
-                () = self.warm_up.changed() => None,
+                waited = self.warm_up.changed() => {
+                    waited.into_iter().for_each(|waited| self.context.report(|report| report.excuse(waited)));
+                    None
+                }
                 () = when(report) => None,
             };
             if let Some(turn) = suspicion {
@@ -251,6 +254,10 @@ impl Driver {
     }
 
     fn start_ops(&mut self) {
+        // Settling would start the time that the lists may take.
+        if !self.warm_up.has_begun() {
+            return;
+        }
         let now = Timestamp::now();
         self.reconciler.settle(now);
         let (assured, most) = match self.context.target {

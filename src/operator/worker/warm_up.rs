@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures::{FutureExt, future::BoxFuture};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, watch},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 use crate::{ledger::Report, operator::process::when};
@@ -24,7 +24,7 @@ pub async fn after_provisioner(mut report: watch::Receiver<Arc<Report>>, members
 }
 
 pub struct WarmUp {
-    has_begun: bool,
+    waits_since: Option<Instant>,
     /// The wait for a turn, and then the turn.
     step: Option<BoxFuture<'static, Option<OwnedSemaphorePermit>>>,
 }
@@ -32,22 +32,22 @@ pub struct WarmUp {
 impl WarmUp {
     pub fn in_turn(turns: &Arc<Semaphore>) -> Self {
         let turn = timeout(LONGEST_WAIT, turns.clone().acquire_owned());
-        Self { has_begun: false, step: Some(turn.map(|turn| turn.ok()?.ok()).boxed()) }
+        Self { waits_since: Some(Instant::now()), step: Some(turn.map(|turn| turn.ok()?.ok()).boxed()) }
     }
 
     pub fn has_begun(&self) -> bool {
-        self.has_begun
+        self.waits_since.is_none()
     }
 
-    /// Returns when the turn comes, and when it is over. Cancelling this loses nothing.
-    pub async fn changed(&mut self) {
+    /// Returns when the turn comes, with how long that took, and when it is over. Cancelling this loses nothing.
+    pub async fn changed(&mut self) -> Option<Duration> {
         let turn = when(self.step.as_mut()).await;
-        self.step = (!self.has_begun).then(|| hold(turn).boxed());
-        self.has_begun = true;
+        self.step = (!self.has_begun()).then(|| hold(turn).boxed());
+        self.waits_since.take().map(|since| since.elapsed())
     }
 
     pub fn end(&mut self) {
-        *self = Self { has_begun: true, step: None };
+        *self = Self { waits_since: None, step: None };
     }
 }
 
