@@ -11,7 +11,7 @@ use hyper::body::{Body, Frame};
 use tokio::time::Sleep;
 use tower::BoxError;
 
-use super::link::RawBody;
+use super::pool::RawBody;
 use crate::object::{Cause, Failure};
 
 pub(super) struct BoundedBody {

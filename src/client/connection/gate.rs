@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use tower::BoxError;
 
-use super::{Limits, body::BoundedBody, link::RawBody};
+use super::{Limits, body::BoundedBody, pool::RawBody};
 use crate::{
     client::Fence,
     object::{Cause, Failure, failure::status_line},

@@ -14,7 +14,7 @@ use super::{
     body::BoundedBody,
     dial,
     gate::Gate,
-    link::{Link, RawBody},
+    pool::{ConnectionPool, RawBody},
     proxy,
 };
 use crate::{
@@ -45,14 +45,14 @@ impl LeanClient {
         }
         let proxy = proxy::choose(config, |name| std::env::var(name).ok())?;
         let connector = dial::connector(config, proxy, limits.connect)?;
-        let link = Arc::new(Link::new(connector, config.cluster_url.clone(), limits));
+        let pool = Arc::new(ConnectionPool::new(connector, config.cluster_url.clone(), limits));
         let service = ServiceBuilder::new()
             .layer(config.base_uri_layer())
             .option_layer(config.auth_layer().map_err(|_| ClientError::Credential)?)
             .layer(config.extra_headers_layer().map_err(|_| ClientError::Credential)?)
             .service_fn(move |request| {
-                let link = link.clone();
-                async move { link.send(request).await }
+                let pool = pool.clone();
+                async move { pool.send(request).await }
             });
         let gate = Gate::new(fence, limits, token.or(config.auth_info.password.as_ref()).cloned());
         Ok(Self(Arc::new((gate, Authenticated::new(service)))))

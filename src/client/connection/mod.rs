@@ -9,7 +9,7 @@ mod dial;
 mod gate;
 mod http2;
 mod lean;
-mod link;
+mod pool;
 mod proxy;
 #[cfg(test)]
 mod tests;

@@ -1,14 +1,18 @@
 //! Keeps the table of the provisioner's ServiceAccounts in step with their watch, and passes its events on to the workers.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Shared, cache::Urgency};
+use super::{
+    Shared,
+    account_events::{AccountEvent, AccountWatchState},
+    cache::Urgency,
+};
 use crate::{
     api::{Name, Side},
     client::watch::Event,
-    object::{Allowance, Failure, Key, Kind, Live, Seal, resource_version},
+    object::{Allowance, Key, Kind, Live, Seal, resource_version},
     plan::Account,
 };
 
@@ -19,22 +23,6 @@ const NAMESPACE_BYTES: usize = 8 << 20;
 const LOOKALIKE_BYTES: usize = 16 << 20;
 /// A seal says nothing of an account's managed fields. One that has more is applied again.
 const MOST_FIELDS: usize = 256;
-
-/// How far the table can be trusted.
-#[derive(Clone, Default)]
-pub struct AccountWatchState {
-    pub is_listing: bool,
-    pub failure: Option<Arc<Failure>>,
-}
-
-#[derive(Clone)]
-pub enum AccountEvent {
-    /// The watch's state has changed, or with a list, the whole table.
-    Changed,
-    Seen(Arc<(Key, Live)>),
-    /// With the resource version of its deletion.
-    Gone(Arc<(Key, u64)>),
-}
 
 pub struct AccountWatch {
     /// What the list under way has not shown yet.

@@ -1,5 +1,6 @@
 //! The watches on the provisioner that all Platforms share, and what they have seen.
 
+mod account_events;
 mod accounts;
 pub mod cache;
 pub mod key_store;
@@ -9,5 +10,5 @@ mod source_table;
 pub mod sources;
 pub mod watches;
 
-pub use accounts::{AccountEvent, AccountWatchState};
+pub use account_events::{AccountEvent, AccountWatchState};
 pub use shared::Shared;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::sync::{Semaphore, broadcast, mpsc, watch};
 
 use super::{
-    AccountEvent, AccountWatchState,
+    account_events::{AccountEvent, AccountWatchState},
     cache::{Cache, Urgency},
     source_table::SourceWatches,
 };

@@ -95,6 +95,10 @@ async fn kube_prometheus_is_one_service() {
     let (mut bench, site, desk) = (start().await, Site::http().await, Workstation::new());
     let mut service = import(&desk, &site, testbed::kube_prometheus(), "--path manifests").await;
     service["spec"]["wait"] = false.into();
+    // A busy API server takes ten seconds over each large CRD, so each step gets a wait of its own.
+    bench.provisioner.apply(service.clone()).await;
+    present(bench.core1(), "Namespace", "", "monitoring").await;
+    present(bench.core1(), "CustomResourceDefinition", "", "prometheuses.monitoring.coreos.com").await;
     supply(&bench, service).await;
     present(bench.core1(), "Prometheus", "monitoring", "k8s").await;
     drop(site);

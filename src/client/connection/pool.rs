@@ -1,4 +1,4 @@
-//! The way to one server: a single HTTP/2 connection, dialled again when it is lost, or else a pool of HTTP/1.1 ones.
+//! The connections to one server: a single HTTP/2 one, dialled again when it is lost, or else hyper's pool of HTTP/1.1 ones.
 
 use futures::{
     FutureExt,
@@ -26,7 +26,7 @@ use crate::object::Failure;
 pub(super) type RawBody = Either<Http2Body, Incoming>;
 type Attempt = Shared<BoxFuture<'static, Result<Protocol, Failure>>>;
 
-pub(super) struct Link {
+pub(super) struct ConnectionPool {
     connector: Connector,
     server: Uri,
     limits: Limits,
@@ -36,30 +36,30 @@ pub(super) struct Link {
 
 #[derive(Clone)]
 enum Protocol {
-    Multiplexed(Http2),
-    Pooled(Box<legacy::Client<Connector, Body>>),
+    Http2(Http2),
+    Http1(Box<legacy::Client<Connector, Body>>),
 }
 
-impl Link {
+impl ConnectionPool {
     pub fn new(connector: Connector, server: Uri, limits: Limits) -> Self {
         Self { connector, server, limits, attempt: Mutex::default() }
     }
 
     pub async fn send(&self, request: Request<Body>) -> Result<Response<RawBody>, BoxError> {
         Ok(match self.attempt().await? {
-            Protocol::Multiplexed(connection) => {
+            Protocol::Http2(connection) => {
                 let (head, body) = request.into_parts();
                 connection.send(Request::from_parts(head, body.collect_bytes().await?)).await?.map(Either::Left)
             }
-            Protocol::Pooled(pool) => pool.request(request).await?.map(Either::Right),
+            Protocol::Http1(client) => client.request(request).await?.map(Either::Right),
         })
     }
 
     fn attempt(&self) -> Attempt {
         let mut attempt = self.attempt.lock();
         attempt.take_if(|last| match last.clone().now_or_never() {
-            Some(Ok(Protocol::Multiplexed(mut connection))) => !connection.is_open(),
-            Some(Ok(Protocol::Pooled(_))) | None => false,
+            Some(Ok(Protocol::Http2(mut connection))) => !connection.is_open(),
+            Some(Ok(Protocol::Http1(_))) | None => false,
             Some(Err(_)) => true,
         });
         let start = || {
@@ -76,11 +76,11 @@ async fn connect(connector: Connector, server: Uri, limits: Limits) -> Result<Pr
     if server.scheme_str() == Some("https") {
         let stream = connector.clone().oneshot(server).await?;
         if stream.connected().is_negotiated_h2() {
-            return Ok(Protocol::Multiplexed(Http2::open(TokioIo::new(stream), limits).await?));
+            return Ok(Protocol::Http2(Http2::open(TokioIo::new(stream), limits).await?));
         }
     }
     // The server may learn HTTP/2 later.
-    let pool = legacy::Client::builder(TokioExecutor::new())
+    let client = legacy::Client::builder(TokioExecutor::new())
         .timer(TokioTimer::new())
         // The pool takes a connection that carries only watches for idle, and would dial a second.
         .pool_idle_timeout(None)
@@ -92,5 +92,5 @@ async fn connect(connector: Connector, server: Uri, limits: Limits) -> Result<Pr
         .http2_initial_stream_window_size(STREAM_WINDOW)
         .http2_initial_connection_window_size(CONNECTION_WINDOW)
         .build(connector);
-    Ok(Protocol::Pooled(pool.into()))
+    Ok(Protocol::Http1(client.into()))
 }
