@@ -10,6 +10,9 @@ MUSL = $(shell uname -m)-unknown-linux-musl
 # Only one section of the benchmark needs that build.
 WITH_MUSL = $(if $(findstring --only,$(ARGS)),$(findstring musl,$(ARGS)),yes)
 
+# The control planes of the tests trade memory for CPU. Those of the benchmark keep the default.
+test test-eso test-oldest: export GOGC ?= 300
+
 .PHONY: help build demo screenshots test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install rust-version
 
 help: ## List these targets

@@ -52,12 +52,12 @@ pub fn scratch_dir(name: &str) -> TempDir {
     TempDir::with_prefix_in(format!("{name}-"), &JANITOR.root).expect("create a temporary directory")
 }
 
-/// A command that dies with this process and sees none of the user's environment: no kubeconfig, no proxy.
+/// A command that dies with this process and sees next to none of the user's environment: no kubeconfig, no proxy.
 pub(crate) fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
     command
         .env_clear()
-        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+        .envs(["PATH", "GOGC"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
         .env("HOME", &JANITOR.root)
         .env("TMPDIR", &JANITOR.root)
         .stdin(Stdio::null())

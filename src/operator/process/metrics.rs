@@ -111,7 +111,7 @@ impl Metrics {
             applies: add(r, "applies", "Objects applied"),
             repairs: add(r, "drift_repairs", "Objects put back after someone changed them"),
             deletes: add(r, "deletes", "Objects deleted"),
-            errors: add(r, "reconcile_errors", "Writes and connections that failed"),
+            errors: add(r, "reconcile_errors", "Writes, connections and renewals that failed"),
             duration,
             ready: AtomicBool::new(false),
             registry,
