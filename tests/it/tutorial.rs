@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use testbed::{eventually, scratch_dir};
+use testbed::{ChartRepository, Page, Site, eventually, scratch_dir};
 
 use crate::{manual::blocks, support::BINARY};
 
@@ -58,4 +58,13 @@ async fn every_command_of_the_tutorial_prints_what_the_tutorial_says() {
         }
         sourced.extend(commands.text.split_inclusive('\n').filter(|line| line.starts_with("source ")));
     }
+
+    // A reader who goes on to add-ons needs Helm, in the shell and in the operator.
+    let (site, charts) = (Site::http().await, ChartRepository::new(&["1.0.0"]).await);
+    let import = r#"chandler import "$2" --chart shop --name chart --platform acme | kubectl apply -f -"#;
+    let script = format!("set -euo pipefail\ncd \"$1\"\n{sourced}{import}");
+    let args = ["-c", &script, "tutorial", checkout.path().to_str().unwrap(), &charts.publish(&site, Page::Content)];
+    demo.fleet.provisioner.run("bash", &args).await.success();
+    let has_chart = async || demo.fleet.core1().get("CustomResourceDefinition", "", "widgets.example.com").await;
+    eventually("core1 has the chart's CRD", has_chart).await;
 }

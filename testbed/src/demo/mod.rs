@@ -15,7 +15,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::{
-    ApiError, Auth, Fleet, FleetOptions, Manifests, Operator, Pods, Route, eventually, scratch_dir, tools::Tool,
+    ApiError, Auth, Fleet, FleetOptions, Manifests, Operator, Pods, Route, eventually, path_with_helm, scratch_dir,
+    tools::Tool,
 };
 
 const PLATFORM: &str = include_str!("../../../config/samples/platform.yaml");
@@ -42,16 +43,17 @@ pub struct Demo {
     _pods: Vec<Pods>,
     pub fleet: Fleet,
     binary: PathBuf,
-    /// Links to `kubectl` and `chandler`, and kubectl's cache.
+    /// Links to `kubectl`, `helm` and `chandler`, and kubectl's cache.
     dir: TempDir,
 }
 
 impl Demo {
-    /// Writes `target/demo.env` below `folder`, and returns its path. A shell that sources it has `kubectl` and
-    /// `chandler`, and a context for each cluster, of which the provisioner's is the current one.
+    /// Writes `target/demo.env` below `folder`, and returns its path. A shell that sources it has `kubectl`, `helm`
+    /// and `chandler`, and a context for each cluster, of which the provisioner's is the current one.
     pub async fn write_env(&self, folder: &Path) -> Result<PathBuf> {
         let dir = self.dir.path();
         symlink(Tool::Kubectl.path().await, dir.join("kubectl"))?;
+        symlink(Tool::Helm.path().await, dir.join("helm"))?;
         symlink(&self.binary, dir.join("chandler"))?;
         let kubeconfigs = std::env::join_paths(self.fleet.clusters().map(|cluster| cluster.kubeconfig_path()))?;
         let quote = |path: &Path| format!("'{}'", path.display().to_string().replace('\'', r"'\''"));
@@ -102,7 +104,13 @@ pub async fn demo(binary: &Path) -> Result<Demo> {
     let fleet = Fleet::start(FleetOptions { workloads, ..FleetOptions::default() }).await;
 
     step("Running the operator as the chart's ServiceAccount");
-    let mut operator = fleet.operator(binary).route(Route::Direct).leader_election().start().await;
+    let mut operator = fleet
+        .operator(binary)
+        .env("PATH", &path_with_helm().await)
+        .route(Route::Direct)
+        .leader_election()
+        .start()
+        .await;
     operator.ready().await;
 
     step("Applying config/samples/platform.yaml, namespaces.yaml and secrets.yaml");
