@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use crate::{Client, eventually, tools::setting};
+use crate::{Client, eventually, eventually_within, tools::setting, wait::STARTUP};
 
 const COLLECTION: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
@@ -115,7 +115,14 @@ impl Client {
 
     pub(crate) async fn install_definition(&self, kind: &str, group: &str, manifest: String) {
         let (name, kind) = (format!("{}s.{group}", kind.to_lowercase()), format!("{kind}.{group}"));
-        let applied = self.apply_at(&format!("{COLLECTION}/{name}"), manifest).await;
+        // A busy API server can run into its own timeout over a schema as large as ESO's.
+        let applied = eventually_within(STARTUP, &format!("the API server has time for {name}"), async || {
+            match self.apply_at(&format!("{COLLECTION}/{name}"), manifest.clone()).await {
+                Err(error) if error.code == Some(504) => Err(error),
+                answer => Ok(answer),
+            }
+        })
+        .await;
         applied.unwrap_or_else(|error| panic!("install {name}: {error}"));
         eventually(&format!("{name} is served"), async || self.try_list(&kind, "").await).await;
     }

@@ -7,6 +7,9 @@ use tokio::time::{Instant, sleep, timeout_at};
 /// Long enough for a loaded machine; only a failing test waits this long.
 const DEADLINE: Duration = Duration::from_secs(60);
 
+/// Several fleets may start at once, on a machine that is also compiling.
+pub(crate) const STARTUP: Duration = Duration::from_secs(240);
+
 /// What a check may return: `bool`, `Option` or `Result`.
 pub trait Outcome {
     type Value;

@@ -1,6 +1,6 @@
 //! A cluster's kube-apiserver and kube-controller-manager processes.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
 use parking_lot::Mutex;
 
@@ -9,10 +9,9 @@ use crate::{
     eventually, eventually_within,
     process::{self, Process, Signal},
     tools::Tool,
+    wait::STARTUP,
 };
 
-/// Several fleets may start at once, on a machine that is also compiling.
-const STARTUP: Duration = Duration::from_secs(240);
 const CONTROLLERS: &str = "namespace-controller,garbage-collector-controller,serviceaccount-controller,\
                            root-ca-certificate-publisher-controller";
 
