@@ -172,7 +172,7 @@ impl Cluster {
     }
 
     /// Admission policies are reloaded together, once a second. When a new one takes effect, so have earlier changes.
-    async fn policies_reloaded(&self) {
+    pub(super) async fn policies_reloaded(&self) {
         let name = format!("canary-{:x}", u64::from_ne_bytes(random()));
         let api_version = "admissionregistration.k8s.io/v1";
         let object =
@@ -194,6 +194,8 @@ impl Cluster {
             created.is_err_and(|error| error.message.contains(&format!("ValidatingAdmissionPolicy '{name}'")))
         })
         .await;
+        self.delete("ValidatingAdmissionPolicyBinding", "", &name).await;
+        self.delete("ValidatingAdmissionPolicy", "", &name).await;
     }
 
     fn etcd_key(&self, short_key: &str) -> String {

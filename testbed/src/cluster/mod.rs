@@ -72,6 +72,9 @@ impl Cluster {
     pub(crate) async fn finish_setup(&self) {
         self.start_controllers().await;
         self.controllers_settled().await;
+        if !self.list("ValidatingAdmissionPolicy", "").await.is_empty() {
+            self.policies_reloaded().await;
+        }
         self.record_baseline().await;
     }
 

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use testbed::{Cluster, Fleet, NAMESPACE, chart, eventually, scratch_dir, tools::Tool};
+use testbed::{Cluster, Fleet, FleetOptions, NAMESPACE, chart, eventually, scratch_dir, tools::Tool};
 
 const CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../config");
 
@@ -80,7 +80,8 @@ async fn bad_values_are_refused_by_name() {
 
 #[tokio::test]
 async fn a_writer_account_cannot_make_token_secrets() {
-    let fleet = Fleet::lease().await;
+    // On a new fleet, this also shows that set-up waits until the chart's policy is in force.
+    let fleet = Fleet::start(FleetOptions { workloads: Vec::new(), ..FleetOptions::default() }).await;
     let provisioner = &fleet.provisioner;
     provisioner
         .apply(
