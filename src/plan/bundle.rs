@@ -84,7 +84,7 @@ impl BundleBuilder {
             Value::Null => return Ok(()),
             Value::Object(fields) if fields.is_empty() => return Ok(()),
             Value::Object(_) if object.api_version().starts_with("kustomize.config.k8s.io/") => {
-                self.note(format!("{file} is for kustomize, which is not run, so it is passed over"));
+                self.note(format!("{file} has a document for kustomize, which is passed over: kustomize is not run"));
                 return Ok(());
             }
             Value::Object(_) if self.is_chart || !(object.kind().is_empty() && object.api_version().is_empty()) => {}
@@ -147,5 +147,27 @@ impl BundleBuilder {
             item.key.namespace = Name::default();
         }
         Ok(self.bundle.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_kustomization_among_a_charts_crds_is_left_out_and_the_note_blames_only_that() {
+        let mut builder = BundleBuilder::new("sha256:0", &Name::from("shop"), true);
+        let kustomization = json!({ "apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization" });
+        let settings = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "settings" } });
+        builder.add("the chart", kustomization).unwrap();
+        builder.add("the chart", settings).unwrap();
+        let bundle = builder.finish().unwrap();
+        assert_eq!(bundle.keys().count(), 1);
+        assert_eq!(
+            bundle.notes,
+            ["the chart has a document for kustomize, which is passed over: kustomize is not run"]
+        );
     }
 }
