@@ -162,3 +162,24 @@ impl Reports {
         self.provisioner.work_at(revision).is_some() && self.members.iter().all(is_settled)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_wait_for_its_turn_does_not_make_a_member_count_as_down() {
+        let (start, wait) = (Timestamp::UNIX_EPOCH, Duration::from_secs(15));
+        let mut report = Report::default();
+        report.keep_time(start);
+        report.excuse(wait);
+        let mut reports = Reports { members: [("core1".into(), report.into())].into(), ..Reports::default() };
+        let mut is_down_at = |now| {
+            reports.give_up_on_the_slow(now);
+            reports.of("core1").is_down()
+        };
+        assert!(!is_down_at(start + PATIENCE) && is_down_at(start + PATIENCE + wait));
+    }
+}

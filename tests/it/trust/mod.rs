@@ -1,6 +1,7 @@
 //! No cluster, tenant or slip harms the rest of the fleet.
 
 mod access;
+mod accounts;
 mod key;
 mod marks;
 mod memory;
