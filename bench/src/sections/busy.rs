@@ -11,7 +11,6 @@ use super::{
 };
 use crate::{
     kind::Kind,
-    report::Target,
     rig::{PLATFORM, Rig, names, reset},
     watch::{Watch, is_ready},
 };
@@ -47,14 +46,7 @@ pub async fn run(Run { fleet, options, report }: Run<'_>) -> Result<()> {
     };
     let during_rollout = revocations(rig, options, rollout).await?;
 
-    for (what, samples) in [("a cold supply", during_supply), ("a rollout", during_rollout)] {
-        let figure = (samples.percentile(99), "ms");
-        report.row(
-            &format!("Revocation during {what}, p99"),
-            figure,
-            Target::AtMost(2.0 * REVOCATION),
-            &samples.summary(),
-        );
-    }
+    during_supply.report(report, "Revocation during a cold supply", 2.0 * REVOCATION);
+    during_rollout.report(report, "Revocation during a rollout", 2.0 * REVOCATION);
     Ok(())
 }

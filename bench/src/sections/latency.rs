@@ -16,7 +16,7 @@ use crate::{
     kind::Kind,
     machine,
     options::Options,
-    report::{Samples, Target},
+    report::{Report, Samples, Target},
     rig::{Rig, STORE, TOKEN_SECRET, names},
     verify,
     watch::{Watch, is_ready, version},
@@ -113,18 +113,31 @@ pub async fn refusal(reader: &Api, namespace: &str, poll: Duration) -> Result<In
 
 pub async fn revocation(Run { options, report, .. }: Run<'_>, rig: &Rig) -> Result<()> {
     machine::settle(options.settle).await?;
-    let samples = revocations(rig, options, std::future::pending()).await?;
-    report.row("Revocation, p99", (samples.percentile(99), "ms"), Target::AtMost(REVOCATION), &samples.summary());
+    revocations(rig, options, std::future::pending()).await?.report(report, "Revocation", REVOCATION);
     Ok(())
 }
 
+#[derive(Default)]
+pub struct Revocations {
+    refusals: Samples,
+    /// The edits of the placement. They show what one write to the provisioner took at the time.
+    edits: Samples,
+}
+
+impl Revocations {
+    pub fn report(&self, report: &Report, name: &str, most: f64) {
+        let note = format!("{}; the edit alone: {}", self.refusals.summary(), self.edits.summary());
+        report.row(&format!("{name}, p99"), (self.refusals.percentile(99), "ms"), Target::AtMost(most), &note);
+    }
+}
+
 /// Each sample takes one cluster out of one namespace's placement, until `work` is done. All are put back afterwards.
-pub async fn revocations(rig: &Rig, options: &Options, work: impl Future<Output = Result<()>>) -> Result<Samples> {
+pub async fn revocations(rig: &Rig, options: &Options, work: impl Future<Output = Result<()>>) -> Result<Revocations> {
     let (clusters, count) = (rig.members.len(), options.samples.min(rig.tokens()));
     let place = async |namespace: &str, names: Value| {
         rig.provisioner.merge(&Kind::MANAGED.path("", namespace), &json!({ "spec": { "clusterNames": names } })).await
     };
-    let (mut samples, mut touched) = (Samples::default(), BTreeSet::new());
+    let (mut samples, mut touched) = (Revocations::default(), BTreeSet::new());
     let sampling = async {
         for sample in 0..count {
             let (round, index) = (sample / rig.namespaces.len(), sample % rig.namespaces.len());
@@ -132,8 +145,11 @@ pub async fn revocations(rig: &Rig, options: &Options, work: impl Future<Output 
                 (&rig.namespaces[index], |offset: usize| &rig.members[(index + offset) % clusters]);
             let reader = verify::reader(rig, member(round), namespace).await?;
             touched.insert(namespace);
+            let sent = Instant::now();
             place(namespace, (round + 1..clusters).map(|offset| member(offset).name()).collect()).await?;
-            samples.add(Instant::now(), refusal(&reader, namespace, POLL).await?);
+            let answered = Instant::now();
+            samples.refusals.add(answered, refusal(&reader, namespace, POLL).await?);
+            samples.edits.add(sent, answered);
             sleep(GAP).await;
         }
         Ok(())
