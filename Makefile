@@ -44,9 +44,10 @@ test-oldest: ## Run the tests of the main job on the oldest supported Kubernetes
 		supply:: refresh:: access:: drift:: eso:: validation::
 
 bench: ## Measure a release build against its targets; ARGS=--help lists the sections and sizes
-	cargo build --locked --release --workspace --bin chandler --bin bench
+	cargo build --locked --release --bin chandler
+	cargo build --locked --profile floor --package bench
 	$(if $(WITH_MUSL),rustup target add $(MUSL) && CC_$(subst -,_,$(MUSL))=musl-gcc cargo build --locked --release --target $(MUSL) --bin chandler)
-	ulimit -n "$$(ulimit -H -n)"; $(TARGET)/release/bench --operator $(TARGET)/release/chandler \
+	ulimit -n "$$(ulimit -H -n)"; $(TARGET)/floor/bench --operator $(TARGET)/release/chandler \
 		--musl-operator $(TARGET)/$(MUSL)/release/chandler --json $(TARGET)/bench.json $(ARGS)
 
 soak: ## Kill the operator after every write of the crash tests, not only a sample; then watch its memory over an hour of edits
