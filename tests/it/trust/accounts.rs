@@ -1,7 +1,5 @@
 //! The provisioner's ServiceAccounts have one watch. Neither a tenant nor a fault of that watch keeps access alive.
 
-use testbed::Request;
-
 use super::*;
 
 /// Uses up what is kept of other accounts in `payments`, to the last kilobyte. They are listed before Chandler's own.
@@ -12,10 +10,6 @@ async fn crowd(provisioner: &Cluster) {
         let account = json!({ "metadata": { "name": format!("a{n:03}"), "labels": labels } });
         provisioner.request("POST", "/api/v1/namespaces/payments/serviceaccounts", Some(&account)).await.unwrap();
     }
-}
-
-fn reads_accounts(request: &Request) -> bool {
-    request.method == "GET" && request.path.ends_with("/api/v1/serviceaccounts")
 }
 
 #[tokio::test]
@@ -36,7 +30,7 @@ async fn a_crowd_of_accounts_hides_none_that_is_to_be_revoked_even_when_the_key_
 async fn a_failing_watch_of_the_accounts_is_told_and_what_it_missed_is_made_up_for() {
     let bench = Bench::supplied().await;
     let dropped = store_client(bench.core2(), "payments", "default").await;
-    bench.provisioner.proxy.answer_when(403, reads_accounts);
+    bench.provisioner.proxy.answer_when(403, lists("/api/v1/serviceaccounts"));
     bench.provisioner.proxy.expire_watches();
     assert_mentions(&unready(&bench, "Platform", "acme", "Forbidden").await, &["serviceaccounts"]);
 

@@ -12,7 +12,7 @@ mod slow;
 use anyhow::ensure;
 use chandler::object::{Key, Kind};
 use serde_json::{Value, json};
-use testbed::{Cluster, Fleet, NAMESPACE, eventually};
+use testbed::{Cluster, Fleet, NAMESPACE, Request, eventually};
 
 use crate::{faults::state, secrets::support::command, support::*};
 
@@ -30,6 +30,10 @@ fn forged(kind: &str, namespace: &str, name: &str, record: &Value) -> Value {
         "chandler.dev/created": "true",
     });
     object
+}
+
+fn lists(path_end: &'static str) -> impl Fn(&Request) -> bool + Send {
+    move |request| request.method == "GET" && request.path.ends_with(path_end)
 }
 
 async fn platform_uid(fleet: &Fleet) -> Value {

@@ -1,12 +1,8 @@
 //! A member that answers but does not finish delays nobody else, and keeps its tokens.
 
-use testbed::{Request, RequestKind};
+use testbed::RequestKind;
 
 use super::*;
-
-fn lists(path_end: &'static str) -> impl Fn(&Request) -> bool + Send {
-    move |request| request.method == "GET" && request.path.ends_with(path_end)
-}
 
 #[tokio::test]
 async fn a_list_that_never_ends_holds_up_no_deletion_approval_or_promotion() {
