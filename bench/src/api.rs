@@ -14,23 +14,16 @@ use hyper_util::{
 };
 use rustls::{
     ClientConfig, RootCertStore,
-    crypto::{CryptoProvider, ring},
     pki_types::{CertificateDer, pem::PemObject},
 };
 use serde_json::Value;
+use testbed::crypto;
 use tokio::sync::Semaphore;
 
 pub const JSON: &str = "application/json";
 pub const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 pub const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const PATIENCE: Duration = Duration::from_secs(90);
-
-/// It prefers X25519, as an API server does.
-#[allow(deprecated, reason = "loopback needs no post-quantum key exchange")]
-pub fn crypto() -> Arc<CryptoProvider> {
-    let kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1];
-    Arc::new(CryptoProvider { kx_groups, ..ring::default_provider() })
-}
 
 #[derive(Clone)]
 pub struct Endpoint {

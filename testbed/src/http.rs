@@ -17,7 +17,7 @@ use hyper_util::{
 };
 use rustls::{
     ClientConfig, RootCertStore,
-    crypto::CryptoProvider,
+    crypto::{CryptoProvider, ring::kx_group},
     pki_types::{CertificateDer, pem::PemObject},
 };
 use tokio::runtime::{Builder, Runtime};
@@ -25,9 +25,11 @@ use tokio::runtime::{Builder, Runtime};
 pub(crate) static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_multi_thread().thread_name("testbed").enable_all().build().expect("start a runtime"));
 
+/// It prefers X25519, as an API server does. The default, P-384, is slow, and each watch through a proxy takes a handshake.
 #[allow(deprecated, reason = "loopback needs no post-quantum key exchange")]
-pub(crate) fn crypto() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+pub fn crypto() -> Arc<CryptoProvider> {
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
+    Arc::new(CryptoProvider { kx_groups, ..rustls::crypto::ring::default_provider() })
 }
 
 pub(crate) fn roots(pem: &str) -> RootCertStore {

@@ -52,6 +52,7 @@ pub use crds::Crds;
 pub use demo::{Demo, demo};
 pub use eso::Eso;
 pub use fleet::{Fleet, FleetOptions, NAMESPACE, chart};
+pub use http::crypto;
 pub use operator::{Operator, OperatorBuilder};
 pub use pods::{BAD_IMAGE, Pods};
 pub use pool::Lease;

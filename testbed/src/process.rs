@@ -57,7 +57,7 @@ pub(crate) fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
     command
         .env_clear()
-        .envs(["PATH", "GOGC"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+        .envs(["PATH", "GOGC", "GOMAXPROCS"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
         .env("HOME", &JANITOR.root)
         .env("TMPDIR", &JANITOR.root)
         .stdin(Stdio::null())

@@ -1,5 +1,5 @@
 //! Chandler's behaviour, tested against real API servers with the operator on the chart's own RBAC.
-//! There is a file for each behaviour and one binary for all, because linking is slow.
+//! There is a file for each behaviour and one binary for all, because linking and starting fleets are slow.
 
 mod support;
 
@@ -11,6 +11,7 @@ mod discovery;
 mod drift;
 mod eso;
 mod faults;
+mod harness;
 mod hosted;
 mod identity;
 mod join;
@@ -20,6 +21,7 @@ mod layout;
 mod leaks;
 mod manual;
 mod monitoring;
+mod packaging;
 mod real_eso;
 mod refresh;
 mod released;

@@ -23,7 +23,7 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use crate::{
-    api::{Endpoint, crypto},
+    api::Endpoint,
     rig::names,
 };
 
@@ -62,7 +62,7 @@ pub async fn serve(clusters: usize) -> Result<()> {
     });
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
     let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
-    let mut tls = ServerConfig::builder_with_provider(crypto())
+    let mut tls = ServerConfig::builder_with_provider(testbed::crypto())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(vec![identity.cert.der().clone()], key.into())?;

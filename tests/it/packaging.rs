@@ -1,7 +1,9 @@
+//! The chart and the kustomization install, upgrade and uninstall.
+
 use serde_json::{Value, json};
 use testbed::{Cluster, Fleet, FleetOptions, NAMESPACE, chart, eventually, scratch_dir, tools::Tool};
 
-const CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../config");
+const CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/config");
 
 async fn apply_samples(cluster: &Cluster) {
     eventually("the samples apply", async || {

@@ -29,7 +29,7 @@ async fn nothing_is_left_after_sigkill() {
 
     let dir = scratch_dir("cleanup");
     let mut child = Command::new(env::current_exe().unwrap())
-        .args(["--exact", "cleanup::nothing_is_left_after_sigkill", "--nocapture"])
+        .args(["--exact", "harness::cleanup::nothing_is_left_after_sigkill", "--nocapture"])
         .env(CHILD, "1")
         .env("TMPDIR", dir.path())
         .stdin(Stdio::piped())

@@ -1,0 +1,5 @@
+//! The promises of the testbed itself.
+
+mod cleanup;
+mod proxy;
+mod reset;
