@@ -10,8 +10,9 @@ MUSL = $(shell uname -m)-unknown-linux-musl
 # Only one section of the benchmark needs that build.
 WITH_MUSL = $(if $(findstring --only,$(ARGS)),$(findstring musl,$(ARGS)),yes)
 
-# The control planes of the tests trade memory for CPU. Those of the benchmark keep the default.
-test test-eso test-oldest: export GOGC ?= 300
+# The control planes of the tests save CPU: they collect garbage less often, and have no idle threads that spin.
+# Those of the benchmark keep Go's defaults.
+TEST = GOGC=$${GOGC:-300} GOMAXPROCS=$${GOMAXPROCS:-1} RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace
 
 .PHONY: help build demo screenshots test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install rust-version
 
@@ -29,18 +30,18 @@ screenshots: build ## Picture each page of the web view in target/screenshots, a
 	cp $(TARGET)/screenshots/fleet-light.png $(TARGET)/screenshots/broken-path-light.png docs/images/
 
 test: ## Run every test but those of test-eso and test-upgrade; ONLY=word runs those with that word in their name
-	RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --no-fail-fast -- --skip real_eso:: --skip upgrade:: $(ONLY)
+	$(TEST) --no-fail-fast -- --skip real_eso:: --skip upgrade:: $(ONLY)
 
 test-eso: build ## Run the tests against the real External Secrets Operator; installs Go and builds ESO if need be
 	$(BIN)/testbed eso
-	RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --test it -- real_eso::
+	$(TEST) --test it -- real_eso::
 
 test-upgrade: build ## Build the released operator, and have today's take a fleet over from it
 	hack/build-released.sh $(TARGET)
 	cargo test --locked --workspace --test it -- upgrade::
 
 test-oldest: ## Run the tests of the main job on the oldest supported Kubernetes
-	CHANDLER_KUBERNETES_VERSION=1.30.3 RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace --test it -- \
+	CHANDLER_KUBERNETES_VERSION=1.30.3 $(TEST) --test it -- \
 		supply:: refresh:: access:: drift:: eso:: validation::
 
 bench: ## Measure a release build against its targets; ARGS=--help lists the sections and sizes

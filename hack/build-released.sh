@@ -13,7 +13,10 @@ git cat-file -e "$commit" 2>/dev/null || git fetch --quiet origin "$commit"
 source=$(mktemp -d)
 trap 'rm -rf "$source"' EXIT
 git archive "$commit" | tar -xm -C "$source"
-# Sharing the target folder saves building the dependencies again. Another name keeps today's binary in place.
+# With today's profiles, which end the manifest, and today's target folder, the dependencies are not built again.
+sed -i '/^\[profile/,$d' "$source/Cargo.toml"
+sed -n '/^\[profile/,$p' Cargo.toml >>"$source/Cargo.toml"
+# Another name keeps today's binary in place.
 mkdir -p "$source/src/bin"
 mv "$source/src/main.rs" "$source/src/bin/released.rs"
 cargo build --locked --manifest-path "$source/Cargo.toml" --target-dir "$target" --workspace --bin released
