@@ -105,7 +105,7 @@ impl Reconciler {
 
     /// The next operation to start. Its result must come back through [`Self::finish`].
     pub fn next_op(&mut self, now: Timestamp) -> Option<Op> {
-        self.next_op_within(now, true)
+        self.next_op_within(now, Priority::Bulky)
     }
 
     /// Whether only large objects are left to write.
@@ -120,11 +120,11 @@ impl Reconciler {
             .is_some_and(|it| it.priority == Priority::Bulky)
     }
 
-    pub(crate) fn next_op_within(&mut self, now: Timestamp, may_be_bulky: bool) -> Option<Op> {
+    /// The next operation, unless it comes after `last` in the order of priorities.
+    pub(crate) fn next_op_within(&mut self, now: Timestamp, last: Priority) -> Option<Op> {
         loop {
             self.settle(now);
-            let (queued_as, key) =
-                self.queue.pop_ready(if may_be_bulky { Priority::Bulky } else { Priority::Ordinary })?;
+            let (queued_as, key) = self.queue.pop_ready(last)?;
             let Some((priority, step)) = self.review(&key, now) else { continue };
             if priority > queued_as {
                 self.queue.push_ready(priority, key);

@@ -54,7 +54,7 @@ pub use orders::{Deletion, Orders, Subject};
 pub use ownership::Rights;
 pub(crate) use ownership::{how_to_hand_over, shield};
 pub use progress::{OwnerProgress, TokenSummary, Work};
-pub(crate) use queue::doubling;
+pub(crate) use queue::{Priority, doubling};
 pub(crate) use reconciler::Finished;
 pub use reconciler::Reconciler;
 pub use schedule::renewal_time;

@@ -90,9 +90,8 @@ impl Queue {
     }
 
     pub fn pop_ready(&mut self, last: Priority) -> Option<(Priority, Key)> {
-        self.ready
-            .first()
-            .filter(|turn| turn.priority <= if self.demotions == 0 { last } else { Priority::Demotion })?;
+        let last = if self.demotions == 0 { last } else { last.min(Priority::Demotion) };
+        self.ready.first().filter(|turn| turn.priority <= last)?;
         let QueueKey { priority, kind, name, namespace, .. } = self.ready.pop_first()?;
         Some((priority, Key { namespace, kind, name }))
     }

@@ -1,7 +1,8 @@
 //! What each cluster's identity on the provisioner may do, and how it ends.
 
-use serde_json::json;
-use testbed::eventually;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+use testbed::{Page, Site, eventually};
 
 use crate::support::*;
 
@@ -23,6 +24,47 @@ async fn a_cluster_that_leaves_a_placement_is_cut_off_and_the_other_is_not() {
         absent(bench.core2(), kind, "payments", name).await;
     }
     assert!(exists(bench.core2(), "Namespace", "", "payments").await);
+}
+
+#[tokio::test]
+async fn a_revocation_passes_writes_that_hang_in_a_webhook() {
+    let (bench, webhook) = (Bench::supplied().await, Site::https().await);
+    bench.provisioner.put_secret("payments", "database", &[("password", "x")]).await;
+    let dropped = store_client(bench.core2(), "payments", "default").await;
+    let hook = json!({
+        "name": "slow.example.com",
+        "clientConfig": { "url": format!("{}/review", webhook.url), "caBundle": BASE64_STANDARD.encode(&webhook.ca_pem) },
+        "rules": [{ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["namespaces"] }],
+        "matchConditions": [{ "name": "slow", "expression": "object.metadata.name.startsWith('slow-')" }],
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "timeoutSeconds": 30,
+    });
+    let configuration = json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": "ValidatingWebhookConfiguration",
+        "metadata": { "name": "slow" },
+        "webhooks": [hook],
+    });
+    bench.provisioner.apply(configuration).await;
+    let probe = json!({ "metadata": { "name": "slow-probe" } });
+    eventually("the webhook is in force", async || {
+        bench.provisioner.request("POST", "/api/v1/namespaces?dryRun=All", Some(&probe)).await.is_err()
+    })
+    .await;
+    webhook.put("/review", Page::Stall);
+    let namespace = |at| object("ManagedNamespace", &format!("slow-{at}"), json!({ "clusterNames": [] }));
+    bench.provisioner.apply((0..40).map(namespace).collect::<Value>()).await;
+    let creates = || {
+        let writes = bench.traffic.writes().into_iter().filter(|it| it.path.starts_with("/api/v1/namespaces/slow-"));
+        writes.map(|it| it.status).collect::<Vec<_>>()
+    };
+    eventually("as many writes hang as may be under way", async || creates().len() >= 32).await;
+
+    bench.edit("ManagedNamespace", "payments", json!({ "clusterNames": ["core1"] })).await;
+
+    cut_off(&dropped, "payments", "database").await;
+    assert_eq!(creates(), [None; 32]);
 }
 
 #[tokio::test]

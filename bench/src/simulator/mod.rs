@@ -22,10 +22,7 @@ use tokio::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::{
-    api::Endpoint,
-    rig::names,
-};
+use crate::{api::Endpoint, rig::names};
 
 /// The serving process. It ends on drop, or when this process does.
 pub struct Simulator {

@@ -21,7 +21,7 @@ use crate::{
     object::{Cause, Journal, Key, Kind},
     operator::process::{sleep_until, spawn, when},
     plan::Target,
-    reconcile::{Done, Observation, Orders, Reconciler, Work},
+    reconcile::{Done, Observation, Orders, Priority, Reconciler, Work},
 };
 
 /// The operations that one member is assured of, and the most that it has under way. Beyond the assured ones it needs the
@@ -32,6 +32,8 @@ const OPS_IN_LARGE_FLEET: (usize, usize) = (1, 4);
 const LARGE_FLEET: usize = 256;
 /// The provisioner has a share of every member's work.
 const OPS_ON_PROVISIONER: usize = 32;
+/// Beyond those, so that writes which hang hold up no revocation.
+const OPS_FOR_REVOCATIONS: usize = 8;
 /// An API server allows 100 requests on a connection, and operations need some of them.
 const WATCHES_PER_CONNECTION: usize = 60;
 const SHORTEST_REPORT_GAP: Duration = Duration::from_millis(5);
@@ -261,7 +263,7 @@ impl Driver {
         let now = Timestamp::now();
         self.reconciler.settle(now);
         let (assured, most) = match self.context.target {
-            Target::Provisioner => (OPS_ON_PROVISIONER, OPS_ON_PROVISIONER),
+            Target::Provisioner => (OPS_ON_PROVISIONER + OPS_FOR_REVOCATIONS, OPS_ON_PROVISIONER + OPS_FOR_REVOCATIONS),
             Target::Member(_) if self.reconciler.orders().plan.fleet().members.len() > LARGE_FLEET => {
                 OPS_IN_LARGE_FLEET
             }
@@ -270,7 +272,12 @@ impl Driver {
         while !self.paused && self.ops.len() < most {
             let spare = (self.ops.len() >= assured).then(|| self.context.spare_turns.clone().try_acquire_owned());
             let Ok(spare) = spare.transpose() else { return };
-            let Some(op) = self.reconciler.next_op_within(now, self.bulky.is_free()) else { return };
+            let last = match self.context.target {
+                Target::Provisioner if self.ops.len() >= OPS_ON_PROVISIONER => Priority::Revocation,
+                _ if self.bulky.is_free() => Priority::Bulky,
+                _ => Priority::Ordinary,
+            };
+            let Some(op) = self.reconciler.next_op_within(now, last) else { return };
             if self.reconciler.is_bulky(&op.key) {
                 self.bulky.start(&op.key);
             }
