@@ -19,7 +19,7 @@ TEST = GOGC=$${GOGC:-300} GOMAXPROCS=$${GOMAXPROCS:-1} RUST_TEST_THREADS=$${CHAN
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
 
-build: ## Build the operator and the testbed, unoptimised
+build: ## Build the operator, unoptimised, and the testbed
 	cargo build --locked --workspace
 
 demo: build ## Show Chandler at work on three local control planes; KEEP=1 leaves them up
@@ -38,7 +38,7 @@ test-eso: build ## Run the tests against the real External Secrets Operator; ins
 
 test-upgrade: build ## Build the released operator, and have today's take a fleet over from it
 	hack/build-released.sh $(TARGET)
-	cargo test --locked --workspace --test it -- upgrade::
+	$(TEST) --test it -- upgrade::
 
 test-oldest: ## Run the tests of the main job on the oldest supported Kubernetes
 	CHANDLER_KUBERNETES_VERSION=1.30.3 $(TEST) --test it -- \
@@ -52,7 +52,7 @@ bench: ## Measure a release build against its targets; ARGS=--help lists the sec
 		--musl-operator $(TARGET)/$(MUSL)/release/chandler --json $(TARGET)/bench.json $(ARGS)
 
 soak: ## Kill the operator after every write of the crash tests, not only a sample; then watch its memory over an hour of edits
-	CHANDLER_SOAK=1 cargo test --locked --workspace --test it -- faults::crashes rollouts::crashes --nocapture
+	CHANDLER_SOAK=1 $(TEST) --test it -- faults::crashes rollouts::crashes --nocapture
 	$(MAKE) bench ARGS="--only soak $(ARGS)"
 
 lint: build ## Run rustfmt, clippy, shellcheck, actionlint and helm lint

@@ -705,7 +705,7 @@ spec:
                 default: ExternalSecrets
                 description: |-
                   Who writes the copies of Secrets: the External Secrets Operator on each cluster, or with Direct, Chandler
-                  itself. A Direct cluster gets no account, token or SecretStore.
+                  itself. A Direct cluster gets no account, token or SecretStore, unless a secret asks for ExternalSecrets.
                 enum:
                 - ExternalSecrets
                 - Direct
@@ -788,9 +788,9 @@ spec:
                 - waiting
                 type: object
               clusterStates:
-                description: >-
-                  The clusters on which it is not ready or not synced, however many they are.
-                  Absent if there is none.
+                description: |-
+                  For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+                  not synced, however many they are. Absent if there is none, and on the other kinds.
                 nullable: true
                 properties:
                   failing:
@@ -810,7 +810,7 @@ spec:
               conditions:
                 description: |-
                   Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-                  and Certificate works, and every copy is of its source's current version.
+                  and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -874,7 +874,7 @@ spec:
                 minimum: 0.0
                 type: integer
               orphans:
-                description: The first 20 of those objects.
+                description: Up to 20 of those objects, from each cluster in turn.
                 items:
                   type: string
                 type: array
@@ -906,7 +906,9 @@ spec:
                 type: array
               readyClusters:
                 default: 0
-                description: How many clusters have everything that this generation asks for.
+                description: >-
+                  How many clusters have everything that this generation asks for. For a
+                  Platform, how many are reached.
                 format: uint32
                 minimum: 0.0
                 type: integer

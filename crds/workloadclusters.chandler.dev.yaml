@@ -81,9 +81,9 @@ spec:
             nullable: true
             properties:
               clusterStates:
-                description: >-
-                  The clusters on which it is not ready or not synced, however many they are.
-                  Absent if there is none.
+                description: |-
+                  For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+                  not synced, however many they are. Absent if there is none, and on the other kinds.
                 nullable: true
                 properties:
                   failing:
@@ -103,7 +103,7 @@ spec:
               conditions:
                 description: |-
                   Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-                  and Certificate works, and every copy is of its source's current version.
+                  and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -214,7 +214,9 @@ spec:
                 type: boolean
               readyClusters:
                 default: 0
-                description: How many clusters have everything that this generation asks for.
+                description: >-
+                  How many clusters have everything that this generation asks for. For a
+                  Platform, how many are reached.
                 format: uint32
                 minimum: 0.0
                 type: integer

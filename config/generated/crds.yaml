@@ -75,7 +75,8 @@ spec:
               clusterNames:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  With both omitted it is every cluster; an empty list alone means none.
+                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+                  one. For writerPlacement it is then every placed cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -163,8 +164,8 @@ spec:
                   rule: duration(self) >= duration('10s')
               serviceAccountSelector:
                 description: |-
-                  The ServiceAccounts, in any namespace. An account's label chandler.dev/cluster pins it to one
-                  cluster, and its annotation chandler.dev/secret-name renames the Secret.
+                  The ServiceAccounts, in any namespace that is not guarded. An account's label chandler.dev/cluster pins it
+                  to one cluster, and its annotation chandler.dev/secret-name renames the Secret.
                 properties:
                   matchExpressions:
                     description: Further requirements on labels.
@@ -250,8 +251,9 @@ spec:
             nullable: true
             properties:
               clusterStates:
-                description: The clusters on which it is not ready or not synced,
-                  however many they are. Absent if there is none.
+                description: |-
+                  For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+                  not synced, however many they are. Absent if there is none, and on the other kinds.
                 nullable: true
                 properties:
                   failing:
@@ -272,7 +274,7 @@ spec:
               conditions:
                 description: |-
                   Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-                  and Certificate works, and every copy is of its source's current version.
+                  and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -359,7 +361,7 @@ spec:
               readyClusters:
                 default: 0
                 description: How many clusters have everything that this generation
-                  asks for.
+                  asks for. For a Platform, how many are reached.
                 format: uint32
                 minimum: 0
                 type: integer
@@ -462,7 +464,8 @@ spec:
               clusterNames:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  With both omitted it is every cluster; an empty list alone means none.
+                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+                  one. For writerPlacement it is then every placed cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -643,7 +646,8 @@ spec:
                       clusterNames:
                         description: |-
                           Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                          With both omitted it is every cluster; an empty list alone means none.
+                          An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+                          one. For writerPlacement it is then every placed cluster.
                         items:
                           maxLength: 63
                           pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -727,7 +731,7 @@ spec:
                       type: object
                     delivery:
                       description: Who writes this copy. Defaults to the cluster's
-                        secretDelivery.
+                        secretDelivery. A request's copies are always Direct.
                       enum:
                       - ExternalSecrets
                       - Direct
@@ -735,8 +739,9 @@ spec:
                       nullable: true
                       type: string
                     from:
-                      description: The source on the provisioner. Defaults to the
-                        Secret of the copy's name and namespace.
+                      description: |-
+                        The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
+                        A request's sources are all in the request's own namespace.
                       nullable: true
                       properties:
                         name:
@@ -748,7 +753,7 @@ spec:
                         namespace:
                           description: |-
                             The source's namespace. A source in another namespace must list this one in its annotation
-                            chandler.dev/share-with, and is always delivered Direct.
+                            chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -848,8 +853,9 @@ spec:
             nullable: true
             properties:
               clusterStates:
-                description: The clusters on which it is not ready or not synced,
-                  however many they are. Absent if there is none.
+                description: |-
+                  For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+                  not synced, however many they are. Absent if there is none, and on the other kinds.
                 nullable: true
                 properties:
                   failing:
@@ -870,7 +876,7 @@ spec:
               conditions:
                 description: |-
                   Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-                  and Certificate works, and every copy is of its source's current version.
+                  and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -947,7 +953,7 @@ spec:
               readyClusters:
                 default: 0
                 description: How many clusters have everything that this generation
-                  asks for.
+                  asks for. For a Platform, how many are reached.
                 format: uint32
                 minimum: 0
                 type: integer
@@ -1043,7 +1049,8 @@ spec:
               clusterNames:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  With both omitted it is every cluster; an empty list alone means none.
+                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+                  one. For writerPlacement it is then every placed cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -1444,7 +1451,8 @@ spec:
                       clusterNames:
                         description: |-
                           Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                          With both omitted it is every cluster; an empty list alone means none.
+                          An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+                          one. For writerPlacement it is then every placed cluster.
                         items:
                           maxLength: 63
                           pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -1528,7 +1536,7 @@ spec:
                       type: object
                     delivery:
                       description: Who writes this copy. Defaults to the cluster's
-                        secretDelivery.
+                        secretDelivery. A request's copies are always Direct.
                       enum:
                       - ExternalSecrets
                       - Direct
@@ -1536,8 +1544,9 @@ spec:
                       nullable: true
                       type: string
                     from:
-                      description: The source on the provisioner. Defaults to the
-                        Secret of the copy's name and namespace.
+                      description: |-
+                        The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
+                        A request's sources are all in the request's own namespace.
                       nullable: true
                       properties:
                         name:
@@ -1549,7 +1558,7 @@ spec:
                         namespace:
                           description: |-
                             The source's namespace. A source in another namespace must list this one in its annotation
-                            chandler.dev/share-with, and is always delivered Direct.
+                            chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -1671,8 +1680,9 @@ spec:
             nullable: true
             properties:
               clusterStates:
-                description: The clusters on which it is not ready or not synced,
-                  however many they are. Absent if there is none.
+                description: |-
+                  For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+                  not synced, however many they are. Absent if there is none, and on the other kinds.
                 nullable: true
                 properties:
                   failing:
@@ -1693,7 +1703,7 @@ spec:
               conditions:
                 description: |-
                   Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-                  and Certificate works, and every copy is of its source's current version.
+                  and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1774,7 +1784,7 @@ spec:
               readyClusters:
                 default: 0
                 description: How many clusters have everything that this generation
-                  asks for.
+                  asks for. For a Platform, how many are reached.
                 format: uint32
                 minimum: 0
                 type: integer
@@ -2038,7 +2048,8 @@ spec:
               clusterNames:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  With both omitted it is every cluster; an empty list alone means none.
+                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+                  one. For writerPlacement it is then every placed cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -2115,7 +2126,7 @@ spec:
                       type: object
                     delivery:
                       description: Who writes this copy. Defaults to the cluster's
-                        secretDelivery.
+                        secretDelivery. A request's copies are always Direct.
                       enum:
                       - ExternalSecrets
                       - Direct
@@ -2123,8 +2134,9 @@ spec:
                       nullable: true
                       type: string
                     from:
-                      description: The source on the provisioner. Defaults to the
-                        Secret of the copy's name and namespace.
+                      description: |-
+                        The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
+                        A request's sources are all in the request's own namespace.
                       nullable: true
                       properties:
                         name:
@@ -2136,7 +2148,7 @@ spec:
                         namespace:
                           description: |-
                             The source's namespace. A source in another namespace must list this one in its annotation
-                            chandler.dev/share-with, and is always delivered Direct.
+                            chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -2235,8 +2247,9 @@ spec:
                   type: string
                 type: array
               clusterStates:
-                description: The clusters on which it is not ready or not synced,
-                  however many they are. Absent if there is none.
+                description: |-
+                  For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+                  not synced, however many they are. Absent if there is none, and on the other kinds.
                 nullable: true
                 properties:
                   failing:
@@ -2257,7 +2270,7 @@ spec:
               conditions:
                 description: |-
                   Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-                  and Certificate works, and every copy is of its source's current version.
+                  and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2334,7 +2347,7 @@ spec:
               readyClusters:
                 default: 0
                 description: How many clusters have everything that this generation
-                  asks for.
+                  asks for. For a Platform, how many are reached.
                 format: uint32
                 minimum: 0
                 type: integer
@@ -2480,7 +2493,8 @@ spec:
               clusterNames:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  With both omitted it is every cluster; an empty list alone means none.
+                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+                  one. For writerPlacement it is then every placed cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -2745,7 +2759,8 @@ spec:
                             clusterNames:
                               description: |-
                                 Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                                With both omitted it is every cluster; an empty list alone means none.
+                                An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+                                one. For writerPlacement it is then every placed cluster.
                               items:
                                 maxLength: 63
                                 pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -2832,7 +2847,7 @@ spec:
                             type: object
                           delivery:
                             description: Who writes this copy. Defaults to the cluster's
-                              secretDelivery.
+                              secretDelivery. A request's copies are always Direct.
                             enum:
                             - ExternalSecrets
                             - Direct
@@ -2840,8 +2855,9 @@ spec:
                             nullable: true
                             type: string
                           from:
-                            description: The source on the provisioner. Defaults to
-                              the Secret of the copy's name and namespace.
+                            description: |-
+                              The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
+                              A request's sources are all in the request's own namespace.
                             nullable: true
                             properties:
                               name:
@@ -2853,7 +2869,7 @@ spec:
                               namespace:
                                 description: |-
                                   The source's namespace. A source in another namespace must list this one in its annotation
-                                  chandler.dev/share-with, and is always delivered Direct.
+                                  chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
                                 maxLength: 1024
                                 nullable: true
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -3318,8 +3334,8 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
                         repository:
-                          description: An https:// repository, or an oci:// path without
-                            the chart's name.
+                          description: The URL of a chart repository, or an oci://
+                            path without the chart's name.
                           maxLength: 1024
                           type: string
                           x-kubernetes-validations:
@@ -3447,8 +3463,9 @@ spec:
             nullable: true
             properties:
               clusterStates:
-                description: The clusters on which it is not ready or not synced,
-                  however many they are. Absent if there is none.
+                description: |-
+                  For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+                  not synced, however many they are. Absent if there is none, and on the other kinds.
                 nullable: true
                 properties:
                   failing:
@@ -3469,7 +3486,7 @@ spec:
               conditions:
                 description: |-
                   Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-                  and Certificate works, and every copy is of its source's current version.
+                  and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -3551,7 +3568,7 @@ spec:
               readyClusters:
                 default: 0
                 description: How many clusters have everything that this generation
-                  asks for.
+                  asks for. For a Platform, how many are reached.
                 format: uint32
                 minimum: 0
                 type: integer
@@ -4471,7 +4488,7 @@ spec:
                 default: ExternalSecrets
                 description: |-
                   Who writes the copies of Secrets: the External Secrets Operator on each cluster, or with Direct, Chandler
-                  itself. A Direct cluster gets no account, token or SecretStore.
+                  itself. A Direct cluster gets no account, token or SecretStore, unless a secret asks for ExternalSecrets.
                 enum:
                 - ExternalSecrets
                 - Direct
@@ -4556,8 +4573,9 @@ spec:
                 - waiting
                 type: object
               clusterStates:
-                description: The clusters on which it is not ready or not synced,
-                  however many they are. Absent if there is none.
+                description: |-
+                  For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+                  not synced, however many they are. Absent if there is none, and on the other kinds.
                 nullable: true
                 properties:
                   failing:
@@ -4578,7 +4596,7 @@ spec:
               conditions:
                 description: |-
                   Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-                  and Certificate works, and every copy is of its source's current version.
+                  and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -4641,7 +4659,7 @@ spec:
                 minimum: 0
                 type: integer
               orphans:
-                description: The first 20 of those objects.
+                description: Up to 20 of those objects, from each cluster in turn.
                 items:
                   type: string
                 type: array
@@ -4673,7 +4691,7 @@ spec:
               readyClusters:
                 default: 0
                 description: How many clusters have everything that this generation
-                  asks for.
+                  asks for. For a Platform, how many are reached.
                 format: uint32
                 minimum: 0
                 type: integer
@@ -4786,8 +4804,9 @@ spec:
             nullable: true
             properties:
               clusterStates:
-                description: The clusters on which it is not ready or not synced,
-                  however many they are. Absent if there is none.
+                description: |-
+                  For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+                  not synced, however many they are. Absent if there is none, and on the other kinds.
                 nullable: true
                 properties:
                   failing:
@@ -4808,7 +4827,7 @@ spec:
               conditions:
                 description: |-
                   Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-                  and Certificate works, and every copy is of its source's current version.
+                  and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -4921,7 +4940,7 @@ spec:
               readyClusters:
                 default: 0
                 description: How many clusters have everything that this generation
-                  asks for.
+                  asks for. For a Platform, how many are reached.
                 format: uint32
                 minimum: 0
                 type: integer

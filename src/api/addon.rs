@@ -58,7 +58,7 @@ pub struct SourceEntry {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HelmChart {
-    /// An https:// repository, or an oci:// path without the chart's name.
+    /// The URL of a chart repository, or an oci:// path without the chart's name.
     #[schemars(transform = repository)]
     pub repository: String,
 

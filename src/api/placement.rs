@@ -12,7 +12,8 @@ pub const PROVISIONER: &str = "provisioner";
 #[serde(rename_all = "camelCase")]
 pub struct Placement {
     /// Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-    /// With both omitted it is every cluster; an empty list alone means none.
+    /// An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+    /// one. For writerPlacement it is then every placed cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 2000), inner(length(max = 63), pattern(schema::ANY_CASE_LABEL)))]
     pub cluster_names: Option<Vec<Name>>,

@@ -63,7 +63,7 @@ pub struct PlatformSpec {
     pub primary_cluster: Option<Name>,
 
     /// Who writes the copies of Secrets: the External Secrets Operator on each cluster, or with Direct, Chandler
-    /// itself. A Direct cluster gets no account, token or SecretStore.
+    /// itself. A Direct cluster gets no account, token or SecretStore, unless a secret asks for ExternalSecrets.
     #[serde(default)]
     pub secret_delivery: Delivery,
     /// The tokens that the SecretStores use.
@@ -319,7 +319,7 @@ pub struct PlatformStatus {
     #[serde(default)]
     pub orphan_count: u32,
 
-    /// The first 20 of those objects.
+    /// Up to 20 of those objects, from each cluster in turn.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub orphans: Vec<String>,
 }

@@ -38,8 +38,8 @@ pub struct ClusterSecretRefreshSpec {
     #[serde(flatten)]
     pub placement: Placement,
 
-    /// The ServiceAccounts, in any namespace. An account's label chandler.dev/cluster pins it to one
-    /// cluster, and its annotation chandler.dev/secret-name renames the Secret.
+    /// The ServiceAccounts, in any namespace that is not guarded. An account's label chandler.dev/cluster pins it
+    /// to one cluster, and its annotation chandler.dev/secret-name renames the Secret.
     #[schemars(extend("x-kubernetes-validations" = [{
         "rule": "(has(self.matchLabels) && size(self.matchLabels) > 0) || \
                  (has(self.matchExpressions) && size(self.matchExpressions) > 0)",

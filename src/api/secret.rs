@@ -17,6 +17,7 @@ pub struct SecretEntry {
     #[schemars(transform = schema::templated_name)]
     pub name: Name,
     /// The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
+    /// A request's sources are all in the request's own namespace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<SecretSource>,
     /// The keys to copy. Defaults to every key, under its own name.
@@ -39,7 +40,7 @@ pub struct SecretEntry {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_RESTARTS))]
     pub restart: Vec<WorkloadRef>,
-    /// Who writes this copy. Defaults to the cluster's secretDelivery.
+    /// Who writes this copy. Defaults to the cluster's secretDelivery. A request's copies are always Direct.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delivery: Option<Delivery>,
 }
@@ -51,7 +52,7 @@ pub struct SecretSource {
     #[schemars(transform = schema::templated_name)]
     pub name: Option<Name>,
     /// The source's namespace. A source in another namespace must list this one in its annotation
-    /// chandler.dev/share-with, and is always delivered Direct.
+    /// chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(transform = schema::templated_name)]
     pub namespace: Option<Name>,

@@ -18,12 +18,12 @@ pub struct Summary {
     pub observed_generation: i64,
 
     /// Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-    /// and Certificate works, and every copy is of its source's current version.
+    /// and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
 
-    /// How many clusters have everything that this generation asks for.
+    /// How many clusters have everything that this generation asks for. For a Platform, how many are reached.
     #[serde(default)]
     pub ready_clusters: u32,
 
@@ -39,7 +39,8 @@ pub struct Summary {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<ProblemEntry>,
 
-    /// The clusters on which it is not ready or not synced, however many they are. Absent if there is none.
+    /// For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+    /// not synced, however many they are. Absent if there is none, and on the other kinds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster_states: Option<ClusterStates>,
 }

@@ -28,9 +28,10 @@ async fn a_cluster_that_leaves_a_placement_is_cut_off_and_the_other_is_not() {
 
 #[tokio::test]
 async fn a_revocation_passes_writes_that_hang_in_a_webhook() {
-    let (bench, webhook) = (Bench::supplied().await, Site::https().await);
+    let (mut bench, webhook) = (Bench::supplied().await, Site::https().await);
     bench.provisioner.put_secret("payments", "database", &[("password", "x")]).await;
     let dropped = store_client(bench.core2(), "payments", "default").await;
+    assert_eq!(read_status(&dropped, "payments", "database").await, 200);
     let hook = json!({
         "name": "slow.example.com",
         "clientConfig": { "url": format!("{}/review", webhook.url), "caBundle": BASE64_STANDARD.encode(&webhook.ca_pem) },
@@ -49,12 +50,16 @@ async fn a_revocation_passes_writes_that_hang_in_a_webhook() {
     bench.provisioner.apply(configuration).await;
     let probe = json!({ "metadata": { "name": "slow-probe" } });
     eventually("the webhook is in force", async || {
-        bench.provisioner.request("POST", "/api/v1/namespaces?dryRun=All", Some(&probe)).await.is_err()
+        let answer = bench.provisioner.request("POST", "/api/v1/namespaces?dryRun=All", Some(&probe)).await;
+        answer.is_err_and(|error| error.message.contains("slow.example.com"))
     })
     .await;
     webhook.put("/review", Page::Stall);
     let namespace = |at| object("ManagedNamespace", &format!("slow-{at}"), json!({ "clusterNames": [] }));
+    // The operator gives a write up after 15 s, so they must all begin together.
+    bench.operator.kill();
     bench.provisioner.apply((0..40).map(namespace).collect::<Value>()).await;
+    bench.operator.restart();
     let creates = || {
         let writes = bench.traffic.writes().into_iter().filter(|it| it.path.starts_with("/api/v1/namespaces/slow-"));
         writes.map(|it| it.status).collect::<Vec<_>>()

@@ -65,7 +65,8 @@ spec:
               clusterNames:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  With both omitted it is every cluster; an empty list alone means none.
+                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+                  one. For writerPlacement it is then every placed cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -155,8 +156,8 @@ spec:
                   rule: duration(self) >= duration('10s')
               serviceAccountSelector:
                 description: |-
-                  The ServiceAccounts, in any namespace. An account's label chandler.dev/cluster pins it to one
-                  cluster, and its annotation chandler.dev/secret-name renames the Secret.
+                  The ServiceAccounts, in any namespace that is not guarded. An account's label chandler.dev/cluster pins it
+                  to one cluster, and its annotation chandler.dev/secret-name renames the Secret.
                 properties:
                   matchExpressions:
                     description: Further requirements on labels.
@@ -243,9 +244,9 @@ spec:
             nullable: true
             properties:
               clusterStates:
-                description: >-
-                  The clusters on which it is not ready or not synced, however many they are.
-                  Absent if there is none.
+                description: |-
+                  For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+                  not synced, however many they are. Absent if there is none, and on the other kinds.
                 nullable: true
                 properties:
                   failing:
@@ -265,7 +266,7 @@ spec:
               conditions:
                 description: |-
                   Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-                  and Certificate works, and every copy is of its source's current version.
+                  and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -352,7 +353,9 @@ spec:
                 type: array
               readyClusters:
                 default: 0
-                description: How many clusters have everything that this generation asks for.
+                description: >-
+                  How many clusters have everything that this generation asks for. For a
+                  Platform, how many are reached.
                 format: uint32
                 minimum: 0.0
                 type: integer

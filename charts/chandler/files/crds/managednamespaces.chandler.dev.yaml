@@ -72,7 +72,8 @@ spec:
               clusterNames:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  With both omitted it is every cluster; an empty list alone means none.
+                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+                  one. For writerPlacement it is then every placed cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -251,7 +252,8 @@ spec:
                       clusterNames:
                         description: |-
                           Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                          With both omitted it is every cluster; an empty list alone means none.
+                          An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
+                          one. For writerPlacement it is then every placed cluster.
                         items:
                           maxLength: 63
                           pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -335,7 +337,9 @@ spec:
                       maxProperties: 64
                       type: object
                     delivery:
-                      description: Who writes this copy. Defaults to the cluster's secretDelivery.
+                      description: >-
+                        Who writes this copy. Defaults to the cluster's secretDelivery. A request's
+                        copies are always Direct.
                       enum:
                       - ExternalSecrets
                       - Direct
@@ -343,9 +347,9 @@ spec:
                       nullable: true
                       type: string
                     from:
-                      description: >-
-                        The source on the provisioner. Defaults to the Secret of the copy's name and
-                        namespace.
+                      description: |-
+                        The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
+                        A request's sources are all in the request's own namespace.
                       nullable: true
                       properties:
                         name:
@@ -357,7 +361,7 @@ spec:
                         namespace:
                           description: |-
                             The source's namespace. A source in another namespace must list this one in its annotation
-                            chandler.dev/share-with, and is always delivered Direct.
+                            chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -457,9 +461,9 @@ spec:
             nullable: true
             properties:
               clusterStates:
-                description: >-
-                  The clusters on which it is not ready or not synced, however many they are.
-                  Absent if there is none.
+                description: |-
+                  For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
+                  not synced, however many they are. Absent if there is none, and on the other kinds.
                 nullable: true
                 properties:
                   failing:
@@ -479,7 +483,7 @@ spec:
               conditions:
                 description: |-
                   Ready, Reconciling and Stalled follow kstatus. SecretsSynced is True while every store
-                  and Certificate works, and every copy is of its source's current version.
+                  and Certificate works, and every copy is of its source's current version. A refresh and a class do not have it.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -556,7 +560,9 @@ spec:
                 type: array
               readyClusters:
                 default: 0
-                description: How many clusters have everything that this generation asks for.
+                description: >-
+                  How many clusters have everything that this generation asks for. For a
+                  Platform, how many are reached.
                 format: uint32
                 minimum: 0.0
                 type: integer
