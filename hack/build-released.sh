@@ -13,7 +13,7 @@ git cat-file -e "$commit" 2>/dev/null || git fetch --quiet origin "$commit"
 source=$(mktemp -d)
 trap 'rm -rf "$source"' EXIT
 git archive "$commit" | tar -xm -C "$source"
-# With today's profiles, which end the manifest, and today's target folder, the dependencies are not built again.
+# With today's profiles, which end the manifest, and today's target folder, many dependencies are not built again.
 sed -i '/^\[profile/,$d' "$source/Cargo.toml"
 sed -n '/^\[profile/,$p' Cargo.toml >>"$source/Cargo.toml"
 # Another name keeps today's binary in place.
