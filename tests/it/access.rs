@@ -33,21 +33,12 @@ async fn a_revocation_passes_writes_that_hang_in_a_webhook() {
     let dropped = store_client(bench.core2(), "payments", "default").await;
     assert_eq!(read_status(&dropped, "payments", "database").await, 200);
     let hook = json!({
-        "name": "slow.example.com",
         "clientConfig": { "url": format!("{}/review", webhook.url), "caBundle": BASE64_STANDARD.encode(&webhook.ca_pem) },
         "rules": [{ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["namespaces"] }],
         "matchConditions": [{ "name": "slow", "expression": "object.metadata.name.startsWith('slow-')" }],
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
         "timeoutSeconds": 30,
     });
-    let configuration = json!({
-        "apiVersion": "admissionregistration.k8s.io/v1",
-        "kind": "ValidatingWebhookConfiguration",
-        "metadata": { "name": "slow" },
-        "webhooks": [hook],
-    });
-    bench.provisioner.apply(configuration).await;
+    install_webhook(&bench.provisioner, "slow", hook).await;
     let probe = json!({ "metadata": { "name": "slow-probe" } });
     eventually("the webhook is in force", async || {
         let answer = bench.provisioner.request("POST", "/api/v1/namespaces?dryRun=All", Some(&probe)).await;

@@ -150,6 +150,20 @@ pub async fn allow(fleet: &Fleet, resources: &[(&str, &str)]) {
     fleet.provisioner.helm(&upgrade).await.success();
 }
 
+/// Installs a validating webhook, `<name>.example.com`, with these further fields.
+pub async fn install_webhook(cluster: &Cluster, name: &str, mut webhook: Value) {
+    let common =
+        json!({ "name": format!("{name}.example.com"), "admissionReviewVersions": ["v1"], "sideEffects": "None" });
+    json_patch::merge(&mut webhook, &common);
+    let configuration = json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": "ValidatingWebhookConfiguration",
+        "metadata": { "name": name },
+        "webhooks": [webhook],
+    });
+    cluster.apply(configuration).await;
+}
+
 /// Installs an admission policy that refuses every write of a Secret, and quotes its first value.
 pub async fn quote_refused_secrets(cluster: &Cluster) {
     let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": ["secrets"] });

@@ -188,18 +188,11 @@ async fn a_failing_webhook_is_named_and_holds_up_only_what_it_guards() {
         "resources": ["externalsecrets", "configmaps"],
     });
     let webhook = json!({
-        "name": "deaf.example.com",
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
         "timeoutSeconds": 1,
         "clientConfig": { "url": format!("https://{}", deaf.local_addr().unwrap()) },
         "rules": [rule],
     });
-    let kind = "ValidatingWebhookConfiguration";
-    let api = "admissionregistration.k8s.io/v1";
-    core1
-        .apply(json!({ "apiVersion": api, "kind": kind, "metadata": { "name": "deaf" }, "webhooks": [webhook] }))
-        .await;
+    install_webhook(core1, "deaf", webhook).await;
     eventually("the webhook is in force", async || {
         let canary = config_map("default", "canary", json!({}));
         core1.request("POST", "/api/v1/namespaces/default/configmaps?dryRun=All", Some(&canary)).await.is_err()
@@ -224,7 +217,7 @@ async fn a_failing_webhook_is_named_and_holds_up_only_what_it_guards() {
     );
     assert_eq!(bench.provisioner.get("WorkloadCluster", "", "acme.core1").await.unwrap()["status"]["reachable"], true);
 
-    core1.delete(kind, "", "deaf").await;
+    core1.delete("ValidatingWebhookConfiguration", "", "deaf").await;
     catches_up(&bench, core1, "1", TO_CATCH_UP).await;
     assert!(exists(core1, "ExternalSecret", "monitoring", "pager").await);
     assert!(exists(core1, "ServiceAccount", "monitoring", "agent").await);
