@@ -80,9 +80,7 @@ async fn a_dead_token_is_replaced_and_eso_is_made_to_retry() {
 async fn a_restart_writes_nothing_and_mints_nothing() {
     let mut bench = Bench::supplied().await;
     let clusters = ["core1", "core2", "edge1"];
-    // The last statuses and Events follow the last object by a moment.
-    eventually("the fleet is at rest", async || changes_until_next_probe(&bench, &clusters[..1]).await.is_empty())
-        .await;
+    at_rest(&bench).await;
 
     bench.operator.kill();
     bench.traffic.clear();

@@ -284,12 +284,26 @@ pub async fn changes_until_next_probe(fleet: &Fleet, clusters: &[&str]) -> Vec<R
     let from = fleet.traffic.requests().last().map_or(0, |request| request.sequence);
     let since = |requests: Vec<Request>| requests.into_iter().filter(move |request| request.sequence > from);
     testbed::eventually_within(Duration::from_secs(60), "the clusters are probed twice", async || {
-        let probes: Vec<_> =
-            since(fleet.traffic.reads()).filter(|it| it.path == "/api/v1/namespaces/kube-system").collect();
-        clusters.iter().all(|cluster| probes.iter().filter(|probe| probe.cluster == *cluster).count() >= 2)
+        clusters.iter().all(|cluster| is_probed_twice(fleet, cluster, from))
     })
     .await;
     since(fleet.traffic.writes()).chain(since(fleet.traffic.mints())).collect()
+}
+
+/// Waits until nothing has been written or minted, on any cluster, from one probe of core1 to the next. The last
+/// statuses and Events follow the last object by a moment, so call this before you show that nothing is written.
+pub async fn at_rest(fleet: &Fleet) {
+    eventually("the fleet is at rest", async || {
+        let changes = fleet.traffic.writes().into_iter().chain(fleet.traffic.mints());
+        is_probed_twice(fleet, "core1", changes.map(|request| request.sequence).max().unwrap_or(0))
+    })
+    .await;
+}
+
+/// Whether the cluster has had two probes since the request with this sequence number.
+fn is_probed_twice(fleet: &Fleet, cluster: &str, since: u64) -> bool {
+    let probes = fleet.traffic.reads().into_iter().filter(|it| it.path == "/api/v1/namespaces/kube-system");
+    probes.filter(|probe| probe.cluster == cluster && probe.sequence > since).count() >= 2
 }
 
 /// Shows that the operator has dealt with every change to a ManagedNamespace made so far, on every cluster that

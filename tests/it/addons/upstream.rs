@@ -73,6 +73,7 @@ async fn ingress_nginx_is_installed_upgraded_and_withdrawn() {
     let both = stored(&bench).await;
     assert!(both.len() == 2 && both.contains(&first[0]), "the history needs both: {both:?}");
 
+    at_rest(&bench).await;
     drop(site);
     assert_eq!(changes_until_next_probe(&bench, &["core1"]).await.len(), 0);
     assert_restart_writes_nothing(&mut bench, ["Service", NGINX, CONTROLLER]).await;

@@ -13,8 +13,7 @@ async fn a_converged_fleet_with_both_deliveries_sees_no_write_also_across_a_rest
     restarted(bench.core1(), ["Secret", "direct"], 2).await;
     restarted(bench.core1(), ["ExternalSecret", "db"], 2).await;
     synced(&bench).await;
-    eventually("the last statuses are written", async || changes_until_next_probe(&bench, &["core1"]).await.is_empty())
-        .await;
+    at_rest(&bench).await;
     let copies = bench.core1().list("Secret", "shop").await;
 
     bench.traffic.clear();

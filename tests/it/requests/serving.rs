@@ -30,6 +30,7 @@ async fn a_team_gets_its_namespace_and_secrets_and_reads_where_they_are_with_no_
         shop.client.try_patch(REQUEST, "shop", "shop-cart/status", json!({ "status": { "clusters": "9/9" } })).await;
     assert_eq!(forged.unwrap_err().code, Some(403));
 
+    wait_for(&bench, MANAGED, "shop-cart", "SecretsSynced", "True", None).await;
     bench.operator.kill();
     bench.traffic.clear();
     bench.operator.restart();

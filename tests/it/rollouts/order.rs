@@ -88,6 +88,7 @@ async fn clusters_that_wait_keep_their_revision_and_its_model_values_and_are_rep
     let shared = ["Certificate", "istio-ingress", "shared"];
     becomes(&bench.provisioner, shared, "/spec/dnsNames/0", "old.example.com").await;
 
+    at_rest(&bench).await;
     bench.operator.kill();
     bench.traffic.clear();
     bench.operator.restart();
