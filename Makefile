@@ -10,9 +10,10 @@ MUSL = $(shell uname -m)-unknown-linux-musl
 # Only one section of the benchmark needs that build.
 WITH_MUSL = $(if $(findstring --only,$(ARGS)),$(findstring musl,$(ARGS)),yes)
 
-# The control planes of the tests save CPU: they collect garbage less often, and have no idle threads that spin.
-# Those of the benchmark keep Go's defaults.
-TEST = GOGC=$${GOGC:-300} GOMAXPROCS=$${GOMAXPROCS:-1} RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} cargo test --locked --workspace
+# The control planes of the tests save CPU: they collect garbage less often, have no idle threads that spin and,
+# where the kernel allows it, do not interrupt each other for every message. Those of the benchmark keep the defaults.
+BATCH = $(shell chrt --batch 0 true 2>/dev/null && echo chrt --batch 0)
+TEST = GOGC=$${GOGC:-300} GOMAXPROCS=$${GOMAXPROCS:-1} RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} $(BATCH) cargo test --locked --workspace
 
 .PHONY: help build demo screenshots test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install rust-version
 
@@ -20,7 +21,7 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build the operator, unoptimised, and the testbed
-	cargo build --locked --workspace
+	cargo build --locked --workspace --bin chandler --bin testbed
 
 demo: build ## Show Chandler at work on three local control planes; KEEP=1 leaves them up
 	@$(BIN)/testbed demo --operator $(BIN)/chandler $(if $(filter-out 0,$(KEEP)),--keep)
@@ -40,7 +41,7 @@ test-upgrade: build ## Build the released operator, and have today's take a flee
 	hack/build-released.sh $(TARGET)
 	$(TEST) --test it -- upgrade::
 
-test-oldest: ## Run the tests of the main job on the oldest supported Kubernetes
+test-oldest: ## Run the tests of the main job, also with the real ESO, on the oldest supported Kubernetes
 	CHANDLER_KUBERNETES_VERSION=1.30.3 $(TEST) --test it -- \
 		supply:: refresh:: access:: drift:: eso:: validation::
 
