@@ -20,7 +20,7 @@ const RECORD_FACTOR: usize = 8;
 const ORDINARY_RECORD_BYTES: usize = 1024;
 /// The managed fields that any object may have beside its content: Chandler's own labels and annotations.
 const OWN_FIELDS: usize = 64;
-/// A source's objects may be listed before the source is read. Their fields are kept, up to this many on one
+/// Objects may be listed before their source or revision is read. Their fields are kept, up to this many on one
 /// connection, so that they need not be applied again.
 const MOST_UNCLAIMED_FIELDS: usize = 200_000;
 
@@ -54,10 +54,7 @@ impl Reconciler {
         let is_wanted = tracked.is_some_and(|tracked| !tracked.claims.is_empty());
         self.authenticate(key, &mut live, tracked);
         let stamp = live.stamp.as_ref();
-        let awaits_claim = !is_wanted
-            && stamp.is_some_and(|it| {
-                it.provenance == Provenance::Sealed && matches!(it.record.class, Class::Resource | Class::Namespace)
-            });
+        let awaits_claim = !is_wanted && stamp.is_some_and(|it| it.provenance == Provenance::Sealed);
         let count = live.fields.as_ref().map_or(0, |fields| fields.count());
         if !awaits_claim {
             live.fields.take_if(|_| count > most_fields(tracked, stamp.map(|it| &*it.record)));

@@ -49,3 +49,41 @@ async fn a_crash_after_any_write_skips_no_stage_and_loses_no_approval_and_no_und
         }
     }
 }
+
+#[tokio::test]
+async fn what_is_listed_before_its_revision_is_read_is_not_written_again() {
+    let mut bench = Bench::start().await;
+    let version = |name: &str, rollout: Value| {
+        let cert = json!({ "name": format!("{name}-${{{{ cluster.name }}}}"), "dnsNames": ["example.com"], "issuerRef": { "name": "letsencrypt" } });
+        let secrets = json!([{ "name": "db" }, { "name": "key", "delivery": "Direct" }]);
+        let namespaces = json!([{ "name": "shop", "secrets": secrets }]);
+        let manifests = resources(&[settings(name), config_map("default", "other", json!({}))]);
+        service(
+            "web",
+            json!({ "rollout": rollout, "certs": [cert], "managedNamespaces": namespaces, "resources": manifests }),
+        )
+    };
+    supply(&bench, version("old", json!({}))).await;
+    bench.provisioner.put_secret("shop", "key", &[("password", "one")]).await;
+    join_all(bench.workloads.iter().map(|cluster| present(cluster, "Secret", "shop", "key"))).await;
+    bench.provisioner.apply(version("new", with_approval())).await;
+    reaches(&bench, "Waiting", "prod").await;
+    absent(&bench.provisioner, "Certificate", "istio-ingress", "old-edge1").await;
+    catch_up(&bench).await;
+
+    bench.operator.kill();
+    bench.provisioner.proxy.answer_when(500, |request| request.path.contains("-revision-"));
+    bench.traffic.clear();
+    bench.operator.restart();
+    catch_up(&bench).await;
+    // Its repair shows that the revision has been read.
+    bench.core1().delete("ConfigMap", "default", "web").await;
+    bench.provisioner.proxy.heal().await;
+    have(&bench, ["old", "old", "new"]).await;
+    catch_up(&bench).await;
+
+    let is_expected =
+        |path: &String| ["/status", "/events", "sentinel", "/configmaps/web"].iter().any(|it| path.contains(it));
+    let writes = bench.traffic.writes().into_iter().map(|it| format!("{} {}", it.cluster, it.path));
+    assert_eq!(writes.filter(|it| !is_expected(it)).collect::<Vec<_>>(), [""; 0]);
+}
