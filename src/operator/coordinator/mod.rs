@@ -169,7 +169,7 @@ impl Coordinator {
         for words in &last_words {
             next.retain(&words.owner, &words.spec.retains(&words.owner, |class| snapshot.class_retains(class)));
         }
-        // If the ledger cannot be stored, the plan goes ahead on the old one: revocations must not wait for it.
+        // If the ledger cannot be stored, the plan goes ahead on the old one: revocations wait for one attempt only.
         if trouble.is_none() && !listed.is_deleted() {
             trouble = self.store.save(&next, false).await.err();
         }
