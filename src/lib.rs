@@ -50,11 +50,5 @@ pub mod offline;
 pub mod operator;
 pub mod plan;
 mod reconcile;
-mod released;
 mod secrets;
 pub mod status;
-
-#[cfg(not(test))]
-#[doc(hidden)]
-#[allow(deprecated)]
-pub use released::{connect, credential, tokens, watch};

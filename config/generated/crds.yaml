@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: chandler
     app.kubernetes.io/name: chandler
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: clustersecretrefreshes.chandler.dev
 spec:
   group: chandler.dev
@@ -395,7 +395,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: chandler
     app.kubernetes.io/name: chandler
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: managednamespaces.chandler.dev
 spec:
   group: chandler.dev
@@ -985,7 +985,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: chandler
     app.kubernetes.io/name: chandler
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: namespaceclasses.chandler.dev
 spec:
   group: chandler.dev
@@ -1988,7 +1988,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: chandler
     app.kubernetes.io/name: chandler
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: namespacerequests.chandler.dev
 spec:
   group: chandler.dev
@@ -2379,7 +2379,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: chandler
     app.kubernetes.io/name: chandler
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: optionalservices.chandler.dev
 spec:
   group: chandler.dev
@@ -3782,7 +3782,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: chandler
     app.kubernetes.io/name: chandler
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: platforms.chandler.dev
 spec:
   group: chandler.dev
@@ -4723,7 +4723,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: chandler
     app.kubernetes.io/name: chandler
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: workloadclusters.chandler.dev
 spec:
   group: chandler.dev

@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: chandler
     app.kubernetes.io/instance: "chandler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -26,7 +26,7 @@ metadata:
   labels:
     app.kubernetes.io/name: chandler
     app.kubernetes.io/instance: "chandler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -36,7 +36,7 @@ metadata:
   labels:
     app.kubernetes.io/name: chandler
     app.kubernetes.io/instance: "chandler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [chandler.dev]
     resources: [platforms, namespaceclasses, namespacerequests, optionalservices]
@@ -99,7 +99,7 @@ metadata:
   labels:
     app.kubernetes.io/name: chandler
     app.kubernetes.io/instance: "chandler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [chandler.dev]
     resources: [namespacerequests]
@@ -113,7 +113,7 @@ metadata:
   labels:
     app.kubernetes.io/name: chandler
     app.kubernetes.io/instance: "chandler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -132,7 +132,7 @@ metadata:
   labels:
     app.kubernetes.io/name: chandler
     app.kubernetes.io/instance: "chandler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -152,7 +152,7 @@ metadata:
   labels:
     app.kubernetes.io/name: chandler
     app.kubernetes.io/instance: "chandler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -171,7 +171,7 @@ metadata:
   labels:
     app.kubernetes.io/name: chandler
     app.kubernetes.io/instance: "chandler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   selector:
@@ -187,7 +187,7 @@ spec:
       serviceAccountName: chandler
       containers:
         - name: chandler
-          image: "chandler:0.1.0"
+          image: "chandler:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - run
@@ -264,7 +264,7 @@ metadata:
   labels:
     app.kubernetes.io/name: chandler
     app.kubernetes.io/instance: "chandler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     helm.sh/resource-policy: keep
 spec:
@@ -292,7 +292,7 @@ metadata:
   labels:
     app.kubernetes.io/name: chandler
     app.kubernetes.io/instance: "chandler"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     helm.sh/resource-policy: keep
 spec:

@@ -49,10 +49,6 @@ pub use service::*;
 pub use status::*;
 pub use workload_cluster::*;
 
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::released::api::*;
-
 /// The name of an object, namespace or cluster. Cloning one never allocates.
 pub type Name = smol_str::SmolStr;
 

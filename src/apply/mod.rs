@@ -11,7 +11,3 @@ mod writer;
 pub(crate) use mint::Minter;
 pub(crate) use redact::without_values;
 pub use writer::Writer;
-
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::released::apply::*;

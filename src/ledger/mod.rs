@@ -36,10 +36,6 @@ pub use report::{Address, ConnectionState, Report, Reports, Sighting};
 pub use state::{Enrolment, Ledger};
 pub use waiting::Waiting;
 
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::released::ledger::*;
-
 use crate::{
     api::Name,
     object::{Owner, Problem},

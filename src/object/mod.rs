@@ -43,7 +43,3 @@ pub(crate) use seal::Seal;
 pub(crate) use secret::secret_data;
 pub(crate) use served::{Served, metadata_suffices};
 pub(crate) use signing::{SigningKey, Tag};
-
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::released::object::*;

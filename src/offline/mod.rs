@@ -31,7 +31,3 @@ pub use preview::{Preview, Setting};
 pub(crate) use schema::check_object;
 
 pub use crate::{clip::closest, inputs::Parsed};
-
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::released::offline::*;

@@ -28,10 +28,6 @@ use process::{Settings, leader, metrics, server, spawn};
 
 pub use process::Options;
 
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::released::operator::*;
-
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);

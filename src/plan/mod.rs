@@ -92,7 +92,3 @@ pub use stages::{CheckedStage, Course, Stages};
 pub use staging::{Edition, Staging};
 pub(crate) use system_namespace::{SystemNamespace, membership_key};
 pub use window::Window;
-
-#[cfg(not(test))]
-#[doc(hidden)]
-pub use crate::released::plan::*;

@@ -11,7 +11,7 @@ use syn::{Item, UseTree, visit::Visit};
 /// The parts of a path. A module's is counted from the crate root.
 type Segments = Vec<String>;
 
-/// What one file says, without its tests and without the released paths that it re-exports.
+/// What one file says, without its tests.
 #[derive(Default)]
 struct Module {
     /// Every path that it imports or spells out.
@@ -100,7 +100,7 @@ impl Source {
             let name = file.file_stem().unwrap().to_str().unwrap();
             let path = [parent, &[name.to_owned()]].concat();
             match name {
-                "lib" | "main" | "released" | "tests" | "fixtures" => {}
+                "lib" | "main" | "tests" | "fixtures" => {}
                 _ if file.is_dir() => self.read_directory(&file, &path),
                 _ if file.extension().is_none_or(|it| it != "rs") => {}
                 "mod" => self.add(&parent.join("::"), &fs::read_to_string(&file).unwrap()),

@@ -32,7 +32,7 @@ const MOST_WATCHES: usize = 4 * AT_ONCE;
 /// Install or upgrade the operator, apply files, and report the health of each step
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  chandler bootstrap --image registry.example.com/chandler:0.1.0
+  chandler bootstrap --image registry.example.com/chandler:0.2.0
   chandler bootstrap -f platform/ --timeout 10m")]
 pub struct Args {
     /// A YAML or JSON file, a folder of them, or - for standard input; may be repeated

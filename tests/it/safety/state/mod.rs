@@ -1,0 +1,1 @@
+//! An undo, a restore and an uninstall do no harm.

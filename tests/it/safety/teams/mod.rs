@@ -1,0 +1,1 @@
+//! A team gets nothing of another's, and its faults stay with it.
