@@ -243,14 +243,3 @@ async fn a_servers_own_certificate_as_the_ca_and_a_p521_key_connect_as_with_kube
     let join = ["join", "core1", "--context", "core1", "--kubeconfig", &file("both", &home.to_string())];
     assert_eq!(bench.provisioner.run(BINARY, &join).await.success(), "core1 is Ready\n");
 }
-
-#[test]
-fn a_p521_key_of_another_certificate_is_refused() {
-    let other = rcgen::generate_simple_self_signed(["other".to_owned()]).unwrap().cert.pem();
-    let (certificate, key) =
-        (BASE64_STANDARD.encode(other), BASE64_STANDARD.encode(crate::manual::page("tests/keys/p521-sec1.pem")));
-    let user = format!("client-certificate-data: {certificate}\nclient-key-data: {key}");
-    let kubeconfig = written_by(["main"; 3], "https://127.0.0.1", &certificate, &user);
-    let refusal = chandler::connect::kubeconfig::read(kubeconfig.as_bytes(), None, Default::default());
-    assert_eq!(refusal, Err(chandler::connect::KubeconfigError::KeyMismatch));
-}

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use chandler::{
     api::{ClusterSecretRefresh, ManagedNamespace, OptionalService, Platform, WorkloadCluster},
-    ledger::{Ledger, Mark},
+    ledger::{Ledger, Membership},
     object::{Key, Kind, Live},
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -61,7 +61,7 @@ fn the_ledger_and_the_mark_are_read_whole() {
         assert_keeps(&through::<Ledger>(&ledger), &ledger);
     }
     for mark in stored("mark.json") {
-        assert_keeps(&Mark::read(&mark).unwrap().manifest(), &mark);
+        assert_keeps(&Membership::read(&mark).unwrap().manifest(), &mark);
     }
 }
 

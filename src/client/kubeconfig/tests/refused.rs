@@ -125,6 +125,8 @@ fn a_bad_certificate_or_key_names_its_field() {
     assert_refused(ca_data(&base64("MARK")), &["no PEM certificate"]);
     assert_refused(with_key(json!(null)), &["has no client-key-data"]);
     assert_refused(with_key(ca.issue("other").user()["client-key-data"].clone()), &["is not the key of"]);
+    let p521 = include_str!("../../../../tests/keys/p521-sec1.pem");
+    assert_refused(with_key(base64(p521).into()), &["is not the key of"]);
     let locked = ca.0.key().serialize_pem().replace("PRIVATE", "ENCRYPTED PRIVATE");
     assert_refused(with_key(base64(locked).into()), &["no passphrase"]);
     // A PKCS #8 key whose algorithm is the unassigned identifier 1.2.3.
