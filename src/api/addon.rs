@@ -82,7 +82,8 @@ pub struct HelmChart {
 
     /// The chart's values. Any string may hold ${{ CEL }}, which is evaluated for each cluster.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
-    #[schemars(schema_with = "schema::free_form")]
+    // Merged key by key, a map in it that is emptied would turn into null, which to Helm removes the chart's default.
+    #[schemars(schema_with = "schema::free_form", extend("x-kubernetes-map-type" = "atomic"))]
     pub values: Map<String, Value>,
 }
 

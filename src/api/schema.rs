@@ -2,8 +2,9 @@
 
 use std::{borrow::Cow, time::Duration};
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{JSONSchemaProps, JSONSchemaPropsOrArray};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 pub(super) const LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
@@ -105,6 +106,30 @@ pub(super) fn keyed_by_name(schema: &mut Schema) {
 
 pub(super) fn free_form(_: &mut SchemaGenerator) -> Schema {
     json_schema!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true })
+}
+
+/// Reads the null that server-side apply leaves when a map goes from some keys to `{}`.
+pub(super) fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(field: D) -> Result<T, D::Error> {
+    Option::deserialize(field).map(Option::unwrap_or_default)
+}
+
+/// Has the API server accept that null, for every optional map below `schema`. Each such field needs [`or_empty`].
+pub(super) fn allow_emptying(schema: &mut JSONSchemaProps) {
+    // What is atomic is replaced whole, so no null is left in it.
+    if schema.x_kubernetes_map_type.as_deref() == Some("atomic") {
+        return;
+    }
+    let is_keyed = schema.x_kubernetes_list_type.as_deref() == Some("map");
+    if let Some(JSONSchemaPropsOrArray::Schema(item)) = schema.items.as_mut().filter(|_| is_keyed) {
+        allow_emptying(item);
+    }
+    for field in schema.properties.iter_mut().flat_map(|fields| fields.values_mut()) {
+        let is_map = field.type_.as_deref() == Some("object") && field.properties.is_none();
+        if is_map && field.default.is_none() && field.x_kubernetes_map_type.is_none() {
+            field.nullable = Some(true);
+        }
+        allow_emptying(field);
+    }
 }
 
 pub(super) fn token_ttl(schema: &mut Schema) {
