@@ -12,9 +12,6 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create, update, delete]
-  - apiGroups: [""]
-    resources: [secrets]
-    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
