@@ -13,6 +13,7 @@ pub const KEPT_REVISIONS: usize = 10;
 /// How a change reaches the clusters.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-map-type" = "atomic"))]
 pub struct Rollout {
     /// A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
     /// to all clusters at once.

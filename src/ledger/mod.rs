@@ -68,6 +68,8 @@ pub struct Findings {
     pub waiting: BTreeSet<Waiting>,
     /// For each service and class. Rollouts are decided apart from the ledger, once the plan is made.
     pub rollouts: BTreeMap<Owner, rollout::Outlook>,
+    /// The namespaces whose requests were deleted.
+    pub given_back: BTreeSet<Name>,
     /// When time alone could change a decision.
     pub next_time: Option<Timestamp>,
 }
@@ -79,7 +81,7 @@ impl Findings {
 }
 
 pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) {
-    let mut findings = Findings::default();
+    let mut findings = Findings { given_back: inputs.requested.keys().cloned().collect(), ..Findings::default() };
     if inputs.listed.is_deleted() {
         return (ledger, findings);
     }
