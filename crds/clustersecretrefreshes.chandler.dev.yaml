@@ -66,7 +66,8 @@ spec:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                   An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster.
+                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                  clusterSelector: {} for every cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -237,6 +238,13 @@ spec:
             - platform
             - serviceAccountSelector
             type: object
+            x-kubernetes-validations:
+            - message: "this takes out clusterNames and clusterSelector, which would select every cluster: write `clusterSelector: {}` if you mean that, or `clusterNames: []` for none"
+              rule: >-
+                (has(self.clusterNames) || has(self.clusterSelector)) ||
+                !(has(oldSelf.clusterNames) || has(oldSelf.clusterSelector))
+            - message: "this empties clusterSelector, which would select every cluster: write `clusterSelector: {}` if you mean that, or `clusterNames: []` for none"
+              rule: "!(has(self.clusterSelector) && has(oldSelf.clusterSelector) && (has(self.clusterSelector.matchLabels) || has(self.clusterSelector.matchExpressions)) && ((has(oldSelf.clusterSelector.matchLabels) && size(oldSelf.clusterSelector.matchLabels) > 0) || (has(oldSelf.clusterSelector.matchExpressions) && size(oldSelf.clusterSelector.matchExpressions) > 0))) || ((has(self.clusterSelector.matchLabels) && size(self.clusterSelector.matchLabels) > 0) || (has(self.clusterSelector.matchExpressions) && size(self.clusterSelector.matchExpressions) > 0))"
           status:
             default:
               observedGeneration: -1

@@ -57,6 +57,7 @@ spec:
                   Annotations for the Namespace. A value may hold ${{ CEL }} that is the same on
                   every cluster.
                 maxProperties: 64
+                nullable: true
                 type: object
                 x-kubernetes-validations:
                 - message: >-
@@ -69,7 +70,8 @@ spec:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                   An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster.
+                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                  clusterSelector: {} for every cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -151,6 +153,7 @@ spec:
                   Labels for the Namespace. A value may hold ${{ CEL }} that is the same on every
                   cluster.
                 maxProperties: 64
+                nullable: true
                 type: object
                 x-kubernetes-validations:
                 - message: >-
@@ -440,6 +443,7 @@ spec:
                       rule: >-
                         self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                 type: object
+                x-kubernetes-map-type: atomic
               secretStore:
                 description: >-
                   The SecretStores, and what their tokens may do. Omit it to leave that to the
@@ -449,7 +453,8 @@ spec:
                   access:
                     description: |-
                       Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                      for that cluster. Defaults to Declared in the ingress namespace and to Namespace elsewhere.
+                      for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
+                      created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
                     enum:
                     - Declared
                     - Namespace
@@ -472,7 +477,8 @@ spec:
                         description: |-
                           Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                           An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                          one. For writerPlacement it is then every placed cluster.
+                          one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                          clusterSelector: {} for every cluster.
                         items:
                           maxLength: 63
                           pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -544,6 +550,8 @@ spec:
                   rule: self.enabled || !self.writer
                 - message: "writerPlacement needs writer: true"
                   rule: self.writer || !has(self.writerPlacement)
+                - message: "this takes out writerPlacement, which would let every placed cluster write: write `writerPlacement: {clusterSelector: {}}` if you mean that"
+                  rule: "!self.writer || (has(self.writerPlacement) && (has(self.writerPlacement.clusterNames) || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement) && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))"
               secrets:
                 description: Secrets of the provisioner to copy into each namespace on each cluster.
                 items:
@@ -554,6 +562,7 @@ spec:
                         type: string
                       description: Annotations for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     delivery:
                       description: >-
@@ -587,7 +596,9 @@ spec:
                           type: string
                       type: object
                     keys:
-                      description: The keys to copy. Defaults to every key, under its own name.
+                      description: |-
+                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
+                        delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
@@ -613,6 +624,7 @@ spec:
                         type: string
                       description: Labels for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     name:
                       description: The name of the copy on each cluster.
@@ -687,11 +699,19 @@ spec:
                 description: >-
                   Every value that a namespace may set, with its default. Expressions read them
                   as ns.values.
+                nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
             required:
             - platform
             type: object
+            x-kubernetes-validations:
+            - message: "this takes out clusterNames and clusterSelector, which would select every cluster: write `clusterSelector: {}` if you mean that, or `clusterNames: []` for none"
+              rule: >-
+                (has(self.clusterNames) || has(self.clusterSelector)) ||
+                !(has(oldSelf.clusterNames) || has(oldSelf.clusterSelector))
+            - message: "this empties clusterSelector, which would select every cluster: write `clusterSelector: {}` if you mean that, or `clusterNames: []` for none"
+              rule: "!(has(self.clusterSelector) && has(oldSelf.clusterSelector) && (has(self.clusterSelector.matchLabels) || has(self.clusterSelector.matchExpressions)) && ((has(oldSelf.clusterSelector.matchLabels) && size(oldSelf.clusterSelector.matchLabels) > 0) || (has(oldSelf.clusterSelector.matchExpressions) && size(oldSelf.clusterSelector.matchExpressions) > 0))) || ((has(self.clusterSelector.matchLabels) && size(self.clusterSelector.matchLabels) > 0) || (has(self.clusterSelector.matchExpressions) && size(self.clusterSelector.matchExpressions) > 0))"
           status:
             default:
               observedGeneration: -1

@@ -60,7 +60,8 @@ spec:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                   An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster.
+                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                  clusterSelector: {} for every cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -137,6 +138,7 @@ spec:
                         type: string
                       description: Annotations for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     delivery:
                       description: >-
@@ -170,7 +172,9 @@ spec:
                           type: string
                       type: object
                     keys:
-                      description: The keys to copy. Defaults to every key, under its own name.
+                      description: |-
+                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
+                        delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
@@ -196,6 +200,7 @@ spec:
                         type: string
                       description: Labels for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     name:
                       description: The name of the copy on each cluster.
@@ -243,11 +248,19 @@ spec:
                 x-kubernetes-list-type: map
               values:
                 description: Values that the class declares, in place of their defaults.
+                nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
             required:
             - class
             type: object
+            x-kubernetes-validations:
+            - message: "this takes out clusterNames and clusterSelector, which would select every cluster: write `clusterSelector: {}` if you mean that, or `clusterNames: []` for none"
+              rule: >-
+                (has(self.clusterNames) || has(self.clusterSelector)) ||
+                !(has(oldSelf.clusterNames) || has(oldSelf.clusterSelector))
+            - message: "this empties clusterSelector, which would select every cluster: write `clusterSelector: {}` if you mean that, or `clusterNames: []` for none"
+              rule: "!(has(self.clusterSelector) && has(oldSelf.clusterSelector) && (has(self.clusterSelector.matchLabels) || has(self.clusterSelector.matchExpressions)) && ((has(oldSelf.clusterSelector.matchLabels) && size(oldSelf.clusterSelector.matchLabels) > 0) || (has(oldSelf.clusterSelector.matchExpressions) && size(oldSelf.clusterSelector.matchExpressions) > 0))) || ((has(self.clusterSelector.matchLabels) && size(self.clusterSelector.matchLabels) > 0) || (has(self.clusterSelector.matchExpressions) && size(self.clusterSelector.matchExpressions) > 0))"
           status:
             default:
               observedGeneration: -1

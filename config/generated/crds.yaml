@@ -76,7 +76,8 @@ spec:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                   An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster.
+                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                  clusterSelector: {} for every cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -244,6 +245,22 @@ spec:
             - platform
             - serviceAccountSelector
             type: object
+            x-kubernetes-validations:
+            - message: 'this takes out clusterNames and clusterSelector, which would
+                select every cluster: write `clusterSelector: {}` if you mean that,
+                or `clusterNames: []` for none'
+              rule: (has(self.clusterNames) || has(self.clusterSelector)) || !(has(oldSelf.clusterNames)
+                || has(oldSelf.clusterSelector))
+            - message: 'this empties clusterSelector, which would select every cluster:
+                write `clusterSelector: {}` if you mean that, or `clusterNames: []`
+                for none'
+              rule: '!(has(self.clusterSelector) && has(oldSelf.clusterSelector) &&
+                (has(self.clusterSelector.matchLabels) || has(self.clusterSelector.matchExpressions))
+                && ((has(oldSelf.clusterSelector.matchLabels) && size(oldSelf.clusterSelector.matchLabels)
+                > 0) || (has(oldSelf.clusterSelector.matchExpressions) && size(oldSelf.clusterSelector.matchExpressions)
+                > 0))) || ((has(self.clusterSelector.matchLabels) && size(self.clusterSelector.matchLabels)
+                > 0) || (has(self.clusterSelector.matchExpressions) && size(self.clusterSelector.matchExpressions)
+                > 0))'
           status:
             default:
               observedGeneration: -1
@@ -445,9 +462,10 @@ spec:
               annotations:
                 additionalProperties:
                   type: string
-                description: Annotations for the Namespace. Other people's keys are
-                  left alone.
+                description: Annotations for the Namespace, likewise. Other people's
+                  keys are left alone.
                 maxProperties: 64
+                nullable: true
                 type: object
                 x-kubernetes-validations:
                 - message: each key must be a name of at most 63 letters, digits,
@@ -465,7 +483,8 @@ spec:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                   An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster.
+                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                  clusterSelector: {} for every cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -541,9 +560,10 @@ spec:
                   maxLength: 63
                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                   type: string
-                description: Labels for the Namespace. Other people's keys are left
-                  alone.
+                description: Labels for the Namespace; on the provisioner, only if
+                  Chandler created it. Other people's keys are left alone.
                 maxProperties: 64
+                nullable: true
                 type: object
                 x-kubernetes-validations:
                 - message: each key must be a name of at most 63 letters, digits,
@@ -621,7 +641,8 @@ spec:
                   access:
                     description: |-
                       Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                      for that cluster. Defaults to Declared in the ingress namespace and to Namespace elsewhere.
+                      for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
+                      created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
                     enum:
                     - Declared
                     - Namespace
@@ -647,7 +668,8 @@ spec:
                         description: |-
                           Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                           An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                          one. For writerPlacement it is then every placed cluster.
+                          one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                          clusterSelector: {} for every cluster.
                         items:
                           maxLength: 63
                           pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -717,6 +739,12 @@ spec:
                   rule: self.enabled || !self.writer
                 - message: 'writerPlacement needs writer: true'
                   rule: self.writer || !has(self.writerPlacement)
+                - message: 'this takes out writerPlacement, which would let every
+                    placed cluster write: write `writerPlacement: {clusterSelector:
+                    {}}` if you mean that'
+                  rule: '!self.writer || (has(self.writerPlacement) && (has(self.writerPlacement.clusterNames)
+                    || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement)
+                    && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))'
               secrets:
                 description: Secrets of the provisioner to copy into this namespace
                   on each cluster.
@@ -728,6 +756,7 @@ spec:
                         type: string
                       description: Annotations for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     delivery:
                       description: Who writes this copy. Defaults to the cluster's
@@ -760,8 +789,9 @@ spec:
                           type: string
                       type: object
                     keys:
-                      description: The keys to copy. Defaults to every key, under
-                        its own name.
+                      description: |-
+                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
+                        delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
@@ -787,6 +817,7 @@ spec:
                         type: string
                       description: Labels for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     name:
                       description: The name of the copy on each cluster.
@@ -841,11 +872,28 @@ spec:
               values:
                 description: Values that its classes declare, in place of their defaults.
                   Expressions read them as ns.values.
+                nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
             required:
             - platform
             type: object
+            x-kubernetes-validations:
+            - message: 'this takes out clusterNames and clusterSelector, which would
+                select every cluster: write `clusterSelector: {}` if you mean that,
+                or `clusterNames: []` for none'
+              rule: has(self.requestedBy) || (has(self.clusterNames) || has(self.clusterSelector))
+                || !(has(oldSelf.clusterNames) || has(oldSelf.clusterSelector))
+            - message: 'this empties clusterSelector, which would select every cluster:
+                write `clusterSelector: {}` if you mean that, or `clusterNames: []`
+                for none'
+              rule: '!(has(self.clusterSelector) && has(oldSelf.clusterSelector) &&
+                (has(self.clusterSelector.matchLabels) || has(self.clusterSelector.matchExpressions))
+                && ((has(oldSelf.clusterSelector.matchLabels) && size(oldSelf.clusterSelector.matchLabels)
+                > 0) || (has(oldSelf.clusterSelector.matchExpressions) && size(oldSelf.clusterSelector.matchExpressions)
+                > 0))) || ((has(self.clusterSelector.matchLabels) && size(self.clusterSelector.matchLabels)
+                > 0) || (has(self.clusterSelector.matchExpressions) && size(self.clusterSelector.matchExpressions)
+                > 0))'
           status:
             default:
               observedGeneration: -1
@@ -1041,6 +1089,7 @@ spec:
                 description: Annotations for the Namespace. A value may hold ${{ CEL
                   }} that is the same on every cluster.
                 maxProperties: 64
+                nullable: true
                 type: object
                 x-kubernetes-validations:
                 - message: each key must be a name of at most 63 letters, digits,
@@ -1050,7 +1099,8 @@ spec:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                   An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster.
+                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                  clusterSelector: {} for every cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -1128,6 +1178,7 @@ spec:
                 description: Labels for the Namespace. A value may hold ${{ CEL }}
                   that is the same on every cluster.
                 maxProperties: 64
+                nullable: true
                 type: object
                 x-kubernetes-validations:
                 - message: each key must be a name of at most 63 letters, digits,
@@ -1418,6 +1469,7 @@ spec:
                         90s or 1h30m
                       rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                 type: object
+                x-kubernetes-map-type: atomic
               secretStore:
                 description: The SecretStores, and what their tokens may do. Omit
                   it to leave that to the namespace.
@@ -1426,7 +1478,8 @@ spec:
                   access:
                     description: |-
                       Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                      for that cluster. Defaults to Declared in the ingress namespace and to Namespace elsewhere.
+                      for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
+                      created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
                     enum:
                     - Declared
                     - Namespace
@@ -1452,7 +1505,8 @@ spec:
                         description: |-
                           Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                           An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                          one. For writerPlacement it is then every placed cluster.
+                          one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                          clusterSelector: {} for every cluster.
                         items:
                           maxLength: 63
                           pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -1522,6 +1576,12 @@ spec:
                   rule: self.enabled || !self.writer
                 - message: 'writerPlacement needs writer: true'
                   rule: self.writer || !has(self.writerPlacement)
+                - message: 'this takes out writerPlacement, which would let every
+                    placed cluster write: write `writerPlacement: {clusterSelector:
+                    {}}` if you mean that'
+                  rule: '!self.writer || (has(self.writerPlacement) && (has(self.writerPlacement.clusterNames)
+                    || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement)
+                    && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))'
               secrets:
                 description: Secrets of the provisioner to copy into each namespace
                   on each cluster.
@@ -1533,6 +1593,7 @@ spec:
                         type: string
                       description: Annotations for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     delivery:
                       description: Who writes this copy. Defaults to the cluster's
@@ -1565,8 +1626,9 @@ spec:
                           type: string
                       type: object
                     keys:
-                      description: The keys to copy. Defaults to every key, under
-                        its own name.
+                      description: |-
+                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
+                        delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
@@ -1592,6 +1654,7 @@ spec:
                         type: string
                       description: Labels for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     name:
                       description: The name of the copy on each cluster.
@@ -1668,11 +1731,28 @@ spec:
               values:
                 description: Every value that a namespace may set, with its default.
                   Expressions read them as ns.values.
+                nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
             required:
             - platform
             type: object
+            x-kubernetes-validations:
+            - message: 'this takes out clusterNames and clusterSelector, which would
+                select every cluster: write `clusterSelector: {}` if you mean that,
+                or `clusterNames: []` for none'
+              rule: (has(self.clusterNames) || has(self.clusterSelector)) || !(has(oldSelf.clusterNames)
+                || has(oldSelf.clusterSelector))
+            - message: 'this empties clusterSelector, which would select every cluster:
+                write `clusterSelector: {}` if you mean that, or `clusterNames: []`
+                for none'
+              rule: '!(has(self.clusterSelector) && has(oldSelf.clusterSelector) &&
+                (has(self.clusterSelector.matchLabels) || has(self.clusterSelector.matchExpressions))
+                && ((has(oldSelf.clusterSelector.matchLabels) && size(oldSelf.clusterSelector.matchLabels)
+                > 0) || (has(oldSelf.clusterSelector.matchExpressions) && size(oldSelf.clusterSelector.matchExpressions)
+                > 0))) || ((has(self.clusterSelector.matchLabels) && size(self.clusterSelector.matchLabels)
+                > 0) || (has(self.clusterSelector.matchExpressions) && size(self.clusterSelector.matchExpressions)
+                > 0))'
           status:
             default:
               observedGeneration: -1
@@ -2049,7 +2129,8 @@ spec:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                   An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster.
+                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                  clusterSelector: {} for every cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -2123,6 +2204,7 @@ spec:
                         type: string
                       description: Annotations for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     delivery:
                       description: Who writes this copy. Defaults to the cluster's
@@ -2155,8 +2237,9 @@ spec:
                           type: string
                       type: object
                     keys:
-                      description: The keys to copy. Defaults to every key, under
-                        its own name.
+                      description: |-
+                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
+                        delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
@@ -2182,6 +2265,7 @@ spec:
                         type: string
                       description: Labels for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     name:
                       description: The name of the copy on each cluster.
@@ -2229,11 +2313,28 @@ spec:
                 x-kubernetes-list-type: map
               values:
                 description: Values that the class declares, in place of their defaults.
+                nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
             required:
             - class
             type: object
+            x-kubernetes-validations:
+            - message: 'this takes out clusterNames and clusterSelector, which would
+                select every cluster: write `clusterSelector: {}` if you mean that,
+                or `clusterNames: []` for none'
+              rule: (has(self.clusterNames) || has(self.clusterSelector)) || !(has(oldSelf.clusterNames)
+                || has(oldSelf.clusterSelector))
+            - message: 'this empties clusterSelector, which would select every cluster:
+                write `clusterSelector: {}` if you mean that, or `clusterNames: []`
+                for none'
+              rule: '!(has(self.clusterSelector) && has(oldSelf.clusterSelector) &&
+                (has(self.clusterSelector.matchLabels) || has(self.clusterSelector.matchExpressions))
+                && ((has(oldSelf.clusterSelector.matchLabels) && size(oldSelf.clusterSelector.matchLabels)
+                > 0) || (has(oldSelf.clusterSelector.matchExpressions) && size(oldSelf.clusterSelector.matchExpressions)
+                > 0))) || ((has(self.clusterSelector.matchLabels) && size(self.clusterSelector.matchLabels)
+                > 0) || (has(self.clusterSelector.matchExpressions) && size(self.clusterSelector.matchExpressions)
+                > 0))'
           status:
             default:
               observedGeneration: -1
@@ -2494,7 +2595,8 @@ spec:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                   An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster.
+                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                  clusterSelector: {} for every cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -2637,9 +2739,10 @@ spec:
                     annotations:
                       additionalProperties:
                         type: string
-                      description: Annotations for the Namespace. Other people's keys
-                        are left alone.
+                      description: Annotations for the Namespace, likewise. Other
+                        people's keys are left alone.
                       maxProperties: 64
+                      nullable: true
                       type: object
                       x-kubernetes-validations:
                       - message: each key must be a name of at most 63 letters, digits,
@@ -2668,9 +2771,10 @@ spec:
                         maxLength: 63
                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                         type: string
-                      description: Labels for the Namespace. Other people's keys are
-                        left alone.
+                      description: Labels for the Namespace; on the provisioner, only
+                        if Chandler created it. Other people's keys are left alone.
                       maxProperties: 64
+                      nullable: true
                       type: object
                       x-kubernetes-validations:
                       - message: each key must be a name of at most 63 letters, digits,
@@ -2734,7 +2838,8 @@ spec:
                         access:
                           description: |-
                             Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                            for that cluster. Defaults to Declared in the ingress namespace and to Namespace elsewhere.
+                            for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
+                            created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
                           enum:
                           - Declared
                           - Namespace
@@ -2760,7 +2865,8 @@ spec:
                               description: |-
                                 Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                                 An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                                one. For writerPlacement it is then every placed cluster.
+                                one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                                clusterSelector: {} for every cluster.
                               items:
                                 maxLength: 63
                                 pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -2832,6 +2938,12 @@ spec:
                         rule: self.enabled || !self.writer
                       - message: 'writerPlacement needs writer: true'
                         rule: self.writer || !has(self.writerPlacement)
+                      - message: 'this takes out writerPlacement, which would let
+                          every placed cluster write: write `writerPlacement: {clusterSelector:
+                          {}}` if you mean that'
+                        rule: '!self.writer || (has(self.writerPlacement) && (has(self.writerPlacement.clusterNames)
+                          || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement)
+                          && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))'
                     secrets:
                       description: Secrets of the provisioner to copy into this namespace
                         on each cluster.
@@ -2844,6 +2956,7 @@ spec:
                               type: string
                             description: Annotations for the copy.
                             maxProperties: 64
+                            nullable: true
                             type: object
                           delivery:
                             description: Who writes this copy. Defaults to the cluster's
@@ -2876,8 +2989,9 @@ spec:
                                 type: string
                             type: object
                           keys:
-                            description: The keys to copy. Defaults to every key,
-                              under its own name.
+                            description: |-
+                              The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
+                              delivered Direct, unless secretStore.access is stated as Namespace.
                             items:
                               description: One key to copy.
                               properties:
@@ -2903,6 +3017,7 @@ spec:
                               type: string
                             description: Labels for the copy.
                             maxProperties: 64
+                            nullable: true
                             type: object
                           name:
                             description: The name of the copy on each cluster.
@@ -2951,6 +3066,7 @@ spec:
                     values:
                       description: Values that its classes declare, in place of their
                         defaults. Expressions read them as ns.values.
+                      nullable: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   required:
@@ -3253,6 +3369,7 @@ spec:
                         90s or 1h30m
                       rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                 type: object
+                x-kubernetes-map-type: atomic
               servers:
                 description: |-
                   The HTTPS servers of one Gateway, named after the service, in the ingress namespace. Any string
@@ -3267,8 +3384,9 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                       type: string
                     hosts:
-                      description: The hosts that it answers for. namespace/host admits
-                        routes from that namespace only.
+                      description: |-
+                        The hosts that it answers for. namespace/host admits routes from that namespace only, and */host from all.
+                        A plain host admits the service's own namespaces under Gateway API, and all under Istio.
                       items:
                         type: string
                       maxItems: 64
@@ -3346,6 +3464,7 @@ spec:
                           description: The chart's values. Any string may hold ${{
                             CEL }}, which is evaluated for each cluster.
                           type: object
+                          x-kubernetes-map-type: atomic
                           x-kubernetes-preserve-unknown-fields: true
                         version:
                           description: One exact version.
@@ -3456,6 +3575,22 @@ spec:
             required:
             - platform
             type: object
+            x-kubernetes-validations:
+            - message: 'this takes out clusterNames and clusterSelector, which would
+                select every cluster: write `clusterSelector: {}` if you mean that,
+                or `clusterNames: []` for none'
+              rule: (has(self.clusterNames) || has(self.clusterSelector)) || !(has(oldSelf.clusterNames)
+                || has(oldSelf.clusterSelector))
+            - message: 'this empties clusterSelector, which would select every cluster:
+                write `clusterSelector: {}` if you mean that, or `clusterNames: []`
+                for none'
+              rule: '!(has(self.clusterSelector) && has(oldSelf.clusterSelector) &&
+                (has(self.clusterSelector.matchLabels) || has(self.clusterSelector.matchExpressions))
+                && ((has(oldSelf.clusterSelector.matchLabels) && size(oldSelf.clusterSelector.matchLabels)
+                > 0) || (has(oldSelf.clusterSelector.matchExpressions) && size(oldSelf.clusterSelector.matchExpressions)
+                > 0))) || ((has(self.clusterSelector.matchLabels) && size(self.clusterSelector.matchLabels)
+                > 0) || (has(self.clusterSelector.matchExpressions) && size(self.clusterSelector.matchExpressions)
+                > 0))'
           status:
             default:
               observedGeneration: -1
@@ -3897,6 +4032,7 @@ spec:
                         type: string
                       description: Labels for clusterSelector to match.
                       maxProperties: 64
+                      nullable: true
                       type: object
                       x-kubernetes-validations:
                       - message: each key must be a name of at most 63 letters, digits,
@@ -3929,6 +4065,7 @@ spec:
                     values:
                       description: Free-form settings, for expressions to read as
                         cluster.values.
+                      nullable: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   required:
@@ -4229,6 +4366,7 @@ spec:
                   rule: self.provider != 'GatewayAPI' || has(self.gatewayClassName)
               model:
                 description: Free-form settings, for expressions to read as model.
+                nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               modelFrom:
@@ -4484,6 +4622,7 @@ spec:
                         90s or 1h30m
                       rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                 type: object
+                x-kubernetes-map-type: atomic
               secretDelivery:
                 default: ExternalSecrets
                 description: |-

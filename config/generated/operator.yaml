@@ -41,6 +41,10 @@ rules:
   - apiGroups: [chandler.dev]
     resources: [platforms, namespaceclasses, namespacerequests, optionalservices]
     verbs: [get, list, watch]
+  # Notes which clusters have joined, where applying the Platform's file does not undo that.
+  - apiGroups: [chandler.dev]
+    resources: [platforms]
+    verbs: [patch]
   - apiGroups: [chandler.dev]
     resources: [clustersecretrefreshes, managednamespaces, workloadclusters]
     verbs: [get, list, watch, create, patch, delete]
@@ -70,7 +74,17 @@ rules:
   # Holding what it grants to eso-reader and eso-writer accounts, the operator needs neither escalate nor bind.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # Before it deletes a resource, the operator keeps the volumes that this would take along.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [list, patch]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots, volumesnapshotcontents]
+    verbs: [list, patch]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch]
@@ -87,6 +101,10 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings]
     verbs: [list, watch]
+  # Shows that the authors of requests are checked.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
@@ -140,9 +158,6 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create, update, delete]
-  - apiGroups: [""]
-    resources: [secrets]
-    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

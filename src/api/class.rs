@@ -32,6 +32,7 @@ use super::{
     )
 )]
 #[serde(rename_all = "camelCase")]
+#[schemars(transform = super::placement::stays_stated)]
 pub struct NamespaceClassSpec {
     /// The Platform that this belongs to. It cannot be changed.
     #[schemars(transform = schema::platform_name)]
@@ -41,7 +42,7 @@ pub struct NamespaceClassSpec {
     pub placement: Placement,
 
     /// Every value that a namespace may set, with its default. Expressions read them as ns.values.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[serde(default, skip_serializing_if = "Map::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(schema_with = "schema::free_form")]
     pub values: Map<String, Value>,
 
@@ -51,12 +52,12 @@ pub struct NamespaceClassSpec {
     pub validations: Vec<Validation>,
 
     /// Labels for the Namespace. A value may hold ${{ CEL }} that is the same on every cluster.
-    #[serde(default, skip_serializing_if = "Pairs::is_empty")]
+    #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(transform = schema::annotations)]
     pub labels: Pairs,
 
     /// Annotations for the Namespace. A value may hold ${{ CEL }} that is the same on every cluster.
-    #[serde(default, skip_serializing_if = "Pairs::is_empty")]
+    #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(transform = schema::annotations)]
     pub annotations: Pairs,
 

@@ -16,6 +16,10 @@ impl Indexes {
         self.0.is_empty()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().cloned().flatten()
+    }
+
     pub fn contains(&self, index: u32) -> bool {
         self.0.iter().any(|range| range.contains(&index))
     }

@@ -27,6 +27,12 @@ pub const CLUSTER_UID: &str = "chandler.dev/cluster-uid";
 pub const CREATED: &str = "chandler.dev/created";
 /// Annotation on a Namespace: the only namespace whose requests may have it. It stays once the request is gone.
 pub const REQUESTED_BY: &str = "chandler.dev/requested-by";
+/// Annotation beside [`REQUESTED_BY`]: the UID of the namespace that asked, then those of its predecessors, with commas.
+pub const REQUESTED_BY_UID: &str = "chandler.dev/requested-by-uid";
+/// Annotation on a team's own Namespace: the UIDs of earlier namespaces of its name, whose namespaces it may have.
+pub const INHERITS: &str = "chandler.dev/inherits";
+/// The label that a ManagedNamespace selects once its team may not have it. No cluster counts as having it.
+pub const WITHDRAWN: &str = "chandler.dev/withdrawn";
 /// Annotation on a ServiceAccount: the name of the Secret that holds its token.
 pub const SECRET_NAME: &str = "chandler.dev/secret-name";
 /// Annotation on a token Secret: when it was minted.
@@ -57,6 +63,13 @@ pub const ADOPT: &str = "chandler.dev/adopt";
 /// With a cluster's name after it, an annotation on a Platform that suspends that cluster while it is `"true"`. Unlike
 /// the spec, it survives applying the Platform's file again.
 pub const SUSPEND_PREFIX: &str = "suspend.chandler.dev/";
+/// With a cluster's name after it, an annotation on a Platform: the entry of a cluster that joined, and that the
+/// Platform's file has never listed.
+pub const JOINED_PREFIX: &str = "joined.chandler.dev/";
+/// With a cluster's name after it, an annotation on a Platform: while it is `"true"`, nothing is placed on that cluster.
+pub const PURGE_PREFIX: &str = "purge.chandler.dev/";
+/// Label on the ConfigMap that lists which clusters have which copies: the Platform.
+pub const COPIES: &str = "chandler.dev/copies";
 /// Annotation on a Platform: the digest of the list that may go ahead.
 pub const APPROVE: &str = "chandler.dev/approve";
 /// Annotation, `disabled`, on a manifest that is neither applied nor pruned.

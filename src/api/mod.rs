@@ -76,13 +76,16 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         NamespaceClass::crd(),
         NamespaceRequest::crd(),
     ];
-    // kstatus takes an object with no status for healthy, also one that the operator has never seen.
     let schemas = crds
         .iter_mut()
         .flat_map(|crd| &mut crd.spec.versions)
         .filter_map(|it| it.schema.as_mut()?.open_api_v3_schema.as_mut());
-    for status in schemas.filter_map(|schema| schema.properties.as_mut()?.get_mut("status")) {
-        status.default = Some(JSON(serde_json::json!({ "observedGeneration": -1 })));
+    for fields in schemas.filter_map(|schema| schema.properties.as_mut()) {
+        fields.get_mut("spec").into_iter().for_each(schema::allow_emptying);
+        // kstatus takes an object with no status for healthy, also one that the operator has never seen.
+        if let Some(status) = fields.get_mut("status") {
+            status.default = Some(JSON(serde_json::json!({ "observedGeneration": -1 })));
+        }
     }
     crds
 }

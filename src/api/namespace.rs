@@ -38,6 +38,7 @@ use super::{Name, Pairs, Placement, ResourceEntry, SecretEntry, Summary, schema}
     )
 )]
 #[serde(rename_all = "camelCase")]
+#[schemars(transform = super::placement::stays_stated)]
 pub struct ManagedNamespaceSpec {
     /// The Platform that this belongs to. It cannot be changed.
     #[schemars(transform = schema::platform_name)]
@@ -71,17 +72,17 @@ pub struct NamespaceContents {
     pub classes: Vec<Name>,
 
     /// Values that its classes declare, in place of their defaults. Expressions read them as ns.values.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[serde(default, skip_serializing_if = "Map::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(schema_with = "schema::free_form")]
     pub values: Map<String, Value>,
 
-    /// Labels for the Namespace. Other people's keys are left alone.
-    #[serde(default, skip_serializing_if = "Pairs::is_empty")]
+    /// Labels for the Namespace; on the provisioner, only if Chandler created it. Other people's keys are left alone.
+    #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(transform = schema::labels)]
     pub labels: Pairs,
 
-    /// Annotations for the Namespace. Other people's keys are left alone.
-    #[serde(default, skip_serializing_if = "Pairs::is_empty")]
+    /// Annotations for the Namespace, likewise. Other people's keys are left alone.
+    #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(transform = schema::annotations)]
     pub annotations: Pairs,
 
@@ -114,6 +115,7 @@ pub struct NamespaceContents {
     "rule": "self.writer || !has(self.writerPlacement)",
     "message": "writerPlacement needs writer: true",
 }]))]
+#[schemars(transform = super::placement::writers_stay_stated)]
 pub struct SecretStore {
     /// Give each cluster the SecretStore default, which reads from the provisioner.
     pub enabled: bool,
@@ -125,7 +127,8 @@ pub struct SecretStore {
     pub writer_placement: Option<Placement>,
 
     /// Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-    /// for that cluster. Defaults to Declared in the ingress namespace and to Namespace elsewhere.
+    /// for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
+    /// created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub access: Option<Access>,
 }

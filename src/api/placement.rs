@@ -1,6 +1,6 @@
 //! Which clusters an object is for.
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 
 use super::{Name, Pairs, schema};
@@ -13,7 +13,8 @@ pub const PROVISIONER: &str = "provisioner";
 pub struct Placement {
     /// Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
     /// An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-    /// one. For writerPlacement it is then every placed cluster.
+    /// one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+    /// clusterSelector: {} for every cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 2000), inner(length(max = 63), pattern(schema::ANY_CASE_LABEL)))]
     pub cluster_names: Option<Vec<Name>>,
@@ -21,6 +22,37 @@ pub struct Placement {
     /// Clusters by the labels that the Platform gives them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster_selector: Option<Selector>,
+}
+
+/// Has the API server refuse an edit that takes a placement out, or the last requirement out of its selector. Either
+/// would select every cluster. It is for a spec with a flattened [`Placement`].
+pub(super) fn stays_stated(schema: &mut Schema) {
+    let is_stated = |it: &str| format!("(has({it}.clusterNames) || has({it}.clusterSelector))");
+    // The operator writes a request's placement into its ManagedNamespace, and the request has this rule itself.
+    let is_mirror = schema.pointer("/properties/requestedBy").map_or("", |_| "has(self.requestedBy) || ");
+    let remedy = "which would select every cluster: write `clusterSelector: {}` if you mean that, or `clusterNames: []` for none";
+    let rule = format!("{is_mirror}{} || !{}", is_stated("self"), is_stated("oldSelf"));
+    schema::rule(schema, &rule, &format!("this takes out clusterNames and clusterSelector, {remedy}"));
+    let lists = ["matchLabels", "matchExpressions"];
+    let any = |test: &dyn Fn(&str) -> String| format!("({})", lists.map(test).join(" || "));
+    let requires =
+        |it: &str| any(&|list| format!("(has({it}.clusterSelector.{list}) && size({it}.clusterSelector.{list}) > 0)"));
+    let has_list = any(&|list| format!("has(self.clusterSelector.{list})"));
+    let both = "has(self.clusterSelector) && has(oldSelf.clusterSelector)";
+    let rule = format!("!({both} && {has_list} && {}) || {}", requires("oldSelf"), requires("self"));
+    schema::rule(schema, &rule, &format!("this empties clusterSelector, {remedy}"));
+}
+
+/// The same for `secretStore.writerPlacement`.
+pub(super) fn writers_stay_stated(schema: &mut Schema) {
+    let is_stated = |it: &str| {
+        format!(
+            "(has({it}.writerPlacement) && (has({it}.writerPlacement.clusterNames) || has({it}.writerPlacement.clusterSelector)))"
+        )
+    };
+    let message = "this takes out writerPlacement, which would let every placed cluster write: \
+                   write `writerPlacement: {clusterSelector: {}}` if you mean that";
+    schema::rule(schema, &format!("!self.writer || {} || !{}", is_stated("self"), is_stated("oldSelf")), message);
 }
 
 /// A label selector. Every part must match, so an empty one matches everything.

@@ -62,6 +62,9 @@ pub enum Reason {
     NotDiscovered,
     PatchUnmatched,
     WorkloadMissing,
+    AccessMissing,
+    NoEffect,
+    NotPruned,
     StageEmpty,
     NoHolder,
     DependencyNotReady,
@@ -109,7 +112,15 @@ impl Reason {
 
     /// Whether this is worth a warning, but is never why something is not ready.
     pub(crate) fn is_remark(self) -> bool {
-        matches!(self, Self::PatchUnmatched | Self::WorkloadMissing | Self::StageEmpty)
+        matches!(
+            self,
+            Self::PatchUnmatched
+                | Self::WorkloadMissing
+                | Self::AccessMissing
+                | Self::NoEffect
+                | Self::NotPruned
+                | Self::StageEmpty
+        )
     }
 
     /// Whether this is neither a step on the way, nor a remark, nor what someone asked for.

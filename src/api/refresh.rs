@@ -30,6 +30,7 @@ use super::{Interval, Name, Placement, Selector, Summary, schema};
     )
 )]
 #[serde(rename_all = "camelCase")]
+#[schemars(transform = super::placement::stays_stated)]
 pub struct ClusterSecretRefreshSpec {
     /// The Platform that this belongs to. It cannot be changed.
     #[schemars(transform = schema::platform_name)]

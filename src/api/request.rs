@@ -38,6 +38,7 @@ pub(crate) const MAX_LISTED_CLUSTERS: usize = 100;
     )
 )]
 #[serde(rename_all = "camelCase")]
+#[schemars(transform = super::placement::stays_stated)]
 pub struct NamespaceRequestSpec {
     /// The NamespaceClass. It says what the namespace holds, and which clusters it may be on.
     #[schemars(transform = schema::dns_label)]

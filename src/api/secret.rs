@@ -20,7 +20,8 @@ pub struct SecretEntry {
     /// A request's sources are all in the request's own namespace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<SecretSource>,
-    /// The keys to copy. Defaults to every key, under its own name.
+    /// The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
+    /// delivered Direct, unless secretStore.access is stated as Namespace.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 256))]
     pub keys: Vec<KeyEntry>,
@@ -29,11 +30,11 @@ pub struct SecretEntry {
     #[schemars(length(min = 1, max = 1024))]
     pub type_: Option<String>,
     /// Labels for the copy.
-    #[serde(default, skip_serializing_if = "Pairs::is_empty")]
+    #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(extend("maxProperties" = 64))]
     pub labels: Pairs,
     /// Annotations for the copy.
-    #[serde(default, skip_serializing_if = "Pairs::is_empty")]
+    #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(extend("maxProperties" = 64))]
     pub annotations: Pairs,
     /// Workloads of the copy's namespace to restart once the copy has new content.

@@ -44,6 +44,7 @@ use super::{
     )
 )]
 #[serde(rename_all = "camelCase")]
+#[schemars(transform = super::placement::stays_stated)]
 pub struct OptionalServiceSpec {
     /// The Platform that this belongs to. It cannot be changed.
     #[schemars(transform = schema::platform_name)]
@@ -203,7 +204,8 @@ pub struct Server {
     #[schemars(length(min = 1))]
     pub name: String,
 
-    /// The hosts that it answers for. namespace/host admits routes from that namespace only.
+    /// The hosts that it answers for. namespace/host admits routes from that namespace only, and */host from all.
+    /// A plain host admits the service's own namespaces under Gateway API, and all under Istio.
     #[schemars(length(min = 1, max = 64))]
     pub hosts: Vec<String>,
 

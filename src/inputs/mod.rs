@@ -8,6 +8,7 @@
 //! there on all three run this code, so they cannot disagree on who is a member or what is guarded.
 
 mod holders;
+pub mod joined;
 mod kind;
 mod request;
 mod resource;

@@ -10,6 +10,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
+    joined,
     kind::{Id, OwnKind},
     spec::{self, Parsed},
 };
@@ -35,6 +36,10 @@ pub struct Resource {
     pub approve: Option<Name>,
     /// For a Platform, the clusters that its annotations suspend.
     pub suspended: BTreeSet<Name>,
+    /// For a Platform, the clusters from which its annotations withdraw everything.
+    pub purged: BTreeSet<Name>,
+    /// For a Platform, the entries of the clusters that only its annotations list.
+    pub joined: Vec<Value>,
     pub steering: Steering,
     /// Who last changed its content, or for a Platform its model.
     pub writer: Option<LastWriter>,
@@ -74,9 +79,12 @@ impl Resource {
         let uid = Name::new(if object.uid().is_empty() { "not-created-yet" } else { object.uid() });
         let generation = object.generation().unwrap_or(1);
         let before = before.filter(|before| before.uid == uid);
-        let spec = match (before.filter(|before| before.generation == generation), kind.owner(name)) {
+        let joined = if *kind == OwnKind::Platforms { joined::unlisted(object) } else { Vec::new() };
+        let spec = match (before.filter(|it| it.generation == generation && it.joined == joined), kind.owner(name)) {
             (Some(before), _) => before.spec.clone(),
-            (None, Some(owner)) => Decoded::read(&owner, object.spec(), before.map(|before| &before.spec)),
+            (None, Some(owner)) => {
+                Decoded::read(&owner, &joined::with_entries(object.spec(), &joined), before.map(|before| &before.spec))
+            }
             (None, None) => Decoded::WorkloadCluster,
         };
         let status = match kind {
@@ -89,14 +97,19 @@ impl Resource {
         };
         let belongs_to = || Name::new(object.spec_as::<SharedFields>().platform.unwrap_or_default());
         let said = |key| annotation(object, key).map(|value| short(value.trim()));
-        let suspending = object.annotations().filter(|(_, value)| *value == "true");
+        let marked = |prefix| {
+            let set = object.annotations().filter(|(_, value)| *value == "true");
+            set.filter_map(|(key, _)| Some(key.strip_prefix(prefix)?.into())).collect()
+        };
         Self {
             uid,
             generation,
             version: resource_version(object),
             created: object.created().or(Some(Timestamp::MAX)),
             platform: if *kind == OwnKind::Platforms { name.clone() } else { belongs_to() },
-            suspended: suspending.filter_map(|(key, _)| Some(key.strip_prefix(keys::SUSPEND_PREFIX)?.into())).collect(),
+            suspended: marked(keys::SUSPEND_PREFIX),
+            purged: marked(keys::PURGE_PREFIX),
+            joined,
             approve: annotation(object, keys::APPROVE).map(|digest| digest.trim().into()),
             steering: Steering { paused: said(keys::PAUSED), promote: said(keys::PROMOTE), undo: said(keys::UNDO) },
             writer: match kind {
@@ -121,11 +134,20 @@ impl Resource {
             platform: platform.into(),
             approve: None,
             suspended: BTreeSet::new(),
+            purged: BTreeSet::new(),
+            joined: Vec::new(),
             steering: Steering::default(),
             writer: None,
             spec: spec.into(),
             status: None,
         }
+    }
+
+    /// Whether nothing differs that a person writes, in the spec or in an annotation.
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        (&self.uid, self.generation, &self.approve, &self.steering)
+            == (&other.uid, other.generation, &other.approve, &other.steering)
+            && (&self.suspended, &self.purged, &self.joined) == (&other.suspended, &other.purged, &other.joined)
     }
 
     /// For a ManagedNamespace that was made for a request, that request's namespace.

@@ -10,7 +10,7 @@ use crate::{
     api::{DeletionPolicy, Name, PlatformSpec, Reason},
     ledger::{self, Ledger, Listing},
     object::Problem,
-    plan::{Fleet, Guards, Source, Spec},
+    plan::{Fleet, Guards, Restrictions, Source, Spec},
 };
 
 /// What else on the provisioner bears on a Platform's guards. Files have none of it.
@@ -96,6 +96,7 @@ impl Snapshot {
             }
             fleet.probing = listings.iter().any(|listing| !listing.complete && listing.trouble.is_none());
             fleet.suspend(&platform.suspended);
+            fleet.members.values_mut().for_each(|member| member.purged = platform.purged.contains(&member.name));
         }
         Fleet { guards: guards.into(), rivals: self.rivals.clone(), ..fleet }
     }
@@ -129,6 +130,7 @@ impl Snapshot {
                 spec: spec.clone(),
                 library: None,
                 staging: None,
+                restrictions: Restrictions::default(),
             }),
             _ => None,
         };

@@ -15,6 +15,7 @@ mod location;
 mod membership;
 mod policies;
 mod report;
+mod restrictions;
 pub mod rollout;
 mod state;
 #[cfg(test)]
@@ -101,6 +102,7 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
         ledger.journal = work.journal.clone();
     }
     handover::singles(&mut ledger.singles, plan, inputs, &mut findings);
+    ledger.restrictions = restrictions::RestrictedNamespaces::of(plan);
     ledger.policies.advance(plan, inputs.reports);
     admission::renames(&mut ledger, plan, &mut findings);
     let settled = inputs.reports.are_settled(plan.revision, &findings.refused);

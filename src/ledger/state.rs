@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Discovered, Reports, budget::Budget, policies::Policies};
+use super::{Discovered, Reports, budget::Budget, policies::Policies, restrictions::RestrictedNamespaces};
 use crate::{
     api::Name,
     object::{Journal, Kind, Owner},
@@ -32,6 +32,8 @@ pub struct Ledger {
     pub departed_identities: BTreeMap<Name, Name>,
     #[serde(skip_serializing_if = "Policies::is_empty")]
     pub(super) policies: Policies,
+    #[serde(skip_serializing_if = "RestrictedNamespaces::is_empty")]
+    pub restrictions: RestrictedNamespaces,
     pub primary: Assignment,
     pub singles: BTreeMap<Name, Assignment>,
     pub(super) budget: Budget,

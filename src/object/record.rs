@@ -139,6 +139,9 @@ pub struct Grant {
     pub all: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub secrets: BTreeSet<Name>,
+    /// The part of this that its classes ask for, which stays while one of them is missing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub classes: Option<Box<Grant>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

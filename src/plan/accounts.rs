@@ -1,6 +1,6 @@
-//! The ServiceAccounts of the provisioner, as facts for the plan.
+//! The ServiceAccounts of the provisioner, and whose namespaces they are in, as facts for the plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use internment::ArcIntern;
 use serde_json::Value;
@@ -74,6 +74,8 @@ pub struct Accounts {
     cluster_revisions: BTreeMap<u16, u64>,
     /// The records of sealed accounts that were deleted while they may still be desired.
     former: BTreeMap<Key, ArcIntern<Record>>,
+    /// The Namespaces that exist, and that Chandler did not create.
+    foreign: BTreeSet<Name>,
 }
 
 #[derive(Debug, Default)]
@@ -87,6 +89,18 @@ struct Namespace {
 }
 
 impl Accounts {
+    /// Takes note of a Namespace of the provisioner, or that it is gone. Returns whether that is news.
+    pub fn see_namespace(&mut self, name: &Name, object: Option<&Value>) -> bool {
+        match object.is_some_and(|object| annotation(object, keys::CREATED) != Some("true")) {
+            true => self.foreign.insert(name.clone()),
+            false => self.foreign.remove(name),
+        }
+    }
+
+    pub(super) fn is_foreign(&self, namespace: &str) -> bool {
+        self.foreign.contains(namespace)
+    }
+
     /// Stores or removes an account, and returns what it was before.
     pub fn set(&mut self, namespace: &Name, name: &Name, account: Option<Account>) -> Option<Account> {
         if self.get(namespace, name) == account.as_ref() {

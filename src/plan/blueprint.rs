@@ -8,13 +8,14 @@ use super::{
     class::{self, Classes, Instance},
     context::Context,
     edits::{IgnorePart, PatchPart},
+    entries::EntryText,
     part::{PartCompiler, ResourcePart},
     sources::SourcePart,
 };
 use crate::{
     api::{
         Access, DeletionPolicy, ManagedNamespaceSpec, Mode, Name, NamespaceContents, OptionalServiceSpec, Placement,
-        Reason, SecretStore, keys,
+        Reason, SecretEntry, SecretStore, Server, keys,
     },
     expr::{FixedModel, Reads, Template},
     object::{Owner, Problem, Share},
@@ -23,8 +24,10 @@ use crate::{
 pub struct Blueprint {
     pub owner: Owner,
     pub placement: Placement,
-    /// Where the placement is written.
-    pub placement_field: String,
+    /// The class that the placement is from.
+    pub placed_by: Option<Name>,
+    /// A class is missing that might have decided the placement.
+    pub lacks_class: bool,
     /// For a namespace that was requested: the request's namespace, and its own placement, which narrows the other.
     pub request: Option<(Name, Placement)>,
     /// For each of its namespaces, the classes that it lists.
@@ -47,6 +50,8 @@ pub struct Blueprint {
     pub certs: Option<Template>,
     pub has_servers: bool,
     pub servers: Option<Template>,
+    /// What the servers add to the secrets of the ingress namespace.
+    pub credentials: Arc<[EntryText]>,
     pub sources: Vec<SourcePart>,
     pub patches: Vec<PatchPart>,
     pub ignores: Vec<IgnorePart>,
@@ -66,11 +71,30 @@ pub struct NamespacePart {
     pub share: Arc<Share>,
     pub store: SecretStore,
     pub secrets: Option<Arc<Template>>,
+    pub entries: Arc<[EntryText]>,
     pub resources: Arc<[ResourcePart]>,
-    /// It stands in for a part that cannot be read.
-    pub is_unknown: bool,
+    pub origin: Origin,
     /// For an earlier revision of the spec that it is from.
     pub model: Option<FixedModel>,
+}
+
+/// Whose words a part of a namespace is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    Own,
+    Class {
+        has_store: bool,
+    },
+    /// It stands in for a class that is not there.
+    MissingClass,
+    /// It stands in for a whole spec that cannot be read.
+    Unreadable,
+}
+
+impl Origin {
+    pub fn is_stand_in(self) -> bool {
+        matches!(self, Self::MissingClass | Self::Unreadable)
+    }
 }
 
 impl Blueprint {
@@ -78,7 +102,8 @@ impl Blueprint {
         Self {
             owner,
             placement: Placement::default(),
-            placement_field: "spec".to_owned(),
+            placed_by: None,
+            lacks_class: false,
             request: None,
             classes: Vec::new(),
             is_customised: true,
@@ -96,6 +121,7 @@ impl Blueprint {
             certs: None,
             has_servers: false,
             servers: None,
+            credentials: Arc::default(),
             sources: Vec::new(),
             patches: Vec::new(),
             ignores: Vec::new(),
@@ -108,10 +134,13 @@ impl Blueprint {
     pub fn of_namespace(owner: &Owner, spec: &ManagedNamespaceSpec, classes: &Classes, context: &Context) -> Self {
         let mut this = Self { placement: spec.placement.clone(), suspended: spec.suspend, ..Self::new(owner.clone()) };
         this.request = spec.requested_by.clone().map(|by| (by, std::mem::take(&mut this.placement)));
-        // While a class is unusable this stays every cluster, so that none counts as withdrawn.
-        let found = class::find(classes, &spec.contents.classes, "spec").unwrap_or_default();
-        if let Some(class) = class::placing(&found).filter(|_| this.placement == Placement::default()) {
-            (this.placement, this.placement_field) = (class.spec.placement.clone(), class.field.clone());
+        for name in &spec.contents.classes {
+            match class::spec_of(classes, name).map(|class| &class.placement) {
+                _ if this.placement != Placement::default() => break,
+                Some(stated) if *stated == Placement::default() => {}
+                Some(stated) => (this.placement, this.placed_by) = (stated.clone(), Some(name.clone())),
+                None => this.lacks_class = true,
+            }
         }
         let mut compiler = PartCompiler::default();
         this.add_namespace(owner.name(), &spec.contents, "spec", (classes, context), &mut compiler);
@@ -161,6 +190,11 @@ impl Blueprint {
         this.resources = compiler.resources(&spec.resources, "spec");
         this.has_servers = !spec.servers.is_empty();
         this.servers = this.has_servers.then(|| compiler.template(&spec.servers, "spec.servers")).flatten();
+        let credential = |(at, server): (usize, &Server)| {
+            let entry = SecretEntry { name: server.credential_name.as_str().into(), ..SecretEntry::default() };
+            EntryText::new(&entry, format!("spec.servers[{at}]"))
+        };
+        this.credentials = spec.servers.iter().enumerate().map(credential).collect();
         this.certs = (!spec.certs.is_empty()).then(|| compiler.template(&spec.certs, "spec.certs")).flatten();
         for (at, entry) in spec.sources.iter().enumerate() {
             this.sources.extend(SourcePart::new(entry, format!("spec.sources[{at}]"), &mut compiler));
@@ -177,11 +211,8 @@ impl Blueprint {
     /// Stands in for an object that could not be decoded, in the namespaces where it has granted something.
     pub fn unreadable(owner: &Owner, error: &str, namespaces: Vec<Name>) -> Self {
         let error = Some(Problem::new(Reason::InvalidSpec, error));
-        Self {
-            namespaces: namespaces.into_iter().map(NamespacePart::unknown).collect(),
-            error,
-            ..Self::new(owner.clone())
-        }
+        let stand_in = |name| NamespacePart::unevaluated(name, String::new(), Origin::Unreadable, anything());
+        Self { namespaces: namespaces.into_iter().map(stand_in).collect(), error, ..Self::new(owner.clone()) }
     }
 
     pub fn follows_primary(&self) -> bool {
@@ -217,20 +248,15 @@ impl Blueprint {
     ) {
         self.classes.extend(contents.classes.iter().collect::<BTreeSet<_>>().into_iter().cloned());
         let found = class::find(classes, &contents.classes, field);
+        let stores = Stores::new(contents, classes);
         let Instance { variable, classes } =
             match found.and_then(|it| Instance::new(name, self.requested_by(), contents, field, it, context)) {
                 Ok(instance) => instance,
                 Err(problem) => {
                     compiler.fail(problem);
-                    return self.namespaces.push(NamespacePart::unknown(name.clone()));
+                    return self.namespaces.extend(NamespacePart::of_invalid(name, contents, field, classes));
                 }
             };
-        // The API server fills in the default store, so only one that differs from it counts as stated.
-        let own_store = Some(&contents.secret_store).filter(|store| **store != SecretStore::default());
-        let stated = classes.iter().filter_map(|(class, ..)| class.spec.secret_store.as_ref()).chain(own_store);
-        let widest = stated.max_by_key(|store| (store.enabled, store.writer)).cloned().unwrap_or_default();
-        let store =
-            |stated: Option<&SecretStore>| stated.cloned().unwrap_or(SecretStore { access: None, ..widest.clone() });
         let delete = contents.deletion_policy == DeletionPolicy::Delete
             && !classes.iter().any(|(it, ..)| it.retains(self.request.is_some()));
         let share = |labels, annotations| Arc::new(Share { labels, annotations, delete, inherited: false });
@@ -248,8 +274,9 @@ impl Blueprint {
             field: field.to_owned(),
             variable: variable.clone(),
             share: share(contents.labels.clone(), annotations),
-            store: store(own_store),
-            is_unknown: false,
+            store: stores.of(stores.own),
+            origin: Origin::Own,
+            entries: EntryText::of_all(&contents.secrets, field),
             resources: compiler.resources(&contents.resources, field).into(),
             secrets: secrets.map(Arc::new),
             model: self.model.clone(),
@@ -261,29 +288,80 @@ impl Blueprint {
                 field: class.field.clone(),
                 variable: variable.clone(),
                 share: share(labels, annotations),
-                store: store(class.spec.secret_store.as_ref()),
+                store: stores.of(class.spec.secret_store.as_ref()),
+                entries: class.entries.clone(),
                 secrets: Some(class.secrets.clone()),
                 resources: class.resources.clone(),
                 model: class.model.clone(),
-                is_unknown: false,
+                origin: Origin::Class { has_store: class.spec.secret_store.is_some() },
             });
         }
     }
 }
 
 impl NamespacePart {
-    /// It asks for everything. Its owner is in doubt, so that comes to exactly what it has.
-    fn unknown(name: Name) -> Self {
+    /// What the specs say of access in a namespace whose values or classes are invalid. Its owner is in doubt, so it
+    /// gets no more than it has, and a narrowing still counts.
+    fn of_invalid(name: &Name, contents: &NamespaceContents, field: &str, classes: &Classes) -> Vec<Self> {
+        let stores = Stores::new(contents, classes);
+        let part = |field: String, origin, store, secrets: &[SecretEntry]| Self {
+            entries: EntryText::of_all(secrets, &field),
+            ..Self::unevaluated(name.clone(), field, origin, store)
+        };
+        let of_class = |class: &Name| match class::spec_of(classes, class) {
+            Some(spec) => {
+                let origin = Origin::Class { has_store: spec.secret_store.is_some() };
+                part(class::field_of(class), origin, stores.of(spec.secret_store.as_ref()), &spec.secrets)
+            }
+            None => part(class::field_of(class), Origin::MissingClass, stores.of_missing_class(), &[]),
+        };
+        let own = part(field.to_owned(), Origin::Own, stores.of(stores.own), &contents.secrets);
+        [own].into_iter().chain(contents.classes.iter().map(of_class)).collect()
+    }
+
+    fn unevaluated(name: Name, field: String, origin: Origin, store: SecretStore) -> Self {
         Self {
             variable: json!({ "name": name }).into(),
             name,
-            field: String::new(),
+            field,
             share: Arc::default(),
-            store: SecretStore { writer: true, access: Some(Access::Namespace), ..SecretStore::default() },
+            store,
             secrets: None,
+            entries: Arc::default(),
             resources: Arc::default(),
-            is_unknown: true,
+            origin,
             model: None,
         }
     }
+}
+
+/// The `secretStore` of each part of one namespace. A part that states none goes along with the widest of the others.
+struct Stores<'a> {
+    own: Option<&'a SecretStore>,
+    widest: SecretStore,
+}
+
+impl<'a> Stores<'a> {
+    fn new(contents: &'a NamespaceContents, classes: &Classes) -> Self {
+        // The API server fills in the default store, so only one that differs from it counts as stated.
+        let own = Some(&contents.secret_store).filter(|store| **store != SecretStore::default());
+        let stated = contents.classes.iter().filter_map(|name| class::spec_of(classes, name)?.secret_store.as_ref());
+        let widest = stated.chain(own).max_by_key(|store| (store.enabled, store.writer));
+        Self { own, widest: widest.cloned().unwrap_or_default() }
+    }
+
+    fn of(&self, stated: Option<&SecretStore>) -> SecretStore {
+        stated.cloned().unwrap_or_else(|| SecretStore { access: None, ..self.widest.clone() })
+    }
+
+    /// Anything that the namespace itself does not rule out.
+    fn of_missing_class(&self) -> SecretStore {
+        let Some(own) = self.own else { return anything() };
+        SecretStore { enabled: own.enabled, access: own.access.or(Some(Access::Namespace)), ..anything() }
+    }
+}
+
+/// For an owner that is in doubt, this comes to exactly what it has.
+fn anything() -> SecretStore {
+    SecretStore { writer: true, access: Some(Access::Namespace), ..SecretStore::default() }
 }

@@ -14,7 +14,8 @@ pub fn unit(fleet: &Fleet) -> Unit {
     }
     let owner = Owner::Platform(fleet.name.clone());
     let claim = |spec: Value| {
-        let parent = json!({ "apiVersion": API_VERSION, "kind": "Platform", "name": fleet.name, "uid": fleet.uid });
+        let parent =
+            json!({ "apiVersion": API_VERSION, "kind": "Platform", "name": fleet.name, "uid": fleet.object_uid });
         let content = json!({ "metadata": { "ownerReferences": [parent] }, "spec": spec });
         let object = Object::new(Class::Bookkeeping, Version::Exactly(VERSION.into()), &content);
         Claim::new(&owner, Body::Object(object.into()))

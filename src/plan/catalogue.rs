@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     Course, Fleet, OwnerPlan, Spec, Staging,
-    class::{Classes, CompiledClass},
+    class::{self, Classes, InvalidClass},
     placement,
     variants::EarlierClasses,
 };
@@ -36,8 +36,10 @@ impl Catalogue {
             let name = owner.name();
             if before.remove(name).is_none_or(|(before, _)| !Arc::ptr_eq(&before, spec)) {
                 let class = match &**spec {
-                    Spec::Class(spec) => CompiledClass::new(owner, spec, None),
-                    Spec::Unreadable(error) => Err(Problem::new(Reason::InvalidSpec, error)),
+                    Spec::Class(spec) => class::compile(owner, spec, None),
+                    Spec::Unreadable(error) => {
+                        Err(InvalidClass { problem: Problem::new(Reason::InvalidSpec, error), spec: None })
+                    }
                     _ => continue,
                 };
                 self.current.insert(name.clone(), class);
@@ -48,7 +50,7 @@ impl Catalogue {
             let Spec::Class(spec) = &**spec else { continue };
             for revision in staging.iter().flat_map(|staging| &staging.earlier) {
                 let key = (name.clone(), revision.id);
-                let compile = || Some(CompiledClass::new(owner, &revision.class(spec)?, revision.fixed_model()));
+                let compile = || Some(class::compile(owner, &revision.class(spec)?, revision.fixed_model()));
                 let class = compiled.remove(&key).filter(|_| !changed.contains(name)).or_else(compile);
                 self.earlier.extend(class.map(|class| (key, class)));
             }
@@ -71,7 +73,7 @@ impl Catalogue {
                 let unknown = placement::unknown_names(&class.spec.placement, "spec", fleet).into_iter();
                 unknown.chain(placement::unmatched(&class.spec.placement, "spec", fleet)).collect()
             }
-            Some(Err(problem)) => vec![problem.clone()],
+            Some(Err(invalid)) => vec![invalid.problem.clone()],
             None => Vec::new(),
         };
         OwnerPlan { enabled: true, problems, course, ..OwnerPlan::default() }

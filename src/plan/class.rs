@@ -9,14 +9,12 @@ use serde_json::{Value, json};
 
 use super::{
     context::Context,
+    entries::EntryText,
     part::{PartCompiler, ResourcePart, invalid},
     values::{self, NewKeys, Values},
 };
 use crate::{
-    api::{
-        DeletionPolicy, Name, NamespaceClassSpec, NamespaceContents, PROVISIONER, Pairs, Placement, Reason,
-        is_label_value,
-    },
+    api::{DeletionPolicy, Name, NamespaceClassSpec, NamespaceContents, PROVISIONER, Pairs, Reason, is_label_value},
     clip::closest,
     expr::{FixedModel, Predicate, Reads, Scope, Template},
     object::{Owner, Problem},
@@ -25,14 +23,23 @@ use crate::{
 /// Each namespace has its own copy of its values, and of each class's labels and annotations.
 const MAX_BYTES: usize = 16 << 10;
 
-/// The Platform's classes by name. One that cannot be used has its problem instead.
-pub type Classes = BTreeMap<Name, Result<Arc<CompiledClass>, Problem>>;
+/// The Platform's classes by name.
+pub type Classes = BTreeMap<Name, Result<Arc<CompiledClass>, InvalidClass>>;
+
+/// A class that cannot be used. Its placement, and what it says of access, still count.
+#[derive(Clone)]
+pub struct InvalidClass {
+    pub problem: Problem,
+    /// `None` if it could not be decoded.
+    pub spec: Option<Arc<NamespaceClassSpec>>,
+}
 
 pub struct CompiledClass {
     /// How a namespace's problems name its spec.
     pub field: String,
     pub spec: NamespaceClassSpec,
     pub secrets: Arc<Template>,
+    pub entries: Arc<[EntryText]>,
     pub resources: Arc<[ResourcePart]>,
     pub reads: Reads,
     /// For an earlier revision.
@@ -57,7 +64,7 @@ impl CompiledClass {
         // The class's own status need not say which class it is about.
         let own =
             |problem: Problem| Problem::new(problem.reason, problem.message.trim_start_matches(&format!("{owner}: ")));
-        Self::compile(format!("{owner}: spec"), spec).map(|class| Self { model, ..class }.into()).map_err(own)
+        Self::compile(field_of(owner.name()), spec).map(|class| Self { model, ..class }.into()).map_err(own)
     }
 
     fn compile(field: String, spec: &NamespaceClassSpec) -> Result<Self, Problem> {
@@ -85,6 +92,7 @@ impl CompiledClass {
         // A parsed manifest is large, and is needed no more.
         let spec = NamespaceClassSpec { resources: Vec::new(), ..spec.clone() };
         Ok(Self {
+            entries: EntryText::of_all(&spec.secrets, &field),
             field,
             spec,
             secrets: secrets.into(),
@@ -157,7 +165,9 @@ pub fn find(classes: &Classes, listed: &[Name], field: &str) -> Result<Vec<Arc<C
     let find = |(at, name): (usize, &Name)| {
         let cause = match classes.get(name) {
             Some(Ok(class)) => return Ok(class.clone()),
-            Some(Err(problem)) => format!("is invalid, so nothing changes here: {}", problem.message),
+            Some(Err(InvalidClass { problem, .. })) => {
+                format!("is invalid, so nothing changes here: {}", problem.message)
+            }
             None => match closest(name, classes.keys().map(Name::as_str)) {
                 Some(meant) => format!("is no NamespaceClass of this Platform: did you mean {meant}?"),
                 None => "is no NamespaceClass of this Platform: create it, or correct the name".to_owned(),
@@ -169,9 +179,24 @@ pub fn find(classes: &Classes, listed: &[Name], field: &str) -> Result<Vec<Arc<C
     listed.iter().enumerate().filter(|(_, name)| seen.insert(*name)).map(find).collect()
 }
 
-/// The first of the classes that says where its namespaces go.
-pub fn placing(classes: &[Arc<CompiledClass>]) -> Option<&CompiledClass> {
-    classes.iter().map(Arc::as_ref).find(|class| class.spec.placement != Placement::default())
+/// What a class says, even if it cannot be used.
+pub fn spec_of<'a>(classes: &'a Classes, name: &Name) -> Option<&'a NamespaceClassSpec> {
+    classes.get(name)?.as_ref().map_or_else(|invalid| invalid.spec.as_deref(), |class| Some(&class.spec))
+}
+
+/// How a namespace's problems name the spec of a class.
+pub fn field_of(class: &Name) -> String {
+    format!("{}: spec", Owner::Class(class.clone()))
+}
+
+pub fn compile(
+    owner: &Owner,
+    spec: &NamespaceClassSpec,
+    model: Option<FixedModel>,
+) -> Result<Arc<CompiledClass>, InvalidClass> {
+    let without_resources = || NamespaceClassSpec { resources: Vec::new(), ..spec.clone() };
+    CompiledClass::new(owner, spec, model)
+        .map_err(|problem| InvalidClass { problem, spec: Some(without_resources().into()) })
 }
 
 impl Instance {

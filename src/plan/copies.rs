@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Body, Claim, Guards, Object, SecretCopy, Unit, grants::Party, objects};
+use super::{Body, Claim, Guards, Object, SecretCopy, Unit, grants::Party, intent::Declaration, objects};
 use crate::{
     api::{Delivery, Name, Reason},
     object::{Key, Kind, Owner, Problem},
@@ -11,29 +11,36 @@ use crate::{
 pub struct Copies<'a> {
     namespace: &'a Name,
     guards: &'a Guards,
+    declarations: &'a [Arc<Declaration>],
     /// Most clusters get the same, so each object is built once.
     built: BTreeMap<(Name, Arc<SecretCopy>, Delivery, bool), Arc<Object>>,
 }
 
 impl<'a> Copies<'a> {
-    pub fn new(namespace: &'a Name, guards: &'a Guards) -> Self {
-        Self { namespace, guards, built: BTreeMap::new() }
+    pub fn new(namespace: &'a Name, guards: &'a Guards, declarations: &'a [Arc<Declaration>]) -> Self {
+        Self { namespace, guards, declarations, built: BTreeMap::new() }
     }
 
-    /// The claims for one cluster. `refused` says why it has no store, if that is so.
+    /// The claims for one cluster. `refused` says why it has no store, if that is so. Where the cluster has an earlier
+    /// revision, `limits` are the parties that the specs now make.
     pub fn claims(
         &mut self,
         unit: &mut Unit,
         cluster: &Name,
-        parties: &[Party],
+        (parties, limits): (&[Party], Option<&[Party]>),
         refused: Option<&Problem>,
     ) -> Vec<(Key, Claim)> {
         let mut claims = Vec::new();
         for party in parties {
             for (name, copy) in party.secrets.into_iter().flatten() {
-                let delivery = copy.delivery_on(party.delivery);
+                let delivery = party.delivery_of(copy);
+                if party.delivery.is_none() && self.is_source(name) {
+                    continue;
+                }
                 let flaw = copy.flaw.clone().or_else(|| self.dispute(name, party.owner, delivery, parties));
                 let flaw = flaw.or_else(|| self.refusal(copy).filter(|_| delivery == Delivery::Direct));
+                let flaw = flaw.or_else(|| self.overwrites_credential(name, copy).filter(|_| party.delivery.is_none()));
+                let flaw = flaw.or_else(|| self.dropped(name, copy, limits?));
                 if let Some(flaw) = &flaw {
                     unit.report(party.owner, flaw.clone().on(cluster));
                 }
@@ -70,13 +77,35 @@ impl<'a> Copies<'a> {
         entry.or_insert_with(build).clone()
     }
 
+    /// Whether some cluster's copy is made from the provisioner's Secret of this name, which no copy may replace.
+    fn is_source(&self, name: &Name) -> bool {
+        let mut copies =
+            self.declarations.iter().flat_map(|it| it.secrets.values().flatten()).flat_map(|it| it.values());
+        copies.any(|copy| copy.source.namespace == *self.namespace && copy.source.name == *name)
+    }
+
+    /// For a copy on the provisioner itself.
+    fn overwrites_credential(&self, name: &Name, SecretCopy { field, .. }: &SecretCopy) -> Option<Problem> {
+        let is_reserved = self.guards.get(self.namespace)?.contains(name) || self.guards.is_sealed(self.namespace);
+        let cause = format!("namespace {} is guarded, and {name} may be a credential of the fleet", self.namespace);
+        is_reserved.then(|| Problem::new(Reason::StoreRefused, format!("{field}.name: {cause}: choose another name")))
+    }
+
+    /// Revocation is never staged, so a copy that only an earlier revision asks for gets no newer value.
+    fn dropped(&self, name: &Name, copy: &SecretCopy, limits: &[Party]) -> Option<Problem> {
+        let key = Key::new(Kind::Secret, self.namespace, name.clone());
+        let message = || {
+            let cause =
+                format!("the spec has dropped or changed its entry, so it has stopped following {}", copy.source);
+            format!("{key}: {cause}: let the rollout go on, or put the entry back")
+        };
+        (!limits.iter().any(|party| party.asks_for(name, copy))).then(|| Problem::new(Reason::RollingOut, message()))
+    }
+
     /// The two deliveries claim different objects, so merging would not show that they fight over one Secret.
     fn dispute(&self, name: &Name, owner: &Owner, delivery: Delivery, parties: &[Party]) -> Option<Problem> {
         let differs = |other: &&Party| {
-            other
-                .secrets
-                .and_then(|secrets| secrets.get(name))
-                .is_some_and(|it| it.delivery_on(other.delivery) != delivery)
+            other.secrets.and_then(|secrets| secrets.get(name)).is_some_and(|it| other.delivery_of(it) != delivery)
         };
         let (other, copy) = (parties.iter().find(differs)?.owner, Key::new(Kind::Secret, self.namespace, name.clone()));
         let message =

@@ -78,10 +78,6 @@ impl SecretCopy {
             + self.type_.as_ref().map_or(0, String::len))
     }
 
-    pub(super) fn delivery_on(&self, cluster: Delivery) -> Delivery {
-        self.delivery.unwrap_or(cluster)
-    }
-
     /// Whether two entries that come to one name can both be had.
     pub(super) fn agrees_with(&self, other: &Self) -> bool {
         *self == Self { field: self.field.clone(), flaw: self.flaw.clone(), ..other.clone() }

@@ -6,6 +6,7 @@ use super::{
     Fleet, Member,
     blueprint::Blueprint,
     gateway::Listener,
+    grants,
     intent::{Declaration, Intent},
 };
 use crate::{
@@ -19,39 +20,41 @@ type Owners<'a> = [(&'a Blueprint, &'a Intent)];
 /// For a cluster and the digest of a host, the service whose Gateway has it there now.
 pub type Serving<'a> = dyn Fn(&Name, Digest) -> Option<Name> + 'a;
 
-/// The owners that cannot go ahead, and why.
-pub fn stalled(owners: &Owners, fleet: &Fleet, serving: &Serving) -> BTreeMap<Owner, Problem> {
+/// The owners that cannot go ahead, and why. A problem that names a cluster holds back only that one.
+pub fn stalled(owners: &Owners, fleet: &Fleet, serving: &Serving) -> BTreeMap<Owner, Vec<Problem>> {
     let services: Vec<_> = owners.iter().copied().filter(|(it, _)| matches!(it.owner, Owner::Service(_))).collect();
     let mut stalled = stalled_services(&services, serving);
     let declarations: Vec<&Declaration> =
         owners.iter().flat_map(|(_, intent)| &intent.declarations).map(AsRef::as_ref).collect();
     for declaration in declarations.iter().filter(|declaration| !declaration.store.enabled) {
-        if let Some(problem) = storeless(declaration, &declarations, fleet) {
-            stalled.entry(declaration.owner.clone()).or_insert(problem);
+        for problem in storeless(declaration, &declarations, fleet) {
+            stalled.entry(declaration.owner.clone()).or_default().push(problem);
         }
     }
     stalled
 }
 
 /// A declaration with no store of its own may list secrets only for clusters where another gives it one.
-fn storeless(declaration: &Declaration, all: &[&Declaration], fleet: &Fleet) -> Option<Problem> {
+fn storeless(declaration: &Declaration, all: &[&Declaration], fleet: &Fleet) -> Vec<Problem> {
     let Declaration { namespace, secrets, .. } = declaration;
     let needs_store = |member: &&Member| {
         let mut copies = secrets.get(&member.name).into_iter().flatten().flat_map(|secrets| secrets.values());
-        copies.any(|copy| copy.delivery_on(fleet.delivery_to(member)) == Delivery::ExternalSecrets)
+        let cluster = fleet.delivery_to(member);
+        copies.any(|it| grants::delivery(it.delivery, !it.keys.is_empty(), cluster, false) == Delivery::ExternalSecrets)
     };
     let has_store = |cluster| {
         all.iter().any(|it| it.namespace == *namespace && it.store.enabled && it.secrets.contains_key(cluster))
     };
-    let mut members = secrets.keys().filter_map(|cluster| fleet.members.get(cluster)).filter(needs_store);
-    let member = members.find(|member| !member.is_provisioner() && !has_store(&member.name))?;
-    let message = format!(
-        "namespace {namespace} has secrets but no store: set secretStore.enabled to true, or deliver them Direct"
-    );
-    Some(Problem::new(Reason::InvalidSpec, message).on(&member.name))
+    let members = secrets.keys().filter_map(|cluster| fleet.members.get(cluster)).filter(needs_store);
+    let problem = |member: &Member| {
+        let remedy = "set secretStore.enabled to true, or deliver them Direct";
+        let message = format!("namespace {namespace} has secrets but no store: {remedy}");
+        Problem::new(Reason::InvalidSpec, message).on(&member.name)
+    };
+    members.filter(|member| !has_store(&member.name)).map(problem).collect()
 }
 
-fn stalled_services(services: &Owners, serving: &Serving) -> BTreeMap<Owner, Problem> {
+fn stalled_services(services: &Owners, serving: &Serving) -> BTreeMap<Owner, Vec<Problem>> {
     let by_name: HashMap<_, _> = services.iter().map(|service| (service.0.owner.name(), *service)).collect();
     // A host stays with the service that has it. One that nobody has goes to the oldest.
     let wanted =
@@ -61,36 +64,40 @@ fn stalled_services(services: &Owners, serving: &Serving) -> BTreeMap<Owner, Pro
     let mut stalled = BTreeMap::new();
     for (blueprint, intent) in services {
         let name = blueprint.owner.name();
-        let unplaced = || blueprint.depends_on.iter().find_map(|needed| unplaced(intent, needed, by_name.get(needed)));
-        match cycle(name, &by_name).or_else(unplaced).or_else(|| taken(name, intent, &listening)) {
-            Some(problem) => {
-                stalled.insert(blueprint.owner.clone(), problem);
-            }
-            None => listening.extend(intent.listeners.iter().map(|listener| (listener, name))),
+        let mut problems = Vec::from_iter(cycle(name, &by_name));
+        problems.extend(blueprint.depends_on.iter().flat_map(|needed| unplaced(intent, needed, by_name.get(needed))));
+        problems.extend(taken(name, intent, &listening));
+        let held: BTreeSet<_> = problems.iter().map(|problem| problem.cluster.as_ref()).collect();
+        let free = intent.listeners.iter().filter(|(on, _)| !held.contains(&None) && !held.contains(&Some(on)));
+        listening.extend(free.map(|listener| (listener, name)));
+        if !problems.is_empty() {
+            stalled.insert(blueprint.owner.clone(), problems);
         }
     }
     stalled
 }
 
-/// The first of the service's hosts that another serves on the same cluster.
-fn taken(name: &Name, intent: &Intent, listening: &HashMap<&(Name, Listener), &Name>) -> Option<Problem> {
-    let ((cluster, (port, host)), other) =
-        intent.listeners.iter().find_map(|it| listening.get_key_value(it).filter(|(_, other)| **other != name))?;
-    let message = format!(
-        "spec.servers: OptionalService/{other} and OptionalService/{name} both serve {host} on port {port}: \
-         remove it from one"
-    );
-    Some(Problem::new(Reason::Conflict, message).on(cluster))
+/// The service's hosts that another serves on the same cluster.
+fn taken(name: &Name, intent: &Intent, listening: &HashMap<&(Name, Listener), &Name>) -> Vec<Problem> {
+    let problem = |listener @ (cluster, (port, host)): &(Name, Listener)| {
+        let other = listening.get(listener).filter(|other| **other != name)?;
+        let message = format!(
+            "spec.servers: OptionalService/{other} and OptionalService/{name} both serve {host} on port {port}: \
+             remove it from one"
+        );
+        Some(Problem::new(Reason::Conflict, message).on(cluster))
+    };
+    intent.listeners.iter().filter_map(problem).collect()
 }
 
-fn unplaced(intent: &Intent, needed: &Name, found: Option<&(&Blueprint, &Intent)>) -> Option<Problem> {
+fn unplaced(intent: &Intent, needed: &Name, found: Option<&(&Blueprint, &Intent)>) -> Vec<Problem> {
     let problem = |cause: &str| Problem::new(Reason::DependencyNotPlaced, format!("spec.dependsOn: {needed} {cause}"));
     match found {
-        None => Some(problem("is not a service of this Platform: create it, or correct the name")),
-        Some((blueprint, _)) if !blueprint.enabled => Some(problem("is not enabled: enable it")),
+        None => vec![problem("is not a service of this Platform: create it, or correct the name")],
+        Some((blueprint, _)) if !blueprint.enabled => vec![problem("is not enabled: enable it")],
         Some((_, theirs)) => {
-            let cluster = intent.placed.difference(&theirs.placed).next()?;
-            Some(problem("is not placed on this cluster: widen its placement, or narrow this one").on(cluster))
+            let cause = "is not placed on this cluster: widen its placement, or narrow this one";
+            intent.placed.difference(&theirs.placed).map(|cluster| problem(cause).on(cluster)).collect()
         }
     }
 }

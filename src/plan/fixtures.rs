@@ -100,6 +100,7 @@ impl Scenario {
             spec: spec.into(),
             library: None,
             staging: None,
+            restrictions: Default::default(),
         });
         owner
     }
@@ -133,6 +134,7 @@ impl Scenario {
         for key in existing.chain(wanted.keys().cloned()).collect::<Vec<_>>() {
             self.accounts.set(&key.namespace, &key.name, wanted.get(&key).cloned());
         }
+        self.accounts.forget_revoked(plan);
     }
 }
 

@@ -18,8 +18,10 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fleet {
     pub name: Name,
-    /// Empty once the Platform is deleted.
+    /// What its records carry: its UID, and after a restore a suffix. Empty once the Platform is deleted.
     pub uid: Name,
+    /// Its `metadata.uid`.
+    pub object_uid: Name,
     pub org: Org,
     pub server: Result<StoreServer, Problem>,
     pub model: Result<Arc<Value>, Problem>,
@@ -49,6 +51,7 @@ impl Fleet {
         Self {
             name: name.clone(),
             uid: Name::default(),
+            object_uid: Name::default(),
             org: Org::default(),
             server: Ok(StoreServer::default()),
             model: Ok(Arc::default()),
@@ -78,6 +81,7 @@ impl Fleet {
         };
         Self {
             uid: uid.clone(),
+            object_uid: uid.clone(),
             org: spec.org.clone().unwrap_or_default(),
             server: StoreServer::new(&spec.provisioner, own_ca),
             model: Ok(Arc::new(Value::Object(spec.model.clone()))),
@@ -118,9 +122,9 @@ impl Fleet {
         }
     }
 
-    /// How a cluster's copies are delivered, unless their entry says otherwise.
-    pub(crate) fn delivery_to(&self, member: &Member) -> Delivery {
-        member.delivery.unwrap_or(self.delivery)
+    /// How a cluster's copies are delivered, unless their entry says otherwise. The provisioner has no choice.
+    pub(crate) fn delivery_to(&self, member: &Member) -> Option<Delivery> {
+        (!member.is_provisioner()).then(|| member.delivery.unwrap_or(self.delivery))
     }
 
     /// Whether nothing but tokens and revocations may be written anywhere.

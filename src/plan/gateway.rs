@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::manifest::Manifest;
+use super::{Body, manifest::Manifest};
 use crate::{
-    api::{Cert, Ingress, IngressProvider, Reason, Server, is_dns_label, is_dns_subdomain},
+    api::{Cert, Ingress, IngressProvider, Name, Reason, Server, Side, is_dns_label, is_dns_subdomain},
     neighbours::cert_manager::CertificateSpec,
-    object::{Class, Problem},
+    object::{Class, Key, Kind, Problem},
 };
 
 const MAX_COMMON_NAME: usize = 64;
@@ -67,7 +67,7 @@ pub fn listeners(servers: &[Server], ingress: &Ingress) -> Result<BTreeSet<Liste
         for (index, given) in server.hosts.iter().enumerate() {
             let (namespace, host) = split(given);
             let is_host = host == "*" || is_dns_subdomain(host.strip_prefix("*.").unwrap_or(&host));
-            if !is_host || !(matches!(namespace, "*" | ".") || is_dns_label(namespace)) {
+            if !is_host || namespace.is_some_and(|it| !matches!(it, "*" | ".") && !is_dns_label(it)) {
                 return Err(invalid(format!("{field}.hosts[{index}]: {given:?} must be a host, or namespace/host")));
             }
             if let Some((port, host)) = listeners.replace((server.port, host)) {
@@ -83,14 +83,30 @@ pub fn listeners(servers: &[Server], ingress: &Ingress) -> Result<BTreeSet<Liste
     Ok(listeners)
 }
 
-pub fn gateway(name: &str, servers: &[Server], ingress: &Ingress) -> Manifest {
+/// The namespaces that a service declares, makes, or puts a route in, given its other objects.
+pub fn own_namespaces<'a>(
+    declared: impl Iterator<Item = &'a Name>,
+    objects: &'a [(Side, Key, Body)],
+) -> BTreeSet<Name> {
+    let of_object = |(side, key, _): &'a (Side, Key, Body)| match &key.kind {
+        _ if *side != Side::Workload => None,
+        Kind::Namespace => Some(&key.name),
+        kind => {
+            (kind.group() == "gateway.networking.k8s.io" && kind.name().ends_with("Route")).then_some(&key.namespace)
+        }
+    };
+    declared.chain(objects.iter().filter_map(of_object)).filter(|name| !name.is_empty()).cloned().collect()
+}
+
+/// `own` are the service's namespaces, from which a plain host takes routes.
+pub fn gateway(name: &str, servers: &[Server], ingress: &Ingress, own: &BTreeSet<Name>) -> Manifest {
     let (api_version, spec) = match ingress.provider {
         IngressProvider::Istio => {
             let servers: Vec<_> = servers.iter().map(istio_server).collect();
             ("networking.istio.io/v1", json!({ "selector": ingress.selector, "servers": servers }))
         }
         IngressProvider::GatewayAPI => {
-            let listeners: Vec<_> = servers.iter().flat_map(api_listeners).collect();
+            let listeners: Vec<_> = servers.iter().flat_map(|server| api_listeners(server, own)).collect();
             let spec = json!({ "gatewayClassName": ingress.gateway_class_name, "listeners": listeners });
             ("gateway.networking.k8s.io/v1", spec)
         }
@@ -109,14 +125,18 @@ fn istio_server(server: &Server) -> Value {
     })
 }
 
-/// A listener has one host. It admits routes from the namespaces that Istio would for the same spelling.
-fn api_listeners(server: &Server) -> impl Iterator<Item = Value> {
-    server.hosts.iter().enumerate().map(|(at, given)| {
+/// A listener has one host. With `namespace/` before it, it admits the routes that Istio would.
+fn api_listeners(server: &Server, own: &BTreeSet<Name>) -> impl Iterator<Item = Value> {
+    server.hosts.iter().enumerate().map(move |(at, given)| {
         let (namespace, host) = split(given);
         let namespaces = match namespace {
-            "*" => json!({ "from": "All" }),
-            "." => json!({ "from": "Same" }),
-            name => {
+            Some("*") => json!({ "from": "All" }),
+            None if !own.is_empty() => {
+                let named = json!({ "key": "kubernetes.io/metadata.name", "operator": "In", "values": own });
+                json!({ "from": "Selector", "selector": { "matchExpressions": [named] } })
+            }
+            Some(".") | None => json!({ "from": "Same" }),
+            Some(name) => {
                 json!({ "from": "Selector", "selector": { "matchLabels": { "kubernetes.io/metadata.name": name } } })
             }
         };
@@ -134,7 +154,7 @@ fn api_listeners(server: &Server) -> impl Iterator<Item = Value> {
     })
 }
 
-fn split(given: &str) -> (&str, String) {
-    let (namespace, host) = given.split_once('/').unwrap_or(("*", given));
+fn split(given: &str) -> (Option<&str>, String) {
+    let (namespace, host) = given.split_once('/').map_or((None, given), |(namespace, host)| (Some(namespace), host));
     (namespace, host.to_ascii_lowercase())
 }

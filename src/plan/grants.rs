@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Guards, Role, copy::Secrets};
+use super::{Guards, Role, SecretCopy, blueprint::Origin, copy::Secrets, entries::EntryText};
 use crate::{
     api::{Access, Delivery, Name, SecretStore, is_dns_subdomain},
     object::{Grant, Owner},
@@ -13,12 +13,16 @@ use crate::{
 pub struct Party<'a> {
     pub owner: &'a Owner,
     pub store: &'a SecretStore,
-    /// The cluster's.
-    pub delivery: Delivery,
+    pub origin: Origin,
+    /// The cluster's; `None` for the provisioner itself, which needs no store.
+    pub delivery: Option<Delivery>,
+    /// `access: Namespace` is stated for the cluster, by any party.
+    pub is_open: bool,
     /// The writer's placement has the cluster.
     pub may_write: bool,
     /// `None` when they could not be evaluated.
     pub secrets: Option<&'a Secrets>,
+    pub entries: &'a [EntryText],
     /// Its owner is suspended or in doubt, so what it grants may shrink but not grow.
     pub frozen: bool,
 }
@@ -28,11 +32,12 @@ pub type Grants = BTreeMap<Owner, Grant>;
 impl Party<'_> {
     /// Whether it asks for this role's store. A `Direct` cluster gets one only for a secret that asks for ESO.
     pub fn gives(&self, role: Role) -> bool {
-        let through_eso = self.delivery == Delivery::ExternalSecrets;
+        let through_eso = self.delivery == Some(Delivery::ExternalSecrets);
+        let may_ask = || self.origin.is_stand_in() || self.entries.iter().any(|entry| self.may_use_eso(entry));
         self.store.enabled
             && match role {
                 Role::Reader => {
-                    through_eso || self.read_by_eso().map_or(self.frozen, |mut sources| sources.next().is_some())
+                    through_eso || self.read_by_eso().map_or(self.frozen && may_ask(), |mut it| it.next().is_some())
                 }
                 Role::Writer => through_eso && self.store.writer && self.may_write,
             }
@@ -43,11 +48,68 @@ impl Party<'_> {
         self.gives(role) || (role == Role::Reader && self.read_by_eso().is_some_and(|mut it| it.next().is_some()))
     }
 
+    pub fn delivery_of(&self, copy: &SecretCopy) -> Delivery {
+        delivery(copy.delivery, !copy.keys.is_empty(), self.delivery, self.is_open)
+    }
+
+    /// Whether it is free to give every Secret, or did so before it was frozen.
+    pub fn may_have_all(&self, recorded: Option<&Grants>) -> bool {
+        !self.frozen || self.before(recorded).is_some_and(|grant| grant.all)
+    }
+
+    /// Whether it asks for this copy, with these keys or more. If its entries cannot be evaluated, whether it might.
+    pub fn asks_for(&self, name: &Name, copy: &SecretCopy) -> bool {
+        let Some(secrets) = self.secrets else {
+            return self.origin.is_stand_in() || self.entries.iter().any(|entry| entry.may_name(&copy.source.name));
+        };
+        secrets.get(name).filter(|it| it.source == copy.source).is_some_and(|it| {
+            let is_listed = |(key, _): &(Name, Name)| it.keys.iter().any(|(listed, _)| listed == key);
+            it.keys.is_empty() || (!copy.keys.is_empty() && copy.keys.iter().all(is_listed))
+        })
+    }
+
     /// The sources that the cluster's ESO has to read, if they are known.
     fn read_by_eso(&self) -> Option<impl Iterator<Item = &Name>> {
-        let copies = self.secrets?.values().filter(|copy| copy.delivery_on(self.delivery) == Delivery::ExternalSecrets);
+        let copies = self.secrets?.values().filter(|copy| self.delivery_of(copy) == Delivery::ExternalSecrets);
         Some(copies.map(|copy| &copy.source.name).filter(|name| is_dns_subdomain(name)))
     }
+
+    fn may_use_eso(&self, entry: &EntryText) -> bool {
+        delivery(entry.delivery, entry.has_keys, self.delivery, self.is_open) == Delivery::ExternalSecrets
+    }
+
+    /// The most that it can have given.
+    fn before<'g>(&self, recorded: Option<&'g Grants>) -> Option<&'g Grant> {
+        let grant = recorded?.get(self.owner)?;
+        if self.origin == Origin::MissingClass { grant.classes.as_deref() } else { Some(grant) }
+    }
+
+    /// Of the Secrets that it was given `before` it was frozen, those that it still asks for.
+    fn still_declared(&self, before: &Grant) -> BTreeSet<Name> {
+        let may_name = |name: &Name| self.entries.iter().any(|it| self.may_use_eso(it) && it.may_name(name));
+        match self.read_by_eso() {
+            Some(declared) => declared.filter(|name| before.all || before.secrets.contains(*name)).cloned().collect(),
+            None => before.secrets.iter().filter(|it| self.origin.is_stand_in() || may_name(it)).cloned().collect(),
+        }
+    }
+
+    /// What of `grant` is to stay if this party is a class, and goes missing.
+    fn class_part(&self, role: Role, grant: &Grant) -> Option<Grant> {
+        let all = grant.all && self.store.access == Some(Access::Namespace);
+        let counts = match (self.origin, role) {
+            (Origin::Own | Origin::Unreadable, _) => false,
+            (Origin::Class { has_store }, Role::Writer) => has_store,
+            (Origin::MissingClass, Role::Writer) => true,
+            (_, Role::Reader) => all || !grant.secrets.is_empty(),
+        };
+        counts.then(|| Grant { all, secrets: grant.secrets.clone(), classes: None })
+    }
+}
+
+/// Who writes a copy. A Role cannot be limited to some keys of a Secret, so such a copy goes through a store only where
+/// that may read everything anyway.
+pub fn delivery(stated: Option<Delivery>, has_keys: bool, cluster: Option<Delivery>, is_open: bool) -> Delivery {
+    cluster.filter(|_| is_open || !has_keys).map_or(Delivery::Direct, |cluster| stated.unwrap_or(cluster))
 }
 
 /// Each owner's grant for one account. `recorded` is what that account was last given.
@@ -56,34 +118,32 @@ pub fn grants(role: Role, parties: &[Party], default: Access, recorded: Option<&
     if !parties.iter().any(|party| party.gives(role)) {
         return grants;
     }
-    let before = |party: &Party| recorded.and_then(|grants| grants.get(party.owner));
     // A frozen owner cannot widen what the others get either.
-    let stated = |party: &Party| match (party.frozen, before(party)) {
+    let stated = |party: &Party| match (party.frozen, recorded.and_then(|grants| grants.get(party.owner))) {
         (true, Some(Grant { all: false, .. })) => Some(Access::Declared),
-        (true, None) => party.store.access.filter(|access| *access == Access::Declared),
-        _ => party.store.access,
+        _ => party.store.access.filter(|access| *access == Access::Declared || party.may_have_all(recorded)),
     };
     let all = parties.iter().filter_map(stated).max().unwrap_or(default) == Access::Namespace;
 
     for party in parties.iter().filter(|party| party.uses(role)) {
-        let declared = party.read_by_eso().map(|sources| sources.cloned().collect::<BTreeSet<_>>());
-        let grant = match (party.frozen, before(party)) {
-            (false, _) => Grant { all, secrets: declared.unwrap_or_default() },
+        let (all, secrets) = match (party.frozen, party.before(recorded)) {
+            (false, _) => (all, party.read_by_eso().into_iter().flatten().cloned().collect()),
             (true, None) => continue,
-            (true, Some(before)) => {
-                let secrets = match declared {
-                    Some(declared) if before.all => declared,
-                    Some(declared) => &declared & &before.secrets,
-                    None => before.secrets.clone(),
-                };
-                Grant { all: all && before.all, secrets }
-            }
+            (true, Some(before)) => (all && before.all, party.still_declared(before)),
         };
+        let grant = Grant { all, secrets, classes: None };
         let sum = grants.entry(party.owner.clone()).or_default();
-        sum.all |= grant.all;
-        sum.secrets.extend(grant.secrets);
+        if let Some(part) = party.class_part(role, &grant) {
+            add(sum.classes.get_or_insert_default(), part);
+        }
+        add(sum, grant);
     }
     grants
+}
+
+fn add(sum: &mut Grant, part: Grant) {
+    sum.all |= part.all;
+    sum.secrets.extend(part.secrets);
 }
 
 /// What both allow.
@@ -95,7 +155,9 @@ pub fn within(grants: Grants, limits: &Grants) -> Grants {
             (true, false) => limit.secrets.clone(),
             (false, false) => &grant.secrets & &limit.secrets,
         };
-        Some((owner, Grant { all: grant.all && limit.all, secrets }))
+        let all = grant.all && limit.all;
+        let part = |it: Box<Grant>| Grant { all: all && it.all, secrets: &it.secrets & &secrets, classes: None }.into();
+        Some((owner, Grant { all, classes: grant.classes.map(part), secrets }))
     };
     grants.into_iter().filter_map(narrow).collect()
 }

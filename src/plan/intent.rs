@@ -8,13 +8,14 @@ use std::{
 };
 
 use super::{
-    Assignment, Body, Capabilities, Claim, Library, Member, SourcePlan, Standing, Unit,
-    blueprint::Blueprint,
+    Assignment, Body, Capabilities, Claim, ClassPlacement, Library, Member, SourcePlan, Standing, Unit,
+    blueprint::{Blueprint, Origin},
     context::Context,
     copy::Secrets,
+    entries::EntryText,
     gateway::Listener,
     part::RenderError,
-    placement,
+    placement::{self, Placed},
     render::{Evaluation, Evaluator, Objects},
     request::{self, Requested},
     results::Results,
@@ -32,8 +33,10 @@ pub struct Declaration {
     pub owner: Owner,
     pub share: Arc<Share>,
     pub store: SecretStore,
-    /// It stands in for one that cannot be read.
-    pub is_unknown: bool,
+    pub origin: Origin,
+    /// Where its spec declares the namespace.
+    pub field: String,
+    pub entries: Arc<[EntryText]>,
     /// The clusters that may have the writer, if not all.
     pub writers: Option<BTreeSet<Name>>,
     /// For each placed cluster, its secrets if they are known.
@@ -47,6 +50,7 @@ pub struct Declaration {
 #[derive(Default)]
 pub struct Intent {
     pub placed: Arc<BTreeSet<Name>>,
+    pub placed_by: Option<Arc<ClassPlacement>>,
     pub requested: Option<Arc<Requested>>,
     pub declarations: Vec<Arc<Declaration>>,
     pub unit: Arc<Unit>,
@@ -82,11 +86,12 @@ impl Coverage<'_> {
     }
 }
 
-/// `single` is the role of a `Single` service, if one has been filled.
+/// `single` is the role of a `Single` service, if one has been filled. `placed_by` is the class that placed it before.
 pub fn evaluate(
     blueprint: &Blueprint,
     coverage: Coverage,
     single: Option<&Assignment>,
+    placed_by: Option<&Arc<ClassPlacement>>,
     library: &Library,
     context: &Context,
 ) -> Intent {
@@ -99,8 +104,9 @@ pub fn evaluate(
         return intent;
     }
     let fleet = context.fleet;
-    let (mut placed, problems) = placement::place(&blueprint.placement, &blueprint.placement_field, fleet);
-    let mut intent = Intent { unsure: placement::maybe_meant(&placed, &problems, fleet), problems, ..intent };
+    let Placed { clusters: mut placed, unsure, problems, is_held, by } =
+        placement::of_owner(blueprint, placed_by, fleet);
+    let mut intent = Intent { unsure, problems, placed_by: by, ..intent };
     if let Some((by, own)) = &blueprint.request {
         let (narrowed, slip) = request::narrow(&placed, own, fleet);
         // Without its class, every cluster stands in for those that are offered.
@@ -123,12 +129,8 @@ pub fn evaluate(
         _ => error,
     });
     let error = own_error.or(model_error.cloned());
-    draft.intent.doubt = error.is_some();
-    draft.intent.problems.extend(error.into_iter().chain(placement::unmatched(
-        &blueprint.placement,
-        &blueprint.placement_field,
-        fleet,
-    )));
+    draft.intent.doubt = error.is_some() || is_held;
+    draft.intent.problems.extend(error);
     for part in &blueprint.namespaces {
         let field = format!("{}.secretStore.writerPlacement", part.field);
         let unknown = part.store.writer_placement.iter().flat_map(|it| placement::unknown_names(it, &field, fleet));
@@ -166,6 +168,9 @@ struct IntentBuilder<'a> {
     /// Where no expression tells the clusters apart, the result for all that have the same capabilities.
     uniform: HashMap<Vec<ArcIntern<Capabilities>>, Rc<Evaluation>>,
     room: Room,
+    /// Whether it has failed for some cluster, and whether it has worked for some.
+    has_failed: bool,
+    has_worked: bool,
 }
 
 impl<'a> IntentBuilder<'a> {
@@ -176,17 +181,21 @@ impl<'a> IntentBuilder<'a> {
             owner: blueprint.owner.clone(),
             share: share.clone(),
             store: store.clone(),
-            is_unknown: false,
+            origin: Origin::Own,
+            field: "spec.managedNamespaces[]".to_owned(),
+            entries: blueprint.credentials.clone(),
             writers: store.writer_placement.as_ref().map(|writers| placement::place(writers, "", fleet).0),
             secrets: BTreeMap::new(),
             limits: None,
             yields: false,
         };
         let ingress = || declare(&fleet.ingress.namespace, &Arc::default(), &SecretStore::default());
-        let declared = blueprint
-            .namespaces
-            .iter()
-            .map(|part| Declaration { is_unknown: part.is_unknown, ..declare(&part.name, &part.share, &part.store) });
+        let declared = blueprint.namespaces.iter().map(|part| Declaration {
+            origin: part.origin,
+            field: part.field.clone(),
+            entries: part.entries.clone(),
+            ..declare(&part.name, &part.share, &part.store)
+        });
         Self {
             blueprint,
             context,
@@ -204,6 +213,8 @@ impl<'a> IntentBuilder<'a> {
             edits: BTreeMap::new(),
             uniform: HashMap::new(),
             room: Room::default(),
+            has_failed: false,
+            has_worked: false,
         }
     }
 
@@ -278,7 +289,8 @@ impl<'a> IntentBuilder<'a> {
                 return;
             }
             None => {
-                self.intent.doubt = true;
+                self.intent.unsure.insert(member.name.clone());
+                self.has_failed = true;
                 fault.problem.clone()
             }
         };
@@ -299,6 +311,7 @@ impl<'a> IntentBuilder<'a> {
     }
 
     fn claim(&mut self, member: &Member, objects: &Objects) {
+        self.has_worked = true;
         let withheld = self.withheld(member, objects);
         let mut claims = Vec::new();
         for (side, key, body) in &objects.claims {
@@ -344,6 +357,8 @@ impl<'a> IntentBuilder<'a> {
         let needs_ingress =
             self.provisioner.keys().any(|key| key.kind == Kind::Certificate && key.namespace == *ingress);
         let mut claims = self.provisioner.into_claims(owner);
+        // What fails for one cluster holds back that cluster alone. What works for none is wrong in itself.
+        self.intent.doubt |= self.room.is_spent() || (self.has_failed && !self.has_worked);
         if self.room.is_spent() {
             // Its objects stay, as in any doubt, so there is no need to hold on to what did fit.
             (claims, self.unit) = Default::default();

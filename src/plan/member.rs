@@ -13,6 +13,8 @@ pub struct Member {
     pub values: Map<String, Value>,
     pub ingress_class_name: String,
     pub suspended: bool,
+    /// It is about to leave, and no placement has it.
+    pub purged: bool,
     /// `None` for the Platform's.
     pub delivery: Option<Delivery>,
     pub kubeconfig: Kubeconfig,
@@ -57,6 +59,7 @@ impl Member {
             values: entry.values.clone(),
             ingress_class_name: entry.ingress_class_name.clone(),
             suspended: entry.suspend,
+            purged: false,
             delivery: entry.secret_delivery,
             kubeconfig,
             standing: Standing::Unknown,

@@ -8,6 +8,7 @@
 //! Claims on one object are combined by [`merge`], which also needs the object's record, because an owner
 //! that is suspended or in doubt keeps what it last put there.
 
+mod access;
 mod accounts;
 mod assignment;
 mod blueprint;
@@ -22,6 +23,7 @@ mod copy;
 mod dependencies;
 mod desired;
 mod edits;
+mod entries;
 #[cfg(test)]
 pub(crate) mod fixtures;
 mod fleet;
@@ -37,6 +39,7 @@ mod manifest;
 mod member;
 mod merge;
 mod namespace;
+mod no_effect;
 mod objects;
 mod output;
 mod part;
@@ -47,6 +50,7 @@ mod recipe;
 mod refresh;
 mod render;
 mod request;
+mod restrictions;
 mod results;
 mod revision;
 mod room;
@@ -63,6 +67,7 @@ mod variants;
 mod warnings;
 mod window;
 
+pub use access::{ImpliedAccess, Narrowing};
 pub use accounts::{Account, Accounts};
 pub use assignment::Assignment;
 pub use bundle::Bundle;
@@ -85,6 +90,7 @@ pub use planner::{Inputs, Planner, Source};
 pub use recipe::{Capabilities, Location, Recipe, Release, Remote};
 pub(crate) use request::Offer;
 pub use request::Requested;
+pub use restrictions::{ClassPlacement, Restrictions};
 pub(crate) use revision::NEVER_STAGED;
 pub use revision::Revision;
 pub use spec::Spec;

@@ -7,14 +7,17 @@ use std::{
 };
 
 use super::{
-    AccountRef, Accounts, Body, Claim, Constraints, Hold, Member, Object, Role, Standing, Token, TokenSettings, Unit,
+    AccountRef, Accounts, Body, Claim, Constraints, Hold, ImpliedAccess, Member, Object, Role, Standing, Token,
+    TokenSettings, Unit,
+    access::{self, NamespaceAccess},
+    blueprint::Origin,
     copies::Copies,
     grants::{self, Grants, Party},
     intent::Declaration,
-    objects,
+    no_effect, objects,
 };
 use crate::{
-    api::{Access, Name, Reason},
+    api::{Name, Reason, keys},
     object::{Grant, Key, Kind, Owner, Problem, Share},
 };
 
@@ -29,11 +32,25 @@ pub struct Builder<'a> {
     pub cache: &'a mut AccountCache,
 }
 
+/// The declarations of one namespace, as they concern one cluster.
+struct Parties<'a> {
+    access: &'a NamespaceAccess,
+    /// What its reader was last given.
+    recorded: Option<&'a Grants>,
+    current: Vec<Party<'a>>,
+    /// Where the cluster has an earlier revision, the parties that the specs now make.
+    limits: Option<Vec<Party<'a>>>,
+}
+
+impl Parties<'_> {
+    fn grants(&self, role: Role, parties: &[Party], recorded: Option<&Grants>) -> Grants {
+        grants::grants(role, parties, self.access.default(parties, self.recorded), recorded)
+    }
+}
+
 #[derive(Default)]
 struct UnitDraft {
     unit: Unit,
-    /// Some declaration cannot be read.
-    has_unknown: bool,
     provisioner: Vec<(Key, Claim)>,
     /// For each role, the accounts with `Namespace` access, and the owners that give it.
     shared: BTreeMap<Role, (Vec<Name>, BTreeSet<Owner>)>,
@@ -41,46 +58,46 @@ struct UnitDraft {
     tokens: BTreeMap<Role, Arc<Token>>,
     /// The last cluster's, which the next most often shares.
     grant: Option<Arc<Grant>>,
+    /// What the cluster at hand may read, if it has a reader with `Declared` access.
+    readable: Option<BTreeSet<Name>>,
 }
 
-impl Builder<'_> {
-    pub fn build(mut self, declarations: &[Arc<Declaration>]) -> Unit {
+impl<'a> Builder<'a> {
+    /// `was_declared` is [`super::Restrictions::declared`].
+    pub fn build(mut self, declarations: &[Arc<Declaration>], was_declared: bool) -> Unit {
         let fleet = &self.constraints.fleet;
         let key = Key::cluster_scoped(Kind::Namespace, self.name.clone());
-        let (mut draft, mut copies) = (UnitDraft::default(), Copies::new(self.name, &fleet.guards));
-        for declaration in declarations {
-            draft.has_unknown |= declaration.is_unknown;
-            if declaration.yields {
-                continue;
-            }
-            // Labels such as a Pod Security level could lock the operator out of a guarded namespace.
-            let guarded = fleet.guards.get(self.name).is_some();
-            let share =
-                if guarded { Share::default() } else { Share { delete: false, ..(*declaration.share).clone() } };
+        let (mut draft, mut copies) = (UnitDraft::default(), Copies::new(self.name, &fleet.guards, declarations));
+        let is_foreign = self.accounts.is_foreign(self.name);
+        let access = NamespaceAccess::new(self.name, declarations, fleet, is_foreign, was_declared);
+        (draft.unit.presumes_created, draft.unit.stays_declared) = (!is_foreign, access.stays_declared);
+        for declaration in declarations.iter().filter(|declaration| !declaration.yields) {
+            let share = self.provisioner_share(&declaration.share);
             draft.provisioner.push((key.clone(), Claim::new(&declaration.owner, Body::Namespace(share.into()))));
         }
-        // The provisioner as a member has the Namespace already, and a store there would copy Secrets onto themselves.
-        for member in fleet.members.values().filter(|member| !member.is_provisioner()) {
-            let mut claims = Vec::new();
-            let (mut parties, mut limits) = (Vec::new(), Vec::new());
-            let is_limited = declarations.iter().any(|it| it.limits.is_some() && it.secrets.contains_key(&member.name));
-            for declaration in declarations {
-                let Some(party) = self.party(declaration, member) else { continue };
-                claims.push((key.clone(), Claim::new(party.owner, Body::Namespace(declaration.share.clone()))));
-                parties.push(party);
-                if is_limited {
-                    let stated = declaration.limits.as_deref().unwrap_or(std::slice::from_ref(declaration));
-                    let stated = stated.iter().filter_map(|it| self.party(it, member));
-                    limits.extend(stated.map(|it| Party { frozen: it.frozen || it.secrets.is_none(), ..it }));
+        for member in fleet.members.values().filter(|member| member.standing != Standing::Refused) {
+            let placed: Vec<_> = declarations.iter().filter(|it| it.secrets.contains_key(&member.name)).collect();
+            if placed.is_empty() {
+                continue;
+            }
+            let (parties, mut claims, mut refused) = (self.parties(&placed, member, &access), Vec::new(), None);
+            // The provisioner as a member has the Namespace already, and a store there would copy Secrets onto themselves.
+            if !member.is_provisioner() {
+                let claim =
+                    |it: &&Arc<Declaration>| (key.clone(), Claim::new(&it.owner, Body::Namespace(it.share.clone())));
+                claims.extend(placed.iter().map(claim));
+                [refused, _] = Role::ALL.map(|role| self.supply(&mut draft, &mut claims, member, role, &parties).err());
+                note_implied(&mut draft, member, &placed, &parties);
+            }
+            for (declaration, party) in placed.iter().zip(&parties.current) {
+                let has_labels = !member.is_provisioner() || self.labels_provisioner();
+                for remark in no_effect::on_cluster(declaration, party, &member.name, has_labels) {
+                    draft.unit.report(party.owner, remark);
                 }
             }
-            let limits = is_limited.then_some(&limits[..]);
-            if !parties.is_empty() && member.standing != Standing::Refused {
-                let [refused, _] =
-                    Role::ALL.map(|role| self.supply(&mut draft, &mut claims, member, role, (&parties, limits)).err());
-                claims.extend(copies.claims(&mut draft.unit, &member.name, &parties, refused.as_ref()));
-                draft.unit.place(&member.name, claims);
-            }
+            let both = (&parties.current[..], parties.limits.as_deref());
+            claims.extend(copies.claims(&mut draft.unit, &member.name, both, refused.as_ref()));
+            draft.unit.place(&member.name, claims);
         }
         for (role, (accounts, owners)) in std::mem::take(&mut draft.shared) {
             draft.provisioner.extend(self.rbac(role, None, None, &accounts, &owners));
@@ -90,42 +107,76 @@ impl Builder<'_> {
         draft.unit
     }
 
+    /// Labels such as a Pod Security level could open someone else's Namespace, or lock the operator out of its own.
+    fn labels_provisioner(&self) -> bool {
+        !self.accounts.is_foreign(self.name) && self.constraints.fleet.guards.get(self.name).is_none()
+    }
+
+    fn provisioner_share(&self, stated: &Share) -> Share {
+        let mut share = Share { delete: false, ..stated.clone() };
+        if !self.labels_provisioner() {
+            let is_guarded = self.constraints.fleet.guards.get(self.name).is_some();
+            share.labels.clear();
+            share.annotations.retain(|key, _| key.starts_with(keys::REQUESTED_BY) && !is_guarded);
+        }
+        share
+    }
+
+    fn recorded(&self, role: Role, member: &Member) -> Option<&'a Grants> {
+        let record = self.accounts.last_record(&self.constraints.fleet, self.name, &role.account(&member.name));
+        record.map(|record| &record.grants)
+    }
+
+    fn parties<'d>(&self, placed: &[&'d Arc<Declaration>], member: &Member, access: &'d NamespaceAccess) -> Parties<'d>
+    where
+        'a: 'd,
+    {
+        let recorded = self.recorded(Role::Reader, member);
+        let mut current: Vec<_> = placed.iter().filter_map(|it| self.party(it, member)).collect();
+        let mut limits = placed.iter().any(|it| it.limits.is_some()).then(|| {
+            let stated = placed.iter().flat_map(|it| it.limits.as_deref().unwrap_or(std::slice::from_ref(it)));
+            let stated = stated.filter_map(|it| self.party(it, member));
+            stated.map(|it| Party { frozen: it.frozen || it.secrets.is_none(), ..it }).collect::<Vec<_>>()
+        });
+        let is_open = limits.iter().chain([&current]).all(|parties| access::is_stated_open(parties, recorded));
+        current.iter_mut().chain(limits.iter_mut().flatten()).for_each(|party| party.is_open = is_open);
+        Parties { access, recorded, current, limits }
+    }
+
     fn party<'d>(&self, declaration: &'d Declaration, member: &Member) -> Option<Party<'d>> {
-        let Declaration { owner, store, writers, secrets, .. } = declaration;
+        let Declaration { owner, store, writers, secrets, entries, origin, .. } = declaration;
         Some(Party {
             secrets: secrets.get(&member.name)?.as_deref(),
+            entries,
             owner,
             store,
+            origin: *origin,
             delivery: self.constraints.fleet.delivery_to(member),
+            is_open: false,
             may_write: writers.as_ref().is_none_or(|writers| writers.contains(&member.name)),
             frozen: self.constraints.freezes(owner, Some(&member.name)),
         })
     }
 
-    /// Adds all that one role means for one cluster, on both sides, unless it is refused. Where the cluster has an
-    /// earlier revision, `limits` are the parties that the specs now make.
+    /// Adds all that one role means for one cluster, on both sides, unless it is refused.
     fn supply(
         &mut self,
         draft: &mut UnitDraft,
         claims: &mut Vec<(Key, Claim)>,
         member: &Member,
         role: Role,
-        (parties, limits): (&[Party], Option<&[Party]>),
+        all: &Parties,
     ) -> Result<(), Problem> {
-        let fleet = &self.constraints.fleet;
+        let (fleet, parties) = (&self.constraints.fleet, &all.current);
         let users = || parties.iter().filter(|party| party.uses(role));
         if !parties.iter().any(|party| party.gives(role)) {
             return Ok(());
         }
         let existing = self.accounts.own(&fleet.name, self.name, &role.account(&member.name));
-        let recorded =
-            self.accounts.last_record(fleet, self.name, &role.account(&member.name)).map(|record| &record.grants);
-        // The declaration that cannot be read may be the one that said `Declared`.
-        let may_default = !draft.has_unknown || recorded.is_some_and(|grants| grants::reach(grants).is_none());
-        let default = if may_default { self.default_access() } else { Access::Declared };
-        let mut grants = grants::grants(role, parties, default, recorded);
-        if let Some(limits) = limits {
-            grants = grants::within(grants, &grants::grants(role, limits, default, recorded));
+        let recorded = self.recorded(role, member);
+        let mut grants = all.grants(role, parties, recorded);
+        if let Some(limits) = &all.limits {
+            grants = grants::within(grants, &all.grants(role, limits, recorded));
         }
         let grants = self.without_tokens(draft, grants);
         if let Some(problem) = self.refusal(role, grants::reach(&grants).as_ref()) {
@@ -135,7 +186,10 @@ impl Builder<'_> {
         }
         let grants = self.while_unlisted(draft, member, grants, recorded);
         let reach = grants::reach(&grants);
-        self.report_withheld(draft, member, role, parties, &grants);
+        self.report_withheld(draft, member, role, all, &grants);
+        if role == Role::Reader {
+            draft.readable = reach.clone().filter(|_| !grants.is_empty());
+        }
 
         let identity = member.identity().or(existing.and_then(|account| account.cluster_uid.as_ref()));
         if let Some(identity) = identity.filter(|_| !grants.is_empty()) {
@@ -148,7 +202,7 @@ impl Builder<'_> {
             && fleet.guards.get(self.name).is_none()
             && !fleet.guards.has_token_secrets(self.name)
         {
-            self.expect(draft, member, role, parties);
+            self.expect(draft, member, role, all);
         }
         self.stores(draft, claims, role, parties);
         Ok(())
@@ -196,10 +250,6 @@ impl Builder<'_> {
         grants
     }
 
-    fn default_access(&self) -> Access {
-        if *self.name == self.constraints.fleet.ingress.namespace { Access::Declared } else { Access::Namespace }
-    }
-
     fn refusal(&self, role: Role, reach: Option<&BTreeSet<Name>>) -> Option<Problem> {
         let why = grants::refusal(role, reach, self.name, &self.constraints.fleet.guards)?;
         let message = format!("namespace {} is guarded on the provisioner, so {why}", self.name);
@@ -207,7 +257,8 @@ impl Builder<'_> {
     }
 
     /// Tells each suspended owner if it asks for more than the `grants` in force, or for what would be refused.
-    fn report_withheld(&self, draft: &mut UnitDraft, member: &Member, role: Role, parties: &[Party], grants: &Grants) {
+    fn report_withheld(&self, draft: &mut UnitDraft, member: &Member, role: Role, all: &Parties, grants: &Grants) {
+        let parties = &all.current;
         let is_suspended = |owner: &Owner| match self.constraints.holds.get(owner) {
             Some(Hold::Suspended) => true,
             Some(Hold::Doubt) => false,
@@ -218,7 +269,7 @@ impl Builder<'_> {
         }
         let stays_frozen = |party: &Party| party.frozen && !is_suspended(party.owner);
         let resumed: Vec<_> = parties.iter().map(|party| Party { frozen: stays_frozen(party), ..*party }).collect();
-        let stated = grants::grants(role, &resumed, self.default_access(), Some(grants));
+        let stated = all.grants(role, &resumed, Some(grants));
         let refusal = self.refusal(role, grants::reach(&stated).as_ref());
         for (owner, wanted) in stated.iter().filter(|(owner, _)| is_suspended(owner)) {
             if let Some(problem) = &refusal {
@@ -242,7 +293,7 @@ impl Builder<'_> {
     ) {
         let name = role.account(&member.name);
         let owners: BTreeSet<_> = grants.keys().cloned().collect();
-        if !self.is_foreign(&name) {
+        if !self.is_foreign_account(&name) {
             if reach.is_some() {
                 let own = self.rbac(role, Some(&member.name), reach, std::slice::from_ref(&name), &owners);
                 draft.provisioner.extend(own);
@@ -271,12 +322,12 @@ impl Builder<'_> {
 
     /// Binds the account that a cluster will have once it is reached, so that the shared binding is not
     /// rewritten as each cluster of a new fleet answers.
-    fn expect(&self, draft: &mut UnitDraft, member: &Member, role: Role, parties: &[Party]) {
+    fn expect(&self, draft: &mut UnitDraft, member: &Member, role: Role, all: &Parties) {
         let stays_frozen = |party: &Party<'_>| member.suspended || self.constraints.freezes(party.owner, None);
-        let parties: Vec<_> = parties.iter().map(|party| Party { frozen: stays_frozen(party), ..*party }).collect();
-        let grants = grants::grants(role, &parties, self.default_access(), None);
+        let parties: Vec<_> = all.current.iter().map(|party| Party { frozen: stays_frozen(party), ..*party }).collect();
+        let grants = all.grants(role, &parties, None);
         let name = role.account(&member.name);
-        if grants::reach(&grants).is_none() && !self.is_foreign(&name) {
+        if grants::reach(&grants).is_none() && !self.is_foreign_account(&name) {
             let shared = draft.shared.entry(role).or_default();
             shared.0.push(name);
             shared.1.extend(grants.into_keys());
@@ -284,7 +335,7 @@ impl Builder<'_> {
     }
 
     /// Somebody else's account of that name must not be bound.
-    fn is_foreign(&self, account: &str) -> bool {
+    fn is_foreign_account(&self, account: &str) -> bool {
         self.accounts.get(self.name, account).is_some_and(|account| !account.applied)
     }
 
@@ -316,4 +367,18 @@ impl Builder<'_> {
             claims.push((key, Claim::new(party.owner, Body::Object(store.clone()))));
         }
     }
+}
+
+/// Notes a cluster whose access is `Declared` although no spec says so, for the status to name what that shuts out.
+fn note_implied(draft: &mut UnitDraft, member: &Member, placed: &[&Arc<Declaration>], parties: &Parties) {
+    let Some(readable) = draft.readable.take().filter(|_| placed.iter().all(|it| it.store.access.is_none())) else {
+        return;
+    };
+    let cause = parties.access.narrowing(&parties.current, parties.recorded);
+    let Some((cause, giver)) = cause.zip(placed.iter().find(|it| it.origin == Origin::Own && it.store.enabled)) else {
+        return;
+    };
+    let implied = ImpliedAccess { cause, owner: giver.owner.clone(), field: giver.field.clone(), readable };
+    let same = draft.unit.implied.values().next_back().filter(|last| ***last == implied).cloned();
+    draft.unit.implied.insert(member.name.clone(), same.unwrap_or_else(|| implied.into()));
 }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Assignment, Claim, Claims, Course, Fleet, Member, Recipe, Requested};
+use super::{Assignment, Claim, Claims, Course, Fleet, ImpliedAccess, Member, Recipe, Requested, Restrictions};
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side, SourceStatus},
     object::{Key, Kind, Owner, Problem},
@@ -80,6 +80,10 @@ impl Plan {
             Some(users) => users.iter().any(|(_, user)| user.has_class_on(owner.name(), &member.name)),
             None => own.is_some_and(|it| it.placed.contains(&member.name)),
         })
+    }
+
+    pub(crate) fn implied_access(&self, namespace: &Name, cluster: &Name) -> Option<&ImpliedAccess> {
+        self.units.get(&UnitId::Namespace(namespace.clone()))?.implied.get(cluster).map(Arc::as_ref)
     }
 
     /// Whether a chart is placed on the cluster.
@@ -178,6 +182,10 @@ pub struct OwnerPlan {
     pub class_clusters: Option<Arc<BTreeMap<Name, BTreeSet<Name>>>>,
     /// The clusters for which a store is refused.
     pub refused: BTreeSet<Name>,
+    /// For a ManagedNamespace, what its next plan has to respect.
+    pub restrictions: Restrictions,
+    /// The namespaces in which some cluster's [`ImpliedAccess`] is this owner's to change.
+    pub implied_in: BTreeSet<Name>,
 }
 
 impl OwnerPlan {
@@ -217,6 +225,12 @@ pub struct Unit {
     pub sources: BTreeSet<(Key, Name)>,
     /// Whose store is refused for which cluster.
     pub refused: BTreeSet<(Owner, Name)>,
+    /// For a namespace, by cluster.
+    pub implied: BTreeMap<Name, Arc<ImpliedAccess>>,
+    /// For a namespace: its grants and labels count on Chandler having created it on the provisioner, or doing so.
+    pub presumes_created: bool,
+    /// For a namespace, [`Restrictions::declared`].
+    pub stays_declared: bool,
 }
 
 impl Unit {

@@ -1,12 +1,61 @@
-//! Which members a placement selects.
+//! Which members a placement selects, and where an owner is placed. Nothing else decides that.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
-use super::Fleet;
+use super::{ClassPlacement, Fleet, blueprint::Blueprint, class};
 use crate::{
-    api::{MAX_PROBLEMS, Name, Operator, PROVISIONER, Placement, Reason},
-    object::Problem,
+    api::{MAX_PROBLEMS, Name, Operator, PROVISIONER, Placement, Reason, Selector},
+    object::{Owner, Problem},
 };
+
+/// Where one ManagedNamespace or OptionalService goes.
+#[derive(Default)]
+pub struct Placed {
+    pub clusters: BTreeSet<Name>,
+    /// The clusters that a misspelt name may stand for.
+    pub unsure: BTreeSet<Name>,
+    pub problems: Vec<Problem>,
+    /// It is not what the specs come to, since that would be wider by a slip.
+    pub is_held: bool,
+    pub by: Option<Arc<ClassPlacement>>,
+}
+
+/// `former` is the class that placed it before. Dropping that class, or putting another in its place, widens nothing.
+pub fn of_owner(blueprint: &Blueprint, former: Option<&Arc<ClassPlacement>>, fleet: &Fleet) -> Placed {
+    let Blueprint { placement, placed_by, lacks_class, .. } = blueprint;
+    let is_own = placed_by.is_none() && *placement != Placement::default();
+    let is_same_class = former.is_some_and(|former| Some(&former.class) == placed_by.as_ref());
+    let select = |placement: &Placement| place(placement, "", fleet).0;
+    if *lacks_class && !is_same_class {
+        // It is in doubt, so this gives no cluster anything new, and none counts as withdrawn.
+        let clusters = select(former.map_or(&Placement::default(), |former| &former.placement));
+        return Placed { clusters, by: former.cloned(), ..Placed::default() };
+    }
+    let field = placed_by.as_ref().map_or_else(|| "spec".to_owned(), class::field_of);
+    let (clusters, mut problems) = place(placement, &field, fleet);
+    let unsure = maybe_meant(&clusters, &problems, fleet);
+    problems.extend(unmatched(placement, &field, fleet));
+    let by = placed_by.clone().map(|class| ClassPlacement { class, placement: placement.clone() });
+    let by = by.map(|by| former.filter(|former| ***former == by).cloned().unwrap_or_else(|| by.into()));
+    let mut placed = Placed { clusters, unsure, problems, is_held: false, by };
+    let is_everywhere = |it: &Placement| it.cluster_selector.as_ref().is_some_and(Selector::is_empty);
+    let Some(former) = former.filter(|it| !is_own && !is_same_class && !is_everywhere(&it.placement)) else {
+        return placed;
+    };
+    let before = select(&former.placement);
+    let reach = match placed.clusters.difference(&before).next() {
+        _ if placed_by.is_none() => "every cluster".to_owned(),
+        Some(cluster) => format!("{cluster} too"),
+        None => return placed,
+    };
+    let message = format!(
+        "spec.classes: {} decided its clusters, and without that it would go to {reach}, so it is held: \
+         put that back, or state spec.clusterNames, or `clusterSelector: {{}}` for every cluster",
+        Owner::Class(former.class.clone())
+    );
+    placed.problems.push(Problem::new(Reason::InvalidSpec, message));
+    Placed { clusters: &placed.clusters & &before, is_held: true, by: Some(former.clone()), ..placed }
+}
 
 /// The selected members, and a problem for each name that is no member's. `field` is where the placement is.
 pub fn place(placement: &Placement, field: &str, fleet: &Fleet) -> (BTreeSet<Name>, Vec<Problem>) {
@@ -17,6 +66,7 @@ pub fn place(placement: &Placement, field: &str, fleet: &Fleet) -> (BTreeSet<Nam
     let mut placed: BTreeSet<_> = selected.map(|member| member.name.clone()).collect();
     let named = placement.cluster_names.iter().flatten().map(|given| Name::from(given.to_ascii_lowercase()));
     placed.extend(named.filter(|name| fleet.members.contains_key(name)));
+    placed.retain(|name| !fleet.members[name].purged);
     (placed, unknown_names(placement, field, fleet))
 }
 
@@ -61,5 +111,6 @@ pub fn unmatched(placement: &Placement, field: &str, fleet: &Fleet) -> Option<Pr
 
 /// An unknown name may be a misspelling of any cluster that is not placed, so nothing is pruned on those.
 pub fn maybe_meant(placed: &BTreeSet<Name>, unknown: &[Problem], fleet: &Fleet) -> BTreeSet<Name> {
-    fleet.members.keys().filter(|name| !unknown.is_empty() && !placed.contains(*name)).cloned().collect()
+    let others = fleet.members.values().filter(|it| !unknown.is_empty() && !placed.contains(&it.name) && !it.purged);
+    others.map(|member| member.name.clone()).collect()
 }

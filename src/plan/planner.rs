@@ -8,8 +8,8 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Accounts, Assignment, Constraints, Course, Fleet, Hold, Library, Member, OwnerPlan, Plan, Spec, Staging,
-    TokenSettings, Unit, UnitId,
+    Accounts, Assignment, ClassPlacement, Constraints, Course, Fleet, Hold, Library, Member, OwnerPlan, Plan,
+    Restrictions, Spec, Staging, TokenSettings, Unit, UnitId,
     blueprint::Blueprint,
     bookkeeping,
     catalogue::Catalogue,
@@ -20,7 +20,7 @@ use super::{
     variants::Variants,
 };
 use crate::{
-    api::{Name, Placement, Reason},
+    api::{MAX_PROBLEMS, Name, Placement, Reason},
     object::{Owner, Problem},
 };
 
@@ -35,6 +35,8 @@ pub struct Source {
     pub library: Option<Arc<Library>>,
     /// For a service or a class, unless every cluster is to have what the spec says.
     pub staging: Option<Arc<Staging>>,
+    /// For a ManagedNamespace, what its last plan said.
+    pub restrictions: Restrictions,
 }
 
 impl Source {
@@ -59,7 +61,8 @@ pub struct Planner {
     last: Option<Arc<Plan>>,
     classes: Catalogue,
     evaluated: HashMap<Owner, Evaluated>,
-    namespaces: HashMap<Name, (NamespaceInputs, Arc<Unit>)>,
+    /// Each with the [`Restrictions::declared`] that it was built for.
+    namespaces: HashMap<Name, (NamespaceInputs, bool, Arc<Unit>)>,
     refreshes: HashMap<Owner, Refreshed>,
     accounts: namespace::AccountCache,
     is_outline: bool,
@@ -68,6 +71,7 @@ pub struct Planner {
 struct Evaluated {
     spec: Arc<Spec>,
     single: Option<Assignment>,
+    placed_by: Option<Arc<ClassPlacement>>,
     library: Option<Same<Library>>,
     stagings: Vec<(Owner, Arc<Staging>)>,
     course: Course,
@@ -82,6 +86,7 @@ struct NamespaceInputs {
     token_settings: Arc<TokenSettings>,
     accounts: u64,
     unadmitted_accounts: u64,
+    is_foreign: bool,
 }
 
 struct Refreshed {
@@ -146,7 +151,7 @@ impl Planner {
         if !self.is_outline {
             self.add_namespaces(inputs, &constraints, &token_settings, &mut parts);
         }
-        parts.hand_out_problems();
+        parts.hand_out_findings();
         parts.check_stages_of_classes(inputs.fleet);
         self.last.insert(succession::succeed(last, constraints, parts.units, parts.owners)).clone()
     }
@@ -166,7 +171,7 @@ impl Planner {
     fn evaluate(&mut self, inputs: &Inputs, sources: &[&Source], same_fleet: bool, changed_classes: &BTreeSet<Name>) {
         let context = Context::new(inputs.fleet);
         let (mut before, empty) = (std::mem::take(&mut self.evaluated), Library::default());
-        for Source { owner, spec, library, staging, .. } in
+        for Source { owner, spec, library, staging, restrictions, .. } in
             sources.iter().filter(|source| matches!(source.owner, Owner::Namespace(_) | Owner::Service(_)))
         {
             let single = inputs.singles.get(owner.name()).filter(|_| matches!(owner, Owner::Service(_))).cloned();
@@ -188,6 +193,7 @@ impl Planner {
                 (Some(it), _)
                     if same_fleet
                         && it.single == single
+                        && [&it.placed_by, &it.intent.placed_by].contains(&&restrictions.placed_by)
                         && it.library == library
                         && it.is_staged_by(&stagings_of(&it.blueprint)) =>
                 {
@@ -209,6 +215,7 @@ impl Planner {
                 stagings: &stagings,
                 classes: (classes, &self.classes.earlier),
                 single: single.as_ref(),
+                placed_by: restrictions.placed_by.as_ref(),
                 library: library.as_ref().map_or(&empty, |it| &it.0),
                 context: &context,
                 accounts: inputs.accounts,
@@ -218,7 +225,9 @@ impl Planner {
             let mut faults = course.problems(intent.placed.iter().filter_map(|it| inputs.fleet.members.get(it)));
             faults.retain(|fault| blueprint.enabled && !intent.problems.contains(fault));
             intent.problems.append(&mut faults);
-            let evaluated = Evaluated { spec: spec.clone(), single, library, stagings, course, blueprint, intent };
+            let placed_by = restrictions.placed_by.clone();
+            let evaluated =
+                Evaluated { spec: spec.clone(), single, placed_by, library, stagings, course, blueprint, intent };
             self.evaluated.insert(owner.clone(), evaluated);
         }
     }
@@ -229,12 +238,15 @@ impl Planner {
         let stalled = dependencies::stalled(&owners, fleet, serving);
         for Evaluated { blueprint, intent, single, course, .. } in evaluated {
             let owner = &blueprint.owner;
-            let stall = stalled.get(owner);
-            let hold = Hold::new(intent.doubt || stall.is_some(), blueprint.suspended, &intent.unsure);
+            let stalls = stalled.get(owner).map_or(&[][..], Vec::as_slice);
+            let held: BTreeSet<_> = stalls.iter().filter_map(|problem| problem.cluster.clone()).collect();
+            let is_stalled =
+                stalls.iter().any(|it| it.cluster.is_none()) || (!held.is_empty() && held == *intent.placed);
+            let hold = Hold::new(intent.doubt || is_stalled, blueprint.suspended, &(&intent.unsure | &held));
             let plan = OwnerPlan {
                 changed_at: 0,
                 placed: intent.placed.clone(),
-                problems: intent.problems.iter().chain(stall).cloned().collect(),
+                problems: intent.problems.iter().chain(stalls.iter().take(MAX_PROBLEMS)).cloned().collect(),
                 enabled: blueprint.enabled,
                 mode: blueprint.mode,
                 single: single.clone(),
@@ -246,6 +258,8 @@ impl Planner {
                 is_customised: blueprint.is_customised,
                 class_clusters: intent.class_clusters.clone(),
                 refused: BTreeSet::new(),
+                restrictions: Restrictions { placed_by: intent.placed_by.clone(), declared: false },
+                implied_in: BTreeSet::new(),
                 renames: intent.renames.clone(),
                 retains: intent.retains.clone(),
                 deletes: blueprint
@@ -313,6 +327,8 @@ impl Planner {
         let unadmitted = fleet.members.values().filter(|member| member.identity().is_none());
         let unadmitted_accounts =
             unadmitted.map(|member| inputs.accounts.revision_for(&member.name)).max().unwrap_or(0);
+        let were_declared: BTreeSet<_> =
+            inputs.sources.iter().filter(|it| it.restrictions.declared).map(|it| it.owner.name()).collect();
         let mut before = std::mem::take(&mut self.namespaces);
         for (name, declarations) in declared {
             let holds: Vec<_> = declarations.iter().map(|it| constraints.holds.get(&it.owner).cloned()).collect();
@@ -323,20 +339,22 @@ impl Planner {
                     any_suspended || holds.iter().any(Option::is_some) || fleet.guards.is_unlisted(name),
                 ),
                 unadmitted_accounts,
+                is_foreign: inputs.accounts.is_foreign(name),
                 token_settings: token_settings.clone(),
                 holds,
             };
+            let was_declared = were_declared.contains(name);
             let unit = match before.remove(name) {
-                Some((last_key, unit)) if last_key == key => unit,
+                Some((last, was, unit)) if last == key && [was, unit.stays_declared].contains(&was_declared) => unit,
                 _ => {
                     let (accounts, cache) = (inputs.accounts, &mut self.accounts);
                     namespace::Builder { name, constraints, token_settings, accounts, cache }
-                        .build(&declarations)
+                        .build(&declarations, was_declared)
                         .into()
                 }
             };
             parts.units.insert(UnitId::Namespace(name.clone()), unit.clone());
-            self.namespaces.insert(name.clone(), (key, unit));
+            self.namespaces.insert(name.clone(), (key, was_declared, unit));
         }
     }
 }
@@ -424,8 +442,17 @@ impl Parts {
         }
     }
 
-    /// Tells each owner what was found wrong while the units were built.
-    fn hand_out_problems(&mut self) {
+    /// Tells each owner what was found while the units were built.
+    fn hand_out_findings(&mut self) {
+        for (id, unit) in &self.units {
+            let UnitId::Namespace(name) = id else { continue };
+            if let Some(plan) = self.owners.get_mut(&Owner::Namespace(name.clone())) {
+                plan.restrictions.declared = unit.stays_declared;
+            }
+            for owner in unit.implied.values().map(|implied| &implied.owner).collect::<BTreeSet<_>>() {
+                self.owners.entry(owner.clone()).or_default().implied_in.insert(name.clone());
+            }
+        }
         for (owner, cluster) in self.units.values().flat_map(|unit| &unit.refused) {
             self.owners.entry(owner.clone()).or_default().refused.insert(cluster.clone());
         }

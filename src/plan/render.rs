@@ -150,10 +150,6 @@ impl Evaluator<'_> {
                 add(Side::Provisioner, gateway::certificate(at, cert, &self.fleet.ingress)?)?;
             }
         }
-        if let Some((servers, listeners)) = servers.filter(|_| self.active) {
-            objects.listeners = listeners;
-            add(Side::Workload, gateway::gateway(self.blueprint.owner.name(), &servers, &self.fleet.ingress))?;
-        }
         for (within, namespace) in self.namespaces(scopes) {
             for part in namespace.resources.iter() {
                 for mut manifest in within.manifests(part)? {
@@ -174,6 +170,12 @@ impl Evaluator<'_> {
             }
             objects.sources.push(SourceStatus { name: part.name().clone(), digest: bundle.digest.clone() });
             objects.notes.extend(part.notes(bundle));
+        }
+        if let Some((servers, listeners)) = servers.filter(|_| self.active) {
+            let own = gateway::own_namespaces(self.blueprint.namespaces.iter().map(|it| &it.name), &objects.claims);
+            let gateway = gateway::gateway(self.blueprint.owner.name(), &servers, &self.fleet.ingress, &own);
+            objects.claims.push(self.claim(Side::Workload, gateway, &mut edits)?);
+            objects.listeners = listeners;
         }
         // A standby lacks what most patches are for.
         let outcomes = edits.outcomes().filter(|(_, has_matched)| *has_matched || self.active);

@@ -9,9 +9,9 @@ use std::{
 };
 
 use super::{
-    Accounts, Assignment, Claim, Edition, Library, SourcePlan, Spec, Staging, Unit,
+    Accounts, Assignment, Claim, ClassPlacement, Edition, Library, SourcePlan, Spec, Staging, Unit,
     blueprint::Blueprint,
-    class::{Classes, CompiledClass},
+    class::{Classes, CompiledClass, InvalidClass},
     context::Context,
     intent::{self, Coverage, Declaration, Intent},
 };
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// The earlier revisions of classes, compiled.
-pub type EarlierClasses = HashMap<(Name, Digest), Result<Arc<CompiledClass>, Problem>>;
+pub type EarlierClasses = HashMap<(Name, Digest), Result<Arc<CompiledClass>, InvalidClass>>;
 
 pub struct Variants<'a> {
     pub spec: &'a Spec,
@@ -31,6 +31,7 @@ pub struct Variants<'a> {
     pub stagings: &'a [(Owner, Arc<Staging>)],
     pub classes: (&'a Classes, &'a EarlierClasses),
     pub single: Option<&'a Assignment>,
+    pub placed_by: Option<&'a Arc<ClassPlacement>>,
     pub library: &'a Library,
     pub context: &'a Context<'a>,
     pub accounts: &'a Accounts,
@@ -80,7 +81,7 @@ impl Variants<'_> {
     }
 
     fn intent(&self, blueprint: &Blueprint, coverage: Coverage) -> Intent {
-        intent::evaluate(blueprint, coverage, self.single, self.library, self.context)
+        intent::evaluate(blueprint, coverage, self.single, self.placed_by, self.library, self.context)
     }
 
     /// A class that the cluster's revision does not list holds nothing back there.
@@ -169,6 +170,7 @@ impl Union {
     fn new(limits: &Intent) -> Self {
         let intent = Intent {
             placed: limits.placed.clone(),
+            placed_by: limits.placed_by.clone(),
             requested: limits.requested.clone(),
             problems: limits.problems.clone(),
             retains: limits.retains.clone(),

@@ -17,7 +17,7 @@ impl Plan {
     }
 }
 
-/// A source for each cluster keeps nothing apart while the clusters may read the whole namespace.
+/// A source for each cluster keeps nothing apart where `access: Namespace` is stated.
 fn open_sources(unit: &Unit) -> Vec<(&Owner, String)> {
     let reads_all = unit.provisioner.iter().any(|(key, claim)| {
         let is_reader = key.kind == Kind::ServiceAccount && key.name.starts_with(Role::Reader.secret());

@@ -4,7 +4,7 @@ use super::{decide::Case, decision::Decision, kinds::builtin, queue::Wake, track
 use crate::{
     api::Reason,
     object::{Class, Key, Kind, Owner, Problem},
-    plan::Desired,
+    plan::{Desired, UnitId},
 };
 
 impl Case<'_> {
@@ -31,6 +31,15 @@ impl Case<'_> {
         Some(Decision::stuck(Reason::Conflict, format!("{}: {cause}: make them agree", self.key)))
     }
 
+    /// Someone else has made this Namespace of the provisioner, and the plan does not know yet. It gives less once it does.
+    fn is_misjudged_namespace(&self) -> bool {
+        let unit = || self.reconciler.orders.plan.units.get(&UnitId::Namespace(self.key.name.clone()));
+        self.on_provisioner()
+            && self.key.kind == Kind::Namespace
+            && self.tracked.live.as_ref().is_some_and(|live| !live.created)
+            && unit().is_some_and(|unit| unit.presumes_created)
+    }
+
     /// What has to be in place before the object is created.
     pub fn obstacle(&self, desired: &Desired) -> Option<Decision> {
         let side = self.reconciler.target.side();
@@ -39,6 +48,9 @@ impl Case<'_> {
         }
         if self.ours().is_some() {
             return None;
+        }
+        if self.is_misjudged_namespace() {
+            return Some(Decision::waiting(Wake::Sweep, None));
         }
         if let Some(decision) = self.awaits_requested_namespace() {
             return Some(decision);

@@ -208,10 +208,10 @@ impl Assessment {
 
 /// Whether an owner can be ready in spite of this, given enough ready clusters.
 fn is_tolerable(problem: &Problem) -> bool {
-    problem.reason.is_remark() || (problem.cluster.is_some() && !stalls_all(problem))
+    problem.reason.is_remark() || problem.cluster.is_some()
 }
 
-/// A chart may fail for one cluster's version alone.
+/// What fails for one cluster holds back that cluster alone.
 fn stalls_all(problem: &Problem) -> bool {
-    problem.reason.stalls() && problem.reason != Reason::InvalidContent
+    problem.reason.stalls() && problem.cluster.is_none()
 }

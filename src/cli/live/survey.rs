@@ -167,11 +167,16 @@ impl Survey {
             let key = Key::of(&Kind::ServiceAccount, &object);
             accounts.set(&key.namespace, &key.name, Account::read(&key, &object));
         }
+        let listing = requests::all(&provisioner.client, &Kind::Namespace, "").await;
+        for object in listing.context("cannot list the provisioner's Namespaces")? {
+            accounts.see_namespace(&object.name().into(), Some(&object));
+        }
         let settled =
             |assignment: &Assignment| Assignment::held_by(assignment.successor.clone().or(assignment.holder.clone()));
         let singles: BTreeMap<_, _> =
             ledger.singles.iter().map(|(service, assignment)| (service.clone(), settled(assignment))).collect();
-        let sources = snapshot.sources();
+        let mut sources = snapshot.sources();
+        ledger.restrictions.lend(&mut sources);
         let (plan, _) = plan_with_holders(
             fleet,
             &sources.iter().map(without_content).collect::<Vec<_>>(),

@@ -219,6 +219,7 @@ impl Coordinator {
         let unchanged = self.plan.as_ref().map(|plan| &plan.terms.fleet).filter(|before| ***before == fleet).cloned();
         let fleet = unchanged.unwrap_or_else(|| Arc::new(fleet));
         let mut sources = if fleet.is_deleted() { Vec::new() } else { snapshot.sources() };
+        self.ledger.restrictions.lend(&mut sources);
         self.libraries.lend(&mut sources, reports);
         self.rollouts.lend(&mut sources, snapshot, &fleet, self.model.last_writer());
         let accounts = self.shared.accounts.read();

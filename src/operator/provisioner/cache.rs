@@ -92,10 +92,7 @@ impl Cache {
             return Urgency::Nothing;
         }
         let resource = Resource::read(&id, object, before);
-        let written = |it: &Resource| {
-            (it.uid.clone(), it.generation, it.approve.clone(), it.suspended.clone(), it.steering.clone())
-        };
-        let is_new = kind != OwnKind::Clusters && before.map(written) != Some(written(&resource));
+        let is_new = kind != OwnKind::Clusters && before.is_none_or(|before| !before.says_the_same(&resource));
         // What was read before a Platform was replaced, and is not confirmed since, was the earlier one's.
         if kind == OwnKind::Platforms && before.is_some_and(|before| before.uid != resource.uid) {
             self.resources.retain(|other, it| it.platform != id.1 || !self.unlisted.contains(other));

@@ -140,13 +140,14 @@ fn namespaces(shared: &Shared, event: &Event, unlisted: &mut BTreeSet<Name>) -> 
     let set = |name: &Name, object: Option<&Value>| {
         let stamp = object.and_then(|object| Stamp::read(&Key::of(&Kind::Namespace, object), object));
         shared.sources.set_platform(name, stamp.filter(|it| it.side == Side::Provisioner).map(|it| it.platform));
+        let is_news = shared.accounts.write().see_namespace(name, object);
         let (facts, mut cache) = (object.map(NamespaceFacts::read), shared.cache.write());
         let before = match facts.clone() {
             Some(facts) => cache.namespaces.insert(name.clone(), facts),
             None => cache.namespaces.remove(name),
         };
         cache.edits += u64::from(before != facts);
-        if before == facts { Urgency::Nothing } else { Urgency::Stir }
+        Urgency::change_if(is_news).max(if before == facts { Urgency::Nothing } else { Urgency::Stir })
     };
     match event {
         Event::Listing => *unlisted = shared.cache.read().namespaces.keys().cloned().collect(),

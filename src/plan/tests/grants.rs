@@ -23,7 +23,7 @@ enum State {
 
 fn grant(names: &str) -> Grant {
     let secrets = names.split_whitespace().filter(|name| *name != ALL).map(Into::into).collect();
-    Grant { all: names == ALL, secrets }
+    Grant { all: names == ALL, secrets, classes: None }
 }
 
 /// What a reader may get in the end; `None` if there is no account.
@@ -45,7 +45,10 @@ fn readable(default: Access, declarations: &[Declared]) -> Option<String> {
     let parties: Vec<_> = owned
         .iter()
         .map(|(owner, store, secrets, state)| Party {
-            delivery: Default::default(),
+            delivery: Some(Default::default()),
+            origin: crate::plan::blueprint::Origin::Own,
+            is_open: false,
+            entries: &[],
             may_write: true,
             owner,
             store,

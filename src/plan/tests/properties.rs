@@ -156,10 +156,9 @@ impl History {
     fn may_have(&self, cluster: &str, namespace: &str) -> bool {
         let is_placed =
             |(namespaces, clusters): &(Vec<_>, Vec<_>)| namespaces.contains(&namespace) && clusters.contains(&cluster);
-        let records =
-            ["reader", "writer"].map(|role| self.scenario.accounts.get(namespace, &format!("eso-{role}-{cluster}")));
-        let mut granters =
-            records.into_iter().flatten().flat_map(|account| &account.record).flat_map(|it| it.grants.keys());
+        let Scenario { accounts, fleet, .. } = &self.scenario;
+        let record = |role| accounts.last_record(fleet, &namespace.into(), &format!("eso-{role}-{cluster}").into());
+        let mut granters = ["reader", "writer"].into_iter().filter_map(record).flat_map(|it| it.grants.keys());
         let is_garbled = |owner: &Owner| {
             self.scenario
                 .sources

@@ -19,7 +19,7 @@ fn revision(scenario: &Scenario, owner: &Owner) -> Arc<Revision> {
 fn canary(scenario: &mut Scenario, owner: &Owner, earlier: Option<Arc<Revision>>) -> Arc<Plan> {
     let wanted = Some(revision(scenario, owner).id);
     let (usual, exceptions) = (earlier.as_ref().map(|it| it.id), [("edge1".into(), wanted)].into());
-    let staging = Staging { wanted, usual, exceptions, earlier: Vec::from_iter(earlier), is_undone: false };
+    let staging = Staging { wanted, usual, exceptions, earlier: Vec::from_iter(earlier), ..Default::default() };
     scenario.sources.iter_mut().find(|source| source.owner == *owner).unwrap().staging = Some(staging.into());
     scenario.plan()
 }

@@ -18,6 +18,7 @@ fn only_the_old_primary_hears_of_its_successor_until_it_has_stepped_down() {
         holder: Some("core1".into()),
         successor: Some("core2".into()),
         leaving_since: Some(jiff::Timestamp::UNIX_EPOCH),
+        ..Default::default()
     };
     let plan = scenario.plan();
     let targets = [on("core1"), on("core2"), on("edge1"), Target::Provisioner];

@@ -51,8 +51,9 @@ spec:
               annotations:
                 additionalProperties:
                   type: string
-                description: Annotations for the Namespace. Other people's keys are left alone.
+                description: Annotations for the Namespace, likewise. Other people's keys are left alone.
                 maxProperties: 64
+                nullable: true
                 type: object
                 x-kubernetes-validations:
                 - message: >-
@@ -73,7 +74,8 @@ spec:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                   An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster.
+                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                  clusterSelector: {} for every cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -152,8 +154,11 @@ spec:
                   maxLength: 63
                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                   type: string
-                description: Labels for the Namespace. Other people's keys are left alone.
+                description: >-
+                  Labels for the Namespace; on the provisioner, only if Chandler created it.
+                  Other people's keys are left alone.
                 maxProperties: 64
+                nullable: true
                 type: object
                 x-kubernetes-validations:
                 - message: >-
@@ -230,7 +235,8 @@ spec:
                   access:
                     description: |-
                       Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                      for that cluster. Defaults to Declared in the ingress namespace and to Namespace elsewhere.
+                      for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
+                      created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
                     enum:
                     - Declared
                     - Namespace
@@ -253,7 +259,8 @@ spec:
                         description: |-
                           Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                           An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                          one. For writerPlacement it is then every placed cluster.
+                          one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                          clusterSelector: {} for every cluster.
                         items:
                           maxLength: 63
                           pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -325,6 +332,8 @@ spec:
                   rule: self.enabled || !self.writer
                 - message: "writerPlacement needs writer: true"
                   rule: self.writer || !has(self.writerPlacement)
+                - message: "this takes out writerPlacement, which would let every placed cluster write: write `writerPlacement: {clusterSelector: {}}` if you mean that"
+                  rule: "!self.writer || (has(self.writerPlacement) && (has(self.writerPlacement.clusterNames) || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement) && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))"
               secrets:
                 description: Secrets of the provisioner to copy into this namespace on each cluster.
                 items:
@@ -335,6 +344,7 @@ spec:
                         type: string
                       description: Annotations for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     delivery:
                       description: >-
@@ -368,7 +378,9 @@ spec:
                           type: string
                       type: object
                     keys:
-                      description: The keys to copy. Defaults to every key, under its own name.
+                      description: |-
+                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
+                        delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
@@ -394,6 +406,7 @@ spec:
                         type: string
                       description: Labels for the copy.
                       maxProperties: 64
+                      nullable: true
                       type: object
                     name:
                       description: The name of the copy on each cluster.
@@ -449,11 +462,19 @@ spec:
                 description: >-
                   Values that its classes declare, in place of their defaults. Expressions read
                   them as ns.values.
+                nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
             required:
             - platform
             type: object
+            x-kubernetes-validations:
+            - message: "this takes out clusterNames and clusterSelector, which would select every cluster: write `clusterSelector: {}` if you mean that, or `clusterNames: []` for none"
+              rule: >-
+                has(self.requestedBy) || (has(self.clusterNames) || has(self.clusterSelector))
+                || !(has(oldSelf.clusterNames) || has(oldSelf.clusterSelector))
+            - message: "this empties clusterSelector, which would select every cluster: write `clusterSelector: {}` if you mean that, or `clusterNames: []` for none"
+              rule: "!(has(self.clusterSelector) && has(oldSelf.clusterSelector) && (has(self.clusterSelector.matchLabels) || has(self.clusterSelector.matchExpressions)) && ((has(oldSelf.clusterSelector.matchLabels) && size(oldSelf.clusterSelector.matchLabels) > 0) || (has(oldSelf.clusterSelector.matchExpressions) && size(oldSelf.clusterSelector.matchExpressions) > 0))) || ((has(self.clusterSelector.matchLabels) && size(self.clusterSelector.matchLabels) > 0) || (has(self.clusterSelector.matchExpressions) && size(self.clusterSelector.matchExpressions) > 0))"
           status:
             default:
               observedGeneration: -1

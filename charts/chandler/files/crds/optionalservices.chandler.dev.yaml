@@ -115,7 +115,8 @@ spec:
                 description: |-
                   Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                   An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster.
+                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                  clusterSelector: {} for every cluster.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -264,8 +265,9 @@ spec:
                     annotations:
                       additionalProperties:
                         type: string
-                      description: Annotations for the Namespace. Other people's keys are left alone.
+                      description: Annotations for the Namespace, likewise. Other people's keys are left alone.
                       maxProperties: 64
+                      nullable: true
                       type: object
                       x-kubernetes-validations:
                       - message: >-
@@ -296,8 +298,11 @@ spec:
                         maxLength: 63
                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                         type: string
-                      description: Labels for the Namespace. Other people's keys are left alone.
+                      description: >-
+                        Labels for the Namespace; on the provisioner, only if Chandler created it.
+                        Other people's keys are left alone.
                       maxProperties: 64
+                      nullable: true
                       type: object
                       x-kubernetes-validations:
                       - message: >-
@@ -361,7 +366,8 @@ spec:
                         access:
                           description: |-
                             Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                            for that cluster. Defaults to Declared in the ingress namespace and to Namespace elsewhere.
+                            for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
+                            created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
                           enum:
                           - Declared
                           - Namespace
@@ -384,7 +390,8 @@ spec:
                               description: |-
                                 Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
                                 An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                                one. For writerPlacement it is then every placed cluster.
+                                one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
+                                clusterSelector: {} for every cluster.
                               items:
                                 maxLength: 63
                                 pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -456,6 +463,8 @@ spec:
                         rule: self.enabled || !self.writer
                       - message: "writerPlacement needs writer: true"
                         rule: self.writer || !has(self.writerPlacement)
+                      - message: "this takes out writerPlacement, which would let every placed cluster write: write `writerPlacement: {clusterSelector: {}}` if you mean that"
+                        rule: "!self.writer || (has(self.writerPlacement) && (has(self.writerPlacement.clusterNames) || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement) && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))"
                     secrets:
                       description: Secrets of the provisioner to copy into this namespace on each cluster.
                       items:
@@ -466,6 +475,7 @@ spec:
                               type: string
                             description: Annotations for the copy.
                             maxProperties: 64
+                            nullable: true
                             type: object
                           delivery:
                             description: >-
@@ -499,7 +509,9 @@ spec:
                                 type: string
                             type: object
                           keys:
-                            description: The keys to copy. Defaults to every key, under its own name.
+                            description: |-
+                              The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
+                              delivered Direct, unless secretStore.access is stated as Namespace.
                             items:
                               description: One key to copy.
                               properties:
@@ -525,6 +537,7 @@ spec:
                               type: string
                             description: Labels for the copy.
                             maxProperties: 64
+                            nullable: true
                             type: object
                           name:
                             description: The name of the copy on each cluster.
@@ -574,6 +587,7 @@ spec:
                       description: >-
                         Values that its classes declare, in place of their defaults. Expressions read
                         them as ns.values.
+                      nullable: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   required:
@@ -868,6 +882,7 @@ spec:
                       rule: >-
                         self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                 type: object
+                x-kubernetes-map-type: atomic
               servers:
                 description: |-
                   The HTTPS servers of one Gateway, named after the service, in the ingress namespace. Any string
@@ -881,9 +896,9 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                       type: string
                     hosts:
-                      description: >-
-                        The hosts that it answers for. namespace/host admits routes from that namespace
-                        only.
+                      description: |-
+                        The hosts that it answers for. namespace/host admits routes from that namespace only, and */host from all.
+                        A plain host admits the service's own namespaces under Gateway API, and all under Istio.
                       items:
                         type: string
                       maxItems: 64
@@ -955,6 +970,7 @@ spec:
                             The chart's values. Any string may hold ${{ CEL }}, which is evaluated for each
                             cluster.
                           type: object
+                          x-kubernetes-map-type: atomic
                           x-kubernetes-preserve-unknown-fields: true
                         version:
                           description: One exact version.
@@ -1061,6 +1077,13 @@ spec:
             required:
             - platform
             type: object
+            x-kubernetes-validations:
+            - message: "this takes out clusterNames and clusterSelector, which would select every cluster: write `clusterSelector: {}` if you mean that, or `clusterNames: []` for none"
+              rule: >-
+                (has(self.clusterNames) || has(self.clusterSelector)) ||
+                !(has(oldSelf.clusterNames) || has(oldSelf.clusterSelector))
+            - message: "this empties clusterSelector, which would select every cluster: write `clusterSelector: {}` if you mean that, or `clusterNames: []` for none"
+              rule: "!(has(self.clusterSelector) && has(oldSelf.clusterSelector) && (has(self.clusterSelector.matchLabels) || has(self.clusterSelector.matchExpressions)) && ((has(oldSelf.clusterSelector.matchLabels) && size(oldSelf.clusterSelector.matchLabels) > 0) || (has(oldSelf.clusterSelector.matchExpressions) && size(oldSelf.clusterSelector.matchExpressions) > 0))) || ((has(self.clusterSelector.matchLabels) && size(self.clusterSelector.matchLabels) > 0) || (has(self.clusterSelector.matchExpressions) && size(self.clusterSelector.matchExpressions) > 0))"
           status:
             default:
               observedGeneration: -1

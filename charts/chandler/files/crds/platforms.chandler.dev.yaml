@@ -114,6 +114,7 @@ spec:
                         type: string
                       description: Labels for clusterSelector to match.
                       maxProperties: 64
+                      nullable: true
                       type: object
                       x-kubernetes-validations:
                       - message: >-
@@ -148,6 +149,7 @@ spec:
                       type: boolean
                     values:
                       description: Free-form settings, for expressions to read as cluster.values.
+                      nullable: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   required:
@@ -454,6 +456,7 @@ spec:
                   rule: self.provider != 'GatewayAPI' || has(self.gatewayClassName)
               model:
                 description: Free-form settings, for expressions to read as model.
+                nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               modelFrom:
@@ -701,6 +704,7 @@ spec:
                       rule: >-
                         self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                 type: object
+                x-kubernetes-map-type: atomic
               secretDelivery:
                 default: ExternalSecrets
                 description: |-

@@ -1,0 +1,144 @@
+//! The access that a cluster gets in a namespace where none is stated. Nothing else decides that.
+
+use std::{collections::BTreeSet, fmt, sync::Arc};
+
+use super::{
+    Fleet, Role,
+    blueprint::Origin,
+    grants::{Grants, Party},
+    intent::Declaration,
+};
+use crate::{
+    api::{Access, Name},
+    object::{Key, Owner},
+};
+
+/// Why access that is not stated is `Declared`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Narrowing {
+    NotCreated,
+    Ingress,
+    /// With the entry's field.
+    Keys(String),
+    /// With the entry's field.
+    Varies(String),
+    Earlier,
+    NotPlaced,
+    /// The provisioner is a member, and has a copy in the namespace that this cluster is not to get.
+    OwnCopy,
+    Unreadable,
+}
+
+impl fmt::Display for Narrowing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotCreated => f.write_str("Chandler did not create the provisioner's Namespace"),
+            Self::Ingress => f.write_str("it is the ingress namespace"),
+            Self::Keys(field) => write!(f, "{field} has keys"),
+            Self::Varies(field) => write!(f, "the source of {field} differs by cluster"),
+            Self::Earlier => f.write_str("it was Declared before, and does not widen by itself"),
+            Self::NotPlaced => f.write_str("no ManagedNamespace gives this cluster a store there"),
+            Self::OwnCopy => f.write_str("the provisioner has a copy there that is not meant for this cluster"),
+            Self::Unreadable => f.write_str("a spec or a class that may have said so cannot be read"),
+        }
+    }
+}
+
+/// A cluster's access in one namespace, where that is `Declared` although no spec says so.
+#[derive(Debug, PartialEq)]
+pub struct ImpliedAccess {
+    pub cause: Narrowing,
+    /// Who gives the store, and where its spec declares the namespace.
+    pub owner: Owner,
+    pub field: String,
+    pub readable: BTreeSet<Name>,
+}
+
+impl ImpliedAccess {
+    /// What to write so that the cluster may read `secret`, or with `None`, search the namespace.
+    pub fn remedy(&self, secret: Option<&str>) -> String {
+        let Self { field, .. } = self;
+        let whole = format!("`secretStore: {{access: Namespace}}` to {field}");
+        match secret {
+            Some(name) => format!("add `- name: {name}` to {field}.secrets, or {whole}"),
+            None => format!("add {whole}"),
+        }
+    }
+}
+
+/// What holds for all clusters of one namespace.
+pub struct NamespaceAccess {
+    narrowing: Option<Narrowing>,
+    has_stand_in: bool,
+    /// The sources of the copies that the provisioner has there as a member.
+    own_copies: BTreeSet<Key>,
+    /// For [`super::Restrictions::declared`].
+    pub stays_declared: bool,
+}
+
+impl NamespaceAccess {
+    /// `is_foreign` means that the provisioner has the Namespace, and Chandler did not create it.
+    pub fn new(
+        name: &Name,
+        declarations: &[Arc<Declaration>],
+        fleet: &Fleet,
+        is_foreign: bool,
+        was_declared: bool,
+    ) -> Self {
+        let all = || declarations.iter().flat_map(|it| it.limits.iter().flat_map(|limits| limits.iter()).chain([it]));
+        let of_entry = all().find_map(|declaration| {
+            let entry = declaration.entries.iter().find(|entry| entry.has_keys || entry.varies)?;
+            let field = match declaration.origin {
+                Origin::Own => format!("{}: {}", declaration.owner, entry.field),
+                _ => entry.field.clone(),
+            };
+            Some(if entry.has_keys { Narrowing::Keys(field) } else { Narrowing::Varies(field) })
+        });
+        let states = |access| {
+            all().any(|it| {
+                is_managed_namespace(&it.owner) && !it.origin.is_stand_in() && it.store.access == Some(access)
+            })
+        };
+        let stays_declared =
+            states(Access::Declared) || (!states(Access::Namespace) && (of_entry.is_some() || was_declared));
+        let provisioner = fleet.members.values().find(|member| member.is_provisioner());
+        let copies = all().filter_map(|it| it.secrets.get(&provisioner?.name)?.as_deref()).flatten();
+        Self {
+            narrowing: (is_foreign.then_some(Narrowing::NotCreated))
+                .or((*name == fleet.ingress.namespace).then_some(Narrowing::Ingress))
+                .or(of_entry)
+                .or(stays_declared.then_some(Narrowing::Earlier)),
+            has_stand_in: all().any(|it| it.origin.is_stand_in()),
+            own_copies: copies.map(|(_, it)| &it.source).filter(|it| it.namespace != *name).cloned().collect(),
+            stays_declared,
+        }
+    }
+
+    /// Why one cluster does not get `Namespace` unasked. `recorded` is what its reader was last given.
+    pub fn narrowing(&self, parties: &[Party], recorded: Option<&Grants>) -> Option<Narrowing> {
+        let opens = |party: &Party| {
+            is_managed_namespace(party.owner) && party.gives(Role::Reader) && party.may_have_all(recorded)
+        };
+        let gets = |source: &Key| {
+            parties.iter().flat_map(|party| party.secrets).flatten().any(|(_, copy)| copy.source == *source)
+        };
+        let had_all = recorded.is_some_and(|grants| grants.values().any(|grant| grant.all));
+        (self.narrowing.clone())
+            .or((!parties.iter().any(opens)).then_some(Narrowing::NotPlaced))
+            .or((!self.own_copies.iter().all(gets)).then_some(Narrowing::OwnCopy))
+            .or((self.has_stand_in && !had_all).then_some(Narrowing::Unreadable))
+    }
+
+    pub fn default(&self, parties: &[Party], recorded: Option<&Grants>) -> Access {
+        self.narrowing(parties, recorded).map_or(Access::Namespace, |_| Access::Declared)
+    }
+}
+
+/// Whether `access: Namespace` is stated for a cluster, and in force.
+pub fn is_stated_open(parties: &[Party], recorded: Option<&Grants>) -> bool {
+    parties.iter().any(|it| it.store.enabled && it.store.access == Some(Access::Namespace) && it.may_have_all(recorded))
+}
+
+fn is_managed_namespace(owner: &Owner) -> bool {
+    matches!(owner, Owner::Namespace(_))
+}
