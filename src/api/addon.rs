@@ -85,6 +85,10 @@ pub struct HelmChart {
     // Merged key by key, a map in it that is emptied would turn into null, which to Helm removes the chart's default.
     #[schemars(schema_with = "schema::free_form", extend("x-kubernetes-map-type" = "atomic"))]
     pub values: Map<String, Value>,
+
+    /// Where in `values` a client-side apply has dropped a null.
+    #[serde(skip)]
+    pub lost_null: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

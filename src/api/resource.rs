@@ -46,12 +46,13 @@ pub struct PatchEntry {
     #[serde(default)]
     pub target: PatchTarget,
 
-    /// A list of JSON 6902 operations, or a merge patch. Any string may hold ${{ CEL }}.
+    /// A list of JSON 6902 operations, or a merge patch. Any string may hold ${{ CEL }}. {$patch: delete} leaves the
+    /// object out.
     #[schemars(schema_with = "anything")]
     pub patch: Value,
 
-    /// How a map is applied. Merge, the default, replaces lists. Strategic merges the lists of built-in kinds by
-    /// their keys, as kustomize does.
+    /// How a map is applied. Merge replaces lists. Strategic merges the lists of built-in kinds by their keys, as
+    /// kustomize does. If omitted it is Merge, but a patch that would drop named items of a list is refused.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub strategy: Option<PatchStrategy>,
 
@@ -59,11 +60,14 @@ pub struct PatchEntry {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 4096))]
     pub when: Option<String>,
+
+    /// Where in `patch` a client-side apply has dropped a null.
+    #[serde(skip)]
+    pub lost_null: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum PatchStrategy {
-    #[default]
     Merge,
     Strategic,
 }

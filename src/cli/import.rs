@@ -132,6 +132,7 @@ impl Args {
                     release_name: None,
                     namespace: source.namespace.take().or(Some(name.clone())),
                     values: self.values()?,
+                    lost_null: None,
                 });
             }
             (None, Some(("oci", reference))) => source.oci = Some(reference.to_owned()),

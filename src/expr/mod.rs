@@ -9,6 +9,7 @@
 //! everywhere, and the operator and the offline commands agree.
 
 mod convert;
+mod dropped;
 mod error;
 mod excerpt;
 mod functions;

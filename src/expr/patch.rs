@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{
     convert::json_size,
+    dropped,
     limits::{MAX_OUTPUT_BYTES, MAX_PATCH_OPERATIONS, MAX_VALUE_DEPTH},
     scan::OPEN,
     strategic,
@@ -46,6 +47,16 @@ pub fn parse(written: &Value) -> Result<Value, PatchError> {
         Some(text) if !text.trim_start().starts_with(OPEN) => Ok(document::parse(text)?),
         _ => Ok(written.clone()),
     }
+}
+
+/// Whether it has `$patch: delete` at its top, which leaves the whole object out.
+pub(crate) fn drops_object(patch: &Value) -> bool {
+    patch[strategic::DIRECTIVE] == "delete"
+}
+
+/// The path of the first thing that this, as a merge patch, would take out of a list by not repeating it.
+pub(crate) fn dropped_item(manifest: &Value, patch: &Value) -> Option<String> {
+    dropped::first(manifest, patch, "")
 }
 
 /// A list is JSON 6902, and a map is a merge patch (RFC 7386). After an error `manifest` is as it was.

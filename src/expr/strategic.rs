@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-const DIRECTIVE: &str = "$patch";
+pub(super) const DIRECTIVE: &str = "$patch";
 
 /// The field by which the items of a list are matched. Other lists are replaced.
 fn merge_key(kind: &str, list: &str) -> Option<&'static str> {

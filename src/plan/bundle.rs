@@ -28,6 +28,8 @@ pub struct Bundle {
     /// Of the file, the artifact or the chart's archive.
     pub digest: String,
     pub(super) items: Vec<BundleItem>,
+    /// Those in the files that a kustomization does not list.
+    pub(super) unlisted: Vec<BundleItem>,
     /// What was left out, and why.
     pub notes: Vec<String>,
 }
@@ -59,11 +61,20 @@ impl Bundle {
     pub(crate) fn keys(&self) -> impl Iterator<Item = &Key> {
         self.items.iter().map(|item| &item.key)
     }
+
+    /// `whole` is made from every file of the folder, listed or not.
+    pub(crate) fn with_unlisted(&self, whole: &Self) -> Self {
+        let listed: BTreeSet<_> = self.keys().collect();
+        Self {
+            unlisted: whole.items.iter().filter(|item| !listed.contains(&item.key)).cloned().collect(),
+            ..self.clone()
+        }
+    }
 }
 
 impl BundleBuilder {
     pub fn new(digest: &str, namespace: &Name, is_chart: bool) -> Self {
-        let bundle = Bundle { digest: digest.to_owned(), items: Vec::new(), notes: Vec::new() };
+        let bundle = Bundle { digest: digest.to_owned(), items: Vec::new(), unlisted: Vec::new(), notes: Vec::new() };
         let (positions, cluster_scoped) = Default::default();
         Self { bundle, namespace: namespace.clone(), is_chart, positions, cluster_scoped, bytes: 0 }
     }

@@ -11,7 +11,7 @@ use super::{
     Body, Bundle, Fleet, Library, Recipe, SecretCopy,
     blueprint::{Blueprint, NamespacePart},
     copy::Secrets,
-    edits::Edits,
+    edits::{Edits, Inclusion},
     gateway::{self, Listener},
     manifest::{Manifest, unlisted},
     part::{RenderError, ResourcePart},
@@ -42,6 +42,7 @@ pub struct Objects {
     pub listeners: BTreeSet<Listener>,
     /// For each patch whose `when` held, and each entry of `ignore`, its field and whether it matched anything.
     pub edits: Vec<(String, bool)>,
+    pub not_pruned: Vec<String>,
     pub sources: Vec<SourceStatus>,
     pub notes: Vec<String>,
 }
@@ -143,7 +144,7 @@ impl Evaluator<'_> {
         self.room.take(0)?;
         let mut objects = Objects::default();
         let mut edits = self.edits()?;
-        let mut add = |side, manifest| self.claim(side, manifest, &mut edits).map(|claim| objects.claims.push(claim));
+        let mut add = |side, manifest| self.claim(side, manifest, &mut edits).map(|claim| objects.claims.extend(claim));
         if let Some(template) = &self.blueprint.certs {
             let certs: Vec<Cert> = self.typed(Some(template), "spec.certs")?;
             for (at, cert) in certs.iter().enumerate() {
@@ -180,11 +181,13 @@ impl Evaluator<'_> {
         // A standby lacks what most patches are for.
         let outcomes = edits.outcomes().filter(|(_, has_matched)| *has_matched || self.active);
         objects.edits = outcomes.map(|(field, has_matched)| (field.clone(), has_matched)).collect();
+        objects.not_pruned = edits.not_pruned;
         Ok(objects)
     }
 
     fn edits(&self) -> Result<Edits<'_>, RenderError> {
-        let mut edits = Edits::new(self.scope);
+        static HISTORY: super::edits::EditHistory = super::edits::EditHistory::empty();
+        let mut edits = Edits::new(self.scope, &self.blueprint.owner, &HISTORY);
         for part in &self.blueprint.patches {
             if self.holds(part.when.as_ref())? {
                 edits.add_patch(part, self.typed(Some(&part.target), &format!("{}.target", part.field))?);
@@ -208,14 +211,22 @@ impl Evaluator<'_> {
         Ok(unlisted(part.manifest.render(self.scope)?).into_iter().map(manifest).collect())
     }
 
-    fn claim(&self, side: Side, mut manifest: Manifest, edits: &mut Edits) -> Result<(Side, Key, Body), RenderError> {
-        edits.patch(&mut manifest)?;
+    fn claim(
+        &self,
+        side: Side,
+        mut manifest: Manifest,
+        edits: &mut Edits,
+    ) -> Result<Option<(Side, Key, Body)>, RenderError> {
+        let inclusion = edits.patch(&mut manifest)?;
+        if inclusion == Inclusion::Dropped {
+            return Ok(None);
+        }
         let field = manifest.field.clone();
         let roles = if manifest.class == Class::Resource { self.roles } else { ExclusiveRoles::default() };
         let is_token = manifest.value.secret_type() == Some("kubernetes.io/service-account-token");
         let (key, body) = manifest.claim(roles)?;
-        let body = edits.keep_fields(&key, body, Vec::new());
-        self.admit(side, &field, key, body, is_token)
+        let body = inclusion.mark(edits.keep_fields(&key, body, Vec::new()));
+        self.admit(side, &field, key, body, is_token).map(Some)
     }
 
     fn admit(

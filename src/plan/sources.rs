@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     Body, Bundle, Capabilities, Library, Location, Object, Recipe, Release,
     bundle::BundleItem,
-    edits::Edits,
+    edits::{Edits, Inclusion, lost_null},
     hooks::{ChartStep, HookTiming},
     manifest::Manifest,
     part::{PartCompiler, RenderError},
@@ -22,6 +22,8 @@ use crate::{
 pub struct SourcePart {
     pub field: String,
     pub when: Option<Predicate>,
+    /// For a file or an artifact, a digest of all that decides which of its files are read.
+    pub folder_id: Option<Digest>,
     /// Without its release.
     recipe: Recipe,
     /// For a chart, the release's name and its values.
@@ -46,12 +48,17 @@ impl SourcePart {
         };
         let chart = match &entry.helm {
             Some(helm) => {
-                let values = compiler.template(&helm.values, &format!("{field}.helm.values"))?;
+                let field = format!("{field}.helm.values");
+                if let Some(path) = &helm.lost_null {
+                    compiler.fail(lost_null(&field, path));
+                }
+                let values = compiler.template(&helm.values, &field)?;
                 Some((helm.release_name.clone().unwrap_or_else(|| entry.name.clone()), values))
             }
             None => None,
         };
-        Some(Self { field, when, recipe: Recipe::of(entry, location), chart })
+        let folder = || Digest::of([location.id().to_string(), entry.path.clone().unwrap_or_default()]);
+        Some(Self { field, when, folder_id: chart.is_none().then(folder), recipe: Recipe::of(entry, location), chart })
     }
 
     pub fn name(&self) -> &Name {
@@ -118,13 +125,22 @@ impl SourcePart {
         treatment: Treatment,
         edits: &mut Edits,
     ) -> Result<Vec<(Key, Body)>, RenderError> {
-        let objects = bundle.items.iter().map(|item| self.edited(item, edits));
-        let mut objects = objects.collect::<Result<Vec<_>, _>>()?;
+        let (mut objects, mut items) = (Vec::new(), Vec::new());
+        let remedy = "change its path or digest; path: . is the whole archive";
+        let unlisted = self.folder_id.filter(|_| !bundle.unlisted.is_empty());
+        let unlisted = unlisted.map_or(Inclusion::Dropped, |id| edits.leave_out(id, &self.field, remedy));
+        let lingering = bundle.unlisted.iter().filter(|_| unlisted == Inclusion::Lingering).map(|it| (it, unlisted));
+        for (item, inclusion) in bundle.items.iter().map(|item| (item, Inclusion::Wanted)).chain(lingering) {
+            if let Some((key, body)) = self.edited(item, edits)? {
+                objects.push((key, inclusion.mark(body)));
+                items.push(item);
+            }
+        }
         let digests = objects.iter().filter_map(|(key, body)| Some([key.digest(), body.object()?.digest]));
         let revision = Digest::of(digests.flatten().map(Digest::bytes));
         let release = Digest::of([treatment.owner.name(), self.name()].map(Name::as_str));
-        let is_ordered = bundle.items.iter().any(|item| item.timing.is_some_and(|it| it.is_hook));
-        for ((_, body), item) in objects.iter_mut().zip(&bundle.items) {
+        let is_ordered = items.iter().any(|item| item.timing.is_some_and(|it| it.is_hook));
+        for ((_, body), item) in objects.iter_mut().zip(items) {
             let Body::Object(object) = body else { continue };
             let step = item.timing.map(|timing| Box::new(ChartStep { release, revision, timing, is_ordered }));
             let mut treated =
@@ -141,12 +157,16 @@ impl SourcePart {
         Ok(objects)
     }
 
-    fn edited(&self, item: &BundleItem, edits: &mut Edits) -> Result<(Key, Body), RenderError> {
+    fn edited(&self, item: &BundleItem, edits: &mut Edits) -> Result<Option<(Key, Body)>, RenderError> {
         let (mut key, mut body, mut generated) = (item.key.clone(), item.body.clone(), item.generated.clone());
         if edits.has_patch_for(&key, &body) {
             let mut manifest = Manifest::of(format!("{}: {key}: ", self.field), &key, &body);
-            edits.patch(&mut manifest)?;
+            let inclusion = edits.patch(&mut manifest)?;
+            if inclusion == Inclusion::Dropped {
+                return Ok(None);
+            }
             (key, body) = manifest.claim(ExclusiveRoles::default())?;
+            body = inclusion.mark(body);
             // What a patch sets is not generated.
             let [before, after] =
                 [&item.body, &body].map(|it| it.object().map_or(Value::Null, |object| object.content()));
@@ -154,7 +174,7 @@ impl SourcePart {
         }
         let generated = generated.into_iter().map(|path| KeptField { path, may_be_removed: false }).collect();
         let body = edits.keep_fields(&key, body, generated);
-        Ok((key, body))
+        Ok(Some((key, body)))
     }
 }
 

@@ -1,0 +1,100 @@
+//! Judges the patches that match nothing, across a service's clusters.
+//!
+//! One that has never matched is a remark: its object may be yet to come. One that did match holds the change, since
+//! its object was probably renamed, and would go out without it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::history::{EditHistory, MatchedPatch, PatchId, ServiceEdits};
+use crate::{
+    api::Reason,
+    object::Problem,
+    plan::{Member, blueprint::Blueprint, render::Objects},
+};
+
+#[derive(Default)]
+pub struct EditTracker {
+    /// The indexes of the clusters, also of those that could not be evaluated.
+    covered: BTreeSet<u32>,
+    /// By field, for each patch whose `when` held on some cluster, and each entry of `ignore`.
+    tallies: BTreeMap<String, MatchTally>,
+    not_pruned: BTreeSet<String>,
+}
+
+#[derive(Default)]
+struct MatchTally {
+    has_matched: bool,
+    hit: BTreeSet<u32>,
+    missed: BTreeSet<u32>,
+}
+
+impl EditTracker {
+    /// For each cluster that the blueprint is for.
+    pub fn cover(&mut self, member: &Member) {
+        self.covered.extend(member.index);
+    }
+
+    /// For each cluster on which it could be evaluated.
+    pub fn add(&mut self, member: &Member, objects: &Objects) {
+        for (field, has_matched) in &objects.edits {
+            let tally = self.tallies.entry(field.clone()).or_default();
+            tally.has_matched |= has_matched;
+            if *has_matched { &mut tally.hit } else { &mut tally.missed }.extend(member.index);
+        }
+        self.not_pruned.extend(objects.not_pruned.iter().cloned());
+    }
+
+    /// What to remember, and the problems. One that stalls holds back all of these clusters.
+    pub fn finish(mut self, blueprint: &Blueprint, history: &EditHistory) -> (ServiceEdits, Vec<Problem>) {
+        let (nothing, owner) = (ServiceEdits::default(), &blueprint.owner);
+        let before = history.of(owner).unwrap_or(&nothing);
+        let (mut now, mut problems) = (ServiceEdits::default(), Vec::new());
+        let exists = |id: PatchId| blueprint.patches.iter().any(|part| part.id == id);
+        for part in &blueprint.patches {
+            // An edit of the target, or of the patch, does not make it another one.
+            let is_edited = |id: PatchId| (id.target == part.id.target || id.patch == part.id.patch) && !exists(id);
+            let earlier = before.matched.iter().filter(|it| it.id == part.id || is_edited(it.id));
+            let mut clusters: BTreeSet<_> = earlier.flat_map(|it| covered(&self.covered, it)).collect();
+            match self.tallies.remove(&part.field) {
+                Some(tally) if tally.has_matched => clusters = &(&clusters - &tally.missed) | &tally.hit,
+                Some(tally) if clusters.is_disjoint(&tally.missed) => problems.push(unmatched(&part.field, "patch")),
+                Some(_) => {
+                    let cause = "matched before and now matches nothing, so the change is held";
+                    let message = format!("{}.target {cause}: correct it, or remove the patch", part.field);
+                    problems.push(Problem::new(Reason::PatchFailed, message));
+                }
+                None => {}
+            }
+            now.remember(part.id, clusters);
+        }
+        let entries = blueprint.patches.iter().filter(|part| part.drops).map(|part| part.id.digest());
+        let entries = entries.chain(blueprint.sources.iter().filter_map(|part| part.folder_id));
+        now.inherited.extend(entries.filter(|entry| history.is_inherited(owner, *entry)));
+        // What does not compile is not in the blueprint, and will be back.
+        if blueprint.error.is_some() {
+            for earlier in before.matched.iter().filter(|it| !exists(it.id)) {
+                now.remember(earlier.id, covered(&self.covered, earlier).collect());
+            }
+            now.inherited.extend(&before.inherited);
+        }
+        let idle = self.tallies.iter().filter(|(_, tally)| !tally.has_matched);
+        problems.extend(idle.map(|(field, _)| unmatched(field, "entry")));
+        problems.extend(self.not_pruned.iter().map(|message| Problem::new(Reason::PatchUnmatched, message)));
+        (now, problems)
+    }
+}
+
+impl ServiceEdits {
+    fn remember(&mut self, id: PatchId, clusters: BTreeSet<u32>) {
+        let matched = MatchedPatch { id, clusters: clusters.into_iter().collect() };
+        self.matched.extend((!matched.clusters.is_empty()).then_some(matched));
+    }
+}
+
+fn covered<'a>(all: &'a BTreeSet<u32>, patch: &'a MatchedPatch) -> impl Iterator<Item = u32> + 'a {
+    all.iter().copied().filter(|index| patch.clusters.contains(*index))
+}
+
+fn unmatched(field: &str, what: &str) -> Problem {
+    Problem::new(Reason::PatchUnmatched, format!("{field}.target matches nothing: correct it, or remove the {what}"))
+}
