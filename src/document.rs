@@ -3,10 +3,14 @@
 //! Scalars mean what they mean to kubectl: `yes` is true and `0644` is octal. Errors give a
 //! position and never any of the text, which may hold credentials.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::LazyLock};
 
+use regex::Regex;
 use serde_json::Value;
-use serde_saphyr::{DuplicateKeyPolicy, Options};
+use serde_saphyr::{
+    DuplicateKeyPolicy, Options,
+    granit_parser::{Event, Parser, ScalarStyle},
+};
 
 /// The longest document, which is also the most that a Secret or a ConfigMap holds.
 pub const MAX_BYTES: usize = 1 << 20;
@@ -57,6 +61,52 @@ pub fn parse_first(text: &str) -> Result<Value, DocumentError> {
         let first = serde_saphyr::read_with_options(&mut bytes, options(DuplicateKeyPolicy::LastWins)).next();
         first.unwrap_or(Ok(Value::Null))
     })
+}
+
+/// Whether this is a number that would be printed otherwise than it is written, as `1.10`, `1.0` and `007` are.
+pub(crate) fn is_altered_number(event: &Event) -> bool {
+    matches!(event, Event::Scalar(text, ScalarStyle::Plain, _, None) if prints_otherwise(text))
+}
+
+/// The line of the first such value in a document that [`parse`] has read.
+pub(crate) fn altered_number(text: &str) -> Option<usize> {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][-+.0-9eE]*"#).expect("the pattern is valid"));
+    let text = text.trim_start_matches('\u{feff}');
+    // Not all JSON is YAML.
+    if serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() {
+        let found = TOKEN.find_iter(text).find(|token| prints_otherwise(token.as_str()))?;
+        return Some(1 + text[..found.start()].matches('\n').count());
+    }
+    // For each open map, whether a key comes next. Keys keep their text.
+    let mut open: Vec<Option<bool>> = Vec::new();
+    for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
+        if matches!(event, Event::MappingEnd | Event::SequenceEnd) {
+            open.pop();
+        } else if matches!(
+            event,
+            Event::MappingStart(..) | Event::SequenceStart(..) | Event::Scalar(..) | Event::Alias(..)
+        ) {
+            let is_key = open.last_mut().and_then(Option::as_mut).is_some_and(|next| std::mem::replace(next, !*next));
+            match event {
+                Event::MappingStart(..) => open.push(Some(true)),
+                Event::SequenceStart(..) => open.push(None),
+                _ if !is_key && is_altered_number(&event) => return Some(span.start.line()),
+                _ => {}
+            }
+        }
+    }
+    None
+}
+
+/// A number as it appears inside a text.
+pub(crate) fn number_text(number: &serde_json::Number) -> String {
+    number.as_f64().filter(|_| number.is_f64()).map_or_else(|| number.to_string(), |double| double.to_string())
+}
+
+fn prints_otherwise(written: &str) -> bool {
+    written.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first))
+        && matches!(parse(written), Ok(Value::Number(number)) if number_text(&number) != written)
 }
 
 /// Whether lists and maps nest more than `levels` deep. It looks no deeper than that.
@@ -119,6 +169,15 @@ mod tests {
     fn scalars_mean_what_they_mean_to_kubectl() {
         let read = parse("a: yes\nmode: 0644\ntag: '1.10'\n80: http\n");
         assert_eq!(read, Ok(json!({"a": true, "mode": 420, "tag": "1.10", "80": "http"})));
+    }
+
+    #[test]
+    fn a_number_whose_text_would_change_is_found_in_yaml_and_json() {
+        for written in ["1.10", "2.0", "010", "1e3", "0x1F", "+1", "1234567e8", "123456789012345678901234"] {
+            assert_eq!(altered_number(&format!("a: 1\nb: [{{c: {written}}}]\n")), Some(2), "{written}");
+        }
+        assert_eq!(altered_number("{\n\t\"\\ud83d\\ude00 1.0\": 1,\n\t\"b\": 1.10}"), Some(3));
+        assert_eq!(altered_number("a: [0, -3, 1.5, 0.25, '1.10', 1.10.0, v1.10, !!str 1.10]\n1.10: x # 1.0\n"), None);
     }
 
     #[test]

@@ -12,6 +12,7 @@
 //! | [`clip`], [`document`] | Bounded text, and bounded JSON and YAML |
 //! | [`api`] | The kinds: data and schema only |
 //! | `json`, `neighbours` | Typed views of any object, and of other projects' kinds |
+//! | `redact` | What may be shown of a manifest, a value or a message |
 //! | [`expr`], [`health`] | Expressions and patches; what an object's status means |
 //! | [`object`] | Keys, records, seals and drift |
 //! | [`plan`] | Specs and facts to desired objects |
@@ -50,5 +51,6 @@ pub mod offline;
 pub mod operator;
 pub mod plan;
 mod reconcile;
+mod redact;
 mod secrets;
 pub mod status;

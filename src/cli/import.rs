@@ -3,7 +3,6 @@
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, anyhow, bail, ensure};
-use internment::ArcIntern;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -19,7 +18,7 @@ use crate::{
     fetch::{Setback, Shelf, SourceCredentials, Workshop, content_name, download, latest_version},
     object::Kind,
     offline::{Input, check_object, read_text, render::yaml},
-    plan::{Bundle, Location, Recipe, Release, Remote},
+    plan::{Bundle, Location, Recipe, Remote},
 };
 
 /// Write an OptionalService for a file, an OCI artifact or a Helm chart, with its digest and its namespaces
@@ -144,7 +143,13 @@ impl Args {
 
     fn values(&self) -> anyhow::Result<Map<String, Value>> {
         let Some(file) = &self.values else { return Ok(Map::new()) };
-        match document::parse(&read_text(file)?).map_err(|error| anyhow!("{} {error}", file.display()))? {
+        let text = read_text(file)?;
+        let values = document::parse(&text).map_err(|error| anyhow!("{} {error}", file.display()))?;
+        if let Some(line) = document::altered_number(&text) {
+            let cause = "Helm reads this as a number, as it reads 1.10 as 1.1: quote it if it is text";
+            note(format!("warning: {}:{line}: {cause}", file.display()));
+        }
+        match values {
             Value::Null => Ok(Map::new()),
             Value::Object(values) => Ok(values),
             _ => bail!("{} is not a map of values", file.display()),
@@ -179,13 +184,8 @@ async fn fetch(
     source.digest = Some(package.digest.clone());
     let location = Location { digest: source.digest.clone(), ..unpinned };
     shelf.put(&content_name(location.id()), &package.encode()).await.map_err(|it| said(it.into()))?;
-    let release = source.helm.as_ref().map(|helm| Release {
-        name: source.name.clone(),
-        values: ArcIntern::from(json!(helm.values).to_string().as_str()),
-        capabilities: ArcIntern::default(),
-        cluster: None,
-    });
-    let recipe = Arc::new(Recipe { release, ..Recipe::of(&source, location) });
+    let values = json!(source.helm.as_ref().map(|helm| &helm.values));
+    let recipe = Arc::new(Recipe::standalone(&source, location, &values));
     Ok((source, Workshop::new(shelf).make(&recipe).await.map_err(said)?))
 }
 
@@ -197,10 +197,19 @@ fn missing_namespaces(bundle: &Bundle) -> impl Iterator<Item = &Name> {
     used.into_iter().filter(move |name| !declared.contains(name) && !is_everywhere(name))
 }
 
-/// In a file of values, `${{` is text.
+/// In a file of values, `${{` is text. A null becomes an expression, since a client-side `kubectl apply` would drop it.
 fn escaped(mut source: SourceEntry) -> SourceEntry {
+    fn spell_out_nulls(value: &mut Value) {
+        match value {
+            Value::Null => *value = "${{ null }}".into(),
+            Value::Array(items) => items.iter_mut().for_each(spell_out_nulls),
+            Value::Object(map) => map.values_mut().for_each(spell_out_nulls),
+            _ => {}
+        }
+    }
     if let Some(helm) = &mut source.helm {
         helm.values = serde_json::from_str(&json!(helm.values).to_string().replace("${{", "$${{")).unwrap_or_default();
+        helm.values.values_mut().for_each(spell_out_nulls);
     }
     source
 }

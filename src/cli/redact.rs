@@ -1,97 +1,183 @@
-//! Hides what people should not have written into a spec, before it is shown. Pure but for a salt.
+//! Makes a spec fit to be shown. [`crate::redact`] decides what is sensitive; this follows a value to where it ends up,
+//! through patches, expressions and charts.
 
-use std::sync::LazyLock;
+use serde_json::{Value, json};
 
-use regex::Regex;
-use serde_json::Value;
+use super::live::OwnObjects;
+use crate::{
+    expr::{ModelPaths, patch},
+    json::ObjectExt,
+    object::Kind,
+    plan::{Bundle, Plan, Target},
+    redact::{self, Redactor, hide, hide_by_place},
+};
 
-use crate::{json::ObjectExt, object::Digest};
-
-static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("(?i)(password|passwd|passphrase|secret|token|credentials?|(api|access|private|secret)[-_.]?key)$")
-        .unwrap()
-});
-static URL_USER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?<scheme>\w://)[^/\s]*@").unwrap());
-static URL_QUERY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?<start>\w://[^?\s]*)\?\S+").unwrap());
-/// What stands in for a value differs where the value does, and only within one run.
-static SALT: LazyLock<String> = LazyLock::new(|| fastrand::u128(..).to_string());
-
-/// The data of Secrets, patches for Secrets, text under a name like `password`, and the user and query of a URL.
-pub fn hide_secrets(content: &mut Value) {
-    let is_secret = content.kind() == "Secret";
-    // A patch whose target names no kind, or reads it from an expression, applies to Secrets too.
-    let target = content.get("patch").map(|_| content["target"].kind());
-    let is_for_secret = target == Some("Secret");
-    if target.is_some_and(|kind| kind.is_empty() || kind.contains("${{")) {
-        hide_data(&mut content["patch"]);
+/// Knows the Secrets that a plan has for one cluster.
+pub fn of_plan(plan: &Plan, target: &Target) -> Redactor {
+    let mut redactor = Redactor::default();
+    for (_, claims) in plan.claims(target).into_iter().filter(|(key, _)| key.kind == Kind::Secret) {
+        let objects = claims.iter().filter_map(|claim| claim.body.object());
+        objects.for_each(|object| redactor.learn(&json!({ "kind": "Secret", "data": object.content().data() })));
     }
-    let is_variable = content.get("name").and_then(Value::as_str).is_some_and(|name| CREDENTIAL.is_match(name));
-    match content {
-        Value::String(text) => *text = without_user(text),
-        Value::Array(items) => items.iter_mut().for_each(hide_secrets),
-        Value::Object(map) => {
-            for (field, value) in map {
-                let is_hidden = match field.as_str() {
-                    "stringData" => true,
-                    "data" if is_secret => true,
-                    "value" if is_variable => true,
-                    _ if is_for_secret => field != "target",
-                    _ => (value.is_string() || value.is_number()) && CREDENTIAL.is_match(field),
-                };
-                if is_hidden { hide(value) } else { hide_secrets(value) }
+    redactor
+}
+
+/// What one render of a chart gives away, and what it keeps in Secrets. By default nothing is known to be plain.
+#[derive(Default)]
+pub struct ChartOutput {
+    plain: Vec<String>,
+    secrets: Redactor,
+}
+
+impl ChartOutput {
+    pub fn of(bundle: &Bundle) -> Self {
+        let mut this = Self::default();
+        for mut manifest in bundle.manifests() {
+            this.secrets.learn(&manifest);
+            hide_by_place(&mut manifest, &mut |_| {});
+            redact::leaves(&manifest, &mut |text| this.plain.push(text.to_owned()));
+        }
+        this
+    }
+
+    /// A chart may hash or encode a value on its way into a Secret, so one that is found nowhere is not plain.
+    pub fn is_plain(&self, value: &Value) -> bool {
+        let mut is_plain = true;
+        redact::leaves(value, &mut |text| {
+            is_plain &= !self.secrets.is_within_known(text) && self.plain.iter().any(|it| redact::occurs(text, it));
+        });
+        is_plain
+    }
+}
+
+/// Hides the sensitive parts of specs, and the values that their expressions read.
+#[derive(Default)]
+pub struct SpecRedactor {
+    /// What was hidden, as it was written.
+    hidden: Vec<Value>,
+}
+
+impl SpecRedactor {
+    /// A class and a namespace read each other's values, so every live spec counts.
+    pub fn new(own: &OwnObjects) -> Self {
+        let mut this = Self::default();
+        own.objects.values().for_each(|object| this.content(&mut object.spec().clone()));
+        this
+    }
+
+    /// Hides the leaves of a chart's values for which `is_plain` does not hold.
+    pub fn chart_values(&mut self, values: &mut Value, is_plain: &impl Fn(&Value) -> bool) {
+        match values {
+            Value::Object(map) => map.values_mut().for_each(|value| self.chart_values(value, is_plain)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.chart_values(item, is_plain)),
+            leaf if is_plain(leaf) => {}
+            leaf => self.hide(leaf),
+        }
+    }
+
+    /// For the manifests, patches and sources of a spec. Its `values` come later, once all that reads them is known.
+    pub fn content(&mut self, spec: &mut Value) {
+        for (field, value) in spec.as_object_mut().into_iter().flatten() {
+            match (field.as_str(), value) {
+                ("managedNamespaces", Value::Array(entries)) => entries.iter_mut().for_each(|it| self.content(it)),
+                ("patches", Value::Array(entries)) => entries.iter_mut().for_each(|entry| self.patch(entry)),
+                // These hold the names of Secrets.
+                ("secrets" | "values", _) => {}
+                (_, value) => self.by_place(value),
             }
         }
-        _ => {}
     }
-}
 
-fn hide_data(patch: &mut Value) {
-    let is_data = |operation: &&mut Value| {
-        operation["path"].as_str().is_some_and(|path| path.starts_with("/data") || path.starts_with("/stringData"))
-    };
-    match patch {
-        Value::Array(operations) => {
-            operations.iter_mut().filter(is_data).filter_map(|it| it.get_mut("value")).for_each(hide)
+    /// For the `values` of a spec, and the model that it reads.
+    pub fn variables(&mut self, spec: &mut Value, model: &mut Value) {
+        self.values(spec);
+        self.by_place(model);
+        self.read_by_hidden("model", &[], model);
+        let mut known = Redactor::default();
+        self.hidden.iter().for_each(|value| known.learn_all(value));
+        [spec, model].into_iter().for_each(|content| known.hide_known(content));
+    }
+
+    fn values(&mut self, spec: &mut Value) {
+        if let Some(values) = spec.get_mut("values") {
+            self.by_place(values);
+            self.read_by_hidden("ns", &["values"], values);
         }
-        Value::Object(fields) => fields.get_mut("data").into_iter().for_each(hide),
-        other => hide(other),
+        let namespaces = spec.get_mut("managedNamespaces").and_then(Value::as_array_mut);
+        namespaces.into_iter().flatten().for_each(|entry| self.values(entry));
     }
-}
 
-fn hide(content: &mut Value) {
-    match content {
-        Value::Object(map) => map.values_mut().for_each(hide),
-        Value::Array(items) => items.iter_mut().for_each(hide),
-        value => *value = format!("(hidden {:.6})", Digest::of([&*SALT, &value.to_string()]).to_string()).into(),
+    /// `content` is what expressions find at `prefix` in the variable.
+    fn read_by_hidden(&mut self, variable: &'static str, prefix: &[&str], content: &mut Value) {
+        for path in ModelPaths::of_variable(variable, &json!(self.hidden)).paths() {
+            if path.iter().zip(prefix).all(|(step, wanted)| step == wanted) {
+                let found = path.iter().skip(prefix.len()).try_fold(&mut *content, |value, key| value.get_mut(key));
+                found.into_iter().for_each(|value| self.hide(value));
+            }
+        }
     }
-}
 
-pub fn without_user(text: &str) -> String {
-    URL_QUERY.replace_all(&URL_USER.replace_all(text, "$scheme"), "$start?(hidden)").into_owned()
+    fn patch(&mut self, entry: &mut Value) {
+        // A target that names no kind, or reads it from an expression, may be a Secret.
+        let kind = entry["target"].kind();
+        let (is_secret, may_be_secret) = (kind == "Secret", kind.is_empty() || kind.contains("${{"));
+        let Some(written) = entry.get_mut("patch") else { return };
+        let is_data = |path: &str| may_be_secret && path.starts_with("/data");
+        match patch::parse(written) {
+            Ok(parsed) if !is_secret => *written = parsed,
+            _ => return self.hide(written),
+        }
+        match &mut *written {
+            Value::Array(operations) => {
+                for operation in operations {
+                    let path = operation["path"].as_str().unwrap_or_default();
+                    // Whether a variable has a sensitive name is not in the patch.
+                    let is_hidden = is_data(path) || redact::is_sensitive_path(path) || path.ends_with("/value");
+                    operation.get_mut("value").filter(|_| is_hidden).into_iter().for_each(|it| self.hide(it));
+                }
+            }
+            Value::Object(fields) => {
+                fields.get_mut("data").filter(|_| may_be_secret).into_iter().for_each(|data| self.hide(data));
+            }
+            expression if may_be_secret => self.hide(expression),
+            _ => {}
+        }
+        self.by_place(written);
+    }
+
+    fn by_place(&mut self, content: &mut Value) {
+        hide_by_place(content, &mut |value| self.hidden.push(value.clone()));
+    }
+
+    fn hide(&mut self, content: &mut Value) {
+        hide(content, &mut |value| self.hidden.push(value.clone()));
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
-    fn credentials_are_hidden_wherever_a_spec_commonly_has_them_and_the_rest_stays() {
+    fn what_ends_up_in_a_secret_is_hidden_wherever_it_is_written_and_the_rest_stays() {
+        let data = json!({ "a": "hunter", "b": "${{ base64.encode(model.db.pin) }}-${{ ns.values.code }}" });
         let mut spec = json!({
-            "resources": [{ "manifest": { "kind": "Secret", "data": { "a": "hunter1" }, "stringData": "hunter2" } }],
+            "resources": [{ "manifest": { "kind": "Secret", "data": data, "stringData": "hunter" } }],
             "patches": [
-                { "target": { "kind": "Secret" }, "patch": [{ "path": "/data/a", "value": "hunter3" }] },
-                { "target": { "name": "db" }, "patch": [{ "path": "/data/a", "value": "hunter7" }] },
-                { "patch": { "data": { "tls.key": "hunter8" }, "spec": "plain5" } },
+                { "target": { "kind": "Secret" }, "patch": [{ "path": "/data/a", "value": "hunter" }] },
+                { "target": { "name": "db" }, "patch": "- {path: /data/a, value: hunter}" },
+                { "target": { "kind": "Db" }, "patch": [{ "path": "/spec/password", "value": "hunter" }] },
+                { "patch": { "data": { "a": "hunter" }, "spec": "plain" } },
             ],
-            "url": "https://host/plain6.yaml?private_token=hunter9",
-            "env": [{ "name": "DB_PASSWORD", "value": "hunter4" }, { "name": "LEVEL", "value": "plain1" }],
-            "values": { "adminPassword": "hunter5", "secretName": "plain2", "url": "postgres://me:hunter6@plain3/db" },
-            "oci": "oci://host/plain4@sha256:00",
+            "sources": [{ "url": "https://host/plain.yaml?private_token=hunter" }],
+            "secrets": [{ "name": "plain", "keys": ["plain"] }],
+            "managedNamespaces": [{ "values": { "code": "hunter", "adminPassword": "hunter", "size": "plain" } }],
         });
-        hide_secrets(&mut spec);
-        let shown = spec.to_string();
+        let mut model = json!({ "db": { "pin": "hunter", "host": "plain" } });
+        let mut redactor = SpecRedactor::default();
+        redactor.content(&mut spec);
+        redactor.variables(&mut spec, &mut model);
+        let shown = json!([spec, model]).to_string();
         assert!(!shown.contains("hunter") && shown.matches("plain").count() == 6, "{shown}");
     }
 }

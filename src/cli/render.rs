@@ -1,8 +1,11 @@
 //! `chandler render`
 
-use std::path::{Component, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Component, PathBuf},
+};
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 
 use super::{
     args::{Offline, accept, label, require_known},
@@ -10,10 +13,11 @@ use super::{
 };
 use crate::{
     api::Name,
+    clip::one_line,
     object::Owner,
     offline::{
         Preview,
-        render::{self, GitOps, NAMESPACES, Place, component_of, tree},
+        render::{self, GitOps, NAMESPACES, Place, RenderOptions, component_of, tree},
     },
     plan::Target,
 };
@@ -43,6 +47,10 @@ pub struct Args {
     /// Only these components: namespaces, or a service's name
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     component: Vec<Name>,
+
+    /// Also write the Secrets whose values a chart makes up. Those are not the values on the clusters
+    #[arg(long)]
+    generated_secrets: bool,
 
     /// Also write clusters/<cluster>/gitops/<name>.gen.yaml, which applies each component in order
     #[arg(long, value_enum, value_name = "TOOL")]
@@ -106,11 +114,20 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let in_scope =
         |place: &Place| is_chosen(&args.cluster, &place.cluster) && is_chosen(&args.component, &place.component);
     targets.retain(|target| is_chosen(&args.cluster, &target.name()));
-    let mut rendered = render::render(&preview, &targets, gitops.as_ref())?;
+    let options = RenderOptions { gitops: gitops.as_ref(), generated_secrets: args.generated_secrets };
+    let mut rendered = render::render(&preview, &targets, options)?;
     accept(&[preview.diagnostics(rendered.problems), preview.missing_facts()].concat())?;
     rendered.files.retain(|place, _| in_scope(place));
     let tree::Changes { written, unchanged, removed } = tree::write(&args.out, name, &rendered.files, in_scope)?;
     let (out, clusters) = (args.out.display(), count(targets.len(), "cluster"));
     note(format!("{out}: {clusters}, {} written, {unchanged} unchanged, {removed} removed", count(written, "file")));
+    let withheld = rendered.withheld.iter().filter(|(place, _)| in_scope(place));
+    let withheld: BTreeSet<_> = withheld.map(|(_, key)| key.to_string()).collect();
+    ensure!(
+        withheld.is_empty(),
+        "the files lack {}, whose values a chart makes up: give the chart an existing \
+         Secret, or pass --generated-secrets to write new values",
+        one_line(&Vec::from_iter(withheld).join(", "), 600)
+    );
     Ok(())
 }

@@ -70,10 +70,7 @@ pub(super) fn to_text(value: Value) -> Result<String, String> {
     match value {
         Value::String(text) => Ok(text),
         Value::Bool(flag) => Ok(flag.to_string()),
-        Value::Number(number) => Ok(match number.as_f64() {
-            Some(double) if number.is_f64() => double.to_string(),
-            _ => number.to_string(),
-        }),
+        Value::Number(number) => Ok(crate::document::number_text(&number)),
         Value::Null => Err("the result is null, which cannot be part of a text".into()),
         Value::Array(_) | Value::Object(_) => {
             Err("a list or a map cannot be part of a text; use toJson(), toYaml() or join()".into())

@@ -1,12 +1,21 @@
 //! Errors that name the field, and read the same each time that they happen.
 
+use std::sync::LazyLock;
+
 use cel::{ExecutionError, Value};
+use regex::Regex;
 
 use super::limits::MAX_MESSAGE_BYTES;
-use crate::clip::one_line;
+use crate::{
+    clip::one_line,
+    redact::{Redactor, is_sensitive_path},
+};
 
 pub(super) const MAX_FIELD_BYTES: usize = 250;
 const MAX_KEY_BYTES: usize = 320;
+
+static LITERAL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"#).expect("the pattern is valid"));
 
 /// An expression that does not compile, or has no usable result for a cluster.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,7 +46,15 @@ impl ExprError {
     }
 
     pub(super) fn within(field: &str, source: &str, message: &str) -> Self {
-        Self::new(field, format!("{} (in `{}`)", one_line(message, 280), one_line(source, 100)))
+        let message = format!("{} (in `{}`)", one_line(message, 280), one_line(source, 100));
+        // The field's text may end up in a Secret, and so may any that the expression spells out.
+        let mut redactor = Redactor::default();
+        if is_sensitive_path(field) || [".data", ".helm.values"].iter().any(|part| field.contains(part)) {
+            // One in brackets is a key.
+            let literals = LITERAL.find_iter(source).filter(|it| !source[..it.start()].ends_with(['[', '?']));
+            literals.for_each(|it| redactor.learn_all(&it.as_str()[1..it.len() - 1].into()));
+        }
+        Self::new(field, redactor.message(&message))
     }
 }
 

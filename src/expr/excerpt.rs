@@ -19,23 +19,35 @@ const MODEL: &str = "model";
 const BARE: [&str; 2] = ["when", "expression"];
 
 /// Paths into the model. Where it is not clear what is read, there is more here, never less.
-#[derive(Debug, Default)]
-pub struct ModelPaths(BTreeSet<Vec<String>>);
+#[derive(Debug)]
+pub struct ModelPaths {
+    variable: &'static str,
+    paths: BTreeSet<Vec<String>>,
+}
 
 impl ModelPaths {
     pub fn of(spec: &Value) -> Self {
-        let mut paths = Self::default();
+        Self::of_variable(MODEL, spec)
+    }
+
+    /// The same for another variable.
+    pub fn of_variable(variable: &'static str, spec: &Value) -> Self {
+        let mut paths = Self { variable, paths: BTreeSet::new() };
         paths.add_value(spec, false);
         paths
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.paths.is_empty()
+    }
+
+    pub fn paths(self) -> BTreeSet<Vec<String>> {
+        self.paths
     }
 
     pub fn excerpt(&self, model: &Value) -> Value {
         let mut excerpt = json!({});
-        self.0.iter().for_each(|path| copy(model, path, &mut excerpt));
+        self.paths.iter().for_each(|path| copy(model, path, &mut excerpt));
         excerpt
     }
 
@@ -55,9 +67,9 @@ impl ModelPaths {
     }
 
     fn add_text(&mut self, text: &str) {
-        match text.contains(MODEL).then(|| scan(text)) {
+        match text.contains(self.variable).then(|| scan(text)) {
             None => {}
-            Some(Err(_)) => drop(self.0.insert(Vec::new())),
+            Some(Err(_)) => drop(self.paths.insert(Vec::new())),
             Some(Ok(pieces)) => {
                 for piece in pieces {
                     if let Piece::Source(source) = piece {
@@ -69,23 +81,23 @@ impl ModelPaths {
     }
 
     fn add_source(&mut self, source: &str) {
-        if source.contains(MODEL) && inspect(source, |tree| self.add_expr(tree)).is_none() {
-            self.0.insert(Vec::new());
+        if source.contains(self.variable) && inspect(source, |tree| self.add_expr(tree)).is_none() {
+            self.paths.insert(Vec::new());
         }
     }
 
     fn add_expr(&mut self, expr: &IdedExpr) {
-        match path(expr) {
-            Some(path) => drop(self.0.insert(path)),
+        match path(self.variable, expr) {
+            Some(path) => drop(self.paths.insert(path)),
             None => children(expr).into_iter().for_each(|child| self.add_expr(child)),
         }
     }
 }
 
-/// For `model`, followed only by fixed keys.
-fn path(expr: &IdedExpr) -> Option<Vec<String>> {
+/// For the variable, followed only by fixed keys.
+fn path(variable: &str, expr: &IdedExpr) -> Option<Vec<String>> {
     let (operand, key) = match &expr.expr {
-        Expr::Ident(name) => return (name.trim_start_matches('.') == MODEL).then(Vec::new),
+        Expr::Ident(name) => return (name.trim_start_matches('.') == variable).then(Vec::new),
         Expr::Select(select) => (&*select.operand, select.field.as_str()),
         Expr::Call(call)
             if [operators::INDEX, operators::OPT_INDEX, operators::OPT_SELECT].contains(&&*call.func_name) =>
@@ -97,7 +109,7 @@ fn path(expr: &IdedExpr) -> Option<Vec<String>> {
         }
         _ => return None,
     };
-    Some([path(operand)?, vec![key.to_owned()]].concat())
+    Some([path(variable, operand)?, vec![key.to_owned()]].concat())
 }
 
 /// The maps on the way to a key that is missing are kept, since `has()` looks into them.

@@ -15,6 +15,8 @@ pub enum ModelError {
     Unreadable { origin: String, problem: DocumentError },
     #[error("{origin} must be a JSON or YAML map, such as `key: value`")]
     NotAMap { origin: String },
+    #[error("{origin} has a number at line {line} whose text would change, as 1.10 becomes 1.1: quote it")]
+    AlteredNumber { origin: String, line: usize },
     #[error("{path} has different values in {first} and {second}; keep one")]
     Conflict { path: String, first: String, second: String },
 }
@@ -23,7 +25,10 @@ pub enum ModelError {
 pub fn parse(source: &str, text: &str) -> Result<Value, ModelError> {
     match document::parse(text).map_err(|problem| ModelError::Unreadable { origin: source.into(), problem })? {
         Value::Null => Ok(Value::Object(Map::new())),
-        map @ Value::Object(_) => Ok(map),
+        map @ Value::Object(_) => match document::altered_number(text) {
+            Some(line) => Err(ModelError::AlteredNumber { origin: source.into(), line }),
+            None => Ok(map),
+        },
         _ => Err(ModelError::NotAMap { origin: source.into() }),
     }
 }

@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 use super::{
     Setback,
     archive::{self, UnpackingBudget, is_archive, tidy},
+    kustomization::{self, Kustomizations},
 };
 use crate::{
     client::BoundedJson,
@@ -30,27 +31,57 @@ pub async fn in_turn<T: Send + 'static>(
 
 /// For a file or an artifact.
 pub fn bundle(digest: &str, bytes: &[u8], recipe: &Recipe) -> Result<Arc<Bundle>, Setback> {
-    let mut builder = BundleBuilder::new(digest, &recipe.namespace, false);
-    if is_archive(bytes) {
-        for (path, bytes) in manifests(bytes, &tidy(&recipe.path))? {
-            read(&one_line(&path, 200), &bytes, &mut builder)?;
+    let build = |files: &mut dyn Iterator<Item = (&str, &[u8])>| {
+        let mut builder = BundleBuilder::new(digest, &recipe.namespace, false);
+        for (path, bytes) in files {
+            read(&one_line(path, 200), bytes, &mut builder)?;
         }
-    } else if !recipe.path.is_empty() {
-        return Err(Setback::invalid("it is no .tar.gz, so it has no folders: remove path"));
-    } else {
-        read("the file", bytes, &mut builder)?;
+        Ok::<_, Setback>(builder.finish()?)
+    };
+    let of_files = |files: &[ArchivedFile]| build(&mut files.iter().map(|(path, bytes)| (&**path, &**bytes)));
+    if !is_archive(bytes) {
+        return match recipe.path.as_str() {
+            "" => build(&mut [("the file", bytes)].into_iter()),
+            _ => Err(Setback::invalid("it is no .tar.gz, so it has no folders: remove path")),
+        };
     }
-    Ok(builder.finish()?)
+    let path = tidy(&recipe.path);
+    let root = kustomization::folder_of(&path).unwrap_or(&path);
+    let all = manifests(bytes, root)?;
+    if !all.iter().any(|(path, _)| kustomization::folder_of(path).is_some()) {
+        return of_files(&all);
+    }
+    let listed = of_files(&listed_files(bytes, root, &all)?)?;
+    // The files that are not listed need not be valid.
+    Ok(of_files(&all).map_or_else(|_| listed.clone(), |whole| listed.with_unlisted(&whole).into()))
 }
 
-/// The file at `path`, or those below it that `-f` would read.
-fn manifests(bytes: &[u8], path: &str) -> Result<Vec<(String, Vec<u8>)>, Setback> {
+type ArchivedFile = (String, Vec<u8>);
+
+/// A kustomization may list what lies outside `root`.
+fn listed_files(bytes: &[u8], root: &str, below: &[ArchivedFile]) -> Result<Vec<ArchivedFile>, Setback> {
+    let found = archive::files(bytes, &mut UnpackingBudget::default(), |it| kustomization::folder_of(it).is_some())?;
+    let below: Vec<_> = below.iter().map(|(path, _)| path.as_str()).collect();
+    let mut wanted: BTreeSet<_> = Kustomizations::new(found).select(root, &below)?.into_iter().collect();
+    let files = archive::files(bytes, &mut UnpackingBudget::default(), |path| wanted.contains(path))?;
+    files.iter().for_each(|(path, _)| _ = wanted.remove(path));
+    match wanted.first() {
+        None => Ok(files),
+        Some(path) => Err(Setback::invalid(format!(
+            "a kustomization lists {}, which is neither a file nor a folder with a kustomization: check the source",
+            one_line(path, 200)
+        ))),
+    }
+}
+
+/// The file at `path`, or those below it that `-f` would read, and the kustomizations.
+fn manifests(bytes: &[u8], path: &str) -> Result<Vec<ArchivedFile>, Setback> {
     let (prefix, mut folders) = (if path.is_empty() { String::new() } else { format!("{path}/") }, BTreeSet::new());
     let is_manifest = |path: &str| {
-        let path = path.to_lowercase();
+        let (is_kustomization, path) = (kustomization::folder_of(path).is_some(), path.to_lowercase());
         let has_extension =
             [".yaml", ".yml", ".json"].iter().any(|it| path.ends_with(it)) && !path.ends_with(".gen.yaml");
-        has_extension && !path.split('/').any(|part| part.starts_with('.'))
+        (has_extension || is_kustomization) && !path.split('/').any(|part| part.starts_with('.'))
     };
     let files = archive::files(bytes, &mut UnpackingBudget::default(), |file| {
         let folder = file.rsplit_once('/').filter(|_| is_manifest(file) && folders.len() < 5);

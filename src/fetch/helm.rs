@@ -10,7 +10,7 @@ use tokio::{
 };
 
 use super::{Setback, chart::Chart};
-use crate::{api::Name, clip::one_line, plan::Release};
+use crate::{api::Name, clip::one_line, plan::Release, redact::Redactor};
 
 const CPU_SECONDS: u64 = 15;
 const LONGEST: Duration = Duration::from_secs(60);
@@ -42,7 +42,9 @@ pub async fn template(chart: &Chart, release: &Release, namespace: &Name) -> Res
     let Ok(outcome) = timeout(LONGEST, finish(child, &release.values)).await else { return Err(over_limit()) };
     match outcome {
         Ok((Some(0), output, _)) => Ok(output),
-        Ok((Some(1), _, complaint)) => Err(Setback::invalid(format!("helm: {}", summary(&complaint))).particular()),
+        Ok((Some(1), _, complaint)) => {
+            Err(Setback::invalid(format!("helm: {}", summary(&complaint, &release.values))).particular())
+        }
         // It was killed, or Go's runtime gave up.
         Ok(_) => Err(over_limit()),
         Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(over_limit()),
@@ -112,9 +114,12 @@ fn limit(_: &Child) -> io::Result<()> {
     Ok(())
 }
 
-/// From the error on, without the warnings before it.
-fn summary(complaint: &[u8]) -> String {
+/// From the error on, without the warnings before it. With no render it is not known which values are meant for a
+/// Secret, so none is quoted.
+fn summary(complaint: &[u8], values: &str) -> String {
     let text = String::from_utf8_lossy(complaint);
     let error = text.split_once("Error: ").map_or(&*text, |(_, error)| error);
-    one_line(error.split("Use --debug").next().unwrap_or_default(), 700)
+    let mut redactor = Redactor::default();
+    redactor.learn_all(&serde_json::from_str(values).unwrap_or_default());
+    one_line(&redactor.message(error.split("Use --debug").next().unwrap_or_default()), 700)
 }

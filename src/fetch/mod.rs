@@ -13,6 +13,7 @@ mod credentials;
 mod documents;
 mod helm;
 mod http;
+mod kustomization;
 mod oci;
 mod package;
 mod repository;

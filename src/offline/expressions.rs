@@ -6,7 +6,7 @@ use super::{
     lines::{child, items},
     schema::FieldError,
 };
-use crate::expr::{ExprError, Predicate, Template, patch};
+use crate::expr::{ExprError, Predicate, Template};
 
 /// For the spec of a ManagedNamespace, a NamespaceClass or an OptionalService, or for an entry of `managedNamespaces`.
 pub fn check(spec: &Value, path: &str, faults: &mut Vec<FieldError>) {
@@ -40,21 +40,4 @@ fn strings(value: &Value, path: &str, faults: &mut Vec<FieldError>) {
 
 fn fault(error: ExprError) -> FieldError {
     (error.field, error.message)
-}
-
-/// The patches that replace a list of containers, which is seldom meant.
-pub fn replaced_containers(spec: &Value) -> Vec<FieldError> {
-    fn has_containers(patch: &Value) -> bool {
-        let is_list =
-            |(field, value): (&String, &Value)| matches!(&**field, "containers" | "initContainers") && value.is_array();
-        patch.as_object().into_iter().flatten().any(|entry| is_list(entry) || has_containers(entry.1))
-    }
-    let replaces = |entry: &Value| {
-        entry["strategy"] != "Strategic" && patch::parse(&entry["patch"]).is_ok_and(|it| has_containers(&it))
-    };
-    let message = "replaces all containers: set strategy to Strategic to merge them by name";
-    items(spec, "spec", "patches")
-        .filter(|(entry, _)| replaces(entry))
-        .map(|(_, path)| (child(&path, "patch"), message.to_owned()))
-        .collect()
 }

@@ -52,13 +52,21 @@ impl Document {
         self.value.name().into()
     }
 
-    pub fn error(&self, field: &str, message: impl AsRef<str>) -> Diagnostic {
-        let File { name, text, lines } = &*self.file;
-        let (at, prefix) = &self.place;
-        let path = [prefix, field].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
+    /// The fields whose numbers would be printed otherwise than they are written.
+    pub(super) fn altered_numbers(&self) -> impl Iterator<Item = &str> {
+        let paths = self.index().into_iter().flat_map(|index| &index.altered_numbers);
+        paths.filter_map(|path| Some(path.strip_prefix(&self.place.1)?.trim_start_matches('.')))
+    }
+
+    fn index(&self) -> Option<&LineIndex> {
         // JSON may be indented with tabs, which YAML may not.
-        let lines = lines.get_or_init(|| lines::index(&text.replace('\t', " ")));
-        let line = lines.get(*at).and_then(|lines| lines::find(lines, &path)).unwrap_or(1);
+        self.file.lines.get_or_init(|| lines::index(&self.file.text.replace('\t', " "))).get(self.place.0)
+    }
+
+    pub fn error(&self, field: &str, message: impl AsRef<str>) -> Diagnostic {
+        let (name, prefix) = (&self.file.name, &self.place.1);
+        let path = [prefix, field].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
+        let line = self.index().and_then(|index| lines::find(index, &path)).unwrap_or(1);
         Diagnostic {
             object: one_line(format!("{}/{}", self.kind(), self.name()).trim_matches('/'), 200),
             field: one_line(field, 300),

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use super::{
     ConfigMaps, Diagnostic, Document,
     diagnostic::suggest,
-    expressions, files,
+    expressions, files, lossy,
     object::{InputObject, RequestInput},
     other_tools,
     schema::{Checker, FieldError, SCHEMAS},
@@ -139,11 +139,7 @@ impl Input {
             expressions::check(&spec, "spec", &mut faults);
         }
         self.diagnostics.extend(faults.iter().map(|(field, message)| document.error(field, message)));
-        self.diagnostics.extend(
-            expressions::replaced_containers(&spec)
-                .iter()
-                .map(|(field, message)| document.error(field, message).warning()),
-        );
+        self.diagnostics.extend(lossy::check(&document));
         match self.objects.get(&owner) {
             Some(first) if first.spec == spec => {}
             Some(first) => self.diagnostics.push(duplicate(&first.document, &document)),
@@ -164,6 +160,7 @@ impl Input {
             ));
         }
         self.diagnostics.extend(faults.iter().map(|(field, message)| document.error(field, message)));
+        self.diagnostics.extend(lossy::check(&document));
         match self.requests.get(&id) {
             Some(first) if first.spec == spec => {}
             Some(first) => self.diagnostics.push(duplicate(&first.document, &document)),

@@ -1,12 +1,19 @@
-//! The line of every field of a file. It is worked out only when there is something to report.
+//! The line of every field of a file. It is worked out only when it is needed.
 
 use std::collections::HashMap;
 
 use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, Parser};
 
-/// By path, such as `spec.clusters[0].name`. The document itself has the empty path.
-pub type LineIndex = HashMap<String, usize>;
+use crate::document::is_altered_number;
+
+/// Of one document. A path is like `spec.clusters[0].name`, and the document itself has the empty one.
+#[derive(Default)]
+pub struct LineIndex {
+    lines: HashMap<String, usize>,
+    /// The paths of the numbers that would be printed otherwise than they are written.
+    pub altered_numbers: Vec<String>,
+}
 
 /// The path of `key` in the map at `parent`, spelt as the errors of expressions spell it.
 pub fn child(parent: &str, key: &str) -> String {
@@ -41,7 +48,9 @@ pub fn index(text: &str) -> Vec<LineIndex> {
                 open.pop();
                 continue;
             }
-            Event::MappingStart(..) | Event::SequenceStart(..) if open.is_empty() => documents.push(LineIndex::new()),
+            Event::MappingStart(..) | Event::SequenceStart(..) if open.is_empty() => {
+                documents.push(LineIndex::default())
+            }
             Event::MappingStart(..) | Event::SequenceStart(..) => {}
             Event::Scalar(..) | Event::Alias(..) if !open.is_empty() => {}
             _ => continue,
@@ -54,8 +63,10 @@ pub fn index(text: &str) -> Vec<LineIndex> {
                 next.insert(child(path, key)).clone()
             }),
         };
-        if let Some(lines) = documents.last_mut() {
-            lines.entry(path.clone()).or_insert(span.start.line());
+        if let Some(index) = documents.last_mut() {
+            index.lines.entry(path.clone()).or_insert(span.start.line());
+            let is_key = matches!(open.last(), Some(Open::Map(_, Some(_))));
+            index.altered_numbers.extend((!is_key && is_altered_number(&event)).then(|| path.clone()));
         }
         match event {
             Event::MappingStart(..) => open.push(Open::Map(path, None)),
@@ -67,7 +78,7 @@ pub fn index(text: &str) -> Vec<LineIndex> {
 }
 
 /// The line of `path`, or else of the nearest thing that holds it.
-pub fn find(lines: &LineIndex, path: &str) -> Option<usize> {
+pub fn find(index: &LineIndex, path: &str) -> Option<usize> {
     let holders = path.rmatch_indices(['.', '[']).map(|(at, _)| &path[..at]);
-    [path].into_iter().chain(holders).chain([""]).find_map(|path| lines.get(path)).copied()
+    [path].into_iter().chain(holders).chain([""]).find_map(|path| index.lines.get(path)).copied()
 }

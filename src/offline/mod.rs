@@ -12,6 +12,7 @@ mod files;
 mod findings;
 mod input;
 mod lines;
+mod lossy;
 mod model;
 mod object;
 mod other_tools;

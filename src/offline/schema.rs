@@ -18,6 +18,9 @@ use crate::api;
 /// A field, and what is wrong with it.
 pub type FieldError = (String, String);
 
+/// The fields that narrow a selection. One is left null when its last entry is commented out.
+const SELECTING: [&str; 4] = ["clusterNames", "clusterSelector", "matchLabels", "matchExpressions"];
+
 /// By kind.
 pub static SCHEMAS: LazyLock<BTreeMap<String, Schema>> = LazyLock::new(|| {
     let of_type = |type_: &str| Schema { type_: Some(type_.to_owned()), ..Schema::default() };
@@ -114,6 +117,11 @@ impl Checker {
             _ => None,
         };
         let schema_of = |key: &str| schema.properties.as_ref().and_then(|fields| fields.get(key)).or(any_key);
+        let is_emptied = |field: &&str| map.get(*field).is_some_and(Value::is_null) && schema_of(field).is_some();
+        for field in SELECTING.into_iter().filter(is_emptied) {
+            let message = "has no value, so it would count as omitted and select more: give it an entry";
+            self.fail(&child(path, field), message);
+        }
         map.retain(|key, value| !value.is_null() || schema_of(key).is_none());
         for (key, default) in fields().filter_map(|(key, field)| Some((key, &field.default.as_ref()?.0))) {
             if !default.is_null() {

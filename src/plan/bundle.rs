@@ -62,6 +62,10 @@ impl Bundle {
         self.items.iter().map(|item| &item.key)
     }
 
+    pub(crate) fn manifests(&self) -> impl Iterator<Item = Value> {
+        self.items.iter().map(|item| Manifest::of(String::new(), &item.key, &item.body).value)
+    }
+
     /// `whole` is made from every file of the folder, listed or not.
     pub(crate) fn with_unlisted(&self, whole: &Self) -> Self {
         let listed: BTreeSet<_> = self.keys().collect();

@@ -175,7 +175,7 @@ impl Evaluator<'_> {
         if let Some((servers, listeners)) = servers.filter(|_| self.active) {
             let own = gateway::own_namespaces(self.blueprint.namespaces.iter().map(|it| &it.name), &objects.claims);
             let gateway = gateway::gateway(self.blueprint.owner.name(), &servers, &self.fleet.ingress, &own);
-            objects.claims.push(self.claim(Side::Workload, gateway, &mut edits)?);
+            objects.claims.extend(self.claim(Side::Workload, gateway, &mut edits)?);
             objects.listeners = listeners;
         }
         // A standby lacks what most patches are for.

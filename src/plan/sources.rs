@@ -179,8 +179,19 @@ impl SourcePart {
 }
 
 impl Recipe {
+    /// For no cluster in particular. `values` are a chart's, with their expressions evaluated.
+    pub(crate) fn standalone(entry: &SourceEntry, location: Location, values: &Value) -> Self {
+        let release = entry.helm.as_ref().map(|helm| Release {
+            name: helm.release_name.clone().unwrap_or_else(|| entry.name.clone()),
+            values: ArcIntern::from(values.to_string().as_str()),
+            capabilities: ArcIntern::default(),
+            cluster: None,
+        });
+        Self { release, ..Self::of(entry, location) }
+    }
+
     /// Without a chart's release.
-    pub(crate) fn of(entry: &SourceEntry, location: Location) -> Self {
+    fn of(entry: &SourceEntry, location: Location) -> Self {
         let of_chart = entry
             .helm
             .as_ref()

@@ -34,20 +34,19 @@ impl WebView {
         Self { url, origin, _process: (process, dir) }
     }
 
-    /// The URL of a page, which works once the browser has the cookie.
+    /// The URL of a page, with the token.
     pub fn page(&self, path: &str) -> String {
-        format!("{}{path}", self.origin)
+        format!("{}{}{path}", self.origin, self.root())
     }
 
-    /// What a browser sends once it has opened [`Self::url`].
-    pub async fn cookie(&self) -> String {
-        let answer = self.send("GET", &self.url[self.origin.len()..], &[], "").await;
-        answer.headers()["set-cookie"].to_str().expect("ASCII").split(';').next().unwrap_or_default().to_owned()
+    /// What the path of every link begins with.
+    pub fn root(&self) -> String {
+        format!("/{}", self.url.rsplit('=').next().unwrap_or_default())
     }
 
     /// A request with no more than these headers.
     pub async fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> http::Response<String> {
-        let request = http::Request::builder().method(method).uri(self.page(path));
+        let request = http::Request::builder().method(method).uri(format!("{}{path}", self.origin));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let answer = Http::plain().send(request.body(body.to_owned().into()).expect("a valid request")).await;
         answer.expect("the view answers").map(|body| String::from_utf8_lossy(&body).into_owned())

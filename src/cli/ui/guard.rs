@@ -1,4 +1,7 @@
 //! Who is answered: a request for this host that holds the token, and for an action also comes from this origin.
+//!
+//! A browser sends a cookie to every port of a host. So there is none, and the token begins each path instead. The
+//! routes and pages know nothing of that: it is taken off each request here, and put on each link.
 
 use std::{
     net::SocketAddr,
@@ -10,12 +13,13 @@ use std::{
 
 use anyhow::anyhow;
 use axum::{
+    body::to_bytes,
     extract::{Request, State},
     middleware::Next,
     response::{IntoResponse, Response},
 };
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use http::{HeaderName, HeaderValue, StatusCode, header};
+use http::{HeaderName, HeaderValue, StatusCode, Uri, header};
 use ring::{digest, rand};
 
 const HEADERS: [(HeaderName, &str); 5] = [
@@ -25,11 +29,14 @@ const HEADERS: [(HeaderName, &str); 5] = [
          form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     ),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    // With no-referrer, a form would be sent with the origin "null".
+    // No other port learns the path. With no-referrer, a form would be sent with the origin "null".
     (header::REFERRER_POLICY, "same-origin"),
     (header::CACHE_CONTROL, "no-store"),
     (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
 ];
+
+/// The attributes that hold a path.
+const LINKS: [&str; 4] = ["href", "src", "action", "data-source"];
 
 pub struct Doorway {
     address: SocketAddr,
@@ -37,11 +44,6 @@ pub struct Doorway {
     /// Other users of the machine can read a browser's command line, so what is put there works only once.
     ticket: String,
     is_ticket_used: AtomicBool,
-}
-
-enum Pass {
-    ByCookie,
-    ByUrl,
 }
 
 impl Doorway {
@@ -63,17 +65,13 @@ impl Doorway {
         format!("http://{}/?token={}", self.address, self.ticket)
     }
 
-    /// A browser keeps one set of cookies for all ports of a host.
-    fn cookie_name(&self) -> String {
-        format!("chandler-{}", self.address.port())
-    }
-
     fn is_own(&self, host: &str) -> bool {
         let own = [self.address.to_string(), format!("localhost:{}", self.address.port())];
         own.iter().any(|own| own == host || own.strip_suffix(":80") == Some(host))
     }
 
-    fn admit(&self, request: &Request) -> Result<Pass, (StatusCode, &'static str)> {
+    /// Returns what is asked for, without the token.
+    fn admit(&self, request: &Request) -> Result<Uri, (StatusCode, &'static str)> {
         let header = |name| request.headers().get(name).and_then(|it: &HeaderValue| it.to_str().ok());
         let host = header(header::HOST).filter(|host| self.is_own(host));
         let host = host
@@ -87,17 +85,35 @@ impl Doorway {
         }
         let mut given = request.uri().query().unwrap_or_default().split('&').filter_map(|it| it.strip_prefix("token="));
         let is_ticket = |given| is_same(given, &self.ticket) && !self.is_ticket_used.swap(true, Ordering::Relaxed);
-        if given.any(|given| is_same(given, &self.token) || is_ticket(given)) {
-            return Ok(Pass::ByUrl);
+        let whole = request.uri().path_and_query().map_or("", |it| it.as_str()).trim_start_matches('/');
+        let (first, rest) = whole.split_at(whole.find(['/', '?']).unwrap_or(whole.len()));
+        let admitted = match is_same(first, &self.token) {
+            true => format!("/{}", rest.trim_start_matches('/')).parse().ok(),
+            false => given.any(|it| is_same(it, &self.token) || is_ticket(it)).then(|| request.uri().clone()),
+        };
+        admitted
+            .ok_or((StatusCode::UNAUTHORIZED, "This needs a token. Open the whole URL that `chandler ui` printed.\n"))
+    }
+
+    /// Puts the token before each path that the answer leads to. In a page's text every quote is escaped, so only a
+    /// real attribute matches.
+    async fn with_token(&self, response: Response) -> Response {
+        let (mut head, body) = response.into_parts();
+        let location = head.headers.get(header::LOCATION).and_then(|it| it.to_str().ok());
+        if let Some(location) = location.and_then(|path| format!("/{}{path}", self.token).parse().ok()) {
+            head.headers.insert(header::LOCATION, location);
         }
-        let mut cookies =
-            header(header::COOKIE).unwrap_or_default().split(';').filter_map(|it| it.trim().split_once('='));
-        match cookies.any(|(name, value)| name == self.cookie_name() && is_same(value, &self.token)) {
-            true => Ok(Pass::ByCookie),
-            false => {
-                Err((StatusCode::UNAUTHORIZED, "This needs a token. Open the whole URL that `chandler ui` printed.\n"))
-            }
+        if !head.headers.get(header::CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"text/html")) {
+            return Response::from_parts(head, body);
         }
+        let Ok(page) = to_bytes(body, usize::MAX).await else {
+            return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+        };
+        let page = LINKS.iter().fold(String::from_utf8_lossy(&page).into_owned(), |page, name| {
+            page.replace(&format!(" {name}=\"/"), &format!(" {name}=\"/{}/", self.token))
+        });
+        head.headers.remove(header::CONTENT_LENGTH);
+        Response::from_parts(head, page.into())
     }
 }
 
@@ -107,13 +123,13 @@ fn is_same(given: &str, secret: &str) -> bool {
     given.as_ref() == secret.as_ref()
 }
 
-pub async fn check(State(gate): State<Arc<Doorway>>, request: Request, next: Next) -> Response {
+/// It must come before routing, since it changes the path.
+pub async fn check(State(gate): State<Arc<Doorway>>, mut request: Request, next: Next) -> Response {
     let mut response = match gate.admit(&request) {
         Err(refusal) => refusal.into_response(),
-        Ok(Pass::ByCookie) => next.run(request).await,
-        Ok(Pass::ByUrl) => {
-            let cookie = format!("{}={}; Path=/; HttpOnly; SameSite=Strict", gate.cookie_name(), gate.token);
-            ([(header::SET_COOKIE, cookie)], next.run(request).await).into_response()
+        Ok(asked) => {
+            *request.uri_mut() = asked;
+            gate.with_token(next.run(request).await).await
         }
     };
     response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));

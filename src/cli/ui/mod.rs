@@ -70,7 +70,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         if !args.no_open {
             open(&gate.one_time_url());
         }
-        let app = routes::router(provisioner, scenes).layer(axum::middleware::from_fn_with_state(gate, guard::check));
+        let routes = axum::Router::new().fallback_service(routes::router(provisioner, scenes));
+        let app = routes.layer(axum::middleware::from_fn_with_state(gate, guard::check));
         axum::serve(listener, app).await.context("cannot serve")
     })
 }

@@ -4,7 +4,7 @@ mod gitops;
 pub mod tree;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::PathBuf,
 };
 
@@ -52,6 +52,15 @@ impl Place {
 pub struct Rendered {
     pub files: BTreeMap<Place, String>,
     pub problems: Vec<(Owner, Problem)>,
+    /// The Secrets with generated values that were left out, each with its file.
+    pub withheld: BTreeSet<(Place, Key)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct RenderOptions<'a> {
+    pub gitops: Option<&'a GitOps>,
+    /// Also write the Secrets whose values a chart has made up.
+    pub generated_secrets: bool,
 }
 
 /// A service's name is a DNS label, so one with a dot is no other's.
@@ -60,15 +69,16 @@ pub fn component_of(service: &Name) -> Name {
 }
 
 /// Renders these clusters, on every processor.
-pub fn render(preview: &Preview, targets: &[Target], gitops: Option<&GitOps>) -> anyhow::Result<Rendered> {
+pub fn render(preview: &Preview, targets: &[Target], options: RenderOptions) -> anyhow::Result<Rendered> {
     let mut all = Rendered::default();
     for part in in_parallel(targets, |targets| {
-        let mut renderer = Renderer { preview, gitops, texts: HashMap::new(), rendered: Rendered::default() };
+        let mut renderer = Renderer { preview, options, texts: HashMap::new(), rendered: Rendered::default() };
         targets.iter().try_for_each(|target| renderer.cluster(target))?;
         Ok(renderer.rendered)
     })? {
         all.files.extend(part.files);
         all.problems.extend(part.problems);
+        all.withheld.extend(part.withheld);
     }
     Ok(all)
 }
@@ -89,7 +99,7 @@ fn in_parallel<T: Sync, R: Send>(
 
 struct Renderer<'a> {
     preview: &'a Preview<'a>,
-    gitops: Option<&'a GitOps>,
+    options: RenderOptions<'a>,
     /// Most objects are the same on every member, so each is written out once: by key, content, version and
     /// whether it is kept from pruning.
     texts: HashMap<(Key, Digest, Name, bool), String>,
@@ -112,23 +122,27 @@ impl Renderer<'_> {
                 desired.class() == Class::Token || (desired.class() == Class::Store && key.kind == Kind::Secret);
             !needs_values && desired.class() != Class::Bookkeeping && !desired.object().is_some_and(|it| it.ignored)
         });
+        let place =
+            |component: &Name, is_gitops| Place { cluster: target.name(), component: component.clone(), is_gitops };
         let mut components: BTreeMap<Name, Component> = BTreeMap::new();
         // Keys sort Namespaces and definitions first, which is the order that `kubectl apply` needs.
         for (key, desired) in &objects {
+            if !self.options.generated_secrets && is_generated_secret(key, desired) {
+                self.rendered.withheld.insert((place(&component_for(key, desired), false), key.clone()));
+                continue;
+            }
             let component = components.entry(component_for(key, desired)).or_default();
             component.wait |= desired.object().is_some_and(|object| object.wait);
             component.text.push_str("---\n");
             self.object(target, key, desired, &mut component.text)?;
         }
-        let place =
-            |component: &Name, is_gitops| Place { cluster: target.name(), component: component.clone(), is_gitops };
         let mut add = |place: Place, text: &str| {
             let text = format!("{}\n{text}", place.header(&plan.fleet().name));
             self.rendered.files.insert(place, text);
         };
         for (name, component) in &components {
             add(place(name, false), &component.text);
-            if let Some(gitops) = self.gitops {
+            if let Some(gitops) = self.options.gitops {
                 let order = gitops::order(plan, name, &|name| components.contains_key(name));
                 let object = gitops.object(&plan.fleet().name, &place(name, false), &order, component.wait);
                 add(place(name, true), &format!("---\n{}", serde_saphyr::to_string(&object)?));
@@ -170,7 +184,7 @@ impl Renderer<'_> {
         {
             annotations.retain(|name, _| !RUN_TIME.contains(&name.as_str()));
             if let Some(gitops) =
-                self.gitops.filter(|_| stays || annotations.get(keys::PRUNE).is_some_and(|it| it == "disabled"))
+                self.options.gitops.filter(|_| stays || annotations.get(keys::PRUNE).is_some_and(|it| it == "disabled"))
             {
                 gitops.keep(&mut annotations);
             }
@@ -187,6 +201,14 @@ impl Renderer<'_> {
 pub fn yaml(value: &impl serde::Serialize) -> anyhow::Result<String> {
     let options = serde_saphyr::ser_options! { min_fold_chars: usize::MAX, folded_wrap_chars: usize::MAX };
     Ok(serde_saphyr::to_string_with_options(value, options)?)
+}
+
+/// The other fields that are kept for good are empty, for a controller to fill in.
+fn is_generated_secret(key: &Key, desired: &Desired) -> bool {
+    desired.object().filter(|_| key.kind == Kind::Secret).is_some_and(|object| {
+        let content = object.content();
+        object.kept.iter().any(|it| !it.may_be_removed && it.path.get(&content).is_some_and(|value| value != ""))
+    })
 }
 
 /// An object is in one component, so that two appliers never contend for it: that of its first owner.

@@ -1,6 +1,7 @@
-//! Finds the nulls that a client-side `kubectl apply` has dropped from a service's patches and chart values.
+//! Finds the nulls that a client-side `kubectl apply` has dropped from a spec. It keeps the file in an annotation.
 //!
-//! There a null removes something, so the spec would mean less than its file. kubectl keeps the file in an annotation.
+//! In a patch or a chart's values a null removes something, so the spec would mean less than its file. In a selection it
+//! is what is left once the last entry is commented out, so the spec would select everything.
 
 use std::sync::Arc;
 
@@ -20,8 +21,7 @@ impl Spec {
     /// With a note on each part that has lost a null. It is the same allocation while those notes stay the same.
     pub(crate) fn with_lost_nulls(self: Arc<Self>, object: &Value) -> Arc<Self> {
         let Self::Service(spec) = &*self else { return self };
-        let text = annotation(object, LAST_APPLIED).filter(|text| text.contains(":null"));
-        let file: Value = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        let file = last_applied(object);
         let written = |field| if is_superseded(object, field) { &Value::Null } else { &file.spec()[field] };
         let patches = spec.patches.iter().enumerate().map(|(at, entry)| in_patch(entry, &written("patches")[at]));
         let sources = spec.sources.iter().map(|entry| in_values(entry, written("sources")));
@@ -41,6 +41,17 @@ impl Spec {
         }
         Self::Service(spec).into()
     }
+
+    /// Why the object's spec must not be used, if it has lost a null that leaves a selection open.
+    pub(crate) fn widened_by_null(object: &Value) -> Option<String> {
+        let file = last_applied(object);
+        let (_, path) = opened(file.spec(), object.spec()).filter(|(field, _)| !is_superseded(object, field))?;
+        let remedy = match path.ends_with(".keys") {
+            true => "list the keys, or take the line out for all of them",
+            false => "give it an entry, or write an empty selector, such as clusterSelector: {}",
+        };
+        Some(format!("spec{path}: has no value in the file, and so would select everything: {remedy}"))
+    }
 }
 
 /// Why the service is held. `path` continues `field`.
@@ -50,6 +61,36 @@ pub fn lost_null(field: &str, path: &str) -> Problem {
         Reason::InvalidSpec,
         format!("{field}{path}: is null in the file, which kubectl apply drops: {remedy}"),
     )
+}
+
+/// Null unless it has a null.
+fn last_applied(object: &Value) -> Value {
+    let text = annotation(object, LAST_APPLIED).filter(|text| text.contains(":null"));
+    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+}
+
+/// The first null of `written` without which `stored` narrows nothing: its field here, and its whole path.
+fn opened<'a>(written: &'a Value, stored: &Value) -> Option<(&'a str, String)> {
+    written.as_object()?.iter().find_map(|(field, value)| {
+        let narrowing: &[&str] = match field.as_str() {
+            "clusterNames" | "clusterSelector" => &["clusterNames", "clusterSelector"],
+            "matchLabels" | "matchExpressions" => &["matchLabels", "matchExpressions"],
+            "keys" => &["keys"],
+            // These are not Chandler's own fields.
+            "resources" | "patches" | "sources" | "values" | "labels" | "annotations" => return None,
+            _ => &[],
+        };
+        let is_open = || stored.is_object() && narrowing.iter().all(|field| stored[field].is_null());
+        let rest = match value {
+            Value::Null => (!narrowing.is_empty() && is_open()).then(String::new)?,
+            Value::Array(entries) => entries
+                .iter()
+                .enumerate()
+                .find_map(|(at, entry)| Some(format!("[{at}]{}", opened(entry, &stored[field][at])?.1)))?,
+            _ => opened(value, &stored[field])?.1,
+        };
+        Some((field.as_str(), format!(".{field}{rest}")))
+    })
 }
 
 /// Whether someone has since applied this field server-side, which keeps nulls and leaves the annotation behind.

@@ -79,7 +79,7 @@ impl EditTracker {
         }
         let idle = self.tallies.iter().filter(|(_, tally)| !tally.has_matched);
         problems.extend(idle.map(|(field, _)| unmatched(field, "entry")));
-        problems.extend(self.not_pruned.iter().map(|message| Problem::new(Reason::PatchUnmatched, message)));
+        problems.extend(self.not_pruned.iter().map(|message| Problem::new(Reason::NotPruned, message)));
         (now, problems)
     }
 }

@@ -67,7 +67,10 @@ async fn a_file_as_people_save_it_gives_the_same_objects() {
         ("x/y/b.json", b.to_string()),
         ("x/.git/c.yaml", "[".into()),
         ("x/README.md", "[".into()),
-        ("x/kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization".into()),
+        (
+            "x/kustomization.yaml",
+            "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [a.YML, y/b.json]".into(),
+        ),
     ];
     let forms = [
         clean.clone().into_bytes(),
@@ -113,7 +116,7 @@ async fn a_source_that_cannot_be_right_is_refused_before_anything_is_fetched() {
 }
 
 #[tokio::test]
-async fn a_strategic_patch_gives_what_kustomize_gives_and_a_merge_patch_of_containers_is_warned_of() {
+async fn a_strategic_patch_gives_what_kustomize_gives_and_a_merge_patch_of_containers_is_refused() {
     let (site, desk) = (Site::http().await, Workstation::new());
     let deployment = |pod: &str| {
         yaml(&format!(
@@ -139,18 +142,17 @@ async fn a_strategic_patch_gives_what_kustomize_gives_and_a_merge_patch_of_conta
         .output()
         .unwrap();
 
-    let spec = |strategy| {
+    let spec = |strategy: Option<&str>| {
         app(
             json!({ "sources": [file(&site, "app", base.to_string())], "patches": [{ "patch": patch, "strategy": strategy }] }),
         )
     };
     assert_eq!(
-        desk.render(&[spec("Strategic")]).await[0]["spec"],
+        desk.render(&[spec(Some("Strategic"))]).await[0]["spec"],
         yaml(&String::from_utf8(kustomized.stdout).unwrap())["spec"]
     );
-    assert!(!desk.validate(&[spec("Strategic")]).await.1.contains("warning:"));
-    assert_mentions(
-        &desk.validate(&[spec("Merge")]).await.1,
-        &["warning", "spec.patches[0].patch: replaces all containers"],
-    );
+    assert!(desk.validate(&[spec(Some("Strategic"))]).await.0);
+    let (passes, said) = desk.validate(&[spec(None)]).await;
+    assert!(!passes, "{said}");
+    assert_mentions(&said, &["spec.patches[0].patch", "would drop spec.template.spec.containers[app]", "Strategic"]);
 }

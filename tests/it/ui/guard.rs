@@ -14,13 +14,12 @@ async fn is_suspended(fleet: &Fleet) -> bool {
 async fn nothing_is_answered_without_the_token_or_for_another_host_and_no_other_origin_acts() {
     let bench = Bench::start().await;
     let (view, browser) = tokio::join!(view_as(&bench, Auth::AdminToken), Browser::start());
-    for path in ["/", "/?token=guessed", "/changes", "/panel/events?on=cluster/acme.core1"] {
-        browser.open(&view.page(path)).await;
+    for path in ["/", "/?token=guessed", "/guessed/", "/changes", "/panel/events?on=cluster/acme.core1"] {
+        browser.open(&format!("{}{path}", view.origin)).await;
         browser.shows("body", &["This needs a token"]).await;
     }
-    let cookie = view.cookie().await;
     let rebound = view.origin.replace("http://127.0.0.1", "rebound.example");
-    let answer = view.send("GET", "/", &[("cookie", &cookie), ("host", &rebound)], "").await;
+    let answer = view.send("GET", &view.root(), &[("host", &rebound)], "").await;
     assert!(answer.status() == 403 && !answer.body().contains("acme"));
 
     browser.open(&view.url).await;
@@ -28,23 +27,28 @@ async fn nothing_is_answered_without_the_token_or_for_another_host_and_no_other_
     let form = browser.eval("return new URLSearchParams(new FormData(document.forms[0])).toString()").await;
     let form = form.as_str().unwrap();
     let send = async |method, path: &str, origin: Option<&str>| {
-        let headers = [("cookie", &*cookie), ("content-type", "application/x-www-form-urlencoded")];
+        let headers = [("content-type", "application/x-www-form-urlencoded")];
         let headers: Vec<_> = headers.into_iter().chain(origin.map(|it| ("origin", it))).collect();
-        view.send(method, path, &headers, form).await.status()
+        view.send(method, &(view.root() + path), &headers, form).await.status()
     };
     assert_eq!(send("GET", &format!("/act?{form}"), Some(&view.origin)).await, 405);
     for origin in [None, Some("null"), Some("https://evil.example")] {
         assert_eq!(send("POST", "/act", origin).await, 403, "{origin:?}");
     }
-    // Another port is the same site, so the browser sends the cookie along.
+    // Not even a page that knows the token can act from another port.
     let html = browser.eval("return document.forms[0].outerHTML").await;
     let site = Site::http().await;
-    let page =
-        format!("<!DOCTYPE html>{}", html.as_str().unwrap().replace("\"/act\"", &format!("\"{}\"", view.page("/act"))));
+    let page = format!(
+        "<!DOCTYPE html>{}",
+        html.as_str().unwrap().replace("action=\"/", &format!("action=\"{}/", view.origin))
+    );
     browser.open(&site.put("/trap", Page::Content(page.into()))).await;
     browser.click("Suspend").await;
     browser.shows("body", &["does not come from the view's own pages"]).await;
     assert!(!is_suspended(&bench).await);
+    let first = view.send("GET", &view.url[view.origin.len()..], &[], "").await;
+    assert!(first.status() == 200 && !first.headers().contains_key("set-cookie"), "a cookie goes to every port");
+    assert_eq!(first.headers()["referrer-policy"], "same-origin");
     assert_eq!(send("POST", "/act", Some(&view.origin)).await, 303);
     assert!(is_suspended(&bench).await);
 

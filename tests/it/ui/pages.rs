@@ -11,15 +11,15 @@ const PASSWORD: &str = "hunter2-correct-horse";
 
 /// Every response that links and panels lead to from the first page.
 async fn crawl(view: &WebView) -> Vec<(String, String)> {
-    let (cookie, link) = (view.cookie().await, regex::Regex::new(r##"(?:href|src|data-source)="([^"#]+)"##).unwrap());
-    let (mut seen, mut waiting, mut answers) = (BTreeSet::new(), vec!["/".to_owned()], Vec::new());
+    let link = regex::Regex::new(r##"(?:href|src|data-source)="([^"#]+)"##).unwrap();
+    let (mut seen, mut waiting, mut answers) = (BTreeSet::new(), vec![view.root()], Vec::new());
     while let Some(path) = waiting.pop() {
-        assert!(path.starts_with('/'), "{path} is loaded from elsewhere");
-        let answer = view.send("GET", &path, &[("cookie", &cookie)], "").await;
+        assert!(path.starts_with(&view.root()), "{path} is loaded from elsewhere");
+        let answer = view.send("GET", &path, &[], "").await;
         assert_eq!(answer.status(), 200, "{path}: {}", answer.body());
         let links = link.captures_iter(answer.body()).map(|it| it[1].replace("&amp;", "&"));
         waiting.extend(links.filter(|it| seen.insert(it.clone())));
-        answers.push((path, answer.into_body()));
+        answers.push((path.replace(&view.root(), ""), answer.into_body()));
     }
     answers
 }
@@ -58,7 +58,7 @@ async fn each_page_shows_its_part_and_none_shows_a_secret_or_writes() {
     let (view, browser) = open(&bench).await;
     browser.shows("#attention-acme", &["Stage prod of OptionalService/web waits", "SourceMissing", "shop/lost"]).await;
     browser.shows(GRID, &["core1 primary ✓ready ✓ready !unsynced ◔pending", "edge1 ✓ready · · ✓ready"]).await;
-    assert_eq!(browser.eval("return location.search").await, "", "the token stays in the address bar");
+    assert_eq!(browser.eval("return location.href").await, view.page("/"));
     browser.click("edge1").await;
     browser.shows("#facts", &["Answers ✓yes", "First token expires in 11 hours", "tier=edge"]).await;
     browser.shows("#placed", &["monitoring ManagedNamespace ✓ready", "web OptionalService"]).await;

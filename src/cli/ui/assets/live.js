@@ -3,7 +3,10 @@ const main = document.querySelector("main");
 const parts = (page) => [page.getElementById("top"), ...page.querySelector("main").children];
 let served = new Map(parts(document).map((part) => [part.id, part.outerHTML]));
 
+// Each path begins with the token, but for that of the first visit.
+const root = new URL(".", document.currentScript.src).pathname;
 const address = new URL(location);
+if (!(address.pathname + "/").startsWith(root)) address.pathname = root + address.pathname.slice(1);
 ["token", "done"].forEach((name) => address.searchParams.delete(name));
 history.replaceState(null, "", address);
 setTimeout(() => document.getElementById("done")?.toggleAttribute("hidden"), 10000);
@@ -67,7 +70,7 @@ let changes;
 function follow() {
   changes?.close();
   if (document.hidden || !("live" in document.body.dataset)) return;
-  changes = new EventSource("/changes");
+  changes = new EventSource(root + "changes");
   changes.onmessage = () => ((document.getElementById("gone").hidden = true), refresh());
   changes.onerror = () => (document.getElementById("gone").hidden = false);
 }
@@ -76,7 +79,7 @@ document.addEventListener("visibilitychange", follow);
 document.addEventListener("click", ({ target }) => "again" in target.dataset && load(target.closest("[data-source]")));
 document.addEventListener("input", ({ target: { form } }) => {
   if (form?.id !== "filters") return;
-  history.replaceState(null, "", "/?" + new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
+  history.replaceState(null, "", root + "?" + new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
   refresh();
 });
 document.querySelectorAll("[data-source]").forEach(load);

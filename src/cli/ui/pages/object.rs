@@ -12,7 +12,7 @@ use crate::{
     api::{Name, NamespaceRequestSpec, ServiceStatus, SourceEntry},
     cli::{
         live::current_condition,
-        redact::{hide_secrets, without_user},
+        redact::SpecRedactor,
         status::overview::{Cell, Column, Overview},
         ui::{
             panels::PanelQuery,
@@ -26,6 +26,7 @@ use crate::{
     json::{Meta, ObjectExt},
     object::Owner,
     offline::render::yaml,
+    redact::without_credentials,
 };
 
 /// The parts of a spec that are shown. Its manifests are not, since they may hold Secrets.
@@ -85,7 +86,7 @@ pub fn object(census: &Census, platform: &Overview, column: &Column, query: &Pan
             @if column.rollout.is_some() { (panel("objects", "Objects and their health", &source("objects"), version)) }
         }
         (sources(&spec.sources, &object.status_as()))
-        (values(&spec.values, if is_namespace { "Values" } else { "Default values" }))
+        (values(census, &spec.values, if is_namespace { "Values" } else { "Default values" }))
         (users(platform, column))
         (requests(census, column, spec.requested_by.as_ref()))
         (rollout::history(column, query))
@@ -96,11 +97,11 @@ pub fn object(census: &Census, platform: &Overview, column: &Column, query: &Pan
 fn sources(all: &[SourceEntry], status: &ServiceStatus) -> Markup {
     let rows = html! {
         @for source in all {
-            @let chart = source.helm.as_ref().map(|it| format!("{} {} from {}", it.chart, it.version, without_user(&it.repository)));
+            @let chart = source.helm.as_ref().map(|it| format!("{} {} from {}", it.chart, it.version, without_credentials(&it.repository)));
             @let resolved = status.sources.iter().find(|it| it.name == source.name);
             tr {
                 th scope="row" { (source.name) }
-                td { (source.url.as_deref().or(source.oci.as_deref()).map(without_user).or(chart).unwrap_or_default()) }
+                td { (source.url.as_deref().or(source.oci.as_deref()).map(without_credentials).or(chart).unwrap_or_default()) }
                 td { @match resolved { Some(it) => code { (it.digest) }, None => span.quiet { "not fetched yet" } } }
             }
         }
@@ -108,10 +109,13 @@ fn sources(all: &[SourceEntry], status: &ServiceStatus) -> Markup {
     html! { @if !all.is_empty() { (card("sources", "Sources", &table(&["Name", "From", "Digest"], &rows))) } }
 }
 
-fn values(values: &Map<String, Value>, title: &str) -> Markup {
+fn values(census: &Census, values: &Map<String, Value>, title: &str) -> Markup {
+    if values.is_empty() {
+        return html! {};
+    }
     let mut shown = json!({ "values": values });
-    hide_secrets(&mut shown);
-    html! { @if !values.is_empty() { (card("values", title, &html! { pre tabindex="0" { (yaml(&shown["values"]).unwrap_or_default()) } })) } }
+    SpecRedactor::new(&census.own).variables(&mut shown, &mut Value::Null);
+    card("values", title, &html! { pre tabindex="0" { (yaml(&shown["values"]).unwrap_or_default()) } })
 }
 
 fn users(platform: &Overview, class: &Column) -> Markup {
