@@ -7,6 +7,7 @@
 mod admission;
 mod approval;
 mod budget;
+pub mod copies;
 mod discovery;
 mod found;
 mod gates;

@@ -12,6 +12,7 @@
 //! fill a queue.
 
 mod coordinator;
+mod joined;
 mod process;
 mod provisioner;
 mod requests;

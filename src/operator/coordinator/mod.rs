@@ -1,5 +1,6 @@
 //! Runs one Platform: reports in; ledger, plan, orders and statuses out.
 
+mod copies;
 mod discovery;
 mod events;
 
