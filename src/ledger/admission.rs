@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Address, Enrolment, Findings, Ledger, LedgerInputs, Membership, Report, Sighting, Waiting};
+use super::{Address, Enrolment, Findings, Ledger, LedgerInputs, Membership, Report, Sighting, Waiting, handover};
 use crate::{
     api::{MAX_INDEX, Name, Reason},
     object::Problem,
@@ -50,6 +50,11 @@ pub fn admit(ledger: &mut Ledger, inputs: &LedgerInputs, findings: &mut Findings
                     findings.refused.insert(name.clone(), taken(membership).on(name));
                 }
                 if known.is_none_or(|known| known.identity != sighting.identity) {
+                    enrolment.serial = ledger.serial;
+                    let before = known.map(|it| &it.identity).or(ledger.departed_identities.get(name)).cloned();
+                    for assignment in ledger.singles.values_mut().chain([&mut ledger.primary]) {
+                        handover::follow_identity(assignment, name, (before.as_ref(), &sighting.identity), inputs.now);
+                    }
                     ledger.departed_identities.retain(|left, identity| left != name && *identity != sighting.identity);
                 }
                 if let Some(before) = ledger.members.insert(name.clone(), enrolment) {

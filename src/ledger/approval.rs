@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Ledger, Waiting};
-use crate::{object::Digest, plan::Assignment};
+use super::{Ledger, LedgerInputs, Waiting, handover};
+use crate::object::Digest;
 
 /// Stands for exactly this list, of this Platform, this once.
 pub fn digest(ledger: &Ledger, waiting: &BTreeSet<Waiting>) -> String {
@@ -12,11 +12,11 @@ pub fn digest(ledger: &Ledger, waiting: &BTreeSet<Waiting>) -> String {
     format!("d{}", Digest::of(context.into_iter().chain(waiting.iter().map(Waiting::to_string))))
 }
 
-pub fn release(ledger: &mut Ledger, waiting: BTreeSet<Waiting>) {
+pub fn release(ledger: &mut Ledger, waiting: BTreeSet<Waiting>, inputs: &LedgerInputs) {
     ledger.approvals = ledger.approvals.wrapping_add(1);
     for step in waiting {
         match step {
-            Waiting::Promote { to, .. } => ledger.primary = Assignment::held_by(to),
+            Waiting::Promote { from, to } => ledger.primary = handover::approved(&ledger.primary, from, to, inputs),
             Waiting::Rename { to, .. } => {
                 if let Some(enrolment) = ledger.members.get_mut(&to) {
                     enrolment.retired = enrolment.former.take();

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::{Value, json};
 
+use super::{Serial, rollout::Stops};
 use crate::{
     api::{MAX_INDEX, Name, is_dns_label, is_dns_subdomain, keys},
     json::ObjectExt,
@@ -28,6 +29,15 @@ pub struct Membership {
     /// The kinds written to this cluster, beside those that are always watched.
     pub kinds: BTreeSet<Kind>,
     pub journal: Arc<Journal>,
+    pub notes: Notes,
+}
+
+/// What a member keeps for a provisioner that is restored or rebuilt, and may have missed it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Notes {
+    pub serial: Option<Serial>,
+    pub primary: Option<Name>,
+    pub stops: Stops,
 }
 
 impl Membership {
@@ -51,6 +61,11 @@ impl Membership {
             last_index: number("lastIndex").unwrap_or(0),
             kinds: kinds.map(|kind| kind.to_owned().into()).collect(),
             journal: text("journal").and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default(),
+            notes: Notes {
+                serial: text("serial").and_then(Serial::parse),
+                primary: text("primary").filter(|name| is_dns_label(name)).map(Name::new),
+                stops: text("rollouts").map(Stops::parse).unwrap_or_default(),
+            },
         })
     }
 
@@ -89,6 +104,7 @@ impl Membership {
             last_index: kept.map_or(fleet.last_index, |before| before.last_index),
             kinds,
             journal: before.map(|before| before.journal.clone()).unwrap_or_default(),
+            notes: before.map(|before| before.notes.clone()).unwrap_or_default(),
         }
     }
 
@@ -109,6 +125,15 @@ impl Membership {
         });
         if !self.journal.is_empty() {
             manifest.data_mut()["journal"] = json!(self.journal).to_string().into();
+        }
+        let Notes { serial, primary, stops } = &self.notes;
+        let notes = [
+            ("serial", serial.map(|it| it.to_string())),
+            ("primary", primary.as_ref().map(Name::to_string)),
+            ("rollouts", (!stops.is_empty()).then(|| json!(stops).to_string())),
+        ];
+        for (key, text) in notes.into_iter().filter_map(|(key, text)| Some((key, text?))) {
+            manifest.data_mut()[key] = text.into();
         }
         manifest
     }

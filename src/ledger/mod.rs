@@ -16,6 +16,7 @@ mod location;
 mod membership;
 mod policies;
 mod report;
+mod restore;
 mod restrictions;
 pub mod rollout;
 mod state;
@@ -33,8 +34,9 @@ pub use found::{Discovered, Found, kind_of};
 pub use gates::gates;
 pub use location::{DATA_KEY, config_map_name, locate};
 pub(crate) use location::{INSTALLATION_LABELS, bound_namespace, installations, is_open};
-pub use membership::Membership;
+pub use membership::{Membership, Notes};
 pub use report::{Address, ConnectionState, Report, Reports, Sighting};
+pub use restore::{Evidence, Loss, Serial};
 pub use state::{Enrolment, Ledger};
 pub use waiting::Waiting;
 
@@ -87,21 +89,19 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     if inputs.listed.is_deleted() {
         return (ledger, findings);
     }
-    if ledger.platform_uid != inputs.listed.uid {
-        // What was permitted to an earlier Platform of this name is not permitted to this one.
-        (ledger.platform_uid, ledger.budget) = (inputs.listed.uid.clone(), Default::default());
-    }
+    ledger.begin(&inputs.listed.uid);
     admission::admit(&mut ledger, inputs, &mut findings);
     handover::follow_renames(&mut ledger);
     handover::primary(&mut ledger.primary, inputs, &mut findings);
     findings.problems.extend(Course::platform_fault(inputs.listed));
-    let Some(plan) = inputs.plan.filter(|plan| plan.fleet().uid == inputs.listed.uid) else {
+    let Some(plan) = inputs.plan.filter(|plan| plan.fleet().uid == ledger.record_uid(&inputs.listed.uid)) else {
         return (ledger, findings);
     };
     if let Some(work) = inputs.reports.provisioner.work_at(plan.revision) {
         ledger.kinds.clone_from(&work.kinds);
         ledger.journal = work.journal.clone();
     }
+    handover::follow_modes(&mut ledger, plan);
     handover::singles(&mut ledger.singles, plan, inputs, &mut findings);
     ledger.restrictions = restrictions::RestrictedNamespaces::of(plan);
     ledger.policies.advance(plan, inputs.reports);
@@ -109,7 +109,7 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     let settled = inputs.reports.are_settled(plan.revision, &findings.refused);
     ledger.budget.advance(plan, inputs, settled, &mut findings);
     if settled && !findings.waiting.is_empty() && inputs.approved == Some(&digest(&ledger, &findings.waiting)) {
-        approval::release(&mut ledger, std::mem::take(&mut findings.waiting));
+        approval::release(&mut ledger, std::mem::take(&mut findings.waiting), inputs);
     }
     (ledger, findings)
 }

@@ -32,6 +32,8 @@ pub struct Report {
     pub overdue_since: Option<Timestamp>,
     /// Asked for only where a chart is placed, and kept while the cluster is down.
     pub capabilities: Option<ArcIntern<Capabilities>>,
+    /// How many objects its worker has created or adopted, tokens and repairs aside.
+    pub additions: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -140,6 +142,7 @@ impl Reports {
             served_since: None,
             overdue_since: None,
             capabilities: None,
+            additions: 0,
         };
         self.members.get(member).map_or(&SILENT, |report| report)
     }

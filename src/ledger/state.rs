@@ -19,6 +19,14 @@ use crate::{
 #[serde(default, rename_all = "camelCase")]
 pub struct Ledger {
     pub platform_uid: Name,
+    /// The highest [serial](super::Serial) that was given.
+    pub serial: u64,
+    /// The serial at which specs were last found to be lost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restored: Option<u64>,
+    /// For each of Chandler's kinds of which the Platform has objects, the UID of its CRD.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub definitions: BTreeMap<Name, Name>,
     pub members: BTreeMap<Name, Enrolment>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub discovered: BTreeMap<Name, Discovered>,
@@ -36,6 +44,9 @@ pub struct Ledger {
     pub restrictions: RestrictedNamespaces,
     pub primary: Assignment,
     pub singles: BTreeMap<Name, Assignment>,
+    /// The services that have mode `Primary`. One that changes to `Single` begins on the primary.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) on_primary: BTreeSet<Name>,
     pub(super) budget: Budget,
     /// Part of every digest, so that an old approval cannot release the same list again.
     pub approvals: u32,
@@ -51,6 +62,7 @@ pub struct Ledger {
 #[serde(default, rename_all = "camelCase")]
 pub struct Enrolment {
     pub identity: Name,
+    pub serial: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub index: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -94,6 +106,7 @@ impl Ledger {
         provisioner: &Name,
     ) -> Fleet {
         (fleet.primary, fleet.last_index) = (self.primary.clone(), self.last_index);
+        fleet.uid = self.record_uid(&fleet.uid);
         fleet.retained = self.policies.retained();
         for member in fleet.members.values_mut() {
             let enrolment = self.members.get(&member.name);

@@ -22,6 +22,9 @@ pub enum Waiting {
 impl std::fmt::Display for Waiting {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
+            Self::Promote { from, to: Some(to) } if from == to => {
+                write!(f, "promote {to} although the cluster that had its name has not stepped down")
+            }
             Self::Promote { from, to: Some(to) } => write!(f, "promote {to} although {from} has not stepped down"),
             Self::Promote { from, to: None } => write!(f, "leave no primary although {from} has not stepped down"),
             Self::Rename { from, to } => write!(f, "replace the provisioner's objects for {from} with those for {to}"),

@@ -117,6 +117,16 @@ impl Stages {
         let selects = |it: &CheckedStage| it.spec.cluster_selector.as_ref().is_none_or(|it| it.matches(&member.labels));
         self.all.iter().position(selects).unwrap_or_default()
     }
+
+    /// The places of the stages whose selectors match no member, placed or not.
+    pub fn unmatched(&self, fleet: &Fleet) -> BTreeSet<usize> {
+        let selectors =
+            self.all.iter().enumerate().filter_map(|(at, it)| Some((at, it.spec.cluster_selector.as_ref()?)));
+        selectors
+            .filter(|(_, it)| !fleet.members.values().any(|member| it.matches(&member.labels)))
+            .map(|(at, _)| at)
+            .collect()
+    }
 }
 
 impl CheckedStage {

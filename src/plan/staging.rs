@@ -2,8 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::Revision;
-use crate::{api::Name, object::Digest};
+use super::{Body, Claims, Revision, Unit};
+use crate::{
+    api::Name,
+    object::{Digest, FieldPath, KeptField, Kind},
+};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Staging {
@@ -16,6 +19,8 @@ pub struct Staging {
     pub earlier: Vec<Arc<Revision>>,
     /// A person has gone back on the spec, so it takes no access away.
     pub is_undone: bool,
+    /// The revision to which an undo or a rollback has taken clusters back.
+    pub gone_back_to: Option<Digest>,
 }
 
 /// What one cluster has of it. Older comes first.
@@ -48,4 +53,29 @@ impl Staging {
             None => Edition::Lost,
         }
     }
+
+    /// Whether clusters with this edition may have had a later one.
+    pub(super) fn has_gone_back_to(&self, edition: Edition) -> bool {
+        matches!(edition, Edition::Earlier(at) if self.earlier.get(at).is_some_and(|it| Some(it.id) == self.gone_back_to))
+    }
+}
+
+/// Has each CRD that exists keep its spec. An earlier schema would drop the fields that objects have gained since.
+pub(super) fn leave_definitions(unit: &mut Unit) {
+    let mut last: Option<(Claims, Claims)> = None;
+    let lists = unit.members.values_mut().chain([&mut unit.provisioner]);
+    for claims in lists.filter(|claims| claims.iter().any(|(key, _)| key.kind == Kind::Definition)) {
+        last.take_if(|(before, _)| !Arc::ptr_eq(before, claims));
+        *claims = last.get_or_insert_with(|| (claims.clone(), with_live_definitions(claims))).1.clone();
+    }
+}
+
+fn with_live_definitions(claims: &Claims) -> Claims {
+    let mut claims = claims.to_vec();
+    for (_, claim) in claims.iter_mut().filter(|(key, _)| key.kind == Kind::Definition) {
+        if let Body::Object(object) = &mut claim.body {
+            *object = object.keeping(vec![KeptField { path: FieldPath::new(["spec"]), may_be_removed: false }]).into();
+        }
+    }
+    claims.into()
 }

@@ -3,13 +3,17 @@
 //! Objects carry the exclusive roles that they were written for. A holder has stepped down when none of its objects
 //! carries that role any more, on its own cluster or on the provisioner.
 
+mod confirmation;
 mod primary;
 mod single;
 #[cfg(test)]
 mod tests;
 
+use jiff::Timestamp;
+
+pub use confirmation::approved;
 pub use primary::primary;
-pub use single::singles;
+pub use single::{follow_modes, singles};
 
 use super::{Enrolment, Ledger};
 use crate::{
@@ -26,8 +30,22 @@ pub fn follow_renames(ledger: &mut Ledger) {
             assignment.holder.is_some() && (it.former == assignment.holder || it.retired == assignment.holder)
         };
         if let Some((name, _)) = ledger.members.iter().find(|(_, it)| was_holder(it) && it.lost_at.is_none()) {
-            *assignment = Assignment::held_by(Some(name.clone()));
+            let Assignment { replaced, unconfirmed, .. } = std::mem::take(assignment);
+            *assignment = Assignment { holder: Some(name.clone()), replaced, unconfirmed, ..Assignment::default() };
         }
+    }
+}
+
+/// A role was given to a cluster, not to a name. Call it when `name` comes to stand for the identity `after`.
+pub fn follow_identity(
+    assignment: &mut Assignment,
+    name: &Name,
+    (before, after): (Option<&Name>, &Name),
+    now: Timestamp,
+) {
+    if assignment.holder.as_ref() == Some(name) {
+        let first = assignment.replaced.take().or(before.map(|identity| (identity.clone(), now)));
+        assignment.replaced = first.filter(|(identity, _)| identity != after);
     }
 }
 

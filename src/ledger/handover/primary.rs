@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::progress_for;
+use super::{confirmation::confirm, progress_for};
 use crate::{
     api::{Name, Reason},
     ledger::{Findings, LedgerInputs, Report, Waiting},
@@ -19,6 +19,9 @@ pub fn primary(assignment: &mut Assignment, inputs: &LedgerInputs, findings: &mu
     if let Some(name) = wanted.as_ref().filter(|name| !inputs.listed.members.contains_key(*name)) {
         let message = format!("spec.primaryCluster: {name} is not one of the clusters: correct it, or add the cluster");
         findings.problems.push(Problem::new(Reason::UnknownCluster, message));
+        return;
+    }
+    if !confirm(assignment, inputs, findings) || awaits_predecessor(assignment, inputs, findings) {
         return;
     }
     let Some(holder) = assignment.holder.clone().filter(|_| assignment.holder != wanted) else {
@@ -56,6 +59,22 @@ pub fn primary(assignment: &mut Assignment, inputs: &LedgerInputs, findings: &mu
         }
         None => Problem::new(Reason::HandingOver, format!("the old primary {holder} is stepping down")),
     });
+}
+
+/// Nothing leads to the cluster that had the primary's name any more, so only a person can say that it has stopped.
+fn awaits_predecessor(assignment: &mut Assignment, inputs: &LedgerInputs, findings: &mut Findings) -> bool {
+    let Some(holder) = assignment.holder.clone().filter(|_| assignment.replaced.is_some()) else { return false };
+    let Some(plan) = inputs.plan.filter(|plan| !plan.fleet().is_frozen()) else { return true };
+    let is_unknown = |(owner, hold): (&Owner, &Hold)| matches!((owner, hold), (Owner::Service(_), Hold::Doubt));
+    if !plan.owners.values().any(|it| it.follows_primary) && !plan.terms.holds.iter().any(is_unknown) {
+        assignment.replaced = None;
+        return false;
+    }
+    let remedy = "correct its kubeconfig, or make sure that the earlier cluster has stopped and approve";
+    let message = format!("the primary's name, {holder}, leads to another cluster than before: {remedy}");
+    findings.problems.push(Problem::new(Reason::HandoverHeld, message));
+    findings.waiting.insert(Waiting::Promote { from: holder, to: inputs.listed.primary.holder.clone() });
+    true
 }
 
 enum Demotion {

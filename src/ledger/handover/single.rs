@@ -7,10 +7,25 @@ use jiff::Timestamp;
 use super::progress_for;
 use crate::{
     api::{Mode, Name},
-    ledger::{Findings, LedgerInputs},
-    object::Owner,
+    ledger::{Findings, Ledger, LedgerInputs},
+    object::{ExclusiveRoles, Owner},
     plan::{Assignment, Hold, OwnerPlan, Plan},
 };
+
+/// A service that changes from `Primary` to `Single` is held by the primary, until the rules for a holder move it.
+pub fn follow_modes(ledger: &mut Ledger, plan: &Plan) {
+    let Ledger { primary, singles, on_primary, .. } = ledger;
+    let has_mode =
+        |mode| plan.owners.iter().filter(move |(_, it)| it.enabled && it.mode == mode).map(|(it, _)| it.name());
+    for name in has_mode(Mode::Single).filter(|name| on_primary.contains(*name) && primary.holder.is_some()) {
+        let holder = primary.rival.clone().or(primary.holder.clone());
+        singles
+            .entry(name.clone())
+            .or_insert(Assignment { replaced: primary.replaced.clone(), ..Assignment::held_by(holder) });
+    }
+    on_primary.retain(|name| plan.terms.holds.get(&Owner::Service(name.clone())) == Some(&Hold::Doubt));
+    on_primary.extend(has_mode(Mode::Primary).cloned());
+}
 
 pub fn singles(
     assignments: &mut BTreeMap<Name, Assignment>,
@@ -19,9 +34,15 @@ pub fn singles(
     findings: &mut Findings,
 ) {
     let is_single = |service: &OwnerPlan| service.enabled && service.mode == Mode::Single;
-    assignments.retain(|name, _| {
-        let owner = Owner::Service(name.clone());
-        plan.terms.holds.get(&owner) == Some(&Hold::Doubt) || plan.owners.get(&owner).is_some_and(is_single)
+    assignments.retain(|name, assignment| {
+        let owner = &Owner::Service(name.clone());
+        match plan.owners.get(owner) {
+            _ if plan.terms.holds.get(owner) == Some(&Hold::Doubt) => true,
+            Some(service) if service.enabled && service.mode == Mode::Primary => {
+                !Single { owner, service, plan, inputs }.yields_to_primary(assignment, findings)
+            }
+            service => service.is_some_and(is_single),
+        }
     });
     for (owner, service) in plan.owners.iter().filter(|(_, service)| is_single(service)) {
         let single = Single { owner, service, plan, inputs };
@@ -53,18 +74,46 @@ impl Single<'_> {
         let runs_it = |cluster: &&Name| {
             let entries =
                 progress_for(cluster, reports.of(cluster).work.as_deref(), reports.provisioner.work.as_deref());
-            entries.iter().any(|(owner, progress)| *owner == self.owner && progress.holds.single)
+            entries.iter().any(|(owner, progress)| *owner == self.owner && self.is_run_by(progress.holds))
         };
         placed.iter().find(runs_it).cloned().or_else(|| self.candidate())
     }
 
-    fn follow(&self, assignment: &mut Assignment, findings: &mut Findings) {
-        let Some(holder) = assignment.holder.clone().filter(|holder| !self.is_pinned_to(holder)) else { return };
-        let is_served = self.plan.fleet().members.contains_key(&holder) && !findings.refused.contains_key(&holder);
-        let silent_since =
-            self.inputs.reports.of(&holder).down_since().or(assignment.leaving_since.filter(|_| !is_served));
-        let given_up = silent_since.is_some_and(|since| self.has_waited(since, findings));
+    /// Whether objects with these roles run the service. They may have been written while it had mode `Primary`.
+    fn is_run_by(&self, roles: ExclusiveRoles) -> bool {
+        roles.single || (roles.primary && !self.service.follows_primary)
+    }
 
+    /// The holder, if the role may move. A cluster that had the holder's name before counts as a silent holder.
+    fn movable_holder(&self, assignment: &mut Assignment, findings: &mut Findings) -> Option<Name> {
+        assignment.replaced.take_if(|(_, since)| self.has_waited(*since, findings));
+        assignment.holder.clone().filter(|holder| assignment.replaced.is_none() && !self.is_pinned_to(holder))
+    }
+
+    fn is_served(&self, cluster: &Name, findings: &Findings) -> bool {
+        self.plan.fleet().members.contains_key(cluster) && !findings.refused.contains_key(cluster)
+    }
+
+    fn is_given_up(&self, holder: &Name, assignment: &Assignment, findings: &mut Findings) -> bool {
+        let unserved_since = assignment.leaving_since.filter(|_| !self.is_served(holder, findings));
+        let silent_since = self.inputs.reports.of(holder).down_since().or(unserved_since);
+        silent_since.is_some_and(|since| self.has_waited(since, findings))
+    }
+
+    /// For a service that has changed to mode `Primary`. Returns whether the primary may run it.
+    fn yields_to_primary(&self, assignment: &mut Assignment, findings: &mut Findings) -> bool {
+        let Some(holder) = self.movable_holder(assignment, findings) else { return false };
+        if self.plan.fleet().primary.active() == Some(&holder) {
+            return true;
+        }
+        assignment.leaving_since.get_or_insert(self.inputs.now);
+        self.has_stepped_down(&holder, assignment, self.is_given_up(&holder, assignment, findings))
+    }
+
+    fn follow(&self, assignment: &mut Assignment, findings: &mut Findings) {
+        let Some(holder) = self.movable_holder(assignment, findings) else { return };
+        let (is_served, given_up) =
+            (self.is_served(&holder, findings), self.is_given_up(&holder, assignment, findings));
         match &assignment.successor {
             None if is_served && !given_up && self.service.placed.contains(&holder) => {}
             None => {
@@ -109,8 +158,9 @@ impl Single<'_> {
         let counts = |owner: &Owner| owner == self.owner || matches!(owner, Owner::Platform(_));
         // What was made for a cluster that has left the Platform is never deleted.
         let awaited = here.filter(|_| self.plan.fleet().members.contains_key(holder));
-        let holds =
-            progress_for(holder, there, awaited).iter().any(|(owner, progress)| progress.holds.single && counts(owner));
+        let holds = progress_for(holder, there, awaited)
+            .iter()
+            .any(|(owner, progress)| self.is_run_by(progress.holds) && counts(owner));
         has_been_told && here.is_some() && (there.is_some() || given_up) && !holds
     }
 

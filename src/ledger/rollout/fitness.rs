@@ -15,6 +15,10 @@ pub struct FleetHealth {
     pub(super) clusters: BTreeMap<Name, ClusterView>,
     /// The fleet may have clusters that are not known yet, and they may be of the first stage.
     pub(super) is_partial: bool,
+    /// The highest index of any member.
+    pub(super) last_index: u32,
+    /// The places of the stages whose selectors match no member of the Platform.
+    pub(super) unmatched_stages: BTreeSet<usize>,
     /// By the name that they had.
     pub renamed: BTreeMap<Name, Name>,
     pub(super) ignored: Vec<Omission>,
@@ -25,6 +29,7 @@ pub struct FleetHealth {
 #[derive(Clone, Debug)]
 pub struct ClusterView {
     pub stage: usize,
+    pub index: Option<u32>,
     /// What the plan has there, and so what its fitness is about.
     pub revision: Option<Digest>,
     pub fitness: Fitness,
@@ -56,6 +61,8 @@ pub enum Fitness {
 pub enum Absence {
     Suspended,
     Unreachable,
+    /// It remembers an undo or a pause that the rollout's state has missed.
+    Stopped,
 }
 
 impl Fitness {
@@ -69,6 +76,7 @@ impl Fitness {
             Self::Unheard => "it has not reported yet",
             Self::Absent(Absence::Suspended) => "it is suspended",
             Self::Absent(Absence::Unreachable) => "it cannot be reached",
+            Self::Absent(Absence::Stopped) => "it was undone or paused there, which this provisioner has no record of",
         }
     }
 }
@@ -109,12 +117,23 @@ impl FleetHealth {
         let view = |member: &Member| ClusterView {
             stage: if let Course::Staged(stages) = &own.course { stages.of(member) } else { 0 },
             revision: planned(&member.name),
-            fitness: Fitness::Unheard,
+            index: member.index,
+            fitness: if is_suspended(plan, owner, member) {
+                Fitness::Absent(Absence::Suspended)
+            } else {
+                Fitness::Unheard
+            },
             is_holder: holder == Some(&member.name),
             is_vacant: false,
         };
         let clusters = plan.clusters_of(owner).map(|member| (member.name.clone(), view(member))).collect();
-        let mut this = Self { clusters, is_partial: fleet.probing, ..Self::default() };
+        let mut this = Self { clusters, is_partial: fleet.probing, last_index: fleet.last_index, ..Self::default() };
+        if let (Course::Staged(stages), Some(_)) = (&own.course, reports)
+            && !this.clusters.is_empty()
+            && !this.is_partial
+        {
+            this.unmatched_stages = stages.unmatched(fleet);
+        }
         if let Some(reports) = reports {
             let observer = Observer { plan, reports };
             match owner {
@@ -123,6 +142,17 @@ impl FleetHealth {
             }
         }
         this
+    }
+
+    /// Has these clusters take no part, since they remember a stop.
+    pub fn set_stopped(&mut self, clusters: &BTreeSet<Name>) {
+        for cluster in clusters {
+            self.clusters.entry(cluster.clone()).and_modify(|view| view.fitness = Fitness::Absent(Absence::Stopped));
+        }
+    }
+
+    pub(super) fn stopped(&self) -> impl Iterator<Item = &Name> {
+        self.clusters.iter().filter(|(_, it)| it.fitness == Fitness::Absent(Absence::Stopped)).map(|(name, _)| name)
     }
 
     fn assess_service(&mut self, observer: &Observer, service: (&Owner, &OwnerPlan), wanted: Option<Digest>) {
@@ -206,11 +236,14 @@ impl Fitness {
     }
 }
 
+fn is_suspended(plan: &Plan, owner: &Owner, member: &Member) -> bool {
+    plan.fleet().is_frozen() || member.suspended || plan.terms.holds.get(owner) == Some(&Hold::Suspended)
+}
+
 impl<'a> Observer<'a> {
     fn absence(&self, owner: &Owner, cluster: &Name) -> Option<Fitness> {
-        let (fleet, hold) = (self.plan.fleet(), self.plan.terms.holds.get(owner));
-        let member = fleet.members.get(cluster)?;
-        if fleet.is_frozen() || member.suspended || hold == Some(&Hold::Suspended) {
+        let member = self.plan.fleet().members.get(cluster)?;
+        if is_suspended(self.plan, owner, member) {
             return Some(Fitness::Absent(Absence::Suspended));
         }
         (member.standing == Standing::Refused || self.reports.of(cluster).is_down())

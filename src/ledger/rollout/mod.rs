@@ -12,6 +12,7 @@ mod outlook;
 mod stage;
 mod state;
 mod steering;
+mod stops;
 #[cfg(test)]
 mod tests;
 mod trial;
@@ -22,6 +23,7 @@ pub use fitness::FleetHealth;
 pub use outlook::Outlook;
 pub use state::RolloutState;
 pub use steering::{Arrival, Steering};
+pub use stops::Stops;
 
 use crate::plan::Course;
 
@@ -39,11 +41,14 @@ pub struct RolloutInputs<'a> {
 
 pub fn advance(mut state: RolloutState, inputs: &RolloutInputs) -> (RolloutState, Outlook) {
     state.follow_renames(&inputs.observed.renamed);
-    state.steer(inputs.arrival, inputs.steering, inputs.course, inputs.now);
+    state.steer(inputs);
     let front = match inputs.course {
         Course::Staged(stages) => stage::proceed(&mut state, stages, inputs),
         Course::AtOnce | Course::Invalid(_) => stage::Frontier::default(),
     };
+    if inputs.arrival.is_some() {
+        state.note_placement(inputs.observed);
+    }
     state.take_note(inputs.observed);
     let outlook = Outlook::new(&state, front, inputs);
     (state, outlook)

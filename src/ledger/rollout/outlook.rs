@@ -48,14 +48,30 @@ impl Outlook {
 
     pub(super) fn new(state: &RolloutState, front: Frontier, inputs: &RolloutInputs) -> Self {
         let clusters = &inputs.observed.clusters;
-        let (phase, message) = phase(state, &front, inputs);
+        let (mut phase, mut message) = phase(state, &front, inputs);
+        let mut promotion = if let Some((_, Wait::Approval(promotion))) = front.stage { Some(promotion) } else { None };
+        let mut stage = front.failure.as_ref().map(|(stage, _)| stage).or(front.stage.as_ref().map(|(stage, _)| stage));
+        if let Some(cluster) = inputs.observed.stopped().next().filter(|_| promotion.is_none()) {
+            promotion = Some(state.lifting_promotion());
+            if !matches!(phase, RolloutPhase::Halted | RolloutPhase::RolledBack) {
+                let cause = format!("{cluster} remembers an undo or a pause that this provisioner has no record of");
+                let remedy = "restore the rollout's state, or run `chandler rollout promote` to let the spec go out";
+                (phase, message, stage) = (RolloutPhase::Waiting, format!("{cause}: {remedy}"), None);
+            }
+        }
         let is_due = |name: &Name| state.is_due(name) || state.trial_of(name) == Some(Trial::Skipped);
-        let skipped = clusters.iter().filter(|(name, view)| matches!(view.fitness, Fitness::Absent(_)) && is_due(name));
-        let omission = |(name, view): (&Name, &ClusterView)| Omission {
-            name: name.clone(),
-            message: view.fitness.describe().into(),
+        let omission = |(name, view): (&Name, &ClusterView)| {
+            let message = match view.fitness {
+                _ if state.is_spared(name) => {
+                    "it was not placed while this revision was current, so it keeps what it has"
+                }
+                Fitness::Absent(Absence::Stopped) => view.fitness.describe(),
+                Fitness::Absent(Absence::Suspended) if state.reversal.is_some() => view.fitness.describe(),
+                Fitness::Absent(_) if is_due(name) => view.fitness.describe(),
+                _ => return None,
+            };
+            Some(Omission { name: name.clone(), message: message.into() })
         };
-        let stage = front.failure.as_ref().map(|(stage, _)| stage).or(front.stage.as_ref().map(|(stage, _)| stage));
         let status = RolloutStatus {
             revision: state.target().map(String::from),
             withdrawn_revision: state.wanted.filter(|_| state.reversal.is_some()).map(String::from),
@@ -64,13 +80,9 @@ impl Outlook {
             updated_clusters: count(clusters.keys().filter(|name| is_updated(state, name))),
             message,
             paused: state.paused,
-            promotion: if let Some((_, Wait::Approval(promotion))) = front.stage {
-                Some(promotion.into())
-            } else {
-                None
-            },
+            promotion: promotion.map(String::from),
             stages: stages(state, inputs),
-            skipped: skipped.take(MAX_PROBLEMS).map(omission).collect(),
+            skipped: clusters.iter().filter_map(omission).take(MAX_PROBLEMS).collect(),
             ignored: if phase == RolloutPhase::Complete { Vec::new() } else { ignored(state, inputs) },
             history: history(state),
         };
@@ -118,6 +130,10 @@ fn phase(state: &RolloutState, front: &Frontier, inputs: &RolloutInputs) -> (Rol
         }
         _ if is_done => (Complete, String::new()),
         _ if state.paused => (Paused, "no further cluster is updated: run `chandler rollout resume`".to_owned()),
+        (.., Some((stage, Wait::Approval(_)))) if is_unmatched(stage, inputs) => {
+            let remedy = "correct it, or run `chandler rollout promote` to go on without the stage";
+            (Waiting, format!("the clusterSelector of stage {stage} matches no member: {remedy}"))
+        }
         (.., Some((stage, Wait::Approval(_)))) => {
             (Waiting, format!("stage {stage} needs approval: run `chandler rollout promote`"))
         }
@@ -137,6 +153,11 @@ fn phase(state: &RolloutState, front: &Frontier, inputs: &RolloutInputs) -> (Rol
         }
         _ => (Progressing, "the revision is not known yet".to_owned()),
     }
+}
+
+fn is_unmatched(stage: &Name, inputs: &RolloutInputs) -> bool {
+    let Course::Staged(stages) = inputs.course else { return false };
+    inputs.observed.unmatched_stages.iter().filter_map(|at| stages.all.get(*at)).any(|it| it.spec.name == *stage)
 }
 
 fn stages(state: &RolloutState, inputs: &RolloutInputs) -> Vec<StageStatus> {

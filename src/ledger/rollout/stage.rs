@@ -56,14 +56,17 @@ pub fn proceed(state: &mut RolloutState, stages: &Stages, inputs: &RolloutInputs
         && run.state.complete.is_some()
         && !run.state.is_proved()
     {
-        run.state.put_everywhere(run.state.complete);
-        run.state.reversal = Some(Reversal::Rollback(failure.clone()));
+        run.state.reverse(run.state.complete, Reversal::Rollback(failure.clone()), observed, inputs.now);
         return Frontier::default();
     }
     let mut has_passed = !observed.is_partial && !observed.clusters.is_empty();
     for (at, stage) in stages.all.iter().enumerate() {
         let members: Vec<_> = observed.clusters.iter().filter(|(_, view)| view.stage == at).collect();
-        if !members.is_empty() && !run.work_on(stage, &members) {
+        let goes_on = match members.is_empty() {
+            true => !observed.unmatched_stages.contains(&at) || run.pass_over(stage),
+            false => run.work_on(stage, &members),
+        };
+        if !goes_on {
             has_passed = false;
             break;
         }
@@ -121,7 +124,8 @@ impl Run<'_> {
     /// Returns whether later stages may go ahead. One that has passed only catches up with the clusters that it missed.
     fn work_on(&mut self, stage: &CheckedStage, members: &Members) -> bool {
         let name = &stage.spec.name;
-        let wait = self.approval(stage).or_else(|| self.give_turns(stage, members));
+        let wait =
+            stage.spec.approval.then(|| self.approval(stage)).flatten().or_else(|| self.give_turns(stage, members));
         let wait = if self.has_passed(stage) { wait } else { wait.or_else(|| self.proof(stage, members)) };
         let goes_on = self.has_passed(stage) || wait.is_none();
         if let Some(Wait::Window(time) | Wait::Soak(time)) = wait {
@@ -135,9 +139,16 @@ impl Run<'_> {
         goes_on
     }
 
+    /// For a stage whose selector matches no member, which is most often a slip. Returns whether later stages may go ahead.
+    fn pass_over(&mut self, stage: &CheckedStage) -> bool {
+        let Some(wait) = self.approval(stage) else { return true };
+        self.front.stage = Some((stage.spec.name.clone(), wait));
+        false
+    }
+
     fn approval(&mut self, stage: &CheckedStage) -> Option<Wait> {
         let name = &stage.spec.name;
-        if !stage.spec.approval || self.has_passed(stage) || self.state.attempt.approved.contains(name) {
+        if self.has_passed(stage) || self.state.attempt.approved.contains(name) {
             return None;
         }
         let promotion = Digest::of([&self.state.attempt.id.bytes()[..], name.as_bytes()]);
@@ -158,7 +169,11 @@ impl Run<'_> {
         let is_held = self.state.paused || self.front.failure.is_some() || self.inputs.observed.is_partial;
         if closed.is_none() && !is_held {
             let room = stage.max_concurrent(members.len()).saturating_sub(self.under_way());
-            let turn = ClusterRollout { revision: self.state.target(), trial: Some(Trial::Open(self.clock.now)) };
+            let turn = ClusterRollout {
+                revision: self.state.target(),
+                trial: Some(Trial::Open(self.clock.now)),
+                spared: false,
+            };
             for (name, _) in due.iter().filter(|(_, view)| view.fitness != Fitness::Unheard).take(room) {
                 self.state.clusters.insert((*name).clone(), turn);
             }
@@ -194,7 +209,7 @@ impl Run<'_> {
         if has_passed && !self.state.is_proved() && self.under_way() == 0 {
             for name in self.inputs.observed.clusters.keys() {
                 let revision = self.state.complete;
-                self.state.clusters.entry(name.clone()).or_insert(ClusterRollout { revision, trial: None });
+                self.state.clusters.entry(name.clone()).or_insert(ClusterRollout { revision, ..Default::default() });
             }
             self.state.complete = target;
             self.state.entry(target).into_iter().for_each(|entry| entry.complete = true);

@@ -8,9 +8,9 @@ use std::{
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{FleetHealth, fitness::Fitness, trial::Trial};
+use super::{FleetHealth, fitness::Fitness, stops::renew, trial::Trial};
 use crate::{
-    api::{KEPT_REVISIONS, Name, SourceStatus},
+    api::{Indexes, KEPT_REVISIONS, Name, SourceStatus},
     object::Digest,
     plan::{Revision, Staging},
 };
@@ -32,6 +32,15 @@ pub struct RolloutState {
     pub(super) paused: bool,
     /// The annotation `chandler.dev/undo` that was last acted on, and whether it named no revision that is kept.
     pub(super) undo: Option<(Name, bool)>,
+    /// Where the last undo or rollback went, for as long as clusters have that and the spec does not say it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) gone_back_to: Option<Digest>,
+    /// It knows of every undo and rollback up to this time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) undone_at: Option<Timestamp>,
+    /// It knows of every pause up to this time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) paused_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,14 +53,20 @@ pub(super) struct HistoryEntry {
     /// Under these ids its sources' content is stored.
     pub locations: BTreeSet<Digest>,
     pub sources: Vec<SourceStatus>,
+    /// The members that were placed while it was the target, if that was recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placed: Option<Indexes>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct ClusterRollout {
     pub revision: Option<Digest>,
     /// Once it has had its turn in this attempt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trial: Option<Trial>,
+    /// An undo or a rollback leaves it alone, since the earlier revision was not written for it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spared: bool,
 }
 
 /// One way of one revision through the stages. Nothing of it counts for the next.
@@ -88,6 +103,10 @@ impl RolloutState {
         self.clusters.get(cluster)?.trial
     }
 
+    pub(super) fn is_spared(&self, cluster: &Name) -> bool {
+        self.clusters.get(cluster).is_some_and(|it| it.spared)
+    }
+
     /// Whether the target has passed every stage.
     pub(super) fn is_proved(&self) -> bool {
         self.target() == self.complete
@@ -95,7 +114,8 @@ impl RolloutState {
 
     /// Whether the cluster has still to get its turn.
     pub(super) fn is_due(&self, cluster: &Name) -> bool {
-        self.trial_of(cluster).is_none() && !(self.is_proved() && self.revision_of(cluster) == self.complete)
+        let has_it = self.is_proved() && self.revision_of(cluster) == self.complete;
+        self.trial_of(cluster).is_none() && !has_it && !self.is_spared(cluster)
     }
 
     /// Whether no report could change it.
@@ -141,6 +161,7 @@ impl RolloutState {
             exceptions,
             earlier: earlier.filter_map(content).collect(),
             is_undone: self.reversal == Some(Reversal::Undo) && (wanted.is_none() || wanted == self.wanted),
+            gone_back_to: self.reversal.as_ref().and(self.complete).or(self.gone_back_to),
         })
     }
 
@@ -152,10 +173,38 @@ impl RolloutState {
         }
     }
 
-    /// Gives it to all clusters at once.
+    /// Gives it at once to all clusters that are not spared.
     pub(super) fn put_everywhere(&mut self, revision: Option<Digest>) {
         self.complete = revision;
-        self.clusters.clear();
+        self.clusters.retain(|_, it| it.spared);
+    }
+
+    /// Every undo and rollback. A member that was not placed in the revision's time keeps what it has.
+    pub(super) fn reverse(&mut self, to: Option<Digest>, reversal: Reversal, observed: &FleetHealth, now: Timestamp) {
+        let entry = |revision| self.history.iter().find(|entry| Some(entry.revision) == revision);
+        let lacks =
+            |revision, index| entry(revision).and_then(|it| it.placed.as_ref()).is_some_and(|it| !it.contains(index));
+        let spare = |(name, index): (&Name, u32)| {
+            // One that is placed just now counts as having `complete`, but has not been given it.
+            let is_new = self.history.iter().all(|it| lacks(Some(it.revision), index));
+            let revision = self.revision_of(name).filter(|_| !is_new);
+            (lacks(to, index) && revision != to)
+                .then(|| (name.clone(), ClusterRollout { revision, trial: None, spared: true }))
+        };
+        let indexes = observed.clusters.iter().filter_map(|(name, view)| Some((name, view.index?)));
+        self.clusters = indexes.filter_map(spare).collect();
+        (self.complete, self.gone_back_to, self.reversal) = (to, to, Some(reversal));
+        renew(&mut self.undone_at, now);
+    }
+
+    /// Adds the members that are placed to those that the target was written for.
+    pub(super) fn note_placement(&mut self, observed: &FleetHealth) {
+        let placed = observed.clusters.iter().filter(|(name, _)| !self.is_spared(name));
+        let placed: Vec<_> = placed.filter_map(|(_, view)| view.index).collect();
+        let Some(known) = self.entry(self.target()).map(|entry| entry.placed.get_or_insert_default()) else { return };
+        if !placed.iter().all(|index| known.contains(*index)) {
+            *known = (1..=observed.last_index).filter(|index| known.contains(*index)).chain(placed).collect();
+        }
     }
 
     pub(super) fn entry(&mut self, revision: Option<Digest>) -> Option<&mut HistoryEntry> {
@@ -165,6 +214,7 @@ impl RolloutState {
     /// Brings the history up to date.
     pub(super) fn take_note(&mut self, observed: &FleetHealth) {
         let complete = self.complete;
+        self.gone_back_to = self.gone_back_to.filter(|it| Some(*it) != self.wanted && self.in_use().contains(it));
         let present = || observed.clusters.values().filter(|it| !matches!(it.fitness, Fitness::Absent(_)));
         let is_well = present().all(|it| it.revision == complete && it.fitness == Fitness::Healthy);
         if let Some(entry) = self.entry(complete).filter(|_| is_well && present().next().is_some()) {

@@ -7,8 +7,9 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::{
-    RolloutState,
+    FleetHealth, RolloutInputs, RolloutState,
     state::{Attempt, HistoryEntry, Reversal},
+    stops::renew,
 };
 use crate::{api::Name, object::Digest, plan::Course};
 
@@ -64,16 +65,31 @@ impl RolloutState {
     }
 
     /// Where a change and an undo are both new, the undo is taken to be of that change.
-    pub(super) fn steer(&mut self, arrival: Option<&Arrival>, steering: &Steering, course: &Course, now: Timestamp) {
+    pub(super) fn steer(&mut self, inputs: &RolloutInputs) {
+        let RolloutInputs { arrival, steering, course, observed, now, .. } = *inputs;
+        let was_paused = self.paused && self.paused_at.is_some();
         self.paused = steering.pauses().unwrap_or(self.paused);
+        if self.paused && !was_paused {
+            renew(&mut self.paused_at, now);
+        }
+        if self.reversal.is_some() {
+            self.undone_at.get_or_insert(now);
+            self.gone_back_to = self.complete;
+        }
         if let Some(arrival) = arrival.filter(|it| Some(it.revision) != self.wanted) {
             self.arrive(arrival, now);
         }
         if self.undo.as_ref().map(|(undo, _)| undo) != steering.undo.as_ref() {
             self.undo = steering.undo.clone().map(|undo| {
-                let is_refused = self.go_back(&undo, now).is_none();
+                let is_refused = self.go_back(&undo, observed, now).is_none();
                 (undo, is_refused)
             });
+        }
+        if observed.stopped().next().is_some()
+            && steering.promote.as_deref() == Some(&self.lifting_promotion().to_string())
+        {
+            renew(&mut self.undone_at, now);
+            renew(&mut self.paused_at, now);
         }
         if *course == Course::AtOnce && !self.paused {
             self.put_everywhere(self.target());
@@ -84,8 +100,7 @@ impl RolloutState {
         let known = self.history.extract_if(.., |entry| entry.revision == *revision).next().unwrap_or_default();
         let time = Timestamp::from_second(now.as_second()).unwrap_or(now);
         let (revision, manager, locations) = (*revision, manager.clone(), locations.clone());
-        self.history
-            .insert(0, HistoryEntry { revision, time, manager, locations, complete: false, sources: known.sources });
+        self.history.insert(0, HistoryEntry { revision, time, manager, locations, complete: false, ..known });
         self.wanted = Some(revision);
         self.undo.iter_mut().for_each(|(_, is_refused)| *is_refused = false);
         self.begin(now);
@@ -95,21 +110,20 @@ impl RolloutState {
     fn begin(&mut self, now: Timestamp) {
         self.reversal = None;
         self.attempt = Attempt { id: Digest::of([self.attempt.id.to_string(), now.to_string()]), ..Attempt::default() };
-        self.clusters.values_mut().for_each(|cluster| cluster.trial = None);
+        self.clusters.values_mut().for_each(|cluster| (cluster.trial, cluster.spared) = (None, false));
         if self.is_proved() {
             self.clusters.clear();
         }
     }
 
     /// To name the spec's own revision is to try that again.
-    fn go_back(&mut self, undo: &str, now: Timestamp) -> Option<()> {
+    fn go_back(&mut self, undo: &str, observed: &FleetHealth, now: Timestamp) -> Option<()> {
         let named = undo.split_whitespace().next()?;
         let at = self.history.iter().position(|entry| entry.revision.to_string() == named)?;
         let revision = Some(self.history[at].revision);
         if revision != self.wanted {
             self.history[..at].iter_mut().for_each(|entry| entry.complete = false);
-            self.put_everywhere(revision);
-            self.reversal = Some(Reversal::Undo);
+            self.reverse(revision, Reversal::Undo, observed, now);
         } else if self.reversal.is_some() {
             self.begin(now);
         }

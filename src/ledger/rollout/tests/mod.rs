@@ -59,6 +59,7 @@ impl World {
                 name.clone(),
                 ClusterView {
                     stage: *stage,
+                    index: name.bytes().next().map(u32::from),
                     revision,
                     fitness: fitness.clone(),
                     is_holder: self.holder == name,
@@ -66,7 +67,7 @@ impl World {
                 },
             )
         };
-        FleetHealth { clusters: self.clusters.iter().map(view).collect(), ..FleetHealth::default() }
+        FleetHealth { clusters: self.clusters.iter().map(view).collect(), last_index: 255, ..FleetHealth::default() }
     }
 
     fn step_with(&mut self, observed: &FleetHealth) -> Outlook {
