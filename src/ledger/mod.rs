@@ -35,7 +35,7 @@ pub use gates::gates;
 pub use location::{DATA_KEY, config_map_name, locate};
 pub(crate) use location::{INSTALLATION_LABELS, bound_namespace, installations, is_open};
 pub use membership::{Membership, Notes};
-pub use report::{Address, ConnectionState, Report, Reports, Sighting};
+pub use report::{Address, ConnectionState, Report, Reports, Sighting, StoreReaders};
 pub use restore::{Evidence, Loss, Serial};
 pub use state::{Enrolment, Ledger};
 pub use waiting::Waiting;

@@ -1,7 +1,7 @@
 //! What the workers say.
 
 use internment::ArcIntern;
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::{Arc, LazyLock}};
 
 use jiff::Timestamp;
 
@@ -34,7 +34,13 @@ pub struct Report {
     pub capabilities: Option<ArcIntern<Capabilities>>,
     /// How many objects its worker has created or adopted, tokens and repairs aside.
     pub additions: u64,
+    /// Followed only where some access is `Declared` without being stated.
+    pub readers: Arc<StoreReaders>,
 }
+
+/// For the namespace and name of each ExternalSecret that is no copy's, the Secrets that it reads through Chandler's
+/// store. `None` stands for a search.
+pub type StoreReaders = BTreeMap<(Name, Name), Vec<Option<Name>>>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum ConnectionState {
@@ -130,20 +136,7 @@ pub struct Reports {
 
 impl Reports {
     pub fn of(&self, member: &str) -> &Report {
-        static SILENT: Report = Report {
-            link: ConnectionState::Connecting,
-            address: None,
-            credential_expiry: None,
-            renewal_failure: None,
-            work: None,
-            revision: 0,
-            renewal_due: None,
-            unserved_since: None,
-            served_since: None,
-            overdue_since: None,
-            capabilities: None,
-            additions: 0,
-        };
+        static SILENT: LazyLock<Report> = LazyLock::new(Report::default);
         self.members.get(member).map_or(&SILENT, |report| report)
     }
 

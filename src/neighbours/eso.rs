@@ -78,6 +78,17 @@ pub struct ExternalSecretSpec {
     pub data_from: Vec<DataEntry>,
 }
 
+impl ExternalSecretSpec {
+    /// The Secrets that it reads through this store. `None` stands for a search.
+    pub fn reads_through<'a>(&'a self, store: &'a str) -> impl Iterator<Item = Option<&'a Name>> {
+        self.data.iter().chain(&self.data_from).filter_map(move |entry| {
+            let own = entry.source_ref.as_ref().map_or(Some(&self.secret_store_ref), |it| it.store_ref.as_ref());
+            let key = entry.remote_ref.as_ref().or(entry.extract.as_ref()).map(|remote| &remote.key);
+            (own?.is(store) && (key.is_some() || entry.find.is_some())).then_some(key)
+        })
+    }
+}
+
 /// An entry of `data`, or of `dataFrom`.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

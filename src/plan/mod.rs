@@ -39,6 +39,7 @@ mod manifest;
 mod member;
 mod merge;
 mod namespace;
+mod narrowed;
 mod no_effect;
 mod objects;
 mod output;

@@ -82,8 +82,13 @@ impl Plan {
         })
     }
 
-    pub(crate) fn implied_access(&self, namespace: &Name, cluster: &Name) -> Option<&ImpliedAccess> {
+    pub(crate) fn implied_access(&self, namespace: &Name, cluster: &str) -> Option<&ImpliedAccess> {
         self.units.get(&UnitId::Namespace(namespace.clone()))?.implied.get(cluster).map(Arc::as_ref)
+    }
+
+    pub(crate) fn has_implied_access(&self, cluster: &str) -> bool {
+        let mut namespaces = self.owners.values().flat_map(|plan| &plan.implied_in);
+        namespaces.any(|namespace| self.implied_access(namespace, cluster).is_some())
     }
 
     /// Whether a chart is placed on the cluster.

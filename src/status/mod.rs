@@ -7,6 +7,7 @@ mod owners;
 mod pacer;
 mod platform;
 mod requests;
+mod shut_out;
 
 use jiff::Timestamp;
 use serde::Serialize;

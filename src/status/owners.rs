@@ -90,6 +90,7 @@ impl View<'_> {
         let mut problems = plan.problems.clone();
         problems.extend(fleet.server.clone().err());
         problems.extend(self.moves(plan, assignment));
+        problems.extend(self.shut_out(owner, plan));
         let rollout = self.findings.rollouts.get(owner);
         problems.extend(rollout.iter().flat_map(|it| it.problems.iter().cloned()));
         // A selector that adds nothing to the named clusters is worth a warning; one that leaves no cluster is a fault.

@@ -5,6 +5,7 @@ mod copies;
 mod evidence;
 mod link;
 mod report;
+mod upgrade;
 mod wanted;
 mod warnings;
 
@@ -110,6 +111,8 @@ pub async fn walk(
         report
             .warnings
             .extend(survey.plan.warnings().into_iter().map(|(owner, warning)| format!("{owner}: {warning}")));
+        let found = walk.sources.iter().map(|(name, found)| (*name, found));
+        report.changes.extend(upgrade::changes(survey, found, selection).await);
         let parts = stream::iter(&survey.members).map(|(name, reached)| walk.cluster(name, reached));
         for part in parts.buffered(AT_ONCE).collect::<Vec<_>>().await {
             report.chains.extend(part.chains);

@@ -15,6 +15,8 @@ use crate::{
 pub struct CheckReport {
     pub chains: Vec<Chain>,
     pub warnings: BTreeSet<String>,
+    /// What an operator of this release will change, where an earlier one runs.
+    pub changes: BTreeSet<String>,
 }
 
 /// The way from the provisioner to one store or one `Direct` copy, or as far as the cluster.
@@ -72,6 +74,7 @@ impl CheckReport {
             }
         }
         text.extend(self.warnings.iter().map(|warning| format!("{} {warning}\n", Colour::Yellow.paint("warning"))));
+        text.extend(self.changes.iter().map(|change| format!("{} {change}\n", Colour::Yellow.paint("upgrade"))));
         text
     }
 }

@@ -21,19 +21,11 @@ pub fn of(wanted: &Wanted, source: &ProvisionerEvidence, delivered: &MemberEvide
     }
     for (name, copy) in delivered.copies.iter().filter(|_| wanted.role == Role::Reader && wanted.reach.is_some()) {
         let spec: ExternalSecretSpec = copy.spec_as();
-        for entry in spec.data.iter().chain(&spec.data_from) {
-            let store = entry.source_ref.as_ref().and_then(|it| it.store_ref.as_ref());
-            if !store.unwrap_or(&spec.secret_store_ref).is(Role::Reader.store()) {
-                continue;
-            }
-            let cause = match entry.remote_ref.as_ref().or(entry.extract.as_ref()).map(|remote| &remote.key) {
-                Some(key) if !wanted.may_use(key) => {
-                    format!("reads {key}, which Declared access shuts out: add it to secrets")
-                }
-                None if entry.find.is_some() => {
-                    "uses find, which Declared access shuts out: name each Secret".to_owned()
-                }
-                _ => continue,
+        for source in spec.reads_through(Role::Reader.store()) {
+            let cause = match source {
+                Some(key) if wanted.may_use(key) => continue,
+                Some(key) => format!("reads {key}, which Declared access shuts out: add it to secrets"),
+                None => "uses find, which Declared access shuts out: name each Secret".to_owned(),
             };
             warnings.push(one_line(&format!("ExternalSecret/{namespace}/{name} on {cluster} {cause}"), 900));
         }

@@ -227,6 +227,9 @@ impl Coordinator {
         let serving = |cluster: &Name, host| reports.of(cluster).work.as_ref()?.hosts.get(&host).cloned();
         let inputs = Inputs { fleet: &fleet, sources: &sources, singles: &self.ledger.singles, accounts: &accounts };
         let plan = self.planner.plan_with(&inputs, &serving);
+        if self.plan.is_none() {
+            self.announce_narrowed(plan.narrowed(&accounts), snapshot);
+        }
         drop(accounts);
         self.shared.accounts.write().forget_revoked(&plan);
         self.libraries.follow(&self.shared, &plan, snapshot, &self.rollouts);

@@ -39,6 +39,26 @@ impl Coordinator {
         notice.publish(&self.shared.provisioner.client, &id, &self.ledger.platform_uid).await;
     }
 
+    /// Says whose access the first plan of this process narrows with no edit, as that of a new release may.
+    pub(super) fn announce_narrowed(&self, narrowed: Vec<(Owner, String)>, snapshot: &Snapshot) {
+        let notice = |(owner, note): (Owner, String)| {
+            let (id, resource) =
+                snapshot.objects.iter().find(|((kind, name), _)| kind.owner(name).as_ref() == Some(&owner))?;
+            Some((
+                Notice { is_warning: true, reason: "AccessNarrowed".to_owned(), note },
+                id.clone(),
+                resource.uid.clone(),
+            ))
+        };
+        let (notices, client): (Vec<_>, _) =
+            (narrowed.into_iter().filter_map(notice).collect(), self.shared.provisioner.client.clone());
+        tokio::spawn(async move {
+            for (notice, id, uid) in notices {
+                notice.publish(&client, &id, &uid).await;
+            }
+        });
+    }
+
     /// Returns when statuses are to be looked at again.
     pub(super) fn publish(
         &mut self,

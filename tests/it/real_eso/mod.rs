@@ -1,5 +1,6 @@
 //! Secrets arrive through the real External Secrets Operator, which runs on core1. `make test-eso` runs these.
 
+mod access;
 mod arrival;
 mod ownership;
 mod push;

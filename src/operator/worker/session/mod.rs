@@ -4,6 +4,7 @@
 mod capabilities;
 mod keeper;
 mod membership_write;
+mod readers;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -42,6 +43,7 @@ struct Session {
     to_record: Option<(BTreeSet<Kind>, Arc<Journal>)>,
     definitions: Signals<Name>,
     capabilities: Option<AbortOnDropHandle<()>>,
+    readers: Option<AbortOnDropHandle<()>>,
     /// With the watch of the cluster's CRDs.
     driver: Option<(Driver, AbortOnDropHandle<()>)>,
 }
@@ -77,6 +79,7 @@ impl Session {
             to_record: None,
             definitions: Signals::default(),
             capabilities: None,
+            readers: None,
             driver: None,
             client,
         }))
@@ -192,7 +195,7 @@ impl Session {
             }
         });
         let Some(member) = member else {
-            (self.driver, self.to_record, self.capabilities) = (None, None, None);
+            (self.driver, self.to_record, self.capabilities, self.readers) = (None, None, None, None);
             return;
         };
         let recorded = membership.as_ref().map(|it| (it.kinds.clone(), it.journal.clone())).unwrap_or_default();
@@ -212,6 +215,10 @@ impl Session {
         if self.capabilities.is_none() && orders.plan.has_charts_for(&member.name) {
             let (client, definitions) = (self.client.clone(), self.definitions.listen(ANY_GROUP));
             self.capabilities = Some(spawn(capabilities::follow(self.context.clone(), client, definitions)));
+        }
+        if self.readers.is_none() && orders.plan.has_implied_access(&member.name) {
+            let definitions = self.definitions.listen(Kind::ExternalSecret.group().into());
+            self.readers = Some(spawn(readers::follow(self.context.clone(), self.client.clone(), definitions)));
         }
         let (kinds, journal) = self.to_record.clone().unwrap_or(recorded);
         self.keeper.ensure(Membership { journal, ..Membership::wanted(fleet, member, membership.as_ref(), kinds) });
