@@ -40,6 +40,8 @@ pub struct Resource {
     pub purged: BTreeSet<Name>,
     /// For a Platform, the entries of the clusters that only its annotations list.
     pub joined: Vec<Value>,
+    /// Why its spec is not used, where a client-side apply has dropped a null that widens it.
+    pub widening: Option<String>,
     pub steering: Steering,
     /// Who last changed its content, or for a Platform its model.
     pub writer: Option<LastWriter>,
@@ -80,12 +82,20 @@ impl Resource {
         let generation = object.generation().unwrap_or(1);
         let before = before.filter(|before| before.uid == uid);
         let joined = if *kind == OwnKind::Platforms { joined::unlisted(object) } else { Vec::new() };
-        let spec = match (before.filter(|it| it.generation == generation && it.joined == joined), kind.owner(name)) {
+        let widening = (*kind != OwnKind::Platforms).then(|| Spec::widened_by_null(object)).flatten();
+        let is_same = |it: &&Self| it.generation == generation && it.joined == joined && it.widening == widening;
+        let spec = match (before.filter(is_same), kind.owner(name)) {
             (Some(before), _) => before.spec.clone(),
+            (None, Some(_)) if let Some(cause) = &widening => Decoded::Source(Spec::Unreadable(cause.clone()).into()),
             (None, Some(owner)) => {
                 Decoded::read(&owner, &joined::with_entries(object.spec(), &joined), before.map(|before| &before.spec))
             }
             (None, None) => Decoded::WorkloadCluster,
+        };
+        // An edit that adds only a null changes no generation.
+        let spec = match spec {
+            Decoded::Source(spec) => Decoded::Source(spec.with_lost_nulls(object)),
+            other => other,
         };
         let status = match kind {
             OwnKind::Clusters => status(object).map(Status::Cluster),
@@ -110,6 +120,7 @@ impl Resource {
             suspended: marked(keys::SUSPEND_PREFIX),
             purged: marked(keys::PURGE_PREFIX),
             joined,
+            widening,
             approve: annotation(object, keys::APPROVE).map(|digest| digest.trim().into()),
             steering: Steering { paused: said(keys::PAUSED), promote: said(keys::PROMOTE), undo: said(keys::UNDO) },
             writer: match kind {
@@ -136,6 +147,7 @@ impl Resource {
             suspended: BTreeSet::new(),
             purged: BTreeSet::new(),
             joined: Vec::new(),
+            widening: None,
             steering: Steering::default(),
             writer: None,
             spec: spec.into(),
@@ -147,6 +159,7 @@ impl Resource {
     pub fn says_the_same(&self, other: &Self) -> bool {
         (&self.uid, self.generation, &self.approve, &self.steering)
             == (&other.uid, other.generation, &other.approve, &other.steering)
+            && self.widening == other.widening
             && (&self.suspended, &self.purged, &self.joined) == (&other.suspended, &other.purged, &other.joined)
     }
 

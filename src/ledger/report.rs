@@ -1,7 +1,10 @@
 //! What the workers say.
 
 use internment::ArcIntern;
-use std::{collections::BTreeMap, sync::{Arc, LazyLock}};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
 
 use jiff::Timestamp;
 

@@ -9,7 +9,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::Value;
 
-use super::{Assignment, Guards, Kubeconfig, KubeconfigPlaces, Member};
+use super::{Assignment, EditHistory, Guards, Kubeconfig, KubeconfigPlaces, Member};
 use crate::{
     api::{ClusterEntry, Delivery, Ingress, Name, Org, PlatformSpec, Provisioner, Reason, Rollout, Tokens},
     object::{Owner, Problem},
@@ -43,6 +43,8 @@ pub struct Fleet {
     pub probing: bool,
     /// The owners that were seen to say `Retain` of a namespace, where some cluster may still have `Delete` on record.
     pub retained: BTreeSet<(Owner, Name)>,
+    /// What the ledger remembers of patches and sources.
+    pub edits: EditHistory,
 }
 
 impl Fleet {
@@ -68,6 +70,7 @@ impl Fleet {
             rivals: BTreeSet::new(),
             probing: false,
             retained: BTreeSet::new(),
+            edits: EditHistory::empty(),
         }
     }
 

@@ -12,6 +12,7 @@ use super::{
     blueprint::{Blueprint, Origin},
     context::Context,
     copy::Secrets,
+    edits::{EditTracker, ServiceEdits},
     entries::EntryText,
     gateway::Listener,
     part::RenderError,
@@ -61,6 +62,7 @@ pub struct Intent {
     pub listeners: Vec<(Name, Listener)>,
     pub renames: BTreeSet<Name>,
     pub sources: Option<Arc<SourcePlan>>,
+    pub edits: Option<ServiceEdits>,
     /// It has an object that happens once, or a chart.
     pub has_runs: bool,
     pub follows_primary: bool,
@@ -163,8 +165,7 @@ struct IntentBuilder<'a> {
     provisioner: Results,
     library: &'a Library,
     sources: SourcePlan,
-    /// For each patch whose `when` held on some cluster, and each entry of `ignore`, whether it matched anything on any.
-    edits: BTreeMap<String, bool>,
+    edits: EditTracker,
     /// Where no expression tells the clusters apart, the result for all that have the same capabilities.
     uniform: HashMap<Vec<ArcIntern<Capabilities>>, Rc<Evaluation>>,
     room: Room,
@@ -210,7 +211,7 @@ impl<'a> IntentBuilder<'a> {
                 has_charts: blueprint.sources.iter().any(|it| it.is_chart()),
                 ..SourcePlan::default()
             },
-            edits: BTreeMap::new(),
+            edits: EditTracker::default(),
             uniform: HashMap::new(),
             room: Room::default(),
             has_failed: false,
@@ -258,6 +259,7 @@ impl<'a> IntentBuilder<'a> {
     }
 
     fn add(&mut self, member: &Member, rendered: Option<&Evaluation>) {
+        self.edits.cover(member);
         for (at, declaration) in self.declarations.iter_mut().enumerate() {
             let secrets = rendered.and_then(|rendered| rendered.secrets.get(at)?.as_ref().ok());
             declaration.secrets.insert(member.name.clone(), secrets.cloned());
@@ -327,9 +329,7 @@ impl<'a> IntentBuilder<'a> {
         }
         self.unit.place(&member.name, claims);
         self.intent.listeners.extend(objects.listeners.iter().map(|listener| (member.name.clone(), listener.clone())));
-        for (field, matched) in &objects.edits {
-            *self.edits.entry(field.clone()).or_default() |= matched;
-        }
+        self.edits.add(member, objects);
         self.sources.resolved.extend(objects.sources.iter().cloned());
         self.sources.notes.extend(objects.notes.iter().cloned());
         let mut claimed = objects.claims.iter().filter_map(|(.., body)| body.object());
@@ -369,11 +369,10 @@ impl<'a> IntentBuilder<'a> {
         }
         self.unit.provisioner = claims.into();
         self.intent.sources = (!sources.is_empty()).then(|| self.sources.into());
-        for (field, _) in self.edits.iter().filter(|(_, matched)| !**matched) {
-            let what = if field.starts_with("spec.patches") { "patch" } else { "entry" };
-            let message = format!("{field}.target matches nothing: correct it, or remove the {what}");
-            self.intent.problems.push(Problem::new(Reason::PatchUnmatched, message));
-        }
+        let (edits, problems) = self.edits.finish(self.blueprint, &context.fleet.edits);
+        self.intent.doubt |= problems.iter().any(|it| it.reason.stalls());
+        self.intent.problems.extend(problems);
+        self.intent.edits = Some(edits);
         let declarations = self.declarations.into_iter().map(Arc::new).collect();
         Intent { placed: placed.into(), declarations, unit: self.unit.into(), ..self.intent }
     }

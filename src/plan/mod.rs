@@ -76,6 +76,7 @@ pub(crate) use bundle::{BundleBuilder, invalid_content};
 pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenSettings, Version};
 pub(crate) use copy::{SecretCopy, TOKEN_TYPES};
 pub use desired::{Content, Desired};
+pub use edits::{EditHistory, ServiceEdits};
 pub use fleet::{Fleet, StoreServer};
 pub(crate) use generated::GeneratedValues;
 pub use guards::Guards;

@@ -6,7 +6,9 @@ use std::{
     time::Duration,
 };
 
-use super::{Assignment, Claim, Claims, Course, Fleet, ImpliedAccess, Member, Recipe, Requested, Restrictions};
+use super::{
+    Assignment, Claim, Claims, Course, Fleet, ImpliedAccess, Member, Recipe, Requested, Restrictions, ServiceEdits,
+};
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side, SourceStatus},
     object::{Key, Kind, Owner, Problem},
@@ -177,6 +179,8 @@ pub struct OwnerPlan {
     /// Its selector matches no cluster, which is most often a slip. These are the namespaces that it declares.
     pub unmatched: Option<BTreeSet<Name>>,
     pub sources: Option<Arc<SourcePlan>>,
+    /// What the ledger is to remember of its patches and sources. `None` leaves what it has.
+    pub edits: Option<ServiceEdits>,
     /// It has a Job, a chart or a dependency, of which each cluster's journal takes note.
     pub needs_journal: bool,
     /// For a service or a class.

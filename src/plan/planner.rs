@@ -271,6 +271,7 @@ impl Planner {
                 classes: blueprint.classes.clone(),
                 requested: intent.requested.clone(),
                 sources: intent.sources.clone(),
+                edits: intent.edits.clone(),
                 needs_journal: intent.has_runs || !blueprint.depends_on.is_empty(),
                 unmatched: intent
                     .problems

@@ -207,6 +207,9 @@ impl Union {
         all.listeners.append(&mut variant.listeners);
         all.renames.append(&mut variant.renames);
         all.retains.append(&mut variant.retains);
+        if let Some(edits) = variant.edits.take() {
+            all.edits.get_or_insert_default().add(edits);
+        }
         all.has_runs |= variant.has_runs;
         all.follows_primary |= variant.follows_primary;
         self.members.members.extend(variant.unit.members.clone());

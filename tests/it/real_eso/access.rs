@@ -27,7 +27,10 @@ async fn a_teams_external_secret_gets_another_clusters_source_only_once_that_is_
         assert!(!exists(bench.core1(), "Secret", "shop", &name).await);
     }
     let status = wait_for(&bench, "ManagedNamespace", "shop", "Ready", "True", Some("AccessMissing")).await;
-    assert_mentions(&status["status"]["problems"].to_string(), &["ExternalSecret/shop/taken-db-core2", "access: Namespace"]);
+    assert_mentions(
+        &status["status"]["problems"].to_string(),
+        &["ExternalSecret/shop/taken-db-core2", "access: Namespace"],
+    );
 
     bench.edit("ManagedNamespace", "shop", json!({ "secretStore": { "access": "Namespace" } })).await;
     has_password(bench.core1(), "taken-db-core2", "another's").await;

@@ -6,9 +6,7 @@ use super::*;
 async fn a_missing_value_or_dependency_on_one_member_leaves_the_others_served_and_repaired() {
     let bench = Bench::start().await;
     supply(&bench, service("base", json!({ "clusterNames": ["core1", "edge1"] }))).await;
-    let spec = |version: &str, value: &str| {
-        json!({ "resources": resources(&[config_map("default", "role", json!({ "v": version, "arn": value }))]) })
-    };
+    let spec = |version: &str, value: &str| json!({ "resources": resources(&[config_map("default", "role", json!({ "v": version, "arn": value }))]) });
     supply(&bench, service("role", spec("1", "plain"))).await;
 
     let mut next = spec("2", "${{ {'core1': 'a', 'core2': 'b'}[cluster.name] }}");

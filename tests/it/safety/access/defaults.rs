@@ -52,7 +52,8 @@ async fn a_namespace_that_chandler_did_not_create_or_that_only_a_service_lists_i
     bench.provisioner.apply(service("probes", json!({ "managedNamespaces": probes }))).await;
     reads_only(bench.edge1(), "shop", &["card-key", "probe"], &["probe"]).await;
     reads_only(bench.core1(), "shop", &["card-key", "probe"], &["card-key", "probe"]).await;
-    let bindings = bench.traffic.writes().into_iter().filter(|it| it.path.ends_with("certs/rolebindings/chandler:eso-reader"));
+    let bindings =
+        bench.traffic.writes().into_iter().filter(|it| it.path.ends_with("certs/rolebindings/chandler:eso-reader"));
     assert_eq!(bindings.count(), 0, "the namespace was open for a moment");
 
     let reader = json!({
@@ -63,11 +64,15 @@ async fn a_namespace_that_chandler_did_not_create_or_that_only_a_service_lists_i
     });
     bench.edge1().apply(reader).await;
     let said = problem(&bench, "OptionalService", "probes", "AccessMissing").await;
-    assert_mentions(&said, &["edge1", "ExternalSecret/shop/card", "`- name: card-key` to spec.managedNamespaces[0].secrets"]);
+    assert_mentions(
+        &said,
+        &["edge1", "ExternalSecret/shop/card", "`- name: card-key` to spec.managedNamespaces[0].secrets"],
+    );
 }
 
 #[tokio::test]
-async fn the_provisioner_as_a_member_gets_each_copy_that_is_not_its_own_source_and_a_writer_without_effect_is_reported() {
+async fn the_provisioner_as_a_member_gets_each_copy_that_is_not_its_own_source_and_a_writer_without_effect_is_reported()
+{
     let bench = Bench::empty().await;
     bench.store_kubeconfig("self", &bench.provisioner.kubeconfig(Route::Proxied, Auth::AdminToken)).await;
     let mut platform = platform(&bench);
@@ -81,7 +86,8 @@ async fn the_provisioner_as_a_member_gets_each_copy_that_is_not_its_own_source_a
     bench.provisioner.apply(source).await;
 
     let secrets = json!([{ "name": "regcred", "from": { "namespace": "shared" } }, { "name": "db", "keys": [{ "name": "user" }] }]);
-    shop(&bench, json!({ "clusterNames": ["core1", "self"], "secrets": secrets, "secretStore": { "writer": true } })).await;
+    shop(&bench, json!({ "clusterNames": ["core1", "self"], "secrets": secrets, "secretStore": { "writer": true } }))
+        .await;
     let whole = [("user", "shop"), ("password", "own")];
     bench.provisioner.put_secret("shop", "db", &whole).await;
     has_password(&bench.provisioner, "regcred", "pull").await;

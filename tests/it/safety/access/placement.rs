@@ -50,7 +50,8 @@ async fn dropping_or_changing_the_class_that_places_a_namespace_widens_nothing()
     bench.provisioner.apply(namespace("shop", json!({ "classes": ["prod"], "secrets": secrets }))).await;
     present(&bench.provisioner, "Namespace", "", "shop").await;
     set_password(&bench, "db", "prod").await;
-    synced(&bench).await;
+    has_password(bench.core1(), "db", "prod").await;
+    ready(&bench, "ManagedNamespace", "shop").await;
 
     for (classes, reach) in [(Value::Null, "every cluster"), (json!(["both"]), "edge1 too")] {
         bench.operator.kill();
@@ -69,9 +70,15 @@ async fn dropping_or_changing_the_class_that_places_a_namespace_widens_nothing()
 #[tokio::test]
 async fn a_plain_host_takes_routes_only_from_the_services_own_namespaces() {
     let bench = Bench::start().await;
-    bench.edit("Platform", "acme", json!({ "ingress": { "provider": "GatewayAPI", "gatewayClassName": "istio" } })).await;
-    let servers = json!([{ "name": "https", "hosts": ["login.example.com", "*/www.example.com"], "credentialName": "login" }]);
-    bench.provisioner.apply(service("sso", json!({ "managedNamespaces": [{ "name": "sso" }], "servers": servers }))).await;
+    bench
+        .edit("Platform", "acme", json!({ "ingress": { "provider": "GatewayAPI", "gatewayClassName": "istio" } }))
+        .await;
+    let servers =
+        json!([{ "name": "https", "hosts": ["login.example.com", "*/www.example.com"], "credentialName": "login" }]);
+    bench
+        .provisioner
+        .apply(service("sso", json!({ "managedNamespaces": [{ "name": "sso" }], "servers": servers })))
+        .await;
     let gateway = present(bench.core1(), "Gateway.gateway.networking.k8s.io", "istio-ingress", "sso").await;
     let allowed = |at: usize| gateway["spec"]["listeners"][at]["allowedRoutes"]["namespaces"].clone();
     assert_eq!(allowed(0)["selector"]["matchExpressions"][0]["values"], json!(["sso"]));

@@ -55,9 +55,12 @@ async fn a_dropped_entry_stops_following_its_source_while_a_stage_keeps_its_copy
     ready(&bench, "OptionalService", "shop").await;
 
     let mut dropped = spec(&["other"]);
-    dropped["rollout"] = json!({ "stages": [{ "name": "canary", "clusterNames": ["edge1"] }, { "name": "prod", "approval": true }] });
+    dropped["rollout"] = json!({ "stages": [{ "name": "canary", "clusterSelector": { "matchLabels": { "tier": "edge" } } }, { "name": "prod", "approval": true }] });
     bench.edit("OptionalService", "shop", dropped).await;
-    assert_mentions(&problem(&bench, "OptionalService", "shop", "RollingOut").await, &["Secret/shop/db", "stopped following"]);
+    assert_mentions(
+        &problem(&bench, "OptionalService", "shop", "RollingOut").await,
+        &["Secret/shop/db", "stopped following"],
+    );
     for password in ["second", "third"] {
         set_password(&bench, "db", password).await;
         set_password(&bench, "other", password).await;
