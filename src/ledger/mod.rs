@@ -43,7 +43,7 @@ pub use waiting::Waiting;
 use crate::{
     api::Name,
     object::{Owner, Problem},
-    plan::{Course, Fleet, Plan},
+    plan::{Course, EditHistory, Fleet, Plan},
 };
 
 pub struct LedgerInputs<'a> {
@@ -89,6 +89,9 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     if inputs.listed.is_deleted() {
         return (ledger, findings);
     }
+    if ledger.platform_uid.is_empty() {
+        ledger.edits = EditHistory::empty();
+    }
     ledger.begin(&inputs.listed.uid);
     admission::admit(&mut ledger, inputs, &mut findings);
     handover::follow_renames(&mut ledger);
@@ -104,6 +107,7 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     handover::follow_modes(&mut ledger, plan);
     handover::singles(&mut ledger.singles, plan, inputs, &mut findings);
     ledger.restrictions = restrictions::RestrictedNamespaces::of(plan);
+    ledger.edits.follow(plan.owners.iter().map(|(owner, it)| (owner, it.edits.as_ref())));
     ledger.policies.advance(plan, inputs.reports);
     admission::renames(&mut ledger, plan, &mut findings);
     let settled = inputs.reports.are_settled(plan.revision, &findings.refused);

@@ -11,7 +11,7 @@ use super::{Discovered, Reports, budget::Budget, policies::Policies, restriction
 use crate::{
     api::Name,
     object::{Journal, Kind, Owner},
-    plan::{Assignment, Endpoint, Fleet, Standing},
+    plan::{Assignment, EditHistory, Endpoint, Fleet, Standing},
     reconcile::Deletion,
 };
 
@@ -42,6 +42,8 @@ pub struct Ledger {
     pub(super) policies: Policies,
     #[serde(skip_serializing_if = "RestrictedNamespaces::is_empty")]
     pub restrictions: RestrictedNamespaces,
+    #[serde(skip_serializing_if = "EditHistory::is_absent")]
+    pub edits: EditHistory,
     pub primary: Assignment,
     pub singles: BTreeMap<Name, Assignment>,
     /// The services that have mode `Primary`. One that changes to `Single` begins on the primary.
@@ -107,6 +109,7 @@ impl Ledger {
     ) -> Fleet {
         (fleet.primary, fleet.last_index) = (self.primary.clone(), self.last_index);
         fleet.uid = self.record_uid(&fleet.uid);
+        fleet.edits = self.edits.clone();
         fleet.retained = self.policies.retained();
         for member in fleet.members.values_mut() {
             let enrolment = self.members.get(&member.name);

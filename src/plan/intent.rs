@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Assignment, Body, Capabilities, Claim, ClassPlacement, Library, Member, SourcePlan, Standing, Unit,
+    Assignment, Body, Capabilities, Claim, ClassPlacement, Library, Member, SourcePlan, Standing, Unit, assignment,
     blueprint::{Blueprint, Origin},
     context::Context,
     copy::Secrets,
@@ -146,6 +146,10 @@ pub fn evaluate(
         let known = matches!(member.standing, Standing::Admitted { .. });
         let rendered = known.then(|| draft.render(member, &member.name));
         draft.add(member, rendered.as_deref());
+    }
+    for (cluster, problem) in assignment::held_back(blueprint, single, fleet, &placed) {
+        draft.intent.unsure.insert(cluster);
+        draft.intent.problems.extend(problem);
     }
     // Until a Single service has a holder, what runs of it on any cluster may be the one copy.
     if blueprint.mode == Mode::Single && single.is_none() {

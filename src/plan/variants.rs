@@ -134,6 +134,9 @@ impl Variants<'_> {
     /// An earlier revision grants no more than the spec does. Where only a class is behind, a namespace may already set
     /// a value that the class's next revision brings.
     fn as_earlier(&self, mut intent: Intent, editions: &[Edition], limits: &Intent) -> Intent {
+        if self.stagings.iter().zip(editions).any(|((_, staging), edition)| staging.has_gone_back_to(*edition)) {
+            Arc::get_mut(&mut intent.unit).into_iter().for_each(super::staging::leave_definitions);
+        }
         let behind = self.stagings.iter().zip(editions).filter(|(_, edition)| **edition != Edition::Current);
         let behind: Vec<_> = behind.map(|(staging, _)| staging).collect();
         if behind.iter().any(|(_, staging)| !staging.is_undone) {
