@@ -35,9 +35,12 @@ impl Minter {
     }
 
     pub async fn mint(&self, request: &MintRequest) -> Result<Minted, Failure> {
-        let MintRequest { namespace, account, account_uid, terms: settings } = request;
+        let MintRequest { namespace, account, account_uid, bound_to, terms: settings } = request;
         let _turn = self.turns.acquire().await;
-        let spec = json!({ "audiences": settings.audiences, "expirationSeconds": settings.ttl.as_secs() });
+        let mut spec = json!({ "audiences": settings.audiences, "expirationSeconds": settings.ttl.as_secs() });
+        if let Some((name, uid)) = bound_to {
+            spec["boundObjectRef"] = json!({ "apiVersion": "v1", "kind": "Secret", "name": name, "uid": uid });
+        }
         let body = json!({ "metadata": { "uid": account_uid }, "spec": spec });
         let issued = Timestamp::now();
         let (token, expires) = request_token(&self.client, namespace, account, &body).await?;

@@ -3,6 +3,8 @@
 //! The [`Writer`] carries out what a reconciler decided, each operation under a precondition, so a stale view cannot
 //! harm someone else's object. Only a Namespace's delete also checks the version: on other kinds, a `prune: disabled`
 //! that the watch has not shown yet is missed.
+//!
+//! Every delete is sent from `writer/delete.rs`, which first keeps the volumes that it would take along.
 
 pub(crate) mod mint;
 mod redact;

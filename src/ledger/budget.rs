@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Findings, LedgerInputs, Report, Waiting};
 use crate::{
-    api::Name,
+    api::{Name, PROVISIONER},
     object::Owner,
     plan::Plan,
-    reconcile::{Deletion, Subject},
+    reconcile::{Deletion, Subject, Work},
 };
 
 const WINDOW: SignedDuration = SignedDuration::from_mins(10);
@@ -29,6 +29,10 @@ pub struct Budget {
     pub held: Deletions,
     /// The budget that they were held under. Raising it has them considered again.
     limit: u32,
+    /// The members that have not yet said which of their copies lack consent. A release that kept such copies may have
+    /// left them, so their deletion waits for approval. A ledger of that release has no such list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unchecked: Option<BTreeSet<Name>>,
 }
 
 impl Budget {
@@ -41,37 +45,48 @@ impl Budget {
         if settled {
             let sees_all = |report| sees_all(report, plan);
             let may_remain = |deletion: &Deletion| {
-                inputs.listed.members.contains_key(&deletion.cluster)
-                    && (asked.contains(deletion)
-                        || !sees_all(reports.of(&deletion.cluster))
-                        || !sees_all(&reports.provisioner))
+                let is_member = inputs.listed.members.contains_key(&deletion.cluster);
+                let is_unheard =
+                    || (is_member && !sees_all(reports.of(&deletion.cluster))) || !sees_all(&reports.provisioner);
+                (is_member || deletion.cluster == PROVISIONER) && (asked.contains(deletion) || is_unheard())
             };
             // A permit was for one withdrawal, and not for a later one of the same name.
-            let is_undone = |deletion: &Deletion| match &deletion.subject {
-                Subject::ManagedNamespace(name) => plan
-                    .owners
-                    .get(&Owner::Namespace(name.clone()))
-                    .is_some_and(|it| it.placed.contains(&deletion.cluster)),
-                Subject::Namespace(_) | Subject::Service(_) => false,
+            let is_undone = |deletion: &Deletion| {
+                let owner = deletion.subject.owner().filter(|owner| matches!(owner, Owner::Namespace(_)));
+                let placed = owner.and_then(|owner| plan.owners.get(&owner)).map(|it| &it.placed);
+                !asked.contains(deletion) && placed.is_some_and(|placed| placed.contains(&deletion.cluster))
             };
+            let paid: BTreeSet<_> = self.permitted.0.iter().map(|it| it.subject.clone()).collect();
             self.permitted.0.retain(|deletion| may_remain(deletion) && !is_undone(deletion));
-            self.held.0.retain(|deletion| may_remain(deletion) && !is_undone(deletion));
+            self.held.0.retain(may_remain);
+            let unchecked = self.unchecked.get_or_insert_with(|| inputs.listed.members.keys().cloned().collect());
+            let needs_approval = |deletion: &Deletion| match deletion.subject {
+                Subject::Volumes(_) => true,
+                Subject::Copies(_) => unchecked.contains(&deletion.cluster),
+                _ => is_of_a_slip(deletion, plan),
+            };
             if inputs.deletion_budget > self.limit {
-                self.held.0.retain(|deletion| is_of_a_slip(deletion, plan));
+                self.held.0.retain(needs_approval);
             }
             let is_new = |deletion: &&Deletion| {
-                may_remain(deletion)
-                    && !is_undone(deletion)
-                    && !self.permitted.0.contains(deletion)
-                    && !self.held.0.contains(deletion)
+                may_remain(deletion) && !self.permitted.0.contains(deletion) && !self.held.0.contains(deletion)
             };
-            // A ManagedNamespace is one withdrawal, however late a cluster comes to it.
+            // What counts once is one change, however late a cluster comes to it.
             let (held, new): (BTreeSet<_>, _) = asked.iter().copied().filter(is_new).cloned().partition(|it| {
-                let is_late = matches!(it.subject, Subject::ManagedNamespace(_))
-                    && self.held.0.iter().any(|held| held.subject == it.subject);
-                is_late || is_of_a_slip(it, plan)
+                let is_late = it.subject.counts_once() && self.held.0.iter().any(|held| held.subject == it.subject);
+                is_late || needs_approval(it)
             });
             self.held.0.extend(held);
+            // Consent is no part of the plan, so members do not report its end together.
+            let (late, new): (BTreeSet<_>, BTreeSet<_>) =
+                new.into_iter().partition(|it| matches!(it.subject, Subject::Copies(_)) && paid.contains(&it.subject));
+            self.permitted.0.extend(late);
+            unchecked.retain(|name| {
+                let has_old = |it: &Deletion| matches!(it.subject, Subject::Copies(_)) && it.cluster == *name;
+                let is_open = |work: &Work| work.awaits_sources || work.needs.iter().any(has_old);
+                inputs.listed.members.contains_key(name)
+                    && reports.of(name).complete_work_at(plan.revision).is_none_or(is_open)
+            });
             let mut changes: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
             for deletion in new {
                 changes.entry(payer(&deletion, plan, inputs)).or_default().insert(deletion);
@@ -118,7 +133,10 @@ impl Budget {
 /// The namespace whose budget pays, if a team deleted or narrowed its request. What a class withdraws is the
 /// Platform's, so that one edit is one change however many teams it concerns.
 fn payer<'a>(deletion: &Deletion, plan: &'a Plan, inputs: &'a LedgerInputs) -> Option<&'a Name> {
-    let name = deletion.subject.namespace()?;
+    let name = match &deletion.subject {
+        Subject::Copies(name) | Subject::Volumes(Owner::Namespace(name)) => name,
+        other => other.namespace()?,
+    };
     match plan.owners.get(&Owner::Namespace(name.clone())) {
         Some(owner) => owner.requested.as_ref().filter(|it| it.offered.contains(&deletion.cluster)).map(|it| &it.by),
         None => inputs.requested.get(name),
@@ -166,7 +184,6 @@ mod tests {
     use crate::{
         ledger::{Report, Reports},
         plan::fixtures::Scenario,
-        reconcile::Work,
     };
 
     /// Has core1 ask to delete these namespaces at this minute. Returns how many are permitted, and how many wait.

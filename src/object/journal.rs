@@ -15,7 +15,7 @@ pub struct Journal(pub(crate) BTreeMap<Owner, JournalEntry>);
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct JournalEntry {
     /// For each Job and hook, by the digest of its key, the version that has run. For each chart, the revision with
-    /// which it was installed.
+    /// which it was installed. For each copy that restarts workloads, the content with which they run.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub done: BTreeMap<Digest, Digest>,
     /// It orders the owner's withdrawal, when its spec may be gone.

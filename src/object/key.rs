@@ -33,6 +33,9 @@ pub enum Kind {
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const ESO: &str = "external-secrets.io";
+const SNAPSHOTS: &str = "snapshot.storage.k8s.io";
+const OTHER_VOLUMES: [(&str, &str); 3] =
+    [("", "PersistentVolume"), (SNAPSHOTS, "VolumeSnapshot"), (SNAPSHOTS, "VolumeSnapshotContent")];
 
 impl Kind {
     const KNOWN: [Self; 13] = [
@@ -98,7 +101,33 @@ impl Kind {
 
     /// Whether deleting one destroys data that no apply can bring back.
     pub fn is_precious(&self) -> bool {
-        matches!(self, Self::Namespace | Self::Definition | Self::VolumeClaim)
+        matches!(self, Self::Namespace | Self::Definition) || self.is_volume()
+    }
+
+    pub(crate) fn is_volume(&self) -> bool {
+        *self == Self::VolumeClaim || OTHER_VOLUMES.contains(&self.parts())
+    }
+
+    /// The kinds that are kept as claims are.
+    pub(crate) fn other_volumes() -> [Self; 3] {
+        OTHER_VOLUMES.map(|(group, kind)| Self::new(group, kind))
+    }
+
+    pub(crate) fn stateful_set() -> Self {
+        Self::new("apps", "StatefulSet")
+    }
+
+    /// Whether it keeps programs running. A Job ends by itself.
+    pub(crate) fn is_workload(&self) -> bool {
+        matches!(
+            self.parts(),
+            ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
+                | ("", "Pod" | "ReplicationController")
+                | ("batch", "CronJob")
+                | ("helm.toolkit.fluxcd.io", "HelmRelease")
+                | ("kustomize.toolkit.fluxcd.io", "Kustomization")
+                | ("argoproj.io", "Application" | "Rollout")
+        )
     }
 
     /// Whether it comes from a CRD or an aggregated API.
@@ -120,6 +149,7 @@ impl Kind {
             (RBAC, kind) => kind.starts_with("Cluster"),
             ("networking.k8s.io", kind) => matches!(kind, "IngressClass" | "ServiceCIDR" | "IPAddress"),
             ("storage.k8s.io", kind) => kind != "CSIStorageCapacity",
+            (SNAPSHOTS, kind) => kind != "VolumeSnapshot",
             ("scheduling.k8s.io", kind) => kind == "PriorityClass",
             (GROUP, kind) => kind != "NamespaceRequest",
             (group, _) => matches!(

@@ -17,6 +17,8 @@ use crate::{
 
 /// An API server allows no more for all of an object's annotations.
 const MAX_RECORD_BYTES: usize = 256 << 10;
+/// The annotation, and its value, with which Helm never deletes an object.
+pub const HELM_POLICY: (&str, &str) = ("helm.sh/resource-policy", "keep");
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Live {
@@ -38,12 +40,14 @@ pub struct Live {
     pub ending: Option<Ending>,
     /// An autoscaler has one of its fields, or a tool that applied it earlier still does.
     pub has_co_managers: bool,
-    /// It carries `chandler.dev/prune: disabled`, or is a part of the cluster itself.
+    /// It carries an annotation that protects it, or is a part of the cluster itself.
     pub keep: bool,
     /// It is a Namespace that Chandler created.
     pub created: bool,
     /// For a Namespace, the one whose requests may have it. Few objects have this, so it is boxed.
     pub requested_by: Option<Box<Name>>,
+    /// The UID of that namespace.
+    pub requested_by_uid: Option<Box<Name>>,
     /// Its status counts Pods, which outlive it unless it is deleted in the foreground.
     pub has_pods: bool,
     pub cluster_uid: Option<Name>,
@@ -76,6 +80,19 @@ impl Ending {
             _ => None,
         }
     }
+}
+
+/// Chandler itself sets Helm's policy on what it adopts from Flux. That is meant for Flux alone.
+fn is_protected(object: &Value) -> bool {
+    let (key, keep) = HELM_POLICY;
+    let is_only_for_flux = || {
+        let field = format!("f:{key}");
+        let mut setters =
+            object.managed_fields().filter(|it| !it.fields["f:metadata"]["f:annotations"][&field].is_null()).peekable();
+        setters.peek().is_some() && setters.all(|it| it.manager == keys::MANAGER && it.operation == "Update")
+    };
+    annotation(object, keys::PRUNE) == Some("disabled")
+        || (annotation(object, key) == Some(keep) && !is_only_for_flux())
 }
 
 fn is_part_of_the_cluster(key: &Key, object: &Value) -> bool {
@@ -123,11 +140,14 @@ impl Live {
             generation: object.generation().unwrap_or_default() as u16,
             has_relapsed: false,
             synced: if syncs { health::synced(key.kind.name(), object) } else { Synced::Silent },
-            keep: annotation(object, keys::PRUNE) == Some("disabled") || is_part_of_the_cluster(key, object),
+            keep: is_protected(object) || is_part_of_the_cluster(key, object),
             created: annotation(object, keys::CREATED) == Some("true"),
             requested_by: annotation(object, keys::REQUESTED_BY)
                 .filter(|_| key.kind == Kind::Namespace)
                 .map(|it| short(it).into()),
+            requested_by_uid: annotation(object, keys::REQUESTED_BY_UID)
+                .filter(|_| key.kind == Kind::Namespace)
+                .and_then(|it| Some(short(it.split(',').next()?).into())),
             has_pods: ["replicas", "active", "currentNumberScheduled"].into_iter().any(counts),
             cluster_uid: annotation(object, keys::CLUSTER_UID).map(short),
             token_epoch: annotation(object, keys::TOKEN_EPOCH).map(short),

@@ -21,6 +21,7 @@ mod seal;
 pub(crate) mod secret;
 pub(crate) mod served;
 mod signing;
+pub(crate) mod volume;
 
 pub(crate) use allowance::Allowance;
 pub(crate) use delivered::{Delivered, Restart, SourceVersion, foreign_keys};
@@ -32,8 +33,8 @@ pub(crate) use hosts::{host_digest, hosts};
 pub use journal::Journal;
 pub use key::{Key, Kind};
 pub(crate) use known::{Known, KnownStamp};
-pub(crate) use live::Provenance;
 pub use live::{Ending, Lifetime, Live, Stamp};
+pub(crate) use live::{HELM_POLICY, Provenance};
 pub(crate) use metadata::short;
 pub use metadata::{LastWriter, annotation, is_terminating, label, other_manager, resource_version};
 pub use problem::Problem;

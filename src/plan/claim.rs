@@ -187,6 +187,18 @@ pub struct Token {
     pub terms: Arc<TokenSettings>,
 }
 
+impl Token {
+    pub const BOUND_SECRET_PREFIX: &str = "chandler-token-";
+
+    /// For a selected account, the empty Secret on the provisioner that this cluster's tokens are bound to. Deleting it
+    /// ends them, wherever they are. `namespace` is the account's.
+    pub fn bound_secret(&self, namespace: &Name, cluster: &Name) -> Option<Key> {
+        let AccountRef::Selected { name, .. } = &self.account else { return None };
+        let id = Digest::of([&self.terms.refresh, name]);
+        Some(Key::new(Kind::Secret, namespace, format_smolstr!("{}{cluster}-{id}", Self::BOUND_SECRET_PREFIX)))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AccountRef {
     /// The cluster's own `eso-*` account, once that exists.

@@ -1,11 +1,17 @@
-//! The unit of one ClusterSecretRefresh: a token for each selected account on each placed cluster.
+//! The unit of one ClusterSecretRefresh: a token for each selected account on each placed cluster, and on the
+//! provisioner the Secret that it is bound to.
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Account, AccountRef, Accounts, Body, Claim, Fleet, Token, TokenSettings, Unit};
+use serde_json::json;
+
+use super::{
+    Account, AccountRef, Accounts, Body, Claim, Fleet, Member, Object, Standing, Token, TokenSettings, Unit, Version,
+};
 use crate::{
     api::{Name, Reason, Selector, is_dns_subdomain, keys},
-    object::{Key, Kind, Owner, Problem},
+    json::ObjectExt,
+    object::{Class, Key, Kind, Owner, Problem},
 };
 
 /// The unit, and whether it is in doubt.
@@ -30,21 +36,42 @@ pub fn unit(
         }
         if let Some(problem) = refusal(&subject, account, pin.as_ref(), fleet, accounts) {
             unit.report(&owner, problem);
-        } else if !is_dns_subdomain(secret) {
+            continue;
+        }
+        let is_named = is_dns_subdomain(secret);
+        if !is_named {
             let message = format!("{subject}: the annotation {} is not a Secret's name: correct it", keys::SECRET_NAME);
             unit.report(&owner, Problem::new(Reason::InvalidSpec, message));
             doubt = true;
-        } else {
-            let account = AccountRef::Selected { name: name.clone(), uid: account.uid.clone() };
-            let claim = Claim::new(&owner, Body::Token(Arc::new(Token { account, terms: settings.clone() })));
-            wanted.push((pin, (Key::new(Kind::Secret, namespace, secret.clone()), claim)));
         }
+        let account = AccountRef::Selected { name: name.clone(), uid: account.uid.clone() };
+        let token = Arc::new(Token { account, terms: settings.clone() });
+        wanted.push((pin, Key::new(Kind::Secret, namespace, secret.clone()), token, is_named));
     }
+    let mut bound_secrets = Vec::new();
     for member in fleet.members.values().filter(|member| placed.contains(&member.name) && !member.is_provisioner()) {
-        let here = wanted.iter().filter(|(pin, _)| pin.as_ref().is_none_or(|pin| *pin == member.name));
-        unit.place(&member.name, here.map(|(_, claim)| claim.clone()).collect());
+        let (mut claims, body) = (Vec::new(), bound_secret(member));
+        for (_, key, token, is_named) in wanted.iter().filter(|it| it.0.as_ref().is_none_or(|pin| *pin == member.name))
+        {
+            claims.extend(is_named.then(|| (key.clone(), Claim::new(&owner, Body::Token(token.clone())))));
+            let claim =
+                body.clone().map(|body| Claim { owner: owner.clone(), body, clusters: [member.name.clone()].into() });
+            bound_secrets.extend(token.bound_secret(&key.namespace, &member.name).zip(claim));
+        }
+        unit.place(&member.name, claims);
     }
+    unit.provisioner = bound_secrets.into();
     (unit, doubt)
+}
+
+/// It is revoked as an account is, and replaced when another cluster gets the member's name. A member that has not been
+/// reached keeps the one that it has.
+fn bound_secret(member: &Member) -> Option<Body> {
+    let mut content = json!({ "metadata": { "labels": { keys::CLUSTER: member.name } }, "type": "Opaque" });
+    member.identity().into_iter().for_each(|it| content.set_annotation(keys::CLUSTER_UID, it.as_str()));
+    let mut object = Object::new(Class::Access, Version::V1, &content);
+    (object.cluster_uid, object.lingers) = (member.identity().cloned(), member.identity().is_none());
+    (member.standing != Standing::Refused).then(|| Body::Object(object.into()))
 }
 
 fn refusal(

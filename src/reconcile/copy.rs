@@ -3,27 +3,29 @@
 //! The object that carries a copy is its ExternalSecret or, under `Direct`, the Secret itself. Its digest says which
 //! entry it was made for, and its source version which content. So a rotation can go on while the entry is frozen.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
-use serde_json::Value;
+use jiff::SignedDuration;
 
 use super::{
     Action, Tend,
     decide::Case,
     decision::{Decision, Write},
-    op::{CopyWrite, TypeCheck},
+    journal::copy_id,
+    op::{CopyWrite, RunningContent, TypeCheck},
     queue::{Priority, Wake},
     tracked::{Phase, TrackedObject},
 };
 use crate::{
-    api::{Name, Reason, WorkloadRef, keys},
+    api::{Name, Reason, WorkloadRef},
     health::Synced,
-    json::ObjectExt,
-    neighbours::eso,
-    object::{Delivered, Digest, Key, Kind, Known, Problem, Record, Restart, SourceVersion},
+    object::{Delivered, Digest, Key, Kind, Known, Problem, Record},
     plan::{Desired, Role, SecretCopy},
     secrets::{CopyContent, Unavailable},
 };
+
+/// A copy that is rewritten again within this time takes turns with ordinary work, which it would otherwise starve.
+const BUSY: SignedDuration = SignedDuration::from_secs(30);
 
 impl Case<'_> {
     /// `frozen` leaves all as it is, but for the content of a copy that its entry still describes.
@@ -40,26 +42,26 @@ impl Case<'_> {
         drop(sources);
         let (content, absent) = match CopyContent::of(self.key, copy, &source) {
             Ok(content) => (Some(content), None),
-            Err(Unavailable::Refused(problem)) => return Decision::waiting(Wake::Change, Some(problem)),
-            Err(Unavailable::Absent(problem)) if self.is_direct() => {
+            Err(Unavailable::Refused(problem)) => return self.refused(&desired, copy, &source, problem),
+            // An ExternalSecret that waited for its source would take over any Secret that is given its name meanwhile.
+            Err(Unavailable::Absent(problem)) if self.is_direct() || self.ours().is_none() => {
                 return Decision::new(Phase::Right, Wake::Change).unsynced(Some(problem));
             }
-            // Until something has been delivered or ESO has spoken, the first sync is simply awaited.
-            Err(Unavailable::Absent(problem)) => {
-                let has_spoken = self.tracked.live.as_ref().is_some_and(|live| live.synced != Synced::Silent);
-                (None, Some(problem).filter(|_| has_spoken || self.delivered().is_some()))
-            }
+            Err(Unavailable::Absent(problem)) => (None, Some(problem)),
         };
-        let (digest, restart) = (desired.digest(""), self.restart_for(content.as_ref()));
-        let write = CopyWrite {
+        let digest = desired.digest("");
+        let mut write = CopyWrite {
+            key: self.key.clone(),
+            entry: copy.clone(),
             type_check: self.type_check(copy, content.as_ref(), frozen),
             before: self.delivered().map(|delivered| delivered.version),
             predecessor: self.counterpart().and_then(|(_, tracked)| Some(self.reconciler.ours(tracked)?.0.uid())),
             source: copy.source.clone(),
-            state: source,
-            content,
-            restart,
+            running: self.running_content(content.as_ref()),
+            content: None,
+            restart: None,
         };
+        write.set_content(content);
         if self.has_content(&desired, digest, &write) {
             return Decision { verified: Some(digest), ..self.tend(write, frozen) }.unsynced(absent);
         }
@@ -67,7 +69,8 @@ impl Case<'_> {
             let message = format!("{} is of an earlier version of {}: it is being written", self.key, copy.source);
             Problem::new(Reason::CopyStale, message)
         });
-        let priority = if stale.is_some() { Priority::Token } else { Priority::Ordinary };
+        let is_busy = self.tracked.rewritten_at().is_some_and(|at| self.now.duration_since(at) < BUSY);
+        let priority = if stale.is_some() && !is_busy { Priority::Token } else { Priority::Ordinary };
         let write = Write { copy: Some(write.into()), ..Write::new(desired, digest, version) };
         let hindered = self.pinned(&write.desired).or_else(|| self.obstacle(&write.desired));
         hindered.unwrap_or_else(|| Decision::write(priority, write)).unsynced(absent.or(stale))
@@ -100,17 +103,19 @@ impl Case<'_> {
         of(self.tracked).or_else(former).or_else(|| of(self.counterpart()?.1))
     }
 
-    /// The restarts that are due once the copy has this content.
-    fn restart_for(&self, content: Option<&CopyContent>) -> Option<Restart> {
-        let before = self.delivered()?;
-        let Some(new) = content.map(|it| it.version).filter(|new| new.has_other_content(before.version)) else {
-            return before.restart.clone();
+    /// If the copy has gone while no operator was watching, only the journal knows what it held.
+    fn running_content(&self, new: Option<&CopyContent>) -> Option<RunningContent> {
+        let (key, content, still_due) = match self.delivered() {
+            Some(before) => (before.version.key, before.version.content, before.restart.clone()),
+            None => {
+                let (key, journal) = (new?.version.key, &self.reconciler.journal);
+                let id = copy_id(self.key, key);
+                (key, self.tracked.claims.iter().find_map(|claim| journal.done(&claim.owner, id))?, None)
+            }
         };
-        let workloads: BTreeSet<_> = self.workloads().map(|(workload, _)| workload.clone()).collect();
-        // The object's version makes it differ from every earlier checksum, even if the content is an earlier one.
-        let moment = self.tracked.live.as_ref().map_or(0, |live| live.version).to_be_bytes();
-        let checksum = Digest::of([before.version.content.bytes(), new.content.bytes(), moment]);
-        (!workloads.is_empty()).then_some(Restart { checksum, workloads })
+        let workloads = self.workloads().map(|(workload, _)| workload.clone()).collect();
+        let moment = self.tracked.live.as_ref().map_or(0, |live| live.version);
+        Some(RunningContent { key, content, still_due, workloads, moment })
     }
 
     /// Through ESO, a copy is replaced by deleting it. So ESO must be known to be able to write it again.
@@ -128,18 +133,25 @@ impl Case<'_> {
             .content
             .as_ref()
             .is_none_or(|content| delivered.is_some_and(|it| it.version == content.version && !it.has_foreign_keys));
-        is_current && self.is_right_with(desired, digest, |manifest| write.add_content(self.key, manifest))
+        is_current && self.is_right_with(desired, digest, |manifest| write.add_content(manifest))
     }
 
     /// What follows once the carrying object is as it should be.
     fn tend(&self, write: CopyWrite, frozen: bool) -> Decision {
         let mut decision = Decision { step: self.upkeep(true), ..Decision::new(Phase::Right, Wake::Change) };
         let Some((live, _)) = self.ours().filter(|_| decision.step.is_none() && !frozen) else { return decision };
-        let has_arrived = write.content.is_some() && (self.is_direct() || live.synced == Synced::Yes);
+        if write.content.is_none() {
+            // ESO would take over a Secret that a team has put there meanwhile, as soon as the source is back.
+            let (type_check, workloads) = (Some(write.type_check), Default::default());
+            let tend = Tend { uid: live.uid(), rights: self.rights(), type_check, workloads, due: None };
+            self.poll(&mut decision, Action::Tend(tend.into()));
+            return decision;
+        }
+        let has_arrived = self.is_direct() || live.synced == Synced::Yes;
         let due = live.delivered.as_ref().and_then(|it| it.restart.clone()).filter(|_| has_arrived);
         // ESO does not say why it fails, and a copy of another type is one cause.
         let is_failing = matches!(&live.synced, Synced::No { reason, .. } if **reason != *crate::health::STALE);
-        let type_check = Some(write.type_check).filter(|check| is_failing && check.wanted.is_some());
+        let type_check = Some(write.type_check).filter(|_| is_failing);
         let is_urgent = due.is_some() || type_check.is_some();
         if is_urgent || self.workloads().next().is_some() {
             let workloads = self.workloads().map(|(workload, field)| (workload.clone(), field.to_owned())).collect();
@@ -161,39 +173,5 @@ impl Case<'_> {
             true if self.is_direct() || live.keep => self.release(),
             true => Decision::act(Priority::Ordinary, Action::Orphan { uid: live.uid() }),
         })
-    }
-}
-
-impl CopyWrite {
-    pub fn is_new_version(&self) -> bool {
-        self.content.as_ref().is_some_and(|content| Some(content.version) != self.before)
-    }
-
-    /// Adds what the source decides, but no value.
-    fn add_content(&self, key: &Key, manifest: &mut Value) {
-        let Some(content) = &self.content else { return };
-        let version = Value::from(content.version.to_string());
-        manifest.set_annotation(keys::SOURCE_VERSION, version.clone());
-        if key.kind == Kind::Secret {
-            manifest.set_secret_type(&content.type_);
-            *manifest.data_mut() = content.data(&Value::Null).into();
-        } else {
-            // Here it changes the generation, and ESO's status says which generation it has synced.
-            let template = eso::template_mut(manifest);
-            template.set_secret_type(&content.type_);
-            template.set_annotation(keys::SOURCE_VERSION, version);
-        }
-    }
-
-    pub(super) fn complete(&self, key: &Key, manifest: &mut Value) {
-        if let Some(restart) = &self.restart {
-            manifest.set_annotation(keys::RESTART_DUE, restart.to_string());
-        }
-        // While there is no source, what was delivered is remembered; without its origin, so that any source is news.
-        if let Some(before) = self.before {
-            manifest
-                .set_annotation(keys::SOURCE_VERSION, SourceVersion { origin: before.content, ..before }.to_string());
-        }
-        self.add_content(key, manifest);
     }
 }

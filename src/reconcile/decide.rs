@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Action, Apply, Expect, Reconciler, Rights,
+    Action, Apply, Expect, Reconciler, Rights, VolumeCheck,
     coexistence::mark_pull_secrets,
     decision::{Decision, Step, Write},
     kinds,
@@ -16,7 +16,7 @@ use super::{
 use crate::{
     api::{Name, Reason, keys},
     json::ObjectExt,
-    object::{Class, Digest, Key, Kind, Known, KnownStamp, Owner, Problem, Provenance},
+    object::{Class, Digest, Key, Kind, Known, KnownStamp, Owner, Problem, Provenance, volume::deletes_claims},
     plan::{self, AccountRef, Claim, Content, Desired, Fleet, Hold, Merged, Target},
 };
 
@@ -44,6 +44,15 @@ impl Case<'_> {
             decision.step = Some((Priority::Ordinary, Step::Other(action)));
         } else if let Some(at) = last.and_then(|last| last.again_at) {
             decision.wake = Wake::At(at);
+        }
+    }
+
+    /// Takes `action` now and then, for what no watch shows.
+    pub fn poll(&self, decision: &mut Decision, action: Action) {
+        let last = self.tracked.history.as_ref().and_then(|history| history.follow_up.as_ref());
+        match last.map(|last| last.next_poll()).filter(|at| self.now < *at) {
+            Some(at) => decision.wake = Wake::At(at),
+            None => decision.step = Some((Priority::Ordinary, Step::Other(action))),
         }
     }
 
@@ -271,7 +280,7 @@ impl Case<'_> {
             manifest.set_annotation(keys::TOKEN_EPOCH, epoch.as_str());
         }
         if let Some(copy) = &copy {
-            copy.complete(self.key, &mut manifest);
+            copy.complete(&mut manifest);
         }
         self.withhold_ttl(&desired, &mut manifest);
         if desired.class() == Class::Resource && self.key.kind == Kind::ServiceAccount {
@@ -287,7 +296,10 @@ impl Case<'_> {
         let may_replace_token = mint.is_some() && (!is_selected_token(&desired) || self.ours().is_some());
         let force = desired.object().map_or(may_replace_token, |object| object.force) && !self.key.kind.is_precious();
         let same_record = self.ours().is_none_or(|(_, stamp)| *stamp.record == desired.record);
+        let is_demotion = self.ours().is_some_and(|(_, stamp)| stamp.record.seats.yields_to(desired.record.seats));
         Action::Apply(Box::new(Apply {
+            may_shed_claims: is_demotion && deletes_claims(&manifest, "whenScaled"),
+            volumes: VolumeCheck::Required,
             manifest,
             version,
             authored: desired.class() >= Class::Certificate,

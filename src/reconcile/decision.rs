@@ -1,7 +1,7 @@
 //! What is decided about one object.
 
 use super::{
-    Action, MintRequest,
+    Action, MintRequest, VolumeCheck,
     op::CopyWrite,
     queue::{Priority, Wake},
     tracked::{Notes, Phase},
@@ -68,7 +68,7 @@ impl Decision {
         // A Namespace goes only if it is still exactly as it was judged: someone may just have protected it.
         let is_namespace = live.stamp.as_ref().is_some_and(|stamp| stamp.record.class == Class::Namespace);
         let version = Some(live.version).filter(|version| is_namespace && *version != 0);
-        Self::act(priority, Action::Delete { uid: live.uid(), version, foreground })
+        Self::act(priority, Action::Delete { uid: live.uid(), version, foreground, volumes: VolumeCheck::Required })
     }
 
     #[must_use]

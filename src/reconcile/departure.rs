@@ -19,7 +19,7 @@ impl Reconciler {
             };
             let is_leaving = tracked.claims.is_empty() && tracked.phase != Phase::Frozen;
             for owner in record.owners.iter().filter(|owner| is_leaving || self.journal.0.contains_key(owner)) {
-                for cluster in self.target.member().into_iter().chain(&record.clusters) {
+                for cluster in self.clusters_of(record) {
                     let remains = all.entry((owner.clone(), cluster.clone())).or_default();
                     remains.is_leaving |= is_leaving;
                     remains.has_leaving_workload |= is_leaving && key.kind.group() == "apps";
@@ -68,7 +68,7 @@ impl Case<'_> {
             let first = own.leaving_custom_resource.as_ref()?;
             Some(format!("the workloads of {owner} stay until {first} is gone: if that lasts, check its finalizers"))
         };
-        let clusters = || reconciler.target.member().into_iter().chain(&record.clusters);
+        let clusters = || reconciler.clusters_of(record);
         let message =
             record.owners.iter().flat_map(|owner| clusters().map(move |cluster| (owner, cluster))).find_map(awaited)?;
         Some(Decision::waiting(Wake::Sweep, Some(Problem::new(Reason::Progressing, message))))

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{
-    Done, Op, Reconciler,
+    Action, Done, Op, Reconciler,
     decide::Case,
     decision::{Decision, Step},
     follow_up::FollowUp,
@@ -36,9 +36,13 @@ impl Reconciler {
         }
         while let Some(key) = self.queue.dirty.pop_first() {
             if let Some((priority, _)) = self.review(&key, now) {
-                self.queue.push_ready(priority, key);
+                self.enqueue(priority, key);
             }
         }
+    }
+
+    fn enqueue(&mut self, priority: Priority, key: Key) {
+        self.queue.push_ready(priority, self.objects.get(&key).and_then(TrackedObject::rewritten_at), key);
     }
 
     fn ring_alarms(&mut self, now: Timestamp) {
@@ -57,9 +61,11 @@ impl Reconciler {
     /// Decides one object, notes the verdict, and returns its step if that may be taken now.
     fn review(&mut self, key: &Key, now: Timestamp) -> Option<(Priority, Step)> {
         let mut decision = Case { reconciler: self, key, tracked: self.objects.get(key)?, now }.decide();
-        if decision.step.is_none() {
+        // A step may only be put off until the next look at the whole cluster.
+        if decision.step.is_none() && (decision.wake != Wake::Sweep || self.lookout.is_some()) {
             self.forgive(key);
         }
+        decision.notes.needs.extend(self.volume_need(self.objects.get(key)?));
         let tracked = self.objects.get_mut(key)?;
         restrain(&mut decision, key, tracked, now);
         let Decision { phase, notes, wake, step, verified } = decision;
@@ -127,7 +133,7 @@ impl Reconciler {
             let (queued_as, key) = self.queue.pop_ready(last)?;
             let Some((priority, step)) = self.review(&key, now) else { continue };
             if priority > queued_as {
-                self.queue.push_ready(priority, key);
+                self.enqueue(priority, key);
                 continue;
             }
             let Some(served) = self.kinds.get(&key.kind).and_then(|state| state.served.clone()) else { continue };
@@ -140,7 +146,7 @@ impl Reconciler {
                 newest_event: 0,
                 outdated: false,
             };
-            let action = match step {
+            let mut action = match step {
                 Step::Other(action) => action,
                 Step::Apply(write) => {
                     running.digest = Some(write.digest);
@@ -149,8 +155,14 @@ impl Reconciler {
                     Case { reconciler: self, key: &key, tracked: self.objects.get(&key)?, now }.spell_out(*write)
                 }
             };
+            self.set_volume_check(&key, self.objects.get(&key)?, &mut action);
             self.queue.demotions += usize::from(priority == Priority::Demotion);
-            self.objects.get_mut(&key)?.running = Some(running.into());
+            let tracked = self.objects.get_mut(&key)?;
+            tracked.running = Some(running.into());
+            if let Some(history) = tracked.history.as_mut().filter(|it| it.stale_since.is_some()) {
+                history.rewritten_at =
+                    Some(now).filter(|_| matches!(action, Action::Apply(_))).or(history.rewritten_at);
+            }
             return Some(Op { key, served, action });
         }
     }

@@ -9,6 +9,7 @@ use crate::object::Problem;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_secs(20);
 
 /// How it last went.
 pub struct FollowUp {
@@ -16,6 +17,7 @@ pub struct FollowUp {
     pub version: u64,
     pub problem: Option<Problem>,
     failures: u32,
+    at: Timestamp,
     pub again_at: Option<Timestamp>,
 }
 
@@ -24,6 +26,10 @@ impl FollowUp {
         let failures = before.filter(|it| it.problem.is_some()).map_or(0, |it| it.failures.saturating_add(1));
         let again_at =
             problem.as_ref().and_then(|_| now.checked_add(doubling(FIRST_PAUSE, failures, LONGEST_PAUSE)).ok());
-        Self { version, problem, failures, again_at }
+        Self { version, problem, failures, at: now, again_at }
+    }
+
+    pub fn next_poll(&self) -> Timestamp {
+        self.at.checked_add(POLL).unwrap_or(self.at)
     }
 }

@@ -10,7 +10,7 @@ use super::{Reconciler, reconciler::MEMBER_BYTES, tracked::TrackedObject};
 use crate::{
     api::{Reason, Side},
     object::{Class, Key, Kind, Known, Live, Problem, Provenance, Record},
-    plan::{Body, Role},
+    plan::{Body, Role, Token},
 };
 
 /// About what a tracked object costs, and what one byte of a record can once it is parsed.
@@ -134,6 +134,7 @@ fn could_be(class: Class, key: &Key, side: Side) -> bool {
         (Class::Access, Kind::Role | Kind::RoleBinding, Side::Provisioner) => {
             key.name.strip_prefix("chandler:").is_some_and(is_named_for_a_role)
         }
+        (Class::Access, Kind::Secret, Side::Provisioner) => key.name.starts_with(Token::BOUND_SECRET_PREFIX),
         (Class::Bookkeeping, Kind::WorkloadCluster | Kind::Refresh, Side::Provisioner)
         | (Class::Token, Kind::Secret, Side::Workload)
         | (Class::Store, Kind::Secret | Kind::SecretStore | Kind::ExternalSecret, Side::Workload)

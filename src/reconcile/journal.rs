@@ -8,8 +8,17 @@ use std::{
 use super::{Reconciler, lookout::Front};
 use crate::{
     object::{Class, Digest, Ending, Journal, Key, Live, Owner, Provenance},
-    plan::{ChartStage, Hold},
+    plan::{ChartStage, Claim, Hold},
 };
+
+/// Stands for a copy in the journal. Content digests of another signing key have another entry.
+pub(super) fn copy_id(carrier: &Key, signing_key: u32) -> Digest {
+    Digest::of(["copy", &carrier.namespace, &carrier.name, &signing_key.to_string()])
+}
+
+fn restarts(claim: &&Claim) -> bool {
+    claim.body.copy().is_some_and(|copy| !copy.restart.is_empty())
+}
 
 impl Reconciler {
     /// Has it begin with the journal that an earlier one left.
@@ -49,6 +58,7 @@ impl Reconciler {
 
     /// Returns the fronts of the charts.
     pub(super) fn keep_journal(&mut self) -> BTreeMap<Digest, Front> {
+        self.note_copies();
         if self.journal.is_empty() && !self.orders.plan.owners.values().any(|plan| plan.needs_journal) {
             return BTreeMap::new();
         }
@@ -60,6 +70,20 @@ impl Reconciler {
             self.journal = journal.into();
         }
         fronts
+    }
+
+    /// Notes a copy's content once its workloads have been restarted for it.
+    fn note_copies(&mut self) {
+        for (key, tracked) in self.objects.iter() {
+            let delivered = tracked.live.as_ref().and_then(|live| live.delivered.as_deref());
+            let Some(version) = delivered.filter(|it| it.restart.is_none()).map(|it| it.version) else { continue };
+            for claim in tracked.claims.iter().filter(restarts) {
+                let id = copy_id(key, version.key);
+                if self.journal.done(&claim.owner, id) != Some(version.content) {
+                    Arc::make_mut(&mut self.journal).note(&claim.owner, id, version.content);
+                }
+            }
+        }
     }
 
     fn note_charts(&self, fronts: &BTreeMap<Digest, Front>, journal: &mut Journal) {
@@ -106,6 +130,11 @@ impl Reconciler {
             {
                 claimed.extend(object.happens_once().then(|| (owner, key.digest())));
                 claimed.extend(object.step.as_ref().map(|step| (owner, step.release)));
+            }
+            for claim in tracked.claims.iter().filter(restarts) {
+                let delivered = tracked.live.as_ref().and_then(|live| live.delivered.as_ref());
+                let signing_key = delivered.map(|it| it.version.key).or(self.seal.as_ref().map(|seal| seal.key.id()));
+                claimed.extend(signing_key.map(|it| (&claim.owner, copy_id(key, it))));
             }
             let record = self.ours(tracked).map(|(_, stamp)| &stamp.record).filter(|it| it.class == Class::Resource);
             unsettled.extend(record.filter(|_| tracked.claims.is_empty()).into_iter().flat_map(|it| &it.owners));

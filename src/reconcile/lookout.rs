@@ -1,6 +1,6 @@
 //! What one look at all of a cluster's objects shows, for the decisions that depend on many.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     api::Name,
@@ -14,6 +14,17 @@ pub type Rank = (ChartStage, i32, Option<Name>);
 pub struct Lookout {
     pub fronts: BTreeMap<Digest, Front>,
     pub remains: RemainsByOwner,
+    /// The owners that are about to lose their last resource, workload or copy.
+    pub emptied: BTreeSet<Owner>,
+    pub undelivered: BTreeMap<Owner, Undelivered>,
+}
+
+/// The first of one owner's copies that the cluster lacks.
+#[derive(Default)]
+pub struct Undelivered {
+    pub unwritten: Option<Key>,
+    /// Its ExternalSecret is written, but ESO does not report it as synced.
+    pub unsynced: Option<Key>,
 }
 
 /// The first object of a chart that is not done.

@@ -21,11 +21,11 @@ mod hosts;
 mod intake;
 mod journal;
 mod kinds;
-
 mod lookout;
 mod objects;
 mod observe;
 mod obstacle;
+mod old_copy;
 mod op;
 mod orders;
 mod ownership;
@@ -35,6 +35,7 @@ mod queue;
 mod reconciler;
 mod replay;
 mod requested;
+mod retention;
 mod runs;
 mod schedule;
 #[cfg(test)]
@@ -42,13 +43,15 @@ mod tests;
 mod token;
 mod tracked;
 mod turns;
+mod volumes;
+mod withdrawal;
 
 pub(crate) use coexistence::add_others_pull_secrets;
 pub use epoch::{is_epoch_of, new_epoch};
 pub(crate) use existing_copy::ExistingCopy;
 pub use kinds::Observation;
 pub(crate) use kinds::{PATIENCE, builtin as builtin_kinds};
-pub use op::{Action, Apply, Done, Expect, MintRequest, Op, Tend};
+pub use op::{Action, Apply, Done, Expect, MintRequest, Op, Tend, VolumeCheck};
 pub(crate) use orders::how_to_approve;
 pub use orders::{Deletion, Orders, Subject};
 pub use ownership::Rights;

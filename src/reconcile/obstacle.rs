@@ -63,9 +63,10 @@ impl Case<'_> {
         let tracked = self.reconciler.objects.get(&parent);
         let is_coming = tracked.is_some_and(|tracked| tracked.phase == Phase::Pending);
         match self.reconciler.namespace_of(self.key) {
-            // Access is given only in a namespace that serves this Platform.
+            // Access is given only in a namespace that serves this Platform. A Secret that binds tokens gives none.
             Some(_)
                 if desired.class() == Class::Access
+                    && self.key.kind != Kind::Secret
                     && tracked.and_then(|tracked| self.reconciler.ours(tracked)).is_none() =>
             {
                 return Some(Decision::waiting(Wake::Change, None));

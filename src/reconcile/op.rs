@@ -1,6 +1,9 @@
 //! What the reconciler asks of the writer, and what comes back.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::Value;
@@ -8,9 +11,10 @@ use serde_json::Value;
 use super::{Rights, ownership::is_controlled_by};
 use crate::{
     api::{Name, Reason, WorkloadRef, keys},
-    json::{ObjectExt, view},
-    object::{KeptField, Key, Kind, Live, Problem, Restart, Served, SourceVersion, Stamp, annotation},
-    plan::TokenSettings,
+    json::{Meta, ObjectExt, view},
+    neighbours::eso,
+    object::{Digest, KeptField, Key, Kind, Live, Problem, Restart, Served, SourceVersion, Stamp, annotation},
+    plan::{SecretCopy, TokenSettings},
     secrets::{CopyContent, SourceState},
 };
 
@@ -32,6 +36,7 @@ pub enum Action {
         /// Only if it still has this resource version.
         version: Option<u64>,
         foreground: bool,
+        volumes: VolumeCheck,
     },
     /// Take Chandler's record off, and leave the object.
     Release {
@@ -60,7 +65,30 @@ pub enum Action {
     FreePushSecrets,
 }
 
+/// What the writer has to know of the volumes that a deletion would take along.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum VolumeCheck {
+    /// It deletes nothing unless it sees them all, and has protected them.
+    Required,
+    /// It must protect those that it sees.
+    IfVisible,
+    /// It protects what it can. A person has accepted the loss of the rest.
+    Approved,
+    /// The object is a Namespace under `Delete`, or one of Chandler's own, such as an account or a copy.
+    Skip,
+}
+
 impl Action {
+    pub(crate) fn volume_check(&self) -> VolumeCheck {
+        match self {
+            Self::Apply(apply) => apply.volumes,
+            Self::Delete { volumes, .. } => *volumes,
+            // These delete only an ExternalSecret.
+            Self::Orphan { .. } | Self::Tend(_) => VolumeCheck::Skip,
+            _ => VolumeCheck::Required,
+        }
+    }
+
     /// The name of the role that it binds, if it applies a binding.
     pub(crate) fn bound_role(&self, kind: &Kind) -> Option<Name> {
         let Self::Apply(apply) = self else { return None };
@@ -75,7 +103,16 @@ pub struct MintRequest {
     pub namespace: Name,
     pub account: Name,
     pub account_uid: Name,
+    /// The name and UID of the Secret on the provisioner without which the token stops working.
+    pub bound_to: Option<(Name, Name)>,
     pub terms: Arc<TokenSettings>,
+}
+
+impl MintRequest {
+    /// The UID of the object with which the token ends.
+    pub(crate) fn lives_with(&self) -> &Name {
+        self.bound_to.as_ref().map_or(&self.account_uid, |(_, uid)| uid)
+    }
 }
 
 pub struct Apply {
@@ -101,6 +138,9 @@ pub struct Apply {
     pub(crate) replaces: bool,
     /// It has run, so it is not created again if it has gone meanwhile.
     pub(crate) has_happened: bool,
+    /// It demotes a StatefulSet that deletes claims when it is scaled down.
+    pub(crate) may_shed_claims: bool,
+    pub(crate) volumes: VolumeCheck,
 }
 
 impl Apply {
@@ -122,29 +162,97 @@ impl Apply {
         self.copy.as_ref().filter(|_| self.manifest.kind() == "Secret").map(|copy| &copy.source)
     }
 
-    /// Fails unless the source is still what the write was decided on: its consent, above all.
+    /// The source may have changed since the write was decided, so it is judged again as it was read: its consent,
+    /// above all. A source that changes all the time would otherwise never be copied.
     pub fn fill(&mut self, secret: Option<&Value>, state: &SourceState) -> Result<(), Problem> {
-        let Some(copy) = &self.copy else { return Ok(()) };
-        let Some((content, secret)) = copy.content.as_ref().zip(secret).filter(|_| *copy.state == *state) else {
+        let Some(copy) = &mut self.copy else { return Ok(()) };
+        let Some((content, secret)) = CopyContent::of(&copy.key, &copy.entry, state).ok().zip(secret) else {
             return Err(Problem::new(Reason::Progressing, format!("{} is changing: it is copied next", copy.source)));
         };
-        *self.manifest.data_mut() = content.data(secret).into();
+        let data = content.data(secret);
+        copy.set_content(Some(content));
+        copy.complete(&mut self.manifest);
+        *self.manifest.data_mut() = data.into();
         Ok(())
     }
 }
 
 /// What the write of a `Direct` copy or an ExternalSecret needs beside its manifest.
 pub struct CopyWrite {
+    /// The object that carries the copy.
+    pub(super) key: Key,
+    pub(super) entry: Arc<SecretCopy>,
     pub source: Key,
-    pub state: Arc<SourceState>,
     /// `None` while there is no source.
     pub content: Option<CopyContent>,
     /// What the cluster was last given.
     pub before: Option<SourceVersion>,
+    /// The restarts that are due once the copy has this content.
     pub restart: Option<Restart>,
+    pub(super) running: Option<RunningContent>,
     pub type_check: TypeCheck,
     /// The UID of Chandler's object for the same copy under the other delivery.
     pub predecessor: Option<Name>,
+}
+
+/// What the workloads of a copy were last given.
+pub(super) struct RunningContent {
+    /// Which signing key `content` was made with.
+    pub key: u32,
+    pub content: Digest,
+    pub still_due: Option<Restart>,
+    pub workloads: BTreeSet<WorkloadRef>,
+    /// The version of the carrying object. It makes a checksum differ from every earlier one, even if the content is
+    /// an earlier one.
+    pub moment: u64,
+}
+
+impl CopyWrite {
+    pub fn is_new_version(&self) -> bool {
+        self.content.as_ref().is_some_and(|content| Some(content.version) != self.before)
+    }
+
+    pub(super) fn set_content(&mut self, content: Option<CopyContent>) {
+        self.restart = self.running.as_ref().and_then(|running| {
+            // Versions from two signing keys cannot be compared, and a lost key must not restart a whole fleet.
+            let is_news = |new: &SourceVersion| new.key == running.key && new.content != running.content;
+            let Some(new) = content.as_ref().map(|it| it.version).filter(is_news) else {
+                return running.still_due.clone();
+            };
+            let checksum = Digest::of([running.content.bytes(), new.content.bytes(), running.moment.to_be_bytes()]);
+            (!running.workloads.is_empty()).then(|| Restart { checksum, workloads: running.workloads.clone() })
+        });
+        self.content = content;
+    }
+
+    /// Adds what the source decides, but no value.
+    pub(super) fn add_content(&self, manifest: &mut Value) {
+        let Some(content) = &self.content else { return };
+        let version = Value::from(content.version.to_string());
+        manifest.set_annotation(keys::SOURCE_VERSION, version.clone());
+        if self.key.kind == Kind::Secret {
+            manifest.set_secret_type(&content.type_);
+            *manifest.data_mut() = content.data(&Value::Null).into();
+        } else {
+            // Here it changes the generation, and ESO's status says which generation it has synced.
+            let template = eso::template_mut(manifest);
+            template.set_secret_type(&content.type_);
+            template.set_annotation(keys::SOURCE_VERSION, version);
+        }
+    }
+
+    pub(super) fn complete(&self, manifest: &mut Value) {
+        match &self.restart {
+            Some(restart) => manifest.set_annotation(keys::RESTART_DUE, restart.to_string()),
+            None => drop(manifest.meta_mut(Meta::Annotations).as_object_mut().map(|it| it.remove(keys::RESTART_DUE))),
+        }
+        // While there is no source, what was delivered is remembered; without its origin, so that any source is news.
+        if let Some(before) = self.before {
+            manifest
+                .set_annotation(keys::SOURCE_VERSION, SourceVersion { origin: before.content, ..before }.to_string());
+        }
+        self.add_content(manifest);
+    }
 }
 
 pub struct TypeCheck {

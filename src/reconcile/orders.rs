@@ -48,27 +48,36 @@ pub struct Deletion {
     pub cluster: Name,
 }
 
-/// A Namespace to delete, or an owner to withdraw.
+/// What is deleted. The ledger stores these.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Subject {
     Namespace(Name),
     Service(Name),
     ManagedNamespace(Name),
+    /// The copies in a namespace whose sources are not shared with it any more.
+    Copies(Name),
+    /// Objects of this owner whose volumes cannot be seen or protected. They always wait for approval.
+    Volumes(Owner),
 }
 
 impl Subject {
     pub(crate) fn namespace(&self) -> Option<&Name> {
         match self {
             Self::Namespace(name) | Self::ManagedNamespace(name) => Some(name),
-            Self::Service(_) => None,
+            Self::Service(_) | Self::Copies(_) | Self::Volumes(_) => None,
         }
+    }
+
+    /// Whether it counts once against the budget, on however many clusters.
+    pub(crate) fn counts_once(&self) -> bool {
+        matches!(self, Self::ManagedNamespace(_) | Self::Copies(_))
     }
 
     /// The owner that it withdraws.
     pub(crate) fn owner(&self) -> Option<Owner> {
         match self {
-            Self::Namespace(_) => None,
+            Self::Namespace(_) | Self::Copies(_) | Self::Volumes(_) => None,
             Self::Service(name) => Some(Owner::Service(name.clone())),
             Self::ManagedNamespace(name) => Some(Owner::Namespace(name.clone())),
         }
@@ -81,16 +90,17 @@ impl std::fmt::Display for Subject {
             Self::Namespace(name) => write!(f, "delete Namespace/{name}"),
             Self::Service(name) => write!(f, "withdraw OptionalService/{name}"),
             Self::ManagedNamespace(name) => write!(f, "withdraw ManagedNamespace/{name}"),
+            Self::Copies(name) => write!(f, "delete the unshared copies in namespace {name}"),
+            Self::Volumes(owner) => write!(f, "risk the volumes of {owner}"),
         }
     }
 }
 
 impl Deletion {
-    /// What these count against the budget: each one, but a ManagedNamespace only once for all its clusters.
+    /// What these count against the budget.
     pub(crate) fn cost<'a>(deletions: impl IntoIterator<Item = &'a Self>) -> usize {
         let mut withdrawn = BTreeSet::new();
-        let counts =
-            |it: &&'a Self| !matches!(it.subject, Subject::ManagedNamespace(_)) || withdrawn.insert(&it.subject);
+        let counts = |it: &&'a Self| !it.subject.counts_once() || withdrawn.insert(&it.subject);
         deletions.into_iter().filter(counts).count()
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use crate::{
     api::{Name, Reason, Side, keys},
     json::{Meta, ObjectExt, OwnerRef},
-    object::{Fields, Key, Kind, Problem, Stamp, annotation, label, other_manager},
+    object::{Fields, HELM_POLICY, Key, Kind, Problem, Stamp, annotation, label, other_manager},
     plan::Fleet,
 };
 
@@ -62,7 +62,7 @@ pub fn shield(object: &Value) -> Map<String, Value> {
         wanted.push(("kustomize.toolkit.fluxcd.io/prune", "disabled".to_owned()));
     }
     if label(object, "helm.toolkit.fluxcd.io/name").is_some() {
-        wanted.push(("helm.sh/resource-policy", "keep".to_owned()));
+        wanted.push((HELM_POLICY.0, HELM_POLICY.1.to_owned()));
     }
     let argo_labels = ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"];
     if annotation(object, "argocd.argoproj.io/tracking-id").is_some()

@@ -18,6 +18,7 @@ use crate::{
     health::{Health, STALE, Synced},
     object::{Class, Digest, Ending, ExclusiveRoles, Journal, Key, Kind, Known, Owner, Problem, Record},
     plan::{Body, Claim, Hold},
+    secrets::SourceState,
 };
 
 /// For each owner on each cluster, so that a report's size does not grow with the failures.
@@ -39,6 +40,8 @@ pub struct Work {
     /// The journal that has to be stored.
     pub journal: Arc<Journal>,
     pub queued: usize,
+    /// Some copy's source has not been read, so `needs` may lack its deletion.
+    pub awaits_sources: bool,
     /// Since when the oldest stale copy has been so.
     pub stale_since: Option<Timestamp>,
 }
@@ -139,7 +142,12 @@ impl Reconciler {
         let fronts = self.keep_journal();
         // What is queued is decided once more when its turn comes, and would be parked again without a new look.
         if std::mem::take(&mut self.has_lost_lookout) || !self.queue.parked.is_empty() {
-            self.lookout = Some(Lookout { fronts, remains: self.remains() });
+            self.lookout = Some(Lookout {
+                fronts,
+                remains: self.remains(),
+                emptied: self.emptied(),
+                undelivered: self.undelivered(),
+            });
             let lagging = self
                 .objects
                 .iter()
@@ -198,6 +206,11 @@ impl Reconciler {
                 None => remark.into_iter().for_each(|it| work.entry(&claim.owner, claim.clusters.iter()).note(it)),
             }
             count_claim(work, key, tracked, claim);
+            let is_unread = |source| {
+                self.sources.read().secrets.get(source).is_none_or(|it| matches!(**it, SourceState::Unreadable(_)))
+            };
+            let shared = claim.body.copy().filter(|it| it.source.namespace != key.namespace && it.flaw.is_none());
+            work.awaits_sources |= shared.is_some_and(|copy| is_unread(&copy.source));
         }
         work.needs.extend(tracked.notes.iter().flat_map(|notes| notes.needs.iter().cloned()));
         let token =

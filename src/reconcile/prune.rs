@@ -1,30 +1,37 @@
 //! What becomes of an object that nobody wants any more: the rules of deletion.
 
 use super::{
-    Action, Deletion, Reconciler, Subject,
+    Action, Reconciler,
     decide::Case,
     decision::Decision,
-    how_to_approve,
     intake::Owned,
     kinds::builtin,
     queue::{Priority, Wake},
     tracked::{Phase, TrackedObject},
 };
 use crate::{
-    api::{Name, Reason},
-    object::{Class, Key, Kind, Known, Owner, Problem, Record, Share},
+    api::Name,
+    object::{Class, Key, Kind, Known, Owner, Record, Share},
     plan::{Body, Desired, Role, UnitId},
 };
 
 impl Reconciler {
-    /// What taking this owner's object away counts as, if it needs the budget.
-    pub(super) fn withdrawal(&self, owner: &Owner, is_missed: bool) -> Option<Subject> {
-        let is_unmatched = || self.orders.plan.owners.get(owner).is_some_and(|plan| plan.unmatched.is_some());
-        match owner {
-            Owner::Service(name) => Some(Subject::Service(name.clone())),
-            Owner::Namespace(name) => (is_missed || is_unmatched()).then(|| Subject::ManagedNamespace(name.clone())),
-            Owner::Platform(_) | Owner::Class(_) | Owner::Refresh(_) => None,
-        }
+    /// The clusters that an object with this record is for.
+    pub(super) fn clusters_of<'r>(&'r self, record: &'r Record) -> impl Iterator<Item = &'r Name> {
+        self.target.member().into_iter().chain(&record.clusters)
+    }
+
+    /// Whether it was written for a role that its cluster no longer has.
+    pub(super) fn is_demotion(&self, record: &Record) -> bool {
+        let (plan, fleet) = (&self.orders.plan, self.orders.plan.fleet());
+        record.owners.iter().filter_map(|owner| plan.owners.get(owner)).any(|owner| {
+            self.clusters_of(record).any(|cluster| {
+                let lost_primary = record.seats.primary && fleet.primary.active() != Some(cluster);
+                let lost_single =
+                    record.seats.single && owner.single.as_ref().is_some_and(|it| it.active() != Some(cluster));
+                (lost_primary || lost_single) && (record.platform_uid == fleet.uid || owner.placed.contains(cluster))
+            })
+        })
     }
 }
 
@@ -47,7 +54,7 @@ impl Case<'_> {
         match self.reconciler.owned(self.tracked) {
             Some(owned) => self.prune_owned(owned),
             // After the provisioner is lost, a role must still not be held twice.
-            None if self.is_demotion(record)
+            None if self.reconciler.is_demotion(record)
                 && self.is_planned_elsewhere(record)
                 && !live.keep
                 && !self.key.kind.is_precious() =>
@@ -60,31 +67,33 @@ impl Case<'_> {
 
     fn prune_owned(&self, owned: Owned) -> Decision {
         let (live, record) = (owned.live(), owned.record());
-        let demotion = self.is_demotion(record);
-        if let Some(decision) = self.left_behind(record, demotion) {
+        let demotion = self.reconciler.is_demotion(record);
+        if let Some(decision) = self.left_behind(record, demotion).or_else(|| self.awaits_holder(record)) {
             return decision;
         }
         let is_namespace = self.key.kind == Kind::Namespace;
         let may_go = if is_namespace { self.may_delete_namespace(live, record) } else { !self.key.kind.is_precious() };
-        let goes = may_go && !live.keep && !self.key.is_default_account();
+        let keep = live.keep || self.confines_former_namespace(record);
+        let goes = may_go && !keep && !self.key.is_default_account();
         if let Some(decision) = self.doubt(goes && is_namespace) {
             return decision;
         }
         if goes && is_namespace && self.contents().any(|tracked| self.is_staying(tracked)) {
             return Decision::new(Phase::Frozen, Wake::Sweep);
         }
-        let needs = self.needs(owned, goes);
+        let Some(needs) = self.needs(owned, goes) else { return Decision::waiting(Wake::Sweep, None) };
         if self.reconciler.is_replay(&needs) {
             return Decision::new(Phase::Orphan, Wake::Sweep);
         }
         let mut decision = match needs.iter().find(|need| !self.reconciler.orders.permitted.contains(need)) {
             Some(need) => self.held(need),
             None if !demotion && self.must_wait(record, goes) => Decision::waiting(Wake::Sweep, None),
-            None if self.key.is_default_account() && !live.keep => {
+            None if self.key.is_default_account() && !keep => {
                 Decision::act(Priority::Ordinary, Action::Vacate { uid: live.uid() })
             }
             None if !goes => self.release(),
             None if let Some(decision) = self.awaits_departure(record, demotion) => decision,
+            None if let Some(decision) = self.awaits_new_copies(live, record) => decision,
             None if demotion => self.demote(live),
             None => Decision::delete(Priority::Ordinary, live, false),
         };
@@ -144,24 +153,6 @@ impl Case<'_> {
         Some(Decision { phase: Phase::Held, ..Decision::waiting(Wake::Sweep, state.trouble.clone()) })
     }
 
-    fn clusters<'r>(&'r self, record: &'r Record) -> impl Iterator<Item = &'r Name> {
-        self.reconciler.target.member().into_iter().chain(&record.clusters)
-    }
-
-    /// Whether it was written for a role that its cluster no longer has.
-    fn is_demotion(&self, record: &Record) -> bool {
-        let plan = &self.reconciler.orders.plan;
-        record.owners.iter().filter_map(|owner| plan.owners.get(owner)).any(|owner| {
-            self.clusters(record).any(|cluster| {
-                let lost_primary = record.seats.primary && self.fleet().primary.active() != Some(cluster);
-                let lost_single =
-                    record.seats.single && owner.single.as_ref().is_some_and(|it| it.active() != Some(cluster));
-                (lost_primary || lost_single)
-                    && (record.platform_uid == self.fleet().uid || owner.placed.contains(cluster))
-            })
-        })
-    }
-
     /// What an earlier Platform left, and what was made for a cluster that has left, stays. Only that
     /// cluster's own certificates go.
     fn left_behind(&self, record: &Record, demotion: bool) -> Option<Decision> {
@@ -218,32 +209,6 @@ impl Case<'_> {
             || (matches!(tracked.phase, Phase::Frozen | Phase::Orphan) && counts(tracked))
     }
 
-    /// These reach the ledger and the Platform's status, so only a sealed record can ask for them.
-    fn needs(&self, owned: Owned, goes: bool) -> Vec<Deletion> {
-        let (plan, record) = (&self.reconciler.orders.plan, owned.record());
-        let is_missed = goes && record.is_missed(&self.key.kind);
-        // An inherited share came from a record that may have had no seal.
-        let owners =
-            || record.owners.iter().filter(|owner| !record.shares.get(owner).is_some_and(|share| share.inherited));
-        let mut needs = Vec::new();
-        for cluster in self.clusters(record).filter_map(|cluster| plan.fleet().known_as(cluster)) {
-            let is_withdrawn = |owner: &&Owner| plan.owners.get(owner).is_none_or(|it| !it.placed.contains(cluster));
-            let subjects =
-                owners().filter(is_withdrawn).filter_map(|owner| self.reconciler.withdrawal(owner, is_missed));
-            needs.extend(subjects.map(|subject| Deletion { subject, cluster: cluster.clone() }));
-            if goes && self.key.kind == Kind::Namespace {
-                needs.push(Deletion { subject: Subject::Namespace(self.key.name.clone()), cluster: cluster.clone() });
-            }
-        }
-        needs
-    }
-
-    fn held(&self, need: &Deletion) -> Decision {
-        let message = || format!("to {} needs approval: {}", need.subject, how_to_approve(&self.fleet().name));
-        let problem = self.reconciler.orders.held.contains(need).then(|| Problem::new(Reason::DeletionHeld, message()));
-        Decision { phase: Phase::Held, ..Decision::waiting(Wake::Sweep, problem) }
-    }
-
     fn must_wait(&self, record: &Record, goes: bool) -> bool {
         let namespace = self.key.parent().and_then(|parent| self.reconciler.objects.get(&parent));
         let is_present = |tracked: &TrackedObject| {
@@ -271,12 +236,15 @@ impl Case<'_> {
             }),
             Class::Namespace => {
                 self.contents().any(|tracked| tracked.phase == Phase::Held && (goes || is_fellow(tracked)))
+                    || (!goes && self.awaits_confinement(record))
             }
-            Class::Store if self.key.kind == Kind::SecretStore => self
-                .reconciler
-                .objects
-                .in_namespace(&self.key.namespace)
-                .any(|(_, tracked)| tracked.phase == Phase::Held && is_fellow(tracked)),
+            Class::Store if self.key.kind == Kind::SecretStore => {
+                self.reconciler.objects.in_namespace(&self.key.namespace).any(|(key, tracked)| {
+                    let is_awaited =
+                        key.kind == Kind::ExternalSecret && tracked.claims.is_empty() && tracked.problem().is_some();
+                    (tracked.phase == Phase::Held || is_awaited) && is_fellow(tracked)
+                })
+            }
             Class::Access | Class::Bookkeeping | Class::Store => false,
         }
     }

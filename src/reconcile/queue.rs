@@ -46,6 +46,8 @@ pub enum Wake {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct QueueKey {
     priority: Priority,
+    /// The copies of a source that keeps changing take turns.
+    rewritten_at: Option<Timestamp>,
     namespaced: bool,
     kind: Kind,
     name: Name,
@@ -77,8 +79,16 @@ impl Queue {
         }
     }
 
-    pub fn push_ready(&mut self, priority: Priority, Key { namespace, kind, name }: Key) {
-        self.ready.insert(QueueKey { priority, namespaced: !namespace.is_empty(), kind, name, namespace });
+    pub fn push_ready(&mut self, priority: Priority, rewritten_at: Option<Timestamp>, key: Key) {
+        let Key { namespace, kind, name } = key;
+        self.ready.insert(QueueKey {
+            priority,
+            rewritten_at,
+            namespaced: !namespace.is_empty(),
+            kind,
+            name,
+            namespace,
+        });
     }
 
     pub fn count_ready(&self) -> usize {
@@ -129,7 +139,7 @@ mod tests {
         ];
         let mut queue = Queue::default();
         for (priority, key) in expected.iter().rev().cloned() {
-            queue.push_ready(priority, key);
+            queue.push_ready(priority, None, key);
         }
         assert_eq!(std::iter::from_fn(|| queue.pop_ready(Priority::Bulky)).collect::<Vec<_>>(), expected);
     }

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     api::Name,
     object::{Allowance, Journal, Key, Kind, Known, KnownStamp, Owner, Problem, Seal, SigningKey},
-    plan::{Accounts, Claim, Claims, Role, Target, Unit, UnitId},
+    plan::{Accounts, Body, Claim, Claims, Role, Target, Unit, UnitId},
     secrets::Sources,
 };
 
@@ -228,7 +228,7 @@ impl Reconciler {
         self.queue.dirty.extend(Role::ALL.map(|role| Key::new(Kind::Secret, namespace, role.secret())));
     }
 
-    /// The source of these copies changed; with `None`, any may have.
+    /// The source of these copies changed, or the Secret that these tokens are bound to; with `None`, any may have.
     pub(crate) fn sources_changed(&mut self, copies: Option<&[Key]>) {
         let carriers = |copy: &Key| [copy.clone(), Key { kind: Kind::ExternalSecret, ..copy.clone() }];
         let keys: Vec<_> = match copies {
@@ -237,7 +237,7 @@ impl Reconciler {
         };
         for key in keys {
             let Some(tracked) = self.objects.get_mut(&key) else { continue };
-            if tracked.claims.iter().any(|claim| claim.body.copy().is_some()) {
+            if tracked.claims.iter().any(|claim| claim.body.copy().is_some() || matches!(claim.body, Body::Token(_))) {
                 tracked.start_afresh();
                 self.forgive(&key);
                 self.queue.dirty.insert(key);

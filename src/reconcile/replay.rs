@@ -28,12 +28,13 @@ impl Reconciler {
     }
 
     fn is_placed(&self, subject: &Subject) -> bool {
-        match subject.owner() {
-            Some(owner) => {
+        match (subject.owner(), namespace_key(subject)) {
+            (Some(owner), _) => {
                 let placed = self.orders.plan.owners.get(&owner).zip(self.target.member());
                 placed.is_some_and(|(plan, cluster)| plan.placed.contains(cluster))
             }
-            None => self.objects.get(&namespace_key(subject)).is_some_and(|tracked| !tracked.claims.is_empty()),
+            (_, Some(key)) => self.objects.get(&key).is_some_and(|tracked| !tracked.claims.is_empty()),
+            (None, None) => true,
         }
     }
 
@@ -47,12 +48,11 @@ impl Reconciler {
                     |key: &Key, record: &Record| self.withdrawal(&owner, record.is_missed(&key.kind)).is_some();
                 present.any(|(key, record)| record.owners.contains(&owner) && is_paid_for(key, record))
             }
-            None => present.any(|(key, _)| *key == namespace_key(subject)),
+            None => present.any(|(key, _)| Some(key) == namespace_key(subject).as_ref()),
         }
     }
 }
 
-fn namespace_key(subject: &Subject) -> Key {
-    let (Subject::Namespace(name) | Subject::Service(name) | Subject::ManagedNamespace(name)) = subject;
-    Key::cluster_scoped(Kind::Namespace, name.clone())
+fn namespace_key(subject: &Subject) -> Option<Key> {
+    subject.namespace().map(|name| Key::cluster_scoped(Kind::Namespace, name.clone()))
 }

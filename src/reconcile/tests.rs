@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     api::Reason,
-    object::{Cause, Failure, Key, Kind, Live, Owner, Problem, Served},
+    object::{Cause, Failure, Key, Kind, Live, Owner, Problem, Served, SigningKey},
     plan::{Assignment, Fleet, Target, fixtures::Scenario},
+    secrets::SourceState,
 };
 
 struct Rig {
@@ -119,6 +120,11 @@ impl Rig {
     fn select_account(&mut self) {
         self.scenario.user_account("lab", "vault", json!({}));
         self.scenario.refresh("ci", json!({}));
+        let (bound, signing_key) = (json!({ "metadata": { "uid": "bound" } }), SigningKey::generate());
+        for key in self.scenario.plan().claims(&Target::Provisioner).into_keys().filter(|it| it.kind == Kind::Secret) {
+            let state = SourceState::read(key, Some(&bound), &signing_key);
+            self.reconciler.sources.write().secrets.insert(key.clone(), state.into());
+        }
     }
 
     /// Carries out the next operation, which must be a mint, and returns whether it was forced. The token is stored
@@ -190,6 +196,41 @@ fn a_namespace_stays_while_another_owner_wants_something_in_it() {
     rig.withdraw();
     rig.scenario.service("guest", json!({ "resources": [config_map("guest")] }));
     assert_eq!(rig.run(), ["apply ConfigMap/lab/guest", "delete ConfigMap/lab/old"]);
+}
+
+#[test]
+fn the_last_resource_needs_the_budget_and_any_other_does_not() {
+    let mut rig = Rig::supplied();
+    rig.declare(json!({ "resources": [config_map("new")] }));
+    assert_eq!(rig.run(), ["apply ConfigMap/lab/new", "delete ConfigMap/lab/old"]);
+    rig.declare(json!({}));
+    assert!(rig.run().is_empty());
+    rig.permitted.extend(rig.reconciler.report(rig.now).needs.into_iter().map(|need| need.subject));
+    assert_eq!(rig.permitted, [Subject::ManagedNamespace("lab".into())]);
+    assert_eq!(rig.run(), ["delete ConfigMap/lab/new"]);
+}
+
+#[test]
+fn a_deletion_that_the_writer_refuses_keeps_asking_for_approval_between_its_retries() {
+    let mut rig = Rig::supplied();
+    rig.declare(json!({ "resources": [config_map("new")] }));
+    rig.reconciler.follow(orders(&mut rig.scenario, &[]));
+    let Op { key, action: Action::Apply(apply), .. } = rig.reconciler.next_op(rig.now).unwrap() else { panic!() };
+    let written = rig.store(&key, apply.manifest);
+    rig.reconciler.finish(&key, Done::Written(written), rig.now);
+    let need = Subject::Volumes(Owner::Namespace("lab".into()));
+    for (round, check) in [VolumeCheck::Required, VolumeCheck::Required, VolumeCheck::Approved].into_iter().enumerate()
+    {
+        rig.reconciler.follow(orders(&mut rig.scenario, &Vec::from_iter((round == 2).then(|| need.clone()))));
+        rig.now += SignedDuration::from_secs(10);
+        rig.reconciler.report(rig.now);
+        let Op { key, action, .. } = rig.reconciler.next_op(rig.now).unwrap();
+        assert_eq!(action.volume_check(), check);
+        assert_eq!(rig.reconciler.report(rig.now).needs.len(), round.min(1));
+        rig.reconciler.finish(&key, Done::Failed(Problem::new(Reason::DeletionHeld, "unseen")), rig.now);
+        assert!(rig.reconciler.next_op(rig.now).is_none());
+        assert_eq!(rig.reconciler.report(rig.now).needs.first().unwrap().subject, need);
+    }
 }
 
 #[test]

@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{
     api::{Name, Reason},
-    object::{Class, Key, Owner, Problem},
+    object::{Class, Key, Known, Owner, Problem},
     plan::{AccountRef, Desired, Token},
+    secrets::SourceState,
 };
 
 impl Case<'_> {
@@ -42,8 +43,25 @@ impl Case<'_> {
                 }
             }
         };
+        let bound_to = match self.bound_secret(&token) {
+            Ok(bound_to) => bound_to,
+            Err(problem) => return Decision::waiting(Wake::Change, problem),
+        };
         let digest = desired.digest(&account_uid);
-        let lifetime = self.ours().and_then(|(live, _)| live.lifetime()).filter(|_| self.is_right(&desired, digest));
+        let mint = MintRequest {
+            namespace: self.key.namespace.clone(),
+            account,
+            account_uid,
+            bound_to,
+            terms: token.terms.clone(),
+        };
+        let is_bound = |live: &&Known| {
+            let is_of = |uid: &str| live.token_epoch().is_some_and(|epoch| is_epoch_of(epoch, uid));
+            // A token that is bound to nothing works, and a suspended refresh does not replace it.
+            mint.bound_to.is_none() || is_of(mint.lives_with()) || (token.terms.suspended && is_of(&mint.account_uid))
+        };
+        let live = self.ours().map(|(live, _)| live).filter(is_bound);
+        let lifetime = live.and_then(Known::lifetime).filter(|_| self.is_right(&desired, digest));
         let alive = lifetime.filter(|lifetime| self.now < lifetime.expires);
         let due = |lifetime| renewal_time(&cluster, self.key, lifetime, token.terms.refresh_interval);
         let until = alive.map(|lifetime| if token.terms.suspended { lifetime.expires } else { due(lifetime) });
@@ -62,9 +80,7 @@ impl Case<'_> {
         if let Some(decision) = self.withheld(&token) {
             return decision;
         }
-        let still_works = self.still_works(&desired, &account_uid);
-        let mint =
-            MintRequest { namespace: self.key.namespace.clone(), account, account_uid, terms: token.terms.clone() };
+        let still_works = self.still_works(&desired, mint.lives_with());
         self.obstacle(&desired).unwrap_or_else(|| {
             Decision::write(
                 Priority::Token,
@@ -76,6 +92,17 @@ impl Case<'_> {
                 },
             )
         })
+    }
+
+    /// The name and UID of the Secret to bind the token to; else why there is none, unless that is only a matter of time.
+    fn bound_secret(&self, token: &Token) -> Result<Option<(Name, Name)>, Option<Problem>> {
+        let key = token.bound_secret(&self.key.namespace, &self.reconciler.target.name());
+        let Some(key) = key.filter(|_| !self.reconciler.is_rehearsal) else { return Ok(None) };
+        match self.reconciler.sources.read().secrets.get(&key).map(|state| &**state) {
+            Some(SourceState::Found(secret)) => Ok(Some((key.name, secret.uid.clone()))),
+            Some(SourceState::Unreadable(problem)) => Err(Some(problem.clone())),
+            Some(SourceState::Missing) | None => Err(None),
+        }
     }
 
     /// A frozen cluster's tokens are renewed and repaired, but it gets none that it did not have. For the `eso-*`

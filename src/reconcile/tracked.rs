@@ -84,6 +84,8 @@ pub struct History {
     pub follow_up: Option<FollowUp>,
     /// Since when the copy has not been of its source's current version.
     pub stale_since: Option<Timestamp>,
+    /// When the copy was last written for being stale.
+    pub rewritten_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -199,6 +201,10 @@ impl TrackedObject {
         let is_refused = self.live.is_some() && self.phase != Phase::Right && self.problem().is_some();
         self.claims.iter().any(|claim| claim.body.copy().is_some())
             && unsynced.map_or(is_behind || is_refused, |problem| problem.reason == Reason::CopyStale)
+    }
+
+    pub fn rewritten_at(&self) -> Option<Timestamp> {
+        self.history.as_ref()?.rewritten_at
     }
 
     pub fn former_uid(&self) -> Option<&Name> {

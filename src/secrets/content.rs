@@ -51,6 +51,11 @@ impl CopyContent {
 
     fn from_source(key: &Key, copy: &SecretCopy, source: &SourceSecret) -> Result<Self, Unavailable> {
         let (field, from, namespace) = (&copy.field, &copy.source, &key.namespace);
+        if copy.is_requesters && TOKEN_TYPES.contains(&source.type_.as_str()) {
+            let message =
+                format!("{field}: {from} is a token of the provisioner, which a request cannot copy: remove the entry");
+            return Err(Unavailable::Refused(Problem::new(Reason::RequestRefused, message)));
+        }
         if from.namespace != *namespace && !copy.is_requesters && !source.is_shared_with(namespace) {
             let remedy = format!("add {namespace} to its annotation {}", keys::SHARE_WITH);
             let message = format!("{field}.from.namespace: {from} is not shared with {namespace}: {remedy}");
@@ -78,7 +83,7 @@ impl CopyContent {
         let version = SourceVersion {
             key: source.signing_key,
             content: Digest::of([&name[..]].into_iter().chain(values)),
-            origin: Digest::of([&source.uid, type_]),
+            origin: source.origin(copy),
         };
         Ok(Self { type_: type_.into(), keys, version })
     }
@@ -96,7 +101,18 @@ impl CopyContent {
     }
 }
 
+impl SourceState {
+    /// Whether a copy with this version was made from this Secret.
+    pub fn is_origin_of(&self, copy: &SecretCopy, version: SourceVersion) -> bool {
+        matches!(self, Self::Found(source) if source.origin(copy) == version.origin)
+    }
+}
+
 impl SourceSecret {
+    fn origin(&self, copy: &SecretCopy) -> Digest {
+        Digest::of([&self.uid, copy.stated_type().unwrap_or(self.copy_type())])
+    }
+
     /// The type of a whole copy.
     pub fn copy_type(&self) -> &str {
         if TOKEN_TYPES.contains(&self.type_.as_str()) { "Opaque" } else { &self.type_ }

@@ -33,7 +33,7 @@ pub enum SourceState {
 
 #[derive(Debug, PartialEq)]
 pub struct SourceSecret {
-    pub(super) uid: Name,
+    pub uid: Name,
     pub type_: Name,
     pub(super) signing_key: u32,
     /// For each key, a keyed digest of its value.

@@ -33,6 +33,7 @@ impl Call<'_> {
         let served = Served::fixed(&key.kind).expect("every cluster serves Secrets");
         let call = Call {
             bound: None,
+            volumes: self.volumes,
             client: self.client,
             minter: self.minter,
             side: self.side,
@@ -73,12 +74,10 @@ impl Call<'_> {
                 Ok(None)
             }
             // While the ExternalSecret is there, ESO would take the Secret over, or make it again with the old type.
-            (ExistingCopy::Replaceable, Some(uid)) => self.delete(uid.clone(), None, false).await.map(Some),
-            (ExistingCopy::Foreign(_), Some(uid)) if is_declared => {
-                self.delete(uid.clone(), None, false).await.map(Some)
-            }
+            (ExistingCopy::Replaceable, Some(uid)) => self.delete(uid.clone()).await.map(Some),
+            (ExistingCopy::Foreign(_), Some(uid)) if is_declared => self.delete(uid.clone()).await.map(Some),
             (ExistingCopy::Replaceable, None) => {
-                self.on_copy(async |it| it.delete(secret_uid, None, false).await).await.map(|_| None)
+                self.on_copy(async |it| it.delete(secret_uid).await).await.map(|_| None)
             }
             (ExistingCopy::Foreign(problem) | ExistingCopy::Mistyped(problem), _) => Err(Stop::Problem(problem)),
         }
@@ -101,7 +100,7 @@ impl Call<'_> {
             match ExistingCopy::judge(&secret, &tend.rights, type_check, true) {
                 ExistingCopy::Usable => {}
                 ExistingCopy::Replaceable | ExistingCopy::Foreign(_) => {
-                    return self.delete(tend.uid, None, false).await;
+                    return self.delete(tend.uid).await;
                 }
                 ExistingCopy::Mistyped(problem) => {
                     return Ok(Done::FollowedUp { live: None, restarted: Vec::new(), problem: Some(problem) });

@@ -1,15 +1,17 @@
 //! Carries out one operation.
 
 mod copy;
+mod delete;
 mod existing;
 mod push_secrets;
 mod restart;
+mod volumes;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use kube::{
     Client,
-    api::{DeleteParams, GetParams, Patch, PatchParams, Preconditions},
+    api::{GetParams, Patch, PatchParams, PropagationPolicy},
     core::Request,
 };
 use secrecy::ExposeSecret;
@@ -24,7 +26,7 @@ use crate::{
     object::{
         Cause, Failure, Key, Kind, Live, Problem, Served, annotation, explain_declared, managers, metadata_suffices,
     },
-    reconcile::{Action, Apply, Done, Expect, Op, new_epoch, shield},
+    reconcile::{Action, Apply, Done, Expect, Op, VolumeCheck, new_epoch, shield},
 };
 
 /// How often one operation follows an object that changes under it.
@@ -73,10 +75,14 @@ impl<C: Transport> Writer<C> {
             served: &op.served,
             request,
             bound: op.action.bound_role(&op.key.kind),
+            volumes: op.action.volume_check(),
         };
         let outcome = match op.action {
             Action::Apply(apply) => call.apply(*apply).await,
-            Action::Delete { uid, version, foreground } => call.delete(uid, version, foreground).await,
+            Action::Delete { uid, version, foreground, .. } => {
+                let policy = if foreground { PropagationPolicy::Foreground } else { PropagationPolicy::Background };
+                call.delete_with(policy, uid, version).await
+            }
             Action::Seal { uid, version, seal, created } => {
                 let annotations = json!({ keys::SEAL: seal, keys::CREATED: created.then_some("true") });
                 match call
@@ -87,7 +93,7 @@ impl<C: Transport> Writer<C> {
                     outcome => outcome,
                 }
             }
-            Action::Orphan { uid } => call.delete_with(DeleteParams::orphan(), uid, None).await,
+            Action::Orphan { uid } => call.delete_with(PropagationPolicy::Orphan, uid, None).await,
             Action::Tend(tend) => call.tend(*tend).await,
             Action::FreePushSecrets => Ok(call.free_push_secrets().await),
             Action::Nudge { uid, epoch } => {
@@ -109,6 +115,7 @@ struct Call<'a> {
     request: Request,
     /// The role that the object binds, if it is a binding.
     bound: Option<Name>,
+    volumes: VolumeCheck,
 }
 
 impl Call<'_> {
@@ -135,6 +142,9 @@ impl Call<'_> {
             if let Some(done) = self.make_way(&mut apply, existing_copy.as_ref(), uid.as_ref()).await? {
                 return Ok(done);
             }
+            if let Some(uid) = uid.as_ref().filter(|_| apply.may_shed_claims) {
+                self.keep_volumes(uid).await?;
+            }
             self.add_token(&mut apply).await?;
             let inspected = version.is_some() && uid.is_some();
             for (field, precondition) in [(Meta::Uid, &uid), (Meta::ResourceVersion, &version)] {
@@ -148,21 +158,20 @@ impl Call<'_> {
             let params = if apply.authored { params.validation_strict() } else { params.validation_ignore() };
             let failure = match self.patch(&params, &Patch::Apply(&apply.manifest)).await {
                 Ok(object) => return Ok(Done::Written(self.live(&self.drop_foreign_keys(&apply, object).await?))),
-                Err(Failure { cause, detail }) if self.key.kind == Kind::Secret => {
-                    Failure { cause, detail: redact::without_values(&detail, &apply.manifest) }
-                }
                 // An API server finds this only after validation, and calls it an error of its own.
                 Err(Failure { cause: Cause::Server, detail }) if detail.contains("duplicate nodePort") => {
                     Failure { cause: Cause::Invalid, detail: format!("spec.ports: Duplicate value: {detail}") }
                 }
-                Err(failure) => failure,
+                Err(Failure { cause, detail }) => {
+                    Failure { cause, detail: redact::without_values(&detail, &apply.manifest) }
+                }
             };
             attempts += 1;
             match (failure.cause, uid) {
                 (Cause::Invalid, Some(_))
                     if inspected && attempts <= ATTEMPTS && self.clear_the_way(&apply, &failure).await? => {}
                 (Cause::Invalid, Some(uid)) if inspected && apply.force && self.try_create(&apply).await.is_ok() => {
-                    return self.delete(uid, None, false).await;
+                    return self.delete(uid).await;
                 }
                 // Another UID than the expected one is reported as an invalid change.
                 (Cause::Invalid, Some(_)) if !inspected => {}
@@ -201,13 +210,13 @@ impl Call<'_> {
         // Tokens of an account that was made for another cluster must stop working.
         let made_for = annotation(&object, keys::CLUSTER_UID).zip(annotation(&apply.manifest, keys::CLUSTER_UID));
         if made_for.is_some_and(|(before, now)| before != now) {
-            return self.delete(uid, None, false).await.map(Inspection::Ended);
+            return self.delete(uid).await.map(Inspection::Ended);
         }
         if apply.replaces {
             self.try_create(apply).await?;
         }
         if apply.replaces || apply.rebinds(self.key, &object) {
-            return self.delete(uid, None, false).await.map(Inspection::Ended);
+            return self.delete(uid).await.map(Inspection::Ended);
         }
         apply.adapt(self.key, &object);
         if let Some(managers) = managers::without_deployers(&object).filter(|_| apply.authored) {
@@ -229,28 +238,12 @@ impl Call<'_> {
             Stop::Problem(Problem::new(Reason::MintFailed, message))
         })?;
         let whole_seconds = |time: Timestamp| format!("{time:.0}");
-        let epoch = apply.keep_epoch.take().unwrap_or_else(|| new_epoch(minted.lifetime.issued, &request.account_uid));
+        let epoch = apply.keep_epoch.take().unwrap_or_else(|| new_epoch(minted.lifetime.issued, request.lives_with()));
         apply.manifest.set_annotation(keys::ISSUED_AT, whole_seconds(minted.lifetime.issued));
         apply.manifest.set_annotation(keys::EXPIRES_AT, whole_seconds(minted.lifetime.expires));
         apply.manifest.set_annotation(keys::TOKEN_EPOCH, epoch.as_str());
         apply.manifest.data_mut()["token"] = BASE64_STANDARD.encode(minted.token.expose_secret()).into();
         Ok(())
-    }
-
-    async fn delete(&self, uid: Name, version: Option<u64>, foreground: bool) -> Result<Done, Stop> {
-        let params = if foreground { DeleteParams::foreground() } else { DeleteParams::background() };
-        self.delete_with(params, uid, version).await
-    }
-
-    async fn delete_with(&self, params: DeleteParams, uid: Name, version: Option<u64>) -> Result<Done, Stop> {
-        let resource_version = version.map(|version| version.to_string());
-        let params = params.preconditions(Preconditions { uid: Some(uid.to_string()), resource_version });
-        match self.send(self.request.delete(&self.key.name, &params)).await {
-            Ok(_) => Ok(Done::Deleted(uid)),
-            Err(Failure { cause: Cause::NotFound, .. }) => Ok(Done::Found(None)),
-            Err(Failure { cause: Cause::Conflict, .. }) => self.found().await,
-            Err(failure) => Err(failure.into()),
-        }
     }
 
     async fn release(&self, uid: Name, managed: bool) -> Result<Done, Stop> {

@@ -81,6 +81,12 @@ pub(super) fn cluster_role(home: SystemNamespace) -> AccountPart {
         rule(&["external-secrets.io"], &["pushsecrets"], &["list", "patch"], None),
         rule(&["networking.istio.io", "gateway.networking.k8s.io"], &["gateways"], &MANAGE, None),
         rule(&["apiextensions.k8s.io"], &["customresourcedefinitions"], &["list", "watch"], None),
+        // Before a deletion, the operator follows volumes up through their owners, and keeps those that would go.
+        rule(&[""], &["persistentvolumeclaims", "persistentvolumes"], &["list", "patch"], None),
+        rule(&["snapshot.storage.k8s.io"], &["volumesnapshots", "volumesnapshotcontents"], &["list", "patch"], None),
+        rule(&[""], &["pods"], &["list"], None),
+        rule(&["apps"], &["daemonsets", "deployments", "replicasets", "statefulsets"], &["list"], None),
+        rule(&["batch"], &["cronjobs", "jobs"], &["list"], None),
         rule(&[RBAC], &["clusterroles"], &["delete"], Some(MEMBER_ACCOUNT)),
     ];
     if home == SystemNamespace::Hosted {

@@ -8,8 +8,9 @@ use super::{
 };
 use crate::{
     api::{Name, Side},
-    object::{Failure, Key, Problem, explain},
+    object::{Failure, Key, Owner, Problem, explain},
     operator::process::spawn,
+    plan::{Body, Plan, Unit, UnitId},
     reconcile::Apply,
     secrets::SourceState,
 };
@@ -29,6 +30,38 @@ impl Interest {
     pub fn follow(&self, wanted: BTreeMap<Key, Vec<Key>>) {
         let start = |source: &Key| spawn(follow(self.shared.clone(), source.clone()));
         self.shared.sources.follow(&self.platform, wanted, start);
+    }
+}
+
+/// The Secrets that one Platform's tokens are bound to. Members need their UIDs, so they are followed as sources are.
+pub struct BoundSecrets {
+    interest: Interest,
+    followed: Vec<Arc<Unit>>,
+}
+
+impl BoundSecrets {
+    pub fn new(shared: &Arc<Shared>, platform: &Name) -> Self {
+        Self { interest: Interest::new(shared, &format!("{platform}/tokens").into()), followed: Vec::new() }
+    }
+
+    pub fn follow(&mut self, plan: &Plan) {
+        let refreshes = plan.units.iter().filter(|(id, _)| matches!(id, UnitId::Owner(Owner::Refresh(_))));
+        let units: Vec<_> = refreshes.map(|(_, unit)| unit.clone()).collect();
+        if units.iter().map(Arc::as_ptr).eq(self.followed.iter().map(Arc::as_ptr)) {
+            return;
+        }
+        let mut wanted: BTreeMap<Key, Vec<Key>> = BTreeMap::new();
+        for (cluster, claims) in units.iter().flat_map(|unit| &unit.members) {
+            for (key, claim) in claims.iter() {
+                if let Body::Token(token) = &claim.body
+                    && let Some(bound) = token.bound_secret(&key.namespace, cluster)
+                {
+                    wanted.entry(bound).or_default().push(key.clone());
+                }
+            }
+        }
+        self.interest.follow(wanted);
+        self.followed = units;
     }
 }
 

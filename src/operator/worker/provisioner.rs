@@ -5,7 +5,10 @@ use super::{
     context::WorkerContext,
     driver::{Driver, DriverEvent},
 };
-use crate::ledger::{ConnectionState, Sighting};
+use crate::{
+    ledger::{ConnectionState, Sighting},
+    operator::provisioner::sources::BoundSecrets,
+};
 
 pub async fn run(mut context: WorkerContext) -> anyhow::Result<()> {
     let shared = context.shared.clone();
@@ -13,6 +16,8 @@ pub async fn run(mut context: WorkerContext) -> anyhow::Result<()> {
     context.report(|report| report.link = ConnectionState::Up(Sighting::default()));
     let orders = context.orders.borrow_and_update().clone();
     let (kinds, journal) = (orders.provisioner_kinds.clone(), orders.provisioner_journal.clone());
+    let mut bound_secrets = BoundSecrets::new(&shared, &context.platform);
+    bound_secrets.follow(&orders.plan);
     let settings = shared.settings.clone();
     let mut driver = Driver::new(
         &context,
@@ -29,6 +34,7 @@ pub async fn run(mut context: WorkerContext) -> anyhow::Result<()> {
             changed = context.orders.changed() => {
                 changed?;
                 let orders = context.orders.borrow_and_update().clone();
+                bound_secrets.follow(&orders.plan);
                 driver.reconciler().record(&orders.provisioner_kinds);
                 driver.reconciler().set_stored_journal(&orders.provisioner_journal);
                 driver.reconciler().follow(orders);
