@@ -56,6 +56,11 @@ impl SourceVersion {
         let key = u32::from_str_radix(parts.next()?, 16).ok()?;
         Some(Self { key, content: parts.next()?.parse().ok()?, origin: parts.next()?.parse().ok()? })
     }
+
+    /// Versions from two signing keys cannot be compared, and a lost key must not restart a whole fleet.
+    pub fn has_other_content(self, other: Self) -> bool {
+        self.key == other.key && self.content != other.content
+    }
 }
 
 impl fmt::Display for SourceVersion {

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     api::{Name, Reason, WorkloadRef},
     health::Synced,
-    object::{Delivered, Digest, Key, Kind, Known, Problem, Record},
+    object::{Delivered, Digest, Key, Kind, Known, Problem, Record, SourceVersion},
     plan::{Desired, Role, SecretCopy},
     secrets::{CopyContent, Unavailable},
 };
@@ -105,17 +105,18 @@ impl Case<'_> {
 
     /// If the copy has gone while no operator was watching, only the journal knows what it held.
     fn running_content(&self, new: Option<&CopyContent>) -> Option<RunningContent> {
-        let (key, content, still_due) = match self.delivered() {
-            Some(before) => (before.version.key, before.version.content, before.restart.clone()),
+        let (version, still_due) = match self.delivered() {
+            Some(before) => (before.version, before.restart.clone()),
             None => {
-                let (key, journal) = (new?.version.key, &self.reconciler.journal);
-                let id = copy_id(self.key, key);
-                (key, self.tracked.claims.iter().find_map(|claim| journal.done(&claim.owner, id))?, None)
+                let (new, journal) = (new?.version, &self.reconciler.journal);
+                let id = copy_id(self.key, new.key);
+                let content = self.tracked.claims.iter().find_map(|claim| journal.done(&claim.owner, id))?;
+                (SourceVersion { content, ..new }, None)
             }
         };
         let workloads = self.workloads().map(|(workload, _)| workload.clone()).collect();
         let moment = self.tracked.live.as_ref().map_or(0, |live| live.version);
-        Some(RunningContent { key, content, still_due, workloads, moment })
+        Some(RunningContent { version, still_due, workloads, moment })
     }
 
     /// Through ESO, a copy is replaced by deleting it. So ESO must be known to be able to write it again.

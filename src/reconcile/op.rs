@@ -197,9 +197,7 @@ pub struct CopyWrite {
 
 /// What the workloads of a copy were last given.
 pub(super) struct RunningContent {
-    /// Which signing key `content` was made with.
-    pub key: u32,
-    pub content: Digest,
+    pub version: SourceVersion,
     pub still_due: Option<Restart>,
     pub workloads: BTreeSet<WorkloadRef>,
     /// The version of the carrying object. It makes a checksum differ from every earlier one, even if the content is
@@ -214,12 +212,12 @@ impl CopyWrite {
 
     pub(super) fn set_content(&mut self, content: Option<CopyContent>) {
         self.restart = self.running.as_ref().and_then(|running| {
-            // Versions from two signing keys cannot be compared, and a lost key must not restart a whole fleet.
-            let is_news = |new: &SourceVersion| new.key == running.key && new.content != running.content;
-            let Some(new) = content.as_ref().map(|it| it.version).filter(is_news) else {
+            let Some(new) = content.as_ref().map(|it| it.version).filter(|new| new.has_other_content(running.version))
+            else {
                 return running.still_due.clone();
             };
-            let checksum = Digest::of([running.content.bytes(), new.content.bytes(), running.moment.to_be_bytes()]);
+            let checksum =
+                Digest::of([running.version.content.bytes(), new.content.bytes(), running.moment.to_be_bytes()]);
             (!running.workloads.is_empty()).then(|| Restart { checksum, workloads: running.workloads.clone() })
         });
         self.content = content;

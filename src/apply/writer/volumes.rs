@@ -230,7 +230,8 @@ impl<'a> VolumeSearch<'a> {
         Some(found.iter().find(|it| it.uid() == owner.uid).map(read).unwrap_or_default())
     }
 
-    /// All objects of a kind, or the one of this name. That is listed too, so that the right to list is enough.
+    /// All objects of a kind, or the one of this name. That is listed too, so that one right is enough, except for a
+    /// Pod: a member need not let Chandler list those.
     async fn list(&mut self, kind: &Kind, namespace: &str, name: Option<&str>) -> Vec<Value> {
         let listed = self.try_list(kind, namespace, name).await;
         listed.map_err(|failure| self.miss(kind, failure)).unwrap_or_default()
@@ -241,12 +242,17 @@ impl<'a> VolumeSearch<'a> {
         if !(namespace.is_empty() || is_dns_label(namespace)) {
             return Err(Failure::undecodable());
         }
+        let request = served.objects(kind, namespace);
+        if let Some(name) = name.filter(|_| (kind.group(), kind.name()) == ("", "Pod")) {
+            return match self.call.send(request.get(name, &GetParams::default())).await {
+                Err(Failure { cause: Cause::NotFound, .. }) => Ok(Vec::new()),
+                pod => Ok(vec![outline(&pod?)]),
+            };
+        }
         let params = ListParams { field_selector: name.map(|it| format!("metadata.name={it}")), ..Default::default() };
-        let (mut pager, request) = (Pager::new(params.limit(PAGE)), served.objects(kind, namespace));
-        let needs_spec = *kind == Kind::stateful_set() || (kind.group(), kind.name()) == ("", "Pod");
-        let mut objects = Vec::new();
+        let (mut pager, mut objects) = (Pager::new(params.limit(PAGE)), Vec::new());
         loop {
-            let page = pager.next(self.call.client, &request, !needs_spec).await?;
+            let page = pager.next(self.call.client, &request, *kind != Kind::stateful_set()).await?;
             objects.extend(page.items.iter().map(outline));
             if page.next.is_none() {
                 return Ok(objects);

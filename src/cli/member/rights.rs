@@ -84,7 +84,7 @@ pub(super) fn cluster_role(home: SystemNamespace) -> AccountPart {
         // Before a deletion, the operator follows volumes up through their owners, and keeps those that would go.
         rule(&[""], &["persistentvolumeclaims", "persistentvolumes"], &["list", "patch"], None),
         rule(&["snapshot.storage.k8s.io"], &["volumesnapshots", "volumesnapshotcontents"], &["list", "patch"], None),
-        rule(&[""], &["pods"], &["list"], None),
+        rule(&[""], &["pods"], &["get"], None),
         rule(&["apps"], &["daemonsets", "deployments", "replicasets", "statefulsets"], &["list"], None),
         rule(&["batch"], &["cronjobs", "jobs"], &["list"], None),
         rule(&[RBAC], &["clusterroles"], &["delete"], Some(MEMBER_ACCOUNT)),

@@ -180,7 +180,7 @@ async fn a_deletion_waits_for_approval_while_its_claims_cannot_be_seen_or_protec
 async fn a_joined_account_may_protect_claims_but_not_delete_them() {
     let user = User::new().await;
     let (bench, core1) = (&user.bench, user.bench.core1());
-    user.chandler("join core1 --member-context core1 --allow configmaps").await.success();
+    user.chandler("join core1 --context core1 --allow configmaps").await.success();
     supply(bench, service("app", json!({ "resources": resources(&[config_map("default", "root", json!({}))]) }))).await;
     let root = present(core1, "ConfigMap", "default", "root").await;
     let between = core1.apply(owned_by(&root, workload_in("default", "Deployment", "between"))).await;
