@@ -69,7 +69,7 @@ impl Redactor {
 
     /// Takes every text and number in `value` for sensitive.
     pub fn learn_all(&mut self, value: &Value) {
-        leaves(value, &mut |text| drop(self.known.insert(text.trim().to_owned())));
+        leaves(value, &mut |text| _ = self.known.insert(text.trim().to_owned()));
     }
 
     /// Whether `text` is a known value, or a part of one.

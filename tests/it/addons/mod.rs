@@ -25,7 +25,7 @@ use crate::{
 };
 
 /// With Helm on the operator's PATH.
-async fn start() -> Bench {
+pub async fn start() -> Bench {
     let path = path_with_helm().await;
     let bench = Bench::with(Fleet::lease().await, |fleet| fleet.operator(BINARY).env("PATH", &path)).await;
     supply(&bench, platform(&bench)).await;
@@ -33,7 +33,7 @@ async fn start() -> Bench {
 }
 
 /// The service `app` on core1, which does not wait for Pods, unless `spec` says otherwise.
-fn app(spec: Value) -> Value {
+pub fn app(spec: Value) -> Value {
     let mut whole = json!({ "clusterNames": ["core1"], "wait": false });
     json_patch::merge(&mut whole, &spec);
     service("app", whole)
@@ -49,7 +49,7 @@ fn yaml(text: &str) -> Value {
 }
 
 /// A source for a file on this site.
-fn file(site: &Site, name: &str, content: impl Into<Vec<u8>>) -> Value {
+pub fn file(site: &Site, name: &str, content: impl Into<Vec<u8>>) -> Value {
     let content = content.into();
     let digest = sha256(&content);
     json!({ "name": name, "digest": digest, "url": site.put(&format!("/{name}/{digest}"), Page::Content(content)) })
@@ -90,23 +90,23 @@ async fn assert_restart_writes_nothing(bench: &mut Bench, [kind, namespace, name
 }
 
 /// A folder in which the commands run, with Helm and a cache of their own.
-struct Workstation(TempDir);
+pub struct Workstation(pub TempDir);
 
 impl Workstation {
     /// It has the scenarios' Platform as `platform.yaml`.
-    fn new() -> Self {
+    pub fn new() -> Self {
         let this = Self(scratch_dir("workstation"));
         this.write("platform.yaml", &[scenario("platform")[0].take()]);
         this
     }
 
-    fn write(&self, name: &str, objects: &[Value]) {
+    pub fn write(&self, name: &str, objects: &[Value]) {
         fs::write(self.0.path().join(name), objects.iter().map(|it| format!("---\n{it}\n")).collect::<String>())
             .unwrap();
     }
 
     /// The arguments are split at spaces.
-    async fn run(&self, args: &str) -> Output {
+    pub async fn run(&self, args: &str) -> Output {
         let mut command = tokio::process::Command::new(BINARY);
         command.args(args.split_whitespace()).current_dir(&self.0).env_clear().env("HOME", self.0.path());
         let output = command.env("PATH", path_with_helm().await).output().await.unwrap();
@@ -115,21 +115,21 @@ impl Workstation {
     }
 
     /// All that `validate` says of these objects, and whether it passes them.
-    async fn validate(&self, objects: &[Value]) -> (bool, String) {
+    pub async fn validate(&self, objects: &[Value]) -> (bool, String) {
         self.write("in.yaml", objects);
         let output = self.run("validate -f platform.yaml in.yaml").await;
         (output.status.success(), output.stdout + &output.stderr)
     }
 
     /// What `render` gives core1 for `app`.
-    async fn render(&self, objects: &[Value]) -> Vec<Value> {
+    pub async fn render(&self, objects: &[Value]) -> Vec<Value> {
         self.write("in.yaml", objects);
-        self.run("render -f platform.yaml in.yaml --out out").await.success();
+        self.run("render -f platform.yaml in.yaml --out out --generated-secrets").await.success();
         fs::read_to_string(self.0.path().join("out/clusters/core1/components/app/app.gen.yaml")).unwrap().objects()
     }
 
     /// All that `diff` says of these objects.
-    async fn diff(&self, bench: &Bench, objects: &[Value]) -> String {
+    pub async fn diff(&self, bench: &Bench, objects: &[Value]) -> String {
         self.write("in.yaml", objects);
         let output =
             self.run(&format!("diff -f in.yaml --kubeconfig {}", bench.provisioner.kubeconfig_path().display())).await;
