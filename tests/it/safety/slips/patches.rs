@@ -19,7 +19,9 @@ async fn a_patch_drops_a_sidecar_or_an_object_only_where_it_says_so() {
     let image = |strategy: Option<&str>| {
         let patch =
             json!({ "spec": { "template": { "spec": { "containers": [{ "name": "app", "image": "app:2" }] } } } });
-        with(json!({ "target": { "kind": "Deployment" }, "patch": patch, "strategy": strategy }))
+        let mut entry = json!({ "target": { "kind": "Deployment" }, "patch": patch });
+        json_patch::merge(&mut entry, &json!({ "strategy": strategy }));
+        with(entry)
     };
     let containers = async || {
         present(bench.core1(), "Deployment", "default", "api").await["spec"]["template"]["spec"]["containers"].take()
