@@ -19,7 +19,7 @@ impl RestrictedNamespaces {
         let mut groups: Vec<(Restrictions, BTreeSet<Name>)> = Vec::new();
         for (owner, own) in plan.owners.iter().filter(|(_, it)| it.restrictions != Restrictions::default()) {
             match groups.iter_mut().find(|(restrictions, _)| *restrictions == own.restrictions) {
-                Some((_, names)) => drop(names.insert(owner.name().clone())),
+                Some((_, names)) => names.extend([owner.name().clone()]),
                 None => groups.push((own.restrictions.clone(), [owner.name().clone()].into())),
             }
         }

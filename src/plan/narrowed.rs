@@ -30,7 +30,9 @@ impl Plan {
                     self.keyed_sources(namespace, cluster, had)
                 }
             };
-            losses.into_iter().for_each(|loss| drop(clusters.entry(loss).or_default().insert(cluster)));
+            for loss in losses {
+                clusters.entry(loss).or_default().insert(cluster);
+            }
         }
         let message = |((owner, loss), clusters): ((Owner, String), BTreeSet<&str>)| {
             let named = clusters.iter().take(MOST_NAMED).copied().collect::<Vec<_>>().join(", ");

@@ -7,7 +7,8 @@ use std::{
 };
 
 use super::{
-    Assignment, Claim, Claims, Course, Fleet, ImpliedAccess, Member, Recipe, Requested, Restrictions, ServiceEdits,
+    Assignment, Claim, Claims, Course, Fleet, ImpliedAccess, Member, Protections, Recipe, Requested, Restrictions,
+    ServiceEdits,
 };
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side, SourceStatus},
@@ -191,6 +192,8 @@ pub struct OwnerPlan {
     pub class_clusters: Option<Arc<BTreeMap<Name, BTreeSet<Name>>>>,
     /// The clusters for which a store is refused.
     pub refused: BTreeSet<Name>,
+    /// What its spec asks never to delete.
+    pub protections: Protections,
     /// For a ManagedNamespace, what its next plan has to respect.
     pub restrictions: Restrictions,
     /// The namespaces in which some cluster's [`ImpliedAccess`] is this owner's to change.

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::{
     Accounts, Assignment, ClassPlacement, Constraints, Course, Fleet, Hold, Library, Member, OwnerPlan, Plan,
-    Restrictions, Spec, Staging, TokenSettings, Unit, UnitId,
+    Protections, Restrictions, Spec, Staging, TokenSettings, Unit, UnitId,
     blueprint::Blueprint,
     bookkeeping,
     catalogue::Catalogue,
@@ -236,7 +236,9 @@ impl Planner {
         let evaluated = sources.iter().filter_map(|source| self.evaluated.get(&source.owner));
         let owners: Vec<_> = evaluated.clone().map(|it| (&it.blueprint, &it.intent)).collect();
         let stalled = dependencies::stalled(&owners, fleet, serving);
-        for Evaluated { blueprint, intent, single, course, .. } in evaluated {
+        let classes = sources.iter().filter(|it| matches!(it.owner, Owner::Class(_)));
+        let classes: Vec<_> = classes.map(|it| (&it.owner, &it.spec)).collect();
+        for Evaluated { spec, blueprint, intent, single, course, .. } in evaluated {
             let owner = &blueprint.owner;
             let stalls = stalled.get(owner).map_or(&[][..], Vec::as_slice);
             let held: BTreeSet<_> = stalls.iter().filter_map(|problem| problem.cluster.clone()).collect();
@@ -259,6 +261,7 @@ impl Planner {
                 class_clusters: intent.class_clusters.clone(),
                 refused: BTreeSet::new(),
                 restrictions: Restrictions { placed_by: intent.placed_by.clone(), declared: false },
+                protections: Protections::new(owner, spec, &classes),
                 implied_in: BTreeSet::new(),
                 renames: intent.renames.clone(),
                 retains: intent.retains.clone(),

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{
     Fleet, Member, Spec,
     blueprint::Blueprint,
-    class::{Classes, CompiledClass},
+    class::{self, Classes},
     context::Context,
     manifest::{Manifest, unlisted},
     part::ResourcePart,
@@ -65,7 +65,8 @@ impl Protections {
         let Some(protected) = self.by_cluster.get_or_init(|| self.evaluate(fleet)).get(cluster) else { return false };
         // Only a cluster knows which custom kinds have no namespace.
         let is_same = |it: &Key| {
-            (&it.kind, &it.name) == (&key.kind, &key.name) && (key.namespace.is_empty() || it.namespace == key.namespace)
+            (&it.kind, &it.name) == (&key.kind, &key.name)
+                && (key.namespace.is_empty() || it.namespace == key.namespace)
         };
         let selects = |target: &PatchTarget| {
             let wanted = [&target.group, &target.kind, &target.name, &target.namespace];
@@ -86,7 +87,7 @@ impl Protections {
         let ((owner, spec), classes) = self.specs.split_first()?;
         self.specs.iter().find(|(_, spec)| mentions_a_mark(spec))?;
         let compile = |(owner, spec): &(Owner, Arc<Spec>)| match &**spec {
-            Spec::Class(spec) => Some((owner.name().clone(), CompiledClass::new(owner, spec, None))),
+            Spec::Class(spec) => Some((owner.name().clone(), class::compile(owner, spec, None))),
             _ => None,
         };
         let classes: Classes = classes.iter().filter_map(compile).collect();

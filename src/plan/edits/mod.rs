@@ -30,7 +30,7 @@ pub struct PatchPart {
     pub target: Template,
     pub when: Option<Predicate>,
     id: PatchId,
-    patch: Template,
+    pub patch: Template,
     strategy: Option<PatchStrategy>,
     /// It is written with `$patch: delete` at its top.
     drops: bool,
