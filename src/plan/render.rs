@@ -186,8 +186,7 @@ impl Evaluator<'_> {
     }
 
     fn edits(&self) -> Result<Edits<'_>, RenderError> {
-        static HISTORY: super::edits::EditHistory = super::edits::EditHistory::empty();
-        let mut edits = Edits::new(self.scope, &self.blueprint.owner, &HISTORY);
+        let mut edits = Edits::new(self.scope, &self.blueprint.owner, &self.fleet.edits);
         for part in &self.blueprint.patches {
             if self.holds(part.when.as_ref())? {
                 edits.add_patch(part, self.typed(Some(&part.target), &format!("{}.target", part.field))?);

@@ -47,7 +47,7 @@ impl PatchId {
 
 impl EditHistory {
     /// For a Platform that no earlier release has served.
-    pub const fn empty() -> Self {
+    pub fn empty() -> Self {
         Self(Some(BTreeMap::new()))
     }
 

@@ -98,3 +98,48 @@ fn covered<'a>(all: &'a BTreeSet<u32>, patch: &'a MatchedPatch) -> impl Iterator
 fn unmatched(field: &str, what: &str) -> Problem {
     Problem::new(Reason::PatchUnmatched, format!("{field}.target matches nothing: correct it, or remove the {what}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::{api::Reason, plan::fixtures::Scenario};
+
+    /// Plans a ConfigMap of this name for the clusters where `when` holds, and stores the result as the ledger would.
+    fn reasons(scenario: &mut Scenario, [name, when]: [&str; 2], patches: &[Value]) -> Vec<Reason> {
+        let manifest =
+            json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name, "namespace": "a" } });
+        let spec = json!({ "resources": [{ "manifest": manifest, "when": when }], "patches": patches });
+        let (owner, plan) = (scenario.service("app", spec), scenario.plan());
+        scenario.fleet_mut().edits.follow(plan.owners.iter().map(|(owner, it)| (owner, it.edits.as_ref())));
+        let again = scenario.plan();
+        assert_eq!(again.owners[&owner].edits, plan.owners[&owner].edits, "the ledger would be written without end");
+        again.owners[&owner].problems.iter().map(|problem| problem.reason).collect()
+    }
+
+    fn patch(target: &str, value: &str) -> Value {
+        json!({ "target": { "name": target }, "patch": { "data": { "a": value } } })
+    }
+
+    #[test]
+    fn a_patch_is_known_again_after_it_is_moved_or_edited_or_the_spec_was_invalid() {
+        let scenario = &mut Scenario::new();
+        assert_eq!(reasons(scenario, ["a", "true"], &[patch("a", "1")]), []);
+        assert_eq!(reasons(scenario, ["a", "true"], &[patch("new", "1"), patch("a", "1")]), [Reason::PatchUnmatched]);
+        assert_eq!(reasons(scenario, ["a", "true"], &[patch("a", "${{")]), [Reason::InvalidExpression]);
+        assert_eq!(reasons(scenario, ["b", "true"], &[patch("a", "2")]), [Reason::PatchFailed]);
+        assert_eq!(reasons(scenario, ["b", "true"], &[patch("typo", "2")]), [Reason::PatchFailed]);
+        assert_eq!(reasons(scenario, ["b", "true"], &[]), []);
+        assert_eq!(reasons(scenario, ["b", "true"], &[patch("a", "2")]), [Reason::PatchUnmatched]);
+    }
+
+    #[test]
+    fn a_cluster_that_never_had_the_object_is_not_held_while_the_one_that_has_it_fails() {
+        let (scenario, patches) = (&mut Scenario::new(), [patch("a", "1")]);
+        assert_eq!(reasons(scenario, ["a", "true"], &patches), []);
+        assert_eq!(reasons(scenario, ["a", "cluster.name == 'core1'"], &patches), []);
+        let failing = "cluster.name == 'core1' && cluster.values.missing";
+        assert!(!reasons(scenario, ["a", failing], &patches).contains(&Reason::PatchFailed));
+        assert_eq!(reasons(scenario, ["a", "false"], &patches), [Reason::PatchFailed]);
+    }
+}
