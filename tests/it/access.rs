@@ -193,8 +193,9 @@ async fn a_declared_secret_is_revoked_even_while_the_model_is_broken() {
     let data = json!({ "model": "${{ toJson(model) }}" });
     let settings = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "settings" }, "data": data });
     let spec = json!({ "secretStore": { "access": "Declared" }, "secrets": [{ "name": "a" }, { "name": "b" }], "resources": [{ "manifest": settings }] });
-    bench.provisioner.apply(object("ManagedNamespace", "web", spec)).await;
-    ready(&bench, "ManagedNamespace", "web").await;
+    supply(&bench, object("ManagedNamespace", "web", spec)).await;
+    put_sources(&bench, "web", &["b"]).await;
+    present(bench.core1(), "ExternalSecret", "web", "b").await;
     let client = store_client(bench.core1(), "web", "default").await;
 
     bench.edit("Platform", "acme", json!({ "modelFrom": [{ "configMapRef": { "name": "missing" } }] })).await;

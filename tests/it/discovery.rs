@@ -53,6 +53,7 @@ async fn a_cluster_api_cluster_waits_for_its_kubeconfig_is_supplied_and_is_revok
     );
     add_kubeconfig(&bench, "blue", bench.core1(), "first").await;
     let token = store_client(bench.core1(), "web", "default").await;
+    put_sources(&bench, "web", &["size-3"]).await;
     present(bench.core1(), "ExternalSecret", "web", "size-3").await;
     let release = present(&bench.provisioner, "HelmRelease", "fleet", "cilium-blue").await;
     assert_eq!(release["spec"]["values"]["cluster"]["id"], 42);

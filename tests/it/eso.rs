@@ -18,6 +18,7 @@ async fn clusters_with_v1_with_v1beta1_and_without_eso_are_served_side_by_side()
     bench.provisioner.apply(platform(&bench)).await;
     let secrets = json!({ "secrets": [{ "name": "tls", "type": "kubernetes.io/tls" }] });
     bench.provisioner.apply(object("ManagedNamespace", "web", secrets)).await;
+    issue(&bench, "web", &["tls"]).await;
 
     let message = unready(&bench, "ManagedNamespace", "web", "ExternalSecretsMissing").await;
     assert_mentions(&message, &["edge1", "install"]);
@@ -46,7 +47,6 @@ async fn secrets_synced_follows_what_eso_says_and_ready_does_not() {
         condition(&object, "SecretsSynced").unwrap()["message"].as_str().unwrap().to_owned()
     };
     synced("Unknown", "AwaitingSync").await;
-    bench.provisioner.put_secret("payments", "database", &[("password", "hunter2")]).await;
 
     for cluster in [bench.core1(), bench.core2()] {
         cluster.patch_status("SecretStore", "payments", "default", says("True", "Valid", "store validated")).await;
@@ -85,6 +85,7 @@ async fn a_service_can_install_eso_and_then_gets_its_own_store() {
     bench.provisioner.apply(service("eso", spec)).await;
 
     ready(&bench, "OptionalService", "eso").await;
-    assert!(exists(bench.edge1(), "ExternalSecret", "eso", "registry").await);
-    assert_eq!(read_status(&store_client(bench.edge1(), "eso", "default").await, "eso", "registry").await, 404);
+    put_sources(&bench, "eso", &["registry"]).await;
+    present(bench.edge1(), "ExternalSecret", "eso", "registry").await;
+    assert_eq!(read_status(&store_client(bench.edge1(), "eso", "default").await, "eso", "registry").await, 200);
 }

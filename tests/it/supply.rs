@@ -21,7 +21,8 @@ async fn the_scenario_becomes_ready_and_payments_is_only_on_the_core_clusters() 
         assert_eq!(monitoring["metadata"]["labels"]["app.kubernetes.io/managed-by"], "chandler");
         assert_eq!(exists(cluster, "Namespace", "", "payments").await, cluster.name != "edge1", "{}", cluster.name);
     }
-    let copy = bench.core2().get("ExternalSecret", "payments", "database").await.unwrap();
+    put_sources(&bench, "payments", &["database"]).await;
+    let copy = present(bench.core2(), "ExternalSecret", "payments", "database").await;
     assert_eq!(copy["spec"]["dataFrom"][0]["extract"]["key"], "database");
     assert_eq!(copy["spec"]["secretStoreRef"]["name"], "default");
     assert!(!exists(&bench.provisioner, "ServiceAccount", "payments", "eso-reader-edge1").await);

@@ -54,6 +54,10 @@ impl Bench {
     pub async fn supplied() -> Self {
         let bench = Self::start().await;
         bench.provisioner.apply(scenario("namespaces")).await;
+        put_sources(&bench, "payments", &["database"]).await;
+        for cluster in [bench.core1(), bench.core2()] {
+            present(cluster, "ExternalSecret", "payments", "database").await;
+        }
         ready(&bench, "ManagedNamespace", "monitoring").await;
         ready(&bench, "ManagedNamespace", "payments").await;
         bench
@@ -69,6 +73,38 @@ impl Bench {
 pub fn scenario(name: &str) -> Value {
     let path = format!("{}/tests/scenarios/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
     std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}")).objects().into()
+}
+
+/// Waits for a namespace of the provisioner, and puts these Secrets there. Without its source, no ExternalSecret is written.
+pub async fn put_sources(fleet: &Fleet, namespace: &str, names: &[&str]) {
+    present(&fleet.provisioner, "Namespace", "", namespace).await;
+    for name in names {
+        fleet.provisioner.put_secret(namespace, name, &[("password", "one")]).await;
+    }
+}
+
+/// As [`put_sources`], for certificates.
+pub async fn issue(fleet: &Fleet, namespace: &str, names: &[&str]) {
+    present(&fleet.provisioner, "Namespace", "", namespace).await;
+    for name in names {
+        let (metadata, data) =
+            (json!({ "namespace": namespace, "name": name }), json!({ "tls.crt": "", "tls.key": "" }));
+        let secret = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "kubernetes.io/tls", "data": data });
+        fleet.provisioner.apply(secret).await;
+    }
+}
+
+/// Applies the scenario `vault` with all its sources, and waits until the core clusters have their ExternalSecrets.
+pub async fn supply_vault(fleet: &Fleet, ingress: &str) {
+    fleet.provisioner.apply(scenario("vault")).await;
+    put_sources(fleet, "prod-core-vault", &["unseal-key"]).await;
+    issue(fleet, ingress, &["vault-core", "core1-vault-core", "core2-vault-core"]).await;
+    for cluster in [fleet.core1(), fleet.core2()] {
+        let own = format!("{}-vault-core", cluster.name);
+        for (namespace, name) in [("prod-core-vault", "unseal-key"), (ingress, "vault-core"), (ingress, &own)] {
+            present(cluster, "ExternalSecret", namespace, name).await;
+        }
+    }
 }
 
 /// The scenarios' Platform, pointing at this fleet's provisioner.

@@ -130,7 +130,13 @@ impl<'a> VolumeSearch<'a> {
     /// For each StatefulSet that would go and delete its claims, its namespace and how their names begin.
     async fn doomed_prefixes(&mut self) -> Vec<(String, String)> {
         let mut doomed = Vec::new();
-        for set in self.list(&Kind::stateful_set(), &self.call.key.namespace, None).await {
+        let (key, kind) = (self.call.key, Kind::stateful_set());
+        let sets = match key.kind == kind {
+            true => self.list(&kind, &key.namespace, Some(&key.name)).await,
+            // A StatefulSet that cannot be listed is still found, or missed, as the owner of its claims.
+            false => self.try_list(&kind, &key.namespace, None).await.unwrap_or_default(),
+        };
+        for set in sets {
             let (prefixes, owners) = (claim_prefixes(&set), owner_references(&set));
             self.ancestors.insert(set.uid().to_owned(), Ancestor { owners: owners.clone(), ..Ancestor::default() });
             if !prefixes.is_empty() && (set.uid() == self.doomed || self.leads_to_doomed(owners, &set).await) {

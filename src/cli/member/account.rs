@@ -46,7 +46,11 @@ pub async fn install(
     let mut parts = vec![rights::binding(home)];
     let allowed = rights::add_rules(allowed_before(client).await?, privileges);
     for extra in Extra::ALL {
-        if extras.contains(&extra) || bound_home(client, &extra.binding(home)).await?.is_some_and(|it| it != home) {
+        let is_renewed = extra == Extra::Allowed && !allowed.is_empty();
+        if extras.contains(&extra)
+            || is_renewed
+            || bound_home(client, &extra.binding(home)).await?.is_some_and(|it| it != home)
+        {
             parts.extend(extra.parts(home, &allowed));
         }
     }

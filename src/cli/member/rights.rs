@@ -54,13 +54,20 @@ pub(super) fn allowed_role(rules: &[PolicyRule]) -> AccountPart {
     rbac("ClusterRole", None, ALLOWED, json!({ "rules": rules }))
 }
 
-/// `rules`, and one more for each privilege that they do not have.
+/// `rules`, and one more for each privilege that they do not have. An account that may delete resources must also be
+/// able to follow a volume up through its owners.
 pub(super) fn add_rules(mut rules: Vec<PolicyRule>, privileges: &BTreeSet<Privilege>) -> Vec<PolicyRule> {
-    for privilege in privileges {
-        let rule = match privilege {
-            Privilege::Manage { plural, group } => rule(&[group], &[plural], &MANAGE, None),
-            Privilege::Bind(role) => rule(&[RBAC], &["clusterroles", "roles"], &["bind"], Some(role)),
-        };
+    let asked = privileges.iter().map(|privilege| match privilege {
+        Privilege::Manage { plural, group } => rule(&[group], &[plural], &MANAGE, None),
+        Privilege::Bind(role) => rule(&[RBAC], &["clusterroles", "roles"], &["bind"], Some(role)),
+    });
+    let owners = [
+        rule(&[""], &["pods"], &["get"], None),
+        rule(&["apps"], &["daemonsets", "deployments", "replicasets", "statefulsets"], &["list"], None),
+        rule(&["batch"], &["cronjobs", "jobs"], &["list"], None),
+    ];
+    let has_any = !(rules.is_empty() && privileges.is_empty());
+    for rule in asked.chain(owners.into_iter().filter(|_| has_any)) {
         if !rules.contains(&rule) {
             rules.push(rule);
         }
@@ -81,12 +88,9 @@ pub(super) fn cluster_role(home: SystemNamespace) -> AccountPart {
         rule(&["external-secrets.io"], &["pushsecrets"], &["list", "patch"], None),
         rule(&["networking.istio.io", "gateway.networking.k8s.io"], &["gateways"], &MANAGE, None),
         rule(&["apiextensions.k8s.io"], &["customresourcedefinitions"], &["list", "watch"], None),
-        // Before a deletion, the operator follows volumes up through their owners, and keeps those that would go.
+        // Before a deletion, the operator keeps the volumes that would go with the object.
         rule(&[""], &["persistentvolumeclaims", "persistentvolumes"], &["list", "patch"], None),
         rule(&["snapshot.storage.k8s.io"], &["volumesnapshots", "volumesnapshotcontents"], &["list", "patch"], None),
-        rule(&[""], &["pods"], &["get"], None),
-        rule(&["apps"], &["daemonsets", "deployments", "replicasets", "statefulsets"], &["list"], None),
-        rule(&["batch"], &["cronjobs", "jobs"], &["list"], None),
         rule(&[RBAC], &["clusterroles"], &["delete"], Some(MEMBER_ACCOUNT)),
     ];
     if home == SystemNamespace::Hosted {

@@ -15,8 +15,12 @@ fn essence(mut object: Value) -> (String, Value) {
     fields.retain(|field, _| !["status", "apiVersion", "kind"].contains(&field.as_str()));
     let metadata = object["metadata"].take();
     let mut annotations = metadata["annotations"].as_object().cloned().unwrap_or_default();
-    for name in ["record", "digest", "seal", "created", "cluster-uid", "token-epoch"] {
+    for name in ["record", "digest", "seal", "created", "cluster-uid", "token-epoch", "source-version"] {
         annotations.remove(&format!("chandler.dev/{name}"));
+    }
+    // Only the source says which type and version a copy has.
+    if let Some(target) = object.pointer_mut("/spec/target").and_then(Value::as_object_mut) {
+        target.remove("template");
     }
     object["metadata"] = json!({ "labels": metadata["labels"], "annotations": annotations });
     (format!("{}/{} {}", metadata["namespace"], metadata["name"], metadata["uid"]), object)
@@ -72,7 +76,13 @@ async fn for_every_scenario_render_and_the_operator_make_the_same_objects() {
         let folder = desk.path(&format!("out/clusters/{}", cluster.name));
         let apply = "apply --server-side --field-manager=chandler --force-conflicts --dry-run=server -o json -R -f";
         let apply: Vec<_> = apply.split(' ').chain(folder.to_str()).collect();
-        let applied: Value = serde_json::from_str(&cluster.kubectl(&apply).await.success()).unwrap();
+        let dry_run = async || serde_json::from_str::<Value>(&cluster.kubectl(&apply).await.success()).unwrap();
+        for copy in dry_run().await["items"].objects().iter().filter(|it| it["kind"] == "ExternalSecret") {
+            let [namespace, name] = ["namespace", "name"].map(|field| copy["metadata"][field].as_str().unwrap());
+            issue(&bench, namespace, &[copy["spec"]["dataFrom"][0]["extract"]["key"].as_str().unwrap()]).await;
+            present(cluster, "ExternalSecret", namespace, name).await;
+        }
+        let applied = dry_run().await;
         let rendered: BTreeMap<_, _> = applied["items"].objects().into_iter().map(essence).collect();
         let mut live = BTreeMap::new();
         for kind in KINDS.split_whitespace() {

@@ -10,9 +10,12 @@ const STORE: [&str; 3] = ["SecretStore", "istio-ingress", "default"];
 #[tokio::test]
 async fn check_names_the_first_broken_link_as_each_is_broken_in_turn() {
     let mut bench = Bench::start().await;
-    bench.provisioner.apply(scenario("vault")).await;
+    supply_vault(&bench, "istio-ingress").await;
     ready(&bench, "OptionalService", "vault").await;
     bench.operator.kill();
+    for name in ["vault-core", "core1-vault-core"] {
+        bench.provisioner.delete("Secret", "istio-ingress", name).await;
+    }
     let (home, core1, namespace) = (&bench.provisioner, bench.core1(), "istio-ingress");
     let token = core1.secret_value(namespace, "eso-reader", "token").await.unwrap();
     let check = "check --cluster core1 --namespace istio-ingress";

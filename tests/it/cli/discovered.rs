@@ -20,6 +20,7 @@ async fn status_check_diff_refresh_and_suspend_reach_a_discovered_member() {
 
     assert_mentions(&exits(0, chandler(home, "status").await), &["blue", "ns/web"]);
     assert_mentions(&exits(0, chandler(home, "check --cluster blue").await), &["1 chain: 0 broken"]);
+    put_sources(&bench, "web", &["database"]).await;
     let changed = object("ManagedNamespace", "web", json!({ "secrets": [{ "name": "database" }] }));
     let diff = format!("diff -f {}", desk.write("web.json", changed.to_string()));
     assert_mentions(&exits(1, chandler(home, &diff).await), &["create ExternalSecret/web/database on blue"]);

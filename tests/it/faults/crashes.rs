@@ -43,10 +43,18 @@ impl Change {
     async fn make(self, bench: &Bench, name: &str) {
         match self {
             Self::Create => {
+                bench.provisioner.create_namespace(name).await;
+                put_sources(bench, name, &["db"]).await;
+                let namespace = json!({
+                    "name": name,
+                    "deletionPolicy": "Delete",
+                    "secretStore": { "access": "Namespace" },
+                    "secrets": [{ "name": "db" }],
+                });
                 let spec = json!({
                     "mode": "Primary",
                     "clusterNames": self.placed(),
-                    "managedNamespaces": [{ "name": name, "deletionPolicy": "Delete", "secrets": [{ "name": "db" }] }],
+                    "managedNamespaces": [namespace],
                     "certs": [{
                         "name": "${{ cluster.name }}",
                         "namespace": name,

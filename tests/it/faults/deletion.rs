@@ -176,6 +176,7 @@ async fn nothing_is_pruned_while_a_list_fails_or_before_the_caches_are_filled() 
     bench.provisioner.proxy.heal().await;
     assert_mentions(&unready(&bench, "WorkloadCluster", "acme.core1", "ServerError").await, &["ConfigMap"]);
     absent(&bench.provisioner, "ServiceAccount", "lab", "eso-reader-core1").await;
+    put_sources(&bench, "payments", &["new"]).await;
     bench.edit("ManagedNamespace", "payments", json!({ "secrets": [{ "name": "database" }, { "name": "new" }] })).await;
     present(bench.core1(), "ExternalSecret", "payments", "new").await;
     assert!(deletes(&bench).is_empty(), "{:?}", deletes(&bench));

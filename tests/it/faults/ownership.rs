@@ -63,7 +63,8 @@ async fn other_peoples_labels_and_fields_survive_and_what_leaves_the_spec_leaves
     supply(&bench, spec(json!({ "a": "1", "b": "2" }), json!([{ "name": "db" }]), json!({ "a": "1", "b": "2" }))).await;
     core1.patch("ConfigMap", "shop", "settings", json!({ "data": { "theirs": "1" } })).await;
     // As ESO does, a controller copies all of one object's labels and annotations to another.
-    let source = &core1.get("ExternalSecret", "shop", "db").await.unwrap()["metadata"];
+    put_sources(&bench, "shop", &["db"]).await;
+    let source = &present(core1, "ExternalSecret", "shop", "db").await["metadata"];
     let metadata =
         json!({ "name": "db", "namespace": "shop", "labels": source["labels"], "annotations": source["annotations"] });
     let copy = core1.apply(json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata })).await;

@@ -199,6 +199,7 @@ async fn a_failing_webhook_is_named_and_holds_up_only_what_it_guards() {
     })
     .await;
 
+    put_sources(&bench, "monitoring", &["pager"]).await;
     // A new kind has to be recorded on the mark, which is a ConfigMap.
     let since = Instant::now();
     let account = json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": { "name": "agent" } });

@@ -43,7 +43,7 @@ async fn a_source_that_is_made_late_or_made_again_arrives_at_once() {
     bench.core1().create_namespace("shop").await;
     bench.core1().apply(workload("Deployment", "api")).await;
     shop(&bench, json!({ "secrets": [{ "name": "db", "restart": [{ "kind": "Deployment", "name": "api" }] }] })).await;
-    bench.backs_off("db").await;
+    unsynced(&bench, "SourceMissing").await;
     set_password(&bench, "db", "late").await;
     has_password(bench.core1(), "db", "late").await;
     synced(&bench).await;

@@ -27,11 +27,9 @@ async fn a_teams_own_secret_is_a_conflict_and_stays_untouched_until_it_is_adopte
 
 #[tokio::test]
 async fn a_secret_that_a_team_makes_while_the_source_is_missing_is_not_taken_over() {
-    let mut bench = WithEso::start().await;
+    let bench = WithEso::start().await;
     shop(&bench, json!({ "secrets": [{ "name": "db" }] })).await;
-    present(bench.core1(), "ExternalSecret", "shop", "db").await;
-    // As between two of its retries.
-    bench.eso.pause();
+    unsynced(&bench, "SourceMissing").await;
     let theirs = bench.core1().put_secret("shop", "db", &[("own", "theirs")]).await;
     set_password(&bench, "db", "one").await;
     unready(&bench, "ManagedNamespace", "shop", "Conflict").await;

@@ -29,8 +29,7 @@ async fn a_source_is_shared_only_by_consent_and_gives_the_cluster_no_right_besid
     share_with(&bench, "shared", "regcred", "web,shopping").await;
     bench.provisioner.put_secret("shared", "regcred", &[("password", "two")]).await;
     unsynced(&bench, "NotShared").await;
-    catch_up(&bench).await;
-    has_password(bench.core1(), "regcred", "one").await;
+    absent(bench.core1(), "Secret", "shop", "regcred").await;
 }
 
 #[tokio::test]

@@ -142,6 +142,7 @@ async fn a_primary_service_moves_only_once_its_objects_are_gone_and_leaves_the_s
     });
     bench.provisioner.apply(service("db", spec)).await;
     assert_eq!(ready(&bench, SERVICE, "db").await["status"]["holder"], "core1");
+    put_sources(&bench, "db", &["password"]).await;
     present(bench.core2(), "ExternalSecret", "db", "password").await;
 
     bench.edit(SERVICE, "db", json!({ "suspend": true })).await;

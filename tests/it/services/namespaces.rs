@@ -23,6 +23,8 @@ async fn three_declarations_of_a_namespace_merge_and_it_stays_until_the_last_let
     let mut base = declaration("base", "Declared");
     base["clusterNames"] = json!(["core1", "core2"]);
     bench.provisioner.apply(object("ManagedNamespace", "shared", base)).await;
+    put_sources(&bench, "shared", &["base", "narrow", "wide"]).await;
+    present(bench.core2(), "ExternalSecret", "shared", "base").await;
     bench.provisioner.apply(declaring("narrow", declaration("narrow", "Declared"))).await;
     bench.provisioner.apply(declaring("wide", declaration("wide", "Namespace"))).await;
     for (kind, name) in [("ManagedNamespace", "shared"), (SERVICE, "narrow"), (SERVICE, "wide")] {

@@ -21,6 +21,7 @@ async fn the_runner_has_one_holder_moves_when_that_stops_answering_and_does_not_
     let mut bench = Bench::start().await;
     bench.provisioner.apply(scenario("runner")).await;
     assert_eq!(ready(&bench, SERVICE, "runner").await["status"]["holder"], "core1");
+    put_sources(&bench, "arc-runner", &["github-app"]).await;
     for cluster in &bench.workloads {
         present(cluster, "ExternalSecret", "arc-runner", "github-app").await;
     }

@@ -9,7 +9,7 @@ const API_GATEWAY: &str = "Gateway.gateway.networking.k8s.io";
 #[tokio::test]
 async fn vault_gives_each_core_cluster_a_gateway_and_only_its_own_key_until_it_is_switched_off() {
     let bench = Bench::start().await;
-    bench.provisioner.apply(scenario("vault")).await;
+    supply_vault(&bench, INGRESS).await;
     assert_eq!(ready(&bench, SERVICE, "vault").await["status"]["clusters"], "2/2");
 
     let certificates = ["core1-vault-core", "core2-vault-core", "vault-core"];
@@ -35,9 +35,6 @@ async fn vault_gives_each_core_cluster_a_gateway_and_only_its_own_key_until_it_i
         assert!(!exists(bench.edge1(), "Namespace", "", namespace).await);
     }
 
-    for name in certificates {
-        bench.provisioner.put_secret(INGRESS, name, &[("tls.key", name)]).await;
-    }
     let core1 = store_client(bench.core1(), INGRESS, "default").await;
     assert_eq!(read_status(&core1, INGRESS, "core1-vault-core").await, 200);
     assert_eq!(read_status(&core1, INGRESS, "vault-core").await, 200);
@@ -105,7 +102,7 @@ async fn gateways_and_certificates_follow_the_platforms_ingress_and_an_unissued_
     platform["spec"]["ingress"] = ingress.clone();
     bench.provisioner.apply(platform).await;
     ready(&bench, "Platform", "acme").await;
-    bench.provisioner.apply(scenario("vault")).await;
+    supply_vault(&bench, "edge").await;
     ready(&bench, SERVICE, "vault").await;
 
     let gateway = bench.core1().get(ISTIO_GATEWAY, "edge", "vault").await.unwrap();

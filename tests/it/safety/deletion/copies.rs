@@ -70,7 +70,7 @@ async fn withdrawn_consent_deletes_the_copies_under_the_budget_and_a_missing_sou
 async fn a_copy_that_lost_its_consent_under_an_earlier_release_waits_for_approval() {
     let mut bench = Bench::start().await;
     shop(&bench, json!({ "secrets": [shared_source(&bench).await] })).await;
-    synced(&bench).await;
+    has_password(bench.core1(), "key", "one").await;
 
     bench.operator.kill();
     share_with(&bench, "others").await;
