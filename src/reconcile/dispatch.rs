@@ -66,6 +66,9 @@ impl Reconciler {
             self.forgive(key);
         }
         decision.notes.needs.extend(self.volume_need(self.objects.get(key)?));
+        if decision.verified.is_some() || matches!(decision.step, Some((_, Step::Apply(_)))) {
+            self.forget_deleted(key);
+        }
         let tracked = self.objects.get_mut(key)?;
         restrain(&mut decision, key, tracked, now);
         let Decision { phase, notes, wake, step, verified } = decision;
@@ -168,6 +171,9 @@ impl Reconciler {
     }
 
     pub fn finish(&mut self, key: &Key, done: Done, now: Timestamp) {
+        if matches!(done, Done::Deleted(_)) {
+            self.note_deleted(key);
+        }
         let Some(tracked) = self.objects.get_mut(key) else { return };
         let Some(running) = tracked.running.take() else { return };
         self.queue.demotions -= usize::from(running.priority == Priority::Demotion);

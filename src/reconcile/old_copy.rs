@@ -63,6 +63,9 @@ impl Case<'_> {
         let Some(live) = live.map(|it| it.live()).filter(goes) else {
             return Decision::waiting(Wake::Change, Some(problem));
         };
+        if self.reconciler.was_paid_for(self.key) {
+            return Decision::delete(Priority::Revocation, live, false);
+        }
         let need =
             Deletion { subject: Subject::Copies(self.key.namespace.clone()), cluster: self.reconciler.target.name() };
         let mut decision = match self.reconciler.orders.permitted.contains(&need) {

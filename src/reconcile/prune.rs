@@ -81,7 +81,7 @@ impl Case<'_> {
         if goes && is_namespace && self.contents().any(|tracked| self.is_staying(tracked)) {
             return Decision::new(Phase::Frozen, Wake::Sweep);
         }
-        let Some(needs) = self.needs(owned, goes) else { return Decision::waiting(Wake::Sweep, None) };
+        let Some(needs) = self.needs(owned, goes) else { return Decision::new(Phase::Held, Wake::Sweep) };
         if self.reconciler.is_replay(&needs) {
             return Decision::new(Phase::Orphan, Wake::Sweep);
         }

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     api::Name,
-    object::{Allowance, Journal, Key, Kind, Known, KnownStamp, Owner, Problem, Seal, SigningKey},
+    object::{Allowance, Digest, Journal, Key, Kind, Known, KnownStamp, Owner, Problem, Seal, SigningKey},
     plan::{Accounts, Body, Claim, Claims, Role, Target, Unit, UnitId},
     secrets::Sources,
 };
@@ -26,7 +26,14 @@ const NAMESPACE_BYTES: usize = 1 << 20;
 pub(super) const MEMBER_BYTES: usize = 32 << 20;
 
 /// The deletions that are over on one member. It outlives the member's connections.
-pub type Finished = Arc<Mutex<BTreeSet<Subject>>>;
+pub type Finished = Arc<Mutex<FinishedDeletions>>;
+
+#[derive(Default)]
+pub struct FinishedDeletions {
+    pub(super) subjects: BTreeSet<Subject>,
+    /// By the digests of their keys, the objects that went under the budget while their owners stayed placed.
+    pub(super) objects: BTreeSet<Digest>,
+}
 
 pub struct Reconciler {
     pub(super) target: Target,

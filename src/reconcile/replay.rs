@@ -9,7 +9,7 @@ use crate::object::{Key, Kind, Record};
 impl Reconciler {
     pub(super) fn is_replay(&self, needs: &[Deletion]) -> bool {
         let finished = self.finished.lock();
-        needs.iter().any(|need| finished.contains(&need.subject) && !self.orders.permitted.contains(need))
+        needs.iter().any(|need| finished.subjects.contains(&need.subject) && !self.orders.permitted.contains(need))
     }
 
     /// Call it before the report that lets the permits lapse.
@@ -19,12 +19,32 @@ impl Reconciler {
         let is_over = |subject: &&Subject| {
             self.kinds.values().all(KindState::is_current) && !self.is_placed(subject) && !self.has_some_of(subject)
         };
-        self.finished.lock().extend(permitted.filter(is_over).cloned());
+        self.finished.lock().subjects.extend(permitted.filter(is_over).cloned());
     }
 
     /// What is placed again will be written again, and then be deleted in its own right.
     pub(super) fn forget_finished(&self) {
-        self.finished.lock().retain(|subject| !self.is_placed(subject));
+        self.finished.lock().subjects.retain(|subject| !self.is_placed(subject));
+    }
+
+    /// An object that has come back since goes without the budget.
+    pub(super) fn was_paid_for(&self, key: &Key) -> bool {
+        self.finished.lock().objects.contains(&key.digest())
+    }
+
+    pub(super) fn note_deleted(&self, key: &Key) {
+        let mut needs = self.objects.get(key).into_iter().flat_map(|it| &it.notes).flat_map(|notes| &notes.needs);
+        if needs.any(|need| !matches!(need.subject, Subject::Volumes(_)) && self.is_placed(&need.subject)) {
+            self.finished.lock().objects.insert(key.digest());
+        }
+    }
+
+    /// What is desired again is deleted in its own right.
+    pub(super) fn forget_deleted(&self, key: &Key) {
+        let objects = &mut self.finished.lock().objects;
+        if !objects.is_empty() {
+            objects.remove(&key.digest());
+        }
     }
 
     fn is_placed(&self, subject: &Subject) -> bool {

@@ -208,6 +208,17 @@ fn the_last_resource_needs_the_budget_and_any_other_does_not() {
     rig.permitted.extend(rig.reconciler.report(rig.now).needs.into_iter().map(|need| need.subject));
     assert_eq!(rig.permitted, [Subject::ManagedNamespace("lab".into())]);
     assert_eq!(rig.run(), ["delete ConfigMap/lab/new"]);
+
+    // A cluster that brings it back cannot spend the budget again.
+    rig.permitted.clear();
+    let key = Key::new(Kind::ConfigMap, &"lab".into(), "new");
+    rig.annotate(&key, "example.com/restored", "true");
+    assert_eq!(rig.run(), ["delete ConfigMap/lab/new"]);
+    rig.reconciler.observe(&key.kind, Observation::Gone(key.clone(), rig.version));
+    rig.declare(json!({ "resources": [config_map("new")] }));
+    assert_eq!(rig.run(), ["apply ConfigMap/lab/new"]);
+    rig.declare(json!({}));
+    assert!(rig.run().is_empty());
 }
 
 #[test]

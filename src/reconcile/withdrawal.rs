@@ -80,7 +80,10 @@ impl Case<'_> {
         let (reconciler, record) = (self.reconciler, owned.record());
         let plan = &reconciler.orders.plan;
         let is_missed = goes && record.is_missed(&self.key.kind);
-        let emptied = match is_missed && !reconciler.is_handed_over(record) {
+        let is_placed = |owner| {
+            plan.owners.get(owner).zip(reconciler.target.member()).is_some_and(|(it, here)| it.placed.contains(here))
+        };
+        let emptied = match is_missed && record.owners.iter().any(is_placed) && !reconciler.is_handed_over(record) {
             true => Some(&reconciler.lookout.as_ref()?.emptied),
             false => None,
         };
@@ -91,7 +94,7 @@ impl Case<'_> {
         for cluster in reconciler.clusters_of(record).filter_map(|cluster| plan.fleet().known_as(cluster)) {
             let is_withdrawn = |owner: &&Owner| {
                 plan.owners.get(owner).is_none_or(|it| !it.placed.contains(cluster))
-                    || emptied.is_some_and(|it| it.contains(owner))
+                    || emptied.is_some_and(|it| it.contains(owner) && !reconciler.was_paid_for(self.key))
             };
             let subjects = owners().filter(is_withdrawn).filter_map(|owner| reconciler.withdrawal(owner, is_missed));
             needs.extend(subjects.map(|subject| Deletion { subject, cluster: cluster.clone() }));
