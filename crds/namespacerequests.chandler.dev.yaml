@@ -128,8 +128,8 @@ spec:
                 x-kubernetes-map-type: atomic
               secrets:
                 description: |-
-                  Secrets of the request's own namespace to copy into the new one on each cluster. They need no annotation,
-                  and are delivered Direct. Here ${{ }} is text.
+                  Secrets of the request's own namespace to copy into the new one on each cluster. Whoever writes the
+                  request must be allowed to read them. They need no annotation, and are delivered Direct. Here ${{ }} is text.
                 items:
                   description: One Secret to copy. Any string may hold ${{ CEL }}.
                   properties:
@@ -267,6 +267,13 @@ spec:
             description: What became of the request.
             nullable: true
             properties:
+              authorizedGeneration:
+                description: >-
+                  The last generation whose author is known to have been allowed to read the
+                  Secrets that it names.
+                format: int64
+                nullable: true
+                type: integer
               clusterNames:
                 description: The clusters that the namespace is placed on; at most 100 are named.
                 items:

@@ -45,7 +45,9 @@ serviceAccount:
   annotations: {}
 
 admissionPolicy:
-  # Stops eso-writer-* accounts from making themselves a token that never expires.
+  # Stops eso-writer-* accounts from making themselves a token that never expires, lets a NamespaceRequest name only
+  # Secrets that its author may read, and refuses an edit by hand that would seem to remove a joined cluster.
+  # Without these policies, a request is granted no new Secret.
   enabled: true
 
 # These need the Prometheus Operator's CRDs. Their labels are for its selectors to match.

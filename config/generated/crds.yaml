@@ -2194,8 +2194,8 @@ spec:
                 x-kubernetes-map-type: atomic
               secrets:
                 description: |-
-                  Secrets of the request's own namespace to copy into the new one on each cluster. They need no annotation,
-                  and are delivered Direct. Here ${{ }} is text.
+                  Secrets of the request's own namespace to copy into the new one on each cluster. Whoever writes the
+                  request must be allowed to read them. They need no annotation, and are delivered Direct. Here ${{ }} is text.
                 items:
                   description: One Secret to copy. Any string may hold ${{ CEL }}.
                   properties:
@@ -2341,6 +2341,12 @@ spec:
             description: What became of the request.
             nullable: true
             properties:
+              authorizedGeneration:
+                description: The last generation whose author is known to have been
+                  allowed to read the Secrets that it names.
+                format: int64
+                nullable: true
+                type: integer
               clusterNames:
                 description: The clusters that the namespace is placed on; at most
                   100 are named.
@@ -3102,13 +3108,14 @@ spec:
                   description: A change to some of the service's objects.
                   properties:
                     patch:
-                      description: A list of JSON 6902 operations, or a merge patch.
-                        Any string may hold ${{ CEL }}.
+                      description: |-
+                        A list of JSON 6902 operations, or a merge patch. Any string may hold ${{ CEL }}. {$patch: delete} leaves the
+                        object out.
                       x-kubernetes-preserve-unknown-fields: true
                     strategy:
                       description: |-
-                        How a map is applied. Merge, the default, replaces lists. Strategic merges the lists of built-in kinds by
-                        their keys, as kustomize does.
+                        How a map is applied. Merge replaces lists. Strategic merges the lists of built-in kinds by their keys, as
+                        kustomize does. If omitted it is Merge, but a patch that would drop named items of a list is refused.
                       enum:
                       - Merge
                       - Strategic
@@ -4316,8 +4323,6 @@ spec:
                 default:
                   namespace: istio-ingress
                   provider: Istio
-                  selector:
-                    istio: ingressgateway
                 description: Where and how the servers of an OptionalService are exposed.
                 properties:
                   gatewayClassName:
@@ -4347,11 +4352,8 @@ spec:
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       type: string
-                    default:
-                      istio: ingressgateway
-                    description: |-
-                      The labels of the gateway Pods, for Istio. To replace the default on a Platform that exists, apply server-side:
-                      a client-side apply merges with it.
+                    description: 'The labels of the gateway Pods, for Istio. Defaults
+                      to istio: ingressgateway.'
                     maxProperties: 64
                     minProperties: 1
                     type: object

@@ -109,7 +109,7 @@ rules:
     resources: [events]
     verbs: [create]
 ---
-# For a team, bound with a RoleBinding in its own namespace. It lets the team have that namespace's Secrets copied.
+# For a team, bound with a RoleBinding in its own namespace. A request can name only Secrets that its author may get.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -300,6 +300,152 @@ spec:
       message: eso-writer accounts may not write service-account-token or bootstrap-token Secrets
       reason: Forbidden
 ---
+# A cluster that has joined stays a member when `kubectl apply` takes its entry out of the Platform. The operator cannot tell
+# that from an edit by hand, which would then revoke nothing, so such an edit is refused.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: chandler-joined-clusters
+  labels:
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/instance: "chandler"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [chandler.dev]
+        apiVersions: ["*"]
+        operations: [UPDATE]
+        resources: [platforms]
+  matchConditions:
+    - name: by-hand
+      expression: has(request.options.fieldManager) && request.options.fieldManager in ['kubectl-edit', 'kubectl-patch']
+    - name: has-a-file
+      expression: >-
+        has(oldObject.spec.clusters) && has(object.metadata.annotations) &&
+        'kubectl.kubernetes.io/last-applied-configuration' in object.metadata.annotations
+  variables:
+    - name: listed
+      expression: "has(object.spec.clusters) ? object.spec.clusters.map(c, c.name) : []"
+    - name: staying
+      expression: >-
+        oldObject.spec.clusters.map(c, c.name).filter(name,
+        ('joined.chandler.dev/' + name) in object.metadata.annotations && !(name in variables.listed))
+  validations:
+    - expression: size(variables.staying) == 0
+      messageExpression: >-
+        'spec.clusters: ' + variables.staying[0] + ' has joined, and would stay a member: run `chandler leave ' +
+        variables.staying[0] + '`, or remove the annotation joined.chandler.dev/' + variables.staying[0] + ' too'
+---
+# A NamespaceRequest has Secrets copied to where its team can read them, so its author must be allowed to read them here.
+# The operator finds this policy by its label, and without it grants a request no new Secret.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: chandler-request-secrets
+  labels:
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/instance: "chandler"
+    app.kubernetes.io/version: "0.2.0"
+    chandler.dev/policy: request-secrets
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [chandler.dev]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: [namespacerequests]
+  matchConditions:
+    - name: writes-a-spec-with-secrets
+      expression: has(object.spec.secrets) && (oldObject == null || object.spec != oldObject.spec)
+    - name: may-not-read-every-secret
+      expression: "!authorizer.group('').resource('secrets').namespace(request.namespace).check('get').allowed()"
+  variables:
+    - name: sources
+      expression: "object.spec.secrets.map(s, has(s.from) && has(s.from.name) ? s.from.name : s.name)"
+    - name: secrets
+      expression: authorizer.group('').resource('secrets').namespace(request.namespace)
+  validations:
+    - expression: size(variables.sources) <= 24
+      message: "spec.secrets: only someone who may get every Secret of the namespace can name more than 24"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 0 || variables.secrets.name(variables.sources[0]).check('get').allowed()
+      message: "spec.secrets[0]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 1 || variables.secrets.name(variables.sources[1]).check('get').allowed()
+      message: "spec.secrets[1]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 2 || variables.secrets.name(variables.sources[2]).check('get').allowed()
+      message: "spec.secrets[2]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 3 || variables.secrets.name(variables.sources[3]).check('get').allowed()
+      message: "spec.secrets[3]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 4 || variables.secrets.name(variables.sources[4]).check('get').allowed()
+      message: "spec.secrets[4]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 5 || variables.secrets.name(variables.sources[5]).check('get').allowed()
+      message: "spec.secrets[5]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 6 || variables.secrets.name(variables.sources[6]).check('get').allowed()
+      message: "spec.secrets[6]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 7 || variables.secrets.name(variables.sources[7]).check('get').allowed()
+      message: "spec.secrets[7]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 8 || variables.secrets.name(variables.sources[8]).check('get').allowed()
+      message: "spec.secrets[8]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 9 || variables.secrets.name(variables.sources[9]).check('get').allowed()
+      message: "spec.secrets[9]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 10 || variables.secrets.name(variables.sources[10]).check('get').allowed()
+      message: "spec.secrets[10]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 11 || variables.secrets.name(variables.sources[11]).check('get').allowed()
+      message: "spec.secrets[11]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 12 || variables.secrets.name(variables.sources[12]).check('get').allowed()
+      message: "spec.secrets[12]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 13 || variables.secrets.name(variables.sources[13]).check('get').allowed()
+      message: "spec.secrets[13]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 14 || variables.secrets.name(variables.sources[14]).check('get').allowed()
+      message: "spec.secrets[14]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 15 || variables.secrets.name(variables.sources[15]).check('get').allowed()
+      message: "spec.secrets[15]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 16 || variables.secrets.name(variables.sources[16]).check('get').allowed()
+      message: "spec.secrets[16]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 17 || variables.secrets.name(variables.sources[17]).check('get').allowed()
+      message: "spec.secrets[17]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 18 || variables.secrets.name(variables.sources[18]).check('get').allowed()
+      message: "spec.secrets[18]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 19 || variables.secrets.name(variables.sources[19]).check('get').allowed()
+      message: "spec.secrets[19]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 20 || variables.secrets.name(variables.sources[20]).check('get').allowed()
+      message: "spec.secrets[20]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 21 || variables.secrets.name(variables.sources[21]).check('get').allowed()
+      message: "spec.secrets[21]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 22 || variables.secrets.name(variables.sources[22]).check('get').allowed()
+      message: "spec.secrets[22]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+    - expression: size(variables.sources) <= 23 || variables.secrets.name(variables.sources[23]).check('get').allowed()
+      message: "spec.secrets[23]: you may not get that Secret, so you cannot have it copied: ask for that right, or remove the entry"
+      reason: Forbidden
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
@@ -312,4 +458,33 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   policyName: chandler-writer-secrets
+  validationActions: [Deny]
+
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: chandler-joined-clusters
+  labels:
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/instance: "chandler"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: chandler-joined-clusters
+  validationActions: [Deny]
+
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: chandler-request-secrets
+  labels:
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/instance: "chandler"
+    app.kubernetes.io/version: "0.2.0"
+    chandler.dev/policy: request-secrets
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: chandler-request-secrets
   validationActions: [Deny]

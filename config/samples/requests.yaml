@@ -19,6 +19,14 @@ spec:
         kind: ResourceQuota
         metadata: {name: sandbox}
         spec: {hard: {pods: "${{ string(ns.values.pods) }}"}}
+    # The group that is named like the team's own namespace may edit this one.
+    - manifest:
+        apiVersion: rbac.authorization.k8s.io/v1
+        kind: RoleBinding
+        metadata: {name: team}
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
+        subjects:
+          - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "${{ ns.requestedBy }}"}
   requests:
     namespaceSelector: {matchLabels: {example.com/tenant: "true"}}
     maxPerNamespace: 5
@@ -33,6 +41,20 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {name: chandler-team, namespace: blog}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: chandler-team}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: blog}
+---
+# A request can name only Secrets that its author may get.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: secrets, namespace: blog}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, create, update, patch, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: secrets, namespace: blog}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: secrets}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: blog}
 ---

@@ -7,8 +7,8 @@ metadata:
   name: team
 spec:
   platform: acme
-  # Every value that a namespace may set, with its default. The group may edit the namespace.
-  values: {pods: 50, cpu: 8, memory: 16Gi, group: ""}
+  # Every value that a namespace may set, with its default.
+  values: {pods: 50, cpu: 8, memory: 16Gi}
   validations:
     - expression: ns.values.pods <= 200
       message: ask the platform team for more than 200 pods
@@ -51,161 +51,162 @@ spec:
                 - {protocol: TCP, port: 53}
                 - {protocol: UDP, port: 5353}
                 - {protocol: TCP, port: 5353}
-    - when: ns.values.group != ''
-      manifest:
+    # A group may edit the namespace: ads for team-ads, or the one named like the team's own namespace if a team asked.
+    # Never take it from a value, which a team that asks can set to any group.
+    - manifest:
         apiVersion: rbac.authorization.k8s.io/v1
         kind: RoleBinding
         metadata: {name: team}
         roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
         subjects:
-          - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "${{ ns.values.group }}"}
+          - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "${{ ns.?requestedBy.orValue(ns.name.replace('team-', '')) }}"}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-ads}
-spec: {platform: acme, classes: [team], values: {group: ads}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-analytics}
-spec: {platform: acme, classes: [team], values: {group: analytics}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-billing}
-spec: {platform: acme, classes: [team], values: {group: billing}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-cart}
-spec: {platform: acme, classes: [team], values: {group: cart}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-catalog}
-spec: {platform: acme, classes: [team], values: {group: catalog}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-checkout}
-spec: {platform: acme, classes: [team], values: {group: checkout}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-crm}
-spec: {platform: acme, classes: [team], values: {group: crm}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-delivery}
-spec: {platform: acme, classes: [team], values: {group: delivery}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-docs}
-spec: {platform: acme, classes: [team], values: {group: docs}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-email}
-spec: {platform: acme, classes: [team], values: {group: email}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-fraud}
-spec: {platform: acme, classes: [team], values: {group: fraud}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-helpdesk}
-spec: {platform: acme, classes: [team], values: {group: helpdesk}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-identity}
-spec: {platform: acme, classes: [team], values: {group: identity}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-inventory}
-spec: {platform: acme, classes: [team], values: {group: inventory}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-invoices}
-spec: {platform: acme, classes: [team], values: {group: invoices}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-loyalty}
-spec: {platform: acme, classes: [team], values: {group: loyalty}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-maps}
-spec: {platform: acme, classes: [team], values: {group: maps}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-media}
-spec: {platform: acme, classes: [team], values: {group: media}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-mobile}
-spec: {platform: acme, classes: [team], values: {group: mobile}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-orders}
-spec: {platform: acme, classes: [team], values: {group: orders}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-partners}
-spec: {platform: acme, classes: [team], values: {group: partners}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-payroll}
-spec: {platform: acme, classes: [team], values: {group: payroll}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-pricing}
-spec: {platform: acme, classes: [team], values: {group: pricing}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-ratings}
-spec: {platform: acme, classes: [team], values: {group: ratings}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-reports}
-spec: {platform: acme, classes: [team], values: {group: reports}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-returns}
-spec: {platform: acme, classes: [team], values: {group: returns}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-search}
-spec: {platform: acme, classes: [team], values: {group: search, pods: 200}}
+spec: {platform: acme, classes: [team], values: {pods: 200}}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-shipping}
-spec: {platform: acme, classes: [team], values: {group: shipping}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-tax}
-spec: {platform: acme, classes: [team], values: {group: tax}}
+spec: {platform: acme, classes: [team]}
 ---
 apiVersion: chandler.dev/v1alpha1
 kind: ManagedNamespace
 metadata: {name: team-warehouse}
-spec: {platform: acme, classes: [team], values: {group: warehouse}}
+spec: {platform: acme, classes: [team]}

@@ -71,7 +71,7 @@ pub struct PlatformSpec {
     pub tokens: Tokens,
 
     /// Free-form settings, for expressions to read as model.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[serde(default, skip_serializing_if = "Map::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(schema_with = "schema::free_form")]
     pub model: Map<String, Value>,
 
@@ -165,7 +165,7 @@ pub struct ClusterEntry {
     pub kubeconfig_secret_ref: Option<KubeconfigRef>,
 
     /// Labels for clusterSelector to match.
-    #[serde(default, skip_serializing_if = "Pairs::is_empty")]
+    #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(transform = schema::labels)]
     pub labels: Pairs,
 
@@ -184,7 +184,7 @@ pub struct ClusterEntry {
     pub ingress_class_name: String,
 
     /// Free-form settings, for expressions to read as cluster.values.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[serde(default, skip_serializing_if = "Map::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(schema_with = "schema::free_form")]
     pub values: Map<String, Value>,
 
@@ -271,8 +271,9 @@ pub struct Ingress {
     #[schemars(transform = schema::dns_label)]
     pub namespace: Name,
 
-    /// The labels of the gateway Pods, for Istio. To replace the default on a Platform that exists, apply server-side:
-    /// a client-side apply merges with it.
+    /// The labels of the gateway Pods, for Istio. Defaults to istio: ingressgateway.
+    // The schema has no default, since a client-side apply would merge the user's labels with it.
+    #[serde(skip_serializing_if = "is_default_selector")]
     #[schemars(transform = schema::labels, extend("minProperties" = 1, "x-kubernetes-map-type" = "atomic"))]
     pub selector: Pairs,
 
@@ -291,6 +292,10 @@ impl Default for Ingress {
             gateway_class_name: None,
         }
     }
+}
+
+fn is_default_selector(selector: &Pairs) -> bool {
+    *selector == Ingress::default().selector
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -48,12 +48,12 @@ pub struct NamespaceRequestSpec {
     pub placement: Placement,
 
     /// Values that the class declares, in place of their defaults.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[serde(default, skip_serializing_if = "Map::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(schema_with = "schema::free_form")]
     pub values: Map<String, Value>,
 
-    /// Secrets of the request's own namespace to copy into the new one on each cluster. They need no annotation,
-    /// and are delivered Direct. Here ${{ }} is text.
+    /// Secrets of the request's own namespace to copy into the new one on each cluster. Whoever writes the
+    /// request must be allowed to read them. They need no annotation, and are delivered Direct. Here ${{ }} is text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), transform = schema::keyed_by_name)]
     pub secrets: Vec<SecretEntry>,
@@ -69,4 +69,8 @@ pub struct RequestStatus {
     /// The clusters that the namespace is placed on; at most 100 are named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cluster_names: Vec<Name>,
+
+    /// The last generation whose author is known to have been allowed to read the Secrets that it names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub authorized_generation: Option<i64>,
 }

@@ -112,7 +112,6 @@ fn starter(name: &str, url: &str, ca: Option<&str>, secrets: &BTreeMap<Name, Nam
         true => entry("core1", "core1-kubeconfig").lines().map(|line| format!("  # {}\n", &line[4..])).collect(),
         false => secrets.iter().map(|(name, secret)| entry(name, secret)).collect(),
     };
-    // An empty `clusters:` would be null, and applying that removes the clusters that have joined.
     let clusters = format!("{}clusters:\n{entries}", if secrets.is_empty() { "# " } else { "" });
     let (url, ca) = (json!(url), ca.map(|ca| format!("    caBundle: {ca}\n")).unwrap_or_default());
     let class = include_str!("starter-class.yaml").replace("platform: acme", &format!("platform: \"{name}\""));

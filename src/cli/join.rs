@@ -166,18 +166,16 @@ impl Args {
             note(format!("{name}: add this to spec.clusters of Platform {platform_name}:"));
             return print(&serde_saphyr::to_string(&[entry])?).map(drop);
         }
-        let add = |clusters: &mut Vec<ClusterEntry>| {
-            if clusters.iter().all(|entry| entry.name != *name) {
-                clusters.push(ClusterEntry { name: name.clone(), ..ClusterEntry::default() });
-            }
-            clusters.iter_mut().filter(|entry| entry.name == *name).for_each(|entry| self.fill(entry, &source));
+        let entry = |listed: Option<ClusterEntry>| {
+            let mut entry = listed.unwrap_or_else(|| ClusterEntry { name: name.clone(), ..ClusterEntry::default() });
+            self.fill(&mut entry, &source);
+            entry
         };
-        if let Some(mut entries) = provisioner.edit_clusters(&platform_name, add).await? {
-            entries.retain(|entry| entry.name == *name);
+        if provisioner.edit_cluster(&platform_name, name, |listed| Some(entry(listed))).await? {
+            let listed = platform.iter().flat_map(|it| &it.spec.clusters).find(|it| it.name == *name).cloned();
             note(format!(
-                "{name}: warning: the Platform's file is now behind. If it has spec.clusters, applying it undoes this, \
-                 so put this entry there:\n{}",
-                serde_saphyr::to_string(&entries)?.trim_end()
+                "{name}: warning: the Platform's file is now behind, since it lists {name}. Put this entry there:\n{}",
+                serde_saphyr::to_string(&[entry(listed)])?.trim_end()
             ));
         }
         note(format!("{name}: it is in Platform {platform_name}; waiting until it is Ready"));

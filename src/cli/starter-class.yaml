@@ -5,8 +5,8 @@ metadata:
   name: team
 spec:
   platform: acme
-  # Every value that a namespace may set, with its default. The group may edit the namespace.
-  values: {pods: 50, cpu: 8, memory: 16Gi, group: ""}
+  # Every value that a namespace may set, with its default.
+  values: {pods: 50, cpu: 8, memory: 16Gi}
   validations:
     - expression: ns.values.pods <= 200
       message: ask the platform team for more than 200 pods
@@ -49,11 +49,12 @@ spec:
                 - {protocol: TCP, port: 53}
                 - {protocol: UDP, port: 5353}
                 - {protocol: TCP, port: 5353}
-    - when: ns.values.group != ''
-      manifest:
+    # A group may edit the namespace: the one named like the team's own namespace if a team asked, or else like this one.
+    # Never take it from a value, which a team that asks can set to any group.
+    - manifest:
         apiVersion: rbac.authorization.k8s.io/v1
         kind: RoleBinding
         metadata: {name: team}
         roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
         subjects:
-          - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "${{ ns.values.group }}"}
+          - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "${{ ns.?requestedBy.orValue(ns.name) }}"}

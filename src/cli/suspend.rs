@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::{Name, keys},
-    inputs::Surroundings,
+    inputs::{Surroundings, joined},
     json::{Meta, ObjectExt},
     object::Owner,
 };
@@ -123,6 +123,11 @@ pub fn of_cluster(platform: &Value, cluster: &str, suspend: bool) -> Option<Amen
 fn entry_change(platform: &Value, cluster: &str, suspend: bool) -> Option<Value> {
     let entries = platform.spec()["clusters"].as_array();
     let entry = json!({ "name": cluster, "suspend": true });
+    if let Some(mut joined) = joined::unlisted(platform).into_iter().find(|entry| entry["name"] == cluster) {
+        joined["suspend"] = suspend.into();
+        let path = format!("/metadata/annotations/{}", joined::key(cluster).replace('/', "~1"));
+        return Some(json!({ "op": "add", "path": path, "value": joined.to_string() }));
+    }
     let at = entries.and_then(|entries| entries.iter().position(|entry| entry["name"] == cluster));
     Some(match (at, entries) {
         (Some(at), Some(entries)) if !suspend && entries[at] == entry => {
@@ -157,6 +162,15 @@ mod tests {
         assert_eq!(suspended, json!({ "clusters": [{ "name": "core1" }, entry] }));
         assert_eq!(patched(&suspended, false), others);
         assert!(of_cluster(&json!({ "spec": others }), "edge1", false).is_none());
+    }
+
+    #[test]
+    fn a_joined_cluster_that_the_file_lacks_gets_no_entry_that_would_hide_its_own() {
+        let annotations = json!({ joined::key("edge1"): r#"{"name":"edge1","index":4,"suspend":true}"# });
+        let change = entry_change(&json!({ "metadata": { "annotations": annotations } }), "edge1", false).unwrap();
+        assert_eq!(change["path"], "/metadata/annotations/joined.chandler.dev~1edge1");
+        let entry: Value = serde_json::from_str(change["value"].as_str().unwrap()).unwrap();
+        assert_eq!(entry, json!({ "name": "edge1", "index": 4, "suspend": false }));
     }
 
     #[test]

@@ -8,17 +8,17 @@ use std::{
 };
 
 use super::{
-    Decoded, OwnKind, Resources,
+    Decoded, OwnKind, Resource, Resources,
     request::{NamespaceFacts, Namespaces, TeamRequest, refusal},
 };
 use crate::{
     api::{
-        ManagedNamespaceSpec, Name, NamespaceClassSpec, NamespaceContents, NamespaceRequestSpec, Reason, SecretEntry,
-        SecretSource,
+        ManagedNamespaceSpec, Name, NamespaceClassSpec, NamespaceContents, NamespaceRequestSpec, Placement, Reason,
+        SecretEntry, SecretSource, Selector, keys,
     },
     clip::closest,
     object::Problem,
-    plan::{Fleet, Offer, Spec},
+    plan::{Fleet, Offer, Requested, Spec},
 };
 
 /// A Namespace of the provisioner is never deleted, so without a limit new names would pile up there.
@@ -39,6 +39,8 @@ pub struct Tenant {
     pub is_assumed: bool,
     /// The namespaces whose withdrawal waits for approval. They still work, so each keeps its place.
     pub held: BTreeSet<Name>,
+    /// No admission policy has seen to it that the request's author may read the Secrets that it names.
+    pub is_author_unchecked: bool,
 }
 
 impl Tenant {
@@ -57,13 +59,67 @@ impl Tenant {
             namespaces: near.map(|(name, facts)| (name.clone(), facts.clone())).collect(),
             is_assumed: false,
             held: BTreeSet::new(),
+            is_author_unchecked: false,
         }
     }
 
     /// The ManagedNamespace of this name, if it was made for a request of this tenant.
     pub fn granted(&self, name: &Name) -> Option<&ManagedNamespaceSpec> {
-        let Spec::Namespace(spec) = &**self.spec(OwnKind::Namespaces, name)? else { return None };
-        (spec.requested_by.as_ref() == Some(&self.name)).then_some(spec)
+        let resource = self.resources.get(&(OwnKind::Namespaces, name.clone()))?;
+        let spec = managed(resource).filter(|spec| spec.requested_by.as_ref() == Some(&self.name))?;
+        self.own().is_none_or(|team| is_for(resource, team)).then_some(spec)
+    }
+
+    /// Whether a ManagedNamespace that was made for a request is yet to be taken off its clusters: its class does not
+    /// select the team any more, or another team has that name now.
+    pub fn must_lose(resource: &Resource, resources: &Resources, namespaces: &Namespaces) -> bool {
+        let Some(spec) = managed(resource).filter(|spec| !Requested::is_withdrawn(&spec.placement)) else {
+            return false;
+        };
+        let Some((name, team)) = spec.requested_by.as_ref().and_then(|name| namespaces.get_key_value(name)) else {
+            return false;
+        };
+        // A class that is missing or cannot be read says nothing of whom it is for.
+        let shuts_out = |class: &Name| {
+            let class = resources.get(&(OwnKind::Classes, class.clone())).map(|class| &class.spec);
+            matches!(class, Some(Decoded::Source(class)) if matches!(&**class, Spec::Class(class)
+                if !class.requests.as_ref().is_some_and(|policy| team.is_selected(name, &policy.namespace_selector))))
+        };
+        !is_for(resource, team) || spec.contents.classes.iter().any(shuts_out)
+    }
+
+    /// What stays of the ManagedNamespace of a request that is refused: what was granted, less the Secrets and clusters
+    /// that the request has given up. `placed` are its clusters now.
+    pub fn remainder(
+        &self,
+        request: &TeamRequest,
+        fleet: &Fleet,
+        placed: &BTreeSet<Name>,
+    ) -> Option<ManagedNamespaceSpec> {
+        let (mut spec, asked) = (self.granted(&request.name)?.clone(), request.spec().ok()?);
+        let asked_for = |entry: &SecretEntry| asked.secrets.iter().find(|it| it.name == entry.name);
+        spec.contents.secrets.retain_mut(|entry| asked_for(entry).is_some_and(|asked| narrow(entry, asked)));
+        let kept = Requested::keeps(placed, &asked.placement, fleet);
+        if kept != *placed && !Requested::is_withdrawn(&spec.placement) {
+            spec.placement = Placement { cluster_names: Some(kept.into_iter().collect()), cluster_selector: None };
+        }
+        self.bind(&mut spec.contents);
+        Some(spec)
+    }
+
+    fn own(&self) -> Option<&NamespaceFacts> {
+        self.namespaces.get(&self.name)
+    }
+
+    /// Whether a Namespace of the provisioner was made for this team, or handed to it.
+    fn owns(&self, namespace: &NamespaceFacts) -> bool {
+        namespace.requested_by.as_ref() == Some(&self.name) && self.own().is_none_or(|team| team.owns(namespace))
+    }
+
+    /// The annotation reaches the Namespace on every cluster, and outlives the request there.
+    fn bind(&self, contents: &mut NamespaceContents) {
+        let binding = self.own().and_then(NamespaceFacts::binding);
+        contents.annotations.extend(binding.map(|uids| (keys::REQUESTED_BY_UID.to_owned(), uids)));
     }
 
     /// The Platform that has to answer the request, unless its class is unknown.
@@ -96,8 +152,7 @@ impl Tenant {
             return Ok(wanted);
         }
         let taken = self.names(OwnKind::Namespaces).filter(|name| is_of_class(name)).count();
-        let is_own =
-            |name: &Name| self.namespaces.get(name).is_some_and(|it| it.requested_by.as_ref() == Some(&self.name));
+        let is_own = |name: &Name| self.namespaces.get(name).is_some_and(|it| self.owns(it));
         let held = self
             .held
             .iter()
@@ -175,7 +230,7 @@ impl Tenant {
 
     fn class(&self, name: &Name) -> Result<(&Arc<Spec>, &NamespaceClassSpec, usize), Problem> {
         // Otherwise a class's own labels could make a tenant of each namespace, and the limit would count for nothing.
-        if self.namespaces.get(&self.name).is_some_and(|own| own.requested_by.is_some()) {
+        if self.own().is_some_and(|own| own.requested_by.is_some()) {
             let cause = format!("{} was itself made for a request", self.name);
             return Err(refusal(format!("metadata.namespace: {cause}: make this one in the team's own namespace")));
         }
@@ -196,7 +251,7 @@ impl Tenant {
         let Spec::Class(class) = &**source else { return Err("is invalid".to_owned()) };
         let policy = class.requests.as_ref().ok_or("takes no requests")?;
         let is_selected = |own: &NamespaceFacts| own.is_selected(&self.name, &policy.namespace_selector);
-        if !self.namespaces.get(&self.name).map_or(self.is_assumed, is_selected) {
+        if !self.own().map_or(self.is_assumed, is_selected) {
             return Err(format!("does not select namespace {} in its requests.namespaceSelector", self.name));
         }
         Ok((source, class, policy.max_per_namespace as usize))
@@ -223,14 +278,25 @@ impl Tenant {
         if !name.strip_prefix(&**tenant).is_some_and(|rest| rest.starts_with('-')) {
             return refuse(format!("must start with {tenant}-, after the request's own namespace: rename it"));
         }
-        let is_own = |facts: &NamespaceFacts| facts.requested_by.as_ref() == Some(tenant);
+        let is_own = |facts: &NamespaceFacts| self.owns(facts);
+        let is_predecessors = |facts: &NamespaceFacts| facts.requested_by.as_ref() == Some(tenant) && !is_own(facts);
+        let resource = self.resources.get(&(OwnKind::Namespaces, name.clone()));
+        if self.namespaces.get(name).is_some_and(is_predecessors)
+            || resource.and_then(Resource::requested_by) == Some(tenant)
+        {
+            return refuse(format!(
+                "namespace {name} was made for an earlier team called {tenant}: choose another name, or ask the \
+                 platform team to hand it over with the annotation {} on Namespace/{tenant}",
+                keys::INHERITS
+            ));
+        }
         let is_anothers = |name: &str| self.namespaces.get(name).is_some_and(|facts| !is_own(facts));
         let declares = |service: &Name| {
             let spec = self.spec(OwnKind::Services, service).map(Arc::as_ref);
             matches!(spec, Some(Spec::Service(spec)) if spec.managed_namespaces.iter().any(|it| it.name == *name))
         };
         if is_anothers(name)
-            || self.resources.contains_key(&(OwnKind::Namespaces, name.clone()))
+            || resource.is_some()
             || self.names(OwnKind::Services).any(declares)
             || fleet.guards.get(name).is_some()
             || fleet.ingress.namespace == *name
@@ -256,15 +322,28 @@ impl Tenant {
         class: &NamespaceClassSpec,
         granted: Option<&ManagedNamespaceSpec>,
     ) -> Result<ManagedNamespaceSpec, Problem> {
-        let NamespaceRequestSpec { class: class_name, placement, values, secrets } = asked;
+        let NamespaceRequestSpec { class: class_name, mut placement, values, secrets } = asked;
+        // The API server lets no placement be taken out.
+        if placement == Placement::default() && granted.is_some_and(|spec| spec.placement != placement) {
+            placement.cluster_selector = Some(Selector::default());
+        }
         let secrets = secrets.into_iter().enumerate().map(|(at, entry)| self.confine(entry, at, class));
-        let contents = NamespaceContents {
+        let mut contents = NamespaceContents {
             classes: vec![class_name],
             values,
             secrets: secrets.collect::<Result<_, _>>()?,
             deletion_policy: class.deletion_policy.unwrap_or_default(),
             ..granted.map(|spec| spec.contents.clone()).unwrap_or_default()
         };
+        self.bind(&mut contents);
+        let is_new = |entry: &SecretEntry| granted.is_none_or(|spec| !spec.contents.secrets.contains(entry));
+        if let Some(at) = contents.secrets.iter().position(is_new).filter(|_| self.is_author_unchecked) {
+            return Err(refusal(format!(
+                "spec.secrets[{at}]: it is not known that its author may read the Secret, since the request was written \
+                 without Chandler's admission policy in force: have the platform team install the chart with \
+                 admissionPolicy.enabled, and then edit the request or make it again"
+            )));
+        }
         Ok(ManagedNamespaceSpec {
             platform: class.platform.clone(),
             placement,
@@ -291,6 +370,32 @@ impl Tenant {
         }
         Ok(SecretEntry { from: Some(SecretSource { namespace: Some(self.name.clone()), ..from }), ..entry })
     }
+}
+
+fn managed(resource: &Resource) -> Option<&ManagedNamespaceSpec> {
+    let Decoded::Source(spec) = &resource.spec else { return None };
+    if let Spec::Namespace(spec) = &**spec { Some(spec) } else { None }
+}
+
+/// Whether a ManagedNamespace that was made for a team of this one's name is this team's.
+fn is_for(resource: &Resource, team: &NamespaceFacts) -> bool {
+    let binding = managed(resource).and_then(|spec| spec.contents.annotations.get(keys::REQUESTED_BY_UID));
+    team.is_meant(binding.map(String::as_str), resource.created)
+}
+
+/// Leaves a granted entry only the keys that the entry of its name still asks for. Returns whether there are any.
+fn narrow(granted: &mut SecretEntry, asked: &SecretEntry) -> bool {
+    let source = |entry: &SecretEntry| entry.from.as_ref().and_then(|it| it.name.clone()).unwrap_or(entry.name.clone());
+    if source(granted) != source(asked) {
+        return false;
+    }
+    if granted.keys.is_empty() {
+        granted.keys.clone_from(&asked.keys);
+    } else if !asked.keys.is_empty() {
+        granted.keys.retain(|key| asked.keys.iter().any(|it| it.name == key.name));
+        return !granted.keys.is_empty();
+    }
+    true
 }
 
 impl Offers {

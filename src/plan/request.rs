@@ -9,7 +9,7 @@ use super::{
     placement,
 };
 use crate::{
-    api::{ManagedNamespaceSpec, Name, NamespaceClassSpec, Placement, Reason},
+    api::{ManagedNamespaceSpec, Name, NamespaceClassSpec, Placement, Reason, Selector, keys},
     object::{Owner, Problem},
 };
 
@@ -22,10 +22,33 @@ pub struct Requested {
     pub offered: BTreeSet<Name>,
 }
 
+impl Requested {
+    /// The placement of a namespace that its team may not have. Like every selector that matches no cluster, it ends
+    /// access at once, and has the rest wait for approval.
+    pub fn withdrawn() -> Placement {
+        let match_labels = [(keys::WITHDRAWN.to_owned(), "true".to_owned())].into();
+        Placement { cluster_names: None, cluster_selector: Some(Selector { match_labels, ..Selector::default() }) }
+    }
+
+    pub fn is_withdrawn(own: &Placement) -> bool {
+        own.cluster_selector.as_ref().is_some_and(|selector| selector.match_labels.contains_key(keys::WITHDRAWN))
+    }
+
+    /// Those of these clusters that a request's own placement keeps.
+    pub fn keeps(clusters: &BTreeSet<Name>, own: &Placement, fleet: &Fleet) -> BTreeSet<Name> {
+        narrow(clusters, own, fleet).0
+    }
+}
+
 /// Those of the `offered` clusters that a request's own placement keeps.
 ///
 /// A cluster that is not offered is treated as one that does not exist, so a team learns nothing of the others.
 pub(super) fn narrow(offered: &BTreeSet<Name>, own: &Placement, fleet: &Fleet) -> (BTreeSet<Name>, Option<Problem>) {
+    if Requested::is_withdrawn(own) {
+        let message = "spec.clusterSelector: its team may not have it any more, since the class does not select the \
+                       team, or a later team has the name: approve the withdrawal, or restore the team's Namespace";
+        return (BTreeSet::new(), Some(Problem::new(Reason::NoClustersMatch, message)));
+    }
     let placed = offered & &placement::place(own, "spec", fleet).0;
     let is_foreign = |given: &&Name| !offered.contains(given.to_ascii_lowercase().as_str());
     let mut labels = offered.iter().filter_map(|name| fleet.members.get(name)).map(|member| &member.labels);

@@ -4,6 +4,7 @@ use super::{decide::Case, decision::Decision, queue::Wake, tracked::TrackedObjec
 use crate::{
     api::{Name, Reason, keys},
     object::{Key, Kind, Owner, Problem},
+    plan::{Body, Claim},
 };
 
 impl Case<'_> {
@@ -12,6 +13,13 @@ impl Case<'_> {
         let bar = |(owner, by, key): (&Owner, &Name, Key)| {
             let namespace = self.reconciler.objects.get(&key).filter(|tracked| tracked.live.is_some())?;
             let message = || {
+                if namespace.live.as_ref().is_some_and(|live| live.requested_by.as_deref() == Some(by)) {
+                    return format!(
+                        "{key} was made for an earlier team called {by}, so it is left alone: choose another name, or \
+                         ask the platform team to hand it over with the annotation {} on Namespace/{by}",
+                        keys::INHERITS
+                    );
+                }
                 let remedy =
                     format!("choose another name, or have its owner annotate it with {}={by}", keys::REQUESTED_BY);
                 format!("{key} exists already and was not made for this request, so it is left alone: {remedy}")
@@ -45,9 +53,20 @@ impl Case<'_> {
 
     /// The record counts too, so that an annotation which someone takes off is put back like any other.
     fn is_for(&self, namespace: &TrackedObject, owner: &Owner, by: &Name) -> bool {
-        let recorded =
-            || self.reconciler.owned(namespace)?.record().shares.get(owner)?.annotations.get(keys::REQUESTED_BY);
-        namespace.live.as_ref().is_some_and(|live| live.requested_by.as_deref() == Some(by))
-            || recorded().is_some_and(|recorded| recorded == by)
+        let binding = |claim: &'_ Claim| match &claim.body {
+            Body::Namespace(share) if claim.owner == *owner => share.annotations.get(keys::REQUESTED_BY_UID).cloned(),
+            _ => None,
+        };
+        let accepted = namespace.claims.iter().find_map(binding);
+        let is_team = |name: Option<&str>, uids: Option<&str>| {
+            let uid = uids.and_then(|uids| uids.split(',').next());
+            name == Some(by) && uid.zip(accepted.as_ref()).is_none_or(|(uid, all)| all.split(',').any(|it| it == uid))
+        };
+        let recorded = self.reconciler.owned(namespace).and_then(|owned| owned.record().shares.get(owner));
+        let noted = |key| recorded?.annotations.get(key).map(String::as_str);
+        let is_marked = namespace.live.as_ref().is_some_and(|live| {
+            is_team(live.requested_by.as_deref().map(Name::as_str), live.requested_by_uid.as_deref().map(Name::as_str))
+        });
+        is_marked || is_team(noted(keys::REQUESTED_BY), noted(keys::REQUESTED_BY_UID))
     }
 }

@@ -4,17 +4,18 @@ use std::collections::HashMap;
 
 use super::{Assessment, Pace, Status, Stored, View, Word};
 use crate::{
-    api::{ClusterStatus, Name, Reason},
+    api::{ClusterStatus, Name, Reason, keys},
     object::{Kind, Owner, Problem},
     plan::{Member, Standing, Target, UnitId},
-    reconcile::OwnerProgress,
+    reconcile::{OwnerProgress, Work},
 };
 
 impl View<'_> {
-    /// The status of every member's WorkloadCluster. One is ready when all that is placed on its cluster is.
+    /// The status of every member's WorkloadCluster. One is ready when all that is placed on its cluster is, but for
+    /// what teams have asked for.
     pub fn clusters<'s>(&self, stored: impl Fn(&Name) -> Option<Stored<'s>>) -> Vec<(Name, Status, Pace)> {
         let mut on_provisioner: HashMap<&Name, Vec<&OwnerProgress>> = HashMap::new();
-        for ((_, cluster), progress) in self.reports.provisioner.work.iter().flat_map(|work| &work.tallies) {
+        for (cluster, progress) in self.without_teams(self.reports.provisioner.work.as_deref()) {
             cluster.iter().for_each(|cluster| on_provisioner.entry(cluster).or_default().push(progress));
         }
         let status_of = |member: &Member| {
@@ -31,8 +32,7 @@ impl View<'_> {
         let mut it = Assessment::syncing();
         it.unheard = self.reports.provisioner.work_at(self.plan.revision).is_none();
         let mut ready = self.check(&mut it, member) && !it.unheard;
-        let there = report.work_at(1).into_iter().flat_map(|work| work.tallies.values());
-        for progress in there {
+        for (_, progress) in self.without_teams(report.work_at(1)) {
             ready &= it.add(progress, name);
         }
         for progress in on_provisioner {
@@ -42,11 +42,16 @@ impl View<'_> {
         if member.suspended || fleet.suspended {
             it.remark = Some(Problem::new(Reason::Suspended, "this cluster is suspended"));
         }
+        if member.purged {
+            let remedy = format!("finish `chandler leave {name} --purge`, or remove the Platform's annotation");
+            let message = format!("nothing is placed on this cluster: {remedy} {}{name}", keys::PURGE_PREFIX);
+            it.remark = Some(Problem::new(Reason::Suspended, message));
+        }
         let before = match stored.status {
             Some(Status::Cluster(before)) if member.standing != Standing::Refused => Some(before),
             _ => None,
         };
-        let expiry = |work: &std::sync::Arc<crate::reconcile::Work>| {
+        let expiry = |work: &std::sync::Arc<Work>| {
             work.tallies.values().filter_map(|progress| Some(progress.tokens.as_ref()?.earliest_expiry)).min()
         };
         let (summary, pace) = it.finish(stored);
@@ -63,6 +68,20 @@ impl View<'_> {
             earliest_token_expiry: report.work.as_ref().map_or(before.and_then(|it| it.earliest_token_expiry), expiry),
         };
         (status, pace)
+    }
+
+    /// How far the platform team's own owners have got, each with the one cluster that its objects are for. A team's
+    /// fault shows on its request and its ManagedNamespace alone.
+    pub(super) fn without_teams<'w>(
+        &self,
+        work: Option<&'w Work>,
+    ) -> impl Iterator<Item = (&'w Option<Name>, &'w OwnerProgress)> {
+        let is_teams = |owner: &Owner| match self.plan.owners.get(owner) {
+            Some(planned) => planned.requested.is_some(),
+            None => matches!(owner, Owner::Namespace(name) if self.findings.given_back.contains(name)),
+        };
+        let tallies = work.into_iter().flat_map(|work| &work.tallies);
+        tallies.filter(move |((owner, _), _)| !is_teams(owner)).map(|((_, cluster), progress)| (cluster, progress))
     }
 
     fn namespaces_on(&self, member: &Member) -> u32 {

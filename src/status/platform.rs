@@ -15,8 +15,8 @@ const MAX_ORPHAN_BYTES: usize = 500;
 const CLUSTERS_IN_A_LINE: usize = 20;
 
 impl View<'_> {
-    /// The Platform is ready when its members are served and nothing waits for approval. What fails for one
-    /// namespace or service shows on that object and in the WorkloadCluster.
+    /// The Platform is ready when its members are served and nothing waits for approval but the teams' own deletions.
+    /// What fails for one namespace or service shows on that object and in the WorkloadCluster.
     pub fn platform(&self, stored: Stored, cluster_statuses_written: bool) -> (Status, Pace) {
         let fleet = self.plan.fleet();
         let provisioner = Target::Provisioner.name();
@@ -26,17 +26,18 @@ impl View<'_> {
         for member in fleet.members.values() {
             let ready = self.check(&mut it, member);
             (it.total, it.ready) = (it.total + 1, it.ready + u32::from(ready));
-            let there = self.reports.of(&member.name).work_at(1).into_iter().flat_map(|work| work.tallies.values());
-            there.for_each(|progress| it.add_sync(progress, &member.name));
+            let there = self.without_teams(self.reports.of(&member.name).work_at(1));
+            there.for_each(|(_, progress)| it.add_sync(progress, &member.name));
         }
-        here.iter().flat_map(|work| work.tallies.values()).for_each(|progress| it.add_sync(progress, &provisioner));
+        self.without_teams(here).for_each(|(_, progress)| it.add_sync(progress, &provisioner));
         let own = here.and_then(|work| work.of(&Owner::Platform(fleet.name.clone()), None));
         let bookkept = own.is_none_or(|progress| it.add(progress, &provisioner));
 
         let errors = fleet.server.as_ref().err().into_iter().chain(fleet.model.as_ref().err());
         let trouble = here.iter().flat_map(|work| &work.trouble).map(|problem| problem.clone().on(&provisioner));
         let waiting = self.findings.waiting.iter().filter(|step| !matches!(step, Waiting::Promote { .. }));
-        let held = waiting.take(MAX_PROBLEMS).map(|step| self.held(step));
+        let (of_teams, others): (Vec<_>, Vec<_>) = waiting.partition(|step| self.is_up_to_a_team(step));
+        let held = others.into_iter().take(MAX_PROBLEMS).map(|step| self.held(step));
         errors
             .chain(&self.findings.problems)
             .cloned()
@@ -46,6 +47,9 @@ impl View<'_> {
         // A cluster or a source that is not there yet is worth saying, but is nothing to wait for.
         let nothing_wrong = it.problems.iter().all(|problem| problem.reason == Reason::NotDiscovered);
         it.is_ready = here.is_some() && bookkept && cluster_statuses_written && it.ready == it.total && nothing_wrong;
+        if it.is_ready {
+            of_teams.into_iter().take(MAX_PROBLEMS).for_each(|step| it.report(self.held(step)));
+        }
         let suspended = fleet.suspended.then(|| Problem::new(Reason::Suspended, "this is suspended"));
         it.remark = suspended.or_else(|| it.problems.first().cloned());
 
@@ -64,6 +68,15 @@ impl View<'_> {
             orphans: orphans.iter().map(|(name, key)| one_line(&format!("{name}: {key}"), MAX_ORPHAN_BYTES)).collect(),
         };
         (Status::Platform(status), pace)
+    }
+
+    /// Whether a team can have this wait, by deleting or narrowing its request.
+    fn is_up_to_a_team(&self, step: &Waiting) -> bool {
+        let Waiting::Delete(Deletion { subject, cluster }) = step else { return false };
+        subject.namespace().is_some_and(|name| match self.plan.owners.get(&Owner::Namespace(name.clone())) {
+            Some(planned) => planned.requested.as_ref().is_some_and(|it| it.offered.contains(cluster)),
+            None => self.findings.given_back.contains(name),
+        })
     }
 
     pub(super) fn held(&self, step: &Waiting) -> Problem {

@@ -22,13 +22,17 @@ pub(crate) struct RequestView<'a> {
     pub granted: Option<(&'a Summary, &'a BTreeSet<Name>)>,
     /// Why the request is not granted as it now stands.
     pub refusal: Option<Problem>,
+    /// Its team may not have the namespace any more.
+    pub is_withdrawn: bool,
 }
 
 impl RequestView<'_> {
     pub fn status(self, now: Timestamp) -> RequestStatus {
         let mut status = self.granted.map(|(summary, placed)| self.mirror(summary, placed)).unwrap_or_default();
         let Some(mut refusal) = self.refusal else { return status };
-        if self.granted.is_some() {
+        if self.is_withdrawn {
+            refusal.message += "; its secrets have stopped, and the platform team is asked to withdraw the rest";
+        } else if self.granted.is_some() {
             refusal.message += "; what was granted before stays";
         }
         let before = self.before.map(|before| Status::Namespace(before.summary.clone()));
@@ -60,7 +64,8 @@ impl RequestView<'_> {
         let is_held = |problem: &ProblemEntry| problem.reason.parse() == Ok(Reason::DeletionHeld);
         summary.problems.retain(|problem| problem.cluster.as_ref().is_none_or(may_be_named) || is_held(problem));
         summary.problems.dedup();
-        RequestStatus { summary, cluster_names: placed.iter().take(MAX_LISTED_CLUSTERS).cloned().collect() }
+        let cluster_names = placed.iter().take(MAX_LISTED_CLUSTERS).cloned().collect();
+        RequestStatus { summary, cluster_names, ..RequestStatus::default() }
     }
 
     /// A message passes if it is about the request's own fields or objects. Any other may name another owner, a
@@ -94,8 +99,15 @@ mod tests {
         let now = Timestamp::UNIX_EPOCH;
         let (summary, _) = Assessment::hopeless(problem).finish(Stored { generation: 7, status: None, now });
         let granted = Some((&summary, &BTreeSet::new()));
-        let status =
-            RequestView { name: &"shop-cart".into(), generation: 2, before: None, granted, refusal: None }.status(now);
+        let status = RequestView {
+            name: &"shop-cart".into(),
+            generation: 2,
+            before: None,
+            granted,
+            refusal: None,
+            is_withdrawn: false,
+        }
+        .status(now);
         assert!(status.summary.conditions.iter().all(|it| it.observed_generation == Some(2)));
         serde_json::to_string(&status).unwrap()
     }

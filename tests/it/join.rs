@@ -13,7 +13,7 @@ const STORED: &str = "kubeconfig.acme.core1";
 /// A user with a kubeconfig whose workload contexts sign in through an exec plugin.
 pub struct User {
     pub bench: Bench,
-    kubeconfig: PathBuf,
+    pub kubeconfig: PathBuf,
     _home: TempDir,
 }
 

@@ -5,7 +5,7 @@ use testbed::{Manifests, NAMESPACE, scratch_dir};
 use crate::{join::User, support::*};
 
 /// Writes the file with `init` and these flags, and returns its path.
-async fn init(user: &User, folder: &tempfile::TempDir, flags: &str) -> String {
+pub async fn init(user: &User, folder: &tempfile::TempDir, flags: &str) -> String {
     let file = folder.path().join("platform.yaml");
     std::fs::write(&file, user.chandler(&format!("init acme{flags}")).await.success()).unwrap();
     file.to_str().unwrap().to_owned()
@@ -16,30 +16,6 @@ async fn apply(user: &User, file: &str) -> Vec<String> {
     let platform = ready(&user.bench, "Platform", "acme").await;
     let entries = platform["spec"]["clusters"].as_array().into_iter().flatten();
     entries.map(|entry| entry["name"].as_str().unwrap().to_owned()).collect()
-}
-
-#[tokio::test]
-async fn after_join_diff_predicts_what_applying_the_file_does() {
-    let (user, folder) = (User::new().await, scratch_dir("files"));
-    let file = init(&user, &folder, "").await;
-    apply(&user, &file).await;
-    for name in ["core1", "edge1"] {
-        let said = user.chandler(&format!("join {name} --context {name}")).await.stderr;
-        assert_mentions(&said, &["file is now behind", &format!("name: kubeconfig.acme.{name}")]);
-    }
-    ready(&user.bench, "ManagedNamespace", "example").await;
-    let unchanged = user.chandler(&format!("diff -f {file}")).await;
-    assert_mentions(&unchanged.stderr, &["the file lacks spec.clusters, which applying it leaves as it is"]);
-    assert_eq!(unchanged.success(), "");
-    assert_eq!(apply(&user, &file).await, ["core1", "edge1"]);
-
-    let file = init(&user, &folder, " --cluster core1").await;
-    let said = user.chandler(&format!("diff -f {file}")).await.stdout;
-    assert!(said.starts_with("edge1 would leave Platform/acme"), "{said}");
-    assert!(said.contains("revoke ServiceAccount/example/eso-reader-edge1"), "{said}");
-    assert!(!said.contains("revoke ServiceAccount/example/eso-reader-core1"), "{said}");
-    assert_eq!(apply(&user, &file).await, ["core1"]);
-    ready(&user.bench, "WorkloadCluster", "acme.core1").await;
 }
 
 #[tokio::test]
@@ -68,7 +44,7 @@ async fn join_fills_the_secret_that_init_has_named_and_never_one_that_is_someone
 }
 
 #[tokio::test]
-async fn diff_knows_that_taking_out_a_line_with_no_value_removes_the_field() {
+async fn a_line_with_no_value_takes_no_joined_cluster_out_and_nor_does_its_removal() {
     let (user, folder) = (User::new().await, scratch_dir("files"));
     let file = init(&user, &folder, "").await;
     let without = std::fs::read_to_string(&file).unwrap();
@@ -80,8 +56,9 @@ async fn diff_knows_that_taking_out_a_line_with_no_value_removes_the_field() {
     assert_eq!(apply(&user, &file).await, ["core1"]);
 
     std::fs::write(&file, without).unwrap();
-    assert_mentions(&user.chandler(&format!("diff -f {file}")).await.stdout, &["core1 would leave"]);
+    assert_eq!(user.chandler(&format!("diff -f {file}")).await.success(), "");
     assert_eq!(apply(&user, &file).await, [""; 0]);
+    assert_eq!(ready(&user.bench, "Platform", "acme").await["status"]["clusters"], "1/1");
 }
 
 #[tokio::test]

@@ -47,7 +47,7 @@ async fn objects_survive_upgrade_and_uninstall_under_helm_3_and_4() {
 
         helm(&["uninstall", "chandler"]).await;
         assert_eq!(cluster.get("Deployment", NAMESPACE, "chandler").await, None);
-        assert_eq!(cluster.list("ValidatingAdmissionPolicyBinding", "").await.len(), 1);
+        assert_eq!(cluster.list("ValidatingAdmissionPolicyBinding", "").await.len(), 2);
         helm(&["install", "chandler", chart()]).await;
         assert_eq!(cluster.get("Platform", "", "acme").await, Some(platform));
     }

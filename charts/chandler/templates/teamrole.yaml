@@ -1,4 +1,4 @@
-# For a team, bound with a RoleBinding in its own namespace. It lets the team have that namespace's Secrets copied.
+# For a team, bound with a RoleBinding in its own namespace. A request can name only Secrets that its author may get.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

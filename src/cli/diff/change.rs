@@ -14,6 +14,7 @@ use crate::{
     clip::one_line,
     object::{Key, Kind},
     offline::render::yaml,
+    redact::Redactor,
 };
 
 /// What cannot be undone comes first.
@@ -52,21 +53,43 @@ pub struct Change {
     diff: String,
     #[serde(skip)]
     pub key: Key,
+    /// One of the object's owners is in the files.
+    #[serde(skip)]
+    pub is_of_files: bool,
 }
 
 impl Change {
-    /// Nothing for an update of Chandler's own records alone.
-    pub fn new(action: Verb, cluster: Name, key: &Key, before: Option<&Value>, after: Option<&Value>) -> Option<Self> {
-        let [mut old, mut new] = [before, after].map(|object| object.cloned().map(shown));
+    /// `states` are the object before and after. Nothing for an update of Chandler's own records alone.
+    pub fn new(
+        action: Verb,
+        cluster: Name,
+        key: &Key,
+        states: [Option<&Value>; 2],
+        redactor: &Redactor,
+    ) -> Option<Self> {
+        let [mut old, mut new] = states.map(|object| object.cloned().map(shown));
         if action == Verb::Update && old.is_some() && old == new {
             return None;
         }
         if key.kind == Kind::Secret {
             mask(old.as_mut(), new.as_mut());
+        } else {
+            [&mut old, &mut new].into_iter().flatten().for_each(|object| redactor.document(object));
         }
         let [old, new] = [old, new].map(|object| object.and_then(|object| yaml(&object).ok()).unwrap_or_default());
         let diff = similar::TextDiff::from_lines(&old, &new).unified_diff().to_string();
-        Some(Self { action, cluster, object: one_line(&key.to_string(), 400), diff, key: key.clone() })
+        Some(Self {
+            action,
+            cluster,
+            object: one_line(&key.to_string(), 400),
+            diff,
+            key: key.clone(),
+            is_of_files: false,
+        })
+    }
+
+    pub fn headline(&self) -> String {
+        format!("{} {} on {}", self.action.colour().paint(self.action), self.object, self.cluster)
     }
 
     pub fn text(&self) -> String {

@@ -11,7 +11,7 @@ mod summary;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use futures::{StreamExt, stream};
 use parking_lot::RwLock;
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use super::{
     Verdict,
     args::{Files, accept, label, require_known},
-    live::{AT_ONCE, ConnectFleet, OwnObjects, ProvisionerClient, Survey},
+    live::{AT_ONCE, ConnectFleet, OwnObjects, ProvisionerClient, Survey, requests::LAST_APPLIED},
     output::{Format, count, note},
     target::block_on,
 };
@@ -27,11 +27,13 @@ use crate::{
     api::{Name, PROVISIONER},
     inputs::SharedFields,
     json::{ObjectExt, view},
-    object::{Owner, Problem},
+    object::Owner,
     offline::Input,
-    plan::Target,
+    plan::{Plan, Target},
     reconcile::Deletion,
 };
+pub use change::Change;
+use change::Verb;
 use outcome::{Departure, Outcome};
 use rehearsal::Stage;
 
@@ -82,7 +84,7 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
         let changes = match (args.summary, has_class) {
             (true, _) => summary::text(&groups),
             (_, true) => change::folded(&changes),
-            _ => changes.iter().map(change::Change::text).collect(),
+            _ => changes.iter().map(Change::text).collect(),
         };
         let orders: String = rollouts.iter().map(order::ArrivalOrder::text).collect();
         leaving.iter().map(Departure::text).collect::<String>() + &changes + &orders
@@ -110,22 +112,35 @@ async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
     let mut all = Outcome::default();
     let (mut own, mut platforms) = overlay(&before, input, args.prune, &mut all.warnings)?;
     platforms.extend(requests::overlay(&provisioner, &mut own, input).await?);
+    let pruned = before.objects.keys().filter(|owner| !own.objects.contains_key(owner));
+    let requested = input.requests.keys().map(|(_, name)| Owner::Namespace(name.clone()));
+    let given: BTreeSet<_> = input.objects.keys().chain(pruned).cloned().chain(requested).collect();
     let mut clusters = BTreeSet::from([Name::new(PROVISIONER)]);
     for name in &platforms {
         let searches = |own: &OwnObjects| own.spec(name).map(|spec| spec.discovery.clone()).unwrap_or_default();
         if searches(&own) != searches(&before) && !searches(&own).is_empty() {
             all.warnings.insert(format!("Platform/{name}: what the new spec.discovery would find is not shown"));
         }
-        let mut survey =
-            Survey::take(&provisioner, &own, name, &args.cluster, input.config_maps(&provisioner.home)).await?;
-        survey.add_content(&provisioner, input).await?;
-        clusters.extend(survey.plan.fleet().members.keys().cloned());
+        let config_maps = input.config_maps(&provisioner.home);
+        let plan_for = async |own, config_maps| {
+            let mut survey = Survey::take(&provisioner, own, name, &args.cluster, config_maps).await?;
+            survey.add_content(&provisioner, input).await?;
+            anyhow::Ok(survey)
+        };
+        let survey = plan_for(&own, config_maps).await?;
+        let plan = survey.plan.clone();
+        clusters.extend(plan.fleet().members.keys().cloned());
         let listed = before.spec(name).map(|spec| spec.clusters.clone()).unwrap_or_default();
         let gone: Vec<_> =
-            listed.into_iter().map(|it| it.name).filter(|it| !survey.plan.fleet().members.contains_key(it)).collect();
+            listed.into_iter().map(|it| it.name).filter(|it| !plan.fleet().members.contains_key(it)).collect();
         all.leaving.extend((!gone.is_empty()).then(|| Departure { platform: name.clone(), clusters: gone }));
-        all.rollouts.extend(order::orders(&own, &survey.plan));
-        let mut outcome = rehearse(&provisioner, survey, &args.cluster).await?;
+        let mut outcome = rehearse(&provisioner, &own, survey, &args.cluster, &given).await?;
+        if outcome.concerns_others(&given) && before.spec(name).is_ok() {
+            let survey = plan_for(&before, Default::default()).await?;
+            let live = survey.plan.clone();
+            let anyway = rehearse(&provisioner, &before, survey, &args.cluster, &given).await?;
+            outcome.leave_out(&anyway, &given, |cluster| concerns(cluster, &given, [&live, &plan]));
+        }
         let budget = own.spec(name)?.deletion_budget;
         let cost = Deletion::cost(&outcome.deletions);
         if cost > budget as usize {
@@ -138,6 +153,36 @@ async fn compare(args: &Args, input: &Input) -> anyhow::Result<Outcome> {
     }
     require_known("cluster", &args.cluster, &clusters)?;
     Ok(all)
+}
+
+/// What would be deleted or let go on one cluster, and on the provisioner, if these were the provisioner's objects.
+pub async fn removals(
+    provisioner: &ProvisionerClient,
+    own: &OwnObjects,
+    platform: &Name,
+    cluster: &Name,
+) -> anyhow::Result<Vec<Change>> {
+    let only = [cluster.clone(), PROVISIONER.into()];
+    let mut survey = Survey::take(provisioner, own, platform, &only, Default::default()).await?;
+    if let Some(Err(problem)) = survey.members.get(cluster) {
+        bail!("{cluster} is not served: {}", problem.message);
+    }
+    survey.add_content(provisioner, &Input::default()).await?;
+    let mut changes = rehearse(provisioner, own, survey, &only, &BTreeSet::new()).await?.changes;
+    changes.retain(|change| matches!(change.action, Verb::Delete | Verb::Revoke | Verb::Release));
+    changes.sort();
+    Ok(changes)
+}
+
+/// Whether the files have or had something on this cluster, or change what others have there.
+fn concerns(cluster: &Name, given: &BTreeSet<Owner>, [before, after]: [&Plan; 2]) -> bool {
+    let target = Target::Member(cluster.clone());
+    let is_placed = |plan: &Plan| given.iter().any(|owner| plan.clusters_of(owner).any(|it| it.name == *cluster));
+    cluster == PROVISIONER
+        || given.contains(&Owner::Platform(after.fleet().name.clone()))
+        || is_placed(before)
+        || is_placed(after)
+        || before.claims(&target) != after.claims(&target)
 }
 
 /// The provisioner's objects once the files are applied, and the Platforms that the files concern.
@@ -154,6 +199,7 @@ fn overlay(
             own.objects.entry(owner.clone()).or_insert_with(|| json!({ "metadata": { "name": owner.name() } }));
         let (spec, applied::Leftovers { kept, at_risk }) =
             applied::spec(object, entry.document.value.spec(), entry.spec.clone());
+        object.set_annotation(LAST_APPLIED, Value::Null);
         if !kept.is_empty() {
             warnings.insert(format!("{owner}: the file lacks {}, which applying it leaves as it is", kept.join(", ")));
         }
@@ -183,27 +229,39 @@ fn overlay(
 }
 
 /// The provisioner goes first, since the members' tokens follow from its accounts.
-async fn rehearse(provisioner: &ProvisionerClient, survey: Survey, only: &[Name]) -> anyhow::Result<Outcome> {
+async fn rehearse(
+    provisioner: &ProvisionerClient,
+    own: &OwnObjects,
+    survey: Survey,
+    only: &[Name],
+    given: &BTreeSet<Owner>,
+) -> anyhow::Result<Outcome> {
     let Survey { plan, ledger, accounts, members, identity, problems, .. } = survey;
     let signing_key = Arc::new(provisioner.signing_key().await?);
     let sources = Arc::new(RwLock::new(provisioner.sources_of(&plan, &signing_key).await?));
-    let stage = Stage { plan: &plan, provisioner, signing_key, sources, accounts: Arc::new(RwLock::new(accounts)) };
+    let stage =
+        Stage { plan: &plan, given, provisioner, signing_key, sources, accounts: Arc::new(RwLock::new(accounts)) };
     let mut all =
         stage.rehearse(Target::Provisioner, &provisioner.client, identity, (ledger.kinds, ledger.journal)).await;
     if !only.is_empty() && !only.iter().any(|name| name == PROVISIONER) {
         all.changes.clear();
     }
+    all.rollouts = order::orders(own, &plan);
     let own = problems.iter().map(|problem| (Owner::Platform(plan.fleet().name.clone()), problem));
     let planned = plan.owners.iter().flat_map(|(owner, plan)| plan.problems.iter().map(|it| (owner.clone(), it)));
     for (owner, problem) in own.chain(planned) {
-        all.report(problem, format!("{owner}: {problem}"));
+        all.report(problem, format!("{owner}: {problem}"), given.contains(&owner));
     }
     let rehearsals = stream::iter(members).map(async |(name, reached)| match reached {
         Ok(reached) => {
             let recorded = reached.sighting.mark.map(|it| (it.kinds, it.journal)).unwrap_or_default();
             stage.rehearse(Target::Member(name), &reached.client, reached.sighting.identity, recorded).await
         }
-        Err(Problem { message, .. }) => Outcome { errors: [format!("{name}: {message}")].into(), ..Outcome::default() },
+        Err(problem) => {
+            let mut outcome = Outcome::default();
+            outcome.report_cluster(&name, &problem);
+            outcome
+        }
     });
     rehearsals.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().for_each(|outcome| all.add(outcome));
     Ok(all)

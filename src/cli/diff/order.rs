@@ -15,9 +15,9 @@ use crate::{
 
 const CLUSTERS_IN_A_LINE: usize = 8;
 
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 pub struct ArrivalOrder {
-    object: Owner,
+    pub object: Owner,
     revision: String,
     /// Why nothing would arrive for now.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -25,7 +25,7 @@ pub struct ArrivalOrder {
     stages: Vec<OrderedStage>,
 }
 
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 struct OrderedStage {
     #[serde(flatten)]
     spec: RolloutStage,

@@ -21,20 +21,26 @@ use super::{
 };
 use crate::{
     api::{Name, keys},
-    cli::live::{AT_ONCE, ProvisionerClient, requests},
+    cli::{
+        live::{AT_ONCE, ProvisionerClient, requests},
+        redact,
+    },
     client::{discover, params, request},
     json::{Meta, ObjectExt},
     object::{
-        Cause, Class, Failure, Journal, Key, Kind, Live, Problem, SigningKey, Stamp, annotation, explain_declared,
-        managers::Region,
+        Cause, Class, Failure, Journal, Key, Kind, Live, Owner, Problem, SigningKey, Stamp, annotation,
+        explain_declared, managers::Region,
     },
     plan::{Account, Accounts, Plan, Target},
     reconcile::{Action, Done, Observation, Op, Orders, Reconciler},
+    redact::Redactor,
     secrets::Sources,
 };
 
 pub struct Stage<'a> {
     pub plan: &'a Arc<Plan>,
+    /// The owners that the files hold or delete.
+    pub given: &'a BTreeSet<Owner>,
     pub provisioner: &'a ProvisionerClient,
     pub signing_key: Arc<SigningKey>,
     pub sources: Arc<RwLock<Sources>>,
@@ -53,7 +59,8 @@ impl Stage<'_> {
         identity: Name,
         (mut kinds, journal): (BTreeSet<Kind>, Arc<Journal>),
     ) -> Outcome {
-        kinds.extend(self.plan.claims(&target).keys().map(|key| key.kind.clone()));
+        let claims = self.plan.claims(&target);
+        kinds.extend(claims.keys().map(|key| key.kind.clone()));
         let orders = |permitted| {
             let (held, gates, provisioner_kinds, provisioner_journal) = Default::default();
             Arc::new(Orders { plan: self.plan.clone(), permitted, held, gates, provisioner_kinds, provisioner_journal })
@@ -64,7 +71,9 @@ impl Stage<'_> {
                 .rehearsing()
                 .with_sources(self.sources.clone())
                 .sealing(self.signing_key.clone(), Default::default());
-        let mut cluster = Rehearsal { stage: self, client, target, now: Timestamp::now(), objects: HashMap::new() };
+        let redactor = redact::of_plan(self.plan, &target);
+        let mut cluster =
+            Rehearsal { stage: self, client, target, redactor, now: Timestamp::now(), objects: HashMap::new() };
         for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
             if let Err(failure) = cluster.observe(&mut reconciler, &kind).await {
                 reconciler.observe(&kind, Observation::Failed(failure));
@@ -96,7 +105,14 @@ impl Stage<'_> {
             let tried = stream::iter(ops).map(async |op| (op.key.clone(), cluster.try_out(op).await));
             for (key, effect) in tried.buffered(AT_ONCE).collect::<Vec<_>>().await {
                 let done = effect.map_or_else(Done::Failed, |(after, change)| {
-                    outcome.changes.extend(change);
+                    let stamp = cluster.objects.get(&key).and_then(|before| Stamp::read(&key, before.as_ref()?));
+                    let wanting = claims.get(&key).into_iter().flatten().map(|claim| &claim.owner);
+                    let mut owners = wanting.chain(stamp.iter().flat_map(|stamp| &stamp.record.owners));
+                    let is_of_files = owners.any(|owner| self.given.contains(owner));
+                    outcome.changes.extend(change.into_iter().map(|mut change| {
+                        change.is_of_files = is_of_files;
+                        change
+                    }));
                     if key.kind == Kind::ServiceAccount && cluster.target == Target::Provisioner {
                         let account = after.as_ref().and_then(|object| Account::read(&key, object));
                         self.accounts.write().set(&key.namespace, &key.name, account);
@@ -108,8 +124,12 @@ impl Stage<'_> {
                 reconciler.finish(&key, done, cluster.now);
             }
         };
-        for problem in work.trouble.iter().chain(work.tallies.values().flat_map(|progress| &progress.problems)) {
-            outcome.report(problem, format!("{}: {}", cluster.target.name(), problem.message));
+        let name = cluster.target.name();
+        work.trouble.iter().for_each(|problem| outcome.report_cluster(&name, problem));
+        for ((owner, _), progress) in &work.tallies {
+            for problem in &progress.problems {
+                outcome.report(problem, format!("{name}: {}", problem.message), self.given.contains(owner));
+            }
         }
         outcome
     }
@@ -119,6 +139,7 @@ pub(super) struct Rehearsal<'a> {
     pub stage: &'a Stage<'a>,
     pub client: &'a Client,
     pub target: Target,
+    redactor: Redactor,
     /// Time stands still, so nothing is retried and the rehearsal ends.
     now: Timestamp,
     /// As they are, or as the rehearsal has left them.
@@ -134,6 +155,9 @@ impl Rehearsal<'_> {
         for object in requests::list(self.client, kind, &served, "", labels).await? {
             let key = Key::of(kind, &object);
             reconciler.observe(kind, Observation::Seen(key.clone(), Live::read(&key, &object).into()));
+            if *kind == Kind::Secret {
+                self.redactor.learn(&object);
+            }
             self.objects.insert(key, Some(object));
         }
         reconciler.observe(kind, Observation::Listed);
@@ -141,7 +165,7 @@ impl Rehearsal<'_> {
     }
 
     pub fn change(&self, verb: Verb, key: &Key, before: Option<&Value>, after: Option<&Value>) -> Vec<Change> {
-        Change::new(verb, self.target.name(), key, before, after).into_iter().collect()
+        Change::new(verb, self.target.name(), key, [before, after], &self.redactor).into_iter().collect()
     }
 
     /// Whether the manifest is refused only for what others have left in the object, which the operator removes.
@@ -153,13 +177,13 @@ impl Rehearsal<'_> {
     async fn try_out(&self, op: Op) -> Result<Effect, Problem> {
         let Op { key, served, action } = op;
         let bound = action.bound_role(&key.kind);
-        let failed = |failure| {
+        let failed = |failure: Failure| {
             explain_declared(
                 &key.to_string(),
                 self.target.side(),
                 (&key.kind, &served.plural),
                 bound.as_deref(),
-                &failure,
+                &Failure { detail: self.redactor.message(&failure.detail), ..failure },
             )
         };
         let known = self.objects.get(&key);

@@ -2,6 +2,7 @@
 
 mod amendment;
 pub mod copies;
+mod departed;
 mod liveness;
 pub mod requests;
 mod resources;
@@ -48,10 +49,16 @@ pub struct ProvisionerClient {
     policy: Policy,
 }
 
+impl ProvisionerClient {
+    pub async fn open(kube: &KubeArgs, home: &Name) -> anyhow::Result<Self> {
+        let (config, client) = kube.config_and_client().await?;
+        Ok(Self { client, config, home: home.clone(), policy: Policy::default() })
+    }
+}
+
 impl Connect {
     pub async fn open(&self) -> anyhow::Result<ProvisionerClient> {
-        let (config, client) = self.kube.config_and_client().await?;
-        Ok(ProvisionerClient { client, config, home: self.home.operator_namespace.clone(), policy: Policy::default() })
+        ProvisionerClient::open(&self.kube, &self.home.operator_namespace).await
     }
 }
 

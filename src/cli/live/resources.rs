@@ -12,7 +12,7 @@ use crate::{
     api::{Name, PlatformSpec, PlatformStatus, keys},
     cli::args::require_known,
     client::watch,
-    inputs::{OwnKind, Parsed, Resource, Resources, SharedFields, Snapshot, Surroundings, parse_spec},
+    inputs::{OwnKind, Parsed, Resource, Resources, SharedFields, Snapshot, Surroundings, joined, parse_spec},
     json::{ConditionRef, ObjectExt},
     ledger::{self, Ledger},
     object::{Cause, Key, Kind, Owner, Served, is_terminating},
@@ -146,7 +146,8 @@ impl OwnObjects {
     }
 
     pub fn spec(&self, name: &Name) -> anyhow::Result<Arc<PlatformSpec>> {
-        match parse_spec(&Owner::Platform(name.clone()), self.platform(name).spec()) {
+        let spec = joined::with_entries(self.platform(name).spec(), &joined::unlisted(self.platform(name)));
+        match parse_spec(&Owner::Platform(name.clone()), &spec) {
             Ok(Parsed::Platform(spec)) => Ok(spec),
             Err((field, cause)) => bail!("Platform/{name}: {field}: {cause}"),
             Ok(Parsed::Source(_)) => bail!("{name} is not a Platform"),

@@ -17,12 +17,13 @@ use serde_json::{Value, json};
 use super::{
     args::{interval, label},
     deadline::Deadline,
-    live::requests,
+    live::{ProvisionerClient, requests},
     target::{KubeArgs, Reading},
 };
 use crate::{
     api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, keys, workload_cluster_name},
     client::{self, Fence, connection, request},
+    inputs::joined::{self, MANAGER},
     json::ObjectExt,
     ledger::Membership,
     object::{Cause, Failure, annotation},
@@ -30,9 +31,6 @@ use crate::{
 };
 
 pub use crate::client::probe::identity;
-
-/// The Platform belongs to its author, so the operator's own field manager is not used on it.
-const MANAGER: &str = "chandler-join";
 
 #[derive(clap::Args)]
 pub struct MemberArgs {
@@ -118,6 +116,11 @@ impl MemberArgs {
         Ok(plain(joined_secret_name(platform, &self.name)))
     }
 
+    /// For what a command does with the whole fleet.
+    pub async fn fleet(&self) -> anyhow::Result<ProvisionerClient> {
+        ProvisionerClient::open(&self.context(self.provisioner_context.as_ref()), &self.namespace).await
+    }
+
     /// Asks until the answer is `Ok`. An `Err` says what is still awaited.
     pub async fn poll(&self, check: impl AsyncFnMut() -> Result<(), String>) -> anyhow::Result<()> {
         Deadline::after(self.timeout.get()).poll(check).await.map_err(|awaited| self.gave_up(&awaited))
@@ -155,9 +158,12 @@ pub async fn joined_secrets(client: &Client, home: &str) -> Result<Vec<Value>, F
 pub struct PlatformClient(pub Client);
 
 impl PlatformClient {
+    /// Each with all its listed and joined clusters in `spec.clusters`.
     async fn platforms(&self) -> anyhow::Result<Vec<Platform>> {
         let listed = Api::<Platform>::all(self.0.clone()).list(&ListParams::default()).await.map_err(Failure::from);
-        Ok(listed.context("cannot list Platforms; is --provisioner-context the provisioner's?")?.items)
+        let mut platforms = listed.context("cannot list Platforms; is --provisioner-context the provisioner's?")?.items;
+        platforms.iter_mut().for_each(|platform| platform.spec.clusters.extend(unlisted(platform)));
+        Ok(platforms)
     }
 
     /// The named Platform if it exists, or else the only one.
@@ -175,34 +181,48 @@ impl PlatformClient {
         Ok(Api::all(self.0.clone()).get_opt(&workload_cluster_name(platform, cluster)).await?)
     }
 
-    /// Changes the Platform's clusters, unless they are right already. Other people's edits are not lost.
-    /// Returns the new list, if it differs.
-    pub async fn edit_clusters(
+    /// Adds, changes or removes one cluster's entry, unless it is right already. Other people's edits are not lost.
+    /// Returns whether that has changed an entry that is the Platform's author's, whose file is then behind.
+    pub async fn edit_cluster(
         &self,
         platform: &Name,
-        edit: impl Fn(&mut Vec<ClusterEntry>),
-    ) -> anyhow::Result<Option<Vec<ClusterEntry>>> {
+        name: &Name,
+        edit: impl Fn(Option<ClusterEntry>) -> Option<ClusterEntry>,
+    ) -> anyhow::Result<bool> {
         let api = Api::<Platform>::all(self.0.clone());
         let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
         for _ in 0..10 {
             let current = api.get(platform).await.map_err(Failure::from)?;
             let mut clusters = current.spec.clusters.clone();
-            edit(&mut clusters);
-            if clusters == current.spec.clusters {
-                return Ok(None);
+            let at = clusters.iter().position(|entry| entry.name == *name);
+            let before = at.map(|at| clusters.remove(at));
+            let before = before.or_else(|| unlisted(&current).into_iter().find(|entry| entry.name == *name));
+            let (after, purge) = (edit(before.clone()), format!("{}{name}", keys::PURGE_PREFIX));
+            if after == before && !current.annotations().contains_key(&purge) {
+                return Ok(false);
             }
-            let patch = json!({ "metadata": { "resourceVersion": current.resource_version() }, "spec": { "clusters": clusters } });
+            let is_authors = before.is_some() && !current.annotations().contains_key(&joined::key(name));
+            let note = after.as_ref().filter(|_| !is_authors).map(|entry| json!(entry).to_string());
+            after.iter().for_each(|entry| clusters.insert(at.unwrap_or(clusters.len()), entry.clone()));
+            let annotations = json!({ joined::key(name): note, purge: null });
+            let metadata = json!({ "resourceVersion": current.resource_version(), "annotations": annotations });
+            let patch = json!({ "metadata": metadata, "spec": { "clusters": clusters } });
             match api.patch(platform, &params, &Patch::Merge(patch)).await.map_err(Failure::from) {
                 Err(Failure { cause: Cause::Conflict, .. }) => {}
                 outcome => {
                     return outcome
-                        .map(|_| Some(clusters))
+                        .map(|_| is_authors && after != before)
                         .with_context(|| format!("cannot change Platform {platform}"));
                 }
             }
         }
         Err(anyhow!("Platform {platform} keeps changing; run this again"))
     }
+}
+
+fn unlisted(platform: &Platform) -> Vec<ClusterEntry> {
+    let entries = joined::unlisted(&json!(platform)).into_iter();
+    entries.filter_map(|entry| serde_json::from_value(entry).ok()).collect()
 }
 
 /// The membership in `kube-system`, or else the one in `chandler-system`.

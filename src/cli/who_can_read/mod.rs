@@ -1,5 +1,6 @@
 //! `chandler who-can-read`
 
+mod departed;
 mod report;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,7 +16,7 @@ use super::{
     Verdict,
     args::label,
     live::{
-        AT_ONCE, ConnectFleet, ProvisionerClient, Survey,
+        AT_ONCE, ConnectFleet, OwnObjects, ProvisionerClient, Survey,
         copies::{CopyState, Planned},
         requests,
     },
@@ -30,6 +31,7 @@ use crate::{
     plan::{AccountRef, Body, Member, Role},
     secrets::{SourceState, Sources},
 };
+use departed::NotedCopy;
 pub use report::AccessReport;
 use report::{Copy, CopyStatus, Permission, ReadAccess, Reader};
 
@@ -63,7 +65,13 @@ fn secret(text: &str) -> Result<Key, &'static str> {
 pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     let report = block_on(async {
         let provisioner = args.connect.open().await?;
-        inquire(&provisioner, &Survey::take_each(&provisioner, args.platform.as_ref(), &[]).await?, &args.secret).await
+        let (platform, own) = (args.platform.as_ref(), OwnObjects::read(&provisioner).await?);
+        // The members of a deleted Platform keep their copies.
+        let is_deleted = own.choose(platform).is_err() && !provisioner.copy_lists(platform).await?.is_empty();
+        let surveys = if is_deleted { Vec::new() } else { Survey::take_each(&provisioner, platform, &[]).await? };
+        let mut report = inquire(&provisioner, &surveys, &args.secret).await?;
+        report.clusters.retain(|reader| platform.is_none_or(|platform| reader.platform == *platform));
+        Ok(report)
     })?;
     args.output.print(&report, || report.text())?;
     report.warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
@@ -81,8 +89,12 @@ pub async fn inquire(
     let sources = provisioner.sources([secret.clone()], &signing_key).await?;
     let exists = *sources.secrets[secret] != SourceState::Missing;
     let (mut clusters, mut warnings) = (Vec::new(), BTreeSet::new());
+    let noted = departed::noted(provisioner, secret).await.unwrap_or_else(|error| {
+        warnings.insert(format!("the copies on clusters that have left are not known: {error:#}"));
+        Vec::new()
+    });
     for survey in surveys {
-        let inquiry = Inquiry { secret, survey, sources: &sources, signing_key: &signing_key };
+        let inquiry = Inquiry { secret, survey, sources: &sources, signing_key: &signing_key, noted: &noted };
         let tokens = inquiry.tokens_that_read(provisioner).await.unwrap_or_else(|failure| {
             warnings.insert(format!("what the tokens of ClusterSecretRefreshes can read is not known: {failure}"));
             BTreeMap::new()
@@ -97,12 +109,14 @@ pub async fn inquire(
                 clusters.push(Reader {
                     platform: survey.plan.fleet().name.clone(),
                     cluster: member.name.clone(),
+                    left: false,
                     grants,
                     copies,
                 });
             }
         }
     }
+    clusters.extend(departed::readers(&noted, surveys));
     Ok(AccessReport { secret: format!("{}/{}", secret.namespace, secret.name), exists, clusters, warnings })
 }
 
@@ -111,6 +125,7 @@ struct Inquiry<'a> {
     survey: &'a Survey,
     sources: &'a Sources,
     signing_key: &'a SigningKey,
+    noted: &'a [NotedCopy],
 }
 
 impl Inquiry<'_> {
@@ -190,8 +205,13 @@ impl Inquiry<'_> {
     /// The cluster's copies, and why their state is not known, if it is not.
     async fn copies(&self, cluster: &Name) -> (Vec<Copy>, Option<String>) {
         let planned = Planned::on(&self.survey.plan, cluster, None);
-        let is_declared = planned.iter().any(|copy| copy.key == *self.secret);
+        let own =
+            self.noted.iter().filter(|it| it.platform == self.survey.plan.fleet().name && it.holder.name == *cluster);
+        let mut undeclared: BTreeSet<_> = own.filter(|it| !it.copy.has_left()).map(NotedCopy::key).collect();
+        // Under the source's own name there may be one that the operator has never noted.
+        undeclared.extend(planned.iter().all(|copy| copy.key != *self.secret).then(|| self.secret.clone()));
         let planned: Vec<_> = planned.into_iter().filter(|copy| copy.entry.source == *self.secret).collect();
+        undeclared.retain(|key| planned.iter().all(|copy| copy.key != *key));
         let mut copies: Vec<_> = planned.iter().map(|it| unasked(&it.key, Some(it))).collect();
         let client = match self.survey.members.get(cluster) {
             Some(Ok(reached)) => &reached.client,
@@ -211,14 +231,11 @@ impl Inquiry<'_> {
                 };
             }
             // A copy outlives its entry while its withdrawal is held, or its cluster is suspended.
-            if !is_declared
-                && requests::get(client, self.secret).await?.is_some_and(|it| Delivered::read(&it).is_some())
-            {
-                copies.push(Copy {
-                    state: CopyStatus::NotUpdated,
-                    reason: Some("NotDeclared".to_owned()),
-                    ..unasked(self.secret, None)
-                });
+            for key in &undeclared {
+                if requests::get(client, key).await?.is_some_and(|it| Delivered::read(&it).is_some()) {
+                    let reason = Some("NotDeclared".to_owned());
+                    copies.push(Copy { state: CopyStatus::NotUpdated, reason, ..unasked(key, None) });
+                }
             }
             Ok::<_, Failure>(())
         };

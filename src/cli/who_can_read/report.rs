@@ -24,6 +24,9 @@ pub struct AccessReport {
 pub struct Reader {
     pub platform: Name,
     pub cluster: Name,
+    /// It is not a member any more.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub left: bool,
     pub grants: Vec<Permission>,
     pub copies: Vec<Copy>,
 }
@@ -88,7 +91,7 @@ impl AccessReport {
     pub fn rows(&self) -> Vec<Vec<String>> {
         let mut rows = Vec::new();
         let owner = |owner: &Option<Owner>| owner.as_ref().map_or("-".to_owned(), Owner::to_string);
-        for Reader { platform, cluster, grants, copies } in &self.clusters {
+        for Reader { platform, cluster, grants, copies, .. } in &self.clusters {
             let cluster = format!("{platform}.{cluster}");
             for grant in grants {
                 let has = format!("{} ({})", if grant.writes { "read and write" } else { "read" }, grant.access);

@@ -4,27 +4,25 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use kube::{api::GetParams, runtime::controller::Action};
-use serde_json::json;
 
-use super::{context::RequestContext, intake::SeenRequest};
+use super::{context::RequestContext, intake::SeenRequest, policy, write};
 use crate::{
-    api::{ManagedNamespace, ManagedNamespaceSpec, Name, Reason, RequestStatus, keys},
-    client::{params, request},
+    api::{Reason, RequestStatus},
+    client::request,
     inputs::{NamespaceFacts, OwnKind, TeamRequest, Tenant},
     json::ObjectExt,
     object::{Cause, Failure, Kind, Owner, Problem, Served},
     operator::provisioner::Shared,
-    plan::Plan,
+    plan::{Plan, Requested},
     status::{RequestView, Status},
 };
 
-/// The fields of a ManagedNamespace that follow from its request. The platform team may set the others.
-const OWN_FIELDS: [&str; 6] = ["classes", "values", "secrets", "clusterNames", "clusterSelector", "deletionPolicy"];
-
 pub async fn answer(seen: Arc<SeenRequest>, context: Arc<RequestContext>) -> Result<Action, Failure> {
     let (shared, request) = (&context.shared, &seen.request);
+    let authorized_generation = policy::authorized_generation(shared, &seen).await?;
     let mut desk = context.desk.lock().await;
     let mut tenant = shared.cache.read().tenant(&request.namespace);
+    tenant.is_author_unchecked = authorized_generation.is_none();
     let platform = tenant.platform(request).cloned();
     let plan = platform.as_ref().and_then(|name| shared.plans.borrow().get(name).cloned());
     // It is another installation's, or the Platform's first plan is yet to come.
@@ -37,14 +35,21 @@ pub async fn answer(seen: Arc<SeenRequest>, context: Arc<RequestContext>) -> Res
         |tenant: &Tenant| tenant.judge(request, &others, plan.as_ref().map(|it| it.fleet()), &mut desk.offers);
     let mut verdict = judge(&tenant);
     if is_new && verdict.is_ok() {
-        read_rivals(shared, &mut tenant, &request.name).await?;
+        read_namespaces(shared, &mut tenant, request).await?;
         verdict = judge(&tenant);
     }
     desk.tied.extend(request.created.filter(|_| !is_new || verdict.is_ok()).map(|at| (request.name.clone(), at)));
     let mut outcome = Ok(Action::await_change());
-    if let Some(wanted) = verdict.as_ref().ok().filter(|wanted| tenant.granted(&request.name) != Some(wanted)) {
-        match grant(shared, request, wanted, is_new).await {
-            Ok(()) => {}
+    let planned =
+        plan.as_ref().and_then(|plan| Some((plan, plan.owners.get(&Owner::Namespace(request.name.clone()))?)));
+    let remainder = || planned.and_then(|(plan, planned)| tenant.remainder(request, plan.fleet(), &planned.placed));
+    let (before, wanted) = (tenant.granted(&request.name), verdict.clone().ok().or_else(remainder));
+    if let Some(wanted) = wanted.filter(|wanted| before != Some(wanted)) {
+        match write::grant(shared, &request.name, &wanted, before).await {
+            Ok(()) => {
+                let object = format_args!("NamespaceRequest/{}/{}", request.namespace, request.name);
+                tracing::info!(%object, is_refused = verdict.is_err(), "wrote its ManagedNamespace");
+            }
             Err(failure) if !matches!(failure.cause, Cause::Forbidden | Cause::Invalid) => return Err(failure),
             Err(failure) => {
                 let message = "its ManagedNamespace is not accepted: ask the platform team, who can read the cause in the operator's log";
@@ -53,9 +58,9 @@ pub async fn answer(seen: Arc<SeenRequest>, context: Arc<RequestContext>) -> Res
         }
     }
     drop(desk);
-    if let Some(status) =
-        status(shared, &seen, plan.as_deref(), verdict.err()).filter(|it| Some(it) != seen.status.as_ref())
-    {
+    let status = status(shared, &seen, plan.as_deref(), verdict.err());
+    let status = status.map(|status| RequestStatus { authorized_generation, ..status });
+    if let Some(status) = status.filter(|it| Some(it) != seen.status.as_ref()) {
         write_status(shared, &seen, &status).await?;
     }
     outcome
@@ -70,13 +75,15 @@ fn requests_beside(context: &RequestContext, request: &TeamRequest, tenant: &Ten
     all.iter().filter(|it| it.request.namespace == request.namespace).map(|it| it.request.clone()).collect()
 }
 
-/// A namespace that was made just before the request may not have come through its watch yet.
-async fn read_rivals(shared: &Shared, tenant: &mut Tenant, name: &Name) -> Result<(), Failure> {
+/// The team's own namespace and its rivals: one that was made just before the request may not have come through its
+/// watch yet.
+async fn read_namespaces(shared: &Shared, tenant: &mut Tenant, request: &TeamRequest) -> Result<(), Failure> {
     let Some(namespaces) = Served::fixed(&Kind::Namespace).map(|it| it.objects(&Kind::Namespace, "")) else {
         return Ok(());
     };
     let read = |name| request::fetch(&shared.provisioner.client, namespaces.get_metadata(name, &GetParams::default()));
-    for answer in futures::future::join_all(tenant.rivals(name).map(read).collect::<Vec<_>>()).await {
+    let names = tenant.rivals(&request.name).chain([request.namespace.as_str()]);
+    for answer in futures::future::join_all(names.map(read).collect::<Vec<_>>()).await {
         match answer {
             Ok(found) => drop(tenant.namespaces.insert(found.name().into(), NamespaceFacts::read(&found))),
             Err(Failure { cause: Cause::NotFound, .. }) => {}
@@ -86,37 +93,13 @@ async fn read_rivals(shared: &Shared, tenant: &mut Tenant, name: &Name) -> Resul
     Ok(())
 }
 
-/// It is created only if the name is free, and changed only if it is still this namespace's.
-async fn grant(
-    shared: &Shared,
-    request: &TeamRequest,
-    spec: &ManagedNamespaceSpec,
-    is_new: bool,
-) -> Result<(), Failure> {
-    let (kind, served) = OwnKind::Namespaces.served();
-    let collection = served.objects(&kind, "");
-    let mut object = json!(ManagedNamespace::new(&request.name, spec.clone()));
-    let prepared = if is_new {
-        object.set_label(keys::MANAGED_BY, keys::MANAGER);
-        collection.create(&params::post(), object.to_string().into_bytes())
-    } else {
-        let fields = OWN_FIELDS.map(|field| (["spec", field], object.spec()[field].clone()));
-        let patch = params::set_if((["spec", "requestedBy"], json!(request.namespace)), fields);
-        collection.patch(&request.name, &params::patch(), &patch)
-    };
-    let written = request::fetch(&shared.provisioner.client, prepared).await?;
-    tracing::info!(object = %format_args!("NamespaceRequest/{}/{}", request.namespace, request.name), "granted");
-    shared.cache.write().given_back.remove(&request.name);
-    let urgency = shared.cache.write().see(OwnKind::Namespaces, &written, false);
-    shared.announce(urgency);
-    Ok(())
-}
-
 /// `None` while the status of its ManagedNamespace is yet to come.
 fn status(shared: &Shared, seen: &SeenRequest, plan: Option<&Plan>, refusal: Option<Problem>) -> Option<RequestStatus> {
     let (cache, name) = (shared.cache.read(), &seen.request.name);
     let own = cache.resources.get(&(OwnKind::Namespaces, name.clone()));
-    let own = own.filter(|it| it.requested_by() == Some(&seen.request.namespace));
+    let is_withdrawn =
+        cache.tenant(&seen.request.namespace).granted(name).map(|it| Requested::is_withdrawn(&it.placement));
+    let own = own.filter(|_| is_withdrawn.is_some());
     let planned = plan.and_then(|plan| plan.owners.get(&Owner::Namespace(name.clone())));
     let placed = match planned.filter(|it| it.problems.iter().all(|problem| problem.reason != Reason::ClassUnusable)) {
         Some(planned) => planned.placed.clone(),
@@ -136,6 +119,7 @@ fn status(shared: &Shared, seen: &SeenRequest, plan: Option<&Plan>, refusal: Opt
         before: seen.status.as_ref(),
         granted: granted.map(|summary| (summary, &*placed)),
         refusal,
+        is_withdrawn: is_withdrawn == Some(true),
     };
     Some(view.status(Timestamp::now()))
 }

@@ -44,7 +44,7 @@ pub async fn follow(context: &RequestContext, trigger: UnboundedSender<ObjectRef
         let rest = REST.max(started.elapsed() * REST_FACTOR);
         let is_swept = sweep(context).await;
         tokio::time::sleep(rest).await;
-        let is_idle = known.is_empty();
+        let is_idle = known.is_empty() && !has_grants(shared);
         tokio::select! {
             () = seen.notified() => {}
             _ = changed.changed() => {}
@@ -53,6 +53,10 @@ pub async fn follow(context: &RequestContext, trigger: UnboundedSender<ObjectRef
             () = when((!is_swept).then(|| tokio::time::sleep(RETRY))) => {}
         }
     }
+}
+
+fn has_grants(shared: &Shared) -> bool {
+    shared.cache.read().resources.values().any(|it| it.requested_by().is_some())
 }
 
 /// Changes whenever the answer may.

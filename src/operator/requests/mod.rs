@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! intake (the watch) ─> kube-runtime's Controller ─> answer (judge, write the ManagedNamespace, write the status)
-//! follow (all else that bears on a request) ─┘ └─> sweep (delete the ManagedNamespaces whose requests are gone)
+//! follow (all else that bears on a request) ─┘ └─> sweep (the ManagedNamespaces whose requests or teams are gone)
 //! ```
 //!
 //! What the Controller's `watches` would add comes from the cache that the coordinators have anyway.
@@ -11,7 +11,9 @@ mod answer;
 mod context;
 mod follow;
 mod intake;
+mod policy;
 mod sweep;
+mod write;
 
 use std::{sync::Arc, time::Duration};
 

@@ -1,5 +1,5 @@
-//! Deletes the ManagedNamespaces whose requests are gone. There is no finalizer, so this also finds what was deleted
-//! while no operator ran.
+//! Deletes the ManagedNamespaces whose requests are gone, and withdraws those that their teams may not have any more.
+//! There is no finalizer, so this also finds what happened while no operator ran.
 
 use jiff::Timestamp;
 use kube::{
@@ -7,11 +7,11 @@ use kube::{
     runtime::reflector::ObjectRef,
 };
 
-use super::context::RequestContext;
+use super::{context::RequestContext, write};
 use crate::{
     api::{GROUP, Name},
     client::request,
-    inputs::OwnKind,
+    inputs::{OwnKind, Resource, Tenant},
     json::{ObjectExt, items},
     object::{Cause, Failure, Key, Kind, Served, is_terminating},
     operator::provisioner::Shared,
@@ -39,6 +39,30 @@ pub async fn sweep(context: &RequestContext) -> bool {
         if let Err(failure) = delete(context, &key, &uid).await {
             tracing::warn!(object = %key, error = %failure, "cannot delete its ManagedNamespace; retrying");
             is_done = false;
+        }
+    }
+    withdraw(context).await && is_done
+}
+
+async fn withdraw(context: &RequestContext) -> bool {
+    let (shared, _desk) = (&context.shared, context.desk.lock().await);
+    let lost: Vec<_> = {
+        let cache = shared.cache.read();
+        let is_lost = |it: &Resource| {
+            Tenant::must_lose(it, &cache.resources, &cache.namespaces) && cache.answers_for(&it.platform)
+        };
+        let lost = cache.resources.iter().filter(|(_, it)| is_lost(it));
+        lost.map(|((_, name), it)| (name.clone(), it.uid.clone())).collect()
+    };
+    let mut is_done = true;
+    for (name, uid) in lost {
+        let object = format!("ManagedNamespace/{name}");
+        match write::withdraw(shared, &name, &uid).await {
+            Ok(()) => tracing::info!(object, "its team may not have it any more, so it is listed for withdrawal"),
+            Err(failure) => {
+                tracing::warn!(object, error = %failure, "cannot list it for withdrawal; retrying");
+                is_done = false;
+            }
         }
     }
     is_done

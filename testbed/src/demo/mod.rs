@@ -200,12 +200,13 @@ async fn show_request(fleet: &Fleet) -> Result<()> {
     let team = async |args: &[&str]| {
         fleet.provisioner.kubectl(&[&["--as=writer", "--as-group=blog", "--namespace=blog"], args].concat()).await
     };
-    eventually("the team has its role", async || team(&["get", "namespacerequests"]).await.status.success()).await;
+    eventually("the team has its roles", async || team(&["get", "namespacerequests,secrets"]).await.status.success())
+        .await;
     let folder = scratch_dir("team");
     let file = folder.path().join("request.json");
 
     for (pods, conditions) in [(100, &["Stalled"][..]), (20, &["Ready", "SecretsSynced"])] {
-        step(&format!("The team, with the role chandler-team alone, asks for blog-preview with {pods} pods"));
+        step(&format!("The team, with no right on any member yet, asks for blog-preview with {pods} pods"));
         request["spec"]["values"]["pods"] = pods.into();
         fs::write(&file, request.to_string())?;
         team(&["apply", "--filename", &file.to_string_lossy()]).await.success();

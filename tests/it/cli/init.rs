@@ -29,7 +29,7 @@ fn init_writes_a_valid_starter_from_the_context_without_its_credentials() {
     assert_eq!((&class["kind"], &class["spec"]["platform"]), (&json!("NamespaceClass"), &json!("prod-eu")));
     desk.pipe(&starter, "validate -f -").success();
     desk.pipe(&starter.replace("# classes:", "classes:"), "validate -f -").success();
-    assert!(platform["spec"].get("clusters").is_none(), "applying a null would remove those that have joined");
+    assert!(platform["spec"].get("clusters").is_none());
     let uncommented = starter
         .replace("# clusters:", "clusters:")
         .replace("# - name", "  - name")

@@ -35,7 +35,7 @@ async fn a_reset_undoes_objects_crds_and_faults() {
     assert_eq!(store_version(core2).await, "v1");
     assert!(core2.list("SecretStore", "").await.is_empty());
     assert!(fleet.edge1().serves("Gateway.networking.istio.io").await);
-    assert_eq!(provisioner.list("ValidatingAdmissionPolicy", "").await.len(), 1);
+    assert_eq!(provisioner.list("ValidatingAdmissionPolicy", "").await.len(), 3);
     let operator = provisioner.client_with(&provisioner.mint(NAMESPACE, "chandler").await);
     assert!(!operator.list("Namespace", "").await.is_empty());
 

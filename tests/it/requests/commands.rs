@@ -6,7 +6,7 @@ use super::*;
 use crate::secrets::support::command;
 
 /// Runs a command on a file of these objects.
-async fn with_file(bench: &Bench, args: &str, objects: &[Value]) -> Output {
+pub async fn with_file(bench: &Bench, args: &str, objects: &[Value]) -> Output {
     let folder = testbed::scratch_dir("requests");
     let file = folder.path().join("in.yaml");
     std::fs::write(&file, objects.iter().map(|it| format!("---\n{it}\n")).collect::<String>()).unwrap();

@@ -51,6 +51,9 @@ async fn a_team_spends_only_its_own_budget() {
     absent(bench.core1(), "Namespace", "", "lab").await;
     assert!(exists(bench.core1(), "Namespace", "", "shop-b").await);
 
+    ready(&bench, "Platform", "acme").await;
+    ready(&bench, "WorkloadCluster", "acme.core1").await;
+
     // The Platform pays for what the platform team deletes, and its list hides the teams'.
     blog.gets("blog-b", json!({})).await;
     bench.provisioner.patch("Namespace", "", "blog", json!({ "metadata": { "labels": { "tenant": "no" } } })).await;

@@ -1,7 +1,7 @@
-//! NamespaceRequests, made by teams that have only the chart's team role.
+//! NamespaceRequests, made by teams that have only the chart's team role, and the right to get their own Secrets.
 
 mod abuse;
-mod commands;
+pub mod commands;
 mod deletion;
 mod refusals;
 mod serving;
@@ -12,12 +12,12 @@ use testbed::{Client, eventually};
 
 use crate::{secrets::support::arrives, support::*};
 
-const REQUEST: &str = "NamespaceRequest";
-const CLASS: &str = "NamespaceClass";
-const MANAGED: &str = "ManagedNamespace";
+pub const REQUEST: &str = "NamespaceRequest";
+pub const CLASS: &str = "NamespaceClass";
+pub const MANAGED: &str = "ManagedNamespace";
 
 /// The class `team`, on core1 and core2, with `more` merged into its spec.
-fn class(more: Value) -> Value {
+pub fn class(more: Value) -> Value {
     let hard = json!({ "pods": "${{ string(ns.values.pods) }}" });
     let quota = json!({ "apiVersion": "v1", "kind": "ResourceQuota", "metadata": { "name": "quota" }, "spec": { "hard": hard } });
     let mut spec = json!({
@@ -33,12 +33,12 @@ fn class(more: Value) -> Value {
     object(CLASS, "team", spec)
 }
 
-fn storeless() -> Value {
+pub fn storeless() -> Value {
     json!({ "secretStore": { "enabled": false } })
 }
 
 /// A fleet with [`class`], and the team `shop`.
-async fn offering(more: Value) -> (Bench, Team) {
+pub async fn offering(more: Value) -> (Bench, Team) {
     let bench = Bench::start().await;
     supply(&bench, class(more)).await;
     let shop = Team::onboard(&bench, "shop").await;
@@ -46,21 +46,34 @@ async fn offering(more: Value) -> (Bench, Team) {
 }
 
 /// A request of the class `team`, unless `spec` names another.
-fn request(namespace: &str, name: &str, mut spec: Value) -> Value {
+pub fn request(namespace: &str, name: &str, mut spec: Value) -> Value {
     if spec["class"].is_null() {
         spec["class"] = "team".into();
     }
     json!({ "apiVersion": "chandler.dev/v1alpha1", "kind": REQUEST, "metadata": { "namespace": namespace, "name": name }, "spec": spec })
 }
 
-struct Team {
-    namespace: String,
-    client: Client,
+/// Lets a team get these of its Secrets, or with none named, all.
+pub async fn let_read(bench: &Bench, namespace: &str, names: &[&str]) {
+    let (version, metadata) = ("rbac.authorization.k8s.io/v1", json!({ "namespace": namespace, "name": "secrets" }));
+    let rule = json!({ "apiGroups": [""], "resources": ["secrets"], "verbs": ["get"], "resourceNames": names });
+    let role = json!({ "apiVersion": version, "kind": "Role", "metadata": metadata, "rules": [rule] });
+    let binding = json!({
+        "apiVersion": version, "kind": "RoleBinding", "metadata": metadata,
+        "roleRef": { "kind": "Role", "name": "secrets" },
+        "subjects": [{ "kind": "ServiceAccount", "namespace": namespace, "name": "team" }],
+    });
+    bench.provisioner.apply(json!([role, binding])).await;
+}
+
+pub struct Team {
+    pub namespace: String,
+    pub client: Client,
 }
 
 impl Team {
     /// Does what the guide has the platform team do.
-    async fn onboard(bench: &Bench, namespace: &str) -> Self {
+    pub async fn onboard(bench: &Bench, namespace: &str) -> Self {
         let metadata = json!({ "namespace": namespace, "name": "team" });
         let own = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace, "labels": { "tenant": "true" } } });
         let account = json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata });
@@ -69,22 +82,24 @@ impl Team {
             "roleRef": { "kind": "ClusterRole", "name": "chandler-team" },
             "subjects": [{ "kind": "ServiceAccount", "namespace": namespace, "name": "team" }],
         });
-        bench.provisioner.apply(json!([own, account, binding])).await;
+        bench.provisioner.apply(json!([own, account])).await;
+        let_read(bench, namespace, &[]).await;
+        bench.provisioner.apply(binding).await;
         let client = bench.provisioner.client_with(&bench.provisioner.mint(namespace, "team").await);
         eventually("the binding is in force", async || client.try_list(REQUEST, namespace).await).await;
         Self { namespace: namespace.to_owned(), client }
     }
 
-    async fn ask(&self, name: &str, spec: Value) {
+    pub async fn ask(&self, name: &str, spec: Value) {
         self.client.apply(request(&self.namespace, name, spec)).await;
     }
 
-    async fn withdraw(&self, name: &str) {
+    pub async fn withdraw(&self, name: &str) {
         self.client.delete(REQUEST, &self.namespace, name).await;
     }
 
     /// Waits until a condition has this reason and all these words, and returns the status.
-    async fn sees(&self, name: &str, [type_, reason]: [&str; 2], words: &[&str]) -> Value {
+    pub async fn sees(&self, name: &str, [type_, reason]: [&str; 2], words: &[&str]) -> Value {
         eventually(&format!("{name} has {type_} with reason {reason} and {words:?}"), async || {
             let mut request = self.client.try_get(REQUEST, &self.namespace, name).await?;
             let found = condition(&request, type_)?;
@@ -95,21 +110,21 @@ impl Team {
         .await
     }
 
-    async fn is_served(&self, name: &str) -> Value {
+    pub async fn is_served(&self, name: &str) -> Value {
         self.sees(name, ["Ready", "Reconciled"], &[]).await
     }
 
-    async fn is_refused(&self, name: &str, words: &[&str]) -> Value {
+    pub async fn is_refused(&self, name: &str, words: &[&str]) -> Value {
         self.sees(name, ["Ready", "RequestRefused"], words).await
     }
 
-    async fn gets(&self, name: &str, spec: Value) -> Value {
+    pub async fn gets(&self, name: &str, spec: Value) -> Value {
         self.ask(name, spec).await;
         self.is_served(name).await
     }
 
     /// Asks, is refused with these words, and takes the request back.
-    async fn does_not_get(&self, bench: &Bench, name: &str, spec: Value, words: &[&str]) {
+    pub async fn does_not_get(&self, bench: &Bench, name: &str, spec: Value, words: &[&str]) {
         self.ask(name, spec).await;
         self.is_refused(name, words).await;
         let managed = bench.provisioner.get(MANAGED, "", name).await;

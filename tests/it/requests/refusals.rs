@@ -81,11 +81,12 @@ async fn an_edit_that_is_refused_leaves_what_was_granted() {
     shop.sees("shop-cart", ["SecretsSynced", "Synced"], &[]).await;
     bench.traffic.clear();
 
-    for (spec, cause) in [
+    for (mut spec, cause) in [
         (json!({ "values": { "pods": 500 } }), "200 pods"),
         (json!({ "class": "gone" }), "does not exist"),
         (json!({ "class": "edge" }), "a class for the same clusters"),
     ] {
+        spec["secrets"] = granted["secrets"].clone();
         shop.ask("shop-cart", spec).await;
         let status = shop.is_refused("shop-cart", &[cause, "what was granted before stays"]).await;
         assert_eq!(status["clusters"], "2/2");

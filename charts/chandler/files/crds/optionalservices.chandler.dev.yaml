@@ -623,14 +623,14 @@ spec:
                   description: A change to some of the service's objects.
                   properties:
                     patch:
-                      description: >-
-                        A list of JSON 6902 operations, or a merge patch. Any string may hold ${{ CEL
-                        }}.
+                      description: |-
+                        A list of JSON 6902 operations, or a merge patch. Any string may hold ${{ CEL }}. {$patch: delete} leaves the
+                        object out.
                       x-kubernetes-preserve-unknown-fields: true
                     strategy:
                       description: |-
-                        How a map is applied. Merge, the default, replaces lists. Strategic merges the lists of built-in kinds by
-                        their keys, as kustomize does.
+                        How a map is applied. Merge replaces lists. Strategic merges the lists of built-in kinds by their keys, as
+                        kustomize does. If omitted it is Merge, but a patch that would drop named items of a list is refused.
                       enum:
                       - Merge
                       - Strategic

@@ -404,8 +404,6 @@ spec:
                 default:
                   namespace: istio-ingress
                   provider: Istio
-                  selector:
-                    istio: ingressgateway
                 description: Where and how the servers of an OptionalService are exposed.
                 properties:
                   gatewayClassName:
@@ -434,11 +432,7 @@ spec:
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       type: string
-                    default:
-                      istio: ingressgateway
-                    description: |-
-                      The labels of the gateway Pods, for Istio. To replace the default on a Platform that exists, apply server-side:
-                      a client-side apply merges with it.
+                    description: "The labels of the gateway Pods, for Istio. Defaults to istio: ingressgateway."
                     maxProperties: 64
                     minProperties: 1
                     type: object

@@ -1,23 +1,27 @@
 //! `chandler leave`
 
+mod objects;
+mod purge;
+
 use std::collections::BTreeMap;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use kube::{Client, ResourceExt};
 
 use super::{
-    live::requests,
+    live::ProvisionerClient,
     member::{self, MemberArgs, PlatformClient, account},
     output::{note, print},
     target::block_on,
 };
 use crate::{
-    api::{ClusterEntry, Name, Side, keys},
-    client::{Fence, Policy, connection, discover, request},
-    ledger::Membership,
-    object::{Cause, Class, Failure, Key, Kind, Stamp},
-    plan::{Kubeconfig, SystemNamespace, membership_key},
+    api::Name,
+    client::{Fence, Policy, connection, request},
+    object::{Cause, Class, Failure, Key, Kind},
+    plan::{Kubeconfig, SystemNamespace},
 };
+use objects::{MemberObject, objects_on};
+use purge::Purge;
 
 const EXAMPLES: &str = "\
 The current context is the provisioner's. If this stops halfway, run it again.
@@ -25,6 +29,7 @@ The current context is the provisioner's. If this stops halfway, run it again.
 Examples:
   chandler leave edge1
   chandler leave edge1 --clean --context kind-edge1
+  chandler leave edge1 --purge
   chandler leave edge1 --gone";
 
 /// Remove a cluster from its Platform, with its stored credential and its account
@@ -42,10 +47,21 @@ pub struct Args {
     #[arg(long)]
     clean: bool,
 
+    /// First withdraw every namespace, service and refresh from it, copies included, after showing what that deletes
+    #[arg(long)]
+    purge: bool,
+
+    /// With --purge on a terminal, do not ask
+    #[arg(short, long, requires = "purge")]
+    yes: bool,
+
     /// The cluster no longer exists: change only the provisioner
-    #[arg(long, conflicts_with_all = ["clean", "context"])]
+    #[arg(long, conflicts_with_all = ["clean", "context", "purge"])]
     gone: bool,
 }
+
+/// The copies on a cluster, each with its source if that is known.
+type Copies = BTreeMap<Key, Option<Key>>;
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     block_on(args.leave())
@@ -81,11 +97,17 @@ impl Args {
             false => Some(self.connect(&provisioner, source.as_ref().unwrap_or(&joined), &platform).await?),
         };
 
-        let remove = |clusters: &mut Vec<ClusterEntry>| clusters.retain(|entry| entry.name != *name);
-        if found.is_some() && provisioner.edit_clusters(&platform, remove).await?.is_some() {
-            note(format!(
-                "{name}: warning: the Platform's file is now behind: if it lists {name}, take it out there too"
-            ));
+        let fleet = self.member.fleet().await?;
+        if let Some(workload) = workload.as_ref().filter(|_| self.purge) {
+            ensure!(
+                source.is_some(),
+                "{name} is not a member of Platform {platform}, so nothing can be withdrawn from it: join it again \
+                 first, or leave out --purge"
+            );
+            Purge { member: &self.member, fleet: &fleet, platform: &platform, workload }.run(self.yes).await?;
+        }
+        if found.is_some() && provisioner.edit_cluster(&platform, name, |_| None).await? {
+            note(format!("{name}: warning: the Platform's file is now behind: take {name} out there too"));
         }
         // Until the operator has let go, it would put back whatever is removed.
         let has_left = |found: Option<_>| match found {
@@ -97,15 +119,26 @@ impl Args {
 
         let own_secret = source.filter(|source| source.secret() != joined.secret());
         let mut stays = Vec::new();
+        let mut copies = self.noted_copies(&fleet, &platform).await.unwrap_or_else(|error| {
+            note(format!("{name}: warning: the sources of its copies are not known: {error:#}"));
+            Copies::new()
+        });
         match &workload {
             Some(workload) => {
-                stays.extend(self.let_go(workload, &platform, self.context.is_some() || own_secret.is_none()).await?)
+                let may_have_account = self.context.is_some() || own_secret.is_none();
+                stays.extend(self.let_go(workload, &platform, may_have_account, &mut copies).await?);
             }
             None => stays.push(
                 "on the cluster, if it still exists: everything, its membership ConfigMap and account included"
                     .to_owned(),
             ),
         }
+        stays.extend(copies.iter().map(|(copy, source)| match source {
+            Some(source) => {
+                format!("on the cluster: {copy}, a copy of {source}: change that if the cluster must not know it")
+            }
+            None => format!("on the cluster: {copy}, a copy"),
+        }));
         if member::delete(&provisioner.0, &joined.path()).await? {
             note(format!("{name}: deleted {}", joined.secret()));
         }
@@ -117,6 +150,19 @@ impl Args {
             "on the provisioner: any resources made for it, which the Platform's status lists as orphans".to_owned(),
         );
         print(&format!("{name} has left. What stays:\n  {}\n", stays.join("\n  "))).map(drop)
+    }
+
+    /// The copies that the operator has noted for the cluster, and whose sources have not changed since.
+    async fn noted_copies(&self, fleet: &ProvisionerClient, platform: &Name) -> anyhow::Result<Copies> {
+        let (lists, key) = (fleet.copy_lists(Some(platform)).await?, fleet.signing_key().await?);
+        let noted = lists.iter().flat_map(|(_, list)| list.iter()).filter(|(on, _)| on.name == self.member.name);
+        let mut copies = Copies::new();
+        for (_, copy) in noted {
+            if copy.is_current(fleet.get(&copy.source()).await?.as_ref(), &key) {
+                copies.insert(Key::new(Kind::Secret, &copy.namespace, copy.name.clone()), Some(copy.source()));
+            }
+        }
+        Ok(copies)
     }
 
     /// Reaches the cluster, and makes sure that it is the right one, before anything is changed.
@@ -161,30 +207,28 @@ impl Args {
         Ok(workload)
     }
 
-    /// Returns what stays on the cluster.
-    async fn let_go(&self, workload: &Client, platform: &Name, may_have_account: bool) -> anyhow::Result<Vec<String>> {
+    /// Returns what stays on the cluster, and adds the copies among that to `copies`.
+    async fn let_go(
+        &self,
+        workload: &Client,
+        platform: &Name,
+        may_have_account: bool,
+        copies: &mut Copies,
+    ) -> anyhow::Result<Vec<String>> {
         let name = &self.member.name;
-        let selector = format!("{}={platform},{}={}", keys::PLATFORM, keys::SIDE, Side::Workload.label());
-        let (home, membership) = SystemNamespace::find(workload, &membership_key().name, Membership::is_in).await?;
-        let recorded =
-            membership.as_ref().and_then(Membership::read).map(|membership| membership.kinds).unwrap_or_default();
         let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-        for kind in [Kind::Namespace, Kind::SecretStore, Kind::Secret, Kind::ExternalSecret].into_iter().chain(recorded)
-        {
-            let Some(served) = discover(workload, &kind).await? else { continue };
-            for object in &requests::pages(workload, &served.objects(&kind, ""), &selector, true).await? {
-                let key = Key::of(&kind, object);
-                let Some(stamp) = Stamp::read(&key, object) else { continue };
-                // Deleting an ExternalSecret would delete the Secret that workloads use.
-                let goes = stamp.record.class == Class::Token
-                    || (stamp.record.class == Class::Store && kind == Kind::SecretStore);
-                if self.clean && goes {
-                    let collection = served.objects(&kind, &key.namespace).url_path;
-                    member::delete(workload, &format!("{collection}/{}", key.name)).await?;
-                    note(format!("{name}: deleted {key}"));
-                } else {
-                    *counts.entry(kind.name().to_owned()).or_default() += 1;
-                }
+        let (home, objects) = objects_on(workload, platform).await?;
+        for MemberObject { key, path, record, .. } in objects {
+            // Deleting an ExternalSecret would delete the Secret that workloads use.
+            let goes = record.class == Class::Token || (record.class == Class::Store && key.kind == Kind::SecretStore);
+            if self.clean && goes {
+                member::delete(workload, &path).await?;
+                note(format!("{name}: deleted {key}"));
+                continue;
+            }
+            *counts.entry(key.kind.name().to_owned()).or_default() += 1;
+            if record.is_copy(&key.kind) {
+                copies.entry(Key { kind: Kind::Secret, ..key }).or_default();
             }
         }
         member::remove_membership(workload, platform).await?;

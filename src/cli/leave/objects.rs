@@ -1,0 +1,41 @@
+//! What a Platform has put on one cluster.
+
+use internment::ArcIntern;
+use kube::Client;
+
+use crate::{
+    api::{Name, Side, keys},
+    cli::live::requests,
+    client::discover,
+    ledger::Membership,
+    object::{Key, Kind, Record, Stamp, is_terminating},
+    plan::{SystemNamespace, membership_key},
+};
+
+pub struct MemberObject {
+    pub key: Key,
+    pub path: String,
+    pub record: ArcIntern<Record>,
+}
+
+/// Those that are not being deleted, and where the membership ConfigMap is.
+pub async fn objects_on(workload: &Client, platform: &Name) -> anyhow::Result<(SystemNamespace, Vec<MemberObject>)> {
+    let selector = format!("{}={platform},{}={}", keys::PLATFORM, keys::SIDE, Side::Workload.label());
+    let (home, membership) = SystemNamespace::find(workload, &membership_key().name, Membership::is_in).await?;
+    let mut kinds =
+        membership.as_ref().and_then(Membership::read).map(|membership| membership.kinds).unwrap_or_default();
+    kinds.extend([Kind::Namespace, Kind::SecretStore, Kind::Secret, Kind::ExternalSecret]);
+    let mut objects = Vec::new();
+    for kind in kinds {
+        let Some(served) = discover(workload, &kind).await? else { continue };
+        for object in &requests::pages(workload, &served.objects(&kind, ""), &selector, true).await? {
+            let key = Key::of(&kind, object);
+            let Some(Stamp { record, .. }) = Stamp::read(&key, object).filter(|_| !is_terminating(object)) else {
+                continue;
+            };
+            let path = format!("{}/{}", served.objects(&kind, &key.namespace).url_path, key.name);
+            objects.push(MemberObject { key, path, record });
+        }
+    }
+    Ok((home, objects))
+}
