@@ -155,7 +155,7 @@ pub struct RolloutStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<StageStatus>,
 
-    /// The clusters that are passed over until they are back; at most 20.
+    /// The clusters that are passed over until they are back, or that an undo leaves alone; at most 20.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<Omission>,
 

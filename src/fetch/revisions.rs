@@ -1,10 +1,15 @@
 //! The revisions on a shelf. Each is stored like fetched content, under its own digest.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
 
 use super::{ContentStore, Package, Shelf};
 use crate::{
-    api::Reason,
+    api::{Name, Reason},
     object::{Digest, Failure, Problem},
     plan::Revision,
 };
@@ -26,7 +31,11 @@ impl ContentStore {
         })
     }
 
-    pub async fn keep_revisions(&self, ids: impl Iterator<Item = Digest>) -> Result<(), Failure> {
-        self.keep_only(PREFIX, &ids.map(|id| format!("{PREFIX}{id}")).collect::<BTreeSet<_>>()).await
+    pub async fn keep_revisions(
+        &self,
+        ids: impl Iterator<Item = Digest>,
+        discarded: &Mutex<HashSet<Name>>,
+    ) -> Result<(), Failure> {
+        self.keep_only(PREFIX, &ids.map(|id| format!("{PREFIX}{id}")).collect::<BTreeSet<_>>(), discarded).await
     }
 }

@@ -1,6 +1,6 @@
 //! One service's or class's shelf on the provisioner: Secrets in the operator's namespace. This is a stored format.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::{
@@ -8,6 +8,7 @@ use kube::{
     api::{DeleteParams, ListParams, Patch},
     core::Request,
 };
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::Shelf;
@@ -64,14 +65,21 @@ impl ContentStore {
         found.map_err(|failure| self.failed(secret, &failure))
     }
 
-    /// Deletes all content whose name begins like this, but for `names`.
-    pub async fn keep_only(&self, prefix: &str, names: &BTreeSet<String>) -> Result<(), Failure> {
+    /// Deletes all content whose name begins like this, but for `names`. Each UID goes into `discarded` first, so that
+    /// the Secret is not put back.
+    pub async fn keep_only(
+        &self,
+        prefix: &str,
+        names: &BTreeSet<String>,
+        discarded: &Mutex<HashSet<Name>>,
+    ) -> Result<(), Failure> {
         let params = ListParams::default().labels(&format!("{}={}", self.owner_label(), self.owner.name()));
         let list = request::fetch(&self.client, self.secrets().list_metadata(&params)).await?;
         let is_unneeded = |secret: &&Value| {
             label(secret, keys::CONTENT).is_some_and(|it| it.starts_with(prefix) && !names.contains(it))
         };
         for secret in items(&list["items"]).filter(is_unneeded) {
+            discarded.lock().insert(secret.uid().into());
             match request::fetch(&self.client, self.secrets().delete(secret.name(), &DeleteParams::default())).await {
                 Err(failure) if failure.cause != Cause::NotFound => return Err(failure),
                 _ => tracing::info!(object = %format_args!("Secret/{}/{}", self.home, secret.name()), "deleted"),

@@ -45,6 +45,8 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         sources: Default::default(),
         secret_reads: Semaphore::new(SECRET_READS),
         minter: Minter::new(settings.connect()?.client),
+        own_ca: settings.own_ca().into(),
+        discarded: Default::default(),
         settings,
         provisioner,
         identity,

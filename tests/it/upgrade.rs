@@ -1,11 +1,34 @@
-//! A fleet that the released operator supplied is taken over as it is. `make test-upgrade` builds that and runs this.
+//! A fleet that a released operator supplied is taken over as it is. `make test-upgrade` builds those and runs this.
 
 use std::path::Path;
 
 use serde_json::{Value, json};
-use testbed::{Fleet, NAMESPACE, chart, eventually};
+use testbed::{ChartRepository, Fleet, NAMESPACE, Page, Site, chart, eventually, path_with_helm};
 
-use crate::{faults::state, support::*};
+use crate::{
+    faults::state,
+    rollouts::{have, reaches, rollout, wait_at_prod},
+    secrets::support::{command, typed_secret, workload},
+    services::{SERVICE, becomes},
+    support::*,
+};
+
+async fn install(fleet: &Fleet, chart: &str) {
+    fleet.provisioner.helm(&["upgrade", "chandler", chart, "--namespace", NAMESPACE]).await.success();
+}
+
+/// A fleet with the chart and the operator of this commit.
+async fn released(commit: &str) -> Bench {
+    let released = Path::new(BINARY).parent().unwrap().with_file_name("released").join(commit);
+    assert!(released.join("chandler").exists(), "run `make test-upgrade`, which builds the released operators");
+    let (fleet, path) = (Fleet::lease().await, path_with_helm().await);
+    install(&fleet, released.join("charts/chandler").to_str().unwrap()).await;
+    Bench::with(fleet, |fleet| fleet.operator(released.join("chandler")).env("PATH", &path)).await
+}
+
+fn with_config_map(name: &str, mode: &str) -> Value {
+    service(name, json!({ "mode": mode, "resources": resources(&[config_map("default", name, json!({}))]) }))
+}
 
 async fn uids(fleet: &Fleet) -> state::State {
     state::read(fleet).await.into_iter().map(|(key, mut object)| (key, object["metadata"]["uid"].take())).collect()
@@ -19,19 +42,8 @@ async fn roles(fleet: &Fleet) -> Value {
 }
 
 #[tokio::test]
-async fn the_released_operator_hands_its_fleet_over() {
-    let released = Path::new(BINARY).parent().unwrap().with_file_name("released");
-    assert!(released.join("chandler").exists(), "run `make test-upgrade`, which builds the released operator");
-    let install = async |fleet: &Fleet, chart: &str| {
-        fleet.provisioner.helm(&["upgrade", "chandler", chart, "--namespace", NAMESPACE]).await.success();
-    };
-    let fleet = Fleet::lease().await;
-    install(&fleet, released.join("charts/chandler").to_str().unwrap()).await;
-    let mut bench = Bench::with(fleet, |fleet| fleet.operator(released.join("chandler"))).await;
-
-    let with_config_map = |name: &str, mode: &str| {
-        service(name, json!({ "mode": mode, "resources": resources(&[config_map("default", name, json!({}))]) }))
-    };
+async fn the_first_release_hands_its_fleet_over() {
+    let mut bench = released("6832f81").await;
     let brief =
         |name| object("ManagedNamespace", name, json!({ "clusterNames": ["core2"], "deletionPolicy": "Delete" }));
     let mut owners =
@@ -110,4 +122,94 @@ async fn the_released_operator_hands_its_fleet_over() {
         bench.provisioner.delete("ManagedNamespace", "", name).await;
         absent(bench.core2(), "Namespace", "", name).await;
     }
+}
+
+/// A class with a request, a chart, roles, a workload that restarts with its Secret, and a namespace that was there before.
+async fn supply_every_feature(bench: &Bench, repository: &str) {
+    let provisioner = &bench.provisioner;
+    supply(bench, platform(bench)).await;
+    let class = json!({
+        "clusterNames": ["core1", "core2"],
+        "deletionPolicy": "Delete",
+        "resources": [{ "manifest": { "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "welcome" } } }],
+        "requests": { "namespaceSelector": { "matchLabels": { "tenant": "true" } } },
+    });
+    // The class's CRD was replaced a moment ago.
+    eventually("the class is accepted", async || provisioner.try_apply(object("NamespaceClass", "team", class.clone())).await).await;
+    let team = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "blog", "labels": { "tenant": "true" } } });
+    let mut request = object("NamespaceRequest", "blog-dev", json!({}));
+    (request["metadata"]["namespace"], request["spec"]) = ("blog".into(), json!({ "class": "team" }));
+    provisioner.apply(json!([team, request, typed_secret(NAMESPACE, "login", "Opaque", &[("token", "t")])])).await;
+    ready(bench, "ManagedNamespace", "blog-dev").await;
+
+    let helm = json!({ "repository": repository, "chart": "shop", "version": "1.0.0" });
+    let source = json!({ "name": "shop", "helm": helm, "secretRef": { "name": "login" } });
+    provisioner.create_namespace("legacy").await;
+    provisioner.put_secret("legacy", "db", &[("password", "one")]).await;
+    let mut api = workload("Deployment", "api");
+    api["metadata"]["namespace"] = "legacy".into();
+    let db = json!({ "name": "db", "delivery": "Direct", "restart": [{ "kind": "Deployment", "name": "api" }] });
+    for owner in [
+        service("shop", json!({ "clusterNames": ["core1"], "wait": false, "sources": [source] })),
+        object("ManagedNamespace", "legacy", json!({ "clusterNames": ["core2"], "secrets": [db], "resources": resources(&[api]) })),
+        with_config_map("database", "Primary"),
+        with_config_map("runner", "Single"),
+    ] {
+        supply(bench, owner).await;
+    }
+}
+
+#[tokio::test]
+async fn the_release_with_rollouts_hands_its_fleet_over_in_mid_stage() {
+    let (mut bench, site) = (released("5dcab31").await, Site::http().await);
+    supply_every_feature(&bench, &ChartRepository::new(&["1.0.0"]).await.publish(&site, Page::Content)).await;
+    let waiting = wait_at_prod(&bench).await;
+    have(&bench, ["1", "1", "2"]).await;
+    let reader = store_client(bench.core1(), "blog-dev", "default").await;
+
+    let checked = command(&bench, "check").await;
+    let said = checked.stdout + &checked.stderr;
+    let is_notice = |line: &str| line.trim_start().starts_with("upgrade") && line.contains("legacy") && line.contains("core2");
+    assert!(said.lines().any(is_notice), "{said}");
+
+    assert!(bench.operator.terminate().await.success());
+    //DUMP
+    std::fs::write("/tmp/state-dump.json", json!({"cm": bench.provisioner.list("ConfigMap", NAMESPACE).await, "s": bench.provisioner.list("Secret", NAMESPACE).await, "svc": bench.provisioner.list(SERVICE, "").await, "cls": bench.provisioner.list("NamespaceClass", "").await, "pw": bench.core1().secret_value("default", "shop", "password").await}).to_string()).unwrap();
+    //END
+    let (objects, seats, visits) = (uids(&bench).await, roles(&bench).await, site.visits().len());
+    let password = bench.core1().secret_value("default", "shop", "password").await;
+    let pods = bench.core2().get("Deployment", "legacy", "api").await.unwrap()["spec"].take();
+    install(&bench, chart()).await;
+    bench.traffic.clear();
+    bench.operator = bench.operator(BINARY).env("PATH", &path_with_helm().await).start().await;
+    catch_up(&bench).await;
+    at_rest(&bench).await;
+
+    let removals: Vec<_> = bench.traffic.writes().into_iter().filter(|write| write.method == "DELETE").collect();
+    assert!(removals.is_empty() && bench.traffic.mints().is_empty(), "{removals:?} {:?}", bench.traffic.mints());
+    let mut found = uids(&bench).await;
+    found.retain(|key, _| objects.contains_key(key));
+    state::compare(&objects, &found).unwrap();
+    assert_eq!((roles(&bench).await, site.visits().len()), (seats, visits));
+    assert_eq!(bench.core2().get("Deployment", "legacy", "api").await.unwrap()["spec"], pods);
+    assert_eq!(reaches(&bench, "Waiting", "prod").await, waiting);
+    have(&bench, ["1", "1", "2"]).await;
+    for (kind, name) in [("NamespaceClass", "team"), (SERVICE, "shop"), (SERVICE, "database")] {
+        assert_eq!(ready(&bench, kind, name).await["status"]["rollout"]["history"].as_array().unwrap().len(), 1, "{name}");
+    }
+    assert_eq!(ready(&bench, "Platform", "acme").await["status"]["orphanCount"].as_u64().unwrap_or(0), 0);
+    becomes(&bench.provisioner, ["NamespaceRequest", "blog", "blog-dev"], "/status/conditions/0/status", "True").await;
+    assert_eq!(read_status(&reader, "blog-dev", "any").await, 404);
+    event(&bench, "legacy", "AccessNarrowed").await;
+
+    // What the release stored goes on working.
+    bench.core1().delete("Secret", "default", "shop").await;
+    present(bench.core1(), "Secret", "default", "shop").await;
+    assert_eq!(bench.core1().secret_value("default", "shop", "password").await, password);
+    rollout(&bench, 0, "promote service/web").await;
+    have(&bench, ["2"; 3]).await;
+    rollout(&bench, 0, "undo service/web").await;
+    have(&bench, ["1"; 3]).await;
+    bench.provisioner.delete("NamespaceRequest", "blog", "blog-dev").await;
+    absent(bench.core1(), "Namespace", "", "blog-dev").await;
 }

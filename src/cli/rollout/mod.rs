@@ -1,6 +1,7 @@
 //! `chandler rollout`
 
 mod history;
+mod secrets;
 mod status;
 mod steer;
 

@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
-use super::{LiveRollout, find_revision, status};
+use super::{LiveRollout, find_revision, secrets, status};
 use crate::{
     api::{RolloutStatus, keys},
     cli::{
@@ -43,6 +43,17 @@ pub async fn carry_out(live: &LiveRollout<'_>, act: Act<'_>) -> anyhow::Result<(
         _ => live.wait(|_, status| Ok(status)).await?,
     };
     let instruction = act.instruction(&before).with_context(|| owner.to_string())?;
+    if let Some(revisions) =
+        before.withdrawn_revision.as_deref().or(before.revision.as_deref()).zip(instruction.revision.as_deref())
+    {
+        // An undo is urgent, and its author may not be allowed to read the revisions.
+        match secrets::delivered_again(provisioner, owner, revisions).await {
+            Ok(copies) => {
+                copies.iter().for_each(|copy| note(format!("Secret {copy} is delivered again, with its current value")))
+            }
+            Err(error) => note(format!("cannot tell which Secrets are delivered again: {error:#}")),
+        }
+    }
     provisioner.amend(owner, &instruction.amendment()).await.with_context(|| format!("cannot annotate {owner}"))?;
     let Instruction { done, revision, .. } = instruction;
     let is_heard = |now: &RolloutStatus| match act {
@@ -69,10 +80,11 @@ impl Act<'_> {
             Self::Promote(expected) => {
                 let is_expected = expected.is_none_or(|it| !it.is_empty() && current.starts_with(it));
                 ensure!(is_expected, "its revision is {current} by now, so nothing was approved: review that one");
-                let waiting = status.promotion.clone().zip(status.stage.as_ref());
-                let (promotion, stage) =
-                    waiting.with_context(|| format!("no stage waits for approval: its phase is {}", status.phase))?;
-                instruction(keys::PROMOTE, promotion, format!("approved stage {stage} for revision {current}"))
+                let promotion = status.promotion.clone();
+                let promotion =
+                    promotion.with_context(|| format!("no stage waits for approval: its phase is {}", status.phase))?;
+                let stage = status.stage.as_ref().map(|stage| format!("stage {stage} for ")).unwrap_or_default();
+                instruction(keys::PROMOTE, promotion, format!("approved {stage}revision {current}"))
             }
             Self::Undo(to) => {
                 let revision = match to {

@@ -39,6 +39,8 @@ pub struct Query {
     pub parse: fn(&str) -> Result<Value, Failure>,
     /// On the provisioner, whether a page is fetched before the last one has been handled.
     pub reads_ahead: bool,
+    /// The list serves only to learn the current version.
+    pub skips_list: bool,
     pub list: ListParams,
     /// How long each watch lasts.
     pub seconds: u32,
@@ -102,9 +104,12 @@ impl Feed {
 
     /// Only the last page sets the version.
     async fn turn_page(&mut self) -> Result<(), Failure> {
-        let Query { objects, metadata_only, list, .. } = &self.query;
+        let Query { objects, metadata_only, list, skips_list, .. } = &self.query;
         let pager = self.pager.get_or_insert_with(|| Pager::new(list.clone()).into());
-        let page = pager.next(&*self.client, objects, *metadata_only).await?;
+        let mut page = pager.next(&*self.client, objects, *metadata_only || *skips_list).await?;
+        if *skips_list {
+            (page.items, page.next) = Default::default();
+        }
         if page.next.is_none() {
             self.pager = None;
             self.version = Some(usable(page.version.as_deref())?);
@@ -180,8 +185,15 @@ mod tests {
             std::future::ready(answer.ok_or("one request too many"))
         });
         let (objects, list) = (Request::new("/api/v1/secrets"), ListParams::default().labels("ours"));
-        let query =
-            Query { objects, metadata_only: true, parse: BoundedJson::parse, reads_ahead: false, list, seconds: 60 };
+        let query = Query {
+            objects,
+            metadata_only: true,
+            parse: BoundedJson::parse,
+            reads_ahead: false,
+            skips_list: false,
+            list,
+            seconds: 60,
+        };
         let name = |object: Value| object["metadata"]["name"].as_str().unwrap().to_owned();
         let events = open(Arc::new(Client::new(server, "default")), query).map(|event| match event {
             Ok(Event::Listing) => "listing".to_owned(),

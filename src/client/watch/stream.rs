@@ -56,6 +56,7 @@ impl Watch {
                 metadata_only,
                 parse: BoundedJson::parse,
                 reads_ahead: false,
+                skips_list: false,
                 list: ListParams::default().limit(PAGE_SIZE),
                 seconds,
             },
@@ -109,6 +110,13 @@ impl Watch {
     pub(crate) fn reading_ahead(mut self, page_size: u32) -> Self {
         self.query.reads_ahead = true;
         self.in_pages_of(page_size)
+    }
+
+    /// For a worker's kind of watch: it begins now, and what exists already is not shown.
+    #[must_use]
+    pub(crate) fn changes_only(mut self) -> Self {
+        self.query.skips_list = true;
+        self.in_pages_of(1)
     }
 
     /// For objects that anyone may have made.

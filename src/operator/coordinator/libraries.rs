@@ -87,7 +87,7 @@ impl Libraries {
             };
             supplies.follow(shared, (planned.sources.clone().unwrap_or_default(), resource.generation));
             if let Some((spec, kept)) = spec.zip(kept) {
-                supplies.tidy(spec, kept, plan.terms.holds.get(&owner) == Some(&Hold::Doubt));
+                supplies.tidy(shared, spec, kept, plan.terms.holds.get(&owner) == Some(&Hold::Doubt));
             }
             self.services.insert(name.clone(), supplies);
         }
@@ -145,7 +145,7 @@ impl Supplies {
 
     /// `kept` is the content of the revisions in the history, so that going back needs no registry. What was generated
     /// stays as long as the service does.
-    fn tidy(&mut self, spec: &OptionalServiceSpec, kept: BTreeSet<Digest>, is_in_doubt: bool) {
+    fn tidy(&mut self, shared: &Arc<Shared>, spec: &OptionalServiceSpec, kept: BTreeSet<Digest>, is_in_doubt: bool) {
         let stated = spec.sources.iter().filter_map(Location::of).map(|location| location.id());
         let needed: BTreeSet<_> = stated.chain(kept).map(content_name).collect();
         self.tidied.take_if(|(kept, _)| *kept != needed);
@@ -154,10 +154,10 @@ impl Supplies {
         if self.tidied.is_some() || is_in_doubt || (recipes.is_empty() && !spec.sources.is_empty()) || !is_made() {
             return;
         }
-        let (store, names) = (self.store.clone(), needed.clone());
+        let (shared, store, names) = (shared.clone(), self.store.clone(), needed.clone());
         let task = spawn(async move {
             let mut backoff = Backoff::default();
-            while store.keep_only(SOURCE_PREFIX, &names).await.is_err() {
+            while store.keep_only(SOURCE_PREFIX, &names, &shared.discarded).await.is_err() {
                 tokio::time::sleep(backoff.pause()).await;
             }
         });

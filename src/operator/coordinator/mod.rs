@@ -1,12 +1,13 @@
 //! Runs one Platform: reports in; ledger, plan, orders and statuses out.
 
 mod copies;
+mod definitions;
 mod discovery;
 mod events;
-
 mod ledger_store;
 mod libraries;
 mod model;
+mod notes;
 pub mod publisher;
 mod rest;
 mod rollouts;
@@ -26,15 +27,17 @@ use crate::{
     api::{API_VERSION, Name, Reason},
     client::request,
     inputs::Snapshot,
-    ledger::{self, Findings, Ledger, LedgerInputs, Reports},
+    ledger::{self, Evidence, Findings, Ledger, LedgerInputs, Loss, Reports},
     object::is_terminating,
     plan::{Fleet, Inputs, Plan, Planner},
     reconcile::{Orders, Work},
 };
+use definitions::Definitions;
 use discovery::Searches;
 use ledger_store::LedgerStore;
 use libraries::Libraries;
 use model::ModelLoader;
+use notes::Gains;
 use publisher::Publisher;
 use rollouts::Rollouts;
 
@@ -43,11 +46,14 @@ const RETRY: Duration = Duration::from_secs(1);
 struct Coordinator {
     shared: Arc<Shared>,
     name: Name,
-    own_ca: Option<String>,
     store: LedgerStore,
     /// As it is stored.
     ledger: Ledger,
     had_ledger: bool,
+    /// How many changes had been found by lists when the ledger was last read.
+    unwatched: u64,
+    definitions: Definitions,
+    gains: Gains,
     searches: Searches,
     model: ModelLoader,
     libraries: Libraries,
@@ -73,10 +79,12 @@ enum Next {
 pub async fn run(shared: Arc<Shared>, name: Name) {
     let (mut changed, mut stirred) = (shared.changed.subscribe(), shared.stirred.subscribe());
     let mut coordinator = Coordinator {
-        own_ca: shared.settings.own_ca(),
         store: LedgerStore::new(&shared.provisioner.client, shared.home(), &name),
         ledger: Ledger::default(),
         had_ledger: false,
+        unwatched: 0,
+        definitions: Definitions::default(),
+        gains: Gains::default(),
         searches: Searches::default(),
         model: ModelLoader::default(),
         libraries: Libraries::default(),
@@ -117,11 +125,11 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
 impl Coordinator {
     async fn pass(&mut self) -> Next {
         self.publisher.reap();
-        let (snapshot, has_ledger, last_words, requested) = {
+        let (snapshot, has_ledger, last_words, requested, upheavals) = {
             let (cache, home) = (self.shared.cache.read(), self.shared.home());
             let last_words: Vec<_> = cache.last_words.iter().filter(|it| it.platform == self.name).cloned().collect();
             let has_ledger = cache.open_ledgers.has(home, &ledger::config_map_name(&self.name));
-            (cache.snapshot(&self.name, home), has_ledger, last_words, cache.requested())
+            (cache.snapshot(&self.name, home), has_ledger, last_words, cache.requested(), cache.upheavals.clone())
         };
         let (retry, spec) = (Timestamp::now() + RETRY, snapshot.spec());
         self.deletion_confirmed &= snapshot.platform.is_none();
@@ -130,13 +138,16 @@ impl Coordinator {
             None if snapshot.platform.is_none() && self.confirm_deletion().await => Ok(Arc::default()),
             None => return self.give_up(&snapshot, snapshot.unreadable(), retry),
         };
-        if std::mem::replace(&mut self.had_ledger, has_ledger) && !has_ledger {
+        // What no watch has shown may come from a restore of etcd, which takes the ledger back too.
+        let may_be_restored = self.unwatched != upheavals.unwatched;
+        if (std::mem::replace(&mut self.had_ledger, has_ledger) && !has_ledger) || may_be_restored {
             self.store.forget();
         }
         let mut unreadable = None;
         let mut trouble = match self.store.load(&self.ledger).await {
             Ok(stored) => {
                 self.ledger.clone_from(stored);
+                self.unwatched = upheavals.unwatched;
                 None
             }
             // Tokens and revocations need only what the memberships can tell again. All else is frozen.
@@ -147,13 +158,22 @@ impl Coordinator {
             Err(problem) if self.plan.is_none() => return self.give_up(&snapshot, Some(problem), retry),
             Err(problem) => Some(problem),
         };
+        let (definitions, doubt) = match spec {
+            Some(_) => self.definitions.read(&self.shared, (&snapshot, &upheavals.removals), &self.ledger).await,
+            None => Default::default(),
+        };
+        let doubt = doubt.or(trouble.clone().filter(|_| may_be_restored));
         let mut reports = self.workers.reports();
         let next_overdue = reports.give_up_on_the_slow(Timestamp::now());
         let mut next = self.ledger.clone();
         let listings = self.searches.listings(&self.shared, spec.map_or(&[], |spec| &spec.discovery));
         let undiscovered = spec.map(|spec| next.discover(spec, &listings, self.shared.home())).unwrap_or_default();
-        let mut listed = Fleet { model, ..snapshot.fleet(&next, &listings, self.own_ca.as_deref()) };
-        listed.server = unreadable.clone().map_or(listed.server, Err);
+        let own_ca = self.shared.own_ca.lock().clone();
+        let mut listed = Fleet { model, ..snapshot.fleet(&next, &listings, own_ca.as_deref()) };
+        listed.server = unreadable.clone().or(doubt.clone()).map_or(listed.server, Err);
+        let (key, now) = (&*self.shared.signing_key, Timestamp::now());
+        let loss =
+            next.check_for_loss(&Evidence { listed: &listed, reports: &reports, definitions: &definitions, key, now });
         let order = listed.member_order(spec.map_or(&[], |spec| &spec.clusters));
         let inputs = LedgerInputs {
             listed: &listed,
@@ -164,15 +184,24 @@ impl Coordinator {
             requested: &requested,
             reports: &reports,
             plan: self.plan.as_deref(),
-            now: Timestamp::now(),
+            now,
         };
         let (mut next, mut findings) = ledger::advance(next, &inputs);
         for words in &last_words {
             next.retain(&words.owner, &words.spec.retains(&words.owner, |class| snapshot.class_retains(class)));
         }
+        next.raise_serials(&self.ledger, |member| self.gains.has_gained(member, &reports));
         // If the ledger cannot be stored, the plan goes ahead on the old one: revocations wait for one attempt only.
         if trouble.is_none() && !listed.is_deleted() {
             trouble = self.store.save(&next, false).await.err();
+        }
+        match (&trouble, loss) {
+            (None, loss) => {
+                self.gains.settle(&next, &reports);
+                loss.into_iter().for_each(|loss| self.take_in(&loss));
+            }
+            (Some(problem), Some(_)) => listed.server = Err(problem.clone()),
+            (Some(_), None) => {}
         }
         if trouble.is_none() && !last_words.is_empty() {
             self.shared.cache.write().last_words.retain(|words| !last_words.contains(words));
@@ -180,7 +209,7 @@ impl Coordinator {
         let mut moved =
             (trouble.is_none() || unreadable.is_some()) && std::mem::replace(&mut self.ledger, next) != self.ledger;
         let trouble = trouble.or(self.rollouts.load().await.err());
-        let retry = (trouble.is_some() || self.model.is_behind()).then_some(retry);
+        let retry = (trouble.is_some() || doubt.is_some() || self.model.is_behind()).then_some(retry);
         findings.problems.extend(trouble.into_iter().chain(undiscovered));
 
         let plan = self.command(listed, &snapshot, &reports, &findings);
@@ -188,6 +217,7 @@ impl Coordinator {
         if plan.fleet().is_deleted() {
             return self.wind_up(&plan, &reports).await;
         }
+        moved |= self.send_notes(&plan, &reports);
         findings.rollouts = self.rollouts.advance(&snapshot, &plan, &reports);
         let next_step = findings.rollouts.values().filter_map(|outlook| outlook.next_time).min();
         // The findings were made for the plan before, so a change needs one more pass before anything is said.
@@ -202,6 +232,17 @@ impl Coordinator {
                 .flatten()
                 .min(),
         )
+    }
+
+    fn take_in(&mut self, loss: &Loss) {
+        let (platform, effect) = (&self.name, "what no spec declares stays on the members, as orphans");
+        match loss {
+            Loss::Definition(kind) => tracing::warn!(%platform, %kind, "its CRD was installed anew; {effect}"),
+            Loss::Snapshot(cluster) => {
+                tracing::warn!(%platform, %cluster, "the member is newer than the provisioner's state; {effect}");
+                self.rollouts.forget();
+            }
+        }
     }
 
     /// A cache can lack a Platform that exists, and revoking its access by mistake would cut off the whole fleet.
@@ -222,6 +263,7 @@ impl Coordinator {
         let mut sources = if fleet.is_deleted() { Vec::new() } else { snapshot.sources() };
         self.ledger.restrictions.lend(&mut sources);
         self.libraries.lend(&mut sources, reports);
+        self.rollouts.hear(reports);
         self.rollouts.lend(&mut sources, snapshot, &fleet, self.model.last_writer());
         let accounts = self.shared.accounts.read();
         let serving = |cluster: &Name, host| reports.of(cluster).work.as_ref()?.hosts.get(&host).cloned();

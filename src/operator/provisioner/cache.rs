@@ -43,6 +43,7 @@ pub struct Cache {
     pub held: BTreeMap<Name, BTreeSet<Name>>,
     /// Counts the changes to specs and namespaces.
     pub edits: u64,
+    pub upheavals: Upheavals,
     /// The Platforms that have an open ledger in the operator's namespace.
     pub open_ledgers: Index<Name>,
     /// For each ClusterRoleBinding of an installation, its namespace.
@@ -59,6 +60,15 @@ pub struct Cache {
     unsettled: BTreeSet<OwnKind>,
     /// What has not been seen since its kind was last unsettled.
     unlisted: BTreeSet<Id>,
+}
+
+/// Counts the changes that a lost CRD or a restore of etcd would make too.
+#[derive(Clone, Default, PartialEq)]
+pub struct Upheavals {
+    /// By kind, the objects that have gone.
+    pub removals: BTreeMap<OwnKind, u64>,
+    /// The changes that were found by a list, not by a watch.
+    pub unwatched: u64,
 }
 
 /// An owner's spec as it was deleted. An edit to `Retain` may have come just before.
@@ -82,6 +92,7 @@ impl Cache {
                 self.last_words.push(LastWords { platform, owner, spec });
             }
             self.edits += 1;
+            *self.upheavals.removals.entry(kind).or_default() += 1;
             return Urgency::Change;
         }
         let before = self.resources.get(&id);
@@ -93,6 +104,10 @@ impl Cache {
         }
         let resource = Resource::read(&id, object, before);
         let is_new = kind != OwnKind::Clusters && before.is_none_or(|before| !before.says_the_same(&resource));
+        self.upheavals.unwatched += u64::from(is_new && listed);
+        if before.is_some_and(|before| before.uid != resource.uid) {
+            *self.upheavals.removals.entry(kind).or_default() += 1;
+        }
         // What was read before a Platform was replaced, and is not confirmed since, was the earlier one's.
         if kind == OwnKind::Platforms && before.is_some_and(|before| before.uid != resource.uid) {
             self.resources.retain(|other, it| it.platform != id.1 || !self.unlisted.contains(other));
@@ -114,7 +129,10 @@ impl Cache {
         self.unsettled.remove(&kind);
         if self.unsettled.is_empty() {
             let gone = std::mem::take(&mut self.unlisted);
-            self.resources.retain(|id, _| !gone.contains(id));
+            for ((kind, _), _) in self.resources.extract_if(.., |id, _| gone.contains(id)) {
+                *self.upheavals.removals.entry(kind).or_default() += 1;
+                self.upheavals.unwatched += 1;
+            }
             self.edits += 1;
         }
     }

@@ -3,7 +3,10 @@
 mod account_events;
 mod accounts;
 pub mod cache;
+mod content;
+pub mod definitions;
 pub mod key_store;
+mod root_ca;
 pub mod secret_watch;
 mod shared;
 mod source_table;

@@ -1,7 +1,7 @@
 //! What the tasks have in common.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -29,6 +29,10 @@ pub struct Shared {
     /// For reads, ledgers and statuses.
     pub provisioner: Connection,
     pub identity: Name,
+    /// The provisioner's CA, as base64 PEM.
+    pub own_ca: Mutex<Option<String>>,
+    /// The UIDs of the stored Secrets that the operator is deleting itself.
+    pub discarded: Mutex<HashSet<Name>>,
     pub minter: Minter,
     pub cache: RwLock<Cache>,
     pub accounts: Arc<RwLock<Accounts>>,

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use tokio::{sync::oneshot, task::JoinSet};
 
-use super::{Shared, accounts::AccountWatch, cache::Urgency};
+use super::{Shared, accounts::AccountWatch, cache::Urgency, content, definitions, root_ca};
 use crate::{
     api::{Name, Side},
     client::watch::{Event, Versions, Watch, watch_definitions},
@@ -71,7 +71,11 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
         |shared, event| Urgency::change_if(shared.cache.write().bindings.observe(event, ledger::bound_namespace)),
     );
     watches.tasks.spawn(watch_definitions(shared.provisioner.lean.clone(), shared.definitions.clone()));
-    futures::future::join_all(watches.first_lists).await;
+    watches.tasks.spawn(content::keep(shared.clone()));
+    let (known, first_read) = oneshot::channel::<()>();
+    let (shared, mut known) = (shared.clone(), Some(known));
+    watches.tasks.spawn(async move { root_ca::follow(&shared, || drop(known.take())).await });
+    futures::future::join_all(watches.first_lists.into_iter().chain([first_read])).await;
     watches.tasks
 }
 
@@ -97,6 +101,14 @@ impl Watches<'_> {
             loop {
                 let event = watch.next().await;
                 shared.announce(handle(&shared, &event));
+                // Access must still end, and tokens be renewed, while one of Chandler's CRDs is missing.
+                if matches!(&event, Event::Failed(it) if it.cause == Cause::NotFound)
+                    && let Some(own) = OwnKind::ALL.into_iter().find(|own| own.served().0 == kind)
+                    && matches!(definitions::uid(&shared.provisioner.client, own).await, Ok(None))
+                {
+                    shared.announce(handle(&shared, &Event::Listed));
+                    listed = None;
+                }
                 // An installation whose rights are older than its binary still starts.
                 listed.take_if(|_| !essential && matches!(&event, Event::Failed(it) if it.cause == Cause::Forbidden));
                 match event {

@@ -6,7 +6,7 @@ use tokio::sync::{Notify, Semaphore, watch};
 
 use crate::{
     api::Name,
-    ledger::Report,
+    ledger::{Notes, Report},
     operator::{process::metrics::ClusterMetrics, provisioner::Shared},
     plan::Target,
     reconcile::{Finished, Orders},
@@ -18,6 +18,8 @@ pub struct WorkerContext {
     pub platform: Name,
     pub target: Target,
     pub orders: watch::Receiver<Arc<Orders>>,
+    /// What the membership is to remember. There are none until the coordinator has seen what it says now.
+    pub notes: watch::Sender<Option<Notes>>,
     pub metrics: Arc<ClusterMetrics>,
     pub spare_turns: Arc<Semaphore>,
     pub bulky_turns: Arc<Semaphore>,
@@ -28,6 +30,14 @@ pub struct WorkerContext {
 }
 
 impl WorkerContext {
+    /// The report that follows each write wakes the coordinator.
+    pub fn count_addition(&self) {
+        self.report.send_if_modified(|report| {
+            Arc::make_mut(report).additions += 1;
+            false
+        });
+    }
+
     /// Changes the report, and wakes the coordinator if it really differs.
     pub fn report(&self, change: impl FnOnce(&mut Report)) {
         let differs = self.report.send_if_modified(|report| {

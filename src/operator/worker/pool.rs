@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     api::Name,
-    ledger::{ConnectionState, Findings, Reports},
+    ledger::{ConnectionState, Findings, Notes, Reports},
     operator::{
         process::{metrics::PlatformMetrics, spawn},
         provisioner::Shared,
@@ -108,6 +108,7 @@ impl Workers {
                 bulky_turns: self.bulky_turns.clone(),
                 warm_up_turns: self.warm_up_turns.clone(),
                 orders: sender.subscribe(),
+                notes: watch::Sender::default(),
                 report: watch::Sender::default(),
                 reported: self.reported.clone(),
                 finished: Default::default(),
@@ -118,6 +119,13 @@ impl Workers {
             let task = spawn(start.then(|_| keep_running(own, own_kubeconfig)));
             self.running.insert(target, Worker { kubeconfig: kubeconfig.cloned(), context, _task: task });
         }
+    }
+
+    /// Returns the notes that the member had before, if these differ.
+    pub fn set_notes(&self, member: &Name, notes: Notes) -> Option<Notes> {
+        let sender = &self.running.get(&Target::Member(member.clone()))?.context.notes;
+        let differs = sender.borrow().as_ref() != Some(&notes);
+        differs.then(|| sender.send_replace(Some(notes)))?
     }
 
     pub fn gauge(&self, statuses: &[(Name, Status, Pace)], reports: &Reports, findings: &Findings) {

@@ -70,6 +70,13 @@ pub fn normalise(state: State, name: &str) -> State {
         if let Some(text) = object.pointer_mut("/data/ledger.v1.json") {
             *text = serde_json::from_str(text.as_str().unwrap()).unwrap();
             text["budget"]["spent"].take();
+            text["serial"].take();
+            for member in text["members"].as_object_mut().into_iter().flat_map(|members| members.values_mut()) {
+                member["serial"].take();
+            }
+        }
+        if let Some(serial) = object.pointer_mut("/data/serial") {
+            *serial = "set".into();
         }
         (rename(key), serde_json::from_str(&rename(object.to_string())).unwrap())
     };

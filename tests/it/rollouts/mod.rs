@@ -59,7 +59,7 @@ async fn run_pods(fleet: &Fleet) -> Vec<Pods> {
 }
 
 /// Waits until the rollout of the current generation has these fields, and returns all of it.
-async fn rollout_of(fleet: &Fleet, kind: &str, name: &str, wanted: Value) -> Value {
+pub async fn rollout_of(fleet: &Fleet, kind: &str, name: &str, wanted: Value) -> Value {
     eventually(&format!("the rollout of {name} has {wanted}"), async || {
         let mut object = fleet.provisioner.try_get(kind, "", name).await?;
         condition(&object, "Ready")?;
@@ -70,7 +70,7 @@ async fn rollout_of(fleet: &Fleet, kind: &str, name: &str, wanted: Value) -> Val
     .await
 }
 
-async fn reaches(fleet: &Fleet, phase: &str, stage: &str) -> Value {
+pub async fn reaches(fleet: &Fleet, phase: &str, stage: &str) -> Value {
     rollout_of(fleet, SERVICE, "web", json!({ "phase": phase, "stage": (!stage.is_empty()).then_some(stage) })).await
 }
 
@@ -87,7 +87,7 @@ pub async fn have(fleet: &Fleet, expected: [&str; 3]) {
 }
 
 /// Runs `chandler rollout`, which must end with this code, and returns all that it said.
-async fn rollout(fleet: &Fleet, code: i32, args: &str) -> String {
+pub async fn rollout(fleet: &Fleet, code: i32, args: &str) -> String {
     let output = command(fleet, &format!("rollout {args}")).await;
     let said = output.stdout + &output.stderr;
     assert_eq!(output.status.code(), Some(code), "{args}: {said}");

@@ -172,6 +172,8 @@ async fn a_closed_window_holds_a_stage_and_a_rollout_that_is_invalid_changes_not
     let mut policy = stages(json!({}), window(-1, 2, "Asia/Tokyo"));
     policy["stages"][0]["clusterSelector"]["matchLabels"]["tier"] = "egde".into();
     bench.provisioner.apply(web("2", &policy)).await;
+    reaches(&bench, "Waiting", "canary").await;
+    rollout(&bench, 0, "promote service/web").await;
     wait_for(&bench, SERVICE, "web", "Ready", "True", Some("StageEmpty")).await;
     have(&bench, ["2"; 3]).await;
 

@@ -138,3 +138,32 @@ fn two_thousand_clusters_with_the_longest_names_fit_a_config_map_and_do_not_swel
     world.after(10);
     assert!(json!(world.step().status).to_string().len() < 4 << 10);
 }
+
+#[test]
+fn a_rollback_spares_a_cluster_that_was_placed_with_the_failed_revision() {
+    let stages = json!({ "stages": [{ "name": "all" }], "onFailure": "Rollback" });
+    let mut world = World { wanted: 1, ..World::new(stages, &["a0"]) };
+    world.clusters.insert("b0".into(), (0, UNREADY));
+    world.after(0);
+    assert_eq!((world.after(10), world.updated()), (RolledBack, vec!["b0"]));
+    assert_eq!((world.after(60), world.updated()), (RolledBack, vec!["b0"]));
+    assert_eq!(world.step().status.skipped[0].name, "b0");
+
+    // The clusters that went back keep their CRDs until the next revision has reached them.
+    (world.wanted, world.steering.paused) = (2, Some("true".into()));
+    world.after(0);
+    let staging = world.state.staging(Some(revision(2)), &BTreeMap::new(), |_| None).unwrap();
+    assert_eq!(staging.gone_back_to, Some(revision(0)));
+}
+
+#[test]
+fn a_pause_that_was_lifted_is_not_one_that_was_missed() {
+    let mut world = world(json!({}), &["a0"]);
+    let backup = world.state.clone();
+    world.steering.paused = Some("true".into());
+    world.after(1);
+    let stop = world.state.stop().unwrap();
+    world.steering.paused = Some("false".into());
+    world.after(1);
+    assert!(world.state.stop().is_none() && !world.state.has_missed(&stop, None) && backup.has_missed(&stop, None));
+}

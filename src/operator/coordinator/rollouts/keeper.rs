@@ -7,7 +7,7 @@ use std::{
 
 use jiff::Timestamp;
 use serde_json::Value;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::{Semaphore, oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::store::{Errand, ErrandOutcome, RolloutStore, StoredRollout};
@@ -17,7 +17,7 @@ use crate::{
     inputs::Resource,
     ledger::{
         Reports,
-        rollout::{self, Arrival, FleetHealth, Outlook, RolloutInputs, RolloutState},
+        rollout::{self, Arrival, FleetHealth, Outlook, RolloutInputs, RolloutState, Stops},
     },
     object::{Digest, LastWriter, Problem},
     operator::{
@@ -32,6 +32,10 @@ pub struct Keeper {
     /// As it is stored. `None` until there is one, or its first is made up.
     state: Option<Result<RolloutState, Problem>>,
     version: Option<String>,
+    /// The ConfigMap's versions, as the provisioner's watch sees them.
+    changes: watch::Receiver<u64>,
+    /// The members that remember an undo or a pause which the state has missed.
+    pub stopped: BTreeSet<Name>,
     current: Option<Current>,
     /// Those in use.
     revisions: BTreeMap<Digest, Arc<Revision>>,
@@ -58,7 +62,7 @@ struct Current {
 }
 
 impl Keeper {
-    pub fn new(store: RolloutStore, stored: Option<StoredRollout>) -> Self {
+    pub fn new(store: RolloutStore, stored: Option<StoredRollout>, changes: watch::Receiver<u64>) -> Self {
         let is_restored = stored.as_ref().is_some_and(|it| Some(&it.uid) != store.content.uid.as_ref());
         let (state, version) = stored.map(|it| (it.state, it.version)).unzip();
         let (current, revisions, shelved, staging, errand, trouble, backoff) = Default::default();
@@ -66,6 +70,8 @@ impl Keeper {
             store,
             state,
             version,
+            changes,
+            stopped: BTreeSet::new(),
             current,
             revisions,
             shelved,
@@ -100,6 +106,10 @@ impl Keeper {
         by: Option<&LastWriter>,
     ) {
         self.reap();
+        // One that someone has deleted is put back, and one that someone has restored is taken.
+        if self.errand.is_none() && self.changes.has_changed().unwrap_or(false) {
+            self.must_reread |= Some(self.changes.borrow_and_update().to_string()) != self.version;
+        }
         let before = self.current.take();
         let is_same_spec = before.as_ref().is_some_and(|it| Arc::ptr_eq(&it.spec, spec));
         let stands = |it: &Current| {
@@ -152,8 +162,9 @@ impl Keeper {
         if let Some(stored) = outcome.stored {
             self.must_reread = false;
             self.version = stored.as_ref().map(|it| it.version.clone());
-            match stored.filter(|it| Some(&it.uid) == self.store.content.uid.as_ref()) {
-                Some(stored) => (self.state, self.is_restored) = (Some(stored.state), false),
+            // One that names another owner is an earlier object's, which the cluster has not deleted yet.
+            match stored.filter(|it| it.uid.is_empty() || Some(&it.uid) == self.store.content.uid.as_ref()) {
+                Some(stored) => (self.state, self.is_restored) = (Some(stored.state), stored.uid.is_empty()),
                 None => drop(self.state.take_if(|state| state.is_err())),
             }
         }
@@ -163,6 +174,15 @@ impl Keeper {
         }
     }
 
+    /// `remembered` is by member.
+    pub fn heed(&mut self, remembered: &BTreeMap<Name, Stops>) {
+        let has_missed = |stops: &Stops| {
+            let stop = stops.get(&self.store.content.owner);
+            self.state().zip(stop).is_some_and(|(state, stop)| state.has_missed(stop, self.wanted()))
+        };
+        self.stopped = remembered.iter().filter(|(_, stops)| has_missed(stops)).map(|(name, _)| name.clone()).collect();
+    }
+
     /// The same allocation for as long as it is the same.
     pub fn staging(
         &mut self,
@@ -170,11 +190,15 @@ impl Keeper {
         course: &Course,
         renamed: &BTreeMap<Name, Name>,
     ) -> Option<Arc<Staging>> {
-        let staging = match self.state() {
+        let mut staging = match self.state() {
             None => Some(Staging::lost()),
             Some(state) if state.holds_nothing_back(self.wanted(), &resource.steering, course) => None,
             Some(state) => state.staging(self.wanted(), renamed, |id| self.revisions.get(&id).cloned()),
         };
+        for member in &self.stopped {
+            let everywhere = || Staging { wanted: self.wanted(), usual: self.wanted(), ..Staging::default() };
+            staging.get_or_insert_with(everywhere).exceptions.insert(member.clone(), None);
+        }
         if self.staging.as_deref() != staging.as_ref() {
             self.staging = staging.map(Arc::new);
         }
@@ -185,7 +209,10 @@ impl Keeper {
     pub fn observe(&self, plan: &Plan, reports: &Reports) -> FleetHealth {
         let planned = |cluster: &Name| self.staging.as_ref().map_or(self.wanted(), |it| it.revision_of(cluster));
         let is_settled = self.state().is_none_or(|state| state.is_settled() && state.wanted() == self.wanted());
-        FleetHealth::new(&self.store.content.owner, plan, (!is_settled).then_some(reports), planned, self.wanted())
+        let reports = (!is_settled).then_some(reports);
+        let mut observed = FleetHealth::new(&self.store.content.owner, plan, reports, planned, self.wanted());
+        observed.set_stopped(&self.stopped);
+        observed
     }
 
     /// Decides, and begins to store the result.
@@ -251,7 +278,7 @@ impl Keeper {
         let (store, shared, turns) = (self.store.clone(), office.shared.clone(), office.turns.clone());
         let task = spawn(async move {
             let _turn = turns.acquire().await;
-            let _ = sender.send(store.run(errand).await);
+            let _ = sender.send(store.run(errand, &shared.discarded).await);
             shared.announce(Urgency::Change);
         });
         self.errand = Some((receiver, task));

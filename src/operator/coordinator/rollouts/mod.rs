@@ -18,9 +18,9 @@ use crate::{
     inputs::{OwnKind, Resource, Snapshot},
     ledger::{
         Reports,
-        rollout::{FleetHealth, Outlook},
+        rollout::{FleetHealth, Outlook, Stops},
     },
-    object::{Digest, LastWriter, Owner, Problem},
+    object::{Digest, Key, Kind, LastWriter, Owner, Problem},
     operator::provisioner::Shared,
     plan::{Course, Fleet, Plan, Source, Staging},
 };
@@ -35,6 +35,8 @@ pub struct Rollouts {
     /// The states that were stored when the coordinator began, and that no object has claimed yet.
     found: Option<BTreeMap<String, StoredRollout>>,
     keepers: BTreeMap<Owner, Keeper>,
+    /// What each member was last seen to remember, if anything.
+    remembered: BTreeMap<Name, Stops>,
 }
 
 fn resource<'a>(snapshot: &'a Snapshot, owner: &Owner) -> Option<&'a Resource> {
@@ -45,7 +47,44 @@ impl Rollouts {
     pub fn new(shared: &Arc<Shared>, platform: &Name) -> Self {
         let office =
             Office { shared: shared.clone(), turns: Semaphore::new(AT_ONCE).into(), started: Timestamp::now() };
-        Self { office, platform: platform.clone(), found: None, keepers: BTreeMap::new() }
+        Self { office, platform: platform.clone(), found: None, keepers: BTreeMap::new(), remembered: BTreeMap::new() }
+    }
+
+    /// Has every state read again, since the provisioner was restored.
+    pub fn forget(&mut self) {
+        (self.found, self.keepers) = Default::default();
+    }
+
+    pub fn hear(&mut self, reports: &Reports) {
+        self.remembered.retain(|member, _| reports.members.contains_key(member));
+        for (member, sighting) in reports.members.iter().filter_map(|(name, it)| Some((name, it.sighting()?))) {
+            match sighting.mark.as_ref().filter(|it| it.platform == self.platform && !it.notes.stops.is_empty()) {
+                Some(membership) => self.remembered.insert(member.clone(), membership.notes.stops.clone()),
+                None => self.remembered.remove(member),
+            };
+        }
+    }
+
+    /// What each member is to remember: the undos and pauses that are stored, and those that only it knows of.
+    pub fn stops(&self, plan: &Plan, reports: &Reports) -> BTreeMap<Name, Stops> {
+        let mut all: BTreeMap<&Name, BTreeMap<_, _>> = BTreeMap::new();
+        for (owner, stop) in self.keepers.iter().filter_map(|(owner, it)| Some((owner, it.state()?.stop()?))) {
+            for member in plan.clusters_of(owner) {
+                all.entry(&member.name).or_default().insert(owner.clone(), stop);
+            }
+        }
+        for (member, stops) in &self.remembered {
+            // A service that has not been restored yet has orphans there.
+            let work = reports.of(member).complete_work_at(plan.revision).filter(|_| !plan.fleet().is_frozen());
+            let may_return = self.found.is_none() || work.is_none_or(|work| work.orphan_count > 0);
+            let is_unknown = |owner| match self.keepers.get(owner) {
+                Some(keeper) => keeper.state().is_none() || keeper.stopped.contains(member),
+                None => may_return,
+            };
+            let unknown = stops.iter().filter(|(owner, _)| is_unknown(*owner));
+            all.entry(member).or_default().extend(unknown.map(|(owner, stop)| (owner.clone(), *stop)));
+        }
+        all.into_iter().map(|(member, stops)| (member.clone(), stops.into_iter().collect())).collect()
     }
 
     /// Until this has succeeded once, every service and class is left as it is.
@@ -82,9 +121,11 @@ impl Rollouts {
                 Keeper::new(
                     RolloutStore { content, platform: self.platform.clone() },
                     found.remove(&config_map_name(owner)),
+                    shared.config_maps.listen(Key::new(Kind::ConfigMap, shared.home(), config_map_name(owner))),
                 )
             });
             keeper.follow(resource, &source.spec, fleet.model.as_ref().ok(), model_writer);
+            keeper.heed(&self.remembered);
             source.staging = keeper.staging(resource, &Course::of(&source.spec, fleet), &renamed);
             self.keepers.insert(owner.clone(), keeper);
         }

@@ -1,11 +1,12 @@
 //! Keeps one rollout's state in a ConfigMap of the operator's namespace, and its revisions beside it.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
 };
 
 use kube::{Client, api::ListParams, core::Request};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
@@ -100,7 +101,7 @@ impl StoredRollout {
 
 impl RolloutStore {
     /// A revision is stored before a state names it. One that cannot be read keeps no state from being stored.
-    pub async fn run(&self, errand: Errand) -> ErrandOutcome {
+    pub async fn run(&self, errand: Errand, discarded: &Mutex<HashSet<Name>>) -> ErrandOutcome {
         let mut outcome = ErrandOutcome::default();
         for id in &errand.get {
             match self.content.revision(*id).await {
@@ -109,13 +110,18 @@ impl RolloutStore {
             }
         }
         let saves = errand.save.is_some();
-        let failure = self.write(errand, &mut outcome).await.err();
+        let failure = self.write(errand, discarded, &mut outcome).await.err();
         outcome.is_refused = saves.then_some(failure.is_some());
         outcome.trouble = failure.or(outcome.trouble.take());
         outcome
     }
 
-    async fn write(&self, errand: Errand, outcome: &mut ErrandOutcome) -> Result<(), Problem> {
+    async fn write(
+        &self,
+        errand: Errand,
+        discarded: &Mutex<HashSet<Name>>,
+        outcome: &mut ErrandOutcome,
+    ) -> Result<(), Problem> {
         let ContentStore { client, home, owner, .. } = &self.content;
         let (name, request) = (config_map_name(owner), config_maps(home));
         let failed = |failure| failed(&format!("ConfigMap/{home}/{name}"), &failure);
@@ -155,7 +161,7 @@ impl RolloutStore {
         outcome.stored = Some(Some(StoredRollout::read(&written)));
         // What is left now goes with the next revision that does.
         if errand.drops_revisions
-            && let Err(error) = self.content.keep_revisions(state.kept()).await
+            && let Err(error) = self.content.keep_revisions(state.kept(), discarded).await
         {
             tracing::debug!(object = %owner, %error, "cannot delete old revisions");
         }

@@ -21,7 +21,7 @@ use crate::{
         probe::{self, Prober},
         watch::{ANY_GROUP, Signals, watch_definitions},
     },
-    ledger::{ConnectionState, Membership, Sighting},
+    ledger::{ConnectionState, Membership, Notes, Sighting},
     object::{Failure, Journal, Kind, Problem, explain},
     operator::process::{spawn, when},
     plan::{Fleet, Member, Standing},
@@ -87,11 +87,13 @@ impl Session {
 
     async fn serve(&mut self) -> Result<(), Problem> {
         let mut accounts = self.context.shared.listen_for_accounts(&self.context.platform, &self.context.target.name());
+        let mut notes = self.context.notes.subscribe();
         self.check_room_for_membership()?;
         self.review();
         loop {
             tokio::select! {
                 Ok(()) = self.context.orders.changed() => self.review(),
+                Ok(()) = notes.changed() => self.review(),
                 news = self.keeper.next() => {
                     match news {
                         MembershipEvent::Changed => {}
@@ -167,9 +169,11 @@ impl Session {
     /// Brings the membership and the driver into line with the orders. Nothing is written to a cluster before its
     /// membership says that it is this Platform's.
     fn review(&mut self) {
+        // The coordinator sends the orders first.
+        let notes = self.context.notes.borrow().clone();
         let orders = self.context.orders.borrow_and_update().clone();
         if !self.unverified {
-            self.review_standing(&orders);
+            self.review_standing(&orders, notes);
         }
         if let Some((driver, _)) = &mut self.driver {
             driver.set_paused(self.unverified);
@@ -182,9 +186,9 @@ impl Session {
         }
     }
 
-    fn review_standing(&mut self, orders: &Arc<Orders>) {
+    fn review_standing(&mut self, orders: &Arc<Orders>, notes: Option<Notes>) {
         let fleet = orders.plan.fleet();
-        let member = self.admitted(fleet);
+        let member = self.admitted(fleet).zip(notes);
         let membership = self.keeper.membership().cloned();
         self.context.report(|report| {
             let (identity, version) = (self.identity.clone(), self.version.clone());
@@ -194,7 +198,7 @@ impl Session {
                 report.work = None;
             }
         });
-        let Some(member) = member else {
+        let Some((member, notes)) = member else {
             (self.driver, self.to_record, self.capabilities, self.readers) = (None, None, None, None);
             return;
         };
@@ -221,6 +225,10 @@ impl Session {
             self.readers = Some(spawn(readers::follow(self.context.clone(), self.client.clone(), definitions)));
         }
         let (kinds, journal) = self.to_record.clone().unwrap_or(recorded);
-        self.keeper.ensure(Membership { journal, ..Membership::wanted(fleet, member, membership.as_ref(), kinds) });
+        self.keeper.ensure(Membership {
+            journal,
+            notes,
+            ..Membership::wanted(fleet, member, membership.as_ref(), kinds)
+        });
     }
 }

@@ -1,0 +1,57 @@
+//! State that someone deletes under a running operator.
+
+use std::collections::BTreeMap;
+
+use testbed::{ChartRepository, Page, Site, path_with_helm};
+
+use super::*;
+
+/// By kind and name, the data of all that the operator has stored.
+async fn stored(fleet: &Fleet) -> BTreeMap<(&'static str, String), Value> {
+    let mut all = BTreeMap::new();
+    for kind in ["ConfigMap", "Secret"] {
+        for mut object in fleet.provisioner.list(kind, NAMESPACE).await {
+            let name = object["metadata"]["name"].as_str().unwrap().to_owned();
+            let is_state = ["-ledger-", "-rollout-", "-revision-", "-source-", "-generated-"].iter().any(|it| name.contains(it));
+            all.extend(is_state.then(|| ((kind, name), object["data"].take())));
+        }
+    }
+    all
+}
+
+#[tokio::test]
+async fn the_ledger_rollouts_revisions_content_and_generated_values_come_back() {
+    let path = path_with_helm().await;
+    let mut bench = Bench::with(Fleet::lease().await, |fleet| fleet.operator(BINARY).env("PATH", &path)).await;
+    supply(&bench, platform(&bench)).await;
+    let site = Site::http().await;
+    let repository = ChartRepository::new(&["1.0.0"]).await.publish(&site, Page::Content);
+    let source = json!({ "name": "shop", "helm": { "repository": repository, "chart": "shop", "version": "1.0.0" } });
+    supply(&bench, service("shop", json!({ "clusterNames": ["core1"], "wait": false, "sources": [source] }))).await;
+    let password = bench.core1().secret_value("default", "shop", "password").await;
+    undo_web(&bench).await;
+    catch_up(&bench).await;
+
+    let before = stored(&bench).await;
+    assert_eq!(before.len(), 8, "{:?}", before.keys());
+    for (kind, name) in before.keys() {
+        bench.provisioner.delete(kind, NAMESPACE, name).await;
+    }
+    let mut expected = before.clone();
+    expected.retain(|(_, name), _| !name.contains("-ledger-"));
+    eventually("all is back", async || {
+        let now = stored(&bench).await;
+        now.keys().eq(before.keys()) && expected.iter().all(|(key, data)| now[key] == *data)
+    })
+    .await;
+
+    drop(site);
+    bench.operator.kill();
+    bench.core1().delete("Secret", "default", "shop").await;
+    bench.operator.restart();
+    present(bench.core1(), "Secret", "default", "shop").await;
+    assert_eq!(bench.core1().secret_value("default", "shop", "password").await, password);
+    catch_up(&bench).await;
+    reaches(&bench, "RolledBack", "").await;
+    have(&bench, ["1"; 3]).await;
+}
