@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use super::{
-    Fleet, Role,
+    Fleet, KeptDeclared, Role,
     blueprint::Origin,
     grants::{Grants, Party},
     intent::Declaration,
@@ -72,8 +72,7 @@ pub struct NamespaceAccess {
     has_stand_in: bool,
     /// The sources of the copies that the provisioner has there as a member.
     own_copies: BTreeSet<Key>,
-    /// For [`super::Restrictions::declared`].
-    pub stays_declared: bool,
+    pub kept: KeptDeclared,
 }
 
 impl NamespaceAccess {
@@ -83,7 +82,7 @@ impl NamespaceAccess {
         declarations: &[Arc<Declaration>],
         fleet: &Fleet,
         is_foreign: bool,
-        was_declared: bool,
+        before: &KeptDeclared,
     ) -> Self {
         let all = || declarations.iter().flat_map(|it| it.limits.iter().flat_map(|limits| limits.iter()).chain([it]));
         let of_entry = all().find_map(|declaration| {
@@ -99,23 +98,27 @@ impl NamespaceAccess {
                 is_managed_namespace(&it.owner) && !it.origin.is_stand_in() && it.store.access == Some(access)
             })
         };
-        let stays_declared =
-            states(Access::Declared) || (!states(Access::Namespace) && (of_entry.is_some() || was_declared));
+        let mut kept = KeptDeclared { everywhere: states(Access::Declared), ..KeptDeclared::default() };
+        if !kept.everywhere && !states(Access::Namespace) && all().any(|it| is_managed_namespace(&it.owner)) {
+            kept.everywhere = before.everywhere || of_entry.is_some();
+            let stating = all().filter(|it| it.store.access == Some(Access::Declared)).flat_map(|it| it.secrets.keys());
+            let is_member = |name: &&Name| !kept.everywhere && fleet.members.contains_key(*name);
+            kept.on = stating.chain(&before.on).filter(is_member).cloned().collect();
+        }
         let provisioner = fleet.members.values().find(|member| member.is_provisioner());
         let copies = all().filter_map(|it| it.secrets.get(&provisioner?.name)?.as_deref()).flatten();
         Self {
             narrowing: (is_foreign.then_some(Narrowing::NotCreated))
                 .or((*name == fleet.ingress.namespace).then_some(Narrowing::Ingress))
-                .or(of_entry)
-                .or(stays_declared.then_some(Narrowing::Earlier)),
+                .or(of_entry),
             has_stand_in: all().any(|it| it.origin.is_stand_in()),
             own_copies: copies.map(|(_, it)| &it.source).filter(|it| it.namespace != *name).cloned().collect(),
-            stays_declared,
+            kept,
         }
     }
 
     /// Why one cluster does not get `Namespace` unasked. `recorded` is what its reader was last given.
-    pub fn narrowing(&self, parties: &[Party], recorded: Option<&Grants>) -> Option<Narrowing> {
+    pub fn narrowing(&self, cluster: &Name, parties: &[Party], recorded: Option<&Grants>) -> Option<Narrowing> {
         let opens = |party: &Party| {
             is_managed_namespace(party.owner) && party.gives(Role::Reader) && party.may_have_all(recorded)
         };
@@ -124,13 +127,14 @@ impl NamespaceAccess {
         };
         let had_all = recorded.is_some_and(|grants| grants.values().any(|grant| grant.all));
         (self.narrowing.clone())
+            .or(self.kept.has(cluster).then_some(Narrowing::Earlier))
             .or((!parties.iter().any(opens)).then_some(Narrowing::NotPlaced))
             .or((!self.own_copies.iter().all(gets)).then_some(Narrowing::OwnCopy))
             .or((self.has_stand_in && !had_all).then_some(Narrowing::Unreadable))
     }
 
-    pub fn default(&self, parties: &[Party], recorded: Option<&Grants>) -> Access {
-        self.narrowing(parties, recorded).map_or(Access::Namespace, |_| Access::Declared)
+    pub fn default(&self, cluster: &Name, parties: &[Party], recorded: Option<&Grants>) -> Access {
+        self.narrowing(cluster, parties, recorded).map_or(Access::Namespace, |_| Access::Declared)
     }
 }
 

@@ -94,7 +94,7 @@ pub use protection::Protections;
 pub use recipe::{Capabilities, Location, Recipe, Release, Remote};
 pub(crate) use request::Offer;
 pub use request::Requested;
-pub use restrictions::{ClassPlacement, Restrictions};
+pub use restrictions::{ClassPlacement, KeptDeclared, Restrictions};
 pub(crate) use revision::NEVER_STAGED;
 pub use revision::Revision;
 pub use spec::Spec;

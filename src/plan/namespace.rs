@@ -7,8 +7,8 @@ use std::{
 };
 
 use super::{
-    AccountRef, Accounts, Body, Claim, Constraints, Hold, ImpliedAccess, Member, Object, Role, Standing, Token,
-    TokenSettings, Unit,
+    AccountRef, Accounts, Body, Claim, Constraints, Hold, ImpliedAccess, KeptDeclared, Member, Object, Role, Standing,
+    Token, TokenSettings, Unit,
     access::{self, NamespaceAccess},
     blueprint::Origin,
     copies::Copies,
@@ -34,6 +34,7 @@ pub struct Builder<'a> {
 
 /// The declarations of one namespace, as they concern one cluster.
 struct Parties<'a> {
+    cluster: Name,
     access: &'a NamespaceAccess,
     /// What its reader was last given.
     recorded: Option<&'a Grants>,
@@ -44,7 +45,7 @@ struct Parties<'a> {
 
 impl Parties<'_> {
     fn grants(&self, role: Role, parties: &[Party], recorded: Option<&Grants>) -> Grants {
-        grants::grants(role, parties, self.access.default(parties, self.recorded), recorded)
+        grants::grants(role, parties, self.access.default(&self.cluster, parties, self.recorded), recorded)
     }
 }
 
@@ -63,14 +64,13 @@ struct UnitDraft {
 }
 
 impl<'a> Builder<'a> {
-    /// `was_declared` is [`super::Restrictions::declared`].
-    pub fn build(mut self, declarations: &[Arc<Declaration>], was_declared: bool) -> Unit {
+    pub fn build(mut self, declarations: &[Arc<Declaration>], kept: &KeptDeclared) -> Unit {
         let fleet = &self.constraints.fleet;
         let key = Key::cluster_scoped(Kind::Namespace, self.name.clone());
         let (mut draft, mut copies) = (UnitDraft::default(), Copies::new(self.name, &fleet.guards, declarations));
         let is_foreign = self.accounts.is_foreign(self.name);
-        let access = NamespaceAccess::new(self.name, declarations, fleet, is_foreign, was_declared);
-        (draft.unit.presumes_created, draft.unit.stays_declared) = (!is_foreign, access.stays_declared);
+        let access = NamespaceAccess::new(self.name, declarations, fleet, is_foreign, kept);
+        (draft.unit.presumes_created, draft.unit.kept_declared) = (!is_foreign, access.kept.clone());
         for declaration in declarations.iter().filter(|declaration| !declaration.yields) {
             let share = self.provisioner_share(&declaration.share);
             draft.provisioner.push((key.clone(), Claim::new(&declaration.owner, Body::Namespace(share.into()))));
@@ -140,7 +140,7 @@ impl<'a> Builder<'a> {
         });
         let is_open = limits.iter().chain([&current]).all(|parties| access::is_stated_open(parties, recorded));
         current.iter_mut().chain(limits.iter_mut().flatten()).for_each(|party| party.is_open = is_open);
-        Parties { access, recorded, current, limits }
+        Parties { cluster: member.name.clone(), access, recorded, current, limits }
     }
 
     fn party<'d>(&self, declaration: &'d Declaration, member: &Member) -> Option<Party<'d>> {
@@ -374,7 +374,7 @@ fn note_implied(draft: &mut UnitDraft, member: &Member, placed: &[&Arc<Declarati
     let Some(readable) = draft.readable.take().filter(|_| placed.iter().all(|it| it.store.access.is_none())) else {
         return;
     };
-    let cause = parties.access.narrowing(&parties.current, parties.recorded);
+    let cause = parties.access.narrowing(&member.name, &parties.current, parties.recorded);
     let Some((cause, giver)) = cause.zip(placed.iter().find(|it| it.origin == Origin::Own && it.store.enabled)) else {
         return;
     };

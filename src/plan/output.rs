@@ -7,8 +7,8 @@ use std::{
 };
 
 use super::{
-    Assignment, Claim, Claims, Course, Fleet, ImpliedAccess, Member, Protections, Recipe, Requested, Restrictions,
-    ServiceEdits,
+    Assignment, Claim, Claims, Course, Fleet, ImpliedAccess, KeptDeclared, Member, Protections, Recipe, Requested,
+    Restrictions, ServiceEdits,
 };
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side, SourceStatus},
@@ -241,8 +241,8 @@ pub struct Unit {
     pub implied: BTreeMap<Name, Arc<ImpliedAccess>>,
     /// For a namespace: its grants and labels count on Chandler having created it on the provisioner, or doing so.
     pub presumes_created: bool,
-    /// For a namespace, [`Restrictions::declared`].
-    pub stays_declared: bool,
+    /// For a namespace.
+    pub kept_declared: KeptDeclared,
 }
 
 impl Unit {

@@ -8,8 +8,8 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Accounts, Assignment, ClassPlacement, Constraints, Course, Fleet, Hold, Library, Member, OwnerPlan, Plan,
-    Protections, Restrictions, Spec, Staging, TokenSettings, Unit, UnitId,
+    Accounts, Assignment, ClassPlacement, Constraints, Course, Fleet, Hold, KeptDeclared, Library, Member, OwnerPlan,
+    Plan, Protections, Restrictions, Spec, Staging, TokenSettings, Unit, UnitId,
     blueprint::Blueprint,
     bookkeeping,
     catalogue::Catalogue,
@@ -62,7 +62,7 @@ pub struct Planner {
     classes: Catalogue,
     evaluated: HashMap<Owner, Evaluated>,
     /// Each with the [`Restrictions::declared`] that it was built for.
-    namespaces: HashMap<Name, (NamespaceInputs, bool, Arc<Unit>)>,
+    namespaces: HashMap<Name, (NamespaceInputs, KeptDeclared, Arc<Unit>)>,
     refreshes: HashMap<Owner, Refreshed>,
     accounts: namespace::AccountCache,
     is_outline: bool,
@@ -260,7 +260,7 @@ impl Planner {
                 is_customised: blueprint.is_customised,
                 class_clusters: intent.class_clusters.clone(),
                 refused: BTreeSet::new(),
-                restrictions: Restrictions { placed_by: intent.placed_by.clone(), declared: false },
+                restrictions: Restrictions { placed_by: intent.placed_by.clone(), declared: KeptDeclared::default() },
                 protections: Protections::new(owner, spec, &classes),
                 implied_in: BTreeSet::new(),
                 renames: intent.renames.clone(),
@@ -331,8 +331,8 @@ impl Planner {
         let unadmitted = fleet.members.values().filter(|member| member.identity().is_none());
         let unadmitted_accounts =
             unadmitted.map(|member| inputs.accounts.revision_for(&member.name)).max().unwrap_or(0);
-        let were_declared: BTreeSet<_> =
-            inputs.sources.iter().filter(|it| it.restrictions.declared).map(|it| it.owner.name()).collect();
+        let namespaces = inputs.sources.iter().filter(|it| matches!(it.owner, Owner::Namespace(_)));
+        let kept: HashMap<_, _> = namespaces.map(|it| (it.owner.name(), &it.restrictions.declared)).collect();
         let mut before = std::mem::take(&mut self.namespaces);
         for (name, declarations) in declared {
             let holds: Vec<_> = declarations.iter().map(|it| constraints.holds.get(&it.owner).cloned()).collect();
@@ -347,18 +347,18 @@ impl Planner {
                 token_settings: token_settings.clone(),
                 holds,
             };
-            let was_declared = were_declared.contains(name);
+            let kept = kept.get(name).copied().cloned().unwrap_or_default();
             let unit = match before.remove(name) {
-                Some((last, was, unit)) if last == key && [was, unit.stays_declared].contains(&was_declared) => unit,
+                Some((last, was, unit)) if last == key && (kept == was || kept == unit.kept_declared) => unit,
                 _ => {
                     let (accounts, cache) = (inputs.accounts, &mut self.accounts);
                     namespace::Builder { name, constraints, token_settings, accounts, cache }
-                        .build(&declarations, was_declared)
+                        .build(&declarations, &kept)
                         .into()
                 }
             };
             parts.units.insert(UnitId::Namespace(name.clone()), unit.clone());
-            self.namespaces.insert(name.clone(), (key, was_declared, unit));
+            self.namespaces.insert(name.clone(), (key, kept, unit));
         }
     }
 }
@@ -451,7 +451,7 @@ impl Parts {
         for (id, unit) in &self.units {
             let UnitId::Namespace(name) = id else { continue };
             if let Some(plan) = self.owners.get_mut(&Owner::Namespace(name.clone())) {
-                plan.restrictions.declared = unit.stays_declared;
+                plan.restrictions.declared = unit.kept_declared.clone();
             }
             for owner in unit.implied.values().map(|implied| &implied.owner).collect::<BTreeSet<_>>() {
                 self.owners.entry(owner.clone()).or_default().implied_in.insert(name.clone());

@@ -2,7 +2,7 @@
 //!
 //! The ledger remembers these. This is a stored format: fields may be added, never changed.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,9 +13,28 @@ use crate::api::{Name, Placement};
 pub struct Restrictions {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub placed_by: Option<Arc<ClassPlacement>>,
-    /// Its access was `Declared` by its own word or because of an entry, and stays so until `Namespace` is stated.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub declared: bool,
+    #[serde(skip_serializing_if = "KeptDeclared::is_empty")]
+    pub declared: KeptDeclared,
+}
+
+/// Where a spec or an entry has had the access be `Declared`. It stays so until `Namespace` is stated.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct KeptDeclared {
+    pub everywhere: bool,
+    /// The clusters for which a service has said so.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub on: BTreeSet<Name>,
+}
+
+impl KeptDeclared {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(super) fn has(&self, cluster: &Name) -> bool {
+        self.everywhere || self.on.contains(cluster)
+    }
 }
 
 /// The class that decides a namespace's clusters, and what it says.

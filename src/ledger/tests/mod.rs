@@ -1,3 +1,4 @@
 mod hostile;
 mod memberships;
 mod simulation;
+mod slips;

@@ -6,14 +6,17 @@ use std::{
 };
 
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::RwLock;
 use serde_json::{Value, json};
 
 use crate::{
-    api::Name,
+    api::{Name, keys},
+    json::ObjectExt,
     ledger::{self, ConnectionState, Ledger, LedgerInputs, Membership, Report, Reports, Sighting, Waiting},
     object::{Key, Kind, Live, Served, SigningKey},
-    plan::{Assignment, Fleet, Member, Plan, Standing, Target, fixtures::Scenario},
-    reconcile::{Action, Done, Observation, Op, Orders, Reconciler, Work},
+    plan::{Accounts, Assignment, Fleet, Member, Plan, Standing, Target, fixtures::Scenario},
+    reconcile::{Action, Done, Observation, Op, Orders, Reconciler, VolumeCheck, Work, new_epoch},
+    secrets::Sources,
 };
 
 pub struct Simulation {
@@ -24,6 +27,9 @@ pub struct Simulation {
     pub waiting: BTreeSet<Waiting>,
     pub approved: Option<String>,
     pub now: Timestamp,
+    pub budget: u32,
+    pub sources: Arc<RwLock<Sources>>,
+    accounts: Arc<RwLock<Accounts>>,
     /// Without one, reconcilers believe every record.
     key: Option<Arc<SigningKey>>,
     plan: Option<Arc<Plan>>,
@@ -36,6 +42,10 @@ pub struct Driver {
     pub objects: BTreeMap<Key, Value>,
     /// The writes that it has carried out.
     pub log: BTreeSet<String>,
+    /// What it has deleted, and whether the writer was to protect its volumes first.
+    pub deleted: Vec<(Key, bool)>,
+    /// Each source and key that it has been given a `Direct` copy of.
+    pub copied: BTreeSet<(Key, Name)>,
     /// It answers no write, and lists only when it likes.
     pub is_hostile: bool,
     version: u64,
@@ -45,10 +55,22 @@ impl Simulation {
     pub fn new(key: Option<SigningKey>) -> Self {
         let scenario = Scenario::new();
         let listed = Fleet { members: BTreeMap::new(), ..(*scenario.fleet).clone() };
-        let (ledger, drivers, waiting, approved, plan) = Default::default();
+        let (ledger, drivers, waiting, approved, plan, sources, accounts) = Default::default();
         let key = key.map(Arc::new);
-        let mut simulation =
-            Self { scenario, listed, ledger, drivers, waiting, approved, now: Timestamp::UNIX_EPOCH, key, plan };
+        let mut simulation = Self {
+            scenario,
+            listed,
+            ledger,
+            drivers,
+            waiting,
+            approved,
+            now: Timestamp::UNIX_EPOCH,
+            budget: 3,
+            sources,
+            accounts,
+            key,
+            plan,
+        };
         ["core1", "core2", "edge1"].into_iter().for_each(|name| simulation.join(name));
         simulation.tick();
         simulation
@@ -80,8 +102,9 @@ impl Simulation {
     pub fn tick(&mut self) {
         for _ in 0..5 {
             let orders = self.coordinate();
+            let provisioner = Provisioner { key: &self.key, sources: &self.sources, accounts: &self.accounts };
             for (name, driver) in &mut self.drivers {
-                driver.work(name, &orders, self.key.as_ref(), self.now);
+                driver.work(name, &orders, &provisioner, self.now);
             }
         }
         self.now += SignedDuration::from_secs(5);
@@ -99,7 +122,7 @@ impl Simulation {
             listed: &self.listed,
             order: &Vec::from_iter(self.listed.members.keys().cloned()),
             generation: 1,
-            deletion_budget: 3,
+            deletion_budget: self.budget,
             approved: self.approved.as_deref(),
             reports: &reports,
             plan: self.plan.as_deref(),
@@ -112,7 +135,16 @@ impl Simulation {
         }
         self.scenario.singles.clone_from(&next.singles);
         (self.ledger, self.waiting) = (next, findings.waiting);
-        let plan = self.plan.insert(self.scenario.plan()).clone();
+        self.ledger.restrictions.lend(&mut self.scenario.sources);
+        let plan = self.scenario.plan();
+        if self.plan.replace(plan.clone()).is_none_or(|before| !Arc::ptr_eq(&before, &plan)) {
+            self.scenario.apply_accounts(&plan);
+            let mut accounts = self.accounts.write();
+            *accounts = Accounts::default();
+            for (namespace, name, account) in self.scenario.accounts.iter() {
+                accounts.set(namespace, name, Some(account.clone()));
+            }
+        }
         let (permitted, held, gates) = (self.ledger.permitted(), self.ledger.held(), ledger::gates(&plan, &reports));
         Arc::new(Orders {
             plan,
@@ -125,13 +157,20 @@ impl Simulation {
     }
 }
 
+/// What the workers know of the provisioner.
+struct Provisioner<'a> {
+    key: &'a Option<Arc<SigningKey>>,
+    sources: &'a Arc<RwLock<Sources>>,
+    accounts: &'a Arc<RwLock<Accounts>>,
+}
+
 impl Driver {
-    fn work(&mut self, name: &Name, orders: &Arc<Orders>, key: Option<&Arc<SigningKey>>, now: Timestamp) {
+    fn work(&mut self, name: &Name, orders: &Arc<Orders>, provisioner: &Provisioner, now: Timestamp) {
         let admitted = orders.plan.fleet().members[name].identity();
         match self.report.sighting().map(|it| &it.identity).filter(|identity| admitted == Some(identity)).cloned() {
             Some(identity) => {
                 let mut reconciler =
-                    self.reconciler.take().unwrap_or_else(|| self.connect(name, identity, orders, key));
+                    self.reconciler.take().unwrap_or_else(|| self.connect(name, identity, orders, provisioner));
                 reconciler.follow(orders.clone());
                 reconciler.report(now);
                 while let Some(op) = reconciler.next_op(now) {
@@ -150,19 +189,29 @@ impl Driver {
         self.report.keep_time(now);
     }
 
-    fn connect(&self, name: &Name, identity: Name, orders: &Arc<Orders>, key: Option<&Arc<SigningKey>>) -> Reconciler {
+    fn connect(&self, name: &Name, identity: Name, orders: &Arc<Orders>, provisioner: &Provisioner) -> Reconciler {
         let mut reconciler = Reconciler::new(
             Target::Member(name.clone()),
             identity,
-            Arc::default(),
+            provisioner.accounts.clone(),
             orders.clone(),
-            &[Kind::ConfigMap].into(),
+            &[
+                Kind::ConfigMap,
+                Kind::VolumeClaim,
+                Kind::new("apps", "Deployment"),
+                Kind::new("apps", "StatefulSet"),
+                Kind::new("example.com", "Database"),
+            ]
+            .into(),
         );
-        if let Some(key) = key {
+        if let Some(key) = provisioner.key {
             reconciler = reconciler.sealing(key.clone(), Arc::default());
         }
+        reconciler = reconciler.with_sources(provisioner.sources.clone());
+        let namespaced = || Served { plural: Name::default(), namespaced: true, versions: vec!["v1".into()] };
         for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
-            reconciler.observe(&kind, Observation::Served(Served::fixed(&kind).map(Arc::new)));
+            reconciler
+                .observe(&kind, Observation::Served(Some(Served::fixed(&kind).unwrap_or_else(namespaced).into())));
             reconciler.observe(&kind, if self.is_hostile { Observation::Listing } else { Observation::Listed });
         }
         reconciler
@@ -170,10 +219,28 @@ impl Driver {
 
     fn carry_out(&mut self, Op { key, action, .. }: Op) -> Done {
         let (verb, done) = match action {
-            Action::Apply(apply) => ("apply", Done::Written(self.store(&key, apply.manifest))),
+            Action::Apply(mut apply) => {
+                if let Some(mint) = &apply.mint {
+                    let (issued, epoch) = (Timestamp::UNIX_EPOCH, new_epoch(Timestamp::UNIX_EPOCH, &mint.account_uid));
+                    apply.manifest.set_annotation(keys::ISSUED_AT, issued.to_string());
+                    apply.manifest.set_annotation(keys::EXPIRES_AT, (issued + mint.terms.ttl).to_string());
+                    apply.manifest.set_annotation(keys::TOKEN_EPOCH, epoch.as_str());
+                }
+                let keys = apply.manifest.data().as_object().into_iter().flat_map(|data| data.keys());
+                self.copied.extend(keys.filter_map(|key| Some((apply.source()?.clone(), key.into()))));
+                ("apply", Done::Written(self.store(&key, apply.manifest)))
+            }
             Action::Release { .. } => ("release", Done::Written(self.store(&key, json!({})))),
-            Action::Delete { .. } => ("delete", Done::Found(None)),
-            _ => unreachable!("there is no store, and every record is sealed"),
+            Action::Delete { volumes, .. } => {
+                self.objects.remove(&key);
+                self.deleted.push((key.clone(), volumes == VolumeCheck::Required));
+                ("delete", Done::Found(None))
+            }
+            Action::Orphan { .. } => {
+                self.objects.remove(&key);
+                ("orphan", Done::Found(None))
+            }
+            _ => unreachable!("nothing is restarted, and every record is sealed"),
         };
         self.log.insert(format!("{verb} {key}"));
         done
