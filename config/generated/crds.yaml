@@ -1967,7 +1967,7 @@ spec:
                     type: string
                   skipped:
                     description: The clusters that are passed over until they are
-                      back; at most 20.
+                      back, or that an undo leaves alone; at most 20.
                     items:
                       description: Something that a rollout does not wait for.
                       properties:
@@ -3807,7 +3807,7 @@ spec:
                     type: string
                   skipped:
                     description: The clusters that are passed over until they are
-                      back; at most 20.
+                      back, or that an undo leaves alone; at most 20.
                     items:
                       description: Something that a rollout does not wait for.
                       properties:

@@ -15,6 +15,7 @@ use super::{
         self,
         publisher::{Publisher, StatusUpdate},
     },
+    joined,
     process::{Settings, sleep_until, spawn},
     provisioner::{Shared, cache::Cache, key_store, watches},
     requests,
@@ -65,6 +66,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
     let mut changed = shared.changed.subscribe();
     let mut watches = watches::start(&shared).await;
     let mut requests = spawn(requests::run(shared.clone()));
+    let mut joined = spawn(joined::run(shared.clone()));
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "watching the provisioner");
 
     // Accounts can outlive both their Platform and its ledger, if the operator's namespace was lost.
@@ -101,6 +103,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
                 return Ok(());
             }
             _ = &mut requests => anyhow::bail!("the controller of NamespaceRequests stopped"),
+            _ = &mut joined => anyhow::bail!("the watch of joined clusters stopped"),
             _ = watches.join_next() => anyhow::bail!("a watch of the provisioner stopped"),
         }
     }

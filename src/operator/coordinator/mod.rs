@@ -32,6 +32,7 @@ use crate::{
     plan::{Fleet, Inputs, Plan, Planner},
     reconcile::{Orders, Work},
 };
+use copies::Recorder;
 use definitions::Definitions;
 use discovery::Searches;
 use ledger_store::LedgerStore;
@@ -54,6 +55,7 @@ struct Coordinator {
     unwatched: u64,
     definitions: Definitions,
     gains: Gains,
+    copies: Recorder,
     searches: Searches,
     model: ModelLoader,
     libraries: Libraries,
@@ -85,6 +87,7 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         unwatched: 0,
         definitions: Definitions::default(),
         gains: Gains::default(),
+        copies: Recorder::new(&shared, &name),
         searches: Searches::default(),
         model: ModelLoader::default(),
         libraries: Libraries::default(),
@@ -214,6 +217,7 @@ impl Coordinator {
 
         let plan = self.command(listed, &snapshot, &reports, &findings);
         moved |= self.plan.replace(plan.clone()).is_none_or(|before| !Arc::ptr_eq(&before, &plan));
+        self.copies.follow(&plan, &reports);
         if plan.fleet().is_deleted() {
             return self.wind_up(&plan, &reports).await;
         }

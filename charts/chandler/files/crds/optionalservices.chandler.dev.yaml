@@ -1291,7 +1291,9 @@ spec:
                     nullable: true
                     type: string
                   skipped:
-                    description: The clusters that are passed over until they are back; at most 20.
+                    description: >-
+                      The clusters that are passed over until they are back, or that an undo leaves
+                      alone; at most 20.
                     items:
                       description: Something that a rollout does not wait for.
                       properties:

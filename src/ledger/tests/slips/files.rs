@@ -150,7 +150,9 @@ impl File {
         let what = match rng.u8(..3) {
             _ if line.ends_with(':') && rng.bool() => {
                 file.lines.drain(at + 1..=at + below);
-                file.lines[at] += ["", " []", " {}"][rng.usize(..3)];
+                // `clusterSelector: {}` is how every cluster is asked for, so it is no slip.
+                let forms = if line.ends_with("clusterSelector:") { 2 } else { 3 };
+                file.lines[at] += ["", " []", " {}"][rng.usize(..forms)];
                 "emptied"
             }
             0 => {
