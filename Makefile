@@ -37,7 +37,7 @@ test-eso: build ## Run the tests against the real External Secrets Operator; ins
 	$(BIN)/testbed eso
 	$(TEST) --test it -- real_eso::
 
-test-upgrade: build ## Build the released operator, and have today's take a fleet over from it
+test-upgrade: build ## Build the released operators, and have today's take a fleet over from each
 	hack/build-released.sh $(TARGET)
 	$(TEST) --test it -- upgrade::
 

@@ -1,6 +1,6 @@
 //! Where a Platform finds clusters by itself.
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 
 use super::{Name, Selector, schema};
@@ -28,6 +28,21 @@ pub struct Discovery {
     /// Secrets that hold a kubeconfig, each named as the Secret is, less a final -kubeconfig.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secrets: Option<Search>,
+}
+
+/// Has the API server refuse an edit that leaves an entry without its selector, since every cluster there would join.
+pub(super) fn stays_selective(schema: &mut Schema) {
+    let selects = |(search, list)| {
+        let selector = format!("it.{search}.selector");
+        format!("(has(it.{search}) && has({selector}) && has({selector}.{list}) && size({selector}.{list}) > 0)")
+    };
+    let lists = ["clusterAPI", "argoCD", "secrets"].map(|search| [(search, "matchLabels"), (search, "matchExpressions")]);
+    let is_selective = lists.into_iter().flatten().map(selects).collect::<Vec<_>>().join(" || ");
+    let count = |entries| format!("{entries}.filter(it, {is_selective}).size()");
+    let lost = format!("{} - {}", count("oldSelf"), count("self"));
+    let message = "this takes out a selector, so that every cluster there would join: \
+                   if you mean that, add an entry without one, and then remove the other in a second edit";
+    schema::rule(schema, &format!("{lost} <= (size(oldSelf) > size(self) ? size(oldSelf) - size(self) : 0)"), message);
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -53,7 +53,7 @@ pub struct PlatformSpec {
 
     /// Where to find further clusters. An entry of clusters with the same name adds its settings to one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 16))]
+    #[schemars(length(max = 16), transform = super::discovery::stays_selective)]
     pub discovery: Vec<Discovery>,
 
     /// The one primary cluster; every other is a standby. On a change, the old primary is demoted

@@ -51,7 +51,7 @@ pub struct Resource {
 
 #[derive(Clone)]
 pub enum Decoded {
-    /// The spec to go by, and the current one if that cannot be read whole. The Platform is then frozen.
+    /// As much of the spec as can be read, and the whole of it if that is more. The Platform is then frozen.
     Platform(Option<Arc<PlatformSpec>>, Option<Arc<Unreadable>>),
     Source(Arc<Spec>),
     WorkloadCluster,
@@ -87,9 +87,7 @@ impl Resource {
         let spec = match (before.filter(is_same), kind.owner(name)) {
             (Some(before), _) => before.spec.clone(),
             (None, Some(_)) if let Some(cause) = &widening => Decoded::Source(Spec::Unreadable(cause.clone()).into()),
-            (None, Some(owner)) => {
-                Decoded::read(&owner, &joined::with_entries(object.spec(), &joined), before.map(|before| &before.spec))
-            }
+            (None, Some(owner)) => Decoded::read(&owner, &joined::with_entries(object.spec(), &joined)),
             (None, None) => Decoded::WorkloadCluster,
         };
         // An edit that adds only a null changes no generation.
@@ -178,7 +176,7 @@ impl Resource {
         Stored { generation: self.generation, status: self.status.as_deref(), now }
     }
 
-    /// For a Platform, where its kubeconfigs are: by the spec to go by, and by the current one.
+    /// For a Platform, where its kubeconfigs are: by the part of the spec that can be read, and by the whole.
     pub(super) fn kubeconfig_places(&self, home: &Name) -> Vec<KubeconfigPlaces> {
         let Decoded::Platform(spec, unreadable) = &self.spec else { return Vec::new() };
         let made_out = unreadable.iter().map(|it| KubeconfigPlaces::make_out(&it.spec, home));
@@ -187,7 +185,7 @@ impl Resource {
 }
 
 impl Decoded {
-    fn read(owner: &Owner, spec: &Value, before: Option<&Self>) -> Self {
+    fn read(owner: &Owner, spec: &Value) -> Self {
         let (field, cause) = match spec::decode(owner, spec) {
             Ok(parsed) => return parsed.into(),
             Err(fault) => fault,
@@ -197,9 +195,8 @@ impl Decoded {
         if !matches!(owner, Owner::Platform(_)) {
             return Self::Source(Spec::Unreadable(error).into());
         }
-        let last = if let Some(Self::Platform(last, _)) = before { last.clone() } else { None };
         let unreadable = Unreadable { error, spec: spec.clone() };
-        Self::Platform(without_gateways(spec).map(Arc::new).or(last), Some(unreadable.into()))
+        Self::Platform(spec::readable_part(spec).map(Arc::new), Some(unreadable.into()))
     }
 }
 
@@ -210,14 +207,6 @@ impl From<Parsed> for Decoded {
             Parsed::Source(spec) => Self::Source(spec),
         }
     }
-}
-
-/// Tokens and access do not depend on how Gateways are written, so a frozen Platform can do without those settings.
-/// Every other field may bear on who is a member, or on what an expression grants.
-fn without_gateways(spec: &Value) -> Option<PlatformSpec> {
-    let mut spec = spec.clone();
-    spec.get_mut("ingress")?.as_object_mut()?.retain(|field, _| field == "namespace");
-    serde_json::from_value(spec).ok()
 }
 
 fn status<T: DeserializeOwned>(object: &Value) -> Option<T> {

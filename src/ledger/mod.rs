@@ -43,7 +43,7 @@ pub use waiting::Waiting;
 use crate::{
     api::Name,
     object::{Owner, Problem},
-    plan::{Course, EditHistory, Fleet, Plan},
+    plan::{Course, Fleet, Plan},
 };
 
 pub struct LedgerInputs<'a> {
@@ -88,9 +88,6 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     let mut findings = Findings { given_back: inputs.requested.keys().cloned().collect(), ..Findings::default() };
     if inputs.listed.is_deleted() {
         return (ledger, findings);
-    }
-    if ledger.platform_uid.is_empty() {
-        ledger.edits = EditHistory::empty();
     }
     ledger.begin(&inputs.listed.uid);
     admission::admit(&mut ledger, inputs, &mut findings);

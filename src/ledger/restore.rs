@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{Ledger, Reports, Sighting};
-use crate::{api::Name, object::SigningKey, plan::Fleet};
+use crate::{api::Name, object::SigningKey, plan::{EditHistory, Fleet}};
 
 /// A number, and the proof that this Platform gave it to this cluster.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,6 +68,9 @@ impl Ledger {
 
     /// Nothing that was permitted to an earlier Platform of this name is permitted to this one. Returns whether it is new.
     pub(super) fn begin(&mut self, uid: &Name) -> bool {
+        if self.platform_uid.is_empty() {
+            self.edits = EditHistory::empty();
+        }
         let is_new = self.platform_uid != *uid;
         if is_new {
             (self.platform_uid, self.budget) = (uid.clone(), Default::default());

@@ -36,7 +36,7 @@ impl fmt::Display for Narrowing {
             Self::Ingress => f.write_str("it is the ingress namespace"),
             Self::Keys(field) => write!(f, "{field} has keys"),
             Self::Varies(field) => write!(f, "the source of {field} differs by cluster"),
-            Self::Earlier => f.write_str("it was Declared before, and does not widen by itself"),
+            Self::Earlier => f.write_str("it was Declared or had no store before, and does not widen by itself"),
             Self::NotPlaced => f.write_str("no ManagedNamespace gives this cluster a store there"),
             Self::OwnCopy => f.write_str("the provisioner has a copy there that is not meant for this cluster"),
             Self::Unreadable => f.write_str("a spec or a class that may have said so cannot be read"),
@@ -93,12 +93,10 @@ impl NamespaceAccess {
             };
             Some(if entry.has_keys { Narrowing::Keys(field) } else { Narrowing::Varies(field) })
         });
-        let states = |access| {
-            all().any(|it| {
-                is_managed_namespace(&it.owner) && !it.origin.is_stand_in() && it.store.access == Some(access)
-            })
-        };
-        let mut kept = KeptDeclared { everywhere: states(Access::Declared), ..KeptDeclared::default() };
+        let of_namespace = || all().filter(|it| is_managed_namespace(&it.owner) && !it.origin.is_stand_in());
+        let states = |access| of_namespace().any(|it| it.store.access == Some(access));
+        let is_closed = states(Access::Declared) || of_namespace().any(|it| !it.store.enabled);
+        let mut kept = KeptDeclared { everywhere: is_closed, ..KeptDeclared::default() };
         if !kept.everywhere && !states(Access::Namespace) && all().any(|it| is_managed_namespace(&it.owner)) {
             kept.everywhere = before.everywhere || of_entry.is_some();
             let stating = all().filter(|it| it.store.access == Some(Access::Declared)).flat_map(|it| it.secrets.keys());

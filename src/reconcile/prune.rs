@@ -12,13 +12,22 @@ use super::{
 use crate::{
     api::Name,
     object::{Class, Key, Kind, Known, Owner, Record, Share},
-    plan::{Body, Desired, Role, UnitId},
+    plan::{Body, Desired, OwnerPlan, Role, UnitId},
 };
 
 impl Reconciler {
     /// The clusters that an object with this record is for.
     pub(super) fn clusters_of<'r>(&'r self, record: &'r Record) -> impl Iterator<Item = &'r Name> {
         self.target.member().into_iter().chain(&record.clusters)
+    }
+
+    /// Whether an annotation forbids deleting the object: one on the cluster, or one that only its owner's spec has yet.
+    pub(super) fn is_protected(&self, key: &Key, live: &Known, record: &Record) -> bool {
+        let plan = &self.orders.plan;
+        let covers = |owner: &OwnerPlan| {
+            self.clusters_of(record).any(|cluster| owner.protections.cover(plan.fleet(), cluster, key, record.class))
+        };
+        live.keep || record.owners.iter().filter_map(|owner| plan.owners.get(owner)).any(covers)
     }
 
     /// Whether it was written for a role that its cluster no longer has.
@@ -56,7 +65,7 @@ impl Case<'_> {
             // After the provisioner is lost, a role must still not be held twice.
             None if self.reconciler.is_demotion(record)
                 && self.is_planned_elsewhere(record)
-                && !live.keep
+                && !self.reconciler.is_protected(self.key, live, record)
                 && !self.key.kind.is_precious() =>
             {
                 self.doubt(false).unwrap_or_else(|| self.demote(live))
@@ -73,7 +82,7 @@ impl Case<'_> {
         }
         let is_namespace = self.key.kind == Kind::Namespace;
         let may_go = if is_namespace { self.may_delete_namespace(live, record) } else { !self.key.kind.is_precious() };
-        let keep = live.keep || self.confines_former_namespace(record);
+        let keep = self.reconciler.is_protected(self.key, live, record) || self.confines_former_namespace(record);
         let goes = may_go && !keep && !self.key.is_default_account();
         if let Some(decision) = self.doubt(goes && is_namespace) {
             return decision;

@@ -54,7 +54,7 @@ impl Reconciler {
             }
             let is_leaving = |it: &Owned| {
                 tracked.claims.is_empty()
-                    && !(it.live().terminating || it.live().keep || key.kind.is_precious())
+                    && !(it.live().terminating || key.kind.is_precious() || self.is_protected(key, it.live(), it.record()))
                     && !self.is_handed_over(it.record())
             };
             let Some(record) = self.owned(tracked).filter(is_leaving).map(Owned::record) else { continue };

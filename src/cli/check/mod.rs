@@ -25,6 +25,7 @@ use crate::{
     api::{Delivery, Name, Reason},
     client::discover,
     object::{Failure, Key, Kind, Problem, SigningKey},
+    offline::Input,
     plan::{Plan, Role, UnitId},
     secrets::Sources,
 };
@@ -65,18 +66,19 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     let report = block_on(async {
         let provisioner = args.connect.open().await?;
-        let surveys = Survey::take_each(&provisioner, args.platform.as_ref(), &args.cluster).await?;
+        let mut surveys = Survey::take_each(&provisioner, args.platform.as_ref(), &args.cluster).await?;
+        for survey in surveys.iter_mut().filter(|it| upgrade::is_due(it) && args.namespace.is_empty()) {
+            survey.add_content(&provisioner, &Input::default()).await?;
+        }
         require_known("managed namespace", &args.namespace, surveys.iter().flat_map(|it| namespaces(&it.plan)))?;
         walk(&provisioner, &surveys, &Selection { clusters: args.cluster.clone(), namespaces: args.namespace.clone() })
             .await
     })?;
     args.output.print(&report, || report.text())?;
     let broken = report.chains.iter().filter(|chain| chain.broken.is_some()).count();
-    note(format!(
-        "{}: {broken} broken, {}",
-        count(report.chains.len(), "chain"),
-        count(report.warnings.len(), "warning")
-    ));
+    let (chains, warnings) = (count(report.chains.len(), "chain"), count(report.warnings.len(), "warning"));
+    let changes = (!report.changes.is_empty()).then(|| format!(", {}", count(report.changes.len(), "upgrade change")));
+    note(format!("{chains}: {broken} broken, {warnings}{}", changes.unwrap_or_default()));
     Ok(Verdict::clean_if(broken == 0))
 }
 

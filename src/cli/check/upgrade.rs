@@ -8,7 +8,7 @@ use crate::{
     api::Name,
     cli::live::{AT_ONCE, Survey, requests},
     json::items,
-    object::{Key, Kind, Stamp},
+    object::{Key, Kind, Owner, Stamp},
     plan::{Body, Plan, Target, UnitId},
 };
 
@@ -22,8 +22,23 @@ pub async fn changes<'a>(
         let narrowed = survey.plan.narrowed(&survey.accounts);
         changes.extend(narrowed.into_iter().map(|(owner, message)| format!("{owner}: {message}")));
         changes.extend(gateways(survey).await);
+        changes.extend(held(survey));
     }
     changes
+}
+
+/// Whether an earlier release still serves the Platform.
+pub fn is_due(survey: &Survey) -> bool {
+    survey.ledger.edits.is_absent()
+}
+
+/// What this release does not accept, and so leaves as it is on the clusters.
+fn held(survey: &Survey) -> Vec<String> {
+    let platform = Owner::Platform(survey.plan.fleet().name.clone());
+    let of_owners = survey.plan.owners.iter().flat_map(|(owner, it)| it.problems.iter().map(move |it| (owner, it)));
+    let all = survey.problems.iter().map(|problem| (&platform, problem)).chain(of_owners);
+    let stalling = all.filter(|(_, problem)| is_due(survey) && problem.reason.stalls());
+    stalling.map(|(owner, problem)| format!("{owner}: is held until this is mended: {problem}")).collect()
 }
 
 /// What Chandler has put on a Namespace of the provisioner that it did not create.

@@ -7,10 +7,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use internment::ArcIntern;
 use jiff::Timestamp;
 use kube::Client;
+use serde_json::Value;
 
 use super::{AT_ONCE, OwnObjects, ProvisionerClient, requests};
 use crate::{
-    api::{Name, OptionalServiceSpec, Reason, Side},
+    api::{Name, OptionalServiceSpec, PlatformSpec, Reason, Side},
     cli::{
         args::require_known,
         member::{self, identity},
@@ -69,7 +70,12 @@ impl ProvisionerClient {
         let stored = self.ledger(own.platform(name)).await?;
         let snapshot = own.snapshot(name, home, &self.surroundings().await?)?;
         let listed = snapshot.fleet(&stored, &[], self.own_ca().await?.as_deref());
-        for reference in Model::references(&spec, home) {
+        Ok((Fleet { model: self.model(&spec, model).await?, ..listed }, stored, snapshot))
+    }
+
+    /// The ConfigMaps that `model` lacks are read.
+    pub async fn model(&self, spec: &PlatformSpec, model: &mut Model) -> anyhow::Result<Result<Arc<Value>, Problem>> {
+        for reference in Model::references(spec, &self.home) {
             let (namespace, name) = reference.split_once('/').unwrap_or_default();
             if !model.config_maps.contains_key(&reference)
                 && let Some(found) = self.get(&Key::new(Kind::ConfigMap, &namespace.into(), name)).await?
@@ -77,7 +83,7 @@ impl ProvisionerClient {
                 model.config_maps.insert(reference, found.data().as_object().cloned().unwrap_or_default());
             }
         }
-        Ok((Fleet { model: model.merge(&spec, home), ..listed }, stored, snapshot))
+        Ok(model.merge(spec, &self.home))
     }
 
     pub async fn reach(&self, member: &Member) -> Result<Reached, Problem> {
@@ -218,7 +224,7 @@ impl Survey {
         asked.buffer_unordered(AT_ONCE).try_collect().await
     }
 
-    /// Has the plan include the objects of sources, which only `diff` needs.
+    /// Has the plan include the objects of sources.
     pub async fn add_content(&mut self, provisioner: &ProvisionerClient, input: &Input) -> anyhow::Result<()> {
         let store = Some((&provisioner.client, &provisioner.home));
         let libraries = gather(input, store, self.capabilities().await?, |libraries| self.plan_with(libraries)).await;

@@ -152,12 +152,12 @@ impl RolloutSubject {
 
 impl LiveRollout<'_> {
     /// Waits until the status is of the object's generation, and `check` accepts it.
-    async fn wait<T>(&self, mut check: impl FnMut(&Value, RolloutStatus) -> Result<T, String>) -> anyhow::Result<T> {
+    async fn wait<T>(&self, mut check: impl AsyncFnMut(&Value, RolloutStatus) -> Result<T, String>) -> anyhow::Result<T> {
         let Self { provisioner, owner, args } = self;
         let waited = args.timeout.start().wait_on(provisioner.changes(owner), async || {
             let object = provisioner.get_own(owner).await.map_err(|error| format!("{error:#}"))?;
             let status = current_condition(&object, "Ready").and_then(|_| rollout_of(&object));
-            check(&object, status.ok_or("the operator has not seen this generation: check that it is running")?)
+            check(&object, status.ok_or("the operator has not seen this generation: check that it is running")?).await
         });
         waited.await.map_err(|awaited| anyhow!("{owner}: timed out: {awaited}"))
     }

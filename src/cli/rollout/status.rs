@@ -7,17 +7,23 @@ use crate::{
     api::{Omission, RolloutPhase, RolloutStatus, StageStatus},
     cli::{
         Verdict,
-        live::current_condition,
+        live::{OwnObjects, current_condition},
         output::{Colour, Format, note, print, table},
     },
+    inputs::{Parsed, SharedFields, parse_spec},
     json::ObjectExt,
     object::Owner,
+    offline::Model,
+    plan::Revision,
 };
 
 pub async fn show(live: &LiveRollout<'_>, is_watching: bool) -> anyhow::Result<Verdict> {
     let mut shown = String::new();
-    live.wait(|object, status| {
+    live.wait(async |object, status| {
         let (verdict, remark) = judge(object, &status);
+        if !matches!(verdict, Verdict::Incomplete) && lags_behind_model(live, object, &status).await {
+            return Err("the operator has not seen the model's last change: check that it is running".to_owned());
+        }
         let mut text = render(live, &status).map_err(|error| error.to_string())?;
         text.insert_str(0, if is_watching && live.args.output == Format::Yaml { "---\n" } else { "" });
         let is_read = shown == text || print(&text).unwrap_or(false);
@@ -29,6 +35,24 @@ pub async fn show(live: &LiveRollout<'_>, is_watching: bool) -> anyhow::Result<V
         Ok(verdict)
     })
     .await
+}
+
+/// A change of the model is a revision, but raises no generation of the service or the class.
+async fn lags_behind_model(live: &LiveRollout<'_>, object: &Value, status: &RolloutStatus) -> bool {
+    let Ok(Parsed::Source(spec)) = parse_spec(&live.owner, object.spec()) else { return false };
+    let reads_no_model = Revision::of(&spec, None).is_some();
+    if reads_no_model || object.spec_as::<SharedFields>().suspend == Some(true) {
+        return false;
+    }
+    let model = async {
+        let platform = Owner::Platform(object.spec_as::<SharedFields>().platform.unwrap_or_default().into());
+        let own = OwnObjects { objects: [(platform.clone(), live.provisioner.get_own(&platform).await?)].into() };
+        live.provisioner.model(&*own.spec(platform.name())?, &mut Model::default()).await
+    };
+    // A model that is invalid shows in the status, and a user who may not read it has only the status to go by.
+    let Ok(Ok(model)) = model.await else { return false };
+    let stated = status.withdrawn_revision.as_ref().or(status.revision.as_ref());
+    Revision::of(&spec, Some(&model)).zip(stated).is_some_and(|(now, stated)| now.id.to_string() != *stated)
 }
 
 /// Without stages a rollout is complete at once, so a pipeline is told only when it is ready or has been healthy too.

@@ -40,7 +40,7 @@ pub async fn carry_out(live: &LiveRollout<'_>, act: Act<'_>) -> anyhow::Result<(
     // A pause is of use also while the operator is down.
     let before = match act {
         Act::Pause(_) => RolloutStatus::default(),
-        _ => live.wait(|_, status| Ok(status)).await?,
+        _ => live.wait(async |_, status| Ok(status)).await?,
     };
     let instruction = act.instruction(&before).with_context(|| owner.to_string())?;
     if let Some(revisions) =
@@ -62,7 +62,7 @@ pub async fn carry_out(live: &LiveRollout<'_>, act: Act<'_>) -> anyhow::Result<(
         Act::Undo(_) => now.revision == revision,
     };
     let unheard = "the operator has not acted on the annotation, which stands: check that it is running";
-    let after = live.wait(|_, status| Some(status).filter(is_heard).ok_or(unheard.to_owned())).await?;
+    let after = live.wait(async |_, status| Some(status).filter(is_heard).ok_or(unheard.to_owned())).await?;
     let is_overtaken = matches!(act, Act::Promote(_)) && after.revision != before.revision;
     ensure!(!is_overtaken, "{owner}: the revision changed meanwhile, and the new one is not approved");
     note(done);

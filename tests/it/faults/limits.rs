@@ -82,11 +82,12 @@ async fn store_unknown_word(bench: &Bench, kind: &str, name: &str, path: &[&str]
 }
 
 #[tokio::test]
-async fn a_platform_with_an_unknown_ingress_provider_is_frozen_but_mints_and_revokes_after_a_restart() {
+async fn a_platform_with_unknown_words_is_frozen_but_mints_and_revokes_after_a_restart() {
     let mut bench = Bench::supplied().await;
     let reader = store_client(bench.core2(), "payments", "default").await;
     bench.operator.kill();
     store_unknown_word(&bench, "Platform", "acme", &["ingress", "provider"], "FromALaterRelease").await;
+    store_unknown_word(&bench, "Platform", "acme", &["secretDelivery"], "ByCourier").await;
     bench.core1().delete("Secret", "payments", "eso-reader").await;
     bench.provisioner.apply(object("ManagedNamespace", "later", json!({}))).await;
     bench.operator.restart();

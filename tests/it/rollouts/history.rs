@@ -84,3 +84,18 @@ async fn an_earlier_revisions_sources_need_no_server_and_a_revision_that_is_lost
     rollout(&bench, 0, &format!("undo service/web --to {}", waiting["history"][2]["revision"].as_str().unwrap())).await;
     have(&bench, ["1"; 3]).await;
 }
+
+#[tokio::test]
+async fn status_waits_for_the_revision_that_a_change_of_the_model_makes() {
+    let mut bench = Bench::start().await;
+    bench.edit("Platform", "acme", json!({ "model": { "version": "1" } })).await;
+    supply(&bench, web("${{ model.version }}", &json!({}))).await;
+    rollout(&bench, 0, "status service/web").await;
+
+    bench.operator.kill();
+    bench.edit("Platform", "acme", json!({ "model": { "version": "2" } })).await;
+    assert_mentions(&rollout(&bench, 2, "status service/web --timeout 1s").await, &["has not seen the model"]);
+    bench.operator.restart();
+    rollout(&bench, 0, "status service/web --watch").await;
+    have(&bench, ["2"; 3]).await;
+}

@@ -63,6 +63,9 @@ impl Writer<'_> {
     /// The store and the secrets of a namespace. Only one spec of a namespace may have `db`.
     fn access(&mut self, with_db: bool) -> String {
         let store = self.pick(&["secretStore: {access: Declared}\n", "secretStore:\n  access: Declared\n", "", ""]);
+        if with_db && self.0.u8(..8) == 0 {
+            return "secretStore: {enabled: false}\n".to_owned();
+        }
         let db = self.pick(&["  - name: db\n", "  - name: db\n    from: {name: 'db-${{ cluster.labels.env }}'}\n", ""]);
         let ca = self.pick(&["  - name: ca\n    keys:\n      - name: a\n", "", ""]);
         let entries = match with_db {

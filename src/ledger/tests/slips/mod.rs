@@ -79,11 +79,8 @@ fn try_slip(seed: u64, coverage: &mut Coverage) {
     assert!(withdrawn.len() <= budget as usize, "{at}\nthe budget is {budget}, and these went: {withdrawn:?}");
 
     for (owner, cluster) in bystanders(file, &slip, &before, &after) {
-        assert_eq!(
-            part(&before, &owner, &cluster),
-            part(&after, &owner, &cluster),
-            "{at}\n{owner} changed on {cluster}"
-        );
+        let [was, is] = [&before, &after].map(|plan| part(plan, &owner, &cluster));
+        assert_eq!(was, is, "{at}\n{owner} changed on {cluster}");
     }
     coverage.accepted += 1;
     coverage.narrowed += usize::from(!could_read.is_subset(&can_read));
@@ -159,14 +156,19 @@ fn bystanders(file: &File, slip: &Slip, before: &Plan, after: &Plan) -> Vec<(Own
     pairs
 }
 
-/// Whether an owner is held on a cluster, and its resources and copies there.
-fn part(plan: &Plan, owner: &Owner, cluster: &Name) -> (bool, Vec<(Key, Claim)>) {
+/// Whether an owner is held on a cluster, and what it wants there. A copy that two owners share may come into conflict,
+/// so only its source and its keys count.
+fn part(plan: &Plan, owner: &Owner, cluster: &Name) -> (bool, Vec<(Key, String)>) {
+    let wish = |claim: &Claim| match claim.body.copy() {
+        Some(copy) => format!("{} {:?}", copy.source, copy.keys),
+        None => format!("{claim:?}"),
+    };
     let units =
         plan.units.iter().filter(|(id, _)| matches!(id, UnitId::Namespace(_)) || **id == UnitId::Owner(owner.clone()));
     let claims = units.filter_map(|(_, unit)| unit.claims(&Target::Member(cluster.clone()))).flat_map(|it| it.iter());
     let is_placed = plan.owners.get(owner).is_some_and(|it| it.placed.contains(cluster));
     (
         is_placed && plan.terms.freezes(owner, Some(cluster)),
-        claims.filter(|(_, it)| it.owner == *owner).cloned().collect(),
+        claims.filter(|(_, it)| it.owner == *owner).map(|(key, claim)| (key.clone(), wish(claim))).collect(),
     )
 }

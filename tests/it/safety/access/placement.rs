@@ -37,6 +37,23 @@ async fn the_api_server_refuses_an_edit_that_takes_a_placement_out() {
     }
 }
 
+#[tokio::test]
+async fn the_api_server_refuses_an_edit_that_takes_the_selector_out_of_a_discovery() {
+    let fleet = Fleet::lease().await;
+    let edit = async |entries: Value| {
+        fleet.provisioner.try_patch("Platform", "", "acme", json!({ "spec": { "discovery": entries } })).await
+    };
+    fleet.provisioner.apply(platform(&fleet)).await;
+    let with = |selector: Value| json!({ "argoCD": { "namespaces": ["argocd"], "selector": selector } });
+    let prod = with(json!({ "matchLabels": { "env": "prod" } }));
+    edit(json!([prod])).await.unwrap();
+    for dropped in [Value::Null, json!({ "matchLabels": null }), json!({ "matchLabels": {} })] {
+        assert_mentions(&edit(json!([with(dropped)])).await.unwrap_err().to_string(), &["takes out a selector"]);
+    }
+    edit(json!([prod, with(Value::Null)])).await.unwrap();
+    edit(json!([with(Value::Null)])).await.unwrap();
+}
+
 fn plural(kind: &str) -> String {
     kind.to_lowercase() + if kind.ends_with(['s', 'h']) { "es" } else { "s" }
 }

@@ -79,3 +79,20 @@ async fn helms_policy_counts_in_a_manifest_in_a_patch_and_on_the_cluster() {
     // Chandler's own annotation only keeps Flux from deleting it.
     absent(bench.core1(), "ConfigMap", "default", "flux").await;
 }
+
+#[tokio::test]
+async fn an_edit_that_both_protects_an_object_and_withdraws_it_leaves_it() {
+    let bench = Bench::start().await;
+    let mut maps = ["manifest", "patch", "plain"].map(|name| config_map("default", name, json!({})));
+    supply(&bench, service("app", json!({ "clusterNames": ["core1"], "resources": resources(&maps) }))).await;
+
+    let protection = json!({ "metadata": { "annotations": { "chandler.dev/prune": "disabled" } } });
+    json_patch::merge(&mut maps[0], &protection);
+    let patches = json!([{ "target": { "name": "patch" }, "patch": protection }]);
+    let edit = json!({ "enabled": false, "resources": resources(&maps), "patches": patches });
+    bench.edit("OptionalService", "app", edit).await;
+    absent(bench.core1(), "ConfigMap", "default", "plain").await;
+    for name in ["manifest", "patch"] {
+        is_let_go(&bench, "ConfigMap", "default", name).await;
+    }
+}
