@@ -75,7 +75,7 @@ networkPolicy:
   enabled: false
   # Who may read the metrics, as NetworkPolicy peers. By default, any Pod.
   metricsFrom: []
-  # The TCP ports of the API servers and proxies that the operator connects to. DNS is always allowed.
+  # The TCP ports of the API servers, proxies and servers of sources that the operator connects to. DNS is always allowed.
   egressPorts: [443, 6443]
 
 resources:
