@@ -36,7 +36,8 @@ pub(super) fn stays_selective(schema: &mut Schema) {
         let selector = format!("it.{search}.selector");
         format!("(has(it.{search}) && has({selector}) && has({selector}.{list}) && size({selector}.{list}) > 0)")
     };
-    let lists = ["clusterAPI", "argoCD", "secrets"].map(|search| [(search, "matchLabels"), (search, "matchExpressions")]);
+    let lists =
+        ["clusterAPI", "argoCD", "secrets"].map(|search| [(search, "matchLabels"), (search, "matchExpressions")]);
     let is_selective = lists.into_iter().flatten().map(selects).collect::<Vec<_>>().join(" || ");
     let count = |entries| format!("{entries}.filter(it, {is_selective}).size()");
     let lost = format!("{} - {}", count("oldSelf"), count("self"));

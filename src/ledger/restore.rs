@@ -13,7 +13,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{Ledger, Reports, Sighting};
-use crate::{api::Name, object::SigningKey, plan::{EditHistory, Fleet}};
+use crate::{
+    api::Name,
+    object::SigningKey,
+    plan::{EditHistory, Fleet},
+};
 
 /// A number, and the proof that this Platform gave it to this cluster.
 #[derive(Clone, Copy, Debug, PartialEq)]

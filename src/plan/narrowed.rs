@@ -22,7 +22,9 @@ impl Plan {
             }
             let losses = match self.implied_access(namespace, cluster) {
                 Some(it) if record.grants.values().any(|grant| grant.all) => {
-                    let loss = format!("the Secrets of namespace {namespace} that no entry declares");
+                    let writes = accounts.get(namespace, &Role::Writer.account(cluster)).is_some();
+                    let also = if writes { ", also for PushSecrets" } else { "" };
+                    let loss = format!("the Secrets of namespace {namespace} that no entry declares{also}");
                     vec![(it.owner.clone(), format!("{loss}, since {}: to keep them, {}", it.cause, it.remedy(None)))]
                 }
                 _ => {

@@ -14,7 +14,8 @@ const PULL_SECRETS: &str = "imagePullSecrets";
 impl Apply {
     /// Whether it needs all of the object that is there, and not only its metadata.
     pub(crate) fn builds_on_live(&self, key: &Key) -> bool {
-        self.authored && (self.has_co_managers || !self.kept.is_empty() || key.kind == Kind::ServiceAccount)
+        let has_others = self.has_co_managers || !self.kept.is_empty() || key.kind == Kind::ServiceAccount;
+        self.authored && (has_others || self.may_shed_claims)
     }
 
     pub(crate) fn adapt(&mut self, key: &Key, live: &Value) {

@@ -296,9 +296,8 @@ impl Case<'_> {
         let may_replace_token = mint.is_some() && (!is_selected_token(&desired) || self.ours().is_some());
         let force = desired.object().map_or(may_replace_token, |object| object.force) && !self.key.kind.is_precious();
         let same_record = self.ours().is_none_or(|(_, stamp)| *stamp.record == desired.record);
-        let is_demotion = self.ours().is_some_and(|(_, stamp)| stamp.record.seats.yields_to(desired.record.seats));
         Action::Apply(Box::new(Apply {
-            may_shed_claims: is_demotion && deletes_claims(&manifest, "whenScaled"),
+            may_shed_claims: deletes_claims(&manifest, "whenScaled"),
             volumes: VolumeCheck::Required,
             manifest,
             version,

@@ -54,7 +54,9 @@ impl Reconciler {
             }
             let is_leaving = |it: &Owned| {
                 tracked.claims.is_empty()
-                    && !(it.live().terminating || key.kind.is_precious() || self.is_protected(key, it.live(), it.record()))
+                    && !(it.live().terminating
+                        || key.kind.is_precious()
+                        || self.is_protected(key, it.live(), it.record()))
                     && !self.is_handed_over(it.record())
             };
             let Some(record) = self.owned(tracked).filter(is_leaving).map(Owned::record) else { continue };

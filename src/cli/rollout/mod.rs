@@ -152,7 +152,10 @@ impl RolloutSubject {
 
 impl LiveRollout<'_> {
     /// Waits until the status is of the object's generation, and `check` accepts it.
-    async fn wait<T>(&self, mut check: impl AsyncFnMut(&Value, RolloutStatus) -> Result<T, String>) -> anyhow::Result<T> {
+    async fn wait<T>(
+        &self,
+        mut check: impl AsyncFnMut(&Value, RolloutStatus) -> Result<T, String>,
+    ) -> anyhow::Result<T> {
         let Self { provisioner, owner, args } = self;
         let waited = args.timeout.start().wait_on(provisioner.changes(owner), async || {
             let object = provisioner.get_own(owner).await.map_err(|error| format!("{error:#}"))?;

@@ -118,6 +118,27 @@ async fn a_forced_replacement_and_a_handover_keep_a_stateful_sets_claims() {
 }
 
 #[tokio::test]
+async fn an_edit_that_scales_a_stateful_set_down_keeps_its_claims_and_any_other_leaves_them_alone() {
+    let bench = Bench::start().await;
+    let core1 = bench.core1();
+    let _controllers = core1.run_controllers(&["statefulset"]).await;
+    let with = |replicas: Value| {
+        let mut set = stateful_set("db");
+        json_patch::merge(&mut set["spec"], &json!({ "replicas": replicas, "podManagementPolicy": "Parallel" }));
+        service("db", json!({ "clusterNames": ["core1"], "wait": false, "resources": resources(&[set]) }))
+    };
+    supply(&bench, with(json!(1))).await;
+    is_owned_by(core1, "data-db-0", &["StatefulSet"]).await;
+    supply(&bench, with(json!(2))).await;
+    present(core1, "Pod", "default", "db-1").await;
+    assert_eq!(owner_kinds(core1, CLAIM, "default", "data-db-0").await, ["StatefulSet"]);
+
+    supply(&bench, with(Value::Null)).await;
+    absent(core1, "Pod", "default", "db-1").await;
+    is_owned_by(core1, "data-db-1", &["Namespace"]).await;
+}
+
+#[tokio::test]
 async fn a_persistent_volume_stays_whether_it_is_declared_or_owned_and_so_does_an_owned_namespace() {
     let bench = Bench::start().await;
     let core1 = bench.core1();
