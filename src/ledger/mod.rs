@@ -19,6 +19,7 @@ mod report;
 mod restore;
 mod restrictions;
 pub mod rollout;
+mod serial;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -36,7 +37,8 @@ pub use location::{DATA_KEY, config_map_name, locate};
 pub(crate) use location::{INSTALLATION_LABELS, bound_namespace, installations, is_open};
 pub use membership::{Membership, Notes};
 pub use report::{Address, ConnectionState, Report, Reports, Sighting, StoreReaders};
-pub use restore::{Evidence, Loss, Serial};
+pub use restore::{Evidence, Loss};
+pub use serial::Serial;
 pub use state::{Enrolment, Ledger};
 pub use waiting::Waiting;
 

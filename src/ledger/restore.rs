@@ -12,36 +12,12 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{Ledger, Reports, Sighting};
+use super::{Ledger, Reports, Serial, Sighting};
 use crate::{
     api::Name,
     object::SigningKey,
     plan::{EditHistory, Fleet},
 };
-
-/// A number, and the proof that this Platform gave it to this cluster.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Serial {
-    number: u64,
-    tag: u128,
-}
-
-impl Serial {
-    pub fn new(number: u64, platform: &Name, identity: &Name, key: &SigningKey) -> Self {
-        Self { number, tag: u128::from_be_bytes(key.sign(["serial", platform, identity, &number.to_string()])) }
-    }
-
-    pub(super) fn parse(text: &str) -> Option<Self> {
-        let (number, tag) = text.split_once('.')?;
-        Some(Self { number: number.parse().ok()?, tag: u128::from_str_radix(tag, 16).ok()? })
-    }
-}
-
-impl std::fmt::Display for Serial {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}.{:032x}", self.number, self.tag)
-    }
-}
 
 /// What shows that specs were lost.
 #[derive(Debug, PartialEq)]

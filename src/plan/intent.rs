@@ -8,13 +8,14 @@ use std::{
 };
 
 use super::{
-    Assignment, Body, Capabilities, Claim, ClassPlacement, Library, Member, SourcePlan, Standing, Unit, assignment,
+    Assignment, Body, Capabilities, Claim, ClassPlacement, Library, Member, SourcePlan, Standing, Unit,
     blueprint::{Blueprint, Origin},
     context::Context,
     copy::Secrets,
     edits::{EditTracker, ServiceEdits},
     entries::EntryText,
     gateway::Listener,
+    handover,
     part::RenderError,
     placement::{self, Placed},
     render::{Evaluation, Evaluator, Objects},
@@ -147,7 +148,7 @@ pub fn evaluate(
         let rendered = known.then(|| draft.render(member, &member.name));
         draft.add(member, rendered.as_deref());
     }
-    for (cluster, problem) in assignment::held_back(blueprint, single, fleet, &placed) {
+    for (cluster, problem) in handover::held_back(blueprint, single, fleet, &placed) {
         draft.intent.unsure.insert(cluster);
         draft.intent.problems.extend(problem);
     }

@@ -19,7 +19,6 @@ struct Module {
     imports: BTreeMap<String, Segments>,
     globs: Vec<Segments>,
     defines: BTreeSet<String>,
-    types: Vec<String>,
     is_async: bool,
 }
 
@@ -57,10 +56,8 @@ impl Visit<'_> for Module {
             return;
         }
         self.defines.extend(name.map(ToString::to_string));
-        match item {
-            Item::Use(it) => self.import(Vec::new(), &it.tree),
-            Item::Struct(_) | Item::Enum(_) | Item::Trait(_) => self.types.extend(name.map(ToString::to_string)),
-            _ => {}
+        if let Item::Use(it) = item {
+            self.import(Vec::new(), &it.tree);
         }
         syn::visit::visit_item(self, item);
     }
@@ -180,12 +177,6 @@ impl Source {
         };
         self.modules.keys().filter(returns).map(|path| path.join("::")).collect()
     }
-
-    /// Each command has its `Args`.
-    fn ambiguous_types(&self) -> Vec<&String> {
-        let mut seen = BTreeSet::new();
-        self.modules.values().flat_map(|it| &it.types).filter(|name| *name != "Args" && !seen.insert(*name)).collect()
-    }
 }
 
 const NONE: [&str; 0] = [];
@@ -213,14 +204,6 @@ fn no_files_import_each_other() {
     source.add("plan::hen", "use super::egg::Egg; struct Hen;");
     source.add("plan::egg", "struct Egg(crate::plan::hen::Hen);");
     assert_eq!(source.cycles(), ["plan::egg", "plan::hen"]);
-}
-
-#[test]
-fn a_name_means_one_type() {
-    let mut source = Source::read();
-    assert_eq!(source.ambiguous_types(), NONE);
-    source.add("cli::slip", "struct Plan;");
-    assert_eq!(source.ambiguous_types(), ["Plan"]);
 }
 
 #[test]

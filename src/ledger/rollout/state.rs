@@ -8,7 +8,12 @@ use std::{
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{FleetHealth, fitness::Fitness, stops::renew, trial::Trial};
+use super::{
+    FleetHealth,
+    fitness::Fitness,
+    stops::{Stop, renew},
+    trial::Trial,
+};
 use crate::{
     api::{Indexes, KEPT_REVISIONS, Name, SourceStatus},
     object::Digest,
@@ -228,5 +233,26 @@ impl RolloutState {
             needed.extend(self.history.iter().find(|entry| entry.complete).map(|entry| entry.revision));
             self.history.retain(|entry| count.next() < Some(KEPT_REVISIONS) || needed.contains(&entry.revision));
         }
+    }
+}
+
+impl RolloutState {
+    /// What its members are to remember.
+    pub fn stop(&self) -> Option<Stop> {
+        let undone = self.undone_at.zip(self.complete).filter(|_| self.reversal.is_some());
+        Some(Stop { undone, paused: self.paused_at.filter(|_| self.paused) }).filter(|it| *it != Stop::default())
+    }
+
+    /// Whether the stop is newer than all that this state has heard of. An undo is over once the spec, which comes to
+    /// `wanted`, has gone back too.
+    pub fn has_missed(&self, stop: &Stop, wanted: Option<Digest>) -> bool {
+        stop.paused > self.paused_at
+            || stop.undone.is_some_and(|(at, to)| Some(at) > self.undone_at && Some(to) != wanted)
+    }
+
+    /// The value of `chandler.dev/promote` that lifts the stops which it has missed.
+    pub(super) fn lifting_promotion(&self) -> Digest {
+        let time = |at: Option<Timestamp>| at.map(|it| it.to_string()).unwrap_or_default();
+        Digest::of([self.attempt.id.to_string(), time(self.undone_at), time(self.paused_at)])
     }
 }

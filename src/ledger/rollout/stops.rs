@@ -7,7 +7,6 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::RolloutState;
 use crate::object::{Digest, Owner};
 
 /// For one member.
@@ -22,9 +21,9 @@ pub struct Stops(Arc<BTreeMap<Owner, Stop>>);
 pub struct Stop {
     /// When it was undone or rolled back, and to which revision.
     #[serde(skip_serializing_if = "Option::is_none")]
-    undone: Option<(Timestamp, Digest)>,
+    pub(super) undone: Option<(Timestamp, Digest)>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    paused: Option<Timestamp>,
+    pub(super) paused: Option<Timestamp>,
 }
 
 impl Stops {
@@ -48,27 +47,6 @@ impl Stops {
 impl FromIterator<(Owner, Stop)> for Stops {
     fn from_iter<I: IntoIterator<Item = (Owner, Stop)>>(all: I) -> Self {
         Self(Arc::new(all.into_iter().take(MAX_STOPS).collect()))
-    }
-}
-
-impl RolloutState {
-    /// What its members are to remember.
-    pub fn stop(&self) -> Option<Stop> {
-        let undone = self.undone_at.zip(self.complete).filter(|_| self.reversal.is_some());
-        Some(Stop { undone, paused: self.paused_at.filter(|_| self.paused) }).filter(|it| *it != Stop::default())
-    }
-
-    /// Whether the stop is newer than all that this state has heard of. An undo is over once the spec, which comes to
-    /// `wanted`, has gone back too.
-    pub fn has_missed(&self, stop: &Stop, wanted: Option<Digest>) -> bool {
-        stop.paused > self.paused_at
-            || stop.undone.is_some_and(|(at, to)| Some(at) > self.undone_at && Some(to) != wanted)
-    }
-
-    /// The value of `chandler.dev/promote` that lifts the stops which it has missed.
-    pub(super) fn lifting_promotion(&self) -> Digest {
-        let time = |at: Option<Timestamp>| at.map(|it| it.to_string()).unwrap_or_default();
-        Digest::of([self.attempt.id.to_string(), time(self.undone_at), time(self.paused_at)])
     }
 }
 

@@ -8,7 +8,7 @@ kind: ManagedNamespace
 metadata: {name: monitoring}
 spec:
   platform: acme
-  clusterSelector: ~
+  annotations: ~
   labels: {pod-security.kubernetes.io/enforce: restricted}
 ---
 apiVersion: chandler.dev/v1alpha1
