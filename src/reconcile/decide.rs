@@ -296,7 +296,9 @@ impl Case<'_> {
         let may_replace_token = mint.is_some() && (!is_selected_token(&desired) || self.ours().is_some());
         let force = desired.object().map_or(may_replace_token, |object| object.force) && !self.key.kind.is_precious();
         let same_record = self.ours().is_none_or(|(_, stamp)| *stamp.record == desired.record);
+        let is_for_good = self.key.kind == Kind::Namespace && desired.record.shares.values().any(|share| !share.delete);
         Action::Apply(Box::new(Apply {
+            is_addition: self.ours().is_none() && mint.is_none() && !is_for_good && !self.key.kind.is_precious(),
             may_shed_claims: deletes_claims(&manifest, "whenScaled"),
             volumes: VolumeCheck::Required,
             manifest,

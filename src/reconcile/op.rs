@@ -129,6 +129,8 @@ pub struct Apply {
     pub keep_epoch: Option<Name>,
     /// It was right before, and someone changed it.
     pub repair: bool,
+    /// It adds something that would be deleted if its spec were lost.
+    pub is_addition: bool,
     pub copy: Option<Box<CopyWrite>>,
     /// The UID of the object that this was decided on.
     pub seen_uid: Option<Name>,

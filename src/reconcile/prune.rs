@@ -81,8 +81,13 @@ impl Case<'_> {
             return decision;
         }
         let is_namespace = self.key.kind == Kind::Namespace;
-        let may_go = if is_namespace { self.may_delete_namespace(live, record) } else { !self.key.kind.is_precious() };
-        let keep = self.reconciler.is_protected(self.key, live, record) || self.confines_former_namespace(record);
+        let may_go = if is_namespace {
+            self.may_delete_namespace(&self.key.name, live, record)
+        } else {
+            !self.key.kind.is_precious()
+        };
+        let confines = self.confines_former_namespace(record);
+        let keep = confines || self.reconciler.is_protected(self.key, live, record);
         let goes = may_go && !keep && !self.key.is_default_account();
         if let Some(decision) = self.doubt(goes && is_namespace) {
             return decision;
@@ -90,7 +95,8 @@ impl Case<'_> {
         if goes && is_namespace && self.contents().any(|tracked| self.is_staying(tracked)) {
             return Decision::new(Phase::Frozen, Wake::Sweep);
         }
-        let Some(needs) = self.needs(owned, goes) else { return Decision::new(Phase::Held, Wake::Sweep) };
+        let is_lost = goes || (confines && self.goes_with_namespace());
+        let Some(needs) = self.needs(owned, is_lost) else { return Decision::new(Phase::Held, Wake::Sweep) };
         if self.reconciler.is_replay(&needs) {
             return Decision::new(Phase::Orphan, Wake::Sweep);
         }
@@ -180,19 +186,25 @@ impl Case<'_> {
         (!own_certificate).then_some(orphan)
     }
 
-    fn may_delete_namespace(&self, live: &Known, record: &Record) -> bool {
+    fn goes_with_namespace(&self) -> bool {
+        let namespace = self.key.parent().and_then(|parent| self.reconciler.objects.get(&parent));
+        let owned = namespace.filter(|it| it.claims.is_empty()).and_then(|it| self.reconciler.owned(it));
+        owned.is_some_and(|it| self.may_delete_namespace(&self.key.namespace, it.live(), it.record()))
+    }
+
+    fn may_delete_namespace(&self, name: &Name, live: &Known, record: &Record) -> bool {
         let plans = &self.reconciler.orders.plan.owners;
         let all_agree =
-            !record.shares.is_empty() && record.shares.iter().all(|(owner, share)| !self.retains(owner, share));
+            !record.shares.is_empty() && record.shares.iter().all(|(owner, share)| !self.retains(name, owner, share));
         // A service that was switched off earlier has left the record, but perhaps not its data.
-        let retained = plans.values().any(|plan| !plan.enabled && plan.retains.contains(&self.key.name));
+        let retained = plans.values().any(|plan| !plan.enabled && plan.retains.contains(name));
         all_agree && !retained && live.created && !self.on_provisioner()
     }
 
     /// A change to `Retain` counts before it has reached the record: it may come with the edit that withdraws the
     /// namespace, or while the cluster is down.
-    fn retains(&self, owner: &Owner, share: &Share) -> bool {
-        let (plan, name) = (&self.reconciler.orders.plan, &self.key.name);
+    fn retains(&self, name: &Name, owner: &Owner, share: &Share) -> bool {
+        let plan = &self.reconciler.orders.plan;
         !share.delete
             || plan.owners.get(owner).is_some_and(|plan| plan.retains.contains(name))
             || plan.fleet().retained.contains(&(owner.clone(), name.clone()))
@@ -202,7 +214,9 @@ impl Case<'_> {
     pub fn is_retained(&self, desired: &Desired) -> bool {
         let mut shares = self.ours().into_iter().flat_map(|(_, stamp)| &stamp.record.shares);
         !self.on_provisioner()
-            && shares.any(|(owner, share)| !desired.record.owners.contains(owner) && self.retains(owner, share))
+            && shares.any(|(owner, share)| {
+                !desired.record.owners.contains(owner) && self.retains(&self.key.name, owner, share)
+            })
     }
 
     /// The other objects in this Namespace.

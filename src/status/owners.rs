@@ -109,7 +109,8 @@ impl View<'_> {
             let ready_there = self.assess_cluster(&mut it, owner, plan, cluster);
             if plan.placed.contains(cluster) {
                 let is_unsure = matches!(hold, Some(Hold::Unsure(clusters)) if clusters.contains(cluster));
-                let has_problem = plan.problems.iter().any(|problem| problem.cluster.as_ref() == Some(cluster));
+                let has_problem =
+                    plan.problems.iter().any(|it| it.cluster.as_ref() == Some(cluster) && !it.reason.is_remark());
                 let is_behind = rollout.is_some_and(|it| it.behind.contains(cluster));
                 let ready = common && ready_here && ready_there && !is_unsure && !has_problem && !is_behind;
                 it.total += 1;

@@ -113,7 +113,7 @@ async fn a_guarded_namespace_gets_only_a_declared_reader_that_names_no_kubeconfi
     let bench = Bench::start().await;
     let (kind, name) = ("ManagedNamespace", "chandler-system");
     bench.provisioner.put_secret(name, "registry", &[("key", "x")]).await;
-    bench.provisioner.apply(object(kind, name, json!({}))).await;
+    bench.provisioner.apply(object(kind, name, json!({ "secretStore": { "access": "Namespace" } }))).await;
     assert_mentions(&unready(&bench, kind, name, "StoreRefused").await, &["guarded", "Declared"]);
     present(bench.core1(), "Namespace", "", name).await;
     assert!(bench.traffic.mints().is_empty());

@@ -120,7 +120,7 @@ async fn a_class_that_is_deleted_invalid_or_misspelt_prunes_nothing_and_revokes_
 
     bench.edit(NAMESPACE, "shop", json!({ "classes": ["teams"] })).await;
     is_untouched(&["spec.classes[0]", "did you mean team?"]).await;
-    bench.edit(CLASS, "team", json!({ "labels": { "team": "${{ ns. }}" }, "clusterNames": [] })).await;
+    bench.edit(CLASS, "team", json!({ "labels": { "team": "${{ ns. }}" } })).await;
     bench.edit(NAMESPACE, "shop", json!({ "classes": ["team"] })).await;
     assert_mentions(&unready(&bench, CLASS, "team", "InvalidExpression").await, &["spec.labels.team"]);
     is_untouched(&["team is invalid"]).await;

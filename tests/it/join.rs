@@ -87,6 +87,11 @@ async fn the_main_job_runs_on_a_joined_accounts_rights_and_leave_takes_them_away
     for (kind, name) in [("ManagedNamespace", "web"), ("ManagedNamespace", "brief"), ("OptionalService", "site")] {
         assert_eq!(ready(bench, kind, name).await["status"]["readyClusters"], 1);
     }
+    put_sources(bench, "web", &["database"]).await;
+    issue(bench, "istio-ingress", &["tls"]).await;
+    for (namespace, name) in [("web", "database"), ("istio-ingress", "tls")] {
+        present(core1, "ExternalSecret", namespace, name).await;
+    }
     let reader = store_client(core1, "web", "default").await;
     assert_eq!(read_status(&reader, "web", "none").await, 404);
     core1.delete("SecretStore", "web", "default").await;

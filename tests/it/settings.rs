@@ -27,7 +27,8 @@ async fn an_installation_in_another_namespace_keeps_its_state_there_and_guards_i
         fleet.operator(BINARY).namespace("keys").service_account("keys-chandler").leader_election().start().await;
     let mut platform = platform(&fleet);
     platform["spec"]["clusters"].as_array_mut().unwrap().truncate(1);
-    let namespaces = ["web", "keys"].map(|name| object("ManagedNamespace", name, json!({})));
+    let open = json!({ "secretStore": { "access": "Namespace" } });
+    let namespaces = ["web", "keys"].map(|name| object("ManagedNamespace", name, open.clone()));
     home.apply(json!([platform, namespaces[0], namespaces[1]])).await;
 
     assert_eq!(ready(&fleet, "ManagedNamespace", "web").await["status"]["clusters"], "1/1");

@@ -45,7 +45,13 @@ async fn every_kind_is_accepted_by_the_crds_and_read_whole() {
         fleet.provisioner.apply(&object).await;
         let kept = fleet.provisioner.patch_status(kind, "", name, object["status"].clone()).await;
         let read = match kind {
-            "Platform" => through::<Platform>(&kept),
+            "Platform" => {
+                // It is not written while it has its default.
+                let mut read = through::<Platform>(&kept);
+                let selector = serde_json::from_value::<Platform>(kept).unwrap().spec.ingress.selector;
+                read["spec"]["ingress"]["selector"] = serde_json::json!(selector);
+                read
+            }
             "WorkloadCluster" => through::<WorkloadCluster>(&kept),
             "ManagedNamespace" => through::<ManagedNamespace>(&kept),
             "OptionalService" => through::<OptionalService>(&kept),

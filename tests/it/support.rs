@@ -75,6 +75,9 @@ pub fn scenario(name: &str) -> Value {
     std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}")).objects().into()
 }
 
+/// The path of a member's membership ConfigMap.
+pub const MEMBERSHIP: &str = "/kube-system/configmaps/chandler";
+
 /// Waits for a namespace of the provisioner, and puts these Secrets there. Without its source, no ExternalSecret is written.
 pub async fn put_sources(fleet: &Fleet, namespace: &str, names: &[&str]) {
     present(&fleet.provisioner, "Namespace", "", namespace).await;

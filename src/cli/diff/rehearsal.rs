@@ -156,7 +156,8 @@ impl Rehearsal<'_> {
             let key = Key::of(kind, &object);
             reconciler.observe(kind, Observation::Seen(key.clone(), Live::read(&key, &object).into()));
             if *kind == Kind::Secret {
-                self.redactor.learn(&object);
+                // The items of a list do not say their kind.
+                self.redactor.learn(&serde_json::json!({ "kind": "Secret", "data": object.data() }));
             }
             self.objects.insert(key, Some(object));
         }

@@ -10,7 +10,7 @@ use crate::{
     client::LeanClient,
     object::Key,
     operator::provisioner::sources,
-    reconcile::{Action, Done, Expect, Op},
+    reconcile::{Action, Done, Op},
 };
 
 pub async fn carry_out(
@@ -37,8 +37,8 @@ pub async fn carry_out(
         Action::Release { .. } | Action::Vacate { .. } => ("let go", Vec::new()),
         Action::Delete { .. } | Action::Orphan { .. } | Action::Tend(_) | Action::FreePushSecrets => ("", Vec::new()),
     };
-    let is_addition = context.target.member().is_some()
-        && matches!(&op.action, Action::Apply(it) if !matches!(it.expect, Expect::Ours(_)) && !it.repair && it.mint.is_none());
+    let is_addition =
+        context.target.member().is_some() && matches!(&op.action, Action::Apply(it) if it.is_addition && !it.repair);
     let filled = match &mut op.action {
         Action::Apply(apply) if apply.source().is_some() => Box::pin(sources::fill(&context.shared, apply)).await,
         _ => Ok(()),

@@ -53,7 +53,8 @@ impl EditTracker {
         for part in &blueprint.patches {
             // An edit of the target, or of the patch, does not make it another one.
             let is_edited = |id: PatchId| (id.target == part.id.target || id.patch == part.id.patch) && !exists(id);
-            let earlier = before.matched.iter().filter(|it| it.id == part.id || is_edited(it.id));
+            let is_new = before.matched.iter().all(|it| it.id != part.id);
+            let earlier = before.matched.iter().filter(|it| it.id == part.id || (is_new && is_edited(it.id)));
             let mut clusters: BTreeSet<_> = earlier.flat_map(|it| covered(&self.covered, it)).collect();
             match self.tallies.remove(&part.field) {
                 Some(tally) if tally.has_matched => clusters = &(&clusters - &tally.missed) | &tally.hit,
@@ -86,8 +87,8 @@ impl EditTracker {
 
 impl ServiceEdits {
     fn remember(&mut self, id: PatchId, clusters: BTreeSet<u32>) {
-        let matched = MatchedPatch { id, clusters: clusters.into_iter().collect() };
-        self.matched.extend((!matched.clusters.is_empty()).then_some(matched));
+        // One that matches nowhere is kept too, so that it is not taken for an edit of another.
+        self.matched.push(MatchedPatch { id, clusters: clusters.into_iter().collect() });
     }
 }
 

@@ -56,7 +56,7 @@ pub fn file(site: &Site, name: &str, content: impl Into<Vec<u8>>) -> Value {
 }
 
 /// A source for the chart `shop`, with the Secret `login`.
-fn chart(repository: &str, version: &str, values: Value) -> Value {
+pub fn chart(repository: &str, version: &str, values: Value) -> Value {
     let helm = json!({ "repository": repository, "chart": "shop", "version": version, "values": values });
     json!({ "name": "shop", "helm": helm, "secretRef": { "name": "login" } })
 }
@@ -66,7 +66,7 @@ fn login(data: &[(&str, &str)]) -> Value {
 }
 
 /// Serves these versions of the chart, and stores the site's CA as `login`.
-async fn publish(bench: &Bench, versions: &[&str]) -> (Site, String) {
+pub async fn publish(bench: &Bench, versions: &[&str]) -> (Site, String) {
     let site = Site::https().await;
     let repository = ChartRepository::new(versions).await.publish(&site, Page::Content);
     bench.provisioner.apply(login(&[("ca.crt", &site.ca_pem)])).await;
@@ -78,6 +78,10 @@ async fn assert_restart_writes_nothing(bench: &mut Bench, [kind, namespace, name
     ready(bench, SERVICE, "app").await;
     catch_up(bench).await;
     bench.operator.kill();
+    let journal = async |bench: &Bench| {
+        present(bench.core1(), "ConfigMap", "kube-system", "chandler").await["data"]["journal"].take()
+    };
+    let before = journal(bench).await;
     bench.traffic.clear();
     bench.operator.restart();
     bench.core1().delete(kind, namespace, name).await;
@@ -85,7 +89,10 @@ async fn assert_restart_writes_nothing(bench: &mut Bench, [kind, namespace, name
     catch_up(bench).await;
     let writes =
         bench.traffic.writes().into_iter().filter(|it| !it.path.contains("sentinel") && !it.path.ends_with(name));
+    // An object that was missing at the start raises the serial in its cluster's membership.
+    let writes = writes.filter(|it| it.cluster != "core1" || !it.path.ends_with(MEMBERSHIP));
     let writes = writes.filter(|it| it.cluster != "provisioner" || it.path.contains("/secrets"));
+    assert_eq!(journal(bench).await, before);
     assert_eq!(writes.map(|it| it.path).collect::<Vec<_>>(), [""; 0]);
 }
 

@@ -66,7 +66,10 @@ async fn bootstrap_applies_files_and_tells_warnings_from_failures_in_every_healt
         let value = cluster.kubeconfig(Route::Proxied, Auth::AdminToken);
         json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": { "value": value } })
     });
-    let files = json!([platform(&fleet), scenario("namespaces"), secrets.collect::<Value>()]);
+    let mut namespaces = scenario("namespaces");
+    // Its source could not be there yet, which is a warning.
+    namespaces[1]["spec"]["secrets"] = json!([]);
+    let files = json!([platform(&fleet), namespaces, secrets.collect::<Value>()]);
     let bootstrap = async |objects: &Value, flags: &str| {
         chandler(home, &format!("bootstrap -f {} {flags}", desk.write("in.json", objects.to_string()))).await
     };

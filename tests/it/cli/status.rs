@@ -21,6 +21,7 @@ async fn status_shows_a_summary_a_grid_and_orphans_and_watch_follows_a_change() 
         .await
     };
     home.apply(scenario("runner")).await;
+    put_sources(&bench, "arc-runner", &["github-app"]).await;
     let grid = "CLUSTER ns/monitoring ns/payments svc/runner\ncore1 ready ready ready\ncore2 ready ready standby\nedge1 ready - standby\n";
     let text =
         shows(&["Platform acme: Ready\nClusters: 3/3 ready, primary core1", "the first expires at 2", grid]).await;

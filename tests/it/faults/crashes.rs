@@ -136,7 +136,7 @@ async fn run(bench: &mut Bench, change: Change, name: &str, crash_after: Option<
 
     for cluster in change.placed() {
         let client = store_client(bench.cluster(cluster), name, "default").await;
-        assert_eq!(read_status(&client, name, "db").await, 404, "{what}: {cluster}'s token does not work");
+        assert_eq!(read_status(&client, name, "db").await, 200, "{what}: {cluster}'s token does not work");
     }
     let writes = bench.traffic.writes();
     if change == Change::Handover {

@@ -255,7 +255,7 @@ async fn a_cluster_that_leaves_or_whose_platform_is_deleted_loses_only_its_ident
     let mut smaller = platform(&bench);
     smaller["spec"]["clusters"].as_array_mut().unwrap().remove(1);
     provisioner.apply(smaller).await;
-    cut_off(&core2, namespace, "any").await;
+    cut_off(&core2, namespace, "unseal-key").await;
     absent(provisioner, "Certificate", "istio-ingress", "core2-vault-core").await;
     absent(provisioner, "WorkloadCluster", "", "acme.core2").await;
     eventually("what was made for core2 is listed", async || {
@@ -264,10 +264,10 @@ async fn a_cluster_that_leaves_or_whose_platform_is_deleted_loses_only_its_ident
         Ok(())
     })
     .await;
-    assert_eq!(read_status(&core1, namespace, "any").await, 404);
+    assert_eq!(read_status(&core1, namespace, "unseal-key").await, 404);
 
     provisioner.delete("Platform", "", "acme").await;
-    cut_off(&core1, namespace, "any").await;
+    cut_off(&core1, namespace, "unseal-key").await;
     eventually("the Platform is wound up", async || bench.operator.logs().contains("its access revoked")).await;
     let note = event(&bench, "acme", "Deleted").await["note"].to_string();
     assert_mentions(&note, &["chandler.dev/platform=acme", "Role/default/for-core2", "Namespace/prod-core-vault"]);

@@ -122,5 +122,5 @@ async fn an_object_that_cannot_be_decoded_keeps_what_it_has_and_stops_nothing_el
     bench.edit("ManagedNamespace", "monitoring", json!({ "secrets": [{ "name": "pager" }] })).await;
     ready(&bench, "ManagedNamespace", "monitoring").await;
     assert!(bench.traffic.writes().iter().all(|write| write.method != "DELETE"), "{:?}", bench.traffic.writes());
-    assert_eq!(read_status(&reader, "payments", "database").await, 404);
+    assert_eq!(read_status(&reader, "payments", "database").await, 200);
 }

@@ -19,6 +19,10 @@ async fn supply_the_rest(bench: &Bench) {
     for object in the_rest().as_array().unwrap() {
         supply(bench, object.clone()).await;
     }
+    put_sources(bench, "scratch", &["db"]).await;
+    for cluster in &bench.workloads {
+        present(cluster, "ExternalSecret", "scratch", "db").await;
+    }
 }
 
 async fn orphans_number(bench: &Bench, count: usize) -> Value {
@@ -51,7 +55,7 @@ async fn a_provisioner_restored_empty_prunes_nothing_and_takes_back_what_is_appl
     assert!(deletes(&bench).is_empty(), "{:?}", deletes(&bench));
     state::compare(&before, &state::workload_uids(&bench).await).unwrap();
     let reader = store_client(bench.core2(), "scratch", "default").await;
-    assert_eq!(read_status(&reader, "scratch", "db").await, 404);
+    assert_eq!(read_status(&reader, "scratch", "db").await, 200);
 }
 
 #[tokio::test]
@@ -96,5 +100,5 @@ async fn helm_uninstall_removes_nothing_from_any_cluster() {
     state::compare(&before, &uids(&bench).await).unwrap();
     assert!(exists(&bench.provisioner, "ManagedNamespace", "", "scratch").await);
     let reader = store_client(bench.core1(), "scratch", "default").await;
-    assert_eq!(read_status(&reader, "scratch", "db").await, 404);
+    assert_eq!(read_status(&reader, "scratch", "db").await, 200);
 }

@@ -12,7 +12,7 @@ async fn a_deleted_request_is_withdrawn_also_if_no_operator_saw_it_go_and_its_te
     bench.operator.restart();
     absent(&bench.provisioner, MANAGED, "", "shop-cart").await;
     cut_off(&reader, "shop-cart", "db").await;
-    absent(bench.core1(), "ResourceQuota", "shop-cart", "quota").await;
+    absent(bench.core1(), "ConfigMap", "shop-cart", "welcome").await;
     eventually("the Namespace stays, and is let go", async || {
         let namespace = bench.core1().get("Namespace", "", "shop-cart").await.unwrap();
         namespace["metadata"]["annotations"]["chandler.dev/record"].is_null()
@@ -20,14 +20,14 @@ async fn a_deleted_request_is_withdrawn_also_if_no_operator_saw_it_go_and_its_te
     .await;
 
     shop.gets("shop-cart", json!({})).await;
-    present(bench.core1(), "ResourceQuota", "shop-cart", "quota").await;
+    present(bench.core1(), "ConfigMap", "shop-cart", "welcome").await;
 }
 
 #[tokio::test]
 async fn a_team_spends_only_its_own_budget() {
     let (bench, shop) =
         offering(json!({ "deletionPolicy": "Delete", "clusterNames": ["core1"], "clusterSelector": null })).await;
-    // A withdrawal counts once for the quota, and once for the Namespace.
+    // A withdrawal counts once for its resources, and once for the Namespace.
     bench.edit("Platform", "acme", json!({ "deletionBudget": 2 })).await;
     let blog = Team::onboard(&bench, "blog").await;
     for (team, name) in [(&shop, "shop-a"), (&shop, "shop-b"), (&blog, "blog-a")] {
@@ -90,8 +90,8 @@ async fn what_a_class_withdraws_from_several_teams_is_one_change_and_a_class_tha
     bench.provisioner.apply(class(json!({ "clusterNames": ["core1"], "clusterSelector": null }))).await;
     approval(&bench, 2).await;
     shop.sees("shop-a", ["Ready", "DeletionHeld"], &["waits for approval"]).await;
-    assert!(exists(bench.core2(), "ResourceQuota", "shop-a", "quota").await);
-    assert!(exists(bench.core2(), "ResourceQuota", "blog-a", "quota").await);
+    assert!(exists(bench.core2(), "ConfigMap", "shop-a", "welcome").await);
+    assert!(exists(bench.core2(), "ConfigMap", "blog-a", "welcome").await);
 }
 
 #[tokio::test]

@@ -26,7 +26,7 @@ pub fn class(more: Value) -> Value {
         "validations": [{ "expression": "ns.values.pods <= 200", "message": "ask for more than 200 pods" }],
         "labels": { "team": "${{ ns.requestedBy }}" },
         "annotations": { "note": "${{ ns.values.note }}" },
-        "resources": resources(&[quota]),
+        "resources": resources(&[quota, json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "welcome" } })]),
         "requests": { "namespaceSelector": { "matchLabels": { "tenant": "true" } } },
     });
     json_patch::merge(&mut spec, &more);

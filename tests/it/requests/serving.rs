@@ -66,7 +66,7 @@ async fn an_edit_is_followed_and_leaves_what_the_platform_team_has_set() {
     assert_eq!(status["clusterNames"], json!(["core2"]));
     assert_eq!(present(bench.core2(), "ResourceQuota", "shop-cart", "quota").await["spec"]["hard"]["pods"], "10");
     assert_eq!(present(bench.core2(), "Namespace", "", "shop-cart").await["metadata"]["labels"]["audited"], "yes");
-    absent(bench.core1(), "ResourceQuota", "shop-cart", "quota").await;
+    absent(bench.core1(), "ConfigMap", "shop-cart", "welcome").await;
 }
 
 #[tokio::test]

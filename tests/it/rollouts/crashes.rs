@@ -82,8 +82,11 @@ async fn what_is_listed_before_its_revision_is_read_is_not_written_again() {
     have(&bench, ["old", "old", "new"]).await;
     catch_up(&bench).await;
 
-    let is_expected =
-        |path: &String| ["/status", "/events", "sentinel", "/configmaps/web"].iter().any(|it| path.contains(it));
+    // What was missing when its revision was read counts as new, and raises core1's serial.
+    let serial = ["/chandler-ledger-acme", "core1 /api/v1/namespaces/kube-system/configmaps/chandler"];
+    let is_expected = |path: &String| {
+        ["/status", "/events", "sentinel", "/configmaps/web"].iter().chain(&serial).any(|it| path.contains(it))
+    };
     let writes = bench.traffic.writes().into_iter().map(|it| format!("{} {}", it.cluster, it.path));
     assert_eq!(writes.filter(|it| !is_expected(it)).collect::<Vec<_>>(), [""; 0]);
 }

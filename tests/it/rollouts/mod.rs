@@ -108,5 +108,7 @@ pub async fn wait_at_prod(fleet: &Fleet) -> Value {
 
 fn writes_to_members(fleet: &Fleet) -> Vec<String> {
     let writes = fleet.traffic.writes().into_iter().filter(|it| it.cluster != "provisioner");
+    // Each member notes an undo or a pause in its membership.
+    let writes = writes.filter(|it| !it.path.ends_with(MEMBERSHIP));
     writes.filter(|it| !it.path.contains("sentinel")).map(|it| format!("{} {}", it.cluster, it.path)).collect()
 }

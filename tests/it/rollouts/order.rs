@@ -171,11 +171,11 @@ async fn a_closed_window_holds_a_stage_and_a_rollout_that_is_invalid_changes_not
     assert_mentions(&rollout(&bench, 2, "promote service/web").await, &["no stage waits for approval"]);
     let mut policy = stages(json!({}), window(-1, 2, "Asia/Tokyo"));
     policy["stages"][0]["clusterSelector"]["matchLabels"]["tier"] = "egde".into();
-    bench.provisioner.apply(web("2", &policy)).await;
+    bench.provisioner.apply(web("3", &policy)).await;
     reaches(&bench, "Waiting", "canary").await;
     rollout(&bench, 0, "promote service/web").await;
     wait_for(&bench, SERVICE, "web", "Ready", "True", Some("StageEmpty")).await;
-    have(&bench, ["2"; 3]).await;
+    have(&bench, ["3"; 3]).await;
 
     policy["stages"][1]["name"] = "canary".into();
     let refused = bench.provisioner.try_patch(SERVICE, "", "web", json!({ "spec": { "rollout": policy } })).await;

@@ -15,16 +15,18 @@ async fn a_rotation_a_revocation_and_a_change_of_placement_do_not_wait() {
         service
     };
     bench.provisioner.create_namespace("shop").await;
-    set_password(&bench, "db", "first").await;
+    for source in ["db", "kept", "dropped", "added"] {
+        set_password(&bench, source, "first").await;
+    }
     supply(&bench, spec("1", &["kept", "dropped"], json!({}))).await;
     let (core1, core2) =
         (store_client(bench.core1(), "shop", "default").await, store_client(bench.core2(), "shop", "default").await);
-    assert_eq!(read_status(&core1, "shop", "dropped").await, 404);
+    assert_eq!(read_status(&core1, "shop", "dropped").await, 200);
 
     bench.provisioner.apply(spec("2", &["kept", "added"], with_approval())).await;
     reaches(&bench, "Waiting", "prod").await;
     cut_off(&core1, "shop", "dropped").await;
-    assert_eq!([read_status(&core1, "shop", "kept").await, read_status(&core1, "shop", "added").await], [404, 403]);
+    assert_eq!([read_status(&core1, "shop", "kept").await, read_status(&core1, "shop", "added").await], [200, 403]);
     assert!(exists(bench.core1(), "ExternalSecret", "shop", "dropped").await);
     assert!(!exists(bench.core1(), "ExternalSecret", "shop", "added").await);
     present(bench.edge1(), "ExternalSecret", "shop", "added").await;
@@ -40,7 +42,7 @@ async fn a_rotation_a_revocation_and_a_change_of_placement_do_not_wait() {
     reaches(&bench, "Waiting", "prod").await;
 
     rollout(&bench, 0, "undo service/web").await;
-    eventually("an undo gives the access back", async || read_status(&core1, "shop", "dropped").await == 404).await;
+    eventually("an undo gives the access back", async || read_status(&core1, "shop", "dropped").await == 200).await;
 }
 
 #[tokio::test]

@@ -27,9 +27,9 @@ async fn a_mistake_stalls_that_service_alone_names_the_field_and_the_cluster_and
         ("certs", long, "InvalidSpec", "core1", "[1].commonName"),
     ];
     for (round, (field, value, reason, cluster, path)) in mistakes.into_iter().enumerate() {
-        // Each also drops the ConfigMap, which a valid spec would have pruned.
+        // Each also drops the ConfigMap where it fails, which a valid spec would have pruned.
         let mut broken = vault.clone();
-        broken["spec"]["resources"] = json!([]);
+        broken["spec"]["resources"][0]["when"] = if cluster == "core2" { "cluster.primary" } else { "false" }.into();
         broken["spec"][field] = value;
         bench.provisioner.apply(broken).await;
         let message = unready(&bench, SERVICE, "vault", reason).await;

@@ -43,7 +43,7 @@ async fn the_runner_has_one_holder_moves_when_that_stops_answering_and_does_not_
     bench.operator.restart();
     ready(&bench, "ManagedNamespace", "payments").await;
     becomes(&bench.provisioner, [SERVICE, "", "runner"], "/status/clusters", "3/3").await;
-    let first = &writes_to(&bench, "core1", "")[0];
+    let first = writes_to(&bench, "core1", "").into_iter().find(|it| !it.path.ends_with(MEMBERSHIP)).unwrap();
     assert!(first.method == "DELETE" && first.path.ends_with("/configmaps/listener"), "{first:?}");
     assert_eq!(holders(&bench).await, ["core2"]);
     assert!(exists(bench.core1(), "ExternalSecret", "arc-runner", "github-app").await);

@@ -45,7 +45,7 @@ async fn where_tokens_are_kept_in_secrets_a_cluster_reads_only_what_is_declared(
     assert_mentions(&unready(&bench, "ManagedNamespace", "payments", "StoreRefused").await, &["OpenShift", "Declared"]);
     cut_off(&reader, "payments", "eso-reader-core2-dockercfg-x").await;
     // The narrow grant may come after the wide one has gone.
-    eventually("the declared one may be read", async || read_status(&reader, "payments", "database").await == 404)
+    eventually("the declared one may be read", async || read_status(&reader, "payments", "database").await == 200)
         .await;
     assert_eq!(read_status(&reader, "payments", "eso-reader-core2-dockercfg-x").await, 403);
     bench.edit("ManagedNamespace", "payments", json!({ "secretStore": { "access": "Declared" } })).await;

@@ -30,6 +30,7 @@ async fn a_tenants_made_up_owners_reach_neither_the_budget_nor_the_ledger() {
     let bench = Bench::start().await;
     supply(&bench, database()).await;
     supply(&bench, brief("lab", &["core2"])).await;
+    at_rest(&bench).await;
     let (uid, before) = (platform_uid(&bench).await, ledger(&bench).await);
 
     bench.edge1().create_namespace("tenant").await;

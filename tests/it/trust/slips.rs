@@ -6,13 +6,13 @@ use super::*;
 async fn a_selector_that_matches_no_cluster_says_so_and_what_it_would_withdraw_waits() {
     let bench = Bench::start().await;
     bench.edit("Platform", "acme", json!({ "deletionBudget": 100 })).await;
-    let quota = json!({ "apiVersion": "v1", "kind": "ResourceQuota", "metadata": { "name": "quota" } });
+    let settings = config_map("shop", "settings", json!({}));
     let shop = |tier: &str| {
         let selector = json!({ "matchLabels": { "tier": tier } });
         object(
             "ManagedNamespace",
             "shop",
-            json!({ "clusterSelector": selector, "resources": resources(std::slice::from_ref(&quota)) }),
+            json!({ "clusterSelector": selector, "resources": resources(std::slice::from_ref(&settings)) }),
         )
     };
     supply(&bench, shop("core")).await;
@@ -33,7 +33,7 @@ async fn a_selector_that_matches_no_cluster_says_so_and_what_it_would_withdraw_w
     assert!(deletes(&bench).is_empty(), "{:?}", deletes(&bench));
 
     approve(&bench, &waiting["digest"]).await;
-    absent(bench.core1(), "ResourceQuota", "shop", "quota").await;
+    absent(bench.core1(), "ConfigMap", "shop", "settings").await;
 }
 
 #[tokio::test]

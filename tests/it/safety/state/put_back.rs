@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use testbed::{ChartRepository, Page, Site, path_with_helm};
-
 use super::*;
+use crate::addons;
 
 /// By kind and name, the data of all that the operator has stored.
 async fn stored(fleet: &Fleet) -> BTreeMap<(&'static str, String), Value> {
@@ -22,12 +21,9 @@ async fn stored(fleet: &Fleet) -> BTreeMap<(&'static str, String), Value> {
 
 #[tokio::test]
 async fn the_ledger_rollouts_revisions_content_and_generated_values_come_back() {
-    let path = path_with_helm().await;
-    let mut bench = Bench::with(Fleet::lease().await, |fleet| fleet.operator(BINARY).env("PATH", &path)).await;
-    supply(&bench, platform(&bench)).await;
-    let site = Site::http().await;
-    let repository = ChartRepository::new(&["1.0.0"]).await.publish(&site, Page::Content);
-    let source = json!({ "name": "shop", "helm": { "repository": repository, "chart": "shop", "version": "1.0.0" } });
+    let mut bench = addons::start().await;
+    let (site, repository) = addons::publish(&bench, &["1.0.0"]).await;
+    let source = addons::chart(&repository, "1.0.0", json!({}));
     supply(&bench, service("shop", json!({ "clusterNames": ["core1"], "wait": false, "sources": [source] }))).await;
     let password = bench.core1().secret_value("default", "shop", "password").await;
     undo_web(&bench).await;

@@ -92,6 +92,7 @@ async fn a_snapshot_takes_back_no_handover_and_no_undo_until_they_are_approved()
     catch_up(&bench).await;
     assert_eq!([moves(&bench, "db"), moves(&bench, "web")], [[""; 0]; 2]);
 
+    unready(&bench, SERVICE, "db", "HandoverHeld").await;
     approve(&bench, &waiting["digest"]).await;
     ready(&bench, SERVICE, "db").await;
     assert_eq!(moves(&bench, "db"), ["core2 DELETE", "core1 PATCH"]);

@@ -32,7 +32,9 @@ async fn a_copy_on_a_cluster_that_has_left_is_named_until_its_source_changes_how
         { "name": "login", "from": { "name": "db" }, "delivery": "Direct" },
         { "name": "api", "delivery": "Direct" },
     ]);
-    shop(&bench, json!({ "clusterNames": ["core1", "core2", "edge1"], "secrets": entries })).await;
+    let store = json!({ "enabled": false });
+    shop(&bench, json!({ "clusterNames": ["core1", "core2", "edge1"], "secretStore": store, "secrets": entries }))
+        .await;
     set_password(&bench, "db", "hunter2").await;
     set_password(&bench, "api", "swordfish").await;
     synced(&bench).await;

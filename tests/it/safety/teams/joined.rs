@@ -8,8 +8,8 @@ use crate::{join::User, joined_files::init, support::*};
 /// Applies the file, and returns the members once the operator has seen that.
 async fn apply(user: &User, how: &[&str], file: &str) -> Vec<String> {
     user.bench.provisioner.kubectl(&[&["apply", "-f", file], how].concat()).await.success();
-    let total = ready(&user.bench, "Platform", "acme").await["status"]["totalClusters"].take();
     eventually("each member has its WorkloadCluster", async || {
+        let total = ready(&user.bench, "Platform", "acme").await["status"]["totalClusters"].take();
         let members = user.bench.provisioner.list("WorkloadCluster", "").await;
         (total == members.len())
             .then(|| members.iter().map(|it| it["spec"]["cluster"].as_str().unwrap().into()).collect())

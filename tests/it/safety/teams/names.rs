@@ -28,9 +28,9 @@ async fn a_later_team_of_the_same_name_inherits_nothing_until_it_is_handed_over(
     bench.edit(MANAGED, "shop-c", json!({ "suspend": true })).await;
     // Of shop-b, only the members keep something.
     first.withdraw("shop-b").await;
-    absent(bench.core1(), "ResourceQuota", "shop-b", "quota").await;
+    absent(bench.core1(), "ConfigMap", "shop-b", "welcome").await;
     tokio::join!(remove_namespace(&bench, "shop"), remove_namespace(&bench, "shop-b"));
-    absent(bench.core1(), "ResourceQuota", "shop-a", "quota").await;
+    absent(bench.core1(), "ConfigMap", "shop-a", "welcome").await;
 
     let later = Team::onboard(&bench, "shop").await;
     for name in ["shop-a", "shop-b", "shop-c"] {
@@ -43,13 +43,13 @@ async fn a_later_team_of_the_same_name_inherits_nothing_until_it_is_handed_over(
     arrives(bench.core1(), "shop-d", "db", &[("password", "later team's")]).await;
     assert_eq!(bench.core1().secret_value("shop-c", "db", "password").await.unwrap(), "first team's");
     for name in ["shop-a", "shop-b"] {
-        assert!(!exists(bench.core1(), "ResourceQuota", name, "quota").await, "{name}");
+        assert!(!exists(bench.core1(), "ConfigMap", name, "welcome").await, "{name}");
     }
 
     set_metadata(&bench, "shop", json!({ "annotations": { "chandler.dev/inherits": uid } })).await;
     for name in ["shop-a", "shop-b"] {
         later.is_served(name).await;
-        present(bench.core1(), "ResourceQuota", name, "quota").await;
+        present(bench.core1(), "ConfigMap", name, "welcome").await;
     }
 }
 
@@ -96,7 +96,7 @@ async fn a_team_that_its_class_no_longer_selects_loses_its_secrets_at_once_and_t
     bench.provisioner.put_secret("shop", "db", &[("password", "second")]).await;
     catch_up(&bench).await;
     assert_eq!(bench.core1().secret_value("shop-a", "db", "password").await.unwrap(), "first");
-    assert!(exists(bench.core1(), "ResourceQuota", "shop-a", "quota").await);
+    assert!(exists(bench.core1(), "ConfigMap", "shop-a", "welcome").await);
 
     label("true").await;
     shop.is_served("shop-a").await;
@@ -107,7 +107,7 @@ async fn a_team_that_its_class_no_longer_selects_loses_its_secrets_at_once_and_t
     eventually("the withdrawal is approved", async || {
         let waiting = present(&bench.provisioner, "Platform", "", "acme").await["status"]["approval"].take();
         approve(&bench, &waiting["digest"]).await;
-        !exists(bench.core1(), "ResourceQuota", "shop-a", "quota").await
+        !exists(bench.core1(), "ConfigMap", "shop-a", "welcome").await
     })
     .await;
     absent(bench.core2(), "Secret", "shop-a", "db").await;
