@@ -185,11 +185,10 @@ mod tests {
 
     #[test]
     fn a_platform_that_cannot_be_decoded_is_guarded_like_one_that_can() {
-        let guards_with = |provider: &str, budget: Value| {
+        let guards_with = |provider: &str, url: Value| {
             let spec = json!({
-                "provisioner": { "url": "https://provisioner.example.com" },
+                "provisioner": { "url": url },
                 "ingress": { "provider": provider },
-                "deletionBudget": budget,
                 "clusters": [
                     { "name": "near", "kubeconfigSecretRef": { "name": "near" } },
                     { "name": "far", "kubeconfigSecretRef": { "name": "far", "namespace": "keys" } },
@@ -202,9 +201,9 @@ mod tests {
             let is_decoded = matches!(rival.spec, Decoded::Platform(Some(_), _));
             (is_decoded, guards(&[(id, rival)].into(), &Surroundings::default()))
         };
-        let (is_decoded, expected) = guards_with("Istio", json!(5));
+        let (is_decoded, expected) = guards_with("Istio", json!("https://a"));
         assert!(is_decoded && expected.get("keys").is_some() && expected.is_sealed("argocd"));
-        assert_eq!(guards_with("FromALaterRelease", json!(5)), (true, expected.clone()));
-        assert_eq!(guards_with("Istio", json!("10%")), (false, expected));
+        assert_eq!(guards_with("FromALaterRelease", json!("https://a")), (true, expected.clone()));
+        assert_eq!(guards_with("Istio", json!(["https://a"])), (false, expected));
     }
 }

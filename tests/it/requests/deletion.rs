@@ -54,13 +54,10 @@ async fn a_team_spends_only_its_own_budget() {
     ready(&bench, "Platform", "acme").await;
     ready(&bench, "WorkloadCluster", "acme.core1").await;
 
-    // The Platform pays for what the platform team deletes, and its list hides the teams'.
+    // What the platform team withdraws is on the Platform's list, which hides the teams'.
     blog.gets("blog-b", json!({})).await;
     bench.provisioner.patch("Namespace", "", "blog", json!({ "metadata": { "labels": { "tenant": "no" } } })).await;
     blog.is_refused("blog-b", &["does not select"]).await;
-    bench.edit("Platform", "acme", json!({ "deletionBudget": 1 })).await;
-    ready(&bench, MANAGED, "blog-b").await;
-    bench.provisioner.delete(MANAGED, "", "blog-b").await;
     for name in ["blog-b", "shop-b"] {
         let digest = eventually(&format!("only {name} is listed"), async || {
             let mut waiting = approval(&bench, 2).await;

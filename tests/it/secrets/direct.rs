@@ -43,9 +43,11 @@ async fn a_direct_cluster_without_eso_gets_its_own_value_and_no_account_token_or
     assert_eq!(bench.core1().list("Secret", "shop").await.len(), 1);
     assert!(bench.core1().list("SecretStore", "shop").await.is_empty());
     let reader = store_client(bench.core2(), "shop", "default").await;
+    // An entry with keys grants nothing, also where the cluster has a store.
+    arrives(bench.core2(), "shop", "db", &[("DB_PASSWORD", "one")]).await;
     assert_eq!(
         (read_status(&reader, "shop", "db-core").await, read_status(&reader, "shop", "db-edge").await),
-        (200, 403)
+        (403, 403)
     );
 }
 

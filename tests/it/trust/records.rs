@@ -31,7 +31,10 @@ async fn a_tenants_made_up_owners_reach_neither_the_budget_nor_the_ledger() {
     supply(&bench, database()).await;
     supply(&bench, brief("lab", &["core2"])).await;
     at_rest(&bench).await;
-    let (uid, before) = (platform_uid(&bench).await, ledger(&bench).await);
+    // `catch_up` adds a namespace to these.
+    let but_restrictions =
+        |mut ledger: Value| ledger.as_object_mut().map(|it| it.remove("restrictions")).and(Some(ledger));
+    let (uid, before) = (platform_uid(&bench).await, but_restrictions(ledger(&bench).await));
 
     bench.edge1().create_namespace("tenant").await;
     for (secret, owners) in [10, 2300, 2300, 2300, 2300, 2300].into_iter().enumerate() {
@@ -41,7 +44,7 @@ async fn a_tenants_made_up_owners_reach_neither_the_budget_nor_the_ledger() {
     }
     orphaned(&bench, "edge1: Secret/tenant/s0").await;
     catch_up(&bench).await;
-    assert_eq!(ledger(&bench).await, before);
+    assert_eq!(but_restrictions(ledger(&bench).await), before);
 
     bench.provisioner.delete("ManagedNamespace", "", "lab").await;
     absent(bench.core2(), "Namespace", "", "lab").await;
