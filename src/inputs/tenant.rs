@@ -24,6 +24,9 @@ use crate::{
 /// A Namespace of the provisioner is never deleted, so without a limit new names would pile up there.
 const MAX_LEFT_BEHIND: usize = 100;
 
+/// The source of an entry that a refused request has replaced.
+const NO_SOURCE: &str = "chandler.request-refused";
+
 /// Each class, compiled when a request first needs it.
 #[derive(Default)]
 pub struct Offers(BTreeMap<Name, (Arc<Spec>, Offer)>);
@@ -98,10 +101,17 @@ impl Tenant {
     ) -> Option<ManagedNamespaceSpec> {
         let (mut spec, asked) = (self.granted(&request.name)?.clone(), request.spec().ok()?);
         let asked_for = |entry: &SecretEntry| asked.secrets.iter().find(|it| it.name == entry.name);
-        spec.contents.secrets.retain_mut(|entry| asked_for(entry).is_some_and(|asked| narrow(entry, asked)));
-        let kept = Requested::keeps(placed, &asked.placement, fleet);
-        if kept != *placed && !Requested::is_withdrawn(&spec.placement) {
-            spec.placement = Placement { cluster_names: Some(kept.into_iter().collect()), cluster_selector: None };
+        let is_kept = |entry: &mut SecretEntry| asked_for(entry).is_some_and(|asked| narrow(entry, asked));
+        let mut dropped: Vec<_> = spec.contents.secrets.extract_if(.., |entry| !is_kept(entry)).collect();
+        // An old copy goes only once the new ones are delivered. Without its source it stays as it is.
+        if spec.contents.secrets.len() < asked.secrets.len() {
+            dropped.iter_mut().for_each(|entry| entry.from.get_or_insert_default().name = Some(NO_SOURCE.into()));
+            spec.contents.secrets.append(&mut dropped);
+        }
+        if let Some(kept) = Requested::narrowed(placed, &asked.placement, fleet)
+            && !Requested::is_withdrawn(&spec.placement)
+        {
+            spec.placement = kept;
         }
         self.bind(&mut spec.contents);
         Some(spec)

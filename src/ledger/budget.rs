@@ -88,8 +88,16 @@ impl Budget {
                     && reports.of(name).complete_work_at(plan.revision).is_none_or(is_open)
             });
             let mut changes: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+            // A namespace that stays placed and is emptied for several teams at once was emptied by its class.
+            let is_emptied = |deletion: &Deletion| {
+                let owner = deletion.subject.owner().and_then(|owner| plan.owners.get(&owner));
+                owner.is_some_and(|it| it.placed.contains(&deletion.cluster))
+            };
+            let emptied: BTreeSet<_> =
+                new.iter().filter(|it| is_emptied(it)).map(|it| payer(it, plan, inputs)).collect();
             for deletion in new {
-                changes.entry(payer(&deletion, plan, inputs)).or_default().insert(deletion);
+                let is_of_class = emptied.len() > 1 && is_emptied(&deletion);
+                changes.entry(payer(&deletion, plan, inputs).filter(|_| !is_of_class)).or_default().insert(deletion);
             }
             for (payer, change) in changes {
                 self.weigh(change, payer, plan, inputs);
@@ -134,7 +142,7 @@ impl Budget {
 /// Platform's, so that one edit is one change however many teams it concerns.
 fn payer<'a>(deletion: &Deletion, plan: &'a Plan, inputs: &'a LedgerInputs) -> Option<&'a Name> {
     let name = match &deletion.subject {
-        Subject::Copies(name) | Subject::Volumes(Owner::Namespace(name)) => name,
+        Subject::Volumes(Owner::Namespace(name)) => name,
         other => other.namespace()?,
     };
     match plan.owners.get(&Owner::Namespace(name.clone())) {

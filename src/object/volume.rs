@@ -10,18 +10,19 @@ pub fn owner_references(object: &Value) -> Vec<OwnerReference> {
 }
 
 /// Whether a StatefulSet's retention policy deletes claims on this occasion: `whenDeleted` or `whenScaled`.
-pub fn deletes_claims(stateful_set: &Value, occasion: &str) -> bool {
+fn deletes_claims(stateful_set: &Value, occasion: &str) -> bool {
     stateful_set.spec()["persistentVolumeClaimRetentionPolicy"][occasion] == "Delete"
 }
 
-/// Whether a StatefulSet has a Pod, and so perhaps a claim, that its next version lacks.
-pub fn loses_ordinals(stateful_set: &Value, next: &Value) -> bool {
+/// Whether a StatefulSet has a Pod that its next version lacks, and deletes the claims of such Pods.
+pub fn sheds_claims(stateful_set: &Value, next: &Value) -> bool {
     let ordinals = |set: &Value| {
         let start = set.spec()["ordinals"]["start"].as_u64().unwrap_or(0);
         start..start.saturating_add(set.spec()["replicas"].as_u64().unwrap_or(1))
     };
     let (had, has) = (ordinals(stateful_set), ordinals(next));
-    !had.is_empty() && (has.start > had.start || has.end < had.end)
+    let deletes = [stateful_set, next].iter().any(|set| deletes_claims(set, "whenScaled"));
+    deletes && !had.is_empty() && (has.start > had.start || has.end < had.end)
 }
 
 /// How the names of a StatefulSet's claims begin, if its policy deletes them. Its controller gives those claims an

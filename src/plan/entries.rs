@@ -15,7 +15,7 @@ pub struct EntryText {
     source: Name,
     pub has_keys: bool,
     pub delivery: Option<Delivery>,
-    /// The source's name depends on the cluster, even if all the clusters of the moment come to the same.
+    /// The source's name or namespace depends on the cluster, even if all the clusters of the moment come to the same.
     pub varies: bool,
 }
 
@@ -27,9 +27,16 @@ impl EntryText {
 
     pub fn new(entry: &SecretEntry, field: String) -> Self {
         let source = entry.from.as_ref().and_then(|from| from.name.as_ref()).unwrap_or(&entry.name).clone();
-        let reads = || Template::compile(&source.as_str().into(), &field).map(|template| template.reads());
-        let varies = source.contains("${{") && reads().map_or(true, |reads| reads.cluster || reads.primary);
+        let reads_cluster = |text: &Name| {
+            let reads = || Template::compile(&text.as_str().into(), &field).map(|template| template.reads());
+            text.contains("${{") && reads().map_or(true, |reads| reads.cluster || reads.primary)
+        };
+        let varies = entry.from.iter().flat_map(|from| &from.namespace).chain([&source]).any(reads_cluster);
         Self { has_keys: !entry.keys.is_empty(), delivery: entry.delivery, varies, source, field }
+    }
+
+    pub fn is_literal(&self) -> bool {
+        !self.source.contains("${{")
     }
 
     /// Whether its source could be this Secret, whatever its expressions come to.

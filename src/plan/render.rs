@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::{
     Body, Bundle, Fleet, Library, Recipe, SecretCopy,
-    blueprint::{Blueprint, NamespacePart},
+    blueprint::{Blueprint, NamespacePart, Origin},
     copy::Secrets,
     edits::{Edits, Inclusion},
     gateway::{self, Listener},
@@ -111,7 +111,9 @@ impl Evaluator<'_> {
         for (at, entry) in entries.into_iter().enumerate() {
             let name = entry.name.clone();
             let copy = SecretCopy::new(format!("{field}[{at}]"), &part.name, entry);
-            let is_requesters = self.blueprint.requested_by() == Some(&copy.source.namespace);
+            // Nobody has checked that a request's author may read a Secret that the request names through a class's values.
+            let is_named = part.origin == Origin::Own || part.entries.get(at).is_some_and(|it| it.is_literal());
+            let is_requesters = is_named && self.blueprint.requested_by() == Some(&copy.source.namespace);
             let copy = Arc::new(SecretCopy { is_requesters, ..copy });
             self.room.take(copy.size())?;
             let cause = if !is_dns_subdomain(&name) {

@@ -9,7 +9,7 @@ use super::{
     placement,
 };
 use crate::{
-    api::{ManagedNamespaceSpec, Name, NamespaceClassSpec, Placement, Reason, Selector, keys},
+    api::{ManagedNamespaceSpec, Name, NamespaceClassSpec, PROVISIONER, Placement, Reason, Selector, keys},
     object::{Owner, Problem},
 };
 
@@ -34,9 +34,12 @@ impl Requested {
         own.cluster_selector.as_ref().is_some_and(|selector| selector.match_labels.contains_key(keys::WITHDRAWN))
     }
 
-    /// Those of these clusters that a request's own placement keeps.
-    pub fn keeps(clusters: &BTreeSet<Name>, own: &Placement, fleet: &Fleet) -> BTreeSet<Name> {
-        narrow(clusters, own, fleet).0
+    /// A placement on those of these clusters that a request's own placement keeps, unless it keeps all. Where that may be
+    /// misspelt it names a cluster that cannot be offered too, so that the withdrawal waits for approval.
+    pub fn narrowed(clusters: &BTreeSet<Name>, own: &Placement, fleet: &Fleet) -> Option<Placement> {
+        let (kept, slip) = narrow(clusters, own, fleet);
+        let names = kept.iter().cloned().chain(slip.map(|_| PROVISIONER.into()));
+        (kept != *clusters).then(|| Placement { cluster_names: Some(names.collect()), cluster_selector: None })
     }
 }
 

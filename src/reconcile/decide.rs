@@ -16,7 +16,7 @@ use super::{
 use crate::{
     api::{Name, Reason, keys},
     json::ObjectExt,
-    object::{Class, Digest, Key, Kind, Known, KnownStamp, Owner, Problem, Provenance, volume::deletes_claims},
+    object::{Class, Digest, Key, Kind, Known, KnownStamp, Owner, Problem, Provenance},
     plan::{self, AccountRef, Claim, Content, Desired, Fleet, Hold, Merged, Target},
 };
 
@@ -296,10 +296,13 @@ impl Case<'_> {
         let may_replace_token = mint.is_some() && (!is_selected_token(&desired) || self.ours().is_some());
         let force = desired.object().map_or(may_replace_token, |object| object.force) && !self.key.kind.is_precious();
         let same_record = self.ours().is_none_or(|(_, stamp)| *stamp.record == desired.record);
-        let is_for_good = self.key.kind == Kind::Namespace && desired.record.shares.values().any(|share| !share.delete);
+        let may_be_deleted = match self.key.kind {
+            Kind::Namespace => desired.record.shares.values().all(|share| share.delete),
+            _ => !self.key.kind.is_precious(),
+        };
         Action::Apply(Box::new(Apply {
-            is_addition: self.ours().is_none() && mint.is_none() && !is_for_good && !self.key.kind.is_precious(),
-            may_shed_claims: deletes_claims(&manifest, "whenScaled"),
+            is_addition: self.ours().is_none() && mint.is_none() && may_be_deleted,
+            may_shed_claims: self.key.kind == Kind::stateful_set(),
             volumes: VolumeCheck::Required,
             manifest,
             version,

@@ -140,7 +140,7 @@ pub struct Apply {
     pub(crate) replaces: bool,
     /// It has run, so it is not created again if it has gone meanwhile.
     pub(crate) has_happened: bool,
-    /// It is a StatefulSet that deletes claims when it is scaled down. Once the live one is read, it is being scaled down.
+    /// It is a StatefulSet. Once the live one is read, this scales it down, and its policy then deletes claims.
     pub(crate) may_shed_claims: bool,
     pub(crate) volumes: VolumeCheck,
 }

@@ -25,7 +25,7 @@ use crate::{
     json::{Meta, ObjectExt},
     object::{
         Cause, Failure, Key, Kind, Live, Problem, Served, annotation, explain_declared, managers, metadata_suffices,
-        volume::loses_ordinals,
+        volume::sheds_claims,
     },
     reconcile::{Action, Apply, Done, Expect, Op, VolumeCheck, new_epoch, shield},
 };
@@ -220,7 +220,7 @@ impl Call<'_> {
             return self.delete(uid).await.map(Inspection::Ended);
         }
         apply.adapt(self.key, &object);
-        apply.may_shed_claims &= loses_ordinals(&object, &apply.manifest);
+        apply.may_shed_claims &= sheds_claims(&object, &apply.manifest);
         if let Some(managers) = managers::without_deployers(&object).filter(|_| apply.authored) {
             object = self.set_managers(&object, managers).await?;
         }

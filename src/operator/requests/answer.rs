@@ -42,7 +42,13 @@ pub async fn answer(seen: Arc<SeenRequest>, context: Arc<RequestContext>) -> Res
     let mut outcome = Ok(Action::await_change());
     let planned =
         plan.as_ref().and_then(|plan| Some((plan, plan.owners.get(&Owner::Namespace(request.name.clone()))?)));
-    let remainder = || planned.and_then(|(plan, planned)| tenant.remainder(request, plan.fleet(), &planned.placed));
+    // An edit gives things up when it is first answered. One that an earlier release has refused gives up nothing.
+    let is_answered =
+        seen.status.as_ref().is_some_and(|it| Some(it.summary.observed_generation) == seen.metadata.generation);
+    let remainder = || {
+        let (plan, planned) = planned.filter(|_| !is_answered)?;
+        tenant.remainder(request, plan.fleet(), &planned.placed)
+    };
     let (before, wanted) = (tenant.granted(&request.name), verdict.clone().ok().or_else(remainder));
     if let Some(wanted) = wanted.filter(|wanted| before != Some(wanted)) {
         match write::grant(shared, &request.name, &wanted, before).await {

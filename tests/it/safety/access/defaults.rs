@@ -36,6 +36,14 @@ async fn a_source_for_each_cluster_and_an_entry_with_keys_keep_the_rest_back_als
 }
 
 #[tokio::test]
+async fn a_source_whose_namespace_differs_by_cluster_keeps_the_rest_back() {
+    let bench = Bench::start().await;
+    let db = json!({ "name": "db", "from": { "namespace": "${{ cluster.name == 'core1' ? 'shop' : 'staging' }}" } });
+    shop(&bench, json!({ "clusterNames": ["core1", "core2"], "secrets": [db, { "name": "common" }] })).await;
+    reads_only(bench.core2(), "shop", &["db", "common"], &["common"]).await;
+}
+
+#[tokio::test]
 async fn a_namespace_that_chandler_did_not_create_or_that_only_a_service_lists_is_not_opened() {
     let bench = Bench::start().await;
     let level = "pod-security.kubernetes.io/enforce";

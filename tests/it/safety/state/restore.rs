@@ -34,6 +34,23 @@ async fn remembered(fleet: &Fleet, key: &str) {
 }
 
 #[tokio::test]
+async fn an_empty_namespace_that_was_added_after_a_snapshot_is_not_deleted() {
+    let mut bench = Bench::start().await;
+    remembered(&bench, "serial").await;
+    let (old, before) = (snapshot(&bench).await, ledger(&bench).await["serial"].take());
+    let lab = json!({ "clusterNames": ["core2"], "deletionPolicy": "Delete", "secretStore": { "enabled": false } });
+    supply(&bench, object("ManagedNamespace", "lab", lab)).await;
+    eventually("the serial is raised", async || ledger(&bench).await["serial"] != before).await;
+    remembered(&bench, "serial").await;
+
+    bench.operator.kill();
+    restore(&bench, &old).await;
+    bench.provisioner.delete("ManagedNamespace", "", "lab").await;
+    bench.operator.restart();
+    lists_orphans(&bench, &["core2: Namespace/lab"]).await;
+}
+
+#[tokio::test]
 async fn what_was_added_after_a_snapshot_is_not_deleted() {
     let mut bench = Bench::start().await;
     let tool = simple("tool", json!({ "clusterNames": ["core1"] }));

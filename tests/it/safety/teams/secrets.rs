@@ -79,10 +79,47 @@ async fn an_edit_that_is_refused_still_gives_up_secrets_and_clusters() {
     shop.ask("shop-a", edit).await;
     shop.is_refused("shop-a", &["200 pods"]).await;
     cut_off(&reader, "shop-a", "any").await;
+    for name in ["old", "db"] {
+        bench.provisioner.put_secret("shop", name, &[("password", "second")]).await;
+    }
+    arrives(bench.core1(), "shop-a", "db", &[("password", "second")]).await;
+    arrives(bench.core1(), "shop-a", "old", &[("password", "first")]).await;
+
+    let mut edit = naming(&["db"]);
+    (edit["values"], edit["clusterNames"]) = (json!({ "pods": 500 }), json!(["core1"]));
+    shop.ask("shop-a", edit.clone()).await;
     absent(bench.core1(), "Secret", "shop-a", "old").await;
     eventually("only what was granted and is still asked for stays", async || {
         let spec = present(&bench.provisioner, MANAGED, "", "shop-a").await["spec"].take();
         spec["secrets"] == json!([{ "name": "db", "from": { "namespace": "shop" } }]) && spec["values"].is_null()
     })
     .await;
+
+    edit["clusterNames"] = json!(["coer1"]);
+    shop.ask("shop-a", edit).await;
+    assert_mentions(&approval(&bench, 1).await["waiting"].to_string(), &["withdraw ManagedNamespace/shop-a on core1"]);
+    assert!(exists(bench.core1(), "Secret", "shop-a", "db").await);
+}
+
+#[tokio::test]
+async fn a_secret_that_a_request_names_through_its_classs_values_needs_consent() {
+    let from = json!({ "namespace": "${{ ns.requestedBy }}", "name": "${{ ns.values.note }}" });
+    let (bench, shop) =
+        offering(json!({ "values": { "note": "db" }, "secrets": [{ "name": "login", "from": from }] })).await;
+    bench.provisioner.put_secret("shop", "root", &[("password", "first")]).await;
+    shop.ask("shop-a", json!({ "values": { "note": "root" } })).await;
+    present(&bench.provisioner, MANAGED, "", "shop-a").await;
+    unready(&bench, MANAGED, "shop-a", "NotShared").await;
+    assert!(!exists(bench.core1(), "Secret", "shop-a", "login").await);
+}
+
+#[tokio::test]
+async fn a_class_that_is_emptied_for_several_teams_is_paid_for_by_the_platform() {
+    let (bench, shop) = offering(storeless()).await;
+    bench.edit("Platform", "acme", json!({ "deletionBudget": 1 })).await;
+    shop.gets("shop-a", json!({})).await;
+    Team::onboard(&bench, "blog").await.gets("blog-a", json!({})).await;
+    bench.edit(CLASS, "team", json!({ "resources": null })).await;
+    approval(&bench, 2).await;
+    assert!(deletes(&bench).is_empty(), "{:?}", deletes(&bench));
 }
