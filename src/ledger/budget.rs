@@ -146,7 +146,10 @@ fn payer<'a>(deletion: &Deletion, plan: &'a Plan, inputs: &'a LedgerInputs) -> O
         other => other.namespace()?,
     };
     match plan.owners.get(&Owner::Namespace(name.clone())) {
-        Some(owner) => owner.requested.as_ref().filter(|it| it.offered.contains(&deletion.cluster)).map(|it| &it.by),
+        Some(owner) => {
+            let requested = owner.requested.as_ref().filter(|it| !it.is_withdrawn);
+            requested.filter(|it| it.offered.contains(&deletion.cluster)).map(|it| &it.by)
+        }
         None => inputs.requested.get(name),
     }
 }

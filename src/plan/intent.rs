@@ -116,8 +116,8 @@ pub fn evaluate(
         intent
             .problems
             .extend(slip.filter(|_| blueprint.error.as_ref().is_none_or(|it| it.reason != Reason::ClassUnusable)));
-        intent.requested =
-            Some(Arc::new(Requested { by: by.clone(), offered: std::mem::replace(&mut placed, narrowed) }));
+        let (offered, is_withdrawn) = (std::mem::replace(&mut placed, narrowed), Requested::is_withdrawn(own));
+        intent.requested = Some(Arc::new(Requested { by: by.clone(), offered, is_withdrawn }));
     }
     let mut draft = IntentBuilder {
         single,

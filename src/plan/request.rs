@@ -20,6 +20,8 @@ pub struct Requested {
     pub by: Name,
     /// The clusters of its class.
     pub offered: BTreeSet<Name>,
+    /// Its team may not have it any more.
+    pub is_withdrawn: bool,
 }
 
 impl Requested {

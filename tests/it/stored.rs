@@ -2,19 +2,25 @@
 
 use std::{fs, path::Path};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use chandler::{
     api::{ClusterSecretRefresh, ManagedNamespace, OptionalService, Platform, WorkloadCluster},
-    ledger::{Ledger, Membership},
+    ledger::{Ledger, Membership, rollout::RolloutState},
     object::{Key, Kind, Live},
 };
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::Value;
-use testbed::Fleet;
+use serde_json::{Value, json};
+use testbed::{Fleet, path_with_helm};
 
-/// This file of every release.
+use crate::{
+    rollouts::{have, reaches, rollout},
+    support::*,
+};
+
+/// This file of every release that has it.
 fn stored(file: &str) -> Vec<Value> {
     let folders = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored")).unwrap();
-    let folders = folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
+    let folders = folders.map(|entry| entry.unwrap().path()).filter(|path| path.join(file).exists());
     let all: Vec<Value> =
         folders.map(|path| serde_json::from_slice(&fs::read(path.join(file)).unwrap()).unwrap()).collect();
     assert!(!all.is_empty());
@@ -49,7 +55,7 @@ async fn every_kind_is_accepted_by_the_crds_and_read_whole() {
                 // It is not written while it has its default.
                 let mut read = through::<Platform>(&kept);
                 let selector = serde_json::from_value::<Platform>(kept).unwrap().spec.ingress.selector;
-                read["spec"]["ingress"]["selector"] = serde_json::json!(selector);
+                read["spec"]["ingress"]["selector"] = json!(selector);
                 read
             }
             "WorkloadCluster" => through::<WorkloadCluster>(&kept),
@@ -85,4 +91,47 @@ fn every_object_is_recognised_with_its_whole_record() {
         assert_eq!(live.lifetime.is_some(), key.kind == Kind::Secret && !is_copy, "{key}");
         assert_eq!(live.cluster_uid.is_some(), key.kind == Kind::ServiceAccount, "{key}");
     }
+}
+
+#[test]
+fn the_state_of_a_rollout_is_read_whole() {
+    for config_map in stored("rollouts.json") {
+        let state: Value = serde_json::from_str(config_map["data"]["rollout.v1.json"].as_str().unwrap()).unwrap();
+        assert_keeps(&through::<RolloutState>(&state), &state);
+    }
+}
+
+/// The chart's server is gone, and no spec has the first revision of `web` any more.
+#[tokio::test]
+async fn revisions_content_and_generated_values_are_served_as_they_were_stored() {
+    let (fleet, path) = (Fleet::lease().await, path_with_helm().await);
+    let owners = stored("owners.json");
+    fleet.provisioner.apply(json!([stored("rollouts.json"), stored("content.json")].concat())).await;
+    fleet.provisioner.apply(json!(owners)).await;
+    let bench = Bench::with(fleet, |fleet| fleet.operator(BINARY).env("PATH", &path)).await;
+    bench.provisioner.apply(platform(&bench)).await;
+
+    have(&bench, ["1", "1", "2"]).await;
+    reaches(&bench, "Waiting", "prod").await;
+    for owner in &owners {
+        let (kind, name) = (owner["kind"].as_str().unwrap(), owner["metadata"]["name"].as_str().unwrap());
+        let history = &owner["status"]["rollout"]["history"];
+        let count = history.as_array().unwrap().len();
+        crate::services::becomes(
+            &bench.provisioner,
+            [kind, "", name],
+            "/status/rollout/history/0/revision",
+            history[0]["revision"].as_str().unwrap(),
+        )
+        .await;
+        let now = present(&bench.provisioner, kind, "", name).await["status"]["rollout"]["history"].take();
+        assert_eq!(now.as_array().unwrap().len(), count, "{name}");
+        assert_keeps(&now, history);
+    }
+    assert_mentions(&rollout(&bench, 0, "history service/web --diff").await, &["version"]);
+
+    let generated = stored("content.json").into_iter().find(|it| it.to_string().contains("-generated-")).unwrap();
+    let values = BASE64_STANDARD.decode(generated["data"]["content"].as_str().unwrap()).unwrap();
+    let password = present(bench.core1(), "Secret", "default", "shop").await["data"]["password"].to_string();
+    assert!(password.len() > 8 && String::from_utf8(values).unwrap().contains(&password), "the password is another");
 }

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use testbed::{ChartRepository, Fleet, NAMESPACE, Page, Site, chart, eventually, path_with_helm};
+use testbed::{Fleet, NAMESPACE, Site, chart, eventually, path_with_helm};
 
 use crate::{
+    addons,
     faults::state,
     rollouts::{have, reaches, rollout, wait_at_prod},
-    secrets::support::{command, typed_secret, workload},
+    secrets::support::{command, workload},
     services::{SERVICE, becomes},
     support::*,
 };
@@ -32,6 +33,12 @@ fn with_config_map(name: &str, mode: &str) -> Value {
 
 async fn uids(fleet: &Fleet) -> state::State {
     state::read(fleet).await.into_iter().map(|(key, mut object)| (key, object["metadata"]["uid"].take())).collect()
+}
+
+/// Whether this path or key is of the Role or the binding that opens a whole namespace. Where an upgrade narrows the
+/// access, one for each cluster takes its place.
+fn is_wide_grant(key: &str, namespace: &str) -> bool {
+    key.contains(&format!("/{namespace}/")) && key.trim_end_matches('?').ends_with("/chandler:eso-reader")
 }
 
 /// Each cluster's index, and who is the primary and the holder.
@@ -89,9 +96,10 @@ async fn the_first_release_hands_its_fleet_over() {
 
     // What lost its owner meanwhile has no seal, so it stays as an orphan. Only its access goes.
     let is_revoked = |key: &str| key.starts_with("provisioner") && key.contains("/forgotten/");
-    objects.retain(|key, _| !is_revoked(key));
+    objects.retain(|key, _| !is_revoked(key) && !is_wide_grant(key, "prod-core-vault"));
     let mut found = uids(&bench).await;
-    found.retain(|key, _| !key.ends_with("/chandler-key"));
+    let new = ["/chandler-key", "/chandler-copies-acme", "/prod-core-vault/chandler:eso-reader-"];
+    found.retain(|key, _| !new.iter().any(|it| key.contains(it)));
     state::compare(&before, &contents(&bench).await).unwrap();
     for name in ["database", "runner", "vault"] {
         let rollout = ready(&bench, "OptionalService", name).await["status"]["rollout"].take();
@@ -125,7 +133,7 @@ async fn the_first_release_hands_its_fleet_over() {
 }
 
 /// A class with a request, a chart, roles, a workload that restarts with its Secret, and a namespace that was there before.
-async fn supply_every_feature(bench: &Bench, repository: &str) {
+async fn supply_every_feature(bench: &Bench) -> Site {
     let provisioner = &bench.provisioner;
     supply(bench, platform(bench)).await;
     let class = json!({
@@ -142,11 +150,11 @@ async fn supply_every_feature(bench: &Bench, repository: &str) {
     let team = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "blog", "labels": { "tenant": "true" } } });
     let mut request = object("NamespaceRequest", "blog-dev", json!({}));
     (request["metadata"]["namespace"], request["spec"]) = ("blog".into(), json!({ "class": "team" }));
-    provisioner.apply(json!([team, request, typed_secret(NAMESPACE, "login", "Opaque", &[("token", "t")])])).await;
+    provisioner.apply(json!([team, request])).await;
     ready(bench, "ManagedNamespace", "blog-dev").await;
 
-    let helm = json!({ "repository": repository, "chart": "shop", "version": "1.0.0" });
-    let source = json!({ "name": "shop", "helm": helm, "secretRef": { "name": "login" } });
+    let (site, repository) = addons::publish(bench, &["1.0.0"]).await;
+    let source = addons::chart(&repository, "1.0.0", json!({}));
     provisioner.create_namespace("legacy").await;
     provisioner.put_secret("legacy", "db", &[("password", "one")]).await;
     let mut api = workload("Deployment", "api");
@@ -164,12 +172,13 @@ async fn supply_every_feature(bench: &Bench, repository: &str) {
     ] {
         supply(bench, owner).await;
     }
+    site
 }
 
 #[tokio::test]
 async fn the_release_with_rollouts_hands_its_fleet_over_in_mid_stage() {
-    let (mut bench, site) = (released("5dcab31").await, Site::http().await);
-    supply_every_feature(&bench, &ChartRepository::new(&["1.0.0"]).await.publish(&site, Page::Content)).await;
+    let mut bench = released("5dcab31").await;
+    let site = supply_every_feature(&bench).await;
     let waiting = wait_at_prod(&bench).await;
     have(&bench, ["1", "1", "2"]).await;
     let reader = store_client(bench.core1(), "blog-dev", "default").await;
@@ -181,10 +190,7 @@ async fn the_release_with_rollouts_hands_its_fleet_over_in_mid_stage() {
     assert!(said.lines().any(is_notice), "{said}");
 
     assert!(bench.operator.terminate().await.success());
-    //DUMP
-    std::fs::write("/tmp/state-dump.json", json!({"cm": bench.provisioner.list("ConfigMap", NAMESPACE).await, "s": bench.provisioner.list("Secret", NAMESPACE).await, "svc": bench.provisioner.list(SERVICE, "").await, "cls": bench.provisioner.list("NamespaceClass", "").await, "pw": bench.core1().secret_value("default", "shop", "password").await}).to_string()).unwrap();
-    //END
-    let (objects, seats, visits) = (uids(&bench).await, roles(&bench).await, site.visits().len());
+    let (mut objects, seats, visits) = (uids(&bench).await, roles(&bench).await, site.visits().len());
     let password = bench.core1().secret_value("default", "shop", "password").await;
     let pods = bench.core2().get("Deployment", "legacy", "api").await.unwrap()["spec"].take();
     install(&bench, chart()).await;
@@ -193,9 +199,11 @@ async fn the_release_with_rollouts_hands_its_fleet_over_in_mid_stage() {
     catch_up(&bench).await;
     at_rest(&bench).await;
 
-    let removals: Vec<_> = bench.traffic.writes().into_iter().filter(|write| write.method == "DELETE").collect();
+    let removals = bench.traffic.writes().into_iter().filter(|write| write.method == "DELETE");
+    let removals: Vec<_> = removals.filter(|write| !is_wide_grant(&write.path, "legacy")).collect();
     assert!(removals.is_empty() && bench.traffic.mints().is_empty(), "{removals:?} {:?}", bench.traffic.mints());
     let mut found = uids(&bench).await;
+    objects.retain(|key, _| !is_wide_grant(key, "legacy"));
     found.retain(|key, _| objects.contains_key(key));
     state::compare(&objects, &found).unwrap();
     assert_eq!((roles(&bench).await, site.visits().len()), (seats, visits));
