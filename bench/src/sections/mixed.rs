@@ -91,7 +91,8 @@ impl Mix {
 
     async fn declare_namespace(&self, at: usize, pods: usize) -> Result<()> {
         let secrets = [json!({ "name": SOURCE, "delivery": if is_direct(at) { "Direct" } else { "ExternalSecrets" } })];
-        let spec = json!({ "platform": PLATFORM, "classes": [CLASS], "values": { "pods": pods }, "secrets": secrets });
+        let (values, store) = (json!({ "pods": pods }), json!({ "access": "Namespace" }));
+        let spec = json!({ "platform": PLATFORM, "classes": [CLASS], "values": values, "secretStore": store, "secrets": secrets });
         Kind::MANAGED.apply(&self.rig.provisioner, "", &self.rig.namespaces[at], json!({ "spec": spec })).await
     }
 
