@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::Setback;
 use crate::{json::ObjectExt, object::secret_data};
 
+/// The first serves the API.
+pub(super) const DOCKER_HUB: [&str; 3] = ["registry-1.docker.io", "index.docker.io", "docker.io"];
+
 /// It is not `Debug`, so it cannot reach a log.
 #[derive(Default)]
 pub struct SourceCredentials {
@@ -52,20 +55,39 @@ impl SourceCredentials {
 
     /// For the host, with any port, that the source names.
     pub(super) fn authorization(&self, host: &str) -> Option<HeaderValue> {
-        let is_for_host = |server: &str| {
-            let server = server.rsplit("://").next().and_then(|it| it.split('/').next()).unwrap_or_default();
-            server.strip_prefix("index.").filter(|it| *it == "docker.io").unwrap_or(server) == host
-        };
         let of_registry = || {
-            let (_, entry) = self.registries.as_object()?.iter().find(|(server, _)| is_for_host(server))?;
-            let plain = entry["username"]
-                .as_str()
-                .zip(entry["password"].as_str())
-                .map(|(user, password)| basic(user, password));
-            header(&plain.or_else(|| Some(format!("Basic {}", entry["auth"].as_str()?)))?)
+            let entry = self.entry(host)?;
+            let plain = entry["username"].as_str().zip(entry["password"].as_str());
+            let token = filled(entry, "registrytoken").map(|it| format!("Bearer {it}"));
+            let encoded = filled(entry, "auth").map(|it| format!("Basic {it}"));
+            header(&token.or(plain.map(|(user, password)| basic(user, password))).or(encoded)?)
         };
         self.authorization.clone().or_else(of_registry)
     }
+
+    /// What `az acr login` stores. A registry's token service gives an access token for it.
+    pub(super) fn identity_token(&self, host: &str) -> Option<&str> {
+        filled(self.entry(host).filter(|_| self.authorization.is_none())?, "identitytoken")
+    }
+
+    /// Docker keeps other tokens below the address of a login, so the shortest counts.
+    fn entry(&self, host: &str) -> Option<&Value> {
+        let registry = |server: &str| {
+            let host = server.rsplit("://").next().and_then(|it| it.split('/').next()).unwrap_or_default();
+            let host = host.to_ascii_lowercase();
+            if DOCKER_HUB.contains(&&*host) { DOCKER_HUB[0].to_owned() } else { host }
+        };
+        let is_login = |entry: &Value| {
+            ["auth", "password", "identitytoken", "registrytoken"].iter().any(|key| filled(entry, key).is_some())
+        };
+        let logins = self.registries.as_object()?.iter().filter(|(_, entry)| is_login(entry));
+        let own = logins.filter(|(server, _)| registry(server) == registry(host));
+        own.min_by_key(|(server, _)| server.len()).map(|(_, entry)| entry)
+    }
+}
+
+fn filled<'a>(entry: &'a Value, key: &str) -> Option<&'a str> {
+    entry[key].as_str().filter(|it| !it.is_empty())
 }
 
 fn basic(user: &str, password: &str) -> String {
@@ -76,4 +98,26 @@ pub(super) fn header(text: &str) -> Option<HeaderValue> {
     let mut value = HeaderValue::from_str(text).ok()?;
     value.set_sensitive(true);
     Some(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn docker_hubs_login_counts_under_each_of_its_names_and_for_no_other_host() {
+        let auths = json!({
+            "docker.io": {},
+            "https://index.docker.io/v1/": { "auth": "bG9naW4=" },
+            "https://index.docker.io/v1/access-token": { "auth": "b3RoZXI=" },
+        });
+        let config = BASE64_STANDARD.encode(json!({ "auths": auths }).to_string());
+        let credentials = SourceCredentials::read(&json!({ "data": { ".dockerconfigjson": config } })).unwrap();
+        for host in ["docker.io", "registry-1.docker.io", "index.docker.io"] {
+            assert_eq!(credentials.authorization(host).unwrap(), "Basic bG9naW4=", "{host}");
+        }
+        assert_eq!(credentials.authorization("docker.io.example.com"), None);
+    }
 }

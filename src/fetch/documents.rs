@@ -3,18 +3,18 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::Value;
-use serde_saphyr::{DuplicateKeyPolicy, Error};
 use tokio::sync::Semaphore;
 
 use super::{
     Setback,
     archive::{self, UnpackingBudget, is_archive, tidy},
     kustomization::{self, Kustomizations},
+    yaml,
 };
 use crate::{
     client::BoundedJson,
     clip::one_line,
-    document::{self, MAX_DEPTH, MAX_NODES},
+    document::{self, DocumentError},
     plan::{Bundle, BundleBuilder, Recipe},
 };
 
@@ -74,13 +74,12 @@ fn listed_files(bytes: &[u8], root: &str, below: &[ArchivedFile]) -> Result<Vec<
     }
 }
 
-/// The file at `path`, or those below it that `-f` would read, and the kustomizations.
+/// The file at `path`, or the YAML and JSON below it, and the kustomizations.
 fn manifests(bytes: &[u8], path: &str) -> Result<Vec<ArchivedFile>, Setback> {
     let (prefix, mut folders) = (if path.is_empty() { String::new() } else { format!("{path}/") }, BTreeSet::new());
     let is_manifest = |path: &str| {
         let (is_kustomization, path) = (kustomization::folder_of(path).is_some(), path.to_lowercase());
-        let has_extension =
-            [".yaml", ".yml", ".json"].iter().any(|it| path.ends_with(it)) && !path.ends_with(".gen.yaml");
+        let has_extension = [".yaml", ".yml", ".json"].iter().any(|it| path.ends_with(it));
         (has_extension || is_kustomization) && !path.split('/').any(|part| part.starts_with('.'))
     };
     let files = archive::files(bytes, &mut UnpackingBudget::default(), |file| {
@@ -103,8 +102,12 @@ fn manifests(bytes: &[u8], path: &str) -> Result<Vec<ArchivedFile>, Setback> {
     Ok(files)
 }
 
-/// Errors quote none of the text, which may hold a Secret.
 pub fn read(file: &str, bytes: &[u8], builder: &mut BundleBuilder) -> Result<(), Setback> {
+    each(file, bytes, |document| Ok(builder.add(file, document)?))
+}
+
+/// Errors quote none of the text, which may hold a Secret.
+pub fn each(file: &str, bytes: &[u8], mut take: impl FnMut(Value) -> Result<(), Setback>) -> Result<(), Setback> {
     let text = document::text(bytes)
         .map_err(|_| Setback::invalid(format!("{file} is neither text nor a .tar.gz: check the source")))?;
     let text = document::without_marks(&text);
@@ -112,39 +115,18 @@ pub fn read(file: &str, bytes: &[u8], builder: &mut BundleBuilder) -> Result<(),
     if text.trim_start().starts_with(['{', '[']) && json().into_iter::<serde::de::IgnoredAny>().all(|it| it.is_ok()) {
         return json().into_iter().try_for_each(|it| {
             let BoundedJson(value) = it.map_err(|_| too_complex(file))?;
-            Ok(builder.add(file, value)?)
+            take(value)
         });
     }
-    // Charts often give a label twice, and Helm and kubectl take the last.
-    let options = serde_saphyr::options! {
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
-        legacy_octal_numbers: true,
-        with_snippet: false,
-        budget: serde_saphyr::budget! {
-            max_depth: MAX_DEPTH + 8,
-            max_documents: 100_000,
-            max_nodes: MAX_NODES,
-            max_events: 2 * MAX_NODES,
-            max_total_scalar_bytes: 32 << 20,
-            enforce_alias_anchor_ratio: false,
-        },
-    };
-    let mut bytes = text.as_bytes();
-    for document in serde_saphyr::read_with_options::<_, Value>(&mut bytes, options) {
-        builder.add(file, document.map_err(|error| explain(file, &error))?)?;
-    }
-    Ok(())
+    yaml::documents(&text).try_for_each(|document| match document {
+        Ok(document) => take(document),
+        Err(DocumentError::TooComplex) => Err(too_complex(file)),
+        Err(cause) => Err(Setback::invalid(format!("{file} {cause}: check the source"))),
+    })
 }
 
 fn too_complex(file: &str) -> Setback {
     Setback::invalid(format!(
         "{file} has a document that nests too deep, has too many parts, or expands too many aliases: check the source"
     ))
-}
-
-fn explain(file: &str, error: &Error) -> Setback {
-    match document::classify(error) {
-        document::DocumentError::TooComplex => too_complex(file),
-        cause => Setback::invalid(format!("{file} {cause}: check the source")),
-    }
 }

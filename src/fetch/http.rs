@@ -4,17 +4,21 @@ use std::time::Duration;
 
 use http::{HeaderValue, Request, Response, StatusCode, Uri, header};
 use http_body_util::BodyExt;
+use hyper::body::Body;
 use iri_string::types::{UriAbsoluteStr, UriReferenceStr};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 
-use super::Setback;
+use super::{
+    Setback,
+    room::{DownloadRoom, SMALL_BYTES},
+};
 use crate::{
     client::connection,
     clip::one_line,
     object::{Cause, Failure, failure::status_line},
 };
 
-const SILENCE: Duration = Duration::from_secs(10);
+/// As in Helm. A repository that builds its index on demand may be silent for most of that.
 const LONGEST: Duration = Duration::from_secs(120);
 const MAX_REDIRECTS: usize = 10;
 const LONGEST_RETRY_AFTER: u64 = 600;
@@ -25,14 +29,17 @@ pub struct Get<'a> {
     pub accept: &'a str,
     /// It is sent to this URL's origin, and to no other.
     pub authorization: Option<HeaderValue>,
+    /// It makes the request a POST. It is a credential too.
+    pub form: Option<String>,
     /// Beside the system's.
     pub roots: &'a [Vec<u8>],
     pub max_bytes: usize,
+    pub patience: Duration,
 }
 
 /// The last answer. Only a success has its body.
 pub struct Reply {
-    response: Response<Vec<u8>>,
+    response: Response<Option<(Vec<u8>, DownloadRoom)>>,
     url: Uri,
     is_from_origin: bool,
 }
@@ -75,9 +82,13 @@ fn shown(url: &Uri, is_from_origin: bool) -> String {
     )
 }
 
-impl Get<'_> {
+impl<'a> Get<'a> {
+    pub fn new(url: Uri, roots: &'a [Vec<u8>], max_bytes: usize) -> Self {
+        Self { url, accept: "*/*", authorization: None, form: None, roots, max_bytes, patience: LONGEST }
+    }
+
     pub fn check_scheme(&self) -> Result<(), Setback> {
-        if self.authorization.is_some() && !is_secure(&self.url) {
+        if (self.authorization.is_some() || self.form.is_some()) && !is_secure(&self.url) {
             return Err(self.failed("credentials are sent only over HTTPS: use that, or remove secretRef"));
         }
         Ok(())
@@ -85,8 +96,7 @@ impl Get<'_> {
 
     pub async fn send(&self) -> Result<Reply, Setback> {
         self.check_scheme()?;
-        let late = || self.failed(&format!("the download did not finish in {} s: check the server", LONGEST.as_secs()));
-        timeout(LONGEST, Box::pin(self.follow())).await.unwrap_or_else(|_| Err(late()))
+        Box::pin(self.follow()).await
     }
 
     fn failed(&self, cause: &str) -> Setback {
@@ -95,8 +105,9 @@ impl Get<'_> {
 
     async fn follow(&self) -> Result<Reply, Setback> {
         let (mut url, mut is_from_origin) = (self.url.clone(), true);
+        let mut patience = self.patience;
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.exchange(&url, is_from_origin).await.map_err(|Failure { cause, detail }| {
+            let response = self.exchange(&url, is_from_origin, &mut patience).await.map_err(|Failure { cause, detail }| {
                 let shown = shown(&url, is_from_origin);
                 match cause {
                     Cause::Undecodable => Setback::invalid(format!("{shown}: {detail}: choose a smaller source")),
@@ -118,31 +129,53 @@ impl Get<'_> {
         Err(self.failed(&format!("it redirects more than {MAX_REDIRECTS} times: check the server")))
     }
 
-    async fn exchange(&self, url: &Uri, is_from_origin: bool) -> Result<Response<Vec<u8>>, Failure> {
+    /// Waiting for room takes none of the patience.
+    async fn exchange(
+        &self,
+        url: &Uri,
+        is_from_origin: bool,
+        patience: &mut Duration,
+    ) -> Result<Response<Option<(Vec<u8>, DownloadRoom)>>, Failure> {
         let mut request = Request::get(url).header(header::ACCEPT, self.accept);
         request = request.header(header::USER_AGENT, concat!("chandler/", env!("CARGO_PKG_VERSION")));
         if let Some(authorization) = self.authorization.as_ref().filter(|_| is_from_origin) {
             request = request.header(header::AUTHORIZATION, authorization);
         }
-        let request = request.body(()).map_err(kube::Error::HttpError)?;
-        let silent = |_| Failure::new(Cause::Unreachable, format!("it sent nothing for {} s", SILENCE.as_secs()));
-        let (head, mut body) =
-            timeout(SILENCE, connection::send_once(request, self.roots)).await.map_err(silent)??.into_parts();
+        let form = self.form.clone().filter(|_| is_from_origin);
+        if form.is_some() {
+            request = request.method("POST").header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
+        }
+        let request = request.body(form.unwrap_or_default().into_bytes()).map_err(kube::Error::HttpError)?;
+        let mut room = DownloadRoom::take(url.authority().map_or("", |it| it.as_str())).await;
+        let answer = self.within(patience, connection::send_once(request, self.roots)).await??;
+        let (head, mut body) = answer.into_parts();
+        if !head.status.is_success() {
+            return Ok(Response::from_parts(head, None));
+        }
+        let most = body.size_hint().exact().map_or(self.max_bytes, |it| self.max_bytes.min(it as usize));
         let mut bytes = Vec::new();
-        while head.status.is_success()
-            && let Some(frame) = timeout(SILENCE, body.frame()).await.map_err(silent)?
-        {
+        while let Some(frame) = self.within(patience, body.frame()).await? {
             let frame = frame.map_err(|_| Failure::new(Cause::Unreachable, "the answer was cut off"))?;
             let data = frame.into_data().unwrap_or_default();
-            if bytes.len() + data.len() > self.max_bytes {
-                return Err(Failure::new(
-                    Cause::Undecodable,
-                    format!("the answer is larger than {} MiB", self.max_bytes >> 20),
-                ));
+            if bytes.len() + data.len() > most {
+                let detail = format!("the answer is larger than {} MiB", self.max_bytes >> 20);
+                return Err(Failure::new(Cause::Undecodable, detail));
+            }
+            if bytes.len() + data.len() > SMALL_BYTES && !room.is_large() {
+                room.enlarge(most).await;
+                bytes.reserve_exact(most - bytes.len());
             }
             bytes.extend_from_slice(&data);
         }
-        Ok(Response::from_parts(head, bytes))
+        Ok(Response::from_parts(head, Some((bytes, room))))
+    }
+
+    async fn within<T>(&self, patience: &mut Duration, step: impl Future<Output = T>) -> Result<T, Failure> {
+        let deadline = Instant::now() + *patience;
+        let outcome = timeout_at(deadline, step).await;
+        *patience = deadline.saturating_duration_since(Instant::now());
+        let late = || format!("the download did not finish in {} s", self.patience.as_secs());
+        outcome.ok().filter(|_| !patience.is_zero()).ok_or_else(|| Failure::new(Cause::Unreachable, late()))
     }
 }
 
@@ -153,10 +186,17 @@ impl Reply {
         self.response.headers().get(header::WWW_AUTHENTICATE).filter(|_| is_asked)?.to_str().ok()
     }
 
+    /// For an answer that is small, or the only one.
     pub fn body(self) -> Result<Vec<u8>, Setback> {
+        Ok(self.body_in_room()?.0)
+    }
+
+    pub fn body_in_room(self) -> Result<(Vec<u8>, DownloadRoom), Setback> {
         let (head, body) = self.response.into_parts();
+        if let Some(body) = body {
+            return Ok(body);
+        }
         let remedy = match head.status.as_u16() {
-            200..300 => return Ok(body),
             401 | 403 if self.is_from_origin => "give credentials that it accepts in secretRef",
             401 | 403 => "credentials are not sent to another host than the source's",
             404 => "correct the address, the name or the version",
@@ -170,5 +210,20 @@ impl Reply {
             retry_after: seconds.map(|it| Duration::from_secs(it.min(LONGEST_RETRY_AFTER))),
             ..Setback::unfetched(message)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use testbed::{Page, Site};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_server_that_never_answers_is_given_up() {
+        let site = Site::http().await;
+        let get = Get::new(url(&site.put("/a", Page::Stall)).unwrap(), &[], 1);
+        let setback = Get { patience: Duration::from_secs(1), ..get }.send().await.err().unwrap();
+        assert!(setback.problem.message.contains("did not finish in 1 s"), "{}", setback.problem.message);
     }
 }

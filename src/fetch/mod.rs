@@ -9,23 +9,28 @@
 
 mod archive;
 mod chart;
+mod content;
 mod credentials;
 mod documents;
 mod helm;
 mod http;
+mod index;
 mod kustomization;
 mod oci;
 mod package;
 mod repository;
 mod revisions;
+mod room;
 mod setback;
 mod shelf;
 mod store;
 mod workshop;
+mod yaml;
 
+pub use content::{SOURCE_PREFIX, content_name};
 pub use credentials::SourceCredentials;
 pub use package::{Package, download, latest_version};
 pub use setback::Setback;
 pub use shelf::Shelf;
 pub use store::ContentStore;
-pub use workshop::{SOURCE_PREFIX, Workshop, content_name};
+pub use workshop::Workshop;

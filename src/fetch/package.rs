@@ -7,14 +7,16 @@ use http::Uri;
 
 use super::{
     Setback, SourceCredentials,
-    documents::in_turn,
-    http::{Get, has_same_origin, is_secure, resolve, url},
-    oci::{CHART, Registry},
-    repository::{self, ChartVersion, MAX_INDEX_BYTES},
+    http::{Get, has_same_origin, is_secure, url},
+    oci::{CHART, OLD_CHART, Registry},
+    repository::Repository,
+    room::DownloadRoom,
 };
 use crate::plan::{Location, Remote};
 
 const MAX_BYTES: usize = 16 << 20;
+/// Of an image index.
+const MAX_MANIFESTS: usize = 16;
 
 pub struct Package {
     pub digest: String,
@@ -27,15 +29,21 @@ fn sha256(bytes: &[u8]) -> String {
 }
 
 pub async fn download(location: &Location, credentials: &SourceCredentials) -> Result<Package, Setback> {
+    Ok(download_in_room(location, credentials).await?.0)
+}
+
+type InRoom = (Package, DownloadRoom);
+
+pub(super) async fn download_in_room(location: &Location, credentials: &SourceCredentials) -> Result<InRoom, Setback> {
     // A chart in a registry is known by two digests.
-    let (package, alias) = match &location.remote {
+    let ((package, room), alias) = match &location.remote {
         Remote::File(address) => {
             let address = url(address)?;
-            (Package::new(get(&address, &address, credentials, MAX_BYTES).await?), None)
+            (get(&address, &address, credentials).await?, None)
         }
         Remote::Artifact(reference) => {
-            let (digest, layer) = pull(reference, credentials, false).await?;
-            (Package { digest, ..layer }, None)
+            let (digest, (layer, room)) = pull(reference, credentials, false).await?;
+            ((Package { digest, ..layer }, room), None)
         }
         Remote::Chart { repository, chart, version } if repository.starts_with("oci://") => {
             // A tag cannot have a plus.
@@ -44,8 +52,10 @@ pub async fn download(location: &Location, credentials: &SourceCredentials) -> R
             (archive, Some(digest))
         }
         Remote::Chart { repository, chart, version } => {
-            let (index, versions) = list(repository, chart, credentials).await?;
-            (from_index(&index, repository::choose(versions, version)?, location, credentials).await?, None)
+            let repository = Repository::open(repository, credentials)?;
+            let entry = repository.search(|index| index.find(chart, version)).await?;
+            let archive = from_index(&repository, &entry.url, location, credentials).await;
+            (archive.inspect_err(|_| repository.forget())?, None)
         }
     };
     match &location.digest {
@@ -53,7 +63,7 @@ pub async fn download(location: &Location, credentials: &SourceCredentials) -> R
             let remedy = "if you trust the change, set digest to that";
             Err(Setback::invalid(format!("its content has the digest {}, and not {wanted}: {remedy}", package.digest)))
         }
-        _ => Ok(package),
+        _ => Ok((package, room)),
     }
 }
 
@@ -63,74 +73,67 @@ pub async fn latest_version(
     chart: &str,
     credentials: &SourceCredentials,
 ) -> Result<Option<String>, Setback> {
-    let (_, versions) = list(repository, chart, credentials).await?;
-    Ok(versions.into_iter().map(|it| it.version).find(|version| !version.contains('-')))
+    Ok(Repository::open(repository, credentials)?.search(|index| index.latest(chart)).await?.map(|it| it.version))
 }
 
-async fn get(
-    address: &Uri,
-    origin: &Uri,
-    credentials: &SourceCredentials,
-    max_bytes: usize,
-) -> Result<Vec<u8>, Setback> {
+async fn get(address: &Uri, origin: &Uri, credentials: &SourceCredentials) -> Result<InRoom, Setback> {
     let host = origin.authority().filter(|_| has_same_origin(address, origin));
     let authorization = host.and_then(|host| credentials.authorization(host.as_str()));
-    Get { url: address.clone(), accept: "*/*", authorization, roots: &credentials.roots, max_bytes }
-        .send()
-        .await?
-        .body()
+    let get = Get { authorization, ..Get::new(address.clone(), &credentials.roots, MAX_BYTES) };
+    let (bytes, room) = get.send().await?.body_in_room()?;
+    Ok((Package::new(bytes), room))
 }
 
-async fn list(
-    repository: &str,
-    chart: &str,
-    credentials: &SourceCredentials,
-) -> Result<(Uri, Vec<ChartVersion>), Setback> {
-    let index = url(&format!("{}/index.yaml", repository.trim_end_matches('/')))?;
-    let (bytes, chart) = (get(&index, &index, credentials, MAX_INDEX_BYTES).await?, chart.to_owned());
-    Ok((index, in_turn(move || repository::versions(&bytes, &chart)).await?))
-}
-
+/// The index's own digests are often stale, and Helm does not check them either.
 async fn from_index(
-    index: &Uri,
-    entry: ChartVersion,
+    repository: &Repository,
+    address: &str,
     location: &Location,
     credentials: &SourceCredentials,
-) -> Result<Package, Setback> {
-    let address =
-        entry.urls.first().ok_or_else(|| Setback::invalid("the index has no URL for this version: choose another"))?;
+) -> Result<InRoom, Setback> {
+    if address.is_empty() {
+        return Err(Setback::invalid("the index has no URL for this version: choose another"));
+    }
     if address.starts_with("oci://") {
         // The registry is another host than the one that the credentials are for.
         return Ok(pull(address, &credentials.anonymous(), true).await?.1);
     }
-    let address = resolve(index, address)?;
+    let address = repository.locate(address)?;
     // A source whose own address is plain HTTP always has a digest, except while `import` finds it out.
-    if is_secure(index) && !is_secure(&address) && location.digest.is_none() {
+    if is_secure(&repository.index) && !is_secure(&address) && location.digest.is_none() {
         return Err(Setback::invalid("the index offers the chart over plain HTTP, which needs a digest: add one"));
     }
-    let package = Package::new(get(&address, index, credentials, MAX_BYTES).await?);
-    let listed = entry.digest.filter(|it| !it.is_empty() && location.digest.is_none());
-    package.verified(listed.map(|it| format!("sha256:{}", it.trim_start_matches("sha256:"))).as_deref(), "index")
+    get(&address, &repository.index, credentials).await
 }
 
-/// The digest of the manifest, and the layer.
-async fn pull(reference: &str, credentials: &SourceCredentials, is_chart: bool) -> Result<(String, Package), Setback> {
+/// The digest of the manifest or image index that the reference names, and the layer.
+async fn pull(reference: &str, credentials: &SourceCredentials, is_chart: bool) -> Result<(String, InRoom), Setback> {
     let (mut registry, wanted) = Registry::open(reference, credentials);
-    let (manifest, layers) = registry.manifest(&wanted).await?;
-    let manifest =
-        Package::new(manifest).verified(Some(&*wanted).filter(|it| it.starts_with("sha256:")), "reference")?;
-    let layer = match (layers.iter().find(|layer| layer.media_type == CHART), is_chart) {
-        (Some(chart), true) => chart,
-        (None, false) => &layers[0],
-        (Some(_), false) => {
+    let (bytes, mut manifest) = registry.manifest(&wanted).await?;
+    let digest =
+        Package::new(bytes).verified(Some(&*wanted).filter(|it| it.starts_with("sha256:")), "reference")?.digest;
+    let mut listed = std::mem::take(&mut manifest.manifests).into_iter().take(MAX_MANIFESTS);
+    let layer = loop {
+        let of_type = |type_: &str| manifest.layers.iter().find(|layer| layer.media_type == type_);
+        if !is_chart && of_type(CHART).is_some() {
             return Err(Setback::invalid("this is a Helm chart: name it under helm, and not under oci"));
         }
-        (None, true) => return Err(Setback::invalid("this is no Helm chart: name it under oci, and not under helm")),
+        if let Some(layer) = if is_chart { of_type(CHART).or(of_type(OLD_CHART)) } else { manifest.layers.first() } {
+            break layer.digest.clone();
+        }
+        let Some(next) = listed.next() else {
+            return Err(Setback::invalid(if is_chart {
+                "this is no Helm chart: name it under oci, and not under helm"
+            } else {
+                "its image index lists no manifest with layers: name an artifact"
+            }));
+        };
+        let (bytes, inner) = registry.manifest(&next.digest).await?;
+        Package::new(bytes).verified(Some(&next.digest), "image index")?;
+        manifest = inner;
     };
-    Ok((
-        manifest.digest,
-        Package::new(registry.blob(layer, MAX_BYTES).await?).verified(Some(&layer.digest), "manifest")?,
-    ))
+    let (bytes, room) = registry.blob(&layer, MAX_BYTES).await?;
+    Ok((digest, (Package::new(bytes).verified(Some(&layer), "manifest")?, room)))
 }
 
 impl Package {

@@ -1,102 +1,106 @@
-//! Finds a chart in the index of a Helm repository.
+//! A Helm repository, whose index is read once for all the sources that ask for its charts.
 
-use std::{collections::BTreeMap, fmt};
-
-use serde::{
-    Deserialize, Deserializer,
-    de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor},
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
 };
 
-use super::Setback;
-use crate::clip::{closest, one_line};
+use http::{HeaderValue, Uri};
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
 
-pub const MAX_INDEX_BYTES: usize = 64 << 20;
-const MAX_CHARTS: usize = 20_000;
+use super::{
+    Setback, SourceCredentials,
+    documents::in_turn,
+    http::{Get, resolve, url},
+    index::{ChartIndex, MAX_INDEX_BYTES, MAX_KEPT_BYTES},
+};
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ChartVersion {
-    pub version: String,
-    pub urls: Vec<String>,
-    pub digest: Option<String>,
+const KEPT_FOR: Duration = Duration::from_secs(300);
+
+/// Those that are in use or kept. Sources share one only if they have the same credentials.
+static KNOWN: Mutex<Vec<Weak<Repository>>> = Mutex::new(Vec::new());
+/// Those whose index was read of late, oldest first, each with the size of that and the time.
+static KEPT: Mutex<Vec<(Arc<Repository>, usize, Instant)>> = Mutex::new(Vec::new());
+
+pub struct Repository {
+    pub index: Uri,
+    authorization: Option<HeaderValue>,
+    roots: Vec<Vec<u8>>,
+    /// Whoever reads the index holds this meanwhile.
+    last: tokio::sync::Mutex<Option<(Instant, Result<ChartIndex, Setback>)>>,
 }
 
-/// The versions of one chart, newest first. An index may list thousands of others, which are not kept.
-pub fn versions(index: &[u8], chart: &str) -> Result<Vec<ChartVersion>, Setback> {
-    let options = serde_saphyr::options! {
-        with_snippet: false,
-        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::FirstWins,
-        budget: serde_saphyr::budget! {
-            max_depth: 32,
-            max_nodes: 4_000_000,
-            max_events: 8_000_000,
-            max_total_scalar_bytes: MAX_INDEX_BYTES,
-            enforce_alias_anchor_ratio: false,
-        },
-    };
-    let mut charts = BTreeMap::new();
-    let entries = Entries { chart, charts: &mut charts, is_inside: false };
-    let read = serde_saphyr::with_deserializer_from_slice_with_options(index, options, |it| entries.deserialize(it));
-    read.map_err(|_| {
-        Setback::invalid("its index.yaml is not the index of a Helm repository: correct helm.repository")
-    })?;
-    charts.remove(chart).ok_or_else(|| {
-        let meant =
-            closest(chart, charts.keys().map(String::as_str)).map(|it| format!("did you mean {}?", one_line(it, 100)));
-        Setback::unfetched(format!(
-            "the repository has no chart {chart}: {}",
-            meant.as_deref().unwrap_or("correct helm.chart")
-        ))
-    })
-}
-
-pub fn choose(mut versions: Vec<ChartVersion>, wanted: &str) -> Result<ChartVersion, Setback> {
-    match versions.iter().position(|it| it.version.trim_start_matches('v') == wanted.trim_start_matches('v')) {
-        Some(at) => Ok(versions.swap_remove(at)),
-        None => {
-            let newest: Vec<_> = versions.iter().take(5).map(|it| one_line(&it.version, 40)).collect();
-            Err(Setback::unfetched(format!(
-                "the repository has no version {wanted} of the chart: its newest are {}",
-                newest.join(", ")
-            )))
+impl Repository {
+    pub fn open(address: &str, credentials: &SourceCredentials) -> Result<Arc<Self>, Setback> {
+        let (folder, query) = address.split_at(address.find('?').unwrap_or(address.len()));
+        let index = url(&format!("{}/index.yaml{query}", folder.trim_end_matches('/')))?;
+        let authorization = index.authority().and_then(|host| credentials.authorization(host.as_str()));
+        let mut known = KNOWN.lock();
+        known.retain(|it| it.strong_count() > 0);
+        let is_same =
+            |it: &Arc<Self>| it.index == index && it.authorization == authorization && it.roots == credentials.roots;
+        if let Some(same) = known.iter().filter_map(Weak::upgrade).find(is_same) {
+            return Ok(same);
         }
-    }
-}
-
-/// Reads the index, or its field `entries`.
-struct Entries<'a> {
-    chart: &'a str,
-    charts: &'a mut BTreeMap<String, Vec<ChartVersion>>,
-    is_inside: bool,
-}
-
-impl<'de> DeserializeSeed<'de> for Entries<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_map(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Entries<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a map")
+        let new = Arc::new(Self { index, authorization, roots: credentials.roots.clone(), last: None.into() });
+        known.push(Arc::downgrade(&new));
+        Ok(new)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some(key) = map.next_key::<String>()? {
-            if self.is_inside && key == self.chart {
-                self.charts.insert(key, map.next_value()?);
-            } else if !self.is_inside && key == "entries" {
-                map.next_value_seed(Entries { chart: self.chart, charts: self.charts, is_inside: true })?;
-            } else {
-                map.next_value::<IgnoredAny>()?;
-                let is_listed = self.is_inside && key.len() < 100 && self.charts.len() < MAX_CHARTS;
-                self.charts.extend(is_listed.then(|| (key, Vec::new())));
+    /// What an earlier reading lacks may have been published since, so only a new one can fail the search.
+    pub async fn search<T>(self: &Arc<Self>, find: impl Fn(&ChartIndex) -> Result<T, Setback>) -> Result<T, Setback> {
+        let asked = Instant::now();
+        let mut last = self.last.lock().await;
+        loop {
+            if let Some((at, index)) = &*last {
+                let found = index.as_ref().map_err(Setback::clone).and_then(&find);
+                if found.is_ok() || *at >= asked {
+                    return found;
+                }
             }
+            *last = None;
+            let index = self.read().await;
+            self.keep(index.as_ref().ok());
+            *last = Some((Instant::now(), index));
         }
-        Ok(())
+    }
+
+    /// For an index that has led astray.
+    pub fn forget(self: &Arc<Self>) {
+        KNOWN.lock().retain(|it| !std::ptr::eq(it.as_ptr(), &**self));
+        self.keep(None);
+    }
+
+    /// Where an address in the index leads. As in Helm, a relative one gets the repository's query.
+    pub fn locate(&self, address: &str) -> Result<Uri, Setback> {
+        let is_relative = !address.contains("://") && !address.starts_with("//");
+        match self.index.query().filter(|_| is_relative) {
+            Some(query) => resolve(&self.index, &format!("{}?{query}", address.split('?').next().unwrap_or_default())),
+            None => resolve(&self.index, address),
+        }
+    }
+
+    async fn read(&self) -> Result<ChartIndex, Setback> {
+        let get = Get {
+            authorization: self.authorization.clone(),
+            ..Get::new(self.index.clone(), &self.roots, MAX_INDEX_BYTES)
+        };
+        let (bytes, room) = get.send().await?.body_in_room()?;
+        in_turn(move || (ChartIndex::read(&bytes), room).0).await
+    }
+
+    fn keep(self: &Arc<Self>, index: Option<&ChartIndex>) {
+        let mut kept = KEPT.lock();
+        kept.retain(|it| !Arc::ptr_eq(&it.0, self));
+        let Some(index) = index else { return };
+        kept.push((self.clone(), index.size, Instant::now()));
+        while kept.iter().map(|it| it.1).sum::<usize>() > MAX_KEPT_BYTES {
+            kept.remove(0);
+        }
+        tokio::spawn(async {
+            sleep(KEPT_FOR).await;
+            KEPT.lock().retain(|it| it.2.elapsed() < KEPT_FOR);
+        });
     }
 }

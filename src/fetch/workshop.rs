@@ -6,10 +6,11 @@ use internment::ArcIntern;
 use jiff::Timestamp;
 
 use super::{
-    Package, Setback, Shelf, SourceCredentials,
+    Setback, Shelf,
     chart::Chart,
+    content::read_content,
     documents::{self, in_turn},
-    download, helm,
+    helm,
 };
 use crate::{
     object::Digest,
@@ -23,13 +24,6 @@ pub struct Workshop<S> {
     /// For each recipe, the part of it that its chart can see.
     inputs: HashMap<Arc<Recipe>, Recipe>,
     renders: HashMap<Recipe, Result<Arc<Bundle>, Setback>>,
-}
-
-pub const SOURCE_PREFIX: &str = "source-";
-
-/// The name under which the content of the location with this id is shelved.
-pub fn content_name(location: Digest) -> String {
-    format!("{SOURCE_PREFIX}{location}")
 }
 
 impl<S: Shelf> Workshop<S> {
@@ -49,15 +43,12 @@ impl<S: Shelf> Workshop<S> {
 
     pub async fn make(&mut self, recipe: &Arc<Recipe>) -> Result<Arc<Bundle>, Setback> {
         let Some(release) = &recipe.release else {
-            let (package, recipe) = (self.package(recipe).await?, recipe.clone());
-            return in_turn(move || documents::bundle(&package.digest, &package.bytes, &recipe)).await;
+            let own = recipe.clone();
+            return read_content(&self.shelf, recipe, move |it| documents::bundle(&it.digest, &it.bytes, &own)).await;
         };
         let chart = match self.chart.clone() {
             Some(chart) => chart,
-            None => {
-                let package = self.package(recipe).await?;
-                self.chart.insert(in_turn(move || Chart::read(package)).await?.into()).clone()
-            }
+            None => self.chart.insert(read_content(&self.shelf, recipe, Chart::read).await?.into()).clone(),
         };
         let capabilities = ArcIntern::new(chart.relevant(&release.capabilities, &release.values));
         let seen = Release { capabilities, cluster: None, ..release.clone() };
@@ -87,25 +78,6 @@ impl<S: Shelf> Workshop<S> {
             self.shelf.put(&name, &serde_json::to_vec(&values).unwrap_or_default()).await?;
         }
         Ok(settled.into())
-    }
-
-    /// It is shelved before it is used, so a tag is never resolved twice.
-    async fn package(&self, recipe: &Recipe) -> Result<Package, Setback> {
-        let name = content_name(recipe.location.id());
-        if let Some(stored) = self.shelf.get(&name).await?
-            && let Some(package) = in_turn(move || Ok(Package::decode(&stored))).await?
-        {
-            return Ok(package);
-        }
-        let credentials = match &recipe.secret {
-            Some(secret) => SourceCredentials::read(&self.shelf.secret(secret).await?)?,
-            None => SourceCredentials::default(),
-        };
-        let package = Box::pin(download(&recipe.location, &credentials)).await?;
-        tracing::info!(source = %recipe.source, digest = package.digest, "fetched");
-        let (encoded, package) = in_turn(move || Ok((package.encode(), package))).await?;
-        self.shelf.put(&name, &encoded).await?;
-        Ok(package)
     }
 }
 

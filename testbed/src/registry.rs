@@ -3,7 +3,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use http::{Method, Request, Response, header};
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
@@ -93,6 +93,12 @@ impl Registry {
 
     /// Pushes a .tar.gz as `flux push artifact` does, and returns the artifact's digest.
     pub async fn push_artifact(&self, name: &str, tag: &str, archive: Vec<u8>) -> String {
+        let types = ["application/vnd.cncf.flux.config.v1+json", "application/vnd.cncf.flux.content.v1.tar+gzip"];
+        self.push_layer(name, tag, types, archive).await["digest"].as_str().expect("a digest").to_owned()
+    }
+
+    /// `types` are those of the configuration and the layer. Returns the manifest's descriptor.
+    pub async fn push_layer(&self, name: &str, tag: &str, types: [&str; 2], content: Vec<u8>) -> Value {
         let upload = async |media_type: &str, content: Vec<u8>| {
             let descriptor = json!({ "mediaType": media_type, "digest": sha256(&content), "size": content.len() });
             let begun = self
@@ -104,14 +110,23 @@ impl Registry {
             self.send(Method::PUT, &url, "application/octet-stream", content).await.expect("upload a blob");
             descriptor
         };
-        let config = upload("application/vnd.cncf.flux.config.v1+json", b"{}".into()).await;
-        let layer = upload("application/vnd.cncf.flux.content.v1.tar+gzip", archive).await;
-        let type_ = "application/vnd.oci.image.manifest.v1+json";
-        let manifest =
-            json!({ "schemaVersion": 2, "mediaType": type_, "config": config, "layers": [layer] }).to_string();
-        self.send(Method::PUT, &self.url(&format!("{name}/manifests/{tag}")), type_, manifest.clone().into())
+        let (config, layer) = (upload(types[0], b"{}".into()).await, upload(types[1], content).await);
+        let content = json!({ "config": config, "layers": [layer] });
+        self.push_manifest(name, tag, "application/vnd.oci.image.manifest.v1+json", content).await
+    }
+
+    /// Pushes an image index of these descriptors, and returns its own.
+    pub async fn push_index(&self, name: &str, tag: &str, manifests: &[Value]) -> Value {
+        self.push_manifest(name, tag, "application/vnd.oci.image.index.v1+json", json!({ "manifests": manifests }))
+            .await
+    }
+
+    async fn push_manifest(&self, name: &str, tag: &str, type_: &str, mut manifest: Value) -> Value {
+        (manifest["schemaVersion"], manifest["mediaType"]) = (2.into(), type_.into());
+        let text = manifest.to_string();
+        self.send(Method::PUT, &self.url(&format!("{name}/manifests/{tag}")), type_, text.clone().into())
             .await
             .expect("push a manifest");
-        sha256(manifest.as_bytes())
+        json!({ "mediaType": type_, "digest": sha256(text.as_bytes()), "size": text.len() })
     }
 }

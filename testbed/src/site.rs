@@ -1,10 +1,10 @@
 //! A web server on loopback, for the sources that a service fetches.
 
-use std::{collections::BTreeMap, convert::Infallible, sync::Arc};
+use std::{collections::BTreeMap, convert::Infallible, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{Request, Response, header};
-use http_body_util::Full;
+use http_body_util::{BodyExt, Full};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
@@ -25,6 +25,8 @@ pub enum Page {
         challenge: String,
         content: Vec<u8>,
     },
+    /// The content, after a silence.
+    Late(Duration, Vec<u8>),
     Stall,
 }
 
@@ -32,7 +34,11 @@ pub enum Page {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Visit {
     pub path: String,
+    /// With its query, and as a whole URL if the site was taken for a proxy.
+    pub target: String,
     pub authorization: Option<String>,
+    pub proxy_authorization: Option<String>,
+    pub body: String,
 }
 
 #[derive(Default)]
@@ -100,10 +106,13 @@ async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, state: Arc<Mutex
 }
 
 async fn answer(state: &Mutex<State>, request: Request<Incoming>) -> Result<Response<Full<Bytes>>, Infallible> {
-    let given = request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()).map(str::to_owned);
-    let path = request.uri().path();
-    state.lock().visits.push(Visit { path: path.to_owned(), authorization: given.clone() });
-    let page = state.lock().pages.get(path).cloned();
+    let (request, body) = request.into_parts();
+    let [given, proxy_authorization] = [header::AUTHORIZATION, header::PROXY_AUTHORIZATION]
+        .map(|name| request.headers.get(name).and_then(|it| it.to_str().ok()).map(str::to_owned));
+    let body = String::from_utf8_lossy(&body.collect().await.unwrap_or_default().to_bytes()).into_owned();
+    let (path, target) = (request.uri.path().to_owned(), request.uri.to_string());
+    let page = state.lock().pages.get(&path).cloned();
+    state.lock().visits.push(Visit { path, target, authorization: given.clone(), proxy_authorization, body });
     let (head, body) = match page {
         Some(Page::Content(content)) => (Response::builder(), content),
         Some(Page::Private { authorization, content, .. }) if given.as_ref() == Some(&authorization) => {
@@ -113,6 +122,10 @@ async fn answer(state: &Mutex<State>, request: Request<Incoming>) -> Result<Resp
             (Response::builder().status(401).header(header::WWW_AUTHENTICATE, challenge), Vec::new())
         }
         Some(Page::Status(status, name, value)) => (Response::builder().status(status).header(name, value), Vec::new()),
+        Some(Page::Late(silence, content)) => {
+            tokio::time::sleep(silence).await;
+            (Response::builder(), content)
+        }
         Some(Page::Stall) => std::future::pending().await,
         None => (Response::builder().status(404), Vec::new()),
     };

@@ -95,10 +95,12 @@ fn through(proxy: &Intercept, settings: ClientConfig) -> Result<Dialler<Route>, 
     };
     // Both kinds of proxy would take a missing port for 443, whatever the scheme.
     let route = route.map_request(|server: Uri| with_port("https", &server).unwrap_or(server));
-    Ok(Dialler::new(route.map_err(|error| {
-        let Failure { cause, detail } = Failure::transport(&*error);
-        BoxError::from(Failure::new(cause, format!("at the proxy: {detail}")))
-    })))
+    Ok(Dialler::new(route.map_err(|error| BoxError::from(at_proxy(&*error)))))
+}
+
+pub(super) fn at_proxy(error: &(dyn std::error::Error + 'static)) -> Failure {
+    let Failure { cause, detail } = Failure::transport(error);
+    Failure::new(cause, format!("at the proxy: {detail}"))
 }
 
 fn with_port(scheme: &str, url: &Uri) -> Option<Uri> {

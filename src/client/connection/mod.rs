@@ -9,6 +9,7 @@ mod dial;
 mod gate;
 mod http2;
 mod lean;
+mod once;
 mod pool;
 mod proxy;
 #[cfg(test)]
@@ -18,15 +19,9 @@ mod verifier;
 
 use std::{fmt, time::Duration};
 
-use hyper_util::{
-    client::legacy,
-    rt::{TokioExecutor, TokioTimer},
-};
-use kube::client::Body;
-
 pub use super::fence::Fence;
-use crate::object::{Cause, Failure};
 pub use lean::LeanClient;
+pub(crate) use once::send_once;
 pub(crate) use tls::prefer_x25519;
 
 /// The bounds on one client. `docs/kubeconfigs.md` lists the same numbers.
@@ -118,25 +113,4 @@ pub fn build_with(config: &kube::Config, fence: Fence, limits: Limits) -> Result
         async move { lean.send(request).await }
     });
     Ok(Connection { client: kube::Client::new(service, &config.default_namespace), lean })
-}
-
-/// One request to a server that is no API server, over a connection of its own. `roots` count beside the system's.
-pub(crate) async fn send_once(
-    request: http::Request<()>,
-    roots: &[Vec<u8>],
-) -> Result<http::Response<hyper::body::Incoming>, Failure> {
-    let mut config = kube::Config::new(request.uri().clone());
-    if !roots.is_empty() {
-        let system = rustls_native_certs::load_native_certs().certs.into_iter().map(|it| it.to_vec());
-        config.root_cert = Some(roots.iter().cloned().chain(system).collect());
-    }
-    let unusable = |error| match error {
-        ClientError::Proxy => Failure::new(Cause::Unreachable, error.to_string()),
-        _ => Failure::new(Cause::Tls, error.to_string()),
-    };
-    let proxy = proxy::choose(&config, |name| std::env::var(name).ok()).map_err(unusable)?;
-    let connector = dial::connector(&config, proxy, LIMITS.connect).map_err(unusable)?;
-    let http: legacy::Client<_, Body> =
-        legacy::Client::builder(TokioExecutor::new()).timer(TokioTimer::new()).build(connector);
-    http.request(request.map(|()| Body::empty())).await.map_err(|error| Failure::transport(&error))
 }

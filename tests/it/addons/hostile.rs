@@ -48,7 +48,6 @@ fn bad_files(site: &Site) -> Vec<(Value, &'static str, &'static str)> {
         ),
         (at("busy", Page::Status(429, "retry-after", "600".into())), "FetchFailed", "429 Too Many Requests"),
         (at("circle", Page::Status(302, "location", "circle".into())), "FetchFailed", "redirects more than 10 times"),
-        (at("stall", Page::Stall), "FetchFailed", "sent nothing for 10 s"),
     ]
 }
 

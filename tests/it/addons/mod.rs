@@ -3,6 +3,7 @@
 mod charts;
 mod coexistence;
 mod commands;
+mod fetching;
 mod hostile;
 mod runs;
 mod upstream;
@@ -107,8 +108,13 @@ impl Workstation {
 
     /// The arguments are split at spaces.
     pub async fn run(&self, args: &str) -> Output {
+        self.run_with(&[], args).await
+    }
+
+    pub async fn run_with(&self, environment: &[(&str, &str)], args: &str) -> Output {
         let mut command = tokio::process::Command::new(BINARY);
         command.args(args.split_whitespace()).current_dir(&self.0).env_clear().env("HOME", self.0.path());
+        command.envs(environment.iter().copied());
         let output = command.env("PATH", path_with_helm().await).output().await.unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Output { status: output.status, stdout: text(output.stdout), stderr: text(output.stderr) }
