@@ -41,10 +41,20 @@ pub fn resident_mib(pid: u32) -> Result<f64> {
 
 /// This process and its children.
 pub fn family() -> Result<Vec<u32>> {
-    let own = std::process::id();
+    Ok([vec![std::process::id()], children(std::process::id())?].concat())
+}
+
+fn children(parent: u32) -> Result<Vec<u32>> {
     let pids = fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    let is_child = |pid| number(&format!("/proc/{pid}/status"), "PPid").is_ok_and(|parent| parent == f64::from(own));
-    Ok(pids.filter(|pid| *pid == own || is_child(*pid)).collect())
+    Ok(pids
+        .filter(|pid| number(&format!("/proc/{pid}/status"), "PPid").is_ok_and(|it| it == f64::from(parent)))
+        .collect())
+}
+
+/// The peaks so far of the runs of Helm that this process has under way, added up.
+pub fn helm_mib(parent: u32) -> Result<f64> {
+    let runs = children(parent)?.into_iter().filter(|pid| program(*pid).is_ok_and(|name| name == "helm"));
+    Ok(runs.filter_map(|pid| peak_mib(pid).ok()).sum())
 }
 
 pub fn program(pid: u32) -> Result<String> {

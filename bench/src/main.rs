@@ -9,6 +9,7 @@ mod kind;
 mod machine;
 mod options;
 mod report;
+mod repository;
 mod rig;
 mod script;
 mod sections;

@@ -24,6 +24,8 @@ pub enum Section {
     Mixed,
     Addon,
     Chart,
+    Release,
+    Index,
     Rollout,
     Musl,
     Simulated,
@@ -78,6 +80,12 @@ pub struct Options {
     /// Namespaces on each of them
     #[arg(long, default_value_t = 50)]
     pub simulated_namespaces: usize,
+    /// Releases that are timed beside Helm; the section `index` has four times as many
+    #[arg(long, default_value_t = 10)]
+    pub releases: usize,
+    /// The size of their repository's index in that section, in MiB
+    #[arg(long, default_value_t = 24)]
+    pub index: usize,
     /// Clusters to render, and as many namespaces
     #[arg(long, default_value_t = 100)]
     pub render_size: usize,
@@ -100,7 +108,7 @@ impl Options {
         ensure!(self.clusters >= 2, "--clusters must be at least 2");
         let sizes = [self.namespaces, self.runs, self.samples, self.simulated_clusters, self.simulated_namespaces];
         let positive = sizes.iter().chain(&self.concurrency).all(|size| *size > 0);
-        ensure!(positive && self.render_size > 0 && self.rest > 0, "sizes must be at least 1");
+        ensure!(positive && self.render_size > 0 && self.releases > 0 && self.rest > 0, "sizes must be at least 1");
         Ok(())
     }
 

@@ -1,11 +1,11 @@
-//! kube-prometheus as one service on real clusters, and one chart on many simulated ones.
+//! kube-prometheus as one service on real clusters.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
-use testbed::{Manifests, Page, Site, scratch_dir, sha256, tar_gz};
+use testbed::{Manifests, Page, Site, scratch_dir, sha256};
 use tokio::{process::Command, try_join};
 
 use super::start_fleet;
@@ -16,16 +16,12 @@ use crate::{
     options::Options,
     report::{Report, Target},
     rig::{PLATFORM, Rig, platform},
-    simulator::Simulator,
     timing::{Meter, Runs, Timing},
     watch::{Watch, is_ready},
 };
 
 const SERVICE: &str = "addon";
 const DEFINITION: &str = "CustomResourceDefinition";
-/// The chart is this many ConfigMaps of this size.
-pub const PARTS: usize = 10;
-const PART_KIB: usize = 200;
 
 fn service(source: &Value) -> Value {
     Kind::SERVICE.object(
@@ -71,12 +67,15 @@ pub async fn kube_prometheus(options: &Options, report: &Report) -> Result<()> {
     Ok(())
 }
 
-async fn time_to_ready(rig: &Rig, options: &Options, service: &Value) -> Result<Timing> {
+pub async fn time_to_ready(rig: &Rig, options: &Options, service: &Value) -> Result<Timing> {
     let mut watch = Watch::open([(&rig.provisioner, Kind::SERVICE)]).await?;
     machine::settle(options.settle).await?;
     let (meter, started) = (Meter::read()?, Instant::now());
-    Kind::SERVICE.apply(&rig.provisioner, "", SERVICE, service.clone()).await?;
-    let ready = watch.until(1, options.limit(), |_, service| is_ready(service, rig.members.len())).await?;
+    let name = service["metadata"]["name"].as_str().context("a service has a name")?;
+    Kind::SERVICE.apply(&rig.provisioner, "", name, service.clone()).await?;
+    let ready = watch
+        .until(1, options.limit(), |_, it| it["metadata"]["name"] == name && is_ready(it, rig.members.len()))
+        .await?;
     meter.timing(started, ready)
 }
 
@@ -129,45 +128,4 @@ async fn install(member: &Api, objects: &[Value]) -> Result<()> {
     };
     let is_built_in = |it: &Value| it["kind"] != "Namespace" && it["kind"] != DEFINITION && !is_custom(it);
     try_join!(custom, all(&is_built_in)).map(drop)
-}
-
-pub async fn chart(options: &Options, report: &Report) -> Result<()> {
-    let clusters = options.simulated_clusters.div_ceil(10);
-    let (fleet, simulator, site) = (start_fleet(0).await, Simulator::start(clusters).await?, Site::http().await);
-    let source = publish_chart(&site, PART_KIB);
-    let rig = Rig::new(&fleet, simulator.endpoints.clone(), 0);
-    let (operator, _) = rig.cold_start(&fleet, options).await?;
-    let before = machine::peak_mib(operator.pid())?;
-    let timing = time_to_ready(&rig, options, &service(&source)).await?;
-    let added = machine::peak_mib(operator.pid())? - before;
-    try_join_all(
-        rig.members.iter().map(|it| it.send("GET", "/api/v1/namespaces/default/configmaps/part-0", JSON, None)),
-    )
-    .await?;
-
-    let fetches = site.visits().iter().filter(|visit| visit.path == "/parts.tgz").count();
-    let renders = operator.logs().lines().filter(|line| line.contains("rendered")).count();
-    let (name, note) = (format!("One chart on {clusters} simulated clusters"), format!("{:.1} s", timing.seconds));
-    report.row(&format!("{name}: fetches"), (fetches as f64, "times"), Target::Same("once", 1.0), &note);
-    let note = "a render is two runs of Helm, whose difference shows generated values";
-    report.row(&format!("{name}: renders"), (renders as f64, "times"), Target::Same("once", 1.0), note);
-    let copies = (clusters * PARTS * PART_KIB) as f64 / 1024.0;
-    report.row(&format!("{name}: memory added"), (added, "MiB"), Target::Within(0.25, "a copy for each", copies), "");
-    Ok(())
-}
-
-/// A chart of [`PARTS`] ConfigMaps of this size. Returns its entry for `sources`.
-pub fn publish_chart(site: &Site, kib: usize) -> Value {
-    let template = format!(
-        "{{{{ range until {PARTS} }}}}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: part-{{{{ . }}}}}}\n\
-         data: {{text: {{{{ repeat {} $.Values.letter }}}}}}\n{{{{ end }}}}\n",
-        kib << 10
-    );
-    let about = json!({ "apiVersion": "v2", "name": "parts", "version": "1.0.0", "urls": ["parts.tgz"] });
-    let archive = tar_gz(&[("parts/Chart.yaml", about.to_string()), ("parts/templates/parts.yaml", template)]);
-    let digest = sha256(&archive);
-    site.put("/parts.tgz", Page::Content(archive));
-    site.put("/index.yaml", Page::Content(json!({ "entries": { "parts": [about] } }).to_string().into()));
-    let helm = json!({ "repository": site.url, "chart": "parts", "version": "1.0.0", "values": { "letter": "x" } });
-    json!({ "name": SERVICE, "digest": digest, "helm": helm })
 }

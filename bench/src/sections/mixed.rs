@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::try_join_all;
 use serde_json::{Value, json};
-use testbed::{Fleet, Operator, Site};
+use testbed::{Fleet, Operator};
 use tokio::{time::sleep, try_join};
 
-use super::{Run, addons, rest};
+use super::{Run, charts, rest};
 use crate::{
     api::Api,
     floor::Floor,
@@ -17,6 +17,7 @@ use crate::{
     machine,
     options::Options,
     report::Target,
+    repository::Repository,
     rig::{PLATFORM, Rig, STORE, names, platform, reset, start_operator},
     timing::{Meter, Runs, Timing},
     verify,
@@ -38,7 +39,7 @@ struct Mix {
     rig: Rig,
     requested: Vec<String>,
     chart: Value,
-    _site: Site,
+    _repository: Repository,
 }
 
 fn password(version: usize) -> Value {
@@ -56,10 +57,10 @@ fn is_direct(at: usize) -> bool {
 
 impl Mix {
     async fn new(fleet: &Fleet, clusters: usize, namespaces: usize) -> Self {
-        let (site, requests) = (Site::http().await, namespaces.div_ceil(10));
+        let (mut repository, requests) = (Repository::start().await, namespaces.div_ceil(10));
         let (rig, chart) =
-            (Rig::real(fleet, clusters, namespaces - requests), addons::publish_chart(&site, CHART_PART_KIB));
-        Self { rig, requested: names(TENANT, requests), chart, _site: site }
+            (Rig::real(fleet, clusters, namespaces - requests), charts::publish_plain(&mut repository, CHART_PART_KIB));
+        Self { rig, requested: names(TENANT, requests), chart, _repository: repository }
     }
 
     fn whole(&self) -> Rig {
@@ -145,7 +146,7 @@ impl Mix {
         };
         try_join_all(self.requested.iter().map(grant)).await?;
         let text = json!({ "data": { "text": "x".repeat(CHART_PART_KIB << 10) } });
-        let (chart, staged) = (names("part", addons::PARTS), names("staged", STAGED_PARTS));
+        let (chart, staged) = (names("part", charts::PARTS), names("staged", STAGED_PARTS));
         let parts =
             chart.iter().map(|name| (name, text.clone())).chain(staged.iter().map(|name| (name, staged_part(0))));
         let services = parts.flat_map(|(name, content)| {

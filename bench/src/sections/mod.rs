@@ -2,11 +2,13 @@
 
 mod addons;
 mod busy;
+mod charts;
 mod cold;
 mod job;
 mod latency;
 mod mixed;
 mod musl;
+mod releases;
 mod render;
 mod renewal;
 mod rest;
@@ -52,7 +54,13 @@ pub async fn run(options: &Options, report: &Report) {
         report.attempt("kube-prometheus", addons::kube_prometheus(options, report)).await;
     }
     if options.wants(Chart) {
-        report.attempt("one chart on many clusters", addons::chart(options, report)).await;
+        report.attempt("one chart on many clusters", charts::run(options, report)).await;
+    }
+    if options.wants(Release) {
+        report.attempt("releases beside Helm", releases::speed(options, report)).await;
+    }
+    if options.wants(Index) {
+        report.attempt("many releases and a large index", releases::memory(options, report)).await;
     }
     if options.wants(Rollout) {
         report.attempt("a rollout over simulated clusters", rollouts::simulated(options, report)).await;
