@@ -1,0 +1,3 @@
+user: admin
+host: shop.example.com
+relay: false
