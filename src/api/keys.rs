@@ -81,6 +81,13 @@ pub const FORCE: &str = "chandler.dev/force";
 /// Annotation on a ServiceAccount: the pull secrets that its manifest states, as opposed to those that others added.
 pub const PULL_SECRETS: &str = "chandler.dev/pull-secrets";
 
+/// Annotation on a Secret with values that a chart made up: a digest of those that Chandler last wrote.
+pub const GENERATED: &str = "chandler.dev/generated";
+/// Annotation on such a Secret, on its member. Each new value has the chart make them anew.
+pub const REGENERATE: &str = "chandler.dev/regenerate";
+/// Annotation on a CRD from a chart's `crds/`: the chart's name and version.
+pub const CHART: &str = "chandler.dev/chart";
+
 /// Annotation on a service or a class: `"true"` pauses its rollouts, and `"false"` resumes them. Taking it off does
 /// neither.
 pub const PAUSED: &str = "chandler.dev/paused";
@@ -95,5 +102,7 @@ pub const ROLLOUT: &str = "chandler.dev/rollout";
 pub const SERVICE: &str = "chandler.dev/service";
 pub const CLASS: &str = "chandler.dev/class";
 pub const CONTENT: &str = "chandler.dev/content";
+/// Label, in place of the service, on the Secrets that keep the renders of charts: the Platform.
+pub const RENDERS: &str = "chandler.dev/renders";
 /// Annotation on the first of those Secrets: how many there are.
 pub const PARTS: &str = "chandler.dev/parts";

@@ -47,6 +47,7 @@ pub enum Reason {
     LimitExceeded,
     NoClustersMatch,
     DeletionHeld,
+    UpgradeHeld,
     HandoverHeld,
     RenameHeld,
     NamespaceTerminating,
@@ -57,6 +58,7 @@ pub enum Reason {
     MintFailed,
     Contested,
     RenewalFailed,
+    CertificateExpired,
     Unhealthy,
     UnknownCluster,
     NotDiscovered,
@@ -66,6 +68,8 @@ pub enum Reason {
     NoEffect,
     NotPruned,
     StageEmpty,
+    CertificateExpiring,
+    ValueShared,
     NoHolder,
     DependencyNotReady,
     HandingOver,
@@ -120,6 +124,8 @@ impl Reason {
                 | Self::NoEffect
                 | Self::NotPruned
                 | Self::StageEmpty
+                | Self::CertificateExpiring
+                | Self::ValueShared
         )
     }
 

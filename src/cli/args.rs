@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     api::{Interval, Name, is_dns_label},
+    fetch::Situation,
     object::Owner,
     offline::{Diagnostic, Facts, Input, Model, Preview, Setting, closest},
 };
@@ -73,20 +74,19 @@ impl Offline {
 async fn add_libraries(input: &Input, setting: &mut Setting) -> anyhow::Result<()> {
     for (name, spec) in input.platforms() {
         let Preview { plan, facts, .. } = Preview::assuming(input, setting, name, spec);
-        let known =
-            |cluster: &Name| facts.clusters.get(cluster).and_then(|it| it.capabilities.clone()).unwrap_or_default();
-        let capabilities = plan
-            .fleet()
-            .members
-            .keys()
-            .map(|cluster| (cluster.clone(), vec![ArcIntern::new(known(cluster))]))
-            .collect();
+        let known = |cluster: &Name| {
+            let capabilities = facts.clusters.get(cluster).and_then(|it| it.capabilities.clone()).unwrap_or_default();
+            let (identity, capabilities) = (cluster.clone(), ArcIntern::new(capabilities));
+            let situation = Situation { cluster: cluster.clone(), identity, capabilities, ..Situation::default() };
+            (cluster.clone(), sources::KnownMember { situation, journal: Default::default() })
+        };
+        let members = plan.fleet().members.keys().map(known).collect();
         let mut all = setting.libraries.clone();
         let replan = |libraries: &_| {
             setting.libraries.clone_from(libraries);
             Preview::assuming(input, setting, name, spec).plan
         };
-        all.extend(sources::gather(input, None, capabilities, replan).await);
+        all.extend(sources::gather(input, None, &members, replan).await);
         setting.libraries = all;
     }
     Ok(())

@@ -7,7 +7,10 @@ use super::live::OwnObjects;
 use crate::{
     expr::{ModelPaths, patch},
     json::ObjectExt,
-    object::Kind,
+    object::{
+        Kind,
+        Operation::{Delete, Install, Rollback, Upgrade},
+    },
     plan::{Bundle, Plan, Target},
     redact::{self, Redactor, hide, hide_by_place},
 };
@@ -15,7 +18,11 @@ use crate::{
 /// Knows the Secrets that a plan has for one cluster.
 pub fn of_plan(plan: &Plan, target: &Target) -> Redactor {
     let mut redactor = Redactor::default();
-    for (_, claims) in plan.claims(target).into_iter().filter(|(key, _)| key.kind == Kind::Secret) {
+    for (_, claims) in plan
+        .claims_with_hooks(target, &[Install, Upgrade, Rollback, Delete])
+        .into_iter()
+        .filter(|(key, _)| key.kind == Kind::Secret)
+    {
         let objects = claims.iter().filter_map(|claim| claim.body.object());
         objects.for_each(|object| redactor.learn(&json!({ "kind": "Secret", "data": object.content().data() })));
     }

@@ -14,11 +14,11 @@ use serde_json::Value;
 use super::output::note;
 use crate::{
     api::{Name, Reason},
-    fetch::{ContentStore, Shelf, Workshop},
+    fetch::{ContentStore, ReleaseRenderer, Setback, Shelf, Situation, Workshop},
     json::ObjectExt,
-    object::{Owner, Problem},
+    object::{Journal, Owner, Problem},
     offline::Input,
-    plan::{FleetCapabilities, Library, Plan, encode_string_data},
+    plan::{Library, Plan, SystemNamespace, encode_string_data},
 };
 
 pub type ServiceLibraries = BTreeMap<Name, Arc<Library>>;
@@ -31,37 +31,105 @@ pub struct CommandShelf<'a> {
     pub provisioner: Option<(&'a Client, &'a Name)>,
 }
 
-/// Makes all that `plan` turns out to need. It is called with what there is so far.
+/// A Platform's renders. With a provisioner they hold the members' own passwords, so then none is cached.
+struct RenderShelf {
+    platform: Name,
+    stored: Option<ContentStore>,
+}
+
+/// What a command knows of one member.
+#[derive(Clone, Default)]
+pub struct KnownMember {
+    pub situation: Situation,
+    pub journal: Arc<Journal>,
+}
+
+/// Makes all that `plan` turns out to need, for the charts of `members` alone. It is called with what there is so far.
 pub async fn gather(
     input: &Input,
     provisioner: Option<(&Client, &Name)>,
-    capabilities: FleetCapabilities,
+    members: &BTreeMap<Name, KnownMember>,
     mut plan: impl FnMut(&ServiceLibraries) -> Arc<Plan>,
 ) -> ServiceLibraries {
-    let empty = Arc::new(Library { capabilities: capabilities.into(), ..Library::default() });
-    let first = plan(&ServiceLibraries::new());
-    let services = first.owners.iter().filter(|(_, it)| it.sources.is_some());
-    let mut libraries: ServiceLibraries = services.map(|(owner, _)| (owner.name().clone(), empty.clone())).collect();
-    if libraries.is_empty() {
-        return libraries;
-    }
-    for (owner, sources) in plan(&libraries).owners.iter().filter_map(|(owner, it)| Some((owner, it.sources.as_ref()?)))
-    {
-        let (mut library, mut workshops) = (Library::clone(&empty), HashMap::new());
-        for recipe in &sources.recipes {
-            let shelf = CommandShelf { service: owner.name().clone(), input, provisioner };
-            let (workshop, blocked) =
-                workshops.entry((&recipe.source, &recipe.location)).or_insert_with(|| (Workshop::new(shelf), None));
-            let made = match blocked.clone() {
-                Some(setback) => Err(setback),
-                None => workshop.make(recipe).await,
-            };
-            *blocked = made.clone().err().filter(|setback| setback.is_general);
-            library.bundles.insert(recipe.clone(), made.map_err(|setback| setback.problem));
+    let (plan, mut libraries) = (plan(&ServiceLibraries::new()), ServiceLibraries::new());
+    let platform = &plan.fleet().name;
+    let homes =
+        provisioner.map(|(_, home)| home.clone()).into_iter().chain([SystemNamespace::Hosted.namespace().into()]);
+    for (owner, sources) in plan.owners.iter().filter_map(|(owner, it)| Some((owner, it.sources.as_ref()?))) {
+        let (mut library, mut renderers) = (Library::default(), HashMap::new());
+        let shelf = || CommandShelf { service: owner.name().clone(), input, provisioner };
+        for (recipe, clusters) in &sources.recipes {
+            if recipe.release.is_none() {
+                library
+                    .bundles
+                    .insert(recipe.clone(), Workshop::new(shelf()).make(recipe).await.map_err(|it| it.problem));
+                continue;
+            }
+            let (renderer, blocked) = renderers.entry((&recipe.source, &recipe.location)).or_insert_with(|| {
+                let stored =
+                    shelf().store().map(|store| ContentStore { owner: Owner::Platform(platform.clone()), ..store });
+                let renders = RenderShelf { platform: platform.clone(), stored };
+                (ReleaseRenderer::new(shelf(), renders, homes.clone().collect()), None::<Setback>)
+            });
+            for (cluster, member) in clusters.iter().filter_map(|cluster| members.get_key_value(cluster)) {
+                let situation = member.situation.clone().recalling(&member.journal, owner, recipe);
+                let made = match blocked.clone() {
+                    Some(setback) => Err(setback),
+                    None => renderer.render(recipe, &situation, None).await.map(|made| made.rendering),
+                };
+                *blocked = made.as_ref().err().filter(|setback| setback.is_general).cloned();
+                library.set_rendering(cluster, recipe, made.map_err(|setback| setback.problem));
+            }
         }
         libraries.insert(owner.name().clone(), library.into());
     }
     libraries
+}
+
+fn cache_file(name: &str) -> Option<PathBuf> {
+    let base = env::var_os("XDG_CACHE_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
+    Some(base.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("chandler/sources").join(name))
+}
+
+fn cached(name: &str) -> Option<Vec<u8>> {
+    fs::read(cache_file(name)?).ok()
+}
+
+/// A command works without a cache too.
+fn cache(name: &str, bytes: &[u8]) {
+    let Some((file, folder)) = cache_file(name).and_then(|file| Some((file.clone(), file.parent()?.to_owned()))) else {
+        return;
+    };
+    let write = || {
+        fs::create_dir_all(&folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
+        draft.write_all(bytes)?;
+        draft.persist(file).map_err(|it| it.error)
+    };
+    if let Err(error) = write() {
+        note(format!("warning: nothing is cached in {}: {error}", folder.display()));
+    }
+}
+
+impl Shelf for RenderShelf {
+    async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, Problem> {
+        match &self.stored {
+            Some(store) => store.get(name).await,
+            None => Ok(cached(&format!("{}-{name}", self.platform))),
+        }
+    }
+
+    async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Problem> {
+        self.stored.is_none().then(|| cache(&format!("{}-{name}", self.platform), bytes));
+        Ok(())
+    }
+
+    async fn secret(&self, name: &Name) -> Result<Value, Problem> {
+        Err(Problem::new(
+            Reason::FetchFailed,
+            format!("secretRef: a render needs no Secret, and has none called {name}"),
+        ))
+    }
 }
 
 impl CommandShelf<'_> {
@@ -74,40 +142,16 @@ impl CommandShelf<'_> {
             uid: None,
         })
     }
-
-    /// Services share what was fetched, but not what was generated.
-    fn file(&self, name: &str) -> Option<PathBuf> {
-        let base = env::var_os("XDG_CACHE_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
-        let folder = base.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("chandler/sources");
-        Some(folder.join(if name.starts_with("source-") {
-            name.to_owned()
-        } else {
-            format!("{}-{name}", self.service)
-        }))
-    }
 }
 
 impl Shelf for CommandShelf<'_> {
     async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, Problem> {
         let stored = if let Some(store) = self.store() { store.get(name).await? } else { None };
-        Ok(stored.or_else(|| fs::read(self.file(name)?).ok()))
+        Ok(stored.or_else(|| cached(name)))
     }
 
-    /// A command works without a cache too.
     async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Problem> {
-        let Some((file, folder)) = self.file(name).and_then(|file| Some((file.clone(), file.parent()?.to_owned())))
-        else {
-            return Ok(());
-        };
-        let write = || {
-            fs::create_dir_all(&folder)?;
-            let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-            draft.write_all(bytes)?;
-            draft.persist(file).map_err(|it| it.error)
-        };
-        if let Err(error) = write() {
-            note(format!("warning: nothing is cached in {}: {error}", folder.display()));
-        }
+        cache(name, bytes);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::LazyLock};
 
-use regex::bytes::Regex;
+use regex::bytes::{Regex, RegexSet};
 use serde_json::Value;
 
 use super::{
@@ -15,48 +15,92 @@ const MAX_NESTING: usize = 5;
 const MAX_DOMAINS: usize = 100_000;
 
 pub struct Chart {
-    pub package: Package,
-    /// The words in it that could be API groups.
-    domains: HashSet<Digest>,
-    /// It does more with the cluster's APIs than ask for one.
-    reads_all_apis: bool,
-    pub may_read_the_time: bool,
+    /// Of its archive.
+    pub digest: String,
+    pub uses: Uses,
+    pub has_crds: bool,
     /// Helm would fetch a URL, or read a file of this machine, to check the values.
     pub has_external_schema: bool,
+    /// The words in it that could be API groups.
+    domains: HashSet<Digest>,
 }
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
+/// What a chart may make use of, going by the words in it. What it does not name cannot change its result.
+#[derive(Clone, Copy, Default)]
+pub struct Uses(u16);
+
+#[derive(Clone, Copy)]
+pub enum Feature {
+    Random,
+    Time,
+    Encryption,
+    Lookup,
+    /// Whether it is an install or an upgrade.
+    Operation,
+    Version,
+    Apis,
+    /// It does more with the cluster's APIs than ask for one.
+    AllApis,
+}
+
+/// In the order of [`Feature`].
+const WORDS: [&str; 8] = [
+    r"\b(rand(AlphaNum|Alpha|Numeric|Ascii|Bytes|Int)|uuidv4|gen(CA|SelfSignedCert|SignedCert)(WithKey)?|genPrivateKey|htpasswd|bcrypt|encryptAES|shuffle)\b",
+    r"\{\{[^}]*\bnow\b",
+    r"\bencryptAES\b",
+    r"\{\{[^}]*\blookup\b",
+    r"Is(Install|Upgrade)|to(Yaml|Json)\s+\$?\.Release\b[^.]",
+    r"(?i:kubeversion)|\.Capabilities[^.]",
+    r"APIVersions|\.Capabilities[^.]",
+    r"\.APIVersions(?:[^.]|\.[^H])",
+];
+
+impl Uses {
+    fn with(self, text: &[u8]) -> Self {
+        static SET: LazyLock<RegexSet> =
+            LazyLock::new(|| RegexSet::new(WORDS.map(|it| format!("(?-u){it}"))).expect("the patterns are valid"));
+        Self(SET.matches(text).iter().fold(self.0, |all, at| all | 1 << at))
+    }
+
+    pub fn has(self, feature: Feature) -> bool {
+        self.0 & 1 << feature as u16 != 0
+    }
+
+    /// Whether two renders of one input may differ by more than their order.
+    pub fn may_vary(self) -> bool {
+        self.has(Feature::Random) || self.has(Feature::Time)
+    }
 }
 
 /// The last two labels of each dotted word.
 fn domains(text: &[u8]) -> impl Iterator<Item = Digest> {
-    static DOMAIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)(?:[a-z0-9-]+\.)*([a-z0-9-]+\.[a-z0-9-]+)"));
-    DOMAIN.captures_iter(text).map(|found| Digest::of([&found[1]]))
+    static DOMAIN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)[a-z0-9-]+(?:\.[a-z0-9-]+)+").expect("the pattern is valid"));
+    DOMAIN.find_iter(text).map(|found| Digest::of(found.as_bytes().rsplit(|byte| *byte == b'.').take(2)))
+}
+
+/// Whether a file of a chart, or of what Helm writes for it, lies in the `crds/` of the chart or of a subchart.
+pub fn is_in_crds(path: &str) -> bool {
+    let mut folders = path.split('/').skip(1).step_by(2);
+    folders.find(|folder| *folder != "charts") == Some("crds")
 }
 
 impl Chart {
-    pub fn read(package: Package) -> Result<Self, Setback> {
-        let Package { digest, bytes } = package;
-        let package = Package { digest, bytes: Vec::new() };
-        let mut chart = Self {
-            package,
-            domains: HashSet::new(),
-            reads_all_apis: false,
-            may_read_the_time: false,
-            has_external_schema: false,
-        };
-        chart.scan(&bytes, &mut UnpackingBudget::default(), MAX_NESTING)?;
-        chart.package.bytes = bytes;
+    pub fn read(package: &Package) -> Result<Self, Setback> {
+        let (uses, has_crds, has_external_schema, domains) = Default::default();
+        let mut chart = Self { digest: package.digest.clone(), uses, has_crds, has_external_schema, domains };
+        chart.scan(&package.bytes, &mut UnpackingBudget::default(), MAX_NESTING)?;
         Ok(chart)
     }
 
     fn scan(&mut self, bytes: &[u8], budget: &mut UnpackingBudget, nesting: usize) -> Result<(), Setback> {
-        static ALL_APIS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\.APIVersions(?:[^.]|\.[^H])"));
-        static NOW: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\{\{[^}]*\bnow\b"));
         let nesting =
             nesting.checked_sub(1).ok_or_else(|| Setback::invalid("its subcharts nest too deep: check the chart"))?;
-        for (path, content) in archive::files(bytes, budget, |path| !path.ends_with(".md"))? {
+        let is_wanted = |path: &str| {
+            self.has_crds |= is_in_crds(path);
+            !path.ends_with(".md") && !is_in_crds(path)
+        };
+        for (path, content) in archive::files(bytes, budget, is_wanted)? {
             if path.ends_with(".tgz") && path.contains("/charts/") {
                 self.scan(&content, budget, nesting)?;
             } else if path.ends_with("values.schema.json") {
@@ -66,23 +110,29 @@ impl Chart {
                 self.has_external_schema |= schema.map_or(true, |BoundedJson(schema)| refers_outside(&schema));
             } else {
                 self.domains.extend(domains(&content).take(MAX_DOMAINS.saturating_sub(self.domains.len())));
-                self.reads_all_apis |= ALL_APIS.is_match(&content) || self.domains.len() >= MAX_DOMAINS;
-                self.may_read_the_time |= NOW.is_match(&content);
+                self.uses = self.uses.with(&content);
             }
         }
         Ok(())
     }
 
-    /// Without the APIs that neither the chart nor its values mention, so that clusters which differ only in those
-    /// share one render.
+    /// A value may be a template too.
+    pub fn uses_with(&self, values: &str) -> Uses {
+        self.uses.with(values.as_bytes())
+    }
+
+    /// Without what neither the chart nor its values mention, so that clusters which differ only in that share one render.
     pub fn relevant(&self, capabilities: &Capabilities, values: &str) -> Capabilities {
-        let in_values: HashSet<_> = domains(values.as_bytes()).collect();
+        let (uses, in_values) = (self.uses_with(values), domains(values.as_bytes()).collect::<HashSet<_>>());
+        let reads_all = uses.has(Feature::AllApis) || self.domains.len() >= MAX_DOMAINS;
         let is_relevant = |api: &str| {
             let domain = domains(api.split('/').next().unwrap_or_default().as_bytes()).next();
-            self.reads_all_apis || domain.is_none_or(|it| self.domains.contains(&it) || in_values.contains(&it))
+            reads_all || domain.is_none_or(|it| self.domains.contains(&it) || in_values.contains(&it))
         };
-        let apis = capabilities.apis.iter().filter(|api| is_relevant(api)).cloned().collect();
-        Capabilities { version: capabilities.version.clone(), apis }
+        let apis =
+            capabilities.apis.iter().filter(|api| uses.has(Feature::Apis) && is_relevant(api)).cloned().collect();
+        let version = if uses.has(Feature::Version) { capabilities.version.clone() } else { Default::default() };
+        Capabilities { version, apis }
     }
 }
 

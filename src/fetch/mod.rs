@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! Recipe ─> shelf (what was fetched before) ─┬─> archive ─> documents ─> Bundle
-//!            └─> http, oci, repository ──────┴─> chart ─> helm, twice ─┘
+//!            └─> http, oci, repository ──────┴─> release ─> helm ──────┘
 //! ```
 //!
 //! What a server sends is untrusted. Each step has a limit of bytes and of time, and no message quotes an answer.
@@ -18,6 +18,7 @@ mod index;
 mod kustomization;
 mod oci;
 mod package;
+mod release;
 mod repository;
 mod revisions;
 mod room;
@@ -30,6 +31,7 @@ mod yaml;
 pub use content::{SOURCE_PREFIX, content_name};
 pub use credentials::SourceCredentials;
 pub use package::{Package, download, latest_version};
+pub use release::{MemberRender, RecordName, ReleaseRenderer, Situation};
 pub use setback::Setback;
 pub use shelf::Shelf;
 pub use store::ContentStore;

@@ -1,4 +1,5 @@
-//! One service's or class's shelf on the provisioner: Secrets in the operator's namespace. This is a stored format.
+//! The shelf of one service or class, or of a Platform's renders: Secrets in the operator's namespace on the provisioner.
+//! This is a stored format.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -40,12 +41,20 @@ impl ContentStore {
     }
 
     pub(super) fn secret_name(&self, name: &str, part: usize) -> String {
-        let prefix = if matches!(self.owner, Owner::Class(_)) { "class." } else { "" };
+        let prefix = match self.owner {
+            Owner::Class(_) => "class.",
+            Owner::Platform(_) => "platform.",
+            _ => "",
+        };
         format!("chandler-{prefix}{}-{name}-{part}", self.owner.name())
     }
 
     fn owner_label(&self) -> &'static str {
-        if matches!(self.owner, Owner::Class(_)) { keys::CLASS } else { keys::SERVICE }
+        match self.owner {
+            Owner::Class(_) => keys::CLASS,
+            Owner::Platform(_) => keys::RENDERS,
+            _ => keys::SERVICE,
+        }
     }
 
     /// By which the cluster deletes an object with the owner.
@@ -65,20 +74,29 @@ impl ContentStore {
         found.map_err(|failure| self.failed(secret, &failure))
     }
 
-    /// Deletes all content whose name begins like this, but for `names`. Each UID goes into `discarded` first, so that
-    /// the Secret is not put back.
+    /// Deletes all content whose name begins like this, but for `names`.
     pub async fn keep_only(
         &self,
         prefix: &str,
         names: &BTreeSet<String>,
         discarded: &Mutex<HashSet<Name>>,
     ) -> Result<(), Failure> {
+        self.retain(|name, _| !name.starts_with(prefix) || names.contains(name), discarded).await
+    }
+
+    /// Deletes the content that `keeps` does not, given its name and when it was first stored. Each UID goes into
+    /// `discarded` first, so that the Secret is not put back.
+    pub async fn retain(
+        &self,
+        mut keeps: impl FnMut(&str, Option<jiff::Timestamp>) -> bool,
+        discarded: &Mutex<HashSet<Name>>,
+    ) -> Result<(), Failure> {
         let params = ListParams::default().labels(&format!("{}={}", self.owner_label(), self.owner.name()));
         let list = request::fetch(&self.client, self.secrets().list_metadata(&params)).await?;
-        let is_unneeded = |secret: &&Value| {
-            label(secret, keys::CONTENT).is_some_and(|it| it.starts_with(prefix) && !names.contains(it))
-        };
-        for secret in items(&list["items"]).filter(is_unneeded) {
+        for secret in items(&list["items"]) {
+            if label(secret, keys::CONTENT).is_none_or(|name| keeps(name, secret.created())) {
+                continue;
+            }
             discarded.lock().insert(secret.uid().into());
             match request::fetch(&self.client, self.secrets().delete(secret.name(), &DeleteParams::default())).await {
                 Err(failure) if failure.cause != Cause::NotFound => return Err(failure),

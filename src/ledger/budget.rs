@@ -61,7 +61,7 @@ impl Budget {
             self.held.0.retain(may_remain);
             let unchecked = self.unchecked.get_or_insert_with(|| inputs.listed.members.keys().cloned().collect());
             let needs_approval = |deletion: &Deletion| match deletion.subject {
-                Subject::Volumes(_) => true,
+                _ if deletion.subject.needs_approval() => true,
                 Subject::Copies(_) => unchecked.contains(&deletion.cluster),
                 _ => is_of_a_slip(deletion, plan),
             };

@@ -60,7 +60,10 @@ impl Membership {
             index: number("index"),
             last_index: number("lastIndex").unwrap_or(0),
             kinds: kinds.map(|kind| kind.to_owned().into()).collect(),
-            journal: text("journal").and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default(),
+            journal: Arc::new(Journal {
+                releases: text("releases").and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default(),
+                ..text("journal").and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default()
+            }),
             notes: Notes {
                 serial: text("serial").and_then(Serial::parse),
                 primary: text("primary").filter(|name| is_dns_label(name)).map(Name::new),
@@ -128,6 +131,7 @@ impl Membership {
         }
         let Notes { serial, primary, stops } = &self.notes;
         let notes = [
+            ("releases", (!self.journal.releases.is_empty()).then(|| json!(self.journal.releases).to_string())),
             ("serial", serial.map(|it| it.to_string())),
             ("primary", primary.as_ref().map(Name::to_string)),
             ("rollouts", (!stops.is_empty()).then(|| json!(stops).to_string())),

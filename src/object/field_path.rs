@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{api::Name, json::items};
 
 /// A JSON pointer. In a list, a step is a position, an item's `name`, or `*`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FieldPath(Vec<Name>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,6 +16,8 @@ pub struct KeptField {
     pub path: FieldPath,
     /// It stays away once someone has removed it.
     pub may_be_removed: bool,
+    /// A chart made it up, so it gives way to a new version of the generated values.
+    pub is_generated: bool,
 }
 
 /// What the live object has at a place of the manifest.
@@ -47,6 +50,52 @@ impl FieldPath {
             [] | ["" | "*" | "apiVersion" | "kind" | "metadata", ..] => false,
             _ => true,
         }
+    }
+
+    pub(crate) fn starts_with(&self, step: &str) -> bool {
+        self.0.first().is_some_and(|first| first == step)
+    }
+
+    /// Whether it lies in the metadata of the object, or of a template in it.
+    pub(crate) fn is_in_metadata(&self) -> bool {
+        self.0.split_last().is_some_and(|(_, parents)| parents.iter().any(|step| step == "metadata"))
+    }
+
+    /// Each string of a value, with the path that names it alone.
+    pub(crate) fn strings(value: &Value) -> Vec<(Self, &str)> {
+        fn collect<'v>(node: &'v Value, path: &mut Vec<Name>, found: &mut Vec<(FieldPath, &'v str)>) {
+            let children: Vec<(Name, &Value)> = match node {
+                Value::String(text) => return found.push((FieldPath(path.clone()), text)),
+                Value::Object(map) => map.iter().map(|(key, child)| (key.into(), child)).collect(),
+                Value::Array(list) => {
+                    let names: std::collections::HashSet<_> = list.iter().filter_map(name_of).collect();
+                    let step = |at: usize, item| {
+                        if names.len() == list.len() { step_to(at, item) } else { at.to_string().into() }
+                    };
+                    list.iter().enumerate().map(|(at, item)| (step(at, item), item)).collect()
+                }
+                _ => return,
+            };
+            for (step, child) in children {
+                path.push(step);
+                collect(child, path, found);
+                path.pop();
+            }
+        }
+        let mut found = Vec::new();
+        collect(value, &mut Vec::new(), &mut found);
+        found
+    }
+
+    /// With a position in place of each item's name.
+    #[must_use]
+    pub(crate) fn by_position(&self, object: &Value) -> Self {
+        let mut node = object;
+        Self::new(self.0.iter().map(|step| {
+            let at = items(node).enumerate().position(|(at, item)| selects(step, at, item));
+            node = at.map_or(&node[step.as_str()], |at| &node[at]);
+            at.map_or(step.clone(), |at| at.to_string().into())
+        }))
     }
 
     /// The first value that it names.
@@ -91,6 +140,10 @@ impl fmt::Display for FieldPath {
 }
 
 impl KeptField {
+    pub fn new(path: FieldPath) -> Self {
+        Self { path, may_be_removed: false, is_generated: false }
+    }
+
     /// Gives the manifest the live object's value.
     pub fn carry_over(&self, manifest: &mut Value, live: &Value) {
         walk(&self.path.0, manifest, Some(live), &mut |stated, counterpart| {
@@ -104,6 +157,11 @@ impl KeptField {
 
 fn name_of(item: &Value) -> Option<&str> {
     item["name"].as_str()
+}
+
+fn step_to(at: usize, item: &Value) -> Name {
+    let is_plain = |name: &&str| *name != "*" && name.parse::<usize>().is_err();
+    name_of(item).filter(is_plain).map_or_else(|| at.to_string().into(), Name::new)
 }
 
 fn selects(step: &str, at: usize, item: &Value) -> bool {
@@ -154,10 +212,7 @@ fn compare(one: &Value, other: &Value, path: &mut Vec<Name>, found: &mut Vec<Fie
             one.iter().zip(other.values()).map(|((key, one), other)| (key.into(), one, other)).collect()
         }
         (Value::Array(one), Value::Array(other)) if one.iter().map(name_of).eq(other.iter().map(name_of)) => {
-            let is_plain = |name: &&str| *name != "*" && name.parse::<usize>().is_err();
-            let step =
-                |at: usize, item| name_of(item).filter(is_plain).map_or_else(|| at.to_string().into(), Name::new);
-            one.iter().zip(other).enumerate().map(|(at, (one, other))| (step(at, one), one, other)).collect()
+            one.iter().zip(other).enumerate().map(|(at, (one, other))| (step_to(at, one), one, other)).collect()
         }
         _ => return found.push(FieldPath(path.clone())),
     };
@@ -179,7 +234,7 @@ mod tests {
     }
 
     fn carried(pointer: &str, may_be_removed: bool, mut manifest: Value, live: &Value) -> Value {
-        KeptField { path: FieldPath::parse(pointer), may_be_removed }.carry_over(&mut manifest, live);
+        KeptField { may_be_removed, ..KeptField::new(FieldPath::parse(pointer)) }.carry_over(&mut manifest, live);
         manifest
     }
 

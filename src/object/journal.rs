@@ -5,17 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Owner};
+use super::{Digest, Owner, ReleaseState};
 use crate::api::Name;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Journal(pub(crate) BTreeMap<Owner, JournalEntry>);
+#[serde(transparent)]
+pub struct Journal {
+    pub(crate) owners: BTreeMap<Owner, JournalEntry>,
+    /// By their ids. A membership stores them under a key of their own.
+    #[serde(skip)]
+    pub(crate) releases: BTreeMap<Digest, ReleaseState>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct JournalEntry {
-    /// For each Job and hook, by the digest of its key, the version that has run. For each chart, the revision with
-    /// which it was installed. For each copy that restarts workloads, the content with which they run.
+    /// For each Job and hook, by the digest of its key, the version that has run. For each copy that restarts
+    /// workloads, the content with which they run. Chandler 0.2 also noted each chart here.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub done: BTreeMap<Digest, Digest>,
     /// It orders the owner's withdrawal, when its spec may be gone.
@@ -25,14 +31,14 @@ pub(crate) struct JournalEntry {
 
 impl Journal {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.owners.is_empty()
     }
 
     pub(crate) fn done(&self, owner: &Owner, id: Digest) -> Option<Digest> {
-        self.0.get(owner)?.done.get(&id).copied()
+        self.owners.get(owner)?.done.get(&id).copied()
     }
 
     pub(crate) fn note(&mut self, owner: &Owner, id: Digest, version: Digest) {
-        self.0.entry(owner.clone()).or_default().done.insert(id, version);
+        self.owners.entry(owner.clone()).or_default().done.insert(id, version);
     }
 }

@@ -188,7 +188,7 @@ impl From<Kind> for String {
 }
 
 /// One object of a cluster. Keys sort by namespace, so the objects of one namespace are a range.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key {
     /// Empty for a cluster-scoped object.
     pub namespace: Name,

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Delivered, Digest, Fields, Key, Kind, Record, Tag, annotation, host_digest, hosts, is_terminating, label,
-    managers::has_co_managers, other_manager, resource_version, short,
+    ChartLabel, Delivered, Digest, Fields, Key, Kind, Record, Tag, annotation, host_digest, hosts, is_terminating,
+    label, managers::has_co_managers, other_manager, resource_version, short,
 };
 use crate::{
     api::{Name, Side, keys},
@@ -19,6 +19,8 @@ use crate::{
 const MAX_RECORD_BYTES: usize = 256 << 10;
 /// The annotation, and its value, with which Helm never deletes an object.
 pub const HELM_POLICY: (&str, &str) = ("helm.sh/resource-policy", "keep");
+/// The annotation that makes an object of a chart a hook.
+pub const HELM_HOOK: &str = "helm.sh/hook";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Live {
@@ -57,6 +59,8 @@ pub struct Live {
     pub delivered: Option<Box<Delivered>>,
     /// For a Gateway, a digest of each host that it serves.
     pub hosts: Box<[Digest]>,
+    /// For a CRD, the chart whose `crds/` it came from.
+    pub chart: Option<Box<ChartLabel>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,7 +70,7 @@ pub enum Ending {
 }
 
 impl Ending {
-    fn read(kind: &Kind, object: &Value) -> Option<Self> {
+    pub(crate) fn read(kind: &Kind, object: &Value) -> Option<Self> {
         let word = match (kind.group(), kind.name()) {
             ("batch", "Job") => {
                 object.conditions().find(|it| it.is_true() && matches!(it.type_, "Complete" | "Failed"))?.type_
@@ -156,6 +160,10 @@ impl Live {
                 .map(|(issued, expires)| Lifetime { issued, expires }),
             delivered: Delivered::read(object).map(Box::new),
             hosts: hosts(&key.kind, object).map(|host| host_digest(&host)).collect(),
+            chart: annotation(object, keys::CHART)
+                .filter(|_| key.kind == Kind::Definition)
+                .and_then(ChartLabel::parse)
+                .map(Box::new),
         }
     }
 }

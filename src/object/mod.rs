@@ -2,6 +2,7 @@
 //! little that is remembered of it between watch events. Nothing here does I/O.
 
 mod allowance;
+mod chart_label;
 mod delivered;
 mod digest;
 pub(crate) mod failure;
@@ -16,6 +17,7 @@ pub(crate) mod managers;
 mod metadata;
 mod problem;
 mod record;
+mod release;
 pub(crate) mod remedy;
 mod seal;
 pub(crate) mod secret;
@@ -24,6 +26,7 @@ mod signing;
 pub(crate) mod volume;
 
 pub(crate) use allowance::Allowance;
+pub use chart_label::ChartLabel;
 pub(crate) use delivered::{Delivered, Restart, SourceVersion, foreign_keys};
 pub use digest::Digest;
 pub(crate) use failure::{Cause, Failure};
@@ -34,11 +37,12 @@ pub use journal::Journal;
 pub use key::{Key, Kind};
 pub(crate) use known::{Known, KnownStamp};
 pub use live::{Ending, Lifetime, Live, Stamp};
-pub(crate) use live::{HELM_POLICY, Provenance};
+pub(crate) use live::{HELM_HOOK, HELM_POLICY, Provenance};
 pub(crate) use metadata::short;
 pub use metadata::{LastWriter, annotation, is_terminating, label, other_manager, resource_version};
 pub use problem::Problem;
 pub use record::{Class, ExclusiveRoles, Grant, Owner, Record, Share};
+pub use release::{ChartInput, Operation, ReleaseStage, ReleaseState, RenderMode, RunningHook, release_id};
 pub(crate) use remedy::{CHECK_THE_SERVER, explain, explain_declared};
 pub(crate) use seal::Seal;
 pub(crate) use secret::secret_data;

@@ -7,7 +7,7 @@ use crate::api::{Name, Reason};
 /// Twenty of these must fit in a status, and one in an Event's note.
 const MAX_MESSAGE: usize = 900;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Problem {
     pub reason: Reason,
     pub cluster: Option<Name>,

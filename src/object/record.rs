@@ -162,6 +162,9 @@ pub struct Record {
     /// For an account: each owner's grant, which cannot grow while that owner is suspended or in doubt.
     #[serde(default, skip_serializing_if = "is_default")]
     pub grants: BTreeMap<Owner, Grant>,
+    /// For the Secret that holds a release's delete hooks: their SHA-256.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hooks: Option<Name>,
 }
 
 impl Record {
@@ -174,6 +177,7 @@ impl Record {
             seats: ExclusiveRoles::default(),
             shares: BTreeMap::new(),
             grants: BTreeMap::new(),
+            hooks: None,
         }
     }
 

@@ -127,7 +127,7 @@ impl Preview<'_> {
         self.plan
             .owners
             .iter()
-            .filter(|(_, it)| it.sources.as_ref().is_some_and(|it| it.has_charts))
+            .filter(|(_, it)| it.sources.as_ref().is_some_and(|it| it.has_charts()))
             .filter_map(warning)
             .collect()
     }

@@ -10,9 +10,10 @@ use crate::{
     api::{ManagedNamespaceSpec, Name, NamespaceClassSpec, OptionalServiceSpec, PlatformSpec, Reason},
     inputs::{OwnKind, Parsed, Resource, Snapshot, Surroundings, plan_with_holders},
     ledger::Ledger,
-    object::{Key, Owner, Problem, Served},
+    object::{Key, Operation, Owner, Problem, Served},
     plan::{
-        self, Accounts, Assignment, Desired, Endpoint, Fleet, Library, Merged, Plan, Source, Spec, Standing, Target,
+        self, Accounts, Assignment, DeleteHooks, Desired, Endpoint, Fleet, Library, Merged, Plan, Source, Spec,
+        Standing, Target,
     },
 };
 
@@ -115,7 +116,9 @@ impl<'a> Preview<'a> {
     /// The desired objects of one cluster. Conflicts are added to `problems`.
     pub fn desired(&self, target: &Target, problems: &mut Vec<(Owner, Problem)>) -> Vec<(Key, Box<Desired>)> {
         let mut objects = Vec::new();
-        for (key, claims) in self.plan.claims(target) {
+        // Only the operator would run the hooks of a rollback or an uninstall.
+        let claims = self.plan.claims_with_hooks(target, &[Operation::Install, Operation::Upgrade]);
+        for (key, claims) in claims.into_iter().filter(|(key, _)| DeleteHooks::release_of(key).is_none()) {
             let mut blame = |problem: Problem| {
                 problems.extend(claims.iter().map(|claim| (claim.owner.clone(), problem.clone().on(&target.name()))));
             };

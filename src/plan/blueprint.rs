@@ -34,6 +34,8 @@ pub struct Blueprint {
     pub classes: Vec<Name>,
     /// A team has asked for it, or it has more than one class would give it by default.
     pub is_customised: bool,
+    /// An undo has brought this revision back.
+    pub is_rollback: bool,
     pub enabled: bool,
     pub suspended: bool,
     pub mode: Mode,
@@ -107,6 +109,7 @@ impl Blueprint {
             request: None,
             classes: Vec::new(),
             is_customised: true,
+            is_rollback: false,
             wait: false,
             enabled: true,
             suspended: false,

@@ -1,22 +1,21 @@
 //! The objects of one source, checked and ready to be claimed.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
 use serde_json::Value;
 
 use super::{
-    Body,
-    hooks::HookTiming,
-    manifest::{Manifest, is_run, unlisted},
+    Body, HookSettings,
+    manifest::{Manifest, unlisted},
 };
 use crate::{
     api::{Name, Reason, keys},
     clip::one_line,
-    json::ObjectExt,
-    object::{Class, ExclusiveRoles, FieldPath, Key, Kind, Problem, annotation},
+    json::{Meta, ObjectExt, items},
+    object::{ChartLabel, Class, Digest, ExclusiveRoles, FieldPath, HELM_HOOK, Key, Kind, Problem, annotation},
 };
 
 const MAX_OBJECTS: usize = 5000;
@@ -38,8 +37,9 @@ pub struct Bundle {
 pub(super) struct BundleItem {
     pub key: Key,
     pub body: Body,
-    /// Only a chart's objects have one.
-    pub timing: Option<HookTiming>,
+    pub hook: Option<HookSettings>,
+    pub is_from_crds: bool,
+    /// The fields whose values on the member count.
     pub generated: Vec<FieldPath>,
 }
 
@@ -48,7 +48,9 @@ pub(crate) struct BundleBuilder {
     bundle: Bundle,
     namespace: Name,
     is_chart: bool,
-    positions: BTreeMap<Key, usize>,
+    /// The chart whose `crds/` are being added.
+    pub crds_of: Option<ChartLabel>,
+    positions: HashMap<(Key, Option<HookSettings>), usize>,
     cluster_scoped: BTreeSet<Kind>,
     bytes: usize,
 }
@@ -63,7 +65,54 @@ impl Bundle {
     }
 
     pub(crate) fn manifests(&self) -> impl Iterator<Item = Value> {
-        self.items.iter().map(|item| Manifest::of(String::new(), &item.key, &item.body).value)
+        self.items.iter().map(BundleItem::manifest)
+    }
+
+    pub(crate) fn content_digest(&self) -> Digest {
+        let content = |item: &BundleItem| match item.body.object() {
+            Some(object) => Digest::of([&object.digest.bytes()[..], item.body.version().as_bytes()]),
+            None => Digest::of([item.manifest().to_string()]),
+        };
+        let digests: BTreeSet<_> = self.items.iter().map(|item| [item.key.digest(), content(item)]).collect();
+        Digest::of(digests.into_iter().flatten().map(Digest::bytes))
+    }
+
+    pub(crate) fn content_of(&self, key: &Key) -> Option<Value> {
+        Some(self.items.iter().find(|item| item.key == *key)?.body.object()?.content())
+    }
+
+    /// The API version in which an object is written, without its group.
+    pub(crate) fn version_of(&self, key: &Key) -> Option<&str> {
+        Some(self.items.iter().find(|item| item.key == *key)?.body.version())
+    }
+
+    /// The objects whose being there shows that the release is: those that an uninstall deletes. Workloads are first.
+    pub(crate) fn witnesses(&self) -> Vec<&Key> {
+        let is_witness = |item: &&BundleItem| {
+            let stays =
+                || item.body.object().is_none_or(|it| annotation(&it.content(), keys::PRUNE) == Some("disabled"));
+            item.hook.is_none() && !item.key.kind.is_precious() && !item.key.is_default_account() && !stays()
+        };
+        let mut keys: Vec<_> = self.items.iter().filter(is_witness).map(|item| &item.key).collect();
+        keys.sort_by_key(|key| (!key.kind.is_workload(), key.kind.is_custom(), key.namespace.is_empty()));
+        keys
+    }
+
+    /// The APIs that its CRDs bring, such as `example.com/v1` and `example.com/v1/Widget`: those of `crds/`, and all.
+    pub(crate) fn defined_apis(&self) -> [BTreeSet<Name>; 2] {
+        let [mut of_crds, mut all] = [BTreeSet::new(), BTreeSet::new()];
+        for item in self.items.iter().filter(|item| item.key.kind == Kind::Definition) {
+            let manifest = item.manifest();
+            let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+            let (group, kind) = (text(&manifest.spec()["group"]), text(&manifest.spec()["names"]["kind"]));
+            for version in items(&manifest.spec()["versions"]).filter(|it| it["served"] == true) {
+                let api = format!("{group}/{}", text(&version["name"]));
+                let apis = [Name::from(format!("{api}/{kind}")), api.into()];
+                of_crds.extend(apis.iter().filter(|_| item.is_from_crds).cloned());
+                all.extend(apis);
+            }
+        }
+        [of_crds, all]
     }
 
     /// `whole` is made from every file of the folder, listed or not.
@@ -76,11 +125,56 @@ impl Bundle {
     }
 }
 
+impl BundleItem {
+    /// `field` begins any message.
+    pub fn of_chart(field: String, manifest: Value, is_from_crds: bool) -> Result<Self, Problem> {
+        let hook = HookSettings::read(&manifest).filter(|_| !is_from_crds);
+        let item = Self::new(Manifest::new(field, manifest, Class::Resource))?;
+        // A Namespace is shared with other owners, so it is never a hook.
+        Ok(Self { hook: hook.filter(|_| item.key.kind != Kind::Namespace), is_from_crds, ..item })
+    }
+
+    fn new(manifest: Manifest) -> Result<Self, Problem> {
+        let (key, body) = manifest.claim(ExclusiveRoles::default()).map_err(|it| invalid_content(it.message))?;
+        Ok(Self { key, body, hook: None, is_from_crds: false, generated: Vec::new() })
+    }
+
+    /// A chart may have an object once as it stays, and once for each hook.
+    pub fn identity(&self) -> (&Key, Option<&HookSettings>) {
+        (&self.key, self.hook.as_ref())
+    }
+
+    pub fn manifest(&self) -> Value {
+        Manifest::of(String::new(), &self.key, &self.body).value
+    }
+
+    pub fn edit(&mut self, change: impl FnOnce(&mut Self, &mut Value)) {
+        let Body::Object(object) = self.body.clone() else { return };
+        let mut content = object.content();
+        change(self, &mut content);
+        self.body = Body::Object(object.with_content(&content).into());
+    }
+}
+
+/// Reads an object as Helm's client and the API server do between them.
+fn make_lenient(object: &mut Value) {
+    let entries =
+        ["/data", "/stringData"].into_iter().filter(|_| (object.api_version(), object.kind()) == ("v1", "Secret"));
+    for map in entries.chain(["/metadata/labels", "/metadata/annotations"]).collect::<Vec<_>>() {
+        let values = object.pointer_mut(map).and_then(Value::as_object_mut).into_iter().flat_map(|it| it.values_mut());
+        values.filter(|value| value.is_null()).for_each(|value| *value = "".into());
+    }
+    if let Some(prefix) = object.metadata()["generateName"].as_str().filter(|_| object.name().is_empty()) {
+        let name = format!("{prefix}{:.5}", Digest::of([object.to_string()]).to_string());
+        object.set_meta(Meta::Name, name);
+    }
+}
+
 impl BundleBuilder {
     pub fn new(digest: &str, namespace: &Name, is_chart: bool) -> Self {
         let bundle = Bundle { digest: digest.to_owned(), items: Vec::new(), unlisted: Vec::new(), notes: Vec::new() };
         let (positions, cluster_scoped) = Default::default();
-        Self { bundle, namespace: namespace.clone(), is_chart, positions, cluster_scoped, bytes: 0 }
+        Self { bundle, namespace: namespace.clone(), is_chart, crds_of: None, positions, cluster_scoped, bytes: 0 }
     }
 
     pub fn note(&mut self, note: String) {
@@ -119,38 +213,43 @@ impl BundleBuilder {
             self.cluster_scoped
                 .insert(Kind::new(&text(&object.spec()["group"]), &text(&object.spec()["names"]["kind"])));
         }
-        let timing = self.is_chart.then(|| HookTiming::read(&object, is_definition, is_run(&object)));
-        if timing == Some(None) {
-            let hook = annotation(&object, "helm.sh/hook").unwrap_or_default();
+        if self.is_chart {
+            make_lenient(&mut object);
+        }
+        if self.is_chart && self.crds_of.is_none() && HookSettings::read(&object).is_some_and(|it| it.events.is_empty())
+        {
+            let hook = annotation(&object, HELM_HOOK).unwrap_or_default();
             self.note(format!("{subject} is left out, since it is a {hook} hook"));
             return Ok(());
         }
         if annotation(&object, "helm.sh/resource-policy") == Some("keep") {
             object.set_annotation(keys::PRUNE, "disabled");
         }
+        if let Some(chart) = self.crds_of.as_ref().filter(|_| is_definition) {
+            object.set_annotation(keys::CHART, chart.to_string());
+        }
         let mut manifest = Manifest::new(format!("{file}: {subject}: "), object, Class::Resource);
         manifest.default_namespace(&self.namespace);
-        let (key, body) = manifest.claim(ExclusiveRoles::default()).map_err(|it| invalid_content(it.message))?;
-        self.bytes += body.size();
+        let item = match self.is_chart {
+            true => BundleItem::of_chart(manifest.field, manifest.value, self.crds_of.is_some() && is_definition)?,
+            false => BundleItem::new(manifest)?,
+        };
+        self.bytes += item.body.size();
         if self.bytes > MAX_BYTES || self.bundle.items.len() >= MAX_OBJECTS {
             let most = format!("more than {MAX_OBJECTS} objects or {} MiB", MAX_BYTES >> 20);
             return Err(invalid_content(format!("it has {most}: choose a part of it")));
         }
-        self.insert(BundleItem { key, body, timing: timing.flatten(), generated: Vec::new() });
+        self.insert(item);
         Ok(())
     }
 
-    /// As with kubectl, the last of an object counts. But a hook does not replace the object that stays.
-    fn insert(&mut self, mut item: BundleItem) {
-        let at = *self.positions.entry(item.key.clone()).or_insert(self.bundle.items.len());
-        let Some(first) = self.bundle.items.get_mut(at) else { return self.bundle.items.push(item) };
-        if let Some((earlier, later)) = first.timing.zip(item.timing) {
-            item.timing = Some(earlier.and(later));
-            if later.is_hook && !earlier.is_hook {
-                item.body = first.body.clone();
-            }
+    /// As with kubectl, the last of an object counts.
+    fn insert(&mut self, item: BundleItem) {
+        let at = *self.positions.entry((item.key.clone(), item.hook.clone())).or_insert(self.bundle.items.len());
+        match self.bundle.items.get_mut(at) {
+            Some(first) => *first = item,
+            None => self.bundle.items.push(item),
         }
-        *first = item;
     }
 
     pub fn finish(mut self) -> Result<Arc<Bundle>, Problem> {

@@ -6,9 +6,10 @@ use std::{sync::Arc, time::Duration};
 use serde_json::Value;
 use smol_str::format_smolstr;
 
-use super::{ChartStep, SecretCopy};
+use super::{ChartRole, ChartStep, HookTask, SecretCopy};
 use crate::{
-    api::Name,
+    api::{Name, keys},
+    json::ObjectExt,
     object::{Class, Digest, ExclusiveRoles, Grant, KeptField, Key, Kind, Owner, Share},
 };
 
@@ -24,7 +25,7 @@ pub struct Claim {
 }
 
 impl Claim {
-    pub(super) fn new(owner: &Owner, body: Body) -> Self {
+    pub(crate) fn new(owner: &Owner, body: Body) -> Self {
         Self { owner: owner.clone(), body, clusters: Arc::default() }
     }
 }
@@ -54,7 +55,7 @@ impl Body {
     }
 
     /// Its API version, without the group.
-    pub(super) fn version(&self) -> &str {
+    pub(crate) fn version(&self) -> &str {
         match self.object().map(|object| &object.version) {
             Some(Version::Exactly(version)) => version,
             _ => "v1",
@@ -143,9 +144,20 @@ impl Object {
         Self { digest, kept: self.kept.iter().cloned().chain(fields).collect(), ..self.clone() }
     }
 
-    /// Whether it is over once it has run, or has served the hooks that run.
-    pub(crate) fn happens_once(&self) -> bool {
-        self.is_run || self.step.as_ref().is_some_and(|step| step.timing.is_transient)
+    pub(crate) fn role(&self) -> Option<&ChartRole> {
+        self.step.as_ref().map(|step| &step.role)
+    }
+
+    pub(crate) fn hook_task(&self) -> Option<HookTask> {
+        if let ChartRole::Hook(task) = self.role()? { Some(*task) } else { None }
+    }
+
+    /// For one `run` of a hook. It is let go afterwards, since Helm does not manage hooks either.
+    pub(crate) fn as_hook(&self, run: Digest, step: ChartStep) -> Self {
+        let mut content = self.content();
+        content.set_annotation(keys::PRUNE, "disabled");
+        let digest = Digest::of([self.digest, run].map(Digest::bytes));
+        Self { digest, wait: self.is_run, step: Some(step.into()), ..self.with_content(&content) }
     }
 
     pub fn content(&self) -> Value {

@@ -1,6 +1,5 @@
 //! What one ManagedNamespace or OptionalService wants across the fleet.
 
-use internment::ArcIntern;
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     rc::Rc,
@@ -8,13 +7,15 @@ use std::{
 };
 
 use super::{
-    Assignment, Body, Capabilities, Claim, ClassPlacement, Library, Member, SourcePlan, Standing, Unit, assignment,
+    Assignment, Body, Claim, ClassPlacement, Library, Member, SourcePlan, Standing, Unit, assignment,
     blueprint::{Blueprint, Origin},
+    chart::SharedValues,
     context::Context,
     copy::Secrets,
     edits::{EditTracker, ServiceEdits},
     entries::EntryText,
     gateway::Listener,
+    library::Renderings,
     part::RenderError,
     placement::{self, Placed},
     render::{Evaluation, Evaluator, Objects},
@@ -170,8 +171,9 @@ struct IntentBuilder<'a> {
     library: &'a Library,
     sources: SourcePlan,
     edits: EditTracker,
-    /// Where no expression tells the clusters apart, the result for all that have the same capabilities.
-    uniform: HashMap<Vec<ArcIntern<Capabilities>>, Rc<Evaluation>>,
+    /// Where no expression tells the clusters apart, the result for all that have the same renders.
+    uniform: HashMap<Renderings, Rc<Evaluation>>,
+    shared_values: SharedValues,
     room: Room,
     /// Whether it has failed for some cluster, and whether it has worked for some.
     has_failed: bool,
@@ -212,11 +214,12 @@ impl<'a> IntentBuilder<'a> {
             provisioner: Results::default(),
             library,
             sources: SourcePlan {
-                has_charts: blueprint.sources.iter().any(|it| it.is_chart()),
+                release_ids: blueprint.sources.iter().filter_map(|it| it.release_id()).collect(),
                 ..SourcePlan::default()
             },
             edits: EditTracker::default(),
             uniform: HashMap::new(),
+            shared_values: SharedValues::default(),
             room: Room::default(),
             has_failed: false,
             has_worked: false,
@@ -225,8 +228,8 @@ impl<'a> IntentBuilder<'a> {
 
     fn render(&mut self, member: &Member, under_name: &Name) -> Rc<Evaluation> {
         let Self { blueprint, context, library, .. } = *self;
-        let capabilities = library.capabilities_of(&member.name);
-        if let Some(rendered) = self.uniform.get(capabilities) {
+        let renderings = library.renderings_of(&member.name);
+        if let Some(rendered) = self.uniform.get(renderings) {
             return rendered.clone();
         }
         let holds = |assignment: &Assignment| assignment.active() == Some(&member.name);
@@ -257,7 +260,7 @@ impl<'a> IntentBuilder<'a> {
             .render(self.has_objects),
         );
         if blueprint.mode == Mode::All && !blueprint.reads.cluster && !blueprint.reads.primary {
-            self.uniform.insert(capabilities.to_vec(), rendered.clone());
+            self.uniform.insert(renderings.to_vec(), rendered.clone());
         }
         rendered
     }
@@ -269,7 +272,9 @@ impl<'a> IntentBuilder<'a> {
             declaration.secrets.insert(member.name.clone(), secrets.cloned());
         }
         let Some(rendered) = rendered else { return };
-        self.sources.recipes.extend(rendered.recipes.iter().cloned());
+        for recipe in &rendered.recipes {
+            self.sources.recipes.entry(recipe.clone()).or_default().insert(member.name.clone());
+        }
         let fault = rendered.secrets.iter().find_map(|secrets| secrets.as_ref().err());
         match fault.map_or(rendered.objects.as_ref(), Err) {
             Ok(objects) => self.claim(member, objects),
@@ -300,8 +305,19 @@ impl<'a> IntentBuilder<'a> {
                 fault.problem.clone()
             }
         };
+        self.report(member, problem);
+    }
+
+    fn report(&mut self, member: &Member, problem: Problem) {
+        self.sources.held.extend((problem.reason == Reason::UpgradeHeld).then(|| member.name.clone()));
+        // A problem that names a cluster keeps that from being ready.
+        let problem = match problem.reason.is_remark() {
+            true if self.intent.problems.len() >= MAX_PROBLEMS => return,
+            true => Problem::new(problem.reason, problem.on(&member.name).to_string()),
+            false => problem.on(&member.name),
+        };
         if self.intent.problems.len() < 2 * MAX_PROBLEMS || (problem.reason.stalls() && !self.is_stalled()) {
-            self.intent.problems.push(problem.on(&member.name));
+            self.intent.problems.push(problem);
         }
     }
 
@@ -336,8 +352,14 @@ impl<'a> IntentBuilder<'a> {
         self.edits.add(member, objects);
         self.sources.resolved.extend(objects.sources.iter().cloned());
         self.sources.notes.extend(objects.notes.iter().cloned());
+        self.sources
+            .releases
+            .extend((!objects.releases.is_empty()).then(|| (member.name.clone(), objects.releases.clone())));
+        self.shared_values.add(&member.name, &objects.generated);
+        objects.problems.iter().for_each(|problem| self.report(member, problem.clone()));
+        self.intent.has_runs |= !objects.releases.is_empty();
         let mut claimed = objects.claims.iter().filter_map(|(.., body)| body.object());
-        self.intent.has_runs |= claimed.any(|object| object.is_run || object.step.is_some());
+        self.intent.has_runs |= claimed.any(|object| object.is_run);
     }
 
     /// The provisioner objects that a rename would bring, which wait for its approval.
@@ -375,7 +397,7 @@ impl<'a> IntentBuilder<'a> {
         self.intent.sources = (!sources.is_empty()).then(|| self.sources.into());
         let (edits, problems) = self.edits.finish(self.blueprint, &context.fleet.edits);
         self.intent.doubt |= problems.iter().any(|it| it.reason.stalls());
-        self.intent.problems.extend(problems);
+        self.intent.problems.extend(problems.into_iter().chain(self.shared_values.remarks()));
         self.intent.edits = Some(edits);
         let declarations = self.declarations.into_iter().map(Arc::new).collect();
         Intent { placed: placed.into(), declarations, unit: self.unit.into(), ..self.intent }

@@ -129,7 +129,7 @@ impl Manifest {
     }
 }
 
-pub fn is_run(manifest: &Value) -> bool {
+fn is_run(manifest: &Value) -> bool {
     match (manifest.api_version(), manifest.kind()) {
         ("batch/v1", "Job") => true,
         ("v1", "Pod") => matches!(manifest.spec()["restartPolicy"].as_str(), Some("Never" | "OnFailure")),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Body, Claim, Content, Desired, Hold, Plan, Target};
+use super::{Body, ChartRole, Claim, Content, Desired, Hold, Plan, Target, preferred_claims};
 use crate::{
     api::{Name, Pairs, Reason, keys},
     object::{Class, Key, Kind, Owner, Problem, Record, Share},
@@ -26,6 +26,7 @@ pub fn merge(key: &Key, claims: &[Claim], record: Option<&Record>, plan: &Plan, 
     let claims: Vec<_> = claims.iter().filter(applies).collect();
     let active: Vec<_> = claims.iter().copied().filter(|claim| !merger.is_frozen(claim)).collect();
     let pinned_by = merger.pinned_by(&active);
+    let active = if key.kind == Kind::Definition { preferred_claims(active, None) } else { active };
     let Some(class) = active.iter().map(|claim| claim.body.class()).min() else {
         return if claims.is_empty() && pinned_by.is_empty() { Merged::Unwanted } else { Merged::Frozen };
     };
@@ -114,6 +115,9 @@ impl Merger<'_> {
         for claim in claims {
             if let Body::Account(_, grant) = &claim.body {
                 record.grants.insert(claim.owner.clone(), (**grant).clone());
+            }
+            if let Some(ChartRole::DeleteHooks(checksum)) = claim.body.object().and_then(|object| object.role()) {
+                record.hooks = Some(checksum.clone());
             }
             if record.class >= Class::Certificate {
                 record.clusters.extend(claim.clusters.iter().cloned());

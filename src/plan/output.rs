@@ -1,18 +1,18 @@
 //! What the planner produces.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
     time::Duration,
 };
 
 use super::{
-    Assignment, Claim, Claims, Course, Fleet, ImpliedAccess, KeptDeclared, Member, Protections, Recipe, Requested,
-    Restrictions, ServiceEdits,
+    Assignment, Body, Claim, Claims, Course, Fleet, ImpliedAccess, KeptDeclared, Member, Protections, Recipe,
+    ReleasePlan, Requested, Restrictions, ServiceEdits,
 };
 use crate::{
     api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side, SourceStatus},
-    object::{Key, Kind, Owner, Problem},
+    object::{Digest, Key, Kind, Operation, Owner, Problem},
 };
 
 /// A place that objects are written to.
@@ -98,7 +98,26 @@ impl Plan {
     pub(crate) fn has_charts_for(&self, cluster: &Name) -> bool {
         self.owners
             .values()
-            .any(|plan| plan.sources.as_ref().is_some_and(|it| it.has_charts) && plan.placed.contains(cluster))
+            .any(|plan| plan.sources.as_ref().is_some_and(|it| it.has_charts()) && plan.placed.contains(cluster))
+    }
+
+    /// The releases that are rendered for one target.
+    pub fn releases<'p>(&'p self, target: &Target) -> impl Iterator<Item = (&'p Owner, &'p Arc<ReleasePlan>)> {
+        self.owners.iter().flat_map(move |(owner, plan)| {
+            let releases = plan.sources.as_ref().zip(target.member()).and_then(|(it, member)| it.releases.get(member));
+            releases.into_iter().flatten().map(move |release| (owner, release))
+        })
+    }
+
+    /// As [`Self::claims`], with the hooks of these operations wherever no object that stays has their key.
+    pub fn claims_with_hooks(&self, target: &Target, operations: &[Operation]) -> BTreeMap<&Key, Vec<Claim>> {
+        let mut claims = self.claims(target);
+        for (owner, release) in self.releases(target) {
+            for hook in release.hooks.iter().filter(|hook| operations.iter().any(|it| hook.settings.runs_on(*it))) {
+                claims.entry(&hook.key).or_insert_with(|| vec![Claim::new(owner, Body::Object(hook.object.clone()))]);
+            }
+        }
+        claims
     }
 
     /// Every claim on one target, by object.
@@ -212,13 +231,36 @@ impl OwnerPlan {
 /// What a service's sources need, and what they came to.
 #[derive(Debug, Default, PartialEq)]
 pub struct SourcePlan {
-    pub recipes: HashSet<Arc<Recipe>>,
-    pub has_charts: bool,
+    /// Each with the clusters that need it.
+    pub recipes: HashMap<Arc<Recipe>, BTreeSet<Name>>,
+    /// The releases that the spec names, on whichever cluster.
+    pub release_ids: BTreeSet<Digest>,
+    /// By cluster, those that are rendered.
+    pub releases: BTreeMap<Name, Vec<Arc<ReleasePlan>>>,
+    /// The clusters on which a chart's new values wait for approval.
+    pub held: BTreeSet<Name>,
     /// The clusters for which something is still being fetched or rendered.
     pub awaited: BTreeSet<Name>,
     pub resolved: BTreeSet<SourceStatus>,
     /// Each begins with its field.
     pub notes: BTreeSet<String>,
+}
+
+impl SourcePlan {
+    pub fn has_charts(&self) -> bool {
+        !self.release_ids.is_empty()
+    }
+
+    /// Takes in what other clusters need.
+    pub(super) fn add(&mut self, other: &Self) {
+        for (recipe, clusters) in &other.recipes {
+            self.recipes.entry(recipe.clone()).or_default().extend(clusters.iter().cloned());
+        }
+        self.release_ids.extend(&other.release_ids);
+        self.releases.extend(other.releases.clone());
+        self.held.extend(other.held.iter().cloned());
+        self.awaited.extend(other.awaited.iter().cloned());
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

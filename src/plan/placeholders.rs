@@ -34,7 +34,7 @@ pub fn placeholders(kind: &Kind, manifest: &Value) -> Vec<KeptField> {
             .collect(),
         _ => Vec::new(),
     };
-    paths.into_iter().map(|path| KeptField { path, may_be_removed: false }).collect()
+    paths.into_iter().map(KeptField::new).collect()
 }
 
 fn is_certificate(ca_bundle: &Value) -> bool {

@@ -1,6 +1,9 @@
 //! What has to be fetched or rendered before a service can be planned.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use internment::ArcIntern;
 use serde::{Deserialize, Serialize};
@@ -8,7 +11,7 @@ use serde_json::json;
 
 use crate::{
     api::{Name, SourceEntry},
-    object::Digest,
+    object::{ChartLabel, Digest, release_id},
 };
 
 /// Where a source's content is. It is resolved once, and stored under [`Self::id`].
@@ -25,7 +28,7 @@ pub enum Remote {
     Chart { repository: String, chart: String, version: String },
 }
 
-/// All that decides the objects of one source on one cluster.
+/// All that a service says of the objects of one source on one cluster.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Recipe {
     pub source: Name,
@@ -42,10 +45,11 @@ pub struct Release {
     pub name: Name,
     /// As JSON.
     pub values: ArcIntern<str>,
-    pub capabilities: ArcIntern<Capabilities>,
-    /// Where values differ by cluster, each cluster has generated values of its own.
-    pub cluster: Option<Name>,
+    /// An undo has brought it back, so the render that the member had then is used.
+    pub is_rollback: bool,
 }
+
+pub type FleetCapabilities = BTreeMap<Name, ArcIntern<Capabilities>>;
 
 /// What a chart may ask of a cluster. Where nothing is known, Helm's own assumptions hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -54,6 +58,13 @@ pub struct Capabilities {
     pub version: Name,
     /// Such as `apps/v1` and `apps/v1/Deployment`.
     pub apis: BTreeSet<Name>,
+}
+
+impl Recipe {
+    /// For a chart, what its release is known by.
+    pub fn release_id(&self) -> Option<Digest> {
+        self.release.as_ref().map(|release| release_id(&self.namespace, &release.name))
+    }
 }
 
 impl Location {
@@ -69,6 +80,14 @@ impl Location {
             _ => return None,
         };
         Some(Self { remote, digest: entry.digest.clone() })
+    }
+
+    /// For a chart, its name and version.
+    pub fn label(&self) -> ChartLabel {
+        match &self.remote {
+            Remote::Chart { chart, version, .. } => ChartLabel { name: chart.into(), version: version.into() },
+            Remote::File(_) | Remote::Artifact(_) => ChartLabel::default(),
+        }
     }
 
     /// Stored content is found by this, so it must not change.

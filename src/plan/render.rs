@@ -8,7 +8,7 @@ use std::{
 use serde::de::DeserializeOwned;
 
 use super::{
-    Body, Bundle, Fleet, Library, Recipe, SecretCopy,
+    Body, Fleet, Library, Recipe, ReleasePlan, SecretCopy,
     blueprint::{Blueprint, NamespacePart},
     copy::Secrets,
     edits::{Edits, Inclusion},
@@ -16,14 +16,14 @@ use super::{
     manifest::{Manifest, unlisted},
     part::{RenderError, ResourcePart},
     room::Room,
-    sources::{SourcePart, Treatment},
+    sources::{SourceContent, SourcePart, Treatment},
     system_namespace::is_membership,
 };
 use crate::{
     api::{Cert, GROUP, Name, Reason, SecretEntry, Server, Side, SourceStatus, is_dns_subdomain},
     expr::{ExprError, Predicate, Reads, Scope, Template},
     json::ObjectExt,
-    object::{Class, ExclusiveRoles, Key, Kind, Problem},
+    object::{Class, Digest, ExclusiveRoles, Key, Kind, Problem},
 };
 
 /// What a blueprint comes to on one cluster.
@@ -45,6 +45,11 @@ pub struct Objects {
     pub not_pruned: Vec<String>,
     pub sources: Vec<SourceStatus>,
     pub notes: Vec<String>,
+    pub releases: Vec<Arc<ReleasePlan>>,
+    /// What is wrong with a chart's render, although its objects are written.
+    pub problems: Vec<Problem>,
+    /// As [`Rendering::secrets`](super::Rendering::secrets).
+    pub generated: Vec<(Key, Digest)>,
 }
 
 pub struct Evaluator<'a> {
@@ -85,11 +90,11 @@ impl Evaluator<'_> {
     }
 
     /// All are asked for, although one that is missing holds back the rest.
-    fn bundles(&self, wanted: &mut HashSet<Arc<Recipe>>) -> Result<Vec<(&SourcePart, Arc<Bundle>)>, RenderError> {
+    fn bundles(&self, wanted: &mut HashSet<Arc<Recipe>>) -> Result<Vec<(&SourcePart, SourceContent<'_>)>, RenderError> {
         let (mut bundles, mut faults) = (Vec::new(), Vec::new());
         for part in self.blueprint.sources.iter().filter(|_| self.active) {
             if self.holds(part.when.as_ref())? {
-                match part.bundle(self.cluster, self.scope, self.library, wanted) {
+                match part.content((self.cluster, self.scope), self.library, self.blueprint.is_rollback, wanted) {
                     Ok(bundle) => bundles.push((part, bundle)),
                     Err(fault) => faults.push(fault),
                 }
@@ -138,7 +143,7 @@ impl Evaluator<'_> {
     fn objects(
         &self,
         servers: Option<(Vec<Server>, BTreeSet<Listener>)>,
-        bundles: &[(&SourcePart, Arc<Bundle>)],
+        bundles: &[(&SourcePart, SourceContent)],
         scopes: &[Scope],
     ) -> Result<Objects, RenderError> {
         self.room.take(0)?;
@@ -164,13 +169,8 @@ impl Evaluator<'_> {
                 add(part.side, manifest)?;
             }
         }
-        let treatment = Treatment { owner: &self.blueprint.owner, roles: self.roles, wait: self.blueprint.wait };
-        for (part, bundle) in bundles {
-            for (key, body) in part.objects(bundle, treatment, &mut edits)? {
-                objects.claims.push(self.admit(Side::Workload, &part.field, key, body, false)?);
-            }
-            objects.sources.push(SourceStatus { name: part.name().clone(), digest: bundle.digest.clone() });
-            objects.notes.extend(part.notes(bundle));
+        for (part, content) in bundles {
+            self.add_source(part, *content, &mut edits, &mut objects)?;
         }
         if let Some((servers, listeners)) = servers.filter(|_| self.active) {
             let own = gateway::own_namespaces(self.blueprint.namespaces.iter().map(|it| &it.name), &objects.claims);
@@ -183,6 +183,49 @@ impl Evaluator<'_> {
         objects.edits = outcomes.map(|(field, has_matched)| (field.clone(), has_matched)).collect();
         objects.not_pruned = edits.not_pruned;
         Ok(objects)
+    }
+
+    fn add_source(
+        &self,
+        part: &SourcePart,
+        content: SourceContent,
+        edits: &mut Edits,
+        objects: &mut Objects,
+    ) -> Result<(), RenderError> {
+        let Blueprint { owner, wait, is_rollback, .. } = self.blueprint;
+        let treatment = Treatment { owner, roles: self.roles, wait: *wait, is_rollback: *is_rollback };
+        let claimed = match content {
+            SourceContent::Files(bundle) => part.files(bundle, treatment, edits)?,
+            SourceContent::Chart(rendering) => {
+                let (claimed, release) = part.release(rendering, treatment, edits)?;
+                if objects.releases.iter().any(|other| other.id == release.id) {
+                    let cause = format!(
+                        "another source has the release {} too: give each its own releaseName",
+                        release.title()
+                    );
+                    return Err(part.locate(&Problem::new(Reason::InvalidSpec, cause)).into());
+                }
+                for hook in &release.hooks {
+                    self.admit(
+                        Side::Workload,
+                        &part.field,
+                        hook.key.clone(),
+                        Body::Object(hook.object.clone()),
+                        false,
+                    )?;
+                }
+                objects.releases.push(release.into());
+                objects.problems.extend(rendering.problems.iter().map(|problem| part.locate(problem)));
+                objects.generated.extend(rendering.secrets.iter().cloned());
+                claimed
+            }
+        };
+        for (key, body) in claimed {
+            objects.claims.push(self.admit(Side::Workload, &part.field, key, body, false)?);
+        }
+        objects.sources.push(SourceStatus { name: part.name().clone(), digest: content.bundle().digest.clone() });
+        objects.notes.extend(part.notes(content.bundle()));
+        Ok(())
     }
 
     fn edits(&self) -> Result<Edits<'_>, RenderError> {

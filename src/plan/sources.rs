@@ -6,17 +6,17 @@ use internment::ArcIntern;
 use serde_json::Value;
 
 use super::{
-    Body, Bundle, Capabilities, Library, Location, Object, Recipe, Release,
+    Body, Bundle, ChartRole, ChartStep, DeleteHooks, Hook, Library, Location, Object, Rank, Recipe, Release,
+    ReleasePlan, Rendering,
     bundle::BundleItem,
     edits::{Edits, Inclusion, lost_null},
-    hooks::{ChartStep, HookTiming},
     manifest::Manifest,
     part::{PartCompiler, RenderError},
 };
 use crate::{
     api::{Name, Reason, SourceEntry},
     expr::{Predicate, Scope, Template},
-    object::{Digest, ExclusiveRoles, KeptField, Key, Owner, Problem},
+    object::{Digest, ExclusiveRoles, KeptField, Key, Kind, Owner, Problem, release_id},
 };
 
 pub struct SourcePart {
@@ -36,6 +36,23 @@ pub struct Treatment<'a> {
     pub owner: &'a Owner,
     pub roles: ExclusiveRoles,
     pub wait: bool,
+    pub is_rollback: bool,
+}
+
+/// What a source has come to for one cluster.
+#[derive(Clone, Copy)]
+pub enum SourceContent<'l> {
+    Files(&'l Bundle),
+    Chart(&'l Rendering),
+}
+
+impl<'l> SourceContent<'l> {
+    pub fn bundle(self) -> &'l Bundle {
+        match self {
+            Self::Files(bundle) => bundle,
+            Self::Chart(rendering) => &rendering.bundle,
+        }
+    }
 }
 
 impl SourcePart {
@@ -65,96 +82,123 @@ impl SourcePart {
         &self.recipe.source
     }
 
-    pub fn is_chart(&self) -> bool {
-        self.chart.is_some()
+    pub fn release_id(&self) -> Option<Digest> {
+        self.chart.as_ref().map(|(name, _)| release_id(&self.recipe.namespace, name))
     }
 
-    /// Finds its bundle for one cluster. What is needed for that, there or not, is added to `wanted`.
-    pub fn bundle(
+    /// Finds its content for one cluster. What is needed for that, there or not, is added to `wanted`.
+    pub fn content<'l>(
         &self,
-        cluster: &Name,
-        scope: &Scope,
-        library: &Library,
+        (cluster, scope): (&Name, &Scope),
+        library: &'l Library,
+        is_rollback: bool,
         wanted: &mut HashSet<Arc<Recipe>>,
-    ) -> Result<Arc<Bundle>, RenderError> {
-        let mut recipes = self.recipes(cluster, scope, library)?.into_iter().map(Arc::new);
-        let Some(current) = recipes.next() else { return Err(self.waiting("the cluster's version and APIs")) };
-        wanted.insert(current.clone());
-        let stand_in = || {
-            let (recipe, bundle) =
-                recipes.find_map(|it| Some((it.clone(), library.bundles.get(&it)?.clone().ok()?)))?;
-            wanted.insert(recipe);
-            Some(Ok(bundle))
-        };
-        match library.bundles.get(&current).cloned().or_else(stand_in) {
-            Some(found) => found
-                .map_err(|it| RenderError::local(Problem::new(it.reason, format!("{}: {}", self.field, it.message)))),
-            None => Err(self.waiting("its content")),
+    ) -> Result<SourceContent<'l>, RenderError> {
+        let mut recipe = self.recipe.clone();
+        if let Some((name, template)) = &self.chart {
+            let values = ArcIntern::<str>::from(template.render(scope)?.to_string().as_str());
+            recipe.release = Some(Release { name: name.clone(), values, is_rollback });
+        }
+        let rendering = library.renderings_of(cluster).iter().find(|(made, _)| **made == recipe);
+        let files = library.bundles.get(&recipe).map(|made| made.as_deref().map(SourceContent::Files));
+        wanted.insert(recipe.into());
+        match files.or(rendering.map(|(_, made)| made.as_ref().map(SourceContent::Chart))) {
+            Some(made) => made.map_err(|problem| RenderError::local(self.locate(problem))),
+            None => {
+                let awaited =
+                    if self.chart.is_some() { "its render, which needs the cluster's answers" } else { "its content" };
+                Err(RenderError::local(
+                    self.locate(&Problem::new(Reason::Progressing, format!("waiting for {awaited}"))),
+                ))
+            }
         }
     }
 
-    fn recipes(&self, cluster: &Name, scope: &Scope, library: &Library) -> Result<Vec<Recipe>, RenderError> {
-        let Some((name, template)) = &self.chart else { return Ok(vec![self.recipe.clone()]) };
-        let values = ArcIntern::<str>::from(template.render(scope)?.to_string().as_str());
-        let recipe = |capabilities: &ArcIntern<Capabilities>| {
-            let cluster = template.reads().cluster.then(|| cluster.clone());
-            let release =
-                Release { name: name.clone(), values: values.clone(), capabilities: capabilities.clone(), cluster };
-            Recipe { release: Some(release), ..self.recipe.clone() }
-        };
-        Ok(library.capabilities_of(cluster).iter().map(recipe).collect())
-    }
-
-    fn waiting(&self, what: &str) -> RenderError {
-        RenderError::local(Problem::new(Reason::Progressing, format!("{}: waiting for {what}", self.field)))
+    /// With the field that it is about.
+    pub fn locate(&self, problem: &Problem) -> Problem {
+        Problem::new(problem.reason, format!("{}: {}", self.field, problem.message))
     }
 
     /// What `validate` says of it.
-    pub fn notes(&self, bundle: &Bundle) -> Vec<String> {
-        let is_shared = self.chart.as_ref().is_some_and(|(_, values)| !values.reads().cluster);
-        let shared = bundle.generated_fields().find(|field| is_shared && field.starts_with("Secret/")).map(|field| {
-            format!("the chart generates {field}, and all clusters get the same: for one each, add a value that reads cluster.name")
-        });
-        bundle.notes.iter().cloned().chain(shared).map(|note| format!("{}: {note}", self.field)).collect()
+    pub fn notes(&self, bundle: &Bundle) -> impl Iterator<Item = String> {
+        bundle.notes.iter().map(|note| format!("{}: {note}", self.field))
     }
 
-    /// The bundle's objects, patched.
-    pub fn objects(
+    /// The objects of a file or an artifact, patched.
+    pub fn files(
         &self,
         bundle: &Bundle,
         treatment: Treatment,
         edits: &mut Edits,
     ) -> Result<Vec<(Key, Body)>, RenderError> {
-        let (mut objects, mut items) = (Vec::new(), Vec::new());
         let remedy = "change its path or digest; path: . is the whole archive";
         let unlisted = self.folder_id.filter(|_| !bundle.unlisted.is_empty());
         let unlisted = unlisted.map_or(Inclusion::Dropped, |id| edits.leave_out(id, &self.field, remedy));
         let lingering = bundle.unlisted.iter().filter(|_| unlisted == Inclusion::Lingering).map(|it| (it, unlisted));
+        let mut objects = Vec::new();
         for (item, inclusion) in bundle.items.iter().map(|item| (item, Inclusion::Wanted)).chain(lingering) {
-            if let Some((key, body)) = self.edited(item, edits)? {
-                objects.push((key, inclusion.mark(body)));
-                items.push(item);
-            }
-        }
-        let digests = objects.iter().filter_map(|(key, body)| Some([key.digest(), body.object()?.digest]));
-        let revision = Digest::of(digests.flatten().map(Digest::bytes));
-        let release = Digest::of([treatment.owner.name(), self.name()].map(Name::as_str));
-        let is_ordered = items.iter().any(|item| item.timing.is_some_and(|it| it.is_hook));
-        for ((_, body), item) in objects.iter_mut().zip(items) {
-            let Body::Object(object) = body else { continue };
-            let step = item.timing.map(|timing| Box::new(ChartStep { release, revision, timing, is_ordered }));
-            let mut treated =
-                Object { seats: treatment.roles, wait: treatment.wait, is_fetched: true, step, ..(**object).clone() };
-            if item
-                .timing
-                .is_some_and(|HookTiming { is_hook, is_transient, .. }| is_hook && (treated.is_run || is_transient))
-            {
-                (treated.digest, treated.force) = (Digest::of([treated.digest, revision].map(Digest::bytes)), true);
-                treated.wait = treated.is_run;
-            }
-            *object = treated.into();
+            objects
+                .extend(self.edited(item, edits)?.map(|(key, body)| (key, treatment.of(inclusion.mark(body), None))));
         }
         Ok(objects)
+    }
+
+    /// The objects of a chart that are claimed, patched, and what the member needs to know of their release.
+    pub fn release(
+        &self,
+        rendering: &Rendering,
+        treatment: Treatment,
+        edits: &mut Edits,
+    ) -> Result<(Vec<(Key, Body)>, ReleasePlan), RenderError> {
+        let Rendering { id: render, input, mode, .. } = *rendering;
+        let (namespace, name) =
+            (self.recipe.namespace.clone(), self.chart.iter().map(|it| it.0.clone()).next().unwrap_or_default());
+        let (mut objects, mut hooks, mut secrets) = (Vec::new(), Vec::new(), Vec::new());
+        edits.applied = Digest::default();
+        for item in &rendering.bundle.items {
+            let Some((key, body)) = self.edited(item, edits)? else { continue };
+            match (&item.hook, treatment.of(body.clone(), None)) {
+                (Some(_), Body::Object(object)) if object.lingers || object.ignored => {}
+                (Some(settings), Body::Object(object)) => hooks.push(Hook { key, object, settings: settings.clone() }),
+                _ if item.is_from_crds => {
+                    objects.push((key, body, ChartRole::Definition(self.recipe.location.label())))
+                }
+                _ => {
+                    secrets.extend((key.kind == Kind::Secret && !item.generated.is_empty()).then(|| key.clone()));
+                    objects.push((key, body, ChartRole::Template));
+                }
+            }
+        }
+        Hook::sort(&mut hooks);
+        let kept = DeleteHooks::of(&namespace, &name, &hooks).map_err(|it| RenderError::local(self.locate(&it)))?;
+        objects.extend(kept.map(|it| (it.key, it.body, ChartRole::DeleteHooks(it.checksum))));
+
+        let id = release_id(&namespace, &name);
+        let revision = Digest::of([render, input.chart, input.values, edits.applied].map(Digest::bytes));
+        let (mut claimed, mut order) = (Vec::new(), Vec::new());
+        for (key, body, role) in objects {
+            let rank = if matches!(role, ChartRole::Definition(_)) { Rank::Definition } else { Rank::of(&key.kind) };
+            order.extend(body.object().map(|_| (rank, key.clone())));
+            claimed.push((key, treatment.of(body, Some(ChartStep { release: id, revision, rank, role }))));
+        }
+        order.sort();
+        let former_id = Digest::of([treatment.owner.name(), self.name()].map(Name::as_str));
+        let is_rollback = treatment.is_rollback;
+        let plan = ReleasePlan {
+            id,
+            namespace,
+            name,
+            input,
+            mode,
+            render,
+            revision,
+            is_rollback,
+            former_id,
+            objects: order,
+            hooks,
+            secrets,
+        };
+        Ok((claimed, plan))
     }
 
     fn edited(&self, item: &BundleItem, edits: &mut Edits) -> Result<Option<(Key, Body)>, RenderError> {
@@ -172,9 +216,17 @@ impl SourcePart {
                 [&item.body, &body].map(|it| it.object().map_or(Value::Null, |object| object.content()));
             generated.retain(|path| path.get(&before) == path.get(&after));
         }
-        let generated = generated.into_iter().map(|path| KeptField { path, may_be_removed: false }).collect();
-        let body = edits.keep_fields(&key, body, generated);
+        let generated = generated.into_iter().map(|path| KeptField { is_generated: true, ..KeptField::new(path) });
+        let body = edits.keep_fields(&key, body, generated.collect());
         Ok(Some((key, body)))
+    }
+}
+
+impl Treatment<'_> {
+    fn of(self, body: Body, step: Option<ChartStep>) -> Body {
+        let Body::Object(object) = body else { return body };
+        let step = step.map(Box::new);
+        Body::Object(Object { seats: self.roles, wait: self.wait, is_fetched: true, step, ..(*object).clone() }.into())
     }
 }
 
@@ -184,8 +236,7 @@ impl Recipe {
         let release = entry.helm.as_ref().map(|helm| Release {
             name: helm.release_name.clone().unwrap_or_else(|| entry.name.clone()),
             values: ArcIntern::from(values.to_string().as_str()),
-            capabilities: ArcIntern::default(),
-            cluster: None,
+            is_rollback: false,
         });
         Self { release, ..Self::of(entry, location) }
     }

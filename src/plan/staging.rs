@@ -74,7 +74,7 @@ fn with_live_definitions(claims: &Claims) -> Claims {
     let mut claims = claims.to_vec();
     for (_, claim) in claims.iter_mut().filter(|(key, _)| key.kind == Kind::Definition) {
         if let Body::Object(object) = &mut claim.body {
-            *object = object.keeping(vec![KeptField { path: FieldPath::new(["spec"]), may_be_removed: false }]).into();
+            *object = object.keeping(vec![KeptField::new(FieldPath::new(["spec"]))]).into();
         }
     }
     claims.into()

@@ -5,8 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use super::{Constraints, OwnerPlan, Plan, Unit, UnitId};
-use crate::object::Owner;
+use super::{Constraints, OwnerPlan, Plan, ReleasePlan, Unit, UnitId};
+use crate::{api::Name, object::Owner};
 
 type Units = BTreeMap<UnitId, Arc<Unit>>;
 
@@ -24,7 +24,11 @@ pub fn succeed(
         let changed: Vec<_> = not_in(&units, &last.units).chain(not_in(&last.units, &units)).collect();
         let touched: BTreeSet<_> = changed.iter().flat_map(|unit| unit.owners()).collect();
         for (owner, plan) in owners.iter_mut().filter(|(owner, _)| !touched.contains(owner)) {
-            if let Some(before) = last.owners.get(owner).filter(|before| before.placed == plan.placed) {
+            if let Some(before) = last
+                .owners
+                .get(owner)
+                .filter(|before| before.placed == plan.placed && releases(before) == releases(plan))
+            {
                 plan.changed_at = before.changed_at;
             }
         }
@@ -33,6 +37,11 @@ pub fn succeed(
         }
     }
     Arc::new(Plan { revision, terms: constraints, units, owners })
+}
+
+/// Their hooks are in no unit.
+fn releases(plan: &OwnerPlan) -> Option<&BTreeMap<Name, Vec<Arc<ReleasePlan>>>> {
+    plan.sources.as_ref().map(|sources| &sources.releases)
 }
 
 /// The units of `these` that `those` lacks, or has with other content.

@@ -125,7 +125,8 @@ impl Variants<'_> {
                 // It may list a class that the spec no longer does.
                 let classes = current.clone().into_iter().chain(classes).collect();
                 let (spec, model) = (revision.service(spec)?, revision.fixed_model());
-                Some(Blueprint::of_service(owner, &spec, model, &classes, self.context))
+                let is_rollback = self.stagings.first().is_some_and(|(_, it)| it.gone_back_to == Some(revision.id));
+                Some(Blueprint { is_rollback, ..Blueprint::of_service(owner, &spec, model, &classes, self.context) })
             }
             _ => None,
         }
@@ -219,9 +220,7 @@ impl Union {
         self.add_provisioner(&variant.unit.provisioner);
         if let Some(theirs) = variant.sources {
             let sources = self.sources.get_or_insert_default();
-            sources.recipes.extend(theirs.recipes.iter().cloned());
-            sources.has_charts |= theirs.has_charts;
-            sources.awaited.extend(theirs.awaited.iter().cloned());
+            sources.add(&theirs);
             if is_current || sources.resolved.is_empty() {
                 (sources.resolved, sources.notes) = (theirs.resolved.clone(), theirs.notes.clone());
             }

@@ -24,8 +24,11 @@ impl Apply {
         // No autoscaler goes to zero for a standby, or for maintenance.
         let scaled =
             managers::scaled_fields(live).into_iter().filter(|path| path.get(&self.manifest) != Some(&json!(0)));
-        let scaled: Vec<_> = scaled.map(|path| KeptField { path, may_be_removed: false }).collect();
-        self.kept.iter().chain(&scaled).for_each(|field| field.carry_over(&mut self.manifest, live));
+        let scaled: Vec<_> = scaled.map(KeptField::new).collect();
+        let version = annotation(&self.manifest, keys::GENERATED);
+        let has_new_values = version.is_some() && version != annotation(live, keys::GENERATED);
+        let kept = self.kept.iter().filter(|field| !(field.is_generated && has_new_values));
+        kept.chain(&scaled).for_each(|field| field.carry_over(&mut self.manifest, live));
         if key.kind == Kind::ServiceAccount {
             add_others_pull_secrets(&mut self.manifest, live);
         }

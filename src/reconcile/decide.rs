@@ -66,6 +66,9 @@ impl Case<'_> {
     }
 
     pub fn decide(&self) -> Decision {
+        if let Some(claims) = self.chart_claims() {
+            return self.decide_on(&claims);
+        }
         let barred = self.barred();
         if barred.is_empty() {
             return self.decide_on(&self.tracked.claims);
@@ -126,7 +129,7 @@ impl Case<'_> {
             {
                 return self.copy(*desired, &copy, version, true);
             }
-            Merged::Wanted(desired, _) if self.has_happened(&desired) || self.is_left_out(&desired) => {
+            Merged::Wanted(desired, _) if self.has_happened(&desired) || self.left_by_chart(&desired).is_some() => {
                 return Decision::new(Phase::Right, Wake::Change);
             }
             Merged::Wanted(desired, _) if self.is_right(&desired, desired.digest("")) => {
@@ -168,7 +171,7 @@ impl Case<'_> {
             Ok(version) => version,
             Err(problem) => return Decision::waiting(Wake::Change, problem),
         };
-        if let Some(decision) = self.after_run(&desired) {
+        if let Some(decision) = self.left_by_chart(&desired).or_else(|| self.after_run(&desired)) {
             return decision;
         }
         if self.tracked.live.as_ref().is_some_and(|live| live.terminating) {
@@ -318,6 +321,7 @@ impl Case<'_> {
             has_co_managers: live.is_some_and(|live| live.has_co_managers),
             replaces: self.is_superseded(&desired),
             has_happened: self.has_happened(&desired),
+            role: desired.object().and_then(|object| object.role().cloned()),
         }))
     }
 

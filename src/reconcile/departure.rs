@@ -18,7 +18,7 @@ impl Reconciler {
                 continue;
             };
             let is_leaving = tracked.claims.is_empty() && tracked.phase != Phase::Frozen;
-            for owner in record.owners.iter().filter(|owner| is_leaving || self.journal.0.contains_key(owner)) {
+            for owner in record.owners.iter().filter(|owner| is_leaving || self.journal.owners.contains_key(owner)) {
                 for cluster in self.clusters_of(record) {
                     let remains = all.entry((owner.clone(), cluster.clone())).or_default();
                     remains.is_leaving |= is_leaving;
@@ -53,7 +53,7 @@ impl Case<'_> {
             let remains = |owner: &Owner| all.get(&(owner.clone(), Clone::clone(cluster)));
             let is_withdrawn =
                 reconciler.orders.plan.owners.get(owner).is_none_or(|plan| !plan.placed.contains(cluster));
-            let dependents = reconciler.journal.0.iter().filter(|(dependent, entry)| {
+            let dependents = reconciler.journal.owners.iter().filter(|(dependent, entry)| {
                 matches!(owner, Owner::Service(name) if entry.depends_on.contains(name))
                     && !record.owners.contains(dependent)
             });
@@ -64,7 +64,8 @@ impl Case<'_> {
                     "{owner} stays until {dependent}, which depends on it, is gone: withdraw that, or change its dependsOn"
                 ));
             }
-            let own = remains(owner).filter(|it| it.has_leaving_workload && !self.key.kind.is_custom())?;
+            let own = remains(owner)
+                .filter(|it| it.has_leaving_workload && !self.key.kind.is_custom() && record.hooks.is_none())?;
             let first = own.leaving_custom_resource.as_ref()?;
             Some(format!("the workloads of {owner} stay until {first} is gone: if that lasts, check its finalizers"))
         };

@@ -1,6 +1,6 @@
 //! Hands out a reconciler's operations, and takes their results back.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Action, Done, Op, Reconciler,
@@ -14,12 +14,25 @@ use super::{
 use crate::{
     api::Reason,
     object::{Class, Key, Live, Problem},
+    plan::{ChartRole, Claim},
 };
+
+/// How long a CRD is taken to be someone else's.
+const LOOK_AGAIN: SignedDuration = SignedDuration::from_mins(1);
+
+fn is_from_crds(claim: &Claim) -> bool {
+    matches!(claim.body.object().and_then(|object| object.role()), Some(ChartRole::Definition(_)))
+}
 
 impl Reconciler {
     /// When [`Self::next_op`] could next have something new, without any event.
     pub fn next_time(&self) -> Option<Timestamp> {
-        self.kinds.values().filter_map(KindState::deadline).chain(self.queue.next_time()).min()
+        self.kinds
+            .values()
+            .filter_map(KindState::deadline)
+            .chain(self.queue.next_time())
+            .chain(self.releases.alarm)
+            .min()
     }
 
     /// Decides all that has changed or fallen due.
@@ -28,6 +41,7 @@ impl Reconciler {
         if !self.warm {
             return self.wait_until_warm();
         }
+        self.changed |= self.releases.alarm.take_if(|at| *at <= now).is_some();
         if self.queue.first_alarm.is_some_and(|at| at <= now) {
             self.ring_alarms(now);
         }
@@ -65,7 +79,7 @@ impl Reconciler {
         if decision.step.is_none() && (decision.wake != Wake::Sweep || self.lookout.is_some()) {
             self.forgive(key);
         }
-        decision.notes.needs.extend(self.volume_need(self.objects.get(key)?));
+        decision.notes.needs.extend(self.volume_need(key, self.objects.get(key)?));
         if decision.verified.is_some() || matches!(decision.step, Some((_, Step::Apply(_)))) {
             self.forget_deleted(key);
         }
@@ -79,7 +93,11 @@ impl Reconciler {
         let under_way = phase == Phase::Pending && notes.is_none() && wake != Wake::Sweep;
         self.under_way += usize::from(under_way);
         self.under_way -= usize::from(std::mem::replace(&mut tracked.under_way, under_way));
-        if (tracked.phase, &tracked.notes) != (phase, &notes) {
+        // The later objects of a chart also wait for one that is merely undecided.
+        let is_in_chart = || tracked.claims.iter().any(|claim| claim.body.object().is_some_and(|it| it.step.is_some()));
+        if (tracked.phase, &tracked.notes) != (phase, &notes)
+            || ((phase != Phase::Pending || notes.is_some()) && is_in_chart())
+        {
             tracked.phase = phase;
             tracked.notes = notes;
             self.queue.wake_dependents(key);
@@ -178,7 +196,10 @@ impl Reconciler {
         let Some(running) = tracked.running.take() else { return };
         self.queue.demotions -= usize::from(running.priority == Priority::Demotion);
         self.queue.dirty.insert(key.clone());
-        if !running.routine && !running.outdated && !matches!(done, Done::Failed(_) | Done::FollowedUp { .. }) {
+        if !running.routine
+            && !running.outdated
+            && !matches!(done, Done::Failed(_) | Done::FollowedUp { .. } | Done::Read(_))
+        {
             tracked.writes.add(now);
         }
         let unchanged = |tracked: &TrackedObject| tracked.live.as_ref().map(|known| known.to_live());
@@ -187,6 +208,24 @@ impl Reconciler {
         };
         let live = match done {
             Done::Failed(_) if running.outdated => return,
+            Done::Read(hooks) => {
+                tracked.retry = None;
+                return self.take_delete_hooks(key, hooks);
+            }
+            Done::Failed(problem)
+                if problem.reason == Reason::Conflict
+                    && tracked.claims.iter().all(is_from_crds)
+                    && !tracked.claims.is_empty() =>
+            {
+                let remark = Problem::new(
+                    Reason::NoEffect,
+                    format!("the chart's CRD is not applied, since {}", problem.message),
+                );
+                tracked.history.get_or_insert_default().left_to_others =
+                    now.checked_add(LOOK_AGAIN).ok().map(|at| (at, remark));
+                tracked.retry = None;
+                return;
+            }
             Done::Failed(problem) => {
                 let retry = Retry::after(tracked.retry.as_deref(), problem, now);
                 self.queue.retries.extend(retry.retry_at.map(|at| (at, key.clone())));

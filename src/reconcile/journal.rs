@@ -1,14 +1,11 @@
 //! Keeps a cluster's journal. A report carries it to where it is stored.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Reconciler, lookout::Front};
+use super::Reconciler;
 use crate::{
     object::{Class, Digest, Ending, Journal, Key, Live, Owner, Provenance},
-    plan::{ChartStage, Claim, Hold},
+    plan::{Claim, Hold},
 };
 
 /// Stands for a copy in the journal. Content digests of another signing key have another entry.
@@ -25,6 +22,8 @@ impl Reconciler {
     #[must_use]
     pub(crate) fn remembering(mut self, journal: &Arc<Journal>) -> Self {
         (self.journal, self.stored_journal) = (journal.clone(), journal.clone());
+        self.gather_releases();
+        self.claim_hooks();
         self
     }
 
@@ -33,9 +32,16 @@ impl Reconciler {
         if self.stored_journal == *journal {
             return;
         }
-        self.stored_journal = journal.clone();
+        let before = std::mem::replace(&mut self.stored_journal, journal.clone());
+        if before.releases != journal.releases {
+            self.changed = true;
+            self.claim_hooks();
+            self.queue.dirty.append(&mut self.queue.parked);
+        }
         for (key, tracked) in self.objects.iter_mut() {
-            if tracked.claims.iter().filter_map(|claim| claim.body.object()).any(|object| object.happens_once()) {
+            if tracked.claims.iter().filter_map(|claim| claim.body.object()).any(|object| object.is_run)
+                && before.owners != journal.owners
+            {
                 tracked.verified = None;
                 self.queue.dirty.insert(key.clone());
             }
@@ -56,20 +62,17 @@ impl Reconciler {
         }
     }
 
-    /// Returns the fronts of the charts.
-    pub(super) fn keep_journal(&mut self) -> BTreeMap<Digest, Front> {
+    pub(super) fn keep_journal(&mut self) {
         self.note_copies();
         if self.journal.is_empty() && !self.orders.plan.owners.values().any(|plan| plan.needs_journal) {
-            return BTreeMap::new();
+            return;
         }
-        let (fronts, mut journal) = (self.fronts(), Journal::clone(&self.journal));
-        self.note_charts(&fronts, &mut journal);
+        let mut journal = Journal::clone(&self.journal);
         self.note_dependencies(&mut journal);
         self.forget(&mut journal);
         if journal != *self.journal {
             self.journal = journal.into();
         }
-        fronts
     }
 
     /// Notes a copy's content once its workloads have been restarted for it.
@@ -86,35 +89,17 @@ impl Reconciler {
         }
     }
 
-    fn note_charts(&self, fronts: &BTreeMap<Digest, Front>, journal: &mut Journal) {
-        for (key, _, owner, object, step) in self.steps().filter(|(_, _, owner, ..)| !self.is_frozen(owner)) {
-            let front = fronts.get(&step.release);
-            match self.journal.done(owner, step.release) {
-                // As in Helm, the next revision is an upgrade even if this one never gets to its end.
-                None if front.is_none_or(|it| it.rank.0 >= ChartStage::Main) => {
-                    journal.note(owner, step.release, step.revision)
-                }
-                // From now on it is an upgrade, also back to that revision.
-                Some(installed) if installed != step.revision => journal.note(owner, step.release, Digest::default()),
-                _ => {}
-            }
-            let has_served =
-                self.turn_of(owner, step).is_some_and(|turn| front.is_none_or(|it| it.rank.0 > turn.through));
-            if step.timing.is_transient && !object.is_run && has_served {
-                journal.note(owner, key.digest(), object.digest);
-            }
-        }
-    }
-
     /// An owner in doubt adds none, so the journal never has a cycle.
     fn note_dependencies(&self, journal: &mut Journal) {
         let plan = &self.orders.plan;
-        for (owner, planned) in
-            plan.owners.iter().filter(|(owner, it)| !it.depends_on.is_empty() || self.journal.0.contains_key(owner))
+        for (owner, planned) in plan
+            .owners
+            .iter()
+            .filter(|(owner, it)| !it.depends_on.is_empty() || self.journal.owners.contains_key(owner))
         {
             if self.has_a_place(owner) {
                 let (known, listed) = (
-                    &mut journal.0.entry(owner.clone()).or_default().depends_on,
+                    &mut journal.owners.entry(owner.clone()).or_default().depends_on,
                     planned.depends_on.iter().cloned().collect(),
                 );
                 *known = if plan.terms.holds.get(owner) == Some(&Hold::Doubt) { &*known & &listed } else { listed };
@@ -128,8 +113,7 @@ impl Reconciler {
         for (key, tracked) in self.objects.iter() {
             for (owner, object) in tracked.claims.iter().filter_map(|claim| Some((&claim.owner, claim.body.object()?)))
             {
-                claimed.extend(object.happens_once().then(|| (owner, key.digest())));
-                claimed.extend(object.step.as_ref().map(|step| (owner, step.release)));
+                claimed.extend(object.is_run.then(|| (owner, key.digest())));
             }
             for claim in tracked.claims.iter().filter(restarts) {
                 let delivered = tracked.live.as_ref().and_then(|live| live.delivered.as_ref());
@@ -139,9 +123,9 @@ impl Reconciler {
             let record = self.ours(tracked).map(|(_, stamp)| &stamp.record).filter(|it| it.class == Class::Resource);
             unsettled.extend(record.filter(|_| tracked.claims.is_empty()).into_iter().flat_map(|it| &it.owners));
         }
-        journal.0.retain(|owner, entry| {
+        journal.owners.retain(|owner, entry| {
             if !self.is_frozen(owner) && !unsettled.contains(owner) {
-                entry.done.retain(|id, _| claimed.contains(&(owner, *id)));
+                entry.done.retain(|id, _| claimed.contains(&(owner, *id)) || self.is_former_release(*id));
                 entry.depends_on.retain(|_| self.has_a_place(owner));
             }
             !entry.done.is_empty() || !entry.depends_on.is_empty()
@@ -154,7 +138,7 @@ impl Reconciler {
     }
 
     /// On the provisioner, it may have something for any cluster.
-    fn is_frozen(&self, owner: &Owner) -> bool {
+    pub(super) fn is_frozen(&self, owner: &Owner) -> bool {
         let terms = &self.orders.plan.terms;
         let for_some = || terms.fleet.members.keys().any(|cluster| terms.freezes(owner, Some(cluster)));
         terms.freezes(owner, self.target.member()) || (self.target.member().is_none() && for_some())

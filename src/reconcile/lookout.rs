@@ -4,15 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     api::Name,
-    object::{Digest, Key, Owner},
-    plan::ChartStage,
+    object::{Key, Owner, Record, ReleaseStage},
 };
 
-/// The stage, the weight, and for a hook that runs, its name.
-pub type Rank = (ChartStage, i32, Option<Name>);
-
 pub struct Lookout {
-    pub fronts: BTreeMap<Digest, Front>,
+    /// The records of the Secrets whose delete hooks are due, each with how far they have got.
+    pub uninstalls: Vec<(Record, ReleaseStage)>,
     pub remains: RemainsByOwner,
     /// The owners that are about to lose their last resource, workload or copy.
     pub emptied: BTreeSet<Owner>,
@@ -25,12 +22,6 @@ pub struct Undelivered {
     pub unwritten: Option<Key>,
     /// Its ExternalSecret is written, but ESO does not report it as synced.
     pub unsynced: Option<Key>,
-}
-
-/// The first object of a chart that is not done.
-pub struct Front {
-    pub rank: Rank,
-    pub key: Key,
 }
 
 /// By owner and cluster.

@@ -33,6 +33,7 @@ mod progress;
 mod prune;
 mod queue;
 mod reconciler;
+mod releases;
 mod replay;
 mod requested;
 mod retention;
@@ -42,7 +43,6 @@ mod schedule;
 mod tests;
 mod token;
 mod tracked;
-mod turns;
 mod volumes;
 mod withdrawal;
 

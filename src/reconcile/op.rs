@@ -13,8 +13,10 @@ use crate::{
     api::{Name, Reason, WorkloadRef, keys},
     json::{Meta, ObjectExt, view},
     neighbours::eso,
-    object::{Digest, KeptField, Key, Kind, Live, Problem, Restart, Served, SourceVersion, Stamp, annotation},
-    plan::{SecretCopy, TokenSettings},
+    object::{
+        Digest, HELM_HOOK, KeptField, Key, Kind, Live, Problem, Restart, Served, SourceVersion, Stamp, annotation,
+    },
+    plan::{ChartRole, HookTask, ReleasePlan, SecretCopy, TokenSettings},
     secrets::{CopyContent, SourceState},
 };
 
@@ -58,6 +60,11 @@ pub enum Action {
     /// Delete an ExternalSecret, and leave its Secret.
     Orphan {
         uid: Name,
+    },
+    /// Read the delete hooks in a release's Secret, if they still have this SHA-256.
+    ReadDeleteHooks {
+        uid: Name,
+        checksum: Name,
     },
     /// Look after a copy that needs no write itself.
     Tend(Box<Tend>),
@@ -141,6 +148,8 @@ pub struct Apply {
     /// It demotes a StatefulSet that deletes claims when it is scaled down.
     pub(crate) may_shed_claims: bool,
     pub(crate) volumes: VolumeCheck,
+    /// For an object of a chart.
+    pub(crate) role: Option<ChartRole>,
 }
 
 impl Apply {
@@ -150,11 +159,24 @@ impl Apply {
         let is_invited = self.authored
             && annotation(&self.manifest, keys::ADOPT) == Some("true")
             && Stamp::read(key, object).is_none();
-        if is_invited || predecessor.is_some_and(|uid| is_controlled_by(object, uid)) {
+        // Under Helm too, a hook takes the place of the one that an earlier operation left.
+        let is_left_hook = matches!(self.role, Some(ChartRole::Hook(_)))
+            && annotation(object, HELM_HOOK).is_some()
+            && Stamp::read(key, object).is_none();
+        if is_invited || is_left_hook || predecessor.is_some_and(|uid| is_controlled_by(object, uid)) {
             Ok(())
         } else {
             self.rights.check(key, object)
         }
+    }
+
+    pub(crate) fn recreates_hook(&self) -> bool {
+        self.role == Some(ChartRole::Hook(HookTask::Recreate))
+    }
+
+    /// Whether it may be a CRD that is there, and whose objects have to be thought of.
+    pub(crate) fn is_chart_definition(&self, key: &Key) -> bool {
+        self.role.is_some() && key.kind == Kind::Definition
     }
 
     /// For a `Direct` copy, the source whose values [`Self::fill`] has to be given before it is written.
@@ -284,6 +306,8 @@ pub enum Done {
     /// Nothing was written, because the object is not what the reconciler thought.
     Found(Option<Box<Live>>),
     Failed(Problem),
+    /// These are the delete hooks that were asked for.
+    Read(Arc<ReleasePlan>),
     /// The object itself needed nothing, but something that goes with it was seen to.
     FollowedUp {
         /// As it is now, if it was changed.

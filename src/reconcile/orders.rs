@@ -59,14 +59,25 @@ pub enum Subject {
     Copies(Name),
     /// Objects of this owner whose volumes cannot be seen or protected. They always wait for approval.
     Volumes(Owner),
+    /// The generated values that an upgrade of this service's charts cannot be shown to keep.
+    GeneratedValues(Name),
+    /// The versions or fields that an update of this CRD drops, and that objects have.
+    Definition(Name),
+    /// The delete hooks of this release, one of which has failed or takes too long.
+    DeleteHooks(Name),
 }
 
 impl Subject {
     pub(crate) fn namespace(&self) -> Option<&Name> {
         match self {
             Self::Namespace(name) | Self::ManagedNamespace(name) => Some(name),
-            Self::Service(_) | Self::Copies(_) | Self::Volumes(_) => None,
+            _ => None,
         }
+    }
+
+    /// Whether no budget pays for it.
+    pub(crate) fn needs_approval(&self) -> bool {
+        matches!(self, Self::Volumes(_) | Self::GeneratedValues(_) | Self::Definition(_) | Self::DeleteHooks(_))
     }
 
     /// Whether it counts once against the budget, on however many clusters.
@@ -77,9 +88,9 @@ impl Subject {
     /// The owner that it withdraws.
     pub(crate) fn owner(&self) -> Option<Owner> {
         match self {
-            Self::Namespace(_) | Self::Copies(_) | Self::Volumes(_) => None,
             Self::Service(name) => Some(Owner::Service(name.clone())),
             Self::ManagedNamespace(name) => Some(Owner::Namespace(name.clone())),
+            _ => None,
         }
     }
 }
@@ -92,6 +103,9 @@ impl std::fmt::Display for Subject {
             Self::ManagedNamespace(name) => write!(f, "withdraw ManagedNamespace/{name}"),
             Self::Copies(name) => write!(f, "delete the unshared copies in namespace {name}"),
             Self::Volumes(owner) => write!(f, "risk the volumes of {owner}"),
+            Self::GeneratedValues(name) => write!(f, "replace the generated values of OptionalService/{name}"),
+            Self::Definition(name) => write!(f, "drop data of CustomResourceDefinition/{name}"),
+            Self::DeleteHooks(release) => write!(f, "skip the delete hooks of the release {release}"),
         }
     }
 }

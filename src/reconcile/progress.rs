@@ -39,6 +39,8 @@ pub struct Work {
     pub hosts: BTreeMap<Digest, Name>,
     /// The journal that has to be stored.
     pub journal: Arc<Journal>,
+    /// For each release with generated values, a digest that changes with the Secrets that hold them.
+    pub generated: BTreeMap<Digest, Digest>,
     pub queued: usize,
     /// Some copy's source has not been read, so `needs` may lack its deletion.
     pub awaits_sources: bool,
@@ -97,6 +99,11 @@ impl Work {
         self.tallies.get(&(owner.clone(), cluster.cloned()))
     }
 
+    /// For something that is amiss with an owner's resources, and with no object in particular.
+    pub(super) fn fail(&mut self, owner: &Owner, problem: Option<&Problem>) {
+        self.entry(owner, [].iter()).fail(Class::Resource, problem);
+    }
+
     fn entry<'c>(
         &mut self,
         owner: &Owner,
@@ -139,11 +146,11 @@ impl Reconciler {
     /// Decides what depends on the cluster as a whole, and reports.
     pub fn report(&mut self, now: Timestamp) -> Work {
         self.settle(now);
-        let fronts = self.keep_journal();
+        self.keep_journal();
         // What is queued is decided once more when its turn comes, and would be parked again without a new look.
         if std::mem::take(&mut self.has_lost_lookout) || !self.queue.parked.is_empty() {
             self.lookout = Some(Lookout {
-                fronts,
+                uninstalls: self.uninstalls(),
                 remains: self.remains(),
                 emptied: self.emptied(),
                 undelivered: self.undelivered(),
@@ -155,12 +162,14 @@ impl Reconciler {
                 .filter(|tracked| tracked.phase == Phase::Pending)
                 .flat_map(|tracked| &*tracked.claims);
             let resources = lagging.filter(|claim| claim.body.class() >= Class::Certificate);
-            self.unapplied = Some(resources.map(|claim| claim.owner.clone()).collect());
+            self.unapplied =
+                Some(resources.map(|claim| &claim.owner).chain(self.owners_before_their_objects()).cloned().collect());
             self.queue.dirty.append(&mut self.queue.parked);
             self.settle(now);
         } else if self.queue.count_ready() == 0 {
             self.lookout = None;
         }
+        self.advance_releases(now);
         self.changed = false;
         self.note_finished();
 
@@ -172,6 +181,7 @@ impl Reconciler {
             }
             self.count(&mut work, key, tracked);
         }
+        self.report_releases(&mut work);
         // Collecting fills the map's nodes, which insertion in order leaves half empty.
         work.tallies = work.tallies.into_iter().collect();
         work.trouble.extend(self.record_trouble.clone().into_iter().chain(self.excess()));

@@ -71,6 +71,9 @@ impl Case<'_> {
         if let Some(decision) = self.left_behind(record, demotion).or_else(|| self.awaits_holder(record)) {
             return decision;
         }
+        if let Some(decision) = self.kept_by_release(live, record) {
+            return decision;
+        }
         let is_namespace = self.key.kind == Kind::Namespace;
         let may_go = if is_namespace { self.may_delete_namespace(live, record) } else { !self.key.kind.is_precious() };
         let keep = live.keep || self.confines_former_namespace(record);
@@ -88,11 +91,21 @@ impl Case<'_> {
         let mut decision = match needs.iter().find(|need| !self.reconciler.orders.permitted.contains(need)) {
             Some(need) => self.held(need),
             None if !demotion && self.must_wait(record, goes) => Decision::waiting(Wake::Sweep, None),
+            None if record.hooks.is_none()
+                && let Some(decision) = self.awaits_delete_hooks(live, record) =>
+            {
+                decision
+            }
             None if self.key.is_default_account() && !keep => {
                 Decision::act(Priority::Ordinary, Action::Vacate { uid: live.uid() })
             }
             None if !goes => self.release(),
             None if let Some(decision) = self.awaits_departure(record, demotion) => decision,
+            None if record.hooks.is_some()
+                && let Some(decision) = self.awaits_delete_hooks(live, record) =>
+            {
+                decision
+            }
             None if let Some(decision) = self.awaits_new_copies(live, record) => decision,
             None if demotion => self.demote(live),
             None => Decision::delete(Priority::Ordinary, live, false),

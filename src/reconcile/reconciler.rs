@@ -13,6 +13,7 @@ use super::{
     lookout::Lookout,
     objects::TrackedObjects,
     queue::Queue,
+    releases::Releases,
     tracked::TrackedObject,
 };
 use crate::{
@@ -63,6 +64,7 @@ pub struct Reconciler {
     pub(super) has_lost_lookout: bool,
     pub(super) journal: Arc<Journal>,
     pub(super) stored_journal: Arc<Journal>,
+    pub(super) releases: Releases,
     /// Nothing that it writes will really run, so nothing waits for a hook.
     pub(super) is_rehearsal: bool,
     pub(super) queue: Queue,
@@ -102,6 +104,7 @@ impl Reconciler {
             has_lost_lookout: false,
             journal: Arc::default(),
             stored_journal: Arc::default(),
+            releases: Releases::default(),
             is_rehearsal: false,
             queue: Queue::default(),
             warm: false,
@@ -174,10 +177,12 @@ impl Reconciler {
             }
             new.into_iter().for_each(|claims| self.share(claims));
         }
+        self.gather_releases();
+        self.claim_hooks();
         self.wait_until_warm();
     }
 
-    fn exchange(&mut self, old: &[(Key, Claim)], new: &[(Key, Claim)]) {
+    pub(super) fn exchange(&mut self, old: &[(Key, Claim)], new: &[(Key, Claim)]) {
         let mut changes: BTreeMap<&Key, [Vec<&Claim>; 2]> = BTreeMap::new();
         for (side, claims) in [old, new].into_iter().enumerate() {
             for (key, claim) in claims {
@@ -205,7 +210,7 @@ impl Reconciler {
     }
 
     /// Without its namespace, if its kind has turned out to have none.
-    fn as_served(&self, key: &Key) -> Key {
+    pub(super) fn as_served(&self, key: &Key) -> Key {
         match self.kinds.get(&key.kind).and_then(|state| state.served.as_ref()) {
             Some(served) if !served.namespaced => Key::cluster_scoped(key.kind.clone(), key.name.clone()),
             _ => key.clone(),

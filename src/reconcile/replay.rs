@@ -34,7 +34,7 @@ impl Reconciler {
 
     pub(super) fn note_deleted(&self, key: &Key) {
         let mut needs = self.objects.get(key).into_iter().flat_map(|it| &it.notes).flat_map(|notes| &notes.needs);
-        if needs.any(|need| !matches!(need.subject, Subject::Volumes(_)) && self.is_placed(&need.subject)) {
+        if needs.any(|need| !need.subject.needs_approval() && self.is_placed(&need.subject)) {
             self.finished.lock().objects.insert(key.digest());
         }
     }

@@ -92,7 +92,7 @@ impl Rig {
             self.reconciler.report(self.now);
             let Some(Op { key, action, .. }) = self.reconciler.next_op(self.now) else { return log };
             let (verb, done) = match action {
-                Action::Orphan { .. } | Action::Tend(_) | Action::FreePushSecrets => {
+                Action::Orphan { .. } | Action::Tend(_) | Action::FreePushSecrets | Action::ReadDeleteHooks { .. } => {
                     self.reconciler.finish(
                         &key,
                         Done::FollowedUp { live: None, restarted: Vec::new(), problem: None },

@@ -86,6 +86,8 @@ pub struct History {
     pub stale_since: Option<Timestamp>,
     /// When the copy was last written for being stale.
     pub rewritten_at: Option<Timestamp>,
+    /// For a CRD of a chart that is someone else's: until when that is believed, and what to say of it.
+    pub left_to_others: Option<(Timestamp, Problem)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -189,7 +191,7 @@ impl TrackedObject {
             running.outdated = true;
         }
         if let Some(history) = &mut self.history {
-            history.follow_up = None;
+            (history.follow_up, history.left_to_others) = (None, None);
         }
     }
 

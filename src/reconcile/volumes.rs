@@ -18,7 +18,7 @@ impl Reconciler {
         let class = tracked.claims.iter().map(|claim| claim.body.class()).chain(recorded).max();
         *volumes = if class.is_some_and(|class| class < Class::Certificate) {
             VolumeCheck::Skip
-        } else if self.volume_approval(tracked).is_some_and(|need| self.orders.permitted.contains(&need)) {
+        } else if self.volume_approval(key, tracked).is_some_and(|need| self.orders.permitted.contains(&need)) {
             VolumeCheck::Approved
         } else if is_about_access(&key.kind) {
             VolumeCheck::IfVisible
@@ -28,12 +28,16 @@ impl Reconciler {
     }
 
     /// What to ask for, if the writer has refused to delete the object.
-    pub(super) fn volume_need(&self, tracked: &TrackedObject) -> Option<Deletion> {
+    pub(super) fn volume_need(&self, key: &Key, tracked: &TrackedObject) -> Option<Deletion> {
         tracked.retry.as_ref().filter(|retry| retry.problem.reason == Reason::DeletionHeld)?;
-        self.volume_approval(tracked)
+        self.volume_approval(key, tracked)
     }
 
-    fn volume_approval(&self, tracked: &TrackedObject) -> Option<Deletion> {
+    fn volume_approval(&self, key: &Key, tracked: &TrackedObject) -> Option<Deletion> {
+        // A CRD is never deleted. What is at risk is the data that its update would drop.
+        if key.kind == Kind::Definition {
+            return Some(Deletion { subject: Subject::Definition(key.name.clone()), cluster: self.target.name() });
+        }
         let recorded = self.ours(tracked).into_iter().flat_map(|(_, stamp)| &stamp.record.owners);
         // Without a seal, a record could name any number of owners.
         let mut credible =

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     api::{Mode, Name, Reason},
     object::{Class, Kind, Owner, Problem, Record},
-    plan::Assignment,
+    plan::{Assignment, Claim},
 };
 
 /// An owner that loses its last object of one of these sorts on a member is withdrawn there.
@@ -49,7 +49,8 @@ impl Reconciler {
     pub(super) fn emptied(&self) -> BTreeSet<Owner> {
         let mut has_some_left: BTreeMap<(&Owner, ObjectSort), bool> = BTreeMap::new();
         for (key, tracked) in self.objects.iter().filter(|_| self.target.member().is_some()) {
-            for claim in tracked.claims.iter().filter(|_| tracked.phase != Phase::Idle) {
+            let stays = |claim: &&Claim| claim.body.object().is_none_or(|object| object.hook_task().is_none());
+            for claim in tracked.claims.iter().filter(|_| tracked.phase != Phase::Idle).filter(stays) {
                 has_some_left.extend(sorts(claim.body.class(), &key.kind).iter().map(|it| ((&claim.owner, *it), true)));
             }
             let is_leaving = |it: &Owned| {

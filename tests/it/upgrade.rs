@@ -135,7 +135,10 @@ async fn supply_every_feature(bench: &Bench, repository: &str) {
         "requests": { "namespaceSelector": { "matchLabels": { "tenant": "true" } } },
     });
     // The class's CRD was replaced a moment ago.
-    eventually("the class is accepted", async || provisioner.try_apply(object("NamespaceClass", "team", class.clone())).await).await;
+    eventually("the class is accepted", async || {
+        provisioner.try_apply(object("NamespaceClass", "team", class.clone())).await
+    })
+    .await;
     let team = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "blog", "labels": { "tenant": "true" } } });
     let mut request = object("NamespaceRequest", "blog-dev", json!({}));
     (request["metadata"]["namespace"], request["spec"]) = ("blog".into(), json!({ "class": "team" }));
@@ -151,7 +154,11 @@ async fn supply_every_feature(bench: &Bench, repository: &str) {
     let db = json!({ "name": "db", "delivery": "Direct", "restart": [{ "kind": "Deployment", "name": "api" }] });
     for owner in [
         service("shop", json!({ "clusterNames": ["core1"], "wait": false, "sources": [source] })),
-        object("ManagedNamespace", "legacy", json!({ "clusterNames": ["core2"], "secrets": [db], "resources": resources(&[api]) })),
+        object(
+            "ManagedNamespace",
+            "legacy",
+            json!({ "clusterNames": ["core2"], "secrets": [db], "resources": resources(&[api]) }),
+        ),
         with_config_map("database", "Primary"),
         with_config_map("runner", "Single"),
     ] {
@@ -169,7 +176,8 @@ async fn the_release_with_rollouts_hands_its_fleet_over_in_mid_stage() {
 
     let checked = command(&bench, "check").await;
     let said = checked.stdout + &checked.stderr;
-    let is_notice = |line: &str| line.trim_start().starts_with("upgrade") && line.contains("legacy") && line.contains("core2");
+    let is_notice =
+        |line: &str| line.trim_start().starts_with("upgrade") && line.contains("legacy") && line.contains("core2");
     assert!(said.lines().any(is_notice), "{said}");
 
     assert!(bench.operator.terminate().await.success());
@@ -195,7 +203,11 @@ async fn the_release_with_rollouts_hands_its_fleet_over_in_mid_stage() {
     assert_eq!(reaches(&bench, "Waiting", "prod").await, waiting);
     have(&bench, ["1", "1", "2"]).await;
     for (kind, name) in [("NamespaceClass", "team"), (SERVICE, "shop"), (SERVICE, "database")] {
-        assert_eq!(ready(&bench, kind, name).await["status"]["rollout"]["history"].as_array().unwrap().len(), 1, "{name}");
+        assert_eq!(
+            ready(&bench, kind, name).await["status"]["rollout"]["history"].as_array().unwrap().len(),
+            1,
+            "{name}"
+        );
     }
     assert_eq!(ready(&bench, "Platform", "acme").await["status"]["orphanCount"].as_u64().unwrap_or(0), 0);
     becomes(&bench.provisioner, ["NamespaceRequest", "blog", "blog-dev"], "/status/conditions/0/status", "True").await;

@@ -1,5 +1,6 @@
 //! Carries out one operation.
 
+mod charts;
 mod copy;
 mod delete;
 mod existing;
@@ -94,6 +95,7 @@ impl<C: Transport> Writer<C> {
                 }
             }
             Action::Orphan { uid } => call.delete_with(PropagationPolicy::Orphan, uid, None).await,
+            Action::ReadDeleteHooks { uid, checksum } => call.read_delete_hooks(&uid, &checksum).await,
             Action::Tend(tend) => call.tend(*tend).await,
             Action::FreePushSecrets => Ok(call.free_push_secrets().await),
             Action::Nudge { uid, epoch } => {
@@ -126,7 +128,8 @@ impl Call<'_> {
             // It may belong to someone else's ExternalSecret of this name.
             expect = Expect::Unknown;
         }
-        if matches!(expect, Expect::Ours(_)) && (apply.replaces || apply.builds_on_live(self.key)) {
+        let is_judged_first = apply.replaces || apply.recreates_hook() || apply.is_chart_definition(self.key);
+        if matches!(expect, Expect::Ours(_)) && (is_judged_first || apply.builds_on_live(self.key)) {
             expect = Expect::Unknown;
         }
         let mut attempts = 0;
@@ -212,6 +215,11 @@ impl Call<'_> {
         if made_for.is_some_and(|(before, now)| before != now) {
             return self.delete(uid).await.map(Inspection::Ended);
         }
+        if apply.recreates_hook()
+            && let Some(done) = self.replace_hook(apply, &object).await?
+        {
+            return Ok(Inspection::Ended(done));
+        }
         if apply.replaces {
             self.try_create(apply).await?;
         }
@@ -219,6 +227,9 @@ impl Call<'_> {
             return self.delete(uid).await.map(Inspection::Ended);
         }
         apply.adapt(self.key, &object);
+        if apply.is_chart_definition(self.key) {
+            Box::pin(self.keep_custom_resources(&object, &apply.manifest)).await?;
+        }
         if let Some(managers) = managers::without_deployers(&object).filter(|_| apply.authored) {
             object = self.set_managers(&object, managers).await?;
         }

@@ -28,7 +28,7 @@ use crate::{
     client::{discover, params, request},
     json::{Meta, ObjectExt},
     object::{
-        Cause, Class, Failure, Journal, Key, Kind, Live, Owner, Problem, SigningKey, Stamp, annotation,
+        Cause, Class, Failure, Journal, Key, Kind, Live, Operation, Owner, Problem, SigningKey, Stamp, annotation,
         explain_declared, managers::Region,
     },
     plan::{Account, Accounts, Plan, Target},
@@ -59,7 +59,8 @@ impl Stage<'_> {
         identity: Name,
         (mut kinds, journal): (BTreeSet<Kind>, Arc<Journal>),
     ) -> Outcome {
-        let claims = self.plan.claims(&target);
+        let claims =
+            self.plan.claims_with_hooks(&target, &[Operation::Install, Operation::Upgrade, Operation::Rollback]);
         kinds.extend(claims.keys().map(|key| key.kind.clone()));
         let orders = |permitted| {
             let (held, gates, provisioner_kinds, provisioner_journal) = Default::default();
@@ -211,7 +212,9 @@ impl Rehearsal<'_> {
                 return Ok((Some(object), Vec::new()));
             }
             Action::Orphan { .. } => return Ok((None, self.change(Verb::Delete, &key, None, None))),
-            Action::Tend(_) | Action::FreePushSecrets => return Ok((Some(object), Vec::new())),
+            Action::Tend(_) | Action::FreePushSecrets | Action::ReadDeleteHooks { .. } => {
+                return Ok((Some(object), Vec::new()));
+            }
         };
         let before = match known {
             Some(None) => None,
@@ -227,7 +230,9 @@ impl Rehearsal<'_> {
             changes.extend(change);
             return Ok((Some(after), changes));
         }
-        let is_replaced = apply.replaces || before.as_ref().is_some_and(|before| apply.rebinds(&key, before));
+        let is_replaced = apply.replaces
+            || apply.recreates_hook()
+            || before.as_ref().is_some_and(|before| apply.rebinds(&key, before));
         let mut manifest = apply.manifest;
         let is_ours = before.as_ref().is_some_and(|before| Stamp::read(&key, before).is_some());
         if apply.mint.is_some() {

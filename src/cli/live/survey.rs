@@ -15,9 +15,10 @@ use crate::{
         args::require_known,
         member::{self, identity},
         pem::ca_bundle,
-        sources::{ServiceLibraries, gather},
+        sources::{KnownMember, ServiceLibraries, gather},
     },
     client::{Fence, capabilities::capabilities, connection, kubeconfig},
+    fetch::Situation,
     inputs::{Snapshot, plan_with_holders},
     json::ObjectExt,
     ledger::{self, Address, ConnectionState, Ledger, LedgerInputs, Report, Reports, Sighting},
@@ -213,7 +214,7 @@ impl Survey {
         let asked = stream::iter(reached.filter(|(name, _)| plan.has_charts_for(name))).map(async |(name, client)| {
             let found =
                 capabilities(client).await.with_context(|| format!("{name}: cannot read its version and APIs"))?;
-            Ok((name.clone(), vec![ArcIntern::new(found)]))
+            Ok((name.clone(), ArcIntern::new(found)))
         });
         asked.buffer_unordered(AT_ONCE).try_collect().await
     }
@@ -221,7 +222,21 @@ impl Survey {
     /// Has the plan include the objects of sources, which only `diff` needs.
     pub async fn add_content(&mut self, provisioner: &ProvisionerClient, input: &Input) -> anyhow::Result<()> {
         let store = Some((&provisioner.client, &provisioner.home));
-        let libraries = gather(input, store, self.capabilities().await?, |libraries| self.plan_with(libraries)).await;
+        let known = |(cluster, capabilities): (Name, _)| {
+            let Reached { client, sighting, .. } = self.members.get(&cluster)?.as_ref().ok()?;
+            let (identity, client) = (sighting.identity.clone(), Arc::new(client.clone()));
+            let situation = Situation {
+                cluster: cluster.clone(),
+                identity,
+                client: Some(client),
+                capabilities,
+                ..Situation::default()
+            };
+            let journal = sighting.mark.as_ref().map(|it| it.journal.clone()).unwrap_or_default();
+            Some((cluster, KnownMember { situation, journal }))
+        };
+        let members = self.capabilities().await?.into_iter().filter_map(known).collect();
+        let libraries = gather(input, store, &members, |libraries| self.plan_with(libraries)).await;
         if !libraries.is_empty() {
             self.plan = self.plan_with(&libraries);
         }

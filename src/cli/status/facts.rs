@@ -39,7 +39,7 @@ pub async fn gather(provisioner: &ProvisionerClient, own: &OwnObjects, names: &[
             };
             let (index, endpoint, is_provisioner) = (member.index, member.endpoint.clone(), member.is_provisioner());
             let discovered = survey.ledger.discovered.get(name).cloned();
-            let capabilities = capabilities.get(name).and_then(|it| it.first()).map(|it| (**it).clone());
+            let capabilities = capabilities.get(name).map(|it| (**it).clone());
             anyhow::Ok((
                 name.clone(),
                 ClusterFacts { index, endpoint, is_provisioner, beta_groups, discovered, capabilities },

@@ -58,6 +58,10 @@ impl LeanClient {
         Ok(Self(Arc::new((gate, Authenticated::new(service)))))
     }
 
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn multiplexed(&self) -> bool {
         self.0.0.multiplexed()
     }

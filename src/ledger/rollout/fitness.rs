@@ -47,6 +47,8 @@ pub enum Fitness {
     Healthy,
     /// Of a class: it is healthy but for a few namespaces that have settings of their own.
     Lagging(String),
+    /// Its content is being fetched or rendered, which is no fault of the revision.
+    Rendering(String),
     /// Something has still to be written.
     Pending(String),
     Unready(String),
@@ -70,9 +72,11 @@ impl Fitness {
         match self {
             Self::Vacant => "it has no namespace that could prove it",
             Self::Healthy => "it is healthy",
-            Self::Lagging(message) | Self::Pending(message) | Self::Unready(message) | Self::Relapsed(message) => {
-                message
-            }
+            Self::Lagging(message)
+            | Self::Rendering(message)
+            | Self::Pending(message)
+            | Self::Unready(message)
+            | Self::Relapsed(message) => message,
             Self::Unheard => "it has not reported yet",
             Self::Absent(Absence::Suspended) => "it is suspended",
             Self::Absent(Absence::Unreachable) => "it cannot be reached",
@@ -271,7 +275,9 @@ impl<'a> Observer<'a> {
             let awaited =
                 plan.problems.iter().find(concerns_it).map_or("its content is not known yet", |it| &it.message);
             let fault = plan.problems.iter().filter(is_general).find(|it| it.reason.stalls());
-            return fault.map_or((Fitness::Pending(awaited.to_owned()), None), unready);
+            let is_rendering = plan.sources.as_ref().is_some_and(|sources| sources.awaited.contains(cluster));
+            let waiting = if is_rendering { Fitness::Rendering } else { Fitness::Pending };
+            return fault.map_or((waiting(awaited.to_owned()), None), unready);
         }
         let mut worst = (Fitness::Healthy, None);
         for progress in

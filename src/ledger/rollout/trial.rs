@@ -10,6 +10,8 @@ use super::fitness::{Absence, Fitness};
 #[serde(rename_all = "camelCase")]
 pub enum Trial {
     Open(Timestamp),
+    /// It has its turn, and its time begins once its content is there.
+    Rendering,
     /// It stopped answering while open since then. The revision may be why, so it keeps its turn until the timeout.
     Silent(Timestamp),
     /// It is passed over, and opens again when it is back.
@@ -32,7 +34,7 @@ pub fn after(time: Timestamp, length: SignedDuration) -> Timestamp {
 impl Trial {
     /// Whether it counts against `maxConcurrent`.
     pub fn is_under_way(self) -> bool {
-        matches!(self, Self::Open(_) | Self::Silent(_) | Self::Failed)
+        matches!(self, Self::Open(_) | Self::Rendering | Self::Silent(_) | Self::Failed)
     }
 
     pub fn deadline(self, clock: &Clock) -> Option<Timestamp> {
@@ -50,10 +52,12 @@ impl Trial {
                 Self::Silent(since)
             }
             (_, Fitness::Absent(_)) => Self::Skipped,
+            (Self::Healthy(_) | Self::Failed, Fitness::Rendering(_)) => self,
+            (_, Fitness::Rendering(_)) => Self::Rendering,
             (Self::Healthy(_), Fitness::Healthy | Fitness::Vacant | Fitness::Lagging(_) | Fitness::Pending(_)) => self,
             (_, Fitness::Healthy | Fitness::Vacant) => Self::Healthy(clock.now),
             (Self::Healthy(_), Fitness::Relapsed(_)) if has_soak => Self::Failed,
-            (Self::Healthy(_) | Self::Silent(_) | Self::Skipped, _) => Self::Open(clock.now),
+            (Self::Healthy(_) | Self::Rendering | Self::Silent(_) | Self::Skipped, _) => Self::Open(clock.now),
             (Self::Failed, Fitness::Lagging(_)) => Self::Healthy(clock.now),
             (Self::Open(_), Fitness::Lagging(_)) if is_overdue => Self::Healthy(clock.now),
             (Self::Open(_), _) if is_overdue => Self::Failed,

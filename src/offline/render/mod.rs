@@ -24,7 +24,7 @@ use crate::{
 /// The component that has the namespaces, with their accounts, roles and stores.
 pub const NAMESPACES: &str = "namespaces";
 /// What only the operator can know, or needs.
-const RUN_TIME: [&str; 4] = [keys::RECORD, keys::DIGEST, keys::CREATED, keys::CLUSTER_UID];
+const RUN_TIME: [&str; 5] = [keys::GENERATED, keys::RECORD, keys::DIGEST, keys::CREATED, keys::CLUSTER_UID];
 
 /// Where a file goes. Both names are DNS names, so the path cannot leave its folder.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

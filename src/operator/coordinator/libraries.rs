@@ -10,7 +10,9 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
+    renders::{FleetFacts, MemberFacts, keep_rendered},
     rollouts::Rollouts,
+    stored_renders::{self, NeededRenders},
     supplier::{Demand, Stock, supply},
 };
 use crate::{
@@ -20,19 +22,24 @@ use crate::{
     inputs::{Decoded, OwnKind, Resource, Snapshot},
     ledger::Reports,
     object::{Digest, Owner},
-    operator::{process::spawn, provisioner::Shared},
-    plan::{FleetCapabilities, Hold, Library, Location, Plan, Source, SourcePlan, Spec},
+    operator::{process::spawn, provisioner::Shared, worker::Workers},
+    plan::{Hold, Library, Location, Plan, Remote, Source, SourcePlan, Spec},
+    reconcile::{Orders, Subject},
     status::Status,
 };
-
-const EARLIER_CAPABILITIES: usize = 3;
 
 type RunningSupplier = (watch::Sender<Demand>, AbortOnDropHandle<()>);
 
 #[derive(Default)]
 pub struct Libraries {
-    capabilities: Arc<FleetCapabilities>,
     services: BTreeMap<Name, Supplies>,
+    /// The Platform's shelf. A release outlives a service that is renamed, so its renders are not the service's.
+    renders: Option<ContentStore>,
+    members: watch::Sender<Arc<FleetFacts>>,
+    /// With the task that deletes the others.
+    needed: Option<(watch::Sender<Arc<NeededRenders>>, AbortOnDropHandle<()>)>,
+    /// The plan that `needed` was last worked out for.
+    revision: u64,
 }
 
 /// Of one service.
@@ -49,28 +56,73 @@ struct Supplies {
 
 impl Libraries {
     /// Gives each service what has been made for it so far.
-    pub fn lend(&mut self, sources: &mut [Source], reports: &Reports) {
-        self.note_capabilities(reports);
+    pub fn lend(&mut self, sources: &mut [Source]) {
         for source in sources.iter_mut().filter(|source| matches!(source.owner, Owner::Service(_))) {
-            source.library = self.services.get_mut(source.owner.name()).map(|it| it.library(&self.capabilities));
+            source.library = self.services.get_mut(source.owner.name()).map(Supplies::library);
         }
     }
 
-    fn note_capabilities(&mut self, reports: &Reports) {
-        if self.capabilities.keys().any(|cluster| !reports.members.contains_key(cluster)) {
-            Arc::make_mut(&mut self.capabilities).retain(|cluster, _| reports.members.contains_key(cluster));
+    /// Tells the renders what the members have reported.
+    pub fn hear(&mut self, shared: &Arc<Shared>, orders: &Orders, reports: &Reports, workers: &Workers) {
+        let (before, plan) = (self.members.borrow().clone(), &orders.plan);
+        let has_charts = self.services.values().any(|it| it.followed.0.has_charts());
+        let mut members = FleetFacts::new();
+        for (name, report) in &reports.members {
+            let work = report
+                .work_at(1)
+                .filter(|work| has_charts || self.needed.is_some() || !work.journal.releases.is_empty());
+            let Some((work, sighting)) = work.zip(report.sighting()) else { continue };
+            let Some(client) = workers.client(name) else { continue };
+            let approved =
+                orders.permitted.iter().filter(|it| it.cluster == *name).filter_map(|it| match &it.subject {
+                    Subject::GeneratedValues(service) => Some(service.clone()),
+                    _ => None,
+                });
+            let gate =
+                |service: &Name| Some((service.clone(), orders.gates.get(&(service.clone(), name.clone()))?.clone()));
+            let facts = MemberFacts {
+                identity: sighting.identity.clone(),
+                capabilities: report.capabilities.clone(),
+                journal: work.journal.clone(),
+                generated: work.generated.clone(),
+                approved: approved.collect(),
+                gates: self.services.keys().filter(|_| !orders.gates.is_empty()).filter_map(gate).collect(),
+                client,
+            };
+            members.insert(
+                name.clone(),
+                before.get(name).filter(|it| ***it == facts).cloned().unwrap_or_else(|| facts.into()),
+            );
         }
-        for (cluster, now) in reports.members.iter().filter_map(|(name, it)| Some((name, it.capabilities.as_ref()?))) {
-            if self.capabilities.get(cluster).and_then(|known| known.first()) != Some(now) {
-                let known = Arc::make_mut(&mut self.capabilities).entry(cluster.clone()).or_default();
-                known.truncate(EARLIER_CAPABILITIES);
-                known.insert(0, now.clone());
-            }
+        let has_changed = !members.values().map(Arc::as_ptr).eq(before.values().map(Arc::as_ptr));
+        let is_known =
+            !plan.fleet().is_frozen() && reports.members.values().all(|it| it.is_down() || it.work_at(1).is_some());
+        let is_due = (has_changed || self.revision != plan.revision) && (has_charts || !members.is_empty());
+        if let Some(store) = self.renders.as_ref().filter(|_| is_due && is_known) {
+            let needed = Arc::new(NeededRenders::new(plan, &members));
+            let (sender, _) = self.needed.get_or_insert_with(|| {
+                let (sender, receiver) = watch::channel(needed.clone());
+                (sender, spawn(stored_renders::tidy(shared.clone(), store.clone(), receiver)))
+            });
+            sender.send_if_modified(|known| std::mem::replace(known, needed.clone()) != needed);
+            self.revision = plan.revision;
+        } else if !is_known {
+            (self.needed, self.revision) = (None, 0);
+        }
+        if has_changed {
+            self.members.send_replace(members.into());
         }
     }
 
     pub fn follow(&mut self, shared: &Arc<Shared>, plan: &Plan, snapshot: &Snapshot, rollouts: &Rollouts) {
         let mut before = std::mem::take(&mut self.services);
+        let uid = snapshot.platform.as_ref().map(|platform| platform.uid.clone());
+        if self.renders.as_ref().is_none_or(|store| store.uid != uid) {
+            let (client, home) = (shared.provisioner.client.clone(), shared.home().clone());
+            self.renders = Some(ContentStore { client, home, owner: Owner::Platform(plan.fleet().name.clone()), uid });
+            (before, self.needed) = Default::default();
+        }
+        let Some(renders) = &self.renders else { return };
         let services = snapshot.objects.iter().filter(|((kind, _), _)| *kind == OwnKind::Services);
         for ((_, name), resource) in services {
             let (owner, spec) = (Owner::Service(name.clone()), service_spec(resource));
@@ -85,7 +137,11 @@ impl Libraries {
             else {
                 continue;
             };
-            supplies.follow(shared, (planned.sources.clone().unwrap_or_default(), resource.generation));
+            supplies.follow(
+                shared,
+                (renders, &self.members),
+                (planned.sources.clone().unwrap_or_default(), resource.generation),
+            );
             if let Some((spec, kept)) = spec.zip(kept) {
                 supplies.tidy(shared, spec, kept, plan.terms.holds.get(&owner) == Some(&Hold::Doubt));
             }
@@ -108,49 +164,60 @@ impl Supplies {
     }
 
     /// The same allocation for as long as it is the same.
-    fn library(&mut self, capabilities: &Arc<FleetCapabilities>) -> Arc<Library> {
+    fn library(&mut self) -> Arc<Library> {
         let mut stock = self.stock.lock();
-        let capabilities = if self.followed.0.has_charts { capabilities } else { &self.library.capabilities };
-        if std::mem::take(&mut stock.is_new) || !Arc::ptr_eq(capabilities, &self.library.capabilities) {
-            self.library = Library { capabilities: capabilities.clone(), bundles: stock.bundles.clone() }.into();
+        if std::mem::take(&mut stock.is_new) {
+            self.library = stock.library.clone().into();
         }
         self.library.clone()
     }
 
-    fn follow(&mut self, shared: &Arc<Shared>, wanted: (Arc<SourcePlan>, i64)) {
+    fn follow(
+        &mut self,
+        shared: &Arc<Shared>,
+        (renders, members): (&ContentStore, &watch::Sender<Arc<FleetFacts>>),
+        wanted: (Arc<SourcePlan>, i64),
+    ) {
         if self.followed == wanted {
             return;
         }
         self.followed = wanted;
         let (plan, generation) = &self.followed;
         {
-            let mut stock = self.stock.lock();
-            stock.is_new |= stock.bundles.extract_if(|recipe, _| !plan.recipes.contains(recipe)).count() > 0;
+            let stock = &mut *self.stock.lock();
+            stock.is_new |= stock.library.retain(&plan.recipes);
         }
         let mut demands: HashMap<_, Demand> = HashMap::new();
-        for recipe in &plan.recipes {
+        for (recipe, clusters) in &plan.recipes {
             let demand = demands.entry((recipe.source.clone(), recipe.location.clone())).or_default();
             demand.generation = *generation;
-            demand.recipes.insert(recipe.clone());
+            demand.recipes.insert(recipe.clone(), clusters.clone());
         }
         self.suppliers.retain(|source, _| demands.contains_key(source));
         for (source, demand) in demands {
+            let is_chart = matches!(source.1.remote, Remote::Chart { .. });
             let (sender, _) = self.suppliers.entry(source).or_insert_with(|| {
                 let (sender, receiver) = watch::channel(demand.clone());
-                (sender, spawn(supply(shared.clone(), self.store.clone(), self.stock.clone(), receiver)))
+                let (shared, store, stock) = (shared.clone(), self.store.clone(), self.stock.clone());
+                let task = match is_chart {
+                    true => {
+                        spawn(keep_rendered(shared, (store, renders.clone()), stock, (receiver, members.subscribe())))
+                    }
+                    false => spawn(supply(shared, store, stock, receiver)),
+                };
+                (sender, task)
             });
-            sender.send_replace(demand);
+            sender.send_if_modified(|known| std::mem::replace(known, demand.clone()) != demand);
         }
     }
 
-    /// `kept` is the content of the revisions in the history, so that going back needs no registry. What was generated
-    /// stays as long as the service does.
+    /// `kept` is the content of the revisions in the history, so that going back needs no registry.
     fn tidy(&mut self, shared: &Arc<Shared>, spec: &OptionalServiceSpec, kept: BTreeSet<Digest>, is_in_doubt: bool) {
         let stated = spec.sources.iter().filter_map(Location::of).map(|location| location.id());
         let needed: BTreeSet<_> = stated.chain(kept).map(content_name).collect();
         self.tidied.take_if(|(kept, _)| *kept != needed);
         let recipes = &self.followed.0.recipes;
-        let is_made = || recipes.iter().all(|recipe| self.library.bundles.get(recipe).is_some_and(Result::is_ok));
+        let is_made = || recipes.keys().all(|recipe| self.library.has(recipe));
         if self.tidied.is_some() || is_in_doubt || (recipes.is_empty() && !spec.sources.is_empty()) || !is_made() {
             return;
         }

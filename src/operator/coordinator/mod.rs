@@ -9,9 +9,11 @@ mod libraries;
 mod model;
 mod notes;
 pub mod publisher;
+mod renders;
 mod rest;
 mod rollouts;
 mod statuses;
+mod stored_renders;
 mod supplier;
 
 use std::{sync::Arc, time::Duration};
@@ -262,7 +264,7 @@ impl Coordinator {
         let fleet = unchanged.unwrap_or_else(|| Arc::new(fleet));
         let mut sources = if fleet.is_deleted() { Vec::new() } else { snapshot.sources() };
         self.ledger.restrictions.lend(&mut sources);
-        self.libraries.lend(&mut sources, reports);
+        self.libraries.lend(&mut sources);
         self.rollouts.hear(reports);
         self.rollouts.lend(&mut sources, snapshot, &fleet, self.model.last_writer());
         let accounts = self.shared.accounts.read();
@@ -287,14 +289,16 @@ impl Coordinator {
         if self.shared.cache.write().set_held(&self.name, withheld) {
             self.shared.announce(Urgency::Stir);
         }
-        self.workers.command(Orders {
+        let orders = Orders {
             gates: ledger::gates(&plan, reports),
             permitted: self.ledger.permitted(),
             held,
             provisioner_kinds: self.ledger.kinds.clone(),
             provisioner_journal: self.ledger.journal.clone(),
             plan: plan.clone(),
-        });
+        };
+        self.libraries.hear(&self.shared, &orders, reports, &self.workers);
+        self.workers.command(orders);
         plan
     }
 

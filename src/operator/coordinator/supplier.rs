@@ -1,6 +1,10 @@
-//! The task that fetches and renders one source, and tries again after a failure.
+//! The task that fetches one file or artifact, and tries again after a failure.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use tokio::{
@@ -9,20 +13,21 @@ use tokio::{
 };
 
 use crate::{
-    api::Reason,
+    api::{Name, Reason},
     fetch::{ContentStore, Setback, Workshop},
     object::{Key, Kind, Problem},
     operator::{
         process::when,
         provisioner::{Shared, cache::Urgency},
     },
-    plan::{Bundles, Recipe},
+    plan::{Library, Recipe},
     reconcile::doubling,
 };
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Demand {
-    pub recipes: HashSet<Arc<Recipe>>,
+    /// Each with the clusters that need it.
+    pub recipes: HashMap<Arc<Recipe>, BTreeSet<Name>>,
     /// An edit of the service may mend what failed.
     pub generation: i64,
 }
@@ -30,7 +35,7 @@ pub struct Demand {
 /// What all the suppliers of one service have made.
 #[derive(Default)]
 pub struct Stock {
-    pub bundles: Bundles,
+    pub library: Library,
     pub is_new: bool,
 }
 
@@ -55,24 +60,22 @@ pub async fn supply(
     let (mut last_generation, mut is_retry) = (0, false);
     loop {
         let Demand { recipes, generation } = demand.borrow_and_update().clone();
-        let secret = recipes.iter().find_map(|recipe| recipe.secret.clone());
+        let secret = recipes.keys().find_map(|recipe| recipe.secret.clone());
         let mut secret =
             secret.map(|name| supplier.shared.secrets.listen(Key::new(Kind::Secret, supplier.shared.home(), name)));
         is_retry |= std::mem::replace(&mut last_generation, generation) != generation;
         if is_retry {
             (supplier.blocked, supplier.retry_at) = (None, None);
-            supplier.workshop.forget_failures();
         }
-        for recipe in &recipes {
-            let is_due = supplier.stock.lock().bundles.get(recipe).is_none_or(|made| made.is_err() && is_retry);
+        for recipe in recipes.keys() {
+            let is_due = supplier.stock.lock().library.bundles.get(recipe).is_none_or(|made| made.is_err() && is_retry);
             let mut demand = demand.clone();
             tokio::select! {
                 () = supplier.make(recipe), if is_due => {}
-                () = async { drop(demand.wait_for(|it| !it.recipes.contains(recipe)).await) }, if is_due => {}
+                () = async { drop(demand.wait_for(|it| !it.recipes.contains_key(recipe)).await) }, if is_due => {}
                 else => {}
             }
         }
-        supplier.workshop.retain(|recipe| recipes.contains(recipe));
         supplier.failures = supplier.retry_at.map_or(0, |_| supplier.failures.saturating_add(u32::from(is_retry)));
         is_retry = tokio::select! {
             changed = demand.changed() => if changed.is_ok() { false } else { return },
@@ -89,20 +92,28 @@ impl Supplier {
             None => self.workshop.make(recipe).await.map_err(|setback| self.note(setback)),
         };
         let mut stock = self.stock.lock();
-        let before = stock.bundles.insert(recipe.clone(), made.clone());
+        let before = stock.library.bundles.insert(recipe.clone(), made.clone());
         if made.is_ok() || before.and_then(Result::err) != made.err() {
             stock.is_new = true;
             self.shared.announce(Urgency::Change);
         }
     }
 
-    /// Content that is wrong is seldom mended by waiting.
-    fn note(&mut self, Setback { problem, is_general, retry_after }: Setback) -> Problem {
-        let (first, longest) = if problem.reason == Reason::FetchFailed { (1, 60) } else { (60, 3600) };
-        let pause = doubling(Duration::from_secs(first), self.failures, Duration::from_secs(longest));
-        let at = Instant::now() + pause.max(retry_after.unwrap_or_default());
+    fn note(&mut self, setback: Setback) -> Problem {
+        let at = Instant::now() + pause_after(&setback, self.failures);
         self.retry_at = Some(self.retry_at.map_or(at, |earlier| earlier.min(at)));
-        self.blocked = is_general.then(|| problem.clone());
-        problem
+        self.blocked = setback.is_general.then(|| setback.problem.clone());
+        setback.problem
     }
+}
+
+/// Content that is wrong is seldom mended by waiting.
+pub fn pause_after(setback: &Setback, failures: u32) -> Duration {
+    let (first, longest) = match setback.problem.reason {
+        Reason::InvalidContent => (60, 3600),
+        Reason::FetchFailed => (1, 60),
+        _ => (1, 8),
+    };
+    doubling(Duration::from_secs(first), failures, Duration::from_secs(longest))
+        .max(setback.retry_after.unwrap_or_default())
 }

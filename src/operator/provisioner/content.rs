@@ -1,4 +1,4 @@
-//! Puts back the Secrets that hold revisions, fetched content and generated values, if someone deletes one.
+//! Puts back the Secrets that hold revisions, fetched content and renders, if someone deletes one.
 //!
 //! The event of a deletion carries the whole Secret, so nothing is kept in memory for this.
 
@@ -39,11 +39,12 @@ pub async fn keep(shared: Arc<Shared>) {
     }
 }
 
-/// The cluster deletes these Secrets with their service or class.
+/// The cluster deletes these Secrets with their service, class or Platform.
 fn has_owner(shared: &Shared, secret: &Value) -> bool {
     let cache = shared.cache.read();
     secret.owners().any(|owner| {
-        let named = [OwnKind::Services, OwnKind::Classes].map(|kind| cache.resources.get(&(kind, owner.name.into())));
+        let named = [OwnKind::Services, OwnKind::Classes, OwnKind::Platforms]
+            .map(|kind| cache.resources.get(&(kind, owner.name.into())));
         named.into_iter().flatten().any(|it| it.uid == owner.uid && cache.serves(&it.platform))
     })
 }

@@ -6,6 +6,7 @@ use tokio::sync::{Notify, Semaphore, watch};
 
 use crate::{
     api::Name,
+    client::LeanClient,
     ledger::{Notes, Report},
     operator::{process::metrics::ClusterMetrics, provisioner::Shared},
     plan::Target,
@@ -20,6 +21,8 @@ pub struct WorkerContext {
     pub orders: watch::Receiver<Arc<Orders>>,
     /// What the membership is to remember. There are none until the coordinator has seen what it says now.
     pub notes: watch::Sender<Option<Notes>>,
+    /// The client with which a member is served, and its charts read it.
+    pub client: watch::Sender<Option<LeanClient>>,
     pub metrics: Arc<ClusterMetrics>,
     pub spare_turns: Arc<Semaphore>,
     pub bulky_turns: Arc<Semaphore>,

@@ -55,6 +55,7 @@ async fn stay_connected(context: &WorkerContext, credentials: Option<OpenedKubec
     loop {
         let started = Instant::now();
         let ended = Box::pin(session::run(context.clone(), &rest_config)).await;
+        context.client.send_replace(None);
         if started.elapsed() > LASTING {
             backoff.reset();
         }

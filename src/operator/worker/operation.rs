@@ -35,7 +35,11 @@ pub async fn carry_out(
         Action::Nudge { .. } => ("asked ESO to retry", Vec::new()),
         Action::Seal { .. } => ("sealed", Vec::new()),
         Action::Release { .. } | Action::Vacate { .. } => ("let go", Vec::new()),
-        Action::Delete { .. } | Action::Orphan { .. } | Action::Tend(_) | Action::FreePushSecrets => ("", Vec::new()),
+        Action::Delete { .. }
+        | Action::Orphan { .. }
+        | Action::Tend(_)
+        | Action::FreePushSecrets
+        | Action::ReadDeleteHooks { .. } => ("", Vec::new()),
     };
     let is_addition = context.target.member().is_some()
         && matches!(&op.action, Action::Apply(it) if !matches!(it.expect, Expect::Ours(_)) && !it.repair && it.mint.is_none());
@@ -73,7 +77,7 @@ pub async fn carry_out(
             metrics.errors.inc();
             tracing::debug!(%platform, %cluster, reason = %problem.reason, "{problem}");
         }
-        Done::Found(_) => {}
+        Done::Found(_) | Done::Read(_) => {}
     }
     (key, done)
 }

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     api::Name,
+    client::LeanClient,
     ledger::{ConnectionState, Findings, Notes, Reports},
     operator::{
         process::{metrics::PlatformMetrics, spawn},
@@ -109,6 +110,7 @@ impl Workers {
                 warm_up_turns: self.warm_up_turns.clone(),
                 orders: sender.subscribe(),
                 notes: watch::Sender::default(),
+                client: watch::Sender::default(),
                 report: watch::Sender::default(),
                 reported: self.reported.clone(),
                 finished: Default::default(),
@@ -119,6 +121,11 @@ impl Workers {
             let task = spawn(start.then(|_| keep_running(own, own_kubeconfig)));
             self.running.insert(target, Worker { kubeconfig: kubeconfig.cloned(), context, _task: task });
         }
+    }
+
+    /// The client with which a member is served.
+    pub fn client(&self, member: &Name) -> Option<LeanClient> {
+        self.running.get(&Target::Member(member.clone()))?.context.client.borrow().clone()
     }
 
     /// Returns the notes that the member had before, if these differ.

@@ -51,6 +51,8 @@ pub struct Edits<'a> {
     ignores: Vec<Aimed<'a, IgnorePart>>,
     /// A message for each entry whose objects linger.
     pub not_pruned: Vec<String>,
+    /// Changes with each patch that is applied.
+    pub applied: Digest,
 }
 
 /// Whether an object is still wanted once it is patched.
@@ -134,7 +136,15 @@ impl IgnorePart {
 
 impl<'a> Edits<'a> {
     pub fn new(scope: &'a Scope<'a>, owner: &'a Owner, history: &'a EditHistory) -> Self {
-        Self { scope, owner, history, patches: Vec::new(), ignores: Vec::new(), not_pruned: Vec::new() }
+        Self {
+            scope,
+            owner,
+            history,
+            patches: Vec::new(),
+            ignores: Vec::new(),
+            not_pruned: Vec::new(),
+            applied: Digest::default(),
+        }
     }
 
     pub fn add_patch(&mut self, part: &'a PatchPart, target: PatchTarget) {
@@ -178,6 +188,8 @@ impl<'a> Edits<'a> {
             let (part, is_aimed) = (*part, target.kind.is_some() || target.name.is_some());
             let failed = |message: String| Problem::new(Reason::PatchFailed, format!("{}.{message}", part.field));
             let mut patch = part.patch.render(self.scope)?;
+            self.applied =
+                Digest::of([&self.applied.to_string(), &manifest.value.name().to_owned(), &patch.to_string()]);
             if expr::patch::drops_object(&patch) {
                 if !is_aimed {
                     return Err(failed("target: $patch: delete needs a kind or a name: give one".to_owned()).into());
@@ -200,7 +212,9 @@ impl<'a> Edits<'a> {
         let Body::Object(object) = &body else { return body };
         for ignore in self.ignores.iter_mut().filter(|it| selects(&it.target, identity(key, &body))) {
             ignore.has_matched = true;
-            kept.extend(ignore.part.paths.iter().map(|path| KeptField { path: path.clone(), may_be_removed: true }));
+            kept.extend(
+                ignore.part.paths.iter().map(|path| KeptField { may_be_removed: true, ..KeptField::new(path.clone()) }),
+            );
         }
         if kept.is_empty() { body } else { Body::Object(object.keeping(kept).into()) }
     }

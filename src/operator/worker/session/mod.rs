@@ -214,6 +214,7 @@ impl Session {
                 orders.clone(),
                 (&recorded.0, &recorded.1),
             );
+            self.context.client.send_replace(Some(self.client.clone()));
             self.driver = Some((driver, watch));
         }
         if self.capabilities.is_none() && orders.plan.has_charts_for(&member.name) {

@@ -53,6 +53,7 @@ async fn undo_web(fleet: &Fleet) {
 
 /// The writes of the ConfigMap `default/NAME`, in order, as `cluster METHOD`.
 fn moves(fleet: &Fleet, name: &str) -> Vec<String> {
-    let writes = fleet.traffic.writes().into_iter().filter(|it| it.path.ends_with(&format!("default/configmaps/{name}")));
+    let writes =
+        fleet.traffic.writes().into_iter().filter(|it| it.path.ends_with(&format!("default/configmaps/{name}")));
     writes.map(|it| format!("{} {}", it.cluster, it.method)).collect()
 }

@@ -12,7 +12,8 @@ async fn stored(fleet: &Fleet) -> BTreeMap<(&'static str, String), Value> {
     for kind in ["ConfigMap", "Secret"] {
         for mut object in fleet.provisioner.list(kind, NAMESPACE).await {
             let name = object["metadata"]["name"].as_str().unwrap().to_owned();
-            let is_state = ["-ledger-", "-rollout-", "-revision-", "-source-", "-generated-"].iter().any(|it| name.contains(it));
+            let is_state =
+                ["-ledger-", "-rollout-", "-revision-", "-source-", "-generated-"].iter().any(|it| name.contains(it));
             all.extend(is_state.then(|| ((kind, name), object["data"].take())));
         }
     }

@@ -23,7 +23,10 @@ async fn remembered(fleet: &Fleet, key: &str) {
         eventually(&format!("{} remembers its {key}", cluster.name), async || {
             let given = format!("{}.", ledger(fleet).await["members"][&cluster.name]["serial"]);
             let data = cluster.try_get("ConfigMap", "kube-system", "chandler").await?["data"].take();
-            ensure!(data[key].is_string() && data["serial"].as_str().is_some_and(|it| it.starts_with(&given)), "{data}");
+            ensure!(
+                data[key].is_string() && data["serial"].as_str().is_some_and(|it| it.starts_with(&given)),
+                "{data}"
+            );
             Ok(())
         })
         .await;
@@ -38,7 +41,8 @@ async fn what_was_added_after_a_snapshot_is_not_deleted() {
     let old = snapshot(&bench).await;
     let both = resources(&["tool", "added"].map(|name| config_map("default", name, json!({}))));
     supply(&bench, service("tool", json!({ "clusterNames": ["core1", "edge1"], "resources": both }))).await;
-    supply(&bench, object("ManagedNamespace", "lab", json!({ "clusterNames": ["core2"], "deletionPolicy": "Delete" }))).await;
+    supply(&bench, object("ManagedNamespace", "lab", json!({ "clusterNames": ["core2"], "deletionPolicy": "Delete" })))
+        .await;
     remembered(&bench, "serial").await;
 
     bench.operator.kill();
@@ -75,7 +79,10 @@ async fn a_snapshot_takes_back_no_handover_and_no_undo_until_they_are_approved()
     bench.operator.kill();
     restore(&bench, &old).await;
     bench.edit("Platform", "acme", json!({ "primaryCluster": "core1" })).await;
-    bench.provisioner.patch(SERVICE, "", "web", json!({ "metadata": { "annotations": { "chandler.dev/undo": null } } })).await;
+    bench
+        .provisioner
+        .patch(SERVICE, "", "web", json!({ "metadata": { "annotations": { "chandler.dev/undo": null } } }))
+        .await;
     bench.traffic.clear();
     bench.operator.restart();
     let waiting = approval(&bench, 1).await;

@@ -37,7 +37,10 @@ async fn an_undo_names_the_secrets_that_it_delivers_again() {
     let bench = Bench::start().await;
     let spec = |names: &[&str]| {
         let secrets: Vec<_> = names.iter().map(|name| json!({ "name": name, "delivery": "Direct" })).collect();
-        service("web", json!({ "clusterNames": ["core1"], "managedNamespaces": [{ "name": "shop", "secrets": secrets }] }))
+        service(
+            "web",
+            json!({ "clusterNames": ["core1"], "managedNamespaces": [{ "name": "shop", "secrets": secrets }] }),
+        )
     };
     bench.provisioner.create_namespace("shop").await;
     for name in ["db", "cache"] {
