@@ -20,10 +20,10 @@ use super::{
     system_namespace::is_membership,
 };
 use crate::{
-    api::{Cert, GROUP, Name, Reason, SecretEntry, Server, Side, SourceStatus, is_dns_subdomain},
+    api::{Cert, GROUP, Name, Reason, SecretEntry, Server, Side, SourceStatus, is_dns_subdomain, keys},
     expr::{ExprError, Predicate, Reads, Scope, Template},
     json::ObjectExt,
-    object::{Class, Digest, ExclusiveRoles, Key, Kind, Problem},
+    object::{Class, Digest, ExclusiveRoles, Key, Kind, Operation, Problem, ReleaseStage, annotation},
 };
 
 /// What a blueprint comes to on one cluster.
@@ -204,6 +204,21 @@ impl Evaluator<'_> {
                         release.title()
                     );
                     return Err(part.locate(&Problem::new(Reason::InvalidSpec, cause)).into());
+                }
+                // As Helm does, it finds out whether it may have the objects before it runs a hook against them.
+                let is_invited = |body: &Body| {
+                    body.object().is_some_and(|it| it.ignored || annotation(&it.content(), keys::ADOPT) == Some("true"))
+                };
+                let is_refused =
+                    |(key, _): &&(Key, Name)| claimed.iter().any(|(claimed, body)| claimed == key && !is_invited(body));
+                let has_hooks = !release.hooks_of(ReleaseStage::Pre, Operation::Upgrade).is_empty();
+                if let Some((key, manager)) =
+                    rendering.foreign.iter().find(is_refused).filter(|_| has_hooks && !self.fleet.adopt)
+                {
+                    let remedy = format!("annotate it with {}=true to hand it over, or remove it", keys::ADOPT);
+                    let problem =
+                        Problem::new(Reason::Conflict, format!("{key} exists and is managed by {manager}: {remedy}"));
+                    return Err(RenderError::local(part.locate(&problem)));
                 }
                 for hook in &release.hooks {
                     self.admit(

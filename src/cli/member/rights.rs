@@ -17,6 +17,7 @@ use crate::{
 const RBAC: &str = "rbac.authorization.k8s.io";
 const RESTART: &str = "chandler-member-restart";
 const ALLOWED: &str = "chandler-member-allowed";
+const READ: [&str; 2] = ["get", "list"];
 const MANAGE: [&str; 6] = ["get", "list", "watch", "create", "patch", "delete"];
 
 /// Rights that the account has only on request.
@@ -55,7 +56,7 @@ pub(super) fn allowed_role(rules: &[PolicyRule]) -> AccountPart {
 }
 
 /// `rules`, and one more for each privilege that they do not have. An account that may delete resources must also be
-/// able to follow a volume up through its owners.
+/// able to follow a volume up through its owners, and to read what charts commonly look up.
 pub(super) fn add_rules(mut rules: Vec<PolicyRule>, privileges: &BTreeSet<Privilege>) -> Vec<PolicyRule> {
     let asked = privileges.iter().map(|privilege| match privilege {
         Privilege::Manage { plural, group } => rule(&[group], &[plural], &MANAGE, None),
@@ -66,8 +67,16 @@ pub(super) fn add_rules(mut rules: Vec<PolicyRule>, privileges: &BTreeSet<Privil
         rule(&["apps"], &["daemonsets", "deployments", "replicasets", "statefulsets"], &["list"], None),
         rule(&["batch"], &["cronjobs", "jobs"], &["list"], None),
     ];
+    let lookups = [
+        rule(&[""], &["configmaps", "nodes", "persistentvolumeclaims", "serviceaccounts", "services"], &READ, None),
+        rule(&["apps"], &["daemonsets", "deployments", "statefulsets"], &["get"], None),
+        rule(&["apiextensions.k8s.io"], &["customresourcedefinitions"], &["get"], None),
+        rule(&["networking.k8s.io"], &["ingressclasses"], &READ, None),
+        rule(&["scheduling.k8s.io"], &["priorityclasses"], &READ, None),
+        rule(&["storage.k8s.io"], &["storageclasses"], &READ, None),
+    ];
     let has_any = !(rules.is_empty() && privileges.is_empty());
-    for rule in asked.chain(owners.into_iter().filter(|_| has_any)) {
+    for rule in asked.chain(owners.into_iter().chain(lookups).filter(|_| has_any)) {
         if !rules.contains(&rule) {
             rules.push(rule);
         }

@@ -43,7 +43,7 @@ impl Job<'_> {
 
     pub fn result(&self, mode: RenderMode, stored: Arc<StoredRender>, bundle: Arc<Bundle>) -> MemberRender {
         let (id, input, secrets) = (stored.id, self.input, stored.generated.fingerprints());
-        let rendering = Rendering { bundle, id, input, mode, problems: Vec::new(), secrets };
+        let rendering = Rendering { bundle, id, input, mode, problems: Vec::new(), secrets, foreign: Vec::new() };
         MemberRender { rendering, stored, after: self.standing(), secrets: self.situation.secrets }
     }
 
@@ -61,6 +61,14 @@ impl Job<'_> {
     }
 }
 
+async fn with_foreign(job: &Job<'_>, mut made: MemberRender) -> Result<MemberRender, Setback> {
+    made.rendering.foreign = match job.situation.state.is_none() && made.rendering.mode == RenderMode::Upgrade {
+        true => job.situation.find_objects(&made.rendering.bundle).await?.1,
+        false => Vec::new(),
+    };
+    Ok(made)
+}
+
 impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
     pub(super) async fn choose(&self, job: &Job<'_>, last: Option<&MemberRender>) -> Result<MemberRender, Setback> {
         let (situation, state) = (job.situation, job.situation.state.as_ref());
@@ -73,7 +81,7 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
                 && !last.stored.is_due(job.now)
         };
         if let Some(last) = last.filter(is_good) {
-            return Ok(last.clone());
+            return with_foreign(job, last.clone()).await;
         }
         let Some(state) = state else {
             let (namespace, name) = (&job.recipe.namespace, &job.release.name);
@@ -82,11 +90,11 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
             }
             if !situation.has_helm_release(namespace, name).await? {
                 let install = self.obtain(job, RenderMode::Install).await?;
-                if !situation.has_objects(&install.rendering.bundle).await? {
+                if !situation.find_objects(&install.rendering.bundle).await?.0 {
                     return Ok(install);
                 }
             }
-            return self.obtain(job, RenderMode::Upgrade).await;
+            return with_foreign(job, self.obtain(job, RenderMode::Upgrade).await?).await;
         };
         let next = if state.installed { RenderMode::Upgrade } else { RenderMode::Install };
         let mode = state.mode_for(job.input).filter(|_| job.is_unchanged() || job.is_undone()).unwrap_or(next);

@@ -14,11 +14,14 @@ use kube::{
 use serde_json::Value;
 
 use crate::{
-    api::{Name, Side},
+    api::{Name, Side, keys},
     client::{Transport, discover, probe, request},
     fetch::Setback,
     json::items,
-    object::{Cause, Digest, Failure, Journal, Key, Kind, Owner, ReleaseState, Served, Stamp, explain_declared},
+    object::{
+        Cause, Digest, Failure, Fields, Journal, Key, Kind, Owner, ReleaseState, Served, Stamp, annotation,
+        explain_declared, other_manager, short,
+    },
     plan::{Bundle, Capabilities, LiveObjects, Recipe},
 };
 
@@ -84,13 +87,19 @@ impl Situation {
         Ok(items(&list["items"]).next().is_some())
     }
 
-    /// Whether objects of the release are there.
-    pub(super) async fn has_objects(&self, bundle: &Bundle) -> Result<bool, Setback> {
+    /// Whether objects of the release are there, and those of them that are someone else's, each with its manager.
+    pub(super) async fn find_objects(&self, bundle: &Bundle) -> Result<(bool, Vec<(Key, Name)>), Setback> {
         let found = self.read(Some(bundle), bundle.witnesses().into_iter().take(WITNESSES).collect(), true).await?;
         let is_its_own = |(key, object): (&Key, &Value)| {
             Stamp::read(key, object).is_none_or(|stamp| stamp.record.owners.is_disjoint(&self.neighbours))
         };
-        Ok(found.iter().any(is_its_own))
+        let is_foreign = |(key, object): &(&Key, &Value)| {
+            Stamp::read(key, object).is_none()
+                && Fields::ours(object).is_none()
+                && annotation(object, keys::ADOPT) != Some("true")
+        };
+        let named = |(key, object): (&Key, _)| (key.clone(), short(other_manager(object).unwrap_or("someone else")));
+        Ok((found.iter().any(is_its_own), found.iter().filter(is_foreign).map(named).collect()))
     }
 
     /// Those of these objects that the member has, in the versions that `bundle` writes them in.

@@ -19,7 +19,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
@@ -151,8 +151,11 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
 }
 
 impl MemberRender {
-    /// When a certificate is due, or expires.
+    /// When a certificate is due or expires, or to see again whether its objects have been handed over.
     pub fn next_time(&self, now: Timestamp) -> Option<Timestamp> {
+        if !self.rendering.foreign.is_empty() {
+            return Some(now + SignedDuration::from_secs(5));
+        }
         let (_, due, expires) = self.stored.generated.next_renewal()?;
         [due, expires].into_iter().find(|at| now < *at)
     }

@@ -24,6 +24,8 @@ pub struct Rendering {
     pub problems: Vec<Problem>,
     /// A digest of each generated password and key, with the Secret that holds it.
     pub secrets: Vec<(Key, Digest)>,
+    /// Before a takeover, objects of the release that are someone else's, each with that manager.
+    pub foreign: Vec<(Key, Name)>,
 }
 
 /// Members that share a render have one allocation of it.
@@ -31,6 +33,7 @@ impl PartialEq for Rendering {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.bundle, &other.bundle)
             && (self.id, self.input, self.mode, &self.problems) == (other.id, other.input, other.mode, &other.problems)
+            && self.foreign == other.foreign
     }
 }
 

@@ -73,8 +73,10 @@ async fn a_chart_gives_what_helm_template_gives_and_keeps_its_password() {
     assert_eq!(Workstation::new().diff(&bench, &[spec("1.1.0")]).await, "");
     drop(site);
     bench.core2().patch("Secret", "default", "shop", json!({ "stringData": { "password": "changed" } })).await;
+    at_rest(&bench).await;
     assert_restart_writes_nothing(&mut bench, ["Secret", "default", "shop"]).await;
     assert_eq!([password(bench.core1()).await, password(bench.core2()).await], [first.clone(), "changed".into()]);
+    assert_ne!(password(bench.edge1()).await, first);
     assert!(!bench.operator.logs().contains(&first));
 
     bench.edge1().apply(definition("Gadget", "Namespaced")).await;
@@ -83,7 +85,7 @@ async fn a_chart_gives_what_helm_template_gives_and_keeps_its_password() {
 }
 
 #[tokio::test]
-async fn values_that_read_the_cluster_give_each_its_own_password_and_a_fault_holds_back_only_its_cluster() {
+async fn values_that_a_chart_refuses_hold_back_only_their_cluster() {
     let bench = start().await;
     let (_site, repository) = publish(&bench, &["1.0.0"]).await;
     let values = json!({ "greeting": "${{ cluster.name == 'edge1' ? dyn(1) : dyn('alike') }}" });
@@ -94,7 +96,6 @@ async fn values_that_read_the_cluster_give_each_its_own_password_and_a_fault_hol
     lists_problem(&bench, "app", &["InvalidContent", "edge1", "spec.sources[0]", "greeting", "want string"]).await;
     becomes(&bench.provisioner, [SERVICE, "", "app"], "/status/clusters", "2/3").await;
     becomes(bench.core2(), SETTINGS, "/data/greeting", "alike").await;
-    assert_ne!(password(bench.core1()).await, password(bench.core2()).await);
 }
 
 #[tokio::test]
@@ -118,7 +119,7 @@ async fn hooks_run_once_for_each_revision_in_order_of_stage_and_weight() {
             && !exists(bench.core1(), "Job", "default", "migrate").await
     );
     finish_job(bench.core1(), "prepare", true).await;
-    absent(bench.core1(), "Job", "default", "prepare").await;
+    present(bench.core1(), "Job", "default", "migrate").await;
     bench.operator.restart();
     finish_job(bench.core1(), "migrate", false).await;
     assert_mentions(&unready(&bench, SERVICE, "app", "Unhealthy").await, &["Job/default/migrate"]);
@@ -126,6 +127,7 @@ async fn hooks_run_once_for_each_revision_in_order_of_stage_and_weight() {
     bench.core1().delete("Job", "default", "migrate").await;
     finish_job(bench.core1(), "migrate", true).await;
     present(bench.core1(), "Job", "default", "seed").await;
+    assert!(!exists(bench.core1(), "Job", "default", "prepare").await);
     assert_eq!(greeting(&bench).await.unwrap(), "first");
     finish_job(bench.core1(), "seed", true).await;
     absent(bench.core1(), "ServiceAccount", "default", "installer").await;
@@ -153,26 +155,24 @@ async fn hooks_run_once_for_each_revision_in_order_of_stage_and_weight() {
 }
 
 #[tokio::test]
-async fn an_install_with_an_object_that_never_applies_is_followed_by_an_upgrade() {
+async fn an_install_that_is_mended_goes_on_to_its_last_hooks_without_repeating_its_first() {
     let bench = start().await;
     let (_site, repository) = publish(&bench, &["1.0.0"]).await;
     let spec = |patches| {
         app(json!({ "sources": [chart(&repository, "1.0.0", json!({ "hooks": true }))], "patches": patches }))
     };
     let broken = json!({ "target": { "kind": "ConfigMap", "name": "shop-cache" }, "patch": { "data": { "a b": "" } } });
-    for patches in [json!([broken]), json!([])] {
-        let earlier = bench.core1().get("Job", "default", "migrate").await.map(|mut it| it["metadata"]["uid"].take());
-        bench.provisioner.apply(spec(patches)).await;
-        finish_job(bench.core1(), "prepare", true).await;
-        eventually("the hook runs", async || {
-            Some(present(bench.core1(), "Job", "default", "migrate").await["metadata"]["uid"].take()) != earlier
-        })
-        .await;
-        finish_job(bench.core1(), "migrate", true).await;
-        present(bench.core1(), "Secret", "default", "shop").await;
-        absent(bench.core1(), "Job", "default", "prepare").await;
+    bench.provisioner.apply(spec(json!([broken]))).await;
+    for name in ["prepare", "migrate"] {
+        finish_job(bench.core1(), name, true).await;
     }
-    present(bench.core1(), "Job", "default", "announce").await;
+    unready(&bench, SERVICE, "app", "ApplyFailed").await;
+    present(bench.core1(), "ConfigMap", "default", "shop").await;
+    assert!(!exists(bench.core1(), "Job", "default", "seed").await);
+
+    bench.provisioner.apply(spec(json!([]))).await;
+    finish_job(bench.core1(), "seed", true).await;
+    ready(&bench, SERVICE, "app").await;
 }
 
 #[tokio::test]

@@ -41,11 +41,7 @@ async fn import_writes_a_service_that_validates_and_renders_once_the_server_is_g
     assert!(passes, "{said}");
     assert_mentions(
         &said,
-        &[
-            "in.yaml:2: warning",
-            "ConfigMap/farewell is left out, since it is a pre-delete hook",
-            "generates Secret/shop/app /data/password",
-        ],
+        &["in.yaml:2: warning", "depends on the member, which was not asked, so lookup finds nothing"],
     );
     let rendered = desk.render(std::slice::from_ref(&service)).await;
     assert!(rendered.iter().any(|it| it["data"]["greeting"] == "${{ text }}" && it["metadata"]["namespace"] == "shop"));

@@ -5,6 +5,7 @@ mod coexistence;
 mod commands;
 mod fetching;
 mod hostile;
+pub mod releases;
 mod runs;
 mod upstream;
 mod withdrawal;

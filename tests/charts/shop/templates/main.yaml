@@ -12,7 +12,7 @@ data:
   kubernetes: {{ .Capabilities.KubeVersion.Version }}
   istio: {{ .Capabilities.APIVersions.Has "networking.istio.io/v1/Gateway" | quote }}
   gadgets: {{ .Capabilities.APIVersions.Has "example.com/v1/Gadget" | quote }}
-  lookup: {{ lookup "v1" "Namespace" "" "default" | toJson | quote }}
+  lookup: {{ lookup "v1" "ConfigMap" .Release.Namespace "none" | toJson | quote }}
   text: {{ "${{ no expression }}" | quote }}
 ---
 apiVersion: v1
