@@ -19,6 +19,7 @@ mod report;
 mod restore;
 mod restrictions;
 pub mod rollout;
+mod serial;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -36,14 +37,15 @@ pub use location::{DATA_KEY, config_map_name, locate};
 pub(crate) use location::{INSTALLATION_LABELS, bound_namespace, installations, is_open};
 pub use membership::{Membership, Notes};
 pub use report::{Address, ConnectionState, Report, Reports, Sighting, StoreReaders};
-pub use restore::{Evidence, Loss, Serial};
+pub use restore::{Evidence, Loss};
+pub use serial::Serial;
 pub use state::{Enrolment, Ledger};
 pub use waiting::Waiting;
 
 use crate::{
     api::Name,
     object::{Owner, Problem},
-    plan::{Course, EditHistory, Fleet, Plan},
+    plan::{Course, Fleet, Plan},
 };
 
 pub struct LedgerInputs<'a> {
@@ -88,9 +90,6 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     let mut findings = Findings { given_back: inputs.requested.keys().cloned().collect(), ..Findings::default() };
     if inputs.listed.is_deleted() {
         return (ledger, findings);
-    }
-    if ledger.platform_uid.is_empty() {
-        ledger.edits = EditHistory::empty();
     }
     ledger.begin(&inputs.listed.uid);
     admission::admit(&mut ledger, inputs, &mut findings);

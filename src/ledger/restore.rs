@@ -12,32 +12,12 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{Ledger, Reports, Sighting};
-use crate::{api::Name, object::SigningKey, plan::Fleet};
-
-/// A number, and the proof that this Platform gave it to this cluster.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Serial {
-    number: u64,
-    tag: u128,
-}
-
-impl Serial {
-    pub fn new(number: u64, platform: &Name, identity: &Name, key: &SigningKey) -> Self {
-        Self { number, tag: u128::from_be_bytes(key.sign(["serial", platform, identity, &number.to_string()])) }
-    }
-
-    pub(super) fn parse(text: &str) -> Option<Self> {
-        let (number, tag) = text.split_once('.')?;
-        Some(Self { number: number.parse().ok()?, tag: u128::from_str_radix(tag, 16).ok()? })
-    }
-}
-
-impl std::fmt::Display for Serial {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}.{:032x}", self.number, self.tag)
-    }
-}
+use super::{Ledger, Reports, Serial, Sighting};
+use crate::{
+    api::Name,
+    object::SigningKey,
+    plan::{EditHistory, Fleet},
+};
 
 /// What shows that specs were lost.
 #[derive(Debug, PartialEq)]
@@ -68,6 +48,9 @@ impl Ledger {
 
     /// Nothing that was permitted to an earlier Platform of this name is permitted to this one. Returns whether it is new.
     pub(super) fn begin(&mut self, uid: &Name) -> bool {
+        if self.platform_uid.is_empty() {
+            self.edits = EditHistory::empty();
+        }
         let is_new = self.platform_uid != *uid;
         if is_new {
             (self.platform_uid, self.budget) = (uid.clone(), Default::default());

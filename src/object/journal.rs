@@ -21,7 +21,7 @@ pub struct Journal {
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct JournalEntry {
     /// For each Job and hook, by the digest of its key, the version that has run. For each copy that restarts
-    /// workloads, the content with which they run. Chandler 0.2 also noted each chart here.
+    /// workloads, the content with which they run. Chandler 0.1.0 also noted each chart here.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub done: BTreeMap<Digest, Digest>,
     /// It orders the owner's withdrawal, when its spec may be gone.

@@ -26,7 +26,7 @@ pub enum RenderMode {
     #[default]
     Install,
     Upgrade,
-    /// As an install on an empty cluster. The commands render so without a member, and so did Chandler 0.2.
+    /// As an install on an empty cluster. The commands render so without a member, and so did Chandler 0.1.0.
     ClientOnly,
 }
 

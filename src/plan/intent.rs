@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Assignment, Body, Claim, ClassPlacement, Library, Member, SourcePlan, Standing, Unit, assignment,
+    Assignment, Body, Claim, ClassPlacement, Library, Member, SourcePlan, Standing, Unit,
     blueprint::{Blueprint, Origin},
     chart::SharedValues,
     context::Context,
@@ -15,6 +15,7 @@ use super::{
     edits::{EditTracker, ServiceEdits},
     entries::EntryText,
     gateway::Listener,
+    handover,
     library::Renderings,
     part::RenderError,
     placement::{self, Placed},
@@ -148,7 +149,7 @@ pub fn evaluate(
         let rendered = known.then(|| draft.render(member, &member.name));
         draft.add(member, rendered.as_deref());
     }
-    for (cluster, problem) in assignment::held_back(blueprint, single, fleet, &placed) {
+    for (cluster, problem) in handover::held_back(blueprint, single, fleet, &placed) {
         draft.intent.unsure.insert(cluster);
         draft.intent.problems.extend(problem);
     }

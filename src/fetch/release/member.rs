@@ -39,7 +39,7 @@ pub struct Situation {
     pub capabilities: ArcIntern<Capabilities>,
     /// Without how far its operation has got.
     pub state: Option<ReleaseState>,
-    /// Chandler 0.2 installed it.
+    /// Chandler 0.1.0 installed it.
     pub is_inherited: bool,
     /// The owners of its other releases, whose objects say nothing of this one.
     pub neighbours: BTreeSet<Owner>,

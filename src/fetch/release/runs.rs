@@ -108,7 +108,7 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
             _ if !job.uses.may_vary() => first.clone(),
             Some((_, reference)) => reference,
             None => {
-                // Chandler 0.2 left to the member what differs a second later.
+                // Chandler 0.1.0 left to the member what differs a second later.
                 if job.situation.is_inherited && job.uses.has(Feature::Time) {
                     let rest_of_second = 1000 - Timestamp::now().subsec_millisecond().unsigned_abs();
                     tokio::time::sleep(Duration::from_millis(rest_of_second.into())).await;

@@ -1,4 +1,4 @@
-//! Takes a release over as the member has it, where no render of it is stored: Chandler 0.2 stored none, and a
+//! Takes a release over as the member has it, where no render of it is stored: Chandler 0.1.0 stored none, and a
 //! provisioner may be lost. Each field that differs between two renders stays as it is until an input changes.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +12,7 @@ use crate::{
     plan::{Bundle, bundle::BundleItem},
 };
 
-/// The first values of generated fields, as Chandler 0.2 stored them: by object and field.
+/// The first values of generated fields, as Chandler 0.1.0 stored them: by object and field.
 pub type EarlierValues = BTreeMap<String, Value>;
 
 /// This is a stored format.

@@ -72,7 +72,7 @@ impl Reconciler {
         Some((key, self.owned(tracked).filter(|it| !it.live().terminating)?.live().ending))
     }
 
-    /// For a release that Chandler 0.2 installed. It is an upgrade only if the spec has changed since.
+    /// For a release that Chandler 0.1.0 installed. It is an upgrade only if the spec has changed since.
     fn inherited(&self, release: &ActiveRelease, state: ReleaseState) -> Result<ReleaseState, Option<Problem>> {
         let plan = &release.plan;
         if !plan.objects.iter().all(|(_, key)| self.kinds.get(&key.kind).is_some_and(|it| it.has_answered())) {

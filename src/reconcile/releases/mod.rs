@@ -162,7 +162,7 @@ impl Reconciler {
         self.releases.active.values().filter(is_early).flat_map(|release| &release.owners)
     }
 
-    /// Whether it is in the state of its release that Chandler 0.2 noted, and has none of its own yet.
+    /// Whether it is in the state of its release that Chandler 0.1.0 noted, and has none of its own yet.
     pub(super) fn is_former_release(&self, id: Digest) -> bool {
         let is_unbegun = |plan: &ReleasePlan| plan.former_id == id && !self.journal.releases.contains_key(&plan.id);
         self.releases.active.values().any(|release| is_unbegun(&release.plan))

@@ -63,6 +63,9 @@ impl Writer<'_> {
     /// The store and the secrets of a namespace. Only one spec of a namespace may have `db`.
     fn access(&mut self, with_db: bool) -> String {
         let store = self.pick(&["secretStore: {access: Declared}\n", "secretStore:\n  access: Declared\n", "", ""]);
+        if with_db && self.0.u8(..8) == 0 {
+            return "secretStore: {enabled: false}\n".to_owned();
+        }
         let db = self.pick(&["  - name: db\n", "  - name: db\n    from: {name: 'db-${{ cluster.labels.env }}'}\n", ""]);
         let ca = self.pick(&["  - name: ca\n    keys:\n      - name: a\n", "", ""]);
         let entries = match with_db {
@@ -150,7 +153,9 @@ impl File {
         let what = match rng.u8(..3) {
             _ if line.ends_with(':') && rng.bool() => {
                 file.lines.drain(at + 1..=at + below);
-                file.lines[at] += ["", " []", " {}"][rng.usize(..3)];
+                // `clusterSelector: {}` is how every cluster is asked for, so it is no slip.
+                let forms = if line.ends_with("clusterSelector:") { 2 } else { 3 };
+                file.lines[at] += ["", " []", " {}"][rng.usize(..forms)];
                 "emptied"
             }
             0 => {
