@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 use testbed::{ChartRepository, Fleet, NAMESPACE, Page, Site, chart, eventually, path_with_helm};
 
 use crate::{
+    addons::releases::{hook, inline_chart, release},
     faults::state,
     rollouts::{have, reaches, rollout, wait_at_prod},
     secrets::support::{command, typed_secret, workload},
-    services::{SERVICE, becomes},
+    services::{SERVICE, becomes, finish_job, lists_problem},
     support::*,
 };
 
@@ -224,4 +225,96 @@ async fn the_release_with_rollouts_hands_its_fleet_over_in_mid_stage() {
     have(&bench, ["1"; 3]).await;
     bench.provisioner.delete("NamespaceRequest", "blog", "blog-dev").await;
     absent(bench.core1(), "Namespace", "", "blog-dev").await;
+}
+
+const GENERATING: &str = r#"{{- $password := randAlphaNum 24 }}
+{{- $certificate := genSelfSignedCertWithKey "app" nil nil 365 (genPrivateKey "ecdsa") }}
+apiVersion: v1
+kind: Secret
+metadata: {name: db}
+stringData:
+  password: {{ $password }}
+  url: "db://app:{{ $password }}@{{ .Values.v }}"
+  tls.crt: {{ quote $certificate.Cert }}
+  tls.key: {{ quote $certificate.Key }}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: first, annotations: {helm.sh/hook: pre-install}}
+stringData: {token: {{ randAlphaNum 16 }} }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: app}
+spec:
+  selector: {matchLabels: {app: app}}
+  template:
+    metadata:
+      labels: {app: app}
+      annotations:
+        checksum: {{ sha256sum (print $password .Values.v) | quote }}
+        at: {{ now | date "2006-01-02T15:04:05" | quote }}
+        facts: "{{ .Release.IsInstall }} {{ lookup "v1" "Namespace" "" "default" | empty }}"
+    spec: {containers: [{name: app, image: app}]}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: once-{{ randAlpha 8 | lower }} }
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: once}]} } }
+"#;
+
+#[tokio::test]
+async fn the_charts_of_the_release_with_rollouts_move_over_with_no_hook_run_and_no_value_changed() {
+    let (mut bench, site) = (released("5dcab31").await, Site::http().await);
+    let template = [GENERATING, &hook("migrate", "helm.sh/hook: 'pre-install,pre-upgrade'")].concat();
+    let source =
+        inline_chart(&site, "1.0.0", &template, &[("app/crds/it.yaml", &definition("It", "Cluster").to_string())]);
+    let service = |v| {
+        let mut service = release(&source, json!({ "v": v }));
+        service["spec"]["clusterNames"] = json!(["core1", "core2"]);
+        service
+    };
+    supply(&bench, platform(&bench)).await;
+    bench.provisioner.apply(service("old")).await;
+    for name in ["migrate", "once-job"] {
+        finish_job(bench.core1(), name, true).await;
+        finish_job(bench.core2(), name, true).await;
+    }
+    ready(&bench, SERVICE, "app").await;
+    at_rest(&bench).await;
+    let contents = async |bench: &Bench| {
+        let mut all = Vec::new();
+        for (cluster, kind) in
+            [bench.core1(), bench.core2()].iter().flat_map(|it| ["Secret", "Deployment", "Job"].map(|kind| (it, kind)))
+        {
+            let gist = |it: Value| json!([it["metadata"]["uid"], it["metadata"]["generation"], it["data"], it["spec"]]);
+            all.extend(cluster.list(kind, "default").await.into_iter().map(gist));
+        }
+        all
+    };
+    let (before, password) =
+        (contents(&bench).await, bench.core1().secret_value("default", "db", "password").await.unwrap());
+
+    assert!(bench.operator.terminate().await.success());
+    install(&bench, chart()).await;
+    bench.operator = bench.operator(BINARY).env("PATH", &path_with_helm().await).start().await;
+    lists_problem(&bench, "app", &["ValueShared", "Secret/default/db", "core1, core2", "chandler.dev/regenerate"])
+        .await;
+    ready(&bench, SERVICE, "app").await;
+    at_rest(&bench).await;
+    assert_eq!(contents(&bench).await, before);
+
+    // The first edit is an upgrade like any other.
+    bench.provisioner.apply(service("new")).await;
+    becomes(bench.core1(), ["Job", "default", "migrate"], "/spec/template/spec/containers/0/image", "task:new").await;
+    finish_job(bench.core1(), "migrate", true).await;
+    becomes(
+        bench.core1(),
+        ["Deployment", "default", "app"],
+        "/spec/template/metadata/annotations/facts",
+        "false false",
+    )
+    .await;
+    assert_eq!(bench.core1().secret_value("default", "db", "url").await.unwrap(), format!("db://app:{password}@new"));
+    present(bench.core1(), "Secret", "default", "first").await;
 }

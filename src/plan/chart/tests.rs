@@ -204,7 +204,7 @@ fn certified(host: &'static str) -> impl Fn() -> Vec<Value> {
 #[test]
 fn a_certificate_stays_with_its_key_until_its_names_change_or_it_is_due() {
     let mut member = Member::default();
-    let mut upgrade = |host, later| {
+    let mut upgrade = |host, later: i64| {
         member.later = SignedDuration::from_hours(24 * later);
         member.upgrade(certified(host));
         let trusted = &member.live[&key("Pod", "app")]["spec"]["containers"][0]["env"][0]["value"];
