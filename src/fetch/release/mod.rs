@@ -124,7 +124,7 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
             situation,
         };
         let mut made = Box::pin(self.choose(&job, last)).await?;
-        made.rendering.problems = made.stored.problems(job.now);
+        made.rendering.problems = situation.client.iter().flat_map(|_| made.stored.problems(job.now)).collect();
         Ok(made)
     }
 

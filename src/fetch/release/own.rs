@@ -39,7 +39,7 @@ pub struct PreviousRender {
 impl StoredRender {
     /// Whether a certificate has fallen due since it was rendered.
     pub fn is_due(&self, now: Timestamp) -> bool {
-        self.generated.next_renewal().is_some_and(|(_, due, _)| self.rendered_at < due && due <= now)
+        self.generated.next_renewal().is_some_and(|(_, due, _)| self.overdue != Some(due) && due <= now)
     }
 }
 
@@ -147,6 +147,8 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
         previous: Option<&PreviousRender>,
     ) -> Result<Arc<StoredRender>, Setback> {
         let job = self.job;
+        let overdue =
+            |generated: &Generated| generated.next_renewal().map(|(_, due, _)| due).filter(|due| *due <= job.now);
         let looked_up = match previous {
             Some(previous) => Some(previous.render.generated.clone()),
             None => self.looked_up(&fresh).await?,
@@ -162,18 +164,14 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
                 .generated
                 .explains(&had, &previous.render.inherited.put_into(Bundle::clone(&fresh.first)))
         {
-            let StoredRender { capabilities, surroundings, rendered_at, .. } = fresh.stored;
-            return Ok(StoredRender {
-                capabilities,
-                surroundings,
-                rendered_at,
-                ..StoredRender::clone(&previous.render)
-            }
-            .into());
+            let (had, StoredRender { capabilities, surroundings, .. }) =
+                (StoredRender::clone(&previous.render), fresh.stored);
+            return Ok(StoredRender { capabilities, surroundings, overdue: overdue(&had.generated), ..had }.into());
         }
         let live = job.situation.live(Some(&fresh.first), generated.holders()).await?;
         let generated = self.keep(&generated, previous, &live)?;
-        let render = StoredRender { id: self.new_id(), requests: requests(&live), ..fresh.stored };
+        let render =
+            StoredRender { id: self.new_id(), requests: requests(&live), overdue: overdue(&generated), ..fresh.stored };
         self.renderer.with_objects(job, render, &fresh.first, &generated).await
     }
 
@@ -238,8 +236,8 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
         }
         let generated =
             generated.as_found(&Continuity { previous: None, live: &live, renewed: &BTreeSet::new(), now: job.now });
-        let (id, rendered_at) = (job.current().unwrap_or_else(|| self.new_id()), Timestamp::UNIX_EPOCH);
-        let render = StoredRender { id, inherited, requests, rendered_at, ..fresh.stored };
+        let id = job.current().unwrap_or_else(|| self.new_id());
+        let render = StoredRender { id, inherited, requests, ..fresh.stored };
         self.renderer.with_objects(job, render, &first, &generated).await
     }
 }

@@ -51,7 +51,8 @@ pub struct StoredRender {
     pub namespaces: BTreeSet<Name>,
     /// The other namespaces in which it looked something up.
     pub unseen: BTreeSet<Name>,
-    pub rendered_at: Timestamp,
+    /// When the certificate fell due that was due already when it was rendered. Another render would not help.
+    pub overdue: Option<Timestamp>,
     /// The content digest of its base.
     pub base: Digest,
     pub delta: BundleDelta,

@@ -124,7 +124,6 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
             mode: job.effective(mode),
             namespaces: first.keys().map(|key| key.namespace.clone()).filter(|it| !it.is_empty()).collect(),
             unseen: view.iter().flat_map(|view| view.refused()).take(1).collect(),
-            rendered_at: job.now,
             capabilities,
             surroundings,
             apis,

@@ -24,8 +24,8 @@ pub struct Continuity<'a> {
 /// What the member has in the place of one new value.
 #[derive(Default)]
 struct Predecessors {
-    /// Each with whether it fills a field by itself.
-    found: Vec<(GeneratedValue, bool)>,
+    /// Each with whether it fills a field by itself, and whether that is a Secret's. Such a field counts for more.
+    found: Vec<(GeneratedValue, [bool; 2])>,
     /// A field that is there, but from which it cannot be read.
     unclear: Option<String>,
     /// A field that it stands in.
@@ -36,8 +36,8 @@ struct Predecessors {
 impl Predecessors {
     /// Else the field that is to blame.
     fn only(&self) -> Result<Option<&GeneratedValue>, String> {
-        let has_whole = self.found.iter().any(|(_, is_whole)| *is_whole);
-        let mut found = self.found.iter().filter(|(_, is_whole)| *is_whole == has_whole).map(|(value, _)| value);
+        let most = self.found.iter().map(|(_, weight)| weight).max();
+        let mut found = self.found.iter().filter(|(_, weight)| Some(weight) == most).map(|(value, _)| value);
         match found.next() {
             _ if self.is_renewed => Ok(None),
             Some(first) if found.all(|other| other.text == first.text) => Ok(Some(first)),
@@ -112,7 +112,7 @@ impl Generated {
     pub fn as_found(&self, continuity: &Continuity) -> Self {
         let mut found = self.clone();
         for (value, before) in found.values.iter_mut().zip(self.predecessors(continuity)) {
-            if let Some((old, _)) = before.found.into_iter().max_by_key(|(_, is_whole)| *is_whole) {
+            if let Some((old, _)) = before.found.into_iter().max_by_key(|(_, weight)| *weight) {
                 *value = GeneratedValue { kind: value.kind, ..old };
             }
         }
@@ -142,7 +142,7 @@ impl Generated {
                 }
                 it.is_renewed |= continuity.renewed.contains(&field.key);
                 it.unclear = it.unclear.take().or_else(|| (old.is_none() && !is_clear).then(|| title(field)));
-                it.found.extend(old.map(|old| (old, is_whole)));
+                it.found.extend(old.map(|old| (old, [is_whole, field.is_in_secret()])));
             }
         }
         all

@@ -21,9 +21,9 @@ use jiff::Timestamp;
 
 use super::{Deletion, Reconciler, Subject, Work, tracked::Phase};
 use crate::{
-    api::Reason,
+    api::{Name, Reason},
     object::{Class, Digest, Key, Operation, Owner, Problem, ReleaseStage, ReleaseState},
-    plan::{Claim, Hold, ReleasePlan},
+    plan::{Claim, Hold, OwnerPlan, ReleasePlan},
 };
 
 #[derive(Default)]
@@ -33,6 +33,8 @@ pub struct Releases {
     /// The delete hooks that were read from the member, for the Secrets with these keys.
     leaving: BTreeMap<Key, Arc<ReleasePlan>>,
     hook_claims: Vec<(Key, Claim)>,
+    /// The services whose generated values wait for approval.
+    held: Vec<Name>,
     /// When time alone changes something.
     pub alarm: Option<Timestamp>,
 }
@@ -78,6 +80,13 @@ impl Reconciler {
         };
         self.changed |= !active.values().map(gist).eq(self.releases.active.values().map(gist));
         self.releases.active = active;
+        let is_held = |plan: &OwnerPlan| {
+            plan.sources.as_ref().zip(self.target.member()).is_some_and(|(it, here)| it.held.contains(here))
+        };
+        let held =
+            self.orders.plan.owners.iter().filter(|(_, plan)| is_held(plan)).map(|(owner, _)| owner.name().clone());
+        let before = std::mem::replace(&mut self.releases.held, held.collect());
+        self.changed |= before != self.releases.held;
     }
 
     /// Takes each release as far as what is on the member allows.
@@ -197,15 +206,11 @@ impl Reconciler {
             let versions: Vec<_> = secrets.filter_map(|it| Some(it.live.as_ref()?.version.to_be_bytes())).collect();
             work.generated.extend((!versions.is_empty()).then(|| (*id, Digest::of(versions))));
         }
-        let Some(cluster) = self.target.member() else { return };
-        for (owner, plan) in &self.orders.plan.owners {
-            if plan.sources.as_ref().is_some_and(|sources| sources.held.contains(cluster)) {
-                work.needs.insert(Deletion {
-                    subject: Subject::GeneratedValues(owner.name().clone()),
-                    cluster: cluster.clone(),
-                });
-            }
-        }
+        let need = |service: &Name| Deletion {
+            subject: Subject::GeneratedValues(service.clone()),
+            cluster: self.target.name(),
+        };
+        work.needs.extend(self.releases.held.iter().map(need));
     }
 
     fn skip_need(&self, release: &ActiveRelease) -> Option<Deletion> {
