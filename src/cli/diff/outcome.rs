@@ -94,6 +94,9 @@ impl Outcome {
             | PatchUnmatched
             | WorkloadMissing
             | StageEmpty
+            | NoEffect
+            | ValueShared
+            | CertificateExpiring
             | KindMissing
             | ExternalSecretsMissing
             | NamespaceMissing

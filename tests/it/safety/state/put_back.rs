@@ -12,7 +12,7 @@ async fn stored(fleet: &Fleet) -> BTreeMap<(&'static str, String), Value> {
         for mut object in fleet.provisioner.list(kind, NAMESPACE).await {
             let name = object["metadata"]["name"].as_str().unwrap().to_owned();
             let is_state =
-                ["-ledger-", "-rollout-", "-revision-", "-source-", "-generated-"].iter().any(|it| name.contains(it));
+                ["-ledger-", "-rollout-", "-revision-", "-source-", "-platform."].iter().any(|it| name.contains(it));
             all.extend(is_state.then(|| ((kind, name), object["data"].take())));
         }
     }
@@ -20,7 +20,7 @@ async fn stored(fleet: &Fleet) -> BTreeMap<(&'static str, String), Value> {
 }
 
 #[tokio::test]
-async fn the_ledger_rollouts_revisions_content_and_generated_values_come_back() {
+async fn the_ledger_rollouts_revisions_content_and_renders_come_back() {
     let mut bench = addons::start().await;
     let (site, repository) = addons::publish(&bench, &["1.0.0"]).await;
     let source = addons::chart(&repository, "1.0.0", json!({}));
@@ -30,7 +30,7 @@ async fn the_ledger_rollouts_revisions_content_and_generated_values_come_back() 
     catch_up(&bench).await;
 
     let before = stored(&bench).await;
-    assert_eq!(before.len(), 8, "{:?}", before.keys());
+    assert_eq!(before.len(), 9, "{:?}", before.keys());
     for (kind, name) in before.keys() {
         bench.provisioner.delete(kind, NAMESPACE, name).await;
     }
