@@ -8,6 +8,7 @@ mod completion;
 mod crds;
 mod deadline;
 mod diff;
+mod eject;
 mod import;
 mod init;
 mod join;
@@ -65,6 +66,7 @@ enum Command {
     Run(run::Args),
     Join(join::Args),
     Leave(leave::Args),
+    Eject(eject::Args),
     Crds(crds::Args),
     Completion(completion::Args),
 }
@@ -104,6 +106,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Join(args) => join::run(&args),
         Command::Leave(args) => leave::run(&args),
+        Command::Eject(args) => eject::run(&args),
         Command::Crds(args) => crds::run(&args),
         Command::Completion(args) => completion::run(&args),
     };

@@ -11,6 +11,7 @@ mod archive;
 mod chart;
 mod content;
 mod credentials;
+mod description;
 mod documents;
 mod helm;
 mod http;
@@ -28,8 +29,9 @@ mod store;
 mod workshop;
 mod yaml;
 
-pub use content::{SOURCE_PREFIX, content_name};
+pub use content::{SOURCE_PREFIX, content_name, read_content};
 pub use credentials::SourceCredentials;
+pub use description::describe_chart;
 pub use package::{Package, download, latest_version};
 pub use release::{MemberRender, RecordName, ReleaseRenderer, Situation};
 pub use setback::Setback;

@@ -129,6 +129,17 @@ impl Manifest {
     }
 }
 
+impl Body {
+    /// Without Chandler's marks.
+    pub(crate) fn manifest(&self, key: &Key) -> Value {
+        let mut manifest = Manifest::of(String::new(), key, self).value;
+        if key.namespace.is_empty() {
+            manifest.remove_meta(Meta::Namespace);
+        }
+        manifest
+    }
+}
+
 fn is_run(manifest: &Value) -> bool {
     match (manifest.api_version(), manifest.kind()) {
         ("batch/v1", "Job") => true,

@@ -175,10 +175,11 @@ impl SourcePart {
 
         let id = release_id(&namespace, &name);
         let revision = Digest::of([render, input.chart, input.values, edits.applied].map(Digest::bytes));
-        let (mut claimed, mut order) = (Vec::new(), Vec::new());
+        let (mut claimed, mut order, mut namespaces) = (Vec::new(), Vec::new(), Vec::new());
         for (key, body, role) in objects {
             let rank = if matches!(role, ChartRole::Definition(_)) { Rank::Definition } else { Rank::of(&key.kind) };
             order.extend(body.object().map(|_| (rank, key.clone())));
+            namespaces.extend(body.object().is_none().then(|| key.clone()));
             claimed.push((key, treatment.of(body, Some(ChartStep { release: id, revision, rank, role }))));
         }
         order.sort();
@@ -195,6 +196,7 @@ impl SourcePart {
             is_rollback,
             former_id,
             objects: order,
+            namespaces,
             hooks,
             secrets,
         };

@@ -1,6 +1,5 @@
 //! `chandler leave`
 
-mod objects;
 mod purge;
 
 use std::collections::BTreeMap;
@@ -9,7 +8,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use kube::{Client, ResourceExt};
 
 use super::{
-    live::ProvisionerClient,
+    live::{MemberObject, ProvisionerClient, objects_on},
     member::{self, MemberArgs, PlatformClient, account},
     output::{note, print},
     target::block_on,
@@ -20,7 +19,6 @@ use crate::{
     object::{Cause, Class, Failure, Key, Kind},
     plan::{Kubeconfig, SystemNamespace},
 };
-use objects::{MemberObject, objects_on};
 use purge::Purge;
 
 const EXAMPLES: &str = "\

@@ -6,12 +6,11 @@ use std::{collections::BTreeSet, io::IsTerminal};
 use anyhow::{Context, bail, ensure};
 use kube::Client;
 
-use super::objects::objects_on;
 use crate::{
     api::{Name, PlatformStatus, keys},
     cli::{
         diff,
-        live::{Amendment, OwnObjects, ProvisionerClient},
+        live::{Amendment, OwnObjects, ProvisionerClient, objects_on},
         member::MemberArgs,
         output::{note, print},
     },

@@ -4,6 +4,7 @@ mod amendment;
 pub mod copies;
 mod departed;
 mod liveness;
+mod member_objects;
 pub mod requests;
 mod resources;
 mod survey;
@@ -15,6 +16,7 @@ use crate::{api::Name, client::Policy};
 
 pub use amendment::Amendment;
 pub use liveness::Liveness;
+pub use member_objects::{MemberObject, objects_on};
 pub use resources::{OwnObjects, current_condition, is_suspended, own_request};
 pub use survey::{Reached, Survey};
 

@@ -24,6 +24,8 @@ pub struct ReleasePlan {
     pub former_id: Digest,
     /// Those that are claimed, in order.
     pub objects: Vec<(Rank, Key)>,
+    /// Those among its templates. They are claimed as shares, and have no place in the order.
+    pub namespaces: Vec<Key>,
     /// In order. They are claimed only while they run.
     pub hooks: Vec<Hook>,
     /// The Secrets that have generated values.

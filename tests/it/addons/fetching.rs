@@ -214,3 +214,29 @@ async fn many_large_sources_take_turns_and_a_server_that_stalls_holds_up_no_othe
         "300 MiB of sources took {fetching} MiB, and {restarting} MiB from the store"
     );
 }
+
+#[tokio::test]
+async fn a_kill_while_helm_renders_leaves_nothing_in_the_temporary_folder() {
+    let (path, folder) = (path_with_helm().await, scratch_dir("temporary"));
+    let temporary = folder.path().to_str().unwrap();
+    let mut bench =
+        Bench::with(Fleet::lease().await, |fleet| fleet.operator(BINARY).env("PATH", &path).env("TMPDIR", temporary))
+            .await;
+    supply(&bench, platform(&bench)).await;
+    let (_site, repository) = publish(&bench, &["1.0.0"]).await;
+    bench.provisioner.apply(app(json!({ "sources": [chart(&repository, "1.0.0", json!({ "loop": 5000 }))] }))).await;
+    let is_rendering = |stat: String| {
+        let fields: Vec<_> = stat.split(' ').collect();
+        // Its name, its parent, and a second of CPU.
+        fields[1] == "(helm)"
+            && fields[3] == bench.operator.pid().to_string()
+            && fields[13].parse().is_ok_and(|it: u32| it > 100)
+    };
+    eventually("Helm renders", async || {
+        let processes = fs::read_dir("/proc").unwrap().flatten();
+        processes.filter_map(|it| fs::read_to_string(it.path().join("stat")).ok()).any(is_rendering)
+    })
+    .await;
+    bench.operator.kill();
+    assert_eq!(fs::read_dir(temporary).unwrap().flatten().map(|it| it.file_name()).collect::<Vec<_>>(), [""; 0]);
+}

@@ -1,6 +1,7 @@
 //! A chart does on a member what the real Helm does on its twin: the same objects, and the same hooks in the same order,
 //! each of which finds the same objects.
 
+mod moving;
 mod snapshot;
 mod twins;
 

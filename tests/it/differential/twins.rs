@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use futures::FutureExt;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use testbed::{Cluster, Page, Site, eventually_within, scratch_dir, sha256, tar_gz};
+use testbed::{Cluster, Page, Site, eventually_within, scratch_dir, sha256, tar_gz, tools::Tool};
 
 use super::snapshot::{Aliases, RELEASE, Snapshot, differences};
 use crate::{addons, services::SERVICE, support::*};
@@ -35,11 +35,14 @@ impl Side {
     }
 
     async fn helm(&mut self, cluster: &Cluster, args: &[&str]) -> String {
-        let args = [args, &["--namespace", RELEASE]].concat();
-        let mut helm = pin!(cluster.helm(&args));
-        let ended = eventually_within(PATIENCE, "Helm has ended", async || {
+        self.run(cluster, Tool::Helm.path().await, &[args, &["--namespace", RELEASE]].concat()).await
+    }
+
+    async fn run(&mut self, cluster: &Cluster, program: impl AsRef<Path>, args: &[&str]) -> String {
+        let mut running = pin!(cluster.run(program, args));
+        let ended = eventually_within(PATIENCE, "the program has ended", async || {
             self.run_jobs(cluster).await;
-            helm.as_mut().now_or_never()
+            running.as_mut().now_or_never()
         });
         ended.await.success()
     }
@@ -115,20 +118,24 @@ impl Twins {
     pub async fn rollback(&mut self) -> Vec<String> {
         self.helms.helm(self.bench.core2(), &["rollback", RELEASE]).await;
         self.bench.provisioner.run(BINARY, &["rollout", "undo", &format!("service/{}", self.service)]).await.success();
-        self.compare(false).await
+        self.compare_soon().await
     }
 
     pub async fn uninstall(&mut self) -> Vec<String> {
         self.helms.helm(self.bench.core2(), &["uninstall", RELEASE]).await;
         self.bench.provisioner.delete(SERVICE, "", self.service).await;
-        self.compare(false).await
+        self.compare_soon().await
+    }
+
+    pub async fn run_on_ours(&mut self, program: &str, args: &[&str]) -> String {
+        self.ours.run(self.bench.core1(), program, args).await
     }
 
     /// Has Helm do the same on both, as when Chandler is not in charge.
     pub async fn helm_on_both(&mut self, args: &[&str]) -> Vec<String> {
         self.helms.helm(self.bench.core2(), args).await;
         self.ours.helm(self.bench.core1(), args).await;
-        self.compare(false).await
+        self.compare_soon().await
     }
 
     pub async fn helm_upgrades_both(&mut self, version: &str, values: &Value, flags: &[&str]) -> Vec<String> {
@@ -149,6 +156,10 @@ impl Twins {
     /// A service that says Ready has no more time to catch up.
     pub async fn compare_once_ready(&mut self) -> Vec<String> {
         self.compare(true).await
+    }
+
+    pub async fn compare_soon(&mut self) -> Vec<String> {
+        self.compare(false).await
     }
 
     /// Shows that the operator has nothing more to do.

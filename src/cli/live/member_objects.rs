@@ -3,9 +3,9 @@
 use internment::ArcIntern;
 use kube::Client;
 
+use super::requests;
 use crate::{
     api::{Name, Side, keys},
-    cli::live::requests,
     client::discover,
     ledger::Membership,
     object::{Key, Kind, Record, Stamp, is_terminating},
