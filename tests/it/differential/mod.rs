@@ -6,6 +6,7 @@ mod snapshot;
 mod twins;
 
 use serde_json::{Value, json};
+use testbed::eventually;
 
 use crate::{services::SERVICE, support::*};
 use snapshot::{HOSTS, RELEASE, objects};
@@ -70,6 +71,11 @@ async fn a_chart_is_told_what_helm_tells_it_and_may_write_what_helm_takes() {
         cluster.apply(json!([config_map(RELEASE, "given", json!({ "word": "found" })), limits])).await;
         cluster.put_secret("default", "private", &[]).await;
     }
+    // Helm installs crds/ first, but may read the APIs before the server lists the new one.
+    let twin = twins.bench.core2();
+    twin.apply(include_str!("charts/facts/crds/widget.yaml").replace("CHART_VERSION", VERSIONS[0])).await;
+    eventually("it is listed", async || twin.kubectl(&["api-versions"]).await.stdout.contains("facts.example.com"))
+        .await;
     // Another namespace's Secret is not found.
     twins.stated.insert("ConfigMap/pried");
     twins.upgrade(VERSIONS[0], json!({})).await;

@@ -38,8 +38,12 @@ impl Shell {
 
     /// Runs a block of the manual on core1's side, while its Jobs succeed.
     async fn run(&self, twins: &mut Twins, block: &str) -> String {
-        let block =
-            block.replace("https://charts.example.com", &self.repository).replace("--chart shop", "--chart hooks");
+        let block = block
+            .replace("https://charts.example.com", &self.repository)
+            .replace("--chart shop", "--chart hooks")
+            .replace("shop shop --repo", "shop hooks --repo");
+        // It exits with 1 when something would change.
+        let block = block.replace("diff -f shop.yaml", "diff -f shop.yaml || test $? = 1");
         twins.run_on_ours("bash", &["-c", &format!("{}\n{block}", self.preamble)]).await
     }
 }
@@ -56,7 +60,7 @@ async fn a_release_comes_from_helm_and_goes_back_to_it_as_the_manual_says() {
     twins.helm_upgrades_both(VERSIONS[0], &greeting("helms"), &["--install"]).await;
     let before = objects(twins.bench.core1()).await;
 
-    let (commands, additions) = manual("From Helm");
+    let (commands, additions) = manual("Taking over a release");
     let [_, import, apply, forget] = &commands[..] else { panic!("{commands:?}") };
     shell.run(&mut twins, import).await;
     let file = shell.folder.path().join("shop.yaml");
@@ -91,7 +95,7 @@ async fn eject(twins: &Twins) -> testbed::Output {
 async fn an_ejected_release_keeps_its_passwords_and_a_namespace_that_was_to_go_with_it() {
     let mut twins = Twins::start("logins").await;
     twins.bench.core1().delete("Namespace", "", RELEASE).await;
-    testbed::eventually("it is gone", async || twins.bench.core1().get("Namespace", "", RELEASE).await.is_none()).await;
+    eventually("it is gone", async || twins.bench.core1().get("Namespace", "", RELEASE).await.is_none()).await;
     let mut service = twins.spec(VERSIONS[0], &json!({}));
     service["spec"]["managedNamespaces"] =
         json!([{ "name": RELEASE, "deletionPolicy": "Delete", "secretStore": { "enabled": false } }]);

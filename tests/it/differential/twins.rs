@@ -74,9 +74,12 @@ impl Twins {
         let entries = VERSIONS.map(|version| {
             let archive = package(chart, version);
             fs::write(folder.path().join(format!("{version}.tgz")), &archive).unwrap();
-            json!({ "version": version, "urls": [site.put(&format!("/{version}.tgz"), Page::Content(archive))] })
+            json!({ "name": chart, "version": version, "urls": [site.put(&format!("/{version}.tgz"), Page::Content(archive))] })
         });
-        site.put("/index.yaml", Page::Content(json!({ "entries": { chart: entries } }).to_string().into()));
+        site.put(
+            "/index.yaml",
+            Page::Content(json!({ "apiVersion": "v1", "entries": { chart: entries } }).to_string().into()),
+        );
         for cluster in [bench.core1(), bench.core2()] {
             cluster.create_namespace(RELEASE).await;
         }
