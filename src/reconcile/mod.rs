@@ -43,6 +43,7 @@ mod schedule;
 mod tests;
 mod token;
 mod tracked;
+mod tracked_release;
 mod volumes;
 mod withdrawal;
 

@@ -13,8 +13,8 @@ use super::{
     lookout::Lookout,
     objects::TrackedObjects,
     queue::Queue,
-    releases::Releases,
     tracked::TrackedObject,
+    tracked_release::Releases,
 };
 use crate::{
     api::Name,

@@ -19,37 +19,16 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Deletion, Reconciler, Subject, Work, tracked::Phase};
+use super::{
+    Deletion, Reconciler, Subject, Work,
+    tracked::{Phase, TrackedObject},
+    tracked_release::ActiveRelease,
+};
 use crate::{
     api::{Name, Reason},
     object::{Class, Digest, Key, Operation, Owner, Problem, ReleaseStage, ReleaseState},
-    plan::{Claim, Hold, OwnerPlan, ReleasePlan},
+    plan::{Hold, OwnerPlan, ReleasePlan},
 };
-
-#[derive(Default)]
-pub struct Releases {
-    /// By their ids.
-    active: BTreeMap<Digest, ActiveRelease>,
-    /// The delete hooks that were read from the member, for the Secrets with these keys.
-    leaving: BTreeMap<Key, Arc<ReleasePlan>>,
-    hook_claims: Vec<(Key, Claim)>,
-    /// The services whose generated values wait for approval.
-    held: Vec<Name>,
-    /// When time alone changes something.
-    pub alarm: Option<Timestamp>,
-}
-
-#[derive(Clone)]
-struct ActiveRelease {
-    plan: Arc<ReleasePlan>,
-    /// Those that want this revision. The first claims the hooks.
-    owners: BTreeSet<Owner>,
-    /// Those that want another.
-    rivals: BTreeSet<Owner>,
-    /// For an uninstall, the Secret that held its hooks.
-    leaving: Option<Key>,
-    hindrance: Option<Problem>,
-}
 
 impl Reconciler {
     /// Takes in the plan's releases.
@@ -146,7 +125,7 @@ impl Reconciler {
 
     /// The resources that these owners have here and no longer claim.
     fn leftovers<'s>(&'s self, owners: &'s BTreeSet<Owner>) -> impl Iterator<Item = &'s Key> {
-        let is_left = |tracked: &super::tracked::TrackedObject| {
+        let is_left = |tracked: &TrackedObject| {
             tracked.claims.is_empty()
                 && self.ours(tracked).is_some_and(|(live, stamp)| {
                     !live.terminating
