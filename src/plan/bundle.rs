@@ -8,8 +8,9 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    Body, HookSettings,
+    Body, HookSettings, Object,
     manifest::{Manifest, unlisted},
+    placeholders::placeholders,
 };
 use crate::{
     api::{Name, Reason, keys},
@@ -152,7 +153,9 @@ impl BundleItem {
         let Body::Object(object) = self.body.clone() else { return };
         let mut content = object.content();
         change(self, &mut content);
-        self.body = Body::Object(object.with_content(&content).into());
+        // A stored render has its generated fields empty, as if another controller were to fill them in.
+        let kept = placeholders(&self.key.kind, &content).into();
+        self.body = Body::Object(Object { kept, ..object.with_content(&content) }.into());
     }
 }
 
@@ -283,5 +286,27 @@ mod tests {
             bundle.notes,
             ["the chart has a document for kustomize, which is passed over: kustomize is not run"]
         );
+    }
+
+    #[test]
+    fn a_field_that_a_generated_value_fills_is_no_longer_left_to_others() {
+        let (admission, certificate) = ("admissionregistration.k8s.io/v1", "LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0t");
+        let webhooks = json!([{ "name": "a", "clientConfig": { "caBundle": "" } }]);
+        for (mut manifest, field) in [
+            (
+                json!({ "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/tls", "data": { "tls.crt": "" } }),
+                "/data/tls.crt",
+            ),
+            (
+                json!({ "apiVersion": admission, "kind": "MutatingWebhookConfiguration", "webhooks": webhooks }),
+                "/webhooks/0/clientConfig/caBundle",
+            ),
+        ] {
+            manifest["metadata"] = json!({ "name": "a", "namespace": "shop" });
+            let mut item = BundleItem::of_chart(String::new(), manifest, false).unwrap();
+            assert_eq!(item.body.object().unwrap().kept.len(), 1, "{field}");
+            item.edit(|_, content| *content.pointer_mut(field).unwrap() = certificate.into());
+            assert_eq!(item.body.object().unwrap().kept.len(), 0, "{field}");
+        }
     }
 }

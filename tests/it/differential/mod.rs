@@ -39,7 +39,7 @@ async fn hooks_run_as_under_helm_from_the_install_to_the_uninstall() {
 #[tokio::test]
 async fn crashes_between_writes_repeat_no_hook_and_skip_none() {
     let mut twins = Twins::start("hooks").await;
-    twins.crash_after_up_to(if std::env::var_os("CHANDLER_SOAK").is_some() { 3 } else { 9 });
+    twins.crash_after_up_to(9);
     live_with_hooks(&mut twins).await;
     assert!(twins.kills > 10, "it was killed {} times", twins.kills);
 }
@@ -119,7 +119,7 @@ async fn generated_values_agree_with_each_other_and_follow_edits_as_under_helm()
 #[tokio::test]
 async fn crashes_between_writes_change_no_password_and_part_no_certificate_from_its_ca() {
     let mut twins = Twins::start("logins").await;
-    twins.crash_after_up_to(if std::env::var_os("CHANDLER_SOAK").is_some() { 3 } else { 7 });
+    twins.crash_after_up_to(7);
     live_with_generated_values(&mut twins).await;
     assert!(twins.kills > 5, "it was killed {} times", twins.kills);
 }

@@ -120,7 +120,15 @@ impl Twins {
 
     pub async fn rollback(&mut self) -> Vec<String> {
         self.helms.helm(self.bench.core2(), &["rollback", RELEASE]).await;
-        self.bench.provisioner.run(BINARY, &["rollout", "undo", &format!("service/{}", self.service)]).await.success();
+        let mut command = tokio::process::Command::new(BINARY);
+        command.args(["rollout", "undo", &format!("service/{}", self.service)]);
+        let mut undo = pin!(command.env_clear().env("KUBECONFIG", self.bench.provisioner.kubeconfig_path()).output());
+        let undone = eventually_within(PATIENCE, "the undo is taken", async || {
+            self.crash_if_due();
+            undo.as_mut().now_or_never()
+        });
+        let output = undone.await.unwrap();
+        assert!(output.status.success(), "{output:?}");
         self.compare_soon().await
     }
 
