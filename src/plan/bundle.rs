@@ -8,8 +8,9 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    Body, HookSettings,
+    Body, HookSettings, Object,
     manifest::{Manifest, unlisted},
+    placeholders::placeholders,
 };
 use crate::{
     api::{Name, Reason, keys},
@@ -152,7 +153,9 @@ impl BundleItem {
         let Body::Object(object) = self.body.clone() else { return };
         let mut content = object.content();
         change(self, &mut content);
-        self.body = Body::Object(object.with_content(&content).into());
+        // A field that is blank while it is stored is no placeholder once it has its value.
+        let kept = placeholders(&self.key.kind, &content).into();
+        self.body = Body::Object(Object { kept, ..object.with_content(&content) }.into());
     }
 }
 

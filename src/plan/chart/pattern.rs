@@ -6,6 +6,9 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+/// Of a value that is read from a member. It is stored, and written wherever else it stands.
+const MAX_VALUE_BYTES: usize = 32 << 10;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Piece {
@@ -85,6 +88,7 @@ pub fn capture(pattern: &[Piece], mut text: &str) -> Option<Vec<String>> {
         };
         let (taken, rest) = text.split_at(end);
         match piece {
+            Piece::Value(_) if taken.len() > MAX_VALUE_BYTES => return None,
             Piece::Value(_) => found.push(taken.to_owned()),
             Piece::Base64(inner) => found.extend(capture(inner, &decoded(taken)?)?),
             Piece::Text(_) | Piece::Sha256(_) => {}

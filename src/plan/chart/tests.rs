@@ -250,3 +250,19 @@ fn an_update_of_a_crd_drops_only_what_no_longer_has_a_place() {
     assert_eq!(loss(&open, &json!({})).unwrap(), "the field spec.disks");
     assert_eq!([loss(&narrow, &wide), loss(&wide, &open), loss(&open, &wide)], [None, None, None]);
 }
+
+#[test]
+fn a_certificate_that_was_stored_blank_is_not_left_to_a_controller() {
+    let render = || {
+        let mut objects = certified("example.com")();
+        objects[0]["type"] = "kubernetes.io/tls".into();
+        bundle(objects)
+    };
+    let hints = DetectionHints { values: &json!({}), previous: None, reads_the_time: false, encrypts: false };
+    let (first, second) = (render(), render());
+    let generated = detect(&first, &second, &hints).unwrap();
+    let stored = BundleDelta::between(None, &generated.taken_from(&first));
+    let restored = generated.put_into(&stored.restore(None, "").unwrap());
+    assert_eq!(restored.items[0].generated.len(), 2);
+    assert!(restored.items[0].body.object().unwrap().kept.is_empty());
+}
