@@ -153,7 +153,7 @@ impl BundleItem {
         let Body::Object(object) = self.body.clone() else { return };
         let mut content = object.content();
         change(self, &mut content);
-        // A stored render has its generated fields empty, as if another controller were to fill them in.
+        // A field that is blank while it is stored is no placeholder once it has its value.
         let kept = placeholders(&self.key.kind, &content).into();
         self.body = Body::Object(Object { kept, ..object.with_content(&content) }.into());
     }
