@@ -4319,6 +4319,35 @@ spec:
                       && size(self.secrets.selector.matchExpressions) > 0)))'
                 maxItems: 16
                 type: array
+                x-kubernetes-validations:
+                - message: 'this takes out a selector, so that every cluster there
+                    would join: if you mean that, add an entry without one, and then
+                    remove the other in a second edit'
+                  rule: 'oldSelf.filter(it, (has(it.clusterAPI) && has(it.clusterAPI.selector)
+                    && has(it.clusterAPI.selector.matchLabels) && size(it.clusterAPI.selector.matchLabels)
+                    > 0) || (has(it.clusterAPI) && has(it.clusterAPI.selector) &&
+                    has(it.clusterAPI.selector.matchExpressions) && size(it.clusterAPI.selector.matchExpressions)
+                    > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchLabels)
+                    && size(it.argoCD.selector.matchLabels) > 0) || (has(it.argoCD)
+                    && has(it.argoCD.selector) && has(it.argoCD.selector.matchExpressions)
+                    && size(it.argoCD.selector.matchExpressions) > 0) || (has(it.secrets)
+                    && has(it.secrets.selector) && has(it.secrets.selector.matchLabels)
+                    && size(it.secrets.selector.matchLabels) > 0) || (has(it.secrets)
+                    && has(it.secrets.selector) && has(it.secrets.selector.matchExpressions)
+                    && size(it.secrets.selector.matchExpressions) > 0)).size() - self.filter(it,
+                    (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchLabels)
+                    && size(it.clusterAPI.selector.matchLabels) > 0) || (has(it.clusterAPI)
+                    && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchExpressions)
+                    && size(it.clusterAPI.selector.matchExpressions) > 0) || (has(it.argoCD)
+                    && has(it.argoCD.selector) && has(it.argoCD.selector.matchLabels)
+                    && size(it.argoCD.selector.matchLabels) > 0) || (has(it.argoCD)
+                    && has(it.argoCD.selector) && has(it.argoCD.selector.matchExpressions)
+                    && size(it.argoCD.selector.matchExpressions) > 0) || (has(it.secrets)
+                    && has(it.secrets.selector) && has(it.secrets.selector.matchLabels)
+                    && size(it.secrets.selector.matchLabels) > 0) || (has(it.secrets)
+                    && has(it.secrets.selector) && has(it.secrets.selector.matchExpressions)
+                    && size(it.secrets.selector.matchExpressions) > 0)).size() <=
+                    (size(oldSelf) > size(self) ? size(oldSelf) - size(self) : 0)'
               ingress:
                 default:
                   namespace: istio-ingress

@@ -250,9 +250,10 @@ spec:
             - name: tmp
               mountPath: /tmp
       volumes:
-        # Helm reads each chart from a file.
+        # Helm reads each chart from a file, and writes its objects to files. Secrets are among them.
         - name: tmp
           emptyDir:
+            medium: Memory
             sizeLimit: 64Mi
       securityContext:
         runAsNonRoot: true
