@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use chandler::{
     api::{ClusterSecretRefresh, ManagedNamespace, OptionalService, Platform, WorkloadCluster},
     ledger::{Ledger, Membership, rollout::RolloutState},
-    object::{Key, Kind, Live},
+    object::{Digest, Key, Kind, Live},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -108,6 +108,11 @@ async fn revisions_content_and_generated_values_are_served_as_they_were_stored()
     let owners = stored("owners.json");
     fleet.provisioner.apply(json!([stored("rollouts.json"), stored("content.json")].concat())).await;
     fleet.provisioner.apply(json!(owners)).await;
+    // Only a member that had the chart gets the values that were stored for it. Any other gets its own.
+    let journal =
+        json!({ "OptionalService/shop": { "done": { Digest::of(["shop", "shop"]).to_string(): Digest::default() } } });
+    let membership = json!({ "platform": "acme", "cluster": "core1", "journal": journal.to_string() });
+    fleet.core1().apply(config_map("kube-system", "chandler", membership)).await;
     let bench = Bench::with(fleet, |fleet| fleet.operator(BINARY).env("PATH", &path)).await;
     bench.provisioner.apply(platform(&bench)).await;
 
