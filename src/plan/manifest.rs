@@ -129,7 +129,18 @@ impl Manifest {
     }
 }
 
-pub fn is_run(manifest: &Value) -> bool {
+impl Body {
+    /// Without Chandler's marks.
+    pub(crate) fn manifest(&self, key: &Key) -> Value {
+        let mut manifest = Manifest::of(String::new(), key, self).value;
+        if key.namespace.is_empty() {
+            manifest.remove_meta(Meta::Namespace);
+        }
+        manifest
+    }
+}
+
+fn is_run(manifest: &Value) -> bool {
     match (manifest.api_version(), manifest.kind()) {
         ("batch/v1", "Job") => true,
         ("v1", "Pod") => matches!(manifest.spec()["restartPolicy"].as_str(), Some("Never" | "OnFailure")),
