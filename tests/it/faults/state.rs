@@ -57,14 +57,14 @@ pub fn normalise(state: State, name: &str) -> State {
     let one = |(key, mut object): (String, Value)| {
         let mut metadata = object["metadata"].take();
         if let Some(annotations) = metadata["annotations"].as_object_mut() {
-            for volatile in ["digest", "seal", "issued-at", "expires-at", "token-epoch"] {
+            for volatile in ["digest", "seal", "issued-at", "expires-at", "token-epoch", "source-version"] {
                 annotations.entry(format!("chandler.dev/{volatile}")).and_modify(|value| *value = "set".into());
             }
         }
         object["metadata"] = json!({ "labels": metadata["labels"], "annotations": metadata["annotations"] });
         object["status"].take();
-        if let Some(token) = object.pointer_mut("/data/token") {
-            *token = "set".into();
+        for volatile in ["/data/token", "/spec/target/template/metadata/annotations/chandler.dev~1source-version"] {
+            object.pointer_mut(volatile).into_iter().for_each(|value| *value = "set".into());
         }
 
         if let Some(text) = object.pointer_mut("/data/ledger.v1.json") {
