@@ -1,7 +1,8 @@
 //! The files of one run of Helm.
 //!
 //! On Linux none has a name while Helm renders, and Helm reaches them only through this process. So a kill leaves
-//! nothing, unless it comes between Helm's writing its output and that being read; a later run removes what is left then.
+//! nothing, unless it comes between Helm's writing its output and that being read. Where other users share the folder, it
+//! leaves an empty one too. A later run removes what is left.
 
 use std::{
     fs::{self, File},
@@ -37,12 +38,19 @@ impl Scratch {
 
     #[cfg(target_os = "linux")]
     fn create(chart: &[u8]) -> io::Result<Self> {
-        use std::os::fd::AsRawFd;
+        use std::os::{
+            fd::AsRawFd,
+            unix::fs::{DirBuilderExt, MetadataExt},
+        };
         let (mut file, folder) = (tempfile::tempfile()?, File::open(std::env::temp_dir())?);
         file.write_all(chart)?;
         let own = Path::new("/proc").join(fs::read_link("/proc/self")?);
         let path = |file: &File| own.join(format!("fd/{}", file.as_raw_fd()));
         let output = path(&folder).join(format!("{PREFIX}{}", super::view::random_word()));
+        // The name is on Helm's command line, so another user could make the folder first.
+        if folder.metadata()?.mode() & 0o022 != 0 {
+            fs::DirBuilder::new().mode(0o700).create(&output)?;
+        }
         Ok(Self { chart: path(&file), output, _open: vec![file, folder] })
     }
 

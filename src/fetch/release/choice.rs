@@ -61,6 +61,10 @@ impl Job<'_> {
     }
 }
 
+fn shared_id(job: &Job<'_>, fresh: &FreshRender) -> Digest {
+    Digest::of([job.input.chart, fresh.first.content_digest()].map(Digest::bytes))
+}
+
 async fn with_foreign(job: &Job<'_>, mut made: MemberRender) -> Result<MemberRender, Setback> {
     made.rendering.foreign = match job.situation.state.is_none() && made.rendering.mode == RenderMode::Upgrade {
         true => job.situation.find_objects(&made.rendering.bundle).await?.1,
@@ -150,6 +154,12 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
             drop(turn);
             return own.add(mode, fresh, generated, previous).await;
         }
+        // Its stored render is lost, and one that differs only by the date would count as an upgrade.
+        let is_lost = job.is_unchanged() && previous.is_none() && shared.iter().all(|it| Some(it.id) != job.current());
+        if is_lost && job.current() != Some(shared_id(job, &fresh)) {
+            drop(turn);
+            return own.add(mode, fresh, generated, previous).await;
+        }
         drop(own);
         let _turn = if turn.is_none() { Some(name.lock().await) } else { turn };
         self.add_shared(job, mode, fresh).await
@@ -157,7 +167,7 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
 
     async fn add_shared(&self, job: &Job<'_>, mode: RenderMode, fresh: FreshRender) -> Result<MemberRender, Setback> {
         let name = RecordName::Shared(job.id, job.input);
-        let id = Digest::of([job.input.chart, fresh.first.content_digest()].map(Digest::bytes));
+        let id = shared_id(job, &fresh);
         let render =
             self.with_objects(job, StoredRender { id, ..fresh.stored }, &fresh.first, &Generated::default()).await?;
         self.records.add(name, render.clone(), &self.records.list(name).await?, None).await?;

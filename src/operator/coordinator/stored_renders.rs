@@ -68,10 +68,11 @@ impl NeededRenders {
         self.names.contains(&name)
             || match name {
                 RecordName::Member(release, member) => self.named.contains(&release) && self.unheard.contains(&member),
-                // A shared render can be made again, but a member's own needs its base.
+                // A member that has not been heard may have any of these.
                 RecordName::Base(release, _) => self.named.contains(&release) && !self.unheard.is_empty(),
                 RecordName::Shared(release, _) => {
-                    self.named.contains(&release) && self.names.iter().all(|it| it.release() != release)
+                    self.named.contains(&release)
+                        && (!self.unheard.is_empty() || self.names.iter().all(|it| it.release() != release))
                 }
             }
     }

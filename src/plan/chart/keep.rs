@@ -159,6 +159,10 @@ impl Generated {
         };
         if let Some((previous, earlier)) = earlier.filter(is_as_written) {
             let olds = pattern::slots(&earlier.pattern);
+            // One of the two was cut at a stated word that a password has by chance, so no part stands for the whole.
+            if olds.len() != slots.len() && (pattern::is_whole(&earlier.pattern) || pattern::is_whole(&field.pattern)) {
+                return (vec![None; slots.len()], false);
+            }
             let counterpart = |(at, slot): (usize, &pattern::Slot)| {
                 let is_alike = |old: &&pattern::Slot| {
                     let is_bare = |it: &pattern::Slot| !it.before.ends_with(|it: char| it.is_ascii_punctuation());

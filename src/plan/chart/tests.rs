@@ -189,6 +189,19 @@ fn a_password_that_cannot_be_found_in_what_the_member_has_holds_the_upgrade() {
     assert!(member.upgrade_with(&json!({}), chart).unwrap_err().contains("/data/url"));
 }
 
+#[test]
+fn a_password_that_has_a_stated_word_by_chance_is_never_cut_short_or_made_longer() {
+    let whole = || vec![secret(json!({ "password": random(), "version": "1" }))];
+    let with_word = || vec![secret(json!({ "password": format!("{}#1${}", random(), random()), "version": "1" }))];
+    for [before, after] in [[whole as fn() -> Vec<Value>, with_word], [with_word, whole]] {
+        let (mut member, values) = (Member::default(), json!({ "version": "1" }));
+        member.upgrade_with(&values, before).unwrap();
+        let password = member.get("password");
+        let outcome = member.upgrade_with(&values, after);
+        assert!(outcome.is_err_and(|it| it.contains("/data/password")) && member.get("password") == password);
+    }
+}
+
 fn certified(host: &'static str) -> impl Fn() -> Vec<Value> {
     move || {
         let key = rcgen::KeyPair::generate().unwrap();

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use flate2::read::GzDecoder;
 use futures::future::join_all;
 use serde_json::{Value, json};
 use testbed::{Cluster, Fleet};
@@ -74,6 +76,10 @@ pub fn normalise(state: State, name: &str) -> State {
             for member in text["members"].as_object_mut().into_iter().flat_map(|members| members.values_mut()) {
                 member["serial"].take();
             }
+        }
+        if let Some(list) = object.pointer_mut("/binaryData/copies.v1.json.gz") {
+            let packed = BASE64_STANDARD.decode(list.as_str().unwrap()).unwrap();
+            *list = serde_json::from_reader(GzDecoder::new(&packed[..])).unwrap();
         }
         if let Some(serial) = object.pointer_mut("/data/serial") {
             *serial = "set".into();

@@ -13,7 +13,9 @@ async fn a_teams_fault_fails_no_join_no_cluster_and_no_diff_of_other_files() {
     let mut user = User::new().await;
     let bench = &user.bench;
     let join = async |name: &str| {
-        user.chandler(&format!("join {name} --context {name} --allow teams --label tier=core")).await.success()
+        user.chandler(&format!("join {name} --context {name} --allow teams,configmaps --label tier=core"))
+            .await
+            .success()
     };
     join("core1").await;
     supply(bench, class(storeless())).await;
