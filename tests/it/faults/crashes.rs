@@ -154,6 +154,8 @@ async fn run(bench: &mut Bench, change: Change, name: &str, crash_after: Option<
 #[tokio::test]
 async fn a_crash_after_any_write_ends_as_a_clean_run_does() {
     let mut bench = Bench::start().await;
+    // Each crashed run edits this one, so the clean run has it too.
+    supply(&bench, object("ManagedNamespace", "sentinel", json!({ "secretStore": { "enabled": false } }))).await;
     bench.edit("Platform", "acme", json!({ "deletionBudget": 100_000 })).await;
     ready(&bench, "Platform", "acme").await;
 

@@ -54,14 +54,12 @@ async fn a_dated_release_whose_render_is_lost_is_not_upgraded() {
         "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: dated}, data: {at: '{{ now | unixEpoch }}'}}\n";
     let template = [MARK, dated, &hook("migrate", "helm.sh/hook: pre-upgrade")].concat();
     supply(&bench, release(&inline_chart(&site, "1.0.0", &template, &[]), json!({ "v": "1" }))).await;
-    let made_at =
-        async |bench: &Bench| present(bench.core1(), "ConfigMap", "default", "dated").await["data"]["at"].take();
-    let before = made_at(&bench).await;
+    let made_at = jiff::Timestamp::now().as_second();
 
     bench.operator.kill();
     bench.provisioner.kubectl(&["delete", "secrets", "-n", NAMESPACE, "-l", "chandler.dev/renders"]).await.success();
     bench.core1().delete("ConfigMap", "default", "mark").await;
-    eventually("the date is another", async || before != jiff::Timestamp::now().as_second().to_string()).await;
+    eventually("the date is another", async || jiff::Timestamp::now().as_second() > made_at).await;
     bench.operator.restart();
     has_mark(bench.core1(), "1").await;
     ready(&bench, SERVICE, "app").await;
