@@ -44,7 +44,7 @@ spec:
 END
 render() {
   network=host run --volume "$work/files:/files" "$@" "$container" \
-    /chandler render -f /files/platform.yaml -f /files/shop.yaml --component shop --out /files/out
+    /chandler render -f /files/platform.yaml -f /files/shop.yaml --component shop --generated-secrets --out /files/out
 }
 [[ $(render 2>&1) == *"Read-only file system"*"make /tmp writable"* ]] || fail "the image's root is not read-only"
 render --volume "$work/tmp:/tmp"
