@@ -10,6 +10,9 @@ use serde_json::{Map, Value};
 
 use crate::api::{Pairs, keys::MANAGER};
 
+/// Where a client-side `kubectl apply` keeps its file.
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// As kube's `ResourceExt`, for JSON. What is missing, or of the wrong type, reads as empty.
 pub(crate) trait ObjectExt {
     fn json(&self) -> &Value;

@@ -67,6 +67,11 @@ impl Redactor {
         self.known.extend(decoded.map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned()));
     }
 
+    /// For the `data` of a Secret that does not say its kind, as a list's item or a planned object.
+    pub fn learn_secret(&mut self, data: &Value) {
+        self.learn(&serde_json::json!({ "kind": "Secret", "data": data }));
+    }
+
     /// Takes every text and number in `value` for sensitive.
     pub fn learn_all(&mut self, value: &Value) {
         leaves(value, &mut |text| _ = self.known.insert(text.trim().to_owned()));

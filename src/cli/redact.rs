@@ -24,7 +24,7 @@ pub fn of_plan(plan: &Plan, target: &Target) -> Redactor {
         .filter(|(key, _)| key.kind == Kind::Secret)
     {
         let objects = claims.iter().filter_map(|claim| claim.body.object());
-        objects.for_each(|object| redactor.learn(&json!({ "kind": "Secret", "data": object.content().data() })));
+        objects.for_each(|object| redactor.learn_secret(object.content().data()));
     }
     redactor
 }

@@ -12,13 +12,12 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     api::keys,
-    json::{Meta, ObjectExt, items},
+    json::{LAST_APPLIED, Meta, ObjectExt, items},
     object::annotation,
 };
 
 /// The field manager of `chandler join`. The Platform belongs to its author, so the operator's own is not used on it.
 pub const MANAGER: &str = "chandler-join";
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The annotation that notes a cluster's entry.
 pub fn key(cluster: &str) -> String {

@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    cli::live::requests::LAST_APPLIED,
-    json::{Meta, ObjectExt},
+    json::{LAST_APPLIED, Meta, ObjectExt},
     object::annotation,
 };
 

@@ -19,14 +19,14 @@ use serde_json::{Value, json};
 use super::{
     Verdict,
     args::{Files, accept, label, require_known},
-    live::{AT_ONCE, ConnectFleet, OwnObjects, ProvisionerClient, Survey, requests::LAST_APPLIED},
+    live::{AT_ONCE, ConnectFleet, OwnObjects, ProvisionerClient, Survey},
     output::{Format, count, note},
     target::block_on,
 };
 use crate::{
     api::{Name, PROVISIONER},
     inputs::SharedFields,
-    json::{ObjectExt, view},
+    json::{LAST_APPLIED, ObjectExt, view},
     object::Owner,
     offline::Input,
     plan::{Plan, Target},

@@ -157,8 +157,7 @@ impl Rehearsal<'_> {
             let key = Key::of(kind, &object);
             reconciler.observe(kind, Observation::Seen(key.clone(), Live::read(&key, &object).into()));
             if *kind == Kind::Secret {
-                // The items of a list do not say their kind.
-                self.redactor.learn(&serde_json::json!({ "kind": "Secret", "data": object.data() }));
+                self.redactor.learn_secret(object.data());
             }
             self.objects.insert(key, Some(object));
         }

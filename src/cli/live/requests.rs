@@ -9,15 +9,12 @@ use serde_json::{Value, json};
 
 use crate::{
     client::{Fence, Pager, connection, discover, request},
-    json::ObjectExt,
+    json::{LAST_APPLIED, ObjectExt},
     object::{Cause, Failure, Key, Kind, Served, secret_data},
 };
 
 /// The field manager of the command line. It is not the operator's, so neither takes the other's fields for its own.
 pub const MANAGER: &str = "chandler-cli";
-
-/// Where a client-side apply keeps what it applied.
-pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// A name to try a token on, where no Secret is known. It need not exist.
 pub const NO_SECRET: &str = "chandler-check";

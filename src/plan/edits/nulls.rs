@@ -10,12 +10,10 @@ use serde_json::Value;
 use crate::{
     api::{OptionalServiceSpec, PatchEntry, Reason, SourceEntry},
     clip::one_line,
-    json::{ObjectExt, items},
+    json::{LAST_APPLIED, ObjectExt, items},
     object::{Problem, annotation},
     plan::Spec,
 };
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 impl Spec {
     /// With a note on each part that has lost a null. It is the same allocation while those notes stay the same.
