@@ -3,21 +3,15 @@
 use std::io::IsTerminal;
 
 use anyhow::{Context, anyhow, bail, ensure};
-
+use chandler_api::{Approval, Name, PlatformStatus, keys};
+use chandler_core::{json::ObjectExt, object::Owner};
+use chandler_inspect::{
+    live::{Amendment, OwnObjects, current_condition},
+    text::{count, note},
+};
 use serde_json::Value;
 
-use super::{
-    args::label,
-    deadline::Timeout,
-    live::{Amendment, Connect, OwnObjects, current_condition},
-    output::{count, note, print},
-    target::block_on,
-};
-use crate::{
-    api::{Approval, Name, PlatformStatus, keys},
-    json::ObjectExt,
-    object::Owner,
-};
+use super::{args::label, connect::Connect, deadline::Timeout, output::print, target::block_on};
 
 /// Show what waits for approval, and release exactly that
 #[derive(clap::Args)]

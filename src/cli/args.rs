@@ -2,20 +2,15 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use anyhow::{Context, bail};
+use chandler_api::{Interval, Name, is_dns_label};
+use chandler_fetch::Situation;
+use chandler_inspect::{
+    offline::{Facts, Input, Model, Preview, Setting},
+    sources,
+};
 use internment::ArcIntern;
 
-use super::{
-    output::{count, note},
-    sources,
-    target::block_on,
-};
-use crate::{
-    api::{Interval, Name, is_dns_label},
-    fetch::Situation,
-    object::Owner,
-    offline::{Diagnostic, Facts, Input, Model, Preview, Setting, closest},
-};
+use super::target::block_on;
 
 #[derive(clap::Args)]
 pub struct OperatorNamespace {
@@ -92,15 +87,6 @@ async fn add_libraries(input: &Input, setting: &mut Setting) -> anyhow::Result<(
     Ok(())
 }
 
-/// Shows the diagnostics, and fails if one is an error.
-pub fn accept(diagnostics: &[Diagnostic]) -> anyhow::Result<()> {
-    diagnostics.iter().collect::<std::collections::BTreeSet<_>>().into_iter().for_each(note);
-    match diagnostics.iter().filter(|it| it.is_error()).count() {
-        0 => Ok(()),
-        errors => bail!("the input has {}, so nothing was done", count(errors, "error")),
-    }
-}
-
 pub fn label(text: &str) -> Result<Name, &'static str> {
     let name = text.to_ascii_lowercase();
     is_dns_label(&name).then(|| name.into()).ok_or("use letters, digits and '-', with no '-' at either end")
@@ -108,45 +94,4 @@ pub fn label(text: &str) -> Result<Name, &'static str> {
 
 pub fn interval(text: &str) -> Result<Interval, String> {
     text.to_owned().try_into()
-}
-
-/// Fails unless every name is one of the known.
-pub fn require_known<'a>(
-    noun: &str,
-    given: impl IntoIterator<Item = &'a Name>,
-    known: impl IntoIterator<Item = &'a Name>,
-) -> anyhow::Result<()> {
-    let known: Vec<_> = known.into_iter().map(Name::as_str).collect();
-    let Some(name) = given.into_iter().find(|name| !known.contains(&name.as_str())) else { return Ok(()) };
-    match closest(name, known.iter().copied()) {
-        Some(meant) => bail!("there is no {noun} {name}: did you mean {meant}?"),
-        None if known.is_empty() => bail!("there is no {noun} {name}, nor any other"),
-        None => bail!("there is no {noun} {name}: choose from {}", crate::clip::one_line(&known.join(", "), 300)),
-    }
-}
-
-/// What a command is about.
-pub enum Addressee {
-    Object(Owner),
-    Cluster(Name),
-}
-
-/// Reads `KIND NAME` or `KIND/NAME`.
-pub fn subject(kind: &str, name: Option<&str>) -> anyhow::Result<Addressee> {
-    let parts = name.map(|name| (kind, name)).or_else(|| kind.split_once('/'));
-    let (kind, name) = parts.context("give a kind and a name, such as: service vault")?;
-    let name = Name::from(name.to_ascii_lowercase());
-    Ok(match kind.to_ascii_lowercase().trim_end_matches(".chandler.dev") {
-        "platform" | "platforms" | "plat" => Addressee::Object(Owner::Platform(name)),
-        "namespace" | "ns" | "managednamespace" | "managednamespaces" | "mns" => {
-            Addressee::Object(Owner::Namespace(name))
-        }
-        "class" | "namespaceclass" | "namespaceclasses" | "nsc" => Addressee::Object(Owner::Class(name)),
-        "service" | "svc" | "optionalservice" | "optionalservices" | "osvc" => Addressee::Object(Owner::Service(name)),
-        "refresh" | "clustersecretrefresh" | "clustersecretrefreshes" | "csrf" => {
-            Addressee::Object(Owner::Refresh(name))
-        }
-        "cluster" | "workloadcluster" | "workloadclusters" | "wlc" => Addressee::Cluster(name),
-        _ => bail!("{kind:?} is not a kind: use platform, cluster, namespace, class, service or refresh"),
-    })
 }

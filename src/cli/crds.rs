@@ -22,9 +22,9 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     if args.reference {
-        return print(&crate::api::reference()).map(drop);
+        return print(&chandler_api::reference()).map(drop);
     }
-    for crd in crate::api::crds() {
+    for crd in chandler_api::crds() {
         let yaml = serde_saphyr::to_string(&crd)?;
         match &args.out {
             Some(folder) => {

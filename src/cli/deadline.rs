@@ -3,11 +3,11 @@
 use std::{pin::pin, time::Duration};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
+use chandler_api::Interval;
 use futures::{Stream, StreamExt, stream};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::args::interval;
-use crate::api::Interval;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 

@@ -3,23 +3,23 @@
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use chandler_api::{API_VERSION, CredentialsRef, HelmChart, Name, SourceEntry};
+use chandler_core::{
+    document,
+    object::Kind,
+    plan::{Bundle, Location, Recipe, Remote},
+    schema::check_object,
+};
+use chandler_fetch::{Setback, Shelf, SourceCredentials, Workshop, content_name, download, latest_version};
+use chandler_inspect::{
+    offline::{Input, accept, read_text, render::yaml},
+    sources::CommandShelf,
+    text::{count, note},
+};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{
-    args::{accept, label},
-    output::{count, note, print},
-    sources::CommandShelf,
-    target::block_on,
-};
-use crate::{
-    api::{API_VERSION, CredentialsRef, HelmChart, Name, SourceEntry},
-    document,
-    fetch::{Setback, Shelf, SourceCredentials, Workshop, content_name, download, latest_version},
-    object::Kind,
-    offline::{Input, check_object, read_text, render::yaml},
-    plan::{Bundle, Location, Recipe, Remote},
-};
+use super::{args::label, output::print, target::block_on};
 
 /// Write an OptionalService for a file, an OCI artifact or a Helm chart, with its digest and its namespaces
 #[derive(clap::Args)]

@@ -4,18 +4,16 @@ use std::{collections::BTreeMap, io::Write, path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use chandler_api::{Name, PROVISIONER};
+use chandler_core::json::ObjectExt;
+use chandler_inspect::{pem::ca_bundle, text::note};
 use serde_json::json;
 
 use super::{
     args::{OperatorNamespace, label},
     member::{joined_secret_name, joined_secrets},
-    output::{note, print},
-    pem::ca_bundle,
+    output::print,
     target::{KubeArgs, block_on},
-};
-use crate::{
-    api::{Name, PROVISIONER},
-    json::ObjectExt,
 };
 
 /// The provisioner need not exist yet.

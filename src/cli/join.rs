@@ -4,6 +4,18 @@ use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use chandler_api::{ClusterEntry, Interval, KubeconfigRef, Name, Platform, WorkloadCluster, keys};
+use chandler_client::{
+    Fence, Policy, RestConfig, connection,
+    credential::{self, MEMBER_ACCOUNT, read_kubeconfig},
+    kubeconfig::{ca_bundle, sole_context},
+    request,
+};
+use chandler_core::{
+    object::{Cause, Failure, annotation},
+    plan::Kubeconfig,
+};
+use chandler_inspect::text::note;
 use kube::{Client, ResourceExt};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
@@ -15,19 +27,8 @@ use super::{
         account::{self, Extra},
         allow::{self, Allow, Privilege},
     },
-    output::{note, print},
+    output::print,
     target::block_on,
-};
-use crate::{
-    api::{ClusterEntry, Interval, KubeconfigRef, Name, Platform, WorkloadCluster, keys},
-    client::{
-        Fence, Policy, RestConfig, connection,
-        credential::{self, MEMBER_ACCOUNT},
-        kubeconfig::{ca_bundle, sole_context},
-        request,
-    },
-    object::{Cause, Failure, annotation},
-    plan::Kubeconfig,
 };
 
 const EXAMPLES: &str = "\
@@ -217,8 +218,9 @@ impl Args {
             .workload_cluster(platform, &self.member.name)
             .await?
             .and_then(|workload_cluster| workload_cluster.status?.identity);
-        let before =
-            source.open(&stored, Policy::default()).ok().filter(|_| known.is_none_or(|known| known == *identity));
+        let before = read_kubeconfig(source, &stored, Policy::default())
+            .ok()
+            .filter(|_| known.is_none_or(|known| known == *identity));
         let setting = |given: &Option<Interval>, key, default| match given {
             Some(given) => Ok(given.clone()),
             None => interval(annotation(&stored, key).unwrap_or(default)).map_err(|error| anyhow!("{key}: {error}")),
@@ -306,7 +308,7 @@ impl Args {
             },
             "data": { "value": BASE64_STANDARD.encode(kubeconfig.to_string()) },
         });
-        let opened = source.open(&secret, Policy::default());
+        let opened = read_kubeconfig(source, &secret, Policy::default());
         let (rest_config, _) =
             opened.map_err(|problem| anyhow!("the operator would refuse {problem} (see --server)"))?;
         Ok((secret, rest_config))

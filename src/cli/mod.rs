@@ -5,6 +5,7 @@ mod args;
 mod bootstrap;
 mod check;
 mod completion;
+mod connect;
 mod crds;
 mod deadline;
 mod diff;
@@ -13,25 +14,22 @@ mod import;
 mod init;
 mod join;
 mod leave;
-mod live;
 mod member;
 mod output;
-mod pem;
-mod redact;
 mod refresh;
 mod render;
 mod rollout;
 mod run;
-mod sources;
 mod status;
 mod suspend;
-pub mod target;
+mod target;
 mod ui;
 mod validate;
 mod who_can_read;
 
 use std::{path::Path, process::ExitCode};
 
+use chandler_inspect::text::note;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Supplies Kubernetes clusters with namespaces, SecretStores, tokens and optional services.
@@ -125,7 +123,7 @@ fn answer(outcome: anyhow::Result<Verdict>) -> ExitCode {
 }
 
 fn complain(error: &anyhow::Error) {
-    output::note(format!("error: {error:#}"));
+    note(format!("error: {error:#}"));
 }
 
 #[cfg(test)]

@@ -6,6 +6,20 @@
 use std::collections::BTreeSet;
 
 use anyhow::{bail, ensure};
+use chandler_api::{Name, keys};
+use chandler_client::request;
+use chandler_core::{
+    object::{Cause, Failure, Key, Kind, Owner, annotation},
+    plan::{self, AccountRef, Content, Merged, Target},
+};
+use chandler_inspect::{
+    live::{
+        AT_ONCE, ProvisionerClient, Survey,
+        requests::{self, NO_SECRET, token_of},
+    },
+    names::require_known,
+    text::{count, note},
+};
 use futures::{StreamExt, future::join_all, stream};
 use kube::{
     Client,
@@ -15,20 +29,10 @@ use kube::{
 use serde_json::{Value, json};
 
 use super::{
-    args::{label, require_known},
+    args::label,
+    connect::ConnectFleet,
     deadline::{Deadline, Timeout},
-    live::{
-        AT_ONCE, ConnectFleet, ProvisionerClient, Survey,
-        requests::{self, NO_SECRET, token_of},
-    },
-    output::{count, note},
     target::block_on,
-};
-use crate::{
-    api::{Name, keys},
-    client::request,
-    object::{Cause, Failure, Key, Kind, Owner, annotation},
-    plan::{self, AccountRef, Content, Merged, Target},
 };
 
 /// Renew tokens now, and wait until the clusters have the new ones

@@ -6,21 +6,18 @@ use std::{
 };
 
 use anyhow::{bail, ensure};
-
-use super::{
-    args::{Offline, accept, label, require_known},
-    output::{count, note},
-};
-use crate::{
-    api::Name,
-    clip::one_line,
-    object::Owner,
+use chandler_api::Name;
+use chandler_core::{clip::one_line, object::Owner, plan::Target};
+use chandler_inspect::{
+    names::require_known,
     offline::{
-        Preview,
+        Preview, accept,
         render::{self, GitOps, NAMESPACES, Place, RenderOptions, component_of, tree},
     },
-    plan::Target,
+    text::{count, note},
 };
+
+use super::args::{Offline, label};
 
 /// Write the objects that the operator would apply, without a cluster and without tokens
 #[derive(clap::Args)]

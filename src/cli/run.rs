@@ -2,14 +2,11 @@
 
 use std::net::SocketAddr;
 
+use chandler_api::{Name, is_dns_label};
+use chandler_client::{Policy, connection};
+use chandler_inspect::text::has_colour;
+use chandler_operator::{self as operator, Options};
 use tracing_subscriber::{filter::Targets, prelude::*};
-
-use super::output::has_colour;
-use crate::{
-    api::{Name, is_dns_label},
-    client::{Policy, connection},
-    operator::{self, Options},
-};
 
 /// Run the operator, in a cluster or through KUBECONFIG
 #[derive(clap::Args)]

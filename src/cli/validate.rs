@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::ensure;
+use chandler_inspect::{
+    offline::Preview,
+    text::{count, note},
+};
 use serde_json::json;
 
-use super::{
-    Verdict,
-    args::Offline,
-    output::{Format, count, note},
-};
-use crate::offline::Preview;
+use super::{Verdict, args::Offline, output::Format};
 
 /// Check files without a cluster: schema, rules, expressions, references and conflicts
 #[derive(clap::Args)]

@@ -18,7 +18,6 @@ mod identity;
 mod join;
 mod joined_files;
 mod kubeconfigs;
-mod layout;
 mod leaks;
 mod manual;
 mod monitoring;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
-use chandler::api::Reason;
+use chandler_api::Reason;
 use serde_json::Value;
 use strum::VariantArray;
 use testbed::Manifests;

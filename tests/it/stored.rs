@@ -3,8 +3,8 @@
 use std::{fs, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use chandler::{
-    api::{ClusterSecretRefresh, ManagedNamespace, OptionalService, Platform, WorkloadCluster},
+use chandler_api::{ClusterSecretRefresh, ManagedNamespace, OptionalService, Platform, WorkloadCluster};
+use chandler_core::{
     ledger::{Ledger, Membership, rollout::RolloutState},
     object::{Digest, Key, Kind, Live},
 };

@@ -57,7 +57,7 @@ fn every_field_of_a_spec_has_a_description() {
             check(field.get("items").unwrap_or(field), &format!("{path}.{name}"));
         }
     }
-    for crd in chandler::api::crds() {
+    for crd in chandler_api::crds() {
         let crd = serde_json::to_value(crd).unwrap();
         let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
         check(&schema["properties"]["spec"], crd["spec"]["names"]["kind"].as_str().unwrap());

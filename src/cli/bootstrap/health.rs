@@ -5,14 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde_json::Value;
-
-use crate::{
-    api::Summary,
-    cli::live::{current_condition, is_suspended},
+use chandler_api::Summary;
+use chandler_core::{
     health::{Health, kstatus},
     json::{ConditionRef, ObjectExt},
 };
+use chandler_inspect::live::{current_condition, is_suspended};
+use serde_json::Value;
 
 /// Objects are applied one by one, so one may stall for a moment on another that is about to follow.
 const GRACE: Duration = Duration::from_secs(3);

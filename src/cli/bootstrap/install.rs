@@ -1,25 +1,25 @@
 //! The operator's embedded manifests, and applying manifests in an order that works.
 
 use anyhow::{Context, anyhow, bail};
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinitionSpec;
-use kube::api::{Patch, PatchParams};
-use serde_json::Value;
-
-use crate::{
-    api::{GROUP, keys},
-    cli::{
-        deadline::Deadline,
-        live::{
-            ProvisionerClient,
-            requests::{self, MANAGER, essence},
-        },
-        output::note,
-    },
-    client::{discover, request},
+use chandler_api::{GROUP, keys};
+use chandler_client::{discover, request};
+use chandler_core::{
     json::ObjectExt,
     object::{Cause, Key, Kind, Served, annotation, label},
     plan::encode_string_data,
 };
+use chandler_inspect::{
+    live::{
+        ProvisionerClient,
+        requests::{self, MANAGER, essence},
+    },
+    text::note,
+};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinitionSpec;
+use kube::api::{Patch, PatchParams};
+use serde_json::Value;
+
+use crate::cli::deadline::Deadline;
 
 /// Of the Deployment.
 pub const NAME: &str = "chandler";
@@ -135,7 +135,7 @@ async fn apply_one(
         let before = requests::get_as(client, &key, &served, &version).await?;
         let params = PatchParams::apply(MANAGER).force().validation_strict();
         let request = served.request(&kind, &version, &key.namespace).patch(&key.name, &params, &Patch::Apply(&object));
-        Ok::<_, crate::object::Failure>((before, request::fetch(client, request).await?))
+        Ok::<_, chandler_core::object::Failure>((before, request::fetch(client, request).await?))
     };
     let (before, after) = outcome.await.map_err(|failure| match failure.cause {
         Cause::NotFound => anyhow!("cannot apply {key}: {failure}: check its namespace and its apiVersion"),

@@ -6,23 +6,25 @@ mod install;
 use std::{cell::Cell, path::PathBuf};
 
 use anyhow::{bail, ensure};
+use chandler_client::watch::changes;
+use chandler_core::{
+    inputs::SharedFields,
+    json::{ObjectExt, view},
+    object::{Key, Kind, Owner},
+};
+use chandler_inspect::{
+    live::{AT_ONCE, ProvisionerClient, is_suspended, requests},
+    offline::{Input, accept},
+    text::{count, note},
+};
 use futures::{Stream, StreamExt, stream};
 use k8s_openapi::api::apps::v1::Deployment;
 use kube::{Resource, core::Request};
 
 use super::{
-    args::accept,
+    connect::Connect,
     deadline::{Deadline, Timeout},
-    live::{AT_ONCE, Connect, ProvisionerClient, is_suspended, requests},
-    output::{count, note},
     target::block_on,
-};
-use crate::{
-    client::watch::changes,
-    inputs::SharedFields,
-    json::{ObjectExt, view},
-    object::{Key, Kind, Owner},
-    offline::Input,
 };
 use health::Finding;
 

@@ -3,6 +3,20 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use chandler_api::Name;
+use chandler_client::{apply::without_values, request};
+use chandler_core::{
+    json::ObjectExt,
+    object::{Cause, Class, Failure, Kind, Owner, ReleaseStage},
+    plan::{DeleteHooks, Target, UnitId},
+};
+use chandler_fetch::{describe_chart, read_content};
+use chandler_inspect::{
+    live::{AT_ONCE, MemberObject, ProvisionerClient, Survey, objects_on, requests},
+    offline::Input,
+    sources::CommandShelf,
+    text::count,
+};
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use kube::{
@@ -15,22 +29,7 @@ use super::{
     marks::{HELM_MANAGER, handed_back},
     record::HelmRecord,
 };
-use crate::{
-    api::Name,
-    apply::without_values,
-    cli::{
-        live::{AT_ONCE, MemberObject, ProvisionerClient, Survey, objects_on, requests},
-        member,
-        output::count,
-        sources::CommandShelf,
-    },
-    client::request,
-    fetch::{describe_chart, read_content},
-    json::ObjectExt,
-    object::{Cause, Class, Failure, Kind, Owner, ReleaseStage},
-    offline::Input,
-    plan::{DeleteHooks, Target, UnitId},
-};
+use crate::cli::member;
 
 /// For an object that its controller keeps changing.
 const ATTEMPTS: usize = 10;

@@ -1,12 +1,11 @@
 //! What is changed on an object that is handed back: only its labels, annotations and field managers.
 
-use serde_json::{Value, json};
-
-use crate::{
-    api::{Name, keys},
+use chandler_api::{Name, keys};
+use chandler_core::{
     json::{Meta, ObjectExt, items},
     object::{Kind, label},
 };
+use serde_json::{Value, json};
 
 pub const PREFIX: &str = "chandler.dev/";
 pub const HELM_MANAGER: &str = "helm";

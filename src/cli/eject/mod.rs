@@ -5,23 +5,21 @@ mod marks;
 mod record;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use futures::{StreamExt, TryStreamExt, stream};
-
-use super::{
-    args::{Addressee, require_known, subject},
-    deadline::Timeout,
-    live::{AT_ONCE, ConnectFleet, OwnObjects, ProvisionerClient, Survey, current_condition, is_suspended},
-    output::{note, print},
-    suspend,
-    target::block_on,
-};
-use crate::{
-    api::Name,
+use chandler_api::Name;
+use chandler_core::{
     json::ObjectExt,
     object::{Class, Owner},
-    offline::Input,
     plan::{Plan, UnitId},
 };
+use chandler_inspect::{
+    live::{AT_ONCE, OwnObjects, ProvisionerClient, Survey, current_condition, is_suspended},
+    names::{Addressee, require_known, subject},
+    offline::Input,
+    text::note,
+};
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::{connect::ConnectFleet, deadline::Timeout, output::print, target::block_on};
 use handback::Handback;
 
 /// Hand a service's objects back, deleting nothing, so that Helm can upgrade its charts on each member
@@ -85,7 +83,10 @@ impl Args {
 
     /// Until the operator has seen that, it would put its marks back.
     async fn suspend(&self, provisioner: &ProvisionerClient, owner: &Owner, generation: i64) -> anyhow::Result<()> {
-        provisioner.amend(owner, &suspend::of_object(true)).await.with_context(|| format!("cannot suspend {owner}"))?;
+        provisioner
+            .amend(owner, &chandler_inspect::suspension::of_object(true))
+            .await
+            .with_context(|| format!("cannot suspend {owner}"))?;
         let seen = self.timeout.start().wait_on(provisioner.changes(owner), async || {
             let service = provisioner.get_own(owner).await.map_err(|error| format!("{error:#}"))?;
             current_condition(&service, "Ready").ok_or("the operator has not seen that: check that it is running")?;

@@ -3,18 +3,18 @@
 use std::{collections::BTreeMap, io::Write};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use chandler_api::Name;
+use chandler_core::{
+    json::ObjectExt,
+    object::{Key, annotation, label},
+    plan::{Body, ChartRole, Claim, Recipe, ReleasePlan},
+};
+use chandler_inspect::offline::render::yaml;
 use flate2::{Compression, write::GzEncoder};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::marks::PREFIX;
-use crate::{
-    api::Name,
-    json::ObjectExt,
-    object::{Key, annotation, label},
-    offline::render::yaml,
-    plan::{Body, ChartRole, Claim, Recipe, ReleasePlan},
-};
 
 /// Helm keeps a record's labels at an upgrade, but not its annotations.
 const EJECTED: &str = "chandler.dev/ejected";

@@ -5,19 +5,22 @@ mod purge;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use chandler_api::Name;
+use chandler_client::{Fence, Policy, connection, credential::read_kubeconfig, request};
+use chandler_core::{
+    object::{Cause, Class, Failure, Key, Kind},
+    plan::{Kubeconfig, SystemNamespace},
+};
+use chandler_inspect::{
+    live::{MemberObject, ProvisionerClient, objects_on},
+    text::note,
+};
 use kube::{Client, ResourceExt};
 
 use super::{
-    live::{MemberObject, ProvisionerClient, objects_on},
     member::{self, MemberArgs, PlatformClient, account},
-    output::{note, print},
+    output::print,
     target::block_on,
-};
-use crate::{
-    api::Name,
-    client::{Fence, Policy, connection, request},
-    object::{Cause, Class, Failure, Key, Kind},
-    plan::{Kubeconfig, SystemNamespace},
 };
 use purge::Purge;
 
@@ -177,8 +180,8 @@ impl Args {
         } else {
             let secret = request::get_optional(&provisioner.0, &source.path()).await?;
             let secret = secret.with_context(|| format!("{} does not exist: {remedy}", source.secret()))?;
-            let (rest_config, _) =
-                source.open(&secret, Policy::default()).map_err(|problem| anyhow!("{problem}; {remedy}"))?;
+            let (rest_config, _) = read_kubeconfig(source, &secret, Policy::default())
+                .map_err(|problem| anyhow!("{problem}; {remedy}"))?;
             connection::build(&rest_config.config(), Fence::open())?.client
         };
         let membership = member::membership(&workload)

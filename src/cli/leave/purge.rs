@@ -4,21 +4,21 @@
 use std::{collections::BTreeSet, io::IsTerminal};
 
 use anyhow::{Context, bail, ensure};
-use kube::Client;
-
-use crate::{
-    api::{Name, PlatformStatus, keys},
-    cli::{
-        diff,
-        live::{Amendment, OwnObjects, ProvisionerClient, objects_on},
-        member::MemberArgs,
-        output::{note, print},
-    },
+use chandler_api::{Name, PlatformStatus, keys};
+use chandler_core::{
     json::ObjectExt,
     ledger::{self, Waiting},
     object::{Key, Owner, annotation},
     reconcile::{Deletion, Subject},
 };
+use chandler_inspect::{
+    diff,
+    live::{Amendment, OwnObjects, ProvisionerClient, objects_on},
+    text::note,
+};
+use kube::Client;
+
+use crate::cli::{member::MemberArgs, output::print};
 
 pub struct Purge<'a> {
     pub member: &'a MemberArgs,

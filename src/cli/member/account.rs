@@ -3,6 +3,16 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Context;
+use chandler_client::{
+    classify,
+    credential::{self, system_namespace},
+    request,
+};
+use chandler_core::{
+    json::{Meta, ObjectExt},
+    object::Failure,
+    plan::SystemNamespace,
+};
 use k8s_openapi::api::rbac::v1::{ClusterRole, PolicyRule};
 use kube::{Client, Discovery, Resource};
 use secrecy::SecretString;
@@ -13,12 +23,6 @@ use super::{
     apply, cannot_write, delete,
     rights::{self, AccountPart},
     try_apply,
-};
-use crate::{
-    client::{credential, request},
-    json::{Meta, ObjectExt},
-    object::Failure,
-    plan::SystemNamespace,
 };
 
 pub use super::rights::Extra;
@@ -73,7 +77,7 @@ async fn allowed_before(client: &Client) -> anyhow::Result<Vec<PolicyRule>> {
 
 /// Aggregated discovery also answers while one of the cluster's API services is down.
 pub async fn served_resources(client: &Client) -> anyhow::Result<Vec<ServedResource>> {
-    let discovery = Discovery::new(client.clone()).run_aggregated().await.map_err(Failure::from);
+    let discovery = Discovery::new(client.clone()).run_aggregated().await.map_err(classify);
     let discovery = discovery.context("--allow: cannot ask the cluster which resources it has")?;
     let resources = discovery.groups().flat_map(|group| group.resources_by_stability());
     Ok(resources.map(|(it, _)| ServedResource { kind: it.kind, plural: it.plural, group: it.group }).collect())
@@ -90,7 +94,9 @@ async fn install_role(client: &Client, home: SystemNamespace) -> anyhow::Result<
 async fn settle(client: &Client, home: SystemNamespace, owners: &Value, ttl: Duration) -> anyhow::Result<SecretString> {
     for AccountPart { path, mut manifest } in rights::namespaced(home) {
         manifest.set_meta(Meta::OwnerReferences, owners.clone());
-        home.write(client, || try_apply(client, &path, &manifest)).await.with_context(|| cannot_write(&manifest))?;
+        system_namespace::write(home, client, || try_apply(client, &path, &manifest))
+            .await
+            .with_context(|| cannot_write(&manifest))?;
     }
     credential::mint_member_token(client, home, ttl).await.context("cannot mint a token")
 }
@@ -101,7 +107,7 @@ async fn bound_home(client: &Client, binding: &AccountPart) -> anyhow::Result<Op
 }
 
 fn is_refusal(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<Failure>().is_some_and(SystemNamespace::is_refusal)
+    error.downcast_ref::<Failure>().is_some_and(system_namespace::is_refusal)
 }
 
 /// Returns whether there was an account. As the account itself, it leaves the rest to garbage collection.

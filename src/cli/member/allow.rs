@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
-use crate::{api::is_dns_subdomain, clip::closest};
+use chandler_api::is_dns_subdomain;
+use chandler_core::clip::closest;
 
 /// What a team's namespace usually holds.
 const TEAMS: [(&str, &str); 4] = [

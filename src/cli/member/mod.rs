@@ -7,6 +7,16 @@ mod rights;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, bail};
+use chandler_api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, keys, workload_cluster_name};
+use chandler_client::{self as client, Fence, classify, connection, credential::system_namespace, request};
+use chandler_core::{
+    inputs::joined::{self, MANAGER},
+    json::ObjectExt,
+    ledger::Membership,
+    object::{Cause, Failure, annotation},
+    plan::{Kubeconfig, SystemNamespace, membership_key},
+};
+use chandler_inspect::live::{ProvisionerClient, requests};
 use kube::{
     Api, Client, ResourceExt,
     api::{ListParams, Patch, PatchParams},
@@ -16,21 +26,13 @@ use serde_json::{Value, json};
 
 use super::{
     args::{interval, label},
+    connect::open_provisioner,
     deadline::Deadline,
-    live::{ProvisionerClient, requests},
     target::{KubeArgs, Reading},
 };
-use crate::{
-    api::{ClusterEntry, Interval, Name, PROVISIONER, Platform, WorkloadCluster, keys, workload_cluster_name},
-    client::{self, Fence, connection, request},
-    inputs::joined::{self, MANAGER},
-    json::ObjectExt,
-    ledger::Membership,
-    object::{Cause, Failure, annotation},
-    plan::{Kubeconfig, SystemNamespace, membership_key},
-};
 
-pub use crate::client::probe::identity;
+pub use chandler_client::probe::identity;
+pub use chandler_inspect::live::membership;
 
 #[derive(clap::Args)]
 pub struct MemberArgs {
@@ -118,7 +120,7 @@ impl MemberArgs {
 
     /// For what a command does with the whole fleet.
     pub async fn fleet(&self) -> anyhow::Result<ProvisionerClient> {
-        ProvisionerClient::open(&self.context(self.provisioner_context.as_ref()), &self.namespace).await
+        open_provisioner(&self.context(self.provisioner_context.as_ref()), &self.namespace).await
     }
 
     /// Asks until the answer is `Ok`. An `Err` says what is still awaited.
@@ -135,7 +137,7 @@ impl MemberArgs {
     ) -> anyhow::Result<()> {
         let (api, name) = (Api::<WorkloadCluster>::all(client.clone()), workload_cluster_name(platform, &self.name));
         let changes = client::watch::changes(client, &Request::new(api.resource_url()), &name);
-        let check = async || check(api.get_opt(&name).await.map_err(|error| Failure::from(error).to_string())?);
+        let check = async || check(api.get_opt(&name).await.map_err(|error| classify(error).to_string())?);
         Deadline::after(self.timeout.get()).wait_on(changes, check).await.map_err(|awaited| self.gave_up(&awaited))
     }
 
@@ -160,7 +162,7 @@ pub struct PlatformClient(pub Client);
 impl PlatformClient {
     /// Each with all its listed and joined clusters in `spec.clusters`.
     async fn platforms(&self) -> anyhow::Result<Vec<Platform>> {
-        let listed = Api::<Platform>::all(self.0.clone()).list(&ListParams::default()).await.map_err(Failure::from);
+        let listed = Api::<Platform>::all(self.0.clone()).list(&ListParams::default()).await.map_err(classify);
         let mut platforms = listed.context("cannot list Platforms; is --provisioner-context the provisioner's?")?.items;
         platforms.iter_mut().for_each(|platform| platform.spec.clusters.extend(unlisted(platform)));
         Ok(platforms)
@@ -178,7 +180,7 @@ impl PlatformClient {
     }
 
     pub async fn workload_cluster(&self, platform: &str, cluster: &str) -> Result<Option<WorkloadCluster>, Failure> {
-        Ok(Api::all(self.0.clone()).get_opt(&workload_cluster_name(platform, cluster)).await?)
+        Ok(Api::all(self.0.clone()).get_opt(&workload_cluster_name(platform, cluster)).await.map_err(classify)?)
     }
 
     /// Adds, changes or removes one cluster's entry, unless it is right already. Other people's edits are not lost.
@@ -192,7 +194,7 @@ impl PlatformClient {
         let api = Api::<Platform>::all(self.0.clone());
         let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
         for _ in 0..10 {
-            let current = api.get(platform).await.map_err(Failure::from)?;
+            let current = api.get(platform).await.map_err(classify)?;
             let mut clusters = current.spec.clusters.clone();
             let at = clusters.iter().position(|entry| entry.name == *name);
             let before = at.map(|at| clusters.remove(at));
@@ -207,7 +209,7 @@ impl PlatformClient {
             let annotations = json!({ joined::key(name): note, purge: null });
             let metadata = json!({ "resourceVersion": current.resource_version(), "annotations": annotations });
             let patch = json!({ "metadata": metadata, "spec": { "clusters": clusters } });
-            match api.patch(platform, &params, &Patch::Merge(patch)).await.map_err(Failure::from) {
+            match api.patch(platform, &params, &Patch::Merge(patch)).await.map_err(classify) {
                 Err(Failure { cause: Cause::Conflict, .. }) => {}
                 outcome => {
                     return outcome
@@ -225,20 +227,11 @@ fn unlisted(platform: &Platform) -> Vec<ClusterEntry> {
     entries.filter_map(|entry| serde_json::from_value(entry).ok()).collect()
 }
 
-/// The membership in `kube-system`, or else the one in `chandler-system`.
-pub async fn membership(client: &Client) -> Result<Option<Membership>, Failure> {
-    Ok(SystemNamespace::find(client, &membership_key().name, Membership::is_in)
-        .await?
-        .1
-        .as_ref()
-        .and_then(Membership::read))
-}
-
 /// Removes this Platform's membership from both namespaces, since one that was overruled would count again.
 pub async fn remove_membership(client: &Client, platform: &Name) -> anyhow::Result<()> {
     let name = membership_key().name;
     for home in SystemNamespace::ALL.into_iter().rev() {
-        let found = match home.config_map(client, &name).await {
+        let found = match system_namespace::config_map(home, client, &name).await {
             Err(Failure { cause: Cause::Forbidden, .. }) => None,
             found => found?,
         };
@@ -247,7 +240,7 @@ pub async fn remove_membership(client: &Client, platform: &Name) -> anyhow::Resu
             None => home == SystemNamespace::System && !Membership::is_foreign(config_map),
         };
         if found.as_ref().is_some_and(is_ours) {
-            delete(client, &format!("{}/{name}", home.collection("configmaps"))).await?;
+            delete(client, &format!("{}/{name}", system_namespace::collection(home, "configmaps"))).await?;
         }
     }
     Ok(())

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::rbac::v1::PolicyRule;
-use serde_json::{Value, json};
-
-use super::allow::Privilege;
-use crate::{
-    api::keys,
-    client::credential::MEMBER_ACCOUNT,
+use chandler_api::keys;
+use chandler_client::credential::{MEMBER_ACCOUNT, system_namespace};
+use chandler_core::{
     json::{Meta, ObjectExt},
     ledger,
     plan::{SystemNamespace, membership_key},
 };
+use k8s_openapi::api::rbac::v1::PolicyRule;
+use serde_json::{Value, json};
+
+use super::allow::Privilege;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const RESTART: &str = "chandler-member-restart";
@@ -126,7 +126,7 @@ pub(super) fn namespaced(home: SystemNamespace) -> [AccountPart; 3] {
         rule(&[""], &["serviceaccounts/token"], &["create"], Some(MEMBER_ACCOUNT)),
     ];
     [
-        part(&home.collection("serviceaccounts"), MEMBER_ACCOUNT, account),
+        part(&system_namespace::collection(home, "serviceaccounts"), MEMBER_ACCOUNT, account),
         rbac("Role", Some(home), MEMBER_ACCOUNT, json!({ "rules": rules })),
         rbac("RoleBinding", Some(home), MEMBER_ACCOUNT, bind("Role", MEMBER_ACCOUNT, home)),
     ]

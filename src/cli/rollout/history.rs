@@ -1,29 +1,16 @@
 //! `chandler rollout history`
 
-use std::sync::Arc;
-
-use anyhow::{Context, anyhow};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use similar::TextDiff;
-
-use super::{LiveRollout, find_revision, rollout_of};
-use crate::{
-    api::{RevisionStatus, RolloutStatus, SourceEntry},
-    cli::{
-        Verdict,
-        live::{OwnObjects, ProvisionerClient},
-        output::{Colour, table},
-        redact::{ChartOutput, SpecRedactor},
-    },
-    clip::one_line,
-    expr::{Globals, Template},
-    fetch::{ContentStore, Workshop},
-    json::ObjectExt,
-    object::Owner,
-    offline::render::yaml,
-    plan::{Location, Recipe},
+use anyhow::Context;
+use chandler_api::{RevisionStatus, RolloutStatus};
+use chandler_core::clip::one_line;
+use chandler_inspect::{
+    rollout::{Comparison, find_revision, rollout_of},
+    text::{Colour, table},
 };
+use serde_json::json;
+
+use super::LiveRollout;
+use crate::cli::Verdict;
 
 pub async fn show(live: &LiveRollout<'_>, diff: Option<&[String]>) -> anyhow::Result<Verdict> {
     let LiveRollout { provisioner, owner, args } = live;
@@ -43,78 +30,6 @@ pub async fn show(live: &LiveRollout<'_>, diff: Option<&[String]>) -> anyhow::Re
         _ => format!("{line}\n"),
     };
     args.output.print(&comparison, || comparison.diff.lines().map(paint).collect()).map(|()| Verdict::Clean)
-}
-
-/// Two revisions, with their sensitive values hidden.
-#[derive(Serialize)]
-pub struct Comparison {
-    from: String,
-    to: String,
-    patch: json_patch::Patch,
-    /// Unified, of the revisions as YAML.
-    pub diff: String,
-}
-
-impl Comparison {
-    pub async fn read(provisioner: &ProvisionerClient, owner: &Owner, from: &str, to: &str) -> anyhow::Result<Self> {
-        let (client, home) = (provisioner.client.clone(), provisioner.home.clone());
-        let store = ContentStore { client, home, owner: owner.clone(), uid: None };
-        let own = OwnObjects::read(provisioner).await?;
-        let read = async |id: &str| {
-            let revision = store.revision(id.parse()?).await.map_err(|problem| anyhow!(problem.message))?;
-            let mut content: Value = serde_json::from_slice(&revision.encode())?;
-            let mut model = content.get_mut("model").map(Value::take).unwrap_or_default();
-            let (spec, mut redactor) = (content.spec_mut(), SpecRedactor::new(&own));
-            for source in spec.get_mut("sources").and_then(Value::as_array_mut).into_iter().flatten() {
-                hide_chart_values(source, &model, &store, &mut redactor).await;
-            }
-            redactor.content(spec);
-            redactor.variables(spec, &mut model);
-            if let Some(shown) = content.get_mut("model") {
-                *shown = model;
-            }
-            anyhow::Ok(content)
-        };
-        let (before, after) = futures::try_join!(read(from), read(to))?;
-        let (old, new) = (yaml(&before)?, yaml(&after)?);
-        let diff = TextDiff::from_lines(&old, &new).unified_diff().header(from, to).to_string();
-        Ok(Self { from: from.to_owned(), to: to.to_owned(), patch: json_patch::diff(&before, &after), diff })
-    }
-}
-
-/// Renders the chart from its stored content, to see which values it leaves in plain sight. Without Helm none is shown.
-async fn hide_chart_values(source: &mut Value, model: &Value, store: &ContentStore, redactor: &mut SpecRedactor) {
-    let entry = SourceEntry::deserialize(&*source).ok();
-    let Some(values) = source.pointer_mut("/helm/values") else { return };
-    let globals = Globals::new(&json!({}), model, &[]);
-    let evaluate = |value: &Value| Template::compile(value, "").ok()?.render(&globals.scope(&json!({}))).ok();
-    let recipe = entry.and_then(|entry| {
-        let values = evaluated(values, &evaluate).unwrap_or_default();
-        Some(Arc::new(Recipe::standalone(&entry, Location::of(&entry)?, &values)))
-    });
-    let mut output = ChartOutput::default();
-    if let Some(recipe) = recipe
-        && let Ok(bundle) = Workshop::new(store.clone()).make(&recipe).await
-    {
-        output = ChartOutput::of(&bundle);
-    }
-    // One that only names a cluster's variable holds no value, and neither does the revision.
-    let is_name = |text: &str| {
-        text.starts_with("${{")
-            && text.ends_with("}}")
-            && !text.contains(['\'', '"'])
-            && text.matches("}}").count() == 1
-            && !text.contains("model")
-    };
-    let is_plain =
-        |leaf: &Value| leaf.as_str().is_some_and(is_name) || evaluate(leaf).is_some_and(|it| output.is_plain(&it));
-    redactor.chart_values(values, &is_plain);
-}
-
-/// Without the values that differ by cluster, for which the chart's defaults stand in.
-fn evaluated(values: &Value, evaluate: &impl Fn(&Value) -> Option<Value>) -> Option<Value> {
-    let Value::Object(map) = values else { return evaluate(values) };
-    Some(map.iter().filter_map(|(key, value)| Some((key.clone(), evaluated(value, evaluate)?))).collect())
 }
 
 fn list(status: &RolloutStatus) -> String {

@@ -1,29 +1,20 @@
 //! `chandler rollout`
 
 mod history;
-mod secrets;
 mod status;
 mod steer;
 
-use anyhow::{Context, anyhow, bail};
-use serde::Deserialize;
+use anyhow::{anyhow, bail};
+use chandler_api::{Name, RolloutStatus};
+use chandler_core::{json::ObjectExt, object::Owner};
+use chandler_inspect::{
+    live::{ProvisionerClient, current_condition},
+    names::{Addressee, require_known, subject},
+    rollout::{Act, rollout_of},
+};
 use serde_json::Value;
 
-use super::{
-    Verdict,
-    args::{Addressee, require_known, subject},
-    deadline::Timeout,
-    live::{Connect, ProvisionerClient, current_condition},
-    output::Format,
-    target::block_on,
-};
-use crate::{
-    api::{Name, RolloutStatus},
-    json::ObjectExt,
-    object::Owner,
-};
-pub use history::Comparison;
-pub use steer::Act;
+use super::{Verdict, connect::Connect, deadline::Timeout, output::Format, target::block_on};
 
 /// Follow, approve, pause or undo a change of a service or a class
 #[derive(clap::Args)]
@@ -164,18 +155,4 @@ impl LiveRollout<'_> {
         });
         waited.await.map_err(|awaited| anyhow!("{owner}: timed out: {awaited}"))
     }
-}
-
-pub fn rollout_of(object: &Value) -> Option<RolloutStatus> {
-    RolloutStatus::deserialize(&object.status()["rollout"]).ok()
-}
-
-/// The kept revision that begins like this.
-pub fn find_revision<'a>(status: &'a RolloutStatus, given: &str) -> anyhow::Result<&'a str> {
-    let mut found = status.history.iter().map(|it| it.revision.as_str()).filter(|it| it.starts_with(given));
-    let first = found.next().with_context(|| {
-        format!("revision {given} is not kept, so nothing was done: choose one from `chandler rollout history`")
-    })?;
-    anyhow::ensure!(found.next().is_none(), "several revisions begin with {given:?}: give more of it");
-    Ok(first)
 }

@@ -1,20 +1,23 @@
 //! `chandler rollout status`
 
-use serde_json::{Value, json};
-
-use super::LiveRollout;
-use crate::{
-    api::{Omission, RolloutPhase, RolloutStatus, StageStatus},
-    cli::{
-        Verdict,
-        live::{OwnObjects, current_condition},
-        output::{Colour, Format, note, print, table},
-    },
+use chandler_api::{Omission, RolloutPhase, RolloutStatus, StageStatus};
+use chandler_core::{
     inputs::{Parsed, SharedFields, parse_spec},
     json::ObjectExt,
     object::Owner,
-    offline::Model,
     plan::Revision,
+};
+use chandler_inspect::{
+    live::{OwnObjects, current_condition},
+    offline::Model,
+    text::{Colour, note, table},
+};
+use serde_json::{Value, json};
+
+use super::LiveRollout;
+use crate::cli::{
+    Verdict,
+    output::{Format, print},
 };
 
 pub async fn show(live: &LiveRollout<'_>, is_watching: bool) -> anyhow::Result<Verdict> {

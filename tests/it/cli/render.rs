@@ -179,7 +179,7 @@ fn discovered_clusters_come_from_the_facts() {
     assert_mentions(&exits(1, desk.run("render -f in.json --out out")), &["fact platforms.acme.clusters is missing"]);
 
     let kubeconfig = json!({ "namespace": "fleet", "name": "edge9-kubeconfig" });
-    let edge9 = json!({ "discovered": { "origin": chandler::api::Origin::ClusterApi, "object": "edge9", "kubeconfig": kubeconfig } });
+    let edge9 = json!({ "discovered": { "origin": chandler_api::Origin::ClusterApi, "object": "edge9", "kubeconfig": kubeconfig } });
     desk.write("facts.yaml", json!({ "platforms": { "acme": { "clusters": { "edge9": edge9 } } } }).to_string());
     desk.run("render -f in.json --facts facts.yaml --out out").success();
     desk.object(&file("edge9", "namespaces"), "Namespace", "edge");

@@ -10,7 +10,7 @@ mod slips;
 mod slow;
 
 use anyhow::ensure;
-use chandler::object::{Key, Kind};
+use chandler_core::object::{Key, Kind};
 use serde_json::{Value, json};
 use testbed::{Cluster, Fleet, NAMESPACE, Request, eventually};
 

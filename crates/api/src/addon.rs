@@ -1,0 +1,151 @@
+//! Where a service's objects are fetched from.
+
+use schemars::{JsonSchema, Schema};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Name, schema};
+
+/// Objects as their makers ship them. Give one of url, oci and helm.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = rules)]
+pub struct SourceEntry {
+    /// A name that is unique within the service.
+    #[schemars(transform = schema::dns_label)]
+    pub name: Name,
+
+    /// A file of YAML or JSON, or a .tar.gz of such files. It needs a digest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = file_url)]
+    pub url: Option<String>,
+
+    /// An OCI artifact, such as registry.example.com/monitoring:0.18.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = artifact)]
+    pub oci: Option<String>,
+
+    /// A Helm chart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub helm: Option<HelmChart>,
+
+    /// The folder or file to read in an archive or artifact. Defaults to all of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 1024))]
+    pub path: Option<String>,
+
+    /// The SHA-256 that the file, the artifact or the chart's archive must have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = digest)]
+    pub digest: Option<String>,
+
+    /// The namespace of the namespaced objects that name none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = schema::dns_label)]
+    pub namespace: Option<Name>,
+
+    /// A Secret of the operator's namespace, with username and password, bearerToken or .dockerconfigjson, and
+    /// perhaps ca.crt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret_ref: Option<CredentialsRef>,
+
+    /// A CEL condition. The source is left out for the clusters where it is false.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 4096))]
+    pub when: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HelmChart {
+    /// The URL of a chart repository, or an oci:// path without the chart's name.
+    #[schemars(transform = repository)]
+    pub repository: String,
+
+    /// The chart's name.
+    #[schemars(length(max = 253), regex(pattern = "^[A-Za-z0-9][-A-Za-z0-9_.]*$"))]
+    pub chart: String,
+
+    /// One exact version.
+    #[schemars(transform = version)]
+    pub version: String,
+
+    /// The release's name, as templates see it. Defaults to the source's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 53), regex(pattern = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"))]
+    pub release_name: Option<Name>,
+
+    /// The release's namespace. Defaults to the source's, and else to default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = schema::dns_label)]
+    pub namespace: Option<Name>,
+
+    /// The chart's values. Any string may hold ${{ CEL }}, which is evaluated for each cluster.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    // Merged key by key, a map in it that is emptied would turn into null, which to Helm removes the chart's default.
+    #[schemars(schema_with = "schema::free_form", extend("x-kubernetes-map-type" = "atomic"))]
+    pub values: Map<String, Value>,
+
+    /// Where in `values` a client-side apply has dropped a null.
+    #[serde(skip)]
+    pub lost_null: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CredentialsRef {
+    /// The Secret's name.
+    #[schemars(transform = schema::object_name)]
+    pub name: Name,
+}
+
+/// What a source was resolved to.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct SourceStatus {
+    /// The source's name.
+    pub name: Name,
+
+    /// The SHA-256 of the file, the artifact or the chart's archive.
+    pub digest: String,
+}
+
+fn rules(schema: &mut Schema) {
+    let one = "(has(self.url) ? 1 : 0) + (has(self.oci) ? 1 : 0) + (has(self.helm) ? 1 : 0) == 1";
+    schema::rule(schema, one, "give exactly one of url, oci and helm");
+    schema::rule(schema, "!has(self.url) || has(self.digest)", "url needs a digest: `chandler import` works it out");
+    let is_plain = "(has(self.oci) && self.oci.startsWith('http:')) || \
+                    (has(self.helm) && self.helm.repository.startsWith('http:'))";
+    schema::rule(
+        schema,
+        &format!("has(self.digest) || !({is_plain})"),
+        "plain HTTP needs a digest: add one, or use HTTPS",
+    );
+    schema::rule(schema, "!has(self.helm) || !has(self.path)", "path is for url and oci: remove it");
+}
+
+fn text(schema: &mut Schema, longest: usize, pattern: &str, message: &str) {
+    schema.insert("maxLength".to_owned(), longest.into());
+    schema::rule(schema, &format!("self.matches('^{pattern}$')"), message);
+}
+
+fn file_url(schema: &mut Schema) {
+    let message = "must be an https:// or http:// URL, with any password in secretRef";
+    text(schema, 2048, "https?://[^/@ ]+(/[^ ]*)?", message);
+}
+
+fn repository(schema: &mut Schema) {
+    let message = "must be an https://, http:// or oci:// URL, with any password in secretRef";
+    text(schema, 1024, "(https?|oci)://[^/@ ]+(/[^ ]*)?", message);
+}
+
+fn artifact(schema: &mut Schema) {
+    let pattern = "(oci://|http://)?[^/@ ]+/[-a-z0-9_./]+(:[-A-Za-z0-9_.]+)?(@sha256:[0-9a-f]{64})?";
+    text(schema, 1024, pattern, "must be like registry.example.com/name:tag");
+}
+
+fn version(schema: &mut Schema) {
+    text(schema, 128, "v?[0-9]+([.][0-9]+)*([-+][-+.A-Za-z0-9]+)?", "must be one exact version, such as 2.9.0");
+}
+
+fn digest(schema: &mut Schema) {
+    text(schema, 71, "sha256:[0-9a-f]{64}", "must be sha256: and 64 lower-case hex digits");
+}

@@ -1,0 +1,342 @@
+//! The Platform: a provisioner and its clusters.
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Delivery, Discovery, Interval, Name, Pairs, Rollout, Summary, refresh, schema};
+
+/// The highest index that a cluster can have.
+pub const MAX_INDEX: u32 = 1_000_000_000;
+
+/// The clusters of a platform, and the settings that they share.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(group = "chandler.dev", version = "v1alpha1", kind = "Platform", category = "chandler", shortname = "plat")]
+#[kube(doc = "A Platform lists the workload clusters that this cluster, the provisioner, supplies.")]
+#[kube(status = "PlatformStatus", derive = "PartialEq", validation = schema::named_by_label())]
+#[kube(
+    printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
+    printcolumn(name = "Clusters", type_ = "string", json_path = ".status.clusters"),
+    printcolumn(name = "Primary", type_ = "string", json_path = ".status.primaryCluster"),
+    printcolumn(
+        name = "Synced",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"SecretsSynced\")].status"
+    ),
+    printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(
+        name = "Message",
+        type_ = "string",
+        priority = 1,
+        json_path = ".status.conditions[?(@.type==\"Ready\")].message"
+    )
+)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.discovery) || !has(self.clusters) || self.clusters.all(c, has(c.kubeconfigSecretRef))",
+    "message": "each of clusters needs a kubeconfigSecretRef, unless discovery finds it",
+}]))]
+pub struct PlatformSpec {
+    /// The organisation, for expressions to read as platform.org.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub org: Option<Org>,
+
+    /// How workload clusters reach this cluster.
+    pub provisioner: Provisioner,
+
+    /// The workload clusters.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 2000), transform = schema::keyed_by_name)]
+    pub clusters: Vec<ClusterEntry>,
+
+    /// Where to find further clusters. An entry of clusters with the same name adds its settings to one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16), transform = super::discovery::stays_selective)]
+    pub discovery: Vec<Discovery>,
+
+    /// The one primary cluster; every other is a standby. On a change, the old primary is demoted
+    /// before the new one is promoted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = schema::cluster_name)]
+    pub primary_cluster: Option<Name>,
+
+    /// Who writes the copies of Secrets: the External Secrets Operator on each cluster, or with Direct, Chandler
+    /// itself. A Direct cluster gets no account, token or SecretStore, unless a secret asks for ExternalSecrets.
+    #[serde(default)]
+    pub secret_delivery: Delivery,
+    /// The tokens that the SecretStores use.
+    #[serde(default)]
+    pub tokens: Tokens,
+
+    /// Free-form settings, for expressions to read as model.
+    #[serde(default, skip_serializing_if = "Map::is_empty", deserialize_with = "schema::or_empty")]
+    #[schemars(schema_with = "schema::free_form")]
+    pub model: Map<String, Value>,
+
+    /// More of the model. All sources are merged, and two different values for one path are an error.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub model_from: Vec<ModelSource>,
+
+    /// Where and how the servers of an OptionalService are exposed.
+    #[serde(default)]
+    pub ingress: Ingress,
+
+    /// Take over objects that someone else made, and clusters that belong to another Platform,
+    /// instead of reporting a Conflict.
+    #[serde(default)]
+    pub adopt_existing: bool,
+
+    /// How many deletions may happen within ten minutes without approval. Each Namespace deleted on a
+    /// cluster counts one, and so does each cluster from which a service is withdrawn, and each ManagedNamespace
+    /// whose withdrawal deletes a copy or a resource.
+    #[serde(default = "default_deletion_budget")]
+    #[schemars(range(max = 1_000_000))]
+    pub deletion_budget: u32,
+
+    /// The rollout of each OptionalService and NamespaceClass that has none of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
+
+    /// Freeze every cluster: no apply, no prune, no move. Tokens are still renewed, and access is
+    /// still revoked.
+    #[serde(default)]
+    pub suspend: bool,
+}
+
+fn default_deletion_budget() -> u32 {
+    5
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Org {
+    /// A short name, such as acme.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253))]
+    pub name: Option<String>,
+
+    /// The DNS domain, such as example.com.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253))]
+    pub domain: Option<String>,
+
+    /// The name as people read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253))]
+    pub display_name: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Provisioner {
+    /// The URL of this cluster's API, as workload clusters reach it.
+    #[schemars(length(max = 2048), extend("x-kubernetes-validations" = [{
+        "rule": "self.matches('^https://[^/@:?# ][^/@?# ]*(/[^?# ]*)?$')",
+        "message": "must be an https:// URL with no user, query or fragment, such as https://api.example.com:6443",
+    }]))]
+    pub url: String,
+
+    /// The CA that signed the certificate at that URL, as base64 PEM. Defaults to this cluster's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 65536), extend("x-kubernetes-validations" = [{
+        "rule": "self.matches('^[A-Za-z0-9+/=[:space:]]+$')",
+        "message": "must be base64 of a PEM certificate: use the output of base64 < ca.crt",
+    }]))]
+    pub ca_bundle: Option<String>,
+}
+
+/// One workload cluster.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterEntry {
+    /// The cluster's name, a DNS label.
+    #[schemars(transform = schema::dns_label, extend("x-kubernetes-validations" = [{
+        "rule": "self != 'provisioner'",
+        "message": "the name provisioner is reserved: choose another",
+    }]))]
+    pub name: Name,
+
+    /// The Secret that holds the cluster's kubeconfig, which must have its credentials inline.
+    /// A discovered cluster needs none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kubeconfig_secret_ref: Option<KubeconfigRef>,
+
+    /// Labels for clusterSelector to match.
+    #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
+    #[schemars(transform = schema::labels)]
+    pub labels: Pairs,
+
+    /// A number that is the cluster's alone, such as a mesh id. One is allocated if this is omitted.
+    /// It never changes once it is recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MAX_INDEX))]
+    pub index: Option<u32>,
+
+    /// Who writes this cluster's copies of Secrets. Defaults to the Platform's secretDelivery.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret_delivery: Option<Delivery>,
+    /// For expressions to read as cluster.ingressClassName.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[schemars(length(max = 253))]
+    pub ingress_class_name: String,
+
+    /// Free-form settings, for expressions to read as cluster.values.
+    #[serde(default, skip_serializing_if = "Map::is_empty", deserialize_with = "schema::or_empty")]
+    #[schemars(schema_with = "schema::free_form")]
+    pub values: Map<String, Value>,
+
+    /// Freeze this cluster: no apply, no prune, no move. Tokens are still renewed, and access is
+    /// still revoked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub suspend: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct KubeconfigRef {
+    /// The Secret's name.
+    #[schemars(transform = schema::object_name)]
+    pub name: Name,
+
+    /// The Secret's namespace. Defaults to the operator's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = schema::dns_label)]
+    pub namespace: Option<Name>,
+
+    /// The key that holds the kubeconfig. Defaults to the first of value, value.yaml, kubeconfig,
+    /// config and admin.conf, or else the only key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub key: Option<Name>,
+
+    /// The context to use. Defaults to the current one, or else the only one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 1024))]
+    pub context: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Tokens {
+    /// How long a token lasts; at least 10m. The API server may grant less.
+    #[serde(default = "refresh::default_ttl")]
+    #[schemars(transform = schema::token_ttl)]
+    pub ttl: Interval,
+
+    /// How often a token is renewed; at least 10s. It is renewed sooner once two thirds of its life are over.
+    #[serde(default = "refresh::default_refresh_interval")]
+    #[schemars(transform = schema::refresh_interval)]
+    pub refresh_interval: Interval,
+}
+
+impl Default for Tokens {
+    fn default() -> Self {
+        Self { ttl: refresh::default_ttl(), refresh_interval: refresh::default_refresh_interval() }
+    }
+}
+
+/// One source of the model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ModelSource {
+    /// A ConfigMap, each key of which is a JSON or YAML document.
+    pub config_map_ref: ConfigMapRef,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ConfigMapRef {
+    /// The ConfigMap's name.
+    #[schemars(transform = schema::object_name)]
+    pub name: Name,
+
+    /// The ConfigMap's namespace. Defaults to the operator's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = schema::dns_label)]
+    pub namespace: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "self.provider != 'GatewayAPI' || has(self.gatewayClassName)",
+    "message": "gatewayClassName is required with provider GatewayAPI",
+}]))]
+pub struct Ingress {
+    /// Whose Gateway kind is written.
+    pub provider: IngressProvider,
+
+    /// The namespace of the Gateways and their certificates.
+    #[schemars(transform = schema::dns_label)]
+    pub namespace: Name,
+
+    /// The labels of the gateway Pods, for Istio. Defaults to istio: ingressgateway.
+    // The schema has no default, since a client-side apply would merge the user's labels with it.
+    #[serde(skip_serializing_if = "is_default_selector")]
+    #[schemars(transform = schema::labels, extend("minProperties" = 1, "x-kubernetes-map-type" = "atomic"))]
+    pub selector: Pairs,
+
+    /// The GatewayClass, for GatewayAPI.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = schema::object_name)]
+    pub gateway_class_name: Option<String>,
+}
+
+impl Default for Ingress {
+    fn default() -> Self {
+        Self {
+            provider: IngressProvider::Istio,
+            namespace: "istio-ingress".into(),
+            selector: Pairs::from([("istio".to_owned(), "ingressgateway".to_owned())]),
+            gateway_class_name: None,
+        }
+    }
+}
+
+fn is_default_selector(selector: &Pairs) -> bool {
+    *selector == Ingress::default().selector
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum IngressProvider {
+    Istio,
+    GatewayAPI,
+}
+
+/// What the operator last saw of the Platform.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PlatformStatus {
+    #[serde(flatten)]
+    pub summary: Summary,
+
+    /// The cluster that is primary now. It follows spec.primaryCluster once the old one is demoted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub primary_cluster: Option<Name>,
+
+    /// What waits for approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Approval>,
+
+    /// How many objects are no longer declared, but were left in place: they were made for an earlier
+    /// Platform of this name or for a cluster that has left, have no valid seal, or came back after a deletion.
+    #[serde(default)]
+    pub orphan_count: u32,
+
+    /// Up to 20 of those objects, from each cluster in turn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub orphans: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Approval {
+    /// Set the annotation chandler.dev/approve on the Platform to this value to release exactly this list.
+    pub digest: String,
+
+    /// How many steps wait.
+    pub count: u32,
+
+    /// The steps, grouped by what they delete or move; at most 50 lines.
+    pub waiting: Vec<String>,
+}

@@ -1,0 +1,119 @@
+//! One Secret to copy from the provisioner to clusters.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Name, Pairs, schema};
+
+/// The most workloads that one entry may restart.
+pub const MAX_RESTARTS: usize = 32;
+
+/// One Secret to copy. Any string may hold ${{ CEL }}.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SecretEntry {
+    /// The name of the copy on each cluster.
+    #[schemars(transform = schema::templated_name)]
+    pub name: Name,
+    /// The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
+    /// A request's sources are all in the request's own namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<SecretSource>,
+    /// The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
+    /// delivered Direct, unless secretStore.access is stated as Namespace.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(min = 1, max = 256))]
+    pub keys: Vec<KeyEntry>,
+    /// The copy's type, such as kubernetes.io/tls. Defaults to the source's, or with keys to Opaque.
+    #[serde(default, rename = "type", skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 1024))]
+    pub type_: Option<String>,
+    /// Labels for the copy.
+    #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
+    #[schemars(extend("maxProperties" = 64))]
+    pub labels: Pairs,
+    /// Annotations for the copy.
+    #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
+    #[schemars(extend("maxProperties" = 64))]
+    pub annotations: Pairs,
+    /// Workloads of the copy's namespace to restart once the copy has new content.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_RESTARTS))]
+    pub restart: Vec<WorkloadRef>,
+    /// Who writes this copy. Defaults to the cluster's secretDelivery. A request's copies are always Direct.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<Delivery>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SecretSource {
+    /// The source's name. Defaults to the copy's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = schema::templated_name)]
+    pub name: Option<Name>,
+    /// The source's namespace. A source in another namespace must list this one in its annotation
+    /// chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = schema::templated_name)]
+    pub namespace: Option<Name>,
+}
+
+/// One key to copy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct KeyEntry {
+    /// The key in the source.
+    #[schemars(length(min = 1, max = 1024))]
+    pub name: Name,
+    /// The key in the copy. Defaults to name.
+    #[serde(default, rename = "as", skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 1024))]
+    pub as_: Option<Name>,
+}
+
+/// A workload in the copy's namespace.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct WorkloadRef {
+    /// The workload's kind.
+    pub kind: WorkloadKind,
+    /// The workload's name.
+    #[schemars(transform = schema::templated_name)]
+    pub name: Name,
+}
+
+/// `Kind/name`
+impl fmt::Display for WorkloadRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
+    }
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+)]
+pub enum WorkloadKind {
+    Deployment,
+    StatefulSet,
+    DaemonSet,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display,
+)]
+pub enum Delivery {
+    #[default]
+    ExternalSecrets,
+    Direct,
+}

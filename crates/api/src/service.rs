@@ -1,0 +1,247 @@
+//! The OptionalService: a feature with parts in several places.
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    IgnoreEntry, Interval, Name, NamespaceContents, PatchEntry, Placement, ResourceEntry, Rollout, RolloutStatus,
+    SourceEntry, SourceStatus, Summary, schema,
+};
+
+/// Where the service runs, and what it is made of.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "chandler.dev",
+    version = "v1alpha1",
+    kind = "OptionalService",
+    category = "chandler",
+    shortname = "osvc"
+)]
+#[kube(doc = "An OptionalService switches a feature on for some clusters, with its namespaces, certificates, \
+              gateway and resources.")]
+#[kube(status = "ServiceStatus", derive = "PartialEq", validation = schema::named_by_label())]
+#[kube(
+    printcolumn(name = "Platform", type_ = "string", json_path = ".spec.platform"),
+    printcolumn(name = "Enabled", type_ = "boolean", json_path = ".spec.enabled"),
+    printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
+    printcolumn(name = "Clusters", type_ = "string", json_path = ".status.clusters"),
+    printcolumn(name = "Holder", type_ = "string", json_path = ".status.holder"),
+    printcolumn(
+        name = "Synced",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"SecretsSynced\")].status"
+    ),
+    printcolumn(name = "Rollout", type_ = "string", json_path = ".status.rollout.phase"),
+    printcolumn(name = "Stage", type_ = "string", json_path = ".status.rollout.stage"),
+    printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(
+        name = "Message",
+        type_ = "string",
+        priority = 1,
+        json_path = ".status.conditions[?(@.type==\"Ready\")].message"
+    )
+)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = super::placement::stays_stated)]
+pub struct OptionalServiceSpec {
+    /// The Platform that this belongs to. It cannot be changed.
+    #[schemars(transform = schema::platform_name)]
+    pub platform: Name,
+
+    #[serde(flatten)]
+    pub placement: Placement,
+
+    /// Switch the service on. Switching it off withdraws it, within the Platform's deletionBudget.
+    #[serde(default)]
+    pub enabled: bool,
+
+    /// Namespaces for each cluster of the placement. Several declarations of one namespace merge.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), transform = schema::keyed_by_name)]
+    pub managed_namespaces: Vec<ServiceNamespace>,
+
+    /// cert-manager Certificates on the provisioner. Any string may hold ${{ CEL }}.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub certs: Vec<Cert>,
+
+    /// The HTTPS servers of one Gateway, named after the service, in the ingress namespace. Any string
+    /// may hold ${{ CEL }}.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub servers: Vec<Server>,
+
+    /// Any other objects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 500))]
+    pub resources: Vec<ResourceEntry>,
+
+    /// Objects to fetch: files, OCI artifacts and Helm charts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16), transform = schema::keyed_by_name)]
+    pub sources: Vec<SourceEntry>,
+
+    /// Changes to those objects, made in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100))]
+    pub patches: Vec<PatchEntry>,
+
+    /// Fields that are set when an object is created, and then left to others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100))]
+    pub ignore: Vec<IgnoreEntry>,
+
+    /// Which clusters of the placement get the resources and the Gateway: All; only the Primary; or a
+    /// Single reachable one. Namespaces, stores and secrets go to all of them in every mode.
+    #[serde(default)]
+    pub mode: Mode,
+
+    /// Under mode Single, how long the holder may be unreachable before the service moves.
+    #[serde(default = "default_failover_after")]
+    pub failover_after: Interval,
+
+    /// The service is Ready once this many clusters are. Defaults to all of them, or to the one holder
+    /// under modes Primary and Single.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub min_ready_clusters: Option<u32>,
+
+    /// Services whose resources must be ready on a cluster before this one's are applied there. They are
+    /// withdrawn only after this one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), inner(length(min = 1, max = 63)))]
+    pub depends_on: Vec<Name>,
+
+    /// Count a resource as ready only once it is healthy by the kstatus rules, not once it is applied.
+    #[serde(default = "default_wait")]
+    pub wait: bool,
+
+    /// The stages in which a change of content reaches the clusters. Defaults to the Platform's; {} means at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
+
+    /// Freeze what this puts on clusters: no apply, no prune, no move. Tokens are still renewed, and
+    /// access is still revoked.
+    #[serde(default)]
+    pub suspend: bool,
+}
+
+fn default_failover_after() -> Interval {
+    Interval::seconds(60)
+}
+
+fn default_wait() -> bool {
+    true
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Mode {
+    #[default]
+    All,
+    Primary,
+    Single,
+}
+
+/// One namespace, with the fields of a ManagedNamespace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ServiceNamespace {
+    /// The namespace's name.
+    #[schemars(transform = schema::dns_label)]
+    pub name: Name,
+
+    #[serde(flatten)]
+    pub contents: NamespaceContents,
+}
+
+/// One Certificate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Cert {
+    /// The name of the Certificate and of its Secret.
+    #[schemars(transform = schema::templated_name)]
+    pub name: String,
+
+    /// The Certificate's namespace. Defaults to the ingress namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(transform = schema::templated_name)]
+    pub namespace: Option<String>,
+
+    /// The names that the certificate is for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100))]
+    pub dns_names: Vec<String>,
+
+    /// The subject's common name; at most 64 bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub common_name: Option<String>,
+
+    /// The issuer that signs it.
+    pub issuer_ref: IssuerRef,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct IssuerRef {
+    /// The issuer's name.
+    #[schemars(length(min = 1))]
+    pub name: String,
+
+    /// Issuer, ClusterIssuer, or the kind of an external issuer. cert-manager's default is Issuer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+
+    /// The API group of an external issuer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+}
+
+/// One HTTPS server.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Server {
+    /// A name that is unique within the service.
+    #[schemars(length(min = 1))]
+    pub name: String,
+
+    /// The hosts that it answers for. namespace/host admits routes from that namespace only, and */host from all.
+    /// A plain host admits the service's own namespaces under Gateway API, and all under Istio.
+    #[schemars(length(min = 1, max = 64))]
+    pub hosts: Vec<String>,
+
+    /// The TLS Secret, which is copied from the ingress namespace of the provisioner.
+    #[schemars(transform = schema::templated_name)]
+    pub credential_name: String,
+
+    /// The port.
+    #[serde(default = "default_port")]
+    #[schemars(range(min = 1))]
+    pub port: u16,
+}
+
+fn default_port() -> u16 {
+    443
+}
+
+/// What the operator last saw of the service.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ServiceStatus {
+    #[serde(flatten)]
+    pub summary: Summary,
+
+    /// Under modes Primary and Single, the cluster that has the resources.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holder: Option<Name>,
+
+    /// The cluster that gets them once the holder has given them up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub successor: Option<Name>,
+
+    /// What each source was resolved to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceStatus>,
+
+    /// How far the latest change has got, and the revisions that are kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<RolloutStatus>,
+}

@@ -1,0 +1,36 @@
+//! All that speaks to an API server, but for the writer: kubeconfigs, connections, requests, watches and credentials.
+//!
+//! Both a member's kubeconfig and the cluster behind it are untrusted: nothing here runs a program or reads a file
+//! that such a kubeconfig names, and no answer can take unbounded time or memory.
+
+pub mod apply;
+mod backoff;
+pub mod capabilities;
+pub mod connection;
+pub mod credential;
+mod discovery;
+mod failure;
+mod fence;
+#[cfg(test)]
+mod fixtures;
+mod json;
+pub mod kubeconfig;
+mod outline;
+mod page;
+pub mod params;
+pub mod probe;
+pub mod request;
+mod signing;
+mod transport;
+pub mod watch;
+
+pub use backoff::Backoff;
+pub use connection::{ClientError, Connection, LeanClient};
+pub use discovery::discover;
+pub use failure::classify;
+pub use fence::Fence;
+pub use json::BoundedJson;
+pub use kubeconfig::{Policy, RestConfig};
+pub use page::Page;
+pub use page::Pager;
+pub use transport::Transport;

@@ -1,0 +1,92 @@
+//! Which discovered object gives which member.
+
+use std::collections::BTreeMap;
+
+use chandler_api::{ClusterEntry, Discovery, Name, PlatformSpec, Reason, keys};
+
+use super::{Discovered, Found, Ledger};
+use crate::{
+    object::{Key, Problem},
+    plan::{Fleet, Kubeconfig, Member},
+};
+
+/// What one entry of `spec.discovery` has found.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Listing {
+    pub found: BTreeMap<Key, Found>,
+    /// What it has not found is known not to exist.
+    pub complete: bool,
+    pub trouble: Option<Problem>,
+}
+
+impl Ledger {
+    /// Brings the discovered clusters up to date. `listings` has an entry for each of `spec.discovery`.
+    pub fn discover(&mut self, spec: &PlatformSpec, listings: &[Listing], home: &Name) -> Vec<Problem> {
+        let searches = || spec.discovery.iter().map(Discovery::search).zip(listings);
+        let is_in_doubt = |cluster: &Discovered| {
+            searches().filter(|(_, listing)| !listing.complete).filter_map(|(search, _)| search).any(
+                |(origin, search)| {
+                    origin == cluster.origin && search.namespaces(home).contains(&cluster.kubeconfig.namespace)
+                },
+            )
+        };
+        self.discovered.retain(|name, cluster| {
+            let source = cluster.source();
+            let found = listings
+                .iter()
+                .filter_map(|listing| listing.found.get(&source))
+                .find(|it| it.cluster.origin == cluster.origin);
+            found.map_or_else(|| is_in_doubt(cluster), |found| found.name == *name || found.flaw.is_some())
+        });
+
+        let listed: BTreeMap<_, _> =
+            spec.clusters.iter().filter_map(|it| Some((&it.name, it.kubeconfig_secret_ref.as_ref()?))).collect();
+        let mut problems: Vec<_> = listings.iter().filter_map(|listing| listing.trouble.clone()).collect();
+        for (source, Found { name, cluster, flaw }) in listings.iter().flat_map(|listing| &listing.found) {
+            let by_hand = listed.get(name).map(|secret| Kubeconfig::new(secret, home).secret());
+            let holder = match by_hand {
+                // A cluster that is listed with its own kubeconfig needs nothing from the one that was found.
+                Some(secret) if secret != cluster.kubeconfig.secret() => {
+                    self.discovered.remove(name);
+                    continue;
+                }
+                _ => self.discovered.get(name).filter(|it| it.source() != *source || it.origin != cluster.origin),
+            };
+            if let Some(flaw) = flaw {
+                problems.push(flaw.clone());
+            } else if let Some(holder) = holder.map(Discovered::source) {
+                let message = format!(
+                    "{source} gives the name {name}, which {holder} has: label it with {}=<name>",
+                    keys::CLUSTER
+                );
+                problems.extend((holder != *source).then(|| Problem::new(Reason::DuplicateCluster, message)));
+            } else {
+                self.discovered.insert(name.clone(), cluster.clone());
+            }
+        }
+        let unfound = spec
+            .clusters
+            .iter()
+            .filter(|it| it.kubeconfig_secret_ref.is_none() && !self.discovered.contains_key(&it.name));
+        problems.extend(unfound.map(|ClusterEntry { name, .. }| {
+            let message = format!(
+                "spec.clusters: {name} has no kubeconfigSecretRef, and is not discovered: add one, or wait for it"
+            );
+            Problem::new(Reason::NotDiscovered, message)
+        }));
+        problems
+    }
+
+    /// Makes members of the discovered clusters. An entry of the same name in the spec adds to one.
+    pub fn add_discovered(&self, fleet: &mut Fleet, spec: &PlatformSpec) {
+        let entries: BTreeMap<_, _> = spec.clusters.iter().map(|entry| (&entry.name, entry)).collect();
+        for (name, cluster) in &self.discovered {
+            let member = fleet.members.entry(name.clone()).or_insert_with(|| {
+                let bare = ClusterEntry { name: name.clone(), ..ClusterEntry::default() };
+                Member::new(entries.get(name).copied().unwrap_or(&bare), cluster.kubeconfig.clone())
+            });
+            member.labels = cluster.labels.clone().into_iter().chain(std::mem::take(&mut member.labels)).collect();
+            member.index = member.index.or(cluster.index);
+        }
+    }
+}

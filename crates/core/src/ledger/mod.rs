@@ -1,0 +1,119 @@
+//! The decisions that span clusters, and the ledger that remembers them: which cluster has which name and
+//! index, who is primary, and what may be deleted.
+//!
+//! [`advance`] is pure. The operator stores its result before it tells any worker, so a restart never
+//! takes a decision twice.
+
+mod admission;
+mod approval;
+mod budget;
+pub mod copies;
+mod discovery;
+mod found;
+mod gates;
+mod handover;
+mod location;
+mod membership;
+mod policies;
+mod report;
+mod restore;
+mod restrictions;
+pub mod rollout;
+mod serial;
+mod state;
+#[cfg(test)]
+mod tests;
+mod waiting;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chandler_api::Name;
+use jiff::Timestamp;
+
+use crate::{
+    object::{Owner, Problem},
+    plan::{Course, Fleet, Plan},
+};
+
+pub use approval::digest;
+pub use discovery::Listing;
+pub use found::{Discovered, Found, kind_of};
+pub use gates::gates;
+pub(crate) use location::installations;
+pub use location::{DATA_KEY, config_map_name, locate};
+pub use location::{INSTALLATION_LABELS, bound_namespace, is_open};
+pub use membership::{Membership, Notes};
+pub use report::{Address, ConnectionState, Report, Reports, Sighting, StoreReaders};
+pub use restore::{Evidence, Loss};
+pub use serial::Serial;
+pub use state::{Enrolment, Ledger};
+pub use waiting::Waiting;
+
+pub struct LedgerInputs<'a> {
+    /// The Platform as its spec lists it.
+    pub listed: &'a Fleet,
+    /// The members in the order of the spec, and then the discovered ones.
+    pub order: &'a [Name],
+    pub generation: i64,
+    pub deletion_budget: u32,
+    /// The Platform's annotation `chandler.dev/approve`.
+    pub approved: Option<&'a str>,
+    /// The namespaces whose requests were deleted, each with the namespace that had asked.
+    pub requested: &'a BTreeMap<Name, Name>,
+    pub reports: &'a Reports,
+    /// The plan that the workers were last given.
+    pub plan: Option<&'a Plan>,
+    pub now: Timestamp,
+}
+
+/// What has to be said, beside what has to be stored.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// The members that are not served, and why.
+    pub refused: BTreeMap<Name, Problem>,
+    pub problems: Vec<Problem>,
+    pub waiting: BTreeSet<Waiting>,
+    /// For each service and class. Rollouts are decided apart from the ledger, once the plan is made.
+    pub rollouts: BTreeMap<Owner, rollout::Outlook>,
+    /// The namespaces whose requests were deleted.
+    pub given_back: BTreeSet<Name>,
+    /// When time alone could change a decision.
+    pub next_time: Option<Timestamp>,
+}
+
+impl Findings {
+    fn wake_at(&mut self, time: Timestamp) {
+        self.next_time = Some(self.next_time.map_or(time, |earlier| earlier.min(time)));
+    }
+}
+
+pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) {
+    let mut findings = Findings { given_back: inputs.requested.keys().cloned().collect(), ..Findings::default() };
+    if inputs.listed.is_deleted() {
+        return (ledger, findings);
+    }
+    ledger.begin(&inputs.listed.uid);
+    admission::admit(&mut ledger, inputs, &mut findings);
+    handover::follow_renames(&mut ledger);
+    handover::primary(&mut ledger.primary, inputs, &mut findings);
+    findings.problems.extend(Course::platform_fault(inputs.listed));
+    let Some(plan) = inputs.plan.filter(|plan| plan.fleet().uid == ledger.record_uid(&inputs.listed.uid)) else {
+        return (ledger, findings);
+    };
+    if let Some(work) = inputs.reports.provisioner.work_at(plan.revision) {
+        ledger.kinds.clone_from(&work.kinds);
+        ledger.journal = work.journal.clone();
+    }
+    handover::follow_modes(&mut ledger, plan);
+    handover::singles(&mut ledger.singles, plan, inputs, &mut findings);
+    ledger.restrictions = restrictions::RestrictedNamespaces::of(plan);
+    ledger.edits.follow(plan.owners.iter().map(|(owner, it)| (owner, it.edits.as_ref())));
+    ledger.policies.advance(plan, inputs.reports);
+    admission::renames(&mut ledger, plan, &mut findings);
+    let settled = inputs.reports.are_settled(plan.revision, &findings.refused);
+    ledger.budget.advance(plan, inputs, settled, &mut findings);
+    if settled && !findings.waiting.is_empty() && inputs.approved == Some(&digest(&ledger, &findings.waiting)) {
+        approval::release(&mut ledger, std::mem::take(&mut findings.waiting), inputs);
+    }
+    (ledger, findings)
+}

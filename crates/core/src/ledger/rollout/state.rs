@@ -1,0 +1,258 @@
+//! What is remembered of one service's or class's rollouts. This is a stored format: fields may be added, never changed.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use chandler_api::{Indexes, KEPT_REVISIONS, Name, SourceStatus};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    FleetHealth,
+    fitness::Fitness,
+    stops::{Stop, renew},
+    trial::Trial,
+};
+use crate::{
+    object::Digest,
+    plan::{Revision, Staging},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RolloutState {
+    /// Newest first.
+    pub(super) history: Vec<HistoryEntry>,
+    /// What the spec last came to.
+    pub(super) wanted: Option<Digest>,
+    /// What every cluster has that is not listed, and so what one that joins gets.
+    pub(super) complete: Option<Digest>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) clusters: BTreeMap<Name, ClusterRollout>,
+    pub(super) attempt: Attempt,
+    /// While there is one, clusters are to have `complete` although the spec says otherwise.
+    pub(super) reversal: Option<Reversal>,
+    pub(super) paused: bool,
+    /// The annotation `chandler.dev/undo` that was last acted on, and whether it named no revision that is kept.
+    pub(super) undo: Option<(Name, bool)>,
+    /// Where the last undo or rollback went, for as long as clusters have that and the spec does not say it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) gone_back_to: Option<Digest>,
+    /// It knows of every undo and rollback up to this time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) undone_at: Option<Timestamp>,
+    /// It knows of every pause up to this time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) paused_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct HistoryEntry {
+    pub revision: Digest,
+    pub time: Timestamp,
+    pub manager: Option<Name>,
+    pub complete: bool,
+    /// Under these ids its sources' content is stored.
+    pub locations: BTreeSet<Digest>,
+    pub sources: Vec<SourceStatus>,
+    /// The members that were placed while it was the target, if that was recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placed: Option<Indexes>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct ClusterRollout {
+    pub revision: Option<Digest>,
+    /// Once it has had its turn in this attempt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Trial>,
+    /// An undo or a rollback leaves it alone, since the earlier revision was not written for it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spared: bool,
+}
+
+/// One way of one revision through the stages. Nothing of it counts for the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Attempt {
+    /// Part of each promotion.
+    pub id: Digest,
+    pub passed: BTreeSet<Name>,
+    pub approved: BTreeSet<Name>,
+    /// The cluster that ran the service when it failed. Giving up that role is no recovery.
+    pub failed_holder: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Reversal {
+    Undo,
+    /// With what failed.
+    Rollback(String),
+}
+
+impl RolloutState {
+    /// What the clusters are to have in the end.
+    pub(super) fn target(&self) -> Option<Digest> {
+        if self.reversal.is_some() { self.complete } else { self.wanted }
+    }
+
+    pub(super) fn revision_of(&self, cluster: &Name) -> Option<Digest> {
+        self.clusters.get(cluster).map_or(self.complete, |it| it.revision)
+    }
+
+    pub(super) fn trial_of(&self, cluster: &Name) -> Option<Trial> {
+        self.clusters.get(cluster)?.trial
+    }
+
+    pub(super) fn is_spared(&self, cluster: &Name) -> bool {
+        self.clusters.get(cluster).is_some_and(|it| it.spared)
+    }
+
+    /// Whether the target has passed every stage.
+    pub(super) fn is_proved(&self) -> bool {
+        self.target() == self.complete
+    }
+
+    /// Whether the cluster has still to get its turn.
+    pub(super) fn is_due(&self, cluster: &Name) -> bool {
+        let has_it = self.is_proved() && self.revision_of(cluster) == self.complete;
+        self.trial_of(cluster).is_none() && !has_it && !self.is_spared(cluster)
+    }
+
+    /// Whether no report could change it.
+    pub fn is_settled(&self) -> bool {
+        let is_noted = self.history.iter().any(|it| Some(it.revision) == self.complete && it.complete);
+        self.is_proved() && self.clusters.is_empty() && is_noted
+    }
+
+    pub fn wanted(&self) -> Option<Digest> {
+        self.wanted
+    }
+
+    /// The revisions that some cluster has, or may be given.
+    pub fn in_use(&self) -> BTreeSet<Digest> {
+        self.clusters.values().map(|it| it.revision).chain([self.complete, self.target()]).flatten().collect()
+    }
+
+    pub fn kept(&self) -> impl Iterator<Item = Digest> {
+        self.history.iter().map(|entry| entry.revision)
+    }
+
+    /// The sources' content that going back may need.
+    pub fn locations(&self) -> impl Iterator<Item = Digest> {
+        self.history.iter().flat_map(|entry| entry.locations.iter().copied())
+    }
+
+    /// For the planner, while the spec comes to `wanted`. `None` if every cluster is to have that.
+    pub fn staging(
+        &self,
+        wanted: Option<Digest>,
+        renamed: &BTreeMap<Name, Name>,
+        content: impl Fn(Digest) -> Option<Arc<Revision>>,
+    ) -> Option<Staging> {
+        let others = self.clusters.iter().filter(|(_, it)| it.revision != self.complete);
+        let exceptions: BTreeMap<_, _> =
+            others.map(|(name, it)| (renamed.get(name).unwrap_or(name).clone(), it.revision)).collect();
+        let in_use = self.in_use();
+        let earlier =
+            self.history.iter().rev().map(|it| it.revision).filter(|it| in_use.contains(it) && Some(*it) != wanted);
+        (wanted.is_none() || wanted != self.complete || !exceptions.is_empty()).then(|| Staging {
+            wanted,
+            usual: self.complete,
+            exceptions,
+            earlier: earlier.filter_map(content).collect(),
+            is_undone: self.reversal == Some(Reversal::Undo) && (wanted.is_none() || wanted == self.wanted),
+            gone_back_to: self.reversal.as_ref().and(self.complete).or(self.gone_back_to),
+        })
+    }
+
+    pub(super) fn follow_renames(&mut self, renamed: &BTreeMap<Name, Name>) {
+        for (from, to) in renamed {
+            if let Some(cluster) = self.clusters.remove(from) {
+                self.clusters.insert(to.clone(), cluster);
+            }
+        }
+    }
+
+    /// Gives it at once to all clusters that are not spared.
+    pub(super) fn put_everywhere(&mut self, revision: Option<Digest>) {
+        self.complete = revision;
+        self.clusters.retain(|_, it| it.spared);
+    }
+
+    /// Every undo and rollback. A member that was not placed in the revision's time keeps what it has.
+    pub(super) fn reverse(&mut self, to: Option<Digest>, reversal: Reversal, observed: &FleetHealth, now: Timestamp) {
+        let entry = |revision| self.history.iter().find(|entry| Some(entry.revision) == revision);
+        let lacks =
+            |revision, index| entry(revision).and_then(|it| it.placed.as_ref()).is_some_and(|it| !it.contains(index));
+        let spare = |(name, index): (&Name, u32)| {
+            // One that is placed just now counts as having `complete`, but has not been given it.
+            let is_new = self.history.iter().all(|it| lacks(Some(it.revision), index));
+            let revision = self.revision_of(name).filter(|_| !is_new);
+            (lacks(to, index) && revision != to)
+                .then(|| (name.clone(), ClusterRollout { revision, trial: None, spared: true }))
+        };
+        let indexes = observed.clusters.iter().filter_map(|(name, view)| Some((name, view.index?)));
+        self.clusters = indexes.filter_map(spare).collect();
+        (self.complete, self.gone_back_to, self.reversal) = (to, to, Some(reversal));
+        renew(&mut self.undone_at, now);
+    }
+
+    /// Adds the members that are placed to those that the target was written for.
+    pub(super) fn note_placement(&mut self, observed: &FleetHealth) {
+        let placed = observed.clusters.iter().filter(|(name, _)| !self.is_spared(name));
+        let placed: Vec<_> = placed.filter_map(|(_, view)| view.index).collect();
+        let Some(known) = self.entry(self.target()).map(|entry| entry.placed.get_or_insert_default()) else { return };
+        if !placed.iter().all(|index| known.contains(*index)) {
+            *known = (1..=observed.last_index).filter(|index| known.contains(*index)).chain(placed).collect();
+        }
+    }
+
+    pub(super) fn entry(&mut self, revision: Option<Digest>) -> Option<&mut HistoryEntry> {
+        self.history.iter_mut().find(|entry| Some(entry.revision) == revision)
+    }
+
+    /// Brings the history up to date.
+    pub(super) fn take_note(&mut self, observed: &FleetHealth) {
+        let complete = self.complete;
+        self.gone_back_to = self.gone_back_to.filter(|it| Some(*it) != self.wanted && self.in_use().contains(it));
+        let present = || observed.clusters.values().filter(|it| !matches!(it.fitness, Fitness::Absent(_)));
+        let is_well = present().all(|it| it.revision == complete && it.fitness == Fitness::Healthy);
+        if let Some(entry) = self.entry(complete).filter(|_| is_well && present().next().is_some()) {
+            entry.complete = true;
+        }
+        if let Some(entry) = self.entry(self.wanted).filter(|_| !observed.sources.is_empty()) {
+            entry.sources.clone_from(&observed.sources);
+        }
+        if self.history.len() > KEPT_REVISIONS {
+            let (mut needed, mut count) = (self.in_use(), 0..);
+            needed.extend(self.history.iter().find(|entry| entry.complete).map(|entry| entry.revision));
+            self.history.retain(|entry| count.next() < Some(KEPT_REVISIONS) || needed.contains(&entry.revision));
+        }
+    }
+}
+
+impl RolloutState {
+    /// What its members are to remember.
+    pub fn stop(&self) -> Option<Stop> {
+        let undone = self.undone_at.zip(self.complete).filter(|_| self.reversal.is_some());
+        Some(Stop { undone, paused: self.paused_at.filter(|_| self.paused) }).filter(|it| *it != Stop::default())
+    }
+
+    /// Whether the stop is newer than all that this state has heard of. An undo is over once the spec, which comes to
+    /// `wanted`, has gone back too.
+    pub fn has_missed(&self, stop: &Stop, wanted: Option<Digest>) -> bool {
+        stop.paused > self.paused_at
+            || stop.undone.is_some_and(|(at, to)| Some(at) > self.undone_at && Some(to) != wanted)
+    }
+
+    /// The value of `chandler.dev/promote` that lifts the stops which it has missed.
+    pub(super) fn lifting_promotion(&self) -> Digest {
+        let time = |at: Option<Timestamp>| at.map(|it| it.to_string()).unwrap_or_default();
+        Digest::of([self.attempt.id.to_string(), time(self.undone_at), time(self.paused_at)])
+    }
+}

@@ -1,0 +1,55 @@
+//! What Chandler knows about one Kubernetes object: its key, the record that it carries, and the
+//! little that is remembered of it between watch events. Nothing here does I/O.
+
+mod allowance;
+mod chart_label;
+mod delivered;
+mod digest;
+pub mod failure;
+mod field_path;
+mod fields;
+mod hosts;
+mod journal;
+mod key;
+mod known;
+mod live;
+pub mod managers;
+mod metadata;
+mod problem;
+mod record;
+mod release;
+pub mod remedy;
+mod seal;
+pub mod secret;
+pub mod served;
+mod signing;
+pub mod volume;
+
+pub use allowance::Allowance;
+pub use chart_label::ChartLabel;
+pub(crate) use delivered::SourceVersion;
+pub use delivered::{Delivered, Restart, foreign_keys};
+pub use digest::Digest;
+pub use failure::{Cause, Failure};
+pub use field_path::{FieldPath, KeptField};
+pub use fields::Fields;
+pub(crate) use hosts::host_digest;
+pub use hosts::hosts;
+pub use journal::Journal;
+pub use key::{Key, Kind};
+pub use known::Known;
+pub(crate) use known::KnownStamp;
+pub use live::{Ending, Lifetime, Live, Stamp};
+pub(crate) use live::{HELM_HOOK, HELM_POLICY, Provenance};
+pub use metadata::short;
+pub use metadata::{LastWriter, annotation, is_terminating, label, other_manager, resource_version};
+pub use problem::Problem;
+pub use record::{Class, ExclusiveRoles, Grant, Owner, Record, Share};
+pub use release::{ChartInput, Operation, ReleaseStage, ReleaseState, RenderMode, RunningHook, release_id};
+pub(crate) use remedy::CHECK_THE_SERVER;
+pub use remedy::{explain, explain_declared};
+pub use seal::Seal;
+pub use secret::secret_data;
+pub use served::{Served, metadata_suffices};
+pub use signing::SigningKey;
+pub(crate) use signing::Tag;

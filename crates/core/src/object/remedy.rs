@@ -1,0 +1,115 @@
+//! From a failed request to a problem that names the remedy.
+
+use chandler_api::{Reason, Side};
+
+use super::{Cause, Failure, Kind, Problem, failure::ENDLESS};
+
+/// How API servers say that a change cannot be made in place.
+const IMMUTABLE: [&str; 4] = ["immutable", "may not change", "cannot change", "updates to statefulset spec"];
+pub const CHECK_THE_SERVER: &str = "check the API server and any proxy";
+
+impl Failure {
+    pub(crate) fn is_about_immutability(&self) -> bool {
+        IMMUTABLE.into_iter().any(|words| self.detail.contains(words))
+    }
+
+    /// For the dry run of a create. A Service's own address and ports are taken by the one that is there.
+    pub fn blames_the_manifest(&self) -> bool {
+        self.cause == Cause::Invalid && !self.detail.contains("already allocated")
+    }
+}
+
+/// Says what a failed request means, and what to do. `resource` is the API group and plural that it was for.
+pub fn explain(subject: &str, side: Side, resource: (&str, &str), failure: &Failure) -> Problem {
+    explain_with(subject, side, resource, failure, None, None)
+}
+
+/// As [`explain`], for a request about a kind that a user declared. `bound` is the role that the object binds, if any.
+pub fn explain_declared(
+    subject: &str,
+    side: Side,
+    (kind, plural): (&Kind, &str),
+    bound: Option<&str>,
+    failure: &Failure,
+) -> Problem {
+    let resource = if kind.group().is_empty() { plural.to_owned() } else { format!("{plural}.{}", kind.group()) };
+    let role = bound.map(|role| format!("bind:{role}"));
+    // The command is there to be pasted into a shell, and these words come from a manifest.
+    let is_plain = |word: &String| word.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:".contains(it));
+    let command = |word: Option<String>| {
+        let word = word.filter(|word| side == Side::Workload && !plural.is_empty() && is_plain(word))?;
+        Some(format!("run `chandler join` again with --allow {word}"))
+    };
+    explain_with(subject, side, (kind.group(), plural), failure, command(Some(resource)), command(role))
+}
+
+fn explain_with(
+    subject: &str,
+    side: Side,
+    resource: (&str, &str),
+    failure: &Failure,
+    to_manage: Option<String>,
+    to_bind: Option<String>,
+) -> Problem {
+    let first = |command: Option<String>| command.map(|it| it + ", or ").unwrap_or_default();
+    let says = |words| failure.detail.contains(words);
+    let (group, plural) = resource;
+    let rule =
+        format!("apiGroups: [\"{group}\"], resources: [{plural}], verbs: [get, list, watch, create, patch, delete]");
+    let (reason, remedy) = match (failure.cause, side) {
+        (Cause::Forbidden, _) if says("being terminated") => {
+            (Reason::NamespaceTerminating, "it is made again once the namespace is gone".to_owned())
+        }
+        _ if says("webhook") || says("ValidatingAdmissionPolicy") => {
+            (Reason::ApplyFailed, "repair or satisfy that admission check".to_owned())
+        }
+        (Cause::Forbidden, _) if says("not currently held") && to_bind.is_some() => {
+            (Reason::Forbidden, format!("{}let the kubeconfig's user bind that role", first(to_bind)))
+        }
+        (Cause::Forbidden, _) if says("exceeded quota") || says("PodSecurity") || says("not currently held") => {
+            (Reason::Forbidden, "allow it there, or change the manifest".to_owned())
+        }
+        (Cause::Forbidden, Side::Provisioner) => {
+            (Reason::Forbidden, format!("add {{{rule}}} to the chart's rbac.extraRules"))
+        }
+        (Cause::Forbidden, Side::Workload) => {
+            (Reason::Forbidden, format!("{}grant the kubeconfig's user {{{rule}}}", first(to_manage)))
+        }
+        (Cause::Unauthorized, _) => (Reason::Unauthorized, "store a kubeconfig with a valid credential".to_owned()),
+        (Cause::Unreachable | Cause::Fenced, _) => {
+            (Reason::Unreachable, "check that the API server is up and that the operator can reach it".to_owned())
+        }
+        (Cause::Tls, _) => return Problem::new(Reason::CertificateRejected, format!("{subject}: {failure}")),
+        (Cause::Throttled, _) => (Reason::Throttled, "it is retried; check the API server's load".to_owned()),
+        (Cause::Server, _) if !says("typed patch") => {
+            (Reason::ServerError, "it is retried; check the API server".to_owned())
+        }
+        (Cause::Undecodable, _) if says(ENDLESS) => (Reason::NotResponding, CHECK_THE_SERVER.to_owned()),
+        (Cause::Gone | Cause::Undecodable, _) => (Reason::ServerError, CHECK_THE_SERVER.to_owned()),
+        (Cause::Invalid, _) if resource == ("batch", "jobs") && failure.is_about_immutability() => (Reason::ApplyFailed,
+"it is replaced once it has finished; to replace it now, delete it, or annotate the manifest with chandler.dev/force: enabled".to_owned()),
+(Cause::Invalid, _) if failure.is_about_immutability() => (
+            Reason::ApplyFailed,
+            "undo the change, or annotate the manifest with chandler.dev/force: enabled".to_owned(),
+        ),
+        (Cause::Invalid | Cause::Server, _) => (Reason::ApplyFailed, "correct the manifest".to_owned()),
+        (Cause::NotFound | Cause::Conflict, _) => (Reason::ApplyFailed, "it is retried".to_owned()),
+    };
+    Problem::new(reason, format!("{subject}: {failure}: {remedy}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_flag_is_quoted_only_for_a_member_and_only_with_a_plain_name() {
+        let failure = Failure::new(Cause::Forbidden, "is attempting to grant RBAC permissions not currently held");
+        let remedy = |side, role| {
+            explain_declared("it", side, (&Kind::RoleBinding, "rolebindings"), Some(role), &failure).message
+        };
+        assert!(remedy(Side::Workload, "system:reader").contains("--allow bind:system:reader, or"));
+        assert!(!remedy(Side::Workload, "x; rm -r ~").contains("--allow"));
+        assert!(!remedy(Side::Provisioner, "edit").contains("--allow"));
+    }
+}

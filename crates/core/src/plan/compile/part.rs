@@ -1,0 +1,88 @@
+//! The parts of a spec that hold expressions, compiled.
+
+use chandler_api::{Reason, ResourceEntry, Side};
+use serde::Serialize;
+
+use crate::{
+    expr::{ExprError, Predicate, Reads, Template},
+    object::Problem,
+};
+
+pub struct ResourcePart {
+    pub field: String,
+    pub manifest: Template,
+    pub when: Option<Predicate>,
+    pub side: Side,
+}
+
+/// Compiles the parts of one spec, and notes what they read.
+#[derive(Default)]
+pub struct PartCompiler {
+    pub reads: Reads,
+    /// The first thing that did not compile. That part is left out.
+    pub error: Option<Problem>,
+}
+
+impl PartCompiler {
+    /// `field` is what holds the entries.
+    pub fn resources(&mut self, entries: &[ResourceEntry], field: &str) -> Vec<ResourcePart> {
+        let compile = |(at, entry): (usize, &ResourceEntry)| {
+            let when = self.predicate(entry.when.as_deref(), &format!("{field}.resources[{at}].when"));
+            let field = format!("{field}.resources[{at}].manifest");
+            Some(ResourcePart { manifest: self.template(&entry.manifest, &field)?, field, when, side: entry.target })
+        };
+        entries.iter().enumerate().filter_map(compile).collect()
+    }
+
+    pub fn template(&mut self, value: &impl Serialize, field: &str) -> Option<Template> {
+        let template = self.checked(Template::compile(&serde_json::to_value(value).ok()?, field))?;
+        self.reads |= template.reads();
+        Some(template)
+    }
+
+    pub fn predicate(&mut self, source: Option<&str>, field: &str) -> Option<Predicate> {
+        let predicate = self.checked(Predicate::compile(source?, field))?;
+        self.reads |= predicate.reads();
+        Some(predicate)
+    }
+
+    pub fn fail(&mut self, problem: Problem) {
+        self.error.get_or_insert(problem);
+    }
+
+    fn checked<T>(&mut self, compiled: Result<T, ExprError>) -> Option<T> {
+        compiled.map_err(|error| self.fail(invalid(error))).ok()
+    }
+}
+
+pub fn invalid(error: ExprError) -> Problem {
+    Problem::new(Reason::InvalidExpression, error.to_string())
+}
+
+/// Why a blueprint could not be evaluated.
+#[derive(Clone)]
+pub struct RenderError {
+    pub problem: Problem,
+    /// The key that an expression did not find.
+    pub missing_key: Option<String>,
+    /// It holds back only this cluster, since a cluster has a say in what its charts come to.
+    pub is_local: bool,
+}
+
+impl From<Problem> for RenderError {
+    fn from(problem: Problem) -> Self {
+        Self { problem, missing_key: None, is_local: false }
+    }
+}
+
+impl From<ExprError> for RenderError {
+    fn from(error: ExprError) -> Self {
+        Self { missing_key: error.missing_key.clone(), problem: invalid(error), is_local: false }
+    }
+}
+
+impl RenderError {
+    pub fn local(problem: Problem) -> Self {
+        Self { is_local: true, ..problem.into() }
+    }
+}

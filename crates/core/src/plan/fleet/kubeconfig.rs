@@ -1,0 +1,77 @@
+//! Where a member's kubeconfig is.
+
+use chandler_api::{Discovery, KubeconfigRef, Name, PlatformSpec};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    json::items,
+    object::{Key, Kind},
+};
+
+/// For a discovered cluster this is stored in the ledger: fields may be added, never changed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Kubeconfig {
+    pub namespace: Name,
+    pub name: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
+    /// The Secret is in Argo CD's format.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub argo_cd: bool,
+}
+
+impl Kubeconfig {
+    pub fn new(secret: &KubeconfigRef, home: &Name) -> Self {
+        Self {
+            namespace: secret.namespace.as_ref().unwrap_or(home).clone(),
+            name: secret.name.clone(),
+            key: secret.key.clone(),
+            context: secret.context.clone(),
+            argo_cd: false,
+        }
+    }
+
+    pub fn secret(&self) -> Key {
+        Key::new(Kind::Secret, &self.namespace, self.name.clone())
+    }
+
+    pub fn path(&self) -> String {
+        format!("/api/v1/namespaces/{}/secrets/{}", self.namespace, self.name)
+    }
+}
+
+/// Where a Platform says that its kubeconfigs are.
+pub(crate) struct KubeconfigPlaces {
+    pub listed: Vec<Kubeconfig>,
+    /// The namespaces in which it discovers clusters.
+    pub searched: Vec<Name>,
+}
+
+impl KubeconfigPlaces {
+    pub fn of(spec: &PlatformSpec, home: &Name) -> Self {
+        let secrets = spec.clusters.iter().filter_map(|entry| entry.kubeconfig_secret_ref.as_ref());
+        let searches = spec.discovery.iter().filter_map(Discovery::search);
+        Self {
+            listed: secrets.map(|secret| Kubeconfig::new(secret, home)).collect(),
+            searched: searches.flat_map(|(_, search)| search.namespaces(home)).cloned().collect(),
+        }
+    }
+
+    /// From a spec that does not fit its type, as that of a later release may not.
+    pub fn make_out(spec: &Value, home: &Name) -> Self {
+        let listed = items(&spec["clusters"]).map(|entry| &entry["kubeconfigSecretRef"]).filter_map(|secret| {
+            let (name, namespace) = (secret["name"].as_str()?, secret["namespace"].as_str().unwrap_or(home));
+            Some(Kubeconfig { namespace: namespace.into(), name: name.into(), ..Kubeconfig::default() })
+        });
+        let searches = items(&spec["discovery"]).filter_map(Value::as_object).flat_map(|entry| entry.values());
+        let searched = searches.flat_map(|search| {
+            let given: Vec<_> = items(&search["namespaces"]).filter_map(Value::as_str).map(Name::new).collect();
+            if given.is_empty() { vec![home.clone()] } else { given }
+        });
+        Self { listed: listed.collect(), searched: searched.collect() }
+    }
+}

@@ -1,0 +1,68 @@
+//! Turns specs and facts into the desired objects of each cluster. There is no client, clock or async here.
+//!
+//! Each ManagedNamespace and OptionalService is compiled once for each generation (`blueprint`) and
+//! evaluated for its clusters (`intent`, `render`). The declarations of each namespace are then united
+//! (`namespace`, `grants`). The result is a set of units, each a list of claims: one owner's wish for
+//! one object. A unit whose inputs did not change is reused, so the plan's cost follows the change.
+//!
+//! Claims on one object are combined by [`merge`], which also needs the object's record, because an owner
+//! that is suspended or in doubt keeps what it last put there.
+
+mod chart;
+mod claim;
+mod compile;
+mod desired;
+mod edits;
+mod evaluate;
+#[cfg(test)]
+pub(crate) mod fixtures;
+mod fleet;
+mod merge;
+mod namespace;
+mod output;
+mod planner;
+mod rollout;
+mod sources;
+mod succession;
+#[cfg(test)]
+mod tests;
+mod warnings;
+
+pub(crate) use chart::preferred_claims;
+pub use chart::{
+    BundleDelta, Continuity, DeleteHooks, DetectionHints, EarlierValues, Generated, Inherited, LiveObjects, detect,
+    dropped_from,
+};
+pub use chart::{ChartRole, ChartStep, Hook, HookSettings, HookTask, Rank, ReleasePlan, Rendering};
+pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenSettings, Version};
+pub use compile::manifest::encode_string_data;
+pub(crate) use compile::request::Offer;
+pub use compile::request::Requested;
+pub use compile::spec::Spec;
+pub use desired::{Content, Desired};
+pub use edits::{EditHistory, ServiceEdits};
+pub use evaluate::protection::Protections;
+pub use fleet::accounts::{Account, Accounts};
+pub use fleet::assignment::Assignment;
+pub use fleet::guards::Guards;
+pub use fleet::kubeconfig::Kubeconfig;
+pub(crate) use fleet::kubeconfig::KubeconfigPlaces;
+pub use fleet::member::{Endpoint, Member, Standing};
+pub use fleet::system_namespace::{SystemNamespace, membership_key};
+pub use fleet::{Fleet, StoreServer};
+pub use merge::{Merged, merge};
+pub use namespace::copy::SecretCopy;
+pub(crate) use namespace::copy::TOKEN_TYPES;
+pub use namespace::implied_access::{ImpliedAccess, Narrowing};
+pub use namespace::restrictions::{ClassPlacement, KeptDeclared, Restrictions};
+pub use output::{Constraints, Hold, OwnerPlan, Plan, SourcePlan, Target, Unit, UnitId};
+pub use planner::{Inputs, Planner, Source};
+pub(crate) use rollout::revision::NEVER_STAGED;
+pub use rollout::revision::Revision;
+pub use rollout::stages::{CheckedStage, Course, Stages};
+pub use rollout::staging::{Edition, Staging};
+pub use rollout::window::Window;
+pub use sources::bundle::Bundle;
+pub use sources::bundle::{BundleBuilder, invalid_content};
+pub use sources::library::Library;
+pub use sources::recipe::{Capabilities, FleetCapabilities, Location, Recipe, Release, Remote};

@@ -1,0 +1,148 @@
+//! One entry of `secrets`, evaluated for one cluster and checked.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use chandler_api::{
+    Delivery, Name, Pairs, Reason, SecretEntry, WorkloadRef, is_dns_label, is_dns_subdomain, is_label_key,
+    is_label_value,
+};
+
+use crate::object::{Key, Kind, Problem};
+
+/// With one of these types, a copy would be a credential of the cluster that it is written to.
+pub const TOKEN_TYPES: [&str; 2] = ["kubernetes.io/service-account-token", "bootstrap.kubernetes.io/token"];
+const RESERVED_PREFIXES: [&str; 2] = ["chandler.dev/", "reconcile.external-secrets.io/"];
+
+/// The Secrets to copy, by the copy's name.
+pub type Secrets = BTreeMap<Name, Arc<SecretCopy>>;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SecretCopy {
+    /// Where in the spec it came from.
+    pub field: String,
+    pub source: Key,
+    /// The source is in the namespace whose request this is for, so it needs no annotation.
+    pub is_requesters: bool,
+    /// Each key of the source with its name in the copy, in the spec's order; empty for every key.
+    pub keys: Vec<(Name, Name)>,
+    pub type_: Option<String>,
+    pub labels: Pairs,
+    pub annotations: Pairs,
+    pub restart: BTreeSet<WorkloadRef>,
+    /// `None` for the cluster's.
+    pub delivery: Option<Delivery>,
+    /// Why it cannot be delivered. What a cluster has of it then stays as it is.
+    pub flaw: Option<Problem>,
+}
+
+impl SecretCopy {
+    pub fn new(field: String, namespace: &Name, entry: SecretEntry) -> Self {
+        let SecretEntry { name, from, keys, type_, labels, annotations, restart, delivery } = entry;
+        let from = from.unwrap_or_default();
+        let source = Key::new(Kind::Secret, from.namespace.as_ref().unwrap_or(namespace), from.name.unwrap_or(name));
+        let mut copy = Self {
+            field,
+            // Through ESO, the cluster would need a right in the source's namespace.
+            delivery: if source.namespace == *namespace { delivery } else { Some(Delivery::Direct) },
+            source,
+            is_requesters: false,
+            keys: keys.into_iter().map(|key| (key.name.clone(), key.as_.unwrap_or(key.name))).collect(),
+            type_,
+            labels,
+            annotations,
+            restart: restart.iter().cloned().collect(),
+            flaw: None,
+        };
+        let checked =
+            copy.check_source().and(copy.check_keys()).and(copy.check_metadata()).and(check_restart(&restart));
+        copy.flaw = checked.err().map(|cause| Problem::new(Reason::InvalidSpec, format!("{}.{cause}", copy.field)));
+        copy
+    }
+
+    /// The type, where the spec decides it without a look at the source.
+    pub fn stated_type(&self) -> Option<&str> {
+        self.type_.as_deref().or((!self.keys.is_empty()).then_some("Opaque"))
+    }
+
+    /// About what it and its object take.
+    pub fn size(&self) -> usize {
+        let pairs = self.labels.iter().chain(&self.annotations).map(|(key, value)| key.len() + value.len());
+        let keys = self.keys.iter().map(|(name, target)| name.len() + target.len());
+        let workloads = self.restart.iter().map(|workload| workload.name.len());
+        2 * (pairs.chain(keys).chain(workloads).sum::<usize>()
+            + self.source.name.len()
+            + self.type_.as_ref().map_or(0, String::len))
+    }
+
+    /// Whether two entries that come to one name can both be had.
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
+        *self == Self { field: self.field.clone(), flaw: self.flaw.clone(), ..other.clone() }
+    }
+
+    fn check_source(&self) -> Result<(), String> {
+        let Key { namespace, name, .. } = &self.source;
+        if !is_dns_subdomain(name) {
+            return Err(format!("from.name: {name:?} is not a Secret's name: use lower-case DNS labels"));
+        }
+        if !is_dns_label(namespace) {
+            return Err(format!("from.namespace: {namespace:?} is not a namespace's name: use a DNS label"));
+        }
+        match self.type_.as_deref().filter(|type_| TOKEN_TYPES.contains(type_)) {
+            Some(type_) => Err(format!("type: a copy may not be a {type_}: remove the type, and it is Opaque")),
+            None => Ok(()),
+        }
+    }
+
+    fn check_keys(&self) -> Result<(), String> {
+        let is_key = |key: &str| {
+            let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
+            (1..=253).contains(&key.len()) && key.chars().all(is_allowed) && key != "." && !key.starts_with("..")
+        };
+        let mut taken = BTreeMap::new();
+        for (at, (name, target)) in self.keys.iter().enumerate() {
+            if let Some((part, key)) = [("name", name), ("as", target)].into_iter().find(|(_, key)| !is_key(key)) {
+                return Err(format!(
+                    "keys[{at}].{part}: {key:?} is not a Secret's key: use letters, digits, '-', '_' and '.'"
+                ));
+            }
+            if let Some(first) = taken.insert(target, at) {
+                let part = if name == target { "name" } else { "as" };
+                return Err(format!(
+                    "keys[{at}].{part}: keys[{first}] is copied to {target} too: give one another name with as"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_metadata(&self) -> Result<(), String> {
+        for (part, pairs) in [("labels", &self.labels), ("annotations", &self.annotations)] {
+            if let Some(key) = pairs.keys().find(|key| !is_label_key(key)) {
+                return Err(format!(
+                    "{part}: {key:?} is not a key: use at most 63 letters, digits, '-', '_' and '.', after an optional prefix/"
+                ));
+            }
+            if let Some(key) = pairs.keys().find(|key| RESERVED_PREFIXES.iter().any(|it| key.starts_with(it))) {
+                return Err(format!("{part}: {key} is written by Chandler or ESO: remove it"));
+            }
+        }
+        match self.labels.iter().find(|(_, value)| !is_label_value(value)) {
+            Some((key, _)) => {
+                Err(format!("labels: the value of {key} must be at most 63 letters, digits, '-', '_' and '.'"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn check_restart(workloads: &[WorkloadRef]) -> Result<(), String> {
+    match workloads.iter().enumerate().find(|(_, workload)| !is_dns_subdomain(&workload.name)) {
+        Some((at, WorkloadRef { name, .. })) => {
+            Err(format!("restart[{at}].name: {name:?} is not a workload's name: use lower-case DNS labels"))
+        }
+        None => Ok(()),
+    }
+}

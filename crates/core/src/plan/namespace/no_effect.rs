@@ -1,0 +1,44 @@
+//! The settings of a namespace that cannot take effect on a cluster. None is passed over in silence.
+
+use chandler_api::{Delivery, Name, Reason};
+
+use super::grants::Party;
+use crate::{
+    object::Problem,
+    plan::{Role, evaluate::intent::Declaration},
+};
+
+/// `has_labels` means that the cluster's Namespace gets the labels and annotations of the spec.
+pub fn on_cluster(declaration: &Declaration, party: &Party, cluster: &Name, has_labels: bool) -> Vec<Problem> {
+    let Declaration { field, store, share, origin, .. } = declaration;
+    let mut remarks = Vec::new();
+    if store.writer && party.may_write && !party.gives(Role::Writer) && !origin.is_stand_in() {
+        remarks.push(match party.delivery {
+            None => {
+                format!("{field}.secretStore.writer: the provisioner gets no store: leave it out of writerPlacement")
+            }
+            Some(_) => format!(
+                "{field}.secretStore.writer: a Direct cluster gets no writer: \
+                 set its secretDelivery to ExternalSecrets, or leave it out of writerPlacement"
+            ),
+        });
+    }
+    if !(has_labels || share.labels.is_empty()) {
+        let cause = "this is the provisioner, whose Namespace is guarded or was not created by Chandler";
+        remarks.push(format!("{field}.labels: {cause}: label it yourself"));
+    }
+    for entry in party.entries.iter().filter(|entry| entry.delivery == Some(Delivery::ExternalSecrets)) {
+        let copy = party.secrets.into_iter().flat_map(|secrets| secrets.values()).find(|it| it.field == entry.field);
+        let cause = match copy.filter(|copy| party.delivery.is_some() && party.delivery_of(copy) == Delivery::Direct) {
+            Some(copy) if copy.source.namespace != declaration.namespace => {
+                "a shared source is always Direct: remove it"
+            }
+            Some(_) => {
+                "a store would read the other keys too, so the copy is Direct: remove it, or state access: Namespace"
+            }
+            None => continue,
+        };
+        remarks.push(format!("{}.delivery: {cause}", entry.field));
+    }
+    remarks.into_iter().map(|message| Problem::new(Reason::NoEffect, message).on(cluster)).collect()
+}

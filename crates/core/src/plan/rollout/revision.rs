@@ -1,0 +1,140 @@
+//! The part of a service or a class that decides its content, with the model values that it reads.
+//!
+//! Its bytes are a stored format, and their digest is its name. A field that is added to either spec must be left out
+//! while it has its default, or an upgrade would begin a rollout.
+
+use std::sync::Arc;
+
+use chandler_api::{Name, NamespaceClassSpec, OptionalServiceSpec};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    expr::{FixedModel, ModelPaths},
+    object::{Digest, Owner},
+    plan::{Location, Spec},
+};
+
+/// The fields that take effect at once, on every cluster.
+pub const NEVER_STAGED: [&str; 12] = [
+    "platform",
+    "clusterNames",
+    "clusterSelector",
+    "enabled",
+    "mode",
+    "failoverAfter",
+    "minReadyClusters",
+    "dependsOn",
+    "deletionPolicy",
+    "requests",
+    "rollout",
+    "suspend",
+];
+
+#[derive(Debug)]
+pub struct Revision {
+    pub id: Digest,
+    /// What it says in the fields that are never staged has no meaning.
+    spec: Arc<Spec>,
+    model: Option<Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRevision {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    model: Option<Value>,
+    spec: Value,
+}
+
+impl PartialEq for Revision {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Revision {
+    /// `None` if the spec is neither a service's nor a class's, or reads a model that is not known.
+    pub fn of(spec: &Arc<Spec>, model: Option<&Value>) -> Option<Self> {
+        let content = content(spec)?;
+        let paths = ModelPaths::of(&content);
+        let model = if paths.is_empty() { None } else { Some(paths.excerpt(model?)) };
+        let id = Digest::of([StoredRevision { model: model.clone(), spec: content }.encode()]);
+        Some(Self { id, spec: spec.clone(), model })
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        StoredRevision { model: self.model.clone(), spec: content(&self.spec).unwrap_or_default() }.encode()
+    }
+
+    /// `None` unless these are the bytes of that revision.
+    pub fn decode(owner: &Owner, id: Digest, bytes: &[u8]) -> Option<Self> {
+        let StoredRevision { model, mut spec } =
+            serde_json::from_slice(Some(bytes).filter(|bytes| Digest::of([bytes]) == id)?).ok()?;
+        spec.as_object_mut()?.insert("platform".into(), "".into());
+        let spec = match owner {
+            Owner::Class(_) => Spec::Class(serde_json::from_value(spec).ok()?),
+            _ => Spec::Service(serde_json::from_value(spec).ok()?),
+        };
+        Some(Self { id, spec: spec.into(), model })
+    }
+
+    pub fn reads_model(&self) -> bool {
+        self.model.is_some()
+    }
+
+    /// The ids under which its sources' content is stored.
+    pub fn locations(&self) -> impl Iterator<Item = Digest> {
+        let sources = if let Spec::Service(spec) = &*self.spec { &spec.sources[..] } else { &[] };
+        sources.iter().filter_map(Location::of).map(|location| location.id())
+    }
+
+    pub fn classes(&self) -> impl Iterator<Item = &Name> {
+        let namespaces = if let Spec::Service(spec) = &*self.spec { &spec.managed_namespaces[..] } else { &[] };
+        namespaces.iter().flat_map(|namespace| &namespace.contents.classes)
+    }
+
+    pub(crate) fn fixed_model(&self) -> Option<FixedModel> {
+        self.model.as_ref().map(FixedModel::new)
+    }
+
+    /// Its content, with all else as `current` has it.
+    pub fn service(&self, current: &OptionalServiceSpec) -> Option<OptionalServiceSpec> {
+        let Spec::Service(earlier) = &*self.spec else { return None };
+        Some(OptionalServiceSpec {
+            placement: current.placement.clone(),
+            enabled: current.enabled,
+            mode: current.mode,
+            depends_on: current.depends_on.clone(),
+            suspend: current.suspend,
+            ..earlier.clone()
+        })
+    }
+
+    /// As [`Self::service`].
+    pub fn class(&self, current: &NamespaceClassSpec) -> Option<NamespaceClassSpec> {
+        let Spec::Class(earlier) = &*self.spec else { return None };
+        Some(NamespaceClassSpec {
+            placement: current.placement.clone(),
+            deletion_policy: current.deletion_policy,
+            suspend: current.suspend,
+            ..earlier.clone()
+        })
+    }
+}
+
+impl StoredRevision {
+    fn encode(mut self) -> Vec<u8> {
+        self.model.iter_mut().chain([&mut self.spec]).for_each(Value::sort_all_objects);
+        serde_json::to_vec(&self).unwrap_or_default()
+    }
+}
+
+fn content(spec: &Spec) -> Option<Value> {
+    let mut content = match spec {
+        Spec::Service(spec) => json!(spec),
+        Spec::Class(spec) => json!(spec),
+        _ => return None,
+    };
+    content.as_object_mut()?.retain(|field, _| !NEVER_STAGED.contains(&field.as_str()));
+    Some(content)
+}

@@ -1,0 +1,171 @@
+//! A `rollout`, checked, and the stage that each cluster is in.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use chandler_api::{Interval, OnFailure, Reason, Rollout, RolloutStage};
+use jiff::SignedDuration;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
+use super::window::Window;
+use crate::{
+    object::Problem,
+    plan::{Fleet, Member, Spec},
+};
+
+/// The stage of the clusters that no other selects. It is no DNS label, so no listed stage has this name.
+const REST: &str = "(rest)";
+
+/// How changes reach the clusters.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Course {
+    #[default]
+    AtOnce,
+    Staged(Arc<Stages>),
+    /// They reach none, until the `rollout` is corrected.
+    Invalid(Problem),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Stages {
+    /// The last one selects every cluster.
+    pub all: Vec<CheckedStage>,
+    pub timeout: SignedDuration,
+    pub on_failure: OnFailure,
+    field: String,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct CheckedStage {
+    pub spec: RolloutStage,
+    pub soak: SignedDuration,
+    pub window: Option<Window>,
+    concurrency: Concurrency,
+}
+
+#[derive(Debug, PartialEq)]
+enum Concurrency {
+    Clusters(usize),
+    Percent(usize),
+}
+
+impl Course {
+    /// A spec that cannot be read may have stages.
+    pub fn of(spec: &Spec, fleet: &Fleet) -> Self {
+        match spec {
+            Spec::Service(spec) => Self::new(spec.rollout.as_ref(), fleet),
+            Spec::Class(spec) => Self::new(spec.rollout.as_ref(), fleet),
+            Spec::Unreadable(error) => Self::Invalid(Problem::new(Reason::InvalidSpec, error)),
+            Spec::Namespace(_) | Spec::Refresh(_) => Self::AtOnce,
+        }
+    }
+
+    /// For a service or a class with this `rollout` of its own.
+    pub fn new(own: Option<&Rollout>, fleet: &Fleet) -> Self {
+        match own {
+            Some(own) => Self::read(own, "spec.rollout".to_owned()),
+            None => fleet
+                .rollout
+                .as_ref()
+                .map_or(Self::AtOnce, |default| Self::read(default, format!("Platform/{}: spec.rollout", fleet.name))),
+        }
+    }
+
+    /// What is wrong with the Platform's own.
+    pub fn platform_fault(fleet: &Fleet) -> Option<Problem> {
+        Self::new(fleet.rollout.as_ref(), fleet).problems(std::iter::empty()).pop()
+    }
+
+    fn read(rollout: &Rollout, field: String) -> Self {
+        let invalid = |message| Self::Invalid(Problem::new(Reason::InvalidSpec, message));
+        let Some(last) = rollout.stages.last() else { return Self::AtOnce };
+        if rollout.timeout.get().is_zero() {
+            return invalid(format!("{field}.timeout: no cluster is healthy in no time: give a length such as 10m"));
+        }
+        let rest = last.cluster_selector.is_some().then(|| RolloutStage { name: REST.into(), ..Default::default() });
+        let check = |(at, stage)| CheckedStage::new(stage).map_err(|cause| format!("{field}.stages[{at}].{cause}"));
+        match rollout.stages.iter().cloned().chain(rest).enumerate().map(check).collect() {
+            Ok(all) => {
+                let (timeout, on_failure) = (length(&rollout.timeout), rollout.on_failure);
+                Self::Staged(Stages { all, timeout, on_failure, field }.into())
+            }
+            Err(message) => invalid(message),
+        }
+    }
+
+    /// For an owner that is on these clusters.
+    pub fn problems<'a>(&self, placed: impl Iterator<Item = &'a Member>) -> Vec<Problem> {
+        let stages = match self {
+            Self::Staged(stages) => stages,
+            Self::Invalid(problem) => return vec![problem.clone()],
+            Self::AtOnce => return Vec::new(),
+        };
+        let used: BTreeSet<_> = placed.map(|it| stages.of(it)).collect();
+        if used.is_empty() {
+            return Vec::new();
+        }
+        let warn = |(at, stage): (usize, &CheckedStage)| {
+            let cause = format!("stage {} has none of the placed clusters, so it proves nothing", stage.spec.name);
+            let remedy = "correct its clusterSelector, or label a cluster";
+            Problem::new(Reason::StageEmpty, format!("{}.stages[{at}]: {cause}: {remedy}", stages.field))
+        };
+        stages.all.iter().enumerate().filter(|(at, it)| !used.contains(at) && !it.is_implied()).map(warn).collect()
+    }
+}
+
+impl Stages {
+    /// A place in [`Self::all`].
+    pub fn of(&self, member: &Member) -> usize {
+        let selects = |it: &CheckedStage| it.spec.cluster_selector.as_ref().is_none_or(|it| it.matches(&member.labels));
+        self.all.iter().position(selects).unwrap_or_default()
+    }
+
+    /// The places of the stages whose selectors match no member, placed or not.
+    pub fn unmatched(&self, fleet: &Fleet) -> BTreeSet<usize> {
+        let selectors =
+            self.all.iter().enumerate().filter_map(|(at, it)| Some((at, it.spec.cluster_selector.as_ref()?)));
+        selectors
+            .filter(|(_, it)| !fleet.members.values().any(|member| it.matches(&member.labels)))
+            .map(|(at, _)| at)
+            .collect()
+    }
+}
+
+impl CheckedStage {
+    fn new(spec: RolloutStage) -> Result<Self, String> {
+        let concurrency = match &spec.max_concurrent {
+            None => Some(Concurrency::Clusters(usize::MAX)),
+            Some(IntOrString::Int(count)) => {
+                usize::try_from(*count).ok().filter(|it| *it > 0).map(Concurrency::Clusters)
+            }
+            Some(IntOrString::String(share)) => {
+                let percent = share.strip_suffix('%').and_then(|it| it.parse().ok());
+                percent.filter(|it| (1..=100).contains(it)).map(Concurrency::Percent)
+            }
+        };
+        let window = spec.window.as_ref().map(Window::new).transpose().map_err(|cause| format!("window.{cause}"))?;
+        Ok(Self {
+            concurrency: concurrency
+                .ok_or("maxConcurrent: give a number from 1 without quotes, or \"1%\" to \"100%\"")?,
+            soak: spec.soak.as_ref().map(length).unwrap_or_default(),
+            window,
+            spec,
+        })
+    }
+
+    /// Whether it is the stage of the rest, which nobody has written.
+    pub fn is_implied(&self) -> bool {
+        self.spec.name == REST
+    }
+
+    /// For a stage that has this many clusters.
+    pub fn max_concurrent(&self, clusters: usize) -> usize {
+        match self.concurrency {
+            Concurrency::Clusters(count) => count,
+            Concurrency::Percent(percent) => (clusters * percent / 100).max(1),
+        }
+    }
+}
+
+fn length(interval: &Interval) -> SignedDuration {
+    interval.get().try_into().unwrap_or(SignedDuration::MAX)
+}

@@ -1,0 +1,267 @@
+//! From an entry of `sources` to its objects on one cluster.
+
+pub(super) mod bundle;
+pub(super) mod library;
+pub(super) mod recipe;
+
+use std::{collections::HashSet, sync::Arc};
+
+use chandler_api::{Name, Reason, SourceEntry};
+use internment::ArcIntern;
+use serde_json::Value;
+
+use super::{
+    Body, Bundle, ChartRole, ChartStep, DeleteHooks, Hook, Library, Location, Object, Rank, Recipe, Release,
+    ReleasePlan, Rendering,
+    compile::{
+        manifest::Manifest,
+        part::{PartCompiler, RenderError},
+    },
+    edits::{Edits, Inclusion, lost_null},
+};
+use crate::{
+    expr::{Predicate, Scope, Template},
+    object::{Digest, ExclusiveRoles, KeptField, Key, Kind, Owner, Problem, release_id},
+};
+use bundle::BundleItem;
+
+pub struct SourcePart {
+    pub field: String,
+    pub when: Option<Predicate>,
+    /// For a file or an artifact, a digest of all that decides which of its files are read.
+    pub folder_id: Option<Digest>,
+    /// Without its release.
+    recipe: Recipe,
+    /// For a chart, the release's name and its values.
+    chart: Option<(Name, Template)>,
+}
+
+/// How a service has its objects treated on one cluster.
+#[derive(Clone, Copy)]
+pub struct Treatment<'a> {
+    pub owner: &'a Owner,
+    pub roles: ExclusiveRoles,
+    pub wait: bool,
+    pub is_rollback: bool,
+}
+
+/// What a source has come to for one cluster.
+#[derive(Clone, Copy)]
+pub enum SourceContent<'l> {
+    Files(&'l Bundle),
+    Chart(&'l Rendering),
+}
+
+impl<'l> SourceContent<'l> {
+    pub fn bundle(self) -> &'l Bundle {
+        match self {
+            Self::Files(bundle) => bundle,
+            Self::Chart(rendering) => &rendering.bundle,
+        }
+    }
+}
+
+impl SourcePart {
+    pub fn new(entry: &SourceEntry, field: String, compiler: &mut PartCompiler) -> Option<Self> {
+        let when = compiler.predicate(entry.when.as_deref(), &format!("{field}.when"));
+        let Some(location) = Location::of(entry) else {
+            let message = format!("{field}: give exactly one of oci, helm, and url with a digest");
+            compiler.fail(Problem::new(Reason::InvalidSpec, message));
+            return None;
+        };
+        let chart = match &entry.helm {
+            Some(helm) => {
+                let field = format!("{field}.helm.values");
+                if let Some(path) = &helm.lost_null {
+                    compiler.fail(lost_null(&field, path));
+                }
+                let values = compiler.template(&helm.values, &field)?;
+                Some((helm.release_name.clone().unwrap_or_else(|| entry.name.clone()), values))
+            }
+            None => None,
+        };
+        let folder = || Digest::of([location.id().to_string(), entry.path.clone().unwrap_or_default()]);
+        Some(Self { field, when, folder_id: chart.is_none().then(folder), recipe: Recipe::of(entry, location), chart })
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.recipe.source
+    }
+
+    pub fn release_id(&self) -> Option<Digest> {
+        self.chart.as_ref().map(|(name, _)| release_id(&self.recipe.namespace, name))
+    }
+
+    /// Finds its content for one cluster. What is needed for that, there or not, is added to `wanted`.
+    pub fn content<'l>(
+        &self,
+        (cluster, scope): (&Name, &Scope),
+        library: &'l Library,
+        is_rollback: bool,
+        wanted: &mut HashSet<Arc<Recipe>>,
+    ) -> Result<SourceContent<'l>, RenderError> {
+        let mut recipe = self.recipe.clone();
+        if let Some((name, template)) = &self.chart {
+            let values = ArcIntern::<str>::from(template.render(scope)?.to_string().as_str());
+            recipe.release = Some(Release { name: name.clone(), values, is_rollback });
+        }
+        let rendering = library.renderings_of(cluster).iter().find(|(made, _)| **made == recipe);
+        let files = library.bundles.get(&recipe).map(|made| made.as_deref().map(SourceContent::Files));
+        wanted.insert(recipe.into());
+        match files.or(rendering.map(|(_, made)| made.as_ref().map(SourceContent::Chart))) {
+            Some(made) => made.map_err(|problem| RenderError::local(self.locate(problem))),
+            None => {
+                let awaited =
+                    if self.chart.is_some() { "its render, which needs the cluster's answers" } else { "its content" };
+                Err(RenderError::local(
+                    self.locate(&Problem::new(Reason::Progressing, format!("waiting for {awaited}"))),
+                ))
+            }
+        }
+    }
+
+    /// With the field that it is about.
+    pub fn locate(&self, problem: &Problem) -> Problem {
+        Problem::new(problem.reason, format!("{}: {}", self.field, problem.message))
+    }
+
+    /// What `validate` says of it.
+    pub fn notes(&self, bundle: &Bundle) -> impl Iterator<Item = String> {
+        bundle.notes.iter().map(|note| format!("{}: {note}", self.field))
+    }
+
+    /// The objects of a file or an artifact, patched.
+    pub fn files(
+        &self,
+        bundle: &Bundle,
+        treatment: Treatment,
+        edits: &mut Edits,
+    ) -> Result<Vec<(Key, Body)>, RenderError> {
+        let remedy = "change its path or digest; path: . is the whole archive";
+        let unlisted = self.folder_id.filter(|_| !bundle.unlisted.is_empty());
+        let unlisted = unlisted.map_or(Inclusion::Dropped, |id| edits.leave_out(id, &self.field, remedy));
+        let lingering = bundle.unlisted.iter().filter(|_| unlisted == Inclusion::Lingering).map(|it| (it, unlisted));
+        let mut objects = Vec::new();
+        for (item, inclusion) in bundle.items.iter().map(|item| (item, Inclusion::Wanted)).chain(lingering) {
+            objects
+                .extend(self.edited(item, edits)?.map(|(key, body)| (key, treatment.of(inclusion.mark(body), None))));
+        }
+        Ok(objects)
+    }
+
+    /// The objects of a chart that are claimed, patched, and what the member needs to know of their release.
+    pub fn release(
+        &self,
+        rendering: &Rendering,
+        treatment: Treatment,
+        edits: &mut Edits,
+    ) -> Result<(Vec<(Key, Body)>, ReleasePlan), RenderError> {
+        let Rendering { id: render, input, mode, .. } = *rendering;
+        let (namespace, name) =
+            (self.recipe.namespace.clone(), self.chart.iter().map(|it| it.0.clone()).next().unwrap_or_default());
+        let (mut objects, mut hooks, mut secrets) = (Vec::new(), Vec::new(), Vec::new());
+        edits.applied = Digest::default();
+        for item in &rendering.bundle.items {
+            let Some((key, body)) = self.edited(item, edits)? else { continue };
+            match (&item.hook, treatment.of(body.clone(), None)) {
+                (Some(_), Body::Object(object)) if object.lingers || object.ignored => {}
+                (Some(settings), Body::Object(object)) => hooks.push(Hook { key, object, settings: settings.clone() }),
+                _ if item.is_from_crds => {
+                    objects.push((key, body, ChartRole::Definition(self.recipe.location.label())))
+                }
+                _ => {
+                    secrets.extend((key.kind == Kind::Secret && !item.generated.is_empty()).then(|| key.clone()));
+                    objects.push((key, body, ChartRole::Template));
+                }
+            }
+        }
+        Hook::sort(&mut hooks);
+        let kept = DeleteHooks::of(&namespace, &name, &hooks).map_err(|it| RenderError::local(self.locate(&it)))?;
+        objects.extend(kept.map(|it| (it.key, it.body, ChartRole::DeleteHooks(it.checksum))));
+
+        let id = release_id(&namespace, &name);
+        let revision = Digest::of([render, input.chart, input.values, edits.applied].map(Digest::bytes));
+        let (mut claimed, mut order, mut namespaces) = (Vec::new(), Vec::new(), Vec::new());
+        for (key, body, role) in objects {
+            let rank = if matches!(role, ChartRole::Definition(_)) { Rank::Definition } else { Rank::of(&key.kind) };
+            order.extend(body.object().map(|_| (rank, key.clone())));
+            namespaces.extend(body.object().is_none().then(|| key.clone()));
+            claimed.push((key, treatment.of(body, Some(ChartStep { release: id, revision, rank, role }))));
+        }
+        order.sort();
+        let former_id = Digest::of([treatment.owner.name(), self.name()].map(Name::as_str));
+        let is_rollback = treatment.is_rollback;
+        let plan = ReleasePlan {
+            id,
+            namespace,
+            name,
+            input,
+            mode,
+            render,
+            revision,
+            is_rollback,
+            former_id,
+            objects: order,
+            namespaces,
+            hooks,
+            secrets,
+        };
+        Ok((claimed, plan))
+    }
+
+    fn edited(&self, item: &BundleItem, edits: &mut Edits) -> Result<Option<(Key, Body)>, RenderError> {
+        let (mut key, mut body, mut generated) = (item.key.clone(), item.body.clone(), item.generated.clone());
+        if edits.has_patch_for(&key, &body) {
+            let mut manifest = Manifest::of(format!("{}: {key}: ", self.field), &key, &body);
+            let inclusion = edits.patch(&mut manifest)?;
+            if inclusion == Inclusion::Dropped {
+                return Ok(None);
+            }
+            (key, body) = manifest.claim(ExclusiveRoles::default())?;
+            body = inclusion.mark(body);
+            // What a patch sets is not generated.
+            let [before, after] =
+                [&item.body, &body].map(|it| it.object().map_or(Value::Null, |object| object.content()));
+            generated.retain(|path| path.get(&before) == path.get(&after));
+        }
+        let generated = generated.into_iter().map(|path| KeptField { is_generated: true, ..KeptField::new(path) });
+        let body = edits.keep_fields(&key, body, generated.collect());
+        Ok(Some((key, body)))
+    }
+}
+
+impl Treatment<'_> {
+    fn of(self, body: Body, step: Option<ChartStep>) -> Body {
+        let Body::Object(object) = body else { return body };
+        let step = step.map(Box::new);
+        Body::Object(Object { seats: self.roles, wait: self.wait, is_fetched: true, step, ..(*object).clone() }.into())
+    }
+}
+
+impl Recipe {
+    /// For no cluster in particular. `values` are a chart's, with their expressions evaluated.
+    pub fn standalone(entry: &SourceEntry, location: Location, values: &Value) -> Self {
+        let release = entry.helm.as_ref().map(|helm| Release {
+            name: helm.release_name.clone().unwrap_or_else(|| entry.name.clone()),
+            values: ArcIntern::from(values.to_string().as_str()),
+            is_rollback: false,
+        });
+        Self { release, ..Self::of(entry, location) }
+    }
+
+    /// Without a chart's release.
+    fn of(entry: &SourceEntry, location: Location) -> Self {
+        let of_chart = entry
+            .helm
+            .as_ref()
+            .map(|helm| helm.namespace.clone().or(entry.namespace.clone()).unwrap_or("default".into()));
+        Self {
+            source: entry.name.clone(),
+            location: location.into(),
+            secret: entry.secret_ref.as_ref().map(|it| it.name.clone()),
+            path: entry.path.clone().unwrap_or_default(),
+            namespace: of_chart.or(entry.namespace.clone()).unwrap_or_default(),
+            release: None,
+        }
+    }
+}

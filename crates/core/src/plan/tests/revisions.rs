@@ -1,0 +1,136 @@
+//! Plans in which clusters have different revisions.
+
+use std::sync::Arc;
+
+use chandler_api::Reason;
+use serde_json::{Value, json};
+
+use crate::{
+    object::{Kind, Owner},
+    plan::{Course, Hold, OwnerPlan, Plan, Revision, Spec, Staging, Target, fixtures::Scenario},
+};
+
+fn revision(scenario: &Scenario, owner: &Owner) -> Arc<Revision> {
+    let source = scenario.sources.iter().find(|source| source.owner == *owner).unwrap();
+    Revision::of(&source.spec, scenario.fleet.model.as_deref().ok()).unwrap().into()
+}
+
+/// Has edge1 alone get what the spec says now.
+fn canary(scenario: &mut Scenario, owner: &Owner, earlier: Option<Arc<Revision>>) -> Arc<Plan> {
+    let wanted = Some(revision(scenario, owner).id);
+    let (usual, exceptions) = (earlier.as_ref().map(|it| it.id), [("edge1".into(), wanted)].into());
+    let staging = Staging { wanted, usual, exceptions, earlier: Vec::from_iter(earlier), ..Default::default() };
+    scenario.sources.iter_mut().find(|source| source.owner == *owner).unwrap().staging = Some(staging.into());
+    scenario.plan()
+}
+
+fn spec(policy: &str, data: &str) -> Value {
+    let manifest =
+        json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "a" }, "data": { "a": data } });
+    json!({ "managedNamespaces": [{ "name": "shop", "deletionPolicy": policy, "resources": [{ "manifest": manifest }] }] })
+}
+
+#[test]
+fn a_revisions_name_is_stable_and_only_content_changes_it() {
+    let mut scenario = Scenario::new();
+    scenario.fleet_mut().model = Ok(json!({ "tag": "1", "other": 1 }).into());
+    let mut written = spec("Retain", "${{ model.tag }}");
+    let owner = scenario.service("web", written.clone());
+    let first = revision(&scenario, &owner);
+    assert_eq!(first.id.to_string(), "d5d4d5d9f3c60acf", "an upgrade would begin a rollout of every service");
+    assert_eq!(Revision::decode(&owner, first.id, &first.encode()).unwrap().encode(), first.encode());
+    assert!(Revision::decode(&owner, first.id, br#"{"spec":{}}"#).is_none());
+
+    let unstaged = json!({ "clusterNames": ["core1"], "enabled": false, "mode": "Single", "suspend": true, "rollout": {}, "dependsOn": ["a"] });
+    json_patch::merge(&mut written, &unstaged);
+    scenario.service("web", written);
+    scenario.fleet_mut().model = Ok(json!({ "tag": "1" }).into());
+    assert_eq!(revision(&scenario, &owner), first);
+    scenario.fleet_mut().model = Ok(json!({ "tag": "2" }).into());
+    assert_ne!(revision(&scenario, &owner), first);
+}
+
+#[test]
+fn each_cluster_is_planned_exactly_as_if_its_revision_were_the_only_one() {
+    let mut scenario = Scenario::new();
+    scenario.fleet_mut().model = Ok(json!({ "tag": "1" }).into());
+    let owner = scenario.service("web", spec("Delete", "${{ model.tag }} ${{ cluster.name }}"));
+    let (old, earlier) = (scenario.plan(), revision(&scenario, &owner));
+    scenario.fleet_mut().model = Ok(json!({}).into());
+    scenario.service("web", spec("Delete", "2"));
+    let (new, mixed) = (scenario.plan(), canary(&mut scenario, &owner, Some(earlier)));
+    for (target, alone) in
+        [(Target::Member("core1".into()), &old), (Target::Member("edge1".into()), &new), (Target::Provisioner, &old)]
+    {
+        assert_eq!(mixed.claims(&target), alone.claims(&target), "{target:?}");
+    }
+}
+
+#[test]
+fn a_change_to_retain_is_not_staged() {
+    let mut scenario = Scenario::new();
+    let owner = scenario.service("web", spec("Delete", "1"));
+    let earlier = revision(&scenario, &owner);
+    scenario.service("web", spec("Retain", "1"));
+    let (new, mixed) = (scenario.plan(), canary(&mut scenario, &owner, Some(earlier)));
+    let core1 = Target::Member("core1".into());
+    assert_eq!(mixed.claims(&core1), new.claims(&core1));
+}
+
+#[test]
+fn a_class_is_where_a_revision_lists_it_and_holds_nothing_back_elsewhere() {
+    let mut scenario = Scenario::new();
+    let listing = |class: &str| json!({ "managedNamespaces": [{ "name": "shop", "classes": [class] }] });
+    let [old, new] = ["old", "new"].map(|name| {
+        let spec = json!({ "platform": "acme", "rollout": { "stages": [{ "name": "edge", "clusterSelector": { "matchLabels": { "tier": "edge" } } }] } });
+        scenario.put(Owner::Class(name.into()), Spec::Class(serde_json::from_value(spec).unwrap()))
+    });
+    let owner = scenario.service("web", listing("old"));
+    let earlier = revision(&scenario, &owner);
+    scenario.service("web", listing("new"));
+    canary(&mut scenario, &new, None);
+    let plan = canary(&mut scenario, &owner, Some(earlier));
+    let clusters = |class| plan.clusters_of(class).map(|it| it.name.as_str()).collect::<Vec<_>>();
+    assert_eq!([clusters(&old), clusters(&new)], [vec!["core1", "core2"], vec!["edge1"]]);
+    assert!(plan.terms.holds.is_empty());
+    assert_eq!(
+        [&old, &new].map(|it| plan.owners[it].problems.first().map(|it| it.reason)),
+        [Some(Reason::StageEmpty), None]
+    );
+}
+
+#[test]
+fn a_revision_that_is_not_read_yet_freezes_its_owner_and_keeps_every_account() {
+    let mut scenario = Scenario::new();
+    let owner = scenario.service("web", spec("Delete", "1"));
+    let supplied = scenario.plan();
+    scenario.apply_accounts(&supplied);
+    scenario.service("web", json!({}));
+    scenario.sources[0].staging = Some(Staging::lost().into());
+    let plan = scenario.plan();
+    assert_eq!(plan.terms.holds[&owner], Hold::Doubt);
+    assert_eq!(plan.claims(&Target::Provisioner).keys().filter(|key| key.kind == Kind::ServiceAccount).count(), 3);
+}
+
+#[test]
+fn a_spec_that_cannot_be_read_is_not_taken_to_have_no_stages() {
+    let mut scenario = Scenario::new();
+    for owner in [Owner::Service("web".into()), Owner::Class("team".into())] {
+        scenario.put(owner.clone(), Spec::Unreadable("no".into()));
+        let plan = scenario.plan();
+        assert!(
+            matches!(&plan.owners[&owner], OwnerPlan { course: Course::Invalid(_), problems, .. } if problems.len() == 1)
+        );
+    }
+}
+
+#[test]
+fn a_cluster_that_awaits_the_first_revision_is_left_alone_and_keeps_its_account() {
+    let mut scenario = Scenario::new();
+    let owner = scenario.service("web", spec("Delete", "1"));
+    let supplied = scenario.plan();
+    scenario.apply_accounts(&supplied);
+    let plan = canary(&mut scenario, &owner, None);
+    assert_eq!(plan.terms.holds[&owner], Hold::Unsure(["core1".into(), "core2".into()].into()));
+    assert_eq!(plan.claims(&Target::Provisioner).keys().filter(|key| key.kind == Kind::ServiceAccount).count(), 3);
+}

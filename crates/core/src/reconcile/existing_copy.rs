@@ -1,0 +1,51 @@
+//! Whether ESO may be let at a Secret that has the copy's name. It takes over any Secret that has no controller.
+
+use chandler_api::Reason;
+use serde_json::Value;
+
+use super::{Rights, op::TypeCheck, ownership::controller};
+use crate::{
+    json::ObjectExt,
+    object::{Class, Key, Kind, Problem, Stamp, annotation},
+};
+
+/// ESO puts this on every Secret that it has written.
+const DATA_HASH: &str = "reconcile.external-secrets.io/data-hash";
+
+#[derive(Debug, PartialEq)]
+pub enum ExistingCopy {
+    Usable,
+    /// It may be had, but ESO cannot change its type.
+    Replaceable,
+    /// As that, but it must not go yet.
+    Mistyped(Problem),
+    Foreign(Problem),
+}
+
+impl ExistingCopy {
+    /// `is_declared` says that Chandler's ExternalSecret of that name exists.
+    pub fn judge(secret: &Value, rights: &Rights, type_check: &TypeCheck, is_declared: bool) -> Self {
+        let key = Key::of(&Kind::Secret, secret);
+        let by_eso = match controller(secret) {
+            Some(owner) => owner.kind == "ExternalSecret" && owner.name == key.name,
+            // A restore from a backup drops owner references.
+            None => is_declared && annotation(secret, DATA_HASH).is_some(),
+        };
+        let other_use = Stamp::read(&key, secret).filter(|stamp| stamp.record.class != Class::Store);
+        if let Some(owner) = other_use.as_ref().and_then(|stamp| stamp.record.owners.first()) {
+            let message = format!("{key} is {owner}'s, and {} wants a copy of that name: change one", type_check.field);
+            return Self::Foreign(Problem::new(Reason::Conflict, message));
+        }
+        if !by_eso && let Err(problem) = (Rights { known_uid: None, ..rights.clone() }).check(&key, secret) {
+            return Self::Foreign(problem);
+        }
+        match type_check.wanted.as_ref().filter(|wanted| secret.secret_type() != Some(wanted)) {
+            None => Self::Usable,
+            Some(_) if type_check.may_replace => Self::Replaceable,
+            Some(wanted) => {
+                let when = "it is replaced once its SecretStore is valid and nothing is suspended";
+                Self::Mistyped(Problem::new(Reason::SyncFailed, format!("{key} is not a {wanted}: {when}")))
+            }
+        }
+    }
+}

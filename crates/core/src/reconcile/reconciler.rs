@@ -1,0 +1,287 @@
+//! One cluster's claims and live objects. `observe` keeps the objects current, and `dispatch` hands out the work.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use chandler_api::Name;
+use parking_lot::{Mutex, RwLock};
+
+use super::{
+    Orders, Subject,
+    kinds::{self, KindState},
+    lookout::Lookout,
+    objects::TrackedObjects,
+    queue::Queue,
+    tracked::TrackedObject,
+    tracked_release::Releases,
+};
+use crate::{
+    object::{Allowance, Digest, Journal, Key, Kind, Known, KnownStamp, Owner, Problem, Seal, SigningKey},
+    plan::{Accounts, Body, Claim, Claims, Role, Target, Unit, UnitId},
+    secrets::Sources,
+};
+
+const NAMESPACE_BYTES: usize = 1 << 20;
+pub(super) const MEMBER_BYTES: usize = 32 << 20;
+
+/// The deletions that are over on one member. It outlives the member's connections.
+pub type Finished = Arc<Mutex<FinishedDeletions>>;
+
+#[derive(Default)]
+pub struct FinishedDeletions {
+    pub(super) subjects: BTreeSet<Subject>,
+    /// By the digests of their keys, the objects that went under the budget while their owners stayed placed.
+    pub(super) objects: BTreeSet<Digest>,
+}
+
+pub struct Reconciler {
+    pub(super) target: Target,
+    /// The cluster that the connection really reaches.
+    pub(super) identity: Name,
+    pub(super) accounts: Arc<RwLock<Accounts>>,
+    pub(super) sources: Arc<RwLock<Sources>>,
+    /// Without one, every record is taken for sealed.
+    pub(super) seal: Option<Seal>,
+    pub(super) allowance: Allowance,
+    pub(super) unclaimed_fields: usize,
+    pub(super) finished: Finished,
+    pub(super) orders: Arc<Orders>,
+
+    pub(super) objects: TrackedObjects,
+    /// How many objects are under way.
+    pub(super) under_way: usize,
+    pub(super) kinds: BTreeMap<Kind, KindState>,
+    /// The kinds that may be written, because a restart would look for them.
+    pub(super) recorded: BTreeSet<Kind>,
+    /// Why no further kind can be recorded.
+    pub(super) record_trouble: Option<Problem>,
+    /// The owners with a resource that is not applied yet; `None` until that is counted for these orders.
+    pub(super) unapplied: Option<BTreeSet<Owner>>,
+    /// `None` until it is taken for these orders.
+    pub(super) lookout: Option<Lookout>,
+    pub(super) has_lost_lookout: bool,
+    pub(super) journal: Arc<Journal>,
+    pub(super) stored_journal: Arc<Journal>,
+    pub(super) releases: Releases,
+    /// Nothing that it writes will really run, so nothing waits for a hook.
+    pub(super) is_rehearsal: bool,
+    pub(super) queue: Queue,
+    /// Every kind that an earlier run may have written has answered.
+    pub(super) warm: bool,
+    /// Something that a report shows may have changed.
+    pub(super) changed: bool,
+}
+
+impl Reconciler {
+    pub fn new(
+        target: Target,
+        identity: Name,
+        accounts: Arc<RwLock<Accounts>>,
+        orders: Arc<Orders>,
+        recorded: &BTreeSet<Kind>,
+    ) -> Self {
+        let kinds = kinds::builtin(target.side()).iter().chain(recorded);
+        let mut reconciler = Self {
+            kinds: kinds.map(|kind| (kind.clone(), KindState::default())).collect(),
+            seal: None,
+            allowance: allowance(&target),
+            unclaimed_fields: 0,
+            finished: Finished::default(),
+            target,
+            identity,
+            accounts,
+            sources: Arc::default(),
+            orders: orders.clone(),
+
+            objects: TrackedObjects::default(),
+            under_way: 0,
+            recorded: recorded.clone(),
+            record_trouble: None,
+            unapplied: None,
+            lookout: None,
+            has_lost_lookout: false,
+            journal: Arc::default(),
+            stored_journal: Arc::default(),
+            releases: Releases::default(),
+            is_rehearsal: false,
+            queue: Queue::default(),
+            warm: false,
+            changed: true,
+        };
+        reconciler.replace_units(&BTreeMap::new(), &orders.plan.units);
+        reconciler
+    }
+
+    /// Without these, no copy is written.
+    #[must_use]
+    pub fn with_sources(self, sources: Arc<RwLock<Sources>>) -> Self {
+        Self { sources, ..self }
+    }
+
+    /// Has it seal what it writes, and tell that from what others write. `finished` is kept from one reconciler to the next.
+    #[must_use]
+    pub fn sealing(self, key: Arc<SigningKey>, finished: Finished) -> Self {
+        let (platform, side) = (self.orders.plan.fleet().name.clone(), self.target.side());
+        let reconciler =
+            Self { seal: Some(Seal { key, platform, side, cluster: self.identity.clone() }), finished, ..self };
+        reconciler.forget_finished();
+        reconciler
+    }
+
+    #[must_use]
+    pub fn rehearsing(self) -> Self {
+        Self { is_rehearsal: true, ..self }
+    }
+
+    pub fn orders(&self) -> &Arc<Orders> {
+        &self.orders
+    }
+
+    /// The kinds that have to be watched.
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.kinds.keys()
+    }
+
+    pub fn is_warm(&self) -> bool {
+        self.warm
+    }
+
+    /// Whether some object is about to be written, or waits for one that is.
+    pub fn is_under_way(&self) -> bool {
+        self.under_way > 0
+    }
+
+    /// Takes new orders. Only the objects whose claims differ are decided again, unless the constraints changed.
+    pub fn follow(&mut self, orders: Arc<Orders>) {
+        let before = std::mem::replace(&mut self.orders, orders.clone());
+        if !Arc::ptr_eq(&before.plan.terms, &orders.plan.terms) {
+            self.touch(|_| true);
+        }
+        self.changed |= !self.queue.parked.is_empty();
+        self.has_lost_lookout |= self.lookout.take().is_some();
+        self.unapplied = None;
+        self.replace_units(&before.plan.units, &orders.plan.units);
+        self.forget_finished();
+    }
+
+    fn replace_units(&mut self, old: &BTreeMap<UnitId, Arc<Unit>>, new: &BTreeMap<UnitId, Arc<Unit>>) {
+        let target = self.target.clone();
+        let is_kept = |id, unit| old.get(id).is_some_and(|before| Arc::ptr_eq(before, unit));
+        let changed = new.iter().filter(|(id, unit)| !is_kept(*id, *unit)).map(|(id, _)| id);
+        for id in changed.chain(old.keys().filter(|id| !new.contains_key(id))) {
+            let [old, new] = [old, new].map(|units| units.get(id)?.claims(&target));
+            if old != new {
+                self.exchange(old.map_or(&[], |it| it), new.map_or(&[], |it| it));
+            }
+            new.into_iter().for_each(|claims| self.share(claims));
+        }
+        self.gather_releases();
+        self.claim_hooks();
+        self.wait_until_warm();
+    }
+
+    pub(super) fn exchange(&mut self, old: &[(Key, Claim)], new: &[(Key, Claim)]) {
+        let mut changes: BTreeMap<&Key, [Vec<&Claim>; 2]> = BTreeMap::new();
+        for (side, claims) in [old, new].into_iter().enumerate() {
+            for (key, claim) in claims {
+                changes.entry(key).or_default()[side].push(claim);
+            }
+        }
+        for (key, [old, new]) in changes.into_iter().filter(|(_, [old, new])| old != new) {
+            self.kinds.entry(key.kind.clone()).or_default();
+            let key = self.as_served(key);
+            let tracked = self.objects.get_or_add(&key);
+            tracked.claims.exchange(&old, new);
+            tracked.start_afresh();
+            self.forgive(&key);
+            self.queue.dirty.insert(key);
+        }
+    }
+
+    /// Also lets go of the lists of earlier plans.
+    fn share(&mut self, claims: &Claims) {
+        for (index, (key, _)) in (0..).zip(claims.iter()) {
+            if let Some(tracked) = self.objects.get_mut(&self.as_served(key)) {
+                tracked.claims.share(claims, index);
+            }
+        }
+    }
+
+    /// Without its namespace, if its kind has turned out to have none.
+    pub(super) fn as_served(&self, key: &Key) -> Key {
+        match self.kinds.get(&key.kind).and_then(|state| state.served.as_ref()) {
+            Some(served) if !served.namespaced => Key::cluster_scoped(key.kind.clone(), key.name.clone()),
+            _ => key.clone(),
+        }
+    }
+
+    pub fn record(&mut self, kinds: &BTreeSet<Kind>) {
+        if self.recorded != *kinds {
+            let added = kinds - &std::mem::replace(&mut self.recorded, kinds.clone());
+            self.touch(|key| added.contains(&key.kind));
+            for kind in added {
+                self.kinds.entry(kind).or_default();
+            }
+        }
+    }
+
+    pub fn set_record_trouble(&mut self, trouble: Option<Problem>) {
+        if self.record_trouble != trouble {
+            self.record_trouble = trouble;
+            self.changed = true;
+            self.touch(|_| true);
+        }
+    }
+
+    /// One of this cluster's `eso-*` accounts changed in that namespace.
+    pub fn account_changed(&mut self, namespace: &Name) {
+        self.queue.dirty.extend(Role::ALL.map(|role| Key::new(Kind::Secret, namespace, role.secret())));
+    }
+
+    /// The source of these copies changed, or the Secret that these tokens are bound to; with `None`, any may have.
+    pub fn sources_changed(&mut self, copies: Option<&[Key]>) {
+        let carriers = |copy: &Key| [copy.clone(), Key { kind: Kind::ExternalSecret, ..copy.clone() }];
+        let keys: Vec<_> = match copies {
+            Some(copies) => copies.iter().flat_map(carriers).collect(),
+            None => self.objects.keys().cloned().collect(),
+        };
+        for key in keys {
+            let Some(tracked) = self.objects.get_mut(&key) else { continue };
+            if tracked.claims.iter().any(|claim| claim.body.copy().is_some() || matches!(claim.body, Body::Token(_))) {
+                tracked.start_afresh();
+                self.forgive(&key);
+                self.queue.dirty.insert(key);
+            }
+        }
+    }
+
+    /// Has these objects decided again.
+    pub(super) fn touch(&mut self, which: impl Fn(&Key) -> bool) {
+        self.queue.dirty.extend(self.objects.keys().filter(|key| which(key)).cloned());
+    }
+
+    /// Forgets a failure, so that the next attempt is made at once.
+    pub(super) fn forgive(&mut self, key: &Key) {
+        let retry = self.objects.get_mut(key).and_then(|tracked| tracked.retry.take());
+        if let Some(at) = retry.and_then(|retry| retry.retry_at) {
+            self.queue.retries.remove(&(at, key.clone()));
+        }
+    }
+
+    /// The object, if it says that it is this Platform's. Only [`Self::owned`] knows that it is.
+    pub(super) fn ours<'s>(&self, tracked: &'s TrackedObject) -> Option<(&'s Known, &'s KnownStamp)> {
+        let live = tracked.live.as_deref()?;
+        Some((live, live.stamp.as_ref()?))
+    }
+
+    pub(super) fn namespace_of(&self, key: &Key) -> Option<&Known> {
+        self.objects.get(&key.parent()?)?.live.as_deref()
+    }
+}
+
+/// The provisioner has no limit for all namespaces together: to pass it would let one tenant stop the fleet.
+fn allowance(target: &Target) -> Allowance {
+    Allowance::new(NAMESPACE_BYTES, if *target == Target::Provisioner { usize::MAX / 2 } else { MEMBER_BYTES })
+}

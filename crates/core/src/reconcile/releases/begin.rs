@@ -1,0 +1,154 @@
+//! Which operation a new revision of a release is, and when it may begin.
+
+use chandler_api::{KEPT_REVISIONS, Reason};
+use jiff::Timestamp;
+
+use super::ActiveRelease;
+use crate::{
+    object::{Digest, Ending, Key, Kind, Operation, Problem, ReleaseStage, ReleaseState, RenderMode},
+    plan::ReleasePlan,
+    reconcile::Reconciler,
+};
+
+impl Reconciler {
+    /// The state in which the release has begun on its plan; else what it waits for, if that is worth telling.
+    pub(super) fn begun(
+        &self,
+        release: &ActiveRelease,
+        before: Option<&ReleaseState>,
+        now: Timestamp,
+    ) -> Result<ReleaseState, Option<Problem>> {
+        let plan = &release.plan;
+        let mut state = ReleaseState { owners: release.owners.clone(), ..before.cloned().unwrap_or_default() };
+        let is_leaving = release.leaving.is_some();
+        if before.is_some_and(|it| it.revision == plan.revision && (it.operation == Operation::Delete) == is_leaving) {
+            return Ok(state);
+        }
+        if let Some((key, ending)) = self.running_hook(&state).filter(|_| !self.is_rehearsal) {
+            let message = format!(
+                "the release {} waits until the hook {key} has finished: to go on now, delete that",
+                plan.title()
+            );
+            let has_succeeded = match ending {
+                None if !is_leaving => return Err(Some(Problem::new(Reason::Progressing, message))),
+                // An uninstall has a time limit, and so waits only for its own hooks.
+                ending => ending == Some(Ending::Succeeded),
+            };
+            let is_last = has_succeeded && state.running.is_some_and(|it| it.is_last);
+            state.installed |= is_last && (state.operation, state.stage) == (Operation::Install, ReleaseStage::Post);
+            return Ok(ReleaseState { running: None, ..state });
+        }
+        let operation = match plan.mode {
+            _ if is_leaving => Operation::Delete,
+            RenderMode::ClientOnly if before.is_none() => return self.inherited(release, state),
+            RenderMode::Upgrade if before.is_none() => Operation::Upgrade,
+            RenderMode::Install if !state.installed => Operation::Install,
+            _ if !state.installed => return Err(None),
+            _ if is_rollback(plan, &state) => Operation::Rollback,
+            RenderMode::Upgrade => Operation::Upgrade,
+            // Only its patches differ. Any other render is made again, as an upgrade.
+            _ if plan.render == state.render && state.input() == Some(plan.input) => Operation::Upgrade,
+            _ => return Err(None),
+        };
+        let mut state = ReleaseState {
+            revision: plan.revision,
+            installed: state.installed || operation == Operation::Upgrade,
+            operation,
+            serial: state.serial.wrapping_add(1),
+            ..state
+        };
+        if !is_leaving {
+            take_render(&mut state, plan);
+        }
+        state.enter(ReleaseStage::Pre, plan, now);
+        Ok(state)
+    }
+
+    /// The hook that the state waits for, if it is there, and how it has ended.
+    fn running_hook(&self, state: &ReleaseState) -> Option<(&Key, Option<Ending>)> {
+        let running = state.running?;
+        let mut runs = self.objects.iter().filter(|(key, _)| matches!(key.kind.name(), "Job" | "Pod"));
+        let (key, tracked) = runs.find(|(key, _)| key.digest() == running.object)?;
+        Some((key, self.owned(tracked).filter(|it| !it.live().terminating)?.live().ending))
+    }
+
+    /// For a release that Chandler 0.1.0 installed. It is an upgrade only if the spec has changed since.
+    fn inherited(&self, release: &ActiveRelease, state: ReleaseState) -> Result<ReleaseState, Option<Problem>> {
+        let plan = &release.plan;
+        if !plan.objects.iter().all(|(_, key)| self.kinds.get(&key.kind).is_some_and(|it| it.has_answered())) {
+            return Err(None);
+        }
+        let is_edited = |key: &Key| {
+            let Some(tracked) = self.objects.get(&self.as_served(key)) else { return false };
+            let mut objects = tracked.claims.iter().filter_map(|claim| claim.body.object());
+            self.ours(tracked).is_some_and(|(_, stamp)| !objects.any(|object| object.digest == stamp.digest))
+        };
+        let mut state = ReleaseState { installed: true, operation: Operation::Upgrade, ..state };
+        // These have gained an annotation.
+        if plan
+            .objects
+            .iter()
+            .any(|(_, key)| key.kind != Kind::Definition && !plan.secrets.contains(key) && is_edited(key))
+        {
+            return Ok(state);
+        }
+        state.revision = plan.revision;
+        take_render(&mut state, plan);
+        let done = |id| release.owners.iter().find_map(|owner| self.journal.done(owner, id));
+        if done(plan.former_id) != Some(Digest::default()) {
+            state.operation = Operation::Install;
+        }
+        let hooks = plan.hooks_of(ReleaseStage::Post, state.operation);
+        let is_unfinished = |key| {
+            self.objects
+                .get(key)
+                .and_then(|it| self.ours(it))
+                .is_some_and(|(it, _)| it.ending != Some(Ending::Succeeded))
+        };
+        if let Some(at) = hooks.iter().position(|hook| hook.object.is_run && is_unfinished(&hook.key)) {
+            // What it needs may have been deleted by its policy only after it, so that is still there.
+            (state.stage, state.succeeded) = (ReleaseStage::Post, at);
+        }
+        Ok(state)
+    }
+}
+
+/// A member that an undo takes to a revision which it never had is upgraded to that.
+fn is_rollback(plan: &ReleasePlan, state: &ReleaseState) -> bool {
+    plan.is_rollback
+        && state.mode_for(plan.input).is_some()
+        && (state.input() != Some(plan.input) || state.render == plan.render)
+}
+
+fn take_render(state: &mut ReleaseState, plan: &ReleasePlan) {
+    state.render = plan.render;
+    state.history.retain(|(input, _)| *input != plan.input);
+    state.history.insert(0, (plan.input, plan.mode));
+    state.history.truncate(KEPT_REVISIONS + 1);
+}
+
+impl ReleaseState {
+    /// Goes on to this stage, or to the first after it that has something to wait for.
+    pub(super) fn enter(&mut self, stage: ReleaseStage, plan: &ReleasePlan, now: Timestamp) {
+        use ReleaseStage::*;
+        let (is_install, is_delete) = (self.operation == Operation::Install, self.operation == Operation::Delete);
+        let before = plan.hooks_of(Pre, self.operation);
+        let preparation = Some(Digest::of(before.iter().map(|hook| hook.object.digest.bytes())));
+        let has_post = !plan.hooks_of(Post, self.operation).is_empty();
+        self.stage = match stage {
+            // An install that is tried again does not repeat the same preparation.
+            Pre if !(before.is_empty() || (is_install && self.prepared == preparation)) => Pre,
+            Pre | Main if has_post || is_delete => Main,
+            Post if has_post => Post,
+            _ => Done,
+        };
+        (self.succeeded, self.running, self.failed_at) = (0, None, None);
+        self.started_at = Some(now).filter(|_| is_delete);
+        match self.stage {
+            Pre => {}
+            _ if is_delete => (self.installed, self.prepared, self.history) = (false, None, Vec::new()),
+            Done => (self.installed, self.prepared) = (true, None),
+            _ => self.prepared = preparation.filter(|_| is_install),
+        }
+    }
+}

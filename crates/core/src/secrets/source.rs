@@ -1,0 +1,77 @@
+//! What is remembered of the provisioner's Secrets that are copied.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use chandler_api::{Name, Reason, keys};
+use serde_json::Value;
+
+use crate::{
+    json::ObjectExt,
+    object::{Key, Problem, SigningKey, Tag, annotation},
+};
+
+/// Each key costs memory, and anyone who may write in the namespace decides how many there are.
+pub const MAX_KEYS: usize = 2000;
+
+#[derive(Default)]
+pub struct Sources {
+    /// A source that has not been read yet has no entry.
+    pub secrets: HashMap<Key, Arc<SourceState>>,
+    /// The Platform that each namespace of the provisioner serves.
+    pub platforms: HashMap<Name, Name>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum SourceState {
+    Missing,
+    Unreadable(Problem),
+    Found(SourceSecret),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct SourceSecret {
+    pub uid: Name,
+    pub type_: Name,
+    pub(super) signing_key: u32,
+    /// For each key, a keyed digest of its value.
+    pub(super) values: BTreeMap<Name, Tag>,
+    share_with: Box<str>,
+}
+
+impl SourceState {
+    pub fn read(key: &Key, secret: Option<&Value>, signing_key: &SigningKey) -> Self {
+        let Some(secret) = secret else { return Self::Missing };
+        let data = secret.data().as_object();
+        if data.is_some_and(|data| data.len() > MAX_KEYS) {
+            let message = format!("{key} on the provisioner has more than {MAX_KEYS} keys: split it");
+            return Self::Unreadable(Problem::new(Reason::SyncFailed, message));
+        }
+        let sign = |(name, value): (&String, &Value)| {
+            (name.into(), signing_key.sign(["value", value.as_str().unwrap_or_default()]))
+        };
+        Self::Found(SourceSecret {
+            uid: secret.uid().into(),
+            type_: secret.secret_type().unwrap_or("Opaque").into(),
+            signing_key: signing_key.id(),
+            values: data.into_iter().flatten().map(sign).collect(),
+            share_with: annotation(secret, keys::SHARE_WITH).unwrap_or_default().into(),
+        })
+    }
+}
+
+impl SourceSecret {
+    pub fn is_shared_with(&self, namespace: &str) -> bool {
+        self.share_with.split(',').any(|pattern| matches(pattern.trim(), namespace))
+    }
+}
+
+/// `*` stands for any run of characters.
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))).is_some()
+}

@@ -1,0 +1,116 @@
+//! Turns the plan and the workers' reports into statuses. Pure.
+
+mod assessment;
+mod classes;
+mod clusters;
+mod owners;
+mod pacer;
+mod platform;
+mod requests;
+mod shut_out;
+
+use chandler_api::{
+    ClassStatus, ClusterStatus, Name, PlatformStatus, Reason, RefreshStatus, RolloutPhase, RolloutStatus,
+    ServiceStatus, Summary,
+};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::{
+    ledger::{ConnectionState, Findings, Ledger, Reports, rollout::Outlook},
+    object::{Owner, Problem},
+    plan::Plan,
+    reconcile::{PATIENCE, Work},
+};
+
+pub use assessment::{Assessment, Pace};
+pub use pacer::{Pacer, StatusChange};
+pub use requests::RequestView;
+
+/// The status of an object of any kind.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Status {
+    Platform(PlatformStatus),
+    Cluster(ClusterStatus),
+    Namespace(Summary),
+    Service(ServiceStatus),
+    Refresh(RefreshStatus),
+    Class(ClassStatus),
+}
+
+impl Status {
+    pub fn rollout(&self) -> Option<&RolloutStatus> {
+        match self {
+            Self::Service(ServiceStatus { rollout, .. }) | Self::Class(ClassStatus { rollout, .. }) => rollout.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn summary(&self) -> &Summary {
+        match self {
+            Self::Platform(PlatformStatus { summary, .. })
+            | Self::Cluster(ClusterStatus { summary, .. })
+            | Self::Class(ClassStatus { summary, .. })
+            | Self::Namespace(summary)
+            | Self::Service(ServiceStatus { summary, .. })
+            | Self::Refresh(RefreshStatus { summary, .. }) => summary,
+        }
+    }
+}
+
+/// The object that a status is for, as it is stored.
+#[derive(Clone, Copy)]
+pub struct Stored<'a> {
+    pub generation: i64,
+    pub status: Option<&'a Status>,
+    pub now: Timestamp,
+}
+
+/// All that is known of one Platform at one moment.
+pub struct View<'a> {
+    pub plan: &'a Plan,
+    pub reports: &'a Reports,
+    pub ledger: &'a Ledger,
+    pub findings: &'a Findings,
+}
+
+/// What can be said of one cluster.
+enum Word<'a> {
+    Reported(&'a Work),
+    /// It is served, but has not reported on this revision.
+    Behind,
+    Connecting,
+    Unserved(Problem),
+}
+
+impl View<'_> {
+    /// A step of a rollout is said at once, since a person or a pipeline may be waiting for it.
+    fn rollout(&self, owner: &Owner, stored: Stored, pace: &mut Pace) -> Option<RolloutStatus> {
+        let before = stored.status.and_then(Status::rollout);
+        let Some(Outlook { status, .. }) = self.findings.rollouts.get(owner) else { return before.cloned() };
+        let is_step = before.is_none_or(|before| before.step() != status.step());
+        if *pace == Pace::Soon && is_step && !matches!(status.phase, RolloutPhase::Progressing | RolloutPhase::Complete)
+        {
+            *pace = Pace::Now;
+        }
+        Some(status.clone())
+    }
+
+    fn word(&self, cluster: &Name, revision: u64) -> Word<'_> {
+        let report = self.reports.of(cluster);
+        match (&report.link, self.findings.refused.get(cluster)) {
+            (_, Some(problem)) => Word::Unserved(problem.clone()),
+            (ConnectionState::Down { problem, .. }, _) => Word::Unserved(problem.clone().on(cluster)),
+            _ if report.is_down() && report.work_at(1).is_none() => {
+                let cause = format!("it answers, but has not finished connecting in {} s", PATIENCE.as_secs());
+                Word::Unserved(
+                    Problem::new(Reason::NotResponding, format!("{cause}: check the API server and any proxy"))
+                        .on(cluster),
+                )
+            }
+            (ConnectionState::Connecting, _) => Word::Connecting,
+            (ConnectionState::Up(_), _) => report.work_at(revision).map_or(Word::Behind, Word::Reported),
+        }
+    }
+}

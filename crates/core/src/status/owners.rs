@@ -1,0 +1,220 @@
+//! The status of a ManagedNamespace, an OptionalService or a ClusterSecretRefresh.
+
+use std::collections::BTreeSet;
+
+use chandler_api::{Mode, Name, Reason, RefreshStatus, ServiceStatus, Summary};
+
+use super::{Assessment, Pace, Status, Stored, View, Word, assessment::Lack};
+use crate::{
+    ledger::Waiting,
+    object::{Owner, Problem},
+    plan::{Assignment, Hold, OwnerPlan, Target},
+    reconcile::{TokenSummary, Work},
+};
+
+impl Status {
+    /// A status with nothing but the fields that every kind has.
+    pub fn bare(owner: &Owner, summary: Summary) -> Self {
+        match owner {
+            Owner::Platform(_) => Self::Platform(chandler_api::PlatformStatus { summary, ..Default::default() }),
+            Owner::Class(_) => Self::Class(chandler_api::ClassStatus { summary, ..Default::default() }),
+            Owner::Namespace(_) => Self::Namespace(summary),
+            Owner::Service(_) => Self::Service(ServiceStatus { summary, ..Default::default() }),
+            Owner::Refresh(_) => Self::Refresh(RefreshStatus { summary, ..Default::default() }),
+        }
+    }
+}
+
+impl View<'_> {
+    pub fn owner(&self, owner: &Owner, stored: Stored) -> Option<(Status, Pace)> {
+        let plan = self.plan.owners.get(owner)?;
+        if let Owner::Class(name) = owner {
+            return Some(self.class(name, plan, stored));
+        }
+        let assignment = self.assignment(plan);
+        let (summary, mut pace) = self.assess(owner, plan, assignment.as_ref()).finish(stored);
+        let mut status = Status::bare(owner, summary);
+        match &mut status {
+            Status::Service(status) => {
+                let Assignment { holder, successor, .. } = assignment.unwrap_or_default();
+                (status.holder, status.successor) = (holder.filter(|holder| plan.placed.contains(holder)), successor);
+                status.sources = plan.sources.iter().flat_map(|it| it.resolved.iter().cloned()).collect();
+                status.rollout = self.rollout(owner, stored, &mut pace);
+            }
+            Status::Refresh(status) => {
+                let works = self.reports.members.values().filter_map(|report| report.work.as_ref());
+                let tokens = works
+                    .filter_map(|work| work.of(owner, None)?.tokens.as_deref().copied())
+                    .reduce(TokenSummary::plus);
+                status.tokens = tokens.map_or(0, |tokens| tokens.count);
+                status.earliest_expiry = tokens.map(|tokens| tokens.earliest_expiry);
+                let in_seconds = |time: jiff::Timestamp| jiff::Timestamp::from_second(time.as_second()).ok();
+                status.next_renewal = tokens.and_then(|tokens| in_seconds(tokens.next_renewal?));
+                // A cluster that has been down since this process started still has tokens, and they go on ageing.
+                let is_uncounted = |cluster: &Name| {
+                    let report = self.reports.of(cluster);
+                    report.is_down() && report.work.is_none() && self.ledger.members.contains_key(cluster)
+                };
+                if let Some(Status::Refresh(before)) = stored.status.filter(|_| plan.placed.iter().any(is_uncounted)) {
+                    status.tokens = status.tokens.max(before.tokens);
+                    status.earliest_expiry = status.earliest_expiry.into_iter().chain(before.earliest_expiry).min();
+                }
+            }
+            _ => {}
+        }
+        Some((status, pace))
+    }
+
+    pub(super) fn assignment(&self, plan: &OwnerPlan) -> Option<Assignment> {
+        match plan.mode {
+            _ if !plan.enabled => None,
+            Mode::All => None,
+            Mode::Primary => Some(self.plan.fleet().primary.clone()),
+            Mode::Single => Some(plan.single.clone().unwrap_or_default()),
+        }
+    }
+
+    pub(super) fn assess(&self, owner: &Owner, plan: &OwnerPlan, assignment: Option<&Assignment>) -> Assessment {
+        let fleet = self.plan.fleet();
+        let hold = self.plan.terms.holds.get(owner);
+        let mut it = if matches!(owner, Owner::Refresh(_)) { Assessment::default() } else { Assessment::syncing() };
+
+        // What concerns no cluster in particular holds all of them back.
+        let here = self.reports.provisioner.work_at(plan.changed_at);
+        it.unheard = here.is_none();
+        let shared_ready = here.is_some_and(|work| it.add_provisioner(work, owner, None));
+        let is_stalled = hold == Some(&Hold::Doubt) || plan.problems.iter().any(stalls_all);
+        let common = shared_ready && !is_stalled && fleet.server.is_ok();
+        let (fails_everywhere, is_unsynced_everywhere) =
+            (is_stalled || fleet.server.is_err() || it.faults > 0, it.sync_failures > 0);
+
+        let mut problems = plan.problems.clone();
+        problems.extend(fleet.server.clone().err());
+        problems.extend(self.moves(plan, assignment));
+        problems.extend(self.shut_out(owner, plan));
+        let rollout = self.findings.rollouts.get(owner);
+        problems.extend(rollout.iter().flat_map(|it| it.problems.iter().cloned()));
+        // A selector that adds nothing to the named clusters is worth a warning; one that leaves no cluster is a fault.
+        let idle_selector =
+            problems.iter().find(|it| it.reason == Reason::NoClustersMatch && !plan.placed.is_empty()).cloned();
+        let unhindered =
+            problems.iter().all(|problem| is_tolerable(problem) || Some(problem) == idle_selector.as_ref());
+        let faults = problems.iter().filter(|problem| problem.reason.is_fault());
+        let blamed: BTreeSet<_> = faults.filter_map(|problem| problem.cluster.clone()).collect();
+        problems.into_iter().for_each(|problem| it.report(problem));
+
+        let (mut holder_ready, mut withdrawn) = (false, true);
+        for (cluster, member) in &fleet.members {
+            let (faults, sync_failures) = (it.faults, it.sync_failures);
+            let ready_here = here.is_none_or(|work| it.add_provisioner(work, owner, Some(cluster)));
+            let ready_there = self.assess_cluster(&mut it, owner, plan, cluster);
+            if plan.placed.contains(cluster) {
+                let is_unsure = matches!(hold, Some(Hold::Unsure(clusters)) if clusters.contains(cluster));
+                let has_problem =
+                    plan.problems.iter().any(|it| it.cluster.as_ref() == Some(cluster) && !it.reason.is_remark());
+                let is_behind = rollout.is_some_and(|it| it.behind.contains(cluster));
+                let ready = common && ready_here && ready_there && !is_unsure && !has_problem && !is_behind;
+                it.total += 1;
+                it.ready += u32::from(ready);
+                let lack = match ready {
+                    true => (is_unsynced_everywhere || it.sync_failures > sync_failures).then_some(Lack::Unsynced),
+                    false if fails_everywhere || it.faults > faults || blamed.contains(cluster) => Some(Lack::Failing),
+                    false => Some(Lack::Pending),
+                };
+                it.lacking.extend(lack.map(|lack| (cluster.clone(), (lack, member.index))));
+                holder_ready |= ready && assignment.and_then(Assignment::active) == Some(cluster);
+            } else {
+                withdrawn &= ready_here && ready_there;
+            }
+        }
+
+        let least = plan.min_ready.filter(|_| plan.enabled);
+        if let Some(least) = least.filter(|least| *least > it.total) {
+            let message =
+                format!("spec.minReadyClusters: {least} is more than the {} placed clusters: lower it", it.total);
+            it.report(Problem::new(Reason::InvalidSpec, message));
+        }
+        let enough = match assignment {
+            Some(_) => holder_ready && it.ready >= least.unwrap_or(1),
+            None => it.ready >= least.unwrap_or(it.total),
+        };
+        it.is_ready = common && unhindered && withdrawn && enough;
+        it.remark = match hold {
+            _ if fleet.suspended => Some(Problem::new(Reason::Suspended, "the Platform is suspended")),
+            Some(Hold::Suspended) => Some(Problem::new(Reason::Suspended, "this is suspended")),
+            _ => (!plan.enabled).then(|| Problem::new(Reason::Disabled, "this is not enabled")).or(idle_selector),
+        };
+        it
+    }
+
+    /// Adds what one cluster says, and returns whether nothing is left to do on it. One that is not placed
+    /// is waited for only while it answers.
+    fn assess_cluster(&self, it: &mut Assessment, owner: &Owner, plan: &OwnerPlan, cluster: &Name) -> bool {
+        let word = self.word(cluster, plan.changed_at);
+        // After a restart, content has to be read again before anything is known.
+        let is_awaited = plan.sources.as_ref().is_some_and(|it| it.awaited.contains(cluster));
+        it.unheard |=
+            matches!(word, Word::Behind | Word::Connecting) || (is_awaited && matches!(word, Word::Reported(_)));
+        match word {
+            Word::Reported(work) => work.of(owner, None).is_none_or(|progress| it.add(progress, cluster)),
+            word if !plan.placed.contains(cluster) => !matches!(word, Word::Behind),
+            word => {
+                if let Word::Unserved(problem) = word {
+                    it.report(problem);
+                }
+                it.add_silence();
+                false
+            }
+        }
+    }
+
+    /// Why a service is between clusters.
+    fn moves(&self, plan: &OwnerPlan, assignment: Option<&Assignment>) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        if plan.follows_primary {
+            let is_handover = |problem: &&Problem| matches!(problem.reason, Reason::HandoverHeld | Reason::HandingOver);
+            problems.extend(self.findings.problems.iter().filter(is_handover).cloned());
+        }
+        let is_rename = |step: &&Waiting| matches!(step, Waiting::Rename { to, .. } if plan.renames.contains(to));
+        let renames =
+            self.findings.waiting.iter().take_while(|step| !matches!(step, Waiting::Delete(_))).filter(is_rename);
+        problems.extend(renames.map(|step| self.held(step)));
+        let placed = |holder: &Name| plan.placed.contains(holder);
+        problems.extend(match (plan.mode, assignment) {
+            (Mode::Single, Some(Assignment { holder: Some(from), successor: Some(to), .. })) => {
+                Some(Problem::new(Reason::HandingOver, format!("moving from {from} to {to}")))
+            }
+            (_, Some(assignment))
+                if assignment.holder.as_ref().is_some_and(placed) || assignment.leaving_since.is_some() =>
+            {
+                None
+            }
+            (Mode::Primary, Some(_)) => {
+                let message = "no placed cluster is the primary: set the Platform's primaryCluster to one of them";
+                Some(Problem::new(Reason::NoHolder, message))
+            }
+            (_, Some(_)) => {
+                Some(Problem::new(Reason::NoHolder, "no placed cluster can hold it yet: check that one is reachable"))
+            }
+            (_, None) => None,
+        });
+        problems
+    }
+}
+
+impl Assessment {
+    /// Adds the provisioner's objects for one cluster, or for none in particular. Returns whether they are ready.
+    fn add_provisioner(&mut self, work: &Work, owner: &Owner, made_for: Option<&Name>) -> bool {
+        work.of(owner, made_for).is_none_or(|progress| self.add(progress, &Target::Provisioner.name()))
+    }
+}
+
+/// Whether an owner can be ready in spite of this, given enough ready clusters.
+fn is_tolerable(problem: &Problem) -> bool {
+    problem.reason.is_remark() || problem.cluster.is_some()
+}
+
+/// What fails for one cluster holds back that cluster alone.
+fn stalls_all(problem: &Problem) -> bool {
+    problem.reason.stalls() && problem.cluster.is_none()
+}

@@ -1,0 +1,153 @@
+//! What is learnt from a chart's files before Helm gets them.
+
+use std::{collections::HashSet, sync::LazyLock};
+
+use chandler_client::BoundedJson;
+use chandler_core::{object::Digest, plan::Capabilities};
+use regex::bytes::{Regex, RegexSet};
+use serde_json::Value;
+
+use crate::{
+    Package, Setback,
+    archive::{self, UnpackingBudget},
+};
+
+const MAX_NESTING: usize = 5;
+const MAX_DOMAINS: usize = 100_000;
+
+pub struct Chart {
+    /// Of its archive.
+    pub digest: String,
+    pub uses: Uses,
+    pub has_crds: bool,
+    /// Helm would fetch a URL, or read a file of this machine, to check the values.
+    pub has_external_schema: bool,
+    /// The words in it that could be API groups.
+    domains: HashSet<Digest>,
+}
+
+/// What a chart may make use of, going by the words in it. What it does not name cannot change its result.
+#[derive(Clone, Copy, Default)]
+pub struct Uses(u16);
+
+#[derive(Clone, Copy)]
+pub enum Feature {
+    Random,
+    Time,
+    Encryption,
+    Lookup,
+    /// Whether it is an install or an upgrade.
+    Operation,
+    Version,
+    Apis,
+    /// It does more with the cluster's APIs than ask for one.
+    AllApis,
+}
+
+/// In the order of [`Feature`].
+const WORDS: [&str; 8] = [
+    r"\b(rand(AlphaNum|Alpha|Numeric|Ascii|Bytes|Int)|uuidv4|gen(CA|SelfSignedCert|SignedCert)(WithKey)?|genPrivateKey|htpasswd|bcrypt|encryptAES|shuffle)\b",
+    r"\{\{[^}]*\bnow\b",
+    r"\bencryptAES\b",
+    r"\{\{[^}]*\blookup\b",
+    r"Is(Install|Upgrade)|to(Yaml|Json)\s+\$?\.Release\b[^.]",
+    r"(?i:kubeversion)|\.Capabilities[^.]",
+    r"APIVersions|\.Capabilities[^.]",
+    r"\.APIVersions(?:[^.]|\.[^H])",
+];
+
+impl Uses {
+    fn with(self, text: &[u8]) -> Self {
+        static SET: LazyLock<RegexSet> =
+            LazyLock::new(|| RegexSet::new(WORDS.map(|it| format!("(?-u){it}"))).expect("the patterns are valid"));
+        Self(SET.matches(text).iter().fold(self.0, |all, at| all | 1 << at))
+    }
+
+    pub fn has(self, feature: Feature) -> bool {
+        self.0 & 1 << feature as u16 != 0
+    }
+
+    /// Whether two renders of one input may differ by more than their order.
+    pub fn may_vary(self) -> bool {
+        self.has(Feature::Random) || self.has(Feature::Time)
+    }
+}
+
+/// The last two labels of each dotted word.
+fn domains(text: &[u8]) -> impl Iterator<Item = Digest> {
+    static DOMAIN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)[a-z0-9-]+(?:\.[a-z0-9-]+)+").expect("the pattern is valid"));
+    DOMAIN.find_iter(text).map(|found| Digest::of(found.as_bytes().rsplit(|byte| *byte == b'.').take(2)))
+}
+
+/// Whether a file of a chart, or of what Helm writes for it, lies in the `crds/` of the chart or of a subchart.
+pub fn is_in_crds(path: &str) -> bool {
+    let mut folders = path.split('/').skip(1).step_by(2);
+    folders.find(|folder| *folder != "charts") == Some("crds")
+}
+
+impl Chart {
+    pub fn read(package: &Package) -> Result<Self, Setback> {
+        let (uses, has_crds, has_external_schema, domains) = Default::default();
+        let mut chart = Self { digest: package.digest.clone(), uses, has_crds, has_external_schema, domains };
+        chart.scan(&package.bytes, &mut UnpackingBudget::default(), MAX_NESTING)?;
+        Ok(chart)
+    }
+
+    fn scan(&mut self, bytes: &[u8], budget: &mut UnpackingBudget, nesting: usize) -> Result<(), Setback> {
+        let nesting =
+            nesting.checked_sub(1).ok_or_else(|| Setback::invalid("its subcharts nest too deep: check the chart"))?;
+        let is_wanted = |path: &str| {
+            self.has_crds |= is_in_crds(path);
+            !path.ends_with(".md") && !is_in_crds(path)
+        };
+        for (path, content) in archive::files(bytes, budget, is_wanted)? {
+            if path.ends_with(".tgz") && path.contains("/charts/") {
+                self.scan(&content, budget, nesting)?;
+            } else if path.ends_with("values.schema.json") {
+                let schema = serde_json::from_slice(
+                    content.trim_ascii().strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content),
+                );
+                self.has_external_schema |= schema.map_or(true, |BoundedJson(schema)| refers_outside(&schema));
+            } else {
+                self.domains.extend(domains(&content).take(MAX_DOMAINS.saturating_sub(self.domains.len())));
+                self.uses = self.uses.with(&content);
+            }
+        }
+        Ok(())
+    }
+
+    /// A value may be a template too.
+    pub fn uses_with(&self, values: &str) -> Uses {
+        self.uses.with(values.as_bytes())
+    }
+
+    /// Without what neither the chart nor its values mention, so that clusters which differ only in that share one render.
+    pub fn relevant(&self, capabilities: &Capabilities, values: &str) -> Capabilities {
+        let (uses, in_values) = (self.uses_with(values), domains(values.as_bytes()).collect::<HashSet<_>>());
+        let reads_all = uses.has(Feature::AllApis) || self.domains.len() >= MAX_DOMAINS;
+        let is_relevant = |api: &str| {
+            let domain = domains(api.split('/').next().unwrap_or_default().as_bytes()).next();
+            reads_all || domain.is_none_or(|it| self.domains.contains(&it) || in_values.contains(&it))
+        };
+        let apis =
+            capabilities.apis.iter().filter(|api| uses.has(Feature::Apis) && is_relevant(api)).cloned().collect();
+        let version = if uses.has(Feature::Version) { capabilities.version.clone() } else { Default::default() };
+        Capabilities { version, apis }
+    }
+}
+
+fn refers_outside(schema: &Value) -> bool {
+    let is_outside = |(key, value): (&String, &Value)| match (key.as_str(), value.as_str()) {
+        ("$ref" | "$dynamicRef" | "$recursiveRef", Some(target)) => !target.starts_with('#'),
+        ("$schema", Some(draft)) => {
+            !["http", "https"].iter().any(|it| draft.starts_with(&format!("{it}://json-schema.org/")))
+        }
+        _ => refers_outside(value),
+    };
+    match schema {
+        Value::Object(fields) => fields.iter().any(is_outside),
+        Value::Array(items) => items.iter().any(refers_outside),
+        _ => false,
+    }
+}

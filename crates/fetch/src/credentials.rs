@@ -1,0 +1,123 @@
+//! What a source's Secret gives.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use chandler_core::{json::ObjectExt, object::secret_data};
+use http::HeaderValue;
+use rustls::pki_types::{CertificateDer, pem::PemObject};
+use serde_json::Value;
+
+use crate::Setback;
+
+/// The first serves the API.
+pub(super) const DOCKER_HUB: [&str; 3] = ["registry-1.docker.io", "index.docker.io", "docker.io"];
+
+/// It is not `Debug`, so it cannot reach a log.
+#[derive(Default)]
+pub struct SourceCredentials {
+    authorization: Option<HeaderValue>,
+    /// The `auths` of a `.dockerconfigjson`.
+    registries: Value,
+    pub(super) roots: Vec<Vec<u8>>,
+}
+
+impl SourceCredentials {
+    pub fn read(secret: &Value) -> Result<Self, Setback> {
+        let fault = |cause: &str| Setback::unfetched(format!("secretRef: Secret {} {cause}", secret.name()));
+        // `echo` and editors end a value with a line break.
+        let text = |key| {
+            Some(String::from_utf8_lossy(&secret_data(secret, key)).trim_end_matches(['\r', '\n']).to_owned())
+                .filter(|it| !it.is_empty())
+        };
+        let authorization = match (text("username"), text("password"), text("bearerToken")) {
+            (Some(user), Some(password), _) => Some(basic(&user, &password)),
+            (None, None, token) => token.map(|token| format!("Bearer {token}")),
+            _ => return Err(fault("has only one of username and password: add the other")),
+        };
+        let authorization = authorization
+            .map(|it| header(&it).ok_or_else(|| fault("has a bearerToken that is not one line of text: correct it")));
+        let config = text(".dockerconfigjson").map(|it| serde_json::from_str::<Value>(&it)).transpose();
+        let config =
+            config.map_err(|_| fault("has a .dockerconfigjson that is not JSON: correct it"))?.unwrap_or_default();
+        let pem = secret_data(secret, "ca.crt");
+        let roots: Vec<_> = CertificateDer::pem_slice_iter(&pem).flatten().map(|it| it.to_vec()).collect();
+        if roots.is_empty() && !pem.is_empty() {
+            return Err(fault("has a ca.crt that is no PEM certificate: correct it"));
+        }
+        if authorization.is_none() && config.is_null() && roots.is_empty() {
+            return Err(fault("has none of username and password, bearerToken, .dockerconfigjson and ca.crt: add one"));
+        }
+        Ok(Self { authorization: authorization.transpose()?, registries: config["auths"].clone(), roots })
+    }
+
+    pub(super) fn anonymous(&self) -> Self {
+        Self { roots: self.roots.clone(), ..Self::default() }
+    }
+
+    /// For the host, with any port, that the source names.
+    pub(super) fn authorization(&self, host: &str) -> Option<HeaderValue> {
+        let of_registry = || {
+            let entry = self.entry(host)?;
+            let plain = entry["username"].as_str().zip(entry["password"].as_str());
+            let token = filled(entry, "registrytoken").map(|it| format!("Bearer {it}"));
+            let encoded = filled(entry, "auth").map(|it| format!("Basic {it}"));
+            header(&token.or(plain.map(|(user, password)| basic(user, password))).or(encoded)?)
+        };
+        self.authorization.clone().or_else(of_registry)
+    }
+
+    /// What `az acr login` stores. A registry's token service gives an access token for it.
+    pub(super) fn identity_token(&self, host: &str) -> Option<&str> {
+        filled(self.entry(host).filter(|_| self.authorization.is_none())?, "identitytoken")
+    }
+
+    /// Docker keeps other tokens below the address of a login, so the shortest counts.
+    fn entry(&self, host: &str) -> Option<&Value> {
+        let registry = |server: &str| {
+            let host = server.rsplit("://").next().and_then(|it| it.split('/').next()).unwrap_or_default();
+            let host = host.to_ascii_lowercase();
+            if DOCKER_HUB.contains(&&*host) { DOCKER_HUB[0].to_owned() } else { host }
+        };
+        let is_login = |entry: &Value| {
+            ["auth", "password", "identitytoken", "registrytoken"].iter().any(|key| filled(entry, key).is_some())
+        };
+        let logins = self.registries.as_object()?.iter().filter(|(_, entry)| is_login(entry));
+        let own = logins.filter(|(server, _)| registry(server) == registry(host));
+        own.min_by_key(|(server, _)| server.len()).map(|(_, entry)| entry)
+    }
+}
+
+fn filled<'a>(entry: &'a Value, key: &str) -> Option<&'a str> {
+    entry[key].as_str().filter(|it| !it.is_empty())
+}
+
+fn basic(user: &str, password: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
+}
+
+pub(super) fn header(text: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::from_str(text).ok()?;
+    value.set_sensitive(true);
+    Some(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn docker_hubs_login_counts_under_each_of_its_names_and_for_no_other_host() {
+        let auths = json!({
+            "docker.io": {},
+            "https://index.docker.io/v1/": { "auth": "bG9naW4=" },
+            "https://index.docker.io/v1/access-token": { "auth": "b3RoZXI=" },
+        });
+        let config = BASE64_STANDARD.encode(json!({ "auths": auths }).to_string());
+        let credentials = SourceCredentials::read(&json!({ "data": { ".dockerconfigjson": config } })).unwrap();
+        for host in ["docker.io", "registry-1.docker.io", "index.docker.io"] {
+            assert_eq!(credentials.authorization(host).unwrap(), "Basic bG9naW4=", "{host}");
+        }
+        assert_eq!(credentials.authorization("docker.io.example.com"), None);
+    }
+}

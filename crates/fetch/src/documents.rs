@@ -1,0 +1,132 @@
+//! From fetched bytes to a bundle.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use chandler_client::BoundedJson;
+use chandler_core::{
+    clip::one_line,
+    document::{self, DocumentError},
+    plan::{Bundle, BundleBuilder, Recipe},
+};
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use crate::{
+    Setback,
+    archive::{self, UnpackingBudget, is_archive, tidy},
+    kustomization::{self, Kustomizations},
+    yaml,
+};
+
+/// Runs work that takes time and memory beside the tasks that serve clusters, one piece at a time.
+pub async fn in_turn<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Setback> + Send + 'static,
+) -> Result<T, Setback> {
+    static TURN: Semaphore = Semaphore::const_new(1);
+    let turn = TURN.acquire().await;
+    // The YAML reader recurses, with frames that are large in a debug build.
+    let outcome = tokio::task::spawn_blocking(move || (stacker::grow(16 << 20, work), turn).0).await;
+    outcome.unwrap_or_else(|_| Err(Setback::invalid("its content could not be read: check the source")))
+}
+
+/// For a file or an artifact.
+pub fn bundle(digest: &str, bytes: &[u8], recipe: &Recipe) -> Result<Arc<Bundle>, Setback> {
+    let build = |files: &mut dyn Iterator<Item = (&str, &[u8])>| {
+        let mut builder = BundleBuilder::new(digest, &recipe.namespace, false);
+        for (path, bytes) in files {
+            read(&one_line(path, 200), bytes, &mut builder)?;
+        }
+        Ok::<_, Setback>(builder.finish()?)
+    };
+    let of_files = |files: &[ArchivedFile]| build(&mut files.iter().map(|(path, bytes)| (&**path, &**bytes)));
+    if !is_archive(bytes) {
+        return match recipe.path.as_str() {
+            "" => build(&mut [("the file", bytes)].into_iter()),
+            _ => Err(Setback::invalid("it is no .tar.gz, so it has no folders: remove path")),
+        };
+    }
+    let path = tidy(&recipe.path);
+    let root = kustomization::folder_of(&path).unwrap_or(&path);
+    let all = manifests(bytes, root)?;
+    if !all.iter().any(|(path, _)| kustomization::folder_of(path).is_some()) {
+        return of_files(&all);
+    }
+    let listed = of_files(&listed_files(bytes, root, &all)?)?;
+    // The files that are not listed need not be valid.
+    Ok(of_files(&all).map_or_else(|_| listed.clone(), |whole| listed.with_unlisted(&whole).into()))
+}
+
+type ArchivedFile = (String, Vec<u8>);
+
+/// A kustomization may list what lies outside `root`.
+fn listed_files(bytes: &[u8], root: &str, below: &[ArchivedFile]) -> Result<Vec<ArchivedFile>, Setback> {
+    let found = archive::files(bytes, &mut UnpackingBudget::default(), |it| kustomization::folder_of(it).is_some())?;
+    let below: Vec<_> = below.iter().map(|(path, _)| path.as_str()).collect();
+    let mut wanted: BTreeSet<_> = Kustomizations::new(found).select(root, &below)?.into_iter().collect();
+    let files = archive::files(bytes, &mut UnpackingBudget::default(), |path| wanted.contains(path))?;
+    files.iter().for_each(|(path, _)| _ = wanted.remove(path));
+    match wanted.first() {
+        None => Ok(files),
+        Some(path) => Err(Setback::invalid(format!(
+            "a kustomization lists {}, which is neither a file nor a folder with a kustomization: check the source",
+            one_line(path, 200)
+        ))),
+    }
+}
+
+/// The file at `path`, or the YAML and JSON below it, and the kustomizations.
+fn manifests(bytes: &[u8], path: &str) -> Result<Vec<ArchivedFile>, Setback> {
+    let (prefix, mut folders) = (if path.is_empty() { String::new() } else { format!("{path}/") }, BTreeSet::new());
+    let is_manifest = |path: &str| {
+        let (is_kustomization, path) = (kustomization::folder_of(path).is_some(), path.to_lowercase());
+        let has_extension = [".yaml", ".yml", ".json"].iter().any(|it| path.ends_with(it));
+        (has_extension || is_kustomization) && !path.split('/').any(|part| part.starts_with('.'))
+    };
+    let files = archive::files(bytes, &mut UnpackingBudget::default(), |file| {
+        let folder = file.rsplit_once('/').filter(|_| is_manifest(file) && folders.len() < 5);
+        folders.extend(folder.map(|(folder, _)| one_line(folder, 100)));
+        file == path || file.strip_prefix(&prefix).is_some_and(is_manifest)
+    })?;
+    if files.is_empty() {
+        let some = folders.into_iter().collect::<Vec<_>>().join(", ");
+        let remedy = if some.is_empty() {
+            "check the source".to_owned()
+        } else {
+            format!("set path to a folder such as {some}")
+        };
+        return Err(Setback::invalid(format!(
+            "its archive has no YAML or JSON at {:?}: {remedy}",
+            one_line(path, 200)
+        )));
+    }
+    Ok(files)
+}
+
+pub fn read(file: &str, bytes: &[u8], builder: &mut BundleBuilder) -> Result<(), Setback> {
+    each(file, bytes, |document| Ok(builder.add(file, document)?))
+}
+
+/// Errors quote none of the text, which may hold a Secret.
+pub fn each(file: &str, bytes: &[u8], mut take: impl FnMut(Value) -> Result<(), Setback>) -> Result<(), Setback> {
+    let text = document::text(bytes)
+        .map_err(|_| Setback::invalid(format!("{file} is neither text nor a .tar.gz: check the source")))?;
+    let text = document::without_marks(&text);
+    let json = || serde_json::Deserializer::from_str(&text);
+    if text.trim_start().starts_with(['{', '[']) && json().into_iter::<serde::de::IgnoredAny>().all(|it| it.is_ok()) {
+        return json().into_iter().try_for_each(|it| {
+            let BoundedJson(value) = it.map_err(|_| too_complex(file))?;
+            take(value)
+        });
+    }
+    yaml::documents(&text).try_for_each(|document| match document {
+        Ok(document) => take(document),
+        Err(DocumentError::TooComplex) => Err(too_complex(file)),
+        Err(cause) => Err(Setback::invalid(format!("{file} {cause}: check the source"))),
+    })
+}
+
+fn too_complex(file: &str) -> Setback {
+    Setback::invalid(format!(
+        "{file} has a document that nests too deep, has too many parts, or expands too many aliases: check the source"
+    ))
+}

@@ -1,0 +1,127 @@
+//! Runs `helm template`, with no environment, no configuration and no credential, under limits.
+
+mod discovery;
+mod lanes;
+mod process;
+mod scratch;
+mod view;
+
+use std::sync::Arc;
+
+use chandler_api::Name;
+use chandler_core::{
+    clip::one_line,
+    object::RenderMode,
+    plan::{Bundle, BundleBuilder, Capabilities, Recipe, Release},
+    redact::Redactor,
+};
+use tokio::process::Command;
+
+use crate::{
+    Package, Setback,
+    chart::{Chart, Feature, is_in_crds},
+    documents::{self, in_turn},
+};
+use process::Exit;
+use scratch::Scratch;
+
+pub use lanes::Appetite;
+pub use view::MemberView;
+
+/// One run of Helm.
+#[derive(Clone, Copy)]
+pub struct Template<'a> {
+    pub chart: &'a Chart,
+    pub package: &'a Package,
+    pub appetite: &'a Appetite,
+    pub recipe: &'a Recipe,
+    pub release: &'a Release,
+    pub mode: RenderMode,
+    pub capabilities: &'a Capabilities,
+    /// Without one, Helm asks nobody.
+    pub view: Option<&'a Arc<MemberView>>,
+}
+
+impl Template<'_> {
+    pub async fn run(self) -> Result<Arc<Bundle>, Setback> {
+        let server = match self.view {
+            Some(view) => Some(view.serve(self.capabilities).await.map_err(|error| {
+                Setback::unfetched(format!("a chart's lookups need a port on 127.0.0.1 ({error}): it is retried"))
+            })?),
+            None => None,
+        };
+        let attempt = async |memory_mib| {
+            let scratch = Scratch::new(&self.package.bytes)?;
+            let command = self.command(&scratch, server.as_ref().map(|(url, _)| &**url));
+            Ok((process::run(command, &self.release.values, memory_mib).await?, scratch))
+        };
+        let (exit, scratch) = lanes::run(self.appetite, attempt).await?;
+        tracing::info!(source = %self.recipe.source, "ran helm");
+        if let Some(problem) = self.view.and_then(|view| view.trouble()) {
+            return Err(Setback::from(problem).particular());
+        }
+        let outcome = match exit {
+            Exit::Success => self.read(scratch).await,
+            Exit::Refusal(complaint) => Err(Setback::invalid(format!("helm: {}", self.summary(&complaint)))),
+            Exit::OutOfMemory | Exit::OverLimit => Err(process::over_limit()),
+        };
+        outcome.map_err(Setback::particular)
+    }
+
+    /// With `--output-dir`, Helm neither needs the server to know each kind nor asks it for each object.
+    fn command(&self, scratch: &Scratch, server: Option<&str>) -> Command {
+        let mut command = Command::new("helm");
+        command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        // Helm does without configuration that is not there, and without a cache that it cannot write.
+        command.envs(["HOME", "TMPDIR", "KUBECACHEDIR"].map(|name| (name, "/proc/nowhere"))).current_dir("/");
+        command.args(["template", "--include-crds", "--values=-", &format!("--namespace={}", self.recipe.namespace)]);
+        command.arg("--output-dir").arg(scratch.output());
+        // With a server, only Helm 3 heeds these.
+        let Capabilities { version, apis } = self.capabilities;
+        command.args((!version.is_empty()).then(|| format!("--kube-version={version}")));
+        let apis: Vec<_> = apis.iter().map(Name::as_str).collect();
+        command.args(apis.chunks(200).map(|apis| format!("--api-versions={}", apis.join(","))));
+        if let Some(server) = server {
+            command.env("HELM_KUBEAPISERVER", server);
+            command.args(["--dry-run=server", "--disable-openapi-validation", "--qps=1000", "--burst-limit=1000"]);
+        }
+        command.args((self.mode == RenderMode::Upgrade).then_some("--is-upgrade"));
+        command.args(self.chart.has_external_schema.then_some("--skip-schema-validation"));
+        command.args(["--", &self.release.name]).arg(scratch.chart());
+        command
+    }
+
+    async fn read(&self, scratch: Scratch) -> Result<Arc<Bundle>, Setback> {
+        let mut builder = BundleBuilder::new(&self.chart.digest, &self.recipe.namespace, true);
+        if self.chart.has_external_schema {
+            builder.note("its values are not checked, since the chart's schema refers to a URL or a file".to_owned());
+        }
+        let uses = self.chart.uses_with(&self.release.values);
+        let unknown = [(Feature::Lookup, "lookup finds nothing"), (Feature::Operation, "it is rendered as an install")];
+        for (_, assumed) in unknown.into_iter().filter(|(feature, _)| self.view.is_none() && uses.has(*feature)) {
+            builder.note(format!(
+                "its result depends on the member, which was not asked, so {assumed}: `chandler diff` asks it"
+            ));
+        }
+        let (label, files) = (self.recipe.location.label(), scratch.take_output()?.ok_or_else(process::over_limit)?);
+        in_turn(move || {
+            for (path, bytes) in files {
+                builder.crds_of = is_in_crds(&path).then(|| label.clone());
+                documents::read("the chart", &bytes, &mut builder)?;
+            }
+            Ok(builder.finish()?)
+        })
+        .await
+    }
+
+    /// From the error on, without the warnings before it. With no render it is not known which values are meant for a
+    /// Secret, so none is quoted, and nor is a Secret that was looked up.
+    fn summary(&self, complaint: &[u8]) -> String {
+        let text = String::from_utf8_lossy(complaint);
+        let error = text.split_once("Error: ").map_or(&*text, |(_, error)| error);
+        let mut redactor = Redactor::default();
+        redactor.learn_all(&serde_json::from_str(&self.release.values).unwrap_or_default());
+        self.view.iter().flat_map(|view| view.secrets()).for_each(|secret| redactor.learn(&secret));
+        one_line(&redactor.message(error.split("Use --debug").next().unwrap_or_default()), 700)
+    }
+}

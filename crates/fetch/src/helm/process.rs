@@ -1,0 +1,109 @@
+//! One Helm process, from its start to its end.
+
+use std::{io, process::Stdio, time::Duration};
+
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    process::{Child, Command},
+    time::timeout,
+};
+
+use crate::Setback;
+
+pub const MOST_MEMORY_MIB: u64 = 384;
+pub const MAX_OUTPUT_BYTES: u64 = 32 << 20;
+pub const LONGEST: Duration = Duration::from_secs(60);
+const CPU_SECONDS: u64 = 15;
+const MAX_COMPLAINT_BYTES: u64 = 1 << 20;
+
+pub enum Exit {
+    Success,
+    /// With what it said.
+    Refusal(Vec<u8>),
+    OutOfMemory,
+    OverLimit,
+}
+
+pub fn over_limit() -> Setback {
+    let limits =
+        format!("{CPU_SECONDS} s of CPU, {MOST_MEMORY_MIB} MiB of memory or {} MiB of output", MAX_OUTPUT_BYTES >> 20);
+    Setback::invalid(format!("the chart takes more than {limits}: check its values for what makes a template loop"))
+}
+
+pub async fn run(mut command: Command, values: &str, memory_mib: u64) -> Result<Exit, Setback> {
+    // Most runs end before they have needed a collection.
+    command.env("GOGC", "off").env("GOMEMLIMIT", format!("{}MiB", memory_mib * 2 / 5)).env("GOMAXPROCS", "1");
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).kill_on_drop(true);
+    let child = spawn(&mut command).map_err(|error| {
+        Setback::unfetched(format!("cannot run helm ({error}): install Helm 3.16 or later on the PATH"))
+    })?;
+    match timeout(LONGEST, finish(child, values, memory_mib)).await {
+        Ok(outcome) => outcome.map_err(|error| Setback::unfetched(format!("cannot run helm ({error}): it is retried"))),
+        Err(_) => Ok(Exit::OverLimit),
+    }
+}
+
+/// Helm reads its values before it renders anything, so the limits are in force by then.
+async fn finish(mut child: Child, values: &str, memory_mib: u64) -> io::Result<Exit> {
+    limit(&child, memory_mib)?;
+    let (stdin, stderr, mut complaint) = (child.stdin.take(), child.stderr.take(), Vec::new());
+    let feed = async {
+        if let Some(mut stdin) = stdin {
+            // If it ends without reading them, its own words say why.
+            let _ = stdin.write_all(values.as_bytes()).await;
+        }
+        Ok(0)
+    };
+    let listen = async {
+        let Some(stderr) = stderr else { return Ok(0) };
+        stderr.take(MAX_COMPLAINT_BYTES).read_to_end(&mut complaint).await
+    };
+    tokio::try_join!(feed, listen)?;
+    Ok(match child.wait().await?.code() {
+        Some(0) => Exit::Success,
+        Some(1) => Exit::Refusal(complaint),
+        // Go's runtime has given up.
+        Some(_) => Exit::OutOfMemory,
+        None => Exit::OverLimit,
+    })
+}
+
+/// What Helm writes is for no other user to read.
+#[cfg(target_os = "linux")]
+fn spawn(command: &mut Command) -> io::Result<Child> {
+    use rustix::{fs::Mode, process::umask};
+    static SPAWNING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+    let (_alone, before) = (SPAWNING.lock(), umask(Mode::RWXG | Mode::RWXO));
+    let child = command.spawn();
+    umask(before);
+    child
+}
+
+#[cfg(not(target_os = "linux"))]
+fn spawn(command: &mut Command) -> io::Result<Child> {
+    command.spawn()
+}
+
+#[cfg(target_os = "linux")]
+fn limit(child: &Child, memory_mib: u64) -> io::Result<()> {
+    use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit, setpriority_process};
+    let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) else { return Ok(()) };
+    for (resource, most) in [
+        (Resource::Cpu, CPU_SECONDS),
+        (Resource::Data, memory_mib << 20),
+        (Resource::Fsize, MAX_OUTPUT_BYTES),
+        (Resource::Core, 0),
+    ] {
+        let most = Some(getrlimit(resource).maximum.map_or(most, |own| own.min(most)));
+        prlimit(Some(pid), resource, Rlimit { current: most, maximum: most })?;
+    }
+    // This fails only if it is nicer already.
+    let _ = setpriority_process(Some(pid), 10);
+    Ok(())
+}
+
+/// The operator runs on Linux. Elsewhere a command's Helm is limited only in time and output.
+#[cfg(not(target_os = "linux"))]
+fn limit(_: &Child, _: u64) -> io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,230 @@
+//! One download, with its redirects.
+
+use std::time::Duration;
+
+use chandler_client::{classify, connection};
+use chandler_core::{
+    clip::one_line,
+    object::{Cause, Failure, failure::status_line},
+};
+use http::{HeaderValue, Request, Response, StatusCode, Uri, header};
+use http_body_util::BodyExt;
+use hyper::body::Body;
+use iri_string::types::{UriAbsoluteStr, UriReferenceStr};
+use tokio::time::{Instant, timeout_at};
+
+use crate::{
+    Setback,
+    room::{DownloadRoom, SMALL_BYTES},
+};
+
+/// As in Helm. A repository that builds its index on demand may be silent for most of that.
+const LONGEST: Duration = Duration::from_secs(120);
+const MAX_REDIRECTS: usize = 10;
+const LONGEST_RETRY_AFTER: u64 = 600;
+
+#[derive(Clone)]
+pub struct Get<'a> {
+    pub url: Uri,
+    pub accept: &'a str,
+    /// It is sent to this URL's origin, and to no other.
+    pub authorization: Option<HeaderValue>,
+    /// It makes the request a POST. It is a credential too.
+    pub form: Option<String>,
+    /// Beside the system's.
+    pub roots: &'a [Vec<u8>],
+    pub max_bytes: usize,
+    pub patience: Duration,
+}
+
+/// The last answer. Only a success has its body.
+pub struct Reply {
+    response: Response<Option<(Vec<u8>, DownloadRoom)>>,
+    url: Uri,
+    is_from_origin: bool,
+}
+
+pub fn url(text: &str) -> Result<Uri, Setback> {
+    let url = text.parse().ok().filter(|it: &Uri| matches!(it.scheme_str(), Some("http" | "https")));
+    let url = url.filter(|it| it.authority().is_some_and(|it| !it.as_str().contains('@')));
+    url.ok_or_else(|| {
+        Setback::invalid("its address, or one that the server gave, is no http(s) URL without a password: correct it")
+    })
+}
+
+/// Where a reference leads from `base`.
+pub fn resolve(base: &Uri, reference: &str) -> Result<Uri, Setback> {
+    let (base, reference) = (base.to_string(), reference.replace(' ', "%20"));
+    let parts = UriReferenceStr::new(&reference).ok().zip(UriAbsoluteStr::new(&base).ok());
+    url(&parts.map_or_else(|| reference.clone(), |(reference, base)| reference.resolve_against(base).to_string()))
+}
+
+pub fn has_same_origin(one: &Uri, other: &Uri) -> bool {
+    let port = |url: &Uri| url.port_u16().unwrap_or(if is_secure(url) { 443 } else { 80 });
+    let host = |url: &Uri| url.host().unwrap_or_default().to_ascii_lowercase();
+    (one.scheme(), host(one), port(one)) == (other.scheme(), host(other), port(other))
+}
+
+pub fn is_secure(url: &Uri) -> bool {
+    url.scheme_str() == Some("https")
+}
+
+/// A query may hold a token, and a server chooses what follows a redirect.
+fn shown(url: &Uri, is_from_origin: bool) -> String {
+    let authority = url.authority().map_or("", |it| it.as_str());
+    one_line(
+        &format!(
+            "{}://{authority}{}",
+            url.scheme_str().unwrap_or_default(),
+            if is_from_origin { url.path() } else { "" }
+        ),
+        300,
+    )
+}
+
+impl<'a> Get<'a> {
+    pub fn new(url: Uri, roots: &'a [Vec<u8>], max_bytes: usize) -> Self {
+        Self { url, accept: "*/*", authorization: None, form: None, roots, max_bytes, patience: LONGEST }
+    }
+
+    pub fn check_scheme(&self) -> Result<(), Setback> {
+        if (self.authorization.is_some() || self.form.is_some()) && !is_secure(&self.url) {
+            return Err(self.failed("credentials are sent only over HTTPS: use that, or remove secretRef"));
+        }
+        Ok(())
+    }
+
+    pub async fn send(&self) -> Result<Reply, Setback> {
+        self.check_scheme()?;
+        Box::pin(self.follow()).await
+    }
+
+    fn failed(&self, cause: &str) -> Setback {
+        Setback::unfetched(format!("{}: {cause}", shown(&self.url, true)))
+    }
+
+    async fn follow(&self) -> Result<Reply, Setback> {
+        let (mut url, mut is_from_origin) = (self.url.clone(), true);
+        let mut patience = self.patience;
+        for _ in 0..=MAX_REDIRECTS {
+            let response = self.exchange(&url, is_from_origin, &mut patience).await.map_err(|Failure { cause, detail }| {
+                let shown = shown(&url, is_from_origin);
+                match cause {
+                    Cause::Undecodable => Setback::invalid(format!("{shown}: {detail}: choose a smaller source")),
+                    Cause::Tls => Setback::unfetched(format!("{shown}: its certificate is not accepted: check the host's name, or give its CA as ca.crt in secretRef")),
+                    _ => Setback::unfetched(format!("{shown}: {detail}: check the address and the server")),
+                }
+            })?;
+            let location = response.headers().get(header::LOCATION).and_then(|it| it.to_str().ok());
+            let Some(location) = location.filter(|_| response.status().is_redirection()) else {
+                return Ok(Reply { response, url, is_from_origin });
+            };
+            let next = resolve(&url, location)?;
+            if is_secure(&url) && !is_secure(&next) {
+                return Err(self.failed("it redirects from HTTPS to plain HTTP: check the server"));
+            }
+            is_from_origin &= has_same_origin(&next, &self.url);
+            url = next;
+        }
+        Err(self.failed(&format!("it redirects more than {MAX_REDIRECTS} times: check the server")))
+    }
+
+    /// Waiting for room takes none of the patience.
+    async fn exchange(
+        &self,
+        url: &Uri,
+        is_from_origin: bool,
+        patience: &mut Duration,
+    ) -> Result<Response<Option<(Vec<u8>, DownloadRoom)>>, Failure> {
+        let mut request = Request::get(url).header(header::ACCEPT, self.accept);
+        request = request.header(header::USER_AGENT, concat!("chandler/", env!("CARGO_PKG_VERSION")));
+        if let Some(authorization) = self.authorization.as_ref().filter(|_| is_from_origin) {
+            request = request.header(header::AUTHORIZATION, authorization);
+        }
+        let form = self.form.clone().filter(|_| is_from_origin);
+        if form.is_some() {
+            request = request.method("POST").header(header::CONTENT_TYPE, "application/x-www-form-urlencoded");
+        }
+        let request =
+            request.body(form.unwrap_or_default().into_bytes()).map_err(kube::Error::HttpError).map_err(classify)?;
+        let mut room = DownloadRoom::take(url.authority().map_or("", |it| it.as_str())).await;
+        let answer = self.within(patience, connection::send_once(request, self.roots)).await??;
+        let (head, mut body) = answer.into_parts();
+        if !head.status.is_success() {
+            return Ok(Response::from_parts(head, None));
+        }
+        let most = body.size_hint().exact().map_or(self.max_bytes, |it| self.max_bytes.min(it as usize));
+        let mut bytes = Vec::new();
+        while let Some(frame) = self.within(patience, body.frame()).await? {
+            let frame = frame.map_err(|_| Failure::new(Cause::Unreachable, "the answer was cut off"))?;
+            let data = frame.into_data().unwrap_or_default();
+            if bytes.len() + data.len() > most {
+                let detail = format!("the answer is larger than {} MiB", self.max_bytes >> 20);
+                return Err(Failure::new(Cause::Undecodable, detail));
+            }
+            if bytes.len() + data.len() > SMALL_BYTES && !room.is_large() {
+                room.enlarge(most).await;
+                bytes.reserve_exact(most - bytes.len());
+            }
+            bytes.extend_from_slice(&data);
+        }
+        Ok(Response::from_parts(head, Some((bytes, room))))
+    }
+
+    async fn within<T>(&self, patience: &mut Duration, step: impl Future<Output = T>) -> Result<T, Failure> {
+        let deadline = Instant::now() + *patience;
+        let outcome = timeout_at(deadline, step).await;
+        *patience = deadline.saturating_duration_since(Instant::now());
+        let late = || format!("the download did not finish in {} s", self.patience.as_secs());
+        outcome.ok().filter(|_| !patience.is_zero()).ok_or_else(|| Failure::new(Cause::Unreachable, late()))
+    }
+}
+
+impl Reply {
+    /// How the origin itself wants to be given credentials.
+    pub fn challenge(&self) -> Option<&str> {
+        let is_asked = self.is_from_origin && self.response.status() == StatusCode::UNAUTHORIZED;
+        self.response.headers().get(header::WWW_AUTHENTICATE).filter(|_| is_asked)?.to_str().ok()
+    }
+
+    /// For an answer that is small, or the only one.
+    pub fn body(self) -> Result<Vec<u8>, Setback> {
+        Ok(self.body_in_room()?.0)
+    }
+
+    pub fn body_in_room(self) -> Result<(Vec<u8>, DownloadRoom), Setback> {
+        let (head, body) = self.response.into_parts();
+        if let Some(body) = body {
+            return Ok(body);
+        }
+        let remedy = match head.status.as_u16() {
+            401 | 403 if self.is_from_origin => "give credentials that it accepts in secretRef",
+            401 | 403 => "credentials are not sent to another host than the source's",
+            404 => "correct the address, the name or the version",
+            429 => "it is retried; credentials in secretRef may raise the limit",
+            _ => "it is retried; check the server",
+        };
+        let seconds = head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse::<u64>().ok());
+        let message =
+            format!("{}: {}: {remedy}", shown(&self.url, self.is_from_origin), status_line(head.status.as_u16()));
+        Err(Setback {
+            retry_after: seconds.map(|it| Duration::from_secs(it.min(LONGEST_RETRY_AFTER))),
+            ..Setback::unfetched(message)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use testbed::{Page, Site};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_server_that_never_answers_is_given_up() {
+        let site = Site::http().await;
+        let get = Get::new(url(&site.put("/a", Page::Stall)).unwrap(), &[], 1);
+        let setback = Get { patience: Duration::from_secs(1), ..get }.send().await.err().unwrap();
+        assert!(setback.problem.message.contains("did not finish in 1 s"), "{}", setback.problem.message);
+    }
+}

@@ -1,0 +1,137 @@
+//! Pulls a manifest and one layer from an OCI registry.
+//!
+//! `oci-client` reads manifests, tokens and errors of any size into memory, so it cannot face an untrusted registry.
+
+use http::HeaderValue;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+
+use crate::{
+    Setback, SourceCredentials,
+    credentials::{DOCKER_HUB, header},
+    http::{Get, Reply, url},
+    room::DownloadRoom,
+};
+
+const MANIFESTS: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+    application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
+pub const CHART: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+/// Helm wrote this before 3.7. Other tools still do, for any archive.
+pub const OLD_CHART: &str = "application/tar+gzip";
+const MAX_MANIFEST_BYTES: usize = 1 << 20;
+
+pub struct Registry<'a> {
+    credentials: &'a SourceCredentials,
+    host: String,
+    repository: String,
+    base: String,
+    authorization: Option<HeaderValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Descriptor {
+    pub media_type: String,
+    pub digest: String,
+}
+
+/// An image index has manifests, and each of those has layers.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ImageManifest {
+    pub layers: Vec<Descriptor>,
+    pub manifests: Vec<Descriptor>,
+}
+
+impl<'a> Registry<'a> {
+    /// Also returns the digest, or else the tag, that the reference names.
+    pub fn open(reference: &str, credentials: &'a SourceCredentials) -> (Self, String) {
+        let (scheme, rest) = reference
+            .strip_prefix("http://")
+            .map_or(("https", reference.trim_start_matches("oci://")), |it| ("http", it));
+        let (host, rest) = rest.split_once('/').unwrap_or((rest, ""));
+        let (tagged, digest) = rest.split_once('@').map_or((rest, None), |(tagged, digest)| (tagged, Some(digest)));
+        let (repository, tag) = tagged.split_once(':').unwrap_or((tagged, "latest"));
+        let server = if DOCKER_HUB.contains(&host) { DOCKER_HUB[0] } else { host };
+        let base = format!("{scheme}://{server}/v2/{repository}");
+        let registry =
+            Self { credentials, host: host.to_owned(), repository: repository.to_owned(), base, authorization: None };
+        (registry, digest.unwrap_or(tag).to_owned())
+    }
+
+    pub async fn manifest(&mut self, reference: &str) -> Result<(Vec<u8>, ImageManifest), Setback> {
+        let bytes = self.get(&format!("manifests/{reference}"), MANIFESTS, MAX_MANIFEST_BYTES).await?.body()?;
+        let is_digest = |it: &str| {
+            it.strip_prefix("sha256:")
+                .is_some_and(|hex| hex.len() == 64 && hex.bytes().all(|it| it.is_ascii_hexdigit()))
+        };
+        let manifest: ImageManifest = serde_json::from_slice(&bytes).unwrap_or_default();
+        let mut parts = manifest.layers.iter().chain(&manifest.manifests).peekable();
+        if parts.peek().is_none() || !parts.all(|it| is_digest(&it.digest)) {
+            return Err(Setback::invalid(
+                "the registry's answer is no OCI manifest with layers: name an artifact or a chart",
+            ));
+        }
+        Ok((bytes, manifest))
+    }
+
+    pub async fn blob(&mut self, digest: &str, max_bytes: usize) -> Result<(Vec<u8>, DownloadRoom), Setback> {
+        self.get(&format!("blobs/{digest}"), "*/*", max_bytes).await?.body_in_room()
+    }
+
+    async fn get(&mut self, path: &str, accept: &str, max_bytes: usize) -> Result<Reply, Setback> {
+        let plain = Get::new(url(&format!("{}/{path}", self.base))?, &self.credentials.roots, max_bytes);
+        let mut get = Get { accept, authorization: self.authorization.clone(), ..plain };
+        let reply = get.send().await?;
+        let Some(challenge) = reply.challenge() else { return Ok(reply) };
+        let own = self.credentials.authorization(&self.host);
+        let request = self.token_request(challenge, own.clone())?;
+        // Over plain HTTP, anyone on the way could name the server that is to get them.
+        let form = request.as_ref().and_then(|it| it.form.clone());
+        Get { authorization: own.clone(), form, ..get.clone() }.check_scheme()?;
+        self.authorization = match request {
+            Some(_) if own.as_ref().is_some_and(|it| it.as_bytes().starts_with(b"Bearer ")) => own,
+            Some(request) => token(request).await?,
+            None if own.is_none() => return Ok(reply),
+            None => own,
+        };
+        get.authorization.clone_from(&self.authorization);
+        get.send().await
+    }
+
+    /// `None` if the challenge names no token service.
+    fn token_request(&self, challenge: &str, authorization: Option<HeaderValue>) -> Result<Option<Get<'a>>, Setback> {
+        let challenges = http_auth::parse_challenges(challenge).unwrap_or_default();
+        let Some(bearer) = challenges.iter().find(|it| it.scheme.eq_ignore_ascii_case("bearer")) else {
+            return Ok(None);
+        };
+        let parameter = |name: &str| {
+            bearer.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, it)| it.to_unescaped())
+        };
+        let encoded = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+        let realm = parameter("realm").unwrap_or_default();
+        let service = parameter("service").map(|it| format!("&service={}", encoded(&it))).unwrap_or_default();
+        let wanted = format!("scope={}{service}", encoded(&format!("repository:{}:pull", self.repository)));
+        let at = |url| Get { accept: "application/json", ..Get::new(url, &self.credentials.roots, MAX_MANIFEST_BYTES) };
+        Ok(Some(match self.credentials.identity_token(&self.host) {
+            Some(token) => {
+                let grant = format!("grant_type=refresh_token&client_id=chandler&refresh_token={}", encoded(token));
+                Get { form: Some(format!("{grant}&{wanted}")), ..at(url(&realm)?) }
+            }
+            None => {
+                let joint = if realm.contains('?') { '&' } else { '?' };
+                Get { authorization, ..at(url(&format!("{realm}{joint}{wanted}"))?) }
+            }
+        }))
+    }
+}
+
+async fn token(get: Get<'_>) -> Result<Option<HeaderValue>, Setback> {
+    #[derive(Default, Deserialize)]
+    struct TokenAnswer {
+        token: Option<String>,
+        access_token: Option<String>,
+    }
+    let TokenAnswer { token, access_token } = serde_json::from_slice(&get.send().await?.body()?).unwrap_or_default();
+    Ok(token.filter(|it| !it.is_empty()).or(access_token).and_then(|token| header(&format!("Bearer {token}"))))
+}

@@ -1,0 +1,191 @@
+//! The runs of Helm for one render: one, and more only where the first shows the need.
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use chandler_api::Name;
+use chandler_core::{
+    object::{Digest, Key, RenderMode},
+    plan::{Bundle, Capabilities, DetectionHints, Generated, detect},
+};
+use jiff::Timestamp;
+
+use super::{Job, ReleaseRenderer, records::StoredRender};
+use crate::{
+    Package, Setback, Shelf,
+    chart::Feature,
+    documents::in_turn,
+    helm::{MemberView, Template},
+};
+
+/// A render as Helm has made it.
+pub struct FreshRender {
+    pub first: Arc<Bundle>,
+    /// Of the same input. It is `first` if the chart has no way to vary.
+    pub second: Arc<Bundle>,
+    pub view: Option<Arc<MemberView>>,
+    /// All but its objects and its generated values.
+    pub stored: StoredRender,
+}
+
+impl Job<'_> {
+    /// What the chart sees once its `crds/` are installed.
+    fn capabilities_with(&self, crd_apis: &BTreeSet<Name>) -> Capabilities {
+        let apis = self.capabilities.apis.iter().chain(crd_apis).cloned().collect();
+        Capabilities { version: self.capabilities.version.clone(), apis }
+    }
+
+    /// As [`StoredRender::capabilities`] and [`StoredRender::surroundings`], for a render that brings these APIs.
+    pub fn digests(&self, [of_crds, all]: &[BTreeSet<Name>; 2]) -> (Digest, Digest) {
+        let without = |own: &BTreeSet<Name>| {
+            Digest::of(
+                [&self.capabilities.version]
+                    .into_iter()
+                    .chain(self.capabilities.apis.difference(own))
+                    .map(Name::as_str),
+            )
+        };
+        (without(of_crds), without(all))
+    }
+
+    /// The same for an install and an upgrade, unless the chart tells them apart.
+    pub fn effective(&self, mode: RenderMode) -> RenderMode {
+        if mode == RenderMode::Upgrade && !self.uses.has(Feature::Operation) { RenderMode::Install } else { mode }
+    }
+
+    /// The values that differ between two renders.
+    pub async fn detect(
+        &self,
+        [first, second]: [&Arc<Bundle>; 2],
+        previous: Option<&Generated>,
+    ) -> Result<Generated, Setback> {
+        if Arc::ptr_eq(first, second) && previous.is_none_or(Generated::is_empty) {
+            return Ok(Generated::default());
+        }
+        let (first, second, previous) = (first.clone(), second.clone(), previous.cloned());
+        let (values, uses) = (self.release.values.clone(), self.uses);
+        let find = move || {
+            let values = &serde_json::from_str(&values).unwrap_or_default();
+            let (reads_the_time, encrypts) = (uses.has(Feature::Time), uses.has(Feature::Encryption));
+            Ok(detect(
+                &first,
+                &second,
+                &DetectionHints { values, previous: previous.as_ref(), reads_the_time, encrypts },
+            )?)
+        };
+        in_turn(find).await.map_err(Setback::particular)
+    }
+}
+
+impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
+    /// `namespaces` are those of the member's last render. `hidden` are the Secrets that the chart is not to find.
+    pub(super) async fn render_afresh(
+        &self,
+        job: &Job<'_>,
+        mode: RenderMode,
+        (namespaces, hidden): (&BTreeSet<Name>, &BTreeSet<Key>),
+    ) -> Result<FreshRender, Setback> {
+        let asked = format!("{:?} {:?} {:?}", job.input, job.effective(mode), job.digests(&Default::default()));
+        if let Some(failure) = self.memory.lock().failures.get(&Digest::of([&asked])) {
+            return Err(failure.clone());
+        }
+        let package = self.package(job.recipe).await?;
+        let client = job.situation.client.clone().filter(|_| mode != RenderMode::ClientOnly);
+        let view = client.map(|client| MemberView::new(client, self.guarded.clone(), hidden.clone()));
+        view.iter().for_each(|view| _ = view.admit(namespaces.iter().chain([&job.recipe.namespace]).cloned()));
+        let (first, apis) = self.run_in_scope(job, &package, mode, view.as_ref()).await.inspect_err(|failure| {
+            let memory = &mut *self.memory.lock();
+            match view.as_ref().is_some_and(|view| view.has_looked_up()) {
+                true => drop(memory.unshared.insert(job.input.values)),
+                false => drop(memory.failures.insert(Digest::of([&asked]), failure.clone())),
+            }
+        })?;
+        let seen = job.capabilities_with(&if view.is_some() { apis[0].clone() } else { BTreeSet::new() });
+        let run = self.template(job, &package, mode, &seen, view.as_ref());
+        let answers = Digest::of([asked, view.as_ref().map(|view| view.digest().to_string()).unwrap_or_default()]);
+        let reference =
+            self.memory.lock().reference.clone().filter(|(of, _)| *of == answers && !job.uses.has(Feature::Time));
+        let second = match reference {
+            _ if !job.uses.may_vary() => first.clone(),
+            Some((_, reference)) => reference,
+            None => {
+                // Chandler 0.1.0 left to the member what differs a second later.
+                if job.situation.is_inherited && job.uses.has(Feature::Time) {
+                    let rest_of_second = 1000 - Timestamp::now().subsec_millisecond().unsigned_abs();
+                    tokio::time::sleep(Duration::from_millis(rest_of_second.into())).await;
+                }
+                let second = run.run().await?;
+                self.memory.lock().reference = Some((answers, second.clone()));
+                second
+            }
+        };
+        let (capabilities, surroundings) = job.digests(&apis);
+        let stored = StoredRender {
+            input: job.input,
+            mode: job.effective(mode),
+            namespaces: first.keys().map(|key| key.namespace.clone()).filter(|it| !it.is_empty()).collect(),
+            unseen: view.iter().flat_map(|view| view.refused()).take(1).collect(),
+            capabilities,
+            surroundings,
+            apis,
+            ..StoredRender::default()
+        };
+        Ok(FreshRender { first, second, view, stored })
+    }
+
+    /// The chart as on an empty cluster.
+    pub(super) async fn render_client_only(&self, job: &Job<'_>) -> Result<Arc<Bundle>, Setback> {
+        let package = self.package(job.recipe).await?;
+        self.template(job, &package, RenderMode::ClientOnly, &job.capabilities, None).run().await
+    }
+
+    /// Only a render shows which `crds/` and namespaces the chart has. If it has asked about those, it runs again.
+    async fn run_in_scope(
+        &self,
+        job: &Job<'_>,
+        package: &Package,
+        mode: RenderMode,
+        view: Option<&Arc<MemberView>>,
+    ) -> Result<(Arc<Bundle>, [BTreeSet<Name>; 2]), Setback> {
+        let apis_of = async |bundle: &Arc<Bundle>| {
+            let bundle = bundle.clone();
+            in_turn(move || Ok(bundle.defined_apis())).await
+        };
+        let assumed = job.capabilities_with(&view.map(|_| self.memory.lock().crd_apis.clone()).unwrap_or_default());
+        let outcome = self.template(job, package, mode, &assumed, view).run().await;
+        let may_ask_for_crds = job.chart.has_crds && (job.uses.has(Feature::Apis) || job.uses.has(Feature::Lookup));
+        let shown = match (&outcome, view) {
+            (Ok(bundle), _) => bundle.clone(),
+            (Err(_), Some(view)) if view.trouble().is_none() && (may_ask_for_crds || !view.refused().is_empty()) => {
+                let Ok(bundle) = self.render_client_only(job).await else {
+                    return outcome.map(|it| (it, Default::default()));
+                };
+                bundle
+            }
+            (Err(failure), _) => return Err(failure.clone()),
+        };
+        let apis = apis_of(&shown).await?;
+        let Some(view) = view else { return Ok((shown, apis)) };
+        self.memory.lock().crd_apis.clone_from(&apis[0]);
+        let actual = job.capabilities_with(&apis[0]);
+        let was_refused =
+            view.admit(shown.keys().map(|key| key.namespace.clone()).collect::<BTreeSet<_>>().into_iter());
+        let has_missed = actual != assumed && (job.uses.has(Feature::Apis) || outcome.is_err());
+        if !was_refused && !has_missed {
+            return Ok((outcome?, apis));
+        }
+        let bundle = self.template(job, package, mode, &actual, Some(view)).run().await?;
+        Ok((bundle.clone(), apis_of(&bundle).await?))
+    }
+
+    fn template<'a>(
+        &'a self,
+        job: &'a Job<'_>,
+        package: &'a Package,
+        mode: RenderMode,
+        capabilities: &'a Capabilities,
+        view: Option<&'a Arc<MemberView>>,
+    ) -> Template<'a> {
+        let Job { chart, recipe, release, .. } = *job;
+        Template { chart, package, appetite: &self.appetite, recipe, release, mode, capabilities, view }
+    }
+}

@@ -1,0 +1,32 @@
+//! Judges one copy by its content. Pure.
+
+use chandler_api::{Delivery, Reason};
+use chandler_core::object::Owner;
+
+use super::link::{Broken, Link, repair};
+use crate::live::copies::{CopyState, Planned};
+
+pub fn judge(copy: &Planned, state: &CopyState, frozen: Option<&Owner>) -> Result<(), Broken> {
+    let Planned { key, entry, delivery, .. } = copy;
+    let remedy = match delivery {
+        Delivery::Direct => repair(frozen),
+        Delivery::ExternalSecrets => "check that the operator and the External Secrets Operator are running".to_owned(),
+    };
+    match state {
+        CopyState::Current => Ok(()),
+        CopyState::Missing => Err(Broken::new(Link::Copy, format!("{key} does not exist"), remedy)),
+        CopyState::Stale => Err(Broken::new(
+            Link::Copy,
+            format!("{key} is stale: it differs from {} on the provisioner", entry.source),
+            remedy,
+        )),
+        CopyState::Undeliverable { problem, .. } => {
+            let link = match (delivery, problem.reason) {
+                (Delivery::ExternalSecrets, _) => Link::ExternalSecret,
+                (Delivery::Direct, Reason::NotShared) => Link::Sharing,
+                (Delivery::Direct, _) => Link::Source,
+            };
+            Err(Broken::from_problem(link, problem))
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! Walks the chain from each source Secret to its copy, and names the first broken link.
+
+mod chain;
+mod copies;
+mod evidence;
+mod link;
+mod report;
+mod upgrade;
+mod wanted;
+mod warnings;
+
+use std::collections::BTreeMap;
+
+use chandler_api::{Delivery, Name, Reason};
+use chandler_client::discover;
+use chandler_core::{
+    object::{Failure, Key, Kind, Problem, SigningKey},
+    plan::{Plan, Role, UnitId},
+    secrets::Sources,
+};
+use futures::{StreamExt, TryStreamExt, stream};
+use kube::Client;
+
+use crate::{
+    live::{AT_ONCE, ProvisionerClient, Reached, Survey, copies::Planned},
+    names::require_known,
+    offline::Input,
+};
+use chain::StoreVerdict;
+use evidence::{MemberEvidence, ProvisionerEvidence};
+use report::{Chain, CheckReport};
+use wanted::Wanted;
+
+pub use link::{Broken, Link};
+
+/// An empty list stands for all.
+pub struct Selection {
+    pub clusters: Vec<Name>,
+    pub namespaces: Vec<Name>,
+}
+
+impl Selection {
+    fn has_namespace(&self, name: &Name) -> bool {
+        self.namespaces.is_empty() || self.namespaces.contains(name)
+    }
+}
+
+/// Reads the selected clusters of one Platform or of all, and walks their chains.
+pub async fn check(
+    provisioner: &ProvisionerClient,
+    platform: Option<&Name>,
+    selection: &Selection,
+) -> anyhow::Result<CheckReport> {
+    let mut surveys = Survey::take_each(provisioner, platform, &selection.clusters).await?;
+    for survey in surveys.iter_mut().filter(|it| upgrade::is_due(it) && selection.namespaces.is_empty()) {
+        survey.add_content(provisioner, &Input::default()).await?;
+    }
+    require_known("managed namespace", &selection.namespaces, surveys.iter().flat_map(|it| namespaces(&it.plan)))?;
+    walk(provisioner, &surveys, selection).await
+}
+
+pub async fn walk(
+    provisioner: &ProvisionerClient,
+    surveys: &[Survey],
+    selection: &Selection,
+) -> anyhow::Result<CheckReport> {
+    let mut report = CheckReport::default();
+    for survey in surveys {
+        let chosen = namespaces(&survey.plan).filter(|name| selection.has_namespace(name));
+        let sources = stream::iter(chosen).map(async |name| anyhow::Ok((name, read_source(provisioner, name).await?)));
+        let sources = sources.buffered(AT_ONCE).try_collect().await?;
+        let is_chosen = |copies: &Vec<Key>| copies.iter().any(|it| selection.has_namespace(&it.namespace));
+        let copied =
+            survey.plan.sources().into_iter().filter(|(_, copies)| is_chosen(copies)).map(|(source, _)| source);
+        let signing_key = SigningKey::generate();
+        let copied = provisioner.sources(copied, &signing_key).await?;
+        let walk = Walk { selection, plan: &survey.plan, sources, copied, signing_key };
+        report
+            .warnings
+            .extend(survey.plan.warnings().into_iter().map(|(owner, warning)| format!("{owner}: {warning}")));
+        let found = walk.sources.iter().map(|(name, found)| (*name, found));
+        report.changes.extend(upgrade::changes(survey, found, selection).await);
+        let parts = stream::iter(&survey.members).map(|(name, reached)| walk.cluster(name, reached));
+        for part in parts.buffered(AT_ONCE).collect::<Vec<_>>().await {
+            report.chains.extend(part.chains);
+            report.warnings.extend(part.warnings);
+        }
+    }
+    Ok(report)
+}
+
+async fn read_source(provisioner: &ProvisionerClient, namespace: &Name) -> anyhow::Result<ProvisionerEvidence> {
+    let source = ProvisionerEvidence::read(&provisioner.client, namespace).await;
+    source.map_err(|failure| anyhow::anyhow!("cannot read the provisioner's namespace {namespace}: {failure}"))
+}
+
+fn namespaces(plan: &Plan) -> impl Iterator<Item = &Name> {
+    plan.units.keys().filter_map(|id| if let UnitId::Namespace(name) = id { Some(name) } else { None })
+}
+
+struct Walk<'a> {
+    selection: &'a Selection,
+    plan: &'a Plan,
+    sources: BTreeMap<&'a Name, ProvisionerEvidence>,
+    copied: Sources,
+    /// For comparing a copy with its source.
+    signing_key: SigningKey,
+}
+
+impl Walk<'_> {
+    async fn cluster(&self, cluster: &Name, reached: &Result<Reached, Problem>) -> CheckReport {
+        let chain = || Chain { platform: self.plan.fleet().name.clone(), cluster: cluster.clone(), ..Chain::default() };
+        let stop = |mut report: CheckReport, broken| {
+            report.chains.push(Chain { broken: Some(broken), ..chain() });
+            report
+        };
+        let client = match reached {
+            Ok(reached) => &reached.client,
+            Err(problem) => {
+                use Reason::*;
+                let is_kubeconfig = matches!(problem.reason, KubeconfigMissing | KubeconfigInvalid | Unauthorized);
+                return stop(
+                    CheckReport::default(),
+                    Broken::from_problem(if is_kubeconfig { Link::Kubeconfig } else { Link::Cluster }, problem),
+                );
+            }
+        };
+        let mut report = CheckReport::default();
+        let mut stores = Vec::new();
+        for (&namespace, source) in &self.sources {
+            let direct = self.copies(client, cluster, namespace, Delivery::Direct).await;
+            let has_direct = !direct.is_empty();
+            let chain_of = |(name, judged): (Name, Result<(), Broken>)| Chain {
+                namespace: Some(namespace.clone()),
+                copy: Some(name),
+                broken: judged.err(),
+                ..chain()
+            };
+            report.chains.extend(direct.into_iter().map(chain_of));
+            match Wanted::of(self.plan, cluster, namespace) {
+                Ok(wanted) => stores.extend(wanted.into_iter().map(|wanted| (wanted, source))),
+                // That a namespace has no store on a cluster is a fault only if that very pair was asked about.
+                Err(Broken { link: Link::Namespace, .. })
+                    if has_direct || self.selection.clusters.is_empty() || self.selection.namespaces.is_empty() => {}
+                Err(broken) => {
+                    report.chains.push(Chain { namespace: Some(namespace.clone()), broken: Some(broken), ..chain() })
+                }
+            }
+        }
+        if stores.is_empty() {
+            return report;
+        }
+        let served = futures::try_join!(discover(client, &Kind::SecretStore), discover(client, &Kind::ExternalSecret));
+        let served = match served {
+            Ok((Some(stores), Some(copies))) => [stores, copies],
+            Ok(_) => {
+                return stop(
+                    report,
+                    Broken::new(
+                        Link::Eso,
+                        "its CRDs are missing",
+                        "install the External Secrets Operator on the cluster",
+                    ),
+                );
+            }
+            Err(failure) => return stop(report, unreadable(failure)),
+        };
+        let read = stream::iter(&stores).map(|(wanted, _)| MemberEvidence::read(client, &served, wanted)).buffered(4);
+        for ((wanted, source), delivered) in stores.iter().zip(read.collect::<Vec<_>>().await) {
+            report.warnings.extend(delivered.iter().flat_map(|delivered| warnings::of(wanted, source, delivered)));
+            let store =
+                delivered.map_err(unreadable).and_then(|it| chain::judge(wanted, source, &it, jiff::Timestamp::now()));
+            let (namespace, store_name) = (Some(wanted.namespace.clone()), Some(wanted.role.store()));
+            let mut chain = Chain { namespace, store: store_name, ..chain() };
+            match store {
+                Err(broken) => chain.broken = Some(broken),
+                Ok(StoreVerdict { mut copies, certificate }) => {
+                    let first = copies.values().next().cloned().or(certificate);
+                    if wanted.role == Role::Reader {
+                        let compared = self.copies(client, cluster, &wanted.namespace, Delivery::ExternalSecrets).await;
+                        for (name, broken) in compared.into_iter().filter_map(|(name, it)| Some((name, it.err()?))) {
+                            copies.entry(name).or_insert(broken);
+                        }
+                    }
+                    chain.broken = first.or_else(|| copies.values().next().cloned());
+                    chain.broken_copies = Some(copies);
+                }
+            }
+            report.chains.push(chain);
+        }
+        report
+    }
+
+    /// Compares each copy of this delivery with its source.
+    async fn copies(
+        &self,
+        client: &Client,
+        cluster: &Name,
+        namespace: &Name,
+        delivery: Delivery,
+    ) -> Vec<(Name, Result<(), Broken>)> {
+        let planned = Planned::on(self.plan, cluster, Some(namespace)).into_iter().filter(|it| it.delivery == delivery);
+        let judged = stream::iter(planned).map(async |copy| {
+            let state = copy.compare(client, &self.copied, &self.signing_key).await.map_err(unreadable);
+            let frozen = Some(copy.owner).filter(|owner| self.plan.terms.freezes(owner, Some(cluster)));
+            (copy.key.name.clone(), state.and_then(|state| copies::judge(&copy, &state, frozen)))
+        });
+        judged.buffered(4).collect().await
+    }
+}
+
+fn unreadable(failure: Failure) -> Broken {
+    Broken::new(Link::Cluster, failure, "check the API server, and the rights of the kubeconfig's user")
+}

@@ -1,0 +1,203 @@
+//! What applying files would change on each live cluster, by server-side dry run.
+
+mod applied;
+pub mod change;
+mod copies;
+pub mod order;
+mod outcome;
+mod rehearsal;
+mod requests;
+pub mod summary;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use anyhow::{bail, ensure};
+use chandler_api::{Name, PROVISIONER};
+use chandler_core::{
+    inputs::SharedFields,
+    json::{LAST_APPLIED, ObjectExt, view},
+    object::Owner,
+    plan::{Plan, Target},
+    reconcile::Deletion,
+};
+use futures::{StreamExt, stream};
+use parking_lot::RwLock;
+use serde_json::{Value, json};
+
+use crate::{
+    live::{AT_ONCE, OwnObjects, ProvisionerClient, Survey},
+    names::require_known,
+    offline::Input,
+    text::count,
+};
+use change::Verb;
+use rehearsal::Stage;
+
+pub use change::Change;
+pub use outcome::{Departure, Outcome};
+
+/// What applying `input` would change on the clusters in `only`, or on all. With `prune`, what it lacks is taken as deleted.
+pub async fn compare(
+    provisioner: &ProvisionerClient,
+    input: &Input,
+    only: &[Name],
+    prune: bool,
+) -> anyhow::Result<Outcome> {
+    let before = OwnObjects::read(provisioner).await?;
+    let mut all = Outcome::default();
+    let (mut own, mut platforms) = overlay(&before, input, prune, &mut all.warnings)?;
+    platforms.extend(requests::overlay(provisioner, &mut own, input).await?);
+    let pruned = before.objects.keys().filter(|owner| !own.objects.contains_key(owner));
+    let requested = input.requests.keys().map(|(_, name)| Owner::Namespace(name.clone()));
+    let given: BTreeSet<_> = input.objects.keys().chain(pruned).cloned().chain(requested).collect();
+    let mut clusters = BTreeSet::from([Name::new(PROVISIONER)]);
+    for name in &platforms {
+        let searches = |own: &OwnObjects| own.spec(name).map(|spec| spec.discovery.clone()).unwrap_or_default();
+        if searches(&own) != searches(&before) && !searches(&own).is_empty() {
+            all.warnings.insert(format!("Platform/{name}: what the new spec.discovery would find is not shown"));
+        }
+        let config_maps = input.config_maps(&provisioner.home);
+        let plan_for = async |own, config_maps| {
+            let mut survey = Survey::take(provisioner, own, name, only, config_maps).await?;
+            survey.add_content(provisioner, input).await?;
+            anyhow::Ok(survey)
+        };
+        let survey = plan_for(&own, config_maps).await?;
+        let plan = survey.plan.clone();
+        clusters.extend(plan.fleet().members.keys().cloned());
+        let listed = before.spec(name).map(|spec| spec.clusters.clone()).unwrap_or_default();
+        let gone: Vec<_> =
+            listed.into_iter().map(|it| it.name).filter(|it| !plan.fleet().members.contains_key(it)).collect();
+        all.leaving.extend((!gone.is_empty()).then(|| Departure { platform: name.clone(), clusters: gone }));
+        let mut outcome = rehearse(provisioner, &own, survey, only, &given).await?;
+        if outcome.concerns_others(&given) && before.spec(name).is_ok() {
+            let survey = plan_for(&before, Default::default()).await?;
+            let live = survey.plan.clone();
+            let anyway = rehearse(provisioner, &before, survey, only, &given).await?;
+            outcome.leave_out(&anyway, &given, |cluster| concerns(cluster, &given, [&live, &plan]));
+        }
+        let budget = own.spec(name)?.deletion_budget;
+        let cost = Deletion::cost(&outcome.deletions);
+        if cost > budget as usize {
+            let deletions = count(cost, "deletion");
+            outcome.warnings.insert(format!(
+                "Platform/{name}: {deletions} pass the budget of {budget}, and will need `chandler approve`"
+            ));
+        }
+        all.add(outcome);
+    }
+    require_known("cluster", only, &clusters)?;
+    Ok(all)
+}
+
+/// What would be deleted or let go on one cluster, and on the provisioner, if these were the provisioner's objects.
+pub async fn removals(
+    provisioner: &ProvisionerClient,
+    own: &OwnObjects,
+    platform: &Name,
+    cluster: &Name,
+) -> anyhow::Result<Vec<Change>> {
+    let only = [cluster.clone(), PROVISIONER.into()];
+    let mut survey = Survey::take(provisioner, own, platform, &only, Default::default()).await?;
+    if let Some(Err(problem)) = survey.members.get(cluster) {
+        bail!("{cluster} is not served: {}", problem.message);
+    }
+    survey.add_content(provisioner, &Input::default()).await?;
+    let mut changes = rehearse(provisioner, own, survey, &only, &BTreeSet::new()).await?.changes;
+    changes.retain(|change| matches!(change.action, Verb::Delete | Verb::Revoke | Verb::Release));
+    changes.sort();
+    Ok(changes)
+}
+
+/// Whether the files have or had something on this cluster, or change what others have there.
+fn concerns(cluster: &Name, given: &BTreeSet<Owner>, [before, after]: [&Plan; 2]) -> bool {
+    let target = Target::Member(cluster.clone());
+    let is_placed = |plan: &Plan| given.iter().any(|owner| plan.clusters_of(owner).any(|it| it.name == *cluster));
+    cluster == PROVISIONER
+        || given.contains(&Owner::Platform(after.fleet().name.clone()))
+        || is_placed(before)
+        || is_placed(after)
+        || before.claims(&target) != after.claims(&target)
+}
+
+/// The provisioner's objects once the files are applied, and the Platforms that the files concern.
+fn overlay(
+    live: &OwnObjects,
+    input: &Input,
+    prune: bool,
+    warnings: &mut BTreeSet<String>,
+) -> anyhow::Result<(OwnObjects, BTreeSet<Name>)> {
+    let mut own = live.clone();
+    let mut platforms = BTreeSet::new();
+    for (owner, entry) in &input.objects {
+        let object =
+            own.objects.entry(owner.clone()).or_insert_with(|| json!({ "metadata": { "name": owner.name() } }));
+        let (spec, applied::Leftovers { kept, at_risk }) =
+            applied::spec(object, entry.document.value.spec(), entry.spec.clone());
+        object.set_annotation(LAST_APPLIED, Value::Null);
+        if !kept.is_empty() {
+            warnings.insert(format!("{owner}: the file lacks {}, which applying it leaves as it is", kept.join(", ")));
+        }
+        warnings.extend(at_risk.iter().map(|field| {
+            format!("{owner}: {field} has no value, so `kubectl apply` without --server-side would empty it: write its value there")
+        }));
+        let before = std::mem::replace(object.spec_mut(), spec);
+        let (was, is): (SharedFields, SharedFields) = (view(&before), view(&entry.spec));
+        ensure!(
+            before.is_null() || was.platform == is.platform,
+            "{owner}: spec.platform cannot change: delete the object first"
+        );
+        platforms.insert(is.platform.map_or(owner.name().clone(), Name::new));
+    }
+    require_known("Platform", &platforms, own.platforms())?;
+    let is_left_out = |owner: &Owner, object: &Value| {
+        let SharedFields { platform, requested_by, .. } = object.spec_as();
+        let platform = platform.unwrap_or_default();
+        // What the operator makes is in nobody's files.
+        platforms.contains(platform)
+            && requested_by.is_none()
+            && !input.objects.contains_key(owner)
+            && *owner != Owner::Refresh(platform.into())
+    };
+    own.objects.retain(|owner, object| !(prune && is_left_out(owner, object)));
+    Ok((own, platforms))
+}
+
+/// The provisioner goes first, since the members' tokens follow from its accounts.
+async fn rehearse(
+    provisioner: &ProvisionerClient,
+    own: &OwnObjects,
+    survey: Survey,
+    only: &[Name],
+    given: &BTreeSet<Owner>,
+) -> anyhow::Result<Outcome> {
+    let Survey { plan, ledger, accounts, members, identity, problems, .. } = survey;
+    let signing_key = Arc::new(provisioner.signing_key().await?);
+    let sources = Arc::new(RwLock::new(provisioner.sources_of(&plan, &signing_key).await?));
+    let stage =
+        Stage { plan: &plan, given, provisioner, signing_key, sources, accounts: Arc::new(RwLock::new(accounts)) };
+    let mut all =
+        stage.rehearse(Target::Provisioner, &provisioner.client, identity, (ledger.kinds, ledger.journal)).await;
+    if !only.is_empty() && !only.iter().any(|name| name == PROVISIONER) {
+        all.changes.clear();
+    }
+    all.rollouts = order::orders(own, &plan);
+    let own = problems.iter().map(|problem| (Owner::Platform(plan.fleet().name.clone()), problem));
+    let planned = plan.owners.iter().flat_map(|(owner, plan)| plan.problems.iter().map(|it| (owner.clone(), it)));
+    for (owner, problem) in own.chain(planned) {
+        all.report(problem, format!("{owner}: {problem}"), given.contains(&owner));
+    }
+    let rehearsals = stream::iter(members).map(async |(name, reached)| match reached {
+        Ok(reached) => {
+            let recorded = reached.sighting.mark.map(|it| (it.kinds, it.journal)).unwrap_or_default();
+            stage.rehearse(Target::Member(name), &reached.client, reached.sighting.identity, recorded).await
+        }
+        Err(problem) => {
+            let mut outcome = Outcome::default();
+            outcome.report_cluster(&name, &problem);
+            outcome
+        }
+    });
+    rehearsals.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().for_each(|outcome| all.add(outcome));
+    Ok(all)
+}

@@ -1,0 +1,106 @@
+//! The sources of a plan's copies, and how a copy on a cluster compares with its source.
+
+use std::collections::BTreeMap;
+
+use anyhow::Context;
+use chandler_api::{Delivery, Name, Side};
+use chandler_core::{
+    object::{Failure, Key, Kind, Owner, Problem, SigningKey, Stamp},
+    plan::{Plan, SecretCopy, UnitId},
+    secrets::{CopyContent, SourceState, Sources, Unavailable},
+};
+use futures::{StreamExt, TryStreamExt, stream};
+use kube::Client;
+
+use super::{AT_ONCE, ProvisionerClient, requests};
+
+/// One copy that the plan has for one cluster.
+pub struct Planned<'a> {
+    /// The Secret on the cluster.
+    pub key: Key,
+    pub entry: &'a SecretCopy,
+    pub delivery: Delivery,
+    pub owner: &'a Owner,
+}
+
+pub enum CopyState {
+    Current,
+    Stale,
+    Missing,
+    /// Nothing can be copied, for this reason.
+    Undeliverable {
+        problem: Problem,
+        exists: bool,
+    },
+}
+
+impl<'a> Planned<'a> {
+    /// The copies on one cluster, in one namespace or in all.
+    pub fn on(plan: &'a Plan, cluster: &Name, namespace: Option<&Name>) -> Vec<Self> {
+        let units = match namespace {
+            Some(name) => plan.units.get(&UnitId::Namespace(name.clone())).into_iter().collect(),
+            None => Vec::from_iter(plan.units.values()),
+        };
+        let mut copies = BTreeMap::new();
+        for (key, claim) in units.into_iter().filter_map(|unit| unit.members.get(cluster)).flat_map(|it| it.iter()) {
+            let Some(entry) = claim.body.copy() else { continue };
+            let delivery = if key.kind == Kind::Secret { Delivery::Direct } else { Delivery::ExternalSecrets };
+            let key = Key { kind: Kind::Secret, ..key.clone() };
+            copies.entry(key.clone()).or_insert(Self { key, entry, delivery, owner: &claim.owner });
+        }
+        copies.into_values().collect()
+    }
+
+    /// Compares the values themselves, so it does not rest on what the operator or ESO believe.
+    pub async fn compare(&self, member: &Client, sources: &Sources, key: &SigningKey) -> Result<CopyState, Failure> {
+        let copy = SourceState::read(&self.key, requests::get(member, &self.key).await?.as_ref(), key);
+        let undeliverable = |problem| CopyState::Undeliverable { problem, exists: copy != SourceState::Missing };
+        if let Some(flaw) = &self.entry.flaw {
+            return Ok(undeliverable(flaw.clone()));
+        }
+        let source = sources.secrets.get(&self.entry.source).map_or(&SourceState::Missing, |state| state);
+        Ok(match (CopyContent::of(&self.key, self.entry, source), source, &copy) {
+            (Err(Unavailable::Absent(problem) | Unavailable::Refused(problem)), ..) => undeliverable(problem),
+            (Ok(content), SourceState::Found(source), SourceState::Found(copy)) if content.is_in(source, copy) => {
+                CopyState::Current
+            }
+            (.., SourceState::Missing) => CopyState::Missing,
+            _ => CopyState::Stale,
+        })
+    }
+}
+
+impl ProvisionerClient {
+    /// The operator's key, or a stand-in until it has made one.
+    pub async fn signing_key(&self) -> anyhow::Result<SigningKey> {
+        let secret = self.get(&SigningKey::location(&self.home)).await?;
+        Ok(secret.as_ref().and_then(SigningKey::read).unwrap_or_else(SigningKey::generate))
+    }
+
+    /// Reads these sources, and keeps none of their values.
+    pub async fn sources(
+        &self,
+        keys: impl IntoIterator<Item = Key>,
+        signing_key: &SigningKey,
+    ) -> anyhow::Result<Sources> {
+        let read = stream::iter(keys).map(async |key| {
+            let state = SourceState::read(&key, self.get(&key).await?.as_ref(), signing_key);
+            anyhow::Ok((key, state.into()))
+        });
+        Ok(Sources { secrets: read.buffer_unordered(AT_ONCE).try_collect().await?, ..Sources::default() })
+    }
+
+    /// As [`Self::sources`], for all that a plan copies, once the plan has its namespaces on the provisioner.
+    pub async fn sources_of(&self, plan: &Plan, signing_key: &SigningKey) -> anyhow::Result<Sources> {
+        let (fleet, wanted) = (plan.fleet(), plan.sources());
+        let namespaces = wanted.values().flatten().map(|copy| (copy.namespace.clone(), fleet.name.clone()));
+        let mut platforms: std::collections::HashMap<_, _> = namespaces.collect();
+        let listed = requests::all(&self.client, &Kind::Namespace, "").await;
+        for namespace in listed.context("cannot list the provisioner's namespaces")? {
+            let key = Key::of(&Kind::Namespace, &namespace);
+            let stamp = Stamp::read(&key, &namespace).filter(|stamp| stamp.side == Side::Provisioner);
+            platforms.extend(stamp.filter(|it| fleet.rivals.contains(&it.platform)).map(|it| (key.name, it.platform)));
+        }
+        Ok(Sources { platforms, ..self.sources(wanted.into_keys(), signing_key).await? })
+    }
+}

@@ -1,0 +1,32 @@
+//! What can be known without a cluster: reads files as people save them, checks them against the CRDs'
+//! own schemas, plans them with the operator's planner, and renders the result.
+//!
+//! ```text
+//! files -> input (schema, expressions) -> preview (facts, plan) -> render
+//! ```
+
+mod diagnostic;
+mod expressions;
+mod facts;
+mod files;
+mod findings;
+mod input;
+mod lines;
+mod lossy;
+mod model;
+mod object;
+mod other_tools;
+mod preview;
+pub mod render;
+mod requests;
+mod stand_in;
+
+pub use diagnostic::{Diagnostic, Severity, accept};
+pub use facts::{ClusterFacts, Facts, PlatformFacts};
+pub use files::Document;
+pub use files::text as read_text;
+pub use input::Input;
+pub use model::{ConfigMaps, Model};
+pub use preview::{Preview, Setting};
+
+pub use chandler_core::{clip::closest, inputs::Parsed};

@@ -1,0 +1,27 @@
+//! Reads a rollout, and works out the annotations that steer it.
+
+mod comparison;
+pub mod secrets;
+mod steer;
+pub use comparison::Comparison;
+pub use steer::{Act, Instruction};
+
+use anyhow::Context;
+use chandler_api::RolloutStatus;
+use chandler_core::json::ObjectExt;
+use serde::Deserialize;
+use serde_json::Value;
+
+pub fn rollout_of(object: &Value) -> Option<RolloutStatus> {
+    RolloutStatus::deserialize(&object.status()["rollout"]).ok()
+}
+
+/// The kept revision that begins like this.
+pub fn find_revision<'a>(status: &'a RolloutStatus, given: &str) -> anyhow::Result<&'a str> {
+    let mut found = status.history.iter().map(|it| it.revision.as_str()).filter(|it| it.starts_with(given));
+    let first = found.next().with_context(|| {
+        format!("revision {given} is not kept, so nothing was done: choose one from `chandler rollout history`")
+    })?;
+    anyhow::ensure!(found.next().is_none(), "several revisions begin with {given:?}: give more of it");
+    Ok(first)
+}

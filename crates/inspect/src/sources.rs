@@ -1,0 +1,172 @@
+//! The commands' own way to the content of sources, and their cache.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    env, fs,
+    io::Write,
+    path::PathBuf,
+    sync::Arc,
+};
+
+use chandler_api::{Name, Reason};
+use chandler_core::{
+    json::ObjectExt,
+    object::{Journal, Owner, Problem},
+    plan::{Library, Plan, SystemNamespace, encode_string_data},
+};
+use chandler_fetch::{ContentStore, ReleaseRenderer, Setback, Shelf, Situation, Workshop};
+use kube::Client;
+use serde_json::Value;
+
+use crate::{offline::Input, text::note};
+
+pub type ServiceLibraries = BTreeMap<Name, Arc<Library>>;
+
+/// Reads what the provisioner has, if there is one, and else the cache. It writes only to the cache.
+pub struct CommandShelf<'a> {
+    pub service: Name,
+    pub input: &'a Input,
+    /// A client, and the operator's namespace.
+    pub provisioner: Option<(&'a Client, &'a Name)>,
+}
+
+/// A Platform's renders. With a provisioner they hold the members' own passwords, so then none is cached.
+struct RenderShelf {
+    platform: Name,
+    stored: Option<ContentStore>,
+}
+
+/// What a command knows of one member.
+#[derive(Clone, Default)]
+pub struct KnownMember {
+    pub situation: Situation,
+    pub journal: Arc<Journal>,
+}
+
+/// Makes all that `plan` turns out to need, for the charts of `members` alone. It is called with what there is so far.
+pub async fn gather(
+    input: &Input,
+    provisioner: Option<(&Client, &Name)>,
+    members: &BTreeMap<Name, KnownMember>,
+    mut plan: impl FnMut(&ServiceLibraries) -> Arc<Plan>,
+) -> ServiceLibraries {
+    let (plan, mut libraries) = (plan(&ServiceLibraries::new()), ServiceLibraries::new());
+    let platform = &plan.fleet().name;
+    let homes =
+        provisioner.map(|(_, home)| home.clone()).into_iter().chain([SystemNamespace::Hosted.namespace().into()]);
+    for (owner, sources) in plan.owners.iter().filter_map(|(owner, it)| Some((owner, it.sources.as_ref()?))) {
+        let (mut library, mut renderers) = (Library::default(), HashMap::new());
+        let shelf = || CommandShelf { service: owner.name().clone(), input, provisioner };
+        for (recipe, clusters) in &sources.recipes {
+            if recipe.release.is_none() {
+                library
+                    .bundles
+                    .insert(recipe.clone(), Workshop::new(shelf()).make(recipe).await.map_err(|it| it.problem));
+                continue;
+            }
+            let (renderer, blocked) = renderers.entry((&recipe.source, &recipe.location)).or_insert_with(|| {
+                let stored =
+                    shelf().store().map(|store| ContentStore { owner: Owner::Platform(platform.clone()), ..store });
+                let renders = RenderShelf { platform: platform.clone(), stored };
+                (ReleaseRenderer::new(shelf(), renders, homes.clone().collect()), None::<Setback>)
+            });
+            for (cluster, member) in clusters.iter().filter_map(|cluster| members.get_key_value(cluster)) {
+                let situation = member.situation.clone().recalling(&member.journal, owner, recipe);
+                let made = match blocked.clone() {
+                    Some(setback) => Err(setback),
+                    None => renderer.render(recipe, &situation, None).await.map(|made| made.rendering),
+                };
+                *blocked = made.as_ref().err().filter(|setback| setback.is_general).cloned();
+                library.set_rendering(cluster, recipe, made.map_err(|setback| setback.problem));
+            }
+        }
+        libraries.insert(owner.name().clone(), library.into());
+    }
+    libraries
+}
+
+fn cache_file(name: &str) -> Option<PathBuf> {
+    let base = env::var_os("XDG_CACHE_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
+    Some(base.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("chandler/sources").join(name))
+}
+
+fn cached(name: &str) -> Option<Vec<u8>> {
+    fs::read(cache_file(name)?).ok()
+}
+
+/// A command works without a cache too.
+fn cache(name: &str, bytes: &[u8]) {
+    let Some((file, folder)) = cache_file(name).and_then(|file| Some((file.clone(), file.parent()?.to_owned()))) else {
+        return;
+    };
+    let write = || {
+        fs::create_dir_all(&folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
+        draft.write_all(bytes)?;
+        draft.persist(file).map_err(|it| it.error)
+    };
+    if let Err(error) = write() {
+        note(format!("warning: nothing is cached in {}: {error}", folder.display()));
+    }
+}
+
+impl Shelf for RenderShelf {
+    async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, Problem> {
+        match &self.stored {
+            Some(store) => store.get(name).await,
+            None => Ok(cached(&format!("{}-{name}", self.platform))),
+        }
+    }
+
+    async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Problem> {
+        self.stored.is_none().then(|| cache(&format!("{}-{name}", self.platform), bytes));
+        Ok(())
+    }
+
+    async fn secret(&self, name: &Name) -> Result<Value, Problem> {
+        Err(Problem::new(
+            Reason::FetchFailed,
+            format!("secretRef: a render needs no Secret, and has none called {name}"),
+        ))
+    }
+}
+
+impl CommandShelf<'_> {
+    fn store(&self) -> Option<ContentStore> {
+        let (client, home) = self.provisioner?;
+        Some(ContentStore {
+            client: client.clone(),
+            home: home.clone(),
+            owner: Owner::Service(self.service.clone()),
+            uid: None,
+        })
+    }
+}
+
+impl Shelf for CommandShelf<'_> {
+    async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, Problem> {
+        let stored = if let Some(store) = self.store() { store.get(name).await? } else { None };
+        Ok(stored.or_else(|| cached(name)))
+    }
+
+    async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Problem> {
+        cache(name, bytes);
+        Ok(())
+    }
+
+    async fn secret(&self, name: &Name) -> Result<Value, Problem> {
+        let given = self.input.others.iter().find(|it| it.kind() == "Secret" && it.value.name() == name);
+        match (given, self.store()) {
+            (Some(document), _) => {
+                let mut secret = document.value.as_object().cloned().unwrap_or_default();
+                let fault = |cause| Problem::new(Reason::FetchFailed, format!("secretRef: Secret {name}{cause}"));
+                encode_string_data(&mut secret).map(|()| secret.into()).map_err(fault)
+            }
+            (None, Some(store)) => store.secret(name).await,
+            (None, None) => Err(Problem::new(
+                Reason::FetchFailed,
+                format!("secretRef: no file has the Secret {name}: add it with -f"),
+            )),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Keeps a Platform's ledger in a ConfigMap of the operator's namespace.
+
+use chandler_api::{Name, Reason, Side, keys};
+use chandler_client::{params, request};
+use chandler_core::{
+    json::{Meta, ObjectExt},
+    ledger::{DATA_KEY, Ledger, config_map_name, is_open},
+    object::{Cause, Failure, Problem, explain},
+};
+use kube::{
+    Client,
+    api::{DeleteParams, Preconditions},
+    core::Request,
+};
+use serde_json::{Value, json};
+
+pub struct LedgerStore {
+    client: Client,
+    request: Request,
+    platform: Name,
+    subject: String,
+    /// `None` until it is read, and after a write whose outcome is not known.
+    stored: Option<StoredLedger>,
+}
+
+struct StoredLedger {
+    ledger: Ledger,
+    /// `None` if there is no ConfigMap.
+    version: Option<String>,
+    closed: bool,
+}
+
+impl LedgerStore {
+    pub fn new(client: &Client, home: &Name, platform: &Name) -> Self {
+        Self {
+            client: client.clone(),
+            request: Request::new(format!("/api/v1/namespaces/{home}/configmaps")),
+            platform: platform.clone(),
+            subject: format!("ConfigMap/{home}/{}", config_map_name(platform)),
+            stored: None,
+        }
+    }
+
+    /// Reads it if that is needed. If it has vanished, `known` stands.
+    pub async fn load(&mut self, known: &Ledger) -> Result<&Ledger, Problem> {
+        let stored = match self.stored.take() {
+            Some(stored) => stored,
+            None => {
+                let path = format!("{}/{}", self.request.url_path, config_map_name(&self.platform));
+                match request::get_optional(&self.client, &path).await.map_err(|failure| self.explain(&failure))? {
+                    Some(object) => self.decode(&object)?,
+                    None => StoredLedger { ledger: known.clone(), version: None, closed: true },
+                }
+            }
+        };
+        Ok(&self.stored.insert(stored).ledger)
+    }
+
+    /// Has it read again, since someone else may have deleted it.
+    pub fn forget(&mut self) {
+        self.stored = None;
+    }
+
+    /// Writes it if it differs, unless someone else has written it since it was read.
+    pub async fn save(&mut self, ledger: &Ledger, closed: bool) -> Result<(), Problem> {
+        if self.stored.as_ref().is_some_and(|stored| (stored.closed, &stored.ledger) == (closed, ledger)) {
+            return Ok(());
+        }
+        let version = self.stored.take().and_then(|stored| stored.version);
+        let state = if closed { "closed" } else { "active" };
+        let labels = json!({ keys::MANAGED_BY: keys::MANAGER, keys::PLATFORM: self.platform, keys::LEDGER: state });
+        let body = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": { "name": config_map_name(&self.platform), "labels": labels, "resourceVersion": version },
+            "data": { DATA_KEY: json!(ledger).to_string() },
+        });
+        let params = params::post();
+        let request = match version {
+            Some(_) => self.request.replace(&config_map_name(&self.platform), &params, body.to_string().into_bytes()),
+            None => self.request.create(&params, body.to_string().into_bytes()),
+        };
+        let object = request::fetch(&self.client, request).await.map_err(|failure| self.explain(&failure))?;
+        self.stored = Some(StoredLedger { ledger: ledger.clone(), version: version_of(&object), closed });
+        Ok(())
+    }
+
+    pub async fn delete(&mut self) -> Result<(), Problem> {
+        let Some(version) = self.stored.take().and_then(|stored| stored.version) else { return Ok(()) };
+        let params =
+            DeleteParams::default().preconditions(Preconditions { resource_version: Some(version), uid: None });
+        match request::fetch(&self.client, self.request.delete(&config_map_name(&self.platform), &params)).await {
+            Err(failure) if failure.cause != Cause::NotFound => Err(self.explain(&failure)),
+            _ => Ok(()),
+        }
+    }
+
+    fn decode(&self, object: &Value) -> Result<StoredLedger, Problem> {
+        let ledger = serde_json::from_str(object.entry(DATA_KEY).unwrap_or_default()).map_err(|error| {
+            let remedy = "restore it, or delete it to have it rebuilt from the clusters' membership ConfigMaps";
+            Problem::new(
+                Reason::InvalidSpec,
+                format!("{}: {DATA_KEY} cannot be read ({error}): {remedy}", self.subject),
+            )
+        })?;
+        Ok(StoredLedger { ledger, version: version_of(object), closed: !is_open(object) })
+    }
+
+    fn explain(&self, failure: &Failure) -> Problem {
+        explain(&self.subject, Side::Provisioner, ("", "configmaps"), failure)
+    }
+}
+
+fn version_of(object: &Value) -> Option<String> {
+    object.meta(Meta::ResourceVersion).as_str().map(str::to_owned)
+}

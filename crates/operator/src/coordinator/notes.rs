@@ -1,0 +1,70 @@
+//! Tells each member's worker what its membership is to remember for a provisioner that is restored.
+//!
+//! A worker serves its member only once it has been told. By then the plan heeds what that membership said before.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chandler_api::Name;
+use chandler_core::{
+    ledger::{Ledger, Notes, Reports, Serial},
+    plan::Plan,
+};
+
+use super::Coordinator;
+
+/// What members have gained since their serials were last raised.
+#[derive(Default)]
+pub struct Gains {
+    /// Each report's count of additions at that time.
+    counted: BTreeMap<Name, u64>,
+    /// The members whose undos and pauses have changed.
+    stopped: BTreeSet<Name>,
+}
+
+impl Gains {
+    /// A member that is being filled is raised once for all that was queued.
+    pub fn has_gained(&self, member: &Name, reports: &Reports) -> bool {
+        let report = reports.of(member);
+        let is_busy = report.work_at(1).is_some_and(|work| work.queued > 0);
+        self.stopped.contains(member)
+            || (!is_busy && report.additions != self.counted.get(member).copied().unwrap_or(0))
+    }
+
+    /// Call it once the raised serials are stored.
+    pub fn settle(&mut self, ledger: &Ledger, reports: &Reports) {
+        self.counted.retain(|member, _| ledger.members.contains_key(member));
+        for member in ledger.members.keys() {
+            if self.has_gained(member, reports) {
+                self.counted.insert(member.clone(), reports.of(member).additions);
+            }
+        }
+        self.stopped.clear();
+    }
+}
+
+impl Coordinator {
+    /// Call it after the workers have got `plan`, which was made from these reports. Returns whether a serial is due.
+    pub(super) fn send_notes(&mut self, plan: &Plan, reports: &Reports) -> bool {
+        let (ledger, key) = (&self.ledger, &self.shared.signing_key);
+        let (stops, mut is_due) = (self.rollouts.stops(plan, reports), false);
+        for (name, enrolment) in &ledger.members {
+            let Some(sighting) = reports.of(name).sighting().filter(|it| it.identity == enrolment.identity) else {
+                continue;
+            };
+            if ledger.is_behind(name, sighting, &self.name, key) {
+                continue;
+            }
+            let remembered = || sighting.mark.as_ref().and_then(|membership| membership.notes.primary.clone());
+            let notes = Notes {
+                serial: Some(Serial::new(enrolment.serial, &self.name, &enrolment.identity, key)),
+                primary: if ledger.primary.unconfirmed { remembered() } else { ledger.primary.holder.clone() },
+                stops: stops.get(name).cloned().unwrap_or_default(),
+            };
+            let stops = notes.stops.clone();
+            if self.workers.set_notes(name, notes).is_some_and(|before| before.stops != stops) {
+                is_due |= self.gains.stopped.insert(name.clone());
+            }
+        }
+        is_due
+    }
+}

@@ -1,0 +1,169 @@
+//! Keeps one rollout's state in a ConfigMap of the operator's namespace, and its revisions beside it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use chandler_api::{Name, Reason, Side, keys};
+use chandler_client::{params, request};
+use chandler_core::{
+    json::{Meta, ObjectExt, items},
+    ledger::rollout::RolloutState,
+    object::{Cause, Digest, Failure, Owner, Problem, explain},
+    plan::Revision,
+};
+use chandler_fetch::ContentStore;
+use kube::{Client, api::ListParams, core::Request};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+const DATA_KEY: &str = "rollout.v1.json";
+
+#[derive(Clone)]
+pub struct RolloutStore {
+    pub content: ContentStore,
+    pub platform: Name,
+}
+
+/// What a ConfigMap holds.
+#[derive(Clone)]
+pub struct StoredRollout {
+    pub state: Result<RolloutState, Problem>,
+    pub version: String,
+    /// Of the object that it was written for.
+    pub uid: Name,
+}
+
+/// Reads and writes that are done beside the coordinator, so that no revocation waits for them.
+#[derive(Default)]
+pub struct Errand {
+    pub put: Vec<Arc<Revision>>,
+    pub get: BTreeSet<Digest>,
+    /// With the version that it replaces.
+    pub save: Option<(RolloutState, Option<String>)>,
+    pub drops_revisions: bool,
+    /// What is stored is not known for certain.
+    pub rereads: bool,
+}
+
+#[derive(Default)]
+pub struct ErrandOutcome {
+    pub put: Vec<Digest>,
+    pub got: BTreeMap<Digest, Arc<Revision>>,
+    /// The ConfigMap or its absence, if it was written or read.
+    pub stored: Option<Option<StoredRollout>>,
+    pub trouble: Option<Problem>,
+    /// Whether a state could not be stored, if that was tried.
+    pub is_refused: Option<bool>,
+}
+
+pub fn config_map_name(owner: &Owner) -> String {
+    let kind = if matches!(owner, Owner::Class(_)) { "class" } else { "service" };
+    format!("chandler-rollout-{kind}.{}", owner.name())
+}
+
+fn config_maps(home: &Name) -> Request {
+    Request::new(format!("/api/v1/namespaces/{home}/configmaps"))
+}
+
+fn failed(subject: &str, failure: &Failure) -> Problem {
+    explain(subject, Side::Provisioner, ("", "configmaps"), failure)
+}
+
+/// All of one Platform's, by name.
+pub async fn list(client: &Client, home: &Name, platform: &Name) -> Result<BTreeMap<String, StoredRollout>, Problem> {
+    let (mut all, mut params) =
+        (BTreeMap::new(), ListParams::default().labels(&format!("{}={platform}", keys::ROLLOUT)).limit(20));
+    loop {
+        let page = request::fetch(client, config_maps(home).list(&params)).await;
+        let page = page.map_err(|failure| failed("cannot list the ConfigMaps of rollouts", &failure))?;
+        all.extend(items(&page["items"]).map(|object| (object.name().to_owned(), StoredRollout::read(object))));
+        match page.metadata()["continue"].as_str().filter(|token| !token.is_empty()) {
+            Some(token) => params = params.continue_token(token),
+            None => return Ok(all),
+        }
+    }
+}
+
+impl StoredRollout {
+    fn read(object: &Value) -> Self {
+        let state = serde_json::from_str(object.entry(DATA_KEY).unwrap_or_default()).map_err(|error| {
+            let subject = format!("ConfigMap/{}/{}", object.namespace(), object.name());
+            let remedy = "restore it, or delete it to begin a new history";
+            Problem::new(Reason::InvalidSpec, format!("{subject}: {DATA_KEY} cannot be read ({error}): {remedy}"))
+        });
+        let version = object.meta(Meta::ResourceVersion).as_str().unwrap_or_default().to_owned();
+        Self { state, version, uid: object.owners().next().map(|owner| owner.uid.into()).unwrap_or_default() }
+    }
+}
+
+impl RolloutStore {
+    /// A revision is stored before a state names it. One that cannot be read keeps no state from being stored.
+    pub async fn run(&self, errand: Errand, discarded: &Mutex<HashSet<Name>>) -> ErrandOutcome {
+        let mut outcome = ErrandOutcome::default();
+        for id in &errand.get {
+            match self.content.revision(*id).await {
+                Ok(revision) => drop(outcome.got.insert(*id, revision)),
+                Err(problem) => outcome.trouble = Some(problem),
+            }
+        }
+        let saves = errand.save.is_some();
+        let failure = self.write(errand, discarded, &mut outcome).await.err();
+        outcome.is_refused = saves.then_some(failure.is_some());
+        outcome.trouble = failure.or(outcome.trouble.take());
+        outcome
+    }
+
+    async fn write(
+        &self,
+        errand: Errand,
+        discarded: &Mutex<HashSet<Name>>,
+        outcome: &mut ErrandOutcome,
+    ) -> Result<(), Problem> {
+        let ContentStore { client, home, owner, .. } = &self.content;
+        let (name, request) = (config_map_name(owner), config_maps(home));
+        let failed = |failure| failed(&format!("ConfigMap/{home}/{name}"), &failure);
+        if errand.rereads {
+            let found = request::get_optional(client, &format!("{}/{name}", request.url_path)).await.map_err(failed)?;
+            outcome.stored = Some(found.as_ref().map(StoredRollout::read));
+        }
+        let Some((state, version)) = errand.save else { return Ok(()) };
+        for revision in errand.put {
+            self.content.put_revision(&revision).await?;
+            outcome.put.push(revision.id);
+        }
+        let body = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {
+                "name": name,
+                "labels": { keys::MANAGED_BY: keys::MANAGER, keys::ROLLOUT: self.platform },
+                "ownerReferences": self.content.owner_references(),
+                "resourceVersion": version,
+            },
+            "data": { DATA_KEY: json!(state).to_string() },
+        });
+        let write = match version {
+            Some(_) => request.replace(&name, &params::post(), body.to_string().into_bytes()),
+            None => request.create(&params::post(), body.to_string().into_bytes()),
+        };
+        let written = match request::fetch(client, write).await {
+            // Someone else has written or deleted it, so it is read again.
+            Err(failure)
+                if failure.cause == Cause::Conflict || (failure.cause == Cause::NotFound && version.is_some()) =>
+            {
+                return Ok(());
+            }
+            written => written.map_err(failed)?,
+        };
+        outcome.stored = Some(Some(StoredRollout::read(&written)));
+        // What is left now goes with the next revision that does.
+        if errand.drops_revisions
+            && let Err(error) = self.content.keep_revisions(state.kept(), discarded).await
+        {
+            tracing::debug!(object = %owner, %error, "cannot delete old revisions");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+//! The running operator: tasks, and the channels between them. Decisions are made elsewhere.
+//!
+//! ```text
+//! leader ─ supervisor ─ watches on the provisioner
+//!              ├─ the controller of NamespaceRequests
+//!              └─ a coordinator for each Platform ── orders ──> a worker for each cluster ─ its watches
+//!                                                 <─ reports ──
+//! ```
+//!
+//! Each task owns the ones below it, so dropping the supervisor stops everything. Orders and reports pass
+//! through channels that keep only the latest value: a slow cluster can neither block the coordinator nor
+//! fill a queue.
+
+mod coordinator;
+mod joined;
+mod process;
+mod provisioner;
+mod requests;
+mod supervisor;
+mod worker;
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Context;
+use chandler_client::{Fence, connection};
+use tokio::signal::unix::{SignalKind, signal};
+
+use process::{Settings, leader, metrics, server, spawn};
+
+pub use process::Options;
+
+/// Runs until SIGTERM or SIGINT.
+pub async fn run(options: Options) -> anyhow::Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // The library's own errors may quote the kubeconfig.
+    let config = kube::Config::infer().await.ok().context(
+        "cannot find the provisioner: run in a cluster, or set KUBECONFIG to a readable kubeconfig with a current context",
+    )?;
+    let metrics = Arc::new(metrics::Metrics::new());
+    let listener = server::listen(options.listen).await;
+    let listener = listener.with_context(|| format!("cannot listen on {}: choose another --listen", options.listen))?;
+    let _server = spawn(server::serve(listener, metrics.clone()));
+
+    let fence = if options.leader_elect { Fence::closed() } else { Fence::open() };
+    let mut elector = leader::Elector::new(connection::build(&config, Fence::open())?.client, &options, fence.clone());
+    let settings = Arc::new(Settings { options, config, fence, metrics });
+    let outcome = tokio::select! {
+        outcome = campaign(&settings, &mut elector) => outcome,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    };
+    settings.fence.close();
+    tracing::info!("stopping");
+    let _ = tokio::time::timeout(Duration::from_secs(2), elector.resign()).await;
+    outcome
+}
+
+/// Leads whenever it can. Losing the Lease drops all state, so that each term starts as a restart would.
+async fn campaign(settings: &Arc<Settings>, elector: &mut leader::Elector) -> anyhow::Result<()> {
+    settings.check_in().await?;
+    settings.metrics.set_ready();
+    loop {
+        let elect = settings.options.leader_elect;
+        if elect {
+            elector.acquire().await;
+        }
+        settings.metrics.set_leader(true);
+        tokio::select! {
+            outcome = spawn(supervisor::lead(settings.clone())) => outcome??,
+            () = elector.hold(), if elect => tracing::warn!("lost the Lease; no longer writing"),
+        }
+        settings.metrics.set_leader(false);
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+}

@@ -1,0 +1,80 @@
+//! What the tasks have in common.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
+
+use chandler_api::Name;
+use chandler_client::{Connection, apply::Minter, request, watch::Signals};
+use chandler_core::{
+    object::{Failure, Key, SigningKey},
+    plan::{Accounts, Plan},
+};
+use parking_lot::{Mutex, RwLock};
+use serde_json::Value;
+use tokio::sync::{Semaphore, broadcast, mpsc, watch};
+
+use super::{
+    account_events::{AccountEvent, AccountWatchState},
+    cache::{Cache, Urgency},
+    source_table::SourceWatches,
+};
+use crate::process::Settings;
+
+/// Fixed for one term as leader.
+pub struct Shared {
+    pub settings: Arc<Settings>,
+    /// For reads, ledgers and statuses.
+    pub provisioner: Connection,
+    pub identity: Name,
+    /// The provisioner's CA, as base64 PEM.
+    pub own_ca: Mutex<Option<String>>,
+    /// The UIDs of the stored Secrets that the operator is deleting itself.
+    pub discarded: Mutex<HashSet<Name>>,
+    pub minter: Minter,
+    pub cache: RwLock<Cache>,
+    pub accounts: Arc<RwLock<Accounts>>,
+    pub account_watch: Mutex<AccountWatchState>,
+    pub account_events: broadcast::Sender<AccountEvent>,
+    /// Ticks when something that a user wrote changes, which should be acted on at once.
+    pub changed: watch::Sender<()>,
+    /// Ticks when a status or an account changes, which mostly echoes the operator's own writes.
+    pub stirred: watch::Sender<()>,
+    /// The current plan of each Platform that is this operator's.
+    pub plans: watch::Sender<BTreeMap<Name, Arc<Plan>>>,
+    /// For a Platform and a cluster, where to send the namespaces in which its accounts change.
+    pub account_listeners: Mutex<HashMap<(Name, Name), mpsc::UnboundedSender<Name>>>,
+    pub secrets: Signals<Key>,
+    pub config_maps: Signals<Key>,
+    pub signing_key: Arc<SigningKey>,
+    pub sources: SourceWatches,
+    pub secret_reads: Semaphore,
+    /// The provisioner's CRDs, by API group.
+    pub definitions: Signals<Name>,
+}
+
+impl Shared {
+    pub fn announce(&self, urgency: Urgency) {
+        match urgency {
+            Urgency::Nothing => {}
+            Urgency::Stir => self.stirred.send_replace(()),
+            Urgency::Change => self.changed.send_replace(()),
+        }
+    }
+
+    pub async fn read_secret(&self, path: &str) -> Result<Option<Value>, Failure> {
+        let _turn = self.secret_reads.acquire().await;
+        request::get_optional(&self.provisioner.client, path).await
+    }
+
+    pub fn home(&self) -> &Name {
+        &self.settings.options.namespace
+    }
+
+    pub fn listen_for_accounts(&self, platform: &Name, cluster: &Name) -> mpsc::UnboundedReceiver<Name> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        self.account_listeners.lock().insert((platform.clone(), cluster.clone()), sender);
+        receiver
+    }
+}

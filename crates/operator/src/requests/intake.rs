@@ -1,0 +1,117 @@
+//! Watches the requests. A team decides how many there are and how large, so little is kept of each.
+
+use std::sync::Arc;
+
+use chandler_api::{MAX_PER_NAMESPACE, NamespaceRequest, RequestStatus};
+use chandler_client::watch::{Event, Watch};
+use chandler_core::{
+    inputs::{OwnKind, TeamRequest},
+    json::ObjectExt,
+    object::{Allowance, Failure, Key, Served, is_terminating, resource_version},
+};
+use futures::{Stream, stream};
+use kube::{Resource, api::ObjectMeta, runtime::watcher};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::provisioner::Shared;
+
+/// How many requests of one namespace are answered, beside those that were granted.
+const ROOM: usize = 2 * MAX_PER_NAMESPACE as usize;
+
+#[derive(Clone, Debug, Resource)]
+#[resource(inherit = NamespaceRequest)]
+pub struct SeenRequest {
+    /// Only what names the object and its version.
+    pub metadata: ObjectMeta,
+    pub request: TeamRequest,
+    pub status: Option<RequestStatus>,
+}
+
+impl SeenRequest {
+    fn read(object: &Value) -> Self {
+        let metadata = ObjectMeta {
+            namespace: Some(object.namespace().to_owned()),
+            name: Some(object.name().to_owned()),
+            uid: Some(object.uid().to_owned()),
+            resource_version: Some(resource_version(object).to_string()),
+            generation: object.generation(),
+            ..ObjectMeta::default()
+        };
+        Self { metadata, request: TeamRequest::read(object), status: object.status_as() }
+    }
+}
+
+/// A Controller asks this of its kind.
+impl<'de> Deserialize<'de> for SeenRequest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Value::deserialize(deserializer).map(|object| Self::read(&object))
+    }
+}
+
+struct RequestWatch {
+    shared: Arc<Shared>,
+    watch: Watch,
+    room: Allowance,
+    is_listing: bool,
+    last_failure: Option<Failure>,
+}
+
+/// A request that is being deleted counts as gone.
+pub fn events(shared: Arc<Shared>) -> impl Stream<Item = watcher::Result<watcher::Event<SeenRequest>>> {
+    let (kind, served) = Served::requests();
+    let watch = Watch::on_provisioner(&shared.provisioner, served.objects(&kind, ""), false).outlined();
+    let state = RequestWatch { shared, watch, room: room(), is_listing: false, last_failure: None };
+    stream::unfold(state, async |mut state| {
+        loop {
+            let event = state.watch.next().await;
+            if let Some(event) = state.translate(event) {
+                return Some((Ok(event), state));
+            }
+        }
+    })
+}
+
+fn room() -> Allowance {
+    Allowance::new(ROOM, usize::MAX / 2)
+}
+
+impl RequestWatch {
+    fn translate(&mut self, event: Event) -> Option<watcher::Event<SeenRequest>> {
+        match event {
+            Event::Listing => {
+                (self.is_listing, self.room) = (true, room());
+                Some(watcher::Event::Init)
+            }
+            Event::Listed => {
+                self.is_listing = false;
+                Some(watcher::Event::InitDone)
+            }
+            Event::Seen(object) if !is_terminating(&object) && self.has_room(&object) => Some(match self.is_listing {
+                true => watcher::Event::InitApply(SeenRequest::read(&object)),
+                false => watcher::Event::Apply(SeenRequest::read(&object)),
+            }),
+            Event::Seen(object) | Event::Gone(object) => {
+                self.room.charge(&Key::of(&Served::requests().0, &object), 0);
+                Some(watcher::Event::Delete(SeenRequest::read(&object)))
+            }
+            Event::Failed(failure) => {
+                if self.last_failure.replace(failure.clone()).as_ref() != Some(&failure) {
+                    tracing::warn!(error = %failure, "cannot watch NamespaceRequests; check that the chart is up to date");
+                }
+                None
+            }
+            Event::Recovered => {
+                self.last_failure = None;
+                None
+            }
+        }
+    }
+
+    fn has_room(&mut self, object: &Value) -> bool {
+        let key = Key::of(&Served::requests().0, object);
+        let cache = self.shared.cache.read();
+        let granted = cache.resources.get(&(OwnKind::Namespaces, key.name.clone())).and_then(|it| it.requested_by());
+        self.room.charge(&key, usize::from(granted != Some(&key.namespace)))
+    }
+}

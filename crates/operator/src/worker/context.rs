@@ -1,0 +1,59 @@
+//! A worker's place: where its orders come from, and where its reports go.
+
+use std::sync::Arc;
+
+use chandler_api::Name;
+use chandler_client::LeanClient;
+use chandler_core::{
+    ledger::{Notes, Report},
+    plan::Target,
+    reconcile::{Finished, Orders},
+};
+use tokio::sync::{Notify, Semaphore, watch};
+
+use crate::{process::metrics::ClusterMetrics, provisioner::Shared};
+
+#[derive(Clone)]
+pub struct WorkerContext {
+    pub shared: Arc<Shared>,
+    pub platform: Name,
+    pub target: Target,
+    pub orders: watch::Receiver<Arc<Orders>>,
+    /// What the membership is to remember. There are none until the coordinator has seen what it says now.
+    pub notes: watch::Sender<Option<Notes>>,
+    /// The client with which a member is served, and its charts read it.
+    pub client: watch::Sender<Option<LeanClient>>,
+    pub metrics: Arc<ClusterMetrics>,
+    pub spare_turns: Arc<Semaphore>,
+    pub bulky_turns: Arc<Semaphore>,
+    pub warm_up_turns: Arc<Semaphore>,
+    pub report: watch::Sender<Arc<Report>>,
+    pub reported: Arc<Notify>,
+    pub finished: Finished,
+}
+
+impl WorkerContext {
+    /// The report that follows each write wakes the coordinator.
+    pub fn count_addition(&self) {
+        self.report.send_if_modified(|report| {
+            Arc::make_mut(report).additions += 1;
+            false
+        });
+    }
+
+    /// Changes the report, and wakes the coordinator if it really differs.
+    pub fn report(&self, change: impl FnOnce(&mut Report)) {
+        let differs = self.report.send_if_modified(|report| {
+            let mut next = Report::clone(report);
+            change(&mut next);
+            next.keep_time(jiff::Timestamp::now());
+            next != **report && {
+                *report = Arc::new(next);
+                true
+            }
+        });
+        if differs {
+            self.reported.notify_one();
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! Connects a reconciler to a cluster: starts the watches that it needs and the operations that it asks for.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use chandler_api::{Name, Reason, keys};
+use chandler_client::{LeanClient, apply::Writer, watch::Signals};
+use chandler_core::{
+    object::{Cause, Journal, Key, Kind},
+    plan::Target,
+    reconcile::{Done, Observation, Orders, Priority, Reconciler, Work},
+};
+use jiff::Timestamp;
+use tokio::{
+    sync::{broadcast, mpsc},
+    task::JoinSet,
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{bulky::BulkyTurn, context::WorkerContext, kind_watch, operation::carry_out, warm_up::WarmUp};
+use crate::process::{sleep_until, spawn, when};
+
+/// The operations that one member is assured of, and the most that it has under way. Beyond the assured ones it needs the
+/// Platform's spare turns, so a large fleet has a bounded number under way, and members that hang cannot stop the others.
+const OPS_PER_MEMBER: (usize, usize) = (2, 16);
+/// An operation takes 15 KiB, and a connection keeps the room for the most requests that it ever had at once.
+const OPS_IN_LARGE_FLEET: (usize, usize) = (1, 4);
+const LARGE_FLEET: usize = 256;
+/// The provisioner has a share of every member's work.
+const OPS_ON_PROVISIONER: usize = 32;
+/// Beyond those, so that writes which hang hold up no revocation.
+const OPS_FOR_REVOCATIONS: usize = 8;
+/// An API server allows 100 requests on a connection, and operations need some of them.
+const WATCHES_PER_CONNECTION: usize = 60;
+const SHORTEST_REPORT_GAP: Duration = Duration::from_millis(5);
+/// While work is under way a report is out of date at once, so a Platform gets about a hundred a second at most.
+const BUSY_REPORT_GAP: Duration = Duration::from_millis(250);
+const BUSY_REPORT_GAP_PER_MEMBER: Duration = Duration::from_millis(10);
+
+pub enum DriverEvent {
+    /// The reconciler's report, and the revision of the plan that it is for.
+    Report(Arc<Work>, u64),
+    /// Something failed in a way that may mean that the cluster is gone.
+    Suspect { connection_lost: bool },
+}
+
+pub struct Driver {
+    context: WorkerContext,
+    reconciler: Reconciler,
+    writer: Writer<LeanClient>,
+    /// For further connections.
+    config: Box<dyn Fn() -> kube::Config + Send>,
+    client: LeanClient,
+    watches_on_connection: usize,
+    definitions: Signals<Name>,
+    watches: BTreeMap<Kind, AbortOnDropHandle<()>>,
+    /// A channel keeps room for 64 messages, so they are boxed.
+    observer: mpsc::Sender<Box<(Kind, Observation)>>,
+    observations: mpsc::Receiver<Box<(Kind, Observation)>>,
+    source_changes: broadcast::Receiver<Arc<[Key]>>,
+    ops: JoinSet<(Key, Done)>,
+    bulky: BulkyTurn,
+    warm_up: WarmUp,
+    reported: Option<(Arc<Work>, u64)>,
+    report_at: Instant,
+    paused: bool,
+}
+
+impl Driver {
+    pub fn new(
+        context: &WorkerContext,
+        (client, config): (LeanClient, impl Fn() -> kube::Config + Send + 'static),
+        definitions: Signals<Name>,
+        identity: Name,
+        orders: Arc<Orders>,
+        (recorded, journal): (&BTreeSet<Kind>, &Arc<Journal>),
+    ) -> Self {
+        let (observer, observations) = mpsc::channel(32);
+        let mut warm_up = WarmUp::in_turn(&context.warm_up_turns);
+        if context.target == Target::Provisioner {
+            warm_up.end();
+        }
+        Self {
+            context: context.clone(),
+            reconciler: Reconciler::new(
+                context.target.clone(),
+                identity,
+                context.shared.accounts.clone(),
+                orders,
+                recorded,
+            )
+            .remembering(journal)
+            .with_sources(context.shared.sources.table.clone())
+            .sealing(context.shared.signing_key.clone(), context.finished.clone()),
+            source_changes: context.shared.sources.subscribe(),
+            writer: Writer {
+                client: client.clone(),
+                minter: context.shared.minter.clone(),
+                side: context.target.side(),
+            },
+            config: Box::new(config),
+            client,
+            watches_on_connection: 0,
+            definitions,
+            watches: BTreeMap::new(),
+            observer,
+            observations,
+            ops: JoinSet::new(),
+            bulky: BulkyTurn::new(&context.bulky_turns),
+            warm_up,
+            reported: None,
+            report_at: Instant::now(),
+            paused: false,
+        }
+    }
+
+    pub fn reconciler(&mut self) -> &mut Reconciler {
+        &mut self.reconciler
+    }
+
+    /// While it is paused it watches and reports, but starts no operation.
+    pub fn set_paused(&mut self, paused: bool) {
+        self.paused = paused;
+    }
+
+    /// Works until there is something to tell. Cancelling this loses nothing.
+    pub async fn turn(&mut self) -> DriverEvent {
+        loop {
+            self.watch_kinds();
+            self.start_ops();
+            if self.reconciler.is_warm() && self.ops.is_empty() {
+                self.warm_up.end();
+            }
+            self.bulky.set_wanted(!self.paused && self.reconciler.is_bulky_next());
+            if let Some(report) = self.report() {
+                return report;
+            }
+            let report = self.reconciler.has_news().then(|| tokio::time::sleep_until(self.report_due().into()));
+            let suspicion = tokio::select! {
+                biased;
+                copies = self.source_changes.recv() => {
+                    self.reconciler.sources_changed(copies.as_deref().ok());
+                    None
+                }
+                Some(seen) = self.observations.recv() => self.observe(&seen.0, seen.1),
+                Some(joined) = self.ops.join_next() => {
+                    let (key, done) = joined.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
+                    self.finish(&key, done)
+                }
+                () = sleep_until(self.reconciler.next_time()) => None,
+                () = self.bulky.arrival() => None,
+                waited = self.warm_up.changed() => {
+                    waited.into_iter().for_each(|waited| self.context.report(|report| report.excuse(waited)));
+                    None
+                }
+                () = when(report) => None,
+            };
+            if let Some(turn) = suspicion {
+                return turn;
+            }
+        }
+    }
+
+    /// The first report on a plan, and the one that says that the work is done, do not wait.
+    fn report_due(&self) -> Instant {
+        let plan = &self.reconciler.orders().plan;
+        let is_busy = !self.ops.is_empty() || self.reconciler.is_under_way();
+        let is_interim = is_busy && self.reported.as_ref().is_some_and(|(_, at)| *at == plan.revision);
+        let members = plan.fleet().members.len().try_into().unwrap_or(u32::MAX);
+        let gap = BUSY_REPORT_GAP.max(BUSY_REPORT_GAP_PER_MEMBER * members);
+        if is_interim { self.report_at + gap } else { self.report_at }
+    }
+
+    /// A new report if one is due; else the last one again, if it holds for a newer plan too.
+    fn report(&mut self) -> Option<DriverEvent> {
+        let revision = self.reconciler.orders().plan.revision;
+        if !self.reconciler.has_news() {
+            let (work, reported) = self.reported.as_mut().filter(|(_, reported)| *reported != revision)?;
+            *reported = revision;
+            return Some(DriverEvent::Report(work.clone(), revision));
+        }
+        let started = Instant::now();
+        if started < self.report_due() {
+            return None;
+        }
+        let work = Arc::new(self.reconciler.report(Timestamp::now()));
+        // A report reads every object, so reports get a twentieth of the time at most.
+        self.report_at = Instant::now() + (started.elapsed() * 20).max(SHORTEST_REPORT_GAP);
+        // It also forgets unused kinds. Their watches must end now, so that one that is desired again is listed again.
+        self.watch_kinds();
+        self.context.metrics.set_stale_since(work.stale_since);
+        self.context.metrics.queue_depth.set(work.queued.try_into().unwrap_or(i64::MAX));
+        self.reported = Some((work.clone(), revision));
+        Some(DriverEvent::Report(work, revision))
+    }
+
+    fn observe(&mut self, kind: &Kind, observation: Observation) -> Option<DriverEvent> {
+        let suspicion = match &observation {
+            Observation::Failed(failure) => {
+                Some(DriverEvent::Suspect { connection_lost: failure.cause == Cause::Unreachable })
+            }
+            _ => None,
+        };
+        self.reconciler.observe(kind, observation);
+        suspicion
+    }
+
+    fn finish(&mut self, key: &Key, done: Done) -> Option<DriverEvent> {
+        let suspicion = match &done {
+            Done::Failed(problem) if matches!(problem.reason, Reason::Unreachable | Reason::Unauthorized) => {
+                Some(DriverEvent::Suspect { connection_lost: problem.reason == Reason::Unreachable })
+            }
+            _ => None,
+        };
+        self.bulky.finish(key);
+        self.reconciler.finish(key, done, Timestamp::now());
+        suspicion
+    }
+
+    fn watch_kinds(&mut self) {
+        // The provisioner's accounts come from its `AccountFeed`.
+        let is_member = self.context.target.member().is_some();
+        let kinds = || self.reconciler.kinds().filter(|kind| is_member || **kind != Kind::ServiceAccount);
+        if !self.warm_up.has_begun() || kinds().eq(self.watches.keys()) {
+            return;
+        }
+        let kinds: BTreeSet<_> = kinds().cloned().collect();
+        self.watches.retain(|kind, _| kinds.contains(kind));
+        let selector = format!(
+            "{}={},{}={}",
+            keys::PLATFORM,
+            self.context.platform,
+            keys::SIDE,
+            self.context.target.side().label()
+        );
+        for kind in kinds {
+            if self.watches.contains_key(&kind) {
+                continue;
+            }
+            self.watches_on_connection += 1;
+            if self.watches_on_connection > WATCHES_PER_CONNECTION
+                && let Ok(another) = LeanClient::new(&(self.config)(), self.context.shared.settings.fence.clone())
+            {
+                self.client = another;
+                self.watches_on_connection = 1;
+            }
+            let changes = self.definitions.listen(kind.group().into());
+            let watch =
+                kind_watch::follow(self.client.clone(), kind.clone(), selector.clone(), changes, self.observer.clone());
+            self.watches.insert(kind, spawn(watch));
+        }
+    }
+
+    fn start_ops(&mut self) {
+        // Settling would start the time that the lists may take.
+        if !self.warm_up.has_begun() {
+            return;
+        }
+        let now = Timestamp::now();
+        self.reconciler.settle(now);
+        let (assured, most) = match self.context.target {
+            Target::Provisioner => (OPS_ON_PROVISIONER + OPS_FOR_REVOCATIONS, OPS_ON_PROVISIONER + OPS_FOR_REVOCATIONS),
+            Target::Member(_) if self.reconciler.orders().plan.fleet().members.len() > LARGE_FLEET => {
+                OPS_IN_LARGE_FLEET
+            }
+            Target::Member(_) => OPS_PER_MEMBER,
+        };
+        while !self.paused && self.ops.len() < most {
+            let spare = (self.ops.len() >= assured).then(|| self.context.spare_turns.clone().try_acquire_owned());
+            let Ok(spare) = spare.transpose() else { return };
+            let last = match self.context.target {
+                Target::Provisioner if self.ops.len() >= OPS_ON_PROVISIONER => Priority::Revocation,
+                _ if self.bulky.is_free() => Priority::Bulky,
+                _ => Priority::Ordinary,
+            };
+            let Some(op) = self.reconciler.next_op_within(now, last) else { return };
+            if self.reconciler.is_bulky(&op.key) {
+                self.bulky.start(&op.key);
+            }
+            self.ops.spawn(carry_out(self.context.clone(), self.writer.clone(), op, spare));
+        }
+    }
+}

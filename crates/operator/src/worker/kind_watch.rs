@@ -1,0 +1,100 @@
+//! Follows one kind on one cluster, as its CRD comes, goes and changes versions.
+
+use std::{sync::Arc, time::Duration};
+
+use chandler_client::{
+    Backoff, LeanClient, discover,
+    watch::{Event, Watch},
+};
+use chandler_core::{
+    object::{Cause, Key, Kind, Live, Served, metadata_suffices, resource_version},
+    reconcile::Observation,
+};
+use tokio::{
+    sync::{mpsc, watch},
+    time::sleep,
+};
+
+use crate::process::when;
+
+/// Discovery lags a CRD's change, so it is asked again after these pauses, in milliseconds.
+const AFTER_CHANGE: [u64; 4] = [30, 200, 1000, 3000];
+/// A kind can also appear with no CRD event: through an aggregated API, or where CRDs may not be watched.
+const WHILE_MISSING: Duration = Duration::from_secs(10);
+
+pub async fn follow(
+    client: LeanClient,
+    kind: Kind,
+    selector: String,
+    mut changes: watch::Receiver<u64>,
+    reconciler: mpsc::Sender<Box<(Kind, Observation)>>,
+) {
+    // Sending fails only once the driver is gone, and that ends this task too.
+    let tell = async |observation| reconciler.send((kind.clone(), observation).into()).await.unwrap_or_default();
+    let (mut current, mut watch): (Option<Option<Served>>, Option<Watch>) = (None, None);
+    let (mut backoff, mut undiscovered) = (Backoff::default(), false);
+    let mut rechecks = AFTER_CHANGE[..0].iter();
+    loop {
+        let pause = match Box::pin(discover(&client, &kind)).await {
+            Ok(found) => {
+                backoff.reset();
+                if std::mem::take(&mut undiscovered) {
+                    tell(Observation::Recovered).await;
+                }
+                if current.as_ref() != Some(&found) {
+                    watch = found.as_ref().map(|served| {
+                        let watch = Watch::lean(&client, served.objects(&kind, ""), metadata_suffices(&kind));
+                        match kind {
+                            // Tokens follow every namespace, not only Chandler's.
+                            Kind::Namespace => watch,
+                            // One can take megabytes once it is parsed.
+                            Kind::Definition => watch.labels(&selector).in_pages_of(5),
+                            _ => watch.labels(&selector),
+                        }
+                    });
+                    tell(Observation::Served(current.insert(found).clone().map(Arc::new))).await;
+                }
+                rechecks.next().map(|pause| Duration::from_millis(*pause)).or(watch.is_none().then_some(WHILE_MISSING))
+            }
+            Err(failure) => {
+                if watch.is_none() {
+                    undiscovered = true;
+                    tell(Observation::Failed(failure)).await;
+                }
+                Some(backoff.pause())
+            }
+        };
+        let mut timer = pause.map(|pause| Box::pin(sleep(pause)));
+        loop {
+            let event = tokio::select! {
+                event = when(watch.as_mut().map(Watch::next)) => event,
+                () = when(timer.as_mut()) => break,
+                Ok(()) = changes.changed() => {
+                    rechecks = AFTER_CHANGE[1..].iter();
+                    timer = Some(Box::pin(sleep(Duration::from_millis(AFTER_CHANGE[0]))));
+                    continue;
+                }
+            };
+            let unserved = matches!(&event, Event::Failed(failure) if failure.cause == Cause::NotFound);
+            tell(observe(&kind, event)).await;
+            if unserved {
+                break;
+            }
+        }
+    }
+}
+
+fn observe(kind: &Kind, event: Event) -> Observation {
+    match event {
+        Event::Listing => Observation::Listing,
+        Event::Seen(object) => {
+            let key = Key::of(kind, &object);
+            let live = Live::read(&key, &object);
+            Observation::Seen(key, live.into())
+        }
+        Event::Gone(object) => Observation::Gone(Key::of(kind, &object), resource_version(&object)),
+        Event::Listed => Observation::Listed,
+        Event::Failed(failure) => Observation::Failed(failure),
+        Event::Recovered => Observation::Recovered,
+    }
+}

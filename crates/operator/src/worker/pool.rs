@@ -1,0 +1,168 @@
+//! One Platform's workers: one for the provisioner and one for each member.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use chandler_api::Name;
+use chandler_client::LeanClient;
+use chandler_core::{
+    ledger::{ConnectionState, Findings, Notes, Reports},
+    plan::{Kubeconfig, Target},
+    reconcile::Orders,
+    status::{Pace, Status},
+};
+use futures::{FutureExt, future::OptionFuture};
+use tokio::sync::{Notify, Semaphore, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    bulky::BULKY_TURNS,
+    context::WorkerContext,
+    member, provisioner,
+    warm_up::{WARM_UP_TURNS, after_provisioner},
+};
+use crate::{
+    process::{metrics::PlatformMetrics, spawn},
+    provisioner::Shared,
+};
+
+/// The operations that a Platform's members may have under way together, beyond those that each is assured of.
+const SPARE_TURNS: usize = 256;
+const RESTART: Duration = Duration::from_secs(5);
+
+struct Worker {
+    kubeconfig: Option<Kubeconfig>,
+    context: WorkerContext,
+    _task: AbortOnDropHandle<()>,
+}
+
+pub struct Workers {
+    shared: Arc<Shared>,
+    platform: Name,
+    metrics: PlatformMetrics,
+    orders: Option<watch::Sender<Arc<Orders>>>,
+    running: BTreeMap<Target, Worker>,
+    spare_turns: Arc<Semaphore>,
+    bulky_turns: Arc<Semaphore>,
+    warm_up_turns: Arc<Semaphore>,
+    reported: Arc<Notify>,
+}
+
+impl Workers {
+    pub fn new(shared: &Arc<Shared>, platform: &Name) -> Self {
+        Self {
+            shared: shared.clone(),
+            platform: platform.clone(),
+            metrics: shared.settings.metrics.platform(platform),
+            orders: None,
+            running: BTreeMap::new(),
+            spare_turns: Arc::new(Semaphore::new(SPARE_TURNS)),
+            bulky_turns: Arc::new(Semaphore::new(BULKY_TURNS)),
+            warm_up_turns: Arc::new(Semaphore::new(WARM_UP_TURNS)),
+            reported: Arc::default(),
+        }
+    }
+
+    pub async fn reported(&self) {
+        self.reported.notified().await;
+    }
+
+    /// Whether some member has more writes under way than it is assured of.
+    pub fn are_busy(&self) -> bool {
+        self.spare_turns.available_permits() < SPARE_TURNS
+    }
+
+    pub fn reports(&self) -> Reports {
+        let mut reports = Reports::default();
+        for (target, worker) in &self.running {
+            let report = worker.context.report.borrow().clone();
+            match target {
+                Target::Provisioner => reports.provisioner = report,
+                Target::Member(name) => drop(reports.members.insert(name.clone(), report)),
+            }
+        }
+        reports
+    }
+
+    /// Sends the orders if they differ, and starts and stops workers to match their members.
+    pub fn command(&mut self, orders: Orders) {
+        if self.orders.as_ref().is_some_and(|sender| **sender.borrow() == orders) {
+            return;
+        }
+        let orders = Arc::new(orders);
+        let members = &orders.plan.fleet().members;
+        self.running.retain(|target, _| target.member().is_none_or(|name| members.contains_key(name)));
+        let sender = self.orders.get_or_insert_with(|| watch::Sender::new(orders.clone()));
+        sender.send_replace(orders.clone());
+
+        let wanted = members.values().map(|member| (Target::Member(member.name.clone()), Some(&member.kubeconfig)));
+        for (target, kubeconfig) in [(Target::Provisioner, None)].into_iter().chain(wanted) {
+            if self.running.get(&target).is_some_and(|worker| worker.kubeconfig.as_ref() == kubeconfig) {
+                continue;
+            }
+            let metrics = self.running.remove(&target).map(|worker| worker.context.metrics);
+            let context = WorkerContext {
+                shared: self.shared.clone(),
+                platform: self.platform.clone(),
+                metrics: metrics.unwrap_or_else(|| self.metrics.cluster(&target.name())),
+                target: target.clone(),
+                spare_turns: self.spare_turns.clone(),
+                bulky_turns: self.bulky_turns.clone(),
+                warm_up_turns: self.warm_up_turns.clone(),
+                orders: sender.subscribe(),
+                notes: watch::Sender::default(),
+                client: watch::Sender::default(),
+                report: watch::Sender::default(),
+                reported: self.reported.clone(),
+                finished: Default::default(),
+            };
+            let provisioner = self.running.get(&Target::Provisioner).map(|worker| worker.context.report.subscribe());
+            let start = OptionFuture::from(provisioner.map(|report| after_provisioner(report, members.len()).boxed()));
+            let (own, own_kubeconfig) = (context.clone(), kubeconfig.cloned());
+            let task = spawn(start.then(|_| keep_running(own, own_kubeconfig)));
+            self.running.insert(target, Worker { kubeconfig: kubeconfig.cloned(), context, _task: task });
+        }
+    }
+
+    /// The client with which a member is served.
+    pub fn client(&self, member: &Name) -> Option<LeanClient> {
+        self.running.get(&Target::Member(member.clone()))?.context.client.borrow().clone()
+    }
+
+    /// Returns the notes that the member had before, if these differ.
+    pub fn set_notes(&self, member: &Name, notes: Notes) -> Option<Notes> {
+        let sender = &self.running.get(&Target::Member(member.clone()))?.context.notes;
+        let differs = sender.borrow().as_ref() != Some(&notes);
+        differs.then(|| sender.send_replace(Some(notes)))?
+    }
+
+    pub fn gauge(&self, statuses: &[(Name, Status, Pace)], reports: &Reports, findings: &Findings) {
+        self.metrics.set_waiting(&findings.waiting);
+        self.metrics.set_rollouts(|phase| findings.rollouts.values().filter(|it| it.status.phase == phase).count());
+        for (name, status, _) in
+            statuses.iter().filter(|(name, ..)| reports.of(name).link != ConnectionState::Connecting)
+        {
+            if let Some((worker, Status::Cluster(status))) =
+                self.running.get(&Target::Member(name.clone())).map(|it| (it, status))
+            {
+                worker.context.metrics.set_status(status, reports.of(name).renewal_due);
+            }
+        }
+    }
+}
+
+/// A worker that panics takes no other with it, and is started again.
+async fn keep_running(context: WorkerContext, kubeconfig: Option<Kubeconfig>) {
+    loop {
+        let outcome = match &kubeconfig {
+            Some(kubeconfig) => {
+                spawn(member::run(context.clone(), kubeconfig.clone())).await.map_err(anyhow::Error::from)
+            }
+            None => spawn(provisioner::run(context.clone())).await.unwrap_or_else(|panic| Err(panic.into())),
+        };
+        if let Err(error) = outcome {
+            tracing::error!(platform = %context.platform, cluster = %context.target.name(), %error, "the worker failed, and is started again");
+        }
+        context.report(|report| report.revision = 0);
+        tokio::time::sleep(RESTART).await;
+    }
+}

@@ -1,0 +1,235 @@
+//! One connection to one workload cluster: finds out which cluster it is, keeps its membership, and serves it
+//! for as long as the ledger says that it is this member.
+
+mod capabilities;
+mod keeper;
+mod membership_write;
+mod readers;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use chandler_api::{Name, Reason, Side};
+use chandler_client::{
+    LeanClient, RestConfig,
+    probe::{self, Prober},
+    watch::{ANY_GROUP, Signals, watch_definitions},
+};
+use chandler_core::{
+    ledger::{ConnectionState, Membership, Notes, Sighting},
+    object::{Failure, Journal, Kind, Problem, explain},
+    plan::{Fleet, Member, Standing},
+    reconcile::{Orders, how_to_hand_over},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    context::WorkerContext,
+    driver::{Driver, DriverEvent},
+};
+use crate::process::{spawn, when};
+use keeper::{MembershipEvent, MembershipKeeper};
+
+struct Session {
+    context: WorkerContext,
+    rest_config: RestConfig,
+    client: LeanClient,
+    identity: Name,
+    version: Name,
+    prober: Prober,
+    /// The connection was lost, and the new one may lead to another cluster. Nothing is written until a probe says.
+    unverified: bool,
+    keeper: MembershipKeeper,
+    /// The kinds and the journal that the membership should have, once the driver has said so.
+    to_record: Option<(BTreeSet<Kind>, Arc<Journal>)>,
+    definitions: Signals<Name>,
+    capabilities: Option<AbortOnDropHandle<()>>,
+    readers: Option<AbortOnDropHandle<()>>,
+    /// With the watch of the cluster's CRDs.
+    driver: Option<(Driver, AbortOnDropHandle<()>)>,
+}
+
+/// Returns why it ended; nothing if the address now leads to another cluster.
+pub async fn run(context: WorkerContext, rest_config: &RestConfig) -> Option<Problem> {
+    let mut session = match Box::pin(Session::open(context, rest_config)).await {
+        Ok(session) => session,
+        Err(problem) => return Some(problem),
+    };
+    session.serve().await.err()
+}
+
+fn unanswered(rest_config: &RestConfig, failure: &Failure) -> Problem {
+    explain(rest_config.url(), Side::Workload, ("", "namespaces"), failure)
+}
+
+impl Session {
+    /// Boxed, or each future that it passes through would keep room for it.
+    async fn open(context: WorkerContext, rest_config: &RestConfig) -> Result<Box<Self>, Problem> {
+        let client = LeanClient::new(&rest_config.config(), context.shared.settings.fence.clone())
+            .map_err(|error| Problem::new(Reason::KubeconfigInvalid, error.to_string()))?;
+        let identity = probe::identity(&client).await.map_err(|failure| unanswered(rest_config, &failure))?;
+        let (version, keeper) = tokio::join!(probe::version(&client), MembershipKeeper::read(&client));
+        Ok(Box::new(Self {
+            context,
+            rest_config: rest_config.clone(),
+            identity,
+            version: version.unwrap_or_default(),
+            prober: Prober::new(&client),
+            unverified: false,
+            keeper: keeper?,
+            to_record: None,
+            definitions: Signals::default(),
+            capabilities: None,
+            readers: None,
+            driver: None,
+            client,
+        }))
+    }
+
+    async fn serve(&mut self) -> Result<(), Problem> {
+        let mut accounts = self.context.shared.listen_for_accounts(&self.context.platform, &self.context.target.name());
+        let mut notes = self.context.notes.subscribe();
+        self.check_room_for_membership()?;
+        self.review();
+        loop {
+            tokio::select! {
+                Ok(()) = self.context.orders.changed() => self.review(),
+                Ok(()) = notes.changed() => self.review(),
+                news = self.keeper.next() => {
+                    match news {
+                        MembershipEvent::Changed => {}
+                        MembershipEvent::Interrupted => self.suspect(true),
+                        // A cluster that is ours already is still served, so that its tokens are renewed.
+                        MembershipEvent::WriteFailed(_) if self.driver.is_some() => self.suspect(false),
+                        MembershipEvent::WriteFailed(problem) => return Err(problem),
+                    }
+                    self.check_room_for_membership()?;
+                    self.review();
+                }
+                answer = self.prober.answer() => {
+                    let (identity, version) = answer.map_err(|failure| unanswered(&self.rest_config, &failure))?;
+                    if identity != self.identity {
+                        return Ok(());
+                    }
+                    self.version = version.unwrap_or_else(|| self.version.clone());
+                    self.unverified = false;
+                    self.review();
+                }
+                Some(namespace) = accounts.recv() => if let Some((driver, _)) = &mut self.driver {
+                    driver.reconciler().account_changed(&namespace);
+                },
+                turn = when(self.driver.as_mut().map(|(driver, _)| driver.turn())) => self.take(turn),
+            }
+        }
+    }
+
+    /// Someone else's ConfigMap of that name is left alone. On a cluster that is being served it was ours, and is repaired.
+    fn check_room_for_membership(&self) -> Result<(), Problem> {
+        if !self.keeper.is_foreign() || self.driver.is_some() || self.context.orders.borrow().plan.fleet().adopt {
+            return Ok(());
+        }
+        let remedy = how_to_hand_over();
+        let message = format!(
+            "{} is needed as the cluster's membership ConfigMap, but is someone else's: {remedy}",
+            self.keeper.key()
+        );
+        Err(Problem::new(Reason::Conflict, message))
+    }
+
+    fn take(&mut self, turn: DriverEvent) {
+        match turn {
+            DriverEvent::Suspect { connection_lost } => self.suspect(connection_lost),
+            DriverEvent::Report(work, revision) => {
+                let before = self.to_record.replace((work.kinds.clone(), work.journal.clone()));
+                self.context.report(|report| (report.work, report.revision) = (Some(work), revision));
+                if before != self.to_record {
+                    self.review();
+                }
+            }
+        }
+    }
+
+    fn suspect(&mut self, connection_lost: bool) {
+        self.prober.hurry();
+        self.unverified |= connection_lost;
+        if let Some((driver, _)) = &mut self.driver {
+            driver.set_paused(self.unverified);
+        }
+    }
+
+    /// This member, if the cluster is the one that the ledger has for it and no other Platform has it.
+    fn admitted<'f>(&self, fleet: &'f Fleet) -> Option<&'f Member> {
+        let member = fleet.members.get(&self.context.target.name())?;
+        let Standing::Admitted { identity, taken_from, .. } = &member.standing else { return None };
+        let may_replace = |membership: &Membership| {
+            membership.platform == fleet.name || Some(&membership.platform) == taken_from.as_ref()
+        };
+        (*identity == self.identity && self.keeper.membership().is_none_or(may_replace)).then_some(member)
+    }
+
+    /// Brings the membership and the driver into line with the orders. Nothing is written to a cluster before its
+    /// membership says that it is this Platform's.
+    fn review(&mut self) {
+        // The coordinator sends the orders first.
+        let notes = self.context.notes.borrow().clone();
+        let orders = self.context.orders.borrow_and_update().clone();
+        if !self.unverified {
+            self.review_standing(&orders, notes);
+        }
+        if let Some((driver, _)) = &mut self.driver {
+            driver.set_paused(self.unverified);
+            driver.reconciler().record(&self.keeper.recorded());
+            self.keeper.membership().iter().for_each(|it| driver.reconciler().set_stored_journal(&it.journal));
+            driver.reconciler().set_record_trouble(self.keeper.trouble().cloned());
+            if !Arc::ptr_eq(driver.reconciler().orders(), &orders) {
+                driver.reconciler().follow(orders);
+            }
+        }
+    }
+
+    fn review_standing(&mut self, orders: &Arc<Orders>, notes: Option<Notes>) {
+        let fleet = orders.plan.fleet();
+        let member = self.admitted(fleet).zip(notes);
+        let membership = self.keeper.membership().cloned();
+        self.context.report(|report| {
+            let (identity, version) = (self.identity.clone(), self.version.clone());
+            report.link = ConnectionState::Up(Sighting { identity, version, mark: membership.clone() });
+            if member.is_none() {
+                report.revision = 0;
+                report.work = None;
+            }
+        });
+        let Some((member, notes)) = member else {
+            (self.driver, self.to_record, self.capabilities, self.readers) = (None, None, None, None);
+            return;
+        };
+        let recorded = membership.as_ref().map(|it| (it.kinds.clone(), it.journal.clone())).unwrap_or_default();
+        if self.driver.is_none() && membership.as_ref().is_some_and(|membership| membership.platform == fleet.name) {
+            let watch = spawn(watch_definitions(self.client.clone(), self.definitions.clone()));
+            let rest_config = self.rest_config.clone();
+            let driver = Driver::new(
+                &self.context,
+                (self.client.clone(), move || rest_config.config()),
+                self.definitions.clone(),
+                self.identity.clone(),
+                orders.clone(),
+                (&recorded.0, &recorded.1),
+            );
+            self.context.client.send_replace(Some(self.client.clone()));
+            self.driver = Some((driver, watch));
+        }
+        if self.capabilities.is_none() && orders.plan.has_charts_for(&member.name) {
+            let (client, definitions) = (self.client.clone(), self.definitions.listen(ANY_GROUP));
+            self.capabilities = Some(spawn(capabilities::follow(self.context.clone(), client, definitions)));
+        }
+        if self.readers.is_none() && orders.plan.has_implied_access(&member.name) {
+            let definitions = self.definitions.listen(Kind::ExternalSecret.group().into());
+            self.readers = Some(spawn(readers::follow(self.context.clone(), self.client.clone(), definitions)));
+        }
+        let (kinds, journal) = self.to_record.clone().unwrap_or(recorded);
+        self.keeper.ensure(Membership {
+            journal,
+            notes,
+            ..Membership::wanted(fleet, member, membership.as_ref(), kinds)
+        });
+    }
+}

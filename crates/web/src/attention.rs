@@ -1,0 +1,110 @@
+//! What needs a person, and what exactly waits for approval. Pure.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chandler_api::{Approval, Name, RolloutPhase};
+use chandler_core::{
+    ledger::{self, Ledger, Waiting},
+    object::Owner,
+    reconcile::Deletion,
+};
+use chandler_inspect::{
+    status::overview::{Cell, Column, Overview, Readiness},
+    text::count,
+};
+
+use crate::scene::Census;
+
+pub struct Concern<'a> {
+    pub about: Topic<'a>,
+    pub reason: &'a str,
+    pub message: String,
+}
+
+pub enum Topic<'a> {
+    Approval,
+    Platform,
+    Cluster(&'a Name),
+    Object(&'a Owner),
+}
+
+/// Decisions first, then causes before their effects. What fails only where a cluster is down is not listed again.
+pub fn concerns(platform: &Overview) -> Vec<Concern<'_>> {
+    fn of<'a>(about: Topic<'a>, state: &'a Readiness, passed_over: &BTreeSet<&Name>) -> Option<Concern<'a>> {
+        let problem = state
+            .faults()
+            .filter(|it| !it.reason.ends_with("Held"))
+            .find(|it| it.cluster.as_ref().is_none_or(|it| !passed_over.contains(it)))?;
+        let place = problem.cluster.as_ref().filter(|_| !matches!(about, Topic::Cluster(_)));
+        let message =
+            place.map_or_else(|| problem.message.clone(), |cluster| format!("On {cluster}: {}", problem.message));
+        Some(Concern { about, reason: &problem.reason, message })
+    }
+    let held = platform.approval.iter().map(|it| Concern {
+        about: Topic::Approval,
+        reason: "Held",
+        message: format!(
+            "{} will not go ahead without approval: {}",
+            count(it.count as usize, "step"),
+            it.waiting.join("; ")
+        ),
+    });
+    let promotions = promotions(platform).map(|(column, stage)| Concern {
+        about: Topic::Approval,
+        reason: "RolloutWaiting",
+        message: format!("Stage {stage} of {} waits for approval.", column.owner),
+    });
+    let mut all: Vec<_> = held.chain(promotions).collect();
+
+    let down: Vec<_> = platform.clusters.iter().filter(|it| it.is_down()).collect();
+    all.extend(down.iter().filter_map(|it| of(Topic::Cluster(&it.name), &it.state, &BTreeSet::new())));
+    let down: BTreeSet<_> = down.iter().map(|it| &it.name).collect();
+    let own = of(Topic::Platform, &platform.state, &down);
+    all.extend(own.filter(|_| !platform.state.ready));
+    for column in &platform.objects {
+        let is_bad = |cell: &Cell| matches!(cell, Cell::Failing | Cell::Unsynced);
+        let elsewhere = column.clusters.iter().filter(|(name, cell)| is_bad(cell) && !down.contains(name)).count();
+        let stopped =
+            column.rollout.as_ref().filter(|it| matches!(it.phase, RolloutPhase::Halted | RolloutPhase::RolledBack));
+        let about = || Topic::Object(&column.owner);
+        let unnamed = || Concern {
+            about: about(),
+            reason: "Failing",
+            message: format!("It fails on {}.", count(elsewhere, "cluster")),
+        };
+        all.extend(match stopped {
+            Some(it) => Some(Concern { about: about(), reason: &column.state.reason, message: it.message.clone() }),
+            // The namespaces of a class speak for themselves.
+            None if matches!(column.owner, Owner::Class(_)) => {
+                of(about(), &column.state, &down).filter(|it| !it.message.contains("ManagedNamespace/"))
+            }
+            None => of(about(), &column.state, &down)
+                .or_else(|| (elsewhere > 0 && !column.state.reason.ends_with("Held")).then(unnamed)),
+        });
+    }
+    all
+}
+
+/// Each service and class with the stage of it that waits for approval.
+pub fn promotions(platform: &Overview) -> impl Iterator<Item = (&Column, &Name)> {
+    platform.objects.iter().filter_map(|column| {
+        let rollout = column.rollout.as_ref().filter(|it| it.promotion.is_some())?;
+        Some((column, rollout.stage.as_ref()?))
+    })
+}
+
+pub fn decisions(census: &Census) -> usize {
+    census.platforms.iter().map(|it| usize::from(it.approval.is_some()) + promotions(it).count()).sum()
+}
+
+/// A status cuts a long list short. The ledger has all of it, and the digest shows whether that is the same list.
+pub fn held_steps(approval: &Approval, ledger: Option<&Ledger>) -> Vec<String> {
+    let whole = ledger.map(|ledger| (ledger, ledger.held())).filter(|(ledger, held)| {
+        ledger::digest(ledger, &held.iter().cloned().map(Waiting::Delete).collect()) == approval.digest
+    });
+    let groups: Option<BTreeMap<_, _>> = whole.map(|(_, held)| Deletion::group(&held));
+    groups.map_or_else(
+        || approval.waiting.clone(),
+        |groups| groups.iter().map(|(subject, clusters)| format!("{subject} on {}", clusters.join(", "))).collect(),
+    )
+}

@@ -1,0 +1,57 @@
+//! Chandler's web view.
+//!
+//! ```text
+//! watches -> mirror -> scene -> pages        (the provisioner's statuses alone)
+//! members -> panels                          (asked for by a page, once it is open)
+//! form -> action -> one patch
+//! ```
+
+mod action;
+mod attention;
+mod grid;
+mod guard;
+mod mirror;
+mod pages;
+mod panels;
+mod routes;
+mod scene;
+mod widgets;
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use chandler_inspect::live::ProvisionerClient;
+use tokio::net::TcpListener;
+
+use guard::Doorway;
+
+/// The web view of one provisioner, on one listener.
+pub struct Server {
+    listener: TcpListener,
+    guard: Arc<Doorway>,
+    routes: axum::Router,
+}
+
+impl Server {
+    /// Begins to watch the provisioner.
+    pub fn start(provisioner: Arc<ProvisionerClient>, listener: TcpListener) -> anyhow::Result<Self> {
+        let guard = Doorway::new(listener.local_addr()?)?;
+        let scenes = mirror::start(provisioner.clone())?;
+        Ok(Self { listener, guard, routes: axum::Router::new().fallback_service(routes::router(provisioner, scenes)) })
+    }
+
+    /// The address with its token.
+    pub fn url(&self) -> String {
+        self.guard.url()
+    }
+
+    /// An address that works once, since a browser's command line is public.
+    pub fn one_time_url(&self) -> String {
+        self.guard.one_time_url()
+    }
+
+    pub async fn serve(self) -> anyhow::Result<()> {
+        let app = self.routes.layer(axum::middleware::from_fn_with_state(self.guard, guard::check));
+        axum::serve(self.listener, app).await.context("cannot serve")
+    }
+}

@@ -1,0 +1,186 @@
+//! Follows the provisioner with watches, and makes a new [`Scene`] whenever something has changed.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use anyhow::anyhow;
+use chandler_api::keys;
+use chandler_client::{
+    Fence, connection,
+    watch::{Event, Watch},
+};
+use chandler_core::{
+    json::ObjectExt,
+    ledger,
+    object::{Failure, Served},
+};
+use chandler_inspect::live::{Liveness, OwnObjects, ProvisionerClient, own_request};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
+use jiff::Timestamp;
+use kube::core::Request;
+use serde_json::Value;
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout_at},
+};
+
+use crate::scene::{Census, Outage, Scene};
+
+/// Changes come in bursts, and one scene serves for all that come within this time.
+const GATHER: Duration = Duration::from_millis(50);
+/// A watch does not show that its server has stopped answering, so the operator's Lease is read this often.
+const PULSE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Mirrored {
+    Own(&'static str),
+    Clusters,
+    Ledgers,
+    Requests,
+}
+
+impl Mirrored {
+    /// The pages are of use without the others.
+    fn is_essential(self) -> bool {
+        matches!(self, Self::Own(_) | Self::Clusters)
+    }
+}
+
+#[derive(Default)]
+struct Collection {
+    /// By namespace and name; `None` until it has been listed.
+    objects: Option<BTreeMap<(String, String), Value>>,
+    listing: Option<BTreeMap<(String, String), Value>>,
+    failure: Option<Failure>,
+}
+
+enum Tidings {
+    Watched(Mirrored, Event),
+    Pulse(Result<Liveness, Failure>),
+}
+
+struct Mirror {
+    collections: BTreeMap<Mirrored, Collection>,
+    pulse: Result<Liveness, Failure>,
+    has_changed: bool,
+}
+
+pub fn start(provisioner: Arc<ProvisionerClient>) -> anyhow::Result<watch::Receiver<Scene>> {
+    let built = connection::build(&provisioner.config, Fence::closed());
+    let connection = built.map_err(|error| anyhow!("{error}; `kubectl version` may show why"))?;
+    let watch = |objects| Watch::on_provisioner(&connection, objects, false);
+    let (kind, served) = Served::requests();
+    let config_maps = Request::new(format!("/api/v1/namespaces/{}/configmaps", provisioner.home));
+    let others = [
+        (Mirrored::Clusters, watch(own_request("WorkloadCluster")).in_pages_of(500)),
+        (Mirrored::Ledgers, watch(config_maps).labels(keys::LEDGER)),
+        (Mirrored::Requests, watch(served.objects(&kind, ""))),
+    ];
+    let watches =
+        OwnObjects::KINDS.map(|kind| (Mirrored::Own(kind), watch(own_request(kind)))).into_iter().chain(others);
+
+    let (mut collections, mut feeds) = (BTreeMap::new(), vec![pulses(provisioner.clone())]);
+    for (what, watch) in watches {
+        collections.insert(what, Collection::default());
+        let next = move |mut watch: Watch| async move { Some((Tidings::Watched(what, watch.next().await), watch)) };
+        feeds.push(stream::unfold(watch, next).boxed());
+    }
+    let url = &provisioner.config.cluster_url;
+    let server = url.authority().and_then(|it| it.as_str().rsplit('@').next()).unwrap_or_default().to_owned();
+    let (sender, scenes) = watch::channel(Scene { server, home: provisioner.home.clone(), ..Scene::default() });
+    let mut mirror = Mirror { collections, pulse: Ok(Liveness::Unknown), has_changed: false };
+    tokio::spawn(async move {
+        let mut feed = stream::select_all(feeds);
+        while let Some(first) = feed.next().await {
+            mirror.hear(first);
+            let until = Instant::now() + GATHER;
+            while let Ok(Some(more)) = timeout_at(until, feed.next()).await {
+                mirror.hear(more);
+            }
+            let before = sender.borrow().clone();
+            if let Some(scene) = tokio::task::block_in_place(|| mirror.next_scene(before)) {
+                sender.send_replace(scene);
+            }
+        }
+    });
+    Ok(scenes)
+}
+
+fn pulses(provisioner: Arc<ProvisionerClient>) -> BoxStream<'static, Tidings> {
+    let next = |(provisioner, pause): (Arc<ProvisionerClient>, Duration)| async move {
+        sleep(pause).await;
+        Some((Tidings::Pulse(provisioner.operator().await), (provisioner, PULSE)))
+    };
+    stream::unfold((provisioner, Duration::ZERO), next).boxed()
+}
+
+impl Collection {
+    /// Returns whether the objects have changed.
+    fn observe(&mut self, event: Event) -> bool {
+        let key = |object: &Value| (object.namespace().to_owned(), object.name().to_owned());
+        let objects = self.listing.as_mut().or(self.objects.as_mut());
+        match (event, objects) {
+            (Event::Seen(mut object), Some(objects)) => {
+                object.remove_meta(chandler_core::json::Meta::ManagedFields);
+                objects.insert(key(&object), object);
+            }
+            (Event::Gone(object), Some(objects)) => drop(objects.remove(&key(&object))),
+            (Event::Listing, _) => self.listing = Some(BTreeMap::new()),
+            (Event::Listed, _) => self.objects = self.listing.take(),
+            (Event::Failed(failure), _) => self.failure = Some(failure),
+            (Event::Recovered, _) => self.failure = None,
+            (_, None) => {}
+        }
+        self.listing.is_none() && self.objects.is_some()
+    }
+}
+
+impl Mirror {
+    fn hear(&mut self, tidings: Tidings) {
+        match tidings {
+            Tidings::Watched(what, event) => {
+                self.has_changed |= self.collections.entry(what).or_default().observe(event)
+            }
+            Tidings::Pulse(pulse) => self.pulse = pulse,
+        }
+    }
+
+    fn all(&self, what: Mirrored) -> impl Iterator<Item = &Value> {
+        self.collections.get(&what).and_then(|it| it.objects.as_ref()).into_iter().flat_map(BTreeMap::values)
+    }
+
+    /// `None` if it would be the same.
+    fn next_scene(&mut self, before: Scene) -> Option<Scene> {
+        let essential = self.collections.iter().filter(|(what, _)| what.is_essential());
+        let failure = essential.filter_map(|(_, it)| it.failure.as_ref()).chain(self.pulse.as_ref().err()).next();
+        let since = before.outage.as_ref().map_or_else(Timestamp::now, |it| it.since);
+        let outage = failure.map(|failure| Outage { failure: failure.clone(), since });
+        let operator = self.pulse.clone().unwrap_or_default();
+        let is_heard = |(what, it): (&Mirrored, &Collection)| {
+            it.objects.is_some() || (!what.is_essential() && it.failure.is_some())
+        };
+        let census = match self.collections.iter().all(is_heard) && std::mem::take(&mut self.has_changed) {
+            true => Some(Arc::new(self.census(&before))),
+            false if (&outage, &operator) == (&before.outage, &before.operator) => return None,
+            false => before.census.clone(),
+        };
+        Some(Scene { census, outage, operator, ..before })
+    }
+
+    fn census(&self, scene: &Scene) -> Census {
+        let own = OwnObjects::KINDS.map(|kind| self.all(Mirrored::Own(kind)).cloned().collect());
+        let read = |config_map: &Value| {
+            let (_, platform) = ledger::locate(config_map)?;
+            Some((platform, serde_json::from_str(config_map.entry(ledger::DATA_KEY)?).ok()?))
+        };
+        Census::new(
+            &scene.home,
+            OwnObjects::from_lists(own),
+            &self.all(Mirrored::Clusters).collect::<Vec<_>>(),
+            self.all(Mirrored::Ledgers).filter_map(read).collect(),
+            self.all(Mirrored::Requests).cloned().collect(),
+        )
+    }
+}

@@ -1,0 +1,112 @@
+//! What stands around every page: the navigation, and any warning that what is shown may be stale.
+
+use chandler_core::object::Cause;
+use chandler_inspect::live::Liveness;
+use http::StatusCode;
+use maud::{DOCTYPE, Markup, html};
+
+use crate::{
+    action::Deed,
+    attention::decisions,
+    scene::{Outage, Scene},
+    widgets::{message, time},
+};
+
+pub struct WebPage {
+    pub title: String,
+    /// Each of its outermost elements has an id, by which the script replaces the ones that change.
+    pub body: Markup,
+    pub status: StatusCode,
+    /// A page that asks a question must not change while it is being read.
+    pub is_live: bool,
+}
+
+impl WebPage {
+    pub fn new(title: impl Into<String>, body: Markup) -> Self {
+        Self { title: title.into(), body, status: StatusCode::OK, is_live: true }
+    }
+
+    pub fn render(&self, scene: &Scene, done: Option<Deed>) -> Markup {
+        let waiting = scene.census.as_deref().map_or(0, decisions);
+        let current = |title: &str| (self.title == title).then_some("page");
+        html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (self.title) " · Chandler" }
+                    link rel="icon" href="/icon.svg";
+                    link rel="stylesheet" href="/style.css";
+                    script src="/live.js" defer {}
+                }
+                body data-live[self.is_live] {
+                    a.skip href="#main" { "Skip to the content" }
+                    header #top {
+                        a.brand href="/" { img src="/icon.svg" alt="" width="24" height="24"; "Chandler" }
+                        nav aria-label="Pages" {
+                            a href="/" aria-current=[current("Fleet")] { "Fleet" }
+                            a href="/approvals" aria-current=[current("Approvals")] {
+                                "Approvals" @if waiting > 0 { " " span.count { (waiting) } }
+                            }
+                        }
+                        span.server title="The provisioner" { (scene.server) }
+                    }
+                    p #gone .banner.failing role="alert" hidden {
+                        strong { "This page is stale." } " " code { "chandler ui" }
+                        " has stopped. Run it again, and open the URL that it prints."
+                    }
+                    @if let Some(deed) = done { p #done .banner.ready role="status" { (deed.outcome()) } }
+                    main #main {
+                        #banners aria-live="polite" { (banners(scene)) }
+                        (self.body)
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn banners(scene: &Scene) -> Markup {
+    html! {
+        @if let Some(census) = &scene.census {
+            @if let Some(outage) = &scene.outage {
+                p.banner.failing {
+                    strong { "This page is stale." } " The provisioner was lost " (time(outage.since)) ": "
+                    (message(&outage.failure.detail)) ". " (message(remedy(outage)))
+                }
+            } @else if let Liveness::Down { since } = scene.operator {
+                p.banner.failing {
+                    strong { "The operator is down, so these statuses are stale." }
+                    @if let Some(since) = since { " It last renewed its Lease " (time(since)) "." }
+                    " No token is renewed until it is back. Look at it with "
+                    code { "kubectl -n " (scene.home) " describe pods" } "."
+                }
+            }
+            @for gap in &census.gaps { p.banner.pending { (message(gap)) } }
+        }
+
+    }
+}
+
+pub fn remedy(outage: &Outage) -> &'static str {
+    match outage.failure.cause {
+        Cause::Forbidden => {
+            "Ask for the right to get, list and watch the resources of the API group `chandler.dev`. \
+             This page goes on by itself once you have it."
+        }
+        Cause::Unauthorized => "Sign in again until `kubectl version` works, and run `chandler ui` again.",
+        Cause::NotFound => "Choose the provisioner with `--context`, or install Chandler with `chandler bootstrap`.",
+        _ => "Check your network, and that `kubectl version` works. This page reconnects by itself.",
+    }
+}
+
+/// The head of a page about one thing.
+pub fn heading(kind: &str, name: &str, state: &Markup, actions: &Markup) -> Markup {
+    html! {
+        #heading .heading {
+            div { p.kind { (kind) } h1 { (name) " " (state) } }
+            .actions { (actions) }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The parts of a page that take further requests. The script asks for them once the page is open.
+
+mod difference;
+mod events;
+mod objects;
+mod path;
+mod secrets;
+
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use chandler_api::Name;
+use chandler_core::object::{Cause, Failure};
+use chandler_inspect::{
+    live::ProvisionerClient,
+    names::{Addressee, subject},
+};
+use jiff::Timestamp;
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use crate::{
+    scene::Census,
+    widgets::{Slice, message},
+};
+
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// As the URL of a panel or of its page has it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct PanelQuery {
+    /// `KIND/NAME`
+    pub on: String,
+    /// How many clusters are passed over.
+    pub start: usize,
+    /// The revisions to compare.
+    pub from: String,
+    pub to: String,
+}
+
+impl PanelQuery {
+    /// How many clusters a page shows, and so how many a panel asks.
+    pub const CLUSTERS: usize = 10;
+}
+
+pub async fn fill(name: &str, provisioner: &ProvisionerClient, census: &Census, query: &PanelQuery) -> Markup {
+    let filled = tokio::time::timeout(PATIENCE, try_fill(name, provisioner, census, query)).await;
+    let content = filled.context("the clusters did not answer in time").flatten().unwrap_or_else(|error| {
+        let is_forbidden = error.downcast_ref::<Failure>().is_some_and(|it| it.cause == Cause::Forbidden);
+        html! {
+            p.banner.pending {
+                strong { "This cannot be shown." } " " (message(&format!("{error:#}"))) "."
+                @if is_forbidden { " Ask for that right, or ask someone who has it." }
+            }
+        }
+    });
+    html! {
+        (content)
+        @if name != "difference" {
+            p.asked { "As of " (Timestamp::now().strftime("%H:%M:%S UTC")) " " button.button data-again { "Look again" } }
+        }
+    }
+}
+
+async fn try_fill(
+    name: &str,
+    provisioner: &ProvisionerClient,
+    census: &Census,
+    query: &PanelQuery,
+) -> anyhow::Result<Markup> {
+    let gone = || format!("there is no {}", query.on);
+    let owner = match subject(&query.on, None)? {
+        Addressee::Cluster(cluster) => {
+            census.cluster(&cluster).with_context(gone)?;
+            return events::of_cluster(provisioner, &cluster).await;
+        }
+        Addressee::Object(owner) => owner,
+    };
+    let (platform, column) = census.column(&owner).with_context(gone)?;
+    let all: Vec<Name> = column.clusters_worst_first().into_iter().map(|(name, _)| name.clone()).collect();
+    let clusters = Slice::new(&all, query.start, PanelQuery::CLUSTERS).items;
+    match name {
+        "difference" => difference::between(provisioner, column, &query.from, &query.to).await,
+        "objects" => Ok(objects::on(provisioner, platform, column, clusters).await),
+        "secrets" => secrets::on(provisioner, platform, &owner, clusters).await,
+        _ => bail!("there is no such panel"),
+    }
+}
