@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use chandler_api::{Approval, Name, PlatformStatus, keys};
 use chandler_core::{json::ObjectExt, object::Owner};
 use chandler_inspect::{
-    live::{Amendment, OwnObjects, current_condition},
+    live::{ObjectPatch, OwnObjects, current_condition},
     text::{count, note},
 };
 use serde_json::Value;
@@ -69,7 +69,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         confirm(args, digest)?;
 
         let before = provisioner.ledger(platform).await?.approvals;
-        let annotated = provisioner.amend(owner, &Amendment::annotation(keys::APPROVE, digest)).await;
+        let annotated = provisioner.send_patch(owner, &ObjectPatch::annotation(keys::APPROVE, digest)).await;
         annotated.with_context(|| format!("cannot annotate {owner}"))?;
         let answered = args.timeout.start().wait_on(provisioner.changes(owner), async || {
             let platform = provisioner.get_own(owner).await.map_err(|error| format!("{error:#}"))?;

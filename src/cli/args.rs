@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use chandler_api::{Interval, Name, is_dns_label};
-use chandler_fetch::Situation;
+use chandler_fetch::MemberContext;
 use chandler_inspect::{
-    offline::{Facts, Input, Model, Preview, Setting},
+    offline::{Facts, Input, Model, Preview, PreviewOptions},
     sources,
 };
 use internment::ArcIntern;
@@ -40,49 +40,50 @@ pub struct Offline {
     userdata: Option<PathBuf>,
 
     #[command(flatten)]
-    home: OperatorNamespace,
+    installation: OperatorNamespace,
 }
 
 impl Offline {
     /// With `is_partial`, the files may lack their Platform.
-    pub fn read(&self, is_partial: bool) -> anyhow::Result<(Input, Setting)> {
+    pub fn read(&self, is_partial: bool) -> anyhow::Result<(Input, PreviewOptions)> {
         let mut input = Input::read(&self.files.paths)?;
         if !(is_partial && input.assume_platforms()) {
             input.check_platforms();
         }
         input.check_classes_of_requests();
-        let home = self.home.operator_namespace.clone();
+        let operator_namespace = self.installation.operator_namespace.clone();
         let facts = self.facts.as_deref().map(Facts::read).transpose()?.unwrap_or_default();
         let mut model = Model { config_maps: facts.config_maps.clone(), ..Model::default() };
-        model.config_maps.extend(input.config_maps(&home));
+        model.config_maps.extend(input.config_maps(&operator_namespace));
         if let Some(folder) = &self.userdata {
             model.read_userdata(folder)?;
         }
-        let mut setting = Setting { home, facts, model, libraries: BTreeMap::new() };
+        let mut setting = PreviewOptions { operator_namespace, facts, model, render_caches: BTreeMap::new() };
         if input.objects.values().any(|object| object.spec.get("sources").is_some()) {
-            block_on(add_libraries(&input, &mut setting))?;
+            block_on(add_render_caches(&input, &mut setting))?;
         }
         Ok((input, setting))
     }
 }
 
-async fn add_libraries(input: &Input, setting: &mut Setting) -> anyhow::Result<()> {
+async fn add_render_caches(input: &Input, setting: &mut PreviewOptions) -> anyhow::Result<()> {
     for (name, spec) in input.platforms() {
         let Preview { plan, facts, .. } = Preview::assuming(input, setting, name, spec);
         let known = |cluster: &Name| {
             let capabilities = facts.clusters.get(cluster).and_then(|it| it.capabilities.clone()).unwrap_or_default();
             let (identity, capabilities) = (cluster.clone(), ArcIntern::new(capabilities));
-            let situation = Situation { cluster: cluster.clone(), identity, capabilities, ..Situation::default() };
-            (cluster.clone(), sources::KnownMember { situation, journal: Default::default() })
+            let member_context =
+                MemberContext { cluster: cluster.clone(), identity, capabilities, ..MemberContext::default() };
+            (cluster.clone(), sources::KnownMember { member_context, journal: Default::default() })
         };
         let members = plan.fleet().members.keys().map(known).collect();
-        let mut all = setting.libraries.clone();
-        let replan = |libraries: &_| {
-            setting.libraries.clone_from(libraries);
+        let mut all = setting.render_caches.clone();
+        let replan = |render_caches: &_| {
+            setting.render_caches.clone_from(render_caches);
             Preview::assuming(input, setting, name, spec).plan
         };
         all.extend(sources::gather(input, None, &members, replan).await);
-        setting.libraries = all;
+        setting.render_caches = all;
     }
     Ok(())
 }

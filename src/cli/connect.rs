@@ -12,7 +12,7 @@ pub struct Connect {
     kube: KubeArgs,
 
     #[command(flatten)]
-    home: OperatorNamespace,
+    installation: OperatorNamespace,
 }
 
 /// For a command that also speaks to the members, through the kubeconfigs that the provisioner has for them.
@@ -26,14 +26,14 @@ pub struct ConnectFleet {
     allow_insecure_kubeconfigs: bool,
 }
 
-pub async fn open_provisioner(kube: &KubeArgs, home: &Name) -> anyhow::Result<ProvisionerClient> {
+pub async fn open_provisioner(kube: &KubeArgs, operator_namespace: &Name) -> anyhow::Result<ProvisionerClient> {
     let (config, client) = kube.config_and_client().await?;
-    Ok(ProvisionerClient { client, config, home: home.clone(), policy: Policy::default() })
+    Ok(ProvisionerClient { client, config, operator_namespace: operator_namespace.clone(), policy: Policy::default() })
 }
 
 impl Connect {
     pub async fn open(&self) -> anyhow::Result<ProvisionerClient> {
-        open_provisioner(&self.kube, &self.home.operator_namespace).await
+        open_provisioner(&self.kube, &self.installation.operator_namespace).await
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use chandler_api::Name;
 use chandler_core::object::Owner;
 use chandler_inspect::{
-    diff::{Change, Departure, Outcome, change, compare, order, summary},
+    diff::{Change, Outcome, RemovedClusters, change, compare, order, summary},
     offline::{Input, accept},
     text::{count, note},
 };
@@ -70,8 +70,8 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
             (_, true) => change::folded(&changes),
             _ => changes.iter().map(Change::text).collect(),
         };
-        let orders: String = rollouts.iter().map(order::ArrivalOrder::text).collect();
-        leaving.iter().map(Departure::text).collect::<String>() + &changes + &orders
+        let desired_state: String = rollouts.iter().map(order::ArrivalOrder::text).collect();
+        leaving.iter().map(RemovedClusters::text).collect::<String>() + &changes + &desired_state
     };
     args.output.print(&data, text)?;
     for (severity, all) in [("warning", &warnings), ("error", &errors)] {

@@ -7,13 +7,15 @@ use chandler_api::{API_VERSION, CredentialsRef, HelmChart, Name, SourceEntry};
 use chandler_core::{
     document,
     object::Kind,
-    plan::{Bundle, Location, Recipe, Remote},
+    plan::{Bundle, Location, Remote, RenderInput},
     schema::check_object,
 };
-use chandler_fetch::{Setback, Shelf, SourceCredentials, Workshop, content_name, download, latest_version};
+use chandler_fetch::{
+    ArtifactStore, BundleLoader, FetchError, SourceCredentials, content_name, download, latest_version,
+};
 use chandler_inspect::{
     offline::{Input, accept, read_text, render::yaml},
-    sources::CommandShelf,
+    sources::CachedArtifactStore,
     text::{count, note},
 };
 use serde::Serialize;
@@ -82,8 +84,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     accept(&secrets.diagnostics)?;
     let secret = secrets.others.iter().find(|it| it.kind() == "Secret").map(|it| CredentialsRef { name: it.name() });
     ensure!(secret.is_some() == args.secret.is_some(), "--secret: the file holds no Secret");
-    let shelf = CommandShelf { service: name.clone(), input: &secrets, provisioner: None };
-    let (source, bundle) = block_on(fetch(args, SourceEntry { secret_ref: secret, ..args.source(&name)? }, shelf))?;
+    let artifact_store = CachedArtifactStore { service: name.clone(), input: &secrets, provisioner: None };
+    let (source, bundle) =
+        block_on(fetch(args, SourceEntry { secret_ref: secret, ..args.source(&name)? }, artifact_store))?;
 
     let managed_namespaces =
         missing_namespaces(&bundle).map(|name| json!({ "name": name, "secretStore": { "enabled": false } }));
@@ -161,14 +164,14 @@ impl Args {
 async fn fetch(
     args: &Args,
     mut source: SourceEntry,
-    shelf: CommandShelf<'_>,
+    artifact_store: CachedArtifactStore<'_>,
 ) -> anyhow::Result<(SourceEntry, Arc<Bundle>)> {
-    let said = |setback: Setback| anyhow!(setback.problem.message);
+    let said = |error: FetchError| anyhow!(error.problem.message);
     let credentials = match &source.secret_ref {
-        Some(secret) => shelf
+        Some(secret) => artifact_store
             .secret(&secret.name)
             .await
-            .map_err(Setback::from)
+            .map_err(FetchError::from)
             .and_then(|it| SourceCredentials::read(&it))
             .map_err(said)?,
         None => SourceCredentials::default(),
@@ -180,13 +183,13 @@ async fn fetch(
     }
     let unpinned =
         Location::of(&source).unwrap_or_else(|| Location { remote: Remote::File(args.address.clone()), digest: None });
-    let package = download(&unpinned, &credentials).await.map_err(said)?;
-    source.digest = Some(package.digest.clone());
+    let artifact = download(&unpinned, &credentials).await.map_err(said)?;
+    source.digest = Some(artifact.digest.clone());
     let location = Location { digest: source.digest.clone(), ..unpinned };
-    shelf.put(&content_name(location.id()), &package.encode()).await.map_err(|it| said(it.into()))?;
+    artifact_store.put(&content_name(location.id()), &artifact.encode()).await.map_err(|it| said(it.into()))?;
     let values = json!(source.helm.as_ref().map(|helm| &helm.values));
-    let recipe = Arc::new(Recipe::standalone(&source, location, &values));
-    Ok((source, Workshop::new(shelf).make(&recipe).await.map_err(said)?))
+    let render_input = Arc::new(RenderInput::standalone(&source, location, &values));
+    Ok((source, BundleLoader::new(artifact_store).make(&render_input).await.map_err(said)?))
 }
 
 /// Those that its objects lie in, and that neither it nor the cluster makes.

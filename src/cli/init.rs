@@ -41,7 +41,7 @@ pub struct Args {
     kube: KubeArgs,
 
     #[command(flatten)]
-    home: OperatorNamespace,
+    installation: OperatorNamespace,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -83,7 +83,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
 /// By cluster.
 fn secret_names(args: &Args, platform: &str) -> BTreeMap<Name, Name> {
-    let list = async { anyhow::Ok(joined_secrets(&args.kube.client().await?, &args.home.operator_namespace).await?) };
+    let list =
+        async { anyhow::Ok(joined_secrets(&args.kube.client().await?, &args.installation.operator_namespace).await?) };
     let stored = match args.cluster.is_empty() {
         true => Vec::new(),
         false => block_on(async { tokio::time::timeout(PATIENCE, list).await? }).unwrap_or_default(),

@@ -141,8 +141,8 @@ impl Args {
             (!privileges.is_empty()).then_some(Extra::Allowed),
         ];
         let extras: Vec<_> = asked.into_iter().flatten().collect();
-        let (home, token) = account::install(&workload, &extras, &privileges, settings.ttl.get()).await?;
-        note(format!("{name}: the account {}/{MEMBER_ACCOUNT} is in place", home.namespace()));
+        let (system_namespace, token) = account::install(&workload, &extras, &privileges, settings.ttl.get()).await?;
+        note(format!("{name}: the account {}/{MEMBER_ACCOUNT} is in place", system_namespace.namespace()));
         let (secret, rest_config) = self.secret(&source, &config, &settings, &token)?;
         // An address that is given for the operator need not be reachable from here.
         if settings.server.as_ref().is_none_or(|server| server == config.cluster_url.to_string().trim_end_matches('/'))

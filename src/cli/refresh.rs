@@ -14,7 +14,7 @@ use chandler_core::{
 };
 use chandler_inspect::{
     live::{
-        AT_ONCE, ProvisionerClient, Survey,
+        AT_ONCE, LivePlan, ProvisionerClient,
         requests::{self, NO_SECRET, token_of},
     },
     names::require_known,
@@ -76,10 +76,10 @@ struct Job<'a> {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     block_on(async {
         let provisioner = args.connect.open().await?;
-        let surveys = Survey::take_each(&provisioner, args.platform.as_ref(), &args.cluster).await?;
+        let live_plans = LivePlan::take_each(&provisioner, args.platform.as_ref(), &args.cluster).await?;
         let mut jobs = Vec::new();
-        for survey in &surveys {
-            jobs.extend(choose(args, survey).await?);
+        for live_plan in &live_plans {
+            jobs.extend(choose(args, live_plan).await?);
         }
         let namespaces: BTreeSet<_> = jobs.iter().map(|job| &job.secret.namespace).collect();
         require_known("token in the namespace", &args.namespace, namespaces)?;
@@ -107,21 +107,21 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 /// Fails, before anything is touched, where the operator would not make a new token.
-async fn choose<'a>(args: &Args, survey: &'a Survey) -> anyhow::Result<Vec<Job<'a>>> {
+async fn choose<'a>(args: &Args, live_plan: &'a LivePlan) -> anyhow::Result<Vec<Job<'a>>> {
     let mut jobs = Vec::new();
-    for (cluster, reached) in &survey.members {
+    for (cluster, reached) in &live_plan.members {
         let target = Target::Member(cluster.clone());
-        for (key, claims) in survey.plan.claims(&target) {
+        for (key, claims) in live_plan.plan.claims(&target) {
             if key.kind != Kind::Secret || !(args.namespace.is_empty() || args.namespace.contains(&key.namespace)) {
                 continue;
             }
-            let Merged::Wanted(desired, _) = plan::merge(key, &claims, None, &survey.plan, &target, false) else {
+            let Merged::Wanted(desired, _) = plan::merge(key, &claims, None, &live_plan.plan, &target, false) else {
                 continue;
             };
             let Content::Token(token) = &desired.content else { continue };
-            let refresh = Owner::Refresh(token.terms.refresh.clone());
+            let refresh = Owner::Refresh(token.settings.refresh.clone());
             ensure!(
-                !token.terms.suspended,
+                !token.settings.suspended,
                 "{refresh} is suspended, so nothing was changed: run `chandler resume {refresh}`"
             );
             let account = match &token.account {
@@ -131,14 +131,16 @@ async fn choose<'a>(args: &Args, survey: &'a Survey) -> anyhow::Result<Vec<Job<'
                 }
                 AccountRef::Own(role) => {
                     // What a frozen owner grants is recorded only on the account, so it would not come back.
-                    if let Some(claim) = claims.iter().find(|it| survey.plan.terms.freezes(&it.owner, Some(cluster))) {
+                    if let Some(claim) =
+                        claims.iter().find(|it| live_plan.plan.constraints.freezes(&it.owner, Some(cluster)))
+                    {
                         bail!(
                             "{} is suspended or stalled on {cluster}, so nothing was changed: resume or correct it",
                             claim.owner
                         );
                     }
                     let name = role.account(cluster);
-                    let found = survey.accounts.own(&survey.plan.fleet().name, &key.namespace, &name);
+                    let found = live_plan.accounts.own(&live_plan.plan.fleet().name, &key.namespace, &name);
                     Some(
                         found.map(|it| (name.clone(), it.uid.clone())).ok_or(format!("Chandler has no account {name}")),
                     )

@@ -4,7 +4,7 @@ use std::{io::IsTerminal, time::Duration};
 
 use anyhow::ensure;
 use chandler_api::Name;
-use chandler_core::inputs::Surroundings;
+use chandler_core::inputs::ProvisionerFacts;
 use chandler_inspect::{
     live::{OwnObjects, ProvisionerClient},
     status::{facts, overview::Overview, text},
@@ -100,7 +100,7 @@ async fn show(args: &Args, provisioner: &ProvisionerClient) -> anyhow::Result<St
     let mut platforms = Vec::new();
     for name in &names {
         let ledger = provisioner.ledger(own.platform(name)).await?;
-        let snapshot = own.snapshot(name, &provisioner.home, &Surroundings::default())?;
+        let snapshot = own.snapshot(name, &provisioner.operator_namespace, &ProvisionerFacts::default())?;
         platforms.push(Overview::new(&own, &snapshot, &ledger, workload_clusters.iter()));
     }
     let operator = provisioner.operator().await.unwrap_or_default();

@@ -2,10 +2,10 @@
 
 use anyhow::{Context, anyhow, bail};
 use chandler_api::Name;
-use chandler_core::{inputs::Surroundings, object::Owner};
+use chandler_core::{inputs::ProvisionerFacts, object::Owner};
 use chandler_inspect::{
     live::{OwnObjects, ProvisionerClient, current_condition},
-    names::{Addressee, require_known, subject},
+    names::{ResourceRef, require_known, subject},
     suspension::{of_cluster, of_object},
     text::note,
 };
@@ -37,14 +37,14 @@ pub fn run(args: &Args, suspend: bool) -> anyhow::Result<()> {
         let provisioner = args.connect.open().await?;
         let own = OwnObjects::read(&provisioner).await?;
         let (owner, what) = match subject {
-            Addressee::Object(owner) => {
+            ResourceRef::Object(owner) => {
                 let known = own.objects.keys().filter(|other| other.kind() == owner.kind());
                 require_known(owner.kind(), [owner.name()], known.map(Owner::name))?;
-                let patched = provisioner.amend(&owner, &of_object(suspend)).await;
+                let patched = provisioner.send_patch(&owner, &of_object(suspend)).await;
                 patched.with_context(|| format!("cannot change {owner}"))?;
                 (owner.clone(), owner.to_string())
             }
-            Addressee::Cluster(name) => {
+            ResourceRef::Cluster(name) => {
                 let (platform, cluster) = match name.split_once('.') {
                     Some((platform, cluster)) => (Some(platform.into()), cluster.into()),
                     None => (args.platform.clone(), name),
@@ -77,7 +77,7 @@ async fn set_cluster(
 ) -> anyhow::Result<Owner> {
     let mut members = Vec::new();
     for name in own.choose(platform)? {
-        let snapshot = own.snapshot(&name, &provisioner.home, &Surroundings::default())?;
+        let snapshot = own.snapshot(&name, &provisioner.operator_namespace, &ProvisionerFacts::default())?;
         let fleet = snapshot.fleet(&provisioner.ledger(own.platform(&name)).await?, &[], None);
         members.extend(fleet.members.into_keys().map(|member| (name.clone(), member)));
     }
@@ -87,8 +87,8 @@ async fn set_cluster(
         bail!("several Platforms have a cluster {cluster}: choose one with --platform")
     };
     let owner = Owner::Platform(platform.clone());
-    if let Some(amendment) = of_cluster(own.platform(platform), cluster, suspend) {
-        let patched = provisioner.amend(&owner, &amendment).await;
+    if let Some(object_patch) = of_cluster(own.platform(platform), cluster, suspend) {
+        let patched = provisioner.send_patch(&owner, &object_patch).await;
         patched.with_context(|| format!("cannot change {owner}; if someone else just did, run this again"))?;
     }
     Ok(owner)

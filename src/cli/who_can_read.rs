@@ -3,7 +3,7 @@
 use chandler_api::{Name, is_dns_label, is_dns_subdomain};
 use chandler_core::object::{Key, Kind};
 use chandler_inspect::{
-    live::{OwnObjects, Survey},
+    live::{LivePlan, OwnObjects},
     text::{count, note},
     who_can_read::inquire,
 };
@@ -43,8 +43,8 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
         let (platform, own) = (args.platform.as_ref(), OwnObjects::read(&provisioner).await?);
         // The members of a deleted Platform keep their copies.
         let is_deleted = own.choose(platform).is_err() && !provisioner.copy_lists(platform).await?.is_empty();
-        let surveys = if is_deleted { Vec::new() } else { Survey::take_each(&provisioner, platform, &[]).await? };
-        let mut report = inquire(&provisioner, &surveys, &args.secret).await?;
+        let live_plans = if is_deleted { Vec::new() } else { LivePlan::take_each(&provisioner, platform, &[]).await? };
+        let mut report = inquire(&provisioner, &live_plans, &args.secret).await?;
         report.clusters.retain(|reader| platform.is_none_or(|platform| reader.platform == *platform));
         Ok(report)
     })?;

@@ -78,8 +78,8 @@ impl Discovery {
 }
 
 impl Search {
-    /// `home` is the operator's namespace.
-    pub fn namespaces<'a>(&'a self, home: &'a Name) -> &'a [Name] {
-        if self.namespaces.is_empty() { std::slice::from_ref(home) } else { &self.namespaces }
+    /// `operator_namespace` is the operator's namespace.
+    pub fn namespaces<'a>(&'a self, operator_namespace: &'a Name) -> &'a [Name] {
+        if self.namespaces.is_empty() { std::slice::from_ref(operator_namespace) } else { &self.namespaces }
     }
 }

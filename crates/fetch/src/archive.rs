@@ -5,7 +5,7 @@ use std::io::Read;
 use chandler_core::clip::one_line;
 use flate2::read::MultiGzDecoder;
 
-use crate::Setback;
+use crate::FetchError;
 
 const MAX_UNPACKED_BYTES: u64 = 128 << 20;
 const MAX_READ_BYTES: u64 = 32 << 20;
@@ -33,16 +33,16 @@ pub fn files(
     archive: &[u8],
     budget: &mut UnpackingBudget,
     mut wanted: impl FnMut(&str) -> bool,
-) -> Result<Vec<(String, Vec<u8>)>, Setback> {
+) -> Result<Vec<(String, Vec<u8>)>, FetchError> {
     let mut tar = tar::Archive::new(MultiGzDecoder::new(archive).take(budget.unpacked));
     let mut files = Vec::new();
     let too_much = || {
         let [unpacked, read] = [MAX_UNPACKED_BYTES >> 20, MAX_READ_BYTES >> 20];
-        Setback::invalid(format!(
+        FetchError::invalid(format!(
             "its archive unpacks to more than {unpacked} MiB or {MAX_ENTRIES} files, or has more than {read} MiB to read: choose a smaller one"
         ))
     };
-    let damaged = |_| Setback::invalid("its archive is damaged, or is no .tar.gz: check the source");
+    let damaged = |_| FetchError::invalid("its archive is damaged, or is no .tar.gz: check the source");
     let mut read = || {
         for entry in tar.entries().map_err(damaged)? {
             let mut entry = entry.map_err(damaged)?;
@@ -52,7 +52,7 @@ pub fn files(
                 continue;
             }
             if type_.is_symlink() || type_.is_hard_link() {
-                return Err(Setback::invalid(format!(
+                return Err(FetchError::invalid(format!(
                     "{} in its archive is a link, which is not followed: choose a path without it",
                     one_line(&path, 200)
                 )));
@@ -77,10 +77,10 @@ pub fn files(
 }
 
 /// The path without its idle parts.
-fn inside(path: &[u8]) -> Result<String, Setback> {
+fn inside(path: &[u8]) -> Result<String, FetchError> {
     let path = String::from_utf8_lossy(&path[..path.len().min(4096)]).replace('\\', "/");
     if path.starts_with('/') || path.split('/').any(|part| part == "..") {
-        return Err(Setback::invalid(format!(
+        return Err(FetchError::invalid(format!(
             "its archive has the path {}, which leaves it: do not use this source",
             one_line(&path, 200)
         )));

@@ -8,7 +8,7 @@ use regex::bytes::{Regex, RegexSet};
 use serde_json::Value;
 
 use crate::{
-    Package, Setback,
+    Artifact, FetchError,
     archive::{self, UnpackingBudget},
 };
 
@@ -87,16 +87,17 @@ pub fn is_in_crds(path: &str) -> bool {
 }
 
 impl Chart {
-    pub fn read(package: &Package) -> Result<Self, Setback> {
+    pub fn read(artifact: &Artifact) -> Result<Self, FetchError> {
         let (uses, has_crds, has_external_schema, domains) = Default::default();
-        let mut chart = Self { digest: package.digest.clone(), uses, has_crds, has_external_schema, domains };
-        chart.scan(&package.bytes, &mut UnpackingBudget::default(), MAX_NESTING)?;
+        let mut chart = Self { digest: artifact.digest.clone(), uses, has_crds, has_external_schema, domains };
+        chart.scan(&artifact.bytes, &mut UnpackingBudget::default(), MAX_NESTING)?;
         Ok(chart)
     }
 
-    fn scan(&mut self, bytes: &[u8], budget: &mut UnpackingBudget, nesting: usize) -> Result<(), Setback> {
-        let nesting =
-            nesting.checked_sub(1).ok_or_else(|| Setback::invalid("its subcharts nest too deep: check the chart"))?;
+    fn scan(&mut self, bytes: &[u8], budget: &mut UnpackingBudget, nesting: usize) -> Result<(), FetchError> {
+        let nesting = nesting
+            .checked_sub(1)
+            .ok_or_else(|| FetchError::invalid("its subcharts nest too deep: check the chart"))?;
         let is_wanted = |path: &str| {
             self.has_crds |= is_in_crds(path);
             !path.ends_with(".md") && !is_in_crds(path)

@@ -1,9 +1,11 @@
-//! A source's content, from the shelf or else from its server.
+//! A source's content, from the artifact store or else from its server.
 
-use chandler_core::{object::Digest, plan::Recipe};
+use chandler_core::{object::Digest, plan::RenderInput};
 use tokio::sync::Semaphore;
 
-use crate::{Package, Setback, Shelf, SourceCredentials, documents::in_turn, package::download_in_room};
+use crate::{
+    Artifact, ArtifactStore, FetchError, SourceCredentials, artifact::download_with_permit, documents::run_blocking,
+};
 
 pub const SOURCE_PREFIX: &str = "source-";
 
@@ -16,28 +18,28 @@ pub fn content_name(location: Digest) -> String {
 ///
 /// It is shelved before it is used, so a tag is never resolved twice.
 pub async fn read_content<T: Send + 'static>(
-    shelf: &impl Shelf,
-    recipe: &Recipe,
-    read: impl FnOnce(Package) -> Result<T, Setback> + Send + 'static,
-) -> Result<T, Setback> {
-    static FROM_SHELF: Semaphore = Semaphore::const_new(2);
-    let (name, turn) = (content_name(recipe.location.id()), FROM_SHELF.acquire().await);
-    if let Some(stored) = shelf.get(&name).await?
-        && let Some(package) = in_turn(move || Ok(Package::decode(&stored))).await?
+    artifact_store: &impl ArtifactStore,
+    render_input: &RenderInput,
+    read: impl FnOnce(Artifact) -> Result<T, FetchError> + Send + 'static,
+) -> Result<T, FetchError> {
+    static STORE_READS: Semaphore = Semaphore::const_new(2);
+    let (name, slot) = (content_name(render_input.location.id()), STORE_READS.acquire().await);
+    if let Some(stored) = artifact_store.get(&name).await?
+        && let Some(artifact) = run_blocking(move || Ok(Artifact::decode(&stored))).await?
     {
-        return in_turn(move || read(package)).await;
+        return run_blocking(move || read(artifact)).await;
     }
-    drop(turn);
-    let credentials = match &recipe.secret {
-        Some(secret) => SourceCredentials::read(&shelf.secret(secret).await?)?,
+    drop(slot);
+    let credentials = match &render_input.secret {
+        Some(secret) => SourceCredentials::read(&artifact_store.secret(secret).await?)?,
         None => SourceCredentials::default(),
     };
-    let (package, _room) = Box::pin(download_in_room(&recipe.location, &credentials)).await?;
-    tracing::info!(source = %recipe.source, digest = package.digest, "fetched");
+    let (artifact, _permit) = Box::pin(download_with_permit(&render_input.location, &credentials)).await?;
+    tracing::info!(source = %render_input.source, digest = artifact.digest, "fetched");
     // Storing takes a copy of it, and several of a part.
-    let _turn = FROM_SHELF.acquire().await;
-    let (encoded, package) = in_turn(move || Ok((package.encode(), package))).await?;
-    shelf.put(&name, &encoded).await?;
+    let _slot = STORE_READS.acquire().await;
+    let (encoded, artifact) = run_blocking(move || Ok((artifact.encode(), artifact))).await?;
+    artifact_store.put(&name, &encoded).await?;
     drop(encoded);
-    in_turn(move || read(package)).await
+    run_blocking(move || read(artifact)).await
 }

@@ -6,7 +6,7 @@ use http::HeaderValue;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::Value;
 
-use crate::Setback;
+use crate::FetchError;
 
 /// The first serves the API.
 pub(super) const DOCKER_HUB: [&str; 3] = ["registry-1.docker.io", "index.docker.io", "docker.io"];
@@ -21,8 +21,8 @@ pub struct SourceCredentials {
 }
 
 impl SourceCredentials {
-    pub fn read(secret: &Value) -> Result<Self, Setback> {
-        let fault = |cause: &str| Setback::unfetched(format!("secretRef: Secret {} {cause}", secret.name()));
+    pub fn read(secret: &Value) -> Result<Self, FetchError> {
+        let fault = |cause: &str| FetchError::unfetched(format!("secretRef: Secret {} {cause}", secret.name()));
         // `echo` and editors end a value with a line break.
         let text = |key| {
             Some(String::from_utf8_lossy(&secret_data(secret, key)).trim_end_matches(['\r', '\n']).to_owned())

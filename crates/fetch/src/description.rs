@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    Package, Setback,
+    Artifact, FetchError,
     archive::{self, UnpackingBudget},
     documents,
 };
@@ -19,15 +19,15 @@ struct ChartMetadata {
 }
 
 /// Its `metadata` and its default `values`, as Helm's record of a release has them.
-pub fn describe_chart(package: Package) -> Result<Value, Setback> {
+pub fn describe_chart(artifact: Artifact) -> Result<Value, FetchError> {
     let name = |path: &str| path.split_once('/').map(|(_, name)| name.to_owned()).unwrap_or_default();
     let is_wanted = |path: &str| matches!(&*name(path), "Chart.yaml" | "values.yaml");
     let mut chart = json!({ "values": {} });
-    for (path, bytes) in archive::files(&package.bytes, &mut UnpackingBudget::default(), is_wanted)? {
+    for (path, bytes) in archive::files(&artifact.bytes, &mut UnpackingBudget::default(), is_wanted)? {
         if name(&path) == "Chart.yaml" {
             let metadata = serde_saphyr::from_slice::<ChartMetadata>(&bytes);
             chart["metadata"] =
-                json!(metadata.map_err(|_| Setback::invalid("its Chart.yaml is not valid: check the chart"))?);
+                json!(metadata.map_err(|_| FetchError::invalid("its Chart.yaml is not valid: check the chart"))?);
         } else {
             documents::each("its values.yaml", &bytes, |values| {
                 if values.is_object() {

@@ -6,46 +6,46 @@ use chandler_client::BoundedJson;
 use chandler_core::{
     clip::one_line,
     document::{self, DocumentError},
-    plan::{Bundle, BundleBuilder, Recipe},
+    plan::{Bundle, BundleBuilder, RenderInput},
 };
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use crate::{
-    Setback,
+    FetchError,
     archive::{self, UnpackingBudget, is_archive, tidy},
     kustomization::{self, Kustomizations},
     yaml,
 };
 
 /// Runs work that takes time and memory beside the tasks that serve clusters, one piece at a time.
-pub async fn in_turn<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Setback> + Send + 'static,
-) -> Result<T, Setback> {
-    static TURN: Semaphore = Semaphore::const_new(1);
-    let turn = TURN.acquire().await;
+pub async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, FetchError> + Send + 'static,
+) -> Result<T, FetchError> {
+    static BLOCKING_SLOT: Semaphore = Semaphore::const_new(1);
+    let slot = BLOCKING_SLOT.acquire().await;
     // The YAML reader recurses, with frames that are large in a debug build.
-    let outcome = tokio::task::spawn_blocking(move || (stacker::grow(16 << 20, work), turn).0).await;
-    outcome.unwrap_or_else(|_| Err(Setback::invalid("its content could not be read: check the source")))
+    let outcome = tokio::task::spawn_blocking(move || (stacker::grow(16 << 20, work), slot).0).await;
+    outcome.unwrap_or_else(|_| Err(FetchError::invalid("its content could not be read: check the source")))
 }
 
 /// For a file or an artifact.
-pub fn bundle(digest: &str, bytes: &[u8], recipe: &Recipe) -> Result<Arc<Bundle>, Setback> {
+pub fn bundle(digest: &str, bytes: &[u8], render_input: &RenderInput) -> Result<Arc<Bundle>, FetchError> {
     let build = |files: &mut dyn Iterator<Item = (&str, &[u8])>| {
-        let mut builder = BundleBuilder::new(digest, &recipe.namespace, false);
+        let mut builder = BundleBuilder::new(digest, &render_input.namespace, false);
         for (path, bytes) in files {
             read(&one_line(path, 200), bytes, &mut builder)?;
         }
-        Ok::<_, Setback>(builder.finish()?)
+        Ok::<_, FetchError>(builder.finish()?)
     };
     let of_files = |files: &[ArchivedFile]| build(&mut files.iter().map(|(path, bytes)| (&**path, &**bytes)));
     if !is_archive(bytes) {
-        return match recipe.path.as_str() {
+        return match render_input.path.as_str() {
             "" => build(&mut [("the file", bytes)].into_iter()),
-            _ => Err(Setback::invalid("it is no .tar.gz, so it has no folders: remove path")),
+            _ => Err(FetchError::invalid("it is no .tar.gz, so it has no folders: remove path")),
         };
     }
-    let path = tidy(&recipe.path);
+    let path = tidy(&render_input.path);
     let root = kustomization::folder_of(&path).unwrap_or(&path);
     let all = manifests(bytes, root)?;
     if !all.iter().any(|(path, _)| kustomization::folder_of(path).is_some()) {
@@ -59,7 +59,7 @@ pub fn bundle(digest: &str, bytes: &[u8], recipe: &Recipe) -> Result<Arc<Bundle>
 type ArchivedFile = (String, Vec<u8>);
 
 /// A kustomization may list what lies outside `root`.
-fn listed_files(bytes: &[u8], root: &str, below: &[ArchivedFile]) -> Result<Vec<ArchivedFile>, Setback> {
+fn listed_files(bytes: &[u8], root: &str, below: &[ArchivedFile]) -> Result<Vec<ArchivedFile>, FetchError> {
     let found = archive::files(bytes, &mut UnpackingBudget::default(), |it| kustomization::folder_of(it).is_some())?;
     let below: Vec<_> = below.iter().map(|(path, _)| path.as_str()).collect();
     let mut wanted: BTreeSet<_> = Kustomizations::new(found).select(root, &below)?.into_iter().collect();
@@ -67,7 +67,7 @@ fn listed_files(bytes: &[u8], root: &str, below: &[ArchivedFile]) -> Result<Vec<
     files.iter().for_each(|(path, _)| _ = wanted.remove(path));
     match wanted.first() {
         None => Ok(files),
-        Some(path) => Err(Setback::invalid(format!(
+        Some(path) => Err(FetchError::invalid(format!(
             "a kustomization lists {}, which is neither a file nor a folder with a kustomization: check the source",
             one_line(path, 200)
         ))),
@@ -75,7 +75,7 @@ fn listed_files(bytes: &[u8], root: &str, below: &[ArchivedFile]) -> Result<Vec<
 }
 
 /// The file at `path`, or the YAML and JSON below it, and the kustomizations.
-fn manifests(bytes: &[u8], path: &str) -> Result<Vec<ArchivedFile>, Setback> {
+fn manifests(bytes: &[u8], path: &str) -> Result<Vec<ArchivedFile>, FetchError> {
     let (prefix, mut folders) = (if path.is_empty() { String::new() } else { format!("{path}/") }, BTreeSet::new());
     let is_manifest = |path: &str| {
         let (is_kustomization, path) = (kustomization::folder_of(path).is_some(), path.to_lowercase());
@@ -94,7 +94,7 @@ fn manifests(bytes: &[u8], path: &str) -> Result<Vec<ArchivedFile>, Setback> {
         } else {
             format!("set path to a folder such as {some}")
         };
-        return Err(Setback::invalid(format!(
+        return Err(FetchError::invalid(format!(
             "its archive has no YAML or JSON at {:?}: {remedy}",
             one_line(path, 200)
         )));
@@ -102,14 +102,14 @@ fn manifests(bytes: &[u8], path: &str) -> Result<Vec<ArchivedFile>, Setback> {
     Ok(files)
 }
 
-pub fn read(file: &str, bytes: &[u8], builder: &mut BundleBuilder) -> Result<(), Setback> {
+pub fn read(file: &str, bytes: &[u8], builder: &mut BundleBuilder) -> Result<(), FetchError> {
     each(file, bytes, |document| Ok(builder.add(file, document)?))
 }
 
 /// Errors quote none of the text, which may hold a Secret.
-pub fn each(file: &str, bytes: &[u8], mut take: impl FnMut(Value) -> Result<(), Setback>) -> Result<(), Setback> {
+pub fn each(file: &str, bytes: &[u8], mut take: impl FnMut(Value) -> Result<(), FetchError>) -> Result<(), FetchError> {
     let text = document::text(bytes)
-        .map_err(|_| Setback::invalid(format!("{file} is neither text nor a .tar.gz: check the source")))?;
+        .map_err(|_| FetchError::invalid(format!("{file} is neither text nor a .tar.gz: check the source")))?;
     let text = document::without_marks(&text);
     let json = || serde_json::Deserializer::from_str(&text);
     if text.trim_start().starts_with(['{', '[']) && json().into_iter::<serde::de::IgnoredAny>().all(|it| it.is_ok()) {
@@ -121,12 +121,12 @@ pub fn each(file: &str, bytes: &[u8], mut take: impl FnMut(Value) -> Result<(), 
     yaml::documents(&text).try_for_each(|document| match document {
         Ok(document) => take(document),
         Err(DocumentError::TooComplex) => Err(too_complex(file)),
-        Err(cause) => Err(Setback::invalid(format!("{file} {cause}: check the source"))),
+        Err(cause) => Err(FetchError::invalid(format!("{file} {cause}: check the source"))),
     })
 }
 
-fn too_complex(file: &str) -> Setback {
-    Setback::invalid(format!(
+fn too_complex(file: &str) -> FetchError {
+    FetchError::invalid(format!(
         "{file} has a document that nests too deep, has too many parts, or expands too many aliases: check the source"
     ))
 }

@@ -14,8 +14,8 @@ use iri_string::types::{UriAbsoluteStr, UriReferenceStr};
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
-    Setback,
-    room::{DownloadRoom, SMALL_BYTES},
+    FetchError,
+    download_permit::{DownloadPermit, SMALL_BYTES},
 };
 
 /// As in Helm. A repository that builds its index on demand may be silent for most of that.
@@ -39,21 +39,23 @@ pub struct Get<'a> {
 
 /// The last answer. Only a success has its body.
 pub struct Reply {
-    response: Response<Option<(Vec<u8>, DownloadRoom)>>,
+    response: Response<Option<(Vec<u8>, DownloadPermit)>>,
     url: Uri,
     is_from_origin: bool,
 }
 
-pub fn url(text: &str) -> Result<Uri, Setback> {
+pub fn url(text: &str) -> Result<Uri, FetchError> {
     let url = text.parse().ok().filter(|it: &Uri| matches!(it.scheme_str(), Some("http" | "https")));
     let url = url.filter(|it| it.authority().is_some_and(|it| !it.as_str().contains('@')));
     url.ok_or_else(|| {
-        Setback::invalid("its address, or one that the server gave, is no http(s) URL without a password: correct it")
+        FetchError::invalid(
+            "its address, or one that the server gave, is no http(s) URL without a password: correct it",
+        )
     })
 }
 
 /// Where a reference leads from `base`.
-pub fn resolve(base: &Uri, reference: &str) -> Result<Uri, Setback> {
+pub fn resolve(base: &Uri, reference: &str) -> Result<Uri, FetchError> {
     let (base, reference) = (base.to_string(), reference.replace(' ', "%20"));
     let parts = UriReferenceStr::new(&reference).ok().zip(UriAbsoluteStr::new(&base).ok());
     url(&parts.map_or_else(|| reference.clone(), |(reference, base)| reference.resolve_against(base).to_string()))
@@ -87,32 +89,32 @@ impl<'a> Get<'a> {
         Self { url, accept: "*/*", authorization: None, form: None, roots, max_bytes, patience: LONGEST }
     }
 
-    pub fn check_scheme(&self) -> Result<(), Setback> {
+    pub fn check_scheme(&self) -> Result<(), FetchError> {
         if (self.authorization.is_some() || self.form.is_some()) && !is_secure(&self.url) {
             return Err(self.failed("credentials are sent only over HTTPS: use that, or remove secretRef"));
         }
         Ok(())
     }
 
-    pub async fn send(&self) -> Result<Reply, Setback> {
+    pub async fn send(&self) -> Result<Reply, FetchError> {
         self.check_scheme()?;
         Box::pin(self.follow()).await
     }
 
-    fn failed(&self, cause: &str) -> Setback {
-        Setback::unfetched(format!("{}: {cause}", shown(&self.url, true)))
+    fn failed(&self, cause: &str) -> FetchError {
+        FetchError::unfetched(format!("{}: {cause}", shown(&self.url, true)))
     }
 
-    async fn follow(&self) -> Result<Reply, Setback> {
+    async fn follow(&self) -> Result<Reply, FetchError> {
         let (mut url, mut is_from_origin) = (self.url.clone(), true);
         let mut patience = self.patience;
         for _ in 0..=MAX_REDIRECTS {
             let response = self.exchange(&url, is_from_origin, &mut patience).await.map_err(|Failure { cause, detail }| {
                 let shown = shown(&url, is_from_origin);
                 match cause {
-                    Cause::Undecodable => Setback::invalid(format!("{shown}: {detail}: choose a smaller source")),
-                    Cause::Tls => Setback::unfetched(format!("{shown}: its certificate is not accepted: check the host's name, or give its CA as ca.crt in secretRef")),
-                    _ => Setback::unfetched(format!("{shown}: {detail}: check the address and the server")),
+                    Cause::Undecodable => FetchError::invalid(format!("{shown}: {detail}: choose a smaller source")),
+                    Cause::Tls => FetchError::unfetched(format!("{shown}: its certificate is not accepted: check the host's name, or give its CA as ca.crt in secretRef")),
+                    _ => FetchError::unfetched(format!("{shown}: {detail}: check the address and the server")),
                 }
             })?;
             let location = response.headers().get(header::LOCATION).and_then(|it| it.to_str().ok());
@@ -135,7 +137,7 @@ impl<'a> Get<'a> {
         url: &Uri,
         is_from_origin: bool,
         patience: &mut Duration,
-    ) -> Result<Response<Option<(Vec<u8>, DownloadRoom)>>, Failure> {
+    ) -> Result<Response<Option<(Vec<u8>, DownloadPermit)>>, Failure> {
         let mut request = Request::get(url).header(header::ACCEPT, self.accept);
         request = request.header(header::USER_AGENT, concat!("chandler/", env!("CARGO_PKG_VERSION")));
         if let Some(authorization) = self.authorization.as_ref().filter(|_| is_from_origin) {
@@ -147,7 +149,7 @@ impl<'a> Get<'a> {
         }
         let request =
             request.body(form.unwrap_or_default().into_bytes()).map_err(kube::Error::HttpError).map_err(classify)?;
-        let mut room = DownloadRoom::take(url.authority().map_or("", |it| it.as_str())).await;
+        let mut permit = DownloadPermit::take(url.authority().map_or("", |it| it.as_str())).await;
         let answer = self.within(patience, connection::send_once(request, self.roots)).await??;
         let (head, mut body) = answer.into_parts();
         if !head.status.is_success() {
@@ -162,13 +164,13 @@ impl<'a> Get<'a> {
                 let detail = format!("the answer is larger than {} MiB", self.max_bytes >> 20);
                 return Err(Failure::new(Cause::Undecodable, detail));
             }
-            if bytes.len() + data.len() > SMALL_BYTES && !room.is_large() {
-                room.enlarge(most).await;
+            if bytes.len() + data.len() > SMALL_BYTES && !permit.is_large() {
+                permit.enlarge(most).await;
                 bytes.reserve_exact(most - bytes.len());
             }
             bytes.extend_from_slice(&data);
         }
-        Ok(Response::from_parts(head, Some((bytes, room))))
+        Ok(Response::from_parts(head, Some((bytes, permit))))
     }
 
     async fn within<T>(&self, patience: &mut Duration, step: impl Future<Output = T>) -> Result<T, Failure> {
@@ -188,11 +190,11 @@ impl Reply {
     }
 
     /// For an answer that is small, or the only one.
-    pub fn body(self) -> Result<Vec<u8>, Setback> {
-        Ok(self.body_in_room()?.0)
+    pub fn body(self) -> Result<Vec<u8>, FetchError> {
+        Ok(self.body_with_permit()?.0)
     }
 
-    pub fn body_in_room(self) -> Result<(Vec<u8>, DownloadRoom), Setback> {
+    pub fn body_with_permit(self) -> Result<(Vec<u8>, DownloadPermit), FetchError> {
         let (head, body) = self.response.into_parts();
         if let Some(body) = body {
             return Ok(body);
@@ -207,9 +209,9 @@ impl Reply {
         let seconds = head.headers.get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse::<u64>().ok());
         let message =
             format!("{}: {}: {remedy}", shown(&self.url, self.is_from_origin), status_line(head.status.as_u16()));
-        Err(Setback {
+        Err(FetchError {
             retry_after: seconds.map(|it| Duration::from_secs(it.min(LONGEST_RETRY_AFTER))),
-            ..Setback::unfetched(message)
+            ..FetchError::unfetched(message)
         })
     }
 }
@@ -224,7 +226,7 @@ mod tests {
     async fn a_server_that_never_answers_is_given_up() {
         let site = Site::http().await;
         let get = Get::new(url(&site.put("/a", Page::Stall)).unwrap(), &[], 1);
-        let setback = Get { patience: Duration::from_secs(1), ..get }.send().await.err().unwrap();
-        assert!(setback.problem.message.contains("did not finish in 1 s"), "{}", setback.problem.message);
+        let error = Get { patience: Duration::from_secs(1), ..get }.send().await.err().unwrap();
+        assert!(error.problem.message.contains("did not finish in 1 s"), "{}", error.problem.message);
     }
 }

@@ -8,7 +8,7 @@ use serde::{
     de::{Error, MapAccess, SeqAccess, Visitor},
 };
 
-use crate::Setback;
+use crate::FetchError;
 
 pub const MAX_INDEX_BYTES: usize = 64 << 20;
 /// Of the names, versions and addresses in it.
@@ -29,7 +29,7 @@ pub struct ChartVersion {
 }
 
 impl ChartIndex {
-    pub fn read(bytes: &[u8]) -> Result<Self, Setback> {
+    pub fn read(bytes: &[u8]) -> Result<Self, FetchError> {
         #[derive(Deserialize)]
         struct IndexFile {
             entries: Option<ChartIndex>,
@@ -48,7 +48,7 @@ impl ChartIndex {
         let file: Option<IndexFile> =
             serde_json::from_slice(bytes).ok().or_else(|| serde_saphyr::from_slice_with_options(bytes, options).ok());
         file.map(|it| it.entries.unwrap_or_default()).ok_or_else(|| {
-            Setback::invalid(format!(
+            FetchError::invalid(format!(
                 "its index.yaml is not the index of a Helm repository, or has more than {} MiB of addresses: correct helm.repository",
                 MAX_KEPT_BYTES >> 20
             ))
@@ -56,14 +56,14 @@ impl ChartIndex {
     }
 
     /// As in Helm, the very text counts first. Then `1.0.0` also finds `v1.0.0` and `1.0.0+up2`.
-    pub fn find(&self, chart: &str, wanted: &str) -> Result<ChartVersion, Setback> {
+    pub fn find(&self, chart: &str, wanted: &str) -> Result<ChartVersion, FetchError> {
         let (versions, rank) = (self.versions(chart)?, Precedence::of(wanted));
         let is_alike = |version| rank.is_some() && !wanted.contains('+') && Precedence::of(version) == rank;
         let found = (versions.iter().find(|it| it.0.trim_start_matches('v') == wanted.trim_start_matches('v')))
             .or_else(|| versions.iter().find(|it| is_alike(it.0)));
         found.map(owned).ok_or_else(|| {
             let newest: Vec<_> = versions.iter().take(5).map(|it| one_line(it.0, 40)).collect();
-            Setback::unfetched(format!(
+            FetchError::unfetched(format!(
                 "the repository has no version {wanted} of the chart: its newest are {}",
                 newest.join(", ")
             ))
@@ -71,17 +71,17 @@ impl ChartIndex {
     }
 
     /// The newest that is no pre-release.
-    pub fn latest(&self, chart: &str) -> Result<Option<ChartVersion>, Setback> {
+    pub fn latest(&self, chart: &str) -> Result<Option<ChartVersion>, FetchError> {
         let is_release = |version| Precedence::of(version).is_some_and(|it| it.pre_release.is_empty());
         Ok(self.versions(chart)?.iter().find(|it| is_release(it.0)).map(owned))
     }
 
     /// Newest first, in whatever order the index has them.
-    fn versions(&self, chart: &str) -> Result<Vec<(&str, &str)>, Setback> {
+    fn versions(&self, chart: &str) -> Result<Vec<(&str, &str)>, FetchError> {
         let lines = self.charts.get(chart).ok_or_else(|| {
             let meant = closest(chart, self.charts.keys().map(String::as_str).filter(|it| it.len() < 100));
             let remedy = meant.map_or("correct helm.chart".into(), |it| format!("did you mean {}?", one_line(it, 100)));
-            Setback::unfetched(format!("the repository has no chart {chart}: {remedy}"))
+            FetchError::unfetched(format!("the repository has no chart {chart}: {remedy}"))
         })?;
         let mut versions: Vec<_> = lines.lines().filter_map(|line| line.split_once('\t')).collect();
         versions.sort_by_cached_key(|it| Reverse(Precedence::of(it.0)));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chandler_core::{clip::one_line, document, json::ObjectExt};
 use serde_json::Value;
 
-use crate::Setback;
+use crate::FetchError;
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const LISTS: [&str; 2] = ["resources", "bases"];
@@ -18,7 +18,7 @@ pub fn folder_of(path: &str) -> Option<&str> {
 }
 
 /// Those of one archive, by folder, each with its path.
-pub struct Kustomizations(BTreeMap<String, (String, Result<Value, Setback>)>);
+pub struct Kustomizations(BTreeMap<String, (String, Result<Value, FetchError>)>);
 
 impl Kustomizations {
     pub fn new(files: Vec<(String, Vec<u8>)>) -> Self {
@@ -26,7 +26,7 @@ impl Kustomizations {
             let (folder, path) = (folder_of(&path)?.to_owned(), one_line(&path, 200));
             let text = document::text(&bytes).map_err(|_| "is not text".to_owned());
             let content = text.and_then(|text| document::parse_first(&text).map_err(|error| error.to_string()));
-            let content = content.map_err(|cause| Setback::invalid(format!("{path} {cause}: check the source")));
+            let content = content.map_err(|cause| FetchError::invalid(format!("{path} {cause}: check the source")));
             // Flux has a kind of that name, which is often in a file of that name.
             let is_manifest =
                 |it: &Value| !it.api_version().is_empty() && !it.api_version().starts_with("kustomize.config.k8s.io/");
@@ -36,7 +36,7 @@ impl Kustomizations {
     }
 
     /// `manifests` are the files below `root`. Those in a folder with a kustomization give way to what that lists.
-    pub fn select(&self, root: &str, manifests: &[&str]) -> Result<Vec<String>, Setback> {
+    pub fn select(&self, root: &str, manifests: &[&str]) -> Result<Vec<String>, FetchError> {
         let is_in = |path: &str, folder: &str| {
             folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
@@ -54,7 +54,9 @@ impl Kustomizations {
         while let Some(path) = open.pop() {
             match self.0.get(&path) {
                 _ if !seen.insert(path.clone()) => {}
-                Some((file, content)) => open.extend(listed(&path, file, content.as_ref().map_err(Setback::clone)?)?),
+                Some((file, content)) => {
+                    open.extend(listed(&path, file, content.as_ref().map_err(FetchError::clone)?)?)
+                }
                 None => files.push(path),
             }
         }
@@ -63,7 +65,7 @@ impl Kustomizations {
 }
 
 /// The files and folders that one lists, by their paths in the archive.
-fn listed(folder: &str, file: &str, content: &Value) -> Result<Vec<String>, Setback> {
+fn listed(folder: &str, file: &str, content: &Value) -> Result<Vec<String>, FetchError> {
     let is_empty = |value: &Value| {
         value.is_null()
             || value.as_array().is_some_and(Vec::is_empty)
@@ -72,11 +74,15 @@ fn listed(folder: &str, file: &str, content: &Value) -> Result<Vec<String>, Setb
     let is_inert = |field: &str| LISTS.contains(&field) || matches!(field, "apiVersion" | "kind" | "metadata");
     let mut fields = content.as_object().into_iter().flatten();
     if let Some((field, _)) = fields.find(|(field, value)| !is_inert(field) && !is_empty(value)) {
-        return Err(Setback::invalid(format!("{file} has {}, and may only list files: {REMEDY}", one_line(field, 64))));
+        return Err(FetchError::invalid(format!(
+            "{file} has {}, and may only list files: {REMEDY}",
+            one_line(field, 64)
+        )));
     }
     let mut paths = Vec::new();
     for list in LISTS.iter().map(|field| &content[field]).filter(|list| !list.is_null()) {
-        let outside = || Setback::invalid(format!("{file} lists something that is no path in the archive: {REMEDY}"));
+        let outside =
+            || FetchError::invalid(format!("{file} lists something that is no path in the archive: {REMEDY}"));
         for entry in list.as_array().ok_or_else(outside)? {
             paths.push(entry.as_str().and_then(|entry| joined(folder, entry)).ok_or_else(outside)?);
         }

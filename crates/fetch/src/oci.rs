@@ -7,10 +7,10 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 use crate::{
-    Setback, SourceCredentials,
+    FetchError, SourceCredentials,
     credentials::{DOCKER_HUB, header},
+    download_permit::DownloadPermit,
     http::{Get, Reply, url},
-    room::DownloadRoom,
 };
 
 const MANIFESTS: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
@@ -59,7 +59,7 @@ impl<'a> Registry<'a> {
         (registry, digest.unwrap_or(tag).to_owned())
     }
 
-    pub async fn manifest(&mut self, reference: &str) -> Result<(Vec<u8>, ImageManifest), Setback> {
+    pub async fn manifest(&mut self, reference: &str) -> Result<(Vec<u8>, ImageManifest), FetchError> {
         let bytes = self.get(&format!("manifests/{reference}"), MANIFESTS, MAX_MANIFEST_BYTES).await?.body()?;
         let is_digest = |it: &str| {
             it.strip_prefix("sha256:")
@@ -68,18 +68,18 @@ impl<'a> Registry<'a> {
         let manifest: ImageManifest = serde_json::from_slice(&bytes).unwrap_or_default();
         let mut parts = manifest.layers.iter().chain(&manifest.manifests).peekable();
         if parts.peek().is_none() || !parts.all(|it| is_digest(&it.digest)) {
-            return Err(Setback::invalid(
+            return Err(FetchError::invalid(
                 "the registry's answer is no OCI manifest with layers: name an artifact or a chart",
             ));
         }
         Ok((bytes, manifest))
     }
 
-    pub async fn blob(&mut self, digest: &str, max_bytes: usize) -> Result<(Vec<u8>, DownloadRoom), Setback> {
-        self.get(&format!("blobs/{digest}"), "*/*", max_bytes).await?.body_in_room()
+    pub async fn blob(&mut self, digest: &str, max_bytes: usize) -> Result<(Vec<u8>, DownloadPermit), FetchError> {
+        self.get(&format!("blobs/{digest}"), "*/*", max_bytes).await?.body_with_permit()
     }
 
-    async fn get(&mut self, path: &str, accept: &str, max_bytes: usize) -> Result<Reply, Setback> {
+    async fn get(&mut self, path: &str, accept: &str, max_bytes: usize) -> Result<Reply, FetchError> {
         let plain = Get::new(url(&format!("{}/{path}", self.base))?, &self.credentials.roots, max_bytes);
         let mut get = Get { accept, authorization: self.authorization.clone(), ..plain };
         let reply = get.send().await?;
@@ -100,7 +100,11 @@ impl<'a> Registry<'a> {
     }
 
     /// `None` if the challenge names no token service.
-    fn token_request(&self, challenge: &str, authorization: Option<HeaderValue>) -> Result<Option<Get<'a>>, Setback> {
+    fn token_request(
+        &self,
+        challenge: &str,
+        authorization: Option<HeaderValue>,
+    ) -> Result<Option<Get<'a>>, FetchError> {
         let challenges = http_auth::parse_challenges(challenge).unwrap_or_default();
         let Some(bearer) = challenges.iter().find(|it| it.scheme.eq_ignore_ascii_case("bearer")) else {
             return Ok(None);
@@ -126,7 +130,7 @@ impl<'a> Registry<'a> {
     }
 }
 
-async fn token(get: Get<'_>) -> Result<Option<HeaderValue>, Setback> {
+async fn token(get: Get<'_>) -> Result<Option<HeaderValue>, FetchError> {
     #[derive(Default, Deserialize)]
     struct TokenAnswer {
         token: Option<String>,

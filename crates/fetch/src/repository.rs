@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    Setback, SourceCredentials,
-    documents::in_turn,
+    FetchError, SourceCredentials,
+    documents::run_blocking,
     http::{Get, resolve, url},
     index::{ChartIndex, MAX_INDEX_BYTES, MAX_KEPT_BYTES},
 };
@@ -28,11 +28,11 @@ pub struct Repository {
     authorization: Option<HeaderValue>,
     roots: Vec<Vec<u8>>,
     /// Whoever reads the index holds this meanwhile.
-    last: tokio::sync::Mutex<Option<(Instant, Result<ChartIndex, Setback>)>>,
+    last: tokio::sync::Mutex<Option<(Instant, Result<ChartIndex, FetchError>)>>,
 }
 
 impl Repository {
-    pub fn open(address: &str, credentials: &SourceCredentials) -> Result<Arc<Self>, Setback> {
+    pub fn open(address: &str, credentials: &SourceCredentials) -> Result<Arc<Self>, FetchError> {
         let (folder, query) = address.split_at(address.find('?').unwrap_or(address.len()));
         let index = url(&format!("{}/index.yaml{query}", folder.trim_end_matches('/')))?;
         let authorization = index.authority().and_then(|host| credentials.authorization(host.as_str()));
@@ -49,12 +49,15 @@ impl Repository {
     }
 
     /// What an earlier reading lacks may have been published since, so only a new one can fail the search.
-    pub async fn search<T>(self: &Arc<Self>, find: impl Fn(&ChartIndex) -> Result<T, Setback>) -> Result<T, Setback> {
+    pub async fn search<T>(
+        self: &Arc<Self>,
+        find: impl Fn(&ChartIndex) -> Result<T, FetchError>,
+    ) -> Result<T, FetchError> {
         let asked = Instant::now();
         let mut last = self.last.lock().await;
         loop {
             if let Some((at, index)) = &*last {
-                let found = index.as_ref().map_err(Setback::clone).and_then(&find);
+                let found = index.as_ref().map_err(FetchError::clone).and_then(&find);
                 if found.is_ok() || *at >= asked {
                     return found;
                 }
@@ -73,7 +76,7 @@ impl Repository {
     }
 
     /// Where an address in the index leads. As in Helm, a relative one gets the repository's query.
-    pub fn locate(&self, address: &str) -> Result<Uri, Setback> {
+    pub fn locate(&self, address: &str) -> Result<Uri, FetchError> {
         let is_relative = !address.contains("://") && !address.starts_with("//");
         match self.index.query().filter(|_| is_relative) {
             Some(query) => resolve(&self.index, &format!("{}?{query}", address.split('?').next().unwrap_or_default())),
@@ -81,13 +84,13 @@ impl Repository {
         }
     }
 
-    async fn read(&self) -> Result<ChartIndex, Setback> {
+    async fn read(&self) -> Result<ChartIndex, FetchError> {
         let get = Get {
             authorization: self.authorization.clone(),
             ..Get::new(self.index.clone(), &self.roots, MAX_INDEX_BYTES)
         };
-        let (bytes, room) = get.send().await?.body_in_room()?;
-        in_turn(move || (ChartIndex::read(&bytes), room).0).await
+        let (bytes, permit) = get.send().await?.body_with_permit()?;
+        run_blocking(move || (ChartIndex::read(&bytes), permit).0).await
     }
 
     fn keep(self: &Arc<Self>, index: Option<&ChartIndex>) {

@@ -1,4 +1,4 @@
-//! The revisions on a shelf. Each is stored like fetched content, under its own digest.
+//! The revisions on an artifact store . Each is stored like fetched content, under its own digest.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -12,20 +12,21 @@ use chandler_core::{
 };
 use parking_lot::Mutex;
 
-use crate::{ContentStore, Package, Shelf};
+use crate::{Artifact, ArtifactStore, ClusterArtifactStore};
 
 const PREFIX: &str = "revision-";
 
-impl ContentStore {
+impl ClusterArtifactStore {
     pub async fn put_revision(&self, revision: &Revision) -> Result<(), Problem> {
-        let package = Package { digest: revision.id.to_string(), bytes: revision.encode() };
-        self.put(&format!("{PREFIX}{}", revision.id), &package.encode()).await
+        let artifact = Artifact { digest: revision.id.to_string(), bytes: revision.encode() };
+        self.put(&format!("{PREFIX}{}", revision.id), &artifact.encode()).await
     }
 
     pub async fn revision(&self, id: Digest) -> Result<Arc<Revision>, Problem> {
-        let package = self.get(&format!("{PREFIX}{id}")).await?.and_then(|stored| Package::decode(&stored));
-        package.and_then(|it| Revision::decode(&self.owner, id, &it.bytes)).map(Arc::new).ok_or_else(|| {
-            let secret = format!("Secret/{}/{}", self.home, self.secret_name(&format!("{PREFIX}{id}"), 0));
+        let artifact = self.get(&format!("{PREFIX}{id}")).await?.and_then(|stored| Artifact::decode(&stored));
+        artifact.and_then(|it| Revision::decode(&self.owner, id, &it.bytes)).map(Arc::new).ok_or_else(|| {
+            let secret =
+                format!("Secret/{}/{}", self.operator_namespace, self.secret_name(&format!("{PREFIX}{id}"), 0));
             let remedy = "restore it; until then this is left as it is on every cluster";
             Problem::new(Reason::FetchFailed, format!("revision {id}: {secret} is missing or damaged: {remedy}"))
         })

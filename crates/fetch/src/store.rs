@@ -1,4 +1,4 @@
-//! The shelf of one service or class, or of a Platform's renders: Secrets in the operator's namespace on the provisioner.
+//! The artifact store of one service or class, or of a Platform's renders: Secrets in the operator's namespace on the provisioner.
 //! This is a stored format.
 
 use std::collections::{BTreeSet, HashSet};
@@ -18,7 +18,7 @@ use kube::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::Shelf;
+use crate::ArtifactStore;
 
 /// A Secret holds 1 MiB.
 const PART_BYTES: usize = 768 << 10;
@@ -26,17 +26,17 @@ const MAX_PARTS: usize = 32;
 const FIELD: &str = "content";
 
 #[derive(Clone)]
-pub struct ContentStore {
+pub struct ClusterArtifactStore {
     pub client: Client,
-    pub home: Name,
+    pub operator_namespace: Name,
     pub owner: Owner,
     /// The owner's UID, by which the cluster deletes these with it. Without one, they are only read.
     pub uid: Option<Name>,
 }
 
-impl ContentStore {
+impl ClusterArtifactStore {
     fn secrets(&self) -> Request {
-        Request::new(format!("/api/v1/namespaces/{}/secrets", self.home))
+        Request::new(format!("/api/v1/namespaces/{}/secrets", self.operator_namespace))
     }
 
     pub(super) fn secret_name(&self, name: &str, part: usize) -> String {
@@ -64,7 +64,7 @@ impl ContentStore {
     fn failed(&self, secret: &str, failure: &Failure) -> Problem {
         Problem::new(
             Reason::FetchFailed,
-            format!("Secret/{}/{secret} on the provisioner: {failure}: it is retried", self.home),
+            format!("Secret/{}/{secret} on the provisioner: {failure}: it is retried", self.operator_namespace),
         )
     }
 
@@ -99,14 +99,16 @@ impl ContentStore {
             discarded.lock().insert(secret.uid().into());
             match request::fetch(&self.client, self.secrets().delete(secret.name(), &DeleteParams::default())).await {
                 Err(failure) if failure.cause != Cause::NotFound => return Err(failure),
-                _ => tracing::info!(object = %format_args!("Secret/{}/{}", self.home, secret.name()), "deleted"),
+                _ => {
+                    tracing::info!(object = %format_args!("Secret/{}/{}", self.operator_namespace, secret.name()), "deleted")
+                }
             }
         }
         Ok(())
     }
 }
 
-impl Shelf for ContentStore {
+impl ArtifactStore for ClusterArtifactStore {
     async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, Problem> {
         let Some(first) = self.read(&self.secret_name(name, 0)).await? else { return Ok(None) };
         let mut bytes = secret_data(&first, FIELD);
@@ -151,8 +153,12 @@ impl Shelf for ContentStore {
     }
 
     async fn secret(&self, name: &Name) -> Result<Value, Problem> {
-        let message =
-            || format!("secretRef: the provisioner has no Secret/{}/{name}: create it, or correct the name", self.home);
+        let message = || {
+            format!(
+                "secretRef: the provisioner has no Secret/{}/{name}: create it, or correct the name",
+                self.operator_namespace
+            )
+        };
         self.read(name).await?.ok_or_else(|| Problem::new(Reason::FetchFailed, message()))
     }
 }

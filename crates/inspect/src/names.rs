@@ -24,27 +24,29 @@ pub fn require_known<'a>(
 }
 
 /// What a command is about.
-pub enum Addressee {
+pub enum ResourceRef {
     Object(Owner),
     Cluster(Name),
 }
 
 /// Reads `KIND NAME` or `KIND/NAME`.
-pub fn subject(kind: &str, name: Option<&str>) -> anyhow::Result<Addressee> {
+pub fn subject(kind: &str, name: Option<&str>) -> anyhow::Result<ResourceRef> {
     let parts = name.map(|name| (kind, name)).or_else(|| kind.split_once('/'));
     let (kind, name) = parts.context("give a kind and a name, such as: service vault")?;
     let name = Name::from(name.to_ascii_lowercase());
     Ok(match kind.to_ascii_lowercase().trim_end_matches(".chandler.dev") {
-        "platform" | "platforms" | "plat" => Addressee::Object(Owner::Platform(name)),
+        "platform" | "platforms" | "plat" => ResourceRef::Object(Owner::Platform(name)),
         "namespace" | "ns" | "managednamespace" | "managednamespaces" | "mns" => {
-            Addressee::Object(Owner::Namespace(name))
+            ResourceRef::Object(Owner::Namespace(name))
         }
-        "class" | "namespaceclass" | "namespaceclasses" | "nsc" => Addressee::Object(Owner::Class(name)),
-        "service" | "svc" | "optionalservice" | "optionalservices" | "osvc" => Addressee::Object(Owner::Service(name)),
+        "class" | "namespaceclass" | "namespaceclasses" | "nsc" => ResourceRef::Object(Owner::Class(name)),
+        "service" | "svc" | "optionalservice" | "optionalservices" | "osvc" => {
+            ResourceRef::Object(Owner::Service(name))
+        }
         "refresh" | "clustersecretrefresh" | "clustersecretrefreshes" | "csrf" => {
-            Addressee::Object(Owner::Refresh(name))
+            ResourceRef::Object(Owner::Refresh(name))
         }
-        "cluster" | "workloadcluster" | "workloadclusters" | "wlc" => Addressee::Cluster(name),
+        "cluster" | "workloadcluster" | "workloadclusters" | "wlc" => ResourceRef::Cluster(name),
         _ => bail!("{kind:?} is not a kind: use platform, cluster, namespace, class, service or refresh"),
     })
 }

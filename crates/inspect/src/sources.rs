@@ -12,18 +12,18 @@ use chandler_api::{Name, Reason};
 use chandler_core::{
     json::ObjectExt,
     object::{Journal, Owner, Problem},
-    plan::{Library, Plan, SystemNamespace, encode_string_data},
+    plan::{Plan, RenderCache, SystemNamespace, encode_string_data},
 };
-use chandler_fetch::{ContentStore, ReleaseRenderer, Setback, Shelf, Situation, Workshop};
+use chandler_fetch::{ArtifactStore, BundleLoader, ClusterArtifactStore, FetchError, MemberContext, ReleaseRenderer};
 use kube::Client;
 use serde_json::Value;
 
 use crate::{offline::Input, text::note};
 
-pub type ServiceLibraries = BTreeMap<Name, Arc<Library>>;
+pub type ServiceRenderCaches = BTreeMap<Name, Arc<RenderCache>>;
 
 /// Reads what the provisioner has, if there is one, and else the cache. It writes only to the cache.
-pub struct CommandShelf<'a> {
+pub struct CachedArtifactStore<'a> {
     pub service: Name,
     pub input: &'a Input,
     /// A client, and the operator's namespace.
@@ -31,15 +31,15 @@ pub struct CommandShelf<'a> {
 }
 
 /// A Platform's renders. With a provisioner they hold the members' own passwords, so then none is cached.
-struct RenderShelf {
+struct RenderStore {
     platform: Name,
-    stored: Option<ContentStore>,
+    stored: Option<ClusterArtifactStore>,
 }
 
 /// What a command knows of one member.
 #[derive(Clone, Default)]
 pub struct KnownMember {
-    pub situation: Situation,
+    pub member_context: MemberContext,
     pub journal: Arc<Journal>,
 }
 
@@ -48,41 +48,46 @@ pub async fn gather(
     input: &Input,
     provisioner: Option<(&Client, &Name)>,
     members: &BTreeMap<Name, KnownMember>,
-    mut plan: impl FnMut(&ServiceLibraries) -> Arc<Plan>,
-) -> ServiceLibraries {
-    let (plan, mut libraries) = (plan(&ServiceLibraries::new()), ServiceLibraries::new());
+    mut plan: impl FnMut(&ServiceRenderCaches) -> Arc<Plan>,
+) -> ServiceRenderCaches {
+    let (plan, mut render_caches) = (plan(&ServiceRenderCaches::new()), ServiceRenderCaches::new());
     let platform = &plan.fleet().name;
-    let homes =
-        provisioner.map(|(_, home)| home.clone()).into_iter().chain([SystemNamespace::Hosted.namespace().into()]);
+    let homes = provisioner
+        .map(|(_, operator_namespace)| operator_namespace.clone())
+        .into_iter()
+        .chain([SystemNamespace::Hosted.namespace().into()]);
     for (owner, sources) in plan.owners.iter().filter_map(|(owner, it)| Some((owner, it.sources.as_ref()?))) {
-        let (mut library, mut renderers) = (Library::default(), HashMap::new());
-        let shelf = || CommandShelf { service: owner.name().clone(), input, provisioner };
-        for (recipe, clusters) in &sources.recipes {
-            if recipe.release.is_none() {
-                library
-                    .bundles
-                    .insert(recipe.clone(), Workshop::new(shelf()).make(recipe).await.map_err(|it| it.problem));
+        let (mut render_cache, mut renderers) = (RenderCache::default(), HashMap::new());
+        let artifact_store = || CachedArtifactStore { service: owner.name().clone(), input, provisioner };
+        for (render_input, clusters) in &sources.render_inputs {
+            if render_input.release.is_none() {
+                render_cache.bundles.insert(
+                    render_input.clone(),
+                    BundleLoader::new(artifact_store()).make(render_input).await.map_err(|it| it.problem),
+                );
                 continue;
             }
-            let (renderer, blocked) = renderers.entry((&recipe.source, &recipe.location)).or_insert_with(|| {
-                let stored =
-                    shelf().store().map(|store| ContentStore { owner: Owner::Platform(platform.clone()), ..store });
-                let renders = RenderShelf { platform: platform.clone(), stored };
-                (ReleaseRenderer::new(shelf(), renders, homes.clone().collect()), None::<Setback>)
-            });
+            let (renderer, blocked) =
+                renderers.entry((&render_input.source, &render_input.location)).or_insert_with(|| {
+                    let stored = artifact_store()
+                        .store()
+                        .map(|store| ClusterArtifactStore { owner: Owner::Platform(platform.clone()), ..store });
+                    let renders = RenderStore { platform: platform.clone(), stored };
+                    (ReleaseRenderer::new(artifact_store(), renders, homes.clone().collect()), None::<FetchError>)
+                });
             for (cluster, member) in clusters.iter().filter_map(|cluster| members.get_key_value(cluster)) {
-                let situation = member.situation.clone().recalling(&member.journal, owner, recipe);
+                let member_context = member.member_context.clone().recalling(&member.journal, owner, render_input);
                 let made = match blocked.clone() {
-                    Some(setback) => Err(setback),
-                    None => renderer.render(recipe, &situation, None).await.map(|made| made.rendering),
+                    Some(error) => Err(error),
+                    None => renderer.render(render_input, &member_context, None).await.map(|made| made.rendering),
                 };
-                *blocked = made.as_ref().err().filter(|setback| setback.is_general).cloned();
-                library.set_rendering(cluster, recipe, made.map_err(|setback| setback.problem));
+                *blocked = made.as_ref().err().filter(|error| error.is_general).cloned();
+                render_cache.set_rendering(cluster, render_input, made.map_err(|error| error.problem));
             }
         }
-        libraries.insert(owner.name().clone(), library.into());
+        render_caches.insert(owner.name().clone(), render_cache.into());
     }
-    libraries
+    render_caches
 }
 
 fn cache_file(name: &str) -> Option<PathBuf> {
@@ -110,7 +115,7 @@ fn cache(name: &str, bytes: &[u8]) {
     }
 }
 
-impl Shelf for RenderShelf {
+impl ArtifactStore for RenderStore {
     async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, Problem> {
         match &self.stored {
             Some(store) => store.get(name).await,
@@ -131,19 +136,19 @@ impl Shelf for RenderShelf {
     }
 }
 
-impl CommandShelf<'_> {
-    fn store(&self) -> Option<ContentStore> {
-        let (client, home) = self.provisioner?;
-        Some(ContentStore {
+impl CachedArtifactStore<'_> {
+    fn store(&self) -> Option<ClusterArtifactStore> {
+        let (client, operator_namespace) = self.provisioner?;
+        Some(ClusterArtifactStore {
             client: client.clone(),
-            home: home.clone(),
+            operator_namespace: operator_namespace.clone(),
             owner: Owner::Service(self.service.clone()),
             uid: None,
         })
     }
 }
 
-impl Shelf for CommandShelf<'_> {
+impl ArtifactStore for CachedArtifactStore<'_> {
     async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, Problem> {
         let stored = if let Some(store) = self.store() { store.get(name).await? } else { None };
         Ok(stored.or_else(|| cached(name)))

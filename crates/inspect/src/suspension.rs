@@ -7,15 +7,15 @@ use chandler_core::{
 };
 use serde_json::{Value, json};
 
-use crate::live::Amendment;
+use crate::live::ObjectPatch;
 
-pub fn of_object(suspend: bool) -> Amendment {
-    Amendment::Merge(json!({ "spec": { "suspend": suspend } }))
+pub fn of_object(suspend: bool) -> ObjectPatch {
+    ObjectPatch::Merge(json!({ "spec": { "suspend": suspend } }))
 }
 
 /// The JSON patch for the Platform, unless there is nothing to change. Applying the Platform's file again would take
 /// the field away, and leaves the annotation.
-pub fn of_cluster(platform: &Value, cluster: &str, suspend: bool) -> Option<Amendment> {
+pub fn of_cluster(platform: &Value, cluster: &str, suspend: bool) -> Option<ObjectPatch> {
     let (key, annotations) = (format!("{}{cluster}", keys::SUSPEND_PREFIX), platform.meta(Meta::Annotations));
     let path = format!("/metadata/annotations/{}", key.replace('/', "~1"));
     let annotate = match (suspend, annotations.is_null()) {
@@ -26,7 +26,7 @@ pub fn of_cluster(platform: &Value, cluster: &str, suspend: bool) -> Option<Amen
     let changes: Vec<_> = entry_change(platform, cluster, suspend).into_iter().chain(annotate).collect();
     // The test makes the patch fail if the list has changed since it was read.
     let test = json!({ "op": "test", "path": "/metadata/generation", "value": platform.meta(Meta::Generation) });
-    (!changes.is_empty()).then(|| Amendment::Json([test].into_iter().chain(changes).collect()))
+    (!changes.is_empty()).then(|| ObjectPatch::Json([test].into_iter().chain(changes).collect()))
 }
 
 fn entry_change(platform: &Value, cluster: &str, suspend: bool) -> Option<Value> {
@@ -55,7 +55,7 @@ mod tests {
 
     fn patched(spec: &Value, suspend: bool) -> Value {
         let mut platform = json!({ "metadata": { "generation": 3 }, "spec": spec });
-        let Some(Amendment::Json(operations)) = of_cluster(&platform, "edge1", suspend) else { panic!("no patch") };
+        let Some(ObjectPatch::Json(operations)) = of_cluster(&platform, "edge1", suspend) else { panic!("no patch") };
         let patch: json_patch::Patch = serde_json::from_value(operations.into()).unwrap();
         json_patch::patch(&mut platform, &patch).unwrap();
         platform["spec"].take()

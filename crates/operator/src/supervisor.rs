@@ -43,7 +43,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
     let (provisioner, identity) = settings.check_in().await?;
     let shared = Arc::new(Shared {
         signing_key: key_store::load(&provisioner.client, &settings.options.namespace).await.into(),
-        sources: Default::default(),
+        source_secrets: Default::default(),
         secret_reads: Semaphore::new(SECRET_READS),
         minter: Minter::new(settings.connect()?.client),
         own_ca: settings.own_ca().into(),
@@ -56,7 +56,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         account_watch: Default::default(),
         account_events: broadcast::Sender::new(ACCOUNT_EVENTS),
         changed: Default::default(),
-        stirred: Default::default(),
+        minor_change: Default::default(),
         plans: Default::default(),
         account_listeners: Default::default(),
         secrets: Default::default(),
@@ -90,7 +90,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
             for name in names.filter(is_ours) {
                 running.entry(name).or_insert_with_key(|name| spawn(coordinate(shared.clone(), name.clone())));
             }
-            homeless(&cache)
+            without_platform(&cache)
         };
         let next = publisher.offer(updates, false);
         tokio::time::sleep(PASS).await;
@@ -117,13 +117,13 @@ async fn coordinate(shared: Arc<Shared>, name: Name) {
 }
 
 /// The statuses of objects whose Platform does not exist.
-fn homeless(cache: &Cache) -> Vec<StatusUpdate> {
+fn without_platform(cache: &Cache) -> Vec<StatusUpdate> {
     let now = Timestamp::now();
     let objects = cache.resources.iter().filter(|(_, resource)| !cache.has_platform(&resource.platform));
     let updates = objects.filter_map(|(id, resource)| {
         let message = format!("spec.platform: there is no Platform {}: create it", resource.platform);
         let (summary, pace) =
-            Assessment::hopeless(Problem::new(Reason::PlatformNotFound, message)).finish(resource.stored(now));
+            Assessment::stalled(Problem::new(Reason::PlatformNotFound, message)).finish(resource.stored(now));
         StatusUpdate::new(id, resource, Status::bare(&id.0.owner(&id.1)?, summary), pace)
     });
     updates.collect()

@@ -7,8 +7,8 @@ use chandler_core::{
     object::{Digest, Owner},
 };
 use chandler_inspect::{
-    live::{Amendment, current_condition, is_suspended},
-    names::{Addressee, subject},
+    live::{ObjectPatch, current_condition, is_suspended},
+    names::{ResourceRef, subject},
     rollout::{Act, rollout_of},
     suspension,
     text::count,
@@ -16,12 +16,12 @@ use chandler_inspect::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{attention::held_steps, scene::Census};
+use crate::{attention::held_steps, view_state::FleetSnapshot};
 
 #[derive(Clone, Copy, PartialEq, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Deed {
+pub enum Action {
     Approve,
     Promote,
     Pause,
@@ -33,8 +33,8 @@ pub enum Deed {
 
 /// As a link or a form has it.
 #[derive(Deserialize)]
-pub struct Wish {
-    pub action: Deed,
+pub struct ActionRequest {
+    pub action: Action,
     /// `KIND/NAME`, as the commands take it.
     pub on: String,
     /// For an undo, the revision.
@@ -50,12 +50,12 @@ pub struct Proposal {
     pub items: Vec<String>,
     /// The revisions from and to which clusters go.
     pub change: Option<(String, String)>,
-    pub amendment: Amendment,
+    pub object_patch: ObjectPatch,
     /// What else has to be as it was shown.
     premise: String,
 }
 
-impl Deed {
+impl Action {
     pub fn label(self) -> &'static str {
         match self {
             Self::Approve => "Approve",
@@ -90,41 +90,42 @@ impl Proposal {
     }
 }
 
-impl Wish {
+impl ActionRequest {
     /// The object that is patched.
-    pub fn owner(&self, census: &Census) -> anyhow::Result<Owner> {
+    pub fn owner(&self, snapshot: &FleetSnapshot) -> anyhow::Result<Owner> {
         let owner = match subject(&self.on, None)? {
-            Addressee::Object(owner) => Some(owner).filter(|owner| census.own.objects.contains_key(owner)),
-            Addressee::Cluster(name) => {
-                census.cluster(&name).map(|(platform, _)| Owner::Platform(platform.name.clone()))
+            ResourceRef::Object(owner) => Some(owner).filter(|owner| snapshot.own.objects.contains_key(owner)),
+            ResourceRef::Cluster(name) => {
+                snapshot.cluster(&name).map(|(platform, _)| Owner::Platform(platform.name.clone()))
             }
         };
         owner.with_context(|| format!("there is no {}", self.on))
     }
 
     /// `object` is that of [`Self::owner`].
-    pub fn propose(&self, census: &Census, object: &Value) -> anyhow::Result<Proposal> {
-        let (owner, is_cluster) = (self.owner(census)?, matches!(subject(&self.on, None)?, Addressee::Cluster(_)));
+    pub fn propose(&self, snapshot: &FleetSnapshot, object: &Value) -> anyhow::Result<Proposal> {
+        let (owner, is_cluster) = (self.owner(snapshot)?, matches!(subject(&self.on, None)?, ResourceRef::Cluster(_)));
         let is_seen = || current_condition(object, "Ready").context("the operator has not seen the latest change yet");
         match (self.action, &owner) {
-            (Deed::Suspend | Deed::Resume, _) => self.suspension(census, &owner, object),
-            (Deed::Approve, Owner::Platform(_)) if !is_cluster => {
-                is_seen().and_then(|_| approval(census, &owner, object))
+            (Action::Suspend | Action::Resume, _) => self.suspension(snapshot, &owner, object),
+            (Action::Approve, Owner::Platform(_)) if !is_cluster => {
+                is_seen().and_then(|_| approval(snapshot, &owner, object))
             }
-            (Deed::Pause, Owner::Service(_) | Owner::Class(_)) => {
-                self.steering(census, &owner, &rollout_of(object).unwrap_or_default())
+            (Action::Pause, Owner::Service(_) | Owner::Class(_)) => {
+                self.controls(snapshot, &owner, &rollout_of(object).unwrap_or_default())
             }
-            (Deed::Promote | Deed::Unpause | Deed::Undo, Owner::Service(_) | Owner::Class(_)) => {
-                is_seen().and_then(|_| self.steering(census, &owner, &rollout_of(object).unwrap_or_default()))
+            (Action::Promote | Action::Unpause | Action::Undo, Owner::Service(_) | Owner::Class(_)) => {
+                is_seen().and_then(|_| self.controls(snapshot, &owner, &rollout_of(object).unwrap_or_default()))
             }
             _ => bail!("{} has no such action", self.on),
         }
     }
 
-    fn suspension(&self, census: &Census, owner: &Owner, object: &Value) -> anyhow::Result<Proposal> {
-        let suspend = self.action == Deed::Suspend;
-        let cluster = self.on.split_once('/').filter(|_| matches!(subject(&self.on, None), Ok(Addressee::Cluster(_))));
-        let (what, amendment) = match cluster.and_then(|(_, name)| census.cluster(name)) {
+    fn suspension(&self, snapshot: &FleetSnapshot, owner: &Owner, object: &Value) -> anyhow::Result<Proposal> {
+        let suspend = self.action == Action::Suspend;
+        let cluster =
+            self.on.split_once('/').filter(|_| matches!(subject(&self.on, None), Ok(ResourceRef::Cluster(_))));
+        let (what, object_patch) = match cluster.and_then(|(_, name)| snapshot.cluster(name)) {
             Some((_, cluster)) => {
                 (format!("the cluster {}", cluster.name), suspension::of_cluster(object, &cluster.name, suspend))
             }
@@ -145,21 +146,21 @@ impl Wish {
             effects: effects.map(str::to_owned).into(),
             items: Vec::new(),
             change: None,
-            amendment: amendment.with_context(|| {
+            object_patch: object_patch.with_context(|| {
                 format!("{what} is {}", if suspend { "already suspended" } else { "not suspended" })
             })?,
             premise: String::new(),
         })
     }
 
-    fn steering(&self, census: &Census, owner: &Owner, status: &RolloutStatus) -> anyhow::Result<Proposal> {
+    fn controls(&self, snapshot: &FleetSnapshot, owner: &Owner, status: &RolloutStatus) -> anyhow::Result<Proposal> {
         let act = match self.action {
-            Deed::Promote => Act::Promote(None),
-            Deed::Undo => Act::Undo(self.to.as_deref()),
-            pause => Act::Pause(pause == Deed::Pause),
+            Action::Promote => Act::Promote(None),
+            Action::Undo => Act::Undo(self.to.as_deref()),
+            pause => Act::Pause(pause == Action::Pause),
         };
         let instruction = act.instruction(status)?;
-        let (_, column) = census.column(owner).with_context(|| format!("{owner} has no Platform"))?;
+        let (_, column) = snapshot.column(owner).with_context(|| format!("{owner} has no Platform"))?;
         let current = status.revision.clone().unwrap_or_default();
         let names = |clusters: Vec<_>| clusters.iter().map(ToString::to_string).collect::<Vec<_>>();
         let (question, effects, items, change) = match (act, &instruction.revision) {
@@ -190,7 +191,7 @@ impl Wish {
                 )
             }
             _ => {
-                let pause = self.action == Deed::Pause;
+                let pause = self.action == Action::Pause;
                 ensure!(
                     status.paused != pause,
                     "the rollout is {}",
@@ -213,20 +214,20 @@ impl Wish {
             Act::Pause(true) => String::new(),
             Act::Pause(false) | Act::Undo(_) => current,
         };
-        Ok(Proposal { question, effects, items, change, amendment: instruction.amendment(), premise })
+        Ok(Proposal { question, effects, items, change, object_patch: instruction.object_patch(), premise })
     }
 }
 
-fn approval(census: &Census, owner: &Owner, platform: &Value) -> anyhow::Result<Proposal> {
+fn approval(snapshot: &FleetSnapshot, owner: &Owner, platform: &Value) -> anyhow::Result<Proposal> {
     let approval = platform.status_as::<PlatformStatus>().approval.context("nothing waits for approval")?;
     Ok(Proposal {
         question: format!("Approve {} of {owner}?", count(approval.count as usize, "step")),
         effects: vec![
             "These go ahead at once. Deleting a namespace deletes all that is in it, and cannot be undone.".to_owned(),
         ],
-        items: held_steps(&approval, census.ledgers.get(owner.name())),
+        items: held_steps(&approval, snapshot.ledgers.get(owner.name())),
         change: None,
-        amendment: Amendment::annotation(keys::APPROVE, &approval.digest),
+        object_patch: ObjectPatch::annotation(keys::APPROVE, &approval.digest),
         premise: approval.digest,
     })
 }

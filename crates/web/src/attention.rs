@@ -13,7 +13,7 @@ use chandler_inspect::{
     text::count,
 };
 
-use crate::scene::Census;
+use crate::view_state::FleetSnapshot;
 
 pub struct Concern<'a> {
     pub about: Topic<'a>,
@@ -93,8 +93,8 @@ pub fn promotions(platform: &Overview) -> impl Iterator<Item = (&Column, &Name)>
     })
 }
 
-pub fn decisions(census: &Census) -> usize {
-    census.platforms.iter().map(|it| usize::from(it.approval.is_some()) + promotions(it).count()).sum()
+pub fn decisions(snapshot: &FleetSnapshot) -> usize {
+    snapshot.platforms.iter().map(|it| usize::from(it.approval.is_some()) + promotions(it).count()).sum()
 }
 
 /// A status cuts a long list short. The ledger has all of it, and the digest shows whether that is the same list.

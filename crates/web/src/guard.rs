@@ -38,7 +38,7 @@ const HEADERS: [(HeaderName, &str); 5] = [
 /// The attributes that hold a path.
 const LINKS: [&str; 4] = ["href", "src", "action", "data-source"];
 
-pub struct Doorway {
+pub struct AccessGuard {
     address: SocketAddr,
     token: String,
     /// Other users of the machine can read a browser's command line, so what is put there works only once.
@@ -46,7 +46,7 @@ pub struct Doorway {
     is_ticket_used: AtomicBool,
 }
 
-impl Doorway {
+impl AccessGuard {
     pub fn new(address: SocketAddr) -> anyhow::Result<Arc<Self>> {
         let secret = || {
             let bytes = rand::generate::<[u8; 24]>(&rand::SystemRandom::new());
@@ -124,7 +124,7 @@ fn is_same(given: &str, secret: &str) -> bool {
 }
 
 /// It must come before routing, since it changes the path.
-pub async fn check(State(gate): State<Arc<Doorway>>, mut request: Request, next: Next) -> Response {
+pub async fn check(State(gate): State<Arc<AccessGuard>>, mut request: Request, next: Next) -> Response {
     let mut response = match gate.admit(&request) {
         Err(refusal) => refusal.into_response(),
         Ok(asked) => {

@@ -1,7 +1,7 @@
 //! Chandler's web view.
 //!
 //! ```text
-//! watches -> mirror -> scene -> pages        (the provisioner's statuses alone)
+//! watches -> reflector -> view state -> pages        (the provisioner's statuses alone)
 //! members -> panels                          (asked for by a page, once it is open)
 //! form -> action -> one patch
 //! ```
@@ -10,11 +10,11 @@ mod action;
 mod attention;
 mod grid;
 mod guard;
-mod mirror;
 mod pages;
 mod panels;
+mod reflector;
 mod routes;
-mod scene;
+mod view_state;
 mod widgets;
 
 use std::sync::Arc;
@@ -23,21 +23,25 @@ use anyhow::Context;
 use chandler_inspect::live::ProvisionerClient;
 use tokio::net::TcpListener;
 
-use guard::Doorway;
+use guard::AccessGuard;
 
 /// The web view of one provisioner, on one listener.
 pub struct Server {
     listener: TcpListener,
-    guard: Arc<Doorway>,
+    guard: Arc<AccessGuard>,
     routes: axum::Router,
 }
 
 impl Server {
     /// Begins to watch the provisioner.
     pub fn start(provisioner: Arc<ProvisionerClient>, listener: TcpListener) -> anyhow::Result<Self> {
-        let guard = Doorway::new(listener.local_addr()?)?;
-        let scenes = mirror::start(provisioner.clone())?;
-        Ok(Self { listener, guard, routes: axum::Router::new().fallback_service(routes::router(provisioner, scenes)) })
+        let guard = AccessGuard::new(listener.local_addr()?)?;
+        let view_states = reflector::start(provisioner.clone())?;
+        Ok(Self {
+            listener,
+            guard,
+            routes: axum::Router::new().fallback_service(routes::router(provisioner, view_states)),
+        })
     }
 
     /// The address with its token.

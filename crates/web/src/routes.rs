@@ -12,7 +12,7 @@ use axum::{
 use chandler_core::object::{Cause, Failure};
 use chandler_inspect::{
     live::ProvisionerClient,
-    names::{Addressee, subject},
+    names::{ResourceRef, subject},
 };
 use futures::{Stream, stream};
 use http::{StatusCode, header};
@@ -20,11 +20,11 @@ use serde::Deserialize;
 use tokio::{runtime::Handle, sync::watch, task::spawn_blocking, time::timeout};
 
 use crate::{
-    action::{Deed, Wish},
+    action::{Action, ActionRequest},
     grid::GridFilter,
     pages::{self, WebPage},
     panels::{self, PanelQuery},
-    scene::{Census, Scene},
+    view_state::{FleetSnapshot, ViewState},
     widgets::{page_of, url},
 };
 
@@ -38,17 +38,17 @@ const ATTEMPTS: usize = 10;
 #[derive(Clone)]
 struct App {
     provisioner: Arc<ProvisionerClient>,
-    scenes: watch::Receiver<Scene>,
+    view_states: watch::Receiver<ViewState>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct PageQuery {
     /// The action that led here.
-    done: Option<Deed>,
+    done: Option<Action>,
 }
 
-pub fn router(provisioner: Arc<ProvisionerClient>, scenes: watch::Receiver<Scene>) -> Router {
+pub fn router(provisioner: Arc<ProvisionerClient>, view_states: watch::Receiver<ViewState>) -> Router {
     let asset = |type_, content| get(async move || ([(header::CONTENT_TYPE, type_)], content));
     Router::new()
         .route("/", get(fleet))
@@ -62,31 +62,34 @@ pub fn router(provisioner: Arc<ProvisionerClient>, scenes: watch::Receiver<Scene
         .route("/live.js", asset("text/javascript; charset=utf-8", include_str!("assets/live.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
         .fallback(async |State(app): State<App>| app.show(None, |_| pages::not_found("such page")).await)
-        .with_state(App { provisioner, scenes })
+        .with_state(App { provisioner, view_states })
 }
 
 impl App {
-    async fn scene(&self) -> Scene {
-        let mut scenes = self.scenes.clone();
-        let _ = timeout(FIRST_LISTS, scenes.wait_for(|it| it.census.is_some() || it.outage.is_some())).await;
-        self.scenes.borrow().clone()
+    async fn view_state(&self) -> ViewState {
+        let mut view_states = self.view_states.clone();
+        let _ = timeout(FIRST_LISTS, view_states.wait_for(|it| it.snapshot.is_some() || it.outage.is_some())).await;
+        self.view_states.borrow().clone()
     }
 
-    async fn show(&self, done: Option<Deed>, page: impl FnOnce(&Census) -> WebPage) -> Response {
-        let scene = self.scene().await;
-        let document = scene.census.as_deref().map_or_else(|| pages::unavailable(&scene), page);
-        (document.status, Html(document.render(&scene, done).into_string())).into_response()
+    async fn show(&self, done: Option<Action>, page: impl FnOnce(&FleetSnapshot) -> WebPage) -> Response {
+        let view_state = self.view_state().await;
+        let document = view_state.snapshot.as_deref().map_or_else(|| pages::unavailable(&view_state), page);
+        (document.status, Html(document.render(&view_state, done).into_string())).into_response()
     }
 
     /// Patches the object only while it is as it was shown.
-    async fn carry_out(&self, wish: &Wish) -> anyhow::Result<()> {
-        let census = self.scene().await.census.context("the provisioner has not been read yet")?;
-        let owner = wish.owner(&census)?;
+    async fn execute(&self, action_request: &ActionRequest) -> anyhow::Result<()> {
+        let snapshot = self.view_state().await.snapshot.context("the provisioner has not been read yet")?;
+        let owner = action_request.owner(&snapshot)?;
         for _ in 0..ATTEMPTS {
             let object = self.provisioner.get_own(&owner).await?;
-            let proposal = wish.propose(&census, &object)?;
-            anyhow::ensure!(wish.shown == Some(proposal.basis(&object)), "it has changed since it was shown to you");
-            match self.provisioner.amend(&owner, &proposal.amendment.only_if_unchanged(&object)).await {
+            let proposal = action_request.propose(&snapshot, &object)?;
+            anyhow::ensure!(
+                action_request.shown == Some(proposal.basis(&object)),
+                "it has changed since it was shown to you"
+            );
+            match self.provisioner.send_patch(&owner, &proposal.object_patch.only_if_unchanged(&object)).await {
                 Err(Failure { cause: Cause::Conflict, .. }) => {}
                 outcome => return Ok(outcome?),
             }
@@ -96,7 +99,7 @@ impl App {
 }
 
 async fn fleet(State(app): State<App>, Query(page): Query<PageQuery>, Query(filter): Query<GridFilter>) -> Response {
-    app.show(page.done, |census| pages::fleet(census, &filter)).await
+    app.show(page.done, |snapshot| pages::fleet(snapshot, &filter)).await
 }
 
 async fn approvals(State(app): State<App>, Query(page): Query<PageQuery>) -> Response {
@@ -109,43 +112,52 @@ async fn detail(
     Query(page): Query<PageQuery>,
     Query(query): Query<PanelQuery>,
 ) -> Response {
-    let document = |census: &Census| match subject(&kind, Some(&name)).ok()? {
-        Addressee::Cluster(name) => census.cluster(&name).map(|(platform, cluster)| pages::cluster(platform, cluster)),
-        Addressee::Object(owner) => {
-            census.column(&owner).map(|(platform, it)| pages::object(census, platform, it, &query))
+    let document = |snapshot: &FleetSnapshot| match subject(&kind, Some(&name)).ok()? {
+        ResourceRef::Cluster(name) => {
+            snapshot.cluster(&name).map(|(platform, cluster)| pages::cluster(platform, cluster))
+        }
+        ResourceRef::Object(owner) => {
+            snapshot.column(&owner).map(|(platform, it)| pages::object(snapshot, platform, it, &query))
         }
     };
-    app.show(page.done, |census| document(census).unwrap_or_else(|| pages::not_found(&format!("{kind} {name}")))).await
+    app.show(page.done, |snapshot| document(snapshot).unwrap_or_else(|| pages::not_found(&format!("{kind} {name}"))))
+        .await
 }
 
 async fn panel(State(app): State<App>, Path(name): Path<String>, Query(query): Query<PanelQuery>) -> Response {
-    let Some(census) = app.scene().await.census else { return StatusCode::SERVICE_UNAVAILABLE.into_response() };
+    let Some(snapshot) = app.view_state().await.snapshot else {
+        return StatusCode::SERVICE_UNAVAILABLE.into_response();
+    };
     // A panel plans the whole fleet, which would hold up the pages.
-    let fill = move || Handle::current().block_on(panels::fill(&name, &app.provisioner, &census, &query)).into_string();
+    let fill =
+        move || Handle::current().block_on(panels::fill(&name, &app.provisioner, &snapshot, &query)).into_string();
     spawn_blocking(fill).await.map(Html).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR).into_response()
 }
 
-async fn confirm(State(app): State<App>, Query(wish): Query<Wish>) -> Response {
-    let ask = |census: &Census| {
-        let object = census.object(&wish.owner(census)?);
-        let proposal = wish.propose(census, object)?;
-        anyhow::Ok(pages::confirm(&wish, &proposal, &proposal.basis(object)))
+async fn confirm(State(app): State<App>, Query(action_request): Query<ActionRequest>) -> Response {
+    let ask = |snapshot: &FleetSnapshot| {
+        let object = snapshot.object(&action_request.owner(snapshot)?);
+        let proposal = action_request.propose(snapshot, object)?;
+        anyhow::Ok(pages::confirm(&action_request, &proposal, &proposal.basis(object)))
     };
-    app.show(None, |census| ask(census).unwrap_or_else(|error| pages::refused(&wish, &error))).await
+    app.show(None, |snapshot| ask(snapshot).unwrap_or_else(|error| pages::refused(&action_request, &error))).await
 }
 
-async fn act(State(app): State<App>, Form(wish): Form<Wish>) -> Response {
-    match app.carry_out(&wish).await {
-        Ok(()) => Redirect::to(&url(&page_of(&wish.on), &[("done", &wish.action.to_string())])).into_response(),
-        Err(error) => app.show(None, |_| pages::refused(&wish, &error)).await,
+async fn act(State(app): State<App>, Form(action_request): Form<ActionRequest>) -> Response {
+    match app.execute(&action_request).await {
+        Ok(()) => Redirect::to(&url(&page_of(&action_request.on), &[("done", &action_request.action.to_string())]))
+            .into_response(),
+        Err(error) => app.show(None, |_| pages::refused(&action_request, &error)).await,
     }
 }
 
 /// Says only that something has changed; the script then asks for its page again.
-async fn changes(State(App { mut scenes, .. }): State<App>) -> Sse<impl Stream<Item = Result<sse::Event, Infallible>>> {
-    scenes.mark_changed();
-    Sse::new(stream::unfold(scenes, async |mut scenes| {
-        let is_over = matches!(timeout(AT_REST, scenes.changed()).await, Ok(Err(_)));
-        (!is_over).then(|| (Ok(sse::Event::default().data("changed").retry(Duration::from_secs(1))), scenes))
+async fn changes(
+    State(App { mut view_states, .. }): State<App>,
+) -> Sse<impl Stream<Item = Result<sse::Event, Infallible>>> {
+    view_states.mark_changed();
+    Sse::new(stream::unfold(view_states, async |mut view_states| {
+        let is_over = matches!(timeout(AT_REST, view_states.changed()).await, Ok(Err(_)));
+        (!is_over).then(|| (Ok(sse::Event::default().data("changed").retry(Duration::from_secs(1))), view_states))
     }))
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::action::Deed;
+use crate::action::Action;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 const MAX_MESSAGE_BYTES: usize = 1200;
@@ -56,17 +56,17 @@ pub fn cluster_link(platform: &str, cluster: &str) -> Markup {
 }
 
 /// Leads to the page that asks.
-pub fn button(deed: Deed, address: &str) -> Markup {
-    let is_decision = matches!(deed, Deed::Approve | Deed::Promote);
+pub fn button(action: Action, address: &str) -> Markup {
+    let is_decision = matches!(action, Action::Approve | Action::Promote);
     html! {
-        a.button.primary[is_decision] href=(url("/confirm", &[("action", &deed.to_string()), ("on", address)])) {
-            (deed.label()) "…"
+        a.button.primary[is_decision] href=(url("/confirm", &[("action", &action.to_string()), ("on", address)])) {
+            (action.label()) "…"
         }
     }
 }
 
 pub fn suspend_button(is_suspended: bool, address: &str) -> Markup {
-    button(if is_suspended { Deed::Resume } else { Deed::Suspend }, address)
+    button(if is_suspended { Action::Resume } else { Action::Suspend }, address)
 }
 
 /// Each state has a shape of its own, so that none is told by colour alone.

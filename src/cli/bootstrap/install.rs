@@ -11,7 +11,7 @@ use chandler_core::{
 use chandler_inspect::{
     live::{
         ProvisionerClient,
-        requests::{self, MANAGER, essence},
+        requests::{self, MANAGER, without_server_fields},
     },
     text::note,
 };
@@ -33,7 +33,7 @@ const EMBEDDED: [&str; 3] = [
 
 /// The operator's objects. Fails if they would overwrite or rival an installation that is not bootstrap's to change.
 pub async fn manifests(provisioner: &ProvisionerClient, image: Option<&str>) -> anyhow::Result<Vec<Value>> {
-    let ProvisionerClient { client, home, .. } = provisioner;
+    let ProvisionerClient { client, operator_namespace, .. } = provisioner;
     let kind = Kind::new("apps", "Deployment");
     let served = Served { plural: "deployments".into(), namespaced: true, versions: vec!["v1".into()] };
     let installed = requests::list(client, &kind, &served, "", "app.kubernetes.io/name=chandler").await;
@@ -47,14 +47,14 @@ pub async fn manifests(provisioner: &ProvisionerClient, image: Option<&str>) -> 
                 "{key} is managed by Helm, so nothing was changed: run `helm upgrade {release}`, and apply the files with kubectl"
             );
         }
-        if key.namespace != *home {
+        if key.namespace != *operator_namespace {
             bail!(
                 "the operator is installed as {key}, so nothing was changed: pass --operator-namespace {}",
                 key.namespace
             );
         }
     }
-    let mut objects = embedded(home)?;
+    let mut objects = embedded(operator_namespace)?;
     let deployment =
         objects.iter_mut().find(|it| it.kind() == "Deployment").context("the manifests have no Deployment")?;
     let image = match (image, installed.first()) {
@@ -74,10 +74,10 @@ pub async fn manifests(provisioner: &ProvisionerClient, image: Option<&str>) -> 
     Ok(objects)
 }
 
-/// The embedded objects, moved to the namespace `home`.
-fn embedded(home: &str) -> anyhow::Result<Vec<Value>> {
+/// The embedded objects, moved to the namespace `operator_namespace`.
+fn embedded(operator_namespace: &str) -> anyhow::Result<Vec<Value>> {
     // Without quotes, a name such as 2024 or null would not be read as text.
-    let quoted = format!(": \"{home}\"\n");
+    let quoted = format!(": \"{operator_namespace}\"\n");
     let mut objects: Vec<Value> = Vec::new();
     for text in EMBEDDED {
         objects.extend(serde_saphyr::from_multiple(&text.replace(": chandler-system\n", &quoted))?);
@@ -117,7 +117,7 @@ async fn apply_one(
     deadline: Deadline,
 ) -> anyhow::Result<(Key, Option<&'static str>)> {
     let client = &provisioner.client;
-    let (mut object, (kind, version)) = (essence(object.clone()), kind_of(&object));
+    let (mut object, (kind, version)) = (without_server_fields(object.clone()), kind_of(&object));
     let mut key = Key::of(&kind, &object);
     if key.name.is_empty() {
         bail!("a {kind} has no metadata.name: give it one");
@@ -153,7 +153,9 @@ async fn apply_one(
         });
         established.await.map_err(|awaited| anyhow!("{key}: timed out: {awaited}"))?;
     }
-    let verb = before.map_or(Some("created"), |before| (essence(before) != essence(after)).then_some("changed"));
+    let verb = before.map_or(Some("created"), |before| {
+        (without_server_fields(before) != without_server_fields(after)).then_some("changed")
+    });
     Ok((key, verb))
 }
 

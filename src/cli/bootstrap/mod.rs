@@ -61,7 +61,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         let provisioner = args.connect.open().await?;
         let deadline = args.timeout.start();
         let operator = install::manifests(&provisioner, args.image.as_deref()).await?;
-        note(format!("installing the operator in {}", provisioner.home));
+        note(format!("installing the operator in {}", provisioner.operator_namespace));
         install::apply(&provisioner, operator, deadline).await?;
         if !is_empty {
             note("applying the files");
@@ -84,7 +84,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
 /// Every check runs to its own end, whatever becomes of the others.
 async fn check(provisioner: &ProvisionerClient, input: &Input, deadline: Deadline) -> Vec<Finding> {
-    let key = Key::new(Kind::new("apps", "Deployment"), &provisioner.home, install::NAME);
+    let key = Key::new(Kind::new("apps", "Deployment"), &provisioner.operator_namespace, install::NAME);
     let deployments = Request::new(Deployment::url_path(&(), Some(&key.namespace)));
     let operator =
         follow(key.to_string(), deadline, changes(&provisioner.client, &deployments, &key.name), async || {

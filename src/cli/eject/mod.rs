@@ -1,6 +1,6 @@
 //! `chandler eject`
 
-mod handback;
+mod ejection;
 mod marks;
 mod record;
 
@@ -12,15 +12,15 @@ use chandler_core::{
     plan::{Plan, UnitId},
 };
 use chandler_inspect::{
-    live::{AT_ONCE, OwnObjects, ProvisionerClient, Survey, current_condition, is_suspended},
-    names::{Addressee, require_known, subject},
+    live::{AT_ONCE, LivePlan, OwnObjects, ProvisionerClient, current_condition, is_suspended},
+    names::{ResourceRef, require_known, subject},
     offline::Input,
     text::note,
 };
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{connect::ConnectFleet, deadline::Timeout, output::print, target::block_on};
-use handback::Handback;
+use ejection::Ejection;
 
 /// Hand a service's objects back, deleting nothing, so that Helm can upgrade its charts on each member
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let Addressee::Object(owner @ Owner::Service(_)) = subject(&args.kind, args.name.as_deref())? else {
+    let ResourceRef::Object(owner @ Owner::Service(_)) = subject(&args.kind, args.name.as_deref())? else {
         bail!("only a service can be ejected: name it as service/NAME")
     };
     block_on(args.eject(&owner))
@@ -65,26 +65,26 @@ impl Args {
         others.for_each(|(_, other)| _ = other.spec_mut().as_object_mut().map(|it| it.remove("sources")));
 
         own.choose(Some(&platform))?;
-        let mut survey = Survey::take(&provisioner, &own, &platform, &[], Default::default()).await?;
-        survey.add_content(&provisioner, &Input::default()).await?;
-        let handbacks = Handback::prepare_each(&provisioner, &survey, owner).await.context("nothing was changed")?;
+        let mut live_plan = LivePlan::take(&provisioner, &own, &platform, &[], Default::default()).await?;
+        live_plan.add_content(&provisioner, &Input::default()).await?;
+        let ejections = Ejection::prepare_each(&provisioner, &live_plan, owner).await.context("nothing was changed")?;
 
         self.suspend(&provisioner, owner, generation).await?;
-        let done = stream::iter(&handbacks).map(async |handback| {
-            handback
-                .carry_out()
+        let done = stream::iter(&ejections).map(async |ejection| {
+            ejection
+                .execute()
                 .await
                 .with_context(|| format!("{owner} is suspended, and partly ejected: run this again"))
         });
         done.buffered(AT_ONCE).try_for_each(async |lines| print(&lines).map(drop)).await?;
-        say_what_stays(&survey.plan, owner);
+        say_what_stays(&live_plan.plan, owner);
         Ok(())
     }
 
     /// Until the operator has seen that, it would put its marks back.
     async fn suspend(&self, provisioner: &ProvisionerClient, owner: &Owner, generation: i64) -> anyhow::Result<()> {
         provisioner
-            .amend(owner, &chandler_inspect::suspension::of_object(true))
+            .send_patch(owner, &chandler_inspect::suspension::of_object(true))
             .await
             .with_context(|| format!("cannot suspend {owner}"))?;
         let seen = self.timeout.start().wait_on(provisioner.changes(owner), async || {

@@ -7,7 +7,7 @@ use chandler_api::Name;
 use chandler_core::{
     json::ObjectExt,
     object::{Key, annotation, label},
-    plan::{Body, ChartRole, Claim, Recipe, ReleasePlan},
+    plan::{Body, ChartRole, Claim, ReleasePlan, RenderInput},
 };
 use chandler_inspect::offline::render::yaml;
 use flate2::{Compression, write::GzEncoder};
@@ -31,7 +31,12 @@ pub struct HelmRecord {
 }
 
 impl HelmRecord {
-    pub fn of(release: &ReleasePlan, claims: &BTreeMap<&Key, Vec<Claim>>, recipe: &Recipe, chart: Value) -> Self {
+    pub fn of(
+        release: &ReleasePlan,
+        claims: &BTreeMap<&Key, Vec<Claim>>,
+        render_input: &RenderInput,
+        chart: Value,
+    ) -> Self {
         let manifest = |key: &Key, body: &Body| {
             let mut manifest = body.manifest(key);
             if let Some(Value::Object(annotations)) = manifest.pointer_mut("/metadata/annotations") {
@@ -48,7 +53,11 @@ impl HelmRecord {
             namespace: release.namespace.clone(),
             name: release.name.clone(),
             chart,
-            values: recipe.release.as_ref().and_then(|it| serde_json::from_str(&it.values).ok()).unwrap_or_default(),
+            values: render_input
+                .release
+                .as_ref()
+                .and_then(|it| serde_json::from_str(&it.values).ok())
+                .unwrap_or_default(),
             manifests: release
                 .objects
                 .iter()

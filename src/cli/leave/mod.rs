@@ -218,7 +218,7 @@ impl Args {
     ) -> anyhow::Result<Vec<String>> {
         let name = &self.member.name;
         let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-        let (home, objects) = objects_on(workload, platform).await?;
+        let (system_namespace, objects) = objects_on(workload, platform).await?;
         for MemberObject { key, path, record, .. } in objects {
             // Deleting an ExternalSecret would delete the Secret that workloads use.
             let goes = record.class == Class::Token || (record.class == Class::Store && key.kind == Kind::SecretStore);
@@ -244,8 +244,9 @@ impl Args {
             note(format!("{name}: removed its account"));
         }
         let objects = counts.into_iter().map(|(kind, count)| format!("on the cluster: {count} of kind {kind}"));
-        let namespace = (home == SystemNamespace::Hosted)
-            .then(|| format!("on the cluster: Namespace/{}, which had its membership ConfigMap", home.namespace()));
+        let namespace = (system_namespace == SystemNamespace::Hosted).then(|| {
+            format!("on the cluster: Namespace/{}, which had its membership ConfigMap", system_namespace.namespace())
+        });
         Ok(objects.chain(namespace).collect())
     }
 }

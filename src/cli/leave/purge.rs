@@ -13,7 +13,7 @@ use chandler_core::{
 };
 use chandler_inspect::{
     diff,
-    live::{Amendment, OwnObjects, ProvisionerClient, objects_on},
+    live::{ObjectPatch, OwnObjects, ProvisionerClient, objects_on},
     text::note,
 };
 use kube::Client;
@@ -51,7 +51,7 @@ impl Purge<'_> {
             std::io::stdin().read_line(&mut answer).context("cannot read the answer")?;
             ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was changed");
         }
-        let annotated = self.fleet.amend(&platform, &Amendment::annotation(&key, "true")).await;
+        let annotated = self.fleet.send_patch(&platform, &ObjectPatch::annotation(&key, "true")).await;
         annotated.with_context(|| format!("cannot annotate {platform}"))?;
         let waited = self.member.poll(async || self.step(&going).await.map_err(|error| format!("{error:#}"))).await;
         waited.with_context(|| {
@@ -88,7 +88,7 @@ impl Purge<'_> {
         let digest =
             ledger::digest(&ledger, &ledger.held().into_iter().filter(was_shown).map(Waiting::Delete).collect());
         if digest == approval.digest && annotation(&platform, keys::APPROVE) != Some(&digest) {
-            self.fleet.amend(&owner, &Amendment::annotation(keys::APPROVE, &digest)).await?;
+            self.fleet.send_patch(&owner, &ObjectPatch::annotation(keys::APPROVE, &digest)).await?;
         }
         Ok(())
     }

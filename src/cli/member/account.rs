@@ -35,39 +35,41 @@ pub async fn install(
     ttl: Duration,
 ) -> anyhow::Result<(SystemNamespace, SecretString)> {
     // The binding says where the account is. A ServiceAccount of that name could be anyone's.
-    let mut home =
-        bound_home(client, &rights::binding(SystemNamespace::System)).await?.unwrap_or(SystemNamespace::System);
-    let mut owners = install_role(client, home).await?;
-    let token = match settle(client, home, &owners, ttl).await {
-        Err(refusal) if home == SystemNamespace::System && is_refusal(&refusal) => {
-            home = SystemNamespace::Hosted;
-            owners = install_role(client, home).await?;
-            let both = || format!("kube-system refuses the account ({refusal:#}), and so does {}", home.namespace());
-            settle(client, home, &owners, ttl).await.with_context(both)?
+    let mut system_namespace =
+        bound_namespace(client, &rights::binding(SystemNamespace::System)).await?.unwrap_or(SystemNamespace::System);
+    let mut owners = install_role(client, system_namespace).await?;
+    let token = match settle(client, system_namespace, &owners, ttl).await {
+        Err(refusal) if system_namespace == SystemNamespace::System && is_refusal(&refusal) => {
+            system_namespace = SystemNamespace::Hosted;
+            owners = install_role(client, system_namespace).await?;
+            let both = || {
+                format!("kube-system refuses the account ({refusal:#}), and so does {}", system_namespace.namespace())
+            };
+            settle(client, system_namespace, &owners, ttl).await.with_context(both)?
         }
         outcome => outcome?,
     };
-    let mut parts = vec![rights::binding(home)];
+    let mut parts = vec![rights::binding(system_namespace)];
     let allowed = rights::add_rules(allowed_before(client).await?, privileges);
     for extra in Extra::ALL {
         let is_renewed = extra == Extra::Allowed && !allowed.is_empty();
         if extras.contains(&extra)
             || is_renewed
-            || bound_home(client, &extra.binding(home)).await?.is_some_and(|it| it != home)
+            || bound_namespace(client, &extra.binding(system_namespace)).await?.is_some_and(|it| it != system_namespace)
         {
-            parts.extend(extra.parts(home, &allowed));
+            parts.extend(extra.parts(system_namespace, &allowed));
         }
     }
     for AccountPart { path, mut manifest } in parts {
         manifest.set_meta(Meta::OwnerReferences, owners.clone());
         apply(client, &path, &manifest).await?;
     }
-    Ok((home, token))
+    Ok((system_namespace, token))
 }
 
 /// A role of that name that is not bound to the account could be anyone's, so its rules are not kept.
 async fn allowed_before(client: &Client) -> anyhow::Result<Vec<PolicyRule>> {
-    if bound_home(client, &Extra::Allowed.binding(SystemNamespace::System)).await?.is_none() {
+    if bound_namespace(client, &Extra::Allowed.binding(SystemNamespace::System)).await?.is_none() {
         return Ok(Vec::new());
     }
     let path = rights::allowed_role(&[]).path;
@@ -84,26 +86,31 @@ pub async fn served_resources(client: &Client) -> anyhow::Result<Vec<ServedResou
 }
 
 /// Returns the owner references of the other parts.
-async fn install_role(client: &Client, home: SystemNamespace) -> anyhow::Result<Value> {
-    let AccountPart { path, manifest } = rights::cluster_role(home);
+async fn install_role(client: &Client, system_namespace: SystemNamespace) -> anyhow::Result<Value> {
+    let AccountPart { path, manifest } = rights::cluster_role(system_namespace);
     let role: ClusterRole = request::decode(apply(client, &path, &manifest).await?)?;
     Ok(json!(Vec::from_iter(role.owner_ref(&()))))
 }
 
 /// Does all that a namespace may refuse.
-async fn settle(client: &Client, home: SystemNamespace, owners: &Value, ttl: Duration) -> anyhow::Result<SecretString> {
-    for AccountPart { path, mut manifest } in rights::namespaced(home) {
+async fn settle(
+    client: &Client,
+    system_namespace: SystemNamespace,
+    owners: &Value,
+    ttl: Duration,
+) -> anyhow::Result<SecretString> {
+    for AccountPart { path, mut manifest } in rights::namespaced(system_namespace) {
         manifest.set_meta(Meta::OwnerReferences, owners.clone());
-        system_namespace::write(home, client, || try_apply(client, &path, &manifest))
+        system_namespace::write(system_namespace, client, || try_apply(client, &path, &manifest))
             .await
             .with_context(|| cannot_write(&manifest))?;
     }
-    credential::mint_member_token(client, home, ttl).await.context("cannot mint a token")
+    credential::mint_member_token(client, system_namespace, ttl).await.context("cannot mint a token")
 }
 
-async fn bound_home(client: &Client, binding: &AccountPart) -> anyhow::Result<Option<SystemNamespace>> {
+async fn bound_namespace(client: &Client, binding: &AccountPart) -> anyhow::Result<Option<SystemNamespace>> {
     let found = request::get_optional(client, &binding.path).await;
-    Ok(found.with_context(|| format!("cannot read {}", binding.path))?.as_ref().and_then(rights::bound_home))
+    Ok(found.with_context(|| format!("cannot read {}", binding.path))?.as_ref().and_then(rights::bound_namespace))
 }
 
 fn is_refusal(error: &anyhow::Error) -> bool {

@@ -152,8 +152,8 @@ pub fn joined_secret_name(platform: &str, cluster: &str) -> Name {
 }
 
 /// The metadata of the Secrets that Chandler made in the operator's namespace.
-pub async fn joined_secrets(client: &Client, home: &str) -> Result<Vec<Value>, Failure> {
-    let secrets = Request::new(format!("/api/v1/namespaces/{home}/secrets"));
+pub async fn joined_secrets(client: &Client, operator_namespace: &str) -> Result<Vec<Value>, Failure> {
+    let secrets = Request::new(format!("/api/v1/namespaces/{operator_namespace}/secrets"));
     requests::pages(client, &secrets, &format!("{}={}", keys::MANAGED_BY, keys::MANAGER), true).await
 }
 
@@ -230,17 +230,17 @@ fn unlisted(platform: &Platform) -> Vec<ClusterEntry> {
 /// Removes this Platform's membership from both namespaces, since one that was overruled would count again.
 pub async fn remove_membership(client: &Client, platform: &Name) -> anyhow::Result<()> {
     let name = membership_key().name;
-    for home in SystemNamespace::ALL.into_iter().rev() {
-        let found = match system_namespace::config_map(home, client, &name).await {
+    for system_namespace in SystemNamespace::ALL.into_iter().rev() {
+        let found = match system_namespace::config_map(system_namespace, client, &name).await {
             Err(Failure { cause: Cause::Forbidden, .. }) => None,
             found => found?,
         };
         let is_ours = |config_map: &Value| match Membership::read(config_map) {
             Some(membership) => membership.platform == *platform,
-            None => home == SystemNamespace::System && !Membership::is_foreign(config_map),
+            None => system_namespace == SystemNamespace::System && !Membership::is_foreign(config_map),
         };
         if found.as_ref().is_some_and(is_ours) {
-            delete(client, &format!("{}/{name}", system_namespace::collection(home, "configmaps"))).await?;
+            delete(client, &format!("{}/{name}", system_namespace::collection(system_namespace, "configmaps"))).await?;
         }
     }
     Ok(())

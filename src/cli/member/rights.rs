@@ -32,22 +32,22 @@ pub enum Extra {
 impl Extra {
     pub(super) const ALL: [Self; 3] = [Self::AnyResource, Self::Restart, Self::Allowed];
 
-    pub(super) fn binding(self, home: SystemNamespace) -> AccountPart {
+    pub(super) fn binding(self, system_namespace: SystemNamespace) -> AccountPart {
         match self {
-            Self::AnyResource => cluster_binding("chandler-member-any-resource", "cluster-admin", home),
-            Self::Restart => cluster_binding(RESTART, RESTART, home),
-            Self::Allowed => cluster_binding(ALLOWED, ALLOWED, home),
+            Self::AnyResource => cluster_binding("chandler-member-any-resource", "cluster-admin", system_namespace),
+            Self::Restart => cluster_binding(RESTART, RESTART, system_namespace),
+            Self::Allowed => cluster_binding(ALLOWED, ALLOWED, system_namespace),
         }
     }
 
-    pub(super) fn parts(self, home: SystemNamespace, allowed: &[PolicyRule]) -> Vec<AccountPart> {
+    pub(super) fn parts(self, system_namespace: SystemNamespace, allowed: &[PolicyRule]) -> Vec<AccountPart> {
         let workloads = rule(&["apps"], &["deployments", "statefulsets", "daemonsets"], &["get", "patch"], None);
         let role = match self {
             Self::AnyResource => None,
             Self::Restart => Some(rbac("ClusterRole", None, RESTART, json!({ "rules": [workloads] }))),
             Self::Allowed => Some(allowed_role(allowed)),
         };
-        role.into_iter().chain([self.binding(home)]).collect()
+        role.into_iter().chain([self.binding(system_namespace)]).collect()
     }
 }
 
@@ -90,7 +90,7 @@ pub(super) struct AccountPart {
 }
 
 /// It owns all the other parts, so that the account can remove all of itself with one request.
-pub(super) fn cluster_role(home: SystemNamespace) -> AccountPart {
+pub(super) fn cluster_role(system_namespace: SystemNamespace) -> AccountPart {
     let mut rules = vec![
         rule(&[""], &["namespaces", "secrets"], &MANAGE, None),
         rule(&["external-secrets.io"], &["secretstores", "externalsecrets"], &MANAGE, None),
@@ -102,7 +102,7 @@ pub(super) fn cluster_role(home: SystemNamespace) -> AccountPart {
         rule(&["snapshot.storage.k8s.io"], &["volumesnapshots", "volumesnapshotcontents"], &["list", "patch"], None),
         rule(&[RBAC], &["clusterroles"], &["delete"], Some(MEMBER_ACCOUNT)),
     ];
-    if home == SystemNamespace::Hosted {
+    if system_namespace == SystemNamespace::Hosted {
         // A membership that is already in kube-system still counts, and no Role can be made there.
         rules.push(rule(
             &[""],
@@ -114,36 +114,37 @@ pub(super) fn cluster_role(home: SystemNamespace) -> AccountPart {
     rbac("ClusterRole", None, MEMBER_ACCOUNT, json!({ "rules": rules }))
 }
 
-pub(super) fn binding(home: SystemNamespace) -> AccountPart {
-    cluster_binding(MEMBER_ACCOUNT, MEMBER_ACCOUNT, home)
+pub(super) fn binding(system_namespace: SystemNamespace) -> AccountPart {
+    cluster_binding(MEMBER_ACCOUNT, MEMBER_ACCOUNT, system_namespace)
 }
 
 /// The ServiceAccount, and its rights in its own namespace.
-pub(super) fn namespaced(home: SystemNamespace) -> [AccountPart; 3] {
+pub(super) fn namespaced(system_namespace: SystemNamespace) -> [AccountPart; 3] {
     let account = json!({ "apiVersion": "v1", "kind": "ServiceAccount", "automountServiceAccountToken": false });
     let rules = [
         rule(&[""], &["configmaps"], &MANAGE, Some(&membership_key().name)),
         rule(&[""], &["serviceaccounts/token"], &["create"], Some(MEMBER_ACCOUNT)),
     ];
     [
-        part(&system_namespace::collection(home, "serviceaccounts"), MEMBER_ACCOUNT, account),
-        rbac("Role", Some(home), MEMBER_ACCOUNT, json!({ "rules": rules })),
-        rbac("RoleBinding", Some(home), MEMBER_ACCOUNT, bind("Role", MEMBER_ACCOUNT, home)),
+        part(&system_namespace::collection(system_namespace, "serviceaccounts"), MEMBER_ACCOUNT, account),
+        rbac("Role", Some(system_namespace), MEMBER_ACCOUNT, json!({ "rules": rules })),
+        rbac("RoleBinding", Some(system_namespace), MEMBER_ACCOUNT, bind("Role", MEMBER_ACCOUNT, system_namespace)),
     ]
 }
 
 /// Where the account is that this binding names.
-pub(super) fn bound_home(binding: &Value) -> Option<SystemNamespace> {
+pub(super) fn bound_namespace(binding: &Value) -> Option<SystemNamespace> {
     let bound = ledger::bound_namespace(binding)?;
-    SystemNamespace::ALL.into_iter().find(|home| bound == home.namespace())
+    SystemNamespace::ALL.into_iter().find(|system_namespace| bound == system_namespace.namespace())
 }
 
-fn cluster_binding(name: &str, role: &str, home: SystemNamespace) -> AccountPart {
-    rbac("ClusterRoleBinding", None, name, bind("ClusterRole", role, home))
+fn cluster_binding(name: &str, role: &str, system_namespace: SystemNamespace) -> AccountPart {
+    rbac("ClusterRoleBinding", None, name, bind("ClusterRole", role, system_namespace))
 }
 
-fn bind(kind: &str, role: &str, home: SystemNamespace) -> Value {
-    let subject = json!({ "kind": "ServiceAccount", "name": MEMBER_ACCOUNT, "namespace": home.namespace() });
+fn bind(kind: &str, role: &str, system_namespace: SystemNamespace) -> Value {
+    let subject =
+        json!({ "kind": "ServiceAccount", "name": MEMBER_ACCOUNT, "namespace": system_namespace.namespace() });
     json!({ "roleRef": { "apiGroup": RBAC, "kind": kind, "name": role }, "subjects": [subject] })
 }
 
@@ -158,9 +159,11 @@ fn rule(groups: &[&str], resources: &[&str], verbs: &[&str], name: Option<&str>)
     }
 }
 
-fn rbac(kind: &str, home: Option<SystemNamespace>, name: &str, mut manifest: Value) -> AccountPart {
+fn rbac(kind: &str, system_namespace: Option<SystemNamespace>, name: &str, mut manifest: Value) -> AccountPart {
     manifest.set_type_meta(&format!("{RBAC}/v1"), kind);
-    let scope = home.map(|home| format!("namespaces/{}/", home.namespace())).unwrap_or_default();
+    let scope = system_namespace
+        .map(|system_namespace| format!("namespaces/{}/", system_namespace.namespace()))
+        .unwrap_or_default();
     part(&format!("/apis/{RBAC}/v1/{scope}{}s", kind.to_lowercase()), name, manifest)
 }
 

@@ -1,15 +1,15 @@
 //! `chandler rollout`
 
+mod control;
 mod history;
 mod status;
-mod steer;
 
 use anyhow::{anyhow, bail};
 use chandler_api::{Name, RolloutStatus};
 use chandler_core::{json::ObjectExt, object::Owner};
 use chandler_inspect::{
     live::{ProvisionerClient, current_condition},
-    names::{Addressee, require_known, subject},
+    names::{ResourceRef, require_known, subject},
     rollout::{Act, rollout_of},
 };
 use serde_json::Value;
@@ -120,14 +120,14 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
             RolloutAction::Resume(of) => (of, Act::Pause(false)),
             RolloutAction::Undo { of, to } => (of, Act::Undo(to.as_deref())),
         };
-        steer::carry_out(&of.open().await?, act).await.map(|()| Verdict::Clean)
+        control::execute(&of.open().await?, act).await.map(|()| Verdict::Clean)
     })
 }
 
 impl RolloutSubject {
     async fn open(&self) -> anyhow::Result<LiveRollout<'_>> {
         let owner = match subject(&self.kind, self.name.as_deref()) {
-            Ok(Addressee::Object(owner @ (Owner::Service(_) | Owner::Class(_)))) => owner,
+            Ok(ResourceRef::Object(owner @ (Owner::Service(_) | Owner::Class(_)))) => owner,
             _ => bail!("only services and classes have rollouts: give service/NAME or class/NAME"),
         };
         let provisioner = self.connect.open().await?;

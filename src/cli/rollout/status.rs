@@ -42,7 +42,7 @@ pub async fn show(live: &LiveRollout<'_>, is_watching: bool) -> anyhow::Result<V
 
 /// A change of the model is a revision, but raises no generation of the service or the class.
 async fn lags_behind_model(live: &LiveRollout<'_>, object: &Value, status: &RolloutStatus) -> bool {
-    let Ok(Parsed::Source(spec)) = parse_spec(&live.owner, object.spec()) else { return false };
+    let Ok(Parsed::Spec(spec)) = parse_spec(&live.owner, object.spec()) else { return false };
     let reads_no_model = Revision::of(&spec, None).is_some();
     if reads_no_model || object.spec_as::<SharedFields>().suspend == Some(true) {
         return false;

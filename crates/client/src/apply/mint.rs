@@ -20,7 +20,7 @@ const AT_ONCE: usize = 32;
 #[derive(Clone)]
 pub struct Minter {
     client: Client,
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 #[derive(Debug)]
@@ -31,12 +31,12 @@ pub struct Minted {
 
 impl Minter {
     pub fn new(client: Client) -> Self {
-        Self { client, turns: Arc::new(Semaphore::new(AT_ONCE)) }
+        Self { client, permits: Arc::new(Semaphore::new(AT_ONCE)) }
     }
 
     pub async fn mint(&self, request: &MintRequest) -> Result<Minted, Failure> {
-        let MintRequest { namespace, account, account_uid, bound_to, terms: settings } = request;
-        let _turn = self.turns.acquire().await;
+        let MintRequest { namespace, account, account_uid, bound_to, settings } = request;
+        let _permit = self.permits.acquire().await;
         let mut spec = json!({ "audiences": settings.audiences, "expirationSeconds": settings.ttl.as_secs() });
         if let Some((name, uid)) = bound_to {
             spec["boundObjectRef"] = json!({ "apiVersion": "v1", "kind": "Secret", "name": name, "uid": uid });

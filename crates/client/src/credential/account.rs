@@ -21,13 +21,17 @@ use crate::{RestConfig, request};
 pub const MEMBER_ACCOUNT: &str = "chandler-member";
 
 /// A new token for the member's account, from the workload cluster that `client` reaches.
-pub async fn mint_member_token(client: &Client, home: SystemNamespace, ttl: Duration) -> Result<SecretString, Failure> {
+pub async fn mint_member_token(
+    client: &Client,
+    system_namespace: SystemNamespace,
+    ttl: Duration,
+) -> Result<SecretString, Failure> {
     let request = json!({ "spec": { "expirationSeconds": ttl.as_secs() } });
-    Ok(request_token(client, home.namespace(), MEMBER_ACCOUNT, &request).await?.0)
+    Ok(request_token(client, system_namespace.namespace(), MEMBER_ACCOUNT, &request).await?.0)
 }
 
 /// Where the account of a joined credential is, as its token says.
-pub fn home_of(rest_config: &RestConfig) -> SystemNamespace {
+pub fn system_namespace_of(rest_config: &RestConfig) -> SystemNamespace {
     let hosted = format!("system:serviceaccount:{}:{MEMBER_ACCOUNT}", SystemNamespace::Hosted.namespace());
     if claims(rest_config).subject() == Some(&hosted) { SystemNamespace::Hosted } else { SystemNamespace::System }
 }

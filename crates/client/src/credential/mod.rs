@@ -9,7 +9,7 @@ pub mod system_namespace;
 
 pub use account::MEMBER_ACCOUNT;
 pub(crate) use account::request_token;
-pub use account::{home_of, mint_member_token};
+pub use account::{mint_member_token, system_namespace_of};
 pub use claims::TokenClaims;
 pub use expiry::renewal_due;
 pub use expiry::{Renewal, expiry};

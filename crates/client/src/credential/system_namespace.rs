@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use crate::{Transport, params, request};
 
 /// The path of a kind of the core group.
-pub fn collection(home: SystemNamespace, plural: &str) -> String {
-    format!("/api/v1/namespaces/{}/{plural}", home.namespace())
+pub fn collection(system_namespace: SystemNamespace, plural: &str) -> String {
+    format!("/api/v1/namespaces/{}/{plural}", system_namespace.namespace())
 }
 
 /// Whether a write was refused on purpose. An authorizer answers 403; a policy or a webhook may answer 400 or 422.
@@ -43,20 +43,29 @@ pub async fn find(
     Ok((SystemNamespace::System, system?))
 }
 
-pub async fn config_map(home: SystemNamespace, client: &dyn Transport, name: &str) -> Result<Option<Value>, Failure> {
-    request::get_optional(client, &format!("{}/{name}", collection(home, "configmaps"))).await
+pub async fn config_map(
+    system_namespace: SystemNamespace,
+    client: &dyn Transport,
+    name: &str,
+) -> Result<Option<Value>, Failure> {
+    request::get_optional(client, &format!("{}/{name}", collection(system_namespace, "configmaps"))).await
 }
 
 /// Makes a write in this namespace, and the namespace first if the write finds none.
-pub async fn write<T, F>(home: SystemNamespace, client: &dyn Transport, write: impl Fn() -> F) -> Result<T, Failure>
+pub async fn write<T, F>(
+    system_namespace: SystemNamespace,
+    client: &dyn Transport,
+    write: impl Fn() -> F,
+) -> Result<T, Failure>
 where
     F: Future<Output = Result<T, Failure>>,
 {
     match write().await {
-        Err(Failure { cause: Cause::NotFound, .. }) if home == SystemNamespace::Hosted => {}
+        Err(Failure { cause: Cause::NotFound, .. }) if system_namespace == SystemNamespace::Hosted => {}
         outcome => return outcome,
     }
-    let namespace = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": home.namespace() } });
+    let namespace =
+        json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": system_namespace.namespace() } });
     let request = Request::new("/api/v1/namespaces").create(&params::post(), namespace.to_string().into());
     match request::fetch(client, request).await {
         Ok(_) | Err(Failure { cause: Cause::Conflict, .. }) => write().await,

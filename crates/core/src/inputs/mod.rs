@@ -20,6 +20,6 @@ pub use holders::plan_with_holders;
 pub use kind::{Id, OwnKind};
 pub use request::{NamespaceFacts, Namespaces, TeamRequest};
 pub use resource::{Decoded, Resource, Resources, SharedFields};
-pub use snapshot::{Snapshot, Surroundings};
+pub use snapshot::{ProvisionerFacts, Snapshot};
 pub use spec::{Parsed, parse_spec};
-pub use tenant::{Offers, Tenant};
+pub use tenant::{RequestableClasses, Tenant};

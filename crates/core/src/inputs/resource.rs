@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     json::{ObjectExt, or_default},
-    ledger::rollout::Steering,
+    ledger::rollout::RolloutControls,
     object::{LastWriter, Owner, annotation, resource_version, short},
     plan::{KubeconfigPlaces, NEVER_STAGED, Spec},
     status::{Status, Stored},
@@ -42,7 +42,7 @@ pub struct Resource {
     pub joined: Vec<Value>,
     /// Why its spec is not used, where a client-side apply has dropped a null that widens it.
     pub widening: Option<String>,
-    pub steering: Steering,
+    pub controls: RolloutControls,
     /// Who last changed its content, or for a Platform its model.
     pub writer: Option<LastWriter>,
     pub spec: Decoded,
@@ -53,7 +53,7 @@ pub struct Resource {
 pub enum Decoded {
     /// As much of the spec as can be read, and the whole of it if that is more. The Platform is then frozen.
     Platform(Option<Arc<PlatformSpec>>, Option<Arc<Unreadable>>),
-    Source(Arc<Spec>),
+    Spec(Arc<Spec>),
     WorkloadCluster,
 }
 
@@ -86,13 +86,13 @@ impl Resource {
         let is_same = |it: &&Self| it.generation == generation && it.joined == joined && it.widening == widening;
         let spec = match (before.filter(is_same), kind.owner(name)) {
             (Some(before), _) => before.spec.clone(),
-            (None, Some(_)) if let Some(cause) = &widening => Decoded::Source(Spec::Unreadable(cause.clone()).into()),
+            (None, Some(_)) if let Some(cause) = &widening => Decoded::Spec(Spec::Unreadable(cause.clone()).into()),
             (None, Some(owner)) => Decoded::read(&owner, &joined::with_entries(object.spec(), &joined)),
             (None, None) => Decoded::WorkloadCluster,
         };
         // An edit that adds only a null changes no generation.
         let spec = match spec {
-            Decoded::Source(spec) => Decoded::Source(spec.with_lost_nulls(object)),
+            Decoded::Spec(spec) => Decoded::Spec(spec.with_lost_nulls(object)),
             other => other,
         };
         let status = match kind {
@@ -120,7 +120,11 @@ impl Resource {
             joined,
             widening,
             approve: annotation(object, keys::APPROVE).map(|digest| digest.trim().into()),
-            steering: Steering { paused: said(keys::PAUSED), promote: said(keys::PROMOTE), undo: said(keys::UNDO) },
+            controls: RolloutControls {
+                paused: said(keys::PAUSED),
+                promote: said(keys::PROMOTE),
+                undo: said(keys::UNDO),
+            },
             writer: match kind {
                 OwnKind::Services | OwnKind::Classes => {
                     LastWriter::of(object, "spec", |it| !NEVER_STAGED.contains(&it))
@@ -146,7 +150,7 @@ impl Resource {
             purged: BTreeSet::new(),
             joined: Vec::new(),
             widening: None,
-            steering: Steering::default(),
+            controls: RolloutControls::default(),
             writer: None,
             spec: spec.into(),
             status: None,
@@ -155,21 +159,21 @@ impl Resource {
 
     /// Whether nothing differs that a person writes, in the spec or in an annotation.
     pub fn says_the_same(&self, other: &Self) -> bool {
-        (&self.uid, self.generation, &self.approve, &self.steering)
-            == (&other.uid, other.generation, &other.approve, &other.steering)
+        (&self.uid, self.generation, &self.approve, &self.controls)
+            == (&other.uid, other.generation, &other.approve, &other.controls)
             && self.widening == other.widening
             && (&self.suspended, &self.purged, &self.joined) == (&other.suspended, &other.purged, &other.joined)
     }
 
     /// For a ManagedNamespace that was made for a request, that request's namespace.
     pub fn requested_by(&self) -> Option<&Name> {
-        let Decoded::Source(spec) = &self.spec else { return None };
+        let Decoded::Spec(spec) = &self.spec else { return None };
         let Spec::Namespace(spec) = &**spec else { return None };
         spec.requested_by.as_ref()
     }
 
     pub fn is_suspended_namespace(&self) -> bool {
-        matches!(&self.spec, Decoded::Source(spec) if matches!(&**spec, Spec::Namespace(spec) if spec.suspend))
+        matches!(&self.spec, Decoded::Spec(spec) if matches!(&**spec, Spec::Namespace(spec) if spec.suspend))
     }
 
     pub fn stored(&self, now: Timestamp) -> Stored<'_> {
@@ -177,10 +181,10 @@ impl Resource {
     }
 
     /// For a Platform, where its kubeconfigs are: by the part of the spec that can be read, and by the whole.
-    pub(super) fn kubeconfig_places(&self, home: &Name) -> Vec<KubeconfigPlaces> {
+    pub(super) fn kubeconfig_places(&self, operator_namespace: &Name) -> Vec<KubeconfigPlaces> {
         let Decoded::Platform(spec, unreadable) = &self.spec else { return Vec::new() };
-        let made_out = unreadable.iter().map(|it| KubeconfigPlaces::make_out(&it.spec, home));
-        spec.iter().map(|spec| KubeconfigPlaces::of(spec, home)).chain(made_out).collect()
+        let made_out = unreadable.iter().map(|it| KubeconfigPlaces::make_out(&it.spec, operator_namespace));
+        spec.iter().map(|spec| KubeconfigPlaces::of(spec, operator_namespace)).chain(made_out).collect()
     }
 }
 
@@ -193,7 +197,7 @@ impl Decoded {
         let remedy = "correct it, or upgrade the operator to match its CRDs";
         let error = format!("{} cannot be read ({cause}): {remedy}", field.trim_end_matches('.'));
         if !matches!(owner, Owner::Platform(_)) {
-            return Self::Source(Spec::Unreadable(error).into());
+            return Self::Spec(Spec::Unreadable(error).into());
         }
         let unreadable = Unreadable { error, spec: spec.clone() };
         Self::Platform(spec::readable_part(spec).map(Arc::new), Some(unreadable.into()))
@@ -204,7 +208,7 @@ impl From<Parsed> for Decoded {
     fn from(parsed: Parsed) -> Self {
         match parsed {
             Parsed::Platform(spec) => Self::Platform(Some(spec), None),
-            Parsed::Source(spec) => Self::Source(spec),
+            Parsed::Spec(spec) => Self::Spec(spec),
         }
     }
 }
@@ -224,6 +228,6 @@ mod tests {
         let object = json!({ "spec": { "platform": "acme", "suspend": "until Monday" } });
         let resource = Resource::read(&(OwnKind::Namespaces, "payments".into()), &object, None);
         assert_eq!(resource.platform, "acme");
-        assert!(matches!(&resource.spec, Decoded::Source(spec) if matches!(**spec, Spec::Unreadable(_))));
+        assert!(matches!(&resource.spec, Decoded::Spec(spec) if matches!(**spec, Spec::Unreadable(_))));
     }
 }

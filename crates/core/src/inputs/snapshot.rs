@@ -11,12 +11,12 @@ use super::{
 use crate::{
     ledger::{self, Ledger, Listing},
     object::Problem,
-    plan::{Fleet, Guards, Restrictions, Source, Spec},
+    plan::{Fleet, Guards, OwnerInput, Restrictions, Spec},
 };
 
 /// What else on the provisioner bears on a Platform's guards. Files have none of it.
 #[derive(Default)]
-pub struct Surroundings {
+pub struct ProvisionerFacts {
     /// The namespaces in which a ClusterRoleBinding gives an operator its rights.
     pub bound: Vec<Name>,
     /// The namespace and the Platform of each ConfigMap that looks like a ledger.
@@ -31,7 +31,7 @@ pub struct Surroundings {
 
 pub struct Snapshot {
     name: Name,
-    home: Name,
+    operator_namespace: Name,
     /// `None` once it is deleted.
     pub platform: Option<Resource>,
     /// All that belongs to it, WorkloadClusters included.
@@ -41,30 +41,38 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// `home` is the operator's namespace. `resources` has every Platform.
-    pub fn new(name: &Name, home: &Name, resources: &Resources, surroundings: &Surroundings) -> Self {
+    /// `operator_namespace` is the operator's namespace. `resources` has every Platform.
+    pub fn new(
+        name: &Name,
+        operator_namespace: &Name,
+        resources: &Resources,
+        provisioner_facts: &ProvisionerFacts,
+    ) -> Self {
         let platforms = || resources.range((OwnKind::Platforms, Name::default())..).map(|((_, name), it)| (name, it));
-        let mut guards = Guards::new(home);
+        let mut guards = Guards::new(operator_namespace);
         for (other, platform) in platforms() {
-            platform.kubeconfig_places(home).iter().for_each(|places| guards.add_places(places, other != name));
+            platform
+                .kubeconfig_places(operator_namespace)
+                .iter()
+                .for_each(|places| guards.add_places(places, other != name));
         }
-        let bound = surroundings.bound.iter().chain([home]).map(Name::as_str).collect();
-        let ledgers: Vec<_> = surroundings.ledgers.iter().map(|(at, of)| (at.as_str(), of.as_str())).collect();
+        let bound = provisioner_facts.bound.iter().chain([operator_namespace]).map(Name::as_str).collect();
+        let ledgers: Vec<_> = provisioner_facts.ledgers.iter().map(|(at, of)| (at.as_str(), of.as_str())).collect();
         let is_served_elsewhere = |name: &str| {
-            resources.contains_key(&(OwnKind::Platforms, name.into())) && !surroundings.served.contains(name)
+            resources.contains_key(&(OwnKind::Platforms, name.into())) && !provisioner_facts.served.contains(name)
         };
         for namespace in ledger::installations(bound, &ledgers, is_served_elsewhere) {
-            guards.add_installation(&namespace.into(), home);
+            guards.add_installation(&namespace.into(), operator_namespace);
         }
-        surroundings.token_secrets.iter().for_each(|namespace| guards.add_token_secret(namespace));
+        provisioner_facts.token_secrets.iter().for_each(|namespace| guards.add_token_secret(namespace));
 
         let own = resources.iter().filter(|(_, resource)| resource.platform == *name);
         let mut objects: Resources = own.map(|(id, resource)| (id.clone(), resource.clone())).collect();
         // A deleted Platform keeps its namespaces until its accounts are gone from them.
-        let rivals = platforms().map(|(name, _)| name).chain(&surroundings.open_ledgers).filter(|it| *it != name);
+        let rivals = platforms().map(|(name, _)| name).chain(&provisioner_facts.open_ledgers).filter(|it| *it != name);
         Self {
             name: name.clone(),
-            home: home.clone(),
+            operator_namespace: operator_namespace.clone(),
             platform: objects.remove(&(OwnKind::Platforms, name.clone())),
             objects,
             guards,
@@ -89,13 +97,13 @@ impl Snapshot {
     pub fn fleet(&self, ledger: &Ledger, listings: &[Listing], own_ca: Option<&str>) -> Fleet {
         let (mut fleet, mut guards) = (Fleet::deleted(&self.name), self.guards.clone());
         if let Some((platform, spec)) = self.platform.as_ref().zip(self.spec()) {
-            fleet = Fleet::from_spec(&self.name, &platform.uid, spec, &self.home, own_ca);
+            fleet = Fleet::from_spec(&self.name, &platform.uid, spec, &self.operator_namespace, own_ca);
             fleet.server = self.unreadable().map_or(fleet.server, Err);
             if !spec.discovery.is_empty() {
                 ledger.add_discovered(&mut fleet, spec);
                 self.guard_discovered(&mut guards, spec, ledger, listings);
             }
-            fleet.probing = listings.iter().any(|listing| !listing.complete && listing.trouble.is_none());
+            fleet.probing = listings.iter().any(|listing| !listing.complete && listing.last_error.is_none());
             fleet.suspend(&platform.suspended);
             fleet.members.values_mut().for_each(|member| member.purged = platform.purged.contains(&member.name));
         }
@@ -105,9 +113,9 @@ impl Snapshot {
     fn guard_discovered(&self, guards: &mut Guards, spec: &PlatformSpec, ledger: &Ledger, listings: &[Listing]) {
         // Where the kind is not installed, there is nothing to find.
         let is_unlisted =
-            |it: &Listing| !it.complete && it.trouble.as_ref().is_none_or(|it| it.reason != Reason::NotDiscovered);
+            |it: &Listing| !it.complete && it.last_error.as_ref().is_none_or(|it| it.reason != Reason::NotDiscovered);
         for (rule, _) in spec.discovery.iter().zip(listings).filter(|(_, listing)| is_unlisted(listing)) {
-            guards.add_unlisted(rule.search().map_or(&[], |(_, search)| search.namespaces(&self.home)));
+            guards.add_unlisted(rule.search().map_or(&[], |(_, search)| search.namespaces(&self.operator_namespace)));
         }
         let found = listings.iter().flat_map(|listing| listing.found.values()).map(|found| &found.cluster);
         found.chain(ledger.discovered.values()).for_each(|cluster| guards.add_kubeconfig(&cluster.kubeconfig));
@@ -116,26 +124,26 @@ impl Snapshot {
     /// Whether the class says `Retain`, or cannot be read and so might.
     pub fn class_retains(&self, name: &Name) -> bool {
         match self.objects.get(&(OwnKind::Classes, name.clone())).map(|class| &class.spec) {
-            Some(Decoded::Source(spec)) => {
+            Some(Decoded::Spec(spec)) => {
                 !matches!(&**spec, Spec::Class(spec) if spec.deletion_policy != Some(DeletionPolicy::Retain))
             }
             _ => false,
         }
     }
 
-    pub fn sources(&self) -> Vec<Source> {
-        let source = |((kind, name), resource): (&Id, &Resource)| match &resource.spec {
-            Decoded::Source(spec) => Some(Source {
+    pub fn owner_inputs(&self) -> Vec<OwnerInput> {
+        let owner_input = |((kind, name), resource): (&Id, &Resource)| match &resource.spec {
+            Decoded::Spec(spec) => Some(OwnerInput {
                 owner: kind.owner(name)?,
                 created: resource.created,
                 spec: spec.clone(),
-                library: None,
-                staging: None,
+                render_cache: None,
+                revision_map: None,
                 restrictions: Restrictions::default(),
             }),
             _ => None,
         };
-        self.objects.iter().filter_map(source).collect()
+        self.objects.iter().filter_map(owner_input).collect()
     }
 }
 
@@ -145,8 +153,8 @@ mod tests {
 
     use super::*;
 
-    fn guards(resources: &Resources, surroundings: &Surroundings) -> Arc<Guards> {
-        let snapshot = Snapshot::new(&"acme".into(), &"chandler-system".into(), resources, surroundings);
+    fn guards(resources: &Resources, provisioner_facts: &ProvisionerFacts) -> Arc<Guards> {
+        let snapshot = Snapshot::new(&"acme".into(), &"chandler-system".into(), resources, provisioner_facts);
         snapshot.fleet(&Ledger::default(), &[], None).guards
     }
 
@@ -160,7 +168,8 @@ mod tests {
             )
         };
         let resources = ["Retain", "Delete", "Later"].map(class).into();
-        let snapshot = Snapshot::new(&"acme".into(), &"chandler-system".into(), &resources, &Surroundings::default());
+        let snapshot =
+            Snapshot::new(&"acme".into(), &"chandler-system".into(), &resources, &ProvisionerFacts::default());
         let is_retained = |class: &str| {
             let spec = json!({ "platform": "acme", "deletionPolicy": "Delete", "classes": [class] });
             let (spec, owner) = (
@@ -174,12 +183,12 @@ mod tests {
 
     #[test]
     fn the_namespace_of_another_installation_is_sealed() {
-        let surroundings = Surroundings {
+        let provisioner_facts = ProvisionerFacts {
             bound: vec!["chandler-system".into(), "blue-system".into()],
             ledgers: vec![("blue-system".into(), "blue".into()), ("team".into(), "blue".into())],
-            ..Surroundings::default()
+            ..ProvisionerFacts::default()
         };
-        let guards = guards(&Resources::new(), &surroundings);
+        let guards = guards(&Resources::new(), &provisioner_facts);
         assert!(guards.get("blue-system").is_some() && guards.is_sealed("blue-system"));
         assert!(guards.get("team").is_none() && !guards.is_sealed("chandler-system"));
     }
@@ -200,7 +209,7 @@ mod tests {
             let id = (OwnKind::Platforms, "rival".into());
             let rival = Resource::read(&id, &json!({ "metadata": { "name": "rival" }, "spec": spec }), None);
             let is_decoded = matches!(rival.spec, Decoded::Platform(Some(_), _));
-            (is_decoded, guards(&[(id, rival)].into(), &Surroundings::default()))
+            (is_decoded, guards(&[(id, rival)].into(), &ProvisionerFacts::default()))
         };
         let (is_decoded, expected) = guards_with("Istio", json!("https://a"));
         assert!(is_decoded && expected.get("keys").is_some() && expected.is_sealed("argocd"));

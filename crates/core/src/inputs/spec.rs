@@ -15,7 +15,7 @@ const MAX_FAULTS: usize = 16;
 #[derive(Clone)]
 pub enum Parsed {
     Platform(Arc<PlatformSpec>),
-    Source(Arc<Spec>),
+    Spec(Arc<Spec>),
 }
 
 /// A field, and what is wrong with it.
@@ -33,10 +33,10 @@ pub(super) fn decode(owner: &Owner, spec: &Value) -> Result<Parsed, Fault> {
     }
     Ok(match owner {
         Owner::Platform(_) => Parsed::Platform(Arc::new(typed(spec)?)),
-        Owner::Class(_) => Parsed::Source(Spec::Class(typed(spec)?).into()),
-        Owner::Namespace(_) => Parsed::Source(Spec::Namespace(typed(spec)?).into()),
-        Owner::Service(_) => Parsed::Source(Spec::Service(typed(spec)?).into()),
-        Owner::Refresh(_) => Parsed::Source(Spec::Refresh(typed(spec)?).into()),
+        Owner::Class(_) => Parsed::Spec(Spec::Class(typed(spec)?).into()),
+        Owner::Namespace(_) => Parsed::Spec(Spec::Namespace(typed(spec)?).into()),
+        Owner::Service(_) => Parsed::Spec(Spec::Service(typed(spec)?).into()),
+        Owner::Refresh(_) => Parsed::Spec(Spec::Refresh(typed(spec)?).into()),
     })
 }
 

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     clip::closest,
     object::Problem,
-    plan::{Fleet, Offer, Requested, Spec},
+    plan::{Fleet, RequestableClass, Requested, Spec},
 };
 
 /// A Namespace of the provisioner is never deleted, so without a limit new names would pile up there.
@@ -30,7 +30,7 @@ const NO_SOURCE: &str = "chandler.request-refused";
 
 /// Each class, compiled when a request first needs it.
 #[derive(Default)]
-pub struct Offers(BTreeMap<Name, (Arc<Spec>, Offer)>);
+pub struct RequestableClasses(BTreeMap<Name, (Arc<Spec>, RequestableClass)>);
 
 /// One namespace that makes requests, with all that bears on them.
 pub struct Tenant {
@@ -86,7 +86,7 @@ impl Tenant {
         // A class that is missing or cannot be read says nothing of whom it is for.
         let shuts_out = |class: &Name| {
             let class = resources.get(&(OwnKind::Classes, class.clone())).map(|class| &class.spec);
-            matches!(class, Some(Decoded::Source(class)) if matches!(&**class, Spec::Class(class)
+            matches!(class, Some(Decoded::Spec(class)) if matches!(&**class, Spec::Class(class)
                 if !class.requests.as_ref().is_some_and(|policy| team.is_selected(name, &policy.namespace_selector))))
         };
         !is_for(resource, team) || spec.contents.classes.iter().any(shuts_out)
@@ -154,9 +154,9 @@ impl Tenant {
         request: &TeamRequest,
         others: &[TeamRequest],
         fleet: Option<&Fleet>,
-        offers: &mut Offers,
+        requestable_classes: &mut RequestableClasses,
     ) -> Result<ManagedNamespaceSpec, Problem> {
-        let (wanted, most) = self.judge_alone(request, fleet, offers)?;
+        let (wanted, most) = self.judge_alone(request, fleet, requestable_classes)?;
         let classes = &wanted.contents.classes;
         let is_of_class = |name: &Name| self.granted(name).is_some_and(|spec| spec.contents.classes == *classes);
         if is_of_class(&request.name) {
@@ -175,7 +175,8 @@ impl Tenant {
             .filter(|it| it.seniority() < request.seniority() && self.granted(&it.name).is_none())
             .collect();
         let is_due = |it: &&&TeamRequest| {
-            it.spec().is_ok_and(|spec| classes.contains(&spec.class)) && self.judge_alone(it, fleet, offers).is_ok()
+            it.spec().is_ok_and(|spec| classes.contains(&spec.class))
+                && self.judge_alone(it, fleet, requestable_classes).is_ok()
         };
         if seniors.len() < free || seniors.iter().filter(is_due).take(free).count() < free {
             return Ok(wanted);
@@ -197,7 +198,7 @@ impl Tenant {
         &self,
         request: &TeamRequest,
         fleet: Option<&Fleet>,
-        offers: &mut Offers,
+        requestable_classes: &mut RequestableClasses,
     ) -> Result<(ManagedNamespaceSpec, usize), Problem> {
         let (name, asked) = (&request.name, request.spec()?);
         let (source, class, most) = self.class(&asked.class)?;
@@ -218,7 +219,7 @@ impl Tenant {
         let wanted = self.translate(asked, class, granted)?;
         // What was granted is validated by the plan, which reports on it through the ManagedNamespace.
         if granted != Some(&wanted) {
-            let offer = offers.of(&class_name, source, class);
+            let offer = requestable_classes.of(&class_name, source, class);
             offer.accepts(name, &wanted, fleet).map_err(|problem| match problem.message.starts_with("spec.values") {
                 true => refusal(problem.message),
                 false if offer.is_valid() => refusal(format!(
@@ -231,7 +232,7 @@ impl Tenant {
     }
 
     fn spec(&self, kind: OwnKind, name: &Name) -> Option<&Arc<Spec>> {
-        let Decoded::Source(spec) = &self.resources.get(&(kind, name.clone()))?.spec else { return None };
+        let Decoded::Spec(spec) = &self.resources.get(&(kind, name.clone()))?.spec else { return None };
         Some(spec)
     }
 
@@ -384,7 +385,7 @@ impl Tenant {
 }
 
 fn managed(resource: &Resource) -> Option<&ManagedNamespaceSpec> {
-    let Decoded::Source(spec) = &resource.spec else { return None };
+    let Decoded::Spec(spec) = &resource.spec else { return None };
     if let Spec::Namespace(spec) = &**spec { Some(spec) } else { None }
 }
 
@@ -409,10 +410,10 @@ fn narrow(granted: &mut SecretEntry, asked: &SecretEntry) -> bool {
     true
 }
 
-impl Offers {
-    fn of(&mut self, name: &Name, source: &Arc<Spec>, class: &NamespaceClassSpec) -> &Offer {
+impl RequestableClasses {
+    fn of(&mut self, name: &Name, source: &Arc<Spec>, class: &NamespaceClassSpec) -> &RequestableClass {
         // A spec that nothing else holds is of a class that has changed or gone.
         self.0.retain(|other, (of, _)| if other == name { Arc::ptr_eq(of, source) } else { Arc::strong_count(of) > 1 });
-        &self.0.entry(name.clone()).or_insert_with(|| (source.clone(), Offer::new(name, class))).1
+        &self.0.entry(name.clone()).or_insert_with(|| (source.clone(), RequestableClass::new(name, class))).1
     }
 }

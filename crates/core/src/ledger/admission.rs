@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use chandler_api::{MAX_INDEX, Name, Reason};
 
-use super::{Address, Enrolment, Findings, Ledger, LedgerInputs, Membership, Report, Sighting, Waiting, handover};
+use super::{Address, ClusterInfo, Findings, Ledger, LedgerInputs, MemberEntry, Membership, Report, Waiting, handover};
 use crate::{
     object::Problem,
     plan::{Plan, membership_key},
@@ -27,52 +27,59 @@ pub fn admit(ledger: &mut Ledger, inputs: &LedgerInputs, findings: &mut Findings
     }
     let mut names: HashMap<Name, Name> =
         ledger.members.iter().map(|(name, it)| (it.identity.clone(), name.clone())).collect();
-    let mut unheard = Vec::new();
+    let mut unreported = Vec::new();
     for name in inputs.order {
         let report = inputs.reports.of(name);
-        let Some(sighting) = report.sighting() else {
-            unheard.extend((report.is_connecting() && !ledger.members.contains_key(name)).then_some(report));
+        let Some(cluster_info) = report.cluster_info() else {
+            unreported.extend((report.is_connecting() && !ledger.members.contains_key(name)).then_some(report));
             continue;
         };
         let known = ledger.members.get(name);
-        let holder = names.get(&sighting.identity).filter(|holder| *holder != name);
-        let verdict = match known.filter(|known| known.identity == sighting.identity) {
-            Some(known) => Ok(confirm(known.clone(), sighting, inputs)),
-            None if unheard.iter().any(|earlier| may_be_same(earlier, report)) => Err(None),
+        let holder = names.get(&cluster_info.identity).filter(|holder| *holder != name);
+        let verdict = match known.filter(|known| known.identity == cluster_info.identity) {
+            Some(known) => Ok(confirm(known.clone(), cluster_info, inputs)),
+            None if unreported.iter().any(|earlier| may_be_same(earlier, report)) => Err(None),
             None => match holder {
                 Some(holder) => Err(Some(duplicate(holder))),
-                None => newcomer(name, sighting, ledger, inputs),
+                None => newcomer(name, cluster_info, ledger, inputs),
             },
         };
         match verdict {
-            Ok(mut enrolment) => {
-                enrolment.endpoint = report.address.as_ref().map(|address| address.endpoint.clone());
-                if let Some(membership) = sighting.mark.as_ref().filter(|_| enrolment.lost_at.is_some()) {
+            Ok(mut member_entry) => {
+                member_entry.endpoint = report.address.as_ref().map(|address| address.endpoint.clone());
+                if let Some(membership) = cluster_info.membership.as_ref().filter(|_| member_entry.lost_at.is_some()) {
                     findings.refused.insert(name.clone(), taken(membership).on(name));
                 }
-                if known.is_none_or(|known| known.identity != sighting.identity) {
-                    enrolment.serial = ledger.serial;
+                if known.is_none_or(|known| known.identity != cluster_info.identity) {
+                    member_entry.serial = ledger.serial;
                     let before = known.map(|it| &it.identity).or(ledger.departed_identities.get(name)).cloned();
                     for assignment in ledger.singles.values_mut().chain([&mut ledger.primary]) {
-                        handover::follow_identity(assignment, name, (before.as_ref(), &sighting.identity), inputs.now);
+                        handover::follow_identity(
+                            assignment,
+                            name,
+                            (before.as_ref(), &cluster_info.identity),
+                            inputs.now,
+                        );
                     }
-                    ledger.departed_identities.retain(|left, identity| left != name && *identity != sighting.identity);
+                    ledger
+                        .departed_identities
+                        .retain(|left, identity| left != name && *identity != cluster_info.identity);
                 }
-                if let Some(before) = ledger.members.insert(name.clone(), enrolment) {
+                if let Some(before) = ledger.members.insert(name.clone(), member_entry) {
                     names.remove(&before.identity);
                 }
-                names.insert(sighting.identity.clone(), name.clone());
+                names.insert(cluster_info.identity.clone(), name.clone());
             }
             Err(Some(problem)) => drop(findings.refused.insert(name.clone(), problem.on(name))),
             Err(None) if report.is_down() => {}
-            Err(None) => unheard.push(report),
+            Err(None) => unreported.push(report),
         }
     }
-    for enrolment in ledger.members.values_mut() {
-        enrolment.former.take_if(|name| members.contains_key(name));
-        enrolment.retired.take_if(|name| members.contains_key(name));
+    for member_entry in ledger.members.values_mut() {
+        member_entry.former.take_if(|name| members.contains_key(name));
+        member_entry.retired.take_if(|name| members.contains_key(name));
     }
-    allocate(ledger, inputs, findings, unheard.is_empty() && !inputs.listed.probing);
+    allocate(ledger, inputs, findings, unreported.is_empty() && !inputs.listed.probing);
 }
 
 /// Of two names for one cluster the earlier is served, so the later waits for it to answer. Clusters that
@@ -83,9 +90,9 @@ fn may_be_same(earlier: &Report, later: &Report) -> bool {
 }
 
 /// A member that is still the same cluster may have been taken by another Platform, or given back.
-fn confirm(mut known: Enrolment, sighting: &Sighting, inputs: &LedgerInputs) -> Enrolment {
-    let rival = sighting
-        .mark
+fn confirm(mut known: MemberEntry, cluster_info: &ClusterInfo, inputs: &LedgerInputs) -> MemberEntry {
+    let rival = cluster_info
+        .membership
         .as_ref()
         .map(|membership| &membership.platform)
         .filter(|platform| **platform != inputs.listed.name);
@@ -103,18 +110,18 @@ fn confirm(mut known: Enrolment, sighting: &Sighting, inputs: &LedgerInputs) -> 
 /// Enrols a cluster that no listed name is known to have. `Err(None)` means that it is too early to say.
 fn newcomer(
     name: &Name,
-    sighting: &Sighting,
+    cluster_info: &ClusterInfo,
     ledger: &Ledger,
     inputs: &LedgerInputs,
-) -> Result<Enrolment, Option<Problem>> {
+) -> Result<MemberEntry, Option<Problem>> {
     // A cluster that was rebuilt keeps the index of its name.
     let before = ledger.members.get(name).cloned().unwrap_or_default();
-    let identity = sighting.identity.clone();
-    let mut enrolment = Enrolment { identity, taken_from: None, lost_at: None, only_sealed: true, ..before };
-    let Some(membership) = &sighting.mark else { return Ok(enrolment) };
+    let identity = cluster_info.identity.clone();
+    let mut member_entry = MemberEntry { identity, taken_from: None, lost_at: None, only_sealed: true, ..before };
+    let Some(membership) = &cluster_info.membership else { return Ok(member_entry) };
     if membership.platform != inputs.listed.name {
-        enrolment.taken_from = Some(membership.platform.clone());
-        return if inputs.listed.adopt { Ok(enrolment) } else { Err(Some(taken(membership))) };
+        member_entry.taken_from = Some(membership.platform.clone());
+        return if inputs.listed.adopt { Ok(member_entry) } else { Err(Some(taken(membership))) };
     }
     // Anyone on the cluster can write its membership, so it is believed only where the ledger has nothing to say.
     let is_another_name = membership.cluster != *name && !membership.cluster.is_empty();
@@ -123,34 +130,37 @@ fn newcomer(
         .get(&membership.cluster)
         .map(|it| &it.identity)
         .or(ledger.departed_identities.get(&membership.cluster));
-    let is_same_cluster = on_record.map(|identity| *identity == sighting.identity);
-    if enrolment.index.is_some()
-        || membership.is_copy(name, &sighting.identity)
+    let is_same_cluster = on_record.map(|identity| *identity == cluster_info.identity);
+    if member_entry.index.is_some()
+        || membership.is_copy(name, &cluster_info.identity)
         || (is_another_name && is_same_cluster == Some(false))
     {
-        return Ok(enrolment);
+        return Ok(member_entry);
     }
     if is_another_name && is_same_cluster == Some(true) {
-        enrolment.former = Some(membership.cluster.clone());
+        member_entry.former = Some(membership.cluster.clone());
     } else if is_another_name && inputs.listed.members.contains_key(&membership.cluster) {
         let other = inputs.reports.of(&membership.cluster);
-        match other.sighting() {
+        match other.cluster_info() {
             None if other.is_connecting() => return Err(None),
-            Some(theirs) if theirs.identity != sighting.identity => {}
+            Some(theirs) if theirs.identity != cluster_info.identity => {}
             _ => return Err(Some(duplicate(&membership.cluster))),
         }
     }
-    enrolment.only_sealed = membership.identity.as_ref().is_some_and(|written_to| *written_to != sighting.identity);
-    let own_name = enrolment.former.as_ref().unwrap_or(name);
+    member_entry.only_sealed =
+        membership.identity.as_ref().is_some_and(|written_to| *written_to != cluster_info.identity);
+    let own_name = member_entry.former.as_ref().unwrap_or(name);
     let remembered = ledger.departed.iter().rev().find(|(_, had)| *had == own_name).map(|(index, _)| *index);
     let is_anothers = |index: &u32| {
         ledger.departed.contains_key(index)
             || inputs.listed.members.values().any(|it| it.name != *name && it.index == Some(*index))
     };
-    enrolment.index = remembered.or(membership.index.filter(|index| !is_anothers(index)));
-    let holder =
-        ledger.members.iter().find(|(other, it)| *other != name && it.index.is_some() && it.index == enrolment.index);
-    if let Some((other, index)) = holder.map(|(other, _)| other).zip(enrolment.index) {
+    member_entry.index = remembered.or(membership.index.filter(|index| !is_anothers(index)));
+    let holder = ledger
+        .members
+        .iter()
+        .find(|(other, it)| *other != name && it.index.is_some() && it.index == member_entry.index);
+    if let Some((other, index)) = holder.map(|(other, _)| other).zip(member_entry.index) {
         let message = format!(
             "its membership ConfigMap has the index {index}, which is now {other}'s: delete {} there (on a hosted cluster, in \
              chandler-system) to give it a new one",
@@ -158,13 +168,14 @@ fn newcomer(
         );
         return Err(Some(Problem::new(Reason::IndexConflict, message)));
     }
-    Ok(enrolment)
+    Ok(member_entry)
 }
 
 /// The highest index that the memberships say was ever given. One member's word is not enough while another can speak, nor
 /// against a ledger that has given an index itself.
 fn last_index_by_memberships(ledger: &Ledger, inputs: &LedgerInputs, all_heard: bool) -> u32 {
-    let memberships = ledger.members.keys().filter_map(|name| inputs.reports.of(name).sighting()?.mark.as_ref());
+    let memberships =
+        ledger.members.keys().filter_map(|name| inputs.reports.of(name).cluster_info()?.membership.as_ref());
     let own = memberships.filter(|membership| membership.platform == inputs.listed.name);
     let mut claims: Vec<_> = own.map(|membership| membership.last_index.max(membership.index.unwrap_or(0))).collect();
     claims.sort_unstable();
@@ -197,10 +208,10 @@ fn allocate(ledger: &mut Ledger, inputs: &LedgerInputs, findings: &mut Findings,
     ledger.last_index = ledger.last_index.max(last_index_by_memberships(ledger, inputs, all_heard));
     ledger.departed.retain(|index, _| !taken.contains_key(index));
     for name in inputs.order {
-        let (Some(member), Some(enrolment)) = (inputs.listed.members.get(name), ledger.members.get_mut(name)) else {
+        let (Some(member), Some(member_entry)) = (inputs.listed.members.get(name), ledger.members.get_mut(name)) else {
             continue;
         };
-        let cause = match (enrolment.index, member.index) {
+        let cause = match (member_entry.index, member.index) {
             (Some(recorded), Some(asked)) if recorded != asked => {
                 format!("its index is {recorded} and cannot become {asked}: set it to {recorded}, or omit it")
             }
@@ -219,7 +230,7 @@ fn allocate(ledger: &mut Ledger, inputs: &LedgerInputs, findings: &mut Findings,
                 };
                 let mut candidates = (ledger.last_index + 1..=MAX_INDEX).chain(1..);
                 let index = asked.or_else(|| candidates.find(is_free)).unwrap_or_default();
-                (enrolment.index, ledger.last_index) = (Some(index), ledger.last_index.max(index));
+                (member_entry.index, ledger.last_index) = (Some(index), ledger.last_index.max(index));
                 taken.insert(index, name.clone());
                 continue;
             }
@@ -231,14 +242,14 @@ fn allocate(ledger: &mut Ledger, inputs: &LedgerInputs, findings: &mut Findings,
 
 /// A rename needs approval if it would replace objects on the provisioner.
 pub fn renames(ledger: &mut Ledger, plan: &Plan, findings: &mut Findings) {
-    for (name, enrolment) in &mut ledger.members {
+    for (name, member_entry) in &mut ledger.members {
         let is_planned =
             |former: &&Name| plan.fleet().members.get(name).is_some_and(|it| it.former.as_ref() == Some(former));
-        let Some(former) = enrolment.former.as_ref().filter(is_planned) else { continue };
+        let Some(former) = member_entry.former.as_ref().filter(is_planned) else { continue };
         if plan.owners.values().any(|owner| owner.renames.contains(name)) {
             findings.waiting.insert(Waiting::Rename { from: former.clone(), to: name.clone() });
-        } else if !plan.owners.keys().any(|owner| plan.terms.freezes(owner, Some(name))) {
-            enrolment.retired = enrolment.former.take();
+        } else if !plan.owners.keys().any(|owner| plan.constraints.freezes(owner, Some(name))) {
+            member_entry.retired = member_entry.former.take();
         }
     }
 }

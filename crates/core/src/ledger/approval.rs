@@ -18,8 +18,8 @@ pub fn release(ledger: &mut Ledger, waiting: BTreeSet<Waiting>, inputs: &LedgerI
         match step {
             Waiting::Promote { from, to } => ledger.primary = handover::approved(&ledger.primary, from, to, inputs),
             Waiting::Rename { to, .. } => {
-                if let Some(enrolment) = ledger.members.get_mut(&to) {
-                    enrolment.retired = enrolment.former.take();
+                if let Some(member_entry) = ledger.members.get_mut(&to) {
+                    member_entry.retired = member_entry.former.take();
                 }
             }
             Waiting::Delete(deletion) => {

@@ -10,7 +10,7 @@ use super::{Findings, LedgerInputs, Report, Waiting};
 use crate::{
     object::Owner,
     plan::Plan,
-    reconcile::{Deletion, Subject, Work},
+    reconcile::{Deletion, Subject, SyncReport},
 };
 
 const WINDOW: SignedDuration = SignedDuration::from_mins(10);
@@ -40,15 +40,16 @@ impl Budget {
     /// it goes ahead whole, or not at all.
     pub fn advance(&mut self, plan: &Plan, inputs: &LedgerInputs, settled: bool, findings: &mut Findings) {
         let reports = inputs.reports;
-        let serving = reports.members.values().chain([&reports.provisioner]).filter_map(|report| report.work_at(1));
-        let asked: BTreeSet<_> = serving.flat_map(|work| &work.needs).collect();
+        let serving =
+            reports.members.values().chain([&reports.provisioner]).filter_map(|report| report.sync_report_at(1));
+        let asked: BTreeSet<_> = serving.flat_map(|sync_report| &sync_report.needs).collect();
         if settled {
             let sees_all = |report| sees_all(report, plan);
             let may_remain = |deletion: &Deletion| {
                 let is_member = inputs.listed.members.contains_key(&deletion.cluster);
-                let is_unheard =
+                let is_unreported =
                     || (is_member && !sees_all(reports.of(&deletion.cluster))) || !sees_all(&reports.provisioner);
-                (is_member || deletion.cluster == PROVISIONER) && (asked.contains(deletion) || is_unheard())
+                (is_member || deletion.cluster == PROVISIONER) && (asked.contains(deletion) || is_unreported())
             };
             // A permit was for one withdrawal, and not for a later one of the same name.
             let is_undone = |deletion: &Deletion| {
@@ -83,9 +84,11 @@ impl Budget {
             self.permitted.0.extend(late);
             unchecked.retain(|name| {
                 let has_old = |it: &Deletion| matches!(it.subject, Subject::Copies(_)) && it.cluster == *name;
-                let is_open = |work: &Work| work.awaits_sources || work.needs.iter().any(has_old);
+                let is_open = |sync_report: &SyncReport| {
+                    sync_report.awaits_source_secrets || sync_report.needs.iter().any(has_old)
+                };
                 inputs.listed.members.contains_key(name)
-                    && reports.of(name).complete_work_at(plan.revision).is_none_or(is_open)
+                    && reports.of(name).complete_sync_report_at(plan.version).is_none_or(is_open)
             });
             let mut changes: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
             // A namespace that stays placed and is emptied for several teams at once was emptied by its class.
@@ -125,10 +128,10 @@ impl Budget {
             spent.push((inputs.now, count));
             let withdrawals = Deletion::group(&new).into_keys().filter(|it| matches!(it, Subject::ManagedNamespace(_)));
             for subject in withdrawals {
-                let unheard = inputs.reports.members.iter().filter(|(_, report)| !sees_all(report, plan));
+                let unreported = inputs.reports.members.iter().filter(|(_, report)| !sees_all(report, plan));
                 self.permitted
                     .0
-                    .extend(unheard.map(|(name, _)| Deletion { subject: subject.clone(), cluster: name.clone() }));
+                    .extend(unreported.map(|(name, _)| Deletion { subject: subject.clone(), cluster: name.clone() }));
             }
             self.permitted.0.append(&mut new);
         } else {
@@ -155,7 +158,7 @@ fn payer<'a>(deletion: &Deletion, plan: &'a Plan, inputs: &'a LedgerInputs) -> O
 }
 
 fn sees_all(report: &Report, plan: &Plan) -> bool {
-    report.complete_work_at(plan.revision).is_some()
+    report.complete_sync_report_at(plan.version).is_some()
 }
 
 /// What a selector that matches nothing would withdraw always waits for a person.
@@ -203,8 +206,8 @@ mod tests {
         let plan = scenario.plan();
         let need = |name: &str| Deletion { subject: Subject::Namespace(name.into()), cluster: "core1".into() };
         let report = |needs| {
-            let work = Some(Arc::new(Work { needs, ..Work::default() }));
-            Arc::new(Report { work, revision: plan.revision, ..Report::default() })
+            let sync_report = Some(Arc::new(SyncReport { needs, ..SyncReport::default() }));
+            Arc::new(Report { sync_report, plan_version: plan.version, ..Report::default() })
         };
         let members = [("core1".into(), report(namespaces.split_whitespace().map(need).collect()))].into();
         let inputs = LedgerInputs {

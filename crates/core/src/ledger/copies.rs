@@ -60,8 +60,8 @@ pub struct ListedCopy {
 type Places = BTreeMap<ListedCopy, Vec<u32>>;
 
 impl CopyList {
-    pub fn location(home: &Name, platform: &str) -> Key {
-        Key::new(Kind::ConfigMap, home, format!("chandler-copies-{platform}"))
+    pub fn location(operator_namespace: &Name, platform: &str) -> Key {
+        Key::new(Kind::ConfigMap, operator_namespace, format!("chandler-copies-{platform}"))
     }
 
     pub fn read(config_map: &Value) -> Option<Self> {
@@ -197,9 +197,9 @@ fn add_planned(places: &mut Places, unit: &Unit, by_name: &HashMap<Name, u32>) {
 
 /// Whether a member has nothing left of this owner's that the plan lacks.
 fn is_pruned(owner: &Owner, cluster: &Name, plan: &Plan, reports: &Reports) -> bool {
-    let work = reports.of(cluster).complete_work_at(plan.revision);
-    !plan.terms.freezes(owner, Some(cluster))
-        && work.is_some_and(|work| work.of(owner, None).is_none_or(|it| !it.unready))
+    let sync_report = reports.of(cluster).complete_sync_report_at(plan.version);
+    !plan.constraints.freezes(owner, Some(cluster))
+        && sync_report.is_some_and(|sync_report| sync_report.of(owner, None).is_none_or(|it| !it.unready))
 }
 
 impl ListedCopy {

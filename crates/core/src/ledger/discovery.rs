@@ -16,17 +16,18 @@ pub struct Listing {
     pub found: BTreeMap<Key, Found>,
     /// What it has not found is known not to exist.
     pub complete: bool,
-    pub trouble: Option<Problem>,
+    pub last_error: Option<Problem>,
 }
 
 impl Ledger {
     /// Brings the discovered clusters up to date. `listings` has an entry for each of `spec.discovery`.
-    pub fn discover(&mut self, spec: &PlatformSpec, listings: &[Listing], home: &Name) -> Vec<Problem> {
+    pub fn discover(&mut self, spec: &PlatformSpec, listings: &[Listing], operator_namespace: &Name) -> Vec<Problem> {
         let searches = || spec.discovery.iter().map(Discovery::search).zip(listings);
         let is_in_doubt = |cluster: &Discovered| {
             searches().filter(|(_, listing)| !listing.complete).filter_map(|(search, _)| search).any(
                 |(origin, search)| {
-                    origin == cluster.origin && search.namespaces(home).contains(&cluster.kubeconfig.namespace)
+                    origin == cluster.origin
+                        && search.namespaces(operator_namespace).contains(&cluster.kubeconfig.namespace)
                 },
             )
         };
@@ -41,9 +42,9 @@ impl Ledger {
 
         let listed: BTreeMap<_, _> =
             spec.clusters.iter().filter_map(|it| Some((&it.name, it.kubeconfig_secret_ref.as_ref()?))).collect();
-        let mut problems: Vec<_> = listings.iter().filter_map(|listing| listing.trouble.clone()).collect();
+        let mut problems: Vec<_> = listings.iter().filter_map(|listing| listing.last_error.clone()).collect();
         for (source, Found { name, cluster, flaw }) in listings.iter().flat_map(|listing| &listing.found) {
-            let by_hand = listed.get(name).map(|secret| Kubeconfig::new(secret, home).secret());
+            let by_hand = listed.get(name).map(|secret| Kubeconfig::new(secret, operator_namespace).secret());
             let holder = match by_hand {
                 // A cluster that is listed with its own kubeconfig needs nothing from the one that was found.
                 Some(secret) if secret != cluster.kubeconfig.secret() => {

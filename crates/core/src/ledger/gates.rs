@@ -26,11 +26,14 @@ pub fn gates(plan: &Plan, reports: &Reports) -> BTreeMap<(Name, Name), Name> {
 
 fn is_ready(service: &Name, cluster: &Name, plan: &Plan, reports: &Reports) -> bool {
     let owner = Owner::Service(service.clone());
-    let Some(revision) = plan.owners.get(&owner).map(|service| service.changed_at) else { return false };
-    let Some((there, here)) = reports.of(cluster).work_at(revision).zip(reports.provisioner.work_at(revision)) else {
+    let Some(plan_version) = plan.owners.get(&owner).map(|service| service.changed_at) else { return false };
+    let Some((there, here)) =
+        reports.of(cluster).sync_report_at(plan_version).zip(reports.provisioner.sync_report_at(plan_version))
+    else {
         return false;
     };
-    let in_doubt = plan.terms.holds.get(&owner) != Some(&Hold::Suspended) && plan.terms.freezes(&owner, Some(cluster));
+    let in_doubt =
+        plan.constraints.holds.get(&owner) != Some(&Hold::Suspended) && plan.constraints.freezes(&owner, Some(cluster));
     let entries = [there.of(&owner, None), here.of(&owner, None), here.of(&owner, Some(cluster))];
     !in_doubt && entries.into_iter().flatten().all(|progress| !progress.resources_unready)
 }

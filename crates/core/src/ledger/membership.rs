@@ -41,8 +41,8 @@ pub struct Notes {
 }
 
 impl Membership {
-    pub fn key(home: SystemNamespace) -> Key {
-        Key { namespace: home.namespace().into(), ..membership_key() }
+    pub fn key(system_namespace: SystemNamespace) -> Key {
+        Key { namespace: system_namespace.namespace().into(), ..membership_key() }
     }
 
     pub fn is_in(config_map: &Value) -> bool {

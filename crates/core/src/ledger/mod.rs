@@ -32,7 +32,7 @@ use jiff::Timestamp;
 
 use crate::{
     object::{Owner, Problem},
-    plan::{Course, Fleet, Plan},
+    plan::{Fleet, Plan, RolloutStrategy},
 };
 
 pub use approval::digest;
@@ -43,10 +43,10 @@ pub(crate) use location::installations;
 pub use location::{DATA_KEY, config_map_name, locate};
 pub use location::{INSTALLATION_LABELS, bound_namespace, is_open};
 pub use membership::{Membership, Notes};
-pub use report::{Address, ConnectionState, Report, Reports, Sighting, StoreReaders};
-pub use restore::{Evidence, Loss};
+pub use report::{Address, ClusterInfo, ConnectionState, Report, Reports, StoreReaders};
+pub use restore::{Evidence, SpecLoss};
 pub use serial::Serial;
-pub use state::{Enrolment, Ledger};
+pub use state::{Ledger, MemberEntry};
 pub use waiting::Waiting;
 
 pub struct LedgerInputs<'a> {
@@ -74,7 +74,7 @@ pub struct Findings {
     pub problems: Vec<Problem>,
     pub waiting: BTreeSet<Waiting>,
     /// For each service and class. Rollouts are decided apart from the ledger, once the plan is made.
-    pub rollouts: BTreeMap<Owner, rollout::Outlook>,
+    pub rollouts: BTreeMap<Owner, rollout::RolloutSummary>,
     /// The namespaces whose requests were deleted.
     pub given_back: BTreeSet<Name>,
     /// When time alone could change a decision.
@@ -96,13 +96,13 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     admission::admit(&mut ledger, inputs, &mut findings);
     handover::follow_renames(&mut ledger);
     handover::primary(&mut ledger.primary, inputs, &mut findings);
-    findings.problems.extend(Course::platform_fault(inputs.listed));
+    findings.problems.extend(RolloutStrategy::platform_fault(inputs.listed));
     let Some(plan) = inputs.plan.filter(|plan| plan.fleet().uid == ledger.record_uid(&inputs.listed.uid)) else {
         return (ledger, findings);
     };
-    if let Some(work) = inputs.reports.provisioner.work_at(plan.revision) {
-        ledger.kinds.clone_from(&work.kinds);
-        ledger.journal = work.journal.clone();
+    if let Some(sync_report) = inputs.reports.provisioner.sync_report_at(plan.version) {
+        ledger.kinds.clone_from(&sync_report.kinds);
+        ledger.journal = sync_report.journal.clone();
     }
     handover::follow_modes(&mut ledger, plan);
     handover::singles(&mut ledger.singles, plan, inputs, &mut findings);
@@ -110,7 +110,7 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     ledger.edits.follow(plan.owners.iter().map(|(owner, it)| (owner, it.edits.as_ref())));
     ledger.policies.advance(plan, inputs.reports);
     admission::renames(&mut ledger, plan, &mut findings);
-    let settled = inputs.reports.are_settled(plan.revision, &findings.refused);
+    let settled = inputs.reports.are_settled(plan.version, &findings.refused);
     ledger.budget.advance(plan, inputs, settled, &mut findings);
     if settled && !findings.waiting.is_empty() && inputs.approved == Some(&digest(&ledger, &findings.waiting)) {
         approval::release(&mut ledger, std::mem::take(&mut findings.waiting), inputs);

@@ -41,7 +41,7 @@ impl Policies {
             self.retain(owner, &declared.retains);
         }
         // A spec that cannot be read may still say Delete.
-        if !plan.terms.holds.values().any(|hold| *hold == Hold::Doubt) {
+        if !plan.constraints.holds.values().any(|hold| *hold == Hold::Doubt) {
             self.deletable.clear();
         }
         self.deletable.extend(plan.owners.values().flat_map(|declared| declared.deletes.iter().cloned()));
@@ -56,8 +56,10 @@ impl Policies {
 /// Whether every member has all that the plan says for this owner.
 fn is_everywhere(owner: &Owner, plan: &Plan, reports: &Reports) -> bool {
     plan.fleet().members.keys().all(|cluster| {
-        let work =
-            reports.of(cluster).complete_work_at(plan.revision).filter(|_| !plan.terms.freezes(owner, Some(cluster)));
-        work.is_some_and(|work| work.of(owner, None).is_none_or(|progress| !progress.unready))
+        let sync_report = reports
+            .of(cluster)
+            .complete_sync_report_at(plan.version)
+            .filter(|_| !plan.constraints.freezes(owner, Some(cluster)));
+        sync_report.is_some_and(|sync_report| sync_report.of(owner, None).is_none_or(|progress| !progress.unready))
     })
 }

@@ -13,19 +13,19 @@ use super::Membership;
 use crate::{
     object::Problem,
     plan::{Capabilities, Endpoint},
-    reconcile::{PATIENCE, Work},
+    reconcile::{PATIENCE, SyncReport},
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
-    pub link: ConnectionState,
+    pub connection: ConnectionState,
     pub address: Option<Address>,
     pub credential_expiry: Option<Timestamp>,
     pub renewal_failure: Option<Problem>,
     /// The last report of the reconciler, which is kept while the cluster is down.
-    pub work: Option<Arc<Work>>,
-    /// The revision of the plan that `work` describes; 0 while the cluster is not being served.
-    pub revision: u64,
+    pub sync_report: Option<Arc<SyncReport>>,
+    /// The revision of the plan that `sync_report` describes; 0 while the cluster is not being served.
+    pub plan_version: u64,
     /// When the credential should have been replaced.
     pub renewal_due: Option<Timestamp>,
     /// Since when it has not been served, but for spells too short to count.
@@ -54,7 +54,7 @@ pub enum ConnectionState {
         problem: Problem,
         since: Timestamp,
     },
-    Up(Sighting),
+    Up(ClusterInfo),
 }
 
 /// Where a member's kubeconfig points.
@@ -66,16 +66,16 @@ pub struct Address {
 
 /// What a connection really reaches.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Sighting {
+pub struct ClusterInfo {
     pub identity: Name,
     pub version: Name,
-    pub mark: Option<Membership>,
+    pub membership: Option<Membership>,
 }
 
 impl Report {
-    pub fn sighting(&self) -> Option<&Sighting> {
-        match &self.link {
-            ConnectionState::Up(sighting) => Some(sighting),
+    pub fn cluster_info(&self) -> Option<&ClusterInfo> {
+        match &self.connection {
+            ConnectionState::Up(cluster_info) => Some(cluster_info),
             ConnectionState::Connecting | ConnectionState::Down { .. } => None,
         }
     }
@@ -86,22 +86,23 @@ impl Report {
     }
 
     pub(crate) fn down_since(&self) -> Option<Timestamp> {
-        let unreachable = if let ConnectionState::Down { since, .. } = self.link { Some(since) } else { None };
+        let unreachable = if let ConnectionState::Down { since, .. } = self.connection { Some(since) } else { None };
         unreachable.into_iter().chain(self.overdue_since).min()
     }
 
     /// Whether its first answer is still worth waiting for.
     pub(crate) fn is_connecting(&self) -> bool {
-        self.link == ConnectionState::Connecting && !self.is_down()
+        self.connection == ConnectionState::Connecting && !self.is_down()
     }
 
     fn is_unfinished(&self) -> bool {
-        self.work_at(1).is_some_and(|work| work.trouble.iter().any(|problem| problem.reason.is_unfinished()))
+        self.sync_report_at(1)
+            .is_some_and(|sync_report| sync_report.watch_errors.iter().any(|problem| problem.reason.is_unfinished()))
     }
 
     /// Call it after each change. A member cannot win more time by being served for a moment now and then.
     pub fn keep_time(&mut self, now: Timestamp) {
-        if self.work_at(1).is_some() && !self.is_unfinished() {
+        if self.sync_report_at(1).is_some() && !self.is_unfinished() {
             self.served_since.get_or_insert(now);
             return;
         }
@@ -120,14 +121,14 @@ impl Report {
         if self.is_unfinished() { Some(since) } else { since.checked_add(PATIENCE).ok() }
     }
 
-    /// As [`Self::work_at`], if it also shows every object.
-    pub fn complete_work_at(&self, revision: u64) -> Option<&Work> {
-        self.work_at(revision).filter(|work| work.trouble.is_empty())
+    /// As [`Self::sync_report_at`], if it also shows every object.
+    pub fn complete_sync_report_at(&self, plan_version: u64) -> Option<&SyncReport> {
+        self.sync_report_at(plan_version).filter(|sync_report| sync_report.watch_errors.is_empty())
     }
 
     /// The reconciler's report, if it is of this revision or a later one.
-    pub fn work_at(&self, revision: u64) -> Option<&Work> {
-        self.work.as_deref().filter(|_| self.revision >= revision.max(1))
+    pub fn sync_report_at(&self, plan_version: u64) -> Option<&SyncReport> {
+        self.sync_report.as_deref().filter(|_| self.plan_version >= plan_version.max(1))
     }
 }
 
@@ -154,11 +155,11 @@ impl Reports {
     }
 
     /// Whether every worker that can has reported on this revision.
-    pub fn are_settled<T>(&self, revision: u64, refused: &BTreeMap<Name, T>) -> bool {
+    pub fn are_settled<T>(&self, plan_version: u64, refused: &BTreeMap<Name, T>) -> bool {
         let is_settled = |(name, report): (&Name, &Arc<Report>)| {
-            report.is_down() || refused.contains_key(name) || report.work_at(revision).is_some()
+            report.is_down() || refused.contains_key(name) || report.sync_report_at(plan_version).is_some()
         };
-        self.provisioner.work_at(revision).is_some() && self.members.iter().all(is_settled)
+        self.provisioner.sync_report_at(plan_version).is_some() && self.members.iter().all(is_settled)
     }
 }
 

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use chandler_api::Name;
 use jiff::Timestamp;
 
-use super::{Ledger, Reports, Serial, Sighting};
+use super::{ClusterInfo, Ledger, Reports, Serial};
 use crate::{
     object::SigningKey,
     plan::{EditHistory, Fleet},
@@ -21,7 +21,7 @@ use crate::{
 
 /// What shows that specs were lost.
 #[derive(Debug, PartialEq)]
-pub enum Loss {
+pub enum SpecLoss {
     /// The CRD of this kind was deleted, and installed again.
     Definition(Name),
     /// This member has a serial that the ledger has not given.
@@ -60,7 +60,7 @@ impl Ledger {
     }
 
     /// Call it before [`super::advance`]. No plan may delete anything until a loss that it returns is stored.
-    pub fn check_for_loss(&mut self, evidence: &Evidence) -> Option<Loss> {
+    pub fn check_for_loss(&mut self, evidence: &Evidence) -> Option<SpecLoss> {
         let listed = evidence.listed;
         if listed.is_deleted() {
             return None;
@@ -73,14 +73,14 @@ impl Ledger {
         let mut loss = None;
         for (kind, (uid, is_in_use)) in evidence.definitions {
             if self.definitions.remove(kind).is_some_and(|known| known != *uid) {
-                loss = Some(Loss::Definition(kind.clone()));
+                loss = Some(SpecLoss::Definition(kind.clone()));
             }
             self.definitions.extend(is_in_use.then(|| (kind.clone(), uid.clone())));
         }
-        let mut sightings =
-            listed.members.keys().filter_map(|name| Some((name, evidence.reports.of(name).sighting()?)));
-        if let Some((name, _)) = sightings.find(|(name, it)| self.is_behind(name, it, &listed.name, evidence.key)) {
-            loss = Some(Loss::Snapshot(name.clone()));
+        let mut cluster_infos =
+            listed.members.keys().filter_map(|name| Some((name, evidence.reports.of(name).cluster_info()?)));
+        if let Some((name, _)) = cluster_infos.find(|(name, it)| self.is_behind(name, it, &listed.name, evidence.key)) {
+            loss = Some(SpecLoss::Snapshot(name.clone()));
             self.primary.unconfirmed = true;
             // Each stays where it is found to run.
             self.singles.clear();
@@ -93,17 +93,17 @@ impl Ledger {
     }
 
     /// Whether the cluster under this name has a genuine serial that this ledger has not given.
-    pub fn is_behind(&self, name: &Name, sighting: &Sighting, platform: &Name, key: &SigningKey) -> bool {
-        let enrolment = self.members.get(name).filter(|it| it.identity == sighting.identity);
-        let given = enrolment.map_or(self.serial, |it| it.serial);
-        let found = sighting.mark.as_ref().and_then(|membership| membership.notes.serial);
-        found.is_some_and(|it| it.number > given && it == Serial::new(it.number, platform, &sighting.identity, key))
+    pub fn is_behind(&self, name: &Name, cluster_info: &ClusterInfo, platform: &Name, key: &SigningKey) -> bool {
+        let member_entry = self.members.get(name).filter(|it| it.identity == cluster_info.identity);
+        let given = member_entry.map_or(self.serial, |it| it.serial);
+        let found = cluster_info.membership.as_ref().and_then(|membership| membership.notes.serial);
+        found.is_some_and(|it| it.number > given && it == Serial::new(it.number, platform, &cluster_info.identity, key))
     }
 
     /// Goes past every serial that a lost ledger can have given, since those count up by one from an earlier time.
     fn outdate_serials(&mut self, now: Timestamp) {
         self.serial = self.serial.saturating_add(1).max(now.as_microsecond().unsigned_abs());
-        self.members.values_mut().for_each(|enrolment| enrolment.serial = self.serial);
+        self.members.values_mut().for_each(|member_entry| member_entry.serial = self.serial);
     }
 
     /// Gives a higher serial to each member that has `gained` something, or whose roles differ from those in `before`.
@@ -113,9 +113,9 @@ impl Ledger {
         let moved: Vec<_> =
             moved.flat_map(|service| [holder(self, service), holder(before, service)]).flatten().collect();
         let (is_new_primary, next) = (self.primary.holder != before.primary.holder, self.serial.saturating_add(1));
-        for (name, enrolment) in &mut self.members {
+        for (name, member_entry) in &mut self.members {
             if is_new_primary || moved.contains(name) || gained(name) {
-                (enrolment.serial, self.serial) = (next, next);
+                (member_entry.serial, self.serial) = (next, next);
             }
         }
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     object::Owner,
-    plan::{Plan, Restrictions, Source},
+    plan::{OwnerInput, Plan, Restrictions},
 };
 
 /// Most namespaces have the same as many others, so they are stored in groups.
@@ -30,10 +30,12 @@ impl RestrictedNamespaces {
         self.0.is_empty()
     }
 
-    pub fn lend(&self, sources: &mut [Source]) {
-        for source in sources.iter_mut().filter(|source| matches!(source.owner, Owner::Namespace(_))) {
-            let group = self.0.iter().find(|(_, names)| names.contains(source.owner.name()));
-            source.restrictions = group.map(|(restrictions, _)| restrictions.clone()).unwrap_or_default();
+    pub fn attach_to(&self, owner_inputs: &mut [OwnerInput]) {
+        for owner_input in
+            owner_inputs.iter_mut().filter(|owner_input| matches!(owner_input.owner, Owner::Namespace(_)))
+        {
+            let group = self.0.iter().find(|(_, names)| names.contains(owner_input.owner.name()));
+            owner_input.restrictions = group.map(|(restrictions, _)| restrictions.clone()).unwrap_or_default();
         }
     }
 }

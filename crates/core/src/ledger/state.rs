@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Discovered, Reports, budget::Budget, policies::Policies, restrictions::RestrictedNamespaces};
 use crate::{
     object::{Journal, Kind, Owner},
-    plan::{Assignment, EditHistory, Endpoint, Fleet, Standing},
+    plan::{AdmissionState, Assignment, EditHistory, Endpoint, Fleet},
     reconcile::Deletion,
 };
 
@@ -27,7 +27,7 @@ pub struct Ledger {
     /// For each of Chandler's kinds of which the Platform has objects, the UID of its CRD.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub definitions: BTreeMap<Name, Name>,
-    pub members: BTreeMap<Name, Enrolment>,
+    pub members: BTreeMap<Name, MemberEntry>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub discovered: BTreeMap<Name, Discovered>,
     /// The highest index ever given, so that none is used twice.
@@ -62,7 +62,7 @@ pub struct Ledger {
 /// What is known of a member that has been reached.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Enrolment {
+pub struct MemberEntry {
     pub identity: Name,
     pub serial: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -112,22 +112,22 @@ impl Ledger {
         fleet.edits = self.edits.clone();
         fleet.retained = self.policies.retained();
         for member in fleet.members.values_mut() {
-            let enrolment = self.members.get(&member.name);
-            member.standing = match enrolment {
-                Some(Enrolment { lost_at: None, identity, taken_from, .. }) => Standing::Admitted {
+            let member_entry = self.members.get(&member.name);
+            member.admission_state = match member_entry {
+                Some(MemberEntry { lost_at: None, identity, taken_from, .. }) => AdmissionState::Admitted {
                     identity: identity.clone(),
                     is_provisioner: identity == provisioner,
                     taken_from: taken_from.clone(),
                 },
-                Some(_) => Standing::Refused,
-                None if refused.contains_key(&member.name) => Standing::Refused,
-                None => Standing::Unknown,
+                Some(_) => AdmissionState::Refused,
+                None if refused.contains_key(&member.name) => AdmissionState::Refused,
+                None => AdmissionState::Unknown,
             };
-            fleet.probing |= member.standing == Standing::Unknown && !reports.of(&member.name).is_down();
-            let Some(enrolment) = enrolment.cloned() else { continue };
-            (member.index, member.endpoint) = (enrolment.index, enrolment.endpoint);
+            fleet.probing |= member.admission_state == AdmissionState::Unknown && !reports.of(&member.name).is_down();
+            let Some(member_entry) = member_entry.cloned() else { continue };
+            (member.index, member.endpoint) = (member_entry.index, member_entry.endpoint);
             (member.former, member.retired, member.only_sealed) =
-                (enrolment.former, enrolment.retired, enrolment.only_sealed);
+                (member_entry.former, member_entry.retired, member_entry.only_sealed);
         }
         fleet
     }

@@ -11,7 +11,7 @@ use crate::json::ObjectExt;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Delivered {
-    pub version: SourceVersion,
+    pub version: SourceSecretVersion,
     pub restart: Option<Restart>,
     /// Someone else has put further keys into the copy.
     pub has_foreign_keys: bool,
@@ -20,7 +20,7 @@ pub struct Delivered {
 impl Delivered {
     pub fn read(object: &Value) -> Option<Self> {
         Some(Self {
-            version: SourceVersion::parse(annotation(object, keys::SOURCE_VERSION)?)?,
+            version: SourceSecretVersion::parse(annotation(object, keys::SOURCE_VERSION)?)?,
             restart: annotation(object, keys::RESTART_DUE).and_then(Restart::parse),
             has_foreign_keys: !foreign_keys(object).is_empty(),
         })
@@ -39,7 +39,7 @@ pub fn foreign_keys(secret: &Value) -> BTreeSet<&str> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct SourceVersion {
+pub struct SourceSecretVersion {
     /// Which signing key `content` was made with.
     pub key: u32,
     /// Of the copy's keys and values. Without the signing key, no guess can be tested against it.
@@ -48,7 +48,7 @@ pub struct SourceVersion {
     pub origin: Digest,
 }
 
-impl SourceVersion {
+impl SourceSecretVersion {
     fn parse(text: &str) -> Option<Self> {
         let mut parts = text.split('.');
         let key = u32::from_str_radix(parts.next()?, 16).ok()?;
@@ -61,7 +61,7 @@ impl SourceVersion {
     }
 }
 
-impl fmt::Display for SourceVersion {
+impl fmt::Display for SourceSecretVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:08x}.{}.{}", self.key, self.content, self.origin)
     }

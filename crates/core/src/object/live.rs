@@ -39,7 +39,7 @@ pub struct Live {
     pub has_relapsed: bool,
     pub synced: Synced,
     /// For a Job or a Pod that has finished.
-    pub ending: Option<Ending>,
+    pub completion: Option<Completion>,
     /// An autoscaler has one of its fields, or a tool that applied it earlier still does.
     pub has_co_managers: bool,
     /// It carries an annotation that protects it, or is a part of the cluster itself.
@@ -64,12 +64,12 @@ pub struct Live {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Ending {
+pub enum Completion {
     Succeeded,
     Failed,
 }
 
-impl Ending {
+impl Completion {
     pub fn read(kind: &Kind, object: &Value) -> Option<Self> {
         let word = match (kind.group(), kind.name()) {
             ("batch", "Job") => {
@@ -135,7 +135,7 @@ impl Live {
             uid: short(object.uid()),
             version: resource_version(object),
             terminating: is_terminating(object),
-            ending: Ending::read(&key.kind, object),
+            completion: Completion::read(&key.kind, object),
             has_co_managers: stamp.is_some() && has_co_managers(object),
             fields: stamp.as_ref().and_then(|_| Fields::ours(object)).map(ArcIntern::new),
             stamp,

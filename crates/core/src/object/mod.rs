@@ -2,6 +2,7 @@
 //! little that is remembered of it between watch events. Nothing here does I/O.
 
 mod allowance;
+mod cached;
 mod chart_label;
 mod delivered;
 mod digest;
@@ -11,7 +12,6 @@ mod fields;
 mod hosts;
 mod journal;
 mod key;
-mod known;
 mod live;
 pub mod managers;
 mod metadata;
@@ -26,8 +26,10 @@ mod signing;
 pub mod volume;
 
 pub use allowance::Allowance;
+pub use cached::CachedObject;
+pub(crate) use cached::KnownStamp;
 pub use chart_label::ChartLabel;
-pub(crate) use delivered::SourceVersion;
+pub(crate) use delivered::SourceSecretVersion;
 pub use delivered::{Delivered, Restart, foreign_keys};
 pub use digest::Digest;
 pub use failure::{Cause, Failure};
@@ -37,15 +39,13 @@ pub(crate) use hosts::host_digest;
 pub use hosts::hosts;
 pub use journal::Journal;
 pub use key::{Key, Kind};
-pub use known::Known;
-pub(crate) use known::KnownStamp;
-pub use live::{Ending, Lifetime, Live, Stamp};
+pub use live::{Completion, Lifetime, Live, Stamp};
 pub(crate) use live::{HELM_HOOK, HELM_POLICY, Provenance};
 pub use metadata::short;
 pub use metadata::{LastWriter, annotation, is_terminating, label, other_manager, resource_version};
 pub use problem::Problem;
 pub use record::{Class, ExclusiveRoles, Grant, Owner, Record, Share};
-pub use release::{ChartInput, Operation, ReleaseStage, ReleaseState, RenderMode, RunningHook, release_id};
+pub use release::{ChartInput, Operation, ReleasePhase, ReleaseState, RenderMode, RunningHook, release_id};
 pub(crate) use remedy::CHECK_THE_SERVER;
 pub use remedy::{explain, explain_declared};
 pub use seal::Seal;

@@ -45,7 +45,7 @@ pub enum Operation {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "camelCase")]
 #[strum(serialize_all = "lowercase")]
-pub enum ReleaseStage {
+pub enum ReleasePhase {
     /// The hooks before it run.
     Pre,
     /// The objects are applied, or deleted.
@@ -65,16 +65,18 @@ pub struct ReleaseState {
     /// The render that it has, or is getting.
     pub render: Digest,
     /// That render with its patches.
-    pub revision: Digest,
+    #[serde(rename = "revision")]
+    pub digest: Digest,
     /// An install has ended, with all its hooks.
     pub installed: bool,
     pub operation: Operation,
-    pub stage: ReleaseStage,
+    #[serde(rename = "stage")]
+    pub phase: ReleasePhase,
     /// Counts the attempts, so that each has hooks of its own.
     pub serial: u32,
-    /// How many hooks of this stage have succeeded.
+    /// How many hooks of this phase have succeeded.
     pub succeeded: usize,
-    /// The Job or Pod that this stage waits for.
+    /// The Job or Pod that this phase waits for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub running: Option<RunningHook>,
     /// When the hook's turn came. Only delete hooks have a time limit.

@@ -32,8 +32,8 @@ impl PartialEq for SigningKey {
 
 impl SigningKey {
     /// Where the operator of this namespace keeps it.
-    pub fn location(home: &Name) -> Key {
-        Key::new(Kind::Secret, home, "chandler-key")
+    pub fn location(operator_namespace: &Name) -> Key {
+        Key::new(Kind::Secret, operator_namespace, "chandler-key")
     }
 
     pub fn generate() -> Self {
@@ -52,8 +52,8 @@ impl SigningKey {
         (bytes.len() >= LENGTH).then(|| Self::new(bytes))
     }
 
-    pub fn manifest(&self, home: &Name) -> Value {
-        let Key { namespace, name, .. } = Self::location(home);
+    pub fn manifest(&self, operator_namespace: &Name) -> Value {
+        let Key { namespace, name, .. } = Self::location(operator_namespace);
         json!({
             "apiVersion": "v1",
             "kind": "Secret",

@@ -196,7 +196,7 @@ impl Version {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token {
     pub account: AccountRef,
-    pub terms: Arc<TokenSettings>,
+    pub settings: Arc<TokenSettings>,
 }
 
 impl Token {
@@ -206,7 +206,7 @@ impl Token {
     /// ends them, wherever they are. `namespace` is the account's.
     pub fn bound_secret(&self, namespace: &Name, cluster: &Name) -> Option<Key> {
         let AccountRef::Selected { name, .. } = &self.account else { return None };
-        let id = Digest::of([&self.terms.refresh, name]);
+        let id = Digest::of([&self.settings.refresh, name]);
         Some(Key::new(Kind::Secret, namespace, format_smolstr!("{}{cluster}-{id}", Self::BOUND_SECRET_PREFIX)))
     }
 }

@@ -49,7 +49,7 @@ impl Desired {
             Content::Namespace { labels, annotations } => Digest::of([json!([labels, annotations]).to_string()]),
             Content::Object(object) => object.digest,
             Content::Token(token) => {
-                Digest::of([json!([account_uid, token.terms.ttl.as_secs(), token.terms.audiences]).to_string()])
+                Digest::of([json!([account_uid, token.settings.ttl.as_secs(), token.settings.audiences]).to_string()])
             }
         }
     }

@@ -7,8 +7,8 @@ use internment::ArcIntern;
 use serde_json::{Value, json};
 
 use super::{
-    Account, Accounts, Assignment, Endpoint, Fleet, Inputs, Merged, Plan, Planner, Source, Spec, Standing, Target,
-    merge,
+    Account, Accounts, AdmissionState, Assignment, Endpoint, Fleet, Inputs, Merged, OwnerInput, Plan, Planner, Spec,
+    Target, merge,
 };
 use crate::object::{Class, Key, Kind, Owner, Record};
 
@@ -17,7 +17,7 @@ pub const CLUSTERS: [&str; 3] = ["core1", "core2", "edge1"];
 /// The Platform `acme` with three admitted clusters, of which core1 is the primary.
 pub struct Scenario {
     pub fleet: Arc<Fleet>,
-    pub sources: Vec<Source>,
+    pub owner_inputs: Vec<OwnerInput>,
     pub singles: BTreeMap<Name, Assignment>,
     pub accounts: Accounts,
     planner: Planner,
@@ -36,14 +36,14 @@ impl Scenario {
         let spec = serde_json::from_value(spec).unwrap();
         let mut fleet = Fleet::from_spec(&"acme".into(), &"uid".into(), &spec, &"chandler-system".into(), None);
         for (member, index) in fleet.members.values_mut().zip(1..) {
-            member.standing = admitted(&member.name);
+            member.admission_state = admitted(&member.name);
             member.index = Some(index);
             member.endpoint =
                 Some(Endpoint { url: format!("https://{}.example.com", member.name), key: "value".into() });
         }
         Self {
             fleet: fleet.into(),
-            sources: Vec::new(),
+            owner_inputs: Vec::new(),
             singles: BTreeMap::new(),
             accounts: Accounts::default(),
             planner: Planner::default(),
@@ -91,20 +91,25 @@ impl Scenario {
     }
 
     pub fn put(&mut self, owner: Owner, spec: Spec) -> Owner {
-        self.sources.retain(|source| source.owner != owner);
-        self.sources.push(Source {
+        self.owner_inputs.retain(|owner_input| owner_input.owner != owner);
+        self.owner_inputs.push(OwnerInput {
             owner: owner.clone(),
             created: None,
             spec: spec.into(),
-            library: None,
-            staging: None,
+            render_cache: None,
+            revision_map: None,
             restrictions: Default::default(),
         });
         owner
     }
 
     pub fn inputs(&self) -> Inputs<'_> {
-        Inputs { fleet: &self.fleet, sources: &self.sources, singles: &self.singles, accounts: &self.accounts }
+        Inputs {
+            fleet: &self.fleet,
+            owner_inputs: &self.owner_inputs,
+            singles: &self.singles,
+            accounts: &self.accounts,
+        }
     }
 
     /// Plans with the one planner that has seen all earlier states.
@@ -136,8 +141,8 @@ impl Scenario {
     }
 }
 
-pub fn admitted(cluster: &str) -> Standing {
-    Standing::Admitted { identity: format!("uid-{cluster}").into(), is_provisioner: false, taken_from: None }
+pub fn admitted(cluster: &str) -> AdmissionState {
+    AdmissionState::Admitted { identity: format!("uid-{cluster}").into(), is_provisioner: false, taken_from: None }
 }
 
 fn account(cluster: &str, record: Record) -> Account {

@@ -36,7 +36,7 @@ pub fn merge(key: &Key, claims: &[Claim], record: Option<&Record>, plan: &Plan, 
     let content = match &first.body {
         Body::Token(token) => {
             losers.extend(winners.iter().filter(|claim| claim.body != first.body));
-            record.owners.insert(Owner::Refresh(token.terms.refresh.clone()));
+            record.owners.insert(Owner::Refresh(token.settings.refresh.clone()));
             Ok(Content::Token(token.clone()))
         }
         Body::Namespace(_) => merger.namespace(&winners, &pinned_by, &mut record),
@@ -74,12 +74,13 @@ struct Merger<'a> {
 
 impl Merger<'_> {
     fn freezes(&self, owner: &Owner, cluster: Option<&Name>) -> bool {
-        !self.thaw && (self.plan.terms.freezes(owner, self.target.member().or(cluster)) || self.is_unsure_of_own(owner))
+        !self.thaw
+            && (self.plan.constraints.freezes(owner, self.target.member().or(cluster)) || self.is_unsure_of_own(owner))
     }
 
     /// Where the provisioner is a member, the Namespaces of that member's sources are claimed on the provisioner.
     fn is_unsure_of_own(&self, owner: &Owner) -> bool {
-        let Some(Hold::Unsure(clusters)) = self.plan.terms.holds.get(owner) else { return false };
+        let Some(Hold::UnknownOn(clusters)) = self.plan.constraints.holds.get(owner) else { return false };
         let is_provisioner = |name| self.plan.fleet().members.get(name).is_some_and(|it| it.is_provisioner());
         *self.target == Target::Provisioner && self.key.kind == Kind::Namespace && clusters.iter().any(is_provisioner)
     }
@@ -104,9 +105,9 @@ impl Merger<'_> {
     /// Of refreshes that want one Secret, the one that has it comes first, then the oldest.
     fn rank<'c>(&self, claim: &'c Claim) -> Option<impl Ord + use<'c>> {
         let Body::Token(token) = &claim.body else { return None };
-        let refresh = Owner::Refresh(token.terms.refresh.clone());
+        let refresh = Owner::Refresh(token.settings.refresh.clone());
         let has_it = self.record.is_some_and(|record| record.owners.contains(&refresh));
-        Some((!has_it, token.terms.created, refresh, &token.account))
+        Some((!has_it, token.settings.created, refresh, &token.account))
     }
 
     fn record_object(&self, claims: &[&Claim], pinned_by: &BTreeSet<Owner>, record: &mut Record) {
@@ -208,7 +209,7 @@ fn conflict(key: &Key, one: &str, other: &str, about: &str) -> Problem {
 fn describe(claim: &Claim) -> String {
     match (&claim.body, claim.clusters.first()) {
         (Body::Token(token), _) => match &token.account {
-            super::AccountRef::Own(_) => Owner::Refresh(token.terms.refresh.clone()).to_string(),
+            super::AccountRef::Own(_) => Owner::Refresh(token.settings.refresh.clone()).to_string(),
             super::AccountRef::Selected { name, .. } => format!("{} (for the account {name})", claim.owner),
         },
         (_, Some(cluster)) => format!("{} (for {cluster})", claim.owner),

@@ -1,7 +1,7 @@
 //! Turns specs and facts into the desired objects of each cluster. There is no client, clock or async here.
 //!
-//! Each ManagedNamespace and OptionalService is compiled once for each generation (`blueprint`) and
-//! evaluated for its clusters (`intent`, `render`). The declarations of each namespace are then united
+//! Each ManagedNamespace and OptionalService is compiled once for each generation (`compiled_spec`) and
+//! evaluated for its clusters (`evaluated_spec`, `render`). The declarations of each namespace are then united
 //! (`namespace`, `grants`). The result is a set of units, each a list of claims: one owner's wish for
 //! one object. A unit whose inputs did not change is reused, so the plan's cost follows the change.
 //!
@@ -23,20 +23,20 @@ mod output;
 mod planner;
 mod rollout;
 mod sources;
-mod succession;
 #[cfg(test)]
 mod tests;
+mod version;
 mod warnings;
 
 pub(crate) use chart::preferred_claims;
 pub use chart::{
-    BundleDelta, Continuity, DeleteHooks, DetectionHints, EarlierValues, Generated, Inherited, LiveObjects, detect,
+    BundleDelta, DeleteHooks, DetectionHints, EarlierValues, Generated, Inherited, LiveObjects, PreviousValues, detect,
     dropped_from,
 };
 pub use chart::{ChartRole, ChartStep, Hook, HookSettings, HookTask, Rank, ReleasePlan, Rendering};
 pub use claim::{AccountRef, Body, Claim, Claims, Object, Role, Token, TokenSettings, Version};
 pub use compile::manifest::encode_string_data;
-pub(crate) use compile::request::Offer;
+pub(crate) use compile::request::RequestableClass;
 pub use compile::request::Requested;
 pub use compile::spec::Spec;
 pub use desired::{Content, Desired};
@@ -47,7 +47,7 @@ pub use fleet::assignment::Assignment;
 pub use fleet::guards::Guards;
 pub use fleet::kubeconfig::Kubeconfig;
 pub(crate) use fleet::kubeconfig::KubeconfigPlaces;
-pub use fleet::member::{Endpoint, Member, Standing};
+pub use fleet::member::{AdmissionState, Endpoint, Member};
 pub use fleet::system_namespace::{SystemNamespace, membership_key};
 pub use fleet::{Fleet, StoreServer};
 pub use merge::{Merged, merge};
@@ -56,13 +56,13 @@ pub(crate) use namespace::copy::TOKEN_TYPES;
 pub use namespace::implied_access::{ImpliedAccess, Narrowing};
 pub use namespace::restrictions::{ClassPlacement, KeptDeclared, Restrictions};
 pub use output::{Constraints, Hold, OwnerPlan, Plan, SourcePlan, Target, Unit, UnitId};
-pub use planner::{Inputs, Planner, Source};
+pub use planner::{Inputs, OwnerInput, Planner};
 pub(crate) use rollout::revision::NEVER_STAGED;
 pub use rollout::revision::Revision;
-pub use rollout::stages::{CheckedStage, Course, Stages};
-pub use rollout::staging::{Edition, Staging};
+pub use rollout::revision_map::{RevisionMap, TargetRevision};
+pub use rollout::stages::{CheckedStage, RolloutStrategy, Stages};
 pub use rollout::window::Window;
 pub use sources::bundle::Bundle;
 pub use sources::bundle::{BundleBuilder, invalid_content};
-pub use sources::library::Library;
-pub use sources::recipe::{Capabilities, FleetCapabilities, Location, Recipe, Release, Remote};
+pub use sources::render_cache::RenderCache;
+pub use sources::render_input::{Capabilities, FleetCapabilities, Location, Release, Remote, RenderInput};

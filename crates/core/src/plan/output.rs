@@ -9,8 +9,8 @@ use std::{
 use chandler_api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side, SourceStatus};
 
 use super::{
-    Assignment, Body, Claim, Claims, Course, Fleet, ImpliedAccess, KeptDeclared, Member, Protections, Recipe,
-    ReleasePlan, Requested, Restrictions, ServiceEdits,
+    Assignment, Body, Claim, Claims, Fleet, ImpliedAccess, KeptDeclared, Member, Protections, ReleasePlan, RenderInput,
+    Requested, Restrictions, RolloutStrategy, ServiceEdits,
 };
 use crate::object::{Digest, Key, Kind, Operation, Owner, Problem};
 
@@ -44,19 +44,19 @@ impl Target {
 #[derive(Debug, PartialEq)]
 pub struct Plan {
     /// Grows with every change.
-    pub revision: u64,
-    pub terms: Arc<Constraints>,
+    pub version: u64,
+    pub constraints: Arc<Constraints>,
     pub units: BTreeMap<UnitId, Arc<Unit>>,
     pub owners: BTreeMap<Owner, OwnerPlan>,
 }
 
 impl Plan {
     pub fn fleet(&self) -> &Fleet {
-        &self.terms.fleet
+        &self.constraints.fleet
     }
 
     /// Each Secret of the provisioner that is copied, with its copies.
-    pub fn sources(&self) -> BTreeMap<Key, Vec<Key>> {
+    pub fn source_secrets(&self) -> BTreeMap<Key, Vec<Key>> {
         let mut sources: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (id, unit) in &self.units {
             let UnitId::Namespace(namespace) = id else { continue };
@@ -144,15 +144,15 @@ pub enum Hold {
     /// What it wants is not known.
     Doubt,
     /// What it wants on these clusters is not known: a fact is missing, or a name may be misspelt.
-    Unsure(BTreeSet<Name>),
+    UnknownOn(BTreeSet<Name>),
 }
 
 impl Hold {
-    pub(super) fn new(doubt: bool, suspended: bool, unsure: &BTreeSet<Name>) -> Option<Self> {
+    pub(super) fn new(doubt: bool, suspended: bool, unknown_on: &BTreeSet<Name>) -> Option<Self> {
         match (doubt, suspended) {
             (true, _) => Some(Self::Doubt),
             (_, true) => Some(Self::Suspended),
-            _ => (!unsure.is_empty()).then(|| Self::Unsure(unsure.clone())),
+            _ => (!unknown_on.is_empty()).then(|| Self::UnknownOn(unknown_on.clone())),
         }
     }
 }
@@ -165,7 +165,7 @@ impl Constraints {
             || member.is_some_and(|member| member.is_frozen())
             || self.holds.get(owner).is_some_and(|hold| match hold {
                 Hold::Suspended | Hold::Doubt => true,
-                Hold::Unsure(clusters) => cluster.is_some_and(|cluster| clusters.contains(cluster)),
+                Hold::UnknownOn(clusters) => cluster.is_some_and(|cluster| clusters.contains(cluster)),
             })
     }
 }
@@ -203,7 +203,7 @@ pub struct OwnerPlan {
     /// It has a Job, a chart or a dependency, of which each cluster's journal takes note.
     pub needs_journal: bool,
     /// For a service or a class.
-    pub course: Course,
+    pub strategy: RolloutStrategy,
     /// For an owner with classes: a team has asked for it, or it adds to them. So it can fail by itself.
     pub is_customised: bool,
     /// While its clusters have different revisions, those on which it lists each class.
@@ -231,7 +231,7 @@ impl OwnerPlan {
 #[derive(Debug, Default, PartialEq)]
 pub struct SourcePlan {
     /// Each with the clusters that need it.
-    pub recipes: HashMap<Arc<Recipe>, BTreeSet<Name>>,
+    pub render_inputs: HashMap<Arc<RenderInput>, BTreeSet<Name>>,
     /// The releases that the spec names, on whichever cluster.
     pub release_ids: BTreeSet<Digest>,
     /// By cluster, those that are rendered.
@@ -252,8 +252,8 @@ impl SourcePlan {
 
     /// Takes in what other clusters need.
     pub(super) fn add(&mut self, other: &Self) {
-        for (recipe, clusters) in &other.recipes {
-            self.recipes.entry(recipe.clone()).or_default().extend(clusters.iter().cloned());
+        for (render_input, clusters) in &other.render_inputs {
+            self.render_inputs.entry(render_input.clone()).or_default().extend(clusters.iter().cloned());
         }
         self.release_ids.extend(&other.release_ids);
         self.releases.extend(other.releases.clone());

@@ -9,47 +9,48 @@ use chandler_api::{MAX_PROBLEMS, Name, Placement, Reason};
 use jiff::Timestamp;
 
 use super::{
-    Accounts, Assignment, ClassPlacement, Constraints, Course, Fleet, Hold, KeptDeclared, Library, Member, OwnerPlan,
-    Plan, Protections, Restrictions, Spec, Staging, TokenSettings, Unit, UnitId,
-    compile::{blueprint::Blueprint, catalogue::Catalogue},
+    Accounts, Assignment, ClassPlacement, Constraints, Fleet, Hold, KeptDeclared, Member, OwnerPlan, Plan, Protections,
+    RenderCache, Restrictions, RevisionMap, RolloutStrategy, Spec, TokenSettings, Unit, UnitId,
+    compile::{class_cache::ClassCache, compiled_spec::CompiledSpec},
     evaluate::{
         context::Context,
         dependencies::{self, Serving},
-        intent::{Declaration, Intent},
+        evaluated_spec::{Declaration, EvaluatedSpec},
         variants::Variants,
     },
     fleet::{bookkeeping, placement},
     namespace::{self, refresh},
-    succession,
+    version,
 };
 use crate::object::{Owner, Problem};
 
 /// One custom resource of the Platform.
 #[derive(Clone, Debug)]
-pub struct Source {
+pub struct OwnerInput {
     pub owner: Owner,
     pub created: Option<Timestamp>,
     /// The planner takes the same allocation for the same spec.
     pub spec: Arc<Spec>,
-    /// For a service, what its sources have come to so far.
-    pub library: Option<Arc<Library>>,
+    /// For a service, what its owner_inputs have come to so far.
+    pub render_cache: Option<Arc<RenderCache>>,
     /// For a service or a class, unless every cluster is to have what the spec says.
-    pub staging: Option<Arc<Staging>>,
+    pub revision_map: Option<Arc<RevisionMap>>,
     /// For a ManagedNamespace, what its last plan said.
     pub restrictions: Restrictions,
 }
 
-impl Source {
-    /// `libraries` are by service.
-    pub fn with_library(self, libraries: &BTreeMap<Name, Arc<Library>>) -> Self {
-        let library = libraries.get(self.owner.name()).filter(|_| matches!(self.owner, Owner::Service(_))).cloned();
-        Self { library, ..self }
+impl OwnerInput {
+    /// `render_caches` are by service.
+    pub fn with_render_cache(self, render_caches: &BTreeMap<Name, Arc<RenderCache>>) -> Self {
+        let render_cache =
+            render_caches.get(self.owner.name()).filter(|_| matches!(self.owner, Owner::Service(_))).cloned();
+        Self { render_cache, ..self }
     }
 }
 
 pub struct Inputs<'a> {
     pub fleet: &'a Arc<Fleet>,
-    pub sources: &'a [Source],
+    pub owner_inputs: &'a [OwnerInput],
     /// The exclusive roles of `Single` services.
     pub singles: &'a BTreeMap<Name, Assignment>,
     pub accounts: &'a Accounts,
@@ -59,7 +60,7 @@ pub struct Inputs<'a> {
 #[derive(Default)]
 pub struct Planner {
     last: Option<Arc<Plan>>,
-    classes: Catalogue,
+    classes: ClassCache,
     evaluated: HashMap<Owner, Evaluated>,
     /// Each with the [`Restrictions::declared`] that it was built for.
     namespaces: HashMap<Name, (NamespaceInputs, KeptDeclared, Arc<Unit>)>,
@@ -72,11 +73,11 @@ struct Evaluated {
     spec: Arc<Spec>,
     single: Option<Assignment>,
     placed_by: Option<Arc<ClassPlacement>>,
-    library: Option<Same<Library>>,
-    stagings: Vec<(Owner, Arc<Staging>)>,
-    course: Course,
-    blueprint: Blueprint,
-    intent: Intent,
+    render_cache: Option<Same<RenderCache>>,
+    revision_maps: Vec<(Owner, Arc<RevisionMap>)>,
+    strategy: RolloutStrategy,
+    compiled_spec: CompiledSpec,
+    evaluated_spec: EvaluatedSpec,
 }
 
 #[derive(PartialEq)]
@@ -120,32 +121,32 @@ impl Planner {
     }
 
     /// Says what is placed where, and lacks the namespaces' objects, which are most of the work.
-    pub fn outline(fleet: &Arc<Fleet>, sources: &[Source]) -> Arc<Plan> {
-        let inputs = Inputs { fleet, sources, singles: &BTreeMap::new(), accounts: &Accounts::default() };
+    pub fn outline(fleet: &Arc<Fleet>, owner_inputs: &[OwnerInput]) -> Arc<Plan> {
+        let inputs = Inputs { fleet, owner_inputs, singles: &BTreeMap::new(), accounts: &Accounts::default() };
         Self { is_outline: true, ..Self::default() }.plan(&inputs)
     }
 
     /// As [`Self::plan`], knowing who serves which host.
     pub fn plan_with(&mut self, inputs: &Inputs, serving: &Serving) -> Arc<Plan> {
         let last = self.last.take();
-        let same_fleet = last.as_ref().filter(|last| Arc::ptr_eq(&last.terms.fleet, inputs.fleet));
+        let same_fleet = last.as_ref().filter(|last| Arc::ptr_eq(&last.constraints.fleet, inputs.fleet));
         if same_fleet.is_none() {
             (self.namespaces, self.refreshes, self.accounts) = Default::default();
         }
-        let mut sources: Vec<_> = inputs.sources.iter().collect();
-        sources.sort_by_key(|source| (source.created, &source.owner));
+        let mut owner_inputs: Vec<_> = inputs.owner_inputs.iter().collect();
+        owner_inputs.sort_by_key(|owner_input| (owner_input.created, &owner_input.owner));
 
         let mut parts = Parts::default();
         let own = UnitId::Owner(Owner::Platform(inputs.fleet.name.clone()));
         let kept = same_fleet.and_then(|last| last.units.get(&own)).cloned();
         parts.units.insert(own, kept.unwrap_or_else(|| bookkeeping::unit(inputs.fleet).into()));
-        let changed_classes = self.add_classes(&sources, inputs.fleet, &mut parts);
-        self.evaluate(inputs, &sources, same_fleet.is_some(), &changed_classes);
-        self.add_owners(&sources, inputs.fleet, serving, &mut parts);
-        let token_settings = self.add_refreshes(inputs, &sources, &mut parts);
+        let changed_classes = self.add_classes(&owner_inputs, inputs.fleet, &mut parts);
+        self.evaluate(inputs, &owner_inputs, same_fleet.is_some(), &changed_classes);
+        self.add_owners(&owner_inputs, inputs.fleet, serving, &mut parts);
+        let token_settings = self.add_refreshes(inputs, &owner_inputs, &mut parts);
 
-        let constraints = match same_fleet.filter(|last| last.terms.holds == parts.holds) {
-            Some(last) => last.terms.clone(),
+        let constraints = match same_fleet.filter(|last| last.constraints.holds == parts.holds) {
+            Some(last) => last.constraints.clone(),
             None => Arc::new(Constraints { fleet: inputs.fleet.clone(), holds: std::mem::take(&mut parts.holds) }),
         };
         if !self.is_outline {
@@ -153,14 +154,14 @@ impl Planner {
         }
         parts.hand_out_findings();
         parts.check_stages_of_classes(inputs.fleet);
-        self.last.insert(succession::succeed(last, constraints, parts.units, parts.owners)).clone()
+        self.last.insert(version::succeed(last, constraints, parts.units, parts.owners)).clone()
     }
 
     /// Compiles the classes that changed, and returns their names and those of the classes that went.
-    fn add_classes(&mut self, sources: &[&Source], fleet: &Fleet, parts: &mut Parts) -> BTreeSet<Name> {
-        let classes = || sources.iter().filter(|source| matches!(source.owner, Owner::Class(_)));
-        let changed = self.classes.follow(classes().map(|it| (&it.owner, &it.spec, it.staging.as_ref())));
-        for Source { owner, spec, .. } in classes() {
+    fn add_classes(&mut self, owner_inputs: &[&OwnerInput], fleet: &Fleet, parts: &mut Parts) -> BTreeSet<Name> {
+        let classes = || owner_inputs.iter().filter(|owner_input| matches!(owner_input.owner, Owner::Class(_)));
+        let changed = self.classes.follow(classes().map(|it| (&it.owner, &it.spec, it.revision_map.as_ref())));
+        for OwnerInput { owner, spec, .. } in classes() {
             let is_suspended = matches!(&**spec, Spec::Class(spec) if spec.suspend);
             parts.holds.extend(is_suspended.then(|| (owner.clone(), Hold::Suspended)));
             parts.owners.insert(owner.clone(), self.classes.plan(owner.name(), fleet));
@@ -168,127 +169,153 @@ impl Planner {
         changed
     }
 
-    fn evaluate(&mut self, inputs: &Inputs, sources: &[&Source], same_fleet: bool, changed_classes: &BTreeSet<Name>) {
+    fn evaluate(
+        &mut self,
+        inputs: &Inputs,
+        owner_inputs: &[&OwnerInput],
+        same_fleet: bool,
+        changed_classes: &BTreeSet<Name>,
+    ) {
         let context = Context::new(inputs.fleet);
-        let (mut before, empty) = (std::mem::take(&mut self.evaluated), Library::default());
-        for Source { owner, spec, library, staging, restrictions, .. } in
-            sources.iter().filter(|source| matches!(source.owner, Owner::Namespace(_) | Owner::Service(_)))
+        let (mut before, empty) = (std::mem::take(&mut self.evaluated), RenderCache::default());
+        for OwnerInput { owner, spec, render_cache, revision_map, restrictions, .. } in owner_inputs
+            .iter()
+            .filter(|owner_input| matches!(owner_input.owner, Owner::Namespace(_) | Owner::Service(_)))
         {
             let single = inputs.singles.get(owner.name()).filter(|_| matches!(owner, Owner::Service(_))).cloned();
-            let library = library.clone().map(Same);
+            let render_cache = render_cache.clone().map(Same);
             let kept = before.remove(owner).filter(|kept| {
                 Arc::ptr_eq(&kept.spec, spec)
                     && kept.stands(inputs.accounts)
                     && kept.has_current_classes(same_fleet, changed_classes)
-                    && (staging.is_none() || changed_classes.is_empty())
+                    && (revision_map.is_none() || changed_classes.is_empty())
             });
-            let stagings_of = |blueprint: &Blueprint| -> Vec<_> {
-                let own = staging.iter().filter(|_| matches!(**spec, Spec::Service(_)));
+            let revision_maps_of = |compiled_spec: &CompiledSpec| -> Vec<_> {
+                let own = revision_map.iter().filter(|_| matches!(**spec, Spec::Service(_)));
                 let earlier = own.clone().flat_map(|it| &it.earlier).flat_map(|revision| revision.classes());
-                let of_classes = self.classes.stagings(blueprint.classes.iter().chain(earlier));
+                let of_classes = self.classes.revision_maps(compiled_spec.classes.iter().chain(earlier));
                 own.map(|it| (owner.clone(), it.clone())).chain(of_classes).collect()
             };
             let classes = &self.classes.current;
-            let blueprint = match (kept, &**spec) {
+            let compiled_spec = match (kept, &**spec) {
                 (Some(it), _)
                     if same_fleet
                         && it.single == single
-                        && [&it.placed_by, &it.intent.placed_by].contains(&&restrictions.placed_by)
-                        && it.library == library
-                        && it.is_staged_by(&stagings_of(&it.blueprint)) =>
+                        && [&it.placed_by, &it.evaluated_spec.placed_by].contains(&&restrictions.placed_by)
+                        && it.render_cache == render_cache
+                        && it.is_staged_by(&revision_maps_of(&it.compiled_spec)) =>
                 {
                     self.evaluated.insert(owner.clone(), it);
                     continue;
                 }
-                (Some(evaluated), _) => evaluated.blueprint,
-                (None, Spec::Namespace(spec)) => Blueprint::of_namespace(owner, spec, classes, &context),
-                (None, Spec::Service(spec)) => Blueprint::of_service(owner, spec, None, classes, &context),
+                (Some(evaluated), _) => evaluated.compiled_spec,
+                (None, Spec::Namespace(spec)) => CompiledSpec::of_namespace(owner, spec, classes, &context),
+                (None, Spec::Service(spec)) => CompiledSpec::of_service(owner, spec, None, classes, &context),
                 (None, Spec::Unreadable(error)) => {
-                    Blueprint::unreadable(owner, error, inputs.accounts.granted_by(owner))
+                    CompiledSpec::unreadable(owner, error, inputs.accounts.granted_by(owner))
                 }
                 (None, Spec::Refresh(_) | Spec::Class(_)) => continue,
             };
-            let stagings = stagings_of(&blueprint);
+            let revision_maps = revision_maps_of(&compiled_spec);
             let variants = Variants {
                 spec,
-                current: &blueprint,
-                stagings: &stagings,
+                current: &compiled_spec,
+                revision_maps: &revision_maps,
                 classes: (classes, &self.classes.earlier),
                 single: single.as_ref(),
                 placed_by: restrictions.placed_by.as_ref(),
-                library: library.as_ref().map_or(&empty, |it| &it.0),
+                render_cache: render_cache.as_ref().map_or(&empty, |it| &it.0),
                 context: &context,
                 accounts: inputs.accounts,
             };
-            let mut intent = variants.evaluate();
-            let course = Course::of(spec, inputs.fleet);
-            let mut faults = course.problems(intent.placed.iter().filter_map(|it| inputs.fleet.members.get(it)));
-            faults.retain(|fault| blueprint.enabled && !intent.problems.contains(fault));
-            intent.problems.append(&mut faults);
+            let mut evaluated_spec = variants.evaluate();
+            let strategy = RolloutStrategy::of(spec, inputs.fleet);
+            let mut faults =
+                strategy.problems(evaluated_spec.placed.iter().filter_map(|it| inputs.fleet.members.get(it)));
+            faults.retain(|fault| compiled_spec.enabled && !evaluated_spec.problems.contains(fault));
+            evaluated_spec.problems.append(&mut faults);
             let placed_by = restrictions.placed_by.clone();
-            let evaluated =
-                Evaluated { spec: spec.clone(), single, placed_by, library, stagings, course, blueprint, intent };
+            let evaluated = Evaluated {
+                spec: spec.clone(),
+                single,
+                placed_by,
+                render_cache,
+                revision_maps,
+                strategy,
+                compiled_spec,
+                evaluated_spec,
+            };
             self.evaluated.insert(owner.clone(), evaluated);
         }
     }
 
-    fn add_owners(&self, sources: &[&Source], fleet: &Fleet, serving: &Serving, parts: &mut Parts) {
-        let evaluated = sources.iter().filter_map(|source| self.evaluated.get(&source.owner));
-        let owners: Vec<_> = evaluated.clone().map(|it| (&it.blueprint, &it.intent)).collect();
+    fn add_owners(&self, owner_inputs: &[&OwnerInput], fleet: &Fleet, serving: &Serving, parts: &mut Parts) {
+        let evaluated = owner_inputs.iter().filter_map(|owner_input| self.evaluated.get(&owner_input.owner));
+        let owners: Vec<_> = evaluated.clone().map(|it| (&it.compiled_spec, &it.evaluated_spec)).collect();
         let stalled = dependencies::stalled(&owners, fleet, serving);
-        let classes = sources.iter().filter(|it| matches!(it.owner, Owner::Class(_)));
+        let classes = owner_inputs.iter().filter(|it| matches!(it.owner, Owner::Class(_)));
         let classes: Vec<_> = classes.map(|it| (&it.owner, &it.spec)).collect();
-        for Evaluated { spec, blueprint, intent, single, course, .. } in evaluated {
-            let owner = &blueprint.owner;
+        for Evaluated { spec, compiled_spec, evaluated_spec, single, strategy, .. } in evaluated {
+            let owner = &compiled_spec.owner;
             let stalls = stalled.get(owner).map_or(&[][..], Vec::as_slice);
             let held: BTreeSet<_> = stalls.iter().filter_map(|problem| problem.cluster.clone()).collect();
             let is_stalled =
-                stalls.iter().any(|it| it.cluster.is_none()) || (!held.is_empty() && held == *intent.placed);
-            let hold = Hold::new(intent.doubt || is_stalled, blueprint.suspended, &(&intent.unsure | &held));
+                stalls.iter().any(|it| it.cluster.is_none()) || (!held.is_empty() && held == *evaluated_spec.placed);
+            let hold = Hold::new(
+                evaluated_spec.doubt || is_stalled,
+                compiled_spec.suspended,
+                &(&evaluated_spec.unknown_on | &held),
+            );
             let plan = OwnerPlan {
                 changed_at: 0,
-                placed: intent.placed.clone(),
-                problems: intent.problems.iter().chain(stalls.iter().take(MAX_PROBLEMS)).cloned().collect(),
-                enabled: blueprint.enabled,
-                mode: blueprint.mode,
+                placed: evaluated_spec.placed.clone(),
+                problems: evaluated_spec.problems.iter().chain(stalls.iter().take(MAX_PROBLEMS)).cloned().collect(),
+                enabled: compiled_spec.enabled,
+                mode: compiled_spec.mode,
                 single: single.clone(),
-                failover_after: blueprint.failover_after,
-                min_ready: blueprint.min_ready,
-                depends_on: blueprint.depends_on.clone(),
-                follows_primary: intent.follows_primary,
-                course: course.clone(),
-                is_customised: blueprint.is_customised,
-                class_clusters: intent.class_clusters.clone(),
+                failover_after: compiled_spec.failover_after,
+                min_ready: compiled_spec.min_ready,
+                depends_on: compiled_spec.depends_on.clone(),
+                follows_primary: evaluated_spec.follows_primary,
+                strategy: strategy.clone(),
+                is_customised: compiled_spec.is_customised,
+                class_clusters: evaluated_spec.class_clusters.clone(),
                 refused: BTreeSet::new(),
-                restrictions: Restrictions { placed_by: intent.placed_by.clone(), declared: KeptDeclared::default() },
+                restrictions: Restrictions {
+                    placed_by: evaluated_spec.placed_by.clone(),
+                    declared: KeptDeclared::default(),
+                },
                 protections: Protections::new(owner, spec, &classes),
                 implied_in: BTreeSet::new(),
-                renames: intent.renames.clone(),
-                retains: intent.retains.clone(),
-                deletes: blueprint
+                renames: evaluated_spec.renames.clone(),
+                retains: evaluated_spec.retains.clone(),
+                deletes: compiled_spec
                     .deletes
                     .iter()
-                    .filter(|it| !intent.retains.contains(*it) || blueprint.retains.contains(*it))
+                    .filter(|it| !evaluated_spec.retains.contains(*it) || compiled_spec.retains.contains(*it))
                     .cloned()
                     .collect(),
-                classes: blueprint.classes.clone(),
-                requested: intent.requested.clone(),
-                sources: intent.sources.clone(),
-                edits: intent.edits.clone(),
-                needs_journal: intent.has_runs || !blueprint.depends_on.is_empty(),
-                unmatched: intent
-                    .problems
-                    .iter()
-                    .any(|it| it.reason == Reason::NoClustersMatch)
-                    .then(|| intent.declarations.iter().map(|declaration| declaration.namespace.clone()).collect()),
+                classes: compiled_spec.classes.clone(),
+                requested: evaluated_spec.requested.clone(),
+                sources: evaluated_spec.sources.clone(),
+                edits: evaluated_spec.edits.clone(),
+                needs_journal: evaluated_spec.has_runs || !compiled_spec.depends_on.is_empty(),
+                unmatched: evaluated_spec.problems.iter().any(|it| it.reason == Reason::NoClustersMatch).then(|| {
+                    evaluated_spec.declarations.iter().map(|declaration| declaration.namespace.clone()).collect()
+                }),
             };
-            parts.add(owner, intent.unit.clone(), plan, hold);
+            parts.add(owner, evaluated_spec.unit.clone(), plan, hold);
         }
     }
 
     /// Returns the settings of the `eso-*` tokens. Their lengths of time come from the Platform, so that
     /// they do not wait for its own refresh to be written.
-    fn add_refreshes(&mut self, inputs: &Inputs, sources: &[&Source], parts: &mut Parts) -> Arc<TokenSettings> {
+    fn add_refreshes(
+        &mut self,
+        inputs: &Inputs,
+        owner_inputs: &[&OwnerInput],
+        parts: &mut Parts,
+    ) -> Arc<TokenSettings> {
         let fleet = inputs.fleet;
         let mut own = TokenSettings {
             refresh: fleet.name.clone(),
@@ -299,16 +326,16 @@ impl Planner {
             suspended: false,
         };
         let mut before = std::mem::take(&mut self.refreshes);
-        for source in sources.iter().filter(|source| matches!(source.owner, Owner::Refresh(_))) {
-            let is_own = *source.owner.name() == fleet.name;
-            if let (true, Spec::Refresh(spec)) = (is_own, &*source.spec) {
+        for owner_input in owner_inputs.iter().filter(|owner_input| matches!(owner_input.owner, Owner::Refresh(_))) {
+            let is_own = *owner_input.owner.name() == fleet.name;
+            if let (true, Spec::Refresh(spec)) = (is_own, &*owner_input.spec) {
                 own.suspended = spec.suspend;
             }
-            let key = (Same(source.spec.clone()), if is_own { 0 } else { inputs.accounts.revision() });
-            let kept = before.remove(&source.owner).filter(|refreshed| refreshed.inputs == key);
-            let refreshed = kept.unwrap_or_else(|| Refreshed::new(key, source, inputs, is_own));
-            parts.add(&source.owner, refreshed.unit.clone(), refreshed.plan.clone(), refreshed.hold.clone());
-            self.refreshes.insert(source.owner.clone(), refreshed);
+            let key = (Same(owner_input.spec.clone()), if is_own { 0 } else { inputs.accounts.version() });
+            let kept = before.remove(&owner_input.owner).filter(|refreshed| refreshed.inputs == key);
+            let refreshed = kept.unwrap_or_else(|| Refreshed::new(key, owner_input, inputs, is_own));
+            parts.add(&owner_input.owner, refreshed.unit.clone(), refreshed.plan.clone(), refreshed.hold.clone());
+            self.refreshes.insert(owner_input.owner.clone(), refreshed);
         }
         own.into()
     }
@@ -322,23 +349,22 @@ impl Planner {
     ) {
         let mut declared: BTreeMap<&Name, Vec<Arc<Declaration>>> = BTreeMap::new();
         let evaluated = parts.owners.keys().filter_map(|owner| self.evaluated.get(owner));
-        for declaration in evaluated.flat_map(|evaluated| &evaluated.intent.declarations) {
+        for declaration in evaluated.flat_map(|evaluated| &evaluated.evaluated_spec.declarations) {
             declared.entry(&declaration.namespace).or_default().push(declaration.clone());
         }
         let fleet = inputs.fleet;
         let any_suspended = fleet.is_frozen() || fleet.members.values().any(|member| member.suspended);
         // A cluster that is not admitted keeps the accounts that it has, so those are read too.
         let unadmitted = fleet.members.values().filter(|member| member.identity().is_none());
-        let unadmitted_accounts =
-            unadmitted.map(|member| inputs.accounts.revision_for(&member.name)).max().unwrap_or(0);
-        let namespaces = inputs.sources.iter().filter(|it| matches!(it.owner, Owner::Namespace(_)));
+        let unadmitted_accounts = unadmitted.map(|member| inputs.accounts.version_for(&member.name)).max().unwrap_or(0);
+        let namespaces = inputs.owner_inputs.iter().filter(|it| matches!(it.owner, Owner::Namespace(_)));
         let kept: HashMap<_, _> = namespaces.map(|it| (it.owner.name(), &it.restrictions.declared)).collect();
         let mut before = std::mem::take(&mut self.namespaces);
         for (name, declarations) in declared {
             let holds: Vec<_> = declarations.iter().map(|it| constraints.holds.get(&it.owner).cloned()).collect();
             let key = NamespaceInputs {
                 declarations: declarations.iter().cloned().map(Same).collect(),
-                accounts: inputs.accounts.revision_of(
+                accounts: inputs.accounts.version_of(
                     name,
                     any_suspended || holds.iter().any(Option::is_some) || fleet.guards.is_unlisted(name),
                 ),
@@ -364,15 +390,15 @@ impl Planner {
 }
 
 impl Evaluated {
-    fn is_staged_by(&self, stagings: &[(Owner, Arc<Staging>)]) -> bool {
-        let address = |(_, staging): &(Owner, Arc<Staging>)| Arc::as_ptr(staging);
-        self.stagings.iter().map(address).eq(stagings.iter().map(address))
+    fn is_staged_by(&self, revision_maps: &[(Owner, Arc<RevisionMap>)]) -> bool {
+        let address = |(_, revision_map): &(Owner, Arc<RevisionMap>)| Arc::as_ptr(revision_map);
+        self.revision_maps.iter().map(address).eq(revision_maps.iter().map(address))
     }
 
-    /// A blueprint holds what its classes' labels came to in one fleet. One in error may suggest any class's name, and
+    /// A compiled spec holds what its classes' labels came to in one fleet. One in error may suggest any class's name, and
     /// a service that is switched off still heeds its classes' `Retain`.
     fn has_current_classes(&self, same_fleet: bool, changed: &BTreeSet<Name>) -> bool {
-        let Blueprint { classes, error, enabled, .. } = &self.blueprint;
+        let CompiledSpec { classes, error, enabled, .. } = &self.compiled_spec;
         let depends_on_all = !enabled || (error.is_some() && !classes.is_empty());
         (same_fleet || classes.is_empty())
             && if depends_on_all { changed.is_empty() } else { !classes.iter().any(|it| changed.contains(it)) }
@@ -380,16 +406,16 @@ impl Evaluated {
 
     /// The stand-in for an unreadable spec is made from the accounts, so it lasts only while they agree with it.
     fn stands(&self, accounts: &Accounts) -> bool {
-        let namespaces = self.blueprint.namespaces.iter().map(|part| &part.name);
-        !matches!(*self.spec, Spec::Unreadable(_)) || namespaces.eq(&accounts.granted_by(&self.blueprint.owner))
+        let namespaces = self.compiled_spec.namespaces.iter().map(|part| &part.name);
+        !matches!(*self.spec, Spec::Unreadable(_)) || namespaces.eq(&accounts.granted_by(&self.compiled_spec.owner))
     }
 }
 
 impl Refreshed {
-    fn new(key: (Same<Spec>, u64), source: &Source, inputs: &Inputs, is_own: bool) -> Self {
+    fn new(key: (Same<Spec>, u64), owner_input: &OwnerInput, inputs: &Inputs, is_own: bool) -> Self {
         let mut plan = OwnerPlan { enabled: true, ..OwnerPlan::default() };
-        let Spec::Refresh(spec) = &*source.spec else {
-            if let Spec::Unreadable(error) = &*source.spec {
+        let Spec::Refresh(spec) = &*owner_input.spec else {
+            if let Spec::Unreadable(error) = &*owner_input.spec {
                 plan.problems.push(Problem::new(Reason::InvalidSpec, error));
             }
             return Self { inputs: key, unit: Arc::default(), plan, hold: Some(Hold::Doubt) };
@@ -403,8 +429,8 @@ impl Refreshed {
             problems.push(Problem::new(Reason::InvalidSpec, message));
         }
         let settings = Arc::new(TokenSettings {
-            refresh: source.owner.name().clone(),
-            created: source.created,
+            refresh: owner_input.owner.name().clone(),
+            created: owner_input.created,
             ttl: spec.token_ttl.get(),
             refresh_interval: spec.refresh_interval.get(),
             audiences: spec.audiences.clone(),
@@ -415,10 +441,10 @@ impl Refreshed {
             true => Default::default(),
             false => refresh::unit(&spec.service_account_selector, &settings, &placed, inputs.fleet, inputs.accounts),
         };
-        let unsure = placement::maybe_meant(&placed, &problems, inputs.fleet);
+        let unknown_on = placement::maybe_meant(&placed, &problems, inputs.fleet);
         problems.extend(placement::unmatched(&spec.placement, "spec", inputs.fleet).filter(|_| !is_own));
         (plan.placed, plan.problems) = (placed.into(), problems);
-        let hold = Hold::new(doubt, spec.suspend, &unsure);
+        let hold = Hold::new(doubt, spec.suspend, &unknown_on);
         Self { inputs: key, unit: unit.into(), plan, hold }
     }
 }
@@ -432,12 +458,14 @@ impl Parts {
 
     /// A class is where its namespaces are.
     fn check_stages_of_classes(&mut self, fleet: &Fleet) {
-        let classes =
-            self.owners.iter().filter(|(owner, it)| matches!(owner, Owner::Class(_)) && it.course != Course::AtOnce);
+        let classes = self
+            .owners
+            .iter()
+            .filter(|(owner, it)| matches!(owner, Owner::Class(_)) && it.strategy != RolloutStrategy::AtOnce);
         let check = |(owner, class): (&Owner, &OwnerPlan)| {
             let is_there =
                 |member: &&Member| self.owners.values().any(|it| it.has_class_on(owner.name(), &member.name));
-            let mut faults = class.course.problems(fleet.members.values().filter(is_there));
+            let mut faults = class.strategy.problems(fleet.members.values().filter(is_there));
             faults.retain(|fault| !class.problems.contains(fault));
             (owner.clone(), faults)
         };

@@ -9,8 +9,8 @@ use chandler_api::{Name, Reason, WorkloadRef};
 use jiff::SignedDuration;
 
 use super::{
-    Action, Tend,
-    decide::Case,
+    Action, MaintainCopy,
+    decide::ObjectContext,
     decision::{Decision, Write},
     journal::copy_id,
     op::{CopyWrite, RunningContent, TypeCheck},
@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     health::Synced,
-    object::{Delivered, Digest, Key, Kind, Known, Problem, Record, SourceVersion},
+    object::{CachedObject, Delivered, Digest, Key, Kind, Problem, Record, SourceSecretVersion},
     plan::{Desired, Role, SecretCopy},
     secrets::{CopyContent, Unavailable},
 };
@@ -27,19 +27,20 @@ use crate::{
 /// A copy that is rewritten again within this time takes turns with ordinary work, which it would otherwise starve.
 const BUSY: SignedDuration = SignedDuration::from_secs(30);
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     /// `frozen` leaves all as it is, but for the content of a copy that its entry still describes.
     pub fn copy(&self, desired: Desired, copy: &Arc<SecretCopy>, version: Name, frozen: bool) -> Decision {
         if let Some(flaw) = self.copies().find_map(|copy| copy.flaw.clone()) {
             return Decision::waiting(Wake::Change, Some(flaw));
         }
-        let sources = self.reconciler.sources.read();
+        let source_secrets = self.reconciler.source_secrets.read();
         // A namespace of the provisioner gives its Secrets to one Platform. Through ESO, the accounts see to that.
-        let is_served = sources.platforms.get(&self.key.namespace) == Some(&self.fleet().name);
-        let Some(source) = sources.secrets.get(&copy.source).filter(|_| is_served || !self.is_direct()).cloned() else {
+        let is_served = source_secrets.platforms.get(&self.key.namespace) == Some(&self.fleet().name);
+        let Some(source) = source_secrets.secrets.get(&copy.source).filter(|_| is_served || !self.is_direct()).cloned()
+        else {
             return Decision::waiting(Wake::Change, None);
         };
-        drop(sources);
+        drop(source_secrets);
         let (content, absent) = match CopyContent::of(self.key, copy, &source) {
             Ok(content) => (Some(content), None),
             Err(Unavailable::Refused(problem)) => return self.refused(&desired, copy, &source, problem),
@@ -63,7 +64,7 @@ impl Case<'_> {
         };
         write.set_content(content);
         if self.has_content(&desired, digest, &write) {
-            return Decision { verified: Some(digest), ..self.tend(write, frozen) }.unsynced(absent);
+            return Decision { verified: Some(digest), ..self.maintain_copy(write, frozen) }.unsynced(absent);
         }
         let stale = (write.before.is_some() && write.is_new_version()).then(|| {
             let message = format!("{} is of an earlier version of {}: it is being written", self.key, copy.source);
@@ -111,7 +112,7 @@ impl Case<'_> {
                 let (new, journal) = (new?.version, &self.reconciler.journal);
                 let id = copy_id(self.key, new.key);
                 let content = self.tracked.claims.iter().find_map(|claim| journal.done(&claim.owner, id))?;
-                (SourceVersion { content, ..new }, None)
+                (SourceSecretVersion { content, ..new }, None)
             }
         };
         let workloads = self.workloads().map(|(workload, _)| workload.clone()).collect();
@@ -138,14 +139,15 @@ impl Case<'_> {
     }
 
     /// What follows once the carrying object is as it should be.
-    fn tend(&self, write: CopyWrite, frozen: bool) -> Decision {
+    fn maintain_copy(&self, write: CopyWrite, frozen: bool) -> Decision {
         let mut decision = Decision { step: self.upkeep(true), ..Decision::new(Phase::Right, Wake::Change) };
         let Some((live, _)) = self.ours().filter(|_| decision.step.is_none() && !frozen) else { return decision };
         if write.content.is_none() {
             // ESO would take over a Secret that a team has put there meanwhile, as soon as the source is back.
             let (type_check, workloads) = (Some(write.type_check), Default::default());
-            let tend = Tend { uid: live.uid(), rights: self.rights(), type_check, workloads, due: None };
-            self.poll(&mut decision, Action::Tend(tend.into()));
+            let maintain_copy =
+                MaintainCopy { uid: live.uid(), rights: self.rights(), type_check, workloads, due: None };
+            self.poll(&mut decision, Action::MaintainCopy(maintain_copy.into()));
             return decision;
         }
         let has_arrived = self.is_direct() || live.synced == Synced::Yes;
@@ -156,14 +158,14 @@ impl Case<'_> {
         let is_urgent = due.is_some() || type_check.is_some();
         if is_urgent || self.workloads().next().is_some() {
             let workloads = self.workloads().map(|(workload, field)| (workload.clone(), field.to_owned())).collect();
-            let tend = Tend { uid: live.uid(), rights: self.rights(), type_check, workloads, due };
-            self.follow_up(&mut decision, is_urgent.then_some(live), Action::Tend(tend.into()));
+            let maintain_copy = MaintainCopy { uid: live.uid(), rights: self.rights(), type_check, workloads, due };
+            self.follow_up(&mut decision, is_urgent.then_some(live), Action::MaintainCopy(maintain_copy.into()));
         }
         decision
     }
 
     /// When the delivery changes, the old object stays until the new one has the copy, and then leaves the copy to it.
-    pub fn hand_over(&self, live: &Known, record: &Record) -> Option<Decision> {
+    pub fn hand_over(&self, live: &CachedObject, record: &Record) -> Option<Decision> {
         let (_, successor) = self.counterpart().filter(|_| record.is_copy(&self.key.kind))?;
         successor.claims.iter().find_map(|claim| claim.body.copy())?;
         let has_copy = successor.phase == Phase::Right

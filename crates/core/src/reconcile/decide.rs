@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     json::ObjectExt,
-    object::{Class, Digest, Key, Kind, Known, KnownStamp, Owner, Problem, Provenance},
+    object::{CachedObject, Class, Digest, Key, Kind, KnownStamp, Owner, Problem, Provenance},
     plan::{self, AccountRef, Claim, Content, Desired, Fleet, Hold, Merged, Target},
 };
 
@@ -24,16 +24,16 @@ use crate::{
 const BULKY_BYTES: usize = 64 << 10;
 
 /// One object on one cluster at one time.
-pub struct Case<'a> {
+pub struct ObjectContext<'a> {
     pub reconciler: &'a Reconciler,
     pub key: &'a Key,
     pub tracked: &'a TrackedObject,
     pub now: Timestamp,
 }
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     /// Takes `action` once, and with `each_version_of`, once more for each version of that object.
-    pub fn follow_up(&self, decision: &mut Decision, each_version_of: Option<&Known>, action: Action) {
+    pub fn follow_up(&self, decision: &mut Decision, each_version_of: Option<&CachedObject>, action: Action) {
         let last = self.tracked.history.as_ref().and_then(|history| history.follow_up.as_ref());
         let is_due = last.is_none_or(|last| {
             each_version_of.is_some_and(|live| live.version != last.version)
@@ -57,11 +57,11 @@ impl Case<'_> {
     }
 
     pub fn fleet(&self) -> &Arc<Fleet> {
-        &self.reconciler.orders.plan.terms.fleet
+        &self.reconciler.desired_state.plan.constraints.fleet
     }
 
     /// The live object and its stamp, if it is this Platform's.
-    pub fn ours(&self) -> Option<(&Known, &KnownStamp)> {
+    pub fn ours(&self) -> Option<(&CachedObject, &KnownStamp)> {
         self.reconciler.ours(self.tracked)
     }
 
@@ -107,12 +107,12 @@ impl Case<'_> {
 
     fn merge(&self, claims: &[Claim], thaw: bool) -> Merged {
         let record = self.ours().map(|(_, stamp)| &*stamp.record);
-        plan::merge(self.key, claims, record, &self.reconciler.orders.plan, &self.reconciler.target, thaw)
+        plan::merge(self.key, claims, record, &self.reconciler.desired_state.plan, &self.reconciler.target, thaw)
     }
 
     /// A suspended owner is still ready while the cluster has what it asks for.
     fn frozen(&self, claims: &[Claim]) -> Decision {
-        let holds = &self.reconciler.orders.plan.terms.holds;
+        let holds = &self.reconciler.desired_state.plan.constraints.holds;
         let in_doubt = |owner: &Owner| holds.get(owner).is_some_and(|hold| *hold != Hold::Suspended);
         let record = self.ours().map(|(_, stamp)| &stamp.record);
         let mut owners =
@@ -155,7 +155,7 @@ impl Case<'_> {
             let action = Action::Seal { uid: live.uid(), version: live.version, seal, created: live.created };
             Some((Priority::Ordinary, Step::Other(action)))
         };
-        self.nudge().or_else(seal)
+        self.force_sync().or_else(seal)
     }
 
     fn wanted(&self, desired: Desired) -> Decision {
@@ -196,9 +196,9 @@ impl Case<'_> {
         let acceptable = desired.version().acceptable();
         let missing = || Some(kinds::missing(self.key, &acceptable));
         // A token does not wait for a list that fails: it is written, and the answer says when it is next due.
-        let may_write = state.listed || (desired.class() == Class::Token && state.trouble.is_some());
+        let may_write = state.listed || (desired.class() == Class::Token && state.last_error.is_some());
         let Some(served) = state.served.as_ref().filter(|_| may_write) else {
-            return Err(if state.missing { missing() } else { state.trouble.clone() });
+            return Err(if state.missing { missing() } else { state.last_error.clone() });
         };
         if served.namespaced && self.key.namespace.is_empty() {
             let message = format!("{}: this kind is namespaced: set metadata.namespace", self.key);

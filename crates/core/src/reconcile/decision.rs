@@ -9,7 +9,7 @@ use super::{
     tracked::{Notes, Phase},
 };
 use crate::{
-    object::{Class, Digest, Known, Problem},
+    object::{CachedObject, Class, Digest, Problem},
     plan::Desired,
 };
 
@@ -65,7 +65,7 @@ impl Decision {
         Self { step: Some((priority, Step::Apply(write.into()))), ..Self::new(phase, Wake::Change) }
     }
 
-    pub(super) fn delete(priority: Priority, live: &Known, foreground: bool) -> Self {
+    pub(super) fn delete(priority: Priority, live: &CachedObject, foreground: bool) -> Self {
         // A Namespace goes only if it is still exactly as it was judged: someone may just have protected it.
         let is_namespace = live.stamp.as_ref().is_some_and(|stamp| stamp.record.class == Class::Namespace);
         let version = Some(live.version).filter(|version| is_namespace && *version != 0);

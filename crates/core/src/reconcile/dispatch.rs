@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Action, Done, Op, Reconciler,
-    decide::Case,
+    decide::ObjectContext,
     decision::{Decision, Step},
     follow_up::FollowUp,
     kinds::KindState,
@@ -74,10 +74,10 @@ impl Reconciler {
 
     /// Decides one object, notes the verdict, and returns its step if that may be taken now.
     fn review(&mut self, key: &Key, now: Timestamp) -> Option<(Priority, Step)> {
-        let mut decision = Case { reconciler: self, key, tracked: self.objects.get(key)?, now }.decide();
+        let mut decision = ObjectContext { reconciler: self, key, tracked: self.objects.get(key)?, now }.decide();
         // A step may only be put off until the next look at the whole cluster.
-        if decision.step.is_none() && (decision.wake != Wake::Sweep || self.lookout.is_some()) {
-            self.forgive(key);
+        if decision.step.is_none() && (decision.wake != Wake::Sweep || self.scan.is_some()) {
+            self.reset_backoff(key);
         }
         decision.notes.needs.extend(self.volume_need(key, self.objects.get(key)?));
         if decision.verified.is_some() || matches!(decision.step, Some((_, Step::Apply(_)))) {
@@ -173,7 +173,8 @@ impl Reconciler {
                     running.digest = Some(write.digest);
                     running.roles = write.desired.record.seats;
                     running.routine = write.routine;
-                    Case { reconciler: self, key: &key, tracked: self.objects.get(&key)?, now }.spell_out(*write)
+                    ObjectContext { reconciler: self, key: &key, tracked: self.objects.get(&key)?, now }
+                        .spell_out(*write)
                 }
             };
             self.set_volume_check(&key, self.objects.get(&key)?, &mut action);
@@ -248,7 +249,7 @@ impl Reconciler {
                     let last = &mut tracked.history.get_or_insert_default().follow_up;
                     *last = Some(FollowUp::after(last.as_ref(), version, problem, now));
                 }
-                let Some(live) = live else { return self.forgive(key) };
+                let Some(live) = live else { return self.reset_backoff(key) };
                 newer(live, tracked)
             }
             Done::Found(_) if running.newest_event != 0 => unchanged(tracked),
@@ -276,14 +277,14 @@ impl Reconciler {
     }
 }
 
-/// Holds a step back after a failure, or during a fight with another controller.
+/// Holds a step back after a failure, or during a conflict with another controller.
 fn restrain(decision: &mut Decision, key: &Key, tracked: &TrackedObject, now: Timestamp) {
     if let Some(retry) = &tracked.retry {
         decision.notes.problem = Some(retry.problem.clone());
         if retry.retry_at.is_some() {
             decision.step = None;
         }
-    } else if let Some((truce_ends, over)) = tracked.writes.fight(now).filter(|_| decision.phase != Phase::Idle) {
+    } else if let Some((backoff_ends, over)) = tracked.writes.conflict(now).filter(|_| decision.phase != Phase::Idle) {
         let rival =
             tracked.live.as_ref().and_then(|live| live.other_manager.as_deref()).unwrap_or("another controller");
         let message =
@@ -291,9 +292,9 @@ fn restrain(decision: &mut Decision, key: &Key, tracked: &TrackedObject, now: Ti
         decision.notes.problem = Some(Problem::new(Reason::Contested, message));
         // Access that someone keeps widening must not stay wide for long.
         let is_access = tracked.claims.iter().any(|claim| claim.body.class() == Class::Access);
-        let truce_ends = if is_access { truce_ends.min(tracked.writes.shortest_truce()) } else { truce_ends };
-        let postponed = decision.step.take_if(|_| now < truce_ends).is_some();
-        let until = if postponed { truce_ends } else { over };
+        let backoff_ends = if is_access { backoff_ends.min(tracked.writes.shortest_backoff()) } else { backoff_ends };
+        let postponed = decision.step.take_if(|_| now < backoff_ends).is_some();
+        let until = if postponed { backoff_ends } else { over };
         decision.wake = Wake::At(if let Wake::At(at) = decision.wake { at.min(until) } else { until });
     }
 }

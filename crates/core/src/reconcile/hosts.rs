@@ -2,7 +2,7 @@
 
 use chandler_api::{Name, Reason};
 
-use super::{Reconciler, decide::Case, decision::Decision, queue::Wake, tracked::TrackedObject};
+use super::{Reconciler, decide::ObjectContext, decision::Decision, queue::Wake, tracked::TrackedObject};
 use crate::{
     object::{Digest, Key, Owner, Problem, host_digest, hosts},
     plan::Desired,
@@ -20,7 +20,7 @@ impl Reconciler {
     }
 }
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     /// The plan gives a disputed host to the service that has it, but only once a report has said which that is.
     pub fn taken_host(&self, desired: &Desired) -> Option<Decision> {
         let wanted = desired

@@ -9,7 +9,7 @@ use internment::ArcIntern;
 
 use super::{Reconciler, reconciler::MEMBER_BYTES, tracked::TrackedObject};
 use crate::{
-    object::{Class, Key, Kind, Known, Live, Problem, Provenance, Record},
+    object::{CachedObject, Class, Key, Kind, Live, Problem, Provenance, Record},
     plan::{Body, Role, Token},
 };
 
@@ -26,10 +26,10 @@ const MOST_UNCLAIMED_FIELDS: usize = 200_000;
 
 /// An object that this Platform is known to have written there.
 #[derive(Clone, Copy)]
-pub struct Owned<'a>(&'a Known, &'a Record);
+pub struct Owned<'a>(&'a CachedObject, &'a Record);
 
 impl<'a> Owned<'a> {
-    pub fn live(self) -> &'a Known {
+    pub fn live(self) -> &'a CachedObject {
         self.0
     }
 
@@ -88,7 +88,7 @@ impl Reconciler {
     }
 
     fn authenticate(&self, key: &Key, live: &mut Live, tracked: Option<&TrackedObject>) {
-        let (fleet, side) = (self.orders.plan.fleet(), self.target.side());
+        let (fleet, side) = (self.desired_state.plan.fleet(), self.target.side());
         live.stamp.take_if(|stamp| stamp.platform != fleet.name || stamp.side != side);
         if let Some(stamp) = &mut live.stamp {
             stamp.provenance =
@@ -115,7 +115,7 @@ impl Reconciler {
 
     /// Whether the cluster was this Platform's before its records were sealed, or before the provisioner was lost.
     pub(super) fn may_have_unsealed(&self) -> bool {
-        let member = self.target.member().and_then(|name| self.orders.plan.fleet().members.get(name));
+        let member = self.target.member().and_then(|name| self.desired_state.plan.fleet().members.get(name));
         member.is_some_and(|member| !member.only_sealed)
     }
 

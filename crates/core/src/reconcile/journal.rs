@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::Reconciler;
 use crate::{
-    object::{Class, Digest, Ending, Journal, Key, Live, Owner, Provenance},
+    object::{Class, Completion, Digest, Journal, Key, Live, Owner, Provenance},
     plan::{Claim, Hold},
 };
 
@@ -52,7 +52,7 @@ impl Reconciler {
         let stamp = live
             .stamp
             .as_ref()
-            .filter(|it| it.provenance == Provenance::Sealed && live.ending == Some(Ending::Succeeded));
+            .filter(|it| it.provenance == Provenance::Sealed && live.completion == Some(Completion::Succeeded));
         for (owner, version) in
             stamp.iter().flat_map(|stamp| stamp.record.owners.iter().map(|owner| (owner, stamp.digest)))
         {
@@ -64,7 +64,7 @@ impl Reconciler {
 
     pub(super) fn keep_journal(&mut self) {
         self.note_copies();
-        if self.journal.is_empty() && !self.orders.plan.owners.values().any(|plan| plan.needs_journal) {
+        if self.journal.is_empty() && !self.desired_state.plan.owners.values().any(|plan| plan.needs_journal) {
             return;
         }
         let mut journal = Journal::clone(&self.journal);
@@ -91,7 +91,7 @@ impl Reconciler {
 
     /// An owner in doubt adds none, so the journal never has a cycle.
     fn note_dependencies(&self, journal: &mut Journal) {
-        let plan = &self.orders.plan;
+        let plan = &self.desired_state.plan;
         for (owner, planned) in plan
             .owners
             .iter()
@@ -102,7 +102,8 @@ impl Reconciler {
                     &mut journal.owners.entry(owner.clone()).or_default().depends_on,
                     planned.depends_on.iter().cloned().collect(),
                 );
-                *known = if plan.terms.holds.get(owner) == Some(&Hold::Doubt) { &*known & &listed } else { listed };
+                *known =
+                    if plan.constraints.holds.get(owner) == Some(&Hold::Doubt) { &*known & &listed } else { listed };
             }
         }
     }
@@ -133,14 +134,14 @@ impl Reconciler {
     }
 
     fn has_a_place(&self, owner: &Owner) -> bool {
-        let placed = self.orders.plan.owners.get(owner).map(|plan| &plan.placed);
+        let placed = self.desired_state.plan.owners.get(owner).map(|plan| &plan.placed);
         placed.is_some_and(|placed| self.target.member().map_or(!placed.is_empty(), |cluster| placed.contains(cluster)))
     }
 
     /// On the provisioner, it may have something for any cluster.
     pub(super) fn is_frozen(&self, owner: &Owner) -> bool {
-        let terms = &self.orders.plan.terms;
-        let for_some = || terms.fleet.members.keys().any(|cluster| terms.freezes(owner, Some(cluster)));
-        terms.freezes(owner, self.target.member()) || (self.target.member().is_none() && for_some())
+        let constraints = &self.desired_state.plan.constraints;
+        let for_some = || constraints.fleet.members.keys().any(|cluster| constraints.freezes(owner, Some(cluster)));
+        constraints.freezes(owner, self.target.member()) || (self.target.member().is_none() && for_some())
     }
 }

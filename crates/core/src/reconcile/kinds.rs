@@ -34,7 +34,7 @@ pub struct KindState {
     pub listed: bool,
     /// While a list runs, the objects that it has not confirmed yet.
     pub unconfirmed: Option<BTreeSet<Key>>,
-    pub trouble: Option<Problem>,
+    pub last_error: Option<Problem>,
     /// It has been missing for longer than a server that is starting would hide it.
     pub is_gone: bool,
     /// Since when it has been missing, or its list has been awaited.
@@ -43,7 +43,7 @@ pub struct KindState {
 
 impl KindState {
     pub fn has_answered(&self) -> bool {
-        self.listed || self.missing || self.trouble.is_some()
+        self.listed || self.missing || self.last_error.is_some()
     }
 
     /// When [`Self::tick`] next has something to do.
@@ -54,25 +54,25 @@ impl KindState {
     /// Returns whether a deadline has just passed. The provisioner is waited for as long as it takes.
     pub fn tick(&mut self, kind: &Kind, is_member: bool, now: Timestamp) -> bool {
         let is_awaited =
-            if self.missing { !self.is_gone } else { is_member && self.trouble.is_none() && !self.is_current() };
+            if self.missing { !self.is_gone } else { is_member && self.last_error.is_none() && !self.is_current() };
         self.since = self.since.or(Some(now)).filter(|_| is_awaited);
         if self.deadline().is_none_or(|deadline| now < deadline) {
             return false;
         }
         (self.since, self.is_gone) = (None, self.missing);
         let cause = format!("the list of {kind} has not finished in {} s", PATIENCE.as_secs());
-        self.trouble =
+        self.last_error =
             (!self.missing).then(|| Problem::new(Reason::NotResponding, format!("{cause}: {CHECK_THE_SERVER}")));
         true
     }
 
     pub fn end_wait(&mut self) {
-        self.trouble.take_if(|trouble| trouble.reason == Reason::NotResponding);
+        self.last_error.take_if(|last_error| last_error.reason == Reason::NotResponding);
     }
 
     /// Whether the reconciler has every object of this kind, as it is now.
     pub fn is_current(&self) -> bool {
-        self.trouble.is_none() && (self.missing || (self.listed && self.unconfirmed.is_none()))
+        self.last_error.is_none() && (self.missing || (self.listed && self.unconfirmed.is_none()))
     }
 }
 

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{Observation, Reconciler, kinds::KindState};
 use crate::{
     health::Health,
-    object::{Key, Kind, Known, Live, explain_declared},
+    object::{CachedObject, Key, Kind, Live, explain_declared},
     plan::Role,
 };
 
@@ -49,7 +49,7 @@ impl Reconciler {
                 state.served = Some(served);
                 (state.missing, state.is_gone, state.since) = (false, false, None);
                 // The watch starts afresh, and will report its own failures.
-                state.trouble = None;
+                state.last_error = None;
                 if cluster_scoped {
                     self.lift(kind);
                 }
@@ -57,9 +57,9 @@ impl Reconciler {
             Observation::Failed(failure) => {
                 let plural = state.served.as_ref().map_or("", |served| &served.plural);
                 let subject = format!("cannot list and watch {kind}");
-                state.trouble = Some(explain_declared(&subject, self.target.side(), (kind, plural), None, &failure));
+                state.last_error = Some(explain_declared(&subject, self.target.side(), (kind, plural), None, &failure));
             }
-            Observation::Recovered => state.trouble = None,
+            Observation::Recovered => state.last_error = None,
         }
         self.changed = true;
         self.warm_up();
@@ -133,7 +133,7 @@ impl Reconciler {
         }
         live.iter().for_each(|live| self.note_success(key, live));
         self.changed |= was_exceeded != self.allowance.is_exceeded();
-        let live = live.map(|live| Box::new(Known::from(*live)));
+        let live = live.map(|live| Box::new(CachedObject::from(*live)));
         if self.objects.get(key).and_then(|tracked| tracked.live.as_ref()) == live.as_ref() {
             return;
         }
@@ -166,6 +166,6 @@ fn depending_namespace(key: &Key) -> Option<&Name> {
 }
 
 /// The part of it that they depend on.
-fn gist(live: &Known) -> (bool, Option<&Name>, Option<&Name>) {
+fn gist(live: &CachedObject) -> (bool, Option<&Name>, Option<&Name>) {
     (live.terminating, live.stamp.as_ref().map(|stamp| &stamp.platform), live.token_epoch())
 }

@@ -2,20 +2,20 @@
 
 use chandler_api::Reason;
 
-use super::{decide::Case, decision::Decision, kinds::builtin, queue::Wake, tracked::Phase};
+use super::{decide::ObjectContext, decision::Decision, kinds::builtin, queue::Wake, tracked::Phase};
 use crate::{
     object::{Class, Key, Kind, Owner, Problem},
     plan::{Desired, UnitId},
 };
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     /// A resource waits until its dependencies are ready on at least one of the clusters that it is for.
     pub fn gate(&self, desired: &Desired) -> Option<Decision> {
         let mut first = None;
         for claim in self.tracked.claims.iter().filter(|_| desired.class() == Class::Resource) {
             let Owner::Service(service) = &claim.owner else { return None };
             for cluster in self.reconciler.target.member().into_iter().chain(claim.clusters.iter()) {
-                first = first.or(Some(self.reconciler.orders.gates.get(&(service.clone(), cluster.clone()))?));
+                first = first.or(Some(self.reconciler.desired_state.gates.get(&(service.clone(), cluster.clone()))?));
             }
         }
         let message = format!("{} waits until OptionalService/{} is ready", self.key, first?);
@@ -34,7 +34,7 @@ impl Case<'_> {
 
     /// Someone else has made this Namespace of the provisioner, and the plan does not know yet. It gives less once it does.
     fn is_misjudged_namespace(&self) -> bool {
-        let unit = || self.reconciler.orders.plan.units.get(&UnitId::Namespace(self.key.name.clone()));
+        let unit = || self.reconciler.desired_state.plan.units.get(&UnitId::Namespace(self.key.name.clone()));
         self.on_provisioner()
             && self.key.kind == Kind::Namespace
             && self.tracked.live.as_ref().is_some_and(|live| !live.created)
@@ -45,7 +45,7 @@ impl Case<'_> {
     pub fn obstacle(&self, desired: &Desired) -> Option<Decision> {
         let side = self.reconciler.target.side();
         if !builtin(side).contains(&self.key.kind) && !self.reconciler.recorded.contains(&self.key.kind) {
-            return Some(Decision::waiting(Wake::Change, self.reconciler.record_trouble.clone()));
+            return Some(Decision::waiting(Wake::Change, self.reconciler.record_error.clone()));
         }
         if self.ours().is_some() {
             return None;

@@ -6,16 +6,16 @@ use chandler_api::Reason;
 
 use super::{
     Deletion, Reconciler, Subject,
-    decide::Case,
+    decide::ObjectContext,
     decision::Decision,
-    lookout::Undelivered,
     queue::{Priority, Wake},
+    scan::Undelivered,
 };
 use crate::{
     health::Synced,
-    object::{Key, Kind, Known, Owner, Problem, Record},
+    object::{CachedObject, Key, Kind, Owner, Problem, Record},
     plan::{Desired, SecretCopy},
-    secrets::SourceState,
+    secrets::SourceSecretState,
 };
 
 impl Reconciler {
@@ -38,13 +38,13 @@ impl Reconciler {
     }
 }
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     /// A misspelt entry looks like a dropped one and a new one, so the old copy goes only once the new one is there.
-    pub fn awaits_new_copies(&self, live: &Known, record: &Record) -> Option<Decision> {
-        let lookout = self.reconciler.lookout.as_ref().filter(|_| record.is_copy(&self.key.kind))?;
+    pub fn awaits_new_copies(&self, live: &CachedObject, record: &Record) -> Option<Decision> {
+        let scan = self.reconciler.scan.as_ref().filter(|_| record.is_copy(&self.key.kind))?;
         // An ExternalSecret of which ESO has never spoken has no Secret to lose.
         let has_secret = self.key.kind == Kind::Secret || live.synced != Synced::Silent;
-        let mut undelivered = record.owners.iter().filter_map(|owner| lookout.undelivered.get(owner));
+        let mut undelivered = record.owners.iter().filter_map(|owner| scan.undelivered.get(owner));
         let awaited =
             undelivered.find_map(|it| it.unwritten.as_ref().or(it.unsynced.as_ref().filter(|_| has_secret)))?;
         let remedy = "if that lasts, read the condition SecretsSynced, and correct or remove that entry";
@@ -54,13 +54,19 @@ impl Case<'_> {
 
     /// For an entry that its source refuses. Only a copy of that very source goes: an entry that was edited to name
     /// another may be misspelt.
-    pub fn refused(&self, desired: &Desired, copy: &SecretCopy, source: &SourceState, problem: Problem) -> Decision {
-        let is_of_source = |live: &Known| {
+    pub fn refused(
+        &self,
+        desired: &Desired,
+        copy: &SecretCopy,
+        source: &SourceSecretState,
+        problem: Problem,
+    ) -> Decision {
+        let is_of_source = |live: &CachedObject| {
             live.stamp.as_ref().is_some_and(|stamp| stamp.digest == desired.digest(""))
                 || live.delivered.as_ref().is_some_and(|it| source.is_origin_of(copy, it.version))
         };
         let live = self.reconciler.owned(self.tracked).filter(|it| it.record().is_copy(&self.key.kind));
-        let goes = |live: &&Known| problem.reason == Reason::NotShared && !live.keep && is_of_source(live);
+        let goes = |live: &&CachedObject| problem.reason == Reason::NotShared && !live.keep && is_of_source(live);
         let Some(live) = live.map(|it| it.live()).filter(goes) else {
             return Decision::waiting(Wake::Change, Some(problem));
         };
@@ -69,7 +75,7 @@ impl Case<'_> {
         }
         let need =
             Deletion { subject: Subject::Copies(self.key.namespace.clone()), cluster: self.reconciler.target.name() };
-        let mut decision = match self.reconciler.orders.permitted.contains(&need) {
+        let mut decision = match self.reconciler.desired_state.permitted.contains(&need) {
             true => Decision::delete(Priority::Revocation, live, false),
             false => Decision::waiting(Wake::Sweep, None),
         };

@@ -14,10 +14,10 @@ use crate::{
     json::{Meta, ObjectExt, view},
     neighbours::eso,
     object::{
-        Digest, HELM_HOOK, KeptField, Key, Kind, Live, Problem, Restart, Served, SourceVersion, Stamp, annotation,
+        Digest, HELM_HOOK, KeptField, Key, Kind, Live, Problem, Restart, Served, SourceSecretVersion, Stamp, annotation,
     },
     plan::{ChartRole, HookTask, ReleasePlan, SecretCopy, TokenSettings},
-    secrets::{CopyContent, SourceState},
+    secrets::{CopyContent, SourceSecretState},
 };
 
 pub struct Op {
@@ -29,7 +29,7 @@ pub struct Op {
 pub enum Action {
     Apply(Box<Apply>),
     /// Make the External Secrets Operator retry.
-    Nudge {
+    ForceSync {
         uid: Name,
         epoch: Name,
     },
@@ -67,7 +67,7 @@ pub enum Action {
         checksum: Name,
     },
     /// Look after a copy that needs no write itself.
-    Tend(Box<Tend>),
+    MaintainCopy(Box<MaintainCopy>),
     /// Let go of the PushSecrets that keep a deleted Namespace from going.
     FreePushSecrets,
 }
@@ -91,7 +91,7 @@ impl Action {
             Self::Apply(apply) => apply.volumes,
             Self::Delete { volumes, .. } => *volumes,
             // These delete only an ExternalSecret.
-            Self::Orphan { .. } | Self::Tend(_) => VolumeCheck::Skip,
+            Self::Orphan { .. } | Self::MaintainCopy(_) => VolumeCheck::Skip,
             _ => VolumeCheck::Required,
         }
     }
@@ -112,7 +112,7 @@ pub struct MintRequest {
     pub account_uid: Name,
     /// The name and UID of the Secret on the provisioner without which the token stops working.
     pub bound_to: Option<(Name, Name)>,
-    pub terms: Arc<TokenSettings>,
+    pub settings: Arc<TokenSettings>,
 }
 
 impl MintRequest {
@@ -188,7 +188,7 @@ impl Apply {
 
     /// The source may have changed since the write was decided, so it is judged again as it was read: its consent,
     /// above all. A source that changes all the time would otherwise never be copied.
-    pub fn fill(&mut self, secret: Option<&Value>, state: &SourceState) -> Result<(), Problem> {
+    pub fn fill(&mut self, secret: Option<&Value>, state: &SourceSecretState) -> Result<(), Problem> {
         let Some(copy) = &mut self.copy else { return Ok(()) };
         let Some((content, secret)) = CopyContent::of(&copy.key, &copy.entry, state).ok().zip(secret) else {
             return Err(Problem::new(Reason::Progressing, format!("{} is changing: it is copied next", copy.source)));
@@ -210,7 +210,7 @@ pub struct CopyWrite {
     /// `None` while there is no source.
     pub content: Option<CopyContent>,
     /// What the cluster was last given.
-    pub before: Option<SourceVersion>,
+    pub before: Option<SourceSecretVersion>,
     /// The restarts that are due once the copy has this content.
     pub restart: Option<Restart>,
     pub(super) running: Option<RunningContent>,
@@ -221,7 +221,7 @@ pub struct CopyWrite {
 
 /// What the workloads of a copy were last given.
 pub(super) struct RunningContent {
-    pub version: SourceVersion,
+    pub version: SourceSecretVersion,
     pub still_due: Option<Restart>,
     pub workloads: BTreeSet<WorkloadRef>,
     /// The version of the carrying object. It makes a checksum differ from every earlier one, even if the content is
@@ -270,8 +270,10 @@ impl CopyWrite {
         }
         // While there is no source, what was delivered is remembered; without its origin, so that any source is news.
         if let Some(before) = self.before {
-            manifest
-                .set_annotation(keys::SOURCE_VERSION, SourceVersion { origin: before.content, ..before }.to_string());
+            manifest.set_annotation(
+                keys::SOURCE_VERSION,
+                SourceSecretVersion { origin: before.content, ..before }.to_string(),
+            );
         }
         self.add_content(manifest);
     }
@@ -284,7 +286,7 @@ pub struct TypeCheck {
     pub may_replace: bool,
 }
 
-pub struct Tend {
+pub struct MaintainCopy {
     pub uid: Name,
     pub rights: Rights,
     /// ESO fails, so see whether the copy that is there is the cause.

@@ -9,27 +9,26 @@ use chandler_api::{MAX_PROBLEMS, Name, Reason};
 use jiff::Timestamp;
 
 use super::{
-    Deletion, Reconciler, kinds,
-    lookout::Lookout,
-    renewal_time,
+    Deletion, Reconciler, kinds, renewal_time,
+    scan::ClusterScan,
     tracked::{Phase, TrackedObject},
 };
 use crate::{
     health::{Health, STALE, Synced},
-    object::{Class, Digest, Ending, ExclusiveRoles, Journal, Key, Kind, Known, Owner, Problem, Record},
+    object::{CachedObject, Class, Completion, Digest, ExclusiveRoles, Journal, Key, Kind, Owner, Problem, Record},
     plan::{Body, Claim, Hold},
-    secrets::SourceState,
+    secrets::SourceSecretState,
 };
 
 /// For each owner on each cluster, so that a report's size does not grow with the failures.
 const PROBLEMS_KEPT: usize = 3;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Work {
+pub struct SyncReport {
     /// By owner, and on the provisioner also by the one cluster that the objects are for.
-    pub tallies: BTreeMap<(Owner, Option<Name>), OwnerProgress>,
+    pub owner_progress: BTreeMap<(Owner, Option<Name>), OwnerProgress>,
     /// Watches that fail. While there are any, objects may exist that this report does not show.
-    pub trouble: Vec<Problem>,
+    pub watch_errors: Vec<Problem>,
     pub needs: BTreeSet<Deletion>,
     pub orphans: Vec<Key>,
     pub orphan_count: u32,
@@ -43,7 +42,7 @@ pub struct Work {
     pub generated: BTreeMap<Digest, Digest>,
     pub queued: usize,
     /// Some copy's source has not been read, so `needs` may lack its deletion.
-    pub awaits_sources: bool,
+    pub awaits_source_secrets: bool,
     /// Since when the oldest stale copy has been so.
     pub stale_since: Option<Timestamp>,
 }
@@ -63,11 +62,11 @@ pub struct OwnerProgress {
     pub unsynced: Option<Box<Problem>>,
     pub tokens: Option<Box<TokenSummary>>,
     /// The worst of the resources that are applied and not healthy.
-    pub ailment: Option<Box<Ailment>>,
+    pub health_problem: Option<Box<HealthProblem>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Ailment {
+pub struct HealthProblem {
     pub problem: Problem,
     /// Its owner waits for it to be healthy.
     pub is_awaited: bool,
@@ -94,9 +93,9 @@ impl TokenSummary {
     }
 }
 
-impl Work {
+impl SyncReport {
     pub fn of(&self, owner: &Owner, cluster: Option<&Name>) -> Option<&OwnerProgress> {
-        self.tallies.get(&(owner.clone(), cluster.cloned()))
+        self.owner_progress.get(&(owner.clone(), cluster.cloned()))
     }
 
     /// For something that is amiss with an owner's resources, and with no object in particular.
@@ -110,7 +109,7 @@ impl Work {
         mut clusters: impl ExactSizeIterator<Item = &'c Name>,
     ) -> &mut OwnerProgress {
         let cluster = if clusters.len() == 1 { clusters.next().cloned() } else { None };
-        self.tallies.entry((owner.clone(), cluster)).or_default()
+        self.owner_progress.entry((owner.clone(), cluster)).or_default()
     }
 }
 
@@ -144,12 +143,12 @@ impl Reconciler {
     }
 
     /// Decides what depends on the cluster as a whole, and reports.
-    pub fn report(&mut self, now: Timestamp) -> Work {
+    pub fn report(&mut self, now: Timestamp) -> SyncReport {
         self.settle(now);
         self.keep_journal();
         // What is queued is decided once more when its turn comes, and would be parked again without a new look.
-        if std::mem::take(&mut self.has_lost_lookout) || !self.queue.parked.is_empty() {
-            self.lookout = Some(Lookout {
+        if std::mem::take(&mut self.has_lost_scan) || !self.queue.parked.is_empty() {
+            self.scan = Some(ClusterScan {
                 uninstalls: self.uninstalls(),
                 remains: self.remains(),
                 emptied: self.emptied(),
@@ -167,71 +166,83 @@ impl Reconciler {
             self.queue.dirty.append(&mut self.queue.parked);
             self.settle(now);
         } else if self.queue.count_ready() == 0 {
-            self.lookout = None;
+            self.scan = None;
         }
         self.advance_releases(now);
         self.changed = false;
         self.note_finished();
 
-        let mut work = Work { queued: self.queue.count_ready(), journal: self.journal.clone(), ..Work::default() };
+        let mut sync_report =
+            SyncReport { queued: self.queue.count_ready(), journal: self.journal.clone(), ..SyncReport::default() };
         let mut in_use = BTreeSet::new();
         for (key, tracked) in self.objects.iter() {
             if !in_use.contains(&key.kind) {
                 in_use.insert(key.kind.clone());
             }
-            self.count(&mut work, key, tracked);
+            self.count(&mut sync_report, key, tracked);
         }
-        self.report_releases(&mut work);
+        self.report_releases(&mut sync_report);
         // Collecting fills the map's nodes, which insertion in order leaves half empty.
-        work.tallies = work.tallies.into_iter().collect();
-        work.trouble.extend(self.record_trouble.clone().into_iter().chain(self.excess()));
+        sync_report.owner_progress = sync_report.owner_progress.into_iter().collect();
+        sync_report.watch_errors.extend(self.record_error.clone().into_iter().chain(self.excess()));
         let builtin = kinds::builtin(self.target.side());
         // A source that is still being read may turn out to need a kind that has no object now.
-        let is_unsure = self.orders.plan.terms.holds.values().any(|hold| matches!(hold, Hold::Unsure(_)));
+        let is_unsure =
+            self.desired_state.plan.constraints.holds.values().any(|hold| matches!(hold, Hold::UnknownOn(_)));
         let is_in_use = |kind| in_use.contains(kind) || (is_unsure && self.recorded.contains(kind));
         for (kind, state) in &self.kinds {
             let may_have_some = self.recorded.contains(kind) && !state.listed && !state.is_gone;
             if builtin.contains(kind) || may_have_some || (is_in_use(kind) && state.listed) {
-                work.trouble.extend(state.trouble.clone());
-                work.kinds.extend((!builtin.contains(kind)).then(|| kind.clone()));
+                sync_report.watch_errors.extend(state.last_error.clone());
+                sync_report.kinds.extend((!builtin.contains(kind)).then(|| kind.clone()));
             }
         }
         self.kinds.retain(|kind, _| builtin.contains(kind) || in_use.contains(kind) || self.recorded.contains(kind));
-        work
+        sync_report
     }
 
-    fn count(&self, work: &mut Work, key: &Key, tracked: &TrackedObject) {
+    fn count(&self, sync_report: &mut SyncReport, key: &Key, tracked: &TrackedObject) {
         let (remark, problem) = match tracked.problem() {
             Some(remark) if remark.reason.is_remark() => (Some(remark), None),
             problem => (None, problem),
         };
         let stale_since = tracked.history.as_ref().and_then(|history| history.stale_since);
-        work.stale_since = work.stale_since.into_iter().chain(stale_since).min();
+        sync_report.stale_since = sync_report.stale_since.into_iter().chain(stale_since).min();
         let unready = problem.is_some() || matches!(tracked.phase, Phase::Pending | Phase::Held);
         let losers = tracked.notes.as_ref().map_or(&[][..], |notes| &notes.losers);
         for claim in tracked.claims.iter().filter(|_| tracked.phase != Phase::Idle) {
             match losers.iter().find(|(owner, _)| *owner == claim.owner) {
-                Some((_, lost)) => work.entry(&claim.owner, claim.clusters.iter()).fail(claim.body.class(), Some(lost)),
-                None if unready => work.entry(&claim.owner, claim.clusters.iter()).fail(claim.body.class(), problem),
-                None => remark.into_iter().for_each(|it| work.entry(&claim.owner, claim.clusters.iter()).note(it)),
+                Some((_, lost)) => {
+                    sync_report.entry(&claim.owner, claim.clusters.iter()).fail(claim.body.class(), Some(lost))
+                }
+                None if unready => {
+                    sync_report.entry(&claim.owner, claim.clusters.iter()).fail(claim.body.class(), problem)
+                }
+                None => {
+                    remark.into_iter().for_each(|it| sync_report.entry(&claim.owner, claim.clusters.iter()).note(it))
+                }
             }
-            count_claim(work, key, tracked, claim);
+            count_claim(sync_report, key, tracked, claim);
             let is_unread = |source| {
-                self.sources.read().secrets.get(source).is_none_or(|it| matches!(**it, SourceState::Unreadable(_)))
+                self.source_secrets
+                    .read()
+                    .secrets
+                    .get(source)
+                    .is_none_or(|it| matches!(**it, SourceSecretState::Unreadable(_)))
             };
             let shared = claim.body.copy().filter(|it| it.source.namespace != key.namespace && it.flaw.is_none());
-            work.awaits_sources |= shared.is_some_and(|copy| is_unread(&copy.source));
+            sync_report.awaits_source_secrets |= shared.is_some_and(|copy| is_unread(&copy.source));
         }
-        work.needs.extend(tracked.notes.iter().flat_map(|notes| notes.needs.iter().cloned()));
+        sync_report.needs.extend(tracked.notes.iter().flat_map(|notes| notes.needs.iter().cloned()));
         let token =
             tracked.claims.iter().filter(|claim| losers.iter().all(|(owner, _)| *owner != claim.owner)).find_map(
                 |claim| {
                     let Body::Token(token) = &claim.body else { return None };
-                    Some(&token.terms)
+                    Some(&token.settings)
                 },
             );
         if let Some(settings) = token.filter(|_| tracked.phase != Phase::Idle) {
-            let progress = work.entry(&Owner::Refresh(settings.refresh.clone()), [].iter());
+            let progress = sync_report.entry(&Owner::Refresh(settings.refresh.clone()), [].iter());
             if unready {
                 progress.fail(Class::Token, problem);
             }
@@ -249,18 +260,18 @@ impl Reconciler {
             tracked.running.as_ref().map(|running| running.roles).filter(|roles| *roles != ExclusiveRoles::default())
         {
             // The claims that this write was for may be gone, so it counts against the Platform, which stands for all.
-            let platform = Owner::Platform(self.orders.plan.fleet().name.clone());
-            let progress = work.entry(&platform, [].iter());
+            let platform = Owner::Platform(self.desired_state.plan.fleet().name.clone());
+            let progress = sync_report.entry(&platform, [].iter());
             progress.holds = progress.holds.union(roles);
         }
         let Some((_, stamp)) = self.ours(tracked) else { return };
         let record = &stamp.record;
         if tracked.phase == Phase::Orphan {
-            work.orphan_count += 1;
-            work.orphans.extend((work.orphans.len() < MAX_PROBLEMS).then(|| key.clone()));
+            sync_report.orphan_count += 1;
+            sync_report.orphans.extend((sync_report.orphans.len() < MAX_PROBLEMS).then(|| key.clone()));
         }
         if let Some((service, hosts)) = self.served_hosts(key, tracked) {
-            work.hosts.extend(hosts.iter().map(|host| (*host, service.clone())));
+            sync_report.hosts.extend(hosts.iter().map(|host| (*host, service.clone())));
         }
         for (owner, roles) in
             record.owners.iter().filter_map(|owner| Some((owner, self.credible_roles(tracked, owner, record)?)))
@@ -268,10 +279,10 @@ impl Reconciler {
             // A token that waits for its store to go is that store's owner's business.
             let is_leaving = !tracked.claims.iter().any(|claim| claim.owner == *owner);
             if unready && is_leaving && (record.class != Class::Token || problem.is_some()) {
-                work.entry(owner, record.clusters.iter()).fail(record.class, problem);
+                sync_report.entry(owner, record.clusters.iter()).fail(record.class, problem);
             }
             if roles != ExclusiveRoles::default() {
-                let progress = work.entry(owner, record.clusters.iter());
+                let progress = sync_report.entry(owner, record.clusters.iter());
                 progress.holds = progress.holds.union(roles);
             }
         }
@@ -286,7 +297,7 @@ impl Reconciler {
             // Its revocation is waited for like any other, but it may name any number of owners.
             return (record.owners.first() == Some(owner)).then(ExclusiveRoles::default);
         }
-        let plan = self.orders.plan.owners.get(owner);
+        let plan = self.desired_state.plan.owners.get(owner);
         match tracked.phase {
             // Where a ledger is rebuilt, a service that has no holder yet stays where it runs.
             Phase::Orphan | Phase::Frozen if tracked.claims.is_empty() => {
@@ -299,31 +310,32 @@ impl Reconciler {
 }
 
 /// Adds what the object's own status says.
-fn count_claim(work: &mut Work, key: &Key, tracked: &TrackedObject, claim: &Claim) {
+fn count_claim(sync_report: &mut SyncReport, key: &Key, tracked: &TrackedObject, claim: &Claim) {
     let Some(object) = claim.body.object() else { return };
     let live = tracked.live.as_deref();
-    let is_heeded = |live: &&Known| {
+    let is_heeded = |live: &&CachedObject| {
         (object.wait || object.class == Class::Resource)
             && tracked.phase == Phase::Right
-            && live.ending != Some(Ending::Succeeded)
+            && live.completion != Some(Completion::Succeeded)
     };
-    let ailment = match live.filter(is_heeded).map(|live| (&live.health, live.has_relapsed)) {
+    let health_problem = match live.filter(is_heeded).map(|live| (&live.health, live.has_relapsed)) {
         Some((Health::Progressing(message), has_relapsed)) => Some((Reason::Progressing, message, has_relapsed)),
         Some((Health::Failed(message), _)) => Some((Reason::Unhealthy, message, true)),
         Some((Health::Healthy, _)) | None => None,
     };
-    if let Some((reason, message, is_relapse)) = ailment {
+    if let Some((reason, message, is_relapse)) = health_problem {
         let problem = Problem::new(reason, format!("{key} is not healthy: {message}"));
-        let progress = work.entry(&claim.owner, claim.clusters.iter());
+        let progress = sync_report.entry(&claim.owner, claim.clusters.iter());
         if object.wait {
             progress.fail(object.class, Some(&problem));
         }
-        if progress.ailment.as_ref().is_none_or(|it| (it.is_awaited, it.is_relapse) < (object.wait, is_relapse)) {
-            progress.ailment = Some(Ailment { problem, is_awaited: object.wait, is_relapse }.into());
+        if progress.health_problem.as_ref().is_none_or(|it| (it.is_awaited, it.is_relapse) < (object.wait, is_relapse))
+        {
+            progress.health_problem = Some(HealthProblem { problem, is_awaited: object.wait, is_relapse }.into());
         }
     }
     if matches!(object.class, Class::Store | Class::Certificate) {
-        let progress = work.entry(&claim.owner, claim.clusters.iter());
+        let progress = sync_report.entry(&claim.owner, claim.clusters.iter());
         let unsynced = tracked.notes.as_ref().and_then(|notes| notes.unsynced.as_ref());
         let is_copy = object.copy.is_some();
         let stuck = tracked.problem().filter(|it| is_copy && tracked.phase != Phase::Right && !it.reason.is_progress());

@@ -4,7 +4,7 @@ use chandler_api::Name;
 
 use super::{
     Action, Reconciler,
-    decide::Case,
+    decide::ObjectContext,
     decision::Decision,
     intake::Owned,
     kinds::builtin,
@@ -12,7 +12,7 @@ use super::{
     tracked::{Phase, TrackedObject},
 };
 use crate::{
-    object::{Class, Key, Kind, Known, Owner, Record, Share},
+    object::{CachedObject, Class, Key, Kind, Owner, Record, Share},
     plan::{Body, Desired, OwnerPlan, Role, UnitId},
 };
 
@@ -23,8 +23,8 @@ impl Reconciler {
     }
 
     /// Whether an annotation forbids deleting the object: one on the cluster, or one that only its owner's spec has yet.
-    pub(super) fn is_protected(&self, key: &Key, live: &Known, record: &Record) -> bool {
-        let plan = &self.orders.plan;
+    pub(super) fn is_protected(&self, key: &Key, live: &CachedObject, record: &Record) -> bool {
+        let plan = &self.desired_state.plan;
         let covers = |owner: &OwnerPlan| {
             self.clusters_of(record).any(|cluster| owner.protections.cover(plan.fleet(), cluster, key, record.class))
         };
@@ -33,7 +33,7 @@ impl Reconciler {
 
     /// Whether it was written for a role that its cluster no longer has.
     pub(super) fn is_demotion(&self, record: &Record) -> bool {
-        let (plan, fleet) = (&self.orders.plan, self.orders.plan.fleet());
+        let (plan, fleet) = (&self.desired_state.plan, self.desired_state.plan.fleet());
         record.owners.iter().filter_map(|owner| plan.owners.get(owner)).any(|owner| {
             self.clusters_of(record).any(|cluster| {
                 let lost_primary = record.seats.primary && fleet.primary.active() != Some(cluster);
@@ -45,7 +45,7 @@ impl Reconciler {
     }
 }
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     pub fn prune(&self) -> Decision {
         let Some((live, stamp)) = self.ours() else { return Decision::default() };
         if live.terminating {
@@ -104,7 +104,7 @@ impl Case<'_> {
         if self.reconciler.is_replay(&needs) {
             return Decision::new(Phase::Orphan, Wake::Sweep);
         }
-        let mut decision = match needs.iter().find(|need| !self.reconciler.orders.permitted.contains(need)) {
+        let mut decision = match needs.iter().find(|need| !self.reconciler.desired_state.permitted.contains(need)) {
             Some(need) => self.held(need),
             None if !demotion && self.must_wait(record, goes) => Decision::waiting(Wake::Sweep, None),
             None if record.hooks.is_none()
@@ -116,7 +116,7 @@ impl Case<'_> {
                 Decision::act(Priority::Ordinary, Action::Vacate { uid: live.uid() })
             }
             None if !goes => self.release(),
-            None if let Some(decision) = self.awaits_departure(record, demotion) => decision,
+            None if let Some(decision) = self.awaits_deletion_order(record, demotion) => decision,
             None if record.hooks.is_some()
                 && let Some(decision) = self.awaits_delete_hooks(live, record) =>
             {
@@ -130,7 +130,7 @@ impl Case<'_> {
         decision
     }
 
-    fn demote(&self, live: &Known) -> Decision {
+    fn demote(&self, live: &CachedObject) -> Decision {
         Decision::delete(Priority::Demotion, live, live.has_pods || may_own_pods(&self.key.kind))
     }
 
@@ -139,7 +139,7 @@ impl Case<'_> {
         let units = record
             .owners
             .iter()
-            .filter_map(|owner| self.reconciler.orders.plan.units.get(&UnitId::Owner(owner.clone())));
+            .filter_map(|owner| self.reconciler.desired_state.plan.units.get(&UnitId::Owner(owner.clone())));
         let mut claims = units.flat_map(|unit| unit.members.values()).flat_map(|claims| claims.iter());
         !self.on_provisioner() && claims.any(|(key, _)| key == self.key)
     }
@@ -174,12 +174,12 @@ impl Case<'_> {
         let reconciler = self.reconciler;
         if !deletes_namespace {
             let state = reconciler.kinds.get(&self.key.kind).filter(|state| !state.is_current())?;
-            return Some(Decision::waiting(Wake::Change, state.trouble.clone()));
+            return Some(Decision::waiting(Wake::Change, state.last_error.clone()));
         }
         let may_exist =
             |kind: &Kind| builtin(reconciler.target.side()).contains(kind) || reconciler.recorded.contains(kind);
         let (_, state) = reconciler.kinds.iter().find(|(kind, state)| may_exist(kind) && !state.is_current())?;
-        Some(Decision { phase: Phase::Held, ..Decision::waiting(Wake::Sweep, state.trouble.clone()) })
+        Some(Decision { phase: Phase::Held, ..Decision::waiting(Wake::Sweep, state.last_error.clone()) })
     }
 
     /// What an earlier Platform left, and what was made for a cluster that has left, stays. Only that
@@ -206,8 +206,8 @@ impl Case<'_> {
         owned.is_some_and(|it| self.may_delete_namespace(&self.key.namespace, it.live(), it.record()))
     }
 
-    fn may_delete_namespace(&self, name: &Name, live: &Known, record: &Record) -> bool {
-        let plans = &self.reconciler.orders.plan.owners;
+    fn may_delete_namespace(&self, name: &Name, live: &CachedObject, record: &Record) -> bool {
+        let plans = &self.reconciler.desired_state.plan.owners;
         let all_agree =
             !record.shares.is_empty() && record.shares.iter().all(|(owner, share)| !self.retains(name, owner, share));
         // A service that was switched off earlier has left the record, but perhaps not its data.
@@ -218,7 +218,7 @@ impl Case<'_> {
     /// A change to `Retain` counts before it has reached the record: it may come with the edit that withdraws the
     /// namespace, or while the cluster is down.
     fn retains(&self, name: &Name, owner: &Owner, share: &Share) -> bool {
-        let plan = &self.reconciler.orders.plan;
+        let plan = &self.reconciler.desired_state.plan;
         !share.delete
             || plan.owners.get(owner).is_some_and(|plan| plan.retains.contains(name))
             || plan.fleet().retained.contains(&(owner.clone(), name.clone()))

@@ -34,7 +34,7 @@ pub enum Wake {
     Change,
     /// Also when this other object changes.
     Object(Key),
-    /// Also before every report, because it depends on orders or on many objects.
+    /// Also before every report, because it depends on desired state or on many objects.
     Sweep,
     At(Timestamp),
 }

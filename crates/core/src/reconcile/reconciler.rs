@@ -9,18 +9,18 @@ use chandler_api::Name;
 use parking_lot::{Mutex, RwLock};
 
 use super::{
-    Orders, Subject,
+    DesiredState, Subject,
     kinds::{self, KindState},
-    lookout::Lookout,
     objects::TrackedObjects,
     queue::Queue,
+    scan::ClusterScan,
     tracked::TrackedObject,
     tracked_release::Releases,
 };
 use crate::{
-    object::{Allowance, Digest, Journal, Key, Kind, Known, KnownStamp, Owner, Problem, Seal, SigningKey},
+    object::{Allowance, CachedObject, Digest, Journal, Key, Kind, KnownStamp, Owner, Problem, Seal, SigningKey},
     plan::{Accounts, Body, Claim, Claims, Role, Target, Unit, UnitId},
-    secrets::Sources,
+    secrets::SourceSecrets,
 };
 
 const NAMESPACE_BYTES: usize = 1 << 20;
@@ -41,13 +41,13 @@ pub struct Reconciler {
     /// The cluster that the connection really reaches.
     pub(super) identity: Name,
     pub(super) accounts: Arc<RwLock<Accounts>>,
-    pub(super) sources: Arc<RwLock<Sources>>,
+    pub(super) source_secrets: Arc<RwLock<SourceSecrets>>,
     /// Without one, every record is taken for sealed.
     pub(super) seal: Option<Seal>,
     pub(super) allowance: Allowance,
     pub(super) unclaimed_fields: usize,
     pub(super) finished: Finished,
-    pub(super) orders: Arc<Orders>,
+    pub(super) desired_state: Arc<DesiredState>,
 
     pub(super) objects: TrackedObjects,
     /// How many objects are under way.
@@ -56,17 +56,17 @@ pub struct Reconciler {
     /// The kinds that may be written, because a restart would look for them.
     pub(super) recorded: BTreeSet<Kind>,
     /// Why no further kind can be recorded.
-    pub(super) record_trouble: Option<Problem>,
-    /// The owners with a resource that is not applied yet; `None` until that is counted for these orders.
+    pub(super) record_error: Option<Problem>,
+    /// The owners with a resource that is not applied yet; `None` until that is counted for these desired state.
     pub(super) unapplied: Option<BTreeSet<Owner>>,
-    /// `None` until it is taken for these orders.
-    pub(super) lookout: Option<Lookout>,
-    pub(super) has_lost_lookout: bool,
+    /// `None` until it is taken for these desired state.
+    pub(super) scan: Option<ClusterScan>,
+    pub(super) has_lost_scan: bool,
     pub(super) journal: Arc<Journal>,
     pub(super) stored_journal: Arc<Journal>,
     pub(super) releases: Releases,
     /// Nothing that it writes will really run, so nothing waits for a hook.
-    pub(super) is_rehearsal: bool,
+    pub(super) is_dry_run: bool,
     pub(super) queue: Queue,
     /// Every kind that an earlier run may have written has answered.
     pub(super) warm: bool,
@@ -79,7 +79,7 @@ impl Reconciler {
         target: Target,
         identity: Name,
         accounts: Arc<RwLock<Accounts>>,
-        orders: Arc<Orders>,
+        desired_state: Arc<DesiredState>,
         recorded: &BTreeSet<Kind>,
     ) -> Self {
         let kinds = kinds::builtin(target.side()).iter().chain(recorded);
@@ -92,38 +92,38 @@ impl Reconciler {
             target,
             identity,
             accounts,
-            sources: Arc::default(),
-            orders: orders.clone(),
+            source_secrets: Arc::default(),
+            desired_state: desired_state.clone(),
 
             objects: TrackedObjects::default(),
             under_way: 0,
             recorded: recorded.clone(),
-            record_trouble: None,
+            record_error: None,
             unapplied: None,
-            lookout: None,
-            has_lost_lookout: false,
+            scan: None,
+            has_lost_scan: false,
             journal: Arc::default(),
             stored_journal: Arc::default(),
             releases: Releases::default(),
-            is_rehearsal: false,
+            is_dry_run: false,
             queue: Queue::default(),
             warm: false,
             changed: true,
         };
-        reconciler.replace_units(&BTreeMap::new(), &orders.plan.units);
+        reconciler.replace_units(&BTreeMap::new(), &desired_state.plan.units);
         reconciler
     }
 
     /// Without these, no copy is written.
     #[must_use]
-    pub fn with_sources(self, sources: Arc<RwLock<Sources>>) -> Self {
-        Self { sources, ..self }
+    pub fn with_source_secrets(self, source_secrets: Arc<RwLock<SourceSecrets>>) -> Self {
+        Self { source_secrets, ..self }
     }
 
     /// Has it seal what it writes, and tell that from what others write. `finished` is kept from one reconciler to the next.
     #[must_use]
     pub fn sealing(self, key: Arc<SigningKey>, finished: Finished) -> Self {
-        let (platform, side) = (self.orders.plan.fleet().name.clone(), self.target.side());
+        let (platform, side) = (self.desired_state.plan.fleet().name.clone(), self.target.side());
         let reconciler =
             Self { seal: Some(Seal { key, platform, side, cluster: self.identity.clone() }), finished, ..self };
         reconciler.forget_finished();
@@ -131,12 +131,12 @@ impl Reconciler {
     }
 
     #[must_use]
-    pub fn rehearsing(self) -> Self {
-        Self { is_rehearsal: true, ..self }
+    pub fn dry_run(self) -> Self {
+        Self { is_dry_run: true, ..self }
     }
 
-    pub fn orders(&self) -> &Arc<Orders> {
-        &self.orders
+    pub fn desired_state(&self) -> &Arc<DesiredState> {
+        &self.desired_state
     }
 
     /// The kinds that have to be watched.
@@ -153,16 +153,16 @@ impl Reconciler {
         self.under_way > 0
     }
 
-    /// Takes new orders. Only the objects whose claims differ are decided again, unless the constraints changed.
-    pub fn follow(&mut self, orders: Arc<Orders>) {
-        let before = std::mem::replace(&mut self.orders, orders.clone());
-        if !Arc::ptr_eq(&before.plan.terms, &orders.plan.terms) {
+    /// Takes new desired state. Only the objects whose claims differ are decided again, unless the constraints changed.
+    pub fn follow(&mut self, desired_state: Arc<DesiredState>) {
+        let before = std::mem::replace(&mut self.desired_state, desired_state.clone());
+        if !Arc::ptr_eq(&before.plan.constraints, &desired_state.plan.constraints) {
             self.touch(|_| true);
         }
         self.changed |= !self.queue.parked.is_empty();
-        self.has_lost_lookout |= self.lookout.take().is_some();
+        self.has_lost_scan |= self.scan.take().is_some();
         self.unapplied = None;
-        self.replace_units(&before.plan.units, &orders.plan.units);
+        self.replace_units(&before.plan.units, &desired_state.plan.units);
         self.forget_finished();
     }
 
@@ -195,7 +195,7 @@ impl Reconciler {
             let tracked = self.objects.get_or_add(&key);
             tracked.claims.exchange(&old, new);
             tracked.start_afresh();
-            self.forgive(&key);
+            self.reset_backoff(&key);
             self.queue.dirty.insert(key);
         }
     }
@@ -227,9 +227,9 @@ impl Reconciler {
         }
     }
 
-    pub fn set_record_trouble(&mut self, trouble: Option<Problem>) {
-        if self.record_trouble != trouble {
-            self.record_trouble = trouble;
+    pub fn set_record_error(&mut self, last_error: Option<Problem>) {
+        if self.record_error != last_error {
+            self.record_error = last_error;
             self.changed = true;
             self.touch(|_| true);
         }
@@ -241,7 +241,7 @@ impl Reconciler {
     }
 
     /// The source of these copies changed, or the Secret that these tokens are bound to; with `None`, any may have.
-    pub fn sources_changed(&mut self, copies: Option<&[Key]>) {
+    pub fn source_secrets_changed(&mut self, copies: Option<&[Key]>) {
         let carriers = |copy: &Key| [copy.clone(), Key { kind: Kind::ExternalSecret, ..copy.clone() }];
         let keys: Vec<_> = match copies {
             Some(copies) => copies.iter().flat_map(carriers).collect(),
@@ -251,7 +251,7 @@ impl Reconciler {
             let Some(tracked) = self.objects.get_mut(&key) else { continue };
             if tracked.claims.iter().any(|claim| claim.body.copy().is_some() || matches!(claim.body, Body::Token(_))) {
                 tracked.start_afresh();
-                self.forgive(&key);
+                self.reset_backoff(&key);
                 self.queue.dirty.insert(key);
             }
         }
@@ -263,7 +263,7 @@ impl Reconciler {
     }
 
     /// Forgets a failure, so that the next attempt is made at once.
-    pub(super) fn forgive(&mut self, key: &Key) {
+    pub(super) fn reset_backoff(&mut self, key: &Key) {
         let retry = self.objects.get_mut(key).and_then(|tracked| tracked.retry.take());
         if let Some(at) = retry.and_then(|retry| retry.retry_at) {
             self.queue.retries.remove(&(at, key.clone()));
@@ -271,12 +271,12 @@ impl Reconciler {
     }
 
     /// The object, if it says that it is this Platform's. Only [`Self::owned`] knows that it is.
-    pub(super) fn ours<'s>(&self, tracked: &'s TrackedObject) -> Option<(&'s Known, &'s KnownStamp)> {
+    pub(super) fn ours<'s>(&self, tracked: &'s TrackedObject) -> Option<(&'s CachedObject, &'s KnownStamp)> {
         let live = tracked.live.as_deref()?;
         Some((live, live.stamp.as_ref()?))
     }
 
-    pub(super) fn namespace_of(&self, key: &Key) -> Option<&Known> {
+    pub(super) fn namespace_of(&self, key: &Key) -> Option<&CachedObject> {
         self.objects.get(&key.parent()?)?.live.as_deref()
     }
 }

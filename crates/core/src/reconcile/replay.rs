@@ -9,13 +9,15 @@ use crate::object::{Key, Kind, Record};
 impl Reconciler {
     pub(super) fn is_replay(&self, needs: &[Deletion]) -> bool {
         let finished = self.finished.lock();
-        needs.iter().any(|need| finished.subjects.contains(&need.subject) && !self.orders.permitted.contains(need))
+        needs
+            .iter()
+            .any(|need| finished.subjects.contains(&need.subject) && !self.desired_state.permitted.contains(need))
     }
 
     /// Call it before the report that lets the permits lapse.
     pub(super) fn note_finished(&self) {
         let Some(cluster) = self.target.member() else { return };
-        let permitted = self.orders.permitted.iter().filter(|it| it.cluster == *cluster).map(|it| &it.subject);
+        let permitted = self.desired_state.permitted.iter().filter(|it| it.cluster == *cluster).map(|it| &it.subject);
         let is_over = |subject: &&Subject| {
             self.kinds.values().all(KindState::is_current) && !self.is_placed(subject) && !self.has_some_of(subject)
         };
@@ -50,7 +52,7 @@ impl Reconciler {
     fn is_placed(&self, subject: &Subject) -> bool {
         match (subject.owner(), namespace_key(subject)) {
             (Some(owner), _) => {
-                let placed = self.orders.plan.owners.get(&owner).zip(self.target.member());
+                let placed = self.desired_state.plan.owners.get(&owner).zip(self.target.member());
                 placed.is_some_and(|(plan, cluster)| plan.placed.contains(cluster))
             }
             (_, Some(key)) => self.objects.get(&key).is_some_and(|tracked| !tracked.claims.is_empty()),

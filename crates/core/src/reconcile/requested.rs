@@ -2,13 +2,13 @@
 
 use chandler_api::{Name, Reason, keys};
 
-use super::{decide::Case, decision::Decision, queue::Wake, tracked::TrackedObject};
+use super::{decide::ObjectContext, decision::Decision, queue::Wake, tracked::TrackedObject};
 use crate::{
     object::{Key, Kind, Owner, Problem},
     plan::{Body, Claim},
 };
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     /// The owners of claims on this object whose Namespace is someone else's on this cluster.
     pub fn barred(&self) -> Vec<(Owner, Problem)> {
         let bar = |(owner, by, key): (&Owner, &Name, Key)| {
@@ -47,7 +47,7 @@ impl Case<'_> {
     fn requests(&self) -> impl Iterator<Item = (&Owner, &Name, Key)> {
         let owners = self.tracked.claims.iter().map(|claim| &claim.owner);
         owners.filter(|owner| matches!(owner, Owner::Namespace(_))).filter_map(|owner| {
-            let requested = self.reconciler.orders.plan.owners.get(owner)?.requested.as_ref()?;
+            let requested = self.reconciler.desired_state.plan.owners.get(owner)?.requested.as_ref()?;
             Some((owner, &requested.by, Key::cluster_scoped(Kind::Namespace, owner.name().clone())))
         })
     }

@@ -1,6 +1,6 @@
 //! A Namespace that stays keeps what confines its workloads: its network policies, quotas and limit ranges.
 
-use super::{decide::Case, tracked::Phase};
+use super::{decide::ObjectContext, tracked::Phase};
 use crate::object::{Kind, Owner, Record};
 
 fn confines(kind: &Kind) -> bool {
@@ -8,7 +8,7 @@ fn confines(kind: &Kind) -> bool {
         || matches!((kind.group(), kind.name()), ("", "ResourceQuota" | "LimitRange"))
 }
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     /// Whether the object confines a Namespace that its owner has stopped declaring. A Namespace that is deleted takes
     /// it along.
     pub fn confines_former_namespace(&self, record: &Record) -> bool {

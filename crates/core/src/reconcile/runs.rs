@@ -5,10 +5,10 @@
 
 use serde_json::Value;
 
-use super::{decide::Case, decision::Decision, queue::Wake, tracked::Phase};
+use super::{decide::ObjectContext, decision::Decision, queue::Wake, tracked::Phase};
 use crate::{json::ObjectExt, object::Journal, plan::Desired};
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     fn is_in(&self, journal: &Journal, desired: &Desired) -> bool {
         let Some(object) = desired.object().filter(|object| object.is_run) else { return false };
         desired.record.owners.iter().any(|owner| journal.done(owner, self.key.digest()) == Some(object.digest))
@@ -34,6 +34,6 @@ impl Case<'_> {
     /// Whether the one that is there is of another version, and has finished. The writer makes way for a hook itself.
     pub fn is_superseded(&self, desired: &Desired) -> bool {
         let Some((object, (live, stamp))) = desired.object().zip(self.ours()) else { return false };
-        object.is_run && object.hook_task().is_none() && stamp.digest != object.digest && live.ending.is_some()
+        object.is_run && object.hook_task().is_none() && stamp.digest != object.digest && live.completion.is_some()
     }
 }

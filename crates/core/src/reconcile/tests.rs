@@ -10,7 +10,7 @@ use super::*;
 use crate::{
     object::{Cause, Failure, Key, Kind, Live, Owner, Problem, Served, SigningKey},
     plan::{Assignment, Fleet, Target, fixtures::Scenario},
-    secrets::SourceState,
+    secrets::SourceSecretState,
 };
 
 struct Rig {
@@ -24,9 +24,9 @@ struct Rig {
     now: Timestamp,
 }
 
-fn orders(scenario: &mut Scenario, permitted: &[Subject]) -> Arc<Orders> {
+fn desired_state(scenario: &mut Scenario, permitted: &[Subject]) -> Arc<DesiredState> {
     let permit = |subject: &Subject| Deletion { subject: subject.clone(), cluster: "core1".into() };
-    Arc::new(Orders {
+    Arc::new(DesiredState {
         plan: scenario.plan(),
         permitted: permitted.iter().map(permit).collect(),
         held: Default::default(),
@@ -54,7 +54,7 @@ impl Rig {
         let mut scenario = Scenario::new();
         let (target, recorded) = (Target::Member("core1".into()), [Kind::ConfigMap].into());
         let mut reconciler =
-            Reconciler::new(target, "uid-core1".into(), Arc::default(), orders(&mut scenario, &[]), &recorded);
+            Reconciler::new(target, "uid-core1".into(), Arc::default(), desired_state(&mut scenario, &[]), &recorded);
         for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
             reconciler.observe(&kind, Observation::Served(Served::fixed(&kind).map(Arc::new)));
             reconciler.observe(&kind, Observation::Listed);
@@ -80,19 +80,22 @@ impl Rig {
 
     /// Deletes every owner, with leave to delete the namespace.
     fn withdraw(&mut self) {
-        self.scenario.sources.clear();
+        self.scenario.owner_inputs.clear();
         self.permitted.extend([Subject::Namespace("lab".into()), Subject::ManagedNamespace("lab".into())]);
     }
 
     /// Gives the reconciler the present plan, and carries out all that it asks for.
     fn run(&mut self) -> Vec<String> {
-        self.reconciler.follow(orders(&mut self.scenario, &self.permitted));
+        self.reconciler.follow(desired_state(&mut self.scenario, &self.permitted));
         let mut log = Vec::new();
         loop {
             self.reconciler.report(self.now);
             let Some(Op { key, action, .. }) = self.reconciler.next_op(self.now) else { return log };
             let (verb, done) = match action {
-                Action::Orphan { .. } | Action::Tend(_) | Action::FreePushSecrets | Action::ReadDeleteHooks { .. } => {
+                Action::Orphan { .. }
+                | Action::MaintainCopy(_)
+                | Action::FreePushSecrets
+                | Action::ReadDeleteHooks { .. } => {
                     self.reconciler.finish(
                         &key,
                         Done::FollowedUp { live: None, restarted: Vec::new(), problem: None },
@@ -109,7 +112,7 @@ impl Rig {
                 Action::Release { .. } | Action::Vacate { .. } => {
                     ("release", Done::Written(self.store(&key, json!({}))))
                 }
-                Action::Nudge { .. } | Action::Seal { .. } => unreachable!("there is no store, and no key"),
+                Action::ForceSync { .. } | Action::Seal { .. } => unreachable!("there is no store, and no key"),
             };
             self.reconciler.finish(&key, done, self.now);
             log.push(format!("{verb} {key}"));
@@ -122,15 +125,15 @@ impl Rig {
         self.scenario.refresh("ci", json!({}));
         let (bound, signing_key) = (json!({ "metadata": { "uid": "bound" } }), SigningKey::generate());
         for key in self.scenario.plan().claims(&Target::Provisioner).into_keys().filter(|it| it.kind == Kind::Secret) {
-            let state = SourceState::read(key, Some(&bound), &signing_key);
-            self.reconciler.sources.write().secrets.insert(key.clone(), state.into());
+            let state = SourceSecretState::read(key, Some(&bound), &signing_key);
+            self.reconciler.source_secrets.write().secrets.insert(key.clone(), state.into());
         }
     }
 
     /// Carries out the next operation, which must be a mint, and returns whether it was forced. The token is stored
     /// without a lifetime, so it is due again at once.
     fn mint(&mut self) -> Option<bool> {
-        self.reconciler.follow(orders(&mut self.scenario, &self.permitted));
+        self.reconciler.follow(desired_state(&mut self.scenario, &self.permitted));
         let Op { key, action, .. } = self.reconciler.next_op(self.now)?;
         let Action::Apply(apply) = action else { panic!("{key} is not applied") };
         assert!(apply.mint.is_some(), "{key}");
@@ -160,8 +163,8 @@ impl Rig {
 fn the_fate_of_an_unwanted_namespace() {
     const DELETED: &[&str] = &["delete Namespace/lab", "delete ConfigMap/lab/old"];
     const RELEASED: &[&str] = &["release Namespace/lab", "delete ConfigMap/lab/old"];
-    type Case = (&'static str, fn(&mut Rig), &'static [&'static str]);
-    let cases: [Case; 11] = [
+    type ObjectContext = (&'static str, fn(&mut Rig), &'static [&'static str]);
+    let cases: [ObjectContext; 11] = [
         ("permitted", |_| {}, DELETED),
         ("without a permit it is not even emptied", |rig| rig.permitted.clear(), &[]),
         ("not created by Chandler", |rig| rig.annotate(&lab(), "chandler.dev/created", "false"), RELEASED),
@@ -225,14 +228,14 @@ fn the_last_resource_needs_the_budget_and_any_other_does_not() {
 fn a_deletion_that_the_writer_refuses_keeps_asking_for_approval_between_its_retries() {
     let mut rig = Rig::supplied();
     rig.declare(json!({ "resources": [config_map("new")] }));
-    rig.reconciler.follow(orders(&mut rig.scenario, &[]));
+    rig.reconciler.follow(desired_state(&mut rig.scenario, &[]));
     let Op { key, action: Action::Apply(apply), .. } = rig.reconciler.next_op(rig.now).unwrap() else { panic!() };
     let written = rig.store(&key, apply.manifest);
     rig.reconciler.finish(&key, Done::Written(written), rig.now);
     let need = Subject::Volumes(Owner::Namespace("lab".into()));
     for (round, check) in [VolumeCheck::Required, VolumeCheck::Required, VolumeCheck::Approved].into_iter().enumerate()
     {
-        rig.reconciler.follow(orders(&mut rig.scenario, &Vec::from_iter((round == 2).then(|| need.clone()))));
+        rig.reconciler.follow(desired_state(&mut rig.scenario, &Vec::from_iter((round == 2).then(|| need.clone()))));
         rig.now += SignedDuration::from_secs(10);
         rig.reconciler.report(rig.now);
         let Op { key, action, .. } = rig.reconciler.next_op(rig.now).unwrap();
@@ -248,7 +251,7 @@ fn a_deletion_that_the_writer_refuses_keeps_asking_for_approval_between_its_retr
 fn a_namespace_is_deleted_only_in_the_version_that_was_judged() {
     let mut rig = Rig::supplied();
     rig.withdraw();
-    rig.reconciler.follow(orders(&mut rig.scenario, &rig.permitted));
+    rig.reconciler.follow(desired_state(&mut rig.scenario, &rig.permitted));
     rig.reconciler.report(rig.now);
     let action = rig.reconciler.next_op(rig.now).unwrap().action;
     assert!(matches!(action, Action::Delete { version: Some(2), .. }));
@@ -277,7 +280,7 @@ fn an_object_goes_only_once_its_replacement_is_there_and_retries_slow_down() {
 fn however_many_objects_fail_a_cluster_sees_ten_retries_a_second() {
     let mut rig = Rig::supplied();
     rig.declare(json!({ "resources": (0..100).map(|n| config_map(&format!("c{n}"))).collect::<Value>() }));
-    rig.reconciler.follow(orders(&mut rig.scenario, &[]));
+    rig.reconciler.follow(desired_state(&mut rig.scenario, &[]));
     let mut attempts = 0;
     for _ in 0..500 {
         while let Some(op) = rig.reconciler.next_op(rig.now) {
@@ -315,8 +318,8 @@ fn a_suspended_platform_or_cluster_gets_no_new_token_but_keeps_those_that_it_has
         suspend(rig.scenario.fleet_mut(), true);
         rig.select_account();
         assert_eq!(rig.mint(), None);
-        let work = rig.reconciler.report(rig.now);
-        assert_eq!(work.of(&Owner::Refresh("ci".into()), None).unwrap().problems[0].reason, Reason::Suspended);
+        let sync_report = rig.reconciler.report(rig.now);
+        assert_eq!(sync_report.of(&Owner::Refresh("ci".into()), None).unwrap().problems[0].reason, Reason::Suspended);
 
         suspend(rig.scenario.fleet_mut(), false);
         assert!(rig.mint().is_some());

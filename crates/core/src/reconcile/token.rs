@@ -6,7 +6,7 @@ use chandler_api::{Name, Reason};
 
 use super::{
     Action, MintRequest,
-    decide::Case,
+    decide::ObjectContext,
     decision::{Decision, Step, Write},
     is_epoch_of,
     queue::{Priority, Wake},
@@ -14,12 +14,12 @@ use super::{
     tracked::Phase,
 };
 use crate::{
-    object::{Class, Key, Known, Owner, Problem},
+    object::{CachedObject, Class, Key, Owner, Problem},
     plan::{AccountRef, Desired, Token},
-    secrets::SourceState,
+    secrets::SourceSecretState,
 };
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     /// Whether the token there is untouched, unexpired and of this account, whatever settings it was minted with.
     fn still_works(&self, desired: &Desired, account_uid: &str) -> bool {
         self.ours().is_some_and(|(live, stamp)| {
@@ -54,18 +54,20 @@ impl Case<'_> {
             account,
             account_uid,
             bound_to,
-            terms: token.terms.clone(),
+            settings: token.settings.clone(),
         };
-        let is_bound = |live: &&Known| {
+        let is_bound = |live: &&CachedObject| {
             let is_of = |uid: &str| live.token_epoch().is_some_and(|epoch| is_epoch_of(epoch, uid));
             // A token that is bound to nothing works, and a suspended refresh does not replace it.
-            mint.bound_to.is_none() || is_of(mint.lives_with()) || (token.terms.suspended && is_of(&mint.account_uid))
+            mint.bound_to.is_none()
+                || is_of(mint.lives_with())
+                || (token.settings.suspended && is_of(&mint.account_uid))
         };
         let live = self.ours().map(|(live, _)| live).filter(is_bound);
-        let lifetime = live.and_then(Known::lifetime).filter(|_| self.is_right(&desired, digest));
+        let lifetime = live.and_then(CachedObject::lifetime).filter(|_| self.is_right(&desired, digest));
         let alive = lifetime.filter(|lifetime| self.now < lifetime.expires);
-        let due = |lifetime| renewal_time(&cluster, self.key, lifetime, token.terms.refresh_interval);
-        let until = alive.map(|lifetime| if token.terms.suspended { lifetime.expires } else { due(lifetime) });
+        let due = |lifetime| renewal_time(&cluster, self.key, lifetime, token.settings.refresh_interval);
+        let until = alive.map(|lifetime| if token.settings.suspended { lifetime.expires } else { due(lifetime) });
         if let Some(until) = until.filter(|until| self.now < *until) {
             return Decision {
                 step: self.upkeep(true),
@@ -73,8 +75,8 @@ impl Case<'_> {
                 ..Decision::new(Phase::Right, Wake::At(until))
             };
         }
-        if token.terms.suspended {
-            let refresh = Owner::Refresh(token.terms.refresh.clone());
+        if token.settings.suspended {
+            let refresh = Owner::Refresh(token.settings.refresh.clone());
             let message = format!("{} has no valid token, and {refresh} is suspended: set suspend to false", self.key);
             return Decision::stuck(Reason::Suspended, message);
         }
@@ -98,11 +100,11 @@ impl Case<'_> {
     /// The name and UID of the Secret to bind the token to; else why there is none, unless that is only a matter of time.
     fn bound_secret(&self, token: &Token) -> Result<Option<(Name, Name)>, Option<Problem>> {
         let key = token.bound_secret(&self.key.namespace, &self.reconciler.target.name());
-        let Some(key) = key.filter(|_| !self.reconciler.is_rehearsal) else { return Ok(None) };
-        match self.reconciler.sources.read().secrets.get(&key).map(|state| &**state) {
-            Some(SourceState::Found(secret)) => Ok(Some((key.name, secret.uid.clone()))),
-            Some(SourceState::Unreadable(problem)) => Err(Some(problem.clone())),
-            Some(SourceState::Missing) | None => Err(None),
+        let Some(key) = key.filter(|_| !self.reconciler.is_dry_run) else { return Ok(None) };
+        match self.reconciler.source_secrets.read().secrets.get(&key).map(|state| &**state) {
+            Some(SourceSecretState::Found(secret)) => Ok(Some((key.name, secret.uid.clone()))),
+            Some(SourceSecretState::Unreadable(problem)) => Err(Some(problem.clone())),
+            Some(SourceSecretState::Missing) | None => Err(None),
         }
     }
 
@@ -130,9 +132,9 @@ impl Case<'_> {
         self.reconciler.objects.get(&Key::new(kind, &self.key.namespace, name))?.live.as_ref()?.token_epoch()
     }
 
-    pub fn nudge(&self) -> Option<(Priority, Step)> {
+    pub fn force_sync(&self) -> Option<(Priority, Step)> {
         let (live, _) = self.ours().filter(|(live, _)| !live.terminating)?;
         let epoch = self.token_epoch().filter(|epoch| live.token_epoch() != Some(epoch))?;
-        Some((Priority::Token, Step::Other(Action::Nudge { uid: live.uid(), epoch: epoch.clone() })))
+        Some((Priority::Token, Step::Other(Action::ForceSync { uid: live.uid(), epoch: epoch.clone() })))
     }
 }

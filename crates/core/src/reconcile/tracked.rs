@@ -14,13 +14,13 @@ use super::{
 };
 use crate::{
     health::Synced,
-    object::{Delivered, Digest, ExclusiveRoles, Fields, Known, Owner, Problem},
+    object::{CachedObject, Delivered, Digest, ExclusiveRoles, Fields, Owner, Problem},
 };
 
-/// This many writes of one unchanged object, none long after the one before, are a fight.
-const FIGHT_AFTER: u8 = 10;
-const FIGHT_MEMORY: Duration = Duration::from_secs(30);
-const LONGEST_TRUCE: Duration = Duration::from_secs(120);
+/// This many writes of one unchanged object, none long after the one before, are a conflict.
+const CONFLICT_AFTER: u8 = 10;
+const CONFLICT_MEMORY: Duration = Duration::from_secs(30);
+const MAX_CONFLICT_BACKOFF: Duration = Duration::from_secs(120);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(8);
 
@@ -28,7 +28,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(8);
 #[derive(Default)]
 pub struct TrackedObject {
     pub claims: ClaimList,
-    pub live: Option<Box<Known>>,
+    pub live: Option<Box<CachedObject>>,
 
     pub phase: Phase,
     /// It is pending, nothing is wrong, and it needs no report to get on.
@@ -154,23 +154,23 @@ pub struct Writes {
 
 impl Writes {
     pub fn add(&mut self, now: Timestamp) {
-        let count = if now < self.after(FIGHT_MEMORY) { self.count.saturating_add(1) } else { 1 };
+        let count = if now < self.after(CONFLICT_MEMORY) { self.count.saturating_add(1) } else { 1 };
         *self = Self { count, last: now.as_microsecond() };
     }
 
-    /// During a fight: until when no write is made, and when the fight counts as over.
-    pub fn fight(&self, now: Timestamp) -> Option<(Timestamp, Timestamp)> {
-        let over = self.after(FIGHT_MEMORY);
-        (self.count >= FIGHT_AFTER && now < over).then(|| (self.after(Duration::ZERO), over))
+    /// During a conflict: until when no write is made, and when the conflict counts as over.
+    pub fn conflict(&self, now: Timestamp) -> Option<(Timestamp, Timestamp)> {
+        let over = self.after(CONFLICT_MEMORY);
+        (self.count >= CONFLICT_AFTER && now < over).then(|| (self.after(Duration::ZERO), over))
     }
 
-    pub fn shortest_truce(&self) -> Timestamp {
+    pub fn shortest_backoff(&self) -> Timestamp {
         self.since_last(FIRST_RETRY)
     }
 
     fn after(&self, extra: Duration) -> Timestamp {
-        let truce = self.count.checked_sub(FIGHT_AFTER).map(|rounds| Duration::from_secs(1 << rounds.min(16)));
-        self.since_last(truce.unwrap_or_default().min(LONGEST_TRUCE) + extra)
+        let backoff = self.count.checked_sub(CONFLICT_AFTER).map(|rounds| Duration::from_secs(1 << rounds.min(16)));
+        self.since_last(backoff.unwrap_or_default().min(MAX_CONFLICT_BACKOFF) + extra)
     }
 
     fn since_last(&self, wait: Duration) -> Timestamp {

@@ -17,7 +17,7 @@ impl Reconciler {
         let class = tracked.claims.iter().map(|claim| claim.body.class()).chain(recorded).max();
         *volumes = if class.is_some_and(|class| class < Class::Certificate) {
             VolumeCheck::Skip
-        } else if self.volume_approval(key, tracked).is_some_and(|need| self.orders.permitted.contains(&need)) {
+        } else if self.volume_approval(key, tracked).is_some_and(|need| self.desired_state.permitted.contains(&need)) {
             VolumeCheck::Approved
         } else if is_about_access(&key.kind) {
             VolumeCheck::IfVisible
@@ -40,7 +40,7 @@ impl Reconciler {
         let recorded = self.ours(tracked).into_iter().flat_map(|(_, stamp)| &stamp.record.owners);
         // Without a seal, a record could name any number of owners.
         let mut credible =
-            recorded.filter(|it| self.owned(tracked).is_some() || self.orders.plan.owners.contains_key(it));
+            recorded.filter(|it| self.owned(tracked).is_some() || self.desired_state.plan.owners.contains_key(it));
         let owner = tracked.claims.first().map(|claim| &claim.owner).or_else(|| credible.next())?;
         Some(Deletion { subject: Subject::Volumes(owner.clone()), cluster: self.target.name() })
     }

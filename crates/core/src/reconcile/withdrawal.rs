@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use chandler_api::{Mode, Name, Reason};
 
 use super::{
-    Deletion, Reconciler, Subject, decide::Case, decision::Decision, how_to_approve, intake::Owned, queue::Wake,
-    tracked::Phase,
+    Deletion, Reconciler, Subject, decide::ObjectContext, decision::Decision, how_to_approve, intake::Owned,
+    queue::Wake, tracked::Phase,
 };
 use crate::{
     object::{Class, Kind, Owner, Problem, Record},
@@ -38,7 +38,7 @@ fn next_holder(role: &Assignment) -> Option<&Name> {
 impl Reconciler {
     /// What taking this owner's object away counts as, if it needs the budget.
     pub(super) fn withdrawal(&self, owner: &Owner, is_missed: bool) -> Option<Subject> {
-        let is_unmatched = || self.orders.plan.owners.get(owner).is_some_and(|plan| plan.unmatched.is_some());
+        let is_unmatched = || self.desired_state.plan.owners.get(owner).is_some_and(|plan| plan.unmatched.is_some());
         match owner {
             Owner::Service(name) => Some(Subject::Service(name.clone())),
             Owner::Namespace(name) => (is_missed || is_unmatched()).then(|| Subject::ManagedNamespace(name.clone())),
@@ -73,22 +73,23 @@ impl Reconciler {
 
     /// Whether the object goes because another cluster takes over its role.
     fn is_handed_over(&self, record: &Record) -> bool {
-        self.is_demotion(record) && (record.seats.single || next_holder(&self.orders.plan.fleet().primary).is_some())
+        self.is_demotion(record)
+            && (record.seats.single || next_holder(&self.desired_state.plan.fleet().primary).is_some())
     }
 }
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     /// These reach the ledger and the Platform's status, so only a sealed record can ask for them. `None` until it is
     /// known which owners are emptied.
     pub fn needs(&self, owned: Owned, goes: bool) -> Option<Vec<Deletion>> {
         let (reconciler, record) = (self.reconciler, owned.record());
-        let plan = &reconciler.orders.plan;
+        let plan = &reconciler.desired_state.plan;
         let is_missed = goes && record.is_missed(&self.key.kind);
         let is_placed = |owner| {
             plan.owners.get(owner).zip(reconciler.target.member()).is_some_and(|(it, here)| it.placed.contains(here))
         };
         let emptied = match is_missed && record.owners.iter().any(is_placed) && !reconciler.is_handed_over(record) {
-            true => Some(&reconciler.lookout.as_ref()?.emptied),
+            true => Some(&reconciler.scan.as_ref()?.emptied),
             false => None,
         };
         // An inherited share came from a record that may have had no seal.
@@ -111,14 +112,15 @@ impl Case<'_> {
 
     pub fn held(&self, need: &Deletion) -> Decision {
         let message = || format!("to {} needs approval: {}", need.subject, how_to_approve(&self.fleet().name));
-        let problem = self.reconciler.orders.held.contains(need).then(|| Problem::new(Reason::DeletionHeld, message()));
+        let problem =
+            self.reconciler.desired_state.held.contains(need).then(|| Problem::new(Reason::DeletionHeld, message()));
         Decision { phase: Phase::Held, ..Decision::waiting(Wake::Sweep, problem) }
     }
 
     /// While no placed cluster is to run a service, what is there may be its only instance.
     pub fn awaits_holder(&self, record: &Record) -> Option<Decision> {
         let (owner, remedy) = record.owners.iter().find_map(|owner| {
-            let plan = self.reconciler.orders.plan.owners.get(owner).filter(|it| !it.placed.is_empty())?;
+            let plan = self.reconciler.desired_state.plan.owners.get(owner).filter(|it| !it.placed.is_empty())?;
             let (role, remedy) = match plan.mode {
                 Mode::All => return None,
                 Mode::Primary => (Some(&self.fleet().primary), "set the Platform's primaryCluster to one of them"),

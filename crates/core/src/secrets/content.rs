@@ -3,10 +3,10 @@
 use chandler_api::{Name, Reason, keys};
 use serde_json::{Map, Value};
 
-use super::{SourceSecret, SourceState};
+use super::{SourceSecret, SourceSecretState};
 use crate::{
     json::ObjectExt,
-    object::{Digest, Key, Kind, Problem, SourceVersion},
+    object::{Digest, Key, Kind, Problem, SourceSecretVersion},
     plan::{SecretCopy, TOKEN_TYPES},
 };
 
@@ -24,7 +24,7 @@ pub struct CopyContent {
     pub type_: Name,
     /// Each key of the copy with the source's key that it comes from, sorted.
     pub keys: Vec<(Name, Name)>,
-    pub version: SourceVersion,
+    pub version: SourceSecretVersion,
 }
 
 #[derive(Debug, PartialEq)]
@@ -37,11 +37,11 @@ pub enum Unavailable {
 
 impl CopyContent {
     /// `key` is the copy's, or its ExternalSecret's.
-    pub fn of(key: &Key, copy: &SecretCopy, source: &SourceState) -> Result<Self, Unavailable> {
+    pub fn of(key: &Key, copy: &SecretCopy, source: &SourceSecretState) -> Result<Self, Unavailable> {
         match source {
-            SourceState::Found(source) => Self::from_source(key, copy, source),
-            SourceState::Unreadable(problem) => Err(Unavailable::Absent(problem.clone())),
-            SourceState::Missing => {
+            SourceSecretState::Found(source) => Self::from_source(key, copy, source),
+            SourceSecretState::Unreadable(problem) => Err(Unavailable::Absent(problem.clone())),
+            SourceSecretState::Missing => {
                 let SecretCopy { field, source, .. } = copy;
                 let message = format!("{field}: the provisioner has no {source}: create it, or correct the name");
                 Err(Unavailable::Absent(Problem::new(Reason::SourceMissing, message)))
@@ -80,7 +80,7 @@ impl CopyContent {
         // The copy's own name is part of it, so nobody learns a value by having a guess copied to another namespace.
         let name = Key::new(Kind::Secret, namespace, key.name.clone()).digest().bytes();
         let values = keys.iter().flat_map(|(target, name)| [target.as_bytes(), &source.values[name]]);
-        let version = SourceVersion {
+        let version = SourceSecretVersion {
             key: source.signing_key,
             content: Digest::of([&name[..]].into_iter().chain(values)),
             origin: source.origin(copy),
@@ -101,9 +101,9 @@ impl CopyContent {
     }
 }
 
-impl SourceState {
+impl SourceSecretState {
     /// Whether a copy with this version was made from this Secret.
-    pub fn is_origin_of(&self, copy: &SecretCopy, version: SourceVersion) -> bool {
+    pub fn is_origin_of(&self, copy: &SecretCopy, version: SourceSecretVersion) -> bool {
         matches!(self, Self::Found(source) if source.origin(copy) == version.origin)
     }
 }

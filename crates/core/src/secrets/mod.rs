@@ -10,4 +10,4 @@ mod source;
 mod tests;
 
 pub use content::{CopyContent, Unavailable};
-pub use source::{MAX_KEYS, SourceSecret, SourceState, Sources};
+pub use source::{MAX_KEYS, SourceSecret, SourceSecretState, SourceSecrets};

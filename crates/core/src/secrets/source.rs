@@ -17,15 +17,15 @@ use crate::{
 pub const MAX_KEYS: usize = 2000;
 
 #[derive(Default)]
-pub struct Sources {
+pub struct SourceSecrets {
     /// A source that has not been read yet has no entry.
-    pub secrets: HashMap<Key, Arc<SourceState>>,
+    pub secrets: HashMap<Key, Arc<SourceSecretState>>,
     /// The Platform that each namespace of the provisioner serves.
     pub platforms: HashMap<Name, Name>,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum SourceState {
+pub enum SourceSecretState {
     Missing,
     Unreadable(Problem),
     Found(SourceSecret),
@@ -41,7 +41,7 @@ pub struct SourceSecret {
     share_with: Box<str>,
 }
 
-impl SourceState {
+impl SourceSecretState {
     pub fn read(key: &Key, secret: Option<&Value>, signing_key: &SigningKey) -> Self {
         let Some(secret) = secret else { return Self::Missing };
         let data = secret.data().as_object();

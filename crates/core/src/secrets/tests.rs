@@ -24,7 +24,7 @@ fn content(
     let plan = scenario.plan();
     let claims = plan.claims(&Target::Member("core1".into()));
     let (key, copy) = claims.iter().find_map(|(key, claims)| Some((key, claims[0].body.copy()?))).unwrap();
-    CopyContent::of(key, copy, &SourceState::read(&copy.source, Some(secret), signing_key))
+    CopyContent::of(key, copy, &SourceSecretState::read(&copy.source, Some(secret), signing_key))
 }
 
 #[test]
@@ -68,10 +68,10 @@ fn a_version_follows_the_copied_values_and_cannot_be_made_without_the_key_or_els
 #[test]
 fn no_value_is_kept_and_the_keys_of_a_source_are_bounded() {
     let (key, signing_key) = (Key::new(Kind::Secret, &"shop".into(), "db"), SigningKey::generate());
-    let state = SourceState::read(&key, Some(&source(&[("a", "hunter2")], "")), &signing_key);
+    let state = SourceSecretState::read(&key, Some(&source(&[("a", "hunter2")], "")), &signing_key);
     assert!(!format!("{state:?}").contains(&BASE64_STANDARD.encode("hunter2")));
 
     let data: Value = (0..2001).map(|at| (at.to_string(), "")).collect();
-    let state = SourceState::read(&key, Some(&json!({ "data": data })), &signing_key);
-    assert!(matches!(state, SourceState::Unreadable(problem) if problem.message.contains("2000 keys")));
+    let state = SourceSecretState::read(&key, Some(&json!({ "data": data })), &signing_key);
+    assert!(matches!(state, SourceSecretState::Unreadable(problem) if problem.message.contains("2000 keys")));
 }

@@ -22,7 +22,7 @@ pub struct Assessment {
     pub(super) remark: Option<Problem>,
     pub(super) problems: BTreeSet<Problem>,
     /// A worker has not reported on the current plan, so this may be about to change.
-    pub(super) unheard: bool,
+    pub(super) unreported: bool,
     /// `None` for a kind without the condition `SecretsSynced`.
     pub(super) sync: Option<Sync>,
 }
@@ -54,7 +54,7 @@ pub enum Pace {
 
 impl Assessment {
     /// For an object that nothing can be done for.
-    pub fn hopeless(problem: Problem) -> Self {
+    pub fn stalled(problem: Problem) -> Self {
         Self { problems: [problem].into(), ..Self::default() }
     }
 
@@ -142,8 +142,8 @@ impl Assessment {
         }));
         let is_new = before.is_none_or(|before| before.observed_generation != stored.generation);
         let pace = match (
-            self.unheard && !is_new,
-            (self.is_ready && (is_new || !is_rotating)) || (stalled && !self.unheard),
+            self.unreported && !is_new,
+            (self.is_ready && (is_new || !is_rotating)) || (stalled && !self.unreported),
         ) {
             (true, _) => Pace::Eventually,
             (false, true) => Pace::Now,

@@ -24,7 +24,7 @@ impl View<'_> {
             let assessed = self.assess(owner, user, self.assignment(user).as_ref());
             total += namespaces;
             ready += if assessed.is_ready { namespaces } else { 0 };
-            it.unheard |= assessed.unheard;
+            it.unreported |= assessed.unreported;
             placed.extend(user.placed.iter());
             lacks.extend(assessed.lacking.into_iter().map(|(cluster, (lack, _))| (cluster, lack)));
             // What is wrong with the class itself is said once, and no team's problem hides its rollout.
@@ -47,7 +47,7 @@ impl View<'_> {
         (it.total, it.ready) = (placed.len() as u32, (placed.len() - behind) as u32);
         it.is_ready = ready == total
             && problems().all(|it| it.reason.is_remark() || (it.reason == Reason::NoClustersMatch && ready > 0));
-        let is_suspended = self.plan.terms.holds.contains_key(&owner);
+        let is_suspended = self.plan.constraints.holds.contains_key(&owner);
         it.remark = is_suspended.then(|| Problem::new(Reason::Suspended, "this is suspended"));
         let (summary, mut pace) = it.finish(stored);
         let rollout = self.rollout(&owner, stored, &mut pace);

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use chandler_api::{ClusterStatus, Name, Reason, keys};
 
-use super::{Assessment, Pace, Status, Stored, View, Word};
+use super::{Assessment, ClusterReport, Pace, Status, Stored, View};
 use crate::{
     object::{Kind, Owner, Problem},
-    plan::{Member, Standing, Target, UnitId},
-    reconcile::{OwnerProgress, Work},
+    plan::{AdmissionState, Member, Target, UnitId},
+    reconcile::{OwnerProgress, SyncReport},
 };
 
 impl View<'_> {
@@ -16,7 +16,7 @@ impl View<'_> {
     /// what teams have asked for.
     pub fn clusters<'s>(&self, stored: impl Fn(&Name) -> Option<Stored<'s>>) -> Vec<(Name, Status, Pace)> {
         let mut on_provisioner: HashMap<&Name, Vec<&OwnerProgress>> = HashMap::new();
-        for (cluster, progress) in self.without_teams(self.reports.provisioner.work.as_deref()) {
+        for (cluster, progress) in self.without_teams(self.reports.provisioner.sync_report.as_deref()) {
             cluster.iter().for_each(|cluster| on_provisioner.entry(cluster).or_default().push(progress));
         }
         let status_of = |member: &Member| {
@@ -31,9 +31,9 @@ impl View<'_> {
         let (name, fleet) = (&member.name, self.plan.fleet());
         let report = self.reports.of(name);
         let mut it = Assessment::syncing();
-        it.unheard = self.reports.provisioner.work_at(self.plan.revision).is_none();
-        let mut ready = self.check(&mut it, member) && !it.unheard;
-        for (_, progress) in self.without_teams(report.work_at(1)) {
+        it.unreported = self.reports.provisioner.sync_report_at(self.plan.version).is_none();
+        let mut ready = self.check(&mut it, member) && !it.unreported;
+        for (_, progress) in self.without_teams(report.sync_report_at(1)) {
             ready &= it.add(progress, name);
         }
         for progress in on_provisioner {
@@ -49,24 +49,35 @@ impl View<'_> {
             it.remark = Some(Problem::new(Reason::Suspended, message));
         }
         let before = match stored.status {
-            Some(Status::Cluster(before)) if member.standing != Standing::Refused => Some(before),
+            Some(Status::Cluster(before)) if member.admission_state != AdmissionState::Refused => Some(before),
             _ => None,
         };
-        let expiry = |work: &std::sync::Arc<Work>| {
-            work.tallies.values().filter_map(|progress| Some(progress.tokens.as_ref()?.earliest_expiry)).min()
+        let expiry = |sync_report: &std::sync::Arc<SyncReport>| {
+            sync_report
+                .owner_progress
+                .values()
+                .filter_map(|progress| Some(progress.tokens.as_ref()?.earliest_expiry))
+                .min()
         };
         let (summary, pace) = it.finish(stored);
         let status = ClusterStatus {
             summary,
-            reachable: report.sighting().is_some(),
-            version: report.sighting().map(|seen| &seen.version).or(before.and_then(|it| it.version.as_ref())).cloned(),
+            reachable: report.cluster_info().is_some(),
+            version: report
+                .cluster_info()
+                .map(|seen| &seen.version)
+                .or(before.and_then(|it| it.version.as_ref()))
+                .cloned(),
             identity: member.identity().cloned(),
             index: member.index.filter(|_| member.identity().is_some()),
             primary: fleet.primary.holder.as_ref() == Some(name),
             namespaces: self.namespaces_on(member),
             credential_expiry: report.credential_expiry,
             // What was last known of a cluster that is down still holds: its tokens go on ageing.
-            earliest_token_expiry: report.work.as_ref().map_or(before.and_then(|it| it.earliest_token_expiry), expiry),
+            earliest_token_expiry: report
+                .sync_report
+                .as_ref()
+                .map_or(before.and_then(|it| it.earliest_token_expiry), expiry),
         };
         (status, pace)
     }
@@ -75,14 +86,16 @@ impl View<'_> {
     /// fault shows on its request and its ManagedNamespace alone.
     pub(super) fn without_teams<'w>(
         &self,
-        work: Option<&'w Work>,
+        sync_report: Option<&'w SyncReport>,
     ) -> impl Iterator<Item = (&'w Option<Name>, &'w OwnerProgress)> {
         let is_teams = |owner: &Owner| match self.plan.owners.get(owner) {
             Some(planned) => planned.requested.is_some(),
             None => matches!(owner, Owner::Namespace(name) if self.findings.given_back.contains(name)),
         };
-        let tallies = work.into_iter().flat_map(|work| &work.tallies);
-        tallies.filter(move |((owner, _), _)| !is_teams(owner)).map(|((_, cluster), progress)| (cluster, progress))
+        let owner_progress = sync_report.into_iter().flat_map(|sync_report| &sync_report.owner_progress);
+        owner_progress
+            .filter(move |((owner, _), _)| !is_teams(owner))
+            .map(|((_, cluster), progress)| (cluster, progress))
     }
 
     fn namespaces_on(&self, member: &Member) -> u32 {
@@ -102,24 +115,24 @@ impl View<'_> {
         let mut problems: Vec<_> =
             self.findings.problems.iter().filter(|it| it.cluster.as_ref() == Some(name)).cloned().collect();
         problems.extend(self.reports.of(name).renewal_failure.clone().map(|problem| problem.on(name)));
-        let reported = match self.word(name, self.plan.revision) {
-            Word::Reported(work) => {
-                problems.extend(work.trouble.iter().map(|problem| problem.clone().on(name)));
+        let reported = match self.cluster_report(name, self.plan.version) {
+            ClusterReport::Reported(sync_report) => {
+                problems.extend(sync_report.watch_errors.iter().map(|problem| problem.clone().on(name)));
                 true
             }
-            Word::Unserved(problem) => {
+            ClusterReport::Unserved(problem) => {
                 problems.push(problem);
                 false
             }
-            Word::Behind | Word::Connecting => {
-                it.unheard = true;
+            ClusterReport::Behind | ClusterReport::Connecting => {
+                it.unreported = true;
                 false
             }
         };
         if !reported {
             it.add_silence();
         }
-        let membership = self.reports.of(name).sighting().and_then(|seen| seen.mark.as_ref());
+        let membership = self.reports.of(name).cluster_info().and_then(|seen| seen.membership.as_ref());
         let is_member = membership.is_some_and(|membership| {
             membership.cluster == *name && membership.index.is_some() && membership.index == member.index
         });

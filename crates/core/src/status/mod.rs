@@ -17,10 +17,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    ledger::{ConnectionState, Findings, Ledger, Reports, rollout::Outlook},
+    ledger::{ConnectionState, Findings, Ledger, Reports, rollout::RolloutSummary},
     object::{Owner, Problem},
     plan::Plan,
-    reconcile::{PATIENCE, Work},
+    reconcile::{PATIENCE, SyncReport},
 };
 
 pub use assessment::{Assessment, Pace};
@@ -76,8 +76,8 @@ pub struct View<'a> {
 }
 
 /// What can be said of one cluster.
-enum Word<'a> {
-    Reported(&'a Work),
+enum ClusterReport<'a> {
+    Reported(&'a SyncReport),
     /// It is served, but has not reported on this revision.
     Behind,
     Connecting,
@@ -88,7 +88,7 @@ impl View<'_> {
     /// A step of a rollout is said at once, since a person or a pipeline may be waiting for it.
     fn rollout(&self, owner: &Owner, stored: Stored, pace: &mut Pace) -> Option<RolloutStatus> {
         let before = stored.status.and_then(Status::rollout);
-        let Some(Outlook { status, .. }) = self.findings.rollouts.get(owner) else { return before.cloned() };
+        let Some(RolloutSummary { status, .. }) = self.findings.rollouts.get(owner) else { return before.cloned() };
         let is_step = before.is_none_or(|before| before.step() != status.step());
         if *pace == Pace::Soon && is_step && !matches!(status.phase, RolloutPhase::Progressing | RolloutPhase::Complete)
         {
@@ -97,20 +97,22 @@ impl View<'_> {
         Some(status.clone())
     }
 
-    fn word(&self, cluster: &Name, revision: u64) -> Word<'_> {
+    fn cluster_report(&self, cluster: &Name, plan_version: u64) -> ClusterReport<'_> {
         let report = self.reports.of(cluster);
-        match (&report.link, self.findings.refused.get(cluster)) {
-            (_, Some(problem)) => Word::Unserved(problem.clone()),
-            (ConnectionState::Down { problem, .. }, _) => Word::Unserved(problem.clone().on(cluster)),
-            _ if report.is_down() && report.work_at(1).is_none() => {
+        match (&report.connection, self.findings.refused.get(cluster)) {
+            (_, Some(problem)) => ClusterReport::Unserved(problem.clone()),
+            (ConnectionState::Down { problem, .. }, _) => ClusterReport::Unserved(problem.clone().on(cluster)),
+            _ if report.is_down() && report.sync_report_at(1).is_none() => {
                 let cause = format!("it answers, but has not finished connecting in {} s", PATIENCE.as_secs());
-                Word::Unserved(
+                ClusterReport::Unserved(
                     Problem::new(Reason::NotResponding, format!("{cause}: check the API server and any proxy"))
                         .on(cluster),
                 )
             }
-            (ConnectionState::Connecting, _) => Word::Connecting,
-            (ConnectionState::Up(_), _) => report.work_at(revision).map_or(Word::Behind, Word::Reported),
+            (ConnectionState::Connecting, _) => ClusterReport::Connecting,
+            (ConnectionState::Up(_), _) => {
+                report.sync_report_at(plan_version).map_or(ClusterReport::Behind, ClusterReport::Reported)
+            }
         }
     }
 }

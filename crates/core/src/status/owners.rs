@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use chandler_api::{Mode, Name, Reason, RefreshStatus, ServiceStatus, Summary};
 
-use super::{Assessment, Pace, Status, Stored, View, Word, assessment::Lack};
+use super::{Assessment, ClusterReport, Pace, Status, Stored, View, assessment::Lack};
 use crate::{
     ledger::Waiting,
     object::{Owner, Problem},
     plan::{Assignment, Hold, OwnerPlan, Target},
-    reconcile::{TokenSummary, Work},
+    reconcile::{SyncReport, TokenSummary},
 };
 
 impl Status {
@@ -42,9 +42,9 @@ impl View<'_> {
                 status.rollout = self.rollout(owner, stored, &mut pace);
             }
             Status::Refresh(status) => {
-                let works = self.reports.members.values().filter_map(|report| report.work.as_ref());
-                let tokens = works
-                    .filter_map(|work| work.of(owner, None)?.tokens.as_deref().copied())
+                let sync_reports = self.reports.members.values().filter_map(|report| report.sync_report.as_ref());
+                let tokens = sync_reports
+                    .filter_map(|sync_report| sync_report.of(owner, None)?.tokens.as_deref().copied())
                     .reduce(TokenSummary::plus);
                 status.tokens = tokens.map_or(0, |tokens| tokens.count);
                 status.earliest_expiry = tokens.map(|tokens| tokens.earliest_expiry);
@@ -53,7 +53,7 @@ impl View<'_> {
                 // A cluster that has been down since this process started still has tokens, and they go on ageing.
                 let is_uncounted = |cluster: &Name| {
                     let report = self.reports.of(cluster);
-                    report.is_down() && report.work.is_none() && self.ledger.members.contains_key(cluster)
+                    report.is_down() && report.sync_report.is_none() && self.ledger.members.contains_key(cluster)
                 };
                 if let Some(Status::Refresh(before)) = stored.status.filter(|_| plan.placed.iter().any(is_uncounted)) {
                     status.tokens = status.tokens.max(before.tokens);
@@ -76,13 +76,13 @@ impl View<'_> {
 
     pub(super) fn assess(&self, owner: &Owner, plan: &OwnerPlan, assignment: Option<&Assignment>) -> Assessment {
         let fleet = self.plan.fleet();
-        let hold = self.plan.terms.holds.get(owner);
+        let hold = self.plan.constraints.holds.get(owner);
         let mut it = if matches!(owner, Owner::Refresh(_)) { Assessment::default() } else { Assessment::syncing() };
 
         // What concerns no cluster in particular holds all of them back.
-        let here = self.reports.provisioner.work_at(plan.changed_at);
-        it.unheard = here.is_none();
-        let shared_ready = here.is_some_and(|work| it.add_provisioner(work, owner, None));
+        let here = self.reports.provisioner.sync_report_at(plan.changed_at);
+        it.unreported = here.is_none();
+        let shared_ready = here.is_some_and(|sync_report| it.add_provisioner(sync_report, owner, None));
         let is_stalled = hold == Some(&Hold::Doubt) || plan.problems.iter().any(stalls_all);
         let common = shared_ready && !is_stalled && fleet.server.is_ok();
         let (fails_everywhere, is_unsynced_everywhere) =
@@ -106,10 +106,10 @@ impl View<'_> {
         let (mut holder_ready, mut withdrawn) = (false, true);
         for (cluster, member) in &fleet.members {
             let (faults, sync_failures) = (it.faults, it.sync_failures);
-            let ready_here = here.is_none_or(|work| it.add_provisioner(work, owner, Some(cluster)));
+            let ready_here = here.is_none_or(|sync_report| it.add_provisioner(sync_report, owner, Some(cluster)));
             let ready_there = self.assess_cluster(&mut it, owner, plan, cluster);
             if plan.placed.contains(cluster) {
-                let is_unsure = matches!(hold, Some(Hold::Unsure(clusters)) if clusters.contains(cluster));
+                let is_unsure = matches!(hold, Some(Hold::UnknownOn(clusters)) if clusters.contains(cluster));
                 let has_problem =
                     plan.problems.iter().any(|it| it.cluster.as_ref() == Some(cluster) && !it.reason.is_remark());
                 let is_behind = rollout.is_some_and(|it| it.behind.contains(cluster));
@@ -150,16 +150,18 @@ impl View<'_> {
     /// Adds what one cluster says, and returns whether nothing is left to do on it. One that is not placed
     /// is waited for only while it answers.
     fn assess_cluster(&self, it: &mut Assessment, owner: &Owner, plan: &OwnerPlan, cluster: &Name) -> bool {
-        let word = self.word(cluster, plan.changed_at);
+        let cluster_report = self.cluster_report(cluster, plan.changed_at);
         // After a restart, content has to be read again before anything is known.
         let is_awaited = plan.sources.as_ref().is_some_and(|it| it.awaited.contains(cluster));
-        it.unheard |=
-            matches!(word, Word::Behind | Word::Connecting) || (is_awaited && matches!(word, Word::Reported(_)));
-        match word {
-            Word::Reported(work) => work.of(owner, None).is_none_or(|progress| it.add(progress, cluster)),
-            word if !plan.placed.contains(cluster) => !matches!(word, Word::Behind),
-            word => {
-                if let Word::Unserved(problem) = word {
+        it.unreported |= matches!(cluster_report, ClusterReport::Behind | ClusterReport::Connecting)
+            || (is_awaited && matches!(cluster_report, ClusterReport::Reported(_)));
+        match cluster_report {
+            ClusterReport::Reported(sync_report) => {
+                sync_report.of(owner, None).is_none_or(|progress| it.add(progress, cluster))
+            }
+            cluster_report if !plan.placed.contains(cluster) => !matches!(cluster_report, ClusterReport::Behind),
+            cluster_report => {
+                if let ClusterReport::Unserved(problem) = cluster_report {
                     it.report(problem);
                 }
                 it.add_silence();
@@ -204,8 +206,8 @@ impl View<'_> {
 
 impl Assessment {
     /// Adds the provisioner's objects for one cluster, or for none in particular. Returns whether they are ready.
-    fn add_provisioner(&mut self, work: &Work, owner: &Owner, made_for: Option<&Name>) -> bool {
-        work.of(owner, made_for).is_none_or(|progress| self.add(progress, &Target::Provisioner.name()))
+    fn add_provisioner(&mut self, sync_report: &SyncReport, owner: &Owner, made_for: Option<&Name>) -> bool {
+        sync_report.of(owner, made_for).is_none_or(|progress| self.add(progress, &Target::Provisioner.name()))
     }
 }
 

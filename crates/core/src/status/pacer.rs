@@ -42,8 +42,9 @@ struct Timing {
 
 impl Timing {
     fn due(&mut self, change: StatusChange, now: Timestamp) -> Timestamp {
-        let was_unheard = |(_, pace): &(Timestamp, Pace)| *pace == Pace::Eventually && change.pace != Pace::Eventually;
-        let since = self.differs.filter(|it| !was_unheard(it)).map_or(now, |(since, _)| since);
+        let was_unreported =
+            |(_, pace): &(Timestamp, Pace)| *pace == Pace::Eventually && change.pace != Pace::Eventually;
+        let since = self.differs.filter(|it| !was_unreported(it)).map_or(now, |(since, _)| since);
         self.differs = Some((since, change.pace));
         let (patience, gap) = match change.pace {
             Pace::Now if change.gives_way => (GIVING_WAY, DETAIL_GAP),

@@ -22,27 +22,30 @@ impl View<'_> {
         let fleet = self.plan.fleet();
         let provisioner = Target::Provisioner.name();
         let mut it = Assessment::syncing();
-        let here = self.reports.provisioner.work_at(self.plan.revision);
-        it.unheard = here.is_none();
+        let here = self.reports.provisioner.sync_report_at(self.plan.version);
+        it.unreported = here.is_none();
         for member in fleet.members.values() {
             let ready = self.check(&mut it, member);
             (it.total, it.ready) = (it.total + 1, it.ready + u32::from(ready));
-            let there = self.without_teams(self.reports.of(&member.name).work_at(1));
+            let there = self.without_teams(self.reports.of(&member.name).sync_report_at(1));
             there.for_each(|(_, progress)| it.add_sync(progress, &member.name));
         }
         self.without_teams(here).for_each(|(_, progress)| it.add_sync(progress, &provisioner));
-        let own = here.and_then(|work| work.of(&Owner::Platform(fleet.name.clone()), None));
+        let own = here.and_then(|sync_report| sync_report.of(&Owner::Platform(fleet.name.clone()), None));
         let bookkept = own.is_none_or(|progress| it.add(progress, &provisioner));
 
         let errors = fleet.server.as_ref().err().into_iter().chain(fleet.model.as_ref().err());
-        let trouble = here.iter().flat_map(|work| &work.trouble).map(|problem| problem.clone().on(&provisioner));
+        let watch_errors = here
+            .iter()
+            .flat_map(|sync_report| &sync_report.watch_errors)
+            .map(|problem| problem.clone().on(&provisioner));
         let waiting = self.findings.waiting.iter().filter(|step| !matches!(step, Waiting::Promote { .. }));
         let (of_teams, others): (Vec<_>, Vec<_>) = waiting.partition(|step| self.is_up_to_a_team(step));
         let held = others.into_iter().take(MAX_PROBLEMS).map(|step| self.held(step));
         errors
             .chain(&self.findings.problems)
             .cloned()
-            .chain(trouble)
+            .chain(watch_errors)
             .chain(held)
             .for_each(|problem| it.report(problem));
         // A cluster or a source that is not there yet is worth saying, but is nothing to wait for.
@@ -55,17 +58,20 @@ impl View<'_> {
         it.remark = suspended.or_else(|| it.problems.first().cloned());
 
         let (summary, pace) = it.finish(stored);
-        let members = self.reports.members.iter().filter_map(|(name, report)| Some((name, report.work.as_deref()?)));
-        let works = || here.map(|work| (&provisioner, work)).into_iter().chain(members.clone());
+        let members =
+            self.reports.members.iter().filter_map(|(name, report)| Some((name, report.sync_report.as_deref()?)));
+        let sync_reports = || here.map(|sync_report| (&provisioner, sync_report)).into_iter().chain(members.clone());
         // The clusters take turns, so that one cannot crowd the others out.
-        let turn = |at: usize| works().filter_map(move |(name, work)| Some((name, work.orphans.get(at)?)));
+        let turn = |at: usize| {
+            sync_reports().filter_map(move |(name, sync_report)| Some((name, sync_report.orphans.get(at)?)))
+        };
         let mut orphans: Vec<_> = (0..MAX_PROBLEMS).flat_map(turn).take(MAX_PROBLEMS).collect();
         orphans.sort_by_key(|(name, _)| (**name != provisioner, *name));
         let status = PlatformStatus {
             summary,
             primary_cluster: fleet.primary.holder.clone(),
             approval: self.approval(),
-            orphan_count: works().map(|(_, work)| work.orphan_count).sum(),
+            orphan_count: sync_reports().map(|(_, sync_report)| sync_report.orphan_count).sum(),
             orphans: orphans.iter().map(|(name, key)| one_line(&format!("{name}: {key}"), MAX_ORPHAN_BYTES)).collect(),
         };
         (Status::Platform(status), pace)

@@ -37,7 +37,7 @@ impl RequestView<'_> {
         }
         let before = self.before.map(|before| Status::Namespace(before.summary.clone()));
         let stored = Stored { generation: self.generation, status: before.as_ref(), now };
-        let (mut refused, _) = Assessment::hopeless(refusal).finish(stored);
+        let (mut refused, _) = Assessment::stalled(refusal).finish(stored);
         let summary = &mut status.summary;
         refused.conditions.extend(summary.condition("SecretsSynced").cloned());
         refused.problems.extend(summary.problems.drain(..).take(MAX_PROBLEMS - 1));
@@ -97,7 +97,7 @@ mod tests {
 
     fn mirrored(problem: Problem) -> String {
         let now = Timestamp::UNIX_EPOCH;
-        let (summary, _) = Assessment::hopeless(problem).finish(Stored { generation: 7, status: None, now });
+        let (summary, _) = Assessment::stalled(problem).finish(Stored { generation: 7, status: None, now });
         let granted = Some((&summary, &BTreeSet::new()));
         let status = RequestView {
             name: &"shop-cart".into(),

@@ -15,7 +15,7 @@ use tokio::{
 };
 
 use super::process::{Exit, MOST_MEMORY_MIB};
-use crate::Setback;
+use crate::FetchError;
 
 const QUICK: Duration = Duration::from_secs(2);
 const QUICK_RUNS: usize = 2;
@@ -27,33 +27,33 @@ static MEMORY: RwLock<()> = RwLock::const_new(());
 
 /// What the last runs of one chart have needed.
 #[derive(Default)]
-pub struct Appetite {
+pub struct ResourceUsage {
     is_slow: AtomicBool,
     is_large: AtomicBool,
 }
 
 /// `attempt` is given its memory in MiB. Dropping it ends its process.
-pub async fn run<T, F: Future<Output = Result<(Exit, T), Setback>>>(
-    appetite: &Appetite,
+pub async fn run<T, F: Future<Output = Result<(Exit, T), FetchError>>>(
+    resource_usage: &ResourceUsage,
     attempt: impl Fn(u64) -> F,
-) -> Result<(Exit, T), Setback> {
-    if !appetite.is_large.load(Relaxed) {
-        match run_beside_others(appetite, &attempt).await? {
+) -> Result<(Exit, T), FetchError> {
+    if !resource_usage.is_large.load(Relaxed) {
+        match run_beside_others(resource_usage, &attempt).await? {
             (Exit::OutOfMemory, _) => {}
             outcome => return Ok(outcome),
         }
     }
     // With the slow lane first, it waits for the memory only as long as a quick run takes.
-    let _turn = SLOW_LANE.acquire().await;
+    let _permit = SLOW_LANE.acquire().await;
     let _all = MEMORY.write().await;
     let outcome = attempt(MOST_MEMORY_MIB).await;
-    appetite.is_large.store(matches!(outcome, Ok((Exit::Success, _))), Relaxed);
+    resource_usage.is_large.store(matches!(outcome, Ok((Exit::Success, _))), Relaxed);
     outcome
 }
 
-async fn run_beside_others<T, F: Future<Output = T>>(appetite: &Appetite, attempt: &impl Fn(u64) -> F) -> T {
+async fn run_beside_others<T, F: Future<Output = T>>(resource_usage: &ResourceUsage, attempt: &impl Fn(u64) -> F) -> T {
     let quick = QUICK_LANE.acquire().await;
-    if appetite.is_slow.load(Relaxed) {
+    if resource_usage.is_slow.load(Relaxed) {
         drop(quick);
     } else {
         let _share = MEMORY.read().await;
@@ -61,15 +61,15 @@ async fn run_beside_others<T, F: Future<Output = T>>(appetite: &Appetite, attemp
         if let Ok(outcome) = timeout(QUICK, running.as_mut()).await {
             return outcome;
         }
-        appetite.is_slow.store(true, Relaxed);
+        resource_usage.is_slow.store(true, Relaxed);
         let slow = SLOW_LANE.try_acquire();
         drop(quick);
         if slow.is_ok() {
             return running.await;
         }
     }
-    let (_turn, _share, started) = (SLOW_LANE.acquire().await, MEMORY.read().await, Instant::now());
+    let (_permit, _share, started) = (SLOW_LANE.acquire().await, MEMORY.read().await, Instant::now());
     let outcome = attempt(SHARE_MIB).await;
-    appetite.is_slow.store(started.elapsed() > QUICK, Relaxed);
+    resource_usage.is_slow.store(started.elapsed() > QUICK, Relaxed);
     outcome
 }

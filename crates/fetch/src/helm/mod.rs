@@ -12,29 +12,29 @@ use chandler_api::Name;
 use chandler_core::{
     clip::one_line,
     object::RenderMode,
-    plan::{Bundle, BundleBuilder, Capabilities, Recipe, Release},
+    plan::{Bundle, BundleBuilder, Capabilities, Release, RenderInput},
     redact::Redactor,
 };
 use tokio::process::Command;
 
 use crate::{
-    Package, Setback,
+    Artifact, FetchError,
     chart::{Chart, Feature, is_in_crds},
-    documents::{self, in_turn},
+    documents::{self, run_blocking},
 };
 use process::Exit;
 use scratch::Scratch;
 
-pub use lanes::Appetite;
+pub use lanes::ResourceUsage;
 pub use view::MemberView;
 
 /// One run of Helm.
 #[derive(Clone, Copy)]
 pub struct Template<'a> {
     pub chart: &'a Chart,
-    pub package: &'a Package,
-    pub appetite: &'a Appetite,
-    pub recipe: &'a Recipe,
+    pub artifact: &'a Artifact,
+    pub resource_usage: &'a ResourceUsage,
+    pub render_input: &'a RenderInput,
     pub release: &'a Release,
     pub mode: RenderMode,
     pub capabilities: &'a Capabilities,
@@ -43,29 +43,29 @@ pub struct Template<'a> {
 }
 
 impl Template<'_> {
-    pub async fn run(self) -> Result<Arc<Bundle>, Setback> {
+    pub async fn run(self) -> Result<Arc<Bundle>, FetchError> {
         let server = match self.view {
             Some(view) => Some(view.serve(self.capabilities).await.map_err(|error| {
-                Setback::unfetched(format!("a chart's lookups need a port on 127.0.0.1 ({error}): it is retried"))
+                FetchError::unfetched(format!("a chart's lookups need a port on 127.0.0.1 ({error}): it is retried"))
             })?),
             None => None,
         };
         let attempt = async |memory_mib| {
-            let scratch = Scratch::new(&self.package.bytes)?;
+            let scratch = Scratch::new(&self.artifact.bytes)?;
             let command = self.command(&scratch, server.as_ref().map(|(url, _)| &**url));
             Ok((process::run(command, &self.release.values, memory_mib).await?, scratch))
         };
-        let (exit, scratch) = lanes::run(self.appetite, attempt).await?;
-        tracing::info!(source = %self.recipe.source, "ran helm");
-        if let Some(problem) = self.view.and_then(|view| view.trouble()) {
-            return Err(Setback::from(problem).particular());
+        let (exit, scratch) = lanes::run(self.resource_usage, attempt).await?;
+        tracing::info!(source = %self.render_input.source, "ran helm");
+        if let Some(problem) = self.view.and_then(|view| view.last_error()) {
+            return Err(FetchError::from(problem).particular());
         }
         let outcome = match exit {
             Exit::Success => self.read(scratch).await,
-            Exit::Refusal(complaint) => Err(Setback::invalid(format!("helm: {}", self.summary(&complaint)))),
+            Exit::Refusal(complaint) => Err(FetchError::invalid(format!("helm: {}", self.summary(&complaint)))),
             Exit::OutOfMemory | Exit::OverLimit => Err(process::over_limit()),
         };
-        outcome.map_err(Setback::particular)
+        outcome.map_err(FetchError::particular)
     }
 
     /// With `--output-dir`, Helm neither needs the server to know each kind nor asks it for each object.
@@ -74,7 +74,12 @@ impl Template<'_> {
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         // Helm does without configuration that is not there, and without a cache that it cannot write.
         command.envs(["HOME", "TMPDIR", "KUBECACHEDIR"].map(|name| (name, "/proc/nowhere"))).current_dir("/");
-        command.args(["template", "--include-crds", "--values=-", &format!("--namespace={}", self.recipe.namespace)]);
+        command.args([
+            "template",
+            "--include-crds",
+            "--values=-",
+            &format!("--namespace={}", self.render_input.namespace),
+        ]);
         command.arg("--output-dir").arg(scratch.output());
         // With a server, only Helm 3 heeds these.
         let Capabilities { version, apis } = self.capabilities;
@@ -91,8 +96,8 @@ impl Template<'_> {
         command
     }
 
-    async fn read(&self, scratch: Scratch) -> Result<Arc<Bundle>, Setback> {
-        let mut builder = BundleBuilder::new(&self.chart.digest, &self.recipe.namespace, true);
+    async fn read(&self, scratch: Scratch) -> Result<Arc<Bundle>, FetchError> {
+        let mut builder = BundleBuilder::new(&self.chart.digest, &self.render_input.namespace, true);
         if self.chart.has_external_schema {
             builder.note("its values are not checked, since the chart's schema refers to a URL or a file".to_owned());
         }
@@ -103,8 +108,9 @@ impl Template<'_> {
                 "its result depends on the member, which was not asked, so {assumed}: `chandler diff` asks it"
             ));
         }
-        let (label, files) = (self.recipe.location.label(), scratch.take_output()?.ok_or_else(process::over_limit)?);
-        in_turn(move || {
+        let (label, files) =
+            (self.render_input.location.label(), scratch.take_output()?.ok_or_else(process::over_limit)?);
+        run_blocking(move || {
             for (path, bytes) in files {
                 builder.crds_of = is_in_crds(&path).then(|| label.clone());
                 documents::read("the chart", &bytes, &mut builder)?;

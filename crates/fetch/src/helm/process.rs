@@ -8,7 +8,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::Setback;
+use crate::FetchError;
 
 pub const MOST_MEMORY_MIB: u64 = 384;
 pub const MAX_OUTPUT_BYTES: u64 = 32 << 20;
@@ -24,21 +24,23 @@ pub enum Exit {
     OverLimit,
 }
 
-pub fn over_limit() -> Setback {
+pub fn over_limit() -> FetchError {
     let limits =
         format!("{CPU_SECONDS} s of CPU, {MOST_MEMORY_MIB} MiB of memory or {} MiB of output", MAX_OUTPUT_BYTES >> 20);
-    Setback::invalid(format!("the chart takes more than {limits}: check its values for what makes a template loop"))
+    FetchError::invalid(format!("the chart takes more than {limits}: check its values for what makes a template loop"))
 }
 
-pub async fn run(mut command: Command, values: &str, memory_mib: u64) -> Result<Exit, Setback> {
+pub async fn run(mut command: Command, values: &str, memory_mib: u64) -> Result<Exit, FetchError> {
     // Most runs end before they have needed a collection.
     command.env("GOGC", "off").env("GOMEMLIMIT", format!("{}MiB", memory_mib * 2 / 5)).env("GOMAXPROCS", "1");
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).kill_on_drop(true);
     let child = spawn(&mut command).map_err(|error| {
-        Setback::unfetched(format!("cannot run helm ({error}): install Helm 3.16 or later on the PATH"))
+        FetchError::unfetched(format!("cannot run helm ({error}): install Helm 3.16 or later on the PATH"))
     })?;
     match timeout(LONGEST, finish(child, values, memory_mib)).await {
-        Ok(outcome) => outcome.map_err(|error| Setback::unfetched(format!("cannot run helm ({error}): it is retried"))),
+        Ok(outcome) => {
+            outcome.map_err(|error| FetchError::unfetched(format!("cannot run helm ({error}): it is retried")))
+        }
         Err(_) => Ok(Exit::OverLimit),
     }
 }

@@ -11,7 +11,7 @@ use std::{
 };
 
 use super::process::{LONGEST, MAX_OUTPUT_BYTES};
-use crate::Setback;
+use crate::FetchError;
 
 const PREFIX: &str = "chandler-helm-";
 
@@ -24,14 +24,14 @@ pub struct Scratch {
     _open: Vec<File>,
 }
 
-fn unwritable(error: io::Error) -> Setback {
-    Setback::unfetched(format!(
+fn unwritable(error: io::Error) -> FetchError {
+    FetchError::unfetched(format!(
         "a chart needs a folder for temporary files ({error}): make /tmp writable, or set TMPDIR"
     ))
 }
 
 impl Scratch {
-    pub fn new(chart: &[u8]) -> Result<Self, Setback> {
+    pub fn new(chart: &[u8]) -> Result<Self, FetchError> {
         remove_abandoned();
         Self::create(chart).map_err(unwritable)
     }
@@ -70,7 +70,7 @@ impl Scratch {
     }
 
     /// In the order of their paths. `None` if they are too large.
-    pub fn take_output(self) -> Result<Option<Files>, Setback> {
+    pub fn take_output(self) -> Result<Option<Files>, FetchError> {
         let (mut files, mut folders, mut room) = (Files::new(), vec![self.output.clone()], MAX_OUTPUT_BYTES);
         // A chart with no objects has no folder.
         while let Some(folder) = folders.pop().filter(|it| it.exists()) {

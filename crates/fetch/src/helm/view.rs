@@ -52,7 +52,7 @@ struct Seen {
     /// The other namespaces that were asked about.
     refused: BTreeSet<Name>,
     has_looked_up: bool,
-    trouble: Option<Problem>,
+    last_error: Option<Problem>,
 }
 
 /// What a lookup asks for.
@@ -99,8 +99,8 @@ impl MemberView {
     }
 
     /// Why a lookup got no true answer.
-    pub fn trouble(&self) -> Option<Problem> {
-        self.state.lock().trouble.clone()
+    pub fn last_error(&self) -> Option<Problem> {
+        self.state.lock().last_error.clone()
     }
 
     /// Those that the member has answered with.
@@ -192,7 +192,7 @@ impl MemberView {
     async fn ask(&self, path: &str, question: &Question<'_>) -> Option<Bytes> {
         {
             let seen = self.state.lock();
-            if seen.trouble.is_some() || seen.answers.contains_key(path) {
+            if seen.last_error.is_some() || seen.answers.contains_key(path) {
                 return seen.answers.get(path).cloned().flatten();
             }
         }
@@ -204,7 +204,7 @@ impl MemberView {
             Err(failure) if failure.cause == Cause::NotFound => None,
             Err(failure) => {
                 let kind = (&Kind::new(question.group, ""), question.plural);
-                seen.trouble =
+                seen.last_error =
                     Some(explain_declared(&format!("the chart looks up {path}"), Side::Workload, kind, None, &failure));
                 None
             }
@@ -213,7 +213,7 @@ impl MemberView {
         seen.bytes += answer.as_ref().map_or(0, Bytes::len);
         if seen.bytes > MAX_BYTES || seen.answers.len() >= MAX_REQUESTS {
             let most = format!("more than {MAX_REQUESTS} objects and lists, or {} MiB", MAX_BYTES >> 20);
-            seen.trouble =
+            seen.last_error =
                 Some(Problem::new(Reason::InvalidContent, format!("the chart looks up {most}: check its values")));
             return None;
         }

@@ -14,22 +14,22 @@ use super::{
     records::{RecordName, StoredRender},
     runs::FreshRender,
 };
-use crate::{Setback, Shelf, chart::Feature, documents::in_turn};
+use crate::{ArtifactStore, FetchError, chart::Feature, documents::run_blocking};
 
 impl Job<'_> {
     /// The render that the member has.
     pub fn current(&self) -> Option<Digest> {
-        self.situation.state.as_ref().map(|state| state.render)
+        self.member_context.state.as_ref().map(|state| state.render)
     }
 
     /// Whether the member has this chart with these values.
     pub fn is_unchanged(&self) -> bool {
-        self.situation.state.as_ref().is_some_and(|state| state.input() == Some(self.input))
+        self.member_context.state.as_ref().is_some_and(|state| state.input() == Some(self.input))
     }
 
     /// Whether an undo takes the member back to an input that it has had.
     pub fn is_undone(&self) -> bool {
-        let has_had = self.situation.state.as_ref().is_some_and(|state| state.mode_for(self.input).is_some());
+        let has_had = self.member_context.state.as_ref().is_some_and(|state| state.mode_for(self.input).is_some());
         self.release.is_rollback && has_had && !self.is_unchanged()
     }
 
@@ -39,26 +39,29 @@ impl Job<'_> {
     }
 
     fn standing(&self) -> (Option<Digest>, bool) {
-        (self.current(), self.situation.state.as_ref().is_some_and(|state| state.installed))
+        (self.current(), self.member_context.state.as_ref().is_some_and(|state| state.installed))
     }
 
     pub fn result(&self, mode: RenderMode, stored: Arc<StoredRender>, bundle: Arc<Bundle>) -> MemberRender {
         let (id, input, secrets) = (stored.id, self.input, stored.generated.fingerprints());
         let rendering = Rendering { bundle, id, input, mode, problems: Vec::new(), secrets, foreign: Vec::new() };
-        MemberRender { rendering, stored, after: self.standing(), secrets: self.situation.secrets }
+        MemberRender { rendering, stored, after: self.standing(), secrets: self.member_context.secrets }
     }
 
     /// What the chart looks up or asks for may come with a service that it depends on.
-    fn check_gate(&self) -> Result<(), Setback> {
+    fn check_gate(&self) -> Result<(), FetchError> {
         let asks = self.uses.has(Feature::Lookup) || self.uses.has(Feature::Apis);
-        let Some(service) =
-            self.situation.gate.as_ref().filter(|_| asks && !self.is_unchanged() && !self.situation.is_inherited)
+        let Some(service) = self
+            .member_context
+            .gate
+            .as_ref()
+            .filter(|_| asks && !self.is_unchanged() && !self.member_context.is_inherited)
         else {
             return Ok(());
         };
         let problem =
             Problem::new(Reason::DependencyNotReady, format!("it waits until OptionalService/{service} is ready"));
-        Err(Setback::from(problem).particular())
+        Err(FetchError::from(problem).particular())
     }
 }
 
@@ -66,20 +69,20 @@ fn shared_id(job: &Job<'_>, fresh: &FreshRender) -> Digest {
     Digest::of([job.input.chart, fresh.first.content_digest()].map(Digest::bytes))
 }
 
-async fn with_foreign(job: &Job<'_>, mut made: MemberRender) -> Result<MemberRender, Setback> {
-    made.rendering.foreign = match job.situation.state.is_none() && made.rendering.mode == RenderMode::Upgrade {
-        true => job.situation.find_objects(&made.rendering.bundle).await?.1,
+async fn with_foreign(job: &Job<'_>, mut made: MemberRender) -> Result<MemberRender, FetchError> {
+    made.rendering.foreign = match job.member_context.state.is_none() && made.rendering.mode == RenderMode::Upgrade {
+        true => job.member_context.find_objects(&made.rendering.bundle).await?.1,
         false => Vec::new(),
     };
     Ok(made)
 }
 
-impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
-    pub(super) async fn choose(&self, job: &Job<'_>, last: Option<&MemberRender>) -> Result<MemberRender, Setback> {
-        let (situation, state) = (job.situation, job.situation.state.as_ref());
+impl<C: ArtifactStore, R: ArtifactStore> ReleaseRenderer<C, R> {
+    pub(super) async fn choose(&self, job: &Job<'_>, last: Option<&MemberRender>) -> Result<MemberRender, FetchError> {
+        let (member_context, state) = (job.member_context, job.member_context.state.as_ref());
         let is_good = |last: &&MemberRender| {
             let is_had = job.is_unchanged() && job.current() == Some(last.stored.id);
-            let is_watched = last.secrets == situation.secrets || situation.secrets.is_none() || !is_had;
+            let is_watched = last.secrets == member_context.secrets || member_context.secrets.is_none() || !is_had;
             (is_had || last.after == job.standing())
                 && is_watched
                 && job.surrounds(&last.stored)
@@ -89,13 +92,13 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
             return with_foreign(job, last.clone()).await;
         }
         let Some(state) = state else {
-            let (namespace, name) = (&job.recipe.namespace, &job.release.name);
-            if situation.is_inherited || situation.client.is_none() {
+            let (namespace, name) = (&job.render_input.namespace, &job.release.name);
+            if member_context.is_inherited || member_context.client.is_none() {
                 return self.obtain(job, RenderMode::ClientOnly).await;
             }
-            if !situation.has_helm_release(namespace, name).await? {
+            if !member_context.has_helm_release(namespace, name).await? {
                 let install = self.obtain(job, RenderMode::Install).await?;
-                if !situation.find_objects(&install.rendering.bundle).await?.0 {
+                if !member_context.find_objects(&install.rendering.bundle).await?.0 {
                     return Ok(install);
                 }
             }
@@ -111,12 +114,12 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
         Ok(made)
     }
 
-    async fn obtain(&self, job: &Job<'_>, mode: RenderMode) -> Result<MemberRender, Setback> {
+    async fn obtain(&self, job: &Job<'_>, mode: RenderMode) -> Result<MemberRender, FetchError> {
         let name = RecordName::Shared(job.id, job.input);
         let is_unshared = || self.memory.lock().unshared.contains(&job.input.values);
         // The first member finds out for all whether they can share.
-        let turn = if is_unshared() { None } else { Some(name.lock().await) };
-        let mut turn = turn.filter(|_| !is_unshared());
+        let guard = if is_unshared() { None } else { Some(name.lock().await) };
+        let mut guard = guard.filter(|_| !is_unshared());
         let shared = self.records.list(name).await?;
         let is_had = |it: &&Arc<StoredRender>| {
             job.surrounds(it)
@@ -129,7 +132,7 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
             job.check_gate()?;
         }
         // An inherited render may have a date of the member's own.
-        let is_dated = job.situation.is_inherited && job.uses.has(Feature::Time);
+        let is_dated = job.member_context.is_inherited && job.uses.has(Feature::Time);
         if let Some(render) = had.or_else(|| shared.iter().find(is_same)).filter(|_| !is_dated)
             && let Some(bundle) = self.records.bundle(job.id, &job.chart.digest, render).await?
         {
@@ -138,7 +141,7 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
 
         let own = OwnRenders::open(self, job).await?;
         if own.has_input() {
-            turn = None;
+            guard = None;
         }
         let previous = own.previous().await?;
         if let Some(made) = own.stored(mode, previous.as_ref()).await? {
@@ -152,27 +155,32 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
         let generated = job.detect([&fresh.first, &fresh.second], None).await?;
         if has_looked_up || is_dated || !generated.is_empty() {
             self.memory.lock().unshared.insert(job.input.values);
-            drop(turn);
+            drop(guard);
             return own.add(mode, fresh, generated, previous).await;
         }
         // Its stored render is lost, and one that differs only by the date would count as an upgrade.
         let is_lost = job.is_unchanged() && previous.is_none() && shared.iter().all(|it| Some(it.id) != job.current());
         if is_lost && job.current() != Some(shared_id(job, &fresh)) {
-            drop(turn);
+            drop(guard);
             return own.add(mode, fresh, generated, previous).await;
         }
         drop(own);
-        let _turn = if turn.is_none() { Some(name.lock().await) } else { turn };
+        let _guard = if guard.is_none() { Some(name.lock().await) } else { guard };
         self.add_shared(job, mode, fresh).await
     }
 
-    async fn add_shared(&self, job: &Job<'_>, mode: RenderMode, fresh: FreshRender) -> Result<MemberRender, Setback> {
+    async fn add_shared(
+        &self,
+        job: &Job<'_>,
+        mode: RenderMode,
+        fresh: FreshRender,
+    ) -> Result<MemberRender, FetchError> {
         let name = RecordName::Shared(job.id, job.input);
         let id = shared_id(job, &fresh);
         let render =
             self.with_objects(job, StoredRender { id, ..fresh.stored }, &fresh.first, &Generated::default()).await?;
         self.records.add(name, render.clone(), &self.records.list(name).await?, None).await?;
-        tracing::info!(source = %job.recipe.source, "rendered");
+        tracing::info!(source = %job.render_input.source, "rendered");
         Ok(job.result(mode, render, self.records.share(id, fresh.first)))
     }
 
@@ -183,11 +191,11 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
         render: StoredRender,
         bundle: &Arc<Bundle>,
         generated: &Generated,
-    ) -> Result<Arc<StoredRender>, Setback> {
+    ) -> Result<Arc<StoredRender>, FetchError> {
         let (bundle, generated) = (bundle.clone(), generated.clone());
-        let (bare, generated) = in_turn(move || Ok((generated.taken_from(&bundle), generated))).await?;
+        let (bare, generated) = run_blocking(move || Ok((generated.taken_from(&bundle), generated))).await?;
         let base = self.records.base(RecordName::Base(job.id, job.input.chart), &job.chart.digest, Some(&bare)).await?;
-        in_turn(move || {
+        run_blocking(move || {
             let (delta, base) = (BundleDelta::between(base.as_deref(), &bare), base.map(|it| it.content_digest()));
             Ok(StoredRender { delta, base: base.unwrap_or_default(), generated, ..render }.into())
         })

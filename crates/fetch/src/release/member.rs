@@ -13,7 +13,7 @@ use chandler_core::{
         Cause, Digest, Failure, Fields, Journal, Key, Kind, Owner, ReleaseState, Served, Stamp, annotation,
         explain_declared, other_manager, short,
     },
-    plan::{Bundle, Capabilities, LiveObjects, Recipe},
+    plan::{Bundle, Capabilities, LiveObjects, RenderInput},
 };
 use futures::future::try_join_all;
 use internment::ArcIntern;
@@ -23,14 +23,14 @@ use kube::{
 };
 use serde_json::Value;
 
-use crate::Setback;
+use crate::FetchError;
 
 /// How many of a release's objects are looked for, to see whether it is there.
 const WITNESSES: usize = 6;
 
 /// All about one member that bears on the render of one release.
 #[derive(Clone, Default)]
-pub struct Situation {
+pub struct MemberContext {
     pub cluster: Name,
     /// Its renders are stored under this.
     pub identity: Name,
@@ -51,16 +51,16 @@ pub struct Situation {
     pub gate: Option<Name>,
 }
 
-impl Situation {
-    /// Takes what a member's journal says of the release that `service` has under this recipe.
+impl MemberContext {
+    /// Takes what a member's journal says of the release that `service` has under this render input.
     #[must_use]
-    pub fn recalling(self, journal: &Journal, service: &Owner, recipe: &Recipe) -> Self {
-        let state = recipe.release_id().and_then(|id| journal.releases.get(&id)).map(|state| {
+    pub fn recalling(self, journal: &Journal, service: &Owner, render_input: &RenderInput) -> Self {
+        let state = render_input.release_id().and_then(|id| journal.releases.get(&id)).map(|state| {
             let (history, render, installed) = (state.history.clone(), state.render, state.installed);
             ReleaseState { history, render, installed, ..ReleaseState::default() }
         });
         let is_inherited =
-            journal.done(service, Digest::of([service.name(), &recipe.source].map(Name::as_str))).is_some();
+            journal.done(service, Digest::of([service.name(), &render_input.source].map(Name::as_str))).is_some();
         let others = journal.releases.values().filter(|_| state.is_none()).flat_map(|it| &it.owners);
         let neighbours = others.filter(|owner| *owner != service).cloned().collect();
         Self { is_inherited: is_inherited && state.is_none(), neighbours, state, ..self }
@@ -78,7 +78,7 @@ impl Situation {
     }
 
     /// Whether Helm has a record of the release.
-    pub(super) async fn has_helm_release(&self, namespace: &Name, name: &Name) -> Result<bool, Setback> {
+    pub(super) async fn has_helm_release(&self, namespace: &Name, name: &Name) -> Result<bool, FetchError> {
         let Some(client) = &self.client else { return Ok(false) };
         let params = ListParams::default().labels(&format!("owner=helm,name={name},status!=uninstalled")).limit(1);
         let request = Request::new(format!("/api/v1/namespaces/{namespace}/secrets")).list_metadata(&params);
@@ -88,7 +88,7 @@ impl Situation {
     }
 
     /// Whether objects of the release are there, and those of them that are someone else's, each with its manager.
-    pub(super) async fn find_objects(&self, bundle: &Bundle) -> Result<(bool, Vec<(Key, Name)>), Setback> {
+    pub(super) async fn find_objects(&self, bundle: &Bundle) -> Result<(bool, Vec<(Key, Name)>), FetchError> {
         let found = self.read(Some(bundle), bundle.witnesses().into_iter().take(WITNESSES).collect(), true).await?;
         let is_its_own = |(key, object): (&Key, &Value)| {
             Stamp::read(key, object).is_none_or(|stamp| stamp.record.owners.is_disjoint(&self.neighbours))
@@ -103,7 +103,7 @@ impl Situation {
     }
 
     /// Those of these objects that the member has, in the versions that `bundle` writes them in.
-    pub(super) async fn live(&self, bundle: Option<&Bundle>, keys: BTreeSet<&Key>) -> Result<LiveObjects, Setback> {
+    pub(super) async fn live(&self, bundle: Option<&Bundle>, keys: BTreeSet<&Key>) -> Result<LiveObjects, FetchError> {
         self.read(bundle, keys, false).await
     }
 
@@ -112,7 +112,7 @@ impl Situation {
         bundle: Option<&Bundle>,
         keys: BTreeSet<&Key>,
         is_glance: bool,
-    ) -> Result<LiveObjects, Setback> {
+    ) -> Result<LiveObjects, FetchError> {
         let Some(client) = self.client.as_deref() else { return Ok(LiveObjects::new()) };
         let (mut kinds, mut requests) = (BTreeMap::<&Kind, Option<Served>>::new(), Vec::new());
         for key in keys {
@@ -146,7 +146,7 @@ async fn get(
     served: &Served,
     version: &str,
     is_glance: bool,
-) -> Result<Option<(Key, Value)>, Setback> {
+) -> Result<Option<(Key, Value)>, FetchError> {
     let (objects, params) = (served.request(&key.kind, version, &key.namespace), GetParams::default());
     let request = if is_glance { objects.get_metadata(&key.name, &params) } else { objects.get(&key.name, &params) };
     match probe::in_time(request::fetch(client, request)).await {
@@ -156,6 +156,6 @@ async fn get(
     }
 }
 
-fn failed(what: &str, kind: (&Kind, &str), failure: &Failure) -> Setback {
-    Setback::from(explain_declared(&format!("cannot read {what}"), Side::Workload, kind, None, failure)).particular()
+fn failed(what: &str, kind: (&Kind, &str), failure: &Failure) -> FetchError {
+    FetchError::from(explain_declared(&format!("cannot read {what}"), Side::Workload, kind, None, failure)).particular()
 }

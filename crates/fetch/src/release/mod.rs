@@ -4,7 +4,7 @@
 //! APIs. Every result is stored before it is used. One that owes nothing to a member or to chance is shared.
 //!
 //! ```text
-//! Situation ─> a stored render ────────────────────────────────────┬─> Rendering
+//! Member context ─> a stored render ────────────────────────────────────┬─> Rendering
 //!                └─> runs: Helm, and its view ─> generated values ─┴─> records
 //! ```
 
@@ -22,21 +22,21 @@ use std::{
 use chandler_api::{Name, Reason, keys};
 use chandler_core::{
     object::{ChartInput, Digest, Problem},
-    plan::{Bundle, Capabilities, Recipe, Release, Rendering},
+    plan::{Bundle, Capabilities, Release, RenderInput, Rendering},
 };
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::{
-    Package, Setback, Shelf,
+    Artifact, ArtifactStore, FetchError,
     chart::{Chart, Uses},
     content::read_content,
-    helm::Appetite,
+    helm::ResourceUsage,
 };
 use records::{Records, StoredRender};
 
-pub use member::Situation;
+pub use member::MemberContext;
 pub use records::RecordName;
 
 /// For one chart at one location. `C` has its archive, and `R` the renders.
@@ -47,8 +47,8 @@ pub struct ReleaseRenderer<C, R> {
     guarded: Vec<Name>,
     chart: OnceCell<Chart>,
     /// It is held only while some run needs it.
-    package: tokio::sync::Mutex<Weak<Package>>,
-    appetite: Appetite,
+    artifact: tokio::sync::Mutex<Weak<Artifact>>,
+    resource_usage: ResourceUsage,
     memory: Mutex<Memory>,
 }
 
@@ -60,7 +60,7 @@ struct Memory {
     /// The values for which each member needs a render of its own.
     unshared: HashSet<Digest>,
     /// The failures that owe nothing to a member's answers.
-    failures: HashMap<Digest, Setback>,
+    failures: HashMap<Digest, FetchError>,
     /// A second render, which serves all members that have the same input and answers.
     reference: Option<(Digest, Arc<Bundle>)>,
 }
@@ -79,20 +79,20 @@ pub struct MemberRender {
 struct Job<'a> {
     chart: &'a Chart,
     uses: Uses,
-    recipe: &'a Recipe,
+    render_input: &'a RenderInput,
     release: &'a Release,
     id: Digest,
     input: ChartInput,
-    situation: &'a Situation,
+    member_context: &'a MemberContext,
     /// As far as the chart can see them.
     capabilities: Capabilities,
     now: Timestamp,
 }
 
-impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
+impl<C: ArtifactStore, R: ArtifactStore> ReleaseRenderer<C, R> {
     pub fn new(content: C, renders: R, guarded: Vec<Name>) -> Self {
-        let (chart, package, appetite, memory) = Default::default();
-        Self { content, records: Records::new(renders), guarded, chart, package, appetite, memory }
+        let (chart, artifact, resource_usage, memory) = Default::default();
+        Self { content, records: Records::new(renders), guarded, chart, artifact, resource_usage, memory }
     }
 
     /// Has what failed be tried again, and lets go of what other values needed.
@@ -102,51 +102,55 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
         self.records.forget();
     }
 
-    /// `last` is what this returned before, for the same recipe and member.
+    /// `last` is what this returned before, for the same render input and member.
     pub async fn render(
         &self,
-        recipe: &Recipe,
-        situation: &Situation,
+        render_input: &RenderInput,
+        member_context: &MemberContext,
         last: Option<&MemberRender>,
-    ) -> Result<MemberRender, Setback> {
-        let (release, id) =
-            recipe.release.as_ref().zip(recipe.release_id()).ok_or_else(|| Setback::invalid("it is no chart"))?;
-        let (chart, _package) = self.chart(recipe).await?;
+    ) -> Result<MemberRender, FetchError> {
+        let (release, id) = render_input
+            .release
+            .as_ref()
+            .zip(render_input.release_id())
+            .ok_or_else(|| FetchError::invalid("it is no chart"))?;
+        let (chart, _artifact) = self.chart(render_input).await?;
         let job = Job {
             input: ChartInput { chart: Digest::of([&chart.digest]), values: Digest::of([&*release.values]) },
             uses: chart.uses_with(&release.values),
-            capabilities: chart.relevant(&situation.capabilities, &release.values),
+            capabilities: chart.relevant(&member_context.capabilities, &release.values),
             now: Timestamp::now(),
             chart,
-            recipe,
+            render_input,
             release,
             id,
-            situation,
+            member_context,
         };
         let mut made = Box::pin(self.choose(&job, last)).await?;
-        made.rendering.problems = situation.client.iter().flat_map(|_| made.stored.problems(job.now)).collect();
+        made.rendering.problems = member_context.client.iter().flat_map(|_| made.stored.problems(job.now)).collect();
         Ok(made)
     }
 
     /// With its archive, if that had to be read.
-    async fn chart(&self, recipe: &Recipe) -> Result<(&Chart, Option<Arc<Package>>), Setback> {
-        let mut package = None;
+    async fn chart(&self, render_input: &RenderInput) -> Result<(&Chart, Option<Arc<Artifact>>), FetchError> {
+        let mut artifact = None;
         let read = async {
-            let (chart, read) = read_content(&self.content, recipe, |it| Ok((Chart::read(&it)?, Arc::new(it)))).await?;
-            *self.package.lock().await = Arc::downgrade(package.insert(read));
-            Ok::<_, Setback>(chart)
+            let (chart, read) =
+                read_content(&self.content, render_input, |it| Ok((Chart::read(&it)?, Arc::new(it)))).await?;
+            *self.artifact.lock().await = Arc::downgrade(artifact.insert(read));
+            Ok::<_, FetchError>(chart)
         };
-        Ok((self.chart.get_or_try_init(|| read).await?, package))
+        Ok((self.chart.get_or_try_init(|| read).await?, artifact))
     }
 
-    async fn package(&self, recipe: &Recipe) -> Result<Arc<Package>, Setback> {
-        let mut known = self.package.lock().await;
-        if let Some(package) = known.upgrade() {
-            return Ok(package);
+    async fn artifact(&self, render_input: &RenderInput) -> Result<Arc<Artifact>, FetchError> {
+        let mut known = self.artifact.lock().await;
+        if let Some(artifact) = known.upgrade() {
+            return Ok(artifact);
         }
-        let package = Arc::new(read_content(&self.content, recipe, Ok).await?);
-        *known = Arc::downgrade(&package);
-        Ok(package)
+        let artifact = Arc::new(read_content(&self.content, render_input, Ok).await?);
+        *known = Arc::downgrade(&artifact);
+        Ok(artifact)
     }
 }
 

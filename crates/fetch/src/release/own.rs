@@ -8,7 +8,7 @@ use std::{
 use chandler_api::{Reason, keys};
 use chandler_core::{
     object::{Digest, Key, Kind, Problem, RenderMode, annotation},
-    plan::{Bundle, Continuity, EarlierValues, Generated, Inherited, LiveObjects},
+    plan::{Bundle, EarlierValues, Generated, Inherited, LiveObjects, PreviousValues},
 };
 use jiff::Timestamp;
 use tokio::sync::OwnedMutexGuard;
@@ -18,7 +18,7 @@ use super::{
     records::{RecordName, StoredRender},
     runs::FreshRender,
 };
-use crate::{Setback, Shelf, chart::Feature};
+use crate::{ArtifactStore, FetchError, chart::Feature};
 
 pub struct OwnRenders<'a, C, R> {
     renderer: &'a ReleaseRenderer<C, R>,
@@ -54,9 +54,9 @@ fn requests(live: &LiveObjects) -> BTreeMap<Digest, Digest> {
     live.iter().filter_map(each).collect()
 }
 
-impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
-    pub async fn open(renderer: &'a ReleaseRenderer<C, R>, job: &'a Job<'a>) -> Result<Self, Setback> {
-        let name = RecordName::Member(job.id, Digest::of([job.situation.identity.as_str()]));
+impl<'a, C: ArtifactStore, R: ArtifactStore> OwnRenders<'a, C, R> {
+    pub async fn open(renderer: &'a ReleaseRenderer<C, R>, job: &'a Job<'a>) -> Result<Self, FetchError> {
+        let name = RecordName::Member(job.id, Digest::of([job.member_context.identity.as_str()]));
         let _alone = name.lock().await;
         Ok(Self { renderer, job, name, renders: renderer.records.list(name).await?, _alone })
     }
@@ -67,15 +67,15 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
 
     /// Where no member is asked, the last render stands for the one that it has.
     fn is_offline(&self) -> bool {
-        self.job.situation.client.is_none()
+        self.job.member_context.client.is_none()
     }
 
-    pub async fn previous(&self) -> Result<Option<PreviousRender>, Setback> {
+    pub async fn previous(&self) -> Result<Option<PreviousRender>, FetchError> {
         let is_had = |it: &&Arc<StoredRender>| self.is_offline() || Some(it.id) == self.job.current();
         let Some(stored) = self.renders.iter().find(is_had) else { return Ok(None) };
         let holders = stored.generated.holders().into_iter().chain(stored.inherited.secrets());
         let secrets: BTreeSet<_> = holders.filter(|key| key.kind == Kind::Secret).collect();
-        let live = self.job.situation.live(None, secrets).await?;
+        let live = self.job.member_context.live(None, secrets).await?;
         let (mut render, seen) = (StoredRender::clone(stored), requests(&live));
         (render.generated, render.inherited) = (stored.generated.rotated(&live), stored.inherited.rotated(&live));
         let is_new =
@@ -90,7 +90,7 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
         &self,
         mode: RenderMode,
         previous: Option<&PreviousRender>,
-    ) -> Result<Option<MemberRender>, Setback> {
+    ) -> Result<Option<MemberRender>, FetchError> {
         let job = self.job;
         let fits = |render: &StoredRender| render.input == job.input && job.surrounds(render);
         let is_current = |it: &&PreviousRender| {
@@ -100,7 +100,7 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
             (Some(previous), _) => (previous.render.clone(), previous.is_rotated),
             (None, Some(earlier)) if job.is_undone() => {
                 let Some(bundle) = self.bundle(earlier).await? else { return Ok(None) };
-                let live = job.situation.live(Some(&bundle), earlier.generated.holders()).await?;
+                let live = job.member_context.live(Some(&bundle), earlier.generated.holders()).await?;
                 let generated = self.keep(&earlier.generated, previous, &live)?;
                 let (inherited, requests) = (earlier.inherited.rotated(&live), requests(&live));
                 (Arc::new(StoredRender { generated, inherited, requests, ..StoredRender::clone(earlier) }), true)
@@ -114,7 +114,7 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
         Ok(Some(job.result(mode, render, bundle)))
     }
 
-    async fn bundle(&self, render: &Arc<StoredRender>) -> Result<Option<Arc<Bundle>>, Setback> {
+    async fn bundle(&self, render: &Arc<StoredRender>) -> Result<Option<Arc<Bundle>>, FetchError> {
         self.renderer.records.bundle(self.job.id, &self.job.chart.digest, render).await
     }
 
@@ -125,18 +125,18 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
         fresh: FreshRender,
         generated: Generated,
         previous: Option<PreviousRender>,
-    ) -> Result<MemberRender, Setback> {
+    ) -> Result<MemberRender, FetchError> {
         let job = self.job;
         let render = match &previous {
-            None if job.situation.is_inherited || job.is_unchanged() => self.inherit(fresh).await?,
+            None if job.member_context.is_inherited || job.is_unchanged() => self.inherit(fresh).await?,
             _ => self.succeed(fresh, generated, previous.as_ref()).await?,
         };
         self.renderer.records.add(self.name, render.clone(), &self.renders, job.current()).await?;
-        tracing::info!(source = %job.recipe.source, cluster = %job.situation.cluster, "rendered");
+        tracing::info!(source = %job.render_input.source, cluster = %job.member_context.cluster, "rendered");
         let bundle = self
             .bundle(&render)
             .await?
-            .ok_or_else(|| Setback::unfetched("its stored render is damaged: it is retried"))?;
+            .ok_or_else(|| FetchError::unfetched("its stored render is damaged: it is retried"))?;
         Ok(job.result(mode, render, bundle))
     }
 
@@ -145,7 +145,7 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
         fresh: FreshRender,
         mut generated: Generated,
         previous: Option<&PreviousRender>,
-    ) -> Result<Arc<StoredRender>, Setback> {
+    ) -> Result<Arc<StoredRender>, FetchError> {
         let job = self.job;
         let overdue =
             |generated: &Generated| generated.next_renewal().map(|(_, due, _)| due).filter(|due| *due <= job.now);
@@ -168,7 +168,7 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
                 (StoredRender::clone(&previous.render), fresh.stored);
             return Ok(StoredRender { capabilities, surroundings, overdue: overdue(&had.generated), ..had }.into());
         }
-        let live = job.situation.live(Some(&fresh.first), generated.holders()).await?;
+        let live = job.member_context.live(Some(&fresh.first), generated.holders()).await?;
         let generated = self.keep(&generated, previous, &live)?;
         let render =
             StoredRender { id: self.new_id(), requests: requests(&live), overdue: overdue(&generated), ..fresh.stored };
@@ -184,22 +184,22 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
         generated: &Generated,
         previous: Option<&PreviousRender>,
         live: &LiveObjects,
-    ) -> Result<Generated, Setback> {
+    ) -> Result<Generated, FetchError> {
         let renewed = &previous.map(|it| it.renewed.clone()).unwrap_or_default();
-        let continuity =
-            Continuity { previous: previous.map(|it| &it.render.generated), live, renewed, now: self.job.now };
-        generated.keeping(&continuity).or_else(|doubt| {
-            if self.job.situation.is_approved || self.is_offline() {
-                return Ok(generated.replacing(&continuity));
+        let previous_values =
+            PreviousValues { previous: previous.map(|it| &it.render.generated), live, renewed, now: self.job.now };
+        generated.keeping(&previous_values).or_else(|doubt| {
+            if self.job.member_context.is_approved || self.is_offline() {
+                return Ok(generated.replacing(&previous_values));
             }
             let remedy = "give the member's passwords in the values, or run `chandler approve` to have all made anew, as Helm would";
             let message = format!("the chart makes its passwords anew, and they cannot be kept, since {doubt}: {remedy}");
-            Err(Setback::from(Problem::new(Reason::UpgradeHeld, message)).particular())
+            Err(FetchError::from(Problem::new(Reason::UpgradeHeld, message)).particular())
         })
     }
 
     /// For a chart that has found its own Secret, of which no render is known. What it would make up otherwise is generated.
-    async fn looked_up(&self, fresh: &FreshRender) -> Result<Option<Generated>, Setback> {
+    async fn looked_up(&self, fresh: &FreshRender) -> Result<Option<Generated>, FetchError> {
         let secrets = fresh.view.iter().flat_map(|view| view.secrets()).map(|it| (Key::of(&Kind::Secret, &it), it));
         let live: LiveObjects = secrets.filter(|(key, _)| fresh.first.keys().any(|own| own == key)).collect();
         if live.is_empty() || !self.job.uses.has(Feature::Random) {
@@ -207,7 +207,7 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
         }
         let Ok(blind) = self.renderer.render_client_only(self.job).await else { return Ok(None) };
         let generated = self.job.detect([&blind, &fresh.first], None).await?;
-        Ok(Some(generated.as_found(&Continuity {
+        Ok(Some(generated.as_found(&PreviousValues {
             previous: None,
             live: &live,
             renewed: &BTreeSet::new(),
@@ -215,16 +215,20 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
         })))
     }
 
-    async fn inherit(&self, fresh: FreshRender) -> Result<Arc<StoredRender>, Setback> {
+    async fn inherit(&self, fresh: FreshRender) -> Result<Arc<StoredRender>, FetchError> {
         let (job, reads_the_time) = (self.job, self.job.uses.has(Feature::Time));
         let (mut first, mut second) = (Bundle::clone(&fresh.first), Bundle::clone(&fresh.second));
         Inherited::settle_names(&mut first, &mut second);
         let (first, second) = (Arc::new(first), Arc::new(second));
-        let mut live = job.situation.live(Some(&first), Inherited::holders(&first, &second, reads_the_time)).await?;
+        let mut live =
+            job.member_context.live(Some(&first), Inherited::holders(&first, &second, reads_the_time)).await?;
         let mut earlier = EarlierValues::new();
-        for cluster in ["", &job.situation.cluster].into_iter().filter(|_| job.situation.is_inherited) {
-            let stored =
-                self.renderer.content.get(&format!("generated-{}", Digest::of([&*job.recipe.source, cluster]))).await?;
+        for cluster in ["", &job.member_context.cluster].into_iter().filter(|_| job.member_context.is_inherited) {
+            let stored = self
+                .renderer
+                .content
+                .get(&format!("generated-{}", Digest::of([&*job.render_input.source, cluster])))
+                .await?;
             earlier.append(&mut serde_json::from_slice(&stored.unwrap_or_default()).unwrap_or_default());
         }
         let inherited = Inherited::find(&first, &second, &live, &earlier, reads_the_time);
@@ -234,8 +238,12 @@ impl<'a, C: Shelf, R: Shelf> OwnRenders<'a, C, R> {
         for key in generated.holders() {
             live.extend(whole.content_of(key).map(|content| (key.clone(), content)));
         }
-        let generated =
-            generated.as_found(&Continuity { previous: None, live: &live, renewed: &BTreeSet::new(), now: job.now });
+        let generated = generated.as_found(&PreviousValues {
+            previous: None,
+            live: &live,
+            renewed: &BTreeSet::new(),
+            now: job.now,
+        });
         let id = job.current().unwrap_or_else(|| self.new_id());
         let render = StoredRender { id, inherited, requests, ..fresh.stored };
         self.renderer.with_objects(job, render, &first, &generated).await

@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::{Package, Setback, Shelf, documents::in_turn};
+use crate::{Artifact, ArtifactStore, FetchError, documents::run_blocking};
 
 /// For one input: one for each mode, and for each version and set of APIs that the members have.
 const MOST_SHARED: usize = 32;
@@ -63,7 +63,7 @@ pub struct StoredRender {
 }
 
 pub struct Records<S> {
-    shelf: S,
+    artifact_store: S,
     bases: Mutex<HashMap<RecordName, Arc<Bundle>>>,
     shared: Mutex<HashMap<RecordName, Vec<Arc<StoredRender>>>>,
     /// By their ids, the shared renders that some member has.
@@ -114,16 +114,16 @@ impl RecordName {
 }
 
 fn encode(record: &impl Serialize) -> Vec<u8> {
-    Package { digest: "v1".to_owned(), bytes: serde_json::to_vec(record).unwrap_or_default() }.encode()
+    Artifact { digest: "v1".to_owned(), bytes: serde_json::to_vec(record).unwrap_or_default() }.encode()
 }
 
 fn decode<T: DeserializeOwned>(stored: &[u8]) -> Option<T> {
-    serde_json::from_slice(&Package::decode(stored)?.bytes).ok()
+    serde_json::from_slice(&Artifact::decode(stored)?.bytes).ok()
 }
 
-impl<S: Shelf> Records<S> {
-    pub fn new(shelf: S) -> Self {
-        Self { shelf, bases: Mutex::default(), shared: Mutex::default(), bundles: Mutex::default() }
+impl<S: ArtifactStore> Records<S> {
+    pub fn new(artifact_store: S) -> Self {
+        Self { artifact_store, bases: Mutex::default(), shared: Mutex::default(), bundles: Mutex::default() }
     }
 
     pub fn forget(&self) {
@@ -132,12 +132,12 @@ impl<S: Shelf> Records<S> {
     }
 
     /// The newest is first. What is damaged counts as lost.
-    pub async fn list(&self, name: RecordName) -> Result<Vec<Arc<StoredRender>>, Setback> {
+    pub async fn list(&self, name: RecordName) -> Result<Vec<Arc<StoredRender>>, FetchError> {
         if let Some(known) = self.shared.lock().get(&name) {
             return Ok(known.clone());
         }
-        let renders: Vec<_> = match self.shelf.get(&name.to_string()).await? {
-            Some(stored) => in_turn(move || Ok(decode(&stored).unwrap_or_default())).await?,
+        let renders: Vec<_> = match self.artifact_store.get(&name.to_string()).await? {
+            Some(stored) => run_blocking(move || Ok(decode(&stored).unwrap_or_default())).await?,
             None => Vec::new(),
         };
         self.remember(name, &renders);
@@ -157,7 +157,7 @@ impl<S: Shelf> Records<S> {
         render: Arc<StoredRender>,
         others: &[Arc<StoredRender>],
         has: Option<Digest>,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), FetchError> {
         let is_shared = matches!(name, RecordName::Shared(..));
         let is_used = |it: &StoredRender| {
             has == Some(it.id) || self.bundles.lock().get(&it.id).is_some_and(|it| it.strong_count() > 0)
@@ -171,7 +171,7 @@ impl<S: Shelf> Records<S> {
         let kept = others.filter(|(at, it)| *at < most || (*at < 2 * most && is_used(it))).map(|(_, it)| it.clone());
         let renders: Vec<_> = [render.clone()].into_iter().chain(kept).collect();
         let own = renders.clone();
-        self.shelf.put(&name.to_string(), &in_turn(move || Ok(encode(&own))).await?).await?;
+        self.artifact_store.put(&name.to_string(), &run_blocking(move || Ok(encode(&own))).await?).await?;
         self.remember(name, &renders);
         Ok(())
     }
@@ -182,18 +182,19 @@ impl<S: Shelf> Records<S> {
         name: RecordName,
         digest: &str,
         first: Option<&Bundle>,
-    ) -> Result<Option<Arc<Bundle>>, Setback> {
+    ) -> Result<Option<Arc<Bundle>>, FetchError> {
         let _alone = name.lock().await;
         if let Some(known) = self.bases.lock().get(&name) {
             return Ok(Some(known.clone()));
         }
-        let (stored, digest) = (self.shelf.get(&name.to_string()).await?, digest.to_owned());
+        let (stored, digest) = (self.artifact_store.get(&name.to_string()).await?, digest.to_owned());
         let read = move || Ok(stored.and_then(|it| decode::<BundleDelta>(&it)?.restore(None, &digest)));
-        let base = match (in_turn(read).await?, first.cloned()) {
+        let base = match (run_blocking(read).await?, first.cloned()) {
             (Some(base), _) => Arc::new(base),
             (None, Some(first)) => {
-                let (encoded, base) = in_turn(move || Ok((encode(&BundleDelta::between(None, &first)), first))).await?;
-                self.shelf.put(&name.to_string(), &encoded).await?;
+                let (encoded, base) =
+                    run_blocking(move || Ok((encode(&BundleDelta::between(None, &first)), first))).await?;
+                self.artifact_store.put(&name.to_string(), &encoded).await?;
                 Arc::new(base)
             }
             (None, None) => return Ok(None),
@@ -208,7 +209,7 @@ impl<S: Shelf> Records<S> {
         release: Digest,
         digest: &str,
         render: &Arc<StoredRender>,
-    ) -> Result<Option<Arc<Bundle>>, Setback> {
+    ) -> Result<Option<Arc<Bundle>>, FetchError> {
         let is_plain = render.generated.is_empty() && render.inherited.is_empty();
         if let Some(known) = self.bundles.lock().get(&render.id).and_then(Weak::upgrade).filter(|_| is_plain) {
             return Ok(Some(known));
@@ -220,7 +221,7 @@ impl<S: Shelf> Records<S> {
                 base.filter(|it| it.content_digest() == own.base).and_then(|it| own.delta.restore(Some(&it), &digest));
             Ok(bundle.map(|bundle| Arc::new(own.inherited.put_into(own.generated.put_into(&bundle)))))
         };
-        let Some(bundle) = in_turn(restore).await? else { return Ok(None) };
+        let Some(bundle) = run_blocking(restore).await? else { return Ok(None) };
         Ok(Some(if is_plain { self.share(render.id, bundle) } else { bundle }))
     }
 

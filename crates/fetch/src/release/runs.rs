@@ -11,9 +11,9 @@ use jiff::Timestamp;
 
 use super::{Job, ReleaseRenderer, records::StoredRender};
 use crate::{
-    Package, Setback, Shelf,
+    Artifact, ArtifactStore, FetchError,
     chart::Feature,
-    documents::in_turn,
+    documents::run_blocking,
     helm::{MemberView, Template},
 };
 
@@ -57,7 +57,7 @@ impl Job<'_> {
         &self,
         [first, second]: [&Arc<Bundle>; 2],
         previous: Option<&Generated>,
-    ) -> Result<Generated, Setback> {
+    ) -> Result<Generated, FetchError> {
         if Arc::ptr_eq(first, second) && previous.is_none_or(Generated::is_empty) {
             return Ok(Generated::default());
         }
@@ -72,27 +72,27 @@ impl Job<'_> {
                 &DetectionHints { values, previous: previous.as_ref(), reads_the_time, encrypts },
             )?)
         };
-        in_turn(find).await.map_err(Setback::particular)
+        run_blocking(find).await.map_err(FetchError::particular)
     }
 }
 
-impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
+impl<C: ArtifactStore, R: ArtifactStore> ReleaseRenderer<C, R> {
     /// `namespaces` are those of the member's last render. `hidden` are the Secrets that the chart is not to find.
     pub(super) async fn render_afresh(
         &self,
         job: &Job<'_>,
         mode: RenderMode,
         (namespaces, hidden): (&BTreeSet<Name>, &BTreeSet<Key>),
-    ) -> Result<FreshRender, Setback> {
+    ) -> Result<FreshRender, FetchError> {
         let asked = format!("{:?} {:?} {:?}", job.input, job.effective(mode), job.digests(&Default::default()));
         if let Some(failure) = self.memory.lock().failures.get(&Digest::of([&asked])) {
             return Err(failure.clone());
         }
-        let package = self.package(job.recipe).await?;
-        let client = job.situation.client.clone().filter(|_| mode != RenderMode::ClientOnly);
+        let artifact = self.artifact(job.render_input).await?;
+        let client = job.member_context.client.clone().filter(|_| mode != RenderMode::ClientOnly);
         let view = client.map(|client| MemberView::new(client, self.guarded.clone(), hidden.clone()));
-        view.iter().for_each(|view| _ = view.admit(namespaces.iter().chain([&job.recipe.namespace]).cloned()));
-        let (first, apis) = self.run_in_scope(job, &package, mode, view.as_ref()).await.inspect_err(|failure| {
+        view.iter().for_each(|view| _ = view.admit(namespaces.iter().chain([&job.render_input.namespace]).cloned()));
+        let (first, apis) = self.run_in_scope(job, &artifact, mode, view.as_ref()).await.inspect_err(|failure| {
             let memory = &mut *self.memory.lock();
             match view.as_ref().is_some_and(|view| view.has_looked_up()) {
                 true => drop(memory.unshared.insert(job.input.values)),
@@ -100,7 +100,7 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
             }
         })?;
         let seen = job.capabilities_with(&if view.is_some() { apis[0].clone() } else { BTreeSet::new() });
-        let run = self.template(job, &package, mode, &seen, view.as_ref());
+        let run = self.template(job, &artifact, mode, &seen, view.as_ref());
         let answers = Digest::of([asked, view.as_ref().map(|view| view.digest().to_string()).unwrap_or_default()]);
         let reference =
             self.memory.lock().reference.clone().filter(|(of, _)| *of == answers && !job.uses.has(Feature::Time));
@@ -109,7 +109,7 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
             Some((_, reference)) => reference,
             None => {
                 // Chandler 0.1.0 left to the member what differs a second later.
-                if job.situation.is_inherited && job.uses.has(Feature::Time) {
+                if job.member_context.is_inherited && job.uses.has(Feature::Time) {
                     let rest_of_second = 1000 - Timestamp::now().subsec_millisecond().unsigned_abs();
                     tokio::time::sleep(Duration::from_millis(rest_of_second.into())).await;
                 }
@@ -133,29 +133,29 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
     }
 
     /// The chart as on an empty cluster.
-    pub(super) async fn render_client_only(&self, job: &Job<'_>) -> Result<Arc<Bundle>, Setback> {
-        let package = self.package(job.recipe).await?;
-        self.template(job, &package, RenderMode::ClientOnly, &job.capabilities, None).run().await
+    pub(super) async fn render_client_only(&self, job: &Job<'_>) -> Result<Arc<Bundle>, FetchError> {
+        let artifact = self.artifact(job.render_input).await?;
+        self.template(job, &artifact, RenderMode::ClientOnly, &job.capabilities, None).run().await
     }
 
     /// Only a render shows which `crds/` and namespaces the chart has. If it has asked about those, it runs again.
     async fn run_in_scope(
         &self,
         job: &Job<'_>,
-        package: &Package,
+        artifact: &Artifact,
         mode: RenderMode,
         view: Option<&Arc<MemberView>>,
-    ) -> Result<(Arc<Bundle>, [BTreeSet<Name>; 2]), Setback> {
+    ) -> Result<(Arc<Bundle>, [BTreeSet<Name>; 2]), FetchError> {
         let apis_of = async |bundle: &Arc<Bundle>| {
             let bundle = bundle.clone();
-            in_turn(move || Ok(bundle.defined_apis())).await
+            run_blocking(move || Ok(bundle.defined_apis())).await
         };
         let assumed = job.capabilities_with(&view.map(|_| self.memory.lock().crd_apis.clone()).unwrap_or_default());
-        let outcome = self.template(job, package, mode, &assumed, view).run().await;
+        let outcome = self.template(job, artifact, mode, &assumed, view).run().await;
         let may_ask_for_crds = job.chart.has_crds && (job.uses.has(Feature::Apis) || job.uses.has(Feature::Lookup));
         let shown = match (&outcome, view) {
             (Ok(bundle), _) => bundle.clone(),
-            (Err(_), Some(view)) if view.trouble().is_none() && (may_ask_for_crds || !view.refused().is_empty()) => {
+            (Err(_), Some(view)) if view.last_error().is_none() && (may_ask_for_crds || !view.refused().is_empty()) => {
                 let Ok(bundle) = self.render_client_only(job).await else {
                     return outcome.map(|it| (it, Default::default()));
                 };
@@ -173,19 +173,28 @@ impl<C: Shelf, R: Shelf> ReleaseRenderer<C, R> {
         if !was_refused && !has_missed {
             return Ok((outcome?, apis));
         }
-        let bundle = self.template(job, package, mode, &actual, Some(view)).run().await?;
+        let bundle = self.template(job, artifact, mode, &actual, Some(view)).run().await?;
         Ok((bundle.clone(), apis_of(&bundle).await?))
     }
 
     fn template<'a>(
         &'a self,
         job: &'a Job<'_>,
-        package: &'a Package,
+        artifact: &'a Artifact,
         mode: RenderMode,
         capabilities: &'a Capabilities,
         view: Option<&'a Arc<MemberView>>,
     ) -> Template<'a> {
-        let Job { chart, recipe, release, .. } = *job;
-        Template { chart, package, appetite: &self.appetite, recipe, release, mode, capabilities, view }
+        let Job { chart, render_input, release, .. } = *job;
+        Template {
+            chart,
+            artifact,
+            resource_usage: &self.resource_usage,
+            render_input,
+            release,
+            mode,
+            capabilities,
+            view,
+        }
     }
 }

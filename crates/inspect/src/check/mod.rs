@@ -16,13 +16,13 @@ use chandler_client::discover;
 use chandler_core::{
     object::{Failure, Key, Kind, Problem, SigningKey},
     plan::{Plan, Role, UnitId},
-    secrets::Sources,
+    secrets::SourceSecrets,
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::Client;
 
 use crate::{
-    live::{AT_ONCE, ProvisionerClient, Reached, Survey, copies::Planned},
+    live::{AT_ONCE, ConnectedMember, LivePlan, ProvisionerClient, copies::Planned},
     names::require_known,
     offline::Input,
 };
@@ -51,36 +51,40 @@ pub async fn check(
     platform: Option<&Name>,
     selection: &Selection,
 ) -> anyhow::Result<CheckReport> {
-    let mut surveys = Survey::take_each(provisioner, platform, &selection.clusters).await?;
-    for survey in surveys.iter_mut().filter(|it| upgrade::is_due(it) && selection.namespaces.is_empty()) {
-        survey.add_content(provisioner, &Input::default()).await?;
+    let mut live_plans = LivePlan::take_each(provisioner, platform, &selection.clusters).await?;
+    for live_plan in live_plans.iter_mut().filter(|it| upgrade::is_due(it) && selection.namespaces.is_empty()) {
+        live_plan.add_content(provisioner, &Input::default()).await?;
     }
-    require_known("managed namespace", &selection.namespaces, surveys.iter().flat_map(|it| namespaces(&it.plan)))?;
-    walk(provisioner, &surveys, selection).await
+    require_known("managed namespace", &selection.namespaces, live_plans.iter().flat_map(|it| namespaces(&it.plan)))?;
+    walk(provisioner, &live_plans, selection).await
 }
 
 pub async fn walk(
     provisioner: &ProvisionerClient,
-    surveys: &[Survey],
+    live_plans: &[LivePlan],
     selection: &Selection,
 ) -> anyhow::Result<CheckReport> {
     let mut report = CheckReport::default();
-    for survey in surveys {
-        let chosen = namespaces(&survey.plan).filter(|name| selection.has_namespace(name));
+    for live_plan in live_plans {
+        let chosen = namespaces(&live_plan.plan).filter(|name| selection.has_namespace(name));
         let sources = stream::iter(chosen).map(async |name| anyhow::Ok((name, read_source(provisioner, name).await?)));
         let sources = sources.buffered(AT_ONCE).try_collect().await?;
         let is_chosen = |copies: &Vec<Key>| copies.iter().any(|it| selection.has_namespace(&it.namespace));
-        let copied =
-            survey.plan.sources().into_iter().filter(|(_, copies)| is_chosen(copies)).map(|(source, _)| source);
+        let copied = live_plan
+            .plan
+            .source_secrets()
+            .into_iter()
+            .filter(|(_, copies)| is_chosen(copies))
+            .map(|(source, _)| source);
         let signing_key = SigningKey::generate();
-        let copied = provisioner.sources(copied, &signing_key).await?;
-        let walk = Walk { selection, plan: &survey.plan, sources, copied, signing_key };
+        let copied = provisioner.source_secrets(copied, &signing_key).await?;
+        let walk = Walk { selection, plan: &live_plan.plan, sources, copied, signing_key };
         report
             .warnings
-            .extend(survey.plan.warnings().into_iter().map(|(owner, warning)| format!("{owner}: {warning}")));
+            .extend(live_plan.plan.warnings().into_iter().map(|(owner, warning)| format!("{owner}: {warning}")));
         let found = walk.sources.iter().map(|(name, found)| (*name, found));
-        report.changes.extend(upgrade::changes(survey, found, selection).await);
-        let parts = stream::iter(&survey.members).map(|(name, reached)| walk.cluster(name, reached));
+        report.changes.extend(upgrade::changes(live_plan, found, selection).await);
+        let parts = stream::iter(&live_plan.members).map(|(name, reached)| walk.cluster(name, reached));
         for part in parts.buffered(AT_ONCE).collect::<Vec<_>>().await {
             report.chains.extend(part.chains);
             report.warnings.extend(part.warnings);
@@ -102,13 +106,13 @@ struct Walk<'a> {
     selection: &'a Selection,
     plan: &'a Plan,
     sources: BTreeMap<&'a Name, ProvisionerEvidence>,
-    copied: Sources,
+    copied: SourceSecrets,
     /// For comparing a copy with its source.
     signing_key: SigningKey,
 }
 
 impl Walk<'_> {
-    async fn cluster(&self, cluster: &Name, reached: &Result<Reached, Problem>) -> CheckReport {
+    async fn cluster(&self, cluster: &Name, reached: &Result<ConnectedMember, Problem>) -> CheckReport {
         let chain = || Chain { platform: self.plan.fleet().name.clone(), cluster: cluster.clone(), ..Chain::default() };
         let stop = |mut report: CheckReport, broken| {
             report.chains.push(Chain { broken: Some(broken), ..chain() });
@@ -202,7 +206,7 @@ impl Walk<'_> {
         let planned = Planned::on(self.plan, cluster, Some(namespace)).into_iter().filter(|it| it.delivery == delivery);
         let judged = stream::iter(planned).map(async |copy| {
             let state = copy.compare(client, &self.copied, &self.signing_key).await.map_err(unreadable);
-            let frozen = Some(copy.owner).filter(|owner| self.plan.terms.freezes(owner, Some(cluster)));
+            let frozen = Some(copy.owner).filter(|owner| self.plan.constraints.freezes(owner, Some(cluster)));
             (copy.key.name.clone(), state.and_then(|state| copies::judge(&copy, &state, frozen)))
         });
         judged.buffered(4).collect().await

@@ -10,34 +10,35 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use super::{Selection, evidence::ProvisionerEvidence};
-use crate::live::{AT_ONCE, Survey, requests};
+use crate::live::{AT_ONCE, LivePlan, requests};
 
 pub async fn changes<'a>(
-    survey: &Survey,
+    live_plan: &LivePlan,
     namespaces: impl Iterator<Item = (&'a Name, &'a ProvisionerEvidence)>,
     selection: &Selection,
 ) -> Vec<String> {
-    let mut changes: Vec<_> = namespaces.filter_map(|(name, found)| lost_labels(&survey.plan, name, found)).collect();
+    let mut changes: Vec<_> =
+        namespaces.filter_map(|(name, found)| lost_labels(&live_plan.plan, name, found)).collect();
     if selection.namespaces.is_empty() {
-        let narrowed = survey.plan.narrowed(&survey.accounts);
+        let narrowed = live_plan.plan.narrowed(&live_plan.accounts);
         changes.extend(narrowed.into_iter().map(|(owner, message)| format!("{owner}: {message}")));
-        changes.extend(gateways(survey).await);
-        changes.extend(held(survey));
+        changes.extend(gateways(live_plan).await);
+        changes.extend(held(live_plan));
     }
     changes
 }
 
 /// Whether an earlier release still serves the Platform.
-pub fn is_due(survey: &Survey) -> bool {
-    survey.ledger.edits.is_absent()
+pub fn is_due(live_plan: &LivePlan) -> bool {
+    live_plan.ledger.edits.is_absent()
 }
 
 /// What this release does not accept, and so leaves as it is on the clusters.
-fn held(survey: &Survey) -> Vec<String> {
-    let platform = Owner::Platform(survey.plan.fleet().name.clone());
-    let of_owners = survey.plan.owners.iter().flat_map(|(owner, it)| it.problems.iter().map(move |it| (owner, it)));
-    let all = survey.problems.iter().map(|problem| (&platform, problem)).chain(of_owners);
-    let stalling = all.filter(|(_, problem)| is_due(survey) && problem.reason.stalls());
+fn held(live_plan: &LivePlan) -> Vec<String> {
+    let platform = Owner::Platform(live_plan.plan.fleet().name.clone());
+    let of_owners = live_plan.plan.owners.iter().flat_map(|(owner, it)| it.problems.iter().map(move |it| (owner, it)));
+    let all = live_plan.problems.iter().map(|problem| (&platform, problem)).chain(of_owners);
+    let stalling = all.filter(|(_, problem)| is_due(live_plan) && problem.reason.stalls());
     stalling.map(|(owner, problem)| format!("{owner}: is held until this is mended: {problem}")).collect()
 }
 
@@ -57,10 +58,10 @@ fn lost_labels(plan: &Plan, name: &Name, found: &ProvisionerEvidence) -> Option<
 }
 
 /// The Gateways that take routes from every namespace, and are planned not to.
-async fn gateways(survey: &Survey) -> Vec<String> {
+async fn gateways(live_plan: &LivePlan) -> Vec<String> {
     let mut planned = Vec::new();
-    for (cluster, reached) in survey.members.iter().filter_map(|(name, it)| Some((name, it.as_ref().ok()?))) {
-        let claims = survey.plan.claims(&Target::Member(cluster.clone())).into_iter();
+    for (cluster, reached) in live_plan.members.iter().filter_map(|(name, it)| Some((name, it.as_ref().ok()?))) {
+        let claims = live_plan.plan.claims(&Target::Member(cluster.clone())).into_iter();
         let is_gateway = |key: &Key| key.kind.group() == "gateway.networking.k8s.io" && key.kind.name() == "Gateway";
         planned.extend(claims.filter(|(key, _)| is_gateway(key)).map(|(key, claims)| (cluster, reached, key, claims)));
     }

@@ -59,7 +59,7 @@ impl Wanted {
         {
             return Err(Broken::from_problem(Link::Account, problem));
         }
-        let frozen = owners.into_iter().find(|owner| plan.terms.freezes(owner, Some(cluster)));
+        let frozen = owners.into_iter().find(|owner| plan.constraints.freezes(owner, Some(cluster)));
         let certificates = plan.owners.keys().filter_map(|owner| plan.units.get(&UnitId::Owner(owner.clone())));
         let certificates = certificates.flat_map(|unit| unit.provisioner.iter()).filter(|(key, claim)| {
             key.kind == Kind::Certificate && key.namespace == *namespace && claim.clusters.contains(cluster)

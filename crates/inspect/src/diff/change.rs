@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    live::requests::essence,
+    live::requests::without_server_fields,
     offline::render::yaml,
     text::{Colour, count},
 };
@@ -143,7 +143,7 @@ fn shown(mut object: Value) -> Value {
             annotations.retain(|key, _| !own.contains(&key.as_str()));
         }
     }
-    essence(object)
+    without_server_fields(object)
 }
 
 /// Shows which keys change, as kubectl does. Other tools copy a Secret into its annotations, so those are masked too.

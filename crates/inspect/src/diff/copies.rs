@@ -6,17 +6,17 @@ use chandler_core::{
     json::{Meta, ObjectExt},
     object::{Key, Kind, Problem, Stamp, explain},
     reconcile::{Apply, ExistingCopy},
-    secrets::SourceState,
+    secrets::SourceSecretState,
 };
 use serde_json::Value;
 
 use super::{
     change::{Change, Verb},
-    rehearsal::Rehearsal,
+    dry_run::DryRun,
 };
 use crate::live::requests;
 
-impl Rehearsal<'_> {
+impl DryRun<'_> {
     /// What writing a copy's own object does to others: to the Secret that ESO finds, and to the workloads.
     pub async fn beside_copy(&self, key: &Key, apply: &Apply, exists: bool) -> Result<Vec<Change>, Problem> {
         let Some(copy) = &apply.copy else { return Ok(Vec::new()) };
@@ -52,10 +52,10 @@ impl Rehearsal<'_> {
         before: Option<Value>,
     ) -> Result<(Value, Vec<Change>), Problem> {
         if let Some(source) = apply.source().cloned() {
-            let found = requests::get(&self.stage.provisioner.client, &source).await;
+            let found = requests::get(&self.context.provisioner.client, &source).await;
             let found =
                 found.map_err(|failure| explain(&source.to_string(), Side::Provisioner, ("", "secrets"), &failure))?;
-            apply.fill(found.as_ref(), &SourceState::read(&source, found.as_ref(), &self.stage.signing_key))?;
+            apply.fill(found.as_ref(), &SourceSecretState::read(&source, found.as_ref(), &self.context.signing_key))?;
         }
         let mut manifest = apply.manifest;
         let is_carried = apply.copy.is_some_and(|copy| copy.predecessor.is_some());

@@ -3,9 +3,9 @@
 mod applied;
 pub mod change;
 mod copies;
+mod dry_run;
 pub mod order;
 mod outcome;
-mod rehearsal;
 mod requests;
 pub mod summary;
 
@@ -25,16 +25,16 @@ use parking_lot::RwLock;
 use serde_json::{Value, json};
 
 use crate::{
-    live::{AT_ONCE, OwnObjects, ProvisionerClient, Survey},
+    live::{AT_ONCE, LivePlan, OwnObjects, ProvisionerClient},
     names::require_known,
     offline::Input,
     text::count,
 };
 use change::Verb;
-use rehearsal::Stage;
+use dry_run::DryRunContext;
 
 pub use change::Change;
-pub use outcome::{Departure, Outcome};
+pub use outcome::{Outcome, RemovedClusters};
 
 /// What applying `input` would change on the clusters in `only`, or on all. With `prune`, what it lacks is taken as deleted.
 pub async fn compare(
@@ -56,24 +56,24 @@ pub async fn compare(
         if searches(&own) != searches(&before) && !searches(&own).is_empty() {
             all.warnings.insert(format!("Platform/{name}: what the new spec.discovery would find is not shown"));
         }
-        let config_maps = input.config_maps(&provisioner.home);
+        let config_maps = input.config_maps(&provisioner.operator_namespace);
         let plan_for = async |own, config_maps| {
-            let mut survey = Survey::take(provisioner, own, name, only, config_maps).await?;
-            survey.add_content(provisioner, input).await?;
-            anyhow::Ok(survey)
+            let mut live_plan = LivePlan::take(provisioner, own, name, only, config_maps).await?;
+            live_plan.add_content(provisioner, input).await?;
+            anyhow::Ok(live_plan)
         };
-        let survey = plan_for(&own, config_maps).await?;
-        let plan = survey.plan.clone();
+        let live_plan = plan_for(&own, config_maps).await?;
+        let plan = live_plan.plan.clone();
         clusters.extend(plan.fleet().members.keys().cloned());
         let listed = before.spec(name).map(|spec| spec.clusters.clone()).unwrap_or_default();
         let gone: Vec<_> =
             listed.into_iter().map(|it| it.name).filter(|it| !plan.fleet().members.contains_key(it)).collect();
-        all.leaving.extend((!gone.is_empty()).then(|| Departure { platform: name.clone(), clusters: gone }));
-        let mut outcome = rehearse(provisioner, &own, survey, only, &given).await?;
+        all.leaving.extend((!gone.is_empty()).then(|| RemovedClusters { platform: name.clone(), clusters: gone }));
+        let mut outcome = run_dry(provisioner, &own, live_plan, only, &given).await?;
         if outcome.concerns_others(&given) && before.spec(name).is_ok() {
-            let survey = plan_for(&before, Default::default()).await?;
-            let live = survey.plan.clone();
-            let anyway = rehearse(provisioner, &before, survey, only, &given).await?;
+            let live_plan = plan_for(&before, Default::default()).await?;
+            let live = live_plan.plan.clone();
+            let anyway = run_dry(provisioner, &before, live_plan, only, &given).await?;
             outcome.leave_out(&anyway, &given, |cluster| concerns(cluster, &given, [&live, &plan]));
         }
         let budget = own.spec(name)?.deletion_budget;
@@ -98,12 +98,12 @@ pub async fn removals(
     cluster: &Name,
 ) -> anyhow::Result<Vec<Change>> {
     let only = [cluster.clone(), PROVISIONER.into()];
-    let mut survey = Survey::take(provisioner, own, platform, &only, Default::default()).await?;
-    if let Some(Err(problem)) = survey.members.get(cluster) {
+    let mut live_plan = LivePlan::take(provisioner, own, platform, &only, Default::default()).await?;
+    if let Some(Err(problem)) = live_plan.members.get(cluster) {
         bail!("{cluster} is not served: {}", problem.message);
     }
-    survey.add_content(provisioner, &Input::default()).await?;
-    let mut changes = rehearse(provisioner, own, survey, &only, &BTreeSet::new()).await?.changes;
+    live_plan.add_content(provisioner, &Input::default()).await?;
+    let mut changes = run_dry(provisioner, own, live_plan, &only, &BTreeSet::new()).await?.changes;
     changes.retain(|change| matches!(change.action, Verb::Delete | Verb::Revoke | Verb::Release));
     changes.sort();
     Ok(changes)
@@ -164,33 +164,39 @@ fn overlay(
 }
 
 /// The provisioner goes first, since the members' tokens follow from its accounts.
-async fn rehearse(
+async fn run_dry(
     provisioner: &ProvisionerClient,
     own: &OwnObjects,
-    survey: Survey,
+    live_plan: LivePlan,
     only: &[Name],
     given: &BTreeSet<Owner>,
 ) -> anyhow::Result<Outcome> {
-    let Survey { plan, ledger, accounts, members, identity, problems, .. } = survey;
+    let LivePlan { plan, ledger, accounts, members, identity, problems, .. } = live_plan;
     let signing_key = Arc::new(provisioner.signing_key().await?);
-    let sources = Arc::new(RwLock::new(provisioner.sources_of(&plan, &signing_key).await?));
-    let stage =
-        Stage { plan: &plan, given, provisioner, signing_key, sources, accounts: Arc::new(RwLock::new(accounts)) };
+    let source_secrets = Arc::new(RwLock::new(provisioner.source_secrets_of(&plan, &signing_key).await?));
+    let context = DryRunContext {
+        plan: &plan,
+        given,
+        provisioner,
+        signing_key,
+        source_secrets,
+        accounts: Arc::new(RwLock::new(accounts)),
+    };
     let mut all =
-        stage.rehearse(Target::Provisioner, &provisioner.client, identity, (ledger.kinds, ledger.journal)).await;
+        context.run_dry(Target::Provisioner, &provisioner.client, identity, (ledger.kinds, ledger.journal)).await;
     if !only.is_empty() && !only.iter().any(|name| name == PROVISIONER) {
         all.changes.clear();
     }
-    all.rollouts = order::orders(own, &plan);
+    all.rollouts = order::desired_state(own, &plan);
     let own = problems.iter().map(|problem| (Owner::Platform(plan.fleet().name.clone()), problem));
     let planned = plan.owners.iter().flat_map(|(owner, plan)| plan.problems.iter().map(|it| (owner.clone(), it)));
     for (owner, problem) in own.chain(planned) {
         all.report(problem, format!("{owner}: {problem}"), given.contains(&owner));
     }
-    let rehearsals = stream::iter(members).map(async |(name, reached)| match reached {
+    let dry_runs = stream::iter(members).map(async |(name, reached)| match reached {
         Ok(reached) => {
-            let recorded = reached.sighting.mark.map(|it| (it.kinds, it.journal)).unwrap_or_default();
-            stage.rehearse(Target::Member(name), &reached.client, reached.sighting.identity, recorded).await
+            let recorded = reached.cluster_info.membership.map(|it| (it.kinds, it.journal)).unwrap_or_default();
+            context.run_dry(Target::Member(name), &reached.client, reached.cluster_info.identity, recorded).await
         }
         Err(problem) => {
             let mut outcome = Outcome::default();
@@ -198,6 +204,6 @@ async fn rehearse(
             outcome
         }
     });
-    rehearsals.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().for_each(|outcome| all.add(outcome));
+    dry_runs.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await.into_iter().for_each(|outcome| all.add(outcome));
     Ok(all)
 }

@@ -7,7 +7,7 @@ use chandler_core::{
     inputs::{Parsed, parse_spec},
     json::ObjectExt,
     object::Owner,
-    plan::{Course, Plan, Revision},
+    plan::{Plan, Revision, RolloutStrategy},
 };
 use serde::Serialize;
 
@@ -33,11 +33,10 @@ struct OrderedStage {
 }
 
 /// For each service and class whose content would not be on all of its clusters at once.
-pub fn orders(own: &OwnObjects, plan: &Plan) -> Vec<ArrivalOrder> {
+pub fn desired_state(own: &OwnObjects, plan: &Plan) -> Vec<ArrivalOrder> {
     let fleet = plan.fleet();
     let order = |(owner, object): (&Owner, &serde_json::Value)| {
-        let (Ok(Parsed::Source(spec)), Some(planned)) = (parse_spec(owner, object.spec()), plan.owners.get(owner))
-        else {
+        let (Ok(Parsed::Spec(spec)), Some(planned)) = (parse_spec(owner, object.spec()), plan.owners.get(owner)) else {
             return None;
         };
         let revision = Revision::of(&spec, fleet.model.as_deref().ok())?.id.to_string();
@@ -48,7 +47,7 @@ pub fn orders(own: &OwnObjects, plan: &Plan) -> Vec<ArrivalOrder> {
             false => status.paused.then_some("it is paused, and nothing arrives before `chandler rollout resume`"),
         };
         let mut stages = BTreeMap::new();
-        if let Course::Staged(all) = &planned.course {
+        if let RolloutStrategy::Staged(all) = &planned.strategy {
             for member in plan.clusters_of(owner) {
                 let at = all.of(member);
                 let new = || OrderedStage { spec: all.all[at].spec.clone(), clusters: Vec::new() };

@@ -1,4 +1,4 @@
-//! What a rehearsal found.
+//! What a dry run found.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,7 +20,7 @@ pub struct Outcome {
     pub errors: BTreeSet<String>,
     pub warnings: BTreeSet<String>,
     pub rollouts: Vec<ArrivalOrder>,
-    pub leaving: Vec<Departure>,
+    pub leaving: Vec<RemovedClusters>,
     /// The errors and warnings about the files' own objects.
     of_files: BTreeSet<String>,
     /// The errors about a whole cluster, each with that cluster.
@@ -29,12 +29,12 @@ pub struct Outcome {
 
 /// The clusters that a Platform's file has listed, and drops.
 #[derive(Serialize)]
-pub struct Departure {
+pub struct RemovedClusters {
     pub platform: Name,
     pub clusters: Vec<Name>,
 }
 
-impl Departure {
+impl RemovedClusters {
     pub fn text(&self) -> String {
         let loss = format!("{} would leave Platform/{}, and lose all access.", self.clusters.join(", "), self.platform);
         format!(

@@ -7,7 +7,7 @@ use chandler_api::{Delivery, Name, Side};
 use chandler_core::{
     object::{Failure, Key, Kind, Owner, Problem, SigningKey, Stamp},
     plan::{Plan, SecretCopy, UnitId},
-    secrets::{CopyContent, SourceState, Sources, Unavailable},
+    secrets::{CopyContent, SourceSecretState, SourceSecrets, Unavailable},
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::Client;
@@ -52,19 +52,26 @@ impl<'a> Planned<'a> {
     }
 
     /// Compares the values themselves, so it does not rest on what the operator or ESO believe.
-    pub async fn compare(&self, member: &Client, sources: &Sources, key: &SigningKey) -> Result<CopyState, Failure> {
-        let copy = SourceState::read(&self.key, requests::get(member, &self.key).await?.as_ref(), key);
-        let undeliverable = |problem| CopyState::Undeliverable { problem, exists: copy != SourceState::Missing };
+    pub async fn compare(
+        &self,
+        member: &Client,
+        source_secrets: &SourceSecrets,
+        key: &SigningKey,
+    ) -> Result<CopyState, Failure> {
+        let copy = SourceSecretState::read(&self.key, requests::get(member, &self.key).await?.as_ref(), key);
+        let undeliverable = |problem| CopyState::Undeliverable { problem, exists: copy != SourceSecretState::Missing };
         if let Some(flaw) = &self.entry.flaw {
             return Ok(undeliverable(flaw.clone()));
         }
-        let source = sources.secrets.get(&self.entry.source).map_or(&SourceState::Missing, |state| state);
+        let source = source_secrets.secrets.get(&self.entry.source).map_or(&SourceSecretState::Missing, |state| state);
         Ok(match (CopyContent::of(&self.key, self.entry, source), source, &copy) {
             (Err(Unavailable::Absent(problem) | Unavailable::Refused(problem)), ..) => undeliverable(problem),
-            (Ok(content), SourceState::Found(source), SourceState::Found(copy)) if content.is_in(source, copy) => {
+            (Ok(content), SourceSecretState::Found(source), SourceSecretState::Found(copy))
+                if content.is_in(source, copy) =>
+            {
                 CopyState::Current
             }
-            (.., SourceState::Missing) => CopyState::Missing,
+            (.., SourceSecretState::Missing) => CopyState::Missing,
             _ => CopyState::Stale,
         })
     }
@@ -73,26 +80,26 @@ impl<'a> Planned<'a> {
 impl ProvisionerClient {
     /// The operator's key, or a stand-in until it has made one.
     pub async fn signing_key(&self) -> anyhow::Result<SigningKey> {
-        let secret = self.get(&SigningKey::location(&self.home)).await?;
+        let secret = self.get(&SigningKey::location(&self.operator_namespace)).await?;
         Ok(secret.as_ref().and_then(SigningKey::read).unwrap_or_else(SigningKey::generate))
     }
 
     /// Reads these sources, and keeps none of their values.
-    pub async fn sources(
+    pub async fn source_secrets(
         &self,
         keys: impl IntoIterator<Item = Key>,
         signing_key: &SigningKey,
-    ) -> anyhow::Result<Sources> {
+    ) -> anyhow::Result<SourceSecrets> {
         let read = stream::iter(keys).map(async |key| {
-            let state = SourceState::read(&key, self.get(&key).await?.as_ref(), signing_key);
+            let state = SourceSecretState::read(&key, self.get(&key).await?.as_ref(), signing_key);
             anyhow::Ok((key, state.into()))
         });
-        Ok(Sources { secrets: read.buffer_unordered(AT_ONCE).try_collect().await?, ..Sources::default() })
+        Ok(SourceSecrets { secrets: read.buffer_unordered(AT_ONCE).try_collect().await?, ..SourceSecrets::default() })
     }
 
-    /// As [`Self::sources`], for all that a plan copies, once the plan has its namespaces on the provisioner.
-    pub async fn sources_of(&self, plan: &Plan, signing_key: &SigningKey) -> anyhow::Result<Sources> {
-        let (fleet, wanted) = (plan.fleet(), plan.sources());
+    /// As [`Self::source_secrets`], for all that a plan copies, once the plan has its namespaces on the provisioner.
+    pub async fn source_secrets_of(&self, plan: &Plan, signing_key: &SigningKey) -> anyhow::Result<SourceSecrets> {
+        let (fleet, wanted) = (plan.fleet(), plan.source_secrets());
         let namespaces = wanted.values().flatten().map(|copy| (copy.namespace.clone(), fleet.name.clone()));
         let mut platforms: std::collections::HashMap<_, _> = namespaces.collect();
         let listed = requests::all(&self.client, &Kind::Namespace, "").await;
@@ -101,6 +108,6 @@ impl ProvisionerClient {
             let stamp = Stamp::read(&key, &namespace).filter(|stamp| stamp.side == Side::Provisioner);
             platforms.extend(stamp.filter(|it| fleet.rivals.contains(&it.platform)).map(|it| (key.name, it.platform)));
         }
-        Ok(Sources { platforms, ..self.sources(wanted.into_keys(), signing_key).await? })
+        Ok(SourceSecrets { platforms, ..self.source_secrets(wanted.into_keys(), signing_key).await? })
     }
 }

@@ -51,7 +51,7 @@ impl Liveness {
 
 impl ProvisionerClient {
     pub async fn operator(&self) -> Result<Liveness, Failure> {
-        let leases = Api::<Lease>::namespaced(self.client.clone(), &self.home);
+        let leases = Api::<Lease>::namespaced(self.client.clone(), &self.operator_namespace);
         let listed = tokio::time::timeout(PATIENCE, leases.list(&ListParams::default())).await;
         match listed.map_err(|_| Failure::new(Cause::Unreachable, "it does not answer"))?.map_err(classify) {
             Err(Failure { cause: Cause::Forbidden, .. }) => Ok(Liveness::Unknown),

@@ -21,7 +21,8 @@ pub struct MemberObject {
 /// Those that are not being deleted, and where the membership ConfigMap is.
 pub async fn objects_on(workload: &Client, platform: &Name) -> anyhow::Result<(SystemNamespace, Vec<MemberObject>)> {
     let selector = format!("{}={platform},{}={}", keys::PLATFORM, keys::SIDE, Side::Workload.label());
-    let (home, membership) = system_namespace::find(workload, &membership_key().name, Membership::is_in).await?;
+    let (system_namespace, membership) =
+        system_namespace::find(workload, &membership_key().name, Membership::is_in).await?;
     let mut kinds =
         membership.as_ref().and_then(Membership::read).map(|membership| membership.kinds).unwrap_or_default();
     kinds.extend([Kind::Namespace, Kind::SecretStore, Kind::Secret, Kind::ExternalSecret]);
@@ -37,7 +38,7 @@ pub async fn objects_on(workload: &Client, platform: &Name) -> anyhow::Result<(S
             objects.push(MemberObject { key, path, record });
         }
     }
-    Ok((home, objects))
+    Ok((system_namespace, objects))
 }
 
 /// The membership in `kube-system`, or else the one in `chandler-system`.

@@ -1,24 +1,24 @@
 //! What the commands that speak to a provisioner share: its objects, its members, and its plan.
 
-mod amendment;
 pub mod copies;
 mod departed;
+mod live_plan;
 mod liveness;
 mod member_objects;
+mod object_patch;
 pub mod requests;
 mod resources;
-mod survey;
 
 use chandler_api::Name;
 use chandler_client::Policy;
 use kube::Client;
 
-pub use amendment::Amendment;
+pub use live_plan::{ConnectedMember, LivePlan};
 pub use liveness::Liveness;
 pub use member_objects::membership;
 pub use member_objects::{MemberObject, objects_on};
+pub use object_patch::ObjectPatch;
 pub use resources::{OwnObjects, current_condition, is_suspended, own_request};
-pub use survey::{Reached, Survey};
 
 /// How many clusters, or requests to one cluster, are dealt with at once.
 pub const AT_ONCE: usize = 16;
@@ -27,6 +27,6 @@ pub struct ProvisionerClient {
     pub client: Client,
     pub config: kube::Config,
     /// The operator's namespace.
-    pub home: Name,
+    pub operator_namespace: Name,
     pub policy: Policy,
 }

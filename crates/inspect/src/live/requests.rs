@@ -93,7 +93,7 @@ pub async fn read_as(mut server: kube::Config, token: &str, namespace: &str, sec
 }
 
 /// The object without what changes by itself, or says nothing of its content.
-pub fn essence(mut object: Value) -> Value {
+pub fn without_server_fields(mut object: Value) -> Value {
     if let Some(fields) = object.as_object_mut() {
         fields.remove("status");
     }

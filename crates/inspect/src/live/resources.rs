@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use chandler_api::{Name, PlatformSpec, PlatformStatus, keys};
 use chandler_client::watch;
 use chandler_core::{
-    inputs::{OwnKind, Parsed, Resource, Resources, SharedFields, Snapshot, Surroundings, joined, parse_spec},
+    inputs::{OwnKind, Parsed, ProvisionerFacts, Resource, Resources, SharedFields, Snapshot, joined, parse_spec},
     json::{ConditionRef, ObjectExt},
     ledger::{self, Ledger},
     object::{Cause, Key, Kind, Owner, Served, is_terminating},
@@ -63,7 +63,7 @@ impl ProvisionerClient {
     }
 
     /// As far as the user may list them.
-    pub async fn surroundings(&self) -> anyhow::Result<Surroundings> {
+    pub async fn provisioner_facts(&self) -> anyhow::Result<ProvisionerFacts> {
         let list = async |path: &str, labels, metadata_only| match requests::pages(
             &self.client,
             &Request::new(path),
@@ -81,17 +81,17 @@ impl ProvisionerClient {
             list("/api/v1/secrets", "", true),
         )?;
         let token_secrets = secrets.iter().filter(|secret| Guards::is_token_secret(secret));
-        Ok(Surroundings {
+        Ok(ProvisionerFacts {
             bound: bindings.iter().filter_map(ledger::bound_namespace).collect(),
             ledgers: ledgers.iter().filter_map(ledger::locate).collect(),
             token_secrets: token_secrets.map(|secret| secret.namespace().into()).collect(),
-            ..Surroundings::default()
+            ..ProvisionerFacts::default()
         })
     }
 
     /// Empty until the operator has written one.
     pub async fn ledger(&self, platform: &Value) -> anyhow::Result<Ledger> {
-        let key = Key::new(Kind::ConfigMap, &self.home, ledger::config_map_name(platform.name()));
+        let key = Key::new(Kind::ConfigMap, &self.operator_namespace, ledger::config_map_name(platform.name()));
         let Some(stored) = self.get(&key).await? else {
             let is_served = platform.status_as::<PlatformStatus>().summary.ready_clusters > 0;
             ensure!(!is_served, "{key} does not exist: name the operator's namespace with --operator-namespace");
@@ -150,7 +150,7 @@ impl OwnObjects {
         match parse_spec(&Owner::Platform(name.clone()), &spec) {
             Ok(Parsed::Platform(spec)) => Ok(spec),
             Err((field, cause)) => bail!("Platform/{name}: {field}: {cause}"),
-            Ok(Parsed::Source(_)) => bail!("{name} is not a Platform"),
+            Ok(Parsed::Spec(_)) => bail!("{name} is not a Platform"),
         }
     }
 
@@ -159,9 +159,14 @@ impl OwnObjects {
     }
 
     /// Fails if the Platform's own spec cannot be read.
-    pub fn snapshot(&self, name: &Name, home: &Name, surroundings: &Surroundings) -> anyhow::Result<Snapshot> {
+    pub fn snapshot(
+        &self,
+        name: &Name,
+        operator_namespace: &Name,
+        provisioner_facts: &ProvisionerFacts,
+    ) -> anyhow::Result<Snapshot> {
         self.spec(name)?;
-        Ok(Snapshot::new(name, home, &self.resources(), surroundings))
+        Ok(Snapshot::new(name, operator_namespace, &self.resources(), provisioner_facts))
     }
 
     pub fn resources(&self) -> Resources {

@@ -7,7 +7,7 @@ use chandler_core::{
     clip::suggest,
     json::ObjectExt,
     object::{Class, Kind, Owner, Problem},
-    plan::{Course, OwnerPlan},
+    plan::{OwnerPlan, RolloutStrategy},
 };
 
 use super::{Diagnostic, Preview, Severity, lines::items, preview::Fact};
@@ -76,7 +76,7 @@ impl Preview<'_> {
         let fleet = self.plan.fleet();
         let mut own: Vec<_> =
             fleet.server.as_ref().err().into_iter().chain(fleet.model.as_ref().err()).cloned().collect();
-        own.extend(Course::platform_fault(fleet));
+        own.extend(RolloutStrategy::platform_fault(fleet));
         let primary = fleet.primary.holder.as_ref();
         if let Some(name) = primary.filter(|name| !fleet.members.contains_key(*name)) {
             let names: Vec<_> = fleet.members.keys().map(Name::as_str).collect();

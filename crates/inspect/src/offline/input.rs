@@ -94,12 +94,12 @@ impl Input {
         }
     }
 
-    /// The data of the ConfigMaps among the files. One without a namespace is taken to be in `home`.
-    pub fn config_maps(&self, home: &Name) -> ConfigMaps {
+    /// The data of the ConfigMaps among the files. One without a namespace is taken to be in `operator_namespace`.
+    pub fn config_maps(&self, operator_namespace: &Name) -> ConfigMaps {
         let config_maps = self.others.iter().filter(|it| it.kind() == "ConfigMap" && it.value.api_version() == "v1");
         let entry = |document: &Document| {
             let key = Key::of(&Kind::ConfigMap, &document.value);
-            let namespace = if key.namespace.is_empty() { home } else { &key.namespace };
+            let namespace = if key.namespace.is_empty() { operator_namespace } else { &key.namespace };
             let data = document.value.data().as_object().cloned().unwrap_or_default();
             (format!("{namespace}/{}", key.name), data)
         };

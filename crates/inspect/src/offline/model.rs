@@ -28,15 +28,15 @@ impl Model {
     }
 
     /// The `namespace/name` of each entry of `modelFrom`.
-    pub fn references(spec: &PlatformSpec, home: &Name) -> Vec<String> {
+    pub fn references(spec: &PlatformSpec, operator_namespace: &Name) -> Vec<String> {
         let references = spec.model_from.iter().map(|source| &source.config_map_ref);
-        references.map(|it| format!("{}/{}", it.namespace.as_ref().unwrap_or(home), it.name)).collect()
+        references.map(|it| format!("{}/{}", it.namespace.as_ref().unwrap_or(operator_namespace), it.name)).collect()
     }
 
-    pub fn merge(&self, spec: &PlatformSpec, home: &Name) -> Result<Arc<Value>, Problem> {
+    pub fn merge(&self, spec: &PlatformSpec, operator_namespace: &Name) -> Result<Arc<Value>, Problem> {
         let invalid = |message: String| Problem::new(Reason::InvalidModel, message);
         let mut documents = vec![("spec.model".to_owned(), Value::Object(spec.model.clone()))];
-        for (at, name) in Self::references(spec, home).iter().enumerate() {
+        for (at, name) in Self::references(spec, operator_namespace).iter().enumerate() {
             let field = format!("spec.modelFrom[{at}]");
             let missing =
                 || invalid(format!("{field}: ConfigMap/{name} is missing: add it with -f, or correct the name"));

@@ -7,25 +7,25 @@ use std::{
 
 use chandler_api::{ManagedNamespaceSpec, Name, NamespaceClassSpec, OptionalServiceSpec, PlatformSpec, Reason};
 use chandler_core::{
-    inputs::{OwnKind, Parsed, Resource, Snapshot, Surroundings, plan_with_holders},
+    inputs::{OwnKind, Parsed, ProvisionerFacts, Resource, Snapshot, plan_with_holders},
     ledger::Ledger,
     object::{Key, Operation, Owner, Problem, Served},
     plan::{
-        self, Accounts, Assignment, DeleteHooks, Desired, Endpoint, Fleet, Library, Merged, Plan, Source, Spec,
-        Standing, Target,
+        self, Accounts, AdmissionState, Assignment, DeleteHooks, Desired, Endpoint, Fleet, Merged, OwnerInput, Plan,
+        RenderCache, Spec, Target,
     },
 };
 
 use super::{Diagnostic, Facts, Input, Model, PlatformFacts};
 
 /// All that is given beside the objects.
-pub struct Setting {
+pub struct PreviewOptions {
     /// The operator's namespace.
-    pub home: Name,
+    pub operator_namespace: Name,
     pub facts: Facts,
     pub model: Model,
     /// For each service that has sources.
-    pub libraries: BTreeMap<Name, Arc<Library>>,
+    pub render_caches: BTreeMap<Name, Arc<RenderCache>>,
 }
 
 /// The facts about a member that an expression can read.
@@ -45,48 +45,51 @@ pub struct Preview<'a> {
     /// The Platform discovers clusters, and no facts say which.
     pub(super) is_undiscovered: bool,
     pub(super) input: &'a Input,
-    pub(super) setting: &'a Setting,
+    pub(super) setting: &'a PreviewOptions,
     pub(super) spec: &'a PlatformSpec,
 }
 
 impl<'a> Preview<'a> {
     /// A plan on the given facts alone.
-    pub fn exact(input: &'a Input, setting: &'a Setting, name: &Name, spec: &'a PlatformSpec) -> Self {
+    pub fn exact(input: &'a Input, setting: &'a PreviewOptions, name: &Name, spec: &'a PlatformSpec) -> Self {
         Self::new(input, setting, name, spec, &[])
     }
 
     /// A plan with stand-ins for the facts that are not given, so that every expression is evaluated.
-    pub fn assuming(input: &'a Input, setting: &'a Setting, name: &Name, spec: &'a PlatformSpec) -> Self {
+    pub fn assuming(input: &'a Input, setting: &'a PreviewOptions, name: &Name, spec: &'a PlatformSpec) -> Self {
         Self::new(input, setting, name, spec, &[Fact::Index, Fact::Endpoint])
     }
 
     pub(super) fn new(
         input: &'a Input,
-        setting: &'a Setting,
+        setting: &'a PreviewOptions,
         name: &Name,
         spec: &'a PlatformSpec,
         assumed: &[Fact],
     ) -> Self {
-        let Setting { home, facts, model, libraries } = setting;
+        let PreviewOptions { operator_namespace, facts, model, render_caches } = setting;
         let (own_ca, is_undiscovered) =
             (facts.ca_bundle.as_deref(), !spec.discovery.is_empty() && !facts.platforms.contains_key(name));
         let facts = facts.platforms.get(name).cloned().unwrap_or_default();
         let mut resources = input.resources();
         let platform = Resource::offline(name, Parsed::Platform(Arc::new(spec.clone())));
         resources.insert((OwnKind::Platforms, name.clone()), platform);
-        let snapshot = Snapshot::new(name, home, &resources, &Surroundings::default());
+        let snapshot = Snapshot::new(name, operator_namespace, &resources, &ProvisionerFacts::default());
         let discovered = facts.clusters.iter().filter_map(|(name, it)| Some((name.clone(), it.discovered.clone()?)));
         let mut ledger = Ledger::default();
         ledger.discovered.extend(discovered);
-        let mut fleet =
-            Fleet { model: model.merge(spec, home), suspended: false, ..snapshot.fleet(&ledger, &[], own_ca) };
+        let mut fleet = Fleet {
+            model: model.merge(spec, operator_namespace),
+            suspended: false,
+            ..snapshot.fleet(&ledger, &[], own_ca)
+        };
         let given = facts.clusters.values().map(|it| it.index).chain(fleet.members.values().map(|it| it.index));
         let given: BTreeSet<_> = given.flatten().collect();
         let mut spare = (1..).filter(|index| !given.contains(index));
         for member in fleet.members.values_mut() {
             let known = facts.clusters.get(&member.name).cloned().unwrap_or_default();
             let (identity, is_provisioner) = (member.name.clone(), known.is_provisioner);
-            member.standing = Standing::Admitted { identity, is_provisioner, taken_from: None };
+            member.admission_state = AdmissionState::Admitted { identity, is_provisioner, taken_from: None };
             (member.index, member.endpoint, member.suspended) = (known.index.or(member.index), known.endpoint, false);
             if assumed.contains(&Fact::Index) {
                 member.index = member.index.or_else(|| spare.next());
@@ -97,16 +100,16 @@ impl<'a> Preview<'a> {
             }
         }
         let refused = input.grant(&fleet, &mut resources, None).refused;
-        let snapshot = Snapshot::new(name, home, &resources, &Surroundings::default());
-        let sources: Vec<_> = snapshot
-            .sources()
+        let snapshot = Snapshot::new(name, operator_namespace, &resources, &ProvisionerFacts::default());
+        let owner_inputs: Vec<_> = snapshot
+            .owner_inputs()
             .into_iter()
-            .map(|it| Source { spec: resumed(&it.spec), ..it }.with_library(libraries))
+            .map(|it| OwnerInput { spec: resumed(&it.spec), ..it }.with_render_cache(render_caches))
             .collect();
         let assignment =
             |(service, holder): (&Name, &Name)| (service.clone(), Assignment::held_by(Some(holder.clone())));
         let singles = facts.holders.iter().map(assignment).collect();
-        let (plan, guessed) = plan_with_holders(fleet, &sources, singles, &Accounts::default());
+        let (plan, guessed) = plan_with_holders(fleet, &owner_inputs, singles, &Accounts::default());
         Self { plan, facts, guessed, refused, is_undiscovered, input, setting, spec }
     }
 

@@ -2,7 +2,9 @@
 
 use chandler_api::{ManagedNamespaceSpec, Name};
 use chandler_core::{
-    inputs::{NamespaceFacts, Namespaces, Offers, OwnKind, Parsed, Resource, Resources, TeamRequest, Tenant},
+    inputs::{
+        NamespaceFacts, Namespaces, OwnKind, Parsed, RequestableClasses, Resource, Resources, TeamRequest, Tenant,
+    },
     json::ObjectExt,
     object::Owner,
     plan::{Fleet, Spec},
@@ -23,7 +25,7 @@ impl Input {
     /// provisioner's `namespaces`, those among the files stand in.
     pub(crate) fn grant(&self, fleet: &Fleet, resources: &mut Resources, namespaces: Option<&Namespaces>) -> Verdicts {
         let in_files = self.namespaces();
-        let (mut verdicts, mut offers) = (Verdicts::default(), Offers::default());
+        let (mut verdicts, mut requestable_classes) = (Verdicts::default(), RequestableClasses::default());
         for entry in self.requests.values().filter(|entry| entry.is_valid) {
             let request = entry.request();
             let mut tenant = Tenant::new(&request.namespace, resources, namespaces.unwrap_or(&Namespaces::new()));
@@ -33,9 +35,9 @@ impl Input {
             if tenant.platform(&request).map_or(tenant.is_assumed, |platform| *platform != fleet.name) {
                 continue;
             }
-            match tenant.judge(&request, &[], Some(fleet), &mut offers) {
+            match tenant.judge(&request, &[], Some(fleet), &mut requestable_classes) {
                 Ok(spec) => {
-                    let resource = Resource::offline(&fleet.name, Parsed::Source(Spec::Namespace(spec.clone()).into()));
+                    let resource = Resource::offline(&fleet.name, Parsed::Spec(Spec::Namespace(spec.clone()).into()));
                     resources.insert((OwnKind::Namespaces, request.name.clone()), resource);
                     verdicts.granted.push((request.name, spec));
                 }

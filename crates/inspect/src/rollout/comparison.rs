@@ -8,9 +8,9 @@ use chandler_core::{
     expr::{Globals, Template},
     json::ObjectExt,
     object::Owner,
-    plan::{Location, Recipe},
+    plan::{Location, RenderInput},
 };
-use chandler_fetch::{ContentStore, Workshop};
+use chandler_fetch::{BundleLoader, ClusterArtifactStore};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use similar::TextDiff;
@@ -33,8 +33,8 @@ pub struct Comparison {
 
 impl Comparison {
     pub async fn read(provisioner: &ProvisionerClient, owner: &Owner, from: &str, to: &str) -> anyhow::Result<Self> {
-        let (client, home) = (provisioner.client.clone(), provisioner.home.clone());
-        let store = ContentStore { client, home, owner: owner.clone(), uid: None };
+        let (client, operator_namespace) = (provisioner.client.clone(), provisioner.operator_namespace.clone());
+        let store = ClusterArtifactStore { client, operator_namespace, owner: owner.clone(), uid: None };
         let own = OwnObjects::read(provisioner).await?;
         let read = async |id: &str| {
             let revision = store.revision(id.parse()?).await.map_err(|problem| anyhow!(problem.message))?;
@@ -59,18 +59,23 @@ impl Comparison {
 }
 
 /// Renders the chart from its stored content, to see which values it leaves in plain sight. Without Helm none is shown.
-async fn hide_chart_values(source: &mut Value, model: &Value, store: &ContentStore, redactor: &mut SpecRedactor) {
+async fn hide_chart_values(
+    source: &mut Value,
+    model: &Value,
+    store: &ClusterArtifactStore,
+    redactor: &mut SpecRedactor,
+) {
     let entry = SourceEntry::deserialize(&*source).ok();
     let Some(values) = source.pointer_mut("/helm/values") else { return };
     let globals = Globals::new(&json!({}), model, &[]);
     let evaluate = |value: &Value| Template::compile(value, "").ok()?.render(&globals.scope(&json!({}))).ok();
-    let recipe = entry.and_then(|entry| {
+    let render_input = entry.and_then(|entry| {
         let values = evaluated(values, &evaluate).unwrap_or_default();
-        Some(Arc::new(Recipe::standalone(&entry, Location::of(&entry)?, &values)))
+        Some(Arc::new(RenderInput::standalone(&entry, Location::of(&entry)?, &values)))
     });
     let mut output = ChartOutput::default();
-    if let Some(recipe) = recipe
-        && let Ok(bundle) = Workshop::new(store.clone()).make(&recipe).await
+    if let Some(render_input) = render_input
+        && let Ok(bundle) = BundleLoader::new(store.clone()).make(&render_input).await
     {
         output = ChartOutput::of(&bundle);
     }

@@ -1,10 +1,10 @@
 //! Reads a rollout, and works out the annotations that steer it.
 
 mod comparison;
+mod control;
 pub mod secrets;
-mod steer;
 pub use comparison::Comparison;
-pub use steer::{Act, Instruction};
+pub use control::{Act, Instruction};
 
 use anyhow::Context;
 use chandler_api::RolloutStatus;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::anyhow;
 use chandler_api::{Name, NamespaceContents, SecretEntry, ServiceNamespace};
 use chandler_core::{json::ObjectExt, object::Owner};
-use chandler_fetch::ContentStore;
+use chandler_fetch::ClusterArtifactStore;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -25,8 +25,8 @@ pub async fn delivered_again(
     owner: &Owner,
     (from, to): (&str, &str),
 ) -> anyhow::Result<BTreeSet<String>> {
-    let (client, home) = (provisioner.client.clone(), provisioner.home.clone());
-    let store = ContentStore { client, home, owner: owner.clone(), uid: None };
+    let (client, operator_namespace) = (provisioner.client.clone(), provisioner.operator_namespace.clone());
+    let store = ClusterArtifactStore { client, operator_namespace, owner: owner.clone(), uid: None };
     let read = async |id: &str| {
         let revision = store.revision(id.parse()?).await.map_err(|problem| anyhow!(problem.message))?;
         anyhow::Ok(serde_json::from_slice::<Value>(&revision.encode())?.spec_as::<Entries>())

@@ -6,13 +6,13 @@ use chandler_api::Name;
 use chandler_client::discover;
 use chandler_core::{
     object::{Failure, Kind, SigningKey},
-    secrets::SourceState,
+    secrets::SourceSecretState,
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::Client;
 
 use crate::{
-    live::{AT_ONCE, OwnObjects, ProvisionerClient, Survey},
+    live::{AT_ONCE, LivePlan, OwnObjects, ProvisionerClient},
     offline::{ClusterFacts, Facts, PlatformFacts},
     text::note,
 };
@@ -20,11 +20,11 @@ use crate::{
 pub async fn gather(provisioner: &ProvisionerClient, own: &OwnObjects, names: &[Name]) -> anyhow::Result<Facts> {
     let mut facts = Facts { ca_bundle: provisioner.own_ca().await?, ..Facts::default() };
     for name in names {
-        let survey = Survey::take(provisioner, own, name, &[], BTreeMap::new()).await?;
-        let capabilities = survey.capabilities().await?;
-        let clusters = stream::iter(survey.plan.fleet().members.values()).map(async |member| {
+        let live_plan = LivePlan::take(provisioner, own, name, &[], BTreeMap::new()).await?;
+        let capabilities = live_plan.capabilities().await?;
+        let clusters = stream::iter(live_plan.plan.fleet().members.values()).map(async |member| {
             let name = &member.name;
-            let beta_groups = match survey.members.get(name) {
+            let beta_groups = match live_plan.members.get(name) {
                 Some(Ok(reached)) => {
                     beta_groups(&reached.client).await.map_err(|failure| anyhow::anyhow!("{name}: {failure}"))?
                 }
@@ -38,7 +38,7 @@ pub async fn gather(provisioner: &ProvisionerClient, own: &OwnObjects, names: &[
                 None => Vec::new(),
             };
             let (index, endpoint, is_provisioner) = (member.index, member.endpoint.clone(), member.is_provisioner());
-            let discovered = survey.ledger.discovered.get(name).cloned();
+            let discovered = live_plan.ledger.discovered.get(name).cloned();
             let capabilities = capabilities.get(name).map(|it| (**it).clone());
             anyhow::Ok((
                 name.clone(),
@@ -46,19 +46,20 @@ pub async fn gather(provisioner: &ProvisionerClient, own: &OwnObjects, names: &[
             ))
         });
         let clusters = clusters.buffered(AT_ONCE).try_collect().await?;
-        let holders = survey
+        let holders = live_plan
             .ledger
             .singles
             .iter()
             .filter_map(|(service, assignment)| Some((service.clone(), assignment.holder.clone()?)));
         facts.platforms.insert(name.clone(), PlatformFacts { clusters, holders: holders.collect() });
-        let sources = provisioner.sources(survey.plan.sources().into_keys(), &SigningKey::generate()).await?;
-        for (key, state) in &sources.secrets {
-            if let SourceState::Found(source) = &**state {
+        let source_secrets =
+            provisioner.source_secrets(live_plan.plan.source_secrets().into_keys(), &SigningKey::generate()).await?;
+        for (key, state) in &source_secrets.secrets {
+            if let SourceSecretState::Found(source) = &**state {
                 facts.secret_types.insert(format!("{}/{}", key.namespace, key.name), source.copy_type().into());
             }
         }
-        facts.config_maps.extend(survey.config_maps);
+        facts.config_maps.extend(live_plan.config_maps);
     }
     Ok(facts)
 }

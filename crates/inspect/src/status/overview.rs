@@ -14,7 +14,7 @@ use chandler_core::{
     json::ObjectExt,
     ledger::Ledger,
     object::Owner,
-    plan::{Course, Fleet, Planner},
+    plan::{Fleet, Planner, RolloutStrategy},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -208,13 +208,13 @@ impl Overview {
             }
         };
         let clusters: Vec<_> = fleet.members.values().map(cluster).collect();
-        let plan = Planner::outline(&fleet, &snapshot.sources());
+        let plan = Planner::outline(&fleet, &snapshot.owner_inputs());
         let column = |(owner, object): (&Owner, &Value)| {
             let (planned, members) = (plan.owners.get(owner)?, plan.clusters_of(owner).collect::<Vec<_>>());
             let placed = members.iter().filter_map(|it| clusters.binary_search_by_key(&&it.name, |it| &it.name).ok());
             let placed: Vec<_> = placed.map(|at| &clusters[at]).collect();
             let mut stages = BTreeMap::<_, Vec<_>>::new();
-            if let Course::Staged(all) = &planned.course {
+            if let RolloutStrategy::Staged(all) = &planned.strategy {
                 for member in members {
                     stages.entry(all.all[all.of(member)].spec.name.clone()).or_default().push(member.name.clone());
                 }

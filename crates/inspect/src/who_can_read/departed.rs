@@ -9,7 +9,7 @@ use chandler_core::{
 };
 
 use super::report::{Copy, CopyStatus, Reader};
-use crate::live::{ProvisionerClient, Survey};
+use crate::live::{LivePlan, ProvisionerClient};
 
 pub struct NotedCopy {
     pub platform: Name,
@@ -42,9 +42,9 @@ pub async fn noted(provisioner: &ProvisionerClient, secret: &Key) -> anyhow::Res
 }
 
 /// While the operator is down, a cluster can have left without its note saying so.
-pub fn readers(noted: &[NotedCopy], surveys: &[Survey]) -> impl Iterator<Item = Reader> {
+pub fn readers(noted: &[NotedCopy], live_plans: &[LivePlan]) -> impl Iterator<Item = Reader> {
     let is_member = |it: &NotedCopy| {
-        let mut fleets = surveys.iter().map(|survey| survey.plan.fleet());
+        let mut fleets = live_plans.iter().map(|live_plan| live_plan.plan.fleet());
         !it.copy.has_left()
             && fleets.any(|fleet| fleet.name == it.platform && fleet.members.contains_key(&it.holder.name))
     };

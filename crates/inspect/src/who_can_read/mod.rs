@@ -11,7 +11,7 @@ use chandler_core::{
     json::ObjectExt,
     object::{Delivered, Failure, Key, SigningKey},
     plan::{AccountRef, Body, Member, Role},
-    secrets::{SourceState, Sources},
+    secrets::{SourceSecretState, SourceSecrets},
 };
 use futures::{StreamExt, stream};
 use k8s_openapi::api::authorization::v1::{
@@ -21,7 +21,7 @@ use kube::{Client, api::PostParams, core::Request};
 use serde_json::json;
 
 use crate::live::{
-    AT_ONCE, ProvisionerClient, Survey,
+    AT_ONCE, LivePlan, ProvisionerClient,
     copies::{CopyState, Planned},
     requests,
 };
@@ -32,32 +32,38 @@ pub use report::AccessReport;
 
 pub async fn inquire(
     provisioner: &ProvisionerClient,
-    surveys: &[Survey],
+    live_plans: &[LivePlan],
     secret: &Key,
 ) -> anyhow::Result<AccessReport> {
     let signing_key = SigningKey::generate();
-    let sources = provisioner.sources([secret.clone()], &signing_key).await?;
-    let exists = *sources.secrets[secret] != SourceState::Missing;
+    let source_secrets = provisioner.source_secrets([secret.clone()], &signing_key).await?;
+    let exists = *source_secrets.secrets[secret] != SourceSecretState::Missing;
     let (mut clusters, mut warnings) = (Vec::new(), BTreeSet::new());
     let noted = departed::noted(provisioner, secret).await.unwrap_or_else(|error| {
         warnings.insert(format!("the copies on clusters that have left are not known: {error:#}"));
         Vec::new()
     });
-    for survey in surveys {
-        let inquiry = Inquiry { secret, survey, sources: &sources, signing_key: &signing_key, noted: &noted };
-        let tokens = inquiry.tokens_that_read(provisioner).await.unwrap_or_else(|failure| {
+    for live_plan in live_plans {
+        let query = AccessQuery {
+            secret,
+            live_plan,
+            source_secrets: &source_secrets,
+            signing_key: &signing_key,
+            noted: &noted,
+        };
+        let tokens = query.tokens_that_read(provisioner).await.unwrap_or_else(|failure| {
             warnings.insert(format!("what the tokens of ClusterSecretRefreshes can read is not known: {failure}"));
             BTreeMap::new()
         });
-        let members = stream::iter(survey.plan.fleet().members.values());
-        let answers = members.map(async |member| (member, inquiry.copies(&member.name).await)).buffered(AT_ONCE);
+        let members = stream::iter(live_plan.plan.fleet().members.values());
+        let answers = members.map(async |member| (member, query.copies(&member.name).await)).buffered(AT_ONCE);
         for (member, (copies, trouble)) in answers.collect::<Vec<_>>().await {
             warnings.extend(trouble.map(|trouble| format!("{} could not be asked: {trouble}", member.name)));
-            let mut grants = inquiry.grants(member);
+            let mut grants = query.grants(member);
             grants.extend(tokens.get(&member.name).into_iter().flatten().cloned());
             if !grants.is_empty() || !copies.is_empty() {
                 clusters.push(Reader {
-                    platform: survey.plan.fleet().name.clone(),
+                    platform: live_plan.plan.fleet().name.clone(),
                     cluster: member.name.clone(),
                     left: false,
                     grants,
@@ -66,19 +72,19 @@ pub async fn inquire(
             }
         }
     }
-    clusters.extend(departed::readers(&noted, surveys));
+    clusters.extend(departed::readers(&noted, live_plans));
     Ok(AccessReport { secret: format!("{}/{}", secret.namespace, secret.name), exists, clusters, warnings })
 }
 
-struct Inquiry<'a> {
+struct AccessQuery<'a> {
     secret: &'a Key,
-    survey: &'a Survey,
-    sources: &'a Sources,
+    live_plan: &'a LivePlan,
+    source_secrets: &'a SourceSecrets,
     signing_key: &'a SigningKey,
     noted: &'a [NotedCopy],
 }
 
-impl Inquiry<'_> {
+impl AccessQuery<'_> {
     /// What the cluster's accounts have been given, which is not what the specs ask for while the operator is down.
     fn grants(&self, member: &Member) -> Vec<Permission> {
         if member.is_provisioner() {
@@ -88,7 +94,7 @@ impl Inquiry<'_> {
         let mut grants = Vec::new();
         for role in Role::ALL {
             let account = role.account(&member.name);
-            let found = self.survey.accounts.own(&self.survey.plan.fleet().name, namespace, &account);
+            let found = self.live_plan.accounts.own(&self.live_plan.plan.fleet().name, namespace, &account);
             let given = found.and_then(|it| it.record.as_ref()).into_iter().flat_map(|record| &record.grants);
             grants.extend(given.filter(|(_, grant)| grant.all || grant.secrets.contains(name)).map(
                 |(owner, grant)| Permission {
@@ -108,7 +114,7 @@ impl Inquiry<'_> {
         provisioner: &ProvisionerClient,
     ) -> Result<BTreeMap<Name, Vec<Permission>>, Failure> {
         let (mut grants, mut known) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
-        for (cluster, claims) in self.survey.plan.units.values().flat_map(|unit| &unit.members) {
+        for (cluster, claims) in self.live_plan.plan.units.values().flat_map(|unit| &unit.members) {
             for (key, claim) in claims.iter() {
                 let Body::Token(token) = &claim.body else { continue };
                 let AccountRef::Selected { name, .. } = &token.account else { continue };
@@ -154,23 +160,26 @@ impl Inquiry<'_> {
 
     /// The cluster's copies, and why their state is not known, if it is not.
     async fn copies(&self, cluster: &Name) -> (Vec<Copy>, Option<String>) {
-        let planned = Planned::on(&self.survey.plan, cluster, None);
-        let own =
-            self.noted.iter().filter(|it| it.platform == self.survey.plan.fleet().name && it.holder.name == *cluster);
+        let planned = Planned::on(&self.live_plan.plan, cluster, None);
+        let own = self
+            .noted
+            .iter()
+            .filter(|it| it.platform == self.live_plan.plan.fleet().name && it.holder.name == *cluster);
         let mut undeclared: BTreeSet<_> = own.filter(|it| !it.copy.has_left()).map(NotedCopy::key).collect();
         // Under the source's own name there may be one that the operator has never noted.
         undeclared.extend(planned.iter().all(|copy| copy.key != *self.secret).then(|| self.secret.clone()));
         let planned: Vec<_> = planned.into_iter().filter(|copy| copy.entry.source == *self.secret).collect();
         undeclared.retain(|key| planned.iter().all(|copy| copy.key != *key));
         let mut copies: Vec<_> = planned.iter().map(|it| unasked(&it.key, Some(it))).collect();
-        let client = match self.survey.members.get(cluster) {
+        let client = match self.live_plan.members.get(cluster) {
             Some(Ok(reached)) => &reached.client,
             Some(Err(problem)) => return (copies, Some(problem.message.clone())),
             None => return (copies, None),
         };
         let asking = async {
             for (copy, planned) in copies.iter_mut().zip(&planned) {
-                (copy.state, copy.reason) = match planned.compare(client, self.sources, self.signing_key).await? {
+                (copy.state, copy.reason) = match planned.compare(client, self.source_secrets, self.signing_key).await?
+                {
                     CopyState::Current => (CopyStatus::Current, None),
                     CopyState::Stale => (CopyStatus::Stale, None),
                     CopyState::Missing => (CopyStatus::Missing, None),

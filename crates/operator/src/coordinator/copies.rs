@@ -37,7 +37,7 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(shared: &Arc<Shared>, platform: &Name) -> Self {
         let (latest, receiver) = watch::channel(None);
-        let key = CopyList::location(shared.home(), platform);
+        let key = CopyList::location(shared.operator_namespace(), platform);
         let store = CopyListStore { shared: shared.clone(), platform: platform.clone(), key, list: None, stored: None };
         Self { latest, task: Some(spawn(store.run(receiver))) }
     }
@@ -74,9 +74,9 @@ impl CopyListStore {
         let (mut done, mut last_failure) = (None, None);
         loop {
             let current = latest.borrow_and_update().clone();
-            if let Some((plan, reports)) = current.filter(|(plan, _)| done != Some(plan.revision)) {
+            if let Some((plan, reports)) = current.filter(|(plan, _)| done != Some(plan.version)) {
                 let outcome = self.update(&plan, &reports).await;
-                done = (outcome == Ok(true)).then_some(plan.revision);
+                done = (outcome == Ok(true)).then_some(plan.version);
                 if let Some(failure) = outcome.as_ref().err().filter(|it| last_failure.as_ref() != Some(*it)) {
                     tracing::warn!(object = %self.key, error = %failure, "cannot store the list of copies; retrying");
                 }

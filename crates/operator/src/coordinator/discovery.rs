@@ -48,8 +48,8 @@ impl Searches {
 
 /// Names the entry of the spec in the listing's trouble. A running search may move in that list.
 fn at_entry(at: usize, mut listing: Listing) -> Listing {
-    listing.trouble =
-        listing.trouble.map(|it| Problem::new(it.reason, format!("spec.discovery[{at}]: {}", it.message)));
+    listing.last_error =
+        listing.last_error.map(|it| Problem::new(it.reason, format!("spec.discovery[{at}]: {}", it.message)));
     listing
 }
 
@@ -84,7 +84,7 @@ impl Searcher {
 
     /// Returns if the kind is no longer served like that.
     async fn follow(&self, origin: Origin, search: &Search, served: &Served) {
-        let (kind, namespaces) = (kind_of(origin), search.namespaces(self.shared.home()));
+        let (kind, namespaces) = (kind_of(origin), search.namespaces(self.shared.operator_namespace()));
         let selectors =
             [(origin == Origin::ArgoCd).then(|| ARGO_CD_CLUSTERS.to_owned()), Some(search.selector.to_string())];
         let selectors: Vec<_> = selectors.into_iter().flatten().filter(|selector| !selector.is_empty()).collect();
@@ -116,7 +116,7 @@ impl Searcher {
                     failing &= matches!(event, Event::Listed);
                     self.change(|listing| {
                         (listing.found, listing.complete) = (index.values().collect(), true);
-                        listing.trouble.take_if(|_| !failing);
+                        listing.last_error.take_if(|_| !failing);
                         true
                     });
                 }
@@ -131,7 +131,7 @@ impl Searcher {
     fn doubt(&self, problem: Problem) {
         self.change(|listing| {
             listing.complete = false;
-            listing.trouble.replace(problem.clone()) != Some(problem)
+            listing.last_error.replace(problem.clone()) != Some(problem)
         });
     }
 

@@ -31,12 +31,12 @@ struct StoredLedger {
 }
 
 impl LedgerStore {
-    pub fn new(client: &Client, home: &Name, platform: &Name) -> Self {
+    pub fn new(client: &Client, operator_namespace: &Name, platform: &Name) -> Self {
         Self {
             client: client.clone(),
-            request: Request::new(format!("/api/v1/namespaces/{home}/configmaps")),
+            request: Request::new(format!("/api/v1/namespaces/{operator_namespace}/configmaps")),
             platform: platform.clone(),
-            subject: format!("ConfigMap/{home}/{}", config_map_name(platform)),
+            subject: format!("ConfigMap/{operator_namespace}/{}", config_map_name(platform)),
             stored: None,
         }
     }

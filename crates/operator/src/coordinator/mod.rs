@@ -1,20 +1,20 @@
-//! Runs one Platform: reports in; ledger, plan, orders and statuses out.
+//! Runs one Platform: reports in; ledger, plan, desired state and statuses out.
 
 mod copies;
 mod definitions;
 mod discovery;
 mod events;
+mod fetch_task;
 mod ledger_store;
-mod libraries;
 mod model;
 mod notes;
 pub mod publisher;
+mod render_caches;
 mod renders;
 mod rest;
 mod rollouts;
 mod statuses;
 mod stored_renders;
-mod supplier;
 
 use std::{sync::Arc, time::Duration};
 
@@ -22,26 +22,26 @@ use chandler_api::{API_VERSION, Name, Reason};
 use chandler_client::request;
 use chandler_core::{
     inputs::Snapshot,
-    ledger::{self, Evidence, Findings, Ledger, LedgerInputs, Loss, Reports},
+    ledger::{self, Evidence, Findings, Ledger, LedgerInputs, Reports, SpecLoss},
     object::is_terminating,
     plan::{Fleet, Inputs, Plan, Planner},
-    reconcile::{Orders, Work},
+    reconcile::{DesiredState, SyncReport},
 };
 use jiff::Timestamp;
 
 use crate::{
     process::sleep_until,
-    provisioner::{Shared, cache::Urgency, sources::Interest},
+    provisioner::{Shared, cache::Urgency, source_secrets::SourceSecretSubscription},
     worker::Workers,
 };
 use copies::Recorder;
 use definitions::Definitions;
 use discovery::Searches;
 use ledger_store::LedgerStore;
-use libraries::Libraries;
 use model::ModelLoader;
 use notes::Gains;
 use publisher::Publisher;
+use render_caches::RenderCaches;
 use rollouts::Rollouts;
 
 const RETRY: Duration = Duration::from_secs(1);
@@ -60,11 +60,11 @@ struct Coordinator {
     copies: Recorder,
     searches: Searches,
     model: ModelLoader,
-    libraries: Libraries,
+    render_caches: RenderCaches,
     rollouts: Rollouts,
     planner: Planner,
     plan: Option<Arc<Plan>>,
-    sources: Interest,
+    source_secrets: SourceSecretSubscription,
     workers: Workers,
     publisher: Publisher,
     statuses_at: Timestamp,
@@ -81,9 +81,9 @@ enum Next {
 
 /// Returns once the Platform is deleted and its access is revoked.
 pub async fn run(shared: Arc<Shared>, name: Name) {
-    let (mut changed, mut stirred) = (shared.changed.subscribe(), shared.stirred.subscribe());
+    let (mut changed, mut minor_change) = (shared.changed.subscribe(), shared.minor_change.subscribe());
     let mut coordinator = Coordinator {
-        store: LedgerStore::new(&shared.provisioner.client, shared.home(), &name),
+        store: LedgerStore::new(&shared.provisioner.client, shared.operator_namespace(), &name),
         ledger: Ledger::default(),
         had_ledger: false,
         unwatched: 0,
@@ -92,11 +92,11 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         copies: Recorder::new(&shared, &name),
         searches: Searches::default(),
         model: ModelLoader::default(),
-        libraries: Libraries::default(),
+        render_caches: RenderCaches::default(),
         rollouts: Rollouts::new(&shared, &name),
         planner: Planner::default(),
         plan: None,
-        sources: Interest::new(&shared, &name),
+        source_secrets: SourceSecretSubscription::new(&shared, &name),
         workers: Workers::new(&shared, &name),
         publisher: Publisher::new(&shared),
         statuses_at: Timestamp::MIN,
@@ -107,7 +107,7 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
     };
     loop {
         changed.mark_unchanged();
-        stirred.mark_unchanged();
+        minor_change.mark_unchanged();
         let (Next::Wait(until), busy) = rest::with_busy_time(coordinator.pass()).await else { return };
         let busy = busy.saturating_sub(std::mem::take(&mut coordinator.publishing));
         let members = coordinator.plan.as_ref().map_or(0, |plan| plan.fleet().members.len());
@@ -115,7 +115,7 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         let anything_else = async {
             tokio::time::sleep(rest::after(busy, members)).await;
             tokio::select! {
-                _ = stirred.changed() => {}
+                _ = minor_change.changed() => {}
                 () = coordinator.workers.reported() => {}
                 () = sleep_until(until) => {}
             }
@@ -130,11 +130,17 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
 impl Coordinator {
     async fn pass(&mut self) -> Next {
         self.publisher.reap();
-        let (snapshot, has_ledger, last_words, requested, upheavals) = {
-            let (cache, home) = (self.shared.cache.read(), self.shared.home());
-            let last_words: Vec<_> = cache.last_words.iter().filter(|it| it.platform == self.name).cloned().collect();
-            let has_ledger = cache.open_ledgers.has(home, &ledger::config_map_name(&self.name));
-            (cache.snapshot(&self.name, home), has_ledger, last_words, cache.requested(), cache.upheavals.clone())
+        let (snapshot, has_ledger, tombstones, requested, disruptions) = {
+            let (cache, operator_namespace) = (self.shared.cache.read(), self.shared.operator_namespace());
+            let tombstones: Vec<_> = cache.tombstones.iter().filter(|it| it.platform == self.name).cloned().collect();
+            let has_ledger = cache.open_ledgers.has(operator_namespace, &ledger::config_map_name(&self.name));
+            (
+                cache.snapshot(&self.name, operator_namespace),
+                has_ledger,
+                tombstones,
+                cache.requested(),
+                cache.disruptions.clone(),
+            )
         };
         let (retry, spec) = (Timestamp::now() + RETRY, snapshot.spec());
         self.deletion_confirmed &= snapshot.platform.is_none();
@@ -144,15 +150,15 @@ impl Coordinator {
             None => return self.give_up(&snapshot, snapshot.unreadable(), retry),
         };
         // What no watch has shown may come from a restore of etcd, which takes the ledger back too.
-        let may_be_restored = self.unwatched != upheavals.unwatched;
+        let may_be_restored = self.unwatched != disruptions.unwatched;
         if (std::mem::replace(&mut self.had_ledger, has_ledger) && !has_ledger) || may_be_restored {
             self.store.forget();
         }
         let mut unreadable = None;
-        let mut trouble = match self.store.load(&self.ledger).await {
+        let mut last_error = match self.store.load(&self.ledger).await {
             Ok(stored) => {
                 self.ledger.clone_from(stored);
-                self.unwatched = upheavals.unwatched;
+                self.unwatched = disruptions.unwatched;
                 None
             }
             // Tokens and revocations need only what the memberships can tell again. All else is frozen.
@@ -164,15 +170,16 @@ impl Coordinator {
             Err(problem) => Some(problem),
         };
         let (definitions, doubt) = match spec {
-            Some(_) => self.definitions.read(&self.shared, (&snapshot, &upheavals.removals), &self.ledger).await,
+            Some(_) => self.definitions.read(&self.shared, (&snapshot, &disruptions.removals), &self.ledger).await,
             None => Default::default(),
         };
-        let doubt = doubt.or(trouble.clone().filter(|_| may_be_restored));
+        let doubt = doubt.or(last_error.clone().filter(|_| may_be_restored));
         let mut reports = self.workers.reports();
         let next_overdue = reports.give_up_on_the_slow(Timestamp::now());
         let mut next = self.ledger.clone();
         let listings = self.searches.listings(&self.shared, spec.map_or(&[], |spec| &spec.discovery));
-        let undiscovered = spec.map(|spec| next.discover(spec, &listings, self.shared.home())).unwrap_or_default();
+        let undiscovered =
+            spec.map(|spec| next.discover(spec, &listings, self.shared.operator_namespace())).unwrap_or_default();
         let own_ca = self.shared.own_ca.lock().clone();
         let mut listed = Fleet { model, ..snapshot.fleet(&next, &listings, own_ca.as_deref()) };
         listed.server = unreadable.clone().or(doubt.clone()).map_or(listed.server, Err);
@@ -192,15 +199,15 @@ impl Coordinator {
             now,
         };
         let (mut next, mut findings) = ledger::advance(next, &inputs);
-        for words in &last_words {
+        for words in &tombstones {
             next.retain(&words.owner, &words.spec.retains(&words.owner, |class| snapshot.class_retains(class)));
         }
         next.raise_serials(&self.ledger, |member| self.gains.has_gained(member, &reports));
         // If the ledger cannot be stored, the plan goes ahead on the old one: revocations wait for one attempt only.
-        if trouble.is_none() && !listed.is_deleted() {
-            trouble = self.store.save(&next, false).await.err();
+        if last_error.is_none() && !listed.is_deleted() {
+            last_error = self.store.save(&next, false).await.err();
         }
-        match (&trouble, loss) {
+        match (&last_error, loss) {
             (None, loss) => {
                 self.gains.settle(&next, &reports);
                 loss.into_iter().for_each(|loss| self.take_in(&loss));
@@ -208,24 +215,24 @@ impl Coordinator {
             (Some(problem), Some(_)) => listed.server = Err(problem.clone()),
             (Some(_), None) => {}
         }
-        if trouble.is_none() && !last_words.is_empty() {
-            self.shared.cache.write().last_words.retain(|words| !last_words.contains(words));
+        if last_error.is_none() && !tombstones.is_empty() {
+            self.shared.cache.write().tombstones.retain(|words| !tombstones.contains(words));
         }
         let mut moved =
-            (trouble.is_none() || unreadable.is_some()) && std::mem::replace(&mut self.ledger, next) != self.ledger;
-        let trouble = trouble.or(self.rollouts.load().await.err());
-        let retry = (trouble.is_some() || doubt.is_some() || self.model.is_behind()).then_some(retry);
-        findings.problems.extend(trouble.into_iter().chain(undiscovered));
+            (last_error.is_none() || unreadable.is_some()) && std::mem::replace(&mut self.ledger, next) != self.ledger;
+        let last_error = last_error.or(self.rollouts.load().await.err());
+        let retry = (last_error.is_some() || doubt.is_some() || self.model.is_behind()).then_some(retry);
+        findings.problems.extend(last_error.into_iter().chain(undiscovered));
 
         let plan = self.command(listed, &snapshot, &reports, &findings);
         moved |= self.plan.replace(plan.clone()).is_none_or(|before| !Arc::ptr_eq(&before, &plan));
         self.copies.follow(&plan, &reports);
         if plan.fleet().is_deleted() {
-            return self.wind_up(&plan, &reports).await;
+            return self.tear_down(&plan, &reports).await;
         }
         moved |= self.send_notes(&plan, &reports);
         findings.rollouts = self.rollouts.advance(&snapshot, &plan, &reports);
-        let next_step = findings.rollouts.values().filter_map(|outlook| outlook.next_time).min();
+        let next_step = findings.rollouts.values().filter_map(|rollout_summary| rollout_summary.next_time).min();
         // The findings were made for the plan before, so a change needs one more pass before anything is said.
         let statuses = if moved && Timestamp::now() < self.statuses_at + RETRY {
             Some(Timestamp::now())
@@ -240,11 +247,11 @@ impl Coordinator {
         )
     }
 
-    fn take_in(&mut self, loss: &Loss) {
+    fn take_in(&mut self, loss: &SpecLoss) {
         let (platform, effect) = (&self.name, "what no spec declares stays on the members, as orphans");
         match loss {
-            Loss::Definition(kind) => tracing::warn!(%platform, %kind, "its CRD was installed anew; {effect}"),
-            Loss::Snapshot(cluster) => {
+            SpecLoss::Definition(kind) => tracing::warn!(%platform, %kind, "its CRD was installed anew; {effect}"),
+            SpecLoss::Snapshot(cluster) => {
                 tracing::warn!(%platform, %cluster, "the member is newer than the provisioner's state; {effect}");
                 self.rollouts.forget();
             }
@@ -264,25 +271,27 @@ impl Coordinator {
     /// Plans, and tells the workers.
     fn command(&mut self, listed: Fleet, snapshot: &Snapshot, reports: &Reports, findings: &Findings) -> Arc<Plan> {
         let fleet = self.ledger.enrol(listed, reports, &findings.refused, &self.shared.identity);
-        let unchanged = self.plan.as_ref().map(|plan| &plan.terms.fleet).filter(|before| ***before == fleet).cloned();
+        let unchanged =
+            self.plan.as_ref().map(|plan| &plan.constraints.fleet).filter(|before| ***before == fleet).cloned();
         let fleet = unchanged.unwrap_or_else(|| Arc::new(fleet));
-        let mut sources = if fleet.is_deleted() { Vec::new() } else { snapshot.sources() };
-        self.ledger.restrictions.lend(&mut sources);
-        self.libraries.lend(&mut sources);
+        let mut owner_inputs = if fleet.is_deleted() { Vec::new() } else { snapshot.owner_inputs() };
+        self.ledger.restrictions.attach_to(&mut owner_inputs);
+        self.render_caches.attach_to(&mut owner_inputs);
         self.rollouts.hear(reports);
-        self.rollouts.lend(&mut sources, snapshot, &fleet, self.model.last_writer());
+        self.rollouts.attach_to(&mut owner_inputs, snapshot, &fleet, self.model.last_writer());
         let accounts = self.shared.accounts.read();
-        let serving = |cluster: &Name, host| reports.of(cluster).work.as_ref()?.hosts.get(&host).cloned();
-        let inputs = Inputs { fleet: &fleet, sources: &sources, singles: &self.ledger.singles, accounts: &accounts };
+        let serving = |cluster: &Name, host| reports.of(cluster).sync_report.as_ref()?.hosts.get(&host).cloned();
+        let inputs =
+            Inputs { fleet: &fleet, owner_inputs: &owner_inputs, singles: &self.ledger.singles, accounts: &accounts };
         let plan = self.planner.plan_with(&inputs, &serving);
         if self.plan.is_none() {
             self.announce_narrowed(plan.narrowed(&accounts), snapshot);
         }
         drop(accounts);
         self.shared.accounts.write().forget_revoked(&plan);
-        self.libraries.follow(&self.shared, &plan, snapshot, &self.rollouts);
+        self.render_caches.follow(&self.shared, &plan, snapshot, &self.rollouts);
         if self.plan.as_ref().is_none_or(|before| !Arc::ptr_eq(before, &plan)) {
-            self.sources.follow(plan.sources());
+            self.source_secrets.follow(plan.source_secrets());
             self.shared.plans.send_modify(|plans| match plan.fleet().is_deleted() {
                 true => drop(plans.remove(&self.name)),
                 false => drop(plans.insert(self.name.clone(), plan.clone())),
@@ -291,9 +300,9 @@ impl Coordinator {
         let held = self.ledger.held();
         let withheld = held.iter().filter_map(|deletion| deletion.subject.namespace().cloned()).collect();
         if self.shared.cache.write().set_held(&self.name, withheld) {
-            self.shared.announce(Urgency::Stir);
+            self.shared.announce(Urgency::Minor);
         }
-        let orders = Orders {
+        let desired_state = DesiredState {
             gates: ledger::gates(&plan, reports),
             permitted: self.ledger.permitted(),
             held,
@@ -301,24 +310,28 @@ impl Coordinator {
             provisioner_journal: self.ledger.journal.clone(),
             plan: plan.clone(),
         };
-        self.libraries.hear(&self.shared, &orders, reports, &self.workers);
-        self.workers.command(orders);
+        self.render_caches.hear(&self.shared, &desired_state, reports, &self.workers);
+        self.workers.command(desired_state);
         plan
     }
 
     /// Once a deleted Platform's access is revoked its ledger goes too, unless a later Platform of the same
     /// name would need it to find the orphans.
-    async fn wind_up(&mut self, plan: &Plan, reports: &Reports) -> Next {
-        let is_done = |work: &&Work| work.trouble.is_empty() && work.tallies.values().all(|progress| !progress.unready);
-        let Some(work) = reports.provisioner.work_at(plan.revision).filter(is_done) else { return Next::Wait(None) };
-        let closed = match work.kinds.is_empty() {
+    async fn tear_down(&mut self, plan: &Plan, reports: &Reports) -> Next {
+        let is_done = |sync_report: &&SyncReport| {
+            sync_report.watch_errors.is_empty() && sync_report.owner_progress.values().all(|progress| !progress.unready)
+        };
+        let Some(sync_report) = reports.provisioner.sync_report_at(plan.version).filter(is_done) else {
+            return Next::Wait(None);
+        };
+        let closed = match sync_report.kinds.is_empty() {
             true => self.store.delete().await,
             false => self.store.save(&self.ledger, true).await,
         };
         if closed.is_err() {
             return Next::Wait(Some(Timestamp::now() + RETRY));
         }
-        self.announce_deletion(work).await;
+        self.announce_deletion(sync_report).await;
         Next::Stop
     }
 }

@@ -25,7 +25,7 @@ impl Gains {
     /// A member that is being filled is raised once for all that was queued.
     pub fn has_gained(&self, member: &Name, reports: &Reports) -> bool {
         let report = reports.of(member);
-        let is_busy = report.work_at(1).is_some_and(|work| work.queued > 0);
+        let is_busy = report.sync_report_at(1).is_some_and(|sync_report| sync_report.queued > 0);
         self.stopped.contains(member)
             || (!is_busy && report.additions != self.counted.get(member).copied().unwrap_or(0))
     }
@@ -47,16 +47,18 @@ impl Coordinator {
     pub(super) fn send_notes(&mut self, plan: &Plan, reports: &Reports) -> bool {
         let (ledger, key) = (&self.ledger, &self.shared.signing_key);
         let (stops, mut is_due) = (self.rollouts.stops(plan, reports), false);
-        for (name, enrolment) in &ledger.members {
-            let Some(sighting) = reports.of(name).sighting().filter(|it| it.identity == enrolment.identity) else {
+        for (name, member_entry) in &ledger.members {
+            let Some(cluster_info) = reports.of(name).cluster_info().filter(|it| it.identity == member_entry.identity)
+            else {
                 continue;
             };
-            if ledger.is_behind(name, sighting, &self.name, key) {
+            if ledger.is_behind(name, cluster_info, &self.name, key) {
                 continue;
             }
-            let remembered = || sighting.mark.as_ref().and_then(|membership| membership.notes.primary.clone());
+            let remembered =
+                || cluster_info.membership.as_ref().and_then(|membership| membership.notes.primary.clone());
             let notes = Notes {
-                serial: Some(Serial::new(enrolment.serial, &self.name, &enrolment.identity, key)),
+                serial: Some(Serial::new(member_entry.serial, &self.name, &member_entry.identity, key)),
                 primary: if ledger.primary.unconfirmed { remembered() } else { ledger.primary.holder.clone() },
                 stops: stops.get(name).cloned().unwrap_or_default(),
             };

@@ -106,15 +106,15 @@ fn is_progress(reason: &str) -> bool {
 
 pub struct Publisher {
     shared: Arc<Shared>,
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     pacer: Pacer<Id>,
     writes: JoinSet<(Id, bool)>,
 }
 
 impl Publisher {
     pub fn new(shared: &Arc<Shared>) -> Self {
-        let turns = Arc::new(Semaphore::new(AT_ONCE));
-        Self { shared: shared.clone(), turns, pacer: Pacer::default(), writes: JoinSet::new() }
+        let permits = Arc::new(Semaphore::new(AT_ONCE));
+        Self { shared: shared.clone(), permits, pacer: Pacer::default(), writes: JoinSet::new() }
     }
 
     /// Takes note of finished writes. Call it before reading the statuses that the next drafts build on.
@@ -131,14 +131,14 @@ impl Publisher {
         let changes = updates.into_iter().map(|update| (update.id.clone(), update.change(is_busy), update));
         let (due, next) = self.pacer.offer(changes, Timestamp::now());
         for update in due {
-            self.writes.spawn(write(self.shared.clone(), self.turns.clone(), update));
+            self.writes.spawn(write(self.shared.clone(), self.permits.clone(), update));
         }
         next
     }
 }
 
-async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, update: StatusUpdate) -> (Id, bool) {
-    let _turn = turns.acquire().await;
+async fn write(shared: Arc<Shared>, permits: Arc<Semaphore>, update: StatusUpdate) -> (Id, bool) {
+    let _permit = permits.acquire().await;
     let ((own, name), client) = (&update.id, &shared.provisioner.client);
     let (kind, served) = own.served();
     let write = request::set_status(&served.objects(&kind, ""), name, &update.uid, &update.status);
@@ -161,7 +161,7 @@ async fn write(shared: Arc<Shared>, turns: Arc<Semaphore>, update: StatusUpdate)
             cache.see(*own, &object, false);
         }
     }
-    shared.announce(Urgency::Stir);
+    shared.announce(Urgency::Minor);
     for notice in update.notices() {
         notice.publish(client, &update.id, &update.uid).await;
     }

@@ -10,9 +10,9 @@ use chandler_api::{Name, Reason};
 use chandler_client::LeanClient;
 use chandler_core::{
     object::{Digest, Journal, Key, Kind, Owner},
-    plan::{Capabilities, Recipe, SystemNamespace},
+    plan::{Capabilities, RenderInput, SystemNamespace},
 };
-use chandler_fetch::{ContentStore, MemberRender, ReleaseRenderer, Setback, Situation};
+use chandler_fetch::{ClusterArtifactStore, FetchError, MemberContext, MemberRender, ReleaseRenderer};
 use futures::{
     StreamExt,
     future::{AbortHandle, Abortable},
@@ -23,7 +23,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::supplier::{Demand, Stock, pause_after};
+use super::fetch_task::{FetchRequest, FetchResults, pause_after};
 use crate::{
     process::{sleep_until, when},
     provisioner::{Shared, cache::Urgency},
@@ -41,7 +41,7 @@ pub struct MemberFacts {
     pub client: LeanClient,
     pub capabilities: Option<ArcIntern<Capabilities>>,
     pub journal: Arc<Journal>,
-    /// As [`Work::generated`](chandler_core::reconcile::Work::generated).
+    /// As [`SyncReport::generated`](chandler_core::reconcile::SyncReport::generated).
     pub generated: BTreeMap<Digest, Digest>,
     /// The services whose generated values may be replaced.
     pub approved: BTreeSet<Name>,
@@ -61,13 +61,13 @@ impl PartialEq for MemberFacts {
 
 pub type FleetFacts = BTreeMap<Name, Arc<MemberFacts>>;
 
-type SlotId = (Name, Arc<Recipe>);
+type SlotId = (Name, Arc<RenderInput>);
 
-/// One recipe on one member.
+/// One render input on one member.
 #[derive(Default)]
 struct RenderSlot {
     /// What it was last rendered for.
-    seen: Option<(Arc<MemberFacts>, Situation)>,
+    seen: Option<(Arc<MemberFacts>, MemberContext)>,
     made: Option<MemberRender>,
     running: Option<AbortHandle>,
     again_at: Option<Timestamp>,
@@ -77,31 +77,32 @@ struct RenderSlot {
 struct RenderTask {
     shared: Arc<Shared>,
     service: Owner,
-    stock: Arc<Mutex<Stock>>,
+    fetch_results: Arc<Mutex<FetchResults>>,
     slots: HashMap<SlotId, RenderSlot>,
     /// What would fail for any member, until when.
-    blocked: Option<(Setback, Timestamp)>,
+    blocked: Option<(FetchError, Timestamp)>,
 }
 
 pub async fn keep_rendered(
     shared: Arc<Shared>,
-    (content, renders): (ContentStore, ContentStore),
-    stock: Arc<Mutex<Stock>>,
-    (mut demand, mut members): (watch::Receiver<Demand>, watch::Receiver<Arc<FleetFacts>>),
+    (content, renders): (ClusterArtifactStore, ClusterArtifactStore),
+    fetch_results: Arc<Mutex<FetchResults>>,
+    (mut fetch_request, mut members): (watch::Receiver<FetchRequest>, watch::Receiver<Arc<FleetFacts>>),
 ) {
-    let guarded = vec![shared.home().clone(), SystemNamespace::Hosted.namespace().into()];
-    let mut task = RenderTask { service: content.owner.clone(), shared, stock, slots: HashMap::new(), blocked: None };
+    let guarded = vec![shared.operator_namespace().clone(), SystemNamespace::Hosted.namespace().into()];
+    let mut task =
+        RenderTask { service: content.owner.clone(), shared, fetch_results, slots: HashMap::new(), blocked: None };
     let (renderer, mut running) = (&ReleaseRenderer::new(content, renders, guarded), FuturesUnordered::new());
     let (mut secret, mut generation) = (None, 0);
-    demand.mark_changed();
+    fetch_request.mark_changed();
     loop {
         let next_time = task.slots.values().filter(|slot| slot.running.is_none()).filter_map(|slot| slot.again_at);
         let next_time = next_time.filter(|at| Timestamp::now() < *at).min();
         tokio::select! {
-            changed = demand.changed() => {
-                let Ok(wanted) = changed.map(|()| demand.borrow_and_update().clone()) else { return };
-                let name = wanted.recipes.keys().find_map(|recipe| recipe.secret.clone());
-                secret = name.map(|name| task.shared.secrets.listen(Key::new(Kind::Secret, task.shared.home(), name)));
+            changed = fetch_request.changed() => {
+                let Ok(wanted) = changed.map(|()| fetch_request.borrow_and_update().clone()) else { return };
+                let name = wanted.render_inputs.keys().find_map(|render_input| render_input.secret.clone());
+                secret = name.map(|name| task.shared.secrets.listen(Key::new(Kind::Secret, task.shared.operator_namespace(), name)));
                 if task.follow(&wanted) | (std::mem::replace(&mut generation, wanted.generation) != generation) {
                     task.retry_now();
                     renderer.forget();
@@ -115,12 +116,12 @@ pub async fn keep_rendered(
             },
         }
         let due = task.due(&members.borrow_and_update(), AT_ONCE.saturating_sub(running.len()));
-        for (id, situation, last, abort) in due {
+        for (id, member_context, last, abort) in due {
             let blocked = task.blocked.clone().filter(|(_, until)| Timestamp::now() < *until);
             let render = async move {
                 let made = match blocked {
-                    Some((setback, _)) => Err(setback),
-                    None => renderer.render(&id.1, &situation, last.as_ref()).await,
+                    Some((error, _)) => Err(error),
+                    None => renderer.render(&id.1, &member_context, last.as_ref()).await,
                 };
                 (id, made)
             };
@@ -130,13 +131,17 @@ pub async fn keep_rendered(
 }
 
 impl RenderTask {
-    /// Returns whether a recipe has gone.
-    fn follow(&mut self, demand: &Demand) -> bool {
-        let is_wanted = |(cluster, recipe): &SlotId| demand.recipes.get(recipe).is_some_and(|it| it.contains(cluster));
+    /// Returns whether a render input has gone.
+    fn follow(&mut self, fetch_request: &FetchRequest) -> bool {
+        let is_wanted = |(cluster, render_input): &SlotId| {
+            fetch_request.render_inputs.get(render_input).is_some_and(|it| it.contains(cluster))
+        };
         let gone: Vec<_> = self.slots.extract_if(|id, _| !is_wanted(id)).collect();
         gone.iter().filter_map(|(_, slot)| slot.running.as_ref()).for_each(AbortHandle::abort);
-        for (recipe, clusters) in &demand.recipes {
-            clusters.iter().for_each(|cluster| _ = self.slots.entry((cluster.clone(), recipe.clone())).or_default());
+        for (render_input, clusters) in &fetch_request.render_inputs {
+            clusters
+                .iter()
+                .for_each(|cluster| _ = self.slots.entry((cluster.clone(), render_input.clone())).or_default());
         }
         !gone.is_empty()
     }
@@ -148,18 +153,18 @@ impl RenderTask {
         }
     }
 
-    fn situation(service: &Owner, (cluster, recipe): &SlotId, facts: &MemberFacts) -> Option<Situation> {
-        let situation = Situation {
+    fn member_context(service: &Owner, (cluster, render_input): &SlotId, facts: &MemberFacts) -> Option<MemberContext> {
+        let member_context = MemberContext {
             cluster: cluster.clone(),
             identity: facts.identity.clone(),
             client: Some(Arc::new(facts.client.clone())),
             capabilities: facts.capabilities.clone()?,
-            secrets: recipe.release_id().and_then(|id| facts.generated.get(&id).copied()),
+            secrets: render_input.release_id().and_then(|id| facts.generated.get(&id).copied()),
             is_approved: facts.approved.contains(service.name()),
             gate: facts.gates.get(service.name()).cloned(),
-            ..Situation::default()
+            ..MemberContext::default()
         };
-        Some(situation.recalling(&facts.journal, service, recipe))
+        Some(member_context.recalling(&facts.journal, service, render_input))
     }
 
     /// Takes up to `most` of the slots for which something has changed.
@@ -167,7 +172,7 @@ impl RenderTask {
         &mut self,
         members: &FleetFacts,
         most: usize,
-    ) -> Vec<(SlotId, Situation, Option<MemberRender>, futures::future::AbortRegistration)> {
+    ) -> Vec<(SlotId, MemberContext, Option<MemberRender>, futures::future::AbortRegistration)> {
         let (now, mut due) = (Timestamp::now(), Vec::new());
         for (id, slot) in self.slots.iter_mut().filter(|(_, slot)| slot.running.is_none()) {
             let Some(facts) = members.get(&id.0).filter(|_| due.len() < most) else { continue };
@@ -175,34 +180,34 @@ impl RenderTask {
             if !is_time && slot.seen.as_ref().is_some_and(|(seen, _)| Arc::ptr_eq(seen, facts)) {
                 continue;
             }
-            let Some(situation) = Self::situation(&self.service, id, facts) else { continue };
-            let before = slot.seen.replace((facts.clone(), situation.clone()));
+            let Some(member_context) = Self::member_context(&self.service, id, facts) else { continue };
+            let before = slot.seen.replace((facts.clone(), member_context.clone()));
             match before {
                 Some((_, before))
-                    if !is_time && slot.made.is_none() && before.gate.is_some() && situation.gate.is_none() =>
+                    if !is_time && slot.made.is_none() && before.gate.is_some() && member_context.gate.is_none() =>
                 {
                     slot.again_at = Some(now + AFTER_DEPENDENCY);
                 }
                 Some((seen, before))
                     if !is_time
-                        && before.is_like(&situation)
+                        && before.is_like(&member_context)
                         && (slot.failures == 0 || seen.client.is_same(&facts.client)) => {}
                 before => {
-                    slot.made.take_if(|_| before.is_some_and(|(_, it)| it.identity != situation.identity));
+                    slot.made.take_if(|_| before.is_some_and(|(_, it)| it.identity != member_context.identity));
                     let (handle, registration) = AbortHandle::new_pair();
                     (slot.running, slot.again_at) = (Some(handle), None);
-                    due.push((id.clone(), situation, slot.made.clone(), registration));
+                    due.push((id.clone(), member_context, slot.made.clone(), registration));
                 }
             }
         }
         due
     }
 
-    fn finish(&mut self, id: &SlotId, made: Result<MemberRender, Setback>, members: &FleetFacts) {
+    fn finish(&mut self, id: &SlotId, made: Result<MemberRender, FetchError>, members: &FleetFacts) {
         let (Some(slot), now) = (self.slots.get_mut(id), Timestamp::now()) else { return };
         slot.running = None;
         // The member has gone on meanwhile, so this may be an install that has to be an upgrade.
-        let current = members.get(&id.0).and_then(|facts| Self::situation(&self.service, id, facts));
+        let current = members.get(&id.0).and_then(|facts| Self::member_context(&self.service, id, facts));
         if current.zip(slot.seen.as_ref()).is_some_and(|(current, (_, seen))| !current.has_release_of(seen)) {
             return;
         }
@@ -211,26 +216,25 @@ impl RenderTask {
                 (slot.again_at, slot.failures) = (made.next_time(now), 0);
                 Ok(slot.made.insert(made).rendering.clone())
             }
-            Err(setback) => {
-                let is_for_a_person =
-                    matches!(setback.problem.reason, Reason::UpgradeHeld | Reason::DependencyNotReady);
-                let again_at = now.checked_add(pause_after(&setback, slot.failures)).unwrap_or(now);
+            Err(error) => {
+                let is_for_a_person = matches!(error.problem.reason, Reason::UpgradeHeld | Reason::DependencyNotReady);
+                let again_at = now.checked_add(pause_after(&error, slot.failures)).unwrap_or(now);
                 (slot.again_at, slot.failures) =
                     (Some(again_at).filter(|_| !is_for_a_person), slot.failures.saturating_add(1));
-                if setback.is_general && self.blocked.as_ref().is_none_or(|(_, until)| *until <= now) {
-                    self.blocked = Some((setback.clone(), again_at));
+                if error.is_general && self.blocked.as_ref().is_none_or(|(_, until)| *until <= now) {
+                    self.blocked = Some((error.clone(), again_at));
                 }
                 // What the member has is still repaired.
                 let kept = slot.made.as_ref().map(|made| made.rendering.clone());
-                kept.ok_or(setback.problem.clone()).map(|mut rendering| {
-                    rendering.problems.push(setback.problem);
+                kept.ok_or(error.problem.clone()).map(|mut rendering| {
+                    rendering.problems.push(error.problem);
                     rendering
                 })
             }
         };
-        let mut stock = self.stock.lock();
-        if stock.library.set_rendering(&id.0, &id.1, rendering) {
-            stock.is_new = true;
+        let mut fetch_results = self.fetch_results.lock();
+        if fetch_results.render_cache.set_rendering(&id.0, &id.1, rendering) {
+            fetch_results.is_new = true;
             self.shared.announce(Urgency::Change);
         }
     }

@@ -8,7 +8,7 @@ use chandler_core::{
     ledger::{Findings, Reports},
     object::{Owner, Problem},
     plan::Plan,
-    reconcile::Work,
+    reconcile::SyncReport,
     status::{Assessment, Status, View},
 };
 use jiff::Timestamp;
@@ -18,7 +18,7 @@ use super::{Coordinator, Next, events::Notice, publisher::StatusUpdate, rest};
 impl Coordinator {
     pub(super) fn give_up(&mut self, snapshot: &Snapshot, problem: Option<Problem>, retry: Timestamp) -> Next {
         let update = snapshot.platform.as_ref().zip(problem).and_then(|(resource, problem)| {
-            let (summary, pace) = Assessment::hopeless(problem).finish(resource.stored(Timestamp::now()));
+            let (summary, pace) = Assessment::stalled(problem).finish(resource.stored(Timestamp::now()));
             let status = Status::bare(&Owner::Platform(self.name.clone()), summary);
             StatusUpdate::new(&(OwnKind::Platforms, self.name.clone()), resource, status, pace)
         });
@@ -27,7 +27,7 @@ impl Coordinator {
     }
 
     /// A deleted Platform has no status in which to list its orphans, so an Event does.
-    pub(super) async fn announce_deletion(&self, left: &Work) {
+    pub(super) async fn announce_deletion(&self, left: &SyncReport) {
         let mut note = "the Platform is deleted, and its access revoked".to_owned();
         if left.orphan_count > 0 {
             let (count, label) = (left.orphan_count, format!("{}={}", keys::PLATFORM, self.name));

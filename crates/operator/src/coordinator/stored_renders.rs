@@ -10,7 +10,7 @@ use chandler_core::{
     object::{ChartInput, Digest},
     plan::Plan,
 };
-use chandler_fetch::{ContentStore, RecordName};
+use chandler_fetch::{ClusterArtifactStore, RecordName};
 use jiff::{SignedDuration, Timestamp};
 use tokio::{
     sync::watch,
@@ -31,7 +31,7 @@ pub struct NeededRenders {
     /// The releases that some service names.
     named: BTreeSet<Digest>,
     /// The members that are not being served, by the digests of their identities.
-    unheard: BTreeSet<Digest>,
+    unreported: BTreeSet<Digest>,
 }
 
 impl NeededRenders {
@@ -43,7 +43,7 @@ impl NeededRenders {
         for (name, identity) in plan.fleet().members.values().filter_map(|it| Some((&it.name, it.identity()?))) {
             let member = Digest::of([identity.as_str()]);
             let Some(facts) = members.get(name) else {
-                this.unheard.insert(member);
+                this.unreported.insert(member);
                 continue;
             };
             for (id, state) in &facts.journal.releases {
@@ -67,18 +67,20 @@ impl NeededRenders {
     fn has(&self, name: RecordName) -> bool {
         self.names.contains(&name)
             || match name {
-                RecordName::Member(release, member) => self.named.contains(&release) && self.unheard.contains(&member),
+                RecordName::Member(release, member) => {
+                    self.named.contains(&release) && self.unreported.contains(&member)
+                }
                 // A member that has not been heard may have any of these.
-                RecordName::Base(release, _) => self.named.contains(&release) && !self.unheard.is_empty(),
+                RecordName::Base(release, _) => self.named.contains(&release) && !self.unreported.is_empty(),
                 RecordName::Shared(release, _) => {
                     self.named.contains(&release)
-                        && (!self.unheard.is_empty() || self.names.iter().all(|it| it.release() != release))
+                        && (!self.unreported.is_empty() || self.names.iter().all(|it| it.release() != release))
                 }
             }
     }
 }
 
-pub async fn tidy(shared: Arc<Shared>, store: ContentStore, mut needed: watch::Receiver<Arc<NeededRenders>>) {
+pub async fn tidy(shared: Arc<Shared>, store: ClusterArtifactStore, mut needed: watch::Receiver<Arc<NeededRenders>>) {
     loop {
         sleep(PAUSE).await;
         needed.mark_unchanged();

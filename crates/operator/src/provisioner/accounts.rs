@@ -96,7 +96,7 @@ impl AccountWatch {
                 listeners.remove(&worker);
             }
         }
-        Urgency::Stir
+        Urgency::Minor
     }
 }
 

@@ -11,7 +11,7 @@ use std::{
 use chandler_api::Name;
 use chandler_client::watch::Index;
 use chandler_core::{
-    inputs::{Decoded, Id, Namespaces, OwnKind, Resource, Resources, Snapshot, Surroundings, Tenant},
+    inputs::{Decoded, Id, Namespaces, OwnKind, ProvisionerFacts, Resource, Resources, Snapshot, Tenant},
     json::ObjectExt,
     object::{Owner, is_terminating, resource_version},
     plan::Spec,
@@ -22,7 +22,7 @@ use serde_json::Value;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
     Nothing,
-    Stir,
+    Minor,
     Change,
 }
 
@@ -42,7 +42,7 @@ pub struct Cache {
     pub held: BTreeMap<Name, BTreeSet<Name>>,
     /// Counts the changes to specs and namespaces.
     pub edits: u64,
-    pub upheavals: Upheavals,
+    pub disruptions: Disruptions,
     /// The Platforms that have an open ledger in the operator's namespace.
     pub open_ledgers: Index<Name>,
     /// For each ClusterRoleBinding of an installation, its namespace.
@@ -54,7 +54,7 @@ pub struct Cache {
     /// The Platforms that `--platform-selector` selects; `None` without one.
     pub selected: Option<Index<()>>,
     /// What deleted owners said last, until their Platform's ledger has it.
-    pub last_words: Vec<LastWords>,
+    pub tombstones: Vec<Tombstone>,
     /// The kinds whose watch is failing or listing.
     unsettled: BTreeSet<OwnKind>,
     /// What has not been seen since its kind was last unsettled.
@@ -63,7 +63,7 @@ pub struct Cache {
 
 /// Counts the changes that a lost CRD or a restore of etcd would make too.
 #[derive(Clone, Default, PartialEq)]
-pub struct Upheavals {
+pub struct Disruptions {
     /// By kind, the objects that have gone.
     pub removals: BTreeMap<OwnKind, u64>,
     /// The changes that were found by a list, not by a watch.
@@ -72,7 +72,7 @@ pub struct Upheavals {
 
 /// An owner's spec as it was deleted. An edit to `Retain` may have come just before.
 #[derive(Clone, PartialEq)]
-pub struct LastWords {
+pub struct Tombstone {
     pub platform: Name,
     pub owner: Owner,
     pub spec: Arc<Spec>,
@@ -87,11 +87,11 @@ impl Cache {
         if gone || is_terminating(object) {
             let Some(before) = self.resources.remove(&id) else { return Urgency::Nothing };
             let Resource { platform, spec, .. } = Resource::read(&id, object, Some(&before));
-            if let (Decoded::Source(spec), Some(owner), true) = (spec, kind.owner(&id.1), self.serves(&platform)) {
-                self.last_words.push(LastWords { platform, owner, spec });
+            if let (Decoded::Spec(spec), Some(owner), true) = (spec, kind.owner(&id.1), self.serves(&platform)) {
+                self.tombstones.push(Tombstone { platform, owner, spec });
             }
             self.edits += 1;
-            *self.upheavals.removals.entry(kind).or_default() += 1;
+            *self.disruptions.removals.entry(kind).or_default() += 1;
             return Urgency::Change;
         }
         let before = self.resources.get(&id);
@@ -103,9 +103,9 @@ impl Cache {
         }
         let resource = Resource::read(&id, object, before);
         let is_new = kind != OwnKind::Clusters && before.is_none_or(|before| !before.says_the_same(&resource));
-        self.upheavals.unwatched += u64::from(is_new && listed);
+        self.disruptions.unwatched += u64::from(is_new && listed);
         if before.is_some_and(|before| before.uid != resource.uid) {
-            *self.upheavals.removals.entry(kind).or_default() += 1;
+            *self.disruptions.removals.entry(kind).or_default() += 1;
         }
         // What was read before a Platform was replaced, and is not confirmed since, was the earlier one's.
         if kind == OwnKind::Platforms && before.is_some_and(|before| before.uid != resource.uid) {
@@ -113,7 +113,7 @@ impl Cache {
         }
         self.resources.insert(id, resource);
         self.edits += u64::from(is_new);
-        if is_new { Urgency::Change } else { Urgency::Stir }
+        if is_new { Urgency::Change } else { Urgency::Minor }
     }
 
     /// The kind's watch has failed, or begins a list.
@@ -129,8 +129,8 @@ impl Cache {
         if self.unsettled.is_empty() {
             let gone = std::mem::take(&mut self.unlisted);
             for ((kind, _), _) in self.resources.extract_if(.., |id, _| gone.contains(id)) {
-                *self.upheavals.removals.entry(kind).or_default() += 1;
-                self.upheavals.unwatched += 1;
+                *self.disruptions.removals.entry(kind).or_default() += 1;
+                self.disruptions.unwatched += 1;
             }
             self.edits += 1;
         }
@@ -173,14 +173,14 @@ impl Cache {
         is_news
     }
 
-    pub fn snapshot(&self, platform: &Name, home: &Name) -> Snapshot {
-        let surroundings = Surroundings {
+    pub fn snapshot(&self, platform: &Name, operator_namespace: &Name) -> Snapshot {
+        let provisioner_facts = ProvisionerFacts {
             bound: self.bindings.values().collect(),
             ledgers: self.ledgers.values().collect(),
             token_secrets: self.token_secrets.values().collect(),
             open_ledgers: self.open_ledgers.values().collect(),
             served: self.platforms().filter(|name| self.serves(name)).cloned().collect(),
         };
-        Snapshot::new(platform, home, &self.resources, &surroundings)
+        Snapshot::new(platform, operator_namespace, &self.resources, &provisioner_facts)
     }
 }

@@ -23,7 +23,7 @@ use tokio::task::JoinSet;
 use super::Shared;
 
 fn secrets(shared: &Shared) -> Request {
-    Request::new(format!("/api/v1/namespaces/{}/secrets", shared.home()))
+    Request::new(format!("/api/v1/namespaces/{}/secrets", shared.operator_namespace()))
 }
 
 /// Never returns.

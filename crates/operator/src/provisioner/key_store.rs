@@ -17,8 +17,8 @@ use super::{
 
 /// The stored key, or else a new one. Tokens and revocations do not wait for a key that cannot be stored: [`keep`]
 /// goes on trying.
-pub async fn load(client: &Client, home: &Name) -> SigningKey {
-    let location = SigningKey::location(home);
+pub async fn load(client: &Client, operator_namespace: &Name) -> SigningKey {
+    let location = SigningKey::location(operator_namespace);
     let mut backoff = Backoff::default();
     loop {
         match request::get_optional(client, &secret_watch::path(&location)).await {
@@ -28,7 +28,10 @@ pub async fn load(client: &Client, home: &Name) -> SigningKey {
                 }
                 let key = SigningKey::generate();
                 // Another installation in this namespace may have been first.
-                if !store(client, home, &key, secret.as_ref()).await.is_err_and(|it| it.cause == Cause::Conflict) {
+                if !store(client, operator_namespace, &key, secret.as_ref())
+                    .await
+                    .is_err_and(|it| it.cause == Cause::Conflict)
+                {
                     return key;
                 }
             }
@@ -42,8 +45,8 @@ pub async fn load(client: &Client, home: &Name) -> SigningKey {
 
 /// Puts the key back if it is deleted. Returns once another is stored, as from a backup.
 pub async fn keep(shared: &Shared) {
-    let (client, home) = (&shared.provisioner.client, shared.home());
-    let location = SigningKey::location(home);
+    let (client, operator_namespace) = (&shared.provisioner.client, shared.operator_namespace());
+    let location = SigningKey::location(operator_namespace);
     let (mut watch, mut backoff) = (SecretWatch::new(shared, &location), Backoff::default());
     loop {
         let secret = watch.read(|_| {}).await;
@@ -54,7 +57,7 @@ pub async fn keep(shared: &Shared) {
                 watch.changed().await;
             }
             None => {
-                if let Err(failure) = store(client, home, &shared.signing_key, secret.as_ref()).await {
+                if let Err(failure) = store(client, operator_namespace, &shared.signing_key, secret.as_ref()).await {
                     tracing::warn!(object = %location, error = %failure, "cannot store the signing key; retrying");
                 }
                 sleep(backoff.pause()).await;
@@ -64,11 +67,20 @@ pub async fn keep(shared: &Shared) {
 }
 
 /// Writes it unless the Secret is no longer as it was `found`.
-async fn store(client: &Client, home: &Name, key: &SigningKey, found: Option<&Value>) -> Result<(), Failure> {
-    let mut manifest = key.manifest(home);
+async fn store(
+    client: &Client,
+    operator_namespace: &Name,
+    key: &SigningKey,
+    found: Option<&Value>,
+) -> Result<(), Failure> {
+    let mut manifest = key.manifest(operator_namespace);
     manifest.set_meta(Meta::ResourceVersion, found.map_or(params::CREATE_ONLY, resource_version).to_string());
-    let secrets = Request::new(format!("/api/v1/namespaces/{home}/secrets"));
-    let request = secrets.patch_metadata(&SigningKey::location(home).name, &params::apply(), &Patch::Apply(&manifest));
+    let secrets = Request::new(format!("/api/v1/namespaces/{operator_namespace}/secrets"));
+    let request = secrets.patch_metadata(
+        &SigningKey::location(operator_namespace).name,
+        &params::apply(),
+        &Patch::Apply(&manifest),
+    );
     // An admission check may quote what it refuses.
     let redact = |it: Failure| Failure { detail: chandler_client::apply::without_values(&it.detail, &manifest), ..it };
     request::fetch(client, request).await.map(drop).map_err(redact)

@@ -9,8 +9,8 @@ pub mod key_store;
 mod root_ca;
 pub mod secret_watch;
 mod shared;
-mod source_table;
-pub mod sources;
+mod source_secret_table;
+pub mod source_secrets;
 pub mod watches;
 
 pub use account_events::{AccountEvent, AccountWatchState};

@@ -15,10 +15,10 @@ const CONFIG_MAP: &str = "kube-root-ca.crt";
 
 /// Keeps `shared.own_ca` current, and calls `known` whenever it is. Never returns.
 pub async fn follow(shared: &Shared, mut known: impl FnMut()) {
-    let (config, home) = (&shared.settings.config, shared.home());
+    let (config, operator_namespace) = (&shared.settings.config, shared.operator_namespace());
     let own = config.root_cert.as_deref().unwrap_or_default();
-    let mut changes = shared.config_maps.listen(Key::new(Kind::ConfigMap, home, CONFIG_MAP));
-    let path = format!("/api/v1/namespaces/{home}/configmaps/{CONFIG_MAP}");
+    let mut changes = shared.config_maps.listen(Key::new(Kind::ConfigMap, operator_namespace, CONFIG_MAP));
+    let path = format!("/api/v1/namespaces/{operator_namespace}/configmaps/{CONFIG_MAP}");
     // An operator outside the cluster may reach it through a proxy, whose CA is not the published one.
     let (mut is_own, mut backoff) = (config.root_cert_file.is_some(), Backoff::default());
     loop {

@@ -18,7 +18,7 @@ use tokio::sync::{Semaphore, broadcast, mpsc, watch};
 use super::{
     account_events::{AccountEvent, AccountWatchState},
     cache::{Cache, Urgency},
-    source_table::SourceWatches,
+    source_secret_table::SourceSecretWatches,
 };
 use crate::process::Settings;
 
@@ -40,7 +40,7 @@ pub struct Shared {
     /// Ticks when something that a user wrote changes, which should be acted on at once.
     pub changed: watch::Sender<()>,
     /// Ticks when a status or an account changes, which mostly echoes the operator's own writes.
-    pub stirred: watch::Sender<()>,
+    pub minor_change: watch::Sender<()>,
     /// The current plan of each Platform that is this operator's.
     pub plans: watch::Sender<BTreeMap<Name, Arc<Plan>>>,
     /// For a Platform and a cluster, where to send the namespaces in which its accounts change.
@@ -48,7 +48,7 @@ pub struct Shared {
     pub secrets: Signals<Key>,
     pub config_maps: Signals<Key>,
     pub signing_key: Arc<SigningKey>,
-    pub sources: SourceWatches,
+    pub source_secrets: SourceSecretWatches,
     pub secret_reads: Semaphore,
     /// The provisioner's CRDs, by API group.
     pub definitions: Signals<Name>,
@@ -58,17 +58,17 @@ impl Shared {
     pub fn announce(&self, urgency: Urgency) {
         match urgency {
             Urgency::Nothing => {}
-            Urgency::Stir => self.stirred.send_replace(()),
+            Urgency::Minor => self.minor_change.send_replace(()),
             Urgency::Change => self.changed.send_replace(()),
         }
     }
 
     pub async fn read_secret(&self, path: &str) -> Result<Option<Value>, Failure> {
-        let _turn = self.secret_reads.acquire().await;
+        let _permit = self.secret_reads.acquire().await;
         request::get_optional(&self.provisioner.client, path).await
     }
 
-    pub fn home(&self) -> &Name {
+    pub fn operator_namespace(&self) -> &Name {
         &self.settings.options.namespace
     }
 

@@ -140,7 +140,7 @@ fn resources(shared: &Shared, kind: OwnKind, event: &Event) -> Urgency {
 fn ledgers(shared: &Shared, event: &Event) -> bool {
     let own = |config_map: &Value| {
         let (namespace, platform) = ledger::locate(config_map)?;
-        (namespace == *shared.home() && ledger::is_open(config_map)).then_some(platform)
+        (namespace == *shared.operator_namespace() && ledger::is_open(config_map)).then_some(platform)
     };
     let mut cache = shared.cache.write();
     cache.ledgers.observe(event, ledger::locate) | cache.open_ledgers.observe(event, own)
@@ -150,7 +150,7 @@ fn ledgers(shared: &Shared, event: &Event) -> bool {
 fn namespaces(shared: &Shared, event: &Event, unlisted: &mut BTreeSet<Name>) -> Urgency {
     let set = |name: &Name, object: Option<&Value>| {
         let stamp = object.and_then(|object| Stamp::read(&Key::of(&Kind::Namespace, object), object));
-        shared.sources.set_platform(name, stamp.filter(|it| it.side == Side::Provisioner).map(|it| it.platform));
+        shared.source_secrets.set_platform(name, stamp.filter(|it| it.side == Side::Provisioner).map(|it| it.platform));
         let is_news = shared.accounts.write().see_namespace(name, object);
         let (facts, mut cache) = (object.map(NamespaceFacts::read), shared.cache.write());
         let before = match facts.clone() {
@@ -158,7 +158,7 @@ fn namespaces(shared: &Shared, event: &Event, unlisted: &mut BTreeSet<Name>) -> 
             None => cache.namespaces.remove(name),
         };
         cache.edits += u64::from(before != facts);
-        Urgency::change_if(is_news).max(if before == facts { Urgency::Nothing } else { Urgency::Stir })
+        Urgency::change_if(is_news).max(if before == facts { Urgency::Nothing } else { Urgency::Minor })
     };
     match event {
         Event::Listing => *unlisted = shared.cache.read().namespaces.keys().cloned().collect(),

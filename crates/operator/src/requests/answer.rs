@@ -20,7 +20,7 @@ use crate::provisioner::Shared;
 pub async fn answer(seen: Arc<SeenRequest>, context: Arc<RequestContext>) -> Result<Action, Failure> {
     let (shared, request) = (&context.shared, &seen.request);
     let authorized_generation = policy::authorized_generation(shared, &seen).await?;
-    let mut desk = context.desk.lock().await;
+    let mut controller_state = context.controller_state.lock().await;
     let mut tenant = shared.cache.read().tenant(&request.namespace);
     tenant.is_author_unchecked = authorized_generation.is_none();
     let platform = tenant.platform(request).cloned();
@@ -31,14 +31,17 @@ pub async fn answer(seen: Arc<SeenRequest>, context: Arc<RequestContext>) -> Res
     }
     let is_new = tenant.granted(&request.name).is_none();
     let others = requests_beside(&context, request, &tenant);
-    let mut judge =
-        |tenant: &Tenant| tenant.judge(request, &others, plan.as_ref().map(|it| it.fleet()), &mut desk.offers);
+    let mut judge = |tenant: &Tenant| {
+        tenant.judge(request, &others, plan.as_ref().map(|it| it.fleet()), &mut controller_state.requestable_classes)
+    };
     let mut verdict = judge(&tenant);
     if is_new && verdict.is_ok() {
         read_namespaces(shared, &mut tenant, request).await?;
         verdict = judge(&tenant);
     }
-    desk.tied.extend(request.created.filter(|_| !is_new || verdict.is_ok()).map(|at| (request.name.clone(), at)));
+    controller_state
+        .tied
+        .extend(request.created.filter(|_| !is_new || verdict.is_ok()).map(|at| (request.name.clone(), at)));
     let mut outcome = Ok(Action::await_change());
     let planned =
         plan.as_ref().and_then(|plan| Some((plan, plan.owners.get(&Owner::Namespace(request.name.clone()))?)));
@@ -63,7 +66,7 @@ pub async fn answer(seen: Arc<SeenRequest>, context: Arc<RequestContext>) -> Res
             }
         }
     }
-    drop(desk);
+    drop(controller_state);
     let status = status(shared, &seen, plan.as_deref(), verdict.err());
     let status = status.map(|status| RequestStatus { authorized_generation, ..status });
     if let Some(status) = status.filter(|it| Some(it) != seen.status.as_ref()) {

@@ -22,7 +22,7 @@ const RETRY: Duration = Duration::from_secs(2);
 
 pub async fn follow(context: &RequestContext, trigger: UnboundedSender<ObjectRef<SeenRequest>>) {
     let RequestContext { shared, store, seen, .. } = context;
-    let (mut changed, mut stirred) = (shared.changed.subscribe(), shared.stirred.subscribe());
+    let (mut changed, mut minor_change) = (shared.changed.subscribe(), shared.minor_change.subscribe());
     let mut planned = shared.plans.subscribe();
     let (hasher, mut known) = (RandomState::new(), HashMap::new());
     if store.wait_until_ready().await.is_err() {
@@ -45,7 +45,7 @@ pub async fn follow(context: &RequestContext, trigger: UnboundedSender<ObjectRef
         tokio::select! {
             () = seen.notified() => {}
             _ = changed.changed() => {}
-            _ = stirred.changed(), if !is_idle => {}
+            _ = minor_change.changed(), if !is_idle => {}
             _ = planned.changed(), if !is_idle => {}
             () = when((!is_swept).then(|| tokio::time::sleep(RETRY))) => {}
         }
@@ -68,7 +68,7 @@ fn digest(shared: &Shared, seen: &SeenRequest, hasher: &RandomState) -> u64 {
     let ready = seen.status.as_ref().and_then(|status| status.summary.condition("Ready"));
     let is_settled = planned.is_some() && ready.is_some_and(|it| it.reason.parse() != Ok(Reason::RequestRefused));
     // Any spec, namespace or fleet may be what a refusal was about.
-    let fleets = || plans.values().map(|plan| Arc::as_ptr(&plan.terms.fleet)).collect::<Vec<_>>();
+    let fleets = || plans.values().map(|plan| Arc::as_ptr(&plan.constraints.fleet)).collect::<Vec<_>>();
     hasher.hash_one((
         (&seen.metadata.uid, &seen.metadata.resource_version),
         granted.map(|it| (&it.uid, it.version)),

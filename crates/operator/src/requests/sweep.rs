@@ -21,7 +21,7 @@ use crate::provisioner::Shared;
 pub async fn sweep(context: &RequestContext) -> bool {
     let RequestContext { shared, store, .. } = context;
     let mut abandoned = Vec::new();
-    context.desk.lock().await.tied.retain(|name, _| {
+    context.controller_state.lock().await.tied.retain(|name, _| {
         let cache = shared.cache.read();
         let Some(resource) = cache.resources.get(&(OwnKind::Namespaces, name.clone())) else { return false };
         let Some(namespace) = resource.requested_by() else { return false };
@@ -45,7 +45,7 @@ pub async fn sweep(context: &RequestContext) -> bool {
 }
 
 async fn withdraw(context: &RequestContext) -> bool {
-    let (shared, _desk) = (&context.shared, context.desk.lock().await);
+    let (shared, _controller_state) = (&context.shared, context.controller_state.lock().await);
     let lost: Vec<_> = {
         let cache = shared.cache.read();
         let is_lost = |it: &Resource| {
@@ -69,7 +69,7 @@ async fn withdraw(context: &RequestContext) -> bool {
 }
 
 async fn delete(context: &RequestContext, request: &Key, uid: &Name) -> Result<(), Failure> {
-    let (shared, mut desk) = (&context.shared, context.desk.lock().await);
+    let (shared, mut controller_state) = (&context.shared, context.controller_state.lock().await);
     let client = &shared.provisioner.client;
     // The store may be behind, or have had no room for it.
     let (kind, served) = Served::requests();
@@ -79,7 +79,7 @@ async fn delete(context: &RequestContext, request: &Key, uid: &Name) -> Result<(
         Err(failure) if failure.cause != Cause::NotFound => return Err(failure),
         _ => {}
     }
-    let Some(existed_at) = desk.tied.get(&request.name).copied() else { return Ok(()) };
+    let Some(existed_at) = controller_state.tied.get(&request.name).copied() else { return Ok(()) };
     if kind_installed_at(shared).await?.is_some_and(|installed_at| installed_at <= existed_at) {
         shared.cache.write().given_back.insert(request.name.clone());
         let (kind, served) = OwnKind::Namespaces.served();
@@ -91,7 +91,7 @@ async fn delete(context: &RequestContext, request: &Key, uid: &Name) -> Result<(
             Err(failure) => return Err(failure),
         }
     }
-    desk.tied.remove(&request.name);
+    controller_state.tied.remove(&request.name);
     Ok(())
 }
 

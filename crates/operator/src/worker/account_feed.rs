@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chandler_api::Name;
 use chandler_core::{
-    object::{Key, Kind, Known, Served},
+    object::{CachedObject, Key, Kind, Served},
     reconcile::{Observation, Reconciler},
 };
 use tokio::sync::broadcast;
@@ -62,7 +62,7 @@ impl AccountFeed {
     }
 
     /// A copy, so that the table is locked only briefly.
-    fn table(&self) -> Vec<(Key, Known)> {
+    fn table(&self) -> Vec<(Key, CachedObject)> {
         let accounts = self.shared.accounts.read();
         let ours = accounts.iter().filter_map(|(namespace, name, account)| {
             let live = account.live.as_deref()?;

@@ -8,18 +8,18 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::process::when;
 
-pub const BULKY_TURNS: usize = 8;
+pub const BULKY_PERMITS: usize = 8;
 
-pub struct BulkyTurn {
-    turns: Arc<Semaphore>,
+pub struct BulkyPermit {
+    permits: Arc<Semaphore>,
     awaited: Option<BoxFuture<'static, Option<OwnedSemaphorePermit>>>,
     held: Option<OwnedSemaphorePermit>,
     used_by: Option<Key>,
 }
 
-impl BulkyTurn {
-    pub fn new(turns: &Arc<Semaphore>) -> Self {
-        Self { turns: turns.clone(), awaited: None, held: None, used_by: None }
+impl BulkyPermit {
+    pub fn new(permits: &Arc<Semaphore>) -> Self {
+        Self { permits: permits.clone(), awaited: None, held: None, used_by: None }
     }
 
     pub fn is_free(&self) -> bool {
@@ -30,7 +30,7 @@ impl BulkyTurn {
     pub fn set_wanted(&mut self, is_wanted: bool) {
         match (is_wanted, &self.held, &self.used_by) {
             (true, None, _) if self.awaited.is_none() => {
-                self.awaited = Some(self.turns.clone().acquire_owned().map(Result::ok).boxed())
+                self.awaited = Some(self.permits.clone().acquire_owned().map(Result::ok).boxed())
             }
             (false, _, None) => (self.awaited, self.held) = (None, None),
             _ => {}

@@ -1,4 +1,4 @@
-//! A worker's place: where its orders come from, and where its reports go.
+//! A worker's place: where its desired state come from, and where its reports go.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use chandler_client::LeanClient;
 use chandler_core::{
     ledger::{Notes, Report},
     plan::Target,
-    reconcile::{Finished, Orders},
+    reconcile::{DesiredState, Finished},
 };
 use tokio::sync::{Notify, Semaphore, watch};
 
@@ -18,15 +18,15 @@ pub struct WorkerContext {
     pub shared: Arc<Shared>,
     pub platform: Name,
     pub target: Target,
-    pub orders: watch::Receiver<Arc<Orders>>,
+    pub desired_state: watch::Receiver<Arc<DesiredState>>,
     /// What the membership is to remember. There are none until the coordinator has seen what it says now.
     pub notes: watch::Sender<Option<Notes>>,
     /// The client with which a member is served, and its charts read it.
     pub client: watch::Sender<Option<LeanClient>>,
     pub metrics: Arc<ClusterMetrics>,
-    pub spare_turns: Arc<Semaphore>,
-    pub bulky_turns: Arc<Semaphore>,
-    pub warm_up_turns: Arc<Semaphore>,
+    pub spare_permits: Arc<Semaphore>,
+    pub bulky_permits: Arc<Semaphore>,
+    pub warm_up_permits: Arc<Semaphore>,
     pub report: watch::Sender<Arc<Report>>,
     pub reported: Arc<Notify>,
     pub finished: Finished,

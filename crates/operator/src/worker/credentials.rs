@@ -40,7 +40,7 @@ pub async fn follow(context: &WorkerContext, source: &Kubeconfig, sender: &watch
         }
         tokio::select! {
             () = watch.changed() => {}
-            () = renewer.tend(secret.zip(credentials.ok())) => {}
+            () = renewer.maintain_copy(secret.zip(credentials.ok())) => {}
         }
     }
 }

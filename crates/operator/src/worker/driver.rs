@@ -11,7 +11,7 @@ use chandler_client::{LeanClient, apply::Writer, watch::Signals};
 use chandler_core::{
     object::{Cause, Journal, Key, Kind},
     plan::Target,
-    reconcile::{Done, Observation, Orders, Priority, Reconciler, Work},
+    reconcile::{DesiredState, Done, Observation, Priority, Reconciler, SyncReport},
 };
 use jiff::Timestamp;
 use tokio::{
@@ -20,7 +20,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{bulky::BulkyTurn, context::WorkerContext, kind_watch, operation::carry_out, warm_up::WarmUp};
+use super::{bulky::BulkyPermit, context::WorkerContext, kind_watch, operation::execute, warm_up::WarmUp};
 use crate::process::{sleep_until, spawn, when};
 
 /// The operations that one member is assured of, and the most that it has under way. Beyond the assured ones it needs the
@@ -42,7 +42,7 @@ const BUSY_REPORT_GAP_PER_MEMBER: Duration = Duration::from_millis(10);
 
 pub enum DriverEvent {
     /// The reconciler's report, and the revision of the plan that it is for.
-    Report(Arc<Work>, u64),
+    Report(Arc<SyncReport>, u64),
     /// Something failed in a way that may mean that the cluster is gone.
     Suspect { connection_lost: bool },
 }
@@ -62,9 +62,9 @@ pub struct Driver {
     observations: mpsc::Receiver<Box<(Kind, Observation)>>,
     source_changes: broadcast::Receiver<Arc<[Key]>>,
     ops: JoinSet<(Key, Done)>,
-    bulky: BulkyTurn,
+    bulky: BulkyPermit,
     warm_up: WarmUp,
-    reported: Option<(Arc<Work>, u64)>,
+    reported: Option<(Arc<SyncReport>, u64)>,
     report_at: Instant,
     paused: bool,
 }
@@ -75,11 +75,11 @@ impl Driver {
         (client, config): (LeanClient, impl Fn() -> kube::Config + Send + 'static),
         definitions: Signals<Name>,
         identity: Name,
-        orders: Arc<Orders>,
+        desired_state: Arc<DesiredState>,
         (recorded, journal): (&BTreeSet<Kind>, &Arc<Journal>),
     ) -> Self {
         let (observer, observations) = mpsc::channel(32);
-        let mut warm_up = WarmUp::in_turn(&context.warm_up_turns);
+        let mut warm_up = WarmUp::queued(&context.warm_up_permits);
         if context.target == Target::Provisioner {
             warm_up.end();
         }
@@ -89,13 +89,13 @@ impl Driver {
                 context.target.clone(),
                 identity,
                 context.shared.accounts.clone(),
-                orders,
+                desired_state,
                 recorded,
             )
             .remembering(journal)
-            .with_sources(context.shared.sources.table.clone())
+            .with_source_secrets(context.shared.source_secrets.table.clone())
             .sealing(context.shared.signing_key.clone(), context.finished.clone()),
-            source_changes: context.shared.sources.subscribe(),
+            source_changes: context.shared.source_secrets.subscribe(),
             writer: Writer {
                 client: client.clone(),
                 minter: context.shared.minter.clone(),
@@ -109,7 +109,7 @@ impl Driver {
             observer,
             observations,
             ops: JoinSet::new(),
-            bulky: BulkyTurn::new(&context.bulky_turns),
+            bulky: BulkyPermit::new(&context.bulky_permits),
             warm_up,
             reported: None,
             report_at: Instant::now(),
@@ -127,7 +127,7 @@ impl Driver {
     }
 
     /// Works until there is something to tell. Cancelling this loses nothing.
-    pub async fn turn(&mut self) -> DriverEvent {
+    pub async fn next_event(&mut self) -> DriverEvent {
         loop {
             self.watch_kinds();
             self.start_ops();
@@ -142,7 +142,7 @@ impl Driver {
             let suspicion = tokio::select! {
                 biased;
                 copies = self.source_changes.recv() => {
-                    self.reconciler.sources_changed(copies.as_deref().ok());
+                    self.reconciler.source_secrets_changed(copies.as_deref().ok());
                     None
                 }
                 Some(seen) = self.observations.recv() => self.observe(&seen.0, seen.1),
@@ -158,17 +158,17 @@ impl Driver {
                 }
                 () = when(report) => None,
             };
-            if let Some(turn) = suspicion {
-                return turn;
+            if let Some(event) = suspicion {
+                return event;
             }
         }
     }
 
     /// The first report on a plan, and the one that says that the work is done, do not wait.
     fn report_due(&self) -> Instant {
-        let plan = &self.reconciler.orders().plan;
+        let plan = &self.reconciler.desired_state().plan;
         let is_busy = !self.ops.is_empty() || self.reconciler.is_under_way();
-        let is_interim = is_busy && self.reported.as_ref().is_some_and(|(_, at)| *at == plan.revision);
+        let is_interim = is_busy && self.reported.as_ref().is_some_and(|(_, at)| *at == plan.version);
         let members = plan.fleet().members.len().try_into().unwrap_or(u32::MAX);
         let gap = BUSY_REPORT_GAP.max(BUSY_REPORT_GAP_PER_MEMBER * members);
         if is_interim { self.report_at + gap } else { self.report_at }
@@ -176,25 +176,25 @@ impl Driver {
 
     /// A new report if one is due; else the last one again, if it holds for a newer plan too.
     fn report(&mut self) -> Option<DriverEvent> {
-        let revision = self.reconciler.orders().plan.revision;
+        let plan_version = self.reconciler.desired_state().plan.version;
         if !self.reconciler.has_news() {
-            let (work, reported) = self.reported.as_mut().filter(|(_, reported)| *reported != revision)?;
-            *reported = revision;
-            return Some(DriverEvent::Report(work.clone(), revision));
+            let (sync_report, reported) = self.reported.as_mut().filter(|(_, reported)| *reported != plan_version)?;
+            *reported = plan_version;
+            return Some(DriverEvent::Report(sync_report.clone(), plan_version));
         }
         let started = Instant::now();
         if started < self.report_due() {
             return None;
         }
-        let work = Arc::new(self.reconciler.report(Timestamp::now()));
+        let sync_report = Arc::new(self.reconciler.report(Timestamp::now()));
         // A report reads every object, so reports get a twentieth of the time at most.
         self.report_at = Instant::now() + (started.elapsed() * 20).max(SHORTEST_REPORT_GAP);
         // It also forgets unused kinds. Their watches must end now, so that one that is desired again is listed again.
         self.watch_kinds();
-        self.context.metrics.set_stale_since(work.stale_since);
-        self.context.metrics.queue_depth.set(work.queued.try_into().unwrap_or(i64::MAX));
-        self.reported = Some((work.clone(), revision));
-        Some(DriverEvent::Report(work, revision))
+        self.context.metrics.set_stale_since(sync_report.stale_since);
+        self.context.metrics.queue_depth.set(sync_report.queued.try_into().unwrap_or(i64::MAX));
+        self.reported = Some((sync_report.clone(), plan_version));
+        Some(DriverEvent::Report(sync_report, plan_version))
     }
 
     fn observe(&mut self, kind: &Kind, observation: Observation) -> Option<DriverEvent> {
@@ -263,13 +263,13 @@ impl Driver {
         self.reconciler.settle(now);
         let (assured, most) = match self.context.target {
             Target::Provisioner => (OPS_ON_PROVISIONER + OPS_FOR_REVOCATIONS, OPS_ON_PROVISIONER + OPS_FOR_REVOCATIONS),
-            Target::Member(_) if self.reconciler.orders().plan.fleet().members.len() > LARGE_FLEET => {
+            Target::Member(_) if self.reconciler.desired_state().plan.fleet().members.len() > LARGE_FLEET => {
                 OPS_IN_LARGE_FLEET
             }
             Target::Member(_) => OPS_PER_MEMBER,
         };
         while !self.paused && self.ops.len() < most {
-            let spare = (self.ops.len() >= assured).then(|| self.context.spare_turns.clone().try_acquire_owned());
+            let spare = (self.ops.len() >= assured).then(|| self.context.spare_permits.clone().try_acquire_owned());
             let Ok(spare) = spare.transpose() else { return };
             let last = match self.context.target {
                 Target::Provisioner if self.ops.len() >= OPS_ON_PROVISIONER => Priority::Revocation,
@@ -280,7 +280,7 @@ impl Driver {
             if self.reconciler.is_bulky(&op.key) {
                 self.bulky.start(&op.key);
             }
-            self.ops.spawn(carry_out(self.context.clone(), self.writer.clone(), op, spare));
+            self.ops.spawn(execute(self.context.clone(), self.writer.clone(), op, spare));
         }
     }
 }

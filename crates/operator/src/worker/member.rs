@@ -26,7 +26,7 @@ pub async fn run(context: WorkerContext, kubeconfig: Kubeconfig) {
         loop {
             let credentials = receiver.borrow_and_update().clone();
             tokio::select! {
-                _ = receiver.changed() => context.report(|report| report.revision = 0),
+                _ = receiver.changed() => context.report(|report| report.plan_version = 0),
                 () = stay_connected(&context, credentials) => {}
             }
         }
@@ -48,7 +48,7 @@ async fn stay_connected(context: &WorkerContext, credentials: Option<OpenedKubec
     // What the last kubeconfig reached says nothing of this one.
     context.report(|report| {
         if report.address.replace(address.clone()).is_some_and(|before| before != address) && !report.is_down() {
-            report.link = ConnectionState::Connecting;
+            report.connection = ConnectionState::Connecting;
         }
     });
     let mut backoff = Backoff::default();
@@ -61,7 +61,9 @@ async fn stay_connected(context: &WorkerContext, credentials: Option<OpenedKubec
         }
         match ended {
             Some(problem) => down(context, problem),
-            None => context.report(|report| (report.link, report.revision) = (ConnectionState::Connecting, 0)),
+            None => {
+                context.report(|report| (report.connection, report.plan_version) = (ConnectionState::Connecting, 0))
+            }
         }
         tokio::time::sleep(backoff.pause()).await;
     }
@@ -70,10 +72,10 @@ async fn stay_connected(context: &WorkerContext, credentials: Option<OpenedKubec
 fn down(context: &WorkerContext, problem: Problem) {
     context.metrics.errors.inc();
     context.report(|report| {
-        let since = match report.link {
+        let since = match report.connection {
             ConnectionState::Down { since, .. } => since,
             _ => Timestamp::now(),
         };
-        (report.link, report.revision) = (ConnectionState::Down { problem, since }, 0);
+        (report.connection, report.plan_version) = (ConnectionState::Down { problem, since }, 0);
     });
 }

@@ -10,13 +10,13 @@ use chandler_core::{
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::context::WorkerContext;
-use crate::provisioner::sources;
+use crate::provisioner::source_secrets;
 
-pub async fn carry_out(
+pub async fn execute(
     context: WorkerContext,
     writer: Writer<LeanClient>,
     mut op: Op,
-    _turn: Option<OwnedSemaphorePermit>,
+    _permit: Option<OwnedSemaphorePermit>,
 ) -> (Key, Done) {
     let (key, metrics, started) = (op.key.clone(), &context.metrics, Instant::now());
     let (verb, counters) = match &op.action {
@@ -31,19 +31,21 @@ pub async fn carry_out(
             let mut kinds = kinds.into_iter().filter(|(is_so, ..)| *is_so).peekable();
             (kinds.peek().map_or("", |(_, verb, _)| verb), kinds.map(|(.., counter)| counter).collect())
         }
-        Action::Nudge { .. } => ("asked ESO to retry", Vec::new()),
+        Action::ForceSync { .. } => ("asked ESO to retry", Vec::new()),
         Action::Seal { .. } => ("sealed", Vec::new()),
         Action::Release { .. } | Action::Vacate { .. } => ("let go", Vec::new()),
         Action::Delete { .. }
         | Action::Orphan { .. }
-        | Action::Tend(_)
+        | Action::MaintainCopy(_)
         | Action::FreePushSecrets
         | Action::ReadDeleteHooks { .. } => ("", Vec::new()),
     };
     let is_addition =
         context.target.member().is_some() && matches!(&op.action, Action::Apply(it) if it.is_addition && !it.repair);
     let filled = match &mut op.action {
-        Action::Apply(apply) if apply.source().is_some() => Box::pin(sources::fill(&context.shared, apply)).await,
+        Action::Apply(apply) if apply.source().is_some() => {
+            Box::pin(source_secrets::fill(&context.shared, apply)).await
+        }
         _ => Ok(()),
     };
     let done = match filled {

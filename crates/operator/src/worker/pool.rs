@@ -7,7 +7,7 @@ use chandler_client::LeanClient;
 use chandler_core::{
     ledger::{ConnectionState, Findings, Notes, Reports},
     plan::{Kubeconfig, Target},
-    reconcile::Orders,
+    reconcile::DesiredState,
     status::{Pace, Status},
 };
 use futures::{FutureExt, future::OptionFuture};
@@ -15,10 +15,10 @@ use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    bulky::BULKY_TURNS,
+    bulky::BULKY_PERMITS,
     context::WorkerContext,
     member, provisioner,
-    warm_up::{WARM_UP_TURNS, after_provisioner},
+    warm_up::{WARM_UP_PERMITS, after_provisioner},
 };
 use crate::{
     process::{metrics::PlatformMetrics, spawn},
@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// The operations that a Platform's members may have under way together, beyond those that each is assured of.
-const SPARE_TURNS: usize = 256;
+const SPARE_PERMITS: usize = 256;
 const RESTART: Duration = Duration::from_secs(5);
 
 struct Worker {
@@ -39,11 +39,11 @@ pub struct Workers {
     shared: Arc<Shared>,
     platform: Name,
     metrics: PlatformMetrics,
-    orders: Option<watch::Sender<Arc<Orders>>>,
+    desired_state: Option<watch::Sender<Arc<DesiredState>>>,
     running: BTreeMap<Target, Worker>,
-    spare_turns: Arc<Semaphore>,
-    bulky_turns: Arc<Semaphore>,
-    warm_up_turns: Arc<Semaphore>,
+    spare_permits: Arc<Semaphore>,
+    bulky_permits: Arc<Semaphore>,
+    warm_up_permits: Arc<Semaphore>,
     reported: Arc<Notify>,
 }
 
@@ -53,11 +53,11 @@ impl Workers {
             shared: shared.clone(),
             platform: platform.clone(),
             metrics: shared.settings.metrics.platform(platform),
-            orders: None,
+            desired_state: None,
             running: BTreeMap::new(),
-            spare_turns: Arc::new(Semaphore::new(SPARE_TURNS)),
-            bulky_turns: Arc::new(Semaphore::new(BULKY_TURNS)),
-            warm_up_turns: Arc::new(Semaphore::new(WARM_UP_TURNS)),
+            spare_permits: Arc::new(Semaphore::new(SPARE_PERMITS)),
+            bulky_permits: Arc::new(Semaphore::new(BULKY_PERMITS)),
+            warm_up_permits: Arc::new(Semaphore::new(WARM_UP_PERMITS)),
             reported: Arc::default(),
         }
     }
@@ -68,7 +68,7 @@ impl Workers {
 
     /// Whether some member has more writes under way than it is assured of.
     pub fn are_busy(&self) -> bool {
-        self.spare_turns.available_permits() < SPARE_TURNS
+        self.spare_permits.available_permits() < SPARE_PERMITS
     }
 
     pub fn reports(&self) -> Reports {
@@ -83,16 +83,16 @@ impl Workers {
         reports
     }
 
-    /// Sends the orders if they differ, and starts and stops workers to match their members.
-    pub fn command(&mut self, orders: Orders) {
-        if self.orders.as_ref().is_some_and(|sender| **sender.borrow() == orders) {
+    /// Sends the desired state if they differ, and starts and stops workers to match their members.
+    pub fn command(&mut self, desired_state: DesiredState) {
+        if self.desired_state.as_ref().is_some_and(|sender| **sender.borrow() == desired_state) {
             return;
         }
-        let orders = Arc::new(orders);
-        let members = &orders.plan.fleet().members;
+        let desired_state = Arc::new(desired_state);
+        let members = &desired_state.plan.fleet().members;
         self.running.retain(|target, _| target.member().is_none_or(|name| members.contains_key(name)));
-        let sender = self.orders.get_or_insert_with(|| watch::Sender::new(orders.clone()));
-        sender.send_replace(orders.clone());
+        let sender = self.desired_state.get_or_insert_with(|| watch::Sender::new(desired_state.clone()));
+        sender.send_replace(desired_state.clone());
 
         let wanted = members.values().map(|member| (Target::Member(member.name.clone()), Some(&member.kubeconfig)));
         for (target, kubeconfig) in [(Target::Provisioner, None)].into_iter().chain(wanted) {
@@ -105,10 +105,10 @@ impl Workers {
                 platform: self.platform.clone(),
                 metrics: metrics.unwrap_or_else(|| self.metrics.cluster(&target.name())),
                 target: target.clone(),
-                spare_turns: self.spare_turns.clone(),
-                bulky_turns: self.bulky_turns.clone(),
-                warm_up_turns: self.warm_up_turns.clone(),
-                orders: sender.subscribe(),
+                spare_permits: self.spare_permits.clone(),
+                bulky_permits: self.bulky_permits.clone(),
+                warm_up_permits: self.warm_up_permits.clone(),
+                desired_state: sender.subscribe(),
                 notes: watch::Sender::default(),
                 client: watch::Sender::default(),
                 report: watch::Sender::default(),
@@ -139,7 +139,7 @@ impl Workers {
         self.metrics.set_waiting(&findings.waiting);
         self.metrics.set_rollouts(|phase| findings.rollouts.values().filter(|it| it.status.phase == phase).count());
         for (name, status, _) in
-            statuses.iter().filter(|(name, ..)| reports.of(name).link != ConnectionState::Connecting)
+            statuses.iter().filter(|(name, ..)| reports.of(name).connection != ConnectionState::Connecting)
         {
             if let Some((worker, Status::Cluster(status))) =
                 self.running.get(&Target::Member(name.clone())).map(|it| (it, status))
@@ -162,7 +162,7 @@ async fn keep_running(context: WorkerContext, kubeconfig: Option<Kubeconfig>) {
         if let Err(error) = outcome {
             tracing::error!(platform = %context.platform, cluster = %context.target.name(), %error, "the worker failed, and is started again");
         }
-        context.report(|report| report.revision = 0);
+        context.report(|report| report.plan_version = 0);
         tokio::time::sleep(RESTART).await;
     }
 }

@@ -1,45 +1,45 @@
 //! The worker of the provisioner.
 
-use chandler_core::ledger::{ConnectionState, Sighting};
+use chandler_core::ledger::{ClusterInfo, ConnectionState};
 
 use super::{
     account_feed::AccountFeed,
     context::WorkerContext,
     driver::{Driver, DriverEvent},
 };
-use crate::provisioner::sources::BoundSecrets;
+use crate::provisioner::source_secrets::BoundSecrets;
 
 pub async fn run(mut context: WorkerContext) -> anyhow::Result<()> {
     let shared = context.shared.clone();
     let (connection, identity) = shared.settings.check_in().await?;
-    context.report(|report| report.link = ConnectionState::Up(Sighting::default()));
-    let orders = context.orders.borrow_and_update().clone();
-    let (kinds, journal) = (orders.provisioner_kinds.clone(), orders.provisioner_journal.clone());
+    context.report(|report| report.connection = ConnectionState::Up(ClusterInfo::default()));
+    let desired_state = context.desired_state.borrow_and_update().clone();
+    let (kinds, journal) = (desired_state.provisioner_kinds.clone(), desired_state.provisioner_journal.clone());
     let mut bound_secrets = BoundSecrets::new(&shared, &context.platform);
-    bound_secrets.follow(&orders.plan);
+    bound_secrets.follow(&desired_state.plan);
     let settings = shared.settings.clone();
     let mut driver = Driver::new(
         &context,
         (connection.lean, move || settings.config.clone()),
         shared.definitions.clone(),
         identity,
-        orders,
+        desired_state,
         (&kinds, &journal),
     );
     let mut accounts = AccountFeed::open(&shared, &context.platform, driver.reconciler());
     loop {
         tokio::select! {
             event = accounts.next() => accounts.pass_on(event, driver.reconciler()),
-            changed = context.orders.changed() => {
+            changed = context.desired_state.changed() => {
                 changed?;
-                let orders = context.orders.borrow_and_update().clone();
-                bound_secrets.follow(&orders.plan);
-                driver.reconciler().record(&orders.provisioner_kinds);
-                driver.reconciler().set_stored_journal(&orders.provisioner_journal);
-                driver.reconciler().follow(orders);
+                let desired_state = context.desired_state.borrow_and_update().clone();
+                bound_secrets.follow(&desired_state.plan);
+                driver.reconciler().record(&desired_state.provisioner_kinds);
+                driver.reconciler().set_stored_journal(&desired_state.provisioner_journal);
+                driver.reconciler().follow(desired_state);
             }
-            turn = driver.turn() => if let DriverEvent::Report(work, revision) = turn {
-                context.report(|report| (report.work, report.revision) = (Some(work), revision));
+            event = driver.next_event() => if let DriverEvent::Report(sync_report, plan_version) = event {
+                context.report(|report| (report.sync_report, report.plan_version) = (Some(sync_report), plan_version));
             },
         }
     }

@@ -54,7 +54,7 @@ impl<'a> Renewer<'a> {
 
     /// Looks after one version of the Secret, given with its content if it could be opened. It never returns: a
     /// renewal changes the Secret, and the caller then starts again.
-    pub async fn tend(&mut self, stored: Option<(Value, (RestConfig, Name))>) {
+    pub async fn maintain_copy(&mut self, stored: Option<(Value, (RestConfig, Name))>) {
         let expiry = stored.as_ref().and_then(|(_, (rest_config, _))| credential::expiry(rest_config));
         let due = stored.as_ref().and_then(|(secret, (rest_config, _))| credential::renewal_due(secret, rest_config));
         self.context.report(|report| {
@@ -98,7 +98,7 @@ impl<'a> Renewer<'a> {
         };
         let old = connect(rest_config)?;
         let identity = probe::identity(&old).await?;
-        let token = credential::mint_member_token(&old, credential::home_of(rest_config), ttl).await?;
+        let token = credential::mint_member_token(&old, credential::system_namespace_of(rest_config), ttl).await?;
 
         let mut kubeconfig = document::parse(&String::from_utf8_lossy(kubeconfig))?;
         let stored = kubeconfig.pointer_mut("/users/0/user/token").context("it is not as `chandler join` wrote it")?;

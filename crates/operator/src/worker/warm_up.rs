@@ -11,16 +11,16 @@ use tokio::{
 
 use crate::process::when;
 
-pub const WARM_UP_TURNS: usize = 32;
+pub const WARM_UP_PERMITS: usize = 32;
 /// Members that hang must not hold up the others, and no member may come to count as down by waiting.
-const LONGEST_TURN: Duration = Duration::from_secs(1);
+const MAX_HOLD: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const LONGEST_LEAD: Duration = Duration::from_secs(3);
 
 /// Revocations are the provisioner's work, so in a fleet that takes turns the members connect only after its first report.
 pub async fn after_provisioner(mut report: watch::Receiver<Arc<Report>>, members: usize) {
-    if members > WARM_UP_TURNS {
-        let _ = timeout(LONGEST_LEAD, report.wait_for(|report| report.work.is_some())).await;
+    if members > WARM_UP_PERMITS {
+        let _ = timeout(LONGEST_LEAD, report.wait_for(|report| report.sync_report.is_some())).await;
     }
 }
 
@@ -31,9 +31,9 @@ pub struct WarmUp {
 }
 
 impl WarmUp {
-    pub fn in_turn(turns: &Arc<Semaphore>) -> Self {
-        let turn = timeout(LONGEST_WAIT, turns.clone().acquire_owned());
-        Self { waits_since: Some(Instant::now()), step: Some(turn.map(|turn| turn.ok()?.ok()).boxed()) }
+    pub fn queued(permits: &Arc<Semaphore>) -> Self {
+        let permit = timeout(LONGEST_WAIT, permits.clone().acquire_owned());
+        Self { waits_since: Some(Instant::now()), step: Some(permit.map(|permit| permit.ok()?.ok()).boxed()) }
     }
 
     pub fn has_begun(&self) -> bool {
@@ -42,8 +42,8 @@ impl WarmUp {
 
     /// Returns when the turn comes, with how long that took, and when it is over. Cancelling this loses nothing.
     pub async fn changed(&mut self) -> Option<Duration> {
-        let turn = when(self.step.as_mut()).await;
-        self.step = (!self.has_begun()).then(|| hold(turn).boxed());
+        let permit = when(self.step.as_mut()).await;
+        self.step = (!self.has_begun()).then(|| hold(permit).boxed());
         self.waits_since.take().map(|since| since.elapsed())
     }
 
@@ -52,8 +52,8 @@ impl WarmUp {
     }
 }
 
-async fn hold(_turn: Option<OwnedSemaphorePermit>) -> Option<OwnedSemaphorePermit> {
-    sleep(LONGEST_TURN).await;
+async fn hold(_permit: Option<OwnedSemaphorePermit>) -> Option<OwnedSemaphorePermit> {
+    sleep(MAX_HOLD).await;
     None
 }
 
@@ -68,8 +68,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_worker_that_never_gets_warm_holds_up_the_next_only_for_a_while() {
-        let turns = Arc::new(Semaphore::new(1));
-        let [mut hanging, mut next] = [(); 2].map(|()| WarmUp::in_turn(&turns));
+        let permits = Arc::new(Semaphore::new(1));
+        let [mut hanging, mut next] = [(); 2].map(|()| WarmUp::queued(&permits));
         assert!(begins(&mut hanging) && !begins(&mut next));
         hanging.changed().await;
         assert!(begins(&mut next));
@@ -79,8 +79,8 @@ mod tests {
     async fn the_members_of_a_large_fleet_wait_for_the_provisioners_first_report() {
         let report = watch::Sender::default();
         let may_connect = |members| after_provisioner(report.subscribe(), members).now_or_never().is_some();
-        assert!(may_connect(WARM_UP_TURNS) && !may_connect(WARM_UP_TURNS + 1));
-        report.send_replace(Arc::new(Report { work: Some(Arc::default()), ..Report::default() }));
-        assert!(may_connect(WARM_UP_TURNS + 1));
+        assert!(may_connect(WARM_UP_PERMITS) && !may_connect(WARM_UP_PERMITS + 1));
+        report.send_replace(Arc::new(Report { sync_report: Some(Arc::default()), ..Report::default() }));
+        assert!(may_connect(WARM_UP_PERMITS + 1));
     }
 }

@@ -6,27 +6,27 @@ use maud::html;
 
 use super::frame::{WebPage, heading};
 use crate::{
-    action::Deed,
+    action::Action,
     attention::{decisions, held_steps, promotions},
-    scene::Census,
+    view_state::FleetSnapshot,
     widgets::{address, button, card, chips, cluster_link, nothing, owner_link, panel, url},
 };
 
-pub fn approvals(census: &Census) -> WebPage {
+pub fn approvals(snapshot: &FleetSnapshot) -> WebPage {
     let body = html! {
         (heading("What waits for a person", "Approvals", &html! {}, &html! {}))
-        @if decisions(census) == 0 {
+        @if decisions(snapshot) == 0 {
             (card("none", "Nothing waits for approval", &nothing(
                 "Deletions past a Platform's `deletionBudget` wait here, and so do stages with `approval: true`.",
             )))
         }
-        @for platform in &census.platforms {
+        @for platform in &snapshot.platforms {
             @if let Some(approval) = &platform.approval {
                 @let title = format!("Platform {} holds {}", platform.name, count(approval.count as usize, "step"));
                 (card(&format!("held-{}", platform.name), &title, &html! {
-                    ul.steps { @for step in held_steps(approval, census.ledgers.get(&platform.name)) { li { (step) } } }
+                    ul.steps { @for step in held_steps(approval, snapshot.ledgers.get(&platform.name)) { li { (step) } } }
                     .actions {
-                        (button(Deed::Approve, &address(&Owner::Platform(platform.name.clone()))))
+                        (button(Action::Approve, &address(&Owner::Platform(platform.name.clone()))))
                         span.quiet { "Digest " code { (approval.digest) } }
                     }
                 }))
@@ -37,7 +37,7 @@ pub fn approvals(census: &Census) -> WebPage {
                 (card(&format!("stage-{on}"), &format!("{} waits for stage {stage}", column.owner), &html! {
                     p { "Revision " code { (revision) } " of " (owner_link(&column.owner)) " would go to:" }
                     (chips(column.stages.get(stage).into_iter().flatten().map(|it| cluster_link(&platform.name, it))))
-                    .actions { (button(Deed::Promote, &on)) }
+                    .actions { (button(Action::Promote, &on)) }
                 }))
                 @if let Some(before) = rollout.and_then(|it| it.last_good()) {
                     @let source = url("/panel/difference", &[("on", &on), ("from", before), ("to", revision)]);

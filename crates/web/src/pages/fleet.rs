@@ -11,7 +11,7 @@ use super::{frame::WebPage, trouble::advice};
 use crate::{
     attention::{Concern, Topic, concerns},
     grid::{COLUMNS, GridFilter, ROWS},
-    scene::Census,
+    view_state::FleetSnapshot,
     widgets::{
         Slice, address, badge, card, cluster_link, glyph, message, nothing, owner_link, page_of, state_badge,
         suspend_button, table, url,
@@ -24,8 +24,8 @@ const CONCERNS: (usize, usize) = (6, 100);
 const ROOMY: usize = 7;
 const SUGGESTED_LABELS: usize = 100;
 
-pub fn fleet(census: &Census, filter: &GridFilter) -> WebPage {
-    if census.platforms.is_empty() {
+pub fn fleet(snapshot: &FleetSnapshot, filter: &GridFilter) -> WebPage {
+    if snapshot.platforms.is_empty() {
         let steps = [
             "A Platform lists the clusters that Chandler supplies. Write one with `chandler init acme --out platform.yaml`, \
              and apply it with `chandler bootstrap -f platform.yaml`.",
@@ -34,9 +34,9 @@ pub fn fleet(census: &Census, filter: &GridFilter) -> WebPage {
         return advice("There is no Platform yet", &steps);
     }
     let body = html! {
-        @for platform in &census.platforms { (summary(platform)) (attention(platform)) }
-        (filters(census, filter))
-        @for platform in &census.platforms { (grid(platform, filter, census.platforms.len() > 1)) (catalogue(platform)) }
+        @for platform in &snapshot.platforms { (summary(platform)) (attention(platform)) }
+        (filters(snapshot, filter))
+        @for platform in &snapshot.platforms { (grid(platform, filter, snapshot.platforms.len() > 1)) (catalogue(platform)) }
     };
     WebPage::new("Fleet", body)
 }
@@ -106,8 +106,8 @@ fn attention(platform: &Overview) -> Markup {
     card(&format!("attention-{}", platform.name), "What needs a person", &body)
 }
 
-fn filters(census: &Census, filter: &GridFilter) -> Markup {
-    let labels: BTreeSet<_> = census.platforms.iter().flat_map(|it| &it.clusters).flat_map(|it| &it.labels).collect();
+fn filters(snapshot: &FleetSnapshot, filter: &GridFilter) -> Markup {
+    let labels: BTreeSet<_> = snapshot.platforms.iter().flat_map(|it| &it.clusters).flat_map(|it| &it.labels).collect();
     html! {
         form #filters role="search" action="/" {
             label { "Search" input type="search" name="q" value=(filter.q) placeholder="Cluster, namespace or service"; }

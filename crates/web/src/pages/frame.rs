@@ -6,9 +6,9 @@ use http::StatusCode;
 use maud::{DOCTYPE, Markup, html};
 
 use crate::{
-    action::Deed,
+    action::Action,
     attention::decisions,
-    scene::{Outage, Scene},
+    view_state::{Outage, ViewState},
     widgets::{message, time},
 };
 
@@ -26,8 +26,8 @@ impl WebPage {
         Self { title: title.into(), body, status: StatusCode::OK, is_live: true }
     }
 
-    pub fn render(&self, scene: &Scene, done: Option<Deed>) -> Markup {
-        let waiting = scene.census.as_deref().map_or(0, decisions);
+    pub fn render(&self, view_state: &ViewState, done: Option<Action>) -> Markup {
+        let waiting = view_state.snapshot.as_deref().map_or(0, decisions);
         let current = |title: &str| (self.title == title).then_some("page");
         html! {
             (DOCTYPE)
@@ -50,15 +50,15 @@ impl WebPage {
                                 "Approvals" @if waiting > 0 { " " span.count { (waiting) } }
                             }
                         }
-                        span.server title="The provisioner" { (scene.server) }
+                        span.server title="The provisioner" { (view_state.server) }
                     }
                     p #gone .banner.failing role="alert" hidden {
                         strong { "This page is stale." } " " code { "chandler ui" }
                         " has stopped. Run it again, and open the URL that it prints."
                     }
-                    @if let Some(deed) = done { p #done .banner.ready role="status" { (deed.outcome()) } }
+                    @if let Some(action) = done { p #done .banner.ready role="status" { (action.outcome()) } }
                     main #main {
-                        #banners aria-live="polite" { (banners(scene)) }
+                        #banners aria-live="polite" { (banners(view_state)) }
                         (self.body)
                     }
                 }
@@ -67,23 +67,23 @@ impl WebPage {
     }
 }
 
-fn banners(scene: &Scene) -> Markup {
+fn banners(view_state: &ViewState) -> Markup {
     html! {
-        @if let Some(census) = &scene.census {
-            @if let Some(outage) = &scene.outage {
+        @if let Some(snapshot) = &view_state.snapshot {
+            @if let Some(outage) = &view_state.outage {
                 p.banner.failing {
                     strong { "This page is stale." } " The provisioner was lost " (time(outage.since)) ": "
                     (message(&outage.failure.detail)) ". " (message(remedy(outage)))
                 }
-            } @else if let Liveness::Down { since } = scene.operator {
+            } @else if let Liveness::Down { since } = view_state.operator {
                 p.banner.failing {
                     strong { "The operator is down, so these statuses are stale." }
                     @if let Some(since) = since { " It last renewed its Lease " (time(since)) "." }
                     " No token is renewed until it is back. Look at it with "
-                    code { "kubectl -n " (scene.home) " describe pods" } "."
+                    code { "kubectl -n " (view_state.operator_namespace) " describe pods" } "."
                 }
             }
-            @for gap in &census.gaps { p.banner.pending { (message(gap)) } }
+            @for gap in &snapshot.gaps { p.banner.pending { (message(gap)) } }
         }
 
     }

@@ -1,4 +1,4 @@
-//! The pages. Each is a pure function of the scene, so opening one asks no cluster.
+//! The pages. Each is a pure function of the view state, so opening one asks no cluster.
 
 mod approvals;
 mod cluster;

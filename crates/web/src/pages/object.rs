@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     panels::PanelQuery,
-    scene::Census,
+    view_state::FleetSnapshot,
     widgets::{
         Slice, address, badge, card, chips, cluster_link, facts, message, nothing, owner_link, page_of, panel,
         problems, state_badge, suspend_button, table, url,
@@ -42,8 +42,8 @@ struct ShownSpec {
     managed_namespaces: Vec<Value>,
 }
 
-pub fn object(census: &Census, platform: &Overview, column: &Column, query: &PanelQuery) -> WebPage {
-    let (object, on) = (census.object(&column.owner), address(&column.owner));
+pub fn object(snapshot: &FleetSnapshot, platform: &Overview, column: &Column, query: &PanelQuery) -> WebPage {
+    let (object, on) = (snapshot.object(&column.owner), address(&column.owner));
     let spec: ShownSpec = object.spec_as();
     let link = |wrap: fn(Name) -> Owner| move |name: &Name| owner_link(&wrap(name.clone()));
     let ready = column.clusters.values().filter(|it| **it >= Cell::Standby).count();
@@ -86,9 +86,9 @@ pub fn object(census: &Census, platform: &Overview, column: &Column, query: &Pan
             @if column.rollout.is_some() { (panel("objects", "Objects and their health", &source("objects"), version)) }
         }
         (sources(&spec.sources, &object.status_as()))
-        (values(census, &spec.values, if is_namespace { "Values" } else { "Default values" }))
+        (values(snapshot, &spec.values, if is_namespace { "Values" } else { "Default values" }))
         (users(platform, column))
-        (requests(census, column, spec.requested_by.as_ref()))
+        (requests(snapshot, column, spec.requested_by.as_ref()))
         (rollout::history(column, query))
     };
     WebPage::new(column.name.as_str(), body)
@@ -109,12 +109,12 @@ fn sources(all: &[SourceEntry], status: &ServiceStatus) -> Markup {
     html! { @if !all.is_empty() { (card("sources", "Sources", &table(&["Name", "From", "Digest"], &rows))) } }
 }
 
-fn values(census: &Census, values: &Map<String, Value>, title: &str) -> Markup {
+fn values(snapshot: &FleetSnapshot, values: &Map<String, Value>, title: &str) -> Markup {
     if values.is_empty() {
         return html! {};
     }
     let mut shown = json!({ "values": values });
-    SpecRedactor::new(&census.own).variables(&mut shown, &mut Value::Null);
+    SpecRedactor::new(&snapshot.own).variables(&mut shown, &mut Value::Null);
     card("values", title, &html! { pre tabindex="0" { (yaml(&shown["values"]).unwrap_or_default()) } })
 }
 
@@ -126,12 +126,12 @@ fn users(platform: &Overview, class: &Column) -> Markup {
 }
 
 /// The one that a namespace was made for, or all that ask for a class.
-fn requests(census: &Census, column: &Column, team: Option<&Name>) -> Markup {
+fn requests(snapshot: &FleetSnapshot, column: &Column, team: Option<&Name>) -> Markup {
     let is_its = |request: &&Value| match &column.owner {
         Owner::Class(class) => NamespaceRequestSpec::deserialize(request.spec()).is_ok_and(|it| it.class == *class),
         owner => team.is_some_and(|team| request.namespace() == team) && request.name() == owner.name(),
     };
-    let found: Vec<_> = census.requests.iter().filter(is_its).collect();
+    let found: Vec<_> = snapshot.requests.iter().filter(is_its).collect();
     let rows = html! {
         @for request in &found {
             @let ready = current_condition(request, "Ready");

@@ -5,7 +5,7 @@ use chandler_inspect::status::overview::{Cell, Column, Overview};
 use maud::{Markup, html};
 
 use crate::{
-    action::Deed,
+    action::Action,
     panels::PanelQuery,
     widgets::{address, badge, button, card, chips, cluster_link, message, nothing, page_of, panel, table, time, url},
 };
@@ -16,9 +16,9 @@ pub fn actions(column: &Column) -> Markup {
     let on = address(&column.owner);
     html! {
         @if let Some(rollout) = &column.rollout {
-            @if rollout.promotion.is_some() { (button(Deed::Promote, &on)) }
-            @if rollout.last_good().is_some() { (button(Deed::Undo, &on)) }
-            (button(if rollout.paused { Deed::Unpause } else { Deed::Pause }, &on))
+            @if rollout.promotion.is_some() { (button(Action::Promote, &on)) }
+            @if rollout.last_good().is_some() { (button(Action::Undo, &on)) }
+            (button(if rollout.paused { Action::Unpause } else { Action::Pause }, &on))
         }
     }
 }

@@ -5,7 +5,7 @@ use http::StatusCode;
 use maud::html;
 
 use super::frame::{WebPage, remedy};
-use crate::{scene::Scene, widgets::message};
+use crate::{view_state::ViewState, widgets::message};
 
 pub fn advice(title: &str, paragraphs: &[&str]) -> WebPage {
     let body =
@@ -14,8 +14,8 @@ pub fn advice(title: &str, paragraphs: &[&str]) -> WebPage {
 }
 
 /// Until the provisioner has been listed.
-pub fn unavailable(scene: &Scene) -> WebPage {
-    let Some(outage) = &scene.outage else {
+pub fn unavailable(view_state: &ViewState) -> WebPage {
+    let Some(outage) = &view_state.outage else {
         return advice("Reading the provisioner", &["The fleet appears here as soon as it is listed."]);
     };
     let (status, title) = match outage.failure.cause {
@@ -24,7 +24,7 @@ pub fn unavailable(scene: &Scene) -> WebPage {
         Cause::NotFound => (StatusCode::SERVICE_UNAVAILABLE, "Chandler is not installed on this cluster"),
         _ => (StatusCode::SERVICE_UNAVAILABLE, "The provisioner does not answer"),
     };
-    WebPage { status, ..advice(title, &[remedy(outage), &format!("{}: {}", scene.server, outage.failure)]) }
+    WebPage { status, ..advice(title, &[remedy(outage), &format!("{}: {}", view_state.server, outage.failure)]) }
 }
 
 pub fn not_found(what: &str) -> WebPage {

@@ -13,14 +13,14 @@ use chandler_api::Name;
 use chandler_core::object::{Cause, Failure};
 use chandler_inspect::{
     live::ProvisionerClient,
-    names::{Addressee, subject},
+    names::{ResourceRef, subject},
 };
 use jiff::Timestamp;
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use crate::{
-    scene::Census,
+    view_state::FleetSnapshot,
     widgets::{Slice, message},
 };
 
@@ -44,8 +44,8 @@ impl PanelQuery {
     pub const CLUSTERS: usize = 10;
 }
 
-pub async fn fill(name: &str, provisioner: &ProvisionerClient, census: &Census, query: &PanelQuery) -> Markup {
-    let filled = tokio::time::timeout(PATIENCE, try_fill(name, provisioner, census, query)).await;
+pub async fn fill(name: &str, provisioner: &ProvisionerClient, snapshot: &FleetSnapshot, query: &PanelQuery) -> Markup {
+    let filled = tokio::time::timeout(PATIENCE, try_fill(name, provisioner, snapshot, query)).await;
     let content = filled.context("the clusters did not answer in time").flatten().unwrap_or_else(|error| {
         let is_forbidden = error.downcast_ref::<Failure>().is_some_and(|it| it.cause == Cause::Forbidden);
         html! {
@@ -66,18 +66,18 @@ pub async fn fill(name: &str, provisioner: &ProvisionerClient, census: &Census, 
 async fn try_fill(
     name: &str,
     provisioner: &ProvisionerClient,
-    census: &Census,
+    snapshot: &FleetSnapshot,
     query: &PanelQuery,
 ) -> anyhow::Result<Markup> {
     let gone = || format!("there is no {}", query.on);
     let owner = match subject(&query.on, None)? {
-        Addressee::Cluster(cluster) => {
-            census.cluster(&cluster).with_context(gone)?;
+        ResourceRef::Cluster(cluster) => {
+            snapshot.cluster(&cluster).with_context(gone)?;
             return events::of_cluster(provisioner, &cluster).await;
         }
-        Addressee::Object(owner) => owner,
+        ResourceRef::Object(owner) => owner,
     };
-    let (platform, column) = census.column(&owner).with_context(gone)?;
+    let (platform, column) = snapshot.column(&owner).with_context(gone)?;
     let all: Vec<Name> = column.clusters_worst_first().into_iter().map(|(name, _)| name.clone()).collect();
     let clusters = Slice::new(&all, query.start, PanelQuery::CLUSTERS).items;
     match name {

@@ -72,7 +72,7 @@ async fn inventory(
 ) -> anyhow::Result<Inventory> {
     let member = platform.fleet.members.get(cluster).ok_or_else(|| anyhow::anyhow!("it has left"))?;
     let reached = provisioner.reach(member).await.map_err(|problem| anyhow::anyhow!(problem.message))?;
-    let recorded = reached.sighting.mark.into_iter().flat_map(|it| it.kinds).take(MAX_KINDS);
+    let recorded = reached.cluster_info.membership.into_iter().flat_map(|it| it.kinds).take(MAX_KINDS);
     let kinds: BTreeSet<_> = recorded.chain(builtin_kinds(Side::Workload).iter().cloned()).collect();
     let (mut found, labels) = (Inventory::new(), format!("{}={}", keys::PLATFORM, platform.name));
     for kind in &kinds {

@@ -7,7 +7,7 @@ use chandler_api::Name;
 use chandler_core::object::Owner;
 use chandler_inspect::{
     check::{self, Selection},
-    live::{ProvisionerClient, Survey, copies::Planned},
+    live::{LivePlan, ProvisionerClient, copies::Planned},
     status::overview::Overview,
     who_can_read::{AccessReport, inquire},
 };
@@ -27,11 +27,12 @@ pub async fn on(
 ) -> anyhow::Result<Markup> {
     // A cluster on which the namespace is not placed may still have a copy, so a small fleet is asked whole.
     let asked = if platform.clusters.len() <= PanelQuery::CLUSTERS { &[] } else { clusters };
-    let surveys = Survey::take_each(provisioner, None, asked).await?;
-    let survey = surveys.iter().find(|it| it.plan.fleet().name == platform.name).context("its Platform is gone")?;
+    let live_plans = LivePlan::take_each(provisioner, None, asked).await?;
+    let live_plan =
+        live_plans.iter().find(|it| it.plan.fleet().name == platform.name).context("its Platform is gone")?;
     let mut by_source: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for cluster in clusters {
-        for copy in Planned::on(&survey.plan, cluster, None).into_iter().filter(|it| it.owner == owner) {
+        for copy in Planned::on(&live_plan.plan, cluster, None).into_iter().filter(|it| it.owner == owner) {
             by_source.entry(copy.entry.source.clone()).or_default().push((cluster, copy));
         }
     }
@@ -40,15 +41,15 @@ pub async fn on(
     }
     let namespaces: BTreeSet<_> = by_source.values().flatten().map(|(_, copy)| copy.key.namespace.clone()).collect();
     let selection = Selection { clusters: clusters.to_vec(), namespaces: namespaces.into_iter().collect() };
-    let report = check::walk(provisioner, std::slice::from_ref(survey), &selection).await?;
+    let report = check::walk(provisioner, std::slice::from_ref(live_plan), &selection).await?;
     let mut sections = Vec::new();
     for (source, copies) in by_source.iter().take(MAX_SOURCES) {
-        let access = inquire(provisioner, &surveys, source).await?;
+        let access = inquire(provisioner, &live_plans, source).await?;
         sections.push(html! {
             article.secret {
                 h3 { code { (access.secret) } }
                 @for (cluster, copy) in copies {
-                    @if survey.is_barred_from(cluster) {
+                    @if live_plan.is_barred_from(cluster) {
                         (nothing(&format!("The path to {cluster} is not checked, since you cannot read its kubeconfig.")))
                     } @else {
                         (path::picture(&cluster_link(&platform.name, cluster), copy, report.break_before(cluster, copy), access.exists))

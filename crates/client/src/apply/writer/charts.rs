@@ -3,7 +3,7 @@
 use chandler_api::{Name, Reason, is_dns_label, is_dns_subdomain, keys};
 use chandler_core::{
     json::{ObjectExt, items},
-    object::{Ending, Failure, Kind, Problem, Served, annotation, is_terminating},
+    object::{Completion, Failure, Kind, Problem, Served, annotation, is_terminating},
     plan::{DeleteHooks, dropped_from},
     reconcile::{Apply, Done, VolumeCheck},
 };
@@ -21,7 +21,8 @@ impl Call<'_> {
         if annotation(found, keys::DIGEST) == annotation(&apply.manifest, keys::DIGEST) {
             return Ok(None);
         }
-        let is_running = matches!(self.key.kind.name(), "Job" | "Pod") && Ending::read(&self.key.kind, found).is_none();
+        let is_running =
+            matches!(self.key.kind.name(), "Job" | "Pod") && Completion::read(&self.key.kind, found).is_none();
         let cause = match (is_terminating(found), is_running) {
             (true, _) => "is being deleted: check its finalizers",
             (_, true) => "is still running, and finishes first: to go on now, delete it",

@@ -4,7 +4,7 @@ use chandler_api::{Name, keys};
 use chandler_core::{
     json::{Meta, ObjectExt},
     object::{Cause, Failure, Key, Kind, Served, foreign_keys},
-    reconcile::{Apply, Done, ExistingCopy, Tend, shield},
+    reconcile::{Apply, Done, ExistingCopy, MaintainCopy, shield},
 };
 use kube::api::{GetParams, Patch};
 use serde_json::{Value, json};
@@ -93,20 +93,20 @@ impl Call<'_> {
         self.patch(&params::patch(), &Patch::Merge(&patch)).await
     }
 
-    pub(super) async fn tend(&self, tend: Tend) -> Result<Done, Stop> {
-        if let Some(type_check) = &tend.type_check
+    pub(super) async fn maintain_copy(&self, maintain_copy: MaintainCopy) -> Result<Done, Stop> {
+        if let Some(type_check) = &maintain_copy.type_check
             && let Some(secret) = self.read_copy().await?
         {
-            match ExistingCopy::judge(&secret, &tend.rights, type_check, true) {
+            match ExistingCopy::judge(&secret, &maintain_copy.rights, type_check, true) {
                 ExistingCopy::Usable => {}
                 ExistingCopy::Replaceable | ExistingCopy::Foreign(_) => {
-                    return self.delete(tend.uid).await;
+                    return self.delete(maintain_copy.uid).await;
                 }
                 ExistingCopy::Mistyped(problem) => {
                     return Ok(Done::FollowedUp { live: None, restarted: Vec::new(), problem: Some(problem) });
                 }
             }
         }
-        self.restart(tend).await
+        self.restart(maintain_copy).await
     }
 }

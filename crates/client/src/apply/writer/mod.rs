@@ -97,9 +97,9 @@ impl<C: Transport> Writer<C> {
             }
             Action::Orphan { uid } => call.delete_with(PropagationPolicy::Orphan, uid, None).await,
             Action::ReadDeleteHooks { uid, checksum } => call.read_delete_hooks(&uid, &checksum).await,
-            Action::Tend(tend) => call.tend(*tend).await,
+            Action::MaintainCopy(maintain_copy) => call.maintain_copy(*maintain_copy).await,
             Action::FreePushSecrets => Ok(call.free_push_secrets().await),
-            Action::Nudge { uid, epoch } => {
+            Action::ForceSync { uid, epoch } => {
                 call.edit(json!({ "uid": uid, "annotations": { keys::TOKEN_EPOCH: epoch } })).await
             }
             Action::Release { uid, managed } => call.release(uid, managed).await,

@@ -3,7 +3,7 @@
 use chandler_api::{Reason, Side, WorkloadRef, keys};
 use chandler_core::{
     object::{Cause, Digest, Failure, Problem, Restart, explain},
-    reconcile::{Done, Tend},
+    reconcile::{Done, MaintainCopy},
 };
 use kube::{
     api::{GetParams, Patch},
@@ -16,7 +16,7 @@ use crate::params;
 
 impl Call<'_> {
     /// Restarts those that are due, and looks for the rest. One that fails stays due, and holds up no other.
-    pub(super) async fn restart(&self, Tend { uid, workloads, due, .. }: Tend) -> Result<Done, Stop> {
+    pub(super) async fn restart(&self, MaintainCopy { uid, workloads, due, .. }: MaintainCopy) -> Result<Done, Stop> {
         let (mut restarted, mut failed, mut problems) = (Vec::new(), Vec::new(), Vec::new());
         for (workload, field) in workloads {
             let checksum = due.as_ref().filter(|due| due.workloads.contains(&workload)).map(|due| due.checksum);

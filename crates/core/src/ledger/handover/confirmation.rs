@@ -18,7 +18,10 @@ pub fn confirm(assignment: &mut Assignment, inputs: &LedgerInputs, findings: &mu
     }
     let (members, wanted) = (&inputs.listed.members, &inputs.listed.primary.holder);
     let reports = || members.keys().map(|name| inputs.reports.of(name));
-    if reports().any(|it| it.is_connecting()) || reports().all(|it| it.sighting().is_none()) || inputs.listed.probing {
+    if reports().any(|it| it.is_connecting())
+        || reports().all(|it| it.cluster_info().is_none())
+        || inputs.listed.probing
+    {
         return false;
     }
     let named: Vec<_> =
@@ -42,13 +45,13 @@ pub fn confirm(assignment: &mut Assignment, inputs: &LedgerInputs, findings: &mu
 /// What an approved change of primary comes to. A rival that can still be told to step down does so first.
 pub fn approved(assignment: &Assignment, from: Name, to: Option<Name>, inputs: &LedgerInputs) -> Assignment {
     let has_it_already = to.as_ref().is_some_and(|to| named_by(to, inputs) == Some(to));
-    if assignment.unconfirmed && inputs.reports.of(&from).sighting().is_some() && !has_it_already {
+    if assignment.unconfirmed && inputs.reports.of(&from).cluster_info().is_some() && !has_it_already {
         return Assignment { successor: to, leaving_since: Some(inputs.now), ..Assignment::held_by(Some(from)) };
     }
     Assignment::held_by(to)
 }
 
 fn named_by<'a>(member: &Name, inputs: &LedgerInputs<'a>) -> Option<&'a Name> {
-    let membership = inputs.reports.of(member).sighting()?.mark.as_ref()?;
+    let membership = inputs.reports.of(member).cluster_info()?.membership.as_ref()?;
     membership.notes.primary.as_ref().filter(|_| membership.platform == inputs.listed.name)
 }

@@ -12,11 +12,11 @@ mod tests;
 use chandler_api::Name;
 use jiff::Timestamp;
 
-use super::{Enrolment, Ledger};
+use super::{Ledger, MemberEntry};
 use crate::{
     object::Owner,
     plan::Assignment,
-    reconcile::{OwnerProgress, Work},
+    reconcile::{OwnerProgress, SyncReport},
 };
 
 pub use confirmation::approved;
@@ -26,7 +26,7 @@ pub use single::{follow_modes, singles};
 /// A holder that is renamed keeps its role. Only the ledger says that it was: a membership could name anyone.
 pub fn follow_renames(ledger: &mut Ledger) {
     for assignment in ledger.singles.values_mut().chain([&mut ledger.primary]) {
-        let was_holder = |it: &Enrolment| {
+        let was_holder = |it: &MemberEntry| {
             assignment.holder.is_some() && (it.former == assignment.holder || it.retired == assignment.holder)
         };
         if let Some((name, _)) = ledger.members.iter().find(|(_, it)| was_holder(it) && it.lost_at.is_none()) {
@@ -53,10 +53,12 @@ pub fn follow_identity(
 /// made for it. A write that is under way is tallied under the Platform, and may be for any cluster.
 fn progress_for<'a>(
     cluster: &Name,
-    there: Option<&'a Work>,
-    here: Option<&'a Work>,
+    there: Option<&'a SyncReport>,
+    here: Option<&'a SyncReport>,
 ) -> Vec<(&'a Owner, &'a OwnerProgress)> {
-    let entries = |work: Option<&'a Work>| work.into_iter().flat_map(|work| &work.tallies);
+    let entries = |sync_report: Option<&'a SyncReport>| {
+        sync_report.into_iter().flat_map(|sync_report| &sync_report.owner_progress)
+    };
     let here = entries(here)
         .filter(|((owner, made_for), _)| made_for.as_ref() == Some(cluster) || matches!(owner, Owner::Platform(_)));
     entries(there).chain(here).map(|((owner, _), progress)| (owner, progress)).collect()

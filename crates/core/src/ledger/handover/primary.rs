@@ -7,7 +7,7 @@ use super::{confirmation::confirm, progress_for};
 use crate::{
     ledger::{Findings, LedgerInputs, Report, Waiting},
     object::{Owner, Problem},
-    plan::{Assignment, Hold, Member, Plan, Standing},
+    plan::{AdmissionState, Assignment, Hold, Member, Plan},
     reconcile::OwnerProgress,
 };
 
@@ -40,7 +40,7 @@ pub fn primary(assignment: &mut Assignment, inputs: &LedgerInputs, findings: &mu
             *assignment = Assignment::held_by(wanted);
             return;
         }
-        Demotion::Unheard => None,
+        Demotion::Unreported => None,
         Demotion::Frozen(why) | Demotion::Stuck(why) => Some(why),
         Demotion::Running => match assignment.leaving_since.and_then(|since| since.checked_add(PATIENCE).ok()) {
             Some(deadline) if inputs.now < deadline => {
@@ -66,7 +66,7 @@ fn awaits_predecessor(assignment: &mut Assignment, inputs: &LedgerInputs, findin
     let Some(holder) = assignment.holder.clone().filter(|_| assignment.replaced.is_some()) else { return false };
     let Some(plan) = inputs.plan.filter(|plan| !plan.fleet().is_frozen()) else { return true };
     let is_unknown = |(owner, hold): (&Owner, &Hold)| matches!((owner, hold), (Owner::Service(_), Hold::Doubt));
-    if !plan.owners.values().any(|it| it.follows_primary) && !plan.terms.holds.iter().any(is_unknown) {
+    if !plan.owners.values().any(|it| it.follows_primary) && !plan.constraints.holds.iter().any(is_unknown) {
         assignment.replaced = None;
         return false;
     }
@@ -81,7 +81,7 @@ enum Demotion {
     Done,
     Running,
     /// Its worker has not reported on the current plan.
-    Unheard,
+    Unreported,
     Stuck(String),
     /// It could not be finished, so it is not begun.
     Frozen(String),
@@ -102,7 +102,7 @@ impl<'a> OldPrimary<'a> {
     fn new(name: &'a Name, plan: &'a Plan, inputs: &LedgerInputs<'a>) -> Self {
         let (report, provisioner) = (inputs.reports.of(name), &*inputs.reports.provisioner);
         let member = plan.fleet().members.get(name).filter(|_| inputs.listed.members.contains_key(name));
-        let progress = progress_for(name, report.work.as_deref(), provisioner.work.as_deref());
+        let progress = progress_for(name, report.sync_report.as_deref(), provisioner.sync_report.as_deref());
         Self { name, member, report, provisioner, progress, plan }
     }
 
@@ -111,14 +111,16 @@ impl<'a> OldPrimary<'a> {
         if let Some(why) = self.out_of_reach() {
             return unless_idle(Demotion::Stuck(why.to_owned()));
         }
-        let revision = self.plan.revision;
-        let Some((there, here)) = self.report.work_at(revision).zip(self.provisioner.work_at(revision)) else {
-            return Demotion::Unheard;
+        let plan_version = self.plan.version;
+        let Some((there, here)) =
+            self.report.sync_report_at(plan_version).zip(self.provisioner.sync_report_at(plan_version))
+        else {
+            return Demotion::Unreported;
         };
-        if let Some(owner) = self.holding().find(|owner| self.plan.terms.freezes(owner, Some(self.name))) {
+        if let Some(owner) = self.holding().find(|owner| self.plan.constraints.freezes(owner, Some(self.name))) {
             return Demotion::Frozen(format!("still runs {owner}, which is suspended or stalled"));
         }
-        if let Some(problem) = there.trouble.first().or(here.trouble.first()) {
+        if let Some(problem) = there.watch_errors.first().or(here.watch_errors.first()) {
             return unless_idle(Demotion::Stuck(format!("cannot be checked ({})", problem.message)));
         }
         let has_been_told = assignment.leaving_since.is_some() && self.plan.fleet().primary == *assignment;
@@ -127,10 +129,10 @@ impl<'a> OldPrimary<'a> {
 
     fn out_of_reach(&self) -> Option<&'static str> {
         let Some(member) = self.member else { return Some("has left the Platform") };
-        let identities = self.report.sighting().zip(member.identity());
-        if member.standing == Standing::Refused {
+        let identities = self.report.cluster_info().zip(member.identity());
+        if member.admission_state == AdmissionState::Refused {
             Some("is no longer served")
-        } else if self.report.overdue_since.is_some() && self.report.sighting().is_some() {
+        } else if self.report.overdue_since.is_some() && self.report.cluster_info().is_some() {
             Some("does not finish answering")
         } else if self.report.is_down() {
             Some("cannot be reached")
@@ -158,11 +160,11 @@ impl<'a> OldPrimary<'a> {
     /// Whether anything on it may depend on its being the primary. Without a report, a service that is no
     /// longer placed on it may still be running there.
     fn may_be_active(&self) -> bool {
-        let is_unknown = self.member.is_none() || self.report.work.is_none();
+        let is_unknown = self.member.is_none() || self.report.sync_report.is_none();
         let mut followers = self.plan.owners.values().filter(|owner| owner.follows_primary);
         followers.any(|owner| is_unknown || owner.placed.contains(self.name))
             || self.holding().next().is_some()
-            || self.plan.terms.holds.values().any(|hold| *hold == Hold::Doubt)
+            || self.plan.constraints.holds.values().any(|hold| *hold == Hold::Doubt)
     }
 
     fn follows(&self, owner: &Owner) -> bool {

@@ -23,7 +23,7 @@ pub fn follow_modes(ledger: &mut Ledger, plan: &Plan) {
             .entry(name.clone())
             .or_insert(Assignment { replaced: primary.replaced.clone(), ..Assignment::held_by(holder) });
     }
-    on_primary.retain(|name| plan.terms.holds.get(&Owner::Service(name.clone())) == Some(&Hold::Doubt));
+    on_primary.retain(|name| plan.constraints.holds.get(&Owner::Service(name.clone())) == Some(&Hold::Doubt));
     on_primary.extend(has_mode(Mode::Primary).cloned());
 }
 
@@ -37,7 +37,7 @@ pub fn singles(
     assignments.retain(|name, assignment| {
         let owner = &Owner::Service(name.clone());
         match plan.owners.get(owner) {
-            _ if plan.terms.holds.get(owner) == Some(&Hold::Doubt) => true,
+            _ if plan.constraints.holds.get(owner) == Some(&Hold::Doubt) => true,
             Some(service) if service.enabled && service.mode == Mode::Primary => {
                 !Single { owner, service, plan, inputs }.yields_to_primary(assignment, findings)
             }
@@ -72,8 +72,11 @@ impl Single<'_> {
             return None;
         }
         let runs_it = |cluster: &&Name| {
-            let entries =
-                progress_for(cluster, reports.of(cluster).work.as_deref(), reports.provisioner.work.as_deref());
+            let entries = progress_for(
+                cluster,
+                reports.of(cluster).sync_report.as_deref(),
+                reports.provisioner.sync_report.as_deref(),
+            );
             entries.iter().any(|(owner, progress)| *owner == self.owner && self.is_run_by(progress.holds))
         };
         placed.iter().find(runs_it).cloned().or_else(|| self.candidate())
@@ -134,9 +137,9 @@ impl Single<'_> {
     /// What is suspended or in doubt does not move, and nor does it leave a holder whose name may be misspelt.
     fn is_pinned_to(&self, holder: &Name) -> bool {
         let fleet = self.plan.fleet();
-        let is_held = self.plan.terms.holds.get(self.owner).is_some_and(|hold| match hold {
+        let is_held = self.plan.constraints.holds.get(self.owner).is_some_and(|hold| match hold {
             Hold::Suspended | Hold::Doubt => true,
-            Hold::Unsure(clusters) => clusters.contains(holder) && !self.service.placed.contains(holder),
+            Hold::UnknownOn(clusters) => clusters.contains(holder) && !self.service.placed.contains(holder),
         });
         is_held || fleet.is_frozen() || fleet.members.get(holder).is_some_and(|member| member.suspended)
     }
@@ -151,9 +154,9 @@ impl Single<'_> {
 
     /// Of a holder that is `given_up`, only the objects on the provisioner have to be gone.
     fn has_stepped_down(&self, holder: &Name, assignment: &Assignment, given_up: bool) -> bool {
-        let (reports, revision) = (self.inputs.reports, self.service.changed_at);
-        let here = reports.provisioner.work_at(revision);
-        let there = reports.of(holder).complete_work_at(revision);
+        let (reports, plan_version) = (self.inputs.reports, self.service.changed_at);
+        let here = reports.provisioner.sync_report_at(plan_version);
+        let there = reports.of(holder).complete_sync_report_at(plan_version);
         let has_been_told = self.service.single.as_ref() == Some(assignment);
         let counts = |owner: &Owner| owner == self.owner || matches!(owner, Owner::Platform(_));
         // What was made for a cluster that has left the Platform is never deleted.
@@ -175,7 +178,7 @@ impl Single<'_> {
 
     fn is_serving(&self, cluster: &Name) -> bool {
         let report = self.inputs.reports.of(cluster);
-        report.work_at(1).is_some() && !report.is_down()
+        report.sync_report_at(1).is_some() && !report.is_down()
     }
 
     /// After a restart, the stored successor gets the time to answer.

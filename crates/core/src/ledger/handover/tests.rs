@@ -6,37 +6,37 @@ use serde_json::{Value, json};
 
 use super::{primary, singles};
 use crate::{
-    ledger::{ConnectionState, Findings, LedgerInputs, Report, Reports, Sighting, Waiting},
+    ledger::{ClusterInfo, ConnectionState, Findings, LedgerInputs, Report, Reports, Waiting},
     object::{ExclusiveRoles, Owner, Problem},
     plan::{Assignment, Fleet, Plan, fixtures::Scenario},
-    reconcile::{OwnerProgress, Work},
+    reconcile::{OwnerProgress, SyncReport},
 };
 
 const PRIMARY: ExclusiveRoles = ExclusiveRoles { primary: true, single: false };
 const SINGLE: ExclusiveRoles = ExclusiveRoles { primary: false, single: true };
 
 /// One service, `db`, on a fleet whose workers say what the test tells them to.
-struct Stage {
+struct Fixture {
     scenario: Scenario,
     reports: Reports,
     now: Timestamp,
 }
 
-impl Stage {
+impl Fixture {
     fn new(spec: Value) -> Self {
         let mut scenario = Scenario::new();
         scenario.service("db", spec);
-        let mut stage = Self { scenario, reports: Reports::default(), now: Timestamp::UNIX_EPOCH };
-        ["provisioner", "core1", "core2", "edge1"].into_iter().for_each(|cluster| stage.idle(cluster));
-        stage
+        let mut fixture = Self { scenario, reports: Reports::default(), now: Timestamp::UNIX_EPOCH };
+        ["provisioner", "core1", "core2", "edge1"].into_iter().for_each(|cluster| fixture.idle(cluster));
+        fixture
     }
 
     /// With core1 as the holder.
     fn single() -> Self {
-        let mut stage = Self::new(json!({ "mode": "Single", "failoverAfter": "60s" }));
-        assert_eq!(stage.single_step(), Some(held("core1")));
-        stage.holds("core1", SINGLE);
-        stage
+        let mut fixture = Self::new(json!({ "mode": "Single", "failoverAfter": "60s" }));
+        assert_eq!(fixture.single_step(), Some(held("core1")));
+        fixture.holds("core1", SINGLE);
+        fixture
     }
 
     fn report(&mut self, cluster: &str, report: Report) {
@@ -46,18 +46,22 @@ impl Stage {
         }
     }
 
-    fn works(&mut self, cluster: &str, work: Work) {
-        let link = ConnectionState::Up(Sighting { identity: format!("uid-{cluster}").into(), ..Sighting::default() });
-        self.report(cluster, Report { link, work: Some(work.into()), revision: u64::MAX, ..Report::default() });
+    fn works(&mut self, cluster: &str, sync_report: SyncReport) {
+        let connection =
+            ConnectionState::Up(ClusterInfo { identity: format!("uid-{cluster}").into(), ..ClusterInfo::default() });
+        self.report(
+            cluster,
+            Report { connection, sync_report: Some(sync_report.into()), plan_version: u64::MAX, ..Report::default() },
+        );
     }
 
     fn idle(&mut self, cluster: &str) {
-        self.works(cluster, Work::default());
+        self.works(cluster, SyncReport::default());
     }
 
     fn progresses(&mut self, cluster: &str, made_for: Option<&str>, progress: OwnerProgress) {
-        let tallies = BTreeMap::from([((Owner::Service("db".into()), made_for.map(Name::new)), progress)]);
-        self.works(cluster, Work { tallies, ..Work::default() });
+        let owner_progress = BTreeMap::from([((Owner::Service("db".into()), made_for.map(Name::new)), progress)]);
+        self.works(cluster, SyncReport { owner_progress, ..SyncReport::default() });
     }
 
     fn holds(&mut self, cluster: &str, holds: ExclusiveRoles) {
@@ -66,8 +70,12 @@ impl Stage {
 
     /// Its last report is kept, as a worker keeps it.
     fn goes_down(&mut self, cluster: &str) {
-        let link = ConnectionState::Down { problem: Problem::new(Reason::Unreachable, "refused"), since: self.now };
-        self.report(cluster, Report { link, work: self.reports.of(cluster).work.clone(), ..Report::default() });
+        let connection =
+            ConnectionState::Down { problem: Problem::new(Reason::Unreachable, "refused"), since: self.now };
+        self.report(
+            cluster,
+            Report { connection, sync_report: self.reports.of(cluster).sync_report.clone(), ..Report::default() },
+        );
     }
 
     fn wait(&mut self, seconds: i64) {
@@ -131,62 +139,62 @@ fn assert_held(findings: &Findings, why: &str) {
 
 #[test]
 fn nobody_is_primary_until_the_old_one_has_let_go_on_both_sides_and_is_ready() {
-    let mut stage = Stage::new(json!({ "mode": "Primary" }));
-    stage.holds("core1", PRIMARY);
-    stage.primary_step("core2");
-    assert_eq!(stage.primary_step("core2").problems[0].reason, Reason::HandingOver);
-    assert_eq!(stage.active_primary(), None);
+    let mut fixture = Fixture::new(json!({ "mode": "Primary" }));
+    fixture.holds("core1", PRIMARY);
+    fixture.primary_step("core2");
+    assert_eq!(fixture.primary_step("core2").problems[0].reason, Reason::HandingOver);
+    assert_eq!(fixture.active_primary(), None);
 
-    stage.progresses("core1", None, OwnerProgress { resources_unready: true, ..OwnerProgress::default() });
-    stage.primary_step("core2");
-    assert_eq!(stage.active_primary(), None);
+    fixture.progresses("core1", None, OwnerProgress { resources_unready: true, ..OwnerProgress::default() });
+    fixture.primary_step("core2");
+    assert_eq!(fixture.active_primary(), None);
 
-    stage.idle("core1");
-    stage.progresses("provisioner", Some("core1"), OwnerProgress { holds: PRIMARY, ..OwnerProgress::default() });
-    stage.primary_step("core2");
-    assert_eq!(stage.active_primary(), None);
+    fixture.idle("core1");
+    fixture.progresses("provisioner", Some("core1"), OwnerProgress { holds: PRIMARY, ..OwnerProgress::default() });
+    fixture.primary_step("core2");
+    assert_eq!(fixture.active_primary(), None);
 
-    stage.idle("provisioner");
-    stage.primary_step("core2");
-    assert_eq!(stage.active_primary(), Some("core2"));
+    fixture.idle("provisioner");
+    fixture.primary_step("core2");
+    assert_eq!(fixture.active_primary(), Some("core2"));
 }
 
 #[test]
 fn a_report_from_before_the_old_primary_was_told_promotes_nobody() {
-    let mut stage = Stage::new(json!({ "mode": "Primary" }));
-    let revision = stage.scenario.plan().revision;
-    stage.primary_step("core2");
-    stage.report("core1", Report { revision, ..stage.reports.of("core1").clone() });
-    stage.primary_step("core2");
-    assert_eq!(stage.active_primary(), None);
+    let mut fixture = Fixture::new(json!({ "mode": "Primary" }));
+    let plan_version = fixture.scenario.plan().version;
+    fixture.primary_step("core2");
+    fixture.report("core1", Report { plan_version, ..fixture.reports.of("core1").clone() });
+    fixture.primary_step("core2");
+    assert_eq!(fixture.active_primary(), None);
 }
 
 #[test]
 fn a_demotion_that_fails_or_drags_on_asks_for_approval() {
-    let mut stage = Stage::new(json!({ "mode": "Primary" }));
-    stage.holds("core1", PRIMARY);
-    assert_eq!(stage.primary_step("core2").next_time, Some(stage.now + SignedDuration::from_mins(2)));
-    stage.wait(119);
-    assert!(stage.primary_step("core2").waiting.is_empty());
-    stage.wait(1);
-    assert_held(&stage.primary_step("core2"), "is slow");
+    let mut fixture = Fixture::new(json!({ "mode": "Primary" }));
+    fixture.holds("core1", PRIMARY);
+    assert_eq!(fixture.primary_step("core2").next_time, Some(fixture.now + SignedDuration::from_mins(2)));
+    fixture.wait(119);
+    assert!(fixture.primary_step("core2").waiting.is_empty());
+    fixture.wait(1);
+    assert_held(&fixture.primary_step("core2"), "is slow");
 
     let problems = vec![Problem::new(Reason::Forbidden, "no delete")];
-    stage.progresses("core1", None, OwnerProgress { holds: PRIMARY, problems, ..OwnerProgress::default() });
-    assert_held(&stage.primary_step("core2"), "cannot step down (no delete)");
-    assert_eq!(stage.active_primary(), None);
+    fixture.progresses("core1", None, OwnerProgress { holds: PRIMARY, problems, ..OwnerProgress::default() });
+    assert_held(&fixture.primary_step("core2"), "cannot step down (no delete)");
+    assert_eq!(fixture.active_primary(), None);
 }
 
 #[test]
 fn an_unreachable_primary_is_waited_for_only_if_something_may_run_on_it() {
     let after_outage = |spec: Value, restarted: bool| {
-        let mut stage = Stage::new(spec);
+        let mut fixture = Fixture::new(spec);
         if restarted {
-            stage.report("core1", Report::default());
+            fixture.report("core1", Report::default());
         }
-        stage.goes_down("core1");
-        stage.wait(3600);
-        stage.primary_step("core2")
+        fixture.goes_down("core1");
+        fixture.wait(3600);
+        fixture.primary_step("core2")
     };
     let elsewhere = json!({ "mode": "Primary", "clusterNames": ["core2"] });
     assert_held(&after_outage(json!({ "mode": "Primary" }), false), "cannot be reached");
@@ -197,86 +205,86 @@ fn an_unreachable_primary_is_waited_for_only_if_something_may_run_on_it() {
 
 #[test]
 fn the_old_primary_keeps_its_seat_while_a_service_on_it_is_suspended() {
-    let mut stage = Stage::new(json!({ "mode": "Primary", "suspend": true }));
-    stage.holds("core1", PRIMARY);
-    assert_held(&stage.primary_step("core2"), "OptionalService/db");
-    assert_eq!(stage.active_primary(), Some("core1"));
+    let mut fixture = Fixture::new(json!({ "mode": "Primary", "suspend": true }));
+    fixture.holds("core1", PRIMARY);
+    assert_held(&fixture.primary_step("core2"), "OptionalService/db");
+    assert_eq!(fixture.active_primary(), Some("core1"));
 }
 
 #[test]
 fn nothing_moves_while_the_platform_is_suspended() {
-    let mut stage = Stage::new(json!({ "mode": "Primary" }));
-    stage.scenario.fleet_mut().suspended = true;
-    stage.primary_step("core2");
-    assert_eq!(stage.scenario.fleet.primary, held("core1"));
+    let mut fixture = Fixture::new(json!({ "mode": "Primary" }));
+    fixture.scenario.fleet_mut().suspended = true;
+    fixture.primary_step("core2");
+    assert_eq!(fixture.scenario.fleet.primary, held("core1"));
 
-    let mut stage = Stage::single();
-    stage.scenario.fleet_mut().suspended = true;
-    stage.goes_down("core1");
-    stage.wait(3600);
-    assert_eq!(stage.settled_holder().unwrap(), "core1");
+    let mut fixture = Fixture::single();
+    fixture.scenario.fleet_mut().suspended = true;
+    fixture.goes_down("core1");
+    fixture.wait(3600);
+    assert_eq!(fixture.settled_holder().unwrap(), "core1");
 }
 
 #[test]
 fn a_change_can_be_taken_back_and_an_unknown_name_changes_nothing() {
-    let mut stage = Stage::new(json!({ "mode": "Primary" }));
-    stage.primary_step("core2");
-    stage.primary_step("core1");
-    assert_eq!(stage.primary_step("cor2").problems[0].reason, Reason::UnknownCluster);
-    assert_eq!(stage.scenario.fleet.primary, held("core1"));
+    let mut fixture = Fixture::new(json!({ "mode": "Primary" }));
+    fixture.primary_step("core2");
+    fixture.primary_step("core1");
+    assert_eq!(fixture.primary_step("cor2").problems[0].reason, Reason::UnknownCluster);
+    assert_eq!(fixture.scenario.fleet.primary, held("core1"));
 }
 
 #[test]
 fn the_first_holder_is_chosen_once_all_are_heard_and_is_the_one_that_already_runs_it() {
-    let mut stage = Stage::new(json!({ "mode": "Single" }));
-    stage.report("edge1", Report::default());
-    assert_eq!(stage.single_step(), None);
-    stage.holds("edge1", SINGLE);
-    assert_eq!(stage.single_step(), Some(held("edge1")));
+    let mut fixture = Fixture::new(json!({ "mode": "Single" }));
+    fixture.report("edge1", Report::default());
+    assert_eq!(fixture.single_step(), None);
+    fixture.holds("edge1", SINGLE);
+    assert_eq!(fixture.single_step(), Some(held("edge1")));
 
-    let mut stage = Stage::new(json!({ "mode": "Single" }));
-    stage.progresses("provisioner", Some("core2"), OwnerProgress { holds: SINGLE, ..OwnerProgress::default() });
-    assert_eq!(stage.single_step(), Some(held("core2")));
+    let mut fixture = Fixture::new(json!({ "mode": "Single" }));
+    fixture.progresses("provisioner", Some("core2"), OwnerProgress { holds: SINGLE, ..OwnerProgress::default() });
+    assert_eq!(fixture.single_step(), Some(held("core2")));
 }
 
 #[test]
 fn a_silent_holder_is_replaced_after_failover_after_and_for_good() {
-    let mut stage = Stage::single();
-    stage.goes_down("core1");
-    stage.wait(59);
-    assert_eq!(stage.settled_holder().unwrap(), "core1");
+    let mut fixture = Fixture::single();
+    fixture.goes_down("core1");
+    fixture.wait(59);
+    assert_eq!(fixture.settled_holder().unwrap(), "core1");
 
-    stage.wait(1);
-    let moving = stage.single_step().unwrap();
+    fixture.wait(1);
+    let moving = fixture.single_step().unwrap();
     assert_eq!((moving.active(), moving.successor.as_deref()), (None, Some("core2")), "stored before it starts");
-    assert_eq!(stage.single_step(), Some(held("core2")));
+    assert_eq!(fixture.single_step(), Some(held("core2")));
 
-    stage.holds("core1", SINGLE);
-    assert_eq!(stage.settled_holder().unwrap(), "core2");
+    fixture.holds("core1", SINGLE);
+    assert_eq!(fixture.settled_holder().unwrap(), "core2");
 }
 
 #[test]
 fn a_holder_that_returns_during_the_move_must_step_down_first() {
-    let mut stage = Stage::single();
-    stage.goes_down("core1");
-    stage.wait(60);
-    stage.single_step();
-    stage.holds("core1", SINGLE);
-    assert_eq!(stage.settled_holder(), None);
-    stage.idle("core1");
-    assert_eq!(stage.settled_holder().unwrap(), "core2");
+    let mut fixture = Fixture::single();
+    fixture.goes_down("core1");
+    fixture.wait(60);
+    fixture.single_step();
+    fixture.holds("core1", SINGLE);
+    assert_eq!(fixture.settled_holder(), None);
+    fixture.idle("core1");
+    assert_eq!(fixture.settled_holder().unwrap(), "core2");
 }
 
 #[test]
 fn the_stored_successor_is_awaited_after_a_restart_and_replaced_if_it_is_down() {
-    let mut stage = Stage::single();
-    stage.goes_down("core1");
-    stage.wait(60);
-    stage.single_step();
-    stage.report("core2", Report::default());
-    assert_eq!(stage.settled_holder(), None);
-    stage.goes_down("core2");
-    assert_eq!(stage.settled_holder().unwrap(), "edge1");
+    let mut fixture = Fixture::single();
+    fixture.goes_down("core1");
+    fixture.wait(60);
+    fixture.single_step();
+    fixture.report("core2", Report::default());
+    assert_eq!(fixture.settled_holder(), None);
+    fixture.goes_down("core2");
+    assert_eq!(fixture.settled_holder().unwrap(), "edge1");
 }
 
 #[test]
@@ -286,21 +294,21 @@ fn it_stays_with_a_silent_holder_when_it_is_suspended_misspelt_or_has_nowhere_to
         json!({ "mode": "Single", "clusterNames": ["cor1", "core2"] }),
         json!({ "mode": "Single", "clusterNames": ["core1"] }),
     ] {
-        let mut stage = Stage::single();
-        stage.scenario.service("db", spec.clone());
-        stage.goes_down("core1");
-        stage.wait(3600);
-        assert_eq!(stage.settled_holder().as_deref(), Some("core1"), "{spec}");
+        let mut fixture = Fixture::single();
+        fixture.scenario.service("db", spec.clone());
+        fixture.goes_down("core1");
+        fixture.wait(3600);
+        assert_eq!(fixture.settled_holder().as_deref(), Some("core1"), "{spec}");
     }
 }
 
 #[test]
 fn a_holder_that_has_left_the_platform_is_replaced_although_its_orphans_stay() {
-    let mut stage = Stage::single();
-    stage.progresses("provisioner", Some("core1"), OwnerProgress { holds: SINGLE, ..OwnerProgress::default() });
-    stage.scenario.fleet_mut().members.remove("core1");
-    stage.reports.members.remove("core1");
-    assert_eq!(stage.settled_holder(), None);
-    stage.wait(60);
-    assert_eq!(stage.settled_holder().unwrap(), "core2");
+    let mut fixture = Fixture::single();
+    fixture.progresses("provisioner", Some("core1"), OwnerProgress { holds: SINGLE, ..OwnerProgress::default() });
+    fixture.scenario.fleet_mut().members.remove("core1");
+    fixture.reports.members.remove("core1");
+    assert_eq!(fixture.settled_holder(), None);
+    fixture.wait(60);
+    assert_eq!(fixture.settled_holder().unwrap(), "core2");
 }

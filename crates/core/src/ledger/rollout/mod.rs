@@ -3,35 +3,35 @@
 //! [`advance`] is pure. The operator stores its result before any plan follows it, so a restart repeats no stage.
 //!
 //! ```text
-//! steering: the spec and the annotations ─┐
-//! fitness: the plan and the reports ──────┴─> trial: one cluster ─> stage: the order ─> outlook: the status
+//! controls: the spec and the annotations ─┐
+//! cluster health: the plan and the reports ──────┴─> progress: one cluster ─> stage: the order ─> rollout summary: the status
 //! ```
 
-mod fitness;
-mod outlook;
+mod controls;
+mod health;
+mod progress;
 mod stage;
 mod state;
-mod steering;
 mod stops;
+mod summary;
 #[cfg(test)]
 mod tests;
-mod trial;
 
 use jiff::Timestamp;
 
-use crate::plan::Course;
+use crate::plan::RolloutStrategy;
 
-pub use fitness::FleetHealth;
-pub use outlook::Outlook;
+pub use controls::{RolloutControls, SpecRevision};
+pub use health::FleetHealth;
 pub use state::RolloutState;
-pub use steering::{Arrival, Steering};
 pub use stops::Stops;
+pub use summary::RolloutSummary;
 
 pub struct RolloutInputs<'a> {
     /// What the spec comes to, if that is known.
-    pub arrival: Option<&'a Arrival>,
-    pub steering: &'a Steering,
-    pub course: &'a Course,
+    pub spec_revision: Option<&'a SpecRevision>,
+    pub controls: &'a RolloutControls,
+    pub strategy: &'a RolloutStrategy,
     /// By a plan that was made from the state that is advanced.
     pub observed: &'a FleetHealth,
     /// Since when the operator has run. The time before that counts against no cluster.
@@ -39,17 +39,17 @@ pub struct RolloutInputs<'a> {
     pub now: Timestamp,
 }
 
-pub fn advance(mut state: RolloutState, inputs: &RolloutInputs) -> (RolloutState, Outlook) {
+pub fn advance(mut state: RolloutState, inputs: &RolloutInputs) -> (RolloutState, RolloutSummary) {
     state.follow_renames(&inputs.observed.renamed);
-    state.steer(inputs);
-    let front = match inputs.course {
-        Course::Staged(stages) => stage::proceed(&mut state, stages, inputs),
-        Course::AtOnce | Course::Invalid(_) => stage::Frontier::default(),
+    state.apply_controls(inputs);
+    let front = match inputs.strategy {
+        RolloutStrategy::Staged(stages) => stage::proceed(&mut state, stages, inputs),
+        RolloutStrategy::AtOnce | RolloutStrategy::Invalid(_) => stage::RolloutPosition::default(),
     };
-    if inputs.arrival.is_some() {
+    if inputs.spec_revision.is_some() {
         state.note_placement(inputs.observed);
     }
     state.take_note(inputs.observed);
-    let outlook = Outlook::new(&state, front, inputs);
-    (state, outlook)
+    let rollout_summary = RolloutSummary::new(&state, front, inputs);
+    (state, rollout_summary)
 }

@@ -5,9 +5,9 @@ use jiff::Timestamp;
 
 use super::{
     RolloutInputs, RolloutState,
-    fitness::{ClusterView, Fitness},
-    state::{ClusterRollout, Reversal},
-    trial::{Clock, Trial, after},
+    health::{ClusterHealth, ClusterView},
+    progress::{Clock, ClusterProgress, after},
+    state::{ClusterRollout, RevertCause},
 };
 use crate::{
     object::Digest,
@@ -16,7 +16,7 @@ use crate::{
 
 /// Where a rollout stands.
 #[derive(Default)]
-pub struct Frontier {
+pub struct RolloutPosition {
     /// The first stage that is not done, and why.
     pub stage: Option<(Name, Wait)>,
     /// A cluster that has failed, with its stage and what it says.
@@ -42,13 +42,13 @@ struct Run<'a> {
     state: &'a mut RolloutState,
     inputs: &'a RolloutInputs<'a>,
     clock: Clock,
-    front: Frontier,
+    front: RolloutPosition,
 }
 
-pub fn proceed(state: &mut RolloutState, stages: &Stages, inputs: &RolloutInputs) -> Frontier {
+pub fn proceed(state: &mut RolloutState, stages: &Stages, inputs: &RolloutInputs) -> RolloutPosition {
     let observed = inputs.observed;
     let clock = Clock { timeout: stages.timeout, started: inputs.started, now: inputs.now };
-    let mut run = Run { state, inputs, clock, front: Frontier::default() };
+    let mut run = Run { state, inputs, clock, front: RolloutPosition::default() };
     run.state.clusters.retain(|name, _| observed.is_partial || observed.clusters.contains_key(name));
     run.judge(stages);
     if let Some((_, failure)) = &run.front.failure
@@ -56,8 +56,8 @@ pub fn proceed(state: &mut RolloutState, stages: &Stages, inputs: &RolloutInputs
         && run.state.complete.is_some()
         && !run.state.is_proved()
     {
-        run.state.reverse(run.state.complete, Reversal::Rollback(failure.clone()), observed, inputs.now);
-        return Frontier::default();
+        run.state.reverse(run.state.complete, RevertCause::Rollback(failure.clone()), observed, inputs.now);
+        return RolloutPosition::default();
     }
     let mut has_passed = !observed.is_partial && !observed.clusters.is_empty();
     for (at, stage) in stages.all.iter().enumerate() {
@@ -76,9 +76,10 @@ pub fn proceed(state: &mut RolloutState, stages: &Stages, inputs: &RolloutInputs
 
 impl Run<'_> {
     /// What a cluster says counts only if it is about the revision that it is to have.
-    fn fitness<'v>(&self, view: &'v ClusterView) -> &'v Fitness {
-        let is_about_it = view.revision == self.state.target() || matches!(view.fitness, Fitness::Absent(_));
-        if is_about_it { &view.fitness } else { &Fitness::Unheard }
+    fn cluster_health<'v>(&self, view: &'v ClusterView) -> &'v ClusterHealth {
+        let is_about_it =
+            view.revision == self.state.target() || matches!(view.cluster_health, ClusterHealth::Absent(_));
+        if is_about_it { &view.cluster_health } else { &ClusterHealth::Unreported }
     }
 
     fn has_passed(&self, stage: &CheckedStage) -> bool {
@@ -87,9 +88,16 @@ impl Run<'_> {
 
     /// One that was skipped and is back counts again before it has reported.
     fn is_under_way(&self, cluster: &Name) -> bool {
-        let is_back =
-            || self.inputs.observed.clusters.get(cluster).is_some_and(|it| !matches!(it.fitness, Fitness::Absent(_)));
-        self.state.trial_of(cluster).is_some_and(|trial| trial.is_under_way() || (trial == Trial::Skipped && is_back()))
+        let is_back = || {
+            self.inputs
+                .observed
+                .clusters
+                .get(cluster)
+                .is_some_and(|it| !matches!(it.cluster_health, ClusterHealth::Absent(_)))
+        };
+        self.state
+            .progress_of(cluster)
+            .is_some_and(|progress| progress.is_under_way() || (progress == ClusterProgress::Skipped && is_back()))
     }
 
     fn under_way(&self) -> usize {
@@ -102,22 +110,26 @@ impl Run<'_> {
 
     fn judge(&mut self, stages: &Stages) {
         for (name, view) in &self.inputs.observed.clusters {
-            let Some((stage, trial)) = stages.all.get(view.stage).zip(self.state.trial_of(name)) else { continue };
-            if matches!(trial, Trial::Healthy(_)) && self.has_passed(stage) {
+            let Some((stage, progress)) = stages.all.get(view.stage).zip(self.state.progress_of(name)) else {
+                continue;
+            };
+            if matches!(progress, ClusterProgress::Healthy(_)) && self.has_passed(stage) {
                 continue;
             }
-            let deposed = Fitness::Unready("it failed while it ran the service".to_owned());
-            let is_deposed =
-                trial == Trial::Failed && !view.is_holder && self.state.attempt.failed_holder.as_ref() == Some(name);
-            let fitness = if is_deposed { self.fitness(view).max(&deposed) } else { self.fitness(view) };
-            let trial = trial.next(fitness, !stage.soak.is_zero() && !self.has_passed(stage), &self.clock);
-            if trial == Trial::Failed && view.is_holder {
+            let deposed = ClusterHealth::Unready("it failed while it ran the service".to_owned());
+            let is_deposed = progress == ClusterProgress::Failed
+                && !view.is_holder
+                && self.state.attempt.failed_holder.as_ref() == Some(name);
+            let cluster_health =
+                if is_deposed { self.cluster_health(view).max(&deposed) } else { self.cluster_health(view) };
+            let progress = progress.next(cluster_health, !stage.soak.is_zero() && !self.has_passed(stage), &self.clock);
+            if progress == ClusterProgress::Failed && view.is_holder {
                 self.state.attempt.failed_holder = Some(name.clone());
             }
-            if trial == Trial::Failed && self.front.failure.is_none() {
-                self.front.failure = Some((stage.spec.name.clone(), format!("{name}: {}", fitness.describe())));
+            if progress == ClusterProgress::Failed && self.front.failure.is_none() {
+                self.front.failure = Some((stage.spec.name.clone(), format!("{name}: {}", cluster_health.describe())));
             }
-            self.state.clusters.entry(name.clone()).and_modify(|cluster| cluster.trial = Some(trial));
+            self.state.clusters.entry(name.clone()).and_modify(|cluster| cluster.progress = Some(progress));
         }
     }
 
@@ -125,7 +137,7 @@ impl Run<'_> {
     fn work_on(&mut self, stage: &CheckedStage, members: &Members) -> bool {
         let name = &stage.spec.name;
         let wait =
-            stage.spec.approval.then(|| self.approval(stage)).flatten().or_else(|| self.give_turns(stage, members));
+            stage.spec.approval.then(|| self.approval(stage)).flatten().or_else(|| self.start_clusters(stage, members));
         let wait = if self.has_passed(stage) { wait } else { wait.or_else(|| self.proof(stage, members)) };
         let goes_on = self.has_passed(stage) || wait.is_none();
         if let Some(Wait::Window(time) | Wait::Soak(time)) = wait {
@@ -152,7 +164,7 @@ impl Run<'_> {
             return None;
         }
         let promotion = Digest::of([&self.state.attempt.id.bytes()[..], name.as_bytes()]);
-        if self.inputs.steering.promote.as_deref() != Some(&promotion.to_string()) {
+        if self.inputs.controls.promote.as_deref() != Some(&promotion.to_string()) {
             return Some(Wait::Approval(promotion));
         }
         self.state.attempt.approved.insert(name.clone());
@@ -160,9 +172,9 @@ impl Run<'_> {
     }
 
     /// Every cluster that is under way counts against the limit, in whichever stage it is by now.
-    fn give_turns(&mut self, stage: &CheckedStage, members: &Members) -> Option<Wait> {
+    fn start_clusters(&mut self, stage: &CheckedStage, members: &Members) -> Option<Wait> {
         let is_due = |(name, view): &&(&Name, &ClusterView)| {
-            self.state.is_due(name) && !matches!(view.fitness, Fitness::Absent(_))
+            self.state.is_due(name) && !matches!(view.cluster_health, ClusterHealth::Absent(_))
         };
         let due: Vec<_> = members.iter().filter(is_due).collect();
         let closed = stage.window.as_ref().filter(|_| !due.is_empty()).and_then(|it| it.opens(self.clock.now));
@@ -171,10 +183,11 @@ impl Run<'_> {
             let room = stage.max_concurrent(members.len()).saturating_sub(self.under_way());
             let turn = ClusterRollout {
                 revision: self.state.target(),
-                trial: Some(Trial::Open(self.clock.now)),
+                progress: Some(ClusterProgress::Open(self.clock.now)),
                 spared: false,
             };
-            for (name, _) in due.iter().filter(|(_, view)| view.fitness != Fitness::Unheard).take(room) {
+            for (name, _) in due.iter().filter(|(_, view)| view.cluster_health != ClusterHealth::Unreported).take(room)
+            {
                 self.state.clusters.insert((*name).clone(), turn);
             }
         }
@@ -191,11 +204,12 @@ impl Run<'_> {
         let has_holder = members.iter().any(|(_, view)| view.is_holder);
         let (mut soaked, mut is_witnessed, mut is_current) = (Timestamp::MIN, false, !self.inputs.observed.is_partial);
         for (name, view) in members {
-            let fitness = self.fitness(view);
-            let Some(Trial::Healthy(since)) = self.state.trial_of(name) else { continue };
+            let cluster_health = self.cluster_health(view);
+            let Some(ClusterProgress::Healthy(since)) = self.state.progress_of(name) else { continue };
             soaked = soaked.max(after(since, stage.soak));
             is_witnessed |= !view.is_vacant && (view.is_holder || !has_holder);
-            is_current &= matches!(fitness, Fitness::Healthy | Fitness::Lagging(_) | Fitness::Vacant);
+            is_current &=
+                matches!(cluster_health, ClusterHealth::Healthy | ClusterHealth::Lagging(_) | ClusterHealth::Vacant);
         }
         if !is_witnessed {
             return Some(Wait::Witness);
@@ -204,7 +218,7 @@ impl Run<'_> {
     }
 
     /// The clusters that were skipped keep what they have, and are caught up later.
-    fn finish(mut self, has_passed: bool) -> Frontier {
+    fn finish(mut self, has_passed: bool) -> RolloutPosition {
         let target = self.state.target();
         if has_passed && !self.state.is_proved() && self.under_way() == 0 {
             for name in self.inputs.observed.clusters.keys() {
@@ -215,9 +229,11 @@ impl Run<'_> {
             self.state.entry(target).into_iter().for_each(|entry| entry.complete = true);
         }
         if self.state.is_proved() {
-            self.state.clusters.retain(|_, it| it.revision != target || it.trial.is_some_and(Trial::is_under_way));
+            self.state
+                .clusters
+                .retain(|_, it| it.revision != target || it.progress.is_some_and(ClusterProgress::is_under_way));
         }
-        let deadlines = self.state.clusters.values().filter_map(|it| it.trial?.deadline(&self.clock));
+        let deadlines = self.state.clusters.values().filter_map(|it| it.progress?.deadline(&self.clock));
         deadlines.collect::<Vec<_>>().into_iter().for_each(|deadline| self.wake_at(deadline));
         self.front
     }

@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     FleetHealth,
-    fitness::Fitness,
+    health::ClusterHealth,
+    progress::ClusterProgress,
     stops::{Stop, renew},
-    trial::Trial,
 };
 use crate::{
     object::Digest,
-    plan::{Revision, Staging},
+    plan::{Revision, RevisionMap},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ pub struct RolloutState {
     pub(super) clusters: BTreeMap<Name, ClusterRollout>,
     pub(super) attempt: Attempt,
     /// While there is one, clusters are to have `complete` although the spec says otherwise.
-    pub(super) reversal: Option<Reversal>,
+    pub(super) reversal: Option<RevertCause>,
     pub(super) paused: bool,
     /// The annotation `chandler.dev/undo` that was last acted on, and whether it named no revision that is kept.
     pub(super) undo: Option<(Name, bool)>,
@@ -67,8 +67,8 @@ pub(super) struct HistoryEntry {
 pub(super) struct ClusterRollout {
     pub revision: Option<Digest>,
     /// Once it has had its turn in this attempt.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub trial: Option<Trial>,
+    #[serde(rename = "trial", default, skip_serializing_if = "Option::is_none")]
+    pub progress: Option<ClusterProgress>,
     /// An undo or a rollback leaves it alone, since the earlier revision was not written for it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub spared: bool,
@@ -88,7 +88,7 @@ pub(super) struct Attempt {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Reversal {
+pub(super) enum RevertCause {
     Undo,
     /// With what failed.
     Rollback(String),
@@ -104,8 +104,8 @@ impl RolloutState {
         self.clusters.get(cluster).map_or(self.complete, |it| it.revision)
     }
 
-    pub(super) fn trial_of(&self, cluster: &Name) -> Option<Trial> {
-        self.clusters.get(cluster)?.trial
+    pub(super) fn progress_of(&self, cluster: &Name) -> Option<ClusterProgress> {
+        self.clusters.get(cluster)?.progress
     }
 
     pub(super) fn is_spared(&self, cluster: &Name) -> bool {
@@ -120,7 +120,7 @@ impl RolloutState {
     /// Whether the cluster has still to get its turn.
     pub(super) fn is_due(&self, cluster: &Name) -> bool {
         let has_it = self.is_proved() && self.revision_of(cluster) == self.complete;
-        self.trial_of(cluster).is_none() && !has_it && !self.is_spared(cluster)
+        self.progress_of(cluster).is_none() && !has_it && !self.is_spared(cluster)
     }
 
     /// Whether no report could change it.
@@ -148,24 +148,24 @@ impl RolloutState {
     }
 
     /// For the planner, while the spec comes to `wanted`. `None` if every cluster is to have that.
-    pub fn staging(
+    pub fn revision_map(
         &self,
         wanted: Option<Digest>,
         renamed: &BTreeMap<Name, Name>,
         content: impl Fn(Digest) -> Option<Arc<Revision>>,
-    ) -> Option<Staging> {
+    ) -> Option<RevisionMap> {
         let others = self.clusters.iter().filter(|(_, it)| it.revision != self.complete);
         let exceptions: BTreeMap<_, _> =
             others.map(|(name, it)| (renamed.get(name).unwrap_or(name).clone(), it.revision)).collect();
         let in_use = self.in_use();
         let earlier =
             self.history.iter().rev().map(|it| it.revision).filter(|it| in_use.contains(it) && Some(*it) != wanted);
-        (wanted.is_none() || wanted != self.complete || !exceptions.is_empty()).then(|| Staging {
+        (wanted.is_none() || wanted != self.complete || !exceptions.is_empty()).then(|| RevisionMap {
             wanted,
             usual: self.complete,
             exceptions,
             earlier: earlier.filter_map(content).collect(),
-            is_undone: self.reversal == Some(Reversal::Undo) && (wanted.is_none() || wanted == self.wanted),
+            is_undone: self.reversal == Some(RevertCause::Undo) && (wanted.is_none() || wanted == self.wanted),
             gone_back_to: self.reversal.as_ref().and(self.complete).or(self.gone_back_to),
         })
     }
@@ -185,7 +185,13 @@ impl RolloutState {
     }
 
     /// Every undo and rollback. A member that was not placed in the revision's time keeps what it has.
-    pub(super) fn reverse(&mut self, to: Option<Digest>, reversal: Reversal, observed: &FleetHealth, now: Timestamp) {
+    pub(super) fn reverse(
+        &mut self,
+        to: Option<Digest>,
+        reversal: RevertCause,
+        observed: &FleetHealth,
+        now: Timestamp,
+    ) {
         let entry = |revision| self.history.iter().find(|entry| Some(entry.revision) == revision);
         let lacks =
             |revision, index| entry(revision).and_then(|it| it.placed.as_ref()).is_some_and(|it| !it.contains(index));
@@ -194,7 +200,7 @@ impl RolloutState {
             let is_new = self.history.iter().all(|it| lacks(Some(it.revision), index));
             let revision = self.revision_of(name).filter(|_| !is_new);
             (lacks(to, index) && revision != to)
-                .then(|| (name.clone(), ClusterRollout { revision, trial: None, spared: true }))
+                .then(|| (name.clone(), ClusterRollout { revision, progress: None, spared: true }))
         };
         let indexes = observed.clusters.iter().filter_map(|(name, view)| Some((name, view.index?)));
         self.clusters = indexes.filter_map(spare).collect();
@@ -220,8 +226,8 @@ impl RolloutState {
     pub(super) fn take_note(&mut self, observed: &FleetHealth) {
         let complete = self.complete;
         self.gone_back_to = self.gone_back_to.filter(|it| Some(*it) != self.wanted && self.in_use().contains(it));
-        let present = || observed.clusters.values().filter(|it| !matches!(it.fitness, Fitness::Absent(_)));
-        let is_well = present().all(|it| it.revision == complete && it.fitness == Fitness::Healthy);
+        let present = || observed.clusters.values().filter(|it| !matches!(it.cluster_health, ClusterHealth::Absent(_)));
+        let is_well = present().all(|it| it.revision == complete && it.cluster_health == ClusterHealth::Healthy);
         if let Some(entry) = self.entry(complete).filter(|_| is_well && present().next().is_some()) {
             entry.complete = true;
         }

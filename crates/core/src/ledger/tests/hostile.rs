@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::simulation::Simulation;
 use crate::{
-    ledger::{self, ConnectionState, Membership, Sighting},
+    ledger::{self, ClusterInfo, ConnectionState, Membership},
     object::{Cause, Failure, Key, Kind, Problem, SigningKey},
     reconcile::{Deletion, Observation},
 };
@@ -37,7 +37,7 @@ fn edit(fleet: &mut Simulation, rng: &mut Rng) {
     let name = pick(rng, &["lab", "shop", "database", "runner"]);
     match rng.u8(..8) {
         0 => declare(fleet, pick(rng, &NAMES[..2])),
-        1..4 => fleet.scenario.sources.retain(|source| source.owner.name() != name),
+        1..4 => fleet.scenario.owner_inputs.retain(|owner_input| owner_input.owner.name() != name),
         4 => fleet.make_primary("core2"),
         5 => {
             fleet.make_primary("core2");
@@ -49,9 +49,10 @@ fn edit(fleet: &mut Simulation, rng: &mut Rng) {
 }
 
 fn go_down(fleet: &mut Simulation) {
-    let link = &mut fleet.drivers.get_mut("edge1").unwrap().report.link;
-    if !matches!(link, ConnectionState::Down { .. }) {
-        *link = ConnectionState::Down { problem: Problem::new(Reason::Unreachable, "no answer"), since: fleet.now };
+    let connection = &mut fleet.drivers.get_mut("edge1").unwrap().report.connection;
+    if !matches!(connection, ConnectionState::Down { .. }) {
+        *connection =
+            ConnectionState::Down { problem: Problem::new(Reason::Unreachable, "no answer"), since: fleet.now };
     }
 }
 
@@ -85,7 +86,7 @@ fn forged(rng: &mut Rng) -> (Key, Value) {
     )
 }
 
-fn sighting(rng: &mut Rng) -> Sighting {
+fn cluster_info(rng: &mut Rng) -> ClusterInfo {
     let identity = |rng: &mut Rng| format!("uid-{}", pick(rng, &CLUSTERS));
     let data = json!({
         "platform": pick(rng, &["acme", "acme", "acme", "rival"]),
@@ -95,7 +96,11 @@ fn sighting(rng: &mut Rng) -> Sighting {
         "lastIndex": pick(rng, &["0", "7", "999999999"]),
     });
     let identity = if rng.u8(..4) == 0 { identity(rng) } else { "uid-edge1".into() };
-    Sighting { identity: identity.into(), mark: Membership::read(&json!({ "data": data })), ..Sighting::default() }
+    ClusterInfo {
+        identity: identity.into(),
+        membership: Membership::read(&json!({ "data": data })),
+        ..ClusterInfo::default()
+    }
 }
 
 /// One thing that edge1 says, or leaves unsaid.
@@ -107,7 +112,8 @@ fn lie(fleet: &mut Simulation, rng: &mut Rng) {
     }
     let driver = fleet.drivers.get_mut("edge1").unwrap();
     if choice == 1 || (driver.reconciler.is_none() && rng.bool()) {
-        (driver.report.link, driver.report.revision, driver.reconciler) = (ConnectionState::Up(sighting(rng)), 0, None);
+        (driver.report.connection, driver.report.plan_version, driver.reconciler) =
+            (ConnectionState::Up(cluster_info(rng)), 0, None);
     }
     let (key, object) = stolen.filter(|_| rng.u8(..3) == 0).unwrap_or_else(|| forged(rng));
     let live = driver.store(&key, object);

@@ -19,8 +19,9 @@ fn replace_core1(name: &str, identity: &str, written_to: Option<&str>) -> (Ledge
 
     let data = json!({ "platform": "acme", "cluster": "core1", "index": "1", "identity": written_to });
     let membership = Membership::read(&json!({ "data": data }));
-    let link = ConnectionState::Up(Sighting { identity: identity.into(), mark: membership, ..Sighting::default() });
-    let members = [(name.into(), Report { link, ..Report::default() }.into())].into();
+    let connection =
+        ConnectionState::Up(ClusterInfo { identity: identity.into(), membership, ..ClusterInfo::default() });
+    let members = [(name.into(), Report { connection, ..Report::default() }.into())].into();
     let inputs = LedgerInputs {
         requested: &Default::default(),
         listed: &listed,
@@ -33,8 +34,8 @@ fn replace_core1(name: &str, identity: &str, written_to: Option<&str>) -> (Ledge
         now: Timestamp::UNIX_EPOCH,
     };
     // The index is left for the membership to tell.
-    let enrolment = Enrolment { identity: "uid-core1".into(), ..Enrolment::default() };
-    let members = [("core1".into(), enrolment)].into();
+    let member_entry = MemberEntry { identity: "uid-core1".into(), ..MemberEntry::default() };
+    let members = [("core1".into(), member_entry)].into();
     advance(Ledger { members, last_index: 3, primary: plan.fleet().primary.clone(), ..Ledger::default() }, &inputs)
 }
 

@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 
 use crate::{
     json::ObjectExt,
-    ledger::{self, ConnectionState, Ledger, LedgerInputs, Membership, Report, Reports, Sighting, Waiting},
+    ledger::{self, ClusterInfo, ConnectionState, Ledger, LedgerInputs, Membership, Report, Reports, Waiting},
     object::{Key, Kind, Live, Served, SigningKey},
-    plan::{Accounts, Assignment, Fleet, Member, Plan, Standing, Target, fixtures::Scenario},
-    reconcile::{Action, Done, Observation, Op, Orders, Reconciler, VolumeCheck, Work, new_epoch},
-    secrets::Sources,
+    plan::{Accounts, AdmissionState, Assignment, Fleet, Member, Plan, Target, fixtures::Scenario},
+    reconcile::{Action, DesiredState, Done, Observation, Op, Reconciler, SyncReport, VolumeCheck, new_epoch},
+    secrets::SourceSecrets,
 };
 
 pub struct Simulation {
@@ -28,7 +28,7 @@ pub struct Simulation {
     pub approved: Option<String>,
     pub now: Timestamp,
     pub budget: u32,
-    pub sources: Arc<RwLock<Sources>>,
+    pub source_secrets: Arc<RwLock<SourceSecrets>>,
     accounts: Arc<RwLock<Accounts>>,
     /// Without one, reconcilers believe every record.
     key: Option<Arc<SigningKey>>,
@@ -55,7 +55,7 @@ impl Simulation {
     pub fn new(key: Option<SigningKey>) -> Self {
         let scenario = Scenario::new();
         let listed = Fleet { members: BTreeMap::new(), ..(*scenario.fleet).clone() };
-        let (ledger, drivers, waiting, approved, plan, sources, accounts) = Default::default();
+        let (ledger, drivers, waiting, approved, plan, source_secrets, accounts) = Default::default();
         let key = key.map(Arc::new);
         let mut simulation = Self {
             scenario,
@@ -66,7 +66,7 @@ impl Simulation {
             approved,
             now: Timestamp::UNIX_EPOCH,
             budget: 3,
-            sources,
+            source_secrets,
             accounts,
             key,
             plan,
@@ -78,15 +78,15 @@ impl Simulation {
 
     pub fn join(&mut self, name: &str) {
         let like = Scenario::new().fleet.members["core2"].clone();
-        let member = Member { name: name.into(), index: None, standing: Standing::Unknown, ..like };
+        let member = Member { name: name.into(), index: None, admission_state: AdmissionState::Unknown, ..like };
         self.listed.members.insert(name.into(), member);
         let data = json!({ "platform": "acme", "cluster": name, "lastIndex": self.ledger.last_index.to_string() });
-        let sighting = Sighting {
+        let cluster_info = ClusterInfo {
             identity: format!("uid-{name}").into(),
-            mark: Membership::read(&json!({ "data": data })),
-            ..Sighting::default()
+            membership: Membership::read(&json!({ "data": data })),
+            ..ClusterInfo::default()
         };
-        self.drivers.entry(name.into()).or_default().report.link = ConnectionState::Up(sighting);
+        self.drivers.entry(name.into()).or_default().report.connection = ConnectionState::Up(cluster_info);
     }
 
     pub fn leave(&mut self, name: &str) {
@@ -101,19 +101,21 @@ impl Simulation {
     /// Five seconds pass, in which the coordinator and the workers come to rest.
     pub fn tick(&mut self) {
         for _ in 0..5 {
-            let orders = self.coordinate();
-            let provisioner = Provisioner { key: &self.key, sources: &self.sources, accounts: &self.accounts };
+            let desired_state = self.coordinate();
+            let provisioner =
+                Provisioner { key: &self.key, source_secrets: &self.source_secrets, accounts: &self.accounts };
             for (name, driver) in &mut self.drivers {
-                driver.work(name, &orders, &provisioner, self.now);
+                driver.sync_report(name, &desired_state, &provisioner, self.now);
             }
         }
         self.now += SignedDuration::from_secs(5);
     }
 
-    fn coordinate(&mut self) -> Arc<Orders> {
-        let revision = self.plan.as_ref().map_or(0, |plan| plan.revision);
+    fn coordinate(&mut self) -> Arc<DesiredState> {
+        let plan_version = self.plan.as_ref().map_or(0, |plan| plan.version);
         let mut reports = Reports {
-            provisioner: Report { work: Some(Work::default().into()), revision, ..Report::default() }.into(),
+            provisioner: Report { sync_report: Some(SyncReport::default().into()), plan_version, ..Report::default() }
+                .into(),
             members: self.drivers.iter().map(|(name, driver)| (name.clone(), driver.report.clone().into())).collect(),
         };
         reports.give_up_on_the_slow(self.now);
@@ -135,7 +137,7 @@ impl Simulation {
         }
         self.scenario.singles.clone_from(&next.singles);
         (self.ledger, self.waiting) = (next, findings.waiting);
-        self.ledger.restrictions.lend(&mut self.scenario.sources);
+        self.ledger.restrictions.attach_to(&mut self.scenario.owner_inputs);
         let plan = self.scenario.plan();
         if self.plan.replace(plan.clone()).is_none_or(|before| !Arc::ptr_eq(&before, &plan)) {
             self.scenario.apply_accounts(&plan);
@@ -146,7 +148,7 @@ impl Simulation {
             }
         }
         let (permitted, held, gates) = (self.ledger.permitted(), self.ledger.held(), ledger::gates(&plan, &reports));
-        Arc::new(Orders {
+        Arc::new(DesiredState {
             plan,
             permitted,
             held,
@@ -160,41 +162,53 @@ impl Simulation {
 /// What the workers know of the provisioner.
 struct Provisioner<'a> {
     key: &'a Option<Arc<SigningKey>>,
-    sources: &'a Arc<RwLock<Sources>>,
+    source_secrets: &'a Arc<RwLock<SourceSecrets>>,
     accounts: &'a Arc<RwLock<Accounts>>,
 }
 
 impl Driver {
-    fn work(&mut self, name: &Name, orders: &Arc<Orders>, provisioner: &Provisioner, now: Timestamp) {
-        let admitted = orders.plan.fleet().members[name].identity();
-        match self.report.sighting().map(|it| &it.identity).filter(|identity| admitted == Some(identity)).cloned() {
+    fn sync_report(
+        &mut self,
+        name: &Name,
+        desired_state: &Arc<DesiredState>,
+        provisioner: &Provisioner,
+        now: Timestamp,
+    ) {
+        let admitted = desired_state.plan.fleet().members[name].identity();
+        match self.report.cluster_info().map(|it| &it.identity).filter(|identity| admitted == Some(identity)).cloned() {
             Some(identity) => {
                 let mut reconciler =
-                    self.reconciler.take().unwrap_or_else(|| self.connect(name, identity, orders, provisioner));
-                reconciler.follow(orders.clone());
+                    self.reconciler.take().unwrap_or_else(|| self.connect(name, identity, desired_state, provisioner));
+                reconciler.follow(desired_state.clone());
                 reconciler.report(now);
                 while let Some(op) = reconciler.next_op(now) {
                     if !self.is_hostile {
-                        reconciler.finish(&op.key.clone(), self.carry_out(op), now);
+                        reconciler.finish(&op.key.clone(), self.execute(op), now);
                     }
                 }
                 if reconciler.is_warm() {
-                    (self.report.work, self.report.revision) =
-                        (Some(reconciler.report(now).into()), orders.plan.revision);
+                    (self.report.sync_report, self.report.plan_version) =
+                        (Some(reconciler.report(now).into()), desired_state.plan.version);
                 }
                 self.reconciler = Some(reconciler);
             }
-            None => (self.reconciler, self.report.revision) = (None, 0),
+            None => (self.reconciler, self.report.plan_version) = (None, 0),
         }
         self.report.keep_time(now);
     }
 
-    fn connect(&self, name: &Name, identity: Name, orders: &Arc<Orders>, provisioner: &Provisioner) -> Reconciler {
+    fn connect(
+        &self,
+        name: &Name,
+        identity: Name,
+        desired_state: &Arc<DesiredState>,
+        provisioner: &Provisioner,
+    ) -> Reconciler {
         let mut reconciler = Reconciler::new(
             Target::Member(name.clone()),
             identity,
             provisioner.accounts.clone(),
-            orders.clone(),
+            desired_state.clone(),
             &[
                 Kind::ConfigMap,
                 Kind::VolumeClaim,
@@ -207,7 +221,7 @@ impl Driver {
         if let Some(key) = provisioner.key {
             reconciler = reconciler.sealing(key.clone(), Arc::default());
         }
-        reconciler = reconciler.with_sources(provisioner.sources.clone());
+        reconciler = reconciler.with_source_secrets(provisioner.source_secrets.clone());
         let namespaced = || Served { plural: Name::default(), namespaced: true, versions: vec!["v1".into()] };
         for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
             reconciler
@@ -217,13 +231,13 @@ impl Driver {
         reconciler
     }
 
-    fn carry_out(&mut self, Op { key, action, .. }: Op) -> Done {
+    fn execute(&mut self, Op { key, action, .. }: Op) -> Done {
         let (verb, done) = match action {
             Action::Apply(mut apply) => {
                 if let Some(mint) = &apply.mint {
                     let (issued, epoch) = (Timestamp::UNIX_EPOCH, new_epoch(Timestamp::UNIX_EPOCH, &mint.account_uid));
                     apply.manifest.set_annotation(keys::ISSUED_AT, issued.to_string());
-                    apply.manifest.set_annotation(keys::EXPIRES_AT, (issued + mint.terms.ttl).to_string());
+                    apply.manifest.set_annotation(keys::EXPIRES_AT, (issued + mint.settings.ttl).to_string());
                     apply.manifest.set_annotation(keys::TOKEN_EPOCH, epoch.as_str());
                 }
                 let keys = apply.manifest.data().as_object().into_iter().flat_map(|data| data.keys());

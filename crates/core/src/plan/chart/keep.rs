@@ -12,7 +12,7 @@ use super::{
 use crate::object::Key;
 
 /// What a member has so far.
-pub struct Continuity<'a> {
+pub struct PreviousValues<'a> {
     /// With what was rotated since.
     pub previous: Option<&'a Generated>,
     pub live: &'a LiveObjects,
@@ -55,8 +55,8 @@ fn title(field: &GeneratedField) -> String {
 
 impl Generated {
     /// With the member's passwords, and its certificates if they are still the right ones. Else says what is in doubt.
-    pub fn keeping(&self, continuity: &Continuity) -> Result<Self, String> {
-        let before = self.predecessors(continuity);
+    pub fn keeping(&self, previous_values: &PreviousValues) -> Result<Self, String> {
+        let before = self.predecessors(previous_values);
         let mut kept = self.replacing_all(&before);
         let made =
             || self.values.iter().enumerate().filter(|(_, it)| !it.is_looked_up && it.kind != ValueKind::Passing);
@@ -72,7 +72,7 @@ impl Generated {
 
         let still_right = |(at, new): &(usize, &GeneratedValue)| {
             let old = before[*at].only().ok().flatten()?;
-            (new.kind == ValueKind::PrivateKey || serves_for(old, new, &certificates, continuity.now))
+            (new.kind == ValueKind::PrivateKey || serves_for(old, new, &certificates, previous_values.now))
                 .then_some((*at, old))
         };
         // A certificate fits only the key and the CA of its own render, so all stay or none does.
@@ -103,15 +103,15 @@ impl Generated {
 
     /// With its own values, as Helm would write them.
     #[must_use]
-    pub fn replacing(&self, continuity: &Continuity) -> Self {
-        self.replacing_all(&self.predecessors(continuity))
+    pub fn replacing(&self, previous_values: &PreviousValues) -> Self {
+        self.replacing_all(&self.predecessors(previous_values))
     }
 
     /// With each value that the member has, whether or not they agree.
     #[must_use]
-    pub fn as_found(&self, continuity: &Continuity) -> Self {
+    pub fn as_found(&self, previous_values: &PreviousValues) -> Self {
         let mut found = self.clone();
-        for (value, before) in found.values.iter_mut().zip(self.predecessors(continuity)) {
+        for (value, before) in found.values.iter_mut().zip(self.predecessors(previous_values)) {
             if let Some((old, _)) = before.found.into_iter().max_by_key(|(_, weight)| *weight) {
                 *value = GeneratedValue { kind: value.kind, ..old };
             }
@@ -130,17 +130,17 @@ impl Generated {
         new
     }
 
-    fn predecessors(&self, continuity: &Continuity) -> Vec<Predecessors> {
+    fn predecessors(&self, previous_values: &PreviousValues) -> Vec<Predecessors> {
         let mut all: Vec<Predecessors> = self.values.iter().map(|_| Predecessors::default()).collect();
         for field in &self.fields {
             let (slots, is_whole) = (pattern::slots(&field.pattern), pattern::is_whole(&field.pattern));
-            let (olds, is_clear) = self.before(field, continuity);
+            let (olds, is_clear) = self.before(field, previous_values);
             for (slot, old) in slots.iter().zip(olds) {
                 let Some(it) = all.get_mut(slot.value) else { continue };
                 if it.home.is_empty() {
                     it.home = title(field);
                 }
-                it.is_renewed |= continuity.renewed.contains(&field.key);
+                it.is_renewed |= previous_values.renewed.contains(&field.key);
                 it.unclear = it.unclear.take().or_else(|| (old.is_none() && !is_clear).then(|| title(field)));
                 it.found.extend(old.map(|old| (old, [is_whole, field.is_in_secret()])));
             }
@@ -149,9 +149,9 @@ impl Generated {
     }
 
     /// What stood in each slot of a field, and whether a slot that had nothing is sure to be new.
-    fn before(&self, field: &GeneratedField, continuity: &Continuity) -> (Vec<Option<GeneratedValue>>, bool) {
-        let (slots, live) = (pattern::slots(&field.pattern), field.live_text(continuity.live));
-        let earlier = continuity.previous.and_then(|previous| {
+    fn before(&self, field: &GeneratedField, previous_values: &PreviousValues) -> (Vec<Option<GeneratedValue>>, bool) {
+        let (slots, live) = (pattern::slots(&field.pattern), field.live_text(previous_values.live));
+        let earlier = previous_values.previous.and_then(|previous| {
             Some((previous, previous.fields.iter().find(|it| it.key == field.key && it.path == field.path)?))
         });
         let is_as_written = |(_, earlier): &(&Generated, &GeneratedField)| {
@@ -187,7 +187,9 @@ impl Generated {
                     |(slot, text): (_, String)| (!text.is_empty()).then(|| GeneratedValue::new(&text, kind(slot)));
                 (slots.iter().zip(texts).map(old).collect(), true)
             }
-            None => (vec![None; slots.len()], live.is_none() || (continuity.previous.is_some() && earlier.is_none())),
+            None => {
+                (vec![None; slots.len()], live.is_none() || (previous_values.previous.is_some() && earlier.is_none()))
+            }
         }
     }
 }

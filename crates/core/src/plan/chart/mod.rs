@@ -26,7 +26,7 @@ pub use detect::{DetectionHints, detect};
 pub use generated::{Generated, LiveObjects};
 pub use hooks::HookSettings;
 pub use inherit::{EarlierValues, Inherited};
-pub use keep::Continuity;
+pub use keep::PreviousValues;
 pub use order::Rank;
 pub use release::{Hook, ReleasePlan};
 pub use rendering::Rendering;

@@ -6,7 +6,7 @@ use chandler_api::Name;
 
 use super::{HookSettings, Rank};
 use crate::{
-    object::{ChartInput, Digest, Key, Operation, ReleaseStage, RenderMode},
+    object::{ChartInput, Digest, Key, Operation, ReleasePhase, RenderMode},
     plan::Object,
 };
 
@@ -18,7 +18,7 @@ pub struct ReleasePlan {
     pub input: ChartInput,
     pub mode: RenderMode,
     pub render: Digest,
-    pub revision: Digest,
+    pub digest: Digest,
     /// An undo has brought it back.
     pub is_rollback: bool,
     /// What the journal called it before releases had a state of their own.
@@ -48,8 +48,8 @@ impl Hook {
 }
 
 impl ReleasePlan {
-    pub fn hooks_of(&self, stage: ReleaseStage, operation: Operation) -> Vec<&Hook> {
-        self.hooks.iter().filter(|hook| hook.settings.events.contains(&(stage, operation))).collect()
+    pub fn hooks_of(&self, phase: ReleasePhase, operation: Operation) -> Vec<&Hook> {
+        self.hooks.iter().filter(|hook| hook.settings.events.contains(&(phase, operation))).collect()
     }
 
     /// As messages name it.

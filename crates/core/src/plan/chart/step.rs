@@ -8,7 +8,7 @@ use crate::object::{ChartLabel, Digest};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChartStep {
     pub release: Digest,
-    pub revision: Digest,
+    pub digest: Digest,
     pub rank: Rank,
     pub role: ChartRole,
 }
@@ -23,7 +23,7 @@ pub enum ChartRole {
     Hook(HookTask),
 }
 
-/// What is to be done with a hook of the stage that is under way.
+/// What is to be done with a hook of the phase that is under way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HookTask {
     /// Write it over any that is there.

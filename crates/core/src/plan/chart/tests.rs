@@ -55,7 +55,7 @@ impl Member {
         let found = detect(&first, &bundle(chart()), &hints).unwrap();
         let bare = BundleDelta::between(None, &found.taken_from(&first));
         let (renewed, now) = (&BTreeSet::new(), Timestamp::now() + self.later);
-        let kept = found.keeping(&Continuity { previous: previous.as_ref(), live: &self.live, renewed, now })?;
+        let kept = found.keeping(&PreviousValues { previous: previous.as_ref(), live: &self.live, renewed, now })?;
         let kept: Generated = serde_json::from_value(json!(kept)).unwrap();
         let written = kept.put_into(&bare.restore(None, "").unwrap());
         self.live = written.keys().map(|key| (key.clone(), written.content_of(key).unwrap())).collect();
@@ -144,12 +144,12 @@ fn passwords_that_stand_only_within_other_text_stay_when_lines_come_and_change()
 
 #[test]
 fn an_edit_arrives_beside_a_date_a_list_in_any_order_and_a_random_part_that_it_is_glued_to() {
-    let chart = |stage: &'static str| {
+    let chart = |phase: &'static str| {
         move || {
-            let mut hosts = ["alpha", "beta", "gamma", "delta", stage];
+            let mut hosts = ["alpha", "beta", "gamma", "delta", phase];
             fastrand::shuffle(&mut hosts);
-            let date = format!("{stage} 2027-01-03T10:00:{:02}Z", fastrand::u8(..60));
-            vec![secret(json!({ "hosts": hosts.join(","), "date": date, "token": format!("{stage}{}", random()) }))]
+            let date = format!("{phase} 2027-01-03T10:00:{:02}Z", fastrand::u8(..60));
+            vec![secret(json!({ "hosts": hosts.join(","), "date": date, "token": format!("{phase}{}", random()) }))]
         }
     };
     let mut member = Member::default();

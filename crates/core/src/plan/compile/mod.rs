@@ -1,8 +1,8 @@
 //! Specs and classes, checked and with their expressions compiled. This happens once for each generation.
 
-pub(super) mod blueprint;
-pub(super) mod catalogue;
 pub(super) mod class;
+pub(super) mod class_cache;
+pub(super) mod compiled_spec;
 pub(super) mod entries;
 pub(super) mod manifest;
 pub(super) mod part;

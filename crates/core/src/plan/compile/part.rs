@@ -59,7 +59,7 @@ pub fn invalid(error: ExprError) -> Problem {
     Problem::new(Reason::InvalidExpression, error.to_string())
 }
 
-/// Why a blueprint could not be evaluated.
+/// Why a compiled spec could not be evaluated.
 #[derive(Clone)]
 pub struct RenderError {
     pub problem: Problem,

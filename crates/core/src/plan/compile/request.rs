@@ -70,9 +70,9 @@ pub(crate) fn narrow(offered: &BTreeSet<Name>, own: &Placement, fleet: &Fleet) -
 }
 
 /// A class, compiled to try requests against.
-pub(crate) struct Offer(Result<Arc<CompiledClass>, Problem>);
+pub(crate) struct RequestableClass(Result<Arc<CompiledClass>, Problem>);
 
-impl Offer {
+impl RequestableClass {
     pub fn new(name: &Name, spec: &NamespaceClassSpec) -> Self {
         Self(CompiledClass::new(&Owner::Class(name.clone()), spec, None))
     }

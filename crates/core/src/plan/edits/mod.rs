@@ -49,8 +49,8 @@ pub struct Edits<'a> {
     scope: &'a Scope<'a>,
     owner: &'a Owner,
     history: &'a EditHistory,
-    patches: Vec<Aimed<'a, PatchPart>>,
-    ignores: Vec<Aimed<'a, IgnorePart>>,
+    patches: Vec<Targeted<'a, PatchPart>>,
+    ignores: Vec<Targeted<'a, IgnorePart>>,
     /// A message for each entry whose objects linger.
     pub not_pruned: Vec<String>,
     /// Changes with each patch that is applied.
@@ -75,7 +75,7 @@ impl Inclusion {
     }
 }
 
-struct Aimed<'a, T> {
+struct Targeted<'a, T> {
     part: &'a T,
     target: PatchTarget,
     has_matched: bool,
@@ -150,11 +150,11 @@ impl<'a> Edits<'a> {
     }
 
     pub fn add_patch(&mut self, part: &'a PatchPart, target: PatchTarget) {
-        self.patches.push(Aimed { part, target, has_matched: false });
+        self.patches.push(Targeted { part, target, has_matched: false });
     }
 
     pub fn add_ignore(&mut self, part: &'a IgnorePart, target: PatchTarget) {
-        self.ignores.push(Aimed { part, target, has_matched: false });
+        self.ignores.push(Targeted { part, target, has_matched: false });
     }
 
     /// The field of each, and whether it has matched anything.
@@ -181,19 +181,19 @@ impl<'a> Edits<'a> {
     pub fn patch(&mut self, manifest: &mut Manifest) -> Result<Inclusion, RenderError> {
         let mut inclusion = Inclusion::Wanted;
         for at in 0..self.patches.len() {
-            let Aimed { part, target, has_matched } = &mut self.patches[at];
+            let Targeted { part, target, has_matched } = &mut self.patches[at];
             let ((group, version), value) = (manifest.api(), &manifest.value);
             if !selects(target, [group, version, value.kind(), value.name(), value.namespace()]) {
                 continue;
             }
             *has_matched = true;
-            let (part, is_aimed) = (*part, target.kind.is_some() || target.name.is_some());
+            let (part, is_targeted) = (*part, target.kind.is_some() || target.name.is_some());
             let failed = |message: String| Problem::new(Reason::PatchFailed, format!("{}.{message}", part.field));
             let mut patch = part.patch.render(self.scope)?;
             self.applied =
                 Digest::of([&self.applied.to_string(), &manifest.value.name().to_owned(), &patch.to_string()]);
             if expr::patch::drops_object(&patch) {
-                if !is_aimed {
+                if !is_targeted {
                     return Err(failed("target: $patch: delete needs a kind or a name: give one".to_owned()).into());
                 }
                 inclusion = self.leave_out(part.id.digest(), &part.field, "edit this patch, or add when: \"true\"");

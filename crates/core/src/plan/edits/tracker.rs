@@ -10,7 +10,7 @@ use chandler_api::Reason;
 use super::history::{EditHistory, MatchedPatch, PatchId, ServiceEdits};
 use crate::{
     object::Problem,
-    plan::{Member, compile::blueprint::Blueprint, evaluate::render::Objects},
+    plan::{Member, compile::compiled_spec::CompiledSpec, evaluate::render::Objects},
 };
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ struct MatchTally {
 }
 
 impl EditTracker {
-    /// For each cluster that the blueprint is for.
+    /// For each cluster that the compiled spec is for.
     pub fn cover(&mut self, member: &Member) {
         self.covered.extend(member.index);
     }
@@ -46,12 +46,12 @@ impl EditTracker {
     }
 
     /// What to remember, and the problems. One that stalls holds back all of these clusters.
-    pub fn finish(mut self, blueprint: &Blueprint, history: &EditHistory) -> (ServiceEdits, Vec<Problem>) {
-        let (nothing, owner) = (ServiceEdits::default(), &blueprint.owner);
+    pub fn finish(mut self, compiled_spec: &CompiledSpec, history: &EditHistory) -> (ServiceEdits, Vec<Problem>) {
+        let (nothing, owner) = (ServiceEdits::default(), &compiled_spec.owner);
         let before = history.of(owner).unwrap_or(&nothing);
         let (mut now, mut problems) = (ServiceEdits::default(), Vec::new());
-        let exists = |id: PatchId| blueprint.patches.iter().any(|part| part.id == id);
-        for part in &blueprint.patches {
+        let exists = |id: PatchId| compiled_spec.patches.iter().any(|part| part.id == id);
+        for part in &compiled_spec.patches {
             // An edit of the target, or of the patch, does not make it another one.
             let is_edited = |id: PatchId| (id.target == part.id.target || id.patch == part.id.patch) && !exists(id);
             let is_new = before.matched.iter().all(|it| it.id != part.id);
@@ -69,11 +69,11 @@ impl EditTracker {
             }
             now.remember(part.id, clusters);
         }
-        let entries = blueprint.patches.iter().filter(|part| part.drops).map(|part| part.id.digest());
-        let entries = entries.chain(blueprint.sources.iter().filter_map(|part| part.folder_id));
+        let entries = compiled_spec.patches.iter().filter(|part| part.drops).map(|part| part.id.digest());
+        let entries = entries.chain(compiled_spec.sources.iter().filter_map(|part| part.folder_id));
         now.inherited.extend(entries.filter(|entry| history.is_inherited(owner, *entry)));
-        // What does not compile is not in the blueprint, and will be back.
-        if blueprint.error.is_some() {
+        // What does not compile is not in the compiled spec, and will be back.
+        if compiled_spec.error.is_some() {
             for earlier in before.matched.iter().filter(|it| !exists(it.id)) {
                 now.remember(earlier.id, covered(&self.covered, earlier).collect());
             }

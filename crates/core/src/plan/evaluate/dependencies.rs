@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use chandler_api::{Delivery, Name, Reason};
 
 use super::{
+    evaluated_spec::{Declaration, EvaluatedSpec},
     gateway::Listener,
-    intent::{Declaration, Intent},
 };
 use crate::{
     object::{Digest, Owner, Problem, host_digest},
-    plan::{Fleet, Member, compile::blueprint::Blueprint, namespace::grants},
+    plan::{Fleet, Member, compile::compiled_spec::CompiledSpec, namespace::grants},
 };
 
 /// Oldest first.
-type Owners<'a> = [(&'a Blueprint, &'a Intent)];
+type Owners<'a> = [(&'a CompiledSpec, &'a EvaluatedSpec)];
 
 /// For a cluster and the digest of a host, the service whose Gateway has it there now.
 pub type Serving<'a> = dyn Fn(&Name, Digest) -> Option<Name> + 'a;
@@ -24,7 +24,7 @@ pub fn stalled(owners: &Owners, fleet: &Fleet, serving: &Serving) -> BTreeMap<Ow
     let services: Vec<_> = owners.iter().copied().filter(|(it, _)| matches!(it.owner, Owner::Service(_))).collect();
     let mut stalled = stalled_services(&services, serving);
     let declarations: Vec<&Declaration> =
-        owners.iter().flat_map(|(_, intent)| &intent.declarations).map(AsRef::as_ref).collect();
+        owners.iter().flat_map(|(_, evaluated_spec)| &evaluated_spec.declarations).map(AsRef::as_ref).collect();
     for declaration in declarations.iter().filter(|declaration| !declaration.store.enabled) {
         for problem in storeless(declaration, &declarations, fleet) {
             stalled.entry(declaration.owner.clone()).or_default().push(problem);
@@ -56,28 +56,31 @@ fn storeless(declaration: &Declaration, all: &[&Declaration], fleet: &Fleet) -> 
 fn stalled_services(services: &Owners, serving: &Serving) -> BTreeMap<Owner, Vec<Problem>> {
     let by_name: HashMap<_, _> = services.iter().map(|service| (service.0.owner.name(), *service)).collect();
     // A host stays with the service that has it. One that nobody has goes to the oldest.
-    let wanted =
-        services.iter().flat_map(|(it, intent)| intent.listeners.iter().map(|wanted| (wanted, it.owner.name())));
+    let wanted = services
+        .iter()
+        .flat_map(|(it, evaluated_spec)| evaluated_spec.listeners.iter().map(|wanted| (wanted, it.owner.name())));
     let mut listening: HashMap<_, _> =
         wanted.filter(|((cluster, host), name)| serving(cluster, host_digest(host)).as_ref() == Some(name)).collect();
     let mut stalled = BTreeMap::new();
-    for (blueprint, intent) in services {
-        let name = blueprint.owner.name();
+    for (compiled_spec, evaluated_spec) in services {
+        let name = compiled_spec.owner.name();
         let mut problems = Vec::from_iter(cycle(name, &by_name));
-        problems.extend(blueprint.depends_on.iter().flat_map(|needed| unplaced(intent, needed, by_name.get(needed))));
-        problems.extend(taken(name, intent, &listening));
+        problems.extend(
+            compiled_spec.depends_on.iter().flat_map(|needed| unplaced(evaluated_spec, needed, by_name.get(needed))),
+        );
+        problems.extend(taken(name, evaluated_spec, &listening));
         let held: BTreeSet<_> = problems.iter().map(|problem| problem.cluster.as_ref()).collect();
-        let free = intent.listeners.iter().filter(|(on, _)| !held.contains(&None) && !held.contains(&Some(on)));
+        let free = evaluated_spec.listeners.iter().filter(|(on, _)| !held.contains(&None) && !held.contains(&Some(on)));
         listening.extend(free.map(|listener| (listener, name)));
         if !problems.is_empty() {
-            stalled.insert(blueprint.owner.clone(), problems);
+            stalled.insert(compiled_spec.owner.clone(), problems);
         }
     }
     stalled
 }
 
 /// The service's hosts that another serves on the same cluster.
-fn taken(name: &Name, intent: &Intent, listening: &HashMap<&(Name, Listener), &Name>) -> Vec<Problem> {
+fn taken(name: &Name, evaluated_spec: &EvaluatedSpec, listening: &HashMap<&(Name, Listener), &Name>) -> Vec<Problem> {
     let problem = |listener @ (cluster, (port, host)): &(Name, Listener)| {
         let other = listening.get(listener).filter(|other| **other != name)?;
         let message = format!(
@@ -86,23 +89,27 @@ fn taken(name: &Name, intent: &Intent, listening: &HashMap<&(Name, Listener), &N
         );
         Some(Problem::new(Reason::Conflict, message).on(cluster))
     };
-    intent.listeners.iter().filter_map(problem).collect()
+    evaluated_spec.listeners.iter().filter_map(problem).collect()
 }
 
-fn unplaced(intent: &Intent, needed: &Name, found: Option<&(&Blueprint, &Intent)>) -> Vec<Problem> {
+fn unplaced(
+    evaluated_spec: &EvaluatedSpec,
+    needed: &Name,
+    found: Option<&(&CompiledSpec, &EvaluatedSpec)>,
+) -> Vec<Problem> {
     let problem = |cause: &str| Problem::new(Reason::DependencyNotPlaced, format!("spec.dependsOn: {needed} {cause}"));
     match found {
         None => vec![problem("is not a service of this Platform: create it, or correct the name")],
-        Some((blueprint, _)) if !blueprint.enabled => vec![problem("is not enabled: enable it")],
+        Some((compiled_spec, _)) if !compiled_spec.enabled => vec![problem("is not enabled: enable it")],
         Some((_, theirs)) => {
             let cause = "is not placed on this cluster: widen its placement, or narrow this one";
-            intent.placed.difference(&theirs.placed).map(|cluster| problem(cause).on(cluster)).collect()
+            evaluated_spec.placed.difference(&theirs.placed).map(|cluster| problem(cause).on(cluster)).collect()
         }
     }
 }
 
 /// The shortest way from `start` back to itself.
-fn cycle(start: &Name, services: &HashMap<&Name, (&Blueprint, &Intent)>) -> Option<Problem> {
+fn cycle(start: &Name, services: &HashMap<&Name, (&CompiledSpec, &EvaluatedSpec)>) -> Option<Problem> {
     let mut seen = BTreeSet::new();
     let mut paths = VecDeque::from([vec![start.as_str()]]);
     while let Some(path) = paths.pop_front() {

@@ -19,8 +19,8 @@ use crate::{
     plan::{
         Fleet, Member, Spec,
         compile::{
-            blueprint::Blueprint,
             class::{self, Classes},
+            compiled_spec::CompiledSpec,
             manifest::{Manifest, unlisted},
             part::ResourcePart,
         },
@@ -80,12 +80,12 @@ impl Protections {
 
     fn evaluate(&self, fleet: &Fleet) -> BTreeMap<Name, Protected> {
         let context = Context::new(fleet);
-        let Some(blueprint) = self.blueprint(&context) else { return BTreeMap::new() };
-        fleet.members.values().map(|it| (it.name.clone(), Protected::on(it, &blueprint, &context))).collect()
+        let Some(compiled_spec) = self.compiled_spec(&context) else { return BTreeMap::new() };
+        fleet.members.values().map(|it| (it.name.clone(), Protected::on(it, &compiled_spec, &context))).collect()
     }
 
     /// As if it were switched on. `None` if no spec mentions an annotation that protects.
-    fn blueprint(&self, context: &Context) -> Option<Blueprint> {
+    fn compiled_spec(&self, context: &Context) -> Option<CompiledSpec> {
         let ((owner, spec), classes) = self.specs.split_first()?;
         self.specs.iter().find(|(_, spec)| mentions_a_mark(spec))?;
         let compile = |(owner, spec): &(Owner, Arc<Spec>)| match &**spec {
@@ -94,10 +94,10 @@ impl Protections {
         };
         let classes: Classes = classes.iter().filter_map(compile).collect();
         match &**spec {
-            Spec::Namespace(spec) => Some(Blueprint::of_namespace(owner, spec, &classes, context)),
+            Spec::Namespace(spec) => Some(CompiledSpec::of_namespace(owner, spec, &classes, context)),
             Spec::Service(spec) => {
                 let enabled = OptionalServiceSpec { enabled: true, ..OptionalServiceSpec::clone(spec) };
-                Some(Blueprint::of_service(owner, &enabled, None, &classes, context))
+                Some(CompiledSpec::of_service(owner, &enabled, None, &classes, context))
             }
             _ => None,
         }
@@ -105,17 +105,17 @@ impl Protections {
 }
 
 impl Protected {
-    fn on(member: &Member, blueprint: &Blueprint, context: &Context) -> Self {
+    fn on(member: &Member, compiled_spec: &CompiledSpec, context: &Context) -> Self {
         let (primary, globals) = context.view(&member.name);
         let (scope, mut this) = (globals.scope(&member.variable(primary)), Self::default());
-        this.add_resources(&blueprint.resources, &scope, "");
-        for part in &blueprint.namespaces {
+        this.add_resources(&compiled_spec.resources, &scope, "");
+        for part in &compiled_spec.namespaces {
             this.add_resources(&part.resources, &scope.within(&part.variable), &part.name);
             if is_marked(&json!({ "metadata": { "annotations": part.share.annotations } })) {
                 this.keys.push(Key::cluster_scoped(Kind::Namespace, part.name.clone()));
             }
         }
-        for part in &blueprint.patches {
+        for part in &compiled_spec.patches {
             let holds = part.when.as_ref().is_none_or(|when| when.holds(&scope).unwrap_or(true));
             if holds && part.patch.render(&scope).is_ok_and(|patch| marks(&patch)) {
                 this.targets.extend(part.target.render(&scope).ok().and_then(|it| serde_json::from_value(it).ok()));

@@ -1,4 +1,4 @@
-//! Evaluates a blueprint for one cluster.
+//! Evaluates a compiled spec for one cluster.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -10,34 +10,34 @@ use serde::de::DeserializeOwned;
 
 use super::{
     gateway::{self, Listener},
-    room::Room,
+    output_limit::OutputLimit,
 };
 use crate::{
     expr::{ExprError, Predicate, Reads, Scope, Template},
     json::ObjectExt,
-    object::{Class, Digest, ExclusiveRoles, Key, Kind, Operation, Problem, ReleaseStage, annotation},
+    object::{Class, Digest, ExclusiveRoles, Key, Kind, Operation, Problem, ReleasePhase, annotation},
     plan::{
-        Body, Fleet, Library, Recipe, ReleasePlan, SecretCopy,
+        Body, Fleet, ReleasePlan, RenderCache, RenderInput, SecretCopy,
         compile::{
-            blueprint::{Blueprint, NamespacePart, Origin},
+            compiled_spec::{CompiledSpec, NamespacePart, Origin},
             manifest::{Manifest, unlisted},
             part::{RenderError, ResourcePart},
         },
         edits::{Edits, Inclusion},
         fleet::system_namespace::is_membership,
         namespace::copy::Secrets,
-        sources::{SourceContent, SourcePart, Treatment},
+        sources::{ClaimOptions, SourceContent, SourcePart},
     },
 };
 
-/// What a blueprint comes to on one cluster.
+/// What a compiled spec comes to on one cluster.
 pub struct Evaluation {
-    /// For each part of the blueprint's namespaces, and then for the ingress namespace if it has servers.
+    /// For each part of the compiled spec's namespaces, and then for the ingress namespace if it has servers.
     /// These stand apart from the rest, so that a bad manifest does not hold up a revocation.
     pub secrets: Vec<Result<Arc<Secrets>, RenderError>>,
     pub objects: Result<Objects, RenderError>,
     /// What its sources need, whether that is there or not.
-    pub recipes: HashSet<Arc<Recipe>>,
+    pub render_inputs: HashSet<Arc<RenderInput>>,
 }
 
 #[derive(Default)]
@@ -57,48 +57,56 @@ pub struct Objects {
 }
 
 pub struct Evaluator<'a> {
-    pub blueprint: &'a Blueprint,
+    pub compiled_spec: &'a CompiledSpec,
     pub fleet: &'a Fleet,
     pub scope: &'a Scope<'a>,
     /// The cluster gets what moves: the resources and the Gateway.
     pub active: bool,
     pub roles: ExclusiveRoles,
-    pub room: &'a Room,
+    pub output_limit: &'a OutputLimit,
     pub cluster: &'a Name,
-    pub library: &'a Library,
+    pub render_cache: &'a RenderCache,
 }
 
 impl Evaluator<'_> {
     pub fn render(&self, has_objects: bool) -> Evaluation {
         let scopes: Vec<_> = self
-            .blueprint
+            .compiled_spec
             .namespaces
             .iter()
             .map(|part| self.scope.within(&part.variable).reading(part.model.as_ref()))
             .collect();
         let mut secrets: Vec<_> = self.namespaces(&scopes).map(|(within, part)| within.secrets(part)).collect();
-        let servers = self.blueprint.has_servers.then(|| self.servers());
+        let servers = self.compiled_spec.has_servers.then(|| self.servers());
         secrets.extend(servers.as_ref().map(|servers| match servers {
             Ok((servers, _)) => Ok(credentials(servers, &self.fleet.ingress.namespace).into()),
             Err(fault) => Err(fault.clone()),
         }));
-        let mut recipes = HashSet::new();
-        let objects = match self.blueprint.error.as_ref().or(self.model_error(self.blueprint.reads)) {
+        let mut render_inputs = HashSet::new();
+        let objects = match self.compiled_spec.error.as_ref().or(self.model_error(self.compiled_spec.reads)) {
             Some(error) => Err(error.clone().into()),
             None if !has_objects => Ok(Objects::default()),
-            None => {
-                servers.transpose().and_then(|servers| self.objects(servers, &self.bundles(&mut recipes)?, &scopes))
-            }
+            None => servers
+                .transpose()
+                .and_then(|servers| self.objects(servers, &self.bundles(&mut render_inputs)?, &scopes)),
         };
-        Evaluation { secrets, objects, recipes }
+        Evaluation { secrets, objects, render_inputs }
     }
 
     /// All are asked for, although one that is missing holds back the rest.
-    fn bundles(&self, wanted: &mut HashSet<Arc<Recipe>>) -> Result<Vec<(&SourcePart, SourceContent<'_>)>, RenderError> {
+    fn bundles(
+        &self,
+        wanted: &mut HashSet<Arc<RenderInput>>,
+    ) -> Result<Vec<(&SourcePart, SourceContent<'_>)>, RenderError> {
         let (mut bundles, mut faults) = (Vec::new(), Vec::new());
-        for part in self.blueprint.sources.iter().filter(|_| self.active) {
+        for part in self.compiled_spec.sources.iter().filter(|_| self.active) {
             if self.holds(part.when.as_ref())? {
-                match part.content((self.cluster, self.scope), self.library, self.blueprint.is_rollback, wanted) {
+                match part.content(
+                    (self.cluster, self.scope),
+                    self.render_cache,
+                    self.compiled_spec.is_rollback,
+                    wanted,
+                ) {
                     Ok(bundle) => bundles.push((part, bundle)),
                     Err(fault) => faults.push(fault),
                 }
@@ -109,12 +117,12 @@ impl Evaluator<'_> {
 
     /// Each part of a namespace, with an evaluator that has its variable.
     fn namespaces<'s>(&'s self, scopes: &'s [Scope<'s>]) -> impl Iterator<Item = (Evaluator<'s>, &'s NamespacePart)> {
-        scopes.iter().map(|scope| Evaluator { scope, ..*self }).zip(&self.blueprint.namespaces)
+        scopes.iter().map(|scope| Evaluator { scope, ..*self }).zip(&self.compiled_spec.namespaces)
     }
 
     fn secrets(&self, part: &NamespacePart) -> Result<Arc<Secrets>, RenderError> {
         let field = format!("{}.secrets", part.field);
-        self.room.take(0)?;
+        self.output_limit.take(0)?;
         let entries: Vec<SecretEntry> = self.typed(part.secrets.as_deref(), &field)?;
         let mut secrets = Secrets::new();
         for (at, entry) in entries.into_iter().enumerate() {
@@ -122,9 +130,9 @@ impl Evaluator<'_> {
             let copy = SecretCopy::new(format!("{field}[{at}]"), &part.name, entry);
             // Nobody has checked that a request's author may read a Secret that the request names through a class's values.
             let is_named = part.origin == Origin::Own || part.entries.get(at).is_some_and(|it| it.is_literal());
-            let is_requesters = is_named && self.blueprint.requested_by() == Some(&copy.source.namespace);
+            let is_requesters = is_named && self.compiled_spec.requested_by() == Some(&copy.source.namespace);
             let copy = Arc::new(SecretCopy { is_requesters, ..copy });
-            self.room.take(copy.size())?;
+            self.output_limit.take(copy.size())?;
             let cause = if !is_dns_subdomain(&name) {
                 "is not a Secret's name: use lower-case DNS labels"
             } else if crate::plan::Role::ALL.iter().any(|role| role.secret() == name) {
@@ -140,7 +148,7 @@ impl Evaluator<'_> {
     }
 
     fn servers(&self) -> Result<(Vec<Server>, BTreeSet<Listener>), RenderError> {
-        let servers: Vec<Server> = self.typed(self.blueprint.servers.as_ref(), "spec.servers")?;
+        let servers: Vec<Server> = self.typed(self.compiled_spec.servers.as_ref(), "spec.servers")?;
         let listeners = gateway::listeners(&servers, &self.fleet.ingress)?;
         Ok((servers, listeners))
     }
@@ -152,11 +160,11 @@ impl Evaluator<'_> {
         bundles: &[(&SourcePart, SourceContent)],
         scopes: &[Scope],
     ) -> Result<Objects, RenderError> {
-        self.room.take(0)?;
+        self.output_limit.take(0)?;
         let mut objects = Objects::default();
         let mut edits = self.edits()?;
         let mut add = |side, manifest| self.claim(side, manifest, &mut edits).map(|claim| objects.claims.extend(claim));
-        if let Some(template) = &self.blueprint.certs {
+        if let Some(template) = &self.compiled_spec.certs {
             let certs: Vec<Cert> = self.typed(Some(template), "spec.certs")?;
             for (at, cert) in certs.iter().enumerate() {
                 add(Side::Provisioner, gateway::certificate(at, cert, &self.fleet.ingress)?)?;
@@ -170,7 +178,7 @@ impl Evaluator<'_> {
                 }
             }
         }
-        for part in self.blueprint.resources.iter().filter(|_| self.active) {
+        for part in self.compiled_spec.resources.iter().filter(|_| self.active) {
             for manifest in self.manifests(part)? {
                 add(part.side, manifest)?;
             }
@@ -179,8 +187,8 @@ impl Evaluator<'_> {
             self.add_source(part, *content, &mut edits, &mut objects)?;
         }
         if let Some((servers, listeners)) = servers.filter(|_| self.active) {
-            let own = gateway::own_namespaces(self.blueprint.namespaces.iter().map(|it| &it.name), &objects.claims);
-            let gateway = gateway::gateway(self.blueprint.owner.name(), &servers, &self.fleet.ingress, &own);
+            let own = gateway::own_namespaces(self.compiled_spec.namespaces.iter().map(|it| &it.name), &objects.claims);
+            let gateway = gateway::gateway(self.compiled_spec.owner.name(), &servers, &self.fleet.ingress, &own);
             objects.claims.extend(self.claim(Side::Workload, gateway, &mut edits)?);
             objects.listeners = listeners;
         }
@@ -198,12 +206,12 @@ impl Evaluator<'_> {
         edits: &mut Edits,
         objects: &mut Objects,
     ) -> Result<(), RenderError> {
-        let Blueprint { owner, wait, is_rollback, .. } = self.blueprint;
-        let treatment = Treatment { owner, roles: self.roles, wait: *wait, is_rollback: *is_rollback };
+        let CompiledSpec { owner, wait, is_rollback, .. } = self.compiled_spec;
+        let claim_options = ClaimOptions { owner, roles: self.roles, wait: *wait, is_rollback: *is_rollback };
         let claimed = match content {
-            SourceContent::Files(bundle) => part.files(bundle, treatment, edits)?,
+            SourceContent::Files(bundle) => part.files(bundle, claim_options, edits)?,
             SourceContent::Chart(rendering) => {
-                let (claimed, release) = part.release(rendering, treatment, edits)?;
+                let (claimed, release) = part.release(rendering, claim_options, edits)?;
                 if objects.releases.iter().any(|other| other.id == release.id) {
                     let cause = format!(
                         "another source has the release {} too: give each its own releaseName",
@@ -217,7 +225,7 @@ impl Evaluator<'_> {
                 };
                 let is_refused =
                     |(key, _): &&(Key, Name)| claimed.iter().any(|(claimed, body)| claimed == key && !is_invited(body));
-                let has_hooks = !release.hooks_of(ReleaseStage::Pre, Operation::Upgrade).is_empty();
+                let has_hooks = !release.hooks_of(ReleasePhase::Pre, Operation::Upgrade).is_empty();
                 if let Some((key, manager)) =
                     rendering.foreign.iter().find(is_refused).filter(|_| has_hooks && !self.fleet.adopt)
                 {
@@ -250,13 +258,13 @@ impl Evaluator<'_> {
     }
 
     fn edits(&self) -> Result<Edits<'_>, RenderError> {
-        let mut edits = Edits::new(self.scope, &self.blueprint.owner, &self.fleet.edits);
-        for part in &self.blueprint.patches {
+        let mut edits = Edits::new(self.scope, &self.compiled_spec.owner, &self.fleet.edits);
+        for part in &self.compiled_spec.patches {
             if self.holds(part.when.as_ref())? {
                 edits.add_patch(part, self.typed(Some(&part.target), &format!("{}.target", part.field))?);
             }
         }
-        for part in &self.blueprint.ignores {
+        for part in &self.compiled_spec.ignores {
             edits.add_ignore(part, self.typed(Some(&part.target), &format!("{}.target", part.field))?);
         }
         Ok(edits)
@@ -268,7 +276,7 @@ impl Evaluator<'_> {
             return Ok(Vec::new());
         }
         let manifest = |(path, value)| Manifest {
-            wait: self.blueprint.wait,
+            wait: self.compiled_spec.wait,
             ..Manifest::new(format!("{}{path}", part.field), value, Class::Resource)
         };
         Ok(unlisted(part.manifest.render(self.scope)?).into_iter().map(manifest).collect())
@@ -307,7 +315,7 @@ impl Evaluator<'_> {
         if matches!(body, Body::Namespace(_)) && self.is_guarded(side, &key.name) {
             body = Body::Namespace(Arc::default());
         }
-        self.room.take_for(&key.name, &body)?;
+        self.output_limit.take_for(&key.name, &body)?;
         Ok((side, key, body))
     }
 
@@ -343,7 +351,7 @@ impl Evaluator<'_> {
     fn typed<T: DeserializeOwned>(&self, template: Option<&Template>, field: &str) -> Result<T, RenderError> {
         let Some(template) = template else {
             let unknown = || Problem::new(Reason::InvalidSpec, format!("{field}: cannot be read"));
-            return Err(self.blueprint.error.clone().unwrap_or_else(unknown).into());
+            return Err(self.compiled_spec.error.clone().unwrap_or_else(unknown).into());
         };
         if let Some(error) = self.model_error(template.reads()) {
             return Err(error.clone().into());

@@ -12,15 +12,15 @@ use chandler_api::{Name, Reason};
 
 use super::{
     context::Context,
-    intent::{self, Coverage, Declaration, Intent},
+    evaluated_spec::{self, Coverage, Declaration, EvaluatedSpec},
 };
 use crate::{
     object::{Digest, Key, Owner, Problem},
     plan::{
-        Accounts, Assignment, Claim, ClassPlacement, Edition, Library, SourcePlan, Spec, Staging, Unit,
+        Accounts, Assignment, Claim, ClassPlacement, RenderCache, RevisionMap, SourcePlan, Spec, TargetRevision, Unit,
         compile::{
-            blueprint::Blueprint,
             class::{Classes, CompiledClass, InvalidClass},
+            compiled_spec::CompiledSpec,
         },
     },
 };
@@ -31,90 +31,101 @@ pub type EarlierClasses = HashMap<(Name, Digest), Result<Arc<CompiledClass>, Inv
 pub struct Variants<'a> {
     pub spec: &'a Spec,
     /// Of the spec and the classes as they are now.
-    pub current: &'a Blueprint,
+    pub current: &'a CompiledSpec,
     /// Its own and then its classes', as far as they have one.
-    pub stagings: &'a [(Owner, Arc<Staging>)],
+    pub revision_maps: &'a [(Owner, Arc<RevisionMap>)],
     pub classes: (&'a Classes, &'a EarlierClasses),
     pub single: Option<&'a Assignment>,
     pub placed_by: Option<&'a Arc<ClassPlacement>>,
-    pub library: &'a Library,
+    pub render_cache: &'a RenderCache,
     pub context: &'a Context<'a>,
     pub accounts: &'a Accounts,
 }
 
 impl Variants<'_> {
-    pub fn evaluate(&self) -> Intent {
-        if self.stagings.is_empty() {
-            return self.intent(self.current, Coverage::Whole);
+    pub fn evaluate(&self) -> EvaluatedSpec {
+        if self.revision_maps.is_empty() {
+            return self.evaluated_spec(self.current, Coverage::Whole);
         }
-        let limits = self.intent(self.current, Coverage::Secrets(None));
-        let mut groups: BTreeMap<Vec<Edition>, BTreeSet<Name>> = BTreeMap::new();
+        let limits = self.evaluated_spec(self.current, Coverage::Secrets(None));
+        let mut groups: BTreeMap<Vec<TargetRevision>, BTreeSet<Name>> = BTreeMap::new();
         for cluster in limits.placed.iter() {
-            groups.entry(self.editions(cluster)).or_default().insert(cluster.clone());
+            groups.entry(self.target_revisions(cluster)).or_default().insert(cluster.clone());
         }
-        if groups.keys().flatten().all(|edition| *edition == Edition::Current) {
-            return self.intent(self.current, Coverage::Whole);
+        if groups.keys().flatten().all(|target_revision| *target_revision == TargetRevision::Current) {
+            return self.evaluated_spec(self.current, Coverage::Whole);
         }
         let mut union = Union::new(&limits);
-        for (editions, clusters) in &groups {
-            let is_current = editions.iter().all(|edition| *edition == Edition::Current);
-            let intent = if editions.contains(&Edition::Lost) {
+        for (target_revisions, clusters) in &groups {
+            let is_current = target_revisions.iter().all(|target_revision| *target_revision == TargetRevision::Current);
+            let evaluated_spec = if target_revisions.contains(&TargetRevision::Lost) {
                 // All that it has stays, and no other variant may change what it might share.
-                union.intent.doubt = true;
+                union.evaluated_spec.doubt = true;
                 let owner = &self.current.owner;
-                let stand_in = Blueprint::unreadable(owner, "", self.accounts.granted_by(owner));
-                let intent =
-                    Intent { problems: Vec::new(), ..self.intent(&stand_in, Coverage::Secrets(Some(clusters))) };
-                self.as_earlier(intent, editions, &limits)
-            } else if let Some(at) = editions.iter().position(|edition| *edition == Edition::Awaited) {
-                let mut intent = self.intent(self.current, Coverage::Secrets(Some(clusters)));
-                let message = format!("waiting for the rollout of {}", self.stagings[at].0);
-                intent.problems.extend(clusters.first().map(|it| Problem::new(Reason::RollingOut, message).on(it)));
-                Intent { doubt: true, ..intent }
-            } else if let Some(blueprint) = (!is_current).then(|| self.blueprint(editions)).flatten() {
-                self.as_earlier(self.intent(&blueprint, Coverage::Clusters(clusters)), editions, &limits)
+                let stand_in = CompiledSpec::unreadable(owner, "", self.accounts.granted_by(owner));
+                let evaluated_spec = EvaluatedSpec {
+                    problems: Vec::new(),
+                    ..self.evaluated_spec(&stand_in, Coverage::Secrets(Some(clusters)))
+                };
+                self.as_earlier(evaluated_spec, target_revisions, &limits)
+            } else if let Some(at) =
+                target_revisions.iter().position(|target_revision| *target_revision == TargetRevision::Awaited)
+            {
+                let mut evaluated_spec = self.evaluated_spec(self.current, Coverage::Secrets(Some(clusters)));
+                let message = format!("waiting for the rollout of {}", self.revision_maps[at].0);
+                evaluated_spec
+                    .problems
+                    .extend(clusters.first().map(|it| Problem::new(Reason::RollingOut, message).on(it)));
+                EvaluatedSpec { doubt: true, ..evaluated_spec }
+            } else if let Some(compiled_spec) = (!is_current).then(|| self.compiled_spec(target_revisions)).flatten() {
+                self.as_earlier(
+                    self.evaluated_spec(&compiled_spec, Coverage::Clusters(clusters)),
+                    target_revisions,
+                    &limits,
+                )
             } else {
-                let intent = self.intent(self.current, Coverage::Clusters(clusters));
-                Intent { doubt: intent.doubt || !is_current, ..intent }
+                let evaluated_spec = self.evaluated_spec(self.current, Coverage::Clusters(clusters));
+                EvaluatedSpec { doubt: evaluated_spec.doubt || !is_current, ..evaluated_spec }
             };
-            for class in self.classes_of(editions) {
+            for class in self.classes_of(target_revisions) {
                 union.class_clusters.entry(class.clone()).or_default().extend(clusters.iter().cloned());
             }
-            union.add(intent, clusters, is_current);
+            union.add(evaluated_spec, clusters, is_current);
         }
         union.finish()
     }
 
-    fn intent(&self, blueprint: &Blueprint, coverage: Coverage) -> Intent {
-        intent::evaluate(blueprint, coverage, self.single, self.placed_by, self.library, self.context)
+    fn evaluated_spec(&self, compiled_spec: &CompiledSpec, coverage: Coverage) -> EvaluatedSpec {
+        evaluated_spec::evaluate(compiled_spec, coverage, self.single, self.placed_by, self.render_cache, self.context)
     }
 
     /// A class that the cluster's revision does not list holds nothing back there.
-    fn editions(&self, cluster: &Name) -> Vec<Edition> {
-        let mut editions: Vec<_> = self.stagings.iter().map(|(_, staging)| staging.edition(cluster)).collect();
-        let listed = self.classes_of(&editions);
-        for ((owner, _), edition) in self.stagings.iter().zip(&mut editions) {
+    fn target_revisions(&self, cluster: &Name) -> Vec<TargetRevision> {
+        let mut target_revisions: Vec<_> =
+            self.revision_maps.iter().map(|(_, revision_map)| revision_map.target_revision(cluster)).collect();
+        let listed = self.classes_of(&target_revisions);
+        for ((owner, _), target_revision) in self.revision_maps.iter().zip(&mut target_revisions) {
             if matches!(owner, Owner::Class(name) if !listed.contains(&name)) {
-                *edition = Edition::Current;
+                *target_revision = TargetRevision::Current;
             }
         }
-        editions
+        target_revisions
     }
 
-    fn classes_of(&self, editions: &[Edition]) -> Vec<&Name> {
-        match self.stagings.first().zip(editions.first()) {
-            Some(((Owner::Service(_), own), Edition::Earlier(at))) => own.earlier[*at].classes().collect(),
+    fn classes_of(&self, target_revisions: &[TargetRevision]) -> Vec<&Name> {
+        match self.revision_maps.first().zip(target_revisions.first()) {
+            Some(((Owner::Service(_), own), TargetRevision::Earlier(at))) => own.earlier[*at].classes().collect(),
             _ => self.current.classes.iter().collect(),
         }
     }
 
-    fn blueprint(&self, editions: &[Edition]) -> Option<Blueprint> {
+    fn compiled_spec(&self, target_revisions: &[TargetRevision]) -> Option<CompiledSpec> {
         let (current, earlier) = self.classes;
         let listed = self.current.classes.iter().filter_map(|name| Some((name.clone(), current.get(name)?.clone())));
         let (mut classes, mut own): (Classes, _) = (listed.collect(), None);
-        for ((owner, staging), edition) in self.stagings.iter().zip(editions) {
-            let Edition::Earlier(at) = edition else { continue };
-            let revision = staging.earlier.get(*at)?;
+        for ((owner, revision_map), target_revision) in self.revision_maps.iter().zip(target_revisions) {
+            let TargetRevision::Earlier(at) = target_revision else { continue };
+            let revision = revision_map.earlier.get(*at)?;
             match owner {
                 Owner::Class(name) => {
                     classes.insert(name.clone(), earlier.get(&(name.clone(), revision.id))?.clone());
@@ -124,14 +135,18 @@ impl Variants<'_> {
         }
         let owner = &self.current.owner;
         match (self.spec, own) {
-            (Spec::Namespace(spec), _) => Some(Blueprint::of_namespace(owner, spec, &classes, self.context)),
-            (Spec::Service(spec), None) => Some(Blueprint::of_service(owner, spec, None, &classes, self.context)),
+            (Spec::Namespace(spec), _) => Some(CompiledSpec::of_namespace(owner, spec, &classes, self.context)),
+            (Spec::Service(spec), None) => Some(CompiledSpec::of_service(owner, spec, None, &classes, self.context)),
             (Spec::Service(spec), Some(revision)) => {
                 // It may list a class that the spec no longer does.
                 let classes = current.clone().into_iter().chain(classes).collect();
                 let (spec, model) = (revision.service(spec)?, revision.fixed_model());
-                let is_rollback = self.stagings.first().is_some_and(|(_, it)| it.gone_back_to == Some(revision.id));
-                Some(Blueprint { is_rollback, ..Blueprint::of_service(owner, &spec, model, &classes, self.context) })
+                let is_rollback =
+                    self.revision_maps.first().is_some_and(|(_, it)| it.gone_back_to == Some(revision.id));
+                Some(CompiledSpec {
+                    is_rollback,
+                    ..CompiledSpec::of_service(owner, &spec, model, &classes, self.context)
+                })
             }
             _ => None,
         }
@@ -139,14 +154,30 @@ impl Variants<'_> {
 
     /// An earlier revision grants no more than the spec does. Where only a class is behind, a namespace may already set
     /// a value that the class's next revision brings.
-    fn as_earlier(&self, mut intent: Intent, editions: &[Edition], limits: &Intent) -> Intent {
-        if self.stagings.iter().zip(editions).any(|((_, staging), edition)| staging.has_gone_back_to(*edition)) {
-            Arc::get_mut(&mut intent.unit).into_iter().for_each(crate::plan::rollout::staging::leave_definitions);
+    fn as_earlier(
+        &self,
+        mut evaluated_spec: EvaluatedSpec,
+        target_revisions: &[TargetRevision],
+        limits: &EvaluatedSpec,
+    ) -> EvaluatedSpec {
+        if self
+            .revision_maps
+            .iter()
+            .zip(target_revisions)
+            .any(|((_, revision_map), target_revision)| revision_map.has_gone_back_to(*target_revision))
+        {
+            Arc::get_mut(&mut evaluated_spec.unit)
+                .into_iter()
+                .for_each(crate::plan::rollout::revision_map::leave_definitions);
         }
-        let behind = self.stagings.iter().zip(editions).filter(|(_, edition)| **edition != Edition::Current);
-        let behind: Vec<_> = behind.map(|(staging, _)| staging).collect();
-        if behind.iter().any(|(_, staging)| !staging.is_undone) {
-            for declaration in &mut intent.declarations {
+        let behind = self
+            .revision_maps
+            .iter()
+            .zip(target_revisions)
+            .filter(|(_, target_revision)| **target_revision != TargetRevision::Current);
+        let behind: Vec<_> = behind.map(|(revision_map, _)| revision_map).collect();
+        if behind.iter().any(|(_, revision_map)| !revision_map.is_undone) {
+            for declaration in &mut evaluated_spec.declarations {
                 let same = limits.declarations.iter().filter(|it| it.namespace == declaration.namespace);
                 Arc::make_mut(declaration).limits = Some(same.cloned().collect());
             }
@@ -154,18 +185,20 @@ impl Variants<'_> {
         if let [(class @ Owner::Class(_), _), ..] = &behind[..]
             && !limits.doubt
         {
-            for problem in intent.problems.iter_mut().filter(|it| it.reason == Reason::InvalidSpec && intent.doubt) {
+            for problem in
+                evaluated_spec.problems.iter_mut().filter(|it| it.reason == Reason::InvalidSpec && evaluated_spec.doubt)
+            {
                 let message = format!("waiting for the rollout of {class}, until which {}", problem.message);
                 *problem = Problem::new(Reason::RollingOut, message);
             }
         }
-        intent
+        evaluated_spec
     }
 }
 
 /// The variants so far. They are added oldest first.
 struct Union {
-    intent: Intent,
+    evaluated_spec: EvaluatedSpec,
     members: Unit,
     provisioner: Vec<(Key, Claim)>,
     sources: Option<SourcePlan>,
@@ -176,17 +209,17 @@ struct Union {
 }
 
 impl Union {
-    fn new(limits: &Intent) -> Self {
-        let intent = Intent {
+    fn new(limits: &EvaluatedSpec) -> Self {
+        let evaluated_spec = EvaluatedSpec {
             placed: limits.placed.clone(),
             placed_by: limits.placed_by.clone(),
             requested: limits.requested.clone(),
             problems: limits.problems.clone(),
             retains: limits.retains.clone(),
-            ..Intent::default()
+            ..EvaluatedSpec::default()
         };
         Self {
-            intent,
+            evaluated_spec,
             members: Unit::default(),
             provisioner: Vec::new(),
             sources: None,
@@ -196,11 +229,11 @@ impl Union {
         }
     }
 
-    fn add(&mut self, mut variant: Intent, clusters: &BTreeSet<Name>, is_current: bool) {
-        let all = &mut self.intent;
+    fn add(&mut self, mut variant: EvaluatedSpec, clusters: &BTreeSet<Name>, is_current: bool) {
+        let all = &mut self.evaluated_spec;
         let is_awaited = variant.problems.iter().any(|problem| problem.reason == Reason::RollingOut);
         self.is_sure_somewhere |= !variant.doubt || is_awaited;
-        all.unsure.extend(variant.unsure.into_iter().chain(clusters.iter().filter(|_| variant.doubt).cloned()));
+        all.unknown_on.extend(variant.unknown_on.into_iter().chain(clusters.iter().filter(|_| variant.doubt).cloned()));
         // A patch may be for a cluster of another variant.
         variant.problems.retain(|problem| problem.reason != Reason::PatchUnmatched && !all.problems.contains(problem));
         all.problems.append(&mut variant.problems);
@@ -247,13 +280,13 @@ impl Union {
         }
     }
 
-    fn finish(self) -> Intent {
-        Intent {
+    fn finish(self) -> EvaluatedSpec {
+        EvaluatedSpec {
             unit: Unit { provisioner: self.provisioner.into(), ..self.members }.into(),
             sources: self.sources.map(Arc::new),
-            doubt: self.intent.doubt || !self.is_sure_somewhere,
+            doubt: self.evaluated_spec.doubt || !self.is_sure_somewhere,
             class_clusters: Some(self.class_clusters.into()),
-            ..self.intent
+            ..self.evaluated_spec
         }
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     json::ObjectExt,
-    object::{Class, Digest, Key, Kind, Known, Live, Owner, Provenance, Record, annotation, short},
+    object::{CachedObject, Class, Digest, Key, Kind, Live, Owner, Provenance, Record, annotation, short},
     plan::{Fleet, Plan, UnitId},
 };
 
@@ -25,7 +25,7 @@ pub struct Account {
     /// Its record has a valid seal.
     pub sealed: bool,
     /// If it has a stamp, what the provisioner's worker needs to know of it.
-    pub live: Option<Box<Known>>,
+    pub live: Option<Box<CachedObject>>,
 }
 
 impl Account {
@@ -51,7 +51,7 @@ impl Account {
     /// About the memory that it takes.
     pub fn size(&self) -> usize {
         let labels = self.labels.iter().map(|(key, value)| 64 + key.len() + value.len());
-        let stamped = |live: &Known| {
+        let stamped = |live: &CachedObject| {
             let record = live.stamp.as_ref().map_or(0, |stamp| stamp.record.to_json().len());
             400 + 2 * record + 100 * live.fields.as_ref().map_or(0, |fields| fields.count())
         };
@@ -69,9 +69,9 @@ impl Account {
 #[derive(Debug, Default)]
 pub struct Accounts {
     namespaces: BTreeMap<Name, Namespace>,
-    revision: u64,
+    version: u64,
     /// When one of a cluster's `eso-*` accounts last changed. Anyone can make up a cluster, so they share buckets.
-    cluster_revisions: BTreeMap<u16, u64>,
+    cluster_versions: BTreeMap<u16, u64>,
     /// The records of sealed accounts that were deleted while they may still be desired.
     former: BTreeMap<Key, ArcIntern<Record>>,
     /// The Namespaces that exist, and that Chandler did not create.
@@ -83,9 +83,9 @@ struct Namespace {
     /// Boxed, so that the vacant places of the map are small.
     accounts: BTreeMap<Name, Box<Account>>,
     /// When any account last changed.
-    revision: u64,
+    version: u64,
     /// When somebody else's account with a name like ours last changed.
-    impostor_revision: u64,
+    impostor_version: u64,
 }
 
 impl Accounts {
@@ -106,16 +106,16 @@ impl Accounts {
         if self.get(namespace, name) == account.as_ref() {
             return account;
         }
-        self.revision += 1;
+        self.version += 1;
         let (name, account) = self.sharing(namespace, name, account);
         let entry = self.namespaces.entry(namespace.clone()).or_default();
-        entry.revision = self.revision;
+        entry.version = self.version;
         let both = || account.iter().chain(entry.accounts.get(&name).map(|it| &**it));
         for (_, cluster) in both().filter_map(Account::made_for) {
-            self.cluster_revisions.insert(bucket(cluster), self.revision);
+            self.cluster_versions.insert(bucket(cluster), self.version);
         }
         if name.starts_with("eso-") && both().any(|account| !account.applied) {
-            entry.impostor_revision = self.revision;
+            entry.impostor_version = self.version;
         }
         let is_gone = account.is_none();
         let before = match account {
@@ -190,18 +190,18 @@ impl Accounts {
         namespaces.map(|(name, _)| name.clone()).collect()
     }
 
-    pub fn revision(&self) -> u64 {
-        self.revision
+    pub fn version(&self) -> u64 {
+        self.version
     }
 
-    pub(crate) fn revision_for(&self, cluster: &str) -> u64 {
-        self.cluster_revisions.get(&bucket(cluster)).copied().unwrap_or(0)
+    pub(crate) fn version_for(&self, cluster: &str) -> u64 {
+        self.cluster_versions.get(&bucket(cluster)).copied().unwrap_or(0)
     }
 
     /// Changes when what a namespace's plan reads changes. It reads records only for frozen owners.
-    pub fn revision_of(&self, namespace: &str, with_records: bool) -> u64 {
+    pub fn version_of(&self, namespace: &str, with_records: bool) -> u64 {
         let entry = self.namespaces.get(namespace);
-        entry.map_or(0, |entry| if with_records { entry.revision } else { entry.impostor_revision })
+        entry.map_or(0, |entry| if with_records { entry.version } else { entry.impostor_version })
     }
 }
 

@@ -23,9 +23,9 @@ pub struct Guards {
 }
 
 impl Guards {
-    pub fn new(home: &Name) -> Self {
+    pub fn new(operator_namespace: &Name) -> Self {
         let mut kubeconfigs = BTreeMap::from([("kube-system".into(), BTreeSet::new())]);
-        kubeconfigs.insert(home.clone(), [SigningKey::location(home).name].into());
+        kubeconfigs.insert(operator_namespace.clone(), [SigningKey::location(operator_namespace).name].into());
         Self { kubeconfigs, ..Self::default() }
     }
 
@@ -49,8 +49,8 @@ impl Guards {
     }
 
     /// An operator in another namespace keeps its own account there, and kubeconfigs that name no namespace.
-    pub fn add_installation(&mut self, namespace: &Name, home: &Name) {
-        if namespace != home {
+    pub fn add_installation(&mut self, namespace: &Name, operator_namespace: &Name) {
+        if namespace != operator_namespace {
             self.kubeconfigs.entry(namespace.clone()).or_default();
             self.sealed.insert(namespace.clone());
         }

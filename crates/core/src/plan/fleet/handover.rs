@@ -6,13 +6,13 @@ use chandler_api::{Mode, Name, Reason};
 
 use crate::{
     object::Problem,
-    plan::{Assignment, Fleet, compile::blueprint::Blueprint},
+    plan::{Assignment, Fleet, compile::compiled_spec::CompiledSpec},
 };
 
 /// The clusters on which an owner is left as it is, because a write there could have a role held twice. The ledger says
 /// what is wrong with the primary, so only a `Single` service's own role comes with a problem.
 pub(crate) fn held_back(
-    blueprint: &Blueprint,
+    compiled_spec: &CompiledSpec,
     single: Option<&Assignment>,
     fleet: &Fleet,
     placed: &BTreeSet<Name>,
@@ -20,13 +20,15 @@ pub(crate) fn held_back(
     let waits = |cluster: &Name, message| Some(Problem::new(Reason::HandingOver, message).on(cluster));
     let check = |cluster: &Name| {
         let problem = match single {
-            _ if blueprint.follows_primary() && (fleet.primary.unconfirmed || fleet.primary.is_replaced(cluster)) => {
+            _ if compiled_spec.follows_primary()
+                && (fleet.primary.unconfirmed || fleet.primary.is_replaced(cluster)) =>
+            {
                 None
             }
-            Some(single) if blueprint.mode != Mode::All && single.is_replaced(cluster) => {
+            Some(single) if compiled_spec.mode != Mode::All && single.is_replaced(cluster) => {
                 waits(cluster, "the cluster that had this name may still run it: waiting for failoverAfter".to_owned())
             }
-            Some(single @ Assignment { holder: Some(holder), .. }) if blueprint.mode == Mode::Primary => {
+            Some(single @ Assignment { holder: Some(holder), .. }) if compiled_spec.mode == Mode::Primary => {
                 if (fleet.primary.active() == Some(cluster)) == (single.active() == Some(cluster)) {
                     return None;
                 }

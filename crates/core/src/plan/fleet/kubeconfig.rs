@@ -25,9 +25,9 @@ pub struct Kubeconfig {
 }
 
 impl Kubeconfig {
-    pub fn new(secret: &KubeconfigRef, home: &Name) -> Self {
+    pub fn new(secret: &KubeconfigRef, operator_namespace: &Name) -> Self {
         Self {
-            namespace: secret.namespace.as_ref().unwrap_or(home).clone(),
+            namespace: secret.namespace.as_ref().unwrap_or(operator_namespace).clone(),
             name: secret.name.clone(),
             key: secret.key.clone(),
             context: secret.context.clone(),
@@ -52,25 +52,26 @@ pub(crate) struct KubeconfigPlaces {
 }
 
 impl KubeconfigPlaces {
-    pub fn of(spec: &PlatformSpec, home: &Name) -> Self {
+    pub fn of(spec: &PlatformSpec, operator_namespace: &Name) -> Self {
         let secrets = spec.clusters.iter().filter_map(|entry| entry.kubeconfig_secret_ref.as_ref());
         let searches = spec.discovery.iter().filter_map(Discovery::search);
         Self {
-            listed: secrets.map(|secret| Kubeconfig::new(secret, home)).collect(),
-            searched: searches.flat_map(|(_, search)| search.namespaces(home)).cloned().collect(),
+            listed: secrets.map(|secret| Kubeconfig::new(secret, operator_namespace)).collect(),
+            searched: searches.flat_map(|(_, search)| search.namespaces(operator_namespace)).cloned().collect(),
         }
     }
 
     /// From a spec that does not fit its type, as that of a later release may not.
-    pub fn make_out(spec: &Value, home: &Name) -> Self {
+    pub fn make_out(spec: &Value, operator_namespace: &Name) -> Self {
         let listed = items(&spec["clusters"]).map(|entry| &entry["kubeconfigSecretRef"]).filter_map(|secret| {
-            let (name, namespace) = (secret["name"].as_str()?, secret["namespace"].as_str().unwrap_or(home));
+            let (name, namespace) =
+                (secret["name"].as_str()?, secret["namespace"].as_str().unwrap_or(operator_namespace));
             Some(Kubeconfig { namespace: namespace.into(), name: name.into(), ..Kubeconfig::default() })
         });
         let searches = items(&spec["discovery"]).filter_map(Value::as_object).flat_map(|entry| entry.values());
         let searched = searches.flat_map(|search| {
             let given: Vec<_> = items(&search["namespaces"]).filter_map(Value::as_str).map(Name::new).collect();
-            if given.is_empty() { vec![home.clone()] } else { given }
+            if given.is_empty() { vec![operator_namespace.clone()] } else { given }
         });
         Self { listed: listed.collect(), searched: searched.collect() }
     }

@@ -18,7 +18,7 @@ pub struct Member {
     /// `None` for the Platform's.
     pub delivery: Option<Delivery>,
     pub kubeconfig: Kubeconfig,
-    pub standing: Standing,
+    pub admission_state: AdmissionState,
     pub index: Option<u32>,
     pub endpoint: Option<Endpoint>,
     /// Its name before a rename that is not approved yet.
@@ -30,7 +30,7 @@ pub struct Member {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Standing {
+pub enum AdmissionState {
     /// It has never been reached. Nothing is made for it, and nothing pruned.
     Unknown,
     /// It belongs to another name or another Platform.
@@ -62,7 +62,7 @@ impl Member {
             purged: false,
             delivery: entry.secret_delivery,
             kubeconfig,
-            standing: Standing::Unknown,
+            admission_state: AdmissionState::Unknown,
             index: entry.index,
             endpoint: None,
             former: None,
@@ -72,14 +72,14 @@ impl Member {
     }
 
     pub fn identity(&self) -> Option<&Name> {
-        match &self.standing {
-            Standing::Admitted { identity, .. } => Some(identity),
-            Standing::Unknown | Standing::Refused => None,
+        match &self.admission_state {
+            AdmissionState::Admitted { identity, .. } => Some(identity),
+            AdmissionState::Unknown | AdmissionState::Refused => None,
         }
     }
 
     pub fn is_provisioner(&self) -> bool {
-        matches!(self.standing, Standing::Admitted { is_provisioner: true, .. })
+        matches!(self.admission_state, AdmissionState::Admitted { is_provisioner: true, .. })
     }
 
     pub fn is_frozen(&self) -> bool {

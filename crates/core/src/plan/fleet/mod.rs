@@ -83,11 +83,17 @@ impl Fleet {
     }
 
     /// All that the spec says by itself. It has no discovered members and no facts, and `modelFrom` is not merged in.
-    pub fn from_spec(name: &Name, uid: &Name, spec: &PlatformSpec, home: &Name, own_ca: Option<&str>) -> Self {
-        let mut guards = Guards::new(home);
-        guards.add_places(&KubeconfigPlaces::of(spec, home), false);
+    pub fn from_spec(
+        name: &Name,
+        uid: &Name,
+        spec: &PlatformSpec,
+        operator_namespace: &Name,
+        own_ca: Option<&str>,
+    ) -> Self {
+        let mut guards = Guards::new(operator_namespace);
+        guards.add_places(&KubeconfigPlaces::of(spec, operator_namespace), false);
         let member = |entry: &ClusterEntry| {
-            let kubeconfig = Kubeconfig::new(entry.kubeconfig_secret_ref.as_ref()?, home);
+            let kubeconfig = Kubeconfig::new(entry.kubeconfig_secret_ref.as_ref()?, operator_namespace);
             Some((entry.name.clone(), Member::new(entry, kubeconfig)))
         };
         Self {

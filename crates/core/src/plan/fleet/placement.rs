@@ -8,7 +8,7 @@ use crate::{
     object::{Owner, Problem},
     plan::{
         ClassPlacement, Fleet,
-        compile::{blueprint::Blueprint, class},
+        compile::{class, compiled_spec::CompiledSpec},
     },
 };
 
@@ -17,7 +17,7 @@ use crate::{
 pub struct Placed {
     pub clusters: BTreeSet<Name>,
     /// The clusters that a misspelt name may stand for.
-    pub unsure: BTreeSet<Name>,
+    pub unknown_on: BTreeSet<Name>,
     pub problems: Vec<Problem>,
     /// It is not what the specs come to, since that would be wider by a slip.
     pub is_held: bool,
@@ -25,8 +25,8 @@ pub struct Placed {
 }
 
 /// `former` is the class that placed it before. Dropping that class, or putting another in its place, widens nothing.
-pub fn of_owner(blueprint: &Blueprint, former: Option<&Arc<ClassPlacement>>, fleet: &Fleet) -> Placed {
-    let Blueprint { placement, placed_by, lacks_class, .. } = blueprint;
+pub fn of_owner(compiled_spec: &CompiledSpec, former: Option<&Arc<ClassPlacement>>, fleet: &Fleet) -> Placed {
+    let CompiledSpec { placement, placed_by, lacks_class, .. } = compiled_spec;
     let is_own = placed_by.is_none() && *placement != Placement::default();
     let is_same_class = former.is_some_and(|former| Some(&former.class) == placed_by.as_ref());
     let select = |placement: &Placement| place(placement, "", fleet).0;
@@ -37,11 +37,11 @@ pub fn of_owner(blueprint: &Blueprint, former: Option<&Arc<ClassPlacement>>, fle
     }
     let field = placed_by.as_ref().map_or_else(|| "spec".to_owned(), class::field_of);
     let (clusters, mut problems) = place(placement, &field, fleet);
-    let unsure = maybe_meant(&clusters, &problems, fleet);
+    let unknown_on = maybe_meant(&clusters, &problems, fleet);
     problems.extend(unmatched(placement, &field, fleet));
     let by = placed_by.clone().map(|class| ClassPlacement { class, placement: placement.clone() });
     let by = by.map(|by| former.filter(|former| ***former == by).cloned().unwrap_or_else(|| by.into()));
-    let mut placed = Placed { clusters, unsure, problems, is_held: false, by };
+    let mut placed = Placed { clusters, unknown_on, problems, is_held: false, by };
     let is_everywhere = |it: &Placement| it.cluster_selector.as_ref().is_some_and(Selector::is_empty);
     let Some(former) = former.filter(|it| !is_own && !is_same_class && !is_everywhere(&it.placement)) else {
         return placed;

@@ -4,10 +4,12 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use chandler_api::{Access, Name};
 
-use super::grants::{Grants, Party};
+use super::grants::{Contributor, Grants};
 use crate::{
     object::{Key, Owner},
-    plan::{Fleet, KeptDeclared, Narrowing, Role, compile::blueprint::Origin, evaluate::intent::Declaration},
+    plan::{
+        Fleet, KeptDeclared, Narrowing, Role, compile::compiled_spec::Origin, evaluate::evaluated_spec::Declaration,
+    },
 };
 
 /// What holds for all clusters of one namespace.
@@ -60,29 +62,42 @@ impl NamespaceAccess {
     }
 
     /// Why one cluster does not get `Namespace` unasked. `recorded` is what its reader was last given.
-    pub fn narrowing(&self, cluster: &Name, parties: &[Party], recorded: Option<&Grants>) -> Option<Narrowing> {
-        let opens = |party: &Party| {
-            is_managed_namespace(party.owner) && party.gives(Role::Reader) && party.may_have_all(recorded)
+    pub fn narrowing(
+        &self,
+        cluster: &Name,
+        contributors: &[Contributor],
+        recorded: Option<&Grants>,
+    ) -> Option<Narrowing> {
+        let opens = |contributor: &Contributor| {
+            is_managed_namespace(contributor.owner)
+                && contributor.gives(Role::Reader)
+                && contributor.may_have_all(recorded)
         };
         let gets = |source: &Key| {
-            parties.iter().flat_map(|party| party.secrets).flatten().any(|(_, copy)| copy.source == *source)
+            contributors
+                .iter()
+                .flat_map(|contributor| contributor.secrets)
+                .flatten()
+                .any(|(_, copy)| copy.source == *source)
         };
         let had_all = recorded.is_some_and(|grants| grants.values().any(|grant| grant.all));
         (self.narrowing.clone())
             .or(self.kept.has(cluster).then_some(Narrowing::Earlier))
-            .or((!parties.iter().any(opens)).then_some(Narrowing::NotPlaced))
+            .or((!contributors.iter().any(opens)).then_some(Narrowing::NotPlaced))
             .or((!self.own_copies.iter().all(gets)).then_some(Narrowing::OwnCopy))
             .or((self.has_stand_in && !had_all).then_some(Narrowing::Unreadable))
     }
 
-    pub fn default(&self, cluster: &Name, parties: &[Party], recorded: Option<&Grants>) -> Access {
-        self.narrowing(cluster, parties, recorded).map_or(Access::Namespace, |_| Access::Declared)
+    pub fn default(&self, cluster: &Name, contributors: &[Contributor], recorded: Option<&Grants>) -> Access {
+        self.narrowing(cluster, contributors, recorded).map_or(Access::Namespace, |_| Access::Declared)
     }
 }
 
 /// Whether `access: Namespace` is stated for a cluster, and in force.
-pub fn is_stated_open(parties: &[Party], recorded: Option<&Grants>) -> bool {
-    parties.iter().any(|it| it.store.enabled && it.store.access == Some(Access::Namespace) && it.may_have_all(recorded))
+pub fn is_stated_open(contributors: &[Contributor], recorded: Option<&Grants>) -> bool {
+    contributors
+        .iter()
+        .any(|it| it.store.enabled && it.store.access == Some(Access::Namespace) && it.may_have_all(recorded))
 }
 
 fn is_managed_namespace(owner: &Owner) -> bool {

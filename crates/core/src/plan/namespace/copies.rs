@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use chandler_api::{Delivery, Name, Reason};
 
-use super::{grants::Party, objects};
+use super::{grants::Contributor, objects};
 use crate::{
     object::{Key, Kind, Owner, Problem},
-    plan::{Body, Claim, Guards, Object, SecretCopy, Unit, evaluate::intent::Declaration},
+    plan::{Body, Claim, Guards, Object, SecretCopy, Unit, evaluate::evaluated_spec::Declaration},
 };
 
 pub struct Copies<'a> {
@@ -24,27 +24,28 @@ impl<'a> Copies<'a> {
     }
 
     /// The claims for one cluster. `refused` says why it has no store, if that is so. Where the cluster has an earlier
-    /// revision, `limits` are the parties that the specs now make.
+    /// revision, `limits` are the contributors that the specs now make.
     pub fn claims(
         &mut self,
         unit: &mut Unit,
         cluster: &Name,
-        (parties, limits): (&[Party], Option<&[Party]>),
+        (contributors, limits): (&[Contributor], Option<&[Contributor]>),
         refused: Option<&Problem>,
     ) -> Vec<(Key, Claim)> {
         let mut claims = Vec::new();
-        for party in parties {
-            for (name, copy) in party.secrets.into_iter().flatten() {
-                let delivery = party.delivery_of(copy);
-                if party.delivery.is_none() && self.is_source(name) {
+        for contributor in contributors {
+            for (name, copy) in contributor.secrets.into_iter().flatten() {
+                let delivery = contributor.delivery_of(copy);
+                if contributor.delivery.is_none() && self.is_source(name) {
                     continue;
                 }
-                let flaw = copy.flaw.clone().or_else(|| self.dispute(name, party.owner, delivery, parties));
+                let flaw = copy.flaw.clone().or_else(|| self.dispute(name, contributor.owner, delivery, contributors));
                 let flaw = flaw.or_else(|| self.refusal(copy).filter(|_| delivery == Delivery::Direct));
-                let flaw = flaw.or_else(|| self.overwrites_credential(name, copy).filter(|_| party.delivery.is_none()));
+                let flaw =
+                    flaw.or_else(|| self.overwrites_credential(name, copy).filter(|_| contributor.delivery.is_none()));
                 let flaw = flaw.or_else(|| self.dropped(name, copy, limits?));
                 if let Some(flaw) = &flaw {
-                    unit.report(party.owner, flaw.clone().on(cluster));
+                    unit.report(contributor.owner, flaw.clone().on(cluster));
                 }
                 // ESO would delete the Secret with its ExternalSecret, and a refusal may be a passing mistake.
                 let refused = refused.filter(|_| delivery == Delivery::ExternalSecrets);
@@ -54,7 +55,7 @@ impl<'a> Copies<'a> {
                 };
                 let object = self.object(name, copy, delivery, refused.is_some());
                 let key = Key::new(carrier(delivery), self.namespace, name.clone());
-                claims.push((key, Claim::new(party.owner, Body::Object(object))));
+                claims.push((key, Claim::new(contributor.owner, Body::Object(object))));
             }
         }
         claims
@@ -94,22 +95,24 @@ impl<'a> Copies<'a> {
     }
 
     /// Revocation is never staged, so a copy that only an earlier revision asks for gets no newer value.
-    fn dropped(&self, name: &Name, copy: &SecretCopy, limits: &[Party]) -> Option<Problem> {
+    fn dropped(&self, name: &Name, copy: &SecretCopy, limits: &[Contributor]) -> Option<Problem> {
         let key = Key::new(Kind::Secret, self.namespace, name.clone());
         let message = || {
             let cause =
                 format!("the spec has dropped or changed its entry, so it has stopped following {}", copy.source);
             format!("{key}: {cause}: let the rollout go on, or put the entry back")
         };
-        (!limits.iter().any(|party| party.asks_for(name, copy))).then(|| Problem::new(Reason::RollingOut, message()))
+        (!limits.iter().any(|contributor| contributor.asks_for(name, copy)))
+            .then(|| Problem::new(Reason::RollingOut, message()))
     }
 
     /// The two deliveries claim different objects, so merging would not show that they fight over one Secret.
-    fn dispute(&self, name: &Name, owner: &Owner, delivery: Delivery, parties: &[Party]) -> Option<Problem> {
-        let differs = |other: &&Party| {
+    fn dispute(&self, name: &Name, owner: &Owner, delivery: Delivery, contributors: &[Contributor]) -> Option<Problem> {
+        let differs = |other: &&Contributor| {
             other.secrets.and_then(|secrets| secrets.get(name)).is_some_and(|it| other.delivery_of(it) != delivery)
         };
-        let (other, copy) = (parties.iter().find(differs)?.owner, Key::new(Kind::Secret, self.namespace, name.clone()));
+        let (other, copy) =
+            (contributors.iter().find(differs)?.owner, Key::new(Kind::Secret, self.namespace, name.clone()));
         let message =
             format!("{copy}: {owner} and {other} want different deliveries, so it stays as it is: make them agree");
         Some(Problem::new(Reason::Conflict, message))

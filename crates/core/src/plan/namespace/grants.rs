@@ -9,19 +9,19 @@ use crate::{
     object::{Grant, Owner},
     plan::{
         Guards, Role, SecretCopy,
-        compile::{blueprint::Origin, entries::EntryText},
+        compile::{compiled_spec::Origin, entries::EntryText},
     },
 };
 
 /// One declaration, as it concerns one cluster.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Party<'a> {
+pub struct Contributor<'a> {
     pub owner: &'a Owner,
     pub store: &'a SecretStore,
     pub origin: Origin,
     /// The cluster's; `None` for the provisioner itself, which needs no store.
     pub delivery: Option<Delivery>,
-    /// `access: Namespace` is stated for the cluster, by any party.
+    /// `access: Namespace` is stated for the cluster, by any contributor.
     pub is_open: bool,
     /// The writer's placement has the cluster.
     pub may_write: bool,
@@ -34,7 +34,7 @@ pub struct Party<'a> {
 
 pub type Grants = BTreeMap<Owner, Grant>;
 
-impl Party<'_> {
+impl Contributor<'_> {
     /// Whether it asks for this role's store. A `Direct` cluster gets one only for a secret that asks for ESO.
     pub fn gives(&self, role: Role) -> bool {
         let through_eso = self.delivery == Some(Delivery::ExternalSecrets);
@@ -98,7 +98,7 @@ impl Party<'_> {
         }
     }
 
-    /// What of `grant` is to stay if this party is a class, and goes missing.
+    /// What of `grant` is to stay if this contributor is a class, and goes missing.
     fn class_part(&self, role: Role, grant: &Grant) -> Option<Grant> {
         let all = grant.all && self.store.access == Some(Access::Namespace);
         let counts = match (self.origin, role) {
@@ -118,27 +118,32 @@ pub fn delivery(stated: Option<Delivery>, has_keys: bool, cluster: Option<Delive
 }
 
 /// Each owner's grant for one account. `recorded` is what that account was last given.
-pub fn grants(role: Role, parties: &[Party], default: Access, recorded: Option<&Grants>) -> Grants {
+pub fn grants(role: Role, contributors: &[Contributor], default: Access, recorded: Option<&Grants>) -> Grants {
     let mut grants = Grants::new();
-    if !parties.iter().any(|party| party.gives(role)) {
+    if !contributors.iter().any(|contributor| contributor.gives(role)) {
         return grants;
     }
     // A frozen owner cannot widen what the others get either.
-    let stated = |party: &Party| match (party.frozen, recorded.and_then(|grants| grants.get(party.owner))) {
+    let stated = |contributor: &Contributor| match (
+        contributor.frozen,
+        recorded.and_then(|grants| grants.get(contributor.owner)),
+    ) {
         (true, Some(Grant { all: false, .. })) => Some(Access::Declared),
-        _ => party.store.access.filter(|access| *access == Access::Declared || party.may_have_all(recorded)),
+        _ => {
+            contributor.store.access.filter(|access| *access == Access::Declared || contributor.may_have_all(recorded))
+        }
     };
-    let all = parties.iter().filter_map(stated).max().unwrap_or(default) == Access::Namespace;
+    let all = contributors.iter().filter_map(stated).max().unwrap_or(default) == Access::Namespace;
 
-    for party in parties.iter().filter(|party| party.uses(role)) {
-        let (all, secrets) = match (party.frozen, party.before(recorded)) {
-            (false, _) => (all, party.read_by_eso().into_iter().flatten().cloned().collect()),
+    for contributor in contributors.iter().filter(|contributor| contributor.uses(role)) {
+        let (all, secrets) = match (contributor.frozen, contributor.before(recorded)) {
+            (false, _) => (all, contributor.read_by_eso().into_iter().flatten().cloned().collect()),
             (true, None) => continue,
-            (true, Some(before)) => (all && before.all, party.still_declared(before)),
+            (true, Some(before)) => (all && before.all, contributor.still_declared(before)),
         };
         let grant = Grant { all, secrets, classes: None };
-        let sum = grants.entry(party.owner.clone()).or_default();
-        if let Some(part) = party.class_part(role, &grant) {
+        let sum = grants.entry(contributor.owner.clone()).or_default();
+        if let Some(part) = contributor.class_part(role, &grant) {
             add(sum.classes.get_or_insert_default(), part);
         }
         add(sum, grant);

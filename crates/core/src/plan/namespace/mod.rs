@@ -20,13 +20,13 @@ use std::{
 use chandler_api::{Name, Reason, keys};
 
 use super::{
-    AccountRef, Accounts, Body, Claim, Constraints, Hold, ImpliedAccess, KeptDeclared, Member, Object, Role, Standing,
-    Token, TokenSettings, Unit, compile::blueprint::Origin, evaluate::intent::Declaration,
+    AccountRef, Accounts, AdmissionState, Body, Claim, Constraints, Hold, ImpliedAccess, KeptDeclared, Member, Object,
+    Role, Token, TokenSettings, Unit, compile::compiled_spec::Origin, evaluate::evaluated_spec::Declaration,
 };
 use crate::object::{Grant, Key, Kind, Owner, Problem, Share};
 use access::NamespaceAccess;
 use copies::Copies;
-use grants::{Grants, Party};
+use grants::{Contributor, Grants};
 
 /// Accounts are the same in every namespace, so one copy serves all: by role, cluster, identity and binding.
 pub type AccountCache = HashMap<(Role, Name, Name, Name), (Name, Arc<Object>, Arc<[Name]>)>;
@@ -40,19 +40,19 @@ pub struct Builder<'a> {
 }
 
 /// The declarations of one namespace, as they concern one cluster.
-struct Parties<'a> {
+struct Contributors<'a> {
     cluster: Name,
     access: &'a NamespaceAccess,
     /// What its reader was last given.
     recorded: Option<&'a Grants>,
-    current: Vec<Party<'a>>,
-    /// Where the cluster has an earlier revision, the parties that the specs now make.
-    limits: Option<Vec<Party<'a>>>,
+    current: Vec<Contributor<'a>>,
+    /// Where the cluster has an earlier revision, the contributors that the specs now make.
+    limits: Option<Vec<Contributor<'a>>>,
 }
 
-impl Parties<'_> {
-    fn grants(&self, role: Role, parties: &[Party], recorded: Option<&Grants>) -> Grants {
-        grants::grants(role, parties, self.access.default(&self.cluster, parties, self.recorded), recorded)
+impl Contributors<'_> {
+    fn grants(&self, role: Role, contributors: &[Contributor], recorded: Option<&Grants>) -> Grants {
+        grants::grants(role, contributors, self.access.default(&self.cluster, contributors, self.recorded), recorded)
     }
 }
 
@@ -82,27 +82,29 @@ impl<'a> Builder<'a> {
             let share = self.provisioner_share(&declaration.share);
             draft.provisioner.push((key.clone(), Claim::new(&declaration.owner, Body::Namespace(share.into()))));
         }
-        for member in fleet.members.values().filter(|member| member.standing != Standing::Refused) {
+        for member in fleet.members.values().filter(|member| member.admission_state != AdmissionState::Refused) {
             let placed: Vec<_> = declarations.iter().filter(|it| it.secrets.contains_key(&member.name)).collect();
             if placed.is_empty() {
                 continue;
             }
-            let (parties, mut claims, mut refused) = (self.parties(&placed, member, &access), Vec::new(), None);
+            let (contributors, mut claims, mut refused) =
+                (self.contributors(&placed, member, &access), Vec::new(), None);
             // The provisioner as a member has the Namespace already, and a store there would copy Secrets onto themselves.
             if !member.is_provisioner() {
                 let claim =
                     |it: &&Arc<Declaration>| (key.clone(), Claim::new(&it.owner, Body::Namespace(it.share.clone())));
                 claims.extend(placed.iter().map(claim));
-                [refused, _] = Role::ALL.map(|role| self.supply(&mut draft, &mut claims, member, role, &parties).err());
-                note_implied(&mut draft, member, &placed, &parties);
+                [refused, _] =
+                    Role::ALL.map(|role| self.supply(&mut draft, &mut claims, member, role, &contributors).err());
+                note_implied(&mut draft, member, &placed, &contributors);
             }
-            for (declaration, party) in placed.iter().zip(&parties.current) {
+            for (declaration, contributor) in placed.iter().zip(&contributors.current) {
                 let has_labels = !member.is_provisioner() || self.labels_provisioner();
-                for remark in no_effect::on_cluster(declaration, party, &member.name, has_labels) {
-                    draft.unit.report(party.owner, remark);
+                for remark in no_effect::on_cluster(declaration, contributor, &member.name, has_labels) {
+                    draft.unit.report(contributor.owner, remark);
                 }
             }
-            let both = (&parties.current[..], parties.limits.as_deref());
+            let both = (&contributors.current[..], contributors.limits.as_deref());
             claims.extend(copies.claims(&mut draft.unit, &member.name, both, refused.as_ref()));
             draft.unit.place(&member.name, claims);
         }
@@ -134,25 +136,31 @@ impl<'a> Builder<'a> {
         record.map(|record| &record.grants)
     }
 
-    fn parties<'d>(&self, placed: &[&'d Arc<Declaration>], member: &Member, access: &'d NamespaceAccess) -> Parties<'d>
+    fn contributors<'d>(
+        &self,
+        placed: &[&'d Arc<Declaration>],
+        member: &Member,
+        access: &'d NamespaceAccess,
+    ) -> Contributors<'d>
     where
         'a: 'd,
     {
         let recorded = self.recorded(Role::Reader, member);
-        let mut current: Vec<_> = placed.iter().filter_map(|it| self.party(it, member)).collect();
+        let mut current: Vec<_> = placed.iter().filter_map(|it| self.contributor(it, member)).collect();
         let mut limits = placed.iter().any(|it| it.limits.is_some()).then(|| {
             let stated = placed.iter().flat_map(|it| it.limits.as_deref().unwrap_or(std::slice::from_ref(it)));
-            let stated = stated.filter_map(|it| self.party(it, member));
-            stated.map(|it| Party { frozen: it.frozen || it.secrets.is_none(), ..it }).collect::<Vec<_>>()
+            let stated = stated.filter_map(|it| self.contributor(it, member));
+            stated.map(|it| Contributor { frozen: it.frozen || it.secrets.is_none(), ..it }).collect::<Vec<_>>()
         });
-        let is_open = limits.iter().chain([&current]).all(|parties| access::is_stated_open(parties, recorded));
-        current.iter_mut().chain(limits.iter_mut().flatten()).for_each(|party| party.is_open = is_open);
-        Parties { cluster: member.name.clone(), access, recorded, current, limits }
+        let is_open =
+            limits.iter().chain([&current]).all(|contributors| access::is_stated_open(contributors, recorded));
+        current.iter_mut().chain(limits.iter_mut().flatten()).for_each(|contributor| contributor.is_open = is_open);
+        Contributors { cluster: member.name.clone(), access, recorded, current, limits }
     }
 
-    fn party<'d>(&self, declaration: &'d Declaration, member: &Member) -> Option<Party<'d>> {
+    fn contributor<'d>(&self, declaration: &'d Declaration, member: &Member) -> Option<Contributor<'d>> {
         let Declaration { owner, store, writers, secrets, entries, origin, .. } = declaration;
-        Some(Party {
+        Some(Contributor {
             secrets: secrets.get(&member.name)?.as_deref(),
             entries,
             owner,
@@ -172,23 +180,23 @@ impl<'a> Builder<'a> {
         claims: &mut Vec<(Key, Claim)>,
         member: &Member,
         role: Role,
-        all: &Parties,
+        all: &Contributors,
     ) -> Result<(), Problem> {
-        let (fleet, parties) = (&self.constraints.fleet, &all.current);
-        let users = || parties.iter().filter(|party| party.uses(role));
-        if !parties.iter().any(|party| party.gives(role)) {
+        let (fleet, contributors) = (&self.constraints.fleet, &all.current);
+        let users = || contributors.iter().filter(|contributor| contributor.uses(role));
+        if !contributors.iter().any(|contributor| contributor.gives(role)) {
             return Ok(());
         }
         let existing = self.accounts.own(&fleet.name, self.name, &role.account(&member.name));
         let recorded = self.recorded(role, member);
-        let mut grants = all.grants(role, parties, recorded);
+        let mut grants = all.grants(role, contributors, recorded);
         if let Some(limits) = &all.limits {
             grants = grants::within(grants, &all.grants(role, limits, recorded));
         }
         let grants = self.without_tokens(draft, grants);
         if let Some(problem) = self.refusal(role, grants::reach(&grants).as_ref()) {
-            users().for_each(|party| draft.unit.report(party.owner, problem.clone()));
-            draft.unit.refused.extend(users().map(|party| (party.owner.clone(), member.name.clone())));
+            users().for_each(|contributor| draft.unit.report(contributor.owner, problem.clone()));
+            draft.unit.refused.extend(users().map(|contributor| (contributor.owner.clone(), member.name.clone())));
             return Err(problem);
         }
         let grants = self.while_unlisted(draft, member, grants, recorded);
@@ -201,7 +209,7 @@ impl<'a> Builder<'a> {
         let identity = member.identity().or(existing.and_then(|account| account.cluster_uid.as_ref()));
         if let Some(identity) = identity.filter(|_| !grants.is_empty()) {
             self.account(draft, member, role, identity, &grants, reach.as_ref());
-            let token = || Arc::new(Token { account: AccountRef::Own(role), terms: self.token_settings.clone() });
+            let token = || Arc::new(Token { account: AccountRef::Own(role), settings: self.token_settings.clone() });
             let token = Body::Token(draft.tokens.entry(role).or_insert_with(token).clone());
             let key = Key::new(Kind::Secret, self.name, role.secret());
             claims.extend(grants.keys().map(|owner| (key.clone(), Claim::new(owner, token.clone()))));
@@ -211,7 +219,7 @@ impl<'a> Builder<'a> {
         {
             self.expect(draft, member, role, all);
         }
-        self.stores(draft, claims, role, parties);
+        self.stores(draft, claims, role, contributors);
         Ok(())
     }
 
@@ -264,18 +272,21 @@ impl<'a> Builder<'a> {
     }
 
     /// Tells each suspended owner if it asks for more than the `grants` in force, or for what would be refused.
-    fn report_withheld(&self, draft: &mut UnitDraft, member: &Member, role: Role, all: &Parties, grants: &Grants) {
-        let parties = &all.current;
+    fn report_withheld(&self, draft: &mut UnitDraft, member: &Member, role: Role, all: &Contributors, grants: &Grants) {
+        let contributors = &all.current;
         let is_suspended = |owner: &Owner| match self.constraints.holds.get(owner) {
             Some(Hold::Suspended) => true,
             Some(Hold::Doubt) => false,
-            Some(Hold::Unsure(_)) | None => self.constraints.fleet.suspended || member.suspended,
+            Some(Hold::UnknownOn(_)) | None => self.constraints.fleet.suspended || member.suspended,
         };
-        if member.identity().is_none() || !parties.iter().any(|party| is_suspended(party.owner)) {
+        if member.identity().is_none() || !contributors.iter().any(|contributor| is_suspended(contributor.owner)) {
             return;
         }
-        let stays_frozen = |party: &Party| party.frozen && !is_suspended(party.owner);
-        let resumed: Vec<_> = parties.iter().map(|party| Party { frozen: stays_frozen(party), ..*party }).collect();
+        let stays_frozen = |contributor: &Contributor| contributor.frozen && !is_suspended(contributor.owner);
+        let resumed: Vec<_> = contributors
+            .iter()
+            .map(|contributor| Contributor { frozen: stays_frozen(contributor), ..*contributor })
+            .collect();
         let stated = all.grants(role, &resumed, Some(grants));
         let refusal = self.refusal(role, grants::reach(&stated).as_ref());
         for (owner, wanted) in stated.iter().filter(|(owner, _)| is_suspended(owner)) {
@@ -329,10 +340,15 @@ impl<'a> Builder<'a> {
 
     /// Binds the account that a cluster will have once it is reached, so that the shared binding is not
     /// rewritten as each cluster of a new fleet answers.
-    fn expect(&self, draft: &mut UnitDraft, member: &Member, role: Role, all: &Parties) {
-        let stays_frozen = |party: &Party<'_>| member.suspended || self.constraints.freezes(party.owner, None);
-        let parties: Vec<_> = all.current.iter().map(|party| Party { frozen: stays_frozen(party), ..*party }).collect();
-        let grants = all.grants(role, &parties, None);
+    fn expect(&self, draft: &mut UnitDraft, member: &Member, role: Role, all: &Contributors) {
+        let stays_frozen =
+            |contributor: &Contributor<'_>| member.suspended || self.constraints.freezes(contributor.owner, None);
+        let contributors: Vec<_> = all
+            .current
+            .iter()
+            .map(|contributor| Contributor { frozen: stays_frozen(contributor), ..*contributor })
+            .collect();
+        let grants = all.grants(role, &contributors, None);
         let name = role.account(&member.name);
         if grants::reach(&grants).is_none() && !self.is_foreign_account(&name) {
             let shared = draft.shared.entry(role).or_default();
@@ -366,22 +382,22 @@ impl<'a> Builder<'a> {
         claims
     }
 
-    fn stores(&self, draft: &mut UnitDraft, claims: &mut Vec<(Key, Claim)>, role: Role, parties: &[Party]) {
+    fn stores(&self, draft: &mut UnitDraft, claims: &mut Vec<(Key, Claim)>, role: Role, contributors: &[Contributor]) {
         let Ok(server) = &self.constraints.fleet.server else { return };
         let store = draft.stores.entry(role).or_insert_with(|| objects::store(role, self.name, server).into());
-        for party in parties.iter().filter(|party| party.uses(role)) {
+        for contributor in contributors.iter().filter(|contributor| contributor.uses(role)) {
             let key = Key::new(Kind::SecretStore, self.name, role.store());
-            claims.push((key, Claim::new(party.owner, Body::Object(store.clone()))));
+            claims.push((key, Claim::new(contributor.owner, Body::Object(store.clone()))));
         }
     }
 }
 
 /// Notes a cluster whose access is `Declared` although no spec says so, for the status to name what that shuts out.
-fn note_implied(draft: &mut UnitDraft, member: &Member, placed: &[&Arc<Declaration>], parties: &Parties) {
+fn note_implied(draft: &mut UnitDraft, member: &Member, placed: &[&Arc<Declaration>], contributors: &Contributors) {
     let Some(readable) = draft.readable.take().filter(|_| placed.iter().all(|it| it.store.access.is_none())) else {
         return;
     };
-    let cause = parties.access.narrowing(&member.name, &parties.current, parties.recorded);
+    let cause = contributors.access.narrowing(&member.name, &contributors.current, contributors.recorded);
     let Some((cause, giver)) = cause.zip(placed.iter().find(|it| it.origin == Origin::Own && it.store.enabled)) else {
         return;
     };

@@ -2,18 +2,23 @@
 
 use chandler_api::{Delivery, Name, Reason};
 
-use super::grants::Party;
+use super::grants::Contributor;
 use crate::{
     object::Problem,
-    plan::{Role, evaluate::intent::Declaration},
+    plan::{Role, evaluate::evaluated_spec::Declaration},
 };
 
 /// `has_labels` means that the cluster's Namespace gets the labels and annotations of the spec.
-pub fn on_cluster(declaration: &Declaration, party: &Party, cluster: &Name, has_labels: bool) -> Vec<Problem> {
+pub fn on_cluster(
+    declaration: &Declaration,
+    contributor: &Contributor,
+    cluster: &Name,
+    has_labels: bool,
+) -> Vec<Problem> {
     let Declaration { field, store, share, origin, .. } = declaration;
     let mut remarks = Vec::new();
-    if store.writer && party.may_write && !party.gives(Role::Writer) && !origin.is_stand_in() {
-        remarks.push(match party.delivery {
+    if store.writer && contributor.may_write && !contributor.gives(Role::Writer) && !origin.is_stand_in() {
+        remarks.push(match contributor.delivery {
             None => {
                 format!("{field}.secretStore.writer: the provisioner gets no store: leave it out of writerPlacement")
             }
@@ -27,9 +32,12 @@ pub fn on_cluster(declaration: &Declaration, party: &Party, cluster: &Name, has_
         let cause = "this is the provisioner, whose Namespace is guarded or was not created by Chandler";
         remarks.push(format!("{field}.labels: {cause}: label it yourself"));
     }
-    for entry in party.entries.iter().filter(|entry| entry.delivery == Some(Delivery::ExternalSecrets)) {
-        let copy = party.secrets.into_iter().flat_map(|secrets| secrets.values()).find(|it| it.field == entry.field);
-        let cause = match copy.filter(|copy| party.delivery.is_some() && party.delivery_of(copy) == Delivery::Direct) {
+    for entry in contributor.entries.iter().filter(|entry| entry.delivery == Some(Delivery::ExternalSecrets)) {
+        let copy =
+            contributor.secrets.into_iter().flat_map(|secrets| secrets.values()).find(|it| it.field == entry.field);
+        let cause = match copy
+            .filter(|copy| contributor.delivery.is_some() && contributor.delivery_of(copy) == Delivery::Direct)
+        {
             Some(copy) if copy.source.namespace != declaration.namespace => {
                 "a shared source is always Direct: remove it"
             }

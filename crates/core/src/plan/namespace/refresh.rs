@@ -10,7 +10,7 @@ use crate::{
     json::ObjectExt,
     object::{Class, Key, Kind, Owner, Problem},
     plan::{
-        Account, AccountRef, Accounts, Body, Claim, Fleet, Member, Object, Standing, Token, TokenSettings, Unit,
+        Account, AccountRef, Accounts, AdmissionState, Body, Claim, Fleet, Member, Object, Token, TokenSettings, Unit,
         Version,
     },
 };
@@ -46,7 +46,7 @@ pub fn unit(
             doubt = true;
         }
         let account = AccountRef::Selected { name: name.clone(), uid: account.uid.clone() };
-        let token = Arc::new(Token { account, terms: settings.clone() });
+        let token = Arc::new(Token { account, settings: settings.clone() });
         wanted.push((pin, Key::new(Kind::Secret, namespace, secret.clone()), token, is_named));
     }
     let mut bound_secrets = Vec::new();
@@ -72,7 +72,7 @@ fn bound_secret(member: &Member) -> Option<Body> {
     member.identity().into_iter().for_each(|it| content.set_annotation(keys::CLUSTER_UID, it.as_str()));
     let mut object = Object::new(Class::Access, Version::V1, &content);
     (object.cluster_uid, object.lingers) = (member.identity().cloned(), member.identity().is_none());
-    (member.standing != Standing::Refused).then(|| Body::Object(object.into()))
+    (member.admission_state != AdmissionState::Refused).then(|| Body::Object(object.into()))
 }
 
 fn refusal(

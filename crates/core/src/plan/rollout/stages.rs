@@ -17,7 +17,7 @@ const REST: &str = "(rest)";
 
 /// How changes reach the clusters.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Course {
+pub enum RolloutStrategy {
     #[default]
     AtOnce,
     Staged(Arc<Stages>),
@@ -48,7 +48,7 @@ enum Concurrency {
     Percent(usize),
 }
 
-impl Course {
+impl RolloutStrategy {
     /// A spec that cannot be read may have stages.
     pub fn of(spec: &Spec, fleet: &Fleet) -> Self {
         match spec {

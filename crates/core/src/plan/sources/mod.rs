@@ -1,8 +1,8 @@
 //! From an entry of `sources` to its objects on one cluster.
 
 pub(super) mod bundle;
-pub(super) mod library;
-pub(super) mod recipe;
+pub(super) mod render_cache;
+pub(super) mod render_input;
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -11,8 +11,8 @@ use internment::ArcIntern;
 use serde_json::Value;
 
 use super::{
-    Body, Bundle, ChartRole, ChartStep, DeleteHooks, Hook, Library, Location, Object, Rank, Recipe, Release,
-    ReleasePlan, Rendering,
+    Body, Bundle, ChartRole, ChartStep, DeleteHooks, Hook, Location, Object, Rank, Release, ReleasePlan, RenderCache,
+    RenderInput, Rendering,
     compile::{
         manifest::Manifest,
         part::{PartCompiler, RenderError},
@@ -31,14 +31,14 @@ pub struct SourcePart {
     /// For a file or an artifact, a digest of all that decides which of its files are read.
     pub folder_id: Option<Digest>,
     /// Without its release.
-    recipe: Recipe,
+    render_input: RenderInput,
     /// For a chart, the release's name and its values.
     chart: Option<(Name, Template)>,
 }
 
 /// How a service has its objects treated on one cluster.
 #[derive(Clone, Copy)]
-pub struct Treatment<'a> {
+pub struct ClaimOptions<'a> {
     pub owner: &'a Owner,
     pub roles: ExclusiveRoles,
     pub wait: bool,
@@ -81,33 +81,39 @@ impl SourcePart {
             None => None,
         };
         let folder = || Digest::of([location.id().to_string(), entry.path.clone().unwrap_or_default()]);
-        Some(Self { field, when, folder_id: chart.is_none().then(folder), recipe: Recipe::of(entry, location), chart })
+        Some(Self {
+            field,
+            when,
+            folder_id: chart.is_none().then(folder),
+            render_input: RenderInput::of(entry, location),
+            chart,
+        })
     }
 
     pub fn name(&self) -> &Name {
-        &self.recipe.source
+        &self.render_input.source
     }
 
     pub fn release_id(&self) -> Option<Digest> {
-        self.chart.as_ref().map(|(name, _)| release_id(&self.recipe.namespace, name))
+        self.chart.as_ref().map(|(name, _)| release_id(&self.render_input.namespace, name))
     }
 
     /// Finds its content for one cluster. What is needed for that, there or not, is added to `wanted`.
     pub fn content<'l>(
         &self,
         (cluster, scope): (&Name, &Scope),
-        library: &'l Library,
+        render_cache: &'l RenderCache,
         is_rollback: bool,
-        wanted: &mut HashSet<Arc<Recipe>>,
+        wanted: &mut HashSet<Arc<RenderInput>>,
     ) -> Result<SourceContent<'l>, RenderError> {
-        let mut recipe = self.recipe.clone();
+        let mut render_input = self.render_input.clone();
         if let Some((name, template)) = &self.chart {
             let values = ArcIntern::<str>::from(template.render(scope)?.to_string().as_str());
-            recipe.release = Some(Release { name: name.clone(), values, is_rollback });
+            render_input.release = Some(Release { name: name.clone(), values, is_rollback });
         }
-        let rendering = library.renderings_of(cluster).iter().find(|(made, _)| **made == recipe);
-        let files = library.bundles.get(&recipe).map(|made| made.as_deref().map(SourceContent::Files));
-        wanted.insert(recipe.into());
+        let rendering = render_cache.renderings_of(cluster).iter().find(|(made, _)| **made == render_input);
+        let files = render_cache.bundles.get(&render_input).map(|made| made.as_deref().map(SourceContent::Files));
+        wanted.insert(render_input.into());
         match files.or(rendering.map(|(_, made)| made.as_ref().map(SourceContent::Chart))) {
             Some(made) => made.map_err(|problem| RenderError::local(self.locate(problem))),
             None => {
@@ -134,7 +140,7 @@ impl SourcePart {
     pub fn files(
         &self,
         bundle: &Bundle,
-        treatment: Treatment,
+        claim_options: ClaimOptions,
         edits: &mut Edits,
     ) -> Result<Vec<(Key, Body)>, RenderError> {
         let remedy = "change its path or digest; path: . is the whole archive";
@@ -143,8 +149,9 @@ impl SourcePart {
         let lingering = bundle.unlisted.iter().filter(|_| unlisted == Inclusion::Lingering).map(|it| (it, unlisted));
         let mut objects = Vec::new();
         for (item, inclusion) in bundle.items.iter().map(|item| (item, Inclusion::Wanted)).chain(lingering) {
-            objects
-                .extend(self.edited(item, edits)?.map(|(key, body)| (key, treatment.of(inclusion.mark(body), None))));
+            objects.extend(
+                self.edited(item, edits)?.map(|(key, body)| (key, claim_options.of(inclusion.mark(body), None))),
+            );
         }
         Ok(objects)
     }
@@ -153,21 +160,21 @@ impl SourcePart {
     pub fn release(
         &self,
         rendering: &Rendering,
-        treatment: Treatment,
+        claim_options: ClaimOptions,
         edits: &mut Edits,
     ) -> Result<(Vec<(Key, Body)>, ReleasePlan), RenderError> {
         let Rendering { id: render, input, mode, .. } = *rendering;
         let (namespace, name) =
-            (self.recipe.namespace.clone(), self.chart.iter().map(|it| it.0.clone()).next().unwrap_or_default());
+            (self.render_input.namespace.clone(), self.chart.iter().map(|it| it.0.clone()).next().unwrap_or_default());
         let (mut objects, mut hooks, mut secrets) = (Vec::new(), Vec::new(), Vec::new());
         edits.applied = Digest::default();
         for item in &rendering.bundle.items {
             let Some((key, body)) = self.edited(item, edits)? else { continue };
-            match (&item.hook, treatment.of(body.clone(), None)) {
+            match (&item.hook, claim_options.of(body.clone(), None)) {
                 (Some(_), Body::Object(object)) if object.lingers || object.ignored => {}
                 (Some(settings), Body::Object(object)) => hooks.push(Hook { key, object, settings: settings.clone() }),
                 _ if item.is_from_crds => {
-                    objects.push((key, body, ChartRole::Definition(self.recipe.location.label())))
+                    objects.push((key, body, ChartRole::Definition(self.render_input.location.label())))
                 }
                 _ => {
                     secrets.extend((key.kind == Kind::Secret && !item.generated.is_empty()).then(|| key.clone()));
@@ -180,17 +187,17 @@ impl SourcePart {
         objects.extend(kept.map(|it| (it.key, it.body, ChartRole::DeleteHooks(it.checksum))));
 
         let id = release_id(&namespace, &name);
-        let revision = Digest::of([render, input.chart, input.values, edits.applied].map(Digest::bytes));
+        let digest = Digest::of([render, input.chart, input.values, edits.applied].map(Digest::bytes));
         let (mut claimed, mut order, mut namespaces) = (Vec::new(), Vec::new(), Vec::new());
         for (key, body, role) in objects {
             let rank = if matches!(role, ChartRole::Definition(_)) { Rank::Definition } else { Rank::of(&key.kind) };
             order.extend(body.object().map(|_| (rank, key.clone())));
             namespaces.extend(body.object().is_none().then(|| key.clone()));
-            claimed.push((key, treatment.of(body, Some(ChartStep { release: id, revision, rank, role }))));
+            claimed.push((key, claim_options.of(body, Some(ChartStep { release: id, digest, rank, role }))));
         }
         order.sort();
-        let former_id = Digest::of([treatment.owner.name(), self.name()].map(Name::as_str));
-        let is_rollback = treatment.is_rollback;
+        let former_id = Digest::of([claim_options.owner.name(), self.name()].map(Name::as_str));
+        let is_rollback = claim_options.is_rollback;
         let plan = ReleasePlan {
             id,
             namespace,
@@ -198,7 +205,7 @@ impl SourcePart {
             input,
             mode,
             render,
-            revision,
+            digest,
             is_rollback,
             former_id,
             objects: order,
@@ -230,7 +237,7 @@ impl SourcePart {
     }
 }
 
-impl Treatment<'_> {
+impl ClaimOptions<'_> {
     fn of(self, body: Body, step: Option<ChartStep>) -> Body {
         let Body::Object(object) = body else { return body };
         let step = step.map(Box::new);
@@ -238,7 +245,7 @@ impl Treatment<'_> {
     }
 }
 
-impl Recipe {
+impl RenderInput {
     /// For no cluster in particular. `values` are a chart's, with their expressions evaluated.
     pub fn standalone(entry: &SourceEntry, location: Location, values: &Value) -> Self {
         let release = entry.helm.as_ref().map(|helm| Release {

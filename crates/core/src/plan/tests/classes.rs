@@ -54,7 +54,7 @@ fn a_wrong_value_puts_only_its_own_namespace_in_doubt() {
         scenario.namespace("other", json!({ "classes": ["team"] }));
         let plan = scenario.plan();
         assert_problem(&plan, &owner, Reason::InvalidSpec, said);
-        assert_eq!(plan.terms.holds, [(owner, Hold::Doubt)].into());
+        assert_eq!(plan.constraints.holds, [(owner, Hold::Doubt)].into());
     }
 }
 
@@ -130,10 +130,10 @@ fn a_change_of_a_class_replans_its_namespaces_alone_and_ends_as_a_fresh_plan_doe
     for (name, spec) in steps {
         match spec {
             Some(spec) => drop(scenario.class(name, spec)),
-            None => scenario.sources.retain(|source| source.owner != Owner::Class(name.into())),
+            None => scenario.owner_inputs.retain(|owner_input| owner_input.owner != Owner::Class(name.into())),
         }
         let (plan, fresh) = (scenario.plan(), Planner::default().plan(&scenario.inputs()));
-        assert!(plan.units == fresh.units && plan.terms == fresh.terms, "{name}");
+        assert!(plan.units == fresh.units && plan.constraints == fresh.constraints, "{name}");
         for (owner, expected) in &fresh.owners {
             assert_eq!(&crate::plan::OwnerPlan { changed_at: 1, ..plan.owners[owner].clone() }, expected);
         }
@@ -168,7 +168,7 @@ fn losing_a_class_widens_nobodys_access() {
     scenario.service("push", json!({ "managedNamespaces": [{ "name": "shop", "secretStore": { "writer": true } }] }));
     let plan = scenario.plan();
     scenario.apply_accounts(&plan);
-    scenario.sources.retain(|source| source.owner != class);
+    scenario.owner_inputs.retain(|owner_input| owner_input.owner != class);
     assert_eq!([writable(&plan), writable(&scenario.plan())], [[(false, 0)]; 2]);
 }
 
@@ -178,5 +178,5 @@ fn a_suspended_class_holds_a_service_that_is_switched_off() {
     scenario.class("team", json!({ "suspend": true }));
     let owner = scenario
         .service("off", json!({ "enabled": false, "managedNamespaces": [{ "name": "off", "classes": ["team"] }] }));
-    assert_eq!(scenario.plan().terms.holds[&owner], Hold::Suspended);
+    assert_eq!(scenario.plan().constraints.holds[&owner], Hold::Suspended);
 }

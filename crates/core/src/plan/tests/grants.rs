@@ -7,7 +7,7 @@ use crate::{
         Role,
         namespace::{
             copy::Secrets,
-            grants::{self, Grants, Party},
+            grants::{self, Contributor, Grants},
         },
     },
 };
@@ -45,11 +45,11 @@ fn readable(default: Access, declarations: &[Declared]) -> Option<String> {
         let secrets: Secrets = names.split_whitespace().map(|name| (name.into(), copy(name))).collect();
         owned.push((owner, SecretStore { access: *access, ..SecretStore::default() }, secrets, state));
     }
-    let parties: Vec<_> = owned
+    let contributors: Vec<_> = owned
         .iter()
-        .map(|(owner, store, secrets, state)| Party {
+        .map(|(owner, store, secrets, state)| Contributor {
             delivery: Some(Default::default()),
-            origin: crate::plan::compile::blueprint::Origin::Own,
+            origin: crate::plan::compile::compiled_spec::Origin::Own,
             is_open: false,
             entries: &[],
             may_write: true,
@@ -59,7 +59,7 @@ fn readable(default: Access, declarations: &[Declared]) -> Option<String> {
             frozen: !matches!(state, State::Live),
         })
         .collect();
-    let grants = grants::grants(Role::Reader, &parties, default, Some(&recorded));
+    let grants = grants::grants(Role::Reader, &contributors, default, Some(&recorded));
     let names = grants::reach(&grants).map_or(vec![ALL.into()], Vec::from_iter);
     (!grants.is_empty()).then(|| names.join(" "))
 }
@@ -157,9 +157,9 @@ fn nothing_is_granted_where_another_platform_discovers_clusters() {
     let mut scenario = Scenario::new();
     let discovery = json!([{ "argoCD": { "namespaces": ["argocd"] } }]);
     let rival = json!({ "provisioner": { "url": "https://provisioner.example.com" }, "discovery": discovery });
-    let (rival, home) = (serde_json::from_value(rival).unwrap(), "chandler-system".into());
+    let (rival, operator_namespace) = (serde_json::from_value(rival).unwrap(), "chandler-system".into());
     let guards = std::sync::Arc::make_mut(&mut scenario.fleet_mut().guards);
-    guards.add_places(&crate::plan::KubeconfigPlaces::of(&rival, &home), true);
+    guards.add_places(&crate::plan::KubeconfigPlaces::of(&rival, &operator_namespace), true);
     let spec = json!({ "secretStore": { "access": "Declared" }, "secrets": [{ "name": "pull" }] });
     let owner = scenario.namespace("argocd", spec);
     let plan = scenario.plan();

@@ -9,7 +9,7 @@ use super::*;
 use crate::{
     object::Class,
     plan::{
-        Assignment, Inputs, Planner, Spec, Standing,
+        AdmissionState, Assignment, Inputs, Planner, Spec,
         fixtures::{CLUSTERS, admitted},
     },
 };
@@ -62,17 +62,17 @@ impl History {
             3..7 => self.write_service(service),
             7 => {
                 let owner = Owner::Service(service.into());
-                self.scenario.sources.retain(|source| source.owner != owner);
+                self.scenario.owner_inputs.retain(|owner_input| owner_input.owner != owner);
                 self.placed.remove(&owner);
             }
             8 => self.garble(service),
             9 => drop(self.scenario.singles.insert(service.into(), Assignment::held_by(Some(cluster.into())))),
             10 => self.scenario.fleet_mut().primary = Assignment::held_by(Some(cluster.into())),
             11 => {
-                let standing = self.pick(&[admitted(cluster), Standing::Unknown, Standing::Refused]);
+                let admission_state = self.pick(&[admitted(cluster), AdmissionState::Unknown, AdmissionState::Refused]);
                 let suspended = self.rarely();
                 let member = self.scenario.fleet_mut().members.get_mut(cluster).unwrap();
-                (member.standing, member.suspended) = (standing, suspended);
+                (member.admission_state, member.suspended) = (admission_state, suspended);
             }
             _ => {
                 let namespace = self.pick(&NAMESPACES);
@@ -161,9 +161,9 @@ impl History {
         let mut granters = ["reader", "writer"].into_iter().filter_map(record).flat_map(|it| it.grants.keys());
         let is_garbled = |owner: &Owner| {
             self.scenario
-                .sources
+                .owner_inputs
                 .iter()
-                .any(|source| source.owner == *owner && matches!(*source.spec, Spec::Unreadable(_)))
+                .any(|owner_input| owner_input.owner == *owner && matches!(*owner_input.spec, Spec::Unreadable(_)))
         };
         self.placed.values().any(is_placed) || granters.any(is_garbled)
     }
@@ -182,9 +182,13 @@ fn cluster_of(account: &str) -> &str {
 fn the_order_of_specs_and_of_claims_does_not_matter() {
     for_every_step(|history, _, at| {
         let plan = Planner::default().plan(&history.scenario.inputs());
-        let mut sources = history.scenario.sources.clone();
-        history.rng.shuffle(&mut sources);
-        assert_eq!(Planner::default().plan(&Inputs { sources: &sources, ..history.scenario.inputs() }), plan, "{at}");
+        let mut owner_inputs = history.scenario.owner_inputs.clone();
+        history.rng.shuffle(&mut owner_inputs);
+        assert_eq!(
+            Planner::default().plan(&Inputs { owner_inputs: &owner_inputs, ..history.scenario.inputs() }),
+            plan,
+            "{at}"
+        );
 
         for target in targets() {
             for (key, mut claims) in plan.claims(&target).into_iter().filter(|(_, claims)| claims.len() > 1) {
@@ -256,10 +260,10 @@ fn a_role_names_only_its_own_clusters_secrets_and_none_opens_a_guarded_namespace
 fn a_planner_that_has_seen_the_history_plans_as_a_fresh_one_does() {
     for_every_step(|history, plan, at| {
         let fresh = Planner::default().plan(&history.scenario.inputs());
-        assert_eq!(plan.terms, fresh.terms, "{at}");
+        assert_eq!(plan.constraints, fresh.constraints, "{at}");
         assert_eq!(plan.units, fresh.units, "{at}");
         let mut owners = plan.owners.clone();
-        owners.values_mut().for_each(|owner| owner.changed_at = fresh.revision);
+        owners.values_mut().for_each(|owner| owner.changed_at = fresh.version);
         assert_eq!(owners, fresh.owners, "{at}");
         assert!(Arc::ptr_eq(&history.scenario.plan(), plan), "{at}: nothing changed, yet the plan is new");
     });

@@ -7,20 +7,22 @@ use serde_json::{Value, json};
 
 use crate::{
     object::{Kind, Owner},
-    plan::{Course, Hold, OwnerPlan, Plan, Revision, Spec, Staging, Target, fixtures::Scenario},
+    plan::{Hold, OwnerPlan, Plan, Revision, RevisionMap, RolloutStrategy, Spec, Target, fixtures::Scenario},
 };
 
 fn revision(scenario: &Scenario, owner: &Owner) -> Arc<Revision> {
-    let source = scenario.sources.iter().find(|source| source.owner == *owner).unwrap();
-    Revision::of(&source.spec, scenario.fleet.model.as_deref().ok()).unwrap().into()
+    let owner_input = scenario.owner_inputs.iter().find(|owner_input| owner_input.owner == *owner).unwrap();
+    Revision::of(&owner_input.spec, scenario.fleet.model.as_deref().ok()).unwrap().into()
 }
 
 /// Has edge1 alone get what the spec says now.
 fn canary(scenario: &mut Scenario, owner: &Owner, earlier: Option<Arc<Revision>>) -> Arc<Plan> {
     let wanted = Some(revision(scenario, owner).id);
     let (usual, exceptions) = (earlier.as_ref().map(|it| it.id), [("edge1".into(), wanted)].into());
-    let staging = Staging { wanted, usual, exceptions, earlier: Vec::from_iter(earlier), ..Default::default() };
-    scenario.sources.iter_mut().find(|source| source.owner == *owner).unwrap().staging = Some(staging.into());
+    let revision_map =
+        RevisionMap { wanted, usual, exceptions, earlier: Vec::from_iter(earlier), ..Default::default() };
+    scenario.owner_inputs.iter_mut().find(|owner_input| owner_input.owner == *owner).unwrap().revision_map =
+        Some(revision_map.into());
     scenario.plan()
 }
 
@@ -92,7 +94,7 @@ fn a_class_is_where_a_revision_lists_it_and_holds_nothing_back_elsewhere() {
     let plan = canary(&mut scenario, &owner, Some(earlier));
     let clusters = |class| plan.clusters_of(class).map(|it| it.name.as_str()).collect::<Vec<_>>();
     assert_eq!([clusters(&old), clusters(&new)], [vec!["core1", "core2"], vec!["edge1"]]);
-    assert!(plan.terms.holds.is_empty());
+    assert!(plan.constraints.holds.is_empty());
     assert_eq!(
         [&old, &new].map(|it| plan.owners[it].problems.first().map(|it| it.reason)),
         [Some(Reason::StageEmpty), None]
@@ -106,9 +108,9 @@ fn a_revision_that_is_not_read_yet_freezes_its_owner_and_keeps_every_account() {
     let supplied = scenario.plan();
     scenario.apply_accounts(&supplied);
     scenario.service("web", json!({}));
-    scenario.sources[0].staging = Some(Staging::lost().into());
+    scenario.owner_inputs[0].revision_map = Some(RevisionMap::lost().into());
     let plan = scenario.plan();
-    assert_eq!(plan.terms.holds[&owner], Hold::Doubt);
+    assert_eq!(plan.constraints.holds[&owner], Hold::Doubt);
     assert_eq!(plan.claims(&Target::Provisioner).keys().filter(|key| key.kind == Kind::ServiceAccount).count(), 3);
 }
 
@@ -119,7 +121,7 @@ fn a_spec_that_cannot_be_read_is_not_taken_to_have_no_stages() {
         scenario.put(owner.clone(), Spec::Unreadable("no".into()));
         let plan = scenario.plan();
         assert!(
-            matches!(&plan.owners[&owner], OwnerPlan { course: Course::Invalid(_), problems, .. } if problems.len() == 1)
+            matches!(&plan.owners[&owner], OwnerPlan { strategy: RolloutStrategy::Invalid(_), problems, .. } if problems.len() == 1)
         );
     }
 }
@@ -131,6 +133,6 @@ fn a_cluster_that_awaits_the_first_revision_is_left_alone_and_keeps_its_account(
     let supplied = scenario.plan();
     scenario.apply_accounts(&supplied);
     let plan = canary(&mut scenario, &owner, None);
-    assert_eq!(plan.terms.holds[&owner], Hold::Unsure(["core1".into(), "core2".into()].into()));
+    assert_eq!(plan.constraints.holds[&owner], Hold::UnknownOn(["core1".into(), "core2".into()].into()));
     assert_eq!(plan.claims(&Target::Provisioner).keys().filter(|key| key.kind == Kind::ServiceAccount).count(), 3);
 }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::plan::{Assignment, Hold, Standing};
+use crate::plan::{AdmissionState, Assignment, Hold};
 
 fn value(plan: &Plan, target: &Target) -> Value {
     wanted(plan, target, &settings_key(), None).manifest(&settings_key(), "v1")["data"]["key"].take()
@@ -34,7 +34,7 @@ fn of_two_services_that_want_one_host_and_port_the_later_stalls() {
     let later = scenario.service("c", serving("shop/WEB.example.com", 443));
     let plan = scenario.plan();
     assert_problem(&plan, &later, Reason::Conflict, "OptionalService/a and OptionalService/c both serve");
-    assert_eq!([first, other_port, later].map(|owner| plan.terms.freezes(&owner, None)), [false, false, true]);
+    assert_eq!([first, other_port, later].map(|owner| plan.constraints.freezes(&owner, None)), [false, false, true]);
 }
 
 #[test]
@@ -45,11 +45,11 @@ fn an_index_that_is_not_known_yet_is_awaited_and_is_no_error() {
     let mesh =
         scenario.service("mesh", json!({ "clusterNames": ["core1"], "resources": [settings("Provisioner", all)] }));
     let edge1 = scenario.fleet_mut().members.get_mut("edge1").unwrap();
-    (edge1.standing, edge1.index) = (Standing::Unknown, None);
+    (edge1.admission_state, edge1.index) = (AdmissionState::Unknown, None);
     let plan = scenario.plan();
     assert_eq!(value(&plan, &on("core2")), "2");
-    assert_eq!(plan.terms.holds.get(&own), None);
-    assert_eq!(plan.terms.holds[&mesh], Hold::Unsure(["core1".into()].into()));
+    assert_eq!(plan.constraints.holds.get(&own), None);
+    assert_eq!(plan.constraints.holds[&mesh], Hold::UnknownOn(["core1".into()].into()));
     assert_problem(&plan, &mesh, Reason::Progressing, "edge1, which must answer once");
 }
 
@@ -79,7 +79,7 @@ fn an_invalid_manifest_puts_its_service_in_doubt_and_names_the_field() {
         let plan = scenario.plan();
         assert_problem(&plan, &owner, Reason::InvalidSpec, "core1: spec.resources[0].manifest");
         assert_problem(&plan, &owner, Reason::InvalidSpec, text);
-        assert_eq!(plan.terms.holds[&owner], Hold::Doubt);
+        assert_eq!(plan.constraints.holds[&owner], Hold::Doubt);
     }
 }
 
@@ -90,7 +90,7 @@ fn a_service_that_is_switched_off_wants_nothing_but_still_says_what_to_retain() 
     let spec = json!({ "enabled": false, "managedNamespaces": namespaces, "resources": [settings("Workload", "${{")] });
     let owner = scenario.service("app", spec);
     let plan = scenario.plan();
-    assert!(plan.claims(&on("core1")).is_empty() && plan.terms.holds.is_empty());
+    assert!(plan.claims(&on("core1")).is_empty() && plan.constraints.holds.is_empty());
     assert_eq!(plan.owners[&owner].retains, ["data".into()].into());
 }
 

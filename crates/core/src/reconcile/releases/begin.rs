@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::ActiveRelease;
 use crate::{
-    object::{Digest, Ending, Key, Kind, Operation, Problem, ReleaseStage, ReleaseState, RenderMode},
+    object::{Completion, Digest, Key, Kind, Operation, Problem, ReleasePhase, ReleaseState, RenderMode},
     plan::ReleasePlan,
     reconcile::Reconciler,
 };
@@ -21,21 +21,21 @@ impl Reconciler {
         let plan = &release.plan;
         let mut state = ReleaseState { owners: release.owners.clone(), ..before.cloned().unwrap_or_default() };
         let is_leaving = release.leaving.is_some();
-        if before.is_some_and(|it| it.revision == plan.revision && (it.operation == Operation::Delete) == is_leaving) {
+        if before.is_some_and(|it| it.digest == plan.digest && (it.operation == Operation::Delete) == is_leaving) {
             return Ok(state);
         }
-        if let Some((key, ending)) = self.running_hook(&state).filter(|_| !self.is_rehearsal) {
+        if let Some((key, completion)) = self.running_hook(&state).filter(|_| !self.is_dry_run) {
             let message = format!(
                 "the release {} waits until the hook {key} has finished: to go on now, delete that",
                 plan.title()
             );
-            let has_succeeded = match ending {
+            let has_succeeded = match completion {
                 None if !is_leaving => return Err(Some(Problem::new(Reason::Progressing, message))),
                 // An uninstall has a time limit, and so waits only for its own hooks.
-                ending => ending == Some(Ending::Succeeded),
+                completion => completion == Some(Completion::Succeeded),
             };
             let is_last = has_succeeded && state.running.is_some_and(|it| it.is_last);
-            state.installed |= is_last && (state.operation, state.stage) == (Operation::Install, ReleaseStage::Post);
+            state.installed |= is_last && (state.operation, state.phase) == (Operation::Install, ReleasePhase::Post);
             return Ok(ReleaseState { running: None, ..state });
         }
         let operation = match plan.mode {
@@ -51,7 +51,7 @@ impl Reconciler {
             _ => return Err(None),
         };
         let mut state = ReleaseState {
-            revision: plan.revision,
+            digest: plan.digest,
             installed: state.installed || operation == Operation::Upgrade,
             operation,
             serial: state.serial.wrapping_add(1),
@@ -60,16 +60,16 @@ impl Reconciler {
         if !is_leaving {
             take_render(&mut state, plan);
         }
-        state.enter(ReleaseStage::Pre, plan, now);
+        state.enter(ReleasePhase::Pre, plan, now);
         Ok(state)
     }
 
     /// The hook that the state waits for, if it is there, and how it has ended.
-    fn running_hook(&self, state: &ReleaseState) -> Option<(&Key, Option<Ending>)> {
+    fn running_hook(&self, state: &ReleaseState) -> Option<(&Key, Option<Completion>)> {
         let running = state.running?;
         let mut runs = self.objects.iter().filter(|(key, _)| matches!(key.kind.name(), "Job" | "Pod"));
         let (key, tracked) = runs.find(|(key, _)| key.digest() == running.object)?;
-        Some((key, self.owned(tracked).filter(|it| !it.live().terminating)?.live().ending))
+        Some((key, self.owned(tracked).filter(|it| !it.live().terminating)?.live().completion))
     }
 
     /// For a release that Chandler 0.1.0 installed. It is an upgrade only if the spec has changed since.
@@ -92,22 +92,22 @@ impl Reconciler {
         {
             return Ok(state);
         }
-        state.revision = plan.revision;
+        state.digest = plan.digest;
         take_render(&mut state, plan);
         let done = |id| release.owners.iter().find_map(|owner| self.journal.done(owner, id));
         if done(plan.former_id) != Some(Digest::default()) {
             state.operation = Operation::Install;
         }
-        let hooks = plan.hooks_of(ReleaseStage::Post, state.operation);
+        let hooks = plan.hooks_of(ReleasePhase::Post, state.operation);
         let is_unfinished = |key| {
             self.objects
                 .get(key)
                 .and_then(|it| self.ours(it))
-                .is_some_and(|(it, _)| it.ending != Some(Ending::Succeeded))
+                .is_some_and(|(it, _)| it.completion != Some(Completion::Succeeded))
         };
         if let Some(at) = hooks.iter().position(|hook| hook.object.is_run && is_unfinished(&hook.key)) {
             // What it needs may have been deleted by its policy only after it, so that is still there.
-            (state.stage, state.succeeded) = (ReleaseStage::Post, at);
+            (state.phase, state.succeeded) = (ReleasePhase::Post, at);
         }
         Ok(state)
     }
@@ -128,14 +128,14 @@ fn take_render(state: &mut ReleaseState, plan: &ReleasePlan) {
 }
 
 impl ReleaseState {
-    /// Goes on to this stage, or to the first after it that has something to wait for.
-    pub(super) fn enter(&mut self, stage: ReleaseStage, plan: &ReleasePlan, now: Timestamp) {
-        use ReleaseStage::*;
+    /// Goes on to this phase, or to the first after it that has something to wait for.
+    pub(super) fn enter(&mut self, phase: ReleasePhase, plan: &ReleasePlan, now: Timestamp) {
+        use ReleasePhase::*;
         let (is_install, is_delete) = (self.operation == Operation::Install, self.operation == Operation::Delete);
         let before = plan.hooks_of(Pre, self.operation);
         let preparation = Some(Digest::of(before.iter().map(|hook| hook.object.digest.bytes())));
         let has_post = !plan.hooks_of(Post, self.operation).is_empty();
-        self.stage = match stage {
+        self.phase = match phase {
             // An install that is tried again does not repeat the same preparation.
             Pre if !(before.is_empty() || (is_install && self.prepared == preparation)) => Pre,
             Pre | Main if has_post || is_delete => Main,
@@ -144,7 +144,7 @@ impl ReleaseState {
         };
         (self.succeeded, self.running, self.failed_at) = (0, None, None);
         self.started_at = Some(now).filter(|_| is_delete);
-        match self.stage {
+        match self.phase {
             Pre => {}
             _ if is_delete => (self.installed, self.prepared, self.history) = (false, None, Vec::new()),
             Done => (self.installed, self.prepared) = (true, None),

@@ -1,13 +1,13 @@
-//! Runs the hooks of one stage, one after another, and deletes them by their policies.
+//! Runs the hooks of one phase, one after another, and deletes them by their policies.
 
 use chandler_api::Reason;
 use jiff::{SignedDuration, Timestamp};
 
 use super::ActiveRelease;
 use crate::{
-    object::{Digest, Ending, Key, Operation, Problem, ReleaseStage, ReleaseState, RunningHook},
+    object::{Completion, Digest, Key, Operation, Problem, ReleasePhase, ReleaseState, RunningHook},
     plan::{Body, ChartRole, ChartStep, Claim, Hook, HookTask, Rank},
-    reconcile::{Reconciler, decide::Case, how_to_approve, tracked::Phase},
+    reconcile::{Reconciler, decide::ObjectContext, how_to_approve, tracked::Phase},
 };
 
 /// As Helm's `--timeout`.
@@ -21,14 +21,14 @@ impl Reconciler {
     /// The next state of an operation that has begun, and what it waits for.
     pub(super) fn proceed(&mut self, release: &ActiveRelease, mut state: ReleaseState, now: Timestamp) -> Step {
         let (plan, is_skipped) =
-            (&release.plan, self.skip_need(release).is_some_and(|it| self.orders.permitted.contains(&it)));
-        let hooks = plan.hooks_of(state.stage, state.operation);
-        let next = if state.stage == ReleaseStage::Pre { ReleaseStage::Main } else { ReleaseStage::Done };
-        match (state.stage, hooks.get(state.succeeded)) {
-            (ReleaseStage::Done, _) => {}
-            _ if self.is_rehearsal => {}
-            (ReleaseStage::Main, _) if self.has_objects_settled(release) => state.enter(ReleaseStage::Post, plan, now),
-            (ReleaseStage::Main, _) => {}
+            (&release.plan, self.skip_need(release).is_some_and(|it| self.desired_state.permitted.contains(&it)));
+        let hooks = plan.hooks_of(state.phase, state.operation);
+        let next = if state.phase == ReleasePhase::Pre { ReleasePhase::Main } else { ReleasePhase::Done };
+        match (state.phase, hooks.get(state.succeeded)) {
+            (ReleasePhase::Done, _) => {}
+            _ if self.is_dry_run => {}
+            (ReleasePhase::Main, _) if self.has_objects_settled(release) => state.enter(ReleasePhase::Post, plan, now),
+            (ReleasePhase::Main, _) => {}
             _ if is_skipped => state.enter(next, plan, now),
             (_, None) if hooks.iter().all(|hook| self.is_at_rest(&hook.key, now)) => state.enter(next, plan, now),
             (_, None) => {}
@@ -46,7 +46,7 @@ impl Reconciler {
     ) -> Step {
         let digest = Digest::of([hook.object.digest, run_of(&state)].map(Digest::bytes));
         let live = self.objects.get(&self.as_served(&hook.key)).and_then(|tracked| self.ours(tracked));
-        let live = live.filter(|(_, stamp)| stamp.digest == digest).map(|(live, _)| live.ending);
+        let live = live.filter(|(_, stamp)| stamp.digest == digest).map(|(live, _)| live.completion);
         let has_succeeded = match hook.object.is_run {
             true => release.owners.iter().any(|owner| self.journal.done(owner, hook.key.digest()) == Some(digest)),
             false => live.is_some(),
@@ -58,13 +58,13 @@ impl Reconciler {
             return (Some(state), None);
         }
         note_running(&mut state, all);
-        let has_failed = live == Some(Some(Ending::Failed)) || state.failed_at.is_some();
+        let has_failed = live == Some(Some(Completion::Failed)) || state.failed_at.is_some();
         if has_failed && hook.settings.deletes_on_failure {
             state.failed_at.get_or_insert(now);
         }
         let name = format!(
             "the {}-{} hook {} of the release {}",
-            state.stage,
+            state.phase,
             state.operation,
             hook.key,
             release.plan.title()
@@ -78,7 +78,7 @@ impl Reconciler {
             None
         } else if state.operation == Operation::Delete && (has_failed || deadline.is_some_and(|at| at <= now)) {
             let cause = if has_failed { "has failed" } else { "has not finished within 5 minutes" };
-            let remedy = how_to_approve(&self.orders.plan.fleet().name);
+            let remedy = how_to_approve(&self.desired_state.plan.fleet().name);
             Some(Problem::new(Reason::DeletionHeld, format!("{name} {cause}: to go on without it, {remedy}")))
         } else if state.failed_at.is_some() {
             let remedy = "it is tried again after 10 minutes, or at the next edit";
@@ -99,7 +99,7 @@ impl Reconciler {
     fn is_at_rest(&self, key: &Key, now: Timestamp) -> bool {
         let key = self.as_served(key);
         self.objects.get(&key).is_none_or(|tracked| {
-            let decision = Case { reconciler: self, key: &key, tracked, now }.decide();
+            let decision = ObjectContext { reconciler: self, key: &key, tracked, now }.decide();
             decision.phase == Phase::Right && decision.step.is_none()
         })
     }
@@ -108,11 +108,11 @@ impl Reconciler {
     pub(in crate::reconcile) fn claim_hooks(&mut self) {
         let mut claims: Vec<(Key, Claim)> = Vec::new();
         for (id, release) in &self.releases.active {
-            let state = self.stored_journal.releases.get(id).filter(|state| state.revision == release.plan.revision);
+            let state = self.stored_journal.releases.get(id).filter(|state| state.digest == release.plan.digest);
             let Some((state, owner)) = state.zip(release.owners.first()) else { continue };
-            for (hook, task) in tasks(release, state, self.is_rehearsal) {
+            for (hook, task) in tasks(release, state, self.is_dry_run) {
                 let step =
-                    ChartStep { release: *id, revision: state.revision, rank: Rank::Hook, role: ChartRole::Hook(task) };
+                    ChartStep { release: *id, digest: state.digest, rank: Rank::Hook, role: ChartRole::Hook(task) };
                 let body = Body::Object(hook.object.as_hook(run_of(state), step).into());
                 // Of two hooks with one key, the later has it.
                 claims.retain(|(key, _)| *key != hook.key);
@@ -124,9 +124,9 @@ impl Reconciler {
     }
 }
 
-/// Tells one run of a stage's hooks from every other.
+/// Tells one run of a phase's hooks from every other.
 fn run_of(state: &ReleaseState) -> Digest {
-    Digest::of([format!("{} {} {}-{}", state.revision, state.serial, state.stage, state.operation)])
+    Digest::of([format!("{} {} {}-{}", state.digest, state.serial, state.phase, state.operation)])
 }
 
 fn note_running(state: &mut ReleaseState, hooks: &[&Hook]) {
@@ -135,18 +135,18 @@ fn note_running(state: &mut ReleaseState, hooks: &[&Hook]) {
     state.running = hook.map(|hook| RunningHook { object: hook.key.digest(), is_last });
 }
 
-/// A rehearsal shows every hook of the operation.
-fn tasks<'r>(release: &'r ActiveRelease, state: &ReleaseState, is_rehearsal: bool) -> Vec<(&'r Hook, HookTask)> {
+/// A dry run shows every hook of the operation.
+fn tasks<'r>(release: &'r ActiveRelease, state: &ReleaseState, is_dry_run: bool) -> Vec<(&'r Hook, HookTask)> {
     let start = |hook: &Hook| {
         // A Job cannot be changed, and what holds data is never deleted.
         let is_recreated = (hook.settings.deletes_before || hook.object.is_run) && !hook.key.kind.is_precious();
         if is_recreated { HookTask::Recreate } else { HookTask::Apply }
     };
-    if is_rehearsal {
+    if is_dry_run {
         let hooks = release.plan.hooks.iter().filter(|it| it.settings.runs_on(state.operation));
-        return hooks.filter(|_| state.stage != ReleaseStage::Done).map(|hook| (hook, start(hook))).collect();
+        return hooks.filter(|_| state.phase != ReleasePhase::Done).map(|hook| (hook, start(hook))).collect();
     }
-    let hooks = release.plan.hooks_of(state.stage, state.operation);
+    let hooks = release.plan.hooks_of(state.phase, state.operation);
     let is_over = state.succeeded >= hooks.len() || state.failed_at.is_some();
     let task = |(at, hook): (usize, &'r Hook)| {
         let is_deleted =

@@ -5,7 +5,7 @@
 //! ```
 //!
 //! Each step is taken in the member's journal first, and acted on once that is stored. So the operator may be killed
-//! anywhere, and no hook that has succeeded runs again. A hook is claimed only while its stage lasts.
+//! anywhere, and no hook that has succeeded runs again. A hook is claimed only while its phase lasts.
 
 mod begin;
 mod hooks;
@@ -21,12 +21,12 @@ use chandler_api::{Name, Reason};
 use jiff::Timestamp;
 
 use super::{
-    Deletion, Reconciler, Subject, Work,
+    Deletion, Reconciler, Subject, SyncReport,
     tracked::{Phase, TrackedObject},
     tracked_release::ActiveRelease,
 };
 use crate::{
-    object::{Class, Digest, Key, Operation, Owner, Problem, ReleaseStage, ReleaseState},
+    object::{Class, Digest, Key, Operation, Owner, Problem, ReleasePhase, ReleaseState},
     plan::{Hold, OwnerPlan, ReleasePlan},
 };
 
@@ -34,19 +34,15 @@ impl Reconciler {
     /// Takes in the plan's releases.
     pub(super) fn gather_releases(&mut self) {
         let mut wanted: BTreeMap<Digest, Vec<_>> = BTreeMap::new();
-        for (owner, plan) in self.orders.plan.releases(&self.target) {
+        for (owner, plan) in self.desired_state.plan.releases(&self.target) {
             wanted.entry(plan.id).or_default().push((owner, plan));
         }
         let mut active = BTreeMap::new();
         for (id, wishes) in wanted {
-            let has = self.journal.releases.get(&id).map(|state| state.revision);
-            let plan = wishes.iter().find(|(_, plan)| Some(plan.revision) == has).unwrap_or(&wishes[0]).1.clone();
+            let has = self.journal.releases.get(&id).map(|state| state.digest);
+            let plan = wishes.iter().find(|(_, plan)| Some(plan.digest) == has).unwrap_or(&wishes[0]).1.clone();
             let of = |agrees| {
-                wishes
-                    .iter()
-                    .filter(|(_, it)| (it.revision == plan.revision) == agrees)
-                    .map(|it| it.0.clone())
-                    .collect()
+                wishes.iter().filter(|(_, it)| (it.digest == plan.digest) == agrees).map(|it| it.0.clone()).collect()
             };
             let (owners, rivals) = (of(true), of(false));
             let hindrance =
@@ -55,15 +51,20 @@ impl Reconciler {
         }
         self.add_uninstalls(&mut active);
         let gist = |it: &ActiveRelease| {
-            (it.plan.revision, it.plan.is_rollback, it.plan.mode, it.owners.clone(), it.rivals.clone())
+            (it.plan.digest, it.plan.is_rollback, it.plan.mode, it.owners.clone(), it.rivals.clone())
         };
         self.changed |= !active.values().map(gist).eq(self.releases.active.values().map(gist));
         self.releases.active = active;
         let is_held = |plan: &OwnerPlan| {
             plan.sources.as_ref().zip(self.target.member()).is_some_and(|(it, here)| it.held.contains(here))
         };
-        let held =
-            self.orders.plan.owners.iter().filter(|(_, plan)| is_held(plan)).map(|(owner, _)| owner.name().clone());
+        let held = self
+            .desired_state
+            .plan
+            .owners
+            .iter()
+            .filter(|(_, plan)| is_held(plan))
+            .map(|(owner, _)| owner.name().clone());
         let before = std::mem::replace(&mut self.releases.held, held.collect());
         self.changed |= before != self.releases.held;
     }
@@ -92,7 +93,7 @@ impl Reconciler {
             }
         }
         self.forget_releases();
-        if self.is_rehearsal {
+        if self.is_dry_run {
             self.set_stored_journal(&self.journal.clone());
         }
         self.claim_hooks();
@@ -116,7 +117,7 @@ impl Reconciler {
 
     /// An owner that names the release, and of which it is not known yet what it wants here.
     fn awaiting(&self, id: Digest) -> Option<&Owner> {
-        let mut naming = self.orders.plan.owners.iter().filter(|(_, plan)| {
+        let mut naming = self.desired_state.plan.owners.iter().filter(|(_, plan)| {
             plan.sources.as_ref().is_some_and(|it| it.release_ids.contains(&id))
                 && self.target.member().is_some_and(|member| plan.placed.contains(member))
         });
@@ -137,16 +138,16 @@ impl Reconciler {
     }
 
     /// Whether the objects of this revision may be written.
-    fn has_reached_objects(&self, release: Digest, revision: Digest) -> bool {
+    fn has_reached_objects(&self, release: Digest, digest: Digest) -> bool {
         self.stored_journal.releases.get(&release).is_some_and(|state| {
-            state.revision == revision && state.operation != Operation::Delete && state.stage >= ReleaseStage::Main
+            state.digest == digest && state.operation != Operation::Delete && state.phase >= ReleasePhase::Main
         })
     }
 
     /// Nothing of theirs is pruned yet.
     pub(super) fn owners_before_their_objects(&self) -> impl Iterator<Item = &Owner> {
         let is_early =
-            |it: &&ActiveRelease| it.leaving.is_none() && !self.has_reached_objects(it.plan.id, it.plan.revision);
+            |it: &&ActiveRelease| it.leaving.is_none() && !self.has_reached_objects(it.plan.id, it.plan.digest);
         self.releases.active.values().filter(is_early).flat_map(|release| &release.owners)
     }
 
@@ -156,12 +157,13 @@ impl Reconciler {
         self.releases.active.values().any(|release| is_unbegun(&release.plan))
     }
 
-    pub(super) fn report_releases(&self, work: &mut Work) {
+    pub(super) fn report_releases(&self, sync_report: &mut SyncReport) {
         for (id, release) in &self.releases.active {
             let (plan, state) = (&release.plan, self.stored_journal.releases.get(id));
-            let is_done = state.is_some_and(|it| it.revision == plan.revision && it.stage == ReleaseStage::Done);
-            for owner in release.owners.iter().filter(|_| !is_done && !self.is_rehearsal) {
-                let is_in_doubt = self.orders.plan.terms.holds.get(owner).is_some_and(|hold| *hold != Hold::Suspended);
+            let is_done = state.is_some_and(|it| it.digest == plan.digest && it.phase == ReleasePhase::Done);
+            for owner in release.owners.iter().filter(|_| !is_done && !self.is_dry_run) {
+                let is_in_doubt =
+                    self.desired_state.plan.constraints.holds.get(owner).is_some_and(|hold| *hold != Hold::Suspended);
                 let suspended = (self.is_frozen(owner) && !is_in_doubt).then(|| {
                     let message = format!(
                         "the release {} is behind the spec, which is suspended: set suspend to false",
@@ -169,27 +171,29 @@ impl Reconciler {
                     );
                     Problem::new(Reason::Suspended, message)
                 });
-                work.fail(owner, suspended.as_ref().or(release.hindrance.as_ref()));
+                sync_report.fail(owner, suspended.as_ref().or(release.hindrance.as_ref()));
             }
             for (rival, owner) in release.rivals.iter().zip(std::iter::repeat(release.owners.first())) {
                 let owner = owner.map(Owner::to_string).unwrap_or_default();
                 let cause = format!("{owner} has the release {} with another chart, values or patches", plan.title());
-                work.fail(
+                sync_report.fail(
                     rival,
                     Some(&Problem::new(Reason::Conflict, format!("{cause}: remove one, or make them agree"))),
                 );
             }
-            work.needs.extend(self.skip_need(release).filter(|_| release.hindrance.as_ref().is_some_and(is_held)));
+            sync_report
+                .needs
+                .extend(self.skip_need(release).filter(|_| release.hindrance.as_ref().is_some_and(is_held)));
             let secrets =
                 plan.secrets.iter().filter_map(|key| self.objects.get(key).filter(|it| it.phase != Phase::Idle));
             let versions: Vec<_> = secrets.filter_map(|it| Some(it.live.as_ref()?.version.to_be_bytes())).collect();
-            work.generated.extend((!versions.is_empty()).then(|| (*id, Digest::of(versions))));
+            sync_report.generated.extend((!versions.is_empty()).then(|| (*id, Digest::of(versions))));
         }
         let need = |service: &Name| Deletion {
             subject: Subject::GeneratedValues(service.clone()),
             cluster: self.target.name(),
         };
-        work.needs.extend(self.releases.held.iter().map(need));
+        sync_report.needs.extend(self.releases.held.iter().map(need));
     }
 
     fn skip_need(&self, release: &ActiveRelease) -> Option<Deletion> {

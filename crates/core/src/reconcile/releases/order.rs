@@ -8,7 +8,7 @@ use crate::{
     plan::{ChartRole, Claim, Desired, HookTask, Rank, preferred_claims},
     reconcile::{
         Reconciler,
-        decide::Case,
+        decide::ObjectContext,
         decision::Decision,
         queue::{Priority, Wake},
         tracked::Phase,
@@ -23,7 +23,7 @@ impl Reconciler {
         (is_undecided || tracked.phase == Phase::Pending).then(|| !is_undecided && tracked.problem().is_some())
     }
 
-    /// Whether the stage between the hooks is over.
+    /// Whether the phase between the hooks is over.
     pub(super) fn has_objects_settled(&self, release: &ActiveRelease) -> bool {
         if release.leaving.is_some() {
             return !self.leftovers(&release.owners).any(|key| self.goes_between_delete_hooks(key));
@@ -34,7 +34,7 @@ impl Reconciler {
     }
 }
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     /// The claims that count, if not all do. A hook has its object while it runs, and of several `crds/` one has a CRD.
     pub fn chart_claims(&self) -> Option<Vec<Claim>> {
         let claims = &*self.tracked.claims;
@@ -52,12 +52,12 @@ impl Case<'_> {
         let reconciler = self.reconciler;
         let step = desired.object()?.step.as_deref().filter(|step| step.rank != Rank::Definition)?;
         if step.rank != Rank::Hook
-            && !reconciler.is_rehearsal
-            && !reconciler.has_reached_objects(step.release, step.revision)
+            && !reconciler.is_dry_run
+            && !reconciler.has_reached_objects(step.release, step.digest)
         {
             return Some(Decision::waiting(Wake::Sweep, None));
         }
-        let objects = &reconciler.releases.active.get(&step.release).filter(|_| !reconciler.is_rehearsal)?.plan.objects;
+        let objects = &reconciler.releases.active.get(&step.release).filter(|_| !reconciler.is_dry_run)?.plan.objects;
         let mut earlier = objects[..objects.partition_point(|(rank, _)| *rank < step.rank)].iter().rev();
         earlier.find_map(|(rank, key)| {
             let key = reconciler.as_served(key);

@@ -6,11 +6,11 @@ use chandler_api::Reason;
 
 use super::ActiveRelease;
 use crate::{
-    object::{Class, Digest, Key, Known, Operation, Problem, Record, ReleaseStage},
+    object::{CachedObject, Class, Digest, Key, Operation, Problem, Record, ReleasePhase},
     plan::{DeleteHooks, ReleasePlan},
     reconcile::{
         Action, Reconciler,
-        decide::Case,
+        decide::ObjectContext,
         decision::Decision,
         queue::{Priority, Wake},
         tracked::{Phase, TrackedObject},
@@ -39,20 +39,20 @@ impl Reconciler {
     fn leaving_hooks<'s>(&self, key: &Key, tracked: &'s TrackedObject) -> Option<&'s Record> {
         let owned = self.owned(tracked).filter(|it| it.record().hooks.is_some() && tracked.claims.is_empty())?;
         let id = DeleteHooks::release_of(key)?;
-        let is_wanted = self.orders.plan.releases(&self.target).any(|(_, plan)| plan.id == id);
+        let is_wanted = self.desired_state.plan.releases(&self.target).any(|(_, plan)| plan.id == id);
         let stays = owned.live().keep || owned.live().terminating || tracked.phase == Phase::Orphan;
         Some(owned.record()).filter(|record| !is_wanted && !stays && !self.is_demotion(record))
     }
 
     /// For each such Secret, its record and how far the uninstall has got.
-    pub(in crate::reconcile) fn uninstalls(&self) -> Vec<(Record, ReleaseStage)> {
-        let each = |(key, tracked)| Some((self.leaving_hooks(key, tracked)?.clone(), self.uninstall_stage(key)));
+    pub(in crate::reconcile) fn uninstalls(&self) -> Vec<(Record, ReleasePhase)> {
+        let each = |(key, tracked)| Some((self.leaving_hooks(key, tracked)?.clone(), self.uninstall_phase(key)));
         self.objects.iter().filter_map(each).collect()
     }
 
-    fn uninstall_stage(&self, secret: &Key) -> ReleaseStage {
+    fn uninstall_phase(&self, secret: &Key) -> ReleasePhase {
         let state = DeleteHooks::release_of(secret).and_then(|id| self.stored_journal.releases.get(&id));
-        state.filter(|it| it.operation == Operation::Delete).map_or(ReleaseStage::Pre, |it| it.stage)
+        state.filter(|it| it.operation == Operation::Delete).map_or(ReleasePhase::Pre, |it| it.phase)
     }
 
     pub(super) fn goes_between_delete_hooks(&self, key: &Key) -> bool {
@@ -60,9 +60,9 @@ impl Reconciler {
     }
 }
 
-impl Case<'_> {
+impl ObjectContext<'_> {
     /// For an object that nobody claims, before its withdrawal is asked for.
-    pub fn kept_by_release(&self, live: &Known, record: &Record) -> Option<Decision> {
+    pub fn kept_by_release(&self, live: &CachedObject, record: &Record) -> Option<Decision> {
         let reconciler = self.reconciler;
         let states = reconciler.journal.releases.iter().filter(|(_, state)| !state.owners.is_disjoint(&record.owners));
         for (id, state) in states.filter(|_| record.class == Class::Resource) {
@@ -86,14 +86,14 @@ impl Case<'_> {
         let mut with_hook =
             of_owner.filter(|it| it.plan.hooks.iter().any(|hook| reconciler.as_served(&hook.key) == *self.key));
         let is_begun = reconciler.stored_journal.releases.contains_key(&with_hook.next()?.plan.id);
-        let is_running = matches!(self.key.kind.name(), "Job" | "Pod") && live.ending.is_none() && !live.keep;
+        let is_running = matches!(self.key.kind.name(), "Job" | "Pod") && live.completion.is_none() && !live.keep;
         Some(if is_begun && !is_running { self.release() } else { Decision::new(Phase::Frozen, Wake::Sweep) })
     }
 
     /// For an object that may be deleted.
-    pub fn awaits_delete_hooks(&self, live: &Known, record: &Record) -> Option<Decision> {
+    pub fn awaits_delete_hooks(&self, live: &CachedObject, record: &Record) -> Option<Decision> {
         let (reconciler, waiting) = (self.reconciler, Some(Decision::waiting(Wake::Sweep, None)));
-        if reconciler.is_rehearsal
+        if reconciler.is_dry_run
             || !matches!(record.class, Class::Resource | Class::Namespace)
             || reconciler.is_demotion(record)
         {
@@ -107,11 +107,11 @@ impl Case<'_> {
             // While it is there, the withdrawal that was paid for is not over.
             let has_leftovers =
                 || reconciler.leftovers(&record.owners).any(|key| reconciler.goes_between_delete_hooks(key));
-            return waiting.filter(|_| reconciler.uninstall_stage(self.key) != ReleaseStage::Done || has_leftovers());
+            return waiting.filter(|_| reconciler.uninstall_phase(self.key) != ReleasePhase::Done || has_leftovers());
         }
-        let Some(lookout) = &reconciler.lookout else { return waiting };
-        let is_before = |stage: &ReleaseStage| *stage == ReleaseStage::Pre || record.class == Class::Namespace;
-        let mut uninstalls = lookout.uninstalls.iter().filter(|(other, _)| !other.owners.is_disjoint(&record.owners));
-        waiting.filter(|_| uninstalls.any(|(_, stage)| is_before(stage)))
+        let Some(scan) = &reconciler.scan else { return waiting };
+        let is_before = |phase: &ReleasePhase| *phase == ReleasePhase::Pre || record.class == Class::Namespace;
+        let mut uninstalls = scan.uninstalls.iter().filter(|(other, _)| !other.owners.is_disjoint(&record.owners));
+        waiting.filter(|_| uninstalls.any(|(_, phase)| is_before(phase)))
     }
 }

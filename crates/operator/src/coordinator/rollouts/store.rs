@@ -13,7 +13,7 @@ use chandler_core::{
     object::{Cause, Digest, Failure, Owner, Problem, explain},
     plan::Revision,
 };
-use chandler_fetch::ContentStore;
+use chandler_fetch::ClusterArtifactStore;
 use kube::{Client, api::ListParams, core::Request};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ const DATA_KEY: &str = "rollout.v1.json";
 
 #[derive(Clone)]
 pub struct RolloutStore {
-    pub content: ContentStore,
+    pub content: ClusterArtifactStore,
     pub platform: Name,
 }
 
@@ -37,7 +37,7 @@ pub struct StoredRollout {
 
 /// Reads and writes that are done beside the coordinator, so that no revocation waits for them.
 #[derive(Default)]
-pub struct Errand {
+pub struct StoreRequest {
     pub put: Vec<Arc<Revision>>,
     pub get: BTreeSet<Digest>,
     /// With the version that it replaces.
@@ -48,12 +48,12 @@ pub struct Errand {
 }
 
 #[derive(Default)]
-pub struct ErrandOutcome {
+pub struct StoreResponse {
     pub put: Vec<Digest>,
     pub got: BTreeMap<Digest, Arc<Revision>>,
     /// The ConfigMap or its absence, if it was written or read.
     pub stored: Option<Option<StoredRollout>>,
-    pub trouble: Option<Problem>,
+    pub last_error: Option<Problem>,
     /// Whether a state could not be stored, if that was tried.
     pub is_refused: Option<bool>,
 }
@@ -63,8 +63,8 @@ pub fn config_map_name(owner: &Owner) -> String {
     format!("chandler-rollout-{kind}.{}", owner.name())
 }
 
-fn config_maps(home: &Name) -> Request {
-    Request::new(format!("/api/v1/namespaces/{home}/configmaps"))
+fn config_maps(operator_namespace: &Name) -> Request {
+    Request::new(format!("/api/v1/namespaces/{operator_namespace}/configmaps"))
 }
 
 fn failed(subject: &str, failure: &Failure) -> Problem {
@@ -72,11 +72,15 @@ fn failed(subject: &str, failure: &Failure) -> Problem {
 }
 
 /// All of one Platform's, by name.
-pub async fn list(client: &Client, home: &Name, platform: &Name) -> Result<BTreeMap<String, StoredRollout>, Problem> {
+pub async fn list(
+    client: &Client,
+    operator_namespace: &Name,
+    platform: &Name,
+) -> Result<BTreeMap<String, StoredRollout>, Problem> {
     let (mut all, mut params) =
         (BTreeMap::new(), ListParams::default().labels(&format!("{}={platform}", keys::ROLLOUT)).limit(20));
     loop {
-        let page = request::fetch(client, config_maps(home).list(&params)).await;
+        let page = request::fetch(client, config_maps(operator_namespace).list(&params)).await;
         let page = page.map_err(|failure| failed("cannot list the ConfigMaps of rollouts", &failure))?;
         all.extend(items(&page["items"]).map(|object| (object.name().to_owned(), StoredRollout::read(object))));
         match page.metadata()["continue"].as_str().filter(|token| !token.is_empty()) {
@@ -100,36 +104,36 @@ impl StoredRollout {
 
 impl RolloutStore {
     /// A revision is stored before a state names it. One that cannot be read keeps no state from being stored.
-    pub async fn run(&self, errand: Errand, discarded: &Mutex<HashSet<Name>>) -> ErrandOutcome {
-        let mut outcome = ErrandOutcome::default();
-        for id in &errand.get {
+    pub async fn run(&self, store_request: StoreRequest, discarded: &Mutex<HashSet<Name>>) -> StoreResponse {
+        let mut outcome = StoreResponse::default();
+        for id in &store_request.get {
             match self.content.revision(*id).await {
                 Ok(revision) => drop(outcome.got.insert(*id, revision)),
-                Err(problem) => outcome.trouble = Some(problem),
+                Err(problem) => outcome.last_error = Some(problem),
             }
         }
-        let saves = errand.save.is_some();
-        let failure = self.write(errand, discarded, &mut outcome).await.err();
+        let saves = store_request.save.is_some();
+        let failure = self.write(store_request, discarded, &mut outcome).await.err();
         outcome.is_refused = saves.then_some(failure.is_some());
-        outcome.trouble = failure.or(outcome.trouble.take());
+        outcome.last_error = failure.or(outcome.last_error.take());
         outcome
     }
 
     async fn write(
         &self,
-        errand: Errand,
+        store_request: StoreRequest,
         discarded: &Mutex<HashSet<Name>>,
-        outcome: &mut ErrandOutcome,
+        outcome: &mut StoreResponse,
     ) -> Result<(), Problem> {
-        let ContentStore { client, home, owner, .. } = &self.content;
-        let (name, request) = (config_map_name(owner), config_maps(home));
-        let failed = |failure| failed(&format!("ConfigMap/{home}/{name}"), &failure);
-        if errand.rereads {
+        let ClusterArtifactStore { client, operator_namespace, owner, .. } = &self.content;
+        let (name, request) = (config_map_name(owner), config_maps(operator_namespace));
+        let failed = |failure| failed(&format!("ConfigMap/{operator_namespace}/{name}"), &failure);
+        if store_request.rereads {
             let found = request::get_optional(client, &format!("{}/{name}", request.url_path)).await.map_err(failed)?;
             outcome.stored = Some(found.as_ref().map(StoredRollout::read));
         }
-        let Some((state, version)) = errand.save else { return Ok(()) };
-        for revision in errand.put {
+        let Some((state, version)) = store_request.save else { return Ok(()) };
+        for revision in store_request.put {
             self.content.put_revision(&revision).await?;
             outcome.put.push(revision.id);
         }
@@ -159,7 +163,7 @@ impl RolloutStore {
         };
         outcome.stored = Some(Some(StoredRollout::read(&written)));
         // What is left now goes with the next revision that does.
-        if errand.drops_revisions
+        if store_request.drops_revisions
             && let Err(error) = self.content.keep_revisions(state.kept(), discarded).await
         {
             tracing::debug!(object = %owner, %error, "cannot delete old revisions");

@@ -2,9 +2,9 @@
 //! for as long as the ledger says that it is this member.
 
 mod capabilities;
-mod keeper;
 mod membership_write;
 mod readers;
+mod tracker;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -15,10 +15,10 @@ use chandler_client::{
     watch::{ANY_GROUP, Signals, watch_definitions},
 };
 use chandler_core::{
-    ledger::{ConnectionState, Membership, Notes, Sighting},
+    ledger::{ClusterInfo, ConnectionState, Membership, Notes},
     object::{Failure, Journal, Kind, Problem, explain},
-    plan::{Fleet, Member, Standing},
-    reconcile::{Orders, how_to_hand_over},
+    plan::{AdmissionState, Fleet, Member},
+    reconcile::{DesiredState, how_to_hand_over},
 };
 use tokio_util::task::AbortOnDropHandle;
 
@@ -27,7 +27,7 @@ use super::{
     driver::{Driver, DriverEvent},
 };
 use crate::process::{spawn, when};
-use keeper::{MembershipEvent, MembershipKeeper};
+use tracker::{MembershipEvent, MembershipTracker};
 
 struct Session {
     context: WorkerContext,
@@ -38,7 +38,7 @@ struct Session {
     prober: Prober,
     /// The connection was lost, and the new one may lead to another cluster. Nothing is written until a probe says.
     unverified: bool,
-    keeper: MembershipKeeper,
+    tracker: MembershipTracker,
     /// The kinds and the journal that the membership should have, once the driver has said so.
     to_record: Option<(BTreeSet<Kind>, Arc<Journal>)>,
     definitions: Signals<Name>,
@@ -67,7 +67,7 @@ impl Session {
         let client = LeanClient::new(&rest_config.config(), context.shared.settings.fence.clone())
             .map_err(|error| Problem::new(Reason::KubeconfigInvalid, error.to_string()))?;
         let identity = probe::identity(&client).await.map_err(|failure| unanswered(rest_config, &failure))?;
-        let (version, keeper) = tokio::join!(probe::version(&client), MembershipKeeper::read(&client));
+        let (version, tracker) = tokio::join!(probe::version(&client), MembershipTracker::read(&client));
         Ok(Box::new(Self {
             context,
             rest_config: rest_config.clone(),
@@ -75,7 +75,7 @@ impl Session {
             version: version.unwrap_or_default(),
             prober: Prober::new(&client),
             unverified: false,
-            keeper: keeper?,
+            tracker: tracker?,
             to_record: None,
             definitions: Signals::default(),
             capabilities: None,
@@ -92,9 +92,9 @@ impl Session {
         self.review();
         loop {
             tokio::select! {
-                Ok(()) = self.context.orders.changed() => self.review(),
+                Ok(()) = self.context.desired_state.changed() => self.review(),
                 Ok(()) = notes.changed() => self.review(),
-                news = self.keeper.next() => {
+                news = self.tracker.next() => {
                     match news {
                         MembershipEvent::Changed => {}
                         MembershipEvent::Interrupted => self.suspect(true),
@@ -117,30 +117,32 @@ impl Session {
                 Some(namespace) = accounts.recv() => if let Some((driver, _)) = &mut self.driver {
                     driver.reconciler().account_changed(&namespace);
                 },
-                turn = when(self.driver.as_mut().map(|(driver, _)| driver.turn())) => self.take(turn),
+                event = when(self.driver.as_mut().map(|(driver, _)| driver.next_event())) => self.take(event),
             }
         }
     }
 
     /// Someone else's ConfigMap of that name is left alone. On a cluster that is being served it was ours, and is repaired.
     fn check_room_for_membership(&self) -> Result<(), Problem> {
-        if !self.keeper.is_foreign() || self.driver.is_some() || self.context.orders.borrow().plan.fleet().adopt {
+        if !self.tracker.is_foreign() || self.driver.is_some() || self.context.desired_state.borrow().plan.fleet().adopt
+        {
             return Ok(());
         }
         let remedy = how_to_hand_over();
         let message = format!(
             "{} is needed as the cluster's membership ConfigMap, but is someone else's: {remedy}",
-            self.keeper.key()
+            self.tracker.key()
         );
         Err(Problem::new(Reason::Conflict, message))
     }
 
-    fn take(&mut self, turn: DriverEvent) {
-        match turn {
+    fn take(&mut self, event: DriverEvent) {
+        match event {
             DriverEvent::Suspect { connection_lost } => self.suspect(connection_lost),
-            DriverEvent::Report(work, revision) => {
-                let before = self.to_record.replace((work.kinds.clone(), work.journal.clone()));
-                self.context.report(|report| (report.work, report.revision) = (Some(work), revision));
+            DriverEvent::Report(sync_report, plan_version) => {
+                let before = self.to_record.replace((sync_report.kinds.clone(), sync_report.journal.clone()));
+                self.context
+                    .report(|report| (report.sync_report, report.plan_version) = (Some(sync_report), plan_version));
                 if before != self.to_record {
                     self.review();
                 }
@@ -159,43 +161,43 @@ impl Session {
     /// This member, if the cluster is the one that the ledger has for it and no other Platform has it.
     fn admitted<'f>(&self, fleet: &'f Fleet) -> Option<&'f Member> {
         let member = fleet.members.get(&self.context.target.name())?;
-        let Standing::Admitted { identity, taken_from, .. } = &member.standing else { return None };
+        let AdmissionState::Admitted { identity, taken_from, .. } = &member.admission_state else { return None };
         let may_replace = |membership: &Membership| {
             membership.platform == fleet.name || Some(&membership.platform) == taken_from.as_ref()
         };
-        (*identity == self.identity && self.keeper.membership().is_none_or(may_replace)).then_some(member)
+        (*identity == self.identity && self.tracker.membership().is_none_or(may_replace)).then_some(member)
     }
 
-    /// Brings the membership and the driver into line with the orders. Nothing is written to a cluster before its
+    /// Brings the membership and the driver into line with the desired state. Nothing is written to a cluster before its
     /// membership says that it is this Platform's.
     fn review(&mut self) {
-        // The coordinator sends the orders first.
+        // The coordinator sends the desired state first.
         let notes = self.context.notes.borrow().clone();
-        let orders = self.context.orders.borrow_and_update().clone();
+        let desired_state = self.context.desired_state.borrow_and_update().clone();
         if !self.unverified {
-            self.review_standing(&orders, notes);
+            self.review_standing(&desired_state, notes);
         }
         if let Some((driver, _)) = &mut self.driver {
             driver.set_paused(self.unverified);
-            driver.reconciler().record(&self.keeper.recorded());
-            self.keeper.membership().iter().for_each(|it| driver.reconciler().set_stored_journal(&it.journal));
-            driver.reconciler().set_record_trouble(self.keeper.trouble().cloned());
-            if !Arc::ptr_eq(driver.reconciler().orders(), &orders) {
-                driver.reconciler().follow(orders);
+            driver.reconciler().record(&self.tracker.recorded());
+            self.tracker.membership().iter().for_each(|it| driver.reconciler().set_stored_journal(&it.journal));
+            driver.reconciler().set_record_error(self.tracker.last_error().cloned());
+            if !Arc::ptr_eq(driver.reconciler().desired_state(), &desired_state) {
+                driver.reconciler().follow(desired_state);
             }
         }
     }
 
-    fn review_standing(&mut self, orders: &Arc<Orders>, notes: Option<Notes>) {
-        let fleet = orders.plan.fleet();
+    fn review_standing(&mut self, desired_state: &Arc<DesiredState>, notes: Option<Notes>) {
+        let fleet = desired_state.plan.fleet();
         let member = self.admitted(fleet).zip(notes);
-        let membership = self.keeper.membership().cloned();
+        let membership = self.tracker.membership().cloned();
         self.context.report(|report| {
             let (identity, version) = (self.identity.clone(), self.version.clone());
-            report.link = ConnectionState::Up(Sighting { identity, version, mark: membership.clone() });
+            report.connection = ConnectionState::Up(ClusterInfo { identity, version, membership: membership.clone() });
             if member.is_none() {
-                report.revision = 0;
-                report.work = None;
+                report.plan_version = 0;
+                report.sync_report = None;
             }
         });
         let Some((member, notes)) = member else {
@@ -211,22 +213,22 @@ impl Session {
                 (self.client.clone(), move || rest_config.config()),
                 self.definitions.clone(),
                 self.identity.clone(),
-                orders.clone(),
+                desired_state.clone(),
                 (&recorded.0, &recorded.1),
             );
             self.context.client.send_replace(Some(self.client.clone()));
             self.driver = Some((driver, watch));
         }
-        if self.capabilities.is_none() && orders.plan.has_charts_for(&member.name) {
+        if self.capabilities.is_none() && desired_state.plan.has_charts_for(&member.name) {
             let (client, definitions) = (self.client.clone(), self.definitions.listen(ANY_GROUP));
             self.capabilities = Some(spawn(capabilities::follow(self.context.clone(), client, definitions)));
         }
-        if self.readers.is_none() && orders.plan.has_implied_access(&member.name) {
+        if self.readers.is_none() && desired_state.plan.has_implied_access(&member.name) {
             let definitions = self.definitions.listen(Kind::ExternalSecret.group().into());
             self.readers = Some(spawn(readers::follow(self.context.clone(), self.client.clone(), definitions)));
         }
         let (kinds, journal) = self.to_record.clone().unwrap_or(recorded);
-        self.keeper.ensure(Membership {
+        self.tracker.ensure(Membership {
             journal,
             notes,
             ..Membership::wanted(fleet, member, membership.as_ref(), kinds)

@@ -10,17 +10,17 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{
-    Arrival, FleetHealth, Outlook, RolloutInputs, RolloutState, Steering,
-    fitness::{Absence, ClusterView, Fitness},
+    FleetHealth, RolloutControls, RolloutInputs, RolloutState, RolloutSummary, SpecRevision,
+    health::{ClusterHealth, ClusterView, SkipReason},
 };
 use crate::{
     object::Digest,
-    plan::{Course, Fleet},
+    plan::{Fleet, RolloutStrategy},
 };
 
-const OFFLINE: Fitness = Fitness::Absent(Absence::Unreachable);
-const UNREADY: Fitness = Fitness::Unready(String::new());
-const RELAPSED: Fitness = Fitness::Relapsed(String::new());
+const OFFLINE: ClusterHealth = ClusterHealth::Absent(SkipReason::Unreachable);
+const UNREADY: ClusterHealth = ClusterHealth::Unready(String::new());
+const RELAPSED: ClusterHealth = ClusterHealth::Relapsed(String::new());
 
 fn revision(number: u8) -> Digest {
     Digest::of([[number]])
@@ -28,12 +28,12 @@ fn revision(number: u8) -> Digest {
 
 struct World {
     state: RolloutState,
-    course: Course,
+    strategy: RolloutStrategy,
     wanted: u8,
     holder: &'static str,
-    steering: Steering,
+    controls: RolloutControls,
     /// Each cluster's stage, and what it says.
-    clusters: BTreeMap<Name, (usize, Fitness)>,
+    clusters: BTreeMap<Name, (usize, ClusterHealth)>,
     started: Timestamp,
     now: Timestamp,
 }
@@ -41,19 +41,24 @@ struct World {
 impl World {
     /// Every cluster has revision 0. A cluster's stage is the digit in its name.
     fn new(rollout: Value, clusters: &[&str]) -> Self {
-        let course = Course::new(Some(&serde_json::from_value(rollout).unwrap()), &Fleet::deleted(&"acme".into()));
+        let strategy =
+            RolloutStrategy::new(Some(&serde_json::from_value(rollout).unwrap()), &Fleet::deleted(&"acme".into()));
         let stage = |name: &str| name.chars().find_map(|it| it.to_digit(10)).unwrap() as usize;
-        let clusters = clusters.iter().map(|name| (Name::new(name), (stage(name), Fitness::Healthy))).collect();
-        let (now, steering) = (Timestamp::UNIX_EPOCH, Steering::default());
-        let state =
-            RolloutState::first(Some(&Arrival { revision: revision(0), ..Arrival::default() }), &steering, true, now);
-        let mut world = Self { state, course, wanted: 0, holder: "", steering, clusters, started: now, now };
+        let clusters = clusters.iter().map(|name| (Name::new(name), (stage(name), ClusterHealth::Healthy))).collect();
+        let (now, controls) = (Timestamp::UNIX_EPOCH, RolloutControls::default());
+        let state = RolloutState::first(
+            Some(&SpecRevision { revision: revision(0), ..SpecRevision::default() }),
+            &controls,
+            true,
+            now,
+        );
+        let mut world = Self { state, strategy, wanted: 0, holder: "", controls, clusters, started: now, now };
         world.step();
         world
     }
 
     fn observed(&self) -> FleetHealth {
-        let view = |(name, (stage, fitness)): (&Name, &(usize, Fitness))| {
+        let view = |(name, (stage, cluster_health)): (&Name, &(usize, ClusterHealth))| {
             let revision = self.state.revision_of(name);
             (
                 name.clone(),
@@ -61,27 +66,33 @@ impl World {
                     stage: *stage,
                     index: name.bytes().next().map(u32::from),
                     revision,
-                    fitness: fitness.clone(),
+                    cluster_health: cluster_health.clone(),
                     is_holder: self.holder == name,
-                    is_vacant: *fitness == Fitness::Vacant,
+                    is_vacant: *cluster_health == ClusterHealth::Vacant,
                 },
             )
         };
         FleetHealth { clusters: self.clusters.iter().map(view).collect(), last_index: 255, ..FleetHealth::default() }
     }
 
-    fn step_with(&mut self, observed: &FleetHealth) -> Outlook {
-        let arrival = Arrival { revision: revision(self.wanted), ..Arrival::default() };
-        let Self { steering, course, started, now, .. } = &*self;
-        let inputs =
-            RolloutInputs { arrival: Some(&arrival), steering, course, observed, started: *started, now: *now };
-        let (state, outlook) = super::advance(self.state.clone(), &inputs);
+    fn step_with(&mut self, observed: &FleetHealth) -> RolloutSummary {
+        let spec_revision = SpecRevision { revision: revision(self.wanted), ..SpecRevision::default() };
+        let Self { controls, strategy, started, now, .. } = &*self;
+        let inputs = RolloutInputs {
+            spec_revision: Some(&spec_revision),
+            controls,
+            strategy,
+            observed,
+            started: *started,
+            now: *now,
+        };
+        let (state, rollout_summary) = super::advance(self.state.clone(), &inputs);
         // Only what is stored counts.
         self.state = serde_json::from_value(json!(state)).unwrap();
-        outlook
+        rollout_summary
     }
 
-    fn step(&mut self) -> Outlook {
+    fn step(&mut self) -> RolloutSummary {
         self.step_with(&self.observed())
     }
 
@@ -89,15 +100,15 @@ impl World {
     fn after(&mut self, minutes: i64) -> RolloutPhase {
         self.now += SignedDuration::from_mins(minutes);
         loop {
-            let (before, outlook) = (self.state.clone(), self.step());
+            let (before, rollout_summary) = (self.state.clone(), self.step());
             if self.state == before {
-                return outlook.status.phase;
+                return rollout_summary.status.phase;
             }
         }
     }
 
-    fn set(&mut self, cluster: &str, fitness: Fitness) {
-        self.clusters.get_mut(cluster).unwrap().1 = fitness;
+    fn set(&mut self, cluster: &str, cluster_health: ClusterHealth) {
+        self.clusters.get_mut(cluster).unwrap().1 = cluster_health;
     }
 
     fn updated(&self) -> Vec<&str> {

@@ -33,16 +33,17 @@ impl Witness {
         self.under_way.retain(|name, _| observed.clusters.contains_key(name));
         self.healthy_since.retain(|name, _| observed.clusters.contains_key(name));
         for (name, view) in observed.clusters.iter().filter(|(_, view)| view.revision == Some(revision(world.wanted))) {
-            match &view.fitness {
-                Fitness::Healthy => {
+            match &view.cluster_health {
+                ClusterHealth::Healthy => {
                     self.healthy_since.entry(name.clone()).or_insert(world.now);
                     self.under_way.remove(name);
                 }
-                Fitness::Absent(why) => {
-                    let is_given_up = |since: &Timestamp| *why == Absence::Suspended || *since + TIMEOUT <= world.now;
+                ClusterHealth::Absent(why) => {
+                    let is_given_up =
+                        |since: &Timestamp| *why == SkipReason::Suspended || *since + TIMEOUT <= world.now;
                     self.under_way.retain(|other, since| other != name || !is_given_up(since));
                 }
-                Fitness::Unheard | Fitness::Pending(_) => {}
+                ClusterHealth::Unreported | ClusterHealth::Pending(_) => {}
                 _ => drop(self.healthy_since.remove(name)),
             }
         }
@@ -50,12 +51,12 @@ impl Witness {
             let mut present = observed
                 .clusters
                 .iter()
-                .filter(|(_, it)| it.stage == stage && !matches!(it.fitness, Fitness::Absent(_)))
+                .filter(|(_, it)| it.stage == stage && !matches!(it.cluster_health, ClusterHealth::Absent(_)))
                 .peekable();
             let soak = if stage == 0 { SOAK } else { SignedDuration::ZERO };
             let has_soaked = |name| self.healthy_since.get(name).is_some_and(|since| *since + soak <= world.now);
             if present.peek().is_some()
-                && present.all(|(name, view)| has_soaked(name) && view.fitness == Fitness::Healthy)
+                && present.all(|(name, view)| has_soaked(name) && view.cluster_health == ClusterHealth::Healthy)
             {
                 self.passed.insert(stage);
             }
@@ -92,7 +93,7 @@ fn policy(on_failure: &str) -> Value {
     json!({ "stages": stages, "timeout": "10m", "onFailure": on_failure })
 }
 
-fn disturb(world: &mut World, witness: &mut Witness, last: &Outlook, rng: &mut Rng) {
+fn disturb(world: &mut World, witness: &mut Witness, last: &RolloutSummary, rng: &mut Rng) {
     let name = Name::from(format!("cluster-{}", rng.u8(..8)));
     match rng.u8(..60) {
         0 | 1 => {
@@ -102,37 +103,37 @@ fn disturb(world: &mut World, witness: &mut Witness, last: &Outlook, rng: &mut R
                 witness.forget_attempt();
             }
         }
-        2..6 => drop(world.clusters.insert(name, (rng.usize(..3), Fitness::Healthy))),
+        2..6 => drop(world.clusters.insert(name, (rng.usize(..3), ClusterHealth::Healthy))),
         6 => drop(world.clusters.remove(&name)),
         7..15 => {
-            let pending = Fitness::Pending(String::new());
-            let fitness = rng.choice([
+            let pending = ClusterHealth::Pending(String::new());
+            let cluster_health = rng.choice([
                 UNREADY,
                 RELAPSED,
                 OFFLINE,
-                Fitness::Unheard,
+                ClusterHealth::Unreported,
                 pending,
-                Fitness::Absent(Absence::Suspended),
+                ClusterHealth::Absent(SkipReason::Suspended),
             ]);
-            world.clusters.entry(name).and_modify(|cluster| cluster.1 = fitness.unwrap());
+            world.clusters.entry(name).and_modify(|cluster| cluster.1 = cluster_health.unwrap());
         }
-        15..40 => drop(world.clusters.entry(name).and_modify(|cluster| cluster.1 = Fitness::Healthy)),
+        15..40 => drop(world.clusters.entry(name).and_modify(|cluster| cluster.1 = ClusterHealth::Healthy)),
         40..46 if last.status.promotion.is_some() => {
-            (world.steering.promote, witness.is_approved) = (last.status.promotion.as_deref().map(Name::new), true);
+            (world.controls.promote, witness.is_approved) = (last.status.promotion.as_deref().map(Name::new), true);
         }
-        46 => world.steering.paused = Some("true".into()),
-        47..50 => world.steering.paused = Some("false".into()),
-        50 => world.steering = Steering::default(),
+        46 => world.controls.paused = Some("true".into()),
+        47..50 => world.controls.paused = Some("false".into()),
+        50 => world.controls = RolloutControls::default(),
         51 => {
             world.started = world.now;
             world
                 .clusters
                 .values_mut()
-                .filter(|it| it.1 == Fitness::Healthy && rng.bool())
-                .for_each(|it| it.1 = Fitness::Unheard);
+                .filter(|it| it.1 == ClusterHealth::Healthy && rng.bool())
+                .for_each(|it| it.1 = ClusterHealth::Unreported);
         }
         52 if let Some(good) = last.status.last_good().filter(|_| rng.bool()) => {
-            world.steering.undo = Some(format!("{good} {}", rng.u64(..)).into());
+            world.controls.undo = Some(format!("{good} {}", rng.u64(..)).into());
             if good == revision(world.wanted).to_string() {
                 witness.forget_attempt()
             } else {
@@ -149,10 +150,10 @@ fn run(seed: u64) -> usize {
     let mut world =
         World::new(policy(if rng.bool() { "Halt" } else { "Rollback" }), &["cluster-0", "cluster-1", "cluster-2"]);
     let (mut witness, mut last, mut is_paused) =
-        (Witness { proved: [revision(0)].into(), ..Witness::default() }, Outlook::default(), false);
+        (Witness { proved: [revision(0)].into(), ..Witness::default() }, RolloutSummary::default(), false);
     for _ in 0..400 {
         disturb(&mut world, &mut witness, &last, &mut rng);
-        is_paused = world.steering.paused.as_ref().map_or(is_paused, |it| it == "true");
+        is_paused = world.controls.paused.as_ref().map_or(is_paused, |it| it == "true");
         let observed = world.observed();
         witness.look(&world, &observed);
         last = world.step_with(&observed);
@@ -164,16 +165,16 @@ fn run(seed: u64) -> usize {
         }
     }
 
-    world.clusters.entry("cluster-0".into()).or_insert((0, Fitness::Healthy));
-    world.clusters.values_mut().for_each(|cluster| cluster.1 = Fitness::Healthy);
-    (world.steering.paused, world.steering.undo) =
+    world.clusters.entry("cluster-0".into()).or_insert((0, ClusterHealth::Healthy));
+    world.clusters.values_mut().for_each(|cluster| cluster.1 = ClusterHealth::Healthy);
+    (world.controls.paused, world.controls.undo) =
         (Some("false".into()), Some(revision(world.wanted).to_string().into()));
     for _ in 0..5 {
         world.after(5);
-        world.steering.promote = world.step().status.promotion.map(Name::from);
+        world.controls.promote = world.step().status.promotion.map(Name::from);
     }
     // That is what a fresh install's plan is made with.
-    assert_eq!(world.state.staging(Some(revision(world.wanted)), &BTreeMap::new(), |_| None), None);
+    assert_eq!(world.state.revision_map(Some(revision(world.wanted)), &BTreeMap::new(), |_| None), None);
     assert_eq!(world.after(0), RolloutPhase::Complete);
     assert!(world.state.is_settled());
     witness.checked

@@ -16,12 +16,12 @@ fn a_soak_counts_from_when_each_cluster_was_last_healthy() {
     assert_eq!([world.after(0), world.after(20)], [Soaking; 2]);
     world.set("b0", UNREADY);
     assert_eq!(world.after(0), Progressing);
-    world.set("b0", Fitness::Healthy);
+    world.set("b0", ClusterHealth::Healthy);
     assert_eq!([world.after(5), world.after(29)], [Soaking; 2]);
     assert_eq!(world.step().next_time, Some(world.now + SignedDuration::from_mins(1)));
     world.set("a0", RELAPSED);
     assert_eq!((world.after(1), world.updated()), (Halted, vec!["a0", "b0"]));
-    world.set("a0", Fitness::Healthy);
+    world.set("a0", ClusterHealth::Healthy);
     assert_eq!([world.after(0), world.after(29), world.after(1)], [Soaking, Soaking, Complete]);
 }
 
@@ -41,7 +41,7 @@ fn a_failed_cluster_does_not_end_a_halt_by_going_offline_but_a_person_may_suspen
     assert_eq!([world.after(0), world.after(10)], [Progressing, Halted]);
     world.set("a0", OFFLINE);
     assert_eq!(world.after(60), Halted);
-    world.set("a0", Fitness::Absent(Absence::Suspended));
+    world.set("a0", ClusterHealth::Absent(SkipReason::Suspended));
     assert_eq!(world.after(0), Complete);
 }
 
@@ -51,15 +51,17 @@ fn neither_a_suspension_of_all_nor_a_handover_turns_a_failure_into_a_pass() {
     world.set("a0", UNREADY);
     assert_eq!([world.after(0), world.after(10)], [Progressing, Halted]);
     world.holder = "c1";
-    world.set("a0", Fitness::Healthy);
+    world.set("a0", ClusterHealth::Healthy);
     assert_eq!(world.after(0), Halted);
 
     for cluster in ["a0", "b0", "c1"] {
-        world.set(cluster, Fitness::Absent(Absence::Suspended));
+        world.set(cluster, ClusterHealth::Absent(SkipReason::Suspended));
     }
     world.after(0);
-    for (cluster, fitness) in [("a0", Fitness::Unheard), ("b0", Fitness::Healthy), ("c1", Fitness::Healthy)] {
-        world.set(cluster, fitness);
+    for (cluster, cluster_health) in
+        [("a0", ClusterHealth::Unreported), ("b0", ClusterHealth::Healthy), ("c1", ClusterHealth::Healthy)]
+    {
+        world.set(cluster, cluster_health);
     }
     assert_eq!((world.after(0), world.updated()), (Progressing, vec!["a0", "b0"]));
 }
@@ -75,12 +77,12 @@ fn the_time_in_which_no_operator_ran_fails_no_cluster() {
 
 #[test]
 fn neither_a_standby_nor_a_cluster_without_namespaces_proves_a_stage() {
-    for (holder, fitness) in [("b0", Fitness::Healthy), ("", Fitness::Vacant)] {
+    for (holder, cluster_health) in [("b0", ClusterHealth::Healthy), ("", ClusterHealth::Vacant)] {
         let mut world = World { holder, ..world(json!({}), &["a0", "b0", "c1"]) };
-        world.set("a0", fitness);
+        world.set("a0", cluster_health);
         world.set("b0", OFFLINE);
         assert_eq!((world.after(60), world.updated()), (Waiting, vec!["a0"]));
-        world.set("b0", Fitness::Healthy);
+        world.set("b0", ClusterHealth::Healthy);
         assert_eq!(world.after(0), Complete);
     }
 }
@@ -88,7 +90,7 @@ fn neither_a_standby_nor_a_cluster_without_namespaces_proves_a_stage() {
 #[test]
 fn a_team_that_lags_is_waited_for_until_the_timeout() {
     let mut world = world(json!({}), &["a0"]);
-    world.set("a0", Fitness::Lagging(String::new()));
+    world.set("a0", ClusterHealth::Lagging(String::new()));
     assert_eq!([world.after(0), world.after(9), world.after(1)], [Progressing, Progressing, Complete]);
 }
 
@@ -104,8 +106,8 @@ fn a_renamed_cluster_keeps_its_revision() {
     let mut world = world(json!({ "soak": "1h" }), &["a0", "b1"]);
     world.after(0);
     let renamed = BTreeMap::from([("a0".into(), "z0".into())]);
-    let staging = world.state.staging(Some(revision(1)), &renamed, |_| None).unwrap();
-    assert_eq!(staging.revision_of(&"z0".into()), Some(revision(1)));
+    let revision_map = world.state.revision_map(Some(revision(1)), &renamed, |_| None).unwrap();
+    assert_eq!(revision_map.revision_of(&"z0".into()), Some(revision(1)));
     world.state.follow_renames(&renamed);
     assert_eq!(world.state.revision_of(&"z0".into()), Some(revision(1)));
 }
@@ -114,7 +116,7 @@ fn a_renamed_cluster_keeps_its_revision() {
 fn an_undo_never_goes_back_to_what_was_undone_and_a_revision_in_use_is_never_dropped() {
     let mut world = world(json!({}), &["a0", "b0"]);
     world.after(0);
-    world.steering.undo = Some(world.step().status.last_good().unwrap().into());
+    world.controls.undo = Some(world.step().status.last_good().unwrap().into());
     assert_eq!(world.after(0), RolledBack);
     world.wanted = 2;
     assert_eq!(world.step().status.last_good(), Some(&*revision(0).to_string()));
@@ -150,20 +152,20 @@ fn a_rollback_spares_a_cluster_that_was_placed_with_the_failed_revision() {
     assert_eq!(world.step().status.skipped[0].name, "b0");
 
     // The clusters that went back keep their CRDs until the next revision has reached them.
-    (world.wanted, world.steering.paused) = (2, Some("true".into()));
+    (world.wanted, world.controls.paused) = (2, Some("true".into()));
     world.after(0);
-    let staging = world.state.staging(Some(revision(2)), &BTreeMap::new(), |_| None).unwrap();
-    assert_eq!(staging.gone_back_to, Some(revision(0)));
+    let revision_map = world.state.revision_map(Some(revision(2)), &BTreeMap::new(), |_| None).unwrap();
+    assert_eq!(revision_map.gone_back_to, Some(revision(0)));
 }
 
 #[test]
 fn a_pause_that_was_lifted_is_not_one_that_was_missed() {
     let mut world = world(json!({}), &["a0"]);
     let backup = world.state.clone();
-    world.steering.paused = Some("true".into());
+    world.controls.paused = Some("true".into());
     world.after(1);
     let stop = world.state.stop().unwrap();
-    world.steering.paused = Some("false".into());
+    world.controls.paused = Some("false".into());
     world.after(1);
     assert!(world.state.stop().is_none() && !world.state.has_missed(&stop, None) && backup.has_missed(&stop, None));
 }

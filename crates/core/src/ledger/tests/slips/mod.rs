@@ -168,7 +168,7 @@ fn part(plan: &Plan, owner: &Owner, cluster: &Name) -> (bool, Vec<(Key, String)>
     let claims = units.filter_map(|(_, unit)| unit.claims(&Target::Member(cluster.clone()))).flat_map(|it| it.iter());
     let is_placed = plan.owners.get(owner).is_some_and(|it| it.placed.contains(cluster));
     (
-        is_placed && plan.terms.freezes(owner, Some(cluster)),
+        is_placed && plan.constraints.freezes(owner, Some(cluster)),
         claims.filter(|(_, it)| it.owner == *owner).map(|(key, claim)| (key.clone(), wish(claim))).collect(),
     )
 }

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use super::files::{File, NAMESPACES, SOURCES};
 use crate::{
     document,
-    inputs::{Id, OwnKind, Resource, Resources, Snapshot, Surroundings},
+    inputs::{Id, OwnKind, ProvisionerFacts, Resource, Resources, Snapshot},
     json::{ObjectExt, items},
     ledger::tests::simulation::Simulation,
     object::{Key, Kind, SigningKey},
     plan::{Merged, Plan, Target, merge},
     schema::check_object,
-    secrets::SourceState,
+    secrets::SourceSecretState,
 };
 
 /// A cluster, and one key of a Secret of the provisioner.
@@ -31,16 +31,16 @@ impl World {
     pub fn new(files: &[File], budget: u32) -> Self {
         let mut world = Self { simulation: Simulation::new(None), resources: Resources::new(), generation: 0 };
         world.simulation.budget = budget;
-        let (signing_key, mut sources) = (SigningKey::generate(), world.simulation.sources.write());
+        let (signing_key, mut source_secrets) = (SigningKey::generate(), world.simulation.source_secrets.write());
         for namespace in NAMESPACES.map(Name::new) {
             for key in SOURCES.map(|name| Key::new(Kind::Secret, &namespace, name)) {
                 let state =
-                    SourceState::read(&key, Some(&json!({ "data": { "a": "YQ==", "b": "Yg==" } })), &signing_key);
-                sources.secrets.insert(key, state.into());
+                    SourceSecretState::read(&key, Some(&json!({ "data": { "a": "YQ==", "b": "Yg==" } })), &signing_key);
+                source_secrets.secrets.insert(key, state.into());
             }
-            sources.platforms.insert(namespace, "acme".into());
+            source_secrets.platforms.insert(namespace, "acme".into());
         }
-        drop(sources);
+        drop(source_secrets);
         for file in files {
             world.store(&stored(file).unwrap_or_else(|| panic!("this is not valid:\n{}", file.text())));
         }
@@ -73,9 +73,9 @@ impl World {
 
     fn settle(&mut self) {
         let snapshot =
-            Snapshot::new(&"acme".into(), &"chandler-system".into(), &self.resources, &Surroundings::default());
+            Snapshot::new(&"acme".into(), &"chandler-system".into(), &self.resources, &ProvisionerFacts::default());
         self.simulation.listed = snapshot.fleet(&self.simulation.ledger, &[], None);
-        self.simulation.scenario.sources = snapshot.sources();
+        self.simulation.scenario.owner_inputs = snapshot.owner_inputs();
         (0..3).for_each(|_| self.simulation.tick());
     }
 

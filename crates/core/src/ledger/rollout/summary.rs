@@ -1,0 +1,217 @@
+//! What is said of a rollout.
+
+use std::collections::BTreeSet;
+
+use chandler_api::{
+    KEPT_REVISIONS, MAX_PROBLEMS, Name, Omission, Reason, RevisionStatus, RolloutPhase, RolloutStatus, StageStatus,
+    keys,
+};
+use jiff::Timestamp;
+
+use super::{
+    RolloutInputs, RolloutState,
+    health::{ClusterHealth, ClusterView, SkipReason},
+    progress::ClusterProgress,
+    stage::{RolloutPosition, Wait},
+    state::RevertCause,
+};
+use crate::{clip::one_line, object::Problem, plan::RolloutStrategy};
+
+#[derive(Debug, Default)]
+pub struct RolloutSummary {
+    pub status: RolloutStatus,
+    /// Each keeps the owner from being ready.
+    pub problems: Vec<Problem>,
+    /// The clusters that lack what the spec says, and are not suspended.
+    pub behind: BTreeSet<Name>,
+    /// The state is about to be stored, and a status would say more than is certain.
+    pub is_provisional: bool,
+    /// When time alone could change it.
+    pub next_time: Option<Timestamp>,
+}
+
+impl RolloutSummary {
+    /// For a state whose successor cannot be stored. It says nothing of a step that has not been taken.
+    pub fn stuck(state: &RolloutState, inputs: &RolloutInputs) -> Self {
+        let mut rollout_summary = Self::new(state, RolloutPosition::default(), inputs);
+        if state.reversal.is_none() {
+            rollout_summary.status.phase = RolloutPhase::Progressing;
+            "its next step cannot be stored: see status.problems".clone_into(&mut rollout_summary.status.message);
+            rollout_summary.problems.clear();
+        }
+        rollout_summary
+    }
+
+    pub(super) fn new(state: &RolloutState, front: RolloutPosition, inputs: &RolloutInputs) -> Self {
+        let clusters = &inputs.observed.clusters;
+        let (mut phase, mut message) = phase(state, &front, inputs);
+        let mut promotion = if let Some((_, Wait::Approval(promotion))) = front.stage { Some(promotion) } else { None };
+        let mut stage = front.failure.as_ref().map(|(stage, _)| stage).or(front.stage.as_ref().map(|(stage, _)| stage));
+        if let Some(cluster) = inputs.observed.stopped().next().filter(|_| promotion.is_none()) {
+            promotion = Some(state.lifting_promotion());
+            if !matches!(phase, RolloutPhase::Halted | RolloutPhase::RolledBack) {
+                let cause = format!("{cluster} remembers an undo or a pause that this provisioner has no record of");
+                let remedy = "restore the rollout's state, or run `chandler rollout promote` to let the spec go out";
+                (phase, message, stage) = (RolloutPhase::Waiting, format!("{cause}: {remedy}"), None);
+            }
+        }
+        let is_due = |name: &Name| state.is_due(name) || state.progress_of(name) == Some(ClusterProgress::Skipped);
+        let omission = |(name, view): (&Name, &ClusterView)| {
+            let message = match view.cluster_health {
+                _ if state.is_spared(name) => {
+                    "it was not placed while this revision was current, so it keeps what it has"
+                }
+                ClusterHealth::Absent(SkipReason::Stopped) => view.cluster_health.describe(),
+                ClusterHealth::Absent(SkipReason::Suspended) if state.reversal.is_some() => {
+                    view.cluster_health.describe()
+                }
+                ClusterHealth::Absent(_) if is_due(name) => view.cluster_health.describe(),
+                _ => return None,
+            };
+            Some(Omission { name: name.clone(), message: message.into() })
+        };
+        let status = RolloutStatus {
+            revision: state.target().map(String::from),
+            withdrawn_revision: state.wanted.filter(|_| state.reversal.is_some()).map(String::from),
+            phase,
+            stage: stage.cloned(),
+            updated_clusters: count(clusters.keys().filter(|name| is_updated(state, name))),
+            message,
+            paused: state.paused,
+            promotion: promotion.map(String::from),
+            stages: stages(state, inputs),
+            skipped: clusters.iter().filter_map(omission).take(MAX_PROBLEMS).collect(),
+            ignored: if phase == RolloutPhase::Complete { Vec::new() } else { ignored(state, inputs) },
+            history: history(state),
+        };
+        let reason = match phase {
+            RolloutPhase::Progressing | RolloutPhase::Soaking => Some(Reason::RollingOut),
+            RolloutPhase::Waiting => Some(Reason::RolloutWaiting),
+            RolloutPhase::Paused => Some(Reason::RolloutPaused),
+            RolloutPhase::Halted => Some(Reason::RolloutHalted),
+            RolloutPhase::RolledBack => Some(Reason::RolledBack),
+            RolloutPhase::Complete => None,
+        };
+        let problems = reason.map(|reason| Problem::new(reason, &status.message)).into_iter().chain(refusal(state));
+        let is_behind = |(name, view): &(&Name, &ClusterView)| {
+            state.revision_of(name) != state.wanted
+                && view.cluster_health != ClusterHealth::Absent(SkipReason::Suspended)
+        };
+        let behind = clusters.iter().filter(is_behind).map(|(name, _)| name.clone()).collect();
+        Self { problems: problems.collect(), status, behind, is_provisional: false, next_time: front.next_time }
+    }
+}
+
+fn count<T>(items: impl Iterator<Item = T>) -> u32 {
+    items.count().try_into().unwrap_or(u32::MAX)
+}
+
+fn is_updated(state: &RolloutState, cluster: &Name) -> bool {
+    state.target().is_some() && state.revision_of(cluster) == state.target()
+}
+
+fn phase(state: &RolloutState, front: &RolloutPosition, inputs: &RolloutInputs) -> (RolloutPhase, String) {
+    use RolloutPhase::*;
+    let clusters = &inputs.observed.clusters;
+    let [wanted, complete] = [state.wanted, state.complete].map(|it| it.map(String::from).unwrap_or_default());
+    let again = "correct the spec, or try it again with `chandler rollout undo --to`";
+    let is_done = clusters.is_empty() || (state.is_proved() && front.stage.is_none() && state.target().is_some());
+    match (&state.reversal, &front.failure, &front.stage) {
+        (Some(RevertCause::Undo), ..) => {
+            (RolledBack, format!("revision {wanted} was undone, and clusters have {complete}: {again}"))
+        }
+        (Some(RevertCause::Rollback(failure)), ..) => {
+            (RolledBack, format!("revision {wanted} failed ({failure}), and clusters have {complete}: {again}"))
+        }
+        (_, Some((stage, failure)), _) => {
+            let remedy = "mend that, correct the spec, or run `chandler rollout undo`";
+            (Halted, format!("revision {wanted} has failed in stage {stage} ({failure}): {remedy}"))
+        }
+        _ if is_done => (Complete, String::new()),
+        _ if state.paused => (Paused, "no further cluster is updated: run `chandler rollout resume`".to_owned()),
+        (.., Some((stage, Wait::Approval(_)))) if is_unmatched(stage, inputs) => {
+            let remedy = "correct it, or run `chandler rollout promote` to go on without the stage";
+            (Waiting, format!("the clusterSelector of stage {stage} matches no member: {remedy}"))
+        }
+        (.., Some((stage, Wait::Approval(_)))) => {
+            (Waiting, format!("stage {stage} needs approval: run `chandler rollout promote`"))
+        }
+        (.., Some((stage, Wait::Window(time)))) => (Waiting, format!("the window of stage {stage} opens at {time:.0}")),
+        (.., Some((stage, Wait::Witness))) => (
+            Waiting,
+            format!("no cluster of stage {stage} can prove the revision: bring one back, or change the stages"),
+        ),
+        (.., Some((stage, Wait::Soak(time)))) => (Soaking, format!("stage {stage} soaks until {time:.0}")),
+        (.., Some((stage, Wait::Clusters))) => {
+            let mut awaited =
+                clusters.iter().filter(|(name, _)| state.progress_of(name).is_some_and(ClusterProgress::is_under_way));
+            let first = awaited.next().map(|(name, view)| format!(" ({name}: {})", view.cluster_health.describe()));
+            (Progressing, format!("stage {stage} is being updated{}", first.unwrap_or_default()))
+        }
+        _ if matches!(inputs.strategy, RolloutStrategy::Invalid(_)) => {
+            (Waiting, "no cluster is updated until spec.rollout is corrected".to_owned())
+        }
+        _ => (Progressing, "the revision is not known yet".to_owned()),
+    }
+}
+
+fn is_unmatched(stage: &Name, inputs: &RolloutInputs) -> bool {
+    let RolloutStrategy::Staged(stages) = inputs.strategy else { return false };
+    inputs.observed.unmatched_stages.iter().filter_map(|at| stages.all.get(*at)).any(|it| it.spec.name == *stage)
+}
+
+fn stages(state: &RolloutState, inputs: &RolloutInputs) -> Vec<StageStatus> {
+    let RolloutStrategy::Staged(stages) = inputs.strategy else { return Vec::new() };
+    let is_healthy = |name: &&Name| match state.progress_of(name) {
+        Some(progress) => matches!(progress, ClusterProgress::Healthy(_)),
+        None => state.is_proved(),
+    };
+    let statuses = stages.all.iter().enumerate().filter_map(|(at, stage)| {
+        let members =
+            || inputs.observed.clusters.iter().filter(move |(_, view)| view.stage == at).map(|(name, _)| name);
+        let updated = || members().filter(|name| is_updated(state, name));
+        let total_clusters = count(members());
+        (total_clusters > 0 || !stage.is_implied()).then(|| StageStatus {
+            name: stage.spec.name.clone(),
+            total_clusters,
+            updated_clusters: count(updated()),
+            healthy_clusters: count(updated().filter(is_healthy)),
+            passed: total_clusters > 0 && (state.is_proved() || state.attempt.passed.contains(&stage.spec.name)),
+        })
+    });
+    statuses.filter(|_| state.reversal.is_none()).collect()
+}
+
+fn ignored(state: &RolloutState, inputs: &RolloutInputs) -> Vec<Omission> {
+    let overdue = |(name, view): (&Name, &ClusterView)| {
+        let (ClusterHealth::Lagging(message), Some(ClusterProgress::Healthy(_))) =
+            (&view.cluster_health, state.progress_of(name))
+        else {
+            return None;
+        };
+        let (owner, message) = message.split_once(": ")?;
+        Some(Omission { name: owner.into(), message: format!("{name}: {message}") })
+    };
+    let overdue = inputs.observed.clusters.iter().filter_map(overdue);
+    inputs.observed.ignored.iter().cloned().chain(overdue).take(MAX_PROBLEMS).collect()
+}
+
+fn history(state: &RolloutState) -> Vec<RevisionStatus> {
+    let entries = state.history.iter().take(2 * KEPT_REVISIONS).map(|entry| RevisionStatus {
+        revision: entry.revision.into(),
+        time: entry.time,
+        manager: entry.manager.clone(),
+        complete: entry.complete,
+        sources: entry.sources.clone(),
+    });
+    entries.collect()
+}
+
+fn refusal(state: &RolloutState) -> Option<Problem> {
+    let (undo, _) = state.undo.as_ref().filter(|(_, is_refused)| *is_refused)?;
+    let named = one_line(undo.split_whitespace().next().unwrap_or_default(), 64);
+    let remedy = "name one from status.rollout.history, or remove the annotation";
+    let message =
+        format!("metadata.annotations: {} names {named:?}, which is no revision that is kept: {remedy}", keys::UNDO);
+    Some(Problem::new(Reason::InvalidSpec, message))
+}

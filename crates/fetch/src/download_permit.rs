@@ -1,0 +1,52 @@
+//! The memory that all downloads together may take, however many sources there are.
+//!
+//! A server that is slow to answer holds only a turn, and each host has only some of those. Only a large answer waits
+//! for memory, so none holds up a small one.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Weak},
+};
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+
+const MAX_DOWNLOADS: usize = 64;
+const MAX_DOWNLOADS_PER_HOST: usize = 8;
+/// What a turn alone is good for.
+pub const SMALL_BYTES: usize = 256 << 10;
+/// For the largest index, and the largest archive beside it.
+const LARGE_BYTES: usize = 80 << 20;
+
+/// It is held until the bytes are dropped or stored. Whoever holds one must not wait for another.
+pub struct DownloadPermit {
+    _of_host: Option<OwnedSemaphorePermit>,
+    _permit: Option<SemaphorePermit<'static>>,
+    large: Option<SemaphorePermit<'static>>,
+}
+
+impl DownloadPermit {
+    pub async fn take(host: &str) -> Self {
+        static ALL: Semaphore = Semaphore::const_new(MAX_DOWNLOADS);
+        Self { _of_host: semaphore_of(host).acquire_owned().await.ok(), _permit: ALL.acquire().await.ok(), large: None }
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.large.is_some()
+    }
+
+    pub async fn enlarge(&mut self, bytes: usize) {
+        static LARGE: Semaphore = Semaphore::const_new(LARGE_BYTES);
+        self.large = LARGE.acquire_many(bytes.min(LARGE_BYTES) as u32).await.ok();
+    }
+}
+
+fn semaphore_of(host: &str) -> Arc<Semaphore> {
+    static HOSTS: Mutex<BTreeMap<String, Weak<Semaphore>>> = Mutex::new(BTreeMap::new());
+    let mut hosts = HOSTS.lock();
+    hosts.retain(|_, permits| permits.strong_count() > 0);
+    let permits =
+        hosts.get(host).and_then(Weak::upgrade).unwrap_or_else(|| Semaphore::new(MAX_DOWNLOADS_PER_HOST).into());
+    hosts.insert(host.to_owned(), Arc::downgrade(&permits));
+    permits
+}

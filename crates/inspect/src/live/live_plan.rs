@@ -1,0 +1,279 @@
+//! Reaches a Platform's members as the operator does, and makes the operator's plan from what they say.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::Context;
+use chandler_api::{Name, OptionalServiceSpec, PlatformSpec, Reason, Side};
+use chandler_client::{
+    Fence, capabilities::capabilities, connection, credential::read_kubeconfig, kubeconfig, probe::identity,
+};
+use chandler_core::{
+    inputs::{Snapshot, plan_with_holders},
+    json::ObjectExt,
+    ledger::{self, Address, ClusterInfo, ConnectionState, Ledger, LedgerInputs, Report, Reports},
+    object::{Key, Kind, Problem, explain},
+    plan::{Account, Accounts, Assignment, Endpoint, Fleet, FleetCapabilities, Member, OwnerInput, Plan, Spec},
+};
+use chandler_fetch::MemberContext;
+use futures::{StreamExt, TryStreamExt, stream};
+use internment::ArcIntern;
+use jiff::Timestamp;
+use kube::Client;
+use serde_json::Value;
+
+use super::{AT_ONCE, OwnObjects, ProvisionerClient, membership, requests};
+use crate::{
+    names::require_known,
+    offline::{ConfigMaps, Input, Model},
+    pem::ca_bundle,
+    sources::{KnownMember, ServiceRenderCaches, gather},
+};
+
+const ASK_AS_ANOTHER: &str = "run this as a user who may read it";
+
+pub struct ConnectedMember {
+    pub client: Client,
+    pub cluster_info: ClusterInfo,
+    address: Address,
+}
+
+pub struct LivePlan {
+    pub plan: Arc<Plan>,
+    /// As it would be once the operator had seen the same.
+    pub ledger: Ledger,
+    pub accounts: Accounts,
+    /// The members that were asked for, or why they are not served.
+    pub members: BTreeMap<Name, Result<ConnectedMember, Problem>>,
+    /// The provisioner's.
+    pub identity: Name,
+    /// What is wrong with the Platform itself.
+    pub problems: Vec<Problem>,
+    pub config_maps: ConfigMaps,
+    owner_inputs: Vec<OwnerInput>,
+    singles: BTreeMap<Name, Assignment>,
+}
+
+impl ProvisionerClient {
+    /// What the operator's Pod is given as the CA of its own cluster.
+    pub async fn own_ca(&self) -> anyhow::Result<Option<String>> {
+        let published = self.get(&Key::new(Kind::ConfigMap, &self.operator_namespace, "kube-root-ca.crt")).await?;
+        let published = published.and_then(|it| ca_bundle(it.entry("ca.crt")?.as_bytes()));
+        Ok(published.or_else(|| self.config.root_cert.as_deref().map(kubeconfig::ca_bundle)))
+    }
+
+    /// The Platform as its spec lists it, with its ledger and its resources. The ConfigMaps that `model` lacks are read.
+    pub async fn fleet(
+        &self,
+        own: &OwnObjects,
+        name: &Name,
+        model: &mut Model,
+    ) -> anyhow::Result<(Fleet, Ledger, Snapshot)> {
+        let (spec, operator_namespace) = (own.spec(name)?, &self.operator_namespace);
+        let stored = self.ledger(own.platform(name)).await?;
+        let snapshot = own.snapshot(name, operator_namespace, &self.provisioner_facts().await?)?;
+        let listed = snapshot.fleet(&stored, &[], self.own_ca().await?.as_deref());
+        Ok((Fleet { model: self.model(&spec, model).await?, ..listed }, stored, snapshot))
+    }
+
+    /// The ConfigMaps that `model` lacks are read.
+    pub async fn model(&self, spec: &PlatformSpec, model: &mut Model) -> anyhow::Result<Result<Arc<Value>, Problem>> {
+        for reference in Model::references(spec, &self.operator_namespace) {
+            let (namespace, name) = reference.split_once('/').unwrap_or_default();
+            if !model.config_maps.contains_key(&reference)
+                && let Some(found) = self.get(&Key::new(Kind::ConfigMap, &namespace.into(), name)).await?
+            {
+                model.config_maps.insert(reference, found.data().as_object().cloned().unwrap_or_default());
+            }
+        }
+        Ok(model.merge(spec, &self.operator_namespace))
+    }
+
+    pub async fn reach(&self, member: &Member) -> Result<ConnectedMember, Problem> {
+        let key = member.kubeconfig.secret();
+        let secret = requests::get(&self.client, &key).await.map_err(|failure| {
+            Problem::new(Reason::KubeconfigMissing, format!("{key}: {failure}: {ASK_AS_ANOTHER}"))
+        })?;
+        let secret = secret.ok_or_else(|| {
+            let remedy = "create it with the cluster's kubeconfig, or correct kubeconfigSecretRef";
+            Problem::new(Reason::KubeconfigMissing, format!("{key} does not exist: {remedy}"))
+        })?;
+        let (rest_config, secret_key) = read_kubeconfig(&member.kubeconfig, &secret, self.policy)?;
+        let built = connection::build(&rest_config.config(), Fence::open());
+        let client = built.map_err(|error| Problem::new(Reason::KubeconfigInvalid, format!("{key}: {error}")))?.client;
+        let failed = |resource, failure| explain(rest_config.url(), Side::Workload, ("", resource), &failure);
+        let identity = identity(&client).await.map_err(|failure| failed("namespaces", failure))?;
+        let membership = membership(&client).await.map_err(|failure| failed("configmaps", failure))?;
+        Ok(ConnectedMember {
+            client,
+            cluster_info: ClusterInfo { identity, membership, ..ClusterInfo::default() },
+            address: Address {
+                endpoint: Endpoint { url: rest_config.url().to_owned(), key: secret_key },
+                ca: rest_config.ca_fingerprint(),
+            },
+        })
+    }
+}
+
+impl LivePlan {
+    /// One for the named Platform, or for each. Fails if none of them has one of the `clusters`.
+    pub async fn take_each(
+        provisioner: &ProvisionerClient,
+        platform: Option<&Name>,
+        clusters: &[Name],
+    ) -> anyhow::Result<Vec<Self>> {
+        let own = OwnObjects::read(provisioner).await?;
+        let mut live_plans = Vec::new();
+        for name in own.choose(platform)? {
+            live_plans.push(Self::take(provisioner, &own, &name, clusters, BTreeMap::new()).await?);
+        }
+        require_known("cluster", clusters, live_plans.iter().flat_map(|it| it.plan.fleet().members.keys()))?;
+        Ok(live_plans)
+    }
+
+    /// Plans for the state in which every handover is over. Only the members in `only` are reached, or all if it
+    /// is empty. `config_maps` stand in for the provisioner's.
+    pub async fn take(
+        provisioner: &ProvisionerClient,
+        own: &OwnObjects,
+        name: &Name,
+        only: &[Name],
+        config_maps: ConfigMaps,
+    ) -> anyhow::Result<Self> {
+        let (spec, mut model) = (own.spec(name)?, Model { config_maps, ..Model::default() });
+        let (listed, stored, snapshot) = provisioner.fleet(own, name, &mut model).await?;
+        let chosen = listed.members.values().filter(|member| only.is_empty() || only.contains(&member.name));
+        let reaching = stream::iter(chosen).map(async |member| (member.name.clone(), provisioner.reach(member).await));
+        let mut members: BTreeMap<_, _> = reaching.buffer_unordered(4 * AT_ONCE).collect().await;
+        let reports = listed.members.keys().map(|name| (name.clone(), Arc::new(report(members.get(name)))));
+        let reports = Reports { members: reports.collect(), ..Reports::default() };
+        let order = listed.member_order(&spec.clusters);
+        let inputs = LedgerInputs {
+            requested: &Default::default(),
+            listed: &listed,
+            order: &order,
+            generation: own.platform(name).generation().unwrap_or(1),
+            deletion_budget: spec.deletion_budget,
+            approved: None,
+            reports: &reports,
+            plan: None,
+            now: Timestamp::now(),
+        };
+        let (ledger, findings) = ledger::advance(stored, &inputs);
+        members.extend(findings.refused.iter().map(|(name, problem)| (name.clone(), Err(problem.clone()))));
+        let mut problems = findings.problems;
+        problems.extend(listed.server.as_ref().err().into_iter().chain(listed.model.as_ref().err()).cloned());
+
+        let identity = identity(&provisioner.client).await.context("cannot read Namespace/kube-system")?;
+        let primary = listed.primary.clone();
+        let mut fleet = ledger.enrol(listed, &reports, &findings.refused, &identity);
+        if !fleet.is_frozen() && primary.holder.as_ref().is_none_or(|holder| fleet.members.contains_key(holder)) {
+            fleet.primary = primary;
+        }
+        let mut accounts = Accounts::default();
+        let listing = requests::all(&provisioner.client, &Kind::ServiceAccount, "").await;
+        for object in listing.context("cannot list the provisioner's ServiceAccounts")? {
+            let key = Key::of(&Kind::ServiceAccount, &object);
+            accounts.set(&key.namespace, &key.name, Account::read(&key, &object));
+        }
+        let listing = requests::all(&provisioner.client, &Kind::Namespace, "").await;
+        for object in listing.context("cannot list the provisioner's Namespaces")? {
+            accounts.see_namespace(&object.name().into(), Some(&object));
+        }
+        let settled =
+            |assignment: &Assignment| Assignment::held_by(assignment.successor.clone().or(assignment.holder.clone()));
+        let singles: BTreeMap<_, _> =
+            ledger.singles.iter().map(|(service, assignment)| (service.clone(), settled(assignment))).collect();
+        let mut owner_inputs = snapshot.owner_inputs();
+        ledger.restrictions.attach_to(&mut owner_inputs);
+        let (plan, _) = plan_with_holders(
+            fleet,
+            &owner_inputs.iter().map(without_content).collect::<Vec<_>>(),
+            singles.clone(),
+            &accounts,
+        );
+        Ok(Self {
+            plan,
+            ledger,
+            accounts,
+            members,
+            identity,
+            problems,
+            config_maps: model.config_maps,
+            owner_inputs,
+            singles,
+        })
+    }
+
+    /// Whether the user could not read this member's kubeconfig, which says nothing of the member.
+    pub fn is_barred_from(&self, cluster: &Name) -> bool {
+        self.members.get(cluster).is_some_and(|it| it.as_ref().is_err_and(|it| it.message.ends_with(ASK_AS_ANOTHER)))
+    }
+
+    fn plan_with(&self, render_caches: &ServiceRenderCaches) -> Arc<Plan> {
+        let owner_inputs: Vec<_> =
+            self.owner_inputs.iter().map(|owner_input| owner_input.clone().with_render_cache(render_caches)).collect();
+        plan_with_holders(self.plan.fleet().clone(), &owner_inputs, self.singles.clone(), &self.accounts).0
+    }
+
+    /// Those of the members that were reached, and that a chart is placed on.
+    pub async fn capabilities(&self) -> anyhow::Result<FleetCapabilities> {
+        let plan = self.plan_with(&ServiceRenderCaches::new());
+        let reached = self.members.iter().filter_map(|(name, it)| Some((name, &it.as_ref().ok()?.client)));
+        let asked = stream::iter(reached.filter(|(name, _)| plan.has_charts_for(name))).map(async |(name, client)| {
+            let found =
+                capabilities(client).await.with_context(|| format!("{name}: cannot read its version and APIs"))?;
+            Ok((name.clone(), ArcIntern::new(found)))
+        });
+        asked.buffer_unordered(AT_ONCE).try_collect().await
+    }
+
+    /// Has the plan include the objects of sources.
+    pub async fn add_content(&mut self, provisioner: &ProvisionerClient, input: &Input) -> anyhow::Result<()> {
+        let store = Some((&provisioner.client, &provisioner.operator_namespace));
+        let known = |(cluster, capabilities): (Name, _)| {
+            let ConnectedMember { client, cluster_info, .. } = self.members.get(&cluster)?.as_ref().ok()?;
+            let (identity, client) = (cluster_info.identity.clone(), Arc::new(client.clone()));
+            let member_context = MemberContext {
+                cluster: cluster.clone(),
+                identity,
+                client: Some(client),
+                capabilities,
+                ..MemberContext::default()
+            };
+            let journal = cluster_info.membership.as_ref().map(|it| it.journal.clone()).unwrap_or_default();
+            Some((cluster, KnownMember { member_context, journal }))
+        };
+        let members = self.capabilities().await?.into_iter().filter_map(known).collect();
+        let render_caches = gather(input, store, &members, |render_caches| self.plan_with(render_caches)).await;
+        if !render_caches.is_empty() {
+            self.plan = self.plan_with(&render_caches);
+        }
+        Ok(())
+    }
+}
+
+fn without_content(owner_input: &OwnerInput) -> OwnerInput {
+    match &*owner_input.spec {
+        Spec::Service(spec) if !spec.sources.is_empty() => OwnerInput {
+            spec: Spec::Service(OptionalServiceSpec { sources: Vec::new(), ..spec.clone() }).into(),
+            ..owner_input.clone()
+        },
+        _ => owner_input.clone(),
+    }
+}
+
+fn report(reached: Option<&Result<ConnectedMember, Problem>>) -> Report {
+    let down = |problem| Report {
+        connection: ConnectionState::Down { problem, since: Timestamp::now() },
+        ..Report::default()
+    };
+    match reached {
+        Some(Ok(ConnectedMember { cluster_info, address, .. })) => Report {
+            connection: ConnectionState::Up(cluster_info.clone()),
+            address: Some(address.clone()),
+            ..Report::default()
+        },
+        Some(Err(problem)) => down(problem.clone()),
+        None => down(Problem::new(Reason::Unreachable, "it was not asked")),
+    }
+}

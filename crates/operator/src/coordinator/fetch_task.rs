@@ -1,0 +1,133 @@
+//! The task that fetches one file or artifact, and tries again after a failure.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use chandler_api::{Name, Reason};
+use chandler_core::{
+    object::{Key, Kind, Problem},
+    plan::{RenderCache, RenderInput},
+    reconcile::doubling,
+};
+use chandler_fetch::{BundleLoader, ClusterArtifactStore, FetchError};
+use parking_lot::Mutex;
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep_until},
+};
+
+use crate::{
+    process::when,
+    provisioner::{Shared, cache::Urgency},
+};
+
+#[derive(Clone, Default, PartialEq)]
+pub struct FetchRequest {
+    /// Each with the clusters that need it.
+    pub render_inputs: HashMap<Arc<RenderInput>, BTreeSet<Name>>,
+    /// An edit of the service may mend what failed.
+    pub generation: i64,
+}
+
+/// What all the fetch tasks of one service have made.
+#[derive(Default)]
+pub struct FetchResults {
+    pub render_cache: RenderCache,
+    pub is_new: bool,
+}
+
+struct FetchTask {
+    shared: Arc<Shared>,
+    fetch_results: Arc<Mutex<FetchResults>>,
+    bundle_loader: BundleLoader<ClusterArtifactStore>,
+    /// What has failed since the last retry, and would for any render input.
+    blocked: Option<Problem>,
+    retry_at: Option<Instant>,
+    failures: u32,
+}
+
+pub async fn supply(
+    shared: Arc<Shared>,
+    store: ClusterArtifactStore,
+    fetch_results: Arc<Mutex<FetchResults>>,
+    mut fetch_request: watch::Receiver<FetchRequest>,
+) {
+    let mut fetch_task = FetchTask {
+        shared,
+        fetch_results,
+        bundle_loader: BundleLoader::new(store),
+        blocked: None,
+        retry_at: None,
+        failures: 0,
+    };
+    let (mut last_generation, mut is_retry) = (0, false);
+    loop {
+        let FetchRequest { render_inputs, generation } = fetch_request.borrow_and_update().clone();
+        let secret = render_inputs.keys().find_map(|render_input| render_input.secret.clone());
+        let mut secret = secret.map(|name| {
+            fetch_task.shared.secrets.listen(Key::new(Kind::Secret, fetch_task.shared.operator_namespace(), name))
+        });
+        is_retry |= std::mem::replace(&mut last_generation, generation) != generation;
+        if is_retry {
+            (fetch_task.blocked, fetch_task.retry_at) = (None, None);
+        }
+        for render_input in render_inputs.keys() {
+            let is_due = fetch_task
+                .fetch_results
+                .lock()
+                .render_cache
+                .bundles
+                .get(render_input)
+                .is_none_or(|made| made.is_err() && is_retry);
+            let mut fetch_request = fetch_request.clone();
+            tokio::select! {
+                () = fetch_task.make(render_input), if is_due => {}
+                () = async { drop(fetch_request.wait_for(|it| !it.render_inputs.contains_key(render_input)).await) }, if is_due => {}
+                else => {}
+            }
+        }
+        fetch_task.failures =
+            fetch_task.retry_at.map_or(0, |_| fetch_task.failures.saturating_add(u32::from(is_retry)));
+        is_retry = tokio::select! {
+            changed = fetch_request.changed() => if changed.is_ok() { false } else { return },
+            Ok(()) = when(secret.as_mut().map(watch::Receiver::changed)) => true,
+            () = when(fetch_task.retry_at.map(sleep_until)) => true,
+        };
+    }
+}
+
+impl FetchTask {
+    async fn make(&mut self, render_input: &Arc<RenderInput>) {
+        let made = match self.blocked.clone() {
+            Some(problem) => Err(problem),
+            None => self.bundle_loader.make(render_input).await.map_err(|error| self.note(error)),
+        };
+        let mut fetch_results = self.fetch_results.lock();
+        let before = fetch_results.render_cache.bundles.insert(render_input.clone(), made.clone());
+        if made.is_ok() || before.and_then(Result::err) != made.err() {
+            fetch_results.is_new = true;
+            self.shared.announce(Urgency::Change);
+        }
+    }
+
+    fn note(&mut self, error: FetchError) -> Problem {
+        let at = Instant::now() + pause_after(&error, self.failures);
+        self.retry_at = Some(self.retry_at.map_or(at, |earlier| earlier.min(at)));
+        self.blocked = error.is_general.then(|| error.problem.clone());
+        error.problem
+    }
+}
+
+/// Content that is wrong is seldom mended by waiting.
+pub fn pause_after(error: &FetchError, failures: u32) -> Duration {
+    let (first, longest) = match error.problem.reason {
+        Reason::InvalidContent => (60, 3600),
+        Reason::FetchFailed => (1, 60),
+        _ => (1, 8),
+    };
+    doubling(Duration::from_secs(first), failures, Duration::from_secs(longest))
+        .max(error.retry_after.unwrap_or_default())
+}

@@ -1,0 +1,252 @@
+//! Keeps each service's render cache in step with the plan. The work is done by fetch tasks, so no pass waits for it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use chandler_api::{Name, OptionalServiceSpec};
+use chandler_client::Backoff;
+use chandler_core::{
+    inputs::{Decoded, OwnKind, Resource, Snapshot},
+    ledger::Reports,
+    object::{Digest, Owner},
+    plan::{Hold, Location, OwnerInput, Plan, Remote, RenderCache, SourcePlan, Spec},
+    reconcile::{DesiredState, Subject},
+    status::Status,
+};
+use chandler_fetch::{ClusterArtifactStore, SOURCE_PREFIX, content_name};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    fetch_task::{FetchRequest, FetchResults, supply},
+    renders::{FleetFacts, MemberFacts, keep_rendered},
+    rollouts::Rollouts,
+    stored_renders::{self, NeededRenders},
+};
+use crate::{process::spawn, provisioner::Shared, worker::Workers};
+
+type RunningFetchTask = (watch::Sender<FetchRequest>, AbortOnDropHandle<()>);
+
+#[derive(Default)]
+pub struct RenderCaches {
+    services: BTreeMap<Name, ServiceSources>,
+    /// The Platform's artifact store. A release outlives a service that is renamed, so its renders are not the service's.
+    renders: Option<ClusterArtifactStore>,
+    members: watch::Sender<Arc<FleetFacts>>,
+    /// With the task that deletes the others.
+    needed: Option<(watch::Sender<Arc<NeededRenders>>, AbortOnDropHandle<()>)>,
+    /// The plan that `needed` was last worked out for.
+    plan_version: u64,
+}
+
+/// Of one service.
+struct ServiceSources {
+    store: ClusterArtifactStore,
+    fetch_results: Arc<Mutex<FetchResults>>,
+    render_cache: Arc<RenderCache>,
+    /// The plan and the generation that the fetch tasks were last told of.
+    followed: (Arc<SourcePlan>, i64),
+    fetch_tasks: HashMap<(Name, Arc<Location>), RunningFetchTask>,
+    /// The content that the store was last cut down to.
+    tidied: Option<(BTreeSet<String>, AbortOnDropHandle<()>)>,
+}
+
+impl RenderCaches {
+    /// Gives each service what has been made for it so far.
+    pub fn attach_to(&mut self, owner_inputs: &mut [OwnerInput]) {
+        for owner_input in owner_inputs.iter_mut().filter(|owner_input| matches!(owner_input.owner, Owner::Service(_)))
+        {
+            owner_input.render_cache =
+                self.services.get_mut(owner_input.owner.name()).map(ServiceSources::render_cache);
+        }
+    }
+
+    /// Tells the renders what the members have reported.
+    pub fn hear(&mut self, shared: &Arc<Shared>, desired_state: &DesiredState, reports: &Reports, workers: &Workers) {
+        let (before, plan) = (self.members.borrow().clone(), &desired_state.plan);
+        let has_charts = self.services.values().any(|it| it.followed.0.has_charts());
+        let mut members = FleetFacts::new();
+        for (name, report) in &reports.members {
+            let sync_report = report
+                .sync_report_at(1)
+                .filter(|sync_report| has_charts || self.needed.is_some() || !sync_report.journal.releases.is_empty());
+            let Some((sync_report, cluster_info)) = sync_report.zip(report.cluster_info()) else { continue };
+            let Some(client) = workers.client(name) else { continue };
+            let approved =
+                desired_state.permitted.iter().filter(|it| it.cluster == *name).filter_map(|it| match &it.subject {
+                    Subject::GeneratedValues(service) => Some(service.clone()),
+                    _ => None,
+                });
+            let gate = |service: &Name| {
+                Some((service.clone(), desired_state.gates.get(&(service.clone(), name.clone()))?.clone()))
+            };
+            let facts = MemberFacts {
+                identity: cluster_info.identity.clone(),
+                capabilities: report.capabilities.clone(),
+                journal: sync_report.journal.clone(),
+                generated: sync_report.generated.clone(),
+                approved: approved.collect(),
+                gates: self.services.keys().filter(|_| !desired_state.gates.is_empty()).filter_map(gate).collect(),
+                client,
+            };
+            members.insert(
+                name.clone(),
+                before.get(name).filter(|it| ***it == facts).cloned().unwrap_or_else(|| facts.into()),
+            );
+        }
+        let has_changed = !members.values().map(Arc::as_ptr).eq(before.values().map(Arc::as_ptr));
+        let is_known = !plan.fleet().is_frozen()
+            && reports.members.values().all(|it| it.is_down() || it.sync_report_at(1).is_some());
+        let is_due = (has_changed || self.plan_version != plan.version) && (has_charts || !members.is_empty());
+        if let Some(store) = self.renders.as_ref().filter(|_| is_due && is_known) {
+            let needed = Arc::new(NeededRenders::new(plan, &members));
+            let (sender, _) = self.needed.get_or_insert_with(|| {
+                let (sender, receiver) = watch::channel(needed.clone());
+                (sender, spawn(stored_renders::tidy(shared.clone(), store.clone(), receiver)))
+            });
+            sender.send_if_modified(|known| std::mem::replace(known, needed.clone()) != needed);
+            self.plan_version = plan.version;
+        } else if !is_known {
+            (self.needed, self.plan_version) = (None, 0);
+        }
+        if has_changed {
+            self.members.send_replace(members.into());
+        }
+    }
+
+    pub fn follow(&mut self, shared: &Arc<Shared>, plan: &Plan, snapshot: &Snapshot, rollouts: &Rollouts) {
+        let mut before = std::mem::take(&mut self.services);
+        let uid = snapshot.platform.as_ref().map(|platform| platform.uid.clone());
+        if self.renders.as_ref().is_none_or(|store| store.uid != uid) {
+            let (client, operator_namespace) = (shared.provisioner.client.clone(), shared.operator_namespace().clone());
+            self.renders = Some(ClusterArtifactStore {
+                client,
+                operator_namespace,
+                owner: Owner::Platform(plan.fleet().name.clone()),
+                uid,
+            });
+            (before, self.needed) = Default::default();
+        }
+        let Some(renders) = &self.renders else { return };
+        let services = snapshot.objects.iter().filter(|((kind, _), _)| *kind == OwnKind::Services);
+        for ((_, name), resource) in services {
+            let (owner, spec) = (Owner::Service(name.clone()), service_spec(resource));
+            let Some(planned) = plan.owners.get(&owner) else { continue };
+            let had_sources = matches!(resource.status.as_deref(), Some(Status::Service(it)) if !it.sources.is_empty());
+            let known = before.remove(name).filter(|it| it.store.uid.as_ref() == Some(&resource.uid));
+            let kept = rollouts.locations(&owner);
+            let is_needed = had_sources
+                || kept.as_ref().is_some_and(|it| !it.is_empty())
+                || spec.is_some_and(|spec| !spec.sources.is_empty());
+            let Some(mut service_sources) =
+                known.or_else(|| is_needed.then(|| ServiceSources::new(shared, name, &resource.uid)))
+            else {
+                continue;
+            };
+            service_sources.follow(
+                shared,
+                (renders, &self.members),
+                (planned.sources.clone().unwrap_or_default(), resource.generation),
+            );
+            if let Some((spec, kept)) = spec.zip(kept) {
+                service_sources.tidy(shared, spec, kept, plan.constraints.holds.get(&owner) == Some(&Hold::Doubt));
+            }
+            self.services.insert(name.clone(), service_sources);
+        }
+    }
+}
+
+fn service_spec(resource: &Resource) -> Option<&OptionalServiceSpec> {
+    let Decoded::Spec(spec) = &resource.spec else { return None };
+    if let Spec::Service(spec) = &**spec { Some(spec) } else { None }
+}
+
+impl ServiceSources {
+    fn new(shared: &Shared, service: &Name, uid: &Name) -> Self {
+        let (client, operator_namespace) = (shared.provisioner.client.clone(), shared.operator_namespace().clone());
+        let (fetch_results, render_cache, followed, fetch_tasks) = Default::default();
+        let store = ClusterArtifactStore {
+            client,
+            operator_namespace,
+            owner: Owner::Service(service.clone()),
+            uid: Some(uid.clone()),
+        };
+        Self { store, fetch_results, render_cache, followed, fetch_tasks, tidied: None }
+    }
+
+    /// The same allocation for as long as it is the same.
+    fn render_cache(&mut self) -> Arc<RenderCache> {
+        let mut fetch_results = self.fetch_results.lock();
+        if std::mem::take(&mut fetch_results.is_new) {
+            self.render_cache = fetch_results.render_cache.clone().into();
+        }
+        self.render_cache.clone()
+    }
+
+    fn follow(
+        &mut self,
+        shared: &Arc<Shared>,
+        (renders, members): (&ClusterArtifactStore, &watch::Sender<Arc<FleetFacts>>),
+        wanted: (Arc<SourcePlan>, i64),
+    ) {
+        if self.followed == wanted {
+            return;
+        }
+        self.followed = wanted;
+        let (plan, generation) = &self.followed;
+        {
+            let fetch_results = &mut *self.fetch_results.lock();
+            fetch_results.is_new |= fetch_results.render_cache.retain(&plan.render_inputs);
+        }
+        let mut fetch_requests: HashMap<_, FetchRequest> = HashMap::new();
+        for (render_input, clusters) in &plan.render_inputs {
+            let fetch_request =
+                fetch_requests.entry((render_input.source.clone(), render_input.location.clone())).or_default();
+            fetch_request.generation = *generation;
+            fetch_request.render_inputs.insert(render_input.clone(), clusters.clone());
+        }
+        self.fetch_tasks.retain(|source, _| fetch_requests.contains_key(source));
+        for (source, fetch_request) in fetch_requests {
+            let is_chart = matches!(source.1.remote, Remote::Chart { .. });
+            let (sender, _) = self.fetch_tasks.entry(source).or_insert_with(|| {
+                let (sender, receiver) = watch::channel(fetch_request.clone());
+                let (shared, store, fetch_results) = (shared.clone(), self.store.clone(), self.fetch_results.clone());
+                let task = match is_chart {
+                    true => spawn(keep_rendered(
+                        shared,
+                        (store, renders.clone()),
+                        fetch_results,
+                        (receiver, members.subscribe()),
+                    )),
+                    false => spawn(supply(shared, store, fetch_results, receiver)),
+                };
+                (sender, task)
+            });
+            sender.send_if_modified(|known| std::mem::replace(known, fetch_request.clone()) != fetch_request);
+        }
+    }
+
+    /// `kept` is the content of the revisions in the history, so that going back needs no registry.
+    fn tidy(&mut self, shared: &Arc<Shared>, spec: &OptionalServiceSpec, kept: BTreeSet<Digest>, is_in_doubt: bool) {
+        let stated = spec.sources.iter().filter_map(Location::of).map(|location| location.id());
+        let needed: BTreeSet<_> = stated.chain(kept).map(content_name).collect();
+        self.tidied.take_if(|(kept, _)| *kept != needed);
+        let render_inputs = &self.followed.0.render_inputs;
+        let is_made = || render_inputs.keys().all(|render_input| self.render_cache.has(render_input));
+        if self.tidied.is_some() || is_in_doubt || (render_inputs.is_empty() && !spec.sources.is_empty()) || !is_made()
+        {
+            return;
+        }
+        let (shared, store, names) = (shared.clone(), self.store.clone(), needed.clone());
+        let task = spawn(async move {
+            let mut backoff = Backoff::default();
+            while store.keep_only(SOURCE_PREFIX, &names, &shared.discarded).await.is_err() {
+                tokio::time::sleep(backoff.pause()).await;
+            }
+        });
+        self.tidied = Some((needed, task));
+    }
+}

@@ -1,0 +1,101 @@
+//! Follows and reads the Secrets that are copied.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use chandler_api::{Name, Side};
+use chandler_core::{
+    object::{Failure, Key, Owner, Problem, explain},
+    plan::{Body, Plan, Unit, UnitId},
+    reconcile::Apply,
+    secrets::SourceSecretState,
+};
+
+use super::{
+    Shared,
+    secret_watch::{self, SecretWatch},
+};
+use crate::process::spawn;
+
+/// The sources of one Platform, which are followed until this is dropped.
+pub struct SourceSecretSubscription {
+    shared: Arc<Shared>,
+    platform: Name,
+}
+
+impl SourceSecretSubscription {
+    pub fn new(shared: &Arc<Shared>, platform: &Name) -> Self {
+        Self { shared: shared.clone(), platform: platform.clone() }
+    }
+
+    /// `wanted` has the copies of each source.
+    pub fn follow(&self, wanted: BTreeMap<Key, Vec<Key>>) {
+        let start = |source: &Key| spawn(follow(self.shared.clone(), source.clone()));
+        self.shared.source_secrets.follow(&self.platform, wanted, start);
+    }
+}
+
+/// The Secrets that one Platform's tokens are bound to. Members need their UIDs, so they are followed as sources are.
+pub struct BoundSecrets {
+    subscription: SourceSecretSubscription,
+    followed: Vec<Arc<Unit>>,
+}
+
+impl BoundSecrets {
+    pub fn new(shared: &Arc<Shared>, platform: &Name) -> Self {
+        Self {
+            subscription: SourceSecretSubscription::new(shared, &format!("{platform}/tokens").into()),
+            followed: Vec::new(),
+        }
+    }
+
+    pub fn follow(&mut self, plan: &Plan) {
+        let refreshes = plan.units.iter().filter(|(id, _)| matches!(id, UnitId::Owner(Owner::Refresh(_))));
+        let units: Vec<_> = refreshes.map(|(_, unit)| unit.clone()).collect();
+        if units.iter().map(Arc::as_ptr).eq(self.followed.iter().map(Arc::as_ptr)) {
+            return;
+        }
+        let mut wanted: BTreeMap<Key, Vec<Key>> = BTreeMap::new();
+        for (cluster, claims) in units.iter().flat_map(|unit| &unit.members) {
+            for (key, claim) in claims.iter() {
+                if let Body::Token(token) = &claim.body
+                    && let Some(bound) = token.bound_secret(&key.namespace, cluster)
+                {
+                    wanted.entry(bound).or_default().push(key.clone());
+                }
+            }
+        }
+        self.subscription.follow(wanted);
+        self.followed = units;
+    }
+}
+
+impl Drop for SourceSecretSubscription {
+    fn drop(&mut self) {
+        self.follow(BTreeMap::new());
+    }
+}
+
+async fn follow(shared: Arc<Shared>, source: Key) {
+    let mut watch = SecretWatch::new(&shared, &source);
+    loop {
+        let failing = |failure: &Failure| {
+            shared.source_secrets.set(&source, SourceSecretState::Unreadable(unreadable(&source, failure)))
+        };
+        let state = SourceSecretState::read(&source, Box::pin(watch.read(failing)).await.as_ref(), &shared.signing_key);
+        shared.source_secrets.set(&source, state);
+        watch.changed().await;
+    }
+}
+
+/// Reads the values of a `Direct` copy into its manifest, which is dropped once it is written.
+pub async fn fill(shared: &Shared, apply: &mut Apply) -> Result<(), Problem> {
+    let Some(source) = apply.source().cloned() else { return Ok(()) };
+    let secret = shared.read_secret(&secret_watch::path(&source)).await.map_err(|it| unreadable(&source, &it))?;
+    apply.fill(secret.as_ref(), &SourceSecretState::read(&source, secret.as_ref(), &shared.signing_key))
+}
+
+/// The reason is not the failure's own, which would be taken for the member's.
+fn unreadable(source: &Key, failure: &Failure) -> Problem {
+    let explained = explain(&format!("{source} on the provisioner"), Side::Provisioner, ("", "secrets"), failure);
+    Problem { reason: chandler_api::Reason::SyncFailed, ..explained }
+}

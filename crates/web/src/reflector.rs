@@ -1,0 +1,190 @@
+//! Follows the provisioner with watches, and makes a new [`ViewState`] whenever something has changed.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use anyhow::anyhow;
+use chandler_api::keys;
+use chandler_client::{
+    Fence, connection,
+    watch::{Event, Watch},
+};
+use chandler_core::{
+    json::ObjectExt,
+    ledger,
+    object::{Failure, Served},
+};
+use chandler_inspect::live::{Liveness, OwnObjects, ProvisionerClient, own_request};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
+use jiff::Timestamp;
+use kube::core::Request;
+use serde_json::Value;
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout_at},
+};
+
+use crate::view_state::{FleetSnapshot, Outage, ViewState};
+
+/// Changes come in bursts, and one view state serves for all that come within this time.
+const GATHER: Duration = Duration::from_millis(50);
+/// A watch does not show that its server has stopped answering, so the operator's Lease is read this often.
+const PULSE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum WatchedKind {
+    Own(&'static str),
+    Clusters,
+    Ledgers,
+    Requests,
+}
+
+impl WatchedKind {
+    /// The pages are of use without the others.
+    fn is_essential(self) -> bool {
+        matches!(self, Self::Own(_) | Self::Clusters)
+    }
+}
+
+#[derive(Default)]
+struct Collection {
+    /// By namespace and name; `None` until it has been listed.
+    objects: Option<BTreeMap<(String, String), Value>>,
+    listing: Option<BTreeMap<(String, String), Value>>,
+    failure: Option<Failure>,
+}
+
+enum WatchUpdate {
+    Watched(WatchedKind, Event),
+    Pulse(Result<Liveness, Failure>),
+}
+
+struct Reflector {
+    collections: BTreeMap<WatchedKind, Collection>,
+    pulse: Result<Liveness, Failure>,
+    has_changed: bool,
+}
+
+pub fn start(provisioner: Arc<ProvisionerClient>) -> anyhow::Result<watch::Receiver<ViewState>> {
+    let built = connection::build(&provisioner.config, Fence::closed());
+    let connection = built.map_err(|error| anyhow!("{error}; `kubectl version` may show why"))?;
+    let watch = |objects| Watch::on_provisioner(&connection, objects, false);
+    let (kind, served) = Served::requests();
+    let config_maps = Request::new(format!("/api/v1/namespaces/{}/configmaps", provisioner.operator_namespace));
+    let others = [
+        (WatchedKind::Clusters, watch(own_request("WorkloadCluster")).in_pages_of(500)),
+        (WatchedKind::Ledgers, watch(config_maps).labels(keys::LEDGER)),
+        (WatchedKind::Requests, watch(served.objects(&kind, ""))),
+    ];
+    let watches =
+        OwnObjects::KINDS.map(|kind| (WatchedKind::Own(kind), watch(own_request(kind)))).into_iter().chain(others);
+
+    let (mut collections, mut feeds) = (BTreeMap::new(), vec![pulses(provisioner.clone())]);
+    for (what, watch) in watches {
+        collections.insert(what, Collection::default());
+        let next = move |mut watch: Watch| async move { Some((WatchUpdate::Watched(what, watch.next().await), watch)) };
+        feeds.push(stream::unfold(watch, next).boxed());
+    }
+    let url = &provisioner.config.cluster_url;
+    let server = url.authority().and_then(|it| it.as_str().rsplit('@').next()).unwrap_or_default().to_owned();
+    let (sender, view_states) = watch::channel(ViewState {
+        server,
+        operator_namespace: provisioner.operator_namespace.clone(),
+        ..ViewState::default()
+    });
+    let mut reflector = Reflector { collections, pulse: Ok(Liveness::Unknown), has_changed: false };
+    tokio::spawn(async move {
+        let mut feed = stream::select_all(feeds);
+        while let Some(first) = feed.next().await {
+            reflector.hear(first);
+            let until = Instant::now() + GATHER;
+            while let Ok(Some(more)) = timeout_at(until, feed.next()).await {
+                reflector.hear(more);
+            }
+            let before = sender.borrow().clone();
+            if let Some(view_state) = tokio::task::block_in_place(|| reflector.next_view_state(before)) {
+                sender.send_replace(view_state);
+            }
+        }
+    });
+    Ok(view_states)
+}
+
+fn pulses(provisioner: Arc<ProvisionerClient>) -> BoxStream<'static, WatchUpdate> {
+    let next = |(provisioner, pause): (Arc<ProvisionerClient>, Duration)| async move {
+        sleep(pause).await;
+        Some((WatchUpdate::Pulse(provisioner.operator().await), (provisioner, PULSE)))
+    };
+    stream::unfold((provisioner, Duration::ZERO), next).boxed()
+}
+
+impl Collection {
+    /// Returns whether the objects have changed.
+    fn observe(&mut self, event: Event) -> bool {
+        let key = |object: &Value| (object.namespace().to_owned(), object.name().to_owned());
+        let objects = self.listing.as_mut().or(self.objects.as_mut());
+        match (event, objects) {
+            (Event::Seen(mut object), Some(objects)) => {
+                object.remove_meta(chandler_core::json::Meta::ManagedFields);
+                objects.insert(key(&object), object);
+            }
+            (Event::Gone(object), Some(objects)) => drop(objects.remove(&key(&object))),
+            (Event::Listing, _) => self.listing = Some(BTreeMap::new()),
+            (Event::Listed, _) => self.objects = self.listing.take(),
+            (Event::Failed(failure), _) => self.failure = Some(failure),
+            (Event::Recovered, _) => self.failure = None,
+            (_, None) => {}
+        }
+        self.listing.is_none() && self.objects.is_some()
+    }
+}
+
+impl Reflector {
+    fn hear(&mut self, update: WatchUpdate) {
+        match update {
+            WatchUpdate::Watched(what, event) => {
+                self.has_changed |= self.collections.entry(what).or_default().observe(event)
+            }
+            WatchUpdate::Pulse(pulse) => self.pulse = pulse,
+        }
+    }
+
+    fn all(&self, what: WatchedKind) -> impl Iterator<Item = &Value> {
+        self.collections.get(&what).and_then(|it| it.objects.as_ref()).into_iter().flat_map(BTreeMap::values)
+    }
+
+    /// `None` if it would be the same.
+    fn next_view_state(&mut self, before: ViewState) -> Option<ViewState> {
+        let essential = self.collections.iter().filter(|(what, _)| what.is_essential());
+        let failure = essential.filter_map(|(_, it)| it.failure.as_ref()).chain(self.pulse.as_ref().err()).next();
+        let since = before.outage.as_ref().map_or_else(Timestamp::now, |it| it.since);
+        let outage = failure.map(|failure| Outage { failure: failure.clone(), since });
+        let operator = self.pulse.clone().unwrap_or_default();
+        let is_heard = |(what, it): (&WatchedKind, &Collection)| {
+            it.objects.is_some() || (!what.is_essential() && it.failure.is_some())
+        };
+        let snapshot = match self.collections.iter().all(is_heard) && std::mem::take(&mut self.has_changed) {
+            true => Some(Arc::new(self.snapshot(&before))),
+            false if (&outage, &operator) == (&before.outage, &before.operator) => return None,
+            false => before.snapshot.clone(),
+        };
+        Some(ViewState { snapshot, outage, operator, ..before })
+    }
+
+    fn snapshot(&self, view_state: &ViewState) -> FleetSnapshot {
+        let own = OwnObjects::KINDS.map(|kind| self.all(WatchedKind::Own(kind)).cloned().collect());
+        let read = |config_map: &Value| {
+            let (_, platform) = ledger::locate(config_map)?;
+            Some((platform, serde_json::from_str(config_map.entry(ledger::DATA_KEY)?).ok()?))
+        };
+        FleetSnapshot::new(
+            &view_state.operator_namespace,
+            OwnObjects::from_lists(own),
+            &self.all(WatchedKind::Clusters).collect::<Vec<_>>(),
+            self.all(WatchedKind::Ledgers).filter_map(read).collect(),
+            self.all(WatchedKind::Requests).cloned().collect(),
+        )
+    }
+}

@@ -1,0 +1,48 @@
+//! `chandler rollout promote`, `pause`, `resume` and `undo`. Each sets one annotation, and waits for the operator.
+
+use anyhow::{Context, ensure};
+use chandler_api::RolloutStatus;
+use chandler_inspect::{
+    rollout::{Act, Instruction, secrets},
+    text::note,
+};
+
+use super::{LiveRollout, status};
+use crate::cli::output::print;
+
+pub async fn execute(live: &LiveRollout<'_>, act: Act<'_>) -> anyhow::Result<()> {
+    let LiveRollout { provisioner, owner, .. } = live;
+    // A pause is of use also while the operator is down.
+    let before = match act {
+        Act::Pause(_) => RolloutStatus::default(),
+        _ => live.wait(async |_, status| Ok(status)).await?,
+    };
+    let instruction = act.instruction(&before).with_context(|| owner.to_string())?;
+    if let Some(revisions) =
+        before.withdrawn_revision.as_deref().or(before.revision.as_deref()).zip(instruction.revision.as_deref())
+    {
+        // An undo is urgent, and its author may not be allowed to read the revisions.
+        match secrets::delivered_again(provisioner, owner, revisions).await {
+            Ok(copies) => {
+                copies.iter().for_each(|copy| note(format!("Secret {copy} is delivered again, with its current value")))
+            }
+            Err(error) => note(format!("cannot tell which Secrets are delivered again: {error:#}")),
+        }
+    }
+    provisioner
+        .send_patch(owner, &instruction.object_patch())
+        .await
+        .with_context(|| format!("cannot annotate {owner}"))?;
+    let Instruction { done, revision, .. } = instruction;
+    let is_heard = |now: &RolloutStatus| match act {
+        Act::Promote(_) => now.promotion != before.promotion,
+        Act::Pause(paused) => now.paused == paused,
+        Act::Undo(_) => now.revision == revision,
+    };
+    let unreported = "the operator has not acted on the annotation, which stands: check that it is running";
+    let after = live.wait(async |_, status| Some(status).filter(is_heard).ok_or(unreported.to_owned())).await?;
+    let is_overtaken = matches!(act, Act::Promote(_)) && after.revision != before.revision;
+    ensure!(!is_overtaken, "{owner}: the revision changed meanwhile, and the new one is not approved");
+    note(done);
+    print(&status::render(live, &after)?).map(drop)
+}
