@@ -15,7 +15,7 @@ WITH_MUSL = $(if $(findstring --only,$(ARGS)),$(findstring musl,$(ARGS)),yes)
 BATCH = $(shell chrt --batch 0 true 2>/dev/null && echo chrt --batch 0)
 TEST = GOGC=$${GOGC:-300} GOMAXPROCS=$${GOMAXPROCS:-1} RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} $(BATCH) cargo test --locked --workspace
 
-.PHONY: help build demo screenshots test test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-image check-release check-install rust-version
+.PHONY: help build demo screenshots test test-unit test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-all static check-image check-release check-install rust-version
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -32,6 +32,9 @@ screenshots: build ## Picture each page of the web view in target/screenshots, a
 
 test: ## Run every test but those of test-eso and test-upgrade; ONLY=word runs those with that word in their name
 	$(TEST) --no-fail-fast -- --skip real_eso:: --skip upgrade:: $(ONLY)
+
+test-unit: ## Run the tests that need no API server
+	cargo test --locked --workspace --lib --bins -- $(ONLY)
 
 test-eso: build ## Run the tests against the real External Secrets Operator; installs Go and builds ESO if need be
 	$(BIN)/testbed eso
@@ -83,16 +86,19 @@ image-prebuilt: build ## Build IMAGE from a binary compiled on this machine; pul
 	hack/stage-image.sh $(TARGET)/image release "$(HELM)"
 	$(BUILDER) build --file Dockerfile --target prebuilt --tag $(IMAGE) $(TARGET)/image
 
-check-image: build ## Package an unoptimised binary and run the image with buildah
+check-all: check-image check-release check-install test-oldest ## Run the slow checks: of packaging, and on the oldest Kubernetes
+
+static: build
 	hack/stage-image.sh $(TARGET)/image dev "$(HELM)"
+
+check-image: static ## Package an unoptimised binary and run the image with buildah
 	hack/check-image.sh $(TARGET)/image $(BIN)/testbed
 
-check-release: build ## Package a release from an unoptimised binary and inspect it; publishes nothing
-	hack/stage-image.sh $(TARGET)/image dev "$(HELM)"
+check-release: static ## Package a release from an unoptimised binary and inspect it; publishes nothing
 	HELM="$(HELM)" hack/check-release.sh $(TARGET)/image/chandler
 
-check-install: build ## Install from Git and from a package archive, and run each binary outside the checkout
-	hack/check-install.sh $(TARGET)
+check-install: static ## Install from Git and from a release's archive, and run the demo with each outside the checkout
+	hack/check-install.sh $(TARGET) $(TARGET)/image/chandler
 
 rust-version: ## Print the Rust version that the workflows build with
 	@sed -n 's/^rust-version = "\(.*\)"$$/\1/p' Cargo.toml

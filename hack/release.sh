@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The steps of a release; docs/releasing.md says what each does. `build` also runs on macOS, whose bash is 3.2.
+# The steps of a release; docs/development/releasing.md says how to make one. `build` also runs on macOS, whose bash is 3.2.
 # usage: release.sh version [TAG] | name | build | archive BINARY | image DESTINATION | chart | push | checksums | publish
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -8,7 +8,7 @@ source hack/lib.sh
 target=${CARGO_TARGET_DIR:-target}
 dist=${DIST:-$target/dist}
 helm=${HELM:-helm}
-version=$(sed -n '/^\[package\]/,/^$/s/^version = "\(.*\)"$/\1/p' Cargo.toml)
+version=$(sed -n '/^\[workspace.package\]/,/^$/s/^version = "\(.*\)"$/\1/p' Cargo.toml)
 
 step_version() {
   local field found

@@ -6,8 +6,8 @@ on:
   pull_request:
   workflow_call:
     inputs:
-      targets:
-        description: Make targets for .ci/run. By default, all that a change must pass.
+      jobs:
+        description: A JSON list of jobs, each the make targets for .ci/run. By default, all that a change must pass.
         type: string
         default: ""
 
@@ -16,11 +16,16 @@ permissions:
 
 # In a called workflow, github.workflow is the caller's name. The prefix keeps this group apart from the caller's own.
 concurrency:
-  group: ci-${{ github.workflow }}-${{ github.ref }}
+  group: ci-${{ github.workflow }}-${{ inputs.jobs }}-${{ github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
   run:
+    name: ${{ matrix.targets }}
+    strategy:
+      fail-fast: false
+      matrix:
+        targets: ${{ fromJSON(inputs.jobs || '["lint check-generated deny", "test", "test-eso lint-go", "test-upgrade"]') }}
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:
@@ -38,10 +43,13 @@ jobs:
             ~/.cargo/registry
             ~/go/pkg/mod
             target
-          key: ${{ inputs.targets || 'all' }}-${{ hashFiles('Cargo.*', 'hack/build-released.sh', 'testbed/eso/*', 'testbed/src/tools/*') }}
+          key: ${{ matrix.targets }}-${{ hashFiles('Cargo.*', 'hack/build-released.sh', 'testbed/eso/*', 'testbed/src/tools/*') }}
+      - run: hack/fetch-upstream.sh "$RUNNER_TEMP/upstream"
       - name: .ci/run
         env:
-          TARGETS: ${{ inputs.targets }}
+          TARGETS: ${{ matrix.targets }}
+          CHANDLER_UPSTREAM_CRDS: ${{ runner.temp }}/upstream/crds
+          CHANDLER_UPSTREAM_MANIFESTS: ${{ runner.temp }}/upstream/manifests
         run: |
           read -ra targets <<<"$TARGETS"
           .ci/run "${targets[@]}"

@@ -34,12 +34,16 @@ jobs:
           HAS_LOGIN: ${{ vars.REGISTRY_USE_GITHUB_TOKEN == 'true' || (vars.REGISTRY_USERNAME != '' && secrets.REGISTRY_PASSWORD != '') }}
         run: |
           [[ $HAS_LOGIN == true ]] && exit
-          echo "::error::Set REGISTRY_USERNAME and REGISTRY_PASSWORD, or REGISTRY_USE_GITHUB_TOKEN: see docs/releasing.md"
+          echo "::error::Set REGISTRY_USERNAME and REGISTRY_PASSWORD, or REGISTRY_USE_GITHUB_TOKEN: see docs/development/releasing.md"
           exit 1
 
   test:
     needs: check
     uses: ./.github/workflows/ci.yaml
+
+  check-all:
+    needs: check
+    uses: ./.github/workflows/nightly.yaml
 
   # No cache, so that nothing from another run reaches a released binary.
   build:
@@ -64,7 +68,7 @@ jobs:
           if-no-files-found: error
 
   package:
-    needs: [test, build]
+    needs: [test, check-all, build]
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:

@@ -12,4 +12,4 @@ jobs:
   soak:
     uses: ./.github/workflows/ci.yaml
     with:
-      targets: soak
+      jobs: '["soak"]'
