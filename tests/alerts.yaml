@@ -15,7 +15,7 @@ tests:
           - exp_labels: {severity: critical, platform: acme, cluster: stuck}
             exp_annotations:
               summary: A token on acme.stuck is not being renewed.
-              runbook_url: docs/monitoring.md#chandlertokenexpiring
+              runbook_url: docs/operations/monitoring.md#chandlertokenexpiring
 
   - name: a failover does not alert, but standbys alone and no replica at all do
     interval: 1m
@@ -30,7 +30,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: No replica of Chandler leads, so no token is renewed.
-              runbook_url: docs/monitoring.md#chandlernoleader
+              runbook_url: docs/operations/monitoring.md#chandlernoleader
       - {eval_time: 60m, alertname: ChandlerNoLeader, exp_alerts: *no-leader}
 
   - name: lasting trouble alerts, and a blip does not
@@ -52,28 +52,28 @@ tests:
           - exp_labels: {severity: warning, platform: acme, cluster: down}
             exp_annotations:
               summary: Chandler cannot reach acme.down.
-              runbook_url: docs/monitoring.md#chandlerclusterunreachable
+              runbook_url: docs/operations/monitoring.md#chandlerclusterunreachable
       - eval_time: 20m
         alertname: ChandlerSecretsNotSyncing
         exp_alerts:
           - exp_labels: {severity: warning, platform: acme, cluster: down}
             exp_annotations:
               summary: A store, ExternalSecret or Certificate of acme.down is failing.
-              runbook_url: docs/monitoring.md#chandlersecretsnotsyncing
+              runbook_url: docs/operations/monitoring.md#chandlersecretsnotsyncing
       - eval_time: 20m
         alertname: ChandlerApprovalWaiting
         exp_alerts:
           - exp_labels: {severity: warning, platform: acme}
             exp_annotations:
               summary: Platform acme waits for approval.
-              runbook_url: docs/monitoring.md#chandlerapprovalwaiting
+              runbook_url: docs/operations/monitoring.md#chandlerapprovalwaiting
       - eval_time: 20m
         alertname: ChandlerRolloutHalted
         exp_alerts:
           - exp_labels: {severity: warning, platform: acme, phase: Halted}
             exp_annotations:
               summary: A rollout of Platform acme is Halted.
-              runbook_url: docs/monitoring.md#chandlerrollouthalted
+              runbook_url: docs/operations/monitoring.md#chandlerrollouthalted
 
   - name: a kubeconfig near its end alerts, unless something keeps rewriting it or its renewal is not yet due
     interval: 1m
@@ -91,7 +91,7 @@ tests:
           - exp_labels: {severity: warning, platform: acme, cluster: old}
             exp_annotations:
               summary: The kubeconfig of acme.old expires soon.
-              runbook_url: docs/monitoring.md#chandlercredentialexpiring
+              runbook_url: docs/operations/monitoring.md#chandlercredentialexpiring
 
   - name: a copy that stays stale alerts, and one that is stale for a moment does not
     interval: 1m
@@ -106,4 +106,4 @@ tests:
           - exp_labels: {severity: warning, platform: acme, cluster: stuck}
             exp_annotations:
               summary: A Secret on acme.stuck has not followed its source for five minutes.
-              runbook_url: docs/monitoring.md#chandlercopystale
+              runbook_url: docs/operations/monitoring.md#chandlercopystale

@@ -58,7 +58,7 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-  # Where you publish the docs folder. Each alert links to its section of monitoring.md there.
+  # Where you publish the docs folder. Each alert links to its section of operations/monitoring.md there.
   manualURL: docs
   # Alert when a token has less than this left. Keep it below the Platform's tokens.ttl less its refreshInterval.
   tokenExpirySeconds: 10800

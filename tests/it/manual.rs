@@ -15,12 +15,15 @@ pub fn page(path: &str) -> String {
     fs::read_to_string(Path::new(ROOT).join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
 }
 
+/// Every file below a folder.
 fn files(folder: &str) -> Vec<String> {
     let names = fs::read_dir(Path::new(ROOT).join(folder)).unwrap().map(|entry| entry.unwrap().file_name());
-    names
-        .map(|name| format!("{folder}/{}", name.display()))
-        .filter(|path| Path::new(ROOT).join(path).is_file())
-        .collect()
+    let paths = names.map(|name| format!("{folder}/{}", name.display()));
+    paths.flat_map(|path| if Path::new(ROOT).join(&path).is_dir() { files(&path) } else { vec![path] }).collect()
+}
+
+fn pages() -> Vec<String> {
+    files("docs").into_iter().filter(|path| !path.starts_with("docs/images/")).collect()
 }
 
 /// A fenced block of a page, without the indentation of its fence.
@@ -72,9 +75,9 @@ fn complaints(objects: &[Value]) -> Option<String> {
 fn every_example_is_a_whole_object_and_passes_validate_without_a_warning() {
     const GROUP: &str = "chandler.dev/";
     let is_chandlers = |object: &&Value| object["apiVersion"].as_str().is_some_and(|it| it.starts_with(GROUP));
-    let platform = blocks("docs/platform.md")[0].text.objects();
+    let platform = blocks("docs/reference/platform.md")[0].text.objects();
     let mut faults = Vec::new();
-    for path in files("docs").iter().map(String::as_str).chain(["README.md"]) {
+    for path in pages().iter().map(String::as_str).chain(["README.md"]) {
         let (mut validated, mut classes) = (0, Vec::new());
         for block in blocks(path) {
             for mut objects in manifests(&block).into_iter().map(|text| text.objects()) {
@@ -102,7 +105,7 @@ fn every_example_is_a_whole_object_and_passes_validate_without_a_warning() {
 fn the_page_of_each_kind_has_a_heading_for_every_field_of_its_spec_and_for_no_other() {
     for crd in files("crds").iter().flat_map(|path| page(path).objects()) {
         let Some(kind) = crd["spec"]["names"]["kind"].as_str() else { continue };
-        let mut pages = files("docs").into_iter().map(|path| page(&path));
+        let mut pages = pages().into_iter().map(|path| page(&path));
         let text = pages.find(|text| text.starts_with(&format!("# {kind}\n")));
         let text = text.unwrap_or_else(|| panic!("no page has the title {kind}"));
         let headings: BTreeSet<_> =
@@ -115,7 +118,7 @@ fn the_page_of_each_kind_has_a_heading_for_every_field_of_its_spec_and_for_no_ot
 
 #[test]
 fn troubleshooting_has_an_entry_for_every_reason_and_for_no_other() {
-    let manual = page("docs/troubleshooting.md");
+    let manual = page("docs/operations/troubleshooting.md");
     let entries: BTreeSet<_> =
         manual.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once("` |")?.0)).collect();
     assert_eq!(entries, Reason::VARIANTS.iter().map(<&str>::from).collect());
@@ -123,14 +126,15 @@ fn troubleshooting_has_an_entry_for_every_reason_and_for_no_other() {
 
 #[test]
 fn every_page_is_in_the_readme_and_every_link_leads_to_a_page_and_a_heading() {
-    let pages = files("docs");
+    let pages = pages();
     for path in &pages {
         assert!(page("README.md").contains(&format!("]({path})")), "{path} is not in the README");
     }
     let anchor = |heading: &str| {
         heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-").replace(['`', ',', '.'], "")
     };
-    for path in pages.iter().map(String::as_str).chain(["README.md"]) {
+    let others = ["README.md", "CHANGELOG.md", "SECURITY.md", "bench/README.md", "testbed/README.md"];
+    for path in pages.iter().map(String::as_str).chain(others) {
         let text = page(path);
         let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
         for link in links.filter(|link| !link.contains("://")) {

@@ -45,8 +45,11 @@ async fn the_alerts_fire_when_they_should_and_link_to_the_manual() {
 
     for rule in rules["groups"][0]["rules"].as_array().unwrap() {
         let name = rule["alert"].as_str().unwrap();
-        assert_eq!(rule["annotations"]["runbook_url"], format!("docs/monitoring.md#{}", name.to_lowercase()));
-        assert_mentions(&page("docs/monitoring.md"), &[&format!("\n### {name}\n")]);
+        assert_eq!(
+            rule["annotations"]["runbook_url"],
+            format!("docs/operations/monitoring.md#{}", name.to_lowercase())
+        );
+        assert_mentions(&page("docs/operations/monitoring.md"), &[&format!("\n### {name}\n")]);
         assert_mentions(include_str!("../alerts.yaml"), &[name]);
     }
 }
@@ -94,7 +97,7 @@ async fn every_metric_that_the_alerts_and_the_dashboard_use_is_served_and_follow
     let used = format!("{dashboard} {}", rendered("PrometheusRule").await);
     assert!(metric_names(&used).len() > 10);
     assert_eq!(metric_names(&used).difference(&metric_names(&samples)).next(), None);
-    let manual = page("docs/monitoring.md");
+    let manual = page("docs/operations/monitoring.md");
     let is_documented = |name: &&str| metric_names(&manual).iter().any(|documented| name.starts_with(documented));
     assert_eq!(metric_names(&samples).into_iter().find(|name| !is_documented(name)), None);
 

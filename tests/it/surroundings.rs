@@ -55,7 +55,7 @@ async fn the_network_policy_lets_out_dns_to_openshifts_port_too() {
     }
 }
 
-/// The steps of "From a Helm release" in docs/moving.md, and the mistake that it warns of.
+/// The steps of "Keeping a Namespace that a release made" in docs/guides/helm.md, and the mistake that they avoid.
 #[tokio::test]
 async fn a_namespace_outlives_helm_uninstall_only_if_an_upgrade_stored_its_annotation() {
     let bench = Bench::start().await;

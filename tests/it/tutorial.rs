@@ -26,7 +26,7 @@ fn words(text: &str) -> Vec<Vec<&str>> {
 
 #[tokio::test]
 async fn every_command_of_the_tutorial_prints_what_the_tutorial_says() {
-    let blocks = blocks("docs/tutorial.md");
+    let blocks = blocks("docs/get-started.md");
     let (start, steps) = blocks.split_first().unwrap();
 
     // Make would build the workspace again, so the test calls what that target runs.

@@ -1,6 +1,6 @@
 {{- if .Values.prometheusRule.enabled }}
 {{- $job := printf "job=%q" (include "chandler.name" .) }}
-{{- $manual := printf "%s/monitoring.md" (trimSuffix "/" .Values.prometheusRule.manualURL) }}
+{{- $manual := printf "%s/operations/monitoring.md" (trimSuffix "/" .Values.prometheusRule.manualURL) }}
 {{- $cluster := "{{ $labels.platform }}.{{ $labels.cluster }}" }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

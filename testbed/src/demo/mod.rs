@@ -79,7 +79,7 @@ impl Demo {
         for cluster in self.fleet.clusters() {
             println!("{:<12} KUBECONFIG={}", cluster.name, cluster.kubeconfig_path().display());
         }
-        println!("\nTo follow docs/tutorial.md, run this in a second terminal: source {ENV_FILE}");
+        println!("\nTo follow docs/get-started.md, run this in a second terminal: source {ENV_FILE}");
         let mut interrupted = std::pin::pin!(tokio::signal::ctrl_c());
         while tokio::time::timeout(Duration::from_secs(1), &mut interrupted).await.is_err() {
             if let Some(status) = self.operator.exit_status() {

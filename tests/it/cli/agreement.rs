@@ -115,7 +115,7 @@ async fn rendered_stores_work_when_another_tool_applies_them_and_the_operator_on
             .apply(desk.read(&format!("out/clusters/{}/components/namespaces/namespaces.gen.yaml", cluster.name)))
             .await;
     }
-    let docs = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/cli.md")).unwrap();
+    let docs = crate::manual::page("docs/guides/gitops.md");
     let refresh = docs.split("```").find(|block| block.contains("kind: ClusterSecretRefresh")).unwrap();
     bench.provisioner.apply(refresh.trim_start_matches("yaml")).await;
     bench.provisioner.put_secret("payments", "database", &[("password", "hunter2")]).await;

@@ -6,9 +6,9 @@ use testbed::{Manifests, path_with_helm, scratch_dir, tools::Tool};
 
 use super::*;
 
-/// The commands under one heading of the page on moving, and its examples of a spec.
+/// The commands under one heading of the guide to Helm, and its examples of a spec.
 fn manual(heading: &str) -> (Vec<String>, Vec<Value>) {
-    let page = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/moving.md")).unwrap();
+    let page = crate::manual::page("docs/guides/helm.md");
     let section = page.split("\n## ").find(|it| it.starts_with(heading)).unwrap_or_else(|| panic!("no {heading}"));
     let blocks = |language: &'static str| section.split("```").filter_map(move |it| it.strip_prefix(language));
     (blocks("sh\n").map(str::to_owned).collect(), blocks("yaml\n").map(|it| it.objects().remove(0)).collect())

@@ -1,4 +1,4 @@
-//! What an expression may ask for. `docs/expressions.md` lists the same numbers.
+//! What an expression may ask for. `docs/reference/limits.md` lists the same numbers.
 
 /// The longest source of one expression.
 pub const MAX_EXPRESSION_BYTES: usize = 4096;

@@ -1,4 +1,4 @@
-//! The guide to onboarding and the starter class, as the platform team and a team use them.
+//! The guide to teams and the starter class, as the platform team and a team use them.
 
 use serde_json::{Value, json};
 use testbed::{Manifests, Output, eventually, scratch_dir, tools::Tool};
@@ -29,7 +29,7 @@ async fn the_guide_gives_the_team_a_namespace_that_it_can_use_and_no_other() {
         json_patch::merge(&mut entry["user"], &json!({ "as": "writer", "as-groups": ["blog"] }));
     }
 
-    let steps = blocks("docs/onboarding.md").into_iter().filter(|block| block.language != "console");
+    let steps = blocks("docs/guides/teams.md").into_iter().filter(|block| block.language != "console");
     let [join, class, namespace, ask, work] = &steps.map(|block| block.text).collect::<Vec<_>>()[..] else {
         panic!("the guide has other steps")
     };
