@@ -151,7 +151,7 @@ impl ObjectContext<'_> {
     pub fn upkeep(&self, is_right: bool) -> Option<(Priority, Step)> {
         let seal = || {
             let (live, stamp) = self.ours().filter(|(_, stamp)| is_right && stamp.provenance != Provenance::Sealed)?;
-            let seal = self.reconciler.seal.as_ref()?.of(self.key, &stamp.record.to_json(), live.created);
+            let seal = self.reconciler.seal.of(self.key, &stamp.record.to_json(), live.created);
             let action = Action::Seal { uid: live.uid(), version: live.version, seal, created: live.created };
             Some((Priority::Ordinary, Step::Other(action)))
         };
@@ -278,7 +278,7 @@ impl ObjectContext<'_> {
         let mut manifest = desired.manifest(self.key, &version);
         let created = live.is_none_or(|live| live.created && !self.is_retained(&desired));
         desired.stamp(&mut manifest, self.key, &self.fleet().name, side, digest, created);
-        self.reconciler.seal.iter().for_each(|seal| seal.add(self.key, &mut manifest));
+        self.reconciler.seal.add(self.key, &mut manifest);
         if let Some(epoch) = self.token_epoch().or(live_epoch).filter(|_| desired.class() == Class::Store) {
             manifest.set_annotation(keys::TOKEN_EPOCH, epoch.as_str());
         }

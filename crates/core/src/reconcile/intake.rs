@@ -91,8 +91,7 @@ impl Reconciler {
         let (fleet, side) = (self.desired_state.plan.fleet(), self.target.side());
         live.stamp.take_if(|stamp| stamp.platform != fleet.name || stamp.side != side);
         if let Some(stamp) = &mut live.stamp {
-            stamp.provenance =
-                self.seal.as_ref().map_or(Provenance::Sealed, |seal| seal.check(key, stamp, live.created));
+            stamp.provenance = self.seal.check(key, stamp, live.created);
         }
         live.stamp.take_if(|stamp| stamp.provenance != Provenance::Sealed && !could_be(stamp.record.class, key, side));
         let provenance = live.stamp.as_ref().map(|stamp| stamp.provenance);

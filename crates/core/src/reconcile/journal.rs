@@ -118,8 +118,8 @@ impl Reconciler {
             }
             for claim in tracked.claims.iter().filter(restarts) {
                 let delivered = tracked.live.as_ref().and_then(|live| live.delivered.as_ref());
-                let signing_key = delivered.map(|it| it.version.key).or(self.seal.as_ref().map(|seal| seal.key.id()));
-                claimed.extend(signing_key.map(|it| (&claim.owner, copy_id(key, it))));
+                let signing_key = delivered.map_or_else(|| self.seal.key.id(), |it| it.version.key);
+                claimed.insert((&claim.owner, copy_id(key, signing_key)));
             }
             let record = self.ours(tracked).map(|(_, stamp)| &stamp.record).filter(|it| it.class == Class::Resource);
             unsettled.extend(record.filter(|_| tracked.claims.is_empty()).into_iter().flat_map(|it| &it.owners));

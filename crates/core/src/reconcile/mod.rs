@@ -59,6 +59,6 @@ pub use ownership::Rights;
 pub use ownership::{how_to_hand_over, shield};
 pub use progress::{OwnerProgress, SyncReport, TokenSummary};
 pub use queue::{Priority, doubling};
-pub use reconciler::Finished;
+pub use reconciler::FinishedDeletions;
 pub use reconciler::Reconciler;
 pub use schedule::renewal_time;

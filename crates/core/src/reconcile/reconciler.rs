@@ -27,10 +27,10 @@ const NAMESPACE_BYTES: usize = 1 << 20;
 pub(super) const MEMBER_BYTES: usize = 32 << 20;
 
 /// The deletions that are over on one member. It outlives the member's connections.
-pub type Finished = Arc<Mutex<FinishedDeletions>>;
+pub type FinishedDeletions = Arc<Mutex<Deletions>>;
 
 #[derive(Default)]
-pub struct FinishedDeletions {
+pub struct Deletions {
     pub(super) subjects: BTreeSet<Subject>,
     /// By the digests of their keys, the objects that went under the budget while their owners stayed placed.
     pub(super) objects: BTreeSet<Digest>,
@@ -42,11 +42,10 @@ pub struct Reconciler {
     pub(super) identity: Name,
     pub(super) accounts: Arc<RwLock<Accounts>>,
     pub(super) source_secrets: Arc<RwLock<SourceSecrets>>,
-    /// Without one, every record is taken for sealed.
-    pub(super) seal: Option<Seal>,
+    pub(super) seal: Seal,
     pub(super) allowance: Allowance,
     pub(super) unclaimed_fields: usize,
-    pub(super) finished: Finished,
+    pub(super) finished: FinishedDeletions,
     pub(super) desired_state: Arc<DesiredState>,
 
     pub(super) objects: TrackedObjects,
@@ -75,9 +74,12 @@ pub struct Reconciler {
 }
 
 impl Reconciler {
+    /// `signing_key` seals the records that the reconciler writes. Only a record with that seal counts as the Platform's
+    /// own.
     pub fn new(
         target: Target,
         identity: Name,
+        signing_key: Arc<SigningKey>,
         accounts: Arc<RwLock<Accounts>>,
         desired_state: Arc<DesiredState>,
         recorded: &BTreeSet<Kind>,
@@ -85,10 +87,15 @@ impl Reconciler {
         let kinds = kinds::builtin(target.side()).iter().chain(recorded);
         let mut reconciler = Self {
             kinds: kinds.map(|kind| (kind.clone(), KindState::default())).collect(),
-            seal: None,
+            seal: Seal {
+                key: signing_key,
+                platform: desired_state.plan.fleet().name.clone(),
+                side: target.side(),
+                cluster: identity.clone(),
+            },
             allowance: allowance(&target),
             unclaimed_fields: 0,
-            finished: Finished::default(),
+            finished: FinishedDeletions::default(),
             target,
             identity,
             accounts,
@@ -120,12 +127,10 @@ impl Reconciler {
         Self { source_secrets, ..self }
     }
 
-    /// Has it seal what it writes, and tell that from what others write. `finished` is kept from one reconciler to the next.
+    /// `finished` is kept from one reconciler of a member to the next.
     #[must_use]
-    pub fn sealing(self, key: Arc<SigningKey>, finished: Finished) -> Self {
-        let (platform, side) = (self.desired_state.plan.fleet().name.clone(), self.target.side());
-        let reconciler =
-            Self { seal: Some(Seal { key, platform, side, cluster: self.identity.clone() }), finished, ..self };
+    pub fn with_finished_deletions(self, finished: FinishedDeletions) -> Self {
+        let reconciler = Self { finished, ..self };
         reconciler.forget_finished();
         reconciler
     }

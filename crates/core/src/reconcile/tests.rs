@@ -2,20 +2,23 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use chandler_api::Reason;
+use chandler_api::{Reason, Side};
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::RwLock;
 use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    object::{Cause, Failure, Key, Kind, Live, Owner, Problem, Served, SigningKey},
+    object::{Cause, Failure, Key, Kind, Live, Owner, Problem, Seal, Served, SigningKey},
     plan::{Assignment, Fleet, Target, fixtures::Scenario},
-    secrets::SourceSecretState,
+    secrets::{SourceSecretState, SourceSecrets},
 };
 
 struct Rig {
     scenario: Scenario,
     reconciler: Reconciler,
+    seal: Seal,
+    source_secrets: Arc<RwLock<SourceSecrets>>,
     objects: BTreeMap<Key, Value>,
     version: u64,
     permitted: Vec<Subject>,
@@ -53,14 +56,29 @@ impl Rig {
     fn supplied() -> Self {
         let mut scenario = Scenario::new();
         let (target, recorded) = (Target::Member("core1".into()), [Kind::ConfigMap].into());
+        let key = Arc::new(SigningKey::generate());
+        let seal =
+            Seal { key: key.clone(), platform: "acme".into(), side: Side::Workload, cluster: "uid-core1".into() };
+        let (source_secrets, desired_state) = (Arc::<RwLock<_>>::default(), desired_state(&mut scenario, &[]));
         let mut reconciler =
-            Reconciler::new(target, "uid-core1".into(), Arc::default(), desired_state(&mut scenario, &[]), &recorded);
+            Reconciler::new(target, seal.cluster.clone(), key, Arc::default(), desired_state, &recorded)
+                .with_source_secrets(source_secrets.clone());
         for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
             reconciler.observe(&kind, Observation::Served(Served::fixed(&kind).map(Arc::new)));
             reconciler.observe(&kind, Observation::Listed);
         }
         let (objects, now) = (BTreeMap::new(), Timestamp::UNIX_EPOCH);
-        let mut rig = Self { scenario, reconciler, objects, version: 1, permitted: Vec::new(), refused: "", now };
+        let mut rig = Self {
+            scenario,
+            reconciler,
+            seal,
+            source_secrets,
+            objects,
+            version: 1,
+            permitted: Vec::new(),
+            refused: "",
+            now,
+        };
         rig.declare(json!({ "resources": [config_map("old")] }));
         assert_eq!(rig.run(), ["apply Namespace/lab", "apply ConfigMap/lab/old"]);
         rig
@@ -112,7 +130,9 @@ impl Rig {
                 Action::Release { .. } | Action::Vacate { .. } => {
                     ("release", Done::Written(self.store(&key, json!({}))))
                 }
-                Action::ForceSync { .. } | Action::Seal { .. } => unreachable!("there is no store, and no key"),
+                Action::ForceSync { .. } | Action::Seal { .. } => {
+                    unreachable!("there is no store, and every record is sealed")
+                }
             };
             self.reconciler.finish(&key, done, self.now);
             log.push(format!("{verb} {key}"));
@@ -126,7 +146,7 @@ impl Rig {
         let (bound, signing_key) = (json!({ "metadata": { "uid": "bound" } }), SigningKey::generate());
         for key in self.scenario.plan().claims(&Target::Provisioner).into_keys().filter(|it| it.kind == Kind::Secret) {
             let state = SourceSecretState::read(key, Some(&bound), &signing_key);
-            self.reconciler.source_secrets.write().secrets.insert(key.clone(), state.into());
+            self.source_secrets.write().secrets.insert(key.clone(), state.into());
         }
     }
 
@@ -150,6 +170,14 @@ impl Rig {
         Live::read(key, &self.objects[key]).into()
     }
 
+    /// Makes `lab` a Namespace that Chandler found, and did not create.
+    fn adopt_lab(&mut self) {
+        let object = self.objects.get_mut(&lab()).unwrap();
+        object["metadata"]["annotations"]["chandler.dev/created"] = "false".into();
+        self.seal.add(&lab(), object);
+        self.annotate(&lab(), "example.com/made-by", "a team");
+    }
+
     /// Someone else sets an annotation.
     fn annotate(&mut self, key: &Key, name: &str, value: &str) {
         let mut object = self.objects[key].clone();
@@ -163,11 +191,16 @@ impl Rig {
 fn the_fate_of_an_unwanted_namespace() {
     const DELETED: &[&str] = &["delete Namespace/lab", "delete ConfigMap/lab/old"];
     const RELEASED: &[&str] = &["release Namespace/lab", "delete ConfigMap/lab/old"];
-    type ObjectContext = (&'static str, fn(&mut Rig), &'static [&'static str]);
-    let cases: [ObjectContext; 11] = [
+    type Case = (&'static str, fn(&mut Rig), &'static [&'static str]);
+    let cases: [Case; 12] = [
         ("permitted", |_| {}, DELETED),
         ("without a permit it is not even emptied", |rig| rig.permitted.clear(), &[]),
-        ("not created by Chandler", |rig| rig.annotate(&lab(), "chandler.dev/created", "false"), RELEASED),
+        ("not created by Chandler", Rig::adopt_lab, RELEASED),
+        (
+            "its seal is not the Platform's",
+            |rig| rig.annotate(&lab(), "chandler.dev/seal", "0"),
+            &["delete ConfigMap/lab/old"],
+        ),
         ("protected on the cluster", |rig| rig.annotate(&lab(), "chandler.dev/prune", "disabled"), RELEASED),
         (
             "retained by the same edit",

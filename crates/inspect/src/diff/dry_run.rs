@@ -73,12 +73,17 @@ impl DryRunContext<'_> {
                 provisioner_journal,
             })
         };
-        let mut reconciler =
-            Reconciler::new(target.clone(), identity, self.accounts.clone(), desired_state(BTreeSet::new()), &kinds)
-                .remembering(&journal)
-                .dry_run()
-                .with_source_secrets(self.source_secrets.clone())
-                .sealing(self.signing_key.clone(), Default::default());
+        let mut reconciler = Reconciler::new(
+            target.clone(),
+            identity,
+            self.signing_key.clone(),
+            self.accounts.clone(),
+            desired_state(BTreeSet::new()),
+            &kinds,
+        )
+        .remembering(&journal)
+        .dry_run()
+        .with_source_secrets(self.source_secrets.clone());
         let redactor = redact::of_plan(self.plan, &target);
         let mut cluster =
             DryRun { context: self, client, target, redactor, now: Timestamp::now(), objects: HashMap::new() };

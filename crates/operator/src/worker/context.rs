@@ -7,7 +7,7 @@ use chandler_client::LeanClient;
 use chandler_core::{
     ledger::{Notes, Report},
     plan::Target,
-    reconcile::{DesiredState, Finished},
+    reconcile::{DesiredState, FinishedDeletions},
 };
 use tokio::sync::{Notify, Semaphore, watch};
 
@@ -29,7 +29,7 @@ pub struct WorkerContext {
     pub warm_up_permits: Arc<Semaphore>,
     pub report: watch::Sender<Arc<Report>>,
     pub reported: Arc<Notify>,
-    pub finished: Finished,
+    pub finished: FinishedDeletions,
 }
 
 impl WorkerContext {

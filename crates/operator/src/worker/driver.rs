@@ -88,13 +88,14 @@ impl Driver {
             reconciler: Reconciler::new(
                 context.target.clone(),
                 identity,
+                context.shared.signing_key.clone(),
                 context.shared.accounts.clone(),
                 desired_state,
                 recorded,
             )
             .remembering(journal)
             .with_source_secrets(context.shared.source_secrets.table.clone())
-            .sealing(context.shared.signing_key.clone(), context.finished.clone()),
+            .with_finished_deletions(context.finished.clone()),
             source_changes: context.shared.source_secrets.subscribe(),
             writer: Writer {
                 client: client.clone(),

@@ -3,14 +3,14 @@
 //! It keeps none of Chandler's writes: a member that does has real objects, whose deletion rightly counts. Its reports
 //! are what a real reconciler makes of its lies, since a member cannot write one itself.
 
-use chandler_api::{Reason, keys};
+use chandler_api::{Reason, Side, keys};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::simulation::Simulation;
 use crate::{
     ledger::{self, ClusterInfo, ConnectionState, Membership},
-    object::{Cause, Failure, Key, Kind, Problem, SigningKey},
+    object::{Cause, Failure, Key, Kind, Live, Problem, Seal},
     reconcile::{Deletion, Observation},
 };
 
@@ -103,8 +103,14 @@ fn cluster_info(rng: &mut Rng) -> ClusterInfo {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Liar {
+    WithoutKey,
+    WithKey,
+}
+
 /// One thing that edge1 says, or leaves unsaid.
-fn lie(fleet: &mut Simulation, rng: &mut Rng) {
+fn lie(fleet: &mut Simulation, liar: Liar, rng: &mut Rng) {
     let stolen = rng.choice(&fleet.drivers["core2"].objects).map(|(key, object)| (key.clone(), object.clone()));
     let choice = rng.u8(..40);
     if choice == 0 {
@@ -115,7 +121,14 @@ fn lie(fleet: &mut Simulation, rng: &mut Rng) {
         (driver.report.connection, driver.report.plan_version, driver.reconciler) =
             (ConnectionState::Up(cluster_info(rng)), 0, None);
     }
-    let (key, object) = stolen.filter(|_| rng.u8(..3) == 0).unwrap_or_else(|| forged(rng));
+    let (key, mut object) = stolen.filter(|_| rng.u8(..3) == 0).unwrap_or_else(|| forged(rng));
+    if liar == Liar::WithKey
+        && let Live { stamp: Some(stamp), created, .. } = Live::read(&key, &object)
+    {
+        let seal =
+            Seal { key: fleet.key.clone(), platform: "acme".into(), side: Side::Workload, cluster: "uid-edge1".into() };
+        object["metadata"]["annotations"][keys::SEAL] = seal.of(&key, &stamp.record.to_json(), created).into();
+    }
     let live = driver.store(&key, object);
     let Some(reconciler) = &mut driver.reconciler else { return };
     match choice {
@@ -155,8 +168,8 @@ fn outcome(fleet: &mut Simulation) -> (Value, usize) {
 }
 
 /// Makes the seed's edits, each followed by 70 s in which edge1 does as it likes.
-fn run(seed: u64, key: Option<SigningKey>, mut edge1: impl FnMut(&mut Simulation)) -> Vec<(Value, usize)> {
-    let (mut fleet, mut rng) = (Simulation::new(key), Rng::with_seed(seed));
+fn run(seed: u64, mut edge1: impl FnMut(&mut Simulation)) -> Vec<(Value, usize)> {
+    let (mut fleet, mut rng) = (Simulation::new(), Rng::with_seed(seed));
     fleet.drivers.get_mut("edge1").unwrap().is_hostile = true;
     NAMES[..2].iter().for_each(|name| declare(&mut fleet, name));
     fleet.scenario.service("database", json!({ "mode": "Primary", "resources": config_map("lab") }));
@@ -176,10 +189,10 @@ fn run(seed: u64, key: Option<SigningKey>, mut edge1: impl FnMut(&mut Simulation
     (0..7).map(step).collect()
 }
 
-fn compare(seed: u64, key: fn() -> Option<SigningKey>) -> Result<(), String> {
+fn compare(seed: u64, liar: Liar) -> Result<(), String> {
     let mut rng = Rng::with_seed(!seed);
-    let hostile = run(seed, key(), |fleet| (0..rng.u8(..6)).for_each(|_| lie(fleet, &mut rng)));
-    for (step, ((found, size), (expected, usual))) in hostile.into_iter().zip(run(seed, key(), go_down)).enumerate() {
+    let hostile = run(seed, |fleet| (0..rng.u8(..6)).for_each(|_| lie(fleet, liar, &mut rng)));
+    for (step, ((found, size), (expected, usual))) in hostile.into_iter().zip(run(seed, go_down)).enumerate() {
         // Its own entry may say that another Platform has taken it.
         if found != expected || size > usual + 32 {
             return Err(format!("seed {seed}, step {step}:\n{usual} bytes, {expected}\n{size} bytes, {found}"));
@@ -191,11 +204,11 @@ fn compare(seed: u64, key: fn() -> Option<SigningKey>) -> Result<(), String> {
 #[test]
 fn a_member_that_lies_decides_no_more_than_one_that_is_down() {
     for seed in SEEDS {
-        compare(seed, || Some(SigningKey::generate())).unwrap_or_else(|difference| panic!("{difference}"));
+        compare(seed, Liar::WithoutKey).unwrap_or_else(|difference| panic!("{difference}"));
     }
 }
 
 #[test]
-fn without_seals_the_same_lies_would_tell() {
-    assert!(SEEDS.into_iter().any(|seed| compare(seed, || None).is_err()));
+fn with_the_signing_key_the_same_lies_would_tell() {
+    assert!(SEEDS.into_iter().any(|seed| compare(seed, Liar::WithKey).is_err()));
 }

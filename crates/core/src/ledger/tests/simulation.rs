@@ -30,8 +30,7 @@ pub struct Simulation {
     pub budget: u32,
     pub source_secrets: Arc<RwLock<SourceSecrets>>,
     accounts: Arc<RwLock<Accounts>>,
-    /// Without one, reconcilers believe every record.
-    key: Option<Arc<SigningKey>>,
+    pub key: Arc<SigningKey>,
     plan: Option<Arc<Plan>>,
 }
 
@@ -52,11 +51,11 @@ pub struct Driver {
 }
 
 impl Simulation {
-    pub fn new(key: Option<SigningKey>) -> Self {
+    pub fn new() -> Self {
         let scenario = Scenario::new();
         let listed = Fleet { members: BTreeMap::new(), ..(*scenario.fleet).clone() };
         let (ledger, drivers, waiting, approved, plan, source_secrets, accounts) = Default::default();
-        let key = key.map(Arc::new);
+        let key = Arc::new(SigningKey::generate());
         let mut simulation = Self {
             scenario,
             listed,
@@ -161,7 +160,7 @@ impl Simulation {
 
 /// What the workers know of the provisioner.
 struct Provisioner<'a> {
-    key: &'a Option<Arc<SigningKey>>,
+    key: &'a Arc<SigningKey>,
     source_secrets: &'a Arc<RwLock<SourceSecrets>>,
     accounts: &'a Arc<RwLock<Accounts>>,
 }
@@ -207,6 +206,7 @@ impl Driver {
         let mut reconciler = Reconciler::new(
             Target::Member(name.clone()),
             identity,
+            provisioner.key.clone(),
             provisioner.accounts.clone(),
             desired_state.clone(),
             &[
@@ -217,11 +217,8 @@ impl Driver {
                 Kind::new("example.com", "Database"),
             ]
             .into(),
-        );
-        if let Some(key) = provisioner.key {
-            reconciler = reconciler.sealing(key.clone(), Arc::default());
-        }
-        reconciler = reconciler.with_source_secrets(provisioner.source_secrets.clone());
+        )
+        .with_source_secrets(provisioner.source_secrets.clone());
         let namespaced = || Served { plural: Name::default(), namespaced: true, versions: vec!["v1".into()] };
         for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
             reconciler

@@ -29,7 +29,7 @@ pub struct World {
 
 impl World {
     pub fn new(files: &[File], budget: u32) -> Self {
-        let mut world = Self { simulation: Simulation::new(None), resources: Resources::new(), generation: 0 };
+        let mut world = Self { simulation: Simulation::new(), resources: Resources::new(), generation: 0 };
         world.simulation.budget = budget;
         let (signing_key, mut source_secrets) = (SigningKey::generate(), world.simulation.source_secrets.write());
         for namespace in NAMESPACES.map(Name::new) {
