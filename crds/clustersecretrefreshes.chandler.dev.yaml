@@ -55,7 +55,9 @@ spec:
             description: Which accounts get tokens, where those go, and how long they last.
             properties:
               audiences:
-                description: Who the tokens are for. Defaults to the provisioner's API.
+                description: |-
+                  Who the tokens are for. Defaults to the provisioner's API. A service that checks only a token's signature
+                  accepts a revoked token until it expires.
                 items:
                   maxLength: 1024
                   minLength: 1
@@ -64,10 +66,11 @@ spec:
                 type: array
               clusterNames:
                 description: |-
-                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                  clusterSelector: {} for every cluster.
+                  Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                  means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                  writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                  every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                  chooses only among its class's members.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -76,7 +79,9 @@ spec:
                 nullable: true
                 type: array
               clusterSelector:
-                description: Clusters by the labels that the Platform gives them.
+                description: |-
+                  Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                  waits for approval.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -143,9 +148,10 @@ spec:
                   rule: self == oldSelf
               refreshInterval:
                 default: 8h
-                description: >-
-                  How often a token is renewed; at least 10s. It is renewed sooner once two
-                  thirds of its life are over.
+                description: |-
+                  How often a token is renewed; at least 10s. It is renewed sooner once two thirds of its life are over, and up to
+                  a tenth early to spread the load. It is replaced at once if its Secret is deleted or altered, or its account is
+                  recreated.
                 maxLength: 32
                 minLength: 2
                 type: string
@@ -157,8 +163,11 @@ spec:
                   rule: duration(self) >= duration('10s')
               serviceAccountSelector:
                 description: |-
-                  The ServiceAccounts, in any namespace that is not guarded. An account's label chandler.dev/cluster pins it
-                  to one cluster, and its annotation chandler.dev/secret-name renames the Secret.
+                  The ServiceAccounts, in any namespace that is not guarded. An account's label chandler.dev/cluster pins it to
+                  one member, and its annotation chandler.dev/secret-name renames the Secret. If two refreshes would write one
+                  Secret, the first keeps it. Each token is bound to an empty Secret chandler-token-<cluster>-<id> beside its
+                  account. Chandler deletes that Secret to end the token when the member leaves or is taken off, or the account is
+                  no longer selected. You can delete it to end a leaked token.
                 properties:
                   matchExpressions:
                     description: Further requirements on labels.
@@ -220,11 +229,15 @@ spec:
                     (has(self.matchExpressions) && size(self.matchExpressions) > 0)
               suspend:
                 default: false
-                description: Stop minting, renewing and pruning these tokens.
+                description: |-
+                  Stop minting, renewing and pruning these tokens. A member that is taken off still loses its own. On the
+                  Platform's own refresh, whose other fields follow the Platform, this stops all renewals for the stores.
                 type: boolean
               tokenTTL:
                 default: 12h
-                description: How long a token lasts; at least 10m. The API server may grant less.
+                description: |-
+                  How long a token lasts, from 10m to 8760h. The API server may grant less. The Secret's annotation
+                  chandler.dev/expires-at has the expiry.
                 maxLength: 32
                 minLength: 2
                 type: string

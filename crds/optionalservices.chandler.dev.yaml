@@ -60,7 +60,9 @@ spec:
             description: Where the service runs, and what it is made of.
             properties:
               certs:
-                description: cert-manager Certificates on the provisioner. Any string may hold ${{ CEL }}.
+                description: |-
+                  cert-manager Certificates on the provisioner, each with dnsNames or a commonName. Any string may hold ${{ CEL
+                  }}.
                 items:
                   description: One Certificate.
                   properties:
@@ -113,10 +115,11 @@ spec:
                 type: array
               clusterNames:
                 description: |-
-                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                  clusterSelector: {} for every cluster.
+                  Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                  means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                  writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                  every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                  chooses only among its class's members.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -125,7 +128,9 @@ spec:
                 nullable: true
                 type: array
               clusterSelector:
-                description: Clusters by the labels that the Platform gives them.
+                description: |-
+                  Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                  waits for approval.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -183,8 +188,9 @@ spec:
                 x-kubernetes-map-type: atomic
               dependsOn:
                 description: |-
-                  Services whose resources must be ready on a cluster before this one's are applied there. They are
-                  withdrawn only after this one.
+                  Services whose resources must be ready, on a member and on the provisioner, before this service's resources and
+                  Gateway are applied or updated there. A dependency counts as ready on its standbys. It is withdrawn only after
+                  this service.
                 items:
                   maxLength: 63
                   minLength: 1
@@ -199,9 +205,10 @@ spec:
                 type: boolean
               failoverAfter:
                 default: 60s
-                description: >-
-                  Under mode Single, how long the holder may be unreachable before the service
-                  moves.
+                description: |-
+                  Under mode Single, how long the holder may be unreachable before the service moves. After the operator restarts,
+                  the time counts from its first failed attempt. The service also waits this long if the holder's name comes to
+                  lead to another cluster.
                 maxLength: 32
                 minLength: 2
                 type: string
@@ -210,14 +217,16 @@ spec:
                   rule: >-
                     self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
               ignore:
-                description: Fields that are set when an object is created, and then left to others.
+                description: |-
+                  Fields that are set when an object is created, and then left to others. Neither an edit on the cluster nor a new
+                  value in the manifest has Chandler write them.
                 items:
                   description: Fields of some of the service's objects.
                   properties:
                     paths:
-                      description: >-
-                        JSON pointers, such as /spec/replicas. In a list, a step is a position, an
-                        item's name, or *.
+                      description: |-
+                        JSON pointers, such as /spec/replicas. In a list, a step is a position, an item's name, or *. Of metadata you
+                        can name only single labels and annotations, and none of Chandler's own.
                       items:
                         maxLength: 512
                         pattern: ^/.
@@ -256,16 +265,16 @@ spec:
                 maxItems: 100
                 type: array
               managedNamespaces:
-                description: >-
-                  Namespaces for each cluster of the placement. Several declarations of one
-                  namespace merge.
+                description: |-
+                  Namespaces for each placed member. Several declarations of one namespace merge. Unless access is stated, a
+                  service lets members read only the source Secrets that it declares.
                 items:
                   description: One namespace, with the fields of a ManagedNamespace.
                   properties:
                     annotations:
                       additionalProperties:
                         type: string
-                      description: Annotations for the Namespace, likewise. Other people's keys are left alone.
+                      description: Annotations for the Namespace, by the same rules as labels.
                       maxProperties: 64
                       nullable: true
                       type: object
@@ -277,7 +286,10 @@ spec:
                           self.all(key,
                           key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                     classes:
-                      description: NamespaceClasses whose contents this namespace gets too.
+                      description: |-
+                        NamespaceClasses whose contents this namespace gets too. A ManagedNamespace with no placement takes that of the
+                        first class that has one. If an edit drops that class, or puts a wider class in its place, the namespace is held
+                        with InvalidSpec until it states a placement. A service's namespaces always go where the service does.
                       items:
                         maxLength: 63
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -287,8 +299,11 @@ spec:
                     deletionPolicy:
                       default: Retain
                       description: |-
-                        What happens to the Namespace on a cluster where it is no longer declared. Delete removes it with
-                        all that it holds, if Chandler created it. It is never deleted on the provisioner.
+                        What happens to the Namespace on a member where it is no longer declared. Retain leaves it, with its
+                        NetworkPolicies, quotas and LimitRanges but without its bindings. Delete removes it with all that it holds,
+                        volumes included, if Chandler created it, no other owner has something in it, and all that declare it say
+                        Delete, also a service that is switched off. Once an owner with Retain has let go, the Namespace stays for good.
+                        It is never deleted on the provisioner.
                       enum:
                       - Retain
                       - Delete
@@ -298,9 +313,9 @@ spec:
                         maxLength: 63
                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                         type: string
-                      description: >-
-                        Labels for the Namespace; on the provisioner, only if Chandler created it.
-                        Other people's keys are left alone.
+                      description: |-
+                        Labels for the Namespace. The provisioner's Namespace gets them only if Chandler created it and it is not
+                        guarded. Other people's keys are left alone.
                       maxProperties: 64
                       nullable: true
                       type: object
@@ -326,7 +341,11 @@ spec:
                         description: One object to keep in place.
                         properties:
                           manifest:
-                            description: The object. Any string may hold ${{ CEL }}, which is evaluated for each cluster.
+                            description: |-
+                              The object. Any string may hold ${{ CEL }}, which is evaluated for each member. A namespaced kind needs
+                              metadata.namespace, except in the resources of a namespace. A List stands for its items. The object waits for
+                              its Namespace and its CRD. chandler.dev/force never recreates a Namespace, a CRD or a volume, nor anything for a
+                              manifest that is invalid.
                             properties:
                               apiVersion:
                                 description: The object's API group and version.
@@ -341,13 +360,16 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                           target:
                             default: Workload
-                            description: "Where it goes: on each workload cluster, or on the provisioner once for each different result."
+                            description: |-
+                              Where the object goes: on each member, or on the provisioner once for each different result. In a guarded
+                              namespace of the provisioner, a Role, a RoleBinding or a ServiceAccount token Secret stalls its owner, and a
+                              manifest of the Namespace adds no labels or annotations.
                             enum:
                             - Workload
                             - Provisioner
                             type: string
                           when:
-                            description: A CEL condition. The object is left out for the clusters where it is false.
+                            description: A CEL condition. The object is left out on the members where it is false.
                             maxLength: 4096
                             minLength: 1
                             nullable: true
@@ -361,13 +383,20 @@ spec:
                       default:
                         enabled: true
                         writer: false
-                      description: The SecretStores, and what their tokens may do.
+                      description: |-
+                        The SecretStores, and what their tokens may do. A store is v1 where the member's ESO serves that, and otherwise
+                        v1beta1. A member without ESO gets all else, and gets its stores when ESO's CRDs appear.
                       properties:
                         access:
                           description: |-
-                            Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                            for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
-                            created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
+                            Namespace lets a member read every Secret of this namespace, through the Role chandler:eso-reader. Declared lets
+                            it read only the source Secrets that secrets lists for it and that its ESO delivers, through a Role of its own.
+                            If no owner states an access, a member gets Namespace only if all of these hold: a ManagedNamespace gives it a
+                            store here; Chandler created the provisioner's Namespace; this is not the ingress namespace; no entry has keys,
+                            or a source Secret that differs by member; and the provisioner, as a member, has no shared copy here that this
+                            member is not to get. Access that is not stated never widens by itself: once access: Declared, enabled: false or
+                            such an entry has limited a member, it stays limited until you state Namespace. A narrowing counts even while
+                            the owner is invalid.
                           enum:
                           - Declared
                           - Namespace
@@ -376,22 +405,31 @@ spec:
                           type: string
                         enabled:
                           default: true
-                          description: Give each cluster the SecretStore default, which reads from the provisioner.
+                          description: |-
+                            Give each member the SecretStore default, which reads from the provisioner. With false, no member gets an
+                            account here, so the secrets must be delivered Direct, unless another owner gives the namespace a store.
                           type: boolean
                         writer:
                           default: false
-                          description: Also give each cluster the SecretStore writer, for PushSecret.
+                          description: |-
+                            Also give members the SecretStore writer for PushSecrets, with an account eso-writer-<member>. A Direct member
+                            gets none. With Declared access a writer can create any Secret, but read, change and delete only the declared
+                            ones. When a Namespace is deleted, its writer is revoked first, so Chandler sets the deletionPolicy of the
+                            writer's PushSecrets to None to let them go. What they pushed stays on the provisioner.
                           type: boolean
                         writerPlacement:
-                          description: Which of the placed clusters get the writer. Defaults to all of them.
+                          description: |-
+                            Which of the placed members get the writer. Defaults to all of them. An edit cannot take this out while writer
+                            is true.
                           nullable: true
                           properties:
                             clusterNames:
                               description: |-
-                                Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                                An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                                one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                                clusterSelector: {} for every cluster.
+                                Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                                means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                                writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                                every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                                chooses only among its class's members.
                               items:
                                 maxLength: 63
                                 pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -400,7 +438,9 @@ spec:
                               nullable: true
                               type: array
                             clusterSelector:
-                              description: Clusters by the labels that the Platform gives them.
+                              description: |-
+                                Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                                waits for approval.
                               nullable: true
                               properties:
                                 matchExpressions:
@@ -466,7 +506,10 @@ spec:
                       - message: "this takes out writerPlacement, which would let every placed cluster write: write `writerPlacement: {clusterSelector: {}}` if you mean that"
                         rule: "!self.writer || (has(self.writerPlacement) && (has(self.writerPlacement.clusterNames) || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement) && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))"
                     secrets:
-                      description: Secrets of the provisioner to copy into this namespace on each cluster.
+                      description: |-
+                        Secrets of the provisioner to copy into this namespace on each member. If you remove an entry, its copies stop
+                        following the source Secret at once, and are deleted once the other entries are delivered. A member that is the
+                        provisioner gets each copy Direct, except a copy that would replace its own source Secret.
                       items:
                         description: One Secret to copy. Any string may hold ${{ CEL }}.
                         properties:
@@ -478,9 +521,10 @@ spec:
                             nullable: true
                             type: object
                           delivery:
-                            description: >-
-                              Who writes this copy. Defaults to the cluster's secretDelivery. A request's
-                              copies are always Direct.
+                            description: |-
+                              Who writes this copy. Defaults to the member's secretDelivery. ExternalSecrets on a Direct member brings the
+                              store along. A request's copies are always Direct. Chandler repairs a Direct copy, and removes keys that its
+                              source Secret does not have. When the delivery changes, the copy stays in place.
                             enum:
                             - ExternalSecrets
                             - Direct
@@ -489,20 +533,22 @@ spec:
                             type: string
                           from:
                             description: |-
-                              The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
-                              A request's sources are all in the request's own namespace.
+                              The source Secret on the provisioner. Defaults to the Secret of the copy's name and namespace, or for a request
+                              to that name in the request's own namespace. While the source Secret is missing or lacks a key, a copy that
+                              exists stays as it is.
                             nullable: true
                             properties:
                               name:
-                                description: The source's name. Defaults to the copy's.
+                                description: The source Secret's name. Defaults to the copy's.
                                 maxLength: 1024
                                 nullable: true
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                                 type: string
                               namespace:
                                 description: |-
-                                  The source's namespace. A source in another namespace must list this one in its annotation
-                                  chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
+                                  The source Secret's namespace. A Secret in another namespace must list the copy's namespace in its annotation
+                                  chandler.dev/share-with, with commas and perhaps a * for any text. It is always delivered Direct, so that no
+                                  member gains a right in its namespace. A request may name only its own namespace.
                                 maxLength: 1024
                                 nullable: true
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -510,19 +556,19 @@ spec:
                             type: object
                           keys:
                             description: |-
-                              The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
-                              delivered Direct, unless secretStore.access is stated as Namespace.
+                              The keys to copy. Defaults to every key, under its own name. A Role cannot be limited to some keys, so with keys
+                              the entry grants nothing and is delivered Direct, unless secretStore.access is stated as Namespace.
                             items:
                               description: One key to copy.
                               properties:
                                 as:
-                                  description: The key in the copy. Defaults to name.
+                                  description: The key in the copy. Defaults to name. No two entries may write the same key.
                                   maxLength: 1024
                                   minLength: 1
                                   nullable: true
                                   type: string
                                 name:
-                                  description: The key in the source.
+                                  description: The key in the source Secret.
                                   maxLength: 1024
                                   minLength: 1
                                   type: string
@@ -540,12 +586,18 @@ spec:
                             nullable: true
                             type: object
                           name:
-                            description: The name of the copy on each cluster.
+                            description: |-
+                              The name of the copy on each member. If someone else's Secret has that name, the copy is a Conflict until you
+                              adopt that Secret, which drops its other keys.
                             maxLength: 1024
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                             type: string
                           restart:
-                            description: Workloads of the copy's namespace to restart once the copy has new content.
+                            description: |-
+                              Workloads of the copy's namespace to restart once the copy has new content, also after a change that was made
+                              while the operator was down. Their Pod template gets a new chandler.dev/secrets-checksum, which says nothing of
+                              the value. The first delivery, a repair and a write that changes no copied key restart nothing. Chandler needs
+                              get and patch on the workloads.
                             items:
                               description: A workload in the copy's namespace.
                               properties:
@@ -568,9 +620,10 @@ spec:
                             maxItems: 32
                             type: array
                           type:
-                            description: >-
-                              The copy's type, such as kubernetes.io/tls. Defaults to the source's, or with
-                              keys to Opaque.
+                            description: |-
+                              The copy's type, such as kubernetes.io/tls. Defaults to the source Secret's, or with keys to Opaque. A copy of a
+                              ServiceAccount token or a bootstrap token is always Opaque, so that it never becomes a credential of the member.
+                              A copy of another type is deleted and made again, through ESO only once the store is valid.
                             maxLength: 1024
                             minLength: 1
                             nullable: true
@@ -600,8 +653,8 @@ spec:
                 x-kubernetes-list-type: map
               minReadyClusters:
                 description: |-
-                  The service is Ready once this many clusters are. Defaults to all of them, or to the one holder
-                  under modes Primary and Single.
+                  The service is Ready once this many members are. Defaults to all of them, or to the one holder under modes
+                  Primary and Single. status.problems still lists the others.
                 format: uint32
                 maximum: 1000000.0
                 minimum: 1.0
@@ -610,8 +663,11 @@ spec:
               mode:
                 default: All
                 description: |-
-                  Which clusters of the placement get the resources and the Gateway: All; only the Primary; or a
-                  Single reachable one. Namespaces, stores and secrets go to all of them in every mode.
+                  Which placed members get the resources and the Gateway: All; only the Primary; or a Single reachable member, the
+                  first by name. A Single service moves when its holder is no longer placed or has not answered for failoverAfter,
+                  and does not move back. A holder that returns is demoted before anything else is written to it. Namespaces with
+                  their own resources, stores and secrets go to all placed members in every mode. A change between Primary and
+                  Single is a handover, and a change to or from All is not.
                 enum:
                 - All
                 - Primary
@@ -624,13 +680,17 @@ spec:
                   properties:
                     patch:
                       description: |-
-                        A list of JSON 6902 operations, or a merge patch. Any string may hold ${{ CEL }}. {$patch: delete} leaves the
-                        object out.
+                        A map to merge, a list of JSON 6902 operations, or a string: the YAML text of either, or one expression that
+                        gives either. A patch applies whole or not at all. Any string may hold ${{ CEL }}. Text is parsed before its
+                        expressions are evaluated, so quote any that YAML would misread. {$patch: delete} leaves the object out, and
+                        needs a kind or a name in target. "${{ null }}" removes a key. A plain null that a client-side apply has dropped
+                        holds the change with InvalidSpec.
                       x-kubernetes-preserve-unknown-fields: true
                     strategy:
                       description: |-
                         How a map is applied. Merge replaces lists. Strategic merges the lists of built-in kinds by their keys, as
-                        kustomize does. If omitted it is Merge, but a patch that would drop named items of a list is refused.
+                        kustomize does, with $patch: delete and $patch: replace. If omitted, and for a custom resource under Strategic,
+                        lists are replaced, but a patch that would drop a named item or a field of a container is refused.
                       enum:
                       - Merge
                       - Strategic
@@ -641,7 +701,8 @@ spec:
                       default: {}
                       description: |-
                         The objects to change: resources, those of sources, Certificates and the Gateway. A field that is omitted
-                        matches any.
+                        matches any. If a patch has matched before and matches nothing, the change is held with PatchFailed, also after
+                        an edit of either target or patch. A patch that has never matched is only a remark.
                       properties:
                         group:
                           description: The API group; empty for the core group.
@@ -665,7 +726,7 @@ spec:
                           type: string
                       type: object
                     when:
-                      description: A CEL condition. The patch is left out for the clusters where it is false.
+                      description: A CEL condition. The patch is left out on the members where it is false.
                       maxLength: 4096
                       minLength: 1
                       nullable: true
@@ -685,12 +746,18 @@ spec:
                 - message: "platform is immutable: delete this object and create it under the other Platform"
                   rule: self == oldSelf
               resources:
-                description: Any other objects.
+                description: |-
+                  Any other objects, in any order. An object that you remove is pruned only once the service's other objects on
+                  that cluster are applied.
                 items:
                   description: One object to keep in place.
                   properties:
                     manifest:
-                      description: The object. Any string may hold ${{ CEL }}, which is evaluated for each cluster.
+                      description: |-
+                        The object. Any string may hold ${{ CEL }}, which is evaluated for each member. A namespaced kind needs
+                        metadata.namespace, except in the resources of a namespace. A List stands for its items. The object waits for
+                        its Namespace and its CRD. chandler.dev/force never recreates a Namespace, a CRD or a volume, nor anything for a
+                        manifest that is invalid.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -705,13 +772,16 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     target:
                       default: Workload
-                      description: "Where it goes: on each workload cluster, or on the provisioner once for each different result."
+                      description: |-
+                        Where the object goes: on each member, or on the provisioner once for each different result. In a guarded
+                        namespace of the provisioner, a Role, a RoleBinding or a ServiceAccount token Secret stalls its owner, and a
+                        manifest of the Namespace adds no labels or annotations.
                       enum:
                       - Workload
                       - Provisioner
                       type: string
                     when:
-                      description: A CEL condition. The object is left out for the clusters where it is false.
+                      description: A CEL condition. The object is left out on the members where it is false.
                       maxLength: 4096
                       minLength: 1
                       nullable: true
@@ -723,23 +793,27 @@ spec:
                 type: array
               rollout:
                 description: >-
-                  The stages in which a change of content reaches the clusters. Defaults to the
+                  The stages in which a change of content reaches the members. Defaults to the
                   Platform's; {} means at once.
                 nullable: true
                 properties:
                   onFailure:
                     default: Halt
                     description: |-
-                      Halt updates no more clusters, and goes on if the failed one recovers. Rollback returns the updated ones to
-                      the last complete revision.
+                      Halt updates no more members, and goes on if the failed member recovers. Rollback returns the updated members to
+                      the last complete revision as an undo does, and does not try again by itself. With no complete revision,
+                      Rollback halts.
                     enum:
                     - Halt
                     - Rollback
                     type: string
                   stages:
                     description: |-
-                      A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
-                      to all clusters at once.
+                      A member is in the first stage that selects it, and the rest form a last stage. With no stages, a change goes to
+                      all members at once. An edit counts at once, so removing the stages releases the revision to all. While the
+                      rollout is invalid, no further member is updated. An unreachable or suspended member is skipped and caught up
+                      later, but a member that stops answering just after it got the revision is first waited for, until timeout. A
+                      stage whose members are all skipped does not pass.
                     items:
                       description: Clusters that get a change together.
                       properties:
@@ -748,7 +822,10 @@ spec:
                           description: Wait for chandler rollout promote before this stage begins.
                           type: boolean
                         clusterSelector:
-                          description: Its clusters, by their labels. Omit it for every cluster that is left.
+                          description: |-
+                            The stage's members, by their labels. Omit it for every member that is left. If it matches no member of the
+                            Platform, the stage waits for a promotion, since that is probably a typo. If it matches only members where the
+                            object is not placed, the stage is passed over with the remark StageEmpty.
                           nullable: true
                           properties:
                             matchExpressions:
@@ -806,7 +883,7 @@ spec:
                           x-kubernetes-map-type: atomic
                         maxConcurrent:
                           description: |-
-                            How many clusters may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
+                            How many members may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
                             which is rounded down to at least one. Defaults to all.
                           nullable: true
                           x-kubernetes-int-or-string: true
@@ -818,7 +895,7 @@ spec:
                           - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
                             rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                         soak:
-                          description: How long its clusters must stay healthy before the stage passes.
+                          description: How long the stage's members must stay healthy before it passes.
                           maxLength: 32
                           minLength: 2
                           nullable: true
@@ -828,11 +905,13 @@ spec:
                             rule: >-
                               self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                         window:
-                          description: When its clusters may be given a change.
+                          description: >-
+                            When the stage's members may be given a change. Soaks, repairs and an undo go
+                            on outside the window.
                           nullable: true
                           properties:
                             days:
-                              description: The days on which it opens. Omit it for every day.
+                              description: The days on which the window opens. Omit it for every day.
                               items:
                                 enum:
                                 - Mon
@@ -847,16 +926,18 @@ spec:
                               nullable: true
                               type: array
                             from:
-                              description: When it opens, such as "09:00".
+                              description: When the window opens, such as "09:00".
                               maxLength: 5
                               type: string
                             timeZone:
-                              description: The zone of both times, such as Europe/Berlin. Defaults to UTC.
+                              description: >-
+                                The zone of both times, such as Europe/Berlin, with its summer time. Defaults
+                                to UTC.
                               maxLength: 64
                               nullable: true
                               type: string
                             to:
-                              description: When it closes, up to "24:00". A time before from is on the next day.
+                              description: When the window closes, up to "24:00". A time before from is on the next day.
                               maxLength: 5
                               type: string
                           required:
@@ -873,7 +954,7 @@ spec:
                       rule: self.all(a, self.exists_one(b, b.name == a.name))
                   timeout:
                     default: 600s
-                    description: How long a cluster has to become healthy.
+                    description: How long each member has to become healthy.
                     maxLength: 32
                     minLength: 2
                     type: string
@@ -897,8 +978,10 @@ spec:
                       type: string
                     hosts:
                       description: |-
-                        The hosts that it answers for. namespace/host admits routes from that namespace only, and */host from all.
-                        A plain host admits the service's own namespaces under Gateway API, and all under Istio.
+                        The hosts that the server answers for. Under Gateway API each is a listener. namespace/host admits routes from
+                        that namespace only, */host from all, and ./host from the ingress namespace. Under Istio a plain host admits
+                        all. Under Gateway API it admits the namespaces that the service declares, makes or has a route in, or else the
+                        ingress namespace.
                       items:
                         type: string
                       maxItems: 64
@@ -928,7 +1011,11 @@ spec:
                   description: Objects as their makers ship them. Give one of url, oci and helm.
                   properties:
                     digest:
-                      description: The SHA-256 that the file, the artifact or the chart's archive must have.
+                      description: |-
+                        The SHA-256 that the file, the artifact's manifest or the chart's archive must have. For a chart in a registry,
+                        the digest of its manifest works too. Without a digest, Chandler trusts what it first fetches over HTTPS.
+                        Chandler fetches again only when the address, chart, version or digest changes, so set the new digest to follow
+                        a tag that has moved.
                       maxLength: 71
                       nullable: true
                       type: string
@@ -945,7 +1032,9 @@ spec:
                           pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
                           type: string
                         namespace:
-                          description: The release's namespace. Defaults to the source's, and else to default.
+                          description: |-
+                            The release's namespace. Defaults to the source's, and else to default. List it in managedNamespaces to have it
+                            made.
                           maxLength: 63
                           nullable: true
                           type: string
@@ -959,21 +1048,26 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
                         repository:
-                          description: The URL of a chart repository, or an oci:// path without the chart's name.
+                          description: |-
+                            The URL of a chart repository, or an oci:// path without the chart's name. A URL's query is sent with the index,
+                            and with the charts beside it.
                           maxLength: 1024
                           type: string
                           x-kubernetes-validations:
                           - message: must be an https://, http:// or oci:// URL, with any password in secretRef
                             rule: self.matches('^(https?|oci)://[^/@ ]+(/[^ ]*)?$')
                         values:
-                          description: >-
-                            The chart's values. Any string may hold ${{ CEL }}, which is evaluated for each
-                            cluster.
+                          description: |-
+                            The chart's values. Any string may hold ${{ CEL }}, which is evaluated for each member. To remove one of the
+                            chart's defaults, write "${{ null }}", since a client-side kubectl apply drops a plain null. Quote a version
+                            such as 1.10, which Helm would read as 1.1.
                           type: object
                           x-kubernetes-map-type: atomic
                           x-kubernetes-preserve-unknown-fields: true
                         version:
-                          description: One exact version.
+                          description: |-
+                            One exact version. 1.0.0 also finds 1.0.0+up2. As in Helm, an index's digests are not checked, so pin the chart
+                            with the source's digest.
                           maxLength: 128
                           type: string
                           x-kubernetes-validations:
@@ -1000,7 +1094,10 @@ spec:
                       - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
                         rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                     oci:
-                      description: An OCI artifact, such as registry.example.com/monitoring:0.18.
+                      description: |-
+                        An OCI artifact by tag or digest, such as registry.example.com/monitoring:0.18. Its first layer is read like a
+                        url, which suits what flux push artifact writes. An image index stands for its first manifest. For a registry
+                        without TLS, write http:// before it and give a digest.
                       maxLength: 1024
                       nullable: true
                       type: string
@@ -1010,15 +1107,21 @@ spec:
                           self.matches('^(oci://|http://)?[^/@
                           ]+/[-a-z0-9_./]+(:[-A-Za-z0-9_.]+)?(@sha256:[0-9a-f]{64})?$')
                     path:
-                      description: The folder or file to read in an archive or artifact. Defaults to all of it.
+                      description: |-
+                        The folder or file to read in an archive or artifact. By default every .yaml, .yml and .json file counts,
+                        outside hidden folders. In a folder with a kustomization.yaml, only what that lists under resources counts. A
+                        kustomization that does more, or lists a URL, is InvalidContent: publish the output of kustomize build, or name
+                        the base here and write the rest as patches.
                       maxLength: 1024
                       minLength: 1
                       nullable: true
                       type: string
                     secretRef:
                       description: |-
-                        A Secret of the operator's namespace, with username and password, bearerToken or .dockerconfigjson, and
-                        perhaps ca.crt.
+                        A Secret of the operator's namespace, with username and password, or bearerToken, or else a .dockerconfigjson
+                        with an entry for the source's host. Its ca.crt is trusted beside the system's CAs. Chandler sends credentials
+                        only over HTTPS, to the source's own host and port or to its registry's token service. They follow no redirect
+                        or index to another host. If the Secret or the service changes, Chandler retries a failed source at once.
                       nullable: true
                       properties:
                         name:
@@ -1030,7 +1133,10 @@ spec:
                       - name
                       type: object
                     url:
-                      description: A file of YAML or JSON, or a .tar.gz of such files. It needs a digest.
+                      description: |-
+                        A file of YAML or JSON, or a .tar.gz of such files. It needs a digest. YAML is read as kubectl reads it, and ${{
+                        in it is text. A List stands for its items, and of an object that is given twice the last counts. A source with
+                        no objects is an error, since it would prune all that it had.
                       maxLength: 2048
                       nullable: true
                       type: string
@@ -1038,7 +1144,7 @@ spec:
                       - message: must be an https:// or http:// URL, with any password in secretRef
                         rule: self.matches('^https?://[^/@ ]+(/[^ ]*)?$')
                     when:
-                      description: A CEL condition. The source is left out for the clusters where it is false.
+                      description: A CEL condition. The source is left out on the members where it is false.
                       maxLength: 4096
                       minLength: 1
                       nullable: true
@@ -1070,9 +1176,11 @@ spec:
                 type: boolean
               wait:
                 default: true
-                description: >-
-                  Count a resource as ready only once it is healthy by the kstatus rules, not
-                  once it is applied.
+                description: |-
+                  Count a resource as ready only once it is healthy by the kstatus rules, not once it is applied. Its
+                  observedGeneration must be current, it must be neither Stalled nor Reconciling, and its Ready condition or its
+                  kind's own status must say that it is ready. A Job must be complete, and a Flux object reconciled and not
+                  suspended. What certs, servers and secrets make shows in SecretsSynced instead.
                 type: boolean
             required:
             - platform

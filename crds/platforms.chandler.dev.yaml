@@ -50,18 +50,22 @@ spec:
               adoptExisting:
                 default: false
                 description: |-
-                  Take over objects that someone else made, and clusters that belong to another Platform,
-                  instead of reporting a Conflict.
+                  Take over objects that someone else made, and clusters that belong to another Platform, instead of reporting a
+                  Conflict. A Platform that has lost a cluster takes it back only after its own spec changes.
                 type: boolean
               clusters:
-                description: The workload clusters.
+                description: |-
+                  The members. A member that chandler join has added stays when you apply a file that has never listed it. If the
+                  Platform is applied client-side, an edit by hand that drops such an entry must also drop its annotation
+                  joined.chandler.dev/<name>.
                 items:
                   description: One workload cluster.
                   properties:
                     index:
                       description: |-
-                        A number that is the cluster's alone, such as a mesh id. One is allocated if this is omitted.
-                        It never changes once it is recorded.
+                        A number that is the member's alone, such as a mesh id. It never changes once it is recorded. If it is omitted,
+                        Chandler gives out indexes in the order of clusters once it has tried every member, each above all that it gave
+                        before. The index of a cluster that has left cannot be had under another name.
                       format: uint32
                       maximum: 1000000000.0
                       minimum: 1.0
@@ -73,20 +77,25 @@ spec:
                       type: string
                     kubeconfigSecretRef:
                       description: |-
-                        The Secret that holds the cluster's kubeconfig, which must have its credentials inline.
-                        A discovered cluster needs none.
+                        The Secret that holds the member's kubeconfig, with its credentials inline. A discovered member needs none. The
+                        file may be YAML or JSON, in UTF-8 or UTF-16, and unknown fields are ignored. Its server may have a path. Its
+                        certificate-authority-data holds a CA or the server's own certificate, and defaults to the system's roots. Its
+                        proxy-url may be http, https or socks5. A client key may be RSA of 2048 to 4096 bits, ECDSA P-256, P-384 or
+                        P-521, or Ed25519, with no passphrase.
                       nullable: true
                       properties:
                         context:
-                          description: The context to use. Defaults to the current one, or else the only one.
+                          description: |-
+                            The context to use. Defaults to the current one, or else the only one. Chandler judges only that context's
+                            cluster and user.
                           maxLength: 1024
                           minLength: 1
                           nullable: true
                           type: string
                         key:
                           description: |-
-                            The key that holds the kubeconfig. Defaults to the first of value, value.yaml, kubeconfig,
-                            config and admin.conf, or else the only key.
+                            The key that holds the kubeconfig. Defaults to the first of value, value.yaml, kubeconfig, config and
+                            admin.conf, or else the only key. A key that is named but not found is an error.
                           maxLength: 253
                           minLength: 1
                           nullable: true
@@ -124,7 +133,10 @@ spec:
                           self.all(key,
                           key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                     name:
-                      description: The cluster's name, a DNS label.
+                      description: |-
+                        The member's name, a DNS label other than provisioner. If you rename a member, objects on the provisioner whose
+                        names would change wait for approval. If two names reach one cluster, the name that had it is served, or else
+                        the first.
                       maxLength: 63
                       type: string
                       x-kubernetes-validations:
@@ -134,7 +146,7 @@ spec:
                         rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                     secretDelivery:
                       description: >-
-                        Who writes this cluster's copies of Secrets. Defaults to the Platform's
+                        Who writes this member's copies of Secrets. Defaults to the Platform's
                         secretDelivery.
                       enum:
                       - ExternalSecrets
@@ -144,8 +156,9 @@ spec:
                       type: string
                     suspend:
                       description: |-
-                        Freeze this cluster: no apply, no prune, no move. Tokens are still renewed, and access is
-                        still revoked.
+                        Freeze this member: no apply, no prune, no move. Access is still revoked. The tokens that the member has are
+                        renewed, but it gets no further token. A token Secret that goes missing is replaced, unless the operator
+                        restarts or reconnects first.
                       type: boolean
                     values:
                       description: Free-form settings, for expressions to read as cluster.values.
@@ -163,28 +176,42 @@ spec:
               deletionBudget:
                 default: 5
                 description: |-
-                  How many deletions may happen within ten minutes without approval. Each Namespace deleted on a
-                  cluster counts one, and so does each cluster from which a service is withdrawn, and each ManagedNamespace
-                  whose withdrawal deletes a copy or a resource.
+                  How many deletions may happen within ten minutes without approval. Each of these counts one: a Namespace that is
+                  deleted on a member; a service that is withdrawn from a member; a ManagedNamespace whose withdrawal deletes a
+                  copy or a resource; and a namespace that loses copies because their source Secret stops being shared. An owner
+                  also counts as withdrawn where an edit, a label or a when leaves it with no resource, no workload or no copy. A
+                  handover does not count. One edit goes ahead whole or waits whole, until you approve it, undo it or raise the
+                  budget. Objects that you delete one after another are separate changes. Each team has a budget of this size for
+                  the requests that it deletes or narrows, but the Platform's budget pays for what an edit of a class withdraws,
+                  or empties for several teams. Teams' deletions are listed for approval only while nothing else waits.
                 format: uint32
                 maximum: 1000000.0
                 minimum: 0.0
                 type: integer
               discovery:
-                description: >-
-                  Where to find further clusters. An entry of clusters with the same name adds
-                  its settings to one.
+                description: |-
+                  Where to find further members. A member takes its object's labels. An entry of clusters with the same name
+                  overrides them, and with a kubeconfig of its own replaces the discovered cluster. A name such as Prod_EU becomes
+                  prod-eu, and a name of over 63 characters is cut and ends in a digest. The object's label or annotation
+                  chandler.dev/cluster chooses the name, and chandler.dev/index the index. If two objects give one name, the
+                  recorded one stays. A member leaves when its object goes or stops matching, but not while those objects cannot
+                  be listed.
                 items:
                   description: >-
                     One place to look for clusters. Whoever may write such objects there can add a
                     cluster to the Platform.
                   properties:
                     argoCD:
-                      description: Argo CD cluster Secrets, each named by its key name.
+                      description: |-
+                        Argo CD's cluster Secrets, each named by its key name. Its config must hold a token or a client certificate, so
+                        a cluster that needs exec has to join. Argo CD's Secret for its own cluster has no credentials: join that
+                        cluster under the same name, or leave it out with selector.
                       nullable: true
                       properties:
                         namespaces:
-                          description: The namespaces to look in, which become guarded. Defaults to the operator's.
+                          description: |-
+                            The namespaces to look in, which become guarded. Defaults to the operator's. There is no way to ask for all,
+                            because whoever can write such an object can add a cluster and receive secrets.
                           items:
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -192,7 +219,10 @@ spec:
                           maxItems: 2000
                           type: array
                         selector:
-                          description: The labels that an object must have. A cluster takes all of its object's labels.
+                          description: |-
+                            Only the objects with these labels. The API server refuses an edit that takes the selector out, since every
+                            cluster there would join. If you mean that, add an entry without a selector, and remove this entry in a second
+                            edit.
                           properties:
                             matchExpressions:
                               description: Further requirements on labels.
@@ -249,13 +279,15 @@ spec:
                           x-kubernetes-map-type: atomic
                       type: object
                     clusterAPI:
-                      description: >-
-                        Cluster API Clusters, each with its kubeconfig in the Secret <name>-kubeconfig
-                        beside it.
+                      description: |-
+                        Cluster API's Clusters. Each has its kubeconfig under the key value of the Secret <name>-kubeconfig beside it,
+                        and its WorkloadCluster waits until that exists.
                       nullable: true
                       properties:
                         namespaces:
-                          description: The namespaces to look in, which become guarded. Defaults to the operator's.
+                          description: |-
+                            The namespaces to look in, which become guarded. Defaults to the operator's. There is no way to ask for all,
+                            because whoever can write such an object can add a cluster and receive secrets.
                           items:
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -263,7 +295,10 @@ spec:
                           maxItems: 2000
                           type: array
                         selector:
-                          description: The labels that an object must have. A cluster takes all of its object's labels.
+                          description: |-
+                            Only the objects with these labels. The API server refuses an edit that takes the selector out, since every
+                            cluster there would join. If you mean that, add an entry without a selector, and remove this entry in a second
+                            edit.
                           properties:
                             matchExpressions:
                               description: Further requirements on labels.
@@ -322,11 +357,13 @@ spec:
                     secrets:
                       description: >-
                         Secrets that hold a kubeconfig, each named as the Secret is, less a final
-                        -kubeconfig.
+                        -kubeconfig. This needs a selector.
                       nullable: true
                       properties:
                         namespaces:
-                          description: The namespaces to look in, which become guarded. Defaults to the operator's.
+                          description: |-
+                            The namespaces to look in, which become guarded. Defaults to the operator's. There is no way to ask for all,
+                            because whoever can write such an object can add a cluster and receive secrets.
                           items:
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -334,7 +371,10 @@ spec:
                           maxItems: 2000
                           type: array
                         selector:
-                          description: The labels that an object must have. A cluster takes all of its object's labels.
+                          description: |-
+                            Only the objects with these labels. The API server refuses an edit that takes the selector out, since every
+                            cluster there would join. If you mean that, add an entry without a selector, and remove this entry in a second
+                            edit.
                           properties:
                             matchExpressions:
                               description: Further requirements on labels.
@@ -417,7 +457,9 @@ spec:
                     type: string
                   namespace:
                     default: istio-ingress
-                    description: The namespace of the Gateways and their certificates.
+                    description: |-
+                      The namespace of the Gateways and their certificates. Chandler manages it wherever a service has servers, with
+                      Declared access, so a member reads only the keys of its own servers.
                     maxLength: 63
                     type: string
                     x-kubernetes-validations:
@@ -452,19 +494,22 @@ spec:
                 - message: gatewayClassName is required with provider GatewayAPI
                   rule: self.provider != 'GatewayAPI' || has(self.gatewayClassName)
               model:
-                description: Free-form settings, for expressions to read as model.
+                description: |-
+                  Free-form settings, for expressions to read as model. Quote a version such as 1.10, which kubectl would turn
+                  into 1.1.
                 nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               modelFrom:
-                description: >-
-                  More of the model. All sources are merged, and two different values for one
-                  path are an error.
+                description: |-
+                  More of the model. Chandler merges all of it key by key, and two different values for one path are an error,
+                  also for lists. YAML is read as kubectl reads it, so yes is true. A number whose text would change, such as 1.10
+                  or 0644, is InvalidModel: quote it.
                 items:
-                  description: One source of the model.
+                  description: One part of the model.
                   properties:
                     configMapRef:
-                      description: A ConfigMap, each key of which is a JSON or YAML document.
+                      description: A ConfigMap, each key of which holds a JSON or YAML map, or nothing.
                       properties:
                         name:
                           description: The ConfigMap's name.
@@ -509,8 +554,10 @@ spec:
                 type: object
               primaryCluster:
                 description: |-
-                  The one primary cluster; every other is a standby. On a change, the old primary is demoted
-                  before the new one is promoted.
+                  The one primary; every other member is a standby. On a change, Chandler demotes the old primary before it
+                  promotes the new one. The handover waits with HandoverHeld while the old primary cannot be reached, has left the
+                  Platform, is another cluster under the same name, runs a suspended or stalled service, or has not stepped down
+                  within two minutes. The handover goes on when that ends, or on approval.
                 maxLength: 63
                 nullable: true
                 type: string
@@ -518,12 +565,12 @@ spec:
                 - message: "must be a cluster's name: use at most 63 letters, digits and '-', with no '-' at either end"
                   rule: self.matches('^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$')
               provisioner:
-                description: How workload clusters reach this cluster.
+                description: How the members reach this cluster.
                 properties:
                   caBundle:
-                    description: >-
-                      The CA that signed the certificate at that URL, as base64 PEM. Defaults to this
-                      cluster's own.
+                    description: |-
+                      The CA that signed the certificate at that URL, as base64 PEM. Defaults to this cluster's own, from the
+                      ConfigMap kube-root-ca.crt in the operator's namespace, and follows when that is rotated.
                     maxLength: 65536
                     nullable: true
                     type: string
@@ -531,7 +578,9 @@ spec:
                     - message: "must be base64 of a PEM certificate: use the output of base64 < ca.crt"
                       rule: self.matches('^[A-Za-z0-9+/=[:space:]]+$')
                   url:
-                    description: The URL of this cluster's API, as workload clusters reach it.
+                    description: >-
+                      The URL of this cluster's API, as the members reach it. It goes into every
+                      store.
                     maxLength: 2048
                     type: string
                     x-kubernetes-validations:
@@ -543,22 +592,28 @@ spec:
                 - url
                 type: object
               rollout:
-                description: The rollout of each OptionalService and NamespaceClass that has none of its own.
+                description: |-
+                  The rollout of each OptionalService and NamespaceClass that has none of its own. An object with its own takes
+                  nothing from this.
                 nullable: true
                 properties:
                   onFailure:
                     default: Halt
                     description: |-
-                      Halt updates no more clusters, and goes on if the failed one recovers. Rollback returns the updated ones to
-                      the last complete revision.
+                      Halt updates no more members, and goes on if the failed member recovers. Rollback returns the updated members to
+                      the last complete revision as an undo does, and does not try again by itself. With no complete revision,
+                      Rollback halts.
                     enum:
                     - Halt
                     - Rollback
                     type: string
                   stages:
                     description: |-
-                      A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
-                      to all clusters at once.
+                      A member is in the first stage that selects it, and the rest form a last stage. With no stages, a change goes to
+                      all members at once. An edit counts at once, so removing the stages releases the revision to all. While the
+                      rollout is invalid, no further member is updated. An unreachable or suspended member is skipped and caught up
+                      later, but a member that stops answering just after it got the revision is first waited for, until timeout. A
+                      stage whose members are all skipped does not pass.
                     items:
                       description: Clusters that get a change together.
                       properties:
@@ -567,7 +622,10 @@ spec:
                           description: Wait for chandler rollout promote before this stage begins.
                           type: boolean
                         clusterSelector:
-                          description: Its clusters, by their labels. Omit it for every cluster that is left.
+                          description: |-
+                            The stage's members, by their labels. Omit it for every member that is left. If it matches no member of the
+                            Platform, the stage waits for a promotion, since that is probably a typo. If it matches only members where the
+                            object is not placed, the stage is passed over with the remark StageEmpty.
                           nullable: true
                           properties:
                             matchExpressions:
@@ -625,7 +683,7 @@ spec:
                           x-kubernetes-map-type: atomic
                         maxConcurrent:
                           description: |-
-                            How many clusters may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
+                            How many members may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
                             which is rounded down to at least one. Defaults to all.
                           nullable: true
                           x-kubernetes-int-or-string: true
@@ -637,7 +695,7 @@ spec:
                           - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
                             rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                         soak:
-                          description: How long its clusters must stay healthy before the stage passes.
+                          description: How long the stage's members must stay healthy before it passes.
                           maxLength: 32
                           minLength: 2
                           nullable: true
@@ -647,11 +705,13 @@ spec:
                             rule: >-
                               self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                         window:
-                          description: When its clusters may be given a change.
+                          description: >-
+                            When the stage's members may be given a change. Soaks, repairs and an undo go
+                            on outside the window.
                           nullable: true
                           properties:
                             days:
-                              description: The days on which it opens. Omit it for every day.
+                              description: The days on which the window opens. Omit it for every day.
                               items:
                                 enum:
                                 - Mon
@@ -666,16 +726,18 @@ spec:
                               nullable: true
                               type: array
                             from:
-                              description: When it opens, such as "09:00".
+                              description: When the window opens, such as "09:00".
                               maxLength: 5
                               type: string
                             timeZone:
-                              description: The zone of both times, such as Europe/Berlin. Defaults to UTC.
+                              description: >-
+                                The zone of both times, such as Europe/Berlin, with its summer time. Defaults
+                                to UTC.
                               maxLength: 64
                               nullable: true
                               type: string
                             to:
-                              description: When it closes, up to "24:00". A time before from is on the next day.
+                              description: When the window closes, up to "24:00". A time before from is on the next day.
                               maxLength: 5
                               type: string
                           required:
@@ -692,7 +754,7 @@ spec:
                       rule: self.all(a, self.exists_one(b, b.name == a.name))
                   timeout:
                     default: 600s
-                    description: How long a cluster has to become healthy.
+                    description: How long each member has to become healthy.
                     maxLength: 32
                     minLength: 2
                     type: string
@@ -705,8 +767,8 @@ spec:
               secretDelivery:
                 default: ExternalSecrets
                 description: |-
-                  Who writes the copies of Secrets: the External Secrets Operator on each cluster, or with Direct, Chandler
-                  itself. A Direct cluster gets no account, token or SecretStore, unless a secret asks for ExternalSecrets.
+                  Who writes the copies of Secrets: the External Secrets Operator on each member, or with Direct, Chandler itself.
+                  A Direct member gets no account, token or SecretStore, unless an entry of secrets asks for ExternalSecrets.
                 enum:
                 - ExternalSecrets
                 - Direct
@@ -714,8 +776,8 @@ spec:
               suspend:
                 default: false
                 description: |-
-                  Freeze every cluster: no apply, no prune, no move. Tokens are still renewed, and access is
-                  still revoked.
+                  Freeze every member: no apply, no prune, no move. Tokens are still renewed, access is still revoked, and copies
+                  still follow their source Secrets.
                 type: boolean
               tokens:
                 default:
@@ -725,9 +787,9 @@ spec:
                 properties:
                   refreshInterval:
                     default: 8h
-                    description: >-
-                      How often a token is renewed; at least 10s. It is renewed sooner once two
-                      thirds of its life are over.
+                    description: |-
+                      How often a token is renewed; at least 10s. It is renewed sooner once two thirds of its life are over, and up to
+                      a tenth early to spread the load.
                     maxLength: 32
                     minLength: 2
                     type: string
@@ -739,7 +801,7 @@ spec:
                       rule: duration(self) >= duration('10s')
                   ttl:
                     default: 12h
-                    description: How long a token lasts; at least 10m. The API server may grant less.
+                    description: How long a token lasts, from 10m to 8760h. The API server may grant less.
                     maxLength: 32
                     minLength: 2
                     type: string

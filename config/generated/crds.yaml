@@ -64,8 +64,9 @@ spec:
               last.
             properties:
               audiences:
-                description: Who the tokens are for. Defaults to the provisioner's
-                  API.
+                description: |-
+                  Who the tokens are for. Defaults to the provisioner's API. A service that checks only a token's signature
+                  accepts a revoked token until it expires.
                 items:
                   maxLength: 1024
                   minLength: 1
@@ -74,10 +75,11 @@ spec:
                 type: array
               clusterNames:
                 description: |-
-                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                  clusterSelector: {} for every cluster.
+                  Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                  means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                  writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                  every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                  chooses only among its class's members.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -86,7 +88,9 @@ spec:
                 nullable: true
                 type: array
               clusterSelector:
-                description: Clusters by the labels that the Platform gives them.
+                description: |-
+                  Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                  waits for approval.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -152,8 +156,10 @@ spec:
                   rule: self == oldSelf
               refreshInterval:
                 default: 8h
-                description: How often a token is renewed; at least 10s. It is renewed
-                  sooner once two thirds of its life are over.
+                description: |-
+                  How often a token is renewed; at least 10s. It is renewed sooner once two thirds of its life are over, and up to
+                  a tenth early to spread the load. It is replaced at once if its Secret is deleted or altered, or its account is
+                  recreated.
                 maxLength: 32
                 minLength: 2
                 type: string
@@ -165,8 +171,11 @@ spec:
                   rule: duration(self) >= duration('10s')
               serviceAccountSelector:
                 description: |-
-                  The ServiceAccounts, in any namespace that is not guarded. An account's label chandler.dev/cluster pins it
-                  to one cluster, and its annotation chandler.dev/secret-name renames the Secret.
+                  The ServiceAccounts, in any namespace that is not guarded. An account's label chandler.dev/cluster pins it to
+                  one member, and its annotation chandler.dev/secret-name renames the Secret. If two refreshes would write one
+                  Secret, the first keeps it. Each token is bound to an empty Secret chandler-token-<cluster>-<id> beside its
+                  account. Chandler deletes that Secret to end the token when the member leaves or is taken off, or the account is
+                  no longer selected. You can delete it to end a leaked token.
                 properties:
                   matchExpressions:
                     description: Further requirements on labels.
@@ -225,12 +234,15 @@ spec:
                     && size(self.matchExpressions) > 0)
               suspend:
                 default: false
-                description: Stop minting, renewing and pruning these tokens.
+                description: |-
+                  Stop minting, renewing and pruning these tokens. A member that is taken off still loses its own. On the
+                  Platform's own refresh, whose other fields follow the Platform, this stops all renewals for the stores.
                 type: boolean
               tokenTTL:
                 default: 12h
-                description: How long a token lasts; at least 10m. The API server
-                  may grant less.
+                description: |-
+                  How long a token lasts, from 10m to 8760h. The API server may grant less. The Secret's annotation
+                  chandler.dev/expires-at has the expiry.
                 maxLength: 32
                 minLength: 2
                 type: string
@@ -462,8 +474,7 @@ spec:
               annotations:
                 additionalProperties:
                   type: string
-                description: Annotations for the Namespace, likewise. Other people's
-                  keys are left alone.
+                description: Annotations for the Namespace, by the same rules as labels.
                 maxProperties: 64
                 nullable: true
                 type: object
@@ -472,7 +483,10 @@ spec:
                     '-', '_' and '.', after an optional prefix/
                   rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
               classes:
-                description: NamespaceClasses whose contents this namespace gets too.
+                description: |-
+                  NamespaceClasses whose contents this namespace gets too. A ManagedNamespace with no placement takes that of the
+                  first class that has one. If an edit drops that class, or puts a wider class in its place, the namespace is held
+                  with InvalidSpec until it states a placement. A service's namespaces always go where the service does.
                 items:
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -481,10 +495,11 @@ spec:
                 type: array
               clusterNames:
                 description: |-
-                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                  clusterSelector: {} for every cluster.
+                  Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                  means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                  writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                  every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                  chooses only among its class's members.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -493,7 +508,9 @@ spec:
                 nullable: true
                 type: array
               clusterSelector:
-                description: Clusters by the labels that the Platform gives them.
+                description: |-
+                  Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                  waits for approval.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -549,8 +566,11 @@ spec:
               deletionPolicy:
                 default: Retain
                 description: |-
-                  What happens to the Namespace on a cluster where it is no longer declared. Delete removes it with
-                  all that it holds, if Chandler created it. It is never deleted on the provisioner.
+                  What happens to the Namespace on a member where it is no longer declared. Retain leaves it, with its
+                  NetworkPolicies, quotas and LimitRanges but without its bindings. Delete removes it with all that it holds,
+                  volumes included, if Chandler created it, no other owner has something in it, and all that declare it say
+                  Delete, also a service that is switched off. Once an owner with Retain has let go, the Namespace stays for good.
+                  It is never deleted on the provisioner.
                 enum:
                 - Retain
                 - Delete
@@ -560,8 +580,9 @@ spec:
                   maxLength: 63
                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                   type: string
-                description: Labels for the Namespace; on the provisioner, only if
-                  Chandler created it. Other people's keys are left alone.
+                description: |-
+                  Labels for the Namespace. The provisioner's Namespace gets them only if Chandler created it and it is not
+                  guarded. Other people's keys are left alone.
                 maxProperties: 64
                 nullable: true
                 type: object
@@ -582,8 +603,9 @@ spec:
                   rule: self == oldSelf
               requestedBy:
                 description: |-
-                  The namespace of the NamespaceRequest that this was made for. The operator sets it, and deletes this object
-                  with that request.
+                  The namespace of the NamespaceRequest that this was made for. The operator sets it, and deletes this object with
+                  that request, or if this object is suspended once it is resumed. You may set suspend, labels, annotations,
+                  resources and secretStore on such an object. Its other fields follow the request.
                 maxLength: 63
                 nullable: true
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -598,8 +620,11 @@ spec:
                   description: One object to keep in place.
                   properties:
                     manifest:
-                      description: The object. Any string may hold ${{ CEL }}, which
-                        is evaluated for each cluster.
+                      description: |-
+                        The object. Any string may hold ${{ CEL }}, which is evaluated for each member. A namespaced kind needs
+                        metadata.namespace, except in the resources of a namespace. A List stands for its items. The object waits for
+                        its Namespace and its CRD. chandler.dev/force never recreates a Namespace, a CRD or a volume, nor anything for a
+                        manifest that is invalid.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -614,15 +639,17 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     target:
                       default: Workload
-                      description: 'Where it goes: on each workload cluster, or on
-                        the provisioner once for each different result.'
+                      description: |-
+                        Where the object goes: on each member, or on the provisioner once for each different result. In a guarded
+                        namespace of the provisioner, a Role, a RoleBinding or a ServiceAccount token Secret stalls its owner, and a
+                        manifest of the Namespace adds no labels or annotations.
                       enum:
                       - Workload
                       - Provisioner
                       type: string
                     when:
-                      description: A CEL condition. The object is left out for the
-                        clusters where it is false.
+                      description: A CEL condition. The object is left out on the
+                        members where it is false.
                       maxLength: 4096
                       minLength: 1
                       nullable: true
@@ -636,13 +663,20 @@ spec:
                 default:
                   enabled: true
                   writer: false
-                description: The SecretStores, and what their tokens may do.
+                description: |-
+                  The SecretStores, and what their tokens may do. A store is v1 where the member's ESO serves that, and otherwise
+                  v1beta1. A member without ESO gets all else, and gets its stores when ESO's CRDs appear.
                 properties:
                   access:
                     description: |-
-                      Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                      for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
-                      created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
+                      Namespace lets a member read every Secret of this namespace, through the Role chandler:eso-reader. Declared lets
+                      it read only the source Secrets that secrets lists for it and that its ESO delivers, through a Role of its own.
+                      If no owner states an access, a member gets Namespace only if all of these hold: a ManagedNamespace gives it a
+                      store here; Chandler created the provisioner's Namespace; this is not the ingress namespace; no entry has keys,
+                      or a source Secret that differs by member; and the provisioner, as a member, has no shared copy here that this
+                      member is not to get. Access that is not stated never widens by itself: once access: Declared, enabled: false or
+                      such an entry has limited a member, it stays limited until you state Namespace. A narrowing counts even while
+                      the owner is invalid.
                     enum:
                     - Declared
                     - Namespace
@@ -651,25 +685,31 @@ spec:
                     type: string
                   enabled:
                     default: true
-                    description: Give each cluster the SecretStore default, which
-                      reads from the provisioner.
+                    description: |-
+                      Give each member the SecretStore default, which reads from the provisioner. With false, no member gets an
+                      account here, so the secrets must be delivered Direct, unless another owner gives the namespace a store.
                     type: boolean
                   writer:
                     default: false
-                    description: Also give each cluster the SecretStore writer, for
-                      PushSecret.
+                    description: |-
+                      Also give members the SecretStore writer for PushSecrets, with an account eso-writer-<member>. A Direct member
+                      gets none. With Declared access a writer can create any Secret, but read, change and delete only the declared
+                      ones. When a Namespace is deleted, its writer is revoked first, so Chandler sets the deletionPolicy of the
+                      writer's PushSecrets to None to let them go. What they pushed stays on the provisioner.
                     type: boolean
                   writerPlacement:
-                    description: Which of the placed clusters get the writer. Defaults
-                      to all of them.
+                    description: |-
+                      Which of the placed members get the writer. Defaults to all of them. An edit cannot take this out while writer
+                      is true.
                     nullable: true
                     properties:
                       clusterNames:
                         description: |-
-                          Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                          An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                          one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                          clusterSelector: {} for every cluster.
+                          Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                          means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                          writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                          every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                          chooses only among its class's members.
                         items:
                           maxLength: 63
                           pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -678,8 +718,9 @@ spec:
                         nullable: true
                         type: array
                       clusterSelector:
-                        description: Clusters by the labels that the Platform gives
-                          them.
+                        description: |-
+                          Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                          waits for approval.
                         nullable: true
                         properties:
                           matchExpressions:
@@ -746,8 +787,10 @@ spec:
                     || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement)
                     && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))'
               secrets:
-                description: Secrets of the provisioner to copy into this namespace
-                  on each cluster.
+                description: |-
+                  Secrets of the provisioner to copy into this namespace on each member. If you remove an entry, its copies stop
+                  following the source Secret at once, and are deleted once the other entries are delivered. A member that is the
+                  provisioner gets each copy Direct, except a copy that would replace its own source Secret.
                 items:
                   description: One Secret to copy. Any string may hold ${{ CEL }}.
                   properties:
@@ -759,8 +802,10 @@ spec:
                       nullable: true
                       type: object
                     delivery:
-                      description: Who writes this copy. Defaults to the cluster's
-                        secretDelivery. A request's copies are always Direct.
+                      description: |-
+                        Who writes this copy. Defaults to the member's secretDelivery. ExternalSecrets on a Direct member brings the
+                        store along. A request's copies are always Direct. Chandler repairs a Direct copy, and removes keys that its
+                        source Secret does not have. When the delivery changes, the copy stays in place.
                       enum:
                       - ExternalSecrets
                       - Direct
@@ -769,20 +814,22 @@ spec:
                       type: string
                     from:
                       description: |-
-                        The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
-                        A request's sources are all in the request's own namespace.
+                        The source Secret on the provisioner. Defaults to the Secret of the copy's name and namespace, or for a request
+                        to that name in the request's own namespace. While the source Secret is missing or lacks a key, a copy that
+                        exists stays as it is.
                       nullable: true
                       properties:
                         name:
-                          description: The source's name. Defaults to the copy's.
+                          description: The source Secret's name. Defaults to the copy's.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                           type: string
                         namespace:
                           description: |-
-                            The source's namespace. A source in another namespace must list this one in its annotation
-                            chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
+                            The source Secret's namespace. A Secret in another namespace must list the copy's namespace in its annotation
+                            chandler.dev/share-with, with commas and perhaps a * for any text. It is always delivered Direct, so that no
+                            member gains a right in its namespace. A request may name only its own namespace.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -790,19 +837,20 @@ spec:
                       type: object
                     keys:
                       description: |-
-                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
-                        delivered Direct, unless secretStore.access is stated as Namespace.
+                        The keys to copy. Defaults to every key, under its own name. A Role cannot be limited to some keys, so with keys
+                        the entry grants nothing and is delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
                           as:
-                            description: The key in the copy. Defaults to name.
+                            description: The key in the copy. Defaults to name. No
+                              two entries may write the same key.
                             maxLength: 1024
                             minLength: 1
                             nullable: true
                             type: string
                           name:
-                            description: The key in the source.
+                            description: The key in the source Secret.
                             maxLength: 1024
                             minLength: 1
                             type: string
@@ -820,13 +868,18 @@ spec:
                       nullable: true
                       type: object
                     name:
-                      description: The name of the copy on each cluster.
+                      description: |-
+                        The name of the copy on each member. If someone else's Secret has that name, the copy is a Conflict until you
+                        adopt that Secret, which drops its other keys.
                       maxLength: 1024
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                       type: string
                     restart:
-                      description: Workloads of the copy's namespace to restart once
-                        the copy has new content.
+                      description: |-
+                        Workloads of the copy's namespace to restart once the copy has new content, also after a change that was made
+                        while the operator was down. Their Pod template gets a new chandler.dev/secrets-checksum, which says nothing of
+                        the value. The first delivery, a repair and a write that changes no copied key restart nothing. Chandler needs
+                        get and patch on the workloads.
                       items:
                         description: A workload in the copy's namespace.
                         properties:
@@ -849,8 +902,10 @@ spec:
                       maxItems: 32
                       type: array
                     type:
-                      description: The copy's type, such as kubernetes.io/tls. Defaults
-                        to the source's, or with keys to Opaque.
+                      description: |-
+                        The copy's type, such as kubernetes.io/tls. Defaults to the source Secret's, or with keys to Opaque. A copy of a
+                        ServiceAccount token or a bootstrap token is always Opaque, so that it never becomes a credential of the member.
+                        A copy of another type is deleted and made again, through ESO only once the store is valid.
                       maxLength: 1024
                       minLength: 1
                       nullable: true
@@ -866,8 +921,9 @@ spec:
               suspend:
                 default: false
                 description: |-
-                  Freeze what this puts on clusters: no apply, no prune. Tokens are still renewed, and access is
-                  still revoked.
+                  Freeze what this puts on clusters: no apply, no prune. Tokens are still renewed, and copies still follow their
+                  source Secrets. Access can shrink, but not grow. A changed entry of secrets, a repair and a restart wait. An
+                  account that someone deletes meanwhile comes back as it was, unless the operator was down.
                 type: boolean
               values:
                 description: Values that its classes declare, in place of their defaults.
@@ -1087,7 +1143,7 @@ spec:
                 additionalProperties:
                   type: string
                 description: Annotations for the Namespace. A value may hold ${{ CEL
-                  }} that is the same on every cluster.
+                  }} that reads what a validation may.
                 maxProperties: 64
                 nullable: true
                 type: object
@@ -1097,10 +1153,11 @@ spec:
                   rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
               clusterNames:
                 description: |-
-                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                  clusterSelector: {} for every cluster.
+                  Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                  means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                  writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                  every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                  chooses only among its class's members.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -1109,7 +1166,9 @@ spec:
                 nullable: true
                 type: array
               clusterSelector:
-                description: Clusters by the labels that the Platform gives them.
+                description: |-
+                  Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                  waits for approval.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -1164,8 +1223,8 @@ spec:
                 x-kubernetes-map-type: atomic
               deletionPolicy:
                 description: |-
-                  Retain keeps each Namespace, whatever its own deletionPolicy says. Delete leaves that to the namespace,
-                  and is the policy of each one that a request asked for.
+                  Retain keeps each Namespace, whatever its own deletionPolicy says. Delete leaves the choice to each
+                  ManagedNamespace, and is the policy of each namespace that a team requested.
                 enum:
                 - Retain
                 - Delete
@@ -1175,8 +1234,9 @@ spec:
               labels:
                 additionalProperties:
                   type: string
-                description: Labels for the Namespace. A value may hold ${{ CEL }}
-                  that is the same on every cluster.
+                description: |-
+                  Labels for the Namespace. A value may hold ${{ CEL }} that reads what a validation may. For a label that differs
+                  by member, put a manifest of the Namespace in resources.
                 maxProperties: 64
                 nullable: true
                 type: object
@@ -1196,13 +1256,18 @@ spec:
                     under the other Platform'
                   rule: self == oldSelf
               requests:
-                description: Lets teams ask for namespaces of this class with a NamespaceRequest.
+                description: |-
+                  Lets teams ask for namespaces of this class with a NamespaceRequest. If the class stops selecting a team, the
+                  team's ManagedNamespaces get the selector chandler.dev/withdrawn, which no member matches. Their access and
+                  rotations end at once, and their objects stay until an approval, whatever the budget. A class that is missing or
+                  unreadable withdraws nothing.
                 nullable: true
                 properties:
                   maxPerNamespace:
                     default: 5
-                    description: How many namespaces of this class each of them may
-                      have.
+                    description: |-
+                      How many namespaces of this class each team may have. A deletion that waits for approval keeps its place, and
+                      the oldest request gets the next free place.
                     format: uint32
                     maximum: 100
                     minimum: 0
@@ -1271,8 +1336,11 @@ spec:
                   description: One object to keep in place.
                   properties:
                     manifest:
-                      description: The object. Any string may hold ${{ CEL }}, which
-                        is evaluated for each cluster.
+                      description: |-
+                        The object. Any string may hold ${{ CEL }}, which is evaluated for each member. A namespaced kind needs
+                        metadata.namespace, except in the resources of a namespace. A List stands for its items. The object waits for
+                        its Namespace and its CRD. chandler.dev/force never recreates a Namespace, a CRD or a volume, nor anything for a
+                        manifest that is invalid.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -1287,15 +1355,17 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     target:
                       default: Workload
-                      description: 'Where it goes: on each workload cluster, or on
-                        the provisioner once for each different result.'
+                      description: |-
+                        Where the object goes: on each member, or on the provisioner once for each different result. In a guarded
+                        namespace of the provisioner, a Role, a RoleBinding or a ServiceAccount token Secret stalls its owner, and a
+                        manifest of the Namespace adds no labels or annotations.
                       enum:
                       - Workload
                       - Provisioner
                       type: string
                     when:
-                      description: A CEL condition. The object is left out for the
-                        clusters where it is false.
+                      description: A CEL condition. The object is left out on the
+                        members where it is false.
                       maxLength: 4096
                       minLength: 1
                       nullable: true
@@ -1306,23 +1376,28 @@ spec:
                 maxItems: 500
                 type: array
               rollout:
-                description: The stages in which a change of content reaches the clusters.
-                  Defaults to the Platform's; {} means at once.
+                description: |-
+                  The stages in which a change of content reaches the members. All of the class's namespaces on one member change
+                  together. Defaults to the Platform's; {} means at once.
                 nullable: true
                 properties:
                   onFailure:
                     default: Halt
                     description: |-
-                      Halt updates no more clusters, and goes on if the failed one recovers. Rollback returns the updated ones to
-                      the last complete revision.
+                      Halt updates no more members, and goes on if the failed member recovers. Rollback returns the updated members to
+                      the last complete revision as an undo does, and does not try again by itself. With no complete revision,
+                      Rollback halts.
                     enum:
                     - Halt
                     - Rollback
                     type: string
                   stages:
                     description: |-
-                      A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
-                      to all clusters at once.
+                      A member is in the first stage that selects it, and the rest form a last stage. With no stages, a change goes to
+                      all members at once. An edit counts at once, so removing the stages releases the revision to all. While the
+                      rollout is invalid, no further member is updated. An unreachable or suspended member is skipped and caught up
+                      later, but a member that stops answering just after it got the revision is first waited for, until timeout. A
+                      stage whose members are all skipped does not pass.
                     items:
                       description: Clusters that get a change together.
                       properties:
@@ -1332,8 +1407,10 @@ spec:
                             stage begins.
                           type: boolean
                         clusterSelector:
-                          description: Its clusters, by their labels. Omit it for
-                            every cluster that is left.
+                          description: |-
+                            The stage's members, by their labels. Omit it for every member that is left. If it matches no member of the
+                            Platform, the stage waits for a promotion, since that is probably a typo. If it matches only members where the
+                            object is not placed, the stage is passed over with the remark StageEmpty.
                           nullable: true
                           properties:
                             matchExpressions:
@@ -1388,7 +1465,7 @@ spec:
                           x-kubernetes-map-type: atomic
                         maxConcurrent:
                           description: |-
-                            How many clusters may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
+                            How many members may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
                             which is rounded down to at least one. Defaults to all.
                           nullable: true
                           x-kubernetes-int-or-string: true
@@ -1401,8 +1478,8 @@ spec:
                               letters, digits and ''-'', with no ''-'' at either end'
                             rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                         soak:
-                          description: How long its clusters must stay healthy before
-                            the stage passes.
+                          description: How long the stage's members must stay healthy
+                            before it passes.
                           maxLength: 32
                           minLength: 2
                           nullable: true
@@ -1412,12 +1489,13 @@ spec:
                               as 12h, 90s or 1h30m
                             rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                         window:
-                          description: When its clusters may be given a change.
+                          description: When the stage's members may be given a change.
+                            Soaks, repairs and an undo go on outside the window.
                           nullable: true
                           properties:
                             days:
-                              description: The days on which it opens. Omit it for
-                                every day.
+                              description: The days on which the window opens. Omit
+                                it for every day.
                               items:
                                 enum:
                                 - Mon
@@ -1432,18 +1510,18 @@ spec:
                               nullable: true
                               type: array
                             from:
-                              description: When it opens, such as "09:00".
+                              description: When the window opens, such as "09:00".
                               maxLength: 5
                               type: string
                             timeZone:
-                              description: The zone of both times, such as Europe/Berlin.
-                                Defaults to UTC.
+                              description: The zone of both times, such as Europe/Berlin,
+                                with its summer time. Defaults to UTC.
                               maxLength: 64
                               nullable: true
                               type: string
                             to:
-                              description: When it closes, up to "24:00". A time before
-                                from is on the next day.
+                              description: When the window closes, up to "24:00".
+                                A time before from is on the next day.
                               maxLength: 5
                               type: string
                           required:
@@ -1460,7 +1538,7 @@ spec:
                       rule: self.all(a, self.exists_one(b, b.name == a.name))
                   timeout:
                     default: 600s
-                    description: How long a cluster has to become healthy.
+                    description: How long each member has to become healthy.
                     maxLength: 32
                     minLength: 2
                     type: string
@@ -1471,15 +1549,21 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               secretStore:
-                description: The SecretStores, and what their tokens may do. Omit
-                  it to leave that to the namespace.
+                description: |-
+                  The SecretStores, and what their tokens may do. This decides for each namespace that leaves the field alone.
+                  Where several classes or the namespace state a setting, the widest counts.
                 nullable: true
                 properties:
                   access:
                     description: |-
-                      Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                      for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
-                      created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
+                      Namespace lets a member read every Secret of this namespace, through the Role chandler:eso-reader. Declared lets
+                      it read only the source Secrets that secrets lists for it and that its ESO delivers, through a Role of its own.
+                      If no owner states an access, a member gets Namespace only if all of these hold: a ManagedNamespace gives it a
+                      store here; Chandler created the provisioner's Namespace; this is not the ingress namespace; no entry has keys,
+                      or a source Secret that differs by member; and the provisioner, as a member, has no shared copy here that this
+                      member is not to get. Access that is not stated never widens by itself: once access: Declared, enabled: false or
+                      such an entry has limited a member, it stays limited until you state Namespace. A narrowing counts even while
+                      the owner is invalid.
                     enum:
                     - Declared
                     - Namespace
@@ -1488,25 +1572,31 @@ spec:
                     type: string
                   enabled:
                     default: true
-                    description: Give each cluster the SecretStore default, which
-                      reads from the provisioner.
+                    description: |-
+                      Give each member the SecretStore default, which reads from the provisioner. With false, no member gets an
+                      account here, so the secrets must be delivered Direct, unless another owner gives the namespace a store.
                     type: boolean
                   writer:
                     default: false
-                    description: Also give each cluster the SecretStore writer, for
-                      PushSecret.
+                    description: |-
+                      Also give members the SecretStore writer for PushSecrets, with an account eso-writer-<member>. A Direct member
+                      gets none. With Declared access a writer can create any Secret, but read, change and delete only the declared
+                      ones. When a Namespace is deleted, its writer is revoked first, so Chandler sets the deletionPolicy of the
+                      writer's PushSecrets to None to let them go. What they pushed stays on the provisioner.
                     type: boolean
                   writerPlacement:
-                    description: Which of the placed clusters get the writer. Defaults
-                      to all of them.
+                    description: |-
+                      Which of the placed members get the writer. Defaults to all of them. An edit cannot take this out while writer
+                      is true.
                     nullable: true
                     properties:
                       clusterNames:
                         description: |-
-                          Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                          An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                          one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                          clusterSelector: {} for every cluster.
+                          Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                          means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                          writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                          every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                          chooses only among its class's members.
                         items:
                           maxLength: 63
                           pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -1515,8 +1605,9 @@ spec:
                         nullable: true
                         type: array
                       clusterSelector:
-                        description: Clusters by the labels that the Platform gives
-                          them.
+                        description: |-
+                          Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                          waits for approval.
                         nullable: true
                         properties:
                           matchExpressions:
@@ -1583,8 +1674,9 @@ spec:
                     || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement)
                     && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))'
               secrets:
-                description: Secrets of the provisioner to copy into each namespace
-                  on each cluster.
+                description: |-
+                  Secrets of the provisioner to copy into each namespace on each member. For a request, an entry whose from.name
+                  has an expression needs the source Secret's chandler.dev/share-with, also in the team's own namespace.
                 items:
                   description: One Secret to copy. Any string may hold ${{ CEL }}.
                   properties:
@@ -1596,8 +1688,10 @@ spec:
                       nullable: true
                       type: object
                     delivery:
-                      description: Who writes this copy. Defaults to the cluster's
-                        secretDelivery. A request's copies are always Direct.
+                      description: |-
+                        Who writes this copy. Defaults to the member's secretDelivery. ExternalSecrets on a Direct member brings the
+                        store along. A request's copies are always Direct. Chandler repairs a Direct copy, and removes keys that its
+                        source Secret does not have. When the delivery changes, the copy stays in place.
                       enum:
                       - ExternalSecrets
                       - Direct
@@ -1606,20 +1700,22 @@ spec:
                       type: string
                     from:
                       description: |-
-                        The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
-                        A request's sources are all in the request's own namespace.
+                        The source Secret on the provisioner. Defaults to the Secret of the copy's name and namespace, or for a request
+                        to that name in the request's own namespace. While the source Secret is missing or lacks a key, a copy that
+                        exists stays as it is.
                       nullable: true
                       properties:
                         name:
-                          description: The source's name. Defaults to the copy's.
+                          description: The source Secret's name. Defaults to the copy's.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                           type: string
                         namespace:
                           description: |-
-                            The source's namespace. A source in another namespace must list this one in its annotation
-                            chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
+                            The source Secret's namespace. A Secret in another namespace must list the copy's namespace in its annotation
+                            chandler.dev/share-with, with commas and perhaps a * for any text. It is always delivered Direct, so that no
+                            member gains a right in its namespace. A request may name only its own namespace.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -1627,19 +1723,20 @@ spec:
                       type: object
                     keys:
                       description: |-
-                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
-                        delivered Direct, unless secretStore.access is stated as Namespace.
+                        The keys to copy. Defaults to every key, under its own name. A Role cannot be limited to some keys, so with keys
+                        the entry grants nothing and is delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
                           as:
-                            description: The key in the copy. Defaults to name.
+                            description: The key in the copy. Defaults to name. No
+                              two entries may write the same key.
                             maxLength: 1024
                             minLength: 1
                             nullable: true
                             type: string
                           name:
-                            description: The key in the source.
+                            description: The key in the source Secret.
                             maxLength: 1024
                             minLength: 1
                             type: string
@@ -1657,13 +1754,18 @@ spec:
                       nullable: true
                       type: object
                     name:
-                      description: The name of the copy on each cluster.
+                      description: |-
+                        The name of the copy on each member. If someone else's Secret has that name, the copy is a Conflict until you
+                        adopt that Secret, which drops its other keys.
                       maxLength: 1024
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                       type: string
                     restart:
-                      description: Workloads of the copy's namespace to restart once
-                        the copy has new content.
+                      description: |-
+                        Workloads of the copy's namespace to restart once the copy has new content, also after a change that was made
+                        while the operator was down. Their Pod template gets a new chandler.dev/secrets-checksum, which says nothing of
+                        the value. The first delivery, a repair and a write that changes no copied key restart nothing. Chandler needs
+                        get and patch on the workloads.
                       items:
                         description: A workload in the copy's namespace.
                         properties:
@@ -1686,8 +1788,10 @@ spec:
                       maxItems: 32
                       type: array
                     type:
-                      description: The copy's type, such as kubernetes.io/tls. Defaults
-                        to the source's, or with keys to Opaque.
+                      description: |-
+                        The copy's type, such as kubernetes.io/tls. Defaults to the source Secret's, or with keys to Opaque. A copy of a
+                        ServiceAccount token or a bootstrap token is always Opaque, so that it never becomes a credential of the member.
+                        A copy of another type is deleted and made again, through ESO only once the store is valid.
                       maxLength: 1024
                       minLength: 1
                       nullable: true
@@ -1706,13 +1810,15 @@ spec:
                   uses this class.
                 type: boolean
               validations:
-                description: Conditions that each namespace must meet. One that does
-                  not keeps what it has.
+                description: Conditions that each namespace must meet. A namespace
+                  that fails one keeps what it has, and the others carry on.
                 items:
                   description: One condition on a namespace.
                   properties:
                     expression:
-                      description: A CEL condition, such as ns.values.pods <= 200.
+                      description: |-
+                        A CEL condition, such as ns.values.pods <= 200. It may read ns, model and platform, but not the clusters or
+                        which is the primary.
                       maxLength: 4096
                       minLength: 1
                       type: string
@@ -1729,8 +1835,11 @@ spec:
                 maxItems: 64
                 type: array
               values:
-                description: Every value that a namespace may set, with its default.
-                  Expressions read them as ns.values.
+                description: |-
+                  Every value that a namespace may set, with its default. Expressions read them as ns.values. Values merge by key,
+                  also within maps: first those of the classes in order, then the namespace's own. A list is replaced whole. A
+                  value that no class declares, or of another type than its default, is an error, but a map whose default is {}
+                  takes any keys. In a value, ${{ }} is text.
                 nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -2117,8 +2226,9 @@ spec:
               may take 8 KiB.
             properties:
               class:
-                description: The NamespaceClass. It says what the namespace holds,
-                  and which clusters it may be on.
+                description: |-
+                  The NamespaceClass. It says what the namespace holds, and which members it may be on. It can later be changed
+                  only to a class with the same Platform and placement.
                 maxLength: 63
                 type: string
                 x-kubernetes-validations:
@@ -2127,10 +2237,11 @@ spec:
                   rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
               clusterNames:
                 description: |-
-                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                  clusterSelector: {} for every cluster.
+                  Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                  means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                  writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                  every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                  chooses only among its class's members.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -2139,7 +2250,9 @@ spec:
                 nullable: true
                 type: array
               clusterSelector:
-                description: Clusters by the labels that the Platform gives them.
+                description: |-
+                  Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                  waits for approval.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -2194,8 +2307,11 @@ spec:
                 x-kubernetes-map-type: atomic
               secrets:
                 description: |-
-                  Secrets of the request's own namespace to copy into the new one on each cluster. Whoever writes the
-                  request must be allowed to read them. They need no annotation, and are delivered Direct. Here ${{ }} is text.
+                  Secrets of the request's own namespace to copy into the new namespace on each member. They need no annotation,
+                  and are delivered Direct. Whoever writes the request must be allowed to get each, and may list 24 at most if
+                  allowed only by name. A request that was written while the admission policy was not installed is granted no new
+                  entry until it is edited. A ServiceAccount token or a bootstrap token is never copied. An entry cannot have the
+                  name of one of the class's. Here ${{ }} is text.
                 items:
                   description: One Secret to copy. Any string may hold ${{ CEL }}.
                   properties:
@@ -2207,8 +2323,10 @@ spec:
                       nullable: true
                       type: object
                     delivery:
-                      description: Who writes this copy. Defaults to the cluster's
-                        secretDelivery. A request's copies are always Direct.
+                      description: |-
+                        Who writes this copy. Defaults to the member's secretDelivery. ExternalSecrets on a Direct member brings the
+                        store along. A request's copies are always Direct. Chandler repairs a Direct copy, and removes keys that its
+                        source Secret does not have. When the delivery changes, the copy stays in place.
                       enum:
                       - ExternalSecrets
                       - Direct
@@ -2217,20 +2335,22 @@ spec:
                       type: string
                     from:
                       description: |-
-                        The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
-                        A request's sources are all in the request's own namespace.
+                        The source Secret on the provisioner. Defaults to the Secret of the copy's name and namespace, or for a request
+                        to that name in the request's own namespace. While the source Secret is missing or lacks a key, a copy that
+                        exists stays as it is.
                       nullable: true
                       properties:
                         name:
-                          description: The source's name. Defaults to the copy's.
+                          description: The source Secret's name. Defaults to the copy's.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                           type: string
                         namespace:
                           description: |-
-                            The source's namespace. A source in another namespace must list this one in its annotation
-                            chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
+                            The source Secret's namespace. A Secret in another namespace must list the copy's namespace in its annotation
+                            chandler.dev/share-with, with commas and perhaps a * for any text. It is always delivered Direct, so that no
+                            member gains a right in its namespace. A request may name only its own namespace.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -2238,19 +2358,20 @@ spec:
                       type: object
                     keys:
                       description: |-
-                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
-                        delivered Direct, unless secretStore.access is stated as Namespace.
+                        The keys to copy. Defaults to every key, under its own name. A Role cannot be limited to some keys, so with keys
+                        the entry grants nothing and is delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
                           as:
-                            description: The key in the copy. Defaults to name.
+                            description: The key in the copy. Defaults to name. No
+                              two entries may write the same key.
                             maxLength: 1024
                             minLength: 1
                             nullable: true
                             type: string
                           name:
-                            description: The key in the source.
+                            description: The key in the source Secret.
                             maxLength: 1024
                             minLength: 1
                             type: string
@@ -2268,13 +2389,18 @@ spec:
                       nullable: true
                       type: object
                     name:
-                      description: The name of the copy on each cluster.
+                      description: |-
+                        The name of the copy on each member. If someone else's Secret has that name, the copy is a Conflict until you
+                        adopt that Secret, which drops its other keys.
                       maxLength: 1024
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                       type: string
                     restart:
-                      description: Workloads of the copy's namespace to restart once
-                        the copy has new content.
+                      description: |-
+                        Workloads of the copy's namespace to restart once the copy has new content, also after a change that was made
+                        while the operator was down. Their Pod template gets a new chandler.dev/secrets-checksum, which says nothing of
+                        the value. The first delivery, a repair and a write that changes no copied key restart nothing. Chandler needs
+                        get and patch on the workloads.
                       items:
                         description: A workload in the copy's namespace.
                         properties:
@@ -2297,8 +2423,10 @@ spec:
                       maxItems: 32
                       type: array
                     type:
-                      description: The copy's type, such as kubernetes.io/tls. Defaults
-                        to the source's, or with keys to Opaque.
+                      description: |-
+                        The copy's type, such as kubernetes.io/tls. Defaults to the source Secret's, or with keys to Opaque. A copy of a
+                        ServiceAccount token or a bootstrap token is always Opaque, so that it never becomes a credential of the member.
+                        A copy of another type is deleted and made again, through ESO only once the store is valid.
                       maxLength: 1024
                       minLength: 1
                       nullable: true
@@ -2545,8 +2673,9 @@ spec:
             description: Where the service runs, and what it is made of.
             properties:
               certs:
-                description: cert-manager Certificates on the provisioner. Any string
-                  may hold ${{ CEL }}.
+                description: |-
+                  cert-manager Certificates on the provisioner, each with dnsNames or a commonName. Any string may hold ${{ CEL
+                  }}.
                 items:
                   description: One Certificate.
                   properties:
@@ -2599,10 +2728,11 @@ spec:
                 type: array
               clusterNames:
                 description: |-
-                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                  clusterSelector: {} for every cluster.
+                  Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                  means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                  writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                  every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                  chooses only among its class's members.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -2611,7 +2741,9 @@ spec:
                 nullable: true
                 type: array
               clusterSelector:
-                description: Clusters by the labels that the Platform gives them.
+                description: |-
+                  Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                  waits for approval.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -2666,8 +2798,9 @@ spec:
                 x-kubernetes-map-type: atomic
               dependsOn:
                 description: |-
-                  Services whose resources must be ready on a cluster before this one's are applied there. They are
-                  withdrawn only after this one.
+                  Services whose resources must be ready, on a member and on the provisioner, before this service's resources and
+                  Gateway are applied or updated there. A dependency counts as ready on its standbys. It is withdrawn only after
+                  this service.
                 items:
                   maxLength: 63
                   minLength: 1
@@ -2681,8 +2814,10 @@ spec:
                 type: boolean
               failoverAfter:
                 default: 60s
-                description: Under mode Single, how long the holder may be unreachable
-                  before the service moves.
+                description: |-
+                  Under mode Single, how long the holder may be unreachable before the service moves. After the operator restarts,
+                  the time counts from its first failed attempt. The service also waits this long if the holder's name comes to
+                  lead to another cluster.
                 maxLength: 32
                 minLength: 2
                 type: string
@@ -2691,14 +2826,16 @@ spec:
                     or 1h30m
                   rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
               ignore:
-                description: Fields that are set when an object is created, and then
-                  left to others.
+                description: |-
+                  Fields that are set when an object is created, and then left to others. Neither an edit on the cluster nor a new
+                  value in the manifest has Chandler write them.
                 items:
                   description: Fields of some of the service's objects.
                   properties:
                     paths:
-                      description: JSON pointers, such as /spec/replicas. In a list,
-                        a step is a position, an item's name, or *.
+                      description: |-
+                        JSON pointers, such as /spec/replicas. In a list, a step is a position, an item's name, or *. Of metadata you
+                        can name only single labels and annotations, and none of Chandler's own.
                       items:
                         maxLength: 512
                         pattern: ^/.
@@ -2737,16 +2874,17 @@ spec:
                 maxItems: 100
                 type: array
               managedNamespaces:
-                description: Namespaces for each cluster of the placement. Several
-                  declarations of one namespace merge.
+                description: |-
+                  Namespaces for each placed member. Several declarations of one namespace merge. Unless access is stated, a
+                  service lets members read only the source Secrets that it declares.
                 items:
                   description: One namespace, with the fields of a ManagedNamespace.
                   properties:
                     annotations:
                       additionalProperties:
                         type: string
-                      description: Annotations for the Namespace, likewise. Other
-                        people's keys are left alone.
+                      description: Annotations for the Namespace, by the same rules
+                        as labels.
                       maxProperties: 64
                       nullable: true
                       type: object
@@ -2755,8 +2893,10 @@ spec:
                           '-', '_' and '.', after an optional prefix/
                         rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                     classes:
-                      description: NamespaceClasses whose contents this namespace
-                        gets too.
+                      description: |-
+                        NamespaceClasses whose contents this namespace gets too. A ManagedNamespace with no placement takes that of the
+                        first class that has one. If an edit drops that class, or puts a wider class in its place, the namespace is held
+                        with InvalidSpec until it states a placement. A service's namespaces always go where the service does.
                       items:
                         maxLength: 63
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -2766,8 +2906,11 @@ spec:
                     deletionPolicy:
                       default: Retain
                       description: |-
-                        What happens to the Namespace on a cluster where it is no longer declared. Delete removes it with
-                        all that it holds, if Chandler created it. It is never deleted on the provisioner.
+                        What happens to the Namespace on a member where it is no longer declared. Retain leaves it, with its
+                        NetworkPolicies, quotas and LimitRanges but without its bindings. Delete removes it with all that it holds,
+                        volumes included, if Chandler created it, no other owner has something in it, and all that declare it say
+                        Delete, also a service that is switched off. Once an owner with Retain has let go, the Namespace stays for good.
+                        It is never deleted on the provisioner.
                       enum:
                       - Retain
                       - Delete
@@ -2777,8 +2920,9 @@ spec:
                         maxLength: 63
                         pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                         type: string
-                      description: Labels for the Namespace; on the provisioner, only
-                        if Chandler created it. Other people's keys are left alone.
+                      description: |-
+                        Labels for the Namespace. The provisioner's Namespace gets them only if Chandler created it and it is not
+                        guarded. Other people's keys are left alone.
                       maxProperties: 64
                       nullable: true
                       type: object
@@ -2801,8 +2945,11 @@ spec:
                         description: One object to keep in place.
                         properties:
                           manifest:
-                            description: The object. Any string may hold ${{ CEL }},
-                              which is evaluated for each cluster.
+                            description: |-
+                              The object. Any string may hold ${{ CEL }}, which is evaluated for each member. A namespaced kind needs
+                              metadata.namespace, except in the resources of a namespace. A List stands for its items. The object waits for
+                              its Namespace and its CRD. chandler.dev/force never recreates a Namespace, a CRD or a volume, nor anything for a
+                              manifest that is invalid.
                             properties:
                               apiVersion:
                                 description: The object's API group and version.
@@ -2817,15 +2964,17 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                           target:
                             default: Workload
-                            description: 'Where it goes: on each workload cluster,
-                              or on the provisioner once for each different result.'
+                            description: |-
+                              Where the object goes: on each member, or on the provisioner once for each different result. In a guarded
+                              namespace of the provisioner, a Role, a RoleBinding or a ServiceAccount token Secret stalls its owner, and a
+                              manifest of the Namespace adds no labels or annotations.
                             enum:
                             - Workload
                             - Provisioner
                             type: string
                           when:
-                            description: A CEL condition. The object is left out for
-                              the clusters where it is false.
+                            description: A CEL condition. The object is left out on
+                              the members where it is false.
                             maxLength: 4096
                             minLength: 1
                             nullable: true
@@ -2839,13 +2988,20 @@ spec:
                       default:
                         enabled: true
                         writer: false
-                      description: The SecretStores, and what their tokens may do.
+                      description: |-
+                        The SecretStores, and what their tokens may do. A store is v1 where the member's ESO serves that, and otherwise
+                        v1beta1. A member without ESO gets all else, and gets its stores when ESO's CRDs appear.
                       properties:
                         access:
                           description: |-
-                            Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                            for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
-                            created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
+                            Namespace lets a member read every Secret of this namespace, through the Role chandler:eso-reader. Declared lets
+                            it read only the source Secrets that secrets lists for it and that its ESO delivers, through a Role of its own.
+                            If no owner states an access, a member gets Namespace only if all of these hold: a ManagedNamespace gives it a
+                            store here; Chandler created the provisioner's Namespace; this is not the ingress namespace; no entry has keys,
+                            or a source Secret that differs by member; and the provisioner, as a member, has no shared copy here that this
+                            member is not to get. Access that is not stated never widens by itself: once access: Declared, enabled: false or
+                            such an entry has limited a member, it stays limited until you state Namespace. A narrowing counts even while
+                            the owner is invalid.
                           enum:
                           - Declared
                           - Namespace
@@ -2854,25 +3010,31 @@ spec:
                           type: string
                         enabled:
                           default: true
-                          description: Give each cluster the SecretStore default,
-                            which reads from the provisioner.
+                          description: |-
+                            Give each member the SecretStore default, which reads from the provisioner. With false, no member gets an
+                            account here, so the secrets must be delivered Direct, unless another owner gives the namespace a store.
                           type: boolean
                         writer:
                           default: false
-                          description: Also give each cluster the SecretStore writer,
-                            for PushSecret.
+                          description: |-
+                            Also give members the SecretStore writer for PushSecrets, with an account eso-writer-<member>. A Direct member
+                            gets none. With Declared access a writer can create any Secret, but read, change and delete only the declared
+                            ones. When a Namespace is deleted, its writer is revoked first, so Chandler sets the deletionPolicy of the
+                            writer's PushSecrets to None to let them go. What they pushed stays on the provisioner.
                           type: boolean
                         writerPlacement:
-                          description: Which of the placed clusters get the writer.
-                            Defaults to all of them.
+                          description: |-
+                            Which of the placed members get the writer. Defaults to all of them. An edit cannot take this out while writer
+                            is true.
                           nullable: true
                           properties:
                             clusterNames:
                               description: |-
-                                Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                                An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                                one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                                clusterSelector: {} for every cluster.
+                                Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                                means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                                writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                                every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                                chooses only among its class's members.
                               items:
                                 maxLength: 63
                                 pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -2881,8 +3043,9 @@ spec:
                               nullable: true
                               type: array
                             clusterSelector:
-                              description: Clusters by the labels that the Platform
-                                gives them.
+                              description: |-
+                                Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                                waits for approval.
                               nullable: true
                               properties:
                                 matchExpressions:
@@ -2951,8 +3114,10 @@ spec:
                           || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement)
                           && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))'
                     secrets:
-                      description: Secrets of the provisioner to copy into this namespace
-                        on each cluster.
+                      description: |-
+                        Secrets of the provisioner to copy into this namespace on each member. If you remove an entry, its copies stop
+                        following the source Secret at once, and are deleted once the other entries are delivered. A member that is the
+                        provisioner gets each copy Direct, except a copy that would replace its own source Secret.
                       items:
                         description: One Secret to copy. Any string may hold ${{ CEL
                           }}.
@@ -2965,8 +3130,10 @@ spec:
                             nullable: true
                             type: object
                           delivery:
-                            description: Who writes this copy. Defaults to the cluster's
-                              secretDelivery. A request's copies are always Direct.
+                            description: |-
+                              Who writes this copy. Defaults to the member's secretDelivery. ExternalSecrets on a Direct member brings the
+                              store along. A request's copies are always Direct. Chandler repairs a Direct copy, and removes keys that its
+                              source Secret does not have. When the delivery changes, the copy stays in place.
                             enum:
                             - ExternalSecrets
                             - Direct
@@ -2975,20 +3142,23 @@ spec:
                             type: string
                           from:
                             description: |-
-                              The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
-                              A request's sources are all in the request's own namespace.
+                              The source Secret on the provisioner. Defaults to the Secret of the copy's name and namespace, or for a request
+                              to that name in the request's own namespace. While the source Secret is missing or lacks a key, a copy that
+                              exists stays as it is.
                             nullable: true
                             properties:
                               name:
-                                description: The source's name. Defaults to the copy's.
+                                description: The source Secret's name. Defaults to
+                                  the copy's.
                                 maxLength: 1024
                                 nullable: true
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                                 type: string
                               namespace:
                                 description: |-
-                                  The source's namespace. A source in another namespace must list this one in its annotation
-                                  chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
+                                  The source Secret's namespace. A Secret in another namespace must list the copy's namespace in its annotation
+                                  chandler.dev/share-with, with commas and perhaps a * for any text. It is always delivered Direct, so that no
+                                  member gains a right in its namespace. A request may name only its own namespace.
                                 maxLength: 1024
                                 nullable: true
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -2996,19 +3166,20 @@ spec:
                             type: object
                           keys:
                             description: |-
-                              The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
-                              delivered Direct, unless secretStore.access is stated as Namespace.
+                              The keys to copy. Defaults to every key, under its own name. A Role cannot be limited to some keys, so with keys
+                              the entry grants nothing and is delivered Direct, unless secretStore.access is stated as Namespace.
                             items:
                               description: One key to copy.
                               properties:
                                 as:
                                   description: The key in the copy. Defaults to name.
+                                    No two entries may write the same key.
                                   maxLength: 1024
                                   minLength: 1
                                   nullable: true
                                   type: string
                                 name:
-                                  description: The key in the source.
+                                  description: The key in the source Secret.
                                   maxLength: 1024
                                   minLength: 1
                                   type: string
@@ -3026,13 +3197,18 @@ spec:
                             nullable: true
                             type: object
                           name:
-                            description: The name of the copy on each cluster.
+                            description: |-
+                              The name of the copy on each member. If someone else's Secret has that name, the copy is a Conflict until you
+                              adopt that Secret, which drops its other keys.
                             maxLength: 1024
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                             type: string
                           restart:
-                            description: Workloads of the copy's namespace to restart
-                              once the copy has new content.
+                            description: |-
+                              Workloads of the copy's namespace to restart once the copy has new content, also after a change that was made
+                              while the operator was down. Their Pod template gets a new chandler.dev/secrets-checksum, which says nothing of
+                              the value. The first delivery, a repair and a write that changes no copied key restart nothing. Chandler needs
+                              get and patch on the workloads.
                             items:
                               description: A workload in the copy's namespace.
                               properties:
@@ -3055,8 +3231,10 @@ spec:
                             maxItems: 32
                             type: array
                           type:
-                            description: The copy's type, such as kubernetes.io/tls.
-                              Defaults to the source's, or with keys to Opaque.
+                            description: |-
+                              The copy's type, such as kubernetes.io/tls. Defaults to the source Secret's, or with keys to Opaque. A copy of a
+                              ServiceAccount token or a bootstrap token is always Opaque, so that it never becomes a credential of the member.
+                              A copy of another type is deleted and made again, through ESO only once the store is valid.
                             maxLength: 1024
                             minLength: 1
                             nullable: true
@@ -3085,8 +3263,8 @@ spec:
                 x-kubernetes-list-type: map
               minReadyClusters:
                 description: |-
-                  The service is Ready once this many clusters are. Defaults to all of them, or to the one holder
-                  under modes Primary and Single.
+                  The service is Ready once this many members are. Defaults to all of them, or to the one holder under modes
+                  Primary and Single. status.problems still lists the others.
                 format: uint32
                 maximum: 1000000
                 minimum: 1
@@ -3095,8 +3273,11 @@ spec:
               mode:
                 default: All
                 description: |-
-                  Which clusters of the placement get the resources and the Gateway: All; only the Primary; or a
-                  Single reachable one. Namespaces, stores and secrets go to all of them in every mode.
+                  Which placed members get the resources and the Gateway: All; only the Primary; or a Single reachable member, the
+                  first by name. A Single service moves when its holder is no longer placed or has not answered for failoverAfter,
+                  and does not move back. A holder that returns is demoted before anything else is written to it. Namespaces with
+                  their own resources, stores and secrets go to all placed members in every mode. A change between Primary and
+                  Single is a handover, and a change to or from All is not.
                 enum:
                 - All
                 - Primary
@@ -3109,13 +3290,17 @@ spec:
                   properties:
                     patch:
                       description: |-
-                        A list of JSON 6902 operations, or a merge patch. Any string may hold ${{ CEL }}. {$patch: delete} leaves the
-                        object out.
+                        A map to merge, a list of JSON 6902 operations, or a string: the YAML text of either, or one expression that
+                        gives either. A patch applies whole or not at all. Any string may hold ${{ CEL }}. Text is parsed before its
+                        expressions are evaluated, so quote any that YAML would misread. {$patch: delete} leaves the object out, and
+                        needs a kind or a name in target. "${{ null }}" removes a key. A plain null that a client-side apply has dropped
+                        holds the change with InvalidSpec.
                       x-kubernetes-preserve-unknown-fields: true
                     strategy:
                       description: |-
                         How a map is applied. Merge replaces lists. Strategic merges the lists of built-in kinds by their keys, as
-                        kustomize does. If omitted it is Merge, but a patch that would drop named items of a list is refused.
+                        kustomize does, with $patch: delete and $patch: replace. If omitted, and for a custom resource under Strategic,
+                        lists are replaced, but a patch that would drop a named item or a field of a container is refused.
                       enum:
                       - Merge
                       - Strategic
@@ -3126,7 +3311,8 @@ spec:
                       default: {}
                       description: |-
                         The objects to change: resources, those of sources, Certificates and the Gateway. A field that is omitted
-                        matches any.
+                        matches any. If a patch has matched before and matches nothing, the change is held with PatchFailed, also after
+                        an edit of either target or patch. A patch that has never matched is only a remark.
                       properties:
                         group:
                           description: The API group; empty for the core group.
@@ -3150,8 +3336,8 @@ spec:
                           type: string
                       type: object
                     when:
-                      description: A CEL condition. The patch is left out for the
-                        clusters where it is false.
+                      description: A CEL condition. The patch is left out on the members
+                        where it is false.
                       maxLength: 4096
                       minLength: 1
                       nullable: true
@@ -3173,13 +3359,18 @@ spec:
                     under the other Platform'
                   rule: self == oldSelf
               resources:
-                description: Any other objects.
+                description: |-
+                  Any other objects, in any order. An object that you remove is pruned only once the service's other objects on
+                  that cluster are applied.
                 items:
                   description: One object to keep in place.
                   properties:
                     manifest:
-                      description: The object. Any string may hold ${{ CEL }}, which
-                        is evaluated for each cluster.
+                      description: |-
+                        The object. Any string may hold ${{ CEL }}, which is evaluated for each member. A namespaced kind needs
+                        metadata.namespace, except in the resources of a namespace. A List stands for its items. The object waits for
+                        its Namespace and its CRD. chandler.dev/force never recreates a Namespace, a CRD or a volume, nor anything for a
+                        manifest that is invalid.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -3194,15 +3385,17 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     target:
                       default: Workload
-                      description: 'Where it goes: on each workload cluster, or on
-                        the provisioner once for each different result.'
+                      description: |-
+                        Where the object goes: on each member, or on the provisioner once for each different result. In a guarded
+                        namespace of the provisioner, a Role, a RoleBinding or a ServiceAccount token Secret stalls its owner, and a
+                        manifest of the Namespace adds no labels or annotations.
                       enum:
                       - Workload
                       - Provisioner
                       type: string
                     when:
-                      description: A CEL condition. The object is left out for the
-                        clusters where it is false.
+                      description: A CEL condition. The object is left out on the
+                        members where it is false.
                       maxLength: 4096
                       minLength: 1
                       nullable: true
@@ -3213,23 +3406,27 @@ spec:
                 maxItems: 500
                 type: array
               rollout:
-                description: The stages in which a change of content reaches the clusters.
+                description: The stages in which a change of content reaches the members.
                   Defaults to the Platform's; {} means at once.
                 nullable: true
                 properties:
                   onFailure:
                     default: Halt
                     description: |-
-                      Halt updates no more clusters, and goes on if the failed one recovers. Rollback returns the updated ones to
-                      the last complete revision.
+                      Halt updates no more members, and goes on if the failed member recovers. Rollback returns the updated members to
+                      the last complete revision as an undo does, and does not try again by itself. With no complete revision,
+                      Rollback halts.
                     enum:
                     - Halt
                     - Rollback
                     type: string
                   stages:
                     description: |-
-                      A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
-                      to all clusters at once.
+                      A member is in the first stage that selects it, and the rest form a last stage. With no stages, a change goes to
+                      all members at once. An edit counts at once, so removing the stages releases the revision to all. While the
+                      rollout is invalid, no further member is updated. An unreachable or suspended member is skipped and caught up
+                      later, but a member that stops answering just after it got the revision is first waited for, until timeout. A
+                      stage whose members are all skipped does not pass.
                     items:
                       description: Clusters that get a change together.
                       properties:
@@ -3239,8 +3436,10 @@ spec:
                             stage begins.
                           type: boolean
                         clusterSelector:
-                          description: Its clusters, by their labels. Omit it for
-                            every cluster that is left.
+                          description: |-
+                            The stage's members, by their labels. Omit it for every member that is left. If it matches no member of the
+                            Platform, the stage waits for a promotion, since that is probably a typo. If it matches only members where the
+                            object is not placed, the stage is passed over with the remark StageEmpty.
                           nullable: true
                           properties:
                             matchExpressions:
@@ -3295,7 +3494,7 @@ spec:
                           x-kubernetes-map-type: atomic
                         maxConcurrent:
                           description: |-
-                            How many clusters may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
+                            How many members may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
                             which is rounded down to at least one. Defaults to all.
                           nullable: true
                           x-kubernetes-int-or-string: true
@@ -3308,8 +3507,8 @@ spec:
                               letters, digits and ''-'', with no ''-'' at either end'
                             rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                         soak:
-                          description: How long its clusters must stay healthy before
-                            the stage passes.
+                          description: How long the stage's members must stay healthy
+                            before it passes.
                           maxLength: 32
                           minLength: 2
                           nullable: true
@@ -3319,12 +3518,13 @@ spec:
                               as 12h, 90s or 1h30m
                             rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                         window:
-                          description: When its clusters may be given a change.
+                          description: When the stage's members may be given a change.
+                            Soaks, repairs and an undo go on outside the window.
                           nullable: true
                           properties:
                             days:
-                              description: The days on which it opens. Omit it for
-                                every day.
+                              description: The days on which the window opens. Omit
+                                it for every day.
                               items:
                                 enum:
                                 - Mon
@@ -3339,18 +3539,18 @@ spec:
                               nullable: true
                               type: array
                             from:
-                              description: When it opens, such as "09:00".
+                              description: When the window opens, such as "09:00".
                               maxLength: 5
                               type: string
                             timeZone:
-                              description: The zone of both times, such as Europe/Berlin.
-                                Defaults to UTC.
+                              description: The zone of both times, such as Europe/Berlin,
+                                with its summer time. Defaults to UTC.
                               maxLength: 64
                               nullable: true
                               type: string
                             to:
-                              description: When it closes, up to "24:00". A time before
-                                from is on the next day.
+                              description: When the window closes, up to "24:00".
+                                A time before from is on the next day.
                               maxLength: 5
                               type: string
                           required:
@@ -3367,7 +3567,7 @@ spec:
                       rule: self.all(a, self.exists_one(b, b.name == a.name))
                   timeout:
                     default: 600s
-                    description: How long a cluster has to become healthy.
+                    description: How long each member has to become healthy.
                     maxLength: 32
                     minLength: 2
                     type: string
@@ -3392,8 +3592,10 @@ spec:
                       type: string
                     hosts:
                       description: |-
-                        The hosts that it answers for. namespace/host admits routes from that namespace only, and */host from all.
-                        A plain host admits the service's own namespaces under Gateway API, and all under Istio.
+                        The hosts that the server answers for. Under Gateway API each is a listener. namespace/host admits routes from
+                        that namespace only, */host from all, and ./host from the ingress namespace. Under Istio a plain host admits
+                        all. Under Gateway API it admits the namespaces that the service declares, makes or has a route in, or else the
+                        ingress namespace.
                       items:
                         type: string
                       maxItems: 64
@@ -3424,8 +3626,11 @@ spec:
                     oci and helm.
                   properties:
                     digest:
-                      description: The SHA-256 that the file, the artifact or the
-                        chart's archive must have.
+                      description: |-
+                        The SHA-256 that the file, the artifact's manifest or the chart's archive must have. For a chart in a registry,
+                        the digest of its manifest works too. Without a digest, Chandler trusts what it first fetches over HTTPS.
+                        Chandler fetches again only when the address, chart, version or digest changes, so set the new digest to follow
+                        a tag that has moved.
                       maxLength: 71
                       nullable: true
                       type: string
@@ -3442,8 +3647,9 @@ spec:
                           pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
                           type: string
                         namespace:
-                          description: The release's namespace. Defaults to the source's,
-                            and else to default.
+                          description: |-
+                            The release's namespace. Defaults to the source's, and else to default. List it in managedNamespaces to have it
+                            made.
                           maxLength: 63
                           nullable: true
                           type: string
@@ -3459,8 +3665,9 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
                         repository:
-                          description: The URL of a chart repository, or an oci://
-                            path without the chart's name.
+                          description: |-
+                            The URL of a chart repository, or an oci:// path without the chart's name. A URL's query is sent with the index,
+                            and with the charts beside it.
                           maxLength: 1024
                           type: string
                           x-kubernetes-validations:
@@ -3468,13 +3675,17 @@ spec:
                               any password in secretRef
                             rule: self.matches('^(https?|oci)://[^/@ ]+(/[^ ]*)?$')
                         values:
-                          description: The chart's values. Any string may hold ${{
-                            CEL }}, which is evaluated for each cluster.
+                          description: |-
+                            The chart's values. Any string may hold ${{ CEL }}, which is evaluated for each member. To remove one of the
+                            chart's defaults, write "${{ null }}", since a client-side kubectl apply drops a plain null. Quote a version
+                            such as 1.10, which Helm would read as 1.1.
                           type: object
                           x-kubernetes-map-type: atomic
                           x-kubernetes-preserve-unknown-fields: true
                         version:
-                          description: One exact version.
+                          description: |-
+                            One exact version. 1.0.0 also finds 1.0.0+up2. As in Helm, an index's digests are not checked, so pin the chart
+                            with the source's digest.
                           maxLength: 128
                           type: string
                           x-kubernetes-validations:
@@ -3504,7 +3715,10 @@ spec:
                           digits and ''-'', with no ''-'' at either end'
                         rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                     oci:
-                      description: An OCI artifact, such as registry.example.com/monitoring:0.18.
+                      description: |-
+                        An OCI artifact by tag or digest, such as registry.example.com/monitoring:0.18. Its first layer is read like a
+                        url, which suits what flux push artifact writes. An image index stands for its first manifest. For a registry
+                        without TLS, write http:// before it and give a digest.
                       maxLength: 1024
                       nullable: true
                       type: string
@@ -3512,16 +3726,21 @@ spec:
                       - message: must be like registry.example.com/name:tag
                         rule: self.matches('^(oci://|http://)?[^/@ ]+/[-a-z0-9_./]+(:[-A-Za-z0-9_.]+)?(@sha256:[0-9a-f]{64})?$')
                     path:
-                      description: The folder or file to read in an archive or artifact.
-                        Defaults to all of it.
+                      description: |-
+                        The folder or file to read in an archive or artifact. By default every .yaml, .yml and .json file counts,
+                        outside hidden folders. In a folder with a kustomization.yaml, only what that lists under resources counts. A
+                        kustomization that does more, or lists a URL, is InvalidContent: publish the output of kustomize build, or name
+                        the base here and write the rest as patches.
                       maxLength: 1024
                       minLength: 1
                       nullable: true
                       type: string
                     secretRef:
                       description: |-
-                        A Secret of the operator's namespace, with username and password, bearerToken or .dockerconfigjson, and
-                        perhaps ca.crt.
+                        A Secret of the operator's namespace, with username and password, or bearerToken, or else a .dockerconfigjson
+                        with an entry for the source's host. Its ca.crt is trusted beside the system's CAs. Chandler sends credentials
+                        only over HTTPS, to the source's own host and port or to its registry's token service. They follow no redirect
+                        or index to another host. If the Secret or the service changes, Chandler retries a failed source at once.
                       nullable: true
                       properties:
                         name:
@@ -3533,8 +3752,10 @@ spec:
                       - name
                       type: object
                     url:
-                      description: A file of YAML or JSON, or a .tar.gz of such files.
-                        It needs a digest.
+                      description: |-
+                        A file of YAML or JSON, or a .tar.gz of such files. It needs a digest. YAML is read as kubectl reads it, and ${{
+                        in it is text. A List stands for its items, and of an object that is given twice the last counts. A source with
+                        no objects is an error, since it would prune all that it had.
                       maxLength: 2048
                       nullable: true
                       type: string
@@ -3543,8 +3764,8 @@ spec:
                           in secretRef
                         rule: self.matches('^https?://[^/@ ]+(/[^ ]*)?$')
                     when:
-                      description: A CEL condition. The source is left out for the
-                        clusters where it is false.
+                      description: A CEL condition. The source is left out on the
+                        members where it is false.
                       maxLength: 4096
                       minLength: 1
                       nullable: true
@@ -3576,8 +3797,11 @@ spec:
                 type: boolean
               wait:
                 default: true
-                description: Count a resource as ready only once it is healthy by
-                  the kstatus rules, not once it is applied.
+                description: |-
+                  Count a resource as ready only once it is healthy by the kstatus rules, not once it is applied. Its
+                  observedGeneration must be current, it must be neither Stalled nor Reconciling, and its Ready condition or its
+                  kind's own status must say that it is ready. A Job must be complete, and a Flux object reconciled and not
+                  suspended. What certs, servers and secrets make shows in SecretsSynced instead.
                 type: boolean
             required:
             - platform
@@ -3973,18 +4197,22 @@ spec:
               adoptExisting:
                 default: false
                 description: |-
-                  Take over objects that someone else made, and clusters that belong to another Platform,
-                  instead of reporting a Conflict.
+                  Take over objects that someone else made, and clusters that belong to another Platform, instead of reporting a
+                  Conflict. A Platform that has lost a cluster takes it back only after its own spec changes.
                 type: boolean
               clusters:
-                description: The workload clusters.
+                description: |-
+                  The members. A member that chandler join has added stays when you apply a file that has never listed it. If the
+                  Platform is applied client-side, an edit by hand that drops such an entry must also drop its annotation
+                  joined.chandler.dev/<name>.
                 items:
                   description: One workload cluster.
                   properties:
                     index:
                       description: |-
-                        A number that is the cluster's alone, such as a mesh id. One is allocated if this is omitted.
-                        It never changes once it is recorded.
+                        A number that is the member's alone, such as a mesh id. It never changes once it is recorded. If it is omitted,
+                        Chandler gives out indexes in the order of clusters once it has tried every member, each above all that it gave
+                        before. The index of a cluster that has left cannot be had under another name.
                       format: uint32
                       maximum: 1000000000
                       minimum: 1
@@ -3996,21 +4224,25 @@ spec:
                       type: string
                     kubeconfigSecretRef:
                       description: |-
-                        The Secret that holds the cluster's kubeconfig, which must have its credentials inline.
-                        A discovered cluster needs none.
+                        The Secret that holds the member's kubeconfig, with its credentials inline. A discovered member needs none. The
+                        file may be YAML or JSON, in UTF-8 or UTF-16, and unknown fields are ignored. Its server may have a path. Its
+                        certificate-authority-data holds a CA or the server's own certificate, and defaults to the system's roots. Its
+                        proxy-url may be http, https or socks5. A client key may be RSA of 2048 to 4096 bits, ECDSA P-256, P-384 or
+                        P-521, or Ed25519, with no passphrase.
                       nullable: true
                       properties:
                         context:
-                          description: The context to use. Defaults to the current
-                            one, or else the only one.
+                          description: |-
+                            The context to use. Defaults to the current one, or else the only one. Chandler judges only that context's
+                            cluster and user.
                           maxLength: 1024
                           minLength: 1
                           nullable: true
                           type: string
                         key:
                           description: |-
-                            The key that holds the kubeconfig. Defaults to the first of value, value.yaml, kubeconfig,
-                            config and admin.conf, or else the only key.
+                            The key that holds the kubeconfig. Defaults to the first of value, value.yaml, kubeconfig, config and
+                            admin.conf, or else the only key. A key that is named but not found is an error.
                           maxLength: 253
                           minLength: 1
                           nullable: true
@@ -4046,7 +4278,10 @@ spec:
                           '-', '_' and '.', after an optional prefix/
                         rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                     name:
-                      description: The cluster's name, a DNS label.
+                      description: |-
+                        The member's name, a DNS label other than provisioner. If you rename a member, objects on the provisioner whose
+                        names would change wait for approval. If two names reach one cluster, the name that had it is served, or else
+                        the first.
                       maxLength: 63
                       type: string
                       x-kubernetes-validations:
@@ -4056,7 +4291,7 @@ spec:
                           digits and ''-'', with no ''-'' at either end'
                         rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                     secretDelivery:
-                      description: Who writes this cluster's copies of Secrets. Defaults
+                      description: Who writes this member's copies of Secrets. Defaults
                         to the Platform's secretDelivery.
                       enum:
                       - ExternalSecrets
@@ -4066,8 +4301,9 @@ spec:
                       type: string
                     suspend:
                       description: |-
-                        Freeze this cluster: no apply, no prune, no move. Tokens are still renewed, and access is
-                        still revoked.
+                        Freeze this member: no apply, no prune, no move. Access is still revoked. The tokens that the member has are
+                        renewed, but it gets no further token. A token Secret that goes missing is replaced, unless the operator
+                        restarts or reconnects first.
                       type: boolean
                     values:
                       description: Free-form settings, for expressions to read as
@@ -4086,28 +4322,41 @@ spec:
               deletionBudget:
                 default: 5
                 description: |-
-                  How many deletions may happen within ten minutes without approval. Each Namespace deleted on a
-                  cluster counts one, and so does each cluster from which a service is withdrawn, and each ManagedNamespace
-                  whose withdrawal deletes a copy or a resource.
+                  How many deletions may happen within ten minutes without approval. Each of these counts one: a Namespace that is
+                  deleted on a member; a service that is withdrawn from a member; a ManagedNamespace whose withdrawal deletes a
+                  copy or a resource; and a namespace that loses copies because their source Secret stops being shared. An owner
+                  also counts as withdrawn where an edit, a label or a when leaves it with no resource, no workload or no copy. A
+                  handover does not count. One edit goes ahead whole or waits whole, until you approve it, undo it or raise the
+                  budget. Objects that you delete one after another are separate changes. Each team has a budget of this size for
+                  the requests that it deletes or narrows, but the Platform's budget pays for what an edit of a class withdraws,
+                  or empties for several teams. Teams' deletions are listed for approval only while nothing else waits.
                 format: uint32
                 maximum: 1000000
                 minimum: 0
                 type: integer
               discovery:
-                description: Where to find further clusters. An entry of clusters
-                  with the same name adds its settings to one.
+                description: |-
+                  Where to find further members. A member takes its object's labels. An entry of clusters with the same name
+                  overrides them, and with a kubeconfig of its own replaces the discovered cluster. A name such as Prod_EU becomes
+                  prod-eu, and a name of over 63 characters is cut and ends in a digest. The object's label or annotation
+                  chandler.dev/cluster chooses the name, and chandler.dev/index the index. If two objects give one name, the
+                  recorded one stays. A member leaves when its object goes or stops matching, but not while those objects cannot
+                  be listed.
                 items:
                   description: One place to look for clusters. Whoever may write such
                     objects there can add a cluster to the Platform.
                   properties:
                     argoCD:
-                      description: Argo CD cluster Secrets, each named by its key
-                        name.
+                      description: |-
+                        Argo CD's cluster Secrets, each named by its key name. Its config must hold a token or a client certificate, so
+                        a cluster that needs exec has to join. Argo CD's Secret for its own cluster has no credentials: join that
+                        cluster under the same name, or leave it out with selector.
                       nullable: true
                       properties:
                         namespaces:
-                          description: The namespaces to look in, which become guarded.
-                            Defaults to the operator's.
+                          description: |-
+                            The namespaces to look in, which become guarded. Defaults to the operator's. There is no way to ask for all,
+                            because whoever can write such an object can add a cluster and receive secrets.
                           items:
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -4115,8 +4364,10 @@ spec:
                           maxItems: 2000
                           type: array
                         selector:
-                          description: The labels that an object must have. A cluster
-                            takes all of its object's labels.
+                          description: |-
+                            Only the objects with these labels. The API server refuses an edit that takes the selector out, since every
+                            cluster there would join. If you mean that, add an entry without a selector, and remove this entry in a second
+                            edit.
                           properties:
                             matchExpressions:
                               description: Further requirements on labels.
@@ -4170,13 +4421,15 @@ spec:
                           x-kubernetes-map-type: atomic
                       type: object
                     clusterAPI:
-                      description: Cluster API Clusters, each with its kubeconfig
-                        in the Secret <name>-kubeconfig beside it.
+                      description: |-
+                        Cluster API's Clusters. Each has its kubeconfig under the key value of the Secret <name>-kubeconfig beside it,
+                        and its WorkloadCluster waits until that exists.
                       nullable: true
                       properties:
                         namespaces:
-                          description: The namespaces to look in, which become guarded.
-                            Defaults to the operator's.
+                          description: |-
+                            The namespaces to look in, which become guarded. Defaults to the operator's. There is no way to ask for all,
+                            because whoever can write such an object can add a cluster and receive secrets.
                           items:
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -4184,8 +4437,10 @@ spec:
                           maxItems: 2000
                           type: array
                         selector:
-                          description: The labels that an object must have. A cluster
-                            takes all of its object's labels.
+                          description: |-
+                            Only the objects with these labels. The API server refuses an edit that takes the selector out, since every
+                            cluster there would join. If you mean that, add an entry without a selector, and remove this entry in a second
+                            edit.
                           properties:
                             matchExpressions:
                               description: Further requirements on labels.
@@ -4240,12 +4495,13 @@ spec:
                       type: object
                     secrets:
                       description: Secrets that hold a kubeconfig, each named as the
-                        Secret is, less a final -kubeconfig.
+                        Secret is, less a final -kubeconfig. This needs a selector.
                       nullable: true
                       properties:
                         namespaces:
-                          description: The namespaces to look in, which become guarded.
-                            Defaults to the operator's.
+                          description: |-
+                            The namespaces to look in, which become guarded. Defaults to the operator's. There is no way to ask for all,
+                            because whoever can write such an object can add a cluster and receive secrets.
                           items:
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -4253,8 +4509,10 @@ spec:
                           maxItems: 2000
                           type: array
                         selector:
-                          description: The labels that an object must have. A cluster
-                            takes all of its object's labels.
+                          description: |-
+                            Only the objects with these labels. The API server refuses an edit that takes the selector out, since every
+                            cluster there would join. If you mean that, add an entry without a selector, and remove this entry in a second
+                            edit.
                           properties:
                             matchExpressions:
                               description: Further requirements on labels.
@@ -4362,7 +4620,9 @@ spec:
                     type: string
                   namespace:
                     default: istio-ingress
-                    description: The namespace of the Gateways and their certificates.
+                    description: |-
+                      The namespace of the Gateways and their certificates. Chandler manages it wherever a service has servers, with
+                      Declared access, so a member reads only the keys of its own servers.
                     maxLength: 63
                     type: string
                     x-kubernetes-validations:
@@ -4396,19 +4656,23 @@ spec:
                 - message: gatewayClassName is required with provider GatewayAPI
                   rule: self.provider != 'GatewayAPI' || has(self.gatewayClassName)
               model:
-                description: Free-form settings, for expressions to read as model.
+                description: |-
+                  Free-form settings, for expressions to read as model. Quote a version such as 1.10, which kubectl would turn
+                  into 1.1.
                 nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               modelFrom:
-                description: More of the model. All sources are merged, and two different
-                  values for one path are an error.
+                description: |-
+                  More of the model. Chandler merges all of it key by key, and two different values for one path are an error,
+                  also for lists. YAML is read as kubectl reads it, so yes is true. A number whose text would change, such as 1.10
+                  or 0644, is InvalidModel: quote it.
                 items:
-                  description: One source of the model.
+                  description: One part of the model.
                   properties:
                     configMapRef:
-                      description: A ConfigMap, each key of which is a JSON or YAML
-                        document.
+                      description: A ConfigMap, each key of which holds a JSON or
+                        YAML map, or nothing.
                       properties:
                         name:
                           description: The ConfigMap's name.
@@ -4455,8 +4719,10 @@ spec:
                 type: object
               primaryCluster:
                 description: |-
-                  The one primary cluster; every other is a standby. On a change, the old primary is demoted
-                  before the new one is promoted.
+                  The one primary; every other member is a standby. On a change, Chandler demotes the old primary before it
+                  promotes the new one. The handover waits with HandoverHeld while the old primary cannot be reached, has left the
+                  Platform, is another cluster under the same name, runs a suspended or stalled service, or has not stepped down
+                  within two minutes. The handover goes on when that ends, or on approval.
                 maxLength: 63
                 nullable: true
                 type: string
@@ -4465,11 +4731,12 @@ spec:
                     and ''-'', with no ''-'' at either end'
                   rule: self.matches('^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$')
               provisioner:
-                description: How workload clusters reach this cluster.
+                description: How the members reach this cluster.
                 properties:
                   caBundle:
-                    description: The CA that signed the certificate at that URL, as
-                      base64 PEM. Defaults to this cluster's own.
+                    description: |-
+                      The CA that signed the certificate at that URL, as base64 PEM. Defaults to this cluster's own, from the
+                      ConfigMap kube-root-ca.crt in the operator's namespace, and follows when that is rotated.
                     maxLength: 65536
                     nullable: true
                     type: string
@@ -4478,8 +4745,8 @@ spec:
                         of base64 < ca.crt'
                       rule: self.matches('^[A-Za-z0-9+/=[:space:]]+$')
                   url:
-                    description: The URL of this cluster's API, as workload clusters
-                      reach it.
+                    description: The URL of this cluster's API, as the members reach
+                      it. It goes into every store.
                     maxLength: 2048
                     type: string
                     x-kubernetes-validations:
@@ -4490,23 +4757,28 @@ spec:
                 - url
                 type: object
               rollout:
-                description: The rollout of each OptionalService and NamespaceClass
-                  that has none of its own.
+                description: |-
+                  The rollout of each OptionalService and NamespaceClass that has none of its own. An object with its own takes
+                  nothing from this.
                 nullable: true
                 properties:
                   onFailure:
                     default: Halt
                     description: |-
-                      Halt updates no more clusters, and goes on if the failed one recovers. Rollback returns the updated ones to
-                      the last complete revision.
+                      Halt updates no more members, and goes on if the failed member recovers. Rollback returns the updated members to
+                      the last complete revision as an undo does, and does not try again by itself. With no complete revision,
+                      Rollback halts.
                     enum:
                     - Halt
                     - Rollback
                     type: string
                   stages:
                     description: |-
-                      A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
-                      to all clusters at once.
+                      A member is in the first stage that selects it, and the rest form a last stage. With no stages, a change goes to
+                      all members at once. An edit counts at once, so removing the stages releases the revision to all. While the
+                      rollout is invalid, no further member is updated. An unreachable or suspended member is skipped and caught up
+                      later, but a member that stops answering just after it got the revision is first waited for, until timeout. A
+                      stage whose members are all skipped does not pass.
                     items:
                       description: Clusters that get a change together.
                       properties:
@@ -4516,8 +4788,10 @@ spec:
                             stage begins.
                           type: boolean
                         clusterSelector:
-                          description: Its clusters, by their labels. Omit it for
-                            every cluster that is left.
+                          description: |-
+                            The stage's members, by their labels. Omit it for every member that is left. If it matches no member of the
+                            Platform, the stage waits for a promotion, since that is probably a typo. If it matches only members where the
+                            object is not placed, the stage is passed over with the remark StageEmpty.
                           nullable: true
                           properties:
                             matchExpressions:
@@ -4572,7 +4846,7 @@ spec:
                           x-kubernetes-map-type: atomic
                         maxConcurrent:
                           description: |-
-                            How many clusters may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
+                            How many members may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
                             which is rounded down to at least one. Defaults to all.
                           nullable: true
                           x-kubernetes-int-or-string: true
@@ -4585,8 +4859,8 @@ spec:
                               letters, digits and ''-'', with no ''-'' at either end'
                             rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                         soak:
-                          description: How long its clusters must stay healthy before
-                            the stage passes.
+                          description: How long the stage's members must stay healthy
+                            before it passes.
                           maxLength: 32
                           minLength: 2
                           nullable: true
@@ -4596,12 +4870,13 @@ spec:
                               as 12h, 90s or 1h30m
                             rule: self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                         window:
-                          description: When its clusters may be given a change.
+                          description: When the stage's members may be given a change.
+                            Soaks, repairs and an undo go on outside the window.
                           nullable: true
                           properties:
                             days:
-                              description: The days on which it opens. Omit it for
-                                every day.
+                              description: The days on which the window opens. Omit
+                                it for every day.
                               items:
                                 enum:
                                 - Mon
@@ -4616,18 +4891,18 @@ spec:
                               nullable: true
                               type: array
                             from:
-                              description: When it opens, such as "09:00".
+                              description: When the window opens, such as "09:00".
                               maxLength: 5
                               type: string
                             timeZone:
-                              description: The zone of both times, such as Europe/Berlin.
-                                Defaults to UTC.
+                              description: The zone of both times, such as Europe/Berlin,
+                                with its summer time. Defaults to UTC.
                               maxLength: 64
                               nullable: true
                               type: string
                             to:
-                              description: When it closes, up to "24:00". A time before
-                                from is on the next day.
+                              description: When the window closes, up to "24:00".
+                                A time before from is on the next day.
                               maxLength: 5
                               type: string
                           required:
@@ -4644,7 +4919,7 @@ spec:
                       rule: self.all(a, self.exists_one(b, b.name == a.name))
                   timeout:
                     default: 600s
-                    description: How long a cluster has to become healthy.
+                    description: How long each member has to become healthy.
                     maxLength: 32
                     minLength: 2
                     type: string
@@ -4657,8 +4932,8 @@ spec:
               secretDelivery:
                 default: ExternalSecrets
                 description: |-
-                  Who writes the copies of Secrets: the External Secrets Operator on each cluster, or with Direct, Chandler
-                  itself. A Direct cluster gets no account, token or SecretStore, unless a secret asks for ExternalSecrets.
+                  Who writes the copies of Secrets: the External Secrets Operator on each member, or with Direct, Chandler itself.
+                  A Direct member gets no account, token or SecretStore, unless an entry of secrets asks for ExternalSecrets.
                 enum:
                 - ExternalSecrets
                 - Direct
@@ -4666,8 +4941,8 @@ spec:
               suspend:
                 default: false
                 description: |-
-                  Freeze every cluster: no apply, no prune, no move. Tokens are still renewed, and access is
-                  still revoked.
+                  Freeze every member: no apply, no prune, no move. Tokens are still renewed, access is still revoked, and copies
+                  still follow their source Secrets.
                 type: boolean
               tokens:
                 default:
@@ -4677,8 +4952,9 @@ spec:
                 properties:
                   refreshInterval:
                     default: 8h
-                    description: How often a token is renewed; at least 10s. It is
-                      renewed sooner once two thirds of its life are over.
+                    description: |-
+                      How often a token is renewed; at least 10s. It is renewed sooner once two thirds of its life are over, and up to
+                      a tenth early to spread the load.
                     maxLength: 32
                     minLength: 2
                     type: string
@@ -4690,8 +4966,8 @@ spec:
                       rule: duration(self) >= duration('10s')
                   ttl:
                     default: 12h
-                    description: How long a token lasts; at least 10m. The API server
-                      may grant less.
+                    description: How long a token lasts, from 10m to 8760h. The API
+                      server may grant less.
                     maxLength: 32
                     minLength: 2
                     type: string

@@ -10,6 +10,7 @@ mod crds;
 mod deadline;
 mod diff;
 mod eject;
+mod help;
 mod import;
 mod init;
 mod join;
@@ -114,7 +115,7 @@ pub fn main() -> ExitCode {
 fn parse() -> Cli {
     let program = std::env::args_os().next().unwrap_or_default();
     let is_plugin = Path::new(&program).file_stem().is_some_and(|name| name == "kubectl-chandler");
-    let command = Cli::command().bin_name(if is_plugin { "kubectl chandler" } else { "chandler" });
+    let command = help::with_rules(Cli::command()).bin_name(if is_plugin { "kubectl chandler" } else { "chandler" });
     Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 

@@ -148,3 +148,19 @@ fn every_page_is_in_the_readme_and_every_link_leads_to_a_page_and_a_heading() {
         }
     }
 }
+
+#[test]
+fn the_long_help_of_each_command_has_its_rules_and_the_short_help_leaves_them_out() {
+    let help = |command: &str, flag: &str| {
+        let output = Command::new(BINARY).args([command, flag]).env_clear().output().unwrap();
+        assert!(output.status.success(), "{command} {flag}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    for path in files("src/cli/help") {
+        let Some(name) = path.strip_prefix("src/cli/help/").and_then(|it| it.strip_suffix(".txt")) else { continue };
+        let command = if ["files", "sources"].contains(&name) { "validate" } else { name };
+        let rules = page(&path);
+        assert!(help(command, "--help").contains(&rules), "{path}");
+        assert!(!help(command, "-h").contains(&rules), "{path}");
+    }
+}

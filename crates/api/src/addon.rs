@@ -15,12 +15,16 @@ pub struct SourceEntry {
     #[schemars(transform = schema::dns_label)]
     pub name: Name,
 
-    /// A file of YAML or JSON, or a .tar.gz of such files. It needs a digest.
+    /// A file of YAML or JSON, or a .tar.gz of such files. It needs a digest. YAML is read as kubectl reads it, and ${{
+    /// in it is text. A List stands for its items, and of an object that is given twice the last counts. A source with
+    /// no objects is an error, since it would prune all that it had.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(transform = file_url)]
     pub url: Option<String>,
 
-    /// An OCI artifact, such as registry.example.com/monitoring:0.18.
+    /// An OCI artifact by tag or digest, such as registry.example.com/monitoring:0.18. Its first layer is read like a
+    /// url, which suits what flux push artifact writes. An image index stands for its first manifest. For a registry
+    /// without TLS, write http:// before it and give a digest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(transform = artifact)]
     pub oci: Option<String>,
@@ -29,12 +33,18 @@ pub struct SourceEntry {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub helm: Option<HelmChart>,
 
-    /// The folder or file to read in an archive or artifact. Defaults to all of it.
+    /// The folder or file to read in an archive or artifact. By default every .yaml, .yml and .json file counts,
+    /// outside hidden folders. In a folder with a kustomization.yaml, only what that lists under resources counts. A
+    /// kustomization that does more, or lists a URL, is InvalidContent: publish the output of kustomize build, or name
+    /// the base here and write the rest as patches.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 1024))]
     pub path: Option<String>,
 
-    /// The SHA-256 that the file, the artifact or the chart's archive must have.
+    /// The SHA-256 that the file, the artifact's manifest or the chart's archive must have. For a chart in a registry,
+    /// the digest of its manifest works too. Without a digest, Chandler trusts what it first fetches over HTTPS.
+    /// Chandler fetches again only when the address, chart, version or digest changes, so set the new digest to follow
+    /// a tag that has moved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(transform = digest)]
     pub digest: Option<String>,
@@ -44,12 +54,14 @@ pub struct SourceEntry {
     #[schemars(transform = schema::dns_label)]
     pub namespace: Option<Name>,
 
-    /// A Secret of the operator's namespace, with username and password, bearerToken or .dockerconfigjson, and
-    /// perhaps ca.crt.
+    /// A Secret of the operator's namespace, with username and password, or bearerToken, or else a .dockerconfigjson
+    /// with an entry for the source's host. Its ca.crt is trusted beside the system's CAs. Chandler sends credentials
+    /// only over HTTPS, to the source's own host and port or to its registry's token service. They follow no redirect
+    /// or index to another host. If the Secret or the service changes, Chandler retries a failed source at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret_ref: Option<CredentialsRef>,
 
-    /// A CEL condition. The source is left out for the clusters where it is false.
+    /// A CEL condition. The source is left out on the members where it is false.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 4096))]
     pub when: Option<String>,
@@ -58,7 +70,8 @@ pub struct SourceEntry {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HelmChart {
-    /// The URL of a chart repository, or an oci:// path without the chart's name.
+    /// The URL of a chart repository, or an oci:// path without the chart's name. A URL's query is sent with the index,
+    /// and with the charts beside it.
     #[schemars(transform = repository)]
     pub repository: String,
 
@@ -66,7 +79,8 @@ pub struct HelmChart {
     #[schemars(length(max = 253), regex(pattern = "^[A-Za-z0-9][-A-Za-z0-9_.]*$"))]
     pub chart: String,
 
-    /// One exact version.
+    /// One exact version. 1.0.0 also finds 1.0.0+up2. As in Helm, an index's digests are not checked, so pin the chart
+    /// with the source's digest.
     #[schemars(transform = version)]
     pub version: String,
 
@@ -75,12 +89,15 @@ pub struct HelmChart {
     #[schemars(length(max = 53), regex(pattern = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"))]
     pub release_name: Option<Name>,
 
-    /// The release's namespace. Defaults to the source's, and else to default.
+    /// The release's namespace. Defaults to the source's, and else to default. List it in managedNamespaces to have it
+    /// made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(transform = schema::dns_label)]
     pub namespace: Option<Name>,
 
-    /// The chart's values. Any string may hold ${{ CEL }}, which is evaluated for each cluster.
+    /// The chart's values. Any string may hold ${{ CEL }}, which is evaluated for each member. To remove one of the
+    /// chart's defaults, write "${{ null }}", since a client-side kubectl apply drops a plain null. Quote a version
+    /// such as 1.10, which Helm would read as 1.1.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     // Merged key by key, a map in it that is emptied would turn into null, which to Helm removes the chart's default.
     #[schemars(schema_with = "schema::free_form", extend("x-kubernetes-map-type" = "atomic"))]

@@ -41,31 +41,37 @@ pub struct NamespaceClassSpec {
     #[serde(flatten)]
     pub placement: Placement,
 
-    /// Every value that a namespace may set, with its default. Expressions read them as ns.values.
+    /// Every value that a namespace may set, with its default. Expressions read them as ns.values. Values merge by key,
+    /// also within maps: first those of the classes in order, then the namespace's own. A list is replaced whole. A
+    /// value that no class declares, or of another type than its default, is an error, but a map whose default is {}
+    /// takes any keys. In a value, ${{ }} is text.
     #[serde(default, skip_serializing_if = "Map::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(schema_with = "schema::free_form")]
     pub values: Map<String, Value>,
 
-    /// Conditions that each namespace must meet. One that does not keeps what it has.
+    /// Conditions that each namespace must meet. A namespace that fails one keeps what it has, and the others carry on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub validations: Vec<Validation>,
 
-    /// Labels for the Namespace. A value may hold ${{ CEL }} that is the same on every cluster.
+    /// Labels for the Namespace. A value may hold ${{ CEL }} that reads what a validation may. For a label that differs
+    /// by member, put a manifest of the Namespace in resources.
     #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(transform = schema::annotations)]
     pub labels: Pairs,
 
-    /// Annotations for the Namespace. A value may hold ${{ CEL }} that is the same on every cluster.
+    /// Annotations for the Namespace. A value may hold ${{ CEL }} that reads what a validation may.
     #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(transform = schema::annotations)]
     pub annotations: Pairs,
 
-    /// The SecretStores, and what their tokens may do. Omit it to leave that to the namespace.
+    /// The SecretStores, and what their tokens may do. This decides for each namespace that leaves the field alone.
+    /// Where several classes or the namespace state a setting, the widest counts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret_store: Option<SecretStore>,
 
-    /// Secrets of the provisioner to copy into each namespace on each cluster.
+    /// Secrets of the provisioner to copy into each namespace on each member. For a request, an entry whose from.name
+    /// has an expression needs the source Secret's chandler.dev/share-with, also in the team's own namespace.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 256), transform = schema::keyed_by_name)]
     pub secrets: Vec<SecretEntry>,
@@ -75,16 +81,20 @@ pub struct NamespaceClassSpec {
     #[schemars(length(max = 500))]
     pub resources: Vec<ResourceEntry>,
 
-    /// Retain keeps each Namespace, whatever its own deletionPolicy says. Delete leaves that to the namespace,
-    /// and is the policy of each one that a request asked for.
+    /// Retain keeps each Namespace, whatever its own deletionPolicy says. Delete leaves the choice to each
+    /// ManagedNamespace, and is the policy of each namespace that a team requested.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deletion_policy: Option<DeletionPolicy>,
 
-    /// Lets teams ask for namespaces of this class with a NamespaceRequest.
+    /// Lets teams ask for namespaces of this class with a NamespaceRequest. If the class stops selecting a team, the
+    /// team's ManagedNamespaces get the selector chandler.dev/withdrawn, which no member matches. Their access and
+    /// rotations end at once, and their objects stay until an approval, whatever the budget. A class that is missing or
+    /// unreadable withdraws nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub requests: Option<RequestPolicy>,
 
-    /// The stages in which a change of content reaches the clusters. Defaults to the Platform's; {} means at once.
+    /// The stages in which a change of content reaches the members. All of the class's namespaces on one member change
+    /// together. Defaults to the Platform's; {} means at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Rollout>,
 
@@ -103,7 +113,8 @@ pub struct RequestPolicy {
     /// The namespaces of the provisioner from which requests are accepted. {} selects all.
     pub namespace_selector: Selector,
 
-    /// How many namespaces of this class each of them may have.
+    /// How many namespaces of this class each team may have. A deletion that waits for approval keeps its place, and
+    /// the oldest request gets the next free place.
     #[serde(default = "default_max_per_namespace")]
     #[schemars(range(max = MAX_PER_NAMESPACE))]
     pub max_per_namespace: u32,
@@ -116,7 +127,8 @@ fn default_max_per_namespace() -> u32 {
 /// One condition on a namespace.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Validation {
-    /// A CEL condition, such as ns.values.pods <= 200.
+    /// A CEL condition, such as ns.values.pods <= 200. It may read ns, model and platform, but not the clusters or
+    /// which is the primary.
     #[schemars(length(min = 1, max = 4096))]
     pub expression: String,
 

@@ -17,15 +17,18 @@ use crate::{Name, Selector, schema};
     "message": "secrets.selector must not be empty, which would take every Secret for a kubeconfig",
 }]))]
 pub struct Discovery {
-    /// Cluster API Clusters, each with its kubeconfig in the Secret <name>-kubeconfig beside it.
+    /// Cluster API's Clusters. Each has its kubeconfig under the key value of the Secret <name>-kubeconfig beside it,
+    /// and its WorkloadCluster waits until that exists.
     #[serde(rename = "clusterAPI", default, skip_serializing_if = "Option::is_none")]
     pub cluster_api: Option<Search>,
 
-    /// Argo CD cluster Secrets, each named by its key name.
+    /// Argo CD's cluster Secrets, each named by its key name. Its config must hold a token or a client certificate, so
+    /// a cluster that needs exec has to join. Argo CD's Secret for its own cluster has no credentials: join that
+    /// cluster under the same name, or leave it out with selector.
     #[serde(rename = "argoCD", default, skip_serializing_if = "Option::is_none")]
     pub argo_cd: Option<Search>,
 
-    /// Secrets that hold a kubeconfig, each named as the Secret is, less a final -kubeconfig.
+    /// Secrets that hold a kubeconfig, each named as the Secret is, less a final -kubeconfig. This needs a selector.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secrets: Option<Search>,
 }
@@ -48,12 +51,15 @@ pub(super) fn stays_selective(schema: &mut Schema) {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Search {
-    /// The namespaces to look in, which become guarded. Defaults to the operator's.
+    /// The namespaces to look in, which become guarded. Defaults to the operator's. There is no way to ask for all,
+    /// because whoever can write such an object can add a cluster and receive secrets.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 2000), inner(length(max = 63), pattern(schema::LABEL)))]
     pub namespaces: Vec<Name>,
 
-    /// The labels that an object must have. A cluster takes all of its object's labels.
+    /// Only the objects with these labels. The API server refuses an edit that takes the selector out, since every
+    /// cluster there would join. If you mean that, add an entry without a selector, and remove this entry in a second
+    /// edit.
     #[serde(default, skip_serializing_if = "Selector::is_empty")]
     pub selector: Selector,
 }

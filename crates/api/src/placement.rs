@@ -11,15 +11,17 @@ pub const PROVISIONER: &str = "provisioner";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Placement {
-    /// Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-    /// An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-    /// one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-    /// clusterSelector: {} for every cluster.
+    /// Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+    /// means none. With both omitted it is every member, or where a class has a placement, the class's. For
+    /// writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+    /// every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+    /// chooses only among its class's members.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 2000), inner(length(max = 63), pattern(schema::ANY_CASE_LABEL)))]
     pub cluster_names: Option<Vec<Name>>,
 
-    /// Clusters by the labels that the Platform gives them.
+    /// Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+    /// waits for approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster_selector: Option<Selector>,
 }

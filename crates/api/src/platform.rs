@@ -43,39 +43,51 @@ pub struct PlatformSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub org: Option<Org>,
 
-    /// How workload clusters reach this cluster.
+    /// How the members reach this cluster.
     pub provisioner: Provisioner,
 
-    /// The workload clusters.
+    /// The members. A member that chandler join has added stays when you apply a file that has never listed it. If the
+    /// Platform is applied client-side, an edit by hand that drops such an entry must also drop its annotation
+    /// joined.chandler.dev/<name>.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 2000), transform = schema::keyed_by_name)]
     pub clusters: Vec<ClusterEntry>,
 
-    /// Where to find further clusters. An entry of clusters with the same name adds its settings to one.
+    /// Where to find further members. A member takes its object's labels. An entry of clusters with the same name
+    /// overrides them, and with a kubeconfig of its own replaces the discovered cluster. A name such as Prod_EU becomes
+    /// prod-eu, and a name of over 63 characters is cut and ends in a digest. The object's label or annotation
+    /// chandler.dev/cluster chooses the name, and chandler.dev/index the index. If two objects give one name, the
+    /// recorded one stays. A member leaves when its object goes or stops matching, but not while those objects cannot
+    /// be listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16), transform = super::discovery::stays_selective)]
     pub discovery: Vec<Discovery>,
 
-    /// The one primary cluster; every other is a standby. On a change, the old primary is demoted
-    /// before the new one is promoted.
+    /// The one primary; every other member is a standby. On a change, Chandler demotes the old primary before it
+    /// promotes the new one. The handover waits with HandoverHeld while the old primary cannot be reached, has left the
+    /// Platform, is another cluster under the same name, runs a suspended or stalled service, or has not stepped down
+    /// within two minutes. The handover goes on when that ends, or on approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(transform = schema::cluster_name)]
     pub primary_cluster: Option<Name>,
 
-    /// Who writes the copies of Secrets: the External Secrets Operator on each cluster, or with Direct, Chandler
-    /// itself. A Direct cluster gets no account, token or SecretStore, unless a secret asks for ExternalSecrets.
+    /// Who writes the copies of Secrets: the External Secrets Operator on each member, or with Direct, Chandler itself.
+    /// A Direct member gets no account, token or SecretStore, unless an entry of secrets asks for ExternalSecrets.
     #[serde(default)]
     pub secret_delivery: Delivery,
     /// The tokens that the SecretStores use.
     #[serde(default)]
     pub tokens: Tokens,
 
-    /// Free-form settings, for expressions to read as model.
+    /// Free-form settings, for expressions to read as model. Quote a version such as 1.10, which kubectl would turn
+    /// into 1.1.
     #[serde(default, skip_serializing_if = "Map::is_empty", deserialize_with = "schema::or_empty")]
     #[schemars(schema_with = "schema::free_form")]
     pub model: Map<String, Value>,
 
-    /// More of the model. All sources are merged, and two different values for one path are an error.
+    /// More of the model. Chandler merges all of it key by key, and two different values for one path are an error,
+    /// also for lists. YAML is read as kubectl reads it, so yes is true. A number whose text would change, such as 1.10
+    /// or 0644, is InvalidModel: quote it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub model_from: Vec<ModelSource>,
@@ -84,24 +96,30 @@ pub struct PlatformSpec {
     #[serde(default)]
     pub ingress: Ingress,
 
-    /// Take over objects that someone else made, and clusters that belong to another Platform,
-    /// instead of reporting a Conflict.
+    /// Take over objects that someone else made, and clusters that belong to another Platform, instead of reporting a
+    /// Conflict. A Platform that has lost a cluster takes it back only after its own spec changes.
     #[serde(default)]
     pub adopt_existing: bool,
 
-    /// How many deletions may happen within ten minutes without approval. Each Namespace deleted on a
-    /// cluster counts one, and so does each cluster from which a service is withdrawn, and each ManagedNamespace
-    /// whose withdrawal deletes a copy or a resource.
+    /// How many deletions may happen within ten minutes without approval. Each of these counts one: a Namespace that is
+    /// deleted on a member; a service that is withdrawn from a member; a ManagedNamespace whose withdrawal deletes a
+    /// copy or a resource; and a namespace that loses copies because their source Secret stops being shared. An owner
+    /// also counts as withdrawn where an edit, a label or a when leaves it with no resource, no workload or no copy. A
+    /// handover does not count. One edit goes ahead whole or waits whole, until you approve it, undo it or raise the
+    /// budget. Objects that you delete one after another are separate changes. Each team has a budget of this size for
+    /// the requests that it deletes or narrows, but the Platform's budget pays for what an edit of a class withdraws,
+    /// or empties for several teams. Teams' deletions are listed for approval only while nothing else waits.
     #[serde(default = "default_deletion_budget")]
     #[schemars(range(max = 1_000_000))]
     pub deletion_budget: u32,
 
-    /// The rollout of each OptionalService and NamespaceClass that has none of its own.
+    /// The rollout of each OptionalService and NamespaceClass that has none of its own. An object with its own takes
+    /// nothing from this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Rollout>,
 
-    /// Freeze every cluster: no apply, no prune, no move. Tokens are still renewed, and access is
-    /// still revoked.
+    /// Freeze every member: no apply, no prune, no move. Tokens are still renewed, access is still revoked, and copies
+    /// still follow their source Secrets.
     #[serde(default)]
     pub suspend: bool,
 }
@@ -132,14 +150,15 @@ pub struct Org {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Provisioner {
-    /// The URL of this cluster's API, as workload clusters reach it.
+    /// The URL of this cluster's API, as the members reach it. It goes into every store.
     #[schemars(length(max = 2048), extend("x-kubernetes-validations" = [{
         "rule": "self.matches('^https://[^/@:?# ][^/@?# ]*(/[^?# ]*)?$')",
         "message": "must be an https:// URL with no user, query or fragment, such as https://api.example.com:6443",
     }]))]
     pub url: String,
 
-    /// The CA that signed the certificate at that URL, as base64 PEM. Defaults to this cluster's own.
+    /// The CA that signed the certificate at that URL, as base64 PEM. Defaults to this cluster's own, from the
+    /// ConfigMap kube-root-ca.crt in the operator's namespace, and follows when that is rotated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 65536), extend("x-kubernetes-validations" = [{
         "rule": "self.matches('^[A-Za-z0-9+/=[:space:]]+$')",
@@ -152,15 +171,20 @@ pub struct Provisioner {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterEntry {
-    /// The cluster's name, a DNS label.
+    /// The member's name, a DNS label other than provisioner. If you rename a member, objects on the provisioner whose
+    /// names would change wait for approval. If two names reach one cluster, the name that had it is served, or else
+    /// the first.
     #[schemars(transform = schema::dns_label, extend("x-kubernetes-validations" = [{
         "rule": "self != 'provisioner'",
         "message": "the name provisioner is reserved: choose another",
     }]))]
     pub name: Name,
 
-    /// The Secret that holds the cluster's kubeconfig, which must have its credentials inline.
-    /// A discovered cluster needs none.
+    /// The Secret that holds the member's kubeconfig, with its credentials inline. A discovered member needs none. The
+    /// file may be YAML or JSON, in UTF-8 or UTF-16, and unknown fields are ignored. Its server may have a path. Its
+    /// certificate-authority-data holds a CA or the server's own certificate, and defaults to the system's roots. Its
+    /// proxy-url may be http, https or socks5. A client key may be RSA of 2048 to 4096 bits, ECDSA P-256, P-384 or
+    /// P-521, or Ed25519, with no passphrase.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubeconfig_secret_ref: Option<KubeconfigRef>,
 
@@ -169,13 +193,14 @@ pub struct ClusterEntry {
     #[schemars(transform = schema::labels)]
     pub labels: Pairs,
 
-    /// A number that is the cluster's alone, such as a mesh id. One is allocated if this is omitted.
-    /// It never changes once it is recorded.
+    /// A number that is the member's alone, such as a mesh id. It never changes once it is recorded. If it is omitted,
+    /// Chandler gives out indexes in the order of clusters once it has tried every member, each above all that it gave
+    /// before. The index of a cluster that has left cannot be had under another name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = MAX_INDEX))]
     pub index: Option<u32>,
 
-    /// Who writes this cluster's copies of Secrets. Defaults to the Platform's secretDelivery.
+    /// Who writes this member's copies of Secrets. Defaults to the Platform's secretDelivery.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret_delivery: Option<Delivery>,
     /// For expressions to read as cluster.ingressClassName.
@@ -188,8 +213,9 @@ pub struct ClusterEntry {
     #[schemars(schema_with = "schema::free_form")]
     pub values: Map<String, Value>,
 
-    /// Freeze this cluster: no apply, no prune, no move. Tokens are still renewed, and access is
-    /// still revoked.
+    /// Freeze this member: no apply, no prune, no move. Access is still revoked. The tokens that the member has are
+    /// renewed, but it gets no further token. A token Secret that goes missing is replaced, unless the operator
+    /// restarts or reconnects first.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub suspend: bool,
 }
@@ -205,13 +231,14 @@ pub struct KubeconfigRef {
     #[schemars(transform = schema::dns_label)]
     pub namespace: Option<Name>,
 
-    /// The key that holds the kubeconfig. Defaults to the first of value, value.yaml, kubeconfig,
-    /// config and admin.conf, or else the only key.
+    /// The key that holds the kubeconfig. Defaults to the first of value, value.yaml, kubeconfig, config and
+    /// admin.conf, or else the only key. A key that is named but not found is an error.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub key: Option<Name>,
 
-    /// The context to use. Defaults to the current one, or else the only one.
+    /// The context to use. Defaults to the current one, or else the only one. Chandler judges only that context's
+    /// cluster and user.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 1024))]
     pub context: Option<String>,
@@ -220,12 +247,13 @@ pub struct KubeconfigRef {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Tokens {
-    /// How long a token lasts; at least 10m. The API server may grant less.
+    /// How long a token lasts, from 10m to 8760h. The API server may grant less.
     #[serde(default = "refresh::default_ttl")]
     #[schemars(transform = schema::token_ttl)]
     pub ttl: Interval,
 
-    /// How often a token is renewed; at least 10s. It is renewed sooner once two thirds of its life are over.
+    /// How often a token is renewed; at least 10s. It is renewed sooner once two thirds of its life are over, and up to
+    /// a tenth early to spread the load.
     #[serde(default = "refresh::default_refresh_interval")]
     #[schemars(transform = schema::refresh_interval)]
     pub refresh_interval: Interval,
@@ -237,11 +265,11 @@ impl Default for Tokens {
     }
 }
 
-/// One source of the model.
+/// One part of the model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ModelSource {
-    /// A ConfigMap, each key of which is a JSON or YAML document.
+    /// A ConfigMap, each key of which holds a JSON or YAML map, or nothing.
     pub config_map_ref: ConfigMapRef,
 }
 
@@ -267,7 +295,8 @@ pub struct Ingress {
     /// Whose Gateway kind is written.
     pub provider: IngressProvider,
 
-    /// The namespace of the Gateways and their certificates.
+    /// The namespace of the Gateways and their certificates. Chandler manages it wherever a service has servers, with
+    /// Declared access, so a member reads only the keys of its own servers.
     #[schemars(transform = schema::dns_label)]
     pub namespace: Name,
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 const INTRODUCTION: &str = "\
 # API reference
 
-<!-- Generated from src/api by 'make generate'. Do not edit. -->
+<!-- Generated from crates/api by 'make generate'. Do not edit. -->
 
 Every kind is in `chandler.dev/v1alpha1`, and listed by `kubectl get chandler`. Only NamespaceRequest is namespaced.
 `kubectl explain` shows the same descriptions. Examples are in `config/samples/`.

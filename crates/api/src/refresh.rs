@@ -39,8 +39,11 @@ pub struct ClusterSecretRefreshSpec {
     #[serde(flatten)]
     pub placement: Placement,
 
-    /// The ServiceAccounts, in any namespace that is not guarded. An account's label chandler.dev/cluster pins it
-    /// to one cluster, and its annotation chandler.dev/secret-name renames the Secret.
+    /// The ServiceAccounts, in any namespace that is not guarded. An account's label chandler.dev/cluster pins it to
+    /// one member, and its annotation chandler.dev/secret-name renames the Secret. If two refreshes would write one
+    /// Secret, the first keeps it. Each token is bound to an empty Secret chandler-token-<cluster>-<id> beside its
+    /// account. Chandler deletes that Secret to end the token when the member leaves or is taken off, or the account is
+    /// no longer selected. You can delete it to end a leaked token.
     #[schemars(extend("x-kubernetes-validations" = [{
         "rule": "(has(self.matchLabels) && size(self.matchLabels) > 0) || \
                  (has(self.matchExpressions) && size(self.matchExpressions) > 0)",
@@ -48,22 +51,27 @@ pub struct ClusterSecretRefreshSpec {
     }]))]
     pub service_account_selector: Selector,
 
-    /// How long a token lasts; at least 10m. The API server may grant less.
+    /// How long a token lasts, from 10m to 8760h. The API server may grant less. The Secret's annotation
+    /// chandler.dev/expires-at has the expiry.
     #[serde(rename = "tokenTTL", default = "default_ttl")]
     #[schemars(transform = schema::token_ttl)]
     pub token_ttl: Interval,
 
-    /// How often a token is renewed; at least 10s. It is renewed sooner once two thirds of its life are over.
+    /// How often a token is renewed; at least 10s. It is renewed sooner once two thirds of its life are over, and up to
+    /// a tenth early to spread the load. It is replaced at once if its Secret is deleted or altered, or its account is
+    /// recreated.
     #[serde(default = "default_refresh_interval")]
     #[schemars(transform = schema::refresh_interval)]
     pub refresh_interval: Interval,
 
-    /// Who the tokens are for. Defaults to the provisioner's API.
+    /// Who the tokens are for. Defaults to the provisioner's API. A service that checks only a token's signature
+    /// accepts a revoked token until it expires.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16), inner(length(min = 1, max = 1024)))]
     pub audiences: Vec<String>,
 
-    /// Stop minting, renewing and pruning these tokens.
+    /// Stop minting, renewing and pruning these tokens. A member that is taken off still loses its own. On the
+    /// Platform's own refresh, whose other fields follow the Platform, this stops all renewals for the stores.
     #[serde(default)]
     pub suspend: bool,
 }

@@ -40,7 +40,8 @@ pub const MAX_LISTED_CLUSTERS: usize = 100;
 #[serde(rename_all = "camelCase")]
 #[schemars(transform = super::placement::stays_stated)]
 pub struct NamespaceRequestSpec {
-    /// The NamespaceClass. It says what the namespace holds, and which clusters it may be on.
+    /// The NamespaceClass. It says what the namespace holds, and which members it may be on. It can later be changed
+    /// only to a class with the same Platform and placement.
     #[schemars(transform = schema::dns_label)]
     pub class: Name,
 
@@ -52,8 +53,11 @@ pub struct NamespaceRequestSpec {
     #[schemars(schema_with = "schema::free_form")]
     pub values: Map<String, Value>,
 
-    /// Secrets of the request's own namespace to copy into the new one on each cluster. Whoever writes the
-    /// request must be allowed to read them. They need no annotation, and are delivered Direct. Here ${{ }} is text.
+    /// Secrets of the request's own namespace to copy into the new namespace on each member. They need no annotation,
+    /// and are delivered Direct. Whoever writes the request must be allowed to get each, and may list 24 at most if
+    /// allowed only by name. A request that was written while the admission policy was not installed is granted no new
+    /// entry until it is edited. A ServiceAccount token or a bootstrap token is never copied. An entry cannot have the
+    /// name of one of the class's. Here ${{ }} is text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), transform = schema::keyed_by_name)]
     pub secrets: Vec<SecretEntry>,

@@ -15,18 +15,22 @@ pub const KEPT_REVISIONS: usize = 10;
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
 pub struct Rollout {
-    /// A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
-    /// to all clusters at once.
+    /// A member is in the first stage that selects it, and the rest form a last stage. With no stages, a change goes to
+    /// all members at once. An edit counts at once, so removing the stages releases the revision to all. While the
+    /// rollout is invalid, no further member is updated. An unreachable or suspended member is skipped and caught up
+    /// later, but a member that stops answering just after it got the revision is first waited for, until timeout. A
+    /// stage whose members are all skipped does not pass.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16), transform = unique_names)]
     pub stages: Vec<RolloutStage>,
 
-    /// How long a cluster has to become healthy.
+    /// How long each member has to become healthy.
     #[serde(default = "default_timeout")]
     pub timeout: Interval,
 
-    /// Halt updates no more clusters, and goes on if the failed one recovers. Rollback returns the updated ones to
-    /// the last complete revision.
+    /// Halt updates no more members, and goes on if the failed member recovers. Rollback returns the updated members to
+    /// the last complete revision as an undo does, and does not try again by itself. With no complete revision,
+    /// Rollback halts.
     #[serde(default)]
     pub on_failure: OnFailure,
 }
@@ -55,11 +59,13 @@ pub struct RolloutStage {
     #[schemars(transform = schema::dns_label)]
     pub name: Name,
 
-    /// Its clusters, by their labels. Omit it for every cluster that is left.
+    /// The stage's members, by their labels. Omit it for every member that is left. If it matches no member of the
+    /// Platform, the stage waits for a promotion, since that is probably a typo. If it matches only members where the
+    /// object is not placed, the stage is passed over with the remark StageEmpty.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster_selector: Option<Selector>,
 
-    /// How long its clusters must stay healthy before the stage passes.
+    /// How long the stage's members must stay healthy before it passes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub soak: Option<Interval>,
 
@@ -67,13 +73,13 @@ pub struct RolloutStage {
     #[serde(default)]
     pub approval: bool,
 
-    /// How many clusters may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
+    /// How many members may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
     /// which is rounded down to at least one. Defaults to all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "count_or_share")]
     pub max_concurrent: Option<IntOrString>,
 
-    /// When its clusters may be given a change.
+    /// When the stage's members may be given a change. Soaks, repairs and an undo go on outside the window.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub window: Option<RolloutWindow>,
 }
@@ -86,20 +92,20 @@ fn count_or_share(_: &mut SchemaGenerator) -> Schema {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RolloutWindow {
-    /// The days on which it opens. Omit it for every day.
+    /// The days on which the window opens. Omit it for every day.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 7))]
     pub days: Option<Vec<Day>>,
 
-    /// When it opens, such as "09:00".
+    /// When the window opens, such as "09:00".
     #[schemars(length(max = 5))]
     pub from: String,
 
-    /// When it closes, up to "24:00". A time before from is on the next day.
+    /// When the window closes, up to "24:00". A time before from is on the next day.
     #[schemars(length(max = 5))]
     pub to: String,
 
-    /// The zone of both times, such as Europe/Berlin. Defaults to UTC.
+    /// The zone of both times, such as Europe/Berlin, with its summer time. Defaults to UTC.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 64))]
     pub time_zone: Option<String>,

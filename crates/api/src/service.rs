@@ -57,12 +57,14 @@ pub struct OptionalServiceSpec {
     #[serde(default)]
     pub enabled: bool,
 
-    /// Namespaces for each cluster of the placement. Several declarations of one namespace merge.
+    /// Namespaces for each placed member. Several declarations of one namespace merge. Unless access is stated, a
+    /// service lets members read only the source Secrets that it declares.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32), transform = schema::keyed_by_name)]
     pub managed_namespaces: Vec<ServiceNamespace>,
 
-    /// cert-manager Certificates on the provisioner. Any string may hold ${{ CEL }}.
+    /// cert-manager Certificates on the provisioner, each with dnsNames or a commonName. Any string may hold ${{ CEL
+    /// }}.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub certs: Vec<Cert>,
@@ -73,7 +75,8 @@ pub struct OptionalServiceSpec {
     #[schemars(length(max = 64))]
     pub servers: Vec<Server>,
 
-    /// Any other objects.
+    /// Any other objects, in any order. An object that you remove is pruned only once the service's other objects on
+    /// that cluster are applied.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 500))]
     pub resources: Vec<ResourceEntry>,
@@ -88,37 +91,47 @@ pub struct OptionalServiceSpec {
     #[schemars(length(max = 100))]
     pub patches: Vec<PatchEntry>,
 
-    /// Fields that are set when an object is created, and then left to others.
+    /// Fields that are set when an object is created, and then left to others. Neither an edit on the cluster nor a new
+    /// value in the manifest has Chandler write them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 100))]
     pub ignore: Vec<IgnoreEntry>,
 
-    /// Which clusters of the placement get the resources and the Gateway: All; only the Primary; or a
-    /// Single reachable one. Namespaces, stores and secrets go to all of them in every mode.
+    /// Which placed members get the resources and the Gateway: All; only the Primary; or a Single reachable member, the
+    /// first by name. A Single service moves when its holder is no longer placed or has not answered for failoverAfter,
+    /// and does not move back. A holder that returns is demoted before anything else is written to it. Namespaces with
+    /// their own resources, stores and secrets go to all placed members in every mode. A change between Primary and
+    /// Single is a handover, and a change to or from All is not.
     #[serde(default)]
     pub mode: Mode,
 
-    /// Under mode Single, how long the holder may be unreachable before the service moves.
+    /// Under mode Single, how long the holder may be unreachable before the service moves. After the operator restarts,
+    /// the time counts from its first failed attempt. The service also waits this long if the holder's name comes to
+    /// lead to another cluster.
     #[serde(default = "default_failover_after")]
     pub failover_after: Interval,
 
-    /// The service is Ready once this many clusters are. Defaults to all of them, or to the one holder
-    /// under modes Primary and Single.
+    /// The service is Ready once this many members are. Defaults to all of them, or to the one holder under modes
+    /// Primary and Single. status.problems still lists the others.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 1_000_000))]
     pub min_ready_clusters: Option<u32>,
 
-    /// Services whose resources must be ready on a cluster before this one's are applied there. They are
-    /// withdrawn only after this one.
+    /// Services whose resources must be ready, on a member and on the provisioner, before this service's resources and
+    /// Gateway are applied or updated there. A dependency counts as ready on its standbys. It is withdrawn only after
+    /// this service.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32), inner(length(min = 1, max = 63)))]
     pub depends_on: Vec<Name>,
 
-    /// Count a resource as ready only once it is healthy by the kstatus rules, not once it is applied.
+    /// Count a resource as ready only once it is healthy by the kstatus rules, not once it is applied. Its
+    /// observedGeneration must be current, it must be neither Stalled nor Reconciling, and its Ready condition or its
+    /// kind's own status must say that it is ready. A Job must be complete, and a Flux object reconciled and not
+    /// suspended. What certs, servers and secrets make shows in SecretsSynced instead.
     #[serde(default = "default_wait")]
     pub wait: bool,
 
-    /// The stages in which a change of content reaches the clusters. Defaults to the Platform's; {} means at once.
+    /// The stages in which a change of content reaches the members. Defaults to the Platform's; {} means at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Rollout>,
 
@@ -204,8 +217,10 @@ pub struct Server {
     #[schemars(length(min = 1))]
     pub name: String,
 
-    /// The hosts that it answers for. namespace/host admits routes from that namespace only, and */host from all.
-    /// A plain host admits the service's own namespaces under Gateway API, and all under Istio.
+    /// The hosts that the server answers for. Under Gateway API each is a listener. namespace/host admits routes from
+    /// that namespace only, */host from all, and ./host from the ingress namespace. Under Istio a plain host admits
+    /// all. Under Gateway API it admits the namespaces that the service declares, makes or has a route in, or else the
+    /// ingress namespace.
     #[schemars(length(min = 1, max = 64))]
     pub hosts: Vec<String>,
 

@@ -51,7 +51,7 @@ spec:
               annotations:
                 additionalProperties:
                   type: string
-                description: Annotations for the Namespace, likewise. Other people's keys are left alone.
+                description: Annotations for the Namespace, by the same rules as labels.
                 maxProperties: 64
                 nullable: true
                 type: object
@@ -63,7 +63,10 @@ spec:
                     self.all(key,
                     key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
               classes:
-                description: NamespaceClasses whose contents this namespace gets too.
+                description: |-
+                  NamespaceClasses whose contents this namespace gets too. A ManagedNamespace with no placement takes that of the
+                  first class that has one. If an edit drops that class, or puts a wider class in its place, the namespace is held
+                  with InvalidSpec until it states a placement. A service's namespaces always go where the service does.
                 items:
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -72,10 +75,11 @@ spec:
                 type: array
               clusterNames:
                 description: |-
-                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                  clusterSelector: {} for every cluster.
+                  Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                  means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                  writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                  every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                  chooses only among its class's members.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -84,7 +88,9 @@ spec:
                 nullable: true
                 type: array
               clusterSelector:
-                description: Clusters by the labels that the Platform gives them.
+                description: |-
+                  Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                  waits for approval.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -143,8 +149,11 @@ spec:
               deletionPolicy:
                 default: Retain
                 description: |-
-                  What happens to the Namespace on a cluster where it is no longer declared. Delete removes it with
-                  all that it holds, if Chandler created it. It is never deleted on the provisioner.
+                  What happens to the Namespace on a member where it is no longer declared. Retain leaves it, with its
+                  NetworkPolicies, quotas and LimitRanges but without its bindings. Delete removes it with all that it holds,
+                  volumes included, if Chandler created it, no other owner has something in it, and all that declare it say
+                  Delete, also a service that is switched off. Once an owner with Retain has let go, the Namespace stays for good.
+                  It is never deleted on the provisioner.
                 enum:
                 - Retain
                 - Delete
@@ -154,9 +163,9 @@ spec:
                   maxLength: 63
                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                   type: string
-                description: >-
-                  Labels for the Namespace; on the provisioner, only if Chandler created it.
-                  Other people's keys are left alone.
+                description: |-
+                  Labels for the Namespace. The provisioner's Namespace gets them only if Chandler created it and it is not
+                  guarded. Other people's keys are left alone.
                 maxProperties: 64
                 nullable: true
                 type: object
@@ -178,8 +187,9 @@ spec:
                   rule: self == oldSelf
               requestedBy:
                 description: |-
-                  The namespace of the NamespaceRequest that this was made for. The operator sets it, and deletes this object
-                  with that request.
+                  The namespace of the NamespaceRequest that this was made for. The operator sets it, and deletes this object with
+                  that request, or if this object is suspended once it is resumed. You may set suspend, labels, annotations,
+                  resources and secretStore on such an object. Its other fields follow the request.
                 maxLength: 63
                 nullable: true
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -195,7 +205,11 @@ spec:
                   description: One object to keep in place.
                   properties:
                     manifest:
-                      description: The object. Any string may hold ${{ CEL }}, which is evaluated for each cluster.
+                      description: |-
+                        The object. Any string may hold ${{ CEL }}, which is evaluated for each member. A namespaced kind needs
+                        metadata.namespace, except in the resources of a namespace. A List stands for its items. The object waits for
+                        its Namespace and its CRD. chandler.dev/force never recreates a Namespace, a CRD or a volume, nor anything for a
+                        manifest that is invalid.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -210,13 +224,16 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     target:
                       default: Workload
-                      description: "Where it goes: on each workload cluster, or on the provisioner once for each different result."
+                      description: |-
+                        Where the object goes: on each member, or on the provisioner once for each different result. In a guarded
+                        namespace of the provisioner, a Role, a RoleBinding or a ServiceAccount token Secret stalls its owner, and a
+                        manifest of the Namespace adds no labels or annotations.
                       enum:
                       - Workload
                       - Provisioner
                       type: string
                     when:
-                      description: A CEL condition. The object is left out for the clusters where it is false.
+                      description: A CEL condition. The object is left out on the members where it is false.
                       maxLength: 4096
                       minLength: 1
                       nullable: true
@@ -230,13 +247,20 @@ spec:
                 default:
                   enabled: true
                   writer: false
-                description: The SecretStores, and what their tokens may do.
+                description: |-
+                  The SecretStores, and what their tokens may do. A store is v1 where the member's ESO serves that, and otherwise
+                  v1beta1. A member without ESO gets all else, and gets its stores when ESO's CRDs appear.
                 properties:
                   access:
                     description: |-
-                      Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                      for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
-                      created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
+                      Namespace lets a member read every Secret of this namespace, through the Role chandler:eso-reader. Declared lets
+                      it read only the source Secrets that secrets lists for it and that its ESO delivers, through a Role of its own.
+                      If no owner states an access, a member gets Namespace only if all of these hold: a ManagedNamespace gives it a
+                      store here; Chandler created the provisioner's Namespace; this is not the ingress namespace; no entry has keys,
+                      or a source Secret that differs by member; and the provisioner, as a member, has no shared copy here that this
+                      member is not to get. Access that is not stated never widens by itself: once access: Declared, enabled: false or
+                      such an entry has limited a member, it stays limited until you state Namespace. A narrowing counts even while
+                      the owner is invalid.
                     enum:
                     - Declared
                     - Namespace
@@ -245,22 +269,31 @@ spec:
                     type: string
                   enabled:
                     default: true
-                    description: Give each cluster the SecretStore default, which reads from the provisioner.
+                    description: |-
+                      Give each member the SecretStore default, which reads from the provisioner. With false, no member gets an
+                      account here, so the secrets must be delivered Direct, unless another owner gives the namespace a store.
                     type: boolean
                   writer:
                     default: false
-                    description: Also give each cluster the SecretStore writer, for PushSecret.
+                    description: |-
+                      Also give members the SecretStore writer for PushSecrets, with an account eso-writer-<member>. A Direct member
+                      gets none. With Declared access a writer can create any Secret, but read, change and delete only the declared
+                      ones. When a Namespace is deleted, its writer is revoked first, so Chandler sets the deletionPolicy of the
+                      writer's PushSecrets to None to let them go. What they pushed stays on the provisioner.
                     type: boolean
                   writerPlacement:
-                    description: Which of the placed clusters get the writer. Defaults to all of them.
+                    description: |-
+                      Which of the placed members get the writer. Defaults to all of them. An edit cannot take this out while writer
+                      is true.
                     nullable: true
                     properties:
                       clusterNames:
                         description: |-
-                          Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                          An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                          one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                          clusterSelector: {} for every cluster.
+                          Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                          means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                          writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                          every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                          chooses only among its class's members.
                         items:
                           maxLength: 63
                           pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -269,7 +302,9 @@ spec:
                         nullable: true
                         type: array
                       clusterSelector:
-                        description: Clusters by the labels that the Platform gives them.
+                        description: |-
+                          Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                          waits for approval.
                         nullable: true
                         properties:
                           matchExpressions:
@@ -335,7 +370,10 @@ spec:
                 - message: "this takes out writerPlacement, which would let every placed cluster write: write `writerPlacement: {clusterSelector: {}}` if you mean that"
                   rule: "!self.writer || (has(self.writerPlacement) && (has(self.writerPlacement.clusterNames) || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement) && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))"
               secrets:
-                description: Secrets of the provisioner to copy into this namespace on each cluster.
+                description: |-
+                  Secrets of the provisioner to copy into this namespace on each member. If you remove an entry, its copies stop
+                  following the source Secret at once, and are deleted once the other entries are delivered. A member that is the
+                  provisioner gets each copy Direct, except a copy that would replace its own source Secret.
                 items:
                   description: One Secret to copy. Any string may hold ${{ CEL }}.
                   properties:
@@ -347,9 +385,10 @@ spec:
                       nullable: true
                       type: object
                     delivery:
-                      description: >-
-                        Who writes this copy. Defaults to the cluster's secretDelivery. A request's
-                        copies are always Direct.
+                      description: |-
+                        Who writes this copy. Defaults to the member's secretDelivery. ExternalSecrets on a Direct member brings the
+                        store along. A request's copies are always Direct. Chandler repairs a Direct copy, and removes keys that its
+                        source Secret does not have. When the delivery changes, the copy stays in place.
                       enum:
                       - ExternalSecrets
                       - Direct
@@ -358,20 +397,22 @@ spec:
                       type: string
                     from:
                       description: |-
-                        The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
-                        A request's sources are all in the request's own namespace.
+                        The source Secret on the provisioner. Defaults to the Secret of the copy's name and namespace, or for a request
+                        to that name in the request's own namespace. While the source Secret is missing or lacks a key, a copy that
+                        exists stays as it is.
                       nullable: true
                       properties:
                         name:
-                          description: The source's name. Defaults to the copy's.
+                          description: The source Secret's name. Defaults to the copy's.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                           type: string
                         namespace:
                           description: |-
-                            The source's namespace. A source in another namespace must list this one in its annotation
-                            chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
+                            The source Secret's namespace. A Secret in another namespace must list the copy's namespace in its annotation
+                            chandler.dev/share-with, with commas and perhaps a * for any text. It is always delivered Direct, so that no
+                            member gains a right in its namespace. A request may name only its own namespace.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -379,19 +420,19 @@ spec:
                       type: object
                     keys:
                       description: |-
-                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
-                        delivered Direct, unless secretStore.access is stated as Namespace.
+                        The keys to copy. Defaults to every key, under its own name. A Role cannot be limited to some keys, so with keys
+                        the entry grants nothing and is delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
                           as:
-                            description: The key in the copy. Defaults to name.
+                            description: The key in the copy. Defaults to name. No two entries may write the same key.
                             maxLength: 1024
                             minLength: 1
                             nullable: true
                             type: string
                           name:
-                            description: The key in the source.
+                            description: The key in the source Secret.
                             maxLength: 1024
                             minLength: 1
                             type: string
@@ -409,12 +450,18 @@ spec:
                       nullable: true
                       type: object
                     name:
-                      description: The name of the copy on each cluster.
+                      description: |-
+                        The name of the copy on each member. If someone else's Secret has that name, the copy is a Conflict until you
+                        adopt that Secret, which drops its other keys.
                       maxLength: 1024
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                       type: string
                     restart:
-                      description: Workloads of the copy's namespace to restart once the copy has new content.
+                      description: |-
+                        Workloads of the copy's namespace to restart once the copy has new content, also after a change that was made
+                        while the operator was down. Their Pod template gets a new chandler.dev/secrets-checksum, which says nothing of
+                        the value. The first delivery, a repair and a write that changes no copied key restart nothing. Chandler needs
+                        get and patch on the workloads.
                       items:
                         description: A workload in the copy's namespace.
                         properties:
@@ -437,9 +484,10 @@ spec:
                       maxItems: 32
                       type: array
                     type:
-                      description: >-
-                        The copy's type, such as kubernetes.io/tls. Defaults to the source's, or with
-                        keys to Opaque.
+                      description: |-
+                        The copy's type, such as kubernetes.io/tls. Defaults to the source Secret's, or with keys to Opaque. A copy of a
+                        ServiceAccount token or a bootstrap token is always Opaque, so that it never becomes a credential of the member.
+                        A copy of another type is deleted and made again, through ESO only once the store is valid.
                       maxLength: 1024
                       minLength: 1
                       nullable: true
@@ -455,8 +503,9 @@ spec:
               suspend:
                 default: false
                 description: |-
-                  Freeze what this puts on clusters: no apply, no prune. Tokens are still renewed, and access is
-                  still revoked.
+                  Freeze what this puts on clusters: no apply, no prune. Tokens are still renewed, and copies still follow their
+                  source Secrets. Access can shrink, but not grow. A changed entry of secrets, a repair and a restart wait. An
+                  account that someone deletes meanwhile comes back as it was, unless the operator was down.
                 type: boolean
               values:
                 description: >-

@@ -54,8 +54,8 @@ spec:
                 additionalProperties:
                   type: string
                 description: >-
-                  Annotations for the Namespace. A value may hold ${{ CEL }} that is the same on
-                  every cluster.
+                  Annotations for the Namespace. A value may hold ${{ CEL }} that reads what a
+                  validation may.
                 maxProperties: 64
                 nullable: true
                 type: object
@@ -68,10 +68,11 @@ spec:
                     key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
               clusterNames:
                 description: |-
-                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                  clusterSelector: {} for every cluster.
+                  Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                  means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                  writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                  every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                  chooses only among its class's members.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -80,7 +81,9 @@ spec:
                 nullable: true
                 type: array
               clusterSelector:
-                description: Clusters by the labels that the Platform gives them.
+                description: |-
+                  Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                  waits for approval.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -138,8 +141,8 @@ spec:
                 x-kubernetes-map-type: atomic
               deletionPolicy:
                 description: |-
-                  Retain keeps each Namespace, whatever its own deletionPolicy says. Delete leaves that to the namespace,
-                  and is the policy of each one that a request asked for.
+                  Retain keeps each Namespace, whatever its own deletionPolicy says. Delete leaves the choice to each
+                  ManagedNamespace, and is the policy of each namespace that a team requested.
                 enum:
                 - Retain
                 - Delete
@@ -149,9 +152,9 @@ spec:
               labels:
                 additionalProperties:
                   type: string
-                description: >-
-                  Labels for the Namespace. A value may hold ${{ CEL }} that is the same on every
-                  cluster.
+                description: |-
+                  Labels for the Namespace. A value may hold ${{ CEL }} that reads what a validation may. For a label that differs
+                  by member, put a manifest of the Namespace in resources.
                 maxProperties: 64
                 nullable: true
                 type: object
@@ -172,12 +175,18 @@ spec:
                 - message: "platform is immutable: delete this object and create it under the other Platform"
                   rule: self == oldSelf
               requests:
-                description: Lets teams ask for namespaces of this class with a NamespaceRequest.
+                description: |-
+                  Lets teams ask for namespaces of this class with a NamespaceRequest. If the class stops selecting a team, the
+                  team's ManagedNamespaces get the selector chandler.dev/withdrawn, which no member matches. Their access and
+                  rotations end at once, and their objects stay until an approval, whatever the budget. A class that is missing or
+                  unreadable withdraws nothing.
                 nullable: true
                 properties:
                   maxPerNamespace:
                     default: 5
-                    description: How many namespaces of this class each of them may have.
+                    description: |-
+                      How many namespaces of this class each team may have. A deletion that waits for approval keeps its place, and
+                      the oldest request gets the next free place.
                     format: uint32
                     maximum: 100.0
                     minimum: 0.0
@@ -251,7 +260,11 @@ spec:
                   description: One object to keep in place.
                   properties:
                     manifest:
-                      description: The object. Any string may hold ${{ CEL }}, which is evaluated for each cluster.
+                      description: |-
+                        The object. Any string may hold ${{ CEL }}, which is evaluated for each member. A namespaced kind needs
+                        metadata.namespace, except in the resources of a namespace. A List stands for its items. The object waits for
+                        its Namespace and its CRD. chandler.dev/force never recreates a Namespace, a CRD or a volume, nor anything for a
+                        manifest that is invalid.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -266,13 +279,16 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     target:
                       default: Workload
-                      description: "Where it goes: on each workload cluster, or on the provisioner once for each different result."
+                      description: |-
+                        Where the object goes: on each member, or on the provisioner once for each different result. In a guarded
+                        namespace of the provisioner, a Role, a RoleBinding or a ServiceAccount token Secret stalls its owner, and a
+                        manifest of the Namespace adds no labels or annotations.
                       enum:
                       - Workload
                       - Provisioner
                       type: string
                     when:
-                      description: A CEL condition. The object is left out for the clusters where it is false.
+                      description: A CEL condition. The object is left out on the members where it is false.
                       maxLength: 4096
                       minLength: 1
                       nullable: true
@@ -283,24 +299,28 @@ spec:
                 maxItems: 500
                 type: array
               rollout:
-                description: >-
-                  The stages in which a change of content reaches the clusters. Defaults to the
-                  Platform's; {} means at once.
+                description: |-
+                  The stages in which a change of content reaches the members. All of the class's namespaces on one member change
+                  together. Defaults to the Platform's; {} means at once.
                 nullable: true
                 properties:
                   onFailure:
                     default: Halt
                     description: |-
-                      Halt updates no more clusters, and goes on if the failed one recovers. Rollback returns the updated ones to
-                      the last complete revision.
+                      Halt updates no more members, and goes on if the failed member recovers. Rollback returns the updated members to
+                      the last complete revision as an undo does, and does not try again by itself. With no complete revision,
+                      Rollback halts.
                     enum:
                     - Halt
                     - Rollback
                     type: string
                   stages:
                     description: |-
-                      A cluster is in the first stage that selects it, and the rest form a last one. With no stages, a change goes
-                      to all clusters at once.
+                      A member is in the first stage that selects it, and the rest form a last stage. With no stages, a change goes to
+                      all members at once. An edit counts at once, so removing the stages releases the revision to all. While the
+                      rollout is invalid, no further member is updated. An unreachable or suspended member is skipped and caught up
+                      later, but a member that stops answering just after it got the revision is first waited for, until timeout. A
+                      stage whose members are all skipped does not pass.
                     items:
                       description: Clusters that get a change together.
                       properties:
@@ -309,7 +329,10 @@ spec:
                           description: Wait for chandler rollout promote before this stage begins.
                           type: boolean
                         clusterSelector:
-                          description: Its clusters, by their labels. Omit it for every cluster that is left.
+                          description: |-
+                            The stage's members, by their labels. Omit it for every member that is left. If it matches no member of the
+                            Platform, the stage waits for a promotion, since that is probably a typo. If it matches only members where the
+                            object is not placed, the stage is passed over with the remark StageEmpty.
                           nullable: true
                           properties:
                             matchExpressions:
@@ -367,7 +390,7 @@ spec:
                           x-kubernetes-map-type: atomic
                         maxConcurrent:
                           description: |-
-                            How many clusters may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
+                            How many members may have the change and not be healthy yet: a number, or a share of the stage such as 25%,
                             which is rounded down to at least one. Defaults to all.
                           nullable: true
                           x-kubernetes-int-or-string: true
@@ -379,7 +402,7 @@ spec:
                           - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
                             rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                         soak:
-                          description: How long its clusters must stay healthy before the stage passes.
+                          description: How long the stage's members must stay healthy before it passes.
                           maxLength: 32
                           minLength: 2
                           nullable: true
@@ -389,11 +412,13 @@ spec:
                             rule: >-
                               self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
                         window:
-                          description: When its clusters may be given a change.
+                          description: >-
+                            When the stage's members may be given a change. Soaks, repairs and an undo go
+                            on outside the window.
                           nullable: true
                           properties:
                             days:
-                              description: The days on which it opens. Omit it for every day.
+                              description: The days on which the window opens. Omit it for every day.
                               items:
                                 enum:
                                 - Mon
@@ -408,16 +433,18 @@ spec:
                               nullable: true
                               type: array
                             from:
-                              description: When it opens, such as "09:00".
+                              description: When the window opens, such as "09:00".
                               maxLength: 5
                               type: string
                             timeZone:
-                              description: The zone of both times, such as Europe/Berlin. Defaults to UTC.
+                              description: >-
+                                The zone of both times, such as Europe/Berlin, with its summer time. Defaults
+                                to UTC.
                               maxLength: 64
                               nullable: true
                               type: string
                             to:
-                              description: When it closes, up to "24:00". A time before from is on the next day.
+                              description: When the window closes, up to "24:00". A time before from is on the next day.
                               maxLength: 5
                               type: string
                           required:
@@ -434,7 +461,7 @@ spec:
                       rule: self.all(a, self.exists_one(b, b.name == a.name))
                   timeout:
                     default: 600s
-                    description: How long a cluster has to become healthy.
+                    description: How long each member has to become healthy.
                     maxLength: 32
                     minLength: 2
                     type: string
@@ -445,16 +472,21 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               secretStore:
-                description: >-
-                  The SecretStores, and what their tokens may do. Omit it to leave that to the
-                  namespace.
+                description: |-
+                  The SecretStores, and what their tokens may do. This decides for each namespace that leaves the field alone.
+                  Where several classes or the namespace state a setting, the widest counts.
                 nullable: true
                 properties:
                   access:
                     description: |-
-                      Namespace lets a cluster use any Secret of this namespace; Declared, only those listed in secrets
-                      for that cluster. Unstated, it is Namespace only where a ManagedNamespace places a namespace that Chandler
-                      created on the provisioner, and no entry has keys or a source that differs by cluster. It never widens by itself.
+                      Namespace lets a member read every Secret of this namespace, through the Role chandler:eso-reader. Declared lets
+                      it read only the source Secrets that secrets lists for it and that its ESO delivers, through a Role of its own.
+                      If no owner states an access, a member gets Namespace only if all of these hold: a ManagedNamespace gives it a
+                      store here; Chandler created the provisioner's Namespace; this is not the ingress namespace; no entry has keys,
+                      or a source Secret that differs by member; and the provisioner, as a member, has no shared copy here that this
+                      member is not to get. Access that is not stated never widens by itself: once access: Declared, enabled: false or
+                      such an entry has limited a member, it stays limited until you state Namespace. A narrowing counts even while
+                      the owner is invalid.
                     enum:
                     - Declared
                     - Namespace
@@ -463,22 +495,31 @@ spec:
                     type: string
                   enabled:
                     default: true
-                    description: Give each cluster the SecretStore default, which reads from the provisioner.
+                    description: |-
+                      Give each member the SecretStore default, which reads from the provisioner. With false, no member gets an
+                      account here, so the secrets must be delivered Direct, unless another owner gives the namespace a store.
                     type: boolean
                   writer:
                     default: false
-                    description: Also give each cluster the SecretStore writer, for PushSecret.
+                    description: |-
+                      Also give members the SecretStore writer for PushSecrets, with an account eso-writer-<member>. A Direct member
+                      gets none. With Declared access a writer can create any Secret, but read, change and delete only the declared
+                      ones. When a Namespace is deleted, its writer is revoked first, so Chandler sets the deletionPolicy of the
+                      writer's PushSecrets to None to let them go. What they pushed stays on the provisioner.
                     type: boolean
                   writerPlacement:
-                    description: Which of the placed clusters get the writer. Defaults to all of them.
+                    description: |-
+                      Which of the placed members get the writer. Defaults to all of them. An edit cannot take this out while writer
+                      is true.
                     nullable: true
                     properties:
                       clusterNames:
                         description: |-
-                          Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                          An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                          one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                          clusterSelector: {} for every cluster.
+                          Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                          means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                          writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                          every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                          chooses only among its class's members.
                         items:
                           maxLength: 63
                           pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -487,7 +528,9 @@ spec:
                         nullable: true
                         type: array
                       clusterSelector:
-                        description: Clusters by the labels that the Platform gives them.
+                        description: |-
+                          Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                          waits for approval.
                         nullable: true
                         properties:
                           matchExpressions:
@@ -553,7 +596,9 @@ spec:
                 - message: "this takes out writerPlacement, which would let every placed cluster write: write `writerPlacement: {clusterSelector: {}}` if you mean that"
                   rule: "!self.writer || (has(self.writerPlacement) && (has(self.writerPlacement.clusterNames) || has(self.writerPlacement.clusterSelector))) || !(has(oldSelf.writerPlacement) && (has(oldSelf.writerPlacement.clusterNames) || has(oldSelf.writerPlacement.clusterSelector)))"
               secrets:
-                description: Secrets of the provisioner to copy into each namespace on each cluster.
+                description: |-
+                  Secrets of the provisioner to copy into each namespace on each member. For a request, an entry whose from.name
+                  has an expression needs the source Secret's chandler.dev/share-with, also in the team's own namespace.
                 items:
                   description: One Secret to copy. Any string may hold ${{ CEL }}.
                   properties:
@@ -565,9 +610,10 @@ spec:
                       nullable: true
                       type: object
                     delivery:
-                      description: >-
-                        Who writes this copy. Defaults to the cluster's secretDelivery. A request's
-                        copies are always Direct.
+                      description: |-
+                        Who writes this copy. Defaults to the member's secretDelivery. ExternalSecrets on a Direct member brings the
+                        store along. A request's copies are always Direct. Chandler repairs a Direct copy, and removes keys that its
+                        source Secret does not have. When the delivery changes, the copy stays in place.
                       enum:
                       - ExternalSecrets
                       - Direct
@@ -576,20 +622,22 @@ spec:
                       type: string
                     from:
                       description: |-
-                        The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
-                        A request's sources are all in the request's own namespace.
+                        The source Secret on the provisioner. Defaults to the Secret of the copy's name and namespace, or for a request
+                        to that name in the request's own namespace. While the source Secret is missing or lacks a key, a copy that
+                        exists stays as it is.
                       nullable: true
                       properties:
                         name:
-                          description: The source's name. Defaults to the copy's.
+                          description: The source Secret's name. Defaults to the copy's.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                           type: string
                         namespace:
                           description: |-
-                            The source's namespace. A source in another namespace must list this one in its annotation
-                            chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
+                            The source Secret's namespace. A Secret in another namespace must list the copy's namespace in its annotation
+                            chandler.dev/share-with, with commas and perhaps a * for any text. It is always delivered Direct, so that no
+                            member gains a right in its namespace. A request may name only its own namespace.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -597,19 +645,19 @@ spec:
                       type: object
                     keys:
                       description: |-
-                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
-                        delivered Direct, unless secretStore.access is stated as Namespace.
+                        The keys to copy. Defaults to every key, under its own name. A Role cannot be limited to some keys, so with keys
+                        the entry grants nothing and is delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
                           as:
-                            description: The key in the copy. Defaults to name.
+                            description: The key in the copy. Defaults to name. No two entries may write the same key.
                             maxLength: 1024
                             minLength: 1
                             nullable: true
                             type: string
                           name:
-                            description: The key in the source.
+                            description: The key in the source Secret.
                             maxLength: 1024
                             minLength: 1
                             type: string
@@ -627,12 +675,18 @@ spec:
                       nullable: true
                       type: object
                     name:
-                      description: The name of the copy on each cluster.
+                      description: |-
+                        The name of the copy on each member. If someone else's Secret has that name, the copy is a Conflict until you
+                        adopt that Secret, which drops its other keys.
                       maxLength: 1024
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                       type: string
                     restart:
-                      description: Workloads of the copy's namespace to restart once the copy has new content.
+                      description: |-
+                        Workloads of the copy's namespace to restart once the copy has new content, also after a change that was made
+                        while the operator was down. Their Pod template gets a new chandler.dev/secrets-checksum, which says nothing of
+                        the value. The first delivery, a repair and a write that changes no copied key restart nothing. Chandler needs
+                        get and patch on the workloads.
                       items:
                         description: A workload in the copy's namespace.
                         properties:
@@ -655,9 +709,10 @@ spec:
                       maxItems: 32
                       type: array
                     type:
-                      description: >-
-                        The copy's type, such as kubernetes.io/tls. Defaults to the source's, or with
-                        keys to Opaque.
+                      description: |-
+                        The copy's type, such as kubernetes.io/tls. Defaults to the source Secret's, or with keys to Opaque. A copy of a
+                        ServiceAccount token or a bootstrap token is always Opaque, so that it never becomes a credential of the member.
+                        A copy of another type is deleted and made again, through ESO only once the store is valid.
                       maxLength: 1024
                       minLength: 1
                       nullable: true
@@ -675,12 +730,16 @@ spec:
                 description: Suspend every ManagedNamespace and OptionalService that uses this class.
                 type: boolean
               validations:
-                description: Conditions that each namespace must meet. One that does not keeps what it has.
+                description: >-
+                  Conditions that each namespace must meet. A namespace that fails one keeps what
+                  it has, and the others carry on.
                 items:
                   description: One condition on a namespace.
                   properties:
                     expression:
-                      description: A CEL condition, such as ns.values.pods <= 200.
+                      description: |-
+                        A CEL condition, such as ns.values.pods <= 200. It may read ns, model and platform, but not the clusters or
+                        which is the primary.
                       maxLength: 4096
                       minLength: 1
                       type: string
@@ -696,9 +755,11 @@ spec:
                 maxItems: 64
                 type: array
               values:
-                description: >-
-                  Every value that a namespace may set, with its default. Expressions read them
-                  as ns.values.
+                description: |-
+                  Every value that a namespace may set, with its default. Expressions read them as ns.values. Values merge by key,
+                  also within maps: first those of the classes in order, then the namespace's own. A list is replaced whole. A
+                  value that no class declares, or of another type than its default, is an error, but a map whose default is {}
+                  takes any keys. In a value, ${{ }} is text.
                 nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true

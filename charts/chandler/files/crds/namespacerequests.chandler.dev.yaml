@@ -48,9 +48,9 @@ spec:
             description: What the team asks for. Nothing in it is evaluated, and it may take 8 KiB.
             properties:
               class:
-                description: >-
-                  The NamespaceClass. It says what the namespace holds, and which clusters it may
-                  be on.
+                description: |-
+                  The NamespaceClass. It says what the namespace holds, and which members it may be on. It can later be changed
+                  only to a class with the same Platform and placement.
                 maxLength: 63
                 type: string
                 x-kubernetes-validations:
@@ -58,10 +58,11 @@ spec:
                   rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
               clusterNames:
                 description: |-
-                  Clusters by name, in any letter case. The placement is the union of this and clusterSelector.
-                  An empty list alone means none. With both omitted it is every cluster, or where a class has a placement, that
-                  one. For writerPlacement it is then every placed cluster. An edit cannot take both out: write
-                  clusterSelector: {} for every cluster.
+                  Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                  means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                  writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                  every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                  chooses only among its class's members.
                 items:
                   maxLength: 63
                   pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
@@ -70,7 +71,9 @@ spec:
                 nullable: true
                 type: array
               clusterSelector:
-                description: Clusters by the labels that the Platform gives them.
+                description: |-
+                  Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                  waits for approval.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -128,8 +131,11 @@ spec:
                 x-kubernetes-map-type: atomic
               secrets:
                 description: |-
-                  Secrets of the request's own namespace to copy into the new one on each cluster. Whoever writes the
-                  request must be allowed to read them. They need no annotation, and are delivered Direct. Here ${{ }} is text.
+                  Secrets of the request's own namespace to copy into the new namespace on each member. They need no annotation,
+                  and are delivered Direct. Whoever writes the request must be allowed to get each, and may list 24 at most if
+                  allowed only by name. A request that was written while the admission policy was not installed is granted no new
+                  entry until it is edited. A ServiceAccount token or a bootstrap token is never copied. An entry cannot have the
+                  name of one of the class's. Here ${{ }} is text.
                 items:
                   description: One Secret to copy. Any string may hold ${{ CEL }}.
                   properties:
@@ -141,9 +147,10 @@ spec:
                       nullable: true
                       type: object
                     delivery:
-                      description: >-
-                        Who writes this copy. Defaults to the cluster's secretDelivery. A request's
-                        copies are always Direct.
+                      description: |-
+                        Who writes this copy. Defaults to the member's secretDelivery. ExternalSecrets on a Direct member brings the
+                        store along. A request's copies are always Direct. Chandler repairs a Direct copy, and removes keys that its
+                        source Secret does not have. When the delivery changes, the copy stays in place.
                       enum:
                       - ExternalSecrets
                       - Direct
@@ -152,20 +159,22 @@ spec:
                       type: string
                     from:
                       description: |-
-                        The source on the provisioner. Defaults to the Secret of the copy's name and namespace.
-                        A request's sources are all in the request's own namespace.
+                        The source Secret on the provisioner. Defaults to the Secret of the copy's name and namespace, or for a request
+                        to that name in the request's own namespace. While the source Secret is missing or lacks a key, a copy that
+                        exists stays as it is.
                       nullable: true
                       properties:
                         name:
-                          description: The source's name. Defaults to the copy's.
+                          description: The source Secret's name. Defaults to the copy's.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                           type: string
                         namespace:
                           description: |-
-                            The source's namespace. A source in another namespace must list this one in its annotation
-                            chandler.dev/share-with, and is always delivered Direct. A request may name only its own namespace.
+                            The source Secret's namespace. A Secret in another namespace must list the copy's namespace in its annotation
+                            chandler.dev/share-with, with commas and perhaps a * for any text. It is always delivered Direct, so that no
+                            member gains a right in its namespace. A request may name only its own namespace.
                           maxLength: 1024
                           nullable: true
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
@@ -173,19 +182,19 @@ spec:
                       type: object
                     keys:
                       description: |-
-                        The keys to copy. Defaults to every key, under its own name. With keys, the entry grants nothing and is
-                        delivered Direct, unless secretStore.access is stated as Namespace.
+                        The keys to copy. Defaults to every key, under its own name. A Role cannot be limited to some keys, so with keys
+                        the entry grants nothing and is delivered Direct, unless secretStore.access is stated as Namespace.
                       items:
                         description: One key to copy.
                         properties:
                           as:
-                            description: The key in the copy. Defaults to name.
+                            description: The key in the copy. Defaults to name. No two entries may write the same key.
                             maxLength: 1024
                             minLength: 1
                             nullable: true
                             type: string
                           name:
-                            description: The key in the source.
+                            description: The key in the source Secret.
                             maxLength: 1024
                             minLength: 1
                             type: string
@@ -203,12 +212,18 @@ spec:
                       nullable: true
                       type: object
                     name:
-                      description: The name of the copy on each cluster.
+                      description: |-
+                        The name of the copy on each member. If someone else's Secret has that name, the copy is a Conflict until you
+                        adopt that Secret, which drops its other keys.
                       maxLength: 1024
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$|[$][{][{]
                       type: string
                     restart:
-                      description: Workloads of the copy's namespace to restart once the copy has new content.
+                      description: |-
+                        Workloads of the copy's namespace to restart once the copy has new content, also after a change that was made
+                        while the operator was down. Their Pod template gets a new chandler.dev/secrets-checksum, which says nothing of
+                        the value. The first delivery, a repair and a write that changes no copied key restart nothing. Chandler needs
+                        get and patch on the workloads.
                       items:
                         description: A workload in the copy's namespace.
                         properties:
@@ -231,9 +246,10 @@ spec:
                       maxItems: 32
                       type: array
                     type:
-                      description: >-
-                        The copy's type, such as kubernetes.io/tls. Defaults to the source's, or with
-                        keys to Opaque.
+                      description: |-
+                        The copy's type, such as kubernetes.io/tls. Defaults to the source Secret's, or with keys to Opaque. A copy of a
+                        ServiceAccount token or a bootstrap token is always Opaque, so that it never becomes a credential of the member.
+                        A copy of another type is deleted and made again, through ESO only once the store is valid.
                       maxLength: 1024
                       minLength: 1
                       nullable: true
