@@ -126,7 +126,7 @@ impl Reconciler {
         }
         journal.owners.retain(|owner, entry| {
             if !self.is_frozen(owner) && !unsettled.contains(owner) {
-                entry.done.retain(|id, _| claimed.contains(&(owner, *id)) || self.is_former_release(*id));
+                entry.done.retain(|id, _| claimed.contains(&(owner, *id)) || self.is_needed_to_inherit(owner, *id));
                 entry.depends_on.retain(|_| self.has_a_place(owner));
             }
             !entry.done.is_empty() || !entry.depends_on.is_empty()

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::ActiveRelease;
 use crate::{
-    object::{Completion, Digest, Key, Kind, Operation, Problem, ReleasePhase, ReleaseState, RenderMode},
+    object::{Completion, Digest, Key, Operation, Problem, ReleasePhase, ReleaseState, RenderMode},
     plan::ReleasePlan,
     reconcile::Reconciler,
 };
@@ -38,16 +38,18 @@ impl Reconciler {
             state.installed |= is_last && (state.operation, state.phase) == (Operation::Install, ReleasePhase::Post);
             return Ok(ReleaseState { running: None, ..state });
         }
+        let has_same_render = plan.render == state.render && state.input() == Some(plan.input);
         let operation = match plan.mode {
             _ if is_leaving => Operation::Delete,
-            RenderMode::ClientOnly if before.is_none() => return self.inherited(release, state),
+            RenderMode::ClientOnly if before.is_none() => return self.inherited(release, state, now),
             RenderMode::Upgrade if before.is_none() => Operation::Upgrade,
             RenderMode::Install if !state.installed => Operation::Install,
+            _ if !state.installed && has_same_render => Operation::Install,
             _ if !state.installed => return Err(None),
             _ if is_rollback(plan, &state) => Operation::Rollback,
             RenderMode::Upgrade => Operation::Upgrade,
             // Only its patches differ. Any other render is made again, as an upgrade.
-            _ if plan.render == state.render && state.input() == Some(plan.input) => Operation::Upgrade,
+            _ if has_same_render => Operation::Upgrade,
             _ => return Err(None),
         };
         let mut state = ReleaseState {
@@ -71,46 +73,6 @@ impl Reconciler {
         let (key, tracked) = runs.find(|(key, _)| key.digest() == running.object)?;
         Some((key, self.owned(tracked).filter(|it| !it.live().terminating)?.live().completion))
     }
-
-    /// For a release that Chandler 0.1.0 installed. It is an upgrade only if the spec has changed since.
-    fn inherited(&self, release: &ActiveRelease, state: ReleaseState) -> Result<ReleaseState, Option<Problem>> {
-        let plan = &release.plan;
-        if !plan.objects.iter().all(|(_, key)| self.kinds.get(&key.kind).is_some_and(|it| it.has_answered())) {
-            return Err(None);
-        }
-        let is_edited = |key: &Key| {
-            let Some(tracked) = self.objects.get(&self.as_served(key)) else { return false };
-            let mut objects = tracked.claims.iter().filter_map(|claim| claim.body.object());
-            self.ours(tracked).is_some_and(|(_, stamp)| !objects.any(|object| object.digest == stamp.digest))
-        };
-        let mut state = ReleaseState { installed: true, operation: Operation::Upgrade, ..state };
-        // These have gained an annotation.
-        if plan
-            .objects
-            .iter()
-            .any(|(_, key)| key.kind != Kind::Definition && !plan.secrets.contains(key) && is_edited(key))
-        {
-            return Ok(state);
-        }
-        state.digest = plan.digest;
-        take_render(&mut state, plan);
-        let done = |id| release.owners.iter().find_map(|owner| self.journal.done(owner, id));
-        if done(plan.former_id) != Some(Digest::default()) {
-            state.operation = Operation::Install;
-        }
-        let hooks = plan.hooks_of(ReleasePhase::Post, state.operation);
-        let is_unfinished = |key| {
-            self.objects
-                .get(key)
-                .and_then(|it| self.ours(it))
-                .is_some_and(|(it, _)| it.completion != Some(Completion::Succeeded))
-        };
-        if let Some(at) = hooks.iter().position(|hook| hook.object.is_run && is_unfinished(&hook.key)) {
-            // What it needs may have been deleted by its policy only after it, so that is still there.
-            (state.phase, state.succeeded) = (ReleasePhase::Post, at);
-        }
-        Ok(state)
-    }
 }
 
 /// A member that an undo takes to a revision which it never had is upgraded to that.
@@ -120,7 +82,7 @@ fn is_rollback(plan: &ReleasePlan, state: &ReleaseState) -> bool {
         && (state.input() != Some(plan.input) || state.render == plan.render)
 }
 
-fn take_render(state: &mut ReleaseState, plan: &ReleasePlan) {
+pub(super) fn take_render(state: &mut ReleaseState, plan: &ReleasePlan) {
     state.render = plan.render;
     state.history.retain(|(input, _)| *input != plan.input);
     state.history.insert(0, (plan.input, plan.mode));

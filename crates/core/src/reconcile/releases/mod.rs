@@ -9,7 +9,10 @@
 
 mod begin;
 mod hooks;
+mod inherit;
 mod order;
+#[cfg(test)]
+mod tests;
 mod uninstall;
 
 use std::{
@@ -27,7 +30,7 @@ use super::{
 };
 use crate::{
     object::{Class, Digest, Key, Operation, Owner, Problem, ReleasePhase, ReleaseState},
-    plan::{Hold, OwnerPlan, ReleasePlan},
+    plan::{Hold, OwnerPlan},
 };
 
 impl Reconciler {
@@ -149,12 +152,6 @@ impl Reconciler {
         let is_early =
             |it: &&ActiveRelease| it.leaving.is_none() && !self.has_reached_objects(it.plan.id, it.plan.digest);
         self.releases.active.values().filter(is_early).flat_map(|release| &release.owners)
-    }
-
-    /// Whether it is in the state of its release that Chandler 0.1.0 noted, and has none of its own yet.
-    pub(super) fn is_former_release(&self, id: Digest) -> bool {
-        let is_unbegun = |plan: &ReleasePlan| plan.former_id == id && !self.journal.releases.contains_key(&plan.id);
-        self.releases.active.values().any(|release| is_unbegun(&release.plan))
     }
 
     pub(super) fn report_releases(&self, sync_report: &mut SyncReport) {
