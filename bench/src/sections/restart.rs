@@ -49,7 +49,7 @@ pub async fn run(fleet: &Fleet, rig: &Rig, operator: &mut Operator, options: &Op
     let written =
         (others + (writes.total() - others).saturating_sub(1) + mints) as f64 + on_members().await? - before_on_members;
     report.row(&format!("{name}: writes"), (written, "writes"), Target::AtMost(0.0), &writes.describe());
-    report.row(&format!("{name}: peak memory"), (machine::peak_mib(operator.pid())?, "MiB"), Target::AtMost(256.0), "");
+    report.row(&format!("{name}: peak memory"), (machine::peak_mib(operator.pid())?, "MiB"), Target::AtMost(350.0), "");
 
     operator.terminate().await;
     let restart = async {

@@ -1,4 +1,4 @@
-//! How long a changed source takes to reach every copy, and what that costs beside many other Secrets.
+//! How long a changed source Secret takes to reach every copy, and what that costs beside many other Secrets.
 
 use std::time::Instant;
 
@@ -116,7 +116,7 @@ impl Rotator<'_> {
         Ok(data)
     }
 
-    /// Returns when the source had changed, and when the last copy was written. Each is then read, to be sure.
+    /// Returns when the source Secret had changed, and when the last copy was written. Each is then read, to be sure.
     async fn rotate(&mut self, namespace: &str, watch: &mut Watch) -> Result<(Instant, Instant)> {
         let data = self.write(namespace).await?;
         let (changed, members) = (Instant::now(), &self.rig.members[..self.clusters]);

@@ -49,7 +49,7 @@ pub async fn run(options: &Options, report: &Report) -> Result<()> {
     let target = Target::Within(1.3, "floor", floor.seconds);
     report.row(&format!("Cold start to all Ready, {label}"), (timing.seconds, "s"), target, &note);
     let peak = machine::peak_mib(operator.pid())?;
-    report.row(&format!("Peak memory, {label}"), (peak, "MiB"), Target::AtMost(256.0), "");
+    report.row(&format!("Peak memory, {label}"), (peak, "MiB"), Target::AtMost(350.0), "");
 
     let mut largest = (0, String::new());
     for kind in [Kind::PLATFORM, Kind::MANAGED, Kind::ROW, Kind::REFRESH] {

@@ -43,9 +43,9 @@ pub const EXPIRES_AT: &str = "chandler.dev/expires-at";
 /// which makes the External Secrets Operator retry at once.
 pub const TOKEN_EPOCH: &str = "chandler.dev/token-epoch";
 
-/// Annotation on a source: the namespaces that may have copies of it, separated by commas, with `*` as a wildcard.
+/// Annotation on a source Secret: the namespaces that may have copies of it, with commas, and `*` as a wildcard.
 pub const SHARE_WITH: &str = "chandler.dev/share-with";
-/// Annotation on a copy and on its ExternalSecret: which version of its source it is to have.
+/// Annotation on a copy and on its ExternalSecret: which version of its source Secret it is to have.
 pub const SOURCE_VERSION: &str = "chandler.dev/source-version";
 /// Annotation on a `Direct` copy or an ExternalSecret: the workloads that have not been restarted for its content yet.
 pub const RESTART_DUE: &str = "chandler.dev/restart-due";

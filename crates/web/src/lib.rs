@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! watches -> reflector -> view state -> pages        (the provisioner's statuses alone)
-//! members -> panels                          (asked for by a page, once it is open)
+//! members -> panels                                  (asked for by a page, once it is open)
 //! form -> action -> one patch
 //! ```
 

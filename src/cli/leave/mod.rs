@@ -61,7 +61,7 @@ pub struct Args {
     gone: bool,
 }
 
-/// The copies on a cluster, each with its source if that is known.
+/// The copies on a cluster, each with its source Secret if that is known.
 type Copies = BTreeMap<Key, Option<Key>>;
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -153,7 +153,7 @@ impl Args {
         print(&format!("{name} has left. What stays:\n  {}\n", stays.join("\n  "))).map(drop)
     }
 
-    /// The copies that the operator has noted for the cluster, and whose sources have not changed since.
+    /// The copies that the operator has noted for the cluster, and whose source Secrets have not changed since.
     async fn noted_copies(&self, fleet: &ProvisionerClient, platform: &Name) -> anyhow::Result<Copies> {
         let (lists, key) = (fleet.copy_lists(Some(platform)).await?, fleet.signing_key().await?);
         let noted = lists.iter().flat_map(|(_, list)| list.iter()).filter(|(on, _)| on.name == self.member.name);

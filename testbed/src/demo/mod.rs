@@ -163,7 +163,7 @@ async fn apply_samples(fleet: &Fleet) {
     fleet.provisioner.apply(SECRETS).await;
 }
 
-/// Writes a source, and times it until the cluster's copy has its value.
+/// Writes a source Secret, and times it until the cluster's copy has its value.
 async fn deliver(fleet: &Fleet, cluster: &str, source: &str, password: &str) {
     fleet.provisioner.put_secret("shop", source, &[("password", password)]).await;
     let started = Instant::now();

@@ -48,10 +48,10 @@ pub struct ListedCopy {
     pub owner: Owner,
     source_namespace: Name,
     source_name: Name,
-    /// The keys of the source that it has; empty for all.
+    /// The keys of the source Secret that the copy has; empty for all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     keys: Vec<Name>,
-    /// Once its clusters have left: a keyed digest of what the source had then. It is empty until the source is read.
+    /// Once its clusters have left: a keyed digest of what the source Secret had then. Empty until that is read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     left_with: Option<Name>,
 }
@@ -137,15 +137,15 @@ impl CopyList {
         (Self::new(&clusters, places), lingers)
     }
 
-    /// Once a cluster has left, the sources that [`Self::note_source`] needs.
+    /// Once a cluster has left, the source Secrets that [`Self::note_source`] needs.
     pub fn awaited_sources(&self) -> impl Iterator<Item = Key> {
         let left = self.copies.iter().map(|(copy, _)| copy).filter(|copy| copy.has_left());
         let is_due = left.clone().any(|copy| copy.left_with.as_deref() == Some(""));
         left.filter(move |_| is_due).map(ListedCopy::source)
     }
 
-    /// Notes what the clusters that have just left took along from one source, and forgets the copies of it that it has
-    /// outdated. `secret` is the source, if that exists.
+    /// Notes what the clusters that have just left took along from one source Secret, and forgets the copies that its
+    /// new values have outdated. `secret` is that Secret, if it exists.
     pub fn note_source(&mut self, source: &Key, secret: Option<&Value>, key: &SigningKey) {
         self.copies.retain_mut(|(copy, _)| {
             if !copy.has_left() || copy.source() != *source {
@@ -211,7 +211,7 @@ impl ListedCopy {
         self.left_with.is_some()
     }
 
-    /// Whether the copy may have what its source has now. A digest from another signing key cannot show that it has not.
+    /// Whether the copy may equal its source Secret. A digest from another signing key cannot show that it differs.
     pub fn is_current(&self, source: Option<&Value>, key: &SigningKey) -> bool {
         source.is_some_and(|source| {
             let now = self.digest(source, key);

@@ -1,4 +1,4 @@
-//! One owner's wish for one object.
+//! A claim: one object, as one owner declares it.
 
 use std::{sync::Arc, time::Duration};
 

@@ -1,4 +1,4 @@
-//! The picture of one copy's path from its source. Pure.
+//! The picture of one copy's path from its source Secret. Pure.
 
 use chandler_api::Delivery;
 use chandler_inspect::{

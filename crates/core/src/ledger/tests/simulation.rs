@@ -43,7 +43,7 @@ pub struct Driver {
     pub log: BTreeSet<String>,
     /// What it has deleted, and whether the writer was to protect its volumes first.
     pub deleted: Vec<(Key, bool)>,
-    /// Each source and key that it has been given a `Direct` copy of.
+    /// Each source Secret and key that it has been given a `Direct` copy of.
     pub copied: BTreeSet<(Key, Name)>,
     /// It answers no write, and lists only when it likes.
     pub is_hostile: bool,

@@ -73,7 +73,7 @@ impl Contributor<'_> {
         })
     }
 
-    /// The sources that the cluster's ESO has to read, if they are known.
+    /// The source Secrets that the cluster's ESO has to read, if they are known.
     fn read_by_eso(&self) -> Option<impl Iterator<Item = &Name>> {
         let copies = self.secrets?.values().filter(|copy| self.delivery_of(copy) == Delivery::ExternalSecrets);
         Some(copies.map(|copy| &copy.source.name).filter(|name| is_dns_subdomain(name)))

@@ -45,7 +45,7 @@ impl Plan {
         clusters.into_iter().map(message).collect()
     }
 
-    /// The sources that a cluster `had`, and of which it is to get only some keys.
+    /// The source Secrets that a cluster `had`, and of which it is to get only some keys.
     fn keyed_sources(&self, namespace: &Name, cluster: &str, had: impl Fn(&Name) -> bool) -> Vec<(Owner, String)> {
         let claims = self.units.get(&UnitId::Namespace(namespace.clone())).and_then(|unit| unit.members.get(cluster));
         let copies = || claims.into_iter().flat_map(|it| it.iter()).filter_map(|it| Some((it, it.1.body.copy()?)));

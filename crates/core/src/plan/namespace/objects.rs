@@ -80,7 +80,7 @@ pub fn store(role: Role, namespace: &str, server: &StoreServer) -> Object {
     store
 }
 
-/// What only the source can say, its type and its version, is added when this is written.
+/// What only the source Secret can say, its type and its version, is added when this is written.
 pub fn external_secret(name: &str, copy: &SecretCopy) -> Object {
     let remote = |property| Some(eso::RemoteRef { key: copy.source.name.clone(), property });
     let one_key = |(key, target): &(Name, Name)| eso::DataEntry {
@@ -105,7 +105,7 @@ pub fn external_secret(name: &str, copy: &SecretCopy) -> Object {
     using_token(Role::Reader, &json!({ "spec": spec }))
 }
 
-/// It has no data: that is read from the source each time that it is written.
+/// It has no data: that is read from the source Secret each time that it is written.
 pub fn direct_copy(copy: &SecretCopy) -> Object {
     let content = json!({ "metadata": { "labels": copy.labels, "annotations": copy.annotations } });
     let mut object = Object::new(Class::Store, Version::V1, &content);

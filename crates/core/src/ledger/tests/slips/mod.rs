@@ -88,7 +88,7 @@ fn try_slip(seed: u64, coverage: &mut Coverage) {
     coverage.withdrawn += withdrawn.len();
 }
 
-/// An entry that has lost its `from` names the source of its own name.
+/// An entry that has lost its `from` names the source Secret of its own name.
 fn is_named(source: &Key, slip: &Slip) -> bool {
     slip.what == "dropped" && slip.line.contains("from:") && source.name == "db"
 }
@@ -157,9 +157,9 @@ fn bystanders(file: &File, slip: &Slip, before: &Plan, after: &Plan) -> Vec<(Own
 }
 
 /// Whether an owner is held on a cluster, and what it wants there. A copy that two owners share may come into conflict,
-/// so only its source and its keys count.
+/// so only its source Secret and its keys count.
 fn part(plan: &Plan, owner: &Owner, cluster: &Name) -> (bool, Vec<(Key, String)>) {
-    let wish = |claim: &Claim| match claim.body.copy() {
+    let asked = |claim: &Claim| match claim.body.copy() {
         Some(copy) => format!("{} {:?}", copy.source, copy.keys),
         None => format!("{claim:?}"),
     };
@@ -169,6 +169,6 @@ fn part(plan: &Plan, owner: &Owner, cluster: &Name) -> (bool, Vec<(Key, String)>
     let is_placed = plan.owners.get(owner).is_some_and(|it| it.placed.contains(cluster));
     (
         is_placed && plan.constraints.freezes(owner, Some(cluster)),
-        claims.filter(|(_, it)| it.owner == *owner).map(|(key, claim)| (key.clone(), wish(claim))).collect(),
+        claims.filter(|(_, it)| it.owner == *owner).map(|(key, claim)| (key.clone(), asked(claim))).collect(),
     )
 }
