@@ -617,9 +617,51 @@ spec:
                       description: The cluster that it concerns, if it concerns one.
                       nullable: true
                       type: string
-                    message:
-                      description: The object, the cause and the next step.
+                    field:
+                      description: >-
+                        The field that it concerns, such as spec.secrets[0].from.name. The field is the
+                        owner's, if an owner is given.
+                      nullable: true
                       type: string
+                    message:
+                      description: >-
+                        The subject, the cause and the next step, for a person. A program should read
+                        the other fields.
+                      type: string
+                    object:
+                      description: The object that it concerns, if it concerns one.
+                      nullable: true
+                      properties:
+                        group:
+                          description: The object's API group. Absent for the core group.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace. Absent for a cluster-scoped object.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    owner:
+                      description: "The Chandler object to correct, if it is not this one: a namespace's class, or a namespace that uses this class."
+                      nullable: true
+                      properties:
+                        kind:
+                          description: The owner's kind, such as NamespaceClass.
+                          type: string
+                        name:
+                          description: The owner's name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
                     reason:
                       description: The kind of problem, as in a condition.
                       type: string
@@ -636,6 +678,68 @@ spec:
                 format: uint32
                 minimum: 0.0
                 type: integer
+              syncProblem:
+                description: >-
+                  Why SecretsSynced is False, in the form of an entry of problems. Absent
+                  otherwise.
+                nullable: true
+                properties:
+                  cluster:
+                    description: The cluster that it concerns, if it concerns one.
+                    nullable: true
+                    type: string
+                  field:
+                    description: >-
+                      The field that it concerns, such as spec.secrets[0].from.name. The field is the
+                      owner's, if an owner is given.
+                    nullable: true
+                    type: string
+                  message:
+                    description: >-
+                      The subject, the cause and the next step, for a person. A program should read
+                      the other fields.
+                    type: string
+                  object:
+                    description: The object that it concerns, if it concerns one.
+                    nullable: true
+                    properties:
+                      group:
+                        description: The object's API group. Absent for the core group.
+                        type: string
+                      kind:
+                        description: The object's kind.
+                        type: string
+                      name:
+                        description: The object's name.
+                        type: string
+                      namespace:
+                        description: The object's namespace. Absent for a cluster-scoped object.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  owner:
+                    description: "The Chandler object to correct, if it is not this one: a namespace's class, or a namespace that uses this class."
+                    nullable: true
+                    properties:
+                      kind:
+                        description: The owner's kind, such as NamespaceClass.
+                        type: string
+                      name:
+                        description: The owner's name.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  reason:
+                    description: The kind of problem, as in a condition.
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
               totalClusters:
                 default: 0
                 description: How many clusters this is for.

@@ -376,9 +376,52 @@ spec:
                       description: The cluster that it concerns, if it concerns one.
                       nullable: true
                       type: string
-                    message:
-                      description: The object, the cause and the next step.
+                    field:
+                      description: The field that it concerns, such as spec.secrets[0].from.name.
+                        The field is the owner's, if an owner is given.
+                      nullable: true
                       type: string
+                    message:
+                      description: The subject, the cause and the next step, for a
+                        person. A program should read the other fields.
+                      type: string
+                    object:
+                      description: The object that it concerns, if it concerns one.
+                      nullable: true
+                      properties:
+                        group:
+                          description: The object's API group. Absent for the core
+                            group.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace. Absent for a cluster-scoped
+                            object.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    owner:
+                      description: 'The Chandler object to correct, if it is not this
+                        one: a namespace''s class, or a namespace that uses this class.'
+                      nullable: true
+                      properties:
+                        kind:
+                          description: The owner's kind, such as NamespaceClass.
+                          type: string
+                        name:
+                          description: The owner's name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
                     reason:
                       description: The kind of problem, as in a condition.
                       type: string
@@ -394,6 +437,67 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
+              syncProblem:
+                description: Why SecretsSynced is False, in the form of an entry of
+                  problems. Absent otherwise.
+                nullable: true
+                properties:
+                  cluster:
+                    description: The cluster that it concerns, if it concerns one.
+                    nullable: true
+                    type: string
+                  field:
+                    description: The field that it concerns, such as spec.secrets[0].from.name.
+                      The field is the owner's, if an owner is given.
+                    nullable: true
+                    type: string
+                  message:
+                    description: The subject, the cause and the next step, for a person.
+                      A program should read the other fields.
+                    type: string
+                  object:
+                    description: The object that it concerns, if it concerns one.
+                    nullable: true
+                    properties:
+                      group:
+                        description: The object's API group. Absent for the core group.
+                        type: string
+                      kind:
+                        description: The object's kind.
+                        type: string
+                      name:
+                        description: The object's name.
+                        type: string
+                      namespace:
+                        description: The object's namespace. Absent for a cluster-scoped
+                          object.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  owner:
+                    description: 'The Chandler object to correct, if it is not this
+                      one: a namespace''s class, or a namespace that uses this class.'
+                    nullable: true
+                    properties:
+                      kind:
+                        description: The owner's kind, such as NamespaceClass.
+                        type: string
+                      name:
+                        description: The owner's name.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  reason:
+                    description: The kind of problem, as in a condition.
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
               tokens:
                 default: 0
                 description: How many tokens are on clusters.
@@ -1043,9 +1147,52 @@ spec:
                       description: The cluster that it concerns, if it concerns one.
                       nullable: true
                       type: string
-                    message:
-                      description: The object, the cause and the next step.
+                    field:
+                      description: The field that it concerns, such as spec.secrets[0].from.name.
+                        The field is the owner's, if an owner is given.
+                      nullable: true
                       type: string
+                    message:
+                      description: The subject, the cause and the next step, for a
+                        person. A program should read the other fields.
+                      type: string
+                    object:
+                      description: The object that it concerns, if it concerns one.
+                      nullable: true
+                      properties:
+                        group:
+                          description: The object's API group. Absent for the core
+                            group.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace. Absent for a cluster-scoped
+                            object.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    owner:
+                      description: 'The Chandler object to correct, if it is not this
+                        one: a namespace''s class, or a namespace that uses this class.'
+                      nullable: true
+                      properties:
+                        kind:
+                          description: The owner's kind, such as NamespaceClass.
+                          type: string
+                        name:
+                          description: The owner's name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
                     reason:
                       description: The kind of problem, as in a condition.
                       type: string
@@ -1061,6 +1208,67 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
+              syncProblem:
+                description: Why SecretsSynced is False, in the form of an entry of
+                  problems. Absent otherwise.
+                nullable: true
+                properties:
+                  cluster:
+                    description: The cluster that it concerns, if it concerns one.
+                    nullable: true
+                    type: string
+                  field:
+                    description: The field that it concerns, such as spec.secrets[0].from.name.
+                      The field is the owner's, if an owner is given.
+                    nullable: true
+                    type: string
+                  message:
+                    description: The subject, the cause and the next step, for a person.
+                      A program should read the other fields.
+                    type: string
+                  object:
+                    description: The object that it concerns, if it concerns one.
+                    nullable: true
+                    properties:
+                      group:
+                        description: The object's API group. Absent for the core group.
+                        type: string
+                      kind:
+                        description: The object's kind.
+                        type: string
+                      name:
+                        description: The object's name.
+                        type: string
+                      namespace:
+                        description: The object's namespace. Absent for a cluster-scoped
+                          object.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  owner:
+                    description: 'The Chandler object to correct, if it is not this
+                      one: a namespace''s class, or a namespace that uses this class.'
+                    nullable: true
+                    properties:
+                      kind:
+                        description: The owner's kind, such as NamespaceClass.
+                        type: string
+                      name:
+                        description: The owner's name.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  reason:
+                    description: The kind of problem, as in a condition.
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
               totalClusters:
                 default: 0
                 description: How many clusters this is for.
@@ -1959,9 +2167,52 @@ spec:
                       description: The cluster that it concerns, if it concerns one.
                       nullable: true
                       type: string
-                    message:
-                      description: The object, the cause and the next step.
+                    field:
+                      description: The field that it concerns, such as spec.secrets[0].from.name.
+                        The field is the owner's, if an owner is given.
+                      nullable: true
                       type: string
+                    message:
+                      description: The subject, the cause and the next step, for a
+                        person. A program should read the other fields.
+                      type: string
+                    object:
+                      description: The object that it concerns, if it concerns one.
+                      nullable: true
+                      properties:
+                        group:
+                          description: The object's API group. Absent for the core
+                            group.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace. Absent for a cluster-scoped
+                            object.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    owner:
+                      description: 'The Chandler object to correct, if it is not this
+                        one: a namespace''s class, or a namespace that uses this class.'
+                      nullable: true
+                      properties:
+                        kind:
+                          description: The owner's kind, such as NamespaceClass.
+                          type: string
+                        name:
+                          description: The owner's name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
                     reason:
                       description: The kind of problem, as in a condition.
                       type: string
@@ -2142,6 +2393,67 @@ spec:
                     type: string
                 required:
                 - phase
+                type: object
+              syncProblem:
+                description: Why SecretsSynced is False, in the form of an entry of
+                  problems. Absent otherwise.
+                nullable: true
+                properties:
+                  cluster:
+                    description: The cluster that it concerns, if it concerns one.
+                    nullable: true
+                    type: string
+                  field:
+                    description: The field that it concerns, such as spec.secrets[0].from.name.
+                      The field is the owner's, if an owner is given.
+                    nullable: true
+                    type: string
+                  message:
+                    description: The subject, the cause and the next step, for a person.
+                      A program should read the other fields.
+                    type: string
+                  object:
+                    description: The object that it concerns, if it concerns one.
+                    nullable: true
+                    properties:
+                      group:
+                        description: The object's API group. Absent for the core group.
+                        type: string
+                      kind:
+                        description: The object's kind.
+                        type: string
+                      name:
+                        description: The object's name.
+                        type: string
+                      namespace:
+                        description: The object's namespace. Absent for a cluster-scoped
+                          object.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  owner:
+                    description: 'The Chandler object to correct, if it is not this
+                      one: a namespace''s class, or a namespace that uses this class.'
+                    nullable: true
+                    properties:
+                      kind:
+                        description: The owner's kind, such as NamespaceClass.
+                        type: string
+                      name:
+                        description: The owner's name.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  reason:
+                    description: The kind of problem, as in a condition.
+                    type: string
+                required:
+                - message
+                - reason
                 type: object
               totalClusters:
                 default: 0
@@ -2568,9 +2880,52 @@ spec:
                       description: The cluster that it concerns, if it concerns one.
                       nullable: true
                       type: string
-                    message:
-                      description: The object, the cause and the next step.
+                    field:
+                      description: The field that it concerns, such as spec.secrets[0].from.name.
+                        The field is the owner's, if an owner is given.
+                      nullable: true
                       type: string
+                    message:
+                      description: The subject, the cause and the next step, for a
+                        person. A program should read the other fields.
+                      type: string
+                    object:
+                      description: The object that it concerns, if it concerns one.
+                      nullable: true
+                      properties:
+                        group:
+                          description: The object's API group. Absent for the core
+                            group.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace. Absent for a cluster-scoped
+                            object.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    owner:
+                      description: 'The Chandler object to correct, if it is not this
+                        one: a namespace''s class, or a namespace that uses this class.'
+                      nullable: true
+                      properties:
+                        kind:
+                          description: The owner's kind, such as NamespaceClass.
+                          type: string
+                        name:
+                          description: The owner's name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
                     reason:
                       description: The kind of problem, as in a condition.
                       type: string
@@ -2586,6 +2941,67 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
+              syncProblem:
+                description: Why SecretsSynced is False, in the form of an entry of
+                  problems. Absent otherwise.
+                nullable: true
+                properties:
+                  cluster:
+                    description: The cluster that it concerns, if it concerns one.
+                    nullable: true
+                    type: string
+                  field:
+                    description: The field that it concerns, such as spec.secrets[0].from.name.
+                      The field is the owner's, if an owner is given.
+                    nullable: true
+                    type: string
+                  message:
+                    description: The subject, the cause and the next step, for a person.
+                      A program should read the other fields.
+                    type: string
+                  object:
+                    description: The object that it concerns, if it concerns one.
+                    nullable: true
+                    properties:
+                      group:
+                        description: The object's API group. Absent for the core group.
+                        type: string
+                      kind:
+                        description: The object's kind.
+                        type: string
+                      name:
+                        description: The object's name.
+                        type: string
+                      namespace:
+                        description: The object's namespace. Absent for a cluster-scoped
+                          object.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  owner:
+                    description: 'The Chandler object to correct, if it is not this
+                      one: a namespace''s class, or a namespace that uses this class.'
+                    nullable: true
+                    properties:
+                      kind:
+                        description: The owner's kind, such as NamespaceClass.
+                        type: string
+                      name:
+                        description: The owner's name.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  reason:
+                    description: The kind of problem, as in a condition.
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
               totalClusters:
                 default: 0
                 description: How many clusters this is for.
@@ -3920,9 +4336,52 @@ spec:
                       description: The cluster that it concerns, if it concerns one.
                       nullable: true
                       type: string
-                    message:
-                      description: The object, the cause and the next step.
+                    field:
+                      description: The field that it concerns, such as spec.secrets[0].from.name.
+                        The field is the owner's, if an owner is given.
+                      nullable: true
                       type: string
+                    message:
+                      description: The subject, the cause and the next step, for a
+                        person. A program should read the other fields.
+                      type: string
+                    object:
+                      description: The object that it concerns, if it concerns one.
+                      nullable: true
+                      properties:
+                        group:
+                          description: The object's API group. Absent for the core
+                            group.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace. Absent for a cluster-scoped
+                            object.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    owner:
+                      description: 'The Chandler object to correct, if it is not this
+                        one: a namespace''s class, or a namespace that uses this class.'
+                      nullable: true
+                      properties:
+                        kind:
+                          description: The owner's kind, such as NamespaceClass.
+                          type: string
+                        name:
+                          description: The owner's name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
                     reason:
                       description: The kind of problem, as in a condition.
                       type: string
@@ -4120,6 +4579,67 @@ spec:
                   them up.
                 nullable: true
                 type: string
+              syncProblem:
+                description: Why SecretsSynced is False, in the form of an entry of
+                  problems. Absent otherwise.
+                nullable: true
+                properties:
+                  cluster:
+                    description: The cluster that it concerns, if it concerns one.
+                    nullable: true
+                    type: string
+                  field:
+                    description: The field that it concerns, such as spec.secrets[0].from.name.
+                      The field is the owner's, if an owner is given.
+                    nullable: true
+                    type: string
+                  message:
+                    description: The subject, the cause and the next step, for a person.
+                      A program should read the other fields.
+                    type: string
+                  object:
+                    description: The object that it concerns, if it concerns one.
+                    nullable: true
+                    properties:
+                      group:
+                        description: The object's API group. Absent for the core group.
+                        type: string
+                      kind:
+                        description: The object's kind.
+                        type: string
+                      name:
+                        description: The object's name.
+                        type: string
+                      namespace:
+                        description: The object's namespace. Absent for a cluster-scoped
+                          object.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  owner:
+                    description: 'The Chandler object to correct, if it is not this
+                      one: a namespace''s class, or a namespace that uses this class.'
+                    nullable: true
+                    properties:
+                      kind:
+                        description: The owner's kind, such as NamespaceClass.
+                        type: string
+                      name:
+                        description: The owner's name.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  reason:
+                    description: The kind of problem, as in a condition.
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
               totalClusters:
                 default: 0
                 description: How many clusters this is for.
@@ -5123,9 +5643,52 @@ spec:
                       description: The cluster that it concerns, if it concerns one.
                       nullable: true
                       type: string
-                    message:
-                      description: The object, the cause and the next step.
+                    field:
+                      description: The field that it concerns, such as spec.secrets[0].from.name.
+                        The field is the owner's, if an owner is given.
+                      nullable: true
                       type: string
+                    message:
+                      description: The subject, the cause and the next step, for a
+                        person. A program should read the other fields.
+                      type: string
+                    object:
+                      description: The object that it concerns, if it concerns one.
+                      nullable: true
+                      properties:
+                        group:
+                          description: The object's API group. Absent for the core
+                            group.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace. Absent for a cluster-scoped
+                            object.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    owner:
+                      description: 'The Chandler object to correct, if it is not this
+                        one: a namespace''s class, or a namespace that uses this class.'
+                      nullable: true
+                      properties:
+                        kind:
+                          description: The owner's kind, such as NamespaceClass.
+                          type: string
+                        name:
+                          description: The owner's name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
                     reason:
                       description: The kind of problem, as in a condition.
                       type: string
@@ -5141,6 +5704,67 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
+              syncProblem:
+                description: Why SecretsSynced is False, in the form of an entry of
+                  problems. Absent otherwise.
+                nullable: true
+                properties:
+                  cluster:
+                    description: The cluster that it concerns, if it concerns one.
+                    nullable: true
+                    type: string
+                  field:
+                    description: The field that it concerns, such as spec.secrets[0].from.name.
+                      The field is the owner's, if an owner is given.
+                    nullable: true
+                    type: string
+                  message:
+                    description: The subject, the cause and the next step, for a person.
+                      A program should read the other fields.
+                    type: string
+                  object:
+                    description: The object that it concerns, if it concerns one.
+                    nullable: true
+                    properties:
+                      group:
+                        description: The object's API group. Absent for the core group.
+                        type: string
+                      kind:
+                        description: The object's kind.
+                        type: string
+                      name:
+                        description: The object's name.
+                        type: string
+                      namespace:
+                        description: The object's namespace. Absent for a cluster-scoped
+                          object.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  owner:
+                    description: 'The Chandler object to correct, if it is not this
+                      one: a namespace''s class, or a namespace that uses this class.'
+                    nullable: true
+                    properties:
+                      kind:
+                        description: The owner's kind, such as NamespaceClass.
+                        type: string
+                      name:
+                        description: The owner's name.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  reason:
+                    description: The kind of problem, as in a condition.
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
               totalClusters:
                 default: 0
                 description: How many clusters this is for.
@@ -5368,9 +5992,52 @@ spec:
                       description: The cluster that it concerns, if it concerns one.
                       nullable: true
                       type: string
-                    message:
-                      description: The object, the cause and the next step.
+                    field:
+                      description: The field that it concerns, such as spec.secrets[0].from.name.
+                        The field is the owner's, if an owner is given.
+                      nullable: true
                       type: string
+                    message:
+                      description: The subject, the cause and the next step, for a
+                        person. A program should read the other fields.
+                      type: string
+                    object:
+                      description: The object that it concerns, if it concerns one.
+                      nullable: true
+                      properties:
+                        group:
+                          description: The object's API group. Absent for the core
+                            group.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace. Absent for a cluster-scoped
+                            object.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    owner:
+                      description: 'The Chandler object to correct, if it is not this
+                        one: a namespace''s class, or a namespace that uses this class.'
+                      nullable: true
+                      properties:
+                        kind:
+                          description: The owner's kind, such as NamespaceClass.
+                          type: string
+                        name:
+                          description: The owner's name.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
                     reason:
                       description: The kind of problem, as in a condition.
                       type: string
@@ -5390,6 +6057,67 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
+              syncProblem:
+                description: Why SecretsSynced is False, in the form of an entry of
+                  problems. Absent otherwise.
+                nullable: true
+                properties:
+                  cluster:
+                    description: The cluster that it concerns, if it concerns one.
+                    nullable: true
+                    type: string
+                  field:
+                    description: The field that it concerns, such as spec.secrets[0].from.name.
+                      The field is the owner's, if an owner is given.
+                    nullable: true
+                    type: string
+                  message:
+                    description: The subject, the cause and the next step, for a person.
+                      A program should read the other fields.
+                    type: string
+                  object:
+                    description: The object that it concerns, if it concerns one.
+                    nullable: true
+                    properties:
+                      group:
+                        description: The object's API group. Absent for the core group.
+                        type: string
+                      kind:
+                        description: The object's kind.
+                        type: string
+                      name:
+                        description: The object's name.
+                        type: string
+                      namespace:
+                        description: The object's namespace. Absent for a cluster-scoped
+                          object.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  owner:
+                    description: 'The Chandler object to correct, if it is not this
+                      one: a namespace''s class, or a namespace that uses this class.'
+                    nullable: true
+                    properties:
+                      kind:
+                        description: The owner's kind, such as NamespaceClass.
+                        type: string
+                      name:
+                        description: The owner's name.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                  reason:
+                    description: The kind of problem, as in a condition.
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
               totalClusters:
                 default: 0
                 description: How many clusters this is for.

@@ -39,6 +39,10 @@ pub struct Summary {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<ProblemEntry>,
 
+    /// Why SecretsSynced is False, in the form of an entry of problems. Absent otherwise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sync_problem: Option<ProblemEntry>,
+
     /// For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
     /// not synced, however many they are. Absent if there is none, and on the other kinds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -65,10 +69,16 @@ impl Summary {
     pub fn condition(&self, type_: &str) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.type_ == type_)
     }
+
+    /// The problem that a condition reports. Some conditions report none, such as `Reconciled`.
+    pub fn problem_behind(&self, condition: &Condition) -> Option<&ProblemEntry> {
+        let candidates = if condition.type_ == "SecretsSynced" { self.sync_problem.as_slice() } else { &self.problems };
+        candidates.iter().find(|problem| problem.reason == condition.reason)
+    }
 }
 
 /// One thing that is wrong.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProblemEntry {
     /// The cluster that it concerns, if it concerns one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -77,13 +87,58 @@ pub struct ProblemEntry {
     /// The kind of problem, as in a condition.
     pub reason: String,
 
-    /// The object, the cause and the next step.
+    /// The subject, the cause and the next step, for a person. A program should read the other fields.
     pub message: String,
+
+    /// The Chandler object to correct, if it is not this one: a namespace's class, or a namespace that uses this class.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<OwnerRef>,
+
+    /// The object that it concerns, if it concerns one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub object: Option<ObjectRef>,
+
+    /// The field that it concerns, such as spec.secrets[0].from.name. The field is the owner's, if an owner is given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+}
+
+/// One of Chandler's own objects.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OwnerRef {
+    /// The owner's kind, such as NamespaceClass.
+    pub kind: Name,
+
+    /// The owner's name.
+    pub name: Name,
+}
+
+/// An object of a cluster.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ObjectRef {
+    /// The object's API group. Absent for the core group.
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub group: Name,
+
+    /// The object's kind.
+    pub kind: Name,
+
+    /// The object's namespace. Absent for a cluster-scoped object.
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub namespace: Name,
+
+    /// The object's name.
+    pub name: Name,
 }
 
 impl ProblemEntry {
     /// A reason of a later release is taken to be one.
     pub fn is_fault(&self) -> bool {
         self.reason.parse().ok().is_none_or(Reason::is_fault)
+    }
+
+    /// In the status of a class: whether this is the problem of one ManagedNamespace, and not of the class.
+    pub fn is_of_a_namespace(&self) -> bool {
+        self.owner.as_ref().is_some_and(|owner| owner.kind == "ManagedNamespace")
     }
 }

@@ -164,7 +164,9 @@ impl ArtifactStore for CachedArtifactStore<'_> {
         match (given, self.store()) {
             (Some(document), _) => {
                 let mut secret = document.value.as_object().cloned().unwrap_or_default();
-                let fault = |cause| Problem::new(Reason::FetchFailed, format!("secretRef: Secret {name}{cause}"));
+                let fault = |(path, cause)| {
+                    Problem::new(Reason::FetchFailed, format!("secretRef: Secret {name}.{path}: {cause}"))
+                };
                 encode_string_data(&mut secret).map(|()| secret.into()).map_err(fault)
             }
             (None, Some(store)) => store.secret(name).await,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chandler_api::{Approval, Name, RolloutPhase};
+use chandler_api::{Approval, Name, ProblemEntry, RolloutPhase};
 use chandler_core::{
     ledger::{self, Ledger, Waiting},
     object::Owner,
@@ -28,18 +28,26 @@ pub enum Topic<'a> {
     Object(&'a Owner),
 }
 
-/// Decisions first, then causes before their effects. What fails only where a cluster is down is not listed again.
-pub fn concerns(platform: &Overview) -> Vec<Concern<'_>> {
-    fn of<'a>(about: Topic<'a>, state: &'a Readiness, passed_over: &BTreeSet<&Name>) -> Option<Concern<'a>> {
-        let problem = state
-            .faults()
-            .filter(|it| !it.reason.ends_with("Held"))
-            .find(|it| it.cluster.as_ref().is_none_or(|it| !passed_over.contains(it)))?;
+impl<'a> Concern<'a> {
+    fn new(about: Topic<'a>, problem: &'a ProblemEntry) -> Self {
         let place = problem.cluster.as_ref().filter(|_| !matches!(about, Topic::Cluster(_)));
         let message =
             place.map_or_else(|| problem.message.clone(), |cluster| format!("On {cluster}: {}", problem.message));
-        Some(Concern { about, reason: &problem.reason, message })
+        Self { about, reason: &problem.reason, message }
     }
+}
+
+fn first_fault<'a>(state: &'a Readiness, passed_over: &BTreeSet<&Name>) -> Option<&'a ProblemEntry> {
+    let mut faults = state.faults().filter(|it| !it.reason.ends_with("Held"));
+    faults.find(|it| it.cluster.as_ref().is_none_or(|it| !passed_over.contains(it)))
+}
+
+fn of<'a>(about: Topic<'a>, state: &'a Readiness, passed_over: &BTreeSet<&Name>) -> Option<Concern<'a>> {
+    first_fault(state, passed_over).map(|problem| Concern::new(about, problem))
+}
+
+/// Decisions first, then causes before their effects. What fails only where a cluster is down is not listed again.
+pub fn concerns(platform: &Overview) -> Vec<Concern<'_>> {
     let held = platform.approval.iter().map(|it| Concern {
         about: Topic::Approval,
         reason: "Held",
@@ -75,9 +83,9 @@ pub fn concerns(platform: &Overview) -> Vec<Concern<'_>> {
         all.extend(match stopped {
             Some(it) => Some(Concern { about: about(), reason: &column.state.reason, message: it.message.clone() }),
             // The namespaces of a class speak for themselves.
-            None if matches!(column.owner, Owner::Class(_)) => {
-                of(about(), &column.state, &down).filter(|it| !it.message.contains("ManagedNamespace/"))
-            }
+            None if matches!(column.owner, Owner::Class(_)) => first_fault(&column.state, &down)
+                .filter(|it| !it.is_of_a_namespace())
+                .map(|it| Concern::new(about(), it)),
             None => of(about(), &column.state, &down)
                 .or_else(|| (elsewhere > 0 && !column.state.reason.ends_with("Held")).then(unnamed)),
         });

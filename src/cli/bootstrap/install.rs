@@ -123,7 +123,7 @@ async fn apply_one(
         bail!("a {kind} has no metadata.name: give it one");
     }
     if let Some(fields) = object.as_object_mut().filter(|_| kind == Kind::Secret) {
-        encode_string_data(fields).map_err(|fault| anyhow!("{key}: {}", fault.trim_start_matches('.')))?;
+        encode_string_data(fields).map_err(|(path, cause)| anyhow!("{key}: {path}: {cause}"))?;
     }
     let served = discover(client, &kind).await.with_context(|| format!("cannot apply {key}"))?;
     let served =

@@ -1,6 +1,6 @@
 //! `chandler rollout status`
 
-use chandler_api::{Omission, RolloutPhase, RolloutStatus, StageStatus};
+use chandler_api::{Omission, RolloutPhase, RolloutStatus, StageStatus, Summary};
 use chandler_core::{
     inputs::{Parsed, SharedFields, parse_spec},
     json::ObjectExt,
@@ -62,12 +62,15 @@ async fn lags_behind_model(live: &LiveRollout<'_>, object: &Value, status: &Roll
 fn judge(object: &Value, status: &RolloutStatus) -> (Verdict, Option<String>) {
     let holds = |type_| current_condition(object, type_).filter(|it| it.is_true());
     let why = || current_condition(object, "Ready").map(|it| format!("{}: {}", it.reason, it.message));
-    let is_teams = |message: &str| object.kind() == "NamespaceClass" && message.contains("ManagedNamespace/");
+    // One namespace that stalls does not fail the rollout of its class.
+    let summary = object.status_as::<Summary>();
+    let cause = summary.condition("Stalled").and_then(|stalled| summary.problem_behind(stalled));
+    let is_teams = cause.is_some_and(|problem| problem.is_of_a_namespace());
     let is_proved = status.history.first().is_some_and(|it| it.complete);
     match status.phase {
         RolloutPhase::Halted | RolloutPhase::RolledBack => (Verdict::Found, None),
         RolloutPhase::Complete if is_proved || holds("Ready").is_some() => (Verdict::Clean, None),
-        _ if holds("Stalled").is_some_and(|it| !is_teams(it.message)) => (Verdict::Found, why()),
+        _ if holds("Stalled").is_some() && !is_teams => (Verdict::Found, why()),
         RolloutPhase::Complete => (Verdict::Incomplete, why()),
         _ => (Verdict::Incomplete, None),
     }
@@ -108,4 +111,39 @@ fn text(owner: &Owner, status: &RolloutStatus) -> String {
         lines.extend(all.iter().map(|Omission { name, message }| format!("  {what} {name}: {message}")));
     }
     lines.join("\n") + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_owner_of_the_problem_that_stalls_decides_the_exit_code_and_its_text_does_not() {
+        let owner = |kind| json!({ "kind": kind, "name": "shop" });
+        for (message, owner, has_failed) in [
+            ("ManagedNamespace/shop: spec.values: no", owner("ManagedNamespace"), false),
+            ("no", owner("ManagedNamespace"), false),
+            ("spec.labels: no (in `'ManagedNamespace/shop'`)", Value::Null, true),
+            ("OptionalService/shop: ManagedNamespace/shop wants it too", owner("OptionalService"), true),
+            // An earlier release wrote no owner.
+            ("ManagedNamespace/shop: spec.values: no", Value::Null, true),
+        ] {
+            let condition = |type_, status| {
+                json!({ "type": type_, "status": status, "reason": "InvalidSpec", "message": message,
+                    "observedGeneration": 1, "lastTransitionTime": "2020-01-01T00:00:00Z" })
+            };
+            let class = json!({ "kind": "NamespaceClass", "metadata": { "generation": 1 }, "status": {
+                "observedGeneration": 1,
+                "conditions": [condition("Ready", "False"), condition("Stalled", "True")],
+                "problems": [{ "reason": "InvalidSpec", "message": message, "owner": owner }],
+            } });
+            for phase in [RolloutPhase::Progressing, RolloutPhase::Complete] {
+                let status = serde_json::from_value(json!({ "phase": phase })).unwrap();
+                match judge(&class, &status).0 {
+                    Verdict::Found => assert!(has_failed, "{message}"),
+                    verdict => assert!(matches!(verdict, Verdict::Incomplete) && !has_failed, "{message}"),
+                }
+            }
+        }
+    }
 }

@@ -33,9 +33,9 @@ impl TeamRequest {
     pub fn read(object: &Value) -> Self {
         let text = object.spec().to_string();
         let spec = if text.len() > MAX_BYTES || object.spec().is_null() {
-            Err(refusal(format!("spec: is larger than {} KiB: give fewer or shorter values", MAX_BYTES >> 10)))
+            Err(refusal("spec", format!("is larger than {} KiB: give fewer or shorter values", MAX_BYTES >> 10)))
         } else if nests_deeper(object.spec(), MAX_DEPTH) {
-            Err(refusal(format!("spec.values: nest deeper than {MAX_DEPTH} levels: flatten them")))
+            Err(refusal("spec.values", format!("nest deeper than {MAX_DEPTH} levels: flatten them")))
         } else {
             Ok(text.into())
         };
@@ -44,7 +44,7 @@ impl TeamRequest {
 
     pub fn spec(&self) -> Result<NamespaceRequestSpec, Problem> {
         let text = self.spec.as_deref().map_err(Problem::clone)?;
-        serde_json::from_str(text).map_err(|error| refusal(format!("spec: cannot be read ({error}): correct it")))
+        serde_json::from_str(text).map_err(|error| refusal("spec", format!("cannot be read ({error}): correct it")))
     }
 
     /// Of requests that compete for the last places, the first in this order wins.
@@ -53,8 +53,8 @@ impl TeamRequest {
     }
 }
 
-pub(super) fn refusal(message: impl AsRef<str>) -> Problem {
-    Problem::new(Reason::RequestRefused, message)
+pub(super) fn refusal(field: &str, detail: impl AsRef<str>) -> Problem {
+    Problem::at(Reason::RequestRefused, field, detail)
 }
 
 /// The namespaces of the provisioner, by name.

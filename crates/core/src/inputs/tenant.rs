@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     clip::closest,
-    object::Problem,
+    object::{Field, Problem},
     plan::{Fleet, RequestableClass, Requested, Spec},
 };
 
@@ -187,10 +187,13 @@ impl Tenant {
         } else {
             "delete another request, or ask the platform team"
         };
-        Err(refusal(format!(
-            "spec.class: namespace {tenant} may have {most} of class {class} (requests.maxPerNamespace): \
+        Err(refusal(
+            "spec.class",
+            format!(
+                "namespace {tenant} may have {most} of class {class} (requests.maxPerNamespace): \
              {remedy} for more"
-        )))
+            ),
+        ))
     }
 
     /// Also returns how many of its class the tenant may have.
@@ -206,11 +209,11 @@ impl Tenant {
         granted.map_or(Ok(()), |granted| self.check_change_of_class(granted, class))?;
         let Some(fleet) = fleet else {
             let cause = format!("NamespaceClass/{} is of a Platform that is not running", asked.class);
-            return Err(Problem::new(Reason::PlatformNotFound, format!("spec.class: {cause}: ask the platform team")));
+            return Err(Problem::at(Reason::PlatformNotFound, "spec.class", format!("{cause}: ask the platform team")));
         };
         if fleet.guards.get(&self.name).is_some() {
             let cause = format!("{} is guarded, since it holds the fleet's own credentials", self.name);
-            return Err(refusal(format!("metadata.namespace: {cause}: make the request in another namespace")));
+            return Err(refusal("metadata.namespace", format!("{cause}: make the request in another namespace")));
         }
         if granted.is_none() {
             self.check_name(name, fleet)?;
@@ -220,12 +223,12 @@ impl Tenant {
         // What was granted is validated by the plan, which reports on it through the ManagedNamespace.
         if granted != Some(&wanted) {
             let offer = requestable_classes.of(&class_name, source, class);
-            offer.accepts(name, &wanted, fleet).map_err(|problem| match problem.message.starts_with("spec.values") {
-                true => refusal(problem.message),
-                false if offer.is_valid() => refusal(format!(
-                    "spec.values: NamespaceClass/{class_name} cannot be evaluated with them: check them, or ask the platform team"
+            offer.accepts(name, &wanted, fleet).map_err(|problem| match problem.own_field() {
+Some((field, detail)) if Field::is_within(field, "spec.values") => refusal(field, detail),
+_ if offer.is_valid() => refusal("spec.values", format!(
+                    "NamespaceClass/{class_name} cannot be evaluated with them: check them, or ask the platform team"
                 )),
-                false => refusal(format!("spec.class: NamespaceClass/{class_name} is invalid: ask the platform team")),
+                _ => refusal("spec.class", format!("NamespaceClass/{class_name} is invalid: ask the platform team")),
             })?;
         }
         Ok((wanted, most))
@@ -244,7 +247,7 @@ impl Tenant {
         // Otherwise a class's own labels could make a tenant of each namespace, and the limit would count for nothing.
         if self.own().is_some_and(|own| own.requested_by.is_some()) {
             let cause = format!("{} was itself made for a request", self.name);
-            return Err(refusal(format!("metadata.namespace: {cause}: make this one in the team's own namespace")));
+            return Err(refusal("metadata.namespace", format!("{cause}: make this one in the team's own namespace")));
         }
         self.open_class(name).map_err(|cause| {
             let open: Vec<_> =
@@ -254,7 +257,7 @@ impl Tenant {
                 None if open.is_empty() => "ask the platform team".to_owned(),
                 None => format!("use one of {}", open.join(", ")),
             };
-            refusal(format!("spec.class: NamespaceClass/{name} {cause}: {remedy}"))
+            refusal("spec.class", format!("NamespaceClass/{name} {cause}: {remedy}"))
         })
     }
 
@@ -278,7 +281,8 @@ impl Tenant {
         let moves = !granted.contents.classes.iter().all(stays);
         if moves || granted.platform != new.platform {
             return Err(refusal(
-                "spec.class: can change only to a class for the same clusters: delete the request, and make it again",
+                "spec.class",
+                "can change only to a class for the same clusters: delete the request, and make it again",
             ));
         }
         Ok(())
@@ -286,7 +290,7 @@ impl Tenant {
 
     fn check_name(&self, name: &Name, fleet: &Fleet) -> Result<(), Problem> {
         let tenant = &self.name;
-        let refuse = |cause: String| Err(refusal(format!("metadata.name: {cause}")));
+        let refuse = |cause: String| Err(refusal("metadata.name", cause));
         if !name.strip_prefix(&**tenant).is_some_and(|rest| rest.starts_with('-')) {
             return refuse(format!("must start with {tenant}-, after the request's own namespace: rename it"));
         }
@@ -350,11 +354,12 @@ impl Tenant {
         self.bind(&mut contents);
         let is_new = |entry: &SecretEntry| granted.is_none_or(|spec| !spec.contents.secrets.contains(entry));
         if let Some(at) = contents.secrets.iter().position(is_new).filter(|_| self.is_author_unchecked) {
-            return Err(refusal(format!(
-                "spec.secrets[{at}]: it is not known that its author may read the Secret, since the request was written \
+            return Err(refusal(
+                &format!("spec.secrets[{at}]"),
+                "it is not known that its author may read the Secret, since the request was written \
                  without Chandler's admission policy in force: have the platform team install the chart with \
-                 admissionPolicy.enabled, and then edit the request or make it again"
-            )));
+                 admissionPolicy.enabled, and then edit the request or make it again",
+            ));
         }
         Ok(ManagedNamespaceSpec {
             platform: class.platform.clone(),
@@ -367,18 +372,21 @@ impl Tenant {
 
     /// Ties an entry of `secrets` to the tenant's own namespace.
     fn confine(&self, entry: SecretEntry, at: usize, class: &NamespaceClassSpec) -> Result<SecretEntry, Problem> {
-        let refuse = |cause: String| Err(refusal(format!("spec.secrets[{at}].{cause}")));
+        let refuse = |path: &str, cause: &str| Err(refusal(&format!("spec.secrets[{at}].{path}"), cause));
         let from = entry.from.clone().unwrap_or_default();
         if from.namespace.as_ref().is_some_and(|namespace| *namespace != self.name) {
-            return refuse(format!("from.namespace: a request can copy only the Secrets of {}: remove it", self.name));
+            return refuse(
+                "from.namespace",
+                &format!("a request can copy only the Secrets of {}: remove it", self.name),
+            );
         }
         for (field, name) in [("name", Some(&entry.name)), ("from.name", from.name.as_ref())] {
             if name.is_some_and(|name| name.contains("${{")) {
-                return refuse(format!("{field}: nothing in a request is evaluated: write the name itself"));
+                return refuse(field, "nothing in a request is evaluated: write the name itself");
             }
         }
         if class.secrets.iter().any(|given| given.name == entry.name) {
-            return refuse(format!("name: the class has a Secret {} already: choose another name", entry.name));
+            return refuse("name", &format!("the class has a Secret {} already: choose another name", entry.name));
         }
         Ok(SecretEntry { from: Some(SecretSource { namespace: Some(self.name.clone()), ..from }), ..entry })
     }

@@ -236,7 +236,7 @@ fn allocate(ledger: &mut Ledger, inputs: &LedgerInputs, findings: &mut Findings,
             }
             _ => continue,
         };
-        findings.problems.push(Problem::new(Reason::IndexConflict, format!("spec.clusters: {cause}")).on(name));
+        findings.problems.push(Problem::at(Reason::IndexConflict, "spec.clusters", cause).on(name));
     }
 }
 

@@ -70,10 +70,8 @@ impl Ledger {
             .iter()
             .filter(|it| it.kubeconfig_secret_ref.is_none() && !self.discovered.contains_key(&it.name));
         problems.extend(unfound.map(|ClusterEntry { name, .. }| {
-            let message = format!(
-                "spec.clusters: {name} has no kubeconfigSecretRef, and is not discovered: add one, or wait for it"
-            );
-            Problem::new(Reason::NotDiscovered, message)
+            let message = format!("{name} has no kubeconfigSecretRef, and is not discovered: add one, or wait for it");
+            Problem::at(Reason::NotDiscovered, "spec.clusters", message)
         }));
         problems
     }

@@ -11,7 +11,7 @@ use std::{
 use chandler_api::{Name, Pairs};
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use super::{Key, Kind};
 
 /// A custom resource that wants objects.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -34,6 +34,10 @@ impl Owner {
             Self::Service(_) => "OptionalService",
             Self::Refresh(_) => "ClusterSecretRefresh",
         }
+    }
+
+    pub fn key(&self) -> Key {
+        Key::cluster_scoped(Kind::new(chandler_api::GROUP, self.kind()), self.name().clone())
     }
 
     pub fn name(&self) -> &Name {

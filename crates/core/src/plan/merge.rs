@@ -52,7 +52,7 @@ pub fn merge(key: &Key, claims: &[Claim], record: Option<&Record>, plan: &Plan, 
     };
     let lost = |claim: &Claim| {
         let message = format!("{key}: {} has it, and {} wants it too: change one", describe(first), describe(claim));
-        (claim.owner.clone(), Problem::new(Reason::Conflict, message))
+        (claim.owner.clone(), Problem::new(Reason::Conflict, message).about(key))
     };
     // Frozen owners cannot hold up a revocation or a renewal, and a Namespace keeps their shares instead.
     let pinned_by = if class > Class::Namespace { pinned_by } else { BTreeSet::new() };
@@ -204,6 +204,7 @@ fn conflict(key: &Key, one: &str, other: &str, about: &str) -> Problem {
         Reason::Conflict,
         format!("{key}: {one} and {other} want {about}, so it stays as it is: make them agree"),
     )
+    .about(key)
 }
 
 fn describe(claim: &Claim) -> String {

@@ -66,3 +66,4 @@ pub use sources::bundle::Bundle;
 pub use sources::bundle::{BundleBuilder, invalid_content};
 pub use sources::render_cache::RenderCache;
 pub use sources::render_input::{Capabilities, FleetCapabilities, Location, Release, Remote, RenderInput};
+pub use warnings::Warning;

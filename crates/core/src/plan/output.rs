@@ -10,7 +10,7 @@ use chandler_api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side, SourceStatus};
 
 use super::{
     Assignment, Body, Claim, Claims, Fleet, ImpliedAccess, KeptDeclared, Member, Protections, ReleasePlan, RenderInput,
-    Requested, Restrictions, RolloutStrategy, ServiceEdits,
+    Requested, Restrictions, RolloutStrategy, ServiceEdits, Warning,
 };
 use crate::object::{Digest, Key, Kind, Operation, Owner, Problem};
 
@@ -242,7 +242,7 @@ pub struct SourcePlan {
     pub awaited: BTreeSet<Name>,
     pub resolved: BTreeSet<SourceStatus>,
     /// Each begins with its field.
-    pub notes: BTreeSet<String>,
+    pub notes: BTreeSet<Warning>,
 }
 
 impl SourcePlan {

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     health::Synced,
-    object::{CachedObject, Delivered, Digest, Key, Kind, Problem, Record, SourceSecretVersion},
+    object::{CachedObject, Delivered, Digest, Field, Key, Kind, Problem, Record, SourceSecretVersion},
     plan::{Desired, Role, SecretCopy},
     secrets::{CopyContent, Unavailable},
 };
@@ -68,7 +68,7 @@ impl ObjectContext<'_> {
         }
         let stale = (write.before.is_some() && write.is_new_version()).then(|| {
             let message = format!("{} is of an earlier version of {}: it is being written", self.key, copy.source);
-            Problem::new(Reason::CopyStale, message)
+            Problem::new(Reason::CopyStale, message).about(self.key)
         });
         let is_busy = self.tracked.rewritten_at().is_some_and(|at| self.now.duration_since(at) < BUSY);
         let priority = if stale.is_some() && !is_busy { Priority::Token } else { Priority::Ordinary };
@@ -86,8 +86,8 @@ impl ObjectContext<'_> {
     }
 
     /// Each workload to restart, with the field that names it.
-    fn workloads(&self) -> impl Iterator<Item = (&WorkloadRef, &str)> {
-        self.copies().flat_map(|copy| copy.restart.iter().map(|workload| (workload, copy.field.as_str())))
+    fn workloads(&self) -> impl Iterator<Item = (&WorkloadRef, &Field)> {
+        self.copies().flat_map(|copy| copy.restart.iter().map(|workload| (workload, &copy.field)))
     }
 
     /// What carries the same copy under the other delivery.
@@ -157,7 +157,7 @@ impl ObjectContext<'_> {
         let type_check = Some(write.type_check).filter(|_| is_failing);
         let is_urgent = due.is_some() || type_check.is_some();
         if is_urgent || self.workloads().next().is_some() {
-            let workloads = self.workloads().map(|(workload, field)| (workload.clone(), field.to_owned())).collect();
+            let workloads = self.workloads().map(|(workload, field)| (workload.clone(), field.clone())).collect();
             let maintain_copy = MaintainCopy { uid: live.uid(), rights: self.rights(), type_check, workloads, due };
             self.follow_up(&mut decision, is_urgent.then_some(live), Action::MaintainCopy(maintain_copy.into()));
         }

@@ -179,7 +179,8 @@ impl ObjectContext<'_> {
                 format!("{} is being deleted, and is made again once it is gone: check its finalizers", self.key);
             let reason =
                 if self.key.kind == Kind::Namespace { Reason::NamespaceTerminating } else { Reason::Progressing };
-            return self.help_deletion(Decision::stuck(reason, message));
+            let problem = Problem::new(reason, message).about(self.key);
+            return self.help_deletion(Decision::waiting(Wake::Change, Some(problem)));
         }
         match &desired.content {
             Content::Token(token) => self.token(token.clone(), desired, version),

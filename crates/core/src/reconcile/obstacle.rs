@@ -75,17 +75,16 @@ impl ObjectContext<'_> {
             Some(namespace) if !namespace.terminating => {}
             _ if is_coming => return Some(Decision::waiting(Wake::Object(parent), None)),
             Some(_) => {
-                return Some(Decision::stuck(
-                    Reason::NamespaceTerminating,
-                    format!("{} waits until {parent} is gone", self.key),
-                ));
+                let problem =
+                    Problem::new(Reason::NamespaceTerminating, format!("{} waits until {parent} is gone", self.key));
+                return Some(Decision::waiting(Wake::Change, Some(problem.about(self.key))));
             }
             None => {
                 let message =
                     format!("{}: {parent} does not exist: create it, or declare it as a managed namespace", self.key);
                 return Some(Decision::waiting(
                     Wake::Object(parent),
-                    Some(Problem::new(Reason::NamespaceMissing, message)),
+                    Some(Problem::new(Reason::NamespaceMissing, message).about(self.key)),
                 ));
             }
         }

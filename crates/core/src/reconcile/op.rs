@@ -14,7 +14,8 @@ use crate::{
     json::{Meta, ObjectExt, view},
     neighbours::eso,
     object::{
-        Digest, HELM_HOOK, KeptField, Key, Kind, Live, Problem, Restart, Served, SourceSecretVersion, Stamp, annotation,
+        Digest, Field, HELM_HOOK, KeptField, Key, Kind, Live, Problem, Restart, Served, SourceSecretVersion, Stamp,
+        annotation,
     },
     plan::{ChartRole, HookTask, ReleasePlan, SecretCopy, TokenSettings},
     secrets::{CopyContent, SourceSecretState},
@@ -281,7 +282,7 @@ impl CopyWrite {
 
 pub struct TypeCheck {
     /// The entry of the spec.
-    pub field: String,
+    pub field: Field,
     pub wanted: Option<Name>,
     pub may_replace: bool,
 }
@@ -292,7 +293,7 @@ pub struct MaintainCopy {
     /// ESO fails, so see whether the copy that is there is the cause.
     pub type_check: Option<TypeCheck>,
     /// With the field that names each. Those that are not due are only looked for.
-    pub workloads: BTreeMap<WorkloadRef, String>,
+    pub workloads: BTreeMap<WorkloadRef, Field>,
     pub due: Option<Restart>,
 }
 

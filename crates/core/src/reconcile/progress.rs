@@ -324,7 +324,7 @@ fn count_claim(sync_report: &mut SyncReport, key: &Key, tracked: &TrackedObject,
         Some((Health::Healthy, _)) | None => None,
     };
     if let Some((reason, message, is_relapse)) = health_problem {
-        let problem = Problem::new(reason, format!("{key} is not healthy: {message}"));
+        let problem = Problem::new(reason, format!("{key} is not healthy: {message}")).about(key);
         let progress = sync_report.entry(&claim.owner, claim.clusters.iter());
         if object.wait {
             progress.fail(object.class, Some(&problem));
@@ -350,12 +350,12 @@ fn count_claim(sync_report: &mut SyncReport, key: &Key, tracked: &TrackedObject,
             Some(Synced::No { reason, message }) => progress.fail_sync(match &**reason {
                 STALE => {
                     let message = format!("{key} has not copied its source's current version yet: check that ESO runs");
-                    Problem::new(Reason::CopyStale, message)
+                    Problem::new(Reason::CopyStale, message).about(key)
                 }
                 "ValidationUnknown" => {
-                    Problem::new(Reason::ValidationUnknown, format!("{key} reports {reason}: {message}"))
+                    Problem::new(Reason::ValidationUnknown, format!("{key} reports {reason}: {message}")).about(key)
                 }
-                _ => Problem::new(Reason::SyncFailed, format!("{key} reports {reason}: {message}")),
+                _ => Problem::new(Reason::SyncFailed, format!("{key} reports {reason}: {message}")).about(key),
             }),
         }
     }

@@ -43,8 +43,8 @@ impl CopyContent {
             SourceSecretState::Unreadable(problem) => Err(Unavailable::Absent(problem.clone())),
             SourceSecretState::Missing => {
                 let SecretCopy { field, source, .. } = copy;
-                let message = format!("{field}: the provisioner has no {source}: create it, or correct the name");
-                Err(Unavailable::Absent(Problem::new(Reason::SourceMissing, message)))
+                let message = format!("the provisioner has no {source}: create it, or correct the name");
+                Err(Unavailable::Absent(Problem::at(Reason::SourceMissing, field, message)))
             }
         }
     }
@@ -53,18 +53,18 @@ impl CopyContent {
         let (field, from, namespace) = (&copy.field, &copy.source, &key.namespace);
         if copy.is_requesters && TOKEN_TYPES.contains(&source.type_.as_str()) {
             let message =
-                format!("{field}: {from} is a token of the provisioner, which a request cannot copy: remove the entry");
-            return Err(Unavailable::Refused(Problem::new(Reason::RequestRefused, message)));
+                format!("{from} is a token of the provisioner, which a request cannot copy: remove the entry");
+            return Err(Unavailable::Refused(Problem::at(Reason::RequestRefused, field, message)));
         }
         if from.namespace != *namespace && !copy.is_requesters && !source.is_shared_with(namespace) {
             let remedy = format!("add {namespace} to its annotation {}", keys::SHARE_WITH);
-            let message = format!("{field}.from.namespace: {from} is not shared with {namespace}: {remedy}");
-            return Err(Unavailable::Refused(Problem::new(Reason::NotShared, message)));
+            let message = format!("{from} is not shared with {namespace}: {remedy}");
+            return Err(Unavailable::Refused(Problem::at(Reason::NotShared, field.join(".from.namespace"), message)));
         }
         if let Some((at, (name, _))) = copy.keys.iter().enumerate().find(|(_, it)| !source.values.contains_key(&it.0)) {
-            let message =
-                format!("{field}.keys[{at}].name: {from} has no key {name}: add it there, or correct the name");
-            return Err(Unavailable::Refused(Problem::new(Reason::KeyMissing, message)));
+            let message = format!("{from} has no key {name}: add it there, or correct the name");
+            let field = field.join(format_args!(".keys[{at}].name"));
+            return Err(Unavailable::Refused(Problem::at(Reason::KeyMissing, field, message)));
         }
         let mut keys: Vec<_> = match &copy.keys[..] {
             [] => source.values.keys().map(|name| (name.clone(), name.clone())).collect(),
@@ -74,8 +74,8 @@ impl CopyContent {
         let type_ = copy.stated_type().unwrap_or(source.copy_type());
         if let Some(needed) = lacking(type_, &keys) {
             let cause = format!("a {type_} needs the key {needed}, which the copy of {from} would not have");
-            let message = format!("{field}.type: {cause}: add it, or change the type");
-            return Err(Unavailable::Absent(Problem::new(Reason::KeyMissing, message)));
+            let message = format!("{cause}: add it, or change the type");
+            return Err(Unavailable::Absent(Problem::at(Reason::KeyMissing, field.join(".type"), message)));
         }
         // The copy's own name is part of it, so nobody learns a value by having a guess copied to another namespace.
         let name = Key::new(Kind::Secret, namespace, key.name.clone()).digest().bytes();

@@ -136,6 +136,7 @@ impl Assessment {
         // Most rotations are over in milliseconds, and are worth no write.
         let is_rotating =
             self.sync.as_ref().and_then(|sync| sync.failure.as_ref()).is_some_and(|it| it.reason == Reason::CopyStale);
+        let sync_problem = self.sync.as_ref().and_then(|sync| sync.failure.clone()).map(ProblemEntry::from);
         conditions.extend(self.sync.map(|sync| {
             let (status, reason, message) = sync.verdict();
             condition("SecretsSynced", status, reason, &message)
@@ -149,8 +150,6 @@ impl Assessment {
             (false, true) => Pace::Now,
             (false, false) => Pace::Soon,
         };
-        let entry =
-            |Problem { reason, cluster, message }| ProblemEntry { cluster, reason: reason.to_string(), message };
         let with = |lack| self.lacking.values().filter(|it| it.0 == lack).filter_map(|it| it.1).collect();
         let cluster_states = (!self.lacking.is_empty()).then(|| ClusterStates {
             failing: with(Lack::Failing),
@@ -164,7 +163,8 @@ impl Assessment {
             ready_clusters: self.ready,
             total_clusters: self.total,
             clusters: format!("{}/{}", self.ready, self.total),
-            problems: self.problems.into_iter().map(entry).collect(),
+            problems: self.problems.into_iter().map(ProblemEntry::from).collect(),
+            sync_problem,
         };
         (summary, pace)
     }

@@ -29,10 +29,8 @@ impl View<'_> {
             lacks.extend(assessed.lacking.into_iter().map(|(cluster, (lack, _))| (cluster, lack)));
             // What is wrong with the class itself is said once, and no team's problem hides its rollout.
             let first = assessed.problems.into_iter().find(|it| !it.reason.is_remark());
-            if let Some(Problem { reason, cluster, message }) =
-                first.filter(|_| !assessed.is_ready && problems().all(|it| it.reason.is_remark()))
-            {
-                it.report(Problem { cluster, ..Problem::new(reason, format!("{owner}: {message}")) });
+            if let Some(problem) = first.filter(|_| !assessed.is_ready && problems().all(|it| it.reason.is_remark())) {
+                it.report(problem.said_of(owner));
             }
         }
         lacks.extend(rollout.iter().flat_map(|it| &it.behind).map(|cluster| (cluster.clone(), Lack::Pending)));

@@ -89,7 +89,7 @@ impl View<'_> {
             (is_stalled || fleet.server.is_err() || it.faults > 0, it.sync_failures > 0);
 
         let mut problems = plan.problems.clone();
-        problems.extend(fleet.server.clone().err());
+        problems.extend(fleet.server.clone().err().map(|it| it.owned_by(Owner::Platform(fleet.name.clone()))));
         problems.extend(self.moves(plan, assignment));
         problems.extend(self.shut_out(owner, plan));
         let rollout = self.findings.rollouts.get(owner);
@@ -130,9 +130,8 @@ impl View<'_> {
 
         let least = plan.min_ready.filter(|_| plan.enabled);
         if let Some(least) = least.filter(|least| *least > it.total) {
-            let message =
-                format!("spec.minReadyClusters: {least} is more than the {} placed clusters: lower it", it.total);
-            it.report(Problem::new(Reason::InvalidSpec, message));
+            let message = format!("{least} is more than the {} placed clusters: lower it", it.total);
+            it.report(Problem::at(Reason::InvalidSpec, "spec.minReadyClusters", message));
         }
         let enough = match assignment {
             Some(_) => holder_ready && it.ready >= least.unwrap_or(1),

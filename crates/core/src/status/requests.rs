@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use chandler_api::{
-    MAX_LISTED_CLUSTERS, MAX_PROBLEMS, Name, PROVISIONER, ProblemEntry, Reason, RequestStatus, Summary,
+    MAX_LISTED_CLUSTERS, MAX_PROBLEMS, Name, ObjectRef, PROVISIONER, ProblemEntry, Reason, RequestStatus, Summary,
 };
 use jiff::Timestamp;
 
 use super::{Assessment, Status, Stored};
-use crate::object::Problem;
+use crate::object::{Field, Problem, headline};
 
 /// The fields of a ManagedNamespace that the request gave.
-const OWN_FIELDS: [&str; 4] = ["spec.values", "spec.secrets[", "spec.clusterNames:", "spec.clusterSelector:"];
+const OWN_FIELDS: [&str; 4] = ["spec.values", "spec.secrets", "spec.clusterNames", "spec.clusterSelector"];
 
 /// What is known of one request.
 pub struct RequestView<'a> {
@@ -51,83 +51,192 @@ impl RequestView<'_> {
         let mut summary = Summary { observed_generation: self.generation, cluster_states: None, ..granted.clone() };
         for condition in &mut summary.conditions {
             condition.observed_generation = Some(self.generation);
-            let on_cluster = condition.message.split_once(": ").filter(|(start, _)| chandler_api::is_dns_label(start));
-            condition.message = match on_cluster {
-                Some((cluster, message)) => format!("{cluster}: {}", self.shown(&condition.reason, message)),
-                None => self.shown(&condition.reason, &condition.message),
+            if condition.message.is_empty() || is_public(&condition.reason) {
+                continue;
+            }
+            // A condition has only text, so it is written again from its problem.
+            condition.message = match granted.problem_behind(condition).map(|problem| self.shown(problem)) {
+                Some(problem) => headline(problem.cluster.as_ref(), &problem.message),
+                None => self.referral(&condition.reason),
             };
         }
-        for ProblemEntry { reason, message, .. } in &mut summary.problems {
-            *message = self.shown(reason, message);
+        for problem in summary.problems.iter_mut().chain(&mut summary.sync_problem) {
+            *problem = self.shown(problem);
         }
         let may_be_named = |cluster: &Name| placed.contains(cluster) || cluster == PROVISIONER;
         let is_held = |problem: &ProblemEntry| problem.reason.parse() == Ok(Reason::DeletionHeld);
-        summary.problems.retain(|problem| problem.cluster.as_ref().is_none_or(may_be_named) || is_held(problem));
+        let is_listed = |problem: &ProblemEntry| problem.cluster.as_ref().is_none_or(may_be_named) || is_held(problem);
+        summary.problems.retain(is_listed);
+        summary.sync_problem = summary.sync_problem.filter(is_listed);
         summary.problems.dedup();
         let cluster_names = placed.iter().take(MAX_LISTED_CLUSTERS).cloned().collect();
         RequestStatus { summary, cluster_names, ..RequestStatus::default() }
     }
 
     /// A message passes if it is about the request's own fields or objects. Any other may name another owner, a
-    /// kubeconfig, a server, or something in the model.
-    fn shown(&self, reason: &str, message: &str) -> String {
+    /// kubeconfig, a server, or something in the model. Of a problem's other parts, only the team's own pass.
+    fn shown(&self, problem: &ProblemEntry) -> ProblemEntry {
         use Reason::*;
-        let is_about_own_object =
-            || message.split([' ', ':']).next().and_then(|key| key.split('/').nth(1)) == Some(self.name);
-        let passes = match reason.parse() {
-            _ if message.is_empty() => true,
-            Ok(Reconciled | Progressing | Suspended | Synced | NothingToSync | AwaitingSync | RequestRefused) => true,
-            Ok(InvalidSpec | NoClustersMatch | SourceMissing | KeyMissing | WorkloadMissing) => {
-                OWN_FIELDS.iter().any(|field| message.starts_with(field))
-            }
-            Ok(ApplyFailed | Unhealthy | NamespaceTerminating | CopyStale) => is_about_own_object(),
-            Ok(DeletionHeld) => return "a deletion waits for approval: ask the platform team".to_owned(),
-            _ => false,
+        let is_own = problem.owner.is_none();
+        let is_own_field = |field: &String| is_own && OWN_FIELDS.iter().any(|own| Field::is_within(field, own));
+        let field = problem.field.clone().filter(is_own_field);
+        let object = problem.object.clone().filter(|object| is_own && self.has(object));
+        let passes = match problem.reason.parse() {
+            Ok(InvalidSpec | NoClustersMatch | SourceMissing | KeyMissing | WorkloadMissing) => field.is_some(),
+            Ok(ApplyFailed | Unhealthy | NamespaceTerminating | CopyStale) => object.is_some(),
+            _ => is_public(&problem.reason),
         };
+        let (cluster, reason) = (problem.cluster.clone(), problem.reason.clone());
         match passes {
-            true => message.to_owned(),
-            false => format!("ask the platform team, who can read the cause in ManagedNamespace/{}", self.name),
+            true => ProblemEntry { cluster, reason, message: problem.message.clone(), owner: None, object, field },
+            false => ProblemEntry { cluster, message: self.referral(&reason), reason, ..ProblemEntry::default() },
         }
     }
+
+    /// Whether this is the request's Namespace, or is in it.
+    fn has(&self, object: &ObjectRef) -> bool {
+        let is_namespace = object.group.is_empty() && object.kind == "Namespace";
+        *self.name == if is_namespace { &*object.name } else { &*object.namespace }
+    }
+
+    /// What stands in for a message that does not pass.
+    fn referral(&self, reason: &str) -> String {
+        match reason.parse() {
+            Ok(Reason::DeletionHeld) => "a deletion waits for approval: ask the platform team".to_owned(),
+            _ => format!("ask the platform team, who can read the cause in ManagedNamespace/{}", self.name),
+        }
+    }
+}
+
+/// Whether a team may read every message that has this reason.
+fn is_public(reason: &str) -> bool {
+    use Reason::*;
+    matches!(
+        reason.parse(),
+        Ok(Reconciled | Progressing | Suspended | Synced | NothingToSync | AwaitingSync | RequestRefused)
+    )
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{
+        object::{Key, Kind, Owner},
+        status::assessment::Sync,
+    };
 
-    fn mirrored(problem: Problem) -> String {
-        let now = Timestamp::UNIX_EPOCH;
-        let (summary, _) = Assessment::stalled(problem).finish(Stored { generation: 7, status: None, now });
-        let granted = Some((&summary, &BTreeSet::new()));
+    const NOW: Timestamp = Timestamp::UNIX_EPOCH;
+
+    /// The statuses of a ManagedNamespace with this problem: behind Ready or SecretsSynced, and on a cluster or not.
+    fn summaries(problem: &Problem) -> Vec<Summary> {
+        let unsynced =
+            |failure| Assessment { sync: Some(Sync { failure, ..Sync::default() }), ..Assessment::default() };
+        let problems = [problem.clone(), problem.clone().on(&"core1".into())];
+        let assessments = problems.into_iter().flat_map(|it| [Assessment::stalled(it.clone()), unsynced(Some(it))]);
+        assessments.map(|it| it.finish(Stored { generation: 7, status: None, now: NOW }).0).collect()
+    }
+
+    fn mirrored(summary: &Summary) -> RequestStatus {
         let status = RequestView {
             name: &"shop-cart".into(),
             generation: 2,
             before: None,
-            granted,
+            granted: Some((summary, &["core1".into()].into())),
             refusal: None,
             is_withdrawn: false,
         }
-        .status(now);
+        .status(NOW);
         assert!(status.summary.conditions.iter().all(|it| it.observed_generation == Some(2)));
-        serde_json::to_string(&status).unwrap()
+        status
+    }
+
+    fn config_map(namespace: &str) -> Key {
+        Key::new(Kind::new("", "ConfigMap"), &namespace.into(), "x")
+    }
+
+    fn of_class(path: &str) -> Field {
+        Field::of(Owner::Class("bank".into()), path)
     }
 
     #[test]
-    fn only_what_is_about_the_requests_own_fields_and_objects_is_mirrored() {
-        for (reason, message, passes) in [
-            (Reason::SourceMissing, "spec.secrets[0]: the provisioner has no Secret/shop/db", true),
-            (Reason::ApplyFailed, "ResourceQuota/shop-cart/quota: must be positive", true),
-            (Reason::SourceMissing, "NamespaceClass/team: spec.secrets[0]: there is no Secret/vault/root", false),
-            (Reason::ApplyFailed, "ConfigMap/shop-cart-eu/x: refused", false),
-            (Reason::Conflict, "ConfigMap/shop-cart/x: ManagedNamespace/bank wants it too", false),
-            (Reason::Unreachable, "https://core1.internal: refused", false),
-            (Reason::InvalidExpression, "spec.values: no key x: did you mean bank?", false),
+    fn what_is_about_the_requests_own_fields_and_objects_is_mirrored_whole() {
+        use Reason::*;
+        for problem in [
+            Problem::at(SourceMissing, "spec.secrets[0]", "the provisioner has no Secret/shop/db"),
+            Problem::at(InvalidSpec, "spec.values.size", "is declared as a number"),
+            Problem::at(NoClustersMatch, "spec.clusterNames", "edge9 is not one of the class's clusters"),
+            Problem::new(ApplyFailed, "must be positive").about(&config_map("shop-cart")),
+            Problem::new(NamespaceTerminating, "waits").about(&Key::cluster_scoped(Kind::Namespace, "shop-cart")),
         ] {
-            let problem = Problem::new(reason, message);
-            for status in [mirrored(problem.clone()), mirrored(problem.on(&"core1".into()))] {
-                assert_eq!(status.contains(message), passes, "{status}");
-                assert!(status.contains(&reason.to_string()), "{status}");
+            for summary in summaries(&problem) {
+                let shown = mirrored(&summary).summary;
+                let messages = |it: &Summary| it.conditions.iter().map(|it| it.message.clone()).collect::<Vec<_>>();
+                assert_eq!(messages(&shown), messages(&summary));
+                assert_eq!((shown.problems, shown.sync_problem), (summary.problems, summary.sync_problem));
             }
         }
+    }
+
+    #[test]
+    fn no_part_of_any_other_problem_is_mirrored_whatever_its_text() {
+        use Reason::*;
+        let own = config_map("shop-cart");
+        for problem in [
+            Problem::at(SourceMissing, of_class("spec.secrets[0]"), "there is no Secret/bank/root"),
+            Problem::new(ApplyFailed, "bank refused").about(&config_map("shop-cart-bank")),
+            Problem::new(Conflict, "ManagedNamespace/bank wants it too").about(&own),
+            Problem::new(Unreachable, "https://bank.internal: refused"),
+            Problem::at(InvalidExpression, "spec.values", "no key x: did you mean bank?"),
+            Problem::at(InvalidSpec, "spec.resources[0].manifest.bank", "no"),
+            Problem::at(InvalidSpec, "spec.secretsOfBank", "bank"),
+            Problem::at(ApplyFailed, of_class("spec"), "no").about(&own),
+            Problem::new(ApplyFailed, "bank").about(&Key::cluster_scoped(Kind::new("a.io", "Namespace"), "shop-cart")),
+            // These are worded like problems that pass.
+            Problem::new(InvalidSpec, "spec.values: bank"),
+            Problem::new(SourceMissing, "spec.secrets[0]: bank"),
+            Problem::new(ApplyFailed, "ConfigMap/shop-cart/x: bank"),
+            Problem::new(ApplyFailed, "ConfigMap/shop-cart/x: bank").about(&config_map("bank")),
+            // This one is worded like a problem on a cluster.
+            Problem::new(FetchFailed, "bank: refused"),
+        ] {
+            for summary in summaries(&problem) {
+                let status = serde_json::to_string(&mirrored(&summary)).unwrap();
+                assert!(
+                    ["bank", "\"owner\"", "\"object\"", "\"field\""].iter().all(|it| !status.contains(it)),
+                    "{status}"
+                );
+                assert!(
+                    status.contains(&problem.reason.to_string()) && status.contains("ask the platform"),
+                    "{status}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_message_that_always_passes_brings_no_part_that_is_not_the_teams() {
+        let problem = Problem::at(Reason::Progressing, of_class("spec.secrets"), "waits").about(&config_map("bank"));
+        let shown = mirrored(&summaries(&problem)[0]).summary.problems;
+        let bare = ProblemEntry { reason: "Progressing".into(), message: problem.message, ..ProblemEntry::default() };
+        assert_eq!(shown, [bare]);
+    }
+
+    #[test]
+    fn a_status_of_an_earlier_release_is_read_and_shows_less() {
+        let condition = |type_, reason, message| {
+            serde_json::json!({ "type": type_, "status": "False", "reason": reason, "message": message,
+                "lastTransitionTime": "2020-01-01T00:00:00Z" })
+        };
+        let stored = serde_json::json!({
+            "conditions": [
+                condition("Ready", "ApplyFailed", "core1: ConfigMap/shop-cart/x: bank"),
+                condition("SecretsSynced", "SourceMissing", "core1: spec.secrets[0]: bank"),
+            ],
+            "problems": [{ "cluster": "core1", "reason": "ApplyFailed", "message": "ConfigMap/shop-cart/x: bank" }],
+        });
+        let shown = mirrored(&serde_json::from_value(stored).unwrap()).summary;
+        let referral = "ask the platform team, who can read the cause in ManagedNamespace/shop-cart";
+        assert_eq!(shown.conditions[0].message, format!("core1: {referral}"));
+        assert_eq!([&shown.conditions[1].message, &shown.problems[0].message], [referral; 2]);
     }
 }

@@ -34,5 +34,5 @@ fn problem(key: &Key, source: Option<&str>, access: &ImpliedAccess) -> Problem {
     let denied = source.map_or_else(|| "use find".to_owned(), |name| format!("read {name}"));
     let message =
         format!("{key} cannot {denied}: {}. Access is Declared, since {}", access.remedy(source), access.cause);
-    Problem::new(Reason::AccessMissing, message)
+    Problem::new(Reason::AccessMissing, message).about(key)
 }

@@ -80,8 +80,7 @@ impl Broken {
 
     /// A problem's message ends with the next step.
     pub fn from_problem(link: Link, problem: &Problem) -> Self {
-        let parts = problem.message.rsplit_once("; ").or_else(|| problem.message.rsplit_once(": "));
-        let (cause, remedy) = parts.unwrap_or((&problem.message, "see `chandler status`"));
+        let (cause, remedy) = problem.two_lines().unwrap_or((&problem.message, "see `chandler status`"));
         Self::new(link, cause, remedy)
     }
 }

@@ -6,7 +6,7 @@ use chandler_api::{Mode, Name, Reason};
 use chandler_core::{
     clip::suggest,
     json::ObjectExt,
-    object::{Class, Kind, Owner, Problem},
+    object::{Class, Key, Kind, Owner, Problem},
     plan::{OwnerPlan, RolloutStrategy},
 };
 
@@ -21,17 +21,15 @@ impl Preview<'_> {
             .iter()
             .flat_map(|(owner, plan)| plan.problems.iter().map(|it| (owner.clone(), it.clone())));
         let mut clusters: BTreeMap<_, BTreeSet<Name>> = BTreeMap::new();
-        for (owner, problem) in
+        for (owner, mut problem) in
             planned.chain(further).filter(|(_, problem)| !self.is_echo(problem)).chain(self.own_problems())
         {
-            clusters.entry((owner, problem.reason, problem.message)).or_default().extend(problem.cluster);
+            let cluster = problem.cluster.take();
+            clusters.entry((owner, problem)).or_default().extend(cluster);
         }
-        let diagnostics = clusters.into_iter().filter_map(|((owner, reason, message), clusters)| {
+        let diagnostics = clusters.into_iter().filter_map(|((owner, problem), clusters)| {
             let document = self.input.document(&owner)?;
-            let (field, message) = match message.split_once(' ').filter(|_| message.starts_with("spec")) {
-                Some((field, rest)) => (field.trim_end_matches(':').to_owned(), rest),
-                None => (declaring(document.value.spec(), "spec", &message).unwrap_or("spec".into()), &*message),
-            };
+            let (reason, (field, message)) = (problem.reason, locate(&problem, document.value.spec()));
             if self.input.assumed.contains_key(&self.plan.fleet().name) {
                 let severity = self.input.severity_without_platform(reason)?;
                 let doubt = if severity == Severity::Error { "" } else { " (the other files may settle this)" };
@@ -48,9 +46,8 @@ impl Preview<'_> {
             ) || (reason == Reason::UnknownCluster && self.is_undiscovered);
             Some(if is_mild { error.warning() } else { error })
         });
-        let warnings = self.plan.warnings().into_iter().filter_map(|(owner, message)| {
-            let (field, message) = message.split_once(": ")?;
-            Some(self.input.document(owner)?.error(field, message).warning())
+        let warnings = self.plan.warnings().into_iter().filter_map(|(owner, warning)| {
+            Some(self.input.document(owner)?.error(&warning.field.to_string(), warning.message).warning())
         });
         diagnostics.chain(warnings).chain(self.refused.iter().cloned()).collect()
     }
@@ -58,11 +55,11 @@ impl Preview<'_> {
     /// Whether the cause is reported elsewhere.
     fn is_echo(&self, problem: &Problem) -> bool {
         let is_broken = |owner: Owner| self.input.objects.get(&owner).is_some_and(|entry| entry.parsed.is_none());
-        let subject = || Name::new(problem.message.split(' ').nth(1).unwrap_or_default());
+        let subject = || problem.object().map(|key| key.name.clone()).unwrap_or_default();
         match problem.reason {
             Reason::Progressing | Reason::InvalidModel => true,
             Reason::NoClustersMatch | Reason::StageEmpty => self.is_undiscovered,
-            Reason::InvalidSpec => problem.message.starts_with("Platform/"),
+            Reason::InvalidSpec => matches!(problem.owner(), Some(Owner::Platform(_))),
             Reason::DependencyNotPlaced => is_broken(Owner::Service(subject())),
             Reason::ClassUnusable => {
                 is_broken(Owner::Class(subject())) || self.plan.owners.contains_key(&Owner::Class(subject()))
@@ -80,15 +77,14 @@ impl Preview<'_> {
         let primary = fleet.primary.holder.as_ref();
         if let Some(name) = primary.filter(|name| !fleet.members.contains_key(*name)) {
             let names: Vec<_> = fleet.members.keys().map(Name::as_str).collect();
-            let message = format!("spec.primaryCluster: {name} is not one of the clusters: {}", suggest(name, &names));
-            own.push(Problem::new(Reason::UnknownCluster, message));
+            let message = format!("{name} is not one of the clusters: {}", suggest(name, &names));
+            own.push(Problem::at(Reason::UnknownCluster, "spec.primaryCluster", message));
         }
         for (at, entry) in self.spec.clusters.iter().enumerate() {
             if !fleet.members.contains_key(&entry.name) && !self.is_undiscovered {
-                let message =
-                    format!("spec.clusters[{at}]: has no kubeconfigSecretRef, and is not discovered: add one");
+                let message = "has no kubeconfigSecretRef, and is not discovered: add one";
                 let reason = if self.spec.discovery.is_empty() { Reason::InvalidSpec } else { Reason::NotDiscovered };
-                own.push(Problem::new(reason, message));
+                own.push(Problem::at(reason, format!("spec.clusters[{at}]"), message));
             }
             let Some(asked) = entry.index else { continue };
             let earlier = self.spec.clusters[..at].iter().find(|earlier| earlier.index == entry.index);
@@ -97,19 +93,18 @@ impl Preview<'_> {
                 (_, Some(recorded)) if recorded != asked => format!("cannot change: set it to {recorded}, or omit it"),
                 _ => continue,
             };
-            own.push(Problem::new(Reason::IndexConflict, format!("spec.clusters[{at}].index: {cause}")));
+            own.push(Problem::at(Reason::IndexConflict, format!("spec.clusters[{at}].index"), cause));
         }
         let mut problems: Vec<_> = own.into_iter().map(|it| (Owner::Platform(fleet.name.clone()), it)).collect();
         for (owner, service) in self.plan.owners.iter().filter(|(_, it)| it.enabled) {
             if service.mode == Mode::Primary && !primary.is_some_and(|primary| service.placed.contains(primary)) {
-                let message = "spec.mode: no placed cluster is the primary: set the Platform's primaryCluster to one";
-                problems.push((owner.clone(), Problem::new(Reason::NoHolder, message)));
+                let message = "no placed cluster is the primary: set the Platform's primaryCluster to one";
+                problems.push((owner.clone(), Problem::at(Reason::NoHolder, "spec.mode", message)));
             }
             let placed = service.placed.len();
             if let Some(least) = service.min_ready.filter(|least| *least as usize > placed) {
-                let message =
-                    format!("spec.minReadyClusters: {least} is more than the {placed} placed clusters: lower it");
-                problems.push((owner.clone(), Problem::new(Reason::UnknownCluster, message)));
+                let message = format!("{least} is more than the {placed} placed clusters: lower it");
+                problems.push((owner.clone(), Problem::at(Reason::UnknownCluster, "spec.minReadyClusters", message)));
             }
         }
         problems
@@ -186,11 +181,19 @@ fn on(clusters: &BTreeSet<Name>) -> String {
     }
 }
 
-/// The part of a spec that declares the object which a message begins with.
-fn declaring(spec: &serde_json::Value, path: &str, message: &str) -> Option<String> {
+/// The field of its owner's `spec` that a problem comes from, and what to say there.
+fn locate<'p>(problem: &'p Problem, spec: &serde_json::Value) -> (String, &'p str) {
+    if let Some((field, detail)) = problem.own_field() {
+        return (field.to_owned(), detail);
+    }
+    let object = problem.object().filter(|_| problem.owner().is_none());
+    (object.and_then(|key| declaring(spec, "spec", key)).unwrap_or_else(|| "spec".into()), &problem.message)
+}
+
+/// The part of a spec that declares an object.
+fn declaring(spec: &serde_json::Value, path: &str, key: &Key) -> Option<String> {
     let entries = |field: &'static str| items(spec, path, field);
-    let subject = message.split(": ").next()?;
-    let (kind, name) = (subject.split('/').next()?, subject.rsplit('/').next()?);
+    let (kind, name) = (key.kind.name(), key.name.as_str());
     let is_it = |manifest: &serde_json::Value| manifest.kind() == kind && manifest.name() == name;
     let resource = entries("resources").find(|(entry, _)| is_it(&entry["manifest"]));
     let list = match kind {
@@ -199,5 +202,34 @@ fn declaring(spec: &serde_json::Value, path: &str, message: &str) -> Option<Stri
         _ => "secrets",
     };
     let found = resource.or_else(|| entries(list).find(|(entry, _)| entry["name"] == name)).map(|(_, path)| path);
-    found.or_else(|| entries("managedNamespaces").find_map(|(entry, path)| declaring(entry, &path, message)))
+    found.or_else(|| entries("managedNamespaces").find_map(|(entry, path)| declaring(entry, &path, key)))
+}
+
+#[cfg(test)]
+mod tests {
+    use chandler_core::object::Field;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_problem_is_placed_by_its_parts_whatever_its_text() {
+        let (spec, reason) = (json!({ "secrets": [{ "name": "team" }, { "name": "db" }] }), Reason::InvalidSpec);
+        let (secret, class) = (Key::new(Kind::Secret, &"shop".into(), "db"), Owner::Class("team".into()));
+        for (problem, field, message) in [
+            (Problem::at(reason, "spec.values.a b", "no"), "spec.values.a b", "no"),
+            (Problem::that(reason, "spec.mode", "is wrong"), "spec.mode", "is wrong"),
+            (Problem::new(reason, "no").about(&secret), "spec.secrets[1]", "no"),
+            (Problem::new(reason, "spec.mode: no"), "spec", "spec.mode: no"),
+            (Problem::new(reason, "special case"), "spec", "special case"),
+            (Problem::new(reason, "Secret/shop/db: no"), "spec", "Secret/shop/db: no"),
+            (
+                Problem::at(reason, Field::of(class, "spec"), "no").about(&secret),
+                "spec",
+                "NamespaceClass/team: spec: no",
+            ),
+        ] {
+            assert_eq!(locate(&problem, &spec), (field.to_owned(), message));
+        }
+    }
 }

@@ -34,21 +34,21 @@ impl Model {
     }
 
     pub fn merge(&self, spec: &PlatformSpec, operator_namespace: &Name) -> Result<Arc<Value>, Problem> {
-        let invalid = |message: String| Problem::new(Reason::InvalidModel, message);
+        let invalid = |field: &str, detail: String| Problem::at(Reason::InvalidModel, field, detail);
         let mut documents = vec![("spec.model".to_owned(), Value::Object(spec.model.clone()))];
         for (at, name) in Self::references(spec, operator_namespace).iter().enumerate() {
             let field = format!("spec.modelFrom[{at}]");
             let missing =
-                || invalid(format!("{field}: ConfigMap/{name} is missing: add it with -f, or correct the name"));
+                || invalid(&field, format!("ConfigMap/{name} is missing: add it with -f, or correct the name"));
             for (key, text) in self.config_maps.get(name).ok_or_else(missing)? {
                 let source = format!("ConfigMap/{name}, key {key}");
                 let text =
-                    text.as_str().ok_or_else(|| invalid(format!("{field}: {source} must be text: use key: |")))?;
-                let value = model::parse(&source, text).map_err(|error| invalid(format!("{field}: {error}")))?;
+                    text.as_str().ok_or_else(|| invalid(&field, format!("{source} must be text: use key: |")))?;
+                let value = model::parse(&source, text).map_err(|error| invalid(&field, error.to_string()))?;
                 documents.push((source, value));
             }
         }
         documents.extend(self.userdata.iter().cloned());
-        model::merge(&documents).map(Arc::new).map_err(|error| invalid(format!("spec.model: {error}")))
+        model::merge(&documents).map(Arc::new).map_err(|error| invalid("spec.model", error.to_string()))
     }
 }

@@ -42,7 +42,7 @@ impl Input {
                     verdicts.granted.push((request.name, spec));
                 }
                 Err(problem) => {
-                    let (field, message) = problem.message.split_once(": ").unwrap_or(("spec", &problem.message));
+                    let (field, message) = problem.own_field().unwrap_or(("spec", &problem.message));
                     verdicts.refused.push(entry.document.error(field, message));
                 }
             }

@@ -127,9 +127,9 @@ impl Readiness {
         let (ready, synced) = (current_condition(object, "Ready"), current_condition(object, "SecretsSynced"));
         let mut problems = ready.map(|_| object.status_as::<Summary>().problems).unwrap_or_default();
         problems.extend(synced.filter(|it| it.is_false()).map(|it| ProblemEntry {
-            cluster: None,
             reason: it.reason.into(),
             message: it.message.into(),
+            ..ProblemEntry::default()
         }));
         Self {
             ready: ready.is_some_and(|it| it.is_true()),

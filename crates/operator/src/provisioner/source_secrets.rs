@@ -97,5 +97,5 @@ pub async fn fill(shared: &Shared, apply: &mut Apply) -> Result<(), Problem> {
 /// The reason is not the failure's own, which would be taken for the member's.
 fn unreadable(source: &Key, failure: &Failure) -> Problem {
     let explained = explain(&format!("{source} on the provisioner"), Side::Provisioner, ("", "secrets"), failure);
-    Problem { reason: chandler_api::Reason::SyncFailed, ..explained }
+    explained.with_reason(chandler_api::Reason::SyncFailed)
 }

@@ -248,7 +248,7 @@ impl Call<'_> {
             let account = Key::new(Kind::ServiceAccount, &request.namespace, request.account.clone());
             let message =
                 format!("{}: the provisioner minted no token for {account}: {failure}: it is retried", self.key);
-            Stop::Problem(Problem::new(Reason::MintFailed, message))
+            Stop::Problem(Problem::new(Reason::MintFailed, message).about(self.key))
         })?;
         let whole_seconds = |time: Timestamp| format!("{time:.0}");
         let epoch = apply.keep_epoch.take().unwrap_or_else(|| new_epoch(minted.lifetime.issued, request.lives_with()));
@@ -318,7 +318,8 @@ impl Call<'_> {
                 (&self.key.kind, &self.served.plural),
                 self.bound.as_deref(),
                 &failure,
-            ),
+            )
+            .about(self.key),
         }
     }
 

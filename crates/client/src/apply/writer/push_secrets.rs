@@ -87,6 +87,7 @@ impl Call<'_> {
             Reason::NamespaceTerminating,
             format!("{} waits for {push_secret}, which {cause}: {remedy}", self.key),
         )
+        .about(self.key)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use chandler_api::{Reason, Side, WorkloadRef, keys};
 use chandler_core::{
-    object::{Cause, Digest, Failure, Problem, Restart, explain},
+    object::{Cause, Digest, Failure, Field, Problem, Restart, explain},
     reconcile::{Done, MaintainCopy},
 };
 use kube::{
@@ -52,9 +52,9 @@ impl Call<'_> {
         self.send(request).await.map(drop)
     }
 
-    fn explain_restart(&self, workload: &WorkloadRef, field: &str, failure: &Failure) -> Problem {
-        let subject = format!("{field}.restart: {}/{}/{}", workload.kind, self.key.namespace, workload.name);
-        match failure.cause {
+    fn explain_restart(&self, workload: &WorkloadRef, field: &Field, failure: &Failure) -> Problem {
+        let subject = format!("{}/{}/{}", workload.kind, self.key.namespace, workload.name);
+        let problem = match failure.cause {
             Cause::NotFound => Problem::new(
                 Reason::WorkloadMissing,
                 format!("{subject} does not exist: create it, or correct the name"),
@@ -66,7 +66,8 @@ impl Call<'_> {
                 Problem::new(Reason::Forbidden, format!("{subject} may not be restarted: {remedy}"))
             }
             _ => explain(&subject, Side::Workload, ("apps", &plural(workload)), failure),
-        }
+        };
+        problem.within(field.join(".restart"))
     }
 }
 

@@ -37,8 +37,8 @@ pub fn confirm(assignment: &mut Assignment, inputs: &LedgerInputs, findings: &mu
     assignment.rival = Some(rival.clone());
     findings.waiting.insert(Waiting::Promote { from: rival.clone(), to: wanted.clone() });
     let cause = format!("members say that {rival} is the primary, which this provisioner has no record of");
-    let message = format!("spec.primaryCluster: {cause}: set it to {rival}, or approve the change");
-    findings.problems.push(Problem::new(Reason::HandoverHeld, message));
+    let message = format!("{cause}: set it to {rival}, or approve the change");
+    findings.problems.push(Problem::at(Reason::HandoverHeld, "spec.primaryCluster", message));
     false
 }
 

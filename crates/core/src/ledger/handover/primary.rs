@@ -17,8 +17,8 @@ const PATIENCE: SignedDuration = SignedDuration::from_mins(2);
 pub fn primary(assignment: &mut Assignment, inputs: &LedgerInputs, findings: &mut Findings) {
     let wanted = inputs.listed.primary.holder.clone();
     if let Some(name) = wanted.as_ref().filter(|name| !inputs.listed.members.contains_key(*name)) {
-        let message = format!("spec.primaryCluster: {name} is not one of the clusters: correct it, or add the cluster");
-        findings.problems.push(Problem::new(Reason::UnknownCluster, message));
+        let message = format!("{name} is not one of the clusters: correct it, or add the cluster");
+        findings.problems.push(Problem::at(Reason::UnknownCluster, "spec.primaryCluster", message));
         return;
     }
     if !confirm(assignment, inputs, findings) || awaits_predecessor(assignment, inputs, findings) {

@@ -46,8 +46,8 @@ pub enum ClusterHealth {
     /// Of a class: none of its namespaces there can show anything.
     Vacant,
     Healthy,
-    /// Of a class: it is healthy but for a few namespaces that have settings of their own.
-    Lagging(String),
+    /// Of a class: it is healthy but for a few namespaces that have settings of their own, such as this one.
+    Lagging(Owner, String),
     /// Its content is being fetched or rendered, which is no fault of the revision.
     Rendering(String),
     /// Something has still to be written.
@@ -69,22 +69,22 @@ pub enum SkipReason {
 }
 
 impl ClusterHealth {
-    pub fn describe(&self) -> &str {
-        match self {
+    pub fn describe(&self) -> String {
+        let description = match self {
             Self::Vacant => "it has no namespace that could prove it",
             Self::Healthy => "it is healthy",
-            Self::Lagging(message)
-            | Self::Rendering(message)
-            | Self::Pending(message)
-            | Self::Unready(message)
-            | Self::Relapsed(message) => message,
+            Self::Lagging(owner, message) => return format!("{owner}: {message}"),
+            Self::Rendering(message) | Self::Pending(message) | Self::Unready(message) | Self::Relapsed(message) => {
+                message
+            }
             Self::Unreported => "it has not reported yet",
             Self::Absent(SkipReason::Suspended) => "it is suspended",
             Self::Absent(SkipReason::Unreachable) => "it cannot be reached",
             Self::Absent(SkipReason::Stopped) => {
                 "it was undone or paused there, which this provisioner has no record of"
             }
-        }
+        };
+        description.to_owned()
     }
 }
 
@@ -228,7 +228,7 @@ impl FleetHealth {
             for (owner, cluster_health, problem) in doubtful.remove(cluster).unwrap_or_default() {
                 let cluster_health = match problem {
                     _ if !is_tolerable => cluster_health.of(owner),
-                    None => ClusterHealth::Lagging(format!("{owner}: {}", cluster_health.describe())),
+                    None => ClusterHealth::Lagging(owner.clone(), cluster_health.describe()),
                     Some(problem) => {
                         ignored.insert(owner, problem.message.clone());
                         continue;

@@ -58,13 +58,13 @@ impl ClusterProgress {
             (_, ClusterHealth::Rendering(_)) => Self::Rendering,
             (
                 Self::Healthy(_),
-                ClusterHealth::Healthy | ClusterHealth::Vacant | ClusterHealth::Lagging(_) | ClusterHealth::Pending(_),
+                ClusterHealth::Healthy | ClusterHealth::Vacant | ClusterHealth::Lagging(..) | ClusterHealth::Pending(_),
             ) => self,
             (_, ClusterHealth::Healthy | ClusterHealth::Vacant) => Self::Healthy(clock.now),
             (Self::Healthy(_), ClusterHealth::Relapsed(_)) if has_soak => Self::Failed,
             (Self::Healthy(_) | Self::Rendering | Self::Silent(_) | Self::Skipped, _) => Self::Open(clock.now),
-            (Self::Failed, ClusterHealth::Lagging(_)) => Self::Healthy(clock.now),
-            (Self::Open(_), ClusterHealth::Lagging(_)) if is_overdue => Self::Healthy(clock.now),
+            (Self::Failed, ClusterHealth::Lagging(..)) => Self::Healthy(clock.now),
+            (Self::Open(_), ClusterHealth::Lagging(..)) if is_overdue => Self::Healthy(clock.now),
             (Self::Open(_), _) if is_overdue => Self::Failed,
             (Self::Open(_) | Self::Failed, _) => self,
         }

@@ -209,7 +209,7 @@ impl Run<'_> {
             soaked = soaked.max(after(since, stage.soak));
             is_witnessed |= !view.is_vacant && (view.is_holder || !has_holder);
             is_current &=
-                matches!(cluster_health, ClusterHealth::Healthy | ClusterHealth::Lagging(_) | ClusterHealth::Vacant);
+                matches!(cluster_health, ClusterHealth::Healthy | ClusterHealth::Lagging(..) | ClusterHealth::Vacant);
         }
         if !is_witnessed {
             return Some(Wait::Witness);

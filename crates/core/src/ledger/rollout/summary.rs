@@ -59,7 +59,7 @@ impl RolloutSummary {
         let omission = |(name, view): (&Name, &ClusterView)| {
             let message = match view.cluster_health {
                 _ if state.is_spared(name) => {
-                    "it was not placed while this revision was current, so it keeps what it has"
+                    "it was not placed while this revision was current, so it keeps what it has".to_owned()
                 }
                 ClusterHealth::Absent(SkipReason::Stopped) => view.cluster_health.describe(),
                 ClusterHealth::Absent(SkipReason::Suspended) if state.reversal.is_some() => {
@@ -68,7 +68,7 @@ impl RolloutSummary {
                 ClusterHealth::Absent(_) if is_due(name) => view.cluster_health.describe(),
                 _ => return None,
             };
-            Some(Omission { name: name.clone(), message: message.into() })
+            Some(Omission { name: name.clone(), message })
         };
         let status = RolloutStatus {
             revision: state.target().map(String::from),
@@ -184,13 +184,12 @@ fn stages(state: &RolloutState, inputs: &RolloutInputs) -> Vec<StageStatus> {
 
 fn ignored(state: &RolloutState, inputs: &RolloutInputs) -> Vec<Omission> {
     let overdue = |(name, view): (&Name, &ClusterView)| {
-        let (ClusterHealth::Lagging(message), Some(ClusterProgress::Healthy(_))) =
+        let (ClusterHealth::Lagging(owner, message), Some(ClusterProgress::Healthy(_))) =
             (&view.cluster_health, state.progress_of(name))
         else {
             return None;
         };
-        let (owner, message) = message.split_once(": ")?;
-        Some(Omission { name: owner.into(), message: format!("{name}: {message}") })
+        Some(Omission { name: owner.to_string().into(), message: format!("{name}: {message}") })
     };
     let overdue = inputs.observed.clusters.iter().filter_map(overdue);
     inputs.observed.ignored.iter().cloned().chain(overdue).take(MAX_PROBLEMS).collect()
@@ -211,7 +210,6 @@ fn refusal(state: &RolloutState) -> Option<Problem> {
     let (undo, _) = state.undo.as_ref().filter(|(_, is_refused)| *is_refused)?;
     let named = one_line(undo.split_whitespace().next().unwrap_or_default(), 64);
     let remedy = "name one from status.rollout.history, or remove the annotation";
-    let message =
-        format!("metadata.annotations: {} names {named:?}, which is no revision that is kept: {remedy}", keys::UNDO);
-    Some(Problem::new(Reason::InvalidSpec, message))
+    let message = format!("{} names {named:?}, which is no revision that is kept: {remedy}", keys::UNDO);
+    Some(Problem::at(Reason::InvalidSpec, "metadata.annotations", message))
 }

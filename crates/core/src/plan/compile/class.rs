@@ -18,7 +18,7 @@ use super::{
 use crate::{
     clip::closest,
     expr::{FixedModel, Predicate, Reads, Scope, Template},
-    object::{Owner, Problem},
+    object::{Field, Owner, Problem},
     plan::evaluate::context::Context,
 };
 
@@ -38,7 +38,7 @@ pub struct InvalidClass {
 
 pub struct CompiledClass {
     /// How a namespace's problems name its spec.
-    pub field: String,
+    pub field: Field,
     pub spec: NamespaceClassSpec,
     pub secrets: Arc<Template>,
     pub entries: Arc<[EntryText]>,
@@ -63,33 +63,31 @@ pub struct Instance {
 
 impl CompiledClass {
     pub fn new(owner: &Owner, spec: &NamespaceClassSpec, model: Option<FixedModel>) -> Result<Arc<Self>, Problem> {
-        // The class's own status need not say which class it is about.
-        let own =
-            |problem: Problem| Problem::new(problem.reason, problem.message.trim_start_matches(&format!("{owner}: ")));
-        Self::compile(field_of(owner.name()), spec).map(|class| Self { model, ..class }.into()).map_err(own)
+        Self::compile(field_of(owner.name()), spec).map(|class| Self { model, ..class }.into())
     }
 
-    fn compile(field: String, spec: &NamespaceClassSpec) -> Result<Self, Problem> {
+    /// An error is for the class's own status, so it does not name the class.
+    fn compile(field: Field, spec: &NamespaceClassSpec) -> Result<Self, Problem> {
         let mut compiler = PartCompiler::default();
         let [labels, annotations] =
             [("labels", &spec.labels), ("annotations", &spec.annotations)].map(|(name, pairs)| {
-                let field = format!("{field}.{name}");
+                let field = format!("spec.{name}");
                 let template = compiler.template(pairs, &field);
                 require_uniform(&mut compiler, &field);
                 template
             });
         let mut validations = Vec::new();
         for (at, validation) in spec.validations.iter().enumerate() {
-            let field = format!("{field}.validations[{at}].expression");
+            let field = format!("spec.validations[{at}].expression");
             validations.extend(compiler.predicate(Some(&validation.expression), &field));
             require_uniform(&mut compiler, &field);
         }
         let needs_model = compiler.reads.model;
-        let secrets = compiler.template(&spec.secrets, &format!("{field}.secrets"));
+        let secrets = compiler.template(&spec.secrets, "spec.secrets");
         let resources = compiler.resources(&spec.resources, &field).into();
         let (None, Some(labels), Some(annotations), Some(secrets)) = (&compiler.error, labels, annotations, secrets)
         else {
-            return Err(compiler.error.unwrap_or_else(|| Problem::new(Reason::InvalidSpec, "spec: cannot be read")));
+            return Err(compiler.error.unwrap_or_else(|| Problem::at(Reason::InvalidSpec, "spec", "cannot be read")));
         };
         // A parsed manifest is large, and is needed no more.
         let spec = NamespaceClassSpec { resources: Vec::new(), ..spec.clone() };
@@ -114,13 +112,13 @@ impl CompiledClass {
     }
 
     /// `field` is where the namespace is declared.
-    fn validate(&self, scope: &Scope, field: &str) -> Result<(), Problem> {
+    fn validate(&self, scope: &Scope, field: &Field) -> Result<(), Problem> {
         for (at, (predicate, validation)) in self.validations.iter().zip(&self.spec.validations).enumerate() {
-            if !predicate.holds(scope).map_err(invalid)? {
+            if !predicate.holds(scope).map_err(|error| invalid(error, self.field.owner.as_ref()))? {
                 let unmet = format!("`{}` must hold", validation.expression);
                 let remedy = validation.message.as_ref().unwrap_or(&unmet);
-                let message = format!("{field}.values: {remedy} ({}.validations[{at}])", self.field);
-                return Err(Problem::new(Reason::InvalidSpec, message));
+                let message = format!("{remedy} ({}.validations[{at}])", self.field);
+                return Err(Problem::at(Reason::InvalidSpec, field.join(".values"), message));
             }
         }
         Ok(())
@@ -128,10 +126,10 @@ impl CompiledClass {
 
     fn metadata(&self, scope: &Scope) -> Result<(Pairs, Pairs), Problem> {
         let refuse = |what: &str, key: &str, cause: &str| {
-            Problem::new(Reason::InvalidExpression, format!("{}.{what}: {key} {cause}", self.field))
+            Problem::at(Reason::InvalidExpression, self.field.join(format_args!(".{what}")), format!("{key} {cause}"))
         };
         let render = |what, template: &Template| -> Result<Pairs, Problem> {
-            let rendered = template.render(scope).map_err(invalid)?;
+            let rendered = template.render(scope).map_err(|error| invalid(error, self.field.owner.as_ref()))?;
             if rendered.to_string().len() > MAX_BYTES {
                 return Err(refuse(what, "the result", "passes 16 KiB: shorten it"));
             }
@@ -156,14 +154,13 @@ impl CompiledClass {
 /// A Namespace has the same labels everywhere, the provisioner included, and is valid everywhere or nowhere.
 fn require_uniform(compiler: &mut PartCompiler, field: &str) {
     if compiler.reads.cluster || compiler.reads.clusters || compiler.reads.primary {
-        let message =
-            format!("{field}: must be the same on every cluster: do not read the clusters, or which is the primary");
-        compiler.fail(Problem::new(Reason::InvalidExpression, message));
+        let message = "must be the same on every cluster: do not read the clusters, or which is the primary";
+        compiler.fail(Problem::at(Reason::InvalidExpression, field, message));
     }
 }
 
 /// The classes that a namespace lists, in order. `field` is where it is declared.
-pub fn find(classes: &Classes, listed: &[Name], field: &str) -> Result<Vec<Arc<CompiledClass>>, Problem> {
+pub fn find(classes: &Classes, listed: &[Name], field: &Field) -> Result<Vec<Arc<CompiledClass>>, Problem> {
     let find = |(at, name): (usize, &Name)| {
         let cause = match classes.get(name) {
             Some(Ok(class)) => return Ok(class.clone()),
@@ -175,7 +172,9 @@ pub fn find(classes: &Classes, listed: &[Name], field: &str) -> Result<Vec<Arc<C
                 None => "is no NamespaceClass of this Platform: create it, or correct the name".to_owned(),
             },
         };
-        Err(Problem::new(Reason::ClassUnusable, format!("{field}.classes[{at}]: {name} {cause}")))
+        let problem =
+            Problem::at(Reason::ClassUnusable, field.join(format_args!(".classes[{at}]")), format!("{name} {cause}"));
+        Err(problem.about(&Owner::Class(name.clone()).key()))
     };
     let mut seen = BTreeSet::new();
     listed.iter().enumerate().filter(|(_, name)| seen.insert(*name)).map(find).collect()
@@ -187,8 +186,8 @@ pub fn spec_of<'a>(classes: &'a Classes, name: &Name) -> Option<&'a NamespaceCla
 }
 
 /// How a namespace's problems name the spec of a class.
-pub fn field_of(class: &Name) -> String {
-    format!("{}: spec", Owner::Class(class.clone()))
+pub fn field_of(class: &Name) -> Field {
+    Field::of(Owner::Class(class.clone()), "spec")
 }
 
 pub fn compile(
@@ -206,24 +205,22 @@ impl Instance {
         name: &Name,
         requested_by: Option<&Name>,
         contents: &NamespaceContents,
-        field: &str,
+        field: &Field,
         classes: Vec<Arc<CompiledClass>>,
         context: &Context,
     ) -> Result<Self, Problem> {
         let mut merged = Values::new();
-        let layers = classes.iter().map(|class| (&class.spec.values, NewKeys::Declare, class.field.as_str()));
+        let layers = classes.iter().map(|class| (&class.spec.values, NewKeys::Declare, &class.field));
         for (given, new_keys, field) in layers.chain([(&contents.values, NewKeys::Refuse, field)]) {
-            let merging = values::merge(&mut merged, given, new_keys, &format!("{field}.values"));
-            merging.map_err(|message| Problem::new(Reason::InvalidSpec, message))?;
+            values::merge(&mut merged, given, new_keys, &field.join(".values"))?;
         }
         let mut instance = Self { variable: json!({ "name": name, "values": merged }), classes: Vec::new() };
         if let Some(namespace) = requested_by {
             instance.variable["requestedBy"] = namespace.as_str().into();
         }
         if instance.variable.to_string().len() > MAX_BYTES {
-            let message =
-                format!("{field}.values: with the defaults they pass 16 KiB: put large data in the Platform's model");
-            return Err(Problem::new(Reason::InvalidSpec, message));
+            let message = "with the defaults they pass 16 KiB: put large data in the Platform's model";
+            return Err(Problem::at(Reason::InvalidSpec, field.join(".values"), message));
         }
         if classes.is_empty() {
             return Ok(instance);

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     expr::{FixedModel, Reads, Template},
-    object::{Owner, Problem, Share},
+    object::{Field, Owner, Problem, Share},
     plan::{
         edits::{IgnorePart, PatchPart},
         evaluate::context::Context,
@@ -69,7 +69,7 @@ pub struct CompiledSpec {
 /// What one spec, its own or a class's, puts in one namespace.
 pub struct NamespacePart {
     pub name: Name,
-    pub field: String,
+    pub field: Field,
     /// The variable `ns`.
     pub variable: Arc<Value>,
     pub share: Arc<Share>,
@@ -148,7 +148,7 @@ impl CompiledSpec {
             }
         }
         let mut compiler = PartCompiler::default();
-        this.add_namespace(owner.name(), &spec.contents, "spec", (classes, context), &mut compiler);
+        this.add_namespace(owner.name(), &spec.contents, &"spec".into(), (classes, context), &mut compiler);
         this.note_policy(owner.name(), &spec.contents, classes);
         let NamespaceContents { classes, values, resources, secrets, labels, annotations, .. } = &spec.contents;
         this.is_customised = spec.requested_by.is_some()
@@ -189,15 +189,15 @@ impl CompiledSpec {
         let mut compiler = PartCompiler::default();
         this.depends_on = spec.depends_on.clone();
         for (at, namespace) in spec.managed_namespaces.iter().enumerate() {
-            let field = format!("spec.managedNamespaces[{at}]");
+            let field = format!("spec.managedNamespaces[{at}]").into();
             this.add_namespace(&namespace.name, &namespace.contents, &field, (classes, context), &mut compiler);
         }
-        this.resources = compiler.resources(&spec.resources, "spec");
+        this.resources = compiler.resources(&spec.resources, &"spec".into());
         this.has_servers = !spec.servers.is_empty();
         this.servers = this.has_servers.then(|| compiler.template(&spec.servers, "spec.servers")).flatten();
         let credential = |(at, server): (usize, &Server)| {
             let entry = SecretEntry { name: server.credential_name.as_str().into(), ..SecretEntry::default() };
-            EntryText::new(&entry, format!("spec.servers[{at}]"))
+            EntryText::new(&entry, format!("spec.servers[{at}]").into())
         };
         this.credentials = spec.servers.iter().enumerate().map(credential).collect();
         this.certs = (!spec.certs.is_empty()).then(|| compiler.template(&spec.certs, "spec.certs")).flatten();
@@ -216,7 +216,7 @@ impl CompiledSpec {
     /// Stands in for an object that could not be decoded, in the namespaces where it has granted something.
     pub fn unreadable(owner: &Owner, error: &str, namespaces: Vec<Name>) -> Self {
         let error = Some(Problem::new(Reason::InvalidSpec, error));
-        let stand_in = |name| NamespacePart::unevaluated(name, String::new(), Origin::Unreadable, anything());
+        let stand_in = |name| NamespacePart::unevaluated(name, Field::default(), Origin::Unreadable, anything());
         Self { namespaces: namespaces.into_iter().map(stand_in).collect(), error, ..Self::new(owner.clone()) }
     }
 
@@ -231,7 +231,7 @@ impl CompiledSpec {
     /// What counts even if the service is switched off. A class that cannot be used may have said `Retain`, so then
     /// `Delete` does not count.
     fn note_policy(&mut self, name: &Name, contents: &NamespaceContents, classes: &Classes) {
-        let found = class::find(classes, &contents.classes, "");
+        let found = class::find(classes, &contents.classes, &Field::default());
         self.suspended |= found.iter().flatten().any(|class| class.spec.suspend);
         match found {
             _ if contents.deletion_policy == DeletionPolicy::Retain => self.retains.insert(name.clone()),
@@ -247,7 +247,7 @@ impl CompiledSpec {
         &mut self,
         name: &Name,
         contents: &NamespaceContents,
-        field: &str,
+        field: &Field,
         (classes, context): (&Classes, &Context),
         compiler: &mut PartCompiler,
     ) {
@@ -266,7 +266,7 @@ impl CompiledSpec {
             && !classes.iter().any(|(it, ..)| it.retains(self.request.is_some()));
         let share = |labels, annotations| Arc::new(Share { labels, annotations, delete, inherited: false });
         let variable = Arc::new(variable);
-        let (mut annotations, secrets_field) = (contents.annotations.clone(), format!("{field}.secrets"));
+        let (mut annotations, secrets_field) = (contents.annotations.clone(), field.join(".secrets").path);
         let secrets = match self.requested_by() {
             Some(namespace) => {
                 annotations.insert(keys::REQUESTED_BY.to_owned(), namespace.to_string());
@@ -276,7 +276,7 @@ impl CompiledSpec {
         };
         self.namespaces.push(NamespacePart {
             name: name.clone(),
-            field: field.to_owned(),
+            field: field.clone(),
             variable: variable.clone(),
             share: share(contents.labels.clone(), annotations),
             store: stores.of(stores.own),
@@ -307,9 +307,9 @@ impl CompiledSpec {
 impl NamespacePart {
     /// What the specs say of access in a namespace whose values or classes are invalid. Its owner is in doubt, so it
     /// gets no more than it has, and a narrowing still counts.
-    fn of_invalid(name: &Name, contents: &NamespaceContents, field: &str, classes: &Classes) -> Vec<Self> {
+    fn of_invalid(name: &Name, contents: &NamespaceContents, field: &Field, classes: &Classes) -> Vec<Self> {
         let stores = Stores::new(contents, classes);
-        let part = |field: String, origin, store, secrets: &[SecretEntry]| Self {
+        let part = |field: Field, origin, store, secrets: &[SecretEntry]| Self {
             entries: EntryText::of_all(secrets, &field),
             ..Self::unevaluated(name.clone(), field, origin, store)
         };
@@ -320,11 +320,11 @@ impl NamespacePart {
             }
             None => part(class::field_of(class), Origin::MissingClass, stores.of_missing_class(), &[]),
         };
-        let own = part(field.to_owned(), Origin::Own, stores.of(stores.own), &contents.secrets);
+        let own = part(field.clone(), Origin::Own, stores.of(stores.own), &contents.secrets);
         [own].into_iter().chain(contents.classes.iter().map(of_class)).collect()
     }
 
-    fn unevaluated(name: Name, field: String, origin: Origin, store: SecretStore) -> Self {
+    fn unevaluated(name: Name, field: Field, origin: Origin, store: SecretStore) -> Self {
         Self {
             variable: json!({ "name": name }).into(),
             name,

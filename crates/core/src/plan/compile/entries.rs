@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use chandler_api::{Delivery, Name, SecretEntry};
 
-use crate::expr::Template;
+use crate::{expr::Template, object::Field};
 
 #[derive(Debug, PartialEq)]
 pub struct EntryText {
     /// Where in the spec it is.
-    pub field: String,
+    pub field: Field,
     /// The source's name, which may hold expressions.
     source: Name,
     pub has_keys: bool,
@@ -20,14 +20,18 @@ pub struct EntryText {
 
 impl EntryText {
     /// `field` is what holds the entries.
-    pub fn of_all(entries: &[SecretEntry], field: &str) -> Arc<[Self]> {
-        entries.iter().enumerate().map(|(at, entry)| Self::new(entry, format!("{field}.secrets[{at}]"))).collect()
+    pub fn of_all(entries: &[SecretEntry], field: &Field) -> Arc<[Self]> {
+        entries
+            .iter()
+            .enumerate()
+            .map(|(at, entry)| Self::new(entry, field.join(format_args!(".secrets[{at}]"))))
+            .collect()
     }
 
-    pub fn new(entry: &SecretEntry, field: String) -> Self {
+    pub fn new(entry: &SecretEntry, field: Field) -> Self {
         let source = entry.from.as_ref().and_then(|from| from.name.as_ref()).unwrap_or(&entry.name).clone();
         let reads_cluster = |text: &Name| {
-            let reads = || Template::compile(&text.as_str().into(), &field).map(|template| template.reads());
+            let reads = || Template::compile(&text.as_str().into(), &field.path).map(|template| template.reads());
             text.contains("${{") && reads().map_or(true, |reads| reads.cluster || reads.primary)
         };
         let varies = entry.from.iter().flat_map(|from| &from.namespace).chain([&source]).any(reads_cluster);

@@ -7,8 +7,9 @@ use serde_json::{Map, Value, json};
 use crate::{
     document::{MAX_DEPTH, nests_deeper},
     json::{Meta, ObjectExt},
-    object::{Class, ExclusiveRoles, Key, Kind, Problem, Share},
+    object::{Class, ExclusiveRoles, Field, Key, Kind, Problem, Share},
     plan::{Body, Object, Version, evaluate::placeholders::placeholders},
+    schema::FieldError,
 };
 
 /// An API server refuses larger objects anyway.
@@ -19,8 +20,10 @@ const NOT_CONTENT: [&str; 8] =
 
 /// A manifest on its way to becoming a claim.
 pub struct Manifest {
-    /// Where in the spec it came from.
-    pub field: String,
+    /// Where in the spec it came from: the manifest itself, or the source that has it.
+    pub field: Option<Field>,
+    /// For an object of a source, the words that tell it from the others, such as `app.yaml: Job/migrate: `.
+    pub label: String,
     pub value: Value,
     pub class: Class,
     /// It may be written in the beta version where a cluster serves no other.
@@ -29,12 +32,23 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    pub fn new(field: impl Into<String>, value: Value, class: Class) -> Self {
-        Self { field: field.into(), value, class, beta_too: false, wait: false }
+    pub fn new(label: impl Into<String>, value: Value, class: Class) -> Self {
+        Self { field: None, label: label.into(), value, class, beta_too: false, wait: false }
+    }
+
+    /// A manifest that is written in a spec, or made from this field.
+    pub fn at(field: impl Into<Field>, value: Value, class: Class) -> Self {
+        Self { field: Some(field.into()), ..Self::new("", value, class) }
+    }
+
+    /// How a message names it.
+    pub fn title(&self) -> String {
+        let label = Some(self.label.trim_end_matches([':', ' ']).to_owned()).filter(|label| !label.is_empty());
+        self.field.iter().map(Field::to_string).chain(label).collect::<Vec<_>>().join(": ")
     }
 
     /// What a claim was made from.
-    pub fn of(field: String, key: &Key, body: &Body) -> Self {
+    pub fn of(label: String, key: &Key, body: &Body) -> Self {
         let mut value = match body {
             Body::Namespace(share) => {
                 json!({ "metadata": { "labels": share.labels, "annotations": share.annotations } })
@@ -44,7 +58,7 @@ impl Manifest {
         value.set_type_meta(&key.kind.api_version(body.version()), key.kind.name());
         value.set_meta(Meta::Name, key.name.as_str());
         value.set_meta(Meta::Namespace, key.namespace.as_str());
-        Self::new(field, value, body.class())
+        Self::new(label, value, body.class())
     }
 
     /// The group and the version.
@@ -64,15 +78,22 @@ impl Manifest {
     }
 
     pub fn claim(mut self, roles: ExclusiveRoles) -> Result<(Key, Body), Problem> {
-        let field = std::mem::take(&mut self.field);
-        // A field that ends in a space names an object of a source, which is no path in the spec.
-        let joined = |cause: String| {
-            format!("{field}{}", if field.ends_with(' ') { cause.trim_start_matches(['.', ':', ' ']) } else { &cause })
-        };
-        self.checked(roles).map_err(|cause| Problem::new(Reason::InvalidSpec, joined(cause)))
+        let (field, label) = (self.field.take(), std::mem::take(&mut self.label));
+        self.checked(roles).map_err(|(path, cause)| {
+            let (dot, colon) = if path.is_empty() { ("", "") } else { (".", ": ") };
+            let detail = || format!("{label}{path}{colon}{cause}");
+            match field {
+                Some(field) if label.is_empty() => {
+                    Problem::at(Reason::InvalidSpec, field.join(format_args!("{dot}{path}")), &cause)
+                }
+                // The object of a source has no path in the spec.
+                Some(field) => Problem::at(Reason::InvalidSpec, field, detail()),
+                None => Problem::new(Reason::InvalidSpec, detail()),
+            }
+        })
     }
 
-    fn checked(mut self, roles: ExclusiveRoles) -> Result<(Key, Body), String> {
+    fn checked(mut self, roles: ExclusiveRoles) -> Result<(Key, Body), FieldError> {
         let key = self.key()?;
         let version = if self.beta_too { Version::V1OrBeta } else { Version::Exactly(self.api().1.into()) };
         let labels = pairs(&self.value, "labels")?;
@@ -81,7 +102,7 @@ impl Manifest {
         let force = switch(&annotations, keys::FORCE, "disabled")? == "enabled";
         switch(&annotations, keys::PRUNE, "enabled")?;
         if nests_deeper(&self.value, MAX_DEPTH) {
-            return Err(format!(": nested more than {MAX_DEPTH} levels deep: flatten it"));
+            return Err(fault("", format!("nested more than {MAX_DEPTH} levels deep: flatten it")));
         }
         if key.kind == Kind::Namespace && !ignored {
             return Ok((key, Body::Namespace(Share { labels, annotations, ..Share::default() }.into())));
@@ -98,32 +119,34 @@ impl Manifest {
         }
         let mut object = Object::new(self.class, version, &self.value);
         if object.size() > MAX_BYTES {
-            return Err(format!(": larger than the {MAX_BYTES} bytes that an API server stores: split it"));
+            return Err(fault("", format!("larger than the {MAX_BYTES} bytes that an API server stores: split it")));
         }
         (object.seats, object.force, object.ignored, object.wait) = (roles, force, ignored, self.wait);
         (object.is_run, object.kept) = (is_run, placeholders(&key.kind, &self.value).into());
         Ok((key, Body::Object(object.into())))
     }
 
-    fn key(&self) -> Result<Key, String> {
+    fn key(&self) -> Result<Key, FieldError> {
         let (group, version) = self.api();
         if !(group.is_empty() || is_dns_subdomain(group)) || !is_dns_label(version) {
-            return Err(".apiVersion: must be like v1 or apps/v1".to_owned());
+            return Err(fault("apiVersion", "must be like v1 or apps/v1"));
         }
         let kind = Some(self.value.kind()).filter(|kind| is_dns_label(&kind.to_ascii_lowercase()));
-        let kind = Kind::new(group, kind.ok_or(".kind: must be a kind's name, such as ConfigMap")?);
+        let kind = Kind::new(group, kind.ok_or_else(|| fault("kind", "must be a kind's name, such as ConfigMap"))?);
         let given = self.value.meta(Meta::Name);
         let is_valid = |name: &&str| match kind {
             Kind::Namespace => is_dns_label(name),
             _ => name.len() <= 253 && !matches!(*name, "" | "." | "..") && !name.contains(['/', '%', '\\', '\0']),
         };
         let name = given.as_str().filter(is_valid);
-        let name = name.ok_or_else(|| format!(".metadata.name: {given} is not a valid name: give one"))?;
+        let name = name.ok_or_else(|| fault("metadata.name", format!("{given} is not a valid name: give one")))?;
         let namespace = match self.value.meta(Meta::Namespace) {
             _ if kind.is_builtin_cluster_scoped() => "",
             Value::Null => "",
             Value::String(namespace) if namespace.is_empty() || is_dns_label(namespace) => namespace,
-            other => return Err(format!(".metadata.namespace: {other} is not a namespace's name: use a DNS label")),
+            other => {
+                return Err(fault("metadata.namespace", format!("{other} is not a namespace's name: use a DNS label")));
+            }
         };
         Ok(Key::new(kind, &Name::new(namespace), name))
     }
@@ -138,6 +161,11 @@ impl Body {
         }
         manifest
     }
+}
+
+/// `path` is within the manifest.
+fn fault(path: impl Into<String>, cause: impl Into<String>) -> FieldError {
+    (path.into(), cause.into())
 }
 
 fn is_run(manifest: &Value) -> bool {
@@ -171,38 +199,42 @@ pub fn unlisted(mut value: Value) -> Vec<(String, Value)> {
     items.into_iter().enumerate().flat_map(each).collect()
 }
 
-fn pairs(manifest: &Value, field: &str) -> Result<Pairs, String> {
+fn pairs(manifest: &Value, field: &str) -> Result<Pairs, FieldError> {
     let text = |(key, value): (&String, &Value)| match value {
         Value::String(value) => Ok((key.clone(), value.clone())),
-        _ => Err(format!(".metadata.{field}.{key}: must be text: quote it, or wrap the expression in string()")),
+        _ => {
+            Err(fault(format!("metadata.{field}.{key}"), "must be text: quote it, or wrap the expression in string()"))
+        }
     };
     match &manifest.metadata()[field] {
         Value::Null => Ok(Pairs::new()),
         Value::Object(map) => map.iter().map(text).collect(),
-        _ => Err(format!(".metadata.{field}: must be a map")),
+        _ => Err(fault(format!("metadata.{field}"), "must be a map")),
     }
 }
 
 /// A misspelt `disabled` must not pass for `enabled`.
-fn switch<'a>(annotations: &'a Pairs, key: &str, default: &'a str) -> Result<&'a str, String> {
+fn switch<'a>(annotations: &'a Pairs, key: &str, default: &'a str) -> Result<&'a str, FieldError> {
     match annotations.get(key).map_or(default, String::as_str) {
         value @ ("enabled" | "disabled") => Ok(value),
-        _ => Err(format!(".metadata.annotations.{key}: must be enabled or disabled")),
+        _ => Err(fault(format!("metadata.annotations.{key}"), "must be enabled or disabled")),
     }
 }
 
 /// Server-side apply cannot track `stringData`. A value that is not text is refused here, because the
 /// API server's error would quote it.
-pub fn encode_string_data(secret: &mut Map<String, Value>) -> Result<(), String> {
+pub fn encode_string_data(secret: &mut Map<String, Value>) -> Result<(), FieldError> {
     let mut data = Map::new();
     for field in ["data", "stringData"] {
         let entries = match secret.remove(field) {
             None | Some(Value::Null) => continue,
             Some(Value::Object(entries)) => entries,
-            Some(_) => return Err(format!(".{field}: must be a map")),
+            Some(_) => return Err(fault(field, "must be a map")),
         };
         for (key, value) in entries {
-            let Value::String(text) = value else { return Err(format!(".{field}.{key}: must be text: quote it")) };
+            let Value::String(text) = value else {
+                return Err(fault(format!("{field}.{key}"), "must be text: quote it"));
+            };
             data.insert(key, if field == "data" { text } else { BASE64_STANDARD.encode(text) }.into());
         }
     }

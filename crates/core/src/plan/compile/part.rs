@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use crate::{
     expr::{ExprError, Predicate, Reads, Template},
-    object::Problem,
+    object::{Field, Owner, Problem},
 };
 
 pub struct ResourcePart {
-    pub field: String,
+    pub field: Field,
     pub manifest: Template,
     pub when: Option<Predicate>,
     pub side: Side,
@@ -25,11 +25,16 @@ pub struct PartCompiler {
 
 impl PartCompiler {
     /// `field` is what holds the entries.
-    pub fn resources(&mut self, entries: &[ResourceEntry], field: &str) -> Vec<ResourcePart> {
+    pub fn resources(&mut self, entries: &[ResourceEntry], field: &Field) -> Vec<ResourcePart> {
         let compile = |(at, entry): (usize, &ResourceEntry)| {
-            let when = self.predicate(entry.when.as_deref(), &format!("{field}.resources[{at}].when"));
-            let field = format!("{field}.resources[{at}].manifest");
-            Some(ResourcePart { manifest: self.template(&entry.manifest, &field)?, field, when, side: entry.target })
+            let when = self.predicate(entry.when.as_deref(), &format!("{}.resources[{at}].when", field.path));
+            let field = field.join(format_args!(".resources[{at}].manifest"));
+            Some(ResourcePart {
+                manifest: self.template(&entry.manifest, &field.path)?,
+                field,
+                when,
+                side: entry.target,
+            })
         };
         entries.iter().enumerate().filter_map(compile).collect()
     }
@@ -51,12 +56,13 @@ impl PartCompiler {
     }
 
     fn checked<T>(&mut self, compiled: Result<T, ExprError>) -> Option<T> {
-        compiled.map_err(|error| self.fail(invalid(error))).ok()
+        compiled.map_err(|error| self.fail(invalid(error, None))).ok()
     }
 }
 
-pub fn invalid(error: ExprError) -> Problem {
-    Problem::new(Reason::InvalidExpression, error.to_string())
+/// `owner` is whose spec holds the expression, if that is not the spec which is being planned.
+pub fn invalid(error: ExprError, owner: Option<&Owner>) -> Problem {
+    Problem::at(Reason::InvalidExpression, Field { owner: owner.cloned(), path: error.field }, error.message)
 }
 
 /// Why a compiled spec could not be evaluated.
@@ -77,11 +83,16 @@ impl From<Problem> for RenderError {
 
 impl From<ExprError> for RenderError {
     fn from(error: ExprError) -> Self {
-        Self { missing_key: error.missing_key.clone(), problem: invalid(error), is_local: false }
+        Self::evaluating(error, None)
     }
 }
 
 impl RenderError {
+    /// `owner` is as for [`invalid`].
+    pub fn evaluating(error: ExprError, owner: Option<&Owner>) -> Self {
+        Self { missing_key: error.missing_key.clone(), problem: invalid(error, owner), is_local: false }
+    }
+
     pub fn local(problem: Problem) -> Self {
         Self { is_local: true, ..problem.into() }
     }

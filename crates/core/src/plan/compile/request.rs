@@ -47,24 +47,24 @@ impl Requested {
 /// A cluster that is not offered is treated as one that does not exist, so a team learns nothing of the others.
 pub(crate) fn narrow(offered: &BTreeSet<Name>, own: &Placement, fleet: &Fleet) -> (BTreeSet<Name>, Option<Problem>) {
     if Requested::is_withdrawn(own) {
-        let message = "spec.clusterSelector: its team may not have it any more, since the class does not select the \
+        let message = "its team may not have it any more, since the class does not select the \
                        team, or a later team has the name: approve the withdrawal, or restore the team's Namespace";
-        return (BTreeSet::new(), Some(Problem::new(Reason::NoClustersMatch, message)));
+        return (BTreeSet::new(), Some(Problem::at(Reason::NoClustersMatch, "spec.clusterSelector", message)));
     }
     let placed = offered & &placement::place(own, "spec", fleet).0;
     let is_foreign = |given: &&Name| !offered.contains(given.to_ascii_lowercase().as_str());
     let mut labels = offered.iter().filter_map(|name| fleet.members.get(name)).map(|member| &member.labels);
     let cause = match (own.cluster_names.iter().flatten().find(is_foreign), &own.cluster_selector) {
         _ if offered.is_empty() => None,
-        (Some(name), _) => Some(format!("spec.clusterNames: {name} is not one of the class's clusters")),
+        (Some(name), _) => Some(("spec.clusterNames", format!("{name} is not one of the class's clusters"))),
         (None, Some(selector)) if !labels.any(|labels| selector.matches(labels)) => {
-            Some(format!("spec.clusterSelector: none of the class's clusters matches {selector}"))
+            Some(("spec.clusterSelector", format!("none of the class's clusters matches {selector}")))
         }
         (None, _) => None,
     };
-    let problem = cause.map(|cause| {
+    let problem = cause.map(|(field, cause)| {
         let choice = offered.iter().take(20).map(Name::as_str).collect::<Vec<_>>().join(", ");
-        Problem::new(Reason::NoClustersMatch, format!("{cause}: choose from {choice}"))
+        Problem::at(Reason::NoClustersMatch, field, format!("{cause}: choose from {choice}"))
     });
     (placed, problem)
 }
@@ -84,6 +84,6 @@ impl RequestableClass {
     /// Whether the namespace's values are the class's, and pass its validations.
     pub fn accepts(&self, name: &Name, spec: &ManagedNamespaceSpec, fleet: &Fleet) -> Result<(), Problem> {
         let (classes, requested_by) = (vec![self.0.clone()?], spec.requested_by.as_ref());
-        Instance::new(name, requested_by, &spec.contents, "spec", classes, &Context::new(fleet)).map(drop)
+        Instance::new(name, requested_by, &spec.contents, &"spec".into(), classes, &Context::new(fleet)).map(drop)
     }
 }

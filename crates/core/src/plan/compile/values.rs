@@ -1,8 +1,12 @@
 //! The values of one namespace: its classes' defaults, and what it sets itself.
 
+use chandler_api::Reason;
 use serde_json::{Map, Value};
 
-use crate::clip::one_line;
+use crate::{
+    clip::one_line,
+    object::{Field, Problem},
+};
 
 pub type Values = Map<String, Value>;
 
@@ -14,20 +18,21 @@ pub enum NewKeys {
     Refuse,
 }
 
-/// Lays `given` over `values`, map by map. An error begins with the field, which continues `field`.
-pub fn merge(values: &mut Values, given: &Values, new_keys: NewKeys, field: &str) -> Result<(), String> {
+/// Lays `given` over `values`, map by map. `field` is where `given` is.
+pub fn merge(values: &mut Values, given: &Values, new_keys: NewKeys, field: &Field) -> Result<(), Problem> {
     for (key, value) in given {
-        let field = format!("{field}.{}", one_line(key, 64));
+        let field = field.join(format_args!(".{}", one_line(key, 64)));
+        let refuse = |detail: String| Err(Problem::at(Reason::InvalidSpec, &field, detail));
         match (values.get_mut(key), value) {
             (None, _) if new_keys == NewKeys::Refuse => {
-                return Err(format!("{field}: no class declares this value: {}", suggestion(key, values)));
+                return refuse(format!(" no class declares this value: {}", suggestion(key, values)));
             }
             (Some(Value::Object(declared)), Value::Object(given)) if !declared.is_empty() => {
                 merge(declared, given, new_keys, &field)?;
             }
             (Some(declared), _) if !declared.is_null() && type_of(declared) != type_of(value) => {
                 let (declared, given) = (type_of(declared), type_of(value));
-                return Err(format!("{field}: is declared as {declared}, but this is {given}: give {declared}"));
+                return refuse(format!(" is declared as {declared}, but this is {given}: give {declared}"));
             }
             _ => drop(values.insert(key.clone(), value.clone())),
         }

@@ -51,8 +51,8 @@ pub struct Edits<'a> {
     history: &'a EditHistory,
     patches: Vec<Targeted<'a, PatchPart>>,
     ignores: Vec<Targeted<'a, IgnorePart>>,
-    /// A message for each entry whose objects linger.
-    pub not_pruned: Vec<String>,
+    /// A remark for each entry whose objects linger.
+    pub not_pruned: Vec<Problem>,
     /// Changes with each patch that is applied.
     pub applied: Digest,
 }
@@ -85,8 +85,9 @@ impl PatchPart {
     pub fn new(entry: &PatchEntry, field: String, compiler: &mut PartCompiler) -> Option<Self> {
         let when = compiler.predicate(entry.when.as_deref(), &format!("{field}.when"));
         let target = compiler.template(&entry.target, &format!("{field}.target"));
-        let patch = expr::patch::parse(&entry.patch)
-            .map_err(|error| compiler.fail(Problem::new(Reason::PatchFailed, format!("{field}.patch: {error}"))));
+        let patch = expr::patch::parse(&entry.patch).map_err(|error| {
+            compiler.fail(Problem::at(Reason::PatchFailed, format!("{field}.patch"), error.to_string()))
+        });
         let (patch, patch_field) = (patch.ok()?, format!("{field}.patch"));
         if let Some(path) = &entry.lost_null {
             compiler.fail(lost_null(&patch_field, path));
@@ -129,8 +130,8 @@ impl IgnorePart {
         let paths: Vec<_> = entry.paths.iter().map(|path| FieldPath::parse(path)).collect();
         if let Some(at) = paths.iter().position(|path| !path.can_be_kept()) {
             let remedy = "name a field of its content, or one label or annotation";
-            let message = format!("{field}.paths[{at}]: would leave the object's name or record to others: {remedy}");
-            compiler.fail(Problem::new(Reason::InvalidSpec, message));
+            let message = format!("would leave the object's name or record to others: {remedy}");
+            compiler.fail(Problem::at(Reason::InvalidSpec, format!("{field}.paths[{at}]"), message));
         }
         Some(Self { target: compiler.template(&entry.target, &format!("{field}.target"))?, field, paths })
     }
@@ -169,8 +170,8 @@ impl<'a> Edits<'a> {
             return Inclusion::Dropped;
         }
         let cause = "leaves out objects that an earlier release applied, and an upgrade deletes nothing";
-        let message = format!("{field} {cause}: to have them pruned, {remedy}");
-        self.not_pruned.extend((!self.not_pruned.contains(&message)).then_some(message));
+        let remark = Problem::that(Reason::NotPruned, field, format!("{cause}: to have them pruned, {remedy}"));
+        self.not_pruned.extend((!self.not_pruned.contains(&remark)).then_some(remark));
         Inclusion::Lingering
     }
 
@@ -188,13 +189,13 @@ impl<'a> Edits<'a> {
             }
             *has_matched = true;
             let (part, is_targeted) = (*part, target.kind.is_some() || target.name.is_some());
-            let failed = |message: String| Problem::new(Reason::PatchFailed, format!("{}.{message}", part.field));
             let mut patch = part.patch.render(self.scope)?;
             self.applied =
                 Digest::of([&self.applied.to_string(), &manifest.value.name().to_owned(), &patch.to_string()]);
             if expr::patch::drops_object(&patch) {
                 if !is_targeted {
-                    return Err(failed("target: $patch: delete needs a kind or a name: give one".to_owned()).into());
+                    let detail = "$patch: delete needs a kind or a name: give one";
+                    return Err(Problem::at(Reason::PatchFailed, format!("{}.target", part.field), detail).into());
                 }
                 inclusion = self.leave_out(part.id.digest(), &part.field, "edit this patch, or add when: \"true\"");
                 if inclusion == Inclusion::Dropped {
@@ -203,7 +204,8 @@ impl<'a> Edits<'a> {
                 patch["$patch"] = Value::Null;
             }
             part.apply(&patch, manifest).map_err(|cause| {
-                failed(format!("patch does not apply to {}: {cause}", manifest.field.trim_end_matches([':', ' '])))
+                let predicate = format!("does not apply to {}: {cause}", manifest.title());
+                Problem::that(Reason::PatchFailed, format!("{}.patch", part.field), predicate)
             })?;
         }
         Ok(inclusion)

@@ -55,9 +55,10 @@ impl Spec {
 /// Why the service is held. `path` continues `field`.
 pub fn lost_null(field: &str, path: &str) -> Problem {
     let remedy = r#"write "${{ null }}" in its place, or apply the file with --server-side"#;
-    Problem::new(
+    Problem::at(
         Reason::InvalidSpec,
-        format!("{field}{path}: is null in the file, which kubectl apply drops: {remedy}"),
+        format!("{field}{path}"),
+        format!("is null in the file, which kubectl apply drops: {remedy}"),
     )
 }
 

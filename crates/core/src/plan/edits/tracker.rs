@@ -19,7 +19,7 @@ pub struct EditTracker {
     covered: BTreeSet<u32>,
     /// By field, for each patch whose `when` held on some cluster, and each entry of `ignore`.
     tallies: BTreeMap<String, MatchTally>,
-    not_pruned: BTreeSet<String>,
+    not_pruned: BTreeSet<Problem>,
 }
 
 #[derive(Default)]
@@ -62,8 +62,8 @@ impl EditTracker {
                 Some(tally) if clusters.is_disjoint(&tally.missed) => problems.push(unmatched(&part.field, "patch")),
                 Some(_) => {
                     let cause = "matched before and now matches nothing, so the change is held";
-                    let message = format!("{}.target {cause}: correct it, or remove the patch", part.field);
-                    problems.push(Problem::new(Reason::PatchFailed, message));
+                    let predicate = format!("{cause}: correct it, or remove the patch");
+                    problems.push(Problem::that(Reason::PatchFailed, format!("{}.target", part.field), predicate));
                 }
                 None => {}
             }
@@ -81,7 +81,7 @@ impl EditTracker {
         }
         let idle = self.tallies.iter().filter(|(_, tally)| !tally.has_matched);
         problems.extend(idle.map(|(field, _)| unmatched(field, "entry")));
-        problems.extend(self.not_pruned.iter().map(|message| Problem::new(Reason::NotPruned, message)));
+        problems.extend(self.not_pruned);
         (now, problems)
     }
 }
@@ -98,7 +98,11 @@ fn covered<'a>(all: &'a BTreeSet<u32>, patch: &'a MatchedPatch) -> impl Iterator
 }
 
 fn unmatched(field: &str, what: &str) -> Problem {
-    Problem::new(Reason::PatchUnmatched, format!("{field}.target matches nothing: correct it, or remove the {what}"))
+    Problem::that(
+        Reason::PatchUnmatched,
+        format!("{field}.target"),
+        format!("matches nothing: correct it, or remove the {what}"),
+    )
 }
 
 #[cfg(test)]

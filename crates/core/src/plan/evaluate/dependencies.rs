@@ -84,10 +84,10 @@ fn taken(name: &Name, evaluated_spec: &EvaluatedSpec, listening: &HashMap<&(Name
     let problem = |listener @ (cluster, (port, host)): &(Name, Listener)| {
         let other = listening.get(listener).filter(|other| **other != name)?;
         let message = format!(
-            "spec.servers: OptionalService/{other} and OptionalService/{name} both serve {host} on port {port}: \
+            "OptionalService/{other} and OptionalService/{name} both serve {host} on port {port}: \
              remove it from one"
         );
-        Some(Problem::new(Reason::Conflict, message).on(cluster))
+        Some(Problem::at(Reason::Conflict, "spec.servers", message).on(cluster))
     };
     evaluated_spec.listeners.iter().filter_map(problem).collect()
 }
@@ -97,7 +97,10 @@ fn unplaced(
     needed: &Name,
     found: Option<&(&CompiledSpec, &EvaluatedSpec)>,
 ) -> Vec<Problem> {
-    let problem = |cause: &str| Problem::new(Reason::DependencyNotPlaced, format!("spec.dependsOn: {needed} {cause}"));
+    let problem = |cause: &str| {
+        Problem::at(Reason::DependencyNotPlaced, "spec.dependsOn", format!("{needed} {cause}"))
+            .about(&Owner::Service(needed.clone()).key())
+    };
     match found {
         None => vec![problem("is not a service of this Platform: create it, or correct the name")],
         Some((compiled_spec, _)) if !compiled_spec.enabled => vec![problem("is not enabled: enable it")],
@@ -116,8 +119,8 @@ fn cycle(start: &Name, services: &HashMap<&Name, (&CompiledSpec, &EvaluatedSpec)
         let needs = path.last().and_then(|last| services.get(&Name::new(last))).map(|service| &service.0.depends_on);
         for needed in needs.into_iter().flatten() {
             if needed == start {
-                let message = format!("spec.dependsOn: {} -> {start} is a cycle: remove one link", path.join(" -> "));
-                return Some(Problem::new(Reason::DependencyCycle, message));
+                let message = format!("{} -> {start} is a cycle: remove one link", path.join(" -> "));
+                return Some(Problem::at(Reason::DependencyCycle, "spec.dependsOn", message));
             }
             if seen.insert(needed) {
                 paths.push_back([path.as_slice(), &[needed.as_str()]].concat());

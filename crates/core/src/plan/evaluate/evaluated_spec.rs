@@ -16,7 +16,7 @@ use super::{
     results::Results,
 };
 use crate::{
-    object::{ExclusiveRoles, Key, Kind, Owner, Problem, Share},
+    object::{ExclusiveRoles, Field, Key, Kind, Owner, Problem, Share},
     plan::{
         AdmissionState, Assignment, Body, Claim, ClassPlacement, Member, RenderCache, SourcePlan, Unit,
         chart::SharedValues,
@@ -45,7 +45,7 @@ pub struct Declaration {
     pub store: SecretStore,
     pub origin: Origin,
     /// Where its spec declares the namespace.
-    pub field: String,
+    pub field: Field,
     pub entries: Arc<[EntryText]>,
     /// The clusters that may have the writer, if not all.
     pub writers: Option<BTreeSet<Name>>,
@@ -143,7 +143,7 @@ pub fn evaluate(
     draft.evaluated_spec.doubt = error.is_some() || is_held;
     draft.evaluated_spec.problems.extend(error);
     for part in &compiled_spec.namespaces {
-        let field = format!("{}.secretStore.writerPlacement", part.field);
+        let field = part.field.join(".secretStore.writerPlacement");
         let unknown = part.store.writer_placement.iter().flat_map(|it| placement::unknown_names(it, &field, fleet));
         draft.evaluated_spec.problems.extend(unknown);
     }
@@ -197,7 +197,7 @@ impl<'a> EvaluatedSpecBuilder<'a> {
             share: share.clone(),
             store: store.clone(),
             origin: Origin::Own,
-            field: "spec.managedNamespaces[]".to_owned(),
+            field: "spec.managedNamespaces[]".into(),
             entries: compiled_spec.credentials.clone(),
             writers: store.writer_placement.as_ref().map(|writers| placement::place(writers, "", fleet).0),
             secrets: BTreeMap::new(),

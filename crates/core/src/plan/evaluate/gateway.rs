@@ -7,30 +7,33 @@ use serde_json::{Value, json};
 
 use crate::{
     neighbours::cert_manager::CertificateSpec,
-    object::{Class, Key, Kind, Problem},
+    object::{Class, Field, Key, Kind, Problem},
     plan::{Body, compile::manifest::Manifest},
 };
 
 const MAX_COMMON_NAME: usize = 64;
 const MAX_LISTENERS: usize = 64;
 
-fn invalid(message: String) -> Problem {
-    Problem::new(Reason::InvalidSpec, message)
+fn invalid(field: impl Into<Field>, detail: impl AsRef<str>) -> Problem {
+    Problem::at(Reason::InvalidSpec, field, detail)
 }
 
 pub fn certificate(at: usize, cert: &Cert, ingress: &Ingress) -> Result<Manifest, Problem> {
     let field = format!("spec.certs[{at}]");
     if !is_dns_subdomain(&cert.name) {
-        return Err(invalid(format!("{field}.name: {:?} is not a valid name: use lower-case DNS labels", cert.name)));
+        return Err(invalid(
+            format!("{field}.name"),
+            format!("{:?} is not a valid name: use lower-case DNS labels", cert.name),
+        ));
     }
 
     match &cert.common_name {
         Some(name) if name.len() > MAX_COMMON_NAME => {
             let cause = format!("{name} is longer than {MAX_COMMON_NAME} bytes: shorten it, or use dnsNames alone");
-            return Err(invalid(format!("{field}.commonName: {cause}")));
+            return Err(invalid(format!("{field}.commonName"), cause));
         }
 
-        None if cert.dns_names.is_empty() => return Err(invalid(format!("{field}: give dnsNames or commonName"))),
+        None if cert.dns_names.is_empty() => return Err(invalid(field, "give dnsNames or commonName")),
         _ => {}
     }
     let spec = CertificateSpec {
@@ -42,7 +45,7 @@ pub fn certificate(at: usize, cert: &Cert, ingress: &Ingress) -> Result<Manifest
     let metadata = json!({ "name": cert.name, "namespace": cert.namespace.as_deref().unwrap_or(&ingress.namespace) });
     let value =
         json!({ "apiVersion": "cert-manager.io/v1", "kind": "Certificate", "metadata": metadata, "spec": spec });
-    Ok(Manifest::new(field, value, Class::Certificate))
+    Ok(Manifest::at(field, value, Class::Certificate))
 }
 
 /// A host on a port. A gateway can have each only once.
@@ -56,29 +59,37 @@ pub fn listeners(servers: &[Server], ingress: &Ingress) -> Result<BTreeSet<Liste
         let field = format!("spec.servers[{at}]");
         for (part, name) in [("name", &server.name), ("credentialName", &server.credential_name)] {
             if !is_dns_subdomain(name) {
-                return Err(invalid(format!(
-                    "{field}.{part}: {name:?} is not a valid name: use lower-case DNS labels"
-                )));
+                return Err(invalid(
+                    format!("{field}.{part}"),
+                    format!("{name:?} is not a valid name: use lower-case DNS labels"),
+                ));
             }
         }
         if !names.insert(&server.name) {
-            return Err(invalid(format!("{field}.name: {} is listed twice: rename one", server.name)));
+            return Err(invalid(format!("{field}.name"), format!("{} is listed twice: rename one", server.name)));
         }
         for (index, given) in server.hosts.iter().enumerate() {
             let (namespace, host) = split(given);
             let is_host = host == "*" || is_dns_subdomain(host.strip_prefix("*.").unwrap_or(&host));
             if !is_host || namespace.is_some_and(|it| !matches!(it, "*" | ".") && !is_dns_label(it)) {
-                return Err(invalid(format!("{field}.hosts[{index}]: {given:?} must be a host, or namespace/host")));
+                return Err(invalid(
+                    format!("{field}.hosts[{index}]"),
+                    format!("{given:?} must be a host, or namespace/host"),
+                ));
             }
             if let Some((port, host)) = listeners.replace((server.port, host)) {
-                return Err(invalid(format!(
-                    "{field}.hosts[{index}]: {host} is listed twice on port {port}: remove one"
-                )));
+                return Err(invalid(
+                    format!("{field}.hosts[{index}]"),
+                    format!("{host} is listed twice on port {port}: remove one"),
+                ));
             }
         }
     }
     if ingress.provider == IngressProvider::GatewayAPI && listeners.len() > MAX_LISTENERS {
-        return Err(invalid(format!("spec.servers: a Gateway takes at most {MAX_LISTENERS} hosts: split the service")));
+        return Err(invalid(
+            "spec.servers",
+            format!("a Gateway takes at most {MAX_LISTENERS} hosts: split the service"),
+        ));
     }
     Ok(listeners)
 }
@@ -113,7 +124,7 @@ pub fn gateway(name: &str, servers: &[Server], ingress: &Ingress, own: &BTreeSet
     };
     let metadata = json!({ "name": name, "namespace": ingress.namespace });
     let value = json!({ "apiVersion": api_version, "kind": "Gateway", "metadata": metadata, "spec": spec });
-    Manifest { beta_too: true, ..Manifest::new("spec.servers", value, Class::Resource) }
+    Manifest { beta_too: true, ..Manifest::at("spec.servers", value, Class::Resource) }
 }
 
 fn istio_server(server: &Server) -> Value {

@@ -28,8 +28,8 @@ impl OutputLimit {
         if !self.is_spent() {
             return Ok(());
         }
-        let message = format!("spec: comes to more than {} MiB over all clusters: split it", MAX_OWNER_BYTES >> 20);
-        Err(Problem::new(Reason::InvalidSpec, message))
+        let message = format!("comes to more than {} MiB over all clusters: split it", MAX_OWNER_BYTES >> 20);
+        Err(Problem::at(Reason::InvalidSpec, "spec", message))
     }
 
     pub fn take_for(&self, name: &Name, body: &Body) -> Result<(), Problem> {

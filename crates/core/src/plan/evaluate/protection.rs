@@ -127,8 +127,8 @@ impl Protected {
     /// A manifest counts whatever its `when` says, since that may be what withdraws it.
     fn add_resources(&mut self, parts: &[ResourcePart], scope: &Scope, namespace: &str) {
         let manifests = parts.iter().filter_map(|part| part.manifest.render(scope).ok()).flat_map(unlisted);
-        for (field, value) in manifests.filter(|(_, value)| is_marked(value)) {
-            let mut manifest = Manifest::new(field, value, Class::Resource);
+        for (_, value) in manifests.filter(|(_, value)| is_marked(value)) {
+            let mut manifest = Manifest::new("", value, Class::Resource);
             manifest.default_namespace(namespace);
             self.keys.push(Key::of(&Kind::new(manifest.api().0, manifest.value.kind()), &manifest.value));
         }

@@ -15,9 +15,9 @@ use super::{
 use crate::{
     expr::{ExprError, Predicate, Reads, Scope, Template},
     json::ObjectExt,
-    object::{Class, Digest, ExclusiveRoles, Key, Kind, Operation, Problem, ReleasePhase, annotation},
+    object::{Class, Digest, ExclusiveRoles, Field, Key, Kind, Operation, Problem, ReleasePhase, annotation},
     plan::{
-        Body, Fleet, ReleasePlan, RenderCache, RenderInput, SecretCopy,
+        Body, Fleet, ReleasePlan, RenderCache, RenderInput, SecretCopy, Warning,
         compile::{
             compiled_spec::{CompiledSpec, NamespacePart, Origin},
             manifest::{Manifest, unlisted},
@@ -46,9 +46,9 @@ pub struct Objects {
     pub listeners: BTreeSet<Listener>,
     /// For each patch whose `when` held, and each entry of `ignore`, its field and whether it matched anything.
     pub edits: Vec<(String, bool)>,
-    pub not_pruned: Vec<String>,
+    pub not_pruned: Vec<Problem>,
     pub sources: Vec<SourceStatus>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Warning>,
     pub releases: Vec<Arc<ReleasePlan>>,
     /// What is wrong with a chart's render, although its objects are written.
     pub problems: Vec<Problem>,
@@ -121,13 +121,13 @@ impl Evaluator<'_> {
     }
 
     fn secrets(&self, part: &NamespacePart) -> Result<Arc<Secrets>, RenderError> {
-        let field = format!("{}.secrets", part.field);
+        let field = part.field.join(".secrets");
         self.output_limit.take(0)?;
         let entries: Vec<SecretEntry> = self.typed(part.secrets.as_deref(), &field)?;
         let mut secrets = Secrets::new();
         for (at, entry) in entries.into_iter().enumerate() {
             let name = entry.name.clone();
-            let copy = SecretCopy::new(format!("{field}[{at}]"), &part.name, entry);
+            let copy = SecretCopy::new(field.join(format_args!("[{at}]")), &part.name, entry);
             // Nobody has checked that a request's author may read a Secret that the request names through a class's values.
             let is_named = part.origin == Origin::Own || part.entries.get(at).is_some_and(|it| it.is_literal());
             let is_requesters = is_named && self.compiled_spec.requested_by() == Some(&copy.source.namespace);
@@ -142,7 +142,7 @@ impl Evaluator<'_> {
             } else {
                 continue;
             };
-            return Err(Problem::new(Reason::InvalidSpec, format!("{}.name: {name:?} {cause}", copy.field)).into());
+            return Err(Problem::at(Reason::InvalidSpec, copy.field.join(".name"), format!("{name:?} {cause}")).into());
         }
         Ok(secrets.into())
     }
@@ -207,6 +207,7 @@ impl Evaluator<'_> {
         objects: &mut Objects,
     ) -> Result<(), RenderError> {
         let CompiledSpec { owner, wait, is_rollback, .. } = self.compiled_spec;
+        let field = Field::from(part.field.as_str());
         let claim_options = ClaimOptions { owner, roles: self.roles, wait: *wait, is_rollback: *is_rollback };
         let claimed = match content {
             SourceContent::Files(bundle) => part.files(bundle, claim_options, edits)?,
@@ -231,17 +232,12 @@ impl Evaluator<'_> {
                 {
                     let remedy = format!("annotate it with {}=true to hand it over, or remove it", keys::ADOPT);
                     let problem =
-                        Problem::new(Reason::Conflict, format!("{key} exists and is managed by {manager}: {remedy}"));
+                        Problem::new(Reason::Conflict, format!("{key} exists and is managed by {manager}: {remedy}"))
+                            .about(key);
                     return Err(RenderError::local(part.locate(&problem)));
                 }
                 for hook in &release.hooks {
-                    self.admit(
-                        Side::Workload,
-                        &part.field,
-                        hook.key.clone(),
-                        Body::Object(hook.object.clone()),
-                        false,
-                    )?;
+                    self.admit(Side::Workload, &field, hook.key.clone(), Body::Object(hook.object.clone()), false)?;
                 }
                 objects.releases.push(release.into());
                 objects.problems.extend(rendering.problems.iter().map(|problem| part.locate(problem)));
@@ -250,7 +246,7 @@ impl Evaluator<'_> {
             }
         };
         for (key, body) in claimed {
-            objects.claims.push(self.admit(Side::Workload, &part.field, key, body, false)?);
+            objects.claims.push(self.admit(Side::Workload, &field, key, body, false)?);
         }
         objects.sources.push(SourceStatus { name: part.name().clone(), digest: content.bundle().digest.clone() });
         objects.notes.extend(part.notes(content.bundle()));
@@ -261,25 +257,26 @@ impl Evaluator<'_> {
         let mut edits = Edits::new(self.scope, &self.compiled_spec.owner, &self.fleet.edits);
         for part in &self.compiled_spec.patches {
             if self.holds(part.when.as_ref())? {
-                edits.add_patch(part, self.typed(Some(&part.target), &format!("{}.target", part.field))?);
+                edits.add_patch(part, self.typed(Some(&part.target), format!("{}.target", part.field))?);
             }
         }
         for part in &self.compiled_spec.ignores {
-            edits.add_ignore(part, self.typed(Some(&part.target), &format!("{}.target", part.field))?);
+            edits.add_ignore(part, self.typed(Some(&part.target), format!("{}.target", part.field))?);
         }
         Ok(edits)
     }
 
     /// None where its `when` does not hold, and the items of a list.
     fn manifests(&self, part: &ResourcePart) -> Result<Vec<Manifest>, RenderError> {
-        if !self.holds(part.when.as_ref())? {
+        let failed = |error| RenderError::evaluating(error, part.field.owner.as_ref());
+        if !self.holds(part.when.as_ref()).map_err(failed)? {
             return Ok(Vec::new());
         }
         let manifest = |(path, value)| Manifest {
             wait: self.compiled_spec.wait,
-            ..Manifest::new(format!("{}{path}", part.field), value, Class::Resource)
+            ..Manifest::at(part.field.join(path), value, Class::Resource)
         };
-        Ok(unlisted(part.manifest.render(self.scope)?).into_iter().map(manifest).collect())
+        Ok(unlisted(part.manifest.render(self.scope).map_err(failed)?).into_iter().map(manifest).collect())
     }
 
     fn claim(
@@ -292,7 +289,7 @@ impl Evaluator<'_> {
         if inclusion == Inclusion::Dropped {
             return Ok(None);
         }
-        let field = manifest.field.clone();
+        let field = manifest.field.clone().unwrap_or_default();
         let roles = if manifest.class == Class::Resource { self.roles } else { ExclusiveRoles::default() };
         let is_token = manifest.value.secret_type() == Some("kubernetes.io/service-account-token");
         let (key, body) = manifest.claim(roles)?;
@@ -303,13 +300,13 @@ impl Evaluator<'_> {
     fn admit(
         &self,
         side: Side,
-        field: &str,
+        field: &Field,
         key: Key,
         mut body: Body,
         is_token: bool,
     ) -> Result<(Side, Key, Body), RenderError> {
         if let Some((reason, cause)) = self.refusal(side, &key, is_token) {
-            return Err(Problem::new(reason, format!("{field}: {key} {cause}")).into());
+            return Err(Problem::at(reason, field, format!("{key} {cause}")).about(&key).into());
         }
         // A guarded namespace gets no labels, however it is declared.
         if matches!(body, Body::Namespace(_)) && self.is_guarded(side, &key.name) {
@@ -348,19 +345,26 @@ impl Evaluator<'_> {
     }
 
     /// Renders a part of the spec back into its own type. A part without a template did not compile.
-    fn typed<T: DeserializeOwned>(&self, template: Option<&Template>, field: &str) -> Result<T, RenderError> {
+    fn typed<T: DeserializeOwned>(
+        &self,
+        template: Option<&Template>,
+        field: impl Into<Field>,
+    ) -> Result<T, RenderError> {
+        let field = field.into();
         let Some(template) = template else {
-            let unknown = || Problem::new(Reason::InvalidSpec, format!("{field}: cannot be read"));
+            let unknown = || Problem::at(Reason::InvalidSpec, &field, "cannot be read");
             return Err(self.compiled_spec.error.clone().unwrap_or_else(unknown).into());
         };
         if let Some(error) = self.model_error(template.reads()) {
             return Err(error.clone().into());
         }
-        serde_path_to_error::deserialize(template.render(self.scope)?).map_err(|error| {
+        let rendered =
+            template.render(self.scope).map_err(|error| RenderError::evaluating(error, field.owner.as_ref()))?;
+        serde_path_to_error::deserialize(rendered).map_err(|error| {
             let path = error.path().to_string();
             let dot = if path.starts_with('[') { "" } else { "." };
-            let message = format!("{field}{dot}{path}: {}: wrap the expression in string()", error.inner());
-            Problem::new(Reason::InvalidExpression, message).into()
+            let message = format!("{}: wrap the expression in string()", error.inner());
+            Problem::at(Reason::InvalidExpression, field.join(format_args!("{dot}{path}")), message).into()
         })
     }
 }
@@ -370,7 +374,7 @@ fn credentials(servers: &[Server], namespace: &Name) -> Secrets {
         let name = Name::new(&server.credential_name);
         let entry =
             SecretEntry { name: name.clone(), type_: Some("kubernetes.io/tls".to_owned()), ..Default::default() };
-        (name, SecretCopy::new(format!("spec.servers[{at}]"), namespace, entry).into())
+        (name, SecretCopy::new(format!("spec.servers[{at}]").into(), namespace, entry).into())
     };
     servers.iter().enumerate().map(tls).collect()
 }

@@ -164,7 +164,7 @@ impl StoreServer {
         let Some(given) = &provisioner.ca_bundle else {
             return Ok(Self { url, ca_bundle: own_ca.map(str::to_owned) });
         };
-        let invalid = |cause| Problem::new(Reason::InvalidSpec, format!("spec.provisioner.caBundle {cause}"));
+        let invalid = |cause| Problem::that(Reason::InvalidSpec, "spec.provisioner.caBundle", cause);
         let bundle: String = given.split_whitespace().collect();
         let pem = BASE64_STANDARD.decode(&bundle).unwrap_or_default();
         if String::from_utf8_lossy(&pem).contains("PRIVATE KEY") {

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use chandler_api::{MAX_PROBLEMS, Name, Operator, PROVISIONER, Placement, Reason, Selector};
 
 use crate::{
-    object::{Owner, Problem},
+    object::{Field, Owner, Problem},
     plan::{
         ClassPlacement, Fleet,
         compile::{class, compiled_spec::CompiledSpec},
@@ -35,7 +35,7 @@ pub fn of_owner(compiled_spec: &CompiledSpec, former: Option<&Arc<ClassPlacement
         let clusters = select(former.map_or(&Placement::default(), |former| &former.placement));
         return Placed { clusters, by: former.cloned(), ..Placed::default() };
     }
-    let field = placed_by.as_ref().map_or_else(|| "spec".to_owned(), class::field_of);
+    let field = placed_by.as_ref().map_or_else(|| Field::from("spec"), class::field_of);
     let (clusters, mut problems) = place(placement, &field, fleet);
     let unknown_on = maybe_meant(&clusters, &problems, fleet);
     problems.extend(unmatched(placement, &field, fleet));
@@ -53,16 +53,16 @@ pub fn of_owner(compiled_spec: &CompiledSpec, former: Option<&Arc<ClassPlacement
         None => return placed,
     };
     let message = format!(
-        "spec.classes: {} decided its clusters, and without that it would go to {reach}, so it is held: \
+        "{} decided its clusters, and without that it would go to {reach}, so it is held: \
          put that back, or state spec.clusterNames, or `clusterSelector: {{}}` for every cluster",
         Owner::Class(former.class.clone())
     );
-    placed.problems.push(Problem::new(Reason::InvalidSpec, message));
+    placed.problems.push(Problem::at(Reason::InvalidSpec, "spec.classes", message));
     Placed { clusters: &placed.clusters & &before, is_held: true, by: Some(former.clone()), ..placed }
 }
 
 /// The selected members, and a problem for each name that is no member's. `field` is where the placement is.
-pub fn place(placement: &Placement, field: &str, fleet: &Fleet) -> (BTreeSet<Name>, Vec<Problem>) {
+pub fn place(placement: &Placement, field: impl Into<Field>, fleet: &Fleet) -> (BTreeSet<Name>, Vec<Problem>) {
     let selected = fleet.members.values().filter(|member| match &placement.cluster_selector {
         Some(selector) => selector.matches(&member.labels),
         None => placement.cluster_names.is_none(),
@@ -75,23 +75,25 @@ pub fn place(placement: &Placement, field: &str, fleet: &Fleet) -> (BTreeSet<Nam
 }
 
 /// `field` is where the placement is.
-pub fn unknown_names(placement: &Placement, field: &str, fleet: &Fleet) -> Vec<Problem> {
+pub fn unknown_names(placement: &Placement, field: impl Into<Field>, fleet: &Fleet) -> Vec<Problem> {
+    let field = field.into();
     let is_unknown = |given: &&Name| {
         let name = given.to_ascii_lowercase();
         name != PROVISIONER && !fleet.members.contains_key(name.as_str())
     };
     let problem = |given| {
         let cause = format!("{given} is not a cluster of Platform {}", fleet.name);
-        Problem::new(
+        Problem::at(
             Reason::UnknownCluster,
-            format!("{field}.clusterNames: {cause}: correct the name, or add the cluster"),
+            field.join(".clusterNames"),
+            format!("{cause}: correct the name, or add the cluster"),
         )
     };
     placement.cluster_names.iter().flatten().filter(is_unknown).take(MAX_PROBLEMS).map(problem).collect()
 }
 
 /// Says so if the selector matches no member, and which label was probably meant.
-pub fn unmatched(placement: &Placement, field: &str, fleet: &Fleet) -> Option<Problem> {
+pub fn unmatched(placement: &Placement, field: impl Into<Field>, fleet: &Fleet) -> Option<Problem> {
     let selector = placement.cluster_selector.as_ref()?;
     if fleet.members.values().any(|member| selector.matches(&member.labels)) {
         return None;
@@ -108,9 +110,8 @@ pub fn unmatched(placement: &Placement, field: &str, fleet: &Fleet) -> Option<Pr
         Some((_, (key, value))) => format!("did you mean {key}: {value}?"),
         None => "correct it, or label a cluster".to_owned(),
     };
-    let message =
-        format!("{field}.clusterSelector: no cluster of Platform {} matches {selector}: {remedy}", fleet.name);
-    Some(Problem::new(Reason::NoClustersMatch, message))
+    let message = format!("no cluster of Platform {} matches {selector}: {remedy}", fleet.name);
+    Some(Problem::at(Reason::NoClustersMatch, field.into().join(".clusterSelector"), message))
 }
 
 /// An unknown name may be a misspelling of any cluster that is not placed, so nothing is pruned on those.

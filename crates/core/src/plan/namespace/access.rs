@@ -35,7 +35,7 @@ impl NamespaceAccess {
             let entry = declaration.entries.iter().find(|entry| entry.has_keys || entry.varies)?;
             let field = match declaration.origin {
                 Origin::Own => format!("{}: {}", declaration.owner, entry.field),
-                _ => entry.field.clone(),
+                _ => entry.field.to_string(),
             };
             Some(if entry.has_keys { Narrowing::Keys(field) } else { Narrowing::Varies(field) })
         });

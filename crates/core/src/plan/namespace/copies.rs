@@ -91,7 +91,8 @@ impl<'a> Copies<'a> {
     fn overwrites_credential(&self, name: &Name, SecretCopy { field, .. }: &SecretCopy) -> Option<Problem> {
         let is_reserved = self.guards.get(self.namespace)?.contains(name) || self.guards.is_sealed(self.namespace);
         let cause = format!("namespace {} is guarded, and {name} may be a credential of the fleet", self.namespace);
-        is_reserved.then(|| Problem::new(Reason::StoreRefused, format!("{field}.name: {cause}: choose another name")))
+        is_reserved
+            .then(|| Problem::at(Reason::StoreRefused, field.join(".name"), format!("{cause}: choose another name")))
     }
 
     /// Revocation is never staged, so a copy that only an earlier revision asks for gets no newer value.
@@ -103,7 +104,7 @@ impl<'a> Copies<'a> {
             format!("{key}: {cause}: let the rollout go on, or put the entry back")
         };
         (!limits.iter().any(|contributor| contributor.asks_for(name, copy)))
-            .then(|| Problem::new(Reason::RollingOut, message()))
+            .then(|| Problem::new(Reason::RollingOut, message()).about(&key))
     }
 
     /// The two deliveries claim different objects, so merging would not show that they fight over one Secret.
@@ -115,34 +116,37 @@ impl<'a> Copies<'a> {
             (contributors.iter().find(differs)?.owner, Key::new(Kind::Secret, self.namespace, name.clone()));
         let message =
             format!("{copy}: {owner} and {other} want different deliveries, so it stays as it is: make them agree");
-        Some(Problem::new(Reason::Conflict, message))
+        Some(Problem::new(Reason::Conflict, message).about(&copy))
     }
 
     /// The operator copies nothing that it would not let a store read.
     fn refusal(&self, SecretCopy { field, source, .. }: &SecretCopy) -> Option<Problem> {
         let credentials = self.guards.get(&source.namespace)?;
         let guarded = format!("namespace {} is guarded on the provisioner", source.namespace);
-        let (reason, cause) = if source.namespace != *self.namespace {
-            (Reason::NotShared, format!(".from.namespace: {guarded}, so nothing in it is shared: move the source"))
+        let (reason, path, cause) = if source.namespace != *self.namespace {
+            (Reason::NotShared, ".from.namespace", format!("{guarded}, so nothing in it is shared: move the source"))
         } else if self.guards.is_sealed(&source.namespace) {
             (
                 Reason::StoreRefused,
-                format!(": {guarded}, and is another Platform's or installation's: use another namespace"),
+                "",
+                format!("{guarded}, and is another Platform's or installation's: use another namespace"),
             )
         } else if credentials.contains(&source.name) {
             (
                 Reason::StoreRefused,
-                format!(": {guarded}, and {} is one of the fleet's own credentials: remove it", source.name),
+                "",
+                format!("{guarded}, and {} is one of the fleet's own credentials: remove it", source.name),
             )
         } else if self.guards.is_unlisted(&source.namespace) {
             (
                 Reason::NotDiscovered,
-                format!(": {guarded}, and its clusters are not listed yet: see the Platform's status"),
+                "",
+                format!("{guarded}, and its clusters are not listed yet: see the Platform's status"),
             )
         } else {
             return None;
         };
-        Some(Problem::new(reason, format!("{field}{cause}")))
+        Some(Problem::at(reason, field.join(path), cause))
     }
 }
 

@@ -10,7 +10,10 @@ use chandler_api::{
     is_label_value,
 };
 
-use crate::object::{Key, Kind, Problem};
+use crate::{
+    object::{Field, Key, Kind, Problem},
+    schema::FieldError,
+};
 
 /// With one of these types, a copy would be a credential of the cluster that it is written to.
 pub const TOKEN_TYPES: [&str; 2] = ["kubernetes.io/service-account-token", "bootstrap.kubernetes.io/token"];
@@ -22,7 +25,7 @@ pub type Secrets = BTreeMap<Name, Arc<SecretCopy>>;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SecretCopy {
     /// Where in the spec it came from.
-    pub field: String,
+    pub field: Field,
     pub source: Key,
     /// The source is in the namespace whose request this is for, so it needs no annotation.
     pub is_requesters: bool,
@@ -39,7 +42,7 @@ pub struct SecretCopy {
 }
 
 impl SecretCopy {
-    pub fn new(field: String, namespace: &Name, entry: SecretEntry) -> Self {
+    pub fn new(field: Field, namespace: &Name, entry: SecretEntry) -> Self {
         let SecretEntry { name, from, keys, type_, labels, annotations, restart, delivery } = entry;
         let from = from.unwrap_or_default();
         let source = Key::new(Kind::Secret, from.namespace.as_ref().unwrap_or(namespace), from.name.unwrap_or(name));
@@ -58,7 +61,9 @@ impl SecretCopy {
         };
         let checked =
             copy.check_source().and(copy.check_keys()).and(copy.check_metadata()).and(check_restart(&restart));
-        copy.flaw = checked.err().map(|cause| Problem::new(Reason::InvalidSpec, format!("{}.{cause}", copy.field)));
+        copy.flaw = checked
+            .err()
+            .map(|(path, cause)| Problem::at(Reason::InvalidSpec, copy.field.join(format_args!(".{path}")), cause));
         copy
     }
 
@@ -82,21 +87,29 @@ impl SecretCopy {
         *self == Self { field: self.field.clone(), flaw: self.flaw.clone(), ..other.clone() }
     }
 
-    fn check_source(&self) -> Result<(), String> {
+    fn check_source(&self) -> Result<(), FieldError> {
         let Key { namespace, name, .. } = &self.source;
         if !is_dns_subdomain(name) {
-            return Err(format!("from.name: {name:?} is not a Secret's name: use lower-case DNS labels"));
+            return Err((
+                "from.name".to_owned(),
+                format!("{name:?} is not a Secret's name: use lower-case DNS labels"),
+            ));
         }
         if !is_dns_label(namespace) {
-            return Err(format!("from.namespace: {namespace:?} is not a namespace's name: use a DNS label"));
+            return Err((
+                "from.namespace".to_owned(),
+                format!("{namespace:?} is not a namespace's name: use a DNS label"),
+            ));
         }
         match self.type_.as_deref().filter(|type_| TOKEN_TYPES.contains(type_)) {
-            Some(type_) => Err(format!("type: a copy may not be a {type_}: remove the type, and it is Opaque")),
+            Some(type_) => {
+                Err(("type".to_owned(), format!("a copy may not be a {type_}: remove the type, and it is Opaque")))
+            }
             None => Ok(()),
         }
     }
 
-    fn check_keys(&self) -> Result<(), String> {
+    fn check_keys(&self) -> Result<(), FieldError> {
         let is_key = |key: &str| {
             let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
             (1..=253).contains(&key.len()) && key.chars().all(is_allowed) && key != "." && !key.starts_with("..")
@@ -104,45 +117,52 @@ impl SecretCopy {
         let mut taken = BTreeMap::new();
         for (at, (name, target)) in self.keys.iter().enumerate() {
             if let Some((part, key)) = [("name", name), ("as", target)].into_iter().find(|(_, key)| !is_key(key)) {
-                return Err(format!(
-                    "keys[{at}].{part}: {key:?} is not a Secret's key: use letters, digits, '-', '_' and '.'"
+                return Err((
+                    format!("keys[{at}].{part}"),
+                    format!("{key:?} is not a Secret's key: use letters, digits, '-', '_' and '.'"),
                 ));
             }
             if let Some(first) = taken.insert(target, at) {
                 let part = if name == target { "name" } else { "as" };
-                return Err(format!(
-                    "keys[{at}].{part}: keys[{first}] is copied to {target} too: give one another name with as"
+                return Err((
+                    format!("keys[{at}].{part}"),
+                    format!("keys[{first}] is copied to {target} too: give one another name with as"),
                 ));
             }
         }
         Ok(())
     }
 
-    fn check_metadata(&self) -> Result<(), String> {
+    fn check_metadata(&self) -> Result<(), FieldError> {
         for (part, pairs) in [("labels", &self.labels), ("annotations", &self.annotations)] {
             if let Some(key) = pairs.keys().find(|key| !is_label_key(key)) {
-                return Err(format!(
-                    "{part}: {key:?} is not a key: use at most 63 letters, digits, '-', '_' and '.', after an optional prefix/"
+                return Err((
+                    part.to_owned(),
+                    format!(
+                        "{key:?} is not a key: use at most 63 letters, digits, '-', '_' and '.', after an optional prefix/"
+                    ),
                 ));
             }
             if let Some(key) = pairs.keys().find(|key| RESERVED_PREFIXES.iter().any(|it| key.starts_with(it))) {
-                return Err(format!("{part}: {key} is written by Chandler or ESO: remove it"));
+                return Err((part.to_owned(), format!("{key} is written by Chandler or ESO: remove it")));
             }
         }
         match self.labels.iter().find(|(_, value)| !is_label_value(value)) {
-            Some((key, _)) => {
-                Err(format!("labels: the value of {key} must be at most 63 letters, digits, '-', '_' and '.'"))
-            }
+            Some((key, _)) => Err((
+                "labels".to_owned(),
+                format!("the value of {key} must be at most 63 letters, digits, '-', '_' and '.'"),
+            )),
             None => Ok(()),
         }
     }
 }
 
-fn check_restart(workloads: &[WorkloadRef]) -> Result<(), String> {
+fn check_restart(workloads: &[WorkloadRef]) -> Result<(), FieldError> {
     match workloads.iter().enumerate().find(|(_, workload)| !is_dns_subdomain(&workload.name)) {
-        Some((at, WorkloadRef { name, .. })) => {
-            Err(format!("restart[{at}].name: {name:?} is not a workload's name: use lower-case DNS labels"))
-        }
+        Some((at, WorkloadRef { name, .. })) => Err((
+            format!("restart[{at}].name"),
+            format!("{name:?} is not a workload's name: use lower-case DNS labels"),
+        )),
         None => Ok(()),
     }
 }

@@ -295,7 +295,7 @@ impl<'a> Builder<'a> {
             } else if !grants::covers(grants.get(owner), wanted) {
                 let account = Key::new(Kind::ServiceAccount, self.name, role.account(&member.name));
                 let message = format!("{account} gets no further access while suspended: set suspend to false");
-                draft.unit.report(owner, Problem::new(Reason::Suspended, message).on(&member.name));
+                draft.unit.report(owner, Problem::new(Reason::Suspended, message).about(&account).on(&member.name));
             }
         }
     }
@@ -401,7 +401,7 @@ fn note_implied(draft: &mut UnitDraft, member: &Member, placed: &[&Arc<Declarati
     let Some((cause, giver)) = cause.zip(placed.iter().find(|it| it.origin == Origin::Own && it.store.enabled)) else {
         return;
     };
-    let implied = ImpliedAccess { cause, owner: giver.owner.clone(), field: giver.field.clone(), readable };
+    let implied = ImpliedAccess { cause, owner: giver.owner.clone(), field: giver.field.to_string(), readable };
     let same = draft.unit.implied.values().next_back().filter(|last| ***last == implied).cloned();
     draft.unit.implied.insert(member.name.clone(), same.unwrap_or_else(|| implied.into()));
 }

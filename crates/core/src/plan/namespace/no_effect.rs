@@ -17,20 +17,20 @@ pub fn on_cluster(
 ) -> Vec<Problem> {
     let Declaration { field, store, share, origin, .. } = declaration;
     let mut remarks = Vec::new();
+    let mut remark = |field, detail: &str| remarks.push(Problem::at(Reason::NoEffect, field, detail).on(cluster));
     if store.writer && contributor.may_write && !contributor.gives(Role::Writer) && !origin.is_stand_in() {
-        remarks.push(match contributor.delivery {
-            None => {
-                format!("{field}.secretStore.writer: the provisioner gets no store: leave it out of writerPlacement")
-            }
-            Some(_) => format!(
-                "{field}.secretStore.writer: a Direct cluster gets no writer: \
+        let detail = match contributor.delivery {
+            None => "the provisioner gets no store: leave it out of writerPlacement",
+            Some(_) => {
+                "a Direct cluster gets no writer: \
                  set its secretDelivery to ExternalSecrets, or leave it out of writerPlacement"
-            ),
-        });
+            }
+        };
+        remark(field.join(".secretStore.writer"), detail);
     }
     if !(has_labels || share.labels.is_empty()) {
         let cause = "this is the provisioner, whose Namespace is guarded or was not created by Chandler";
-        remarks.push(format!("{field}.labels: {cause}: label it yourself"));
+        remark(field.join(".labels"), &format!("{cause}: label it yourself"));
     }
     for entry in contributor.entries.iter().filter(|entry| entry.delivery == Some(Delivery::ExternalSecrets)) {
         let copy =
@@ -46,7 +46,7 @@ pub fn on_cluster(
             }
             None => continue,
         };
-        remarks.push(format!("{}.delivery: {cause}", entry.field));
+        remark(entry.field.join(".delivery"), cause);
     }
-    remarks.into_iter().map(|message| Problem::new(Reason::NoEffect, message).on(cluster)).collect()
+    remarks
 }

@@ -42,7 +42,7 @@ pub fn unit(
         let is_named = is_dns_subdomain(secret);
         if !is_named {
             let message = format!("{subject}: the annotation {} is not a Secret's name: correct it", keys::SECRET_NAME);
-            unit.report(&owner, Problem::new(Reason::InvalidSpec, message));
+            unit.report(&owner, Problem::new(Reason::InvalidSpec, message).about(&subject));
             doubt = true;
         }
         let account = AccountRef::Selected { name: name.clone(), uid: account.uid.clone() };
@@ -96,5 +96,5 @@ fn refusal(
         let pin = pin.filter(|pin| !fleet.members.contains_key(*pin))?;
         (Reason::UnknownCluster, format!("its label {} names {pin}, which is no member: correct it", keys::CLUSTER))
     };
-    Some(Problem::new(reason, format!("{subject}: {cause}")))
+    Some(Problem::new(reason, format!("{subject}: {cause}")).about(subject))
 }

@@ -8,8 +8,9 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::window::Window;
 use crate::{
-    object::Problem,
+    object::{Field, Owner, Problem},
     plan::{Fleet, Member, Spec},
+    schema::FieldError,
 };
 
 /// The stage of the clusters that no other selects. It is no DNS label, so no listed stage has this name.
@@ -31,7 +32,7 @@ pub struct Stages {
     pub all: Vec<CheckedStage>,
     pub timeout: SignedDuration,
     pub on_failure: OnFailure,
-    field: String,
+    field: Field,
 }
 
 #[derive(Debug, PartialEq)]
@@ -62,11 +63,10 @@ impl RolloutStrategy {
     /// For a service or a class with this `rollout` of its own.
     pub fn new(own: Option<&Rollout>, fleet: &Fleet) -> Self {
         match own {
-            Some(own) => Self::read(own, "spec.rollout".to_owned()),
-            None => fleet
-                .rollout
-                .as_ref()
-                .map_or(Self::AtOnce, |default| Self::read(default, format!("Platform/{}: spec.rollout", fleet.name))),
+            Some(own) => Self::read(own, "spec.rollout".into()),
+            None => fleet.rollout.as_ref().map_or(Self::AtOnce, |default| {
+                Self::read(default, Field::of(Owner::Platform(fleet.name.clone()), "spec.rollout"))
+            }),
         }
     }
 
@@ -75,20 +75,22 @@ impl RolloutStrategy {
         Self::new(fleet.rollout.as_ref(), fleet).problems(std::iter::empty()).pop()
     }
 
-    fn read(rollout: &Rollout, field: String) -> Self {
-        let invalid = |message| Self::Invalid(Problem::new(Reason::InvalidSpec, message));
+    fn read(rollout: &Rollout, field: Field) -> Self {
+        let invalid = |path: &str, cause: &str| Problem::at(Reason::InvalidSpec, field.join(path), cause);
         let Some(last) = rollout.stages.last() else { return Self::AtOnce };
         if rollout.timeout.get().is_zero() {
-            return invalid(format!("{field}.timeout: no cluster is healthy in no time: give a length such as 10m"));
+            return Self::Invalid(invalid(".timeout", "no cluster is healthy in no time: give a length such as 10m"));
         }
         let rest = last.cluster_selector.is_some().then(|| RolloutStage { name: REST.into(), ..Default::default() });
-        let check = |(at, stage)| CheckedStage::new(stage).map_err(|cause| format!("{field}.stages[{at}].{cause}"));
+        let check = |(at, stage)| {
+            CheckedStage::new(stage).map_err(|(path, cause)| invalid(&format!(".stages[{at}].{path}"), &cause))
+        };
         match rollout.stages.iter().cloned().chain(rest).enumerate().map(check).collect() {
             Ok(all) => {
                 let (timeout, on_failure) = (length(&rollout.timeout), rollout.on_failure);
                 Self::Staged(Stages { all, timeout, on_failure, field }.into())
             }
-            Err(message) => invalid(message),
+            Err(problem) => Self::Invalid(problem),
         }
     }
 
@@ -106,7 +108,11 @@ impl RolloutStrategy {
         let warn = |(at, stage): (usize, &CheckedStage)| {
             let cause = format!("stage {} has none of the placed clusters, so it proves nothing", stage.spec.name);
             let remedy = "correct its clusterSelector, or label a cluster";
-            Problem::new(Reason::StageEmpty, format!("{}.stages[{at}]: {cause}: {remedy}", stages.field))
+            Problem::at(
+                Reason::StageEmpty,
+                stages.field.join(format_args!(".stages[{at}]")),
+                format!("{cause}: {remedy}"),
+            )
         };
         stages.all.iter().enumerate().filter(|(at, it)| !used.contains(at) && !it.is_implied()).map(warn).collect()
     }
@@ -131,7 +137,7 @@ impl Stages {
 }
 
 impl CheckedStage {
-    fn new(spec: RolloutStage) -> Result<Self, String> {
+    fn new(spec: RolloutStage) -> Result<Self, FieldError> {
         let concurrency = match &spec.max_concurrent {
             None => Some(Concurrency::Clusters(usize::MAX)),
             Some(IntOrString::Int(count)) => {
@@ -142,10 +148,16 @@ impl CheckedStage {
                 percent.filter(|it| (1..=100).contains(it)).map(Concurrency::Percent)
             }
         };
-        let window = spec.window.as_ref().map(Window::new).transpose().map_err(|cause| format!("window.{cause}"))?;
+        let window = spec
+            .window
+            .as_ref()
+            .map(Window::new)
+            .transpose()
+            .map_err(|(path, cause)| (format!("window.{path}"), cause))?;
         Ok(Self {
-            concurrency: concurrency
-                .ok_or("maxConcurrent: give a number from 1 without quotes, or \"1%\" to \"100%\"")?,
+            concurrency: concurrency.ok_or_else(|| {
+                ("maxConcurrent".to_owned(), r#"give a number from 1 without quotes, or "1%" to "100%""#.to_owned())
+            })?,
             soak: spec.soak.as_ref().map(length).unwrap_or_default(),
             window,
             spec,

@@ -3,6 +3,8 @@
 use chandler_api::{Day, RolloutWindow};
 use jiff::{SignedDuration, Timestamp, ToSpan, civil::Date, tz::TimeZone};
 
+use crate::schema::FieldError;
+
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,21 +17,24 @@ pub struct Window {
 }
 
 impl Window {
-    /// The error begins with the field.
-    pub fn new(window: &RolloutWindow) -> Result<Self, String> {
-        let read = |field, text: &str| {
-            time(text).ok_or_else(|| format!("{field}: {text:?} is not a time of day: write it like \"09:00\""))
+    pub fn new(window: &RolloutWindow) -> Result<Self, FieldError> {
+        let read = |field: &str, text: &str| {
+            time(text)
+                .ok_or_else(|| (field.to_owned(), format!("{text:?} is not a time of day: write it like \"09:00\"")))
         };
         let (from, to) = (read("from", &window.from)?, read("to", &window.to)?);
         if from == to || from == DAY {
-            return Err("from: the window never opens: for a whole day, give \"00:00\" to \"24:00\"".to_owned());
+            return Err((
+                "from".to_owned(),
+                "the window never opens: for a whole day, give \"00:00\" to \"24:00\"".to_owned(),
+            ));
         }
         if window.days.as_ref().is_some_and(Vec::is_empty) {
-            return Err("days: the window never opens: list some days, or omit this for all".to_owned());
+            return Err(("days".to_owned(), "the window never opens: list some days, or omit this for all".to_owned()));
         }
         let name = window.time_zone.as_deref().unwrap_or("UTC");
         let zone = TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
-            format!("timeZone: {name:?} is not a time zone: give its IANA name, such as Europe/Berlin")
+            ("timeZone".to_owned(), format!("{name:?} is not a time zone: give its IANA name, such as Europe/Berlin"))
         })?;
         Ok(Self { days: window.days.clone(), from, to: if to < from { to + DAY } else { to }, zone })
     }
@@ -64,7 +69,7 @@ mod tests {
     use super::*;
 
     fn window(written: Value) -> Result<Window, String> {
-        Window::new(&serde_json::from_value(written).unwrap())
+        Window::new(&serde_json::from_value(written).unwrap()).map_err(|(field, cause)| format!("{field}: {cause}"))
     }
 
     #[track_caller]

@@ -127,16 +127,17 @@ impl Bundle {
 }
 
 impl BundleItem {
-    /// `field` begins any message.
-    pub fn of_chart(field: String, manifest: Value, is_from_crds: bool) -> Result<Self, Problem> {
+    /// `label` begins any message.
+    pub fn of_chart(label: String, manifest: Value, is_from_crds: bool) -> Result<Self, Problem> {
         let hook = HookSettings::read(&manifest).filter(|_| !is_from_crds);
-        let item = Self::new(Manifest::new(field, manifest, Class::Resource))?;
+        let item = Self::new(Manifest::new(label, manifest, Class::Resource))?;
         // A Namespace is shared with other owners, so it is never a hook.
         Ok(Self { hook: hook.filter(|_| item.key.kind != Kind::Namespace), is_from_crds, ..item })
     }
 
     fn new(manifest: Manifest) -> Result<Self, Problem> {
-        let (key, body) = manifest.claim(ExclusiveRoles::default()).map_err(|it| invalid_content(it.message))?;
+        let (key, body) =
+            manifest.claim(ExclusiveRoles::default()).map_err(|it| it.with_reason(Reason::InvalidContent))?;
         Ok(Self { key, body, hook: None, is_from_crds: false, generated: Vec::new() })
     }
 
@@ -234,7 +235,7 @@ impl BundleBuilder {
         let mut manifest = Manifest::new(format!("{file}: {subject}: "), object, Class::Resource);
         manifest.default_namespace(&self.namespace);
         let item = match self.is_chart {
-            true => BundleItem::of_chart(manifest.field, manifest.value, self.crds_of.is_some() && is_definition)?,
+            true => BundleItem::of_chart(manifest.label, manifest.value, self.crds_of.is_some() && is_definition)?,
             false => BundleItem::new(manifest)?,
         };
         self.bytes += item.body.size();

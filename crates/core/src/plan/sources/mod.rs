@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{
     Body, Bundle, ChartRole, ChartStep, DeleteHooks, Hook, Location, Object, Rank, Release, ReleasePlan, RenderCache,
-    RenderInput, Rendering,
+    RenderInput, Rendering, Warning,
     compile::{
         manifest::Manifest,
         part::{PartCompiler, RenderError},
@@ -65,8 +65,11 @@ impl SourcePart {
     pub fn new(entry: &SourceEntry, field: String, compiler: &mut PartCompiler) -> Option<Self> {
         let when = compiler.predicate(entry.when.as_deref(), &format!("{field}.when"));
         let Some(location) = Location::of(entry) else {
-            let message = format!("{field}: give exactly one of oci, helm, and url with a digest");
-            compiler.fail(Problem::new(Reason::InvalidSpec, message));
+            compiler.fail(Problem::at(
+                Reason::InvalidSpec,
+                field,
+                "give exactly one of oci, helm, and url with a digest",
+            ));
             return None;
         };
         let chart = match &entry.helm {
@@ -128,12 +131,12 @@ impl SourcePart {
 
     /// With the field that it is about.
     pub fn locate(&self, problem: &Problem) -> Problem {
-        Problem::new(problem.reason, format!("{}: {}", self.field, problem.message))
+        problem.within(self.field.as_str())
     }
 
     /// What `validate` says of it.
-    pub fn notes(&self, bundle: &Bundle) -> impl Iterator<Item = String> {
-        bundle.notes.iter().map(|note| format!("{}: {note}", self.field))
+    pub fn notes(&self, bundle: &Bundle) -> impl Iterator<Item = Warning> {
+        bundle.notes.iter().map(|note| Warning { field: self.field.as_str().into(), message: note.clone() })
     }
 
     /// The objects of a file or an artifact, patched.
@@ -219,7 +222,8 @@ impl SourcePart {
     fn edited(&self, item: &BundleItem, edits: &mut Edits) -> Result<Option<(Key, Body)>, RenderError> {
         let (mut key, mut body, mut generated) = (item.key.clone(), item.body.clone(), item.generated.clone());
         if edits.has_patch_for(&key, &body) {
-            let mut manifest = Manifest::of(format!("{}: {key}: ", self.field), &key, &body);
+            let mut manifest =
+                Manifest { field: Some(self.field.as_str().into()), ..Manifest::of(format!("{key}: "), &key, &body) };
             let inclusion = edits.patch(&mut manifest)?;
             if inclusion == Inclusion::Dropped {
                 return Ok(None);

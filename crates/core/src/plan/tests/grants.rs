@@ -40,7 +40,7 @@ fn readable(default: Access, declarations: &[Declared]) -> Option<String> {
         }
         let copy = |name: &str| {
             let entry = chandler_api::SecretEntry { name: name.into(), ..Default::default() };
-            crate::plan::SecretCopy::new(String::new(), &"web".into(), entry).into()
+            crate::plan::SecretCopy::new(Default::default(), &"web".into(), entry).into()
         };
         let secrets: Secrets = names.split_whitespace().map(|name| (name.into(), copy(name))).collect();
         owned.push((owner, SecretStore { access: *access, ..SecretStore::default() }, secrets, state));

@@ -90,7 +90,7 @@ fn neither_a_standby_nor_a_cluster_without_namespaces_proves_a_stage() {
 #[test]
 fn a_team_that_lags_is_waited_for_until_the_timeout() {
     let mut world = world(json!({}), &["a0"]);
-    world.set("a0", ClusterHealth::Lagging(String::new()));
+    world.set("a0", ClusterHealth::Lagging(crate::object::Owner::Namespace("shop".into()), String::new()));
     assert_eq!([world.after(0), world.after(9), world.after(1)], [Progressing, Progressing, Complete]);
 }
 
