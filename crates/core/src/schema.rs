@@ -112,9 +112,10 @@ impl Checker {
         for (rule, message) in rules.filter(|(rule, _)| !rule.contains("oldSelf")) {
             if !self.holds(rule, value).unwrap_or(!is_sound) {
                 let message = message.unwrap_or(rule);
-                return match message.strip_prefix("metadata.name ").filter(|_| path.is_empty()) {
-                    Some(message) => self.fail("metadata.name", message),
-                    None => self.fail(path, message),
+                // A rule for the name stands at the top of the schema, so its message has to say the field.
+                return match path.is_empty() && rule.contains("self.metadata.name") {
+                    true => self.fail("metadata.name", message.trim_start_matches("metadata.name ")),
+                    false => self.fail(path, message),
                 };
             }
         }

@@ -121,9 +121,9 @@ fn without_platform(cache: &Cache) -> Vec<StatusUpdate> {
     let now = Timestamp::now();
     let objects = cache.resources.iter().filter(|(_, resource)| !cache.has_platform(&resource.platform));
     let updates = objects.filter_map(|(id, resource)| {
-        let message = format!("spec.platform: there is no Platform {}: create it", resource.platform);
-        let (summary, pace) =
-            Assessment::stalled(Problem::new(Reason::PlatformNotFound, message)).finish(resource.stored(now));
+        let message = format!("there is no Platform {}: create it", resource.platform);
+        let (summary, pace) = Assessment::stalled(Problem::at(Reason::PlatformNotFound, "spec.platform", message))
+            .finish(resource.stored(now));
         StatusUpdate::new(id, resource, Status::bare(&id.0.owner(&id.1)?, summary), pace)
     });
     updates.collect()

@@ -3,11 +3,12 @@
 //! The line goes into a status, so it holds no credential, and it is the same for the same fault:
 //! a line that changed with each attempt would cause a status write each time.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::sync::LazyLock;
 
 use kube_core::Status;
 use regex::Regex;
 
+use super::server_message::without_dump;
 use crate::clip::one_line;
 
 /// The longest [`Failure::detail`].
@@ -72,13 +73,6 @@ impl Failure {
     pub fn undecodable() -> Self {
         Self::new(Cause::Undecodable, "the answer is not the Kubernetes JSON that was asked for")
     }
-}
-
-/// An API server quotes a refused structure whole, before it says what is wrong with it.
-fn without_dump(detail: &str) -> Cow<'_, str> {
-    static DUMP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?s)Invalid value: [\w.&*\[\]]*\{.*\}\]?: ").expect("the pattern is valid"));
-    DUMP.replace(detail, "Invalid value: ")
 }
 
 /// Removes what differs between two attempts, and tokens that a webhook may have quoted back.

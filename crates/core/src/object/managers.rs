@@ -3,13 +3,12 @@
 //! An apply removes only the fields that Chandler alone manages. So where a field has to go, Chandler first becomes
 //! its only manager. That changes no content: the apply that follows does, and is validated as a whole.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::collections::BTreeSet;
 
 use chandler_api::keys::MANAGER;
-use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{Cause, Failure, FieldPath};
+use super::{Cause, Failure, FieldPath, Phrase};
 use crate::json::{ManagedFields, Meta, ObjectExt};
 
 /// The managers that apply manifests as Chandler does, by the start of their names.
@@ -125,12 +124,8 @@ fn tree(set: &FieldSet) -> Value {
 impl Region {
     /// The parts of an object that an API server's refusal blames.
     pub fn blamed_by(refusal: &Failure) -> BTreeSet<Self> {
-        static BLAMED: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\b(spec(?:\.\w+|\[\d+\])+): (?:Duplicate|Forbidden|Required|Invalid|Not found)")
-                .expect("the pattern is valid")
-        });
-        let may_be_mended = refusal.cause == Cause::Invalid && !refusal.is_about_immutability();
-        BLAMED.captures_iter(&refusal.detail).filter(|_| may_be_mended).map(|found| Self::around(&found[1])).collect()
+        let may_be_mended = refusal.cause == Cause::Invalid && !refusal.says(Phrase::Immutable);
+        refusal.refused_fields().iter().filter(|_| may_be_mended).map(|field| Self::around(field)).collect()
     }
 
     /// The list or map that holds the field, since a field is refused for what stands beside it. A spec and a container

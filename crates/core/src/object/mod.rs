@@ -23,6 +23,7 @@ pub mod remedy;
 mod seal;
 pub mod secret;
 pub mod served;
+mod server_message;
 mod signing;
 pub mod volume;
 
@@ -54,5 +55,6 @@ pub use remedy::{explain, explain_declared};
 pub use seal::Seal;
 pub use secret::secret_data;
 pub use served::{Served, metadata_suffices};
+pub use server_message::Phrase;
 pub use signing::SigningKey;
 pub(crate) use signing::Tag;

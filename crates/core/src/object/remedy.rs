@@ -2,20 +2,15 @@
 
 use chandler_api::{Reason, Side};
 
-use super::{Cause, Failure, Kind, Problem, failure::ENDLESS};
+use super::{Cause, Failure, Kind, Phrase, Problem, failure::ENDLESS};
 
-/// How API servers say that a change cannot be made in place.
-const IMMUTABLE: [&str; 4] = ["immutable", "may not change", "cannot change", "updates to statefulset spec"];
+const FORCE: &str = "annotate the manifest with chandler.dev/force: enabled";
 pub const CHECK_THE_SERVER: &str = "check the API server and any proxy";
 
 impl Failure {
-    pub(crate) fn is_about_immutability(&self) -> bool {
-        IMMUTABLE.into_iter().any(|words| self.detail.contains(words))
-    }
-
     /// For the dry run of a create. A Service's own address and ports are taken by the one that is there.
     pub fn blames_the_manifest(&self) -> bool {
-        self.cause == Cause::Invalid && !self.detail.contains("already allocated")
+        self.cause == Cause::Invalid && !self.says(Phrase::AlreadyAllocated)
     }
 }
 
@@ -52,21 +47,19 @@ fn explain_with(
     to_bind: Option<String>,
 ) -> Problem {
     let first = |command: Option<String>| command.map(|it| it + ", or ").unwrap_or_default();
-    let says = |words| failure.detail.contains(words);
+    let says = |phrase| failure.says(phrase);
     let (group, plural) = resource;
     let rule =
         format!("apiGroups: [\"{group}\"], resources: [{plural}], verbs: [get, list, watch, create, patch, delete]");
     let (reason, remedy) = match (failure.cause, side) {
-        (Cause::Forbidden, _) if says("being terminated") => {
+        (Cause::Forbidden, _) if says(Phrase::NamespaceTerminating) => {
             (Reason::NamespaceTerminating, "it is made again once the namespace is gone".to_owned())
         }
-        _ if says("webhook") || says("ValidatingAdmissionPolicy") => {
-            (Reason::ApplyFailed, "repair or satisfy that admission check".to_owned())
-        }
-        (Cause::Forbidden, _) if says("not currently held") && to_bind.is_some() => {
+        _ if says(Phrase::AdmissionCheck) => (Reason::ApplyFailed, "repair or satisfy that admission check".to_owned()),
+        (Cause::Forbidden, _) if says(Phrase::Escalation) && to_bind.is_some() => {
             (Reason::Forbidden, format!("{}let the kubeconfig's user bind that role", first(to_bind)))
         }
-        (Cause::Forbidden, _) if says("exceeded quota") || says("PodSecurity") || says("not currently held") => {
+        (Cause::Forbidden, _) if says(Phrase::QuotaOrPodSecurity) || says(Phrase::Escalation) => {
             (Reason::Forbidden, "allow it there, or change the manifest".to_owned())
         }
         (Cause::Forbidden, Side::Provisioner) => {
@@ -81,17 +74,18 @@ fn explain_with(
         }
         (Cause::Tls, _) => return Problem::new(Reason::CertificateRejected, format!("{subject}: {failure}")),
         (Cause::Throttled, _) => (Reason::Throttled, "it is retried; check the API server's load".to_owned()),
-        (Cause::Server, _) if !says("typed patch") => {
+        (Cause::Server, _) if !says(Phrase::Mistyped) => {
             (Reason::ServerError, "it is retried; check the API server".to_owned())
         }
-        (Cause::Undecodable, _) if says(ENDLESS) => (Reason::NotResponding, CHECK_THE_SERVER.to_owned()),
+        (Cause::Undecodable, _) if failure.detail.starts_with(ENDLESS) => {
+            (Reason::NotResponding, CHECK_THE_SERVER.to_owned())
+        }
         (Cause::Gone | Cause::Undecodable, _) => (Reason::ServerError, CHECK_THE_SERVER.to_owned()),
-        (Cause::Invalid, _) if resource == ("batch", "jobs") && failure.is_about_immutability() => (Reason::ApplyFailed,
-"it is replaced once it has finished; to replace it now, delete it, or annotate the manifest with chandler.dev/force: enabled".to_owned()),
-(Cause::Invalid, _) if failure.is_about_immutability() => (
+        (Cause::Invalid, _) if resource == ("batch", "jobs") && says(Phrase::Immutable) => (
             Reason::ApplyFailed,
-            "undo the change, or annotate the manifest with chandler.dev/force: enabled".to_owned(),
+            format!("it is replaced once it has finished; to replace it now, delete it, or {FORCE}"),
         ),
+        (Cause::Invalid, _) if says(Phrase::Immutable) => (Reason::ApplyFailed, format!("undo the change, or {FORCE}")),
         (Cause::Invalid | Cause::Server, _) => (Reason::ApplyFailed, "correct the manifest".to_owned()),
         (Cause::NotFound | Cause::Conflict, _) => (Reason::ApplyFailed, "it is retried".to_owned()),
     };
@@ -111,5 +105,15 @@ mod tests {
         assert!(remedy(Side::Workload, "system:reader").contains("--allow bind:system:reader, or"));
         assert!(!remedy(Side::Workload, "x; rm -r ~").contains("--allow"));
         assert!(!remedy(Side::Provisioner, "edit").contains("--allow"));
+    }
+
+    /// A team is shown an `ApplyFailed` of its own objects, but no `Forbidden`, which names the member's account.
+    #[test]
+    fn a_name_that_is_worded_like_a_refusal_changes_no_reason() {
+        for namespace in ["shop", "shop-webhook", "shop-immutable"] {
+            let said = format!(r#"User "admin" cannot patch resource "secrets" in the namespace "{namespace}""#);
+            let problem = explain("it", Side::Workload, ("", "secrets"), &Failure::new(Cause::Forbidden, said));
+            assert_eq!(problem.reason, Reason::Forbidden, "{problem}");
+        }
     }
 }

@@ -141,7 +141,7 @@ impl ObjectContext<'_> {
             }
             _ => {
                 let message = format!("{} differs from the spec, which is suspended: set suspend to false", self.key);
-                Decision { phase: Phase::Frozen, ..Decision::stuck(Reason::Suspended, message) }
+                Decision { phase: Phase::Frozen, ..Decision::stuck(self.key, Reason::Suspended, message) }
             }
         };
         Decision { step: self.upkeep(decision.phase == Phase::Right), ..decision }
@@ -179,8 +179,7 @@ impl ObjectContext<'_> {
                 format!("{} is being deleted, and is made again once it is gone: check its finalizers", self.key);
             let reason =
                 if self.key.kind == Kind::Namespace { Reason::NamespaceTerminating } else { Reason::Progressing };
-            let problem = Problem::new(reason, message).about(self.key);
-            return self.help_deletion(Decision::waiting(Wake::Change, Some(problem)));
+            return self.help_deletion(Decision::stuck(self.key, reason, message));
         }
         match &desired.content {
             Content::Token(token) => self.token(token.clone(), desired, version),
@@ -203,7 +202,7 @@ impl ObjectContext<'_> {
         };
         if served.namespaced && self.key.namespace.is_empty() {
             let message = format!("{}: this kind is namespaced: set metadata.namespace", self.key);
-            return Err(Some(Problem::new(Reason::InvalidSpec, message)));
+            return Err(Some(Problem::new(Reason::InvalidSpec, message).about(self.key)));
         }
         let is_served = |version: &&&str| served.versions.iter().any(|served| served == **version);
         acceptable.iter().find(is_served).map(Name::new).ok_or_else(missing)

@@ -9,7 +9,7 @@ use super::{
     tracked::{Notes, Phase},
 };
 use crate::{
-    object::{CachedObject, Class, Digest, Problem},
+    object::{CachedObject, Class, Digest, Key, Problem},
     plan::Desired,
 };
 
@@ -78,7 +78,7 @@ impl Decision {
         self
     }
 
-    pub fn stuck(reason: Reason, message: String) -> Self {
-        Self::waiting(Wake::Change, Some(Problem::new(reason, message)))
+    pub fn stuck(key: &Key, reason: Reason, message: String) -> Self {
+        Self::waiting(Wake::Change, Some(Problem::new(reason, message).about(key)))
     }
 }

@@ -289,7 +289,7 @@ fn restrain(decision: &mut Decision, key: &Key, tracked: &TrackedObject, now: Ti
             tracked.live.as_ref().and_then(|live| live.other_manager.as_deref()).unwrap_or("another controller");
         let message =
             format!("{key} keeps being changed by {rival}, so it is repaired less often: stop one of the two");
-        decision.notes.problem = Some(Problem::new(Reason::Contested, message));
+        decision.notes.problem = Some(Problem::new(Reason::Contested, message).about(key));
         // Access that someone keeps widening must not stay wide for long.
         let is_access = tracked.claims.iter().any(|claim| claim.body.class() == Class::Access);
         let backoff_ends = if is_access { backoff_ends.min(tracked.writes.shortest_backoff()) } else { backoff_ends };

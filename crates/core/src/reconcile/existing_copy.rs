@@ -34,7 +34,7 @@ impl ExistingCopy {
         let other_use = Stamp::read(&key, secret).filter(|stamp| stamp.record.class != Class::Store);
         if let Some(owner) = other_use.as_ref().and_then(|stamp| stamp.record.owners.first()) {
             let message = format!("{key} is {owner}'s, and {} wants a copy of that name: change one", type_check.field);
-            return Self::Foreign(Problem::new(Reason::Conflict, message));
+            return Self::Foreign(Problem::new(Reason::Conflict, message).about(&key));
         }
         if !by_eso && let Err(problem) = (Rights { known_uid: None, ..rights.clone() }).check(&key, secret) {
             return Self::Foreign(problem);
@@ -44,7 +44,7 @@ impl ExistingCopy {
             Some(_) if type_check.may_replace => Self::Replaceable,
             Some(wanted) => {
                 let when = "it is replaced once its SecretStore is valid and nothing is suspended";
-                Self::Mistyped(Problem::new(Reason::SyncFailed, format!("{key} is not a {wanted}: {when}")))
+                Self::Mistyped(Problem::new(Reason::SyncFailed, format!("{key} is not a {wanted}: {when}")).about(&key))
             }
         }
     }

@@ -32,7 +32,7 @@ impl ObjectContext<'_> {
         let (service, (port, host)) = gained.find_map(|host| Some((self.keeper(&host)?, host)))?;
         let message =
             format!("{}: OptionalService/{service} serves {host} on port {port}: remove it from one", self.key);
-        Some(Decision::waiting(Wake::Sweep, Some(Problem::new(Reason::Conflict, message))))
+        Some(Decision::waiting(Wake::Sweep, Some(Problem::new(Reason::Conflict, message).about(self.key))))
     }
 
     /// The other service that has this host, and still wants it.

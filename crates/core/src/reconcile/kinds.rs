@@ -94,10 +94,10 @@ pub fn builtin(side: Side) -> &'static [Kind] {
 pub fn missing(key: &Key, versions: &[&str]) -> Problem {
     if matches!(key.kind, Kind::SecretStore | Kind::ExternalSecret) {
         let message = format!("{key} waits for the External Secrets Operator, whose CRDs are missing: install it");
-        return Problem::new(Reason::ExternalSecretsMissing, message);
+        return Problem::new(Reason::ExternalSecretsMissing, message).about(key);
     }
     let (kind, versions) = (&key.kind, versions.join(" or "));
     let message =
         format!("{key}: {kind} is not served in version {versions}: install its CRD, or correct apiVersion and kind");
-    Problem::new(Reason::KindMissing, message)
+    Problem::new(Reason::KindMissing, message).about(key)
 }

@@ -29,7 +29,7 @@ impl ObjectContext<'_> {
         let others =
             desired.record.owners.difference(&desired.pinned_by).map(Owner::to_string).collect::<Vec<_>>().join(", ");
         let cause = format!("{others} wants other content than {owner}, which is suspended or stalled");
-        Some(Decision::stuck(Reason::Conflict, format!("{}: {cause}: make them agree", self.key)))
+        Some(Decision::stuck(self.key, Reason::Conflict, format!("{}: {cause}: make them agree", self.key)))
     }
 
     /// Someone else has made this Namespace of the provisioner, and the plan does not know yet. It gives less once it does.
@@ -75,9 +75,8 @@ impl ObjectContext<'_> {
             Some(namespace) if !namespace.terminating => {}
             _ if is_coming => return Some(Decision::waiting(Wake::Object(parent), None)),
             Some(_) => {
-                let problem =
-                    Problem::new(Reason::NamespaceTerminating, format!("{} waits until {parent} is gone", self.key));
-                return Some(Decision::waiting(Wake::Change, Some(problem.about(self.key))));
+                let message = format!("{} waits until {parent} is gone", self.key);
+                return Some(Decision::stuck(self.key, Reason::NamespaceTerminating, message));
             }
             None => {
                 let message =

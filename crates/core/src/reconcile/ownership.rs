@@ -22,7 +22,7 @@ pub struct Rights {
 
 impl Rights {
     pub fn check(&self, key: &Key, object: &Value) -> Result<(), Problem> {
-        let conflict = |cause: String| Err(Problem::new(Reason::Conflict, format!("{key} {cause}")));
+        let conflict = |cause: String| Err(Problem::new(Reason::Conflict, format!("{key} {cause}")).about(key));
         let adoptable = key.kind == Kind::Namespace
             || key.is_default_account()
             || self.fleet.adopt

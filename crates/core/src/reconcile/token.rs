@@ -78,7 +78,7 @@ impl ObjectContext<'_> {
         if token.settings.suspended {
             let refresh = Owner::Refresh(token.settings.refresh.clone());
             let message = format!("{} has no valid token, and {refresh} is suspended: set suspend to false", self.key);
-            return Decision::stuck(Reason::Suspended, message);
+            return Decision::stuck(self.key, Reason::Suspended, message);
         }
         if let Some(decision) = self.withheld(&token) {
             return decision;
@@ -119,7 +119,7 @@ impl ObjectContext<'_> {
         }
         let problem = is_suspended.then(|| {
             let cause = "is not delivered while the cluster or its Platform is suspended";
-            Problem::new(Reason::Suspended, format!("{} {cause}: set suspend to false", self.key))
+            Problem::new(Reason::Suspended, format!("{} {cause}: set suspend to false", self.key)).about(self.key)
         });
         Some(Decision { phase: Phase::Frozen, ..Decision::waiting(Wake::Change, problem) })
     }

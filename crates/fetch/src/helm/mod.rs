@@ -4,6 +4,7 @@ mod discovery;
 mod lanes;
 mod process;
 mod scratch;
+mod stderr;
 mod view;
 
 use std::sync::Arc;
@@ -124,10 +125,9 @@ impl Template<'_> {
     /// Secret, so none is quoted, and nor is a Secret that was looked up.
     fn summary(&self, complaint: &[u8]) -> String {
         let text = String::from_utf8_lossy(complaint);
-        let error = text.split_once("Error: ").map_or(&*text, |(_, error)| error);
         let mut redactor = Redactor::default();
         redactor.learn_all(&serde_json::from_str(&self.release.values).unwrap_or_default());
         self.view.iter().flat_map(|view| view.secrets()).for_each(|secret| redactor.learn(&secret));
-        one_line(&redactor.message(error.split("Use --debug").next().unwrap_or_default()), 700)
+        one_line(&redactor.message(stderr::error(&text)), 700)
     }
 }

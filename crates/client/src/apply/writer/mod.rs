@@ -13,8 +13,8 @@ use chandler_api::{Name, Reason, Side, keys};
 use chandler_core::{
     json::{Meta, ObjectExt},
     object::{
-        Cause, Failure, Key, Kind, Live, Problem, Served, annotation, explain_declared, managers, metadata_suffices,
-        volume::sheds_claims,
+        Cause, Failure, Key, Kind, Live, Phrase, Problem, Served, annotation, explain_declared, managers,
+        metadata_suffices, volume::sheds_claims,
     },
     reconcile::{Action, Apply, Done, Expect, Op, VolumeCheck, new_epoch, shield},
 };
@@ -163,7 +163,7 @@ impl Call<'_> {
             let failure = match self.patch(&params, &Patch::Apply(&apply.manifest)).await {
                 Ok(object) => return Ok(Done::Written(self.live(&self.drop_foreign_keys(&apply, object).await?))),
                 // An API server finds this only after validation, and calls it an error of its own.
-                Err(Failure { cause: Cause::Server, detail }) if detail.contains("duplicate nodePort") => {
+                Err(Failure { cause: Cause::Server, detail }) if Phrase::DuplicateNodePort.is_in(&detail) => {
                     Failure { cause: Cause::Invalid, detail: format!("spec.ports: Duplicate value: {detail}") }
                 }
                 Err(Failure { cause, detail }) => {

@@ -6,7 +6,7 @@ use chandler_api::{Reason, Side};
 use chandler_core::{
     json::{Meta, ObjectExt},
     neighbours::eso::PushSecretSpec,
-    object::{Cause, Failure, Key, Kind, Problem, Stamp, explain},
+    object::{Cause, Failure, Key, Kind, Phrase, Problem, Stamp, explain},
     plan::Role,
     reconcile::Done,
 };
@@ -76,7 +76,7 @@ impl Call<'_> {
     async fn unseen(&self) -> Option<Problem> {
         let namespace =
             self.send(Request::new("/api/v1/namespaces").get(&self.key.name, &GetParams::default())).await.ok()?;
-        namespace.conditions().find(|it| it.is_true() && it.message.contains(FINALIZER))?;
+        namespace.conditions().find(|it| it.is_true() && Phrase::PushSecretRemains.is_in(it.message))?;
         let cause = "Chandler may not see (`chandler join` again gives it the right)";
         Some(self.stuck(&format!("a PushSecret in {}", self.key.name), cause))
     }

@@ -2,7 +2,7 @@
 
 use chandler_api::{Reason, Side, WorkloadRef, keys};
 use chandler_core::{
-    object::{Cause, Digest, Failure, Field, Problem, Restart, explain},
+    object::{Cause, Digest, Failure, Field, Phrase, Problem, Restart, explain},
     reconcile::{Done, MaintainCopy},
 };
 use kube::{
@@ -59,7 +59,7 @@ impl Call<'_> {
                 Reason::WorkloadMissing,
                 format!("{subject} does not exist: create it, or correct the name"),
             ),
-            Cause::Forbidden if failure.detail.contains("cannot get") || failure.detail.contains("cannot patch") => {
+            Cause::Forbidden if failure.says(Phrase::CannotGetOrPatch) => {
                 let rights = format!("get and patch on {}.apps", plural(workload));
                 let remedy =
                     format!("run `chandler join` again with --allow-restart, or grant the kubeconfig's user {rights}");
