@@ -18,8 +18,10 @@
 //! | [`ledger`] | Decisions that span clusters: identities, handovers, rollouts and the deletion budget |
 //! | [`status`] | Reports and the time to conditions |
 //! | [`inputs`] | Custom resources to the planner's inputs, for the operator and the commands alike |
+//! | [`decide`] | A snapshot to a ledger and a plan, likewise |
 
 pub mod clip;
+pub mod decide;
 pub mod document;
 pub mod expr;
 pub mod health;

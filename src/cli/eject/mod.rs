@@ -12,7 +12,7 @@ use chandler_core::{
     plan::{Plan, UnitId},
 };
 use chandler_inspect::{
-    live::{AT_ONCE, LivePlan, OwnObjects, ProvisionerClient, current_condition, is_suspended},
+    live::{AT_ONCE, LivePlan, OwnObjects, ProvisionerClient, Revisions, current_condition, is_suspended},
     names::{ResourceRef, require_known, subject},
     offline::Input,
     text::note,
@@ -65,7 +65,8 @@ impl Args {
         others.for_each(|(_, other)| _ = other.spec_mut().as_object_mut().map(|it| it.remove("sources")));
 
         own.choose(Some(&platform))?;
-        let mut live_plan = LivePlan::take(&provisioner, &own, &platform, &[], Default::default()).await?;
+        let mut live_plan =
+            LivePlan::take(&provisioner, &own, &platform, &[], Default::default(), Revisions::OfSpec).await?;
         live_plan.add_content(&provisioner, &Input::default()).await?;
         let ejections = Ejection::prepare_each(&provisioner, &live_plan, owner).await.context("nothing was changed")?;
 

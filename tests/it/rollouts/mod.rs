@@ -1,6 +1,7 @@
 //! Staged rollouts. edge1 is the canary, and core1 and core2 are prod.
 
 mod classes;
+mod commands;
 mod crashes;
 mod failure;
 mod fleet;

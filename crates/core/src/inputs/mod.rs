@@ -1,13 +1,12 @@
 //! The one place where custom resources become the planner's inputs. Pure.
 //!
 //! ```text
-//! JSON -> Resource (decoded once) -> Snapshot (one Platform's resources, and its guards) -> Fleet and Sources
+//! JSON -> Resource (decoded once) -> Snapshot (one Platform's resources, and its guards) -> Fleet and OwnerInputs
 //! ```
 //!
 //! The operator gets its resources from watches, the commands from lists, and `validate` and `render` from files. From
 //! there on all three run this code, so they cannot disagree on who is a member or what is guarded.
 
-mod holders;
 pub mod joined;
 mod kind;
 mod request;
@@ -16,7 +15,6 @@ mod snapshot;
 mod spec;
 mod tenant;
 
-pub use holders::plan_with_holders;
 pub use kind::{Id, OwnKind};
 pub use request::{NamespaceFacts, Namespaces, TeamRequest};
 pub use resource::{Decoded, Resource, Resources, SharedFields};

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     ledger::{self, Ledger, Listing},
-    object::Problem,
+    object::{Owner, Problem},
     plan::{Fleet, Guards, OwnerInput, Restrictions, Spec},
 };
 
@@ -78,6 +78,24 @@ impl Snapshot {
             guards,
             rivals: rivals.cloned().collect(),
         }
+    }
+
+    pub fn operator_namespace(&self) -> &Name {
+        &self.operator_namespace
+    }
+
+    pub fn resource(&self, owner: &Owner) -> Option<&Resource> {
+        self.objects.get(&(OwnKind::of(owner), owner.name().clone()))
+    }
+
+    /// The classes and services, which are the kinds that have rollouts. A deleted Platform has none.
+    pub fn rolled_out(&self) -> impl Iterator<Item = (Owner, &Resource, &Arc<Spec>)> {
+        let of_kind = |kind| self.objects.range((kind, Name::default())..).take_while(move |((it, _), _)| *it == kind);
+        let kinds = [OwnKind::Classes, OwnKind::Services].into_iter().filter(|_| self.platform.is_some());
+        kinds.flat_map(of_kind).filter_map(|((kind, name), resource)| match &resource.spec {
+            Decoded::Spec(spec) => Some((kind.owner(name)?, resource, spec)),
+            _ => None,
+        })
     }
 
     /// The Platform's spec to go by. There is none if it is deleted, or could never be read.
@@ -172,10 +190,8 @@ mod tests {
             Snapshot::new(&"acme".into(), &"chandler-system".into(), &resources, &ProvisionerFacts::default());
         let is_retained = |class: &str| {
             let spec = json!({ "platform": "acme", "deletionPolicy": "Delete", "classes": [class] });
-            let (spec, owner) = (
-                Spec::Namespace(serde_json::from_value(spec).unwrap()),
-                crate::object::Owner::Namespace("shop".into()),
-            );
+            let (spec, owner) =
+                (Spec::Namespace(serde_json::from_value(spec).unwrap()), Owner::Namespace("shop".into()));
             spec.retains(&owner, |class| snapshot.class_retains(class)) == ["shop"]
         };
         assert_eq!(["retain", "delete", "later", "gone"].map(is_retained), [true, false, true, false]);

@@ -31,7 +31,7 @@ pub struct OwnerInput {
     pub created: Option<Timestamp>,
     /// The planner takes the same allocation for the same spec.
     pub spec: Arc<Spec>,
-    /// For a service, what its owner_inputs have come to so far.
+    /// For a service, what its sources have come to so far.
     pub render_cache: Option<Arc<RenderCache>>,
     /// For a service or a class, unless every cluster is to have what the spec says.
     pub revision_map: Option<Arc<RevisionMap>>,
@@ -118,6 +118,12 @@ impl Planner {
     /// Returns the last plan itself if nothing changed.
     pub fn plan(&mut self, inputs: &Inputs) -> Arc<Plan> {
         self.plan_with(inputs, &|_, _| None)
+    }
+
+    /// The last plan's allocation if the fleet is the same, which is how the planner knows that it is.
+    pub(crate) fn share(&self, fleet: Fleet) -> Arc<Fleet> {
+        let last = self.last.as_ref().map(|last| &last.constraints.fleet);
+        last.filter(|last| ***last == fleet).cloned().unwrap_or_else(|| fleet.into())
     }
 
     /// Says what is placed where, and lacks the namespaces' objects, which are most of the work.

@@ -29,7 +29,7 @@ use crate::{
 use chain::StoreVerdict;
 use evidence::{MemberEvidence, ProvisionerEvidence};
 use report::{Chain, CheckReport};
-use wanted::Wanted;
+use wanted::{Wanted, awaits_rollout};
 
 pub use link::{Broken, Link};
 
@@ -82,6 +82,7 @@ pub async fn walk(
         report
             .warnings
             .extend(live_plan.plan.warnings().into_iter().map(|(owner, warning)| format!("{owner}: {warning}")));
+        report.warnings.extend(live_plan.warnings.iter().cloned());
         let found = walk.sources.iter().map(|(name, found)| (*name, found));
         report.changes.extend(upgrade::changes(live_plan, found, selection).await);
         let parts = stream::iter(&live_plan.members).map(|(name, reached)| walk.cluster(name, reached));
@@ -203,7 +204,9 @@ impl Walk<'_> {
         namespace: &Name,
         delivery: Delivery,
     ) -> Vec<(Name, Result<(), Broken>)> {
-        let planned = Planned::on(self.plan, cluster, Some(namespace)).into_iter().filter(|it| it.delivery == delivery);
+        let planned = Planned::on(self.plan, cluster, Some(namespace))
+            .into_iter()
+            .filter(|it| it.delivery == delivery && !awaits_rollout(self.plan, it.owner, cluster));
         let judged = stream::iter(planned).map(async |copy| {
             let state = copy.compare(client, &self.copied, &self.signing_key).await.map_err(unreadable);
             let frozen = Some(copy.owner).filter(|owner| self.plan.constraints.freezes(owner, Some(cluster)));

@@ -30,7 +30,7 @@ pub async fn changes<'a>(
 
 /// Whether an earlier release still serves the Platform.
 pub fn is_due(live_plan: &LivePlan) -> bool {
-    live_plan.ledger.edits.is_absent()
+    live_plan.ledger().edits.is_absent()
 }
 
 /// What this release does not accept, and so leaves as it is on the clusters.

@@ -7,7 +7,7 @@ use chandler_core::{
     json::{ObjectExt, view},
     neighbours::eso::{KubernetesProvider, SecretStoreSpec},
     object::{Key, Kind, Owner},
-    plan::{Body, Claim, Plan, Role, UnitId},
+    plan::{Body, Claim, Hold, OwnerPlan, Plan, Role, UnitId},
 };
 use k8s_openapi::api::rbac::v1::{self as rbac, PolicyRule};
 use serde_json::Value;
@@ -47,6 +47,12 @@ impl Wanted {
                 "add the cluster to clusterNames, or widen clusterSelector",
             );
         };
+        let is_due = |(_, claim): &&(Key, Claim)| !awaits_rollout(plan, &claim.owner, cluster);
+        let due: Vec<_> = there.iter().filter(is_due).cloned().collect();
+        if due.is_empty() && !there.is_empty() {
+            return unplaced("a rollout has not brought it to this cluster yet", "see `chandler rollout status`");
+        }
+        let there = due.as_slice();
         if let Err(problem) = &plan.fleet().server {
             return Err(Broken::from_problem(Link::Store, problem));
         }
@@ -106,6 +112,13 @@ impl Wanted {
     pub fn probe(&self) -> &str {
         self.secrets.values().chain(self.reach.iter().flatten()).next().map_or(NO_SECRET, Name::as_str)
     }
+}
+
+/// Whether the operator gives the cluster nothing of this owner's, because a rollout has still to get there.
+pub fn awaits_rollout(plan: &Plan, owner: &Owner, cluster: &Name) -> bool {
+    let is_rolling_out = |it: &OwnerPlan| it.problems.iter().any(|problem| problem.reason == Reason::RollingOut);
+    matches!(plan.constraints.holds.get(owner), Some(Hold::UnknownOn(clusters)) if clusters.contains(cluster))
+        && plan.owners.get(owner).is_some_and(is_rolling_out)
 }
 
 pub fn rules(role: &Value) -> Vec<PolicyRule> {

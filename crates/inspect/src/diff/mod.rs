@@ -25,7 +25,7 @@ use parking_lot::RwLock;
 use serde_json::{Value, json};
 
 use crate::{
-    live::{AT_ONCE, LivePlan, OwnObjects, ProvisionerClient},
+    live::{AT_ONCE, LivePlan, OwnObjects, ProvisionerClient, Revisions},
     names::require_known,
     offline::Input,
     text::count,
@@ -58,7 +58,8 @@ pub async fn compare(
         }
         let config_maps = input.config_maps(&provisioner.operator_namespace);
         let plan_for = async |own, config_maps| {
-            let mut live_plan = LivePlan::take(provisioner, own, name, only, config_maps).await?;
+            let mut live_plan =
+                LivePlan::take(provisioner, own, name, only, config_maps, Revisions::WithNewOnes).await?;
             live_plan.add_content(provisioner, input).await?;
             anyhow::Ok(live_plan)
         };
@@ -98,7 +99,8 @@ pub async fn removals(
     cluster: &Name,
 ) -> anyhow::Result<Vec<Change>> {
     let only = [cluster.clone(), PROVISIONER.into()];
-    let mut live_plan = LivePlan::take(provisioner, own, platform, &only, Default::default()).await?;
+    let mut live_plan =
+        LivePlan::take(provisioner, own, platform, &only, Default::default(), Revisions::Current).await?;
     if let Some(Err(problem)) = live_plan.members.get(cluster) {
         bail!("{cluster} is not served: {}", problem.message);
     }
@@ -171,7 +173,8 @@ async fn run_dry(
     only: &[Name],
     given: &BTreeSet<Owner>,
 ) -> anyhow::Result<Outcome> {
-    let LivePlan { plan, ledger, accounts, members, identity, problems, .. } = live_plan;
+    let recorded = (live_plan.ledger().kinds.clone(), live_plan.ledger().journal.clone());
+    let LivePlan { plan, accounts, members, identity, problems, warnings, .. } = live_plan;
     let signing_key = Arc::new(provisioner.signing_key().await?);
     let source_secrets = Arc::new(RwLock::new(provisioner.source_secrets_of(&plan, &signing_key).await?));
     let context = DryRunContext {
@@ -182,12 +185,12 @@ async fn run_dry(
         source_secrets,
         accounts: Arc::new(RwLock::new(accounts)),
     };
-    let mut all =
-        context.run_dry(Target::Provisioner, &provisioner.client, identity, (ledger.kinds, ledger.journal)).await;
+    let mut all = context.run_dry(Target::Provisioner, &provisioner.client, identity, recorded).await;
     if !only.is_empty() && !only.iter().any(|name| name == PROVISIONER) {
         all.changes.clear();
     }
-    all.rollouts = order::desired_state(own, &plan);
+    all.warnings.extend(warnings);
+    all.rollouts = order::arrival_orders(own, &plan);
     let own = problems.iter().map(|problem| (Owner::Platform(plan.fleet().name.clone()), problem));
     let planned = plan.owners.iter().flat_map(|(owner, plan)| plan.problems.iter().map(|it| (owner.clone(), it)));
     for (owner, problem) in own.chain(planned) {

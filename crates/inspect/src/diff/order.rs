@@ -33,7 +33,7 @@ struct OrderedStage {
 }
 
 /// For each service and class whose content would not be on all of its clusters at once.
-pub fn desired_state(own: &OwnObjects, plan: &Plan) -> Vec<ArrivalOrder> {
+pub fn arrival_orders(own: &OwnObjects, plan: &Plan) -> Vec<ArrivalOrder> {
     let fleet = plan.fleet();
     let order = |(owner, object): (&Owner, &serde_json::Value)| {
         let (Ok(Parsed::Spec(spec)), Some(planned)) = (parse_spec(owner, object.spec()), plan.owners.get(owner)) else {

@@ -87,7 +87,7 @@ impl Outcome {
         use Reason::*;
         self.of_files.extend(is_of_files.then(|| text.clone()));
         match problem.reason {
-            Progressing | Unhealthy | DependencyNotReady | HandingOver => false,
+            Progressing | Unhealthy | DependencyNotReady | HandingOver | RollingOut => false,
             Suspended
             | HandoverHeld
             | NoClustersMatch

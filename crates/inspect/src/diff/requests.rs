@@ -41,7 +41,7 @@ pub async fn overlay(
     }
     for name in &platforms {
         let mut model = Model { config_maps: input.config_maps(&provisioner.operator_namespace), ..Model::default() };
-        let (fleet, ..) = provisioner.fleet(own, name, &mut model).await?;
+        let fleet = provisioner.fleet(own, name, &mut model).await?;
         let verdicts = input.grant(&fleet, &mut resources, Some(&namespaces));
         accept(&verdicts.refused)?;
         for (name, spec) in verdicts.granted {

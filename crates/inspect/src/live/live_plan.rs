@@ -3,16 +3,17 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Context;
-use chandler_api::{Name, OptionalServiceSpec, PlatformSpec, Reason, Side};
+use chandler_api::{Name, PlatformSpec, Reason, Side};
 use chandler_client::{
     Fence, capabilities::capabilities, connection, credential::read_kubeconfig, kubeconfig, probe::identity,
 };
 use chandler_core::{
-    inputs::{Snapshot, plan_with_holders},
+    decide::{self, Caller, Decision, PlanInputs, Rollouts, SourceContent},
+    inputs::Snapshot,
     json::ObjectExt,
-    ledger::{self, Address, ClusterInfo, ConnectionState, Ledger, LedgerInputs, Report, Reports},
+    ledger::{Address, ClusterInfo, ConnectionState, Ledger, Report, Reports},
     object::{Key, Kind, Problem, explain},
-    plan::{Account, Accounts, Assignment, Endpoint, Fleet, FleetCapabilities, Member, OwnerInput, Plan, Spec},
+    plan::{Account, Accounts, Endpoint, Fleet, FleetCapabilities, Member, Plan},
 };
 use chandler_fetch::MemberContext;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -21,7 +22,7 @@ use jiff::Timestamp;
 use kube::Client;
 use serde_json::Value;
 
-use super::{AT_ONCE, OwnObjects, ProvisionerClient, membership, requests};
+use super::{AT_ONCE, OwnObjects, ProvisionerClient, Revisions, membership, requests};
 use crate::{
     names::require_known,
     offline::{ConfigMaps, Input, Model},
@@ -39,8 +40,6 @@ pub struct ConnectedMember {
 
 pub struct LivePlan {
     pub plan: Arc<Plan>,
-    /// As it would be once the operator had seen the same.
-    pub ledger: Ledger,
     pub accounts: Accounts,
     /// The members that were asked for, or why they are not served.
     pub members: BTreeMap<Name, Result<ConnectedMember, Problem>>,
@@ -49,8 +48,26 @@ pub struct LivePlan {
     /// What is wrong with the Platform itself.
     pub problems: Vec<Problem>,
     pub config_maps: ConfigMaps,
-    owner_inputs: Vec<OwnerInput>,
-    singles: BTreeMap<Name, Assignment>,
+    /// Where the plan may differ from the operator's, because the user cannot read a rollout.
+    pub warnings: Vec<String>,
+    decision: Decision,
+    snapshot: Snapshot,
+    reports: Reports,
+    rollouts: Rollouts,
+}
+
+/// What the provisioner holds of one Platform.
+struct StoredPlatform {
+    snapshot: Snapshot,
+    ledger: Ledger,
+    own_ca: Option<String>,
+    model: Result<Arc<Value>, Problem>,
+}
+
+impl StoredPlatform {
+    fn listed(&self) -> Fleet {
+        Fleet { model: self.model.clone(), ..self.snapshot.fleet(&self.ledger, &[], self.own_ca.as_deref()) }
+    }
 }
 
 impl ProvisionerClient {
@@ -61,18 +78,33 @@ impl ProvisionerClient {
         Ok(published.or_else(|| self.config.root_cert.as_deref().map(kubeconfig::ca_bundle)))
     }
 
-    /// The Platform as its spec lists it, with its ledger and its resources. The ConfigMaps that `model` lacks are read.
-    pub async fn fleet(
-        &self,
-        own: &OwnObjects,
-        name: &Name,
-        model: &mut Model,
-    ) -> anyhow::Result<(Fleet, Ledger, Snapshot)> {
-        let (spec, operator_namespace) = (own.spec(name)?, &self.operator_namespace);
-        let stored = self.ledger(own.platform(name)).await?;
-        let snapshot = own.snapshot(name, operator_namespace, &self.provisioner_facts().await?)?;
-        let listed = snapshot.fleet(&stored, &[], self.own_ca().await?.as_deref());
-        Ok((Fleet { model: self.model(&spec, model).await?, ..listed }, stored, snapshot))
+    /// The Platform as its spec lists it. The ConfigMaps that `model` lacks are read.
+    pub async fn fleet(&self, own: &OwnObjects, name: &Name, model: &mut Model) -> anyhow::Result<Fleet> {
+        Ok(self.read_platform(own, name, model).await?.listed())
+    }
+
+    async fn read_platform(&self, own: &OwnObjects, name: &Name, model: &mut Model) -> anyhow::Result<StoredPlatform> {
+        let spec = own.spec(name)?;
+        Ok(StoredPlatform {
+            ledger: self.ledger(own.platform(name)).await?,
+            snapshot: own.snapshot(name, &self.operator_namespace, &self.provisioner_facts().await?)?,
+            own_ca: self.own_ca().await?,
+            model: self.model(&spec, model).await?,
+        })
+    }
+
+    async fn accounts(&self) -> anyhow::Result<Accounts> {
+        let mut accounts = Accounts::default();
+        let listing = requests::all(&self.client, &Kind::ServiceAccount, "").await;
+        for object in listing.context("cannot list the provisioner's ServiceAccounts")? {
+            let key = Key::of(&Kind::ServiceAccount, &object);
+            accounts.set(&key.namespace, &key.name, Account::read(&key, &object));
+        }
+        let listing = requests::all(&self.client, &Kind::Namespace, "").await;
+        for object in listing.context("cannot list the provisioner's Namespaces")? {
+            accounts.see_namespace(&object.name().into(), Some(&object));
+        }
+        Ok(accounts)
     }
 
     /// The ConfigMaps that `model` lacks are read.
@@ -124,7 +156,7 @@ impl LivePlan {
         let own = OwnObjects::read(provisioner).await?;
         let mut live_plans = Vec::new();
         for name in own.choose(platform)? {
-            live_plans.push(Self::take(provisioner, &own, &name, clusters, BTreeMap::new()).await?);
+            live_plans.push(Self::take(provisioner, &own, &name, clusters, BTreeMap::new(), Revisions::Current).await?);
         }
         require_known("cluster", clusters, live_plans.iter().flat_map(|it| it.plan.fleet().members.keys()))?;
         Ok(live_plans)
@@ -138,70 +170,56 @@ impl LivePlan {
         name: &Name,
         only: &[Name],
         config_maps: ConfigMaps,
+        revisions: Revisions,
     ) -> anyhow::Result<Self> {
-        let (spec, mut model) = (own.spec(name)?, Model { config_maps, ..Model::default() });
-        let (listed, stored, snapshot) = provisioner.fleet(own, name, &mut model).await?;
+        let mut model = Model { config_maps, ..Model::default() };
+        let stored = provisioner.read_platform(own, name, &mut model).await?;
+        let listed = stored.listed();
         let chosen = listed.members.values().filter(|member| only.is_empty() || only.contains(&member.name));
         let reaching = stream::iter(chosen).map(async |member| (member.name.clone(), provisioner.reach(member).await));
         let mut members: BTreeMap<_, _> = reaching.buffer_unordered(4 * AT_ONCE).collect().await;
         let reports = listed.members.keys().map(|name| (name.clone(), Arc::new(report(members.get(name)))));
         let reports = Reports { members: reports.collect(), ..Reports::default() };
-        let order = listed.member_order(&spec.clusters);
-        let inputs = LedgerInputs {
-            requested: &Default::default(),
-            listed: &listed,
-            order: &order,
-            generation: own.platform(name).generation().unwrap_or(1),
-            deletion_budget: spec.deletion_budget,
-            approved: None,
-            reports: &reports,
-            plan: None,
-            now: Timestamp::now(),
-        };
-        let (ledger, findings) = ledger::advance(stored, &inputs);
-        members.extend(findings.refused.iter().map(|(name, problem)| (name.clone(), Err(problem.clone()))));
-        let mut problems = findings.problems;
-        problems.extend(listed.server.as_ref().err().into_iter().chain(listed.model.as_ref().err()).cloned());
-
         let identity = identity(&provisioner.client).await.context("cannot read Namespace/kube-system")?;
-        let primary = listed.primary.clone();
-        let mut fleet = ledger.enrol(listed, &reports, &findings.refused, &identity);
-        if !fleet.is_frozen() && primary.holder.as_ref().is_none_or(|holder| fleet.members.contains_key(holder)) {
-            fleet.primary = primary;
-        }
-        let mut accounts = Accounts::default();
-        let listing = requests::all(&provisioner.client, &Kind::ServiceAccount, "").await;
-        for object in listing.context("cannot list the provisioner's ServiceAccounts")? {
-            let key = Key::of(&Kind::ServiceAccount, &object);
-            accounts.set(&key.namespace, &key.name, Account::read(&key, &object));
-        }
-        let listing = requests::all(&provisioner.client, &Kind::Namespace, "").await;
-        for object in listing.context("cannot list the provisioner's Namespaces")? {
-            accounts.see_namespace(&object.name().into(), Some(&object));
-        }
-        let settled =
-            |assignment: &Assignment| Assignment::held_by(assignment.successor.clone().or(assignment.holder.clone()));
-        let singles: BTreeMap<_, _> =
-            ledger.singles.iter().map(|(service, assignment)| (service.clone(), settled(assignment))).collect();
-        let mut owner_inputs = snapshot.owner_inputs();
-        ledger.restrictions.attach_to(&mut owner_inputs);
-        let (plan, _) = plan_with_holders(
-            fleet,
-            &owner_inputs.iter().map(without_content).collect::<Vec<_>>(),
-            singles.clone(),
-            &accounts,
-        );
+        let accounts = provisioner.accounts().await?;
+        let snapshot = stored.snapshot;
+        let (rollouts, warnings) = provisioner.rollouts(name, &snapshot, stored.model.as_ref().ok(), revisions).await?;
+
+        let decision = decide::decide(&decide::Inputs {
+            snapshot: &snapshot,
+            model: stored.model,
+            own_ca: stored.own_ca.as_deref(),
+            provisioner: &identity,
+            ledger: &stored.ledger,
+            reports: &reports,
+            caller: Caller::Live,
+            now: Timestamp::now(),
+        });
+        let inputs =
+            PlanInputs { snapshot: &snapshot, reports: &reports, accounts: &accounts, content: SourceContent::Omitted };
+        let plan = decision.forecast(&rollouts, &inputs).plan;
+        members.extend(decision.findings.refused.iter().map(|(name, problem)| (name.clone(), Err(problem.clone()))));
+        let faults = [listed.server.err(), listed.model.err()].into_iter().flatten();
+        let problems = decision.findings.problems.iter().cloned().chain(faults).collect();
+        let config_maps = model.config_maps;
         Ok(Self {
             plan,
-            ledger,
             accounts,
             members,
             identity,
             problems,
-            config_maps: model.config_maps,
-            owner_inputs,
-            singles,
+            config_maps,
+            warnings,
+            decision,
+            snapshot,
+            reports,
+            rollouts,
         })
+    }
+
+    /// As it would be once the operator had seen the same.
+    pub fn ledger(&self) -> &Ledger {
+        &self.decision.ledger
     }
 
     /// Whether the user could not read this member's kubeconfig, which says nothing of the member.
@@ -210,9 +228,9 @@ impl LivePlan {
     }
 
     fn plan_with(&self, render_caches: &ServiceRenderCaches) -> Arc<Plan> {
-        let owner_inputs: Vec<_> =
-            self.owner_inputs.iter().map(|owner_input| owner_input.clone().with_render_cache(render_caches)).collect();
-        plan_with_holders(self.plan.fleet().clone(), &owner_inputs, self.singles.clone(), &self.accounts).0
+        let Self { snapshot, reports, accounts, .. } = self;
+        let inputs = PlanInputs { snapshot, reports, accounts, content: SourceContent::Rendered(render_caches) };
+        self.decision.forecast(&self.rollouts, &inputs).plan
     }
 
     /// Those of the members that were reached, and that a chart is placed on.
@@ -249,16 +267,6 @@ impl LivePlan {
             self.plan = self.plan_with(&render_caches);
         }
         Ok(())
-    }
-}
-
-fn without_content(owner_input: &OwnerInput) -> OwnerInput {
-    match &*owner_input.spec {
-        Spec::Service(spec) if !spec.sources.is_empty() => OwnerInput {
-            spec: Spec::Service(OptionalServiceSpec { sources: Vec::new(), ..spec.clone() }).into(),
-            ..owner_input.clone()
-        },
-        _ => owner_input.clone(),
     }
 }
 

@@ -8,6 +8,7 @@ mod member_objects;
 mod object_patch;
 pub mod requests;
 mod resources;
+mod rollouts;
 
 use chandler_api::Name;
 use chandler_client::Policy;
@@ -19,6 +20,7 @@ pub use member_objects::membership;
 pub use member_objects::{MemberObject, objects_on};
 pub use object_patch::ObjectPatch;
 pub use resources::{OwnObjects, current_condition, is_suspended, own_request};
+pub use rollouts::Revisions;
 
 /// How many clusters, or requests to one cluster, are dealt with at once.
 pub const AT_ONCE: usize = 16;

@@ -7,14 +7,13 @@ use std::{
 
 use chandler_api::{ManagedNamespaceSpec, Name, NamespaceClassSpec, OptionalServiceSpec, PlatformSpec, Reason};
 use chandler_core::{
-    inputs::{OwnKind, Parsed, ProvisionerFacts, Resource, Snapshot, plan_with_holders},
-    ledger::Ledger,
+    decide::{self, Caller, Forecast, PlanInputs, Rollouts, SourceContent},
+    inputs::{Decoded, OwnKind, Parsed, ProvisionerFacts, Resource, Snapshot},
+    ledger::{Ledger, MemberEntry, Reports},
     object::{Key, Operation, Owner, Problem, Served},
-    plan::{
-        self, Accounts, AdmissionState, Assignment, DeleteHooks, Desired, Endpoint, Fleet, Merged, OwnerInput, Plan,
-        RenderCache, Spec, Target,
-    },
+    plan::{self, Accounts, Assignment, DeleteHooks, Desired, Endpoint, Merged, Plan, RenderCache, Spec, Target},
 };
+use jiff::Timestamp;
 
 use super::{Diagnostic, Facts, Input, Model, PlatformFacts};
 
@@ -75,41 +74,30 @@ impl<'a> Preview<'a> {
         let platform = Resource::offline(name, Parsed::Platform(Arc::new(spec.clone())));
         resources.insert((OwnKind::Platforms, name.clone()), platform);
         let snapshot = Snapshot::new(name, operator_namespace, &resources, &ProvisionerFacts::default());
-        let discovered = facts.clusters.iter().filter_map(|(name, it)| Some((name.clone(), it.discovered.clone()?)));
-        let mut ledger = Ledger::default();
-        ledger.discovered.extend(discovered);
-        let mut fleet = Fleet {
+        let provisioner = facts.clusters.iter().find(|(_, it)| it.is_provisioner).map(|(name, _)| name.clone());
+        let reports = &Reports::default();
+        let mut decision = decide::decide(&decide::Inputs {
+            snapshot: &snapshot,
             model: model.merge(spec, operator_namespace),
-            suspended: false,
-            ..snapshot.fleet(&ledger, &[], own_ca)
+            own_ca,
+            provisioner: &provisioner.unwrap_or_default(),
+            ledger: &made_up_ledger(&snapshot, &facts, assumed),
+            reports,
+            caller: Caller::Offline,
+            now: Timestamp::now(),
+        });
+        // Suspension holds the operator back; it does not change what a spec asks for.
+        decision.listed.suspended = false;
+        decision.listed.members.values_mut().for_each(|member| member.suspended = false);
+        let refused = input.grant(&decision.fleet(reports), &mut resources, None).refused;
+        resources.values_mut().for_each(resume);
+        let inputs = PlanInputs {
+            snapshot: &Snapshot::new(name, operator_namespace, &resources, &ProvisionerFacts::default()),
+            reports,
+            accounts: &Accounts::default(),
+            content: SourceContent::Rendered(render_caches),
         };
-        let given = facts.clusters.values().map(|it| it.index).chain(fleet.members.values().map(|it| it.index));
-        let given: BTreeSet<_> = given.flatten().collect();
-        let mut spare = (1..).filter(|index| !given.contains(index));
-        for member in fleet.members.values_mut() {
-            let known = facts.clusters.get(&member.name).cloned().unwrap_or_default();
-            let (identity, is_provisioner) = (member.name.clone(), known.is_provisioner);
-            member.admission_state = AdmissionState::Admitted { identity, is_provisioner, taken_from: None };
-            (member.index, member.endpoint, member.suspended) = (known.index.or(member.index), known.endpoint, false);
-            if assumed.contains(&Fact::Index) {
-                member.index = member.index.or_else(|| spare.next());
-            }
-            if assumed.contains(&Fact::Endpoint) {
-                let url = format!("https://{}.invalid:6443", member.name);
-                member.endpoint.get_or_insert(Endpoint { url, key: "value".into() });
-            }
-        }
-        let refused = input.grant(&fleet, &mut resources, None).refused;
-        let snapshot = Snapshot::new(name, operator_namespace, &resources, &ProvisionerFacts::default());
-        let owner_inputs: Vec<_> = snapshot
-            .owner_inputs()
-            .into_iter()
-            .map(|it| OwnerInput { spec: resumed(&it.spec), ..it }.with_render_cache(render_caches))
-            .collect();
-        let assignment =
-            |(service, holder): (&Name, &Name)| (service.clone(), Assignment::held_by(Some(holder.clone())));
-        let singles = facts.holders.iter().map(assignment).collect();
-        let (plan, guessed) = plan_with_holders(fleet, &owner_inputs, singles, &Accounts::default());
+        let Forecast { plan, guessed } = decision.forecast(&Rollouts::default(), &inputs);
         Self { plan, facts, guessed, refused, is_undiscovered, input, setting, spec }
     }
 
@@ -149,14 +137,39 @@ impl<'a> Preview<'a> {
     }
 }
 
-/// Suspension holds the operator back; it does not change what a spec asks for.
-fn resumed(spec: &Arc<Spec>) -> Arc<Spec> {
-    match &**spec {
-        Spec::Namespace(it) if it.suspend => {
-            Spec::Namespace(ManagedNamespaceSpec { suspend: false, ..it.clone() }).into()
+/// The ledger of an operator that has admitted every member, with the member's name for its identity.
+fn made_up_ledger(snapshot: &Snapshot, facts: &PlatformFacts, assumed: &[Fact]) -> Ledger {
+    let mut ledger = Ledger::default();
+    ledger
+        .discovered
+        .extend(facts.clusters.iter().filter_map(|(name, it)| Some((name.clone(), it.discovered.clone()?))));
+    let listed = snapshot.fleet(&ledger, &[], None);
+    let given = facts.clusters.values().map(|it| it.index).chain(listed.members.values().map(|it| it.index));
+    let given: BTreeSet<_> = given.flatten().collect();
+    let mut spare = (1..).filter(|index| !given.contains(index));
+    for (name, member) in listed.members {
+        let known = facts.clusters.get(&name).cloned().unwrap_or_default();
+        let (mut index, mut endpoint) = (known.index.or(member.index), known.endpoint);
+        if assumed.contains(&Fact::Index) {
+            index = index.or_else(|| spare.next());
         }
-        Spec::Service(it) if it.suspend => Spec::Service(OptionalServiceSpec { suspend: false, ..it.clone() }).into(),
-        Spec::Class(it) if it.suspend => Spec::Class(NamespaceClassSpec { suspend: false, ..it.clone() }).into(),
-        _ => spec.clone(),
+        if assumed.contains(&Fact::Endpoint) {
+            endpoint.get_or_insert(Endpoint { url: format!("https://{name}.invalid:6443"), key: "value".into() });
+        }
+        ledger.members.insert(name.clone(), MemberEntry { identity: name, index, endpoint, ..MemberEntry::default() });
     }
+    let assignment = |(service, holder): (&Name, &Name)| (service.clone(), Assignment::held_by(Some(holder.clone())));
+    ledger.singles = facts.holders.iter().map(assignment).collect();
+    (ledger.primary, ledger.edits) = (listed.primary, listed.edits);
+    ledger
+}
+
+fn resume(resource: &mut Resource) {
+    let Decoded::Spec(spec) = &mut resource.spec else { return };
+    *spec = Arc::new(match &**spec {
+        Spec::Namespace(it) if it.suspend => Spec::Namespace(ManagedNamespaceSpec { suspend: false, ..it.clone() }),
+        Spec::Service(it) if it.suspend => Spec::Service(OptionalServiceSpec { suspend: false, ..it.clone() }),
+        Spec::Class(it) if it.suspend => Spec::Class(NamespaceClassSpec { suspend: false, ..it.clone() }),
+        _ => return,
+    });
 }

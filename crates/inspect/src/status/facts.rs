@@ -12,7 +12,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use kube::Client;
 
 use crate::{
-    live::{AT_ONCE, LivePlan, OwnObjects, ProvisionerClient},
+    live::{AT_ONCE, LivePlan, OwnObjects, ProvisionerClient, Revisions},
     offline::{ClusterFacts, Facts, PlatformFacts},
     text::note,
 };
@@ -20,7 +20,7 @@ use crate::{
 pub async fn gather(provisioner: &ProvisionerClient, own: &OwnObjects, names: &[Name]) -> anyhow::Result<Facts> {
     let mut facts = Facts { ca_bundle: provisioner.own_ca().await?, ..Facts::default() };
     for name in names {
-        let live_plan = LivePlan::take(provisioner, own, name, &[], BTreeMap::new()).await?;
+        let live_plan = LivePlan::take(provisioner, own, name, &[], BTreeMap::new(), Revisions::OfSpec).await?;
         let capabilities = live_plan.capabilities().await?;
         let clusters = stream::iter(live_plan.plan.fleet().members.values()).map(async |member| {
             let name = &member.name;
@@ -38,7 +38,7 @@ pub async fn gather(provisioner: &ProvisionerClient, own: &OwnObjects, names: &[
                 None => Vec::new(),
             };
             let (index, endpoint, is_provisioner) = (member.index, member.endpoint.clone(), member.is_provisioner());
-            let discovered = live_plan.ledger.discovered.get(name).cloned();
+            let discovered = live_plan.ledger().discovered.get(name).cloned();
             let capabilities = capabilities.get(name).map(|it| (**it).clone());
             anyhow::Ok((
                 name.clone(),
@@ -47,7 +47,7 @@ pub async fn gather(provisioner: &ProvisionerClient, own: &OwnObjects, names: &[
         });
         let clusters = clusters.buffered(AT_ONCE).try_collect().await?;
         let holders = live_plan
-            .ledger
+            .ledger()
             .singles
             .iter()
             .filter_map(|(service, assignment)| Some((service.clone(), assignment.holder.clone()?)));

@@ -11,7 +11,7 @@ use chandler_core::{
     inputs::{Decoded, OwnKind, Resource, Snapshot},
     ledger::Reports,
     object::{Digest, Owner},
-    plan::{Hold, Location, OwnerInput, Plan, Remote, RenderCache, SourcePlan, Spec},
+    plan::{Hold, Location, Plan, Remote, RenderCache, SourcePlan, Spec},
     reconcile::{DesiredState, Subject},
     status::Status,
 };
@@ -55,13 +55,9 @@ struct ServiceSources {
 }
 
 impl RenderCaches {
-    /// Gives each service what has been made for it so far.
-    pub fn attach_to(&mut self, owner_inputs: &mut [OwnerInput]) {
-        for owner_input in owner_inputs.iter_mut().filter(|owner_input| matches!(owner_input.owner, Owner::Service(_)))
-        {
-            owner_input.render_cache =
-                self.services.get_mut(owner_input.owner.name()).map(ServiceSources::render_cache);
-        }
+    /// What has been made for each service so far.
+    pub fn current(&mut self) -> BTreeMap<Name, Arc<RenderCache>> {
+        self.services.iter_mut().map(|(name, sources)| (name.clone(), sources.render_cache())).collect()
     }
 
     /// Tells the renders what the members have reported.

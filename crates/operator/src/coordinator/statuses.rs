@@ -13,17 +13,17 @@ use chandler_core::{
 };
 use jiff::Timestamp;
 
-use super::{Coordinator, Next, events::Notice, publisher::StatusUpdate, rest};
+use super::{Coordinator, Next, RETRY, events::Notice, publisher::StatusUpdate, rest};
 
 impl Coordinator {
-    pub(super) fn give_up(&mut self, snapshot: &Snapshot, problem: Option<Problem>, retry: Timestamp) -> Next {
+    pub(super) fn give_up(&mut self, snapshot: &Snapshot, problem: Option<Problem>) -> Next {
         let update = snapshot.platform.as_ref().zip(problem).and_then(|(resource, problem)| {
             let (summary, pace) = Assessment::stalled(problem).finish(resource.stored(Timestamp::now()));
             let status = Status::bare(&Owner::Platform(self.name.clone()), summary);
             StatusUpdate::new(&(OwnKind::Platforms, self.name.clone()), resource, status, pace)
         });
         self.publisher.offer(update.into_iter().collect(), false);
-        Next::Wait(Some(retry))
+        Next::Wait(Some(Timestamp::now() + RETRY))
     }
 
     /// A deleted Platform has no status in which to list its orphans, so an Event does.

@@ -9,6 +9,7 @@
 
 mod controls;
 mod health;
+mod location;
 mod progress;
 mod stage;
 mod state;
@@ -23,6 +24,7 @@ use crate::plan::RolloutStrategy;
 
 pub use controls::{RolloutControls, SpecRevision};
 pub use health::FleetHealth;
+pub use location::{DATA_KEY, StoredRollout, config_map_name, selector};
 pub use state::RolloutState;
 pub use stops::Stops;
 pub use summary::RolloutSummary;

@@ -78,6 +78,11 @@ impl Revision {
         Some(Self { id, spec: spec.into(), model })
     }
 
+    /// The same revision, for a plan that leaves the content of sources out.
+    pub(crate) fn without_sources(&self) -> Self {
+        Self { id: self.id, spec: self.spec.without_sources(), model: self.model.clone() }
+    }
+
     pub fn reads_model(&self) -> bool {
         self.model.is_some()
     }
@@ -119,6 +124,17 @@ impl Revision {
             suspend: current.suspend,
             ..earlier.clone()
         })
+    }
+}
+
+impl Spec {
+    pub(crate) fn without_sources(self: &Arc<Self>) -> Arc<Self> {
+        match &**self {
+            Self::Service(spec) if !spec.sources.is_empty() => {
+                Self::Service(OptionalServiceSpec { sources: Vec::new(), ..spec.clone() }).into()
+            }
+            _ => self.clone(),
+        }
     }
 }
 

@@ -5,34 +5,23 @@ use std::{
     sync::Arc,
 };
 
-use chandler_api::{Name, Reason, Side, keys};
+use chandler_api::{Name, Side, keys};
 use chandler_client::{params, request};
 use chandler_core::{
-    json::{Meta, ObjectExt, items},
-    ledger::rollout::RolloutState,
-    object::{Cause, Digest, Failure, Owner, Problem, explain},
+    json::{ObjectExt, items},
+    ledger::rollout::{DATA_KEY, RolloutState, StoredRollout, config_map_name, selector},
+    object::{Cause, Digest, Failure, Problem, explain},
     plan::Revision,
 };
 use chandler_fetch::ClusterArtifactStore;
 use kube::{Client, api::ListParams, core::Request};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
-
-const DATA_KEY: &str = "rollout.v1.json";
+use serde_json::json;
 
 #[derive(Clone)]
 pub struct RolloutStore {
     pub content: ClusterArtifactStore,
     pub platform: Name,
-}
-
-/// What a ConfigMap holds.
-#[derive(Clone)]
-pub struct StoredRollout {
-    pub state: Result<RolloutState, Problem>,
-    pub version: String,
-    /// Of the object that it was written for.
-    pub uid: Name,
 }
 
 /// Reads and writes that are done beside the coordinator, so that no revocation waits for them.
@@ -58,11 +47,6 @@ pub struct StoreResponse {
     pub is_refused: Option<bool>,
 }
 
-pub fn config_map_name(owner: &Owner) -> String {
-    let kind = if matches!(owner, Owner::Class(_)) { "class" } else { "service" };
-    format!("chandler-rollout-{kind}.{}", owner.name())
-}
-
 fn config_maps(operator_namespace: &Name) -> Request {
     Request::new(format!("/api/v1/namespaces/{operator_namespace}/configmaps"))
 }
@@ -77,8 +61,7 @@ pub async fn list(
     operator_namespace: &Name,
     platform: &Name,
 ) -> Result<BTreeMap<String, StoredRollout>, Problem> {
-    let (mut all, mut params) =
-        (BTreeMap::new(), ListParams::default().labels(&format!("{}={platform}", keys::ROLLOUT)).limit(20));
+    let (mut all, mut params) = (BTreeMap::new(), ListParams::default().labels(&selector(platform)).limit(20));
     loop {
         let page = request::fetch(client, config_maps(operator_namespace).list(&params)).await;
         let page = page.map_err(|failure| failed("cannot list the ConfigMaps of rollouts", &failure))?;
@@ -87,18 +70,6 @@ pub async fn list(
             Some(token) => params = params.continue_token(token),
             None => return Ok(all),
         }
-    }
-}
-
-impl StoredRollout {
-    fn read(object: &Value) -> Self {
-        let state = serde_json::from_str(object.entry(DATA_KEY).unwrap_or_default()).map_err(|error| {
-            let subject = format!("ConfigMap/{}/{}", object.namespace(), object.name());
-            let remedy = "restore it, or delete it to begin a new history";
-            Problem::new(Reason::InvalidSpec, format!("{subject}: {DATA_KEY} cannot be read ({error}): {remedy}"))
-        });
-        let version = object.meta(Meta::ResourceVersion).as_str().unwrap_or_default().to_owned();
-        Self { state, version, uid: object.owners().next().map(|owner| owner.uid.into()).unwrap_or_default() }
     }
 }
 
