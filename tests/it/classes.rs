@@ -181,4 +181,7 @@ async fn a_services_namespace_has_a_class_too_and_one_wrong_value_shows_on_the_c
         &unready(&bench, CLASS, "team", "InvalidSpec").await,
         &["ManagedNamespace/shop", "did you mean pods?"],
     );
+    let problem = &bench.provisioner.get(CLASS, "", "team").await.unwrap()["status"]["problems"][0];
+    assert_eq!(problem["owner"], json!({ "kind": "ManagedNamespace", "name": "shop" }));
+    assert_eq!(problem["field"], "spec.values.pod");
 }

@@ -14,7 +14,8 @@ async fn a_team_gets_its_namespace_and_secrets_and_reads_where_they_are_with_no_
     assert_eq!(present(bench.core2(), "Namespace", "", "shop-cart").await["metadata"]["labels"]["team"], "shop");
     assert!(!exists(bench.edge1(), "Namespace", "", "shop-cart").await);
 
-    shop.sees("shop-cart", ["SecretsSynced", "SourceMissing"], &["shop/db"]).await;
+    let status = shop.sees("shop-cart", ["SecretsSynced", "SourceMissing"], &["shop/db"]).await;
+    assert_eq!(status["syncProblem"]["field"], "spec.secrets[0]");
     for password in ["first", "second"] {
         bench.provisioner.put_secret("shop", "db", &[("password", password)]).await;
         arrives(bench.core2(), "shop-cart", "db", &[("password", password)]).await;
@@ -86,4 +87,13 @@ async fn a_status_names_no_other_owner_and_no_source_of_the_class() {
     for hidden in ["bank", "vault", "root", "edge1"] {
         assert!(!status.to_string().contains(hidden), "{hidden} is in {status}");
     }
+}
+
+#[tokio::test]
+async fn a_team_reads_why_a_member_refuses_an_object_of_its_namespace() {
+    let (_bench, shop) = offering(json!({})).await;
+    shop.ask("shop-cart", json!({ "values": { "pods": -1 } })).await;
+    let status = shop.sees("shop-cart", ["Ready", "ApplyFailed"], &["greater than or equal to 0"]).await;
+    let quota = json!({ "kind": "ResourceQuota", "namespace": "shop-cart", "name": "quota" });
+    assert_eq!(status["problems"][0]["object"], quota);
 }

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use chandler_api::{Name, PlatformSpec, keys};
+use chandler_api::{Name, PlatformSpec, Reason, keys};
 use jiff::Timestamp;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -18,7 +18,7 @@ use super::{
 use crate::{
     json::{ObjectExt, or_default},
     ledger::rollout::RolloutControls,
-    object::{LastWriter, Owner, annotation, resource_version, short},
+    object::{LastWriter, Owner, Problem, annotation, resource_version, short},
     plan::{KubeconfigPlaces, NEVER_STAGED, Spec},
     status::{Status, Stored},
 };
@@ -41,7 +41,7 @@ pub struct Resource {
     /// For a Platform, the entries of the clusters that only its annotations list.
     pub joined: Vec<Value>,
     /// Why its spec is not used, where a client-side apply has dropped a null that widens it.
-    pub widening: Option<String>,
+    pub widening: Option<Problem>,
     pub controls: RolloutControls,
     /// Who last changed its content, or for a Platform its model.
     pub writer: Option<LastWriter>,
@@ -58,7 +58,7 @@ pub enum Decoded {
 }
 
 pub struct Unreadable {
-    pub error: String,
+    pub error: Problem,
     spec: Value,
 }
 
@@ -195,7 +195,11 @@ impl Decoded {
             Err(fault) => fault,
         };
         let remedy = "correct it, or upgrade the operator to match its CRDs";
-        let error = format!("{} cannot be read ({cause}): {remedy}", field.trim_end_matches('.'));
+        let error = Problem::that(
+            Reason::InvalidSpec,
+            field.trim_end_matches('.'),
+            format!("cannot be read ({cause}): {remedy}"),
+        );
         if !matches!(owner, Owner::Platform(_)) {
             return Self::Spec(Spec::Unreadable(error).into());
         }

@@ -107,7 +107,7 @@ impl Snapshot {
     /// Why the Platform's current spec cannot be read whole.
     pub fn unreadable(&self) -> Option<Problem> {
         let Decoded::Platform(_, unreadable) = &self.platform.as_ref()?.spec else { return None };
-        unreadable.as_ref().map(|it| Problem::new(Reason::InvalidSpec, &it.error))
+        unreadable.as_ref().map(|it| it.error.clone())
     }
 
     /// The Platform with its listed and discovered members, of which nothing is known yet, and without `modelFrom`.

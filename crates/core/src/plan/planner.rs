@@ -218,7 +218,7 @@ impl Planner {
                 (None, Spec::Namespace(spec)) => CompiledSpec::of_namespace(owner, spec, classes, &context),
                 (None, Spec::Service(spec)) => CompiledSpec::of_service(owner, spec, None, classes, &context),
                 (None, Spec::Unreadable(error)) => {
-                    CompiledSpec::unreadable(owner, error, inputs.accounts.granted_by(owner))
+                    CompiledSpec::unreadable(owner, error.clone(), inputs.accounts.granted_by(owner))
                 }
                 (None, Spec::Refresh(_) | Spec::Class(_)) => continue,
             };
@@ -421,8 +421,8 @@ impl Refreshed {
     fn new(key: (Same<Spec>, u64), owner_input: &OwnerInput, inputs: &Inputs, is_own: bool) -> Self {
         let mut plan = OwnerPlan { enabled: true, ..OwnerPlan::default() };
         let Spec::Refresh(spec) = &*owner_input.spec else {
-            if let Spec::Unreadable(error) = &*owner_input.spec {
-                plan.problems.push(Problem::new(Reason::InvalidSpec, error));
+            if let Spec::Unreadable(problem) = &*owner_input.spec {
+                plan.problems.push(problem.clone());
             }
             return Self { inputs: key, unit: Arc::default(), plan, hold: Some(Hold::Doubt) };
         };

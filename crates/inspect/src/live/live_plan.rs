@@ -30,8 +30,6 @@ use crate::{
     sources::{KnownMember, ServiceRenderCaches, gather},
 };
 
-const ASK_AS_ANOTHER: &str = "run this as a user who may read it";
-
 pub struct ConnectedMember {
     pub client: Client,
     pub cluster_info: ClusterInfo,
@@ -123,7 +121,8 @@ impl ProvisionerClient {
     pub async fn reach(&self, member: &Member) -> Result<ConnectedMember, Problem> {
         let key = member.kubeconfig.secret();
         let secret = requests::get(&self.client, &key).await.map_err(|failure| {
-            Problem::new(Reason::KubeconfigMissing, format!("{key}: {failure}: {ASK_AS_ANOTHER}"))
+            let message = format!("{key}: {failure}: run this as a user who may read it");
+            Problem::new(Reason::KubeconfigMissing, message).caused_by(failure.cause)
         })?;
         let secret = secret.ok_or_else(|| {
             let remedy = "create it with the cluster's kubeconfig, or correct kubeconfigSecretRef";
@@ -224,7 +223,8 @@ impl LivePlan {
 
     /// Whether the user could not read this member's kubeconfig, which says nothing of the member.
     pub fn is_barred_from(&self, cluster: &Name) -> bool {
-        self.members.get(cluster).is_some_and(|it| it.as_ref().is_err_and(|it| it.message.ends_with(ASK_AS_ANOTHER)))
+        let is_unread = |it: &Problem| it.reason == Reason::KubeconfigMissing && it.request_failure().is_some();
+        self.members.get(cluster).is_some_and(|it| it.as_ref().is_err_and(is_unread))
     }
 
     fn plan_with(&self, render_caches: &ServiceRenderCaches) -> Arc<Plan> {

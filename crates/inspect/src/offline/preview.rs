@@ -119,10 +119,13 @@ impl<'a> Preview<'a> {
                 None => matches!(key.kind.group(), "" | "apps" | "batch") && !key.kind.is_builtin_cluster_scoped(),
             };
             if key.namespace.is_empty() && is_namespaced() {
-                blame(Problem::new(
-                    Reason::InvalidSpec,
-                    format!("{key}: this kind is namespaced: set metadata.namespace"),
-                ));
+                blame(
+                    Problem::new(
+                        Reason::InvalidSpec,
+                        format!("{key}: this kind is namespaced: set metadata.namespace"),
+                    )
+                    .about(key),
+                );
             }
             match plan::merge(key, &claims, None, &self.plan, target, true) {
                 Merged::Wanted(desired, losers) => {

@@ -5,11 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use chandler_api::{Name, Reason};
+use chandler_api::Name;
 
 use super::class::{self, Classes, InvalidClass};
 use crate::{
-    object::{Owner, Problem},
+    object::Owner,
     plan::{
         Fleet, OwnerPlan, RevisionMap, RolloutStrategy, Spec, evaluate::variants::EarlierClasses, fleet::placement,
     },
@@ -36,9 +36,7 @@ impl ClassCache {
             if before.remove(name).is_none_or(|(before, _)| !Arc::ptr_eq(&before, spec)) {
                 let class = match &**spec {
                     Spec::Class(spec) => class::compile(owner, spec, None),
-                    Spec::Unreadable(error) => {
-                        Err(InvalidClass { problem: Problem::new(Reason::InvalidSpec, error), spec: None })
-                    }
+                    Spec::Unreadable(problem) => Err(InvalidClass { problem: problem.clone(), spec: None }),
                     _ => continue,
                 };
                 self.current.insert(name.clone(), class);

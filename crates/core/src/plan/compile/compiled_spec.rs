@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use chandler_api::{
     Access, DeletionPolicy, ManagedNamespaceSpec, Mode, Name, NamespaceContents, OptionalServiceSpec, Placement,
-    Reason, SecretEntry, SecretStore, Server, keys,
+    SecretEntry, SecretStore, Server, keys,
 };
 use serde_json::{Value, json};
 
@@ -214,8 +214,8 @@ impl CompiledSpec {
     }
 
     /// Stands in for an object that could not be decoded, in the namespaces where it has granted something.
-    pub fn unreadable(owner: &Owner, error: &str, namespaces: Vec<Name>) -> Self {
-        let error = Some(Problem::new(Reason::InvalidSpec, error));
+    pub fn unreadable(owner: &Owner, problem: Problem, namespaces: Vec<Name>) -> Self {
+        let error = Some(problem);
         let stand_in = |name| NamespacePart::unevaluated(name, Field::default(), Origin::Unreadable, anything());
         Self { namespaces: namespaces.into_iter().map(stand_in).collect(), error, ..Self::new(owner.clone()) }
     }

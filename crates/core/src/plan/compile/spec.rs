@@ -4,7 +4,7 @@ use chandler_api::{
     ClusterSecretRefreshSpec, DeletionPolicy, ManagedNamespaceSpec, Name, NamespaceClassSpec, OptionalServiceSpec,
 };
 
-use crate::object::Owner;
+use crate::object::{Owner, Problem};
 
 #[derive(Debug, PartialEq)]
 pub enum Spec {
@@ -13,7 +13,7 @@ pub enum Spec {
     Refresh(ClusterSecretRefreshSpec),
     Class(NamespaceClassSpec),
     /// It could not be decoded, for this reason.
-    Unreadable(String),
+    Unreadable(Problem),
 }
 
 impl Spec {

@@ -41,14 +41,15 @@ impl Spec {
     }
 
     /// Why the object's spec must not be used, if it has lost a null that leaves a selection open.
-    pub(crate) fn widened_by_null(object: &Value) -> Option<String> {
+    pub(crate) fn widened_by_null(object: &Value) -> Option<Problem> {
         let file = last_applied(object);
         let (_, path) = opened(file.spec(), object.spec()).filter(|(field, _)| !is_superseded(object, field))?;
         let remedy = match path.ends_with(".keys") {
             true => "list the keys, or take the line out for all of them",
             false => "give it an entry, or write an empty selector, such as clusterSelector: {}",
         };
-        Some(format!("spec{path}: has no value in the file, and so would select everything: {remedy}"))
+        let detail = format!("has no value in the file, and so would select everything: {remedy}");
+        Some(Problem::at(Reason::InvalidSpec, format!("spec{path}"), detail))
     }
 }
 

@@ -62,7 +62,11 @@ impl Variants<'_> {
                 // All that it has stays, and no other variant may change what it might share.
                 union.evaluated_spec.doubt = true;
                 let owner = &self.current.owner;
-                let stand_in = CompiledSpec::unreadable(owner, "", self.accounts.granted_by(owner));
+                let stand_in = CompiledSpec::unreadable(
+                    owner,
+                    Problem::new(Reason::InvalidSpec, ""),
+                    self.accounts.granted_by(owner),
+                );
                 let evaluated_spec = EvaluatedSpec {
                     problems: Vec::new(),
                     ..self.evaluated_spec(&stand_in, Coverage::Secrets(Some(clusters)))

@@ -55,7 +55,7 @@ impl RolloutStrategy {
         match spec {
             Spec::Service(spec) => Self::new(spec.rollout.as_ref(), fleet),
             Spec::Class(spec) => Self::new(spec.rollout.as_ref(), fleet),
-            Spec::Unreadable(error) => Self::Invalid(Problem::new(Reason::InvalidSpec, error)),
+            Spec::Unreadable(problem) => Self::Invalid(problem.clone()),
             Spec::Namespace(_) | Spec::Refresh(_) => Self::AtOnce,
         }
     }

@@ -150,7 +150,8 @@ impl History {
 
     /// What an unreadable spec names is not known, so its owner may keep what it has been granted.
     fn garble(&mut self, name: &str) {
-        self.placed.remove(&self.scenario.put(Owner::Service(name.into()), Spec::Unreadable("garbled".to_owned())));
+        let garbled = Spec::Unreadable(crate::object::Problem::new(chandler_api::Reason::InvalidSpec, "garbled"));
+        self.placed.remove(&self.scenario.put(Owner::Service(name.into()), garbled));
     }
 
     fn may_have(&self, cluster: &str, namespace: &str) -> bool {

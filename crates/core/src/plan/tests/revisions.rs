@@ -118,7 +118,8 @@ fn a_revision_that_is_not_read_yet_freezes_its_owner_and_keeps_every_account() {
 fn a_spec_that_cannot_be_read_is_not_taken_to_have_no_stages() {
     let mut scenario = Scenario::new();
     for owner in [Owner::Service("web".into()), Owner::Class("team".into())] {
-        scenario.put(owner.clone(), Spec::Unreadable("no".into()));
+        scenario
+            .put(owner.clone(), Spec::Unreadable(crate::object::Problem::new(chandler_api::Reason::InvalidSpec, "no")));
         let plan = scenario.plan();
         assert!(
             matches!(&plan.owners[&owner], OwnerPlan { strategy: RolloutStrategy::Invalid(_), problems, .. } if problems.len() == 1)
