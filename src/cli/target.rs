@@ -7,14 +7,11 @@ use std::{
     future::Future,
     path::PathBuf,
     sync::{Arc, OnceLock},
-    time::Duration,
 };
 
 use anyhow::{Context, anyhow, bail};
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const READ_TIMEOUT: Duration = Duration::from_secs(60);
+use chandler_client::{ClientError, Fence, connection};
+use kube::config::{Kubeconfig, KubeconfigError};
 
 #[derive(clap::Args, Clone, Default)]
 pub struct KubeArgs {
@@ -59,34 +56,30 @@ impl KubeArgs {
 
     pub async fn config(&self) -> anyhow::Result<kube::Config> {
         let unnamed = self.kubeconfig.is_none() && self.context.is_none() && std::env::var_os("KUBECONFIG").is_none();
-        let mut config = match self.file() {
-            Ok(file) => {
-                kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.map_err(explain)?
-            }
-            Err(error) if unnamed => kube::Config::incluster().or(Err(error))?,
-            Err(error) => return Err(error),
-        };
-        config.connect_timeout = Some(CONNECT_TIMEOUT);
-        config.read_timeout = Some(READ_TIMEOUT);
-        Ok(config)
+        match self.file() {
+            Ok(file) => connection::load_config(file).await.map_err(explain),
+            Err(error) if unnamed => kube::Config::incluster().or(Err(error)),
+            Err(error) => Err(error),
+        }
     }
 
     pub async fn client(&self) -> anyhow::Result<kube::Client> {
-        client_for(self.config().await?)
+        client_for(&self.config().await?)
     }
 
     pub(super) async fn config_and_client(&self) -> anyhow::Result<(kube::Config, kube::Client)> {
         let config = self.config().await?;
-        Ok((config.clone(), client_for(config)?))
+        let client = client_for(&config)?;
+        Ok((config, client))
     }
 }
 
-/// The library's errors quote an exec plugin's output and environment.
-fn client_for(config: kube::Config) -> anyhow::Result<kube::Client> {
-    kube::Client::try_from(config).map_err(|error| match error {
-        kube::Error::Auth(_) => anyhow!("the kubeconfig's user cannot sign in; `kubectl version` shows why"),
-        _ => anyhow!("the kubeconfig's certificates, key or proxy cannot be used; `kubectl version` shows why"),
-    })
+fn client_for(config: &kube::Config) -> anyhow::Result<kube::Client> {
+    match connection::build_with(config, Fence::open(), connection::Options::PATIENT) {
+        Ok(connection) => Ok(connection.client),
+        Err(ClientError::Credential) => bail!("the kubeconfig's user cannot sign in; `kubectl version` shows why"),
+        Err(error) => bail!("{error}; `kubectl version` may show why"),
+    }
 }
 
 /// The parser's own errors quote the file, credentials included.

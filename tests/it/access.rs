@@ -47,7 +47,7 @@ async fn a_revocation_passes_writes_that_hang_in_a_webhook() {
     .await;
     webhook.put("/review", Page::Stall);
     let namespace = |at| object("ManagedNamespace", &format!("slow-{at}"), json!({ "clusterNames": [] }));
-    // The operator gives a write up after 15 s, so they must all begin together.
+    // The webhook times out after 30 s, so they must all begin together.
     bench.operator.kill();
     bench.provisioner.apply((0..40).map(namespace).collect::<Value>()).await;
     bench.operator.restart();

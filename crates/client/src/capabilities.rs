@@ -6,16 +6,17 @@ use chandler_core::{
     object::{Cause, Failure, short},
     plan::Capabilities,
 };
+use kube::Client;
 use serde_json::Value;
 
-use crate::{Transport, probe, request};
+use crate::{probe, request};
 
 /// One request lists all groups with their kinds.
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 pub const MAX_APIS: usize = 8000;
 const MAX_API_BYTES: usize = 160;
 
-pub async fn capabilities(client: &dyn Transport) -> Result<Capabilities, Failure> {
+pub async fn capabilities(client: &Client) -> Result<Capabilities, Failure> {
     let groups = async |path| {
         let request = http::Request::get(path).header(http::header::ACCEPT, AGGREGATED).body(Vec::new());
         probe::in_time(request::fetch(client, request.map_err(kube::core::request::Error::BuildRequest)))

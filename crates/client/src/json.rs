@@ -24,19 +24,36 @@ pub struct BoundedJson(pub Value);
 
 impl BoundedJson {
     pub(super) fn parse(text: &str) -> Result<Value, Failure> {
-        match serde_json::from_str::<Self>(text) {
-            Ok(Self(value)) => Ok(value),
-            Err(error) if error.to_string().starts_with(TOO_MANY_PARTS) => {
-                Err(Failure::too_large("the answer, once parsed,", MAX_PARSED_BYTES))
-            }
-            Err(error) => Err(crate::classify(kube::Error::SerdeError(error))),
-        }
+        serde_json::from_str(text).map(|Self(value)| value).map_err(|error| explain(&error))
     }
 }
 
 impl<'de> Deserialize<'de> for BoundedJson {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Levels(MAX_DEPTH, &Cell::new(MAX_PARSED_BYTES)).deserialize(deserializer).map(Self)
+        ParseBudget::default().parse(deserializer).map(Self)
+    }
+}
+
+/// The decoder's own message would quote the answer. serde carries an error of ours only as text.
+pub(crate) fn explain(error: &serde_json::Error) -> Failure {
+    match error.to_string().starts_with(TOO_MANY_PARTS) {
+        true => Failure::too_large("the answer, once parsed,", MAX_PARSED_BYTES),
+        false => Failure::undecodable(),
+    }
+}
+
+/// The memory that is left for the values of one answer.
+pub(crate) struct ParseBudget(Cell<usize>);
+
+impl Default for ParseBudget {
+    fn default() -> Self {
+        Self(Cell::new(MAX_PARSED_BYTES))
+    }
+}
+
+impl ParseBudget {
+    pub fn parse<'de, D: Deserializer<'de>>(&self, deserializer: D) -> Result<Value, D::Error> {
+        Levels(MAX_DEPTH, &self.0).deserialize(deserializer)
     }
 }
 

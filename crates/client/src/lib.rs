@@ -1,4 +1,4 @@
-//! All that speaks to an API server, but for the writer: kubeconfigs, connections, requests, watches and credentials.
+//! All that speaks to an API server: kubeconfigs, credentials, connections, requests, watches and the writer.
 //!
 //! Both a member's kubeconfig and the cluster behind it are untrusted: nothing here runs a program or reads a file
 //! that such a kubeconfig names, and no answer can take unbounded time or memory.
@@ -21,16 +21,17 @@ pub mod params;
 pub mod probe;
 pub mod request;
 mod signing;
+mod timeouts;
 mod transport;
 pub mod watch;
 
 pub use backoff::Backoff;
-pub use connection::{ClientError, Connection, LeanClient};
+pub use connection::{ClientError, Connection};
 pub use discovery::discover;
 pub use failure::classify;
 pub use fence::Fence;
 pub use json::BoundedJson;
 pub use kubeconfig::{Policy, RestConfig};
-pub use page::Page;
-pub use page::Pager;
-pub use transport::Transport;
+pub use page::{Page, Pager};
+pub use timeouts::Timeouts;
+use transport::Transport;

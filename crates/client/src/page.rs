@@ -30,16 +30,43 @@ const MAX_OBJECTS: usize = 500_000;
 /// A real server fills its pages, even under a selector.
 const MAX_EMPTY_PAGES: usize = 100;
 
-/// Reads one list page by page. The server is trusted neither to keep its pages small nor to run out of them.
-pub struct Pager {
-    params: ListParams,
+/// How far a list has got.
+#[derive(Default)]
+pub(crate) struct ListProgress {
     objects: usize,
     empty_pages: usize,
 }
 
+impl ListProgress {
+    /// Counts a page that is not the last. Fails if the list has gone on for too long.
+    pub fn turn_page(&mut self, objects_on_page: usize) -> Result<(), Failure> {
+        self.objects += objects_on_page;
+        self.empty_pages += usize::from(objects_on_page == 0);
+        let Self { objects, empty_pages } = *self;
+        if objects > MAX_OBJECTS || empty_pages > MAX_EMPTY_PAGES {
+            return Err(Failure::new(
+                Cause::Undecodable,
+                format!("{ENDLESS} after {objects} objects and {empty_pages} empty pages"),
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// The size to try next, if a page of this size failed for being too large.
+pub(crate) fn smaller_page(size: Option<u32>, failure: &Failure) -> Option<u32> {
+    size.filter(|size| *size > 1 && failure.is_too_large()).map(|size| size.div_ceil(5))
+}
+
+/// Reads one list page by page. The server is trusted neither to keep its pages small nor to run out of them.
+pub struct Pager {
+    params: ListParams,
+    progress: ListProgress,
+}
+
 impl Pager {
     pub fn new(params: ListParams) -> Self {
-        Self { params, objects: 0, empty_pages: 0 }
+        Self { params, progress: ListProgress::default() }
     }
 
     pub async fn next(
@@ -50,21 +77,13 @@ impl Pager {
     ) -> Result<Page, Failure> {
         let page = loop {
             let request = if metadata_only { objects.list_metadata(&self.params) } else { objects.list(&self.params) };
-            match (request::fetch(client, request).await, self.params.limit) {
-                (Err(failure), Some(limit @ 2..)) if failure.is_too_large() => {
-                    self.params.limit = Some(limit.div_ceil(5))
-                }
-                (answer, _) => break Page::read(answer?)?,
+            match request::fetch(client, request).await {
+                Ok(answer) => break Page::read(answer)?,
+                Err(failure) => self.params.limit = Some(smaller_page(self.params.limit, &failure).ok_or(failure)?),
             }
         };
-        self.objects += page.items.len();
-        self.empty_pages += usize::from(page.items.is_empty());
-        if page.next.is_some() && (self.objects > MAX_OBJECTS || self.empty_pages > MAX_EMPTY_PAGES) {
-            let Self { objects, empty_pages, .. } = self;
-            return Err(Failure::new(
-                Cause::Undecodable,
-                format!("{ENDLESS} after {objects} objects and {empty_pages} empty pages"),
-            ));
+        if page.next.is_some() {
+            self.progress.turn_page(page.items.len())?;
         }
         self.params.continue_token.clone_from(&page.next);
         Ok(page)

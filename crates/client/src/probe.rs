@@ -10,12 +10,11 @@ use chandler_core::{
 };
 use futures::{FutureExt, future::BoxFuture};
 use k8s_openapi::apimachinery::pkg::version::Info;
-use kube::{api::GetParams, core::Request};
+use kube::{Client, api::GetParams, core::Request};
 
-use crate::{LeanClient, Transport, request};
+use crate::{Timeouts, request};
 
-const PATIENCE: Duration = Duration::from_secs(8);
-const INTERVAL: Duration = Duration::from_secs(10);
+const INTERVAL: Duration = Timeouts::DEFAULT.probe_interval;
 /// How soon a failure is followed by a probe, and so the shortest time between two.
 const SOON: Duration = Duration::from_millis(250);
 const PROBES_PER_VERSION: u32 = 6;
@@ -25,14 +24,14 @@ type Answer = Result<(Name, Option<Name>), Failure>;
 
 /// Keeps asking a cluster that has answered once.
 pub struct Prober {
-    client: LeanClient,
+    client: Client,
     next: BoxFuture<'static, Answer>,
     count: u32,
     hurried: bool,
 }
 
 impl Prober {
-    pub fn new(client: &LeanClient) -> Self {
+    pub fn new(client: &Client) -> Self {
         // Clusters that connected together are not probed together.
         let next = recheck(client.clone(), INTERVAL.mul_f64(0.5 + fastrand::f64() / 2.0), false).boxed();
         Self { client: client.clone(), next, count: 0, hurried: false }
@@ -57,20 +56,20 @@ impl Prober {
 }
 
 /// The UID of `kube-system`.
-pub async fn identity(client: &dyn Transport) -> Result<Name, Failure> {
+pub async fn identity(client: &Client) -> Result<Name, Failure> {
     let request = Request::new("/api/v1/namespaces").get_metadata("kube-system", &GetParams::default());
     let namespace = in_time(request::fetch(client, request)).await?;
     let uid = Some(namespace.uid()).filter(|uid| (1..=64).contains(&uid.len()));
     uid.map(Name::new).ok_or_else(|| Failure::new(Cause::Undecodable, "the answer is not a Kubernetes Namespace"))
 }
 
-pub async fn version(client: &dyn Transport) -> Result<Name, Failure> {
+pub async fn version(client: &Client) -> Result<Name, Failure> {
     let info = in_time(request::get(client, "/version")).await?;
     Ok(one_line(&view::<Info>(&info).git_version, 64).into())
 }
 
 /// Both, for a cluster that was answering. One refusal may be chance, so it is asked up to three times.
-async fn recheck(client: LeanClient, after: Duration, with_version: bool) -> Answer {
+async fn recheck(client: Client, after: Duration, with_version: bool) -> Answer {
     tokio::time::sleep(after).await;
     // Boxed, so that there is no room for the requests during the sleep.
     let ask = async || {
@@ -88,7 +87,7 @@ async fn recheck(client: LeanClient, after: Duration, with_version: bool) -> Ans
 }
 
 pub async fn in_time<T>(request: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    within(PATIENCE, request).await
+    within(Timeouts::DEFAULT.probe, request).await
 }
 
 pub async fn within<T>(limit: Duration, request: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {

@@ -14,12 +14,18 @@ use crate::{BoundedJson, Transport, classify, outline::outline, params};
 pub type Prepared = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
 pub async fn fetch(client: &dyn Transport, request: Prepared) -> Result<Value, Failure> {
-    BoundedJson::parse(&client.text(request.map_err(kube::Error::BuildRequest).map_err(classify)?).await?)
+    BoundedJson::parse(&text(client, request).await?)
 }
 
 /// For an object that anyone may have made.
 pub async fn fetch_outline(client: &dyn Transport, request: Prepared) -> Result<Value, Failure> {
-    outline(&client.text(request.map_err(kube::Error::BuildRequest).map_err(classify)?).await?)
+    outline(&text(client, request).await?)
+}
+
+async fn text(client: &dyn Transport, request: Prepared) -> Result<String, Failure> {
+    let request = request.map_err(kube::Error::BuildRequest).map_err(classify)?;
+    // Boxed, so that a task that makes a request now and then keeps no room for one.
+    client.text(request).await.map_err(classify)
 }
 
 pub async fn get(client: &dyn Transport, path: &str) -> Result<Value, Failure> {

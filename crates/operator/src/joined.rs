@@ -27,7 +27,7 @@ pub async fn run(shared: Arc<Shared>) {
     let mut due: BTreeMap<Name, Value> = BTreeMap::new();
     loop {
         tokio::select! {
-            event = watch.next() => if let Event::Seen(platform) = event {
+            event = watch.next() => if let Event::InitApply(platform) | Event::Apply(platform) = event {
                 due.extend(joined::correction(&platform).map(|patch| (platform.name().into(), patch)));
             },
             () = when((!due.is_empty()).then(|| tokio::time::sleep(RETRY))) => {}

@@ -32,8 +32,7 @@ pub use process::Options;
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    // The library's own errors may quote the kubeconfig.
-    let config = kube::Config::infer().await.ok().context(
+    let config = own_config().await.context(
         "cannot find the provisioner: run in a cluster, or set KUBECONFIG to a readable kubeconfig with a current context",
     )?;
     let metrics = Arc::new(metrics::Metrics::new());
@@ -53,6 +52,12 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     tracing::info!("stopping");
     let _ = tokio::time::timeout(Duration::from_secs(2), elector.resign()).await;
     outcome
+}
+
+/// A kubeconfig's settings if there is one, else the Pod's. kube's errors are dropped, since they may quote the file.
+async fn own_config() -> Option<kube::Config> {
+    let from_file = async { connection::load_config(kube::config::Kubeconfig::read()?).await };
+    from_file.await.ok().or_else(|| kube::Config::incluster().ok())
 }
 
 /// Leads whenever it can. Losing the Lease drops all state, so that each term starts as a restart would.

@@ -6,10 +6,10 @@ use anyhow::anyhow;
 use chandler_api::keys;
 use chandler_client::{
     Fence, connection,
-    watch::{Event, Watch},
+    watch::{Event, Index, Watch},
 };
 use chandler_core::{
-    json::ObjectExt,
+    json::{Meta, ObjectExt},
     ledger,
     object::{Failure, Served},
 };
@@ -48,11 +48,9 @@ impl WatchedKind {
     }
 }
 
-#[derive(Default)]
 struct Collection {
-    /// By namespace and name; `None` until it has been listed.
-    objects: Option<BTreeMap<(String, String), Value>>,
-    listing: Option<BTreeMap<(String, String), Value>>,
+    objects: Index<Arc<Value>>,
+    is_listed: bool,
     failure: Option<Failure>,
 }
 
@@ -84,8 +82,7 @@ pub fn start(provisioner: Arc<ProvisionerClient>) -> anyhow::Result<watch::Recei
     let (mut collections, mut feeds) = (BTreeMap::new(), vec![pulses(provisioner.clone())]);
     for (what, watch) in watches {
         collections.insert(what, Collection::default());
-        let next = move |mut watch: Watch| async move { Some((WatchUpdate::Watched(what, watch.next().await), watch)) };
-        feeds.push(stream::unfold(watch, next).boxed());
+        feeds.push(watch.into_stream().map(move |event| WatchUpdate::Watched(what, event)).boxed());
     }
     let url = &provisioner.config.cluster_url;
     let server = url.authority().and_then(|it| it.as_str().rsplit('@').next()).unwrap_or_default().to_owned();
@@ -120,24 +117,25 @@ fn pulses(provisioner: Arc<ProvisionerClient>) -> BoxStream<'static, WatchUpdate
     stream::unfold((provisioner, Duration::ZERO), next).boxed()
 }
 
+impl Default for Collection {
+    fn default() -> Self {
+        Self { objects: Index::with_room(usize::MAX / 2), is_listed: false, failure: None }
+    }
+}
+
 impl Collection {
-    /// Returns whether the objects have changed.
-    fn observe(&mut self, event: Event) -> bool {
-        let key = |object: &Value| (object.namespace().to_owned(), object.name().to_owned());
-        let objects = self.listing.as_mut().or(self.objects.as_mut());
-        match (event, objects) {
-            (Event::Seen(mut object), Some(objects)) => {
-                object.remove_meta(chandler_core::json::Meta::ManagedFields);
-                objects.insert(key(&object), object);
+    /// Returns whether the objects may have changed.
+    fn observe(&mut self, mut event: Event) -> bool {
+        match &mut event {
+            Event::InitApply(object) | Event::Apply(object) => {
+                object.remove_meta(Meta::ManagedFields);
             }
-            (Event::Gone(object), Some(objects)) => drop(objects.remove(&key(&object))),
-            (Event::Listing, _) => self.listing = Some(BTreeMap::new()),
-            (Event::Listed, _) => self.objects = self.listing.take(),
-            (Event::Failed(failure), _) => self.failure = Some(failure),
-            (Event::Recovered, _) => self.failure = None,
-            (_, None) => {}
+            Event::InitDone => self.is_listed = true,
+            Event::Failed(failure) => self.failure = Some(failure.clone()),
+            Event::Recovered => self.failure = None,
+            Event::Init | Event::Delete(_) => {}
         }
-        self.listing.is_none() && self.objects.is_some()
+        self.objects.observe(&event, |object| Some(object.clone().into()))
     }
 }
 
@@ -151,8 +149,12 @@ impl Reflector {
         }
     }
 
-    fn all(&self, what: WatchedKind) -> impl Iterator<Item = &Value> {
-        self.collections.get(&what).and_then(|it| it.objects.as_ref()).into_iter().flat_map(BTreeMap::values)
+    /// By namespace and name.
+    fn all(&self, what: WatchedKind) -> Vec<Arc<Value>> {
+        let listed = self.collections.get(&what).filter(|it| it.is_listed);
+        let mut objects: Vec<_> = listed.into_iter().flat_map(|it| it.objects.values()).collect();
+        objects.sort_by_cached_key(|it| (it.namespace().to_owned(), it.name().to_owned()));
+        objects
     }
 
     /// `None` if it would be the same.
@@ -162,9 +164,8 @@ impl Reflector {
         let since = before.outage.as_ref().map_or_else(Timestamp::now, |it| it.since);
         let outage = failure.map(|failure| Outage { failure: failure.clone(), since });
         let operator = self.pulse.clone().unwrap_or_default();
-        let is_heard = |(what, it): (&WatchedKind, &Collection)| {
-            it.objects.is_some() || (!what.is_essential() && it.failure.is_some())
-        };
+        let is_heard =
+            |(what, it): (&WatchedKind, &Collection)| it.is_listed || (!what.is_essential() && it.failure.is_some());
         let snapshot = match self.collections.iter().all(is_heard) && std::mem::take(&mut self.has_changed) {
             true => Some(Arc::new(self.snapshot(&before))),
             false if (&outage, &operator) == (&before.outage, &before.operator) => return None,
@@ -174,7 +175,8 @@ impl Reflector {
     }
 
     fn snapshot(&self, view_state: &ViewState) -> FleetSnapshot {
-        let own = OwnObjects::KINDS.map(|kind| self.all(WatchedKind::Own(kind)).cloned().collect());
+        let copies = |what| self.all(what).into_iter().map(Arc::unwrap_or_clone).collect();
+        let own = OwnObjects::KINDS.map(|kind| copies(WatchedKind::Own(kind)));
         let read = |config_map: &Value| {
             let (_, platform) = ledger::locate(config_map)?;
             Some((platform, serde_json::from_str(config_map.entry(ledger::DATA_KEY)?).ok()?))
@@ -182,9 +184,9 @@ impl Reflector {
         FleetSnapshot::new(
             &view_state.operator_namespace,
             OwnObjects::from_lists(own),
-            &self.all(WatchedKind::Clusters).collect::<Vec<_>>(),
-            self.all(WatchedKind::Ledgers).filter_map(read).collect(),
-            self.all(WatchedKind::Requests).cloned().collect(),
+            &self.all(WatchedKind::Clusters).iter().map(|it| &**it).collect::<Vec<_>>(),
+            self.all(WatchedKind::Ledgers).iter().filter_map(|it| read(it)).collect(),
+            copies(WatchedKind::Requests),
         )
     }
 }

@@ -8,6 +8,7 @@ mod diff;
 mod discovered;
 mod init;
 mod input;
+mod proxies;
 mod render;
 mod status;
 mod validate;

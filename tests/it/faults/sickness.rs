@@ -4,9 +4,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::join_all;
 use serde_json::json;
-use testbed::{Cluster, Crds, RequestKind, eventually, eventually_within};
+use testbed::{Cluster, Crds, Page, RequestKind, Site, eventually, eventually_within};
 
 use super::*;
 
@@ -222,6 +223,35 @@ async fn a_failing_webhook_is_named_and_holds_up_only_what_it_guards() {
     catches_up(&bench, core1, "1", TO_CATCH_UP).await;
     assert!(exists(core1, "ExternalSecret", "monitoring", "pager").await);
     assert!(exists(core1, "ServiceAccount", "monitoring", "agent").await);
+}
+
+#[tokio::test]
+async fn a_write_that_waits_twenty_seconds_for_a_webhook_that_fails_open_lands_at_its_first_attempt() {
+    let (bench, webhook) = (Bench::supplied().await, Site::https().await);
+    let (core1, url) = (bench.core1(), webhook.put("/review", Page::Content(Vec::new())));
+    let hook = json!({
+        "clientConfig": { "url": url, "caBundle": BASE64_STANDARD.encode(&webhook.ca_pem) },
+        "rules": [{ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["namespaces"] }],
+        "failurePolicy": "Ignore",
+        "timeoutSeconds": 20,
+    });
+    install_webhook(core1, "hung", hook).await;
+    eventually("the webhook is in force", async || {
+        let canary = json!({ "metadata": { "name": "canary" } });
+        core1.request("POST", "/api/v1/namespaces?dryRun=All", Some(&canary)).await.unwrap();
+        !webhook.visits().is_empty()
+    })
+    .await;
+    webhook.put("/review", Page::Stall);
+
+    let since = Instant::now();
+    bench.provisioner.apply(object("ManagedNamespace", "slow", json!({ "clusterNames": ["core1"] }))).await;
+    eventually_within(2 * TO_SHOW, "the write lands", async || exists(core1, "Namespace", "", "slow").await).await;
+    assert!(since.elapsed() >= Duration::from_secs(20), "the webhook did not hold it");
+    ready(&bench, "ManagedNamespace", "slow").await;
+    let writes = bench.traffic.writes().into_iter();
+    let first = writes.filter(|it| it.cluster == "core1").find(|it| it.path == "/api/v1/namespaces/slow");
+    assert_eq!(first.unwrap().status, Some(201));
 }
 
 #[tokio::test]

@@ -1,57 +1,77 @@
 //! Builds a `kube::Client` that a slow, dead or hostile API server cannot hold up.
 //!
-//! kube's own client speaks HTTP/1.1, so each watch takes a connection and a dead one goes
-//! unnoticed; it also retries for minutes and reads answers of any size. This one shares a single
-//! pinged HTTP/2 connection, gives each step a deadline, and leaves retries to its caller.
+//! kube's default stack speaks HTTP/1.1, so each watch takes a connection and a dead one goes unnoticed. It also retries
+//! for minutes, and reads answers of any size. This stack shares one pinged HTTP/2 connection from hyper's pool, and
+//! passes each request through the guards in [`layers`].
 
-mod body;
-mod dial;
-mod gate;
-mod http2;
-mod lean;
+mod connector;
+mod layers;
 mod once;
-mod pool;
-mod proxy;
+mod route;
 #[cfg(test)]
 mod tests;
 mod tls;
 mod verifier;
 
-use std::{fmt, time::Duration};
+use std::{
+    fmt,
+    sync::{
+        Arc, LazyLock,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
-pub use crate::fence::Fence;
-pub use lean::LeanClient;
+use http::{HeaderValue, Request, Response, Version, header};
+use hyper::body::Incoming;
+use hyper_util::{
+    client::legacy,
+    rt::{TokioExecutor, TokioTimer},
+};
+use kube::client::{Body, ConfigExt, retry::RetryPolicy};
+use secrecy::ExposeSecret;
+use tower::{BoxError, ServiceBuilder, retry::RetryLayer};
+
+use crate::{Fence, Timeouts};
+use connector::Connector;
+use layers::{BodyLimit, Deadline, ListLimit, Refusals, Unprocessed, WriteFence, layer};
+use route::Route;
+
 pub use once::send_once;
+pub use route::load_config;
 pub use tls::prefer_x25519;
 
-/// The bounds on one client. `docs/kubeconfigs.md` lists the same numbers.
+const PRODUCT: &str = concat!("chandler/", env!("CARGO_PKG_VERSION"));
+/// It names the Pod, so that a cluster's audit log tells the replicas apart.
+static USER_AGENT: LazyLock<HeaderValue> = LazyLock::new(|| {
+    let with_pod = std::env::var("POD_NAME").ok().and_then(|pod| format!("{PRODUCT} ({pod})").try_into().ok());
+    with_pod.unwrap_or(HeaderValue::from_static(PRODUCT))
+});
+
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    /// For the name lookup, the proxy, TCP and TLS together.
-    pub connect: Duration,
-    /// From the start of a request until the headers of its answer.
-    pub headers: Duration,
-    /// From the headers until the end of an answer that is not a watch.
-    pub body: Duration,
+pub struct Options {
+    pub timeouts: Timeouts,
+    /// For an answer that is not a watch.
     pub body_bytes: usize,
+    /// For one page of a list: more than one object can come to, and less than a page of large ones would cost.
+    pub page_bytes: usize,
     /// For one event of a watch, and for an error's body.
     pub line_bytes: usize,
-    pub ping_interval: Duration,
-    pub ping_timeout: Duration,
-    /// The longest that a `Retry-After` is obeyed.
-    pub hold: Duration,
+    /// Whether a request that gets 429, 503 or 504 is sent again, for up to some minutes.
+    pub retries_when_busy: bool,
 }
 
-pub const LIMITS: Limits = Limits {
-    connect: Duration::from_secs(5),
-    headers: Duration::from_secs(15),
-    body: Duration::from_secs(60),
-    body_bytes: 64 << 20,
-    line_bytes: 8 << 20,
-    ping_interval: Duration::from_secs(7),
-    ping_timeout: Duration::from_secs(5),
-    hold: Duration::from_secs(8),
-};
+impl Options {
+    pub const DEFAULT: Self = Self {
+        timeouts: Timeouts::DEFAULT,
+        body_bytes: 64 << 20,
+        page_bytes: 12 << 20,
+        line_bytes: 8 << 20,
+        retries_when_busy: false,
+    };
+
+    /// For a command's own cluster.
+    pub const PATIENT: Self = Self { timeouts: Timeouts::PATIENT, retries_when_busy: true, ..Self::DEFAULT };
+}
 
 /// Why no client could be built. The sources are left out, since they may quote a credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -74,19 +94,23 @@ pub enum ClientError {
     Proxy,
 }
 
-/// A client for one API server. Clones share its connections.
+/// A client for one API server. Clones share its pool.
 #[derive(Clone)]
 pub struct Connection {
     pub client: kube::Client,
-    /// The same without kube's queue.
-    pub lean: LeanClient,
+    multiplexed: Arc<AtomicBool>,
 }
 
 impl Connection {
     /// Whether the last answer came over HTTP/2. If so, watches share one connection, and pings
     /// find out when it dies; over HTTP/1.1 only a request can tell.
     pub fn multiplexed(&self) -> bool {
-        self.lean.multiplexed()
+        self.multiplexed.load(Ordering::Relaxed)
+    }
+
+    /// Whether one is a clone of the other.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.multiplexed, &other.multiplexed)
     }
 }
 
@@ -101,16 +125,63 @@ impl fmt::Debug for Connection {
 /// `config` is trusted: its files are read and its commands are run. A member's must therefore
 /// come from [`RestConfig::config`](super::RestConfig::config).
 pub fn build(config: &kube::Config, fence: Fence) -> Result<Connection, ClientError> {
-    build_with(config, fence, LIMITS)
+    build_with(config, fence, Options::DEFAULT)
 }
 
-/// As [`build`], with other limits.
-pub fn build_with(config: &kube::Config, fence: Fence, limits: Limits) -> Result<Connection, ClientError> {
-    let lean = LeanClient::with_limits(config, fence, limits)?;
-    let inner = lean.clone();
-    let service = tower::service_fn(move |request| {
-        let lean = inner.clone();
-        async move { lean.send(request).await }
-    });
-    Ok(Connection { client: kube::Client::new(service, &config.default_namespace), lean })
+/// As [`build`], with other options.
+pub fn build_with(config: &kube::Config, fence: Fence, options: Options) -> Result<Connection, ClientError> {
+    if !matches!(config.cluster_url.scheme_str(), Some("https" | "http")) {
+        return Err(ClientError::Server);
+    }
+    let token = config.auth_info.token.as_ref();
+    // kube panics on a token that is no header value.
+    if token.is_some_and(|token| HeaderValue::from_str(token.expose_secret()).is_err()) {
+        return Err(ClientError::Credential);
+    }
+    let (timeouts, secret) = (options.timeouts, token.or(config.auth_info.password.as_ref()));
+    let authorization = config.auth_layer().map_err(|_| ClientError::Credential)?;
+    let connector = connector::build(config, &Route::for_server(config)?, timeouts.connect)?;
+    let multiplexed = Arc::new(AtomicBool::new(false));
+    let last_was_http2 = multiplexed.clone();
+    // A request goes down this list, and its answer comes up.
+    let service = ServiceBuilder::new()
+        .layer(layer(WriteFence(fence)))
+        .layer(layer(ListLimit))
+        .layer(layer(Refusals::new(secret, timeouts.retry_after)))
+        .layer(layer(BodyLimit(Arc::new(options))))
+        .option_layer(options.retries_when_busy.then(|| RetryLayer::new(RetryPolicy::server_retry())))
+        .layer(layer(Deadline { read: timeouts.read, write: timeouts.write }))
+        .map_response(move |response: Response<Incoming>| {
+            last_was_http2.store(response.version() == Version::HTTP_2, Ordering::Relaxed);
+            response
+        })
+        .map_request(|mut request: Request<Body>| {
+            request.headers_mut().insert(header::USER_AGENT, USER_AGENT.clone());
+            request
+        })
+        .layer(config.base_uri_layer())
+        .option_layer(authorization)
+        .layer(config.extra_headers_layer().map_err(|_| ClientError::Credential)?)
+        .map_err(BoxError::from)
+        .retry(Unprocessed::default())
+        .service(pool(connector, timeouts));
+    Ok(Connection { client: kube::Client::new(service, &config.default_namespace), multiplexed })
+}
+
+/// The sizes bound what a server can have buffered here before it is read.
+fn pool(connector: Connector, timeouts: Timeouts) -> legacy::Client<Connector, Body> {
+    legacy::Client::builder(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        // The pool takes a connection that carries only watches for idle, and would dial a second.
+        .pool_idle_timeout(None)
+        .pool_max_idle_per_host(8)
+        .http1_max_buf_size(64 << 10)
+        .http2_initial_stream_window_size(128 << 10)
+        .http2_initial_connection_window_size(1 << 20)
+        // Remembering the answers' headers would take 7 KiB, mostly for audit IDs that never come again.
+        .http2_header_table_size(0)
+        .http2_keep_alive_interval(timeouts.ping_interval)
+        .http2_keep_alive_timeout(timeouts.ping)
+        .http2_keep_alive_while_idle(true)
+        .build(connector)
 }

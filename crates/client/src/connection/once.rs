@@ -12,7 +12,7 @@ use hyper_util::{
 use kube::client::Body;
 use tower::ServiceExt;
 
-use super::{dial, proxy};
+use super::{Route, connector};
 use crate::{ClientError, failure};
 
 const CONNECT: Duration = Duration::from_secs(30);
@@ -27,16 +27,18 @@ pub async fn send_once(request: Request<Vec<u8>>, roots: &[Vec<u8>]) -> Result<R
         config.root_cert = Some(roots.iter().cloned().chain(system).collect());
     }
     let request = request.map(Body::from);
-    match proxy::choose(&config, |name| std::env::var(name).ok()).map_err(unusable)? {
-        Some(proxy) if request.uri().scheme_str() == Some("http") && proxy.uri().scheme_str() == Some("http") => {
+    match Route::for_server(&config).map_err(unusable)? {
+        Route::Proxy(proxy)
+            if request.uri().scheme_str() == Some("http") && proxy.uri().scheme_str() == Some("http") =>
+        {
             forward(request, &config, &proxy).await
         }
-        proxy => {
+        route => {
             let http: legacy::Client<_, Body> = legacy::Client::builder(TokioExecutor::new())
                 .timer(TokioTimer::new())
                 .http1_max_buf_size(BUFFER_BYTES as usize)
                 .http2_initial_stream_window_size(BUFFER_BYTES)
-                .build(dial::connector(&config, proxy, CONNECT).map_err(unusable)?);
+                .build(connector::build(&config, &route, CONNECT).map_err(unusable)?);
             http.request(request).await.map_err(|error| failure::transport(&error))
         }
     }
@@ -51,13 +53,14 @@ async fn forward(
     let host = request.uri().authority().and_then(|it| it.as_str().parse().ok());
     request.headers_mut().extend(host.map(|it| (header::HOST, it)));
     request.headers_mut().extend(proxy.basic_auth().map(|it| (header::PROXY_AUTHORIZATION, it.clone())));
-    let stream = dial::connector(config, None, CONNECT).map_err(unusable)?.oneshot(proxy.uri().clone()).await;
-    let stream = stream.map_err(|error| dial::at_proxy(&*error))?;
+    let stream =
+        connector::build(config, &Route::Direct, CONNECT).map_err(unusable)?.oneshot(proxy.uri().clone()).await;
+    let stream = stream.map_err(|error| connector::at_proxy(&*error))?;
     let handshake = http1::Builder::new().max_buf_size(BUFFER_BYTES as usize).handshake(stream).await;
-    let (mut sender, connection) = handshake.map_err(|error| dial::at_proxy(&error))?;
+    let (mut sender, connection) = handshake.map_err(|error| connector::at_proxy(&error))?;
     // It ends once the answer is read or dropped.
     tokio::spawn(connection);
-    sender.send_request(request).await.map_err(|error| dial::at_proxy(&error))
+    sender.send_request(request).await.map_err(|error| connector::at_proxy(&error))
 }
 
 fn unusable(error: ClientError) -> Failure {

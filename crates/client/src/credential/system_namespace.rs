@@ -4,10 +4,11 @@ use chandler_core::{
     object::{Cause, Failure},
     plan::SystemNamespace,
 };
+use kube::Client;
 use kube::core::Request;
 use serde_json::{Value, json};
 
-use crate::{Transport, params, request};
+use crate::{params, request};
 
 /// The path of a kind of the core group.
 pub fn collection(system_namespace: SystemNamespace, plural: &str) -> String {
@@ -21,7 +22,7 @@ pub fn is_refusal(failure: &Failure) -> bool {
 
 /// The first home whose ConfigMap of this name `counts`, or else the first that may be read; and what it has.
 pub async fn find(
-    client: &dyn Transport,
+    client: &Client,
     name: &str,
     counts: fn(&Value) -> bool,
 ) -> Result<(SystemNamespace, Option<Value>), Failure> {
@@ -45,7 +46,7 @@ pub async fn find(
 
 pub async fn config_map(
     system_namespace: SystemNamespace,
-    client: &dyn Transport,
+    client: &Client,
     name: &str,
 ) -> Result<Option<Value>, Failure> {
     request::get_optional(client, &format!("{}/{name}", collection(system_namespace, "configmaps"))).await
@@ -54,7 +55,7 @@ pub async fn config_map(
 /// Makes a write in this namespace, and the namespace first if the write finds none.
 pub async fn write<T, F>(
     system_namespace: SystemNamespace,
-    client: &dyn Transport,
+    client: &Client,
     write: impl Fn() -> F,
 ) -> Result<T, Failure>
 where

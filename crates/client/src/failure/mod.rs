@@ -35,7 +35,12 @@ pub(crate) fn transport(error: &(dyn Error + 'static)) -> Failure {
 fn is_cut_off(error: &(dyn Error + 'static)) -> bool {
     use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
     if let Some(error) = error.downcast_ref::<hyper::Error>() {
-        return error.is_timeout() || error.is_incomplete_message() || error.is_canceled() || error.is_closed();
+        let is_io = error.source().is_some_and(|source| source.is::<io::Error>());
+        return is_io
+            || error.is_timeout()
+            || error.is_incomplete_message()
+            || error.is_canceled()
+            || error.is_closed();
     }
     if let Some(error) = error.downcast_ref::<h2::Error>() {
         return error.is_io() || error.is_go_away();
@@ -57,7 +62,8 @@ pub fn classify(error: kube::Error) -> Failure {
     use kube::Error as E;
     match &error {
         E::Api(status) => Failure::from(&**status),
-        E::SerdeError(_) | E::FromUtf8(_) | E::LinesCodecMaxLineLengthExceeded => Failure::undecodable(),
+        E::SerdeError(error) => crate::json::explain(error),
+        E::FromUtf8(_) | E::LinesCodecMaxLineLengthExceeded => Failure::undecodable(),
         E::ReadEvents(io) if io.kind() == io::ErrorKind::InvalidData => Failure::undecodable(),
         E::Discovery(problem) => Failure::new(Cause::NotFound, problem.to_string()),
         E::BuildRequest(kube::core::request::Error::Validation(problem)) => Failure::new(Cause::Invalid, problem),

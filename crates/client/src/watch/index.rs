@@ -19,7 +19,6 @@ pub struct Index<T: Clone + 'static> {
     store: Store<Extract<T>>,
     per_namespace: usize,
     room: Allowance,
-    is_listing: bool,
 }
 
 #[derive(Clone)]
@@ -37,21 +36,20 @@ impl<T: Clone + PartialEq> Default for Index<T> {
 impl<T: Clone + PartialEq> Index<T> {
     pub fn with_room(per_namespace: usize) -> Self {
         let writer = Writer::default();
-        Self { store: writer.as_reader(), writer, per_namespace, room: room(per_namespace), is_listing: false }
+        Self { store: writer.as_reader(), writer, per_namespace, room: room(per_namespace) }
     }
 
     /// Keeps the objects for which `read` has a value. Returns whether the index may have changed.
     pub fn observe(&mut self, event: &Event, read: impl FnOnce(&Value) -> Option<T>) -> bool {
         let (object, value) = match event {
-            Event::Seen(object) => (object, read(object)),
-            Event::Gone(object) => (object, None),
-            Event::Listing => {
-                (self.is_listing, self.room) = (true, room(self.per_namespace));
+            Event::InitApply(object) | Event::Apply(object) => (object, read(object)),
+            Event::Delete(object) => (object, None),
+            Event::Init => {
+                self.room = room(self.per_namespace);
                 self.writer.apply_watcher_event(&watcher::Event::Init);
                 return false;
             }
-            Event::Listed => {
-                self.is_listing = false;
+            Event::InitDone => {
                 self.writer.apply_watcher_event(&watcher::Event::InitDone);
                 return true;
             }
@@ -63,7 +61,7 @@ impl<T: Clone + PartialEq> Index<T> {
         let fact = Extract { key, value: value.filter(|_| fits) };
         let before = self.store.get(&fact.to_object_ref(()));
         // What a list adds counts at once, since it may guard a namespace. What it lacks goes only at its end.
-        if self.is_listing {
+        if matches!(event, Event::InitApply(_)) {
             if fact.value.is_none() {
                 return false;
             }
@@ -132,17 +130,28 @@ mod tests {
 
     use super::*;
 
+    fn object(namespace: &str, name: &str) -> Value {
+        json!({ "metadata": { "namespace": namespace, "name": name } })
+    }
+
     fn seen(namespace: &str, name: &str) -> Event {
-        Event::Seen(json!({ "metadata": { "namespace": namespace, "name": name } }))
+        Event::Apply(object(namespace, name))
     }
 
     #[test]
     fn a_full_namespace_takes_no_room_from_another_and_a_list_adds_at_once_but_removes_at_its_end() {
         let mut index = Index::with_room(1);
-        let changes = [seen("a", "1"), seen("a", "1"), seen("a", "2"), seen("b", "1"), Event::Listing, seen("a", "2")];
+        let changes = [
+            seen("a", "1"),
+            seen("a", "1"),
+            seen("a", "2"),
+            seen("b", "1"),
+            Event::Init,
+            Event::InitApply(object("a", "2")),
+        ];
         assert_eq!(changes.map(|event| index.observe(&event, |_| Some(()))), [true, false, false, true, false, true]);
         assert!(index.has("a", "1") && index.has("a", "2") && index.has("b", "1"));
-        assert!(index.observe(&Event::Listed, |_| None));
+        assert!(index.observe(&Event::InitDone, |_| None));
         assert!(index.has("a", "2") && index.values().count() == 1);
         assert!(index.observe(&seen("a", "2"), |_| None) && index.values().count() == 0);
     }

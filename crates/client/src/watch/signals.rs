@@ -64,8 +64,8 @@ impl Versions {
     /// Returns whether a listener was told.
     pub fn observe(&mut self, event: &Event) -> bool {
         match event {
-            Event::Listing => self.listed = Some(HashSet::new()),
-            Event::Seen(object) => {
+            Event::Init => self.listed = Some(HashSet::new()),
+            Event::InitApply(object) | Event::Apply(object) => {
                 let key = Key::of(&self.kind, object);
                 let heard = self.signals.send(&key, resource_version(object));
                 if heard && let Some(listed) = &mut self.listed {
@@ -73,8 +73,8 @@ impl Versions {
                 }
                 return heard;
             }
-            Event::Gone(object) => return self.signals.send(&Key::of(&self.kind, object), 0),
-            Event::Listed => {
+            Event::Delete(object) => return self.signals.send(&Key::of(&self.kind, object), 0),
+            Event::InitDone => {
                 let vanished = &self.signals.keys() - &self.listed.take().unwrap_or_default();
                 return vanished.iter().filter(|key| self.signals.send(key, 0)).count() > 0;
             }

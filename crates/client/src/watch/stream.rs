@@ -1,37 +1,34 @@
 //! A list and watch that never ends, and says when it fails and when it has recovered.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use chandler_core::{
     json::{Meta, ObjectExt},
     object::{Cause, Failure},
 };
-use futures::{StreamExt, stream::BoxStream};
-use kube::{Client, api::ListParams, core::Request};
+use futures::{
+    Stream, StreamExt,
+    stream::{self, BoxStream},
+};
+use kube::{Client, core::Request, runtime::watcher::Config};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::{
     Event,
-    feed::{self, Query},
-    watcher,
+    watcher::{self, Mode, Query},
 };
-use crate::{Backoff, BoundedJson, Connection, LeanClient, outline::outline};
+use crate::{Backoff, BoundedJson, Connection, Timeouts, outline::outline, page::smaller_page};
 
 const PAGE_SIZE: u32 = 200;
 /// A watch that has held this long counts as working.
 const STEADY: Duration = Duration::from_secs(1);
 
-enum WatchSource {
-    Feed(Arc<LeanClient>),
-    Watcher(Box<Client>),
-}
-
 pub struct Watch {
-    source: WatchSource,
+    client: Client,
     query: Query,
+    /// What each list begins with. The query's shrinks while pages are too large.
     page_size: u32,
-
     is_listing: bool,
     stream: Option<BoxStream<'static, Result<Event, Failure>>>,
     backoff: Backoff,
@@ -40,28 +37,34 @@ pub struct Watch {
     failing: bool,
 }
 
+/// Ticks whenever one object changes. It stays silent while the object cannot be watched.
+pub fn changes(client: &Client, objects: &Request, name: &str) -> impl Stream<Item = ()> + use<> {
+    let watch = Watch::lasting(Timeouts::DEFAULT.watch, client, objects.clone(), true);
+    watch.fields(&format!("metadata.name={name}")).into_stream().filter_map(|event| {
+        std::future::ready(matches!(event, Event::InitDone | Event::Apply(_) | Event::Delete(_)).then_some(()))
+    })
+}
+
 impl Watch {
+    /// The server is trusted neither to end its lists nor to keep its pages small.
     pub fn new(connection: &Connection, objects: Request, metadata_only: bool) -> Self {
-        Self::lean(&connection.lean, objects, metadata_only)
+        let Timeouts { watch, http1_watch, .. } = Timeouts::DEFAULT;
+        let length = if connection.multiplexed() { watch.mul_f64(1.0 + fastrand::f64() / 2.0) } else { http1_watch };
+        Self::lasting(length, &connection.client, objects, metadata_only)
     }
 
-    /// For a worker.
-    pub fn lean(client: &LeanClient, objects: Request, metadata_only: bool) -> Self {
-        // Over HTTP/2 a dead connection is found by pings. Over HTTP/1.1 only the end of the watch shows it.
-        let seconds = if client.multiplexed() { 60 + fastrand::u32(..30) } else { 8 };
-        Self {
-            source: WatchSource::Feed(client.clone().into()),
-            query: Query {
-                objects,
-                metadata_only,
-                parse: BoundedJson::parse,
-                reads_ahead: false,
-                skips_list: false,
-                list: ListParams::default().limit(PAGE_SIZE),
-                seconds,
-            },
-            page_size: PAGE_SIZE,
+    /// A list may be of any length, and metadata comes without `managedFields`.
+    pub fn on_provisioner(connection: &Connection, objects: Request, metadata_only: bool) -> Self {
+        let parse = if metadata_only { without_managed_fields } else { BoundedJson::parse };
+        Self::new(connection, objects, metadata_only).parsed_by(parse)
+    }
 
+    fn lasting(length: Duration, client: &Client, objects: Request, metadata_only: bool) -> Self {
+        let config = Config::default().page_size(PAGE_SIZE).timeout(length.as_secs() as u32);
+        Self {
+            client: client.clone(),
+            query: Query { path: objects.url_path, metadata_only, config, mode: Mode::Bounded },
+            page_size: PAGE_SIZE,
             is_listing: false,
             stream: None,
             backoff: Backoff::default(),
@@ -71,66 +74,52 @@ impl Watch {
         }
     }
 
-    pub fn on_provisioner(connection: &Connection, objects: Request, metadata_only: bool) -> Self {
-        let source = WatchSource::Watcher(connection.client.clone().into());
-        let mut watch = Self { source, ..Self::new(connection, objects, metadata_only) };
-        if metadata_only {
-            watch.query.parse = without_managed_fields;
-        }
-        watch
-    }
-
-    /// On the provisioner they are otherwise left out of metadata.
-    #[must_use]
-    pub fn with_managed_fields(mut self) -> Self {
-        self.query.parse = BoundedJson::parse;
+    fn parsed_by(mut self, parse: fn(&str) -> Result<Value, Failure>) -> Self {
+        self.query.mode = Mode::Lazy { parse, reads_ahead: false };
         self
     }
 
     #[must_use]
     pub fn labels(mut self, selector: &str) -> Self {
-        self.query.list = self.query.list.labels(selector);
+        self.query.config = self.query.config.labels(selector);
         self
     }
 
     #[must_use]
     pub fn fields(mut self, selector: &str) -> Self {
-        self.query.list = self.query.list.fields(selector);
+        self.query.config = self.query.config.fields(selector);
         self
     }
 
     #[must_use]
     pub fn in_pages_of(mut self, size: u32) -> Self {
-        (self.page_size, self.query.list.limit) = (size, Some(size));
+        (self.page_size, self.query.config.page_size) = (size, Some(size));
         self
     }
 
-    /// For a long list on the provisioner: the server prepares the next page while this one is handled.
+    /// For a long list on the provisioner: the server prepares the next page while this one is handled. Metadata keeps
+    /// its `managedFields`.
     #[must_use]
     pub fn reading_ahead(mut self, page_size: u32) -> Self {
-        self.query.reads_ahead = true;
+        self.query.mode = Mode::Lazy { parse: BoundedJson::parse, reads_ahead: true };
         self.in_pages_of(page_size)
     }
 
-    /// For a worker's kind of watch: it begins now, and what exists already is not shown.
+    /// The watch begins now, and what exists already is not shown.
     #[must_use]
     pub fn changes_only(mut self) -> Self {
-        self.query.skips_list = true;
+        self.query.mode = Mode::ChangesOnly;
         self.in_pages_of(1)
     }
 
-    /// For objects that anyone may have made.
+    /// For objects on the provisioner that anyone may have made.
     #[must_use]
-    pub fn outlined(mut self) -> Self {
-        self.query.parse = outline;
-        self
+    pub fn outlined(self) -> Self {
+        self.parsed_by(outline)
     }
 
-    /// Lists from the server's cache, which has no pages and may be behind. The watch that follows catches up.
-    #[must_use]
-    pub fn cached(mut self) -> Self {
-        self.query.list = ListParams { limit: None, ..self.query.list.match_any() };
-        self
+    pub fn into_stream(self) -> impl Stream<Item = Event> {
+        stream::unfold(self, |mut watch| async { Some((watch.next().await, watch)) })
     }
 
     /// Cancelling this loses nothing.
@@ -139,10 +128,7 @@ impl Watch {
             let Some(stream) = &mut self.stream else {
                 sleep_until(self.start_at).await;
                 self.is_listing = true;
-                self.stream = Some(match &self.source {
-                    WatchSource::Feed(client) => feed::open(client.clone(), self.query.clone()),
-                    WatchSource::Watcher(client) => watcher::open(Client::clone(client), &self.query),
-                });
+                self.stream = Some(watcher::open(self.client.clone(), &self.query));
                 continue;
             };
             let item = match self.steady_at {
@@ -151,9 +137,8 @@ impl Watch {
             };
             let failure = match item {
                 Some(Some(Ok(event))) => {
-                    if matches!(event, Event::Listed) {
-                        (self.is_listing, self.query.list.limit) =
-                            (false, self.query.list.limit.and(Some(self.page_size)));
+                    if matches!(event, Event::InitDone) {
+                        (self.is_listing, self.query.config.page_size) = (false, Some(self.page_size));
                         self.steady_at = (self.backoff.failures() > 0).then(|| Instant::now() + STEADY);
                     }
                     return event;
@@ -169,13 +154,10 @@ impl Watch {
                     continue;
                 }
             };
-            // The lean feed asks for smaller pages by itself.
-            if matches!(self.source, WatchSource::Watcher(_))
-                && self.is_listing
-                && failure.is_too_large()
-                && let Some(limit @ 2..) = &mut self.query.list.limit
+            if self.is_listing
+                && let Some(smaller) = smaller_page(self.query.config.page_size, &failure)
             {
-                (*limit, self.stream) = (limit.div_ceil(5), None);
+                (self.query.config.page_size, self.stream) = (Some(smaller), None);
                 continue;
             }
             // An expired version is routine, unless it keeps happening.

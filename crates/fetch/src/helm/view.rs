@@ -13,7 +13,7 @@ use std::{
 
 use bytes::Bytes;
 use chandler_api::{Name, Reason, Side, is_dns_label, is_dns_subdomain};
-use chandler_client::{Transport, credential::MEMBER_ACCOUNT, probe, request};
+use chandler_client::{credential::MEMBER_ACCOUNT, probe, request};
 use chandler_core::{
     json::{ObjectExt, items},
     object::{Cause, Class, Digest, Key, Kind, Problem, Stamp, annotation, explain_declared},
@@ -35,7 +35,7 @@ const MAX_REQUESTS: usize = 500;
 const MAX_BYTES: usize = 16 << 20;
 
 pub struct MemberView {
-    client: Arc<dyn Transport>,
+    client: Arc<kube::Client>,
     /// Chandler's own namespaces, in which a chart finds only the Secrets of services.
     guarded: Vec<Name>,
     state: Mutex<Seen>,
@@ -71,7 +71,7 @@ pub fn random_word() -> String {
 }
 
 impl MemberView {
-    pub fn new(client: Arc<dyn Transport>, guarded: Vec<Name>, hidden: BTreeSet<Key>) -> Arc<Self> {
+    pub fn new(client: Arc<kube::Client>, guarded: Vec<Name>, hidden: BTreeSet<Key>) -> Arc<Self> {
         Self { client, guarded, state: Seen { hidden, ..Seen::default() }.into() }.into()
     }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use chandler_api::{Name, Side, keys};
-use chandler_client::{Transport, discover, probe, request};
+use chandler_client::{discover, probe, request};
 use chandler_core::{
     json::items,
     object::{
@@ -35,7 +35,7 @@ pub struct MemberContext {
     /// Its renders are stored under this.
     pub identity: Name,
     /// Without one, the member is not asked.
-    pub client: Option<Arc<dyn Transport>>,
+    pub client: Option<Arc<kube::Client>>,
     pub capabilities: ArcIntern<Capabilities>,
     /// Without how far its operation has got.
     pub state: Option<ReleaseState>,
@@ -141,7 +141,7 @@ impl MemberContext {
 }
 
 async fn get(
-    client: &dyn Transport,
+    client: &kube::Client,
     key: &Key,
     served: &Served,
     version: &str,

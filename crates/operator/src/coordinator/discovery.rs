@@ -102,8 +102,8 @@ impl Searcher {
                 counts.then(|| (key.clone(), Found::read(origin, &key, object)))
             });
             match &event {
-                Event::Listing | Event::Seen(_) | Event::Gone(_) if !is_new => {}
-                Event::Listing | Event::Seen(_) | Event::Gone(_) => self.change(|listing| {
+                Event::Init | Event::InitApply(_) | Event::Apply(_) | Event::Delete(_) if !is_new => {}
+                Event::Init | Event::InitApply(_) | Event::Apply(_) | Event::Delete(_) => self.change(|listing| {
                     listing.found = index.values().collect();
                     true
                 }),
@@ -112,8 +112,8 @@ impl Searcher {
                     failing = true;
                     self.fail(&kind, &served.plural, failure);
                 }
-                Event::Listed | Event::Recovered => {
-                    failing &= matches!(event, Event::Listed);
+                Event::InitDone | Event::Recovered => {
+                    failing &= matches!(event, Event::InitDone);
                     self.change(|listing| {
                         (listing.found, listing.complete) = (index.values().collect(), true);
                         listing.last_error.take_if(|_| !failing);

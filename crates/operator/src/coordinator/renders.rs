@@ -7,7 +7,7 @@ use std::{
 };
 
 use chandler_api::{Name, Reason};
-use chandler_client::LeanClient;
+use chandler_client::Connection;
 use chandler_core::{
     object::{Digest, Journal, Key, Kind, Owner},
     plan::{Capabilities, RenderInput, SystemNamespace},
@@ -38,7 +38,7 @@ const AFTER_DEPENDENCY: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub struct MemberFacts {
     pub identity: Name,
-    pub client: LeanClient,
+    pub client: Connection,
     pub capabilities: Option<ArcIntern<Capabilities>>,
     pub journal: Arc<Journal>,
     /// As [`SyncReport::generated`](chandler_core::reconcile::SyncReport::generated).
@@ -157,7 +157,7 @@ impl RenderTask {
         let member_context = MemberContext {
             cluster: cluster.clone(),
             identity: facts.identity.clone(),
-            client: Some(Arc::new(facts.client.clone())),
+            client: Some(Arc::new(facts.client.client.clone())),
             capabilities: facts.capabilities.clone()?,
             secrets: render_input.release_id().and_then(|id| facts.generated.get(&id).copied()),
             is_approved: facts.approved.contains(service.name()),

@@ -45,14 +45,14 @@ impl AccountWatch {
             AccountEvent::Changed
         };
         let (urgency, event) = match event {
-            Event::Listing => {
+            Event::Init => {
                 let accounts = shared.accounts.read();
                 let keys =
                     accounts.iter().map(|(namespace, name, _)| Key::new(Kind::ServiceAccount, namespace, name.clone()));
                 self.unlisted = Some(keys.collect());
                 (Urgency::Nothing, note(&|state| state.is_listing = true))
             }
-            Event::Seen(object) => {
+            Event::InitApply(object) | Event::Apply(object) => {
                 let key = Key::of(&Kind::ServiceAccount, object);
                 let live = authenticated(shared, &key, object);
                 let urgency = self.set(shared, &key, Account::of(object, &live));
@@ -62,11 +62,11 @@ impl AccountWatch {
                 }
                 (urgency, AccountEvent::Seen((key, live).into()))
             }
-            Event::Gone(object) => {
+            Event::Delete(object) => {
                 let key = Key::of(&Kind::ServiceAccount, object);
                 (self.set(shared, &key, None), AccountEvent::Gone((key, resource_version(object)).into()))
             }
-            Event::Listed => {
+            Event::InitDone => {
                 let gone = self.unlisted.take().into_iter().flatten();
                 let urgency = gone.map(|key| self.set(shared, &key, None)).fold(Urgency::Nothing, Urgency::max);
                 (urgency, note(&|state| state.is_listing = false))

@@ -32,7 +32,7 @@ pub async fn keep(shared: Arc<Shared>) {
     let mut writes = JoinSet::new();
     loop {
         tokio::select! {
-            event = watch.next() => if let Event::Gone(secret) = event && !shared.discarded.lock().remove(secret.uid()) {
+            event = watch.next() => if let Event::Delete(secret) = event && !shared.discarded.lock().remove(secret.uid()) {
                 writes.spawn(put_back(shared.clone(), secret));
             },
             Some(_) = writes.join_next() => {}

@@ -40,7 +40,7 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
     let metadata = |kind: &Kind| Served::fixed(kind).map(|served| watch(kind, served, true));
     if let Some(watch) = metadata(&Kind::ServiceAccount) {
         let mut accounts = AccountWatch::default();
-        let watch = watch.with_managed_fields().reading_ahead(ACCOUNTS_PER_PAGE);
+        let watch = watch.reading_ahead(ACCOUNTS_PER_PAGE);
         watches.add(&Kind::ServiceAccount, watch, true, move |shared, event| accounts.observe(shared, event));
     }
     if let Some(watch) = metadata(&Kind::ConfigMap) {
@@ -69,7 +69,7 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
         false,
         |shared, event| Urgency::change_if(shared.cache.write().bindings.observe(event, ledger::bound_namespace)),
     );
-    watches.tasks.spawn(watch_definitions(shared.provisioner.lean.clone(), shared.definitions.clone()));
+    watches.tasks.spawn(watch_definitions(shared.provisioner.clone(), shared.definitions.clone()));
     watches.tasks.spawn(content::keep(shared.clone()));
     let (known, first_read) = oneshot::channel::<()>();
     let (shared, mut known) = (shared.clone(), Some(known));
@@ -105,13 +105,13 @@ impl Watches<'_> {
                     && let Some(own) = OwnKind::ALL.into_iter().find(|own| own.served().0 == kind)
                     && matches!(definitions::uid(&shared.provisioner.client, own).await, Ok(None))
                 {
-                    shared.announce(handle(&shared, &Event::Listed));
+                    shared.announce(handle(&shared, &Event::InitDone));
                     listed = None;
                 }
                 // An installation whose rights are older than its binary still starts.
                 listed.take_if(|_| !essential && matches!(&event, Event::Failed(it) if it.cause == Cause::Forbidden));
                 match event {
-                    Event::Listed => drop(listed.take()),
+                    Event::InitDone => drop(listed.take()),
                     Event::Failed(failure) if last_failure.as_ref() != Some(&failure) => {
                         tracing::warn!(%kind, error = %failure, "cannot watch the provisioner; check it, and that the chart is installed");
                         last_failure = Some(failure);
@@ -127,13 +127,13 @@ impl Watches<'_> {
 fn resources(shared: &Shared, kind: OwnKind, event: &Event) -> Urgency {
     let mut cache = shared.cache.write();
     match event {
-        Event::Seen(object) => return cache.see(kind, object, false),
-        Event::Gone(object) => return cache.see(kind, object, true),
-        Event::Listing | Event::Failed(_) => cache.unsettle(kind),
-        Event::Listed => cache.end_list(kind),
+        Event::InitApply(object) | Event::Apply(object) => return cache.see(kind, object, false),
+        Event::Delete(object) => return cache.see(kind, object, true),
+        Event::Init | Event::Failed(_) => cache.unsettle(kind),
+        Event::InitDone => cache.end_list(kind),
         Event::Recovered => {}
     }
-    Urgency::change_if(matches!(event, Event::Listed))
+    Urgency::change_if(matches!(event, Event::InitDone))
 }
 
 /// Returns whether a ledger came or went.
@@ -161,12 +161,12 @@ fn namespaces(shared: &Shared, event: &Event, unlisted: &mut BTreeSet<Name>) -> 
         Urgency::change_if(is_news).max(if before == facts { Urgency::Nothing } else { Urgency::Minor })
     };
     match event {
-        Event::Listing => *unlisted = shared.cache.read().namespaces.keys().cloned().collect(),
-        Event::Seen(object) | Event::Gone(object) => {
+        Event::Init => *unlisted = shared.cache.read().namespaces.keys().cloned().collect(),
+        Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) => {
             unlisted.remove(object.name());
-            return set(&object.name().into(), matches!(event, Event::Seen(_)).then_some(object));
+            return set(&object.name().into(), (!matches!(event, Event::Delete(_))).then_some(object));
         }
-        Event::Listed => {
+        Event::InitDone => {
             return std::mem::take(unlisted).iter().map(|name| set(name, None)).fold(Urgency::Nothing, Urgency::max);
         }
         Event::Failed(_) | Event::Recovered => {}

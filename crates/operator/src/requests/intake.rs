@@ -53,7 +53,6 @@ struct RequestWatch {
     shared: Arc<Shared>,
     watch: Watch,
     room: Allowance,
-    is_listing: bool,
     last_failure: Option<Failure>,
 }
 
@@ -61,7 +60,7 @@ struct RequestWatch {
 pub fn events(shared: Arc<Shared>) -> impl Stream<Item = watcher::Result<watcher::Event<SeenRequest>>> {
     let (kind, served) = Served::requests();
     let watch = Watch::on_provisioner(&shared.provisioner, served.objects(&kind, ""), false).outlined();
-    let state = RequestWatch { shared, watch, room: room(), is_listing: false, last_failure: None };
+    let state = RequestWatch { shared, watch, room: room(), last_failure: None };
     stream::unfold(state, async |mut state| {
         loop {
             let event = state.watch.next().await;
@@ -79,19 +78,16 @@ fn room() -> Allowance {
 impl RequestWatch {
     fn translate(&mut self, event: Event) -> Option<watcher::Event<SeenRequest>> {
         match event {
-            Event::Listing => {
-                (self.is_listing, self.room) = (true, room());
+            Event::Init => {
+                self.room = room();
                 Some(watcher::Event::Init)
             }
-            Event::Listed => {
-                self.is_listing = false;
-                Some(watcher::Event::InitDone)
+            Event::InitDone => Some(watcher::Event::InitDone),
+            Event::InitApply(object) if self.counts(&object) => {
+                Some(watcher::Event::InitApply(SeenRequest::read(&object)))
             }
-            Event::Seen(object) if !is_terminating(&object) && self.has_room(&object) => Some(match self.is_listing {
-                true => watcher::Event::InitApply(SeenRequest::read(&object)),
-                false => watcher::Event::Apply(SeenRequest::read(&object)),
-            }),
-            Event::Seen(object) | Event::Gone(object) => {
+            Event::Apply(object) if self.counts(&object) => Some(watcher::Event::Apply(SeenRequest::read(&object))),
+            Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) => {
                 self.room.charge(&Key::of(&Served::requests().0, &object), 0);
                 Some(watcher::Event::Delete(SeenRequest::read(&object)))
             }
@@ -106,6 +102,10 @@ impl RequestWatch {
                 None
             }
         }
+    }
+
+    fn counts(&mut self, object: &Value) -> bool {
+        !is_terminating(object) && self.has_room(object)
     }
 
     fn has_room(&mut self, object: &Value) -> bool {

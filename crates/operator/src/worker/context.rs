@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chandler_api::Name;
-use chandler_client::LeanClient;
+use chandler_client::Connection;
 use chandler_core::{
     ledger::{Notes, Report},
     plan::Target,
@@ -22,7 +22,7 @@ pub struct WorkerContext {
     /// What the membership is to remember. There are none until the coordinator has seen what it says now.
     pub notes: watch::Sender<Option<Notes>>,
     /// The client with which a member is served, and its charts read it.
-    pub client: watch::Sender<Option<LeanClient>>,
+    pub client: watch::Sender<Option<Connection>>,
     pub metrics: Arc<ClusterMetrics>,
     pub spare_permits: Arc<Semaphore>,
     pub bulky_permits: Arc<Semaphore>,

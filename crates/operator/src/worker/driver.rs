@@ -7,7 +7,7 @@ use std::{
 };
 
 use chandler_api::{Name, Reason, keys};
-use chandler_client::{LeanClient, apply::Writer, watch::Signals};
+use chandler_client::{ClientError, Connection, apply::Writer, watch::Signals};
 use chandler_core::{
     object::{Cause, Journal, Key, Kind},
     plan::Target,
@@ -50,10 +50,11 @@ pub enum DriverEvent {
 pub struct Driver {
     context: WorkerContext,
     reconciler: Reconciler,
-    writer: Writer<LeanClient>,
-    /// For further connections.
-    config: Box<dyn Fn() -> kube::Config + Send>,
-    client: LeanClient,
+    writer: Writer,
+    /// Makes a further connection.
+    connect: Box<dyn Fn() -> Result<Connection, ClientError> + Send>,
+    /// For the next watch.
+    connection: Connection,
     watches_on_connection: usize,
     definitions: Signals<Name>,
     watches: BTreeMap<Kind, AbortOnDropHandle<()>>,
@@ -72,7 +73,7 @@ pub struct Driver {
 impl Driver {
     pub fn new(
         context: &WorkerContext,
-        (client, config): (LeanClient, impl Fn() -> kube::Config + Send + 'static),
+        (connection, connect): (Connection, impl Fn() -> Result<Connection, ClientError> + Send + 'static),
         definitions: Signals<Name>,
         identity: Name,
         desired_state: Arc<DesiredState>,
@@ -98,12 +99,12 @@ impl Driver {
             .with_finished_deletions(context.finished.clone()),
             source_changes: context.shared.source_secrets.subscribe(),
             writer: Writer {
-                client: client.clone(),
+                client: connection.client.clone(),
                 minter: context.shared.minter.clone(),
                 side: context.target.side(),
             },
-            config: Box::new(config),
-            client,
+            connect: Box::new(connect),
+            connection,
             watches_on_connection: 0,
             definitions,
             watches: BTreeMap::new(),
@@ -243,14 +244,19 @@ impl Driver {
             }
             self.watches_on_connection += 1;
             if self.watches_on_connection > WATCHES_PER_CONNECTION
-                && let Ok(another) = LeanClient::new(&(self.config)(), self.context.shared.settings.fence.clone())
+                && let Ok(another) = (self.connect)()
             {
-                self.client = another;
+                self.connection = another;
                 self.watches_on_connection = 1;
             }
             let changes = self.definitions.listen(kind.group().into());
-            let watch =
-                kind_watch::follow(self.client.clone(), kind.clone(), selector.clone(), changes, self.observer.clone());
+            let watch = kind_watch::follow(
+                self.connection.clone(),
+                kind.clone(),
+                selector.clone(),
+                changes,
+                self.observer.clone(),
+            );
             self.watches.insert(kind, spawn(watch));
         }
     }

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use chandler_client::{
-    Backoff, LeanClient, discover,
+    Backoff, Connection, discover,
     watch::{Event, Watch},
 };
 use chandler_core::{
@@ -23,7 +23,7 @@ const AFTER_CHANGE: [u64; 4] = [30, 200, 1000, 3000];
 const WHILE_MISSING: Duration = Duration::from_secs(10);
 
 pub async fn follow(
-    client: LeanClient,
+    connection: Connection,
     kind: Kind,
     selector: String,
     mut changes: watch::Receiver<u64>,
@@ -35,7 +35,7 @@ pub async fn follow(
     let (mut backoff, mut undiscovered) = (Backoff::default(), false);
     let mut rechecks = AFTER_CHANGE[..0].iter();
     loop {
-        let pause = match Box::pin(discover(&client, &kind)).await {
+        let pause = match Box::pin(discover(&connection.client, &kind)).await {
             Ok(found) => {
                 backoff.reset();
                 if std::mem::take(&mut undiscovered) {
@@ -43,7 +43,7 @@ pub async fn follow(
                 }
                 if current.as_ref() != Some(&found) {
                     watch = found.as_ref().map(|served| {
-                        let watch = Watch::lean(&client, served.objects(&kind, ""), metadata_suffices(&kind));
+                        let watch = Watch::new(&connection, served.objects(&kind, ""), metadata_suffices(&kind));
                         match kind {
                             // Tokens follow every namespace, not only Chandler's.
                             Kind::Namespace => watch,
@@ -86,14 +86,14 @@ pub async fn follow(
 
 fn observe(kind: &Kind, event: Event) -> Observation {
     match event {
-        Event::Listing => Observation::Listing,
-        Event::Seen(object) => {
+        Event::Init => Observation::Listing,
+        Event::InitApply(object) | Event::Apply(object) => {
             let key = Key::of(kind, &object);
             let live = Live::read(&key, &object);
             Observation::Seen(key, live.into())
         }
-        Event::Gone(object) => Observation::Gone(Key::of(kind, &object), resource_version(&object)),
-        Event::Listed => Observation::Listed,
+        Event::Delete(object) => Observation::Gone(Key::of(kind, &object), resource_version(&object)),
+        Event::InitDone => Observation::Listed,
         Event::Failed(failure) => Observation::Failed(failure),
         Event::Recovered => Observation::Recovered,
     }

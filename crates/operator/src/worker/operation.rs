@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use chandler_client::{LeanClient, apply::Writer};
+use chandler_client::apply::Writer;
 use chandler_core::{
     object::Key,
     reconcile::{Action, Done, Op},
@@ -14,7 +14,7 @@ use crate::provisioner::source_secrets;
 
 pub async fn execute(
     context: WorkerContext,
-    writer: Writer<LeanClient>,
+    writer: Writer,
     mut op: Op,
     _permit: Option<OwnedSemaphorePermit>,
 ) -> (Key, Done) {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use chandler_api::Name;
-use chandler_client::LeanClient;
+use chandler_client::Connection;
 use chandler_core::{
     ledger::{ConnectionState, Findings, Notes, Reports},
     plan::{Kubeconfig, Target},
@@ -124,7 +124,7 @@ impl Workers {
     }
 
     /// The client with which a member is served.
-    pub fn client(&self, member: &Name) -> Option<LeanClient> {
+    pub fn client(&self, member: &Name) -> Option<Connection> {
         self.running.get(&Target::Member(member.clone()))?.context.client.borrow().clone()
     }
 

@@ -20,7 +20,7 @@ pub async fn run(mut context: WorkerContext) -> anyhow::Result<()> {
     let settings = shared.settings.clone();
     let mut driver = Driver::new(
         &context,
-        (connection.lean, move || settings.config.clone()),
+        (connection, move || settings.connect()),
         shared.definitions.clone(),
         identity,
         desired_state,

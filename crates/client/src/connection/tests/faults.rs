@@ -3,10 +3,11 @@ use std::time::Instant;
 use futures::{Stream, StreamExt};
 
 use super::*;
-use crate::classify;
 
-fn limited(config: &kube::Config, limits: Limits) -> Connection {
-    build_with(config, Fence::open(), limits).unwrap()
+fn limited(config: &kube::Config, change: impl FnOnce(&mut Options)) -> Connection {
+    let mut options = Options::DEFAULT;
+    change(&mut options);
+    build_with(config, Fence::open(), options).unwrap()
 }
 
 fn event(padding: usize) -> String {
@@ -29,7 +30,7 @@ async fn watch(connection: &Connection) -> impl Stream<Item = Result<(), Failure
 async fn a_server_that_accepts_and_never_shakes_hands_times_out() {
     let (_listener, address) = listen().await;
     let config = token_config(address, &Authority::new("ca"), json!({}));
-    let outcome = get(&limited(&config, Limits { connect: BRIEF, ..LIMITS })).await;
+    let outcome = get(&limited(&config, |it| it.timeouts.connect = BRIEF)).await;
     assert_fails(outcome, Cause::Unreachable, "no connection within 100ms");
 }
 
@@ -37,20 +38,56 @@ async fn a_server_that_accepts_and_never_shakes_hands_times_out() {
 async fn an_answer_that_never_starts_or_never_ends_times_out() {
     let (_server, config) =
         cluster(|request| (request.uri.path() == "/slow").then(|| unfinished(vec!["{".into()]))).await;
-    assert_fails(
-        get(&limited(&config, Limits { headers: BRIEF, ..LIMITS })).await,
-        Cause::Unreachable,
-        "no answer within",
-    );
-    let slow = send(&limited(&config, Limits { body: BRIEF, ..LIMITS }), "GET", "/slow").await;
+    assert_fails(get(&limited(&config, |it| it.timeouts.read = BRIEF)).await, Cause::Unreachable, "no answer within");
+    let slow = send(&limited(&config, |it| it.timeouts.body = BRIEF), "GET", "/slow").await;
     assert_fails(slow, Cause::Unreachable, "did not finish");
+}
+
+#[tokio::test]
+async fn a_write_has_a_deadline_of_its_own_that_outlasts_the_api_servers() {
+    let (_server, config) = cluster(|_| None).await;
+    let connection = limited(&config, |it| (it.timeouts.read, it.timeouts.write) = (BRIEF, 3 * BRIEF));
+    assert_fails(send(&connection, "PATCH", "/").await, Cause::Unreachable, "no answer within 300ms");
+    assert!(Timeouts::DEFAULT.write > Duration::from_secs(34));
+}
+
+#[tokio::test]
+async fn a_request_that_a_graceful_goaway_turned_away_is_sent_again_whole() {
+    let (server, config) = cluster(ok).await;
+    server.goaways.lock().push(GoAway { last_stream: 0, reason: h2::Reason::NO_ERROR });
+    let request = Request::post("/things").body(b"12345".to_vec()).unwrap();
+    assert_eq!(connect(&config).client.request_text(request).await.unwrap(), "ok");
+    assert_eq!(server.connections.load(SeqCst), 2);
+    let [request] = &server.requests.lock()[..] else { panic!("not one request") };
+    assert_eq!((request.method.as_str(), request.uri.path()), ("POST", "/things"));
+    assert_eq!(request.headers["content-length"], "5");
+    assert_eq!(request.headers["authorization"], format!("Bearer {TOKEN}"));
+}
+
+#[tokio::test]
+async fn a_request_is_not_sent_again_if_the_server_took_it_or_failed_and_never_without_end() {
+    for (last_stream, reason, connections) in
+        [(1, h2::Reason::NO_ERROR, 1..=1), (0, h2::Reason::INTERNAL_ERROR, 1..=1), (0, h2::Reason::NO_ERROR, 2..=5)]
+    {
+        let (server, config) = cluster(ok).await;
+        server.goaways.lock().extend([GoAway { last_stream, reason }; 20]);
+        assert_fails(send(&connect(&config), "POST", "/").await, Cause::Unreachable, "the connection was closed");
+        assert!(connections.contains(&server.connections.load(SeqCst)), "{last_stream} {reason}");
+    }
+}
+
+#[tokio::test]
+async fn a_patient_client_asks_a_busy_server_again() {
+    let (server, config) = scripted(vec![throttle("0").unwrap(), answer(503, ""), answer(200, "ok")]).await;
+    assert_eq!(get(&build_with(&config, Fence::open(), Options::PATIENT).unwrap()).await.unwrap(), "ok");
+    assert_eq!(server.requests.lock().len(), 3);
 }
 
 #[tokio::test]
 async fn an_oversized_answer_is_cut_off() {
     let (_server, config) = cluster(|_| Some(answer(200, "x\n".repeat(500)))).await;
-    assert!(get(&limited(&config, Limits { body_bytes: 1000, ..LIMITS })).await.is_ok());
-    let cut = get(&limited(&config, Limits { body_bytes: 999, ..LIMITS })).await;
+    assert!(get(&limited(&config, |it| it.body_bytes = 1000)).await.is_ok());
+    let cut = get(&limited(&config, |it| it.body_bytes = 999)).await;
     assert_fails(cut, Cause::Undecodable, "larger than 999 bytes");
 }
 
@@ -58,7 +95,8 @@ async fn an_oversized_answer_is_cut_off() {
 async fn a_watch_is_bounded_by_the_line_and_not_in_total_or_in_time() {
     let (_server, config) =
         cluster(|_| Some(unfinished(vec![event(500).repeat(10), "x".repeat(600), "x".repeat(600)]))).await;
-    let connection = limited(&config, Limits { line_bytes: 1000, body_bytes: 1, body: Duration::ZERO, ..LIMITS });
+    let connection =
+        limited(&config, |it| (it.line_bytes, it.body_bytes, it.timeouts.body) = (1000, 1, Duration::ZERO));
     let mut events: Vec<_> = watch(&connection).await.collect().await;
     assert_fails(events.pop().unwrap(), Cause::Undecodable, "an event of a watch is larger");
     assert_eq!(events, vec![Ok(()); 10]);
@@ -69,7 +107,7 @@ async fn pings_end_a_watch_whose_connection_has_gone_silent_and_the_next_request
     let (server, mut config) = cluster(|_| Some(unfinished(vec![event(1)]))).await;
     let proxy = Proxy::start(server.address).await;
     config.proxy_url = Some(format!("http://{}", proxy.address).parse().unwrap());
-    let connection = limited(&config, Limits { ping_interval: BRIEF, ping_timeout: 10 * BRIEF, ..LIMITS });
+    let connection = limited(&config, |it| (it.timeouts.ping_interval, it.timeouts.ping) = (BRIEF, 10 * BRIEF));
     let mut events = watch(&connection).await;
     assert_eq!(events.next().await, Some(Ok(())));
     proxy.silent.store(true, SeqCst);
@@ -122,8 +160,8 @@ async fn after_a_429_requests_fail_locally_in_the_same_words() {
 async fn a_429_holds_requests_back_no_longer_than_it_asks_or_than_the_cap() {
     let (server, config) =
         cluster(|request| throttle(if request.method == "GET" { "99999999999999" } else { "0" })).await;
-    for (method, hold) in [("GET", Duration::ZERO), ("POST", LIMITS.hold)] {
-        let connection = limited(&config, Limits { hold, ..LIMITS });
+    for (method, hold) in [("GET", Duration::ZERO), ("POST", Timeouts::DEFAULT.retry_after)] {
+        let connection = limited(&config, |it| it.timeouts.retry_after = hold);
         for _ in 0..2 {
             assert_fails(send(&connection, method, "/").await, Cause::Throttled, "slow down");
         }

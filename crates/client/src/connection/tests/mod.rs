@@ -2,10 +2,12 @@ mod connecting;
 mod faults;
 mod own_certificate;
 mod server;
+mod watching;
 
 use std::{
     net::SocketAddr,
     sync::{Arc, atomic::Ordering::SeqCst},
+    time::Duration,
 };
 
 use crate::classify;
@@ -19,7 +21,7 @@ use crate::{
     fixtures::{Authority, Issued, kubeconfig},
     kubeconfig::read,
 };
-use server::{Answer, Proxy, Server, answer, listen, unfinished};
+use server::{Answer, GoAway, Proxy, Server, answer, listen, unfinished};
 
 const TOKEN: &str = "marked-token";
 const BRIEF: Duration = Duration::from_millis(100);
@@ -43,11 +45,17 @@ fn token_config(address: SocketAddr, ca: &Authority, extra: Value) -> kube::Conf
     config_for(address, ca, extra, json!({"token": TOKEN}))
 }
 
-async fn cluster(respond: fn(&Parts) -> Option<Answer>) -> (Server, kube::Config) {
+async fn cluster(respond: impl Fn(&Parts) -> Option<Answer> + Clone + Send + Sync + 'static) -> (Server, kube::Config) {
     let ca = Authority::new("ca");
     let server = Server::start(serving(&ca.issue("127.0.0.1")), respond).await;
     let config = token_config(server.address, &ca, json!({}));
     (server, config)
+}
+
+/// A server that gives these answers in turn, and then none.
+async fn scripted(answers: Vec<Answer>) -> (Server, kube::Config) {
+    let answers = Arc::new(parking_lot::Mutex::new(answers.into_iter()));
+    cluster(move |_| answers.lock().next()).await
 }
 
 fn connect(config: &kube::Config) -> Connection {

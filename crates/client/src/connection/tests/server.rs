@@ -27,7 +27,7 @@ use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
 };
-use tokio_rustls::TlsAcceptor;
+use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
 pub type Answer = Response<UnsyncBoxBody<Bytes, Infallible>>;
 
@@ -69,13 +69,44 @@ pub struct Server {
     pub address: SocketAddr,
     pub requests: Arc<Mutex<Vec<Parts>>>,
     pub connections: Arc<AtomicUsize>,
+    /// Each is the only answer that one of the next connections gets.
+    pub goaways: Arc<Mutex<Vec<GoAway>>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct GoAway {
+    pub last_stream: u32,
+    pub reason: h2::Reason,
+}
+
+impl GoAway {
+    /// hyper's server would wait for the requests that are on their way, so the frames are written by hand.
+    async fn send_after_a_request(self, mut stream: TlsStream<TcpStream>) -> std::io::Result<()> {
+        const SETTINGS: [u8; 9] = [0, 0, 0, 4, 0, 0, 0, 0, 0];
+        const GOAWAY: [u8; 9] = [0, 0, 8, 7, 0, 0, 0, 0, 0];
+        const HEADERS: u8 = 1;
+        stream.write_all(&SETTINGS).await?;
+        let (mut preface, mut head) = ([0; 24], [0; 9]);
+        stream.read_exact(&mut preface).await?;
+        while head[3] != HEADERS {
+            stream.read_exact(&mut head).await?;
+            stream.read_exact(&mut vec![0; u16::from_be_bytes([head[1], head[2]]).into()]).await?;
+        }
+        let payload = [self.last_stream, self.reason.into()].map(u32::to_be_bytes);
+        stream.write_all(&[&GOAWAY, payload.as_flattened()].concat()).await?;
+        stream.shutdown().await?;
+        stream.read_to_end(&mut Vec::new()).await.map(drop)
+    }
 }
 
 impl Server {
     /// `respond` returns `None` to leave a request unanswered.
-    pub async fn start(config: ServerConfig, respond: fn(&Parts) -> Option<Answer>) -> Self {
+    pub async fn start(
+        config: ServerConfig,
+        respond: impl Fn(&Parts) -> Option<Answer> + Clone + Send + Sync + 'static,
+    ) -> Self {
         let (listener, address) = listen().await;
-        let server = Self { address, requests: Arc::default(), connections: Arc::default() };
+        let server = Self { address, requests: Arc::default(), connections: Arc::default(), goaways: Arc::default() };
         let (requests, connections) = (server.requests.clone(), server.connections.clone());
         let service = hyper::service::service_fn(move |request: Request<Incoming>| {
             let (head, _) = request.into_parts();
@@ -88,14 +119,19 @@ impl Server {
                 }
             }
         });
+        let goaways = server.goaways.clone();
         let acceptor = TlsAcceptor::from(Arc::new(config));
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 connections.fetch_add(1, SeqCst);
                 let (handshake, service) = (acceptor.accept(stream), service.clone());
+                let goaway = goaways.lock().pop();
                 tokio::spawn(async move {
-                    let stream = TokioIo::new(handshake.await.ok()?);
-                    auto::Builder::new(TokioExecutor::new()).serve_connection(stream, service).await.ok()
+                    let stream = handshake.await.ok()?;
+                    if let Some(goaway) = goaway {
+                        return goaway.send_after_a_request(stream).await.ok();
+                    }
+                    auto::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), service).await.ok()
                 });
             }
         });

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chandler_client::{
-    Backoff, LeanClient,
+    Backoff,
     capabilities::{MAX_APIS, capabilities},
 };
 use internment::ArcIntern;
@@ -22,7 +22,7 @@ const GONE_AFTER: Duration = Duration::from_secs(30);
 /// An aggregated API comes and goes with no CRD event.
 const AT_REST: Duration = Duration::from_mins(5);
 
-pub async fn follow(context: WorkerContext, client: LeanClient, mut definitions: watch::Receiver<u64>) {
+pub async fn follow(context: WorkerContext, client: kube::Client, mut definitions: watch::Receiver<u64>) {
     let (mut backoff, mut missing_since, mut next_look) = (Backoff::default(), None, AT_REST);
     loop {
         definitions.mark_unchanged();

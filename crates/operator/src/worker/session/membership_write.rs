@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chandler_api::Side;
-use chandler_client::{LeanClient, Transport, credential::system_namespace, params, request};
+use chandler_client::{credential::system_namespace, params, request};
 use chandler_core::{
     json::{Meta, ObjectExt},
     ledger::Membership,
@@ -21,7 +21,7 @@ pub struct Written {
 
 /// `version` is that of the ConfigMap in `system_namespace`, or 0 if there is none. Only a membership that does not exist may move.
 pub async fn write(
-    client: LeanClient,
+    client: kube::Client,
     system_namespace: SystemNamespace,
     mut manifest: Value,
     version: u64,
@@ -50,7 +50,7 @@ pub async fn write(
 }
 
 async fn apply(
-    client: &dyn Transport,
+    client: &kube::Client,
     system_namespace: SystemNamespace,
     manifest: &mut Value,
 ) -> Result<Written, Failure> {

@@ -10,7 +10,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use chandler_api::{Name, Reason, Side};
 use chandler_client::{
-    LeanClient, RestConfig,
+    Connection, RestConfig, connection,
     probe::{self, Prober},
     watch::{ANY_GROUP, Signals, watch_definitions},
 };
@@ -32,7 +32,7 @@ use tracker::{MembershipEvent, MembershipTracker};
 struct Session {
     context: WorkerContext,
     rest_config: RestConfig,
-    client: LeanClient,
+    connection: Connection,
     identity: Name,
     version: Name,
     prober: Prober,
@@ -64,16 +64,17 @@ fn unanswered(rest_config: &RestConfig, failure: &Failure) -> Problem {
 impl Session {
     /// Boxed, or each future that it passes through would keep room for it.
     async fn open(context: WorkerContext, rest_config: &RestConfig) -> Result<Box<Self>, Problem> {
-        let client = LeanClient::new(&rest_config.config(), context.shared.settings.fence.clone())
+        let connection = connection::build(&rest_config.config(), context.shared.settings.fence.clone())
             .map_err(|error| Problem::new(Reason::KubeconfigInvalid, error.to_string()))?;
-        let identity = probe::identity(&client).await.map_err(|failure| unanswered(rest_config, &failure))?;
-        let (version, tracker) = tokio::join!(probe::version(&client), MembershipTracker::read(&client));
+        let identity =
+            probe::identity(&connection.client).await.map_err(|failure| unanswered(rest_config, &failure))?;
+        let (version, tracker) = tokio::join!(probe::version(&connection.client), MembershipTracker::read(&connection));
         Ok(Box::new(Self {
             context,
             rest_config: rest_config.clone(),
             identity,
             version: version.unwrap_or_default(),
-            prober: Prober::new(&client),
+            prober: Prober::new(&connection.client),
             unverified: false,
             tracker: tracker?,
             to_record: None,
@@ -81,7 +82,7 @@ impl Session {
             capabilities: None,
             readers: None,
             driver: None,
-            client,
+            connection,
         }))
     }
 
@@ -206,26 +207,26 @@ impl Session {
         };
         let recorded = membership.as_ref().map(|it| (it.kinds.clone(), it.journal.clone())).unwrap_or_default();
         if self.driver.is_none() && membership.as_ref().is_some_and(|membership| membership.platform == fleet.name) {
-            let watch = spawn(watch_definitions(self.client.clone(), self.definitions.clone()));
-            let rest_config = self.rest_config.clone();
+            let watch = spawn(watch_definitions(self.connection.clone(), self.definitions.clone()));
+            let (rest_config, fence) = (self.rest_config.clone(), self.context.shared.settings.fence.clone());
             let driver = Driver::new(
                 &self.context,
-                (self.client.clone(), move || rest_config.config()),
+                (self.connection.clone(), move || connection::build(&rest_config.config(), fence.clone())),
                 self.definitions.clone(),
                 self.identity.clone(),
                 desired_state.clone(),
                 (&recorded.0, &recorded.1),
             );
-            self.context.client.send_replace(Some(self.client.clone()));
+            self.context.client.send_replace(Some(self.connection.clone()));
             self.driver = Some((driver, watch));
         }
         if self.capabilities.is_none() && desired_state.plan.has_charts_for(&member.name) {
-            let (client, definitions) = (self.client.clone(), self.definitions.listen(ANY_GROUP));
+            let (client, definitions) = (self.connection.client.clone(), self.definitions.listen(ANY_GROUP));
             self.capabilities = Some(spawn(capabilities::follow(self.context.clone(), client, definitions)));
         }
         if self.readers.is_none() && desired_state.plan.has_implied_access(&member.name) {
             let definitions = self.definitions.listen(Kind::ExternalSecret.group().into());
-            self.readers = Some(spawn(readers::follow(self.context.clone(), self.client.clone(), definitions)));
+            self.readers = Some(spawn(readers::follow(self.context.clone(), self.connection.clone(), definitions)));
         }
         let (kinds, journal) = self.to_record.clone().unwrap_or(recorded);
         self.tracker.ensure(Membership {

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use chandler_api::Name;
 use chandler_client::{
-    LeanClient, discover,
+    Connection, discover,
     watch::{Event, Watch},
 };
 use chandler_core::{
@@ -25,21 +25,21 @@ const BYTES_IN_ALL: usize = 1 << 20;
 /// Discovery lags a CRD's change, and a kind can appear with no CRD event.
 const WHILE_MISSING: Duration = Duration::from_secs(10);
 
-pub async fn follow(context: WorkerContext, client: LeanClient, mut definitions: watch::Receiver<u64>) {
+pub async fn follow(context: WorkerContext, connection: Connection, mut definitions: watch::Receiver<u64>) {
     let publish = |readers: &Arc<StoreReaders>| context.report(|report| report.readers = readers.clone());
     loop {
-        if let Ok(Some(served)) = discover(&client, &Kind::ExternalSecret).await {
-            let mut watch = Watch::lean(&client, served.objects(&Kind::ExternalSecret, ""), false);
+        if let Ok(Some(served)) = discover(&connection.client, &Kind::ExternalSecret).await {
+            let mut watch = Watch::new(&connection, served.objects(&Kind::ExternalSecret, ""), false);
             let (mut table, mut is_listed) = (ReaderTable::new(), false);
             loop {
                 let is_news = match watch.next().await {
-                    Event::Listing => {
+                    Event::Init => {
                         (table, is_listed) = (ReaderTable::new(), false);
                         false
                     }
-                    Event::Listed => !std::mem::replace(&mut is_listed, true),
-                    Event::Seen(object) => table.set(&object, sources(&object)),
-                    Event::Gone(object) => table.set(&object, Vec::new()),
+                    Event::InitDone => !std::mem::replace(&mut is_listed, true),
+                    Event::InitApply(object) | Event::Apply(object) => table.set(&object, sources(&object)),
+                    Event::Delete(object) => table.set(&object, Vec::new()),
                     Event::Failed(failure) if failure.cause == Cause::NotFound => break,
                     Event::Failed(_) | Event::Recovered => false,
                 };

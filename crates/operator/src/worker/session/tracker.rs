@@ -6,7 +6,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use chandler_client::{
-    Backoff, LeanClient,
+    Backoff, Connection,
     credential::system_namespace,
     probe,
     watch::{Event, Watch},
@@ -26,7 +26,7 @@ use crate::process::when;
 const GAP: Duration = Duration::from_millis(500);
 
 pub struct MembershipTracker {
-    client: LeanClient,
+    connection: Connection,
     system_namespace: SystemNamespace,
     watch: Watch,
     membership: Option<Membership>,
@@ -51,12 +51,16 @@ pub enum MembershipEvent {
 
 impl MembershipTracker {
     /// Returns once the membership is known.
-    pub async fn read(client: &LeanClient) -> Result<Self, Problem> {
-        let mut this = Self::new(client);
+    pub async fn read(connection: &Connection) -> Result<Self, Problem> {
+        let mut this = Self::new(connection);
         let mut listed = probe::in_time(this.first_list()).await;
         if this.membership.is_none() && matches!(listed, Ok(()) | Err(Failure { cause: Cause::Forbidden, .. })) {
-            match probe::in_time(Box::pin(system_namespace::find(client, &membership_key().name, Membership::is_in)))
-                .await
+            match probe::in_time(Box::pin(system_namespace::find(
+                &connection.client,
+                &membership_key().name,
+                Membership::is_in,
+            )))
+            .await
             {
                 Ok((SystemNamespace::Hosted, _)) => {
                     this.move_to(SystemNamespace::Hosted);
@@ -70,11 +74,11 @@ impl MembershipTracker {
         Ok(this)
     }
 
-    fn new(client: &LeanClient) -> Self {
+    fn new(connection: &Connection) -> Self {
         Self {
-            client: client.clone(),
+            connection: connection.clone(),
             system_namespace: SystemNamespace::System,
-            watch: watch(client, SystemNamespace::System),
+            watch: watch(connection, SystemNamespace::System),
             membership: None,
             foreign: false,
             version: 0,
@@ -88,7 +92,7 @@ impl MembershipTracker {
 
     /// Nothing is written until the new watch has listed.
     fn move_to(&mut self, system_namespace: SystemNamespace) {
-        (self.system_namespace, self.watch) = (system_namespace, watch(&self.client, system_namespace));
+        (self.system_namespace, self.watch) = (system_namespace, watch(&self.connection, system_namespace));
         self.see(None);
         self.unconfirmed = true;
     }
@@ -96,8 +100,8 @@ impl MembershipTracker {
     async fn first_list(&mut self) -> Result<(), Failure> {
         loop {
             match self.watch.next().await {
-                Event::Seen(object) => self.see(Some(&object)),
-                Event::Listed => {
+                Event::InitApply(object) | Event::Apply(object) => self.see(Some(&object)),
+                Event::InitDone => {
                     self.unconfirmed = false;
                     return Ok(());
                 }
@@ -142,7 +146,7 @@ impl MembershipTracker {
 
     fn observe(&mut self, event: Event) -> MembershipEvent {
         match event {
-            Event::Listing => {
+            Event::Init => {
                 self.unconfirmed = true;
                 self.version = 0;
                 return MembershipEvent::Interrupted;
@@ -153,10 +157,10 @@ impl MembershipTracker {
                 }
                 return MembershipEvent::Interrupted;
             }
-            Event::Seen(object) => self.see(Some(&object)),
-            Event::Gone(_) => self.see(None),
-            Event::Listed if self.unconfirmed => self.see(None),
-            Event::Listed | Event::Recovered => {}
+            Event::InitApply(object) | Event::Apply(object) => self.see(Some(&object)),
+            Event::Delete(_) => self.see(None),
+            Event::InitDone if self.unconfirmed => self.see(None),
+            Event::InitDone | Event::Recovered => {}
         }
         MembershipEvent::Changed
     }
@@ -203,7 +207,7 @@ impl MembershipTracker {
             None => Duration::ZERO,
         };
         let write = membership_write::write(
-            self.client.clone(),
+            self.connection.client.clone(),
             self.system_namespace,
             membership.manifest(),
             self.version,
@@ -214,8 +218,9 @@ impl MembershipTracker {
     }
 }
 
-fn watch(client: &LeanClient, system_namespace: SystemNamespace) -> Watch {
+fn watch(connection: &Connection, system_namespace: SystemNamespace) -> Watch {
     let key = Membership::key(system_namespace);
     let served = Served::fixed(&key.kind).expect("every cluster serves ConfigMaps");
-    Watch::lean(client, served.objects(&key.kind, &key.namespace), false).fields(&format!("metadata.name={}", key.name))
+    Watch::new(connection, served.objects(&key.kind, &key.namespace), false)
+        .fields(&format!("metadata.name={}", key.name))
 }

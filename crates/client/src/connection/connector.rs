@@ -1,4 +1,4 @@
-//! Opens connections: TCP, then the proxy if there is one, then TLS.
+//! hyper's connector: TCP, then the proxy if there is one, then TLS.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use rustls::{ClientConfig, pki_types::ServerName};
 use tokio::net::TcpStream;
 use tower::{BoxError, ServiceExt, timeout, util::BoxCloneSyncService};
 
-use super::tls;
+use super::{Route, tls};
 use crate::{ClientError, failure};
 
 const KEEPALIVE_IDLE: Duration = Duration::from_secs(10);
@@ -28,19 +28,15 @@ const KEEPALIVE_PROBES: u32 = 2;
 const SOCKS_PORT: u16 = 1080;
 
 /// A byte stream to the server, which is inside TLS already when the proxy is an HTTPS one.
-type Route = MaybeHttpsStream<TokioIo<TcpStream>>;
+type Routed = MaybeHttpsStream<TokioIo<TcpStream>>;
 type Dialler<Stream> = BoxCloneSyncService<Uri, Stream, BoxError>;
-pub(super) type Connector = Dialler<MaybeHttpsStream<Route>>;
+pub(super) type Connector = Dialler<MaybeHttpsStream<Routed>>;
 
-pub(super) fn connector(
-    config: &kube::Config,
-    proxy: Option<Intercept>,
-    limit: Duration,
-) -> Result<Connector, ClientError> {
+pub(super) fn build(config: &kube::Config, route: &Route, limit: Duration) -> Result<Connector, ClientError> {
     let settings = tls::settings(config)?;
-    let route = match proxy {
-        Some(proxy) => through(&proxy, settings.clone())?,
-        None => Dialler::new(tcp().map_response(MaybeHttpsStream::Http).map_err(BoxError::from)),
+    let route = match route {
+        Route::Direct => Dialler::new(tcp().map_response(MaybeHttpsStream::Http).map_err(BoxError::from)),
+        Route::Proxy(proxy) => through(proxy, settings.clone())?,
     };
     let mut builder = HttpsConnectorBuilder::new().with_tls_config(settings).https_or_http();
     if let Some(name) = config.tls_server_name.clone() {
@@ -76,7 +72,7 @@ fn tcp() -> HttpConnector {
 }
 
 /// As in kubectl, an HTTPS proxy is verified against the cluster's CA.
-fn through(proxy: &Intercept, settings: ClientConfig) -> Result<Dialler<Route>, ClientError> {
+fn through(proxy: &Intercept, settings: ClientConfig) -> Result<Dialler<Routed>, ClientError> {
     let to_proxy = HttpsConnector::from((tcp(), settings));
     let route = if matches!(proxy.uri().scheme_str(), Some("http" | "https")) {
         let mut tunnel = Tunnel::new(proxy.uri().clone(), to_proxy);

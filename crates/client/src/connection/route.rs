@@ -1,37 +1,60 @@
-//! Chooses the proxy for a server as kubectl does.
+//! The way to a server: direct, or through the proxy that kubectl would choose.
 
 use std::net::IpAddr;
 
 use http::Uri;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
-use super::dial::port;
+use super::connector::port;
 use crate::ClientError;
 
-/// `proxy-url` always holds. Otherwise `HTTPS_PROXY` or `HTTP_PROXY` does, except for loopback and
-/// for what `NO_PROXY` lists.
-pub(super) fn choose(
-    config: &kube::Config,
-    environment: impl Fn(&str) -> Option<String>,
-) -> Result<Option<Intercept>, ClientError> {
-    let variable =
-        |name: &str| [name, &name.to_lowercase()].into_iter().filter_map(&environment).find(|v| !v.is_empty());
-    let server = &config.cluster_url;
-    let through = |proxy: String| match Matcher::builder().all(proxy).build().intercept(server) {
-        Some(proxy) if !matches!(proxy.uri().scheme_str(), Some("socks4" | "socks4a")) => Ok(Some(proxy)),
-        _ => Err(ClientError::Proxy),
-    };
-    if let Some(proxy) = &config.proxy_url {
-        // kube copies HTTPS_PROXY here when it loads the operator's own kubeconfig, for loopback too.
-        let inherited = variable("HTTPS_PROXY").and_then(|url| url.parse::<Uri>().ok()).as_ref() == Some(proxy);
-        return if inherited && is_loopback(server) { Ok(None) } else { through(proxy.to_string()) };
+/// How bytes get to a server, below TLS. `connector.rs` opens each kind.
+pub(super) enum Route {
+    Direct,
+    /// An HTTP, HTTPS or SOCKS5 proxy.
+    Proxy(Box<Intercept>),
+}
+
+impl Route {
+    pub fn for_server(config: &kube::Config) -> Result<Self, ClientError> {
+        Self::choose(config, |name| std::env::var(name).ok())
     }
-    match variable(if server.scheme_str() == Some("https") { "HTTPS_PROXY" } else { "HTTP_PROXY" }) {
-        Some(proxy) if !is_loopback(server) && !is_exempt(server, &variable("NO_PROXY").unwrap_or_default()) => {
-            through(proxy)
+
+    /// `proxy-url` always holds. Otherwise `HTTPS_PROXY` or `HTTP_PROXY` does, except for loopback and
+    /// for what `NO_PROXY` lists.
+    fn choose(config: &kube::Config, environment: impl Fn(&str) -> Option<String>) -> Result<Self, ClientError> {
+        let variable =
+            |name: &str| [name, &name.to_lowercase()].into_iter().filter_map(&environment).find(|v| !v.is_empty());
+        let server = &config.cluster_url;
+        let from_environment = || {
+            let proxy = variable(if server.scheme_str() == Some("https") { "HTTPS_PROXY" } else { "HTTP_PROXY" });
+            proxy.filter(|_| !is_loopback(server) && !is_exempt(server, &variable("NO_PROXY").unwrap_or_default()))
+        };
+        let Some(proxy) = config.proxy_url.as_ref().map(Uri::to_string).or_else(from_environment) else {
+            return Ok(Self::Direct);
+        };
+        match Matcher::builder().all(proxy).build().intercept(server) {
+            Some(proxy) if !matches!(proxy.uri().scheme_str(), Some("socks4" | "socks4a")) => {
+                Ok(Self::Proxy(proxy.into()))
+            }
+            _ => Err(ClientError::Proxy),
         }
-        _ => Ok(None),
     }
+}
+
+/// The settings of the current context of a trusted kubeconfig: the user's, or the operator's own.
+///
+/// kube alone would take `HTTPS_PROXY` for the `proxy-url` of a cluster that has none, and so for loopback too.
+pub async fn load_config(mut file: Kubeconfig) -> Result<kube::Config, KubeconfigError> {
+    const PLACEHOLDER: &str = "http://none.invalid/";
+    for cluster in file.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
+        cluster.proxy_url.take_if(|url| url.is_empty());
+        cluster.proxy_url.get_or_insert_with(|| PLACEHOLDER.to_owned());
+    }
+    let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
+    config.proxy_url.take_if(|url| *url == PLACEHOLDER);
+    Ok(config)
 }
 
 fn is_loopback(server: &Uri) -> bool {
@@ -70,7 +93,10 @@ mod tests {
         config.proxy_url = proxy_url.map(|url| url.parse().unwrap());
         let environment =
             |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
-        Ok(choose(&config, environment)?.map(|proxy| proxy.uri().host().unwrap().to_owned()))
+        Ok(match Route::choose(&config, environment)? {
+            Route::Direct => None,
+            Route::Proxy(proxy) => Some(proxy.uri().host().unwrap().to_owned()),
+        })
     }
 
     #[test]
@@ -80,7 +106,6 @@ mod tests {
         assert_eq!(chosen("http://a.example.com", None, &[PROXY, ("ALL_PROXY", "other")]), Ok(None));
         for server in ["https://localhost:6443", "https://127.0.0.2", "https://[::1]:6443"] {
             assert_eq!(chosen(server, None, &[PROXY]), Ok(None));
-            assert_eq!(chosen(server, Some(PROXY.1), &[PROXY]), Ok(None));
         }
     }
 
@@ -93,7 +118,15 @@ mod tests {
     #[test]
     fn no_proxy_is_read_as_go_reads_it() {
         let exempt = |server, list| chosen(server, None, &[PROXY, ("NO_PROXY", list)]).unwrap().is_none();
-        for list in ["*", "example.com", "x, .example.com", "*.example.com", "API.example.com:6443"] {
+        for list in [
+            "*",
+            "example.com",
+            "x, .example.com",
+            ",example.com",
+            "example.com,",
+            "*.example.com",
+            "API.example.com:6443",
+        ] {
             assert!(exempt("https://api.example.com:6443", list), "{list}");
         }
         for list in ["", ",", "ample.com", ".api.example.com", "api.example.com:443", "10.0.0.0/8"] {

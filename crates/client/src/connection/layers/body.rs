@@ -1,23 +1,47 @@
-//! An answer's body, cut off when it takes too much memory or time.
+//! Cuts an answer's body off when it takes too much memory or time.
 
 use std::{
     pin::Pin,
+    sync::Arc,
     task::{Context, Poll},
     time::Duration,
 };
 
 use bytes::Bytes;
 use chandler_core::object::{Cause, Failure};
-use hyper::body::{Body, Frame};
+use hyper::body::{Body, Frame, Incoming};
 use tokio::time::Sleep;
 use tower::BoxError;
 
-use super::pool::RawBody;
-use crate::failure;
+use super::{Answer, Guard, RequestInfo};
+use crate::{connection::Options, failure};
 
-pub(super) struct BoundedBody {
+#[derive(Clone)]
+pub struct BodyLimit(pub Arc<Options>);
+
+impl Guard<Incoming> for BodyLimit {
+    type Body = BoundedBody;
+
+    async fn around(
+        self,
+        request: RequestInfo,
+        answer: impl Future<Output = Answer<Incoming>> + Send,
+    ) -> Answer<BoundedBody> {
+        let response = answer.await?;
+        let Options { timeouts, body_bytes, page_bytes, line_bytes, .. } = *self.0;
+        let is_success = response.status().is_success();
+        Ok(response.map(|body| match is_success {
+            true if request.is_watch() => BoundedBody::lines(body, line_bytes),
+            true if request.is_page() => BoundedBody::whole(body, page_bytes, timeouts.body),
+            true => BoundedBody::whole(body, body_bytes, timeouts.body),
+            false => BoundedBody::whole(body, line_bytes, timeouts.read),
+        }))
+    }
+}
+
+pub struct BoundedBody {
     /// `None` once it has failed.
-    inner: Option<RawBody>,
+    inner: Option<Incoming>,
     max_bytes: usize,
     /// Since the start of the body, or of a watch's line.
     bytes: usize,
@@ -26,11 +50,11 @@ pub(super) struct BoundedBody {
 }
 
 impl BoundedBody {
-    pub fn whole(inner: RawBody, max_bytes: usize, time: Duration) -> Self {
+    fn whole(inner: Incoming, max_bytes: usize, time: Duration) -> Self {
         Self { inner: Some(inner), max_bytes, bytes: 0, deadline: Some((Box::pin(tokio::time::sleep(time)), time)) }
     }
 
-    pub fn lines(inner: RawBody, max_bytes: usize) -> Self {
+    fn lines(inner: Incoming, max_bytes: usize) -> Self {
         Self { inner: Some(inner), max_bytes, bytes: 0, deadline: None }
     }
 
@@ -59,7 +83,7 @@ impl BoundedBody {
         }
         Pin::new(inner).poll_frame(cx).map(|frame| {
             // kube's watcher would take a bare I/O error for the end of the watch, and resume.
-            let frame = frame.transpose().map_err(|error| failure::transport(&*error))?;
+            let frame = frame.transpose().map_err(|error| failure::transport(&error))?;
             if let Some(data) = frame.as_ref().and_then(Frame::data_ref) {
                 self.count(data)?;
             }
