@@ -9,13 +9,13 @@ use chandler_client::{
     Fence, Policy, RestConfig, connection,
     credential::{self, MEMBER_ACCOUNT, read_kubeconfig},
     kubeconfig::{ca_bundle, sole_context},
-    request,
+    probe, request,
 };
 use chandler_core::{
     object::{Cause, Failure, annotation},
     plan::Kubeconfig,
 };
-use chandler_inspect::text::note;
+use chandler_inspect::{live, text::note};
 use kube::{Client, ResourceExt};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
@@ -121,7 +121,7 @@ impl Args {
         let (config, workload) = self.member.workload(&self.context).await?;
 
         let source = self.member.credential(&provisioner, &platform_name).await?;
-        let identity = member::identity(&workload).await.with_context(|| format!("cannot reach {}", self.context))?;
+        let identity = probe::identity(&workload).await.with_context(|| format!("cannot reach {}", self.context))?;
         if let Some(platform) = &platform {
             self.check(&provisioner, platform, &workload, &identity).await?;
         }
@@ -154,7 +154,7 @@ impl Args {
                 }
                 _ => format!("the new token does not work: {failure}"),
             };
-            self.member.poll(async || member::identity(&client).await.map(drop).map_err(explain)).await?;
+            self.member.poll(async || probe::identity(&client).await.map(drop).map_err(explain)).await?;
         }
         member::apply(&provisioner.0, &source.path(), &secret).await?;
         let expiry = credential::expiry(&rest_config);
@@ -242,7 +242,7 @@ impl Args {
         identity: &Name,
     ) -> anyhow::Result<()> {
         let (name, context, platform_name) = (&self.member.name, &self.context, platform.name_any());
-        match member::membership(workload).await.context("cannot read the cluster's membership ConfigMap")? {
+        match live::membership(workload).await.context("cannot read the cluster's membership ConfigMap")? {
             Some(membership) if membership.platform != platform_name && !platform.spec.adopt_existing => bail!(
                 "{context} belongs to Platform {0}: run `chandler leave {1} --platform {0} --context {context}` first",
                 membership.platform,

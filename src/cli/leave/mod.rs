@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use chandler_api::Name;
-use chandler_client::{Fence, Policy, connection, credential::read_kubeconfig, request};
+use chandler_client::{Fence, Policy, connection, credential::read_kubeconfig, probe, request};
 use chandler_core::{
     object::{Cause, Class, Failure, Key, Kind},
     plan::{Kubeconfig, SystemNamespace},
 };
 use chandler_inspect::{
-    live::{MemberObject, ProvisionerClient, objects_on},
+    live::{self, MemberObject, ProvisionerClient, objects_on},
     text::note,
 };
 use kube::{Client, ResourceExt};
@@ -184,9 +184,8 @@ impl Args {
                 .map_err(|problem| anyhow!("{problem}; {remedy}"))?;
             connection::build(&rest_config.config(), Fence::open())?.client
         };
-        let membership = member::membership(&workload)
-            .await
-            .map_err(|failure| anyhow!("cannot reach {name}: {failure}; {remedy}"))?;
+        let membership =
+            live::membership(&workload).await.map_err(|failure| anyhow!("cannot reach {name}: {failure}; {remedy}"))?;
         if let Some(membership) =
             membership.filter(|membership| (&membership.platform, &membership.cluster) != (platform, name))
         {
@@ -200,7 +199,7 @@ impl Args {
             .workload_cluster(platform, name)
             .await?
             .and_then(|workload_cluster| workload_cluster.status?.identity);
-        let identity = member::identity(&workload).await?;
+        let identity = probe::identity(&workload).await?;
         ensure!(
             known.is_none_or(|known| known == identity),
             "that cluster is not {name}: check --context, or use --gone"
@@ -235,7 +234,7 @@ impl Args {
         member::remove_membership(workload, platform).await?;
         let as_itself = self.context.is_none();
         if may_have_account && account::remove(workload, as_itself).await? {
-            let is_out = async || match member::identity(workload).await {
+            let is_out = async || match probe::identity(workload).await {
                 Err(Failure { cause: Cause::Unauthorized | Cause::Forbidden, .. }) => Ok(()),
                 _ if !as_itself => Ok(()),
                 _ => Err("the account still has its rights: run this again with --context".to_owned()),

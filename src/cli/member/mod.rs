@@ -31,9 +31,6 @@ use super::{
     target::{KubeArgs, Reading},
 };
 
-pub use chandler_client::probe::identity;
-pub use chandler_inspect::live::membership;
-
 #[derive(clap::Args)]
 pub struct MemberArgs {
     /// The cluster's name in the Platform

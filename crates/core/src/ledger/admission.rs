@@ -107,7 +107,7 @@ fn confirm(mut known: MemberEntry, cluster_info: &ClusterInfo, inputs: &LedgerIn
     known
 }
 
-/// Enrols a cluster that no listed name is known to have. `Err(None)` means that it is too early to say.
+/// Admits a cluster that no listed name is known to have. `Err(None)` means that it is too early to say.
 fn newcomer(
     name: &Name,
     cluster_info: &ClusterInfo,

@@ -78,7 +78,7 @@ impl Merger<'_> {
             && (self.plan.constraints.freezes(owner, self.target.member().or(cluster)) || self.is_unsure_of_own(owner))
     }
 
-    /// Where the provisioner is a member, the Namespaces of that member's sources are claimed on the provisioner.
+    /// Where the provisioner is a member, the Namespaces of its source Secrets are claimed on the provisioner.
     fn is_unsure_of_own(&self, owner: &Owner) -> bool {
         let Some(Hold::UnknownOn(clusters)) = self.plan.constraints.holds.get(owner) else { return false };
         let is_provisioner = |name| self.plan.fleet().members.get(name).is_some_and(|it| it.is_provisioner());

@@ -274,7 +274,7 @@ pub struct Unit {
     pub provisioner: Claims,
     pub members: BTreeMap<Name, Claims>,
     pub problems: BTreeMap<Owner, BTreeSet<Problem>>,
-    /// For a namespace: each source that it needs, with the name of a copy of it.
+    /// For a namespace: each source Secret that it needs, with the name of a copy of it.
     pub sources: BTreeSet<(Key, Name)>,
     /// Whose store is refused for which cluster.
     pub refused: BTreeSet<(Owner, Name)>,

@@ -30,7 +30,7 @@ impl Plan {
     }
 }
 
-/// A source for each cluster keeps nothing apart where `access: Namespace` is stated.
+/// A source Secret for each cluster keeps nothing apart where `access: Namespace` is stated.
 fn open_sources(unit: &Unit) -> Vec<(&Owner, Warning)> {
     let reads_all = unit.provisioner.iter().any(|(key, claim)| {
         let is_reader = key.kind == Kind::ServiceAccount && key.name.starts_with(Role::Reader.secret());

@@ -31,9 +31,9 @@ pub struct FleetHealth {
 pub struct ClusterView {
     pub stage: usize,
     pub index: Option<u32>,
-    /// What the plan has there, and so what its cluster health is about.
+    /// What the plan has there, and so what its health is about.
     pub revision: Option<Digest>,
-    pub cluster_health: ClusterHealth,
+    pub health: ClusterHealth,
     /// It is the one that runs a `Primary` or a `Single` service.
     pub is_holder: bool,
     /// Of a class: none of its namespaces there is healthy, so it proves nothing.
@@ -125,7 +125,7 @@ impl FleetHealth {
             stage: if let RolloutStrategy::Staged(stages) = &own.strategy { stages.of(member) } else { 0 },
             revision: planned(&member.name),
             index: member.index,
-            cluster_health: if is_suspended(plan, owner, member) {
+            health: if is_suspended(plan, owner, member) {
                 ClusterHealth::Absent(SkipReason::Suspended)
             } else {
                 ClusterHealth::Unreported
@@ -156,23 +156,23 @@ impl FleetHealth {
         for cluster in clusters {
             self.clusters
                 .entry(cluster.clone())
-                .and_modify(|view| view.cluster_health = ClusterHealth::Absent(SkipReason::Stopped));
+                .and_modify(|view| view.health = ClusterHealth::Absent(SkipReason::Stopped));
         }
     }
 
     pub(super) fn stopped(&self) -> impl Iterator<Item = &Name> {
         self.clusters
             .iter()
-            .filter(|(_, it)| it.cluster_health == ClusterHealth::Absent(SkipReason::Stopped))
+            .filter(|(_, it)| it.health == ClusterHealth::Absent(SkipReason::Stopped))
             .map(|(name, _)| name)
     }
 
     fn assess_service(&mut self, observer: &Observer, service: (&Owner, &OwnerPlan), wanted: Option<Digest>) {
         for (cluster, view) in &mut self.clusters {
-            view.cluster_health =
+            view.health =
                 observer.skip_reason(service.0, cluster).unwrap_or_else(|| observer.find(service, cluster, false).0);
         }
-        if self.clusters.values().any(|view| view.revision == wanted && view.cluster_health == ClusterHealth::Healthy) {
+        if self.clusters.values().any(|view| view.revision == wanted && view.health == ClusterHealth::Healthy) {
             self.sources = service.1.sources.iter().flat_map(|it| it.resolved.iter().cloned()).collect();
         }
     }
@@ -189,8 +189,8 @@ impl FleetHealth {
         let (mut well, mut ailing, mut ignored) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
         let mut doubtful: BTreeMap<Name, Vec<_>> = BTreeMap::new();
         for (cluster, view) in &mut self.clusters {
-            view.cluster_health = observer.skip_reason(class, cluster).unwrap_or(ClusterHealth::Vacant);
-            if view.cluster_health != ClusterHealth::Vacant {
+            view.health = observer.skip_reason(class, cluster).unwrap_or(ClusterHealth::Vacant);
+            if view.health != ClusterHealth::Vacant {
                 continue;
             }
             let is_active = |(owner, user): &&(&Owner, &OwnerPlan)| {
@@ -200,11 +200,9 @@ impl FleetHealth {
             for &(owner, user) in users.iter().filter(is_active) {
                 let team = user.requested.as_ref().map_or(owner.name(), |it| &it.by);
                 match observer.find((owner, user), cluster, true) {
-                    (cluster_health @ (ClusterHealth::Healthy | ClusterHealth::Unreported), _) => {
-                        well.extend(
-                            (cluster_health == ClusterHealth::Healthy && view.revision == wanted).then_some(team),
-                        );
-                        view.cluster_health = cluster_health.max(view.cluster_health.clone());
+                    (health @ (ClusterHealth::Healthy | ClusterHealth::Unreported), _) => {
+                        well.extend((health == ClusterHealth::Healthy && view.revision == wanted).then_some(team));
+                        view.health = health.max(view.health.clone());
                     }
                     (_, Some(problem))
                         if user.is_customised
@@ -212,29 +210,27 @@ impl FleetHealth {
                     {
                         ignored.insert(owner, problem.message.clone());
                     }
-                    (cluster_health, problem) if user.is_customised && view.revision == wanted => {
+                    (health, problem) if user.is_customised && view.revision == wanted => {
                         ailing.insert(team);
-                        doubtful.entry(cluster.clone()).or_default().push((owner, cluster_health, problem));
+                        doubtful.entry(cluster.clone()).or_default().push((owner, health, problem));
                     }
-                    (cluster_health, _) => {
-                        view.cluster_health = cluster_health.of(owner).max(view.cluster_health.clone())
-                    }
+                    (health, _) => view.health = health.of(owner).max(view.health.clone()),
                 }
             }
         }
         let is_tolerable = ailing.len() <= well.difference(&ailing).count();
         for (cluster, view) in &mut self.clusters {
-            view.is_vacant = view.cluster_health == ClusterHealth::Vacant;
-            for (owner, cluster_health, problem) in doubtful.remove(cluster).unwrap_or_default() {
-                let cluster_health = match problem {
-                    _ if !is_tolerable => cluster_health.of(owner),
-                    None => ClusterHealth::Lagging(owner.clone(), cluster_health.describe()),
+            view.is_vacant = view.health == ClusterHealth::Vacant;
+            for (owner, health, problem) in doubtful.remove(cluster).unwrap_or_default() {
+                let health = match problem {
+                    _ if !is_tolerable => health.of(owner),
+                    None => ClusterHealth::Lagging(owner.clone(), health.describe()),
                     Some(problem) => {
                         ignored.insert(owner, problem.message.clone());
                         continue;
                     }
                 };
-                view.cluster_health = cluster_health.max(view.cluster_health.clone());
+                view.health = health.max(view.health.clone());
             }
         }
         let omission = |(owner, message): (&Owner, _)| Omission { name: owner.to_string().into(), message };

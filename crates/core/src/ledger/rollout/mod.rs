@@ -4,7 +4,7 @@
 //!
 //! ```text
 //! controls: the spec and the annotations ─┐
-//! cluster health: the plan and the reports ──────┴─> progress: one cluster ─> stage: the order ─> rollout summary: the status
+//! health: the plan and the reports ───────┴─> progress: one cluster ─> stage: the order ─> summary: the status
 //! ```
 
 mod controls;

@@ -44,9 +44,9 @@ impl ClusterProgress {
 
     /// A workload that is unready after a write, as for a handover or a rotated secret, gets time again. One that
     /// relapses by itself during a soak has failed.
-    pub fn next(self, cluster_health: &ClusterHealth, has_soak: bool, clock: &Clock) -> Self {
+    pub fn next(self, health: &ClusterHealth, has_soak: bool, clock: &Clock) -> Self {
         let is_overdue = self.deadline(clock).is_some_and(|deadline| deadline <= clock.now);
-        match (self, cluster_health) {
+        match (self, health) {
             (_, ClusterHealth::Unreported) | (Self::Failed, ClusterHealth::Absent(SkipReason::Unreachable)) => self,
             (Self::Open(since) | Self::Silent(since), ClusterHealth::Absent(SkipReason::Unreachable))
                 if !is_overdue =>

@@ -76,10 +76,9 @@ pub fn proceed(state: &mut RolloutState, stages: &Stages, inputs: &RolloutInputs
 
 impl Run<'_> {
     /// What a cluster says counts only if it is about the revision that it is to have.
-    fn cluster_health<'v>(&self, view: &'v ClusterView) -> &'v ClusterHealth {
-        let is_about_it =
-            view.revision == self.state.target() || matches!(view.cluster_health, ClusterHealth::Absent(_));
-        if is_about_it { &view.cluster_health } else { &ClusterHealth::Unreported }
+    fn health<'v>(&self, view: &'v ClusterView) -> &'v ClusterHealth {
+        let is_about_it = view.revision == self.state.target() || matches!(view.health, ClusterHealth::Absent(_));
+        if is_about_it { &view.health } else { &ClusterHealth::Unreported }
     }
 
     fn has_passed(&self, stage: &CheckedStage) -> bool {
@@ -89,11 +88,7 @@ impl Run<'_> {
     /// One that was skipped and is back counts again before it has reported.
     fn is_under_way(&self, cluster: &Name) -> bool {
         let is_back = || {
-            self.inputs
-                .observed
-                .clusters
-                .get(cluster)
-                .is_some_and(|it| !matches!(it.cluster_health, ClusterHealth::Absent(_)))
+            self.inputs.observed.clusters.get(cluster).is_some_and(|it| !matches!(it.health, ClusterHealth::Absent(_)))
         };
         self.state
             .progress_of(cluster)
@@ -120,14 +115,13 @@ impl Run<'_> {
             let is_deposed = progress == ClusterProgress::Failed
                 && !view.is_holder
                 && self.state.attempt.failed_holder.as_ref() == Some(name);
-            let cluster_health =
-                if is_deposed { self.cluster_health(view).max(&deposed) } else { self.cluster_health(view) };
-            let progress = progress.next(cluster_health, !stage.soak.is_zero() && !self.has_passed(stage), &self.clock);
+            let health = if is_deposed { self.health(view).max(&deposed) } else { self.health(view) };
+            let progress = progress.next(health, !stage.soak.is_zero() && !self.has_passed(stage), &self.clock);
             if progress == ClusterProgress::Failed && view.is_holder {
                 self.state.attempt.failed_holder = Some(name.clone());
             }
             if progress == ClusterProgress::Failed && self.front.failure.is_none() {
-                self.front.failure = Some((stage.spec.name.clone(), format!("{name}: {}", cluster_health.describe())));
+                self.front.failure = Some((stage.spec.name.clone(), format!("{name}: {}", health.describe())));
             }
             self.state.clusters.entry(name.clone()).and_modify(|cluster| cluster.progress = Some(progress));
         }
@@ -174,7 +168,7 @@ impl Run<'_> {
     /// Every cluster that is under way counts against the limit, in whichever stage it is by now.
     fn start_clusters(&mut self, stage: &CheckedStage, members: &Members) -> Option<Wait> {
         let is_due = |(name, view): &&(&Name, &ClusterView)| {
-            self.state.is_due(name) && !matches!(view.cluster_health, ClusterHealth::Absent(_))
+            self.state.is_due(name) && !matches!(view.health, ClusterHealth::Absent(_))
         };
         let due: Vec<_> = members.iter().filter(is_due).collect();
         let closed = stage.window.as_ref().filter(|_| !due.is_empty()).and_then(|it| it.opens(self.clock.now));
@@ -186,8 +180,7 @@ impl Run<'_> {
                 progress: Some(ClusterProgress::Open(self.clock.now)),
                 spared: false,
             };
-            for (name, _) in due.iter().filter(|(_, view)| view.cluster_health != ClusterHealth::Unreported).take(room)
-            {
+            for (name, _) in due.iter().filter(|(_, view)| view.health != ClusterHealth::Unreported).take(room) {
                 self.state.clusters.insert((*name).clone(), turn);
             }
         }
@@ -204,12 +197,11 @@ impl Run<'_> {
         let has_holder = members.iter().any(|(_, view)| view.is_holder);
         let (mut soaked, mut is_witnessed, mut is_current) = (Timestamp::MIN, false, !self.inputs.observed.is_partial);
         for (name, view) in members {
-            let cluster_health = self.cluster_health(view);
+            let health = self.health(view);
             let Some(ClusterProgress::Healthy(since)) = self.state.progress_of(name) else { continue };
             soaked = soaked.max(after(since, stage.soak));
             is_witnessed |= !view.is_vacant && (view.is_holder || !has_holder);
-            is_current &=
-                matches!(cluster_health, ClusterHealth::Healthy | ClusterHealth::Lagging(..) | ClusterHealth::Vacant);
+            is_current &= matches!(health, ClusterHealth::Healthy | ClusterHealth::Lagging(..) | ClusterHealth::Vacant);
         }
         if !is_witnessed {
             return Some(Wait::Witness);

@@ -226,8 +226,8 @@ impl RolloutState {
     pub(super) fn take_note(&mut self, observed: &FleetHealth) {
         let complete = self.complete;
         self.gone_back_to = self.gone_back_to.filter(|it| Some(*it) != self.wanted && self.in_use().contains(it));
-        let present = || observed.clusters.values().filter(|it| !matches!(it.cluster_health, ClusterHealth::Absent(_)));
-        let is_well = present().all(|it| it.revision == complete && it.cluster_health == ClusterHealth::Healthy);
+        let present = || observed.clusters.values().filter(|it| !matches!(it.health, ClusterHealth::Absent(_)));
+        let is_well = present().all(|it| it.revision == complete && it.health == ClusterHealth::Healthy);
         if let Some(entry) = self.entry(complete).filter(|_| is_well && present().next().is_some()) {
             entry.complete = true;
         }

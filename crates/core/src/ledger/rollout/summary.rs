@@ -1,4 +1,4 @@
-//! What is said of a rollout.
+//! A rollout's status, and the problems that it gives its owner.
 
 use std::collections::BTreeSet;
 
@@ -57,15 +57,13 @@ impl RolloutSummary {
         }
         let is_due = |name: &Name| state.is_due(name) || state.progress_of(name) == Some(ClusterProgress::Skipped);
         let omission = |(name, view): (&Name, &ClusterView)| {
-            let message = match view.cluster_health {
+            let message = match view.health {
                 _ if state.is_spared(name) => {
                     "it was not placed while this revision was current, so it keeps what it has".to_owned()
                 }
-                ClusterHealth::Absent(SkipReason::Stopped) => view.cluster_health.describe(),
-                ClusterHealth::Absent(SkipReason::Suspended) if state.reversal.is_some() => {
-                    view.cluster_health.describe()
-                }
-                ClusterHealth::Absent(_) if is_due(name) => view.cluster_health.describe(),
+                ClusterHealth::Absent(SkipReason::Stopped) => view.health.describe(),
+                ClusterHealth::Absent(SkipReason::Suspended) if state.reversal.is_some() => view.health.describe(),
+                ClusterHealth::Absent(_) if is_due(name) => view.health.describe(),
                 _ => return None,
             };
             Some(Omission { name: name.clone(), message })
@@ -94,8 +92,7 @@ impl RolloutSummary {
         };
         let problems = reason.map(|reason| Problem::new(reason, &status.message)).into_iter().chain(refusal(state));
         let is_behind = |(name, view): &(&Name, &ClusterView)| {
-            state.revision_of(name) != state.wanted
-                && view.cluster_health != ClusterHealth::Absent(SkipReason::Suspended)
+            state.revision_of(name) != state.wanted && view.health != ClusterHealth::Absent(SkipReason::Suspended)
         };
         let behind = clusters.iter().filter(is_behind).map(|(name, _)| name.clone()).collect();
         Self { problems: problems.collect(), status, behind, is_provisional: false, next_time: front.next_time }
@@ -145,7 +142,7 @@ fn phase(state: &RolloutState, front: &RolloutPosition, inputs: &RolloutInputs) 
         (.., Some((stage, Wait::Clusters))) => {
             let mut awaited =
                 clusters.iter().filter(|(name, _)| state.progress_of(name).is_some_and(ClusterProgress::is_under_way));
-            let first = awaited.next().map(|(name, view)| format!(" ({name}: {})", view.cluster_health.describe()));
+            let first = awaited.next().map(|(name, view)| format!(" ({name}: {})", view.health.describe()));
             (Progressing, format!("stage {stage} is being updated{}", first.unwrap_or_default()))
         }
         _ if matches!(inputs.strategy, RolloutStrategy::Invalid(_)) => {
@@ -185,7 +182,7 @@ fn stages(state: &RolloutState, inputs: &RolloutInputs) -> Vec<StageStatus> {
 fn ignored(state: &RolloutState, inputs: &RolloutInputs) -> Vec<Omission> {
     let overdue = |(name, view): (&Name, &ClusterView)| {
         let (ClusterHealth::Lagging(owner, message), Some(ClusterProgress::Healthy(_))) =
-            (&view.cluster_health, state.progress_of(name))
+            (&view.health, state.progress_of(name))
         else {
             return None;
         };

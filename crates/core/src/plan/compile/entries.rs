@@ -10,11 +10,11 @@ use crate::{expr::Template, object::Field};
 pub struct EntryText {
     /// Where in the spec it is.
     pub field: Field,
-    /// The source's name, which may hold expressions.
+    /// The source Secret's name, which may hold expressions.
     source: Name,
     pub has_keys: bool,
     pub delivery: Option<Delivery>,
-    /// The source's name or namespace depends on the cluster, even if all the clusters of the moment come to the same.
+    /// The source Secret's name or namespace depends on the cluster, even if all present clusters come to the same.
     pub varies: bool,
 }
 
@@ -42,7 +42,7 @@ impl EntryText {
         !self.source.contains("${{")
     }
 
-    /// Whether its source could be this Secret, whatever its expressions come to.
+    /// Whether its source Secret could be this Secret, whatever its expressions come to.
     pub fn may_name(&self, secret: &str) -> bool {
         let Some((prefix, rest)) = self.source.split_once("${{") else { return self.source == secret };
         let suffix = rest.rsplit_once("}}").map_or("", |(_, suffix)| suffix);

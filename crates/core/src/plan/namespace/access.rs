@@ -16,7 +16,7 @@ use crate::{
 pub struct NamespaceAccess {
     narrowing: Option<Narrowing>,
     has_stand_in: bool,
-    /// The sources of the copies that the provisioner has there as a member.
+    /// The source Secrets of the copies that the provisioner has there as a member.
     own_copies: BTreeSet<Key>,
     pub kept: KeptDeclared,
 }

@@ -61,7 +61,7 @@ impl<'a> Copies<'a> {
         claims
     }
 
-    /// Each source that has to be followed, with the name of a copy of it.
+    /// Each source Secret that has to be followed, with the name of a copy of it.
     pub fn sources(&self) -> impl Iterator<Item = (Key, Name)> {
         let sound = self.built.keys().filter(|(_, copy, ..)| copy.flaw.is_none());
         sound.map(|(name, copy, ..)| (copy.source.clone(), name.clone()))

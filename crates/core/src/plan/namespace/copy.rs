@@ -27,9 +27,9 @@ pub struct SecretCopy {
     /// Where in the spec it came from.
     pub field: Field,
     pub source: Key,
-    /// The source is in the namespace whose request this is for, so it needs no annotation.
+    /// The source Secret is in the namespace whose request this is for, so it needs no annotation.
     pub is_requesters: bool,
-    /// Each key of the source with its name in the copy, in the spec's order; empty for every key.
+    /// Each key of the source Secret with its name in the copy, in the spec's order; empty for every key.
     pub keys: Vec<(Name, Name)>,
     pub type_: Option<String>,
     pub labels: Pairs,
@@ -48,7 +48,7 @@ impl SecretCopy {
         let source = Key::new(Kind::Secret, from.namespace.as_ref().unwrap_or(namespace), from.name.unwrap_or(name));
         let mut copy = Self {
             field,
-            // Through ESO, the cluster would need a right in the source's namespace.
+            // Through ESO, the cluster would need a right in the source Secret's namespace.
             delivery: if source.namespace == *namespace { delivery } else { Some(Delivery::Direct) },
             source,
             is_requesters: false,
@@ -67,7 +67,7 @@ impl SecretCopy {
         copy
     }
 
-    /// The type, where the spec decides it without a look at the source.
+    /// The type, where the spec decides it without a look at the source Secret.
     pub fn stated_type(&self) -> Option<&str> {
         self.type_.as_deref().or((!self.keys.is_empty()).then_some("Opaque"))
     }

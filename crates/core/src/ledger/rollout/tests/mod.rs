@@ -58,7 +58,7 @@ impl World {
     }
 
     fn observed(&self) -> FleetHealth {
-        let view = |(name, (stage, cluster_health)): (&Name, &(usize, ClusterHealth))| {
+        let view = |(name, (stage, health)): (&Name, &(usize, ClusterHealth))| {
             let revision = self.state.revision_of(name);
             (
                 name.clone(),
@@ -66,9 +66,9 @@ impl World {
                     stage: *stage,
                     index: name.bytes().next().map(u32::from),
                     revision,
-                    cluster_health: cluster_health.clone(),
+                    health: health.clone(),
                     is_holder: self.holder == name,
-                    is_vacant: *cluster_health == ClusterHealth::Vacant,
+                    is_vacant: *health == ClusterHealth::Vacant,
                 },
             )
         };
@@ -107,8 +107,8 @@ impl World {
         }
     }
 
-    fn set(&mut self, cluster: &str, cluster_health: ClusterHealth) {
-        self.clusters.get_mut(cluster).unwrap().1 = cluster_health;
+    fn set(&mut self, cluster: &str, health: ClusterHealth) {
+        self.clusters.get_mut(cluster).unwrap().1 = health;
     }
 
     fn updated(&self) -> Vec<&str> {

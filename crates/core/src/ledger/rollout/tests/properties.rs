@@ -33,7 +33,7 @@ impl Witness {
         self.under_way.retain(|name, _| observed.clusters.contains_key(name));
         self.healthy_since.retain(|name, _| observed.clusters.contains_key(name));
         for (name, view) in observed.clusters.iter().filter(|(_, view)| view.revision == Some(revision(world.wanted))) {
-            match &view.cluster_health {
+            match &view.health {
                 ClusterHealth::Healthy => {
                     self.healthy_since.entry(name.clone()).or_insert(world.now);
                     self.under_way.remove(name);
@@ -51,12 +51,12 @@ impl Witness {
             let mut present = observed
                 .clusters
                 .iter()
-                .filter(|(_, it)| it.stage == stage && !matches!(it.cluster_health, ClusterHealth::Absent(_)))
+                .filter(|(_, it)| it.stage == stage && !matches!(it.health, ClusterHealth::Absent(_)))
                 .peekable();
             let soak = if stage == 0 { SOAK } else { SignedDuration::ZERO };
             let has_soaked = |name| self.healthy_since.get(name).is_some_and(|since| *since + soak <= world.now);
             if present.peek().is_some()
-                && present.all(|(name, view)| has_soaked(name) && view.cluster_health == ClusterHealth::Healthy)
+                && present.all(|(name, view)| has_soaked(name) && view.health == ClusterHealth::Healthy)
             {
                 self.passed.insert(stage);
             }
@@ -107,7 +107,7 @@ fn disturb(world: &mut World, witness: &mut Witness, last: &RolloutSummary, rng:
         6 => drop(world.clusters.remove(&name)),
         7..15 => {
             let pending = ClusterHealth::Pending(String::new());
-            let cluster_health = rng.choice([
+            let health = rng.choice([
                 UNREADY,
                 RELAPSED,
                 OFFLINE,
@@ -115,7 +115,7 @@ fn disturb(world: &mut World, witness: &mut Witness, last: &RolloutSummary, rng:
                 pending,
                 ClusterHealth::Absent(SkipReason::Suspended),
             ]);
-            world.clusters.entry(name).and_modify(|cluster| cluster.1 = cluster_health.unwrap());
+            world.clusters.entry(name).and_modify(|cluster| cluster.1 = health.unwrap());
         }
         15..40 => drop(world.clusters.entry(name).and_modify(|cluster| cluster.1 = ClusterHealth::Healthy)),
         40..46 if last.status.promotion.is_some() => {

@@ -58,10 +58,10 @@ fn neither_a_suspension_of_all_nor_a_handover_turns_a_failure_into_a_pass() {
         world.set(cluster, ClusterHealth::Absent(SkipReason::Suspended));
     }
     world.after(0);
-    for (cluster, cluster_health) in
+    for (cluster, health) in
         [("a0", ClusterHealth::Unreported), ("b0", ClusterHealth::Healthy), ("c1", ClusterHealth::Healthy)]
     {
-        world.set(cluster, cluster_health);
+        world.set(cluster, health);
     }
     assert_eq!((world.after(0), world.updated()), (Progressing, vec!["a0", "b0"]));
 }
@@ -77,9 +77,9 @@ fn the_time_in_which_no_operator_ran_fails_no_cluster() {
 
 #[test]
 fn neither_a_standby_nor_a_cluster_without_namespaces_proves_a_stage() {
-    for (holder, cluster_health) in [("b0", ClusterHealth::Healthy), ("", ClusterHealth::Vacant)] {
+    for (holder, health) in [("b0", ClusterHealth::Healthy), ("", ClusterHealth::Vacant)] {
         let mut world = World { holder, ..world(json!({}), &["a0", "b0", "c1"]) };
-        world.set("a0", cluster_health);
+        world.set("a0", health);
         world.set("b0", OFFLINE);
         assert_eq!((world.after(60), world.updated()), (Waiting, vec!["a0"]));
         world.set("b0", ClusterHealth::Healthy);
