@@ -91,3 +91,89 @@ fn inside(path: &[u8]) -> Result<String, FetchError> {
 pub fn tidy(path: &str) -> String {
     path.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/")
 }
+
+#[cfg(test)]
+pub mod tests {
+    use flate2::{Compression, write::GzEncoder};
+    use tar::EntryType;
+
+    use super::*;
+
+    pub fn pack<B: AsRef<[u8]>>(files: &[(&str, B)]) -> Vec<u8> {
+        pack_entries(files.iter().map(|(path, bytes)| (*path, EntryType::Regular, bytes.as_ref())))
+    }
+
+    /// It writes each path as it is, which `tar` refuses for some.
+    fn pack_entries<'a>(entries: impl IntoIterator<Item = (&'a str, EntryType, &'a [u8])>) -> Vec<u8> {
+        let mut builder = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+        for (path, type_, bytes) in entries {
+            let mut header = tar::Header::new_gnu();
+            header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
+            header.set_entry_type(type_);
+            header.set_size(bytes.len() as u64);
+            header.set_cksum();
+            builder.append(&header, bytes).unwrap();
+        }
+        builder.into_inner().unwrap().finish().unwrap()
+    }
+
+    /// The paths of the YAML files, or the error.
+    fn yaml_files(archive: &[u8], budget: &mut UnpackingBudget) -> String {
+        match files(archive, budget, |path| path.ends_with(".yaml")) {
+            Ok(files) => files.into_iter().map(|(path, _)| path).collect::<Vec<_>>().join(" "),
+            Err(error) => error.problem.to_string(),
+        }
+    }
+
+    #[test]
+    fn an_entry_is_read_passed_over_or_refused_by_its_path_and_type() {
+        for (path, type_, expected) in [
+            ("./a//b.yaml", EntryType::Regular, Ok("a/b.yaml m.yaml")),
+            ("z\\b.yaml", EntryType::Regular, Ok("m.yaml z/b.yaml")),
+            ("a..b.yaml", EntryType::Regular, Ok("a..b.yaml m.yaml")),
+            ("folder.yaml", EntryType::Directory, Ok("m.yaml")),
+            ("unwanted", EntryType::Symlink, Ok("m.yaml")),
+            ("a.yaml", EntryType::Symlink, Err("is a link")),
+            ("a.yaml", EntryType::Link, Err("is a link")),
+            ("/a.yaml", EntryType::Regular, Err("leaves it")),
+            ("a/../../unwanted", EntryType::Regular, Err("leaves it")),
+            ("..\\a.yaml", EntryType::Regular, Err("leaves it")),
+        ] {
+            let archive = pack_entries([("m.yaml", EntryType::Regular, &b"a: 1"[..]), (path, type_, b"")]);
+            let found = yaml_files(&archive, &mut UnpackingBudget::default());
+            assert!(expected.map_or_else(|error| found.contains(error), |paths| found == paths), "{path}: {found}");
+        }
+    }
+
+    #[test]
+    fn each_limit_holds_by_itself_and_only_wanted_files_count_as_read() {
+        let archive = pack(&[("a.yaml", "x".repeat(100)), ("b.txt", "x".repeat(10_000))]);
+        let ample = UnpackingBudget::default;
+        for (name, mut budget, fits) in [
+            ("just enough", UnpackingBudget { read: 100, entries: 2, ..ample() }, true),
+            ("read", UnpackingBudget { read: 99, ..ample() }, false),
+            ("entries", UnpackingBudget { entries: 1, ..ample() }, false),
+            ("unpacked", UnpackingBudget { unpacked: 5000, ..ample() }, false),
+        ] {
+            let found = yaml_files(&archive, &mut budget);
+            assert!(if fits { found == "a.yaml" } else { found.contains("choose a smaller one") }, "{name}: {found}");
+        }
+    }
+
+    #[test]
+    fn the_archives_of_one_source_share_a_budget() {
+        let (archive, mut budget) = (pack(&[("a.yaml", "12345")]), UnpackingBudget { read: 9, ..Default::default() });
+        assert_eq!(yaml_files(&archive, &mut budget), "a.yaml");
+        assert!(yaml_files(&archive, &mut budget).contains("choose a smaller one"));
+    }
+
+    #[test]
+    fn an_archive_that_is_cut_off_never_passes_for_one_with_fewer_files() {
+        let numbers = |from: u32| (from..from + 300).map(|n| n.pow(2).to_string()).collect::<String>();
+        let archive = pack(&[("a.yaml", numbers(0)), ("b.yaml", numbers(300))]);
+        for length in 2..archive.len() {
+            let found = yaml_files(&archive[..length], &mut UnpackingBudget::default());
+            assert!(found == "a.yaml b.yaml" || found.contains("damaged"), "{length} bytes: {found:?}");
+        }
+    }
+}

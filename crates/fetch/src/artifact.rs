@@ -176,3 +176,29 @@ impl Artifact {
         Some(Self { digest: String::from_utf8(digest).ok()?.trim_end().to_owned(), bytes: all })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OF_ABC: &str = "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+
+    #[test]
+    fn content_passes_only_under_the_digest_that_was_promised() {
+        for (promised, passes) in [(None, true), (Some(OF_ABC), true), (Some(&OF_ABC[..70]), false), (Some(""), false)]
+        {
+            assert_eq!(Artifact::new(b"abc".into()).verified(promised, "manifest").is_ok(), passes, "{promised:?}");
+        }
+    }
+
+    #[test]
+    fn a_stored_artifact_comes_back_whole_or_not_at_all() {
+        for bytes in [&b""[..], b"\n", b"a\nb\n", &[0xff, 0, 0x1f, 0x8b]] {
+            let artifact = Artifact::new(bytes.into());
+            let stored = artifact.encode();
+            let decoded = Artifact::decode(&stored).unwrap();
+            assert_eq!((decoded.digest, decoded.bytes), (artifact.digest, artifact.bytes));
+            assert!((0..stored.len()).all(|length| Artifact::decode(&stored[..length]).is_none()));
+        }
+    }
+}

@@ -152,3 +152,100 @@ fn refers_outside(schema: &Value) -> bool {
         _ => false,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::archive::tests::pack;
+
+    fn read<B: AsRef<[u8]>>(files: &[(&str, B)]) -> Result<Chart, FetchError> {
+        Chart::read(&Artifact { digest: String::new(), bytes: pack(files) })
+    }
+
+    #[test]
+    fn a_template_has_the_features_that_it_names() {
+        use Feature::*;
+        let all = [Random, Time, Encryption, Lookup, Operation, Version, Apis, AllApis];
+        let cases: [(&str, &[Feature]); 12] = [
+            ("{{ .Values.name }} # now, lookup and brandInt are only words here", &[]),
+            ("{{ randAlphaNum 8 }}", &[Random]),
+            ("{{ genSelfSignedCertWithKey }}", &[Random]),
+            ("{{ encryptAES .a .b }}", &[Random, Encryption]),
+            ("{{ now | date }}", &[Time]),
+            ("{{- $a := (lookup \"v1\" \"Secret\" .a .b) }}", &[Lookup]),
+            ("{{ if .Release.IsUpgrade }}", &[Operation]),
+            ("{{ toYaml .Release }}", &[Operation]),
+            ("{{ .Capabilities.KubeVersion.Minor }}", &[Version]),
+            ("{{ .Capabilities.APIVersions.Has \"a/v1\" }}", &[Apis]),
+            ("{{ range .Capabilities.APIVersions }}", &[Apis, AllApis]),
+            // The whole list is printed, and no other word shows it.
+            ("{{ toYaml .Capabilities }}", &[Version, Apis]),
+        ];
+        for (template, expected) in cases {
+            let uses = Uses::default().with(template.as_bytes());
+            let found: Vec<_> = all.into_iter().filter(|it| uses.has(*it)).map(|it| it as u8).collect();
+            assert_eq!(found, expected.iter().map(|it| *it as u8).collect::<Vec<_>>(), "{template}");
+        }
+    }
+
+    #[test]
+    fn only_the_crds_folder_of_a_chart_or_subchart_counts() {
+        for (path, expected) in [
+            ("app/crds/a.yaml", true),
+            ("app/crds/more/a.yaml", true),
+            ("app/charts/db/crds/a.yaml", true),
+            ("app/charts/db/charts/log/crds/a.yaml", true),
+            ("app/templates/crds/a.yaml", false),
+            ("app/charts/crds/templates/a.yaml", false),
+            ("crds/templates/a.yaml", false),
+        ] {
+            assert_eq!(is_in_crds(path), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_schema_is_external_unless_it_is_seen_to_refer_only_to_itself() {
+        for (schema, expected) in [
+            (r##"{ "$schema": "https://json-schema.org/draft-07/schema", "$ref": "#/a" }"##, false),
+            ("\u{feff}{}", false),
+            (r#"{ "properties": { "$ref": { "type": "string" } } }"#, false),
+            (r#"{ "allOf": [{ "$ref": "https://example.com/a.json" }] }"#, true),
+            (r#"{ "items": { "$dynamicRef": "other.json" } }"#, true),
+            (r#"{ "$schema": "https://json-schema.org.example.com/a" }"#, true),
+            ("{", true),
+        ] {
+            assert_eq!(read(&[("app/values.schema.json", schema)]).unwrap().has_external_schema, expected, "{schema}");
+        }
+    }
+
+    #[test]
+    fn subcharts_count_up_to_a_depth() {
+        let mut archive = pack(&[("app/templates/a.yaml", "{{ uuidv4 }}"), ("app/crds/a.yaml", "")]);
+        for depth in 2..=MAX_NESTING + 1 {
+            let files = [("app/charts/sub.tgz", archive)];
+            let found = read(&files).ok().map(|chart| (chart.uses.may_vary(), chart.has_crds));
+            assert_eq!(found, (depth <= MAX_NESTING).then_some((true, true)), "{depth}");
+            archive = pack(&files);
+        }
+    }
+
+    #[test]
+    fn a_render_depends_only_on_the_capabilities_that_the_chart_or_its_values_can_read() {
+        const ALL: [&str; 3] = ["apps/v1", "cert-manager.io/v1", "monitoring.coreos.com/v1"];
+        let capabilities = Capabilities { version: "v1.33.0".into(), apis: ALL.map(Into::into).into() };
+        let has = "{{ .Capabilities.APIVersions.Has .Values.api }}";
+        let cases: [(&str, &str, &str, &[&str]); 6] = [
+            ("apiVersion: cert-manager.io/v1", "{}", "", &[]),
+            ("{{ .Capabilities.KubeVersion }}", "{}", "v1.33.0", &[]),
+            (has, "{}", "", &ALL[..1]),
+            (has, r#"{"api":"cert-manager.io/v1"}"#, "", &ALL[..2]),
+            ("{{ range .Capabilities.APIVersions }}", "{}", "", &ALL),
+            ("{{ tpl .Values.a . }}", r#"{"a":"{{ .Capabilities.KubeVersion }}"}"#, "v1.33.0", &[]),
+        ];
+        for (template, values, version, apis) in cases {
+            let found = read(&[("app/templates/a.yaml", template)]).unwrap().relevant(&capabilities, values);
+            assert_eq!(found.version, version, "{template}");
+            assert_eq!(Vec::from_iter(found.apis), apis, "{template} with {values}");
+        }
+    }
+}

@@ -120,4 +120,47 @@ mod tests {
         }
         assert_eq!(credentials.authorization("docker.io.example.com"), None);
     }
+
+    fn read(entries: &[(&str, &str)]) -> Result<SourceCredentials, FetchError> {
+        let data: Value = entries.iter().map(|(key, value)| (*key, BASE64_STANDARD.encode(value))).collect();
+        SourceCredentials::read(&json!({ "metadata": { "name": "login" }, "data": data }))
+    }
+
+    #[test]
+    fn a_secret_gives_one_sensitive_header() {
+        let config = |entry: Value| json!({ "auths": { "https://A.test/v2": entry } }).to_string();
+        let (plain, token) =
+            (json!({ "username": "u", "password": "p" }), json!({ "auth": "x", "registrytoken": "r" }));
+        let cases: [(&[(&str, &str)], _); 7] = [
+            (&[("username", "u\n"), ("password", "p\r\n")], Some("Basic dTpw")),
+            (&[("username", "u"), ("password", "p"), ("bearerToken", "t")], Some("Basic dTpw")),
+            (&[("username", ""), ("bearerToken", "t\n")], Some("Bearer t")),
+            (&[(".dockerconfigjson", &config(plain.clone()))], Some("Basic dTpw")),
+            (&[(".dockerconfigjson", &config(token))], Some("Bearer r")),
+            (&[(".dockerconfigjson", &config(plain)), ("bearerToken", "t")], Some("Bearer t")),
+            (&[(".dockerconfigjson", &config(json!({})))], None),
+        ];
+        for (entries, expected) in cases {
+            let credentials = read(entries).unwrap();
+            let found = credentials.authorization("a.test");
+            assert_eq!(found.as_ref().map(|it| it.to_str().unwrap()), expected, "{entries:?}");
+            assert!(
+                found.is_none_or(|it| it.is_sensitive()) && credentials.anonymous().authorization("a.test").is_none()
+            );
+        }
+    }
+
+    #[test]
+    fn a_secret_that_cannot_work_is_named_and_not_quoted() {
+        for (key, value, expected) in [
+            ("password", "hunter", "only one of"),
+            ("bearerToken", "hunter\nmore", "not one line"),
+            (".dockerconfigjson", "{hunter", "not JSON"),
+            ("ca.crt", "hunter", "no PEM certificate"),
+            ("token", "hunter", "has none of"),
+        ] {
+            let error = read(&[(key, value)]).err().unwrap().problem.to_string();
+            assert!(error.contains("Secret login") && error.contains(expected) && !error.contains("hunter"), "{error}");
+        }
+    }
 }

@@ -39,3 +39,24 @@ pub fn describe_chart(artifact: Artifact) -> Result<Value, FetchError> {
     }
     Ok(chart)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::archive::tests::pack;
+
+    #[test]
+    fn a_chart_is_described_by_its_own_files_and_not_by_a_subcharts() {
+        for (values, expected) in [("a: 1", json!({ "a": 1 })), ("# none", json!({})), ("- a", json!({}))] {
+            let bytes = pack(&[
+                ("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0\nappVersion: 1.10"),
+                ("app/values.yaml", values),
+                ("app/charts/db/Chart.yaml", "name: db"),
+                ("app/charts/db/values.yaml", "b: 2"),
+            ]);
+            let metadata = json!({ "apiVersion": "v2", "name": "app", "version": "1.0.0", "appVersion": "1.10" });
+            let found = describe_chart(Artifact { digest: String::new(), bytes }).unwrap();
+            assert_eq!(found, json!({ "metadata": metadata, "values": expected }), "{values}");
+        }
+    }
+}

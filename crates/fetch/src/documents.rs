@@ -130,3 +130,94 @@ fn too_complex(file: &str) -> FetchError {
         "{file} has a document that nests too deep, has too many parts, or expands too many aliases: check the source"
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use chandler_core::plan::{Location, Remote};
+    use serde_json::json;
+
+    use super::*;
+    use crate::archive::tests::pack;
+
+    fn config_map(name: &str) -> String {
+        json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": name } }).to_string()
+    }
+
+    /// The names of the bundle's objects.
+    fn names(bytes: &[u8], path: &str) -> Result<String, String> {
+        let location = Location { remote: Remote::File(String::new()), digest: None }.into();
+        let (source, namespace) = ("app".into(), "lab".into());
+        let input = RenderInput { source, location, secret: None, path: path.into(), namespace, release: None };
+        let bundle = bundle("sha256:0", bytes, &input).map_err(|error| error.problem.to_string())?;
+        Ok(bundle
+            .items
+            .iter()
+            .map(|item| item.key.name.as_str())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect::<Vec<_>>()
+            .join(" "))
+    }
+
+    #[test]
+    fn a_path_selects_a_file_a_folder_or_what_a_kustomization_lists() {
+        let archive = pack(&[
+            ("base/a.yaml", config_map("a")),
+            ("base/deep/b.JSON", config_map("b")),
+            ("base/.hidden/c.yaml", config_map("c")),
+            ("base/d.txt", config_map("d")),
+            ("basement/e.yml", config_map("e")),
+            ("prod/kustomization.yaml", "resources: [f.yaml, ../base/a.yaml]".into()),
+            ("prod/f.yaml", config_map("f")),
+            ("prod/unlisted.yaml", "{ not valid".into()),
+            ("broken/kustomization.yaml", "resources: [missing.yaml]".into()),
+        ]);
+        for (path, expected) in [
+            ("base", Ok("a b")),
+            ("./base/", Ok("a b")),
+            ("base/d.txt", Ok("d")),
+            ("prod", Ok("a f")),
+            ("prod/kustomization.yaml", Ok("a f")),
+            ("broken", Err("lists broken/missing.yaml")),
+            ("bas", Err("set path to a folder such as base")),
+        ] {
+            match (names(&archive, path), expected) {
+                (Err(found), Err(expected)) => assert!(found.contains(expected), "{path}: {found}"),
+                (found, expected) => assert_eq!(found.as_deref().map_err(String::as_str), expected, "{path}"),
+            }
+        }
+    }
+
+    #[test]
+    fn a_plain_file_has_no_folders() {
+        assert_eq!(names(config_map("a").as_bytes(), "").unwrap(), "a");
+        assert!(names(config_map("a").as_bytes(), "base").unwrap_err().contains("remove path"));
+    }
+
+    fn documents(bytes: &[u8]) -> Result<Vec<Value>, String> {
+        let mut all = Vec::new();
+        let outcome = each("the file", bytes, |document| {
+            all.push(document);
+            Ok(())
+        });
+        outcome.map(|()| all).map_err(|error| error.problem.to_string())
+    }
+
+    #[test]
+    fn documents_are_read_as_people_save_them() {
+        for text in
+            ["a: 1\n---\nb: 2", "{\"a\": 1}\n{\n\t\"b\": 2}", "{a: 1}\n---\n{b: 2}", "\u{feff}a: 1\r\n---\r\nb: 2\r\n"]
+        {
+            assert_eq!(documents(text.as_bytes()).unwrap(), [json!({ "a": 1 }), json!({ "b": 2 })], "{text:?}");
+        }
+    }
+
+    #[test]
+    fn an_error_names_the_file_and_quotes_none_of_it() {
+        let deep = format!("{}\"hunter\"{}", "[".repeat(500), "]".repeat(500));
+        for bytes in [&b"password: [hunter"[..], b"password: *hunter", b"hunter\xff", deep.as_bytes()] {
+            let error = stacker::grow(16 << 20, || documents(bytes)).unwrap_err();
+            assert!(error.contains("the file") && !error.contains("hunter"), "{error}");
+        }
+    }
+}

@@ -229,4 +229,71 @@ mod tests {
         let error = Get { patience: Duration::from_secs(1), ..get }.send().await.err().unwrap();
         assert!(error.problem.message.contains("did not finish in 1 s"), "{}", error.problem.message);
     }
+
+    #[test]
+    fn only_an_http_url_without_a_password_is_taken_and_an_error_quotes_none() {
+        for (text, is_taken) in [
+            ("https://a.test/hunter", true),
+            ("http://a.test:8080", true),
+            ("https://user:hunter@a.test/", false),
+            ("ftp://a.test/hunter", false),
+            ("a.test/hunter", false),
+            ("/hunter", false),
+            ("", false),
+        ] {
+            assert_eq!(url(text).is_ok(), is_taken, "{text}");
+            assert!(url(text).err().is_none_or(|error| !error.problem.to_string().contains("hunter")), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_redirect_keeps_the_origin_only_with_the_same_scheme_host_and_port() {
+        let base = url("https://a.test/x/y?q=1").unwrap();
+        for (location, expected, is_same) in [
+            ("z", "https://a.test/x/z", true),
+            ("../my chart.tgz", "https://a.test/my%20chart.tgz", true),
+            ("https://A.test:443/z", "https://a.test:443/z", true),
+            ("https://a.test:8443/z", "https://a.test:8443/z", false),
+            ("http://a.test:443/z", "http://a.test:443/z", false),
+            ("//cdn.a.test/z", "https://cdn.a.test/z", false),
+        ] {
+            let next = resolve(&base, location).unwrap();
+            assert_eq!(next, expected);
+            assert_eq!(has_same_origin(&next, &base), is_same, "{location}");
+        }
+    }
+
+    #[test]
+    fn credentials_need_https() {
+        for (address, has_header, has_form, is_sent) in [
+            ("http://a.test", false, false, true),
+            ("http://a.test", true, false, false),
+            ("http://a.test", false, true, false),
+            ("https://a.test", true, true, true),
+        ] {
+            let (authorization, form) = (has_header.then(|| HeaderValue::from_static("a")), has_form.then(String::new));
+            let get = Get { authorization, form, ..Get::new(url(address).unwrap(), &[], 1) };
+            assert_eq!(get.check_scheme().is_ok(), is_sent, "{address} {has_header} {has_form}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_shows_no_query_and_no_path_of_another_host_and_bounds_the_wait() {
+        for (status, is_from_origin, retry_after, expected, seconds) in [
+            (401, true, "", "give credentials", None),
+            (401, false, "", "not sent to another host", None),
+            (404, true, "soon", "correct the address", None),
+            (429, true, "30", "may raise the limit", Some(30)),
+            (503, true, "86400", "check the server", Some(LONGEST_RETRY_AFTER)),
+        ] {
+            let response = Response::builder().status(status).header(header::RETRY_AFTER, retry_after);
+            let response = response.header(header::WWW_AUTHENTICATE, "Basic").body(None).unwrap();
+            let reply = Reply { response, url: url("https://a.test/path?token=hunter").unwrap(), is_from_origin };
+            assert_eq!(reply.challenge().is_some(), status == 401 && is_from_origin);
+            let error = reply.body().unwrap_err();
+            let text = error.problem.to_string();
+            assert!(text.contains(expected) && !text.contains("hunter"), "{text}");
+            assert_eq!((text.contains("/path"), error.retry_after), (is_from_origin, seconds.map(Duration::from_secs)));
+        }
+    }
 }

@@ -139,3 +139,46 @@ async fn token(get: Get<'_>) -> Result<Option<HeaderValue>, FetchError> {
     let TokenAnswer { token, access_token } = serde_json::from_slice(&get.send().await?.body()?).unwrap_or_default();
     Ok(token.filter(|it| !it.is_empty()).or(access_token).and_then(|token| header(&format!("Bearer {token}"))))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_gives_an_address_and_a_digest_or_else_a_tag() {
+        for (reference, base, wanted) in [
+            ("oci://example.com/team/app:1.0", "https://example.com/v2/team/app", "1.0"),
+            ("oci://example.com:5000/app", "https://example.com:5000/v2/app", "latest"),
+            ("oci://example.com/app@sha256:ab", "https://example.com/v2/app", "sha256:ab"),
+            ("oci://example.com/app:1.0@sha256:ab", "https://example.com/v2/app", "sha256:ab"),
+            ("http://example.com/app:1.0", "http://example.com/v2/app", "1.0"),
+            (&format!("oci://{}/team/app", DOCKER_HUB[2]), &format!("https://{}/v2/team/app", DOCKER_HUB[0]), "latest"),
+        ] {
+            let credentials = SourceCredentials::default();
+            let (registry, found) = Registry::open(reference, &credentials);
+            assert_eq!((&*registry.base, &*found), (base, wanted), "{reference}");
+        }
+    }
+
+    #[test]
+    fn a_token_is_asked_for_only_to_pull_this_repository() {
+        const SCOPE: &str = "scope=repository%3Aapp%3Apull";
+        let credentials = SourceCredentials::default();
+        let (registry, _) = Registry::open("oci://example.com/app", &credentials);
+        for (challenge, expected) in [
+            (r#"Bearer realm="https://example.com/t",scope="repository:other:push""#, Ok(Some(format!("/t?{SCOPE}")))),
+            (
+                r#"bearer Realm="https://example.com/t?a=1",service="a&b""#,
+                Ok(Some(format!("/t?a=1&{SCOPE}&service=a%26b"))),
+            ),
+            (r#"Basic realm="x", Bearer realm="https://example.com/t""#, Ok(Some(format!("/t?{SCOPE}")))),
+            (r#"Basic realm="https://example.com/t""#, Ok(None)),
+            (r#"Bearer realm="ftp://example.com/t""#, Err(())),
+            (r#"Bearer service="a""#, Err(())),
+        ] {
+            let request = registry.token_request(challenge, None).map_err(drop);
+            let found = request.map(|get| Some(get?.url.path_and_query()?.to_string()));
+            assert_eq!(found, expected, "{challenge}");
+        }
+    }
+}

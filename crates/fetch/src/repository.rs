@@ -107,3 +107,42 @@ impl Repository {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use base64::{Engine, prelude::BASE64_STANDARD};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_relative_address_gets_the_repositorys_query() {
+        for (repository, address, expected) in [
+            ("https://a.test/charts", "app.tgz", "https://a.test/charts/app.tgz"),
+            ("https://a.test/charts/", "../app.tgz?v=1", "https://a.test/app.tgz?v=1"),
+            ("https://a.test/charts?token=t", "app.tgz?v=1", "https://a.test/charts/app.tgz?token=t"),
+            ("https://a.test/charts?token=t", "/app.tgz", "https://a.test/app.tgz?token=t"),
+            ("https://a.test/charts?token=t", "//b.test/app.tgz", "https://b.test/app.tgz"),
+            ("https://a.test/charts?token=t", "https://b.test/app.tgz", "https://b.test/app.tgz"),
+        ] {
+            let opened = Repository::open(repository, &SourceCredentials::default()).unwrap();
+            assert_eq!(opened.locate(address).unwrap(), expected, "{address} from {repository}");
+        }
+    }
+
+    #[test]
+    fn sources_share_an_index_only_if_they_have_the_same_credentials() {
+        let open = |address, token: &str| {
+            let secret = json!({ "data": { "bearerToken": BASE64_STANDARD.encode(token) } });
+            Repository::open(address, &SourceCredentials::read(&secret).unwrap()).unwrap()
+        };
+        let first = open("https://shared.test/a", "one");
+        for (address, token, is_shared) in [
+            ("https://shared.test/a/", "one", true),
+            ("https://shared.test/a", "two", false),
+            ("https://shared.test/b", "one", false),
+        ] {
+            assert_eq!(Arc::ptr_eq(&first, &open(address, token)), is_shared, "{address} with {token}");
+        }
+    }
+}

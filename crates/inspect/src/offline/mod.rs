@@ -20,6 +20,8 @@ mod preview;
 pub mod render;
 mod requests;
 mod stand_in;
+#[cfg(test)]
+mod tests;
 
 pub use diagnostic::{Diagnostic, Severity, accept};
 pub use facts::{ClusterFacts, Facts, PlatformFacts};

@@ -108,3 +108,43 @@ fn present(root: &Path) -> Vec<Place> {
     }
     places
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn place(component: &str) -> Place {
+        Place { cluster: "core1".into(), component: component.into(), is_gitops: false }
+    }
+
+    fn files(platform: &str, components: &[(&str, &str)]) -> BTreeMap<Place, String> {
+        let file = |(name, text): &(&str, &str)| (place(name), format!("{}\n{text}", place(name).header(platform)));
+        components.iter().map(file).collect()
+    }
+
+    #[test]
+    fn only_files_that_differ_are_written_and_only_own_files_in_scope_are_removed() {
+        let root = tempfile::tempdir().unwrap();
+        write(root.path(), "other", &files("other", &[("foreign", "")]), |_| false).unwrap();
+        let cases: [(&[_], _, _); 4] = [
+            (&[("a", "1"), ("b", "1"), ("c", "1")], true, (3, 0, 0)),
+            (&[("a", "1"), ("b", "2")], false, (1, 1, 0)),
+            (&[("a", "1")], true, (0, 1, 2)),
+            (&[], true, (0, 0, 1)),
+        ];
+        for (components, is_in_scope, (written, unchanged, removed)) in cases {
+            let changes = write(root.path(), "acme", &files("acme", components), |_| is_in_scope).unwrap();
+            assert_eq!(changes, Changes { written, unchanged, removed }, "{components:?}");
+        }
+        assert_eq!(present(root.path()), [place("foreign")]);
+    }
+
+    #[test]
+    fn nothing_is_touched_if_another_platforms_file_is_in_the_way() {
+        let root = tempfile::tempdir().unwrap();
+        write(root.path(), "other", &files("other", &[("b", "")]), |_| true).unwrap();
+        let error = write(root.path(), "acme", &files("acme", &[("a", ""), ("b", "")]), |_| true).unwrap_err();
+        assert!(error.to_string().contains("was not rendered for Platform acme"), "{error}");
+        assert_eq!(present(root.path()), [place("b")]);
+    }
+}
