@@ -53,7 +53,7 @@ const WORDS: [&str; 8] = [
     r"Is(Install|Upgrade)|to(Yaml|Json)\s+\$?\.Release\b[^.]",
     r"(?i:kubeversion)|\.Capabilities[^.]",
     r"APIVersions|\.Capabilities[^.]",
-    r"\.APIVersions(?:[^.]|\.[^H])",
+    r"\.APIVersions(?:[^.]|\.[^H])|to(Yaml|Json)\s+\$?\.Capabilities[^.]",
 ];
 
 impl Uses {
@@ -178,8 +178,7 @@ mod tests {
             ("{{ .Capabilities.KubeVersion.Minor }}", &[Version]),
             ("{{ .Capabilities.APIVersions.Has \"a/v1\" }}", &[Apis]),
             ("{{ range .Capabilities.APIVersions }}", &[Apis, AllApis]),
-            // The whole list is printed, and no other word shows it.
-            ("{{ toYaml .Capabilities }}", &[Version, Apis]),
+            ("{{ toYaml .Capabilities }}", &[Version, Apis, AllApis]),
         ];
         for (template, expected) in cases {
             let uses = Uses::default().with(template.as_bytes());

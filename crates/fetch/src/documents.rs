@@ -214,7 +214,7 @@ mod tests {
 
     #[test]
     fn an_error_names_the_file_and_quotes_none_of_it() {
-        let deep = format!("{}\"hunter\"{}", "[".repeat(500), "]".repeat(500));
+        let deep = format!("a: {}hunter{}", "[".repeat(500), "]".repeat(500));
         for bytes in [&b"password: [hunter"[..], b"password: *hunter", b"hunter\xff", deep.as_bytes()] {
             let error = stacker::grow(16 << 20, || documents(bytes)).unwrap_err();
             assert!(error.contains("the file") && !error.contains("hunter"), "{error}");

@@ -108,8 +108,8 @@ fn each_fault_of_a_spec_is_found_at_its_own_line() {
         ("ManagedNamespace", &broken, both),
         ("OptionalService", &format!("{broken}enabled: true"), both),
         ("OptionalService", &format!("{broken}enabled: false"), &[]),
-        ("OptionalService", "values:\n  a: 1.5\n  b: '1.10'\n  1.10: c", &[]),
-        ("OptionalService", "values:\n  a:\n  - 1\n  - 1.10", &["9 error spec.values.a[1]"]),
+        ("ManagedNamespace", "values:\n  a: 1.5\n  b: '1.10'\n  1.10: c", &[]),
+        ("ManagedNamespace", "values:\n  a:\n  - 1\n  - 1.10", &["9 error spec.values.a[1]"]),
         ("OptionalService", &chart("{ a: 1.10 }"), &["12 warning spec.sources[0].helm.values.a"]),
         ("OptionalService", &chart("{ a: { b: null } }"), &["12 warning spec.sources[0].helm.values.a.b"]),
         ("OptionalService", &chart("{ a: 1 }"), &[]),
@@ -121,7 +121,7 @@ fn each_fault_of_a_spec_is_found_at_its_own_line() {
 
 #[test]
 fn lines_count_from_the_top_of_the_file_also_in_a_later_document_or_a_list() {
-    let faulty = object("OptionalService", "values: { a: 1.10 }");
+    let faulty = object("ManagedNamespace", "values: { a: 1.10 }");
     let item: String = faulty.lines().map(|line| format!("  {line}\n")).collect();
     for (text, line) in [
         (format!("{PLATFORM}---\n# nothing\n---\n{faulty}"), 14),
