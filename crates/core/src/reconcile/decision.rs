@@ -23,12 +23,19 @@ pub struct Decision {
     pub verified: Option<Digest>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Propagation {
+    Background,
+    /// The object stays until its dependents are gone.
+    Foreground,
+}
+
 pub enum Step {
     Apply(Box<Write>),
     Other(Action),
 }
 
-/// An apply that is decided but not spelt out, since that waits until its turn comes.
+/// An apply that is decided but whose manifest is built only when it starts.
 pub struct Write {
     pub desired: Desired,
     pub digest: Digest,
@@ -65,7 +72,12 @@ impl Decision {
         Self { step: Some((priority, Step::Apply(write.into()))), ..Self::new(phase, Wake::Change) }
     }
 
-    pub(super) fn delete(priority: Priority, live: &CachedObject, foreground: bool) -> Self {
+    pub fn delete(priority: Priority, live: &CachedObject) -> Self {
+        Self::delete_with(priority, live, Propagation::Background)
+    }
+
+    pub fn delete_with(priority: Priority, live: &CachedObject, propagation: Propagation) -> Self {
+        let foreground = propagation == Propagation::Foreground;
         // A Namespace goes only if it is still exactly as it was judged: someone may just have protected it.
         let is_namespace = live.stamp.as_ref().is_some_and(|stamp| stamp.record.class == Class::Namespace);
         let version = Some(live.version).filter(|version| is_namespace && *version != 0);

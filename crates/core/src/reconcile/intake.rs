@@ -1,18 +1,21 @@
 //! Where what a cluster says of its objects enters a reconciler: here it is authenticated, bounded, and confined.
 //!
 //! A record without this Platform's seal is kept only as a hint. It lets a desired object be taken over as it is, and
-//! any other be listed as an orphan. To delete or release anything takes an [`Owned`], which only a sealed record
+//! any other be listed as an orphan. To delete or release anything takes an `Owned`, which only a sealed record
 //! gives.
 
 use chandler_api::{Reason, Side};
 use internment::ArcIntern;
 
-use super::{Reconciler, reconciler::MEMBER_BYTES, tracked::TrackedObject};
+use super::{cluster::ClusterContext, objects::TrackedObjects, tracked::TrackedObject};
 use crate::{
-    object::{CachedObject, Class, Key, Kind, Live, Problem, Provenance, Record},
-    plan::{Body, Role, Token},
+    health::Health,
+    object::{Allowance, CachedObject, Class, Key, Kind, Live, Problem, Provenance, Record},
+    plan::{Body, Claim, Role, Token},
 };
 
+const NAMESPACE_BYTES: usize = 1 << 20;
+const MEMBER_BYTES: usize = 32 << 20;
 /// About what a tracked object costs, and what one byte of a record can once it is parsed.
 const OBJECT_BYTES: usize = 700;
 const RECORD_FACTOR: usize = 8;
@@ -24,55 +27,44 @@ const OWN_FIELDS: usize = 64;
 /// connection, so that they need not be applied again.
 const MOST_UNCLAIMED_FIELDS: usize = 200_000;
 
-/// An object that this Platform is known to have written there.
-#[derive(Clone, Copy)]
-pub struct Owned<'a>(&'a CachedObject, &'a Record);
-
-impl<'a> Owned<'a> {
-    pub fn live(self) -> &'a CachedObject {
-        self.0
-    }
-
-    pub fn record(self) -> &'a Record {
-        self.1
-    }
+pub struct Intake {
+    quota: Allowance,
+    /// How many managed fields were kept of objects that had no claim yet.
+    unclaimed_fields: usize,
 }
 
-impl Reconciler {
-    pub(super) fn owned<'s>(&self, tracked: &'s TrackedObject) -> Option<Owned<'s>> {
-        let (live, stamp) = self.ours(tracked)?;
-        (stamp.provenance == Provenance::Sealed).then_some(Owned(live, &stamp.record))
+impl Intake {
+    /// The provisioner has no limit for all namespaces together: to pass it would let one tenant stop the fleet.
+    pub fn new(side: Side) -> Self {
+        let in_all = if side == Side::Provisioner { usize::MAX / 2 } else { MEMBER_BYTES };
+        Self { quota: Allowance::new(NAMESPACE_BYTES, in_all), unclaimed_fields: 0 }
     }
 
     /// What is remembered of an object, if anything.
-    pub(super) fn take_in(&mut self, key: &Key, live: Option<Box<Live>>) -> Option<Box<Live>> {
+    pub fn admit(
+        &mut self,
+        cluster: &ClusterContext,
+        objects: &TrackedObjects,
+        key: &Key,
+        live: Option<Box<Live>>,
+    ) -> Option<Box<Live>> {
         let Some(mut live) = live else {
-            self.allowance.charge(key, 0);
+            self.quota.charge(key, 0);
             return None;
         };
-        let tracked = self.objects.get(key);
-        let is_wanted = tracked.is_some_and(|tracked| !tracked.claims.is_empty());
-        self.authenticate(key, &mut live, tracked);
-        let stamp = live.stamp.as_ref();
-        let awaits_claim = !is_wanted && stamp.is_some_and(|it| it.provenance == Provenance::Sealed);
-        let count = live.fields.as_ref().map_or(0, |fields| fields.count());
-        if !awaits_claim {
-            live.fields.take_if(|_| count > most_fields(tracked, stamp.map(|it| &*it.record)));
-        } else if tracked.and_then(|it| it.live.as_ref()).is_none_or(|known| known.fields != live.fields) {
-            self.unclaimed_fields += count;
-            live.fields.take_if(|_| self.unclaimed_fields > MOST_UNCLAIMED_FIELDS);
-        }
+        let tracked = objects.get(key);
+        let (claims, before) = (tracked.map_or(&[][..], TrackedObject::claims), tracked.and_then(TrackedObject::live));
+        authenticate(cluster, key, &mut live, before);
+        self.bound_fields(&mut live, claims, before);
+        live.has_relapsed = before.map_or(live.has_relapsed, |before| has_relapsed(&live, before));
 
-        let is_needed = is_wanted
-            || (key.kind == Kind::Namespace
-                && self.objects.in_namespace(&key.name).any(|(_, it)| !it.claims.is_empty()));
-        let record_bytes =
-            live.stamp.as_ref().filter(|it| it.provenance != Provenance::Sealed).map(|it| it.record.to_json().len());
-        let bytes = match record_bytes {
+        let holds_claims = || objects.in_namespace(&key.name).any(|(_, it)| !it.claims().is_empty());
+        let is_needed = !claims.is_empty() || (key.kind == Kind::Namespace && holds_claims());
+        let bytes = match foreign_record_bytes(&live) {
             // Every Namespace is remembered, since tokens follow them; of other kinds, only what is stamped.
             None if live.stamp.is_some() || key.kind != Kind::Namespace => 0,
-            _ if is_needed && record_bytes.unwrap_or(0) <= ORDINARY_RECORD_BYTES => 0,
-            _ => {
+            record_bytes if is_needed && record_bytes.unwrap_or(0) <= ORDINARY_RECORD_BYTES => 0,
+            record_bytes => {
                 OBJECT_BYTES
                     + key.namespace.len()
                     + key.name.len()
@@ -80,49 +72,68 @@ impl Reconciler {
                     + live.hosts.len() * 8
             }
         };
-        let fits = self.allowance.charge(key, bytes);
+        let fits = self.quota.charge(key, bytes);
         if !fits {
             (live.stamp, live.created) = (None, false);
         }
         (live.stamp.is_some() || (key.kind == Kind::Namespace && (fits || is_needed))).then_some(live)
     }
 
-    fn authenticate(&self, key: &Key, live: &mut Live, tracked: Option<&TrackedObject>) {
-        let (fleet, side) = (self.desired_state.plan.fleet(), self.target.side());
-        live.stamp.take_if(|stamp| stamp.platform != fleet.name || stamp.side != side);
-        if let Some(stamp) = &mut live.stamp {
-            stamp.provenance = self.seal.check(key, stamp, live.created);
+    fn bound_fields(&mut self, live: &mut Live, claims: &[Claim], before: Option<&CachedObject>) {
+        let stamp = live.stamp.as_ref();
+        let awaits_claim = claims.is_empty() && stamp.is_some_and(|it| it.provenance == Provenance::Sealed);
+        let count = live.fields.as_ref().map_or(0, |fields| fields.count());
+        if !awaits_claim {
+            live.fields.take_if(|_| count > most_fields(claims, stamp.map(|it| &*it.record)));
+        } else if before.is_none_or(|known| known.fields != live.fields) {
+            self.unclaimed_fields += count;
+            live.fields.take_if(|_| self.unclaimed_fields > MOST_UNCLAIMED_FIELDS);
         }
-        live.stamp.take_if(|stamp| stamp.provenance != Provenance::Sealed && !could_be(stamp.record.class, key, side));
-        let provenance = live.stamp.as_ref().map(|stamp| stamp.provenance);
-        if let Some(stamp) =
-            live.stamp.as_mut().filter(|it| it.provenance != Provenance::Sealed && side == Side::Workload)
-        {
-            // On a member, these would speak for other clusters.
-            if !stamp.record.clusters.is_empty() || !stamp.record.grants.is_empty() {
-                stamp.record =
-                    ArcIntern::new(Record { clusters: [].into(), grants: [].into(), ..(*stamp.record).clone() });
-            }
-        }
-        let was_created =
-            tracked.and_then(|tracked| tracked.live.as_ref()).is_some_and(|it| it.created && it.uid() == live.uid);
-        live.created &= side == Side::Provisioner
-            || was_created
-            || provenance == Some(Provenance::Sealed)
-            || (provenance == Some(Provenance::Unsealed) && self.may_have_unsealed());
     }
 
-    /// Whether the cluster was this Platform's before its records were sealed, or before the provisioner was lost.
-    pub(super) fn may_have_unsealed(&self) -> bool {
-        let member = self.target.member().and_then(|name| self.desired_state.plan.fleet().members.get(name));
-        member.is_some_and(|member| !member.only_sealed)
+    pub fn is_exceeded(&self) -> bool {
+        self.quota.is_exceeded()
     }
 
-    pub(super) fn excess(&self) -> Option<Problem> {
+    pub fn excess(&self) -> Option<Problem> {
         let what = "it has more Namespaces, and objects with records that Chandler did not write, than are kept";
         let message = format!("{what} ({} MiB): delete those that are not needed", MEMBER_BYTES >> 20);
-        self.allowance.is_exceeded().then(|| Problem::new(Reason::LimitExceeded, message))
+        self.is_exceeded().then(|| Problem::new(Reason::LimitExceeded, message))
     }
+}
+
+/// Checks the seal, and takes off the object what cannot be believed without one.
+fn authenticate(cluster: &ClusterContext, key: &Key, live: &mut Live, before: Option<&CachedObject>) {
+    let (fleet, side) = (cluster.fleet(), cluster.side());
+    live.stamp.take_if(|stamp| stamp.platform != fleet.name || stamp.side != side);
+    if let Some(stamp) = &mut live.stamp {
+        stamp.provenance = cluster.seal().check(key, stamp, live.created);
+    }
+    live.stamp.take_if(|stamp| stamp.provenance != Provenance::Sealed && !could_be(stamp.record.class, key, side));
+    let provenance = live.stamp.as_ref().map(|stamp| stamp.provenance);
+    if let Some(stamp) = live.stamp.as_mut().filter(|it| it.provenance != Provenance::Sealed && side == Side::Workload)
+    {
+        // On a member, these would speak for other clusters.
+        if !stamp.record.clusters.is_empty() || !stamp.record.grants.is_empty() {
+            stamp.record = ArcIntern::new(Record { clusters: [].into(), grants: [].into(), ..(*stamp.record).clone() });
+        }
+    }
+    let was_created = before.is_some_and(|it| it.created && it.uid() == live.uid);
+    live.created &= side == Side::Provisioner
+        || was_created
+        || provenance == Some(Provenance::Sealed)
+        || (provenance == Some(Provenance::Unsealed) && cluster.may_have_unsealed());
+}
+
+fn has_relapsed(live: &Live, before: &CachedObject) -> bool {
+    live.health != Health::Healthy
+        && (before.health == Health::Healthy || before.has_relapsed)
+        && (&live.uid, live.generation) == (&before.uid(), before.generation)
+}
+
+/// The size of a record that lacks this Platform's seal.
+fn foreign_record_bytes(live: &Live) -> Option<usize> {
+    live.stamp.as_ref().filter(|it| it.provenance != Provenance::Sealed).map(|it| it.record.to_json().len())
 }
 
 /// Whether Chandler ever writes such an object. Access is revoked even without a seal, so that no lost key keeps it.
@@ -144,7 +155,7 @@ fn could_be(class: Class, key: &Key, side: Side) -> bool {
 }
 
 /// Chandler manages no more fields than it applied. An object that claims more is applied again.
-fn most_fields(tracked: Option<&TrackedObject>, record: Option<&Record>) -> usize {
+fn most_fields(claims: &[Claim], record: Option<&Record>) -> usize {
     let pairs = |share: &crate::object::Share| share.labels.len() + share.annotations.len();
     let of = |body: &Body| match body {
         Body::Namespace(share) => pairs(share) + record.map_or(0, |it| it.shares.values().map(pairs).sum()),
@@ -153,10 +164,5 @@ fn most_fields(tracked: Option<&TrackedObject>, record: Option<&Record>) -> usiz
             object.size() + if object.copy.is_some() { 2 * crate::secrets::MAX_KEYS } else { 0 }
         }
     };
-    tracked
-        .into_iter()
-        .flat_map(|tracked| &*tracked.claims)
-        .map(|claim| OWN_FIELDS + 2 * of(&claim.body))
-        .max()
-        .unwrap_or(0)
+    claims.iter().map(|claim| OWN_FIELDS + 2 * of(&claim.body)).max().unwrap_or(0)
 }

@@ -1,10 +1,14 @@
 //! What is known of each kind on one cluster.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use chandler_api::{Reason, Side};
 use jiff::{SignedDuration, Timestamp};
 
+use super::SyncReport;
 use crate::object::{CHECK_THE_SERVER, Failure, Key, Kind, Live, Problem, Served};
 
 /// How long a member may take over anything before the fleet goes on without it.
@@ -26,53 +30,235 @@ pub enum Observation {
     Recovered,
 }
 
-#[derive(Default)]
-pub struct KindState {
-    pub served: Option<Arc<Served>>,
-    pub missing: bool,
-    /// There has been a complete list.
-    pub listed: bool,
-    /// While a list runs, the objects that it has not confirmed yet.
-    pub unconfirmed: Option<BTreeSet<Key>>,
-    pub last_error: Option<Problem>,
-    /// It has been missing for longer than a server that is starting would hide it.
-    pub is_gone: bool,
-    /// Since when it has been missing, or its list has been awaited.
-    pub since: Option<Timestamp>,
+/// Where word of an object comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    /// A list overrules resource versions, which go backwards when a cluster is restored.
+    List,
+    Watch,
 }
 
-impl KindState {
-    pub fn has_answered(&self) -> bool {
-        self.listed || self.missing || self.last_error.is_some()
+/// The kinds that are watched, and those that are recorded.
+pub struct Kinds {
+    side: Side,
+    states: BTreeMap<Kind, KindState>,
+    /// The kinds that may be written, because a restart would look for them.
+    recorded: BTreeSet<Kind>,
+    /// Why no further kind can be recorded.
+    record_error: Option<Problem>,
+    /// Every kind that an earlier run may have written has answered.
+    is_warm: bool,
+}
+
+impl Kinds {
+    pub fn new(side: Side, recorded: &BTreeSet<Kind>) -> Self {
+        let states = builtin(side).iter().chain(recorded).map(|kind| (kind.clone(), KindState::default())).collect();
+        Self { side, states, recorded: recorded.clone(), record_error: None, is_warm: false }
+    }
+
+    pub fn get(&self, kind: &Kind) -> Option<&KindState> {
+        self.states.get(kind)
+    }
+
+    pub fn get_mut(&mut self, kind: &Kind) -> Option<&mut KindState> {
+        self.states.get_mut(kind)
+    }
+
+    pub fn watched(&self) -> impl Iterator<Item = &Kind> {
+        self.states.keys()
+    }
+
+    pub fn watch(&mut self, kind: &Kind) {
+        self.states.entry(kind.clone()).or_default();
+    }
+
+    pub fn stop_watching_unused(&mut self, in_use: &BTreeSet<Kind>) {
+        let builtin = builtin(self.side);
+        self.states.retain(|kind, _| builtin.contains(kind) || in_use.contains(kind) || self.recorded.contains(kind));
+    }
+
+    pub fn recorded(&self) -> impl Iterator<Item = &Kind> {
+        self.recorded.iter()
+    }
+
+    /// Returns the kinds that were added, unless nothing has changed.
+    pub fn record(&mut self, kinds: &BTreeSet<Kind>) -> Option<BTreeSet<Kind>> {
+        if self.recorded == *kinds {
+            return None;
+        }
+        let added = kinds - &std::mem::replace(&mut self.recorded, kinds.clone());
+        added.iter().for_each(|kind| self.watch(kind));
+        Some(added)
+    }
+
+    pub fn record_error(&self) -> Option<&Problem> {
+        self.record_error.as_ref()
+    }
+
+    pub fn set_record_error(&mut self, error: Option<Problem>) {
+        self.record_error = error;
+    }
+
+    /// Whether objects of this kind may be written, and so may exist.
+    pub fn is_writable(&self, kind: &Kind) -> bool {
+        builtin(self.side).contains(kind) || self.recorded.contains(kind)
+    }
+
+    /// The first kind of which Chandler may have written objects that the reconciler does not have.
+    pub fn first_in_doubt(&self) -> Option<&KindState> {
+        self.states.iter().find(|(kind, state)| self.is_writable(kind) && !state.is_current()).map(|(_, state)| state)
+    }
+
+    pub fn are_all_current(&self) -> bool {
+        self.states.values().all(KindState::is_current)
+    }
+
+    pub fn is_warm(&self) -> bool {
+        self.is_warm
+    }
+
+    /// Returns whether the last kind has just answered.
+    pub fn warm_up(&mut self) -> bool {
+        let has_warmed_up = !self.is_warm && self.states.values().all(KindState::has_answered);
+        self.is_warm |= has_warmed_up;
+        has_warmed_up
+    }
+
+    /// The key without its namespace, if its kind has turned out to have none.
+    pub fn as_served(&self, key: &Key) -> Key {
+        match self.get(&key.kind).and_then(KindState::served) {
+            Some(served) if !served.namespaced => Key::cluster_scoped(key.kind.clone(), key.name.clone()),
+            _ => key.clone(),
+        }
     }
 
     /// When [`Self::tick`] next has something to do.
-    pub fn deadline(&self) -> Option<Timestamp> {
-        self.since?.checked_add(if self.missing { GONE_AFTER } else { PATIENCE }).ok()
+    pub fn next_time(&self) -> Option<Timestamp> {
+        self.states.values().filter_map(KindState::deadline).min()
     }
 
-    /// Returns whether a deadline has just passed. The provisioner is waited for as long as it takes.
-    pub fn tick(&mut self, kind: &Kind, is_member: bool, now: Timestamp) -> bool {
-        let is_awaited =
-            if self.missing { !self.is_gone } else { is_member && self.last_error.is_none() && !self.is_current() };
-        self.since = self.since.or(Some(now)).filter(|_| is_awaited);
-        if self.deadline().is_none_or(|deadline| now < deadline) {
-            return false;
+    /// Returns the kinds whose deadlines have just passed.
+    pub fn tick(&mut self, now: Timestamp) -> Vec<Kind> {
+        self.states
+            .iter_mut()
+            .filter_map(|(kind, state)| state.tick(kind, self.side, now).then(|| kind.clone()))
+            .collect()
+    }
+
+    /// Adds the kinds that have to be recorded, and the errors of the watches that matter.
+    pub fn report(&self, in_use: &BTreeSet<Kind>, report: &mut SyncReport) {
+        let builtin = builtin(self.side);
+        for (kind, state) in &self.states {
+            let may_have_some = self.recorded.contains(kind) && !state.is_listed && !matches!(state.api, Api::Gone);
+            if builtin.contains(kind) || may_have_some || (in_use.contains(kind) && state.is_listed) {
+                report.watch_errors.extend(state.last_error.clone());
+                report.kinds.extend((!builtin.contains(kind)).then(|| kind.clone()));
+            }
         }
-        (self.since, self.is_gone) = (None, self.missing);
-        let cause = format!("the list of {kind} has not finished in {} s", PATIENCE.as_secs());
-        self.last_error =
-            (!self.missing).then(|| Problem::new(Reason::NotResponding, format!("{cause}: {CHECK_THE_SERVER}")));
-        true
+    }
+}
+
+/// What discovery says of a kind.
+#[derive(Default)]
+enum Api {
+    #[default]
+    Unknown,
+    Served(Arc<Served>),
+    Missing,
+    /// It has been missing for longer than a server that is starting would hide it.
+    Gone,
+}
+
+#[derive(Default)]
+pub struct KindState {
+    api: Api,
+    /// There has been a complete list.
+    is_listed: bool,
+    /// While a list runs, the objects that it has not confirmed yet.
+    unconfirmed: Option<BTreeSet<Key>>,
+    last_error: Option<Problem>,
+    /// Since when the kind has been missing, or its list has been awaited.
+    since: Option<Timestamp>,
+}
+
+impl KindState {
+    pub fn served(&self) -> Option<&Arc<Served>> {
+        if let Api::Served(served) = &self.api { Some(served) } else { None }
     }
 
-    pub fn end_wait(&mut self) {
-        self.last_error.take_if(|last_error| last_error.reason == Reason::NotResponding);
+    pub fn is_missing(&self) -> bool {
+        matches!(self.api, Api::Missing | Api::Gone)
+    }
+
+    pub fn is_listed(&self) -> bool {
+        self.is_listed
+    }
+
+    pub fn last_error(&self) -> Option<&Problem> {
+        self.last_error.as_ref()
+    }
+
+    pub fn has_answered(&self) -> bool {
+        self.is_listed || self.is_missing() || self.last_error.is_some()
     }
 
     /// Whether the reconciler has every object of this kind, as it is now.
     pub fn is_current(&self) -> bool {
-        self.last_error.is_none() && (self.missing || (self.listed && self.unconfirmed.is_none()))
+        self.last_error.is_none() && (self.is_missing() || (self.is_listed && self.unconfirmed.is_none()))
+    }
+
+    /// The watch starts afresh, and will report its own failures.
+    pub fn set_served(&mut self, served: Arc<Served>) {
+        (self.api, self.since, self.last_error) = (Api::Served(served), None, None);
+    }
+
+    pub fn set_missing(&mut self) {
+        *self = Self { api: Api::Missing, ..Self::default() };
+    }
+
+    pub fn set_error(&mut self, error: Option<Problem>) {
+        self.last_error = error;
+    }
+
+    pub fn begin_list(&mut self, known: BTreeSet<Key>) {
+        self.unconfirmed = Some(known);
+    }
+
+    /// Notes that there is word of this object, so that the end of a list does not remove it.
+    pub fn confirm(&mut self, key: &Key) -> Origin {
+        if self.unconfirmed.as_mut().is_some_and(|keys| keys.remove(key)) { Origin::List } else { Origin::Watch }
+    }
+
+    /// Returns the objects that the list did not have.
+    pub fn end_list(&mut self) -> BTreeSet<Key> {
+        self.is_listed = true;
+        self.last_error.take_if(|error| error.reason == Reason::NotResponding);
+        self.unconfirmed.take().unwrap_or_default()
+    }
+
+    fn deadline(&self) -> Option<Timestamp> {
+        self.since?.checked_add(if self.is_missing() { GONE_AFTER } else { PATIENCE }).ok()
+    }
+
+    /// Returns whether a deadline has just passed. The provisioner's lists are waited for as long as they take.
+    fn tick(&mut self, kind: &Kind, side: Side, now: Timestamp) -> bool {
+        let is_awaited = match self.api {
+            Api::Missing => true,
+            Api::Gone => false,
+            Api::Unknown | Api::Served(_) => side == Side::Workload && self.last_error.is_none() && !self.is_current(),
+        };
+        self.since = self.since.or(Some(now)).filter(|_| is_awaited);
+        if self.deadline().is_none_or(|deadline| now < deadline) {
+            return false;
+        }
+        self.since = None;
+        if self.is_missing() {
+            (self.api, self.last_error) = (Api::Gone, None);
+        } else {
+            let cause = format!("the list of {kind} has not finished in {} s", PATIENCE.as_secs());
+            self.last_error = Some(Problem::new(Reason::NotResponding, format!("{cause}: {CHECK_THE_SERVER}")));
+        }
+        true
     }
 }
 

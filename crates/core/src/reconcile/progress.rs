@@ -9,14 +9,16 @@ use chandler_api::{MAX_PROBLEMS, Name, Reason};
 use jiff::Timestamp;
 
 use super::{
-    Deletion, Reconciler, kinds, renewal_time,
-    scan::ClusterScan,
+    Deletion,
+    cluster::ClusterContext,
+    releases, renewal_time, rules,
     tracked::{Phase, TrackedObject},
+    view::View,
 };
 use crate::{
     health::{Health, STALE, Synced},
     object::{CachedObject, Class, Completion, Digest, ExclusiveRoles, Journal, Key, Kind, Owner, Problem, Record},
-    plan::{Body, Claim, Hold},
+    plan::{Body, Claim},
     secrets::SourceSecretState,
 };
 
@@ -137,171 +139,146 @@ impl OwnerProgress {
     }
 }
 
-impl Reconciler {
-    pub fn has_news(&self) -> bool {
-        self.is_warm() && (self.changed || !self.queue.dirty.is_empty())
+/// How far each owner has got, and the kinds of which there are objects or claims.
+pub fn count(view: View) -> (SyncReport, BTreeSet<Kind>) {
+    let (queued, journal) = (view.queue.count_ready(), view.journals.current().clone());
+    let (mut report, mut in_use) = (SyncReport { queued, journal, ..SyncReport::default() }, BTreeSet::new());
+    for (key, tracked) in view.objects.iter() {
+        if !in_use.contains(&key.kind) {
+            in_use.insert(key.kind.clone());
+        }
+        let object = ObjectProgress::new(view.cluster, key, tracked);
+        object.count_claims(&mut report);
+        object.count_token(&mut report);
+        object.count_running_write(&mut report);
+        object.count_record(&mut report);
+        report.needs.extend(tracked.needs().iter().cloned());
+        report.stale_since = report.stale_since.into_iter().chain(tracked.stale_since()).min();
     }
+    releases::report(view, &mut report);
+    // Collecting fills the map's nodes, which insertion in order leaves half empty.
+    report.owner_progress = report.owner_progress.into_iter().collect();
+    (report, in_use)
+}
 
-    /// Decides what depends on the cluster as a whole, and reports.
-    pub fn report(&mut self, now: Timestamp) -> SyncReport {
-        self.settle(now);
-        self.keep_journal();
-        // What is queued is decided once more when its turn comes, and would be parked again without a new look.
-        if std::mem::take(&mut self.has_lost_scan) || !self.queue.parked.is_empty() {
-            self.scan = Some(ClusterScan {
-                uninstalls: self.uninstalls(),
-                remains: self.remains(),
-                emptied: self.emptied(),
-                undelivered: self.undelivered(),
-            });
-            let lagging = self
-                .objects
-                .iter()
-                .map(|(_, tracked)| tracked)
-                .filter(|tracked| tracked.phase == Phase::Pending)
-                .flat_map(|tracked| &*tracked.claims);
-            let resources = lagging.filter(|claim| claim.body.class() >= Class::Certificate);
-            self.unapplied =
-                Some(resources.map(|claim| &claim.owner).chain(self.owners_before_their_objects()).cloned().collect());
-            self.queue.dirty.append(&mut self.queue.parked);
-            self.settle(now);
-        } else if self.queue.count_ready() == 0 {
-            self.scan = None;
-        }
-        self.advance_releases(now);
-        self.changed = false;
-        self.note_finished();
+/// One object's part in a report.
+struct ObjectProgress<'a> {
+    cluster: &'a ClusterContext,
+    key: &'a Key,
+    tracked: &'a TrackedObject,
+    problem: Option<&'a Problem>,
+    remark: Option<&'a Problem>,
+}
 
-        let mut sync_report =
-            SyncReport { queued: self.queue.count_ready(), journal: self.journal.clone(), ..SyncReport::default() };
-        let mut in_use = BTreeSet::new();
-        for (key, tracked) in self.objects.iter() {
-            if !in_use.contains(&key.kind) {
-                in_use.insert(key.kind.clone());
-            }
-            self.count(&mut sync_report, key, tracked);
-        }
-        self.report_releases(&mut sync_report);
-        // Collecting fills the map's nodes, which insertion in order leaves half empty.
-        sync_report.owner_progress = sync_report.owner_progress.into_iter().collect();
-        sync_report.watch_errors.extend(self.record_error.clone().into_iter().chain(self.excess()));
-        let builtin = kinds::builtin(self.target.side());
-        // A source that is still being read may turn out to need a kind that has no object now.
-        let is_unsure =
-            self.desired_state.plan.constraints.holds.values().any(|hold| matches!(hold, Hold::UnknownOn(_)));
-        let is_in_use = |kind| in_use.contains(kind) || (is_unsure && self.recorded.contains(kind));
-        for (kind, state) in &self.kinds {
-            let may_have_some = self.recorded.contains(kind) && !state.listed && !state.is_gone;
-            if builtin.contains(kind) || may_have_some || (is_in_use(kind) && state.listed) {
-                sync_report.watch_errors.extend(state.last_error.clone());
-                sync_report.kinds.extend((!builtin.contains(kind)).then(|| kind.clone()));
-            }
-        }
-        self.kinds.retain(|kind, _| builtin.contains(kind) || in_use.contains(kind) || self.recorded.contains(kind));
-        sync_report
-    }
-
-    fn count(&self, sync_report: &mut SyncReport, key: &Key, tracked: &TrackedObject) {
+impl<'a> ObjectProgress<'a> {
+    fn new(cluster: &'a ClusterContext, key: &'a Key, tracked: &'a TrackedObject) -> Self {
         let (remark, problem) = match tracked.problem() {
             Some(remark) if remark.reason.is_remark() => (Some(remark), None),
             problem => (None, problem),
         };
-        let stale_since = tracked.history.as_ref().and_then(|history| history.stale_since);
-        sync_report.stale_since = sync_report.stale_since.into_iter().chain(stale_since).min();
-        let unready = problem.is_some() || matches!(tracked.phase, Phase::Pending | Phase::Held);
-        let losers = tracked.notes.as_ref().map_or(&[][..], |notes| &notes.losers);
-        for claim in tracked.claims.iter().filter(|_| tracked.phase != Phase::Idle) {
-            match losers.iter().find(|(owner, _)| *owner == claim.owner) {
-                Some((_, lost)) => {
-                    sync_report.entry(&claim.owner, claim.clusters.iter()).fail(claim.body.class(), Some(lost))
-                }
-                None if unready => {
-                    sync_report.entry(&claim.owner, claim.clusters.iter()).fail(claim.body.class(), problem)
-                }
-                None => {
-                    remark.into_iter().for_each(|it| sync_report.entry(&claim.owner, claim.clusters.iter()).note(it))
-                }
+        Self { cluster, key, tracked, problem, remark }
+    }
+
+    fn is_unready(&self) -> bool {
+        self.problem.is_some() || matches!(self.tracked.phase(), Phase::Pending | Phase::Held)
+    }
+
+    /// Why this claim lost to another, if it did.
+    fn loss_of(&self, claim: &Claim) -> Option<&Problem> {
+        self.tracked.losers().iter().find(|(owner, _)| *owner == claim.owner).map(|(_, problem)| problem)
+    }
+
+    fn claims(&self) -> &'a [Claim] {
+        if self.tracked.phase() == Phase::Idle { &[] } else { self.tracked.claims() }
+    }
+
+    fn count_claims(&self, report: &mut SyncReport) {
+        for claim in self.claims() {
+            let lost = self.loss_of(claim);
+            if lost.is_some() || self.is_unready() {
+                report.entry(&claim.owner, claim.clusters.iter()).fail(claim.body.class(), lost.or(self.problem));
+            } else if let Some(remark) = self.remark {
+                report.entry(&claim.owner, claim.clusters.iter()).note(remark);
             }
-            count_claim(sync_report, key, tracked, claim);
+            count_health(report, self.key, self.tracked, claim);
             let is_unread = |source| {
-                self.source_secrets
-                    .read()
+                self.cluster
+                    .source_secrets()
                     .secrets
                     .get(source)
                     .is_none_or(|it| matches!(**it, SourceSecretState::Unreadable(_)))
             };
-            let shared = claim.body.copy().filter(|it| it.source.namespace != key.namespace && it.flaw.is_none());
-            sync_report.awaits_source_secrets |= shared.is_some_and(|copy| is_unread(&copy.source));
+            let shared = claim.body.copy().filter(|it| it.source.namespace != self.key.namespace && it.flaw.is_none());
+            report.awaits_source_secrets |= shared.is_some_and(|copy| is_unread(&copy.source));
         }
-        sync_report.needs.extend(tracked.notes.iter().flat_map(|notes| notes.needs.iter().cloned()));
-        let token =
-            tracked.claims.iter().filter(|claim| losers.iter().all(|(owner, _)| *owner != claim.owner)).find_map(
-                |claim| {
-                    let Body::Token(token) = &claim.body else { return None };
-                    Some(&token.settings)
-                },
-            );
-        if let Some(settings) = token.filter(|_| tracked.phase != Phase::Idle) {
-            let progress = sync_report.entry(&Owner::Refresh(settings.refresh.clone()), [].iter());
-            if unready {
-                progress.fail(Class::Token, problem);
-            }
-            if let Some(lifetime) = self.ours(tracked).and_then(|(live, _)| live.lifetime()) {
-                let due = || renewal_time(&self.target.name(), key, lifetime, settings.refresh_interval);
-                let one = TokenSummary {
-                    count: 1,
-                    earliest_expiry: lifetime.expires,
-                    next_renewal: (!settings.suspended).then(due),
-                };
-                progress.tokens = Some(progress.tokens.take().map_or(one, |sum| sum.plus(one)).into());
-            }
+    }
+
+    fn count_token(&self, report: &mut SyncReport) {
+        let mut winners = self.claims().iter().filter(|claim| self.loss_of(claim).is_none());
+        let token = winners.find_map(|claim| if let Body::Token(token) = &claim.body { Some(token) } else { None });
+        let Some(settings) = token.map(|token| &token.settings) else { return };
+        let progress = report.entry(&Owner::Refresh(settings.refresh.clone()), [].iter());
+        if self.is_unready() {
+            progress.fail(Class::Token, self.problem);
         }
-        if let Some(roles) =
-            tracked.running.as_ref().map(|running| running.roles).filter(|roles| *roles != ExclusiveRoles::default())
-        {
-            // The claims that this write was for may be gone, so it counts against the Platform, which stands for all.
-            let platform = Owner::Platform(self.desired_state.plan.fleet().name.clone());
-            let progress = sync_report.entry(&platform, [].iter());
-            progress.holds = progress.holds.union(roles);
+        if let Some(lifetime) = self.tracked.ours().and_then(|(live, _)| live.lifetime()) {
+            let due = || renewal_time(&self.cluster.target().name(), self.key, lifetime, settings.refresh_interval);
+            let one = TokenSummary {
+                count: 1,
+                earliest_expiry: lifetime.expires,
+                next_renewal: (!settings.suspended).then(due),
+            };
+            progress.tokens = Some(progress.tokens.take().map_or(one, |sum| sum.plus(one)).into());
         }
-        let Some((_, stamp)) = self.ours(tracked) else { return };
+    }
+
+    /// The claims that a write was for may be gone, so its roles count against the Platform, which stands for all.
+    fn count_running_write(&self, report: &mut SyncReport) {
+        if let Some(running) = self.tracked.running().filter(|running| running.roles != ExclusiveRoles::default()) {
+            let progress = report.entry(&Owner::Platform(self.cluster.fleet().name.clone()), [].iter());
+            progress.holds = progress.holds.union(running.roles);
+        }
+    }
+
+    fn count_record(&self, report: &mut SyncReport) {
+        let Some((_, stamp)) = self.tracked.ours() else { return };
         let record = &stamp.record;
-        if tracked.phase == Phase::Orphan {
-            sync_report.orphan_count += 1;
-            sync_report.orphans.extend((sync_report.orphans.len() < MAX_PROBLEMS).then(|| key.clone()));
+        if self.tracked.phase() == Phase::Orphan {
+            report.orphan_count += 1;
+            report.orphans.extend((report.orphans.len() < MAX_PROBLEMS).then(|| self.key.clone()));
         }
-        if let Some((service, hosts)) = self.served_hosts(key, tracked) {
-            sync_report.hosts.extend(hosts.iter().map(|host| (*host, service.clone())));
+        if let Some((service, hosts)) = rules::served_hosts(self.key, self.tracked) {
+            report.hosts.extend(hosts.iter().map(|host| (*host, service.clone())));
         }
         for (owner, roles) in
-            record.owners.iter().filter_map(|owner| Some((owner, self.credible_roles(tracked, owner, record)?)))
+            record.owners.iter().filter_map(|owner| Some((owner, self.credible_roles(owner, record)?)))
         {
             // A token that waits for its store to go is that store's owner's business.
-            let is_leaving = !tracked.claims.iter().any(|claim| claim.owner == *owner);
-            if unready && is_leaving && (record.class != Class::Token || problem.is_some()) {
-                sync_report.entry(owner, record.clusters.iter()).fail(record.class, problem);
+            let is_leaving = !self.tracked.claims().iter().any(|claim| claim.owner == *owner);
+            if self.is_unready() && is_leaving && (record.class != Class::Token || self.problem.is_some()) {
+                report.entry(owner, record.clusters.iter()).fail(record.class, self.problem);
             }
             if roles != ExclusiveRoles::default() {
-                let progress = sync_report.entry(owner, record.clusters.iter());
+                let progress = report.entry(owner, record.clusters.iter());
                 progress.holds = progress.holds.union(roles);
             }
         }
     }
 
     /// The roles that the object holds for this owner; `None` if its record does not show that it is that owner's.
-    fn credible_roles(&self, tracked: &TrackedObject, owner: &Owner, record: &Record) -> Option<ExclusiveRoles> {
-        if self.owned(tracked).is_some() {
+    fn credible_roles(&self, owner: &Owner, record: &Record) -> Option<ExclusiveRoles> {
+        if self.tracked.owned().is_some() {
             return Some(record.seats);
         }
         if record.class == Class::Access {
             // Its revocation is waited for like any other, but it may name any number of owners.
             return (record.owners.first() == Some(owner)).then(ExclusiveRoles::default);
         }
-        let plan = self.desired_state.plan.owners.get(owner);
-        match tracked.phase {
+        let plan = self.cluster.plan().owners.get(owner);
+        match self.tracked.phase() {
             // Where a ledger is rebuilt, a service that has no holder yet stays where it runs.
-            Phase::Orphan | Phase::Frozen if tracked.claims.is_empty() => {
-                let is_vacant = plan?.single.is_none() && self.may_have_unsealed();
+            Phase::Orphan | Phase::Frozen if self.tracked.claims().is_empty() => {
+                let is_vacant = plan?.single.is_none() && self.cluster.may_have_unsealed();
                 Some(ExclusiveRoles { primary: false, single: is_vacant && record.seats.single })
             }
             _ => plan.map(|_| record.seats),
@@ -310,12 +287,12 @@ impl Reconciler {
 }
 
 /// Adds what the object's own status says.
-fn count_claim(sync_report: &mut SyncReport, key: &Key, tracked: &TrackedObject, claim: &Claim) {
+fn count_health(report: &mut SyncReport, key: &Key, tracked: &TrackedObject, claim: &Claim) {
     let Some(object) = claim.body.object() else { return };
-    let live = tracked.live.as_deref();
+    let live = tracked.live();
     let is_heeded = |live: &&CachedObject| {
         (object.wait || object.class == Class::Resource)
-            && tracked.phase == Phase::Right
+            && tracked.phase() == Phase::Right
             && live.completion != Some(Completion::Succeeded)
     };
     let health_problem = match live.filter(is_heeded).map(|live| (&live.health, live.has_relapsed)) {
@@ -325,7 +302,7 @@ fn count_claim(sync_report: &mut SyncReport, key: &Key, tracked: &TrackedObject,
     };
     if let Some((reason, message, is_relapse)) = health_problem {
         let problem = Problem::new(reason, format!("{key} is not healthy: {message}")).about(key);
-        let progress = sync_report.entry(&claim.owner, claim.clusters.iter());
+        let progress = report.entry(&claim.owner, claim.clusters.iter());
         if object.wait {
             progress.fail(object.class, Some(&problem));
         }
@@ -335,15 +312,16 @@ fn count_claim(sync_report: &mut SyncReport, key: &Key, tracked: &TrackedObject,
         }
     }
     if matches!(object.class, Class::Store | Class::Certificate) {
-        let progress = sync_report.entry(&claim.owner, claim.clusters.iter());
-        let unsynced = tracked.notes.as_ref().and_then(|notes| notes.unsynced.as_ref());
+        let progress = report.entry(&claim.owner, claim.clusters.iter());
+        let unsynced = tracked.unsynced();
         let is_copy = object.copy.is_some();
-        let stuck = tracked.problem().filter(|it| is_copy && tracked.phase != Phase::Right && !it.reason.is_progress());
+        let stuck =
+            tracked.problem().filter(|it| is_copy && tracked.phase() != Phase::Right && !it.reason.is_progress());
         if let Some(problem) = stuck.or(unsynced) {
             return progress.fail_sync(problem.clone());
         }
         match live.map(|live| &live.synced) {
-            _ if is_copy && tracked.phase != Phase::Right => progress.silent = true,
+            _ if is_copy && tracked.phase() != Phase::Right => progress.silent = true,
             Some(_) if key.kind == Kind::Secret => progress.synced = true,
             Some(Synced::Yes) => progress.synced = true,
             Some(Synced::Silent) | None => progress.silent = true,

@@ -44,7 +44,7 @@ pub enum Wake {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct QueueKey {
     priority: Priority,
-    /// The copies of a source that keeps changing take turns.
+    /// The copies of a source that keeps changing are written round-robin.
     rewritten_at: Option<Timestamp>,
     namespaced: bool,
     kind: Kind,
@@ -55,20 +55,77 @@ struct QueueKey {
 #[derive(Default)]
 pub struct Queue {
     /// To be decided.
-    pub dirty: BTreeSet<Key>,
-    /// Decided to need an operation. Each is decided once more when its turn comes.
+    dirty: BTreeSet<Key>,
+    /// Decided to need an operation. Each is decided once more before it starts.
     ready: BTreeSet<QueueKey>,
     /// What is waited for, and what waits for it.
-    pub waiting_on: BTreeSet<(Key, Key)>,
-    pub parked: BTreeSet<Key>,
+    waiting_on: BTreeSet<(Key, Key)>,
+    /// To be decided again after the next scan.
+    parked: BTreeSet<Key>,
     /// No object has an earlier alarm.
-    pub first_alarm: Option<Timestamp>,
-    pub retries: BTreeSet<(Timestamp, Key)>,
+    first_alarm: Option<Timestamp>,
+    retries: BTreeSet<(Timestamp, Key)>,
     next_retry: Timestamp,
-    pub demotions: usize,
+    /// How many demotions are running.
+    demotions: usize,
 }
 
 impl Queue {
+    pub fn mark_dirty(&mut self, key: Key) {
+        self.dirty.insert(key);
+    }
+
+    pub fn mark_all_dirty(&mut self, keys: impl IntoIterator<Item = Key>) {
+        self.dirty.extend(keys);
+    }
+
+    pub fn is_dirty(&self, key: &Key) -> bool {
+        self.dirty.contains(key)
+    }
+
+    pub fn has_dirty(&self) -> bool {
+        !self.dirty.is_empty()
+    }
+
+    pub fn pop_dirty(&mut self) -> Option<Key> {
+        self.dirty.pop_first()
+    }
+
+    pub fn clear_dirty(&mut self) {
+        self.dirty.clear();
+    }
+
+    /// Notes when the object is to be decided again.
+    pub fn schedule(&mut self, key: &Key, wake: Wake) {
+        self.parked.remove(key);
+        match wake {
+            Wake::Change => {}
+            Wake::Object(other) => _ = self.waiting_on.insert((other, key.clone())),
+            Wake::Sweep => _ = self.parked.insert(key.clone()),
+            Wake::At(at) => self.first_alarm = self.first_alarm.into_iter().chain([at]).min(),
+        }
+    }
+
+    pub fn has_parked(&self) -> bool {
+        !self.parked.is_empty()
+    }
+
+    pub fn wake_parked(&mut self) {
+        self.dirty.append(&mut self.parked);
+    }
+
+    /// `alarms` lists those of all objects. It is called only if one is due.
+    pub fn ring_alarms<'k, I: Iterator<Item = (&'k Key, Timestamp)>>(
+        &mut self,
+        now: Timestamp,
+        alarms: impl Fn() -> I,
+    ) {
+        if self.first_alarm.is_some_and(|at| at <= now) {
+            self.first_alarm = alarms().map(|(_, at)| at).filter(|at| now < *at).min();
+            self.dirty.extend(alarms().filter(|(_, at)| *at <= now).map(|(key, _)| key.clone()));
+        }
+    }
+
     pub fn wake_dependents(&mut self, key: &Key) {
         let first = (key.clone(), Key::cluster_scoped(Kind::Namespace, ""));
         while let Some(pair) = self.waiting_on.range(&first..).next().filter(|(awaited, _)| awaited == key).cloned() {
@@ -94,14 +151,36 @@ impl Queue {
     }
 
     pub fn is_bulky_next(&self) -> bool {
-        self.demotions == 0 && self.ready.first().is_some_and(|turn| turn.priority == Priority::Bulky)
+        self.demotions == 0 && self.ready.first().is_some_and(|next| next.priority == Priority::Bulky)
     }
 
     pub fn pop_ready(&mut self, last: Priority) -> Option<(Priority, Key)> {
         let last = if self.demotions == 0 { last } else { last.min(Priority::Demotion) };
-        self.ready.first().filter(|turn| turn.priority <= last)?;
+        self.ready.first().filter(|next| next.priority <= last)?;
         let QueueKey { priority, kind, name, namespace, .. } = self.ready.pop_first()?;
         Some((priority, Key { namespace, kind, name }))
+    }
+
+    pub fn note_started(&mut self, priority: Priority) {
+        self.demotions += usize::from(priority == Priority::Demotion);
+    }
+
+    pub fn note_finished(&mut self, priority: Priority, key: Key) {
+        self.demotions -= usize::from(priority == Priority::Demotion);
+        self.dirty.insert(key);
+    }
+
+    pub fn push_retry(&mut self, at: Timestamp, key: Key) {
+        self.retries.insert((at, key));
+    }
+
+    pub fn cancel_retry(&mut self, at: Timestamp, key: Key) {
+        self.retries.remove(&(at, key));
+    }
+
+    /// Takes these retries out, however long they had to wait.
+    pub fn take_retries(&mut self, which: impl Fn(&Key) -> bool) -> Vec<Key> {
+        self.retries.extract_if(.., |(_, key)| which(key)).map(|(_, key)| key).collect()
     }
 
     pub fn pop_retry(&mut self, now: Timestamp) -> Option<Key> {

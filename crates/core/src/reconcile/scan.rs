@@ -4,7 +4,71 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chandler_api::Name;
 
-use crate::object::{Key, Owner, Record, ReleasePhase};
+use super::{
+    releases,
+    tracked::{Owned, Phase},
+    view::View,
+};
+use crate::{
+    health::Synced,
+    object::{Class, Key, Kind, Owner, Record, ReleasePhase},
+    plan::Claim,
+};
+
+#[derive(Default)]
+pub struct Scans {
+    latest: Latest,
+    /// The owners with a resource that is not applied yet; `None` until that is counted for this desired state. It
+    /// outlives the scan that counted it.
+    unapplied: Option<BTreeSet<Owner>>,
+}
+
+#[derive(Default)]
+enum Latest {
+    #[default]
+    None,
+    /// A scan was in use, and the desired state has changed since.
+    Outdated,
+    Taken(ClusterScan),
+}
+
+impl Scans {
+    pub fn take(view: View) -> Self {
+        let scan = ClusterScan {
+            uninstalls: releases::uninstalls(view),
+            remains: remains(view),
+            emptied: emptied(view),
+            undelivered: undelivered(view),
+        };
+        Self { latest: Latest::Taken(scan), unapplied: Some(unapplied(view)) }
+    }
+
+    pub fn latest(&self) -> Option<&ClusterScan> {
+        if let Latest::Taken(scan) = &self.latest { Some(scan) } else { None }
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        matches!(self.latest, Latest::Outdated)
+    }
+
+    /// Whether it is known that all resources of these owners are applied.
+    pub fn have_all_applied(&self, owners: &BTreeSet<Owner>) -> bool {
+        self.unapplied.as_ref().is_some_and(|unapplied| unapplied.is_disjoint(owners))
+    }
+
+    /// For a new desired state.
+    pub fn invalidate(&mut self) {
+        if self.latest().is_some() {
+            self.latest = Latest::Outdated;
+        }
+        self.unapplied = None;
+    }
+
+    /// Frees the scan once nothing waits for it.
+    pub fn release(&mut self) {
+        self.latest = Latest::None;
+    }
+}
 
 pub struct ClusterScan {
     /// The records of the Secrets whose delete hooks are due, each with how far they have got.
@@ -32,4 +96,100 @@ pub struct Remains {
     pub is_leaving: bool,
     pub has_leaving_workload: bool,
     pub leaving_custom_resource: Option<Key>,
+}
+
+fn unapplied(view: View) -> BTreeSet<Owner> {
+    let pending = view.objects.iter().map(|(_, tracked)| tracked).filter(|tracked| tracked.phase() == Phase::Pending);
+    let resources =
+        pending.flat_map(|tracked| tracked.claims()).filter(|claim| claim.body.class() >= Class::Certificate);
+    let early = view.releases.owners_before_their_objects(view.journals.stored());
+    resources.map(|claim| &claim.owner).chain(early).cloned().collect()
+}
+
+pub fn remains(view: View) -> RemainsByOwner {
+    let mut all = RemainsByOwner::new();
+    for (key, tracked) in view.objects.iter().filter(|(_, tracked)| tracked.phase() != Phase::Orphan) {
+        let Some(record) = tracked.owned().map(|it| it.record()).filter(|it| it.class == Class::Resource) else {
+            continue;
+        };
+        let is_leaving = tracked.claims().is_empty() && tracked.phase() != Phase::Frozen;
+        for owner in
+            record.owners.iter().filter(|owner| is_leaving || view.journals.current().owners.contains_key(owner))
+        {
+            for cluster in view.cluster.clusters_of(record) {
+                let remains = all.entry((owner.clone(), cluster.clone())).or_default();
+                remains.is_leaving |= is_leaving;
+                remains.has_leaving_workload |= is_leaving && key.kind.group() == "apps";
+                if is_leaving && is_finalized_first(key) {
+                    remains.leaving_custom_resource.get_or_insert_with(|| key.clone());
+                }
+            }
+        }
+    }
+    all
+}
+
+/// A PushSecret may be unable to go until its Namespace does.
+fn is_finalized_first(key: &Key) -> bool {
+    key.kind.is_custom() && key.kind.name() != "PushSecret"
+}
+
+/// An owner that loses its last object of one of these sorts on a member is withdrawn there.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum ObjectSort {
+    Resource,
+    Workload,
+    Copy,
+}
+
+fn sorts(class: Class, kind: &Kind) -> &'static [ObjectSort] {
+    match class {
+        Class::Resource if kind.is_workload() => &[ObjectSort::Resource, ObjectSort::Workload],
+        Class::Resource => &[ObjectSort::Resource],
+        Class::Store if *kind != Kind::SecretStore => &[ObjectSort::Copy],
+        _ => &[],
+    }
+}
+
+/// The owners that pruning would leave with no resource, no workload or no copy on this member.
+fn emptied(view: View) -> BTreeSet<Owner> {
+    let mut has_some_left: BTreeMap<(&Owner, ObjectSort), bool> = BTreeMap::new();
+    for (key, tracked) in view.objects.iter().filter(|_| view.cluster.member().is_some()) {
+        let stays = |claim: &&Claim| claim.body.object().is_none_or(|object| object.hook_task().is_none());
+        for claim in tracked.claims().iter().filter(|_| tracked.phase() != Phase::Idle).filter(stays) {
+            has_some_left.extend(sorts(claim.body.class(), &key.kind).iter().map(|it| ((&claim.owner, *it), true)));
+        }
+        let is_leaving = |it: &Owned| {
+            tracked.claims().is_empty()
+                && !(it.live().terminating
+                    || key.kind.is_precious()
+                    || view.cluster.is_protected(key, it.live(), it.record()))
+                && !view.cluster.is_handed_over(it.record())
+        };
+        let Some(record) = tracked.owned().filter(is_leaving).map(Owned::record) else { continue };
+        for owner in &record.owners {
+            for sort in sorts(record.class, &key.kind) {
+                has_some_left.entry((owner, *sort)).or_default();
+            }
+        }
+    }
+    has_some_left.into_iter().filter(|(_, has_some)| !has_some).map(|((owner, _), _)| owner.clone()).collect()
+}
+
+fn undelivered(view: View) -> BTreeMap<Owner, Undelivered> {
+    let mut all: BTreeMap<Owner, Undelivered> = BTreeMap::new();
+    for (key, tracked) in view.objects.iter() {
+        for claim in tracked.claims().iter().filter(|claim| claim.body.copy().is_some()) {
+            let live = tracked.ours().map(|(live, _)| live).filter(|live| !live.terminating);
+            let copy = || Key { kind: Kind::Secret, ..key.clone() };
+            match live {
+                None => all.entry(claim.owner.clone()).or_default().unwritten.get_or_insert_with(copy),
+                Some(live) if key.kind == Kind::ExternalSecret && live.synced != Synced::Yes => {
+                    all.entry(claim.owner.clone()).or_default().unsynced.get_or_insert_with(copy)
+                }
+                Some(_) => continue,
+            };
+        }
+    }
+    all
 }

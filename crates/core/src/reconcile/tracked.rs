@@ -1,93 +1,95 @@
 //! All that a reconciler holds about one object.
 
-use std::{num::NonZeroU32, time::Duration};
+use std::{num::NonZeroU32, sync::Arc};
 
 use chandler_api::{Name, Reason};
 use internment::ArcIntern;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Deletion,
+    Action, Deletion, Done,
+    backoff::{Retry, Writes},
     claim_list::ClaimList,
+    decision::{Decision, Step},
     follow_up::FollowUp,
-    queue::{Priority, doubling},
+    queue::{Priority, Queue, Wake},
 };
 use crate::{
     health::Synced,
-    object::{CachedObject, Delivered, Digest, ExclusiveRoles, Fields, Owner, Problem},
+    object::{
+        CachedObject, Class, Delivered, Digest, ExclusiveRoles, Fields, Key, KnownStamp, Live, Owner, Problem,
+        Provenance, Record,
+    },
+    plan::{ChartRole, Claim, ReleasePlan},
 };
 
-/// This many writes of one unchanged object, none long after the one before, are a conflict.
-const CONFLICT_AFTER: u8 = 10;
-const CONFLICT_MEMORY: Duration = Duration::from_secs(30);
-const MAX_CONFLICT_BACKOFF: Duration = Duration::from_secs(120);
-const FIRST_RETRY: Duration = Duration::from_millis(250);
-const LONGEST_RETRY: Duration = Duration::from_secs(8);
+/// How long a CRD is taken to be someone else's.
+const LOOK_AGAIN: SignedDuration = SignedDuration::from_mins(1);
 
 /// A large fleet has hundreds of thousands, so what few of them have is boxed.
 #[derive(Default)]
 pub struct TrackedObject {
-    pub claims: ClaimList,
-    pub live: Option<Box<CachedObject>>,
+    claims: ClaimList,
+    live: Option<Box<CachedObject>>,
 
-    pub phase: Phase,
+    phase: Phase,
     /// It is pending, nothing is wrong, and it needs no report to get on.
-    pub under_way: bool,
-    pub notes: Option<Box<Notes>>,
+    under_way: bool,
+    notes: Option<Box<Notes>>,
 
-    pub verified: Option<Verified>,
-    pub running: Option<Box<RunningOp>>,
-    pub retry: Option<Box<Retry>>,
-    pub writes: Writes,
+    verified: Option<Verified>,
+    running: Option<Box<RunningOp>>,
+    retry: Option<Box<Retry>>,
+    writes: Writes,
     /// When it is to be decided again.
-    pub alarm: Option<Alarm>,
-    pub history: Option<Box<History>>,
+    alarm: Option<Alarm>,
+    history: Option<Box<History>>,
 }
 
 const _: () = assert!(size_of::<TrackedObject>() <= 96, "the allocator's next size costs 3 MiB on 1,000 clusters");
 
 /// The content and the managed fields that were last found to agree.
 #[derive(PartialEq)]
-pub struct Verified {
-    pub content: Digest,
+struct Verified {
+    content: Digest,
     fields: ArcIntern<Fields>,
 }
 
 impl Verified {
-    pub fn new(content: Digest, fields: Option<&ArcIntern<Fields>>) -> Self {
+    fn new(content: Digest, fields: Option<&ArcIntern<Fields>>) -> Self {
         Self { content, fields: fields.cloned().unwrap_or_default() }
     }
 }
 
 /// A time, rounded down to its second. An object that is woken early sets its alarm again.
 #[derive(Clone, Copy)]
-pub struct Alarm(NonZeroU32);
+struct Alarm(NonZeroU32);
 
 impl Alarm {
-    pub fn new(time: Timestamp) -> Self {
+    fn new(time: Timestamp) -> Self {
         let second = time.as_second().max(0).try_into().unwrap_or(u32::MAX);
         Self(NonZeroU32::new(second).unwrap_or(NonZeroU32::MIN))
     }
 
-    pub fn time(self) -> Timestamp {
+    fn time(self) -> Timestamp {
         Timestamp::from_second(self.0.get().into()).unwrap_or_default()
     }
 }
 
 /// What only copies, and objects that have gone, have.
 #[derive(Default)]
-pub struct History {
+struct History {
     /// The UID that it had when its stamp was last seen.
-    pub former_uid: Option<Name>,
+    former_uid: Option<Name>,
     /// What the object carried before it was deleted.
-    pub former: Option<Box<Delivered>>,
-    pub follow_up: Option<FollowUp>,
+    former: Option<Box<Delivered>>,
+    follow_up: Option<FollowUp>,
     /// Since when the copy has not been of its source's current version.
-    pub stale_since: Option<Timestamp>,
+    stale_since: Option<Timestamp>,
     /// When the copy was last written for being stale.
-    pub rewritten_at: Option<Timestamp>,
+    rewritten_at: Option<Timestamp>,
     /// For a CRD of a chart that is someone else's: until when that is believed, and what to say of it.
-    pub left_to_others: Option<(Timestamp, Problem)>,
+    left_to_others: Option<(Timestamp, Problem)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -117,92 +119,152 @@ pub struct Notes {
 /// An operation under way.
 pub struct RunningOp {
     pub priority: Priority,
-    pub digest: Option<Digest>,
+    digest: Option<Digest>,
     pub roles: ExclusiveRoles,
-    pub routine: bool,
+    routine: bool,
     /// The version of the object that it was decided on.
-    pub started_at: u64,
+    started_at: u64,
     /// The newest version that the watch has reported meanwhile, which the answer must not overwrite.
-    pub newest_event: u64,
+    newest_event: u64,
     /// The claims changed meanwhile.
-    pub outdated: bool,
+    outdated: bool,
 }
 
-/// The last operation failed.
-pub struct Retry {
-    pub problem: Problem,
-    pub attempts: u32,
-    pub retry_at: Option<Timestamp>,
-}
-
-impl Retry {
-    pub fn after(before: Option<&Self>, problem: Problem, now: Timestamp) -> Self {
-        let attempts = before.map_or(0, |before| before.attempts.saturating_add(1));
-        let wait = doubling(FIRST_RETRY, attempts, LONGEST_RETRY);
-        Self { problem, attempts, retry_at: now.checked_add(wait).ok() }
-    }
-}
-
-/// Counts the writes of an object whose claims have not changed.
-#[derive(Clone, Copy, Default)]
-#[repr(Rust, packed)]
-pub struct Writes {
-    count: u8,
-    /// In microseconds, which take half the room of a timestamp.
-    last: i64,
-}
-
-impl Writes {
-    pub fn add(&mut self, now: Timestamp) {
-        let count = if now < self.after(CONFLICT_MEMORY) { self.count.saturating_add(1) } else { 1 };
-        *self = Self { count, last: now.as_microsecond() };
-    }
-
-    /// During a conflict: until when no write is made, and when the conflict counts as over.
-    pub fn conflict(&self, now: Timestamp) -> Option<(Timestamp, Timestamp)> {
-        let over = self.after(CONFLICT_MEMORY);
-        (self.count >= CONFLICT_AFTER && now < over).then(|| (self.after(Duration::ZERO), over))
-    }
-
-    pub fn shortest_backoff(&self) -> Timestamp {
-        self.since_last(FIRST_RETRY)
-    }
-
-    fn after(&self, extra: Duration) -> Timestamp {
-        let backoff = self.count.checked_sub(CONFLICT_AFTER).map(|rounds| Duration::from_secs(1 << rounds.min(16)));
-        self.since_last(backoff.unwrap_or_default().min(MAX_CONFLICT_BACKOFF) + extra)
-    }
-
-    fn since_last(&self, wait: Duration) -> Timestamp {
-        let last = Timestamp::from_microsecond(self.last).unwrap_or_default();
-        last.checked_add(wait).unwrap_or(last)
+impl RunningOp {
+    pub fn new(priority: Priority, step: &Step, tracked: &TrackedObject) -> Self {
+        let write = if let Step::Apply(write) = step { Some(write) } else { None };
+        Self {
+            priority,
+            digest: write.map(|write| write.digest),
+            roles: write.map(|write| write.desired.record.seats).unwrap_or_default(),
+            routine: write.is_some_and(|write| write.routine),
+            started_at: tracked.live().map_or(0, |live| live.version),
+            newest_event: 0,
+            outdated: false,
+        }
     }
 }
 
+/// What the end of an operation means for the other parts.
+pub enum Outcome {
+    Unchanged,
+    DeleteHooks(Arc<ReleasePlan>),
+    /// The operation succeeded, and left the object like this.
+    Live {
+        live: Option<Box<Live>>,
+        /// Why the operation before it had failed.
+        recovered_from: Option<Reason>,
+    },
+}
+
+/// An object that this Platform is known to have written there. To delete or release anything takes one.
+#[derive(Clone, Copy)]
+pub struct Owned<'a>(&'a CachedObject, &'a Record);
+
+impl<'a> Owned<'a> {
+    pub fn live(self) -> &'a CachedObject {
+        self.0
+    }
+
+    pub fn record(self) -> &'a Record {
+        self.1
+    }
+}
+
+/// What the rules and the report read.
 impl TrackedObject {
+    pub fn claims(&self) -> &[Claim] {
+        &self.claims
+    }
+
+    pub fn live(&self) -> Option<&CachedObject> {
+        self.live.as_deref()
+    }
+
+    /// The object, if it says that it is this Platform's. Only [`Self::owned`] knows that it is.
+    pub fn ours(&self) -> Option<(&CachedObject, &KnownStamp)> {
+        let live = self.live()?;
+        Some((live, live.stamp.as_ref()?))
+    }
+
+    pub fn owned(&self) -> Option<Owned<'_>> {
+        let (live, stamp) = self.ours()?;
+        (stamp.provenance == Provenance::Sealed).then_some(Owned(live, &stamp.record))
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.under_way
+    }
+
     pub fn is_empty(&self) -> bool {
         self.claims.is_empty() && self.live.is_none() && self.running.is_none()
     }
 
-    /// Forgets all that was learnt about what was desired before.
-    pub fn start_afresh(&mut self) {
-        self.writes = Writes::default();
-        if let Some(running) = &mut self.running {
-            running.outdated = true;
-        }
-        if let Some(history) = &mut self.history {
-            (history.follow_up, history.left_to_others) = (None, None);
-        }
+    pub fn is_newer_than(&self, version: u64) -> bool {
+        self.live().is_some_and(|known| version != 0 && version < known.version)
+    }
+
+    /// Whether the object was found to have this content, and its managed fields have not changed since.
+    pub fn is_verified(&self, content: Digest) -> bool {
+        self.verified == Some(Verified::new(content, self.live().and_then(|live| live.fields.as_ref())))
+    }
+
+    /// The content that the object was last found to have.
+    pub fn last_verified(&self) -> Option<Digest> {
+        Some(self.verified.as_ref()?.content)
+    }
+
+    pub fn running(&self) -> Option<&RunningOp> {
+        self.running.as_deref()
+    }
+
+    pub fn last_failure(&self) -> Option<&Problem> {
+        Some(&self.retry.as_ref()?.problem)
+    }
+
+    pub fn alarm(&self) -> Option<Timestamp> {
+        self.alarm.map(Alarm::time)
+    }
+
+    pub fn needs(&self) -> &[Deletion] {
+        self.notes.as_ref().map_or(&[], |notes| &notes.needs)
+    }
+
+    pub fn losers(&self) -> &[(Owner, Problem)] {
+        self.notes.as_ref().map_or(&[], |notes| &notes.losers)
+    }
+
+    pub fn unsynced(&self) -> Option<&Problem> {
+        self.notes.as_ref()?.unsynced.as_ref()
+    }
+
+    pub fn formerly_delivered(&self) -> Option<&Delivered> {
+        self.history.as_ref()?.former.as_deref()
+    }
+
+    pub fn follow_up(&self) -> Option<&FollowUp> {
+        self.history.as_ref()?.follow_up.as_ref()
+    }
+
+    pub fn stale_since(&self) -> Option<Timestamp> {
+        self.history.as_ref()?.stale_since
+    }
+
+    pub fn left_to_others(&self) -> Option<&(Timestamp, Problem)> {
+        self.history.as_ref()?.left_to_others.as_ref()
     }
 
     /// Whether it is a copy whose source exists, and which does not have that source's current version.
-    pub fn is_stale(&self) -> bool {
-        let unsynced = self.notes.as_ref().and_then(|notes| notes.unsynced.as_ref());
+    fn is_stale(&self) -> bool {
         let is_behind =
             self.live.as_ref().is_some_and(|live| live.delivered.is_some() && matches!(live.synced, Synced::No { .. }));
         let is_refused = self.live.is_some() && self.phase != Phase::Right && self.problem().is_some();
         self.claims.iter().any(|claim| claim.body.copy().is_some())
-            && unsynced.map_or(is_behind || is_refused, |problem| problem.reason == Reason::CopyStale)
+            && self.unsynced().map_or(is_behind || is_refused, |problem| problem.reason == Reason::CopyStale)
     }
 
     pub fn rewritten_at(&self) -> Option<Timestamp> {
@@ -216,4 +278,194 @@ impl TrackedObject {
     pub fn problem(&self) -> Option<&Problem> {
         self.notes.as_ref()?.problem.as_ref()
     }
+}
+
+/// What the reconciler tells it. The methods that take the queue keep the object's place there in step.
+impl TrackedObject {
+    pub fn claims_mut(&mut self) -> &mut ClaimList {
+        &mut self.claims
+    }
+
+    /// Forgets all that was learnt about what was desired before, and has the object decided again.
+    pub fn start_afresh(&mut self, key: Key, queue: &mut Queue) {
+        self.writes = Writes::default();
+        if let Some(running) = &mut self.running {
+            running.outdated = true;
+        }
+        if let Some(history) = &mut self.history {
+            (history.follow_up, history.left_to_others) = (None, None);
+        }
+        self.reset_backoff(&key, queue);
+        queue.mark_dirty(key);
+    }
+
+    /// Forgets a failure, so that the next attempt is made at once.
+    pub fn reset_backoff(&mut self, key: &Key, queue: &mut Queue) {
+        if let Some(at) = self.retry.take().and_then(|retry| retry.retry_at) {
+            queue.cancel_retry(at, key.clone());
+        }
+    }
+
+    /// Ends the wait after a failure. The failure is remembered, so the next wait is longer.
+    pub fn allow_retry(&mut self) {
+        if let Some(retry) = &mut self.retry {
+            retry.retry_at = None;
+        }
+    }
+
+    pub fn forget_verified(&mut self) {
+        self.verified = None;
+    }
+
+    pub fn note_event(&mut self, version: u64) {
+        if let Some(running) = &mut self.running {
+            running.newest_event = running.newest_event.max(version);
+        }
+    }
+
+    pub fn set_live(&mut self, live: Option<Box<CachedObject>>) {
+        let before = std::mem::replace(&mut self.live, live);
+        if let Some(gone) = before.filter(|_| self.live.is_none()) {
+            let history = self.history.get_or_insert_default();
+            history.former_uid = Some(gone.uid());
+            history.former = gone.delivered.clone().or(history.former.take());
+        } else if let Some(history) = &mut self.history {
+            history.former_uid = None;
+        }
+    }
+
+    /// Returns the decision's step if that may be taken now.
+    pub fn note_decision(
+        &mut self,
+        key: &Key,
+        mut decision: Decision,
+        queue: &mut Queue,
+        now: Timestamp,
+    ) -> Option<(Priority, Step)> {
+        self.back_off(&mut decision, key, now);
+        let Decision { phase, notes, wake, step, verified } = decision;
+        if let Some(digest) = verified {
+            self.verified = Some(Verified::new(digest, self.live().and_then(|live| live.fields.as_ref())));
+        }
+        let notes = (notes != Notes::default()).then(|| Box::new(notes));
+        self.under_way = phase == Phase::Pending && notes.is_none() && wake != Wake::Sweep;
+        // The later objects of a chart also wait for one that is merely undecided.
+        let is_in_chart = || self.claims.iter().any(|claim| claim.body.object().is_some_and(|it| it.step.is_some()));
+        if (self.phase, &self.notes) != (phase, &notes)
+            || ((phase != Phase::Pending || notes.is_some()) && is_in_chart())
+        {
+            (self.phase, self.notes) = (phase, notes);
+            queue.wake_dependents(key);
+        }
+        if self.is_stale() {
+            self.history.get_or_insert_default().stale_since.get_or_insert(now);
+        } else if let Some(history) = &mut self.history {
+            history.stale_since = None;
+        }
+        self.alarm = if let Wake::At(at) = wake { Some(Alarm::new(at)) } else { None };
+        queue.schedule(key, wake);
+        step.filter(|_| self.running.is_none())
+    }
+
+    /// Holds a step back after a failure, or during a conflict with another controller.
+    fn back_off(&self, decision: &mut Decision, key: &Key, now: Timestamp) {
+        if let Some(retry) = &self.retry {
+            decision.notes.problem = Some(retry.problem.clone());
+            if retry.retry_at.is_some() {
+                decision.step = None;
+            }
+        } else if let Some((backoff_ends, over)) = self.writes.conflict(now).filter(|_| decision.phase != Phase::Idle) {
+            let other = self.live().and_then(|live| live.other_manager.as_deref()).unwrap_or("another controller");
+            let message =
+                format!("{key} keeps being changed by {other}, so it is repaired less often: stop one of the two");
+            decision.notes.problem = Some(Problem::new(Reason::Contested, message).about(key));
+            // Access that someone keeps widening must not stay wide for long.
+            let is_access = self.claims.iter().any(|claim| claim.body.class() == Class::Access);
+            let backoff_ends = if is_access { backoff_ends.min(self.writes.shortest_backoff()) } else { backoff_ends };
+            let postponed = decision.step.take_if(|_| now < backoff_ends).is_some();
+            let until = if postponed { backoff_ends } else { over };
+            decision.wake = Wake::At(if let Wake::At(at) = decision.wake { at.min(until) } else { until });
+        }
+    }
+
+    pub fn start(&mut self, running: RunningOp, action: &Action, now: Timestamp) {
+        self.running = Some(running.into());
+        if let Some(history) = self.history.as_mut().filter(|it| it.stale_since.is_some())
+            && matches!(action, Action::Apply(_))
+        {
+            history.rewritten_at = Some(now);
+        }
+    }
+
+    pub fn finish(&mut self, key: &Key, done: Done, queue: &mut Queue, now: Timestamp) -> Outcome {
+        let Some(running) = self.running.take() else { return Outcome::Unchanged };
+        queue.note_finished(running.priority, key.clone());
+        if !running.routine && !running.outdated && matches!(done, Done::Written(_) | Done::Deleted(_) | Done::Found(_))
+        {
+            self.writes.add(now);
+        }
+        let live = match done {
+            Done::Failed(problem) => {
+                if !running.outdated {
+                    self.note_failure(key, problem, queue, now);
+                }
+                return Outcome::Unchanged;
+            }
+            Done::Read(hooks) => {
+                self.retry = None;
+                return Outcome::DeleteHooks(hooks);
+            }
+            Done::Deleted(uid) => {
+                self.known().map(|live| Live { terminating: live.terminating || live.uid == uid, ..*live }.into())
+            }
+            Done::Written(live) => {
+                if let Some(digest) = running.digest {
+                    self.verified = Some(Verified::new(digest, live.fields.as_ref()));
+                }
+                self.newer(live, &running)
+            }
+            Done::FollowedUp { live, problem, .. } => {
+                let version = live.as_ref().map_or(running.started_at, |live| live.version);
+                if !running.outdated {
+                    let last = &mut self.history.get_or_insert_default().follow_up;
+                    *last = Some(FollowUp::after(last.as_ref(), version, problem, now));
+                }
+                let Some(live) = live else {
+                    self.reset_backoff(key, queue);
+                    return Outcome::Unchanged;
+                };
+                self.newer(live, &running)
+            }
+            Done::Found(_) if running.newest_event != 0 => self.known(),
+            Done::Found(live) => live,
+        };
+        Outcome::Live { live, recovered_from: self.retry.take().map(|retry| retry.problem.reason) }
+    }
+
+    fn note_failure(&mut self, key: &Key, problem: Problem, queue: &mut Queue, now: Timestamp) {
+        if problem.reason == Reason::Conflict && !self.claims.is_empty() && self.claims.iter().all(is_from_crds) {
+            let remark =
+                Problem::new(Reason::NoEffect, format!("the chart's CRD is not applied, since {}", problem.message));
+            self.history.get_or_insert_default().left_to_others =
+                now.checked_add(LOOK_AGAIN).ok().map(|at| (at, remark));
+            self.retry = None;
+        } else {
+            let retry = Retry::after(self.retry.as_deref(), problem, now);
+            retry.retry_at.into_iter().for_each(|at| queue.push_retry(at, key.clone()));
+            self.retry = Some(retry.into());
+        }
+    }
+
+    fn known(&self) -> Option<Box<Live>> {
+        self.live().map(CachedObject::to_live)
+    }
+
+    /// The answer to an operation, unless the watch has reported something at least as new meanwhile.
+    fn newer(&self, answer: Box<Live>, running: &RunningOp) -> Option<Box<Live>> {
+        if answer.version != 0 && answer.version <= running.newest_event { self.known() } else { Some(answer) }
+    }
+}
+
+fn is_from_crds(claim: &Claim) -> bool {
+    matches!(claim.body.object().and_then(|object| object.role()), Some(ChartRole::Definition(_)))
 }

@@ -3,76 +3,72 @@
 use chandler_api::{KEPT_REVISIONS, Reason};
 use jiff::Timestamp;
 
-use super::ActiveRelease;
+use super::{ActiveRelease, inherit::inherited};
 use crate::{
     object::{Completion, Digest, Key, Operation, Problem, ReleasePhase, ReleaseState, RenderMode},
     plan::ReleasePlan,
-    reconcile::Reconciler,
+    reconcile::view::View,
 };
 
-impl Reconciler {
-    /// The state in which the release has begun on its plan; else what it waits for, if that is worth telling.
-    pub(super) fn begun(
-        &self,
-        release: &ActiveRelease,
-        before: Option<&ReleaseState>,
-        now: Timestamp,
-    ) -> Result<ReleaseState, Option<Problem>> {
-        let plan = &release.plan;
-        let mut state = ReleaseState { owners: release.owners.clone(), ..before.cloned().unwrap_or_default() };
-        let is_leaving = release.leaving.is_some();
-        if before.is_some_and(|it| it.digest == plan.digest && (it.operation == Operation::Delete) == is_leaving) {
-            return Ok(state);
-        }
-        if let Some((key, completion)) = self.running_hook(&state).filter(|_| !self.is_dry_run) {
-            let message = format!(
-                "the release {} waits until the hook {key} has finished: to go on now, delete that",
-                plan.title()
-            );
-            let has_succeeded = match completion {
-                None if !is_leaving => return Err(Some(Problem::new(Reason::Progressing, message))),
-                // An uninstall has a time limit, and so waits only for its own hooks.
-                completion => completion == Some(Completion::Succeeded),
-            };
-            let is_last = has_succeeded && state.running.is_some_and(|it| it.is_last);
-            state.installed |= is_last && (state.operation, state.phase) == (Operation::Install, ReleasePhase::Post);
-            return Ok(ReleaseState { running: None, ..state });
-        }
-        let has_same_render = plan.render == state.render && state.input() == Some(plan.input);
-        let operation = match plan.mode {
-            _ if is_leaving => Operation::Delete,
-            RenderMode::ClientOnly if before.is_none() => return self.inherited(release, state, now),
-            RenderMode::Upgrade if before.is_none() => Operation::Upgrade,
-            RenderMode::Install if !state.installed => Operation::Install,
-            _ if !state.installed && has_same_render => Operation::Install,
-            _ if !state.installed => return Err(None),
-            _ if is_rollback(plan, &state) => Operation::Rollback,
-            RenderMode::Upgrade => Operation::Upgrade,
-            // Only its patches differ. Any other render is made again, as an upgrade.
-            _ if has_same_render => Operation::Upgrade,
-            _ => return Err(None),
-        };
-        let mut state = ReleaseState {
-            digest: plan.digest,
-            installed: state.installed || operation == Operation::Upgrade,
-            operation,
-            serial: state.serial.wrapping_add(1),
-            ..state
-        };
-        if !is_leaving {
-            take_render(&mut state, plan);
-        }
-        state.enter(ReleasePhase::Pre, plan, now);
-        Ok(state)
+/// The state in which the release has begun on its plan; else what it waits for, if that is worth telling.
+pub(super) fn begun(
+    view: View,
+    release: &ActiveRelease,
+    before: Option<&ReleaseState>,
+    now: Timestamp,
+) -> Result<ReleaseState, Option<Problem>> {
+    let plan = &release.plan;
+    let mut state = ReleaseState { owners: release.owners.clone(), ..before.cloned().unwrap_or_default() };
+    let is_leaving = release.leaving.is_some();
+    if before.is_some_and(|it| it.digest == plan.digest && (it.operation == Operation::Delete) == is_leaving) {
+        return Ok(state);
     }
+    if let Some((key, completion)) = running_hook(view, &state).filter(|_| !view.cluster.is_dry_run()) {
+        let message =
+            format!("the release {} waits until the hook {key} has finished: to go on now, delete that", plan.title());
+        let has_succeeded = match completion {
+            None if !is_leaving => return Err(Some(Problem::new(Reason::Progressing, message))),
+            // An uninstall has a time limit, and so waits only for its own hooks.
+            completion => completion == Some(Completion::Succeeded),
+        };
+        let is_last = has_succeeded && state.running.is_some_and(|it| it.is_last);
+        state.installed |= is_last && (state.operation, state.phase) == (Operation::Install, ReleasePhase::Post);
+        return Ok(ReleaseState { running: None, ..state });
+    }
+    let has_same_render = plan.render == state.render && state.input() == Some(plan.input);
+    let operation = match plan.mode {
+        _ if is_leaving => Operation::Delete,
+        RenderMode::ClientOnly if before.is_none() => return inherited(view, release, state, now),
+        RenderMode::Upgrade if before.is_none() => Operation::Upgrade,
+        RenderMode::Install if !state.installed => Operation::Install,
+        _ if !state.installed && has_same_render => Operation::Install,
+        _ if !state.installed => return Err(None),
+        _ if is_rollback(plan, &state) => Operation::Rollback,
+        RenderMode::Upgrade => Operation::Upgrade,
+        // Only its patches differ. Any other render is made again, as an upgrade.
+        _ if has_same_render => Operation::Upgrade,
+        _ => return Err(None),
+    };
+    let mut state = ReleaseState {
+        digest: plan.digest,
+        installed: state.installed || operation == Operation::Upgrade,
+        operation,
+        serial: state.serial.wrapping_add(1),
+        ..state
+    };
+    if !is_leaving {
+        take_render(&mut state, plan);
+    }
+    state.enter(ReleasePhase::Pre, plan, now);
+    Ok(state)
+}
 
-    /// The hook that the state waits for, if it is there, and how it has ended.
-    fn running_hook(&self, state: &ReleaseState) -> Option<(&Key, Option<Completion>)> {
-        let running = state.running?;
-        let mut runs = self.objects.iter().filter(|(key, _)| matches!(key.kind.name(), "Job" | "Pod"));
-        let (key, tracked) = runs.find(|(key, _)| key.digest() == running.object)?;
-        Some((key, self.owned(tracked).filter(|it| !it.live().terminating)?.live().completion))
-    }
+/// The hook that the state waits for, if it is there, and how it has ended.
+fn running_hook<'a>(view: View<'a>, state: &ReleaseState) -> Option<(&'a Key, Option<Completion>)> {
+    let running = state.running?;
+    let mut runs = view.objects.iter().filter(|(key, _)| matches!(key.kind.name(), "Job" | "Pod"));
+    let (key, tracked) = runs.find(|(key, _)| key.digest() == running.object)?;
+    Some((key, tracked.owned().filter(|it| !it.live().terminating)?.live().completion))
 }
 
 /// A member that an undo takes to a revision which it never had is upgraded to that.
