@@ -64,3 +64,22 @@ impl Writes {
         last.checked_add(wait).unwrap_or(last)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_many_writes_in_quick_succession_are_a_conflict_and_its_backoff_is_bounded() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        for (count, gap, backoff) in
+            [(9, 1, None), (10, 1, Some(1)), (10, 29, Some(1)), (100, 30, None), (13, 1, Some(8)), (300, 1, Some(120))]
+        {
+            let (mut writes, last) = (Writes::default(), count * gap);
+            (1..=count).for_each(|n| writes.add(at(n * gap)));
+            let expected = backoff.map(|backoff| (at(last + backoff), at(last + backoff + 30)));
+            assert_eq!(writes.conflict(at(last)), expected, "{count} writes, {gap} s apart");
+            assert_eq!(expected.and_then(|(_, over)| writes.conflict(over)), None);
+        }
+    }
+}

@@ -166,3 +166,31 @@ fn most_fields(claims: &[Claim], record: Option<&Record>) -> usize {
     };
     claims.iter().map(|claim| OWN_FIELDS + 2 * of(&claim.body)).max().unwrap_or(0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_without_a_seal_counts_only_on_what_chandler_could_have_written() {
+        use Side::*;
+        for (class, kind, name, side, expected) in [
+            (Class::Access, Kind::ServiceAccount, "eso-reader-core1", Provisioner, true),
+            (Class::Access, Kind::ServiceAccount, "eso-reader-core1", Workload, false),
+            (Class::Access, Kind::ServiceAccount, "default", Provisioner, false),
+            (Class::Access, Kind::RoleBinding, "chandler:eso-reader", Provisioner, true),
+            (Class::Access, Kind::RoleBinding, "admins", Provisioner, false),
+            (Class::Access, Kind::Secret, "password", Provisioner, false),
+            (Class::Bookkeeping, Kind::WorkloadCluster, "acme.core1", Provisioner, true),
+            (Class::Bookkeeping, Kind::Secret, "password", Provisioner, false),
+            (Class::Bookkeeping, Kind::Namespace, "lab", Workload, false),
+            (Class::Token, Kind::Secret, "eso-reader", Workload, true),
+            (Class::Token, Kind::Secret, "eso-reader", Provisioner, false),
+            (Class::Resource, Kind::ConfigMap, "settings", Workload, true),
+            (Class::Resource, Kind::Namespace, "lab", Workload, false),
+        ] {
+            let key = Key::new(kind, &"lab".into(), name);
+            assert_eq!(could_be(class, &key, side), expected, "{key} as {class:?} on {side:?}");
+        }
+    }
+}

@@ -287,3 +287,86 @@ pub fn missing(key: &Key, versions: &[&str]) -> Problem {
         format!("{key}: {kind} is not served in version {versions}: install its CRD, or correct apiVersion and kind");
     Problem::new(Reason::KindMissing, message).about(key)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Event = fn(&mut KindState);
+
+    const SERVED: Event = |state| state.set_served(Served::fixed(&Kind::ConfigMap).unwrap().into());
+    const MISSING: Event = KindState::set_missing;
+    const BEGIN: Event = |state| state.begin_list(BTreeSet::new());
+    const END: Event = |state| drop(state.end_list());
+    const FAILED: Event = |state| state.set_error(Some(Problem::new(Reason::ServerError, "no")));
+    const RECOVERED: Event = |state| state.set_error(None);
+
+    /// ConfigMap is recorded, and has had these events.
+    fn after(side: Side, events: &[Event]) -> Kinds {
+        let mut kinds = Kinds::new(side, &[Kind::ConfigMap].into());
+        builtin(side).iter().for_each(|kind| END(kinds.get_mut(kind).unwrap()));
+        events.iter().for_each(|event| event(kinds.get_mut(&Kind::ConfigMap).unwrap()));
+        kinds
+    }
+
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    #[test]
+    fn any_answer_warms_up_but_only_a_whole_list_or_a_missing_kind_ends_doubt() {
+        let cases: [(&str, &[Event], bool, bool); 9] = [
+            ("no answer", &[SERVED, BEGIN], false, false),
+            ("listed", &[SERVED, BEGIN, END], true, true),
+            ("missing", &[MISSING], true, true),
+            ("failed", &[SERVED, FAILED], true, false),
+            ("failed after a list", &[SERVED, END, FAILED], true, false),
+            ("a list does not end a failure", &[SERVED, FAILED, BEGIN, END], true, false),
+            ("recovered", &[SERVED, END, FAILED, RECOVERED], true, true),
+            ("being listed again", &[SERVED, END, BEGIN], true, false),
+            ("served again", &[SERVED, END, MISSING, SERVED], false, false),
+        ];
+        for (name, events, is_warm, is_current) in cases {
+            let mut kinds = after(Side::Workload, events);
+            assert_eq!((kinds.warm_up(), kinds.first_in_doubt().is_none()), (is_warm, is_current), "{name}");
+            assert!(!kinds.warm_up(), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_members_list_and_a_missing_kind_are_each_given_up_once() {
+        let cases: [(Side, &[Event], Option<i64>); 6] = [
+            (Side::Workload, &[SERVED, BEGIN], Some(30)),
+            (Side::Provisioner, &[SERVED, BEGIN], None),
+            (Side::Workload, &[MISSING], Some(20)),
+            (Side::Provisioner, &[MISSING], Some(20)),
+            (Side::Workload, &[SERVED, FAILED], None),
+            (Side::Workload, &[SERVED, END], None),
+        ];
+        for (row, (side, events, expected)) in cases.into_iter().enumerate() {
+            let mut kinds = after(side, events);
+            kinds.tick(at(0));
+            assert_eq!(kinds.next_time(), expected.map(at), "row {row}");
+            let late: Vec<_> = (1..100).filter(|second| !kinds.tick(at(*second)).is_empty()).collect();
+            assert_eq!(late, expected.as_slice(), "row {row}");
+        }
+    }
+
+    #[test]
+    fn a_kind_stays_recorded_until_it_is_known_to_have_no_objects() {
+        let cases: [(&str, &[Event], i64, bool, bool); 5] = [
+            ("in use", &[SERVED, END], 0, true, true),
+            ("listed and unused", &[SERVED, END], 0, false, false),
+            ("never listed", &[SERVED, FAILED], 60, false, true),
+            ("missing for a moment", &[MISSING], 19, false, true),
+            ("gone", &[MISSING], 20, false, false),
+        ];
+        for (name, events, second, is_in_use, stays) in cases {
+            let (mut kinds, mut report) = (after(Side::Workload, events), SyncReport::default());
+            kinds.tick(at(0));
+            kinds.tick(at(second));
+            kinds.report(&is_in_use.then_some(Kind::ConfigMap).into_iter().collect(), &mut report);
+            assert_eq!(report.kinds.contains(&Kind::ConfigMap), stays, "{name}");
+        }
+    }
+}

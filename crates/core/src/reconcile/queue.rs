@@ -220,4 +220,46 @@ mod tests {
         }
         assert_eq!(std::iter::from_fn(|| queue.pop_ready(Priority::Bulky)).collect::<Vec<_>>(), expected);
     }
+
+    #[test]
+    fn nothing_later_in_the_order_starts_while_a_demotion_runs() {
+        use Priority::*;
+        for (running, last, expected) in
+            [(Ordinary, Bulky, 5), (Ordinary, Token, 3), (Demotion, Bulky, 2), (Demotion, Revocation, 1)]
+        {
+            let (mut queue, key) = (Queue::default(), Key::cluster_scoped(Kind::Namespace, "lab"));
+            for priority in [Revocation, Demotion, Token, Ordinary, Bulky] {
+                queue.push_ready(priority, None, key.clone());
+            }
+            queue.note_started(running);
+            assert_eq!(std::iter::from_fn(|| queue.pop_ready(last)).count(), expected, "{running:?}, up to {last:?}");
+            queue.note_finished(running, key);
+            assert_eq!(std::iter::from_fn(|| queue.pop_ready(Bulky)).count(), 5 - expected);
+        }
+    }
+
+    #[test]
+    fn an_object_is_woken_only_by_what_it_waits_for() {
+        let [key, other, third] = ["a", "b", "c"].map(|name| Key::cluster_scoped(Kind::Namespace, name));
+        let at = |second| Timestamp::from_second(second).unwrap();
+        for (wake, expected) in [
+            (Wake::Change, [false; 3]),
+            (Wake::Object(other.clone()), [true, false, false]),
+            (Wake::Object(third), [false; 3]),
+            (Wake::Sweep, [false, true, false]),
+            (Wake::At(at(5)), [false, false, true]),
+            (Wake::At(at(6)), [false; 3]),
+        ] {
+            let mut queue = Queue::default();
+            queue.schedule(&key, Wake::Sweep);
+            queue.schedule(&key, wake.clone());
+            let alarm = if let Wake::At(at) = wake { Some((&key, at)) } else { None };
+            queue.wake_dependents(&other);
+            let by_object = queue.pop_dirty().is_some();
+            queue.wake_parked();
+            let by_scan = queue.pop_dirty().is_some();
+            queue.ring_alarms(at(5), || alarm.into_iter());
+            assert_eq!([by_object, by_scan, queue.pop_dirty().is_some()], expected, "{wake:?}");
+        }
+    }
 }

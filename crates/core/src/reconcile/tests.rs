@@ -127,9 +127,8 @@ impl Rig {
                 Action::Apply(apply) => ("apply", Done::Written(self.store(&key, apply.manifest))),
                 Action::Delete { uid, foreground: true, .. } => ("delete and await", Done::Deleted(uid)),
                 Action::Delete { uid, .. } => ("delete", Done::Deleted(uid)),
-                Action::Release { .. } | Action::Vacate { .. } => {
-                    ("release", Done::Written(self.store(&key, json!({}))))
-                }
+                Action::Release { .. } => ("release", Done::Written(self.store(&key, json!({})))),
+                Action::Vacate { .. } => ("vacate", Done::Written(self.store(&key, json!({})))),
                 Action::ForceSync { .. } | Action::Seal { .. } => {
                     unreachable!("there is no store, and every record is sealed")
                 }
@@ -179,7 +178,7 @@ impl Rig {
     }
 
     /// Someone else sets an annotation.
-    fn annotate(&mut self, key: &Key, name: &str, value: &str) {
+    fn annotate(&mut self, key: &Key, name: &str, value: impl Into<Value>) {
         let mut object = self.objects[key].clone();
         object["metadata"]["annotations"][name] = value.into();
         let live = self.store(key, object);
@@ -393,4 +392,46 @@ fn a_demotion_awaits_the_dependents_of_every_kind_that_could_own_pods() {
 
     rig.scenario.fleet_mut().primary = Assignment::held_by(Some("core2".into()));
     assert_eq!(rig.run(), ["delete ConfigMap/lab/writer", "delete and await Database/lab/main"]);
+}
+
+#[test]
+fn the_fate_of_an_unwanted_resource_in_a_namespace_that_stays() {
+    type Case = (&'static str, &'static str, fn(&mut Rig, &Key), &'static [&'static str]);
+    let cases: [Case; 8] = [
+        ("ConfigMap", "extra", |_, _| {}, &["delete"]),
+        ("ConfigMap", "protected", |rig, key| rig.annotate(key, "chandler.dev/prune", "disabled"), &["release"]),
+        ("ConfigMap", "forged", |rig, key| rig.annotate(key, "chandler.dev/seal", "0"), &[]),
+        ("ConfigMap", "unsealed", |rig, key| rig.annotate(key, "chandler.dev/seal", Value::Null), &[]),
+        ("ConfigMap", "in-doubt", |rig, key| rig.reconciler.observe(&key.kind, Observation::Listing), &[]),
+        ("PersistentVolumeClaim", "data", |_, _| {}, &["release"]),
+        ("ServiceAccount", "default", |_, _| {}, &["vacate"]),
+        ("ServiceAccount", "extra", |_, _| {}, &["delete"]),
+    ];
+    for (kind_name, name, circumstance, expected) in cases {
+        let (mut rig, kind) = (Rig::supplied(), Kind::new("", kind_name));
+        let served = Served { plural: "things".into(), namespaced: true, versions: vec!["v1".into()] };
+        rig.reconciler.record(&[Kind::ConfigMap, kind.clone()].into());
+        rig.reconciler.observe(&kind, Observation::Served(Some(served.into())));
+        rig.reconciler.observe(&kind, Observation::Listed);
+        let (key, mut resource) = (Key::new(kind, &"lab".into(), name), config_map(name));
+        resource["manifest"]["kind"] = kind_name.into();
+        rig.declare(json!({ "resources": [config_map("old"), resource] }));
+        assert_eq!(rig.run(), [format!("apply {key}")]);
+
+        rig.declare(json!({ "resources": [config_map("old")] }));
+        circumstance(&mut rig, &key);
+        assert_eq!(rig.run(), Vec::from_iter(expected.iter().map(|verb| format!("{verb} {key}"))));
+    }
+}
+
+#[test]
+fn a_namespace_that_comes_back_after_its_deletion_is_an_orphan_and_asks_for_nothing() {
+    let mut rig = Rig::supplied();
+    rig.withdraw();
+    assert_eq!(rig.run().len(), 2);
+    rig.permitted.clear();
+    rig.annotate(&lab(), "example.com/restored", "true");
+    assert!(rig.run().is_empty());
+    let report = rig.reconciler.report(rig.now);
+    assert_eq!((report.needs.len(), report.orphans), (0, vec![lab()]));
 }

@@ -469,3 +469,71 @@ impl TrackedObject {
 fn is_from_crds(claim: &Claim) -> bool {
     matches!(claim.body.object().and_then(|object| object.role()), Some(ChartRole::Definition(_)))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::object::Kind;
+
+    const NOW: Timestamp = Timestamp::UNIX_EPOCH;
+
+    fn key() -> Key {
+        Key::cluster_scoped(Kind::Namespace, "lab")
+    }
+
+    fn live(version: u64) -> Box<Live> {
+        Live::read(&key(), &json!({ "metadata": { "uid": "a", "resourceVersion": version.to_string() } })).into()
+    }
+
+    /// It is known at version 5.
+    fn running() -> TrackedObject {
+        let mut tracked = TrackedObject::default();
+        tracked.set_live(Some(CachedObject::from(*live(5)).into()));
+        let running = RunningOp::new(Priority::Ordinary, &Step::Other(Action::FreePushSecrets), &tracked);
+        tracked.start(running, &Action::FreePushSecrets, NOW);
+        tracked
+    }
+
+    #[test]
+    fn an_answer_counts_unless_the_watch_has_said_something_as_new() {
+        for (name, event, done, expected) in [
+            ("written", 0, Done::Written(live(6)), Some((6, false))),
+            ("written after an event", 5, Done::Written(live(6)), Some((6, false))),
+            ("written before an event", 5, Done::Written(live(4)), Some((5, false))),
+            ("written on a server without numbers", 5, Done::Written(live(0)), Some((0, false))),
+            ("found gone", 0, Done::Found(None), None),
+            ("found gone, but seen meanwhile", 5, Done::Found(None), Some((5, false))),
+            ("deleted", 0, Done::Deleted("a".into()), Some((5, true))),
+            ("another of that name was deleted", 0, Done::Deleted("b".into()), Some((5, false))),
+        ] {
+            let (mut tracked, mut queue) = (running(), Queue::default());
+            tracked.note_event(event);
+            let Outcome::Live { live, .. } = tracked.finish(&key(), done, &mut queue, NOW) else { panic!("{name}") };
+            assert_eq!(live.map(|live| (live.version, live.terminating)), expected, "{name}");
+            assert!(queue.is_dirty(&key()) && tracked.running().is_none(), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_failure_holds_the_next_step_back_until_its_retry_or_a_change_of_the_claims() {
+        type Event = fn(&mut TrackedObject, &mut Queue);
+        let (nothing, edit): (Event, Event) = (|_, _| {}, |tracked, queue| tracked.start_afresh(key(), queue));
+        let cases: [(&str, Event, Event, _); 4] = [
+            ("waiting", nothing, nothing, (false, true)),
+            ("retried", nothing, |tracked, _| tracked.allow_retry(), (true, true)),
+            ("edited afterwards", nothing, edit, (true, false)),
+            ("edited meanwhile", edit, nothing, (true, false)),
+        ];
+        for (name, meanwhile, afterwards, expected) in cases {
+            let (mut tracked, mut queue) = (running(), Queue::default());
+            meanwhile(&mut tracked, &mut queue);
+            tracked.finish(&key(), Done::Failed(Problem::new(Reason::ServerError, "no")), &mut queue, NOW);
+            afterwards(&mut tracked, &mut queue);
+            let decision = Decision::act(Priority::Ordinary, Action::FreePushSecrets);
+            let step = tracked.note_decision(&key(), decision, &mut queue, NOW);
+            assert_eq!((step.is_some(), tracked.problem().is_some()), expected, "{name}");
+        }
+    }
+}

@@ -73,7 +73,7 @@ fn has_reached_objects(stored: &Journal, release: Digest, digest: Digest) -> boo
 }
 
 /// An owner that names the release, and of which it is not known yet what it wants here.
-fn awaiting<'a>(view: View<'a>, id: Digest) -> Option<&'a Owner> {
+fn awaiting(view: View<'_>, id: Digest) -> Option<&Owner> {
     let mut naming = view.cluster.plan().owners.iter().filter(|(_, plan)| {
         plan.sources.as_ref().is_some_and(|it| it.release_ids.contains(&id))
             && view.cluster.member().is_some_and(|member| plan.placed.contains(member))
@@ -108,11 +108,11 @@ pub fn report(view: View, report: &mut SyncReport) {
             });
             report.fail(owner, suspended.as_ref().or(release.problem.as_ref()));
         }
-        for (other, owner) in release.conflicting.iter().zip(std::iter::repeat(release.owners.first())) {
-            let owner = owner.map(Owner::to_string).unwrap_or_default();
+        for other in &release.conflicting {
+            let owner = release.owners.first().map(Owner::to_string).unwrap_or_default();
             let cause = format!("{owner} has the release {} with another chart, values or patches", plan.title());
-            report
-                .fail(other, Some(&Problem::new(Reason::Conflict, format!("{cause}: remove one, or make them agree"))));
+            let problem = Problem::new(Reason::Conflict, format!("{cause}: remove one, or make them agree"));
+            report.fail(other, Some(&problem));
         }
         report.needs.extend(skip_need(view, release).filter(|_| release.problem.as_ref().is_some_and(is_held)));
         let secrets =

@@ -38,5 +38,5 @@ fn serving_service<'a>(ctx: &'a ObjectContext, host: &(u16, String)) -> Option<&
 }
 
 fn is_a_services_own(key: &Key, tracked: &TrackedObject) -> bool {
-    tracked.claims.iter().any(|claim| matches!(&claim.owner, Owner::Service(name) if *name == key.name))
+    tracked.claims().iter().any(|claim| matches!(&claim.owner, Owner::Service(name) if *name == key.name))
 }

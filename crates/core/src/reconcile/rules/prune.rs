@@ -208,8 +208,7 @@ fn left_behind(ctx: &ObjectContext, record: &Record, cause: Cause) -> Option<Dec
 }
 
 fn goes_with_namespace(ctx: &ObjectContext) -> bool {
-    let namespace = ctx.namespace();
-    let owned = namespace.filter(|it| it.claims().is_empty()).and_then(|it| it.owned());
+    let owned = ctx.namespace().filter(|it| it.claims().is_empty()).and_then(|it| it.owned());
     owned.is_some_and(|it| may_delete_namespace(ctx, &ctx.key.namespace, it.live(), it.record()))
 }
 

@@ -23,7 +23,7 @@ pub fn barred(ctx: &ObjectContext) -> Vec<(Owner, Problem)> {
             let remedy = format!("choose another name, or have its owner annotate it with {}={by}", keys::REQUESTED_BY);
             format!("{key} exists already and was not made for this request, so it is left alone: {remedy}")
         };
-        (!is_for(ctx, namespace, owner, by)).then(|| (owner.clone(), Problem::new(Reason::RequestRefused, message())))
+        (!is_for(namespace, owner, by)).then(|| (owner.clone(), Problem::new(Reason::RequestRefused, message())))
     };
     requests(ctx).filter_map(bar).collect()
 }
@@ -50,7 +50,7 @@ fn requests<'a>(ctx: &'a ObjectContext) -> impl Iterator<Item = (&'a Owner, &'a 
 }
 
 /// The record counts too, so that an annotation which someone takes off is put back like any other.
-fn is_for(ctx: &ObjectContext, namespace: &TrackedObject, owner: &Owner, by: &Name) -> bool {
+fn is_for(namespace: &TrackedObject, owner: &Owner, by: &Name) -> bool {
     let binding = |claim: &'_ Claim| match &claim.body {
         Body::Namespace(share) if claim.owner == *owner => share.annotations.get(keys::REQUESTED_BY_UID).cloned(),
         _ => None,

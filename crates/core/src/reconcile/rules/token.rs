@@ -92,7 +92,7 @@ pub fn decide(ctx: &ObjectContext, token: Arc<Token>, desired: Desired, version:
 
 /// The name and UID of the Secret to bind the token to; else why there is none, unless that is only a matter of time.
 fn bound_secret(ctx: &ObjectContext, token: &Token) -> Result<Option<(Name, Name)>, Option<Problem>> {
-    let key = token.bound_secret(&ctx.key.namespace, ctx.cluster().target().name());
+    let key = token.bound_secret(&ctx.key.namespace, &ctx.cluster().target().name());
     let Some(key) = key.filter(|_| !ctx.cluster().is_dry_run()) else { return Ok(None) };
     match ctx.cluster().source_secrets().secrets.get(&key).map(|state| &**state) {
         Some(SourceSecretState::Found(secret)) => Ok(Some((key.name, secret.uid.clone()))),
@@ -122,7 +122,7 @@ pub fn token_epoch<'a>(ctx: &'a ObjectContext) -> Option<&'a Name> {
     let object =
         ctx.tracked.claims().iter().filter_map(|claim| claim.body.object()).find(|it| it.class == Class::Store)?;
     let (kind, name) = object.after.clone()?;
-    ctx.view.objects.get(&Key::new(kind, &ctx.key.namespace, name))?.live.as_ref()?.token_epoch()
+    ctx.view.objects.get(&Key::new(kind, &ctx.key.namespace, name))?.live()?.token_epoch()
 }
 
 pub fn force_sync(ctx: &ObjectContext) -> Option<(Priority, Step)> {

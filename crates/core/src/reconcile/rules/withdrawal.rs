@@ -22,7 +22,7 @@ pub fn needs(ctx: &ObjectContext, owned: Owned, loss: Loss) -> Option<Vec<Deleti
     let plan = ctx.cluster().plan();
     let is_placed = || record.owners.iter().any(|owner| ctx.cluster().is_placed(owner));
     let emptied = match loss == Loss::Missed && is_placed() && !ctx.cluster().is_handed_over(record) {
-        true => Some(ctx.view.scans.latest()?.emptied),
+        true => Some(&ctx.view.scans.latest()?.emptied),
         false => None,
     };
     // An inherited share came from a record that may have had no seal.
