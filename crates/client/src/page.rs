@@ -2,7 +2,7 @@
 
 use chandler_core::{
     json::{ObjectExt, or_default, view},
-    object::{Cause, Failure, failure::ENDLESS},
+    object::{Cause, Failure},
 };
 use kube::{api::ListParams, core::Request};
 use serde::Deserialize;
@@ -45,8 +45,8 @@ impl ListProgress {
         let Self { objects, empty_pages } = *self;
         if objects > MAX_OBJECTS || empty_pages > MAX_EMPTY_PAGES {
             return Err(Failure::new(
-                Cause::Undecodable,
-                format!("{ENDLESS} after {objects} objects and {empty_pages} empty pages"),
+                Cause::EndlessList,
+                format!("the list does not end after {objects} objects and {empty_pages} empty pages"),
             ));
         }
         Ok(())
@@ -55,7 +55,7 @@ impl ListProgress {
 
 /// The size to try next, if a page of this size failed for being too large.
 pub(crate) fn smaller_page(size: Option<u32>, failure: &Failure) -> Option<u32> {
-    size.filter(|size| *size > 1 && failure.is_too_large()).map(|size| size.div_ceil(5))
+    size.filter(|size| *size > 1 && failure.cause == Cause::TooLarge).map(|size| size.div_ceil(5))
 }
 
 /// Reads one list page by page. The server is trusted neither to keep its pages small nor to run out of them.

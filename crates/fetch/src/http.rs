@@ -112,7 +112,7 @@ impl<'a> Get<'a> {
             let response = self.exchange(&url, is_from_origin, &mut patience).await.map_err(|Failure { cause, detail }| {
                 let shown = shown(&url, is_from_origin);
                 match cause {
-                    Cause::Undecodable => FetchError::invalid(format!("{shown}: {detail}: choose a smaller source")),
+                    Cause::TooLarge => FetchError::invalid(format!("{shown}: {detail}: choose a smaller source")),
                     Cause::Tls => FetchError::unfetched(format!("{shown}: its certificate is not accepted: check the host's name, or give its CA as ca.crt in secretRef")),
                     _ => FetchError::unfetched(format!("{shown}: {detail}: check the address and the server")),
                 }
@@ -162,7 +162,7 @@ impl<'a> Get<'a> {
             let data = frame.into_data().unwrap_or_default();
             if bytes.len() + data.len() > most {
                 let detail = format!("the answer is larger than {} MiB", self.max_bytes >> 20);
-                return Err(Failure::new(Cause::Undecodable, detail));
+                return Err(Failure::new(Cause::TooLarge, detail));
             }
             if bytes.len() + data.len() > SMALL_BYTES && !permit.is_large() {
                 permit.enlarge(most).await;

@@ -15,9 +15,6 @@ use crate::clip::one_line;
 pub const MAX_DETAIL_BYTES: usize = 500;
 /// The reason that kube gives to a Status that it made out of a raw response body.
 pub const RAW_BODY_REASON: &str = "Failed to parse error data";
-/// How a list that is given up is described.
-pub const ENDLESS: &str = "the list does not end";
-const TOO_LARGE: &str = "is larger than";
 
 /// Why a request failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -48,19 +45,19 @@ pub enum Cause {
     Throttled,
     /// 5xx and 408.
     Server,
-    /// An answer that is too large, or not what was asked for.
+    /// An answer that is not what was asked for.
     Undecodable,
+    /// An answer that passes a limit of size.
+    TooLarge,
+    /// A list whose pages do not run out.
+    EndlessList,
     /// A write that this replica may not make, since it does not lead.
     Fenced,
 }
 
 impl Failure {
     pub fn too_large(what: &str, max_bytes: usize) -> Self {
-        Self::new(Cause::Undecodable, format!("{what} {TOO_LARGE} {max_bytes} bytes"))
-    }
-
-    pub fn is_too_large(&self) -> bool {
-        self.cause == Cause::Undecodable && self.detail.contains(TOO_LARGE)
+        Self::new(Cause::TooLarge, format!("{what} is larger than {max_bytes} bytes"))
     }
 
     /// `detail` is scrubbed and cut to one line.

@@ -2,7 +2,7 @@
 
 use chandler_api::{Reason, Side};
 
-use super::{Cause, Failure, Kind, Phrase, Problem, failure::ENDLESS};
+use super::{Cause, Failure, Kind, Phrase, Problem};
 
 const FORCE: &str = "annotate the manifest with chandler.dev/force: enabled";
 pub const CHECK_THE_SERVER: &str = "check the API server and any proxy";
@@ -77,10 +77,8 @@ fn explain_with(
         (Cause::Server, _) if !says(Phrase::Mistyped) => {
             (Reason::ServerError, "it is retried; check the API server".to_owned())
         }
-        (Cause::Undecodable, _) if failure.detail.starts_with(ENDLESS) => {
-            (Reason::NotResponding, CHECK_THE_SERVER.to_owned())
-        }
-        (Cause::Gone | Cause::Undecodable, _) => (Reason::ServerError, CHECK_THE_SERVER.to_owned()),
+        (Cause::EndlessList, _) => (Reason::NotResponding, CHECK_THE_SERVER.to_owned()),
+        (Cause::Gone | Cause::Undecodable | Cause::TooLarge, _) => (Reason::ServerError, CHECK_THE_SERVER.to_owned()),
         (Cause::Invalid, _) if resource == ("batch", "jobs") && says(Phrase::Immutable) => (
             Reason::ApplyFailed,
             format!("it is replaced once it has finished; to replace it now, delete it, or {FORCE}"),

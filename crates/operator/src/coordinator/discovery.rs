@@ -48,8 +48,7 @@ impl Searches {
 
 /// Names the entry of the spec in the listing's trouble. A running search may move in that list.
 fn at_entry(at: usize, mut listing: Listing) -> Listing {
-    listing.last_error =
-        listing.last_error.map(|it| Problem::new(it.reason, format!("spec.discovery[{at}]: {}", it.message)));
+    listing.last_error = listing.last_error.map(|it| it.within(format!("spec.discovery[{at}]")));
     listing
 }
 

@@ -88,7 +88,7 @@ async fn an_oversized_answer_is_cut_off() {
     let (_server, config) = cluster(|_| Some(answer(200, "x\n".repeat(500)))).await;
     assert!(get(&limited(&config, |it| it.body_bytes = 1000)).await.is_ok());
     let cut = get(&limited(&config, |it| it.body_bytes = 999)).await;
-    assert_fails(cut, Cause::Undecodable, "larger than 999 bytes");
+    assert_fails(cut, Cause::TooLarge, "larger than 999 bytes");
 }
 
 #[tokio::test]
@@ -98,7 +98,7 @@ async fn a_watch_is_bounded_by_the_line_and_not_in_total_or_in_time() {
     let connection =
         limited(&config, |it| (it.line_bytes, it.body_bytes, it.timeouts.body) = (1000, 1, Duration::ZERO));
     let mut events: Vec<_> = watch(&connection).await.collect().await;
-    assert_fails(events.pop().unwrap(), Cause::Undecodable, "an event of a watch is larger");
+    assert_fails(events.pop().unwrap(), Cause::TooLarge, "an event of a watch is larger");
     assert_eq!(events, vec![Ok(()); 10]);
 }
 

@@ -91,6 +91,7 @@ async fn an_answer_that_has_no_version_or_is_no_list_or_event_is_a_failure() {
 async fn a_list_is_given_up_after_a_hundred_empty_pages_but_not_after_as_many_full_ones() {
     let pages = |names| vec![page(names, json!({ "continue": "more" })); 110];
     let (events, failure, queries) = follow(|it| it, [pages(&["a"]), pages(&[])].concat()).await;
+    assert_eq!(failure.cause, Cause::EndlessList);
     assert_eq!(failure.detail, "the list does not end after 110 objects and 101 empty pages");
     assert_eq!((events.len(), queries.len()), (1 + 110, 110 + 101));
 }
