@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use chandler_core::object::{Allowance, Key, Kind};
+use chandler_core::object::{Key, Kind, MemoryQuota};
 use kube::runtime::{
     reflector::{Lookup, ObjectRef, Store, store::Writer},
     watcher,
@@ -18,7 +18,7 @@ pub struct Index<T: Clone + 'static> {
     writer: Writer<Extract<T>>,
     store: Store<Extract<T>>,
     per_namespace: usize,
-    room: Allowance,
+    quota: MemoryQuota,
 }
 
 #[derive(Clone)]
@@ -36,7 +36,7 @@ impl<T: Clone + PartialEq> Default for Index<T> {
 impl<T: Clone + PartialEq> Index<T> {
     pub fn with_room(per_namespace: usize) -> Self {
         let writer = Writer::default();
-        Self { store: writer.as_reader(), writer, per_namespace, room: room(per_namespace) }
+        Self { store: writer.as_reader(), writer, per_namespace, quota: quota(per_namespace) }
     }
 
     /// Keeps the objects for which `read` has a value. Returns whether the index may have changed.
@@ -45,7 +45,7 @@ impl<T: Clone + PartialEq> Index<T> {
             Event::InitApply(object) | Event::Apply(object) => (object, read(object)),
             Event::Delete(object) => (object, None),
             Event::Init => {
-                self.room = room(self.per_namespace);
+                self.quota = quota(self.per_namespace);
                 self.writer.apply_watcher_event(&watcher::Event::Init);
                 return false;
             }
@@ -57,7 +57,7 @@ impl<T: Clone + PartialEq> Index<T> {
         };
         // One index holds one kind, so any will do.
         let key = Key::of(&Kind::ConfigMap, object);
-        let fits = self.room.charge(&key, value.is_some().into());
+        let fits = self.quota.charge(&key, value.is_some().into());
         let fact = Extract { key, value: value.filter(|_| fits) };
         let before = self.store.get(&fact.to_object_ref(()));
         // What a list adds counts at once, since it may guard a namespace. What it lacks goes only at its end.
@@ -83,8 +83,8 @@ impl<T: Clone + PartialEq> Index<T> {
     }
 }
 
-fn room(per_namespace: usize) -> Allowance {
-    Allowance::new(per_namespace, usize::MAX / 2)
+fn quota(per_namespace: usize) -> MemoryQuota {
+    MemoryQuota::new(per_namespace, usize::MAX / 2)
 }
 
 /// A store needs only the name and the namespace.

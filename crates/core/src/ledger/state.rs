@@ -77,7 +77,7 @@ pub struct MemberEntry {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub taken_from: Option<Name>,
     /// The generation of this Platform when another took the cluster. Only a later one takes it back, so
-    /// two Platforms with `adoptExisting` do not fight.
+    /// two Platforms with `adoptExisting` do not take it from each other again and again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lost_at: Option<i64>,
     /// It joined with nothing of this Platform's on it, so a record without a seal is not from an earlier release.

@@ -1,7 +1,6 @@
 //! What Chandler knows about one Kubernetes object: its key, the record that it carries, and the
 //! little that is remembered of it between watch events. Nothing here does I/O.
 
-mod allowance;
 mod cached;
 mod chart_label;
 mod delivered;
@@ -17,6 +16,7 @@ mod live;
 pub mod managers;
 mod metadata;
 mod problem;
+mod quota;
 mod record;
 mod release;
 pub mod remedy;
@@ -27,7 +27,6 @@ mod server_message;
 mod signing;
 pub mod volume;
 
-pub use allowance::Allowance;
 pub use cached::CachedObject;
 pub(crate) use cached::KnownStamp;
 pub use chart_label::ChartLabel;
@@ -48,6 +47,7 @@ pub use metadata::short;
 pub use metadata::{LastWriter, annotation, is_terminating, label, other_manager, resource_version};
 pub use problem::Problem;
 pub(crate) use problem::headline;
+pub use quota::MemoryQuota;
 pub use record::{Class, ExclusiveRoles, Grant, Owner, Record, Share};
 pub use release::{ChartInput, Operation, ReleasePhase, ReleaseState, RenderMode, RunningHook, release_id};
 pub(crate) use remedy::CHECK_THE_SERVER;

@@ -79,7 +79,7 @@ pub struct ReleaseState {
     /// The Job or Pod that this phase waits for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub running: Option<RunningHook>,
-    /// When the hook's turn came. Only delete hooks have a time limit.
+    /// When the hook started. Only delete hooks have a time limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub started_at: Option<Timestamp>,
     /// When a hook failed that is deleted for that.

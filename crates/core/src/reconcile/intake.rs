@@ -10,7 +10,7 @@ use internment::ArcIntern;
 use super::{cluster::ClusterContext, objects::TrackedObjects, tracked::TrackedObject};
 use crate::{
     health::Health,
-    object::{Allowance, CachedObject, Class, Key, Kind, Live, Problem, Provenance, Record},
+    object::{CachedObject, Class, Key, Kind, Live, MemoryQuota, Problem, Provenance, Record},
     plan::{Body, Claim, Role, Token},
 };
 
@@ -28,7 +28,7 @@ const OWN_FIELDS: usize = 64;
 const MOST_UNCLAIMED_FIELDS: usize = 200_000;
 
 pub struct Intake {
-    quota: Allowance,
+    quota: MemoryQuota,
     /// How many managed fields were kept of objects that had no claim yet.
     unclaimed_fields: usize,
 }
@@ -37,7 +37,7 @@ impl Intake {
     /// The provisioner has no limit for all namespaces together: to pass it would let one tenant stop the fleet.
     pub fn new(side: Side) -> Self {
         let in_all = if side == Side::Provisioner { usize::MAX / 2 } else { MEMBER_BYTES };
-        Self { quota: Allowance::new(NAMESPACE_BYTES, in_all), unclaimed_fields: 0 }
+        Self { quota: MemoryQuota::new(NAMESPACE_BYTES, in_all), unclaimed_fields: 0 }
     }
 
     /// What is remembered of an object, if anything.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use chandler_api::{Name, Side};
 use chandler_client::watch::Event;
 use chandler_core::{
-    object::{Allowance, Key, Kind, Live, Seal, resource_version},
+    object::{Key, Kind, Live, MemoryQuota, Seal, resource_version},
     plan::Account,
 };
 use serde_json::Value;
@@ -27,14 +27,14 @@ const MOST_FIELDS: usize = 256;
 pub struct AccountWatch {
     /// What the list under way has not shown yet.
     unlisted: Option<HashSet<Key>>,
-    allowance: Allowance,
-    lookalikes: Allowance,
+    quota: MemoryQuota,
+    lookalikes: MemoryQuota,
 }
 
 impl Default for AccountWatch {
     fn default() -> Self {
-        let [allowance, lookalikes] = [NAMESPACE_BYTES, LOOKALIKE_BYTES].map(|it| Allowance::new(it, usize::MAX / 2));
-        Self { unlisted: None, allowance, lookalikes }
+        let [quota, lookalikes] = [NAMESPACE_BYTES, LOOKALIKE_BYTES].map(|it| MemoryQuota::new(it, usize::MAX / 2));
+        Self { unlisted: None, quota, lookalikes }
     }
 }
 
@@ -83,7 +83,7 @@ impl AccountWatch {
     fn set(&mut self, shared: &Shared, key: &Key, account: Option<Account>) -> Urgency {
         let bytes = account.as_ref().filter(|it| !it.sealed).map_or(0, Account::size);
         let lookalike = if account.as_ref().is_some_and(|it| it.record.is_some()) { bytes } else { 0 };
-        let fits = self.lookalikes.charge(key, lookalike) & self.allowance.charge(key, bytes - lookalike);
+        let fits = self.lookalikes.charge(key, lookalike) & self.quota.charge(key, bytes - lookalike);
         let account = account.filter(|_| fits);
         let before = shared.accounts.write().set(&key.namespace, &key.name, account.clone());
         if before == account {

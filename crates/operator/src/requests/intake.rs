@@ -7,7 +7,7 @@ use chandler_client::watch::{Event, Watch};
 use chandler_core::{
     inputs::{OwnKind, TeamRequest},
     json::ObjectExt,
-    object::{Allowance, Failure, Key, Served, is_terminating, resource_version},
+    object::{Failure, Key, MemoryQuota, Served, is_terminating, resource_version},
 };
 use futures::{Stream, stream};
 use kube::{Resource, api::ObjectMeta, runtime::watcher};
@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::provisioner::Shared;
 
 /// How many requests of one namespace are answered, beside those that were granted.
-const ROOM: usize = 2 * MAX_PER_NAMESPACE as usize;
+const QUOTA: usize = 2 * MAX_PER_NAMESPACE as usize;
 
 #[derive(Clone, Debug, Resource)]
 #[resource(inherit = NamespaceRequest)]
@@ -52,7 +52,7 @@ impl<'de> Deserialize<'de> for SeenRequest {
 struct RequestWatch {
     shared: Arc<Shared>,
     watch: Watch,
-    room: Allowance,
+    quota: MemoryQuota,
     last_failure: Option<Failure>,
 }
 
@@ -60,7 +60,7 @@ struct RequestWatch {
 pub fn events(shared: Arc<Shared>) -> impl Stream<Item = watcher::Result<watcher::Event<SeenRequest>>> {
     let (kind, served) = Served::requests();
     let watch = Watch::on_provisioner(&shared.provisioner, served.objects(&kind, ""), false).outlined();
-    let state = RequestWatch { shared, watch, room: room(), last_failure: None };
+    let state = RequestWatch { shared, watch, quota: quota(), last_failure: None };
     stream::unfold(state, async |mut state| {
         loop {
             let event = state.watch.next().await;
@@ -71,15 +71,15 @@ pub fn events(shared: Arc<Shared>) -> impl Stream<Item = watcher::Result<watcher
     })
 }
 
-fn room() -> Allowance {
-    Allowance::new(ROOM, usize::MAX / 2)
+fn quota() -> MemoryQuota {
+    MemoryQuota::new(QUOTA, usize::MAX / 2)
 }
 
 impl RequestWatch {
     fn translate(&mut self, event: Event) -> Option<watcher::Event<SeenRequest>> {
         match event {
             Event::Init => {
-                self.room = room();
+                self.quota = quota();
                 Some(watcher::Event::Init)
             }
             Event::InitDone => Some(watcher::Event::InitDone),
@@ -88,7 +88,7 @@ impl RequestWatch {
             }
             Event::Apply(object) if self.counts(&object) => Some(watcher::Event::Apply(SeenRequest::read(&object))),
             Event::InitApply(object) | Event::Apply(object) | Event::Delete(object) => {
-                self.room.charge(&Key::of(&Served::requests().0, &object), 0);
+                self.quota.charge(&Key::of(&Served::requests().0, &object), 0);
                 Some(watcher::Event::Delete(SeenRequest::read(&object)))
             }
             Event::Failed(failure) => {
@@ -112,6 +112,6 @@ impl RequestWatch {
         let key = Key::of(&Served::requests().0, object);
         let cache = self.shared.cache.read();
         let granted = cache.resources.get(&(OwnKind::Namespaces, key.name.clone())).and_then(|it| it.requested_by());
-        self.room.charge(&key, usize::from(granted != Some(&key.namespace)))
+        self.quota.charge(&key, usize::from(granted != Some(&key.namespace)))
     }
 }

@@ -10,9 +10,9 @@ use super::health::{ClusterHealth, SkipReason};
 #[serde(rename_all = "camelCase")]
 pub enum ClusterProgress {
     Open(Timestamp),
-    /// It has its turn, and its time begins once its content is there.
+    /// The rollout has reached it, and its time begins once its content is there.
     Rendering,
-    /// It stopped answering while open since then. The revision may be why, so it keeps its turn until the timeout.
+    /// It stopped answering while open since then. The revision may be why, so it stays open until the timeout.
     Silent(Timestamp),
     /// It is passed over, and opens again when it is back.
     Skipped,

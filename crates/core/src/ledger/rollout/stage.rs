@@ -1,4 +1,4 @@
-//! The order of a rollout: which stage has passed, and whose turn it is.
+//! The order of a rollout: which stage has passed, and which clusters are next.
 
 use chandler_api::{Name, OnFailure};
 use jiff::Timestamp;
@@ -174,14 +174,14 @@ impl Run<'_> {
         let closed = stage.window.as_ref().filter(|_| !due.is_empty()).and_then(|it| it.opens(self.clock.now));
         let is_held = self.state.paused || self.front.failure.is_some() || self.inputs.observed.is_partial;
         if closed.is_none() && !is_held {
-            let room = stage.max_concurrent(members.len()).saturating_sub(self.under_way());
-            let turn = ClusterRollout {
+            let vacant = stage.max_concurrent(members.len()).saturating_sub(self.under_way());
+            let opened = ClusterRollout {
                 revision: self.state.target(),
                 progress: Some(ClusterProgress::Open(self.clock.now)),
                 spared: false,
             };
-            for (name, _) in due.iter().filter(|(_, view)| view.health != ClusterHealth::Unreported).take(room) {
-                self.state.clusters.insert((*name).clone(), turn);
+            for (name, _) in due.iter().filter(|(_, view)| view.health != ClusterHealth::Unreported).take(vacant) {
+                self.state.clusters.insert((*name).clone(), opened);
             }
         }
         let is_busy = members.iter().any(|(name, _)| self.is_under_way(name));

@@ -66,7 +66,7 @@ pub(super) struct HistoryEntry {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct ClusterRollout {
     pub revision: Option<Digest>,
-    /// Once it has had its turn in this attempt.
+    /// `None` until this attempt has reached the cluster.
     #[serde(rename = "trial", default, skip_serializing_if = "Option::is_none")]
     pub progress: Option<ClusterProgress>,
     /// An undo or a rollback leaves it alone, since the earlier revision was not written for it.
@@ -117,7 +117,7 @@ impl RolloutState {
         self.target() == self.complete
     }
 
-    /// Whether the cluster has still to get its turn.
+    /// Whether the rollout has still to reach the cluster.
     pub(super) fn is_due(&self, cluster: &Name) -> bool {
         let has_it = self.is_proved() && self.revision_of(cluster) == self.complete;
         self.progress_of(cluster).is_none() && !has_it && !self.is_spared(cluster)

@@ -12,7 +12,7 @@ use chandler_core::{
     json::ObjectExt,
     ledger::StoreReaders,
     neighbours::eso::ExternalSecretSpec,
-    object::{Allowance, Cause, Class, Key, Kind, Stamp, short},
+    object::{Cause, Class, Key, Kind, MemoryQuota, Stamp, short},
     plan::Role,
 };
 use serde_json::Value;
@@ -64,12 +64,12 @@ fn sources(object: &Value) -> Vec<Option<Name>> {
 
 struct ReaderTable {
     readers: Arc<StoreReaders>,
-    room: Allowance,
+    quota: MemoryQuota,
 }
 
 impl ReaderTable {
     fn new() -> Self {
-        Self { readers: Arc::default(), room: Allowance::new(BYTES_PER_NAMESPACE, BYTES_IN_ALL) }
+        Self { readers: Arc::default(), quota: MemoryQuota::new(BYTES_PER_NAMESPACE, BYTES_IN_ALL) }
     }
 
     /// Returns whether that is news.
@@ -77,7 +77,7 @@ impl ReaderTable {
         let key = Key::of(&Kind::ExternalSecret, object);
         let sizes = sources.iter().map(|name| 64 + name.as_ref().map_or(0, |it| it.len()));
         let bytes = if sources.is_empty() { 0 } else { sizes.sum::<usize>() + key.namespace.len() + key.name.len() };
-        let sources = (self.room.charge(&key, bytes) && bytes > 0).then_some(sources);
+        let sources = (self.quota.charge(&key, bytes) && bytes > 0).then_some(sources);
         let id = (key.namespace, key.name);
         if self.readers.get(&id) == sources.as_ref() {
             return false;

@@ -12,7 +12,7 @@ use super::Key;
 /// Bytes for the objects that Chandler neither wants nor wrote. Each namespace has its own, so one tenant cannot use up
 /// another's.
 #[derive(Debug)]
-pub struct Allowance {
+pub struct MemoryQuota {
     per_namespace: usize,
     in_all: usize,
     /// By a hash of the key, which may itself be large.
@@ -23,7 +23,7 @@ pub struct Allowance {
     is_exceeded: bool,
 }
 
-impl Allowance {
+impl MemoryQuota {
     pub fn new(per_namespace: usize, in_all: usize) -> Self {
         let (charged, hasher, namespaces) = Default::default();
         Self { per_namespace, in_all, charged, hasher, namespaces, total: 0, is_exceeded: false }
@@ -62,12 +62,12 @@ mod tests {
     #[test]
     fn a_namespace_that_is_full_takes_nothing_from_another_and_a_full_cluster_says_so() {
         let key = |namespace: &str, name: &str| Key::new(Kind::Secret, &namespace.into(), name);
-        let mut allowance = Allowance::new(10, 25);
-        assert!(allowance.charge(&key("a", "1"), 6) && allowance.charge(&key("a", "1"), 10));
-        assert!(!allowance.charge(&key("a", "2"), 1) && !allowance.is_exceeded());
-        assert!(allowance.charge(&key("b", "1"), 10));
-        assert!(!allowance.charge(&key("c", "1"), 10) && allowance.is_exceeded());
-        assert!(allowance.charge(&key("a", "1"), 0) && !allowance.is_exceeded());
-        assert!(allowance.charge(&key("c", "1"), 10));
+        let mut quota = MemoryQuota::new(10, 25);
+        assert!(quota.charge(&key("a", "1"), 6) && quota.charge(&key("a", "1"), 10));
+        assert!(!quota.charge(&key("a", "2"), 1) && !quota.is_exceeded());
+        assert!(quota.charge(&key("b", "1"), 10));
+        assert!(!quota.charge(&key("c", "1"), 10) && quota.is_exceeded());
+        assert!(quota.charge(&key("a", "1"), 0) && !quota.is_exceeded());
+        assert!(quota.charge(&key("c", "1"), 10));
     }
 }
