@@ -107,6 +107,14 @@ impl MemberContext {
         self.read(bundle, keys, false).await
     }
 
+    /// How the member serves this kind, if it does and is asked.
+    pub(super) async fn served(&self, kind: &Kind) -> Result<Option<Served>, FetchError> {
+        let Some(client) = self.client.as_deref() else { return Ok(None) };
+        probe::in_time(discover(client, kind))
+            .await
+            .map_err(|failure| failed(&format!("the API of {kind}"), (kind, ""), &failure))
+    }
+
     async fn read(
         &self,
         bundle: Option<&Bundle>,
@@ -117,8 +125,7 @@ impl MemberContext {
         let (mut kinds, mut requests) = (BTreeMap::<&Kind, Option<Served>>::new(), Vec::new());
         for key in keys {
             if let Entry::Vacant(unknown) = kinds.entry(&key.kind) {
-                let served = probe::in_time(discover(client, &key.kind)).await;
-                unknown.insert(served.map_err(|failure| failed(&key.to_string(), (&key.kind, ""), &failure))?);
+                unknown.insert(self.served(&key.kind).await?);
             }
             requests.extend(kinds[&key.kind].clone().map(|served| (key, served)));
         }

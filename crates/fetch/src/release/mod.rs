@@ -13,6 +13,7 @@ mod member;
 mod own;
 mod records;
 mod runs;
+mod scope;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},

@@ -47,7 +47,7 @@ pub struct StoredRender {
     pub surroundings: Digest,
     /// Those of its `crds/`, and those of all its CRDs.
     pub apis: [BTreeSet<Name>; 2],
-    /// The namespaces of its objects.
+    /// The namespaces in which it writes objects.
     pub namespaces: BTreeSet<Name>,
     /// The other namespaces in which it looked something up.
     pub unseen: BTreeSet<Name>,

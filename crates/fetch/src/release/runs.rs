@@ -27,7 +27,23 @@ pub struct FreshRender {
     pub stored: StoredRender,
 }
 
+type View = Option<Arc<MemberView>>;
+
+/// What one run of Helm has made.
+struct Run {
+    bundle: Arc<Bundle>,
+    /// As [`StoredRender::apis`].
+    apis: [BTreeSet<Name>; 2],
+    /// As [`StoredRender::namespaces`].
+    scope: BTreeSet<Name>,
+}
+
 impl Job<'_> {
+    async fn examine(&self, bundle: Arc<Bundle>, mode: RenderMode) -> Result<Run, FetchError> {
+        let (apis, bundle) = run_blocking(move || Ok((bundle.defined_apis(), bundle))).await?;
+        Ok(Run { scope: self.scope_of(&bundle, mode, &apis[1]).await?, bundle, apis })
+    }
+
     /// What the chart sees once its `crds/` are installed.
     fn capabilities_with(&self, crd_apis: &BTreeSet<Name>) -> Capabilities {
         let apis = self.capabilities.apis.iter().chain(crd_apis).cloned().collect();
@@ -90,9 +106,15 @@ impl<C: ArtifactStore, R: ArtifactStore> ReleaseRenderer<C, R> {
         }
         let artifact = self.artifact(job.render_input).await?;
         let client = job.member_context.client.clone().filter(|_| mode != RenderMode::ClientOnly);
-        let view = client.map(|client| MemberView::new(client, self.guarded.clone(), hidden.clone()));
-        view.iter().for_each(|view| _ = view.admit(namespaces.iter().chain([&job.render_input.namespace]).cloned()));
-        let (first, apis) = self.run_in_scope(job, &artifact, mode, view.as_ref()).await.inspect_err(|failure| {
+        let guarded = &self.guarded;
+        let new_view = |more: &BTreeSet<Name>| {
+            let view = MemberView::new(client.clone()?, guarded.clone(), hidden.clone());
+            view.admit(namespaces.iter().chain(more).chain([&job.render_input.namespace]).cloned());
+            Some(view)
+        };
+        let mut view = new_view(&BTreeSet::new());
+        let run = self.run_in_scope(job, &artifact, mode, (&mut view, &new_view)).await;
+        let Run { bundle: first, apis, scope } = run.inspect_err(|failure| {
             let memory = &mut *self.memory.lock();
             match view.as_ref().is_some_and(|view| view.has_looked_up()) {
                 true => drop(memory.unshared.insert(job.input.values)),
@@ -122,7 +144,7 @@ impl<C: ArtifactStore, R: ArtifactStore> ReleaseRenderer<C, R> {
         let stored = StoredRender {
             input: job.input,
             mode: job.effective(mode),
-            namespaces: first.keys().map(|key| key.namespace.clone()).filter(|it| !it.is_empty()).collect(),
+            namespaces: scope,
             unseen: view.iter().flat_map(|view| view.refused()).take(1).collect(),
             capabilities,
             surroundings,
@@ -139,42 +161,49 @@ impl<C: ArtifactStore, R: ArtifactStore> ReleaseRenderer<C, R> {
     }
 
     /// Only a render shows which `crds/` and namespaces the chart has. If it has asked about those, it runs again.
+    ///
+    /// `view` ends as the view of the last run. `new_view` gives one that has seen nothing, with further namespaces.
     async fn run_in_scope(
         &self,
         job: &Job<'_>,
         artifact: &Artifact,
         mode: RenderMode,
-        view: Option<&Arc<MemberView>>,
-    ) -> Result<(Arc<Bundle>, [BTreeSet<Name>; 2]), FetchError> {
-        let apis_of = async |bundle: &Arc<Bundle>| {
-            let bundle = bundle.clone();
-            run_blocking(move || Ok(bundle.defined_apis())).await
-        };
-        let assumed = job.capabilities_with(&view.map(|_| self.memory.lock().crd_apis.clone()).unwrap_or_default());
-        let outcome = self.template(job, artifact, mode, &assumed, view).run().await;
+        (view, new_view): (&mut View, &(dyn Fn(&BTreeSet<Name>) -> View + Sync)),
+    ) -> Result<Run, FetchError> {
+        let known = view.as_ref().map(|_| self.memory.lock().crd_apis.clone());
+        let assumed = job.capabilities_with(&known.unwrap_or_default());
+        let outcome = self.template(job, artifact, mode, &assumed, view.as_ref()).run().await;
         let may_ask_for_crds = job.chart.has_crds && (job.uses.has(Feature::Apis) || job.uses.has(Feature::Lookup));
-        let shown = match (&outcome, view) {
+        let shown = match (&outcome, &*view) {
             (Ok(bundle), _) => bundle.clone(),
-            (Err(_), Some(view)) if view.last_error().is_none() && (may_ask_for_crds || !view.refused().is_empty()) => {
-                let Ok(bundle) = self.render_client_only(job).await else {
-                    return outcome.map(|it| (it, Default::default()));
-                };
-                bundle
+            (Err(failure), Some(view))
+                if view.last_error().is_none() && (may_ask_for_crds || !view.refused().is_empty()) =>
+            {
+                self.render_client_only(job).await.map_err(|_| failure.clone())?
             }
             (Err(failure), _) => return Err(failure.clone()),
         };
-        let apis = apis_of(&shown).await?;
-        let Some(view) = view else { return Ok((shown, apis)) };
-        self.memory.lock().crd_apis.clone_from(&apis[0]);
-        let actual = job.capabilities_with(&apis[0]);
-        let was_refused =
-            view.admit(shown.keys().map(|key| key.namespace.clone()).collect::<BTreeSet<_>>().into_iter());
+        let shown = job.examine(shown, mode).await?;
+        let Some(first_view) = view.clone() else { return Ok(shown) };
+        self.memory.lock().crd_apis.clone_from(&shown.apis[0]);
+        let actual = job.capabilities_with(&shown.apis[0]);
         let has_missed = actual != assumed && (job.uses.has(Feature::Apis) || outcome.is_err());
-        if !was_refused && !has_missed {
-            return Ok((outcome?, apis));
+        if first_view.refused().is_disjoint(&shown.scope) && !has_missed {
+            return outcome.map(|_| shown);
         }
-        let bundle = self.template(job, artifact, mode, &actual, Some(view)).run().await?;
-        Ok((bundle.clone(), apis_of(&bundle).await?))
+        let mut granted = shown.scope;
+        first_view.admit(granted.iter().cloned());
+        for is_last_chance in [false, true] {
+            let bundle = self.template(job, artifact, mode, &actual, view.as_ref()).run().await?;
+            let run = job.examine(bundle, mode).await?;
+            if granted.is_subset(&run.scope) {
+                return Ok(run);
+            }
+            // The object that opened a namespace has gone with the answers, so the render must not keep those.
+            granted.retain(|it| run.scope.contains(it) && !is_last_chance);
+            *view = new_view(&granted);
+        }
+        job.examine(self.template(job, artifact, mode, &actual, view.as_ref()).run().await?, mode).await
     }
 
     fn template<'a>(
