@@ -9,7 +9,7 @@ use std::{
     sync::LazyLock,
 };
 
-use regex::Regex;
+use regex::{Match, Regex};
 use serde_json::Value;
 
 use super::{
@@ -28,6 +28,8 @@ use crate::{
 const MAX_VALUES: usize = 500;
 /// A shorter value could stand somewhere by chance.
 const SHORTEST_SOUGHT: usize = 5;
+/// A word of up to this length may be in a password of letters and punctuation by chance.
+const LONGEST_BY_CHANCE: usize = 3;
 const MAX_ENCODINGS: usize = 3;
 
 fn regex(text: &str) -> Regex {
@@ -57,6 +59,8 @@ struct Leaf<'a> {
     path: Option<FieldPath>,
     position: Option<FieldPath>,
     text: String,
+    /// The same field in the second render, if that has it.
+    twin: Option<String>,
 }
 
 struct Detector<'a> {
@@ -93,12 +97,15 @@ pub fn detect(first: &Bundle, second: &Bundle, hints: &DetectionHints) -> Result
             path: None,
             position: None,
             text: item.key.name.to_string(),
+            twin: None,
         }));
-        let content = item.body.object().map(|object| object.content()).unwrap_or_default();
+        let [content, of_twin] = [Some(item), twin.copied()]
+            .map(|it| it.and_then(|it| it.body.object()).map(|it| it.content()).unwrap_or_default());
         leaves.extend(FieldPath::strings(&content).into_iter().map(|(path, text)| Leaf {
             at,
             item,
             position: Some(path.by_position(&content)),
+            twin: path.get(&of_twin).and_then(Value::as_str).map(str::to_owned),
             path: Some(path),
             text: text.to_owned(),
         }));
@@ -153,7 +160,22 @@ fn add_words(text: &str, words: &mut HashSet<String>, depth: usize) {
     }
 }
 
+/// Whether `text` has `part`, also in base64.
+fn has_part(text: &str, part: &str, depth: usize) -> bool {
+    let mut inner = BASE64.find_iter(text).filter(|_| depth < MAX_ENCODINGS).filter_map(|it| readable(it.as_str()));
+    text.contains(part) || inner.any(|inner| has_part(&inner, part, depth + 1))
+}
+
 impl Leaf<'_> {
+    /// Whether this word of `text` stands between the same characters in the second render.
+    fn has_in_twin(&self, word: Match, text: &str) -> bool {
+        let Some(twin) = &self.twin else { return true };
+        let start = word.start() - text[..word.start()].chars().next_back().map_or(0, char::len_utf8);
+        let end = word.end() + text[word.end()..].chars().next().map_or(0, char::len_utf8);
+        let content = pattern::decoded(twin).filter(|_| self.is_in_secret());
+        has_part(content.as_ref().unwrap_or(twin), &text[start..end], 0)
+    }
+
     fn is_in_secret(&self) -> bool {
         self.item.key.kind == Kind::Secret && self.path.as_ref().is_some_and(|path| path.starts_with("data"))
     }
@@ -220,7 +242,7 @@ impl Detector<'_> {
         }
         let (mut pattern, mut done) = (Vec::new(), 0);
         for encoded in BASE64.find_iter(text).filter(|_| depth < MAX_ENCODINGS) {
-            let inner = readable(encoded.as_str()).filter(|inner| self.is_worth_decoding(inner));
+            let inner = readable(encoded.as_str()).filter(|inner| self.is_worth_decoding(inner, leaf));
             if let Some(inner) = inner.map(|inner| self.split(&inner, leaf, depth + 1)).filter(|it| has_value(it)) {
                 pattern.extend(self.split_plain(&text[done..encoded.start()], leaf, false));
                 pattern.push(Piece::Base64(inner));
@@ -232,17 +254,19 @@ impl Detector<'_> {
     }
 
     /// A password that is merely random text in base64 is kept as it stands.
-    fn is_worth_decoding(&self, inner: &str) -> bool {
+    fn is_worth_decoding(&self, inner: &str, leaf: &Leaf) -> bool {
         let mut known = self.values.iter().chain(&self.previous).map(|it| &it.text).chain(&self.hashes);
         known.any(|it| it.len() >= SHORTEST_SOUGHT && inner.contains(it))
             || is_hex(inner)
             || BCRYPT.is_match(inner)
-            || WORD.find_iter(inner).any(|word| self.is_stated(word.as_str()))
+            || WORD.find_iter(inner).any(|word| self.is_stated(word, inner, leaf))
     }
 
     /// A short word may be in both renders by chance.
-    fn is_stated(&self, word: &str) -> bool {
-        self.steady.contains(word) && (word.len() >= 3 || self.given.contains(word))
+    fn is_stated(&self, word: Match, text: &str, leaf: &Leaf) -> bool {
+        self.steady.contains(word.as_str())
+            && (word.len() >= 3 || self.given.contains(word.as_str()))
+            && (word.len() > LONGEST_BY_CHANCE || leaf.has_in_twin(word, text))
     }
 
     /// For text that holds no value that is known.
@@ -250,7 +274,7 @@ impl Detector<'_> {
         let (mut runs, mut is_open, mut has_stated) = (Vec::<Range<usize>>::new(), false, false);
         for word in WORD.find_iter(text) {
             if !self.is_random(word.as_str(), text) {
-                let is_stated = self.is_stated(word.as_str()) || !self.steady.contains(word.as_str());
+                let is_stated = self.is_stated(word, text, leaf) || !self.steady.contains(word.as_str());
                 (is_open, has_stated) = (is_open && !is_stated, has_stated || is_stated);
                 continue;
             }

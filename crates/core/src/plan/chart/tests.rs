@@ -1,6 +1,6 @@
 //! Generated values, from two renders and a member to what is written.
 
-use std::collections::BTreeSet;
+use std::{cell::Cell, collections::BTreeSet};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::{SignedDuration, Timestamp};
@@ -202,6 +202,61 @@ fn a_password_that_has_a_stated_word_by_chance_is_never_cut_short_or_made_longer
     }
 }
 
+#[test]
+fn a_password_that_has_a_short_word_of_the_values_in_only_one_run_is_kept_whole() {
+    let values = json!({ "replicas": "1", "user": "app" });
+    for word in ["#1$", "(app]"] {
+        // Each upgrade has two runs. The word is in the first run of the install, or in that of the upgrade.
+        for (lucky, encode) in [(0, str::to_owned as fn(&str) -> String), (2, str::to_owned), (0, b64), (2, b64)] {
+            let runs = Cell::new(0);
+            let chart = || {
+                let middle = if runs.replace(runs.get() + 1) == lucky { word } else { "~" };
+                let password = encode(&format!("{}{middle}{}", random(), random()));
+                vec![secret(json!({ "password": password, "settings": "user=app,replicas=1" }))]
+            };
+            let mut member = Member::default();
+            member.upgrade_with(&values, chart).unwrap();
+            let password = member.get("password");
+            member.upgrade_with(&values, chart).unwrap();
+            assert_eq!(member.get("password"), password);
+        }
+    }
+}
+
+#[test]
+fn an_edit_of_a_short_value_between_two_passwords_arrives() {
+    let chart =
+        |shard: &'static str| move || vec![secret(json!({ "dsn": format!("{}/{shard}/{}", random(), random()) }))];
+    let mut member = Member::default();
+    member.upgrade_with(&json!({ "shard": "1" }), chart("1")).unwrap();
+    let before = member.get("dsn");
+    member.upgrade_with(&json!({ "shard": "2" }), chart("2")).unwrap();
+    assert_eq!(member.get("dsn"), before.replace("/1/", "/2/"));
+}
+
+#[test]
+fn members_that_share_an_old_password_keep_it_and_are_named_until_one_replaces_it() {
+    let mut old = Member::default();
+    old.upgrade(database("old"));
+    let mut members = [(); 3].map(|()| Member { live: old.live.clone(), ..Member::default() });
+    members[2].live.clear();
+    let upgrade_all = |members: &mut [Member]| {
+        let mut shared = SharedValues::default();
+        for (member, name) in members.iter_mut().zip(["core1", "core2", "edge1"]) {
+            member.upgrade(database("new"));
+            shared.add(&name.into(), &member.generated.as_ref().unwrap().fingerprints());
+        }
+        shared.remarks()
+    };
+    let [remark] = &upgrade_all(&mut members)[..] else { panic!("one Secret is shared") };
+    assert!(remark.message.contains("Secret/shop/db has the same generated value on core1, core2:"), "{remark:?}");
+    assert!(!remark.message.contains(&old.get("password")));
+    members[..2].iter().for_each(|member| assert_agrees(member, &old.get("password"), "new"));
+
+    members[1].set("password", "its own");
+    assert_eq!(upgrade_all(&mut members), []);
+}
+
 fn certified(host: &'static str) -> impl Fn() -> Vec<Value> {
     move || {
         let key = rcgen::KeyPair::generate().unwrap();
@@ -262,6 +317,19 @@ fn an_update_of_a_crd_drops_only_what_no_longer_has_a_place() {
     assert_eq!(loss(&wide, &narrow).unwrap(), "the field spec.disks.key");
     assert_eq!(loss(&open, &json!({})).unwrap(), "the field spec.disks");
     assert_eq!([loss(&narrow, &wide), loss(&wide, &open), loss(&open, &wide)], [None, None, None]);
+}
+
+#[test]
+fn an_update_of_a_crd_waits_for_a_version_that_is_stored_or_that_someone_wrote_in() {
+    let definition = |is_served: bool| json!({ "spec": { "versions": [{ "name": "v1beta1", "served": is_served }, { "name": "v1", "served": true }] } });
+    let [dropped] = &dropped_from(&definition(true), &definition(false))[..] else { panic!("one version goes") };
+    let written_in = |api| json!({ "metadata": { "managedFields": [{ "apiVersion": api }] } });
+    for (api, is_stored, waits) in
+        [("example.com/v1beta1", false, true), ("example.com/v1", true, true), ("example.com/v1", false, false)]
+    {
+        assert_eq!(dropped.used_by(&written_in(api), is_stored).as_deref(), waits.then_some("the version v1beta1"));
+    }
+    assert_eq!(dropped_from(&definition(false), &definition(true)), []);
 }
 
 #[test]
