@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, fmt};
 use chandler_core::clip::{closest, one_line};
 use serde::{
     Deserialize, Deserializer,
-    de::{Error, MapAccess, SeqAccess, Visitor},
+    de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
 
 use crate::FetchError;
@@ -14,6 +14,8 @@ pub const MAX_INDEX_BYTES: usize = 64 << 20;
 /// Of the names, versions and addresses in it.
 pub const MAX_KEPT_BYTES: usize = 32 << 20;
 const BYTES_OF_A_CHART: usize = 128;
+/// Of one chart. Sorting them takes many times the memory of their text.
+const MAX_VERSIONS: usize = 100_000;
 
 /// For each chart, a line for each version, with a tab before its address. One text takes a third of the memory.
 #[derive(Default)]
@@ -49,7 +51,7 @@ impl ChartIndex {
             serde_json::from_slice(bytes).ok().or_else(|| serde_saphyr::from_slice_with_options(bytes, options).ok());
         file.map(|it| it.entries.unwrap_or_default()).ok_or_else(|| {
             FetchError::invalid(format!(
-                "its index.yaml is not the index of a Helm repository, or has more than {} MiB of addresses: correct helm.repository",
+                "its index.yaml is not the index of a Helm repository, or has more than {} MiB of addresses or {MAX_VERSIONS} versions of a chart: correct helm.repository",
                 MAX_KEPT_BYTES >> 20
             ))
         })
@@ -59,7 +61,8 @@ impl ChartIndex {
     pub fn find(&self, chart: &str, wanted: &str) -> Result<ChartVersion, FetchError> {
         let (versions, rank) = (self.versions(chart)?, Precedence::of(wanted));
         let is_alike = |version| rank.is_some() && !wanted.contains('+') && Precedence::of(version) == rank;
-        let found = (versions.iter().find(|it| it.0.trim_start_matches('v') == wanted.trim_start_matches('v')))
+        let found = (versions.iter().find(|it| it.0 == wanted))
+            .or_else(|| versions.iter().find(|it| it.0.trim_start_matches('v') == wanted.trim_start_matches('v')))
             .or_else(|| versions.iter().find(|it| is_alike(it.0)));
         found.map(owned).ok_or_else(|| {
             let newest: Vec<_> = versions.iter().take(5).map(|it| one_line(it.0, 40)).collect();
@@ -159,19 +162,45 @@ impl<'de> Visitor<'de> for VersionLines {
         #[derive(Deserialize)]
         struct IndexEntry {
             version: Option<String>,
-            urls: Option<Vec<String>>,
+            urls: Option<FirstUrl>,
         }
+        let mut count = 0;
         while let Some(entry) = list.next_element::<Option<IndexEntry>>()? {
             let Some(IndexEntry { version: Some(version), urls }) = entry else { continue };
-            let url = urls.into_iter().flatten().next().unwrap_or_default();
+            let FirstUrl(url) = urls.unwrap_or_default();
+            count += 1;
             if !version.contains(char::is_control) && !url.contains(char::is_control) {
                 self.0.extend([&version, "\t", &url, "\n"]);
             }
-            if self.0.len() > MAX_KEPT_BYTES {
+            if self.0.len() > MAX_KEPT_BYTES || count > MAX_VERSIONS {
                 return Err(Error::custom("too large"));
             }
         }
         Ok(self)
+    }
+}
+
+/// Helm uses no other. All of them could take many times the memory of the index.
+#[derive(Default)]
+struct FirstUrl(String);
+
+impl<'de> Deserialize<'de> for FirstUrl {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for FirstUrl {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of URLs")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self, A::Error> {
+        let Some(first) = list.next_element()? else { return Ok(self) };
+        while list.next_element::<IgnoredAny>()?.is_some() {}
+        Ok(Self(first))
     }
 }
 
@@ -195,12 +224,32 @@ mod tests {
     }
 
     #[test]
+    fn only_the_first_url_counts_and_a_chart_has_a_bounded_number_of_versions() {
+        for text in [
+            r#"{"entries":{"shop":[{"version":"1","urls":["a","b"]},{"version":"2","urls":[]}]}}"#,
+            "entries: {shop: [{version: 1, urls: [a, b]}, {version: 2, urls: []}]}",
+        ] {
+            let index = ChartIndex::read(text.as_bytes()).unwrap();
+            assert_eq!(["1", "2"].map(|version| index.find("shop", version).unwrap().url), ["a", ""]);
+        }
+        let read = |count| {
+            let versions = vec![r#"{"version":"1"}"#; count].join(",");
+            ChartIndex::read(format!(r#"{{"entries":{{"shop":[{versions}]}}}}"#).as_bytes()).is_ok()
+        };
+        assert!(read(MAX_VERSIONS) && !read(MAX_VERSIONS + 1));
+    }
+
+    #[test]
     fn a_version_is_found_by_its_text_or_else_without_its_build() {
-        let all = index(&["1.0.0+up2", "2.0.0+up1", "2.0.0", "v3.0.0", "4.0.0-rc.2", "4.0.0-rc.10"]);
+        let all = index(&["1.0.0+up2", "2.0.0+up1", "2.0.0", "v3.0.0", "v0.5.0", "0.5.0", "4.0.0-rc.2", "4.0.0-rc.10"]);
         let find = |wanted| all.find("shop", wanted).map(|it| it.url).map_err(|it| it.problem.message);
-        for (wanted, found) in
-            [("1.0.0", "1.0.0+up2"), ("2.0.0", "2.0.0"), ("2.0.0+up1", "2.0.0+up1"), ("3.0.0", "v3.0.0")]
-        {
+        for (wanted, found) in [
+            ("1.0.0", "1.0.0+up2"),
+            ("2.0.0", "2.0.0"),
+            ("2.0.0+up1", "2.0.0+up1"),
+            ("3.0.0", "v3.0.0"),
+            ("0.5.0", "0.5.0"),
+        ] {
             assert_eq!(find(wanted), Ok(format!("{found}.tgz")));
         }
         assert!(find("1.0.0+up3").is_err());
