@@ -77,6 +77,9 @@ impl<'a> Ejection<'a> {
             let (client, platform) = (&reached.client, &plan.fleet().name);
             let mut ejection = Self { cluster, client, platform, owner, records: Vec::new() };
             let (objects, target) = (ejection.objects().await?, Target::Member(cluster.clone()));
+            if objects.is_empty() && !owned.placed.contains(cluster) {
+                return Ok(None);
+            }
             for (render_input, _) in render_inputs().filter(|(_, clusters)| clusters.contains(cluster)) {
                 let mut releases =
                     plan.releases(&target).filter(|(of, it)| *of == owner && Some(it.id) == render_input.release_id());
@@ -115,10 +118,13 @@ impl<'a> Ejection<'a> {
                 }
                 ejection.records.push(record);
             }
-            Ok(ejection)
+            Ok(Some(ejection))
         };
-        let each = stream::iter(owned.placed.iter()).map(async |it| prepare(it).await.with_context(|| it.clone()));
-        each.buffered(AT_ONCE).try_collect().await
+        // A member that the service has left keeps its objects while their withdrawal waits for approval.
+        let reached = live_plan.members.iter().filter(|(_, it)| it.is_ok()).map(|(cluster, _)| cluster);
+        let clusters: BTreeSet<_> = owned.placed.iter().chain(reached).collect();
+        let each = stream::iter(clusters).map(async |it| prepare(it).await.with_context(|| it.clone()));
+        Ok(each.buffered(AT_ONCE).try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
     }
 
     /// Returns what there is to say of it.

@@ -137,3 +137,19 @@ async fn nothing_is_ejected_while_a_member_is_away_or_has_something_else_than_th
     twins.rollback().await;
     refused(&twins, &["spec"]).await;
 }
+
+#[tokio::test]
+async fn what_waits_for_its_withdrawal_to_be_approved_is_let_go_too() {
+    let bench = Bench::start().await;
+    bench.edit("Platform", "acme", json!({ "deletionBudget": 0 })).await;
+    supply(&bench, service("shop", json!({ "resources": resources(&[config_map("default", "stock", json!({}))]) })))
+        .await;
+    bench.edit(SERVICE, "shop", json!({ "clusterNames": ["core1"] })).await;
+    approval(&bench, 2).await;
+
+    let output = bench.provisioner.run(BINARY, &["eject", "service/shop"]).await.success();
+    assert_mentions(&output, &["core1: let go of 1 object", "core2: let go of 1 object"]);
+    for cluster in &bench.workloads {
+        assert_eq!(present(cluster, "ConfigMap", "default", "stock").await["metadata"]["labels"], json!(null));
+    }
+}
