@@ -86,3 +86,20 @@ async fn a_misspelt_patch_target_is_reported_and_a_misspelt_kind_prunes_nothing(
     wait_for(&bench, SERVICE, "app", "Ready", "True", Some("Reconciled")).await;
     assert_nothing_was_deleted(&bench);
 }
+
+#[tokio::test]
+async fn a_misspelt_field_is_refused_in_a_built_in_and_in_a_custom_object() {
+    let bench = Bench::start().await;
+    bench.core1().apply(definition("Crate", "Namespaced")).await;
+    for (api, kind) in [("v1", "ConfigMap"), ("example.com/v1", "Crate")] {
+        let name = kind.to_lowercase();
+        let metadata = json!({ "name": "typo", "namespace": "default" });
+        let typo = json!({ "apiVersion": api, "kind": kind, "metadata": metadata, "dataa": {} });
+        bench
+            .provisioner
+            .apply(service(&name, json!({ "clusterNames": ["core1"], "resources": resources(&[typo]) })))
+            .await;
+        lists_problem(&bench, &name, &[".dataa", "not declared"]).await;
+        assert!(!exists(bench.core1(), kind, "default", "typo").await);
+    }
+}

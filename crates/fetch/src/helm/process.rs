@@ -33,6 +33,9 @@ pub fn over_limit() -> FetchError {
 pub async fn run(mut command: Command, values: &str, memory_mib: u64) -> Result<Exit, FetchError> {
     // Most runs end before they have needed a collection.
     command.env("GOGC", "off").env("GOMEMLIMIT", format!("{}MiB", memory_mib * 2 / 5)).env("GOMAXPROCS", "1");
+    // At each start, kubectl's library in Helm unpacks the translations of its help, which Helm never prints. That is
+    // a third of a small chart's run, except in a language that has next to none. A template cannot see the language.
+    command.env("LC_ALL", "ko_KR.UTF-8");
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).kill_on_drop(true);
     let child = spawn(&mut command).map_err(|error| {
         FetchError::unfetched(format!("cannot run helm ({error}): install Helm 3.16 or later on the PATH"))

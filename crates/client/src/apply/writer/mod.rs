@@ -157,9 +157,8 @@ impl Call<'_> {
                     None => apply.manifest.remove_meta(field),
                 }
             }
-            // An apply refuses unknown fields anyway. Validation parses it again, which only users' manifests need.
-            let params = params::apply();
-            let params = if apply.authored { params.validation_strict() } else { params.validation_ignore() };
+            // An apply refuses unknown fields anyway. Validation parses it again for repeated keys, and a `Value` has none.
+            let params = params::apply().validation_ignore();
             let failure = match self.patch(&params, &Patch::Apply(&apply.manifest)).await {
                 Ok(object) => return Ok(Done::Written(self.live(&self.drop_foreign_keys(&apply, object).await?))),
                 // An API server finds this only after validation, and calls it an error of its own.
