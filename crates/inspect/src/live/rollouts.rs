@@ -31,7 +31,7 @@ pub enum Revisions {
 }
 
 impl ProvisionerClient {
-    /// Also returns a warning for each rollout that the user cannot read. The plan then goes by the spec.
+    /// Also returns a warning for each rollout that cannot be read.
     pub(super) async fn rollouts(
         &self,
         platform: &Name,
@@ -57,6 +57,9 @@ impl ProvisionerClient {
             let own = stored.remove(&*config_map_name(&owner)).filter(|it| !it.is_left_over(Some(&resource.uid)));
             let mut rollout = TrackedRollout::new(own.map(|it| it.state));
             rollout.follow((resource, spec), (model, None), Timestamp::now());
+            if let Some(Err(problem)) = &rollout.state {
+                warnings.push(format!("{owner}: the operator leaves it as it is: {problem}"));
+            }
             if !(revisions == Revisions::WithNewOnes && rollout.has_new_revision()) {
                 followed.push((owner, rollout));
             }

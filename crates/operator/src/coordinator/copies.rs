@@ -70,7 +70,7 @@ struct CopyListStore {
 impl CopyListStore {
     async fn run(mut self, mut latest: watch::Receiver<Latest>) {
         let mut versions = self.shared.config_maps.listen(self.key.clone());
-        // The revision of the plan that the list is final for.
+        // The version of the plan that the list is final for.
         let (mut done, mut last_failure) = (None, None);
         loop {
             let current = latest.borrow_and_update().clone();

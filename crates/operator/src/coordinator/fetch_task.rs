@@ -41,60 +41,47 @@ pub struct FetchResults {
 
 struct FetchTask {
     shared: Arc<Shared>,
-    fetch_results: Arc<Mutex<FetchResults>>,
-    bundle_loader: BundleLoader<ClusterArtifactStore>,
+    results: Arc<Mutex<FetchResults>>,
+    loader: BundleLoader<ClusterArtifactStore>,
     /// What has failed since the last retry, and would for any render input.
     blocked: Option<Problem>,
     retry_at: Option<Instant>,
     failures: u32,
 }
 
-pub async fn supply(
+pub async fn keep_fetched(
     shared: Arc<Shared>,
     store: ClusterArtifactStore,
-    fetch_results: Arc<Mutex<FetchResults>>,
-    mut fetch_request: watch::Receiver<FetchRequest>,
+    results: Arc<Mutex<FetchResults>>,
+    mut request: watch::Receiver<FetchRequest>,
 ) {
-    let mut fetch_task = FetchTask {
-        shared,
-        fetch_results,
-        bundle_loader: BundleLoader::new(store),
-        blocked: None,
-        retry_at: None,
-        failures: 0,
-    };
+    let mut task =
+        FetchTask { shared, results, loader: BundleLoader::new(store), blocked: None, retry_at: None, failures: 0 };
     let (mut last_generation, mut is_retry) = (0, false);
     loop {
-        let FetchRequest { render_inputs, generation } = fetch_request.borrow_and_update().clone();
+        let FetchRequest { render_inputs, generation } = request.borrow_and_update().clone();
         let secret = render_inputs.keys().find_map(|render_input| render_input.secret.clone());
-        let mut secret = secret.map(|name| {
-            fetch_task.shared.secrets.listen(Key::new(Kind::Secret, fetch_task.shared.operator_namespace(), name))
-        });
+        let mut secret = secret
+            .map(|name| task.shared.secrets.listen(Key::new(Kind::Secret, task.shared.operator_namespace(), name)));
         is_retry |= std::mem::replace(&mut last_generation, generation) != generation;
         if is_retry {
-            (fetch_task.blocked, fetch_task.retry_at) = (None, None);
+            (task.blocked, task.retry_at) = (None, None);
         }
         for render_input in render_inputs.keys() {
-            let is_due = fetch_task
-                .fetch_results
-                .lock()
-                .render_cache
-                .bundles
-                .get(render_input)
-                .is_none_or(|made| made.is_err() && is_retry);
-            let mut fetch_request = fetch_request.clone();
+            let is_due =
+                task.results.lock().render_cache.bundles.get(render_input).is_none_or(|made| made.is_err() && is_retry);
+            let mut request = request.clone();
             tokio::select! {
-                () = fetch_task.make(render_input), if is_due => {}
-                () = async { drop(fetch_request.wait_for(|it| !it.render_inputs.contains_key(render_input)).await) }, if is_due => {}
+                () = task.make(render_input), if is_due => {}
+                () = async { drop(request.wait_for(|it| !it.render_inputs.contains_key(render_input)).await) }, if is_due => {}
                 else => {}
             }
         }
-        fetch_task.failures =
-            fetch_task.retry_at.map_or(0, |_| fetch_task.failures.saturating_add(u32::from(is_retry)));
+        task.failures = task.retry_at.map_or(0, |_| task.failures.saturating_add(u32::from(is_retry)));
         is_retry = tokio::select! {
-            changed = fetch_request.changed() => if changed.is_ok() { false } else { return },
+            changed = request.changed() => if changed.is_ok() { false } else { return },
             Ok(()) = when(secret.as_mut().map(watch::Receiver::changed)) => true,
-            () = when(fetch_task.retry_at.map(sleep_until)) => true,
+            () = when(task.retry_at.map(sleep_until)) => true,
         };
     }
 }
@@ -103,12 +90,12 @@ impl FetchTask {
     async fn make(&mut self, render_input: &Arc<RenderInput>) {
         let made = match self.blocked.clone() {
             Some(problem) => Err(problem),
-            None => self.bundle_loader.make(render_input).await.map_err(|error| self.note(error)),
+            None => self.loader.make(render_input).await.map_err(|error| self.note(error)),
         };
-        let mut fetch_results = self.fetch_results.lock();
-        let before = fetch_results.render_cache.bundles.insert(render_input.clone(), made.clone());
+        let mut results = self.results.lock();
+        let before = results.render_cache.bundles.insert(render_input.clone(), made.clone());
         if made.is_ok() || before.and_then(Result::err) != made.err() {
-            fetch_results.is_new = true;
+            results.is_new = true;
             self.shared.announce(Urgency::Change);
         }
     }

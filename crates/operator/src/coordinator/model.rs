@@ -19,7 +19,7 @@ type Documents = Result<Vec<(String, Value)>, Problem>;
 
 #[derive(Default)]
 pub struct ModelLoader {
-    source_secrets: BTreeMap<Key, ModelConfigMap>,
+    config_maps: BTreeMap<Key, ModelConfigMap>,
     merged: Option<(Arc<PlatformSpec>, MergedModel)>,
 }
 
@@ -34,15 +34,15 @@ struct ModelConfigMap {
 impl ModelLoader {
     /// Whether a read failed, and is to be tried again.
     pub fn is_behind(&self) -> bool {
-        self.source_secrets.values().any(|source| source.version.is_none())
+        self.config_maps.values().any(|source| source.version.is_none())
     }
 
     pub fn last_writer(&self) -> Option<&LastWriter> {
-        self.source_secrets.values().filter_map(|source| source.writer.as_ref()).max()
+        self.config_maps.values().filter_map(|source| source.writer.as_ref()).max()
     }
 
     pub async fn load(&mut self, shared: &Shared, spec: &Arc<PlatformSpec>) -> MergedModel {
-        let mut before = std::mem::take(&mut self.source_secrets);
+        let mut before = std::mem::take(&mut self.config_maps);
         for reference in spec.model_from.iter().map(|source| &source.config_map_ref) {
             let key = Key::new(
                 Kind::ConfigMap,
@@ -55,7 +55,7 @@ impl ModelLoader {
                 documents: None,
                 writer: None,
             };
-            let mut source = before.remove(&key).or_else(|| self.source_secrets.remove(&key)).unwrap_or_else(listen);
+            let mut source = before.remove(&key).or_else(|| self.config_maps.remove(&key)).unwrap_or_else(listen);
             let announced = source.changes.has_changed().unwrap_or(false).then(|| *source.changes.borrow_and_update());
             if source.version.is_none()
                 || announced.is_some_and(|announced| announced == 0 || Some(announced) != source.version)
@@ -63,7 +63,7 @@ impl ModelLoader {
                 source.read(shared, &key).await;
                 self.merged = None;
             }
-            self.source_secrets.insert(key, source);
+            self.config_maps.insert(key, source);
         }
         let kept = self.merged.take().filter(|(of, _)| Arc::ptr_eq(of, spec));
         let merged = kept.unwrap_or_else(|| (spec.clone(), self.merge(spec)));
@@ -72,7 +72,7 @@ impl ModelLoader {
 
     fn merge(&self, spec: &PlatformSpec) -> MergedModel {
         let mut documents = vec![("spec.model".to_owned(), Value::Object(spec.model.clone()))];
-        for source in self.source_secrets.values().filter_map(|source| source.documents.as_ref()) {
+        for source in self.config_maps.values().filter_map(|source| source.documents.as_ref()) {
             documents.extend(source.clone()?);
         }
         model::merge(&documents).map(Arc::new).map_err(invalid)

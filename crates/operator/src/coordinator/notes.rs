@@ -47,9 +47,8 @@ impl Coordinator {
     pub(super) fn send_notes(&mut self, plan: &Plan, reports: &Reports) -> bool {
         let (ledger, key) = (&self.ledger, &self.shared.signing_key);
         let (stops, mut is_due) = (self.rollouts.stops(plan, reports), false);
-        for (name, member_entry) in &ledger.members {
-            let Some(cluster_info) = reports.of(name).cluster_info().filter(|it| it.identity == member_entry.identity)
-            else {
+        for (name, entry) in &ledger.members {
+            let Some(cluster_info) = reports.of(name).cluster_info().filter(|it| it.identity == entry.identity) else {
                 continue;
             };
             if ledger.is_behind(name, cluster_info, &self.name, key) {
@@ -58,7 +57,7 @@ impl Coordinator {
             let remembered =
                 || cluster_info.membership.as_ref().and_then(|membership| membership.notes.primary.clone());
             let notes = Notes {
-                serial: Some(Serial::new(member_entry.serial, &self.name, &member_entry.identity, key)),
+                serial: Some(Serial::new(entry.serial, &self.name, &entry.identity, key)),
                 primary: if ledger.primary.unconfirmed { remembered() } else { ledger.primary.holder.clone() },
                 stops: stops.get(name).cloned().unwrap_or_default(),
             };

@@ -21,7 +21,7 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    fetch_task::{FetchRequest, FetchResults, supply},
+    fetch_task::{FetchRequest, FetchResults, keep_fetched},
     renders::{FleetFacts, MemberFacts, keep_rendered},
     rollouts::Rollouts,
     stored_renders::{self, NeededRenders},
@@ -137,20 +137,20 @@ impl RenderCaches {
             let is_needed = had_sources
                 || kept.as_ref().is_some_and(|it| !it.is_empty())
                 || spec.is_some_and(|spec| !spec.sources.is_empty());
-            let Some(mut service_sources) =
+            let Some(mut sources) =
                 known.or_else(|| is_needed.then(|| ServiceSources::new(shared, name, &resource.uid)))
             else {
                 continue;
             };
-            service_sources.follow(
+            sources.follow(
                 shared,
                 (renders, &self.members),
                 (planned.sources.clone().unwrap_or_default(), resource.generation),
             );
             if let Some((spec, kept)) = spec.zip(kept) {
-                service_sources.tidy(shared, spec, kept, plan.constraints.holds.get(&owner) == Some(&Hold::Doubt));
+                sources.tidy(shared, spec, kept, plan.constraints.holds.get(&owner) == Some(&Hold::Doubt));
             }
-            self.services.insert(name.clone(), service_sources);
+            self.services.insert(name.clone(), sources);
         }
     }
 }
@@ -197,18 +197,17 @@ impl ServiceSources {
             let fetch_results = &mut *self.fetch_results.lock();
             fetch_results.is_new |= fetch_results.render_cache.retain(&plan.render_inputs);
         }
-        let mut fetch_requests: HashMap<_, FetchRequest> = HashMap::new();
+        let mut requests: HashMap<_, FetchRequest> = HashMap::new();
         for (render_input, clusters) in &plan.render_inputs {
-            let fetch_request =
-                fetch_requests.entry((render_input.source.clone(), render_input.location.clone())).or_default();
-            fetch_request.generation = *generation;
-            fetch_request.render_inputs.insert(render_input.clone(), clusters.clone());
+            let request = requests.entry((render_input.source.clone(), render_input.location.clone())).or_default();
+            request.generation = *generation;
+            request.render_inputs.insert(render_input.clone(), clusters.clone());
         }
-        self.fetch_tasks.retain(|source, _| fetch_requests.contains_key(source));
-        for (source, fetch_request) in fetch_requests {
+        self.fetch_tasks.retain(|source, _| requests.contains_key(source));
+        for (source, request) in requests {
             let is_chart = matches!(source.1.remote, Remote::Chart { .. });
             let (sender, _) = self.fetch_tasks.entry(source).or_insert_with(|| {
-                let (sender, receiver) = watch::channel(fetch_request.clone());
+                let (sender, receiver) = watch::channel(request.clone());
                 let (shared, store, fetch_results) = (shared.clone(), self.store.clone(), self.fetch_results.clone());
                 let task = match is_chart {
                     true => spawn(keep_rendered(
@@ -217,11 +216,11 @@ impl ServiceSources {
                         fetch_results,
                         (receiver, members.subscribe()),
                     )),
-                    false => spawn(supply(shared, store, fetch_results, receiver)),
+                    false => spawn(keep_fetched(shared, store, fetch_results, receiver)),
                 };
                 (sender, task)
             });
-            sender.send_if_modified(|known| std::mem::replace(known, fetch_request.clone()) != fetch_request);
+            sender.send_if_modified(|known| std::mem::replace(known, request.clone()) != request);
         }
     }
 

@@ -10,17 +10,17 @@ const SHORTEST: Duration = Duration::from_millis(10);
 const LONGEST: Duration = Duration::from_millis(500);
 const LONGEST_PER_MEMBER: Duration = Duration::from_millis(3);
 
-pub fn after(sync_report: Duration, members: usize) -> Duration {
+pub fn after(busy: Duration, members: usize) -> Duration {
     let longest = LONGEST.max(LONGEST_PER_MEMBER * members.try_into().unwrap_or(u32::MAX));
-    (sync_report * FACTOR).clamp(SHORTEST, longest)
+    (busy * FACTOR).clamp(SHORTEST, longest)
 }
 
-/// The time that `sync_report` spends running, without its waits.
-pub async fn with_busy_time<T>(sync_report: impl Future<Output = T>) -> (T, Duration) {
-    let (mut sync_report, mut busy) = (std::pin::pin!(sync_report), Duration::ZERO);
+/// The time that `work` spends running, without its waits.
+pub async fn with_busy_time<T>(work: impl Future<Output = T>) -> (T, Duration) {
+    let (mut work, mut busy) = (std::pin::pin!(work), Duration::ZERO);
     let outcome = std::future::poll_fn(|context| {
         let started = Instant::now();
-        let poll = sync_report.as_mut().poll(context);
+        let poll = work.as_mut().poll(context);
         busy += started.elapsed();
         poll
     });
