@@ -84,6 +84,69 @@ async fn diff_shows_deletions_revocations_and_adoptions_first_masks_secrets_and_
     assert_mentions(&exits(2, diff(changed, "").await), &["error: edge1:"]);
 }
 
+/// The version of each object of the kinds that the test's files change.
+async fn versions(bench: &Bench) -> Vec<String> {
+    let mut versions = Vec::new();
+    for cluster in bench.clusters() {
+        for kind in ["Namespace", "ServiceAccount", "Role", "RoleBinding", "Secret", "ConfigMap", "SecretStore"] {
+            let objects = cluster.try_list(kind, "").await.unwrap_or_default().into_iter();
+            let own = objects.filter(|it| it["metadata"]["labels"]["chandler.dev/platform"].is_string());
+            versions.extend(own.map(|it| format!("{} {}", it["metadata"]["uid"], it["metadata"]["resourceVersion"])));
+        }
+    }
+    versions
+}
+
+#[tokio::test]
+async fn a_dry_run_of_each_kind_of_change_sends_no_write_and_mints_no_token() {
+    let (mut bench, desk) = (Bench::supplied().await, Desk::new());
+    let app = |value: &str, names: &[&str]| {
+        let manifest = |name: &&str| {
+            let mut manifest = config_map("monitoring", name, json!({ "value": value }));
+            if *name == "fixed" {
+                manifest["immutable"] = true.into();
+                manifest["metadata"]["annotations"] = json!({ "chandler.dev/force": "enabled" });
+            }
+            json!({ "manifest": manifest })
+        };
+        let resources: Vec<_> = names.iter().map(manifest).collect();
+        object("OptionalService", "app", json!({ "enabled": true, "clusterNames": ["core1"], "resources": resources }))
+    };
+    supply(&bench, app("1", &["kept", "fixed", "dropped"])).await;
+    let mut theirs = config_map("monitoring", "theirs", json!({}));
+    theirs["metadata"]["annotations"] = json!({ "chandler.dev/adopt": "true" });
+    bench.core1().apply(theirs).await;
+    bench.operator.kill();
+
+    let mut platform = platform(&bench);
+    platform["spec"]["tokens"] = json!({ "ttl": "10h" });
+    let secrets =
+        json!([{ "name": "database" }, { "name": "direct", "from": { "name": "database" }, "delivery": "Direct" }]);
+    let payments = object("ManagedNamespace", "payments", json!({ "clusterNames": ["core1"], "secrets": secrets }));
+    let files = json!([platform, payments, app("2", &["kept", "fixed", "added", "theirs"])]);
+    let before = versions(&bench).await;
+    bench.traffic.clear();
+    let said =
+        exits(1, chandler(&bench.provisioner, &format!("diff -f {}", desk.write("in.json", files.to_string()))).await);
+    assert_mentions(
+        &said,
+        &[
+            "delete ConfigMap/monitoring/dropped on core1",
+            "replace ConfigMap/monitoring/fixed on core1",
+            "revoke ServiceAccount/payments/eso-reader-core2 on provisioner",
+            "adopt ConfigMap/monitoring/theirs on core1",
+            "release Namespace/payments on core2",
+            "create ConfigMap/monitoring/added on core1",
+            "create Secret/payments/direct on core1",
+            "update ConfigMap/monitoring/kept on core1",
+            "update Secret/monitoring/eso-reader on core1",
+        ],
+    );
+    assert!(bench.traffic.requests().iter().any(|request| request.method == "DELETE"));
+    assert_eq!((bench.traffic.writes().len(), bench.traffic.mints().len()), (0, 0));
+    assert_eq!(versions(&bench).await, before);
+}
+
 #[tokio::test]
 async fn diff_shows_the_tokens_that_a_new_ttl_replaces() {
     let (bench, desk) = (Bench::supplied().await, Desk::new());

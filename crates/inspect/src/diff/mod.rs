@@ -2,8 +2,8 @@
 
 mod applied;
 pub mod change;
-mod copies;
 mod dry_run;
+mod effects;
 pub mod order;
 mod outcome;
 mod requests;

@@ -7,7 +7,11 @@ use std::{
 };
 
 use chandler_api::{Name, Reason, keys};
-use chandler_client::{ClientError, Connection, apply::Writer, watch::Signals};
+use chandler_client::{
+    ClientError, Connection,
+    apply::{Mode, Writer},
+    watch::Signals,
+};
 use chandler_core::{
     object::{Cause, Journal, Key, Kind},
     plan::Target,
@@ -100,7 +104,7 @@ impl Driver {
             source_changes: context.shared.source_secrets.subscribe(),
             writer: Writer {
                 client: connection.client.clone(),
-                minter: context.shared.minter.clone(),
+                mode: Mode::Write(context.shared.minter.clone()),
                 side: context.target.side(),
             },
             connect: Box::new(connect),

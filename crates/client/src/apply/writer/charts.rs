@@ -25,10 +25,10 @@ impl Call<'_> {
             matches!(self.key.kind.name(), "Job" | "Pod") && Completion::read(&self.key.kind, found).is_none();
         let cause = match (is_terminating(found), is_running) {
             (true, _) => "is being deleted: check its finalizers",
-            (_, true) => "is still running, and finishes first: to go on now, delete it",
+            (_, true) if self.dry_run().is_none() => "is still running, and finishes first: to go on now, delete it",
             _ => {
                 self.try_create(apply).await?;
-                return self.delete(found.uid().into()).await.map(Some);
+                return self.replace(apply, found.uid().into()).await.map(Some);
             }
         };
         Err(Stop::Problem(Problem::new(Reason::Progressing, format!("the earlier hook {} {cause}", self.key))))

@@ -27,15 +27,19 @@ impl Call<'_> {
         .await
     }
 
+    pub(super) fn copy_key(&self) -> Key {
+        Key { kind: Kind::Secret, ..self.key.clone() }
+    }
+
     /// Makes requests for the Secret of this ExternalSecret's name, and words their failures as that Secret's.
     async fn on_copy<T>(&self, requests: impl AsyncFnOnce(&Call) -> Result<T, Stop>) -> Result<T, Stop> {
-        let key = Key { kind: Kind::Secret, ..self.key.clone() };
+        let key = self.copy_key();
         let served = Served::fixed(&key.kind).expect("every cluster serves Secrets");
         let call = Call {
             bound: None,
             volumes: self.volumes,
             client: self.client,
-            minter: self.minter,
+            mode: self.mode,
             side: self.side,
             key: &key,
             served: &served,
@@ -64,7 +68,11 @@ impl Call<'_> {
         };
         let secret_uid = Name::new(secret.uid());
         let is_declared = uid.is_some() && uid == apply.rights.known_uid.as_ref();
-        match (ExistingCopy::judge(secret, &apply.rights, &copy.type_check, is_declared), uid) {
+        let verdict = ExistingCopy::judge(secret, &apply.rights, &copy.type_check, is_declared);
+        if let Some(dry_run) = self.dry_run() {
+            return self.predict_copy(dry_run, secret, verdict).map(|()| None);
+        }
+        match (verdict, uid) {
             (ExistingCopy::Usable, _) => {
                 let shield = shield(secret);
                 if !shield.is_empty() && !is_declared {

@@ -17,10 +17,17 @@ use crate::{params, request};
 
 impl Call<'_> {
     pub(super) async fn read_whole(&self) -> Result<Option<Value>, Failure> {
-        match self.send(self.request.get(&self.key.name, &GetParams::default())).await {
-            Err(Failure { cause: Cause::NotFound, .. }) => Ok(None),
-            found => found.map(Some),
+        if self.dry_run().is_some_and(|dry_run| dry_run.is_gone(self.key)) {
+            return Ok(None);
         }
+        let found = match self.send(self.request.get(&self.key.name, &GetParams::default())).await {
+            Err(Failure { cause: Cause::NotFound, .. }) => None,
+            found => Some(found?),
+        };
+        if let Some(dry_run) = self.dry_run() {
+            dry_run.set(self.key, found.clone());
+        }
+        Ok(found)
     }
 
     pub(super) async fn try_create(&self, apply: &Apply) -> Result<(), Failure> {
@@ -51,6 +58,9 @@ impl Call<'_> {
 
     /// Applies nothing, which takes away all that Chandler has set.
     pub(super) async fn vacate(&self, uid: Name) -> Result<Done, Stop> {
+        if self.dry_run().is_some() {
+            return self.release(uid, true).await;
+        }
         let Some(object) = self.read_whole().await?.filter(|it| it.uid() == uid) else { return self.found().await };
         let metadata =
             json!({ "name": self.key.name, "uid": uid, "resourceVersion": object.meta(Meta::ResourceVersion) });

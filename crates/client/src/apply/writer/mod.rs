@@ -4,9 +4,12 @@ mod charts;
 mod copy;
 mod delete;
 mod existing;
+mod predict;
 mod push_secrets;
 mod restart;
 mod volumes;
+
+use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chandler_api::{Name, Reason, Side, keys};
@@ -28,7 +31,7 @@ use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use smol_str::ToSmolStr;
 
-use super::{Minter, redact};
+use super::{DryRun, Effect, Minter, dry_run::disarm, redact};
 use crate::{Transport, params, request};
 
 /// How often one operation follows an object that changes under it.
@@ -37,8 +40,17 @@ const ATTEMPTS: usize = 3;
 #[derive(Clone)]
 pub struct Writer<C = Client> {
     pub client: C,
-    pub minter: Minter,
+    pub mode: Mode,
     pub side: Side,
+}
+
+#[derive(Clone)]
+pub enum Mode {
+    /// Operations are carried out, with tokens from this minter.
+    Write(Minter),
+    /// The API server checks each write and carries none out. No token is minted, and no copy's value is sent. A step
+    /// that would wait for an approval or for a running hook counts as taken.
+    DryRun(Arc<DryRun>),
 }
 
 /// Why an operation ended early.
@@ -71,7 +83,7 @@ impl<C: Transport> Writer<C> {
         let request = op.served.request(&op.key.kind, &version, &op.key.namespace);
         let call = Call {
             client: &self.client,
-            minter: &self.minter,
+            mode: &self.mode,
             side: self.side,
             key: &op.key,
             served: &op.served,
@@ -111,7 +123,7 @@ impl<C: Transport> Writer<C> {
 
 struct Call<'a> {
     client: &'a dyn Transport,
-    minter: &'a Minter,
+    mode: &'a Mode,
     side: Side,
     key: &'a Key,
     served: &'a Served,
@@ -122,6 +134,10 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
+    fn dry_run(&self) -> Option<&DryRun> {
+        if let Mode::DryRun(dry_run) = self.mode { Some(dry_run) } else { None }
+    }
+
     async fn apply(&self, mut apply: Apply) -> Result<Done, Stop> {
         let mut expect = std::mem::replace(&mut apply.expect, Expect::Unknown);
         let existing_copy = self.existing_copy(&apply).await?;
@@ -131,6 +147,10 @@ impl Call<'_> {
         }
         let is_judged_first = apply.replaces || apply.recreates_hook() || apply.is_chart_definition(self.key);
         if matches!(expect, Expect::Ours(_)) && (is_judged_first || apply.builds_on_live(self.key)) {
+            expect = Expect::Unknown;
+        }
+        if self.dry_run().is_some() {
+            // The effect is told by comparing with the object that is there.
             expect = Expect::Unknown;
         }
         let mut attempts = 0;
@@ -159,7 +179,11 @@ impl Call<'_> {
             }
             // An apply refuses unknown fields anyway. Validation parses it again for repeated keys, and a `Value` has none.
             let params = params::apply().validation_ignore();
-            let failure = match self.patch(&params, &Patch::Apply(&apply.manifest)).await {
+            let answer = match self.dry_run() {
+                None => self.patch(&params, &Patch::Apply(&apply.manifest)).await,
+                Some(dry_run) => Box::pin(self.predict_apply(dry_run, &apply, &params)).await,
+            };
+            let failure = match answer {
                 Ok(object) => return Ok(Done::Written(self.live(&self.drop_foreign_keys(&apply, object).await?))),
                 // An API server finds this only after validation, and calls it an error of its own.
                 Err(Failure { cause: Cause::Server, detail }) if Phrase::DuplicateNodePort.is_in(&detail) => {
@@ -172,9 +196,14 @@ impl Call<'_> {
             attempts += 1;
             match (failure.cause, uid) {
                 (Cause::Invalid, Some(_))
-                    if inspected && attempts <= ATTEMPTS && self.clear_the_way(&apply, &failure).await? => {}
+                    if inspected && attempts <= ATTEMPTS && self.clear_the_way(&apply, &failure).await? =>
+                {
+                    if let Some(dry_run) = self.dry_run() {
+                        return Ok(self.predict_end(dry_run, &apply, Effect::Overwritten));
+                    }
+                }
                 (Cause::Invalid, Some(uid)) if inspected && apply.force && self.try_create(&apply).await.is_ok() => {
-                    return self.delete(uid).await;
+                    return self.replace(&apply, uid).await;
                 }
                 // Another UID than the expected one is reported as an invalid change.
                 (Cause::Invalid, Some(_)) if !inspected => {}
@@ -186,6 +215,9 @@ impl Call<'_> {
 
     /// The object's metadata, if it exists.
     async fn read(&self) -> Result<Option<Value>, Failure> {
+        if self.dry_run().is_some() {
+            return self.read_whole().await;
+        }
         match self.send(self.request.get_metadata(&self.key.name, &GetParams::default())).await {
             Err(Failure { cause: Cause::NotFound, .. }) => Ok(None),
             found => found.map(Some),
@@ -213,20 +245,25 @@ impl Call<'_> {
         // Tokens of an account that was made for another cluster must stop working.
         let made_for = annotation(&object, keys::CLUSTER_UID).zip(annotation(&apply.manifest, keys::CLUSTER_UID));
         if made_for.is_some_and(|(before, now)| before != now) {
-            return self.delete(uid).await.map(Inspection::Ended);
+            return self.replace(apply, uid).await.map(Inspection::Ended);
         }
         if apply.recreates_hook()
             && let Some(done) = self.replace_hook(apply, &object).await?
         {
             return Ok(Inspection::Ended(done));
         }
-        if apply.replaces {
+        let rebinds = apply.rebinds(self.key, &object);
+        // A right that was taken away goes even if the new binding is refused, so only a dry run tries that first.
+        if apply.replaces || (rebinds && self.dry_run().is_some()) {
             self.try_create(apply).await?;
         }
-        if apply.replaces || apply.rebinds(self.key, &object) {
-            return self.delete(uid).await.map(Inspection::Ended);
+        if apply.replaces || rebinds {
+            return self.replace(apply, uid).await.map(Inspection::Ended);
         }
         apply.adapt(self.key, &object);
+        if self.dry_run().is_some() {
+            return Ok(Inspection::Proceed { uid: Some(uid), version: version(&object) });
+        }
         if apply.is_chart_definition(self.key) {
             Box::pin(self.keep_custom_resources(&object, &apply.manifest)).await?;
         }
@@ -242,8 +279,12 @@ impl Call<'_> {
     }
 
     async fn add_token(&self, apply: &mut Apply) -> Result<(), Stop> {
+        let Mode::Write(minter) = self.mode else {
+            predict::add_lifetime(apply);
+            return Ok(());
+        };
         let Some(request) = apply.mint.take() else { return Ok(()) };
-        let minted = self.minter.mint(&request).await.map_err(|failure| {
+        let minted = minter.mint(&request).await.map_err(|failure| {
             let account = Key::new(Kind::ServiceAccount, &request.namespace, request.account.clone());
             let message =
                 format!("{}: the provisioner minted no token for {account}: {failure}: it is retried", self.key);
@@ -269,6 +310,9 @@ impl Call<'_> {
             // A Namespace that was let go is never deleted, whoever wants it later.
             annotations[keys::CREATED] = Value::Null;
         }
+        if let Some(dry_run) = self.dry_run() {
+            dry_run.note(self.key, Effect::Released);
+        }
         self.edit(json!({ "uid": uid, "labels": labels, "annotations": annotations })).await
     }
 
@@ -277,6 +321,9 @@ impl Call<'_> {
     }
 
     async fn edit(&self, metadata: Value) -> Result<Done, Stop> {
+        if let Some(dry_run) = self.dry_run() {
+            return Ok(self.predict_edit(dry_run, metadata));
+        }
         match self.merge(metadata).await {
             Ok(object) => Ok(Done::Written(self.live(&object))),
             Err(Failure { cause: Cause::NotFound, .. }) => Ok(Done::Found(None)),
@@ -301,14 +348,19 @@ impl Call<'_> {
         .await
     }
 
-    async fn send(
-        &self,
-        request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
-    ) -> Result<Value, Failure> {
+    /// Every request that could write goes through here.
+    async fn send(&self, request: request::Prepared) -> Result<Value, Failure> {
+        let request = match self.mode {
+            Mode::Write(_) => request,
+            Mode::DryRun(_) => request.and_then(|it| disarm(it).map_err(kube::core::request::Error::BuildRequest)),
+        };
         request::fetch(self.client, request).await
     }
 
-    fn problem(&self, stop: Stop) -> Problem {
+    fn problem(&self, mut stop: Stop) -> Problem {
+        if let (Stop::Request(failure), Some(dry_run)) = (&mut stop, self.dry_run()) {
+            failure.detail = dry_run.redactor().message(&failure.detail);
+        }
         match stop {
             Stop::Problem(problem) => problem,
             Stop::Request(failure) => explain_declared(

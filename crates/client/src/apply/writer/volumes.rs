@@ -57,7 +57,7 @@ struct VolumeSearch<'a> {
 impl Call<'_> {
     /// Succeeds once the object with this UID may go.
     pub(super) async fn keep_volumes(&self, uid: &Name) -> Result<(), Stop> {
-        if self.volumes == VolumeCheck::Skip {
+        if self.volumes == VolumeCheck::Skip || self.dry_run().is_some() {
             return Ok(());
         }
         let mut attempts = 1;
