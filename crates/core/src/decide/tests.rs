@@ -5,7 +5,7 @@ use super::*;
 use crate::{
     inputs::{OwnKind, ProvisionerFacts, Resource, Resources},
     ledger::{ClusterInfo, ConnectionState, Report},
-    plan::{Accounts, Planner, Target},
+    plan::{Accounts, Planner, Revision, Target},
 };
 
 /// The Platform `acme` with the members core1 and edge1, and the service `web`, whose first revision is staged.
@@ -99,6 +99,26 @@ fn a_command_that_follows_the_rollouts_makes_the_operators_plan() {
     assert_eq!(commands.constraints.holds, operators.plan.constraints.holds);
     assert!(!gives_web(&commands));
     assert!(gives_web(&command.forecast(&Rollouts::default(), &world.inputs()).plan));
+}
+
+#[test]
+fn a_member_that_waits_on_a_revision_with_sources_is_held_only_if_their_content_counts() {
+    let (world, owner) = (World::new(), Owner::Service("web".into()));
+    let source = json!({ "name": "app", "url": "https://example.com/app.yaml", "digest": format!("sha256:{:064}", 0) });
+    let spec = serde_json::from_value(json!({ "platform": "acme", "sources": [source] })).unwrap();
+    let earlier = Arc::new(Revision::of(&Spec::Service(spec).into(), None).unwrap());
+    let mut rollouts = world.rollouts();
+    let rollout = rollouts.tracked.get_mut(&owner).unwrap();
+    let state = json!({ "history": [{ "revision": earlier.id }], "wanted": rollout.wanted(), "complete": earlier.id });
+    rollout.state = Some(Ok(serde_json::from_value(state).unwrap()));
+    assert_eq!(rollout.unread_revisions(), [earlier.id]);
+    rollout.revisions.insert(earlier.id, earlier);
+
+    let decision = world.decide(&Ledger::default(), Caller::Live);
+    for (content, is_held) in [(SourceContent::Omitted, false), (SourceContent::Rendered(&BTreeMap::new()), true)] {
+        let plan = decision.forecast(&rollouts, &PlanInputs { content, ..world.inputs() }).plan;
+        assert_eq!((plan.constraints.freezes(&owner, Some(&"core1".into())), gives_web(&plan)), (is_held, false));
+    }
 }
 
 #[test]
