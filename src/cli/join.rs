@@ -6,8 +6,8 @@ use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chandler_api::{ClusterEntry, Interval, KubeconfigRef, Name, Platform, WorkloadCluster, keys};
 use chandler_client::{
-    Fence, Policy, RestConfig, connection,
-    credential::{self, MEMBER_ACCOUNT, read_kubeconfig},
+    ClusterAccessor, Fence, Policy,
+    credential::{self, MEMBER_ACCOUNT},
     kubeconfig::{ca_bundle, sole_context},
     probe, request,
 };
@@ -129,7 +129,7 @@ impl Args {
         let settings = self.settings(&provisioner, &source, &platform_name, &identity).await?;
         // Anything that the operator would refuse is found before anything is written.
         let (_, untried) = self.secret(&source, &config, &settings, &"untried".into())?;
-        let is_rancher = untried.url().contains("/k8s/clusters/");
+        let is_rancher = untried.rest_config().url().contains("/k8s/clusters/");
         if is_rancher {
             note(format!("{name}: warning: {RANCHER}"));
         }
@@ -143,11 +143,11 @@ impl Args {
         let extras: Vec<_> = asked.into_iter().flatten().collect();
         let (system_namespace, token) = account::install(&workload, &extras, &privileges, settings.ttl.get()).await?;
         note(format!("{name}: the account {}/{MEMBER_ACCOUNT} is in place", system_namespace.namespace()));
-        let (secret, rest_config) = self.secret(&source, &config, &settings, &token)?;
+        let (secret, accessor) = self.secret(&source, &config, &settings, &token)?;
         // An address that is given for the operator need not be reachable from here.
         if settings.server.as_ref().is_none_or(|server| server == config.cluster_url.to_string().trim_end_matches('/'))
         {
-            let client = connection::build(&rest_config.config(), Fence::closed())?.client;
+            let client = accessor.connect(Fence::closed())?.client;
             let explain = |failure: Failure| match failure.cause {
                 Cause::Unauthorized | Cause::Forbidden if is_rancher => {
                     format!("the new token does not work: {failure}; {RANCHER}")
@@ -157,7 +157,7 @@ impl Args {
             self.member.poll(async || probe::identity(&client).await.map(drop).map_err(explain)).await?;
         }
         member::apply(&provisioner.0, &source.path(), &secret).await?;
-        let expiry = credential::expiry(&rest_config);
+        let expiry = credential::expiry(accessor.rest_config());
         let until = expiry.map(|time| format!(", valid until {time}")).unwrap_or_default();
         note(format!("{name}: its credential is in {}{until}", source.secret()));
 
@@ -218,7 +218,7 @@ impl Args {
             .workload_cluster(platform, &self.member.name)
             .await?
             .and_then(|workload_cluster| workload_cluster.status?.identity);
-        let before = read_kubeconfig(source, &stored, Policy::default())
+        let before = ClusterAccessor::read(source, &stored, Policy::default())
             .ok()
             .filter(|_| known.is_none_or(|known| known == *identity));
         let setting = |given: &Option<Interval>, key, default| match given {
@@ -227,7 +227,7 @@ impl Args {
         };
         Ok(CredentialSettings {
             platform: platform.into(),
-            server: self.server.clone().or(before.map(|(rest_config, _)| rest_config.url().to_owned())),
+            server: self.server.clone().or(before.map(|accessor| accessor.rest_config().url().to_owned())),
             ttl: setting(&self.ttl, keys::CREDENTIAL_TTL, "720h")?,
             renew_after: setting(&self.renew_after, keys::RENEW_AFTER, "24h")?,
         })
@@ -281,7 +281,7 @@ impl Args {
         config: &kube::Config,
         settings: &CredentialSettings,
         token: &SecretString,
-    ) -> anyhow::Result<(Value, RestConfig)> {
+    ) -> anyhow::Result<(Value, ClusterAccessor)> {
         ensure!(
             !config.accept_invalid_certs,
             "{} has insecure-skip-tls-verify: give it a certificate-authority",
@@ -308,10 +308,9 @@ impl Args {
             },
             "data": { "value": BASE64_STANDARD.encode(kubeconfig.to_string()) },
         });
-        let opened = read_kubeconfig(source, &secret, Policy::default());
-        let (rest_config, _) =
-            opened.map_err(|problem| anyhow!("the operator would refuse {problem} (see --server)"))?;
-        Ok((secret, rest_config))
+        let opened = ClusterAccessor::read(source, &secret, Policy::default());
+        let accessor = opened.map_err(|problem| anyhow!("the operator would refuse {problem} (see --server)"))?;
+        Ok((secret, accessor))
     }
 
     fn fill(&self, entry: &mut ClusterEntry, source: &Kubeconfig) {

@@ -3,6 +3,7 @@
 //! Both a member's kubeconfig and the cluster behind it are untrusted: nothing here runs a program or reads a file
 //! that such a kubeconfig names, and no answer can take unbounded time or memory.
 
+mod accessor;
 pub mod apply;
 mod backoff;
 pub mod capabilities;
@@ -25,6 +26,7 @@ mod timeouts;
 mod transport;
 pub mod watch;
 
+pub use accessor::ClusterAccessor;
 pub use backoff::Backoff;
 pub use connection::{ClientError, Connection};
 pub use discovery::discover;

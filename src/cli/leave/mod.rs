@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use chandler_api::Name;
-use chandler_client::{Fence, Policy, connection, credential::read_kubeconfig, probe, request};
+use chandler_client::{ClusterAccessor, Fence, Policy, probe, request};
 use chandler_core::{
     object::{Cause, Class, Failure, Key, Kind},
     plan::{Kubeconfig, SystemNamespace},
@@ -180,9 +180,8 @@ impl Args {
         } else {
             let secret = request::get_optional(&provisioner.0, &source.path()).await?;
             let secret = secret.with_context(|| format!("{} does not exist: {remedy}", source.secret()))?;
-            let (rest_config, _) = read_kubeconfig(source, &secret, Policy::default())
-                .map_err(|problem| anyhow!("{problem}; {remedy}"))?;
-            connection::build(&rest_config.config(), Fence::open())?.client
+            let accessor = ClusterAccessor::read(source, &secret, Policy::default());
+            accessor.map_err(|problem| anyhow!("{problem}; {remedy}"))?.connect(Fence::open())?.client
         };
         let membership =
             live::membership(&workload).await.map_err(|failure| anyhow!("cannot reach {name}: {failure}; {remedy}"))?;

@@ -122,8 +122,8 @@ impl fmt::Debug for Connection {
 
 /// Must be called within a Tokio runtime. Nothing is dialled until the first request.
 ///
-/// `config` is trusted: its files are read and its commands are run. A member's must therefore
-/// come from [`RestConfig::config`](super::RestConfig::config).
+/// `config` is trusted: its files are read and its commands are run. A member is therefore
+/// reached through its [`ClusterAccessor`](crate::ClusterAccessor).
 pub fn build(config: &kube::Config, fence: Fence) -> Result<Connection, ClientError> {
     build_with(config, fence, Options::DEFAULT)
 }

@@ -33,7 +33,7 @@ impl RestConfig {
     }
 
     /// Settings for [`connection::build`](crate::connection::build). They name no file and no command.
-    pub fn config(&self) -> kube::Config {
+    pub(crate) fn config(&self) -> kube::Config {
         let (endpoint, credentials) = &*self.0;
         let mut config = kube::Config::new(endpoint.uri.clone());
         config.root_cert = endpoint.roots.clone();
@@ -60,6 +60,6 @@ impl RestConfig {
 
 impl fmt::Debug for RestConfig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Target").field("url", &self.url()).finish_non_exhaustive()
+        f.debug_struct("RestConfig").field("url", &self.url()).finish_non_exhaustive()
     }
 }

@@ -3,17 +3,15 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Context;
-use chandler_api::{Name, PlatformSpec, Reason, Side};
-use chandler_client::{
-    Fence, capabilities::capabilities, connection, credential::read_kubeconfig, kubeconfig, probe::identity,
-};
+use chandler_api::{Name, PlatformSpec, Reason};
+use chandler_client::{ClusterAccessor, Connection, Fence, capabilities::capabilities, kubeconfig, probe::identity};
 use chandler_core::{
     decide::{self, Caller, Decision, PlanInputs, Rollouts, SourceContent},
     inputs::Snapshot,
     json::ObjectExt,
     ledger::{Address, ClusterInfo, ConnectionState, Ledger, Report, Reports},
-    object::{Key, Kind, Problem, explain},
-    plan::{Account, Accounts, Endpoint, Fleet, FleetCapabilities, Member, Plan},
+    object::{Key, Kind, Problem},
+    plan::{Account, Accounts, Fleet, FleetCapabilities, Member, Plan},
 };
 use chandler_fetch::MemberContext;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -128,19 +126,13 @@ impl ProvisionerClient {
             let remedy = "create it with the cluster's kubeconfig, or correct kubeconfigSecretRef";
             Problem::new(Reason::KubeconfigMissing, format!("{key} does not exist: {remedy}"))
         })?;
-        let (rest_config, secret_key) = read_kubeconfig(&member.kubeconfig, &secret, self.policy)?;
-        let built = connection::build(&rest_config.config(), Fence::open());
-        let client = built.map_err(|error| Problem::new(Reason::KubeconfigInvalid, format!("{key}: {error}")))?.client;
-        let failed = |resource, failure| explain(rest_config.url(), Side::Workload, ("", resource), &failure);
-        let identity = identity(&client).await.map_err(|failure| failed("namespaces", failure))?;
-        let membership = membership(&client).await.map_err(|failure| failed("configmaps", failure))?;
+        let accessor = ClusterAccessor::read(&member.kubeconfig, &secret, self.policy)?;
+        let (Connection { client, .. }, identity) = accessor.open(Fence::open()).await?;
+        let membership = membership(&client).await.map_err(|failure| accessor.explain("configmaps", &failure))?;
         Ok(ConnectedMember {
             client,
             cluster_info: ClusterInfo { identity, membership, ..ClusterInfo::default() },
-            address: Address {
-                endpoint: Endpoint { url: rest_config.url().to_owned(), key: secret_key },
-                ca: rest_config.ca_fingerprint(),
-            },
+            address: accessor.address(),
         })
     }
 }

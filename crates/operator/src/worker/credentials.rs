@@ -1,8 +1,9 @@
 //! Reads a member's kubeconfig from its Secret, again whenever that changes.
 
-use chandler_api::{Name, Reason, Side};
-use chandler_client::{RestConfig, credential::read_kubeconfig};
+use chandler_api::{Reason, Side};
+use chandler_client::ClusterAccessor;
 use chandler_core::{
+    json::{Meta, ObjectExt},
     object::{Problem, explain},
     plan::Kubeconfig,
 };
@@ -11,12 +12,13 @@ use tokio::sync::watch;
 use super::{context::WorkerContext, renewal::Renewer};
 use crate::provisioner::secret_watch::SecretWatch;
 
-/// The kubeconfig, and the key of the Secret that it was in.
-pub type OpenedKubeconfig = Result<(RestConfig, Name), Problem>;
-
 /// Sends only what really differs, so rewriting the Secret causes no reconnection. Between changes it tends the
 /// credential.
-pub async fn follow(context: &WorkerContext, source: &Kubeconfig, sender: &watch::Sender<Option<OpenedKubeconfig>>) {
+pub async fn follow(
+    context: &WorkerContext,
+    source: &Kubeconfig,
+    sender: &watch::Sender<Option<Result<ClusterAccessor, Problem>>>,
+) {
     let (shared, key) = (&context.shared, source.secret());
     let mut renewer = Renewer::new(context, source);
     let mut watch = SecretWatch::new(shared, &key);
@@ -28,19 +30,20 @@ pub async fn follow(context: &WorkerContext, source: &Kubeconfig, sender: &watch
             }
         });
         let secret = Box::pin(secret).await;
-        let credentials = match &secret {
-            Some(secret) => read_kubeconfig(source, secret, shared.settings.options.policy),
+        let accessor = match &secret {
+            Some(secret) => ClusterAccessor::read(source, secret, shared.settings.options.policy),
             None => {
                 let remedy = "the cluster is served as soon as its kubeconfig is there";
                 Err(Problem::new(Reason::KubeconfigMissing, format!("{key} does not exist: {remedy}")))
             }
         };
-        if sender.borrow().as_ref() != Some(&credentials) {
-            sender.send_replace(Some(credentials.clone()));
+        if sender.borrow().as_ref() != Some(&accessor) {
+            sender.send_replace(Some(accessor.clone()));
         }
+        let version = secret.map(|it| it.meta(Meta::ResourceVersion).clone()).unwrap_or_default();
         tokio::select! {
             () = watch.changed() => {}
-            () = renewer.maintain_copy(secret.zip(credentials.ok())) => {}
+            () = renewer.maintain(accessor.as_ref().ok(), &version) => {}
         }
     }
 }

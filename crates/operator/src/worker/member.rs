@@ -2,20 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use chandler_client::Backoff;
-use chandler_core::{
-    ledger::{Address, ConnectionState},
-    object::Problem,
-    plan::{Endpoint, Kubeconfig},
-};
+use chandler_client::{Backoff, ClusterAccessor};
+use chandler_core::{ledger::ConnectionState, object::Problem, plan::Kubeconfig};
 use jiff::Timestamp;
 use tokio::sync::watch;
 
-use super::{
-    context::WorkerContext,
-    credentials::{self, OpenedKubeconfig},
-    session,
-};
+use super::{context::WorkerContext, credentials, session};
 
 /// A connection that lasted this long was not part of the same fault as the one before.
 const LASTING: Duration = Duration::from_secs(30);
@@ -24,27 +16,26 @@ pub async fn run(context: WorkerContext, kubeconfig: Kubeconfig) {
     let (sender, mut receiver) = watch::channel(None);
     let serve = async {
         loop {
-            let credentials = receiver.borrow_and_update().clone();
+            let accessor = receiver.borrow_and_update().clone();
             tokio::select! {
                 _ = receiver.changed() => context.report(|report| report.plan_version = 0),
-                () = stay_connected(&context, credentials) => {}
+                () = stay_connected(&context, accessor) => {}
             }
         }
     };
     tokio::join!(credentials::follow(&context, &kubeconfig, &sender), serve);
 }
 
-async fn stay_connected(context: &WorkerContext, credentials: Option<OpenedKubeconfig>) {
-    let (rest_config, key) = match credentials {
-        Some(Ok(credentials)) => credentials,
+async fn stay_connected(context: &WorkerContext, accessor: Option<Result<ClusterAccessor, Problem>>) {
+    let accessor = match accessor {
+        Some(Ok(accessor)) => accessor,
         Some(Err(problem)) => {
             down(context, problem);
             return std::future::pending().await;
         }
         None => return std::future::pending().await,
     };
-    let address =
-        Address { endpoint: Endpoint { url: rest_config.url().to_owned(), key }, ca: rest_config.ca_fingerprint() };
+    let address = accessor.address();
     // What the last kubeconfig reached says nothing of this one.
     context.report(|report| {
         if report.address.replace(address.clone()).is_some_and(|before| before != address) && !report.is_down() {
@@ -54,7 +45,7 @@ async fn stay_connected(context: &WorkerContext, credentials: Option<OpenedKubec
     let mut backoff = Backoff::default();
     loop {
         let started = Instant::now();
-        let ended = Box::pin(session::run(context.clone(), &rest_config)).await;
+        let ended = Box::pin(session::run(context.clone(), &accessor)).await;
         context.client.send_replace(None);
         if started.elapsed() > LASTING {
             backoff.reset();

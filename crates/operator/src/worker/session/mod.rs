@@ -8,15 +8,15 @@ mod tracker;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use chandler_api::{Name, Reason, Side};
+use chandler_api::{Name, Reason};
 use chandler_client::{
-    Connection, RestConfig, connection,
+    ClusterAccessor, Connection,
     probe::{self, Prober},
     watch::{ANY_GROUP, Signals, watch_definitions},
 };
 use chandler_core::{
     ledger::{ClusterInfo, ConnectionState, Membership, Notes},
-    object::{Failure, Journal, Kind, Problem, explain},
+    object::{Journal, Kind, Problem},
     plan::{AdmissionState, Fleet, Member},
     reconcile::{DesiredState, how_to_hand_over},
 };
@@ -31,7 +31,7 @@ use tracker::{MembershipEvent, MembershipTracker};
 
 struct Session {
     context: WorkerContext,
-    rest_config: RestConfig,
+    accessor: ClusterAccessor,
     connection: Connection,
     identity: Name,
     version: Name,
@@ -49,29 +49,22 @@ struct Session {
 }
 
 /// Returns why it ended; nothing if the address now leads to another cluster.
-pub async fn run(context: WorkerContext, rest_config: &RestConfig) -> Option<Problem> {
-    let mut session = match Box::pin(Session::open(context, rest_config)).await {
+pub async fn run(context: WorkerContext, accessor: &ClusterAccessor) -> Option<Problem> {
+    let mut session = match Box::pin(Session::open(context, accessor)).await {
         Ok(session) => session,
         Err(problem) => return Some(problem),
     };
     session.serve().await.err()
 }
 
-fn unanswered(rest_config: &RestConfig, failure: &Failure) -> Problem {
-    explain(rest_config.url(), Side::Workload, ("", "namespaces"), failure)
-}
-
 impl Session {
     /// Boxed, or each future that it passes through would keep room for it.
-    async fn open(context: WorkerContext, rest_config: &RestConfig) -> Result<Box<Self>, Problem> {
-        let connection = connection::build(&rest_config.config(), context.shared.settings.fence.clone())
-            .map_err(|error| Problem::new(Reason::KubeconfigInvalid, error.to_string()))?;
-        let identity =
-            probe::identity(&connection.client).await.map_err(|failure| unanswered(rest_config, &failure))?;
+    async fn open(context: WorkerContext, accessor: &ClusterAccessor) -> Result<Box<Self>, Problem> {
+        let (connection, identity) = accessor.open(context.shared.settings.fence.clone()).await?;
         let (version, tracker) = tokio::join!(probe::version(&connection.client), MembershipTracker::read(&connection));
         Ok(Box::new(Self {
             context,
-            rest_config: rest_config.clone(),
+            accessor: accessor.clone(),
             identity,
             version: version.unwrap_or_default(),
             prober: Prober::new(&connection.client),
@@ -107,7 +100,7 @@ impl Session {
                     self.review();
                 }
                 answer = self.prober.answer() => {
-                    let (identity, version) = answer.map_err(|failure| unanswered(&self.rest_config, &failure))?;
+                    let (identity, version) = answer.map_err(|failure| self.accessor.explain("namespaces", &failure))?;
                     if identity != self.identity {
                         return Ok(());
                     }
@@ -208,10 +201,10 @@ impl Session {
         let recorded = membership.as_ref().map(|it| (it.kinds.clone(), it.journal.clone())).unwrap_or_default();
         if self.driver.is_none() && membership.as_ref().is_some_and(|membership| membership.platform == fleet.name) {
             let watch = spawn(watch_definitions(self.connection.clone(), self.definitions.clone()));
-            let (rest_config, fence) = (self.rest_config.clone(), self.context.shared.settings.fence.clone());
+            let (accessor, fence) = (self.accessor.clone(), self.context.shared.settings.fence.clone());
             let driver = Driver::new(
                 &self.context,
-                (self.connection.clone(), move || connection::build(&rest_config.config(), fence.clone())),
+                (self.connection.clone(), move || accessor.connect(fence.clone())),
                 self.definitions.clone(),
                 self.identity.clone(),
                 desired_state.clone(),

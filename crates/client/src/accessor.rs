@@ -1,0 +1,138 @@
+//! The one way to reach a member, for the operator and the commands alike.
+//!
+//! A [`ClusterAccessor`] is read from the member's Secret, and makes any number of connections. Its parts are:
+//!
+//! | Part | Says | In |
+//! |---|---|---|
+//! | [`RestConfig`] | Where the API server is, how to trust it, and what to present to it | `kubeconfig/` |
+//! | `Route` | How bytes get there: direct, or through a proxy | `connection/route.rs` |
+//! | [`TokenProvider`] | Where the next credential comes from | `credential/provider.rs` |
+//! | [`Timeouts`](crate::Timeouts) | How long each step may take | `timeouts.rs` |
+//!
+//! An accessor never changes. A new credential makes a new accessor, with which the member's worker connects again.
+
+use std::sync::Arc;
+
+use chandler_api::{Name, Reason, Side};
+use chandler_core::{
+    ledger::Address,
+    object::{Failure, Problem, explain},
+    plan::{Endpoint, Kubeconfig},
+};
+use serde_json::Value;
+
+use crate::{
+    ClientError, Connection, Fence, Policy, RestConfig, connection,
+    credential::{TokenProvider, read_kubeconfig},
+    probe,
+};
+
+/// It is cheap to clone.
+#[derive(Clone)]
+pub struct ClusterAccessor(Arc<Parts>);
+
+struct Parts {
+    location: Kubeconfig,
+    /// The key of the Secret that the kubeconfig was in.
+    key: Name,
+    policy: Policy,
+    rest_config: RestConfig,
+    token_provider: TokenProvider,
+}
+
+/// Equal accessors make the same connections, so a Secret that is merely rewritten causes no reconnection.
+impl PartialEq for ClusterAccessor {
+    fn eq(&self, other: &Self) -> bool {
+        (self.key(), self.rest_config()) == (other.key(), other.rest_config())
+    }
+}
+
+impl ClusterAccessor {
+    /// `secret` is the Secret at `location`.
+    pub fn read(location: &Kubeconfig, secret: &Value, policy: Policy) -> Result<Self, Problem> {
+        let (rest_config, key) = read_kubeconfig(location, secret, policy)?;
+        let token_provider = TokenProvider::of(secret, &key, &rest_config);
+        Ok(Self(Arc::new(Parts { location: location.clone(), key, policy, rest_config, token_provider })))
+    }
+
+    /// What this accessor would be if its Secret were this one.
+    pub(crate) fn reread(&self, secret: &Value) -> Result<Self, Problem> {
+        Self::read(&self.0.location, secret, self.0.policy)
+    }
+
+    pub(crate) fn key(&self) -> &Name {
+        &self.0.key
+    }
+
+    pub fn rest_config(&self) -> &RestConfig {
+        &self.0.rest_config
+    }
+
+    pub fn token_provider(&self) -> &TokenProvider {
+        &self.0.token_provider
+    }
+
+    pub fn address(&self) -> Address {
+        let endpoint = Endpoint { url: self.rest_config().url().to_owned(), key: self.key().clone() };
+        Address { endpoint, ca: self.rest_config().ca_fingerprint() }
+    }
+
+    /// A connection of its own. Nothing is dialled until the first request.
+    pub fn connect(&self, fence: Fence) -> Result<Connection, ClientError> {
+        connection::build(&self.rest_config().config(), fence)
+    }
+
+    /// A connection that has answered, and the identity of the cluster that it reaches.
+    pub async fn open(&self, fence: Fence) -> Result<(Connection, Name), Problem> {
+        let invalid = |error| Problem::new(Reason::KubeconfigInvalid, format!("{}: {error}", self.0.location.secret()));
+        let connection = self.connect(fence).map_err(invalid)?;
+        let identity = probe::identity(&connection.client).await.map_err(|it| self.explain("namespaces", &it))?;
+        Ok((connection, identity))
+    }
+
+    /// The problem of a failed request for a resource of the core group.
+    pub fn explain(&self, resource: &str, failure: &Failure) -> Problem {
+        explain(self.rest_config().url(), Side::Workload, ("", resource), failure)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+    use chandler_api::keys;
+    use serde_json::json;
+
+    use super::*;
+    use crate::fixtures::{base64, kubeconfig};
+
+    /// Its token was issued at 0 s.
+    fn accessor(expires: u32, annotations: Value) -> ClusterAccessor {
+        let token = format!("a.{}.b", BASE64_URL_SAFE_NO_PAD.encode(json!({ "iat": 0, "exp": expires }).to_string()));
+        let file = kubeconfig(json!({ "server": "https://example.com" }), json!({ "token": token }));
+        let secret =
+            json!({ "metadata": { "annotations": annotations }, "data": { "value": base64(file.to_string()) } });
+        ClusterAccessor::read(&Kubeconfig::default(), &secret, Policy::default()).unwrap()
+    }
+
+    fn joined(renew_after: &str) -> Value {
+        json!({ keys::CREDENTIAL_TTL: "1h", keys::RENEW_AFTER: renew_after })
+    }
+
+    #[test]
+    fn the_secret_chooses_the_token_provider_and_that_says_when_the_token_is_due() {
+        for (annotations, is_renewed, due) in
+            [(json!({}), false, 2400), (joined("10m"), true, 600), (joined("1h"), true, 1200)]
+        {
+            let accessor = accessor(3600, annotations);
+            let provider = accessor.token_provider();
+            assert_eq!(matches!(provider, TokenProvider::Renewed(_)), is_renewed);
+            assert_eq!(provider.due(accessor.rest_config()).unwrap().as_second(), due);
+        }
+    }
+
+    #[test]
+    fn a_new_token_needs_a_new_connection_and_a_new_schedule_does_not() {
+        assert!(accessor(3600, joined("10m")) == accessor(3600, json!({})));
+        assert!(accessor(3600, joined("10m")) != accessor(7200, joined("10m")));
+    }
+}
