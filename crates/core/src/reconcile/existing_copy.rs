@@ -22,14 +22,20 @@ pub enum ExistingCopy {
     Foreign(Problem),
 }
 
+/// Whether Chandler's ExternalSecret of the copy's name exists.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OwnExternalSecret {
+    Present,
+    Absent,
+}
+
 impl ExistingCopy {
-    /// `is_declared` says that Chandler's ExternalSecret of that name exists.
-    pub fn judge(secret: &Value, rights: &Rights, type_check: &TypeCheck, is_declared: bool) -> Self {
+    pub fn judge(secret: &Value, rights: &Rights, type_check: &TypeCheck, own: OwnExternalSecret) -> Self {
         let key = Key::of(&Kind::Secret, secret);
         let by_eso = match controller(secret) {
             Some(owner) => owner.kind == "ExternalSecret" && owner.name == key.name,
             // A restore from a backup drops owner references.
-            None => is_declared && annotation(secret, DATA_HASH).is_some(),
+            None => own == OwnExternalSecret::Present && annotation(secret, DATA_HASH).is_some(),
         };
         let other_use = Stamp::read(&key, secret).filter(|stamp| stamp.record.class != Class::Store);
         if let Some(owner) = other_use.as_ref().and_then(|stamp| stamp.record.owners.first()) {

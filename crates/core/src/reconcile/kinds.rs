@@ -20,11 +20,13 @@ pub enum Observation {
     /// The cluster serves the kind like this, or not at all.
     Served(Option<Arc<Served>>),
     /// Every object is about to be listed.
-    Listing,
-    Seen(Key, Box<Live>),
+    Init,
+    /// The object was listed, added or changed.
+    Apply(Key, Box<Live>),
     /// It was deleted, or lost its labels, at this resource version.
-    Gone(Key, u64),
-    Listed,
+    Delete(Key, u64),
+    /// The list is complete.
+    InitDone,
     Failed(Failure),
     /// The watch has held since it last failed.
     Recovered,

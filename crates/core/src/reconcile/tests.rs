@@ -65,7 +65,7 @@ impl Rig {
                 .with_source_secrets(source_secrets.clone());
         for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
             reconciler.observe(&kind, Observation::Served(Served::fixed(&kind).map(Arc::new)));
-            reconciler.observe(&kind, Observation::Listed);
+            reconciler.observe(&kind, Observation::InitDone);
         }
         let (objects, now) = (BTreeMap::new(), Timestamp::UNIX_EPOCH);
         let mut rig = Self {
@@ -182,7 +182,7 @@ impl Rig {
         let mut object = self.objects[key].clone();
         object["metadata"]["annotations"][name] = value.into();
         let live = self.store(key, object);
-        self.reconciler.observe(&key.kind, Observation::Seen(key.clone(), live));
+        self.reconciler.observe(&key.kind, Observation::Apply(key.clone(), live));
     }
 }
 
@@ -210,7 +210,7 @@ fn the_fate_of_an_unwanted_namespace() {
         ("not retained by a service that is switched off", |rig| rig.switched_off("Delete"), DELETED),
         ("its owner is suspended", |rig| rig.declare(json!({ "suspend": true, "clusterNames": [] })), &[]),
         ("left by an earlier Platform", |rig| rig.scenario.fleet_mut().uid = "new".into(), &[]),
-        ("another kind is being listed", |rig| rig.reconciler.observe(&Kind::Secret, Observation::Listing), &[]),
+        ("another kind is being listed", |rig| rig.reconciler.observe(&Kind::Secret, Observation::Init), &[]),
         (
             "another kind cannot be listed",
             |rig| rig.reconciler.observe(&Kind::Secret, Observation::Failed(Failure::new(Cause::Server, "no"))),
@@ -249,7 +249,7 @@ fn the_last_resource_needs_the_budget_and_any_other_does_not() {
     let key = Key::new(Kind::ConfigMap, &"lab".into(), "new");
     rig.annotate(&key, "example.com/restored", "true");
     assert_eq!(rig.run(), ["delete ConfigMap/lab/new"]);
-    rig.reconciler.observe(&key.kind, Observation::Gone(key.clone(), rig.version));
+    rig.reconciler.observe(&key.kind, Observation::Delete(key.clone(), rig.version));
     rig.declare(json!({ "resources": [config_map("new")] }));
     assert_eq!(rig.run(), ["apply ConfigMap/lab/new"]);
     rig.declare(json!({}));
@@ -328,10 +328,10 @@ fn however_many_objects_fail_a_cluster_sees_ten_retries_a_second() {
 fn an_event_older_than_a_write_is_ignored_but_a_list_is_believed() {
     let mut rig = Rig::supplied();
     let key = Key::new(Kind::ConfigMap, &"lab".into(), "old");
-    rig.reconciler.observe(&Kind::ConfigMap, Observation::Gone(key, 1));
+    rig.reconciler.observe(&Kind::ConfigMap, Observation::Delete(key, 1));
     assert!(rig.run().is_empty());
-    rig.reconciler.observe(&Kind::ConfigMap, Observation::Listing);
-    rig.reconciler.observe(&Kind::ConfigMap, Observation::Listed);
+    rig.reconciler.observe(&Kind::ConfigMap, Observation::Init);
+    rig.reconciler.observe(&Kind::ConfigMap, Observation::InitDone);
     assert_eq!(rig.run(), ["apply ConfigMap/lab/old"]);
 }
 
@@ -358,7 +358,7 @@ fn a_suspended_platform_or_cluster_gets_no_new_token_but_keeps_those_that_it_has
         suspend(rig.scenario.fleet_mut(), true);
         assert!(rig.mint().is_some(), "it is renewed");
         let key = Key::new(Kind::Secret, &"lab".into(), "vault");
-        rig.reconciler.observe(&Kind::Secret, Observation::Gone(key, rig.version + 1));
+        rig.reconciler.observe(&Kind::Secret, Observation::Delete(key, rig.version + 1));
         assert!(rig.mint().is_some(), "it is replaced");
     }
 }
@@ -384,7 +384,7 @@ fn a_demotion_awaits_the_dependents_of_every_kind_that_could_own_pods() {
     let served = Served { plural: "databases".into(), namespaced: true, versions: vec!["v1".into()] };
     rig.reconciler.record(&[Kind::ConfigMap, database.clone()].into());
     rig.reconciler.observe(&database, Observation::Served(Some(served.into())));
-    rig.reconciler.observe(&database, Observation::Listed);
+    rig.reconciler.observe(&database, Observation::InitDone);
     let mut main = config_map("main");
     json_patch::merge(&mut main["manifest"], &json!({ "apiVersion": "example.com/v1", "kind": "Database" }));
     rig.scenario.service("db", json!({ "mode": "Primary", "resources": [config_map("writer"), main] }));
@@ -402,7 +402,7 @@ fn the_fate_of_an_unwanted_resource_in_a_namespace_that_stays() {
         ("ConfigMap", "protected", |rig, key| rig.annotate(key, "chandler.dev/prune", "disabled"), &["release"]),
         ("ConfigMap", "forged", |rig, key| rig.annotate(key, "chandler.dev/seal", "0"), &[]),
         ("ConfigMap", "unsealed", |rig, key| rig.annotate(key, "chandler.dev/seal", Value::Null), &[]),
-        ("ConfigMap", "in-doubt", |rig, key| rig.reconciler.observe(&key.kind, Observation::Listing), &[]),
+        ("ConfigMap", "in-doubt", |rig, key| rig.reconciler.observe(&key.kind, Observation::Init), &[]),
         ("PersistentVolumeClaim", "data", |_, _| {}, &["release"]),
         ("ServiceAccount", "default", |_, _| {}, &["vacate"]),
         ("ServiceAccount", "extra", |_, _| {}, &["delete"]),
@@ -412,7 +412,7 @@ fn the_fate_of_an_unwanted_resource_in_a_namespace_that_stays() {
         let served = Served { plural: "things".into(), namespaced: true, versions: vec!["v1".into()] };
         rig.reconciler.record(&[Kind::ConfigMap, kind.clone()].into());
         rig.reconciler.observe(&kind, Observation::Served(Some(served.into())));
-        rig.reconciler.observe(&kind, Observation::Listed);
+        rig.reconciler.observe(&kind, Observation::InitDone);
         let (key, mut resource) = (Key::new(kind, &"lab".into(), name), config_map(name));
         resource["manifest"]["kind"] = kind_name.into();
         rig.declare(json!({ "resources": [config_map("old"), resource] }));

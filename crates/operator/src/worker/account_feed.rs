@@ -41,8 +41,8 @@ impl AccountFeed {
     pub fn pass_on(&mut self, event: AccountEvent, reconciler: &mut Reconciler) {
         match event {
             AccountEvent::Changed => self.catch_up(reconciler),
-            AccountEvent::Seen(seen) => show(reconciler, Observation::Seen(seen.0.clone(), seen.1.clone().into())),
-            AccountEvent::Gone(gone) => show(reconciler, Observation::Gone(gone.0.clone(), gone.1)),
+            AccountEvent::Seen(seen) => show(reconciler, Observation::Apply(seen.0.clone(), seen.1.clone().into())),
+            AccountEvent::Gone(gone) => show(reconciler, Observation::Delete(gone.0.clone(), gone.1)),
         }
     }
 
@@ -50,13 +50,13 @@ impl AccountFeed {
     fn catch_up(&mut self, reconciler: &mut Reconciler) {
         let AccountWatchState { is_listing, failure } = self.shared.account_watch.lock().clone();
         if !std::mem::replace(&mut self.is_listing, is_listing) {
-            show(reconciler, Observation::Listing);
+            show(reconciler, Observation::Init);
         }
         if !is_listing {
             for (key, live) in self.table() {
-                show(reconciler, Observation::Seen(key, live.to_live()));
+                show(reconciler, Observation::Apply(key, live.to_live()));
             }
-            show(reconciler, Observation::Listed);
+            show(reconciler, Observation::InitDone);
         }
         show(reconciler, failure.map_or(Observation::Recovered, |it| Observation::Failed(Arc::unwrap_or_clone(it))));
     }

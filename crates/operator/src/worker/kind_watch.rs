@@ -86,14 +86,14 @@ pub async fn follow(
 
 fn observe(kind: &Kind, event: Event) -> Observation {
     match event {
-        Event::Init => Observation::Listing,
+        Event::Init => Observation::Init,
         Event::InitApply(object) | Event::Apply(object) => {
             let key = Key::of(kind, &object);
             let live = Live::read(&key, &object);
-            Observation::Seen(key, live.into())
+            Observation::Apply(key, live.into())
         }
-        Event::Delete(object) => Observation::Gone(Key::of(kind, &object), resource_version(&object)),
-        Event::InitDone => Observation::Listed,
+        Event::Delete(object) => Observation::Delete(Key::of(kind, &object), resource_version(&object)),
+        Event::InitDone => Observation::InitDone,
         Event::Failed(failure) => Observation::Failed(failure),
         Event::Recovered => Observation::Recovered,
     }

@@ -4,7 +4,7 @@ use chandler_api::{Name, keys};
 use chandler_core::{
     json::{Meta, ObjectExt},
     object::{Cause, Failure, Key, Kind, Served, foreign_keys},
-    reconcile::{Apply, Done, ExistingCopy, MaintainCopy, shield},
+    reconcile::{Apply, Done, ExistingCopy, MaintainCopy, OwnExternalSecret, shield},
 };
 use kube::api::{GetParams, Patch};
 use serde_json::{Value, json};
@@ -68,7 +68,8 @@ impl Call<'_> {
         };
         let secret_uid = Name::new(secret.uid());
         let is_declared = uid.is_some() && uid == apply.rights.known_uid.as_ref();
-        let verdict = ExistingCopy::judge(secret, &apply.rights, &copy.type_check, is_declared);
+        let own = if is_declared { OwnExternalSecret::Present } else { OwnExternalSecret::Absent };
+        let verdict = ExistingCopy::judge(secret, &apply.rights, &copy.type_check, own);
         if let Some(dry_run) = self.dry_run() {
             return self.predict_copy(dry_run, secret, verdict).map(|()| None);
         }
@@ -105,7 +106,7 @@ impl Call<'_> {
         if let Some(type_check) = &maintain_copy.type_check
             && let Some(secret) = self.read_copy().await?
         {
-            match ExistingCopy::judge(&secret, &maintain_copy.rights, type_check, true) {
+            match ExistingCopy::judge(&secret, &maintain_copy.rights, type_check, OwnExternalSecret::Present) {
                 ExistingCopy::Usable => {}
                 ExistingCopy::Replaceable | ExistingCopy::Foreign(_) => {
                     return self.delete(maintain_copy.uid).await;

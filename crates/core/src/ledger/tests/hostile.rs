@@ -132,16 +132,16 @@ fn lie(fleet: &mut Simulation, liar: Liar, rng: &mut Rng) {
     let live = driver.store(&key, object);
     let Some(reconciler) = &mut driver.reconciler else { return };
     match choice {
-        2 => reconciler.observe(&key.kind, Observation::Listing),
+        2 => reconciler.observe(&key.kind, Observation::Init),
         3 => reconciler.observe(&key.kind, Observation::Failed(Failure::new(Cause::Server, "no"))),
-        4..8 => reconciler.observe(&key.kind.clone(), Observation::Gone(key, live.version)),
+        4..8 => reconciler.observe(&key.kind.clone(), Observation::Delete(key, live.version)),
         8..12 => {
             for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
                 reconciler.observe(&kind, Observation::Recovered);
-                reconciler.observe(&kind, Observation::Listed);
+                reconciler.observe(&kind, Observation::InitDone);
             }
         }
-        12..30 => reconciler.observe(&key.kind.clone(), Observation::Seen(key, live)),
+        12..30 => reconciler.observe(&key.kind.clone(), Observation::Apply(key, live)),
         _ => {}
     }
 }

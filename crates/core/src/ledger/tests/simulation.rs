@@ -223,7 +223,7 @@ impl Driver {
         for kind in reconciler.kinds().cloned().collect::<Vec<_>>() {
             reconciler
                 .observe(&kind, Observation::Served(Some(Served::fixed(&kind).unwrap_or_else(namespaced).into())));
-            reconciler.observe(&kind, if self.is_hostile { Observation::Listing } else { Observation::Listed });
+            reconciler.observe(&kind, if self.is_hostile { Observation::Init } else { Observation::InitDone });
         }
         reconciler
     }

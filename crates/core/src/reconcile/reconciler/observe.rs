@@ -14,13 +14,13 @@ impl Reconciler {
     pub fn observe(&mut self, kind: &Kind, observation: Observation) {
         let Some(state) = self.kinds.get_mut(kind) else { return };
         match observation {
-            Observation::Seen(key, live) => {
+            Observation::Apply(key, live) => {
                 let origin = state.confirm(&key);
                 return self.take_event(&key, live.version, Some(live), origin);
             }
-            Observation::Gone(key, version) => return self.take_event(&key, version, None, Origin::Watch),
-            Observation::Listing => return state.begin_list(self.objects.live_keys(kind)),
-            Observation::Listed => state.end_list().iter().for_each(|key| self.set_live(key, None)),
+            Observation::Delete(key, version) => return self.take_event(&key, version, None, Origin::Watch),
+            Observation::Init => return state.begin_list(self.objects.live_keys(kind)),
+            Observation::InitDone => state.end_list().iter().for_each(|key| self.set_live(key, None)),
             Observation::Served(None) => {
                 state.set_missing();
                 self.objects.live_keys(kind).iter().for_each(|key| self.set_live(key, None));

@@ -132,9 +132,9 @@ impl Member {
             let served = Served::fixed(&kind).or_else(|| (kind == job_kind()).then(|| jobs.clone()));
             reconciler.observe(&kind, Observation::Served(served.map(Arc::new)));
             for (key, object) in self.objects.iter().filter(|(key, _)| key.kind == kind) {
-                reconciler.observe(&kind, Observation::Seen(key.clone(), Live::read(key, object).into()));
+                reconciler.observe(&kind, Observation::Apply(key.clone(), Live::read(key, object).into()));
             }
-            reconciler.observe(&kind, Observation::Listed);
+            reconciler.observe(&kind, Observation::InitDone);
         }
         reconciler
     }
@@ -168,7 +168,7 @@ impl Member {
         let mut job = self.objects[&key].clone();
         job["status"] = json!({ "conditions": [{ "type": "Complete", "status": "True" }] });
         let live = self.store(&key, job);
-        self.reconciler.as_mut().unwrap().observe(&job_kind(), Observation::Seen(key, live));
+        self.reconciler.as_mut().unwrap().observe(&job_kind(), Observation::Apply(key, live));
     }
 
     fn is_ready(&self) -> bool {
