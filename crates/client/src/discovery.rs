@@ -5,9 +5,10 @@ use chandler_core::{
     json::{each_or_default, view},
     object::{Failure, Kind, Served},
 };
+use kube::Client;
 use serde::Deserialize;
 
-use crate::{Transport, request};
+use crate::request;
 
 /// An APIGroup or an APIResourceList. k8s-openapi's types refuse what some aggregated API servers send.
 #[derive(Default, Deserialize)]
@@ -33,7 +34,7 @@ struct OfferedResource {
 }
 
 /// `None` if the cluster does not serve the kind.
-pub async fn discover(client: &dyn Transport, kind: &Kind) -> Result<Option<Served>, Failure> {
+pub async fn discover(client: &Client, kind: &Kind) -> Result<Option<Served>, Failure> {
     if let Some(served) = Served::fixed(kind) {
         return Ok(Some(served));
     }

@@ -23,7 +23,6 @@ pub mod probe;
 pub mod request;
 mod signing;
 mod timeouts;
-mod transport;
 pub mod watch;
 
 pub use accessor::ClusterAccessor;
@@ -36,4 +35,3 @@ pub use json::BoundedJson;
 pub use kubeconfig::{Policy, RestConfig};
 pub use page::{Page, Pager};
 pub use timeouts::Timeouts;
-use transport::Transport;

@@ -4,11 +4,11 @@ use chandler_core::{
     json::{ObjectExt, or_default, view},
     object::{Cause, Failure},
 };
-use kube::{api::ListParams, core::Request};
+use kube::{Client, api::ListParams, core::Request};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Transport, request};
+use crate::request;
 
 pub struct Page {
     pub items: Vec<Value>,
@@ -69,12 +69,7 @@ impl Pager {
         Self { params, progress: ListProgress::default() }
     }
 
-    pub async fn next(
-        &mut self,
-        client: &dyn Transport,
-        objects: &Request,
-        metadata_only: bool,
-    ) -> Result<Page, Failure> {
+    pub async fn next(&mut self, client: &Client, objects: &Request, metadata_only: bool) -> Result<Page, Failure> {
         let page = loop {
             let request = if metadata_only { objects.list_metadata(&self.params) } else { objects.list(&self.params) };
             match request::fetch(client, request).await {

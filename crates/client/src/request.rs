@@ -4,36 +4,36 @@ use chandler_core::{
     json::{Meta, ObjectExt},
     object::{Cause, Failure},
 };
-use kube::core::Request;
+use kube::{Client, core::Request};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::{BoundedJson, Transport, classify, outline::outline, params};
+use crate::{BoundedJson, classify, outline::outline, params};
 
 /// What the methods of [`kube::core::Request`] return.
 pub type Prepared = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
-pub async fn fetch(client: &dyn Transport, request: Prepared) -> Result<Value, Failure> {
+pub async fn fetch(client: &Client, request: Prepared) -> Result<Value, Failure> {
     BoundedJson::parse(&text(client, request).await?)
 }
 
 /// For an object that anyone may have made.
-pub async fn fetch_outline(client: &dyn Transport, request: Prepared) -> Result<Value, Failure> {
+pub async fn fetch_outline(client: &Client, request: Prepared) -> Result<Value, Failure> {
     outline(&text(client, request).await?)
 }
 
-async fn text(client: &dyn Transport, request: Prepared) -> Result<String, Failure> {
+async fn text(client: &Client, request: Prepared) -> Result<String, Failure> {
     let request = request.map_err(kube::Error::BuildRequest).map_err(classify)?;
     // Boxed, so that a task that makes a request now and then keeps no room for one.
-    client.text(request).await.map_err(classify)
+    Box::pin(client.request_text(request)).await.map_err(classify)
 }
 
-pub async fn get(client: &dyn Transport, path: &str) -> Result<Value, Failure> {
+pub async fn get(client: &Client, path: &str) -> Result<Value, Failure> {
     fetch(client, http::Request::get(path).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest)).await
 }
 
 /// `None` if it does not exist.
-pub async fn get_optional(client: &dyn Transport, path: &str) -> Result<Option<Value>, Failure> {
+pub async fn get_optional(client: &Client, path: &str) -> Result<Option<Value>, Failure> {
     match get(client, path).await {
         Err(Failure { cause: Cause::NotFound, .. }) => Ok(None),
         other => other.map(Some),
@@ -53,7 +53,7 @@ pub fn set_status(collection: &Request, name: &str, uid: &impl Serialize, status
 
 /// Why a manifest would be refused if its object were gone. A dry run that fails only because the name is taken has
 /// passed admission and validation.
-pub async fn try_create(client: &dyn Transport, collection: &Request, manifest: &Value) -> Result<(), Failure> {
+pub async fn try_create(client: &Client, collection: &Request, manifest: &Value) -> Result<(), Failure> {
     let mut manifest = manifest.clone();
     manifest.remove_meta(Meta::Uid);
     manifest.remove_meta(Meta::ResourceVersion);

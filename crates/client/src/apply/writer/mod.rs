@@ -32,14 +32,14 @@ use serde_json::{Value, json};
 use smol_str::ToSmolStr;
 
 use super::{DryRun, Effect, Minter, dry_run::disarm, redact};
-use crate::{Transport, params, request};
+use crate::{params, request};
 
 /// How often one operation follows an object that changes under it.
 const ATTEMPTS: usize = 3;
 
 #[derive(Clone)]
-pub struct Writer<C = Client> {
-    pub client: C,
+pub struct Writer {
+    pub client: Client,
     pub mode: Mode,
     pub side: Side,
 }
@@ -74,7 +74,7 @@ impl From<Failure> for Stop {
     }
 }
 
-impl<C: Transport> Writer<C> {
+impl Writer {
     pub async fn run(&self, op: Op) -> Done {
         let version = match &op.action {
             Action::Apply(apply) => apply.version.clone(),
@@ -122,7 +122,7 @@ impl<C: Transport> Writer<C> {
 }
 
 struct Call<'a> {
-    client: &'a dyn Transport,
+    client: &'a Client,
     mode: &'a Mode,
     side: Side,
     key: &'a Key,
