@@ -2,9 +2,10 @@
 
 use anyhow::{Context, bail};
 use chandler_api::Name;
-use chandler_core::object::Owner;
-
-use crate::offline::closest;
+use chandler_core::{
+    clip::{closest, one_line},
+    object::Owner,
+};
 
 /// Fails unless every name is one of the known.
 pub fn require_known<'a>(
@@ -18,7 +19,7 @@ pub fn require_known<'a>(
         Some(meant) => bail!("there is no {noun} {name}: did you mean {meant}?"),
         None if known.is_empty() => bail!("there is no {noun} {name}, nor any other"),
         None => {
-            bail!("there is no {noun} {name}: choose from {}", chandler_core::clip::one_line(&known.join(", "), 300))
+            bail!("there is no {noun} {name}: choose from {}", one_line(&known.join(", "), 300))
         }
     }
 }

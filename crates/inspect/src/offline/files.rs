@@ -14,6 +14,7 @@ use chandler_core::{
     clip::one_line,
     document::{self, MAX_DEPTH, nests_deeper},
     json::ObjectExt,
+    schema::child,
 };
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, Error};
@@ -148,7 +149,7 @@ fn unpack(mut document: Document, into: &mut Vec<Document>) {
     let is_list = document.kind().ends_with("List") && document.value.get("items").is_some();
     let (path, items) = match &mut document.value {
         Value::Array(items) => (document.place.1.clone(), Some(items)),
-        list if is_list => (lines::child(&document.place.1, "items"), list["items"].as_array_mut()),
+        list if is_list => (child(&document.place.1, "items"), list["items"].as_array_mut()),
         Value::Null => return,
         _ => return into.push(document),
     };

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use chandler_api::{API_VERSION, GROUP, Name, PlatformSpec, is_dns_label, is_dns_subdomain};
 use chandler_core::{
+    clip::closest,
     clip::suggest,
     inputs::{OwnKind, Parsed, Resource, Resources, SharedFields, parse_spec},
     json::{ObjectExt, view},
@@ -87,7 +88,7 @@ impl Input {
             let Some(name) = view::<SharedFields>(spec).platform.filter(|name| !platforms.contains(name)) else {
                 continue;
             };
-            let remedy = super::closest(name, platforms.iter().copied())
+            let remedy = closest(name, platforms.iter().copied())
                 .map_or_else(|| "add it with -f".to_owned(), |meant| format!("did you mean {meant}?"));
             self.diagnostics
                 .push(document.error("spec.platform", format!("no file has the Platform {name}: {remedy}")));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, Parser};
 
-pub use chandler_core::{document::is_altered_number, schema::child};
+use chandler_core::{document::is_altered_number, schema::child};
 
 /// Of one document. A path is like `spec.clusters[0].name`, and the document itself has the empty one.
 #[derive(Default)]

@@ -30,5 +30,3 @@ pub use files::text as read_text;
 pub use input::Input;
 pub use model::{ConfigMaps, Model};
 pub use preview::{Preview, PreviewOptions};
-
-pub use chandler_core::{clip::closest, inputs::Parsed};

@@ -1,9 +1,12 @@
 //! One of Chandler's objects, as a file has it.
 
-use chandler_core::{inputs::TeamRequest, json::ObjectExt};
+use chandler_core::{
+    inputs::{Parsed, TeamRequest},
+    json::ObjectExt,
+};
 use serde_json::{Value, json};
 
-use super::{Document, Parsed};
+use super::Document;
 
 pub struct InputObject {
     pub document: Document,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use chandler_api::IngressProvider;
 use chandler_core::{
+    inputs::Parsed,
     json::{ObjectExt, items},
     neighbours::flux::{FluxSpec, HelmReleaseSpec},
     object::{Owner, annotation, label},
@@ -11,7 +12,7 @@ use chandler_core::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Diagnostic, Document, Parsed, object::InputObject};
+use super::{Diagnostic, Document, object::InputObject};
 
 const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
