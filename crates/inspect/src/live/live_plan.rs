@@ -44,7 +44,7 @@ pub struct LivePlan {
     /// What is wrong with the Platform itself.
     pub problems: Vec<Problem>,
     pub config_maps: ConfigMaps,
-    /// Where the plan may differ from the operator's, because the user cannot read a rollout.
+    /// One for each rollout that cannot be read.
     pub warnings: Vec<String>,
     decision: Decision,
     snapshot: Snapshot,
