@@ -150,6 +150,18 @@ fn every_page_is_in_the_readme_and_every_link_leads_to_a_page_and_a_heading() {
 }
 
 #[test]
+fn every_file_that_the_architecture_names_exists() {
+    let text = page("docs/architecture.md");
+    let paths: Vec<_> =
+        text.split('`').filter(|it| !it.contains(' ') && (it.ends_with(".rs") || it.ends_with('/'))).collect();
+    assert!(paths.len() > 30);
+    for path in paths {
+        let in_crate = format!("crates/{}", path.replacen('/', "/src/", 1));
+        assert!([path, &in_crate].iter().any(|it| Path::new(ROOT).join(it).exists()), "{path}");
+    }
+}
+
+#[test]
 fn the_long_help_of_each_command_has_its_rules_and_the_short_help_leaves_them_out() {
     let help = |command: &str, flag: &str| {
         let output = Command::new(BINARY).args([command, flag]).env_clear().output().unwrap();

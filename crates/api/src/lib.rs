@@ -4,7 +4,6 @@
 // Clippy takes the repeated `type_` of the printer columns for a repeated attribute.
 #![allow(clippy::duplicated_attributes)]
 
-mod addon;
 mod class;
 mod discovery;
 mod indexes;
@@ -21,6 +20,7 @@ mod rollout;
 mod schema;
 mod secret;
 mod service;
+mod source;
 mod status;
 mod workload_cluster;
 
@@ -29,7 +29,6 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use kube::CustomResourceExt;
 
-pub use addon::*;
 pub use class::*;
 pub use discovery::*;
 pub use indexes::Indexes;
@@ -46,6 +45,7 @@ pub use schema::{Interval, is_dns_label, is_dns_subdomain};
 pub use schema::{is_label_key, is_label_value};
 pub use secret::*;
 pub use service::*;
+pub use source::*;
 pub use status::*;
 pub use workload_cluster::*;
 

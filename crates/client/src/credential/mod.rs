@@ -6,7 +6,7 @@ mod claims;
 mod expiry;
 mod provider;
 mod renewal;
-mod source;
+mod secret;
 pub mod system_namespace;
 
 pub(crate) use account::request_token;
@@ -15,4 +15,4 @@ pub use claims::TokenClaims;
 pub use expiry::expiry;
 pub use provider::TokenProvider;
 pub use renewal::{Renewal, RenewalError};
-pub(crate) use source::read_kubeconfig;
+pub(crate) use secret::read_kubeconfig;

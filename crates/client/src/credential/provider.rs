@@ -2,7 +2,7 @@
 //!
 //! **A new type of credential starts here.** Give it a variant and a file beside `renewal.rs`, and recognise it in
 //! [`TokenProvider::of`]. The compiler then leads to the operator's `worker/renewal.rs`, which runs each provider. A new
-//! field of a kubeconfig's user is read in `kubeconfig/user.rs`, and a new format of Secret in `source.rs`.
+//! field of a kubeconfig's user is read in `kubeconfig/user.rs`, and a new format of Secret in `secret.rs`.
 
 use jiff::Timestamp;
 use serde_json::Value;
