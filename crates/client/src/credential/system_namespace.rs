@@ -20,7 +20,7 @@ pub fn is_refusal(failure: &Failure) -> bool {
     matches!(failure.cause, Cause::Forbidden | Cause::Invalid)
 }
 
-/// The first home whose ConfigMap of this name `counts`, or else the first that may be read; and what it has.
+/// The first system namespace whose ConfigMap of this name `counts`, or else the first that may be read; and what it has.
 pub async fn find(
     client: &Client,
     name: &str,
