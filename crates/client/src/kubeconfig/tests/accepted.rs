@@ -143,5 +143,5 @@ fn another_token_or_endpoint_is_another_target() {
 fn debug_output_holds_no_credential() {
     let cluster = json!({"server": "https://a:MARK@api.example.com", "proxy-url": "http://a:MARK@proxy.example.com"});
     let target = from_parts(cluster, json!({"token": "MARK"})).unwrap();
-    assert_eq!(format!("{target:?}"), r#"Target { url: "https://api.example.com", .. }"#);
+    assert_eq!(format!("{target:?}"), r#"RestConfig { url: "https://api.example.com", .. }"#);
 }
