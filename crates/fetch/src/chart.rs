@@ -42,10 +42,12 @@ pub enum Feature {
     Apis,
     /// It does more with the cluster's APIs than ask for one.
     AllApis,
+    /// It has a word, wherever that stands, for something that only a member can tell Helm.
+    Member,
 }
 
 /// In the order of [`Feature`].
-const WORDS: [&str; 8] = [
+const WORDS: [&str; 9] = [
     r"\b(rand(AlphaNum|Alpha|Numeric|Ascii|Bytes|Int)|uuidv4|gen(CA|SelfSignedCert|SignedCert)(WithKey)?|genPrivateKey|htpasswd|bcrypt|encryptAES|shuffle)\b",
     r"\{\{[^}]*\bnow\b",
     r"\bencryptAES\b",
@@ -54,6 +56,7 @@ const WORDS: [&str; 8] = [
     r"(?i:kubeversion)|\.Capabilities[^.]",
     r"APIVersions|\.Capabilities[^.]",
     r"\.APIVersions(?:[^.]|\.[^H])|to(Yaml|Json)\s+\$?\.Capabilities[^.]",
+    r"lookup|Capabilities|APIVersions|(?i:kubeversion)",
 ];
 
 impl Uses {

@@ -57,7 +57,7 @@ impl SourceCredentials {
     pub(super) fn authorization(&self, host: &str) -> Option<HeaderValue> {
         let of_registry = || {
             let entry = self.entry(host)?;
-            let plain = entry["username"].as_str().zip(entry["password"].as_str());
+            let plain = entry["username"].as_str().zip(filled(entry, "password"));
             let token = filled(entry, "registrytoken").map(|it| format!("Bearer {it}"));
             let encoded = filled(entry, "auth").map(|it| format!("Basic {it}"));
             header(&token.or(plain.map(|(user, password)| basic(user, password))).or(encoded)?)
@@ -110,7 +110,7 @@ mod tests {
     fn docker_hubs_login_counts_under_each_of_its_names_and_for_no_other_host() {
         let auths = json!({
             "docker.io": {},
-            "https://index.docker.io/v1/": { "auth": "bG9naW4=" },
+            "https://index.docker.io/v1/": { "auth": "bG9naW4=", "username": "", "password": "" },
             "https://index.docker.io/v1/access-token": { "auth": "b3RoZXI=" },
         });
         let config = BASE64_STANDARD.encode(json!({ "auths": auths }).to_string());

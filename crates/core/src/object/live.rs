@@ -40,7 +40,7 @@ pub struct Live {
     pub synced: Synced,
     /// For a Job or a Pod that has finished.
     pub completion: Option<Completion>,
-    /// An autoscaler has one of its fields, or a tool that applied it earlier still does.
+    /// An autoscaler has one of its fields, a tool that applied it earlier still does, or it has pull secrets of Chandler's.
     pub has_co_managers: bool,
     /// It carries an annotation that protects it, or is a part of the cluster itself.
     pub keep: bool,

@@ -5,14 +5,17 @@
 
 use std::collections::BTreeSet;
 
-use chandler_api::keys::MANAGER;
+use chandler_api::keys::{self, MANAGER};
 use serde_json::{Value, json};
 
-use super::{Cause, Failure, FieldPath, Phrase};
+use super::{Cause, Failure, FieldPath, Phrase, annotation};
 use crate::json::{ManagedFields, Meta, ObjectExt};
 
 /// The managers that apply manifests as Chandler does, by the start of their names.
 const DEPLOYERS: [&str; 5] = ["kubectl", "helm", "kustomize-controller", "argocd", "before-first-apply"];
+
+/// A ServiceAccount's list, which has one manager although several add to it.
+pub const PULL_SECRETS: &str = "imagePullSecrets";
 
 /// Each field as its steps in `fieldsV1`.
 type FieldSet = BTreeSet<Vec<String>>;
@@ -51,6 +54,9 @@ impl ManagedFields<'_> {
 
 /// Whether the object has to be read before it is applied.
 pub(super) fn has_co_managers(object: &Value) -> bool {
+    if annotation(object, keys::PULL_SECRETS).is_some() || is_managed_by_us(object, PULL_SECRETS) {
+        return true;
+    }
     let Some(ours) = object.managed_fields().find(ManagedFields::is_ours) else { return false };
     object.managed_fields().any(|it| it.is_autoscaler() || (it.is_deployer() && overlap(it.fields, ours.fields)))
 }

@@ -6,15 +6,17 @@ use serde_json::{Value, json};
 use super::Apply;
 use crate::{
     json::{ObjectExt, items},
-    object::{KeptField, Key, Kind, annotation, managers},
+    object::{
+        KeptField, Key, Kind, annotation,
+        managers::{self, PULL_SECRETS},
+    },
 };
-
-const PULL_SECRETS: &str = "imagePullSecrets";
 
 impl Apply {
     /// Whether it needs all of the object that is there, and not only its metadata.
     pub fn builds_on_live(&self, key: &Key) -> bool {
-        let has_others = self.has_co_managers || !self.kept.is_empty() || key.kind == Kind::ServiceAccount;
+        let sets_pull_secrets = key.kind == Kind::ServiceAccount && self.manifest.get(PULL_SECRETS).is_some();
+        let has_others = self.has_co_managers || !self.kept.is_empty() || sets_pull_secrets;
         self.authored && (has_others || self.may_shed_claims)
     }
 

@@ -45,7 +45,8 @@ pub struct Template<'a> {
 
 impl Template<'_> {
     pub async fn run(self) -> Result<Arc<Bundle>, FetchError> {
-        let server = match self.view {
+        let uses = self.chart.uses_with(&self.release.values);
+        let server = match self.view.filter(|_| uses.has(Feature::Member)) {
             Some(view) => Some(view.serve(self.capabilities).await.map_err(|error| {
                 FetchError::unfetched(format!("a chart's lookups need a port on 127.0.0.1 ({error}): it is retried"))
             })?),
