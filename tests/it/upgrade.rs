@@ -328,3 +328,30 @@ async fn the_charts_of_the_release_with_rollouts_move_over_with_no_hook_run_and_
     assert_eq!(bench.core1().secret_value("default", "db", "url").await.unwrap(), format!("db://app:{password}@new"));
     present(bench.core1(), "Secret", "default", "first").await;
 }
+
+#[tokio::test]
+async fn a_post_install_hook_runs_after_the_move_only_where_the_install_was_stuck_before_it() {
+    let (mut bench, site) = (released("5dcab31").await, Site::http().await);
+    let seed = hook("seed", "helm.sh/hook: post-install, helm.sh/hook-delete-policy: hook-succeeded");
+    let template = format!("{}\n{seed}", config_map("default", "settings", json!({})));
+    let mut service = release(&inline_chart(&site, "1.0.0", &template, &[]), json!({ "v": "1" }));
+    service["spec"]["clusterNames"] = json!(["core1", "core2"]);
+    supply(&bench, platform(&bench)).await;
+    bench.core2().proxy.answer_when(403, |request| request.path.contains("/configmaps/settings"));
+    bench.provisioner.apply(service).await;
+    finish_job(bench.core1(), "seed", true).await;
+    absent(bench.core1(), "Job", "default", "seed").await;
+    eventually("core2's journal has the release", async || {
+        present(bench.core2(), "ConfigMap", "kube-system", "chandler").await["data"]["journal"].is_string()
+    })
+    .await;
+    assert!(bench.operator.terminate().await.success());
+    let writes = writes_to(&bench, "core1", "/jobs/seed").len();
+
+    bench.core2().proxy.heal().await;
+    install(&bench, chart()).await;
+    bench.operator = bench.operator(BINARY).env("PATH", &path_with_helm().await).start().await;
+    finish_job(bench.core2(), "seed", true).await;
+    ready(&bench, SERVICE, "app").await;
+    assert_eq!(writes_to(&bench, "core1", "/jobs/seed").len(), writes);
+}

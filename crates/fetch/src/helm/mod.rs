@@ -72,7 +72,7 @@ impl Template<'_> {
 
     /// With `--output-dir`, Helm neither needs the server to know each kind nor asks it for each object.
     fn command(&self, scratch: &Scratch, server: Option<&str>) -> Command {
-        let mut command = Command::new("helm");
+        let mut command = Command::new(process::program());
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         // Helm does without configuration that is not there, and without a cache that it cannot write.
         command.envs(["HOME", "TMPDIR", "KUBECACHEDIR"].map(|name| (name, "/proc/nowhere"))).current_dir("/");

@@ -1,6 +1,6 @@
 //! One Helm process, from its start to its end.
 
-use std::{io, process::Stdio, time::Duration};
+use std::{env, io, path::PathBuf, process::Stdio, time::Duration};
 
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -28,6 +28,13 @@ pub fn over_limit() -> FetchError {
     let limits =
         format!("{CPU_SECONDS} s of CPU, {MOST_MEMORY_MIB} MiB of memory or {} MiB of output", MAX_OUTPUT_BYTES >> 20);
     FetchError::invalid(format!("the chart takes more than {limits}: check its values for what makes a template loop"))
+}
+
+/// Given a bare name, the standard library would fork the whole operator to start it.
+pub fn program() -> PathBuf {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let mut paths = env::split_paths(&folders).map(|folder| folder.join("helm"));
+    paths.find(|path| path.is_absolute() && path.is_file()).unwrap_or_else(|| "helm".into())
 }
 
 pub async fn run(mut command: Command, values: &str, memory_mib: u64) -> Result<Exit, FetchError> {
