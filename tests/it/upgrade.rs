@@ -13,7 +13,7 @@ use crate::{
     faults::state,
     rollouts::{have, reaches, rollout, wait_at_prod},
     secrets::support::{command, workload},
-    services::{SERVICE, becomes, finish_job, lists_problem},
+    services::{SERVICE, becomes, finish_job, lists_problem, writes_to},
     support::*,
 };
 

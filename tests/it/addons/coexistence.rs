@@ -248,6 +248,10 @@ async fn what_the_cluster_made_or_added_to_an_account_stays() {
     }
     declare(&bench, &accounts(&["new"])).await;
     assert_eq!(field(&bench, ["ServiceAccount", "builder"], "/imagePullSecrets").await, secrets(&["added", "new"]));
+    let [default, mut builder] = accounts(&["new"]);
+    builder.as_object_mut().unwrap().remove("imagePullSecrets");
+    declare(&bench, &[default, builder]).await;
+    assert_eq!(field(&bench, ["ServiceAccount", "builder"], "/imagePullSecrets").await, secrets(&["added"]));
 
     declare(&bench, &[]).await;
     let left = present(bench.core1(), "ServiceAccount", "default", "default").await;
