@@ -13,7 +13,7 @@ use chandler_client::{
 };
 use chandler_core::{
     object::{Cause, Failure, annotation},
-    plan::Kubeconfig,
+    plan::KubeconfigLocation,
 };
 use chandler_inspect::{live, text::note};
 use kube::{Client, ResourceExt};
@@ -209,7 +209,7 @@ impl Args {
     async fn settings(
         &self,
         provisioner: &PlatformClient,
-        source: &Kubeconfig,
+        source: &KubeconfigLocation,
         platform: &str,
         identity: &Name,
     ) -> anyhow::Result<CredentialSettings> {
@@ -277,7 +277,7 @@ impl Args {
     /// The Secret for this token, and what the operator will make of it.
     fn secret(
         &self,
-        source: &Kubeconfig,
+        source: &KubeconfigLocation,
         config: &kube::Config,
         settings: &CredentialSettings,
         token: &SecretString,
@@ -313,9 +313,10 @@ impl Args {
         Ok((secret, accessor))
     }
 
-    fn fill(&self, entry: &mut ClusterEntry, source: &Kubeconfig) {
+    fn fill(&self, entry: &mut ClusterEntry, source: &KubeconfigLocation) {
         entry.labels.extend(self.labels.iter().cloned());
-        let named = entry.kubeconfig_secret_ref.as_ref().map(|secret| Kubeconfig::new(secret, &self.member.namespace));
+        let named =
+            entry.kubeconfig_secret_ref.as_ref().map(|secret| KubeconfigLocation::new(secret, &self.member.namespace));
         if named.as_ref() != Some(source) {
             let (name, namespace) = (source.name.clone(), Some(source.namespace.clone()));
             entry.kubeconfig_secret_ref = Some(KubeconfigRef { name, namespace, key: None, context: None });

@@ -24,12 +24,12 @@ pub struct KubeArgs {
     pub context: Option<String>,
 
     #[arg(skip)]
-    pub reading: Reading,
+    pub reading: CachedKubeconfig,
 }
 
 /// The kubeconfig, once it is read. It may be a pipe, which gives its content only once, so clones share it.
 #[derive(Clone, Default)]
-pub struct Reading(Arc<OnceLock<Kubeconfig>>);
+pub struct CachedKubeconfig(Arc<OnceLock<Kubeconfig>>);
 
 impl KubeArgs {
     fn read(&self) -> Result<&Kubeconfig, KubeconfigError> {

@@ -17,7 +17,7 @@ use chandler_api::{Name, Reason, Side};
 use chandler_core::{
     ledger::Address,
     object::{Failure, Problem, explain},
-    plan::{Endpoint, Kubeconfig},
+    plan::{Endpoint, KubeconfigLocation},
 };
 use serde_json::Value;
 
@@ -32,7 +32,7 @@ use crate::{
 pub struct ClusterAccessor(Arc<Parts>);
 
 struct Parts {
-    location: Kubeconfig,
+    location: KubeconfigLocation,
     /// The key of the Secret that the kubeconfig was in.
     key: Name,
     policy: Policy,
@@ -49,7 +49,7 @@ impl PartialEq for ClusterAccessor {
 
 impl ClusterAccessor {
     /// `secret` is the Secret at `location`.
-    pub fn read(location: &Kubeconfig, secret: &Value, policy: Policy) -> Result<Self, Problem> {
+    pub fn read(location: &KubeconfigLocation, secret: &Value, policy: Policy) -> Result<Self, Problem> {
         let (rest_config, key) = read_kubeconfig(location, secret, policy)?;
         let token_provider = TokenProvider::of(secret, &key, &rest_config);
         Ok(Self(Arc::new(Parts { location: location.clone(), key, policy, rest_config, token_provider })))
@@ -111,7 +111,7 @@ mod tests {
         let file = kubeconfig(json!({ "server": "https://example.com" }), json!({ "token": token }));
         let secret =
             json!({ "metadata": { "annotations": annotations }, "data": { "value": base64(file.to_string()) } });
-        ClusterAccessor::read(&Kubeconfig::default(), &secret, Policy::default()).unwrap()
+        ClusterAccessor::read(&KubeconfigLocation::default(), &secret, Policy::default()).unwrap()
     }
 
     fn joined(renew_after: &str) -> Value {

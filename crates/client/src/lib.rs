@@ -6,6 +6,7 @@
 mod accessor;
 pub mod apply;
 mod backoff;
+mod bounded_object;
 pub mod capabilities;
 pub mod connection;
 pub mod credential;
@@ -16,7 +17,6 @@ mod fence;
 mod fixtures;
 mod json;
 pub mod kubeconfig;
-mod outline;
 mod page;
 pub mod params;
 pub mod probe;

@@ -8,7 +8,7 @@ use kube::{Client, core::Request};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::{BoundedJson, classify, outline::outline, params};
+use crate::{BoundedJson, bounded_object::outline, classify, params};
 
 /// What the methods of [`kube::core::Request`] return.
 pub type Prepared = Result<http::Request<Vec<u8>>, kube::core::request::Error>;

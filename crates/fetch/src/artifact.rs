@@ -44,7 +44,7 @@ pub(super) async fn download_with_permit(
             let address = url(address)?;
             (get(&address, &address, credentials).await?, None)
         }
-        Remote::Artifact(reference) => {
+        Remote::Oci(reference) => {
             let (digest, (layer, permit)) = pull(reference, credentials, false).await?;
             ((Artifact { digest, ..layer }, permit), None)
         }

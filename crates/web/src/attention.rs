@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chandler_api::{Approval, Name, ProblemEntry, RolloutPhase};
 use chandler_core::{
-    ledger::{self, Ledger, Waiting},
+    ledger::{self, Ledger, PendingApproval},
     object::Owner,
     reconcile::Deletion,
 };
@@ -108,7 +108,7 @@ pub fn decisions(snapshot: &FleetSnapshot) -> usize {
 /// A status cuts a long list short. The ledger has all of it, and the digest shows whether that is the same list.
 pub fn held_steps(approval: &Approval, ledger: Option<&Ledger>) -> Vec<String> {
     let whole = ledger.map(|ledger| (ledger, ledger.held())).filter(|(ledger, held)| {
-        ledger::digest(ledger, &held.iter().cloned().map(Waiting::Delete).collect()) == approval.digest
+        ledger::digest(ledger, &held.iter().cloned().map(PendingApproval::Delete).collect()) == approval.digest
     });
     let groups: Option<BTreeMap<_, _>> = whole.map(|(_, held)| Deletion::group(&held));
     groups.map_or_else(

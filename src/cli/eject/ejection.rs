@@ -7,8 +7,8 @@ use chandler_api::Name;
 use chandler_client::{apply::without_values, request};
 use chandler_core::{
     json::ObjectExt,
-    object::{Cause, Class, Failure, Kind, Owner, ReleasePhase},
-    plan::{DeleteHooks, Target, UnitId},
+    object::{Category, Cause, Failure, Kind, Owner, ReleasePhase},
+    plan::{ClaimGroupId, DeleteHooks, Target},
 };
 use chandler_fetch::{describe_chart, read_content};
 use chandler_inspect::{
@@ -49,7 +49,7 @@ impl<'a> Ejection<'a> {
         live_plan: &'a LivePlan,
         owner: &'a Owner,
     ) -> anyhow::Result<Vec<Self>> {
-        let (plan, unit) = (&live_plan.plan, live_plan.plan.units.get(&UnitId::Owner(owner.clone())));
+        let (plan, unit) = (&live_plan.plan, live_plan.plan.units.get(&ClaimGroupId::Owner(owner.clone())));
         let owned = plan.owners.get(owner).context("the operator does not plan it: see its status")?;
         for cluster in owned.placed.iter() {
             if let Some(Err(problem)) = live_plan.members.get(cluster) {
@@ -165,7 +165,7 @@ impl<'a> Ejection<'a> {
     async fn objects(&self) -> anyhow::Result<Vec<MemberObject>> {
         let (_, mut objects) = objects_on(self.client, self.platform).await?;
         objects.retain(|it| {
-            it.record.owners.contains(self.owner) && matches!(it.record.class, Class::Resource | Class::Namespace)
+            it.record.owners.contains(self.owner) && matches!(it.record.class, Category::Resource | Category::Namespace)
         });
         Ok(objects)
     }

@@ -8,8 +8,8 @@ use anyhow::{Context, anyhow, bail, ensure};
 use chandler_api::Name;
 use chandler_core::{
     json::ObjectExt,
-    object::{Class, Owner},
-    plan::{Plan, UnitId},
+    object::{Category, Owner},
+    plan::{ClaimGroupId, Plan},
 };
 use chandler_inspect::{
     live::{AT_ONCE, LivePlan, OwnObjects, ProvisionerClient, Revisions, current_condition, is_suspended},
@@ -102,15 +102,17 @@ impl Args {
 fn say_what_stays(plan: &Plan, owner: &Owner) {
     let name = owner.name();
     note(format!("{owner} is suspended: take it out of Git, and run `kubectl delete optionalservice {name}`"));
-    let unit = plan.units.get(&UnitId::Owner(owner.clone()));
+    let unit = plan.units.get(&ClaimGroupId::Owner(owner.clone()));
     let on_members = unit.iter().flat_map(|it| it.members.values()).flat_map(|it| it.iter());
-    if on_members.into_iter().any(|(_, claim)| claim.body.class() == Class::Store) {
+    if on_members.into_iter().any(|(_, claim)| claim.body.class() == Category::Store) {
         note(
             "warning: its stores and secrets would go with it: first declare those that are needed in a ManagedNamespace",
         );
     }
     let on_provisioner = unit.iter().flat_map(|it| it.provisioner.iter());
-    for (key, _) in on_provisioner.filter(|(_, it)| matches!(it.body.class(), Class::Resource | Class::Certificate)) {
+    for (key, _) in
+        on_provisioner.filter(|(_, it)| matches!(it.body.class(), Category::Resource | Category::Certificate))
+    {
         note(format!("warning: {key} on the provisioner would go with it"));
     }
     for (other, _) in plan.owners.iter().filter(|(_, it)| it.depends_on.contains(name)) {

@@ -8,8 +8,8 @@ use anyhow::{Context, anyhow, bail, ensure};
 use chandler_api::Name;
 use chandler_client::{ClusterAccessor, Fence, Policy, probe, request};
 use chandler_core::{
-    object::{Cause, Class, Failure, Key, Kind},
-    plan::{Kubeconfig, SystemNamespace},
+    object::{Category, Cause, Failure, Key, Kind},
+    plan::{KubeconfigLocation, SystemNamespace},
 };
 use chandler_inspect::{
     live::{self, MemberObject, ProvisionerClient, objects_on},
@@ -80,7 +80,7 @@ impl Args {
         let joined = self.member.credential(&provisioner, &platform).await?;
         let entry = found.iter().flat_map(|platform| &platform.spec.clusters).find(|entry| entry.name == *name);
         let source = entry.and_then(|entry| entry.kubeconfig_secret_ref.as_ref());
-        let source = source.map(|secret| Kubeconfig::new(secret, &self.member.namespace));
+        let source = source.map(|secret| KubeconfigLocation::new(secret, &self.member.namespace));
         let is_stored = request::get_optional(&provisioner.0, &joined.path()).await?.is_some();
         if source.is_none() && !is_stored {
             let is_member = provisioner.workload_cluster(&platform, name).await?.is_some();
@@ -170,7 +170,7 @@ impl Args {
     async fn connect(
         &self,
         provisioner: &PlatformClient,
-        source: &Kubeconfig,
+        source: &KubeconfigLocation,
         platform: &Name,
     ) -> anyhow::Result<Client> {
         let name = &self.member.name;
@@ -219,7 +219,8 @@ impl Args {
         let (system_namespace, objects) = objects_on(workload, platform).await?;
         for MemberObject { key, path, record, .. } in objects {
             // Deleting an ExternalSecret would delete the Secret that workloads use.
-            let goes = record.class == Class::Token || (record.class == Class::Store && key.kind == Kind::SecretStore);
+            let goes =
+                record.class == Category::Token || (record.class == Category::Store && key.kind == Kind::SecretStore);
             if self.clean && goes {
                 member::delete(workload, &path).await?;
                 note(format!("{name}: deleted {key}"));

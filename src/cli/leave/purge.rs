@@ -7,9 +7,9 @@ use anyhow::{Context, bail, ensure};
 use chandler_api::{Name, PlatformStatus, keys};
 use chandler_core::{
     json::ObjectExt,
-    ledger::{self, Waiting},
+    ledger::{self, PendingApproval},
     object::{Key, Owner, annotation},
-    reconcile::{Deletion, Subject},
+    reconcile::{Deletion, DeletionTarget},
 };
 use chandler_inspect::{
     diff,
@@ -83,10 +83,15 @@ impl Purge<'_> {
         let ledger = self.fleet.ledger(&platform).await?;
         let was_shown = |Deletion { subject, cluster }: &Deletion| {
             *cluster == self.member.name
-                && matches!(subject, Subject::Namespace(_) | Subject::Service(_) | Subject::ManagedNamespace(_))
+                && matches!(
+                    subject,
+                    DeletionTarget::Namespace(_) | DeletionTarget::Service(_) | DeletionTarget::ManagedNamespace(_)
+                )
         };
-        let digest =
-            ledger::digest(&ledger, &ledger.held().into_iter().filter(was_shown).map(Waiting::Delete).collect());
+        let digest = ledger::digest(
+            &ledger,
+            &ledger.held().into_iter().filter(was_shown).map(PendingApproval::Delete).collect(),
+        );
         if digest == approval.digest && annotation(&platform, keys::APPROVE) != Some(&digest) {
             self.fleet.send_patch(&owner, &ObjectPatch::annotation(keys::APPROVE, &digest)).await?;
         }

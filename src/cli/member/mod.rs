@@ -14,7 +14,7 @@ use chandler_core::{
     json::ObjectExt,
     ledger::Membership,
     object::{Cause, Failure, annotation},
-    plan::{Kubeconfig, SystemNamespace, membership_key},
+    plan::{KubeconfigLocation, SystemNamespace, membership_key},
 };
 use chandler_inspect::live::{ProvisionerClient, requests};
 use kube::{
@@ -28,7 +28,7 @@ use super::{
     args::{interval, label},
     connect::open_provisioner,
     deadline::Deadline,
-    target::{KubeArgs, Reading},
+    target::{CachedKubeconfig, KubeArgs},
 };
 
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ pub struct MemberArgs {
     kubeconfig: Option<PathBuf>,
 
     #[arg(skip)]
-    reading: Reading,
+    reading: CachedKubeconfig,
 
     /// The provisioner's context [default: the current one]
     #[arg(long, value_name = "NAME")]
@@ -84,12 +84,14 @@ impl MemberArgs {
 
     /// Where `join` keeps the cluster's credential: in the Secret that its entry names, so that the Platform's file stays
     /// right, unless that is someone else's or another entry names it too.
-    pub async fn credential(&self, provisioner: &PlatformClient, platform: &str) -> anyhow::Result<Kubeconfig> {
-        let plain = |name| Kubeconfig { namespace: self.namespace.clone(), name, ..Kubeconfig::default() };
+    pub async fn credential(&self, provisioner: &PlatformClient, platform: &str) -> anyhow::Result<KubeconfigLocation> {
+        let plain =
+            |name| KubeconfigLocation { namespace: self.namespace.clone(), name, ..KubeconfigLocation::default() };
         let (mut own, mut others) = (None, Vec::new());
         for listed in provisioner.platforms().await? {
             for entry in &listed.spec.clusters {
-                let source = entry.kubeconfig_secret_ref.as_ref().map(|it| Kubeconfig::new(it, &self.namespace));
+                let source =
+                    entry.kubeconfig_secret_ref.as_ref().map(|it| KubeconfigLocation::new(it, &self.namespace));
                 match listed.name_any() == platform && entry.name == self.name {
                     true => own = source,
                     false => others.extend(source.map(|it| it.secret())),

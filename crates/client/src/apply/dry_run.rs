@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use chandler_core::{
-    object::{Key, Stamp},
+    object::{Key, ManagedMetadata},
     redact::Redactor,
 };
 use http::{Method, Request};
@@ -53,8 +53,8 @@ impl DryRun {
         self.objects.lock().get(key)?.clone()
     }
 
-    pub fn stamp(&self, key: &Key) -> Option<Stamp> {
-        Stamp::read(key, self.objects.lock().get(key)?.as_ref()?)
+    pub fn stamp(&self, key: &Key) -> Option<ManagedMetadata> {
+        ManagedMetadata::read(key, self.objects.lock().get(key)?.as_ref()?)
     }
 
     /// What the last operation on this object would have done.

@@ -4,7 +4,7 @@ use chandler_api::{Name, Reason};
 use chandler_core::{
     json::ObjectExt,
     object::{Problem, secret_data},
-    plan::Kubeconfig,
+    plan::KubeconfigLocation,
 };
 use serde_json::Value;
 
@@ -12,7 +12,11 @@ use super::argo_cd;
 use crate::{Policy, RestConfig, kubeconfig};
 
 /// The server and credentials that the Secret holds, and the key that they were in.
-pub fn read_kubeconfig(location: &Kubeconfig, secret: &Value, policy: Policy) -> Result<(RestConfig, Name), Problem> {
+pub fn read_kubeconfig(
+    location: &KubeconfigLocation,
+    secret: &Value,
+    policy: Policy,
+) -> Result<(RestConfig, Name), Problem> {
     let invalid = |cause: String| Problem::new(Reason::KubeconfigInvalid, format!("{}: {cause}", location.secret()));
     let read = |bytes: &[u8]| kubeconfig::read(bytes, location.context.as_deref(), policy);
     if location.argo_cd {

@@ -6,13 +6,13 @@ use chandler_core::{
     object::{Kind, Served},
 };
 
-use super::{Event, Signals, Watch};
+use super::{ChangeNotifier, Event, Watch};
 use crate::Connection;
 
 pub const ANY_GROUP: Name = Name::new_static("*");
 
 /// Signals each API group whose CRDs change.
-pub async fn watch_definitions(connection: Connection, signals: Signals<Name>) {
+pub async fn watch_definitions(connection: Connection, signals: ChangeNotifier<Name>) {
     let Some(served) = Served::fixed(&Kind::Definition) else { return };
     let mut watch = Watch::new(&connection, served.objects(&Kind::Definition, ""), true).changes_only();
     let mut listed_before = false;

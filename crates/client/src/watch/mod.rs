@@ -6,9 +6,9 @@
 
 mod definitions;
 mod index;
+mod notifier;
 mod object;
 pub(crate) mod scope;
-mod signals;
 mod stream;
 mod watcher;
 
@@ -17,7 +17,7 @@ use serde_json::Value;
 
 pub use definitions::{ANY_GROUP, watch_definitions};
 pub use index::Index;
-pub use signals::{Signals, Versions};
+pub use notifier::{ChangeNotifier, Versions};
 pub use stream::{Watch, changes};
 
 /// kube-runtime's `watcher::Event`, and news of the watch itself.

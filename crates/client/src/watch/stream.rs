@@ -18,7 +18,7 @@ use super::{
     Event,
     watcher::{self, Mode, Query},
 };
-use crate::{Backoff, BoundedJson, Connection, Timeouts, outline::outline, page::smaller_page};
+use crate::{Backoff, BoundedJson, Connection, Timeouts, bounded_object::outline, page::smaller_page};
 
 const PAGE_SIZE: u32 = 200;
 /// A watch that has held this long counts as working.

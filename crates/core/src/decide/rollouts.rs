@@ -9,7 +9,7 @@ use crate::{
     inputs::Snapshot,
     ledger::{
         Reports,
-        rollout::{FleetHealth, Stops},
+        rollout::{FleetHealth, PausesAndUndos},
     },
     object::Owner,
     plan::{Fleet, OwnerInput, Plan, RevisionMap, RolloutStrategy},
@@ -22,7 +22,7 @@ pub struct Rollouts {
     /// The stored states have not been read, so every service and class is left as it is.
     pub is_unread: bool,
     /// What each member was last seen to remember, if anything.
-    remembered: BTreeMap<Name, Stops>,
+    remembered: BTreeMap<Name, PausesAndUndos>,
 }
 
 impl Rollouts {
@@ -53,7 +53,7 @@ impl Rollouts {
     }
 
     /// What each member is to remember: the undos and pauses that are stored, and those that only it knows of.
-    pub fn stops(&self, plan: &Plan, reports: &Reports) -> BTreeMap<Name, Stops> {
+    pub fn stops(&self, plan: &Plan, reports: &Reports) -> BTreeMap<Name, PausesAndUndos> {
         let mut all: BTreeMap<&Name, BTreeMap<_, _>> = BTreeMap::new();
         for (owner, stop) in self.tracked.iter().filter_map(|(owner, it)| Some((owner, it.state()?.stop()?))) {
             for member in plan.clusters_of(owner) {

@@ -13,7 +13,7 @@ use crate::{
     inputs::Resource,
     ledger::{
         Reports,
-        rollout::{FleetHealth, RolloutControls, RolloutState, SpecRevision, Stops},
+        rollout::{FleetHealth, PausesAndUndos, RolloutControls, RolloutState, SpecRevision},
     },
     object::{Digest, LastWriter, Owner, Problem},
     plan::{Plan, Revision, RevisionMap, RolloutStrategy, Spec},
@@ -118,8 +118,8 @@ impl TrackedRollout {
     }
 
     /// `remembered` is by member.
-    pub(super) fn heed(&mut self, owner: &Owner, remembered: &BTreeMap<Name, Stops>) {
-        let has_missed = |stops: &Stops| {
+    pub(super) fn heed(&mut self, owner: &Owner, remembered: &BTreeMap<Name, PausesAndUndos>) {
+        let has_missed = |stops: &PausesAndUndos| {
             self.state().zip(stops.get(owner)).is_some_and(|(state, stop)| state.has_missed(stop, self.wanted()))
         };
         self.stopped = remembered.iter().filter(|(_, stops)| has_missed(stops)).map(|(name, _)| name.clone()).collect();

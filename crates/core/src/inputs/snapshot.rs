@@ -11,7 +11,7 @@ use super::{
 use crate::{
     ledger::{self, Ledger, Listing},
     object::{Owner, Problem},
-    plan::{Fleet, Guards, OwnerInput, Restrictions, Spec},
+    plan::{Fleet, GuardedNamespaces, OwnerInput, Restrictions, Spec},
 };
 
 /// What else on the provisioner bears on a Platform's guards. Files have none of it.
@@ -36,7 +36,7 @@ pub struct Snapshot {
     pub platform: Option<Resource>,
     /// All that belongs to it, WorkloadClusters included.
     pub objects: Resources,
-    guards: Guards,
+    guards: GuardedNamespaces,
     rivals: BTreeSet<Name>,
 }
 
@@ -49,7 +49,7 @@ impl Snapshot {
         provisioner_facts: &ProvisionerFacts,
     ) -> Self {
         let platforms = || resources.range((OwnKind::Platforms, Name::default())..).map(|((_, name), it)| (name, it));
-        let mut guards = Guards::new(operator_namespace);
+        let mut guards = GuardedNamespaces::new(operator_namespace);
         for (other, platform) in platforms() {
             platform
                 .kubeconfig_places(operator_namespace)
@@ -128,7 +128,13 @@ impl Snapshot {
         Fleet { guards: guards.into(), rivals: self.rivals.clone(), ..fleet }
     }
 
-    fn guard_discovered(&self, guards: &mut Guards, spec: &PlatformSpec, ledger: &Ledger, listings: &[Listing]) {
+    fn guard_discovered(
+        &self,
+        guards: &mut GuardedNamespaces,
+        spec: &PlatformSpec,
+        ledger: &Ledger,
+        listings: &[Listing],
+    ) {
         // Where the kind is not installed, there is nothing to find.
         let is_unlisted =
             |it: &Listing| !it.complete && it.last_error.as_ref().is_none_or(|it| it.reason != Reason::NotDiscovered);
@@ -171,7 +177,7 @@ mod tests {
 
     use super::*;
 
-    fn guards(resources: &Resources, provisioner_facts: &ProvisionerFacts) -> Arc<Guards> {
+    fn guards(resources: &Resources, provisioner_facts: &ProvisionerFacts) -> Arc<GuardedNamespaces> {
         let snapshot = Snapshot::new(&"acme".into(), &"chandler-system".into(), resources, provisioner_facts);
         snapshot.fleet(&Ledger::default(), &[], None).guards
     }

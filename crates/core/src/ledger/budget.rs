@@ -6,11 +6,11 @@ use chandler_api::{Name, PROVISIONER};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Findings, LedgerInputs, Report, Waiting};
+use super::{Findings, LedgerInputs, PendingApproval, Report};
 use crate::{
     object::Owner,
     plan::Plan,
-    reconcile::{Deletion, Subject, SyncReport},
+    reconcile::{Deletion, DeletionTarget, SyncReport},
 };
 
 const WINDOW: SignedDuration = SignedDuration::from_mins(10);
@@ -63,7 +63,7 @@ impl Budget {
             let unchecked = self.unchecked.get_or_insert_with(|| inputs.listed.members.keys().cloned().collect());
             let needs_approval = |deletion: &Deletion| match deletion.subject {
                 _ if deletion.subject.needs_approval() => true,
-                Subject::Copies(_) => unchecked.contains(&deletion.cluster),
+                DeletionTarget::Copies(_) => unchecked.contains(&deletion.cluster),
                 _ => is_of_a_slip(deletion, plan),
             };
             if inputs.deletion_budget > self.limit {
@@ -79,11 +79,12 @@ impl Budget {
             });
             self.held.0.extend(held);
             // Consent is no part of the plan, so members do not report its end together.
-            let (late, new): (BTreeSet<_>, BTreeSet<_>) =
-                new.into_iter().partition(|it| matches!(it.subject, Subject::Copies(_)) && paid.contains(&it.subject));
+            let (late, new): (BTreeSet<_>, BTreeSet<_>) = new
+                .into_iter()
+                .partition(|it| matches!(it.subject, DeletionTarget::Copies(_)) && paid.contains(&it.subject));
             self.permitted.0.extend(late);
             unchecked.retain(|name| {
-                let has_old = |it: &Deletion| matches!(it.subject, Subject::Copies(_)) && it.cluster == *name;
+                let has_old = |it: &Deletion| matches!(it.subject, DeletionTarget::Copies(_)) && it.cluster == *name;
                 let is_open = |sync_report: &SyncReport| {
                     sync_report.awaits_source_secrets || sync_report.needs.iter().any(has_old)
                 };
@@ -114,7 +115,7 @@ impl Budget {
             .filter(|held| asked.contains(held))
             .partition(|held| payer(held, plan, inputs).is_some());
         let shown = if others.is_empty() && findings.waiting.is_empty() { of_teams } else { others };
-        findings.waiting.extend(shown.into_iter().cloned().map(Waiting::Delete));
+        findings.waiting.extend(shown.into_iter().cloned().map(PendingApproval::Delete));
     }
 
     fn weigh(&mut self, mut new: BTreeSet<Deletion>, payer: Option<&Name>, plan: &Plan, inputs: &LedgerInputs) {
@@ -126,7 +127,8 @@ impl Budget {
         let count = u32::try_from(Deletion::cost(&new)).unwrap_or(u32::MAX);
         if spent.iter().fold(count, |sum, (_, spent)| sum.saturating_add(*spent)) <= inputs.deletion_budget {
             spent.push((inputs.now, count));
-            let withdrawals = Deletion::group(&new).into_keys().filter(|it| matches!(it, Subject::ManagedNamespace(_)));
+            let withdrawals =
+                Deletion::group(&new).into_keys().filter(|it| matches!(it, DeletionTarget::ManagedNamespace(_)));
             for subject in withdrawals {
                 let unreported = inputs.reports.members.iter().filter(|(_, report)| !sees_all(report, plan));
                 self.permitted
@@ -145,7 +147,7 @@ impl Budget {
 /// Platform's, so that one edit is one change however many teams it concerns.
 fn payer<'a>(deletion: &Deletion, plan: &'a Plan, inputs: &'a LedgerInputs) -> Option<&'a Name> {
     let name = match &deletion.subject {
-        Subject::Volumes(Owner::Namespace(name)) => name,
+        DeletionTarget::Volumes(Owner::Namespace(name)) => name,
         other => other.namespace()?,
     };
     match plan.owners.get(&Owner::Namespace(name.clone())) {
@@ -165,26 +167,26 @@ fn sees_all(report: &Report, plan: &Plan) -> bool {
 fn is_of_a_slip(deletion: &Deletion, plan: &Plan) -> bool {
     let mut unmatched = plan.owners.iter().filter_map(|(owner, it)| Some((owner, it.unmatched.as_ref()?)));
     unmatched.any(|(owner, namespaces)| match &deletion.subject {
-        Subject::Namespace(name) => namespaces.contains(name),
+        DeletionTarget::Namespace(name) => namespaces.contains(name),
         withdrawal => withdrawal.owner().as_ref() == Some(owner),
     })
 }
 
 /// Stored grouped by subject, which keeps a fleet-wide deletion within a ConfigMap's size.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Vec<(Subject, Vec<Name>)>", into = "Vec<(Subject, Vec<Name>)>")]
+#[serde(from = "Vec<(DeletionTarget, Vec<Name>)>", into = "Vec<(DeletionTarget, Vec<Name>)>")]
 pub struct Deletions(pub BTreeSet<Deletion>);
 
-impl From<Vec<(Subject, Vec<Name>)>> for Deletions {
-    fn from(groups: Vec<(Subject, Vec<Name>)>) -> Self {
-        let each = |(subject, clusters): (Subject, Vec<Name>)| {
+impl From<Vec<(DeletionTarget, Vec<Name>)>> for Deletions {
+    fn from(groups: Vec<(DeletionTarget, Vec<Name>)>) -> Self {
+        let each = |(subject, clusters): (DeletionTarget, Vec<Name>)| {
             clusters.into_iter().map(move |cluster| Deletion { subject: subject.clone(), cluster })
         };
         Self(groups.into_iter().flat_map(each).collect())
     }
 }
 
-impl From<Deletions> for Vec<(Subject, Vec<Name>)> {
+impl From<Deletions> for Vec<(DeletionTarget, Vec<Name>)> {
     fn from(deletions: Deletions) -> Self {
         Deletion::group(&deletions.0).into_iter().collect()
     }
@@ -204,7 +206,7 @@ mod tests {
     fn ask(budget: &mut Budget, minute: i64, limit: u32, namespaces: &str) -> (usize, usize) {
         let mut scenario = Scenario::new();
         let plan = scenario.plan();
-        let need = |name: &str| Deletion { subject: Subject::Namespace(name.into()), cluster: "core1".into() };
+        let need = |name: &str| Deletion { subject: DeletionTarget::Namespace(name.into()), cluster: "core1".into() };
         let report = |needs| {
             let sync_report = Some(Arc::new(SyncReport { needs, ..SyncReport::default() }));
             Arc::new(Report { sync_report, plan_version: plan.version, ..Report::default() })

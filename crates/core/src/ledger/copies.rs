@@ -20,7 +20,7 @@ use super::Reports;
 use crate::{
     json::ObjectExt,
     object::{Key, Kind, Owner, SigningKey},
-    plan::{Plan, Unit},
+    plan::{ClaimGroup, Plan},
 };
 
 const DATA_KEY: &str = "copies.v1.json.gz";
@@ -176,7 +176,7 @@ impl CopyList {
 }
 
 /// Neighbours mostly share one list of claims, which is then read once.
-fn add_planned(places: &mut Places, unit: &Unit, by_name: &HashMap<Name, u32>) {
+fn add_planned(places: &mut Places, unit: &ClaimGroup, by_name: &HashMap<Name, u32>) {
     let members: Vec<_> = unit.members.iter().collect();
     for alike in members.chunk_by(|one, next| Arc::ptr_eq(one.1, next.1)) {
         for (key, claim) in alike[0].1.iter() {

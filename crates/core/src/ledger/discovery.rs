@@ -7,7 +7,7 @@ use chandler_api::{ClusterEntry, Discovery, Name, PlatformSpec, Reason, keys};
 use super::{Discovered, Found, Ledger};
 use crate::{
     object::{Key, Problem},
-    plan::{Fleet, Kubeconfig, Member},
+    plan::{Fleet, KubeconfigLocation, Member},
 };
 
 /// What one entry of `spec.discovery` has found.
@@ -44,7 +44,7 @@ impl Ledger {
             spec.clusters.iter().filter_map(|it| Some((&it.name, it.kubeconfig_secret_ref.as_ref()?))).collect();
         let mut problems: Vec<_> = listings.iter().filter_map(|listing| listing.last_error.clone()).collect();
         for (source, Found { name, cluster, flaw }) in listings.iter().flat_map(|listing| &listing.found) {
-            let by_hand = listed.get(name).map(|secret| Kubeconfig::new(secret, operator_namespace).secret());
+            let by_hand = listed.get(name).map(|secret| KubeconfigLocation::new(secret, operator_namespace).secret());
             let holder = match by_hand {
                 // A cluster that is listed with its own kubeconfig needs nothing from the one that was found.
                 Some(secret) if secret != cluster.kubeconfig.secret() => {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     json::ObjectExt,
     object::{Digest, Key, Kind, Problem, annotation, label, secret_data},
-    plan::Kubeconfig,
+    plan::KubeconfigLocation,
 };
 
 /// A cluster, as the object that it was discovered from describes it. This is stored in the ledger, so that
@@ -21,7 +21,7 @@ pub struct Discovered {
     pub labels: Pairs,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub index: Option<u32>,
-    pub kubeconfig: Kubeconfig,
+    pub kubeconfig: KubeconfigLocation,
 }
 
 /// One object that a search found.
@@ -49,8 +49,11 @@ pub fn kind_of(origin: Origin) -> Kind {
 impl Found {
     pub fn read(origin: Origin, key: &Key, object: &Value) -> Self {
         let setting = |name| annotation(object, name).or(label(object, name));
-        let mut kubeconfig =
-            Kubeconfig { namespace: key.namespace.clone(), name: key.name.clone(), ..Kubeconfig::default() };
+        let mut kubeconfig = KubeconfigLocation {
+            namespace: key.namespace.clone(),
+            name: key.name.clone(),
+            ..KubeconfigLocation::default()
+        };
         let given = match origin {
             Origin::ClusterApi => {
                 (kubeconfig.name, kubeconfig.key) = (format!("{}-kubeconfig", key.name).into(), Some("value".into()));

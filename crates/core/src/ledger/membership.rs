@@ -6,7 +6,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use chandler_api::{MAX_INDEX, Name, is_dns_label, is_dns_subdomain, keys};
 use serde_json::{Value, json};
 
-use super::{Serial, rollout::Stops};
+use super::{Serial, rollout::PausesAndUndos};
 use crate::{
     json::ObjectExt,
     object::{Fields, Journal, Key, Kind, annotation, label, short},
@@ -29,15 +29,15 @@ pub struct Membership {
     /// The kinds written to this cluster, beside those that are always watched.
     pub kinds: BTreeSet<Kind>,
     pub journal: Arc<Journal>,
-    pub notes: Notes,
+    pub notes: RecoveryState,
 }
 
 /// What a member keeps for a provisioner that is restored or rebuilt, and may have missed it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Notes {
+pub struct RecoveryState {
     pub serial: Option<Serial>,
     pub primary: Option<Name>,
-    pub stops: Stops,
+    pub stops: PausesAndUndos,
 }
 
 impl Membership {
@@ -64,10 +64,10 @@ impl Membership {
                 releases: text("releases").and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default(),
                 ..text("journal").and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default()
             }),
-            notes: Notes {
+            notes: RecoveryState {
                 serial: text("serial").and_then(Serial::parse),
                 primary: text("primary").filter(|name| is_dns_label(name)).map(Name::new),
-                stops: text("rollouts").map(Stops::parse).unwrap_or_default(),
+                stops: text("rollouts").map(PausesAndUndos::parse).unwrap_or_default(),
             },
         })
     }
@@ -129,7 +129,7 @@ impl Membership {
         if !self.journal.is_empty() {
             manifest.data_mut()["journal"] = json!(self.journal).to_string().into();
         }
-        let Notes { serial, primary, stops } = &self.notes;
+        let RecoveryState { serial, primary, stops } = &self.notes;
         let notes = [
             ("releases", (!self.journal.releases.is_empty()).then(|| json!(self.journal.releases).to_string())),
             ("serial", serial.map(|it| it.to_string())),

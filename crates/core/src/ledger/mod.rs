@@ -4,7 +4,6 @@
 //! [`advance`] is pure. The operator stores its result before it tells any worker, so a restart never
 //! takes a decision twice.
 
-mod admission;
 mod approval;
 mod budget;
 pub mod copies;
@@ -13,8 +12,10 @@ mod found;
 mod gates;
 mod handover;
 mod location;
+mod member_identity;
 mod membership;
-mod policies;
+mod pending_approval;
+mod pending_retains;
 mod report;
 mod restore;
 mod restrictions;
@@ -23,7 +24,6 @@ mod serial;
 mod state;
 #[cfg(test)]
 mod tests;
-mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,12 +42,12 @@ pub use gates::gates;
 pub(crate) use location::installations;
 pub use location::{DATA_KEY, config_map_name, locate};
 pub use location::{INSTALLATION_LABELS, bound_namespace, is_open};
-pub use membership::{Membership, Notes};
+pub use membership::{Membership, RecoveryState};
+pub use pending_approval::PendingApproval;
 pub use report::{Address, ClusterInfo, ConnectionState, Report, Reports, StoreReaders};
 pub use restore::{Evidence, SpecLoss};
 pub use serial::Serial;
 pub use state::{Ledger, MemberEntry};
-pub use waiting::Waiting;
 
 pub struct LedgerInputs<'a> {
     /// The Platform as its spec lists it.
@@ -72,7 +72,7 @@ pub struct Findings {
     /// The members that are not served, and why.
     pub refused: BTreeMap<Name, Problem>,
     pub problems: Vec<Problem>,
-    pub waiting: BTreeSet<Waiting>,
+    pub waiting: BTreeSet<PendingApproval>,
     /// For each service and class. Rollouts are decided apart from the ledger, once the plan is made.
     pub rollouts: BTreeMap<Owner, rollout::RolloutSummary>,
     /// The namespaces whose requests were deleted.
@@ -93,7 +93,7 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
         return (ledger, findings);
     }
     ledger.begin(&inputs.listed.uid);
-    admission::admit(&mut ledger, inputs, &mut findings);
+    member_identity::admit(&mut ledger, inputs, &mut findings);
     handover::follow_renames(&mut ledger);
     handover::primary(&mut ledger.primary, inputs, &mut findings);
     findings.problems.extend(RolloutStrategy::platform_fault(inputs.listed));
@@ -109,7 +109,7 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     ledger.restrictions = restrictions::RestrictedNamespaces::of(plan);
     ledger.edits.follow(plan.owners.iter().map(|(owner, it)| (owner, it.edits.as_ref())));
     ledger.policies.advance(plan, inputs.reports);
-    admission::renames(&mut ledger, plan, &mut findings);
+    member_identity::renames(&mut ledger, plan, &mut findings);
     let settled = inputs.reports.are_settled(plan.version, &findings.refused);
     ledger.budget.advance(plan, inputs, settled, &mut findings);
     if settled && !findings.waiting.is_empty() && inputs.approved == Some(&digest(&ledger, &findings.waiting)) {

@@ -8,7 +8,7 @@ use std::{
 use chandler_api::Name;
 use serde::{Deserialize, Serialize};
 
-use super::{Discovered, Reports, budget::Budget, policies::Policies, restrictions::RestrictedNamespaces};
+use super::{Discovered, Reports, budget::Budget, pending_retains::PendingRetains, restrictions::RestrictedNamespaces};
 use crate::{
     object::{Journal, Kind, Owner},
     plan::{AdmissionState, Assignment, EditHistory, Endpoint, Fleet},
@@ -38,8 +38,8 @@ pub struct Ledger {
     /// The identities of members that have left, by name. Only that cluster can be the same one renamed.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub departed_identities: BTreeMap<Name, Name>,
-    #[serde(skip_serializing_if = "Policies::is_empty")]
-    pub(super) policies: Policies,
+    #[serde(skip_serializing_if = "PendingRetains::is_empty")]
+    pub(super) policies: PendingRetains,
     #[serde(skip_serializing_if = "RestrictedNamespaces::is_empty")]
     pub restrictions: RestrictedNamespaces,
     #[serde(skip_serializing_if = "EditHistory::is_absent")]

@@ -8,7 +8,7 @@ use chandler_api::{Name, Side};
 use internment::ArcIntern;
 use uuid::Uuid;
 
-use super::{Digest, Lifetime, Live, Provenance, Record, Stamp};
+use super::{Digest, Lifetime, Live, ManagedMetadata, Provenance, Record};
 
 /// Its own fields and methods stand in for the fields of the same names in the [`Live`] that it dereferences to.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub struct CachedObject {
     /// Read it with [`Self::uid`]. It is nil if the UID is no UUID, and then that stays in `common`.
     pub uid: Uuid,
     pub version: u64,
-    pub stamp: Option<KnownStamp>,
+    pub stamp: Option<CachedMetadata>,
     /// These two only hide the emptied fields of `common`. Use the methods of their names.
     pub token_epoch: (),
     pub lifetime: (),
@@ -26,9 +26,9 @@ pub struct CachedObject {
 
 const _: () = assert!(size_of::<CachedObject>() <= 64, "the allocator's next size costs 4 MiB on 1,000 clusters");
 
-/// A [`Stamp`] in a third of the room.
+/// A [`ManagedMetadata`] in a third of the room.
 #[derive(Clone, Debug, PartialEq)]
-pub struct KnownStamp {
+pub struct CachedMetadata {
     pub record: ArcIntern<Record>,
     pub digest: Digest,
     author: ArcIntern<Author>,
@@ -55,10 +55,8 @@ impl From<Live> for CachedObject {
         Self {
             uid: uid.unwrap_or_default(),
             version: std::mem::take(&mut live.version),
-            stamp: live.stamp.take().map(|Stamp { platform, side, record, digest, provenance }| KnownStamp {
-                record,
-                digest,
-                author: ArcIntern::new(Author { platform, side, provenance }),
+            stamp: live.stamp.take().map(|ManagedMetadata { platform, side, record, digest, provenance }| {
+                CachedMetadata { record, digest, author: ArcIntern::new(Author { platform, side, provenance }) }
             }),
             token_epoch: (),
             lifetime: (),
@@ -86,7 +84,7 @@ impl CachedObject {
     }
 
     pub fn to_live(&self) -> Box<Live> {
-        let stamp = self.stamp.clone().map(|KnownStamp { record, digest, author }| Stamp {
+        let stamp = self.stamp.clone().map(|CachedMetadata { record, digest, author }| ManagedMetadata {
             platform: author.platform.clone(),
             side: author.side,
             record,
@@ -106,7 +104,7 @@ impl Deref for CachedObject {
     }
 }
 
-impl Deref for KnownStamp {
+impl Deref for CachedMetadata {
     type Target = Author;
 
     fn deref(&self) -> &Author {

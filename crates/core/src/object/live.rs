@@ -28,7 +28,7 @@ pub struct Live {
     pub version: u64,
     pub terminating: bool,
     /// Present if Chandler wrote the object and has not let go of it.
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<ManagedMetadata>,
     pub fields: Option<ArcIntern<Fields>>,
     /// Whoever else wrote to it last.
     pub other_manager: Option<Name>,
@@ -110,7 +110,7 @@ fn is_part_of_the_cluster(key: &Key, object: &Value) -> bool {
 
 /// Chandler's labels and annotations on an object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Stamp {
+pub struct ManagedMetadata {
     pub platform: Name,
     pub side: Side,
     pub record: ArcIntern<Record>,
@@ -129,7 +129,7 @@ impl Live {
     pub fn read(key: &Key, object: &Value) -> Self {
         let time = |name| annotation(object, name)?.parse().ok();
         let counts = |field: &str| object.status()[field].as_u64().is_some_and(|count| count > 0);
-        let stamp = Stamp::read(key, object);
+        let stamp = ManagedMetadata::read(key, object);
         let syncs = matches!(key.kind, Kind::SecretStore | Kind::ExternalSecret | Kind::Certificate);
         Self {
             uid: short(object.uid()),
@@ -168,7 +168,7 @@ impl Live {
     }
 }
 
-impl Stamp {
+impl ManagedMetadata {
     /// Controllers copy labels and annotations to the objects that they make, so a stamp counts only
     /// on the object that it names. Anyone can write one: only its seal says that Chandler did.
     pub fn read(key: &Key, object: &Value) -> Option<Self> {

@@ -22,7 +22,7 @@ type FieldSet = BTreeSet<Vec<String>>;
 
 /// A part of an object, in the steps of `fieldsV1`. `None` is any item of a list.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Region(Vec<Option<String>>);
+pub struct ManagedFieldPath(Vec<Option<String>>);
 
 impl ManagedFields<'_> {
     fn is_deployer(&self) -> bool {
@@ -84,7 +84,7 @@ pub fn without_deployers(object: &Value) -> Option<Value> {
 }
 
 /// The `managedFields` in which Chandler alone has all that lies in these regions, defaults included.
-pub fn seize(object: &Value, regions: &BTreeSet<Region>) -> Option<Value> {
+pub fn seize(object: &Value, regions: &BTreeSet<ManagedFieldPath>) -> Option<Value> {
     let before = own_set(object);
     // What someone added to a list of containers is theirs, with all that is in it.
     let is_own_item = |item: &[String]| before.is_empty() || before.contains(item);
@@ -127,7 +127,7 @@ fn tree(set: &FieldSet) -> Value {
     root
 }
 
-impl Region {
+impl ManagedFieldPath {
     /// The parts of an object that an API server's refusal blames.
     pub fn blamed_by(refusal: &Failure) -> BTreeSet<Self> {
         let may_be_mended = refusal.cause == Cause::Invalid && !refusal.says(Phrase::Immutable);
@@ -179,9 +179,13 @@ mod tests {
             ("spec.template.spec.containers[0].livenessProbe", "spec.template.spec.containers.*.livenessProbe"),
             ("spec.template.spec.containers[0].env[2].valueFrom", "spec.template.spec.containers.*.env"),
         ] {
-            let expected = Region(region.split('.').map(|step| (step != "*").then(|| format!("f:{step}"))).collect());
+            let expected =
+                ManagedFieldPath(region.split('.').map(|step| (step != "*").then(|| format!("f:{step}"))).collect());
             assert_eq!(
-                Region::blamed_by(&Failure::new(Cause::Invalid, format!("is invalid: [{field}: Forbidden: no]"))),
+                ManagedFieldPath::blamed_by(&Failure::new(
+                    Cause::Invalid,
+                    format!("is invalid: [{field}: Forbidden: no]")
+                )),
                 [expected].into(),
                 "{field}"
             );

@@ -80,7 +80,7 @@ impl TryFrom<String> for Owner {
 /// object, the earlier has it, so that no manifest can hold up a revocation or a renewal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Class {
+pub enum Category {
     /// An account, role or binding on the provisioner.
     Access,
     /// A WorkloadCluster, or the Platform's own ClusterSecretRefresh.
@@ -121,7 +121,7 @@ impl ExclusiveRoles {
 /// One owner's part of a Namespace.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Share {
+pub struct Contribution {
     #[serde(skip_serializing_if = "is_default")]
     pub labels: Pairs,
     #[serde(skip_serializing_if = "is_default")]
@@ -153,7 +153,7 @@ pub struct Grant {
 pub struct Record {
     /// Another UID than the Platform's means that an earlier Platform of the same name left the object.
     pub platform_uid: Name,
-    pub class: Class,
+    pub class: Category,
     pub owners: BTreeSet<Owner>,
     /// For a certificate or resource on the provisioner: the clusters that it was made for.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -162,7 +162,7 @@ pub struct Record {
     pub seats: ExclusiveRoles,
     /// For a Namespace: each owner's part, which stays while that owner is suspended or in doubt.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub shares: BTreeMap<Owner, Share>,
+    pub shares: BTreeMap<Owner, Contribution>,
     /// For an account: each owner's grant, which cannot grow while that owner is suspended or in doubt.
     #[serde(default, skip_serializing_if = "is_default")]
     pub grants: BTreeMap<Owner, Grant>,
@@ -172,7 +172,7 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn new(platform_uid: &Name, class: Class) -> Self {
+    pub fn new(platform_uid: &Name, class: Category) -> Self {
         Self {
             platform_uid: platform_uid.clone(),
             class,
@@ -187,12 +187,12 @@ impl Record {
 
     /// Whether deleting an object of this kind with this record takes a Secret away from workloads.
     pub fn is_copy(&self, kind: &Kind) -> bool {
-        self.class == Class::Store && *kind != Kind::SecretStore
+        self.class == Category::Store && *kind != Kind::SecretStore
     }
 
     /// Whether workloads would miss the object: a copy or a resource.
     pub(crate) fn is_missed(&self, kind: &Kind) -> bool {
-        self.class == Class::Resource || self.is_copy(kind)
+        self.class == Category::Resource || self.is_copy(kind)
     }
 
     pub fn to_json(&self) -> String {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use chandler_api::{Name, Side, keys};
 use serde_json::Value;
 
-use super::{Key, Provenance, SigningKey, Stamp, Tag, annotation};
+use super::{Key, ManagedMetadata, Provenance, SigningKey, Tag, annotation};
 use crate::json::ObjectExt;
 
 /// Seals the records of one Platform on one cluster.
@@ -42,7 +42,7 @@ impl Seal {
         manifest.set_annotation(keys::SEAL, seal);
     }
 
-    pub fn check(&self, key: &Key, stamp: &Stamp, created: bool) -> Provenance {
+    pub fn check(&self, key: &Key, stamp: &ManagedMetadata, created: bool) -> Provenance {
         let Provenance::Unchecked(given) = stamp.provenance else { return stamp.provenance };
         // One comparison of two numbers takes the same time wherever they differ.
         let matches =

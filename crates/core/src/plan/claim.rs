@@ -10,7 +10,7 @@ use smol_str::format_smolstr;
 use super::{ChartRole, ChartStep, HookTask, SecretCopy};
 use crate::{
     json::ObjectExt,
-    object::{Class, Digest, ExclusiveRoles, Grant, KeptField, Key, Kind, Owner, Share},
+    object::{Category, Contribution, Digest, ExclusiveRoles, Grant, KeptField, Key, Kind, Owner},
 };
 
 /// The claims of one unit on one cluster. Clusters that get the same share one list.
@@ -32,17 +32,17 @@ impl Claim {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Body {
-    Namespace(Arc<Share>),
+    Namespace(Arc<Contribution>),
     Object(Arc<Object>),
     Account(Arc<Object>, Arc<Grant>),
     Token(Arc<Token>),
 }
 
 impl Body {
-    pub fn class(&self) -> Class {
+    pub fn class(&self) -> Category {
         match self {
-            Self::Namespace(_) => Class::Namespace,
-            Self::Token(_) => Class::Token,
+            Self::Namespace(_) => Category::Namespace,
+            Self::Token(_) => Category::Token,
             Self::Object(object) | Self::Account(object, _) => object.class,
         }
     }
@@ -82,7 +82,7 @@ pub struct Object {
     pub digest: Digest,
     /// Text takes a tenth of the memory of a parsed value. All that have the same share one copy.
     pub(super) json: ArcIntern<str>,
-    pub class: Class,
+    pub class: Category,
     pub version: Version,
     /// An object of the same namespace that must be in place before this one is created.
     pub after: Option<(Kind, Name)>,
@@ -109,7 +109,7 @@ pub struct Object {
 }
 
 impl Object {
-    pub(super) fn new(class: Class, version: Version, content: &Value) -> Self {
+    pub(super) fn new(class: Category, version: Version, content: &Value) -> Self {
         let json = ArcIntern::<str>::from(content.to_string().as_str());
         Self {
             digest: Digest::of([json.as_bytes()]),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Object, Token, Version};
 use crate::{
     json::{Meta, ObjectExt},
-    object::{Class, Digest, Key, Owner, Record, label},
+    object::{Category, Digest, Key, Owner, Record, label},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +27,7 @@ pub enum Content {
 }
 
 impl Desired {
-    pub fn class(&self) -> Class {
+    pub fn class(&self) -> Category {
         self.record.class
     }
 
@@ -83,10 +83,10 @@ impl Desired {
         manifest.set_annotation(keys::DIGEST, format!("{}.{digest}", key.digest()));
         // A chart's own selectors may rely on its value.
         let is_stated = self.object().is_some_and(|it| it.is_fetched) && label(manifest, keys::MANAGED_BY).is_some();
-        if (self.class() != Class::Namespace || created) && !is_stated {
+        if (self.class() != Category::Namespace || created) && !is_stated {
             manifest.set_label(keys::MANAGED_BY, keys::MANAGER);
         }
-        if self.class() == Class::Namespace && created {
+        if self.class() == Category::Namespace && created {
             manifest.set_annotation(keys::CREATED, "true");
         }
     }

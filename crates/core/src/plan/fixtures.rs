@@ -10,7 +10,7 @@ use super::{
     Account, Accounts, AdmissionState, Assignment, Endpoint, Fleet, Inputs, Merged, OwnerInput, Plan, Planner, Spec,
     Target, merge,
 };
-use crate::object::{Class, Key, Kind, Owner, Record};
+use crate::object::{Category, Key, Kind, Owner, Record};
 
 pub const CLUSTERS: [&str; 3] = ["core1", "core2", "edge1"];
 
@@ -126,7 +126,7 @@ impl Scenario {
         for (key, claims) in plan.claims(&Target::Provisioner) {
             if let Merged::Wanted(desired, _) = merge(key, &claims, None, plan, &Target::Provisioner, false)
                 && key.kind == Kind::ServiceAccount
-                && desired.class() == Class::Access
+                && desired.class() == Category::Access
             {
                 let cluster = &claims[0].clusters[0];
                 wanted.insert(key.clone(), account(cluster, desired.record));

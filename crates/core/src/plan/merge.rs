@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chandler_api::{Name, Pairs, Reason, keys};
 
 use super::{Body, ChartRole, Claim, Content, Desired, Hold, Plan, Target, preferred_claims};
-use crate::object::{Class, Key, Kind, Owner, Problem, Record, Share};
+use crate::object::{Category, Contribution, Key, Kind, Owner, Problem, Record};
 
 #[derive(Debug, PartialEq)]
 pub enum Merged {
@@ -55,7 +55,7 @@ pub fn merge(key: &Key, claims: &[Claim], record: Option<&Record>, plan: &Plan, 
         (claim.owner.clone(), Problem::new(Reason::Conflict, message).about(key))
     };
     // Frozen owners cannot hold up a revocation or a renewal, and a Namespace keeps their shares instead.
-    let pinned_by = if class > Class::Namespace { pinned_by } else { BTreeSet::new() };
+    let pinned_by = if class > Category::Namespace { pinned_by } else { BTreeSet::new() };
     match content {
         Ok(content) => {
             Merged::Wanted(Desired { record, content, pinned_by }.into(), losers.into_iter().map(lost).collect())
@@ -88,13 +88,13 @@ impl Merger<'_> {
     /// The plan has already narrowed what a frozen owner grants, and tokens go on being renewed.
     fn is_frozen(&self, claim: &Claim) -> bool {
         let for_each = || claim.clusters.iter().all(|cluster| self.freezes(&claim.owner, Some(cluster)));
-        claim.body.class() >= Class::Namespace
+        claim.body.class() >= Category::Namespace
             && (self.freezes(&claim.owner, None) || (!claim.clusters.is_empty() && for_each()))
     }
 
     /// The frozen owners that the object's record names.
     fn pinned_by(&self, active: &[&Claim]) -> BTreeSet<Owner> {
-        let Some(record) = self.record.filter(|record| record.class >= Class::Token) else { return BTreeSet::new() };
+        let Some(record) = self.record.filter(|record| record.class >= Category::Token) else { return BTreeSet::new() };
         let is_frozen = |owner: &&Owner| {
             self.freezes(owner, None) || record.clusters.iter().any(|cluster| self.freezes(owner, Some(cluster)))
         };
@@ -119,7 +119,7 @@ impl Merger<'_> {
             if let Some(ChartRole::DeleteHooks(checksum)) = claim.body.object().and_then(|object| object.role()) {
                 record.hooks = Some(checksum.clone());
             }
-            if record.class >= Class::Certificate {
+            if record.class >= Category::Certificate {
                 record.clusters.extend(claim.clusters.iter().cloned());
             }
             record.seats = claim.body.object().map_or(record.seats, |object| object.seats.union(record.seats));
@@ -140,7 +140,7 @@ impl Merger<'_> {
         pinned_by: &BTreeSet<Owner>,
         record: &mut Record,
     ) -> Result<Content, Problem> {
-        let mut shares: Vec<(&Owner, Share)> = Vec::new();
+        let mut shares: Vec<(&Owner, Contribution)> = Vec::new();
         for claim in claims {
             if let Body::Namespace(share) = &claim.body {
                 shares.push((&claim.owner, (**share).clone()));
@@ -151,7 +151,7 @@ impl Merger<'_> {
             if pinned_by.contains(owner) {
                 shares.push((owner, share.clone()));
             } else if (earlier || share.inherited) && !self.plan.owners.contains_key(owner) {
-                shares.push((owner, Share { inherited: true, delete: false, ..share.clone() }));
+                shares.push((owner, Contribution { inherited: true, delete: false, ..share.clone() }));
             }
         }
         shares.sort_by_key(|(owner, share)| (share.inherited, *owner));
@@ -169,7 +169,12 @@ impl Merger<'_> {
 
     /// Owners that are placed on different clusters may well disagree, so on the provisioner a disputed key
     /// is left out instead of being a conflict.
-    fn unite(&self, shares: &[(&Owner, Share)], what: &str, pairs: fn(&Share) -> &Pairs) -> Result<Pairs, Problem> {
+    fn unite(
+        &self,
+        shares: &[(&Owner, Contribution)],
+        what: &str,
+        pairs: fn(&Contribution) -> &Pairs,
+    ) -> Result<Pairs, Problem> {
         let mut united: BTreeMap<&String, (&Owner, Option<&String>)> = BTreeMap::new();
         for (owner, share) in shares {
             // Only the writer knows whether it created the Namespace; a copied annotation must not say so.

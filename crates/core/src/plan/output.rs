@@ -46,7 +46,7 @@ pub struct Plan {
     /// Grows with every change.
     pub version: u64,
     pub constraints: Arc<Constraints>,
-    pub units: BTreeMap<UnitId, Arc<Unit>>,
+    pub units: BTreeMap<ClaimGroupId, Arc<ClaimGroup>>,
     pub owners: BTreeMap<Owner, OwnerPlan>,
 }
 
@@ -59,7 +59,7 @@ impl Plan {
     pub fn source_secrets(&self) -> BTreeMap<Key, Vec<Key>> {
         let mut sources: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (id, unit) in &self.units {
-            let UnitId::Namespace(namespace) = id else { continue };
+            let ClaimGroupId::Namespace(namespace) = id else { continue };
             for (source, copy) in &unit.sources {
                 sources.entry(source.clone()).or_default().push(Key::new(Kind::Secret, namespace, copy.clone()));
             }
@@ -85,7 +85,7 @@ impl Plan {
     }
 
     pub(crate) fn implied_access(&self, namespace: &Name, cluster: &str) -> Option<&ImpliedAccess> {
-        self.units.get(&UnitId::Namespace(namespace.clone()))?.implied.get(cluster).map(Arc::as_ref)
+        self.units.get(&ClaimGroupId::Namespace(namespace.clone()))?.implied.get(cluster).map(Arc::as_ref)
     }
 
     pub fn has_implied_access(&self, cluster: &str) -> bool {
@@ -263,14 +263,14 @@ impl SourcePlan {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum UnitId {
+pub enum ClaimGroupId {
     Namespace(Name),
     Owner(Owner),
 }
 
 /// Claims that are planned, and replaced, together.
 #[derive(Debug, Default, PartialEq)]
-pub struct Unit {
+pub struct ClaimGroup {
     pub provisioner: Claims,
     pub members: BTreeMap<Name, Claims>,
     pub problems: BTreeMap<Owner, BTreeSet<Problem>>,
@@ -286,7 +286,7 @@ pub struct Unit {
     pub kept_declared: KeptDeclared,
 }
 
-impl Unit {
+impl ClaimGroup {
     pub fn claims(&self, target: &Target) -> Option<&Claims> {
         match target {
             Target::Provisioner => Some(&self.provisioner),

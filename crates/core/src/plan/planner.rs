@@ -9,14 +9,14 @@ use chandler_api::{MAX_PROBLEMS, Name, Placement, Reason};
 use jiff::Timestamp;
 
 use super::{
-    Accounts, Assignment, ClassPlacement, Constraints, Fleet, Hold, KeptDeclared, Member, OwnerPlan, Plan, Protections,
-    RenderCache, Restrictions, RevisionMap, RolloutStrategy, Spec, TokenSettings, Unit, UnitId,
+    Accounts, Assignment, ClaimGroup, ClaimGroupId, ClassPlacement, Constraints, Fleet, Hold, KeptDeclared, Member,
+    OwnerPlan, Plan, Protections, RenderCache, Restrictions, RevisionMap, RolloutStrategy, Spec, TokenSettings,
     compile::{class_cache::ClassCache, compiled_spec::CompiledSpec},
     evaluate::{
         context::Context,
         dependencies::{self, Serving},
         evaluated_spec::{Declaration, EvaluatedSpec},
-        variants::Variants,
+        revision_groups::RevisionGroups,
     },
     fleet::{bookkeeping, placement},
     namespace::{self, refresh},
@@ -63,7 +63,7 @@ pub struct Planner {
     classes: ClassCache,
     evaluated: HashMap<Owner, Evaluated>,
     /// Each with the [`Restrictions::declared`] that it was built for.
-    namespaces: HashMap<Name, (NamespaceInputs, KeptDeclared, Arc<Unit>)>,
+    namespaces: HashMap<Name, (NamespaceInputs, KeptDeclared, Arc<ClaimGroup>)>,
     refreshes: HashMap<Owner, Refreshed>,
     accounts: namespace::AccountCache,
     is_outline: bool,
@@ -92,7 +92,7 @@ struct NamespaceInputs {
 
 struct Refreshed {
     inputs: (Same<Spec>, u64),
-    unit: Arc<Unit>,
+    unit: Arc<ClaimGroup>,
     plan: OwnerPlan,
     hold: Option<Hold>,
 }
@@ -109,7 +109,7 @@ impl<T> PartialEq for Same<T> {
 /// The plan while it is put together.
 #[derive(Default)]
 struct Parts {
-    units: BTreeMap<UnitId, Arc<Unit>>,
+    units: BTreeMap<ClaimGroupId, Arc<ClaimGroup>>,
     owners: BTreeMap<Owner, OwnerPlan>,
     holds: BTreeMap<Owner, Hold>,
 }
@@ -143,7 +143,7 @@ impl Planner {
         owner_inputs.sort_by_key(|owner_input| (owner_input.created, &owner_input.owner));
 
         let mut parts = Parts::default();
-        let own = UnitId::Owner(Owner::Platform(inputs.fleet.name.clone()));
+        let own = ClaimGroupId::Owner(Owner::Platform(inputs.fleet.name.clone()));
         let kept = same_fleet.and_then(|last| last.units.get(&own)).cloned();
         parts.units.insert(own, kept.unwrap_or_else(|| bookkeeping::unit(inputs.fleet).into()));
         let changed_classes = self.add_classes(&owner_inputs, inputs.fleet, &mut parts);
@@ -223,7 +223,7 @@ impl Planner {
                 (None, Spec::Refresh(_) | Spec::Class(_)) => continue,
             };
             let revision_maps = revision_maps_of(&compiled_spec);
-            let variants = Variants {
+            let variants = RevisionGroups {
                 spec,
                 current: &compiled_spec,
                 revision_maps: &revision_maps,
@@ -389,7 +389,7 @@ impl Planner {
                         .into()
                 }
             };
-            parts.units.insert(UnitId::Namespace(name.clone()), unit.clone());
+            parts.units.insert(ClaimGroupId::Namespace(name.clone()), unit.clone());
             self.namespaces.insert(name.clone(), (key, kept, unit));
         }
     }
@@ -456,8 +456,8 @@ impl Refreshed {
 }
 
 impl Parts {
-    fn add(&mut self, owner: &Owner, unit: Arc<Unit>, plan: OwnerPlan, hold: Option<Hold>) {
-        self.units.insert(UnitId::Owner(owner.clone()), unit);
+    fn add(&mut self, owner: &Owner, unit: Arc<ClaimGroup>, plan: OwnerPlan, hold: Option<Hold>) {
+        self.units.insert(ClaimGroupId::Owner(owner.clone()), unit);
         self.owners.insert(owner.clone(), plan);
         self.holds.extend(hold.map(|hold| (owner.clone(), hold)));
     }
@@ -483,7 +483,7 @@ impl Parts {
     /// Tells each owner what was found while the units were built.
     fn hand_out_findings(&mut self) {
         for (id, unit) in &self.units {
-            let UnitId::Namespace(name) = id else { continue };
+            let ClaimGroupId::Namespace(name) = id else { continue };
             if let Some(plan) = self.owners.get_mut(&Owner::Namespace(name.clone())) {
                 plan.restrictions.declared = unit.kept_declared.clone();
             }

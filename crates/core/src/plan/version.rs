@@ -7,10 +7,10 @@ use std::{
 
 use chandler_api::Name;
 
-use super::{Constraints, OwnerPlan, Plan, ReleasePlan, Unit, UnitId};
+use super::{ClaimGroup, ClaimGroupId, Constraints, OwnerPlan, Plan, ReleasePlan};
 use crate::object::Owner;
 
-type Units = BTreeMap<UnitId, Arc<Unit>>;
+type Units = BTreeMap<ClaimGroupId, Arc<ClaimGroup>>;
 
 /// Returns `last` itself if nothing differs from it.
 pub fn succeed(
@@ -47,7 +47,7 @@ fn releases(plan: &OwnerPlan) -> Option<&BTreeMap<Name, Vec<Arc<ReleasePlan>>>> 
 }
 
 /// The units of `these` that `those` lacks, or has with other content.
-fn not_in<'a>(these: &'a Units, those: &'a Units) -> impl Iterator<Item = &'a Arc<Unit>> {
+fn not_in<'a>(these: &'a Units, those: &'a Units) -> impl Iterator<Item = &'a Arc<ClaimGroup>> {
     let is_kept = |id, unit| those.get(id).is_some_and(|other| Arc::ptr_eq(other, unit) || other == unit);
     these.iter().filter(move |(id, unit)| !is_kept(id, unit)).map(|(_, unit)| unit)
 }

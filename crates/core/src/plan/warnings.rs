@@ -7,7 +7,7 @@ use std::{
 
 use chandler_api::Name;
 
-use super::{Body, Plan, Role, Unit};
+use super::{Body, ClaimGroup, Plan, Role};
 use crate::object::{Field, Kind, Owner};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,7 +31,7 @@ impl Plan {
 }
 
 /// A source Secret for each cluster keeps nothing apart where `access: Namespace` is stated.
-fn open_sources(unit: &Unit) -> Vec<(&Owner, Warning)> {
+fn open_sources(unit: &ClaimGroup) -> Vec<(&Owner, Warning)> {
     let reads_all = unit.provisioner.iter().any(|(key, claim)| {
         let is_reader = key.kind == Kind::ServiceAccount && key.name.starts_with(Role::Reader.secret());
         is_reader && matches!(&claim.body, Body::Account(_, grant) if grant.all)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chandler_api::{Name, Side};
 use parking_lot::{RwLock, RwLockReadGuard};
 
-use super::{Deletion, DesiredState, Subject};
+use super::{Deletion, DeletionTarget, DesiredState};
 use crate::{
     object::{CachedObject, Key, Kind, Owner, Record, Seal, SigningKey},
     plan::{Accounts, Assignment, Fleet, OwnerPlan, Plan, Target},
@@ -130,7 +130,7 @@ impl ClusterContext {
     }
 
     /// The deletion of `subject` on this cluster.
-    pub fn deletion(&self, subject: Subject) -> Deletion {
+    pub fn deletion(&self, subject: DeletionTarget) -> Deletion {
         Deletion { subject, cluster: self.target.name() }
     }
 
@@ -184,12 +184,12 @@ impl ClusterContext {
     }
 
     /// What taking this owner's object away counts as, if it needs the budget.
-    pub fn withdrawal(&self, owner: &Owner, loss: Loss) -> Option<Subject> {
+    pub fn withdrawal(&self, owner: &Owner, loss: Loss) -> Option<DeletionTarget> {
         let is_unmatched = || self.plan().owners.get(owner).is_some_and(|plan| plan.unmatched.is_some());
         match owner {
-            Owner::Service(name) => Some(Subject::Service(name.clone())),
+            Owner::Service(name) => Some(DeletionTarget::Service(name.clone())),
             Owner::Namespace(name) => {
-                (loss == Loss::Missed || is_unmatched()).then(|| Subject::ManagedNamespace(name.clone()))
+                (loss == Loss::Missed || is_unmatched()).then(|| DeletionTarget::ManagedNamespace(name.clone()))
             }
             Owner::Platform(_) | Owner::Class(_) | Owner::Refresh(_) => None,
         }

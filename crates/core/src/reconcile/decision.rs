@@ -6,17 +6,17 @@ use super::{
     Action, MintRequest, VolumeCheck,
     op::CopyWrite,
     queue::{Priority, Wake},
-    tracked::{Notes, Phase},
+    tracked::{ObjectProblems, Phase},
 };
 use crate::{
-    object::{CachedObject, Class, Digest, Key, Problem},
+    object::{CachedObject, Category, Digest, Key, Problem},
     plan::Desired,
 };
 
 #[derive(Default)]
 pub struct Decision {
     pub phase: Phase,
-    pub notes: Notes,
+    pub notes: ObjectProblems,
     pub wake: Wake,
     pub step: Option<(Priority, Step)>,
     /// The content that the live object was found to have.
@@ -60,7 +60,7 @@ impl Decision {
     }
 
     pub fn waiting(wake: Wake, problem: Option<Problem>) -> Self {
-        Self { notes: Notes { problem, ..Notes::default() }, ..Self::new(Phase::Pending, wake) }
+        Self { notes: ObjectProblems { problem, ..ObjectProblems::default() }, ..Self::new(Phase::Pending, wake) }
     }
 
     pub fn act(priority: Priority, action: Action) -> Self {
@@ -79,7 +79,7 @@ impl Decision {
     pub fn delete_with(priority: Priority, live: &CachedObject, propagation: Propagation) -> Self {
         let foreground = propagation == Propagation::Foreground;
         // A Namespace goes only if it is still exactly as it was judged: someone may just have protected it.
-        let is_namespace = live.stamp.as_ref().is_some_and(|stamp| stamp.record.class == Class::Namespace);
+        let is_namespace = live.stamp.as_ref().is_some_and(|stamp| stamp.record.class == Category::Namespace);
         let version = Some(live.version).filter(|version| is_namespace && *version != 0);
         Self::act(priority, Action::Delete { uid: live.uid(), version, foreground, volumes: VolumeCheck::Required })
     }

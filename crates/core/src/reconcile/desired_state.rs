@@ -44,14 +44,14 @@ pub fn how_to_approve(platform: &Name) -> String {
 /// One step that needs the deletion budget.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Deletion {
-    pub subject: Subject,
+    pub subject: DeletionTarget,
     pub cluster: Name,
 }
 
 /// What is deleted. The ledger stores these.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Subject {
+pub enum DeletionTarget {
     Namespace(Name),
     Service(Name),
     ManagedNamespace(Name),
@@ -67,7 +67,7 @@ pub enum Subject {
     DeleteHooks(Name),
 }
 
-impl Subject {
+impl DeletionTarget {
     pub fn namespace(&self) -> Option<&Name> {
         match self {
             Self::Namespace(name) | Self::ManagedNamespace(name) => Some(name),
@@ -95,7 +95,7 @@ impl Subject {
     }
 }
 
-impl std::fmt::Display for Subject {
+impl std::fmt::Display for DeletionTarget {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Namespace(name) => write!(f, "delete Namespace/{name}"),
@@ -119,7 +119,7 @@ impl Deletion {
     }
 
     /// The clusters of each subject.
-    pub fn group<'a>(deletions: impl IntoIterator<Item = &'a Self>) -> BTreeMap<Subject, Vec<Name>> {
+    pub fn group<'a>(deletions: impl IntoIterator<Item = &'a Self>) -> BTreeMap<DeletionTarget, Vec<Name>> {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for Self { subject, cluster } in deletions {
             groups.entry(subject.clone()).or_default().push(cluster.clone());

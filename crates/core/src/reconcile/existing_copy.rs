@@ -3,10 +3,10 @@
 use chandler_api::Reason;
 use serde_json::Value;
 
-use super::{Rights, op::TypeCheck, ownership::controller};
+use super::{OwnershipCheck, op::TypeCheck, ownership::controller};
 use crate::{
     json::ObjectExt,
-    object::{Class, Key, Kind, Problem, Stamp, annotation},
+    object::{Category, Key, Kind, ManagedMetadata, Problem, annotation},
 };
 
 /// ESO puts this on every Secret that it has written.
@@ -30,19 +30,19 @@ pub enum OwnExternalSecret {
 }
 
 impl ExistingCopy {
-    pub fn judge(secret: &Value, rights: &Rights, type_check: &TypeCheck, own: OwnExternalSecret) -> Self {
+    pub fn judge(secret: &Value, rights: &OwnershipCheck, type_check: &TypeCheck, own: OwnExternalSecret) -> Self {
         let key = Key::of(&Kind::Secret, secret);
         let by_eso = match controller(secret) {
             Some(owner) => owner.kind == "ExternalSecret" && owner.name == key.name,
             // A restore from a backup drops owner references.
             None => own == OwnExternalSecret::Present && annotation(secret, DATA_HASH).is_some(),
         };
-        let other_use = Stamp::read(&key, secret).filter(|stamp| stamp.record.class != Class::Store);
+        let other_use = ManagedMetadata::read(&key, secret).filter(|stamp| stamp.record.class != Category::Store);
         if let Some(owner) = other_use.as_ref().and_then(|stamp| stamp.record.owners.first()) {
             let message = format!("{key} is {owner}'s, and {} wants a copy of that name: change one", type_check.field);
             return Self::Foreign(Problem::new(Reason::Conflict, message).about(&key));
         }
-        if !by_eso && let Err(problem) = (Rights { known_uid: None, ..rights.clone() }).check(&key, secret) {
+        if !by_eso && let Err(problem) = (OwnershipCheck { known_uid: None, ..rights.clone() }).check(&key, secret) {
             return Self::Foreign(problem);
         }
         match type_check.wanted.as_ref().filter(|wanted| secret.secret_type() != Some(wanted)) {

@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use parking_lot::Mutex;
 
 use super::{
-    Deletion, Subject,
+    Deletion, DeletionTarget,
     cluster::{ClusterContext, Loss},
     kinds::Kinds,
     objects::TrackedObjects,
@@ -21,7 +21,7 @@ pub struct FinishedDeletions(Arc<Mutex<Finished>>);
 
 #[derive(Default)]
 struct Finished {
-    subjects: BTreeSet<Subject>,
+    subjects: BTreeSet<DeletionTarget>,
     /// By the digests of their keys, the objects that went under the budget while their owners stayed placed.
     objects: BTreeSet<Digest>,
 }
@@ -36,7 +36,7 @@ impl FinishedDeletions {
     pub(super) fn note_subjects(&self, cluster: &ClusterContext, objects: &TrackedObjects, kinds: &Kinds) {
         let Some(member) = cluster.member() else { return };
         let permitted = cluster.desired_state().permitted.iter().filter(|it| it.cluster == *member);
-        let is_over = |subject: &&Subject| {
+        let is_over = |subject: &&DeletionTarget| {
             kinds.are_all_current() && !is_placed(cluster, objects, subject) && !has_some_of(cluster, objects, subject)
         };
         self.0.lock().subjects.extend(permitted.map(|it| &it.subject).filter(is_over).cloned());
@@ -68,7 +68,7 @@ impl FinishedDeletions {
     }
 }
 
-fn is_placed(cluster: &ClusterContext, objects: &TrackedObjects, subject: &Subject) -> bool {
+fn is_placed(cluster: &ClusterContext, objects: &TrackedObjects, subject: &DeletionTarget) -> bool {
     match (subject.owner(), namespace_key(subject)) {
         (Some(owner), _) => cluster.is_placed(&owner),
         (_, Some(key)) => objects.get(&key).is_some_and(|tracked| !tracked.claims().is_empty()),
@@ -76,7 +76,7 @@ fn is_placed(cluster: &ClusterContext, objects: &TrackedObjects, subject: &Subje
     }
 }
 
-fn has_some_of(cluster: &ClusterContext, objects: &TrackedObjects, subject: &Subject) -> bool {
+fn has_some_of(cluster: &ClusterContext, objects: &TrackedObjects, subject: &DeletionTarget) -> bool {
     let mut present = objects
         .iter()
         .filter_map(|(key, tracked)| Some((key, tracked.owned().filter(|it| !it.live().terminating)?.record())));
@@ -90,6 +90,6 @@ fn has_some_of(cluster: &ClusterContext, objects: &TrackedObjects, subject: &Sub
     }
 }
 
-fn namespace_key(subject: &Subject) -> Option<Key> {
+fn namespace_key(subject: &DeletionTarget) -> Option<Key> {
     subject.namespace().map(|name| Key::cluster_scoped(Kind::Namespace, name.clone()))
 }

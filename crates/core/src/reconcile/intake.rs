@@ -10,7 +10,7 @@ use internment::ArcIntern;
 use super::{cluster::ClusterContext, objects::TrackedObjects, tracked::TrackedObject};
 use crate::{
     health::Health,
-    object::{CachedObject, Class, Key, Kind, Live, MemoryQuota, Problem, Provenance, Record},
+    object::{CachedObject, Category, Key, Kind, Live, MemoryQuota, Problem, Provenance, Record},
     plan::{Body, Claim, Role, Token},
 };
 
@@ -137,26 +137,26 @@ fn foreign_record_bytes(live: &Live) -> Option<usize> {
 }
 
 /// Whether Chandler ever writes such an object. Access is revoked even without a seal, so that no lost key keeps it.
-fn could_be(class: Class, key: &Key, side: Side) -> bool {
+fn could_be(class: Category, key: &Key, side: Side) -> bool {
     let is_named_for_a_role = |name: &str| Role::ALL.iter().any(|role| name.starts_with(role.secret()));
     match (class, &key.kind, side) {
-        (Class::Access, Kind::ServiceAccount, Side::Provisioner) => is_named_for_a_role(&key.name),
-        (Class::Access, Kind::Role | Kind::RoleBinding, Side::Provisioner) => {
+        (Category::Access, Kind::ServiceAccount, Side::Provisioner) => is_named_for_a_role(&key.name),
+        (Category::Access, Kind::Role | Kind::RoleBinding, Side::Provisioner) => {
             key.name.strip_prefix("chandler:").is_some_and(is_named_for_a_role)
         }
-        (Class::Access, Kind::Secret, Side::Provisioner) => key.name.starts_with(Token::BOUND_SECRET_PREFIX),
-        (Class::Bookkeeping, Kind::WorkloadCluster | Kind::Refresh, Side::Provisioner)
-        | (Class::Token, Kind::Secret, Side::Workload)
-        | (Class::Store, Kind::Secret | Kind::SecretStore | Kind::ExternalSecret, Side::Workload)
-        | (Class::Namespace, Kind::Namespace, _) => true,
-        (Class::Certificate | Class::Resource, kind, _) => *kind != Kind::Namespace,
+        (Category::Access, Kind::Secret, Side::Provisioner) => key.name.starts_with(Token::BOUND_SECRET_PREFIX),
+        (Category::Bookkeeping, Kind::WorkloadCluster | Kind::Refresh, Side::Provisioner)
+        | (Category::Token, Kind::Secret, Side::Workload)
+        | (Category::Store, Kind::Secret | Kind::SecretStore | Kind::ExternalSecret, Side::Workload)
+        | (Category::Namespace, Kind::Namespace, _) => true,
+        (Category::Certificate | Category::Resource, kind, _) => *kind != Kind::Namespace,
         _ => false,
     }
 }
 
 /// Chandler manages no more fields than it applied. An object that claims more is applied again.
 fn most_fields(claims: &[Claim], record: Option<&Record>) -> usize {
-    let pairs = |share: &crate::object::Share| share.labels.len() + share.annotations.len();
+    let pairs = |share: &crate::object::Contribution| share.labels.len() + share.annotations.len();
     let of = |body: &Body| match body {
         Body::Namespace(share) => pairs(share) + record.map_or(0, |it| it.shares.values().map(pairs).sum()),
         Body::Token(_) => 0,
@@ -175,19 +175,19 @@ mod tests {
     fn a_record_without_a_seal_counts_only_on_what_chandler_could_have_written() {
         use Side::*;
         for (class, kind, name, side, expected) in [
-            (Class::Access, Kind::ServiceAccount, "eso-reader-core1", Provisioner, true),
-            (Class::Access, Kind::ServiceAccount, "eso-reader-core1", Workload, false),
-            (Class::Access, Kind::ServiceAccount, "default", Provisioner, false),
-            (Class::Access, Kind::RoleBinding, "chandler:eso-reader", Provisioner, true),
-            (Class::Access, Kind::RoleBinding, "admins", Provisioner, false),
-            (Class::Access, Kind::Secret, "password", Provisioner, false),
-            (Class::Bookkeeping, Kind::WorkloadCluster, "acme.core1", Provisioner, true),
-            (Class::Bookkeeping, Kind::Secret, "password", Provisioner, false),
-            (Class::Bookkeeping, Kind::Namespace, "lab", Workload, false),
-            (Class::Token, Kind::Secret, "eso-reader", Workload, true),
-            (Class::Token, Kind::Secret, "eso-reader", Provisioner, false),
-            (Class::Resource, Kind::ConfigMap, "settings", Workload, true),
-            (Class::Resource, Kind::Namespace, "lab", Workload, false),
+            (Category::Access, Kind::ServiceAccount, "eso-reader-core1", Provisioner, true),
+            (Category::Access, Kind::ServiceAccount, "eso-reader-core1", Workload, false),
+            (Category::Access, Kind::ServiceAccount, "default", Provisioner, false),
+            (Category::Access, Kind::RoleBinding, "chandler:eso-reader", Provisioner, true),
+            (Category::Access, Kind::RoleBinding, "admins", Provisioner, false),
+            (Category::Access, Kind::Secret, "password", Provisioner, false),
+            (Category::Bookkeeping, Kind::WorkloadCluster, "acme.core1", Provisioner, true),
+            (Category::Bookkeeping, Kind::Secret, "password", Provisioner, false),
+            (Category::Bookkeeping, Kind::Namespace, "lab", Workload, false),
+            (Category::Token, Kind::Secret, "eso-reader", Workload, true),
+            (Category::Token, Kind::Secret, "eso-reader", Provisioner, false),
+            (Category::Resource, Kind::ConfigMap, "settings", Workload, true),
+            (Category::Resource, Kind::Namespace, "lab", Workload, false),
         ] {
             let key = Key::new(kind, &"lab".into(), name);
             assert_eq!(could_be(class, &key, side), expected, "{key} as {class:?} on {side:?}");

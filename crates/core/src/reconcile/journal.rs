@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::{cluster::ClusterContext, objects::TrackedObjects, releases, view::View};
 use crate::{
-    object::{Class, Completion, Digest, Journal, Key, Live, Owner, Provenance, ReleaseState},
+    object::{Category, Completion, Digest, Journal, Key, Live, Owner, Provenance, ReleaseState},
     plan::{Claim, Hold},
 };
 
@@ -118,7 +118,7 @@ fn forget(view: View, journal: &mut Journal) {
             let signing_key = delivered.map_or_else(|| view.cluster.seal().key.id(), |it| it.version.key);
             claimed.insert((&claim.owner, copy_id(key, signing_key)));
         }
-        let record = tracked.ours().map(|(_, stamp)| &stamp.record).filter(|it| it.class == Class::Resource);
+        let record = tracked.ours().map(|(_, stamp)| &stamp.record).filter(|it| it.class == Category::Resource);
         unsettled.extend(record.filter(|_| tracked.claims().is_empty()).into_iter().flat_map(|it| &it.owners));
     }
     journal.owners.retain(|owner, entry| {

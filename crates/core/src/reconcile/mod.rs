@@ -51,13 +51,13 @@ mod view;
 
 pub use coexistence::add_others_pull_secrets;
 pub(crate) use desired_state::how_to_approve;
-pub use desired_state::{Deletion, DesiredState, Subject};
+pub use desired_state::{Deletion, DeletionTarget, DesiredState};
 pub use epoch::{is_epoch_of, new_epoch};
 pub use existing_copy::{ExistingCopy, OwnExternalSecret};
 pub use finished::FinishedDeletions;
 pub use kinds::{Observation, PATIENCE, builtin as builtin_kinds};
 pub use op::{Action, Apply, Done, Expect, MaintainCopy, MintRequest, Op, VolumeCheck};
-pub use ownership::{Rights, how_to_hand_over, shield};
+pub use ownership::{OwnershipCheck, how_to_hand_over, shield};
 pub use progress::{OwnerProgress, SyncReport, TokenSummary};
 pub use queue::{Priority, doubling};
 pub use reconciler::Reconciler;

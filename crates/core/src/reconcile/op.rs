@@ -9,13 +9,13 @@ use chandler_api::{Name, Reason, WorkloadRef, keys};
 use k8s_openapi::api::rbac::v1::RoleRef;
 use serde_json::Value;
 
-use super::{Rights, ownership::is_controlled_by};
+use super::{OwnershipCheck, ownership::is_controlled_by};
 use crate::{
     json::{Meta, ObjectExt, view},
     neighbours::eso,
     object::{
-        Digest, Field, HELM_HOOK, KeptField, Key, Kind, Live, Problem, Restart, Served, SourceSecretVersion, Stamp,
-        annotation,
+        Digest, Field, HELM_HOOK, KeptField, Key, Kind, Live, ManagedMetadata, Problem, Restart, Served,
+        SourceSecretVersion, annotation,
     },
     plan::{ChartRole, HookTask, ReleasePlan, SecretCopy, TokenSettings},
     secrets::{CopyContent, SourceSecretState},
@@ -129,7 +129,7 @@ pub struct Apply {
     /// A user wrote the manifest.
     pub authored: bool,
     pub expect: Expect,
-    pub rights: Rights,
+    pub rights: OwnershipCheck,
     /// Delete it if the change cannot be made in place.
     pub force: bool,
     pub mint: Option<MintRequest>,
@@ -161,11 +161,11 @@ impl Apply {
         let predecessor = self.copy.as_ref().and_then(|copy| copy.predecessor.as_ref());
         let is_invited = self.authored
             && annotation(&self.manifest, keys::ADOPT) == Some("true")
-            && Stamp::read(key, object).is_none();
+            && ManagedMetadata::read(key, object).is_none();
         // Under Helm too, a hook takes the place of the one that an earlier operation left.
         let is_left_hook = matches!(self.role, Some(ChartRole::Hook(_)))
             && annotation(object, HELM_HOOK).is_some()
-            && Stamp::read(key, object).is_none();
+            && ManagedMetadata::read(key, object).is_none();
         if is_invited || is_left_hook || predecessor.is_some_and(|uid| is_controlled_by(object, uid)) {
             Ok(())
         } else {
@@ -289,7 +289,7 @@ pub struct TypeCheck {
 
 pub struct MaintainCopy {
     pub uid: Name,
-    pub rights: Rights,
+    pub rights: OwnershipCheck,
     /// ESO fails, so see whether the copy that is there is the cause.
     pub type_check: Option<TypeCheck>,
     /// With the field that names each. Those that are not due are only looked for.

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     json::{Meta, ObjectExt, OwnerRef},
-    object::{Fields, HELM_POLICY, Key, Kind, Problem, Stamp, annotation, label, other_manager},
+    object::{Fields, HELM_POLICY, Key, Kind, ManagedMetadata, Problem, annotation, label, other_manager},
     plan::Fleet,
 };
 
@@ -13,27 +13,29 @@ const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 /// Who is asking.
 #[derive(Clone)]
-pub struct Rights {
+pub struct OwnershipCheck {
     pub fleet: std::sync::Arc<Fleet>,
     pub side: Side,
     /// The UID that the object had when it was last seen to be ours.
     pub known_uid: Option<Name>,
 }
 
-impl Rights {
+impl OwnershipCheck {
     pub fn check(&self, key: &Key, object: &Value) -> Result<(), Problem> {
         let conflict = |cause: String| Err(Problem::new(Reason::Conflict, format!("{key} {cause}")).about(key));
         let adoptable = key.kind == Kind::Namespace
             || key.is_default_account()
             || self.fleet.adopt
             || annotation(object, keys::ADOPT) == Some("true");
-        match Stamp::read(key, object) {
-            Some(Stamp { platform, side, .. }) if side != self.side => {
+        match ManagedMetadata::read(key, object) {
+            Some(ManagedMetadata { platform, side, .. }) if side != self.side => {
                 conflict(format!("is a {} object of Platform {platform}: use another name", side.label()))
             }
             // A workload cluster has one Platform: the one whose membership it bears.
-            Some(Stamp { platform, side, .. }) if platform == self.fleet.name || side == Side::Workload => Ok(()),
-            Some(Stamp { platform, .. }) if self.fleet.rivals.contains(&platform) => {
+            Some(ManagedMetadata { platform, side, .. }) if platform == self.fleet.name || side == Side::Workload => {
+                Ok(())
+            }
+            Some(ManagedMetadata { platform, .. }) if self.fleet.rivals.contains(&platform) => {
                 conflict(format!("serves Platform {platform}, and can serve only one: use another name"))
             }
             _ if adoptable => Ok(()),

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     health::{Health, STALE, Synced},
-    object::{CachedObject, Class, Completion, Digest, ExclusiveRoles, Journal, Key, Kind, Owner, Problem, Record},
+    object::{CachedObject, Category, Completion, Digest, ExclusiveRoles, Journal, Key, Kind, Owner, Problem, Record},
     plan::{Body, Claim},
     secrets::SourceSecretState,
 };
@@ -102,7 +102,7 @@ impl SyncReport {
 
     /// For something that is amiss with an owner's resources, and with no object in particular.
     pub(super) fn fail(&mut self, owner: &Owner, problem: Option<&Problem>) {
-        self.entry(owner, [].iter()).fail(Class::Resource, problem);
+        self.entry(owner, [].iter()).fail(Category::Resource, problem);
     }
 
     fn entry<'c>(
@@ -116,9 +116,9 @@ impl SyncReport {
 }
 
 impl OwnerProgress {
-    fn fail(&mut self, class: Class, problem: Option<&Problem>) {
+    fn fail(&mut self, class: Category, problem: Option<&Problem>) {
         self.unready = true;
-        self.resources_unready |= class == Class::Resource;
+        self.resources_unready |= class == Category::Resource;
         problem.into_iter().for_each(|problem| self.note(problem));
     }
 
@@ -219,7 +219,7 @@ impl<'a> ObjectProgress<'a> {
         let Some(settings) = token.map(|token| &token.settings) else { return };
         let progress = report.entry(&Owner::Refresh(settings.refresh.clone()), [].iter());
         if self.is_unready() {
-            progress.fail(Class::Token, self.problem);
+            progress.fail(Category::Token, self.problem);
         }
         if let Some(lifetime) = self.tracked.ours().and_then(|(live, _)| live.lifetime()) {
             let due = || renewal_time(&self.cluster.target().name(), self.key, lifetime, settings.refresh_interval);
@@ -255,7 +255,7 @@ impl<'a> ObjectProgress<'a> {
         {
             // A token that waits for its store to go is that store's owner's business.
             let is_leaving = !self.tracked.claims().iter().any(|claim| claim.owner == *owner);
-            if self.is_unready() && is_leaving && (record.class != Class::Token || self.problem.is_some()) {
+            if self.is_unready() && is_leaving && (record.class != Category::Token || self.problem.is_some()) {
                 report.entry(owner, record.clusters.iter()).fail(record.class, self.problem);
             }
             if roles != ExclusiveRoles::default() {
@@ -270,7 +270,7 @@ impl<'a> ObjectProgress<'a> {
         if self.tracked.owned().is_some() {
             return Some(record.seats);
         }
-        if record.class == Class::Access {
+        if record.class == Category::Access {
             // Its revocation is waited for like any other, but it may name any number of owners.
             return (record.owners.first() == Some(owner)).then(ExclusiveRoles::default);
         }
@@ -291,7 +291,7 @@ fn count_health(report: &mut SyncReport, key: &Key, tracked: &TrackedObject, cla
     let Some(object) = claim.body.object() else { return };
     let live = tracked.live();
     let is_heeded = |live: &&CachedObject| {
-        (object.wait || object.class == Class::Resource)
+        (object.wait || object.class == Category::Resource)
             && tracked.phase() == Phase::Right
             && live.completion != Some(Completion::Succeeded)
     };
@@ -311,7 +311,7 @@ fn count_health(report: &mut SyncReport, key: &Key, tracked: &TrackedObject, cla
             progress.health_problem = Some(HealthProblem { problem, is_awaited: object.wait, is_relapse }.into());
         }
     }
-    if matches!(object.class, Class::Store | Class::Certificate) {
+    if matches!(object.class, Category::Store | Category::Certificate) {
         let progress = report.entry(&claim.owner, claim.clusters.iter());
         let unsynced = tracked.unsynced();
         let is_copy = object.copy.is_some();

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     health::Synced,
-    object::{Class, Key, Kind, Owner, Record, ReleasePhase},
+    object::{Category, Key, Kind, Owner, Record, ReleasePhase},
     plan::Claim,
 };
 
@@ -88,11 +88,11 @@ pub struct Undelivered {
 }
 
 /// By owner and cluster.
-pub type RemainsByOwner = BTreeMap<(Owner, Name), Remains>;
+pub type RemainsByOwner = BTreeMap<(Owner, Name), RemainingObjects>;
 
 /// The resources that one owner has there.
 #[derive(Clone, Default)]
-pub struct Remains {
+pub struct RemainingObjects {
     pub is_leaving: bool,
     pub has_leaving_workload: bool,
     pub leaving_custom_resource: Option<Key>,
@@ -101,7 +101,7 @@ pub struct Remains {
 fn unapplied(view: View) -> BTreeSet<Owner> {
     let pending = view.objects.iter().map(|(_, tracked)| tracked).filter(|tracked| tracked.phase() == Phase::Pending);
     let resources =
-        pending.flat_map(|tracked| tracked.claims()).filter(|claim| claim.body.class() >= Class::Certificate);
+        pending.flat_map(|tracked| tracked.claims()).filter(|claim| claim.body.class() >= Category::Certificate);
     let early = view.releases.owners_before_their_objects(view.journals.stored());
     resources.map(|claim| &claim.owner).chain(early).cloned().collect()
 }
@@ -109,7 +109,7 @@ fn unapplied(view: View) -> BTreeSet<Owner> {
 pub fn remains(view: View) -> RemainsByOwner {
     let mut all = RemainsByOwner::new();
     for (key, tracked) in view.objects.iter().filter(|(_, tracked)| tracked.phase() != Phase::Orphan) {
-        let Some(record) = tracked.owned().map(|it| it.record()).filter(|it| it.class == Class::Resource) else {
+        let Some(record) = tracked.owned().map(|it| it.record()).filter(|it| it.class == Category::Resource) else {
             continue;
         };
         let is_leaving = tracked.claims().is_empty() && tracked.phase() != Phase::Frozen;
@@ -142,11 +142,11 @@ enum ObjectSort {
     Copy,
 }
 
-fn sorts(class: Class, kind: &Kind) -> &'static [ObjectSort] {
+fn sorts(class: Category, kind: &Kind) -> &'static [ObjectSort] {
     match class {
-        Class::Resource if kind.is_workload() => &[ObjectSort::Resource, ObjectSort::Workload],
-        Class::Resource => &[ObjectSort::Resource],
-        Class::Store if *kind != Kind::SecretStore => &[ObjectSort::Copy],
+        Category::Resource if kind.is_workload() => &[ObjectSort::Resource, ObjectSort::Workload],
+        Category::Resource => &[ObjectSort::Resource],
+        Category::Store if *kind != Kind::SecretStore => &[ObjectSort::Copy],
         _ => &[],
     }
 }

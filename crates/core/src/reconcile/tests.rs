@@ -21,14 +21,14 @@ struct Rig {
     source_secrets: Arc<RwLock<SourceSecrets>>,
     objects: BTreeMap<Key, Value>,
     version: u64,
-    permitted: Vec<Subject>,
+    permitted: Vec<DeletionTarget>,
     /// Applies to objects of this name fail.
     refused: &'static str,
     now: Timestamp,
 }
 
-fn desired_state(scenario: &mut Scenario, permitted: &[Subject]) -> Arc<DesiredState> {
-    let permit = |subject: &Subject| Deletion { subject: subject.clone(), cluster: "core1".into() };
+fn desired_state(scenario: &mut Scenario, permitted: &[DeletionTarget]) -> Arc<DesiredState> {
+    let permit = |subject: &DeletionTarget| Deletion { subject: subject.clone(), cluster: "core1".into() };
     Arc::new(DesiredState {
         plan: scenario.plan(),
         permitted: permitted.iter().map(permit).collect(),
@@ -99,7 +99,8 @@ impl Rig {
     /// Deletes every owner, with leave to delete the namespace.
     fn withdraw(&mut self) {
         self.scenario.owner_inputs.clear();
-        self.permitted.extend([Subject::Namespace("lab".into()), Subject::ManagedNamespace("lab".into())]);
+        self.permitted
+            .extend([DeletionTarget::Namespace("lab".into()), DeletionTarget::ManagedNamespace("lab".into())]);
     }
 
     /// Gives the reconciler the present plan, and carries out all that it asks for.
@@ -241,7 +242,7 @@ fn the_last_resource_needs_the_budget_and_any_other_does_not() {
     rig.declare(json!({}));
     assert!(rig.run().is_empty());
     rig.permitted.extend(rig.reconciler.report(rig.now).needs.into_iter().map(|need| need.subject));
-    assert_eq!(rig.permitted, [Subject::ManagedNamespace("lab".into())]);
+    assert_eq!(rig.permitted, [DeletionTarget::ManagedNamespace("lab".into())]);
     assert_eq!(rig.run(), ["delete ConfigMap/lab/new"]);
 
     // A cluster that brings it back cannot spend the budget again.
@@ -264,7 +265,7 @@ fn a_deletion_that_the_writer_refuses_keeps_asking_for_approval_between_its_retr
     let Op { key, action: Action::Apply(apply), .. } = rig.reconciler.next_op(rig.now).unwrap() else { panic!() };
     let written = rig.store(&key, apply.manifest);
     rig.reconciler.finish(&key, Done::Written(written), rig.now);
-    let need = Subject::Volumes(Owner::Namespace("lab".into()));
+    let need = DeletionTarget::Volumes(Owner::Namespace("lab".into()));
     for (round, check) in [VolumeCheck::Required, VolumeCheck::Required, VolumeCheck::Approved].into_iter().enumerate()
     {
         rig.reconciler.follow(desired_state(&mut rig.scenario, &Vec::from_iter((round == 2).then(|| need.clone()))));

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     health::Synced,
     object::{
-        CachedObject, Class, Delivered, Digest, ExclusiveRoles, Fields, Key, KnownStamp, Live, Owner, Problem,
+        CachedMetadata, CachedObject, Category, Delivered, Digest, ExclusiveRoles, Fields, Key, Live, Owner, Problem,
         Provenance, Record,
     },
     plan::{ChartRole, Claim, ReleasePlan},
@@ -35,7 +35,7 @@ pub struct TrackedObject {
     phase: Phase,
     /// It is pending, nothing is wrong, and it needs no report to get on.
     under_way: bool,
-    notes: Option<Box<Notes>>,
+    notes: Option<Box<ObjectProblems>>,
 
     verified: Option<Verified>,
     running: Option<Box<RunningOp>>,
@@ -108,7 +108,7 @@ pub enum Phase {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Notes {
+pub struct ObjectProblems {
     pub problem: Option<Problem>,
     pub losers: Vec<(Owner, Problem)>,
     pub needs: Vec<Deletion>,
@@ -182,7 +182,7 @@ impl TrackedObject {
     }
 
     /// The object, if it says that it is this Platform's. Only [`Self::owned`] knows that it is.
-    pub fn ours(&self) -> Option<(&CachedObject, &KnownStamp)> {
+    pub fn ours(&self) -> Option<(&CachedObject, &CachedMetadata)> {
         let live = self.live()?;
         Some((live, live.stamp.as_ref()?))
     }
@@ -347,7 +347,7 @@ impl TrackedObject {
         if let Some(digest) = verified {
             self.verified = Some(Verified::new(digest, self.live().and_then(|live| live.fields.as_ref())));
         }
-        let notes = (notes != Notes::default()).then(|| Box::new(notes));
+        let notes = (notes != ObjectProblems::default()).then(|| Box::new(notes));
         self.under_way = phase == Phase::Pending && notes.is_none() && wake != Wake::Sweep;
         // The later objects of a chart also wait for one that is merely undecided.
         let is_in_chart = || self.claims.iter().any(|claim| claim.body.object().is_some_and(|it| it.step.is_some()));
@@ -380,7 +380,7 @@ impl TrackedObject {
                 format!("{key} keeps being changed by {other}, so it is repaired less often: stop one of the two");
             decision.notes.problem = Some(Problem::new(Reason::Contested, message).about(key));
             // Access that someone keeps widening must not stay wide for long.
-            let is_access = self.claims.iter().any(|claim| claim.body.class() == Class::Access);
+            let is_access = self.claims.iter().any(|claim| claim.body.class() == Category::Access);
             let backoff_ends = if is_access { backoff_ends.min(self.writes.shortest_backoff()) } else { backoff_ends };
             let postponed = decision.step.take_if(|_| now < backoff_ends).is_some();
             let until = if postponed { backoff_ends } else { over };

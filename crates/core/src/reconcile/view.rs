@@ -6,7 +6,7 @@ use super::{
     FinishedDeletions, cluster::ClusterContext, journal::Journals, kinds::Kinds, objects::TrackedObjects, queue::Queue,
     releases::Releases, scan::Scans, tracked::TrackedObject,
 };
-use crate::object::{CachedObject, Key, KnownStamp};
+use crate::object::{CachedMetadata, CachedObject, Key};
 
 /// One cluster.
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ impl<'a> View<'a> {
 
 impl<'a> ObjectContext<'a> {
     /// As [`TrackedObject::ours`].
-    pub fn ours(&self) -> Option<(&'a CachedObject, &'a KnownStamp)> {
+    pub fn ours(&self) -> Option<(&'a CachedObject, &'a CachedMetadata)> {
         self.tracked.ours()
     }
 

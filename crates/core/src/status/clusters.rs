@@ -7,7 +7,7 @@ use chandler_api::{ClusterStatus, Name, Reason, keys};
 use super::{Assessment, ClusterReport, Pace, Status, Stored, View};
 use crate::{
     object::{Kind, Owner, Problem},
-    plan::{AdmissionState, Member, Target, UnitId},
+    plan::{AdmissionState, ClaimGroupId, Member, Target},
     reconcile::{OwnerProgress, SyncReport},
 };
 
@@ -99,7 +99,8 @@ impl View<'_> {
     }
 
     fn namespaces_on(&self, member: &Member) -> u32 {
-        let units = self.plan.units.iter().filter(|(id, _)| matches!(id, UnitId::Namespace(_))).map(|(_, unit)| unit);
+        let units =
+            self.plan.units.iter().filter(|(id, _)| matches!(id, ClaimGroupId::Namespace(_))).map(|(_, unit)| unit);
         let is_placed =
             |owner: &Owner| self.plan.owners.get(owner).is_some_and(|plan| plan.placed.contains(&member.name));
         let count = units.filter(|unit| match member.is_provisioner() {

@@ -3,11 +3,11 @@
 mod assessment;
 mod classes;
 mod clusters;
+mod denied_secrets;
 mod owners;
 mod pacer;
 mod platform;
 mod requests;
-mod shut_out;
 
 use chandler_api::{
     ClassStatus, ClusterStatus, Name, PlatformStatus, Reason, RefreshStatus, RolloutPhase, RolloutStatus,

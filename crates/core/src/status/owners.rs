@@ -6,7 +6,7 @@ use chandler_api::{Mode, Name, Reason, RefreshStatus, ServiceStatus, Summary};
 
 use super::{Assessment, ClusterReport, Pace, Status, Stored, View, assessment::Lack};
 use crate::{
-    ledger::Waiting,
+    ledger::PendingApproval,
     object::{Owner, Problem},
     plan::{Assignment, Hold, OwnerPlan, Target},
     reconcile::{SyncReport, TokenSummary},
@@ -176,9 +176,14 @@ impl View<'_> {
             let is_handover = |problem: &&Problem| matches!(problem.reason, Reason::HandoverHeld | Reason::HandingOver);
             problems.extend(self.findings.problems.iter().filter(is_handover).cloned());
         }
-        let is_rename = |step: &&Waiting| matches!(step, Waiting::Rename { to, .. } if plan.renames.contains(to));
-        let renames =
-            self.findings.waiting.iter().take_while(|step| !matches!(step, Waiting::Delete(_))).filter(is_rename);
+        let is_rename =
+            |step: &&PendingApproval| matches!(step, PendingApproval::Rename { to, .. } if plan.renames.contains(to));
+        let renames = self
+            .findings
+            .waiting
+            .iter()
+            .take_while(|step| !matches!(step, PendingApproval::Delete(_)))
+            .filter(is_rename);
         problems.extend(renames.map(|step| self.held(step)));
         let placed = |holder: &Name| plan.placed.contains(holder);
         problems.extend(match (plan.mode, assignment) {

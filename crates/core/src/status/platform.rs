@@ -5,7 +5,7 @@ use chandler_api::{Approval, MAX_PROBLEMS, PlatformStatus, Reason};
 use super::{Assessment, Pace, Status, Stored, View};
 use crate::{
     clip::one_line,
-    ledger::{self, Waiting},
+    ledger::{self, PendingApproval},
     object::{Owner, Problem},
     plan::Target,
     reconcile::{Deletion, how_to_approve},
@@ -39,7 +39,7 @@ impl View<'_> {
             .iter()
             .flat_map(|sync_report| &sync_report.watch_errors)
             .map(|problem| problem.clone().on(&provisioner));
-        let waiting = self.findings.waiting.iter().filter(|step| !matches!(step, Waiting::Promote { .. }));
+        let waiting = self.findings.waiting.iter().filter(|step| !matches!(step, PendingApproval::Promote { .. }));
         let (of_teams, others): (Vec<_>, Vec<_>) = waiting.partition(|step| self.is_up_to_a_team(step));
         let held = others.into_iter().take(MAX_PROBLEMS).map(|step| self.held(step));
         errors
@@ -78,16 +78,16 @@ impl View<'_> {
     }
 
     /// Whether a team can have this wait, by deleting or narrowing its request.
-    fn is_up_to_a_team(&self, step: &Waiting) -> bool {
-        let Waiting::Delete(Deletion { subject, cluster }) = step else { return false };
+    fn is_up_to_a_team(&self, step: &PendingApproval) -> bool {
+        let PendingApproval::Delete(Deletion { subject, cluster }) = step else { return false };
         subject.namespace().is_some_and(|name| match self.plan.owners.get(&Owner::Namespace(name.clone())) {
             Some(planned) => planned.requested.as_ref().is_some_and(|it| it.offered.contains(cluster)),
             None => self.findings.given_back.contains(name),
         })
     }
 
-    pub(super) fn held(&self, step: &Waiting) -> Problem {
-        let reason = if matches!(step, Waiting::Delete(_)) { Reason::DeletionHeld } else { Reason::RenameHeld };
+    pub(super) fn held(&self, step: &PendingApproval) -> Problem {
+        let reason = if matches!(step, PendingApproval::Delete(_)) { Reason::DeletionHeld } else { Reason::RenameHeld };
         let next = how_to_approve(&self.plan.fleet().name);
         Problem::new(reason, format!("to {step} needs approval: {next}"))
     }
@@ -98,7 +98,7 @@ impl View<'_> {
         let mut deletions = Vec::new();
         for step in waiting {
             match step {
-                Waiting::Delete(deletion) => deletions.push(deletion),
+                PendingApproval::Delete(deletion) => deletions.push(deletion),
                 other => lines.push(other.to_string()),
             }
         }
@@ -111,7 +111,7 @@ impl View<'_> {
             let rest = lines.split_off(MAX_APPROVAL_LINES - 1).len();
             lines.push(format!("and {rest} more lines"));
         }
-        let (deletions, others) = Waiting::count(waiting);
+        let (deletions, others) = PendingApproval::count(waiting);
         let count = (deletions + others).try_into().unwrap_or(u32::MAX);
         Some(Approval { digest: ledger::digest(self.ledger, waiting), count, waiting: lines })
     }

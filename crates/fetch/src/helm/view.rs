@@ -16,7 +16,7 @@ use chandler_api::{Name, Reason, Side, is_dns_label, is_dns_subdomain};
 use chandler_client::{credential::MEMBER_ACCOUNT, probe, request};
 use chandler_core::{
     json::{ObjectExt, items},
-    object::{Cause, Class, Digest, Key, Kind, Problem, Stamp, annotation, explain_declared},
+    object::{Category, Cause, Digest, Key, Kind, ManagedMetadata, Problem, annotation, explain_declared},
     plan::{Capabilities, Role},
 };
 use http::{Method, Response, StatusCode, header::CONTENT_TYPE};
@@ -226,8 +226,8 @@ impl MemberView {
             let key = Key::of(&Kind::Secret, secret);
             let is_token = Role::ALL.iter().any(|role| role.secret() == key.name)
                 || annotation(secret, "kubernetes.io/service-account.name") == Some(MEMBER_ACCOUNT);
-            let is_open = match Stamp::read(&key, secret) {
-                Some(stamp) => stamp.side == Side::Workload && stamp.record.class >= Class::Store,
+            let is_open = match ManagedMetadata::read(&key, secret) {
+                Some(stamp) => stamp.side == Side::Workload && stamp.record.class >= Category::Store,
                 None => !self.guarded.contains(&key.namespace),
             };
             is_open && !is_token && !seen.hidden.contains(&key)

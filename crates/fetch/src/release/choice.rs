@@ -11,8 +11,8 @@ use chandler_core::{
 use super::{
     Job, MemberRender, ReleaseRenderer,
     own::OwnRenders,
-    records::{RecordName, StoredRender},
     runs::FreshRender,
+    stored_renders::{RecordName, StoredRender},
 };
 use crate::{ArtifactStore, FetchError, chart::Feature, documents::run_blocking};
 

@@ -10,7 +10,7 @@ use chandler_client::{discover, probe, request};
 use chandler_core::{
     json::items,
     object::{
-        Cause, Digest, Failure, Fields, Journal, Key, Kind, Owner, ReleaseState, Served, Stamp, annotation,
+        Cause, Digest, Failure, Fields, Journal, Key, Kind, ManagedMetadata, Owner, ReleaseState, Served, annotation,
         explain_declared, other_manager, short,
     },
     plan::{Bundle, Capabilities, LiveObjects, RenderInput},
@@ -91,10 +91,10 @@ impl MemberContext {
     pub(super) async fn find_objects(&self, bundle: &Bundle) -> Result<(bool, Vec<(Key, Name)>), FetchError> {
         let found = self.read(Some(bundle), bundle.witnesses().into_iter().take(WITNESSES).collect(), true).await?;
         let is_its_own = |(key, object): (&Key, &Value)| {
-            Stamp::read(key, object).is_none_or(|stamp| stamp.record.owners.is_disjoint(&self.neighbours))
+            ManagedMetadata::read(key, object).is_none_or(|stamp| stamp.record.owners.is_disjoint(&self.neighbours))
         };
         let is_foreign = |(key, object): &(&Key, &Value)| {
-            Stamp::read(key, object).is_none()
+            ManagedMetadata::read(key, object).is_none()
                 && Fields::ours(object).is_none()
                 && annotation(object, keys::ADOPT) != Some("true")
         };

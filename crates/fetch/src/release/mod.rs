@@ -11,9 +11,9 @@
 mod choice;
 mod member;
 mod own;
-mod records;
 mod runs;
 mod scope;
+mod stored_renders;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -35,15 +35,15 @@ use crate::{
     content::read_content,
     helm::ResourceUsage,
 };
-use records::{Records, StoredRender};
+use stored_renders::{StoredRender, StoredRenders};
 
 pub use member::MemberContext;
-pub use records::RecordName;
+pub use stored_renders::RecordName;
 
 /// For one chart at one location. `C` has its archive, and `R` the renders.
 pub struct ReleaseRenderer<C, R> {
     content: C,
-    records: Records<R>,
+    records: StoredRenders<R>,
     /// Chandler's own namespaces.
     guarded: Vec<Name>,
     chart: OnceCell<Chart>,
@@ -93,7 +93,7 @@ struct Job<'a> {
 impl<C: ArtifactStore, R: ArtifactStore> ReleaseRenderer<C, R> {
     pub fn new(content: C, renders: R, guarded: Vec<Name>) -> Self {
         let (chart, artifact, resource_usage, memory) = Default::default();
-        Self { content, records: Records::new(renders), guarded, chart, artifact, resource_usage, memory }
+        Self { content, records: StoredRenders::new(renders), guarded, chart, artifact, resource_usage, memory }
     }
 
     /// Has what failed be tried again, and lets go of what other values needed.

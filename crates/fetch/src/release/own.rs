@@ -15,8 +15,8 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::{
     Job, MemberRender, ReleaseRenderer,
-    records::{RecordName, StoredRender},
     runs::FreshRender,
+    stored_renders::{RecordName, StoredRender},
 };
 use crate::{ArtifactStore, FetchError, chart::Feature};
 

@@ -9,7 +9,7 @@ use chandler_core::{
 };
 use jiff::Timestamp;
 
-use super::{Job, ReleaseRenderer, records::StoredRender};
+use super::{Job, ReleaseRenderer, stored_renders::StoredRender};
 use crate::{
     Artifact, ArtifactStore, FetchError,
     chart::Feature,

@@ -15,7 +15,7 @@ use chandler_api::{Delivery, Name, Reason};
 use chandler_client::discover;
 use chandler_core::{
     object::{Failure, Key, Kind, Problem, SigningKey},
-    plan::{Plan, Role, UnitId},
+    plan::{ClaimGroupId, Plan, Role},
     secrets::SourceSecrets,
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -100,7 +100,7 @@ async fn read_source(provisioner: &ProvisionerClient, namespace: &Name) -> anyho
 }
 
 fn namespaces(plan: &Plan) -> impl Iterator<Item = &Name> {
-    plan.units.keys().filter_map(|id| if let UnitId::Namespace(name) = id { Some(name) } else { None })
+    plan.units.keys().filter_map(|id| if let ClaimGroupId::Namespace(name) = id { Some(name) } else { None })
 }
 
 struct Walk<'a> {

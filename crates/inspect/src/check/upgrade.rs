@@ -3,8 +3,8 @@
 use chandler_api::Name;
 use chandler_core::{
     json::items,
-    object::{Key, Kind, Owner, Stamp},
-    plan::{Body, Plan, Target, UnitId},
+    object::{Key, Kind, ManagedMetadata, Owner},
+    plan::{Body, ClaimGroupId, Plan, Target},
 };
 use futures::{StreamExt, stream};
 use serde_json::Value;
@@ -45,12 +45,12 @@ fn held(live_plan: &LivePlan) -> Vec<String> {
 /// What Chandler has put on a Namespace of the provisioner that it did not create.
 fn lost_labels(plan: &Plan, name: &Name, found: &ProvisionerEvidence) -> Option<String> {
     let key = Key::cluster_scoped(Kind::Namespace, name.clone());
-    let unit = plan.units.get(&UnitId::Namespace(name.clone())).filter(|unit| !unit.presumes_created)?;
+    let unit = plan.units.get(&ClaimGroupId::Namespace(name.clone())).filter(|unit| !unit.presumes_created)?;
     let is_kept = |pair: &&String| {
         let stays = |body: &Body| matches!(body, Body::Namespace(share) if share.annotations.contains_key(*pair));
         unit.provisioner.iter().any(|(_, claim)| stays(&claim.body))
     };
-    let record = Stamp::read(&key, found.namespace.as_ref()?)?.record;
+    let record = ManagedMetadata::read(&key, found.namespace.as_ref()?)?.record;
     let keys = record.shares.values().flat_map(|share| share.labels.keys().chain(share.annotations.keys()));
     let lost: Vec<_> = keys.filter(|key| !is_kept(key)).map(String::as_str).collect();
     let remedy = "since Chandler did not create it: set them yourself if it needs them";

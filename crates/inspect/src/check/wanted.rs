@@ -7,7 +7,7 @@ use chandler_core::{
     json::{ObjectExt, view},
     neighbours::eso::{KubernetesProvider, SecretStoreSpec},
     object::{Key, Kind, Owner},
-    plan::{Body, Claim, Hold, OwnerPlan, Plan, Role, UnitId},
+    plan::{Body, Claim, ClaimGroupId, Hold, OwnerPlan, Plan, Role},
 };
 use k8s_openapi::api::rbac::v1::{self as rbac, PolicyRule};
 use serde_json::Value;
@@ -40,7 +40,7 @@ impl Wanted {
         if plan.fleet().members.get(cluster).is_some_and(|member| member.is_provisioner()) {
             return unplaced("this member is the provisioner, which gets no stores", "read the Secrets directly");
         }
-        let unit = plan.units.get(&UnitId::Namespace(namespace.clone()));
+        let unit = plan.units.get(&ClaimGroupId::Namespace(namespace.clone()));
         let Some((unit, there)) = unit.and_then(|unit| Some((unit, unit.members.get(cluster)?))) else {
             return unplaced(
                 "it is not placed on this cluster",
@@ -66,7 +66,7 @@ impl Wanted {
             return Err(Broken::from_problem(Link::Account, problem));
         }
         let frozen = owners.into_iter().find(|owner| plan.constraints.freezes(owner, Some(cluster)));
-        let certificates = plan.owners.keys().filter_map(|owner| plan.units.get(&UnitId::Owner(owner.clone())));
+        let certificates = plan.owners.keys().filter_map(|owner| plan.units.get(&ClaimGroupId::Owner(owner.clone())));
         let certificates = certificates.flat_map(|unit| unit.provisioner.iter()).filter(|(key, claim)| {
             key.kind == Kind::Certificate && key.namespace == *namespace && claim.clusters.contains(cluster)
         });

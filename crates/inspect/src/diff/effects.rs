@@ -3,7 +3,7 @@
 use chandler_api::{Name, WorkloadRef, keys};
 use chandler_client::apply::Effect;
 use chandler_core::{
-    object::{Class, Key, Kind, Stamp, annotation},
+    object::{Category, Key, Kind, ManagedMetadata, annotation},
     reconcile::{Action, Op},
     redact::Redactor,
 };
@@ -15,7 +15,7 @@ use super::change::{Change, Verb, narrows};
 pub struct OpSummary {
     pub key: Key,
     /// The object's, before the operation.
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<ManagedMetadata>,
     is_token: bool,
     /// It replaces a token that still works.
     is_renewal: bool,
@@ -25,7 +25,7 @@ pub struct OpSummary {
 }
 
 impl OpSummary {
-    pub fn of(op: &Op, stamp: Option<Stamp>) -> Self {
+    pub fn of(op: &Op, stamp: Option<ManagedMetadata>) -> Self {
         let apply = if let Action::Apply(apply) = &op.action { Some(apply) } else { None };
         let copy = apply.and_then(|apply| apply.copy.as_ref());
         let restart = copy.filter(|copy| copy.is_new_version()).and_then(|copy| copy.restart.as_ref());
@@ -51,7 +51,7 @@ impl OpSummary {
     /// The verb, the object, and what is shown of the object before and after.
     fn describe<'a>(&self, effect: &'a Effect) -> Option<(Verb, Key, [Option<&'a Value>; 2])> {
         let copy = || Key { kind: Kind::Secret, ..self.key.clone() };
-        let is_access = self.stamp.as_ref().is_some_and(|stamp| stamp.record.class == Class::Access);
+        let is_access = self.stamp.as_ref().is_some_and(|stamp| stamp.record.class == Category::Access);
         let (verb, before, after) = match effect {
             Effect::Created(after) => (Verb::Create, None, Some(after)),
             Effect::Updated { before, after } if self.is_due_anyway(before, after) => return None,
@@ -73,7 +73,7 @@ impl OpSummary {
     }
 
     fn update_verb(&self, before: &Value, after: &Value) -> Verb {
-        if !self.has_predecessor && Stamp::read(&self.key, before).is_none() {
+        if !self.has_predecessor && ManagedMetadata::read(&self.key, before).is_none() {
             Verb::Adopt
         } else if narrows(&self.key.kind, before, after) {
             Verb::Revoke

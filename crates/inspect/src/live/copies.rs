@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use chandler_api::{Delivery, Name, Side};
 use chandler_core::{
-    object::{Failure, Key, Kind, Owner, Problem, SigningKey, Stamp},
-    plan::{Plan, SecretCopy, UnitId},
+    object::{Failure, Key, Kind, ManagedMetadata, Owner, Problem, SigningKey},
+    plan::{ClaimGroupId, Plan, SecretCopy},
     secrets::{CopyContent, SourceSecretState, SourceSecrets, Unavailable},
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -38,7 +38,7 @@ impl<'a> Planned<'a> {
     /// The copies on one cluster, in one namespace or in all.
     pub fn on(plan: &'a Plan, cluster: &Name, namespace: Option<&Name>) -> Vec<Self> {
         let units = match namespace {
-            Some(name) => plan.units.get(&UnitId::Namespace(name.clone())).into_iter().collect(),
+            Some(name) => plan.units.get(&ClaimGroupId::Namespace(name.clone())).into_iter().collect(),
             None => Vec::from_iter(plan.units.values()),
         };
         let mut copies = BTreeMap::new();
@@ -105,7 +105,7 @@ impl ProvisionerClient {
         let listed = requests::all(&self.client, &Kind::Namespace, "").await;
         for namespace in listed.context("cannot list the provisioner's namespaces")? {
             let key = Key::of(&Kind::Namespace, &namespace);
-            let stamp = Stamp::read(&key, &namespace).filter(|stamp| stamp.side == Side::Provisioner);
+            let stamp = ManagedMetadata::read(&key, &namespace).filter(|stamp| stamp.side == Side::Provisioner);
             platforms.extend(stamp.filter(|it| fleet.rivals.contains(&it.platform)).map(|it| (key.name, it.platform)));
         }
         Ok(SourceSecrets { platforms, ..self.source_secrets(wanted.into_keys(), signing_key).await? })

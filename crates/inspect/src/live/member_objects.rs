@@ -4,7 +4,7 @@ use chandler_api::{Name, Side, keys};
 use chandler_client::{credential::system_namespace, discover};
 use chandler_core::{
     ledger::Membership,
-    object::{Failure, Key, Kind, Record, Stamp, is_terminating},
+    object::{Failure, Key, Kind, ManagedMetadata, Record, is_terminating},
     plan::{SystemNamespace, membership_key},
 };
 use internment::ArcIntern;
@@ -31,7 +31,9 @@ pub async fn objects_on(workload: &Client, platform: &Name) -> anyhow::Result<(S
         let Some(served) = discover(workload, &kind).await? else { continue };
         for object in &requests::pages(workload, &served.objects(&kind, ""), &selector, true).await? {
             let key = Key::of(&kind, object);
-            let Some(Stamp { record, .. }) = Stamp::read(&key, object).filter(|_| !is_terminating(object)) else {
+            let Some(ManagedMetadata { record, .. }) =
+                ManagedMetadata::read(&key, object).filter(|_| !is_terminating(object))
+            else {
                 continue;
             };
             let path = format!("{}/{}", served.objects(&kind, &key.namespace).url_path, key.name);

@@ -10,7 +10,7 @@ use chandler_core::{
     json::{ConditionRef, ObjectExt},
     ledger::{self, Ledger},
     object::{Cause, Key, Kind, Owner, Served, is_terminating},
-    plan::Guards,
+    plan::GuardedNamespaces,
 };
 use futures::Stream;
 use kube::core::Request;
@@ -80,7 +80,7 @@ impl ProvisionerClient {
             list("/api/v1/configmaps", keys::LEDGER, true),
             list("/api/v1/secrets", "", true),
         )?;
-        let token_secrets = secrets.iter().filter(|secret| Guards::is_token_secret(secret));
+        let token_secrets = secrets.iter().filter(|secret| GuardedNamespaces::is_token_secret(secret));
         Ok(ProvisionerFacts {
             bound: bindings.iter().filter_map(ledger::bound_namespace).collect(),
             ledgers: ledgers.iter().filter_map(ledger::locate).collect(),

@@ -6,7 +6,7 @@ use chandler_api::{Mode, Name, Reason};
 use chandler_core::{
     clip::suggest,
     json::ObjectExt,
-    object::{Class, Key, Kind, Owner, Problem},
+    object::{Category, Key, Kind, Owner, Problem},
     plan::{OwnerPlan, RolloutStrategy},
 };
 
@@ -139,7 +139,7 @@ impl Preview<'_> {
         };
         let mut claims = self.plan.units.values().flat_map(|unit| unit.members.values()).flat_map(|it| it.iter());
         if fleet.server.as_ref().is_ok_and(|server| server.ca_bundle.is_none())
-            && claims.any(|(key, claim)| claim.body.class() == Class::Store && key.kind == Kind::SecretStore)
+            && claims.any(|(key, claim)| claim.body.class() == Category::Store && key.kind == Kind::SecretStore)
         {
             let message = format!("the fact caBundle is missing: set this field, or {remedy}");
             report(&Owner::Platform(platform.clone()), "spec.provisioner.caBundle", message);

@@ -7,13 +7,13 @@ mod events;
 mod fetch_task;
 mod ledger_store;
 mod model;
-mod notes;
 mod observe;
 mod pass;
+mod pass_interval;
 pub mod publisher;
+mod recovery_state;
 mod render_caches;
 mod renders;
-mod rest;
 mod rollouts;
 mod statuses;
 mod stored_renders;
@@ -37,8 +37,8 @@ use definitions::Definitions;
 use discovery::Searches;
 use ledger_store::LedgerStore;
 use model::ModelLoader;
-use notes::Gains;
 use publisher::Publisher;
+use recovery_state::PendingSerials;
 use render_caches::RenderCaches;
 use rollouts::Rollouts;
 
@@ -54,7 +54,7 @@ struct Coordinator {
     /// How many changes had been found by lists when the ledger was last read.
     unwatched: u64,
     definitions: Definitions,
-    gains: Gains,
+    gains: PendingSerials,
     copies: Recorder,
     searches: Searches,
     model: ModelLoader,
@@ -86,7 +86,7 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         had_ledger: false,
         unwatched: 0,
         definitions: Definitions::default(),
-        gains: Gains::default(),
+        gains: PendingSerials::default(),
         copies: Recorder::new(&shared, &name),
         searches: Searches::default(),
         model: ModelLoader::default(),
@@ -106,12 +106,12 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
     loop {
         changed.mark_unchanged();
         minor_change.mark_unchanged();
-        let (Next::Wait(until), busy) = rest::with_busy_time(coordinator.pass()).await else { return };
+        let (Next::Wait(until), busy) = pass_interval::with_busy_time(coordinator.pass()).await else { return };
         let busy = busy.saturating_sub(std::mem::take(&mut coordinator.publishing));
         let members = coordinator.plan.as_ref().map_or(0, |plan| plan.fleet().members.len());
-        tokio::time::sleep(busy.min(rest::after(busy, members))).await;
+        tokio::time::sleep(busy.min(pass_interval::after(busy, members))).await;
         let anything_else = async {
-            tokio::time::sleep(rest::after(busy, members)).await;
+            tokio::time::sleep(pass_interval::after(busy, members)).await;
             tokio::select! {
                 _ = minor_change.changed() => {}
                 () = coordinator.workers.reported() => {}

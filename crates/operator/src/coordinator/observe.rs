@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Coordinator, Next};
-use crate::provisioner::cache::{Disruptions, Tombstone};
+use crate::provisioner::cache::{SpecLossCounter, Tombstone};
 
 /// The provisioner and the workers' reports at one moment.
 pub struct Observation {
@@ -101,7 +101,7 @@ impl Coordinator {
         })
     }
 
-    async fn read_ledger(&mut self, disruptions: &Disruptions) -> LedgerRead {
+    async fn read_ledger(&mut self, disruptions: &SpecLossCounter) -> LedgerRead {
         match self.store.load(&self.ledger).await {
             Ok(stored) => {
                 self.ledger.clone_from(stored);

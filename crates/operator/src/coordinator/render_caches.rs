@@ -12,7 +12,7 @@ use chandler_core::{
     ledger::Reports,
     object::{Digest, Owner},
     plan::{Hold, Location, Plan, Remote, RenderCache, SourcePlan, Spec},
-    reconcile::{DesiredState, Subject},
+    reconcile::{DeletionTarget, DesiredState},
     status::Status,
 };
 use chandler_fetch::{ClusterArtifactStore, SOURCE_PREFIX, content_name};
@@ -73,7 +73,7 @@ impl RenderCaches {
             let Some(client) = workers.client(name) else { continue };
             let approved =
                 desired_state.permitted.iter().filter(|it| it.cluster == *name).filter_map(|it| match &it.subject {
-                    Subject::GeneratedValues(service) => Some(service.clone()),
+                    DeletionTarget::GeneratedValues(service) => Some(service.clone()),
                     _ => None,
                 });
             let gate = |service: &Name| {

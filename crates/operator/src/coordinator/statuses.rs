@@ -13,7 +13,7 @@ use chandler_core::{
 };
 use jiff::Timestamp;
 
-use super::{Coordinator, Next, RETRY, events::Notice, publisher::StatusUpdate, rest};
+use super::{Coordinator, Next, RETRY, events::Notice, pass_interval, publisher::StatusUpdate};
 
 impl Coordinator {
     pub(super) fn give_up(&mut self, snapshot: &Snapshot, problem: Option<Problem>) -> Next {
@@ -103,7 +103,7 @@ impl Coordinator {
         }
         let next = self.publisher.offer(updates, self.workers.are_busy());
         self.publishing = started.elapsed();
-        self.statuses_at = now + rest::after(self.publishing, plan.fleet().members.len());
+        self.statuses_at = now + pass_interval::after(self.publishing, plan.fleet().members.len());
         next
     }
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use chandler_api::{ClusterStatus, Name, RolloutPhase};
-use chandler_core::ledger::Waiting;
+use chandler_core::ledger::PendingApproval;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use prometheus_client::{
@@ -147,8 +147,8 @@ pub struct PlatformMetrics {
 }
 
 impl PlatformMetrics {
-    pub fn set_waiting(&self, waiting: &BTreeSet<Waiting>) {
-        let (deletions, others) = Waiting::count(waiting);
+    pub fn set_waiting(&self, waiting: &BTreeSet<PendingApproval>) {
+        let (deletions, others) = PendingApproval::count(waiting);
         for (family, count) in [(&self.all.approvals, deletions + others), (&self.all.held_deletions, deletions)] {
             family.get_or_create(&self.labels).set(count.try_into().unwrap_or(i64::MAX));
         }

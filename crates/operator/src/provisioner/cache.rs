@@ -42,7 +42,7 @@ pub struct Cache {
     pub held: BTreeMap<Name, BTreeSet<Name>>,
     /// Counts the changes to specs and namespaces.
     pub edits: u64,
-    pub disruptions: Disruptions,
+    pub disruptions: SpecLossCounter,
     /// The Platforms that have an open ledger in the operator's namespace.
     pub open_ledgers: Index<Name>,
     /// For each ClusterRoleBinding of an installation, its namespace.
@@ -63,7 +63,7 @@ pub struct Cache {
 
 /// Counts the changes that a lost CRD or a restore of etcd would make too.
 #[derive(Clone, Default, PartialEq)]
-pub struct Disruptions {
+pub struct SpecLossCounter {
     /// By kind, the objects that have gone.
     pub removals: BTreeMap<OwnKind, u64>,
     /// The changes that were found by a list, not by a watch.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use chandler_api::Name;
-use chandler_client::{Connection, apply::Minter, request, watch::Signals};
+use chandler_client::{Connection, apply::Minter, request, watch::ChangeNotifier};
 use chandler_core::{
     object::{Failure, Key, SigningKey},
     plan::{Accounts, Plan},
@@ -45,13 +45,13 @@ pub struct Shared {
     pub plans: watch::Sender<BTreeMap<Name, Arc<Plan>>>,
     /// For a Platform and a cluster, where to send the namespaces in which its accounts change.
     pub account_listeners: Mutex<HashMap<(Name, Name), mpsc::UnboundedSender<Name>>>,
-    pub secrets: Signals<Key>,
-    pub config_maps: Signals<Key>,
+    pub secrets: ChangeNotifier<Key>,
+    pub config_maps: ChangeNotifier<Key>,
     pub signing_key: Arc<SigningKey>,
     pub source_secrets: SourceSecretWatches,
     pub secret_reads: Semaphore,
     /// The provisioner's CRDs, by API group.
-    pub definitions: Signals<Name>,
+    pub definitions: ChangeNotifier<Name>,
 }
 
 impl Shared {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use chandler_api::{Name, Side};
 use chandler_core::{
     object::{Failure, Key, Owner, Problem, explain},
-    plan::{Body, Plan, Unit, UnitId},
+    plan::{Body, ClaimGroup, ClaimGroupId, Plan},
     reconcile::Apply,
     secrets::SourceSecretState,
 };
@@ -37,7 +37,7 @@ impl SourceSecretSubscription {
 /// The Secrets that one Platform's tokens are bound to. Members need their UIDs, so they are followed as sources are.
 pub struct BoundSecrets {
     subscription: SourceSecretSubscription,
-    followed: Vec<Arc<Unit>>,
+    followed: Vec<Arc<ClaimGroup>>,
 }
 
 impl BoundSecrets {
@@ -49,7 +49,7 @@ impl BoundSecrets {
     }
 
     pub fn follow(&mut self, plan: &Plan) {
-        let refreshes = plan.units.iter().filter(|(id, _)| matches!(id, UnitId::Owner(Owner::Refresh(_))));
+        let refreshes = plan.units.iter().filter(|(id, _)| matches!(id, ClaimGroupId::Owner(Owner::Refresh(_))));
         let units: Vec<_> = refreshes.map(|(_, unit)| unit.clone()).collect();
         if units.iter().map(Arc::as_ptr).eq(self.followed.iter().map(Arc::as_ptr)) {
             return;

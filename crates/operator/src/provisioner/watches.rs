@@ -8,8 +8,8 @@ use chandler_core::{
     inputs::{NamespaceFacts, OwnKind},
     json::ObjectExt,
     ledger,
-    object::{Cause, Key, Kind, Served, Stamp},
-    plan::Guards,
+    object::{Cause, Key, Kind, ManagedMetadata, Served},
+    plan::GuardedNamespaces,
 };
 use k8s_openapi::api::rbac::v1::ClusterRoleBinding;
 use kube::{Resource, core::Request};
@@ -58,7 +58,8 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
         let mut versions = Versions::new(Kind::Secret, shared.secrets.clone());
         watches.add(&Kind::Secret, watch, true, move |shared, event| {
             versions.observe(event);
-            let namespace = |secret: &Value| Guards::is_token_secret(secret).then(|| secret.namespace().into());
+            let namespace =
+                |secret: &Value| GuardedNamespaces::is_token_secret(secret).then(|| secret.namespace().into());
             Urgency::change_if(shared.cache.write().token_secrets.observe(event, namespace))
         });
     }
@@ -149,7 +150,7 @@ fn ledgers(shared: &Shared, event: &Event) -> bool {
 /// Which Platform each namespace serves, and what requests are judged by.
 fn namespaces(shared: &Shared, event: &Event, unlisted: &mut BTreeSet<Name>) -> Urgency {
     let set = |name: &Name, object: Option<&Value>| {
-        let stamp = object.and_then(|object| Stamp::read(&Key::of(&Kind::Namespace, object), object));
+        let stamp = object.and_then(|object| ManagedMetadata::read(&Key::of(&Kind::Namespace, object), object));
         shared.source_secrets.set_platform(name, stamp.filter(|it| it.side == Side::Provisioner).map(|it| it.platform));
         let is_news = shared.accounts.write().see_namespace(name, object);
         let (facts, mut cache) = (object.map(NamespaceFacts::read), shared.cache.write());

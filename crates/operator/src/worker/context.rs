@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chandler_api::Name;
 use chandler_client::Connection;
 use chandler_core::{
-    ledger::{Notes, Report},
+    ledger::{RecoveryState, Report},
     plan::Target,
     reconcile::{DesiredState, FinishedDeletions},
 };
@@ -20,7 +20,7 @@ pub struct WorkerContext {
     pub target: Target,
     pub desired_state: watch::Receiver<Arc<DesiredState>>,
     /// What the membership is to remember. There are none until the coordinator has seen what it says now.
-    pub notes: watch::Sender<Option<Notes>>,
+    pub notes: watch::Sender<Option<RecoveryState>>,
     /// The client with which a member is served, and its charts read it.
     pub client: watch::Sender<Option<Connection>>,
     pub metrics: Arc<ClusterMetrics>,

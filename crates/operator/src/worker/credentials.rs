@@ -5,7 +5,7 @@ use chandler_client::ClusterAccessor;
 use chandler_core::{
     json::{Meta, ObjectExt},
     object::{Problem, explain},
-    plan::Kubeconfig,
+    plan::KubeconfigLocation,
 };
 use tokio::sync::watch;
 
@@ -16,7 +16,7 @@ use crate::provisioner::secret_watch::SecretWatch;
 /// credential.
 pub async fn follow(
     context: &WorkerContext,
-    source: &Kubeconfig,
+    source: &KubeconfigLocation,
     sender: &watch::Sender<Option<Result<ClusterAccessor, Problem>>>,
 ) {
     let (shared, key) = (&context.shared, source.secret());

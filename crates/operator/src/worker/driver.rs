@@ -10,7 +10,7 @@ use chandler_api::{Name, Reason, keys};
 use chandler_client::{
     ClientError, Connection,
     apply::{Mode, Writer},
-    watch::Signals,
+    watch::ChangeNotifier,
 };
 use chandler_core::{
     object::{Cause, Journal, Key, Kind},
@@ -24,7 +24,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{bulky::BulkyPermit, context::WorkerContext, kind_watch, operation::execute, warm_up::WarmUp};
+use super::{context::WorkerContext, kind_watch, large_writes::BulkyPermit, operation::execute, warm_up::WarmUp};
 use crate::process::{sleep_until, spawn, when};
 
 /// The operations that one member is assured of, and the most that it has under way. Beyond the assured ones it needs the
@@ -60,7 +60,7 @@ pub struct Driver {
     /// For the next watch.
     connection: Connection,
     watches_on_connection: usize,
-    definitions: Signals<Name>,
+    definitions: ChangeNotifier<Name>,
     watches: BTreeMap<Kind, AbortOnDropHandle<()>>,
     /// A channel keeps room for 64 messages, so they are boxed.
     observer: mpsc::Sender<Box<(Kind, Observation)>>,
@@ -78,7 +78,7 @@ impl Driver {
     pub fn new(
         context: &WorkerContext,
         (connection, connect): (Connection, impl Fn() -> Result<Connection, ClientError> + Send + 'static),
-        definitions: Signals<Name>,
+        definitions: ChangeNotifier<Name>,
         identity: Name,
         desired_state: Arc<DesiredState>,
         (recorded, journal): (&BTreeSet<Kind>, &Arc<Journal>),

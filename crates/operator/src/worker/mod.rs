@@ -4,11 +4,11 @@
 //! identity. A `driver` then runs a reconciler against the cluster. The `provisioner`'s worker has only the driver.
 
 mod account_feed;
-mod bulky;
 mod context;
 mod credentials;
 mod driver;
 mod kind_watch;
+mod large_writes;
 mod member;
 mod operation;
 mod pool;

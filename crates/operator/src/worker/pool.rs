@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use chandler_api::Name;
 use chandler_client::Connection;
 use chandler_core::{
-    ledger::{ConnectionState, Findings, Notes, Reports},
-    plan::{Kubeconfig, Target},
+    ledger::{ConnectionState, Findings, RecoveryState, Reports},
+    plan::{KubeconfigLocation, Target},
     reconcile::DesiredState,
     status::{Pace, Status},
 };
@@ -15,8 +15,8 @@ use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    bulky::BULKY_PERMITS,
     context::WorkerContext,
+    large_writes::BULKY_PERMITS,
     member, provisioner,
     warm_up::{WARM_UP_PERMITS, after_provisioner},
 };
@@ -30,7 +30,7 @@ const SPARE_PERMITS: usize = 256;
 const RESTART: Duration = Duration::from_secs(5);
 
 struct Worker {
-    kubeconfig: Option<Kubeconfig>,
+    kubeconfig: Option<KubeconfigLocation>,
     context: WorkerContext,
     _task: AbortOnDropHandle<()>,
 }
@@ -129,7 +129,7 @@ impl Workers {
     }
 
     /// Returns the notes that the member had before, if these differ.
-    pub fn set_notes(&self, member: &Name, notes: Notes) -> Option<Notes> {
+    pub fn set_notes(&self, member: &Name, notes: RecoveryState) -> Option<RecoveryState> {
         let sender = &self.running.get(&Target::Member(member.clone()))?.context.notes;
         let differs = sender.borrow().as_ref() != Some(&notes);
         differs.then(|| sender.send_replace(Some(notes)))?
@@ -151,7 +151,7 @@ impl Workers {
 }
 
 /// A worker that panics takes no other with it, and is started again.
-async fn keep_running(context: WorkerContext, kubeconfig: Option<Kubeconfig>) {
+async fn keep_running(context: WorkerContext, kubeconfig: Option<KubeconfigLocation>) {
     loop {
         let outcome = match &kubeconfig {
             Some(kubeconfig) => {

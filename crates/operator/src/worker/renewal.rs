@@ -11,7 +11,7 @@ use chandler_client::{
     credential::{self, Renewal, RenewalError, TokenProvider},
     params, request,
 };
-use chandler_core::{object::Problem, plan::Kubeconfig};
+use chandler_core::{object::Problem, plan::KubeconfigLocation};
 use jiff::Timestamp;
 use kube::{api::Patch, core::Request};
 use serde_json::{Value, json};
@@ -27,12 +27,12 @@ const SHORTEST_GAP: Duration = Duration::from_secs(3);
 
 pub struct Renewer<'a> {
     context: &'a WorkerContext,
-    source: &'a Kubeconfig,
+    source: &'a KubeconfigLocation,
     not_before: Instant,
 }
 
 impl<'a> Renewer<'a> {
-    pub fn new(context: &'a WorkerContext, source: &'a Kubeconfig) -> Self {
+    pub fn new(context: &'a WorkerContext, source: &'a KubeconfigLocation) -> Self {
         Self { context, source, not_before: Instant::now() }
     }
 

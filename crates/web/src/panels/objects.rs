@@ -8,7 +8,7 @@ use chandler_client::discover;
 use chandler_core::{
     clip::one_line,
     health::{Health, kstatus},
-    object::{Cause, Failure, Key, Kind, Owner, Stamp},
+    object::{Cause, Failure, Key, Kind, ManagedMetadata, Owner},
     reconcile::builtin_kinds,
 };
 use chandler_inspect::{
@@ -85,7 +85,7 @@ async fn inventory(
         };
         for object in listed {
             let key = Key::of(kind, &object);
-            if Stamp::read(&key, &object).is_some_and(|stamp| !stamp.record.owners.is_disjoint(owners)) {
+            if ManagedMetadata::read(&key, &object).is_some_and(|stamp| !stamp.record.owners.is_disjoint(owners)) {
                 found.insert(key, kstatus(kind.group(), kind.name(), &object));
             }
         }

@@ -117,6 +117,7 @@ data:
   {{- end }}
 "#;
     let (mut user, site) = (User::new().await, Site::http().await);
+    user.bench.operator.ready().await;
     assert!(user.bench.operator.terminate().await.success());
     user.bench.operator = user.bench.operator(BINARY).env("PATH", &path_with_helm().await).start().await;
     let (bench, source) = (&user.bench, inline_chart(&site, "1.0.0", template, &[]));

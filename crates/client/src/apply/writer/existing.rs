@@ -5,7 +5,7 @@ use chandler_core::{
     json::{Meta, ObjectExt},
     object::{
         Cause, Failure,
-        managers::{self, Region},
+        managers::{self, ManagedFieldPath},
     },
     reconcile::{Apply, Done, add_others_pull_secrets},
 };
@@ -42,7 +42,7 @@ impl Call<'_> {
     /// A manifest that is valid by itself is refused for what others, or the server's defaults, have left beside it.
     /// This has the next apply remove that. Returns whether it is worth another.
     pub(super) async fn clear_the_way(&self, apply: &Apply, refusal: &Failure) -> Result<bool, Failure> {
-        let regions = Region::blamed_by(refusal);
+        let regions = ManagedFieldPath::blamed_by(refusal);
         if !apply.authored || regions.is_empty() || self.key.kind.is_precious() {
             return Ok(false);
         }

@@ -3,7 +3,7 @@
 use chandler_api::keys;
 use chandler_core::{
     json::{Meta, ObjectExt},
-    object::{Cause, Failure, Stamp},
+    object::{Cause, Failure, ManagedMetadata},
     reconcile::{Apply, Done, ExistingCopy},
 };
 use jiff::{SignedDuration, Timestamp};
@@ -76,7 +76,7 @@ impl Call<'_> {
 
     /// What an ExternalSecret would in the end do to the `secret` of its name.
     pub(super) fn predict_copy(&self, dry_run: &DryRun, secret: &Value, verdict: ExistingCopy) -> Result<(), Stop> {
-        let is_ours = || !dry_run.is_gone(self.key) || Stamp::read(&self.copy_key(), secret).is_some();
+        let is_ours = || !dry_run.is_gone(self.key) || ManagedMetadata::read(&self.copy_key(), secret).is_some();
         match verdict {
             ExistingCopy::Usable if is_ours() => {}
             ExistingCopy::Usable => dry_run.note(self.key, Effect::CopyAdopted),

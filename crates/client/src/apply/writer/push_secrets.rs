@@ -6,7 +6,7 @@ use chandler_api::{Reason, Side};
 use chandler_core::{
     json::{Meta, ObjectExt},
     neighbours::eso::PushSecretSpec,
-    object::{Cause, Failure, Key, Kind, Phrase, Problem, Stamp, explain},
+    object::{Cause, Failure, Key, Kind, ManagedMetadata, Phrase, Problem, explain},
     plan::Role,
     reconcile::Done,
 };
@@ -68,7 +68,7 @@ impl Call<'_> {
         match self.send(served.objects(&key.kind, &key.namespace).get_metadata(&key.name, &GetParams::default())).await
         {
             Err(Failure { cause: Cause::NotFound, .. }) => Ok(false),
-            found => Ok(Stamp::read(&key, &found?).is_none()),
+            found => Ok(ManagedMetadata::read(&key, &found?).is_none()),
         }
     }
 

@@ -6,7 +6,7 @@
 use chandler_api::{Name, Reason};
 
 use crate::{
-    ledger::{Findings, LedgerInputs, Waiting},
+    ledger::{Findings, LedgerInputs, PendingApproval},
     object::Problem,
     plan::Assignment,
 };
@@ -35,7 +35,7 @@ pub fn confirm(assignment: &mut Assignment, inputs: &LedgerInputs, findings: &mu
         return true;
     };
     assignment.rival = Some(rival.clone());
-    findings.waiting.insert(Waiting::Promote { from: rival.clone(), to: wanted.clone() });
+    findings.waiting.insert(PendingApproval::Promote { from: rival.clone(), to: wanted.clone() });
     let cause = format!("members say that {rival} is the primary, which this provisioner has no record of");
     let message = format!("{cause}: set it to {rival}, or approve the change");
     findings.problems.push(Problem::at(Reason::HandoverHeld, "spec.primaryCluster", message));

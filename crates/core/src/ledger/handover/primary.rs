@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 
 use super::{confirmation::confirm, progress_for};
 use crate::{
-    ledger::{Findings, LedgerInputs, Report, Waiting},
+    ledger::{Findings, LedgerInputs, PendingApproval, Report},
     object::{Owner, Problem},
     plan::{AdmissionState, Assignment, Hold, Member, Plan},
     reconcile::OwnerProgress,
@@ -52,7 +52,7 @@ pub fn primary(assignment: &mut Assignment, inputs: &LedgerInputs, findings: &mu
     };
     findings.problems.push(match obstacle {
         Some(why) => {
-            findings.waiting.insert(Waiting::Promote { from: holder.clone(), to: wanted });
+            findings.waiting.insert(PendingApproval::Promote { from: holder.clone(), to: wanted });
             let message =
                 format!("the old primary {holder} {why}: mend that, or make sure that it has stopped and approve");
             Problem::new(Reason::HandoverHeld, message)
@@ -73,7 +73,7 @@ fn awaits_predecessor(assignment: &mut Assignment, inputs: &LedgerInputs, findin
     let remedy = "correct its kubeconfig, or make sure that the earlier cluster has stopped and approve";
     let message = format!("the primary's name, {holder}, leads to another cluster than before: {remedy}");
     findings.problems.push(Problem::new(Reason::HandoverHeld, message));
-    findings.waiting.insert(Waiting::Promote { from: holder, to: inputs.listed.primary.holder.clone() });
+    findings.waiting.insert(PendingApproval::Promote { from: holder, to: inputs.listed.primary.holder.clone() });
     true
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{primary, singles};
 use crate::{
-    ledger::{ClusterInfo, ConnectionState, Findings, LedgerInputs, Report, Reports, Waiting},
+    ledger::{ClusterInfo, ConnectionState, Findings, LedgerInputs, PendingApproval, Report, Reports},
     object::{ExclusiveRoles, Owner, Problem},
     plan::{Assignment, Fleet, Plan, fixtures::Scenario},
     reconcile::{OwnerProgress, SyncReport},
@@ -132,7 +132,7 @@ fn held(cluster: &str) -> Assignment {
 
 #[track_caller]
 fn assert_held(findings: &Findings, why: &str) {
-    assert_eq!(findings.waiting, [Waiting::Promote { from: "core1".into(), to: Some("core2".into()) }].into());
+    assert_eq!(findings.waiting, [PendingApproval::Promote { from: "core1".into(), to: Some("core2".into()) }].into());
     assert_eq!(findings.problems[0].reason, Reason::HandoverHeld);
     assert!(findings.problems[0].message.contains(why), "{}", findings.problems[0]);
 }

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 
 use super::{
     FleetHealth, RolloutInputs, RolloutState,
+    pauses_and_undos::renew,
     state::{Attempt, HistoryEntry, RevertCause},
-    stops::renew,
 };
 use crate::{object::Digest, plan::RolloutStrategy};
 

@@ -10,10 +10,10 @@
 mod controls;
 mod health;
 mod location;
+mod pauses_and_undos;
 mod progress;
 mod stage;
 mod state;
-mod stops;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -25,8 +25,8 @@ use crate::plan::RolloutStrategy;
 pub use controls::{RolloutControls, SpecRevision};
 pub use health::FleetHealth;
 pub use location::{DATA_KEY, StoredRollout, config_map_name, selector};
+pub use pauses_and_undos::PausesAndUndos;
 pub use state::RolloutState;
-pub use stops::Stops;
 pub use summary::RolloutSummary;
 
 pub struct RolloutInputs<'a> {

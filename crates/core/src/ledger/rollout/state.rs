@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     FleetHealth,
     health::ClusterHealth,
+    pauses_and_undos::{PauseOrUndo, renew},
     progress::ClusterProgress,
-    stops::{Stop, renew},
 };
 use crate::{
     object::Digest,
@@ -244,14 +244,15 @@ impl RolloutState {
 
 impl RolloutState {
     /// What its members are to remember.
-    pub fn stop(&self) -> Option<Stop> {
+    pub fn stop(&self) -> Option<PauseOrUndo> {
         let undone = self.undone_at.zip(self.complete).filter(|_| self.reversal.is_some());
-        Some(Stop { undone, paused: self.paused_at.filter(|_| self.paused) }).filter(|it| *it != Stop::default())
+        Some(PauseOrUndo { undone, paused: self.paused_at.filter(|_| self.paused) })
+            .filter(|it| *it != PauseOrUndo::default())
     }
 
     /// Whether the stop is newer than all that this state has heard of. An undo is over once the spec, which comes to
     /// `wanted`, has gone back too.
-    pub fn has_missed(&self, stop: &Stop, wanted: Option<Digest>) -> bool {
+    pub fn has_missed(&self, stop: &PauseOrUndo, wanted: Option<Digest>) -> bool {
         stop.paused > self.paused_at
             || stop.undone.is_some_and(|(at, to)| Some(at) > self.undone_at && Some(to) != wanted)
     }

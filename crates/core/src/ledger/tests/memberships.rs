@@ -56,7 +56,7 @@ fn a_backup_that_is_restored_under_another_name_is_a_new_cluster_and_waits_for_p
     let spare = &ledger.members["spare"];
     assert_eq!((spare.index, spare.former.as_deref()), (Some(4), None));
     assert_eq!(ledger.primary.active(), None);
-    assert_eq!(findings.waiting, [Waiting::Promote { from: "core1".into(), to: Some("spare".into()) }].into());
+    assert_eq!(findings.waiting, [PendingApproval::Promote { from: "core1".into(), to: Some("spare".into()) }].into());
 }
 
 #[test]

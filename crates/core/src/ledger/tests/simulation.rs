@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     json::ObjectExt,
-    ledger::{self, ClusterInfo, ConnectionState, Ledger, LedgerInputs, Membership, Report, Reports, Waiting},
+    ledger::{self, ClusterInfo, ConnectionState, Ledger, LedgerInputs, Membership, PendingApproval, Report, Reports},
     object::{Key, Kind, Live, Served, SigningKey},
     plan::{Accounts, AdmissionState, Assignment, Fleet, Member, Plan, Target, fixtures::Scenario},
     reconcile::{Action, DesiredState, Done, Observation, Op, Reconciler, SyncReport, VolumeCheck, new_epoch},
@@ -24,7 +24,7 @@ pub struct Simulation {
     pub listed: Fleet,
     pub ledger: Ledger,
     pub drivers: BTreeMap<Name, Driver>,
-    pub waiting: BTreeSet<Waiting>,
+    pub waiting: BTreeSet<PendingApproval>,
     pub approved: Option<String>,
     pub now: Timestamp,
     pub budget: u32,

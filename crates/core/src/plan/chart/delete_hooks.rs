@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Hook, HookSettings, ReleasePlan};
 use crate::{
-    object::{Class, Digest, ExclusiveRoles, Key, Kind, Operation, Problem, release_id, secret_data},
+    object::{Category, Digest, ExclusiveRoles, Key, Kind, Operation, Problem, release_id, secret_data},
     plan::{Body, Object, compile::manifest::Manifest, sources::bundle::invalid_content},
 };
 
@@ -47,7 +47,7 @@ impl DeleteHooks {
             "metadata": { "name": format!("{PREFIX}{release}"), "namespace": namespace },
             "stringData": { FIELD: text },
         });
-        let (key, body) = Manifest::new("", secret, Class::Resource).claim(ExclusiveRoles::default())?;
+        let (key, body) = Manifest::new("", secret, Category::Resource).claim(ExclusiveRoles::default())?;
         Ok(Some(Self { key, body, checksum: checksum(text.as_bytes()) }))
     }
 
@@ -62,7 +62,7 @@ impl DeleteHooks {
         let bytes = Some(secret_data(secret, FIELD)).filter(|bytes| checksum(bytes) == *expected)?;
         let hook = |manifest: Value| {
             let settings = HookSettings::read(&manifest)?;
-            let (key, body) = Manifest::new("", manifest, Class::Resource).claim(ExclusiveRoles::default()).ok()?;
+            let (key, body) = Manifest::new("", manifest, Category::Resource).claim(ExclusiveRoles::default()).ok()?;
             Some(Hook { key, object: Arc::new(Object { is_fetched: true, ..(**body.object()?).clone() }), settings })
         };
         let manifests: Vec<Value> = serde_json::from_slice(&bytes).ok()?;

@@ -11,7 +11,8 @@ use super::class::{self, Classes, InvalidClass};
 use crate::{
     object::Owner,
     plan::{
-        Fleet, OwnerPlan, RevisionMap, RolloutStrategy, Spec, evaluate::variants::EarlierClasses, fleet::placement,
+        Fleet, OwnerPlan, RevisionMap, RolloutStrategy, Spec, evaluate::revision_groups::EarlierClasses,
+        fleet::placement,
     },
 };
 

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     expr::{FixedModel, Reads, Template},
-    object::{Field, Owner, Problem, Share},
+    object::{Contribution, Field, Owner, Problem},
     plan::{
         edits::{IgnorePart, PatchPart},
         evaluate::context::Context,
@@ -72,7 +72,7 @@ pub struct NamespacePart {
     pub field: Field,
     /// The variable `ns`.
     pub variable: Arc<Value>,
-    pub share: Arc<Share>,
+    pub share: Arc<Contribution>,
     pub store: SecretStore,
     pub secrets: Option<Arc<Template>>,
     pub entries: Arc<[EntryText]>,
@@ -264,7 +264,7 @@ impl CompiledSpec {
             };
         let delete = contents.deletion_policy == DeletionPolicy::Delete
             && !classes.iter().any(|(it, ..)| it.retains(self.request.is_some()));
-        let share = |labels, annotations| Arc::new(Share { labels, annotations, delete, inherited: false });
+        let share = |labels, annotations| Arc::new(Contribution { labels, annotations, delete, inherited: false });
         let variable = Arc::new(variable);
         let (mut annotations, secrets_field) = (contents.annotations.clone(), field.join(".secrets").path);
         let secrets = match self.requested_by() {

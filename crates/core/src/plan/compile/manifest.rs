@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     document::{MAX_DEPTH, nests_deeper},
     json::{Meta, ObjectExt},
-    object::{Class, ExclusiveRoles, Field, Key, Kind, Problem, Share},
+    object::{Category, Contribution, ExclusiveRoles, Field, Key, Kind, Problem},
     plan::{Body, Object, Version, evaluate::placeholders::placeholders},
     schema::FieldError,
 };
@@ -25,19 +25,19 @@ pub struct Manifest {
     /// For an object of a source, the words that tell it from the others, such as `app.yaml: Job/migrate: `.
     pub label: String,
     pub value: Value,
-    pub class: Class,
+    pub class: Category,
     /// It may be written in the beta version where a cluster serves no other.
     pub beta_too: bool,
     pub wait: bool,
 }
 
 impl Manifest {
-    pub fn new(label: impl Into<String>, value: Value, class: Class) -> Self {
+    pub fn new(label: impl Into<String>, value: Value, class: Category) -> Self {
         Self { field: None, label: label.into(), value, class, beta_too: false, wait: false }
     }
 
     /// A manifest that is written in a spec, or made from this field.
-    pub fn at(field: impl Into<Field>, value: Value, class: Class) -> Self {
+    pub fn at(field: impl Into<Field>, value: Value, class: Category) -> Self {
         Self { field: Some(field.into()), ..Self::new("", value, class) }
     }
 
@@ -105,7 +105,7 @@ impl Manifest {
             return Err(fault("", format!("nested more than {MAX_DEPTH} levels deep: flatten it")));
         }
         if key.kind == Kind::Namespace && !ignored {
-            return Ok((key, Body::Namespace(Share { labels, annotations, ..Share::default() }.into())));
+            return Ok((key, Body::Namespace(Contribution { labels, annotations, ..Contribution::default() }.into())));
         }
         let is_run = is_run(&self.value);
         if let Some(fields) = self.value.as_object_mut() {

@@ -16,9 +16,9 @@ use super::{
     results::Results,
 };
 use crate::{
-    object::{ExclusiveRoles, Field, Key, Kind, Owner, Problem, Share},
+    object::{Contribution, ExclusiveRoles, Field, Key, Kind, Owner, Problem},
     plan::{
-        AdmissionState, Assignment, Body, Claim, ClassPlacement, Member, RenderCache, SourcePlan, Unit,
+        AdmissionState, Assignment, Body, Claim, ClaimGroup, ClassPlacement, Member, RenderCache, SourcePlan,
         chart::SharedValues,
         compile::{
             compiled_spec::{CompiledSpec, Origin},
@@ -41,7 +41,7 @@ use crate::{
 pub struct Declaration {
     pub namespace: Name,
     pub owner: Owner,
-    pub share: Arc<Share>,
+    pub share: Arc<Contribution>,
     pub store: SecretStore,
     pub origin: Origin,
     /// Where its spec declares the namespace.
@@ -63,7 +63,7 @@ pub struct EvaluatedSpec {
     pub placed_by: Option<Arc<ClassPlacement>>,
     pub requested: Option<Arc<Requested>>,
     pub declarations: Vec<Arc<Declaration>>,
-    pub unit: Arc<Unit>,
+    pub unit: Arc<ClaimGroup>,
     pub problems: Vec<Problem>,
     pub doubt: bool,
     /// The clusters on which it is not known what it wants.
@@ -174,7 +174,7 @@ struct EvaluatedSpecBuilder<'a> {
     has_objects: bool,
     evaluated_spec: EvaluatedSpec,
     declarations: Vec<Declaration>,
-    unit: Unit,
+    unit: ClaimGroup,
     provisioner: Results,
     render_cache: &'a RenderCache,
     sources: SourcePlan,
@@ -191,7 +191,7 @@ struct EvaluatedSpecBuilder<'a> {
 impl<'a> EvaluatedSpecBuilder<'a> {
     fn new(compiled_spec: &'a CompiledSpec, render_cache: &'a RenderCache, context: &'a Context<'a>) -> Self {
         let fleet = context.fleet;
-        let declare = |namespace: &Name, share: &Arc<Share>, store: &SecretStore| Declaration {
+        let declare = |namespace: &Name, share: &Arc<Contribution>, store: &SecretStore| Declaration {
             namespace: namespace.clone(),
             owner: compiled_spec.owner.clone(),
             share: share.clone(),
@@ -218,7 +218,7 @@ impl<'a> EvaluatedSpecBuilder<'a> {
             has_objects: true,
             evaluated_spec: EvaluatedSpec::default(),
             declarations: declared.chain(compiled_spec.has_servers.then(ingress)).collect(),
-            unit: Unit::default(),
+            unit: ClaimGroup::default(),
             provisioner: Results::default(),
             render_cache,
             sources: SourcePlan {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     neighbours::cert_manager::CertificateSpec,
-    object::{Class, Field, Key, Kind, Problem},
+    object::{Category, Field, Key, Kind, Problem},
     plan::{Body, compile::manifest::Manifest},
 };
 
@@ -45,7 +45,7 @@ pub fn certificate(at: usize, cert: &Cert, ingress: &Ingress) -> Result<Manifest
     let metadata = json!({ "name": cert.name, "namespace": cert.namespace.as_deref().unwrap_or(&ingress.namespace) });
     let value =
         json!({ "apiVersion": "cert-manager.io/v1", "kind": "Certificate", "metadata": metadata, "spec": spec });
-    Ok(Manifest::at(field, value, Class::Certificate))
+    Ok(Manifest::at(field, value, Category::Certificate))
 }
 
 /// A host on a port. A gateway can have each only once.
@@ -124,7 +124,7 @@ pub fn gateway(name: &str, servers: &[Server], ingress: &Ingress, own: &BTreeSet
     };
     let metadata = json!({ "name": name, "namespace": ingress.namespace });
     let value = json!({ "apiVersion": api_version, "kind": "Gateway", "metadata": metadata, "spec": spec });
-    Manifest { beta_too: true, ..Manifest::at("spec.servers", value, Class::Resource) }
+    Manifest { beta_too: true, ..Manifest::at("spec.servers", value, Category::Resource) }
 }
 
 fn istio_server(server: &Server) -> Value {

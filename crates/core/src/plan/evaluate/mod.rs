@@ -9,4 +9,4 @@ pub(super) mod placeholders;
 pub(super) mod protection;
 pub(super) mod render;
 pub(super) mod results;
-pub(super) mod variants;
+pub(super) mod revision_groups;

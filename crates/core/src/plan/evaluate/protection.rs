@@ -15,7 +15,7 @@ use super::context::Context;
 use crate::{
     expr::{self, Scope},
     json::ObjectExt,
-    object::{Class, HELM_POLICY, Key, Kind, Owner, annotation},
+    object::{Category, HELM_POLICY, Key, Kind, Owner, annotation},
     plan::{
         Fleet, Member, Spec,
         compile::{
@@ -63,7 +63,7 @@ impl Protections {
     }
 
     /// Whether the spec protects the object that it has, or had, for this member.
-    pub fn cover(&self, fleet: &Fleet, cluster: &Name, key: &Key, class: Class) -> bool {
+    pub fn cover(&self, fleet: &Fleet, cluster: &Name, key: &Key, class: Category) -> bool {
         let Some(protected) = self.by_cluster.get_or_init(|| self.evaluate(fleet)).get(cluster) else { return false };
         // Only a cluster knows which custom kinds have no namespace.
         let is_same = |it: &Key| {
@@ -75,7 +75,7 @@ impl Protections {
             let actual = [key.kind.group(), key.kind.name(), &key.name, &key.namespace];
             wanted.into_iter().zip(actual).all(|(wanted, actual)| wanted.as_ref().is_none_or(|it| it == actual))
         };
-        protected.keys.iter().any(is_same) || (class >= Class::Certificate && protected.targets.iter().any(selects))
+        protected.keys.iter().any(is_same) || (class >= Category::Certificate && protected.targets.iter().any(selects))
     }
 
     fn evaluate(&self, fleet: &Fleet) -> BTreeMap<Name, Protected> {
@@ -128,7 +128,7 @@ impl Protected {
     fn add_resources(&mut self, parts: &[ResourcePart], scope: &Scope, namespace: &str) {
         let manifests = parts.iter().filter_map(|part| part.manifest.render(scope).ok()).flat_map(unlisted);
         for (_, value) in manifests.filter(|(_, value)| is_marked(value)) {
-            let mut manifest = Manifest::new("", value, Class::Resource);
+            let mut manifest = Manifest::new("", value, Category::Resource);
             manifest.default_namespace(namespace);
             self.keys.push(Key::of(&Kind::new(manifest.api().0, manifest.value.kind()), &manifest.value));
         }

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     expr::{ExprError, Predicate, Reads, Scope, Template},
     json::ObjectExt,
-    object::{Class, Digest, ExclusiveRoles, Field, Key, Kind, Operation, Problem, ReleasePhase, annotation},
+    object::{Category, Digest, ExclusiveRoles, Field, Key, Kind, Operation, Problem, ReleasePhase, annotation},
     plan::{
         Body, Fleet, ReleasePlan, RenderCache, RenderInput, SecretCopy, Warning,
         compile::{
@@ -274,7 +274,7 @@ impl Evaluator<'_> {
         }
         let manifest = |(path, value)| Manifest {
             wait: self.compiled_spec.wait,
-            ..Manifest::at(part.field.join(path), value, Class::Resource)
+            ..Manifest::at(part.field.join(path), value, Category::Resource)
         };
         Ok(unlisted(part.manifest.render(self.scope).map_err(failed)?).into_iter().map(manifest).collect())
     }
@@ -290,7 +290,7 @@ impl Evaluator<'_> {
             return Ok(None);
         }
         let field = manifest.field.clone().unwrap_or_default();
-        let roles = if manifest.class == Class::Resource { self.roles } else { ExclusiveRoles::default() };
+        let roles = if manifest.class == Category::Resource { self.roles } else { ExclusiveRoles::default() };
         let is_token = manifest.value.secret_type() == Some("kubernetes.io/service-account-token");
         let (key, body) = manifest.claim(roles)?;
         let body = inclusion.mark(edits.keep_fields(&key, body, Vec::new()));

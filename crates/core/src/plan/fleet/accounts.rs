@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::{
     json::ObjectExt,
-    object::{CachedObject, Class, Digest, Key, Kind, Live, Owner, Provenance, Record, annotation, short},
-    plan::{Fleet, Plan, UnitId},
+    object::{CachedObject, Category, Digest, Key, Kind, Live, Owner, Provenance, Record, annotation, short},
+    plan::{ClaimGroupId, Fleet, Plan},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +43,7 @@ impl Account {
             labels: ArcIntern::new(object.labels()),
             secret_name: annotation(object, keys::SECRET_NAME).map(short),
             applied: stamp.is_some() || live.cluster_uid.is_some(),
-            record: stamp.map(|stamp| stamp.record.clone()).filter(|record| record.class == Class::Access),
+            record: stamp.map(|stamp| stamp.record.clone()).filter(|record| record.class == Category::Access),
             cluster_uid: live.cluster_uid.clone(),
         })
     }
@@ -165,7 +165,7 @@ impl Accounts {
     /// Forgets the deleted accounts that this plan does not want: those were revoked.
     pub fn forget_revoked(&mut self, plan: &Plan) {
         self.former.retain(|key, record| {
-            let claims = plan.units.get(&UnitId::Namespace(key.namespace.clone())).map(|unit| &*unit.provisioner);
+            let claims = plan.units.get(&ClaimGroupId::Namespace(key.namespace.clone())).map(|unit| &*unit.provisioner);
             let is_anothers = record.platform_uid != plan.fleet().uid && !plan.fleet().is_deleted();
             is_anothers || claims.unwrap_or_default().iter().any(|(wanted, _)| wanted == key)
         });

@@ -4,20 +4,20 @@ use chandler_api::{API_VERSION, VERSION, keys, workload_cluster_name};
 use serde_json::{Value, json};
 
 use crate::{
-    object::{Class, Key, Kind, Owner},
-    plan::{Body, Claim, Fleet, Object, Role, Unit, Version},
+    object::{Category, Key, Kind, Owner},
+    plan::{Body, Claim, ClaimGroup, Fleet, Object, Role, Version},
 };
 
-pub fn unit(fleet: &Fleet) -> Unit {
+pub fn unit(fleet: &Fleet) -> ClaimGroup {
     if fleet.is_deleted() {
-        return Unit::default();
+        return ClaimGroup::default();
     }
     let owner = Owner::Platform(fleet.name.clone());
     let claim = |spec: Value| {
         let parent =
             json!({ "apiVersion": API_VERSION, "kind": "Platform", "name": fleet.name, "uid": fleet.object_uid });
         let content = json!({ "metadata": { "ownerReferences": [parent] }, "spec": spec });
-        let object = Object::new(Class::Bookkeeping, Version::Exactly(VERSION.into()), &content);
+        let object = Object::new(Category::Bookkeeping, Version::Exactly(VERSION.into()), &content);
         Claim::new(&owner, Body::Object(object.into()))
     };
     let clusters = fleet.members.keys().map(|cluster| {
@@ -34,5 +34,5 @@ pub fn unit(fleet: &Fleet) -> Unit {
         "refreshInterval": fleet.tokens.refresh_interval,
     }));
     let refresh = (Key::cluster_scoped(Kind::Refresh, fleet.name.clone()), refresh);
-    Unit { provisioner: clusters.chain([refresh]).collect(), ..Unit::default() }
+    ClaimGroup { provisioner: clusters.chain([refresh]).collect(), ..ClaimGroup::default() }
 }

@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use crate::{
     object::{SigningKey, annotation},
-    plan::{Kubeconfig, KubeconfigPlaces, Role},
+    plan::{KubeconfigLocation, KubeconfigPlaces, Role},
 };
 
 /// The namespaces of the provisioner that would hand over the fleet if a cluster could read them, and
 /// the kubeconfigs in each. The signing key is guarded as one.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Guards {
+pub struct GuardedNamespaces {
     kubeconfigs: BTreeMap<Name, BTreeSet<Name>>,
     sealed: BTreeSet<Name>,
     /// Where clusters are discovered, and the search has not shown yet which Secrets are kubeconfigs.
@@ -22,7 +22,7 @@ pub struct Guards {
     with_tokens: BTreeSet<Name>,
 }
 
-impl Guards {
+impl GuardedNamespaces {
     pub fn new(operator_namespace: &Name) -> Self {
         let mut kubeconfigs = BTreeMap::from([("kube-system".into(), BTreeSet::new())]);
         kubeconfigs.insert(operator_namespace.clone(), [SigningKey::location(operator_namespace).name].into());
@@ -44,7 +44,7 @@ impl Guards {
         self.sealed.extend(namespaces.iter().cloned());
     }
 
-    pub fn add_kubeconfig(&mut self, secret: &Kubeconfig) {
+    pub fn add_kubeconfig(&mut self, secret: &KubeconfigLocation) {
         self.kubeconfigs.entry(secret.namespace.clone()).or_default().insert(secret.name.clone());
     }
 

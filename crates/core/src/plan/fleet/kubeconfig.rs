@@ -12,7 +12,7 @@ use crate::{
 /// For a discovered cluster this is stored in the ledger: fields may be added, never changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Kubeconfig {
+pub struct KubeconfigLocation {
     pub namespace: Name,
     pub name: Name,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -24,7 +24,7 @@ pub struct Kubeconfig {
     pub argo_cd: bool,
 }
 
-impl Kubeconfig {
+impl KubeconfigLocation {
     pub fn new(secret: &KubeconfigRef, operator_namespace: &Name) -> Self {
         Self {
             namespace: secret.namespace.as_ref().unwrap_or(operator_namespace).clone(),
@@ -46,7 +46,7 @@ impl Kubeconfig {
 
 /// Where a Platform says that its kubeconfigs are.
 pub(crate) struct KubeconfigPlaces {
-    pub listed: Vec<Kubeconfig>,
+    pub listed: Vec<KubeconfigLocation>,
     /// The namespaces in which it discovers clusters.
     pub searched: Vec<Name>,
 }
@@ -56,7 +56,7 @@ impl KubeconfigPlaces {
         let secrets = spec.clusters.iter().filter_map(|entry| entry.kubeconfig_secret_ref.as_ref());
         let searches = spec.discovery.iter().filter_map(Discovery::search);
         Self {
-            listed: secrets.map(|secret| Kubeconfig::new(secret, operator_namespace)).collect(),
+            listed: secrets.map(|secret| KubeconfigLocation::new(secret, operator_namespace)).collect(),
             searched: searches.flat_map(|(_, search)| search.namespaces(operator_namespace)).cloned().collect(),
         }
     }
@@ -66,7 +66,7 @@ impl KubeconfigPlaces {
         let listed = items(&spec["clusters"]).map(|entry| &entry["kubeconfigSecretRef"]).filter_map(|secret| {
             let (name, namespace) =
                 (secret["name"].as_str()?, secret["namespace"].as_str().unwrap_or(operator_namespace));
-            Some(Kubeconfig { namespace: namespace.into(), name: name.into(), ..Kubeconfig::default() })
+            Some(KubeconfigLocation { namespace: namespace.into(), name: name.into(), ..KubeconfigLocation::default() })
         });
         let searches = items(&spec["discovery"]).filter_map(Value::as_object).flat_map(|entry| entry.values());
         let searched = searches.flat_map(|search| {

@@ -4,7 +4,7 @@ use chandler_api::{ClusterEntry, Delivery, Name, Pairs};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::plan::Kubeconfig;
+use crate::plan::KubeconfigLocation;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Member {
@@ -17,7 +17,7 @@ pub struct Member {
     pub purged: bool,
     /// `None` for the Platform's.
     pub delivery: Option<Delivery>,
-    pub kubeconfig: Kubeconfig,
+    pub kubeconfig: KubeconfigLocation,
     pub admission_state: AdmissionState,
     pub index: Option<u32>,
     pub endpoint: Option<Endpoint>,
@@ -52,7 +52,7 @@ pub struct Endpoint {
 }
 
 impl Member {
-    pub fn new(entry: &ClusterEntry, kubeconfig: Kubeconfig) -> Self {
+    pub fn new(entry: &ClusterEntry, kubeconfig: KubeconfigLocation) -> Self {
         Self {
             name: entry.name.clone(),
             labels: entry.labels.clone(),
@@ -88,7 +88,7 @@ impl Member {
 
     /// The expression variable `cluster`. A fact that is not known yet is left out.
     pub fn variable(&self, primary: Option<&Name>) -> Value {
-        let Kubeconfig { namespace, name, key, .. } = &self.kubeconfig;
+        let KubeconfigLocation { namespace, name, key, .. } = &self.kubeconfig;
         let mut value = json!({
             "name": self.name,
             "primary": primary == Some(&self.name),

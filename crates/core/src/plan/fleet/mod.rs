@@ -20,7 +20,7 @@ use chandler_api::{ClusterEntry, Delivery, Ingress, Name, Org, PlatformSpec, Pro
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::Value;
 
-use super::{Assignment, EditHistory, Guards, Kubeconfig, KubeconfigPlaces, Member};
+use super::{Assignment, EditHistory, GuardedNamespaces, KubeconfigLocation, KubeconfigPlaces, Member};
 use crate::object::{Owner, Problem};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,7 +44,7 @@ pub struct Fleet {
     pub primary: Assignment,
     pub suspended: bool,
     pub adopt: bool,
-    pub guards: Arc<Guards>,
+    pub guards: Arc<GuardedNamespaces>,
     /// The other Platforms of this provisioner.
     pub rivals: BTreeSet<Name>,
     /// A member has not been tried yet, and could turn out to be a known cluster under a new name.
@@ -90,10 +90,10 @@ impl Fleet {
         operator_namespace: &Name,
         own_ca: Option<&str>,
     ) -> Self {
-        let mut guards = Guards::new(operator_namespace);
+        let mut guards = GuardedNamespaces::new(operator_namespace);
         guards.add_places(&KubeconfigPlaces::of(spec, operator_namespace), false);
         let member = |entry: &ClusterEntry| {
-            let kubeconfig = Kubeconfig::new(entry.kubeconfig_secret_ref.as_ref()?, operator_namespace);
+            let kubeconfig = KubeconfigLocation::new(entry.kubeconfig_secret_ref.as_ref()?, operator_namespace);
             Some((entry.name.clone(), Member::new(entry, kubeconfig)))
         };
         Self {

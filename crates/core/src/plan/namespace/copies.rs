@@ -7,19 +7,19 @@ use chandler_api::{Delivery, Name, Reason};
 use super::{grants::Contributor, objects};
 use crate::{
     object::{Key, Kind, Owner, Problem},
-    plan::{Body, Claim, Guards, Object, SecretCopy, Unit, evaluate::evaluated_spec::Declaration},
+    plan::{Body, Claim, ClaimGroup, GuardedNamespaces, Object, SecretCopy, evaluate::evaluated_spec::Declaration},
 };
 
 pub struct Copies<'a> {
     namespace: &'a Name,
-    guards: &'a Guards,
+    guards: &'a GuardedNamespaces,
     declarations: &'a [Arc<Declaration>],
     /// Most clusters get the same, so each object is built once.
     built: BTreeMap<(Name, Arc<SecretCopy>, Delivery, bool), Arc<Object>>,
 }
 
 impl<'a> Copies<'a> {
-    pub fn new(namespace: &'a Name, guards: &'a Guards, declarations: &'a [Arc<Declaration>]) -> Self {
+    pub fn new(namespace: &'a Name, guards: &'a GuardedNamespaces, declarations: &'a [Arc<Declaration>]) -> Self {
         Self { namespace, guards, declarations, built: BTreeMap::new() }
     }
 
@@ -27,7 +27,7 @@ impl<'a> Copies<'a> {
     /// revision, `limits` are the contributors that the specs now make.
     pub fn claims(
         &mut self,
-        unit: &mut Unit,
+        unit: &mut ClaimGroup,
         cluster: &Name,
         (contributors, limits): (&[Contributor], Option<&[Contributor]>),
         refused: Option<&Problem>,

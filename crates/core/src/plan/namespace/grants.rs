@@ -8,7 +8,7 @@ use super::copy::Secrets;
 use crate::{
     object::{Grant, Owner},
     plan::{
-        Guards, Role, SecretCopy,
+        GuardedNamespaces, Role, SecretCopy,
         compile::{compiled_spec::Origin, entries::EntryText},
     },
 };
@@ -184,7 +184,12 @@ pub fn reach(grants: &Grants) -> Option<BTreeSet<Name>> {
 }
 
 /// Why this may not be issued, if `namespace` is guarded.
-pub fn refusal(role: Role, reach: Option<&BTreeSet<Name>>, namespace: &str, guards: &Guards) -> Option<String> {
+pub fn refusal(
+    role: Role,
+    reach: Option<&BTreeSet<Name>>,
+    namespace: &str,
+    guards: &GuardedNamespaces,
+) -> Option<String> {
     let kubeconfigs = guards.get(namespace)?;
     match (role, reach) {
         _ if guards.is_sealed(namespace) => Some(

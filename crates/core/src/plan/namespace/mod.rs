@@ -20,10 +20,10 @@ use std::{
 use chandler_api::{Name, Reason, keys};
 
 use super::{
-    AccountRef, Accounts, AdmissionState, Body, Claim, Constraints, Hold, ImpliedAccess, KeptDeclared, Member, Object,
-    Role, Token, TokenSettings, Unit, compile::compiled_spec::Origin, evaluate::evaluated_spec::Declaration,
+    AccountRef, Accounts, AdmissionState, Body, Claim, ClaimGroup, Constraints, Hold, ImpliedAccess, KeptDeclared,
+    Member, Object, Role, Token, TokenSettings, compile::compiled_spec::Origin, evaluate::evaluated_spec::Declaration,
 };
-use crate::object::{Grant, Key, Kind, Owner, Problem, Share};
+use crate::object::{Contribution, Grant, Key, Kind, Owner, Problem};
 use access::NamespaceAccess;
 use copies::Copies;
 use grants::{Contributor, Grants};
@@ -58,7 +58,7 @@ impl Contributors<'_> {
 
 #[derive(Default)]
 struct UnitDraft {
-    unit: Unit,
+    unit: ClaimGroup,
     provisioner: Vec<(Key, Claim)>,
     /// For each role, the accounts with `Namespace` access, and the owners that give it.
     shared: BTreeMap<Role, (Vec<Name>, BTreeSet<Owner>)>,
@@ -71,7 +71,7 @@ struct UnitDraft {
 }
 
 impl<'a> Builder<'a> {
-    pub fn build(mut self, declarations: &[Arc<Declaration>], kept: &KeptDeclared) -> Unit {
+    pub fn build(mut self, declarations: &[Arc<Declaration>], kept: &KeptDeclared) -> ClaimGroup {
         let fleet = &self.constraints.fleet;
         let key = Key::cluster_scoped(Kind::Namespace, self.name.clone());
         let (mut draft, mut copies) = (UnitDraft::default(), Copies::new(self.name, &fleet.guards, declarations));
@@ -121,8 +121,8 @@ impl<'a> Builder<'a> {
         !self.accounts.is_foreign(self.name) && self.constraints.fleet.guards.get(self.name).is_none()
     }
 
-    fn provisioner_share(&self, stated: &Share) -> Share {
-        let mut share = Share { delete: false, ..stated.clone() };
+    fn provisioner_share(&self, stated: &Contribution) -> Contribution {
+        let mut share = Contribution { delete: false, ..stated.clone() };
         if !self.labels_provisioner() {
             let is_guarded = self.constraints.fleet.guards.get(self.name).is_some();
             share.labels.clear();

@@ -6,7 +6,7 @@ use chandler_api::Name;
 
 use crate::{
     object::{Kind, Owner},
-    plan::{Accounts, Plan, Role, UnitId},
+    plan::{Accounts, ClaimGroupId, Plan, Role},
 };
 
 /// So many clusters are named in one message.
@@ -47,7 +47,8 @@ impl Plan {
 
     /// The source Secrets that a cluster `had`, and of which it is to get only some keys.
     fn keyed_sources(&self, namespace: &Name, cluster: &str, had: impl Fn(&Name) -> bool) -> Vec<(Owner, String)> {
-        let claims = self.units.get(&UnitId::Namespace(namespace.clone())).and_then(|unit| unit.members.get(cluster));
+        let claims =
+            self.units.get(&ClaimGroupId::Namespace(namespace.clone())).and_then(|unit| unit.members.get(cluster));
         let copies = || claims.into_iter().flat_map(|it| it.iter()).filter_map(|it| Some((it, it.1.body.copy()?)));
         let is_read = |source| copies().any(|((key, _), it)| key.kind == Kind::ExternalSecret && it.source == source);
         let lost = copies().filter(|(_, it)| {

@@ -8,7 +8,7 @@ use smol_str::format_smolstr;
 
 use crate::{
     neighbours::eso,
-    object::{Class, Digest, Kind},
+    object::{Category, Digest, Kind},
     plan::{Object, Role, SecretCopy, StoreServer, Version},
 };
 
@@ -33,7 +33,7 @@ pub fn account(role: Role, cluster: &str, identity: &Name, binding: Name) -> Obj
         "automountServiceAccountToken": false,
     });
     // An account that is made after its binding never has a token that does not work yet.
-    let mut account = Object::new(Class::Access, Version::V1, &content);
+    let mut account = Object::new(Category::Access, Version::V1, &content);
     account.after = Some((Kind::RoleBinding, binding));
     account.cluster_uid = Some(identity.clone());
     account
@@ -52,7 +52,7 @@ pub fn role(role: Role, secrets: Option<&BTreeSet<Name>>) -> Object {
             [named].into_iter().chain((role == Role::Writer).then(|| rule(&["create"]))).collect()
         }
     };
-    Object::new(Class::Access, Version::V1, &json!({ "rules": rules }))
+    Object::new(Category::Access, Version::V1, &json!({ "rules": rules }))
 }
 
 pub fn binding(name: &Name, namespace: &str, accounts: &[Name]) -> Object {
@@ -61,7 +61,7 @@ pub fn binding(name: &Name, namespace: &str, accounts: &[Name]) -> Object {
         "roleRef": { "apiGroup": Kind::Role.group(), "kind": "Role", "name": name },
         "subjects": accounts.iter().map(subject).collect::<Vec<_>>(),
     });
-    let mut binding = Object::new(Class::Access, Version::V1, &content);
+    let mut binding = Object::new(Category::Access, Version::V1, &content);
     binding.after = Some((Kind::Role, name.clone()));
     binding.force = true;
     binding
@@ -108,14 +108,14 @@ pub fn external_secret(name: &str, copy: &SecretCopy) -> Object {
 /// It has no data: that is read from the source Secret each time that it is written.
 pub fn direct_copy(copy: &SecretCopy) -> Object {
     let content = json!({ "metadata": { "labels": copy.labels, "annotations": copy.annotations } });
-    let mut object = Object::new(Class::Store, Version::V1, &content);
+    let mut object = Object::new(Category::Store, Version::V1, &content);
     object.digest = Digest::of([json!([content, copy.source.to_string(), copy.keys, copy.type_]).to_string()]);
     object.force = true;
     object
 }
 
 fn using_token(role: Role, content: &Value) -> Object {
-    let mut object = Object::new(Class::Store, Version::V1OrBeta, content);
+    let mut object = Object::new(Category::Store, Version::V1OrBeta, content);
     object.after = Some((Kind::Secret, role.secret().into()));
     object
 }

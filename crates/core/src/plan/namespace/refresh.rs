@@ -8,10 +8,10 @@ use serde_json::json;
 
 use crate::{
     json::ObjectExt,
-    object::{Class, Key, Kind, Owner, Problem},
+    object::{Category, Key, Kind, Owner, Problem},
     plan::{
-        Account, AccountRef, Accounts, AdmissionState, Body, Claim, Fleet, Member, Object, Token, TokenSettings, Unit,
-        Version,
+        Account, AccountRef, Accounts, AdmissionState, Body, Claim, ClaimGroup, Fleet, Member, Object, Token,
+        TokenSettings, Version,
     },
 };
 
@@ -22,9 +22,9 @@ pub fn unit(
     placed: &BTreeSet<Name>,
     fleet: &Fleet,
     accounts: &Accounts,
-) -> (Unit, bool) {
+) -> (ClaimGroup, bool) {
     let owner = Owner::Refresh(settings.refresh.clone());
-    let mut unit = Unit::default();
+    let mut unit = ClaimGroup::default();
     let mut doubt = false;
     let mut wanted = Vec::new();
     for (namespace, name, account) in accounts.iter().filter(|(.., account)| selector.matches(&account.labels)) {
@@ -70,7 +70,7 @@ pub fn unit(
 fn bound_secret(member: &Member) -> Option<Body> {
     let mut content = json!({ "metadata": { "labels": { keys::CLUSTER: member.name } }, "type": "Opaque" });
     member.identity().into_iter().for_each(|it| content.set_annotation(keys::CLUSTER_UID, it.as_str()));
-    let mut object = Object::new(Class::Access, Version::V1, &content);
+    let mut object = Object::new(Category::Access, Version::V1, &content);
     (object.cluster_uid, object.lingers) = (member.identity().cloned(), member.identity().is_none());
     (member.admission_state != AdmissionState::Refused).then(|| Body::Object(object.into()))
 }

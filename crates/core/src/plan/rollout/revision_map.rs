@@ -6,7 +6,7 @@ use chandler_api::Name;
 
 use crate::{
     object::{Digest, FieldPath, KeptField, Kind},
-    plan::{Body, Claims, Revision, Unit},
+    plan::{Body, ClaimGroup, Claims, Revision},
 };
 
 #[derive(Debug, Default, PartialEq)]
@@ -62,7 +62,7 @@ impl RevisionMap {
 }
 
 /// Has each CRD that exists keep its spec. An earlier schema would drop the fields that objects have gained since.
-pub(crate) fn leave_definitions(unit: &mut Unit) {
+pub(crate) fn leave_definitions(unit: &mut ClaimGroup) {
     let mut last: Option<(Claims, Claims)> = None;
     let lists = unit.members.values_mut().chain([&mut unit.provisioner]);
     for claims in lists.filter(|claims| claims.iter().any(|(key, _)| key.kind == Kind::Definition)) {

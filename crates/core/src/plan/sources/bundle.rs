@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::{
     clip::one_line,
     json::{Meta, ObjectExt, items},
-    object::{ChartLabel, Class, Digest, ExclusiveRoles, FieldPath, HELM_HOOK, Key, Kind, Problem, annotation},
+    object::{Category, ChartLabel, Digest, ExclusiveRoles, FieldPath, HELM_HOOK, Key, Kind, Problem, annotation},
     plan::{
         Body, HookSettings, Object,
         compile::manifest::{Manifest, unlisted},
@@ -130,7 +130,7 @@ impl BundleItem {
     /// `label` begins any message.
     pub fn of_chart(label: String, manifest: Value, is_from_crds: bool) -> Result<Self, Problem> {
         let hook = HookSettings::read(&manifest).filter(|_| !is_from_crds);
-        let item = Self::new(Manifest::new(label, manifest, Class::Resource))?;
+        let item = Self::new(Manifest::new(label, manifest, Category::Resource))?;
         // A Namespace is shared with other owners, so it is never a hook.
         Ok(Self { hook: hook.filter(|_| item.key.kind != Kind::Namespace), is_from_crds, ..item })
     }
@@ -232,7 +232,7 @@ impl BundleBuilder {
         if let Some(chart) = self.crds_of.as_ref().filter(|_| is_definition) {
             object.set_annotation(keys::CHART, chart.to_string());
         }
-        let mut manifest = Manifest::new(format!("{file}: {subject}: "), object, Class::Resource);
+        let mut manifest = Manifest::new(format!("{file}: {subject}: "), object, Category::Resource);
         manifest.default_namespace(&self.namespace);
         let item = match self.is_chart {
             true => BundleItem::of_chart(manifest.label, manifest.value, self.crds_of.is_some() && is_definition)?,

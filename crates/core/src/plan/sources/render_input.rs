@@ -22,7 +22,7 @@ pub struct Location {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Remote {
     File(String),
-    Artifact(String),
+    Oci(String),
     Chart { repository: String, chart: String, version: String },
 }
 
@@ -69,7 +69,7 @@ impl Location {
     pub fn of(entry: &SourceEntry) -> Option<Self> {
         let remote = match (&entry.url, &entry.oci, &entry.helm) {
             (Some(url), None, None) if entry.digest.is_some() => Remote::File(url.clone()),
-            (None, Some(reference), None) => Remote::Artifact(reference.clone()),
+            (None, Some(reference), None) => Remote::Oci(reference.clone()),
             (None, None, Some(helm)) => Remote::Chart {
                 repository: helm.repository.clone(),
                 chart: helm.chart.clone(),
@@ -84,7 +84,7 @@ impl Location {
     pub fn label(&self) -> ChartLabel {
         match &self.remote {
             Remote::Chart { chart, version, .. } => ChartLabel { name: chart.into(), version: version.into() },
-            Remote::File(_) | Remote::Artifact(_) => ChartLabel::default(),
+            Remote::File(_) | Remote::Oci(_) => ChartLabel::default(),
         }
     }
 
@@ -92,7 +92,7 @@ impl Location {
     pub fn id(&self) -> Digest {
         let parts = match &self.remote {
             Remote::File(url) => json!(["url", url, self.digest]),
-            Remote::Artifact(reference) => json!(["oci", reference, self.digest]),
+            Remote::Oci(reference) => json!(["oci", reference, self.digest]),
             Remote::Chart { repository, chart, version } => json!(["helm", repository, chart, version, self.digest]),
         };
         Digest::of([parts.to_string()])

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use chandler_api::Pairs;
 
 use super::*;
-use crate::plan::{Content, Hold, Planner, UnitId};
+use crate::plan::{ClaimGroupId, Content, Hold, Planner};
 
 fn namespace(plan: &Plan, name: &str) -> Desired {
     wanted(plan, &on("core1"), &Key::cluster_scoped(Kind::Namespace, name), None)
@@ -117,7 +117,8 @@ fn a_label_that_differs_by_cluster_or_is_no_label_is_refused() {
 #[test]
 fn a_change_of_a_class_replans_its_namespaces_alone_and_ends_as_a_fresh_plan_does() {
     let mut scenario = Scenario::new();
-    let other = UnitId::Owner(scenario.namespace("other", json!({ "resources": [settings("Provisioner", "x")] })));
+    let other =
+        ClaimGroupId::Owner(scenario.namespace("other", json!({ "resources": [settings("Provisioner", "x")] })));
     scenario.namespace("shop", json!({ "classes": ["team"] }));
     scenario.service("off", json!({ "enabled": false, "managedNamespaces": [{ "name": "off", "classes": ["team"], "deletionPolicy": "Delete" }] }));
     let first = scenario.plan();

@@ -1,5 +1,5 @@
 use super::*;
-use crate::object::Class;
+use crate::object::Category;
 
 fn team() -> Key {
     Key::cluster_scoped(Kind::Namespace, "team")
@@ -100,6 +100,6 @@ fn a_manifest_cannot_take_the_place_of_a_token() {
     let owner = scenario.namespace("team", json!({ "resources": [{ "manifest": manifest }] }));
     let key = Key::new(Kind::Secret, &"team".into(), "eso-reader");
     let Merged::Wanted(desired, losers) = merged(&scenario.plan(), &on("core1"), &key, None) else { panic!() };
-    assert_eq!(desired.class(), Class::Token);
+    assert_eq!(desired.class(), Category::Token);
     assert_eq!((&losers[0].0, losers[0].1.reason), (&owner, Reason::Conflict));
 }

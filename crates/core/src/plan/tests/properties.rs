@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use super::*;
 use crate::{
-    object::Class,
+    object::Category,
     plan::{
         AdmissionState, Assignment, Inputs, Planner, Spec,
         fixtures::{CLUSTERS, admitted},
@@ -209,7 +209,10 @@ fn no_cluster_is_granted_a_namespace_that_it_is_not_placed_in() {
         for target in targets() {
             for (key, claims) in plan.claims(&target) {
                 let Merged::Wanted(desired, _) = crate::plan::merge(key, &claims, None, plan, &target, false) else {
-                    assert!(claims.iter().all(|claim| claim.body.class() != Class::Access), "{at}: {key} is held up");
+                    assert!(
+                        claims.iter().all(|claim| claim.body.class() != Category::Access),
+                        "{at}: {key} is held up"
+                    );
                     continue;
                 };
                 let manifest = desired.manifest(key, "v1");

@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     object::{Journal, Key, Kind, Problem, SigningKey},
-    plan::{Accounts, Body, Claim, Claims, Role, Target, Unit, UnitId},
+    plan::{Accounts, Body, Claim, ClaimGroup, ClaimGroupId, Claims, Role, Target},
     secrets::SourceSecrets,
 };
 
@@ -193,7 +193,11 @@ impl Reconciler {
         self.queue.mark_all_dirty(self.objects.keys().filter(|key| which(key)).cloned());
     }
 
-    fn replace_units(&mut self, old: &BTreeMap<UnitId, Arc<Unit>>, new: &BTreeMap<UnitId, Arc<Unit>>) {
+    fn replace_units(
+        &mut self,
+        old: &BTreeMap<ClaimGroupId, Arc<ClaimGroup>>,
+        new: &BTreeMap<ClaimGroupId, Arc<ClaimGroup>>,
+    ) {
         let target = self.cluster.target().clone();
         let is_kept = |id, unit| old.get(id).is_some_and(|before| Arc::ptr_eq(before, unit));
         let changed = new.iter().filter(|(id, unit)| !is_kept(*id, *unit)).map(|(id, _)| id);

@@ -29,12 +29,12 @@ pub use self::{
     uninstall::{awaits_delete_hooks, kept_by_release, uninstalls},
 };
 use super::{
-    Deletion, Subject, SyncReport,
+    Deletion, DeletionTarget, SyncReport,
     tracked::{Phase, TrackedObject},
     view::View,
 };
 use crate::{
-    object::{Class, Digest, Journal, Key, Operation, Owner, Problem, ReleasePhase, ReleaseState},
+    object::{Category, Digest, Journal, Key, Operation, Owner, Problem, ReleasePhase, ReleaseState},
     plan::Hold,
 };
 
@@ -86,7 +86,9 @@ fn leftovers<'s>(view: View<'s>, owners: &'s BTreeSet<Owner>) -> impl Iterator<I
     let is_left = |tracked: &TrackedObject| {
         tracked.claims().is_empty()
             && tracked.ours().is_some_and(|(live, stamp)| {
-                !live.terminating && stamp.record.class == Class::Resource && !stamp.record.owners.is_disjoint(owners)
+                !live.terminating
+                    && stamp.record.class == Category::Resource
+                    && !stamp.record.owners.is_disjoint(owners)
             })
     };
     view.objects.iter().filter(move |(_, tracked)| is_left(tracked)).map(|(key, _)| key)
@@ -120,13 +122,13 @@ pub fn report(view: View, report: &mut SyncReport) {
         let versions: Vec<_> = secrets.filter_map(|it| Some(it.live()?.version.to_be_bytes())).collect();
         report.generated.extend((!versions.is_empty()).then(|| (*id, Digest::of(versions))));
     }
-    let need = |service: &Name| view.cluster.deletion(Subject::GeneratedValues(service.clone()));
+    let need = |service: &Name| view.cluster.deletion(DeletionTarget::GeneratedValues(service.clone()));
     report.needs.extend(view.releases.held().iter().map(need));
 }
 
 fn skip_need(view: View, release: &ActiveRelease) -> Option<Deletion> {
     let cluster = view.cluster.member().filter(|_| release.leaving.is_some())?.clone();
-    Some(Deletion { subject: Subject::DeleteHooks(release.plan.title()), cluster })
+    Some(Deletion { subject: DeletionTarget::DeleteHooks(release.plan.title()), cluster })
 }
 
 fn is_held(problem: &Problem) -> bool {

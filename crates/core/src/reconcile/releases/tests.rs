@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{
     object::{Digest, Journal, Key, Kind, Live, Owner, Problem, RenderMode, Served, SigningKey},
     plan::{BundleBuilder, DeleteHooks, RenderCache, Rendering, Target, fixtures::Scenario},
-    reconcile::{Action, Deletion, DesiredState, Done, Observation, Op, Reconciler, Subject, SyncReport},
+    reconcile::{Action, Deletion, DeletionTarget, DesiredState, Done, Observation, Op, Reconciler, SyncReport},
 };
 
 /// The service `app` on core1. Its chart has the ConfigMap `main`, and hooks.
@@ -20,7 +20,7 @@ struct Member {
     journal: Arc<Journal>,
     objects: BTreeMap<Key, Value>,
     version: u64,
-    permitted: Vec<Subject>,
+    permitted: Vec<DeletionTarget>,
     /// Applies to objects of this name fail.
     refused: &'static str,
     now: Timestamp,
@@ -97,7 +97,7 @@ impl Member {
 
     /// Carries out all that the reconciler asks for, and returns the names of what it applied.
     fn run(&mut self) -> Vec<String> {
-        let permit = |subject: &Subject| Deletion { subject: subject.clone(), cluster: "core1".into() };
+        let permit = |subject: &DeletionTarget| Deletion { subject: subject.clone(), cluster: "core1".into() };
         let (held, gates, provisioner_kinds, provisioner_journal) = Default::default();
         let (plan, permitted) = (self.scenario.plan(), self.permitted.iter().map(permit).collect());
         let desired = Arc::new(DesiredState { plan, permitted, held, gates, provisioner_kinds, provisioner_journal });
@@ -238,10 +238,10 @@ fn a_delete_hook_that_has_not_finished_in_five_minutes_keeps_the_objects_until_i
     member.declare(RenderMode::Install, &[job("backup", "pre-delete")], json!([]));
     member.run();
     member.scenario.owner_inputs.clear();
-    member.permitted.push(Subject::Service("app".into()));
+    member.permitted.push(DeletionTarget::Service("app".into()));
     assert_eq!(member.run(), ["backup"]);
 
-    let skip = Subject::DeleteHooks("default/app".into());
+    let skip = DeletionTarget::DeleteHooks("default/app".into());
     for (seconds, is_over) in [(299, false), (1, true)] {
         member.now += SignedDuration::from_secs(seconds);
         member.run();

@@ -4,7 +4,7 @@ use chandler_api::Reason;
 
 use super::{awaiting, leftovers};
 use crate::{
-    object::{CachedObject, Class, Key, Operation, Problem, Record, ReleasePhase},
+    object::{CachedObject, Category, Key, Operation, Problem, Record, ReleasePhase},
     plan::DeleteHooks,
     reconcile::{
         Action,
@@ -45,7 +45,7 @@ pub(super) fn goes_between_delete_hooks(view: View, key: &Key) -> bool {
 pub fn kept_by_release(ctx: &ObjectContext, live: &CachedObject, record: &Record) -> Option<Decision> {
     let states =
         ctx.view.journals.current().releases.iter().filter(|(_, state)| !state.owners.is_disjoint(&record.owners));
-    for (id, state) in states.filter(|_| record.class == Class::Resource) {
+    for (id, state) in states.filter(|_| record.class == Category::Resource) {
         let active = ctx.view.releases.get(id).filter(|it| it.leaving.is_none());
         if let Some(next) = awaiting(ctx.view, *id).filter(|_| active.is_none() && !ctx.cluster().is_demotion(record)) {
             let message = format!("{} stays until {next}, which has its release now, is rendered", ctx.key);
@@ -70,7 +70,7 @@ pub fn kept_by_release(ctx: &ObjectContext, live: &CachedObject, record: &Record
 pub fn awaits_delete_hooks(ctx: &ObjectContext, live: &CachedObject, record: &Record) -> Option<Decision> {
     let waiting = Some(Decision::waiting(Wake::Sweep, None));
     if ctx.cluster().is_dry_run()
-        || !matches!(record.class, Class::Resource | Class::Namespace)
+        || !matches!(record.class, Category::Resource | Category::Namespace)
         || ctx.cluster().is_demotion(record)
     {
         return None;
@@ -85,7 +85,7 @@ pub fn awaits_delete_hooks(ctx: &ObjectContext, live: &CachedObject, record: &Re
         return waiting.filter(|_| uninstall_phase(ctx.view, ctx.key) != ReleasePhase::Done || has_leftovers());
     }
     let Some(scan) = ctx.view.scans.latest() else { return waiting };
-    let is_before = |phase: &ReleasePhase| *phase == ReleasePhase::Pre || record.class == Class::Namespace;
+    let is_before = |phase: &ReleasePhase| *phase == ReleasePhase::Pre || record.class == Category::Namespace;
     let mut uninstalls = scan.uninstalls.iter().filter(|(other, _)| !other.owners.is_disjoint(&record.owners));
     waiting.filter(|_| uninstalls.any(|(_, phase)| is_before(phase)))
 }

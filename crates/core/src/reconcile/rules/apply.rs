@@ -5,16 +5,16 @@ use chandler_api::keys;
 use super::{desired::is_selected_token, prune, runs, token};
 use crate::{
     json::ObjectExt,
-    object::{Class, Kind},
+    object::{Category, Kind},
     reconcile::{
-        Action, Apply, Expect, Rights, VolumeCheck, coexistence::mark_pull_secrets, decision::Write,
+        Action, Apply, Expect, OwnershipCheck, VolumeCheck, coexistence::mark_pull_secrets, decision::Write,
         view::ObjectContext,
     },
 };
 
-pub fn rights(ctx: &ObjectContext) -> Rights {
+pub fn rights(ctx: &ObjectContext) -> OwnershipCheck {
     let known_uid = ctx.ours().map(|(live, _)| live.uid()).or_else(|| ctx.tracked.former_uid().cloned());
-    Rights { fleet: ctx.cluster().fleet().clone(), side: ctx.cluster().side(), known_uid }
+    OwnershipCheck { fleet: ctx.cluster().fleet().clone(), side: ctx.cluster().side(), known_uid }
 }
 
 pub fn build(ctx: &ObjectContext, write: Write) -> Action {
@@ -25,14 +25,14 @@ pub fn build(ctx: &ObjectContext, write: Write) -> Action {
     let created = live.is_none_or(|live| live.created && !prune::is_retained(ctx, &desired));
     desired.stamp(&mut manifest, ctx.key, &ctx.cluster().fleet().name, side, digest, created);
     ctx.cluster().seal().add(ctx.key, &mut manifest);
-    if let Some(epoch) = token::token_epoch(ctx).or(live_epoch).filter(|_| desired.class() == Class::Store) {
+    if let Some(epoch) = token::token_epoch(ctx).or(live_epoch).filter(|_| desired.class() == Category::Store) {
         manifest.set_annotation(keys::TOKEN_EPOCH, epoch.as_str());
     }
     if let Some(copy) = &copy {
         copy.complete(&mut manifest);
     }
     runs::withhold_ttl(ctx, &desired, &mut manifest);
-    if desired.class() == Class::Resource && ctx.key.kind == Kind::ServiceAccount {
+    if desired.class() == Category::Resource && ctx.key.kind == Kind::ServiceAccount {
         mark_pull_secrets(&mut manifest);
     }
     let expect = match (ctx.ours(), live) {
@@ -55,7 +55,7 @@ pub fn build(ctx: &ObjectContext, write: Write) -> Action {
         volumes: VolumeCheck::Required,
         manifest,
         version,
-        authored: desired.class() >= Class::Certificate,
+        authored: desired.class() >= Category::Certificate,
         expect,
         rights: rights(ctx),
         force,

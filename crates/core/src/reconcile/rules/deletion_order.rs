@@ -7,7 +7,7 @@ use chandler_api::Reason;
 
 use super::prune::Cause;
 use crate::{
-    object::{Class, Owner, Problem, Record},
+    object::{Category, Owner, Problem, Record},
     reconcile::{decision::Decision, queue::Wake, scan, view::ObjectContext},
 };
 
@@ -15,7 +15,7 @@ use crate::{
 pub fn awaits_deletion_order(ctx: &ObjectContext, record: &Record, cause: Cause) -> Option<Decision> {
     let is_demotion = cause == Cause::Demotion;
     let all = match ctx.view.scans.latest() {
-        _ if record.class != Class::Resource && record.class != Class::Namespace => return None,
+        _ if record.class != Category::Resource && record.class != Category::Namespace => return None,
         Some(scan) => Cow::Borrowed(&scan.remains),
         // A demotion comes before all other work, so it cannot wait for the next look.
         None if is_demotion => Cow::Owned(scan::remains(ctx.view)),

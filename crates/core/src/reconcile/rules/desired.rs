@@ -8,7 +8,7 @@ use super::{
     hosts, obstacle, prune, requested, runs, token,
 };
 use crate::{
-    object::{Class, Digest, Kind, KnownStamp, Owner, Problem, Provenance},
+    object::{CachedMetadata, Category, Digest, Kind, Owner, Problem, Provenance},
     plan::{self, AccountRef, Claim, Content, Desired, Hold, Merged},
     reconcile::{
         Action,
@@ -36,7 +36,7 @@ pub fn decide(ctx: &ObjectContext) -> Decision {
     let claims: Vec<_> = ctx.tracked.claims().iter().filter(is_let_in).cloned().collect();
     // What is there stays as it is, except that access is revoked.
     let mut decision = match ctx.ours() {
-        Some((_, stamp)) if stamp.record.class == Class::Access => decide_on(ctx, &claims),
+        Some((_, stamp)) if stamp.record.class == Category::Access => decide_on(ctx, &claims),
         _ if claims.is_empty() => Decision::new(Phase::Frozen, Wake::Sweep),
         _ => decide_on(ctx, &claims),
     };
@@ -164,7 +164,7 @@ fn version(ctx: &ObjectContext, desired: &Desired) -> Result<Name, Option<Proble
     let acceptable = desired.version().acceptable();
     let missing = || Some(kinds::missing(ctx.key, &acceptable));
     // A token does not wait for a list that fails: it is written, and the answer says when it is next due.
-    let may_write = state.is_listed() || (desired.class() == Class::Token && state.last_error().is_some());
+    let may_write = state.is_listed() || (desired.class() == Category::Token && state.last_error().is_some());
     let Some(served) = state.served().filter(|_| may_write) else {
         return Err(if state.is_missing() { missing() } else { state.last_error().cloned() });
     };
@@ -197,7 +197,7 @@ fn object(ctx: &ObjectContext, desired: Desired, version: Name) -> Decision {
         return Decision::delete(Priority::Revocation, live);
     }
     let priority = match ours {
-        Some(_) if desired.class() == Class::Access => Priority::Revocation,
+        Some(_) if desired.class() == Category::Access => Priority::Revocation,
         Some((_, stamp)) if stamp.record.seats.yields_to(desired.record.seats) => Priority::Demotion,
         _ => Priority::Ordinary,
     };
@@ -238,7 +238,7 @@ pub fn is_right_with(
     is_stamped(stamp, desired, digest) && (verified || covered())
 }
 
-fn is_stamped(stamp: &KnownStamp, desired: &Desired, digest: Digest) -> bool {
+fn is_stamped(stamp: &CachedMetadata, desired: &Desired, digest: Digest) -> bool {
     stamp.digest == digest && *stamp.record == desired.record
 }
 

@@ -4,8 +4,8 @@ use chandler_api::Reason;
 
 use super::requested;
 use crate::{
-    object::{Class, Key, Kind, Owner, Problem},
-    plan::{Desired, UnitId},
+    object::{Category, Key, Kind, Owner, Problem},
+    plan::{ClaimGroupId, Desired},
     reconcile::{
         decision::Decision,
         queue::Wake,
@@ -17,7 +17,7 @@ use crate::{
 /// A resource waits until its dependencies are ready on at least one of the clusters that it is for.
 pub fn gate(ctx: &ObjectContext, desired: &Desired) -> Option<Decision> {
     let mut first = None;
-    for claim in ctx.tracked.claims().iter().filter(|_| desired.class() == Class::Resource) {
+    for claim in ctx.tracked.claims().iter().filter(|_| desired.class() == Category::Resource) {
         let Owner::Service(service) = &claim.owner else { return None };
         for cluster in ctx.cluster().member().into_iter().chain(claim.clusters.iter()) {
             first = first.or(Some(ctx.cluster().desired_state().gates.get(&(service.clone(), cluster.clone()))?));
@@ -39,7 +39,7 @@ pub fn pinned(ctx: &ObjectContext, desired: &Desired) -> Option<Decision> {
 
 /// Someone else has made this Namespace of the provisioner, and the plan does not know yet. It gives less once it does.
 fn is_misjudged_namespace(ctx: &ObjectContext) -> bool {
-    let unit = || ctx.cluster().plan().units.get(&UnitId::Namespace(ctx.key.name.clone()));
+    let unit = || ctx.cluster().plan().units.get(&ClaimGroupId::Namespace(ctx.key.name.clone()));
     ctx.cluster().is_provisioner()
         && ctx.key.kind == Kind::Namespace
         && ctx.tracked.live().is_some_and(|live| !live.created)
@@ -61,7 +61,7 @@ pub fn find(ctx: &ObjectContext, desired: &Desired) -> Option<Decision> {
         return Some(decision);
     }
     let namespaces = ctx.view.kinds.get(&Kind::Namespace);
-    if desired.class() == Class::Token && namespaces.is_some_and(|state| !state.is_listed()) {
+    if desired.class() == Category::Token && namespaces.is_some_and(|state| !state.is_listed()) {
         return None;
     }
     let parent = ctx.key.parent()?;
@@ -70,7 +70,7 @@ pub fn find(ctx: &ObjectContext, desired: &Desired) -> Option<Decision> {
     match tracked.and_then(TrackedObject::live) {
         // Access is given only in a namespace that serves this Platform. A Secret that binds tokens gives none.
         Some(_)
-            if desired.class() == Class::Access
+            if desired.class() == Category::Access
                 && ctx.key.kind != Kind::Secret
                 && tracked.and_then(|tracked| tracked.ours()).is_none() =>
         {
@@ -99,6 +99,6 @@ pub fn find(ctx: &ObjectContext, desired: &Desired) -> Option<Decision> {
     let tracked = ctx.view.objects.get(&earlier).filter(|tracked| !tracked.claims().is_empty())?;
     // A store is worth having even if its token cannot be minted now; a binding to the wrong role is not.
     let in_the_way =
-        tracked.phase() != Phase::Right && (desired.class() == Class::Access || tracked.problem().is_none());
+        tracked.phase() != Phase::Right && (desired.class() == Category::Access || tracked.problem().is_none());
     in_the_way.then(|| Decision::waiting(Wake::Object(earlier), None))
 }

@@ -7,7 +7,7 @@ use crate::{
     object::{CachedObject, Kind, Problem, Record},
     plan::{Desired, SecretCopy},
     reconcile::{
-        Subject,
+        DeletionTarget,
         decision::Decision,
         queue::{Priority, Wake},
         view::ObjectContext,
@@ -48,7 +48,7 @@ pub fn refused(
     if ctx.view.finished.was_paid_for(ctx.key) {
         return Decision::delete(Priority::Revocation, live);
     }
-    let need = ctx.cluster().deletion(Subject::Copies(ctx.key.namespace.clone()));
+    let need = ctx.cluster().deletion(DeletionTarget::Copies(ctx.key.namespace.clone()));
     let mut decision = match ctx.cluster().is_permitted(&need) {
         true => Decision::delete(Priority::Revocation, live),
         false => Decision::waiting(Wake::Sweep, None),

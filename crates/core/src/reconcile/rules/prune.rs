@@ -4,8 +4,8 @@ use chandler_api::Name;
 
 use super::{copy, deletion_order, follow_up, old_copy, retention, withdrawal};
 use crate::{
-    object::{CachedObject, Class, Key, Kind, Owner, Record, Share},
-    plan::{Body, Desired, Role, UnitId},
+    object::{CachedObject, Category, Contribution, Key, Kind, Owner, Record},
+    plan::{Body, ClaimGroupId, Desired, Role},
     reconcile::{
         Action,
         cluster::Loss,
@@ -28,8 +28,8 @@ pub fn decide(ctx: &ObjectContext) -> Decision {
     }
     // These go even without a seal: `intake` has seen to it that they are Chandler's by their kind and name.
     match record.class {
-        Class::Access => return Decision::delete(Priority::Revocation, live),
-        Class::Bookkeeping => return Decision::delete(Priority::Ordinary, live),
+        Category::Access => return Decision::delete(Priority::Revocation, live),
+        Category::Bookkeeping => return Decision::delete(Priority::Ordinary, live),
         _ => {}
     }
     match ctx.tracked.owned() {
@@ -147,7 +147,8 @@ fn demote(ctx: &ObjectContext, live: &CachedObject) -> Decision {
 
 /// Whether one of its owners has an object of this very name on another member.
 fn is_planned_elsewhere(ctx: &ObjectContext, record: &Record) -> bool {
-    let units = record.owners.iter().filter_map(|owner| ctx.cluster().plan().units.get(&UnitId::Owner(owner.clone())));
+    let units =
+        record.owners.iter().filter_map(|owner| ctx.cluster().plan().units.get(&ClaimGroupId::Owner(owner.clone())));
     let mut claims = units.flat_map(|unit| unit.members.values()).flat_map(|claims| claims.iter());
     !ctx.cluster().is_provisioner() && claims.any(|(key, _)| key == ctx.key)
 }
@@ -196,7 +197,7 @@ fn awaits_contents(ctx: &ObjectContext) -> Option<Decision> {
 fn left_behind(ctx: &ObjectContext, record: &Record, cause: Cause) -> Option<Decision> {
     let fleet = ctx.cluster().fleet();
     let orphan = Decision::new(Phase::Orphan, Wake::Sweep);
-    let own_certificate = record.class == Class::Certificate && record.clusters.len() == 1;
+    let own_certificate = record.class == Category::Certificate && record.clusters.len() == 1;
     if record.platform_uid != fleet.uid && cause != Cause::Demotion && !(own_certificate && fleet.is_deleted()) {
         return Some(orphan);
     }
@@ -223,7 +224,7 @@ fn may_delete_namespace(ctx: &ObjectContext, name: &Name, live: &CachedObject, r
 
 /// A change to `Retain` counts before it has reached the record: it may come with the edit that withdraws the
 /// namespace, or while the cluster is down.
-fn retains(ctx: &ObjectContext, name: &Name, owner: &Owner, share: &Share) -> bool {
+fn retains(ctx: &ObjectContext, name: &Name, owner: &Owner, share: &Contribution) -> bool {
     let plan = ctx.cluster().plan();
     !share.delete
         || plan.owners.get(owner).is_some_and(|plan| plan.retains.contains(name))
@@ -246,7 +247,7 @@ fn contents<'a>(ctx: &'a ObjectContext) -> impl Iterator<Item = &'a TrackedObjec
 /// Whether deleting the Namespace would take along something that is desired or must be left alone.
 /// A token only follows its namespace.
 fn is_staying(tracked: &TrackedObject) -> bool {
-    let counts = || tracked.owned().is_some_and(|owned| owned.record().class != Class::Token);
+    let counts = || tracked.owned().is_some_and(|owned| owned.record().class != Category::Token);
     tracked.claims().iter().any(|claim| !matches!(claim.body, Body::Token(_)))
         || (matches!(tracked.phase(), Phase::Frozen | Phase::Orphan) && counts())
 }
@@ -268,24 +269,24 @@ fn must_wait(ctx: &ObjectContext, record: &Record, fate: Fate) -> bool {
     }
     match record.class {
         // With a typo in a kind or a name, the old object goes only once the new one is there.
-        Class::Resource | Class::Certificate => !ctx.view.scans.have_all_applied(&record.owners),
+        Category::Resource | Category::Certificate => !ctx.view.scans.have_all_applied(&record.owners),
         // A token stays for as long as the store that uses it does.
-        Class::Token => Role::ALL.iter().filter(|role| role.secret() == ctx.key.name).any(|role| {
+        Category::Token => Role::ALL.iter().filter(|role| role.secret() == ctx.key.name).any(|role| {
             let store = ctx.view.objects.get(&Key::new(Kind::SecretStore, &ctx.key.namespace, role.store()));
             store.is_some_and(is_present) || namespace.is_some_and(|tracked| tracked.phase() == Phase::Frozen)
         }),
-        Class::Namespace => {
+        Category::Namespace => {
             contents(ctx).any(|tracked| tracked.phase() == Phase::Held && (goes || is_fellow(tracked)))
                 || (!goes && retention::awaits_confinement(ctx, record))
         }
-        Class::Store if ctx.key.kind == Kind::SecretStore => {
+        Category::Store if ctx.key.kind == Kind::SecretStore => {
             ctx.view.objects.in_namespace(&ctx.key.namespace).any(|(key, tracked)| {
                 let is_awaited =
                     key.kind == Kind::ExternalSecret && tracked.claims().is_empty() && tracked.problem().is_some();
                 (tracked.phase() == Phase::Held || is_awaited) && is_fellow(tracked)
             })
         }
-        Class::Access | Class::Bookkeeping | Class::Store => false,
+        Category::Access | Category::Bookkeeping | Category::Store => false,
     }
 }
 

@@ -6,7 +6,7 @@ use chandler_api::{Name, Reason};
 
 use super::{desired, obstacle};
 use crate::{
-    object::{CachedObject, Class, Key, Owner, Problem},
+    object::{CachedObject, Category, Key, Owner, Problem},
     plan::{AccountRef, Desired, Token},
     reconcile::{
         Action, MintRequest,
@@ -120,7 +120,7 @@ fn withheld(ctx: &ObjectContext, token: &Token) -> Option<Decision> {
 /// The epoch of the token that a store or an ExternalSecret uses.
 pub fn token_epoch<'a>(ctx: &'a ObjectContext) -> Option<&'a Name> {
     let object =
-        ctx.tracked.claims().iter().filter_map(|claim| claim.body.object()).find(|it| it.class == Class::Store)?;
+        ctx.tracked.claims().iter().filter_map(|claim| claim.body.object()).find(|it| it.class == Category::Store)?;
     let (kind, name) = object.after.clone()?;
     ctx.view.objects.get(&Key::new(kind, &ctx.key.namespace, name))?.live()?.token_epoch()
 }

@@ -3,14 +3,14 @@
 use chandler_api::Reason;
 
 use crate::{
-    object::{Class, Kind},
-    reconcile::{Deletion, Subject, VolumeCheck, view::ObjectContext},
+    object::{Category, Kind},
+    reconcile::{Deletion, DeletionTarget, VolumeCheck, view::ObjectContext},
 };
 
 pub fn check(ctx: &ObjectContext) -> VolumeCheck {
     let recorded = ctx.ours().map(|(_, stamp)| stamp.record.class);
     let class = ctx.tracked.claims().iter().map(|claim| claim.body.class()).chain(recorded).max();
-    if class.is_some_and(|class| class < Class::Certificate) {
+    if class.is_some_and(|class| class < Category::Certificate) {
         VolumeCheck::Skip
     } else if approval(ctx).is_some_and(|need| ctx.cluster().is_permitted(&need)) {
         VolumeCheck::Approved
@@ -30,14 +30,14 @@ pub fn volume_need(ctx: &ObjectContext) -> Option<Deletion> {
 fn approval(ctx: &ObjectContext) -> Option<Deletion> {
     // A CRD is never deleted. What is at risk is the data that its update would drop.
     if ctx.key.kind == Kind::Definition {
-        return Some(ctx.cluster().deletion(Subject::Definition(ctx.key.name.clone())));
+        return Some(ctx.cluster().deletion(DeletionTarget::Definition(ctx.key.name.clone())));
     }
     let recorded = ctx.ours().into_iter().flat_map(|(_, stamp)| &stamp.record.owners);
     // Without a seal, a record could name any number of owners.
     let mut credible =
         recorded.filter(|it| ctx.tracked.owned().is_some() || ctx.cluster().plan().owners.contains_key(it));
     let owner = ctx.tracked.claims().first().map(|claim| &claim.owner).or_else(|| credible.next())?;
-    Some(ctx.cluster().deletion(Subject::Volumes(owner.clone())))
+    Some(ctx.cluster().deletion(DeletionTarget::Volumes(owner.clone())))
 }
 
 /// Objects of these kinds give access or route traffic, and no controller makes them the owner of a volume. Their

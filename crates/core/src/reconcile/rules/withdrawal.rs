@@ -5,7 +5,7 @@ use chandler_api::{Mode, Reason};
 use crate::{
     object::{Kind, Owner, Problem, Record},
     reconcile::{
-        Deletion, Subject,
+        Deletion, DeletionTarget,
         cluster::{Loss, next_holder},
         decision::Decision,
         how_to_approve,
@@ -36,7 +36,7 @@ pub fn needs(ctx: &ObjectContext, owned: Owned, loss: Loss) -> Option<Vec<Deleti
         let subjects = owners().filter(is_withdrawn).filter_map(|owner| ctx.cluster().withdrawal(owner, loss));
         needs.extend(subjects.map(|subject| Deletion { subject, cluster: cluster.clone() }));
         if loss != Loss::None && ctx.key.kind == Kind::Namespace {
-            needs.push(Deletion { subject: Subject::Namespace(ctx.key.name.clone()), cluster: cluster.clone() });
+            needs.push(Deletion { subject: DeletionTarget::Namespace(ctx.key.name.clone()), cluster: cluster.clone() });
         }
     }
     Some(needs)

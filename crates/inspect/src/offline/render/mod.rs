@@ -12,7 +12,7 @@ use chandler_api::{Name, keys};
 use chandler_core::{
     json::ObjectExt,
     neighbours::eso,
-    object::{Class, Digest, Key, Kind, Owner, Problem},
+    object::{Category, Digest, Key, Kind, Owner, Problem},
     plan::{Desired, Target, Version},
 };
 use serde_json::Value;
@@ -119,8 +119,8 @@ impl Renderer<'_> {
         let mut objects = self.preview.desired(target, &mut self.rendered.problems);
         objects.retain(|(key, desired)| {
             let needs_values =
-                desired.class() == Class::Token || (desired.class() == Class::Store && key.kind == Kind::Secret);
-            !needs_values && desired.class() != Class::Bookkeeping && !desired.object().is_some_and(|it| it.ignored)
+                desired.class() == Category::Token || (desired.class() == Category::Store && key.kind == Kind::Secret);
+            !needs_values && desired.class() != Category::Bookkeeping && !desired.object().is_some_and(|it| it.ignored)
         });
         let place =
             |component: &Name, is_gitops| Place { cluster: target.name(), component: component.clone(), is_gitops };
@@ -214,7 +214,7 @@ fn is_generated_secret(key: &Key, desired: &Desired) -> bool {
 /// An object is in one component, so that two appliers never contend for it: that of its first owner.
 fn component_for(key: &Key, desired: &Desired) -> Name {
     match desired.record.owners.first() {
-        Some(Owner::Service(service)) if desired.class() > Class::Store || key.kind == Kind::ExternalSecret => {
+        Some(Owner::Service(service)) if desired.class() > Category::Store || key.kind == Kind::ExternalSecret => {
             component_of(service)
         }
         _ => NAMESPACES.into(),

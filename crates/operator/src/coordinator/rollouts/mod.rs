@@ -15,7 +15,7 @@ use chandler_core::{
     inputs::{Resource, Snapshot},
     ledger::{
         Reports,
-        rollout::{FleetHealth, RolloutSummary, Stops, StoredRollout, config_map_name},
+        rollout::{FleetHealth, PausesAndUndos, RolloutSummary, StoredRollout, config_map_name},
     },
     object::{Digest, Key, Kind, LastWriter, Owner, Problem},
     plan::Plan,
@@ -59,7 +59,7 @@ impl Rollouts {
     }
 
     /// What each member is to remember.
-    pub fn stops(&self, plan: &Plan, reports: &Reports) -> BTreeMap<Name, Stops> {
+    pub fn stops(&self, plan: &Plan, reports: &Reports) -> BTreeMap<Name, PausesAndUndos> {
         self.known.stops(plan, reports)
     }
 

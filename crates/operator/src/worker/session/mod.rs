@@ -12,10 +12,10 @@ use chandler_api::{Name, Reason};
 use chandler_client::{
     ClusterAccessor, Connection,
     probe::{self, Prober},
-    watch::{ANY_GROUP, Signals, watch_definitions},
+    watch::{ANY_GROUP, ChangeNotifier, watch_definitions},
 };
 use chandler_core::{
-    ledger::{ClusterInfo, ConnectionState, Membership, Notes},
+    ledger::{ClusterInfo, ConnectionState, Membership, RecoveryState},
     object::{Journal, Kind, Problem},
     plan::{AdmissionState, Fleet, Member},
     reconcile::{DesiredState, how_to_hand_over},
@@ -41,7 +41,7 @@ struct Session {
     tracker: MembershipTracker,
     /// The kinds and the journal that the membership should have, once the driver has said so.
     to_record: Option<(BTreeSet<Kind>, Arc<Journal>)>,
-    definitions: Signals<Name>,
+    definitions: ChangeNotifier<Name>,
     capabilities: Option<AbortOnDropHandle<()>>,
     readers: Option<AbortOnDropHandle<()>>,
     /// With the watch of the cluster's CRDs.
@@ -71,7 +71,7 @@ impl Session {
             unverified: false,
             tracker: tracker?,
             to_record: None,
-            definitions: Signals::default(),
+            definitions: ChangeNotifier::default(),
             capabilities: None,
             readers: None,
             driver: None,
@@ -182,7 +182,7 @@ impl Session {
         }
     }
 
-    fn review_standing(&mut self, desired_state: &Arc<DesiredState>, notes: Option<Notes>) {
+    fn review_standing(&mut self, desired_state: &Arc<DesiredState>, notes: Option<RecoveryState>) {
         let fleet = desired_state.plan.fleet();
         let member = self.admitted(fleet).zip(notes);
         let membership = self.tracker.membership().cloned();

@@ -12,7 +12,7 @@ use chandler_core::{
     json::ObjectExt,
     ledger::StoreReaders,
     neighbours::eso::ExternalSecretSpec,
-    object::{Cause, Class, Key, Kind, MemoryQuota, Stamp, short},
+    object::{Category, Cause, Key, Kind, ManagedMetadata, MemoryQuota, short},
     plan::Role,
 };
 use serde_json::Value;
@@ -55,7 +55,9 @@ pub async fn follow(context: WorkerContext, connection: Connection, mut definiti
 
 /// Those that Chandler writes for its copies read only what is declared.
 fn sources(object: &Value) -> Vec<Option<Name>> {
-    if Stamp::read(&Key::of(&Kind::ExternalSecret, object), object).is_some_and(|it| it.record.class == Class::Store) {
+    if ManagedMetadata::read(&Key::of(&Kind::ExternalSecret, object), object)
+        .is_some_and(|it| it.record.class == Category::Store)
+    {
         return Vec::new();
     }
     let spec: ExternalSecretSpec = object.spec_as();

@@ -9,8 +9,8 @@ use chandler_api::Name;
 use fastrand::Rng;
 
 use crate::{
-    object::{Class, Key, Kind, Owner, Stamp},
-    plan::{Claim, Plan, Target, UnitId},
+    object::{Category, Key, Kind, ManagedMetadata, Owner},
+    plan::{Claim, ClaimGroupId, Plan, Target},
 };
 use files::{File, Slip};
 use world::{Readable, World};
@@ -96,11 +96,13 @@ fn is_named(source: &Key, slip: &Slip) -> bool {
 fn footprint(world: &World) -> Footprint {
     let mut ranked: BTreeMap<(Owner, Name), BTreeMap<u8, BTreeSet<Key>>> = BTreeMap::new();
     for (cluster, driver) in &world.simulation.drivers {
-        for (key, stamp) in driver.objects.iter().filter_map(|(key, object)| Some((key, Stamp::read(key, object)?))) {
+        for (key, stamp) in
+            driver.objects.iter().filter_map(|(key, object)| Some((key, ManagedMetadata::read(key, object)?)))
+        {
             let rank = match (stamp.record.class, &key.kind) {
                 (_, Kind::VolumeClaim) => continue,
-                (Class::Resource, kind) if kind.group() == "apps" => 0,
-                (Class::Resource, _) => 1,
+                (Category::Resource, kind) if kind.group() == "apps" => 0,
+                (Category::Resource, _) => 1,
                 (_, kind) if stamp.record.is_copy(kind) => 2,
                 _ => continue,
             };
@@ -163,8 +165,10 @@ fn part(plan: &Plan, owner: &Owner, cluster: &Name) -> (bool, Vec<(Key, String)>
         Some(copy) => format!("{} {:?}", copy.source, copy.keys),
         None => format!("{claim:?}"),
     };
-    let units =
-        plan.units.iter().filter(|(id, _)| matches!(id, UnitId::Namespace(_)) || **id == UnitId::Owner(owner.clone()));
+    let units = plan
+        .units
+        .iter()
+        .filter(|(id, _)| matches!(id, ClaimGroupId::Namespace(_)) || **id == ClaimGroupId::Owner(owner.clone()));
     let claims = units.filter_map(|(_, unit)| unit.claims(&Target::Member(cluster.clone()))).flat_map(|it| it.iter());
     let is_placed = plan.owners.get(owner).is_some_and(|it| it.placed.contains(cluster));
     (

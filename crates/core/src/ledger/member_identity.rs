@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use chandler_api::{MAX_INDEX, Name, Reason};
 
-use super::{Address, ClusterInfo, Findings, Ledger, LedgerInputs, MemberEntry, Membership, Report, Waiting, handover};
+use super::{
+    Address, ClusterInfo, Findings, Ledger, LedgerInputs, MemberEntry, Membership, PendingApproval, Report, handover,
+};
 use crate::{
     object::Problem,
     plan::{Plan, membership_key},
@@ -247,7 +249,7 @@ pub fn renames(ledger: &mut Ledger, plan: &Plan, findings: &mut Findings) {
             |former: &&Name| plan.fleet().members.get(name).is_some_and(|it| it.former.as_ref() == Some(former));
         let Some(former) = member_entry.former.as_ref().filter(is_planned) else { continue };
         if plan.owners.values().any(|owner| owner.renames.contains(name)) {
-            findings.waiting.insert(Waiting::Rename { from: former.clone(), to: name.clone() });
+            findings.waiting.insert(PendingApproval::Rename { from: former.clone(), to: name.clone() });
         } else if !plan.owners.keys().any(|owner| plan.constraints.freezes(owner, Some(name))) {
             member_entry.retired = member_entry.former.take();
         }

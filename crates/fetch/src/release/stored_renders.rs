@@ -62,7 +62,7 @@ pub struct StoredRender {
     pub requests: BTreeMap<Digest, Digest>,
 }
 
-pub struct Records<S> {
+pub struct StoredRenders<S> {
     artifact_store: S,
     bases: Mutex<HashMap<RecordName, Arc<Bundle>>>,
     shared: Mutex<HashMap<RecordName, Vec<Arc<StoredRender>>>>,
@@ -121,7 +121,7 @@ fn decode<T: DeserializeOwned>(stored: &[u8]) -> Option<T> {
     serde_json::from_slice(&Artifact::decode(stored)?.bytes).ok()
 }
 
-impl<S: ArtifactStore> Records<S> {
+impl<S: ArtifactStore> StoredRenders<S> {
     pub fn new(artifact_store: S) -> Self {
         Self { artifact_store, bases: Mutex::default(), shared: Mutex::default(), bundles: Mutex::default() }
     }

@@ -14,11 +14,11 @@ const MAX_STOPS: usize = 1000;
 
 /// By service or class. This is a stored format: fields may be added, never changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Stops(Arc<BTreeMap<Owner, Stop>>);
+pub struct PausesAndUndos(Arc<BTreeMap<Owner, PauseOrUndo>>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Stop {
+pub struct PauseOrUndo {
     /// When it was undone or rolled back, and to which revision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) undone: Option<(Timestamp, Digest)>,
@@ -26,7 +26,7 @@ pub struct Stop {
     pub(super) paused: Option<Timestamp>,
 }
 
-impl Stops {
+impl PausesAndUndos {
     pub fn parse(text: &str) -> Self {
         serde_json::from_str::<BTreeMap<_, _>>(text).unwrap_or_default().into_iter().collect()
     }
@@ -35,17 +35,17 @@ impl Stops {
         self.0.is_empty()
     }
 
-    pub fn get(&self, owner: &Owner) -> Option<&Stop> {
+    pub fn get(&self, owner: &Owner) -> Option<&PauseOrUndo> {
         self.0.get(owner)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&Owner, &Stop)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&Owner, &PauseOrUndo)> {
         self.0.iter()
     }
 }
 
-impl FromIterator<(Owner, Stop)> for Stops {
-    fn from_iter<I: IntoIterator<Item = (Owner, Stop)>>(all: I) -> Self {
+impl FromIterator<(Owner, PauseOrUndo)> for PausesAndUndos {
+    fn from_iter<I: IntoIterator<Item = (Owner, PauseOrUndo)>>(all: I) -> Self {
         Self(Arc::new(all.into_iter().take(MAX_STOPS).collect()))
     }
 }

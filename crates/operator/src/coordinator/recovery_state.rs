@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chandler_api::Name;
 use chandler_core::{
-    ledger::{Ledger, Notes, Reports, Serial},
+    ledger::{Ledger, RecoveryState, Reports, Serial},
     plan::Plan,
 };
 
@@ -14,14 +14,14 @@ use super::Coordinator;
 
 /// What members have gained since their serials were last raised.
 #[derive(Default)]
-pub struct Gains {
+pub struct PendingSerials {
     /// Each report's count of additions at that time.
     counted: BTreeMap<Name, u64>,
     /// The members whose undos and pauses have changed.
     stopped: BTreeSet<Name>,
 }
 
-impl Gains {
+impl PendingSerials {
     /// A member that is being filled is raised once for all that was queued.
     pub fn has_gained(&self, member: &Name, reports: &Reports) -> bool {
         let report = reports.of(member);
@@ -56,7 +56,7 @@ impl Coordinator {
             }
             let remembered =
                 || cluster_info.membership.as_ref().and_then(|membership| membership.notes.primary.clone());
-            let notes = Notes {
+            let notes = RecoveryState {
                 serial: Some(Serial::new(entry.serial, &self.name, &entry.identity, key)),
                 primary: if ledger.primary.unconfirmed { remembered() } else { ledger.primary.holder.clone() },
                 stops: stops.get(name).cloned().unwrap_or_default(),

@@ -7,7 +7,7 @@ use chandler_api::Name;
 use crate::reconcile::Deletion;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Waiting {
+pub enum PendingApproval {
     /// Change the primary although the old one is not known to have stepped down.
     Promote {
         from: Name,
@@ -21,7 +21,7 @@ pub enum Waiting {
     Delete(Deletion),
 }
 
-impl std::fmt::Display for Waiting {
+impl std::fmt::Display for PendingApproval {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Promote { from, to: Some(to) } if from == to => {
@@ -35,7 +35,7 @@ impl std::fmt::Display for Waiting {
     }
 }
 
-impl Waiting {
+impl PendingApproval {
     /// How many of these steps are deletions, as the budget counts them, and how many are not.
     pub fn count(steps: &BTreeSet<Self>) -> (usize, usize) {
         let deletions = || steps.iter().filter_map(|step| if let Self::Delete(it) = step { Some(it) } else { None });

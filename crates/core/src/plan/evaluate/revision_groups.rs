@@ -17,7 +17,8 @@ use super::{
 use crate::{
     object::{Digest, Key, Owner, Problem},
     plan::{
-        Accounts, Assignment, Claim, ClassPlacement, RenderCache, RevisionMap, SourcePlan, Spec, TargetRevision, Unit,
+        Accounts, Assignment, Claim, ClaimGroup, ClassPlacement, RenderCache, RevisionMap, SourcePlan, Spec,
+        TargetRevision,
         compile::{
             class::{Classes, CompiledClass, InvalidClass},
             compiled_spec::CompiledSpec,
@@ -28,7 +29,7 @@ use crate::{
 /// The earlier revisions of classes, compiled.
 pub type EarlierClasses = HashMap<(Name, Digest), Result<Arc<CompiledClass>, InvalidClass>>;
 
-pub struct Variants<'a> {
+pub struct RevisionGroups<'a> {
     pub spec: &'a Spec,
     /// Of the spec and the classes as they are now.
     pub current: &'a CompiledSpec,
@@ -42,7 +43,7 @@ pub struct Variants<'a> {
     pub accounts: &'a Accounts,
 }
 
-impl Variants<'_> {
+impl RevisionGroups<'_> {
     pub fn evaluate(&self) -> EvaluatedSpec {
         if self.revision_maps.is_empty() {
             return self.evaluated_spec(self.current, Coverage::Whole);
@@ -203,7 +204,7 @@ impl Variants<'_> {
 /// The variants so far. They are added oldest first.
 struct Union {
     evaluated_spec: EvaluatedSpec,
-    members: Unit,
+    members: ClaimGroup,
     provisioner: Vec<(Key, Claim)>,
     sources: Option<SourcePlan>,
     class_clusters: BTreeMap<Name, BTreeSet<Name>>,
@@ -224,7 +225,7 @@ impl Union {
         };
         Self {
             evaluated_spec,
-            members: Unit::default(),
+            members: ClaimGroup::default(),
             provisioner: Vec::new(),
             sources: None,
             class_clusters: BTreeMap::new(),
@@ -286,7 +287,7 @@ impl Union {
 
     fn finish(self) -> EvaluatedSpec {
         EvaluatedSpec {
-            unit: Unit { provisioner: self.provisioner.into(), ..self.members }.into(),
+            unit: ClaimGroup { provisioner: self.provisioner.into(), ..self.members }.into(),
             sources: self.sources.map(Arc::new),
             doubt: self.evaluated_spec.doubt || !self.is_sure_somewhere,
             class_clusters: Some(self.class_clusters.into()),

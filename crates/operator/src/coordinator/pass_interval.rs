@@ -1,4 +1,4 @@
-//! How long the coordinator rests.
+//! How long the coordinator rests between two passes.
 //!
 //! After a pass it rests as long as it worked, up to a limit. Unless a user changes something it rests longer, so that reports are
 //! taken in batches and the workers keep most of the processor.

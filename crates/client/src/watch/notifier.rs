@@ -13,21 +13,21 @@ use tokio::sync::watch;
 use super::Event;
 
 /// For each key that has a listener, the newest resource version seen; 0 if it is gone.
-pub struct Signals<K>(Arc<Mutex<HashMap<K, watch::Sender<u64>>>>);
+pub struct ChangeNotifier<K>(Arc<Mutex<HashMap<K, watch::Sender<u64>>>>);
 
-impl<K> Clone for Signals<K> {
+impl<K> Clone for ChangeNotifier<K> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<K> Default for Signals<K> {
+impl<K> Default for ChangeNotifier<K> {
     fn default() -> Self {
         Self(Arc::default())
     }
 }
 
-impl<K: Eq + Hash + Clone> Signals<K> {
+impl<K: Eq + Hash + Clone> ChangeNotifier<K> {
     /// Listen first and read the object afterwards, and no change is missed.
     pub fn listen(&self, key: K) -> watch::Receiver<u64> {
         self.0.lock().entry(key).or_insert_with(|| watch::channel(0).0).subscribe()
@@ -48,16 +48,16 @@ impl<K: Eq + Hash + Clone> Signals<K> {
     }
 }
 
-/// Feeds [`Signals`] from the watch of one kind.
+/// Feeds [`ChangeNotifier`] from the watch of one kind.
 pub struct Versions {
     kind: Kind,
-    signals: Signals<Key>,
+    signals: ChangeNotifier<Key>,
     /// While a list runs, the keys that it has shown.
     listed: Option<HashSet<Key>>,
 }
 
 impl Versions {
-    pub fn new(kind: Kind, signals: Signals<Key>) -> Self {
+    pub fn new(kind: Kind, signals: ChangeNotifier<Key>) -> Self {
         Self { kind, signals, listed: None }
     }
 

@@ -16,13 +16,13 @@ use crate::{
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Policies {
+pub struct PendingRetains {
     /// The namespaces that some owner says to delete. Of no other can a record say so.
     deletable: BTreeSet<Name>,
     retained: BTreeSet<(Owner, Name)>,
 }
 
-impl Policies {
+impl PendingRetains {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
