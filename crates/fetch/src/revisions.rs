@@ -1,4 +1,4 @@
-//! The revisions on an artifact store . Each is stored like fetched content, under its own digest.
+//! The revisions in an artifact store. Each is stored like fetched content, under its own digest.
 
 use std::{
     collections::{BTreeSet, HashSet},

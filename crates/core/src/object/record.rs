@@ -76,7 +76,7 @@ impl TryFrom<String> for Owner {
     }
 }
 
-/// What an object is for, which decides the rules that it is pruned by. Where two classes want one
+/// What an object is for, which decides the rules that it is pruned by. Where two categories want one
 /// object, the earlier has it, so that no manifest can hold up a revocation or a renewal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -13,7 +13,7 @@ use crate::{
     object::{Category, Contribution, Digest, ExclusiveRoles, Grant, KeptField, Key, Kind, Owner},
 };
 
-/// The claims of one unit on one cluster. Clusters that get the same share one list.
+/// The claims of one claim group on one cluster. Clusters that get the same share one list.
 pub type Claims = Arc<[(Key, Claim)]>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,8 +2,8 @@
 //!
 //! Each ManagedNamespace and OptionalService is compiled once for each generation (`compiled_spec`) and
 //! evaluated for its clusters (`evaluated_spec`, `render`). The declarations of each namespace are then united
-//! (`namespace`, `grants`). The result is a set of units, each a list of claims: one object each, as one owner
-//! declares it. A unit whose inputs did not change is reused, so the plan's cost follows the change.
+//! (`namespace`, `grants`). The result is a set of claim groups, each a list of claims: one object each, as one owner
+//! declares it. A claim group whose inputs did not change is reused, so the plan's cost follows the change.
 //!
 //! Claims on one object are combined by [`merge`], which also needs the object's record, because an owner
 //! that is suspended or in doubt keeps what it last put there.

@@ -480,7 +480,7 @@ impl Parts {
         }
     }
 
-    /// Tells each owner what was found while the units were built.
+    /// Tells each owner what was found while the claim groups were built.
     fn hand_out_findings(&mut self) {
         for (id, unit) in &self.units {
             let ClaimGroupId::Namespace(name) = id else { continue };

@@ -41,12 +41,12 @@ pub fn succeed(
     Arc::new(Plan { version, constraints, units, owners })
 }
 
-/// Their hooks are in no unit.
+/// Their hooks are in no claim group.
 fn releases(plan: &OwnerPlan) -> Option<&BTreeMap<Name, Vec<Arc<ReleasePlan>>>> {
     plan.sources.as_ref().map(|sources| &sources.releases)
 }
 
-/// The units of `these` that `those` lacks, or has with other content.
+/// The claim groups of `these` that `those` lacks, or has with other content.
 fn not_in<'a>(these: &'a Units, those: &'a Units) -> impl Iterator<Item = &'a Arc<ClaimGroup>> {
     let is_kept = |id, unit| those.get(id).is_some_and(|other| Arc::ptr_eq(other, unit) || other == unit);
     these.iter().filter(move |(id, unit)| !is_kept(id, unit)).map(|(_, unit)| unit)

@@ -1,4 +1,4 @@
-//! The unit of one namespace: the Namespace itself, and the accounts, tokens, stores and ExternalSecrets
+//! The claim group of one namespace: the Namespace itself, and the accounts, tokens, stores and ExternalSecrets
 //! that follow from all of its declarations.
 
 pub(super) mod access;

@@ -1,4 +1,4 @@
-//! The unit of one ClusterSecretRefresh: a token for each selected account on each placed cluster, and on the
+//! The claim group of one ClusterSecretRefresh: a token for each selected account on each placed cluster, and on the
 //! provisioner the Secret that it is bound to.
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// The unit, and whether it is in doubt.
+/// The claim group, and whether it is in doubt.
 pub fn unit(
     selector: &Selector,
     settings: &Arc<TokenSettings>,
