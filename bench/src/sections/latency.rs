@@ -131,11 +131,18 @@ impl Revocations {
     }
 }
 
+/// The patch that places a namespace on the named clusters, or for null on all. The API server refuses a patch that
+/// merely takes the names out.
+pub fn placement(names: Value) -> Value {
+    let selector = names.is_null().then(|| json!({}));
+    json!({ "spec": { "clusterNames": names, "clusterSelector": selector } })
+}
+
 /// Each sample takes one cluster out of one namespace's placement, until `work` is done. All are put back afterwards.
 pub async fn revocations(rig: &Rig, options: &Options, work: impl Future<Output = Result<()>>) -> Result<Revocations> {
     let (clusters, count) = (rig.members.len(), options.samples.min(rig.tokens()));
     let place = async |namespace: &str, names: Value| {
-        rig.provisioner.merge(&Kind::MANAGED.path("", namespace), &json!({ "spec": { "clusterNames": names } })).await
+        rig.provisioner.merge(&Kind::MANAGED.path("", namespace), &placement(names)).await
     };
     let (mut samples, mut touched) = (Revocations::default(), BTreeSet::new());
     let sampling = async {

@@ -88,7 +88,7 @@ async fn catch_up(
     let [revoked, renewed, ..] = &rig.namespaces[..] else { anyhow::bail!("two namespaces are needed") };
     let reader = verify::reader(rig, last, revoked).await?;
     let others: Vec<_> = rig.members.iter().map(|it| it.name()).filter(|it| *it != last.name()).collect();
-    provisioner.merge(&Kind::MANAGED.path("", revoked), &json!({ "spec": { "clusterNames": others } })).await?;
+    provisioner.merge(&Kind::MANAGED.path("", revoked), &latency::placement(others.into())).await?;
     let token = Kind::SECRET.path(renewed, TOKEN_SECRET);
     last.json("DELETE", &token, JSON, None).await?;
     let started = lead.await?;
@@ -104,7 +104,7 @@ async fn catch_up(
         report.row(&format!("{name}: until it {what}"), ((at - started).as_secs_f64(), "s"), Target::AtMost(5.0), "");
     }
     let mut watch = Watch::open([(provisioner, Kind::MANAGED)]).await?;
-    provisioner.merge(&Kind::MANAGED.path("", revoked), &json!({ "spec": { "clusterNames": null } })).await?;
+    provisioner.merge(&Kind::MANAGED.path("", revoked), &latency::placement(Value::Null)).await?;
     watch
         .until(1, options.limit(), |_, it| it["metadata"]["name"] == *revoked && is_ready(it, rig.members.len()))
         .await

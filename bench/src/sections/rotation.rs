@@ -96,7 +96,8 @@ impl Rotator<'_> {
             // Without ESO, a store would never be reported as synced.
             let store = json!({ "enabled": self.delivery != "Direct" });
             let secrets = json!([{ "name": SECRET, "delivery": self.delivery }]);
-            let patch = json!({ "spec": { "clusterNames": placement, "secretStore": store, "secrets": secrets } });
+            let mut patch = super::latency::placement(placement.clone());
+            (patch["spec"]["secretStore"], patch["spec"]["secrets"]) = (store, secrets);
             provisioner.merge(&Kind::MANAGED.path("", namespace), &patch).await?;
         }
         let is_synced = |_, it: &Value| {
