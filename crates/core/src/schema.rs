@@ -59,7 +59,7 @@ pub fn child(parent: &str, key: &str) -> String {
 /// What an API server would refuse in one of Chandler's objects.
 pub fn check_object(mut object: Value) -> Vec<FieldError> {
     let schema = object["kind"].as_str().and_then(|kind| SCHEMAS.get(kind));
-    schema.map(|schema| Checker::new().check(schema, &mut object)).unwrap_or_default()
+    schema.map(|schema| Checker::default().check(schema, &mut object)).unwrap_or_default()
 }
 
 /// Compiles each pattern and rule once, and judges each value by a rule once.
@@ -71,12 +71,14 @@ pub struct Checker {
     faults: Vec<FieldError>,
 }
 
-impl Checker {
-    pub fn new() -> Self {
+impl Default for Checker {
+    fn default() -> Self {
         let (patterns, programs, outcomes, faults) = Default::default();
         Self { env: Arc::new(Env::stdlib()), patterns, programs, outcomes, faults }
     }
+}
 
+impl Checker {
     /// Also drops nulls and fills in defaults.
     pub fn check(&mut self, schema: &'static Schema, object: &mut Value) -> Vec<FieldError> {
         self.node(schema, object, "");

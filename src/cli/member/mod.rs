@@ -179,7 +179,7 @@ impl PlatformClient {
     }
 
     pub async fn workload_cluster(&self, platform: &str, cluster: &str) -> Result<Option<WorkloadCluster>, Failure> {
-        Ok(Api::all(self.0.clone()).get_opt(&workload_cluster_name(platform, cluster)).await.map_err(classify)?)
+        Api::all(self.0.clone()).get_opt(&workload_cluster_name(platform, cluster)).await.map_err(classify)
     }
 
     /// Adds, changes or removes one cluster's entry, unless it is right already. Other people's edits are not lost.

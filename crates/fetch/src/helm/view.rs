@@ -196,7 +196,7 @@ impl MemberView {
                 return seen.answers.get(path).cloned().flatten();
             }
         }
-        let answer = probe::in_time(request::get(&*self.client, path)).await;
+        let answer = probe::in_time(request::get(&self.client, path)).await;
         let seen = &mut *self.state.lock();
         let answer = match answer {
             Ok(answer) if question.is_for_secrets() && path != question.api => self.without_hidden(answer, seen),

@@ -82,7 +82,7 @@ impl MemberContext {
         let Some(client) = &self.client else { return Ok(false) };
         let params = ListParams::default().labels(&format!("owner=helm,name={name},status!=uninstalled")).limit(1);
         let request = Request::new(format!("/api/v1/namespaces/{namespace}/secrets")).list_metadata(&params);
-        let list = probe::in_time(request::fetch(&**client, request)).await;
+        let list = probe::in_time(request::fetch(client, request)).await;
         let list = list.map_err(|failure| failed("the records of Helm", (&Kind::Secret, "secrets"), &failure))?;
         Ok(items(&list["items"]).next().is_some())
     }

@@ -28,6 +28,8 @@ pub struct FreshRender {
 }
 
 type View = Option<Arc<MemberView>>;
+/// Makes a view that is open to these namespaces.
+type NewView<'a> = dyn Fn(&BTreeSet<Name>) -> View + Sync + 'a;
 
 /// What one run of Helm has made.
 struct Run {
@@ -168,7 +170,7 @@ impl<C: ArtifactStore, R: ArtifactStore> ReleaseRenderer<C, R> {
         job: &Job<'_>,
         artifact: &Artifact,
         mode: RenderMode,
-        (view, new_view): (&mut View, &(dyn Fn(&BTreeSet<Name>) -> View + Sync)),
+        (view, new_view): (&mut View, &NewView<'_>),
     ) -> Result<Run, FetchError> {
         let known = view.as_ref().map(|_| self.memory.lock().crd_apis.clone());
         let assumed = job.capabilities_with(&known.unwrap_or_default());

@@ -35,7 +35,7 @@ pub struct Input {
 impl Input {
     pub fn read(paths: &[PathBuf]) -> anyhow::Result<Self> {
         let mut input = Self::default();
-        let mut checker = Checker::new();
+        let mut checker = Checker::default();
         for document in files::read(paths, &mut input.diagnostics)? {
             input.add(document, &mut checker);
         }
