@@ -5,6 +5,7 @@
 //! passes each request through the guards in [`layers`].
 
 mod connector;
+mod executor;
 mod layers;
 mod once;
 mod route;
@@ -23,17 +24,15 @@ use std::{
 
 use http::{HeaderValue, Request, Response, Version, header};
 use hyper::body::Incoming;
-use hyper_util::{
-    client::legacy,
-    rt::{TokioExecutor, TokioTimer},
-};
+use hyper_util::{client::legacy, rt::TokioTimer};
 use kube::client::{Body, ConfigExt, retry::RetryPolicy};
 use secrecy::ExposeSecret;
 use tower::{BoxError, ServiceBuilder, retry::RetryLayer};
 
 use crate::{Fence, Timeouts};
 use connector::Connector;
-use layers::{BodyLimit, Deadline, ListLimit, Refusals, Unprocessed, WriteFence, layer};
+use executor::Executor;
+use layers::{BodyLimit, Deadline, FencedBody, ListLimit, Refusals, Unprocessed, WriteFence, layer, send_fenced};
 use route::Route;
 
 pub use once::send_once;
@@ -143,12 +142,14 @@ pub fn build_with(config: &kube::Config, fence: Fence, options: Options) -> Resu
     let connector = connector::build(config, &Route::for_server(config)?, timeouts.connect)?;
     let multiplexed = Arc::new(AtomicBool::new(false));
     let last_was_http2 = multiplexed.clone();
+    let (executor, tasks) = Executor::new();
+    let pool = pool(connector, executor, timeouts);
     // A request goes down this list, and its answer comes up.
     let service = ServiceBuilder::new()
-        .layer(layer(WriteFence(fence)))
+        .layer(layer(WriteFence(fence.clone())))
         .layer(layer(ListLimit))
         .layer(layer(Refusals::new(secret, timeouts.retry_after)))
-        .layer(layer(BodyLimit(Arc::new(options))))
+        .layer(layer(BodyLimit { options: Arc::new(options), tasks }))
         .option_layer(options.retries_when_busy.then(|| RetryLayer::new(RetryPolicy::server_retry())))
         .layer(layer(Deadline { read: timeouts.read, write: timeouts.write }))
         .map_response(move |response: Response<Incoming>| {
@@ -164,13 +165,13 @@ pub fn build_with(config: &kube::Config, fence: Fence, options: Options) -> Resu
         .layer(config.extra_headers_layer().map_err(|_| ClientError::Credential)?)
         .map_err(BoxError::from)
         .retry(Unprocessed::default())
-        .service(pool(connector, timeouts));
+        .service_fn(move |request| send_fenced(&pool, &fence, request));
     Ok(Connection { client: kube::Client::new(service, &config.default_namespace), multiplexed })
 }
 
 /// The sizes bound what a server can have buffered here before it is read.
-fn pool(connector: Connector, timeouts: Timeouts) -> legacy::Client<Connector, Body> {
-    legacy::Client::builder(TokioExecutor::new())
+fn pool(connector: Connector, executor: Executor, timeouts: Timeouts) -> legacy::Client<Connector, FencedBody> {
+    legacy::Client::builder(executor)
         .timer(TokioTimer::new())
         // The pool takes a connection that carries only watches for idle, and would dial a second.
         .pool_idle_timeout(None)

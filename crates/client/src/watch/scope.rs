@@ -37,7 +37,7 @@ pub(super) fn enter<S: Stream + Unpin>(mut watcher: S, skips_list: bool) -> impl
     })
 }
 
-pub(super) fn is_entered() -> bool {
+pub(crate) fn is_entered() -> bool {
     SCOPE.try_with(|_| ()).is_ok()
 }
 

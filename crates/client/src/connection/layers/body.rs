@@ -11,13 +11,18 @@ use bytes::Bytes;
 use chandler_core::object::{Cause, Failure};
 use hyper::body::{Body, Frame, Incoming};
 use tokio::time::Sleep;
+use tokio_util::sync::DropGuard;
 use tower::BoxError;
 
-use super::{Answer, Guard, RequestInfo};
+use super::{Answer, Guard, RequestInfo, line::Line};
 use crate::{connection::Options, failure};
 
 #[derive(Clone)]
-pub struct BodyLimit(pub Arc<Options>);
+pub struct BodyLimit {
+    pub options: Arc<Options>,
+    /// Keeps the pool's tasks running. Each body has a clone, since it may outlive the client.
+    pub tasks: Arc<DropGuard>,
+}
 
 impl Guard<Incoming> for BodyLimit {
     type Body = BoundedBody;
@@ -28,14 +33,15 @@ impl Guard<Incoming> for BodyLimit {
         answer: impl Future<Output = Answer<Incoming>> + Send,
     ) -> Answer<BoundedBody> {
         let response = answer.await?;
-        let Options { timeouts, body_bytes, page_bytes, line_bytes, .. } = *self.0;
-        let is_success = response.status().is_success();
-        Ok(response.map(|body| match is_success {
-            true if request.is_watch() => BoundedBody::lines(body, line_bytes),
-            true if request.is_page() => BoundedBody::whole(body, page_bytes, timeouts.body),
-            true => BoundedBody::whole(body, body_bytes, timeouts.body),
-            false => BoundedBody::whole(body, line_bytes, timeouts.read),
-        }))
+        let Options { timeouts, body_bytes, page_bytes, line_bytes, .. } = *self.options;
+        let whole = |time| Extent::Whole { bytes: 0, timer: Box::pin(tokio::time::sleep(time)), time };
+        let (max_bytes, extent) = match response.status().is_success() {
+            true if request.is_watch() => (line_bytes, Extent::Line(Line::default())),
+            true if request.is_page() => (page_bytes, whole(timeouts.body)),
+            true => (body_bytes, whole(timeouts.body)),
+            false => (line_bytes, whole(timeouts.read)),
+        };
+        Ok(response.map(|body| BoundedBody { inner: Some(body), max_bytes, extent, _tasks: self.tasks }))
     }
 }
 
@@ -43,39 +49,35 @@ pub struct BoundedBody {
     /// `None` once it has failed.
     inner: Option<Incoming>,
     max_bytes: usize,
-    /// Since the start of the body, or of a watch's line.
-    bytes: usize,
-    /// `None` for a watch, which may rightly be quiet for minutes.
-    deadline: Option<(Pin<Box<Sleep>>, Duration)>,
+    extent: Extent,
+    _tasks: Arc<DropGuard>,
+}
+
+/// What the bound applies to.
+enum Extent {
+    Whole {
+        bytes: usize,
+        timer: Pin<Box<Sleep>>,
+        time: Duration,
+    },
+    /// A watch has no deadline, since it may rightly be quiet for minutes.
+    Line(Line),
 }
 
 impl BoundedBody {
-    fn whole(inner: Incoming, max_bytes: usize, time: Duration) -> Self {
-        Self { inner: Some(inner), max_bytes, bytes: 0, deadline: Some((Box::pin(tokio::time::sleep(time)), time)) }
-    }
-
-    fn lines(inner: Incoming, max_bytes: usize) -> Self {
-        Self { inner: Some(inner), max_bytes, bytes: 0, deadline: None }
-    }
-
     fn count(&mut self, data: &[u8]) -> Result<(), Failure> {
-        let is_watch = self.deadline.is_none();
-        let line_ends = memchr::memchr_iter(b'\n', if is_watch { data } else { &[] });
-        let mut start = 0;
-        for end in line_ends.chain([data.len()]) {
-            self.bytes = end - start + if start == 0 { self.bytes } else { 0 };
-            start = end + 1;
-            if self.bytes > self.max_bytes {
-                let what = if is_watch { "an event of a watch" } else { "the answer" };
-                return Err(Failure::too_large(what, self.max_bytes));
+        match &mut self.extent {
+            Extent::Line(line) => line.check(data, self.max_bytes),
+            Extent::Whole { bytes, .. } => {
+                *bytes += data.len();
+                if *bytes > self.max_bytes { Err(Failure::too_large("the answer", self.max_bytes)) } else { Ok(()) }
             }
         }
-        Ok(())
     }
 
     fn next(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Frame<Bytes>>, BoxError>> {
         let Some(inner) = &mut self.inner else { return Poll::Ready(Ok(None)) };
-        if let Some((timer, time)) = &mut self.deadline
+        if let Extent::Whole { timer, time, .. } = &mut self.extent
             && timer.as_mut().poll(cx).is_ready()
         {
             let late = Failure::new(Cause::Unreachable, format!("the answer did not finish within {time:?}"));

@@ -3,6 +3,7 @@
 mod body;
 mod deadline;
 mod fence;
+mod line;
 mod list;
 mod refusals;
 mod unprocessed;
@@ -16,7 +17,7 @@ use tower::{BoxError, Layer, Service};
 
 pub use body::BodyLimit;
 pub use deadline::Deadline;
-pub use fence::WriteFence;
+pub use fence::{FencedBody, WriteFence, send_fenced};
 pub use list::ListLimit;
 pub use refusals::Refusals;
 pub use unprocessed::Unprocessed;

@@ -2,6 +2,7 @@ mod connecting;
 mod faults;
 mod own_certificate;
 mod server;
+mod stream_limit;
 mod watching;
 
 use std::{

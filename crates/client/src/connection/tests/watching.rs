@@ -18,7 +18,7 @@ fn last_page(names: &[&str]) -> String {
 }
 
 fn line(type_: &str, object: Value) -> String {
-    format!("{}\n", json!({ "type": type_, "object": object }))
+    format!(r#"{{"type":"{type_}","object":{object}}}"#) + "\n"
 }
 
 fn status(code: u16) -> String {
@@ -115,4 +115,47 @@ async fn a_watch_of_changes_reads_one_page_and_shows_none_of_it() {
         follow(Watch::changes_only, vec![first, line("DELETED", object("a", 6)) + &status(500)]).await;
     assert_eq!(events, ["init", "done", "-a"]);
     assert_queries(&queries, &["limit=1", "resourceVersion=5"]);
+}
+
+#[tokio::test]
+async fn a_page_with_a_large_field_beside_its_items_is_refused() {
+    let page =
+        |parts| json!({ "metadata": { "resourceVersion": "5" }, "items": [object("a", 2)], "x": vec![[0]; parts] });
+    let (events, failure, _) = follow(|it| it, vec![page(20_000).to_string(), status(500)]).await;
+    assert_eq!((events.join(" ").as_str(), failure.cause), ("init", Cause::Undecodable));
+    let large = "x".repeat(100_000);
+    for (page, name) in [(page(10).to_string(), "a"), (last_page(&[&large]), &large)] {
+        assert_eq!(follow(|it| it, vec![page, status(500)]).await.0, ["init", name, "done"]);
+    }
+}
+
+#[tokio::test]
+async fn a_line_may_be_large_only_if_its_object_is_read_within_the_budget() {
+    let mut large = object("a", 6);
+    large["x"] = "x".repeat(1 << 20).into();
+    let type_last = format!(r#"{{"object":{large},"type":"ADDED"}}"#) + "\n";
+    for refused in [type_last, line("BOOKMARK", large.clone()), line("ERROR", large.clone())] {
+        let (events, failure, _) = follow(|it| it, vec![last_page(&[]), refused + &status(500)]).await;
+        assert_eq!((events.join(" ").as_str(), failure.cause), ("init done", Cause::TooLarge));
+    }
+    let lines = ["ADDED", "MODIFIED", "DELETED"].map(|type_| line(type_, large.clone())).concat();
+    let (events, ..) = follow(|it| it, vec![last_page(&[]), lines + &status(500)]).await;
+    assert_eq!(events, ["init", "done", "+a", "+a", "-a"]);
+}
+
+#[tokio::test]
+async fn a_bookmark_without_a_version_leads_to_a_new_list() {
+    let bookmark = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "resourceVersion": "" } });
+    let answers = vec![last_page(&["a"]), line("BOOKMARK", bookmark), last_page(&[]), status(500)];
+    let (events, _, queries) = follow(|it| it, answers).await;
+    assert_eq!(events, ["init", "a", "done", "init", "done"]);
+    assert_queries(&queries, &["limit", "resourceVersion=5", "limit", "resourceVersion=5"]);
+}
+
+#[tokio::test]
+async fn an_event_that_is_cut_short_before_the_next_is_a_failure() {
+    let lines = [r#"{"type":"DELETED","object":{"#, "\n", &line("ADDED", object("b", 7)), &status(500)].concat();
+    let (events, failure, _) = follow(|it| it, vec![last_page(&["a"]), lines]).await;
+    assert_eq!(events, ["init", "a", "done"]);
+    assert_fails(Err::<(), _>(failure), Cause::Undecodable, "cut short");
 }
