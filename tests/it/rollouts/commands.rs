@@ -82,3 +82,58 @@ async fn check_and_diff_expect_of_each_member_the_revision_that_the_operator_giv
     assert_mentions(&broken.stdout, &["core1/shop (copy old)"]);
     assert_eq!(differences(&bench, &second).await.0, ["create Secret/shop/old core1"]);
 }
+
+/// Takes the copy `old` from one member, and expects `check` to find that and nothing else.
+async fn check_finds_a_lost_copy(bench: &Bench, member: &testbed::Cluster, cluster: &str) {
+    member.delete("Secret", "shop", "old").await;
+    let output = command(bench, "check -o json").await;
+    assert_eq!(output.status.code(), Some(1), "{}{}", output.stdout, output.stderr);
+    let report: Value = serde_json::from_str(&output.stdout).unwrap();
+    let broken = report["chains"].as_array().unwrap().iter().filter(|chain| !chain["broken"].is_null());
+    let broken: Vec<_> = broken.map(|chain| ["cluster", "copy"].map(|field| chain[field].as_str().unwrap())).collect();
+    assert_eq!(broken, [[cluster, "old"]]);
+}
+
+#[tokio::test]
+async fn check_covers_a_canary_on_which_an_expression_fails_during_the_first_rollout() {
+    let mut bench = Bench::start().await;
+    bench.provisioner.create_namespace("shop").await;
+    bench.provisioner.put_secret("shop", "old", &[("password", "hunter2")]).await;
+    bench.provisioner.apply(web_with_copies("1", &["old"], &with_approval())).await;
+    reaches(&bench, "Waiting", "prod").await;
+    present(bench.edge1(), "Secret", "shop", "old").await;
+
+    bench.provisioner.apply(web_with_copies("${{ cluster.labels.missing }}", &["old"], &with_approval())).await;
+    eventually("the expression fails on edge1", async || {
+        let service = present(&bench.provisioner, SERVICE, "", "web").await;
+        let mut problems = service["status"]["problems"].as_array().into_iter().flatten();
+        problems.any(|it| it["reason"] == "InvalidExpression" && it["cluster"] == "edge1")
+    })
+    .await;
+    assert_eq!(checked(&bench).await, ["edge1/old"]);
+    bench.operator.kill();
+    check_finds_a_lost_copy(&bench, bench.edge1(), "edge1").await;
+}
+
+#[tokio::test]
+async fn check_covers_a_member_that_remembers_a_pause_which_a_restored_provisioner_has_missed() {
+    const STATE: &str = "chandler-rollout-service.web";
+    let mut bench = Bench::start().await;
+    bench.provisioner.create_namespace("shop").await;
+    bench.provisioner.put_secret("shop", "old", &[("password", "hunter2")]).await;
+    supply(&bench, web_with_copies("1", &["old"], &json!({}))).await;
+    join_all(bench.workloads.iter().map(|cluster| present(cluster, "Secret", "shop", "old"))).await;
+    reaches(&bench, "Complete", "").await;
+    let backup = present(&bench.provisioner, "ConfigMap", NAMESPACE, STATE).await;
+
+    rollout(&bench, 0, "pause service/web").await;
+    eventually("core1 remembers the pause", async || {
+        let membership = present(bench.core1(), "ConfigMap", "kube-system", "chandler").await;
+        membership["data"]["rollouts"].as_str().is_some_and(|it| it.contains("paused"))
+    })
+    .await;
+    bench.operator.kill();
+    bench.provisioner.patch("ConfigMap", NAMESPACE, STATE, json!({ "data": backup["data"] })).await;
+    assert_eq!(checked(&bench).await, ["core1/old", "core2/old", "edge1/old"]);
+    check_finds_a_lost_copy(&bench, bench.core1(), "core1").await;
+}

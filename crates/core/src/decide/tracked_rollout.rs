@@ -143,7 +143,9 @@ impl TrackedRollout {
         };
         for member in &self.stopped {
             let everywhere = || RevisionMap { wanted: self.wanted(), usual: self.wanted(), ..RevisionMap::default() };
-            revision_map.get_or_insert_with(everywhere).exceptions.insert(member.clone(), None);
+            let revision_map = revision_map.get_or_insert_with(everywhere);
+            revision_map.exceptions.insert(member.clone(), None);
+            revision_map.stopped.insert(member.clone());
         }
         if self.revision_map.as_deref() != revision_map.as_ref() {
             self.revision_map = revision_map.map(Arc::new);

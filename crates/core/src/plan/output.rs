@@ -208,6 +208,9 @@ pub struct OwnerPlan {
     pub is_customised: bool,
     /// While its clusters have different revisions, those on which it lists each class.
     pub class_clusters: Option<Arc<BTreeMap<Name, BTreeSet<Name>>>>,
+    /// The clusters that its first revision, or that of one of its classes, has still to reach. A member that remembers
+    /// a pause or an undo is not among them.
+    pub awaits_first_revision: BTreeSet<Name>,
     /// The clusters for which a store is refused.
     pub refused: BTreeSet<Name>,
     /// What its spec asks never to delete.

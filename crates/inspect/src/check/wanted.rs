@@ -7,7 +7,7 @@ use chandler_core::{
     json::{ObjectExt, view},
     neighbours::eso::{KubernetesProvider, SecretStoreSpec},
     object::{Key, Kind, Owner},
-    plan::{Body, Claim, ClaimGroupId, Hold, OwnerPlan, Plan, Role},
+    plan::{Body, Claim, ClaimGroupId, Plan, Role},
 };
 use k8s_openapi::api::rbac::v1::{self as rbac, PolicyRule};
 use serde_json::Value;
@@ -116,9 +116,7 @@ impl Wanted {
 
 /// Whether the operator gives the cluster nothing of this owner's, because a rollout has still to get there.
 pub fn awaits_rollout(plan: &Plan, owner: &Owner, cluster: &Name) -> bool {
-    let is_rolling_out = |it: &OwnerPlan| it.problems.iter().any(|problem| problem.reason == Reason::RollingOut);
-    matches!(plan.constraints.holds.get(owner), Some(Hold::UnknownOn(clusters)) if clusters.contains(cluster))
-        && plan.owners.get(owner).is_some_and(is_rolling_out)
+    plan.owners.get(owner).is_some_and(|it| it.awaits_first_revision.contains(cluster))
 }
 
 pub fn rules(role: &Value) -> Vec<PolicyRule> {

@@ -92,6 +92,7 @@ pub async fn compare(
 }
 
 /// What would be deleted or let go on one cluster, and on the provisioner, if these were the provisioner's objects.
+/// Fails if a rollout's state is damaged, since the list would lack all of that service or class.
 pub async fn removals(
     provisioner: &ProvisionerClient,
     own: &OwnObjects,
@@ -103,6 +104,9 @@ pub async fn removals(
         LivePlan::take(provisioner, own, platform, &only, Default::default(), Revisions::Current).await?;
     if let Some(Err(problem)) = live_plan.members.get(cluster) {
         bail!("{cluster} is not served: {}", problem.message);
+    }
+    if let Some((owner, problem)) = live_plan.damaged_rollouts().next() {
+        bail!("{owner} cannot be withdrawn from {cluster} while its rollout's state is damaged: {problem}");
     }
     live_plan.add_content(provisioner, &Input::default()).await?;
     let mut changes = run_dry(provisioner, own, live_plan, &only, &BTreeSet::new()).await?.changes;

@@ -10,7 +10,7 @@ use chandler_core::{
     inputs::Snapshot,
     json::ObjectExt,
     ledger::{Address, ClusterInfo, ConnectionState, Ledger, Report, Reports},
-    object::{Key, Kind, Problem},
+    object::{Key, Kind, Owner, Problem},
     plan::{Account, Accounts, Fleet, FleetCapabilities, Member, Plan},
 };
 use chandler_fetch::MemberContext;
@@ -217,6 +217,12 @@ impl LivePlan {
     pub fn is_barred_from(&self, cluster: &Name) -> bool {
         let is_unread = |it: &Problem| it.reason == Reason::KubeconfigMissing && it.request_failure().is_some();
         self.members.get(cluster).is_some_and(|it| it.as_ref().is_err_and(is_unread))
+    }
+
+    /// The services and classes whose stored rollout cannot be decoded. The operator leaves these as they are.
+    pub fn damaged_rollouts(&self) -> impl Iterator<Item = (&Owner, &Problem)> {
+        let tracked = self.rollouts.tracked.iter();
+        tracked.filter_map(|(owner, rollout)| Some((owner, rollout.state.as_ref()?.as_ref().err()?)))
     }
 
     fn plan_with(&self, render_caches: &ServiceRenderCaches) -> Arc<Plan> {

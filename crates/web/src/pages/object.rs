@@ -4,6 +4,7 @@ use chandler_api::{Name, NamespaceRequestSpec, ServiceStatus, SourceEntry};
 use chandler_core::{
     json::{Meta, ObjectExt},
     object::Owner,
+    plan::{Location, Remote},
     redact::without_credentials,
 };
 use chandler_inspect::{
@@ -97,16 +98,25 @@ pub fn object(snapshot: &FleetSnapshot, platform: &Overview, column: &Column, qu
 fn sources(all: &[SourceEntry], status: &ServiceStatus) -> Markup {
     let rows = html! {
         @for source in all {
-            @let chart = source.helm.as_ref().map(|it| format!("{} {} from {}", it.chart, it.version, without_credentials(&it.repository)));
             @let resolved = status.sources.iter().find(|it| it.name == source.name);
             tr {
                 th scope="row" { (source.name) }
-                td { (source.url.as_deref().or(source.oci.as_deref()).map(without_credentials).or(chart).unwrap_or_default()) }
+                td { (source_address(source).unwrap_or_default()) }
                 td { @match resolved { Some(it) => code { (it.digest) }, None => span.quiet { "not fetched yet" } } }
             }
         }
     };
     html! { @if !all.is_empty() { (card("sources", "Sources", &table(&["Name", "From", "Digest"], &rows))) } }
+}
+
+/// `None` for an entry that the API server would refuse.
+fn source_address(source: &SourceEntry) -> Option<String> {
+    Some(match Location::of(source)?.remote {
+        Remote::File(address) | Remote::Oci(address) => without_credentials(&address),
+        Remote::Chart { repository, chart, version } => {
+            format!("{chart} {version} from {}", without_credentials(&repository))
+        }
+    })
 }
 
 fn values(snapshot: &FleetSnapshot, values: &Map<String, Value>, title: &str) -> Markup {
@@ -145,4 +155,25 @@ fn requests(snapshot: &FleetSnapshot, column: &Column, team: Option<&Name>) -> M
         }
     };
     html! { @if !found.is_empty() { (card("requests", "Requests", &table(&["Request", "State", "Message"], &rows))) } }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_source_shows_its_address_and_no_password() {
+        let shown = |mut source: Value| {
+            source["name"] = "app".into();
+            source_address(&serde_json::from_value(source).unwrap()).unwrap()
+        };
+        let file = |url: &str| shown(json!({ "url": url, "digest": "sha256:0" }));
+        let chart = |url: &str| shown(json!({ "helm": { "repository": url, "chart": "app", "version": "1.0.0" } }));
+        assert_eq!(file("https://example.com/app.yaml"), "https://example.com/app.yaml");
+        assert_eq!(shown(json!({ "oci": "oci://example.com/app:1" })), "oci://example.com/app:1");
+        assert_eq!(chart("https://example.com"), "app 1.0.0 from https://example.com");
+        for address in [file("https://me:hunter2@example.com/app.yaml"), chart("https://me:hunter2@example.com")] {
+            assert!(address.contains("example.com") && !address.contains("hunter2"), "{address}");
+        }
+    }
 }

@@ -111,3 +111,41 @@ async fn purge_shows_and_withdraws_everything_from_one_member_under_the_rules_of
     user.chandler("join core1 --context core1 --any-resource").await.success();
     arrives(core1, "shop", "db", &[("password", "hunter2")]).await;
 }
+
+#[tokio::test]
+async fn purge_changes_nothing_while_the_state_of_a_rollout_is_damaged() {
+    const STATE: &str = "chandler-rollout-service.web";
+    let mut user = User::new().await;
+    for name in ["core1", "core2"] {
+        user.chandler(&format!("join {name} --context {name} --any-resource")).await.success();
+    }
+    let web = service("web", json!({ "resources": resources(&[config_map("default", "web", json!({}))]) }));
+    supply(&user.bench, web).await;
+    let sound = present(&user.bench.provisioner, "ConfigMap", NAMESPACE, STATE).await;
+    user.bench.operator.kill();
+    user.bench.provisioner.patch("ConfigMap", NAMESPACE, STATE, json!({ "data": { "rollout.v1.json": "{" } })).await;
+
+    let before = present(&user.bench.provisioner, "Platform", "", "acme").await;
+    let refused = user.chandler("leave core1 --purge --timeout 10s").await;
+    assert_eq!(refused.status.code(), Some(1), "{}{}", refused.stdout, refused.stderr);
+    assert_mentions(&refused.stderr, &["OptionalService/web cannot be withdrawn", STATE, "restore it, or delete it"]);
+    let after = present(&user.bench.provisioner, "Platform", "", "acme").await;
+    assert_eq!(after["spec"], before["spec"]);
+    assert_eq!(after["metadata"]["annotations"], before["metadata"]["annotations"]);
+
+    user.bench.provisioner.patch("ConfigMap", NAMESPACE, STATE, json!({ "data": sound["data"] })).await;
+    user.bench.operator.restart();
+
+    // A user who may not list the rollouts is not refused.
+    let provisioner = &user.bench.provisioner;
+    let direct = std::fs::read_to_string(&user.kubeconfig).unwrap();
+    std::fs::write(&user.kubeconfig, direct.replace(&provisioner.url(), &provisioner.proxy.url())).unwrap();
+    let (token, (forbidden, was_forbidden)) = (provisioner.admin_token().to_owned(), std::sync::mpsc::channel());
+    provisioner.proxy.answer_when(403, move |request| {
+        request.bearer.as_ref() == Some(&token) && request.query.contains("rollout") && forbidden.send(()).is_ok()
+    });
+    let said = user.chandler("leave core1 --purge --timeout 40s").await.success();
+    assert_mentions(&said, &["delete ConfigMap/default/web on core1", "core1 has left"]);
+    assert_eq!(was_forbidden.try_recv(), Ok(()));
+    assert!(!exists(user.bench.core1(), "ConfigMap", "default", "web").await);
+}

@@ -164,6 +164,7 @@ impl RolloutState {
             wanted,
             usual: self.complete,
             exceptions,
+            stopped: BTreeSet::new(),
             earlier: earlier.filter_map(content).collect(),
             is_undone: self.reversal == Some(RevertCause::Undo) && (wanted.is_none() || wanted == self.wanted),
             gone_back_to: self.reversal.as_ref().and(self.complete).or(self.gone_back_to),

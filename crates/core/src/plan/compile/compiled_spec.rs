@@ -150,14 +150,7 @@ impl CompiledSpec {
         let mut compiler = PartCompiler::default();
         this.add_namespace(owner.name(), &spec.contents, &"spec".into(), (classes, context), &mut compiler);
         this.note_policy(owner.name(), &spec.contents, classes);
-        let NamespaceContents { classes, values, resources, secrets, labels, annotations, .. } = &spec.contents;
-        this.is_customised = spec.requested_by.is_some()
-            || classes.len() > 1
-            || !(values.is_empty()
-                && resources.is_empty()
-                && secrets.is_empty()
-                && labels.is_empty()
-                && annotations.is_empty());
+        this.is_customised = is_customised(spec);
         Self { reads: compiler.reads, error: compiler.error, ..this }
     }
 
@@ -302,6 +295,29 @@ impl CompiledSpec {
             });
         }
     }
+}
+
+/// Whether a team has asked for the namespace, or it adds to what one class gives it.
+fn is_customised(spec: &ManagedNamespaceSpec) -> bool {
+    // Every field is named, so that a new one does not compile until it is counted or left out.
+    let ManagedNamespaceSpec { contents, requested_by, platform: _, placement: _, suspend: _ } = spec;
+    let NamespaceContents {
+        classes,
+        values,
+        resources,
+        secrets,
+        labels,
+        annotations,
+        secret_store: _,
+        deletion_policy: _,
+    } = contents;
+    requested_by.is_some()
+        || classes.len() > 1
+        || !(values.is_empty()
+            && resources.is_empty()
+            && secrets.is_empty()
+            && labels.is_empty()
+            && annotations.is_empty())
 }
 
 impl NamespacePart {

@@ -68,6 +68,8 @@ pub struct EvaluatedSpec {
     pub doubt: bool,
     /// The clusters on which it is not known what it wants.
     pub unknown_on: BTreeSet<Name>,
+    /// Those of them that a first revision has still to reach.
+    pub awaits_first_revision: BTreeSet<Name>,
     pub listeners: Vec<(Name, Listener)>,
     pub renames: BTreeSet<Name>,
     pub sources: Option<Arc<SourcePlan>>,

@@ -81,7 +81,8 @@ impl RevisionGroups<'_> {
                 evaluated_spec
                     .problems
                     .extend(clusters.first().map(|it| Problem::new(Reason::RollingOut, message).on(it)));
-                EvaluatedSpec { doubt: true, ..evaluated_spec }
+                let awaiting = clusters.iter().filter(|cluster| !self.is_stopped(cluster, target_revisions));
+                EvaluatedSpec { doubt: true, awaits_first_revision: awaiting.cloned().collect(), ..evaluated_spec }
             } else if let Some(compiled_spec) = (!is_current).then(|| self.compiled_spec(target_revisions)).flatten() {
                 self.as_earlier(
                     self.evaluated_spec(&compiled_spec, Coverage::Clusters(clusters)),
@@ -115,6 +116,13 @@ impl RevisionGroups<'_> {
             }
         }
         target_revisions
+    }
+
+    /// Whether a pause or an undo that only the cluster remembers holds it back. Such a cluster may have any revision.
+    fn is_stopped(&self, cluster: &Name, target_revisions: &[TargetRevision]) -> bool {
+        self.revision_maps.iter().zip(target_revisions).any(|((_, revision_map), target_revision)| {
+            *target_revision == TargetRevision::Awaited && revision_map.stopped.contains(cluster)
+        })
     }
 
     fn classes_of(&self, target_revisions: &[TargetRevision]) -> Vec<&Name> {
@@ -252,6 +260,7 @@ impl Union {
         }
         all.declarations.append(&mut variant.declarations);
         all.listeners.append(&mut variant.listeners);
+        all.awaits_first_revision.append(&mut variant.awaits_first_revision);
         all.renames.append(&mut variant.renames);
         all.retains.append(&mut variant.retains);
         if let Some(edits) = variant.edits.take() {

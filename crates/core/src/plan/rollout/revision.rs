@@ -102,16 +102,28 @@ impl Revision {
         self.model.as_ref().map(FixedModel::new)
     }
 
-    /// Its content, with all else as `current` has it.
+    /// Its content, with the fields in [`NEVER_STAGED`] as `current` has them. Every field is named, so that a new one
+    /// does not compile until it is put on one side.
     pub fn service(&self, current: &OptionalServiceSpec) -> Option<OptionalServiceSpec> {
         let Spec::Service(earlier) = &*self.spec else { return None };
         Some(OptionalServiceSpec {
+            platform: current.platform.clone(),
             placement: current.placement.clone(),
             enabled: current.enabled,
             mode: current.mode,
+            failover_after: current.failover_after.clone(),
+            min_ready_clusters: current.min_ready_clusters,
             depends_on: current.depends_on.clone(),
+            rollout: current.rollout.clone(),
             suspend: current.suspend,
-            ..earlier.clone()
+            managed_namespaces: earlier.managed_namespaces.clone(),
+            certs: earlier.certs.clone(),
+            servers: earlier.servers.clone(),
+            resources: earlier.resources.clone(),
+            sources: earlier.sources.clone(),
+            patches: earlier.patches.clone(),
+            ignore: earlier.ignore.clone(),
+            wait: earlier.wait,
         })
     }
 
@@ -119,10 +131,19 @@ impl Revision {
     pub fn class(&self, current: &NamespaceClassSpec) -> Option<NamespaceClassSpec> {
         let Spec::Class(earlier) = &*self.spec else { return None };
         Some(NamespaceClassSpec {
+            platform: current.platform.clone(),
             placement: current.placement.clone(),
             deletion_policy: current.deletion_policy,
+            requests: current.requests.clone(),
+            rollout: current.rollout.clone(),
             suspend: current.suspend,
-            ..earlier.clone()
+            values: earlier.values.clone(),
+            validations: earlier.validations.clone(),
+            labels: earlier.labels.clone(),
+            annotations: earlier.annotations.clone(),
+            secret_store: earlier.secret_store.clone(),
+            secrets: earlier.secrets.clone(),
+            resources: earlier.resources.clone(),
         })
     }
 }

@@ -1,6 +1,9 @@
 //! Which revision of one service or class each cluster is to have.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use chandler_api::Name;
 
@@ -16,6 +19,9 @@ pub struct RevisionMap {
     /// For every cluster that is no exception.
     pub usual: Option<Digest>,
     pub exceptions: BTreeMap<Name, Option<Digest>>,
+    /// The members that remember a pause or an undo which the state has missed. Each is an exception with no revision,
+    /// so it keeps what it has.
+    pub stopped: BTreeSet<Name>,
     /// The revisions other than the wanted one, as far as they could be read. The oldest is first.
     pub earlier: Vec<Arc<Revision>>,
     /// A person has gone back on the spec, so it takes no access away.
@@ -30,7 +36,7 @@ pub enum TargetRevision {
     /// A place in [`RevisionMap::earlier`].
     Earlier(usize),
     Current,
-    /// The first revision has not got there.
+    /// The first revision has not got there, or the member is one of [`RevisionMap::stopped`].
     Awaited,
     /// Its revision has not been read.
     Lost,

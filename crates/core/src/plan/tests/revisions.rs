@@ -7,7 +7,10 @@ use serde_json::{Value, json};
 
 use crate::{
     object::{Kind, Owner},
-    plan::{Hold, OwnerPlan, Plan, Revision, RevisionMap, RolloutStrategy, Spec, Target, fixtures::Scenario},
+    plan::{
+        Hold, OwnerPlan, Plan, Revision, RevisionMap, RolloutStrategy, Spec, Target,
+        fixtures::{CLUSTERS, Scenario},
+    },
 };
 
 fn revision(scenario: &Scenario, owner: &Owner) -> Arc<Revision> {
@@ -135,5 +138,39 @@ fn a_cluster_that_awaits_the_first_revision_is_left_alone_and_keeps_its_account(
     scenario.apply_accounts(&supplied);
     let plan = canary(&mut scenario, &owner, None);
     assert_eq!(plan.constraints.holds[&owner], Hold::UnknownOn(["core1".into(), "core2".into()].into()));
+    assert_eq!(plan.owners[&owner].awaits_first_revision, ["core1".into(), "core2".into()].into());
     assert_eq!(plan.claims(&Target::Provisioner).keys().filter(|key| key.kind == Kind::ServiceAccount).count(), 3);
+}
+
+#[test]
+fn a_canary_on_which_an_expression_fails_does_not_await_the_first_revision() {
+    let mut scenario = Scenario::new();
+    let owner = scenario.service("web", spec("Delete", "${{ cluster.labels.missing }}"));
+    let plan = canary(&mut scenario, &owner, None);
+    assert_eq!(plan.constraints.holds[&owner], Hold::UnknownOn(CLUSTERS.map(Into::into).into()));
+    assert_eq!(plan.owners[&owner].awaits_first_revision, ["core1".into(), "core2".into()].into());
+}
+
+#[test]
+fn an_earlier_revision_has_its_own_content_and_the_specs_unstaged_fields() {
+    let mut scenario = Scenario::new();
+    let unstaged = json!({ "clusterNames": ["core1"], "rollout": {}, "suspend": true });
+    let with = |mut spec: Value, more: &Value| {
+        json_patch::merge(&mut spec, more);
+        spec
+    };
+    let of_service = json!({
+        "platform": "other", "enabled": false, "mode": "Single", "failoverAfter": "7m", "minReadyClusters": 2, "dependsOn": ["a"],
+    });
+    let of_class = json!({ "platform": "other", "deletionPolicy": "Retain", "requests": { "namespaceSelector": {} } });
+    let (of_service, of_class) = (with(of_service, &unstaged), with(of_class, &unstaged));
+
+    let owner = scenario.service("web", spec("Delete", "1"));
+    let service = |data| serde_json::from_value(with(spec("Delete", data), &of_service)).unwrap();
+    assert_eq!(revision(&scenario, &owner).service(&service("2")), Some(service("1")));
+
+    let content = |version: &str| json!({ "labels": { "version": version } });
+    let owner = scenario.class("team", content("1"));
+    let class = |version| serde_json::from_value(with(content(version), &of_class)).unwrap();
+    assert_eq!(revision(&scenario, &owner).class(&class("2")), Some(class("1")));
 }
