@@ -8,7 +8,7 @@ use std::{
 
 use chandler_core::object::{Cause, Failure, failure::status_line};
 use http::{Response, StatusCode, header};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, Limited};
 use kube::core::Status;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
@@ -16,6 +16,8 @@ use secrecy::{ExposeSecret, SecretString};
 use super::{Answer, Guard, RequestInfo, body::BoundedBody};
 
 const DEFAULT_RETRY_AFTER_SECONDS: u64 = 1;
+/// A Status may quote a field, and takes up to 25 times its size once parsed. Of a larger one, only the code counts.
+const MAX_STATUS_BYTES: usize = 2 << 20;
 /// Hiding a shorter secret would garble ordinary words, and give it away by doing so.
 const SHORTEST_HIDDEN_SECRET: usize = 8;
 
@@ -71,7 +73,8 @@ impl State {
     /// The Status of an error answer. It is read here because kube would log the raw body.
     async fn read(&self, path: &str, response: Response<BoundedBody>) -> Box<Status> {
         let (head, body) = response.into_parts();
-        let said = body.collect().await.ok().and_then(|body| serde_json::from_slice::<Status>(&body.to_bytes()).ok());
+        let body = Limited::new(body, MAX_STATUS_BYTES).collect().await;
+        let said = body.ok().and_then(|body| serde_json::from_slice::<Status>(&body.to_bytes()).ok());
         let mut status = said.filter(Status::is_failure).unwrap_or_else(|| Status::failure("", "")).boxed();
         status.code = head.status.as_u16();
         if status.message.is_empty() {

@@ -147,6 +147,17 @@ async fn a_status_reaches_the_caller_whole_but_for_our_own_token() {
 }
 
 #[tokio::test]
+async fn of_a_huge_status_only_the_code_counts() {
+    let (_server, config) = cluster(|_| {
+        let causes = "{},".repeat(1 << 20);
+        Some(answer(409, format!(r#"{{"status":"Failure","details":{{"causes":[{causes}{{}}]}}}}"#)))
+    })
+    .await;
+    let Err(kube::Error::Api(status)) = connect(&config).client.apiserver_version().await else { panic!("no Status") };
+    assert_eq!((status.code, status.details.is_none()), (409, true));
+}
+
+#[tokio::test]
 async fn after_a_429_requests_fail_locally_in_the_same_words() {
     let (server, config) = cluster(|_| throttle("32")).await;
     let connection = connect(&config);

@@ -65,7 +65,7 @@ fn connect(config: &kube::Config) -> Connection {
 
 async fn send(connection: &Connection, method: &str, path: &str) -> Result<String, Failure> {
     let request = Request::builder().method(method).uri(path).body(Vec::new()).unwrap();
-    Ok(connection.client.request_text(request).await.map_err(classify)?)
+    connection.client.request_text(request).await.map_err(classify)
 }
 
 async fn get(connection: &Connection) -> Result<String, Failure> {
