@@ -33,7 +33,7 @@ impl Purge<'_> {
         let key = format!("{}{name}", keys::PURGE_PREFIX);
         let mut own = OwnObjects::read(self.fleet).await?;
         own.objects.entry(platform.clone()).and_modify(|platform| platform.set_annotation(&key, "true"));
-        let changes = diff::removals(self.fleet, &own, self.platform, name).await?;
+        let diff::Removals { changes, frozen } = diff::removals(self.fleet, &own, self.platform, name).await?;
         let going: BTreeSet<_> = changes.iter().filter(|it| it.cluster == *name).map(|it| &it.key).collect();
         let (_, objects) = objects_on(self.workload, self.platform).await?;
         if let Some(copy) = objects.iter().find(|it| it.record.is_copy(&it.key.kind) && !going.contains(&it.key)) {
@@ -41,6 +41,15 @@ impl Purge<'_> {
                 "{name}: {} would stay, so nothing was changed: if the cluster or the copy's owner is suspended or \
                  invalid, resume or correct it; otherwise delete the copy there, or leave out --purge",
                 copy.key
+            );
+        }
+        let staying = objects.iter().filter(|it| !going.contains(&it.key));
+        if let Some((key, owner)) =
+            staying.filter_map(|it| Some((&it.key, it.record.owners.intersection(&frozen).next()?))).next()
+        {
+            bail!(
+                "{name}: {key} would stay, so nothing was changed: {owner} or the cluster is suspended or invalid; \
+                 resume or correct it, or leave out --purge"
             );
         }
         let lines: String = changes.iter().map(|change| format!("  {}\n", change.headline())).collect();

@@ -98,7 +98,7 @@ pub async fn removals(
     own: &OwnObjects,
     platform: &Name,
     cluster: &Name,
-) -> anyhow::Result<Vec<Change>> {
+) -> anyhow::Result<Removals> {
     let only = [cluster.clone(), PROVISIONER.into()];
     let mut live_plan =
         LivePlan::take(provisioner, own, platform, &only, Default::default(), Revisions::Current).await?;
@@ -109,10 +109,18 @@ pub async fn removals(
         bail!("{owner} cannot be withdrawn from {cluster} while its rollout's state is damaged: {problem}");
     }
     live_plan.add_content(provisioner, &Input::default()).await?;
+    let constraints = live_plan.plan.constraints.clone();
+    let frozen = live_plan.plan.owners.keys().filter(|it| constraints.freezes(it, Some(cluster))).cloned().collect();
     let mut changes = run_dry(provisioner, own, live_plan, &only, &BTreeSet::new()).await?.changes;
     changes.retain(|change| matches!(change.action, Verb::Delete | Verb::Revoke | Verb::Release));
     changes.sort();
-    Ok(changes)
+    Ok(Removals { changes, frozen })
+}
+
+pub struct Removals {
+    pub changes: Vec<Change>,
+    /// The owners that are suspended or in doubt on the cluster. Nothing of theirs is removed.
+    pub frozen: BTreeSet<Owner>,
 }
 
 /// Whether the files have or had something on this cluster, or change what others have there.

@@ -113,6 +113,23 @@ async fn purge_shows_and_withdraws_everything_from_one_member_under_the_rules_of
 }
 
 #[tokio::test]
+async fn purge_changes_nothing_while_a_service_on_the_member_is_suspended() {
+    let user = User::new().await;
+    user.chandler("join core1 --context core1 --any-resource").await.success();
+    let web = service("web", json!({ "resources": resources(&[config_map("default", "web", json!({}))]) }));
+    supply(&user.bench, web).await;
+    user.chandler("suspend service/web").await.success();
+
+    let refused = user.chandler("leave core1 --purge --timeout 10s").await;
+    assert_eq!(refused.status.code(), Some(1), "{}{}", refused.stdout, refused.stderr);
+    assert_mentions(&refused.stderr, &["ConfigMap/default/web would stay", "OptionalService/web", "resume"]);
+
+    user.chandler("resume service/web").await.success();
+    user.chandler("leave core1 --purge --timeout 40s").await.success();
+    assert!(!exists(user.bench.core1(), "ConfigMap", "default", "web").await);
+}
+
+#[tokio::test]
 async fn purge_changes_nothing_while_the_state_of_a_rollout_is_damaged() {
     const STATE: &str = "chandler-rollout-service.web";
     let mut user = User::new().await;
