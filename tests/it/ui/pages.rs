@@ -65,7 +65,7 @@ async fn each_page_shows_its_part_and_none_shows_a_secret_or_writes() {
     browser.shows("#events", &["Reconciled"]).await;
 
     browser.open(&view.page("/namespace/shop")).await;
-    browser.shows("main", &["Category team", "pods: 42"]).await;
+    browser.shows("main", &["Class team", "pods: 42"]).await;
     let (whole, broken) =
         ("✓Source holds ✓Sharing holds ✓Cluster holds ✓Copy holds", "✕Source broken ○Sharing not checked");
     browser.shows("#secrets", &[whole, broken, "acme.core1 copy shop/db Direct ManagedNamespace/shop Current"]).await;
