@@ -41,7 +41,13 @@ impl Guard<Incoming> for BodyLimit {
             true => (body_bytes, whole(timeouts.body)),
             false => (line_bytes, whole(timeouts.read)),
         };
-        Ok(response.map(|body| BoundedBody { inner: Some(body), max_bytes, extent, _tasks: self.tasks }))
+        Ok(response.map(|body| BoundedBody {
+            inner: Some(body),
+            max_bytes,
+            extent,
+            has_lent: false,
+            _tasks: self.tasks,
+        }))
     }
 }
 
@@ -50,6 +56,8 @@ pub struct BoundedBody {
     inner: Option<Incoming>,
     max_bytes: usize,
     extent: Extent,
+    /// Whether the reader of a watch holds a frame with data.
+    has_lent: bool,
     _tasks: Arc<DropGuard>,
 }
 
@@ -102,6 +110,12 @@ impl Body for BoundedBody {
         let next = self.next(cx);
         if matches!(next, Poll::Ready(Err(_))) {
             self.inner = None;
+        }
+        // kube keeps a watch's last frame until the next one comes, and that frame keeps a whole read buffer of the
+        // connection. An empty frame frees it.
+        let has_data = matches!((&next, &self.extent), (Poll::Ready(Ok(Some(_))), Extent::Line(_)));
+        if std::mem::replace(&mut self.has_lent, has_data) && next.is_pending() {
+            return Poll::Ready(Some(Ok(Frame::data(Bytes::new()))));
         }
         next.map(Result::transpose)
     }
