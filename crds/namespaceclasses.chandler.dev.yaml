@@ -149,6 +149,61 @@ spec:
                 - null
                 nullable: true
                 type: string
+              healthChecks:
+                description: |-
+                  Your own rules for when a resource in a namespace of this class is healthy, which decides the class's rollout. The
+                  first that matches takes the place of the built-in rule. The Platform's come next.
+                items:
+                  description: When the objects of one kind are healthy.
+                  properties:
+                    failed:
+                      description: |-
+                        A CEL condition on object, which is true if the object has failed. It comes before healthy, and halts a stage at
+                        once. If it reads a field that is not there, it is false.
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    healthy:
+                      description: |-
+                        A CEL condition on object, which is true once the object is healthy. If it reads a field that is not there yet,
+                        the object is not healthy. It is not asked while the object is being deleted, or while status.observedGeneration
+                        is behind. Of a Secret it sees only the metadata.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    target:
+                      description: |-
+                        The objects that it is for. A field that is omitted matches any, and none may hold an expression. It never
+                        matches a Namespace, a chart's hook, or a ServiceAccount of the provisioner.
+                      properties:
+                        group:
+                          description: The API group; empty for the core group.
+                          nullable: true
+                          type: string
+                        kind:
+                          description: The kind.
+                          nullable: true
+                          type: string
+                        name:
+                          description: The object's name.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The object's namespace.
+                          nullable: true
+                          type: string
+                        version:
+                          description: The API version, without the group.
+                          nullable: true
+                          type: string
+                      type: object
+                  required:
+                  - healthy
+                  - target
+                  type: object
+                maxItems: 64
+                type: array
               labels:
                 additionalProperties:
                   type: string

@@ -216,6 +216,61 @@ spec:
                 - message: must be a length of time in h, m and s, such as 12h, 90s or 1h30m
                   rule: >-
                     self.matches('^(([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,9}s)?|[0-9]{1,6}[.][0-9]{1,3}[hms])$')
+              healthChecks:
+                description: |-
+                  Your own rules for when a resource is healthy. The first that matches takes the place of the built-in rule. Those
+                  of the service's classes come next, and then the Platform's.
+                items:
+                  description: When the objects of one kind are healthy.
+                  properties:
+                    failed:
+                      description: |-
+                        A CEL condition on object, which is true if the object has failed. It comes before healthy, and halts a stage at
+                        once. If it reads a field that is not there, it is false.
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    healthy:
+                      description: |-
+                        A CEL condition on object, which is true once the object is healthy. If it reads a field that is not there yet,
+                        the object is not healthy. It is not asked while the object is being deleted, or while status.observedGeneration
+                        is behind. Of a Secret it sees only the metadata.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    target:
+                      description: |-
+                        The objects that it is for. A field that is omitted matches any, and none may hold an expression. It never
+                        matches a Namespace, a chart's hook, or a ServiceAccount of the provisioner.
+                      properties:
+                        group:
+                          description: The API group; empty for the core group.
+                          nullable: true
+                          type: string
+                        kind:
+                          description: The kind.
+                          nullable: true
+                          type: string
+                        name:
+                          description: The object's name.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The object's namespace.
+                          nullable: true
+                          type: string
+                        version:
+                          description: The API version, without the group.
+                          nullable: true
+                          type: string
+                      type: object
+                  required:
+                  - healthy
+                  - target
+                  type: object
+                maxItems: 64
+                type: array
               ignore:
                 description: |-
                   Fields that are set when an object is created, and then left to others. Neither an edit on the cluster nor a new
@@ -1177,10 +1232,9 @@ spec:
               wait:
                 default: true
                 description: |-
-                  Count a resource as ready only once it is healthy by the kstatus rules, not once it is applied. Its
-                  observedGeneration must be current, it must be neither Stalled nor Reconciling, and its Ready condition or its
-                  kind's own status must say that it is ready. A Job must be complete, and a Flux object reconciled and not
-                  suspended. What certs, servers and secrets make shows in SecretsSynced instead.
+                  Count a resource as ready only once it is healthy, not once it is applied. A workload's Pods must be ready, a Job
+                  complete or suspended, and a custom resource accepted by its controller. What certs, servers and secrets make
+                  shows in SecretsSynced instead.
                 type: boolean
             required:
             - platform

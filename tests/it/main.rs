@@ -13,6 +13,7 @@ mod drift;
 mod eso;
 mod faults;
 mod harness;
+mod health;
 mod hosted;
 mod identity;
 mod join;

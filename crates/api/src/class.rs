@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    DeletionPolicy, Name, Pairs, Placement, ResourceEntry, Rollout, RolloutStatus, SecretEntry, SecretStore, Selector,
-    Summary, schema,
+    DeletionPolicy, HealthCheck, Name, Pairs, Placement, ResourceEntry, Rollout, RolloutStatus, SecretEntry,
+    SecretStore, Selector, Summary, schema,
 };
 
 /// What each namespace of the class gets.
@@ -80,6 +80,12 @@ pub struct NamespaceClassSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 500))]
     pub resources: Vec<ResourceEntry>,
+
+    /// Your own rules for when a resource in a namespace of this class is healthy, which decides the class's rollout. The
+    /// first that matches takes the place of the built-in rule. The Platform's come next.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub health_checks: Vec<HealthCheck>,
 
     /// Retain keeps each Namespace, whatever its own deletionPolicy says. Delete leaves the choice to each
     /// ManagedNamespace, and is the policy of each namespace that a team requested.

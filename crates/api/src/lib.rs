@@ -6,6 +6,7 @@
 
 mod class;
 mod discovery;
+mod health;
 mod indexes;
 pub mod keys;
 mod namespace;
@@ -31,6 +32,7 @@ use kube::CustomResourceExt;
 
 pub use class::*;
 pub use discovery::*;
+pub use health::HealthCheck;
 pub use indexes::Indexes;
 pub use namespace::*;
 pub use placement::*;

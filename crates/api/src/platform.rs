@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Delivery, Discovery, Interval, Name, Pairs, Rollout, Summary, refresh, schema};
+use crate::{Delivery, Discovery, HealthCheck, Interval, Name, Pairs, Rollout, Summary, refresh, schema};
 
 /// The highest index that a cluster can have.
 pub const MAX_INDEX: u32 = 1_000_000_000;
@@ -112,6 +112,12 @@ pub struct PlatformSpec {
     #[serde(default = "default_deletion_budget")]
     #[schemars(range(max = 1_000_000))]
     pub deletion_budget: u32,
+
+    /// Your own rules for when a resource is healthy, where neither its service nor its class has one that matches. A
+    /// change takes effect at once, on every member.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub health_checks: Vec<HealthCheck>,
 
     /// The rollout of each OptionalService and NamespaceClass that has none of its own. An object with its own takes
     /// nothing from this.

@@ -118,6 +118,14 @@ pub struct PatchTarget {
     pub namespace: Option<String>,
 }
 
+impl PatchTarget {
+    /// `actual` is an object's group, version, kind, name and namespace.
+    pub fn selects(&self, actual: [&str; 5]) -> bool {
+        let wanted = [&self.group, &self.version, &self.kind, &self.name, &self.namespace];
+        wanted.into_iter().zip(actual).all(|(wanted, actual)| wanted.as_ref().is_none_or(|wanted| wanted == actual))
+    }
+}
+
 fn manifest(_: &mut SchemaGenerator) -> Schema {
     json_schema!({
         "type": "object",

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    IgnoreEntry, Interval, Name, NamespaceContents, PatchEntry, Placement, ResourceEntry, Rollout, RolloutStatus,
-    SourceEntry, SourceStatus, Summary, schema,
+    HealthCheck, IgnoreEntry, Interval, Name, NamespaceContents, PatchEntry, Placement, ResourceEntry, Rollout,
+    RolloutStatus, SourceEntry, SourceStatus, Summary, schema,
 };
 
 /// Where the service runs, and what it is made of.
@@ -124,12 +124,17 @@ pub struct OptionalServiceSpec {
     #[schemars(length(max = 32), inner(length(min = 1, max = 63)))]
     pub depends_on: Vec<Name>,
 
-    /// Count a resource as ready only once it is healthy by the kstatus rules, not once it is applied. Its
-    /// observedGeneration must be current, it must be neither Stalled nor Reconciling, and its Ready condition or its
-    /// kind's own status must say that it is ready. A Job must be complete, and a Flux object reconciled and not
-    /// suspended. What certs, servers and secrets make shows in SecretsSynced instead.
+    /// Count a resource as ready only once it is healthy, not once it is applied. A workload's Pods must be ready, a Job
+    /// complete or suspended, and a custom resource accepted by its controller. What certs, servers and secrets make
+    /// shows in SecretsSynced instead.
     #[serde(default = "default_wait")]
     pub wait: bool,
+
+    /// Your own rules for when a resource is healthy. The first that matches takes the place of the built-in rule. Those
+    /// of the service's classes come next, and then the Platform's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub health_checks: Vec<HealthCheck>,
 
     /// The stages in which a change of content reaches the members. Defaults to the Platform's; {} means at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -15,6 +15,7 @@ mod failure;
 mod fence;
 #[cfg(test)]
 mod fixtures;
+pub mod health;
 mod json;
 pub mod kubeconfig;
 mod page;

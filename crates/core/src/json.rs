@@ -96,13 +96,7 @@ pub trait ObjectExt {
     }
 
     fn conditions(&self) -> impl Iterator<Item = ConditionRef<'_>> {
-        items(&self.status()["conditions"]).map(|condition| ConditionRef {
-            type_: text(&condition["type"]),
-            status: text(&condition["status"]),
-            reason: text(&condition["reason"]),
-            message: text(&condition["message"]),
-            observed_generation: condition["observedGeneration"].as_i64(),
-        })
+        conditions(&self.status()["conditions"])
     }
 
     /// The keys and values of a ConfigMap, or in base64 of a Secret.
@@ -261,6 +255,16 @@ pub fn each_or_default<'a, D: Deserializer<'a>, T: Deserialize<'a> + Default>(li
 
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+pub fn conditions(list: &Value) -> impl Iterator<Item = ConditionRef<'_>> {
+    items(list).map(|condition| ConditionRef {
+        type_: text(&condition["type"]),
+        status: text(&condition["status"]),
+        reason: text(&condition["reason"]),
+        message: text(&condition["message"]),
+        observed_generation: condition["observedGeneration"].as_i64(),
+    })
 }
 
 fn pairs(map: &Value) -> impl Iterator<Item = (&str, &str)> {

@@ -7,7 +7,7 @@ use std::{
 
 use chandler_api::Summary;
 use chandler_core::{
-    health::{Health, kstatus},
+    health::Health,
     json::{ConditionRef, ObjectExt},
 };
 use chandler_inspect::live::{current_condition, is_suspended};
@@ -23,8 +23,8 @@ pub enum Finding {
     Failed(String),
 }
 
-pub fn of_deployment(deployment: &Value) -> Result<Finding, String> {
-    match kstatus("apps", "Deployment", deployment) {
+pub fn of_deployment(health: Health) -> Result<Finding, String> {
+    match health {
         Health::Healthy => Ok(Finding::Healthy),
         Health::Failed(message) => Ok(Finding::Failed(format!("{message}: check its Pods, and --image"))),
         Health::Progressing(message) => Err(message.into()),

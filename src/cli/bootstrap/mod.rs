@@ -6,7 +6,8 @@ mod install;
 use std::{cell::Cell, path::PathBuf};
 
 use anyhow::{bail, ensure};
-use chandler_client::watch::changes;
+use chandler_api::Side;
+use chandler_client::{health::Examiner, watch::changes};
 use chandler_core::{
     inputs::SharedFields,
     json::{ObjectExt, view},
@@ -89,7 +90,10 @@ async fn check(provisioner: &ProvisionerClient, input: &Input, deadline: Deadlin
     let operator =
         follow(key.to_string(), deadline, changes(&provisioner.client, &deployments, &key.name), async || {
             let deployment = requests::get(&provisioner.client, &key).await.map_err(|failure| failure.to_string())?;
-            health::of_deployment(&deployment.ok_or("it does not exist")?)
+            let deployment = deployment.ok_or("it does not exist")?;
+            health::of_deployment(
+                Examiner::new(&provisioner.client, Side::Workload).health(&key, &deployment, None).await,
+            )
         });
     let objects = input.objects.iter().enumerate().map(async |(position, (owner, entry))| {
         let stalled_since = Cell::new(None);

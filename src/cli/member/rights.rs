@@ -100,6 +100,9 @@ pub(super) fn cluster_role(system_namespace: SystemNamespace) -> AccountPart {
         // Before a deletion, the operator keeps the volumes that would go with the object.
         rule(&[""], &["persistentvolumeclaims", "persistentvolumes"], &["list", "patch"], None),
         rule(&["snapshot.storage.k8s.io"], &["volumesnapshots", "volumesnapshotcontents"], &["list", "patch"], None),
+        // It looks at these only for a workload or a claim that is not ready.
+        rule(&[""], &["pods", "events"], &["list", "watch"], None),
+        rule(&["storage.k8s.io"], &["storageclasses"], &["get"], None),
         rule(&[RBAC], &["clusterroles"], &["delete"], Some(MEMBER_ACCOUNT)),
     ];
     if system_namespace == SystemNamespace::Hosted {

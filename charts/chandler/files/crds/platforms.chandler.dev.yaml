@@ -443,6 +443,61 @@ spec:
                 x-kubernetes-validations:
                 - message: "this takes out a selector, so that every cluster there would join: if you mean that, add an entry without one, and then remove the other in a second edit"
                   rule: "oldSelf.filter(it, (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchLabels) && size(it.clusterAPI.selector.matchLabels) > 0) || (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchExpressions) && size(it.clusterAPI.selector.matchExpressions) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchLabels) && size(it.argoCD.selector.matchLabels) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchExpressions) && size(it.argoCD.selector.matchExpressions) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchLabels) && size(it.secrets.selector.matchLabels) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchExpressions) && size(it.secrets.selector.matchExpressions) > 0)).size() - self.filter(it, (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchLabels) && size(it.clusterAPI.selector.matchLabels) > 0) || (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchExpressions) && size(it.clusterAPI.selector.matchExpressions) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchLabels) && size(it.argoCD.selector.matchLabels) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchExpressions) && size(it.argoCD.selector.matchExpressions) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchLabels) && size(it.secrets.selector.matchLabels) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchExpressions) && size(it.secrets.selector.matchExpressions) > 0)).size() <= (size(oldSelf) > size(self) ? size(oldSelf) - size(self) : 0)"
+              healthChecks:
+                description: |-
+                  Your own rules for when a resource is healthy, where neither its service nor its class has one that matches. A
+                  change takes effect at once, on every member.
+                items:
+                  description: When the objects of one kind are healthy.
+                  properties:
+                    failed:
+                      description: |-
+                        A CEL condition on object, which is true if the object has failed. It comes before healthy, and halts a stage at
+                        once. If it reads a field that is not there, it is false.
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    healthy:
+                      description: |-
+                        A CEL condition on object, which is true once the object is healthy. If it reads a field that is not there yet,
+                        the object is not healthy. It is not asked while the object is being deleted, or while status.observedGeneration
+                        is behind. Of a Secret it sees only the metadata.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    target:
+                      description: |-
+                        The objects that it is for. A field that is omitted matches any, and none may hold an expression. It never
+                        matches a Namespace, a chart's hook, or a ServiceAccount of the provisioner.
+                      properties:
+                        group:
+                          description: The API group; empty for the core group.
+                          nullable: true
+                          type: string
+                        kind:
+                          description: The kind.
+                          nullable: true
+                          type: string
+                        name:
+                          description: The object's name.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: The object's namespace.
+                          nullable: true
+                          type: string
+                        version:
+                          description: The API version, without the group.
+                          nullable: true
+                          type: string
+                      type: object
+                  required:
+                  - healthy
+                  - target
+                  type: object
+                maxItems: 64
+                type: array
               ingress:
                 default:
                   namespace: istio-ingress

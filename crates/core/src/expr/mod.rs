@@ -29,7 +29,7 @@ mod tests;
 
 pub use error::ExprError;
 pub use excerpt::ModelPaths;
-pub use program::Predicate;
+pub use program::{ObjectPredicate, Predicate};
 pub use reads::Reads;
 pub(crate) use scope::FixedModel;
 pub use scope::{Globals, Scope};

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cel::{Context, ExecutionError, IdedExpr, ParseErrors};
+use cel::{Context, ExecutionError, IdedExpr, ParseErrors, context::VariableResolver};
 use serde_json::Value;
 
 use super::{
@@ -12,8 +12,9 @@ use super::{
     instrument::{children, instrument},
     limits::{MAX_EXPRESSION_BYTES, MAX_EXPRESSION_DEPTH},
     meter::{CostBudget, charge_for},
-    reads,
+    reads::{self, Variables},
     scan::OPEN,
+    scope::ObjectScope,
 };
 
 /// The parser and the evaluator recurse, with frames of tens of kilobytes in a debug build. They
@@ -32,7 +33,7 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub fn compile(source: &str, field: &str) -> Result<Self, ExprError> {
+    pub fn compile(source: &str, field: &str, variables: Variables) -> Result<Self, ExprError> {
         if source.len() > MAX_EXPRESSION_BYTES {
             return Err(ExprError::new(field, format!("the expression is longer than {MAX_EXPRESSION_BYTES} bytes")));
         }
@@ -41,7 +42,7 @@ impl Program {
         }
         let compile = || -> Result<Self, String> {
             let (mut tree, depth) = parse(source)?;
-            let reads = reads::analyse(&tree)?;
+            let reads = reads::analyse(&tree, variables)?;
             instrument(&mut tree);
             Ok(Self { field: field.into(), source: source.into(), tree, depth, reads })
         };
@@ -54,7 +55,7 @@ impl Program {
         self.reads
     }
 
-    pub fn evaluate(&self, scope: &Scope<'_>, budget: &mut CostBudget) -> Result<Value, ExprError> {
+    pub fn evaluate(&self, scope: &dyn VariableResolver, budget: &mut CostBudget) -> Result<Value, ExprError> {
         let evaluate = || {
             let mut context = Context::with_env(ENV.clone());
             context.set_variable_resolver(scope);
@@ -68,6 +69,18 @@ impl Program {
             Ok(None) => Err(self.error("CEL cannot evaluate this")),
             Err(limit) => Err(self.error(&limit.to_string())),
         }
+    }
+
+    fn compile_condition(source: &str, field: &str, variables: Variables) -> Result<Self, ExprError> {
+        if source.trim_start().starts_with(OPEN) {
+            return Err(ExprError::new(field, "this field is bare CEL; leave out the `${{ }}`"));
+        }
+        Self::compile(source, field, variables)
+    }
+
+    fn holds(&self, scope: &dyn VariableResolver) -> Result<bool, ExprError> {
+        let result = self.evaluate(scope, &mut CostBudget::full())?;
+        result.as_bool().ok_or_else(|| self.error("the result must be true or false"))
     }
 
     pub fn error(&self, message: &str) -> ExprError {
@@ -124,18 +137,32 @@ pub struct Predicate(Program);
 impl Predicate {
     /// `field` is the path that errors name, such as `spec.patches[0].when`.
     pub fn compile(source: &str, field: &str) -> Result<Self, ExprError> {
-        if source.trim_start().starts_with(OPEN) {
-            return Err(ExprError::new(field, "this field is bare CEL; leave out the `${{ }}`"));
-        }
-        Program::compile(source, field).map(Self)
+        Program::compile_condition(source, field, Variables::Fleet).map(Self)
     }
 
     pub fn holds(&self, scope: &Scope<'_>) -> Result<bool, ExprError> {
-        let result = self.0.evaluate(scope, &mut CostBudget::full())?;
-        result.as_bool().ok_or_else(|| self.0.error("the result must be true or false"))
+        self.0.holds(scope)
     }
 
     pub fn reads(&self) -> Reads {
         self.0.reads()
+    }
+}
+
+/// As [`Predicate`], with the one variable `object`.
+#[derive(Clone, Debug)]
+pub struct ObjectPredicate(Program);
+
+impl ObjectPredicate {
+    pub fn compile(source: &str, field: &str) -> Result<Self, ExprError> {
+        Program::compile_condition(source, field, Variables::Object).map(Self)
+    }
+
+    pub fn holds(&self, object: &Value) -> Result<bool, ExprError> {
+        self.0.holds(&ObjectScope::new(object))
+    }
+
+    pub fn source(&self) -> &str {
+        &self.0.source
     }
 }

@@ -54,14 +54,23 @@ enum Shape {
     Members,
 }
 
-pub(super) fn analyse(expr: &IdedExpr) -> Result<Reads, String> {
-    let mut walk = ReadsVisitor::default();
+/// Which variables an expression has.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Variables {
+    #[default]
+    Fleet,
+    Object,
+}
+
+pub(super) fn analyse(expr: &IdedExpr, variables: Variables) -> Result<Reads, String> {
+    let mut walk = ReadsVisitor { variables, ..ReadsVisitor::default() };
     walk.consume(expr)?;
     Ok(walk.reads)
 }
 
 #[derive(Default)]
 struct ReadsVisitor<'a> {
+    variables: Variables,
     reads: Reads,
     /// Loop variables, innermost last.
     bound: Vec<(&'a str, Shape)>,
@@ -109,6 +118,11 @@ impl<'a> ReadsVisitor<'a> {
             return Ok(*shape);
         }
         match name.trim_start_matches('.') {
+            name if TYPE_NAMES.contains(&name) => Ok(Shape::Plain),
+            "object" if self.variables == Variables::Object => Ok(Shape::Plain),
+            name if self.variables == Variables::Object => {
+                Err(format!("unknown variable `{name}`; there is only object"))
+            }
             "platform" => Ok(Shape::Platform),
             "cluster" => {
                 self.reads.cluster = true;
@@ -123,7 +137,6 @@ impl<'a> ReadsVisitor<'a> {
                 Ok(Shape::Plain)
             }
             "ns" => Ok(Shape::Plain),
-            name if TYPE_NAMES.contains(&name) => Ok(Shape::Plain),
             name => Err(format!(
                 "unknown variable `{name}`; there are platform, model, cluster and clusters, and in a namespace ns"
             )),

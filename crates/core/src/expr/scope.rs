@@ -69,6 +69,21 @@ impl Scope<'_> {
     }
 }
 
+/// The one variable of a health check.
+pub(super) struct ObjectScope(Box<dyn Val>);
+
+impl ObjectScope {
+    pub fn new(object: &Value) -> Self {
+        Self(to_cel(object))
+    }
+}
+
+impl VariableResolver for ObjectScope {
+    fn resolve<'b>(&'b self, variable: &str) -> Option<CowVal<'b, 'b>> {
+        (variable == "object").then(|| CowVal::Borrowed(self.0.as_ref()))
+    }
+}
+
 impl VariableResolver for Scope<'_> {
     fn resolve<'b>(&'b self, variable: &str) -> Option<CowVal<'b, 'b>> {
         Some(CowVal::Borrowed(match variable {

@@ -9,6 +9,7 @@ use super::{
     limits::{MAX_EXPRESSIONS, MAX_OUTPUT_BYTES, MAX_VALUE_DEPTH},
     meter::{CostBudget, Exceeded},
     program::Program,
+    reads::Variables,
     scan::{OPEN, Piece, scan},
 };
 use crate::document::nests_deeper;
@@ -119,7 +120,7 @@ impl Compiler {
         if self.expressions > MAX_EXPRESSIONS {
             return Err(ExprError::new(field, format!("one value may hold at most {MAX_EXPRESSIONS} expressions")));
         }
-        let program = Program::compile(source, field)?;
+        let program = Program::compile(source, field, Variables::Fleet)?;
         self.reads |= program.reads();
         Ok(Box::new(program))
     }

@@ -2,14 +2,15 @@
 
 use k8s_openapi::api::{
     apps::v1::{DaemonSetStatus, DeploymentStatus, ReplicaSetStatus, StatefulSetStatus, StatefulSetUpdateStrategy},
-    core::v1::{PersistentVolumeClaimStatus, PodStatus, ServiceSpec},
+    core::v1::{PersistentVolumeClaimStatus, ServiceSpec},
 };
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
     Health,
-    conditions::{condition, explain},
+    conditions::{condition, explain, overdue},
+    pods,
 };
 use crate::json::ObjectExt;
 
@@ -21,6 +22,18 @@ struct WorkloadSpec {
     progress_deadline_seconds: Option<i32>,
     update_strategy: StatefulSetUpdateStrategy,
     suspend: Option<bool>,
+    paused: Option<bool>,
+}
+
+impl WorkloadSpec {
+    fn desired(&self) -> i32 {
+        self.replicas.unwrap_or(1)
+    }
+
+    /// Kubernetes replaces no Pod until someone deletes it, so old Pods are a steady state.
+    fn updates_on_delete(&self) -> bool {
+        self.update_strategy.type_.as_deref() == Some("OnDelete")
+    }
 }
 
 /// `None` for a kind with no rule of its own.
@@ -35,11 +48,26 @@ pub(super) fn judge(group: &str, kind: &str, object: &Value) -> Option<Health> {
         ("", "PersistentVolumeClaim") => claim(object),
         ("", "Service") => service(object),
         ("apiextensions.k8s.io", "CustomResourceDefinition") => definition(object),
+        ("apiregistration.k8s.io", "APIService") if condition(object, "Available").is_none() => {
+            Some(Health::progressing("is not available yet"))
+        }
         // A budget that allows no disruption is still doing its job.
         ("policy", "PodDisruptionBudget") => None,
         _ => return None,
     };
     Some(objection.unwrap_or(Health::Healthy))
+}
+
+/// Whether a workload has fewer Pods than it wants, and only an Event would say why. `None` for a kind without Pods.
+pub(super) fn lacks_pods(group: &str, kind: &str, object: &Value) -> Option<bool> {
+    let count = |field: &str| object.status()[field].as_i64().unwrap_or(0);
+    Some(match (group, kind) {
+        ("apps", "Deployment" | "ReplicaSet") => false,
+        ("apps", "StatefulSet") => count("replicas") < object.spec_as::<WorkloadSpec>().desired().into(),
+        ("apps", "DaemonSet") => count("currentNumberScheduled") < count("desiredNumberScheduled"),
+        ("batch", "Job") => count("active") == 0,
+        _ => return None,
+    })
 }
 
 /// The first of the counters, each with its adjective, that is below `desired`.
@@ -55,31 +83,44 @@ fn surplus(desired: i32, replicas: Option<i32>) -> Option<Health> {
     (extra > 0).then(|| Health::progressing(format!("pods still to terminate: {extra}")))
 }
 
+/// A quota or a policy has refused a Pod.
+fn refusal(object: &Value) -> Option<String> {
+    condition(object, "ReplicaFailure").filter(|c| c.is_true()).map(|c| explain(c, "cannot create its pods"))
+}
+
 fn deployment(object: &Value) -> Option<Health> {
     let (spec, status): (WorkloadSpec, DeploymentStatus) = (object.spec_as(), object.status_as());
     let progress = condition(object, "Progressing");
-    if let Some(overdue) = progress.filter(|c| c.reason == "ProgressDeadlineExceeded") {
-        return Some(Health::failed(explain(overdue, "the rollout failed")));
+    if let Some(overdue) = overdue(object) {
+        return Some(Health::failed(refusal(object).map(|why| format!("{why}; {overdue}")).unwrap_or(overdue)));
     }
     // Without a deadline the controller writes no Progressing condition.
     let has_deadline = spec.progress_deadline_seconds.is_some_and(|limit| limit != i32::MAX);
     let rolled_out = !has_deadline || progress.is_some_and(|c| c.is_true() && c.reason == "NewReplicaSetAvailable");
     let available = condition(object, "Available").is_some_and(|c| c.is_true());
-    let desired = spec.replicas.unwrap_or(1);
-    shortfall(desired, &[(status.replicas, "created"), (status.updated_replicas, "updated")])
+    let (desired, is_paused) = (spec.desired(), spec.paused == Some(true));
+    // The old Pods stay for as long as the new ones are not available.
+    let (all, updated) = (status.replicas.unwrap_or(0), status.updated_replicas.unwrap_or(0));
+    let awaits_new_pods = (updated < all && status.available_replicas.unwrap_or(0) < all).then(|| {
+        Health::progressing(format!("its new pods are not available yet ({updated} of {desired} are updated)"))
+    });
+    let paused = (is_paused && updated < desired)
+        .then(|| Health::progressing("is paused, so its pods are not updated: set spec.paused to false"));
+    let counted = awaits_new_pods
+        .or_else(|| shortfall(desired, &[(status.replicas, "created"), (status.updated_replicas, "updated")]))
         .or_else(|| surplus(desired, status.replicas))
-        .or_else(|| shortfall(desired, &[(status.available_replicas, "available"), (status.ready_replicas, "ready")]))
-        .or_else(|| (!rolled_out).then(|| Health::progressing("the new ReplicaSet is not available yet")))
+        .or_else(|| shortfall(desired, &[(status.available_replicas, "available"), (status.ready_replicas, "ready")]));
+    paused
+        .or(counted.map(|health| refusal(object).map_or(health, Health::progressing)))
+        .or_else(|| (!rolled_out && !is_paused).then(|| Health::progressing("the new ReplicaSet is not available yet")))
         .or_else(|| (!available).then(|| Health::progressing("is not available yet")))
 }
 
 fn stateful_set(object: &Value) -> Option<Health> {
     let (spec, status): (WorkloadSpec, StatefulSetStatus) = (object.spec_as(), object.status_as());
-    if spec.update_strategy.type_.as_deref() == Some("OnDelete") {
-        return None;
-    }
-    let desired = spec.replicas.unwrap_or(1);
-    let rollout = || match spec.update_strategy.rolling_update.and_then(|it| it.partition) {
+    let desired = spec.desired();
+    let rollout = || match spec.update_strategy.rolling_update.as_ref().and_then(|it| it.partition) {
+        _ if spec.updates_on_delete() => None,
         Some(partition) => shortfall(desired.saturating_sub(partition), &[(status.updated_replicas, "updated")]),
         None => shortfall(desired, &[(status.current_replicas, "current")]).or_else(|| {
             (status.current_revision != status.update_revision)
@@ -97,9 +138,10 @@ fn daemon_set(object: &Value) -> Option<Health> {
     if status.observed_generation.is_none() {
         return Some(Health::progressing("has no status from its controller yet"));
     }
+    let on_delete = object.spec_as::<WorkloadSpec>().updates_on_delete();
     let counters = [
         (Some(status.current_number_scheduled), "scheduled"),
-        (status.updated_number_scheduled, "updated"),
+        (if on_delete { Some(i32::MAX) } else { status.updated_number_scheduled }, "updated"),
         (status.number_available, "available"),
         (Some(status.number_ready), "ready"),
     ];
@@ -107,8 +149,8 @@ fn daemon_set(object: &Value) -> Option<Health> {
 }
 
 fn replica_set(object: &Value) -> Option<Health> {
-    if let Some(failure) = condition(object, "ReplicaFailure").filter(|c| c.is_true()) {
-        return Some(Health::progressing(explain(failure, "cannot create its pods")));
+    if let Some(why) = refusal(object) {
+        return Some(Health::progressing(why));
     }
     let (spec, status): (WorkloadSpec, ReplicaSetStatus) = (object.spec_as(), object.status_as());
     let counters = [
@@ -116,44 +158,39 @@ fn replica_set(object: &Value) -> Option<Health> {
         (status.available_replicas, "available"),
         (status.ready_replicas, "ready"),
     ];
-    let desired = spec.replicas.unwrap_or(1);
+    let desired = spec.desired();
     shortfall(desired, &counters).or_else(|| surplus(desired, Some(status.replicas)))
 }
 
 fn job(object: &Value) -> Option<Health> {
     if let Some(failed) = condition(object, "Failed").filter(|c| c.is_true()) {
         Some(Health::failed(explain(failed, "the Job failed")))
-    } else if condition(object, "Complete").is_some_and(|c| c.is_true()) {
+    } else if condition(object, "Complete").is_some_and(|c| c.is_true())
+        || object.spec_as::<WorkloadSpec>().suspend == Some(true)
+    {
         None
-    } else if object.spec_as::<WorkloadSpec>().suspend == Some(true) {
-        Some(Health::progressing("the Job is suspended"))
     } else {
         Some(Health::progressing("the Job has not finished"))
     }
 }
 
 fn pod(object: &Value) -> Option<Health> {
-    let status: PodStatus = object.status_as();
-    let phase = status.phase.as_deref().unwrap_or("Pending");
-    let crashing =
-        status.init_container_statuses.iter().chain(&status.container_statuses).flatten().find(|container| {
-            let waiting = container.state.as_ref().and_then(|state| state.waiting.as_ref());
-            waiting.is_some_and(|it| it.reason.as_deref() == Some("CrashLoopBackOff"))
-        });
-    let unscheduled = condition(object, "PodScheduled").filter(|c| c.is_false());
-    Some(match (phase, crashing, unscheduled) {
-        ("Succeeded", ..) => return None,
-        ("Running", ..) if condition(object, "Ready").is_some_and(|c| c.is_true()) => return None,
-        ("Failed", ..) => Health::failed("the Pod failed"),
-        (_, Some(container), _) => Health::failed(format!("container {} is in CrashLoopBackOff", container.name)),
-        (_, _, Some(condition)) => Health::progressing(explain(condition, "is not scheduled")),
-        _ => Health::progressing(format!("is {phase} and not ready")),
+    let phase = object.status()["phase"].as_str().unwrap_or("Pending");
+    Some(match (phase, pods::cause(object)) {
+        ("Succeeded", _) => return None,
+        ("Running", _) if condition(object, "Ready").is_some_and(|c| c.is_true()) => return None,
+        ("Failed", Some(cause)) => Health::failed(format!("the Pod failed: {cause}")),
+        ("Failed", None) => Health::failed("the Pod failed"),
+        (_, cause) => Health::progressing(cause.unwrap_or_else(|| format!("is {phase} and not ready"))),
     })
 }
 
 fn claim(object: &Value) -> Option<Health> {
-    let phase = object.status_as::<PersistentVolumeClaimStatus>().phase.unwrap_or_else(|| "Pending".to_owned());
-    (phase != "Bound").then(|| Health::progressing(format!("is {phase}, not Bound")))
+    match object.status_as::<PersistentVolumeClaimStatus>().phase.as_deref().unwrap_or("Pending") {
+        "Bound" => None,
+        "Lost" => Some(Health::failed("has lost its volume")),
+        phase => Some(Health::progressing(format!("is {phase}, not Bound"))),
+    }
 }
 
 fn service(object: &Value) -> Option<Health> {

@@ -1,25 +1,36 @@
-//! Judges an object by what its own controller has written in its status. Pure.
+//! Whether an object is healthy, and if not, why. Pure.
+//!
+//! An object is healthy only on evidence. [`kstatus`] reads the object's own status, unless a user's [`Check`] takes its
+//! place. Where that status does not tell all, a [`Query`] names what else to look at on the cluster, and [`conclude`]
+//! adds the [`Answer`].
 
 mod builtin;
+mod check;
 mod conditions;
+mod custom;
+mod definition;
+mod pods;
+mod query;
 mod sync;
 #[cfg(test)]
 mod tests;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
     clip::one_line,
     json::{Meta, ObjectExt},
-    neighbours::flux::FluxSpec,
 };
 use conditions::{condition, explain, is_outdated};
 
+pub use check::{Check, Checks};
+pub use definition::StatusReporting;
+pub use pods::PodCauses;
+pub use query::{Answer, PodQuery, Query, SILENCE, conclude};
 pub(crate) use sync::STALE;
 pub use sync::{Synced, synced};
 
-/// The longest message that a verdict carries.
+/// The longest message that an object's status gives, and the longest cause.
 pub const MAX_MESSAGE_BYTES: usize = 300;
 
 /// Whether an object has reached the state that its spec asks for.
@@ -32,30 +43,40 @@ pub enum Health {
     Failed(Box<str>),
 }
 
+/// How much it weighs with a rollout that an object is not healthy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Unready,
+    /// It was healthy and has not been changed since. Or it had failed before its owner's last change, which may mend it.
+    Relapsed,
+    /// Its controller has given up since its owner's last change.
+    Failed,
+}
+
 impl Health {
-    fn progressing(message: impl AsRef<str>) -> Self {
+    pub(crate) fn progressing(message: impl AsRef<str>) -> Self {
         Self::Progressing(one_line(message.as_ref(), MAX_MESSAGE_BYTES).into())
     }
 
     fn failed(message: impl AsRef<str>) -> Self {
         Self::Failed(one_line(message.as_ref(), MAX_MESSAGE_BYTES).into())
     }
+
+    fn reworded(&self, reword: impl FnOnce(&str) -> String) -> Self {
+        match self {
+            Self::Healthy => Self::Healthy,
+            Self::Progressing(message) => Self::Progressing(reword(message).into()),
+            Self::Failed(message) => Self::Failed(reword(message).into()),
+        }
+    }
 }
 
-/// Judges `object` by the kstatus rules. `group` is empty for the core API group.
+/// Judges `object` by its status alone. `group` is empty for the core API group.
 ///
-/// It is stricter than kstatus where that would call unfinished work healthy: a running Job, a
-/// failed Pod, and a Flux object that is suspended or has not been reconciled yet.
+/// These are the kstatus rules, made stricter where those call unfinished or refused work healthy.
 pub fn kstatus(group: &str, kind: &str, object: &Value) -> Health {
-    let flux = group.ends_with(".toolkit.fluxcd.io");
-    if object.meta(Meta::DeletionTimestamp).is_string() {
-        return Health::progressing("is being deleted");
-    }
-    if flux && object.spec_as::<FluxSpec>().suspend == Some(true) {
-        return Health::progressing("is suspended; set spec.suspend to false");
-    }
-    if let Some(stale) = staleness(object, object.status_as::<Observed>().observed_generation) {
-        return stale;
+    if let Some(health) = unsettled(object).or_else(|| custom::suspension(group, object)) {
+        return health;
     }
     if let Some(stalled) = condition(object, "Stalled").filter(|c| c.is_true() && !is_outdated(c, object)) {
         return Health::failed(explain(stalled, "is stalled"));
@@ -63,22 +84,20 @@ pub fn kstatus(group: &str, kind: &str, object: &Value) -> Health {
     if let Some(reconciling) = condition(object, "Reconciling").filter(|c| c.is_true()) {
         return Health::progressing(explain(reconciling, "is reconciling"));
     }
-    if let Some(health) = builtin::judge(group, kind, object) {
-        return health;
-    }
-    match condition(object, "Ready") {
-        Some(ready) => staleness(object, ready.observed_generation).unwrap_or_else(|| {
-            if ready.is_true() { Health::Healthy } else { Health::progressing(explain(ready, "is not ready")) }
-        }),
-        None if flux && flux_reports_on(kind, object) => Health::progressing("has no status from Flux yet"),
-        None => Health::Healthy,
-    }
+    builtin::judge(group, kind, object).or_else(|| custom::objection(group, kind, object)).unwrap_or(Health::Healthy)
 }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Observed {
-    observed_generation: Option<i64>,
+/// Whether the object's status says that it is about an earlier spec.
+pub fn is_stale(object: &Value) -> bool {
+    staleness(object, object.status()["observedGeneration"].as_i64()).is_some()
+}
+
+/// Why no rule is asked yet.
+fn unsettled(object: &Value) -> Option<Health> {
+    if object.meta(Meta::DeletionTimestamp).is_string() {
+        return Some(Health::progressing("is being deleted"));
+    }
+    staleness(object, object.status()["observedGeneration"].as_i64())
 }
 
 fn staleness(object: &Value, observed: Option<i64>) -> Option<Health> {
@@ -88,13 +107,4 @@ fn staleness(object: &Value, observed: Option<i64>) -> Option<Health> {
             "its controller has not seen generation {generation} yet (observedGeneration is {observed})"
         ))
     })
-}
-
-/// Flux treats a few kinds as plain data, and never gives them a status.
-fn flux_reports_on(kind: &str, object: &Value) -> bool {
-    match kind {
-        "Alert" | "Provider" => false,
-        "HelmRepository" => object.spec_as::<FluxSpec>().type_ != Some("oci"),
-        _ => true,
-    }
 }

@@ -11,6 +11,7 @@ use crate::{clip::one_line, json::ObjectExt, neighbours::eso::ExternalSecretStat
 const MAX_REASON_BYTES: usize = 64;
 /// The reason for an ExternalSecret that is `Ready`, but only for an earlier version of its source.
 pub(crate) const STALE: &str = "Stale";
+pub(super) const BEHIND: &str = "the External Secrets Operator has not acted on its last change";
 
 /// Whether a store works, a secret was copied, or a certificate was issued.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -36,10 +37,7 @@ pub fn synced(kind: &str, object: &Value) -> Synced {
     if store && (ready.reason == "ValidationUnknown" || ready.is_true() && ready.reason != "Valid") {
         no("the store could not be validated; check that this cluster reaches the provisioner's URL with its token")
     } else if ready.is_true() && kind == "ExternalSecret" && is_behind(object) {
-        Synced::No {
-            reason: STALE.into(),
-            message: "the External Secrets Operator has not acted on its last change".into(),
-        }
+        Synced::No { reason: STALE.into(), message: BEHIND.into() }
     } else if ready.is_true() {
         Synced::Yes
     } else if ready.is_false() {
@@ -50,7 +48,7 @@ pub fn synced(kind: &str, object: &Value) -> Synced {
 }
 
 /// ESO writes no `observedGeneration`, but `syncedResourceVersion` begins with the generation that it last synced.
-fn is_behind(object: &Value) -> bool {
+pub(super) fn is_behind(object: &Value) -> bool {
     let synced = object.status_as::<ExternalSecretStatus>().synced_resource_version.split_once('-');
     let synced = synced.and_then(|(generation, _)| generation.parse::<i64>().ok());
     synced.zip(object.generation()).is_some_and(|(synced, generation)| synced < generation)

@@ -67,11 +67,89 @@ fn the_standard_conditions_decide_for_a_custom_kind() {
 }
 
 #[test]
+fn a_custom_resource_that_says_it_is_unwell_in_any_common_way_is_not_healthy() {
+    let condition = |type_: &str, status: &str| json!({"type": type_, "status": status});
+    let (ready, old_failure) =
+        (condition("Ready", "True"), with(condition("Failed", "True"), json!({"observedGeneration": 1})));
+    for (status, expected) in [
+        (json!({"conditions": [ready, condition("Programmed", "Unknown")]}), waits("is not programmed")),
+        (json!({"conditions": [ready, condition("Synced", "False")]}), waits("reports Synced=False")),
+        (json!({"conditions": [condition("Degraded", "True")]}), waits("reports Degraded=True")),
+        (json!({"conditions": [condition("Ready", "Unknown"), ready]}), Health::Healthy),
+        (json!({"conditions": [ready, condition("Ready", "False")]}), waits("is not ready")),
+        (json!({"conditions": [old_failure, ready]}), Health::Healthy),
+        (json!({"parents": [{"conditions": [condition("Accepted", "False")]}]}), waits("is not accepted")),
+        (json!({"conditions": [condition("PodsHealthy", "False")]}), waits("reports PodsHealthy=False")),
+        (json!({"conditions": [ready, condition("BackupAvailable", "False")]}), Health::Healthy),
+        (json!({"conditions": [condition("NotReady", "False")]}), Health::Healthy),
+        (json!({"readyToUse": false}), waits("its status.readyToUse is false")),
+        (json!({"phase": "Failed"}), waits("its status.phase is Failed")),
+        (json!({"health": {"status": "Progressing"}}), waits("its status.health.status is Progressing")),
+        (json!({"phase": "Running"}), Health::Healthy),
+    ] {
+        let object = json!({"metadata": {"generation": 2}, "status": status});
+        assert_eq!(kstatus("example.com", "Widget", &object), expected, "{status}");
+    }
+}
+
+#[test]
+fn a_definition_says_how_surely_its_objects_get_a_status() {
+    let reporting = |column: &str, field: &str| {
+        let schema = json!({"openAPIV3Schema": {"properties": {"status": {"properties": {field: {}}}}}});
+        let version = json!({"served": true, "additionalPrinterColumns": [{"jsonPath": column}], "schema": schema});
+        StatusReporting::of(&json!({"spec": {"versions": [version]}}))
+    };
+    assert_eq!(reporting(".status.conditions[?(@.type==\"Ready\")].status", "x"), StatusReporting::Always);
+    assert_eq!(reporting(".status.phase", "phase"), StatusReporting::Always);
+    assert_eq!(reporting(".spec.hosts", "conditions"), StatusReporting::Perhaps);
+    assert_eq!(reporting(".status.users", "users"), StatusReporting::Never);
+}
+
+#[test]
+fn the_newest_unready_pod_gives_the_cause_and_a_flood_of_pods_or_events_is_bounded() {
+    let pod = |n: i64, status: Value| {
+        let created = jiff::Timestamp::from_second(n).unwrap();
+        json!({"metadata": {"name": format!("p{n}"), "uid": format!("u{n}"), "creationTimestamp": created}, "status": status})
+    };
+    let ended = |restarts: u32| {
+        let state = json!({"terminated": {"exitCode": 137, "reason": "OOMKilled", "message": "hunter2"}});
+        json!({"containerStatuses": [{"name": "app", "restartCount": restarts, "state": state}]})
+    };
+    let mut causes = PodCauses::default();
+    (0..1000).rev().for_each(|n| causes.note_pod(&pod(n, ended(2))));
+    assert_eq!(
+        causes.cause(None).as_deref(),
+        Some("Pod p999: container app: CrashLoopBackOff: exit code 137 (OOMKilled)")
+    );
+    causes.note_pod(&pod(999, saying("Ready", "True", "")["status"].take()));
+    causes.note_pod(&pod(998, saying("PodScheduled", "False", "Unschedulable")["status"].take()));
+    assert_eq!(causes.cause(None).as_deref(), Some("Pod p998: is not scheduled: Unschedulable: why"));
+    causes.note_pod(&pod(1000, json!({})));
+    assert_eq!(causes.cause(None), None);
+    for (n, reason) in
+        [(1000, "FailedMount"), (1000, "Unhealthy")].into_iter().chain((2000..3000).map(|n| (n, "FailedMount")))
+    {
+        causes.note_event(&json!({"involvedObject": {"uid": format!("u{n}")}, "reason": reason, "message": "why"}));
+    }
+    assert_eq!(causes.cause(None).as_deref(), Some("Pod p1000: FailedMount: why"));
+    (500..=1000).for_each(|n| causes.forget_pod(&pod(n, Value::Null)));
+    assert_eq!(causes.cause(None), None);
+}
+
+#[test]
 fn a_deployment_is_healthy_only_when_its_rollout_is_over() {
     assert_eq!(rolled_out(json!({})), Health::Healthy);
     assert_eq!(rolled_out(json!({"status": null})), waits("0 of 2 pods are created"));
     assert_eq!(rolled_out(json!({"status": {"updatedReplicas": 1}})), waits("1 of 2 pods are updated"));
-    assert_eq!(rolled_out(json!({"status": {"replicas": 3}})), waits("pods still to terminate: 1"));
+    let stuck = json!({"status": {"replicas": 3, "updatedReplicas": 1}});
+    assert_eq!(rolled_out(stuck.clone()), waits("its new pods are not available yet (1 of 2 are updated)"));
+    let paused = waits("is paused, so its pods are not updated: set spec.paused to false");
+    assert_eq!(rolled_out(with(stuck.clone(), json!({"spec": {"paused": true}}))), paused);
+    assert_eq!(rolled_out(with(saying("Available", "True", ""), json!({"spec": {"paused": true}}))), Health::Healthy);
+    let refused = with(stuck, saying("ReplicaFailure", "True", "FailedCreate"));
+    assert_eq!(rolled_out(refused), waits("cannot create its pods: FailedCreate: why"));
+    let draining = json!({"status": {"replicas": 3, "availableReplicas": 3}});
+    assert_eq!(rolled_out(draining), waits("pods still to terminate: 1"));
     assert_eq!(rolled_out(json!({"status": {"availableReplicas": 1}})), waits("1 of 2 pods are available"));
     assert_eq!(rolled_out(saying("Available", "True", "")), waits("the new ReplicaSet is not available yet"));
     assert_eq!(rolled_out(saying("Progressing", "True", "NewReplicaSetAvailable")), waits("is not available yet"));
@@ -101,7 +179,9 @@ fn a_stateful_set_follows_its_update_strategy() {
     assert_eq!(judge(json!({"status": {"readyReplicas": 2}})), waits("2 of 3 pods are ready"));
     assert_eq!(judge(partition(2)), Health::Healthy);
     assert_eq!(judge(partition(0)), waits("1 of 3 pods are updated"));
-    assert_eq!(judge(json!({"spec": {"updateStrategy": {"type": "OnDelete"}}})), Health::Healthy);
+    let on_delete = json!({"spec": {"updateStrategy": {"type": "OnDelete"}}});
+    assert_eq!(judge(on_delete.clone()), Health::Healthy);
+    assert_eq!(judge(with(on_delete, json!({"status": {"readyReplicas": 0}}))), waits("0 of 3 pods are ready"));
 }
 
 #[test]
@@ -124,10 +204,10 @@ fn a_replica_set_says_why_it_has_no_pods() {
 }
 
 #[test]
-fn a_job_is_healthy_only_when_complete() {
+fn a_job_is_healthy_only_when_complete_or_suspended() {
     let judge = |job| kstatus("batch", "Job", &job);
     assert_eq!(judge(json!({"status": {"active": 1}})), waits("the Job has not finished"));
-    assert_eq!(judge(json!({"spec": {"suspend": true}})), waits("the Job is suspended"));
+    assert_eq!(judge(json!({"spec": {"suspend": true}})), Health::Healthy);
     assert_eq!(judge(saying("Complete", "True", "")), Health::Healthy);
     assert_eq!(judge(saying("Failed", "True", "DeadlineExceeded")), fails("the Job failed: DeadlineExceeded: why"));
 }
@@ -143,7 +223,7 @@ fn a_pod_is_judged_by_its_phase_and_its_containers() {
     assert_eq!(judge("Pending", saying("PodScheduled", "False", "")), waits("is not scheduled: why"));
     assert_eq!(
         judge("Running", json!({"status": {"containerStatuses": crashing}})),
-        fails("container app is in CrashLoopBackOff")
+        waits("container app: CrashLoopBackOff")
     );
 }
 

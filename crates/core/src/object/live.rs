@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    ChartLabel, Delivered, Digest, Fields, Key, Kind, Record, Tag, annotation, host_digest, hosts, is_terminating,
-    label, managers::has_co_managers, other_manager, resource_version, short,
+    Category, ChartLabel, Delivered, Digest, Fields, Key, Kind, Record, Tag, annotation, host_digest, hosts,
+    is_terminating, label, managers::has_co_managers, other_manager, resource_version, short,
 };
 use crate::{
-    health::{self, Health, Synced},
-    json::ObjectExt,
+    health::{self, Health, Query, Synced},
+    json::{Meta, ObjectExt},
 };
 
 /// An API server allows no more for all of an object's annotations.
@@ -33,6 +33,16 @@ pub struct Live {
     /// Whoever else wrote to it last.
     pub other_manager: Option<Name>,
     pub health: Health,
+    /// What else has to be looked at to know its health.
+    pub query: Option<Box<Query>>,
+    /// The health check that `health` is from.
+    pub checked_by: Option<Digest>,
+    /// Its status is about an earlier spec.
+    pub is_stale: bool,
+    /// For a custom resource without a status, when it was created. A reconciler takes this out.
+    pub silent_since: Option<Timestamp>,
+    /// The whole object, for a health check. A reconciler takes this out.
+    pub content: Option<Box<Value>>,
     /// The low bits of its generation.
     pub generation: u16,
     /// It is not healthy, but was in this same generation.
@@ -131,6 +141,9 @@ impl Live {
         let counts = |field: &str| object.status()[field].as_u64().is_some_and(|count| count > 0);
         let stamp = ManagedMetadata::read(key, object);
         let syncs = matches!(key.kind, Kind::SecretStore | Kind::ExternalSecret | Kind::Certificate);
+        let health = health::kstatus(key.kind.group(), key.kind.name(), object);
+        let is_resource = stamp.as_ref().is_some_and(|it| it.record.class == Category::Resource);
+        let query = is_resource.then(|| Query::of(key, object, &health)).flatten();
         Self {
             uid: short(object.uid()),
             version: resource_version(object),
@@ -140,7 +153,12 @@ impl Live {
             fields: stamp.as_ref().and_then(|_| Fields::ours(object)).map(ArcIntern::new),
             stamp,
             other_manager: other_manager(object).map(short),
-            health: health::kstatus(key.kind.group(), key.kind.name(), object),
+            health,
+            silent_since: matches!(query, Some(Query::Definition(_))).then(|| object.created()).flatten(),
+            query: query.map(Box::new),
+            checked_by: None,
+            is_stale: health::is_stale(object),
+            content: None,
             generation: object.generation().unwrap_or_default() as u16,
             has_relapsed: false,
             synced: if syncs { health::synced(key.kind.name(), object) } else { Synced::Silent },
@@ -165,6 +183,13 @@ impl Live {
                 .and_then(ChartLabel::parse)
                 .map(Box::new),
         }
+    }
+
+    /// `object` is what it was read from.
+    #[must_use]
+    pub fn with_content(self, mut object: Value) -> Self {
+        object.remove_meta(Meta::ManagedFields);
+        Self { content: Some(object.into()), ..self }
     }
 }
 

@@ -9,6 +9,7 @@ use smol_str::format_smolstr;
 
 use super::{ChartRole, ChartStep, HookTask, SecretCopy};
 use crate::{
+    health::Check,
     json::ObjectExt,
     object::{Category, Contribution, Digest, ExclusiveRoles, Grant, KeptField, Key, Kind, Owner},
 };
@@ -97,6 +98,8 @@ pub struct Object {
     pub lingers: bool,
     /// It is ready only once it is healthy.
     pub wait: bool,
+    /// What takes the place of the built-in rule of health.
+    pub health_check: Option<Arc<Check>>,
     /// For an ExternalSecret or a `Direct` copy, what it is a copy of.
     pub copy: Option<Arc<SecretCopy>>,
     /// The fields that are left to others once it exists.
@@ -123,6 +126,7 @@ impl Object {
             ignored: false,
             lingers: false,
             wait: false,
+            health_check: None,
             copy: None,
             kept: Box::default(),
             is_run: false,

@@ -183,6 +183,8 @@ pub struct OwnerPlan {
     pub single: Option<Assignment>,
     pub failover_after: Duration,
     pub min_ready: Option<u32>,
+    /// It is ready only once its resources are healthy.
+    pub wait: bool,
     pub depends_on: Vec<Name>,
     /// For each of its namespaces, the classes that it lists.
     pub classes: Vec<Name>,
@@ -222,6 +224,11 @@ pub struct OwnerPlan {
 }
 
 impl OwnerPlan {
+    /// In its spec, or in a revision that a cluster has.
+    pub(crate) fn has_classes(&self) -> bool {
+        !self.classes.is_empty() || self.class_clusters.as_ref().is_some_and(|it| !it.is_empty())
+    }
+
     pub(crate) fn has_class_on(&self, class: &Name, cluster: &Name) -> bool {
         match &self.class_clusters {
             Some(all) => all.get(class).is_some_and(|clusters| clusters.contains(cluster)),

@@ -281,6 +281,7 @@ impl Planner {
                 single: single.clone(),
                 failover_after: compiled_spec.failover_after,
                 min_ready: compiled_spec.min_ready,
+                wait: compiled_spec.wait,
                 depends_on: compiled_spec.depends_on.clone(),
                 follows_primary: evaluated_spec.follows_primary,
                 strategy: strategy.clone(),

@@ -7,8 +7,9 @@ use super::Apply;
 use crate::{
     json::{ObjectExt, items},
     object::{
-        KeptField, Key, Kind, annotation,
+        FieldPath, KeptField, Key, Kind, annotation,
         managers::{self, PULL_SECRETS},
+        quantity,
     },
 };
 
@@ -17,7 +18,7 @@ impl Apply {
     pub fn builds_on_live(&self, key: &Key) -> bool {
         let sets_pull_secrets = key.kind == Kind::ServiceAccount && self.manifest.get(PULL_SECRETS).is_some();
         let has_others = self.has_co_managers || !self.kept.is_empty() || sets_pull_secrets;
-        self.authored && (has_others || self.may_shed_claims)
+        self.authored && (has_others || self.may_shed_claims || key.kind == Kind::VolumeClaim)
     }
 
     pub fn adapt(&mut self, key: &Key, live: &Value) {
@@ -32,6 +33,9 @@ impl Apply {
         let has_new_values = version.is_some() && version != annotation(live, keys::GENERATED);
         let kept = self.kept.iter().filter(|field| !(field.is_generated && has_new_values));
         kept.chain(&scaled).for_each(|field| field.carry_over(&mut self.manifest, live));
+        if key.kind == Kind::VolumeClaim {
+            keep_larger_size(&mut self.manifest, live);
+        }
         if key.kind == Kind::ServiceAccount {
             add_others_pull_secrets(&mut self.manifest, live);
         }
@@ -45,6 +49,15 @@ impl Apply {
             && key.kind.is_binding()
             && role(&self.manifest).iter().all(Option::is_some)
             && role(&self.manifest) != role(live)
+    }
+}
+
+/// A volume that someone has grown cannot shrink.
+fn keep_larger_size(manifest: &mut Value, live: &Value) {
+    let request = FieldPath::parse("/spec/resources/requests/storage");
+    let [wanted, present] = [&*manifest, live].map(|claim| quantity(request.get(claim)?));
+    if wanted.is_some() && wanted < present {
+        KeptField::new(request).carry_over(manifest, live);
     }
 }
 

@@ -7,7 +7,7 @@
 use chandler_api::{Reason, Side};
 use internment::ArcIntern;
 
-use super::{cluster::ClusterContext, objects::TrackedObjects, tracked::TrackedObject};
+use super::{cluster::ClusterContext, health::apply_check, objects::TrackedObjects, tracked::TrackedObject};
 use crate::{
     health::Health,
     object::{CachedObject, Category, Key, Kind, Live, MemoryQuota, Problem, Provenance, Record},
@@ -56,6 +56,10 @@ impl Intake {
         let (claims, before) = (tracked.map_or(&[][..], TrackedObject::claims), tracked.and_then(TrackedObject::live));
         authenticate(cluster, key, &mut live, before);
         self.bound_fields(&mut live, claims, before);
+        apply_check(key, &mut live, claims, before);
+        if claims.is_empty() && foreign_record_bytes(&live).is_some() {
+            live.query.take_if(|query| !query.is_decisive());
+        }
         live.has_relapsed = before.map_or(live.has_relapsed, |before| has_relapsed(&live, before));
 
         let holds_claims = || objects.in_namespace(&key.name).any(|(_, it)| !it.claims().is_empty());
@@ -127,8 +131,8 @@ fn authenticate(cluster: &ClusterContext, key: &Key, live: &mut Live, before: Op
 
 fn has_relapsed(live: &Live, before: &CachedObject) -> bool {
     live.health != Health::Healthy
-        && (before.health == Health::Healthy || before.has_relapsed)
-        && (&live.uid, live.generation) == (&before.uid(), before.generation)
+        && ((before.health == Health::Healthy && before.query.is_none()) || before.has_relapsed)
+        && (&live.uid, live.generation, live.checked_by) == (&before.uid(), before.generation, before.checked_by)
 }
 
 /// The size of a record that lacks this Platform's seal.

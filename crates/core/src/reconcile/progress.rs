@@ -11,13 +11,14 @@ use jiff::Timestamp;
 use super::{
     Deletion,
     cluster::ClusterContext,
+    health::{self, HealthProblem, Wanted},
     releases, renewal_time, rules,
     tracked::{Phase, TrackedObject},
     view::View,
 };
 use crate::{
-    health::{Health, STALE, Synced},
-    object::{CachedObject, Category, Completion, Digest, ExclusiveRoles, Journal, Key, Kind, Owner, Problem, Record},
+    health::{STALE, Synced},
+    object::{Category, Digest, ExclusiveRoles, Journal, Key, Kind, Owner, Problem, Record},
     plan::{Body, Claim},
     secrets::SourceSecretState,
 };
@@ -63,17 +64,8 @@ pub struct OwnerProgress {
     pub silent: bool,
     pub unsynced: Option<Box<Problem>>,
     pub tokens: Option<Box<TokenSummary>>,
-    /// The worst of the resources that are applied and not healthy.
+    /// The worst of the resources that are applied and not healthy, and of the workloads that its copies have restarted.
     pub health_problem: Option<Box<HealthProblem>>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct HealthProblem {
-    pub problem: Problem,
-    /// Its owner waits for it to be healthy.
-    pub is_awaited: bool,
-    /// It has failed, or was healthy and has not been changed since.
-    pub is_relapse: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,6 +123,13 @@ impl OwnerProgress {
         }
     }
 
+    fn note_health(&mut self, found: HealthProblem) {
+        let weight = |it: &HealthProblem| (it.is_awaited, it.severity);
+        if self.health_problem.as_ref().is_none_or(|kept| weight(kept) < weight(&found)) {
+            self.health_problem = Some(found.into());
+        }
+    }
+
     /// Causes come before their effects.
     fn fail_sync(&mut self, problem: Problem) {
         if self.unsynced.as_ref().is_none_or(|kept| problem.reason < kept.reason) {
@@ -140,7 +139,7 @@ impl OwnerProgress {
 }
 
 /// How far each owner has got, and the kinds of which there are objects or claims.
-pub fn count(view: View) -> (SyncReport, BTreeSet<Kind>) {
+pub fn count(view: View, wanted: &mut Wanted) -> (SyncReport, BTreeSet<Kind>) {
     let (queued, journal) = (view.queue.count_ready(), view.journals.current().clone());
     let (mut report, mut in_use) = (SyncReport { queued, journal, ..SyncReport::default() }, BTreeSet::new());
     for (key, tracked) in view.objects.iter() {
@@ -149,6 +148,7 @@ pub fn count(view: View) -> (SyncReport, BTreeSet<Kind>) {
         }
         let object = ObjectProgress::new(view.cluster, key, tracked);
         object.count_claims(&mut report);
+        object.count_health(view, &mut report, wanted);
         object.count_token(&mut report);
         object.count_running_write(&mut report);
         object.count_record(&mut report);
@@ -200,7 +200,7 @@ impl<'a> ObjectProgress<'a> {
             } else if let Some(remark) = self.remark {
                 report.entry(&claim.owner, claim.clusters.iter()).note(remark);
             }
-            count_health(report, self.key, self.tracked, claim);
+            count_sync(report, self.key, self.tracked, claim);
             let is_unread = |source| {
                 self.cluster
                     .source_secrets()
@@ -210,6 +210,22 @@ impl<'a> ObjectProgress<'a> {
             };
             let shared = claim.body.copy().filter(|it| it.source.namespace != self.key.namespace && it.flaw.is_none());
             report.awaits_source_secrets |= shared.is_some_and(|copy| is_unread(&copy.source));
+        }
+    }
+
+    fn count_health(&self, view: View, report: &mut SyncReport, wanted: &mut Wanted) {
+        for claim in self.claims() {
+            let object = (self.key, self.tracked);
+            if let Some(found) = health::of_object(view, object, claim, wanted) {
+                let progress = report.entry(&claim.owner, claim.clusters.iter());
+                if found.is_awaited {
+                    progress.fail(claim.body.class(), Some(&found.problem));
+                }
+                progress.note_health(found);
+            }
+            if let Some(found) = health::of_restarts(view, object, claim, wanted) {
+                report.entry(&claim.owner, claim.clusters.iter()).note_health(found);
+            }
         }
     }
 
@@ -286,31 +302,10 @@ impl<'a> ObjectProgress<'a> {
     }
 }
 
-/// Adds what the object's own status says.
-fn count_health(report: &mut SyncReport, key: &Key, tracked: &TrackedObject, claim: &Claim) {
+/// Adds whether a store, a copy or a Certificate works.
+fn count_sync(report: &mut SyncReport, key: &Key, tracked: &TrackedObject, claim: &Claim) {
     let Some(object) = claim.body.object() else { return };
     let live = tracked.live();
-    let is_heeded = |live: &&CachedObject| {
-        (object.wait || object.class == Category::Resource)
-            && tracked.phase() == Phase::Right
-            && live.completion != Some(Completion::Succeeded)
-    };
-    let health_problem = match live.filter(is_heeded).map(|live| (&live.health, live.has_relapsed)) {
-        Some((Health::Progressing(message), has_relapsed)) => Some((Reason::Progressing, message, has_relapsed)),
-        Some((Health::Failed(message), _)) => Some((Reason::Unhealthy, message, true)),
-        Some((Health::Healthy, _)) | None => None,
-    };
-    if let Some((reason, message, is_relapse)) = health_problem {
-        let problem = Problem::new(reason, format!("{key} is not healthy: {message}")).about(key);
-        let progress = report.entry(&claim.owner, claim.clusters.iter());
-        if object.wait {
-            progress.fail(object.class, Some(&problem));
-        }
-        if progress.health_problem.as_ref().is_none_or(|it| (it.is_awaited, it.is_relapse) < (object.wait, is_relapse))
-        {
-            progress.health_problem = Some(HealthProblem { problem, is_awaited: object.wait, is_relapse }.into());
-        }
-    }
     if matches!(object.class, Category::Store | Category::Certificate) {
         let progress = report.entry(&claim.owner, claim.clusters.iter());
         let unsynced = tracked.unsynced();

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::{
-    FinishedDeletions, cluster::ClusterContext, journal::Journals, kinds::Kinds, objects::TrackedObjects, queue::Queue,
-    releases::Releases, scan::Scans, tracked::TrackedObject,
+    FinishedDeletions, cluster::ClusterContext, health::HealthState, journal::Journals, kinds::Kinds,
+    objects::TrackedObjects, queue::Queue, releases::Releases, scan::Scans, tracked::TrackedObject,
 };
 use crate::object::{CachedMetadata, CachedObject, Key};
 
@@ -17,6 +17,7 @@ pub struct View<'a> {
     pub queue: &'a Queue,
     pub journals: &'a Journals,
     pub releases: &'a Releases,
+    pub health: &'a HealthState,
     pub scans: &'a Scans,
     pub finished: &'a FinishedDeletions,
 }

@@ -34,7 +34,7 @@ impl View<'_> {
         let own = here.and_then(|sync_report| sync_report.of(&Owner::Platform(fleet.name.clone()), None));
         let bookkept = own.is_none_or(|progress| it.add(progress, &provisioner));
 
-        let errors = fleet.server.as_ref().err().into_iter().chain(fleet.model.as_ref().err());
+        let errors = fleet.faults();
         let watch_errors = here
             .iter()
             .flat_map(|sync_report| &sync_report.watch_errors)

@@ -160,7 +160,10 @@ async fn observe_kind(reconciler: &mut Reconciler, client: &Client, kind: &Kind)
     let listed = requests::list(client, kind, &served, "", labels).await?;
     let objects: Vec<_> = listed.into_iter().map(|object| (Key::of(kind, &object), object)).collect();
     for (key, object) in &objects {
-        reconciler.observe(kind, Observation::Apply(key.clone(), Live::read(key, object).into()));
+        reconciler.observe(
+            kind,
+            Observation::Apply(key.clone(), Live::read(key, object).with_content(object.clone()).into()),
+        );
     }
     reconciler.observe(kind, Observation::InitDone);
     Ok(objects)

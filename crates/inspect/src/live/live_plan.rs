@@ -190,7 +190,7 @@ impl LivePlan {
             PlanInputs { snapshot: &snapshot, reports: &reports, accounts: &accounts, content: SourceContent::Omitted };
         let plan = decision.forecast(&rollouts, &inputs).plan;
         members.extend(decision.findings.refused.iter().map(|(name, problem)| (name.clone(), Err(problem.clone()))));
-        let faults = [listed.server.err(), listed.model.err()].into_iter().flatten();
+        let faults = listed.faults().cloned();
         let problems = decision.findings.problems.iter().cloned().chain(faults).collect();
         let config_maps = model.config_maps;
         Ok(Self {

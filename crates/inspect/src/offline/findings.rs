@@ -71,8 +71,7 @@ impl Preview<'_> {
     /// What the operator finds outside the plan: in its ledger, or while it writes statuses.
     fn own_problems(&self) -> Vec<(Owner, Problem)> {
         let fleet = self.plan.fleet();
-        let mut own: Vec<_> =
-            fleet.server.as_ref().err().into_iter().chain(fleet.model.as_ref().err()).cloned().collect();
+        let mut own: Vec<_> = fleet.faults().cloned().collect();
         own.extend(RolloutStrategy::platform_fault(fleet));
         let primary = fleet.primary.holder.as_ref();
         if let Some(name) = primary.filter(|name| !fleet.members.contains_key(*name)) {

@@ -24,7 +24,10 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{context::WorkerContext, kind_watch, large_writes::BulkyPermit, operation::execute, warm_up::WarmUp};
+use super::{
+    context::WorkerContext, health_queries::HealthQueries, kind_watch, large_writes::BulkyPermit, operation::execute,
+    warm_up::WarmUp,
+};
 use crate::process::{sleep_until, spawn, when};
 
 /// The operations that one member is assured of, and the most that it has under way. Beyond the assured ones it needs the
@@ -37,12 +40,15 @@ const LARGE_FLEET: usize = 256;
 const OPS_ON_PROVISIONER: usize = 32;
 /// Beyond those, so that writes which hang hold up no revocation.
 const OPS_FOR_REVOCATIONS: usize = 8;
-/// An API server allows 100 requests on a connection, and operations need some of them.
+/// An API server allows 100 requests on a connection, and operations and health queries need some of them.
 const WATCHES_PER_CONNECTION: usize = 60;
 const SHORTEST_REPORT_GAP: Duration = Duration::from_millis(5);
 /// While work is under way a report is out of date at once, so a Platform gets about a hundred a second at most.
 const BUSY_REPORT_GAP: Duration = Duration::from_millis(250);
 const BUSY_REPORT_GAP_PER_MEMBER: Duration = Duration::from_millis(10);
+/// How long a report waits for the answers to its health queries, so that a restart does not make an owner unready.
+const ANSWERS_AWAITED: Duration = Duration::from_secs(3);
+const PROVISIONAL_REPORT_GAP: Duration = Duration::from_millis(20);
 
 pub enum DriverEvent {
     /// The reconciler's report, and the revision of the plan that it is for.
@@ -61,7 +67,9 @@ pub struct Driver {
     connection: Connection,
     watches_on_connection: usize,
     definitions: ChangeNotifier<Name>,
-    watches: BTreeMap<Kind, AbortOnDropHandle<()>>,
+    /// Each with the reconciler's `content_version` when it was started.
+    watches: BTreeMap<Kind, (Option<u32>, AbortOnDropHandle<()>)>,
+    health_queries: HealthQueries,
     /// A channel keeps room for 64 messages, so they are boxed.
     observer: mpsc::Sender<Box<(Kind, Observation)>>,
     observations: mpsc::Receiver<Box<(Kind, Observation)>>,
@@ -71,6 +79,7 @@ pub struct Driver {
     warm_up: WarmUp,
     reported: Option<(Arc<SyncReport>, u64)>,
     report_at: Instant,
+    provisional_since: Option<Instant>,
     paused: bool,
 }
 
@@ -112,6 +121,7 @@ impl Driver {
             watches_on_connection: 0,
             definitions,
             watches: BTreeMap::new(),
+            health_queries: HealthQueries::new(context.target.side()),
             observer,
             observations,
             ops: JoinSet::new(),
@@ -119,6 +129,7 @@ impl Driver {
             warm_up,
             reported: None,
             report_at: Instant::now(),
+            provisional_since: None,
             paused: false,
         }
     }
@@ -155,6 +166,10 @@ impl Driver {
                 Some(joined) = self.ops.join_next() => {
                     let (key, done) = joined.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)));
                     self.finish(&key, done)
+                }
+                Some(answered) = self.health_queries.next_answer() => {
+                    self.reconciler.answer(&answered.0, answered.1);
+                    None
                 }
                 () = sleep_until(self.reconciler.next_time()) => None,
                 () = self.bulky.arrival() => None,
@@ -197,6 +212,14 @@ impl Driver {
         self.report_at = Instant::now() + (started.elapsed() * 20).max(SHORTEST_REPORT_GAP);
         // It also forgets unused kinds. Their watches must end now, so that one that is desired again is listed again.
         self.watch_kinds();
+        self.health_queries.follow(self.reconciler.queries(), &self.connection);
+        self.provisional_since =
+            self.provisional_since.or(Some(started)).filter(|_| self.reconciler.is_report_provisional());
+        if self.provisional_since.is_some_and(|since| since.elapsed() < ANSWERS_AWAITED) {
+            self.reconciler.discard_report();
+            self.report_at += PROVISIONAL_REPORT_GAP;
+            return None;
+        }
         self.context.metrics.set_stale_since(sync_report.stale_since);
         self.context.metrics.queue_depth.set(sync_report.queued.try_into().unwrap_or(i64::MAX));
         self.reported = Some((sync_report.clone(), plan_version));
@@ -230,11 +253,12 @@ impl Driver {
         // The provisioner's accounts come from its `AccountFeed`.
         let is_member = self.context.target.member().is_some();
         let kinds = || self.reconciler.kinds().filter(|kind| is_member || **kind != Kind::ServiceAccount);
-        if !self.warm_up.has_begun() || kinds().eq(self.watches.keys()) {
+        let wanted = || kinds().map(|kind| (kind, self.reconciler.content_version(kind)));
+        if !self.warm_up.has_begun() || wanted().eq(self.watches.iter().map(|(kind, (version, _))| (kind, *version))) {
             return;
         }
-        let kinds: BTreeSet<_> = kinds().cloned().collect();
-        self.watches.retain(|kind, _| kinds.contains(kind));
+        let kinds: BTreeMap<_, _> = wanted().map(|(kind, version)| (kind.clone(), version)).collect();
+        self.watches.retain(|kind, (version, _)| kinds.get(kind) == Some(version));
         let selector = format!(
             "{}={},{}={}",
             keys::PLATFORM,
@@ -242,7 +266,7 @@ impl Driver {
             keys::SIDE,
             self.context.target.side().label()
         );
-        for kind in kinds {
+        for (kind, version) in kinds {
             if self.watches.contains_key(&kind) {
                 continue;
             }
@@ -257,11 +281,11 @@ impl Driver {
             let watch = kind_watch::follow(
                 self.connection.clone(),
                 kind.clone(),
-                selector.clone(),
+                (selector.clone(), version.is_some()),
                 changes,
                 self.observer.clone(),
             );
-            self.watches.insert(kind, spawn(watch));
+            self.watches.insert(kind, (version, spawn(watch)));
         }
     }
 

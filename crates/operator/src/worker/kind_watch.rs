@@ -22,10 +22,11 @@ const AFTER_CHANGE: [u64; 4] = [30, 200, 1000, 3000];
 /// A kind can also appear with no CRD event: through an aggregated API, or where CRDs may not be watched.
 const WHILE_MISSING: Duration = Duration::from_secs(10);
 
+/// `with_content` passes each object on whole, but for a Secret's values.
 pub async fn follow(
     connection: Connection,
     kind: Kind,
-    selector: String,
+    (selector, with_content): (String, bool),
     mut changes: watch::Receiver<u64>,
     reconciler: mpsc::Sender<Box<(Kind, Observation)>>,
 ) {
@@ -33,6 +34,7 @@ pub async fn follow(
     let tell = async |observation| reconciler.send((kind.clone(), observation).into()).await.unwrap_or_default();
     let (mut current, mut watch): (Option<Option<Served>>, Option<Watch>) = (None, None);
     let (mut backoff, mut undiscovered) = (Backoff::default(), false);
+    let metadata_only = metadata_suffices(&kind) && (!with_content || kind == Kind::Secret);
     let mut rechecks = AFTER_CHANGE[..0].iter();
     loop {
         let pause = match Box::pin(discover(&connection.client, &kind)).await {
@@ -43,7 +45,7 @@ pub async fn follow(
                 }
                 if current.as_ref() != Some(&found) {
                     watch = found.as_ref().map(|served| {
-                        let watch = Watch::new(&connection, served.objects(&kind, ""), metadata_suffices(&kind));
+                        let watch = Watch::new(&connection, served.objects(&kind, ""), metadata_only);
                         match kind {
                             // Tokens follow every namespace, not only Chandler's.
                             Kind::Namespace => watch,
@@ -76,7 +78,7 @@ pub async fn follow(
                 }
             };
             let unserved = matches!(&event, Event::Failed(failure) if failure.cause == Cause::NotFound);
-            tell(observe(&kind, event)).await;
+            tell(observe(&kind, event, with_content)).await;
             if unserved {
                 break;
             }
@@ -84,12 +86,13 @@ pub async fn follow(
     }
 }
 
-fn observe(kind: &Kind, event: Event) -> Observation {
+fn observe(kind: &Kind, event: Event, with_content: bool) -> Observation {
     match event {
         Event::Init => Observation::Init,
         Event::InitApply(object) | Event::Apply(object) => {
             let key = Key::of(kind, &object);
             let live = Live::read(&key, &object);
+            let live = if with_content { live.with_content(object) } else { live };
             Observation::Apply(key, live.into())
         }
         Event::Delete(object) => Observation::Delete(Key::of(kind, &object), resource_version(&object)),

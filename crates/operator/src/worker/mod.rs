@@ -7,6 +7,7 @@ mod account_feed;
 mod context;
 mod credentials;
 mod driver;
+mod health_queries;
 mod kind_watch;
 mod large_writes;
 mod member;

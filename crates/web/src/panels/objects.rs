@@ -4,11 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chandler_api::{Name, Side, keys};
-use chandler_client::discover;
+use chandler_client::{discover, health::Examiner};
 use chandler_core::{
     clip::one_line,
-    health::{Health, kstatus},
-    object::{Cause, Failure, Key, Kind, ManagedMetadata, Owner},
+    health::{Checks, Health},
+    json::{ObjectExt, view},
+    object::{Category, Cause, Failure, Field, HELM_HOOK, Key, Kind, ManagedMetadata, Owner, annotation},
     reconcile::builtin_kinds,
 };
 use chandler_inspect::{
@@ -28,7 +29,8 @@ type Inventory = BTreeMap<Key, Health>;
 
 pub async fn on(provisioner: &ProvisionerClient, platform: &Overview, column: &Column, clusters: &[Name]) -> Markup {
     let owners: BTreeSet<_> = platform.users_of(&column.owner).chain([column]).map(|it| it.owner.clone()).collect();
-    let found = join_all(clusters.iter().map(|name| inventory(provisioner, platform, name, &owners))).await;
+    let checks = health_checks(provisioner, platform, column).await;
+    let found = join_all(clusters.iter().map(|name| inventory(provisioner, platform, name, (&owners, &checks)))).await;
     let answered: Vec<_> =
         clusters.iter().zip(&found).filter_map(|(name, it)| Some((name, it.as_ref().ok()?))).collect();
     let keys: BTreeSet<_> = answered.iter().flat_map(|(_, objects)| objects.keys()).collect();
@@ -64,20 +66,32 @@ fn health(health: Option<&Health>) -> Markup {
     } }
 }
 
+/// As the specs have them now.
+async fn health_checks(provisioner: &ProvisionerClient, platform: &Overview, column: &Column) -> Checks {
+    let mut checks = Checks::default();
+    for owner in [column.owner.clone()].into_iter().chain(column.classes.iter().cloned().map(Owner::Class)) {
+        let object = provisioner.get_own(&owner).await.unwrap_or_default();
+        checks.append(&Checks::new(&view::<Vec<_>>(&object.spec()["healthChecks"]), &Field::of(owner, "spec")));
+    }
+    checks.append(&platform.fleet.health_checks);
+    checks
+}
+
 async fn inventory(
     provisioner: &ProvisionerClient,
     platform: &Overview,
     cluster: &Name,
-    owners: &BTreeSet<Owner>,
+    (owners, checks): (&BTreeSet<Owner>, &Checks),
 ) -> anyhow::Result<Inventory> {
     let member = platform.fleet.members.get(cluster).ok_or_else(|| anyhow::anyhow!("it has left"))?;
     let reached = provisioner.reach(member).await.map_err(|problem| anyhow::anyhow!(problem.message))?;
     let recorded = reached.cluster_info.membership.into_iter().flat_map(|it| it.kinds).take(MAX_KINDS);
     let kinds: BTreeSet<_> = recorded.chain(builtin_kinds(Side::Workload).iter().cloned()).collect();
     let (mut found, labels) = (Inventory::new(), format!("{}={}", keys::PLATFORM, platform.name));
+    let mut examiner = Examiner::new(&reached.client, Side::Workload);
     for kind in &kinds {
         let Some(served) = discover(&reached.client, kind).await? else { continue };
-        let metadata_only = matches!(kind, Kind::Secret | Kind::ConfigMap);
+        let metadata_only = *kind == Kind::Secret || (*kind == Kind::ConfigMap && checks.iter().next().is_none());
         let listed = match requests::pages(&reached.client, &served.objects(kind, ""), &labels, metadata_only).await {
             // These are the operator's rights, so it has made nothing of this kind.
             Err(Failure { cause: Cause::Forbidden, .. }) => continue,
@@ -85,8 +99,11 @@ async fn inventory(
         };
         for object in listed {
             let key = Key::of(kind, &object);
-            if ManagedMetadata::read(&key, &object).is_some_and(|stamp| !stamp.record.owners.is_disjoint(owners)) {
-                found.insert(key, kstatus(kind.group(), kind.name(), &object));
+            if let Some(stamp) = ManagedMetadata::read(&key, &object).filter(|it| !it.record.owners.is_disjoint(owners))
+            {
+                let is_checked = stamp.record.class == Category::Resource && annotation(&object, HELM_HOOK).is_none();
+                let check = checks.find(&key, served.preferred()).filter(|_| is_checked);
+                found.insert(key.clone(), examiner.health(&key, &object, check.map(|it| &**it)).await);
             }
         }
     }

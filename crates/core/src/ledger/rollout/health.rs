@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chandler_api::{MAX_PROBLEMS, Mode, Name, Omission, Reason, SourceStatus};
 
 use crate::{
+    health::Severity,
     ledger::Reports,
     object::{Digest, Owner, Problem},
     plan::{AdmissionState, Fleet, Hold, Member, OwnerPlan, Plan, RolloutStrategy},
@@ -53,8 +54,10 @@ pub enum ClusterHealth {
     /// Something has still to be written.
     Pending(String),
     Unready(String),
-    /// An object has failed, or has stopped being healthy without having been changed.
+    /// An object has stopped being healthy without having been changed, or had failed before this revision.
     Relapsed(String),
+    /// An object's controller has given up on this revision.
+    Failed(String),
     /// It has not reported on the current plan.
     Unreported,
     Absent(SkipReason),
@@ -74,9 +77,11 @@ impl ClusterHealth {
             Self::Vacant => "it has no namespace that could prove it",
             Self::Healthy => "it is healthy",
             Self::Lagging(owner, message) => return format!("{owner}: {message}"),
-            Self::Rendering(message) | Self::Pending(message) | Self::Unready(message) | Self::Relapsed(message) => {
-                message
-            }
+            Self::Rendering(message)
+            | Self::Pending(message)
+            | Self::Unready(message)
+            | Self::Relapsed(message)
+            | Self::Failed(message) => message,
             Self::Unreported => "it has not reported yet",
             Self::Absent(SkipReason::Suspended) => "it is suspended",
             Self::Absent(SkipReason::Unreachable) => "it cannot be reached",
@@ -211,6 +216,9 @@ impl FleetHealth {
                         ignored.insert(owner, problem.message.clone());
                     }
                     (health, problem) if user.is_customised && view.revision == wanted => {
+                        // The others may only be slower, so its failure halts nothing at once.
+                        let health =
+                            if let ClusterHealth::Failed(why) = health { ClusterHealth::Relapsed(why) } else { health };
                         ailing.insert(team);
                         doubtful.entry(cluster.clone()).or_default().push((owner, health, problem));
                     }
@@ -241,7 +249,9 @@ impl FleetHealth {
 impl ClusterHealth {
     /// The same, said of one of a class's namespaces.
     fn of(mut self, owner: &Owner) -> Self {
-        if let Self::Pending(message) | Self::Unready(message) | Self::Relapsed(message) = &mut self {
+        if let Self::Pending(message) | Self::Unready(message) | Self::Relapsed(message) | Self::Failed(message) =
+            &mut self
+        {
             *message = format!("{owner}: {message}");
         }
         self
@@ -294,12 +304,18 @@ impl<'a> Observer<'a> {
         {
             let fault = progress.problems.iter().find(is_fault).filter(|_| progress.unready);
             let found = match (progress.health_problem.as_deref().filter(|it| heeds_all || it.is_awaited), fault) {
-                (Some(health_problem), _) if health_problem.is_relapse => {
+                (Some(health_problem), _) if health_problem.severity > Severity::Unready => {
                     let has_failed = health_problem.problem.reason == Reason::Unhealthy;
+                    let is_new = health_problem.severity == Severity::Failed;
+                    let health = if is_new { ClusterHealth::Failed } else { ClusterHealth::Relapsed };
                     (
-                        ClusterHealth::Relapsed(health_problem.problem.message.clone()),
+                        health(health_problem.problem.message.clone()),
                         fault.or(has_failed.then_some(&health_problem.problem)),
                     )
+                }
+                // A hook that has failed, and that its policy has deleted.
+                (None, Some(problem)) if problem.reason == Reason::Unhealthy => {
+                    (ClusterHealth::Failed(problem.message.clone()), Some(problem))
                 }
                 (_, Some(problem)) => unready(problem),
                 (Some(health_problem), None) => (ClusterHealth::Unready(health_problem.problem.message.clone()), None),

@@ -43,7 +43,7 @@ impl ClusterProgress {
     }
 
     /// A workload that is unready after a write, as for a handover or a rotated secret, gets time again. One that
-    /// relapses by itself during a soak has failed.
+    /// relapses by itself during a soak has failed, and so has one whose controller gives up.
     pub fn next(self, health: &ClusterHealth, has_soak: bool, clock: &Clock) -> Self {
         let is_overdue = self.deadline(clock).is_some_and(|deadline| deadline <= clock.now);
         match (self, health) {
@@ -61,6 +61,7 @@ impl ClusterProgress {
                 ClusterHealth::Healthy | ClusterHealth::Vacant | ClusterHealth::Lagging(..) | ClusterHealth::Pending(_),
             ) => self,
             (_, ClusterHealth::Healthy | ClusterHealth::Vacant) => Self::Healthy(clock.now),
+            (_, ClusterHealth::Failed(_)) => Self::Failed,
             (Self::Healthy(_), ClusterHealth::Relapsed(_)) if has_soak => Self::Failed,
             (Self::Healthy(_) | Self::Rendering | Self::Silent(_) | Self::Skipped, _) => Self::Open(clock.now),
             (Self::Failed, ClusterHealth::Lagging(..)) => Self::Healthy(clock.now),

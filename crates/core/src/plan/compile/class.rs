@@ -18,6 +18,7 @@ use super::{
 use crate::{
     clip::closest,
     expr::{FixedModel, Predicate, Reads, Scope, Template},
+    health::Checks,
     object::{Field, Owner, Problem},
     plan::evaluate::context::Context,
 };
@@ -43,6 +44,7 @@ pub struct CompiledClass {
     pub secrets: Arc<Template>,
     pub entries: Arc<[EntryText]>,
     pub resources: Arc<[ResourcePart]>,
+    pub health_checks: Checks,
     pub reads: Reads,
     /// For an earlier revision.
     pub model: Option<FixedModel>,
@@ -85,6 +87,7 @@ impl CompiledClass {
         let needs_model = compiler.reads.model;
         let secrets = compiler.template(&spec.secrets, "spec.secrets");
         let resources = compiler.resources(&spec.resources, &field).into();
+        compiler.health_checks(&spec.health_checks, &"spec".into());
         let (None, Some(labels), Some(annotations), Some(secrets)) = (&compiler.error, labels, annotations, secrets)
         else {
             return Err(compiler.error.unwrap_or_else(|| Problem::at(Reason::InvalidSpec, "spec", "cannot be read")));
@@ -93,6 +96,7 @@ impl CompiledClass {
         let spec = NamespaceClassSpec { resources: Vec::new(), ..spec.clone() };
         Ok(Self {
             entries: EntryText::of_all(&spec.secrets, &field),
+            health_checks: Checks::new(&spec.health_checks, &field),
             field,
             spec,
             secrets: secrets.into(),

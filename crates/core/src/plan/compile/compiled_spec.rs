@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     expr::{FixedModel, Reads, Template},
+    health::Checks,
     object::{Contribution, Field, Owner, Problem},
     plan::{
         edits::{IgnorePart, PatchPart},
@@ -51,6 +52,8 @@ pub struct CompiledSpec {
     /// Those that belong to no namespace, and move with the service.
     pub resources: Vec<ResourcePart>,
     pub wait: bool,
+    /// Its own, and then its classes'.
+    pub health_checks: Checks,
     pub certs: Option<Template>,
     pub has_servers: bool,
     pub servers: Option<Template>,
@@ -113,6 +116,7 @@ impl CompiledSpec {
             is_customised: true,
             is_rollback: false,
             wait: false,
+            health_checks: Checks::default(),
             enabled: true,
             suspended: false,
             mode: Mode::All,
@@ -181,6 +185,7 @@ impl CompiledSpec {
         }
         let mut compiler = PartCompiler::default();
         this.depends_on = spec.depends_on.clone();
+        this.health_checks = compiler.health_checks(&spec.health_checks, &"spec".into());
         for (at, namespace) in spec.managed_namespaces.iter().enumerate() {
             let field = format!("spec.managedNamespaces[{at}]").into();
             this.add_namespace(&namespace.name, &namespace.contents, &field, (classes, context), &mut compiler);
@@ -281,6 +286,7 @@ impl CompiledSpec {
         });
         for (class, labels, annotations) in classes {
             compiler.reads |= class.reads;
+            self.health_checks.append(&class.health_checks);
             self.namespaces.push(NamespacePart {
                 name: name.clone(),
                 field: class.field.clone(),

@@ -1,10 +1,11 @@
 //! The parts of a spec that hold expressions, compiled.
 
-use chandler_api::{Reason, ResourceEntry, Side};
+use chandler_api::{HealthCheck, Reason, ResourceEntry, Side};
 use serde::Serialize;
 
 use crate::{
     expr::{ExprError, Predicate, Reads, Template},
+    health::Checks,
     object::{Field, Owner, Problem},
 };
 
@@ -49,6 +50,13 @@ impl PartCompiler {
         let predicate = self.checked(Predicate::compile(source?, field))?;
         self.reads |= predicate.reads();
         Some(predicate)
+    }
+
+    /// `field` is what holds the entries.
+    pub fn health_checks(&mut self, entries: &[HealthCheck], field: &Field) -> Checks {
+        let checks = Checks::new(entries, field);
+        checks.faults().for_each(|problem| self.fail(problem.clone()));
+        checks
     }
 
     pub fn fail(&mut self, problem: Problem) {

@@ -176,7 +176,7 @@ impl<'a> Edits<'a> {
     }
 
     pub fn has_patch_for(&self, key: &Key, body: &Body) -> bool {
-        self.patches.iter().any(|it| selects(&it.target, identity(key, body)))
+        self.patches.iter().any(|it| it.target.selects(identity(key, body)))
     }
 
     pub fn patch(&mut self, manifest: &mut Manifest) -> Result<Inclusion, RenderError> {
@@ -184,7 +184,7 @@ impl<'a> Edits<'a> {
         for at in 0..self.patches.len() {
             let Targeted { part, target, has_matched } = &mut self.patches[at];
             let ((group, version), value) = (manifest.api(), &manifest.value);
-            if !selects(target, [group, version, value.kind(), value.name(), value.namespace()]) {
+            if !target.selects([group, version, value.kind(), value.name(), value.namespace()]) {
                 continue;
             }
             *has_matched = true;
@@ -214,7 +214,7 @@ impl<'a> Edits<'a> {
     /// Has the object keep these fields, and those that are ignored.
     pub fn keep_fields(&mut self, key: &Key, body: Body, mut kept: Vec<KeptField>) -> Body {
         let Body::Object(object) = &body else { return body };
-        for ignore in self.ignores.iter_mut().filter(|it| selects(&it.target, identity(key, &body))) {
+        for ignore in self.ignores.iter_mut().filter(|it| it.target.selects(identity(key, &body))) {
             ignore.has_matched = true;
             kept.extend(
                 ignore.part.paths.iter().map(|path| KeptField { may_be_removed: true, ..KeptField::new(path.clone()) }),
@@ -226,9 +226,4 @@ impl<'a> Edits<'a> {
 
 fn identity<'a>(key: &'a Key, body: &'a Body) -> [&'a str; 5] {
     [key.kind.group(), body.version(), key.kind.name(), &key.name, &key.namespace]
-}
-
-fn selects(target: &PatchTarget, actual: [&str; 5]) -> bool {
-    let wanted = [&target.group, &target.version, &target.kind, &target.name, &target.namespace];
-    wanted.into_iter().zip(actual).all(|(wanted, actual)| wanted.as_ref().is_none_or(|wanted| wanted == actual))
 }

@@ -44,7 +44,7 @@ pub struct Evaluation {
 pub struct Objects {
     pub claims: Vec<(Side, Key, Body)>,
     pub listeners: BTreeSet<Listener>,
-    /// For each patch whose `when` held, and each entry of `ignore`, its field and whether it matched anything.
+    /// For each patch whose `when` held, each entry of `ignore` and each health check, its field and whether it matched anything.
     pub edits: Vec<(String, bool)>,
     pub not_pruned: Vec<Problem>,
     pub sources: Vec<SourceStatus>,
@@ -192,11 +192,30 @@ impl Evaluator<'_> {
             objects.claims.extend(self.claim(Side::Workload, gateway, &mut edits)?);
             objects.listeners = listeners;
         }
+        let checks = self.add_health_checks(&mut objects.claims);
         // A standby lacks what most patches are for.
-        let outcomes = edits.outcomes().filter(|(_, has_matched)| *has_matched || self.active);
+        let outcomes = edits.outcomes().chain(checks).filter(|(_, has_matched)| *has_matched || self.active);
         objects.edits = outcomes.map(|(field, has_matched)| (field.clone(), has_matched)).collect();
         objects.not_pruned = edits.not_pruned;
         Ok(objects)
+    }
+
+    /// Returns the field of each of the service's own checks, and whether it has matched anything.
+    fn add_health_checks(&self, claims: &mut [(Side, Key, Body)]) -> Vec<(&String, bool)> {
+        let (checks, mut matched) = (&self.compiled_spec.health_checks, BTreeSet::new());
+        for (side, key, body) in claims.iter_mut().filter(|(.., body)| body.class() == Category::Resource) {
+            // The provisioner's accounts are too many to be read whole.
+            if (*side, &key.kind) == (Side::Provisioner, &Kind::ServiceAccount) {
+                continue;
+            }
+            let found = [checks, &self.fleet.health_checks].into_iter().find_map(|it| it.find(key, body.version()));
+            if let (Some(check), Body::Object(object)) = (found, body) {
+                Arc::make_mut(object).health_check = Some(check.clone());
+                matched.insert(check.id);
+            }
+        }
+        let own = checks.iter().filter(|check| check.field.owner.is_none());
+        own.map(|check| (&check.field.path, matched.contains(&check.id))).collect()
     }
 
     fn add_source(

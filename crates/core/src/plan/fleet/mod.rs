@@ -21,7 +21,10 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::Value;
 
 use super::{Assignment, EditHistory, GuardedNamespaces, KubeconfigLocation, KubeconfigPlaces, Member};
-use crate::object::{Owner, Problem};
+use crate::{
+    health::Checks,
+    object::{Field, Owner, Problem},
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fleet {
@@ -38,6 +41,7 @@ pub struct Fleet {
     pub delivery: Delivery,
     /// For the services and classes that have none of their own.
     pub rollout: Option<Rollout>,
+    pub health_checks: Checks,
     pub members: BTreeMap<Name, Member>,
     /// The highest index that any member ever had.
     pub last_index: u32,
@@ -69,6 +73,7 @@ impl Fleet {
             tokens: Tokens::default(),
             delivery: Delivery::default(),
             rollout: None,
+            health_checks: Checks::default(),
             members: BTreeMap::new(),
             last_index: 0,
             primary: Assignment::default(),
@@ -106,6 +111,7 @@ impl Fleet {
             tokens: spec.tokens.clone(),
             delivery: spec.secret_delivery,
             rollout: spec.rollout.clone(),
+            health_checks: Checks::new(&spec.health_checks, &Field::of(Owner::Platform(name.clone()), "spec")),
             members: spec.clusters.iter().filter_map(member).collect(),
             primary: Assignment::held_by(spec.primary_cluster.as_ref().map(|name| name.to_ascii_lowercase().into())),
             suspended: spec.suspend,
@@ -113,6 +119,11 @@ impl Fleet {
             guards: Arc::new(guards),
             ..Self::deleted(name)
         }
+    }
+
+    /// What is wrong with the Platform's own settings.
+    pub fn faults(&self) -> impl Iterator<Item = &Problem> {
+        self.server.as_ref().err().into_iter().chain(self.model.as_ref().err()).chain(self.health_checks.faults())
     }
 
     pub fn is_deleted(&self) -> bool {

@@ -124,6 +124,7 @@ impl Revision {
             patches: earlier.patches.clone(),
             ignore: earlier.ignore.clone(),
             wait: earlier.wait,
+            health_checks: earlier.health_checks.clone(),
         })
     }
 
@@ -144,6 +145,7 @@ impl Revision {
             secret_store: earlier.secret_store.clone(),
             secrets: earlier.secrets.clone(),
             resources: earlier.resources.clone(),
+            health_checks: earlier.health_checks.clone(),
         })
     }
 }

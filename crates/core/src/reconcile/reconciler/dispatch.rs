@@ -18,7 +18,10 @@ use crate::{
 impl Reconciler {
     /// When [`Self::next_op`] could next have something new, without any event.
     pub fn next_time(&self) -> Option<Timestamp> {
-        [self.kinds.next_time(), self.queue.next_time(), self.releases.next_time()].into_iter().flatten().min()
+        [self.kinds.next_time(), self.queue.next_time(), self.releases.next_time(), self.health.next_time()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// Decides all that has changed or fallen due.
@@ -81,7 +84,7 @@ impl Reconciler {
     }
 
     fn wake_due(&mut self, now: Timestamp) {
-        self.changed |= self.releases.take_alarm(now);
+        self.changed |= self.releases.take_alarm(now) | self.health.tick(now);
         self.queue.ring_alarms(now, || self.objects.iter().filter_map(|(key, tracked)| Some((key, tracked.alarm()?))));
         if let Some(key) = self.queue.pop_retry(now) {
             self.retry(key);

@@ -1,7 +1,8 @@
 //! Joins the parts. This file takes in what is desired, `observe` takes in watch events, `dispatch` hands out the
-//! operations, and `report` looks at the cluster as a whole.
+//! operations, `health` the queries about health, and `report` looks at the cluster as a whole.
 
 mod dispatch;
+mod health;
 mod observe;
 mod report;
 
@@ -16,6 +17,7 @@ use parking_lot::RwLock;
 use super::{
     DesiredState, FinishedDeletions,
     cluster::{ClusterContext, RunMode},
+    health::HealthState,
     intake::Intake,
     journal::Journals,
     kinds::Kinds,
@@ -39,6 +41,7 @@ pub struct Reconciler {
     queue: Queue,
     journals: Journals,
     releases: Releases,
+    health: HealthState,
     scans: Scans,
     finished: FinishedDeletions,
     /// Something that a report shows may have changed.
@@ -64,6 +67,7 @@ impl Reconciler {
             queue: Queue::default(),
             journals: Journals::default(),
             releases: Releases::default(),
+            health: HealthState::default(),
             scans: Scans::default(),
             finished: FinishedDeletions::default(),
             changed: true,
@@ -184,8 +188,8 @@ impl Reconciler {
     }
 
     fn view(&self) -> View<'_> {
-        let Self { cluster, objects, kinds, queue, journals, releases, scans, finished, .. } = self;
-        View { cluster, objects, kinds, queue, journals, releases, scans, finished }
+        let Self { cluster, objects, kinds, queue, journals, releases, health, scans, finished, .. } = self;
+        View { cluster, objects, kinds, queue, journals, releases, health, scans, finished }
     }
 
     /// Has these objects decided again.
@@ -204,6 +208,8 @@ impl Reconciler {
         for id in changed.chain(old.keys().filter(|id| !new.contains_key(id))) {
             let [old, new] = [old, new].map(|units| units.get(id)?.claims(&target));
             if old != new {
+                let owners = old.into_iter().chain(new).flat_map(|it| it.iter()).map(|(_, claim)| &claim.owner);
+                self.health.note_change(owners, &self.objects);
                 self.exchange_claims(old.map_or(&[], |it| it), new.map_or(&[], |it| it));
             }
             new.into_iter().for_each(|claims| self.share_claims(claims));
@@ -225,6 +231,7 @@ impl Reconciler {
             let key = self.kinds.as_served(key);
             let tracked = self.objects.get_or_add(&key);
             tracked.claims_mut().exchange(&old, new);
+            self.health.note_claims(&key, tracked);
             tracked.start_afresh(key, &mut self.queue);
         }
     }

@@ -67,11 +67,12 @@ impl Reconciler {
 
     pub(super) fn set_live(&mut self, key: &Key, live: Option<Box<Live>>) {
         let was_exceeded = self.intake.is_exceeded();
-        let live = self.intake.admit(&self.cluster, &self.objects, key, live);
+        let mut live = self.intake.admit(&self.cluster, &self.objects, key, live);
         self.changed |= was_exceeded != self.intake.is_exceeded();
         live.iter().for_each(|live| self.journals.note_success(key, live));
-        let live = live.map(|live| Box::new(CachedObject::from(*live)));
         let before = self.objects.get(key).and_then(|tracked| tracked.live());
+        self.health.note_live(key, live.as_deref_mut(), before);
+        let live = live.map(|live| Box::new(CachedObject::from(*live)));
         if before == live.as_deref() {
             return;
         }

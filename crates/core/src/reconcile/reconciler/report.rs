@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::Reconciler;
 use crate::{
     plan::Hold,
-    reconcile::{SyncReport, journal, progress, releases, scan::Scans},
+    reconcile::{SyncReport, health::Wanted, journal, progress, releases, scan::Scans},
 };
 
 impl Reconciler {
@@ -66,7 +66,9 @@ impl Reconciler {
     }
 
     fn summarize(&mut self) -> SyncReport {
-        let (mut report, mut in_use) = progress::count(self.view());
+        let mut wanted = Wanted::default();
+        let (mut report, mut in_use) = progress::count(self.view(), &mut wanted);
+        self.health.set_wanted(wanted);
         report.watch_errors.extend(self.kinds.record_error().cloned().into_iter().chain(self.intake.excess()));
         // A source that is still being read may turn out to need a kind that has no object now.
         if self.cluster.plan().constraints.holds.values().any(|hold| matches!(hold, Hold::UnknownOn(_))) {

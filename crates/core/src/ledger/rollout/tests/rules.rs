@@ -26,6 +26,15 @@ fn a_soak_counts_from_when_each_cluster_was_last_healthy() {
 }
 
 #[test]
+fn a_declared_failure_needs_no_timeout() {
+    let mut world = world(json!({}), &["a0", "b0", "c1"]);
+    world.set("a0", RELAPSED);
+    assert_eq!([world.after(0), world.after(1)], [Progressing; 2]);
+    world.set("a0", ClusterHealth::Failed(String::new()));
+    assert_eq!((world.after(0), world.updated()), (Halted, vec!["a0", "b0"]));
+}
+
+#[test]
 fn a_cluster_that_falls_silent_on_the_revision_keeps_its_turn_until_the_timeout() {
     let mut world = world(json!({ "maxConcurrent": 1 }), &["a0", "b0"]);
     world.step();

@@ -1,0 +1,255 @@
+//! What a reconciler knows of its objects' health beyond their own statuses, and its verdict on each.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use chandler_api::{Reason, WorkloadRef};
+use jiff::Timestamp;
+
+use super::{
+    objects::TrackedObjects,
+    tracked::{Phase, TrackedObject},
+    view::View,
+};
+use crate::{
+    health::{Answer, Check, Health, Query, SILENCE, Severity, conclude},
+    object::{CachedObject, Category, Completion, Delivered, Key, Kind, Live, Owner, Problem},
+    plan::{Claim, Plan, RolloutStrategy},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct HealthProblem {
+    pub problem: Problem,
+    /// Its owner's rollout waits for it to be healthy.
+    pub is_awaited: bool,
+    pub severity: Severity,
+}
+
+#[derive(Default)]
+pub struct HealthState {
+    /// The queries of the last report.
+    answers: BTreeMap<Query, Option<Answer>>,
+    /// When each new object without a status was created.
+    silent: BTreeMap<Key, Timestamp>,
+    failures: BTreeMap<Key, Severity>,
+    /// For each kind with a health check, how often its objects had to be read again.
+    rereads: BTreeMap<Kind, u32>,
+    /// The last report lacked something that is on its way.
+    is_provisional: bool,
+}
+
+/// What one report wants to know.
+#[derive(Default)]
+pub struct Wanted {
+    queries: BTreeSet<Query>,
+    is_provisional: bool,
+}
+
+/// Of several owners' checks for one object, the first counts.
+pub fn check_of(claims: &[Claim]) -> Option<&Arc<Check>> {
+    claims.iter().find_map(|claim| claim.body.object()?.health_check.as_ref())
+}
+
+/// Has the object's check judge its content, which is not kept.
+pub fn apply_check(key: &Key, live: &mut Live, claims: &[Claim], before: Option<&CachedObject>) {
+    let (content, Some(check)) = (live.content.take(), check_of(claims)) else { return };
+    let is_same = |it: &&CachedObject| (it.uid(), it.generation) == (live.uid.clone(), live.generation);
+    if let Some(object) = content {
+        let (health, query) = check.judge(key, &object);
+        (live.health, live.query, live.checked_by) = (health, query.map(Box::new), Some(check.id));
+    } else if let Some(before) = before.filter(is_same).filter(|it| it.checked_by == Some(check.id)) {
+        // This is the answer to a write. The watch follows with the content.
+        (live.health, live.query, live.checked_by) = (before.health.clone(), before.query.clone(), before.checked_by);
+    }
+}
+
+impl HealthState {
+    pub fn queries(&self) -> impl Iterator<Item = &Query> {
+        self.answers.keys()
+    }
+
+    pub fn is_provisional(&self) -> bool {
+        self.is_provisional
+    }
+
+    pub fn rereads(&self, kind: &Kind) -> Option<u32> {
+        self.rereads.get(kind).copied()
+    }
+
+    /// Returns whether that is news.
+    pub fn set_answer(&mut self, query: &Query, answer: Answer) -> bool {
+        let Some(known) = self.answers.get_mut(query).filter(|known| known.as_ref() != Some(&answer)) else {
+            return false;
+        };
+        *known = Some(answer);
+        true
+    }
+
+    pub fn set_wanted(&mut self, Wanted { queries, is_provisional }: Wanted) {
+        let mut known = std::mem::take(&mut self.answers);
+        self.answers = queries.into_iter().map(|query| known.remove_entry(&query).unwrap_or((query, None))).collect();
+        self.is_provisional = is_provisional;
+    }
+
+    pub fn note_live(&mut self, key: &Key, live: Option<&mut Live>, before: Option<&CachedObject>) {
+        let Some(live) = live else {
+            self.silent.remove(key);
+            self.failures.remove(key);
+            return;
+        };
+        self.silent.extend(live.silent_since.take().map(|since| (key.clone(), since)));
+        // A controller that has not seen the spec may yet repeat what it said of the one before.
+        match (&live.health, before.is_some_and(|it| it.uid() == live.uid)) {
+            (Health::Failed(_), true) => drop(self.failures.entry(key.clone()).or_insert(Severity::Failed)),
+            (Health::Failed(_), false) => drop(self.failures.insert(key.clone(), Severity::Relapsed)),
+            (_, true) if live.is_stale => {
+                self.failures.get_mut(key).into_iter().for_each(|it| *it = Severity::Relapsed)
+            }
+            _ => drop(self.failures.remove(key)),
+        }
+    }
+
+    /// The object's claims have changed.
+    pub fn note_claims(&mut self, key: &Key, tracked: &TrackedObject) {
+        let wanted = check_of(tracked.claims()).map(|check| check.id);
+        if wanted.is_some() {
+            self.rereads.entry(key.kind.clone()).or_default();
+        }
+        if !tracked.claims().is_empty() && tracked.live().is_some_and(|live| live.checked_by != wanted) {
+            let count = self.rereads.entry(key.kind.clone()).or_default();
+            *count = count.wrapping_add(1);
+        }
+    }
+
+    /// These owners want something else than before, which may mend what has failed.
+    pub fn note_change<'o>(&mut self, owners: impl Iterator<Item = &'o Owner>, objects: &TrackedObjects) {
+        if self.failures.is_empty() {
+            return;
+        }
+        let owners: BTreeSet<_> = owners.collect();
+        for (key, severity) in &mut self.failures {
+            if objects.get(key).is_some_and(|it| it.claims().iter().any(|claim| owners.contains(&claim.owner))) {
+                *severity = Severity::Relapsed;
+            }
+        }
+    }
+
+    pub fn next_time(&self) -> Option<Timestamp> {
+        self.silent.values().min()?.checked_add(SILENCE).ok()
+    }
+
+    /// Returns whether the wait for some object's first status is over.
+    pub fn tick(&mut self, now: Timestamp) -> bool {
+        let before = self.silent.len();
+        self.silent.retain(|_, since| {
+            // The cluster's clock may be ahead.
+            *since = now.min(*since);
+            now.duration_since(*since) < SILENCE
+        });
+        self.silent.len() != before
+    }
+
+    fn ask(&self, query: &Query, wanted: &mut Wanted) -> Option<&Answer> {
+        if !wanted.queries.contains(query) {
+            wanted.queries.insert(query.clone());
+        }
+        let answer = self.answers.get(query).and_then(Option::as_ref);
+        wanted.is_provisional |= answer.is_none() && query.is_decisive();
+        answer
+    }
+
+    fn conclude(&self, key: &Key, health: &Health, query: Option<&Query>, wanted: &mut Wanted) -> Health {
+        let Some(query) = query else { return health.clone() };
+        conclude(health, query, self.ask(query, wanted), self.silent.contains_key(key))
+    }
+}
+
+/// What is wrong with an object that is applied, if anything waits for its health.
+pub fn of_object(
+    view: View,
+    (key, tracked): (&Key, &TrackedObject),
+    claim: &Claim,
+    wanted: &mut Wanted,
+) -> Option<HealthProblem> {
+    let (object, live) = (claim.body.object()?, tracked.live()?);
+    // A class's rollout heeds the resources of its namespaces, whether their owners wait or not.
+    let has_class = || view.cluster.plan().owners.get(&claim.owner).is_some_and(|it| it.has_classes());
+    let is_heeded = object.wait || (object.class == Category::Resource && has_class());
+    if !is_heeded || tracked.phase() != Phase::Right || live.completion == Some(Completion::Succeeded) {
+        return None;
+    }
+    let health = if live.checked_by == check_of(tracked.claims()).map(|check| check.id) {
+        view.health.conclude(key, &live.health, live.query.as_deref(), wanted)
+    } else {
+        wanted.is_provisional = true;
+        Health::progressing("it is being checked")
+    };
+    let severity = match health {
+        Health::Failed(_) => view.health.failures.get(key).copied().unwrap_or(Severity::Relapsed),
+        _ if live.has_relapsed => Severity::Relapsed,
+        _ => Severity::Unready,
+    };
+    Some(HealthProblem { problem: problem(key, health)?, is_awaited: object.wait, severity })
+}
+
+/// What is wrong with the workloads that a copy restarts. They count only towards a stage.
+pub fn of_restarts(
+    view: View,
+    (key, tracked): (&Key, &TrackedObject),
+    claim: &Claim,
+    wanted: &mut Wanted,
+) -> Option<HealthProblem> {
+    let workloads = Some(&claim.body.copy()?.restart).filter(|it| !it.is_empty())?;
+    let (plan, delivered) = (view.cluster.plan(), tracked.live()?.delivered.as_deref()?);
+    let (soak, is_awaited) = (longest_soak(plan, &claim.owner)?, plan.owners.get(&claim.owner)?.wait);
+    let problems = workloads.iter().filter_map(|it| of_restart(view, key, it, (delivered, soak), wanted));
+    let (severity, problem) = problems.max_by_key(|(severity, _)| *severity)?;
+    Some(HealthProblem { problem, is_awaited, severity })
+}
+
+fn of_restart(
+    view: View,
+    copy: &Key,
+    workload: &WorkloadRef,
+    (delivered, soak): (&Delivered, Duration),
+    wanted: &mut Wanted,
+) -> Option<(Severity, Problem)> {
+    let key = Key::new(Kind::new("apps", &workload.kind.to_string()), &copy.namespace, workload.name.clone());
+    if view.objects.get(&key).is_some_and(|own| check_of(own.claims()).is_some()) {
+        return None;
+    }
+    let query = Query::Restarted { workload: key.clone(), content: delivered.version.content, soak };
+    let is_due = delivered.restart.as_ref().is_some_and(|due| due.workloads.contains(workload));
+    let (health, severity) = match (!is_due).then(|| view.health.ask(&query, wanted)).flatten() {
+        Some(Answer::Workload { health, severity, query }) => {
+            (view.health.conclude(&key, health, query.as_ref(), wanted), *severity)
+        }
+        Some(Answer::Unknown(why)) => (Health::progressing(why), Severity::Unready),
+        _ if is_due => (Health::progressing(format!("it waits to be restarted for {copy}")), Severity::Unready),
+        _ => (Health::progressing("it is being checked"), Severity::Unready),
+    };
+    Some((severity, problem(&key, health)?))
+}
+
+/// `None` if no stage waits for this owner's health.
+fn longest_soak(plan: &Plan, owner: &Owner) -> Option<Duration> {
+    let own = plan.owners.get(owner)?;
+    let classes = own.classes.iter().filter_map(|class| plan.owners.get(&Owner::Class(class.clone())));
+    let stages = classes.chain(own.wait.then_some(own)).filter_map(|it| match &it.strategy {
+        RolloutStrategy::Staged(stages) => Some(&stages.all),
+        RolloutStrategy::AtOnce | RolloutStrategy::Invalid(_) => None,
+    });
+    stages.flatten().map(|stage| stage.soak.unsigned_abs()).max()
+}
+
+fn problem(key: &Key, health: Health) -> Option<Problem> {
+    let (reason, message) = match health {
+        Health::Healthy => return None,
+        Health::Progressing(message) => (Reason::Progressing, message),
+        Health::Failed(message) => (Reason::Unhealthy, message),
+    };
+    Some(Problem::new(reason, format!("{key} is not healthy: {message}")).about(key))
+}
