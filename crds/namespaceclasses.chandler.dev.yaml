@@ -841,10 +841,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed, such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: >-
+                      Where an undo or a rollback has withdrawn the spec's revision, and an earlier
+                      one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate does not work.
@@ -907,6 +912,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               namespaces:
                 default: ""
                 description: Both counts as ready/total, for kubectl get.
@@ -1062,7 +1070,10 @@ spec:
                     description: No further cluster is updated.
                     type: boolean
                   phase:
-                    description: Ready needs Complete. Halted and RolledBack are Stalled.
+                    description: |-
+                      Ready needs Complete. Halted and RolledBack are Stalled. NotApplied says that no cluster could get a revision
+                      that no stage holds back. Such a revision is Complete once it is Ready, or has been healthy on every cluster
+                      that could be reached.
                     enum:
                     - Progressing
                     - Soaking
@@ -1070,6 +1081,7 @@ spec:
                     - Paused
                     - Halted
                     - RolledBack
+                    - NotApplied
                     - Complete
                     type: string
                   promotion:

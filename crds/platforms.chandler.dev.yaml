@@ -37,6 +37,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.syncProblem.message
+      name: Sync-Problem
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -912,10 +916,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed, such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: >-
+                      Where an undo or a rollback has withdrawn the spec's revision, and an earlier
+                      one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate does not work.
@@ -978,6 +987,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               observedGeneration:
                 default: 0
                 description: The generation that this status describes.

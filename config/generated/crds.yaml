@@ -286,10 +286,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed,
+                      such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: Where an undo or a rollback has withdrawn the spec's
+                      revision, and an earlier one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate
@@ -357,6 +362,9 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               nextRenewal:
                 description: When the next one is renewed.
                 format: date-time
@@ -563,6 +571,10 @@ spec:
       type: date
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
+      priority: 1
+      type: string
+    - jsonPath: .status.syncProblem.message
+      name: Sync-Problem
       priority: 1
       type: string
     name: v1alpha1
@@ -1067,10 +1079,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed,
+                      such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: Where an undo or a rollback has withdrawn the spec's
+                      revision, and an earlier one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate
@@ -1133,6 +1150,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               observedGeneration:
                 default: 0
                 description: The generation that this status describes.
@@ -2138,10 +2158,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed,
+                      such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: Where an undo or a rollback has withdrawn the spec's
+                      revision, and an earlier one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate
@@ -2204,6 +2229,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               namespaces:
                 default: ""
                 description: Both counts as ready/total, for kubectl get.
@@ -2361,7 +2389,10 @@ spec:
                     description: No further cluster is updated.
                     type: boolean
                   phase:
-                    description: Ready needs Complete. Halted and RolledBack are Stalled.
+                    description: |-
+                      Ready needs Complete. Halted and RolledBack are Stalled. NotApplied says that no cluster could get a revision
+                      that no stage holds back. Such a revision is Complete once it is Ready, or has been healthy on every cluster
+                      that could be reached.
                     enum:
                     - Progressing
                     - Soaking
@@ -2369,6 +2400,7 @@ spec:
                     - Paused
                     - Halted
                     - RolledBack
+                    - NotApplied
                     - Complete
                     type: string
                   promotion:
@@ -2580,6 +2612,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
+      type: string
+    - jsonPath: .status.syncProblem.message
+      name: Sync-Problem
       type: string
     name: v1alpha1
     schema:
@@ -2855,10 +2890,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed,
+                      such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: Where an undo or a rollback has withdrawn the spec's
+                      revision, and an earlier one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate
@@ -2921,6 +2961,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               observedGeneration:
                 default: 0
                 description: The generation that this status describes.
@@ -3132,6 +3175,10 @@ spec:
       type: date
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
+      priority: 1
+      type: string
+    - jsonPath: .status.syncProblem.message
+      name: Sync-Problem
       priority: 1
       type: string
     name: v1alpha1
@@ -4360,10 +4407,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed,
+                      such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: Where an undo or a rollback has withdrawn the spec's
+                      revision, and an earlier one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate
@@ -4431,6 +4483,9 @@ spec:
                   the resources.
                 nullable: true
                 type: string
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               observedGeneration:
                 default: 0
                 description: The generation that this status describes.
@@ -4578,7 +4633,10 @@ spec:
                     description: No further cluster is updated.
                     type: boolean
                   phase:
-                    description: Ready needs Complete. Halted and RolledBack are Stalled.
+                    description: |-
+                      Ready needs Complete. Halted and RolledBack are Stalled. NotApplied says that no cluster could get a revision
+                      that no stage holds back. Such a revision is Complete once it is Ready, or has been healthy on every cluster
+                      that could be reached.
                     enum:
                     - Progressing
                     - Soaking
@@ -4586,6 +4644,7 @@ spec:
                     - Paused
                     - Halted
                     - RolledBack
+                    - NotApplied
                     - Complete
                     type: string
                   promotion:
@@ -4755,6 +4814,43 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
+              versions:
+                description: |-
+                  Which version of each source the clusters run. A cluster that cannot be reached is listed as it was last seen.
+                  chandler versions shows this by name.
+                items:
+                  description: One version of a source, and where it runs.
+                  properties:
+                    address:
+                      description: The address of the file, the artifact or the chart,
+                        without any user or query.
+                      type: string
+                    clusters:
+                      description: The indexes of the clusters on which this is the
+                        last version that was applied whole, such as 1-3,7.
+                      type: string
+                    digest:
+                      description: The SHA-256 of the file, the artifact or the chart's
+                        archive.
+                      type: string
+                    source:
+                      description: The source's name.
+                      type: string
+                    updating:
+                      description: The indexes of the clusters that have been given
+                        it, and may have only some of its objects.
+                      type: string
+                    version:
+                      description: The chart's version, or the artifact's tag. Absent
+                        for a file.
+                      nullable: true
+                      type: string
+                  required:
+                  - address
+                  - digest
+                  - source
+                  type: object
+                type: array
             type: object
         required:
         - spec
@@ -4812,6 +4908,10 @@ spec:
       type: date
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
+      priority: 1
+      type: string
+    - jsonPath: .status.syncProblem.message
+      name: Sync-Problem
       priority: 1
       type: string
     name: v1alpha1
@@ -5709,10 +5809,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed,
+                      such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: Where an undo or a rollback has withdrawn the spec's
+                      revision, and an earlier one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate
@@ -5775,6 +5880,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               observedGeneration:
                 default: 0
                 description: The generation that this status describes.
@@ -6011,6 +6119,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.syncProblem.message
+      name: Sync-Problem
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -6044,10 +6156,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed,
+                      such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: Where an undo or a rollback has withdrawn the spec's
+                      revision, and an earlier one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate
@@ -6132,6 +6249,9 @@ spec:
                 minimum: 0
                 nullable: true
                 type: integer
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               namespaces:
                 default: 0
                 description: How many managed namespaces are placed on it.

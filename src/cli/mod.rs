@@ -26,6 +26,7 @@ mod suspend;
 mod target;
 mod ui;
 mod validate;
+mod versions;
 mod who_can_read;
 
 use std::{path::Path, process::ExitCode};
@@ -50,6 +51,7 @@ enum Command {
     Render(render::Args),
     Diff(diff::Args),
     Status(status::Args),
+    Versions(versions::Args),
     Ui(ui::Args),
     Check(check::Args),
     WhoCanRead(who_can_read::Args),
@@ -94,6 +96,7 @@ pub fn main() -> ExitCode {
         Command::Bootstrap(args) => bootstrap::run(&args),
         Command::Diff(args) => return answer(diff::run(&args)),
         Command::Status(args) => status::run(&args),
+        Command::Versions(args) => versions::run(&args),
         Command::Ui(args) => ui::run(&args),
         Command::Check(args) => return answer(check::run(&args)),
         Command::WhoCanRead(args) => return answer(who_can_read::run(&args)),

@@ -7,7 +7,11 @@ use chandler_api::Name;
 use chandler_core::inputs::ProvisionerFacts;
 use chandler_inspect::{
     live::{OwnObjects, ProvisionerClient},
-    status::{facts, overview::Overview, text},
+    status::{
+        facts,
+        overview::{self, Overview},
+        text,
+    },
     text::note,
 };
 use serde_json::json;
@@ -96,14 +100,24 @@ async fn show(args: &Args, provisioner: &ProvisionerClient) -> anyhow::Result<St
         StatusFormat::Json => Format::Json,
         StatusFormat::Yaml => Format::Yaml,
     };
+    let platforms = overviews(provisioner, &own, &names).await?;
+    let strays = if args.platform.is_none() { overview::strays(&own) } else { Vec::new() };
+    let operator = provisioner.operator().await.unwrap_or_default();
+    let text = || text::fleet(&platforms, &strays, operator, args.output == StatusFormat::Wide);
+    format.show(&json!({ "platforms": platforms, "strays": strays, "operator": operator }), text)
+}
+
+pub async fn overviews(
+    provisioner: &ProvisionerClient,
+    own: &OwnObjects,
+    names: &[Name],
+) -> anyhow::Result<Vec<Overview>> {
     let workload_clusters = provisioner.list_own("WorkloadCluster").await?;
     let mut platforms = Vec::new();
-    for name in &names {
+    for name in names {
         let ledger = provisioner.ledger(own.platform(name)).await?;
         let snapshot = own.snapshot(name, &provisioner.operator_namespace, &ProvisionerFacts::default())?;
-        platforms.push(Overview::new(&own, &snapshot, &ledger, workload_clusters.iter()));
+        platforms.push(Overview::new(own, &snapshot, &ledger, workload_clusters.iter()));
     }
-    let operator = provisioner.operator().await.unwrap_or_default();
-    let text = || text::fleet(&platforms, operator, args.output == StatusFormat::Wide);
-    format.show(&json!({ "platforms": platforms, "operator": operator }), text)
+    Ok(platforms)
 }

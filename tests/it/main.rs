@@ -25,6 +25,7 @@ mod monitoring;
 mod packaging;
 mod real_eso;
 mod refresh;
+mod reporting;
 mod requests;
 mod rollouts;
 mod safety;

@@ -35,7 +35,8 @@ use crate::{Name, Pairs, Placement, ResourceEntry, SecretEntry, Summary, schema}
         type_ = "string",
         priority = 1,
         json_path = ".status.conditions[?(@.type==\"Ready\")].message"
-    )
+    ),
+    printcolumn(name = "Sync-Problem", type_ = "string", priority = 1, json_path = ".status.syncProblem.message")
 )]
 #[serde(rename_all = "camelCase")]
 #[schemars(transform = super::placement::stays_stated)]

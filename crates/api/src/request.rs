@@ -35,7 +35,8 @@ pub const MAX_LISTED_CLUSTERS: usize = 100;
         type_ = "string",
         priority = 1,
         json_path = ".status.conditions[?(@.type==\"Ready\")].message"
-    )
+    ),
+    printcolumn(name = "Sync-Problem", type_ = "string", json_path = ".status.syncProblem.message")
 )]
 #[serde(rename_all = "camelCase")]
 #[schemars(transform = super::placement::stays_stated)]

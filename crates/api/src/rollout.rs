@@ -134,7 +134,9 @@ pub struct RolloutStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withdrawn_revision: Option<String>,
 
-    /// Ready needs Complete. Halted and RolledBack are Stalled.
+    /// Ready needs Complete. Halted and RolledBack are Stalled. NotApplied says that no cluster could get a revision
+    /// that no stage holds back. Such a revision is Complete once it is Ready, or has been healthy on every cluster
+    /// that could be reached.
     pub phase: RolloutPhase,
 
     /// The first stage that is not done.
@@ -185,6 +187,7 @@ pub enum RolloutPhase {
     Paused,
     Halted,
     RolledBack,
+    NotApplied,
     Complete,
 }
 

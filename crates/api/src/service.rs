@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     HealthCheck, IgnoreEntry, Interval, Name, NamespaceContents, PatchEntry, Placement, ResourceEntry, Rollout,
-    RolloutStatus, SourceEntry, SourceStatus, Summary, schema,
+    RolloutStatus, SourceEntry, SourceStatus, Summary, VersionStatus, schema,
 };
 
 /// Where the service runs, and what it is made of.
@@ -41,7 +41,8 @@ use crate::{
         type_ = "string",
         priority = 1,
         json_path = ".status.conditions[?(@.type==\"Ready\")].message"
-    )
+    ),
+    printcolumn(name = "Sync-Problem", type_ = "string", priority = 1, json_path = ".status.syncProblem.message")
 )]
 #[serde(rename_all = "camelCase")]
 #[schemars(transform = super::placement::stays_stated)]
@@ -260,6 +261,11 @@ pub struct ServiceStatus {
     /// What each source was resolved to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<SourceStatus>,
+
+    /// Which version of each source the clusters run. A cluster that cannot be reached is listed as it was last seen.
+    /// chandler versions shows this by name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub versions: Vec<VersionStatus>,
 
     /// How far the latest change has got, and the revisions that are kept.
     #[serde(default, skip_serializing_if = "Option::is_none")]

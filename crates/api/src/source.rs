@@ -4,7 +4,7 @@ use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Name, schema};
+use crate::{Indexes, Name, schema};
 
 /// Objects as their makers ship them. Give one of url, oci and helm.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -123,6 +123,47 @@ pub struct SourceStatus {
 
     /// The SHA-256 of the file, the artifact or the chart's archive.
     pub digest: String,
+}
+
+/// One version of a source.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct SourceVersion {
+    /// The source's name.
+    pub source: Name,
+
+    /// The chart's version, or the artifact's tag. Absent for a file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<Name>,
+
+    /// The address of the file, the artifact or the chart, without any user or query.
+    pub address: String,
+
+    /// The SHA-256 of the file, the artifact or the chart's archive.
+    pub digest: String,
+}
+
+impl std::fmt::Display for SourceVersion {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.version {
+            Some(version) => f.write_str(version),
+            None => write!(f, "{:.19}", self.digest),
+        }
+    }
+}
+
+/// One version of a source, and where it runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct VersionStatus {
+    #[serde(flatten)]
+    pub version: SourceVersion,
+
+    /// The indexes of the clusters on which this is the last version that was applied whole, such as 1-3,7.
+    #[serde(default, skip_serializing_if = "Indexes::is_empty")]
+    pub clusters: Indexes,
+
+    /// The indexes of the clusters that have been given it, and may have only some of its objects.
+    #[serde(default, skip_serializing_if = "Indexes::is_empty")]
+    pub updating: Indexes,
 }
 
 fn rules(schema: &mut Schema) {

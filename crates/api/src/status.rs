@@ -39,6 +39,10 @@ pub struct Summary {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<ProblemEntry>,
 
+    /// There are more problems than are listed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub more_problems: bool,
+
     /// Why SecretsSynced is False, in the form of an entry of problems. Absent otherwise.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sync_problem: Option<ProblemEntry>,
@@ -52,13 +56,17 @@ pub struct Summary {
 /// Clusters by their index, which `kubectl get workloadclusters -o wide` shows. One that was never reached has none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ClusterStates {
-    /// Where something is wrong, such as 1-3,7.
+    /// Where something is wrong, or a rollout has failed, such as 1-3,7.
     #[serde(default, skip_serializing_if = "Indexes::is_empty")]
     pub failing: Indexes,
 
     /// Where it is on its way.
     #[serde(default, skip_serializing_if = "Indexes::is_empty")]
     pub pending: Indexes,
+
+    /// Where an undo or a rollback has withdrawn the spec's revision, and an earlier one is healthy.
+    #[serde(default, skip_serializing_if = "Indexes::is_empty")]
+    pub undone: Indexes,
 
     /// Where it is ready, but a store, a copy or a Certificate does not work.
     #[serde(default, skip_serializing_if = "Indexes::is_empty")]
@@ -137,8 +145,8 @@ impl ProblemEntry {
         self.reason.parse().ok().is_none_or(Reason::is_fault)
     }
 
-    /// In the status of a class: whether this is the problem of one ManagedNamespace, and not of the class.
+    /// In the status of a class: whether this is the problem of one namespace or service that lists the class.
     pub fn is_of_a_namespace(&self) -> bool {
-        self.owner.as_ref().is_some_and(|owner| owner.kind == "ManagedNamespace")
+        self.owner.as_ref().is_some_and(|owner| matches!(&*owner.kind, "ManagedNamespace" | "OptionalService"))
     }
 }

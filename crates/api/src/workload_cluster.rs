@@ -41,7 +41,8 @@ use crate::{Name, Summary};
         type_ = "string",
         priority = 1,
         json_path = ".status.conditions[?(@.type==\"Ready\")].message"
-    )
+    ),
+    printcolumn(name = "Sync-Problem", type_ = "string", priority = 1, json_path = ".status.syncProblem.message")
 )]
 pub struct WorkloadClusterSpec {
     /// The Platform that lists the cluster.

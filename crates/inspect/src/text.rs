@@ -1,6 +1,7 @@
 //! Text for a terminal: colour, tables and counts.
 
 use std::{
+    collections::BTreeMap,
     ffi::OsString,
     fmt::Display,
     io::{IsTerminal, Write},
@@ -39,6 +40,26 @@ pub fn table(rows: &[Vec<Text>]) -> String {
         row.iter().zip(&widths).map(pad).collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
+}
+
+/// `a, b and 3 more`.
+pub fn some_of(names: &[impl Display], limit: usize) -> String {
+    let (shown, rest) = names.split_at(names.len().min(limit));
+    let shown = shown.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    if rest.is_empty() { shown } else { format!("{shown} and {} more", rest.len()) }
+}
+
+/// Items with equal keys together, in the order of their first.
+pub fn group<T, K: Ord>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let (mut groups, mut places) = (Vec::<Vec<T>>::new(), BTreeMap::new());
+    for item in items {
+        let at = *places.entry(key(&item)).or_insert(groups.len());
+        match groups.get_mut(at) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
 }
 
 /// A stream has colour only on a terminal that can show it, and without `NO_COLOR`.

@@ -75,7 +75,9 @@ pub fn glyph(state: Cell) -> &'static str {
         Cell::Failing => "✕",
         Cell::Unsynced => "!",
         Cell::Pending => "◔",
+        Cell::Undone => "↶",
         Cell::Suspended => "‖",
+        Cell::Disabled => "–",
         Cell::Standby => "○",
         Cell::Ready => "✓",
     }

@@ -35,6 +35,7 @@ fn rules(command: &str) -> &'static [&'static str] {
         "suspend" => &[include_str!("suspend.txt")],
         "ui" => &[include_str!("ui.txt")],
         "validate" => &[include_str!("validate.txt"), FILES, SOURCES],
+        "versions" => &[include_str!("versions.txt")],
         "who-can-read" => &[include_str!("who-can-read.txt")],
         _ => &[],
     }

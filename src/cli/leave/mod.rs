@@ -237,7 +237,8 @@ impl Args {
             let is_out = async || match probe::identity(workload).await {
                 Err(Failure { cause: Cause::Unauthorized | Cause::Forbidden, .. }) => Ok(()),
                 _ if !as_itself => Ok(()),
-                _ => Err("the account still has its rights: run this again with --context".to_owned()),
+                Err(failure) => Err(format!("cannot tell whether its account is gone: {failure}")),
+                Ok(_) => Err("the account still has its rights: run this again with --context".to_owned()),
             };
             self.member.poll(is_out).await?;
             note(format!("{name}: removed its account"));

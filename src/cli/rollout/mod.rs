@@ -31,7 +31,7 @@ enum RolloutAction {
     /// Show how far the latest change has got
     #[command(after_help = "Example:\n  chandler rollout status service/ingress --watch --timeout 2h
 
-Exits with 0 if it is complete, 1 if it has halted or was rolled back, and 2 if it is not over or on an error.")]
+Exits with 0 if it is complete, 1 if it has halted, was rolled back or is stalled, and 2 if it is not over or on an error.")]
     Status {
         #[command(flatten)]
         of: RolloutSubject,

@@ -1,6 +1,6 @@
 //! `chandler rollout status`
 
-use chandler_api::{Omission, RolloutPhase, RolloutStatus, StageStatus, Summary};
+use chandler_api::{MAX_PROBLEMS, Omission, RolloutPhase, RolloutStatus, StageStatus, Summary};
 use chandler_core::{
     inputs::{Parsed, SharedFields, parse_spec},
     json::ObjectExt,
@@ -23,7 +23,7 @@ use crate::cli::{
 pub async fn show(live: &LiveRollout<'_>, is_watching: bool) -> anyhow::Result<Verdict> {
     let mut shown = String::new();
     live.wait(async |object, status| {
-        let (verdict, remark) = judge(object, &status);
+        let (verdict, remark) = judge(&live.owner, object, &status);
         if !matches!(verdict, Verdict::Incomplete) && lags_behind_model(live, object, &status).await {
             return Err("the operator has not seen the model's last change: check that it is running".to_owned());
         }
@@ -58,19 +58,21 @@ async fn lags_behind_model(live: &LiveRollout<'_>, object: &Value, status: &Roll
     Revision::of(&spec, Some(&model)).zip(stated).is_some_and(|(now, stated)| now.id.to_string() != *stated)
 }
 
-/// Without stages a rollout is complete at once, so a pipeline is told only when it is ready or has been healthy too.
-fn judge(object: &Value, status: &RolloutStatus) -> (Verdict, Option<String>) {
+/// What the operator goes on trying, such as a download, is not over.
+fn judge(owner: &Owner, object: &Value, status: &RolloutStatus) -> (Verdict, Option<String>) {
     let holds = |type_| current_condition(object, type_).filter(|it| it.is_true());
     let why = || current_condition(object, "Ready").map(|it| format!("{}: {}", it.reason, it.message));
-    // One namespace that stalls does not fail the rollout of its class.
+    // A namespace or a service that stalls by its own fault does not fail the rollout of its class.
     let summary = object.status_as::<Summary>();
     let cause = summary.condition("Stalled").and_then(|stalled| summary.problem_behind(stalled));
-    let is_teams = cause.is_some_and(|problem| problem.is_of_a_namespace());
+    let is_users = matches!(owner, Owner::Class(_))
+        && status.phase != RolloutPhase::NotApplied
+        && cause.is_some_and(|problem| problem.is_of_a_namespace());
     let is_proved = status.history.first().is_some_and(|it| it.complete);
     match status.phase {
         RolloutPhase::Halted | RolloutPhase::RolledBack => (Verdict::Found, None),
         RolloutPhase::Complete if is_proved || holds("Ready").is_some() => (Verdict::Clean, None),
-        _ if holds("Stalled").is_some() && !is_teams => (Verdict::Found, why()),
+        _ if holds("Stalled").is_some() && !is_users => (Verdict::Found, why()),
         RolloutPhase::Complete => (Verdict::Incomplete, why()),
         _ => (Verdict::Incomplete, None),
     }
@@ -85,7 +87,7 @@ pub fn render(live: &LiveRollout, status: &RolloutStatus) -> anyhow::Result<Stri
 fn text(owner: &Owner, status: &RolloutStatus) -> String {
     let colour = match status.phase {
         RolloutPhase::Complete => Colour::Green,
-        RolloutPhase::Halted | RolloutPhase::RolledBack => Colour::Red,
+        RolloutPhase::Halted | RolloutPhase::RolledBack | RolloutPhase::NotApplied => Colour::Red,
         _ => Colour::Yellow,
     };
     let revision = status.revision.as_deref().unwrap_or("unknown");
@@ -109,6 +111,7 @@ fn text(owner: &Owner, status: &RolloutStatus) -> String {
     }
     for (what, all) in [("skipped", &status.skipped), ("not waiting for", &status.ignored)] {
         lines.extend(all.iter().map(|Omission { name, message }| format!("  {what} {name}: {message}")));
+        lines.extend((all.len() >= MAX_PROBLEMS).then(|| format!("  and perhaps more: a status lists {MAX_PROBLEMS}")));
     }
     lines.join("\n") + "\n"
 }
@@ -124,7 +127,7 @@ mod tests {
             ("ManagedNamespace/shop: spec.values: no", owner("ManagedNamespace"), false),
             ("no", owner("ManagedNamespace"), false),
             ("spec.labels: no (in `'ManagedNamespace/shop'`)", Value::Null, true),
-            ("OptionalService/shop: ManagedNamespace/shop wants it too", owner("OptionalService"), true),
+            ("OptionalService/shop: ManagedNamespace/shop wants it too", owner("OptionalService"), false),
             // An earlier release wrote no owner.
             ("ManagedNamespace/shop: spec.values: no", Value::Null, true),
         ] {
@@ -139,7 +142,7 @@ mod tests {
             } });
             for phase in [RolloutPhase::Progressing, RolloutPhase::Complete] {
                 let status = serde_json::from_value(json!({ "phase": phase })).unwrap();
-                match judge(&class, &status).0 {
+                match judge(&Owner::Class("team".into()), &class, &status).0 {
                     Verdict::Found => assert!(has_failed, "{message}"),
                     verdict => assert!(matches!(verdict, Verdict::Incomplete) && !has_failed, "{message}"),
                 }

@@ -271,10 +271,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed, such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: >-
+                      Where an undo or a rollback has withdrawn the spec's revision, and an earlier
+                      one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate does not work.
@@ -342,6 +347,9 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               nextRenewal:
                 description: When the next one is renewed.
                 format: date-time

@@ -49,6 +49,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.syncProblem.message
+      name: Sync-Problem
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -1259,10 +1263,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed, such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: >-
+                      Where an undo or a rollback has withdrawn the spec's revision, and an earlier
+                      one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate does not work.
@@ -1329,6 +1338,9 @@ spec:
                 description: Under modes Primary and Single, the cluster that has the resources.
                 nullable: true
                 type: string
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               observedGeneration:
                 default: 0
                 description: The generation that this status describes.
@@ -1474,7 +1486,10 @@ spec:
                     description: No further cluster is updated.
                     type: boolean
                   phase:
-                    description: Ready needs Complete. Halted and RolledBack are Stalled.
+                    description: |-
+                      Ready needs Complete. Halted and RolledBack are Stalled. NotApplied says that no cluster could get a revision
+                      that no stage holds back. Such a revision is Complete once it is Ready, or has been healthy on every cluster
+                      that could be reached.
                     enum:
                     - Progressing
                     - Soaking
@@ -1482,6 +1497,7 @@ spec:
                     - Paused
                     - Halted
                     - RolledBack
+                    - NotApplied
                     - Complete
                     type: string
                   promotion:
@@ -1651,6 +1667,42 @@ spec:
                 format: uint32
                 minimum: 0.0
                 type: integer
+              versions:
+                description: |-
+                  Which version of each source the clusters run. A cluster that cannot be reached is listed as it was last seen.
+                  chandler versions shows this by name.
+                items:
+                  description: One version of a source, and where it runs.
+                  properties:
+                    address:
+                      description: The address of the file, the artifact or the chart, without any user or query.
+                      type: string
+                    clusters:
+                      description: >-
+                        The indexes of the clusters on which this is the last version that was applied
+                        whole, such as 1-3,7.
+                      type: string
+                    digest:
+                      description: The SHA-256 of the file, the artifact or the chart's archive.
+                      type: string
+                    source:
+                      description: The source's name.
+                      type: string
+                    updating:
+                      description: >-
+                        The indexes of the clusters that have been given it, and may have only some of
+                        its objects.
+                      type: string
+                    version:
+                      description: The chart's version, or the artifact's tag. Absent for a file.
+                      nullable: true
+                      type: string
+                  required:
+                  - address
+                  - digest
+                  - source
+                  type: object
+                type: array
             type: object
         required:
         - spec

@@ -54,6 +54,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.syncProblem.message
+      name: Sync-Problem
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -87,10 +91,15 @@ spec:
                 nullable: true
                 properties:
                   failing:
-                    description: Where something is wrong, such as 1-3,7.
+                    description: Where something is wrong, or a rollout has failed, such as 1-3,7.
                     type: string
                   pending:
                     description: Where it is on its way.
+                    type: string
+                  undone:
+                    description: >-
+                      Where an undo or a rollback has withdrawn the spec's revision, and an earlier
+                      one is healthy.
                     type: string
                   unsynced:
                     description: Where it is ready, but a store, a copy or a Certificate does not work.
@@ -173,6 +182,9 @@ spec:
                 minimum: 0.0
                 nullable: true
                 type: integer
+              moreProblems:
+                description: There are more problems than are listed.
+                type: boolean
               namespaces:
                 default: 0
                 description: How many managed namespaces are placed on it.

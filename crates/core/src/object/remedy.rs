@@ -12,6 +12,16 @@ impl Failure {
     pub fn blames_the_manifest(&self) -> bool {
         self.cause == Cause::Invalid && !self.says(Phrase::AlreadyAllocated)
     }
+
+    /// The next step after a command's read has failed. Only a refusal is a matter of rights.
+    pub fn next_step<'a>(&self, if_forbidden: &'a str) -> &'a str {
+        match self.cause {
+            Cause::Forbidden => if_forbidden,
+            Cause::Unauthorized => "use a kubeconfig with a valid credential",
+            Cause::Throttled => "try again, and check the API server's load",
+            _ => "try again, and check the API server and any proxy",
+        }
+    }
 }
 
 /// Says what a failed request means, and what to do. `resource` is the API group and plural that it was for.

@@ -17,6 +17,9 @@ use crate::{
 /// The claims of one claim group on one cluster. Clusters that get the same share one list.
 pub type Claims = Arc<[(Key, Claim)]>;
 
+/// The name of an entry of `sources`, which all its objects share.
+pub type SourceName = ArcIntern<Name>;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Claim {
     pub owner: Owner,
@@ -33,7 +36,8 @@ impl Claim {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Body {
-    Namespace(Arc<Contribution>),
+    /// With the source that it comes from, if any.
+    Namespace(Arc<Contribution>, Option<SourceName>),
     Object(Arc<Object>),
     Account(Arc<Object>, Arc<Grant>),
     Token(Arc<Token>),
@@ -42,7 +46,7 @@ pub enum Body {
 impl Body {
     pub fn class(&self) -> Category {
         match self {
-            Self::Namespace(_) => Category::Namespace,
+            Self::Namespace(..) => Category::Namespace,
             Self::Token(_) => Category::Token,
             Self::Object(object) | Self::Account(object, _) => object.class,
         }
@@ -51,7 +55,15 @@ impl Body {
     pub fn object(&self) -> Option<&Arc<Object>> {
         match self {
             Self::Object(object) | Self::Account(object, _) => Some(object),
-            Self::Namespace(_) | Self::Token(_) => None,
+            Self::Namespace(..) | Self::Token(_) => None,
+        }
+    }
+
+    /// The entry of `sources` that it comes from.
+    pub fn source(&self) -> Option<&Name> {
+        match self {
+            Self::Namespace(_, source) => source.as_deref(),
+            other => other.object()?.source.as_deref(),
         }
     }
 
@@ -65,7 +77,7 @@ impl Body {
 
     pub(super) fn size(&self) -> usize {
         match self {
-            Self::Namespace(share) => {
+            Self::Namespace(share, _) => {
                 share.labels.iter().chain(&share.annotations).map(|(key, value)| key.len() + value.len()).sum()
             }
             other => other.object().map_or(0, |object| object.size()),
@@ -108,6 +120,8 @@ pub struct Object {
     pub(crate) is_run: bool,
     /// It comes from a source.
     pub(crate) is_fetched: bool,
+    /// Which one, except for a delete hook that outlives its source.
+    pub(super) source: Option<SourceName>,
     pub step: Option<Box<ChartStep>>,
 }
 
@@ -131,6 +145,7 @@ impl Object {
             kept: Box::default(),
             is_run: false,
             is_fetched: false,
+            source: None,
             step: None,
         }
     }

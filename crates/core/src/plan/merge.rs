@@ -39,7 +39,7 @@ pub fn merge(key: &Key, claims: &[Claim], record: Option<&Record>, plan: &Plan, 
             record.owners.insert(Owner::Refresh(token.settings.refresh.clone()));
             Ok(Content::Token(token.clone()))
         }
-        Body::Namespace(_) => merger.namespace(&winners, &pinned_by, &mut record),
+        Body::Namespace(..) => merger.namespace(&winners, &pinned_by, &mut record),
         Body::Object(object) | Body::Account(object, _) => match disagreement(&winners) {
             Some((one, other)) => Err(conflict(key, &describe(one), &describe(other), "different content")),
             None => {
@@ -63,6 +63,9 @@ pub fn merge(key: &Key, claims: &[Claim], record: Option<&Record>, plan: &Plan, 
         Err(problem) => Merged::Conflict(problem),
     }
 }
+
+/// What one owner gives a Namespace, and from which source.
+type Share<'a> = (&'a Owner, Option<&'a Name>, Contribution);
 
 struct Merger<'a> {
     key: &'a Key,
@@ -140,24 +143,24 @@ impl Merger<'_> {
         pinned_by: &BTreeSet<Owner>,
         record: &mut Record,
     ) -> Result<Content, Problem> {
-        let mut shares: Vec<(&Owner, Contribution)> = Vec::new();
+        let mut shares: Vec<Share> = Vec::new();
         for claim in claims {
-            if let Body::Namespace(share) = &claim.body {
-                shares.push((&claim.owner, (**share).clone()));
+            if let Body::Namespace(share, source) = &claim.body {
+                shares.push((&claim.owner, source.as_deref(), (**share).clone()));
             }
         }
         let earlier = self.record.is_some_and(|before| before.platform_uid != record.platform_uid);
         for (owner, share) in self.record.iter().flat_map(|before| &before.shares) {
             if pinned_by.contains(owner) {
-                shares.push((owner, share.clone()));
+                shares.push((owner, None, share.clone()));
             } else if (earlier || share.inherited) && !self.plan.owners.contains_key(owner) {
-                shares.push((owner, Contribution { inherited: true, delete: false, ..share.clone() }));
+                shares.push((owner, None, Contribution { inherited: true, delete: false, ..share.clone() }));
             }
         }
-        shares.sort_by_key(|(owner, share)| (share.inherited, *owner));
+        shares.sort_by_key(|(owner, _, share)| (share.inherited, *owner));
         let labels = self.unite(&shares, "label", |share| &share.labels)?;
         let annotations = self.unite(&shares, "annotation", |share| &share.annotations)?;
-        for (owner, share) in shares {
+        for (owner, _, share) in shares {
             let sum = record.shares.entry(owner.clone()).or_insert_with(|| share.clone());
             sum.labels.extend(share.labels);
             sum.annotations.extend(share.annotations);
@@ -169,28 +172,23 @@ impl Merger<'_> {
 
     /// Owners that are placed on different clusters may well disagree, so on the provisioner a disputed key
     /// is left out instead of being a conflict.
-    fn unite(
-        &self,
-        shares: &[(&Owner, Contribution)],
-        what: &str,
-        pairs: fn(&Contribution) -> &Pairs,
-    ) -> Result<Pairs, Problem> {
-        let mut united: BTreeMap<&String, (&Owner, Option<&String>)> = BTreeMap::new();
-        for (owner, share) in shares {
+    fn unite(&self, shares: &[Share], what: &str, pairs: fn(&Contribution) -> &Pairs) -> Result<Pairs, Problem> {
+        let mut united: BTreeMap<&String, (&Owner, Option<&Name>, Option<&String>)> = BTreeMap::new();
+        for (owner, source, share) in shares {
             // Only the writer knows whether it created the Namespace; a copied annotation must not say so.
             for (key, value) in pairs(share).iter().filter(|(key, _)| *key != keys::CREATED) {
-                let (first, agreed) = united.entry(key).or_insert((owner, Some(value)));
+                let (first, first_source, agreed) = united.entry(key).or_insert((owner, *source, Some(value)));
                 if *agreed == Some(value) || share.inherited {
                     continue;
                 }
                 if *self.target != Target::Provisioner {
                     let about = format!("different values for the {what} {key}");
-                    return Err(conflict(self.key, &first.to_string(), &owner.to_string(), &about));
+                    return Err(conflict(self.key, &author(first, *first_source), &author(owner, *source), &about));
                 }
                 *agreed = None;
             }
         }
-        Ok(united.into_iter().filter_map(|(key, (_, value))| Some((key.clone(), value?.clone()))).collect())
+        Ok(united.into_iter().filter_map(|(key, (.., value))| Some((key.clone(), value?.clone()))).collect())
     }
 }
 
@@ -219,6 +217,10 @@ fn describe(claim: &Claim) -> String {
             super::AccountRef::Selected { name, .. } => format!("{} (for the account {name})", claim.owner),
         },
         (_, Some(cluster)) => format!("{} (for {cluster})", claim.owner),
-        (_, None) => claim.owner.to_string(),
+        (body, None) => author(&claim.owner, body.source()),
     }
+}
+
+fn author(owner: &Owner, source: Option<&Name>) -> String {
+    source.map_or_else(|| owner.to_string(), |source| format!("{owner} (source {source})"))
 }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use chandler_api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side, SourceStatus};
+use chandler_api::{MAX_PROBLEMS, Mode, Name, PROVISIONER, Side, SourceStatus, SourceVersion};
 
 use super::{
     Assignment, Body, Claim, Claims, Fleet, ImpliedAccess, KeptDeclared, Member, Protections, ReleasePlan, RenderInput,
@@ -177,6 +177,8 @@ pub struct OwnerPlan {
     pub changed_at: u64,
     pub placed: Arc<BTreeSet<Name>>,
     pub problems: Vec<Problem>,
+    /// The clusters for which it has a fault, however few of those `problems` lists.
+    pub failing_on: BTreeSet<Name>,
     pub enabled: bool,
     pub mode: Mode,
     /// Under mode `Single`, its role, once that has been filled.
@@ -251,6 +253,8 @@ pub struct SourcePlan {
     /// The clusters for which something is still being fetched or rendered.
     pub awaited: BTreeSet<Name>,
     pub resolved: BTreeSet<SourceStatus>,
+    /// Each with the clusters that are to have it.
+    pub versions: BTreeMap<SourceVersion, BTreeSet<Name>>,
     /// Each begins with its field.
     pub notes: BTreeSet<Warning>,
 }
@@ -260,10 +264,22 @@ impl SourcePlan {
         !self.release_ids.is_empty()
     }
 
+    pub(super) fn add_version(&mut self, version: &SourceVersion, cluster: &Name) {
+        if let Some(clusters) = self.versions.get_mut(version) {
+            clusters.insert(cluster.clone());
+        } else {
+            self.resolved.insert(SourceStatus { name: version.source.clone(), digest: version.digest.clone() });
+            self.versions.insert(version.clone(), [cluster.clone()].into());
+        }
+    }
+
     /// Takes in what other clusters need.
     pub(super) fn add(&mut self, other: &Self) {
         for (render_input, clusters) in &other.render_inputs {
             self.render_inputs.entry(render_input.clone()).or_default().extend(clusters.iter().cloned());
+        }
+        for (version, clusters) in &other.versions {
+            self.versions.entry(version.clone()).or_default().extend(clusters.iter().cloned());
         }
         self.release_ids.extend(&other.release_ids);
         self.releases.extend(other.releases.clone());
@@ -314,7 +330,8 @@ impl ClaimGroup {
 
     pub(super) fn report(&mut self, owner: &Owner, problem: Problem) {
         let problems = self.problems.entry(owner.clone()).or_default();
-        if problems.len() < MAX_PROBLEMS {
+        // One more than a status lists, so that it can say that there are more.
+        if problems.len() <= MAX_PROBLEMS {
             problems.insert(problem);
         }
     }

@@ -275,7 +275,8 @@ impl Planner {
             let plan = OwnerPlan {
                 changed_at: 0,
                 placed: evaluated_spec.placed.clone(),
-                problems: evaluated_spec.problems.iter().chain(stalls.iter().take(MAX_PROBLEMS)).cloned().collect(),
+                problems: evaluated_spec.problems.iter().chain(stalls.iter().take(MAX_PROBLEMS + 1)).cloned().collect(),
+                failing_on: &evaluated_spec.failing_on | &held,
                 enabled: compiled_spec.enabled,
                 mode: compiled_spec.mode,
                 single: single.clone(),

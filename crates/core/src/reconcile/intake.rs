@@ -162,7 +162,7 @@ fn could_be(class: Category, key: &Key, side: Side) -> bool {
 fn most_fields(claims: &[Claim], record: Option<&Record>) -> usize {
     let pairs = |share: &crate::object::Contribution| share.labels.len() + share.annotations.len();
     let of = |body: &Body| match body {
-        Body::Namespace(share) => pairs(share) + record.map_or(0, |it| it.shares.values().map(pairs).sum()),
+        Body::Namespace(share, _) => pairs(share) + record.map_or(0, |it| it.shares.values().map(pairs).sum()),
         Body::Token(_) => 0,
         Body::Object(object) | Body::Account(object, _) => {
             object.size() + if object.copy.is_some() { 2 * crate::secrets::MAX_KEYS } else { 0 }

@@ -22,6 +22,7 @@
 //! There is no list of objects to keep up to date. Each object is created with its record, and its kind is
 //! recorded before that, so a watch by label finds everything that may have to be pruned.
 
+mod backlog;
 mod backoff;
 mod claim_list;
 mod cluster;
@@ -51,6 +52,7 @@ mod tests;
 mod tracked;
 mod view;
 
+pub use backlog::Backlog;
 pub use coexistence::add_others_pull_secrets;
 pub(crate) use desired_state::how_to_approve;
 pub use desired_state::{Deletion, DeletionTarget, DesiredState};

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use super::{
     Deletion,
+    backlog::{Backlog, BacklogCounter},
     cluster::ClusterContext,
     health::{self, HealthProblem, Wanted},
     releases, renewal_time, rules,
@@ -57,6 +58,9 @@ pub struct OwnerProgress {
     /// The same, of the resources alone.
     pub resources_unready: bool,
     pub problems: Vec<Problem>,
+    pub has_more_problems: bool,
+    /// What has still to be written or removed, if anything.
+    pub backlog: Option<Box<Backlog>>,
     /// The exclusive roles that the objects there were written for.
     pub holds: ExclusiveRoles,
     /// Some store, copy or Certificate is known to work; some has no report yet.
@@ -97,7 +101,7 @@ impl SyncReport {
         self.entry(owner, [].iter()).fail(Category::Resource, problem);
     }
 
-    fn entry<'c>(
+    pub(super) fn entry<'c>(
         &mut self,
         owner: &Owner,
         mut clusters: impl ExactSizeIterator<Item = &'c Name>,
@@ -115,9 +119,9 @@ impl OwnerProgress {
     }
 
     fn note(&mut self, problem: &Problem) {
-        if let Err(at) = self.problems.binary_search(problem)
-            && at < PROBLEMS_KEPT
-        {
+        let Err(at) = self.problems.binary_search(problem) else { return };
+        self.has_more_problems |= self.problems.len() == PROBLEMS_KEPT;
+        if at < PROBLEMS_KEPT {
             self.problems.insert(at, problem.clone());
             self.problems.truncate(PROBLEMS_KEPT);
         }
@@ -142,6 +146,7 @@ impl OwnerProgress {
 pub fn count(view: View, wanted: &mut Wanted) -> (SyncReport, BTreeSet<Kind>) {
     let (queued, journal) = (view.queue.count_ready(), view.journals.current().clone());
     let (mut report, mut in_use) = (SyncReport { queued, journal, ..SyncReport::default() }, BTreeSet::new());
+    let mut backlogs = BacklogCounter::default();
     for (key, tracked) in view.objects.iter() {
         if !in_use.contains(&key.kind) {
             in_use.insert(key.kind.clone());
@@ -152,10 +157,12 @@ pub fn count(view: View, wanted: &mut Wanted) -> (SyncReport, BTreeSet<Kind>) {
         object.count_token(&mut report);
         object.count_running_write(&mut report);
         object.count_record(&mut report);
+        backlogs.count(tracked, &mut report);
         report.needs.extend(tracked.needs().iter().cloned());
         report.stale_since = report.stale_since.into_iter().chain(tracked.stale_since()).min();
     }
     releases::report(view, &mut report);
+    backlogs.finish(&mut report);
     // Collecting fills the map's nodes, which insertion in order leaves half empty.
     report.owner_progress = report.owner_progress.into_iter().collect();
     (report, in_use)

@@ -21,6 +21,9 @@ pub struct Assessment {
     /// Why it is ready, where that is not simply `Reconciled`.
     pub(super) remark: Option<Problem>,
     pub(super) problems: BTreeSet<Problem>,
+    pub(super) has_more_problems: bool,
+    /// No cluster has all of the spec, and none is on its way there.
+    pub(super) is_blocked: bool,
     /// A worker has not reported on the current plan, so this may be about to change.
     pub(super) unreported: bool,
     /// `None` for a kind without the condition `SecretsSynced`.
@@ -32,6 +35,7 @@ pub struct Assessment {
 pub(super) enum Lack {
     Failing,
     Pending,
+    Undone,
     Unsynced,
 }
 
@@ -67,6 +71,7 @@ impl Assessment {
         self.problems.insert(problem);
         if self.problems.len() > MAX_PROBLEMS {
             self.problems.pop_last();
+            self.has_more_problems = true;
         }
     }
 
@@ -75,6 +80,7 @@ impl Assessment {
         for problem in &progress.problems {
             self.report(problem.clone().on(cluster));
         }
+        self.has_more_problems |= progress.has_more_problems;
         self.add_sync(progress, cluster);
         !progress.unready
     }
@@ -97,7 +103,7 @@ impl Assessment {
     }
 
     /// The reason and message of `Ready`. A remark is never why something is not ready.
-    fn headline(&self) -> (Reason, String) {
+    pub(super) fn headline(&self) -> (Reason, String) {
         let is_remark = |problem: &&Problem| problem.reason.is_remark();
         let (problem, otherwise) = if self.is_ready {
             (self.remark.as_ref().or(self.problems.iter().find(is_remark)), Reason::Reconciled)
@@ -154,6 +160,7 @@ impl Assessment {
         let cluster_states = (!self.lacking.is_empty()).then(|| ClusterStates {
             failing: with(Lack::Failing),
             pending: with(Lack::Pending),
+            undone: with(Lack::Undone),
             unsynced: with(Lack::Unsynced),
         });
         let summary = Summary {
@@ -164,6 +171,7 @@ impl Assessment {
             total_clusters: self.total,
             clusters: format!("{}/{}", self.ready, self.total),
             problems: self.problems.into_iter().map(ProblemEntry::from).collect(),
+            more_problems: self.has_more_problems,
             sync_problem,
         };
         (summary, pace)

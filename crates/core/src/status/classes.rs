@@ -5,10 +5,7 @@ use std::collections::BTreeSet;
 use chandler_api::{ClassStatus, Name, Reason};
 
 use super::{Assessment, Pace, Status, Stored, View, assessment::Lack};
-use crate::{
-    object::{Owner, Problem},
-    plan::OwnerPlan,
-};
+use crate::{object::Owner, plan::OwnerPlan};
 
 impl View<'_> {
     pub(super) fn class(&self, name: &Name, plan: &OwnerPlan, stored: Stored) -> (Status, Pace) {
@@ -19,6 +16,7 @@ impl View<'_> {
         let rollout = self.findings.rollouts.get(&owner);
         let problems = || plan.problems.iter().chain(rollout.iter().flat_map(|it| &it.problems));
         problems().for_each(|problem| it.report(problem.clone()));
+        let (class, mut are_all_blocked, mut is_to_blame) = (&owner, true, false);
         for (owner, user) in self.plan.owners.iter().filter(|(_, user)| user.classes.contains(name)) {
             let namespaces = user.classes.iter().filter(|class| *class == name).count() as u32;
             let assessed = self.assess(owner, user, self.assignment(user).as_ref());
@@ -29,11 +27,18 @@ impl View<'_> {
             lacks.extend(assessed.lacking.into_iter().map(|(cluster, (lack, _))| (cluster, lack)));
             // What is wrong with the class itself is said once, and no team's problem hides its rollout.
             let first = assessed.problems.into_iter().find(|it| !it.reason.is_remark());
+            are_all_blocked &= assessed.is_blocked;
+            is_to_blame |= first.as_ref().is_some_and(|it| !user.is_customised || it.owner() == Some(class));
             if let Some(problem) = first.filter(|_| !assessed.is_ready && problems().all(|it| it.reason.is_remark())) {
                 it.report(problem.said_of(owner));
             }
         }
-        lacks.extend(rollout.iter().flat_map(|it| &it.behind).map(|cluster| (cluster.clone(), Lack::Pending)));
+        it.is_blocked = are_all_blocked && (is_to_blame || problems().any(|it| it.reason.is_fault()));
+        if let Some(rollout) = rollout {
+            let lack = if rollout.status.withdrawn_revision.is_some() { Lack::Undone } else { Lack::Pending };
+            lacks.extend(rollout.behind.iter().map(|cluster| (cluster.clone(), lack)));
+            lacks.extend(rollout.failed.iter().map(|cluster| (cluster.clone(), Lack::Failing)));
+        }
         let faults = problems().filter(|it| it.reason.is_fault());
         lacks.extend(faults.filter_map(|it| Some((it.cluster.clone()?, Lack::Failing))));
         for (cluster, lack) in lacks.into_iter().filter(|(cluster, _)| placed.contains(cluster)) {
@@ -45,10 +50,10 @@ impl View<'_> {
         (it.total, it.ready) = (placed.len() as u32, (placed.len() - behind) as u32);
         it.is_ready = ready == total
             && problems().all(|it| it.reason.is_remark() || (it.reason == Reason::NoClustersMatch && ready > 0));
-        let is_suspended = self.plan.constraints.holds.contains_key(&owner);
-        it.remark = is_suspended.then(|| Problem::new(Reason::Suspended, "this is suspended"));
-        let (summary, mut pace) = it.finish(stored);
-        let rollout = self.rollout(&owner, stored, &mut pace);
+        it.remark = self.suspension(&owner);
+        let rollout = self.rollout(&owner, &it, stored);
+        let (summary, pace) = it.finish(stored);
+        let pace = pace.with_step(rollout.as_ref(), stored);
         let namespaces = format!("{ready}/{total}");
         (
             Status::Class(ClassStatus {

@@ -39,6 +39,13 @@ impl View<'_> {
         for progress in on_provisioner {
             ready &= it.add(progress, &Target::Provisioner.name());
         }
+        // The objects that it failed on may only say that they are on their way.
+        if !ready && !report.is_down() {
+            for (owner, _) in self.findings.rollouts.iter().filter(|(_, rollout)| rollout.failed.contains(name)) {
+                let message = format!("the rollout of {owner} has failed here: see `chandler rollout status {owner}`");
+                it.report(Problem::new(Reason::RolloutHalted, message).on(name).owned_by(owner.clone()));
+            }
+        }
         (it.is_ready, it.ready, it.total) = (ready, ready.into(), 1);
         if member.suspended || fleet.suspended {
             it.remark = Some(Problem::new(Reason::Suspended, "this cluster is suspended"));

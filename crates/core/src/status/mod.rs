@@ -8,17 +8,18 @@ mod owners;
 mod pacer;
 mod platform;
 mod requests;
+mod rollouts;
+mod versions;
 
 use chandler_api::{
-    ClassStatus, ClusterStatus, Name, PlatformStatus, Reason, RefreshStatus, RolloutPhase, RolloutStatus,
-    ServiceStatus, Summary,
+    ClassStatus, ClusterStatus, Name, PlatformStatus, Reason, RefreshStatus, RolloutStatus, ServiceStatus, Summary,
 };
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    ledger::{ConnectionState, Findings, Ledger, Reports, rollout::RolloutSummary},
-    object::{Owner, Problem},
+    ledger::{ConnectionState, Findings, Ledger, Reports},
+    object::Problem,
     plan::Plan,
     reconcile::{PATIENCE, SyncReport},
 };
@@ -26,6 +27,7 @@ use crate::{
 pub use assessment::{Assessment, Pace};
 pub use pacer::{Pacer, StatusChange};
 pub use requests::RequestView;
+pub use versions::RunningVersions;
 
 /// The status of an object of any kind.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -73,6 +75,7 @@ pub struct View<'a> {
     pub reports: &'a Reports,
     pub ledger: &'a Ledger,
     pub findings: &'a Findings,
+    pub versions: &'a RunningVersions,
 }
 
 /// What can be said of one cluster.
@@ -85,18 +88,6 @@ enum ClusterReport<'a> {
 }
 
 impl View<'_> {
-    /// A step of a rollout is said at once, since a person or a pipeline may be waiting for it.
-    fn rollout(&self, owner: &Owner, stored: Stored, pace: &mut Pace) -> Option<RolloutStatus> {
-        let before = stored.status.and_then(Status::rollout);
-        let Some(RolloutSummary { status, .. }) = self.findings.rollouts.get(owner) else { return before.cloned() };
-        let is_step = before.is_none_or(|before| before.step() != status.step());
-        if *pace == Pace::Soon && is_step && !matches!(status.phase, RolloutPhase::Progressing | RolloutPhase::Complete)
-        {
-            *pace = Pace::Now;
-        }
-        Some(status.clone())
-    }
-
     fn cluster_report(&self, cluster: &Name, plan_version: u64) -> ClusterReport<'_> {
         let report = self.reports.of(cluster);
         match (&report.connection, self.findings.refused.get(cluster)) {

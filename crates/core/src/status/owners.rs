@@ -32,14 +32,17 @@ impl View<'_> {
             return Some(self.class(name, plan, stored));
         }
         let assignment = self.assignment(plan);
-        let (summary, mut pace) = self.assess(owner, plan, assignment.as_ref()).finish(stored);
+        let assessed = self.assess(owner, plan, assignment.as_ref());
+        let rollout = self.rollout(owner, &assessed, stored);
+        let (summary, pace) = assessed.finish(stored);
+        let pace = pace.with_step(rollout.as_ref(), stored);
         let mut status = Status::bare(owner, summary);
         match &mut status {
             Status::Service(status) => {
                 let Assignment { holder, successor, .. } = assignment.unwrap_or_default();
                 (status.holder, status.successor) = (holder.filter(|holder| plan.placed.contains(holder)), successor);
                 status.sources = plan.sources.iter().flat_map(|it| it.resolved.iter().cloned()).collect();
-                status.rollout = self.rollout(owner, stored, &mut pace);
+                (status.versions, status.rollout) = (self.versions.status(owner), rollout);
             }
             Status::Refresh(status) => {
                 let sync_reports = self.reports.members.values().filter_map(|report| report.sync_report.as_ref());
@@ -103,26 +106,51 @@ impl View<'_> {
         let blamed: BTreeSet<_> = faults.filter_map(|problem| problem.cluster.clone()).collect();
         problems.into_iter().for_each(|problem| it.report(problem));
 
+        let of_classes = plan.classes.iter().filter_map(|it| self.findings.rollouts.get(&Owner::Class(it.clone())));
+        let halted_classes: Vec<_> = of_classes.filter(|it| !it.failed.is_empty()).collect();
+        let is_undone = rollout.is_some_and(|it| it.status.withdrawn_revision.is_some());
+        let holder = assignment.and_then(Assignment::active).filter(|it| plan.placed.contains(*it));
+
         let (mut holder_ready, mut withdrawn) = (false, true);
+        it.is_blocked = !plan.placed.is_empty() || it.faults > 0;
         for (cluster, member) in &fleet.members {
             let (faults, sync_failures) = (it.faults, it.sync_failures);
             let ready_here = here.is_none_or(|sync_report| it.add_provisioner(sync_report, owner, Some(cluster)));
-            let ready_there = self.assess_cluster(&mut it, owner, plan, cluster);
+            let mut ready_there = self.assess_cluster(&mut it, owner, plan, cluster);
+            if halted_classes.iter().any(|it| it.failed.contains(cluster))
+                && let Some(problem) = self.health_problem(owner, plan, cluster)
+            {
+                it.problems.remove(&problem.clone().on(cluster));
+                it.report(problem.clone().with_reason(Reason::Unhealthy).on(cluster));
+                ready_there = false;
+            }
             if plan.placed.contains(cluster) {
                 let is_unsure = matches!(hold, Some(Hold::UnknownOn(clusters)) if clusters.contains(cluster));
+                let has_fault =
+                    plan.failing_on.contains(cluster) || rollout.is_some_and(|it| it.failed.contains(cluster));
                 let has_problem =
                     plan.problems.iter().any(|it| it.cluster.as_ref() == Some(cluster) && !it.reason.is_remark());
                 let is_behind = rollout.is_some_and(|it| it.behind.contains(cluster));
-                let ready = common && ready_here && ready_there && !is_unsure && !has_problem && !is_behind;
+                let is_healthy = common && ready_here && ready_there && !is_unsure && !has_fault && !has_problem;
+                let ready = is_healthy && !is_behind;
+                let is_failing = has_fault || fails_everywhere || it.faults > faults || blamed.contains(cluster);
                 it.total += 1;
                 it.ready += u32::from(ready);
                 let lack = match ready {
                     true => (is_unsynced_everywhere || it.sync_failures > sync_failures).then_some(Lack::Unsynced),
-                    false if fails_everywhere || it.faults > faults || blamed.contains(cluster) => Some(Lack::Failing),
+                    false if is_failing => Some(Lack::Failing),
+                    false if is_healthy && is_undone => Some(Lack::Undone),
                     false => Some(Lack::Pending),
                 };
                 it.lacking.extend(lack.map(|lack| (cluster.clone(), (lack, member.index))));
-                holder_ready |= ready && assignment.and_then(Assignment::active) == Some(cluster);
+                holder_ready |= ready && holder == Some(cluster);
+                // A standby gets too little to show that the spec can be applied.
+                if it.is_blocked && holder.is_none_or(|holder| holder == cluster) {
+                    let is_suspended = fleet.suspended || member.suspended || hold == Some(&Hold::Suspended);
+                    it.is_blocked = !ready
+                        && (is_failing || is_suspended)
+                        && (is_stalled || is_unsure || !self.is_applied(owner, plan, cluster));
+                }
             } else {
                 withdrawn &= ready_here && ready_there;
             }
@@ -138,12 +166,34 @@ impl View<'_> {
             None => it.ready >= least.unwrap_or(it.total),
         };
         it.is_ready = common && unhindered && withdrawn && enough;
-        it.remark = match hold {
-            _ if fleet.suspended => Some(Problem::new(Reason::Suspended, "the Platform is suspended")),
-            Some(Hold::Suspended) => Some(Problem::new(Reason::Suspended, "this is suspended")),
-            _ => (!plan.enabled).then(|| Problem::new(Reason::Disabled, "this is not enabled")).or(idle_selector),
-        };
+        let disabled = (!plan.enabled).then(|| Problem::new(Reason::Disabled, "this is not enabled"));
+        it.remark = self.suspension(owner).or(disabled).or(idle_selector);
         it
+    }
+
+    pub(super) fn suspension(&self, owner: &Owner) -> Option<Problem> {
+        match self.plan.constraints.holds.get(owner) {
+            _ if self.plan.fleet().suspended => Some(Problem::new(Reason::Suspended, "the Platform is suspended")),
+            Some(Hold::Suspended) => Some(Problem::new(Reason::Suspended, "this is suspended")),
+            _ => None,
+        }
+    }
+
+    /// A namespace does not wait for its workloads, but the rollout of its class does.
+    fn health_problem(&self, owner: &Owner, plan: &OwnerPlan, cluster: &Name) -> Option<&Problem> {
+        let progress = self.reports.of(cluster).sync_report_at(plan.changed_at)?.of(owner, None)?;
+        Some(&progress.health_problem.as_ref()?.problem)
+    }
+
+    /// Whether all that the plan has for a cluster is known to be written, there and on the provisioner.
+    fn is_applied(&self, owner: &Owner, plan: &OwnerPlan, cluster: &Name) -> bool {
+        let (there, here) = (self.reports.of(cluster), &self.reports.provisioner);
+        [(there, None), (here, None), (here, Some(cluster))].into_iter().all(|(report, made_for)| {
+            report.sync_report_at(plan.changed_at).is_some_and(|sync_report| {
+                let backlog = sync_report.of(owner, made_for).and_then(|it| it.backlog.as_ref());
+                backlog.is_none_or(|it| !it.has_unapplied)
+            })
+        })
     }
 
     /// Adds what one cluster says, and returns whether nothing is left to do on it. One that is not placed

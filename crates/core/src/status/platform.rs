@@ -41,7 +41,7 @@ impl View<'_> {
             .map(|problem| problem.clone().on(&provisioner));
         let waiting = self.findings.waiting.iter().filter(|step| !matches!(step, PendingApproval::Promote { .. }));
         let (of_teams, others): (Vec<_>, Vec<_>) = waiting.partition(|step| self.is_up_to_a_team(step));
-        let held = others.into_iter().take(MAX_PROBLEMS).map(|step| self.held(step));
+        let held = others.into_iter().take(MAX_PROBLEMS + 1).map(|step| self.held(step));
         errors
             .chain(&self.findings.problems)
             .cloned()
@@ -52,7 +52,7 @@ impl View<'_> {
         let nothing_wrong = it.problems.iter().all(|problem| problem.reason == Reason::NotDiscovered);
         it.is_ready = here.is_some() && bookkept && cluster_statuses_written && it.ready == it.total && nothing_wrong;
         if it.is_ready {
-            of_teams.into_iter().take(MAX_PROBLEMS).for_each(|step| it.report(self.held(step)));
+            of_teams.into_iter().take(MAX_PROBLEMS + 1).for_each(|step| it.report(self.held(step)));
         }
         let suspended = fleet.suspended.then(|| Problem::new(Reason::Suspended, "this is suspended"));
         it.remark = suspended.or_else(|| it.problems.first().cloned());

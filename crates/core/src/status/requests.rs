@@ -40,6 +40,7 @@ impl RequestView<'_> {
         let (mut refused, _) = Assessment::stalled(refusal).finish(stored);
         let summary = &mut status.summary;
         refused.conditions.extend(summary.condition("SecretsSynced").cloned());
+        summary.more_problems |= summary.problems.len() >= MAX_PROBLEMS;
         refused.problems.extend(summary.problems.drain(..).take(MAX_PROBLEMS - 1));
         (summary.conditions, summary.problems) = (refused.conditions, refused.problems);
         summary.observed_generation = self.generation;

@@ -217,5 +217,9 @@ impl Walk<'_> {
 }
 
 fn unreadable(failure: Failure) -> Broken {
-    Broken::new(Link::Cluster, failure, "check the API server, and the rights of the kubeconfig's user")
+    Broken::new(
+        Link::Cluster,
+        &failure,
+        failure.next_step("run `chandler join` again, or grant the kubeconfig's user that right"),
+    )
 }

@@ -47,7 +47,7 @@ fn lost_labels(plan: &Plan, name: &Name, found: &ProvisionerEvidence) -> Option<
     let key = Key::cluster_scoped(Kind::Namespace, name.clone());
     let unit = plan.units.get(&ClaimGroupId::Namespace(name.clone())).filter(|unit| !unit.presumes_created)?;
     let is_kept = |pair: &&String| {
-        let stays = |body: &Body| matches!(body, Body::Namespace(share) if share.annotations.contains_key(*pair));
+        let stays = |body: &Body| matches!(body, Body::Namespace(share, _) if share.annotations.contains_key(*pair));
         unit.provisioner.iter().any(|(_, claim)| stays(&claim.body))
     };
     let record = ManagedMetadata::read(&key, found.namespace.as_ref()?)?.record;

@@ -10,7 +10,7 @@ use chandler_core::{
     inputs::Snapshot,
     json::ObjectExt,
     ledger::{Address, ClusterInfo, ConnectionState, Ledger, Report, Reports},
-    object::{Key, Kind, Owner, Problem},
+    object::{Cause, Key, Kind, Owner, Problem},
     plan::{Account, Accounts, Fleet, FleetCapabilities, Member, Plan},
 };
 use chandler_fetch::MemberContext;
@@ -119,7 +119,7 @@ impl ProvisionerClient {
     pub async fn reach(&self, member: &Member) -> Result<ConnectedMember, Problem> {
         let key = member.kubeconfig.secret();
         let secret = requests::get(&self.client, &key).await.map_err(|failure| {
-            let message = format!("{key}: {failure}: run this as a user who may read it");
+            let message = format!("{key}: {failure}: {}", failure.next_step("run this as a user who may read it"));
             Problem::new(Reason::KubeconfigMissing, message).caused_by(failure.cause)
         })?;
         let secret = secret.ok_or_else(|| {
@@ -213,9 +213,10 @@ impl LivePlan {
         &self.decision.ledger
     }
 
-    /// Whether the user could not read this member's kubeconfig, which says nothing of the member.
+    /// Whether the user may not read this member's kubeconfig, which says nothing of the member.
     pub fn is_barred_from(&self, cluster: &Name) -> bool {
-        let is_unread = |it: &Problem| it.reason == Reason::KubeconfigMissing && it.request_failure().is_some();
+        let is_unread =
+            |it: &Problem| it.reason == Reason::KubeconfigMissing && it.request_failure() == Some(Cause::Forbidden);
         self.members.get(cluster).is_some_and(|it| it.as_ref().is_err_and(is_unread))
     }
 

@@ -7,10 +7,10 @@ use std::{
 
 use chandler_api::{
     Approval, ClusterStates, ClusterStatus, Indexes, Name, Pairs, PlatformStatus, ProblemEntry, Reason, RolloutStatus,
-    Summary, workload_cluster_name,
+    Summary, VersionStatus, workload_cluster_name,
 };
 use chandler_core::{
-    inputs::Snapshot,
+    inputs::{SharedFields, Snapshot},
     json::ObjectExt,
     ledger::Ledger,
     object::Owner,
@@ -20,6 +20,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::counts::{Counts, Tally};
 use crate::{
     live::{OwnObjects, current_condition, is_suspended},
     rollout::rollout_of,
@@ -34,6 +35,7 @@ pub struct Overview {
     #[serde(flatten)]
     pub state: Readiness,
     pub health: Headline,
+    pub counts: Counts,
     pub primary: Option<Name>,
     pub clusters: Vec<ClusterOverview>,
     pub objects: Vec<Column>,
@@ -59,10 +61,16 @@ pub struct Headline {
 pub struct Readiness {
     pub ready: bool,
     pub reason: String,
+    /// By its own spec.
     pub suspended: bool,
+    /// It is a service that is switched off.
+    pub disabled: bool,
     /// The status of `SecretsSynced`.
     pub synced: Option<String>,
     pub problems: Vec<ProblemEntry>,
+    pub more_problems: bool,
+    #[serde(skip)]
+    is_platform_suspended: bool,
 }
 
 #[derive(Serialize)]
@@ -77,7 +85,7 @@ pub struct ClusterOverview {
     pub credential_expiry: Option<Timestamp>,
     pub labels: Pairs,
     #[serde(skip)]
-    index: Option<u32>,
+    pub(super) index: Option<u32>,
 }
 
 /// A ManagedNamespace, an OptionalService, a NamespaceClass or a ClusterSecretRefresh.
@@ -89,6 +97,14 @@ pub struct Column {
     pub state: Readiness,
     /// For the clusters of its placement.
     pub clusters: BTreeMap<Name, Cell>,
+    /// Of those clusters.
+    #[serde(rename = "counts")]
+    pub tally: Tally,
+    /// The names in its spec's `sources`.
+    #[serde(skip)]
+    pub(super) sources: Vec<Name>,
+    #[serde(skip)]
+    pub(super) versions: Vec<VersionStatus>,
     #[serde(skip)]
     pub owner: Owner,
     #[serde(skip)]
@@ -113,7 +129,11 @@ pub enum Cell {
     Unsynced,
     /// The operator has not said, or has not got there yet.
     Pending,
+    /// It is healthy on an earlier revision, since an undo or a rollback has withdrawn the spec's.
+    Undone,
     Suspended,
+    /// It is a service that is switched off.
+    Disabled,
     Standby,
     Ready,
 }
@@ -123,21 +143,39 @@ fn as_word<S: serde::Serializer>(state: &Cell, serializer: S) -> Result<S::Ok, S
 }
 
 impl Readiness {
-    fn of(object: &Value) -> Self {
+    /// Of an object of any of Chandler's kinds.
+    pub fn of(object: &Value) -> Self {
         let (ready, synced) = (current_condition(object, "Ready"), current_condition(object, "SecretsSynced"));
-        let mut problems = ready.map(|_| object.status_as::<Summary>().problems).unwrap_or_default();
-        problems.extend(synced.filter(|it| it.is_false()).map(|it| ProblemEntry {
-            reason: it.reason.into(),
-            message: it.message.into(),
-            ..ProblemEntry::default()
-        }));
+        let Summary { mut problems, sync_problem, more_problems, .. } =
+            ready.map(|_| object.status_as()).unwrap_or_default();
+        let sync_problem = synced.filter(|it| it.is_false()).map(|it| {
+            // A request does not list every problem that its conditions give.
+            sync_problem.unwrap_or_else(|| ProblemEntry {
+                reason: it.reason.into(),
+                message: it.message.into(),
+                ..ProblemEntry::default()
+            })
+        });
+        problems.extend(sync_problem.filter(|it| !problems.contains(it)));
         Self {
             ready: ready.is_some_and(|it| it.is_true()),
             reason: ready.map_or("NotObserved", |it| it.reason).to_owned(),
             suspended: is_suspended(object),
+            disabled: false,
             synced: synced.map(|it| it.status.to_owned()),
             problems,
+            more_problems,
+            is_platform_suspended: false,
         }
+    }
+
+    fn within(object: &Value, fleet: &Fleet) -> Self {
+        Self { is_platform_suspended: fleet.suspended, ..Self::of(object) }
+    }
+
+    /// Whether it is suspended, by its own spec or by its Platform's.
+    pub fn is_frozen(&self) -> bool {
+        self.suspended || self.is_platform_suspended
     }
 
     pub fn faults(&self) -> impl Iterator<Item = &ProblemEntry> {
@@ -149,14 +187,10 @@ impl Readiness {
             Self { suspended: true, .. } => Cell::Suspended,
             Self { ready: false, .. } if self.reason.parse().is_ok_and(Reason::is_fault) => Cell::Failing,
             _ if self.synced.as_deref() == Some("False") => Cell::Unsynced,
-            _ if self.reason == "Suspended" => Cell::Suspended,
-            Self { ready, .. } => {
-                if *ready {
-                    Cell::Ready
-                } else {
-                    Cell::Pending
-                }
-            }
+            _ if self.is_platform_suspended || self.reason == "Suspended" => Cell::Suspended,
+            Self { ready: false, .. } => Cell::Pending,
+            Self { disabled: true, .. } => Cell::Disabled,
+            _ => Cell::Ready,
         }
     }
 }
@@ -168,6 +202,30 @@ impl ClusterOverview {
 }
 
 impl Column {
+    fn new(owner: &Owner, object: &Value, mut state: Readiness, placed: &[&ClusterOverview]) -> Self {
+        state.disabled = matches!(owner, Owner::Service(_)) && object.spec()["enabled"] != true;
+        let status: Spread = object.status_as();
+        let clusters = cells(object, &status, &state, placed);
+        let (ready, total) = match current_condition(object, "Ready") {
+            Some(_) => (status.ready_clusters, status.total_clusters),
+            None => (0, placed.len()),
+        };
+        let sources = object.spec()["sources"].as_array().into_iter().flatten();
+        Self {
+            kind: owner.kind(),
+            name: owner.name().clone(),
+            tally: Tally::of_cells(ready, total, clusters.values()),
+            clusters,
+            sources: sources.filter_map(|it| it["name"].as_str().map(Name::new)).collect(),
+            versions: status.versions,
+            state,
+            owner: owner.clone(),
+            rollout: rollout_of(object),
+            stages: BTreeMap::new(),
+            classes: BTreeSet::new(),
+        }
+    }
+
     /// With `minReadyClusters` or a holder, it may be ready although it fails somewhere.
     pub fn standing(&self) -> Cell {
         self.clusters.values().copied().filter(|cell| *cell < Cell::Pending).fold(self.state.standing(), Cell::min)
@@ -198,7 +256,7 @@ impl Overview {
             let status: ClusterStatus = object.status_as();
             ClusterOverview {
                 name: member.name.clone(),
-                state: Readiness { suspended: member.suspended, ..Readiness::of(object) },
+                state: Readiness { suspended: member.suspended, ..Readiness::within(object, &fleet) },
                 reachable: status.reachable,
                 version: status.version,
                 token_expiry: status.earliest_token_expiry,
@@ -219,21 +277,13 @@ impl Overview {
                     stages.entry(all.all[all.of(member)].spec.name.clone()).or_default().push(member.name.clone());
                 }
             }
-            let state = Readiness::of(object);
-            Some(Column {
-                kind: owner.kind(),
-                name: owner.name().clone(),
-                clusters: cells(object, &state, &placed, fleet.suspended),
-                state,
-                owner: owner.clone(),
-                rollout: rollout_of(object),
-                stages,
-                classes: planned.classes.iter().cloned().collect(),
-            })
+            let classes = planned.classes.iter().cloned().collect();
+            Some(Column { stages, classes, ..Column::new(owner, object, Readiness::within(object, &fleet), &placed) })
         };
         let (objects, state) = (own.owned_by(&name).filter_map(column).collect::<Vec<_>>(), Readiness::of(platform));
         Self {
             health: Headline::of(&state, &clusters, &objects, status.approval.as_ref()),
+            counts: Counts::new(status.summary.ready_clusters as usize, &clusters, &objects),
             objects,
             state,
             primary: status.primary_cluster,
@@ -250,6 +300,15 @@ impl Overview {
     pub fn users_of<'a>(&'a self, class: &'a Owner) -> impl Iterator<Item = &'a Column> {
         self.objects.iter().filter(move |it| matches!(class, Owner::Class(name) if it.classes.contains(name)))
     }
+}
+
+/// The objects whose `spec.platform` names no Platform, and that are therefore in no [`Overview`].
+pub fn strays(own: &OwnObjects) -> Vec<Column> {
+    let is_stray = |(_, object): &(&Owner, &Value)| {
+        object.spec_as::<SharedFields>().platform.is_some_and(|name| own.platform(&name.into()).is_null())
+    };
+    let column = |(owner, object)| Column::new(owner, object, Readiness::of(object), &[]);
+    own.objects.iter().filter(is_stray).map(column).collect()
 }
 
 impl Headline {
@@ -277,7 +336,10 @@ impl Headline {
             _ if shares.is_empty() => format!("the Platform reports {}", platform.reason),
             _ => shares.join(", "),
         };
-        summary.extend((suspended > 0 && !platform.suspended).then(|| format!("; {suspended} suspended")));
+        summary.extend(match platform.suspended {
+            true => (state != Cell::Suspended).then(|| "; the Platform is suspended".to_owned()),
+            false => (suspended > 0).then(|| format!("; {suspended} suspended")),
+        });
         summary.extend(approval.map(|it| format!("; {} held for approval", count(it.count as usize, "step"))));
         Self { state, summary, is_flawless: state >= Cell::Standby && suspended == 0 && approval.is_none() }
     }
@@ -291,27 +353,28 @@ struct Spread<'a> {
     total_clusters: usize,
     cluster_states: Option<ClusterStates>,
     holder: Option<&'a str>,
+    versions: Vec<VersionStatus>,
 }
 
-fn cells(object: &Value, state: &Readiness, placed: &[&ClusterOverview], all_suspended: bool) -> BTreeMap<Name, Cell> {
-    let status: Spread = object.status_as();
+fn cells(object: &Value, status: &Spread, state: &Readiness, placed: &[&ClusterOverview]) -> BTreeMap<Name, Cell> {
     let is_current = current_condition(object, "Ready").is_some();
     // An older operator lists no indexes, and a status may be of the time before a cluster came.
     let is_whole = status.total_clusters == placed.len()
         && (status.cluster_states.is_some() || status.ready_clusters == status.total_clusters);
     let named: BTreeSet<_> = state.faults().filter_map(|problem| problem.cluster.as_ref()).collect();
     let is_stalled = current_condition(object, "Stalled").is_some_and(|it| it.is_true());
-    let ClusterStates { failing, pending, unsynced } = status.cluster_states.unwrap_or_default();
+    let ClusterStates { failing, pending, undone, unsynced } = status.cluster_states.clone().unwrap_or_default();
     let cell = |cluster: &ClusterOverview| {
         let is = |listed: &Indexes| cluster.index.is_some_and(|index| listed.contains(index));
         let is_known = is_whole && cluster.index.is_some();
         match () {
-            () if all_suspended || state.suspended || cluster.state.suspended => Cell::Suspended,
+            () if state.is_frozen() || cluster.state.suspended => Cell::Suspended,
             () if !is_current => Cell::Pending,
             () if is(&failing) || cluster.is_down() => Cell::Failing,
             () if !is_known && (named.contains(&cluster.name) || (is_stalled && status.ready_clusters == 0)) => {
                 Cell::Failing
             }
+            () if is(&undone) => Cell::Undone,
             () if is(&pending) || !(is_known || (status.ready_clusters > 0 && cluster.state.ready)) => Cell::Pending,
             () if is(&unsynced) => Cell::Unsynced,
             () if status.holder.is_some_and(|holder| holder != cluster.name) => Cell::Standby,

@@ -1,13 +1,15 @@
 //! An overview as people read it. Its length follows what is wrong, not the size of the fleet.
 
-use std::collections::BTreeMap;
-
 use chandler_core::clip::one_line;
 
-use super::overview::{Cell, ClusterOverview, Column, Headline, Overview, Readiness};
+use super::{
+    counts::Counts,
+    overview::{Cell, ClusterOverview, Column, Headline, Overview, Readiness},
+    problems::{CUT, Listed, ProblemList},
+};
 use crate::{
     live::Liveness,
-    text::{Colour, Text, count, paint, table},
+    text::{Colour, Text, count, group, paint, table},
 };
 
 /// Beyond this many, clusters that are alike share a line, and lists are cut.
@@ -17,10 +19,23 @@ const MANY_COLUMNS: usize = 8;
 const WIDTH: usize = 120;
 
 /// The worst comes first, so that the first line never reads better than the fleet is.
-pub fn fleet(platforms: &[Overview], operator: Liveness, wide: bool) -> String {
+pub fn fleet(platforms: &[Overview], strays: &[Column], operator: Liveness, wide: bool) -> String {
     let mut platforms: Vec<_> = platforms.iter().collect();
     platforms.sort_by_key(|it| it.health.state);
-    let stale = match operator {
+    let strays = strays.iter().map(|it| it.owner.to_string()).collect();
+    let strays = list(
+        "Not served, since spec.platform names no Platform",
+        strays,
+        0,
+        if wide { usize::MAX } else { MANY_LINES },
+    );
+    let sections = staleness(operator).into_iter().chain(platforms.into_iter().map(|it| of(it, wide)));
+    sections.chain((!strays.is_empty()).then_some(strays)).collect::<Vec<_>>().join("\n")
+}
+
+/// A line for the top of whatever rests on statuses.
+pub fn staleness(operator: Liveness) -> Option<String> {
+    match operator {
         Liveness::Down { since } => {
             let since = since.map(|it| format!(" since {it:.0}")).unwrap_or_default();
             Some(
@@ -30,14 +45,13 @@ pub fn fleet(platforms: &[Overview], operator: Liveness, wide: bool) -> String {
             )
         }
         Liveness::Running | Liveness::Unknown => None,
-    };
-    stale.into_iter().chain(platforms.into_iter().map(|it| of(it, wide))).collect::<Vec<_>>().join("\n")
+    }
 }
 
 fn of(overview: &Overview, wide: bool) -> String {
     let limit = if wide { usize::MAX } else { MANY_LINES };
     let mut sections = vec![summary(overview), clusters(overview, limit), grid(overview, wide)];
-    sections.push(list("Problems", problems(overview), 0, limit));
+    sections.push(problems(overview, limit));
     if let Some(approval) = &overview.approval {
         sections.push(list("Waiting for `chandler approve`", approval.waiting.clone(), 0, usize::MAX));
     }
@@ -48,7 +62,7 @@ fn of(overview: &Overview, wide: bool) -> String {
 }
 
 fn verdict(state: &Readiness) -> Text {
-    match (state.suspended, state.ready) {
+    match (state.is_frozen(), state.ready) {
         (true, _) => ("Suspended".into(), Some(Colour::Yellow)),
         (_, true) => ("Ready".into(), Some(Colour::Green)),
         _ => (state.reason.clone(), Some(Colour::Red)),
@@ -58,9 +72,9 @@ fn verdict(state: &Readiness) -> Text {
 fn headline(Headline { state, summary, is_flawless }: &Headline) -> Text {
     let (word, colour) = match state {
         _ if *is_flawless => return ("Ready".into(), Some(Colour::Green)),
-        Cell::Ready | Cell::Standby => ("Ready", Colour::Green),
+        Cell::Ready | Cell::Standby | Cell::Disabled => ("Ready", Colour::Green),
         Cell::Suspended => ("Suspended", Colour::Yellow),
-        Cell::Pending => ("Pending", Colour::Yellow),
+        Cell::Pending | Cell::Undone => ("Pending", Colour::Yellow),
         Cell::Unsynced => ("Unsynced", Colour::Red),
         Cell::Failing => ("Failing", Colour::Red),
     };
@@ -68,16 +82,19 @@ fn headline(Headline { state, summary, is_flawless }: &Headline) -> Text {
 }
 
 fn summary(overview: &Overview) -> String {
-    let ready =
-        |states: Vec<&Readiness>| format!("{}/{} ready", states.iter().filter(|it| it.ready).count(), states.len());
-    let of_kind = |kind| ready(overview.objects.iter().filter(|it| it.kind == kind).map(|it| &it.state).collect());
+    let Counts { clusters, reached, namespaces, services, classes } = &overview.counts;
+    let reached = match reached.ready == clusters.ready {
+        true => String::new(),
+        false => format!(", {}/{} reached", reached.ready, reached.total),
+    };
+    let classes = if classes.total == 0 { String::new() } else { format!("\n  Classes:     {classes}") };
     let expiry = overview.clusters.iter().filter_map(|it| Some((it.token_expiry?, &it.name))).min();
     let primary = overview.primary.as_ref().map(|name| format!(", primary {name}")).unwrap_or_default();
     let lines = [
         format!("Platform {}: {}", overview.name, paint(&headline(&overview.health))),
-        format!("  Clusters:    {}{primary}", ready(overview.clusters.iter().map(|it| &it.state).collect())),
-        format!("  Namespaces:  {}", of_kind("ManagedNamespace")),
-        format!("  Services:    {}", of_kind("OptionalService")),
+        format!("  Clusters:    {clusters}{reached}{primary}"),
+        format!("  Namespaces:  {namespaces}"),
+        format!("  Services:    {services}{classes}"),
         format!(
             "  Tokens:      {}",
             expiry.map_or("none".into(), |(time, name)| format!("the first expires at {time}, on {name}"))
@@ -107,17 +124,9 @@ fn clusters(overview: &Overview, limit: usize) -> String {
     if hidden == 0 { table } else { format!("{table}{} not listed; -o wide lists all\n", count(hidden, "cluster")) }
 }
 
-/// Items with equal keys together, in the order of their first; or with `merge` off, each by itself.
-fn group<T, K: Ord>(items: impl IntoIterator<Item = T>, merge: bool, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let (mut groups, mut places) = (Vec::<Vec<T>>::new(), BTreeMap::new());
-    for item in items {
-        let at = if merge { *places.entry(key(&item)).or_insert(groups.len()) } else { groups.len() };
-        match groups.get_mut(at) {
-            Some(group) => group.push(item),
-            None => groups.push(vec![item]),
-        }
-    }
-    groups
+/// Without `merge`, each stands by itself.
+fn group_if<T, K: Ord>(items: impl IntoIterator<Item = T>, merge: bool, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    if merge { group(items, key) } else { items.into_iter().map(|item| vec![item]).collect() }
 }
 
 fn grid(overview: &Overview, wide: bool) -> String {
@@ -126,11 +135,13 @@ fn grid(overview: &Overview, wide: bool) -> String {
         .iter()
         .filter(|it| matches!(it.kind, "ManagedNamespace" | "OptionalService") && !it.clusters.is_empty());
     let objects: Vec<_> = objects.collect();
-    let columns = group(objects.iter().copied(), !wide && objects.len() > MANY_COLUMNS, |it| (it.kind, &it.clusters));
+    let columns =
+        group_if(objects.iter().copied(), !wide && objects.len() > MANY_COLUMNS, |it| (it.kind, &it.clusters));
     let cells = |cluster: &ClusterOverview| {
         columns.iter().map(|it| it[0].clusters.get(&cluster.name).copied()).collect::<Vec<_>>()
     };
-    let mut rows = group(&overview.clusters, !wide && overview.clusters.len() > MANY_LINES, |cluster| cells(cluster));
+    let mut rows =
+        group_if(&overview.clusters, !wide && overview.clusters.len() > MANY_LINES, |cluster| cells(cluster));
     let hidden = if wide { 0 } else { rows.len().saturating_sub(MANY_LINES) };
     if hidden > 0 {
         rows.sort_by_key(|row| cells(row[0]).into_iter().flatten().min().unwrap_or(Cell::Ready));
@@ -175,6 +186,8 @@ fn word(cell: Option<&Cell>) -> Text {
         Some(Cell::Ready) => ("ready", Some(Colour::Green)),
         Some(Cell::Standby) => ("standby", None),
         Some(Cell::Pending) => ("pending", Some(Colour::Yellow)),
+        Some(Cell::Undone) => ("undone", Some(Colour::Yellow)),
+        Some(Cell::Disabled) => ("disabled", None),
         Some(Cell::Suspended) => ("suspended", Some(Colour::Yellow)),
         Some(Cell::Unsynced) => ("UNSYNCED", Some(Colour::Red)),
         Some(Cell::Failing) => ("FAILING", Some(Colour::Red)),
@@ -182,18 +195,15 @@ fn word(cell: Option<&Cell>) -> Text {
     (word.to_owned(), colour)
 }
 
-/// A problem that several objects report is listed once, for the first.
-fn problems(overview: &Overview) -> Vec<String> {
-    let platform = (format!("Platform/{}", overview.name), &overview.state);
-    let states = overview.objects.iter().map(|it| (format!("{}/{}", it.kind, it.name), &it.state)).chain([platform]);
-    let all = states.flat_map(|(object, state)| state.problems.iter().map(move |problem| (object.clone(), problem)));
-    let line = |alike: Vec<(String, &chandler_api::ProblemEntry)>| {
-        let (object, problem) = &alike[0];
-        let others = if alike.len() > 1 { format!(" +{}", alike.len() - 1) } else { String::new() };
-        let cluster = problem.cluster.as_ref().map(|cluster| format!(" on {cluster}")).unwrap_or_default();
-        format!("{object}{others}{cluster}: {}: {}", problem.reason, problem.message)
+fn problems(overview: &Overview, limit: usize) -> String {
+    let ProblemList { entries, is_cut } = ProblemList::of_platform(overview);
+    let line = |it: &Listed| {
+        let others = if it.owners.len() > 1 { format!(" +{}", it.owners.len() - 1) } else { String::new() };
+        let places = if it.clusters.is_empty() { String::new() } else { format!(" on {}", it.places()) };
+        format!("{}{others}{places}: {}: {}", it.owners[0], it.problem.reason, it.problem.message)
     };
-    group(all, true, |(_, problem)| (&problem.cluster, &problem.message)).into_iter().map(line).collect()
+    let cut = if is_cut { format!("  {CUT}\n") } else { String::new() };
+    list("Problems", entries.iter().map(line).collect(), 0, limit) + &cut
 }
 
 /// `total` is how many there are, if that is more than `lines`.

@@ -24,6 +24,7 @@ use chandler_api::Name;
 use chandler_core::{
     ledger::Ledger,
     plan::{Plan, Planner},
+    status::RunningVersions,
 };
 use jiff::Timestamp;
 
@@ -64,6 +65,7 @@ struct Coordinator {
     plan: Option<Arc<Plan>>,
     source_secrets: SourceSecretSubscription,
     workers: Workers,
+    versions: RunningVersions,
     publisher: Publisher,
     statuses_at: Timestamp,
     /// The API server itself has said that the Platform does not exist.
@@ -96,6 +98,7 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         plan: None,
         source_secrets: SourceSecretSubscription::new(&shared, &name),
         workers: Workers::new(&shared, &name),
+        versions: RunningVersions::default(),
         publisher: Publisher::new(&shared),
         statuses_at: Timestamp::MIN,
         deletion_confirmed: false,

@@ -46,6 +46,7 @@ impl Coordinator {
         }
         let is_serial_due = self.send_notes(&outcome.plan, &seen.reports);
         outcome.findings.rollouts = self.rollouts.advance(&seen.snapshot, &outcome.plan, &seen.reports);
+        self.versions.follow(&seen.snapshot, &outcome.plan, &seen.reports);
         let has_moved = outcome.is_new_plan || outcome.is_new_ledger || is_serial_due;
         let next_statuses = self.report(&outcome, &seen, has_moved);
 

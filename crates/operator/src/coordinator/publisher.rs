@@ -87,7 +87,7 @@ impl StatusUpdate {
                 RolloutPhase::Waiting => Reason::RolloutWaiting.into(),
                 RolloutPhase::Paused => Reason::RolloutPaused.into(),
                 RolloutPhase::Complete => "RolloutComplete",
-                RolloutPhase::Halted | RolloutPhase::RolledBack => return None,
+                RolloutPhase::Halted | RolloutPhase::RolledBack | RolloutPhase::NotApplied => return None,
             };
             let message = if it.message.is_empty() { "every stage has passed" } else { &it.message };
             Some(Notice {

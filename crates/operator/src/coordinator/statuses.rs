@@ -71,13 +71,13 @@ impl Coordinator {
         if now < self.statuses_at {
             return Some(self.statuses_at);
         }
-        let view = View { plan, reports, ledger: &self.ledger, findings };
+        let view = View { plan, reports, ledger: &self.ledger, findings, versions: &self.versions };
         let workload_cluster = |cluster: &Name| {
             snapshot.objects.get_key_value(&(OwnKind::Clusters, workload_cluster_name(&self.name, cluster)))
         };
         let clusters = view.clusters(|cluster| Some(workload_cluster(cluster)?.1.stored(now)));
         self.workers.gauge(&clusters, reports, findings);
-        let mut updates = Vec::new();
+        let (mut updates, mut phases) = (Vec::new(), Vec::new());
         for (cluster, status, pace) in clusters {
             updates.extend(
                 workload_cluster(&cluster).and_then(|(id, resource)| StatusUpdate::new(id, resource, status, pace)),
@@ -91,8 +91,11 @@ impl Coordinator {
                 _ => true,
             };
             let status = own.owner(name).filter(is_certain).and_then(|owner| view.owner(&owner, resource.stored(now)));
+            let newest = status.as_ref().map(|(status, _)| status).or(resource.status.as_deref());
+            phases.extend(newest.and_then(Status::rollout).map(|rollout| rollout.phase));
             updates.extend(status.and_then(|(status, pace)| StatusUpdate::new(id, resource, status, pace)));
         }
+        self.workers.gauge_rollouts(&phases);
         let shows_index = |cluster| {
             let status = workload_cluster(cluster).and_then(|(_, resource)| resource.status.as_deref());
             matches!(status, Some(Status::Cluster(status)) if status.index.is_some())

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use chandler_api::Name;
+use chandler_api::{Name, RolloutPhase};
 use chandler_client::Connection;
 use chandler_core::{
     ledger::{ConnectionState, Findings, RecoveryState, Reports},
@@ -137,7 +137,6 @@ impl Workers {
 
     pub fn gauge(&self, statuses: &[(Name, Status, Pace)], reports: &Reports, findings: &Findings) {
         self.metrics.set_waiting(&findings.waiting);
-        self.metrics.set_rollouts(|phase| findings.rollouts.values().filter(|it| it.status.phase == phase).count());
         for (name, status, _) in
             statuses.iter().filter(|(name, ..)| reports.of(name).connection != ConnectionState::Connecting)
         {
@@ -147,6 +146,10 @@ impl Workers {
                 worker.context.metrics.set_status(status, reports.of(name).renewal_due);
             }
         }
+    }
+
+    pub fn gauge_rollouts(&self, phases: &[RolloutPhase]) {
+        self.metrics.set_rollouts(|phase| phases.iter().filter(|it| **it == phase).count());
     }
 }
 

@@ -26,7 +26,7 @@ pub fn actions(column: &Column) -> Markup {
 fn phase_state(phase: RolloutPhase) -> Cell {
     match phase {
         RolloutPhase::Complete => Cell::Ready,
-        RolloutPhase::Halted | RolloutPhase::RolledBack => Cell::Failing,
+        RolloutPhase::Halted | RolloutPhase::RolledBack | RolloutPhase::NotApplied => Cell::Failing,
         RolloutPhase::Paused => Cell::Suspended,
         RolloutPhase::Progressing | RolloutPhase::Soaking | RolloutPhase::Waiting => Cell::Pending,
     }

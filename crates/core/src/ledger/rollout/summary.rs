@@ -22,8 +22,12 @@ pub struct RolloutSummary {
     pub status: RolloutStatus,
     /// Each keeps the owner from being ready.
     pub problems: Vec<Problem>,
-    /// The clusters that lack what the spec says, and are not suspended.
+    /// The clusters that lack what the spec says.
     pub behind: BTreeSet<Name>,
+    /// The clusters on which the revision has failed.
+    pub failed: BTreeSet<Name>,
+    /// The spec comes to no revision, as while its model is invalid. So `status` is of an earlier spec.
+    pub is_outdated: bool,
     /// The state is about to be stored, and a status would say more than is certain.
     pub is_provisional: bool,
     /// When time alone could change it.
@@ -84,19 +88,41 @@ impl RolloutSummary {
         };
         let reason = match phase {
             RolloutPhase::Progressing | RolloutPhase::Soaking => Some(Reason::RollingOut),
+            RolloutPhase::Waiting if is_suspended(inputs) => Some(Reason::Suspended),
             RolloutPhase::Waiting => Some(Reason::RolloutWaiting),
             RolloutPhase::Paused => Some(Reason::RolloutPaused),
             RolloutPhase::Halted => Some(Reason::RolloutHalted),
             RolloutPhase::RolledBack => Some(Reason::RolledBack),
-            RolloutPhase::Complete => None,
+            RolloutPhase::NotApplied | RolloutPhase::Complete => None,
         };
         let problems = reason.map(|reason| Problem::new(reason, &status.message)).into_iter().chain(refusal(state));
-        let is_behind = |(name, view): &(&Name, &ClusterView)| {
-            state.revision_of(name) != state.wanted && view.health != ClusterHealth::Absent(SkipReason::Suspended)
-        };
-        let behind = clusters.iter().filter(is_behind).map(|(name, _)| name.clone()).collect();
-        Self { problems: problems.collect(), status, behind, is_provisional: false, next_time: front.next_time }
+        let behind: BTreeSet<_> =
+            clusters.keys().filter(|name| state.revision_of(name) != state.wanted).cloned().collect();
+        let left_out = clusters.iter().filter(|(name, view)| {
+            phase == RolloutPhase::Complete
+                && behind.contains(*name)
+                && view.health == ClusterHealth::Absent(SkipReason::Suspended)
+        });
+        let left_out = left_out.take(MAX_PROBLEMS + 1).map(|(name, _)| {
+            Problem::new(Reason::Suspended, "it is suspended, and lacks the spec's revision: run `chandler resume`")
+                .on(name)
+        });
+        let has_failed = |name: &&Name| state.progress_of(name) == Some(ClusterProgress::Failed);
+        Self {
+            problems: problems.chain(left_out).collect(),
+            failed: clusters.keys().filter(has_failed).cloned().collect(),
+            is_outdated: inputs.spec_revision.is_none(),
+            is_provisional: false,
+            next_time: front.next_time,
+            status,
+            behind,
+        }
     }
+}
+
+fn is_suspended(inputs: &RolloutInputs) -> bool {
+    let clusters = &inputs.observed.clusters;
+    !clusters.is_empty() && clusters.values().all(|view| view.health == ClusterHealth::Absent(SkipReason::Suspended))
 }
 
 fn count<T>(items: impl Iterator<Item = T>) -> u32 {
@@ -126,6 +152,9 @@ fn phase(state: &RolloutState, front: &RolloutPosition, inputs: &RolloutInputs) 
         }
         _ if is_done => (Complete, String::new()),
         _ if state.paused => (Paused, "no further cluster is updated: run `chandler rollout resume`".to_owned()),
+        _ if is_suspended(inputs) => {
+            (Waiting, "it is suspended on all its clusters, so none is updated: run `chandler resume`".to_owned())
+        }
         (.., Some((stage, Wait::Approval(_)))) if is_unmatched(stage, inputs) => {
             let remedy = "correct it, or run `chandler rollout promote` to go on without the stage";
             (Waiting, format!("the clusterSelector of stage {stage} matches no member: {remedy}"))

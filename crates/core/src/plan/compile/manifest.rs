@@ -50,7 +50,7 @@ impl Manifest {
     /// What a claim was made from.
     pub fn of(label: String, key: &Key, body: &Body) -> Self {
         let mut value = match body {
-            Body::Namespace(share) => {
+            Body::Namespace(share, _) => {
                 json!({ "metadata": { "labels": share.labels, "annotations": share.annotations } })
             }
             other => other.object().map_or(Value::Null, |object| object.content()),
@@ -105,7 +105,10 @@ impl Manifest {
             return Err(fault("", format!("nested more than {MAX_DEPTH} levels deep: flatten it")));
         }
         if key.kind == Kind::Namespace && !ignored {
-            return Ok((key, Body::Namespace(Contribution { labels, annotations, ..Contribution::default() }.into())));
+            return Ok((
+                key,
+                Body::Namespace(Contribution { labels, annotations, ..Contribution::default() }.into(), None),
+            ));
         }
         let is_run = is_run(&self.value);
         if let Some(fields) = self.value.as_object_mut() {

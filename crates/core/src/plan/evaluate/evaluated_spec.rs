@@ -68,7 +68,9 @@ pub struct EvaluatedSpec {
     pub doubt: bool,
     /// The clusters on which it is not known what it wants.
     pub unknown_on: BTreeSet<Name>,
-    /// Those of them that a first revision has still to reach.
+    /// The clusters for which it has a fault, however few of those `problems` lists.
+    pub failing_on: BTreeSet<Name>,
+    /// Those of `unknown_on` that a first revision has still to reach.
     pub awaits_first_revision: BTreeSet<Name>,
     pub listeners: Vec<(Name, Listener)>,
     pub renames: BTreeSet<Name>,
@@ -320,9 +322,10 @@ impl<'a> EvaluatedSpecBuilder<'a> {
 
     fn report(&mut self, member: &Member, problem: Problem) {
         self.sources.held.extend((problem.reason == Reason::UpgradeHeld).then(|| member.name.clone()));
+        self.evaluated_spec.failing_on.extend(problem.reason.is_fault().then(|| member.name.clone()));
         // A problem that names a cluster keeps that from being ready.
         let problem = match problem.reason.is_remark() {
-            true if self.evaluated_spec.problems.len() >= MAX_PROBLEMS => return,
+            true if self.evaluated_spec.problems.len() > MAX_PROBLEMS => return,
             true => Problem::new(problem.reason, problem.on(&member.name).to_string()),
             false => problem.on(&member.name),
         };
@@ -362,7 +365,7 @@ impl<'a> EvaluatedSpecBuilder<'a> {
             .listeners
             .extend(objects.listeners.iter().map(|listener| (member.name.clone(), listener.clone())));
         self.edits.add(member, objects);
-        self.sources.resolved.extend(objects.sources.iter().cloned());
+        objects.sources.iter().for_each(|version| self.sources.add_version(version, &member.name));
         self.sources.notes.extend(objects.notes.iter().cloned());
         self.sources
             .releases
@@ -403,7 +406,7 @@ impl<'a> EvaluatedSpecBuilder<'a> {
         }
         if needs_ingress {
             let key = Key::cluster_scoped(Kind::Namespace, ingress.clone());
-            claims.push((key, Claim::new(owner, Body::Namespace(Arc::default()))));
+            claims.push((key, Claim::new(owner, Body::Namespace(Arc::default(), None))));
         }
         self.unit.provisioner = claims.into();
         self.evaluated_spec.sources = (!sources.is_empty()).then(|| self.sources.into());

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use chandler_api::{Cert, GROUP, Name, Reason, SecretEntry, Server, Side, SourceStatus, is_dns_subdomain, keys};
+use chandler_api::{Cert, GROUP, Name, Reason, SecretEntry, Server, Side, SourceVersion, is_dns_subdomain, keys};
 use serde::de::DeserializeOwned;
 
 use super::{
@@ -47,7 +47,7 @@ pub struct Objects {
     /// For each patch whose `when` held, each entry of `ignore` and each health check, its field and whether it matched anything.
     pub edits: Vec<(String, bool)>,
     pub not_pruned: Vec<Problem>,
-    pub sources: Vec<SourceStatus>,
+    pub sources: Vec<SourceVersion>,
     pub notes: Vec<Warning>,
     pub releases: Vec<Arc<ReleasePlan>>,
     /// What is wrong with a chart's render, although its objects are written.
@@ -227,15 +227,20 @@ impl Evaluator<'_> {
     ) -> Result<(), RenderError> {
         let CompiledSpec { owner, wait, is_rollback, .. } = self.compiled_spec;
         let field = Field::from(part.field.as_str());
-        let claim_options = ClaimOptions { owner, roles: self.roles, wait: *wait, is_rollback: *is_rollback };
+        let source = &part.name().clone().into();
+        let claim_options = ClaimOptions { owner, source, roles: self.roles, wait: *wait, is_rollback: *is_rollback };
         let claimed = match content {
             SourceContent::Files(bundle) => part.files(bundle, claim_options, edits)?,
             SourceContent::Chart(rendering) => {
                 let (claimed, release) = part.release(rendering, claim_options, edits)?;
-                if objects.releases.iter().any(|other| other.id == release.id) {
+                let is_rival = |other: &&SourcePart| {
+                    other.release_id() == Some(release.id)
+                        && objects.sources.iter().any(|it| it.source == *other.name())
+                };
+                if let Some(other) = self.compiled_spec.sources.iter().find(is_rival) {
+                    let (first, second, title) = (other.name(), part.name(), release.title());
                     let cause = format!(
-                        "another source has the release {} too: give each its own releaseName",
-                        release.title()
+                        "the sources {first} and {second} both have the release {title}: give each its own releaseName"
                     );
                     return Err(part.locate(&Problem::new(Reason::InvalidSpec, cause)).into());
                 }
@@ -267,7 +272,7 @@ impl Evaluator<'_> {
         for (key, body) in claimed {
             objects.claims.push(self.admit(Side::Workload, &field, key, body, false)?);
         }
-        objects.sources.push(SourceStatus { name: part.name().clone(), digest: content.bundle().digest.clone() });
+        objects.sources.push(part.version(content));
         objects.notes.extend(part.notes(content.bundle()));
         Ok(())
     }
@@ -328,8 +333,10 @@ impl Evaluator<'_> {
             return Err(Problem::at(reason, field, format!("{key} {cause}")).about(&key).into());
         }
         // A guarded namespace gets no labels, however it is declared.
-        if matches!(body, Body::Namespace(_)) && self.is_guarded(side, &key.name) {
-            body = Body::Namespace(Arc::default());
+        if let Body::Namespace(share, _) = &mut body
+            && self.is_guarded(side, &key.name)
+        {
+            *share = Arc::default();
         }
         self.output_limit.take_for(&key.name, &body)?;
         Ok((side, key, body))

@@ -261,6 +261,7 @@ impl Union {
         all.declarations.append(&mut variant.declarations);
         all.listeners.append(&mut variant.listeners);
         all.awaits_first_revision.append(&mut variant.awaits_first_revision);
+        all.failing_on.append(&mut variant.failing_on);
         all.renames.append(&mut variant.renames);
         all.retains.append(&mut variant.retains);
         if let Some(edits) = variant.edits.take() {

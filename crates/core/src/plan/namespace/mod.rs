@@ -80,7 +80,7 @@ impl<'a> Builder<'a> {
         (draft.unit.presumes_created, draft.unit.kept_declared) = (!is_foreign, access.kept.clone());
         for declaration in declarations.iter().filter(|declaration| !declaration.yields) {
             let share = self.provisioner_share(&declaration.share);
-            draft.provisioner.push((key.clone(), Claim::new(&declaration.owner, Body::Namespace(share.into()))));
+            draft.provisioner.push((key.clone(), Claim::new(&declaration.owner, Body::Namespace(share.into(), None))));
         }
         for member in fleet.members.values().filter(|member| member.admission_state != AdmissionState::Refused) {
             let placed: Vec<_> = declarations.iter().filter(|it| it.secrets.contains_key(&member.name)).collect();
@@ -91,8 +91,9 @@ impl<'a> Builder<'a> {
                 (self.contributors(&placed, member, &access), Vec::new(), None);
             // The provisioner as a member has the Namespace already, and a store there would copy Secrets onto themselves.
             if !member.is_provisioner() {
-                let claim =
-                    |it: &&Arc<Declaration>| (key.clone(), Claim::new(&it.owner, Body::Namespace(it.share.clone())));
+                let claim = |it: &&Arc<Declaration>| {
+                    (key.clone(), Claim::new(&it.owner, Body::Namespace(it.share.clone(), None)))
+                };
                 claims.extend(placed.iter().map(claim));
                 [refused, _] =
                     Role::ALL.map(|role| self.supply(&mut draft, &mut claims, member, role, &contributors).err());

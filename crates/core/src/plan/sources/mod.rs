@@ -6,13 +6,14 @@ pub(super) mod render_input;
 
 use std::{collections::HashSet, sync::Arc};
 
-use chandler_api::{Name, Reason, SourceEntry};
+use chandler_api::{Name, Reason, SourceEntry, SourceVersion};
 use internment::ArcIntern;
 use serde_json::Value;
 
 use super::{
     Body, Bundle, ChartRole, ChartStep, DeleteHooks, Hook, Location, Object, Rank, Release, ReleasePlan, RenderCache,
     RenderInput, Rendering, Warning,
+    claim::SourceName,
     compile::{
         manifest::Manifest,
         part::{PartCompiler, RenderError},
@@ -40,6 +41,7 @@ pub struct SourcePart {
 #[derive(Clone, Copy)]
 pub struct ClaimOptions<'a> {
     pub owner: &'a Owner,
+    pub source: &'a SourceName,
     pub roles: ExclusiveRoles,
     pub wait: bool,
     pub is_rollback: bool,
@@ -95,6 +97,10 @@ impl SourcePart {
 
     pub fn name(&self) -> &Name {
         &self.render_input.source
+    }
+
+    pub fn version(&self, content: SourceContent) -> SourceVersion {
+        self.render_input.location.version(self.name(), &content.bundle().digest)
     }
 
     pub fn release_id(&self) -> Option<Digest> {
@@ -243,9 +249,15 @@ impl SourcePart {
 
 impl ClaimOptions<'_> {
     fn of(self, body: Body, step: Option<ChartStep>) -> Body {
-        let Body::Object(object) = body else { return body };
-        let step = step.map(Box::new);
-        Body::Object(Object { seats: self.roles, wait: self.wait, is_fetched: true, step, ..(*object).clone() }.into())
+        let (Self { roles: seats, wait, .. }, source) = (self, Some(self.source.clone()));
+        match body {
+            Body::Namespace(share, _) => Body::Namespace(share, source),
+            Body::Object(object) => {
+                let step = step.map(Box::new);
+                Body::Object(Object { seats, wait, is_fetched: true, source, step, ..(*object).clone() }.into())
+            }
+            other => other,
+        }
     }
 }
 

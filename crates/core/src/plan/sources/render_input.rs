@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use chandler_api::{Name, SourceEntry};
+use chandler_api::{Name, SourceEntry, SourceVersion};
 use internment::ArcIntern;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -88,6 +88,21 @@ impl Location {
         }
     }
 
+    /// How a status names what was fetched from here.
+    pub fn version(&self, source: &Name, digest: &str) -> SourceVersion {
+        let (address, version) = match &self.remote {
+            Remote::File(url) => (public_part(url), None),
+            Remote::Oci(reference) => {
+                let name = reference.rsplit('/').next().and_then(|it| it.split('@').next());
+                (public_part(reference), name.and_then(|it| it.split_once(':')).map(|(_, tag)| tag.into()))
+            }
+            Remote::Chart { repository, chart, version } => {
+                (format!("{}/{chart}", public_part(repository).trim_end_matches('/')), Some(version.into()))
+            }
+        };
+        SourceVersion { source: source.clone(), version, address, digest: digest.to_owned() }
+    }
+
     /// Stored content is found by this, so it must not change.
     pub fn id(&self) -> Digest {
         let parts = match &self.remote {
@@ -96,5 +111,38 @@ impl Location {
             Remote::Chart { repository, chart, version } => json!(["helm", repository, chart, version, self.digest]),
         };
         Digest::of([parts.to_string()])
+    }
+}
+
+/// An address without its user and its query, either of which may be a credential.
+fn public_part(address: &str) -> String {
+    let address = address.split(['?', '#']).next().unwrap_or_default();
+    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + "://".len()));
+    let user = rest.split('/').next().and_then(|authority| authority.rfind('@'));
+    format!("{scheme}{}", &rest[user.map_or(0, |at| at + 1)..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_is_a_charts_or_a_tag_or_else_the_digest_and_its_address_has_no_credential() {
+        let chart = |repository: &str| Remote::Chart {
+            repository: repository.into(),
+            chart: "shop".into(),
+            version: "1.2.0".into(),
+        };
+        let (oci, short) = (|reference: &str| Remote::Oci(reference.into()), "sha256:0123456789ab");
+        for (remote, shown, address) in [
+            (Remote::File("https://me:p@ss@a.io/v@1/x.yaml?token=t".into()), short, "https://a.io/v@1/x.yaml"),
+            (oci("a.io:5000/app:0.18"), "0.18", "a.io:5000/app:0.18"),
+            (oci("oci://a.io/app:1@sha256:00"), "1", "oci://a.io/app:1@sha256:00"),
+            (oci("a.io:5000/app@sha256:00"), short, "a.io:5000/app@sha256:00"),
+            (chart("https://me:pass@a.io/charts/"), "1.2.0", "https://a.io/charts/shop"),
+        ] {
+            let version = Location { remote, digest: None }.version(&"app".into(), "sha256:0123456789abcdef");
+            assert_eq!((&*version.to_string(), &*version.address), (shown, address));
+        }
     }
 }

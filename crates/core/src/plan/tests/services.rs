@@ -176,3 +176,20 @@ fn a_service_that_comes_to_over_128_mib_on_all_clusters_together_stalls() {
     let owner = scenario.service("large", json!({ "resources": (0..43).map(large).collect::<Value>() }));
     assert_problem(&scenario.plan(), &owner, Reason::InvalidSpec, "more than 128 MiB");
 }
+
+#[test]
+fn every_cluster_that_fails_is_known_although_only_some_problems_are_kept() {
+    let mut scenario = Scenario::new();
+    let members = &mut scenario.fleet_mut().members;
+    for at in 0..60 {
+        let member = crate::plan::Member { name: format!("edge{at}").into(), ..members["edge1"].clone() };
+        members.insert(member.name.clone(), member);
+    }
+    let data = json!({ "key": "${{ cluster.labels.tier == 'core' ? 'yes' : cluster.values.missing }}" });
+    let metadata = json!({ "name": "settings", "namespace": "default" });
+    let manifest = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data });
+    let owner = scenario.service("web", json!({ "resources": [{ "manifest": manifest }] }));
+    let planned = &scenario.plan().owners[&owner];
+    assert!(planned.problems.len() < 60);
+    assert_eq!(planned.failing_on.len(), 60);
+}

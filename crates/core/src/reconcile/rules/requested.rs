@@ -52,7 +52,7 @@ fn requests<'a>(ctx: &'a ObjectContext) -> impl Iterator<Item = (&'a Owner, &'a 
 /// The record counts too, so that an annotation which someone takes off is put back like any other.
 fn is_for(namespace: &TrackedObject, owner: &Owner, by: &Name) -> bool {
     let binding = |claim: &'_ Claim| match &claim.body {
-        Body::Namespace(share) if claim.owner == *owner => share.annotations.get(keys::REQUESTED_BY_UID).cloned(),
+        Body::Namespace(share, _) if claim.owner == *owner => share.annotations.get(keys::REQUESTED_BY_UID).cloned(),
         _ => None,
     };
     let accepted = namespace.claims().iter().find_map(binding);
