@@ -66,9 +66,10 @@ lint: build ## Run rustfmt, clippy, shellcheck, actionlint and helm lint
 	"$$($(BIN)/testbed tool actionlint)" .github/workflows/*.yaml
 	"$(HELM)" lint --strict charts/chandler
 
-lint-go: build ## Run gofmt and go vet on the program that runs ESO
-	go=$$($(BIN)/testbed tool go) && cd testbed/eso && \
-		test -z "$$("$$("$$go" env GOROOT)/bin/gofmt" -l . | tee -a /dev/stderr)" && CGO_ENABLED=0 "$$go" vet -trimpath .
+lint-go: build ## Run gofmt and go vet on the testbed's Go programs
+	go=$$($(BIN)/testbed tool go) && \
+		test -z "$$("$$("$$go" env GOROOT)/bin/gofmt" -l testbed | tee -a /dev/stderr)" && \
+		for module in testbed/*/go.mod; do CGO_ENABLED=0 "$$go" -C "$${module%/*}" vet -trimpath . || exit; done
 
 deny: build ## Check the dependencies' licences, bans and sources
 	"$$($(BIN)/testbed tool cargo-deny)" --locked check licenses bans sources
