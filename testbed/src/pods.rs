@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Client, Cluster, cluster::Controllers};
 
-/// A Pod whose image has this word is never ready, as if that could not be pulled.
+/// A Pod whose image has this word stays in `ImagePullBackOff`.
 pub const BAD_IMAGE: &str = "typo";
 
 /// They stop on drop.
@@ -24,7 +24,7 @@ pub struct Pods {
 }
 
 impl Pods {
-    /// While the cluster is sick, no Pod is ready.
+    /// While the cluster is sick, every container runs but fails its readiness probe.
     pub fn set_sick(&self, is_sick: bool) {
         self.is_sick.store(is_sick, Ordering::Relaxed);
     }
@@ -49,13 +49,39 @@ impl Cluster {
 
 /// A write that fails is made again in the next round.
 async fn report(client: &Client, pod: &Value, is_sick: bool) {
-    let text = |pointer| pod.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    let ready = if is_sick || text("/spec/containers/0/image").contains(BAD_IMAGE) { "False" } else { "True" };
-    if text("/status/conditions/0/status") != ready {
-        let mut pod = pod.clone();
-        pod["status"]["phase"] = "Running".into();
-        pod["status"]["conditions"] = json!([{ "type": "Ready", "status": ready }]);
-        let path = format!("/api/v1/namespaces/{}/pods/{}/status", text("/metadata/namespace"), text("/metadata/name"));
-        let _ = client.request("PUT", &path, Some(&pod)).await;
+    let status = pod_status(pod, is_sick);
+    if pod["status"]["conditions"][0]["status"] != status["conditions"][0]["status"] {
+        let [namespace, name] = ["namespace", "name"].map(|field| pod["metadata"][field].as_str().unwrap_or_default());
+        let _ = client.try_patch("Pod", namespace, &format!("{name}/status"), json!({ "status": status })).await;
     }
+}
+
+/// The status that the stand-in gives a Pod, in a real kubelet's words.
+pub fn pod_status(pod: &Value, is_sick: bool) -> Value {
+    let container = |spec: &Value| {
+        let image = spec["image"].as_str().unwrap_or_default();
+        let is_started = !image.contains(BAD_IMAGE);
+        let state = if is_started {
+            json!({ "running": { "startedAt": pod["metadata"]["creationTimestamp"] } })
+        } else {
+            let error = format!("failed to resolve reference \"{image}\": {image}: not found");
+            let message = format!("Back-off pulling image \"{image}\": ErrImagePull: {error}");
+            json!({ "waiting": { "reason": "ImagePullBackOff", "message": message } })
+        };
+        json!({
+            "name": spec["name"], "image": image, "imageID": "", "restartCount": 0,
+            "state": state, "started": is_started, "ready": is_started && !is_sick,
+        })
+    };
+    let containers: Vec<_> = pod["spec"]["containers"].as_array().into_iter().flatten().map(container).collect();
+    let unready: Vec<_> =
+        containers.iter().filter(|it| it["ready"] == false).filter_map(|it| it["name"].as_str()).collect();
+    let ready = if unready.is_empty() {
+        json!({ "type": "Ready", "status": "True" })
+    } else {
+        let message = format!("containers with unready status: [{}]", unready.join(" "));
+        json!({ "type": "Ready", "status": "False", "reason": "ContainersNotReady", "message": message })
+    };
+    let phase = if containers.iter().all(|it| it["started"] == true) { "Running" } else { "Pending" };
+    json!({ "phase": phase, "conditions": [ready], "containerStatuses": containers })
 }

@@ -20,7 +20,7 @@ pub async fn show(fleet: &Fleet, binary: &Path) -> Result<Vec<Pods>> {
         let output = fleet.provisioner.run(binary, &args).await;
         print!("$ chandler rollout {action}\n{}{}", output.stderr, output.stdout);
         ensure!(output.status.code() == Some(code), "it ended with {}", output.status);
-        Ok(())
+        Ok(output.stderr + &output.stdout)
     };
 
     step("Applying config/samples/rollout.yaml: edge1 is the canary, and prod needs approval");
@@ -34,7 +34,17 @@ pub async fn show(fleet: &Fleet, binary: &Path) -> Result<Vec<Pods>> {
     let mut service = ROLLOUT.replace(GOOD, &bad).objects().remove(0);
     service["spec"]["rollout"]["timeout"] = json!("3s");
     fleet.provisioner.apply(service).await;
-    rollout("status service/web --watch", 1).await?;
+    // On a busy machine, the time can be up before the Pod exists.
+    let has_cause = |text: &str| text.lines().any(|line| line.contains("ImagePullBackOff") && line.contains(&bad));
+    eventually("the rollout's status has the Pod's cause", async || {
+        let service = fleet.provisioner.try_get("OptionalService", "", "web").await?;
+        let message = service["status"]["rollout"]["message"].as_str().unwrap_or_default();
+        ensure!(has_cause(message), "it says: {message}");
+        Ok(())
+    })
+    .await;
+    let said = rollout("status service/web --watch", 1).await?;
+    ensure!(said.contains("Halted") && has_cause(&said), "the command does not say that {bad} cannot be pulled");
     show_images(fleet, &bad).await;
 
     step("Undoing it");
