@@ -15,7 +15,7 @@ WITH_MUSL = $(if $(findstring --only,$(ARGS)),$(findstring musl,$(ARGS)),yes)
 BATCH = $(shell chrt --batch 0 true 2>/dev/null && echo chrt --batch 0)
 TEST = GOGC=$${GOGC:-300} GOMAXPROCS=$${GOMAXPROCS:-1} RUST_TEST_THREADS=$${CHANDLER_FLEETS:-3} $(BATCH) cargo test --locked --workspace
 
-.PHONY: help build demo screenshots test test-unit test-eso test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-all static check-image check-release check-install rust-version
+.PHONY: help build demo screenshots test test-unit test-eso test-node test-upgrade test-oldest soak bench lint lint-go deny generate check-generated image image-prebuilt check-all static check-image check-release check-install rust-version
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -30,8 +30,8 @@ screenshots: build ## Picture each page of the web view in target/screenshots, a
 	$(BIN)/testbed demo --operator $(BIN)/chandler --screenshots $(TARGET)/screenshots
 	cp $(TARGET)/screenshots/fleet-light.png $(TARGET)/screenshots/broken-path-light.png docs/images/
 
-test: ## Run every test but those of test-eso and test-upgrade; ONLY=word runs those with that word in their name
-	$(TEST) --no-fail-fast -- --skip real_eso:: --skip upgrade:: $(ONLY)
+test: ## Run every test but those of test-eso, test-node and test-upgrade; ONLY=word runs those with that word in their name
+	$(TEST) --no-fail-fast -- --skip real_eso:: --skip real_node:: --skip upgrade:: $(ONLY)
 
 test-unit: ## Run the tests that need no API server
 	cargo test --locked --workspace --lib --bins -- $(ONLY)
@@ -39,6 +39,12 @@ test-unit: ## Run the tests that need no API server
 test-eso: build ## Run the tests against the real External Secrets Operator; installs Go and builds ESO if need be
 	$(BIN)/testbed eso
 	$(TEST) --test it -- real_eso::
+
+# The sandbox has no network, so the programs are fetched first.
+test-node: build ## Run the image and its workloads under real kubelets; needs root or sudo, containerd and buildah
+	for tool in etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl helm; do \
+		$(BIN)/testbed tool $$tool >/dev/null || exit; done
+	$(TEST) --config "target.'cfg(unix)'.runner = ['$(CURDIR)/hack/node-sandbox.sh']" --test it -- real_node:: --nocapture
 
 test-upgrade: build ## Build the released operators, and have today's take a fleet over from each
 	hack/build-released.sh $(TARGET)

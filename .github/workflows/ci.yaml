@@ -25,7 +25,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: ${{ fromJSON(inputs.jobs || '["lint check-generated deny", "test", "test-eso lint-go", "test-upgrade"]') }}
+        targets: ${{ fromJSON(inputs.jobs || '["lint check-generated deny", "test", "test-eso lint-go", "test-node", "test-upgrade"]') }}
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:

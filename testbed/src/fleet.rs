@@ -29,7 +29,8 @@ impl Default for FleetOptions {
 }
 
 /// The provisioner has the chart as release `chandler`, and the CRDs of cert-manager, Flux and Cluster API. Workload
-/// clusters have those of ESO `v1`, Istio and Gateway API. No Pod runs anywhere. Everything stops on drop.
+/// clusters have those of ESO `v1`, Istio and Gateway API. None has a node until [`Cluster::start_node`].
+/// Everything stops on drop.
 pub struct Fleet {
     pub provisioner: Cluster,
     pub workloads: Vec<Cluster>,

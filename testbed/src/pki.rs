@@ -6,6 +6,8 @@ use rcgen::{
     KeyPair, KeyUsagePurpose,
 };
 
+use crate::node::HOST;
+
 /// A certificate and its key, in PEM.
 pub(crate) struct Identity {
     pub certificate: String,
@@ -14,7 +16,7 @@ pub(crate) struct Identity {
 
 pub(crate) struct Pki {
     pub ca: String,
-    /// Valid for `127.0.0.1` and `localhost`; the API server and its proxy both present it.
+    /// Valid for `127.0.0.1`, `localhost` and [`HOST`]; the API server and its proxy both present it.
     pub server: Identity,
     pub admin: Identity,
     pub admin_token: String,
@@ -37,7 +39,7 @@ impl Pki {
         admin.distinguished_name.push(DnType::OrganizationName, "system:masters");
         Ok(Self {
             ca: ca.pem(),
-            server: issue(named(cluster, &["127.0.0.1", "localhost"])?, ExtendedKeyUsagePurpose::ServerAuth)?,
+            server: issue(named(cluster, &["127.0.0.1", "localhost", HOST])?, ExtendedKeyUsagePurpose::ServerAuth)?,
             admin: issue(admin, ExtendedKeyUsagePurpose::ClientAuth)?,
             admin_token: BASE64_URL_SAFE_NO_PAD.encode(random::<24>()),
             signing_key: KeyPair::generate()?,

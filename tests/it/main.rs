@@ -24,6 +24,7 @@ mod manual;
 mod monitoring;
 mod packaging;
 mod real_eso;
+mod real_node;
 mod refresh;
 mod reporting;
 mod requests;

@@ -27,6 +27,8 @@ pub enum Tool {
     Etcd,
     KubeApiserver,
     KubeControllerManager,
+    KubeScheduler,
+    Kubelet,
     Kubectl,
     Helm,
     CargoDeny,
@@ -42,6 +44,8 @@ impl Tool {
             Self::Etcd => "etcd",
             Self::KubeApiserver => "kube-apiserver",
             Self::KubeControllerManager => "kube-controller-manager",
+            Self::KubeScheduler => "kube-scheduler",
+            Self::Kubelet => "kubelet",
             Self::Kubectl => "kubectl",
             Self::Helm => "helm",
             Self::CargoDeny => "cargo-deny",
@@ -57,7 +61,7 @@ impl Tool {
         let chosen = |variable, pinned: &str| setting(variable).unwrap_or_else(|| pinned.into());
         match self {
             Self::Etcd => "3.4.16".into(),
-            Self::KubeApiserver | Self::KubeControllerManager | Self::Kubectl => {
+            Self::KubeApiserver | Self::KubeControllerManager | Self::KubeScheduler | Self::Kubelet | Self::Kubectl => {
                 chosen("CHANDLER_KUBERNETES_VERSION", "1.34.3")
             }
             Self::Helm => chosen("CHANDLER_HELM_VERSION", "4.2.0"),
@@ -110,7 +114,9 @@ impl Tool {
         let conda = |package| conda::install(package, version, &prefix);
         let packaged = match self {
             Self::Etcd => conda("etcd"),
-            Self::KubeApiserver | Self::KubeControllerManager => conda("kubernetes-server"),
+            Self::KubeApiserver | Self::KubeControllerManager | Self::KubeScheduler | Self::Kubelet => {
+                conda("kubernetes-server")
+            }
             Self::Kubectl => conda("kubernetes-client"),
             Self::Helm => conda("kubernetes-helm"),
             Self::CargoDeny => conda("cargo-deny"),
@@ -154,7 +160,7 @@ fn cache_dir() -> Result<PathBuf> {
     Ok(base.context("set XDG_CACHE_HOME or HOME")?.join("chandler/tools"))
 }
 
-fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
+pub(crate) fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
     let dirs: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     dirs.into_iter().map(move |dir| dir.join(program)).filter(|path| path.is_file())
 }

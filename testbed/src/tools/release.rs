@@ -34,7 +34,7 @@ impl Release {
         };
         let beside = |url: String, suffix, member| Self { checksums_url: format!("{url}.{suffix}"), url, member };
         Ok(match tool {
-            Tool::KubeApiserver | Tool::KubeControllerManager | Tool::Kubectl => {
+            Tool::KubeApiserver | Tool::KubeControllerManager | Tool::KubeScheduler | Tool::Kubelet | Tool::Kubectl => {
                 let url = format!("https://dl.k8s.io/release/v{version}/bin/linux/{arch}/{}", tool.program());
                 beside(url, "sha256", None)
             }
