@@ -13,25 +13,16 @@ pub struct Counters(BTreeMap<(String, String), u64>);
 
 impl Counters {
     pub async fn read(rig: &Rig) -> Result<Self> {
-        let servers = rig.members.iter().chain([&rig.provisioner]);
         let mut counters = Self::default();
-        for page in try_join_all(servers.map(|api| api.send("GET", "/metrics", "text/plain", None))).await? {
-            for line in String::from_utf8_lossy(&page).lines() {
-                let series = line.strip_prefix("apiserver_request_total{").and_then(|rest| rest.split_once("} "));
-                let Some((labels, count)) = series else { continue };
-                let label = |name: &str| {
-                    let value = labels.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
-                    value.unwrap_or_default().trim_matches('"')
-                };
-                let (verb, resource) = (label("verb"), label("resource"));
-                // Each cluster is probed on a timer, by reading its kube-system.
-                let probe = (verb, resource) == ("GET", "namespaces");
-                // An API server lists Services on a timer of its own.
-                let housekeeping = (verb, resource) == ("LIST", "services");
-                if !probe && !housekeeping && verb != "WATCH" && !matches!(resource, "" | "leases") {
-                    let resource = format!("{resource}/{}", label("subresource")).trim_end_matches('/').into();
-                    *counters.0.entry((verb.into(), resource)).or_default() += count.parse::<f64>()? as u64;
-                }
+        for series in Series::read(rig, "apiserver_request_total").await? {
+            let (verb, resource) = (series.label("verb"), series.label("resource"));
+            // Each cluster is probed on a timer, by reading its kube-system.
+            let probe = (verb, resource) == ("GET", "namespaces");
+            // An API server lists Services on a timer of its own.
+            let housekeeping = (verb, resource) == ("LIST", "services");
+            if !probe && !housekeeping && verb != "WATCH" && !matches!(resource, "" | "leases") {
+                let resource = format!("{resource}/{}", series.label("subresource")).trim_end_matches('/').into();
+                *counters.0.entry((verb.into(), resource)).or_default() += series.value;
             }
         }
         Ok(counters)
@@ -67,6 +58,10 @@ impl Counters {
         self.only(|_, other| other != resource)
     }
 
+    pub fn reads_of(&self, resource: &str) -> u64 {
+        self.only(|verb, other| !is_write(verb) && other == resource).total()
+    }
+
     pub fn mints(&self) -> u64 {
         self.only(|_, resource| resource == MINT).total()
     }
@@ -84,6 +79,37 @@ impl Counters {
     fn only(&self, keep: impl Fn(&str, &str) -> bool) -> Self {
         let kept = self.0.iter().filter(|((verb, resource), _)| keep(verb, resource));
         Self(kept.map(|(key, count)| (key.clone(), *count)).collect())
+    }
+}
+
+/// The watches of a resource that are open now, summed over the servers. The control planes' own are among them.
+pub async fn open_watches(rig: &Rig, resource: &str) -> Result<u64> {
+    let all = Series::read(rig, "apiserver_longrunning_requests").await?.into_iter();
+    Ok(all.filter(|it| it.label("verb") == "WATCH" && it.label("resource") == resource).map(|it| it.value).sum())
+}
+
+/// One line of one server's metrics.
+struct Series {
+    labels: String,
+    value: u64,
+}
+
+impl Series {
+    async fn read(rig: &Rig, metric: &str) -> Result<Vec<Self>> {
+        let (servers, mut all) = (rig.members.iter().chain([&rig.provisioner]), Vec::new());
+        for page in try_join_all(servers.map(|api| api.send("GET", "/metrics", "text/plain", None))).await? {
+            let page = String::from_utf8_lossy(&page);
+            let lines = page.lines().filter_map(|line| line.strip_prefix(metric)?.strip_prefix('{')?.split_once("} "));
+            for (labels, value) in lines {
+                all.push(Self { labels: labels.into(), value: value.parse::<f64>()? as u64 });
+            }
+        }
+        Ok(all)
+    }
+
+    fn label(&self, name: &str) -> &str {
+        let value = self.labels.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+        value.unwrap_or_default().trim_matches('"')
     }
 }
 

@@ -1,7 +1,7 @@
 //! The kinds that the benchmark touches.
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::api::Api;
 
@@ -17,6 +17,7 @@ impl Kind {
     pub const SECRET: Self = Self::new("v1", "Secret", "secrets");
     pub const CONFIG_MAP: Self = Self::new("v1", "ConfigMap", "configmaps");
     pub const DEPLOYMENT: Self = Self::new("apps/v1", "Deployment", "deployments");
+    pub const POD: Self = Self::new("v1", "Pod", "pods");
     pub const ACCOUNT: Self = Self::new("v1", "ServiceAccount", "serviceaccounts");
     pub const QUOTA: Self = Self::new("v1", "ResourceQuota", "resourcequotas");
     pub const LIMITS: Self = Self::new("v1", "LimitRange", "limitranges");
@@ -58,5 +59,23 @@ impl Kind {
 
 /// The content of a ResourceQuota.
 pub fn quota(pods: &str) -> Value {
-    serde_json::json!({ "spec": { "hard": { "pods": pods } } })
+    json!({ "spec": { "hard": { "pods": pods } } })
+}
+
+/// The content of a Deployment of one Pod, whose label and container are called `app`.
+pub fn deployment(app: &str, image: &str) -> Value {
+    let labels = json!({ "app": app });
+    let pod =
+        json!({ "metadata": { "labels": labels }, "spec": { "containers": [{ "name": "app", "image": image }] } });
+    json!({ "spec": { "selector": { "matchLabels": labels }, "template": pod } })
+}
+
+/// What its controller writes once that generation is available.
+pub fn rolled_out(generation: &Value) -> Value {
+    let conditions = [("Available", "MinimumReplicasAvailable"), ("Progressing", "NewReplicaSetAvailable")]
+        .map(|(type_, reason)| json!({ "type": type_, "status": "True", "reason": reason }));
+    json!({ "status": {
+        "observedGeneration": generation, "conditions": conditions,
+        "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1,
+    } })
 }

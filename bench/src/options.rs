@@ -19,6 +19,7 @@ pub enum Section {
     Class,
     Request,
     Stage,
+    Cause,
     Job,
     Busy,
     Mixed,

@@ -2,6 +2,7 @@
 
 mod addons;
 mod busy;
+mod causes;
 mod charts;
 mod cold;
 mod job;
@@ -45,8 +46,9 @@ pub async fn run(options: &Options, report: &Report) {
         report.attempt("render", render::run(options, report)).await;
     }
     if options.wants_any(&supply::SECTIONS)
-        || options
-            .wants_any(&[Cold, Renew, Frozen, Growth, Foreign, Rotation, Class, Request, Stage, Job, Busy, Mixed, Soak])
+        || options.wants_any(&[
+            Cold, Renew, Frozen, Growth, Foreign, Rotation, Class, Request, Stage, Cause, Job, Busy, Mixed, Soak,
+        ])
     {
         on_real_servers(options, report).await;
     }
@@ -103,6 +105,9 @@ async fn on_real_servers(options: &Options, report: &Report) {
     }
     if options.wants(Stage) {
         report.attempt("the next stage", rollouts::next_stage(run)).await;
+    }
+    if options.wants(Cause) {
+        report.attempt("a failing Pod's cause", causes::run(run)).await;
     }
     if options.wants(Job) {
         report.attempt("quotas and bindings", job::run(run)).await;

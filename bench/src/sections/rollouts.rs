@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     api::JSON,
-    kind::Kind,
+    kind::{self, Kind},
     machine,
     options::Options,
     report::{Report, Samples, Target},
@@ -63,13 +63,7 @@ pub async fn next_stage(Run { fleet, options, report }: Run<'_>) -> Result<()> {
     let (mut samples, path) = (Samples::default(), Kind::DEPLOYMENT.path("default", SERVICE));
     machine::settle(options.settle).await?;
     for version in 0..options.samples {
-        let labels = json!({ "app": SERVICE });
-        let pod = json!({ "metadata": { "labels": labels }, "spec": { "containers": [{ "name": "app", "image": format!("app:{version}") }] } });
-        let mut deployment = stamped(
-            Kind::DEPLOYMENT,
-            version,
-            json!({ "spec": { "selector": { "matchLabels": labels }, "template": pod } }),
-        );
+        let mut deployment = stamped(Kind::DEPLOYMENT, version, kind::deployment(SERVICE, &format!("app:{version}")));
         deployment["when"] = "'canary' in cluster.labels".into();
         let resources = [deployment, stamped(Kind::CONFIG_MAP, version, json!({}))];
         let spec =
@@ -79,14 +73,8 @@ pub async fn next_stage(Run { fleet, options, report }: Run<'_>) -> Result<()> {
         let generation = canary.json("GET", &path, JSON, None).await?["metadata"]["generation"].take();
         tokio::time::sleep(GAP).await;
 
-        let conditions = [("Available", "MinimumReplicasAvailable"), ("Progressing", "NewReplicaSetAvailable")]
-            .map(|(type_, reason)| json!({ "type": type_, "status": "True", "reason": reason }));
-        let status = json!({
-            "observedGeneration": generation, "conditions": conditions,
-            "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1,
-        });
         let started = Instant::now();
-        canary.merge(&format!("{path}/status"), &json!({ "status": status })).await?;
+        canary.merge(&format!("{path}/status"), &kind::rolled_out(&generation)).await?;
         samples.add(started, contents.until(others.len(), PATIENCE, |_, it| has(it, version)).await?);
         services.until(1, PATIENCE, |_, it| is_ready(it, rig.members.len())).await?;
     }
