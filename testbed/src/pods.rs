@@ -62,7 +62,8 @@ pub fn pod_status(pod: &Value, is_sick: bool) -> Value {
         let image = spec["image"].as_str().unwrap_or_default();
         let is_started = !image.contains(BAD_IMAGE);
         let state = if is_started {
-            json!({ "running": { "startedAt": pod["metadata"]["creationTimestamp"] } })
+            // Long ago, so that no test waits for a new container to prove itself.
+            json!({ "running": { "startedAt": "2020-01-01T00:00:00Z" } })
         } else {
             let error = format!("failed to resolve reference \"{image}\": {image}: not found");
             let message = format!("Back-off pulling image \"{image}\": ErrImagePull: {error}");
