@@ -1,11 +1,12 @@
 //! Looks up what an object's own status does not tell of its health.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use chandler_api::{Side, keys};
 use chandler_core::{
     health::{
         Answer, Check, Health, PodCauses, PodQuery, Query, SILENCE, Severity, StatusReporting, conclude, kstatus,
+        startup_left,
     },
     json::ObjectExt,
     object::{Cause, Failure, Key, Kind, Served, annotation},
@@ -60,9 +61,10 @@ impl<'a> Examiner<'a> {
 pub async fn ask(client: &Client, side: Side, query: &Query) -> Answer {
     let answer = match query {
         Query::Pods(query) => cause(client, query).await,
+        Query::Startup(query) => time_to_start(client, query).await.map(|left| Answer::HasStarted(left.is_zero())),
         Query::StorageClass(name) => binds_late(client, name).await,
         Query::Definition(kind) => status_reporting(client, kind).await.map(Answer::Reports),
-        Query::Restarted { workload, .. } => restarted(client, workload).await.map(|(answer, _)| answer),
+        Query::Restarted { workload, .. } => restarted(client, workload).await.map(Restarted::answer),
     };
     answer.unwrap_or_else(|failure| unknown(side, query, &failure))
 }
@@ -70,7 +72,7 @@ pub async fn ask(client: &Client, side: Side, query: &Query) -> Answer {
 /// Why a query has no answer, and the remedy.
 pub fn unknown(side: Side, query: &Query, failure: &Failure) -> Answer {
     let (subject, rights, flag) = match query {
-        Query::Pods(_) => ("its Pods", "list and watch on pods and events", ""),
+        Query::Pods(_) | Query::Startup(_) => ("its Pods", "list and watch on pods and events", ""),
         Query::StorageClass(_) => ("its StorageClass", "get on storageclasses", ""),
         Query::Definition(_) => ("its CRD", "list on customresourcedefinitions", ""),
         Query::Restarted { .. } => ("it", "get on it", " with --allow-restart"),
@@ -113,8 +115,36 @@ pub fn follow_pods(connection: &Connection, query: PodQuery) -> impl Stream<Item
     })
 }
 
-/// The health of a workload that Chandler has restarted, and its generation. Any other counts as healthy, and has none.
-pub async fn restarted(client: &Client, key: &Key) -> Result<(Answer, Option<i64>), Failure> {
+/// How much longer the workload's containers without a probe have to run.
+pub async fn time_to_start(client: &Client, query: &PodQuery) -> Result<Duration, Failure> {
+    let mut pager = Pager::new(ListParams::default().labels(&query.selector).limit(PAGE_SIZE));
+    let (pods, mut left) = (collection(query, "pods"), Duration::ZERO);
+    loop {
+        let page = pager.next(client, &pods, false).await?;
+        left = page.items.iter().map(|pod| startup_left(pod, Timestamp::now())).fold(left, Duration::max);
+        if page.next.is_none() {
+            return Ok(left);
+        }
+    }
+}
+
+/// A workload that a copy restarts. One that Chandler has never restarted counts as healthy.
+pub struct Restarted {
+    pub health: Health,
+    query: Option<Query>,
+    /// `None` if it was never restarted.
+    pub generation: Option<i64>,
+    pub unprobed: Option<PodQuery>,
+    pub severity: Severity,
+}
+
+impl Restarted {
+    pub fn answer(self) -> Answer {
+        Answer::Workload { health: self.health, severity: self.severity, query: self.query }
+    }
+}
+
+pub async fn restarted(client: &Client, key: &Key) -> Result<Restarted, Failure> {
     let plural = format!("{}s", key.kind.name().to_lowercase());
     let workloads = Request::new(format!("{}/namespaces/{}/{plural}", key.kind.api_path("v1"), key.namespace));
     let workload = match request::fetch(client, workloads.get(&key.name, &GetParams::default())).await {
@@ -125,7 +155,8 @@ pub async fn restarted(client: &Client, key: &Key) -> Result<(Answer, Option<i64
     let health = if was_restarted { kstatus(key.kind.group(), key.kind.name(), &workload) } else { Health::Healthy };
     let query = Query::of(key, &workload, &health);
     let generation = workload.generation().filter(|_| was_restarted);
-    Ok((Answer::Workload { health, severity: Severity::Unready, query }, generation))
+    let unprobed = PodQuery::of_unprobed(key, &workload, &health).filter(|_| was_restarted);
+    Ok(Restarted { health, query, generation, unprobed, severity: Severity::Unready })
 }
 
 fn collection(query: &PodQuery, plural: &str) -> Request {

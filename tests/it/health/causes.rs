@@ -5,14 +5,6 @@ use testbed::RequestKind;
 use super::*;
 use crate::join::User;
 
-async fn put_pod(cluster: &Cluster, app: &str, name: &str, status: Value) -> Value {
-    let metadata = json!({ "namespace": "default", "name": name, "labels": { "app": app } });
-    let spec = json!({ "containers": [{ "name": "app", "image": "app" }] });
-    cluster.apply(json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": { "namespace": "default", "name": "default" } })).await;
-    cluster.apply(json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec })).await;
-    cluster.patch_status("Pod", "default", name, status).await
-}
-
 fn waiting(reason: &str, message: &str) -> Value {
     let state = json!({ "waiting": { "reason": reason, "message": message } });
     let last = json!({ "terminated": { "exitCode": 3, "message": "the password is hunter2" } });

@@ -74,3 +74,11 @@ fn custom(kind: &str, spec: Value) -> Value {
 fn saying(type_: &str, status: &str) -> Value {
     json!({ "conditions": [{ "type": type_, "status": status, "reason": "Because" }] })
 }
+
+async fn put_pod(cluster: &Cluster, app: &str, name: &str, status: Value) -> Value {
+    let metadata = json!({ "namespace": "default", "name": name, "labels": { "app": app } });
+    let spec = json!({ "containers": [{ "name": "app", "image": "app" }] });
+    cluster.apply(json!({ "apiVersion": "v1", "kind": "ServiceAccount", "metadata": { "namespace": "default", "name": "default" } })).await;
+    cluster.apply(json!({ "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec })).await;
+    cluster.patch_status("Pod", "default", name, status).await
+}

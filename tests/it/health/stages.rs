@@ -48,6 +48,32 @@ async fn a_declared_failure_halts_at_once_unless_it_is_older_than_the_revision_t
 }
 
 #[tokio::test]
+async fn a_container_without_a_probe_passes_only_once_it_has_run_for_a_while() {
+    let bench = Bench::start().await;
+    bench.provisioner.apply(web("1", "web:1", canary_first("0s", "Halt"))).await;
+    let start = async || {
+        let running = json!({ "running": { "startedAt": format!("{:.0}", jiff::Timestamp::now()) } });
+        let container = json!({ "name": "app", "image": "web:1", "imageID": "", "ready": true, "restartCount": 0, "state": running });
+        put_pod(bench.edge1(), "web", "web-1", json!({ "containerStatuses": [container] })).await;
+        report(bench.edge1(), WEB, rolled_out(true)).await;
+    };
+    start().await;
+    eventually("its Pods are looked at", async || {
+        bench.traffic.reads().iter().any(|it| it.path.ends_with("/default/pods"))
+    })
+    .await;
+    catch_up(&bench).await;
+    report(bench.edge1(), WEB, rolled_out(false)).await;
+    says(&bench, "web", &[]).await;
+    have(&bench, ["", "", "1"]).await;
+
+    let started = std::time::Instant::now();
+    start().await;
+    have(&bench, ["1"; 3]).await;
+    assert!(started.elapsed().as_secs() >= 9, "{:?}", started.elapsed());
+}
+
+#[tokio::test]
 async fn a_workload_that_was_restarted_for_a_secret_counts_towards_the_stage_and_its_soak() {
     const API: [&str; 3] = ["Deployment", "shop", "api"];
     let bench = Bench::start().await;

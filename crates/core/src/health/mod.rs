@@ -11,6 +11,7 @@ mod custom;
 mod definition;
 mod pods;
 mod query;
+mod startup;
 mod sync;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ pub use check::{Check, Checks};
 pub use definition::StatusReporting;
 pub use pods::PodCauses;
 pub use query::{Answer, PodQuery, Query, SILENCE, conclude};
+pub use startup::{STARTING, STARTUP, startup_left};
 pub(crate) use sync::STALE;
 pub use sync::{Synced, synced};
 

@@ -6,7 +6,7 @@ use chandler_api::{Name, Selector};
 use jiff::SignedDuration;
 use serde_json::Value;
 
-use super::{Health, Severity, StatusReporting, builtin, custom::is_flux};
+use super::{Health, Severity, StatusReporting, builtin, custom::is_flux, startup::unprobed_containers};
 use crate::{
     json::{ObjectExt, view},
     object::{Digest, Key, Kind, annotation, is_terminating, short},
@@ -22,6 +22,8 @@ const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 pub enum Query {
     /// Why is this workload not ready?
     Pods(PodQuery),
+    /// Has this workload, which has just become healthy, got past its [`super::STARTUP`]?
+    Startup(PodQuery),
     /// Does this StorageClass bind a claim only once a Pod needs it?
     StorageClass(Name),
     /// Do the objects of this kind get a status?
@@ -44,6 +46,7 @@ pub struct PodQuery {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     Cause(Option<Box<str>>),
+    HasStarted(bool),
     BindsLate(bool),
     Reports(StatusReporting),
     Workload {
@@ -53,6 +56,25 @@ pub enum Answer {
     },
     /// Why there is no answer, and the remedy.
     Unknown(Box<str>),
+}
+
+impl PodQuery {
+    fn of(key: &Key, workload: &Value) -> Option<Self> {
+        let selector = view::<Selector>(&workload.spec()["selector"]).to_string();
+        (1..=MAX_SELECTOR_BYTES).contains(&selector.len()).then(|| Self {
+            namespace: key.namespace.clone(),
+            selector: selector.into(),
+            lacks_pods: None,
+            generation: workload.generation(),
+        })
+    }
+
+    /// For a healthy workload with a container that has no probe.
+    pub fn of_unprobed(key: &Key, object: &Value, health: &Health) -> Option<Self> {
+        let is_running = key.kind.group() == "apps" && *health == Health::Healthy;
+        (is_running && unprobed_containers(&object.spec()["template"]).next().is_some())
+            .then(|| Self::of(key, object))?
+    }
 }
 
 impl Query {
@@ -73,15 +95,8 @@ impl Query {
             }
             (kind, _) => {
                 let lacks_pods = builtin::lacks_pods(kind.group(), kind.name(), object)?;
-                let selector = view::<Selector>(&object.spec()["selector"]).to_string();
-                (1..=MAX_SELECTOR_BYTES).contains(&selector.len()).then(|| {
-                    Self::Pods(PodQuery {
-                        namespace: key.namespace.clone(),
-                        selector: selector.into(),
-                        lacks_pods: lacks_pods.then(|| short(object.uid())),
-                        generation: object.generation(),
-                    })
-                })
+                let lacks_pods = lacks_pods.then(|| short(object.uid()));
+                Some(Self::Pods(PodQuery { lacks_pods, ..PodQuery::of(key, object)? }))
             }
         }
     }

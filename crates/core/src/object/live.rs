@@ -11,7 +11,7 @@ use super::{
     is_terminating, label, managers::has_co_managers, other_manager, resource_version, short,
 };
 use crate::{
-    health::{self, Health, Query, Synced},
+    health::{self, Health, PodQuery, Query, Synced},
     json::{Meta, ObjectExt},
 };
 
@@ -41,6 +41,8 @@ pub struct Live {
     pub is_stale: bool,
     /// For a custom resource without a status, when it was created. A reconciler takes this out.
     pub silent_since: Option<Timestamp>,
+    /// For a healthy workload with a container that has no probe. A reconciler takes this out.
+    pub unprobed: Option<Box<PodQuery>>,
     /// The whole object, for a health check. A reconciler takes this out.
     pub content: Option<Box<Value>>,
     /// The low bits of its generation.
@@ -153,6 +155,7 @@ impl Live {
             fields: stamp.as_ref().and_then(|_| Fields::ours(object)).map(ArcIntern::new),
             stamp,
             other_manager: other_manager(object).map(short),
+            unprobed: PodQuery::of_unprobed(key, object, &health).map(Box::new),
             health,
             silent_since: matches!(query, Some(Query::Definition(_))).then(|| object.created()).flatten(),
             query: query.map(Box::new),

@@ -15,7 +15,7 @@ use super::{
     view::View,
 };
 use crate::{
-    health::{Answer, Check, Health, Query, SILENCE, Severity, conclude},
+    health::{Answer, Check, Health, Query, SILENCE, STARTING, Severity, conclude},
     object::{CachedObject, Category, Completion, Delivered, Key, Kind, Live, Owner, Problem},
     plan::{Claim, Plan, RolloutStrategy},
 };
@@ -35,6 +35,8 @@ pub struct HealthState {
     /// When each new object without a status was created.
     silent: BTreeMap<Key, Timestamp>,
     failures: BTreeMap<Key, Severity>,
+    /// The workloads without a probe that have just become healthy, while a stage may be waiting for them.
+    starting: BTreeMap<Key, Query>,
     /// For each kind with a health check, how often its objects had to be read again.
     rereads: BTreeMap<Kind, u32>,
     /// The last report lacked something that is on its way.
@@ -89,6 +91,8 @@ impl HealthState {
     }
 
     pub fn set_wanted(&mut self, Wanted { queries, is_provisional }: Wanted) {
+        let has_started = |query: &Query| self.answers.get(query) == Some(&Some(Answer::HasStarted(true)));
+        self.starting.retain(|_, query| queries.contains(query) && !has_started(query));
         let mut known = std::mem::take(&mut self.answers);
         self.answers = queries.into_iter().map(|query| known.remove_entry(&query).unwrap_or((query, None))).collect();
         self.is_provisional = is_provisional;
@@ -98,8 +102,15 @@ impl HealthState {
         let Some(live) = live else {
             self.silent.remove(key);
             self.failures.remove(key);
+            self.starting.remove(key);
             return;
         };
+        let was_healthy = before.is_none_or(|it| it.health == Health::Healthy && it.generation == live.generation);
+        match live.unprobed.take().filter(|_| live.checked_by.is_none()) {
+            Some(pods) if !was_healthy => drop(self.starting.insert(key.clone(), Query::Startup(*pods))),
+            None if live.health != Health::Healthy => drop(self.starting.remove(key)),
+            _ => {}
+        }
         self.silent.extend(live.silent_since.take().map(|since| (key.clone(), since)));
         // A controller that has not seen the spec may yet repeat what it said of the one before.
         match (&live.health, before.is_some_and(|it| it.uid() == live.uid)) {
@@ -193,6 +204,15 @@ pub fn of_object(
         _ => Severity::Unready,
     };
     Some(HealthProblem { problem: problem(key, health)?, is_awaited: object.wait, severity })
+}
+
+/// For a workload that is healthy, and too new to show it. That counts only towards a stage.
+pub fn of_startup(view: View, key: &Key, claim: &Claim, wanted: &mut Wanted) -> Option<HealthProblem> {
+    let query = view.health.starting.get(key)?;
+    longest_soak(view.cluster.plan(), &claim.owner)?;
+    (view.health.ask(query, wanted) != Some(&Answer::HasStarted(true))).then_some(())?;
+    let problem = problem(key, Health::progressing(STARTING))?;
+    Some(HealthProblem { problem, is_awaited: claim.body.object()?.wait, severity: Severity::Unready })
 }
 
 /// What is wrong with the workloads that a copy restarts. They count only towards a stage.

@@ -230,7 +230,8 @@ impl<'a> ObjectProgress<'a> {
                 }
                 progress.note_health(found);
             }
-            if let Some(found) = health::of_restarts(view, object, claim, wanted) {
+            let for_a_stage = health::of_startup(view, self.key, claim, wanted);
+            if let Some(found) = for_a_stage.or_else(|| health::of_restarts(view, object, claim, wanted)) {
                 report.entry(&claim.owner, claim.clusters.iter()).note_health(found);
             }
         }

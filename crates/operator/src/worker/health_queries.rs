@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
 use chandler_api::Side;
 use chandler_client::{Backoff, Connection, health};
 use chandler_core::{
-    health::{Answer, Health, PodQuery, Query, Severity},
+    health::{Answer, Health, PodQuery, Query, STARTING, STARTUP, Severity},
     object::Key,
 };
 use futures::StreamExt;
@@ -76,6 +76,7 @@ impl Shared {
     async fn run(self: Arc<Self>, query: Query) {
         match &query {
             Query::Pods(pods) => self.follow_pods(&query, pods).await,
+            Query::Startup(pods) => self.await_startup(&query, pods).await,
             Query::Restarted { workload, soak, .. } => self.follow_restart(&query, workload, *soak).await,
             Query::StorageClass(_) | Query::Definition(_) => self.ask_until_known(&query).await,
         }
@@ -132,17 +133,38 @@ impl Shared {
         }
     }
 
+    /// `None` if the Pods cannot be read.
+    async fn time_to_start(&self, pods: &PodQuery) -> Option<Duration> {
+        self.read(Box::pin(health::time_to_start(&self.connection.client, pods))).await.ok()
+    }
+
+    /// If a container crashes meanwhile, its workload stops being healthy, and that ends this task.
+    async fn await_startup(&self, query: &Query, pods: &PodQuery) {
+        let left = self.time_to_start(pods).await.unwrap_or(STARTUP);
+        if !left.is_zero() {
+            self.tell(query, Answer::HasStarted(false)).await;
+            sleep(left).await;
+        }
+        self.tell(query, Answer::HasStarted(true)).await;
+    }
+
     /// The account may only get a workload that is not Chandler's, so this polls.
     async fn follow_restart(&self, query: &Query, workload: &Key, soak: Duration) {
         let mut backoff = Backoff::between(FIRST_LOOK, RESTART_POLL);
         let mut history = RestartHistory::default();
         loop {
             match self.read(Box::pin(health::restarted(&self.connection.client, workload))).await {
-                Ok((mut answer, generation)) => {
-                    if let Answer::Workload { health, severity, .. } = &mut answer {
-                        *severity = history.note(health, generation);
+                Ok(mut found) => {
+                    let generation = found.generation;
+                    if let Some(pods) = found.unprobed.as_ref().filter(|_| history.healthy_since.is_none())
+                        && history.is_starting(self.time_to_start(pods).await)
+                    {
+                        found.health = Health::Progressing(STARTING.into());
+                    } else {
+                        history.starting_since = None;
                     }
-                    self.tell(query, answer).await;
+                    found.severity = history.note(&found.health, generation);
+                    self.tell(query, found.answer()).await;
                     if generation.is_none() || history.healthy_since.is_some_and(|since| since.elapsed() >= soak) {
                         return;
                     }
@@ -157,6 +179,7 @@ impl Shared {
 #[derive(Default)]
 struct RestartHistory {
     healthy_since: Option<Instant>,
+    starting_since: Option<Instant>,
     /// The last generation that was healthy.
     healthy_in: Option<i64>,
     /// It has been seen on its way, so a failure is not one from before the restart.
@@ -164,6 +187,12 @@ struct RestartHistory {
 }
 
 impl RestartHistory {
+    /// Where the Pods cannot be read, the workload has to look healthy for as long as they would have to run.
+    fn is_starting(&mut self, time_to_start: Option<Duration>) -> bool {
+        let since = *self.starting_since.get_or_insert_with(Instant::now);
+        time_to_start.map_or(since.elapsed() < STARTUP, |left| !left.is_zero())
+    }
+
     fn note(&mut self, health: &Health, generation: Option<i64>) -> Severity {
         let is_healthy = *health == Health::Healthy;
         self.healthy_since = self.healthy_since.or(Some(Instant::now())).filter(|_| is_healthy);
