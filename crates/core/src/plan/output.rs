@@ -215,6 +215,7 @@ pub struct OwnerPlan {
     /// The clusters that its first revision, or that of one of its classes, has still to reach. A member that remembers
     /// a pause or an undo is not among them.
     pub awaits_first_revision: BTreeSet<Name>,
+    pub unknown_secrets: Option<Arc<UnknownSecrets>>,
     /// The clusters for which a store is refused.
     pub refused: BTreeSet<Name>,
     /// What its spec asks never to delete.
@@ -223,6 +224,21 @@ pub struct OwnerPlan {
     pub restrictions: Restrictions,
     /// The namespaces in which some cluster's [`ImpliedAccess`] is this owner's to change.
     pub implied_in: BTreeSet<Name>,
+}
+
+/// The clusters for which an owner's `secrets` cannot be evaluated, so that they get no copy up to date.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UnknownSecrets {
+    pub clusters: BTreeSet<Name>,
+    /// That of the first of them.
+    pub problem: Problem,
+}
+
+impl UnknownSecrets {
+    pub(super) fn add(all: &mut Option<Arc<Self>>, cluster: &Name, problem: &Problem) {
+        let first = || Arc::new(Self { clusters: BTreeSet::new(), problem: problem.clone().on(cluster) });
+        Arc::make_mut(all.get_or_insert_with(first)).clusters.insert(cluster.clone());
+    }
 }
 
 impl OwnerPlan {

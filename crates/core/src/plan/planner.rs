@@ -289,6 +289,7 @@ impl Planner {
                 is_customised: compiled_spec.is_customised,
                 class_clusters: evaluated_spec.class_clusters.clone(),
                 awaits_first_revision: evaluated_spec.awaits_first_revision.clone(),
+                unknown_secrets: evaluated_spec.unknown_secrets.clone(),
                 refused: BTreeSet::new(),
                 restrictions: Restrictions {
                     placed_by: evaluated_spec.placed_by.clone(),

@@ -82,6 +82,10 @@ impl View<'_> {
         let hold = self.plan.constraints.holds.get(owner);
         let mut it = if matches!(owner, Owner::Refresh(_)) { Assessment::default() } else { Assessment::syncing() };
 
+        if let Some((sync, unknown)) = it.sync.as_mut().zip(plan.unknown_secrets.as_ref()) {
+            sync.failure = Some(unknown.problem.clone());
+        }
+
         // What concerns no cluster in particular holds all of them back.
         let here = self.reports.provisioner.sync_report_at(plan.changed_at);
         it.unreported = here.is_none();

@@ -19,6 +19,7 @@ use crate::{
     object::{Contribution, ExclusiveRoles, Field, Key, Kind, Owner, Problem},
     plan::{
         AdmissionState, Assignment, Body, Claim, ClaimGroup, ClassPlacement, Member, RenderCache, SourcePlan,
+        UnknownSecrets,
         chart::SharedValues,
         compile::{
             compiled_spec::{CompiledSpec, Origin},
@@ -72,6 +73,7 @@ pub struct EvaluatedSpec {
     pub failing_on: BTreeSet<Name>,
     /// Those of `unknown_on` that a first revision has still to reach.
     pub awaits_first_revision: BTreeSet<Name>,
+    pub unknown_secrets: Option<Arc<UnknownSecrets>>,
     pub listeners: Vec<(Name, Listener)>,
     pub renames: BTreeSet<Name>,
     pub sources: Option<Arc<SourcePlan>>,
@@ -288,6 +290,11 @@ impl<'a> EvaluatedSpecBuilder<'a> {
             self.sources.render_inputs.entry(render_input.clone()).or_default().insert(member.name.clone());
         }
         let fault = rendered.secrets.iter().find_map(|secrets| secrets.as_ref().err());
+        let of_class = self.compiled_spec.error.as_ref().filter(|_| self.compiled_spec.lacks_class);
+        if let Some(problem) = fault.filter(|it| self.awaited(member, it).is_none()).map(|it| &it.problem).or(of_class)
+        {
+            UnknownSecrets::add(&mut self.evaluated_spec.unknown_secrets, &member.name, problem);
+        }
         match fault.map_or(rendered.objects.as_ref(), Err) {
             Ok(objects) => self.claim(member, objects),
             Err(fault) => self.fail(member, fault),

@@ -18,7 +18,7 @@ use crate::{
     object::{Digest, Key, Owner, Problem},
     plan::{
         Accounts, Assignment, Claim, ClaimGroup, ClassPlacement, RenderCache, RevisionMap, SourcePlan, Spec,
-        TargetRevision,
+        TargetRevision, UnknownSecrets,
         compile::{
             class::{Classes, CompiledClass, InvalidClass},
             compiled_spec::CompiledSpec,
@@ -70,6 +70,7 @@ impl RevisionGroups<'_> {
                 );
                 let evaluated_spec = EvaluatedSpec {
                     problems: Vec::new(),
+                    unknown_secrets: None,
                     ..self.evaluated_spec(&stand_in, Coverage::Secrets(Some(clusters)))
                 };
                 self.as_earlier(evaluated_spec, target_revisions, &limits)
@@ -262,6 +263,9 @@ impl Union {
         all.listeners.append(&mut variant.listeners);
         all.awaits_first_revision.append(&mut variant.awaits_first_revision);
         all.failing_on.append(&mut variant.failing_on);
+        if let Some(unknown) = &variant.unknown_secrets {
+            unknown.clusters.iter().for_each(|it| UnknownSecrets::add(&mut all.unknown_secrets, it, &unknown.problem));
+        }
         all.renames.append(&mut variant.renames);
         all.retains.append(&mut variant.retains);
         if let Some(edits) = variant.edits.take() {

@@ -89,7 +89,8 @@ pub fn unknown_names(placement: &Placement, field: impl Into<Field>, fleet: &Fle
             format!("{cause}: correct the name, or add the cluster"),
         )
     };
-    placement.cluster_names.iter().flatten().filter(is_unknown).take(MAX_PROBLEMS).map(problem).collect()
+    // One more than a status holds, so that it says that its list is cut.
+    placement.cluster_names.iter().flatten().filter(is_unknown).take(MAX_PROBLEMS + 1).map(problem).collect()
 }
 
 /// Says so if the selector matches no member, and which label was probably meant.
