@@ -69,6 +69,11 @@ impl Browser {
         self.call("url", json!({ "url": url })).await;
     }
 
+    /// The browser's own button.
+    pub async fn back(&self) {
+        self.call("back", json!({})).await;
+    }
+
     /// What a script returns, or its promise resolves to.
     pub async fn eval(&self, script: &str) -> Value {
         self.call("execute/sync", json!({ "script": script, "args": [] })).await

@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chandler_api::{Approval, Name, ProblemEntry, RolloutPhase};
 use chandler_core::{
+    clip::closest,
+    inputs::SharedFields,
+    json::ObjectExt,
     ledger::{self, Ledger, PendingApproval},
     object::Owner,
     reconcile::Deletion,
@@ -13,10 +16,12 @@ use chandler_inspect::{
     text::count,
 };
 
-use crate::view_state::FleetSnapshot;
+use crate::{action::awaited_stage, view_state::FleetSnapshot};
 
 pub struct Concern<'a> {
     pub about: Topic<'a>,
+    /// The other objects that say the same.
+    pub others: Vec<&'a Owner>,
     pub reason: &'a str,
     pub message: String,
 }
@@ -29,11 +34,15 @@ pub enum Topic<'a> {
 }
 
 impl<'a> Concern<'a> {
+    fn said(about: Topic<'a>, reason: &'a str, message: String) -> Self {
+        Self { about, others: Vec::new(), reason, message }
+    }
+
     fn new(about: Topic<'a>, problem: &'a ProblemEntry) -> Self {
         let place = problem.cluster.as_ref().filter(|_| !matches!(about, Topic::Cluster(_)));
         let message =
             place.map_or_else(|| problem.message.clone(), |cluster| format!("On {cluster}: {}", problem.message));
-        Self { about, reason: &problem.reason, message }
+        Self::said(about, &problem.reason, message)
     }
 }
 
@@ -50,6 +59,7 @@ fn of<'a>(about: Topic<'a>, state: &'a Readiness, passed_over: &BTreeSet<&Name>)
 pub fn concerns(platform: &Overview) -> Vec<Concern<'_>> {
     let held = platform.approval.iter().map(|it| Concern {
         about: Topic::Approval,
+        others: Vec::new(),
         reason: "Held",
         message: format!(
             "{} will not go ahead without approval: {}",
@@ -59,8 +69,12 @@ pub fn concerns(platform: &Overview) -> Vec<Concern<'_>> {
     });
     let promotions = promotions(platform).map(|(column, stage)| Concern {
         about: Topic::Approval,
+        others: Vec::new(),
         reason: "RolloutWaiting",
-        message: format!("Stage {stage} of {} waits for approval.", column.owner),
+        message: match stage {
+            Some(stage) => format!("Stage {stage} of {} waits for approval.", column.owner),
+            None => format!("{} waits for approval, since a member remembers an undo or a pause.", column.owner),
+        },
     });
     let mut all: Vec<_> = held.chain(promotions).collect();
 
@@ -72,16 +86,13 @@ pub fn concerns(platform: &Overview) -> Vec<Concern<'_>> {
     for column in &platform.objects {
         let is_bad = |cell: &Cell| matches!(cell, Cell::Failing | Cell::Unsynced);
         let elsewhere = column.clusters.iter().filter(|(name, cell)| is_bad(cell) && !down.contains(name)).count();
-        let stopped =
-            column.rollout.as_ref().filter(|it| matches!(it.phase, RolloutPhase::Halted | RolloutPhase::RolledBack));
+        let stopped = column.rollout.as_ref().filter(|it| {
+            matches!(it.phase, RolloutPhase::Halted | RolloutPhase::RolledBack | RolloutPhase::NotApplied)
+        });
         let about = || Topic::Object(&column.owner);
-        let unnamed = || Concern {
-            about: about(),
-            reason: "Failing",
-            message: format!("It fails on {}.", count(elsewhere, "cluster")),
-        };
+        let unnamed = || Concern::said(about(), "Failing", format!("It fails on {}.", count(elsewhere, "cluster")));
         all.extend(match stopped {
-            Some(it) => Some(Concern { about: about(), reason: &column.state.reason, message: it.message.clone() }),
+            Some(it) => Some(Concern::said(about(), &column.state.reason, it.message.clone())),
             // The namespaces of a class speak for themselves.
             None if matches!(column.owner, Owner::Class(_)) => first_fault(&column.state, &down)
                 .filter(|it| !it.is_of_a_namespace())
@@ -90,14 +101,27 @@ pub fn concerns(platform: &Overview) -> Vec<Concern<'_>> {
                 .or_else(|| (elsewhere > 0 && !column.state.reason.ends_with("Held")).then(unnamed)),
         });
     }
-    all
+    merged(all)
 }
 
-/// Each service and class with the stage of it that waits for approval.
-pub fn promotions(platform: &Overview) -> impl Iterator<Item = (&Column, &Name)> {
+/// What several objects say in the same words is said once, for the first.
+fn merged(all: Vec<Concern<'_>>) -> Vec<Concern<'_>> {
+    let (mut kept, mut places) = (Vec::<Concern>::new(), BTreeMap::new());
+    for concern in all {
+        let at = *places.entry((concern.reason, concern.message.clone())).or_insert(kept.len());
+        match (kept.get_mut(at), &concern.about) {
+            (Some(first), Topic::Object(owner)) => first.others.push(owner),
+            _ => kept.push(concern),
+        }
+    }
+    kept
+}
+
+/// Each service and class that waits for approval, with the stage if it is one that waits.
+pub fn promotions(platform: &Overview) -> impl Iterator<Item = (&Column, Option<&Name>)> {
     platform.objects.iter().filter_map(|column| {
         let rollout = column.rollout.as_ref().filter(|it| it.promotion.is_some())?;
-        Some((column, rollout.stage.as_ref()?))
+        Some((column, awaited_stage(rollout)))
     })
 }
 
@@ -114,5 +138,15 @@ pub fn held_steps(approval: &Approval, ledger: Option<&Ledger>) -> Vec<String> {
     groups.map_or_else(
         || approval.waiting.clone(),
         |groups| groups.iter().map(|(subject, clusters)| format!("{subject} on {}", clusters.join(", "))).collect(),
+    )
+}
+
+/// No operator need have seen the object, so this does not rest on its status.
+pub fn missing_platform(snapshot: &FleetSnapshot, stray: &Column) -> String {
+    let named = snapshot.object(&stray.owner).spec_as::<SharedFields>().platform.unwrap_or_default();
+    let meant = closest(named, snapshot.own.platforms().map(Name::as_str)).map(|it| format!(" Did you mean {it}?"));
+    format!(
+        "There is no Platform {named}.{} `spec.platform` cannot be changed: delete this and apply it again, or create that Platform.",
+        meant.unwrap_or_default()
     )
 }

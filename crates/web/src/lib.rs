@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! watches -> reflector -> view state -> pages        (the provisioner's statuses alone)
-//! members -> panels                                  (asked for by a page, once it is open)
+//! members -> panels                                  (asked for by a page, again and again while it is seen)
 //! form -> action -> one patch
 //! ```
 
@@ -14,6 +14,8 @@ mod pages;
 mod panels;
 mod reflector;
 mod routes;
+mod search;
+mod selector;
 mod view_state;
 mod widgets;
 

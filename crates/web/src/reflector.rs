@@ -38,6 +38,7 @@ enum WatchedKind {
     Own(&'static str),
     Clusters,
     Ledgers,
+    Rollouts,
     Requests,
 }
 
@@ -73,7 +74,8 @@ pub fn start(provisioner: Arc<ProvisionerClient>) -> anyhow::Result<watch::Recei
     let config_maps = Request::new(format!("/api/v1/namespaces/{}/configmaps", provisioner.operator_namespace));
     let others = [
         (WatchedKind::Clusters, watch(own_request("WorkloadCluster")).in_pages_of(500)),
-        (WatchedKind::Ledgers, watch(config_maps).labels(keys::LEDGER)),
+        (WatchedKind::Ledgers, watch(config_maps.clone()).labels(keys::LEDGER)),
+        (WatchedKind::Rollouts, watch(config_maps).labels(keys::ROLLOUT)),
         (WatchedKind::Requests, watch(served.objects(&kind, ""))),
     ];
     let watches =
@@ -186,6 +188,7 @@ impl Reflector {
             OwnObjects::from_lists(own),
             &self.all(WatchedKind::Clusters).iter().map(|it| &**it).collect::<Vec<_>>(),
             self.all(WatchedKind::Ledgers).iter().filter_map(|it| read(it)).collect(),
+            self.all(WatchedKind::Rollouts),
             copies(WatchedKind::Requests),
         )
     }

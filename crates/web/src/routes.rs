@@ -2,54 +2,53 @@
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use anyhow::Context;
 use axum::{
     Form, Router,
     extract::{Path, Query, State},
+    middleware::map_response_with_state,
     response::{Html, IntoResponse, Redirect, Response, Sse, sse},
     routing::{get, post},
 };
-use chandler_core::object::{Cause, Failure};
 use chandler_inspect::{
     live::ProvisionerClient,
     names::{ResourceRef, subject},
 };
-use futures::{Stream, stream};
+use futures::{Stream, future::OptionFuture, stream};
 use http::{StatusCode, header};
 use serde::Deserialize;
 use tokio::{runtime::Handle, sync::watch, task::spawn_blocking, time::timeout};
 
 use crate::{
-    action::{Action, ActionRequest},
-    grid::GridFilter,
+    action::{self, ActionRequest, Journal, Outcome},
     pages::{self, WebPage},
     panels::{self, PanelQuery},
+    search::SearchQuery,
     view_state::{FleetSnapshot, ViewState},
-    widgets::{page_of, url},
+    widgets::{page_of, question_url, url},
 };
 
 /// Pages say how long ago something was, so they are refreshed this often even at rest.
 const AT_REST: Duration = Duration::from_secs(30);
 /// How long the first page waits for the first lists, before it says that it does.
 const FIRST_LISTS: Duration = Duration::from_secs(3);
-/// The operator's status writes can come between an action's read and its patch.
-const ATTEMPTS: usize = 10;
 
 #[derive(Clone)]
 struct App {
     provisioner: Arc<ProvisionerClient>,
     view_states: watch::Receiver<ViewState>,
+    journal: Arc<Journal>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct PageQuery {
-    /// The action that led here.
-    done: Option<Action>,
+    /// The question whose action led here.
+    done: Option<u64>,
 }
 
 pub fn router(provisioner: Arc<ProvisionerClient>, view_states: watch::Receiver<ViewState>) -> Router {
     let asset = |type_, content| get(async move || ([(header::CONTENT_TYPE, type_)], content));
+    let app = App { provisioner, view_states, journal: Arc::default() };
     Router::new()
         .route("/", get(fleet))
         .route("/approvals", get(approvals))
@@ -62,7 +61,8 @@ pub fn router(provisioner: Arc<ProvisionerClient>, view_states: watch::Receiver<
         .route("/live.js", asset("text/javascript; charset=utf-8", include_str!("assets/live.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
         .fallback(async |State(app): State<App>| app.show(None, |_| pages::not_found("such page")).await)
-        .with_state(App { provisioner, view_states })
+        .layer(map_response_with_state(app.clone(), explain))
+        .with_state(app)
 }
 
 impl App {
@@ -72,34 +72,27 @@ impl App {
         self.view_states.borrow().clone()
     }
 
-    async fn show(&self, done: Option<Action>, page: impl FnOnce(&FleetSnapshot) -> WebPage) -> Response {
+    async fn show(&self, done: Option<u64>, page: impl FnOnce(&FleetSnapshot) -> WebPage) -> Response {
+        let outcome = OptionFuture::from(done.map(|id| self.journal.outcome(id))).await.flatten();
+        let result = if let Some(Outcome::Done(result)) = &outcome { Some(result.as_str()) } else { None };
         let view_state = self.view_state().await;
         let document = view_state.snapshot.as_deref().map_or_else(|| pages::unavailable(&view_state), page);
-        (document.status, Html(document.render(&view_state, done).into_string())).into_response()
-    }
-
-    /// Patches the object only while it is as it was shown.
-    async fn execute(&self, action_request: &ActionRequest) -> anyhow::Result<()> {
-        let snapshot = self.view_state().await.snapshot.context("the provisioner has not been read yet")?;
-        let owner = action_request.owner(&snapshot)?;
-        for _ in 0..ATTEMPTS {
-            let object = self.provisioner.get_own(&owner).await?;
-            let proposal = action_request.propose(&snapshot, &object)?;
-            anyhow::ensure!(
-                action_request.shown == Some(proposal.basis(&object)),
-                "it has changed since it was shown to you"
-            );
-            match self.provisioner.send_patch(&owner, &proposal.object_patch.only_if_unchanged(&object)).await {
-                Err(Failure { cause: Cause::Conflict, .. }) => {}
-                outcome => return Ok(outcome?),
-            }
-        }
-        anyhow::bail!("{owner} keeps changing")
+        (document.status, Html(document.render(&view_state, result).into_string())).into_response()
     }
 }
 
-async fn fleet(State(app): State<App>, Query(page): Query<PageQuery>, Query(filter): Query<GridFilter>) -> Response {
-    app.show(page.done, |snapshot| pages::fleet(snapshot, &filter)).await
+/// axum refuses a query, a form, a path or a method in the words of its parsers.
+async fn explain(State(app): State<App>, response: Response) -> Response {
+    let is_page =
+        response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
+    match response.status() {
+        status if status.is_client_error() && !is_page => app.show(None, |_| pages::bad_address(status)).await,
+        _ => response,
+    }
+}
+
+async fn fleet(State(app): State<App>, Query(page): Query<PageQuery>, Query(query): Query<SearchQuery>) -> Response {
+    app.show(page.done, |snapshot| pages::fleet(snapshot, &query)).await
 }
 
 async fn approvals(State(app): State<App>, Query(page): Query<PageQuery>) -> Response {
@@ -117,7 +110,8 @@ async fn detail(
             snapshot.cluster(&name).map(|(platform, cluster)| pages::cluster(platform, cluster))
         }
         ResourceRef::Object(owner) => {
-            snapshot.column(&owner).map(|(platform, it)| pages::object(snapshot, platform, it, &query))
+            let stray = || snapshot.strays.iter().find(|it| it.owner == owner).map(|it| pages::stray(snapshot, it));
+            snapshot.column(&owner).map(|(platform, it)| pages::object(snapshot, platform, it, &query)).or_else(stray)
         }
     };
     app.show(page.done, |snapshot| document(snapshot).unwrap_or_else(|| pages::not_found(&format!("{kind} {name}"))))
@@ -134,20 +128,29 @@ async fn panel(State(app): State<App>, Path(name): Path<String>, Query(query): Q
     spawn_blocking(fill).await.map(Html).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR).into_response()
 }
 
-async fn confirm(State(app): State<App>, Query(action_request): Query<ActionRequest>) -> Response {
-    let ask = |snapshot: &FleetSnapshot| {
-        let object = snapshot.object(&action_request.owner(snapshot)?);
-        let proposal = action_request.propose(snapshot, object)?;
-        anyhow::Ok(pages::confirm(&action_request, &proposal, &proposal.basis(object)))
+/// Each question has an address of its own, so that Back leads to its answer, and not to the next question.
+async fn confirm(State(app): State<App>, Query(mut request): Query<ActionRequest>) -> Response {
+    let Some(id) = request.id else {
+        request.id = Some(app.journal.next_id());
+        return Redirect::to(&question_url(&request)).into_response();
     };
-    app.show(None, |snapshot| ask(snapshot).unwrap_or_else(|error| pages::refused(&action_request, &error))).await
+    if let Some(outcome) = app.journal.outcome(id).await {
+        return app.show(None, |_| pages::outcome(&request, &outcome)).await;
+    }
+    let ask = |snapshot: &FleetSnapshot| {
+        let object = snapshot.object(&request.owner(snapshot)?);
+        let proposal = request.propose(snapshot, object)?;
+        anyhow::Ok(pages::confirm(snapshot, &request, &proposal, &proposal.basis(object)))
+    };
+    app.show(None, |snapshot| ask(snapshot).unwrap_or_else(|error| pages::outcome(&request, &(&error).into()))).await
 }
 
-async fn act(State(app): State<App>, Form(action_request): Form<ActionRequest>) -> Response {
-    match app.execute(&action_request).await {
-        Ok(()) => Redirect::to(&url(&page_of(&action_request.on), &[("done", &action_request.action.to_string())]))
-            .into_response(),
-        Err(error) => app.show(None, |_| pages::refused(&action_request, &error)).await,
+async fn act(State(app): State<App>, Form(request): Form<ActionRequest>) -> Response {
+    let id = request.id.unwrap_or_else(|| app.journal.next_id());
+    let (App { provisioner, view_states, .. }, confirmed) = (app.clone(), request.clone());
+    match app.journal.once(id, async move { action::execute(&provisioner, view_states, &confirmed).await }).await {
+        Outcome::Done(_) => Redirect::to(&url(&page_of(&request.on), &[("done", &id.to_string())])).into_response(),
+        outcome => app.show(None, |_| pages::outcome(&request, &outcome)).await,
     }
 }
 

@@ -2,17 +2,23 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use chandler_api::{Name, workload_cluster_name};
+use chandler_api::{Name, Rollout, workload_cluster_name};
 use chandler_core::{
     inputs::ProvisionerFacts,
-    ledger::Ledger,
+    json::ObjectExt,
+    ledger::{
+        Ledger,
+        rollout::{RolloutState, StoredRollout, config_map_name},
+    },
     object::{Failure, Owner},
+    plan::RolloutStrategy,
 };
 use chandler_inspect::{
     live::{Liveness, OwnObjects},
-    status::overview::{ClusterOverview, Column, Overview},
+    status::overview::{ClusterOverview, Column, Overview, strays},
 };
 use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::Value;
 
 #[derive(Clone, Default)]
@@ -37,8 +43,12 @@ pub struct Outage {
 pub struct FleetSnapshot {
     pub own: OwnObjects,
     pub platforms: Vec<Overview>,
+    /// The objects whose Platform does not exist.
+    pub strays: Vec<Column>,
     /// By Platform, where the user may read them.
     pub ledgers: BTreeMap<Name, Ledger>,
+    /// The ConfigMaps of rollouts, likewise. Only the page that needs one decodes it.
+    rollouts: Vec<Arc<Value>>,
     pub requests: Vec<Value>,
     /// What cannot be shown, and why.
     pub gaps: Vec<String>,
@@ -50,6 +60,7 @@ impl FleetSnapshot {
         own: OwnObjects,
         workload_clusters: &[&Value],
         ledgers: BTreeMap<Name, Ledger>,
+        rollouts: Vec<Arc<Value>>,
         requests: Vec<Value>,
     ) -> Self {
         let (mut platforms, mut gaps, blank) = (Vec::new(), Vec::new(), Ledger::default());
@@ -69,7 +80,7 @@ impl FleetSnapshot {
                 Err(error) => gaps.push(format!("{error:#}. Correct it, or use the operator's version of chandler.")),
             }
         }
-        Self { own, platforms, ledgers, requests, gaps }
+        Self { strays: strays(&own), own, platforms, ledgers, rollouts, requests, gaps }
     }
 
     pub fn column(&self, owner: &Owner) -> Option<(&Overview, &Column)> {
@@ -80,6 +91,19 @@ impl FleetSnapshot {
     pub fn cluster(&self, name: &str) -> Option<(&Overview, &ClusterOverview)> {
         let mut all = self.platforms.iter().flat_map(|platform| platform.clusters.iter().map(move |it| (platform, it)));
         all.find(|(platform, cluster)| workload_cluster_name(&platform.name, &cluster.name) == name)
+    }
+
+    /// It says which revision each cluster is given. `None` also if the user may not read it.
+    pub fn rollout_state(&self, owner: &Owner) -> Option<RolloutState> {
+        let name = config_map_name(owner);
+        let stored = StoredRollout::read(self.rollouts.iter().find(|it| it.name() == name)?);
+        let is_left_over = stored.is_left_over(Some(&self.object(owner).uid().into()));
+        stored.state.ok().filter(|_| !is_left_over)
+    }
+
+    /// The stages of a service or a class, which a status leaves out after an undo.
+    pub fn strategy(&self, platform: &Overview, owner: &Owner) -> RolloutStrategy {
+        RolloutStrategy::new(Rollout::deserialize(&self.object(owner).spec()["rollout"]).ok().as_ref(), &platform.fleet)
     }
 
     /// Null if there is none.

@@ -2,14 +2,21 @@
 
 use std::fmt::Display;
 
-use chandler_api::{Name, ProblemEntry, workload_cluster_name};
+use chandler_api::{Name, workload_cluster_name};
 use chandler_core::{clip::one_line, object::Owner};
-use chandler_inspect::{status::overview::Cell, text::count};
+use chandler_inspect::{
+    status::{
+        counts::Tally,
+        overview::{Cell, Readiness},
+        problems::{CUT, ProblemList},
+    },
+    text::count,
+};
 use jiff::Timestamp;
 use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::action::Action;
+use crate::action::{Action, ActionRequest};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 const MAX_MESSAGE_BYTES: usize = 1200;
@@ -55,11 +62,31 @@ pub fn cluster_link(platform: &str, cluster: &str) -> Markup {
     html! { a href=(page_of(&cluster_address(platform, cluster))) { (cluster) } }
 }
 
+/// The page that asks.
+pub fn question_url(ActionRequest { action, on, to, id, .. }: &ActionRequest) -> String {
+    let (to, id) = (to.as_deref().unwrap_or_default(), id.map(|it| it.to_string()).unwrap_or_default());
+    url("/confirm", &[("action", &action.to_string()), ("on", on), ("to", to), ("id", &id)])
+}
+
+/// The first of these clusters, and how many more there are.
+pub fn cluster_chips<'a>(platform: &str, clusters: impl IntoIterator<Item = &'a Name>, limit: usize) -> Markup {
+    let mut clusters = clusters.into_iter();
+    let shown: Vec<_> = clusters.by_ref().take(limit).map(|it| cluster_link(platform, it)).collect();
+    let more = clusters.count();
+    chips(shown.into_iter().chain((more > 0).then(|| html! { span.quiet { "and " (more) " more" } })))
+}
+
+/// What a count of the ready ones leaves out.
+pub fn remarks(tally: &Tally) -> Markup {
+    let remarks = tally.remarks();
+    html! { @if !remarks.is_empty() { " " small.remarks { (remarks.join(", ")) } } }
+}
+
 /// Leads to the page that asks.
 pub fn button(action: Action, address: &str) -> Markup {
     let is_decision = matches!(action, Action::Approve | Action::Promote);
     html! {
-        a.button.primary[is_decision] href=(url("/confirm", &[("action", &action.to_string()), ("on", address)])) {
+        a.button.primary[is_decision] href=(question_url(&ActionRequest::new(action, address))) {
             (action.label()) "…"
         }
     }
@@ -124,9 +151,18 @@ pub fn nothing(text: &str) -> Markup {
     html! { p.quiet { (message(text)) } }
 }
 
-/// A table that scrolls by itself in a narrow window.
-pub fn table(head: &[&str], rows: &Markup) -> Markup {
-    html! { .scroll tabindex="0" { table { thead { tr { @for title in head { th scope="col" { (title) } } } } tbody { (rows) } } } }
+/// In a narrow window each row is a block, and each cell has its column's title beside it.
+pub fn table<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [Markup; N]>) -> Markup {
+    html! {
+        .scroll tabindex="0" { table {
+            thead { tr { @for title in head { th scope="col" { (title) } } } }
+            tbody { @for row in rows {
+                tr { @for (at, (title, cell)) in head.iter().zip(row).enumerate() {
+                    @if at == 0 { th scope="row" { (cell) } } @else { td data-label=(title) { (cell) } }
+                } }
+            } }
+        } }
+    }
 }
 
 /// The ones that have a value.
@@ -139,27 +175,27 @@ pub fn chips(all: impl IntoIterator<Item = impl maud::Render>) -> Markup {
 }
 
 /// Each message ends with its next step.
-pub fn problems(platform: &Name, all: &[ProblemEntry], is_member: impl Fn(&Name) -> bool) -> Markup {
+pub fn problems(state: &Readiness) -> Markup {
+    let ProblemList { entries, is_cut } = ProblemList::of(state);
     html! {
-        @if !all.is_empty() {
+        @if !entries.is_empty() {
             (card("problems", "Problems and next steps", &html! {
-                ul.notes { @for problem in all {
+                ul.notes { @for listed in &entries {
                     li {
-                        (badge(if problem.is_fault() { Cell::Failing } else { Cell::Pending }, &problem.reason))
+                        (badge(if listed.problem.is_fault() { Cell::Failing } else { Cell::Pending }, &listed.problem.reason))
                         p {
-                            @if let Some(cluster) = &problem.cluster {
-                                @if is_member(cluster) { (cluster_link(platform, cluster)) } @else { (cluster) } ": "
-                            }
-                            (message(&problem.message))
+                            @if !listed.clusters.is_empty() { strong { (listed.places()) ":" } " " }
+                            (message(&listed.problem.message))
                         }
                     }
                 } }
+                @if is_cut { (nothing(CUT)) }
             }))
         }
     }
 }
 
-/// A card that the script fills from `source`, and fills again whenever `version` changes.
+/// A card that the script fills from `source`. A change of `version` has it filled again at once.
 pub fn panel(id: &str, title: &str, source: &str, version: &str) -> Markup {
     html! {
         section.card id=(id) data-source=(source) data-version=(version) {

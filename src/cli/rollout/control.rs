@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 use chandler_api::RolloutStatus;
 use chandler_inspect::{
-    rollout::{Act, Instruction, secrets},
+    rollout::{Act, secrets},
     text::note,
 };
 
@@ -33,16 +33,11 @@ pub async fn execute(live: &LiveRollout<'_>, act: Act<'_>) -> anyhow::Result<()>
         .send_patch(owner, &instruction.object_patch())
         .await
         .with_context(|| format!("cannot annotate {owner}"))?;
-    let Instruction { done, revision, .. } = instruction;
-    let is_heard = |now: &RolloutStatus| match act {
-        Act::Promote(_) => now.promotion != before.promotion,
-        Act::Pause(paused) => now.paused == paused,
-        Act::Undo(_) => now.revision == revision,
-    };
+    let is_heard = |now: &RolloutStatus| instruction.is_heard(now);
     let unreported = "the operator has not acted on the annotation, which stands: check that it is running";
     let after = live.wait(async |_, status| Some(status).filter(is_heard).ok_or(unreported.to_owned())).await?;
     let is_overtaken = matches!(act, Act::Promote(_)) && after.revision != before.revision;
     ensure!(!is_overtaken, "{owner}: the revision changed meanwhile, and the new one is not approved");
-    note(done);
+    note(&instruction.done);
     print(&status::render(live, &after)?).map(drop)
 }

@@ -5,14 +5,6 @@ use super::*;
 const TAB: &str = "\u{e004}";
 const ENTER: &str = "\u{e007}";
 
-/// Follows a button, reads the question, and says yes.
-async fn act(browser: &Browser, action: &str, asked: &[&str]) {
-    browser.click(&format!("{action}…")).await;
-    browser.shows("#question", asked).await;
-    browser.click(action).await;
-    browser.shows("#done", &[]).await;
-}
-
 #[tokio::test]
 async fn an_approval_releases_what_was_shown_and_nothing_once_that_has_changed() {
     let bench = Bench::start().await;
@@ -34,7 +26,7 @@ async fn an_approval_releases_what_was_shown_and_nothing_once_that_has_changed()
     bench.provisioner.delete("ManagedNamespace", "", "two").await;
     approval(&bench, 2).await;
     browser.click("Approve").await;
-    browser.shows("#refusal", &["Nothing was done", "has changed since it was shown"]).await;
+    browser.shows("#outcome", &["Nothing was done", "has changed since it was shown"]).await;
     let platform = present(&bench.provisioner, "Platform", "", "acme").await;
     assert!(platform["metadata"]["annotations"]["chandler.dev/approve"].is_null() && deletes(&bench).is_empty());
 
@@ -58,10 +50,10 @@ async fn a_rollout_is_promoted_paused_and_undone_and_a_service_and_a_cluster_are
     browser.shows("main", &["Promote OptionalService/web to stage prod?", "core1 core2", "version: \"2\""]).await;
     bench.provisioner.apply(web("3", &with_approval())).await;
     browser.click("Promote").await;
-    browser.shows("#refusal", &["Nothing was done"]).await;
+    browser.shows("#outcome", &["Nothing was done"]).await;
     have(&bench, ["1", "1", "3"]).await;
 
-    browser.click("Back").await;
+    browser.click("Go to service/web").await;
     browser.shows("#difference", &["version: \"3\""]).await;
     browser.shows("#rollout", &["prod ◔Waiting"]).await;
     act(&browser, "Promote", &["2 clusters"]).await;
@@ -92,4 +84,45 @@ async fn a_rollout_is_promoted_paused_and_undone_and_a_service_and_a_cluster_are
         assert!(!suspended(kind, name, pointer).await, "{page}");
         browser.shows(".heading", &["Suspend…"]).await;
     }
+}
+
+#[tokio::test]
+async fn a_second_click_and_back_do_nothing_more_and_say_what_was_done() {
+    let mut bench = Bench::start().await;
+    for version in ["1", "2", "3"] {
+        supply(&bench, web(version, &json!({}))).await;
+    }
+    let (view, browser) = open(&bench).await;
+    let patches = |fleet: &Fleet| {
+        let writes = fleet.traffic.writes().into_iter();
+        writes.filter(|it| it.parameter("fieldManager") == Some("chandler-cli") && it.status != Some(409)).count()
+    };
+    browser.open(&view.page("/service/web")).await;
+    browser.click("Undo…").await;
+    browser.shows("#question", &["Return OptionalService/web to"]).await;
+    let form = browser.eval("return new URLSearchParams(new FormData(document.forms[0])).toString()").await;
+    // The second click cancels the request of the first.
+    browser
+        .eval("const yes = document.querySelector('form button'); yes.click(); setTimeout(() => yes.click(), 20)")
+        .await;
+    let result = browser.shows("#done", &["Undone. Revision", "goes to 3 clusters"]).await;
+    have(&bench, ["2"; 3]).await;
+    let headers = [("content-type", "application/x-www-form-urlencoded"), ("origin", &view.origin)];
+    assert_eq!(view.send("POST", &(view.root() + "/act"), &headers, form.as_str().unwrap()).await.status(), 303);
+
+    // A fresh question would now offer version 1.
+    browser.back().await;
+    browser.shows("#outcome", &["This was done", &result]).await;
+    assert_eq!((texts(&browser, "form").await, patches(&bench)), (json!([]), 1));
+
+    // Someone else is quicker.
+    browser.open(&view.page("/confirm?action=suspend&on=service/web")).await;
+    bench.edit("OptionalService", "web", json!({ "suspend": true })).await;
+    browser.click("Suspend").await;
+    browser.shows("#outcome", &["It is so already", "OptionalService/web is suspended"]).await;
+    assert_eq!(patches(&bench), 1);
+
+    bench.operator.kill();
+    browser.click("Go to service/web").await;
+    assert_mentions(&act(&browser, "Pause rollout", &[]).await, &["The operator has still to act on it"]);
 }

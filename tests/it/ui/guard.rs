@@ -78,6 +78,6 @@ async fn a_user_sees_and_does_only_what_their_own_rights_allow() {
     browser.shows("#secrets", &["This cannot be shown", "Ask for that right"]).await;
     browser.open(&view.page(ASK)).await;
     browser.click("Suspend").await;
-    browser.shows("#refusal", &["Nothing was done", "Ask for the right to patch it"]).await;
+    browser.shows("#outcome", &["Nothing was done", "Ask for the right to patch it"]).await;
     assert!(!is_suspended(&bench).await);
 }

@@ -33,29 +33,36 @@ pub struct Comparison {
 
 impl Comparison {
     pub async fn read(provisioner: &ProvisionerClient, owner: &Owner, from: &str, to: &str) -> anyhow::Result<Self> {
-        let (client, operator_namespace) = (provisioner.client.clone(), provisioner.operator_namespace.clone());
-        let store = ClusterArtifactStore { client, operator_namespace, owner: owner.clone(), uid: None };
         let own = OwnObjects::read(provisioner).await?;
-        let read = async |id: &str| {
-            let revision = store.revision(id.parse()?).await.map_err(|problem| anyhow!(problem.message))?;
-            let mut content: Value = serde_json::from_slice(&revision.encode())?;
-            let mut model = content.get_mut("model").map(Value::take).unwrap_or_default();
-            let (spec, mut redactor) = (content.spec_mut(), SpecRedactor::new(&own));
-            for source in spec.get_mut("sources").and_then(Value::as_array_mut).into_iter().flatten() {
-                hide_chart_values(source, &model, &store, &mut redactor).await;
-            }
-            redactor.content(spec);
-            redactor.variables(spec, &mut model);
-            if let Some(shown) = content.get_mut("model") {
-                *shown = model;
-            }
-            anyhow::Ok(content)
-        };
+        let read = |id| redacted(provisioner, &own, owner, id);
         let (before, after) = futures::try_join!(read(from), read(to))?;
         let (old, new) = (yaml(&before)?, yaml(&after)?);
         let diff = TextDiff::from_lines(&old, &new).unified_diff().header(from, to).to_string();
         Ok(Self { from: from.to_owned(), to: to.to_owned(), patch: json_patch::diff(&before, &after), diff })
     }
+
+    /// One revision as YAML, for where there is none to compare it with.
+    pub async fn whole(provisioner: &ProvisionerClient, owner: &Owner, id: &str) -> anyhow::Result<String> {
+        yaml(&redacted(provisioner, &OwnObjects::read(provisioner).await?, owner, id).await?)
+    }
+}
+
+async fn redacted(provisioner: &ProvisionerClient, own: &OwnObjects, owner: &Owner, id: &str) -> anyhow::Result<Value> {
+    let (client, operator_namespace) = (provisioner.client.clone(), provisioner.operator_namespace.clone());
+    let store = ClusterArtifactStore { client, operator_namespace, owner: owner.clone(), uid: None };
+    let revision = store.revision(id.parse()?).await.map_err(|problem| anyhow!(problem.message))?;
+    let mut content: Value = serde_json::from_slice(&revision.encode())?;
+    let mut model = content.get_mut("model").map(Value::take).unwrap_or_default();
+    let (spec, mut redactor) = (content.spec_mut(), SpecRedactor::new(own));
+    for source in spec.get_mut("sources").and_then(Value::as_array_mut).into_iter().flatten() {
+        hide_chart_values(source, &model, &store, &mut redactor).await;
+    }
+    redactor.content(spec);
+    redactor.variables(spec, &mut model);
+    if let Some(shown) = content.get_mut("model") {
+        *shown = model;
+    }
+    Ok(content)
 }
 
 /// Renders the chart from its stored content, to see which values it leaves in plain sight. Without Helm none is shown.

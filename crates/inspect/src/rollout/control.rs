@@ -28,6 +28,15 @@ impl Instruction {
     pub fn object_patch(&self) -> ObjectPatch {
         ObjectPatch::annotation(self.key, &self.value)
     }
+
+    /// Whether this status shows that the operator has acted on it.
+    pub fn is_heard(&self, status: &RolloutStatus) -> bool {
+        match self.key {
+            keys::PROMOTE => status.promotion.as_ref() != Some(&self.value),
+            keys::PAUSED => status.paused.to_string() == self.value,
+            _ => status.revision == self.revision,
+        }
+    }
 }
 
 impl Act<'_> {

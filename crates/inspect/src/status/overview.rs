@@ -85,7 +85,7 @@ pub struct ClusterOverview {
     pub credential_expiry: Option<Timestamp>,
     pub labels: Pairs,
     #[serde(skip)]
-    pub(super) index: Option<u32>,
+    pub index: Option<u32>,
 }
 
 /// A ManagedNamespace, an OptionalService, a NamespaceClass or a ClusterSecretRefresh.

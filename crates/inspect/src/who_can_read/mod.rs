@@ -165,7 +165,8 @@ impl AccessQuery<'_> {
             .noted
             .iter()
             .filter(|it| it.platform == self.live_plan.plan.fleet().name && it.holder.name == *cluster);
-        let mut undeclared: BTreeSet<_> = own.filter(|it| !it.copy.has_left()).map(NotedCopy::key).collect();
+        let noted: BTreeSet<_> = own.filter(|it| !it.copy.has_left()).map(NotedCopy::key).collect();
+        let mut undeclared = noted.clone();
         // Under the source's own name there may be one that the operator has never noted.
         undeclared.extend(planned.iter().all(|copy| copy.key != *self.secret).then(|| self.secret.clone()));
         let planned: Vec<_> = planned.into_iter().filter(|copy| copy.entry.source == *self.secret).collect();
@@ -174,7 +175,12 @@ impl AccessQuery<'_> {
         let client = match self.live_plan.members.get(cluster) {
             Some(Ok(reached)) => &reached.client,
             Some(Err(problem)) => return (copies, Some(problem.message.clone())),
-            None => return (copies, None),
+            // It was not asked, so the operator's notes stand in.
+            None => {
+                let noted = undeclared.iter().filter(|key| noted.contains(*key));
+                copies.extend(noted.map(|key| Copy { reason: Some("NotDeclared".to_owned()), ..unasked(key, None) }));
+                return (copies, None);
+            }
         };
         let asking = async {
             for (copy, planned) in copies.iter_mut().zip(&planned) {

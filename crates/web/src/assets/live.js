@@ -37,11 +37,32 @@ function keepingPlace(part, change) {
   stops().find((stop) => name(stop) === focused)?.focus({ preventScroll: true });
 }
 
+// A panel that says when it was filled shows what no status does, so it is filled again for as long as it is seen. A slow
+// one rests longer.
 function load(panel) {
   panel.load ??= paced(async () => {
-    const html = await (await fetch(panel.dataset.source)).text();
-    keepingPlace(panel, () => (panel.querySelector(".content").innerHTML = html));
-  }, 2000);
+    clearTimeout(panel.timer);
+    if (document.hidden || !panel.isConnected) return;
+    const began = performance.now(), content = panel.querySelector(".content");
+    let again = true;
+    try {
+      const answer = await fetch(panel.dataset.source);
+      if (!answer.ok) return;
+      const fresh = Object.assign(document.createElement("div"), { innerHTML: await answer.text() });
+      const asked = fresh.querySelector(".asked");
+      asked?.remove();
+      // What has not changed is left alone, since someone may have selected it.
+      if (panel.shown !== fresh.innerHTML) {
+        panel.shown = fresh.innerHTML;
+        keepingPlace(panel, () => content.replaceChildren(...fresh.childNodes));
+      }
+      content.querySelector(".asked")?.remove();
+      if (asked) content.append(asked);
+      again = !!asked;
+    } finally {
+      if (again) panel.timer = setTimeout(panel.load, Math.max(3000, 4 * (performance.now() - began)));
+    }
+  }, 1000);
   panel.load();
 }
 
@@ -57,8 +78,11 @@ const refresh = paced(async () => {
       last.after(part);
       if (part.dataset.source) load(part);
     } else if (before.get(part.id) !== served.get(part.id) && part.id !== "filters") {
-      if (part.dataset.source) Object.assign(shown.dataset, part.dataset), load(shown);
-      else keepingPlace(shown, () => shown.replaceChildren(...part.childNodes));
+      if (part.dataset.source) {
+        Object.assign(shown.dataset, part.dataset);
+        shown.querySelector("h2").replaceWith(part.querySelector("h2"));
+        load(shown);
+      } else keepingPlace(shown, () => shown.replaceChildren(...part.childNodes));
     }
     last = shown ?? part;
   }
@@ -69,6 +93,7 @@ const refresh = paced(async () => {
 let changes;
 function follow() {
   changes?.close();
+  if (!document.hidden) document.querySelectorAll("[data-source]").forEach(load);
   if (document.hidden || !("live" in document.body.dataset)) return;
   changes = new EventSource(root + "changes");
   changes.onmessage = () => ((document.getElementById("gone").hidden = true), refresh());
@@ -76,11 +101,11 @@ function follow() {
 }
 
 document.addEventListener("visibilitychange", follow);
-document.addEventListener("click", ({ target }) => "again" in target.dataset && load(target.closest("[data-source]")));
+// Back must not show a page as the browser has kept it.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 document.addEventListener("input", ({ target: { form } }) => {
   if (form?.id !== "filters") return;
   history.replaceState(null, "", root + "?" + new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
   refresh();
 });
-document.querySelectorAll("[data-source]").forEach(load);
 follow();

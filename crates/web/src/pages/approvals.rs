@@ -4,12 +4,15 @@ use chandler_core::object::Owner;
 use chandler_inspect::text::count;
 use maud::html;
 
-use super::frame::{WebPage, heading};
+use super::{
+    frame::{WebPage, heading},
+    questions::{changes, preview},
+};
 use crate::{
-    action::Action,
+    action::{Action, ActionRequest},
     attention::{decisions, held_steps, promotions},
     view_state::FleetSnapshot,
-    widgets::{address, button, card, chips, cluster_link, nothing, owner_link, panel, url},
+    widgets::{address, button, card, nothing, page_of},
 };
 
 pub fn approvals(snapshot: &FleetSnapshot) -> WebPage {
@@ -32,17 +35,17 @@ pub fn approvals(snapshot: &FleetSnapshot) -> WebPage {
                 }))
             }
             @for (column, stage) in promotions(platform) {
-                @let (on, rollout) = (address(&column.owner), column.rollout.as_ref());
-                @let revision = rollout.and_then(|it| it.revision.as_deref()).unwrap_or_default();
-                (card(&format!("stage-{on}"), &format!("{} waits for stage {stage}", column.owner), &html! {
-                    p { "Revision " code { (revision) } " of " (owner_link(&column.owner)) " would go to:" }
-                    (chips(column.stages.get(stage).into_iter().flatten().map(|it| cluster_link(&platform.name, it))))
-                    .actions { (button(Action::Promote, &on)) }
+                @let request = ActionRequest::new(Action::Promote, &address(&column.owner));
+                @let proposal = request.propose(snapshot, snapshot.object(&column.owner));
+                @let awaited = stage.map_or("approval".to_owned(), |stage| format!("stage {stage}"));
+                (card(&format!("stage-{}", request.on), &format!("{} waits for {awaited}", column.owner), &html! {
+                    @match &proposal {
+                        Ok(proposal) => (preview(&platform.name, &proposal.preview)),
+                        Err(error) => (nothing(&format!("{error:#}."))),
+                    }
+                    .actions { (button(Action::Promote, &request.on)) a.button href=(page_of(&request.on)) { "Open " (column.name) } }
                 }))
-                @if let Some(before) = rollout.and_then(|it| it.last_good()) {
-                    @let source = url("/panel/difference", &[("on", &on), ("from", before), ("to", revision)]);
-                    (panel(&format!("difference-{on}"), &format!("What changes in {}", column.name), &source, ""))
-                }
+                @if let Ok(proposal) = &proposal { (changes(&request, &proposal.preview)) }
             }
         }
     };

@@ -5,7 +5,7 @@ use chandler_inspect::status::overview::{Cell, ClusterOverview, Overview};
 use jiff::Timestamp;
 use maud::html;
 
-use super::frame::{WebPage, heading};
+use super::frame::{WebPage, heading, suspension};
 use crate::widgets::{
     badge, card, chips, cluster_address, facts, nothing, owner_link, panel, problems, state_badge, suspend_button,
     table, time, url,
@@ -37,20 +37,17 @@ pub fn cluster(platform: &Overview, cluster: &ClusterOverview) -> WebPage {
     let columns = platform.objects.iter().filter(|it| matches!(it.owner, Owner::Namespace(_) | Owner::Service(_)));
     let mut placed: Vec<_> = columns.filter_map(|it| Some((*it.clusters.get(&cluster.name)?, it))).collect();
     placed.sort_by_key(|(state, _)| *state);
-    let rows = html! {
-        @for (state, column) in &placed {
-            tr { th scope="row" { (owner_link(&column.owner)) } td { (column.kind) } td { (state_badge(*state)) } }
-        }
-    };
+    let rows = placed.iter().map(|(state, it)| [owner_link(&it.owner), html! { (it.kind) }, state_badge(*state)]);
     let placed = match placed.is_empty() {
         true => nothing("Nothing yet. A namespace or a service comes here when its placement selects this cluster."),
-        false => table(&["Name", "Kind", "State"], &rows),
+        false => table(["Name", "Kind", "State"], rows),
     };
     let kind = format!("Cluster of {}", platform.name);
     let body = html! {
         (heading(&kind, &cluster.name, &state_badge(cluster.state.standing()), &suspend_button(cluster.state.suspended, &on)))
         section #facts .card { (facts) }
-        (problems(&platform.name, &cluster.state.problems, |_| false))
+        (suspension(platform, "this cluster", cluster.state.suspended))
+        (problems(&cluster.state))
         (card("placed", "Placed here", &placed))
         (panel("events", "Recent Events", &url("/panel/events", &[("on", &on)]), &cluster.state.reason))
     };

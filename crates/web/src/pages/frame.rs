@@ -1,12 +1,11 @@
 //! What stands around every page: the navigation, and any warning that what is shown may be stale.
 
 use chandler_core::object::Cause;
-use chandler_inspect::live::Liveness;
+use chandler_inspect::{live::Liveness, status::overview::Overview};
 use http::StatusCode;
 use maud::{DOCTYPE, Markup, html};
 
 use crate::{
-    action::Action,
     attention::decisions,
     view_state::{Outage, ViewState},
     widgets::{message, time},
@@ -26,7 +25,8 @@ impl WebPage {
         Self { title: title.into(), body, status: StatusCode::OK, is_live: true }
     }
 
-    pub fn render(&self, view_state: &ViewState, done: Option<Action>) -> Markup {
+    /// `result` is that of the action that led here.
+    pub fn render(&self, view_state: &ViewState, result: Option<&str>) -> Markup {
         let waiting = view_state.snapshot.as_deref().map_or(0, decisions);
         let current = |title: &str| (self.title == title).then_some("page");
         html! {
@@ -56,7 +56,7 @@ impl WebPage {
                         strong { "This page is stale." } " " code { "chandler ui" }
                         " has stopped. Run it again, and open the URL that it prints."
                     }
-                    @if let Some(action) = done { p #done .banner.ready role="status" { (action.outcome()) } }
+                    @if let Some(result) = result { p #done .banner.ready role="status" { (message(result)) } }
                     main #main {
                         #banners aria-live="polite" { (banners(view_state)) }
                         (self.body)
@@ -85,7 +85,6 @@ fn banners(view_state: &ViewState) -> Markup {
             }
             @for gap in &snapshot.gaps { p.banner.pending { (message(gap)) } }
         }
-
     }
 }
 
@@ -107,6 +106,21 @@ pub fn heading(kind: &str, name: &str, state: &Markup, actions: &Markup) -> Mark
         #heading .heading {
             div { p.kind { (kind) } h1 { (name) " " (state) } }
             .actions { (actions) }
+        }
+    }
+}
+
+/// Says who is suspended, if `what` or its Platform is.
+pub fn suspension(platform: &Overview, what: &str, is_suspended: bool) -> Markup {
+    let who = match (platform.state.suspended, is_suspended) {
+        (true, true) => format!("Platform {} is suspended, and so is {what} itself.", platform.name),
+        (true, false) => format!("Platform {} is suspended.", platform.name),
+        (false, true) => format!("Someone has suspended {what}."),
+        (false, false) => return html! {},
+    };
+    html! {
+        p id={ "suspended-" (platform.name) } .banner.suspended {
+            strong { (who) } " Chandler writes, repairs and deletes nothing for it. Tokens are still renewed, and access is still revoked."
         }
     }
 }

@@ -1,14 +1,11 @@
 //! One namespace, service, class or refresh.
 
-use chandler_api::{Name, NamespaceRequestSpec, ServiceStatus, SourceEntry};
+use chandler_api::{Name, RolloutPhase, SourceEntry};
 use chandler_core::{
     json::{Meta, ObjectExt},
     object::Owner,
-    plan::{Location, Remote},
-    redact::without_credentials,
 };
 use chandler_inspect::{
-    live::current_condition,
     offline::render::yaml,
     redact::SpecRedactor,
     status::overview::{Cell, Column, Overview},
@@ -18,15 +15,17 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    frame::{WebPage, heading},
-    rollout,
+    frame::{WebPage, heading, suspension},
+    requests, rollout,
+    sources::sources,
 };
 use crate::{
+    attention::missing_platform,
     panels::PanelQuery,
     view_state::FleetSnapshot,
     widgets::{
         Slice, address, badge, card, chips, cluster_link, facts, message, nothing, owner_link, page_of, panel,
-        problems, state_badge, suspend_button, table, url,
+        problems, remarks, state_badge, suspend_button, url,
     },
 };
 
@@ -41,18 +40,21 @@ struct ShownSpec {
     mode: Option<String>,
     depends_on: Vec<Name>,
     managed_namespaces: Vec<Value>,
+    servers: Vec<Value>,
 }
 
 pub fn object(snapshot: &FleetSnapshot, platform: &Overview, column: &Column, query: &PanelQuery) -> WebPage {
     let (object, on) = (snapshot.object(&column.owner), address(&column.owner));
     let spec: ShownSpec = object.spec_as();
     let link = |wrap: fn(Name) -> Owner| move |name: &Name| owner_link(&wrap(name.clone()));
-    let ready = column.clusters.values().filter(|it| **it >= Cell::Standby).count();
+    let (tally, undo) = (&column.tally, rollout::undo(column));
+    let running = undo.map(|(to, _)| html! { code { (to) } " on " (tally.undone) " of " (tally.total) " clusters" });
     let facts = facts([
-        ("Ready on", Some(html! { (ready) " of " (column.clusters.len()) " clusters" })),
+        ("Healthy since the undo", running),
+        ("Ready on", undo.is_none().then(|| html! { (tally.ready) " of " (tally.total) " clusters" (remarks(tally)) })),
         (
             "Secrets synced",
-            column.state.synced.as_deref().map(|status| match status {
+            column.state.synced.as_deref().filter(|_| !column.clusters.is_empty()).map(|status| match status {
                 "True" => badge(Cell::Ready, "yes"),
                 "False" => badge(Cell::Unsynced, "no"),
                 _ => badge(Cell::Pending, "not reported yet"),
@@ -71,52 +73,63 @@ pub fn object(snapshot: &FleetSnapshot, platform: &Overview, column: &Column, qu
     let version = object.meta(Meta::ResourceVersion).as_str().unwrap_or_default();
     let source = |name: &str| url(&format!("/panel/{name}"), &[("on", &on), ("start", &query.start.to_string())]);
     let is_namespace = matches!(column.owner, Owner::Namespace(_));
+    // A cluster may have the namespaces of another revision.
+    let has_other_revisions =
+        column.rollout.as_ref().is_some_and(|it| it.history.len() > 1 && it.phase != RolloutPhase::Complete);
+    let may_have_secrets = is_namespace
+        || (matches!(column.owner, Owner::Service(_))
+            && (has_other_revisions || !spec.managed_namespaces.is_empty() || !spec.servers.is_empty()));
+    let values_title = match undo {
+        _ if is_namespace => "Values",
+        Some(_) => "Default values of the withdrawn spec",
+        None => "Default values",
+    };
     let actions = html! { (rollout::actions(column)) (suspend_button(column.state.suspended, &on)) };
     let body = html! {
         (heading(&format!("{} of {}", column.kind, platform.name), &column.name, &state_badge(column.standing()), &actions))
+        (suspension(platform, &column.owner.to_string(), column.state.suspended))
+        @if column.state.disabled {
+            p #disabled .banner.disabled {
+                strong { "This service is switched off." } " It is withdrawn from every cluster until " code { "spec.enabled" } " is true."
+            }
+        }
+        @if let Some((to, withdrawn)) = undo {
+            p #withdrawn .banner.undone {
+                strong { "The spec is withdrawn." } " It states revision " code { (withdrawn) } ", and clusters are given "
+                code { (to) } " until its content changes."
+            }
+        }
         section #facts .card { (facts) }
-        (problems(&platform.name, &column.state.problems, |name| platform.fleet.members.contains_key(name)))
-        (rollout::pipeline(platform, column))
+        (problems(&column.state))
+        (rollout::pipeline(platform, column, &snapshot.strategy(platform, &column.owner)))
         (card("clusters", "Clusters", &html! {
             @if clusters.is_empty() { (nothing("It is placed on no cluster.")) }
             (chips(window.items.iter().map(cluster)))
             (window.pager("Clusters", |start| url(&page_of(&on), &[("start", start)])))
         }))
         @if !clusters.is_empty() {
-            @if is_namespace || !spec.managed_namespaces.is_empty() { (panel("secrets", "Secrets", &source("secrets"), version)) }
+            @if may_have_secrets { (panel("secrets", "Secrets", &source("secrets"), version)) }
             @if column.rollout.is_some() { (panel("objects", "Objects and their health", &source("objects"), version)) }
         }
-        (sources(&spec.sources, &object.status_as()))
-        (values(snapshot, &spec.values, if is_namespace { "Values" } else { "Default values" }))
+        (sources(platform, column, &spec.sources))
+        @if let Some((to, _)) = undo {
+            (panel("running", "What the clusters are given", &url("/panel/difference", &[("on", &on), ("to", to)]), ""))
+        }
+        (values(snapshot, &spec.values, values_title))
         (users(platform, column))
-        (requests(snapshot, column, spec.requested_by.as_ref()))
+        (requests::of(snapshot, column, spec.requested_by.as_ref()))
         (rollout::history(column, query))
     };
     WebPage::new(column.name.as_str(), body)
 }
 
-fn sources(all: &[SourceEntry], status: &ServiceStatus) -> Markup {
-    let rows = html! {
-        @for source in all {
-            @let resolved = status.sources.iter().find(|it| it.name == source.name);
-            tr {
-                th scope="row" { (source.name) }
-                td { (source_address(source).unwrap_or_default()) }
-                td { @match resolved { Some(it) => code { (it.digest) }, None => span.quiet { "not fetched yet" } } }
-            }
-        }
+/// For an object whose Platform does not exist.
+pub fn stray(snapshot: &FleetSnapshot, column: &Column) -> WebPage {
+    let body = html! {
+        (heading(column.kind, &column.name, &state_badge(column.standing()), &html! {}))
+        (card("problems", "Problems and next steps", &html! { p { (message(&missing_platform(snapshot, column))) } }))
     };
-    html! { @if !all.is_empty() { (card("sources", "Sources", &table(&["Name", "From", "Digest"], &rows))) } }
-}
-
-/// `None` for an entry that the API server would refuse.
-fn source_address(source: &SourceEntry) -> Option<String> {
-    Some(match Location::of(source)?.remote {
-        Remote::File(address) | Remote::Oci(address) => without_credentials(&address),
-        Remote::Chart { repository, chart, version } => {
-            format!("{chart} {version} from {}", without_credentials(&repository))
-        }
-    })
+    WebPage::new(column.name.as_str(), body)
 }
 
 fn values(snapshot: &FleetSnapshot, values: &Map<String, Value>, title: &str) -> Markup {
@@ -133,47 +146,4 @@ fn users(platform: &Overview, class: &Column) -> Markup {
     users.sort_by_cached_key(|it| it.standing());
     let chip = |user: &&Column| html! { (owner_link(&user.owner)) " " (state_badge(user.standing())) };
     html! { @if !users.is_empty() { (card("users", "Used by", &chips(users.iter().map(chip)))) } }
-}
-
-/// The one that a namespace was made for, or all that ask for a class.
-fn requests(snapshot: &FleetSnapshot, column: &Column, team: Option<&Name>) -> Markup {
-    let is_its = |request: &&Value| match &column.owner {
-        Owner::Class(class) => NamespaceRequestSpec::deserialize(request.spec()).is_ok_and(|it| it.class == *class),
-        owner => team.is_some_and(|team| request.namespace() == team) && request.name() == owner.name(),
-    };
-    let found: Vec<_> = snapshot.requests.iter().filter(is_its).collect();
-    let rows = html! {
-        @for request in &found {
-            @let ready = current_condition(request, "Ready");
-            @let is_refused = current_condition(request, "Stalled").is_some_and(|it| it.is_true());
-            @let state = if is_refused { Cell::Failing } else if ready.is_some_and(|it| it.is_true()) { Cell::Ready } else { Cell::Pending };
-            tr {
-                th scope="row" { (request.namespace()) "/" (request.name()) }
-                td { (badge(state, ready.map_or("NotObserved", |it| it.reason))) }
-                td { (message(ready.map_or("", |it| it.message))) }
-            }
-        }
-    };
-    html! { @if !found.is_empty() { (card("requests", "Requests", &table(&["Request", "State", "Message"], &rows))) } }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_kind_of_source_shows_its_address_and_no_password() {
-        let shown = |mut source: Value| {
-            source["name"] = "app".into();
-            source_address(&serde_json::from_value(source).unwrap()).unwrap()
-        };
-        let file = |url: &str| shown(json!({ "url": url, "digest": "sha256:0" }));
-        let chart = |url: &str| shown(json!({ "helm": { "repository": url, "chart": "app", "version": "1.0.0" } }));
-        assert_eq!(file("https://example.com/app.yaml"), "https://example.com/app.yaml");
-        assert_eq!(shown(json!({ "oci": "oci://example.com/app:1" })), "oci://example.com/app:1");
-        assert_eq!(chart("https://example.com"), "app 1.0.0 from https://example.com");
-        for address in [file("https://me:hunter2@example.com/app.yaml"), chart("https://me:hunter2@example.com")] {
-            assert!(address.contains("example.com") && !address.contains("hunter2"), "{address}");
-        }
-    }
 }

@@ -1,62 +1,92 @@
-//! The page that asks before an action, and the one that says why nothing was done.
+//! The page that asks before an action, and the one that says what came of it.
 
-use chandler_core::object::{Cause, Failure};
+use chandler_inspect::names::{ResourceRef, subject};
 use http::StatusCode;
-use maud::html;
+use maud::{Markup, html};
 
 use super::frame::WebPage;
 use crate::{
-    action::{Action, ActionRequest, Proposal},
-    widgets::{chips, message, page_of, panel, url},
+    action::{Action, ActionRequest, Outcome, Preview, Proposal},
+    view_state::FleetSnapshot,
+    widgets::{cluster_chips, message, page_of, panel, question_url, url},
 };
 
-pub fn confirm(action_request: &ActionRequest, proposal: &Proposal, basis: &str) -> WebPage {
+const CLUSTERS_IN_A_GROUP: usize = 50;
+
+pub fn confirm(snapshot: &FleetSnapshot, request: &ActionRequest, proposal: &Proposal, basis: &str) -> WebPage {
+    let platform = match subject(&request.on, None) {
+        Ok(ResourceRef::Object(owner)) => snapshot.column(&owner).map(|(platform, _)| platform.name.as_str()),
+        _ => None,
+    };
     let body = html! {
         section #question .card.advice {
             h1 { (proposal.question) }
-            @for effect in &proposal.effects { p { (effect) } }
-            @if action_request.action == Action::Approve {
-                ul.steps { @for item in &proposal.items { li { (item) } } }
-            } @else {
-                (chips(&proposal.items))
-            }
+            (preview(platform.unwrap_or_default(), &proposal.preview))
+            (changes(request, &proposal.preview))
             form.actions method="post" action="/act" {
-                input type="hidden" name="action" value=(action_request.action);
-                input type="hidden" name="on" value=(action_request.on);
-                @if let Some(to) = &action_request.to { input type="hidden" name="to" value=(to); }
+                input type="hidden" name="action" value=(request.action);
+                input type="hidden" name="on" value=(request.on);
+                @if let Some(to) = &request.to { input type="hidden" name="to" value=(to); }
+                @if let Some(id) = request.id { input type="hidden" name="id" value=(id); }
                 input type="hidden" name="shown" value=(basis);
-                button.button.primary.danger[action_request.action == Action::Approve] { (action_request.action.label()) }
-                a.button href=(page_of(&action_request.on)) { "Cancel" }
+                button.button.primary.danger[proposal.preview.is_risky] { (request.action.label()) }
+                a.button href=(page_of(&request.on)) { "Cancel" }
             }
-        }
-        @if let Some((from, to)) = &proposal.change {
-            (panel("difference", "What changes", &url("/panel/difference", &[("on", &action_request.on), ("from", from), ("to", to)]), ""))
         }
     };
-    WebPage { is_live: false, ..WebPage::new(action_request.action.label(), body) }
+    WebPage { is_live: false, ..WebPage::new(request.action.label(), body) }
 }
 
-pub fn refused(action_request: &ActionRequest, error: &anyhow::Error) -> WebPage {
-    let cause = error.downcast_ref::<Failure>().map(|failure| failure.cause);
-    let (status, title) = match cause {
-        Some(Cause::Forbidden | Cause::Unauthorized) => (StatusCode::FORBIDDEN, "Nothing was done"),
-        // The answer may have been lost after the patch was stored.
-        Some(Cause::Unreachable | Cause::Server) => (StatusCode::BAD_GATEWAY, "It is not known whether this was done"),
-        _ => (StatusCode::CONFLICT, "Nothing was done"),
+pub fn preview(platform: &str, Preview { effects, warnings, steps, groups, .. }: &Preview) -> Markup {
+    html! {
+        @for effect in effects { p { (message(effect)) } }
+        @for warning in warnings { p.banner.pending { (message(warning)) } }
+        ul.steps { @for step in steps { li { (step) } } }
+        @for (fate, clusters) in groups { .group { h3 { (fate) } (cluster_chips(platform, clusters, CLUSTERS_IN_A_GROUP)) } }
+    }
+}
+
+/// A panel for each revision that clusters come from.
+pub fn changes(ActionRequest { action, on, .. }: &ActionRequest, preview: &Preview) -> Markup {
+    let undo = if *action == Action::Undo { "true" } else { "" };
+    html! {
+        @for (at, (from, to)) in preview.changes.iter().enumerate() {
+            @let source = url("/panel/difference", &[("on", on), ("from", from.as_deref().unwrap_or_default()), ("to", to), ("undo", undo)]);
+            @let title = if from.is_some() { format!("What changes in {on}") } else { format!("What {on} brings") };
+            (panel(&format!("change-{at}-{on}"), &title, &source, ""))
+        }
+    }
+}
+
+pub fn outcome(request: &ActionRequest, outcome: &Outcome) -> WebPage {
+    let on = &request.on;
+    let (status, title, text) = match outcome {
+        Outcome::Done(result) => (StatusCode::OK, "This was done", result.clone()),
+        Outcome::Needless(state) => {
+            (StatusCode::OK, "It is so already", format!("Nothing is left to do, since {state}."))
+        }
+        Outcome::Refused { cause, is_forbidden: true } => {
+            let remedy = "Ask for the right to patch it, or ask someone who has that right.";
+            (StatusCode::FORBIDDEN, "Nothing was done", format!("{on}: {cause}. {remedy}"))
+        }
+        Outcome::Refused { cause, .. } if request.shown.is_some() => {
+            (StatusCode::CONFLICT, "Nothing was done", format!("{on}: {cause}."))
+        }
+        Outcome::Refused { cause, .. } => (StatusCode::CONFLICT, "This cannot be done now", format!("{on}: {cause}.")),
+        Outcome::Unknown(cause) => (
+            StatusCode::BAD_GATEWAY,
+            "It is not known whether this was done",
+            format!("{on}: {cause}. Look at it before you try again."),
+        ),
     };
-    let again = [
-        ("action", &*action_request.action.to_string()),
-        ("on", &action_request.on),
-        ("to", action_request.to.as_deref().unwrap_or_default()),
-    ];
+    let is_open = request.shown.is_some() && matches!(outcome, Outcome::Refused { .. });
     let body = html! {
-        section #refusal .card.advice {
+        section #outcome .card.advice {
             h1 { (title) }
-            p { (action_request.on) ": " (message(&format!("{error:#}"))) "." }
-            @if cause == Some(Cause::Forbidden) { p { "Ask for the right to patch it, or ask someone who has that right." } }
+            p { (message(&text)) }
             .actions {
-                @if action_request.shown.is_some() { a.button.primary href=(url("/confirm", &again)) { "Review it again" } }
-                a.button href=(page_of(&action_request.on)) { "Back" }
+                @if is_open { a.button.primary href=(question_url(request)) { "Review it again" } }
+                a.button href=(page_of(on)) { "Go to " (on) }
             }
         }
     };

@@ -2,15 +2,22 @@
 
 use chandler_core::object::Cause;
 use http::StatusCode;
-use maud::html;
+use maud::{Markup, html};
 
 use super::frame::{WebPage, remedy};
 use crate::{view_state::ViewState, widgets::message};
 
 pub fn advice(title: &str, paragraphs: &[&str]) -> WebPage {
-    let body =
-        html! { section #advice .card.advice { h1 { (title) } @for text in paragraphs { p { (message(text)) } } } };
-    WebPage::new(title, body)
+    WebPage::new(title, advice_card(title, paragraphs, &html! {}))
+}
+
+fn advice_card(title: &str, paragraphs: &[&str], actions: &Markup) -> Markup {
+    html! { section #advice .card.advice { h1 { (title) } @for text in paragraphs { p { (message(text)) } } (actions) } }
+}
+
+fn dead_end(status: StatusCode, title: &str, text: &str) -> WebPage {
+    let way_out = html! { .actions { a.button href="/" { "Go to the fleet" } } };
+    WebPage { status, ..WebPage::new(title, advice_card(title, &[text], &way_out)) }
 }
 
 /// Until the provisioner has been listed.
@@ -28,6 +35,12 @@ pub fn unavailable(view_state: &ViewState) -> WebPage {
 }
 
 pub fn not_found(what: &str) -> WebPage {
-    let text = "It may have been deleted, or its Platform may be missing. The fleet page lists all that there is.";
-    WebPage { status: StatusCode::NOT_FOUND, ..advice(&format!("There is no {what}"), &[text]) }
+    let text = "It may have been deleted, or its name may be mistyped. The fleet page lists all that there is.";
+    dead_end(StatusCode::NOT_FOUND, &format!("There is no {what}"), text)
+}
+
+pub fn bad_address(status: StatusCode) -> WebPage {
+    let text =
+        "A part of it is missing or mistyped, so nothing was done. Start from the fleet page, and follow its links.";
+    WebPage { is_live: false, ..dead_end(status, "This address cannot be read", text) }
 }

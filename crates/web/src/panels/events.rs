@@ -20,15 +20,16 @@ pub async fn of_cluster(provisioner: &ProvisionerClient, name: &str) -> anyhow::
         return Ok(nothing("There is none. Kubernetes keeps an Event for about an hour."));
     }
     events.sort_by_key(|event| std::cmp::Reverse(event.event_time.as_ref().map(|time| time.0)));
-    let rows = html! {
-        @for event in events.iter().take(MAX_EVENTS) {
-            @let state = if event.type_.as_deref() == Some("Warning") { Cell::Failing } else { Cell::Ready };
-            tr {
-                td { @if let Some(at) = &event.event_time { (time(at.0)) } }
-                td { (badge(state, event.reason.as_deref().unwrap_or_default())) }
-                td { (message(event.note.as_deref().unwrap_or_default())) }
-            }
-        }
-    };
-    Ok(table(&["When", "Reason", "Message"], &rows))
+    let rows = events.iter().take(MAX_EVENTS).map(|event| {
+        let state = if event.type_.as_deref() == Some("Warning") { Cell::Failing } else { Cell::Ready };
+        [
+            html! { @if let Some(at) = &event.event_time { (time(at.0)) } },
+            badge(state, event.reason.as_deref().unwrap_or_default()),
+            message(event.note.as_deref().unwrap_or_default()),
+        ]
+    });
+    Ok(html! {
+        (table(["When", "Reason", "Message"], rows))
+        @if events.len() > MAX_EVENTS { (nothing(&format!("And {} earlier.", events.len() - MAX_EVENTS))) }
+    })
 }

@@ -1,4 +1,5 @@
-//! The parts of a page that take further requests. The script asks for them once the page is open.
+//! The parts of a page that take further requests. The script asks for them once the page is open. Most show what
+//! no status does, so it asks again for as long as the answer has a time.
 
 mod difference;
 mod events;
@@ -34,9 +35,11 @@ pub struct PanelQuery {
     pub on: String,
     /// How many clusters are passed over.
     pub start: usize,
-    /// The revisions to compare.
+    /// The revisions to compare. Without `from`, all of `to` is shown.
     pub from: String,
     pub to: String,
+    /// The comparison is for an undo.
+    pub undo: bool,
 }
 
 impl PanelQuery {
@@ -46,7 +49,10 @@ impl PanelQuery {
 
 pub async fn fill(name: &str, provisioner: &ProvisionerClient, snapshot: &FleetSnapshot, query: &PanelQuery) -> Markup {
     let filled = tokio::time::timeout(PATIENCE, try_fill(name, provisioner, snapshot, query)).await;
-    let content = filled.context("the clusters did not answer in time").flatten().unwrap_or_else(|error| {
+    let filled = filled.context("the clusters did not answer in time").flatten();
+    // A revision never changes. An empty panel is hidden, and asked for again when its object changes.
+    let is_final = filled.as_ref().is_ok_and(|content| name == "difference" || content.0.is_empty());
+    let content = filled.unwrap_or_else(|error| {
         let is_forbidden = error.downcast_ref::<Failure>().is_some_and(|it| it.cause == Cause::Forbidden);
         html! {
             p.banner.pending {
@@ -57,9 +63,7 @@ pub async fn fill(name: &str, provisioner: &ProvisionerClient, snapshot: &FleetS
     });
     html! {
         (content)
-        @if name != "difference" {
-            p.asked { "As of " (Timestamp::now().strftime("%H:%M:%S UTC")) " " button.button data-again { "Look again" } }
-        }
+        @if !is_final { p.asked { "As of " (Timestamp::now().strftime("%H:%M:%S UTC")) } }
     }
 }
 
@@ -81,7 +85,7 @@ async fn try_fill(
     let all: Vec<Name> = column.clusters_worst_first().into_iter().map(|(name, _)| name.clone()).collect();
     let clusters = Slice::new(&all, query.start, PanelQuery::CLUSTERS).items;
     match name {
-        "difference" => difference::between(provisioner, column, &query.from, &query.to).await,
+        "difference" => difference::between(provisioner, column, query).await,
         "objects" => Ok(objects::on(provisioner, platform, column, clusters).await),
         "secrets" => secrets::on(provisioner, platform, &owner, clusters).await,
         _ => bail!("there is no such panel"),

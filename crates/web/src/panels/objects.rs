@@ -46,7 +46,7 @@ pub async fn on(provisioner: &ProvisionerClient, platform: &Overview, column: &C
                 tbody { @for key in keys.iter().take(MAX_ROWS) {
                     tr {
                         th scope="row" { (one_line(&key.to_string(), 200)) }
-                        @for (_, objects) in &answered { td { (health(objects.get(key))) } }
+                        @for (name, objects) in &answered { td data-label=(name) { (health(objects.get(key))) } }
                     }
                 } }
             } }

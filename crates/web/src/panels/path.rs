@@ -54,18 +54,31 @@ fn states(delivery: Delivery, broken: Option<Link>, has_source: bool) -> Vec<(&'
     stops(delivery).iter().map(|(name, links)| (*name, state(links))).collect()
 }
 
-pub fn picture(cluster: &Markup, copy: &Planned, broken: Option<&Broken>, has_source: bool) -> Markup {
-    let word = |state| match state {
+/// For a cluster of which it is not known what it is to get.
+pub fn undeclared(cluster: &Markup, cause: &str) -> Markup {
+    html! {
+        figure.path {
+            figcaption { "To " (cluster) }
+            ol { (stop("Entry in secrets", Cell::Failing)) (stop("Source", Cell::Standby)) (stop("Copy", Cell::Standby)) }
+            p.banner.failing { (message(cause)) ". " strong { "Next:" } " correct that. Until then, the cluster keeps the copies that it has." }
+        }
+    }
+}
+
+fn stop(name: &str, state: Cell) -> Markup {
+    let word = match state {
         Cell::Ready => "holds",
         Cell::Failing => "broken",
         _ => "not checked",
     };
+    html! { li.(state) { span.glyph aria-hidden="true" { (glyph(state)) } (name) " " small { (word) } } }
+}
+
+pub fn picture(cluster: &Markup, copy: &Planned, broken: Option<&Broken>, has_source: bool) -> Markup {
     html! {
         figure.path {
             figcaption { "To " (cluster) " as " code { (copy.key.namespace) "/" (copy.key.name) } " " small { (copy.delivery) } }
-            ol { @for (name, state) in states(copy.delivery, broken.map(|it| it.link), has_source) {
-                li.(state) { span.glyph aria-hidden="true" { (glyph(state)) } (name) " " small { (word(state)) } }
-            } }
+            ol { @for (name, state) in states(copy.delivery, broken.map(|it| it.link), has_source) { (stop(name, state)) } }
             @if let Some(Broken { cause, remedy, .. }) = broken {
                 p.banner.failing { (message(cause)) ". " strong { "Next:" } " " (message(remedy)) "." }
             }

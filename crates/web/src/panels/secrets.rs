@@ -3,47 +3,66 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Context;
-use chandler_api::Name;
-use chandler_core::object::Owner;
+use chandler_api::{Name, PROVISIONER};
+use chandler_core::{
+    object::{Key, Kind, Owner, Problem},
+    plan::{ClaimGroupId, Hold, Plan},
+};
 use chandler_inspect::{
     check::{self, Selection},
-    live::{LivePlan, ProvisionerClient, copies::Planned},
+    live::{LivePlan, OwnObjects, ProvisionerClient, Revisions, copies::Planned, requests::NO_SECRET},
     status::overview::Overview,
     who_can_read::{AccessReport, inquire},
 };
 use maud::{Markup, html};
 
-use super::{PanelQuery, path};
+use super::path;
 use crate::widgets::{cluster_link, message, nothing, table};
 
 const MAX_SOURCES: usize = 20;
 const MAX_READERS: usize = 50;
 
+/// Empty for a service that has no namespace.
 pub async fn on(
     provisioner: &ProvisionerClient,
     platform: &Overview,
     owner: &Owner,
     clusters: &[Name],
 ) -> anyhow::Result<Markup> {
-    // A cluster on which the namespace is not placed may still have a copy, so a small fleet is asked whole.
-    let asked = if platform.clusters.len() <= PanelQuery::CLUSTERS { &[] } else { clusters };
-    let live_plans = LivePlan::take_each(provisioner, None, asked).await?;
+    let live_plans = plans(provisioner, &platform.name, clusters).await?;
     let live_plan =
         live_plans.iter().find(|it| it.plan.fleet().name == platform.name).context("its Platform is gone")?;
-    let mut by_source: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let namespaces = namespaces_of(&live_plan.plan, owner);
+    if namespaces.is_empty() {
+        return Ok(html! {});
+    }
+    // A reader keeps its grant while an entry is broken, and another owner may give one in the same namespace.
+    let mut by_source: BTreeMap<_, Vec<_>> = granted(live_plan, &namespaces).map(|key| (key, Vec::new())).collect();
     for cluster in clusters {
         for copy in Planned::on(&live_plan.plan, cluster, None).into_iter().filter(|it| it.owner == owner) {
             by_source.entry(copy.entry.source.clone()).or_default().push((cluster, copy));
         }
     }
-    if by_source.is_empty() {
-        return Ok(nothing("It copies no Secret to these clusters. List the ones that it needs under `secrets`."));
-    }
-    let namespaces: BTreeSet<_> = by_source.values().flatten().map(|(_, copy)| copy.key.namespace.clone()).collect();
-    let selection = Selection { clusters: clusters.to_vec(), namespaces: namespaces.into_iter().collect() };
-    let report = check::walk(provisioner, std::slice::from_ref(live_plan), &selection).await?;
-    let mut sections = Vec::new();
-    for (source, copies) in by_source.iter().take(MAX_SOURCES) {
+    let copied: BTreeSet<_> = by_source.values().flatten().map(|(_, copy)| copy.key.namespace.clone()).collect();
+    let has_copies = !copied.is_empty();
+    let selection = Selection { clusters: clusters.to_vec(), namespaces: copied.into_iter().collect() };
+    let walked = if has_copies { std::slice::from_ref(live_plan) } else { &[] };
+    let report = check::walk(provisioner, walked, &selection).await?;
+
+    let undeclared: Vec<_> = clusters.iter().filter_map(|it| Some((it, fault(&live_plan.plan, owner, it)?))).collect();
+    let is_in_doubt = live_plan.plan.constraints.holds.get(owner) == Some(&Hold::Doubt);
+    let mut sections = vec![html! {
+        @for (cluster, problem) in &undeclared { (path::undeclared(&cluster_link(&platform.name, cluster), &problem.message)) }
+        @if !has_copies && undeclared.is_empty() {
+            (nothing(match is_in_doubt {
+                true => "Which Secrets it copies is not known until the problems above are corrected.",
+                false => "It copies no Secret to these clusters. List the ones that it needs under `secrets`.",
+            }))
+        }
+    }];
+    let mut sources: Vec<_> = by_source.iter().collect();
+    sources.sort_by_key(|(_, copies)| copies.is_empty());
+    for (source, copies) in sources.into_iter().take(MAX_SOURCES) {
         let access = inquire(provisioner, &live_plans, source).await?;
         sections.push(html! {
             article.secret {
@@ -60,19 +79,73 @@ pub async fn on(
             }
         });
     }
+    if by_source.len() > MAX_SOURCES {
+        sections
+            .push(nothing(&format!("And {} more. `chandler check` walks them all.", by_source.len() - MAX_SOURCES)));
+    }
+    for namespace in namespaces {
+        // Whoever can read a Secret that nothing names can read them all.
+        let access = inquire(provisioner, &live_plans, &Key::new(Kind::Secret, namespace, NO_SECRET)).await?;
+        sections.push(html! {
+            article.secret { h3 { "Who can read every Secret in " code { (namespace) } } (readers(&access)) }
+        });
+    }
+    let members: usize = live_plans.iter().map(|it| it.plan.fleet().members.len()).sum();
     Ok(html! {
         @for section in sections { (section) }
-        @if by_source.len() > MAX_SOURCES { (nothing("There are more. `chandler check` walks them all.")) }
-        @if !asked.is_empty() { (nothing("Only the clusters listed above were asked. `chandler who-can-read` asks them all.")) }
+        @if has_copies && members > clusters.len() {
+            (nothing("Only the clusters on this page were asked for their copies. `chandler who-can-read` asks them all."))
+        }
     })
+}
+
+/// Every Platform is planned, since any may have a reader. Only these clusters of this one are reached.
+async fn plans(provisioner: &ProvisionerClient, platform: &Name, clusters: &[Name]) -> anyhow::Result<Vec<LivePlan>> {
+    // An empty list would stand for all, and no member has this name.
+    let nobody = [Name::new_static(PROVISIONER)];
+    let (own, mut plans) = (OwnObjects::read(provisioner).await?, Vec::new());
+    for name in own.platforms() {
+        let asked = if name == platform && !clusters.is_empty() { clusters } else { &nobody };
+        plans.push(LivePlan::take(provisioner, &own, name, asked, BTreeMap::new(), Revisions::Current).await?);
+    }
+    Ok(plans)
+}
+
+fn namespaces_of<'a>(plan: &'a Plan, owner: &'a Owner) -> Vec<&'a Name> {
+    if let Owner::Namespace(name) = owner {
+        return vec![name];
+    }
+    let declared =
+        plan.units.iter().filter(|(_, unit)| unit.provisioner.iter().any(|(_, claim)| claim.owner == *owner));
+    declared.filter_map(|(id, _)| if let ClaimGroupId::Namespace(name) = id { Some(name) } else { None }).collect()
+}
+
+/// The Secrets of these namespaces that an account has been given by name.
+fn granted<'a>(live_plan: &'a LivePlan, namespaces: &'a [&Name]) -> impl Iterator<Item = Key> + 'a {
+    let accounts = live_plan.accounts.iter().filter(|(namespace, ..)| namespaces.contains(namespace));
+    accounts.flat_map(|(namespace, _, account)| {
+        let grants = account.record.iter().flat_map(|record| record.grants.values());
+        grants.flat_map(|grant| &grant.secrets).map(move |name| Key::new(Kind::Secret, namespace, name.clone()))
+    })
+}
+
+/// Why it is not known which Secrets the cluster is to get.
+fn fault<'a>(plan: &'a Plan, owner: &Owner, cluster: &Name) -> Option<&'a Problem> {
+    let own = plan.owners.get(owner)?;
+    let unknown = own.unknown_secrets.as_ref().filter(|it| it.clusters.contains(cluster))?;
+    let there = own.problems.iter().find(|it| it.cluster.as_ref() == Some(cluster) && it.reason.stalls());
+    Some(there.unwrap_or(&unknown.problem))
 }
 
 fn readers(access: &AccessReport) -> Markup {
     let all = access.rows();
-    let rows = html! { @for row in all.iter().take(MAX_READERS) { tr { @for text in row { td { (text) } } } } };
+    let rows = all
+        .iter()
+        .take(MAX_READERS)
+        .map(|row| std::array::from_fn(|at| html! { (row.get(at).map_or("", String::as_str)) }));
     html! {
-        @if all.is_empty() { (nothing("No cluster can.")) } @else { (table(&["Cluster", "Has", "Through", "For", "State"], &rows)) }
-        @if all.len() > MAX_READERS { (nothing(&format!("And {} more: run `chandler who-can-read {}`.", all.len() - MAX_READERS, access.secret))) }
+        @if all.is_empty() { (nothing("No cluster can.")) } @else { (table(["Cluster", "Has", "Through", "For", "State"], rows)) }
+        @if all.len() > MAX_READERS { (nothing(&format!("And {} more: `chandler who-can-read` lists them all.", all.len() - MAX_READERS))) }
         @for warning in &access.warnings { p.quiet { (message(warning)) } }
     }
 }

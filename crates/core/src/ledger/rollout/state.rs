@@ -100,7 +100,8 @@ impl RolloutState {
         if self.reversal.is_some() { self.complete } else { self.wanted }
     }
 
-    pub(super) fn revision_of(&self, cluster: &Name) -> Option<Digest> {
+    /// What the cluster is given. One that is suspended or down may still have another.
+    pub fn revision_of(&self, cluster: &Name) -> Option<Digest> {
         self.clusters.get(cluster).map_or(self.complete, |it| it.revision)
     }
 
@@ -185,7 +186,23 @@ impl RolloutState {
         self.clusters.retain(|_, it| it.spared);
     }
 
-    /// Every undo and rollback. A member that was not placed in the revision's time keeps what it has.
+    /// Whether a return to this revision leaves a member as it is, because it was not placed in the revision's time.
+    pub fn spares(&self, to: Option<Digest>, cluster: &Name, index: u32) -> bool {
+        self.was_not_placed(to, index) && self.given_to(cluster, index) != to
+    }
+
+    fn was_not_placed(&self, revision: Option<Digest>, index: u32) -> bool {
+        let entry = self.history.iter().find(|entry| Some(entry.revision) == revision);
+        entry.and_then(|it| it.placed.as_ref()).is_some_and(|it| !it.contains(index))
+    }
+
+    /// A member that is placed just now counts as having `complete`, but has not been given it.
+    fn given_to(&self, cluster: &Name, index: u32) -> Option<Digest> {
+        let is_new = self.history.iter().all(|it| self.was_not_placed(Some(it.revision), index));
+        self.revision_of(cluster).filter(|_| !is_new)
+    }
+
+    /// Every undo and rollback.
     pub(super) fn reverse(
         &mut self,
         to: Option<Digest>,
@@ -193,15 +210,9 @@ impl RolloutState {
         observed: &FleetHealth,
         now: Timestamp,
     ) {
-        let entry = |revision| self.history.iter().find(|entry| Some(entry.revision) == revision);
-        let lacks =
-            |revision, index| entry(revision).and_then(|it| it.placed.as_ref()).is_some_and(|it| !it.contains(index));
         let spare = |(name, index): (&Name, u32)| {
-            // One that is placed just now counts as having `complete`, but has not been given it.
-            let is_new = self.history.iter().all(|it| lacks(Some(it.revision), index));
-            let revision = self.revision_of(name).filter(|_| !is_new);
-            (lacks(to, index) && revision != to)
-                .then(|| (name.clone(), ClusterRollout { revision, progress: None, spared: true }))
+            let cluster = ClusterRollout { revision: self.given_to(name, index), progress: None, spared: true };
+            self.spares(to, name, index).then(|| (name.clone(), cluster))
         };
         let indexes = observed.clusters.iter().filter_map(|(name, view)| Some((name, view.index?)));
         self.clusters = indexes.filter_map(spare).collect();
