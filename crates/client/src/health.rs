@@ -72,7 +72,7 @@ pub async fn ask(client: &Client, side: Side, query: &Query) -> Answer {
 /// Why a query has no answer, and the remedy.
 pub fn unknown(side: Side, query: &Query, failure: &Failure) -> Answer {
     let (subject, rights, flag) = match query {
-        Query::Pods(_) | Query::Startup(_) => ("its Pods", "list and watch on pods and events", ""),
+        Query::Pods(_) | Query::Startup(_) => ("its Pods", "list and watch on pods and events", " with the same flags"),
         Query::StorageClass(_) => ("its StorageClass", "get on storageclasses", ""),
         Query::Definition(_) => ("its CRD", "list on customresourcedefinitions", ""),
         Query::Restarted { .. } => ("it", "get on it", " with --allow-restart"),

@@ -44,11 +44,16 @@ impl Extra {
         let workloads = rule(&["apps"], &["deployments", "statefulsets", "daemonsets"], &["get", "patch"], None);
         let role = match self {
             Self::AnyResource => None,
-            Self::Restart => Some(rbac("ClusterRole", None, RESTART, json!({ "rules": [workloads] }))),
+            Self::Restart => Some(rbac("ClusterRole", None, RESTART, json!({ "rules": [workloads, pod_causes()] }))),
             Self::Allowed => Some(allowed_role(allowed)),
         };
         role.into_iter().chain([self.binding(system_namespace)]).collect()
     }
+}
+
+/// To say why a workload is not ready.
+fn pod_causes() -> PolicyRule {
+    rule(&[""], &["events", "pods"], &["list", "watch"], None)
 }
 
 pub(super) fn allowed_role(rules: &[PolicyRule]) -> AccountPart {
@@ -56,7 +61,7 @@ pub(super) fn allowed_role(rules: &[PolicyRule]) -> AccountPart {
 }
 
 /// `rules`, and one more for each privilege that they do not have. An account that may delete resources must also be
-/// able to follow a volume up through its owners, and to read what charts commonly look up.
+/// able to follow a volume up through its owners, to read what charts commonly look up, and to see why a Pod is not ready.
 pub(super) fn add_rules(mut rules: Vec<PolicyRule>, privileges: &BTreeSet<Privilege>) -> Vec<PolicyRule> {
     let asked = privileges.iter().map(|privilege| match privilege {
         Privilege::Manage { plural, group } => rule(&[group], &[plural], &MANAGE, None),
@@ -76,7 +81,7 @@ pub(super) fn add_rules(mut rules: Vec<PolicyRule>, privileges: &BTreeSet<Privil
         rule(&["storage.k8s.io"], &["storageclasses"], &READ, None),
     ];
     let has_any = !(rules.is_empty() && privileges.is_empty());
-    for rule in asked.chain(owners.into_iter().chain(lookups).filter(|_| has_any)) {
+    for rule in asked.chain(owners.into_iter().chain(lookups).chain([pod_causes()]).filter(|_| has_any)) {
         if !rules.contains(&rule) {
             rules.push(rule);
         }
@@ -100,9 +105,6 @@ pub(super) fn cluster_role(system_namespace: SystemNamespace) -> AccountPart {
         // Before a deletion, the operator keeps the volumes that would go with the object.
         rule(&[""], &["persistentvolumeclaims", "persistentvolumes"], &["list", "patch"], None),
         rule(&["snapshot.storage.k8s.io"], &["volumesnapshots", "volumesnapshotcontents"], &["list", "patch"], None),
-        // It looks at these only for a workload or a claim that is not ready.
-        rule(&[""], &["pods", "events"], &["list", "watch"], None),
-        rule(&["storage.k8s.io"], &["storageclasses"], &["get"], None),
         rule(&[RBAC], &["clusterroles"], &["delete"], Some(MEMBER_ACCOUNT)),
     ];
     if system_namespace == SystemNamespace::Hosted {

@@ -59,9 +59,9 @@ async fn a_joined_member_says_why_a_workload_is_not_ready_or_that_it_may_not_loo
     says(bench, "db", &["cannot create its pods: FailedCreate: exceeded quota: small"]).await;
 
     // The role as an earlier `join` made it.
-    let mut role = present(core1, "ClusterRole", "", "chandler-member").await;
-    role["rules"].as_array_mut().unwrap().retain(|rule| rule["resources"][0] != "pods");
-    core1.patch("ClusterRole", "", "chandler-member", json!({ "rules": role["rules"] })).await;
+    let mut role = present(core1, "ClusterRole", "", "chandler-member-allowed").await;
+    role["rules"].as_array_mut().unwrap().retain(|rule| rule["resources"][0] != "events");
+    core1.patch("ClusterRole", "", "chandler-member-allowed", json!({ "rules": role["rules"] })).await;
     declare(bench, "web", &[workload("Deployment", "web", json!({}))], json!({})).await;
     says(bench, "web", &["its Pods may not be read: run `chandler join` again"]).await;
 }
