@@ -6,8 +6,14 @@ use crate::secrets::support::{command, set_password, shop, synced, workload};
 const SERVE: &str = "exec httpd -f -p 8080";
 const SERVICES: [&str; 2] = ["mistyped", "crashing"];
 
-fn deployment(namespace: &str, name: &str, mut pod: Value) -> Value {
+/// A Pod that runs this script, and is ready once it serves.
+fn server(rig: &Rig, script: &str) -> Value {
+    let mut pod = rig.pod_spec(script);
     pod["containers"][0]["readinessProbe"] = json!({ "tcpSocket": { "port": 8080 }, "periodSeconds": 1 });
+    pod
+}
+
+fn deployment(namespace: &str, name: &str, pod: Value) -> Value {
     let mut deployment = workload("Deployment", name);
     deployment["metadata"]["namespace"] = namespace.into();
     deployment["spec"]["template"]["spec"] = pod;
@@ -24,11 +30,11 @@ fn staged(name: &str, pod: Value, timeout: &str) -> Value {
 
 /// Rolls out a Pod that works, and then this one.
 async fn halts_with(rig: &Rig, name: &str, pod: Value, cause: &[&str]) {
-    supply(rig, staged(name, rig.pod_spec(SERVE), "5m")).await;
+    supply(rig, staged(name, server(rig, SERVE), "5m")).await;
     let good = pods(rig.edge1(), "default", ["app", name]).await.remove(0);
     assert_eq!(container(&good)["ready"], true);
 
-    rig.provisioner.apply(staged(name, pod, "10s")).await;
+    rig.provisioner.apply(staged(name, pod, "15s")).await;
     let message = eventually_within(PATIENCE, &format!("{name} halts with {cause:?}"), async || {
         let service = rig.provisioner.try_get(SERVICE, "", name).await?;
         let (status, ready) = (&service["status"], condition(&service, "Ready")?);
@@ -46,13 +52,14 @@ async fn halts_with(rig: &Rig, name: &str, pod: Value, cause: &[&str]) {
 }
 
 pub async fn a_missing_image_halts_the_canary_with_its_cause(rig: &Rig) {
-    let (mut pod, image) = (rig.pod_spec(SERVE), format!("{}-{BAD_IMAGE}", rig.image));
+    let (mut pod, image) = (server(rig, SERVE), format!("{}-{BAD_IMAGE}", rig.image));
     pod["containers"][0]["image"] = image.clone().into();
     halts_with(rig, SERVICES[0], pod, &["ImagePullBackOff", &image]).await;
 }
 
+/// It has no probe, so Kubernetes calls it available for a moment after each start.
 pub async fn a_crashing_container_halts_the_canary_with_its_cause(rig: &Rig) {
-    halts_with(rig, SERVICES[1], rig.pod_spec("exit 3"), &["CrashLoopBackOff", "exit code 3"]).await;
+    halts_with(rig, SERVICES[1], rig.pod_spec("sleep 2; exit 3"), &["CrashLoopBackOff", "exit code 3"]).await;
 }
 
 /// Meanwhile the container has been restarted, and the leader has changed twice.
@@ -70,7 +77,7 @@ pub async fn a_pod_is_replaced_and_reads_the_rotated_secret(rig: &Rig) {
     shop(rig, json!({ "clusterNames": ["edge1"], "secretStore": { "enabled": false }, "secrets": [secret] })).await;
     set_password(rig, "db", "first").await;
     present(rig.edge1(), "Secret", "shop", "db").await;
-    let mut pod = rig.pod_spec(&format!("echo \"the password is $password\"; {SERVE}"));
+    let mut pod = server(rig, &format!("echo \"the password is $password\"; {SERVE}"));
     pod["containers"][0]["envFrom"] = json!([{ "secretRef": { "name": "db" } }]);
     rig.edge1().apply(deployment("shop", "api", pod)).await;
     let before = prints(rig, "shop", ["app", "api"], "the password is first").await;
