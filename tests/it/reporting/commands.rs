@@ -40,14 +40,14 @@ async fn a_requests_row_names_its_missing_source_and_a_class_does_not_fail_for_a
     assert_mentions(&rollout(&bench, 2, "status class/team").await, &["Progressing", "OptionalService/web"]);
 
     shop.gets("shop-cart", json!({ "secrets": [{ "name": "db" }] })).await;
-    rollout(&bench, 0, "status class/team --watch").await;
+    rollout(&bench, 0, "status class/team --watch --timeout 1m").await;
     shop.sees("shop-cart", ["SecretsSynced", "SourceMissing"], &[]).await;
     for args in ["get nsr --namespace shop", "get mns shop-cart -o wide"] {
         assert_mentions(&kubectl(&bench, args).await, &["SYNC-PROBLEM", "the provisioner has no Secret/shop/db"]);
     }
 
     bench.edit("NamespaceClass", "team", json!({ "labels": { "own": "${{ ns.values.missing }}" } })).await;
-    assert_mentions(&rollout(&bench, 1, "status class/team --watch").await, &["InvalidExpression"]);
+    assert_mentions(&rollout(&bench, 1, "status class/team --watch --timeout 1m").await, &["InvalidExpression"]);
 }
 
 #[tokio::test]

@@ -1,6 +1,8 @@
 //! What the statuses, the commands, the web view and GitOps tools say, against what is on the members.
 
 mod commands;
+mod gitops;
+mod seeded;
 mod states;
 mod versions;
 

@@ -239,8 +239,10 @@ impl RolloutState {
         let complete = self.complete;
         self.gone_back_to = self.gone_back_to.filter(|it| Some(*it) != self.wanted && self.in_use().contains(it));
         let present = || observed.clusters.values().filter(|it| !matches!(it.health, ClusterHealth::Absent(_)));
-        let is_well = present().all(|it| it.revision == complete && it.health == ClusterHealth::Healthy);
-        if let Some(entry) = self.entry(complete).filter(|_| is_well && present().next().is_some()) {
+        // A cluster on which a class has only namespaces that fail by themselves proves nothing, and disproves nothing.
+        let witnesses = || present().filter(|it| it.health != ClusterHealth::Vacant);
+        let is_well = witnesses().all(|it| it.revision == complete && it.health == ClusterHealth::Healthy);
+        if let Some(entry) = self.entry(complete).filter(|_| is_well && witnesses().next().is_some()) {
             entry.complete = true;
         }
         if let Some(entry) = self.entry(self.wanted).filter(|_| !observed.sources.is_empty()) {
