@@ -63,14 +63,15 @@ async fn an_entry_that_cannot_be_evaluated_is_the_broken_link_and_every_reader_i
     browser.shows("#secrets", &["acme.edge1 read (Declared)", "every Secret in shop No cluster can"]).await;
 
     let only_on_core = "${{ {'core': 'db'}[cluster.labels.tier] }}";
-    for (source, broken) in [("${{ cluster.labels.typo }}", "core1"), (only_on_core, "edge1"), ("${{ 1 + }}", "core1")]
-    {
+    for (source, broken, cause) in [
+        ("${{ cluster.labels.typo }}", "core1", "no such key: typo"),
+        (only_on_core, "edge1", "no such key: edge"),
+        ("${{ 1 + }}", "core1", "spec.secrets[0].from.name"),
+    ] {
         shop(&bench, spec(source)).await;
         assert_mentions(&unsynced(&bench, "InvalidExpression").await, &[broken, "spec.secrets[0].from.name"]);
         let link = format!("To {broken} ✕Entry in secrets broken");
-        let expression = source.trim_matches(['$', '{', '}']).trim();
-        shows_but(&browser, "#secrets", &[&link, expression, "acme.edge1 read (Declared)"], &["copies no Secret"])
-            .await;
+        shows_but(&browser, "#secrets", &[&link, cause, "acme.edge1 read (Declared)"], &["copies no Secret"]).await;
         browser.shows("#facts", &["Secrets synced !no"]).await;
         assert_eq!(browser.shows("#secrets", &[]).await.contains("To core1 as shop/db"), source == only_on_core);
     }
