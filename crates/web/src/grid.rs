@@ -56,7 +56,10 @@ impl<'a> Grid<'a> {
                 search.has_state(it.standing())
                     || (search.state < Some(Cell::Ready) && rows.iter().any(|row| has(row, it)))
             }
-            (true, true) => rows.iter().any(|row| has(row, it)),
+            (true, true) => {
+                let is_own = own_state(it).is_some_and(|state| search.has_state(state));
+                rows.iter().any(|row| has(row, it) || (is_own && cell(row, it).is_some()))
+            }
         };
         let mut listed: Vec<_> = named().filter(is_listed).collect();
         listed.sort_by_cached_key(|it| rank(Some(it.standing())));

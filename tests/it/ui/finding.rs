@@ -42,6 +42,7 @@ async fn every_object_can_be_found_by_its_state() {
         ("state=disabled", json!(["off"])),
         ("state=ready", json!(["monitoring", "payments", "acme"])),
         ("state=failing&q=astray+half", json!(["half", "astray"])),
+        ("state=failing&label=tier%3Dcore", json!(["half"])),
         ("label=tier%3Dedge", json!(["monitoring", "acme"])),
     ] {
         browser.open(&view.page(&format!("/?{query}"))).await;

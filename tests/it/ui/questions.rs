@@ -93,4 +93,5 @@ async fn a_revision_that_failed_is_offered_with_a_warning_and_the_change_is_from
     have(&bench, ["1", "2", "1"]).await;
     browser.click("Try it again…").await;
     browser.shows("#question", &["This revision was withdrawn", "stage by stage"]).await;
+    assert_eq!(texts(&browser, "button.danger").await, json!(["Try it again"]));
 }

@@ -79,6 +79,8 @@ pub struct Preview {
     pub changes: Vec<(Option<String>, String)>,
     /// It cannot be taken back, or brings a revision that has not proved itself.
     pub is_risky: bool,
+    /// What the button says, where the action's own label would mislead.
+    pub button: Option<&'static str>,
 }
 
 /// The error of an action whose end has been reached.

@@ -180,7 +180,7 @@ impl Rollout<'_> {
         preview.warnings.push(
             "This revision was withdrawn, by an undo or because it failed. The spec has not changed since.".to_owned(),
         );
-        Preview { is_risky: true, ..preview }
+        Preview { is_risky: true, button: Some("Try it again"), ..preview }
     }
 
     fn resumption(&self, forecast: Forecast) -> Preview {

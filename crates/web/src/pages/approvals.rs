@@ -40,7 +40,7 @@ pub fn approvals(snapshot: &FleetSnapshot) -> WebPage {
                 @let awaited = stage.map_or("approval".to_owned(), |stage| format!("stage {stage}"));
                 (card(&format!("stage-{}", request.on), &format!("{} waits for {awaited}", column.owner), &html! {
                     @match &proposal {
-                        Ok(proposal) => (preview(&platform.name, &proposal.preview)),
+                        Ok(proposal) => { p.quiet { "If you promote it:" } (preview(&platform.name, &proposal.preview)) },
                         Err(error) => (nothing(&format!("{error:#}."))),
                     }
                     .actions { (button(Action::Promote, &request.on)) a.button href=(page_of(&request.on)) { "Open " (column.name) } }

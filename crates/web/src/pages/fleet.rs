@@ -155,7 +155,7 @@ fn filters(snapshot: &FleetSnapshot, query: &SearchQuery, search: &Search) -> Ma
     html! {
         form #filters role="search" action="/" {
             label { "Search" input type="search" name="q" value=(query.q) placeholder="Names of clusters, namespaces or services"; }
-            label { "Cluster labels" input type="search" name="label" value=(query.label) list="labels" placeholder="env!=prod, tier=edge"; }
+            label { "Cluster labels" input type="search" name="label" value=(query.label) list="labels" placeholder="env!=prod"; }
             label {
                 "State"
                 select name="state" {

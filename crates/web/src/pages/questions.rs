@@ -29,7 +29,7 @@ pub fn confirm(snapshot: &FleetSnapshot, request: &ActionRequest, proposal: &Pro
                 @if let Some(to) = &request.to { input type="hidden" name="to" value=(to); }
                 @if let Some(id) = request.id { input type="hidden" name="id" value=(id); }
                 input type="hidden" name="shown" value=(basis);
-                button.button.primary.danger[proposal.preview.is_risky] { (request.action.label()) }
+                button.button.primary.danger[proposal.preview.is_risky] { (proposal.preview.button.unwrap_or(request.action.label())) }
                 a.button href=(page_of(&request.on)) { "Cancel" }
             }
         }

@@ -80,7 +80,10 @@ pub fn pipeline(platform: &Overview, column: &Column, strategy: &RolloutStrategy
     let body = html! {
         p {
             (phase_badge(rollout.phase))
-            @if let Some(revision) = &rollout.revision { " Revision " code { (revision) } }
+            @if let Some(revision) = &rollout.revision {
+                @if rollout.phase == RolloutPhase::RolledBack { " to revision " } @else { " Revision " }
+                code { (revision) }
+            }
             @if !is_a_problem && !rollout.message.is_empty() { ": " (message(&rollout.message)) }
             @if rollout.paused && rollout.phase != RolloutPhase::Paused { " " (phase_badge(RolloutPhase::Paused)) }
         }
