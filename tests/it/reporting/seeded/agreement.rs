@@ -88,6 +88,8 @@ impl World {
         ensure!(*quality == Quality::Unpublished || sound.clone().all(|it| it.first == it.second), "it is on its way");
         let has_arrived = facts.iter().any(|it| it.has(wanted));
         let is_proved = facts.iter().any(|it| it.has(wanted) && it.is_healthy);
+        let served: Vec<_> = facts.iter().filter(|it| it.is_served()).collect();
+        let is_well = !served.is_empty() && served.iter().all(|it| self.is_ready(name, it));
         let is_staged = name == SERVICES[0];
         let is_true = match status["rollout"]["phase"].as_str().unwrap_or_default() {
             phase if self.undone.contains(name) => phase == "RolledBack",
@@ -96,7 +98,7 @@ impl World {
                     && sound.all(|it| it.has(wanted) || is_staged && facts.iter().any(|it| it.link == Link::Refusing))
             }
             "NotApplied" => !is_staged && !facts.iter().any(|it| it.has(wanted) && it.link != Link::Down),
-            "Progressing" => !is_staged && has_arrived && ready < facts.iter().filter(|it| it.is_served()).count(),
+            "Progressing" => !is_staged && has_arrived && ready < 3 && !is_well,
             "Halted" => is_staged && (*quality != Quality::Good || facts.iter().any(|it| it.first != it.second)),
             "Waiting" => is_staged && facts.iter().any(|it| !it.is_served()),
             _ => false,
