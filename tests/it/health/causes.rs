@@ -51,8 +51,8 @@ async fn a_joined_member_says_why_a_workload_is_not_ready_or_that_it_may_not_loo
         assert!(!says(bench, "app", &[expected]).await.contains("hunter2"));
     }
     let pod = put_pod(core1, "app", "app-1", waiting("ContainerCreating", "")).await;
-    warn(core1, &pod, "FailedMount", "secret \"tls\" not found").await;
-    says(bench, "app", &["Pod app-1: FailedMount: secret \"tls\" not found"]).await;
+    warn(core1, &pod, "FailedMount", "mount -o password=hunter2: secret \"tls\" not found").await;
+    assert!(!says(bench, "app", &["Pod app-1: FailedMount: secret \"tls\" not found"]).await.contains("hunter2"));
 
     declare(bench, "db", &[workload("StatefulSet", "db", json!({}))], json!({})).await;
     warn(core1, &present(core1, "StatefulSet", "default", "db").await, "FailedCreate", "exceeded quota: small").await;

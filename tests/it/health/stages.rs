@@ -13,6 +13,12 @@ fn canary_first(soak: &str, on_failure: &str) -> Value {
     json!({ "stages": [canary], "timeout": "1h", "onFailure": on_failure })
 }
 
+fn overdue() -> Value {
+    let mut status = rolled_out(false);
+    status["conditions"] = json!([{ "type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded" }]);
+    status
+}
+
 fn web(version: &str, image: &str, rollout: Value) -> Value {
     let mut deployment = workload("Deployment", "web", json!({}));
     deployment["spec"]["template"]["spec"]["containers"][0]["image"] = image.into();
@@ -31,9 +37,7 @@ async fn a_declared_failure_halts_at_once_unless_it_is_older_than_the_revision_t
 
     bench.provisioner.apply(web("2", "web:2", canary_first("0s", "Halt"))).await;
     crate::services::becomes(bench.edge1(), WEB, "/metadata/generation", 2).await;
-    let mut overdue = rolled_out(false);
-    overdue["conditions"] = json!([{ "type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded" }]);
-    report(bench.edge1(), WEB, overdue).await;
+    report(bench.edge1(), WEB, overdue()).await;
     let halted = reaches(&bench, "Halted", "canary").await;
     assert_mentions(halted["message"].as_str().unwrap(), &["edge1", "ProgressDeadlineExceeded"]);
     have(&bench, ["1", "1", "2"]).await;
@@ -49,15 +53,15 @@ async fn a_declared_failure_halts_at_once_unless_it_is_older_than_the_revision_t
 
 #[tokio::test]
 async fn a_container_without_a_probe_passes_only_once_it_has_run_for_a_while() {
-    let bench = Bench::start().await;
+    let mut bench = Bench::start().await;
     bench.provisioner.apply(web("1", "web:1", canary_first("0s", "Halt"))).await;
-    let start = async || {
+    let start = async |bench: &Bench| {
         let running = json!({ "running": { "startedAt": format!("{:.0}", jiff::Timestamp::now()) } });
         let container = json!({ "name": "app", "image": "web:1", "imageID": "", "ready": true, "restartCount": 0, "state": running });
         put_pod(bench.edge1(), "web", "web-1", json!({ "containerStatuses": [container] })).await;
         report(bench.edge1(), WEB, rolled_out(true)).await;
     };
-    start().await;
+    start(&bench).await;
     eventually("its Pods are looked at", async || {
         bench.traffic.reads().iter().any(|it| it.path.ends_with("/default/pods"))
     })
@@ -67,8 +71,11 @@ async fn a_container_without_a_probe_passes_only_once_it_has_run_for_a_while() {
     says(&bench, "web", &[]).await;
     have(&bench, ["", "", "1"]).await;
 
+    // A new leader finds it up again, and has not seen it start.
+    bench.operator.kill();
     let started = std::time::Instant::now();
-    start().await;
+    start(&bench).await;
+    bench.operator.restart();
     have(&bench, ["1"; 3]).await;
     assert!(started.elapsed().as_secs() >= 9, "{:?}", started.elapsed());
 }
@@ -105,7 +112,14 @@ async fn a_workload_that_was_restarted_for_a_secret_counts_towards_the_stage_and
     catch_up(&bench).await;
     reaches(&bench, "Progressing", "canary").await;
     report(bench.edge1(), API, rolled_out(true)).await;
-    reaches(&bench, "Soaking", "canary").await;
+    let soaking = reaches(&bench, "Soaking", "canary").await;
+
+    // A look that fails does not start the soak over.
+    bench.edge1().proxy.answer_when(500, |it| it.path.ends_with("/deployments/api"));
+    eventually("a look has failed", async || bench.traffic.reads().iter().any(|it| it.status == Some(500))).await;
+    catch_up(&bench).await;
+    bench.edge1().proxy.heal().await;
+    assert_eq!(reaches(&bench, "Soaking", "canary").await["message"], soaking["message"]);
     report(bench.edge1(), API, rolled_out(false)).await;
     let halted = reaches(&bench, "Halted", "canary").await;
     assert_mentions(halted["message"].as_str().unwrap(), &["edge1: Deployment/shop/api is not healthy"]);
@@ -130,4 +144,31 @@ async fn a_class_rolls_out_by_its_own_health_check() {
     let halted = rollout_of(&bench, "NamespaceClass", "team", json!({ "phase": "Halted" })).await;
     assert_mentions(halted["message"].as_str().unwrap(), &["NamespaceClass/team: spec.healthChecks[0].failed holds"]);
     have(&bench, ["1", "1", "bad"]).await;
+}
+
+#[tokio::test]
+async fn a_teams_own_workload_that_fails_after_a_restart_does_not_halt_its_class() {
+    const API: [&str; 3] = ["Deployment", "shop", "api"];
+    let bench = Bench::start().await;
+    bench.edit("Platform", "acme", json!({ "secretDelivery": "Direct" })).await;
+    let class = |version: &str| {
+        let secret = json!({ "name": "db", "restart": [{ "kind": "Deployment", "name": "api" }] });
+        let resources = resources(&[config_map("default", "web", json!({ "version": version }))]);
+        let spec = json!({ "rollout": canary_first("0s", "Halt"), "resources": resources, "secrets": [secret] });
+        object("NamespaceClass", "team", spec)
+    };
+    bench.provisioner.apply(class("1")).await;
+    for name in ["shop", "search"] {
+        bench.provisioner.apply(object("ManagedNamespace", name, json!({ "classes": ["team"] }))).await;
+    }
+    have(&bench, ["1"; 3]).await;
+    set_password(&bench, "db", "old").await;
+    present(bench.edge1(), "Secret", "shop", "db").await;
+    bench.edge1().apply(crate::secrets::support::workload("Deployment", "api")).await;
+    set_password(&bench, "db", "new").await;
+    crate::services::becomes(bench.edge1(), API, "/metadata/generation", 2).await;
+    report(bench.edge1(), API, overdue()).await;
+
+    bench.provisioner.apply(class("2")).await;
+    have(&bench, ["2"; 3]).await;
 }

@@ -48,11 +48,23 @@ pub enum Health {
 /// How much it weighs with a rollout that an object is not healthy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
+    /// It is still being looked at, or cannot be just now.
+    Unknown,
     Unready,
-    /// It was healthy and has not been changed since. Or it had failed before its owner's last change, which may mend it.
+    /// It was healthy, and has not been changed since.
     Relapsed,
-    /// Its controller has given up since its owner's last change.
+    /// Its controller has given up.
     Failed,
+}
+
+impl Severity {
+    pub fn of(health: &Health, has_relapsed: bool) -> Self {
+        match health {
+            Health::Failed(_) => Self::Failed,
+            _ if has_relapsed => Self::Relapsed,
+            _ => Self::Unready,
+        }
+    }
 }
 
 impl Health {
@@ -87,11 +99,6 @@ pub fn kstatus(group: &str, kind: &str, object: &Value) -> Health {
         return Health::progressing(explain(reconciling, "is reconciling"));
     }
     builtin::judge(group, kind, object).or_else(|| custom::objection(group, kind, object)).unwrap_or(Health::Healthy)
-}
-
-/// Whether the object's status says that it is about an earlier spec.
-pub fn is_stale(object: &Value) -> bool {
-    staleness(object, object.status()["observedGeneration"].as_i64()).is_some()
 }
 
 /// Why no rule is asked yet.

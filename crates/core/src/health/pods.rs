@@ -1,7 +1,7 @@
 //! Why a workload's Pods are not ready.
 //!
-//! A cause goes into a status. So it never quotes what a container wrote, a probe's answer, or the error of a registry or
-//! a runtime, any of which may hold a credential. It also stays the same while the kubelet tries again and again.
+//! A cause goes into a status. So it never quotes what a container wrote, a probe's answer, or the error of a registry,
+//! a runtime or a volume's driver, any of which may hold a credential. It also stays the same while the kubelet tries again and again.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ use super::{
 use crate::{
     clip::one_line,
     json::ObjectExt,
-    object::{is_terminating, short},
+    object::{is_terminating, missing_volume_source, short},
 };
 
 /// How many unready Pods, and how many Events, are remembered for one workload.
@@ -75,8 +75,10 @@ impl PodCauses {
         let uid = text(&event["involvedObject"]["uid"]);
         let is_later = self.warnings.get(&uid).is_none_or(|known| known.time <= time);
         if is_later && (reason == NOT_CREATED || NOT_STARTED.contains(&reason.as_str())) {
-            let message = one_line(event["message"].as_str().unwrap_or_default(), MAX_MESSAGE_BYTES);
-            self.warnings.insert(uid, Warning { time, text: format!("{reason}: {message}") });
+            let message = event["message"].as_str().unwrap_or_default();
+            let detail = if reason == NOT_CREATED { Some(message) } else { missing_volume_source(message) };
+            let text = detail.map_or(reason.to_string(), |it| format!("{reason}: {}", one_line(it, MAX_MESSAGE_BYTES)));
+            self.warnings.insert(uid, Warning { time, text });
         }
         if self.warnings.len() > MAX_REMEMBERED {
             let oldest = self.warnings.iter().min_by_key(|(uid, it)| (self.unready.contains_key(*uid), &it.time));

@@ -131,7 +131,7 @@ fn the_newest_unready_pod_gives_the_cause_and_a_flood_of_pods_or_events_is_bound
     {
         causes.note_event(&json!({"involvedObject": {"uid": format!("u{n}")}, "reason": reason, "message": "why"}));
     }
-    assert_eq!(causes.cause(None).as_deref(), Some("Pod p1000: FailedMount: why"));
+    assert_eq!(causes.cause(None).as_deref(), Some("Pod p1000: FailedMount"));
     (500..=1000).for_each(|n| causes.forget_pod(&pod(n, Value::Null)));
     assert_eq!(causes.cause(None), None);
 }

@@ -37,8 +37,6 @@ pub struct Live {
     pub query: Option<Box<Query>>,
     /// The health check that `health` is from.
     pub checked_by: Option<Digest>,
-    /// Its status is about an earlier spec.
-    pub is_stale: bool,
     /// For a custom resource without a status, when it was created. A reconciler takes this out.
     pub silent_since: Option<Timestamp>,
     /// For a healthy workload with a container that has no probe. A reconciler takes this out.
@@ -160,7 +158,6 @@ impl Live {
             silent_since: matches!(query, Some(Query::Definition(_))).then(|| object.created()).flatten(),
             query: query.map(Box::new),
             checked_by: None,
-            is_stale: health::is_stale(object),
             content: None,
             generation: object.generation().unwrap_or_default() as u16,
             has_relapsed: false,

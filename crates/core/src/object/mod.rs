@@ -58,5 +58,6 @@ pub use seal::Seal;
 pub use secret::secret_data;
 pub use served::{Served, metadata_suffices};
 pub use server_message::Phrase;
+pub(crate) use server_message::missing_volume_source;
 pub use signing::SigningKey;
 pub(crate) use signing::Tag;

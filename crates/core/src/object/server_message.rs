@@ -9,6 +9,15 @@ use regex::Regex;
 
 use super::Failure;
 
+/// The part of a failed mount's message that names a missing Secret, ConfigMap or key. The rest may hold a password.
+pub fn missing_volume_source(message: &str) -> Option<&str> {
+    static MISSING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(secret|configmap) "[a-z0-9.-]+" not found|references non-existent (secret|config) key: [a-zA-Z0-9._-]+"#)
+            .expect("the pattern is valid")
+    });
+    Some(MISSING.find(message)?.as_str())
+}
+
 /// Something that an API server says.
 #[derive(Clone, Copy, Debug, PartialEq, strum::VariantArray)]
 pub enum Phrase {

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use chandler_api::{Reason, WorkloadRef};
+use chandler_api::Reason;
 use jiff::Timestamp;
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     health::{Answer, Check, Health, Query, SILENCE, STARTING, Severity, conclude},
-    object::{CachedObject, Category, Completion, Delivered, Key, Kind, Live, Owner, Problem},
+    object::{CachedObject, Category, Completion, Digest, Key, Kind, Live, Owner, Problem},
     plan::{Claim, Plan, RolloutStrategy},
 };
 
@@ -26,6 +26,8 @@ pub struct HealthProblem {
     /// Its owner's rollout waits for it to be healthy.
     pub is_awaited: bool,
     pub severity: Severity,
+    /// It is a workload that a copy has restarted, which may be a team's own.
+    pub is_foreign: bool,
 }
 
 #[derive(Default)]
@@ -34,8 +36,7 @@ pub struct HealthState {
     answers: BTreeMap<Query, Option<Answer>>,
     /// When each new object without a status was created.
     silent: BTreeMap<Key, Timestamp>,
-    failures: BTreeMap<Key, Severity>,
-    /// The workloads without a probe that have just become healthy, while a stage may be waiting for them.
+    /// The workloads without a probe that have just become healthy, or were so when first seen, while a stage may be waiting for them.
     starting: BTreeMap<Key, Query>,
     /// For each kind with a health check, how often its objects had to be read again.
     rereads: BTreeMap<Kind, u32>,
@@ -58,12 +59,12 @@ pub fn check_of(claims: &[Claim]) -> Option<&Arc<Check>> {
 /// Has the object's check judge its content, which is not kept.
 pub fn apply_check(key: &Key, live: &mut Live, claims: &[Claim], before: Option<&CachedObject>) {
     let (content, Some(check)) = (live.content.take(), check_of(claims)) else { return };
-    let is_same = |it: &&CachedObject| (it.uid(), it.generation) == (live.uid.clone(), live.generation);
+    let is_same = |it: &&CachedObject| it.uid() == live.uid && it.version == live.version;
     if let Some(object) = content {
         let (health, query) = check.judge(key, &object);
         (live.health, live.query, live.checked_by) = (health, query.map(Box::new), Some(check.id));
     } else if let Some(before) = before.filter(is_same).filter(|it| it.checked_by == Some(check.id)) {
-        // This is the answer to a write. The watch follows with the content.
+        // This is the answer to a write that changed nothing, so no watch event follows with the content.
         (live.health, live.query, live.checked_by) = (before.health.clone(), before.query.clone(), before.checked_by);
     }
 }
@@ -90,9 +91,11 @@ impl HealthState {
         true
     }
 
-    pub fn set_wanted(&mut self, Wanted { queries, is_provisional }: Wanted) {
+    pub fn set_wanted(&mut self, Wanted { queries, is_provisional }: Wanted, objects: &TrackedObjects) {
         let has_started = |query: &Query| self.answers.get(query) == Some(&Some(Answer::HasStarted(true)));
-        self.starting.retain(|_, query| queries.contains(query) && !has_started(query));
+        // Its source may still be being read.
+        let awaits_claim = |key: &Key| objects.get(key).is_some_and(|it| it.claims().is_empty());
+        self.starting.retain(|key, query| (queries.contains(query) && !has_started(query)) || awaits_claim(key));
         let mut known = std::mem::take(&mut self.answers);
         self.answers = queries.into_iter().map(|query| known.remove_entry(&query).unwrap_or((query, None))).collect();
         self.is_provisional = is_provisional;
@@ -101,26 +104,16 @@ impl HealthState {
     pub fn note_live(&mut self, key: &Key, live: Option<&mut Live>, before: Option<&CachedObject>) {
         let Some(live) = live else {
             self.silent.remove(key);
-            self.failures.remove(key);
             self.starting.remove(key);
             return;
         };
-        let was_healthy = before.is_none_or(|it| it.health == Health::Healthy && it.generation == live.generation);
+        let was_healthy = before.is_some_and(|it| it.health == Health::Healthy && it.generation == live.generation);
         match live.unprobed.take().filter(|_| live.checked_by.is_none()) {
             Some(pods) if !was_healthy => drop(self.starting.insert(key.clone(), Query::Startup(*pods))),
             None if live.health != Health::Healthy => drop(self.starting.remove(key)),
             _ => {}
         }
         self.silent.extend(live.silent_since.take().map(|since| (key.clone(), since)));
-        // A controller that has not seen the spec may yet repeat what it said of the one before.
-        match (&live.health, before.is_some_and(|it| it.uid() == live.uid)) {
-            (Health::Failed(_), true) => drop(self.failures.entry(key.clone()).or_insert(Severity::Failed)),
-            (Health::Failed(_), false) => drop(self.failures.insert(key.clone(), Severity::Relapsed)),
-            (_, true) if live.is_stale => {
-                self.failures.get_mut(key).into_iter().for_each(|it| *it = Severity::Relapsed)
-            }
-            _ => drop(self.failures.remove(key)),
-        }
     }
 
     /// The object's claims have changed.
@@ -132,19 +125,6 @@ impl HealthState {
         if !tracked.claims().is_empty() && tracked.live().is_some_and(|live| live.checked_by != wanted) {
             let count = self.rereads.entry(key.kind.clone()).or_default();
             *count = count.wrapping_add(1);
-        }
-    }
-
-    /// These owners want something else than before, which may mend what has failed.
-    pub fn note_change<'o>(&mut self, owners: impl Iterator<Item = &'o Owner>, objects: &TrackedObjects) {
-        if self.failures.is_empty() {
-            return;
-        }
-        let owners: BTreeSet<_> = owners.collect();
-        for (key, severity) in &mut self.failures {
-            if objects.get(key).is_some_and(|it| it.claims().iter().any(|claim| owners.contains(&claim.owner))) {
-                *severity = Severity::Relapsed;
-            }
         }
     }
 
@@ -172,9 +152,12 @@ impl HealthState {
         answer
     }
 
-    fn conclude(&self, key: &Key, health: &Health, query: Option<&Query>, wanted: &mut Wanted) -> Health {
-        let Some(query) = query else { return health.clone() };
-        conclude(health, query, self.ask(query, wanted), self.silent.contains_key(key))
+    /// `None` until a query that decides has its answer.
+    fn conclude(&self, key: &Key, health: &Health, query: Option<&Query>, wanted: &mut Wanted) -> Option<Health> {
+        let Some(query) = query else { return Some(health.clone()) };
+        let answer = self.ask(query, wanted);
+        (answer.is_some() || !query.is_decisive())
+            .then(|| conclude(health, query, answer, self.silent.contains_key(key)))
     }
 }
 
@@ -192,66 +175,56 @@ pub fn of_object(
     if !is_heeded || tracked.phase() != Phase::Right || live.completion == Some(Completion::Succeeded) {
         return None;
     }
-    let health = if live.checked_by == check_of(tracked.claims()).map(|check| check.id) {
-        view.health.conclude(key, &live.health, live.query.as_deref(), wanted)
-    } else {
-        wanted.is_provisional = true;
-        Health::progressing("it is being checked")
-    };
-    let severity = match health {
-        Health::Failed(_) => view.health.failures.get(key).copied().unwrap_or(Severity::Relapsed),
-        _ if live.has_relapsed => Severity::Relapsed,
-        _ => Severity::Unready,
-    };
-    Some(HealthProblem { problem: problem(key, health)?, is_awaited: object.wait, severity })
+    let is_checked = live.checked_by == check_of(tracked.claims()).map(|check| check.id);
+    wanted.is_provisional |= !is_checked;
+    let health = is_checked.then(|| view.health.conclude(key, &live.health, live.query.as_deref(), wanted)).flatten();
+    let found = health.map_or_else(unknown, |health| (Severity::of(&health, live.has_relapsed), health));
+    problem(key, found, object.wait)
 }
 
 /// For a workload that is healthy, and too new to show it. That counts only towards a stage.
 pub fn of_startup(view: View, key: &Key, claim: &Claim, wanted: &mut Wanted) -> Option<HealthProblem> {
     let query = view.health.starting.get(key)?;
     longest_soak(view.cluster.plan(), &claim.owner)?;
-    (view.health.ask(query, wanted) != Some(&Answer::HasStarted(true))).then_some(())?;
-    let problem = problem(key, Health::progressing(STARTING))?;
-    Some(HealthProblem { problem, is_awaited: claim.body.object()?.wait, severity: Severity::Unready })
+    let found = match view.health.ask(query, wanted) {
+        Some(Answer::HasStarted(false)) => (Severity::Unready, Health::progressing(STARTING)),
+        Some(_) => return None,
+        None => unknown(),
+    };
+    problem(key, found, claim.body.object()?.wait)
 }
 
 /// What is wrong with the workloads that a copy restarts. They count only towards a stage.
 pub fn of_restarts(
     view: View,
-    (key, tracked): (&Key, &TrackedObject),
+    (copy, tracked): (&Key, &TrackedObject),
     claim: &Claim,
     wanted: &mut Wanted,
 ) -> Option<HealthProblem> {
     let workloads = Some(&claim.body.copy()?.restart).filter(|it| !it.is_empty())?;
     let (plan, delivered) = (view.cluster.plan(), tracked.live()?.delivered.as_deref()?);
     let (soak, is_awaited) = (longest_soak(plan, &claim.owner)?, plan.owners.get(&claim.owner)?.wait);
-    let problems = workloads.iter().filter_map(|it| of_restart(view, key, it, (delivered, soak), wanted));
-    let (severity, problem) = problems.max_by_key(|(severity, _)| *severity)?;
-    Some(HealthProblem { problem, is_awaited, severity })
+    let found = workloads.iter().filter_map(|workload| {
+        let key = Key::new(Kind::new("apps", &workload.kind.to_string()), &copy.namespace, workload.name.clone());
+        let is_due = delivered.restart.as_ref().is_some_and(|due| due.workloads.contains(workload));
+        let found = match view.objects.get(&key) {
+            Some(own) if check_of(own.claims()).is_some() => return None,
+            _ if is_due => (Severity::Unready, Health::progressing(format!("it waits to be restarted for {copy}"))),
+            _ => of_restart(view, &key, (delivered.version.content, soak), wanted),
+        };
+        problem(&key, found, is_awaited)
+    });
+    Some(HealthProblem { is_foreign: true, ..found.max_by_key(|it| it.severity)? })
 }
 
-fn of_restart(
-    view: View,
-    copy: &Key,
-    workload: &WorkloadRef,
-    (delivered, soak): (&Delivered, Duration),
-    wanted: &mut Wanted,
-) -> Option<(Severity, Problem)> {
-    let key = Key::new(Kind::new("apps", &workload.kind.to_string()), &copy.namespace, workload.name.clone());
-    if view.objects.get(&key).is_some_and(|own| check_of(own.claims()).is_some()) {
-        return None;
-    }
-    let query = Query::Restarted { workload: key.clone(), content: delivered.version.content, soak };
-    let is_due = delivered.restart.as_ref().is_some_and(|due| due.workloads.contains(workload));
-    let (health, severity) = match (!is_due).then(|| view.health.ask(&query, wanted)).flatten() {
+fn of_restart(view: View, key: &Key, (content, soak): (Digest, Duration), wanted: &mut Wanted) -> (Severity, Health) {
+    match view.health.ask(&Query::Restarted { workload: key.clone(), content, soak }, wanted) {
         Some(Answer::Workload { health, severity, query }) => {
-            (view.health.conclude(&key, health, query.as_ref(), wanted), *severity)
+            view.health.conclude(key, health, query.as_ref(), wanted).map_or_else(unknown, |health| (*severity, health))
         }
-        Some(Answer::Unknown(why)) => (Health::progressing(why), Severity::Unready),
-        _ if is_due => (Health::progressing(format!("it waits to be restarted for {copy}")), Severity::Unready),
-        _ => (Health::progressing("it is being checked"), Severity::Unready),
-    };
-    Some((severity, problem(&key, health)?))
+        Some(Answer::Unknown(why)) => (Severity::Unknown, Health::progressing(why)),
+        _ => unknown(),
+    }
 }
 
 /// `None` if no stage waits for this owner's health.
@@ -265,11 +238,16 @@ fn longest_soak(plan: &Plan, owner: &Owner) -> Option<Duration> {
     stages.flatten().map(|stage| stage.soak.unsigned_abs()).max()
 }
 
-fn problem(key: &Key, health: Health) -> Option<Problem> {
+fn unknown() -> (Severity, Health) {
+    (Severity::Unknown, Health::progressing("it is being checked"))
+}
+
+fn problem(key: &Key, (severity, health): (Severity, Health), is_awaited: bool) -> Option<HealthProblem> {
     let (reason, message) = match health {
         Health::Healthy => return None,
         Health::Progressing(message) => (Reason::Progressing, message),
         Health::Failed(message) => (Reason::Unhealthy, message),
     };
-    Some(Problem::new(reason, format!("{key} is not healthy: {message}")).about(key))
+    let problem = Problem::new(reason, format!("{key} is not healthy: {message}")).about(key);
+    Some(HealthProblem { problem, is_awaited, severity, is_foreign: false })
 }

@@ -15,7 +15,7 @@
 //! | `queue` | What is to be decided, started or retried, and in which order |
 //! | `journal` | What has run, as it is now and as it is stored |
 //! | `releases` | The Helm releases and their hooks |
-//! | `health` | The answers to health queries, and which failures are new |
+//! | `health` | The answers to health queries, and which objects are new |
 //! | `scan` | What the last look at all objects showed |
 //! | `finished` | The deletions that were paid for and are over |
 //!

@@ -128,7 +128,7 @@ impl OwnerProgress {
     }
 
     fn note_health(&mut self, found: HealthProblem) {
-        let weight = |it: &HealthProblem| (it.is_awaited, it.severity);
+        let weight = |it: &HealthProblem| (it.is_awaited, !it.is_foreign, it.severity);
         if self.health_problem.as_ref().is_none_or(|kept| weight(kept) < weight(&found)) {
             self.health_problem = Some(found.into());
         }

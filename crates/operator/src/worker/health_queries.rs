@@ -24,6 +24,7 @@ const READS_AT_ONCE: usize = 4;
 /// Pods that are ready by then are never looked at.
 const FIRST_LOOK: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const STARTUP_LOOKS: usize = 4;
 const RESTART_POLL: Duration = Duration::from_secs(5);
 
 type Answered = Box<(Query, Answer)>;
@@ -138,10 +139,12 @@ impl Shared {
         self.read(Box::pin(health::time_to_start(&self.connection.client, pods))).await.ok()
     }
 
-    /// If a container crashes meanwhile, its workload stops being healthy, and that ends this task.
+    /// If a container crashes meanwhile, its workload stops being healthy, and that mostly ends this task. The looks are
+    /// few, since the cluster's clock may be far ahead. Pods that cannot be read are taken to be new.
     async fn await_startup(&self, query: &Query, pods: &PodQuery) {
-        let left = self.time_to_start(pods).await.unwrap_or(STARTUP);
-        if !left.is_zero() {
+        for look in 0..STARTUP_LOOKS {
+            let left = self.time_to_start(pods).await.or((look == 0).then_some(STARTUP));
+            let Some(left) = left.filter(|left| !left.is_zero()) else { break };
             self.tell(query, Answer::HasStarted(false)).await;
             sleep(left).await;
         }
@@ -182,8 +185,6 @@ struct RestartHistory {
     starting_since: Option<Instant>,
     /// The last generation that was healthy.
     healthy_in: Option<i64>,
-    /// It has been seen on its way, so a failure is not one from before the restart.
-    has_progressed: bool,
 }
 
 impl RestartHistory {
@@ -197,12 +198,6 @@ impl RestartHistory {
         let is_healthy = *health == Health::Healthy;
         self.healthy_since = self.healthy_since.or(Some(Instant::now())).filter(|_| is_healthy);
         self.healthy_in = if is_healthy { generation } else { self.healthy_in };
-        self.has_progressed |= !matches!(health, Health::Failed(_));
-        match health {
-            Health::Failed(_) if self.has_progressed => Severity::Failed,
-            Health::Failed(_) => Severity::Relapsed,
-            _ if self.healthy_in == generation => Severity::Relapsed,
-            _ => Severity::Unready,
-        }
+        Severity::of(health, self.healthy_in == generation)
     }
 }

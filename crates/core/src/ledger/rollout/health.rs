@@ -54,9 +54,9 @@ pub enum ClusterHealth {
     /// Something has still to be written.
     Pending(String),
     Unready(String),
-    /// An object has stopped being healthy without having been changed, or had failed before this revision.
+    /// An object has stopped being healthy without having been changed.
     Relapsed(String),
-    /// An object's controller has given up on this revision.
+    /// An object's controller has given up.
     Failed(String),
     /// It has not reported on the current plan.
     Unreported,
@@ -215,12 +215,13 @@ impl FleetHealth {
                     {
                         ignored.insert(owner, problem.message.clone());
                     }
-                    (health, problem) if user.is_customised && view.revision == wanted => {
-                        // The others may only be slower, so its failure halts nothing at once.
-                        let health =
-                            if let ClusterHealth::Failed(why) = health { ClusterHealth::Relapsed(why) } else { health };
+                    (health, problem)
+                        if (user.is_customised || observer.blames_a_restart(owner, cluster))
+                            && view.revision == wanted =>
+                    {
                         ailing.insert(team);
-                        doubtful.entry(cluster.clone()).or_default().push((owner, health, problem));
+                        // The others may only be slower, so its failure halts nothing at once.
+                        doubtful.entry(cluster.clone()).or_default().push((owner, health.given_time(), problem));
                     }
                     (health, _) => view.health = health.of(owner).max(view.health.clone()),
                 }
@@ -247,6 +248,11 @@ impl FleetHealth {
 }
 
 impl ClusterHealth {
+    /// A failure that counts only at the timeout, or during a soak.
+    pub(super) fn given_time(self) -> Self {
+        if let Self::Failed(message) = self { Self::Relapsed(message) } else { self }
+    }
+
     /// The same, said of one of a class's namespaces.
     fn of(mut self, owner: &Owner) -> Self {
         if let Self::Pending(message) | Self::Unready(message) | Self::Relapsed(message) | Self::Failed(message) =
@@ -270,6 +276,12 @@ impl<'a> Observer<'a> {
         }
         (member.admission_state == AdmissionState::Refused || self.reports.of(cluster).is_down())
             .then_some(ClusterHealth::Absent(SkipReason::Unreachable))
+    }
+
+    /// Whether nothing is amiss but a workload that a copy has restarted. Its team may have broken that itself.
+    fn blames_a_restart(&self, owner: &Owner, cluster: &Name) -> bool {
+        let progress = self.reports.of(cluster).sync_report_at(1).and_then(|report| report.of(owner, None));
+        progress.is_some_and(|it| !it.unready && it.health_problem.as_ref().is_some_and(|it| it.is_foreign))
     }
 
     /// With `heeds_all`, a workload has to be healthy even if its owner does not wait for that.
@@ -305,9 +317,8 @@ impl<'a> Observer<'a> {
             let fault = progress.problems.iter().find(is_fault).filter(|_| progress.unready);
             let found = match (progress.health_problem.as_deref().filter(|it| heeds_all || it.is_awaited), fault) {
                 (Some(health_problem), _) if health_problem.severity > Severity::Unready => {
-                    let has_failed = health_problem.problem.reason == Reason::Unhealthy;
-                    let is_new = health_problem.severity == Severity::Failed;
-                    let health = if is_new { ClusterHealth::Failed } else { ClusterHealth::Relapsed };
+                    let has_failed = health_problem.severity == Severity::Failed;
+                    let health = if has_failed { ClusterHealth::Failed } else { ClusterHealth::Relapsed };
                     (
                         health(health_problem.problem.message.clone()),
                         fault.or(has_failed.then_some(&health_problem.problem)),
@@ -318,6 +329,10 @@ impl<'a> Observer<'a> {
                     (ClusterHealth::Failed(problem.message.clone()), Some(problem))
                 }
                 (_, Some(problem)) => unready(problem),
+                // This neither passes a stage nor starts a soak over.
+                (Some(health_problem), None) if health_problem.severity == Severity::Unknown => {
+                    (ClusterHealth::Pending(health_problem.problem.message.clone()), None)
+                }
                 (Some(health_problem), None) => (ClusterHealth::Unready(health_problem.problem.message.clone()), None),
                 (None, None) if progress.unready => {
                     let awaited = progress.problems.iter().find(|it| it.reason.is_progress());

@@ -116,7 +116,9 @@ impl Run<'_> {
                 && !view.is_holder
                 && self.state.attempt.failed_holder.as_ref() == Some(name);
             let health = if is_deposed { self.health(view).max(&deposed) } else { self.health(view) };
-            let progress = progress.next(health, !stage.soak.is_zero() && !self.has_passed(stage), &self.clock);
+            let had_failed = self.state.clusters.get(name).is_some_and(|it| it.had_failed);
+            let health = if had_failed { health.clone().given_time() } else { health.clone() };
+            let progress = progress.next(&health, !stage.soak.is_zero() && !self.has_passed(stage), &self.clock);
             if progress == ClusterProgress::Failed && view.is_holder {
                 self.state.attempt.failed_holder = Some(name.clone());
             }
@@ -178,10 +180,11 @@ impl Run<'_> {
             let opened = ClusterRollout {
                 revision: self.state.target(),
                 progress: Some(ClusterProgress::Open(self.clock.now)),
-                spared: false,
+                ..Default::default()
             };
-            for (name, _) in due.iter().filter(|(_, view)| view.health != ClusterHealth::Unreported).take(vacant) {
-                self.state.clusters.insert((*name).clone(), opened);
+            for (name, view) in due.iter().filter(|(_, view)| view.health != ClusterHealth::Unreported).take(vacant) {
+                let had_failed = matches!(view.health, ClusterHealth::Failed(_));
+                self.state.clusters.insert((*name).clone(), ClusterRollout { had_failed, ..opened });
             }
         }
         let is_busy = members.iter().any(|(name, _)| self.is_under_way(name));

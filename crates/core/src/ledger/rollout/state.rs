@@ -72,6 +72,9 @@ pub(super) struct ClusterRollout {
     /// An undo or a rollback leaves it alone, since the earlier revision was not written for it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub spared: bool,
+    /// Something had failed there before it got the revision. The revision may mend that, so it gets the whole timeout.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub had_failed: bool,
 }
 
 /// One way of one revision through the stages. Nothing of it counts for the next.
@@ -211,7 +214,7 @@ impl RolloutState {
         now: Timestamp,
     ) {
         let spare = |(name, index): (&Name, u32)| {
-            let cluster = ClusterRollout { revision: self.given_to(name, index), progress: None, spared: true };
+            let cluster = ClusterRollout { revision: self.given_to(name, index), spared: true, ..Default::default() };
             self.spares(to, name, index).then(|| (name.clone(), cluster))
         };
         let indexes = observed.clusters.iter().filter_map(|(name, view)| Some((name, view.index?)));

@@ -18,10 +18,15 @@ use crate::{
 impl Reconciler {
     /// When [`Self::next_op`] could next have something new, without any event.
     pub fn next_time(&self) -> Option<Timestamp> {
-        [self.kinds.next_time(), self.queue.next_time(), self.releases.next_time(), self.health.next_time()]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            self.kinds.next_time(),
+            self.queue.next_time(),
+            self.releases.next_time(),
+            self.health.next_time().filter(|_| self.is_warm()),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     /// Decides all that has changed or fallen due.

@@ -208,8 +208,6 @@ impl Reconciler {
         for id in changed.chain(old.keys().filter(|id| !new.contains_key(id))) {
             let [old, new] = [old, new].map(|units| units.get(id)?.claims(&target));
             if old != new {
-                let owners = old.into_iter().chain(new).flat_map(|it| it.iter()).map(|(_, claim)| &claim.owner);
-                self.health.note_change(owners, &self.objects);
                 self.exchange_claims(old.map_or(&[], |it| it), new.map_or(&[], |it| it));
             }
             new.into_iter().for_each(|claims| self.share_claims(claims));

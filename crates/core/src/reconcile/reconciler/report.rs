@@ -68,7 +68,7 @@ impl Reconciler {
     fn summarize(&mut self) -> SyncReport {
         let mut wanted = Wanted::default();
         let (mut report, mut in_use) = progress::count(self.view(), &mut wanted);
-        self.health.set_wanted(wanted);
+        self.health.set_wanted(wanted, &self.objects);
         report.watch_errors.extend(self.kinds.record_error().cloned().into_iter().chain(self.intake.excess()));
         // A source that is still being read may turn out to need a kind that has no object now.
         if self.cluster.plan().constraints.holds.values().any(|hold| matches!(hold, Hold::UnknownOn(_))) {

@@ -26,12 +26,16 @@ fn a_soak_counts_from_when_each_cluster_was_last_healthy() {
 }
 
 #[test]
-fn a_declared_failure_needs_no_timeout() {
+fn a_declared_failure_needs_no_timeout_unless_it_is_older_than_the_revision() {
     let mut world = world(json!({}), &["a0", "b0", "c1"]);
     world.set("a0", RELAPSED);
     assert_eq!([world.after(0), world.after(1)], [Progressing; 2]);
     world.set("a0", ClusterHealth::Failed(String::new()));
     assert_eq!((world.after(0), world.updated()), (Halted, vec!["a0", "b0"]));
+
+    // The next revision may mend it.
+    world.wanted = 2;
+    assert_eq!([world.after(0), world.after(9), world.after(1)], [Progressing, Progressing, Halted]);
 }
 
 #[test]
