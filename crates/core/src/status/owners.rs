@@ -151,9 +151,11 @@ impl View<'_> {
                 // A standby gets too little to show that the spec can be applied.
                 if it.is_blocked && holder.is_none_or(|holder| holder == cluster) {
                     let is_suspended = fleet.suspended || member.suspended || hold == Some(&Hold::Suspended);
+                    // A suspension takes the place of the hold that says so.
+                    let is_unplanned = hold == Some(&Hold::Suspended) && plan.failing_on.contains(cluster);
                     it.is_blocked = !ready
                         && (is_failing || is_suspended)
-                        && (is_stalled || is_unsure || !self.is_applied(owner, plan, cluster));
+                        && (is_stalled || is_unsure || is_unplanned || !self.is_applied(owner, plan, cluster));
                 }
             } else {
                 withdrawn &= ready_here && ready_there;
