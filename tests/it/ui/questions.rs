@@ -95,3 +95,26 @@ async fn a_revision_that_failed_is_offered_with_a_warning_and_the_change_is_from
     browser.shows("#question", &["This revision was withdrawn", "stage by stage"]).await;
     assert_eq!(texts(&browser, "button.danger").await, json!(["Try it again"]));
 }
+
+#[tokio::test]
+async fn a_question_names_what_follows_an_empty_stage_and_what_an_undo_gives_back() {
+    let bench = Bench::start().await;
+    let on_core = |version, rollout: Value| {
+        let mut service = web(version, &rollout);
+        service["spec"]["clusterNames"] = json!(["core1", "core2"]);
+        service
+    };
+    supply(&bench, on_core("1", json!({}))).await;
+    let good = reaches(&bench, "Complete", "").await["revision"].take();
+    let stage = |name: &str, tier: &str| json!({ "name": name, "approval": true, "clusterSelector": { "matchLabels": { "tier": tier } } });
+    let stages = json!([stage("canary", "egde"), stage("unplaced", "edge"), { "name": "prod" }]);
+    bench.provisioner.apply(on_core("2", json!({ "stages": stages }))).await;
+    reaches(&bench, "Waiting", "canary").await;
+    let (view, browser) = open(&bench).await;
+    asks(&view, &browser, "promote", &["later stages untested", "Then stage prod, with no further approval"]).await;
+    browser.click("Promote").await;
+    have(&bench, ["2", "2", ""]).await;
+
+    rollout(&bench, 0, &format!("undo service/web --to {}", good.as_str().unwrap())).await;
+    asks(&view, &browser, &format!("undo&to={}", good.as_str().unwrap()), &["get back any Secret and access"]).await;
+}

@@ -4,7 +4,7 @@ use anyhow::{Context, bail};
 use chandler_api::{Name, RolloutPhase, RolloutStatus};
 use chandler_core::{
     object::Owner,
-    plan::{RolloutStrategy, Stages},
+    plan::{CheckedStage, RolloutStrategy, Stages},
 };
 use chandler_inspect::rollout::{Act, rollout_of};
 use jiff::Timestamp;
@@ -50,8 +50,9 @@ pub fn propose(
         holds: Vec::new(),
     };
     let rollout = Rollout { status, strategy: &strategy };
+    let lifts = forecast.state.as_ref().is_some_and(|it| it.lifting_promotion().to_string() == instruction.value);
     let (question, done, preview) = match (act, instruction.revision.as_deref()) {
-        (Act::Promote(_), _) => match awaited_stage(status) {
+        (Act::Promote(_), _) => match awaited_stage(status).filter(|_| !lifts) {
             Some(stage) => {
                 (format!("Promote {owner} to stage {stage}?"), "Promoted.", rollout.promotion(forecast, stage))
             }
@@ -142,9 +143,20 @@ impl Rollout<'_> {
         let clusters_of = |stage| forecast.column.stages.get(stage);
         let mut preview = forecast.preview(clusters_of(stage).into_iter().flatten(), "");
         let unmatched = self.stages().map(|it| it.unmatched(&forecast.platform.fleet)).unwrap_or_default();
-        for (_, next) in onward.take_while(|(at, it)| !it.spec.approval && !unmatched.contains(at)) {
+        // A stage on whose members the owner is not placed is skipped together with its approval.
+        let goes_on = |(at, it): &(usize, &CheckedStage)| match forecast.column.stages.get(&it.spec.name) {
+            Some(_) => !it.spec.approval,
+            None => !unmatched.contains(at),
+        };
+        for (_, next) in onward.take_while(goes_on) {
             let title = format!("Then stage {}, with no further approval", next.spec.name);
             preview.groups.extend(clusters_of(&next.spec.name).map(|clusters| (title, clusters.clone())));
+        }
+        if clusters_of(stage).is_none() {
+            let to = forecast.to;
+            preview.effects =
+                vec![format!("Stage {stage} has no cluster, so revision {to} goes on to the later stages untested.")];
+            preview.is_risky = true;
         }
         preview.effects.push("The approval is for this revision alone. A later change asks again.".to_owned());
         preview
@@ -172,6 +184,13 @@ impl Rollout<'_> {
         preview.is_risky = self.status.history.iter().any(|it| it.revision == forecast.to && !it.complete);
         let unproved = || format!("Revision {} did not complete: it failed, or was undone or replaced.", forecast.to);
         preview.warnings.extend(preview.is_risky.then(unproved));
+        // A rollback keeps revocations, and an undo takes them back.
+        if let Some(withdrawn) = self.status.withdrawn_revision.clone().filter(|_| forecast.from == Some(forecast.to)) {
+            let to = forecast.to.to_owned();
+            preview.effects[0] =
+                format!("Clusters keep revision {to}, and get back any Secret and access that {withdrawn} took away.");
+            (preview.changes, preview.is_risky) = (vec![(Some(withdrawn), to)], true);
+        }
         preview
     }
 

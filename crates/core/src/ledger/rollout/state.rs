@@ -275,7 +275,7 @@ impl RolloutState {
     }
 
     /// The value of `chandler.dev/promote` that lifts the stops which it has missed.
-    pub(super) fn lifting_promotion(&self) -> Digest {
+    pub fn lifting_promotion(&self) -> Digest {
         let time = |at: Option<Timestamp>| at.map(|it| it.to_string()).unwrap_or_default();
         Digest::of([self.attempt.id.to_string(), time(self.undone_at), time(self.paused_at)])
     }
