@@ -39,7 +39,7 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     let report = block_on(async {
         let provisioner = args.connect.open().await?;
-        let selection = Selection { clusters: args.cluster.clone(), namespaces: args.namespace.clone() };
+        let selection = Selection { clusters: args.cluster.clone(), namespaces: args.namespace.clone(), service: None };
         check(&provisioner, args.platform.as_ref(), &selection).await
     })?;
     args.output.print(&report, || report.text())?;

@@ -2,13 +2,13 @@
 
 mod purge;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, anyhow, bail, ensure};
-use chandler_api::{Name, keys};
+use chandler_api::Name;
 use chandler_client::{ClusterAccessor, Fence, Policy, probe, request};
 use chandler_core::{
-    object::{Category, Cause, Failure, Key, Kind, annotation},
+    object::{Category, Cause, Failure, Key, Kind},
     plan::{KubeconfigLocation, SystemNamespace},
 };
 use chandler_inspect::{
@@ -120,9 +120,9 @@ impl Args {
 
         let own_secret = source.filter(|source| source.secret() != joined.secret());
         let mut stays = Vec::new();
-        let mut copies = self.noted_copies(&fleet, &platform).await.unwrap_or_else(|error| {
+        let (mut copies, values) = self.noted_copies(&fleet, &platform).await.unwrap_or_else(|error| {
             note(format!("{name}: warning: the sources of its copies are not known: {error:#}"));
-            Copies::new()
+            Default::default()
         });
         match &workload {
             Some(workload) => {
@@ -140,6 +140,9 @@ impl Args {
             }
             None => format!("on the cluster: {copy}, a copy"),
         }));
+        stays.extend(
+            values.iter().map(|it| format!("on the cluster: {it}: change that if the cluster must not know it")),
+        );
         if member::delete(&provisioner.0, &joined.path()).await? {
             note(format!("{name}: deleted {}", joined.secret()));
         }
@@ -153,20 +156,32 @@ impl Args {
         print(&format!("{name} has left. What stays:\n  {}\n", stays.join("\n  "))).map(drop)
     }
 
-    /// The copies that the operator has noted for the cluster, and whose source Secrets have not changed since.
-    async fn noted_copies(&self, fleet: &ProvisionerClient, platform: &Name) -> anyhow::Result<Copies> {
+    /// The copies that the operator has noted for the cluster, and whose source Secrets have not changed since. Then
+    /// likewise the releases that have a Secret's values.
+    async fn noted_copies(
+        &self,
+        fleet: &ProvisionerClient,
+        platform: &Name,
+    ) -> anyhow::Result<(Copies, BTreeSet<String>)> {
         let (lists, key) = (fleet.copy_lists(Some(platform)).await?, fleet.signing_key().await?);
         let noted = lists.iter().flat_map(|(_, list)| list.iter()).filter(|(on, _)| on.name == self.member.name);
-        let mut copies = Copies::new();
+        let (mut copies, mut values) = (Copies::new(), BTreeSet::new());
         for (_, copy) in noted {
             let source = fleet.get(&copy.source()).await?;
-            if copy.is_current(source.as_ref(), &key) {
-                let upstream = source.as_ref().and_then(|source| annotation(source, keys::DERIVED_FROM));
-                let title = upstream.map_or_else(|| copy.source().to_string(), str::to_owned);
+            if copy.is_values && copy.is_current(source.as_slice(), &key) {
+                values.insert(format!(
+                    "the release {}/{}, with values of {}",
+                    copy.namespace,
+                    copy.name,
+                    copy.source()
+                ));
+            } else if copy.is_current(source.as_slice(), &key) {
+                let title =
+                    copy.source_cluster().iter().fold(copy.named().to_string(), |it, on| format!("{it} on {on}"));
                 copies.insert(Key::new(Kind::Secret, &copy.namespace, copy.name.clone()), Some(title));
             }
         }
-        Ok(copies)
+        Ok((copies, values))
     }
 
     /// Reaches the cluster, and makes sure that it is the right one, before anything is changed.

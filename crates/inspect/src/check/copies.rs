@@ -24,7 +24,7 @@ pub fn judge(copy: &Planned, state: &CopyState, frozen: Option<&Owner>) -> Resul
             Link::Copy,
             match entry.source_cluster() {
                 Some(_) => format!("{key} is stale: it differs from the last value of {}", entry.title()),
-                None => format!("{key} is stale: it differs from {} on the provisioner", entry.source),
+                None => format!("{key} is stale: it differs from {} on the provisioner", entry.named()),
             },
             remedy,
         )),

@@ -9,13 +9,14 @@ mod upgrade;
 mod wanted;
 mod warnings;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chandler_api::{Delivery, Name, Reason};
 use chandler_client::discover;
 use chandler_core::{
-    object::{Failure, Key, Kind, Problem, SigningKey},
-    plan::{ClaimGroupId, Plan, Role},
+    ledger::copies::ANY_NAMESPACE,
+    object::{Failure, Key, Kind, Owner, Problem, SigningKey},
+    plan::{ClaimGroupId, Plan, Role, Target},
     secrets::SourceSecrets,
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -25,6 +26,7 @@ use crate::{
     live::{
         AT_ONCE, ConnectedMember, LivePlan, ProvisionerClient,
         copies::{CopyState, Planned},
+        distributed,
     },
     names::require_known,
     offline::Input,
@@ -40,11 +42,17 @@ pub use link::{Broken, Link};
 pub struct Selection {
     pub clusters: Vec<Name>,
     pub namespaces: Vec<Name>,
+    /// A service whose distributed copies are walked in every namespace. With one, no list stands for all namespaces.
+    pub service: Option<Owner>,
 }
 
 impl Selection {
     fn has_namespace(&self, name: &Name) -> bool {
-        self.namespaces.is_empty() || self.namespaces.contains(name)
+        (self.namespaces.is_empty() && self.service.is_none()) || self.namespaces.contains(name)
+    }
+
+    fn has_all_of(&self, owner: &Owner) -> bool {
+        self.service.as_ref().map_or(self.namespaces.is_empty(), |service| service == owner)
     }
 }
 
@@ -58,8 +66,16 @@ pub async fn check(
     for live_plan in live_plans.iter_mut().filter(|it| upgrade::is_due(it) && selection.namespaces.is_empty()) {
         live_plan.add_content(provisioner, &Input::default()).await?;
     }
-    require_known("managed namespace", &selection.namespaces, live_plans.iter().flat_map(|it| namespaces(&it.plan)))?;
-    walk(provisioner, &live_plans, selection).await
+    let report = walk(provisioner, &live_plans, selection).await?;
+    // Only a member knows the namespaces of its distributed copies.
+    let is_unlisted = |chain: &Chain| chain.namespace.as_ref().is_none_or(|it| it == ANY_NAMESPACE);
+    let distributes = live_plans.iter().flat_map(|it| it.plan.units.values()).any(|it| !it.distributed.is_empty());
+    if !(distributes && report.chains.iter().any(is_unlisted)) {
+        let managed = live_plans.iter().flat_map(|it| namespaces(&it.plan));
+        let walked = report.chains.iter().filter_map(|chain| chain.namespace.as_ref());
+        require_known("managed namespace", &selection.namespaces, managed.chain(walked).collect::<BTreeSet<_>>())?;
+    }
+    Ok(report)
 }
 
 pub async fn walk(
@@ -72,7 +88,9 @@ pub async fn walk(
         let chosen = namespaces(&live_plan.plan).filter(|name| selection.has_namespace(name));
         let sources = stream::iter(chosen).map(async |name| anyhow::Ok((name, read_source(provisioner, name).await?)));
         let sources = sources.buffered(AT_ONCE).try_collect().await?;
-        let is_chosen = |copies: &Vec<Key>| copies.iter().any(|it| selection.has_namespace(&it.namespace));
+        let is_chosen = |copies: &Vec<Key>| {
+            copies.iter().any(|it| it.namespace.is_empty() || selection.has_namespace(&it.namespace))
+        };
         let copied = live_plan
             .plan
             .source_secrets()
@@ -82,6 +100,7 @@ pub async fn walk(
         let signing_key = SigningKey::generate();
         let mut copied = provisioner.source_secrets(copied, &signing_key).await?;
         provisioner.add_versions(&live_plan.plan, &mut copied, &signing_key).await?;
+        provisioner.renew_bundles(&live_plan.plan, &mut copied, &signing_key).await?;
         let walk = Walk { selection, plan: &live_plan.plan, sources, copied, signing_key };
         report
             .warnings
@@ -134,11 +153,12 @@ impl Walk<'_> {
                 );
             }
         };
-        let mut report = CheckReport::default();
+        let mut report = CheckReport { chains: self.distributed(client, cluster).await, ..CheckReport::default() };
+        let served: BTreeSet<_> = report.chains.iter().filter_map(|it| it.namespace.clone()).collect();
         let mut stores = Vec::new();
         for (&namespace, source) in &self.sources {
             let direct = self.copies(client, cluster, namespace, Delivery::Direct).await;
-            let has_direct = !direct.is_empty();
+            let has_direct = !direct.is_empty() || served.contains(namespace);
             report.warnings.extend(
                 direct.iter().filter(|(_, judged)| matches!(judged, Ok(CopyState::Earlier(_)))).map(|(name, _)| {
                     let cause = "its rollout keeps some members on an earlier value";
@@ -206,6 +226,39 @@ impl Walk<'_> {
             report.chains.push(chain);
         }
         report
+    }
+
+    /// A chain for each distributed copy, or one for all of an entry's if they cannot be listed.
+    async fn distributed(&self, client: &Client, cluster: &Name) -> Vec<Chain> {
+        let (plan, selection, target) = (self.plan, self.selection, Target::Member(cluster.clone()));
+        let entries = plan.distributions(&target).filter(|it| !awaits_rollout(plan, &it.owner, cluster));
+        let entries = entries.filter(|it| selection.has_all_of(&it.owner) || !selection.namespaces.is_empty());
+        let (wanted, sources) = ((plan, entries.collect::<Vec<_>>()), (&self.copied, &self.signing_key));
+        let mut chains = Vec::new();
+        for (entry, compared) in distributed::compare((client, cluster), wanted, sources).await {
+            let chain = |namespace: Name, broken: Option<Broken>| Chain {
+                platform: plan.fleet().name.clone(),
+                cluster: cluster.clone(),
+                namespace: Some(namespace),
+                copy: Some(entry.name.clone()),
+                kind: (entry.kind == Kind::ConfigMap).then_some("ConfigMap"),
+                distributed_by: Some((entry.owner.clone(), entry.copy.field.clone())),
+                broken,
+                ..Chain::default()
+            };
+            let frozen = Some(&entry.owner).filter(|owner| plan.constraints.freezes(owner, Some(cluster)));
+            match compared {
+                Err(failure) => chains.push(chain(ANY_NAMESPACE.into(), Some(unreadable(failure)))),
+                Ok(compared) => {
+                    for (copy, state) in compared {
+                        if selection.has_all_of(&entry.owner) || selection.has_namespace(&copy.key.namespace) {
+                            chains.push(chain(copy.key.namespace.clone(), copies::judge(&copy, &state, frozen).err()));
+                        }
+                    }
+                }
+            }
+        }
+        chains
     }
 
     /// Compares each copy of this delivery with its source.

@@ -3,7 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chandler_api::{Delivery, Name};
-use chandler_core::plan::Role;
+use chandler_core::{
+    ledger::copies::ANY_NAMESPACE,
+    object::{Field, Owner},
+    plan::Role,
+};
 use serde::Serialize;
 
 use super::link::{Broken, Link};
@@ -29,6 +33,12 @@ pub struct Chain {
     /// The name of a `Direct` copy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copy: Option<Name>,
+    /// That of a copy which is no Secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<&'static str>,
+    /// The service and its entry, for a distributed copy.
+    #[serde(skip)]
+    pub distributed_by: Option<(Owner, Field)>,
     pub broken: Option<Broken>,
     /// For a store that works, the copies that do not.
     #[serde(skip)]
@@ -36,11 +46,24 @@ pub struct Chain {
 }
 
 impl CheckReport {
+    /// The chains of a distributed copy. One in [`ANY_NAMESPACE`] stands for all of its entry's.
+    pub fn distributed(&self, cluster: &Name, copy: &Planned) -> Vec<&Chain> {
+        let entry = Some((copy.owner.clone(), copy.entry.field.clone()));
+        let is_there = |chain: &Chain| {
+            copy.key.namespace == ANY_NAMESPACE || chain.namespace.as_ref() == Some(&copy.key.namespace)
+        };
+        self.chains.iter().filter(|it| it.cluster == *cluster && it.distributed_by == entry && is_there(it)).collect()
+    }
+
     /// The first broken link on the way to this copy.
     pub fn break_before(&self, cluster: &Name, copy: &Planned) -> Option<&Broken> {
+        if let Some(broken) = self.distributed(cluster, copy).into_iter().find_map(|chain| chain.broken.as_ref()) {
+            return Some(broken);
+        }
         let is_direct = copy.delivery == Delivery::Direct;
         let leads_there = |chain: &&Chain| match &chain.namespace {
             None => !is_direct || chain.broken.as_ref().is_none_or(|it| it.link != Link::Eso),
+            Some(_) if copy.entry.is_distributed || chain.distributed_by.is_some() => false,
             Some(namespace) if *namespace != copy.key.namespace => false,
             Some(_) if is_direct => chain.copy.as_ref() == Some(&copy.key.name),
             Some(_) => chain.copy.is_none() && chain.store.is_none_or(|store| store == Role::Reader.store()),
@@ -52,12 +75,13 @@ impl CheckReport {
     /// A lone chain is shown link by link; of several, only the broken ones are shown.
     pub fn text(&self) -> String {
         let mut text = String::new();
-        for Chain { cluster, namespace, store, copy, broken, .. } in &self.chains {
+        for Chain { cluster, namespace, store, copy, kind, broken, .. } in &self.chains {
             // A namespace for which the plan has no store is judged as soon as the cluster has answered.
             let unchecked = (namespace.is_some() && store.is_none() && copy.is_none()).then_some(Link::Eso);
             let end = unchecked.or(broken.as_ref().map(|broken| broken.link));
             let store = store.filter(|store| *store != "default").map(|store| format!(" (store {store})"));
-            let store = store.or(copy.as_ref().map(|copy| format!(" (copy {copy})"))).unwrap_or_default();
+            let store =
+                store.or(copy.as_ref().map(|copy| format!(" ({} {copy})", kind.unwrap_or("copy")))).unwrap_or_default();
             let place = namespace
                 .as_ref()
                 .map_or_else(|| cluster.to_string(), |namespace| format!("{cluster}/{namespace}{store}"));

@@ -8,7 +8,7 @@ use chandler_api::{Delivery, Name, Side};
 use chandler_core::{
     json::ObjectExt,
     object::{Digest, Failure, Key, Kind, ManagedMetadata, Owner, Problem, SigningKey},
-    plan::{ClaimGroupId, Plan, SecretCopy, Target},
+    plan::{ClaimGroupId, Plan, SecretCopy},
     secrets::{CopyContent, SourceSecretState, SourceSecrets, Unavailable},
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -60,23 +60,6 @@ impl<'a> Planned<'a> {
         copies.into_values().collect()
     }
 
-    /// The distributed copies on one cluster, in these of its namespaces.
-    pub fn distributed(plan: &'a Plan, cluster: &Name, namespaces: &[Value]) -> Vec<Self> {
-        let mut copies = Vec::new();
-        for it in plan.distributions(&Target::Member(cluster.clone())) {
-            let selected = namespaces.iter().filter(|namespace| it.selector.matches(&namespace.labels()));
-            let keys = selected.filter_map(|namespace| it.key_in(&namespace.name().into(), plan, cluster));
-            copies.extend(keys.map(|key| Self {
-                key,
-                cluster: cluster.clone(),
-                entry: &it.copy,
-                delivery: Delivery::Direct,
-                owner: &it.owner,
-            }));
-        }
-        copies
-    }
-
     /// Compares the values themselves, so it does not rest on what the operator or ESO believe.
     pub async fn compare(
         &self,
@@ -84,18 +67,18 @@ impl<'a> Planned<'a> {
         source_secrets: &SourceSecrets,
         key: &SigningKey,
     ) -> Result<CopyState, Failure> {
-        let mut found = requests::get(member, &self.key).await?;
-        if let Some(config_map) = found.as_mut().filter(|_| self.key.kind == Kind::ConfigMap) {
-            let encoded = config_map.entries().map(|(name, text)| (name.to_owned(), BASE64_STANDARD.encode(text)));
-            *config_map.data_mut() = encoded.collect();
-        }
-        let copy = SourceSecretState::read(&self.key, found.as_ref(), key);
-        let undeliverable = |problem| CopyState::Undeliverable { problem, exists: copy != SourceSecretState::Missing };
+        let found = requests::get(member, &self.key).await?;
+        Ok(self.judge(&read_copy(&self.key, found, key), source_secrets))
+    }
+
+    pub(super) fn judge(&self, copy: &SourceSecretState, source_secrets: &SourceSecrets) -> CopyState {
+        let exists = *copy != SourceSecretState::Missing;
+        let undeliverable = |problem| CopyState::Undeliverable { problem, exists };
         if let Some(flaw) = &self.entry.flaw {
-            return Ok(undeliverable(flaw.clone()));
+            return undeliverable(flaw.clone());
         }
         let source = source_secrets.secrets.get(&self.entry.source).map_or(&SourceSecretState::Missing, |state| state);
-        let has = |source: &SourceSecretState| match (CopyContent::of(&self.key, self.entry, source), source, &copy) {
+        let has = |source: &SourceSecretState| match (CopyContent::of(&self.key, self.entry, source), source, copy) {
             (Err(Unavailable::Absent(problem) | Unavailable::Refused(problem)), ..) => Err(problem),
             (Ok(content), SourceSecretState::Found(source), SourceSecretState::Found(copy)) => {
                 Ok(content.is_in(source, copy))
@@ -104,22 +87,29 @@ impl<'a> Planned<'a> {
         };
         let version =
             match self.entry.staged.then(|| source_secrets.staged_supply(&self.key, self.entry, &self.cluster)) {
-                Some(Err(Some(waits))) if waits.reason.is_progress() && copy != SourceSecretState::Missing => {
-                    return Ok(CopyState::Earlier(None));
-                }
-                Some(Err(Some(problem))) => return Ok(undeliverable(problem)),
+                Some(Err(Some(waits))) if waits.reason.is_progress() && exists => return CopyState::Earlier(None),
+                Some(Err(Some(problem))) => return undeliverable(problem),
                 other => other.and_then(Result::ok),
             };
         let pin = version.as_ref().and_then(|it| it.pin);
-        Ok(match has(version.as_ref().map_or(source, |it| &it.state)) {
+        match has(version.as_ref().map_or(source, |it| &it.state)) {
             Err(problem) => undeliverable(problem),
             Ok(true) if pin.is_some() && has(source) != Ok(true) => CopyState::Earlier(pin.map(|it| it.version)),
             Ok(true) => CopyState::Current,
-            Ok(false) if copy == SourceSecretState::Missing => CopyState::Missing,
+            Ok(false) if !exists => CopyState::Missing,
             Ok(false) if pin.is_some_and(|it| it.is_guarded) => CopyState::Earlier(None),
             Ok(false) => CopyState::Stale,
-        })
+        }
     }
+}
+
+/// A ConfigMap is read as the Secret with the same content.
+pub(super) fn read_copy(key: &Key, mut found: Option<Value>, signing_key: &SigningKey) -> SourceSecretState {
+    if let Some(config_map) = found.as_mut().filter(|_| key.kind == Kind::ConfigMap) {
+        let encoded = config_map.entries().map(|(name, text)| (name.to_owned(), BASE64_STANDARD.encode(text)));
+        *config_map.data_mut() = encoded.collect();
+    }
+    SourceSecretState::read(key, found.as_ref(), signing_key)
 }
 
 impl ProvisionerClient {

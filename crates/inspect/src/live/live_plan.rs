@@ -250,6 +250,20 @@ impl LivePlan {
         tracked.filter_map(|(owner, rollout)| Some((owner, rollout.state.as_ref()?.as_ref().err()?)))
     }
 
+    /// Whether some member is given another revision of this service or class than its latest.
+    pub fn has_earlier_revisions(&self, owner: &Owner) -> bool {
+        let state = self.rollouts.tracked.get(owner).and_then(|rollout| rollout.state());
+        state.is_some_and(|state| state.in_use().into_iter().any(|id| Some(id) != state.wanted()))
+    }
+
+    /// What the sources of the enabled services name outside their specs.
+    pub fn wanted_by_enabled(&self) -> WantedByService {
+        let enabled = self.snapshot.rolled_out().filter(|(_, resource, _)| resource.is_enabled_service());
+        let mut wanted = WantedByService::default();
+        wanted.follow(enabled.map(|(owner, _, spec)| (owner, spec)), || Fleet::clone(self.plan.fleet()));
+        wanted
+    }
+
     fn plan_with(&self, render_caches: &ServiceRenderCaches) -> Arc<Plan> {
         let Self { snapshot, reports, accounts, .. } = self;
         let inputs =

@@ -2,6 +2,7 @@
 
 pub mod copies;
 mod departed;
+pub mod distributed;
 mod live_plan;
 mod liveness;
 mod member_objects;

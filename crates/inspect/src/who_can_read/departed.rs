@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use chandler_api::Name;
 use chandler_core::{
     ledger::copies::{CopyHolder, ListedCopy},
-    object::{Key, Kind},
+    object::{Key, Kind, Owner},
+    secrets::SourceSecrets,
 };
 
-use super::report::{Copy, CopyStatus, Reader};
+use super::report::{Copy, CopyStatus, Permission, Reader};
 use crate::live::{LivePlan, ProvisionerClient};
 
 pub struct NotedCopy {
@@ -21,25 +22,37 @@ impl NotedCopy {
     pub fn key(&self) -> Key {
         Key::new(Kind::Secret, &self.copy.namespace, self.copy.name.clone())
     }
+
+    /// For values of a release.
+    pub fn permission(&self) -> Permission {
+        Permission::values(&self.copy.owner, &self.copy.namespace, &self.copy.name)
+    }
 }
 
-/// The copies of these source Secrets that the operator has noted, but for those that it has outdated since their cluster left.
-pub async fn noted(provisioner: &ProvisionerClient, sources: &BTreeSet<Key>) -> anyhow::Result<Vec<NotedCopy>> {
+/// The copies of this Secret that the operator has noted, but for those that are outdated since their cluster left.
+pub async fn noted(
+    provisioner: &ProvisionerClient,
+    secret: &Key,
+    (live_plans, table): (&[LivePlan], &SourceSecrets),
+) -> anyhow::Result<Vec<NotedCopy>> {
+    let is_own = |copy: &ListedCopy| copy.source() == *secret || copy.named() == *secret;
     let mut noted = Vec::new();
-    for (platform, list) in provisioner.copy_lists(None).await? {
-        let own = list.iter().filter(|(_, copy)| sources.contains(&copy.source()));
-        noted.extend(own.map(|(holder, copy)| NotedCopy {
+    for (platform, mut list) in provisioner.copy_lists(None).await? {
+        let left = list.iter().filter(|(_, copy)| copy.has_left() && is_own(copy));
+        for source in left.map(|(_, copy)| copy.source()).collect::<BTreeSet<_>>() {
+            let mut secrets = Vec::new();
+            for key in table.with_versions(&source) {
+                secrets.extend(provisioner.get(&key).await?);
+            }
+            let is_behind = |owner: &Owner| live_plans.iter().any(|it| it.has_earlier_revisions(owner));
+            let key = provisioner.signing_key().await?;
+            list.note_source(&source, &secrets, &key, is_behind);
+        }
+        noted.extend(list.iter().filter(|(_, copy)| is_own(copy)).map(|(holder, copy)| NotedCopy {
             platform: platform.clone(),
             holder: holder.clone(),
             copy: copy.clone(),
         }));
-    }
-    if !noted.is_empty() {
-        let key = provisioner.signing_key().await?;
-        for source in sources {
-            let secret = provisioner.get(source).await?;
-            noted.retain(|it| it.copy.source() != *source || it.copy.is_current(secret.as_ref(), &key));
-        }
     }
     Ok(noted)
 }
@@ -51,18 +64,23 @@ pub fn readers(noted: &[NotedCopy], live_plans: &[LivePlan]) -> impl Iterator<It
         !it.copy.has_left()
             && fleets.any(|fleet| fleet.name == it.platform && fleet.members.contains_key(&it.holder.name))
     };
-    let mut clusters: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+    let mut clusters: BTreeMap<_, (BTreeMap<Key, Permission>, BTreeMap<Key, Copy>)> = BTreeMap::new();
     for it in noted.iter().filter(|it| !is_member(it)) {
+        let (grants, copies) = clusters.entry((it.platform.clone(), it.holder.name.clone())).or_default();
+        if it.copy.is_values {
+            grants.insert(it.key(), it.permission());
+            continue;
+        }
         let ListedCopy { namespace, name, owner, .. } = it.copy.clone();
-        let (state, reason) = (CopyStatus::NotUpdated, Some("Left".to_owned()));
-        let copy = Copy { namespace, name, delivery: None, owner: Some(owner), from: None, state, reason };
-        clusters.entry((it.platform.clone(), it.holder.name.clone())).or_default().insert(it.key(), copy);
+        let (state, reason, from) =
+            (CopyStatus::NotUpdated, Some("Left".to_owned()), it.copy.source_cluster().cloned());
+        copies.insert(it.key(), Copy { namespace, name, delivery: None, owner: Some(owner), from, state, reason });
     }
-    clusters.into_iter().map(|((platform, cluster), copies)| Reader {
+    clusters.into_iter().map(|((platform, cluster), (grants, copies))| Reader {
         platform,
         cluster,
         left: true,
-        grants: Vec::new(),
+        grants: grants.into_values().collect(),
         copies: copies.into_values().collect(),
     })
 }

@@ -1,17 +1,17 @@
 //! Finds each cluster that can read a Secret of the provisioner, or has a copy of it.
 
+mod copies;
 mod departed;
 mod report;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chandler_api::{Delivery, Name};
+use chandler_api::Name;
 use chandler_client::request;
 use chandler_core::{
     json::ObjectExt,
-    ledger::copies::ANY_NAMESPACE,
-    object::{Delivered, Failure, Key, Kind, SigningKey},
-    plan::{AccountRef, Body, Member, Role, Target},
+    object::{Failure, Key, Owner, SigningKey},
+    plan::{AccountRef, Body, Member, Role},
     secrets::{SourceSecretState, SourceSecrets},
 };
 use futures::{StreamExt, stream};
@@ -21,13 +21,9 @@ use k8s_openapi::api::authorization::v1::{
 use kube::{Client, api::PostParams, core::Request};
 use serde_json::json;
 
-use crate::live::{
-    AT_ONCE, LivePlan, ProvisionerClient,
-    copies::{CopyState, Planned},
-    requests,
-};
+use crate::live::{AT_ONCE, LivePlan, ProvisionerClient};
 use departed::NotedCopy;
-use report::{Copy, CopyStatus, Permission, ReadAccess, Reader};
+use report::{Permission, ReadAccess, Reader};
 
 pub use report::AccessReport;
 
@@ -40,13 +36,14 @@ pub async fn inquire(
     let upkeep = live_plans.iter().flat_map(|it| it.plan.units.values()).flat_map(|unit| &unit.upkeep);
     let derived = upkeep.filter(|(_, copy)| copy.named() == secret).map(|(_, copy)| copy.source.clone());
     let sources: BTreeSet<_> = derived.chain([secret.clone()]).collect();
-    let mut source_secrets = provisioner.source_secrets(sources.clone(), &signing_key).await?;
+    let mut source_secrets = provisioner.source_secrets(sources, &signing_key).await?;
     for live_plan in live_plans {
         provisioner.add_versions(&live_plan.plan, &mut source_secrets, &signing_key).await?;
+        provisioner.renew_bundles(&live_plan.plan, &mut source_secrets, &signing_key).await?;
     }
     let exists = *source_secrets.secrets[secret] != SourceSecretState::Missing;
     let (mut clusters, mut warnings) = (Vec::new(), BTreeSet::new());
-    let noted = departed::noted(provisioner, &sources).await.unwrap_or_else(|error| {
+    let noted = departed::noted(provisioner, secret, (live_plans, &source_secrets)).await.unwrap_or_else(|error| {
         warnings.insert(format!("the copies on clusters that have left are not known: {error:#}"));
         Vec::new()
     });
@@ -62,12 +59,14 @@ pub async fn inquire(
             warnings.insert(format!("what the tokens of ClusterSecretRefreshes can read is not known: {failure}"));
             BTreeMap::new()
         });
+        let mut values = query.values();
         let members = stream::iter(live_plan.plan.fleet().members.values());
         let answers = members.map(async |member| (member, query.copies(&member.name).await)).buffered(AT_ONCE);
         for (member, (copies, trouble)) in answers.collect::<Vec<_>>().await {
             warnings.extend(trouble.map(|trouble| format!("{} could not be asked: {trouble}", member.name)));
             let mut grants = query.grants(member);
             grants.extend(tokens.get(&member.name).into_iter().flatten().cloned());
+            grants.extend(values.remove(&member.name).into_iter().flat_map(BTreeMap::into_values));
             if !grants.is_empty() || !copies.is_empty() {
                 clusters.push(Reader {
                     platform: live_plan.plan.fleet().name.clone(),
@@ -95,7 +94,8 @@ impl AccessQuery<'_> {
     /// What the cluster's accounts have been given, which is not what the specs ask for while the operator is down.
     fn grants(&self, member: &Member) -> Vec<Permission> {
         if member.is_provisioner() {
-            return vec![Permission { access: ReadAccess::Provisioner, account: None, writes: true, owner: None }];
+            let access = ReadAccess::Provisioner;
+            return vec![Permission { access, account: None, release: None, writes: true, owner: None }];
         }
         let Key { namespace, name, .. } = self.secret;
         let mut grants = Vec::new();
@@ -107,6 +107,7 @@ impl AccessQuery<'_> {
                 |(owner, grant)| Permission {
                     access: if grant.all { ReadAccess::Namespace } else { ReadAccess::Declared },
                     account: Some(format!("{namespace}/{account}")),
+                    release: None,
                     writes: role == Role::Writer,
                     owner: Some(owner.clone()),
                 },
@@ -137,6 +138,7 @@ impl AccessQuery<'_> {
                 grants.entry(cluster.clone()).or_default().extend(reads.then_some(Permission {
                     access: ReadAccess::Token,
                     account,
+                    release: None,
                     writes,
                     owner,
                 }));
@@ -165,96 +167,35 @@ impl AccessQuery<'_> {
         Ok(answer.status_as::<SubjectAccessReviewStatus>().allowed)
     }
 
-    /// Its distributed copies. If its namespaces are not known, each entry stands for all of its own, and a failure to
-    /// list them is returned too.
-    async fn distributed(&self, cluster: &Name) -> (Vec<Planned<'_>>, Option<String>) {
-        let plan = &self.live_plan.plan;
-        let target = Target::Member(cluster.clone());
-        let entries: Vec<_> = plan.distributions(&target).filter(|it| it.copy.named() == self.secret).collect();
-        let failure = match self.live_plan.members.get(cluster).filter(|_| !entries.is_empty()) {
-            Some(Ok(reached)) => match requests::all(&reached.client, &Kind::Namespace, "").await {
-                Ok(namespaces) => return (Planned::distributed(plan, cluster, &namespaces), None),
-                Err(failure) => Some(failure.to_string()),
-            },
-            _ => None,
-        };
-        let anywhere = entries.into_iter().map(|it| Planned {
-            key: Key::new(it.kind.clone(), &ANY_NAMESPACE.into(), it.name.clone()),
-            cluster: cluster.clone(),
-            entry: &it.copy,
-            delivery: Delivery::Direct,
-            owner: &it.owner,
-        });
-        (anywhere.collect(), failure)
+    /// What the operator has noted for a member.
+    fn noted_on<'s>(&'s self, cluster: &'s Name) -> impl Iterator<Item = &'s NotedCopy> {
+        let platform = &self.live_plan.plan.fleet().name;
+        self.noted
+            .iter()
+            .filter(move |it| it.platform == *platform && it.holder.name == *cluster && !it.copy.has_left())
     }
 
-    /// The cluster's copies, and why their state is not known, if it is not.
-    async fn copies(&self, cluster: &Name) -> (Vec<Copy>, Option<String>) {
-        let mut planned = Planned::on(&self.live_plan.plan, cluster, None);
-        let (mut distributed, unlisted) = self.distributed(cluster).await;
-        planned.append(&mut distributed);
-        let own = self
-            .noted
-            .iter()
-            .filter(|it| it.platform == self.live_plan.plan.fleet().name && it.holder.name == *cluster);
-        let noted: BTreeSet<_> =
-            own.filter(|it| !it.copy.has_left() && it.copy.namespace != ANY_NAMESPACE).map(NotedCopy::key).collect();
-        let mut undeclared = noted.clone();
-        // Under the source's own name there may be one that the operator has never noted.
-        undeclared.extend(planned.iter().all(|copy| copy.key != *self.secret).then(|| self.secret.clone()));
-        let planned: Vec<_> = planned
-            .into_iter()
-            .filter(|copy| [copy.entry.named(), &copy.entry.source].contains(&self.secret))
-            .collect();
-        undeclared.retain(|key| planned.iter().all(|copy| copy.key != *key));
-        let mut copies: Vec<_> = planned.iter().map(|it| unasked(&it.key, Some(it))).collect();
-        let client = match self.live_plan.members.get(cluster) {
-            _ if unlisted.is_some() => return (copies, unlisted),
-            Some(Ok(reached)) => &reached.client,
-            Some(Err(problem)) => return (copies, Some(problem.message.clone())),
-            // It was not asked, so the operator's notes stand in.
-            None => {
-                let noted = undeclared.iter().filter(|key| noted.contains(*key));
-                copies.extend(noted.map(|key| Copy { reason: Some("NotDeclared".to_owned()), ..unasked(key, None) }));
-                return (copies, None);
-            }
+    /// By cluster and release, the charts that the specs give the Secret to, and those that the operator has given it to.
+    fn values(&self) -> BTreeMap<Name, BTreeMap<(Name, Name), Permission>> {
+        let mut all: BTreeMap<Name, BTreeMap<(Name, Name), Permission>> = BTreeMap::new();
+        let consents = |namespace: &Name| match &*self.source_secrets.secrets[self.secret] {
+            SourceSecretState::Found(source) => source.is_shared_with(namespace),
+            _ => false,
         };
-        let asking = async {
-            for (copy, planned) in copies.iter_mut().zip(&planned) {
-                (copy.state, copy.reason) = match planned.compare(client, self.source_secrets, self.signing_key).await?
-                {
-                    CopyState::Current => (CopyStatus::Current, None),
-                    CopyState::Earlier(version) => (CopyStatus::Earlier, version.map(String::from)),
-                    CopyState::Stale => (CopyStatus::Stale, None),
-                    CopyState::Missing => (CopyStatus::Missing, None),
-                    CopyState::Undeliverable { problem, exists } => (
-                        if exists { CopyStatus::NotUpdated } else { CopyStatus::Missing },
-                        Some(problem.reason.to_string()),
-                    ),
-                };
-            }
-            // A copy outlives its entry while its withdrawal is held, or its cluster is suspended.
-            for key in &undeclared {
-                if requests::get(client, key).await?.is_some_and(|it| Delivered::read(&it).is_some()) {
-                    let reason = Some("NotDeclared".to_owned());
-                    copies.push(Copy { state: CopyStatus::NotUpdated, reason, ..unasked(key, None) });
+        for (service, wanted) in self.live_plan.wanted_by_enabled().iter() {
+            for (release, clusters) in wanted.releases_reading(self.secret, consents) {
+                let permission = Permission::values(&Owner::Service(service.clone()), &release.0, &release.1);
+                for cluster in clusters {
+                    all.entry(cluster.clone()).or_default().insert(release.clone(), permission.clone());
                 }
             }
-            Ok::<_, Failure>(())
-        };
-        let trouble = asking.await.err().map(|failure| failure.to_string());
-        (copies, trouble)
-    }
-}
-
-fn unasked(key: &Key, planned: Option<&Planned>) -> Copy {
-    Copy {
-        namespace: key.namespace.clone(),
-        name: key.name.clone(),
-        delivery: planned.map(|it| it.delivery),
-        owner: planned.map(|it| it.owner.clone()),
-        from: planned.and_then(|it| it.entry.source_cluster().cloned()),
-        state: CopyStatus::Unknown,
-        reason: None,
+        }
+        for cluster in self.live_plan.plan.fleet().members.keys() {
+            for it in self.noted_on(cluster).filter(|it| it.copy.is_values) {
+                let release = (it.copy.namespace.clone(), it.copy.name.clone());
+                all.entry(cluster.clone()).or_default().insert(release, it.permission());
+            }
+        }
+        all
     }
 }

@@ -35,6 +35,9 @@ pub struct Permission {
     /// The ServiceAccount on the provisioner whose token the cluster has, as `namespace/name`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<String>,
+    /// The release whose chart is given the Secret's values, as `namespace/name`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<String>,
     /// It can also change the Secret.
     pub writes: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,6 +52,15 @@ pub enum ReadAccess {
     Token,
     /// The member is the provisioner itself.
     Provisioner,
+    /// A chart's `valuesFrom` reads it.
+    Values,
+}
+
+impl Permission {
+    pub fn values(owner: &Owner, namespace: &str, release: &str) -> Self {
+        let (release, owner) = (Some(format!("{namespace}/{release}")), Some(owner.clone()));
+        Self { access: ReadAccess::Values, account: None, release, writes: false, owner }
+    }
 }
 
 #[derive(Serialize)]
@@ -94,12 +106,14 @@ impl AccessReport {
     pub fn rows(&self) -> Vec<Vec<String>> {
         let mut rows = Vec::new();
         let owner = |owner: &Option<Owner>| owner.as_ref().map_or("-".to_owned(), Owner::to_string);
-        for Reader { platform, cluster, grants, copies, .. } in &self.clusters {
+        for Reader { platform, cluster, grants, copies, left } in &self.clusters {
             let cluster = format!("{platform}.{cluster}");
             for grant in grants {
                 let has = format!("{} ({})", if grant.writes { "read and write" } else { "read" }, grant.access);
-                let account = grant.account.clone().unwrap_or("-".to_owned());
-                rows.push(vec![cluster.clone(), has, account, owner(&grant.owner), "-".to_owned()]);
+                let release = grant.release.as_ref().map(|release| format!("release {release}"));
+                let through = grant.account.clone().or(release).unwrap_or("-".to_owned());
+                let state = if *left { "NotUpdated (Left)" } else { "-" };
+                rows.push(vec![cluster.clone(), has, through, owner(&grant.owner), state.to_owned()]);
             }
             for copy in copies {
                 let state =

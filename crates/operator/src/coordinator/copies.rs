@@ -11,7 +11,7 @@ use chandler_api::Name;
 use chandler_client::{params, request};
 use chandler_core::{
     ledger::{Reports, copies::CopyList},
-    object::{Cause, Failure, Key, resource_version},
+    object::{Cause, Failure, Key, Owner, resource_version},
     plan::Plan,
 };
 use kube::{api::DeleteParams, core::Request};
@@ -20,7 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     process::{spawn, when},
-    provisioner::Shared,
+    provisioner::{Shared, secret_watch},
 };
 
 const RETRY: Duration = Duration::from_secs(2);
@@ -108,8 +108,12 @@ impl CopyListStore {
         let (list, lingers) = self.list.as_ref().unwrap_or(&stored).advance(plan, reports);
         let (list, rest) = (self.list.insert(list), started.elapsed() * REST_FACTOR);
         for source in list.awaited_sources().collect::<BTreeSet<_>>() {
-            let path = format!("/api/v1/namespaces/{}/secrets/{}", source.namespace, source.name);
-            list.note_source(&source, self.shared.read_secret(&path).await?.as_ref(), &self.shared.signing_key);
+            let (keys, mut secrets) = (self.shared.source_secrets.table.read().with_versions(&source), Vec::new());
+            for key in keys {
+                secrets.extend(self.shared.read_secret(&secret_watch::path(&key)).await?);
+            }
+            let is_behind = |owner: &Owner| plan.owners.get(owner).is_some_and(|it| it.class_clusters.is_some());
+            list.note_source(&source, &secrets, &self.shared.signing_key, is_behind);
         }
         let list = list.clone();
         let version = if list == stored { version } else { self.write(&list, version).await? };

@@ -41,6 +41,7 @@ struct ShownSpec {
     depends_on: Vec<Name>,
     managed_namespaces: Vec<Value>,
     servers: Vec<Value>,
+    distribute: Vec<Value>,
 }
 
 pub fn object(snapshot: &FleetSnapshot, platform: &Overview, column: &Column, query: &PanelQuery) -> WebPage {
@@ -78,7 +79,10 @@ pub fn object(snapshot: &FleetSnapshot, platform: &Overview, column: &Column, qu
         column.rollout.as_ref().is_some_and(|it| it.history.len() > 1 && it.phase != RolloutPhase::Complete);
     let may_have_secrets = is_namespace
         || (matches!(column.owner, Owner::Service(_))
-            && (has_other_revisions || !spec.managed_namespaces.is_empty() || !spec.servers.is_empty()));
+            && (has_other_revisions
+                || !spec.managed_namespaces.is_empty()
+                || !spec.servers.is_empty()
+                || !spec.distribute.is_empty()));
     let values_title = match undo {
         _ if is_namespace => "Values",
         Some(_) => "Default values of the withdrawn spec",

@@ -74,10 +74,15 @@ fn stop(name: &str, state: Cell) -> Markup {
     html! { li.(state) { span.glyph aria-hidden="true" { (glyph(state)) } (name) " " small { (word) } } }
 }
 
-pub fn picture(cluster: &Markup, copy: &Planned, broken: Option<&Broken>, has_source: bool) -> Markup {
+/// `remark` follows the copy's name.
+pub fn picture(
+    (cluster, copy, remark): (&Markup, &Planned, &str),
+    broken: Option<&Broken>,
+    has_source: bool,
+) -> Markup {
     html! {
         figure.path {
-            figcaption { "To " (cluster) " as " code { (copy.key.namespace) "/" (copy.key.name) } " " small { (copy.delivery) } }
+            figcaption { "To " (cluster) " as " code { (copy.key.namespace) "/" (copy.key.name) } (remark) " " small { (copy.delivery) } }
             ol { @for (name, state) in states(copy.delivery, broken.map(|it| it.link), has_source) { (stop(name, state)) } }
             @if let Some(Broken { cause, remedy, .. }) = broken {
                 p.banner.failing { (message(cause)) ". " strong { "Next:" } " " (message(remedy)) "." }

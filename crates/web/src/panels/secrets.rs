@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Context;
 use chandler_api::{Name, PROVISIONER};
 use chandler_core::{
+    ledger::copies::ANY_NAMESPACE,
     object::{Key, Kind, Owner, Problem},
-    plan::{ClaimGroupId, Hold, Plan},
+    plan::{ClaimGroupId, Hold, Plan, Target},
 };
 use chandler_inspect::{
     check::{self, Selection},
     live::{LivePlan, OwnObjects, ProvisionerClient, Revisions, copies::Planned, requests::NO_SECRET},
     status::overview::Overview,
+    text::count,
     who_can_read::{AccessReport, inquire},
 };
 use maud::{Markup, html};
@@ -22,7 +24,7 @@ use crate::widgets::{cluster_link, message, nothing, table};
 const MAX_SOURCES: usize = 20;
 const MAX_READERS: usize = 50;
 
-/// Empty for a service that has no namespace.
+/// Empty for a service that has no namespace and distributes nothing.
 pub async fn on(
     provisioner: &ProvisionerClient,
     platform: &Overview,
@@ -33,21 +35,42 @@ pub async fn on(
     let live_plan =
         live_plans.iter().find(|it| it.plan.fleet().name == platform.name).context("its Platform is gone")?;
     let namespaces = namespaces_of(&live_plan.plan, owner);
-    if namespaces.is_empty() {
+    let mut entries = Vec::new();
+    for cluster in clusters {
+        entries.extend(live_plan.plan.distributions(&Target::Member(cluster.clone())).map(|entry| (cluster, entry)));
+    }
+    if namespaces.is_empty() && entries.iter().all(|(_, entry)| entry.owner != *owner) {
         return Ok(html! {});
     }
-    // A reader keeps its grant while an entry is broken, and another owner may give one in the same namespace.
-    let mut by_source: BTreeMap<_, Vec<_>> = granted(live_plan, &namespaces).map(|key| (key, Vec::new())).collect();
+    let mut copies = Vec::new();
     for cluster in clusters {
-        for copy in Planned::on(&live_plan.plan, cluster, None).into_iter().filter(|it| it.owner == owner) {
-            by_source.entry(copy.entry.source.clone()).or_default().push((cluster, copy));
+        copies.extend(Planned::on(&live_plan.plan, cluster, None).into_iter().filter(|it| it.owner == owner));
+    }
+    let mut walked: BTreeSet<_> = copies.iter().map(|copy| copy.key.namespace.clone()).collect();
+    walked.extend(namespaces.iter().filter(|_| !entries.is_empty()).map(|it| (*it).clone()));
+    let plans = if copies.is_empty() && entries.is_empty() { &[] } else { std::slice::from_ref(live_plan) };
+    let selection = Selection {
+        clusters: clusters.to_vec(),
+        namespaces: walked.into_iter().collect(),
+        service: Some(owner.clone()),
+    };
+    let report = check::walk(provisioner, plans, &selection).await?;
+    // One picture stands for all copies of an entry of its own. Of another service's, only those in its namespaces count.
+    for (cluster, entry) in entries {
+        if entry.owner == *owner {
+            copies.push(Planned::distributed(entry, cluster, &ANY_NAMESPACE.into()));
+        } else {
+            let each = namespaces.iter().map(|namespace| Planned::distributed(entry, cluster, namespace));
+            copies.extend(each.filter(|copy| !report.distributed(cluster, copy).is_empty()));
         }
     }
-    let copied: BTreeSet<_> = by_source.values().flatten().map(|(_, copy)| copy.key.namespace.clone()).collect();
-    let has_copies = !copied.is_empty();
-    let selection = Selection { clusters: clusters.to_vec(), namespaces: copied.into_iter().collect() };
-    let walked = if has_copies { std::slice::from_ref(live_plan) } else { &[] };
-    let report = check::walk(provisioner, walked, &selection).await?;
+    let has_copies = !copies.is_empty();
+    // A reader keeps its grant while an entry is broken, and another owner may give one in the same namespace.
+    let mut by_source: BTreeMap<_, Vec<Planned>> =
+        granted(live_plan, &namespaces).map(|key| ((key, None), Vec::new())).collect();
+    for copy in copies {
+        by_source.entry((copy.entry.named().clone(), copy.entry.source_cluster().cloned())).or_default().push(copy);
+    }
 
     let undeclared: Vec<_> = clusters.iter().filter_map(|it| Some((it, fault(&live_plan.plan, owner, it)?))).collect();
     let is_in_doubt = live_plan.plan.constraints.holds.get(owner) == Some(&Hold::Doubt);
@@ -62,16 +85,32 @@ pub async fn on(
     }];
     let mut sources: Vec<_> = by_source.iter().collect();
     sources.sort_by_key(|(_, copies)| copies.is_empty());
-    for (source, copies) in sources.into_iter().take(MAX_SOURCES) {
+    for ((named, member), copies) in sources.into_iter().take(MAX_SOURCES) {
+        // The provisioner's Secret of the same name has nothing to do with a member's.
+        let source = copies.first().filter(|_| member.is_some()).map_or(named, |copy| &copy.entry.source);
         let access = inquire(provisioner, &live_plans, source).await?;
+        let remark = |copy: &Planned| {
+            let chains = report.distributed(&copy.cluster, copy);
+            let is_unlisted = chains.iter().any(|it| it.namespace.as_deref() == Some(ANY_NAMESPACE))
+                || !matches!(live_plan.members.get(&copy.cluster), Some(Ok(_)));
+            match (copy.entry.is_distributed, copy.owner == owner) {
+                (true, false) => format!(", from {}", copy.owner),
+                (true, true) if !is_unlisted => format!(", in {}", count(chains.len(), "namespace")),
+                _ => String::new(),
+            }
+        };
         sections.push(html! {
             article.secret {
-                h3 { code { (access.secret) } }
-                @for (cluster, copy) in copies {
+                h3 {
+                    code { (named.namespace) "/" (named.name) }
+                    @if let Some(member) = member { " on " (cluster_link(&platform.name, member)) }
+                }
+                @for copy in copies {
+                    @let cluster = &copy.cluster;
                     @if live_plan.is_barred_from(cluster) {
                         (nothing(&format!("The path to {cluster} is not checked, since you cannot read its kubeconfig.")))
                     } @else {
-                        (path::picture(&cluster_link(&platform.name, cluster), copy, report.break_before(cluster, copy), access.exists))
+                        (path::picture((&cluster_link(&platform.name, cluster), copy, &remark(copy)), report.break_before(cluster, copy), access.exists))
                     }
                 }
                 h4 { "Who can read it" }

@@ -31,6 +31,8 @@ pub struct ReleasePlan {
     pub hooks: Vec<Hook>,
     /// The Secrets that have generated values.
     pub secrets: Vec<Key>,
+    /// The Secrets of the provisioner that its values are from, each with the key.
+    pub secret_values: Box<[(Key, Name)]>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

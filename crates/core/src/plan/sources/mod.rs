@@ -49,6 +49,8 @@ pub struct PlacedSource<'a> {
     pub part: &'a SourcePart,
     pub content: SourceContent<'a>,
     render_input: Arc<RenderInput>,
+    /// As [`ReleasePlan::secret_values`].
+    secret_values: Box<[(Key, Name)]>,
 }
 
 /// How a service has its objects treated on one cluster.
@@ -120,9 +122,10 @@ impl SourcePart {
         let location =
             Location::of(&entry).ok_or_else(|| self.locate(&Problem::new(Reason::InvalidSpec, "has no address")))?;
         let location = resolved.pin(location).map_err(|problem| RenderError::local(self.locate(&problem)))?;
-        let mut render_input = RenderInput::of(&entry, location);
+        let (mut render_input, mut secret_values) = (RenderInput::of(&entry, location), Box::default());
         if let (Some(part), Some(helm), Some((namespace, name))) = (&self.values, &entry.helm, release_of(&entry)) {
             let values = part.evaluate((&helm.values_from, &namespace), scope, resolved)?;
+            secret_values = part.secrets_read((&helm.values_from, &namespace), resolved);
             render_input.release = Some(Release { name, values, is_rollback });
         }
         let rendering = render_cache.renderings_of(cluster).iter().find(|(made, _)| **made == render_input);
@@ -130,7 +133,7 @@ impl SourcePart {
         let render_input = Arc::new(render_input);
         wanted.insert(render_input.clone());
         match files.or(rendering.map(|(_, made)| made.as_ref().map(SourceContent::Chart))) {
-            Some(Ok(content)) => Ok(PlacedSource { part: self, content, render_input }),
+            Some(Ok(content)) => Ok(PlacedSource { part: self, content, render_input, secret_values }),
             Some(Err(problem)) => Err(RenderError::local(self.locate(problem))),
             None => {
                 let awaited =
@@ -244,6 +247,7 @@ impl PlacedSource<'_> {
             namespaces,
             hooks,
             secrets,
+            secret_values: self.secret_values.clone(),
         };
         Ok((claimed, plan))
     }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::entry::{EntryTemplate, has_expressions, is_namespace_open, release_of};
 use crate::{
-    object::Owner,
+    object::{Key, Owner},
     plan::{Fleet, LookUp, Spec, ValuesKey, compile::part::PartCompiler, evaluate::context::Context, fleet::placement},
 };
 
@@ -87,6 +87,20 @@ impl Wanted {
 
     pub fn look_ups(&self) -> impl Iterator<Item = (LookUp, &WantedSource)> {
         self.entries.iter().filter_map(|source| Some((LookUp::of(&source.entry)?, source)))
+    }
+
+    /// Each release, by its namespace and name, whose chart may be given values of this Secret, with its clusters.
+    /// `consents` says whether the Secret is shared with a namespace.
+    pub fn releases_reading(
+        &self,
+        secret: &Key,
+        consents: impl Fn(&Name) -> bool,
+    ) -> Vec<((Name, Name), &BTreeSet<Name>)> {
+        let reads = |key: &ValuesKey| {
+            key.object == *secret && self.values.get(key) == Some(&true) && key.consent.as_ref().is_none_or(&consents)
+        };
+        let reading = self.entries.iter().filter(|source| source.values_keys().any(|(_, key)| reads(&key)));
+        reading.filter_map(|source| Some((release_of(&source.entry)?, &source.clusters))).collect()
     }
 
     /// What has to be read. Nothing in a guarded namespace is.

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     expr::{Scope, Template},
-    object::{Digest, Problem},
+    object::{Digest, Key, Problem},
 };
 
 pub use answer::{ValuesAnswer, ValuesEntry, ValuesKey};
@@ -127,6 +127,18 @@ impl ValuesPart {
         }
         merged.insert(id, values.clone());
         Ok(values)
+    }
+
+    /// Each Secret that gives something, with the key.
+    pub fn secrets_read(
+        &self,
+        (references, namespace): (&[ValuesReference], &Name),
+        resolved: &Resolved,
+    ) -> Box<[(Key, Name)]> {
+        let read = references.iter().filter(|it| {
+            it.secret_ref.is_some() && matches!(resolved.values_for(it, namespace, self.needs_consent), Ok(Some(_)))
+        });
+        read.filter_map(|it| ValuesKey::of(it, namespace, self.needs_consent)).map(|it| (it.object, it.key)).collect()
     }
 
     fn merge(

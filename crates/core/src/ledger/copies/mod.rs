@@ -5,7 +5,7 @@
 //! kept for members too.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     io::{Read, Write},
     sync::Arc,
 };
@@ -21,10 +21,13 @@ use crate::{
     json::ObjectExt,
     object::{Key, Kind, Owner, SigningKey},
     plan::{ClaimGroup, Plan, SecretCopy},
+    secrets::PREVIOUS,
 };
 
 const DATA_KEY: &str = "copies.v1.json.gz";
 pub const ANY_NAMESPACE: &str = "*";
+/// In place of the digest of a source Secret that was missing.
+const UNKNOWN: &str = "unknown";
 const MAX_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,9 +56,21 @@ pub struct ListedCopy {
     /// The keys of the source Secret that the copy has; empty for all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     keys: Vec<Name>,
+    /// Where the source Secret is a member's: that member, and the Secret there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    from: Option<Box<(Name, Key)>>,
+    /// It is no Secret, but what the chart of the release with this namespace and name has made of the values.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_values: bool,
     /// Once its clusters have left: a keyed digest of what the source Secret had then. Empty until that is read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     left_with: Option<Name>,
+    /// Likewise, of the versions that a rotation then gave to members.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    left_with_versions: Vec<Name>,
+    /// The keys that these digests are of, where they differ from `keys`. A key that comes later outdates nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    left_with_keys: Vec<Name>,
 }
 
 /// The clusters of each copy, by their places in some list of clusters.
@@ -107,6 +122,7 @@ impl CopyList {
         let by_identity: HashMap<_, _> = clusters.iter().map(|it| it.identity.clone()).zip(0..).collect();
         let mut places = Places::new();
         plan.units.values().for_each(|unit| add_planned(&mut places, unit, &by_name));
+        add_values(&mut places, plan, &by_name);
 
         let place = |holder: &CopyHolder| {
             by_identity.get(&holder.identity).copied().unwrap_or_else(|| {
@@ -117,7 +133,12 @@ impl CopyList {
         let moved: Vec<u32> = self.clusters.iter().map(place).collect();
         let (mut kept, mut lingers) = (Vec::new(), false);
         for (copy, on) in &self.copies {
-            let current = ListedCopy { left_with: None, ..copy.clone() };
+            let current = ListedCopy {
+                left_with: None,
+                left_with_versions: Vec::new(),
+                left_with_keys: Vec::new(),
+                ..copy.clone()
+            };
             let planned = places.get(&current).map_or(&[][..], Vec::as_slice);
             for at in self.at(on).map(|at| moved[at]).filter(|at| planned.binary_search(at).is_err()) {
                 let name = &clusters[at as usize].name;
@@ -147,17 +168,30 @@ impl CopyList {
     }
 
     /// Notes what the clusters that have just left took along from one source Secret, and forgets the copies that its
-    /// new values have outdated. `secret` is that Secret, if it exists.
-    pub fn note_source(&mut self, source: &Key, secret: Option<&Value>, key: &SigningKey) {
+    /// new values have outdated. `secrets` are that Secret, if it exists, and the versions of it that members are given.
+    /// `is_behind` says whether members are given an earlier revision of a service.
+    pub fn note_source(
+        &mut self,
+        source: &Key,
+        secrets: &[Value],
+        key: &SigningKey,
+        is_behind: impl Fn(&Owner) -> bool,
+    ) {
+        let is_in_use = self.copies.iter().any(|(copy, _)| !copy.has_left() && copy.source() == *source);
+        let is_lost = secrets.iter().all(|secret| secret.entries().next().is_none());
         self.copies.retain_mut(|(copy, _)| {
             if !copy.has_left() || copy.source() != *source {
                 return true;
             }
-            let is_current = copy.is_current(secret, key);
-            if copy.left_with.as_deref() == Some("") {
-                copy.left_with = secret.map(|secret| copy.digest(secret, key));
+            // Members go on with the values of a lost source, and a member's Secret outlives its derived one.
+            if is_lost {
+                copy.left_with.iter_mut().filter(|it| it.is_empty()).for_each(|it| *it = UNKNOWN.into());
+                return is_in_use || copy.from.is_some();
             }
-            is_current
+            if !copy.is_noted_with(key) {
+                copy.note(secrets, key);
+            }
+            copy.is_current(secrets, key) || (copy.is_values && is_behind(&copy.owner))
         });
     }
 
@@ -196,6 +230,20 @@ fn add_planned(places: &mut Places, unit: &ClaimGroup, by_name: &HashMap<Name, u
     }
 }
 
+fn add_values(places: &mut Places, plan: &Plan, by_name: &HashMap<Name, u32>) {
+    for (owner, sources) in plan.owners.iter().filter_map(|(owner, it)| Some((owner, it.sources.as_ref()?))) {
+        for (cluster, releases) in &sources.releases {
+            for release in releases {
+                for (source, key) in &release.secret_values {
+                    let plain = ListedCopy::whole(&release.namespace, &release.name, owner, source);
+                    let listed = ListedCopy { keys: vec![key.clone()], is_values: true, ..plain };
+                    places.entry(listed).or_default().extend(by_name.get(cluster));
+                }
+            }
+        }
+    }
+}
+
 /// Whether a member has nothing left of this owner's that the plan lacks.
 fn is_pruned(owner: &Owner, cluster: &Name, plan: &Plan, reports: &Reports) -> bool {
     let sync_report = reports.of(cluster).complete_sync_report_at(plan.version);
@@ -206,13 +254,25 @@ fn is_pruned(owner: &Owner, cluster: &Name, plan: &Plan, reports: &Reports) -> b
 impl ListedCopy {
     fn new(namespace: &str, name: &Name, owner: &Owner, copy: &SecretCopy) -> Self {
         Self {
+            keys: copy.keys.iter().map(|(name, _)| name.clone()).collect(),
+            from: copy.source_cluster().map(|cluster| Box::new((cluster.clone(), copy.named().clone()))),
+            ..Self::whole(namespace, name, owner, &copy.source)
+        }
+    }
+
+    fn whole(namespace: &str, name: &Name, owner: &Owner, source: &Key) -> Self {
+        Self {
             namespace: namespace.into(),
             name: name.clone(),
             owner: owner.clone(),
-            source_namespace: copy.source.namespace.clone(),
-            source_name: copy.source.name.clone(),
-            keys: copy.keys.iter().map(|(name, _)| name.clone()).collect(),
+            source_namespace: source.namespace.clone(),
+            source_name: source.name.clone(),
+            keys: Vec::new(),
+            from: None,
+            is_values: false,
             left_with: None,
+            left_with_versions: Vec::new(),
+            left_with_keys: Vec::new(),
         }
     }
 
@@ -220,22 +280,58 @@ impl ListedCopy {
         Key::new(Kind::Secret, &self.source_namespace, self.source_name.clone())
     }
 
+    /// As [`SecretCopy::named`].
+    pub fn named(&self) -> Key {
+        self.from.as_deref().map_or_else(|| self.source(), |(_, secret)| secret.clone())
+    }
+
+    pub fn source_cluster(&self) -> Option<&Name> {
+        self.from.as_deref().map(|(cluster, _)| cluster)
+    }
+
     pub fn has_left(&self) -> bool {
         self.left_with.is_some()
     }
 
-    /// Whether the copy may equal its source Secret. A digest from another signing key cannot show that it differs.
-    pub fn is_current(&self, source: Option<&Value>, key: &SigningKey) -> bool {
-        source.is_some_and(|source| {
-            let now = self.digest(source, key);
-            self.left_with.as_ref().is_none_or(|then| *then == now || then.split('.').next() != now.split('.').next())
-        })
+    /// A digest from another signing key cannot show that the copy differs.
+    fn is_noted_with(&self, key: &SigningKey) -> bool {
+        self.left_with.as_ref().is_some_and(|it| it.starts_with(&format!("{:08x}.", key.id())))
     }
 
-    /// Without the signing key, no guess can be tested against it.
-    fn digest(&self, source: &Value, key: &SigningKey) -> Name {
-        let is_copied = |(name, _): &(&str, &str)| self.keys.is_empty() || self.keys.iter().any(|it| it == name);
-        let content: BTreeMap<_, _> = source.entries().filter(is_copied).collect();
+    /// A key that holds the value before is left out, since it goes first.
+    fn note(&mut self, secrets: &[Value], key: &SigningKey) {
+        let mut names = BTreeSet::new();
+        for secret in secrets {
+            for (name, _) in secret.entries() {
+                if self.keys.is_empty() || self.keys.iter().any(|it| it == name) {
+                    names.insert(name.strip_suffix(PREVIOUS).filter(|it| secret.entry(it).is_some()).unwrap_or(name));
+                }
+            }
+        }
+        self.left_with_keys = names.into_iter().map(Name::new).collect();
+        if self.left_with_keys == self.keys {
+            self.left_with_keys.clear();
+        }
+        let mut digests: Vec<_> = secrets.iter().map(|secret| self.digest(secret, "", key)).collect();
+        self.left_with_versions = digests.split_off(1);
+        self.left_with = digests.pop();
+    }
+
+    /// Whether the copy may have values that one of these Secrets has, as its own or as those before.
+    pub fn is_current(&self, secrets: &[Value], key: &SigningKey) -> bool {
+        let had = |now: Name| self.left_with.iter().chain(&self.left_with_versions).any(|then| *then == now);
+        !self.is_noted_with(key)
+            || secrets.is_empty()
+            || secrets.iter().any(|secret| ["", PREVIOUS].into_iter().any(|it| had(self.digest(secret, it, key))))
+    }
+
+    /// A key that has a namesake with this `suffix` counts with that one's value. Without the signing key, no guess can
+    /// be tested against the digest.
+    fn digest(&self, source: &Value, suffix: &str, key: &SigningKey) -> Name {
+        let keys = if self.left_with_keys.is_empty() { &self.keys } else { &self.left_with_keys };
+        let copied = source.entries().filter(|(name, _)| keys.is_empty() || keys.iter().any(|it| it == name));
+        let content: BTreeMap<_, _> =
+            copied.map(|(name, value)| (name, source.entry(&format!("{name}{suffix}")).unwrap_or(value))).collect();
         let context = ["left with", self.source_namespace.as_str(), self.source_name.as_str()];
         let tag = key.sign(context.into_iter().chain(content.into_iter().flat_map(<[_; 2]>::from)));
         format!("{:08x}.{:032x}", key.id(), u128::from_be_bytes(tag)).into()
@@ -243,28 +339,4 @@ impl ListedCopy {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_copy_that_has_left_is_current_until_a_key_that_it_has_changes() {
-        let copy = json!({
-            "namespace": "shop", "name": "db", "owner": "ManagedNamespace/shop",
-            "sourceNamespace": "shop", "sourceName": "db", "keys": ["password"], "leftWith": "",
-        });
-        let stored = json!({ "clusters": [{ "name": "edge1", "identity": "uid" }], "copies": [[copy, "0-9"]] });
-        let mut list: CopyList = serde_json::from_value(stored).unwrap();
-        let (key, source) = (SigningKey::generate(), list.awaited_sources().next().unwrap());
-        let secret = |password: &str, other: &str| json!({ "data": { "password": password, "other": other } });
-        list.note_source(&source, Some(&secret("first", "a")), &key);
-        assert_eq!((list.awaited_sources().count(), list.iter().count()), (0, 1));
-        assert_eq!(CopyList::read(&list.manifest(&source, "acme")).as_ref(), Some(&list));
-
-        let (_, copy) = list.iter().next().unwrap();
-        assert!(copy.is_current(Some(&secret("first", "b")), &key));
-        assert!(copy.is_current(Some(&secret("second", "a")), &SigningKey::generate()));
-        assert!(!copy.is_current(None, &key));
-        list.note_source(&source, Some(&secret("second", "a")), &key);
-        assert!(list.is_empty());
-    }
-}
+mod tests;
