@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Name, Pairs, Placement, ResourceEntry, Rollout, SecretEntry, Summary, schema};
+use crate::{Name, NamespaceStatus, Pairs, Placement, ResourceEntry, Rollout, SecretEntry, schema};
 
 /// Where the namespace goes, and what it holds.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -18,7 +18,7 @@ use crate::{Name, Pairs, Placement, ResourceEntry, Rollout, SecretEntry, Summary
 )]
 #[kube(doc = "A ManagedNamespace puts the namespace of its own name on the provisioner and on workload clusters, \
               each with a SecretStore that reads that namespace's Secrets from the provisioner.")]
-#[kube(status = "Summary", derive = "PartialEq", validation = schema::named_by_label())]
+#[kube(status = "NamespaceStatus", derive = "PartialEq", validation = schema::named_by_label())]
 #[kube(
     printcolumn(name = "Platform", type_ = "string", json_path = ".spec.platform"),
     printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),

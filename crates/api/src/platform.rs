@@ -363,6 +363,10 @@ pub struct PlatformStatus {
     /// Up to 20 of those objects, from each cluster in turn.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub orphans: Vec<String>,
+
+    /// With modelFrom, a digest of the whole model. chandler diff --plan tells by it whether files change the model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model_digest: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

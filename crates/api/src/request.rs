@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Name, Placement, SecretEntry, Summary, schema};
+use crate::{Name, Placement, Review, ReviewAnswer, SecretEntry, Summary, schema};
 
 /// The most clusters that a request's status names.
 pub const MAX_LISTED_CLUSTERS: usize = 100;
@@ -19,6 +19,7 @@ pub const MAX_LISTED_CLUSTERS: usize = 100;
               start with that of the request's own namespace and a '-'."
 )]
 #[kube(status = "RequestStatus", derive = "PartialEq", validation = schema::named_by_label())]
+#[kube(validation = super::review::is_never_a_request())]
 #[kube(
     printcolumn(name = "Class", type_ = "string", json_path = ".spec.class"),
     printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
@@ -62,6 +63,11 @@ pub struct NamespaceRequestSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), transform = schema::keyed_by_name)]
     pub secrets: Vec<SecretEntry>,
+
+    /// Makes this a question, which is answered in status.review and never granted. chandler validate and chandler
+    /// classes write it, and delete the object again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<Review>,
 }
 
 /// What became of the request.
@@ -78,4 +84,8 @@ pub struct RequestStatus {
     /// The last generation whose author is known to have been allowed to read the Secrets that it names.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub authorized_generation: Option<i64>,
+
+    /// The answer to spec.review.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<Box<ReviewAnswer>>,
 }

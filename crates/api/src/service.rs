@@ -276,4 +276,13 @@ pub struct ServiceStatus {
     /// How far the latest change has got, and the revisions that are kept.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<RolloutStatus>,
+
+    /// The rollouts of its staged secrets; at most 64.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rotations: Vec<crate::RotationStatus>,
+
+    /// For each thing that valuesFrom reads, a digest of its name and one of its content, which for a Secret is keyed.
+    /// chandler diff --plan tells by these whether a file has changed. Absent if there are more than 2,000.
+    #[serde(default, skip_serializing_if = "crate::Pairs::is_empty")]
+    pub value_digests: crate::Pairs,
 }

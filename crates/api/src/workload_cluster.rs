@@ -5,7 +5,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Name, Summary};
+use crate::{ClusterEndpoint, DiscoveredFrom, Name, Summary};
 
 /// Which member this is. The operator writes it; change the Platform instead.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -90,6 +90,19 @@ pub struct ClusterStatus {
     /// When the token or client certificate of its kubeconfig expires, if that says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credential_expiry: Option<Timestamp>,
+
+    /// Where its kubeconfig points.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<ClusterEndpoint>,
+
+    /// For a discovered member, the object that it was found in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub discovered: Option<Box<DiscoveredFrom>>,
+
+    /// While a chart is placed on it, the APIs that it serves. Each API version is followed by its kinds, such as
+    /// apps/v1,DaemonSet,Deployment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub apis: Option<Name>,
 }
 
 /// The name of the WorkloadCluster for a member.

@@ -11,6 +11,7 @@ pub mod joined;
 mod kind;
 mod request;
 mod resource;
+mod review;
 mod snapshot;
 mod spec;
 mod tenant;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use chandler_api::{Name, NamespaceRequestSpec, Pairs, Reason, Selector, keys};
+use chandler_api::{Name, NamespaceRequestSpec, Pairs, Reason, Review, Selector, keys};
 use internment::ArcIntern;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -14,7 +14,7 @@ use crate::{
 };
 
 const MAX_BYTES: usize = 8 << 10;
-const MAX_DEPTH: usize = 16;
+pub(super) const MAX_DEPTH: usize = 16;
 const MAX_PREDECESSORS: usize = 8;
 /// The API server gives every Namespace this label.
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -27,19 +27,42 @@ pub struct TeamRequest {
     pub created: Option<Timestamp>,
     /// As text, which takes a hundredth of what a hostile one would once parsed.
     spec: Result<Box<str>, Problem>,
+    review: Option<Box<Review>>,
 }
 
 impl TeamRequest {
     pub fn read(object: &Value) -> Self {
-        let text = object.spec().to_string();
-        let spec = if text.len() > MAX_BYTES || object.spec().is_null() {
+        let (text, review) = (object.spec().to_string(), object.spec().get("review"));
+        // A review has the room that its request would have.
+        let room = MAX_BYTES + review.map_or(0, |review| format!(r#","review":{review}"#).len().min(256));
+        let review = review.filter(|_| !object.name().contains('-'));
+        let review = review.and_then(|review| serde_json::from_value(review.clone()).ok());
+        let spec = if text.len() > room || object.spec().is_null() {
             Err(refusal("spec", format!("is larger than {} KiB: give fewer or shorter values", MAX_BYTES >> 10)))
         } else if nests_deeper(object.spec(), MAX_DEPTH) {
             Err(refusal("spec.values", format!("nest deeper than {MAX_DEPTH} levels: flatten them")))
         } else {
             Ok(text.into())
         };
-        Self { namespace: object.namespace().into(), name: object.name().into(), created: object.created(), spec }
+        Self {
+            namespace: object.namespace().into(),
+            name: object.name().into(),
+            created: object.created(),
+            spec,
+            review,
+        }
+    }
+
+    /// What it asks, if it only asks what would be.
+    pub fn review(&self) -> Option<&Review> {
+        self.review.as_deref()
+    }
+
+    /// The request that a review tries. It is as old as the one of its name among `stored`, or else the youngest.
+    pub fn reviewed(&self, stored: &[Self]) -> Option<Self> {
+        let name = self.review()?.name.clone()?;
+        let created = stored.iter().find(|it| it.name == name).and_then(|it| it.created);
+        Some(Self { name, created, ..self.clone() })
     }
 
     pub fn spec(&self) -> Result<NamespaceRequestSpec, Problem> {

@@ -34,7 +34,7 @@ pub struct RequestableClasses(BTreeMap<Name, (Arc<Spec>, RequestableClass)>);
 
 /// One namespace that makes requests, with all that bears on them.
 pub struct Tenant {
-    name: Name,
+    pub(super) name: Name,
     /// The classes and services, and the ManagedNamespaces whose names it could ask for.
     resources: Resources,
     /// Its own, and those whose names start with its name.
@@ -158,11 +158,10 @@ impl Tenant {
     ) -> Result<ManagedNamespaceSpec, Problem> {
         let (wanted, most) = self.judge_alone(request, fleet, requestable_classes)?;
         let classes = &wanted.contents.classes;
-        let is_of_class = |name: &Name| self.granted(name).is_some_and(|spec| spec.contents.classes == *classes);
-        if is_of_class(&request.name) {
+        if self.has(&request.name, classes) {
             return Ok(wanted);
         }
-        let taken = self.names(OwnKind::Namespaces).filter(|name| is_of_class(name)).count();
+        let taken = self.taken(classes);
         let is_own = |name: &Name| self.namespaces.get(name).is_some_and(|it| self.owns(it));
         let held = self
             .held
@@ -194,6 +193,15 @@ impl Tenant {
              {remedy} for more"
             ),
         ))
+    }
+
+    fn has(&self, name: &Name, classes: &[Name]) -> bool {
+        self.granted(name).is_some_and(|spec| spec.contents.classes == classes)
+    }
+
+    /// How many namespaces with these classes it has been granted.
+    pub(super) fn taken(&self, classes: &[Name]) -> usize {
+        self.names(OwnKind::Namespaces).filter(|name| self.has(name, classes)).count()
     }
 
     /// Also returns how many of its class the tenant may have.
@@ -239,11 +247,11 @@ _ if offer.is_valid() => refusal("spec.values", format!(
         Some(spec)
     }
 
-    fn names(&self, kind: OwnKind) -> impl Iterator<Item = &Name> {
+    pub(super) fn names(&self, kind: OwnKind) -> impl Iterator<Item = &Name> {
         self.resources.keys().filter(move |(other, _)| *other == kind).map(|(_, name)| name)
     }
 
-    fn class(&self, name: &Name) -> Result<(&Arc<Spec>, &NamespaceClassSpec, usize), Problem> {
+    pub(super) fn class(&self, name: &Name) -> Result<(&Arc<Spec>, &NamespaceClassSpec, usize), Problem> {
         // Otherwise a class's own labels could make a tenant of each namespace, and the limit would count for nothing.
         if self.own().is_some_and(|own| own.requested_by.is_some()) {
             let cause = format!("{} was itself made for a request", self.name);
@@ -261,7 +269,7 @@ _ if offer.is_valid() => refusal("spec.values", format!(
         })
     }
 
-    fn open_class(&self, name: &Name) -> Result<(&Arc<Spec>, &NamespaceClassSpec, usize), String> {
+    pub(super) fn open_class(&self, name: &Name) -> Result<(&Arc<Spec>, &NamespaceClassSpec, usize), String> {
         let source = self.spec(OwnKind::Classes, name).ok_or("does not exist")?;
         let Spec::Class(class) = &**source else { return Err("is invalid".to_owned()) };
         let policy = class.requests.as_ref().ok_or("takes no requests")?;
@@ -338,7 +346,7 @@ _ if offer.is_valid() => refusal("spec.values", format!(
         class: &NamespaceClassSpec,
         granted: Option<&ManagedNamespaceSpec>,
     ) -> Result<ManagedNamespaceSpec, Problem> {
-        let NamespaceRequestSpec { class: class_name, mut placement, values, secrets } = asked;
+        let NamespaceRequestSpec { class: class_name, mut placement, values, secrets, review: _ } = asked;
         // The API server lets no placement be taken out.
         if placement == Placement::default() && granted.is_some_and(|spec| spec.placement != placement) {
             placement.cluster_selector = Some(Selector::default());

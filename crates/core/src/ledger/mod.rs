@@ -17,6 +17,7 @@ mod member_identity;
 mod membership;
 mod pending_approval;
 mod pending_retains;
+mod published;
 mod report;
 mod restore;
 mod restrictions;
@@ -47,6 +48,7 @@ pub use location::{DATA_KEY, config_map_name, locate};
 pub use location::{INSTALLATION_LABELS, bound_namespace, is_open};
 pub use membership::{Membership, RecoveryState};
 pub use pending_approval::PendingApproval;
+pub use published::model_digest;
 pub use report::{Address, ClusterInfo, ConnectionState, Report, Reports, StoreReaders};
 pub use restore::{Evidence, SpecLoss};
 pub use serial::Serial;
@@ -113,8 +115,7 @@ pub fn advance(mut ledger: Ledger, inputs: &LedgerInputs) -> (Ledger, Findings) 
     }
     handover::follow_modes(&mut ledger, plan);
     handover::singles(&mut ledger.singles, plan, inputs, &mut findings);
-    ledger.restrictions = restrictions::RestrictedNamespaces::of(plan);
-    ledger.edits.follow(plan.owners.iter().map(|(owner, it)| (owner, it.edits.as_ref())));
+    ledger.remember(plan);
     ledger.policies.advance(plan, inputs.reports);
     member_identity::renames(&mut ledger, plan, &mut findings);
     let settled = inputs.reports.are_settled(plan.version, &findings.refused);

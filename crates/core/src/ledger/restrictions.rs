@@ -16,11 +16,16 @@ pub struct RestrictedNamespaces(Vec<(Restrictions, BTreeSet<Name>)>);
 
 impl RestrictedNamespaces {
     pub fn of(plan: &Plan) -> Self {
+        let restricted = plan.owners.iter().filter(|(_, it)| it.restrictions != Restrictions::default());
+        Self::grouping(restricted.map(|(owner, it)| (owner.name().clone(), it.restrictions.clone())))
+    }
+
+    pub(super) fn grouping(namespaces: impl IntoIterator<Item = (Name, Restrictions)>) -> Self {
         let mut groups: Vec<(Restrictions, BTreeSet<Name>)> = Vec::new();
-        for (owner, own) in plan.owners.iter().filter(|(_, it)| it.restrictions != Restrictions::default()) {
-            match groups.iter_mut().find(|(restrictions, _)| *restrictions == own.restrictions) {
-                Some((_, names)) => names.extend([owner.name().clone()]),
-                None => groups.push((own.restrictions.clone(), [owner.name().clone()].into())),
+        for (name, own) in namespaces {
+            match groups.iter_mut().find(|(restrictions, _)| *restrictions == own) {
+                Some((_, names)) => names.extend([name]),
+                None => groups.push((own, [name].into())),
             }
         }
         Self(groups)

@@ -19,9 +19,15 @@ impl View<'_> {
         for (cluster, progress) in self.without_teams(self.reports.provisioner.sync_report.as_deref()) {
             cluster.iter().for_each(|cluster| on_provisioner.entry(cluster).or_default().push(progress));
         }
+        // Most members have the same APIs, and so share their text.
+        let mut apis = HashMap::new();
         let status_of = |member: &Member| {
             let entries = on_provisioner.get(&member.name).map_or(&[][..], Vec::as_slice);
-            let (status, pace) = self.cluster(member, entries, stored(&member.name)?);
+            let (mut status, pace) = self.cluster(member, entries, stored(&member.name)?);
+            if let Some(capabilities) = &self.reports.of(&member.name).capabilities {
+                status.apis = apis.entry(capabilities.clone()).or_insert_with(|| capabilities.published()).clone();
+            }
+            status.apis.take_if(|_| !self.plan.has_charts_for(&member.name));
             Some((member.name.clone(), Status::Cluster(status), pace))
         };
         self.plan.fleet().members.values().filter_map(status_of).collect()
@@ -80,6 +86,9 @@ impl View<'_> {
             primary: fleet.primary.holder.as_ref() == Some(name),
             namespaces: self.namespaces_on(member),
             credential_expiry: report.credential_expiry,
+            endpoint: member.endpoint.as_ref().and_then(|endpoint| endpoint.published()),
+            discovered: self.ledger.discovered.get(name).map(|it| it.published().into()),
+            apis: before.and_then(|it| it.apis.clone()),
             // What was last known of a cluster that is down still holds: its tokens go on ageing.
             earliest_token_expiry: report
                 .sync_report

@@ -12,7 +12,8 @@ mod rollouts;
 mod versions;
 
 use chandler_api::{
-    ClassStatus, ClusterStatus, Name, PlatformStatus, Reason, RefreshStatus, RolloutStatus, ServiceStatus, Summary,
+    ClassStatus, ClusterStatus, Name, NamespaceStatus, PlatformStatus, Reason, RefreshStatus, RolloutStatus,
+    ServiceStatus, Summary,
 };
 use jiff::Timestamp;
 use serde::Serialize;
@@ -35,7 +36,7 @@ pub use versions::RunningVersions;
 pub enum Status {
     Platform(PlatformStatus),
     Cluster(ClusterStatus),
-    Namespace(Summary),
+    Namespace(NamespaceStatus),
     Service(ServiceStatus),
     Refresh(RefreshStatus),
     Class(ClassStatus),
@@ -54,7 +55,7 @@ impl Status {
             Self::Platform(PlatformStatus { summary, .. })
             | Self::Cluster(ClusterStatus { summary, .. })
             | Self::Class(ClassStatus { summary, .. })
-            | Self::Namespace(summary)
+            | Self::Namespace(NamespaceStatus { summary, .. })
             | Self::Service(ServiceStatus { summary, .. })
             | Self::Refresh(RefreshStatus { summary, .. }) => summary,
         }

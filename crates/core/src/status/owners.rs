@@ -18,7 +18,7 @@ impl Status {
         match owner {
             Owner::Platform(_) => Self::Platform(chandler_api::PlatformStatus { summary, ..Default::default() }),
             Owner::Class(_) => Self::Class(chandler_api::ClassStatus { summary, ..Default::default() }),
-            Owner::Namespace(_) => Self::Namespace(summary),
+            Owner::Namespace(_) => Self::Namespace(summary.into()),
             Owner::Service(_) => Self::Service(ServiceStatus { summary, ..Default::default() }),
             Owner::Refresh(_) => Self::Refresh(RefreshStatus { summary, ..Default::default() }),
         }
@@ -37,8 +37,15 @@ impl View<'_> {
         let (summary, pace) = assessed.finish(stored);
         let pace = pace.with_step(rollout.as_ref(), stored);
         let mut status = Status::bare(owner, summary);
+        let rotations = || self.findings.rotations.get(owner).map(|it| it.statuses.clone()).unwrap_or_default();
         match &mut status {
+            Status::Namespace(status) => {
+                (status.kept_declared, status.rotations) = (plan.restrictions.declared.published(), rotations());
+            }
             Status::Service(status) => {
+                let digests = self.findings.rollouts.get(owner).into_iter().flat_map(|it| &it.value_digests);
+                status.value_digests = digests.map(|(key, content)| (key.to_string(), content.to_string())).collect();
+                status.rotations = rotations();
                 let Assignment { holder, successor, .. } = assignment.unwrap_or_default();
                 (status.holder, status.successor) = (holder.filter(|holder| plan.placed.contains(holder)), successor);
                 status.sources = plan.sources.iter().flat_map(|it| it.resolved.iter().cloned()).collect();

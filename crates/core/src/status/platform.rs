@@ -71,6 +71,7 @@ impl View<'_> {
             summary,
             primary_cluster: fleet.primary.holder.clone(),
             approval: self.approval(),
+            model_digest: None,
             orphan_count: sync_reports().map(|(_, sync_report)| sync_report.orphan_count).sum(),
             orphans: orphans.iter().map(|(name, key)| one_line(&format!("{name}: {key}"), MAX_ORPHAN_BYTES)).collect(),
         };

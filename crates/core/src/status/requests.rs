@@ -35,7 +35,7 @@ impl RequestView<'_> {
         } else if self.granted.is_some() {
             refusal.message += "; what was granted before stays";
         }
-        let before = self.before.map(|before| Status::Namespace(before.summary.clone()));
+        let before = self.before.map(|before| Status::Namespace(before.summary.clone().into()));
         let stored = Stored { generation: self.generation, status: before.as_ref(), now };
         let (mut refused, _) = Assessment::stalled(refusal).finish(stored);
         let summary = &mut status.summary;

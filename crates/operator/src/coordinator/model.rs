@@ -7,7 +7,8 @@ use chandler_client::request;
 use chandler_core::{
     expr::model,
     json::ObjectExt,
-    object::{Key, Kind, LastWriter, Problem, explain, resource_version},
+    ledger::model_digest,
+    object::{Digest, Key, Kind, LastWriter, Problem, explain, resource_version},
 };
 use serde_json::Value;
 use tokio::sync::watch;
@@ -21,6 +22,8 @@ type Documents = Result<Vec<(String, Value)>, Problem>;
 pub struct ModelLoader {
     config_maps: BTreeMap<Key, ModelConfigMap>,
     merged: Option<(Arc<PlatformSpec>, MergedModel)>,
+    /// Of the merged model, if ConfigMaps have a part in it.
+    pub digest: Option<Digest>,
 }
 
 struct ModelConfigMap {
@@ -66,7 +69,11 @@ impl ModelLoader {
             self.config_maps.insert(key, source);
         }
         let kept = self.merged.take().filter(|(of, _)| Arc::ptr_eq(of, spec));
-        let merged = kept.unwrap_or_else(|| (spec.clone(), self.merge(spec)));
+        let merged = kept.unwrap_or_else(|| {
+            let model = self.merge(spec);
+            self.digest = model.as_deref().ok().filter(|_| !spec.model_from.is_empty()).map(model_digest);
+            (spec.clone(), model)
+        });
         self.merged.insert(merged).1.clone()
     }
 

@@ -101,7 +101,10 @@ impl Coordinator {
             matches!(status, Some(Status::Cluster(status)) if status.index.is_some())
         };
         if let Some(resource) = &snapshot.platform {
-            let (status, pace) = view.platform(resource.stored(now), plan.fleet().members.keys().all(shows_index));
+            let (mut status, pace) = view.platform(resource.stored(now), plan.fleet().members.keys().all(shows_index));
+            if let Status::Platform(status) = &mut status {
+                status.model_digest = self.model.digest.map(String::from);
+            }
             updates.extend(StatusUpdate::new(&(OwnKind::Platforms, self.name.clone()), resource, status, pace));
         }
         let next = self.publisher.offer(updates, self.workers.are_busy());

@@ -5,40 +5,32 @@ use std::sync::Arc;
 use chandler_api::{Reason, RequestStatus};
 use chandler_client::request;
 use chandler_core::{
-    inputs::{NamespaceFacts, OwnKind, TeamRequest, Tenant},
-    json::ObjectExt,
-    object::{Cause, Failure, Kind, Owner, Problem, Served},
+    inputs::OwnKind,
+    object::{Cause, Failure, Owner, Problem, Served},
     plan::{Plan, Requested},
     status::{RequestView, Status},
 };
 use jiff::Timestamp;
-use kube::{api::GetParams, runtime::controller::Action};
+use kube::runtime::controller::Action;
 
-use super::{context::RequestContext, intake::SeenRequest, policy, write};
+use super::{
+    context::RequestContext,
+    intake::SeenRequest,
+    judge::{Judgement, judge},
+    policy, review, write,
+};
 use crate::provisioner::Shared;
 
 pub async fn answer(seen: Arc<SeenRequest>, context: Arc<RequestContext>) -> Result<Action, Failure> {
     let (shared, request) = (&context.shared, &seen.request);
+    if request.review().is_some() {
+        return review::answer(&seen, &context).await.map(|()| Action::await_change());
+    }
     let authorized_generation = policy::authorized_generation(shared, &seen).await?;
     let mut controller_state = context.controller_state.lock().await;
-    let mut tenant = shared.cache.read().tenant(&request.namespace);
-    tenant.is_author_unchecked = authorized_generation.is_none();
-    let platform = tenant.platform(request).cloned();
-    let plan = platform.as_ref().and_then(|name| shared.plans.borrow().get(name).cloned());
-    // It is another installation's, or the Platform's first plan is yet to come.
-    if plan.is_none() && platform.is_some_and(|name| shared.cache.read().has_platform(&name)) {
-        return Ok(Action::await_change());
-    }
+    let judged = judge(&context, request, authorized_generation.is_none(), &mut controller_state.requestable_classes);
+    let Some(Judgement { tenant, plan, mut verdict }) = judged.await? else { return Ok(Action::await_change()) };
     let is_new = tenant.granted(&request.name).is_none();
-    let others = requests_beside(&context, request, &tenant);
-    let mut judge = |tenant: &Tenant| {
-        tenant.judge(request, &others, plan.as_ref().map(|it| it.fleet()), &mut controller_state.requestable_classes)
-    };
-    let mut verdict = judge(&tenant);
-    if is_new && verdict.is_ok() {
-        read_namespaces(shared, &mut tenant, request).await?;
-        verdict = judge(&tenant);
-    }
     controller_state
         .tied
         .extend(request.created.filter(|_| !is_new || verdict.is_ok()).map(|at| (request.name.clone(), at)));
@@ -75,33 +67,6 @@ pub async fn answer(seen: Arc<SeenRequest>, context: Arc<RequestContext>) -> Res
     outcome
 }
 
-/// Those that it competes with for a place. One that has its place needs none.
-fn requests_beside(context: &RequestContext, request: &TeamRequest, tenant: &Tenant) -> Vec<TeamRequest> {
-    if tenant.granted(&request.name).is_some() {
-        return Vec::new();
-    }
-    let all = context.store.state();
-    all.iter().filter(|it| it.request.namespace == request.namespace).map(|it| it.request.clone()).collect()
-}
-
-/// The team's own namespace and its rivals: one that was made just before the request may not have come through its
-/// watch yet.
-async fn read_namespaces(shared: &Shared, tenant: &mut Tenant, request: &TeamRequest) -> Result<(), Failure> {
-    let Some(namespaces) = Served::fixed(&Kind::Namespace).map(|it| it.objects(&Kind::Namespace, "")) else {
-        return Ok(());
-    };
-    let read = |name| request::fetch(&shared.provisioner.client, namespaces.get_metadata(name, &GetParams::default()));
-    let names = tenant.rivals(&request.name).chain([request.namespace.as_str()]);
-    for answer in futures::future::join_all(names.map(read).collect::<Vec<_>>()).await {
-        match answer {
-            Ok(found) => drop(tenant.namespaces.insert(found.name().into(), NamespaceFacts::read(&found))),
-            Err(Failure { cause: Cause::NotFound, .. }) => {}
-            Err(failure) => return Err(failure),
-        }
-    }
-    Ok(())
-}
-
 /// `None` while the status of its ManagedNamespace is yet to come.
 fn status(shared: &Shared, seen: &SeenRequest, plan: Option<&Plan>, refusal: Option<Problem>) -> Option<RequestStatus> {
     let (cache, name) = (shared.cache.read(), &seen.request.name);
@@ -133,7 +98,7 @@ fn status(shared: &Shared, seen: &SeenRequest, plan: Option<&Plan>, refusal: Opt
     Some(view.status(Timestamp::now()))
 }
 
-async fn write_status(shared: &Shared, seen: &SeenRequest, status: &RequestStatus) -> Result<(), Failure> {
+pub async fn write_status(shared: &Shared, seen: &SeenRequest, status: &RequestStatus) -> Result<(), Failure> {
     let (kind, served) = Served::requests();
     let collection = served.objects(&kind, &seen.request.namespace);
     let write = request::set_status(&collection, &seen.request.name, &seen.metadata.uid, status);

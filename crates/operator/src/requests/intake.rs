@@ -38,7 +38,10 @@ impl SeenRequest {
             generation: object.generation(),
             ..ObjectMeta::default()
         };
-        Self { metadata, request: TeamRequest::read(object), status: object.status_as() }
+        let status: Option<RequestStatus> = object.status_as();
+        // The answer to a review may be large, and is never read again.
+        let status = status.map(|status| RequestStatus { review: None, ..status });
+        Self { metadata, request: TeamRequest::read(object), status }
     }
 }
 

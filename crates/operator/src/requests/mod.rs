@@ -5,13 +5,17 @@
 //! follow (all else that bears on a request) ─┘ └─> sweep (the ManagedNamespaces whose requests or teams are gone)
 //! ```
 //!
+//! A request with `spec.review` goes to `review` instead, which has it judged alike and writes only its status.
+//!
 //! What the Controller's `watches` would add comes from the cache that the coordinators have anyway.
 
 mod answer;
 mod context;
 mod follow;
 mod intake;
+mod judge;
 mod policy;
+mod review;
 mod sweep;
 mod write;
 

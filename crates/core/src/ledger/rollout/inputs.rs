@@ -54,6 +54,12 @@ impl RolloutState {
         self.history.iter().find(|entry| Some(entry.revision) == revision)?.inputs.as_ref()
     }
 
+    /// As [`RevisionInputs::values`], for the spec's revision, unless they are too many for a status.
+    pub(super) fn value_digests(&self) -> BTreeMap<Digest, Digest> {
+        let values = self.inputs_of(self.wanted).map(|it| &it.values);
+        values.filter(|it| it.len() <= 2000).cloned().unwrap_or_default()
+    }
+
     /// What a look-up last gave, if it has been made. A tag's result lasts for as long as any revision has it.
     pub fn found(&self, look_up: Digest) -> Option<Option<&Found>> {
         let mut all = self.history.iter().filter_map(|entry| entry.inputs.as_ref()?.versions.get(&look_up)?.as_ref());

@@ -1,6 +1,6 @@
 //! A rollout's status, and the problems that it gives its owner.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chandler_api::{
     KEPT_REVISIONS, MAX_PROBLEMS, Name, Omission, Reason, RevisionStatus, RolloutPhase, RolloutStatus, StageStatus,
@@ -15,7 +15,11 @@ use super::{
     stage::{RolloutPosition, Wait},
     state::RevertCause,
 };
-use crate::{clip::one_line, object::Problem, plan::RolloutStrategy};
+use crate::{
+    clip::one_line,
+    object::{Digest, Problem},
+    plan::RolloutStrategy,
+};
 
 #[derive(Debug, Default)]
 pub struct RolloutSummary {
@@ -32,6 +36,8 @@ pub struct RolloutSummary {
     pub is_provisional: bool,
     /// When time alone could change it.
     pub next_time: Option<Timestamp>,
+    /// Of the name and the content of each thing that the spec's `valuesFrom` reads.
+    pub value_digests: BTreeMap<Digest, Digest>,
 }
 
 impl RolloutSummary {
@@ -114,6 +120,7 @@ impl RolloutSummary {
             is_outdated: inputs.spec_revision.is_none(),
             is_provisional: false,
             next_time: front.next_time,
+            value_digests: state.value_digests(),
             status,
             behind,
         }

@@ -33,6 +33,16 @@ impl Requested {
         own.cluster_selector.as_ref().is_some_and(|selector| selector.match_labels.contains_key(keys::WITHDRAWN))
     }
 
+    /// The clusters of a class with this placement.
+    pub fn offer(of_class: &Placement, fleet: &Fleet) -> BTreeSet<Name> {
+        placement::place(of_class, "spec", fleet).0
+    }
+
+    /// Those of them that a request's own placement keeps, and what may be misspelt in that.
+    pub fn place(of_class: &Placement, own: &Placement, fleet: &Fleet) -> (BTreeSet<Name>, Option<Problem>) {
+        narrow(&Self::offer(of_class, fleet), own, fleet)
+    }
+
     /// A placement on those of these clusters that a request's own placement keeps, unless it keeps all. Where that may be
     /// misspelt it names a cluster that cannot be offered too, so that the withdrawal waits for approval.
     pub fn narrowed(clusters: &BTreeSet<Name>, own: &Placement, fleet: &Fleet) -> Option<Placement> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chandler_api::{Name, Reason};
+use chandler_api::{MAX_LISTED_ROTATIONS, Name, Reason, RotationStatus};
 
 use crate::{
     ledger::rollout::RolloutSummary,
@@ -18,6 +18,8 @@ pub struct RotationFindings {
     /// The clusters on which a value has failed.
     pub failed: BTreeSet<Name>,
     pub is_undone: bool,
+    /// For those who may not read the ConfigMaps of rotations.
+    pub statuses: Vec<RotationStatus>,
 }
 
 impl RotationFindings {
@@ -27,6 +29,10 @@ impl RotationFindings {
             let mut told = Self::about(copy, problem.reason, &problem.message);
             told.cluster.clone_from(&problem.cluster);
             self.problems.push(told);
+        }
+        if self.statuses.len() < MAX_LISTED_ROTATIONS {
+            let (namespace, name) = (copy.namespace.clone(), copy.name.clone());
+            self.statuses.push(RotationStatus { namespace, name, rollout: summary.status.clone() });
         }
         self.behind.extend(summary.behind.iter().cloned());
         self.failed.extend(summary.failed.iter().cloned());
