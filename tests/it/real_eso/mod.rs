@@ -5,6 +5,7 @@ mod arrival;
 mod ownership;
 mod push;
 mod rest;
+mod restore;
 mod web_view;
 
 use std::ops::{Deref, DerefMut};

@@ -207,25 +207,32 @@ async fn a_restore_from_git_replaces_no_generated_value_and_the_manual_gets_it_b
     assert_eq!(spread(&bench, &["core1", "core2"]).await["key.previous"], shared["key"]);
 }
 
-#[tokio::test]
-async fn a_member_that_is_listed_only_after_a_restore_keeps_its_value_too() {
-    let mut bench = direct().await;
-    shop(&bench, json!({ "secrets": [session(json!({}))] })).await;
-    let before = spread(&bench, &["core1"]).await;
-
+/// Restores the provisioner without its Secrets and without core1, and has it generate and rotate `shop/session`.
+pub async fn restore_without_core1(bench: &mut Bench, secrets: &Value) {
     bench.operator.kill();
     bench.provisioner.rebuild().await;
     bench.store_kubeconfigs().await;
     bench.operator.restart();
-    let mut whole = platform(&bench);
-    whole["spec"]["secretDelivery"] = "Direct".into();
-    let mut partial = whole.clone();
+    let mut partial = platform(bench);
+    partial["spec"]["secretDelivery"] = "Direct".into();
     partial["spec"]["clusters"].as_array_mut().unwrap().remove(0);
     partial["spec"]["primaryCluster"] = "core2".into();
     bench.provisioner.apply(partial).await;
-    shop(&bench, json!({ "clusterNames": ["core1", "core2"], "secrets": [session(json!({}))] })).await;
-    assert_ne!(spread(&bench, &["core2"]).await, before);
+    shop(bench, json!({ "clusterNames": ["core1", "core2"], "secrets": secrets })).await;
+    spread(bench, &["core2"]).await;
+    command(bench, "rotate shop/session").await.success();
+}
 
+#[tokio::test]
+async fn a_member_that_is_listed_only_after_a_restore_keeps_its_value_too() {
+    let (mut bench, secrets) = (direct().await, json!([session(json!({}))]));
+    shop(&bench, json!({ "secrets": secrets })).await;
+    let before = spread(&bench, &["core1"]).await;
+    restore_without_core1(&mut bench, &secrets).await;
+    assert_ne!(spread(&bench, &["core2"]).await["key"], before["key"]);
+
+    let mut whole = platform(&bench);
+    whole["spec"]["secretDelivery"] = "Direct".into();
     bench.provisioner.apply(whole).await;
     assert_mentions(&unready(&bench, NAMESPACE, "shop", "Conflict").await, &["core1", "spec.secrets[0].generate"]);
     assert_eq!(data(bench.core1(), "session").await, before);

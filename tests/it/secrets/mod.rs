@@ -4,7 +4,7 @@ mod commands;
 mod direct;
 mod distribute;
 mod from_member;
-mod generate;
+pub mod generate;
 mod restart;
 mod sharing;
 pub mod support;

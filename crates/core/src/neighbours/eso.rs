@@ -149,6 +149,11 @@ pub fn template_mut(external_secret: &mut Value) -> &mut Value {
     &mut external_secret["spec"]["target"]["template"]
 }
 
+/// Every version of ESO leaves the Secret as it is while the store does not exist.
+pub fn park(external_secret: &mut Value) {
+    external_secret["spec"]["secretStoreRef"]["name"] = "chandler-keeps-this-value".into();
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ExternalSecretStatus<'a> {

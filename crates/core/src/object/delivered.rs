@@ -55,6 +55,15 @@ impl SourceSecretVersion {
         Some(Self { key, content: parts.next()?.parse().ok()?, origin: parts.next()?.parse().ok()? })
     }
 
+    /// For an ExternalSecret that keeps ESO from its copy. It has no origin.
+    pub fn parked(self) -> Self {
+        Self { origin: Digest::default(), ..self }
+    }
+
+    pub fn is_parked(self) -> bool {
+        self == self.parked()
+    }
+
     /// Versions from two signing keys cannot be compared, and a lost key must not restart a whole fleet.
     pub fn has_other_content(self, other: Self) -> bool {
         self.key == other.key && self.content != other.content

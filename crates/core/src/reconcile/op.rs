@@ -227,6 +227,8 @@ pub struct CopyWrite {
     pub type_check: TypeCheck,
     /// The UID of Chandler's object for the same copy under the other delivery.
     pub predecessor: Option<Name>,
+    /// The ExternalSecret is to keep ESO from the copy.
+    pub(super) parks: bool,
 }
 
 /// What the workloads of a copy were last given.
@@ -286,6 +288,10 @@ impl CopyWrite {
                 keys::SOURCE_VERSION,
                 SourceSecretVersion { origin: before.content, ..before }.to_string(),
             );
+        }
+        if let Some(before) = self.before.filter(|_| self.parks) {
+            manifest.set_annotation(keys::SOURCE_VERSION, before.parked().to_string());
+            eso::park(manifest);
         }
         self.add_content(manifest);
     }

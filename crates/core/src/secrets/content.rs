@@ -122,12 +122,23 @@ impl SourceSecretState {
         matches!(self, Self::Found(source) if source.marks.is_some() && source.share_with.is_empty())
     }
 
-    /// Whether this is a first generated value, and the copy has one from a provisioner that was lost. Its member was not
-    /// in the fleet, or was taken for a new one, when the value was made.
-    pub fn would_replace_lost_value(&self, version: SourceSecretVersion) -> bool {
+    /// Whether the operator made it because it knew of no earlier one.
+    pub fn was_generated_unasked(&self) -> bool {
+        matches!(self, Self::Found(it) if it.marks.as_ref().is_some_and(|marks| marks.first_with == Some(it.signing_key)))
+    }
+
+    /// Whether there was an earlier one after all, of which the copy has a value. Its member was not in the fleet, or was
+    /// taken for a new one, when this was made. Another signing key shows that, or else another Secret under the same entry.
+    pub fn would_replace_lost_value(
+        &self,
+        (key, copy): (&Key, &SecretCopy),
+        had: SourceSecretVersion,
+        is_same_entry: bool,
+    ) -> bool {
         let Self::Found(source) = self else { return false };
-        version.key != source.signing_key
-            && source.marks.as_ref().is_some_and(|it| it.first_with == Some(source.signing_key))
+        let differs = || CopyContent::of(key, copy, self).is_ok_and(|new| new.version.content != had.content);
+        self.was_generated_unasked()
+            && (had.key != source.signing_key || (is_same_entry && !self.is_origin_of(copy, had) && differs()))
     }
 
     /// Whether a copy with this version was made from this Secret.

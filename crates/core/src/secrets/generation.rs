@@ -35,7 +35,7 @@ pub struct GenerationMarks {
     /// The keys that have been made once.
     pub keys: BTreeSet<Name>,
     pub is_rotation_asked: bool,
-    /// While it has its first values, which nobody asked for: the id of the signing key of that time.
+    /// If nobody asked for its first values: the id of the signing key of that time. Only a replacement ends it.
     pub first_with: Option<u32>,
 }
 
@@ -139,8 +139,10 @@ impl Generation {
         if let Some(annotations) = secret.meta_mut(Meta::Annotations).as_object_mut() {
             // A client-side apply leaves the values of that day there.
             annotations.remove(crate::json::LAST_APPLIED);
-            annotations.retain(|name, _| {
-                step == GenerationStep::Complete || ![keys::ROTATE, keys::GENERATED_FIRST].contains(&name.as_str())
+            annotations.retain(|name, _| match name.as_str() {
+                keys::ROTATE => step == GenerationStep::Complete,
+                keys::GENERATED_FIRST => step != GenerationStep::Replace,
+                _ => true,
             });
         }
         secret

@@ -111,7 +111,8 @@ impl Schedule<'_> {
         }
         let newest = Some(found.fingerprint());
         let lags = |member: &&Member| {
-            member.identity().is_some() && self.holding(&member.name, source).is_none_or(|it| it.has_all_of != newest)
+            let is_empty = member.admission_state == AdmissionState::Unknown && self.cannot_have_one(member);
+            !is_empty && self.holding(&member.name, source).is_none_or(|it| it.has_all_of != newest)
         };
         let detail = match self.concerned(secret).find(lags) {
             None if may_write => return Due::Now(GenerationStep::Rotate),

@@ -106,6 +106,11 @@ impl Upkeep {
                 }
             }
         }
+        for (source, cluster) in plan.units.values().flat_map(|unit| &unit.unserved) {
+            if let Some(secret) = self.generated.get_mut(source) {
+                secret.holders.insert(cluster.clone());
+            }
+        }
     }
 
     /// What is wrong with the plan's wishes themselves.

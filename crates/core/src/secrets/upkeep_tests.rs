@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::{
     ledger::{ConnectionState, Report, Reports},
-    object::{Key, Kind, Problem, secret_data},
+    object::{Key, Kind, Problem, SigningKey, secret_data},
     plan::{AdmissionState, fixtures::Scenario},
     reconcile::SyncReport,
 };
@@ -131,6 +131,94 @@ fn a_first_value_waits_for_a_member_that_is_down_only_if_that_may_have_one() {
             Schedule { plan: &plan, reports: &reports, notes: &UpkeepNotes::default(), sources: &sources, now: NOW };
         let due = schedule.decide(&session(), &Upkeep::of(&plan).generated[&session()], &mut UpkeepFindings::default());
         assert_eq!(due != Due::Nothing, is_made, "{is_admitted} {came_empty} {others_came_empty}");
+    }
+}
+
+#[test]
+fn a_rotation_waits_for_a_member_that_is_refused_or_unknown_whichever_entry_gives_it_the_value() {
+    let admitted = Scenario::new().fleet.members["edge1"].admission_state.clone();
+    // The state of edge1, whether it has its copy through another namespace, and whether the others came empty.
+    for (state, is_shared, is_new_fleet, rotates) in [
+        (AdmissionState::Refused, false, true, false),
+        (AdmissionState::Refused, true, true, false),
+        (AdmissionState::Unknown, false, false, false),
+        (AdmissionState::Unknown, true, false, false),
+        (AdmissionState::Unknown, false, true, true),
+        (admitted, false, true, false),
+    ] {
+        let mut scenario = Scenario::new();
+        scenario.fleet_mut().members.values_mut().for_each(|member| member.only_sealed = is_new_fleet);
+        scenario.fleet_mut().members.get_mut("edge1").unwrap().admission_state = state.clone();
+        let placed = if is_shared { json!(["core1"]) } else { json!(["core1", "edge1"]) };
+        let entry = json!({ "name": "session", "generate": { "keys": [{ "name": "a" }], "every": "1h" } });
+        let owner = scenario.namespace("shop", json!({ "clusterNames": placed, "secrets": [entry] }));
+        if is_shared {
+            let entry = json!({ "name": "session", "from": { "namespace": "shop" } });
+            scenario.namespace("web", json!({ "clusterNames": ["edge1"], "secrets": [entry] }));
+        }
+        let made = generation(json!([{ "name": "a" }])).advance(GenerationStep::Complete, &session(), None, NOW);
+        let found = SourceSecretState::read(&session(), Some(&made), &SigningKey::generate());
+        let SourceSecretState::Found(source) = &found else { panic!("{found:?}") };
+        let holdings = [(session(), Holding { has_some: true, has_all_of: Some(source.fingerprint()) })].into();
+        let sync_report = Some(Arc::new(SyncReport { holdings, ..SyncReport::default() }));
+        let up = Arc::new(Report { sync_report, plan_version: 1, ..Report::default() });
+        let connection = ConnectionState::Down { problem: Problem::new(Reason::Unreachable, ""), since: NOW };
+        let down = Arc::new(Report { connection, ..Report::default() });
+        let members = [("core1".into(), up), ("edge1".into(), down)].into();
+        let sources = SourceSecrets {
+            secrets: [(session(), found.into())].into(),
+            platforms: [("shop".into(), "acme".into())].into(),
+            ..SourceSecrets::default()
+        };
+        let (plan, reports) = (scenario.plan(), Reports { members, ..Reports::default() });
+        let (now, mut findings) = (NOW + jiff::SignedDuration::from_hours(2), UpkeepFindings::default());
+        let schedule =
+            Schedule { plan: &plan, reports: &reports, notes: &UpkeepNotes::default(), sources: &sources, now };
+        let due = schedule.decide(&session(), &Upkeep::of(&plan).generated[&session()], &mut findings);
+        let waits = findings.problems.get(&owner).is_some_and(|it| it[0].message.contains("until edge1"));
+        assert_eq!(
+            (due != Due::Nothing, waits),
+            (rotates, !rotates),
+            "{state:?} {is_shared} {is_new_fleet}: {findings:?}"
+        );
+    }
+}
+
+#[test]
+fn values_that_nobody_asked_for_replace_none_of_an_earlier_secret_until_they_are_replaced_on_purpose() {
+    let mut scenario = Scenario::new();
+    scenario
+        .namespace("shop", json!({ "secrets": [{ "name": "session", "generate": { "keys": [{ "name": "a" }] } }] }));
+    let plan = scenario.plan();
+    let copy = plan.units.values().find_map(|unit| unit.copies().next()).unwrap().1;
+    let (generation, key, lost_key) =
+        (generation(json!([{ "name": "a" }])), SigningKey::generate(), SigningKey::generate());
+    let first = |uid: &str| {
+        let mut secret = generation.advance(GenerationStep::Complete, &session(), None, NOW);
+        secret["metadata"]["uid"] = uid.into();
+        secret["metadata"]["annotations"]["chandler.dev/generated-first"] = key.id().to_string().into();
+        secret
+    };
+    let read = |secret: &Value, key: &SigningKey| SourceSecretState::read(&session(), Some(secret), key);
+    let version =
+        |secret: &Value, key: &SigningKey| CopyContent::of(&session(), copy, &read(secret, key)).unwrap().version;
+    let (lost, new) = (first("lost"), first("new"));
+    let [rotated, replaced] =
+        [GenerationStep::Rotate, GenerationStep::Replace].map(|it| generation.advance(it, &session(), Some(&new), NOW));
+    for (case, source, had, is_same_entry, stays) in [
+        ("the key was lost too", &new, version(&lost, &lost_key), false, true),
+        ("the key was restored", &new, version(&lost, &key), true, true),
+        ("it is parked", &new, version(&lost, &key).parked(), true, true),
+        ("the member joins after a rotation", &rotated, version(&lost, &lost_key), true, true),
+        ("the entry names another source", &new, version(&lost, &key), false, false),
+        ("an ordinary rotation", &rotated, version(&new, &key), true, false),
+        ("it has leaked", &replaced, version(&lost, &lost_key), true, false),
+    ] {
+        assert_eq!(
+            read(source, &key).would_replace_lost_value((&session(), copy), had, is_same_entry),
+            stays,
+            "{case}"
+        );
     }
 }
 

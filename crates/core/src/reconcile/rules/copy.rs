@@ -8,7 +8,7 @@ use std::sync::Arc;
 use chandler_api::{Name, Reason, WorkloadRef};
 use jiff::SignedDuration;
 
-use super::{apply, desired, follow_up, obstacle, old_copy, prune};
+use super::{apply, desired, follow_up, lost_value, obstacle, old_copy, prune};
 use crate::{
     health::Synced,
     object::{CachedObject, Delivered, Digest, Field, Key, Kind, Problem, Record, SourceSecretVersion},
@@ -74,19 +74,17 @@ pub fn decide(ctx: &ObjectContext, desired: Desired, copy: &Arc<SecretCopy>, ver
         }
         Err(Unavailable::Absent(problem)) => (None, Some(problem)),
     };
-    let own = ctx.ours().and_then(|(live, _)| live.delivered.as_ref()).filter(|_| is_direct(ctx));
-    if own.is_some_and(|delivered| source.would_replace_lost_value(delivered.version)) {
-        let cause = format!("{} has a value from before {} was generated, so it stays", ctx.key, copy.source);
-        let detail = format!("{cause}: restore the source from this copy, or delete the copy to get the new value");
-        return Decision::waiting(
-            Wake::Change,
-            Some(Problem::at(Reason::Conflict, copy.field.join(".generate"), detail)),
-        );
+    let digest = desired.digest("");
+    let lost = lost_value::find(ctx, copy, &source, digest);
+    let is_exposed =
+        !is_direct(ctx) && ctx.ours().is_some() && delivered(ctx).is_some_and(|it| !it.version.is_parked());
+    if lost.is_some() && !is_exposed {
+        return Decision::waiting(Wake::Sweep, lost.clone()).unsynced(lost);
     }
+    let content = content.filter(|_| lost.is_none());
     if pin.is_some_and(|pin| pin.is_guarded) && staged::has_other_content(ctx.view, ctx.key, copy, &source) {
         return Decision::waiting(Wake::Change, None);
     }
-    let digest = desired.digest("");
     let mut write = CopyWrite {
         key: ctx.key.clone(),
         entry: copy.clone(),
@@ -98,9 +96,10 @@ pub fn decide(ctx: &ObjectContext, desired: Desired, copy: &Arc<SecretCopy>, ver
         running: running_content(ctx, content.as_ref()),
         content: None,
         restart: None,
+        parks: lost.is_some(),
     };
     write.set_content(content);
-    if has_content(ctx, &desired, digest, &write) {
+    if !write.parks && has_content(ctx, &desired, digest, &write) {
         return Decision { verified: Some(digest), ..maintain_copy(ctx, write, entry) }.unsynced(absent);
     }
     let stale = (write.before.is_some() && write.is_new_version()).then(|| {
@@ -108,10 +107,10 @@ pub fn decide(ctx: &ObjectContext, desired: Desired, copy: &Arc<SecretCopy>, ver
         Problem::new(Reason::CopyStale, message).about(ctx.key)
     });
     let is_busy = ctx.tracked.rewritten_at().is_some_and(|at| ctx.now.duration_since(at) < BUSY);
-    let priority = if stale.is_some() && !is_busy { Priority::Token } else { Priority::Ordinary };
+    let priority = if write.parks || (stale.is_some() && !is_busy) { Priority::Token } else { Priority::Ordinary };
     let write = Write { copy: Some(write.into()), ..Write::new(desired, digest, version) };
     let obstacle = obstacle::pinned(ctx, &write.desired).or_else(|| obstacle::find(ctx, &write.desired));
-    obstacle.unwrap_or_else(|| Decision::write(priority, write)).unsynced(absent.or(stale))
+    obstacle.unwrap_or_else(|| Decision::write(priority, write)).unsynced(absent.or(stale).or(lost))
 }
 
 fn is_direct(ctx: &ObjectContext) -> bool {

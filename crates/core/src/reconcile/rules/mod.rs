@@ -9,6 +9,7 @@ mod deletion_order;
 mod desired;
 mod follow_up;
 mod hosts;
+mod lost_value;
 mod obstacle;
 mod old_copy;
 mod prune;

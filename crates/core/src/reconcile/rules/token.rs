@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use chandler_api::{Name, Reason};
 
-use super::{desired, obstacle};
+use super::{desired, lost_value, obstacle};
 use crate::{
     object::{CachedObject, Category, Key, Owner, Problem},
-    plan::{AccountRef, Desired, Token},
+    plan::{AccountRef, Desired, Role, Token},
     reconcile::{
         Action, MintRequest,
         decision::{Decision, Step, Write},
@@ -82,7 +82,9 @@ pub fn decide(ctx: &ObjectContext, token: Arc<Token>, desired: Desired, version:
         return decision;
     }
     let still_works = still_works(ctx, &desired, mint.lives_with());
-    obstacle::find(ctx, &desired).unwrap_or_else(|| {
+    let opens_store = !still_works && matches!(token.account, AccountRef::Own(Role::Reader));
+    let held = opens_store.then(|| lost_value::holds_token(ctx)).flatten();
+    held.or_else(|| obstacle::find(ctx, &desired)).unwrap_or_else(|| {
         Decision::write(
             Priority::Token,
             Write { mint: Some(mint), routine: alive.is_some(), still_works, ..Write::new(desired, digest, version) },
