@@ -16,6 +16,7 @@ mod init;
 mod join;
 mod leave;
 mod member;
+mod notify;
 mod output;
 mod refresh;
 mod render;
@@ -60,6 +61,7 @@ enum Command {
     Rotate(rotate::Args),
     Approve(approve::Args),
     Rollout(rollout::Args),
+    Notify(notify::Args),
     /// Freeze what an object puts on clusters; tokens are still renewed, and access still revoked
     #[command(after_help = "Examples:\n  chandler suspend service vault\n  chandler suspend cluster edge1")]
     Suspend(suspend::Args),
@@ -106,6 +108,7 @@ pub fn main() -> ExitCode {
         Command::Rotate(args) => rotate::run(&args),
         Command::Approve(args) => approve::run(&args),
         Command::Rollout(args) => return answer(rollout::run(&args)),
+        Command::Notify(args) => return answer(notify::run(&args)),
         Command::Suspend(args) => suspend::run(&args, true),
         Command::Resume(args) => suspend::run(&args, false),
         Command::Run(args) => run::run(args),

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Delivery, Discovery, HealthCheck, Interval, Name, Pairs, Rollout, Summary, refresh, schema};
+use crate::{Delivery, Discovery, HealthCheck, Interval, Name, Pairs, Receiver, Rollout, Summary, refresh, schema};
 
 /// The highest index that a cluster can have.
 pub const MAX_INDEX: u32 = 1_000_000_000;
@@ -124,6 +124,13 @@ pub struct PlatformSpec {
     /// its own takes nothing from this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Rollout>,
+
+    /// Who is told when something waits for approval, a rollout halts or ends, a member is lost or back, a credential
+    /// nears its end, or a copy is stale. A receiver that fails is retried for 24 hours, and the Platform stays Ready
+    /// with the remark NotificationFailed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), transform = schema::keyed_by_name)]
+    pub notifications: Vec<Receiver>,
 
     /// Freeze every member: no apply, no prune, no move. Tokens are still renewed, access is still revoked, and copies
     /// still follow their source Secrets.

@@ -71,6 +71,7 @@ pub enum Reason {
     CertificateExpiring,
     ValueShared,
     RotationWaiting,
+    NotificationFailed,
     NoHolder,
     DependencyNotReady,
     HandingOver,
@@ -128,6 +129,7 @@ impl Reason {
                 | Self::CertificateExpiring
                 | Self::ValueShared
                 | Self::RotationWaiting
+                | Self::NotificationFailed
         )
     }
 

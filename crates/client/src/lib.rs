@@ -18,6 +18,7 @@ mod fixtures;
 pub mod health;
 mod json;
 pub mod kubeconfig;
+pub mod notify;
 mod page;
 pub mod params;
 pub mod probe;

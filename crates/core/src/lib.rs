@@ -17,6 +17,7 @@
 //! | [`reconcile`] | One cluster's desired and live objects to operations and a report |
 //! | [`ledger`] | Decisions that span clusters: identities, handovers, rollouts and the deletion budget |
 //! | [`status`] | Reports and the time to conditions |
+//! | [`notifications`] | Findings and reports to messages for people |
 //! | [`inputs`] | Custom resources to the planner's inputs, for the operator and the commands alike |
 //! | [`decide`] | A snapshot to a ledger and a plan, likewise |
 
@@ -29,6 +30,7 @@ pub mod inputs;
 pub mod json;
 pub mod ledger;
 pub mod neighbours;
+pub mod notifications;
 pub mod object;
 pub mod plan;
 pub mod reconcile;

@@ -42,11 +42,18 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 
     let fence = if options.leader_elect { Fence::closed() } else { Fence::open() };
     let mut elector = leader::Elector::new(connection::build(&config, Fence::open())?.client, &options, fence.clone());
-    let settings = Arc::new(Settings { options, config, fence, metrics });
+    let settings = Arc::new(Settings { options, config, fence, metrics, exchanges: Default::default() });
+    let stop = async {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        // The next leader would send a notification again whose receipt is not stored.
+        let _ = tokio::time::timeout(Duration::from_secs(2), settings.exchanges.write()).await.map(std::mem::forget);
+    };
     let outcome = tokio::select! {
         outcome = campaign(&settings, &mut elector) => outcome,
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
+        () = stop => Ok(()),
     };
     settings.fence.close();
     tracing::info!("stopping");

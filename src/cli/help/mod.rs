@@ -27,6 +27,7 @@ fn rules(command: &str) -> &'static [&'static str] {
         "init" => &[include_str!("init.txt")],
         "join" => &[include_str!("join.txt")],
         "leave" => &[include_str!("leave.txt")],
+        "notify" => &[include_str!("notify.txt")],
         "refresh" => &[include_str!("refresh.txt")],
         "render" => &[include_str!("render.txt"), FILES, SOURCES],
         "rollout" => &[include_str!("rollout.txt")],

@@ -5,7 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use chandler_api::{Name, PlatformSpec, Reason, keys};
+use chandler_api::{Name, Pairs, PlatformSpec, Reason, keys};
+use internment::ArcIntern;
 use jiff::Timestamp;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -33,6 +34,8 @@ pub struct Resource {
     pub created: Option<Timestamp>,
     /// The Platform that it is, or belongs to.
     pub platform: Name,
+    /// For the selectors of notifications. Objects with the same labels share them.
+    pub labels: Option<ArcIntern<Pairs>>,
     pub approve: Option<Name>,
     /// For a Platform, the clusters that its annotations suspend.
     pub suspended: BTreeSet<Name>,
@@ -122,6 +125,10 @@ impl Resource {
             version: resource_version(object),
             created: object.created().or(Some(Timestamp::MAX)),
             platform: if *kind == OwnKind::Platforms { name.clone() } else { belongs_to() },
+            labels: (*kind != OwnKind::Clusters)
+                .then(|| object.labels())
+                .filter(|it| !it.is_empty())
+                .map(ArcIntern::new),
             suspended: marked(keys::SUSPEND_PREFIX),
             purged: marked(keys::PURGE_PREFIX),
             joined,
@@ -150,6 +157,7 @@ impl Resource {
             version: 0,
             created: None,
             platform: platform.into(),
+            labels: None,
             approve: None,
             suspended: BTreeSet::new(),
             purged: BTreeSet::new(),

@@ -33,7 +33,8 @@ use chandler_api::Name;
 use jiff::Timestamp;
 
 use crate::{
-    object::{Owner, Problem},
+    notifications::Subject,
+    object::{Key, Owner, Problem},
     plan::{Fleet, Plan, RolloutStrategy},
     secrets::UpkeepFindings,
 };
@@ -82,6 +83,10 @@ pub struct Findings {
     pub rollouts: BTreeMap<Owner, rollout::RolloutSummary>,
     /// For each owner of a staged secret.
     pub rotations: BTreeMap<Owner, rollout::RotationFindings>,
+    /// For each staged secret, by its copy.
+    pub staged: Vec<(Key, rollout::RolloutSummary)>,
+    /// Why some receiver gets no notifications.
+    pub notifications: Vec<Problem>,
     /// Of the source Secrets that the operator writes, which are decided once the plan is made too.
     pub secrets: UpkeepFindings,
     /// The namespaces whose requests were deleted.
@@ -91,6 +96,12 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// Of services, classes and staged secrets.
+    pub fn all_rollouts(&self) -> impl Iterator<Item = (Subject, &rollout::RolloutSummary)> {
+        let of_objects = self.rollouts.iter().map(|(owner, it)| (Subject::Object(owner.clone()), it));
+        of_objects.chain(self.staged.iter().map(|(copy, it)| (Subject::Secret(copy.clone()), it)))
+    }
+
     pub fn wake_at(&mut self, time: Timestamp) {
         self.next_time = Some(self.next_time.map_or(time, |earlier| earlier.min(time)));
     }

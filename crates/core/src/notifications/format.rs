@@ -48,7 +48,8 @@ fn inert(text: &str) -> String {
 fn slack(message: &Message) -> Value {
     let escaped = |line: &String| line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     let lines: Vec<_> = lines(message).iter().map(|line| one_line(&escaped(line), MAX_SLACK_BYTES)).collect();
-    let section = |line: &String| json!({ "type": "section", "text": { "type": "plain_text", "text": line, "emoji": false } });
+    let section =
+        |line: &String| json!({ "type": "section", "text": { "type": "plain_text", "text": line, "emoji": false } });
     json!({
         "text": lines.join("\n"),
         "blocks": lines.iter().map(section).collect::<Value>(),

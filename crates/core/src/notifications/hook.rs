@@ -86,7 +86,8 @@ fn url_of(bytes: &[u8]) -> Result<Uri, &'static str> {
 fn signing_key_of(bytes: &[u8]) -> Result<hmac::Key, &'static str> {
     let is_text = |text: &Cow<str>| matches!(text, Cow::Borrowed(_)) || text.trim_start_matches('\u{feff}').is_ascii();
     let text = document::text(bytes).ok().filter(is_text);
-    let key = text.as_ref().map_or(bytes, |it| it.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).as_bytes());
+    let key =
+        text.as_ref().map_or(bytes, |it| it.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).as_bytes());
     if key.is_empty() {
         return Err("has an empty signingKey: give it a value, or remove it");
     }

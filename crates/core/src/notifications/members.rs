@@ -91,7 +91,8 @@ impl ToldOfMembers {
 
     pub(super) fn forget_the_gone(&mut self, plan: &Plan) {
         let present: Indexes = plan.fleet().members.values().filter_map(|member| member.index).collect();
-        for told in [&mut self.lost, &mut self.kubeconfigs, &mut self.tokens].into_iter().chain(self.stale.values_mut()) {
+        for told in [&mut self.lost, &mut self.kubeconfigs, &mut self.tokens].into_iter().chain(self.stale.values_mut())
+        {
             *told = told.iter().filter(|index| present.contains(*index)).collect();
         }
         self.stale.retain(|_, indexes| !indexes.is_empty());
@@ -262,8 +263,10 @@ impl<'a> Scan<'a> {
         // A worker that has just begun has not looked at every copy.
         let has_looked = report.served_since.is_some_and(|since| self.now.duration_since(since) >= STALE_GRACE);
         for (owner, _) in told.stale.iter().filter(|(_, told)| told.contains(member.1)) {
-            let is_synced = sync_report.of(owner, None).is_some_and(|it| it.synced && !it.silent && it.unsynced.is_none());
-            if !sync_report.stale.contains_key(owner) && !sync_report.awaits_source_secrets && (is_synced || has_looked) {
+            let is_synced =
+                sync_report.of(owner, None).is_some_and(|it| it.synced && !it.silent && it.unsynced.is_none());
+            if !sync_report.stale.contains_key(owner) && !sync_report.awaits_source_secrets && (is_synced || has_looked)
+            {
                 self.over.entry(Topic::Stale(owner.clone())).or_default().push(member.1);
             }
         }

@@ -60,6 +60,8 @@ impl Message {
     }
 
     pub(super) fn is_good_news(&self) -> bool {
-        [NotificationEvent::RolloutComplete, NotificationEvent::MemberBack].iter().any(|it| it.to_string() == self.event)
+        [NotificationEvent::RolloutComplete, NotificationEvent::MemberBack]
+            .iter()
+            .any(|it| it.to_string() == self.event)
     }
 }

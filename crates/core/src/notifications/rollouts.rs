@@ -81,7 +81,9 @@ fn describe(event: Event, subject: Subject, summary: &RolloutSummary, plan: &Pla
     let revision = status.withdrawn_revision.as_ref().or(status.revision.as_ref()).cloned();
     let (mut cause, mut command) = (status.message.clone(), format!("rollout status {subject}"));
     match (event, &status.revision) {
-        (Event::ApprovalWaiting, Some(revision)) => command = format!("rollout promote {subject} --revision {revision}"),
+        (Event::ApprovalWaiting, Some(revision)) => {
+            command = format!("rollout promote {subject} --revision {revision}")
+        }
         (Event::RolloutComplete, Some(revision)) => {
             clusters.retain(|cluster| !summary.behind.contains(cluster));
             cause = format!("revision {revision} is healthy on every cluster that it has reached");

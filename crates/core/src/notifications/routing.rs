@@ -26,7 +26,8 @@ struct Selected<'a> {
 
 pub(super) fn messages(receiver: &Receiver, occurrences: &[Occurrence], inputs: &NotificationInputs) -> Vec<Message> {
     let mut by_event: BTreeMap<Event, Vec<Selected>> = BTreeMap::new();
-    for occurrence in occurrences.iter().filter(|it| receiver.events.as_ref().is_none_or(|all| all.contains(&it.event))) {
+    for occurrence in occurrences.iter().filter(|it| receiver.events.as_ref().is_none_or(|all| all.contains(&it.event)))
+    {
         by_event.entry(occurrence.event).or_default().extend(select(receiver.selector.as_ref(), occurrence, inputs));
     }
     let groups = by_event.values().flat_map(|all| all.chunks(if all.len() > MAX_APART { all.len() } else { 1 }));
@@ -40,7 +41,8 @@ fn select<'a>(
 ) -> Option<Selected<'a>> {
     let NotificationInputs { snapshot, plan, .. } = *inputs;
     occurrence.owners.iter().find_map(|owner| {
-        let resource = if let Owner::Platform(_) = owner { snapshot.platform.as_ref() } else { snapshot.resource(owner) };
+        let resource =
+            if let Owner::Platform(_) = owner { snapshot.platform.as_ref() } else { snapshot.resource(owner) };
         let matches = |cluster: Option<&Name>| {
             selector.is_none_or(|selector| {
                 let member = cluster.and_then(|name| plan.fleet().members.get(name));

@@ -69,7 +69,7 @@ impl Notifications {
 
     /// Oldest first.
     pub fn waiting_for<'a>(&'a self, receiver: &'a Name) -> impl Iterator<Item = &'a Arc<Message>> {
-        self.outbox.iter().filter(|it| it.to.contains(receiver)).map(|it| &it.message)
+        self.outbox.iter().filter(move |it| it.to.contains(receiver)).map(|it| &it.message)
     }
 
     pub fn mark_sent(&mut self, id: Digest, receiver: &Name) {

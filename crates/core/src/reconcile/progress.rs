@@ -50,8 +50,8 @@ pub struct SyncReport {
     pub queued: usize,
     /// Some copy's source has not been read, so `needs` may lack its deletion.
     pub awaits_source_secrets: bool,
-    /// Since when the oldest stale copy has been so.
-    pub stale_since: Option<Timestamp>,
+    /// For each owner that has a stale copy, its oldest and since when that has been so.
+    pub stale: BTreeMap<Owner, (Timestamp, Key)>,
     /// For each staged copy, with the pin that it is about.
     pub staged: BTreeMap<Key, (Pin, StagedProgress)>,
 }
@@ -165,7 +165,7 @@ pub fn count(view: View, wanted: &mut Wanted) -> (SyncReport, BTreeSet<Kind>) {
         report.staged.extend(staged::progress(view, key, tracked, wanted).map(|it| (key.clone(), it)));
         backlogs.count(tracked, &mut report);
         report.needs.extend(tracked.needs().iter().cloned());
-        report.stale_since = report.stale_since.into_iter().chain(tracked.stale_since()).min();
+        object.count_staleness(&mut report);
     }
     releases::report(view, &mut report);
     backlogs.finish(&mut report);
@@ -242,6 +242,17 @@ impl<'a> ObjectProgress<'a> {
             let for_a_stage = health::of_startup(view, self.key, claim, wanted);
             if let Some(found) = for_a_stage.or_else(|| health::of_restarts(view, object, claim, wanted)) {
                 report.entry(&claim.owner, claim.clusters.iter()).note_health(found);
+            }
+        }
+    }
+
+    fn count_staleness(&self, report: &mut SyncReport) {
+        let Some(since) = self.tracked.stale_since() else { return };
+        for claim in self.tracked.claims() {
+            let this = (since, self.key.clone());
+            let oldest = report.stale.entry(claim.owner.clone()).or_insert_with(|| this.clone());
+            if this < *oldest {
+                *oldest = this;
             }
         }
     }

@@ -54,6 +54,7 @@ impl View<'_> {
         if it.is_ready {
             of_teams.into_iter().take(MAX_PROBLEMS + 1).for_each(|step| it.report(self.held(step)));
         }
+        self.findings.notifications.iter().for_each(|problem| it.report(problem.clone()));
         let suspended = fleet.suspended.then(|| Problem::new(Reason::Suspended, "this is suspended"));
         it.remark = suspended.or_else(|| it.problems.first().cloned());
 

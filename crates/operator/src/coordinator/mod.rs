@@ -8,6 +8,7 @@ mod fetch_task;
 mod ledger_store;
 mod look_ups;
 mod model;
+mod notifier;
 mod observe;
 mod pass;
 mod pass_interval;
@@ -35,7 +36,7 @@ use chandler_core::{
 use jiff::Timestamp;
 
 use crate::{
-    process::sleep_until,
+    process::{named_metrics::OwnerMetrics, sleep_until},
     provisioner::{Shared, source_secrets::SourceSecretSubscription},
     worker::Workers,
 };
@@ -44,6 +45,7 @@ use definitions::Definitions;
 use discovery::Searches;
 use ledger_store::LedgerStore;
 use model::ModelLoader;
+use notifier::Notifier;
 use publisher::Publisher;
 use recovery_state::PendingSerials;
 use render_caches::RenderCaches;
@@ -78,6 +80,8 @@ struct Coordinator {
     upkeep: SourceUpkeep,
     workers: Workers,
     versions: RunningVersions,
+    notifier: Notifier,
+    owner_metrics: OwnerMetrics,
     publisher: Publisher,
     statuses_at: Timestamp,
     /// The API server itself has said that the Platform does not exist.
@@ -114,6 +118,8 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         upkeep: SourceUpkeep::new(&shared),
         workers: Workers::new(&shared, &name),
         versions: RunningVersions::default(),
+        notifier: Notifier::default(),
+        owner_metrics: shared.settings.metrics.named.owners(&name),
         publisher: Publisher::new(&shared),
         statuses_at: Timestamp::MIN,
         deletion_confirmed: false,

@@ -1,4 +1,4 @@
-//! Prometheus metrics. Labels name a Platform and a cluster, never a namespace, and a series goes with its cluster.
+//! Prometheus metrics. The labels of these name a Platform and a cluster, and a series goes with its cluster.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -24,6 +24,8 @@ use prometheus_client::{
 };
 use strum::VariantArray;
 
+use super::named_metrics::NamedMetrics;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct ByPlatform {
     platform: String,
@@ -43,6 +45,7 @@ struct ByPhase {
 
 pub struct Metrics {
     registry: Registry,
+    pub named: NamedMetrics,
     ready: AtomicBool,
     leader: Gauge,
     held_deletions: Family<ByPlatform, Gauge>,
@@ -71,7 +74,7 @@ pub struct Metrics {
     errors: Family<ByCluster, Counter>,
 }
 
-fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+pub(super) fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
     let metric = M::default();
     registry.register(name, help, metric.clone());
     metric
@@ -119,6 +122,7 @@ impl Metrics {
             repairs: add(r, "drift_repairs", "Objects put back after someone changed them"),
             deletes: add(r, "deletes", "Objects deleted"),
             errors: add(r, "reconcile_errors", "Writes, connections and renewals that failed"),
+            named: NamedMetrics::new(r),
             duration,
             ready: AtomicBool::new(false),
             registry,

@@ -2,6 +2,7 @@
 
 pub mod leader;
 pub mod metrics;
+pub mod named_metrics;
 pub mod server;
 mod settings;
 mod task;

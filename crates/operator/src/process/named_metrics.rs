@@ -48,7 +48,11 @@ impl NamedMetrics {
     pub fn new(r: &mut Registry) -> Self {
         Self {
             halts: add(r, "rollout_halted", "1 for each service, class or staged secret that is Halted or RolledBack"),
-            rotations: add(r, "secret_rotation_unfinished_timestamp_seconds", "When this staged secret's rotation began"),
+            rotations: add(
+                r,
+                "secret_rotation_unfinished_timestamp_seconds",
+                "When this staged secret's rotation began",
+            ),
             failing: add(r, "receiver_failing", "1 if the receiver's Secret is unusable, or the last attempt failed"),
             waiting: add(r, "notifications_waiting", "Notifications that the receiver has not taken yet"),
             sent: add(r, "notifications_sent", "Notifications that the receiver has taken"),

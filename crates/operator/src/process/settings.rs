@@ -25,6 +25,8 @@ pub struct Settings {
     pub config: kube::Config,
     pub fence: Fence,
     pub metrics: Arc<Metrics>,
+    /// Held for reading from the sending of a notification until that is stored. The process takes it before it stops.
+    pub exchanges: tokio::sync::RwLock<()>,
 }
 
 impl Settings {

@@ -220,7 +220,7 @@ impl Driver {
             self.report_at += PROVISIONAL_REPORT_GAP;
             return None;
         }
-        self.context.metrics.set_stale_since(sync_report.stale_since);
+        self.context.metrics.set_stale_since(sync_report.stale.values().map(|(since, _)| *since).min());
         self.context.metrics.queue_depth.set(sync_report.queued.try_into().unwrap_or(i64::MAX));
         self.reported = Some((sync_report.clone(), plan_version));
         Some(DriverEvent::Report(sync_report, plan_version))

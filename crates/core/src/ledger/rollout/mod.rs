@@ -15,6 +15,7 @@ mod pauses_and_undos;
 mod progress;
 mod rotation;
 mod stage;
+mod standing;
 mod state;
 mod summary;
 #[cfg(test)]
@@ -32,6 +33,7 @@ pub use pauses_and_undos::PausesAndUndos;
 pub use rotation::{
     Offer, Offers, Rotation, RotationFindings, RotationHealth, RotationInputs, StoredRotation, version_manifest,
 };
+pub use standing::Standing;
 pub use state::RolloutState;
 pub use summary::RolloutSummary;
 
@@ -48,6 +50,7 @@ pub struct RolloutInputs<'a> {
 }
 
 pub fn advance(mut state: RolloutState, inputs: &RolloutInputs) -> (RolloutState, RolloutSummary) {
+    let stored = state.standing();
     state.follow_renames(&inputs.observed.renamed);
     state.apply_controls(inputs);
     let front = match inputs.strategy {
@@ -58,6 +61,8 @@ pub fn advance(mut state: RolloutState, inputs: &RolloutInputs) -> (RolloutState
         state.note_placement(inputs.observed);
     }
     state.take_note(inputs.observed);
-    let rollout_summary = RolloutSummary::new(&state, front, inputs);
+    let mut rollout_summary = RolloutSummary::new(&state, front, inputs);
+    let is_certain = state.standing() == stored && !rollout_summary.is_outdated && !state.awaits_cause(inputs);
+    rollout_summary.standing = is_certain.then_some(stored);
     (state, rollout_summary)
 }

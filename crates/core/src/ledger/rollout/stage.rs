@@ -56,6 +56,7 @@ pub fn proceed(state: &mut RolloutState, stages: &Stages, inputs: &RolloutInputs
         && run.state.complete.is_some()
         && !run.state.is_proved()
     {
+        run.state.attempt.failed = run.state.failed().cloned().collect();
         run.state.reverse(run.state.complete, RevertCause::Rollback(failure.clone()), observed, inputs.now);
         return RolloutPosition::default();
     }

@@ -93,6 +93,9 @@ pub(super) struct Attempt {
     pub approved: BTreeSet<Name>,
     /// The cluster that ran the service when it failed. Giving up that role is no recovery.
     pub failed_holder: Option<Name>,
+    /// The clusters whose failure had it rolled back.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub failed: BTreeSet<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use chandler_api::{
 use jiff::Timestamp;
 
 use super::{
-    RolloutInputs, RolloutState,
+    RolloutInputs, RolloutState, Standing,
     health::{ClusterHealth, ClusterView, SkipReason},
     progress::ClusterProgress,
     stage::{RolloutPosition, Wait},
@@ -34,6 +34,12 @@ pub struct RolloutSummary {
     pub is_outdated: bool,
     /// The state is about to be stored, and a status would say more than is certain.
     pub is_provisional: bool,
+    /// `None` while the status says more than the stored state, or less than is about to be known.
+    pub standing: Option<Standing>,
+    /// The clusters that have halted it or had it rolled back, or those that wait for approval.
+    pub concerned: BTreeSet<Name>,
+    /// For a staged secret, since when some member has lacked the newest value.
+    pub unfinished_since: Option<Timestamp>,
     /// When time alone could change it.
     pub next_time: Option<Timestamp>,
     /// Of the name and the content of each thing that the spec's `valuesFrom` reads.
@@ -119,6 +125,9 @@ impl RolloutSummary {
             failed: clusters.keys().filter(has_failed).cloned().collect(),
             is_outdated: inputs.spec_revision.is_none(),
             is_provisional: false,
+            standing: None,
+            concerned: state.concerned(&status, inputs),
+            unfinished_since: None,
             next_time: front.next_time,
             value_digests: state.value_digests(),
             status,

@@ -65,7 +65,8 @@ impl Notifier {
         active.outbox.set_owner(&platform.uid);
 
         let Active { outbox, gathering, couriers, started, .. } = active;
-        let inputs = NotificationInputs { receivers, snapshot, plan, ledger, reports, findings, started: *started, now };
+        let inputs =
+            NotificationInputs { receivers, snapshot, plan, ledger, reports, findings, started: *started, now };
         let mut next_time = None;
         outbox.change(|state: &Notifications| {
             let (next, step) = state.advance(gathering, &inputs);

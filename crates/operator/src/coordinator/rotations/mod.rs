@@ -91,7 +91,7 @@ impl Rotations {
         }
         let (store, renamed, now) = (&self.store, FleetHealth::renames(plan.fleet()), Timestamp::now());
         let is_busy = self.batch.is_some();
-        let (Findings { rollouts, rotations, .. }, mut times) = (&mut *findings, Vec::new());
+        let (Findings { rollouts, rotations, staged, .. }, mut times) = (&mut *findings, Vec::new());
         let pass = Pass { store, plan, reports, rollouts, renamed: &renamed, started: self.started, now, is_busy };
         let (mut steps, mut phases, mut has_new_values) = (Vec::new(), Vec::new(), false);
         for copy in plan.staged_copies() {
@@ -107,6 +107,7 @@ impl Rotations {
                 rotations.entry(owner.clone()).or_default().add(&copy.key, &summary);
             }
             times.extend(summary.next_time);
+            staged.push((copy.key.clone(), summary));
         }
         let mut ended = BTreeSet::new();
         for (copy, tracker) in trackers.iter_mut().filter(|(copy, _)| plan.staged_copy(copy).is_none()) {

@@ -72,6 +72,7 @@ pub struct RotationInputs<'a> {
 impl Rotation {
     pub fn advance(mut self, inputs: RotationInputs) -> (Self, RolloutSummary) {
         let RotationInputs { offers, controls, strategy, observed, started, now, .. } = inputs;
+        let stored = self.rollout.standing();
         self.owners.retain(|_| inputs.is_in_doubt);
         self.owners.extend(inputs.owners.iter().cloned());
         self.members.clone_from(&observed.members);
@@ -88,6 +89,8 @@ impl Rotation {
         (self.rollout, summary) = super::advance(std::mem::take(&mut self.rollout), &inputs);
         self.forget_versions();
         self.qualify(&mut summary, observed);
+        summary.standing = summary.standing.filter(|it| *it == stored);
+        summary.unfinished_since = self.unfinished_since();
         (self, summary)
     }
 
