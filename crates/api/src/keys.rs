@@ -47,6 +47,8 @@ pub const TOKEN_EPOCH: &str = "chandler.dev/token-epoch";
 pub const SHARE_WITH: &str = "chandler.dev/share-with";
 /// Annotation on a source Secret. Each new text says that its earlier values have leaked.
 pub const LEAKED: &str = "chandler.dev/leaked";
+/// Annotation on a staged source Secret: the keys, with commas, that may have a value from before a leak again.
+pub const NOT_SECRET: &str = "chandler.dev/not-secret";
 /// Annotation on a copy and on its ExternalSecret: which version of its source Secret it is to have.
 pub const SOURCE_VERSION: &str = "chandler.dev/source-version";
 /// Annotation on a `Direct` copy or an ExternalSecret: the workloads that have not been restarted for its content yet.

@@ -50,9 +50,11 @@ impl Decision {
         let fleet = planner.share(ledger.enrol(listed, inputs.reports, &findings.refused, &provisioner));
         let owner_inputs = owner_inputs(&fleet, &ledger, rollouts, inputs);
         let serving = |cluster: &Name, host| inputs.reports.of(cluster).sync_report.as_ref()?.hosts.get(&host).cloned();
-        let (singles, accounts) = (&ledger.singles, inputs.accounts);
-        let plan = planner
-            .plan_with(&plan::Inputs { fleet: &fleet, owner_inputs: &owner_inputs, singles, accounts }, &serving);
+        let (singles, accounts, staged) = (&ledger.singles, inputs.accounts, &ledger.staged);
+        let plan = planner.plan_with(
+            &plan::Inputs { fleet: &fleet, owner_inputs: &owner_inputs, singles, accounts, staged },
+            &serving,
+        );
         Planned { plan, ledger, findings }
     }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Discovered, Reports, budget::Budget, pending_retains::PendingRetains, restrictions::RestrictedNamespaces};
 use crate::{
     object::{Journal, Kind, Owner},
-    plan::{AdmissionState, Assignment, EditHistory, Endpoint, Fleet},
+    plan::{AdmissionState, Assignment, EditHistory, Endpoint, Fleet, StagedNotes},
     reconcile::Deletion,
     secrets::UpkeepNotes,
 };
@@ -47,6 +47,8 @@ pub struct Ledger {
     pub edits: EditHistory,
     #[serde(skip_serializing_if = "UpkeepNotes::is_empty")]
     pub secrets: UpkeepNotes,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub staged: StagedNotes,
     pub primary: Assignment,
     pub singles: BTreeMap<Name, Assignment>,
     /// The services that have mode `Primary`. One that changes to `Single` begins on the primary.

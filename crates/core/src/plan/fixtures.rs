@@ -20,6 +20,7 @@ pub struct Scenario {
     pub owner_inputs: Vec<OwnerInput>,
     pub singles: BTreeMap<Name, Assignment>,
     pub accounts: Accounts,
+    pub staged: super::StagedNotes,
     planner: Planner,
 }
 
@@ -46,6 +47,7 @@ impl Scenario {
             owner_inputs: Vec::new(),
             singles: BTreeMap::new(),
             accounts: Accounts::default(),
+            staged: BTreeMap::new(),
             planner: Planner::default(),
         }
     }
@@ -110,6 +112,7 @@ impl Scenario {
             owner_inputs: &self.owner_inputs,
             singles: &self.singles,
             accounts: &self.accounts,
+            staged: &self.staged,
         }
     }
 

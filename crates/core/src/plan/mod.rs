@@ -58,7 +58,7 @@ pub use namespace::copy::SecretCopy;
 pub(crate) use namespace::copy::{TOKEN_TYPES, is_secret_key};
 pub use namespace::implied_access::{ImpliedAccess, Narrowing};
 pub use namespace::restrictions::{ClassPlacement, KeptDeclared, Restrictions};
-pub use namespace::staged::StagedCopy;
+pub use namespace::staged::{StagedCopy, StagedNotes};
 pub use output::{ClaimGroup, ClaimGroupId, Constraints, Hold, OwnerPlan, Plan, SourcePlan, Target, UnknownSecrets};
 pub use planner::{Inputs, OwnerInput, Planner};
 pub(crate) use rollout::revision::NEVER_STAGED;

@@ -56,6 +56,7 @@ pub struct Inputs<'a> {
     /// The exclusive roles of `Single` services.
     pub singles: &'a BTreeMap<Name, Assignment>,
     pub accounts: &'a Accounts,
+    pub staged: &'a super::StagedNotes,
 }
 
 /// Plans a Platform. The result depends on the inputs alone; what is kept between calls only saves work.
@@ -91,6 +92,7 @@ struct NamespaceInputs {
     unadmitted_accounts: u64,
     is_foreign: bool,
     fed: feeding::FedSources,
+    staged: BTreeSet<Name>,
 }
 
 struct Refreshed {
@@ -131,7 +133,13 @@ impl Planner {
 
     /// Says what is placed where, and lacks the namespaces' objects, which are most of the work.
     pub fn outline(fleet: &Arc<Fleet>, owner_inputs: &[OwnerInput]) -> Arc<Plan> {
-        let inputs = Inputs { fleet, owner_inputs, singles: &BTreeMap::new(), accounts: &Accounts::default() };
+        let inputs = Inputs {
+            fleet,
+            owner_inputs,
+            singles: &BTreeMap::new(),
+            accounts: &Accounts::default(),
+            staged: &BTreeMap::new(),
+        };
         Self { is_outline: true, ..Self::default() }.plan(&inputs)
     }
 
@@ -392,6 +400,7 @@ impl Planner {
                 is_foreign: inputs.accounts.is_foreign(name),
                 token_settings: token_settings.clone(),
                 fed: feeding::fed_sources(declarations, &declared),
+                staged: inputs.staged.get(name).map(|it| it.keys().cloned().collect()).unwrap_or_default(),
                 holds,
             };
             let kept = kept.get(name).copied().cloned().unwrap_or_default();
@@ -399,9 +408,17 @@ impl Planner {
                 Some((last, was, unit)) if last == key && (kept == was || kept == unit.kept_declared) => unit,
                 _ => {
                     let (accounts, cache) = (inputs.accounts, &mut self.accounts);
-                    namespace::Builder { name, constraints, token_settings, accounts, cache, fed: &key.fed }
-                        .build(declarations, &kept)
-                        .into()
+                    namespace::Builder {
+                        name,
+                        constraints,
+                        token_settings,
+                        accounts,
+                        cache,
+                        fed: &key.fed,
+                        staged: &key.staged,
+                    }
+                    .build(declarations, &kept)
+                    .into()
                 }
             };
             parts.units.insert(ClaimGroupId::Namespace(name.clone()), unit.clone());

@@ -137,7 +137,7 @@ pub struct Apply {
     pub keep_epoch: Option<Name>,
     /// It was right before, and someone changed it.
     pub repair: bool,
-    /// It adds something that would be deleted if its spec were lost.
+    /// It adds something that would be deleted if its spec were lost, or replaced if its rotation were.
     pub is_addition: bool,
     pub copy: Option<Box<CopyWrite>>,
     /// The UID of the object that this was decided on.
@@ -191,14 +191,16 @@ impl Apply {
     /// above all. A source that changes all the time would otherwise never be copied.
     pub fn fill(&mut self, secret: Option<&Value>, state: &SourceSecretState) -> Result<(), Problem> {
         let Some(copy) = &mut self.copy else { return Ok(()) };
-        let version = match (copy.consent.as_deref(), state) {
-            (Some(SourceSecretState::Found(source)), SourceSecretState::Found(version)) => {
-                Some(SourceSecretState::Found(source.with_content_of(version)))
-            }
-            _ => None,
+        // A version gives exactly what was decided on, or nothing.
+        let content = match (copy.version.clone(), state) {
+            (None, _) => CopyContent::of(&copy.key, &copy.entry, state).ok(),
+            (Some(version), SourceSecretState::Found(read)) => match &*version {
+                SourceSecretState::Found(decided) if decided.is_part_of(read) => copy.content.clone(),
+                _ => None,
+            },
+            (Some(_), _) => None,
         };
-        let state = version.as_ref().unwrap_or(state);
-        let Some((content, secret)) = CopyContent::of(&copy.key, &copy.entry, state).ok().zip(secret) else {
+        let Some((content, secret)) = content.zip(secret) else {
             return Err(Problem::new(Reason::Progressing, format!("{} is changing: it is copied next", copy.source)));
         };
         let data = content.data(secret);
@@ -215,8 +217,8 @@ pub struct CopyWrite {
     pub(super) key: Key,
     pub(super) entry: Arc<SecretCopy>,
     pub source: Key,
-    /// Where `source` is a stored version: what the entry's own source allows.
-    pub(super) consent: Option<Arc<SourceSecretState>>,
+    /// For a staged copy, the version that `source` keeps.
+    pub(super) version: Option<Arc<SourceSecretState>>,
     /// `None` while there is no source.
     pub content: Option<CopyContent>,
     /// What the cluster was last given.
@@ -244,6 +246,12 @@ pub(super) struct RunningContent {
 impl CopyWrite {
     pub fn is_new_version(&self) -> bool {
         self.content.as_ref().is_some_and(|content| Some(content.version) != self.before)
+    }
+
+    /// Whether it gives a staged copy another value than it had.
+    pub(super) fn is_rotation(&self) -> bool {
+        let both = self.content.as_ref().zip(self.before);
+        self.version.is_some() && both.is_some_and(|(new, before)| new.version.has_other_content(before))
     }
 
     pub(super) fn set_content(&mut self, content: Option<CopyContent>) {

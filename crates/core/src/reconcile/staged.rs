@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use chandler_api::Reason;
+use chandler_api::{Name, Reason};
 
 use super::{
     cluster::ClusterContext,
@@ -42,11 +42,17 @@ pub fn has_other_content(view: View, key: &Key, copy: &SecretCopy, version: &Sou
 
 /// Whether it is a staged copy that has what it is to have. A step of its rollout on another member is no news to it.
 pub fn is_current(cluster: &ClusterContext, key: &Key, tracked: &TrackedObject) -> bool {
-    let Some((copy, member)) = entry(tracked).zip(cluster.member()) else { return false };
+    let Some((copy, member)) = entry(tracked).zip(member(cluster)) else { return false };
     let supply = cluster.source_secrets().staged_supply(key, copy, member).ok();
-    let wanted = supply.and_then(|it| CopyContent::of(key, copy, &it.state).ok()).map(|it| it.version);
+    let wanted = supply.and_then(|it| CopyContent::of(key, it.entry(copy), &it.state).ok()).map(|it| it.version);
     let delivered = tracked.live().and_then(|live| live.delivered.as_ref()).map(|it| it.version);
     tracked.phase() == Phase::Right && wanted.is_some() && wanted == delivered
+}
+
+/// The cluster's name and index.
+pub fn member(cluster: &ClusterContext) -> Option<(&Name, Option<u32>)> {
+    let name = cluster.member()?;
+    Some((name, cluster.fleet().members.get(name).and_then(|it| it.index)))
 }
 
 /// If any of its owners asks for stages, it has them.
@@ -60,15 +66,19 @@ pub fn progress(view: View, key: &Key, tracked: &TrackedObject, wanted: &mut Wan
         let delivered = tracked.ours()?.0.delivered.as_ref().filter(|_| key.kind == Kind::Secret);
         return delivered.map(|_| (Pin::default(), StagedProgress::Undeclared));
     }
-    let (copy, member, sources) = (entry(tracked)?, view.cluster.member()?, view.cluster.source_secrets());
-    let pin = sources.pins.get(key)?.of(member)?;
+    let (copy, member, sources) = (entry(tracked)?, member(view.cluster)?, view.cluster.source_secrets());
+    let pin = sources.pins.get(key)?.of(member.0)?;
     let supply = sources.staged_supply(key, copy, member);
     drop(sources);
     let content = match supply {
-        Ok(supply) if pin.is_guarded && supply.pin.is_some() && has_other_content(view, key, copy, &supply.state) => {
+        Ok(supply)
+            if pin.is_guarded
+                && supply.pin.is_some()
+                && has_other_content(view, key, supply.entry(copy), &supply.state) =>
+        {
             return Some((pin, StagedProgress::HasOther));
         }
-        Ok(supply) => CopyContent::of(key, copy, &supply.state).ok(),
+        Ok(supply) => CopyContent::of(key, supply.entry(copy), &supply.state).ok(),
         Err(problem) => return Some((pin, StagedProgress::Unfinished(Some(problem?)))),
     };
     let delivered = tracked.ours().and_then(|(live, _)| live.delivered.as_deref());

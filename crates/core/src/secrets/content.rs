@@ -143,19 +143,28 @@ impl SourceSecretState {
 
     /// Whether a copy with this version was made from this Secret.
     pub fn is_origin_of(&self, copy: &SecretCopy, version: SourceSecretVersion) -> bool {
-        matches!(self, Self::Found(source) if source.origin(copy) == version.origin)
+        let Self::Found(source) = self else { return false };
+        // The entry may have been edited since the copy was written.
+        let types = copy.stated_type().into_iter().chain([source.copy_type(), "Opaque"]);
+        types.map(|type_| source.origin_as(type_)).any(|origin| origin == version.origin)
     }
 }
 
 impl SourceSecret {
-    /// A generated Secret has no value before its first one, or after a leak. The current one then stands in.
+    /// A generated Secret has no value before its first one, or after a leak, and nor has a version whose value before
+    /// has leaked. The current one then stands in.
     fn key_for(&self, name: &Name) -> Name {
-        let current = name.strip_suffix(PREVIOUS).filter(|_| self.marks.is_some() && !self.values.contains_key(name));
+        let may_lack = self.marks.is_some() || self.is_version;
+        let current = name.strip_suffix(PREVIOUS).filter(|_| may_lack && !self.values.contains_key(name));
         current.map_or(name.clone(), Name::new)
     }
 
     fn origin(&self, copy: &SecretCopy) -> Digest {
-        Digest::of([&self.uid, copy.stated_type().unwrap_or(self.copy_type())])
+        self.origin_as(copy.stated_type().unwrap_or(self.copy_type()))
+    }
+
+    fn origin_as(&self, type_: &str) -> Digest {
+        Digest::of([self.uid.as_str(), type_])
     }
 
     /// The type of a whole copy.

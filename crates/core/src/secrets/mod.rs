@@ -19,7 +19,7 @@ mod upstream;
 
 pub use content::{CopyContent, Unavailable};
 pub use generation::{Generation, GenerationMarks, GenerationStep, PREVIOUS};
-pub use pins::{Pin, Pins, Supply};
+pub use pins::{Pin, Pins, SourceOrigin, Supply};
 pub use schedule::{Due, Holding, Schedule, someone_elses};
 pub(crate) use source::is_shared_with;
 pub use source::{MAX_KEYS, SourceSecret, SourceSecretState, SourceSecrets};

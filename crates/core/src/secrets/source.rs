@@ -1,7 +1,7 @@
 //! What is remembered of the provisioner's Secrets that are copied.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -44,6 +44,10 @@ pub struct SourceSecret {
     pub(super) share_with: Box<str>,
     /// A digest of its annotation `chandler.dev/leaked`.
     pub leak: Option<Digest>,
+    /// The keys that are empty, or that its annotation `chandler.dev/not-secret` lists.
+    pub(super) not_secret: Box<[Name]>,
+    /// It has the content of a staged secret's version.
+    pub(super) is_version: bool,
     /// Present if Chandler has generated it, or may.
     pub marks: Option<Box<GenerationMarks>>,
 }
@@ -59,6 +63,9 @@ impl SourceSecretState {
         let sign = |(name, value): (&String, &Value)| {
             (name.into(), signing_key.sign(["value", value.as_str().unwrap_or_default()]))
         };
+        let listed: BTreeSet<_> =
+            annotation(secret, keys::NOT_SECRET).unwrap_or_default().split(',').map(str::trim).collect();
+        let not_secret = secret.entries().filter(|(name, value)| value.is_empty() || listed.contains(name));
         let own_type = secret.secret_type().filter(|type_| *type_ != "Opaque");
         Self::Found(SourceSecret {
             uid: secret.uid().into(),
@@ -67,6 +74,8 @@ impl SourceSecretState {
             signing_key: signing_key.id(),
             values: data.into_iter().flatten().map(sign).collect(),
             leak: annotation(secret, keys::LEAKED).map(|text| Digest::of([text])),
+            not_secret: not_secret.map(|(name, _)| Name::new(name)).collect(),
+            is_version: false,
             share_with: annotation(secret, keys::SHARE_WITH).unwrap_or_default().into(),
         })
     }

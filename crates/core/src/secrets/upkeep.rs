@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chandler_api::{MAX_PROBLEMS, Name, Reason};
 use serde::{Deserialize, Serialize};
 
-use super::{DerivedSecret, Generation, SourceSecretState, SourceSecrets};
+use super::{DerivedSecret, Generation, SourceSecretState, SourceSecrets, Upstream};
 use crate::{
     ledger::Reports,
     object::{Digest, Field, Key, Owner, Problem},
@@ -89,6 +89,18 @@ impl Upkeep {
             all.find_holders(plan);
         }
         all
+    }
+
+    /// Adds the members' Secrets of which a staged copy in some namespace still has a version, so that their consent is
+    /// followed when no entry names them any more.
+    #[must_use]
+    pub fn with_staged(mut self, staged: &[(Upstream, Name)], plan: &Plan) -> Self {
+        for (upstream, namespace) in staged {
+            let first = || (DerivedSecret::new(upstream, plan.fleet()), Entries::new());
+            let (secret, _) = self.derived.entry(upstream.location(plan.fleet())).or_insert_with(first);
+            secret.namespaces.insert(namespace.clone());
+        }
+        self
     }
 
     pub fn is_empty(&self) -> bool {

@@ -25,6 +25,7 @@ pub struct Planned<'a> {
     pub delivery: Delivery,
     pub owner: &'a Owner,
     pub cluster: Name,
+    index: Option<u32>,
 }
 
 pub enum CopyState {
@@ -47,14 +48,16 @@ impl<'a> Planned<'a> {
             Some(name) => plan.units.get(&ClaimGroupId::Namespace(name.clone())).into_iter().collect(),
             None => Vec::from_iter(plan.units.values()),
         };
-        let mut copies = BTreeMap::new();
+        let (mut copies, index) = (BTreeMap::new(), plan.fleet().members.get(cluster).and_then(|it| it.index));
         for (key, claim) in units.into_iter().filter_map(|unit| unit.members.get(cluster)).flat_map(|it| it.iter()) {
             let Some(entry) = claim.body.copy() else { continue };
             let delivery = if key.kind == Kind::Secret { Delivery::Direct } else { Delivery::ExternalSecrets };
             let key = Key { kind: Kind::Secret, ..key.clone() };
             if entry.staged || !copies.contains_key(&key) {
-                copies
-                    .insert(key.clone(), Self { key, entry, delivery, owner: &claim.owner, cluster: cluster.clone() });
+                copies.insert(
+                    key.clone(),
+                    Self { key, entry, delivery, owner: &claim.owner, cluster: cluster.clone(), index },
+                );
             }
         }
         copies.into_values().collect()
@@ -78,23 +81,35 @@ impl<'a> Planned<'a> {
             return undeliverable(flaw.clone());
         }
         let source = source_secrets.secrets.get(&self.entry.source).map_or(&SourceSecretState::Missing, |state| state);
-        let has = |source: &SourceSecretState| match (CopyContent::of(&self.key, self.entry, source), source, copy) {
+        let has = |entry: &SecretCopy, source: &SourceSecretState| match (
+            CopyContent::of(&self.key, entry, source),
+            source,
+            copy,
+        ) {
             (Err(Unavailable::Absent(problem) | Unavailable::Refused(problem)), ..) => Err(problem),
             (Ok(content), SourceSecretState::Found(source), SourceSecretState::Found(copy)) => {
                 Ok(content.is_in(source, copy))
             }
             _ => Ok(false),
         };
-        let version =
-            match self.entry.staged.then(|| source_secrets.staged_supply(&self.key, self.entry, &self.cluster)) {
-                Some(Err(Some(waits))) if waits.reason.is_progress() && exists => return CopyState::Earlier(None),
-                Some(Err(Some(problem))) => return undeliverable(problem),
-                other => other.and_then(Result::ok),
-            };
+        let mut version = match self
+            .entry
+            .staged
+            .then(|| source_secrets.staged_supply(&self.key, self.entry, (&self.cluster, self.index)))
+        {
+            Some(Err(Some(waits))) if waits.reason.is_progress() && exists => return CopyState::Earlier(None),
+            Some(Err(Some(problem))) => return undeliverable(problem),
+            other => other.and_then(Result::ok),
+        };
+        if let Some(lack) = version.as_mut().and_then(|it| it.lack.take()) {
+            return undeliverable(lack.into_problem());
+        }
         let pin = version.as_ref().and_then(|it| it.pin);
-        match has(version.as_ref().map_or(source, |it| &it.state)) {
+        match version.as_ref().map_or_else(|| has(self.entry, source), |it| has(it.entry(self.entry), &it.state)) {
             Err(problem) => undeliverable(problem),
-            Ok(true) if pin.is_some() && has(source) != Ok(true) => CopyState::Earlier(pin.map(|it| it.version)),
+            Ok(true) if pin.is_some() && has(self.entry, source) != Ok(true) => {
+                CopyState::Earlier(pin.map(|it| it.version))
+            }
             Ok(true) => CopyState::Current,
             Ok(false) if !exists => CopyState::Missing,
             Ok(false) if pin.is_some_and(|it| it.is_guarded) => CopyState::Earlier(None),

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use chandler_core::{
-    ledger::rollout::{FleetHealth, Offer, Offers, StoredRotation},
+    ledger::rollout::{FleetHealth, Rotation, StoredRotation},
     object::{Key, SigningKey},
     plan::{Plan, StagedCopy},
-    secrets::{Pins, SourceSecretState, SourceSecrets},
+    secrets::{Pins, SourceSecrets},
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
@@ -24,34 +24,44 @@ impl ProvisionerClient {
         let is_read = |key: &Key| table.secrets.contains_key(key);
         let copies: Vec<_> =
             plan.staged_copies().filter(|it| it.entries.values().any(|it| is_read(&it.source))).cloned().collect();
-        let known = &*table;
-        let each = copies
-            .into_iter()
-            .map(|copy| async move { anyhow::Ok((copy.key.clone(), self.pins(plan, &copy, known).await?)) });
+        let each = copies.into_iter().map(|copy| async move {
+            let stored = self.get(&StoredRotation::location(&self.operator_namespace, &copy.key)).await?;
+            let rotation = stored.and_then(|it| StoredRotation::read(copy.key.clone(), &it).state.ok());
+            anyhow::Ok((copy, rotation.unwrap_or_default()))
+        });
         let all: Vec<_> = stream::iter(Vec::from_iter(each)).buffer_unordered(AT_ONCE).try_collect().await?;
-        let stored =
-            all.iter().flat_map(|(_, pins)| &pins.stored).filter(|((_, source), key)| is_read(source) && !is_read(key));
-        let stored: BTreeSet<_> = stored.map(|(_, key)| key.clone()).collect();
-        table.secrets.extend(self.source_secrets(stored, signing_key).await?.secrets);
-        table.pins.extend(all.into_iter().map(|(copy, pins)| (copy, pins.into())));
+        let mut unread = BTreeSet::new();
+        for (copy, rotation) in &all {
+            let sound = copy.entries.values().filter(|it| it.flaw.is_none());
+            let named: BTreeSet<_> = sound.map(|it| &it.source).collect();
+            let matters = |source: &Key| is_read(source) || !named.contains(source);
+            let stored = rotation.stored(&self.operator_namespace).into_iter();
+            unread.extend(stored.filter(|(_, (_, source))| matters(source)).map(|(key, _)| key));
+            unread.extend(rotation.sources().into_iter().filter(|source| !is_read(source) && matters(source)));
+        }
+        table.secrets.extend(self.source_secrets(unread, signing_key).await?.secrets);
+        for (copy, rotation) in all {
+            let pins = self.pins(plan, &copy, &rotation, table);
+            table.pins.insert(copy.key.clone(), pins.into());
+        }
         Ok(())
     }
 
-    /// A source stands for itself where the operator has stored no version of it.
-    async fn pins(&self, plan: &Plan, copy: &StagedCopy, table: &SourceSecrets) -> anyhow::Result<Pins> {
-        let sources: BTreeSet<_> = copy.entries.values().map(|entry| entry.source.clone()).collect();
-        let stored = self.get(&StoredRotation::location(&self.operator_namespace, &copy.key)).await?;
-        let rotation = stored.and_then(|it| StoredRotation::read(copy.key.clone(), &it).state.ok()).unwrap_or_default();
-        let (offers, renamed) = (Offer::of_all(copy, table).unwrap_or_default(), FleetHealth::renames(plan.fleet()));
+    /// A source stands for itself where the operator has stored no version of it, and it replaces no other.
+    fn pins(&self, plan: &Plan, copy: &StagedCopy, rotation: &Rotation, table: &SourceSecrets) -> Pins {
+        let (offers, renamed) = (rotation.offers(copy, table).unwrap_or_default(), FleetHealth::renames(plan.fleet()));
         let mut pins = rotation.pins(&offers, plan.strategy_of(copy), &renamed, &self.operator_namespace);
         if pins.usual.is_none() {
-            return Ok(Pins::of_sources(sources.into_iter()));
+            return Pins::of_sources(copy.entries.values().map(|entry| entry.source.clone()));
         }
-        let versions: BTreeSet<_> = pins.usual.iter().chain(pins.exceptions.values()).map(|pin| pin.version).collect();
-        for (version, source) in versions.iter().flat_map(|version| sources.iter().map(move |it| (*version, it))) {
-            pins.stored.entry((version, source.clone())).or_insert_with(|| source.clone());
+        let known = rotation.sources();
+        for (member, entry) in copy.entries.iter().filter(|(_, entry)| !known.contains(&entry.source)) {
+            let index = plan.fleet().members.get(member).and_then(|it| it.index);
+            if let Some(pin) = pins.of(member).filter(|pin| pins.source_of(pin.version, index).is_none()) {
+                pins.stored.insert((pin.version, entry.source.clone()), entry.source.clone());
+            }
         }
-        Ok(pins)
+        pins
     }
 
     /// Whether a source has changed since the operator wrote this ConfigMap of a rotation. A user who may not read the
@@ -62,13 +72,7 @@ impl ProvisionerClient {
             let signing_key =
                 SigningKey::read(&self.get(&SigningKey::location(&self.operator_namespace)).await.ok()??)?;
             let table = self.source_secrets(rotation.sources(), &signing_key).await.ok()?;
-            let offers = table.secrets.iter().filter_map(|(source, state)| match &**state {
-                SourceSecretState::Found(it) => {
-                    Some((source.clone(), Offer::Value(it.value_id(copy, source), it.leak)))
-                }
-                _ => None,
-            });
-            Some(!rotation.has_heard(&Offers::from_iter(offers)))
+            Some(!rotation.has_heard(&rotation.presumed_offers(copy, &table)))
         };
         lags.await.unwrap_or(false)
     }

@@ -35,10 +35,16 @@ impl Coordinator {
             Ok(seen) => seen,
             Err(next) => return next,
         };
+        // The first plan has to know which copies have versions.
+        let listed = self.rollouts.load(&mut self.rotations).await;
+        let staged = self.note_rotations(&seen.reports);
         let mut decision = self.decide(&seen);
+        decision.ledger.staged = staged;
         self.upkeep.take_notes(&mut decision.ledger.secrets);
         let stored = self.store_ledger(&mut decision, &seen).await;
-        let last_error = stored.and(self.rollouts.load(&mut self.rotations).await).err();
+        // A restore has them listed again.
+        let listed = if listed.is_ok() { self.rollouts.load(&mut self.rotations).await } else { listed };
+        let last_error = stored.and(listed).err();
         decision.findings.problems.extend(last_error.clone());
         self.rollouts.catch_up();
         self.resolver.follow(&self.shared, &seen.snapshot, &self.rollouts, || decision.fleet(&seen.reports)).await;
@@ -53,8 +59,9 @@ impl Coordinator {
             self.rotations.advance(&platform.uid, &outcome.plan, &seen.reports, &mut outcome.findings);
         }
         self.resolver.report(&seen.snapshot, &mut outcome.findings.rollouts);
+        let upstreams = self.rotations.upstreams(&outcome.plan);
         let (secrets, next_generation) =
-            self.upkeep.advance(&outcome.plan, &self.ledger.secrets, &seen.reports, &self.workers);
+            self.upkeep.advance((&outcome.plan, upstreams), &self.ledger.secrets, &seen.reports, &self.workers);
         outcome.findings.secrets = secrets;
         self.versions.follow(&seen.snapshot, &outcome.plan, &seen.reports);
         let known = (&*outcome.plan, &self.ledger, &seen.reports);

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chandler_api::Name;
 use chandler_core::{
     ledger::{Ledger, RecoveryState, Reports, Serial},
-    plan::Plan,
+    plan::{Plan, StagedNotes},
 };
 
 use super::Coordinator;
@@ -17,7 +17,7 @@ use super::Coordinator;
 pub struct PendingSerials {
     /// Each report's count of additions at that time.
     counted: BTreeMap<Name, u64>,
-    /// The members whose undos and pauses have changed.
+    /// The members whose undos, pauses or rotations have changed.
     stopped: BTreeSet<Name>,
 }
 
@@ -43,6 +43,20 @@ impl PendingSerials {
 }
 
 impl Coordinator {
+    /// What the next ledger is to say of the rotations. The members of one that has moved get their serials in the same
+    /// write. One that has not been reached gets none, which could hide that it has a higher one already.
+    pub(super) fn note_rotations(&mut self, reports: &Reports) -> StagedNotes {
+        let is_probing = self.plan.as_ref().is_none_or(|plan| plan.fleet().probing);
+        let (notes, moved) = self.rotations.notes(&self.ledger.staged, is_probing);
+        for (name, entry) in &self.ledger.members {
+            let has_it = entry.index.is_some_and(|index| moved.iter().any(|it| it.has_member(index)));
+            if has_it && reports.of(name).cluster_info().is_some() {
+                self.gains.stopped.insert(name.clone());
+            }
+        }
+        notes
+    }
+
     /// Call it after the workers have got `plan`, which was made from these reports. Returns whether a serial is due.
     pub(super) fn send_notes(&mut self, plan: &Plan, reports: &Reports) -> bool {
         let (ledger, key) = (&self.ledger, &self.shared.signing_key);

@@ -31,7 +31,8 @@ pub use inputs::RevisionInputs;
 pub use location::{DATA_KEY, StoredRollout, config_map_name, selector};
 pub use pauses_and_undos::PausesAndUndos;
 pub use rotation::{
-    Offer, Offers, Rotation, RotationFindings, RotationHealth, RotationInputs, StoredRotation, version_manifest,
+    ENDED, Offer, Offered, Offers, Rotation, RotationFindings, RotationHealth, RotationInputs, StoredRotation,
+    version_manifest,
 };
 pub use standing::Standing;
 pub use state::RolloutState;

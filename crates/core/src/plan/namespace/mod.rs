@@ -40,6 +40,8 @@ pub struct Builder<'a> {
     pub accounts: &'a Accounts,
     pub cache: &'a mut AccountCache,
     pub fed: &'a feeding::FedSources,
+    /// The copies that have versions.
+    pub staged: &'a BTreeSet<Name>,
 }
 
 /// The declarations of one namespace, as they concern one cluster.
@@ -77,6 +79,9 @@ impl<'a> Builder<'a> {
     pub fn build(mut self, declarations: &[Arc<Declaration>], kept: &KeptDeclared) -> ClaimGroup {
         let fleet = &self.constraints.fleet;
         let key = Key::cluster_scoped(Kind::Namespace, self.name.clone());
+        let staged_names = staged::names(declarations, self.staged);
+        let declarations: Vec<_> = declarations.iter().map(|it| staged::stage(it, &staged_names)).collect();
+        let declarations = &declarations[..];
         let (mut draft, mut copies) =
             (UnitDraft::default(), Copies::new(self.name, &fleet.guards, declarations, self.fed));
         let is_foreign = self.accounts.is_foreign(self.name);
@@ -124,8 +129,8 @@ impl<'a> Builder<'a> {
         }
         draft.unit.provisioner = draft.provisioner.into();
         draft.unit.sources.extend(copies.sources());
-        if declarations.iter().any(|it| it.entries.iter().any(|entry| entry.is_staged)) {
-            draft.unit.staged = staged::StagedCopy::all_in(&draft.unit);
+        if !staged_names.is_empty() {
+            draft.unit.staged = staged::StagedCopy::all_in(&draft.unit, &staged_names);
         }
         draft.unit
     }

@@ -174,3 +174,23 @@ fn an_earlier_revision_has_its_own_content_and_the_specs_unstaged_fields() {
     let class = |version| serde_json::from_value(with(content(version), &of_class)).unwrap();
     assert_eq!(revision(&scenario, &owner).class(&class("2")), Some(class("1")));
 }
+
+#[test]
+fn a_secret_is_staged_on_every_member_as_soon_as_the_spec_says_so_and_while_any_revision_does() {
+    let with = |staged: bool| json!({ "managedNamespaces": [{ "name": "shop", "secrets": [{ "name": "db", "staged": staged }] }] });
+    for is_added in [true, false] {
+        let mut scenario = Scenario::new();
+        let owner = scenario.service("web", with(!is_added));
+        let earlier = revision(&scenario, &owner);
+        scenario.service("web", with(is_added));
+        let at_canary = canary(&mut scenario, &owner, Some(earlier.clone()));
+        let (wanted, usual) = (Some(revision(&scenario, &owner).id), Some(earlier.id));
+        let nowhere = RevisionMap { wanted, usual, earlier: vec![earlier], ..Default::default() };
+        scenario.owner_inputs[0].revision_map = Some(nowhere.into());
+        for plan in [at_canary, scenario.plan()] {
+            let copy = plan.staged_copies().next().unwrap();
+            assert_eq!((copy.entries.len(), copy.asked_by.first()), (CLUSTERS.len(), Some(&owner)));
+            assert!(plan.claims(&Target::Member("core1".into())).keys().all(|key| key.kind != Kind::ExternalSecret));
+        }
+    }
+}

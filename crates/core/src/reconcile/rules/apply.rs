@@ -50,7 +50,8 @@ pub fn build(ctx: &ObjectContext, write: Write) -> Action {
         _ => !ctx.key.kind.is_precious(),
     };
     Action::Apply(Box::new(Apply {
-        is_addition: ctx.ours().is_none() && mint.is_none() && may_be_deleted,
+        is_addition: (ctx.ours().is_none() && mint.is_none() && may_be_deleted)
+            || copy.as_ref().is_some_and(|it| it.is_rotation()),
         may_shed_claims: ctx.key.kind == Kind::stateful_set(),
         volumes: VolumeCheck::Required,
         manifest,

@@ -38,6 +38,9 @@ pub enum Entry {
 }
 
 pub fn decide(ctx: &ObjectContext, desired: Desired, copy: &Arc<SecretCopy>, version: Name, entry: Entry) -> Decision {
+    if let Some(decision) = old_copy::revoked_version(ctx, &desired) {
+        return decision;
+    }
     if let Some(flaw) = copies(ctx).find_map(|copy| copy.flaw.clone()) {
         return Decision::waiting(Wake::Change, Some(flaw));
     }
@@ -56,17 +59,37 @@ pub fn decide(ctx: &ObjectContext, desired: Desired, copy: &Arc<SecretCopy>, ver
     else {
         return Decision::waiting(Wake::Change, None);
     };
-    let supply = match staged::entry(ctx.tracked).and(ctx.cluster().member()) {
+    let supply = match staged::entry(ctx.tracked).and(staged::member(ctx.cluster())) {
         Some(member) => source_secrets.staged_supply(ctx.key, copy, member),
-        None => Ok(Supply { key: copy.source.clone(), state: source, pin: None }),
+        None => Ok(Supply::of(copy, &source)),
     };
     drop(source_secrets);
-    let Supply { key: supplier, state: source, pin } = match supply {
+    let mut supply = match supply {
         Ok(supply) => supply,
         Err(problem) => return Decision::waiting(Wake::Change, problem),
     };
+    let (lack, copy) = (supply.lack.take(), supply.former.clone().unwrap_or_else(|| copy.clone()));
+    let mut decision = supplied(ctx, (desired, version), &copy, supply, entry);
+    match lack {
+        Some(Unavailable::Absent(problem)) => decision.notes.unsynced = Some(problem),
+        Some(Unavailable::Refused(problem)) => decision.notes.problem = Some(problem),
+        None => {}
+    }
+    decision
+}
+
+fn supplied(
+    ctx: &ObjectContext,
+    (desired, version): (Desired, Name),
+    copy: &Arc<SecretCopy>,
+    Supply { key: supplier, state: source, pin, .. }: Supply,
+    entry: Entry,
+) -> Decision {
     let (content, absent) = match CopyContent::of(ctx.key, copy, &source) {
         Ok(content) => (Some(content), None),
+        Err(Unavailable::Refused(problem)) if staged::entry(ctx.tracked).is_some() => {
+            return Decision::waiting(Wake::Change, Some(problem));
+        }
         Err(Unavailable::Refused(problem)) => return old_copy::refused(ctx, &desired, copy, &source, problem),
         // An ExternalSecret that waited for its source would take over any Secret that is given its name meanwhile.
         Err(Unavailable::Absent(problem)) if is_direct(ctx) || ctx.ours().is_none() => {
@@ -92,7 +115,7 @@ pub fn decide(ctx: &ObjectContext, desired: Desired, copy: &Arc<SecretCopy>, ver
         before: delivered(ctx).map(|delivered| delivered.version),
         predecessor: counterpart(ctx).and_then(|(_, tracked)| Some(tracked.ours()?.0.uid())),
         source: supplier,
-        consent: pin.map(|_| source.clone()),
+        version: pin.map(|_| source.clone()),
         running: running_content(ctx, content.as_ref()),
         content: None,
         restart: None,

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     copy::{self, Entry},
-    hosts, obstacle, prune, requested, runs, token,
+    hosts, obstacle, old_copy, prune, requested, runs, token,
 };
 use crate::{
     object::{CachedMetadata, Category, Digest, Kind, Owner, Problem, Provenance},
@@ -86,6 +86,7 @@ fn frozen(ctx: &ObjectContext, claims: &[Claim]) -> Decision {
         ctx.tracked.claims().iter().map(|claim| &claim.owner).chain(record.iter().flat_map(|it| &it.owners));
     let quiet = owners.all(in_doubt) || ctx.cluster().fleet().server.is_err();
     let decision = match merge(ctx, claims, FrozenOwners::Include) {
+        Merged::Wanted(desired, _) if let Some(decision) = old_copy::revoked_version(ctx, &desired) => return decision,
         // A frozen copy still follows its source, as ESO would have it do anyway.
         Merged::Wanted(desired, _)
             if let Some(copy) = desired.object().and_then(|object| object.copy.clone())

@@ -10,9 +10,10 @@ use crate::{
         DeletionTarget,
         decision::Decision,
         queue::{Priority, Wake},
+        staged,
         view::ObjectContext,
     },
-    secrets::SourceSecretState,
+    secrets::{CopyContent, SourceSecretState, Unavailable},
 };
 
 /// A misspelt entry looks like a dropped one and a new one, so the old copy goes only once the new one is there.
@@ -40,16 +41,55 @@ pub fn refused(
     source: &SourceSecretState,
     problem: Problem,
 ) -> Decision {
-    let is_of_source = |live: &CachedObject| {
-        (!source.is_generated_without_consent()
-            && live.stamp.as_ref().is_some_and(|stamp| stamp.digest == desired.digest("")))
-            || live.delivered.as_ref().is_some_and(|it| source.is_origin_of(copy, it.version))
-    };
-    let live = ctx.tracked.owned().filter(|it| it.record().is_copy(&ctx.key.kind));
-    let goes = |live: &&CachedObject| problem.reason == Reason::NotShared && !live.keep && is_of_source(live);
-    let Some(live) = live.map(|it| it.live()).filter(goes) else {
-        return Decision::waiting(Wake::Change, Some(problem));
-    };
+    match to_delete(ctx, Some(desired), copy, source).filter(|_| problem.reason == Reason::NotShared) {
+        Some(live) => delete(ctx, desired, copy, live, problem),
+        None => Decision::waiting(Wake::Change, Some(problem)),
+    }
+}
+
+/// For a staged copy whose source has withdrawn its consent, also if its entry names another by now, has a flaw, or is
+/// frozen.
+pub fn revoked_version(ctx: &ObjectContext, desired: &Desired) -> Option<Decision> {
+    let (copy, (member, index)) = staged::entry(ctx.tracked).zip(staged::member(ctx.cluster()))?;
+    let sources = ctx.cluster().source_secrets();
+    let pins = sources.pins.get(ctx.key).filter(|pins| pins.is_known);
+    // A copy that is kept on a former source has been written for its present entry all the same.
+    let is_as_named = pins.is_some_and(|pins| {
+        pins.of(member).and_then(|pin| pins.source_of(pin.version, index)).is_none_or(|it| *it == copy.source)
+    });
+    let former = pins.map(|pins| pins.former_entries(copy, index)).unwrap_or_default();
+    let mut entries = [(&**copy, is_as_named)].into_iter().chain(former.iter().map(|entry| (entry, false)));
+    let (live, problem) = entries.find_map(|(entry, is_as_named)| {
+        let source = sources.secrets.get(&entry.source)?;
+        let Err(Unavailable::Refused(problem)) = CopyContent::of(ctx.key, entry, source) else { return None };
+        let live = to_delete(ctx, Some(desired).filter(|_| is_as_named), entry, source)?;
+        (problem.reason == Reason::NotShared).then_some((live, problem))
+    })?;
+    drop(sources);
+    Some(delete(ctx, desired, copy, live, problem))
+}
+
+/// The copy, if it may be deleted and was made from this source, or for the entry that has come to `desired`.
+fn to_delete<'a>(
+    ctx: &'a ObjectContext,
+    desired: Option<&Desired>,
+    copy: &SecretCopy,
+    source: &SourceSecretState,
+) -> Option<&'a CachedObject> {
+    let live = ctx.tracked.owned().filter(|it| it.record().is_copy(&ctx.key.kind))?.live();
+    let is_for_entry = live.stamp.as_ref().zip(desired).is_some_and(|(stamp, it)| stamp.digest == it.digest(""));
+    let is_of_source = (is_for_entry && !source.is_generated_without_consent())
+        || live.delivered.as_ref().is_some_and(|it| source.is_origin_of(copy, it.version));
+    (is_of_source && !live.keep).then_some(live)
+}
+
+fn delete(
+    ctx: &ObjectContext,
+    desired: &Desired,
+    copy: &SecretCopy,
+    live: &CachedObject,
+    problem: Problem,
+) -> Decision {
     if ctx.view.finished.was_paid_for(ctx.key) {
         return Decision::delete(Priority::Revocation, live);
     }

@@ -17,7 +17,8 @@ use chandler_core::{
         rollout::{FleetHealth, Rotation, StoredRotation},
     },
     object::{Key, Problem},
-    plan::Plan,
+    plan::{Plan, StagedNotes},
+    secrets::Upstream,
 };
 use jiff::Timestamp;
 use tokio::sync::oneshot;
@@ -37,7 +38,7 @@ pub struct Rotations {
     store: RotationStore,
     /// `None` until the stored ones have been listed.
     trackers: Option<BTreeMap<Key, RotationTracker>>,
-    /// The Secrets that keep the values.
+    /// The Secrets that keep the values, and their sources, which the plan may no longer name.
     versions: SourceSecretSubscription,
     batch: Option<(oneshot::Receiver<Finished>, AbortOnDropHandle<()>)>,
     sweep: Sweep,
@@ -71,20 +72,46 @@ impl Rotations {
 
     /// Takes the rotations that a list has found. They are listed again only after a restore of the provisioner.
     pub fn adopt(&mut self, found: Vec<StoredRotation>) {
-        let is_restored = self.trackers.is_some();
         let trackers = self.trackers.get_or_insert_default();
         for stored in found {
             let copy = stored.copy.clone();
-            let mut tracker = track(&self.store, &copy, Some(stored));
-            tracker.is_restored = is_restored;
+            let tracker = track(&self.store, &copy, Some(stored));
             trackers.insert(copy, tracker);
         }
+    }
+
+    /// What the ledger is to say of the rotations, and those that have passed a milestone since it said `before`. While
+    /// members are still being reached, none passes one, since their serials could not be raised.
+    pub fn notes(&self, before: &StagedNotes, is_probing: bool) -> (StagedNotes, Vec<&Rotation>) {
+        let Some(trackers) = &self.trackers else { return (before.clone(), Vec::new()) };
+        let (mut notes, mut moved) = (StagedNotes::new(), Vec::new());
+        for (copy, tracker) in trackers {
+            let noted = before.get(&copy.namespace).and_then(|it| it.get(&copy.name)).copied();
+            let Some(milestone) = tracker.state.as_ref().map_or(noted, Rotation::milestone) else { continue };
+            let milestone = noted.filter(|_| is_probing).unwrap_or(milestone);
+            moved.extend(tracker.state.as_ref().ok().filter(|_| noted.is_some_and(|noted| noted != milestone)));
+            notes.entry(copy.namespace.clone()).or_default().insert(copy.name.clone(), milestone);
+        }
+        (notes, moved)
+    }
+
+    /// The members' Secrets of which a staged copy has a version, each with the copy's namespace.
+    pub fn upstreams(&self, plan: &Plan) -> Vec<(Upstream, Name)> {
+        let mut all = Vec::new();
+        for (copy, tracker) in self.trackers.iter().flatten().filter(|(copy, _)| plan.staged_copy(copy).is_some()) {
+            let origins = tracker.state.iter().flat_map(|state| state.origins().into_values());
+            all.extend(origins.filter_map(|it| Some((it.upstream()?, copy.namespace.clone()))));
+        }
+        all
     }
 
     /// Takes the next step of each rotation, and adds to the findings what their owners' statuses are to say.
     pub fn advance(&mut self, platform_uid: &Name, plan: &Plan, reports: &Reports, findings: &mut Findings) {
         self.store.platform_uid.clone_from(platform_uid);
-        self.reap();
+        if self.reap() {
+            // The ledger's notes follow what is stored.
+            findings.wake_at(Timestamp::now());
+        }
         let Some(trackers) = &mut self.trackers else { return };
         if trackers.is_empty() && plan.staged_copies().next().is_none() {
             return self.metrics.clear();
@@ -96,9 +123,9 @@ impl Rotations {
         let (mut steps, mut phases, mut has_new_values) = (Vec::new(), Vec::new(), false);
         for copy in plan.staged_copies() {
             let tracker = trackers.entry(copy.key.clone()).or_insert_with_key(|copy| track(store, copy, None));
-            let before = tracker.pins.clone();
+            let before = std::mem::take(&mut tracker.followed);
             let (mut summary, step) = tracker.advance(copy, &pass);
-            has_new_values |= !Arc::ptr_eq(&before, &tracker.pins) && before.stored != tracker.pins.stored;
+            has_new_values |= before != tracker.followed;
             store.shared.source_secrets.pin(&copy.key, &store.platform, Some(&tracker.pins));
             steps.extend(step.map(|step| (copy.key.clone(), step)));
             phases.extend(summary.status.revision.is_some().then_some(summary.status.phase));
@@ -111,7 +138,8 @@ impl Rotations {
         }
         let mut ended = BTreeSet::new();
         for (copy, tracker) in trackers.iter_mut().filter(|(copy, _)| plan.staged_copy(copy).is_none()) {
-            has_new_values |= !std::mem::take(&mut tracker.pins).stored.is_empty();
+            has_new_values |= !std::mem::take(&mut tracker.followed).is_empty();
+            tracker.pins = Arc::default();
             store.shared.source_secrets.pin(copy, &store.platform, None);
             let may_return = |it: &Rotation| it.is_in_doubt(plan) || it.is_left_on_a_member(copy, plan, reports);
             if tracker.state.as_ref().map_or(plan.fleet().is_frozen(), may_return) {
@@ -123,10 +151,11 @@ impl Rotations {
             }
         }
         if has_new_values {
-            let each = trackers
-                .iter()
-                .flat_map(|(copy, it)| it.pins.stored.values().map(|key| (key.clone(), vec![copy.clone()])));
-            self.versions.follow(each.collect());
+            let mut wanted: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for (copy, tracker) in trackers.iter() {
+                tracker.followed.iter().for_each(|key| wanted.entry(key.clone()).or_default().push(copy.clone()));
+            }
+            self.versions.follow(wanted);
         }
         let states = trackers.iter().filter(|(copy, _)| plan.staged_copy(copy).is_some());
         self.metrics.set(&phases, states.filter_map(|(_, it)| it.state.as_ref().ok()?.unfinished_since()).min());
@@ -170,10 +199,11 @@ impl Rotations {
         self.batch = Some((receiver, task));
     }
 
-    fn reap(&mut self) {
-        let Some(((receiver, _), trackers)) = self.batch.as_mut().zip(self.trackers.as_mut()) else { return };
+    /// Returns whether a batch has finished.
+    fn reap(&mut self) -> bool {
+        let Some(((receiver, _), trackers)) = self.batch.as_mut().zip(self.trackers.as_mut()) else { return false };
         match receiver.try_recv() {
-            Err(oneshot::error::TryRecvError::Empty) => return,
+            Err(oneshot::error::TryRecvError::Empty) => return false,
             Err(oneshot::error::TryRecvError::Closed) => {}
             Ok(Finished::Steps(outcomes)) => {
                 for (copy, outcome) in outcomes {
@@ -191,6 +221,7 @@ impl Rotations {
             }
         }
         self.batch = None;
+        true
     }
 }
 

@@ -34,12 +34,19 @@ pub struct RotationStore {
     pub platform_uid: Name,
 }
 
+/// What a source has, less the keys that are `withheld`.
+pub struct NewValue {
+    pub id: Digest,
+    pub source: Key,
+    pub withheld: Vec<Name>,
+}
+
 /// For one rotation.
 pub enum Step {
     Read,
     /// Stores each value from its source, and then the ConfigMap that names them.
     Write {
-        values: BTreeMap<Key, (Digest, Key)>,
+        values: BTreeMap<Key, NewValue>,
         config_map: Option<Value>,
     },
 }
@@ -102,8 +109,8 @@ impl RotationStore {
         let key = StoredRotation::location(self.shared.operator_namespace(), copy);
         let decode = |object: Value| Box::new(StoredRotation::read(copy.clone(), &object));
         if let Step::Write { values, config_map } = step {
-            for (stored, (value, source)) in &values {
-                if !self.put(copy, stored, *value, source).await? {
+            for (stored, value) in &values {
+                if !self.put(copy, stored, value).await? {
                     return Ok(Outcome::Unchanged);
                 }
             }
@@ -124,14 +131,17 @@ impl RotationStore {
     }
 
     /// Returns whether the source still had that value.
-    async fn put(&self, copy: &Key, stored: &Key, value: Digest, source: &Key) -> Result<bool, Problem> {
+    async fn put(&self, copy: &Key, stored: &Key, value: &NewValue) -> Result<bool, Problem> {
+        let NewValue { id, source, withheld } = value;
         let read = source_secrets::read(&self.shared, source).await?;
         let (SourceSecretState::Found(found), Some(secret)) = (&*read.state, &read.secret) else { return Ok(false) };
-        if found.value_id(copy, source) != value {
+        if found.without(withheld).value_id(copy, source) != *id {
             return Ok(false);
         }
         let platform = (&self.platform, &self.platform_uid);
-        let manifest = version_manifest(stored, copy, platform, (found.copy_type(), secret.data()));
+        let data: Value =
+            secret.entries().filter(|(name, _)| !withheld.iter().any(|it| it.as_str() == *name)).collect();
+        let manifest = version_manifest(stored, copy, platform, (found.copy_type(), &data));
         let create = self.collection("secrets").create(&params::post(), manifest.to_string().into_bytes());
         match request::fetch(&self.shared.provisioner.client, create).await {
             // An admission check may quote what it refuses.

@@ -1,15 +1,17 @@
 //! One rotation: what is stored of it, what the workers follow, and what has to be stored next.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
-use chandler_api::{Name, Reason, RolloutPhase, RolloutStatus};
+use chandler_api::{Name, Reason, RolloutStatus};
 use chandler_client::Backoff;
 use chandler_core::{
     ledger::{
         Reports,
-        rollout::{
-            Offer, Offers, RolloutSummary, Rotation, RotationFindings, RotationHealth, RotationInputs, StoredRotation,
-        },
+        rollout::{ENDED, Offer, Offers, RolloutSummary, Rotation, RotationHealth, RotationInputs, StoredRotation},
     },
     object::{Key, Owner, Problem},
     plan::{Plan, StagedCopy},
@@ -18,7 +20,7 @@ use chandler_core::{
 use jiff::Timestamp;
 use tokio::sync::watch;
 
-use super::store::{Outcome, RotationStore, Step};
+use super::store::{NewValue, Outcome, RotationStore, Step};
 
 /// For the watches to show what a step that changed no state has found or done.
 const CATCH_UP: Duration = Duration::from_millis(200);
@@ -31,9 +33,11 @@ pub struct RotationTracker {
     /// The ConfigMap's versions, as the provisioner's watch sees them.
     changes: watch::Receiver<u64>,
     must_reread: bool,
-    /// The provisioner was restored, and the stored state has not taken that in. Until then no copy is written.
-    pub is_restored: bool,
+    /// Someone else has replaced the state, as a restore does, and the stored state has not taken that in.
+    is_replaced: bool,
     pub pins: Arc<Pins>,
+    /// The versions, and the sources that they are of.
+    pub followed: BTreeSet<Key>,
     last_error: Option<Problem>,
     not_before: Timestamp,
     backoff: Backoff,
@@ -59,7 +63,8 @@ impl RotationTracker {
             state: stored.as_ref().map_or(Ok(Rotation::default()), |it| it.state.clone()),
             // It may have been annotated between the list and now.
             must_reread: stored.is_some(),
-            is_restored: false,
+            is_replaced: false,
+            followed: BTreeSet::new(),
             stored,
             changes,
             pins: Arc::default(),
@@ -81,7 +86,7 @@ impl RotationTracker {
     /// Returns whether some stored value may be needed no longer.
     pub fn finish(&mut self, outcome: Outcome, store: &RotationStore) -> bool {
         let is_written = matches!(outcome, Outcome::Written(_));
-        self.is_restored &= !is_written;
+        self.is_replaced &= !is_written;
         let stored = match outcome {
             Outcome::Written(stored) => Some(stored),
             Outcome::Read(stored) => stored,
@@ -105,7 +110,11 @@ impl RotationTracker {
                 let message = format!("Platform {} still rotates it: take it out of that Platform", stored.platform);
                 self.state = Err(Problem::new(Reason::Conflict, message));
             }
-            Some(stored) => self.state.clone_from(&stored.state),
+            Some(stored) => {
+                // After a failure, it may be this operator's own write.
+                self.is_replaced |= !is_written && self.last_error.is_none() && stored.state != self.state;
+                self.state.clone_from(&stored.state);
+            }
             None if self.state.is_err() => self.state = Ok(Rotation::default()),
             None => {}
         }
@@ -124,7 +133,8 @@ impl RotationTracker {
 
     /// Sets the pins by what is stored, and decides what is to be stored next.
     pub fn advance(&mut self, copy: &StagedCopy, pass: &Pass) -> (RolloutSummary, Option<Step>) {
-        let (mut summary, write) = match (&self.state, offers(copy, pass)) {
+        let offers = self.state.as_ref().ok().and_then(|state| offers(state, copy, pass));
+        let (mut summary, write) = match (&self.state, offers) {
             (Err(problem), _) => {
                 self.pins = Arc::default();
                 (RolloutSummary { problems: vec![problem.clone()], ..RolloutSummary::default() }, None)
@@ -133,13 +143,15 @@ impl RotationTracker {
             (Ok(state), Some(offers)) => {
                 let operator_namespace = pass.store.shared.operator_namespace();
                 let pins = state.pins(&offers, pass.plan.strategy_of(copy), pass.renamed, operator_namespace);
-                let pins = if self.is_restored { Pins::default() } else { pins };
+                let pins = if self.is_restored(state, pass) { Pins::default() } else { pins };
                 if *self.pins != pins {
                     self.pins = pins.into();
                 }
                 self.decide(copy, state, &offers, pass)
             }
         };
+        let sources = self.state.iter().flat_map(Rotation::sources);
+        self.followed = sources.chain(self.pins.stored.values().cloned()).collect();
         let read = self.reread(pass);
         if write.is_none() && !self.must_reread && self.last_error.take().is_some() {
             self.backoff = Backoff::default();
@@ -152,10 +164,15 @@ impl RotationTracker {
         (summary, read.or(write))
     }
 
+    /// Until the stored state has taken that in, no copy is written.
+    fn is_restored(&self, state: &Rotation, pass: &Pass) -> bool {
+        self.is_replaced || state.predates(&pass.plan.fleet().uid)
+    }
+
     /// For a rotation that has ended. `None` if nothing of it is to be kept, and else the step that is due for that.
     pub fn retire(&mut self, copy: &Key, pass: &Pass) -> Option<Option<Step>> {
         let (remains, store) = (self.state.as_ref().ok()?.remains()?, pass.store);
-        let status = RolloutStatus { message: "no entry stages it any more".to_owned(), ..RolloutStatus::default() };
+        let status = RolloutStatus { message: ENDED.to_owned(), ..RolloutStatus::default() };
         let (place, platform) = ((store.shared.operator_namespace(), copy), (&store.platform, &store.platform_uid));
         let is_due = self.state.as_ref() != Ok(&remains) && self.not_before <= pass.now;
         let manifest =
@@ -173,10 +190,13 @@ impl RotationTracker {
         let Pass { store, plan, reports, renamed, started, now, .. } = *pass;
         let (stored, operator_namespace) = (self.stored.as_ref(), store.shared.operator_namespace());
         let observed = RotationHealth::new(copy, (state, &self.pins, offers), (plan, reports, pass.rollouts), renamed);
-        let (next, mut summary) = state.clone().advance(RotationInputs {
+        let is_restored = self.is_restored(state, pass);
+        let (next, summary) = state.clone().advance(RotationInputs {
             offers,
             source_of: &|member| Some(copy.entries.get(member)?.source.clone()),
-            is_restored: self.is_restored,
+            is_restored,
+            platform_uid: &plan.fleet().uid,
+            is_asked: !copy.asked_by.is_empty(),
             owners: copy.owners().into_iter().cloned().collect(),
             is_in_doubt: state.is_in_doubt(plan),
             controls: &stored.map(|it| it.controls.clone()).unwrap_or_default(),
@@ -185,22 +205,21 @@ impl RotationTracker {
             started,
             now,
         });
-        if let Some(problem) = next.relapsed(offers).first().map(RotationFindings::relapse) {
-            (summary.status.phase, summary.status.message) = (RolloutPhase::Halted, problem.message.clone());
-            summary.problems = vec![problem];
-        }
         let is_new = next != *state
-            || self.is_restored
+            || is_restored
             || stored.is_none_or(|it| it.owner_uid != store.platform_uid)
             || (stored.is_some_and(|it| it.status.as_ref() != Some(&summary.status))
                 && (state.is_settled() || !observed.awaits_reports()));
         let (known, table) = (state.stored(operator_namespace), store.shared.source_secrets.table.read());
         let is_lost = |key: &Key| table.secrets.get(key).is_some_and(|it| **it == SourceSecretState::Missing);
-        let mut values = next.stored(operator_namespace);
-        values.retain(|key, (value, source)| {
-            matches!(offers.get(source), Some(Offer::Value(offered, _)) if offered == value)
-                && (!known.contains_key(key) || is_lost(key))
+        let due =
+            next.stored(operator_namespace).into_iter().filter(|(key, _)| !known.contains_key(key) || is_lost(key));
+        let values = due.filter_map(|(key, (id, source))| {
+            let offer = offers.former.get(&source).or(offers.named.get(&source)).and_then(Offer::value);
+            let withheld = offer.filter(|it| it.value == id)?.withheld_keys();
+            Some((key, NewValue { id, source, withheld }))
         });
+        let values: BTreeMap<_, _> = values.collect();
         let platform = (&store.platform, &store.platform_uid);
         let manifest =
             || StoredRotation::manifest((operator_namespace, &copy.key), platform, (&next, &summary.status), stored);
@@ -210,7 +229,7 @@ impl RotationTracker {
 }
 
 /// `None` while a source has not been read, or the provisioner's namespace does not serve this Platform.
-fn offers(copy: &StagedCopy, pass: &Pass) -> Option<Offers> {
+fn offers(state: &Rotation, copy: &StagedCopy, pass: &Pass) -> Option<Offers> {
     let table = pass.store.shared.source_secrets.table.read();
-    Offer::of_all(copy, &table).filter(|_| table.platforms.get(&copy.key.namespace) == Some(&pass.store.platform))
+    state.offers(copy, &table).filter(|_| table.platforms.get(&copy.key.namespace) == Some(&pass.store.platform))
 }

@@ -39,6 +39,8 @@ pub struct SourceUpkeep {
     shared: Arc<Shared>,
     /// What the last plan wants.
     wanted: Option<(Arc<Plan>, Upkeep)>,
+    /// What the staged copies have added to that.
+    staged: Vec<(Upstream, Name)>,
     generators: BTreeMap<Key, Generator>,
     derivers: BTreeMap<Key, Deriver>,
     feeds: BTreeMap<Name, Arc<MemberFeed>>,
@@ -64,8 +66,8 @@ impl<T: Clone + PartialEq> Told<T> {
 
 impl SourceUpkeep {
     pub fn new(shared: &Arc<Shared>) -> Self {
-        let (wanted, generators, derivers, feeds, deletions) = Default::default();
-        Self { shared: shared.clone(), wanted, generators, derivers, feeds, deletions }
+        let (wanted, staged, generators, derivers, feeds, deletions) = Default::default();
+        Self { shared: shared.clone(), wanted, staged, generators, derivers, feeds, deletions }
     }
 
     /// Call it before the ledger is stored.
@@ -80,13 +82,14 @@ impl SourceUpkeep {
     /// Starts and ends tasks. `notes` are the stored ones. Also returns when the next rotation is due.
     pub fn advance(
         &mut self,
-        plan: &Arc<Plan>,
+        (plan, staged): (&Arc<Plan>, Vec<(Upstream, Name)>),
         notes: &UpkeepNotes,
         reports: &Reports,
         workers: &Workers,
     ) -> (UpkeepFindings, Option<Timestamp>) {
-        let known = self.wanted.take().filter(|(last, _)| Arc::ptr_eq(last, plan));
-        let upkeep = known.map_or_else(|| Upkeep::of(plan), |(_, upkeep)| upkeep);
+        let known = self.wanted.take().filter(|(last, _)| Arc::ptr_eq(last, plan) && staged == self.staged);
+        let upkeep = known.map_or_else(|| Upkeep::of(plan).with_staged(&staged, plan), |(_, upkeep)| upkeep);
+        self.staged = staged;
         let mut findings = upkeep.findings();
         let next_time = self.generate(&upkeep, plan, notes, reports, &mut findings);
         self.derive(&upkeep, notes, (plan, reports), workers, &mut findings);

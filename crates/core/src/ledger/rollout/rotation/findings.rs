@@ -39,12 +39,6 @@ impl RotationFindings {
         self.is_undone |= summary.status.withdrawn_revision.is_some();
     }
 
-    /// For a source that holds a leaked value again.
-    pub fn relapse(source: &Key) -> Problem {
-        let cause = format!("{source} has gone back to a value that was declared leaked, so no member gets it");
-        Problem::new(Reason::RolloutHalted, format!("{cause}: give it a new value"))
-    }
-
     /// The subject is written as `chandler rollout` takes it.
     fn about(copy: &Key, reason: Reason, message: &str) -> Problem {
         Problem::new(reason, format!("secret/{}/{}: {message}", copy.namespace, copy.name)).about(copy)

@@ -4,42 +4,45 @@
 //! and afterwards forgets the versions that nothing needs.
 
 mod findings;
+mod leaks;
 mod location;
 mod observe;
+mod offers;
+mod status;
 mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chandler_api::{Indexes, MAX_PROBLEMS, Name, RolloutPhase};
+use chandler_api::{Indexes, Name, Reason};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    RolloutControls, RolloutInputs, RolloutState, RolloutSummary, SpecRevision,
-    health::{ClusterHealth, ClusterView, SkipReason},
-    state::ClusterRollout,
-};
+use super::{RolloutControls, RolloutInputs, RolloutState, RolloutSummary, SpecRevision, state::ClusterRollout};
 use crate::{
     ledger::Reports,
-    object::{Digest, Key, Owner},
+    object::{Digest, Key, Owner, Problem},
     plan::{Hold, Plan, RolloutStrategy},
     secrets::{Pin, Pins},
 };
-use versions::{SourceHistory, Values};
+use leaks::SourceHistory;
+use versions::{Version, source_key};
 
 pub use findings::RotationFindings;
 pub use location::{StoredRotation, version_manifest};
 pub use observe::RotationHealth;
-pub use versions::{Offer, Offers};
+pub use offers::{Offer, Offered, Offers};
+
+/// The status of a rotation of which at most its leaked values are remembered.
+pub const ENDED: &str = "no entry stages it any more";
 
 /// This is a stored format: fields may be added, never changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Rotation {
     pub(super) rollout: RolloutState,
-    versions: BTreeMap<Digest, Values>,
+    versions: BTreeMap<Digest, Version>,
     /// A first value counts as complete without any stage. These members are to have one, and have not shown yet that
-    /// it replaces no other, as it would after a restore or an edit of `from`.
+    /// it replaces no other, as it would after a restore.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     unconfirmed: BTreeSet<Name>,
     /// By `namespace/name`.
@@ -50,6 +53,14 @@ pub struct Rotation {
     /// Those of them that have not been seen with another value since the last leak.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     exposed: BTreeSet<Name>,
+    /// The values of single keys that were declared leaked, whichever source or key had them. The newest is last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    leaked_keys: Vec<Digest>,
+    /// The Platform UID that records carried when it was stored. Every restore that is found changes that.
+    platform_uid: Name,
+    /// After a restore, the promotion without which no member gets another version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lifted_by: Option<Digest>,
 }
 
 pub struct RotationInputs<'a> {
@@ -59,6 +70,10 @@ pub struct RotationInputs<'a> {
     pub owners: BTreeSet<Owner>,
     /// The provisioner has gone back in time, so members may have newer values than this rotation knows of.
     pub is_restored: bool,
+    /// As records carry it.
+    pub platform_uid: &'a Name,
+    /// Some entry says `staged`. Otherwise the copy is staged only until its rotation is over.
+    pub is_asked: bool,
     /// Some owner's entries are not all known, so a source that none names now may still be in use.
     pub is_in_doubt: bool,
     pub controls: &'a RolloutControls,
@@ -71,32 +86,67 @@ pub struct RotationInputs<'a> {
 
 impl Rotation {
     pub fn advance(mut self, inputs: RotationInputs) -> (Self, RolloutSummary) {
-        let RotationInputs { offers, controls, strategy, observed, started, now, .. } = inputs;
-        let stored = self.rollout.standing();
+        let RotationInputs { offers, controls, observed, started, now, .. } = inputs;
+        if !inputs.is_asked && self.versions.is_empty() {
+            return self.end();
+        }
         self.owners.retain(|_| inputs.is_in_doubt);
         self.owners.extend(inputs.owners.iter().cloned());
         self.members.clone_from(&observed.members);
+        self.platform_uid.clone_from(inputs.platform_uid);
         self.hear_members(observed, now);
-        self.unconfirmed.extend(observed.fleet.clusters.keys().filter(|_| inputs.is_restored).cloned());
+        if inputs.is_restored && !self.versions.is_empty() {
+            self.unconfirmed.extend(observed.fleet.clusters.keys().cloned());
+            self.lifted_by = Some(Digest::of([self.rollout.attempt.id.to_string(), now.to_string()]));
+        }
+        let wishes = versions::wishes(&inputs);
         self.forget_refused(offers);
-        self.take_leaks(&inputs);
-        let revision = self.take_values(&inputs);
+        self.take_leaks(&inputs, &wishes);
+        let revision = self.take_values(&inputs, &wishes);
         self.forget_unnamed(&inputs);
+        // What a source gets after the restore is newer than all that the members have.
+        let is_newer = !inputs.is_restored && revision != self.rollout.wanted;
+        self.lifted_by.take_if(|it| is_newer || controls.promote.as_deref() == Some(it.to_string().as_str()));
+        let held = RolloutStrategy::Invalid(Problem::new(Reason::RolloutWaiting, ""));
+        let strategy = if self.lifted_by.is_some() { &held } else { inputs.strategy };
         let spec_revision = revision.map(|revision| SpecRevision { revision, ..SpecRevision::default() });
         let spec_revision = spec_revision.as_ref();
-        let inputs = RolloutInputs { spec_revision, controls, strategy, observed: &observed.fleet, started, now };
+        let of_rollout = RolloutInputs { spec_revision, controls, strategy, observed: &observed.fleet, started, now };
         let mut summary;
-        (self.rollout, summary) = super::advance(std::mem::take(&mut self.rollout), &inputs);
+        (self.rollout, summary) = super::advance(std::mem::take(&mut self.rollout), &of_rollout);
+        if self.is_level() && self.unconfirmed.is_empty() {
+            self.lifted_by = None;
+        }
         self.forget_versions();
-        self.qualify(&mut summary, observed);
-        summary.standing = summary.standing.filter(|it| *it == stored);
-        summary.unfinished_since = self.unfinished_since();
+        if !inputs.is_asked && self.is_over(&inputs) && !self.rollout.paused && self.barred(offers).is_none() {
+            return self.end();
+        }
+        self.qualify(&mut summary, &inputs);
         (self, summary)
+    }
+
+    /// For a copy that is to follow its source from now on.
+    fn end(self) -> (Self, RolloutSummary) {
+        let mut summary = RolloutSummary::default();
+        ENDED.clone_into(&mut summary.status.message);
+        (self.remains().unwrap_or_default(), summary)
+    }
+
+    /// Whether every member is given what the sources come to.
+    fn is_level(&self) -> bool {
+        self.rollout.wanted == self.rollout.complete && self.rollout.clusters.is_empty()
     }
 
     /// A member that turns out to have another value keeps that, and its new one has to pass the stages.
     fn hear_members(&mut self, observed: &RotationHealth, now: Timestamp) {
         let members = &observed.fleet.clusters;
+        for (from, to) in &observed.fleet.renamed {
+            for awaited in [&mut self.unconfirmed, &mut self.exposed] {
+                if !members.contains_key(from) && awaited.remove(from) {
+                    awaited.insert(to.clone());
+                }
+            }
+        }
         let others: Vec<_> = self.unconfirmed.extract_if(.., |it| observed.has_other.contains(it)).collect();
         for awaited in [&mut self.unconfirmed, &mut self.exposed] {
             awaited.retain(|it| members.contains_key(it) && !observed.written.contains(it));
@@ -123,40 +173,12 @@ impl Rotation {
         if !rollout.is_proved() {
             rollout.entry(rollout.complete).into_iter().for_each(|entry| entry.complete = true);
         }
+        let has_value = |id: &Digest| self.versions.get(id).is_some_and(|it| !it.values.is_empty());
         let earlier = rollout.history.iter().skip_while(|it| Some(it.revision) != rollout.target()).skip(1);
-        let last_good = earlier.filter(|it| it.complete).map(|it| it.revision).next();
+        let last_good = earlier.filter(|it| it.complete).map(|it| it.revision).find(has_value);
         let kept: BTreeSet<_> = rollout.in_use().into_iter().chain(rollout.wanted).chain(last_good).collect();
         rollout.history.retain(|entry| kept.contains(&entry.revision));
         self.versions.retain(|id, _| kept.contains(id));
-    }
-
-    /// A version that goes out at once is not complete for that alone.
-    fn qualify(&self, summary: &mut RolloutSummary, observed: &RotationHealth) {
-        let (status, history) = (&mut summary.status, &self.rollout.history);
-        status.history = super::summary::history(&self.rollout);
-        status.ignored = observed.unused.iter().take(MAX_PROBLEMS).cloned().collect();
-        let Some(newest) = history.first() else {
-            "its source has given no value yet: see the owner's condition SecretsSynced"
-                .clone_into(&mut status.message);
-            return summary.problems.clear();
-        };
-        if status.phase == RolloutPhase::Complete && !newest.complete {
-            let mut lagging = observed.fleet.clusters.iter().filter(|(_, it)| it.health != ClusterHealth::Healthy);
-            let first = lagging.next().map(|(name, it)| format!(" ({name}: {})", it.health.describe()));
-            status.phase = RolloutPhase::Progressing;
-            status.message = format!("it is being delivered{}", first.unwrap_or_default());
-        }
-        let is_stuck = |view: &ClusterView| view.health == ClusterHealth::Absent(SkipReason::Undeliverable);
-        let stuck = observed.fleet.clusters.iter().find(|(_, view)| is_stuck(view));
-        if let Some((name, view)) = stuck.filter(|_| self.rollout.reversal.is_some()) {
-            let remedy = "if the source is missing, create it again with a value that works";
-            status.message = format!("the undo does not reach {name} ({}): {remedy}", view.health.describe());
-        }
-        let exposed = self.exposed.iter().find_map(|name| observed.fleet.clusters.get_key_value(name));
-        if let Some((name, view)) = exposed.filter(|_| status.phase == RolloutPhase::Complete) {
-            status.phase = RolloutPhase::Waiting;
-            status.message = format!("{name} may still use the leaked value: {}", view.health.describe());
-        }
     }
 
     pub fn owners(&self) -> &BTreeSet<Owner> {
@@ -172,9 +194,22 @@ impl Rotation {
         self.rollout.revision_of(member)
     }
 
-    /// Those of which it keeps a value.
+    /// Those that a version has, or whose copies may have still to be deleted.
     pub fn sources(&self) -> BTreeSet<Key> {
-        self.versions.values().flatten().map(|(source, _)| versions::source_key(source)).collect()
+        self.sources_in_versions().into_iter().map(|source| source_key(source)).collect()
+    }
+
+    /// Whether it was stored before the provisioner was last found to be restored.
+    pub fn predates(&self, platform_uid: &Name) -> bool {
+        !self.versions.is_empty() && self.platform_uid != *platform_uid
+    }
+
+    /// Changes with each step that a restore of the provisioner must not take back unseen. `None` with no version.
+    pub fn milestone(&self) -> Option<Digest> {
+        let RolloutState { wanted, complete, undone_at, paused_at, .. } = &self.rollout;
+        let newest = &self.versions.get(&(*wanted)?)?.values;
+        let steps = serde_json::json!([newest, complete, undone_at, paused_at, self.leaked_keys.last()]);
+        Some(Digest::of([steps.to_string()]))
     }
 
     /// Whether no report could change it.
@@ -192,15 +227,14 @@ impl Rotation {
         renamed: &BTreeMap<Name, Name>,
         operator_namespace: &Name,
     ) -> Pins {
-        let (rollout, leaks) = (&self.rollout, self.new_leaks(offers));
-        let leaking: &BTreeSet<_> = &leaks.iter().map(|(source, ..)| source).collect();
-        let Some(wanted) = rollout.wanted else { return Pins::default() };
+        let (rollout, [leaks, former_leaks]) = (&self.rollout, self.new_leaks(offers));
+        let Some(wanted) = rollout.wanted else { return Pins { is_known: true, ..Pins::default() } };
         let stages = if let RolloutStrategy::Staged(stages) = strategy { &stages.all[..] } else { &[] };
         let soak = stages.iter().map(|stage| stage.soak.unsigned_abs()).max().unwrap_or_default();
         let is_first = rollout.history.len() == 1 && rollout.complete.is_some();
-        let is_released = !leaking.is_empty() && offers.len() == 1;
-        let contents: BTreeMap<_, _> =
-            self.versions.iter().map(|(id, values)| (id, Digest::of(values.values().map(|it| it.bytes())))).collect();
+        let is_released = !leaks.is_empty() && offers.named.len() == 1;
+        let content = |version: &Version| Digest::of(version.values.values().map(|it| it.bytes()));
+        let contents: BTreeMap<_, _> = self.versions.iter().map(|(id, version)| (id, content(version))).collect();
         let pin = |revision: Option<Digest>, is_unconfirmed: bool| {
             let version = revision.unwrap_or(wanted);
             Pin {
@@ -215,21 +249,32 @@ impl Rotation {
         let exceptions = others.chain(&self.unconfirmed).map(|name| {
             (renamed.get(name).unwrap_or(name).clone(), pin(rollout.revision_of(name), self.unconfirmed.contains(name)))
         });
-        let stored = self.versions.iter().flat_map(|(version, values)| {
-            values.iter().map(move |(source, value)| {
-                let (key, kept) = (versions::source_key(source), location::version_key(operator_namespace, *value));
-                ((*version, key.clone()), if leaking.contains(source) { key } else { kept })
-            })
-        });
-        Pins { usual: Some(pin(rollout.complete, false)), exceptions: exceptions.collect(), stored: stored.collect() }
+        let (mut stored, mut members) = (BTreeMap::new(), BTreeMap::new());
+        for (id, version) in &self.versions {
+            for (source, value) in version.values.iter().filter(|(source, _)| !former_leaks.contains_key(*source)) {
+                stored.insert((*id, source_key(source)), location::version_key(operator_namespace, *value));
+            }
+            stored.extend(leaks.keys().map(|source| ((*id, source_key(source)), source_key(source))));
+            members
+                .insert(*id, version.members.iter().map(|(it, members)| (source_key(it), members.clone())).collect());
+        }
+        Pins {
+            usual: Some(pin(rollout.complete, false)),
+            exceptions: exceptions.collect(),
+            stored,
+            members,
+            origins: self.origins(),
+            withheld: leaks.iter().map(|(source, offer)| (source_key(source), offer.withheld_keys())).collect(),
+            is_known: true,
+        }
     }
 
     /// The Secrets that keep its values, each with its value's name and its source.
     pub fn stored(&self, operator_namespace: &Name) -> BTreeMap<Key, (Digest, Key)> {
         let each = |(source, value): (&Name, &Digest)| {
-            (location::version_key(operator_namespace, *value), (*value, versions::source_key(source)))
+            (location::version_key(operator_namespace, *value), (*value, source_key(source)))
         };
-        self.versions.values().flatten().map(each).collect()
+        self.versions.values().flat_map(|it| &it.values).map(each).collect()
     }
 
     /// Since when some member has lacked the newest value, unless that was undone.
@@ -247,13 +292,6 @@ impl Rotation {
                 None => member.index.is_some_and(|index| self.members.contains(index)),
             }
         })
-    }
-
-    /// What is remembered once it has ended: which values have leaked, if any has.
-    pub fn remains(&self) -> Option<Self> {
-        let sources = self.sources.iter().filter(|(_, it)| it.has_leaked());
-        let sources: BTreeMap<_, _> = sources.map(|(name, it)| (name.clone(), it.clone())).collect();
-        (!sources.is_empty()).then(|| Self { sources, ..Self::default() })
     }
 
     /// Whether the plan may lack some of its entries only because a spec or a member is not known just now.

@@ -24,6 +24,8 @@ use crate::{
 pub struct RotationHealth {
     pub(in crate::ledger::rollout) fleet: FleetHealth,
     pub(in crate::ledger::rollout) members: Indexes,
+    /// Of each of those members.
+    pub(in crate::ledger::rollout) indexes: BTreeMap<Name, u32>,
     /// The members that keep a value which is not their guarded pin's.
     pub(in crate::ledger::rollout) has_other: BTreeSet<Name>,
     /// The members that have their version, with no restart due.
@@ -55,12 +57,21 @@ impl RotationHealth {
             (is_changing || is_frozen(member))
                 && owners.iter().any(|it| plan.owners.get(it).is_some_and(|it| it.placed.contains(member)))
         };
-        let members = copy.entries.keys().filter_map(|name| fleet.members.get(name)?.index).collect();
-        let mut this = Self { members, ..Self::default() };
+        let index_of = |name: &Name| Some((name.clone(), fleet.members.get(name)?.index?));
+        let indexes: BTreeMap<_, _> = copy.entries.keys().filter_map(index_of).collect();
+        let mut this = Self { members: indexes.values().copied().collect(), indexes, ..Self::default() };
         let mut judge = |member: &Member| {
             let (name, report) = (&member.name, reports.of(&member.name));
             let entry = copy.entries.get(name).filter(|it| it.flaw.is_none());
-            let is_offered = entry.is_some_and(|it| matches!(offers.get(&it.source), Some(Offer::Value(..))));
+            let has_value = || {
+                let version = rotation.given_to(name)?;
+                version.values.get(version.source_of(member.index?)?)
+            };
+            // An undo goes back to a stored value, and so needs no source.
+            let is_offered = entry.is_some_and(|it| match rotation.rollout.reversal {
+                Some(_) => has_value().is_some(),
+                None => matches!(offers.named.get(&it.source), Some(Offer::Value(_))),
+            });
             let progress = report.sync_report_at(changed_at).and_then(|it| it.staged.get(&copy.key));
             let progress = progress.filter(|(pin, _)| pins.of(name) == Some(*pin)).map(|(_, progress)| progress);
             if progress == Some(&StagedProgress::HasOther) {

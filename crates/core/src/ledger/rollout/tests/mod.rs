@@ -4,6 +4,7 @@ mod inputs;
 mod properties;
 mod rotations;
 mod rules;
+mod staged_copies;
 
 use std::collections::BTreeMap;
 

@@ -10,7 +10,7 @@ use super::{
     *,
 };
 use crate::{
-    ledger::rollout::{Offer, Offers, Rotation, RotationHealth, RotationInputs},
+    ledger::rollout::{Offer, Offered, Offers, Rotation, RotationHealth, RotationInputs},
     object::{Key, Kind},
 };
 
@@ -25,6 +25,16 @@ fn source(name: &str) -> Key {
     Key::new(Kind::Secret, &"shop".into(), name)
 }
 
+/// A source with one key.
+fn value(number: u8, mark: Option<Digest>) -> Offer {
+    let keys = vec![("password".into(), revision(number))];
+    Offer::Value(Offered { value: revision(number), mark, keys, ..Offered::default() })
+}
+
+fn named(all: impl IntoIterator<Item = (Key, Offer)>) -> Offers {
+    Offers { named: all.into_iter().collect(), former: BTreeMap::new() }
+}
+
 fn stored(value: Digest) -> String {
     format!("chandler-version-{value}")
 }
@@ -35,13 +45,18 @@ impl Secret {
         let (fleet, has_other) = (world.observed(), has_other.iter().map(Name::new).collect::<BTreeSet<_>>());
         let is_heard = |it: &&Name| world.clusters[*it].1 != OFFLINE && !has_other.contains(*it);
         let written = world.clusters.keys().filter(is_heard).cloned().collect();
-        let observed = RotationHealth { fleet, has_other, written, ..RotationHealth::default() };
-        let source_of =
-            |member: &Name| if member == "cluster-2" { offers.keys().last() } else { offers.keys().next() }.cloned();
+        let indexes: BTreeMap<Name, u32> = world.clusters.keys().cloned().zip(1..).collect();
+        let members = indexes.values().copied().collect();
+        let observed = RotationHealth { fleet, members, indexes, has_other, written, ..RotationHealth::default() };
+        let source_of = |member: &Name| {
+            if member == "cluster-2" { offers.named.keys().last() } else { offers.named.keys().next() }.cloned()
+        };
         let (rotation, summary) = self.rotation.clone().advance(RotationInputs {
             offers,
             source_of: &source_of,
             is_restored: self.is_restored,
+            platform_uid: &Name::default(),
+            is_asked: true,
             owners: BTreeSet::new(),
             is_in_doubt: false,
             controls: &world.controls,
@@ -57,12 +72,12 @@ impl Secret {
     }
 
     fn step(&mut self, world: &mut World) -> RolloutSummary {
-        self.step_with(world, &[(source("db"), Offer::Value(revision(world.wanted), self.mark))].into(), &[])
+        self.step_with(world, &named([(source("db"), value(world.wanted, self.mark))]), &[])
     }
 
     /// The Secret that the member's copy is written from.
     fn given(&self, world: &World, member: &str, source: &Key) -> String {
-        let pins = self.rotation.pins(&Offers::new(), &world.strategy, &BTreeMap::new(), &Name::default());
+        let pins = self.rotation.pins(&Offers::default(), &world.strategy, &BTreeMap::new(), &Name::default());
         pins.stored[&(pins.of(&member.into()).unwrap().version, source.clone())].name.to_string()
     }
 
@@ -89,9 +104,8 @@ fn run(seed: u64) -> [usize; 2] {
         disturb(&mut world, &mut witness, &last, &mut rng);
         if leaked.contains(&revision(world.wanted)) {
             let rotation = secret.rotation.clone();
-            let offers = [(source("db"), Offer::Value(revision(world.wanted), Some(Digest::of(["again"]))))].into();
-            secret.step_with(&mut world, &offers, &[]);
-            assert_eq!(secret.rotation.relapsed(&offers), [source("db")]);
+            let offers = named([(source("db"), value(world.wanted, Some(Digest::of(["again"]))))]);
+            assert!(secret.step_with(&mut world, &offers, &[]).status.message.contains("declared leaked"));
             assert!(secret.kept().is_disjoint(&leaked), "a leaked value is taken from the source again");
             (world.wanted, witness, world.state) = (before, witness_before, rotation.rollout.clone());
             secret.rotation = rotation;
@@ -128,36 +142,11 @@ fn no_member_gets_a_value_out_of_turn_and_none_ever_gets_a_leaked_one_again() {
     assert!(turns > 200 && leaks > 60, "{turns} turns, {leaks} leaks");
 }
 
-#[test]
-fn a_leak_of_one_source_releases_no_other_and_a_new_source_is_not_staged() {
-    let (mut world, mut secret) = begin("Halt");
-    let mut step = |offers: &[(&str, u8, Option<u8>)]| {
-        let offer = |(name, value, mark): &(&str, u8, Option<u8>)| {
-            (source(name), Offer::Value(revision(*value), mark.map(revision)))
-        };
-        for _ in 0..3 {
-            secret.step_with(&mut world, &offers.iter().map(offer).collect(), &[]);
-        }
-        let given =
-            |member| offers.iter().map(|(name, ..)| secret.given(&world, member, &source(name))).collect::<Vec<_>>();
-        ["cluster-0", "cluster-2"].map(given)
-    };
-    let both = |canary: &[u8], prod: &[u8]| {
-        [canary, prod].map(|it| it.iter().map(|it| stored(revision(*it))).collect::<Vec<_>>())
-    };
-    assert_eq!(step(&[("a", 1, None)]), both(&[1], &[1]));
-    assert_eq!(step(&[("a", 2, None)]), both(&[2], &[1]));
-    assert_eq!(step(&[("a", 2, None), ("b", 3, None)]), both(&[2, 3], &[1, 3]));
-    assert_eq!(step(&[("a", 2, None), ("b", 4, Some(0))]), both(&[2, 4], &[1, 4]));
-    assert_eq!(secret.kept(), [1, 2, 4].map(revision).into());
-}
-
 /// Takes a few steps in which each of these sources has this value, and `has_other` say so whenever they are guarded.
 fn offer(secret: &mut Secret, world: &mut World, sources: &[(&str, Option<u8>)], has_other: &[&str]) -> RolloutSummary {
-    let offer = |(name, value): &(&str, Option<u8>)| {
-        (source(name), value.map_or(Offer::Nothing, |it| Offer::Value(revision(it), None)))
-    };
-    let offers = sources.iter().map(offer).collect();
+    let offer =
+        |(name, number): &(&str, Option<u8>)| (source(name), number.map_or(Offer::Nothing, |it| value(it, None)));
+    let offers = named(sources.iter().map(offer));
     for _ in 0..3 {
         secret.step_with(world, &offers, has_other);
         secret.is_restored = false;
@@ -167,12 +156,12 @@ fn offer(secret: &mut Secret, world: &mut World, sources: &[(&str, Option<u8>)],
 
 /// Whether the canary and the last member may have their copies replaced.
 fn may_be_written(secret: &Secret, world: &World) -> [bool; 2] {
-    let pins = secret.rotation.pins(&Offers::new(), &world.strategy, &BTreeMap::new(), &Name::default());
+    let pins = secret.rotation.pins(&Offers::default(), &world.strategy, &BTreeMap::new(), &Name::default());
     ["cluster-0", "cluster-2"].map(|member| pins.of(&member.into()).is_some_and(|it| !it.is_guarded && !it.is_held))
 }
 
 #[test]
-fn a_first_value_a_new_source_and_a_restored_state_replace_no_other_value_before_its_stage() {
+fn a_first_value_and_a_restored_state_replace_no_other_value_before_its_stage() {
     let (mut world, mut secret) = begin("Halt");
     offer(&mut secret, &mut world, &[("db", Some(1))], &["cluster-0", "cluster-2"]);
     assert_eq!(may_be_written(&secret, &world), [true, false]);
@@ -185,14 +174,15 @@ fn a_first_value_a_new_source_and_a_restored_state_replace_no_other_value_before
     }
     assert_eq!(may_be_written(&secret, &world), [true, false]);
 
-    for (is_restored, sources) in [(false, &[("db", Some(1)), ("own", Some(2))][..]), (true, &[("db", Some(1))][..])] {
-        let (mut world, mut secret) = begin("Halt");
-        offer(&mut secret, &mut world, &[("db", Some(1))], &[]);
-        assert_eq!(may_be_written(&secret, &world), [true, true]);
-        secret.is_restored = is_restored;
-        assert_eq!(offer(&mut secret, &mut world, sources, &["cluster-2"]).status.phase, RolloutPhase::Soaking);
-        assert_eq!(may_be_written(&secret, &world), [true, false]);
-    }
+    let (mut world, mut secret) = begin("Halt");
+    offer(&mut secret, &mut world, &[("db", Some(1))], &[]);
+    assert_eq!(may_be_written(&secret, &world), [true, true]);
+    secret.is_restored = true;
+    let status = offer(&mut secret, &mut world, &[("db", Some(1))], &["cluster-0", "cluster-2"]).status;
+    assert_eq!((status.phase, may_be_written(&secret, &world)), (RolloutPhase::Waiting, [false, false]));
+    world.controls.promote = status.promotion.map(Name::new);
+    assert_eq!(offer(&mut secret, &mut world, &[("db", Some(1))], &[]).status.phase, RolloutPhase::Soaking);
+    assert_eq!(may_be_written(&secret, &world), [true, false]);
 }
 
 #[test]
@@ -209,7 +199,7 @@ fn a_mistyped_source_loses_no_version_and_lifts_no_undo() {
     }
     assert_eq!(secret.given(&world, "cluster-0", &source("db")), stored(revision(1)));
     // A source that is really another ends the undo, and goes through the stages.
-    let all = ["cluster-0", "cluster-1", "cluster-2"];
-    assert_eq!(offer(&mut secret, &mut world, &[("new", Some(3))], &all).status.phase, RolloutPhase::Soaking);
-    assert_eq!(may_be_written(&secret, &world), [true, false]);
+    assert_eq!(offer(&mut secret, &mut world, &[("new", Some(3))], &[]).status.phase, RolloutPhase::Soaking);
+    assert_eq!(secret.given(&world, "cluster-0", &source("new")), stored(revision(3)));
+    assert_eq!(secret.given(&world, "cluster-2", &source("db")), stored(revision(1)));
 }
