@@ -17,16 +17,19 @@ mod join;
 mod leave;
 mod member;
 mod notify;
+mod oidc;
 mod output;
 mod refresh;
 mod render;
 mod rollout;
 mod rotate;
 mod run;
+mod serving;
 mod status;
 mod suspend;
 mod target;
 mod ui;
+mod ui_api;
 mod validate;
 mod versions;
 mod who_can_read;
@@ -69,6 +72,7 @@ enum Command {
     #[command(after_help = "Examples:\n  chandler resume service vault\n  chandler resume platform/acme")]
     Resume(suspend::Args),
     Run(run::Args),
+    UiApi(ui_api::Args),
     Join(join::Args),
     Leave(leave::Args),
     Eject(eject::Args),
@@ -112,6 +116,7 @@ pub fn main() -> ExitCode {
         Command::Suspend(args) => suspend::run(&args, true),
         Command::Resume(args) => suspend::run(&args, false),
         Command::Run(args) => run::run(args),
+        Command::UiApi(args) => ui_api::run(&args),
         Command::Join(args) => join::run(&args),
         Command::Leave(args) => leave::run(&args),
         Command::Eject(args) => eject::run(&args),

@@ -4,9 +4,9 @@ use std::net::SocketAddr;
 
 use chandler_api::{Name, is_dns_label};
 use chandler_client::{Policy, connection};
-use chandler_inspect::text::has_colour;
 use chandler_operator::{self as operator, Options};
-use tracing_subscriber::{filter::Targets, prelude::*};
+
+use super::serving::{Logging, address};
 
 /// Run the operator, in a cluster or through KUBECONFIG
 #[derive(clap::Args)]
@@ -33,41 +33,16 @@ pub struct Args {
     #[arg(long)]
     allow_insecure_kubeconfigs: bool,
 
-    /// How log lines are written to standard error
-    #[arg(long, value_enum, default_value_t = LogFormat::Text)]
-    log_format: LogFormat,
-
-    /// The least important lines to log: error, warn, info, debug or trace
-    #[arg(long, value_name = "LEVEL", default_value = "info")]
-    log_level: tracing::Level,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
+    #[command(flatten)]
+    logging: Logging,
 }
 
 fn namespace(text: &str) -> Result<Name, &'static str> {
     is_dns_label(text).then(|| text.into()).ok_or("a namespace's name is a DNS label")
 }
 
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let text = text.strip_prefix("localhost:").map_or_else(|| text.to_owned(), |port| format!("127.0.0.1:{port}"));
-    let host = if text.starts_with(':') { "[::]" } else { "" };
-    format!("{host}{text}").parse().or(Err("write it like 127.0.0.1:8080 or :8080"))
-}
-
 pub fn run(args: Args) -> anyhow::Result<()> {
-    // Only Chandler's own lines: the libraries below it may log whole requests and answers.
-    let own = Targets::new().with_target("chandler", args.log_level);
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-    let lines = match args.log_format {
-        LogFormat::Text => lines.with_ansi(has_colour(&std::io::stderr())).boxed(),
-        LogFormat::Json => lines.json().flatten_event(true).boxed(),
-    };
-    tracing_subscriber::registry().with(lines).with(own).init();
-
+    args.logging.start();
     connection::prefer_x25519();
     // With a single thread, a long plan would keep the Lease from being renewed.
     let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);

@@ -114,6 +114,8 @@ pub const PAUSED: &str = "chandler.dev/paused";
 pub const PROMOTE: &str = "chandler.dev/promote";
 /// Annotation on a service or a class: a revision to go back to, and then any text. Each new value is acted on once.
 pub const UNDO: &str = "chandler.dev/undo";
+/// Annotation on what someone has steered in the shared view: the last actions, with who took them.
+pub const ACTIONS: &str = "chandler.dev/actions";
 /// Annotation on a service: each new value has its branches and ranges looked up at once.
 pub const FETCH: &str = "chandler.dev/fetch";
 /// Label on the ConfigMap that holds a rollout's state: the Platform.

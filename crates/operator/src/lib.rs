@@ -27,7 +27,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use process::{Settings, leader, metrics, server, spawn};
 
-pub use process::Options;
+pub use process::{Options, server::listen};
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(options: Options) -> anyhow::Result<()> {

@@ -48,13 +48,7 @@ pub struct AccessGuard {
 
 impl AccessGuard {
     pub fn new(address: SocketAddr) -> anyhow::Result<Arc<Self>> {
-        let secret = || {
-            let bytes = rand::generate::<[u8; 24]>(&rand::SystemRandom::new());
-            anyhow::Ok(
-                BASE64_URL_SAFE_NO_PAD.encode(bytes.map_err(|_| anyhow!("the system has no randomness"))?.expose()),
-            )
-        };
-        Ok(Arc::new(Self { address, token: secret()?, ticket: secret()?, is_ticket_used: false.into() }))
+        Ok(Arc::new(Self { address, token: random_token()?, ticket: random_token()?, is_ticket_used: false.into() }))
     }
 
     pub fn url(&self) -> String {
@@ -117,21 +111,30 @@ impl AccessGuard {
     }
 }
 
+pub fn random_token() -> anyhow::Result<String> {
+    let bytes = rand::generate::<[u8; 24]>(&rand::SystemRandom::new());
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes.map_err(|_| anyhow!("the system has no randomness"))?.expose()))
+}
+
 /// Compares digests, so that the time that it takes says nothing of the secret.
-fn is_same(given: &str, secret: &str) -> bool {
+pub fn is_same(given: &str, secret: &str) -> bool {
     let [given, secret] = [given, secret].map(|text| digest::digest(&digest::SHA256, text.as_bytes()));
     given.as_ref() == secret.as_ref()
 }
 
 /// It must come before routing, since it changes the path.
 pub async fn check(State(gate): State<Arc<AccessGuard>>, mut request: Request, next: Next) -> Response {
-    let mut response = match gate.admit(&request) {
+    with_headers(match gate.admit(&request) {
         Err(refusal) => refusal.into_response(),
         Ok(asked) => {
             *request.uri_mut() = asked;
             gate.with_token(next.run(request).await).await
         }
-    };
+    })
+}
+
+/// For every answer.
+pub fn with_headers(mut response: Response) -> Response {
     response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }

@@ -5,18 +5,28 @@
 //! members -> panels                                  (asked for by a page, again and again while it is seen)
 //! form -> action -> one patch
 //! ```
+//!
+//! [`Server`] does all of that with one user's kubeconfig. The shared view splits it: [`serve_shared`] has the pages
+//! and no credential, and [`serve_operator_api`] has the panels and the patches.
 
 mod action;
 mod attention;
+mod call;
 mod grid;
 mod guard;
+mod identity;
+mod listing;
+mod memo;
+mod operator_api;
 mod pages;
 mod panels;
 mod reflector;
 mod routes;
 mod search;
 mod selector;
+mod shared;
 mod view_state;
+mod visit;
 mod widgets;
 
 use std::sync::Arc;
@@ -26,6 +36,11 @@ use chandler_inspect::live::ProvisionerClient;
 use tokio::net::TcpListener;
 
 use guard::AccessGuard;
+use visit::{Visit, Visitor};
+
+pub use identity::{ClaimMapping, OidcOptions};
+pub use operator_api::serve_operator_api;
+pub use shared::{SharedOptions, serve_shared};
 
 /// The web view of one provisioner, on one listener.
 pub struct Server {
@@ -38,11 +53,12 @@ impl Server {
     /// Begins to watch the provisioner.
     pub fn start(provisioner: Arc<ProvisionerClient>, listener: TcpListener) -> anyhow::Result<Self> {
         let guard = AccessGuard::new(listener.local_addr()?)?;
-        let view_states = reflector::start(provisioner.clone())?;
+        let view_states = reflector::start(provisioner.clone(), false)?;
+        let visit = Visit { view_states, journal: Arc::default(), visitor: Visitor::Local(provisioner) };
         Ok(Self {
             listener,
             guard,
-            routes: axum::Router::new().fallback_service(routes::router(provisioner, view_states)),
+            routes: axum::Router::new().fallback_service(routes::router()).layer(axum::Extension(visit)),
         })
     }
 

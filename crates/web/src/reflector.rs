@@ -9,8 +9,8 @@ use chandler_client::{
     watch::{Event, Index, Watch},
 };
 use chandler_core::{
+    inputs::TeamRequest,
     json::{Meta, ObjectExt},
-    ledger,
     object::{Failure, Served},
 };
 use chandler_inspect::live::{Liveness, OwnObjects, ProvisionerClient, own_request};
@@ -19,14 +19,16 @@ use futures::{
     stream::{self, BoxStream},
 };
 use jiff::Timestamp;
-use kube::core::Request;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout_at},
 };
 
-use crate::view_state::{FleetSnapshot, Outage, ViewState};
+use crate::{
+    listing::{Listing, config_maps},
+    view_state::{FleetSnapshot, Outage, ViewState},
+};
 
 /// Changes come in bursts, and one view state serves for all that come within this time.
 const GATHER: Duration = Duration::from_millis(50);
@@ -66,12 +68,12 @@ struct Reflector {
     has_changed: bool,
 }
 
-pub fn start(provisioner: Arc<ProvisionerClient>) -> anyhow::Result<watch::Receiver<ViewState>> {
+pub fn start(provisioner: Arc<ProvisionerClient>, is_shared: bool) -> anyhow::Result<watch::Receiver<ViewState>> {
     let built = connection::build(&provisioner.config, Fence::closed());
     let connection = built.map_err(|error| anyhow!("{error}; `kubectl version` may show why"))?;
     let watch = |objects| Watch::on_provisioner(&connection, objects, false);
     let (kind, served) = Served::requests();
-    let config_maps = Request::new(format!("/api/v1/namespaces/{}/configmaps", provisioner.operator_namespace));
+    let config_maps = config_maps(&provisioner.operator_namespace);
     let others = [
         (WatchedKind::Clusters, watch(own_request("WorkloadCluster")).in_pages_of(500)),
         (WatchedKind::Ledgers, watch(config_maps.clone()).labels(keys::LEDGER)),
@@ -91,6 +93,7 @@ pub fn start(provisioner: Arc<ProvisionerClient>) -> anyhow::Result<watch::Recei
     let (sender, view_states) = watch::channel(ViewState {
         server,
         operator_namespace: provisioner.operator_namespace.clone(),
+        is_shared,
         ..ViewState::default()
     });
     let mut reflector = Reflector { collections, pulse: Ok(Liveness::Unknown), has_changed: false };
@@ -127,7 +130,7 @@ impl Default for Collection {
 
 impl Collection {
     /// Returns whether the objects may have changed.
-    fn observe(&mut self, mut event: Event) -> bool {
+    fn observe(&mut self, what: WatchedKind, mut event: Event) -> bool {
         match &mut event {
             Event::InitApply(object) | Event::Apply(object) => {
                 object.remove_meta(Meta::ManagedFields);
@@ -137,7 +140,10 @@ impl Collection {
             Event::Recovered => self.failure = None,
             Event::Init | Event::Delete(_) => {}
         }
-        self.objects.observe(&event, |object| Some(object.clone().into()))
+        self.objects.observe(&event, |object| match what {
+            WatchedKind::Requests => shown_request(object).map(Arc::new),
+            _ => Some(object.clone().into()),
+        })
     }
 }
 
@@ -145,7 +151,7 @@ impl Reflector {
     fn hear(&mut self, update: WatchUpdate) {
         match update {
             WatchUpdate::Watched(what, event) => {
-                self.has_changed |= self.collections.entry(what).or_default().observe(event)
+                self.has_changed |= self.collections.entry(what).or_default().observe(what, event)
             }
             WatchUpdate::Pulse(pulse) => self.pulse = pulse,
         }
@@ -177,19 +183,24 @@ impl Reflector {
     }
 
     fn snapshot(&self, view_state: &ViewState) -> FleetSnapshot {
-        let copies = |what| self.all(what).into_iter().map(Arc::unwrap_or_clone).collect();
-        let own = OwnObjects::KINDS.map(|kind| copies(WatchedKind::Own(kind)));
-        let read = |config_map: &Value| {
-            let (_, platform) = ledger::locate(config_map)?;
-            Some((platform, serde_json::from_str(config_map.entry(ledger::DATA_KEY)?).ok()?))
-        };
-        FleetSnapshot::new(
-            &view_state.operator_namespace,
-            OwnObjects::from_lists(own),
-            &self.all(WatchedKind::Clusters).iter().map(|it| &**it).collect::<Vec<_>>(),
-            self.all(WatchedKind::Ledgers).iter().filter_map(|it| read(it)).collect(),
-            self.all(WatchedKind::Rollouts),
-            copies(WatchedKind::Requests),
-        )
+        FleetSnapshot::new(Listing {
+            operator_namespace: view_state.operator_namespace.clone(),
+            own: OwnObjects::KINDS.map(|kind| self.all(WatchedKind::Own(kind))).into(),
+            workload_clusters: self.all(WatchedKind::Clusters),
+            ledgers: self.all(WatchedKind::Ledgers),
+            rollouts: self.all(WatchedKind::Rollouts),
+            requests: self.all(WatchedKind::Requests),
+        })
     }
+}
+
+/// A team decides how large its requests are, so only what the operator would read is kept. A review is no request.
+fn shown_request(request: &Value) -> Option<Value> {
+    let is_readable = TeamRequest::read(request).spec().is_ok();
+    let metadata =
+        json!({ "namespace": request.namespace(), "name": request.name(), "generation": request.generation() });
+    let spec = if is_readable { request.spec() } else { &Value::Null };
+    request.spec()["review"]
+        .is_null()
+        .then(|| json!({ "metadata": metadata, "spec": spec, "status": request.status() }))
 }

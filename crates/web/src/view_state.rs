@@ -1,13 +1,16 @@
 //! All that the pages show of the provisioner at one moment. Pure.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use chandler_api::{Name, Rollout, RolloutStatus, workload_cluster_name};
 use chandler_core::{
-    inputs::ProvisionerFacts,
+    inputs::{ProvisionerFacts, Resources},
     json::ObjectExt,
     ledger::{
-        Ledger,
+        self, Ledger,
         rollout::{RolloutState, Rotation, StoredRollout, StoredRotation, config_map_name},
     },
     object::{Failure, Key, Owner},
@@ -22,6 +25,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::{identity::Sight, listing::Listing, memo::Memo, pages::WebPage};
+
 #[derive(Clone, Default)]
 pub struct ViewState {
     /// The provisioner's API, without any user.
@@ -32,6 +37,8 @@ pub struct ViewState {
     pub snapshot: Option<Arc<FleetSnapshot>>,
     pub outage: Option<Outage>,
     pub operator: Liveness,
+    /// It is read with the view's own account, so an outage is not the reader's to mend.
+    pub is_shared: bool,
 }
 
 /// Why the provisioner cannot be followed.
@@ -48,13 +55,17 @@ pub struct FleetSnapshot {
     pub strays: Vec<Column>,
     /// By Platform, where the user may read them.
     pub ledgers: BTreeMap<Name, Ledger>,
-    /// The ConfigMaps of rollouts, likewise. Only the page that needs one decodes it.
-    rollouts: Vec<Arc<Value>>,
-    /// Those of staged secrets, which every page counts.
+    /// The rollouts of staged secrets, likewise. Any other rollout is decoded only by the page that needs it.
     pub rotations: Vec<ShownRotation>,
     pub requests: Vec<Value>,
     /// What cannot be shown, and why.
     pub gaps: Vec<String>,
+    /// By their addresses.
+    pub pages: Memo<String, Arc<WebPage>>,
+    listing: Listing,
+    /// For those who may not list the requests, the ConfigMaps, or both.
+    narrower: [OnceLock<Arc<Self>>; 3],
+    resources: OnceLock<Resources>,
 }
 
 pub struct ShownRotation {
@@ -84,14 +95,15 @@ impl ShownRotation {
 }
 
 impl FleetSnapshot {
-    pub fn new(
-        operator_namespace: &Name,
-        own: OwnObjects,
-        workload_clusters: &[&Value],
-        ledgers: BTreeMap<Name, Ledger>,
-        rollouts: Vec<Arc<Value>>,
-        requests: Vec<Value>,
-    ) -> Self {
+    pub fn new(listing: Listing) -> Self {
+        let Listing { operator_namespace, workload_clusters, rollouts, .. } = &listing;
+        let copies = |objects: &Vec<Arc<Value>>| -> Vec<Value> { objects.iter().map(|it| Value::clone(it)).collect() };
+        let (own, requests) = (OwnObjects::from_lists(listing.own.iter().map(copies)), copies(&listing.requests));
+        let read = |config_map: &Arc<Value>| {
+            let (_, platform) = ledger::locate(config_map)?;
+            Some((platform, serde_json::from_str(config_map.entry(ledger::DATA_KEY)?).ok()?))
+        };
+        let ledgers: BTreeMap<Name, Ledger> = listing.ledgers.iter().filter_map(read).collect();
         let (mut platforms, mut gaps, blank) = (Vec::new(), Vec::new(), Ledger::default());
         for name in own.platforms() {
             match own.snapshot(name, operator_namespace, &ProvisionerFacts::default()) {
@@ -103,14 +115,40 @@ impl FleetSnapshot {
                              check --operator-namespace, and that you may list and watch ConfigMaps in {operator_namespace}."
                         ));
                     }
-                    let rows = workload_clusters.iter().copied();
+                    let rows = workload_clusters.iter().map(|it| &**it);
                     platforms.push(Overview::new(&own, &snapshot, ledger.unwrap_or(&blank), rows));
                 }
                 Err(error) => gaps.push(format!("{error:#}. Correct it, or use the operator's version of chandler.")),
             }
         }
         let rotations = rollouts.iter().filter_map(|it| ShownRotation::read(it)).collect();
-        Self { strays: strays(&own), own, platforms, ledgers, rollouts, rotations, requests, gaps }
+        let (pages, narrower, resources) = Default::default();
+        Self {
+            strays: strays(&own),
+            own,
+            platforms,
+            ledgers,
+            rotations,
+            requests,
+            gaps,
+            pages,
+            listing,
+            narrower,
+            resources,
+        }
+    }
+
+    /// What a `chandler ui` with these rights would have read. All who have the same get the same one.
+    pub fn within(self: Arc<Self>, sight: Sight) -> Arc<Self> {
+        let has_state = sight.state || (self.listing.ledgers.is_empty() && self.listing.rollouts.is_empty());
+        let at = usize::from(has_state) * 2 + usize::from(sight.requests || self.requests.is_empty());
+        let narrower =
+            self.narrower.get(at).map(|it| it.get_or_init(|| Arc::new(Self::new(self.listing.within(sight)))));
+        narrower.unwrap_or(&self).clone()
+    }
+
+    pub fn resources(&self) -> &Resources {
+        self.resources.get_or_init(|| self.own.resources())
     }
 
     pub fn column(&self, owner: &Owner) -> Option<(&Overview, &Column)> {
@@ -126,7 +164,7 @@ impl FleetSnapshot {
     /// It says which revision each cluster is given. `None` also if the user may not read it.
     pub fn rollout_state(&self, owner: &Owner) -> Option<RolloutState> {
         let name = config_map_name(owner);
-        let stored = StoredRollout::read(self.rollouts.iter().find(|it| it.name() == name)?);
+        let stored = StoredRollout::read(self.listing.rollouts.iter().find(|it| it.name() == name)?);
         let is_left_over = stored.is_left_over(Some(&self.object(owner).uid().into()));
         stored.state.ok().filter(|_| !is_left_over)
     }
@@ -150,7 +188,7 @@ impl FleetSnapshot {
         match subject {
             Subject::Object(owner) => self.object(owner),
             Subject::Secret(copy) => {
-                let found = self.rollouts.iter().find(|it| StoredRotation::copy_of(it).as_ref() == Some(copy));
+                let found = self.listing.rollouts.iter().find(|it| StoredRotation::copy_of(it).as_ref() == Some(copy));
                 found.map_or(&Value::Null, |it| it)
             }
         }

@@ -1,6 +1,6 @@
 //! The parts that pages and panels are made of. maud escapes all text, and nothing here turns that off.
 
-use std::fmt::Display;
+use std::{collections::BTreeSet, fmt::Display};
 
 use chandler_api::{Name, workload_cluster_name};
 use chandler_core::{clip::one_line, object::Owner};
@@ -20,6 +20,8 @@ use crate::action::{Action, ActionRequest};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 const MAX_MESSAGE_BYTES: usize = 1200;
+/// Each link to an action has this attribute. In a page's text every quote and `<` is escaped, so only such a link matches.
+const TARGET: &str = " data-on=\"";
 
 /// A path with the parameters that have a value.
 pub fn url(path: &str, parameters: &[(&str, &str)]) -> String {
@@ -89,10 +91,28 @@ pub fn remarks(tally: &Tally) -> Markup {
 pub fn button(action: Action, address: &str) -> Markup {
     let is_decision = matches!(action, Action::Approve | Action::Promote);
     html! {
-        a.button.primary[is_decision] href=(question_url(&ActionRequest::new(action, address))) {
+        a.button.primary[is_decision] href=(question_url(&ActionRequest::new(action, address))) data-on=(address) {
             (action.label()) "…"
         }
     }
+}
+
+/// The addresses of what a page offers actions on.
+pub fn action_targets(page: &str) -> BTreeSet<&str> {
+    page.split(TARGET).skip(1).filter_map(|rest| Some(rest.split_once('"')?.0)).collect()
+}
+
+/// People with different rights share a rendering, so the actions that one of them may not take are cut out of it.
+pub fn without_actions(mut page: String, barred: &BTreeSet<&str>) -> String {
+    for on in barred {
+        let attribute = format!("{TARGET}{on}\"");
+        while let Some(at) = page.find(&attribute)
+            && let Some((start, end)) = page[..at].rfind("<a ").zip(page[at..].find("</a>"))
+        {
+            page.replace_range(start..at + end + "</a>".len(), "");
+        }
+    }
+    page
 }
 
 pub fn suspend_button(is_suspended: bool, address: &str) -> Markup {

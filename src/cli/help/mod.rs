@@ -36,6 +36,7 @@ fn rules(command: &str) -> &'static [&'static str] {
         "status" => &[include_str!("status.txt")],
         "suspend" => &[include_str!("suspend.txt")],
         "ui" => &[include_str!("ui.txt")],
+        "ui-api" => &[include_str!("ui-api.txt")],
         "validate" => &[include_str!("validate.txt"), FILES, SOURCES],
         "versions" => &[include_str!("versions.txt")],
         "who-can-read" => &[include_str!("who-can-read.txt")],

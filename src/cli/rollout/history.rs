@@ -4,7 +4,7 @@ use anyhow::{Context, bail};
 use chandler_api::{RevisionStatus, RolloutStatus};
 use chandler_core::clip::one_line;
 use chandler_inspect::{
-    rollout::{Comparison, Subject, find_revision, rollout_of},
+    rollout::{Comparison, Extent, RecordedAction, Subject, find_revision, rollout_of},
     text::{Colour, table},
 };
 use serde_json::json;
@@ -14,9 +14,12 @@ use crate::cli::Verdict;
 
 pub async fn show(live: &LiveRollout<'_>, diff: Option<&[String]>) -> anyhow::Result<Verdict> {
     let LiveRollout { provisioner, subject, args } = live;
-    let status = rollout_of(&provisioner.get_subject(subject).await?).unwrap_or_default();
+    let object = provisioner.get_subject(subject).await?;
+    let status = rollout_of(&object).unwrap_or_default();
     let Some(given) = diff else {
-        return args.output.print(&json!({ "history": status.history }), || list(&status)).map(|()| Verdict::Clean);
+        let actions = RecordedAction::all(&object);
+        let all = json!({ "history": status.history, "actions": actions });
+        return args.output.print(&all, || list(&status) + list_actions(&actions).as_str()).map(|()| Verdict::Clean);
     };
     let Subject::Object(owner) = subject else { bail!("a secret's values are never shown: leave out --diff") };
     let revision = |at: usize, default: usize| match given.get(at) {
@@ -24,7 +27,7 @@ pub async fn show(live: &LiveRollout<'_>, diff: Option<&[String]>) -> anyhow::Re
         None => Ok(status.history.get(default).context("there are no two revisions to compare")?.revision.as_str()),
     };
     let (from, to) = (revision(0, 1)?, revision(1, 0)?);
-    let comparison = Comparison::read(provisioner, owner, from, to).await?;
+    let comparison = Comparison::read(provisioner, owner, (from, to), Extent::Whole).await?;
     let paint = |line: &str| match line.as_bytes().first() {
         Some(b'-') => Colour::Red.paint(line) + "\n",
         Some(b'+') => Colour::Green.paint(line) + "\n",
@@ -50,4 +53,15 @@ fn list(status: &RolloutStatus) -> String {
     };
     let head = ["REVISION", "TIME", "MANAGER", "STATE", "SOURCES"].map(|it| (it.to_owned(), None)).to_vec();
     table(&[head].into_iter().chain(status.history.iter().map(row)).collect::<Vec<_>>())
+}
+
+fn list_actions(actions: &[RecordedAction]) -> String {
+    let row = |it: &RecordedAction| {
+        let revision = it.revision.as_deref().unwrap_or("-");
+        let cells = [&*it.time.to_string(), &*it.by, revision, &*it.summary].map(|cell| one_line(cell, 400));
+        cells.map(|cell| (cell, None)).to_vec()
+    };
+    let head = ["TIME", "BY", "AT REVISION", "ACTION"].map(|it| (it.to_owned(), None)).to_vec();
+    let rows: Vec<_> = [head].into_iter().chain(actions.iter().map(row)).collect();
+    if actions.is_empty() { String::new() } else { format!("\n{}", table(&rows)) }
 }

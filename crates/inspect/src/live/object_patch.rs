@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::{ProvisionerClient, own_request, requests::MANAGER};
 
+#[derive(Clone)]
 pub enum ObjectPatch {
     Merge(Value),
     /// The operations of a JSON patch.

@@ -31,10 +31,23 @@ pub struct Comparison {
     pub diff: String,
 }
 
+/// How much of a revision is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Whole,
+    /// Without what it has read from ConfigMaps and Secrets.
+    Spec,
+}
+
 impl Comparison {
-    pub async fn read(provisioner: &ProvisionerClient, owner: &Owner, from: &str, to: &str) -> anyhow::Result<Self> {
+    pub async fn read(
+        provisioner: &ProvisionerClient,
+        owner: &Owner,
+        (from, to): (&str, &str),
+        extent: Extent,
+    ) -> anyhow::Result<Self> {
         let own = OwnObjects::read(provisioner).await?;
-        let read = |id| redacted(provisioner, &own, owner, id);
+        let read = |id| redacted(provisioner, &own, owner, id, extent);
         let (before, after) = futures::try_join!(read(from), read(to))?;
         let (old, new) = (yaml(&before)?, yaml(&after)?);
         let diff = TextDiff::from_lines(&old, &new).unified_diff().header(from, to).to_string();
@@ -42,12 +55,23 @@ impl Comparison {
     }
 
     /// One revision as YAML, for where there is none to compare it with.
-    pub async fn whole(provisioner: &ProvisionerClient, owner: &Owner, id: &str) -> anyhow::Result<String> {
-        yaml(&redacted(provisioner, &OwnObjects::read(provisioner).await?, owner, id).await?)
+    pub async fn whole(
+        provisioner: &ProvisionerClient,
+        owner: &Owner,
+        id: &str,
+        extent: Extent,
+    ) -> anyhow::Result<String> {
+        yaml(&redacted(provisioner, &OwnObjects::read(provisioner).await?, owner, id, extent).await?)
     }
 }
 
-async fn redacted(provisioner: &ProvisionerClient, own: &OwnObjects, owner: &Owner, id: &str) -> anyhow::Result<Value> {
+async fn redacted(
+    provisioner: &ProvisionerClient,
+    own: &OwnObjects,
+    owner: &Owner,
+    id: &str,
+    extent: Extent,
+) -> anyhow::Result<Value> {
     let (client, operator_namespace) = (provisioner.client.clone(), provisioner.operator_namespace.clone());
     let store = ClusterArtifactStore { client, operator_namespace, owner: owner.clone(), uid: None };
     let revision = store.revision(id.parse()?).await.map_err(|problem| anyhow!(problem.message))?;
@@ -62,6 +86,12 @@ async fn redacted(provisioner: &ProvisionerClient, own: &OwnObjects, owner: &Own
     redactor.variables(spec, &mut model);
     if let Some(shown) = content.get_mut("model") {
         *shown = model;
+    }
+    if let Some(parts) = content.as_object_mut().filter(|_| extent == Extent::Spec) {
+        parts.remove("model");
+        if let Some(Value::Object(resolved)) = parts.get_mut("resolved") {
+            resolved.remove("values");
+        }
     }
     Ok(content)
 }

@@ -1,10 +1,12 @@
 //! Reads a rollout, and works out the annotations that steer it.
 
+mod actions;
 mod comparison;
 mod control;
 pub mod secrets;
 mod subject;
-pub use comparison::Comparison;
+pub use actions::RecordedAction;
+pub use comparison::{Comparison, Extent};
 pub use control::{Act, Instruction};
 pub use subject::Subject;
 

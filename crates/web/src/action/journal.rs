@@ -12,10 +12,11 @@ use futures::{
     FutureExt,
     future::{BoxFuture, Shared},
 };
+use serde::{Deserialize, Serialize};
 
 const KEPT: usize = 1000;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Outcome {
     /// With what follows from it.
     Done(String),
@@ -38,6 +39,10 @@ pub struct Journal {
 }
 
 impl Journal {
+    pub fn counting_from(id: u64) -> Self {
+        Self { last_id: id.into(), attempts: Mutex::default() }
+    }
+
     /// For a new question.
     pub fn next_id(&self) -> u64 {
         self.last_id.fetch_add(1, Ordering::Relaxed) + 1
@@ -76,6 +81,10 @@ impl Journal {
 }
 
 impl Outcome {
+    pub fn forbidden_to(person: &str) -> Self {
+        Self::Refused { cause: format!("{person} may not patch it"), is_forbidden: true }
+    }
+
     /// What has changed nothing may be tried again.
     fn stands(&self) -> bool {
         matches!(self, Self::Done(_) | Self::Unknown(_))

@@ -1,9 +1,10 @@
-//! What each action would do, and the one patch that does it. Only `execute` and `journal` are not pure.
+//! What each action would do, and the one patch that does it. Only `execute`, `journal` and `record` are not pure.
 
 mod approval;
 mod execute;
 mod forecast;
 mod journal;
+mod record;
 mod rollout;
 mod rotation;
 mod suspension;
@@ -11,6 +12,7 @@ mod suspension;
 use anyhow::{Context, bail, ensure};
 use chandler_api::Name;
 use chandler_core::{
+    clip::one_line,
     json::ObjectExt,
     object::{Cause, Digest, Failure, Owner},
 };
@@ -24,7 +26,7 @@ use serde_json::Value;
 
 use crate::view_state::FleetSnapshot;
 
-pub use execute::execute;
+pub use execute::{delegate, execute, execute_for};
 pub use journal::{Journal, Outcome};
 pub use rollout::awaited_stage;
 
@@ -103,7 +105,7 @@ impl From<&anyhow::Error> for Outcome {
         let is_forbidden = error.downcast_ref::<Failure>().is_some_and(|it| it.cause == Cause::Forbidden);
         match error.downcast_ref() {
             Some(AlreadySo(state)) => Self::Needless(state.clone()),
-            None => Self::Refused { cause: format!("{error:#}"), is_forbidden },
+            None => Self::Refused { cause: one_line(&format!("{error:#}"), 1000), is_forbidden },
         }
     }
 }

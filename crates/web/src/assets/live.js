@@ -3,7 +3,8 @@ const main = document.querySelector("main");
 const parts = (page) => [page.getElementById("top"), ...page.querySelector("main").children];
 let served = new Map(parts(document).map((part) => [part.id, part.outerHTML]));
 
-// Each path begins with the token, but for that of the first visit.
+const isShared = "shared" in document.body.dataset;
+// In the local view each path begins with the token, but for that of the first visit.
 const root = new URL(".", document.currentScript.src).pathname;
 const address = new URL(location);
 if (!(address.pathname + "/").startsWith(root)) address.pathname = root + address.pathname.slice(1);
@@ -67,7 +68,10 @@ function load(panel) {
 }
 
 const refresh = paced(async () => {
-  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+  const answer = await fetch(location.href);
+  // The session is over, and only the page itself can follow to the provider.
+  if (answer.status === 401 && isShared) return location.reload();
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   const fresh = parts(page), before = served;
   served = new Map(fresh.map((part) => [part.id, part.outerHTML]));
   [...main.children].filter((part) => !served.has(part.id)).forEach((part) => part.remove());
@@ -95,9 +99,13 @@ function follow() {
   changes?.close();
   if (!document.hidden) document.querySelectorAll("[data-source]").forEach(load);
   if (document.hidden || !("live" in document.body.dataset)) return;
-  changes = new EventSource(root + "changes");
+  changes = new EventSource(root + "changes" + location.search);
   changes.onmessage = () => ((document.getElementById("gone").hidden = true), refresh());
-  changes.onerror = () => (document.getElementById("gone").hidden = false);
+  changes.onerror = ({ target }) => {
+    document.getElementById("gone").hidden = false;
+    // A browser gives up after an error page, such as an ingress sends while the view restarts.
+    if (isShared && target.readyState === EventSource.CLOSED) refresh(), setTimeout(() => changes === target && follow(), 3000);
+  };
 }
 
 document.addEventListener("visibilitychange", follow);

@@ -5,6 +5,7 @@ use chandler_inspect::text::count;
 use maud::html;
 
 use super::{
+    actions::actions,
     frame::{WebPage, heading},
     questions::{changes, preview},
 };
@@ -53,6 +54,10 @@ pub fn approvals(snapshot: &FleetSnapshot) -> WebPage {
             (card(&format!("stage-{on}"), &format!("{on} waits for stage {stage}"), &html! {
                 .actions { (button(Action::Promote, &on)) a.button href=(page_of(&on)) { "Open " (rotation.copy.name) } }
             }))
+        }
+        @for platform in &snapshot.platforms {
+            @let object = snapshot.object(&Owner::Platform(platform.name.clone()));
+            (actions(&format!("actions-{}", platform.name), &format!("Actions on Platform {} and its clusters", platform.name), object))
         }
     };
     WebPage::new("Approvals", body)

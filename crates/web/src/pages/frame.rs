@@ -20,13 +20,34 @@ pub struct WebPage {
     pub is_live: bool,
 }
 
+/// Whom a page is for.
+#[derive(Clone, Copy)]
+pub enum Reader<'a> {
+    /// Whoever runs `chandler ui` on their own machine.
+    Local,
+    /// By their name, someone who may see the fleet.
+    Viewer(&'a str),
+    /// Likewise, someone who may not.
+    Team(&'a str),
+    Stranger,
+}
+
 impl WebPage {
     pub fn new(title: impl Into<String>, body: Markup) -> Self {
         Self { title: title.into(), body, status: StatusCode::OK, is_live: true }
     }
 
+    pub fn followed_by(self, more: &Markup) -> Self {
+        Self { body: html! { (self.body) (more) }, ..self }
+    }
+
     /// `result` is that of the action that led here.
-    pub fn render(&self, view_state: &ViewState, result: Option<&str>) -> Markup {
+    pub fn render(&self, view_state: &ViewState, result: Option<&str>, reader: Reader) -> Markup {
+        let is_local = matches!(reader, Reader::Local);
+        let name = match reader {
+            Reader::Viewer(name) | Reader::Team(name) => Some(name),
+            Reader::Local | Reader::Stranger => None,
+        };
         let waiting = view_state.snapshot.as_deref().map_or(0, decisions);
         let current = |title: &str| (self.title == title).then_some("page");
         html! {
@@ -40,21 +61,28 @@ impl WebPage {
                     link rel="stylesheet" href="/style.css";
                     script src="/live.js" defer {}
                 }
-                body data-live[self.is_live] {
+                body data-live[self.is_live] data-shared[!is_local] {
                     a.skip href="#main" { "Skip to the content" }
                     header #top {
                         a.brand href="/" { img src="/icon.svg" alt="" width="24" height="24"; "Chandler" }
                         nav aria-label="Pages" {
-                            a href="/" aria-current=[current("Fleet")] { "Fleet" }
-                            a href="/approvals" aria-current=[current("Approvals")] {
-                                "Approvals" @if waiting > 0 { " " span.count { (waiting) } }
+                            @if matches!(reader, Reader::Local | Reader::Viewer(_)) {
+                                a href="/" aria-current=[current("Fleet")] { "Fleet" }
+                                a href="/approvals" aria-current=[current("Approvals")] {
+                                    "Approvals" @if waiting > 0 { " " span.count { (waiting) } }
+                                }
                             }
+                            @if name.is_some() { a href="/teams" aria-current=[current("Teams")] { "Teams" } }
                         }
-                        span.server title="The provisioner" { (view_state.server) }
+                        @if is_local { span.server title="The provisioner" { (view_state.server) } }
+                        @if let Some(name) = name {
+                            form.person method="post" action="/sign-out" { span { (name) } button.button { "Sign out" } }
+                        }
                     }
                     p #gone .banner.failing role="alert" hidden {
-                        strong { "This page is stale." } " " code { "chandler ui" }
-                        " has stopped. Run it again, and open the URL that it prints."
+                        strong { "This page is stale." } " "
+                        @if is_local { code { "chandler ui" } " has stopped. Run it again, and open the URL that it prints." }
+                        @else { "The view does not answer. This page goes on by itself once it does." }
                     }
                     @if let Some(result) = result { p #done .banner.ready role="status" { (message(result)) } }
                     main #main {
@@ -73,7 +101,7 @@ fn banners(view_state: &ViewState) -> Markup {
             @if let Some(outage) = &view_state.outage {
                 p.banner.failing {
                     strong { "This page is stale." } " The provisioner was lost " (time(outage.since)) ": "
-                    (message(&outage.failure.detail)) ". " (message(remedy(outage)))
+                    (message(&outage.failure.detail)) ". " (message(remedy(view_state, outage)))
                 }
             } @else if let Liveness::Down { since } = view_state.operator {
                 p.banner.failing {
@@ -88,8 +116,9 @@ fn banners(view_state: &ViewState) -> Markup {
     }
 }
 
-pub fn remedy(outage: &Outage) -> &'static str {
+pub fn remedy(view_state: &ViewState, outage: &Outage) -> &'static str {
     match outage.failure.cause {
+        _ if view_state.is_shared => "This page reconnects by itself. If it does not, tell the platform team.",
         Cause::Forbidden => {
             "Ask for the right to get, list and watch the resources of the API group `chandler.dev`. \
              This page goes on by itself once you have it."

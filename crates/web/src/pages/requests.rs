@@ -37,7 +37,7 @@ pub fn without_namespace(snapshot: &FleetSnapshot, search: &Search) -> Markup {
     list("Requests that are not granted", snapshot.requests.iter().filter(is_found).collect())
 }
 
-fn state(request: &Value) -> Cell {
+pub fn state(request: &Value) -> Cell {
     let holds = |type_| current_condition(request, type_).is_some_and(|it| it.is_true());
     let is_fault = |reason: &str| reason.parse().is_ok_and(chandler_api::Reason::is_fault);
     match current_condition(request, "Ready") {

@@ -132,7 +132,7 @@ pub fn return_link(on: &str, rollout: &RolloutStatus, entry: &RevisionStatus) ->
     html! {
         // After a rollback, this is what gives access back.
         @if !is(&rollout.revision) || rollout.phase == RolloutPhase::RolledBack {
-            a href=(question_url(&undo)) { @if is(&rollout.withdrawn_revision) { "Try it again…" } @else { "Return to it…" } }
+            a href=(question_url(&undo)) data-on=(on) { @if is(&rollout.withdrawn_revision) { "Try it again…" } @else { "Return to it…" } }
         }
     }
 }

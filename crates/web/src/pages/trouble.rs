@@ -11,7 +11,7 @@ pub fn advice(title: &str, paragraphs: &[&str]) -> WebPage {
     WebPage::new(title, advice_card(title, paragraphs, &html! {}))
 }
 
-fn advice_card(title: &str, paragraphs: &[&str], actions: &Markup) -> Markup {
+pub fn advice_card(title: &str, paragraphs: &[&str], actions: &Markup) -> Markup {
     html! { section #advice .card.advice { h1 { (title) } @for text in paragraphs { p { (message(text)) } } (actions) } }
 }
 
@@ -26,12 +26,16 @@ pub fn unavailable(view_state: &ViewState) -> WebPage {
         return advice("Reading the provisioner", &["The fleet appears here as soon as it is listed."]);
     };
     let (status, title) = match outage.failure.cause {
+        _ if view_state.is_shared => (StatusCode::SERVICE_UNAVAILABLE, "The view cannot read the provisioner"),
         Cause::Forbidden => (StatusCode::FORBIDDEN, "You may not see this fleet"),
         Cause::Unauthorized => (StatusCode::FORBIDDEN, "The provisioner does not know you"),
         Cause::NotFound => (StatusCode::SERVICE_UNAVAILABLE, "Chandler is not installed on this cluster"),
         _ => (StatusCode::SERVICE_UNAVAILABLE, "The provisioner does not answer"),
     };
-    WebPage { status, ..advice(title, &[remedy(outage), &format!("{}: {}", view_state.server, outage.failure)]) }
+    WebPage {
+        status,
+        ..advice(title, &[remedy(view_state, outage), &format!("{}: {}", view_state.server, outage.failure)])
+    }
 }
 
 pub fn not_found(what: &str) -> WebPage {

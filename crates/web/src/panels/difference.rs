@@ -3,7 +3,7 @@
 use anyhow::Context;
 use chandler_inspect::{
     live::ProvisionerClient,
-    rollout::{Comparison, find_revision, secrets::delivered_again},
+    rollout::{Comparison, Extent, find_revision, secrets::delivered_again},
     status::overview::Column,
 };
 use maud::{Markup, html};
@@ -16,8 +16,9 @@ const MAX_LINES: usize = 2000;
 pub async fn between(provisioner: &ProvisionerClient, column: &Column, query: &PanelQuery) -> anyhow::Result<Markup> {
     let status = column.rollout.as_ref().context("it has no revisions")?;
     let to = find_revision(status, &query.to)?;
+    let extent = if query.is_spec_only { Extent::Spec } else { Extent::Whole };
     if query.from.is_empty() {
-        let content = Comparison::whole(provisioner, &column.owner, to).await?;
+        let content = Comparison::whole(provisioner, &column.owner, to, extent).await?;
         let mut lines = content.lines();
         return Ok(html! {
             p.quiet { "All of revision " code { (to) } }
@@ -26,7 +27,7 @@ pub async fn between(provisioner: &ProvisionerClient, column: &Column, query: &P
         });
     }
     let from = find_revision(status, &query.from)?;
-    let Comparison { diff, .. } = Comparison::read(provisioner, &column.owner, from, to).await?;
+    let Comparison { diff, .. } = Comparison::read(provisioner, &column.owner, (from, to), extent).await?;
     let again = match query.undo {
         true => {
             delivered_again(provisioner, &column.owner, (status.withdrawn_revision.as_deref().unwrap_or(from), to))

@@ -25,6 +25,8 @@ use crate::{
     widgets::{Slice, message},
 };
 
+pub use path::stop;
+
 const PATIENCE: Duration = Duration::from_secs(90);
 
 /// As the URL of a panel or of its page has it.
@@ -40,11 +42,19 @@ pub struct PanelQuery {
     pub to: String,
     /// The comparison is for an undo.
     pub undo: bool,
+    /// The reader may not see what a revision has read from ConfigMaps.
+    #[serde(skip)]
+    pub is_spec_only: bool,
 }
 
 impl PanelQuery {
     /// How many clusters a page shows, and so how many a panel asks.
     pub const CLUSTERS: usize = 10;
+
+    /// The panel of a cluster is its Events.
+    pub fn is_of_a_cluster(&self) -> bool {
+        matches!(subject(&self.on, None), Ok(ResourceRef::Cluster(_)))
+    }
 }
 
 pub async fn fill(name: &str, provisioner: &ProvisionerClient, snapshot: &FleetSnapshot, query: &PanelQuery) -> Markup {
@@ -52,6 +62,10 @@ pub async fn fill(name: &str, provisioner: &ProvisionerClient, snapshot: &FleetS
     let filled = filled.context("the clusters did not answer in time").flatten();
     // A revision never changes. An empty panel is hidden, and asked for again when its object changes.
     let is_final = filled.as_ref().is_ok_and(|content| name == "difference" || content.0.is_empty());
+    shown(filled, is_final)
+}
+
+pub fn shown(filled: anyhow::Result<Markup>, is_final: bool) -> Markup {
     let content = filled.unwrap_or_else(|error| {
         let is_forbidden = error.downcast_ref::<Failure>().is_some_and(|it| it.cause == Cause::Forbidden);
         html! {

@@ -65,7 +65,7 @@ pub fn undeclared(cluster: &Markup, cause: &str) -> Markup {
     }
 }
 
-fn stop(name: &str, state: Cell) -> Markup {
+pub fn stop(name: &str, state: Cell) -> Markup {
     let word = match state {
         Cell::Ready => "holds",
         Cell::Failing => "broken",

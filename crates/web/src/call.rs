@@ -1,0 +1,24 @@
+//! One request to the OpenID provider or to the operator, bounded in time and size.
+
+use std::time::Duration;
+
+use axum::body::{Body, to_bytes};
+use chandler_client::connection::send_once;
+use chandler_core::object::{Cause, Failure};
+use http::{Request, Response};
+use tokio::time::timeout;
+
+pub async fn send(
+    request: Request<Vec<u8>>,
+    roots: &[Vec<u8>],
+    patience: Duration,
+    max_bytes: usize,
+) -> Result<Response<Vec<u8>>, Failure> {
+    let exchange = async {
+        let (head, body) = send_once(request, roots).await?.into_parts();
+        let body = to_bytes(Body::new(body), max_bytes).await;
+        let body = body.map_err(|_| Failure::new(Cause::Unreachable, "its answer was cut off, or is too large"))?;
+        Ok::<_, Failure>(Response::from_parts(head, body.to_vec()))
+    };
+    timeout(patience, exchange).await.unwrap_or_else(|_| Err(Failure::new(Cause::Unreachable, "it does not answer")))
+}

@@ -1,0 +1,90 @@
+//! Who is signed in. Sessions are in memory only, so a restart sends everyone through the provider again.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use ring::digest::{SHA256, digest};
+use tokio::sync::{Semaphore, watch};
+
+use crate::{action::Journal, guard::random_token, identity::Rights};
+
+const MAX_SESSIONS: usize = 2000;
+const MAX_OF_A_PERSON: usize = 10;
+const MAX_OPEN_PAGES: usize = 32;
+
+pub struct Session {
+    pub rights: Rights,
+    pub journal: Arc<Journal>,
+    /// What the operator is shown with each call.
+    pub(super) id_token: String,
+    /// A place for each stream of changes.
+    pub(super) open_pages: Arc<Semaphore>,
+    began: Timestamp,
+    expires: Timestamp,
+    is_ended: watch::Sender<bool>,
+}
+
+impl Session {
+    pub fn new(rights: Rights, id_token: String, expires: Timestamp) -> Self {
+        let began = Timestamp::now();
+        Self {
+            rights,
+            // A page of an earlier session may still be open, and its question must not be taken for a new one.
+            journal: Arc::new(Journal::counting_from(began.as_microsecond().unsigned_abs())),
+            id_token,
+            open_pages: Arc::new(Semaphore::new(MAX_OPEN_PAGES)),
+            began,
+            expires,
+            is_ended: watch::Sender::new(false),
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        *self.is_ended.borrow() || self.expires <= Timestamp::now()
+    }
+
+    /// Returns once it is over.
+    pub async fn end(&self) {
+        let left = Duration::try_from(self.expires.duration_since(Timestamp::now())).unwrap_or_default();
+        let mut is_ended = self.is_ended.subscribe();
+        let _ = tokio::time::timeout(left, is_ended.wait_for(|it| *it)).await;
+    }
+}
+
+/// By a digest of the cookie, so that the time of a look-up says nothing of it.
+#[derive(Default)]
+pub struct Sessions(Mutex<HashMap<Vec<u8>, Arc<Session>>>);
+
+fn key(cookie: &str) -> Vec<u8> {
+    digest(&SHA256, cookie.as_bytes()).as_ref().to_vec()
+}
+
+impl Sessions {
+    /// Returns its cookie. Past a limit, the person's oldest session ends, or else the oldest of all.
+    pub fn add(&self, session: Session) -> anyhow::Result<String> {
+        let (cookie, mut all) = (random_token()?, self.0.lock());
+        all.retain(|_, it| !it.is_over());
+        let is_own = |it: &Session| it.rights.person.name == session.rights.person.name;
+        let has_too_many = all.values().filter(|it| is_own(it)).count() >= MAX_OF_A_PERSON;
+        if has_too_many || all.len() >= MAX_SESSIONS {
+            let oldest = all.iter().filter(|(_, it)| !has_too_many || is_own(it)).min_by_key(|(_, it)| it.began);
+            let oldest = oldest.map(|(key, _)| key.clone());
+            if let Some(oldest) = oldest.and_then(|key| all.remove(&key)) {
+                oldest.is_ended.send_replace(true);
+            }
+        }
+        all.insert(key(&cookie), Arc::new(session));
+        Ok(cookie)
+    }
+
+    pub fn get(&self, cookie: &str) -> Option<Arc<Session>> {
+        self.0.lock().get(&key(cookie)).filter(|it| !it.is_over()).cloned()
+    }
+
+    pub fn end(&self, cookie: &str) -> Option<Arc<Session>> {
+        let session = self.0.lock().remove(&key(cookie))?;
+        session.is_ended.send_replace(true);
+        Some(session)
+    }
+}
