@@ -43,9 +43,11 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
         check(&provisioner, args.platform.as_ref(), &selection).await
     })?;
     args.output.print(&report, || report.text())?;
-    let broken = report.chains.iter().filter(|chain| chain.broken.is_some()).count();
+    let broken = report.chains.iter().filter(|chain| chain.broken.is_some() && !chain.unchecked).count();
+    let unseen = report.chains.iter().filter(|chain| chain.unchecked).count();
     let (chains, warnings) = (count(report.chains.len(), "chain"), count(report.warnings.len(), "warning"));
     let changes = (!report.changes.is_empty()).then(|| format!(", {}", count(report.changes.len(), "upgrade change")));
-    note(format!("{chains}: {broken} broken, {warnings}{}", changes.unwrap_or_default()));
-    Ok(Verdict::clean_if(broken == 0))
+    let behind_tunnels = if unseen > 0 { format!(", {unseen} unseen") } else { String::new() };
+    note(format!("{chains}: {broken} broken{behind_tunnels}, {warnings}{}", changes.unwrap_or_default()));
+    Ok(if broken == 0 && unseen > 0 { Verdict::Incomplete } else { Verdict::clean_if(broken == 0) })
 }

@@ -20,6 +20,7 @@ mod notify;
 mod oidc;
 mod output;
 mod refresh;
+mod relay;
 mod render;
 mod rollout;
 mod rotate;
@@ -75,6 +76,7 @@ enum Command {
     UiApi(ui_api::Args),
     Join(join::Args),
     Leave(leave::Args),
+    Relay(relay::Args),
     Eject(eject::Args),
     Crds(crds::Args),
     Completion(completion::Args),
@@ -119,6 +121,7 @@ pub fn main() -> ExitCode {
         Command::UiApi(args) => ui_api::run(&args),
         Command::Join(args) => join::run(&args),
         Command::Leave(args) => leave::run(&args),
+        Command::Relay(args) => relay::run(&args),
         Command::Eject(args) => eject::run(&args),
         Command::Crds(args) => crds::run(&args),
         Command::Completion(args) => completion::run(&args),

@@ -1,12 +1,15 @@
 //! `chandler run`
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, time::Duration};
 
-use chandler_api::{Name, is_dns_label};
+use chandler_api::{Interval, Name, is_dns_label};
 use chandler_client::{Policy, connection};
-use chandler_operator::{self as operator, Options};
+use chandler_operator::{self as operator, Options, Tunnels};
 
-use super::serving::{Logging, address};
+use super::{
+    args::interval,
+    serving::{Logging, address},
+};
 
 /// Run the operator, in a cluster or through KUBECONFIG
 #[derive(clap::Args)]
@@ -19,6 +22,14 @@ pub struct Args {
     /// Where /healthz, /readyz and /metrics are served; with no host, on every IPv4 and IPv6 address
     #[arg(long, value_name = "ADDR", default_value = ":8080", value_parser = address)]
     listen: SocketAddr,
+
+    /// Where the leader listens for the relays of members behind a tunnel, with or without TLS [default: nowhere]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    tunnel_listen: Option<SocketAddr>,
+
+    /// How long a tunnel may be silent before both ends give it up; from 5s to 10m
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = silence, requires = "tunnel_listen")]
+    tunnel_timeout: Interval,
 
     /// Write only while holding a Lease; switch it off only where no second copy can run
     #[arg(long, value_name = "BOOL", default_value_t = true, default_missing_value = "true")]
@@ -41,6 +52,11 @@ fn namespace(text: &str) -> Result<Name, &'static str> {
     is_dns_label(text).then(|| text.into()).ok_or("a namespace's name is a DNS label")
 }
 
+fn silence(text: &str) -> Result<Interval, &'static str> {
+    let range = Duration::from_secs(5)..=Duration::from_secs(600);
+    interval(text).ok().filter(|it| range.contains(&it.get())).ok_or("give a time from 5s to 10m")
+}
+
 pub fn run(args: Args) -> anyhow::Result<()> {
     args.logging.start();
     connection::prefer_x25519();
@@ -50,6 +66,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let outcome = runtime.block_on(operator::run(Options {
         namespace: args.namespace,
         listen: args.listen,
+        tunnels: args.tunnel_listen.map(|listen| Tunnels::new(listen, args.tunnel_timeout.get())),
         leader_elect: args.leader_elect,
         platform_selector: args.platform_selector.filter(|selector| !selector.trim().is_empty()),
         policy: Policy { allow_insecure: args.allow_insecure_kubeconfigs },

@@ -74,6 +74,8 @@ pub const INDEX: &str = "chandler.dev/index";
 /// Annotations on the Secret of a joined cluster: how long a new credential lasts, and when one is due.
 pub const CREDENTIAL_TTL: &str = "chandler.dev/credential-ttl";
 pub const RENEW_AFTER: &str = "chandler.dev/renew-after";
+/// The Secret in the operator's namespace with the CA by which relays know the operator.
+pub const TUNNEL_CA: &str = "chandler-tunnel-ca";
 
 /// Annotation, `"true"`, that lets Chandler take over someone else's object.
 pub const ADOPT: &str = "chandler.dev/adopt";

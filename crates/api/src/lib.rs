@@ -28,6 +28,7 @@ mod secret;
 mod service;
 mod source;
 mod status;
+mod tunnel;
 mod values;
 mod workload_cluster;
 
@@ -60,6 +61,7 @@ pub use secret::*;
 pub use service::*;
 pub use source::*;
 pub use status::*;
+pub use tunnel::Tunnel;
 pub use values::*;
 pub use workload_cluster::*;
 

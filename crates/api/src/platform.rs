@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Delivery, Discovery, HealthCheck, Interval, Name, Pairs, Receiver, Rollout, Summary, refresh, schema};
+use crate::{
+    Delivery, Discovery, HealthCheck, Interval, Name, Pairs, Receiver, Rollout, Summary, Tunnel, refresh, schema,
+};
 
 /// The highest index that a cluster can have.
 pub const MAX_INDEX: u32 = 1_000_000_000;
@@ -46,6 +48,10 @@ pub struct PlatformSpec {
 
     /// How the members reach this cluster.
     pub provisioner: Provisioner,
+
+    /// How members that accept no connection reach the operator, for chandler join --tunnel.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tunnel: Option<Tunnel>,
 
     /// The members. A member that chandler join has added stays when you apply a file that has never listed it. If the
     /// Platform is applied client-side, an edit by hand that drops such an entry must also drop its annotation
@@ -214,7 +220,8 @@ pub struct ClusterEntry {
     #[schemars(range(min = 1, max = MAX_INDEX))]
     pub index: Option<u32>,
 
-    /// Who writes this member's copies of Secrets. Defaults to the Platform's secretDelivery.
+    /// Who writes this member's copies of Secrets. Defaults to Direct behind a tunnel, and otherwise to the Platform's
+    /// secretDelivery.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret_delivery: Option<Delivery>,
     /// For expressions to read as cluster.ingressClassName.

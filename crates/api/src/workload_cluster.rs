@@ -63,6 +63,10 @@ pub struct ClusterStatus {
     #[serde(default)]
     pub reachable: bool,
 
+    /// Whether it is behind a tunnel, so that only the operator can reach it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tunnel: bool,
+
     /// Its Kubernetes version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<Name>,

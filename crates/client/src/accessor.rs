@@ -5,7 +5,7 @@
 //! | Part | Says | In |
 //! |---|---|---|
 //! | [`RestConfig`] | Where the API server is, how to trust it, and what to present to it | `kubeconfig/` |
-//! | `Route` | How bytes get there: direct, or through a proxy | `connection/route.rs` |
+//! | `Route` | How bytes get there: direct, through a proxy, or through a tunnel | `connection/route.rs` |
 //! | [`TokenProvider`] | Where the next credential comes from | `credential/provider.rs` |
 //! | [`Timeouts`](crate::Timeouts) | How long each step may take | `timeouts.rs` |
 //!
@@ -16,7 +16,7 @@ use std::sync::Arc;
 use chandler_api::{Name, Reason, Side};
 use chandler_core::{
     ledger::Address,
-    object::{Failure, Problem, explain},
+    object::{Cause, Failure, Problem, explain},
     plan::{Endpoint, KubeconfigLocation},
 };
 use serde_json::Value;
@@ -25,11 +25,12 @@ use crate::{
     ClientError, Connection, Fence, Policy, RestConfig, connection,
     credential::{TokenProvider, read_kubeconfig},
     probe,
+    tunnel::{self, Fingerprint, Hub, ONLY_THE_OPERATOR, Passage},
 };
 
 /// It is cheap to clone.
 #[derive(Clone)]
-pub struct ClusterAccessor(Arc<Parts>);
+pub struct ClusterAccessor(Arc<Parts>, Option<Arc<Passage>>);
 
 struct Parts {
     location: KubeconfigLocation,
@@ -43,21 +44,35 @@ struct Parts {
 /// Equal accessors make the same connections, so a Secret that is merely rewritten causes no reconnection.
 impl PartialEq for ClusterAccessor {
     fn eq(&self, other: &Self) -> bool {
-        (self.key(), self.rest_config()) == (other.key(), other.rest_config())
+        (self.key(), self.rest_config()) == (other.key(), other.rest_config()) && self.relay() == other.relay()
     }
 }
 
 impl ClusterAccessor {
     /// `secret` is the Secret at `location`.
     pub fn read(location: &KubeconfigLocation, secret: &Value, policy: Policy) -> Result<Self, Problem> {
+        if let Some(problem) = tunnel::awaited_enrolment(location, secret) {
+            return Err(problem);
+        }
+        let passage = Fingerprint::stored(secret).map(|fingerprint| Arc::new(Passage { fingerprint, hub: None }));
         let (rest_config, key) = read_kubeconfig(location, secret, policy)?;
         let token_provider = TokenProvider::of(secret, &key, &rest_config);
-        Ok(Self(Arc::new(Parts { location: location.clone(), key, policy, rest_config, token_provider })))
+        Ok(Self(Arc::new(Parts { location: location.clone(), key, policy, rest_config, token_provider }), passage))
     }
 
-    /// What this accessor would be if its Secret were this one.
+    /// Without this, a member behind a tunnel cannot be reached.
+    pub fn through(self, hub: &Hub) -> Self {
+        let passage = self.relay().map(|it| Arc::new(Passage { fingerprint: it.clone(), hub: Some(hub.clone()) }));
+        Self(self.0, passage)
+    }
+
+    fn relay(&self) -> Option<&Fingerprint> {
+        self.1.as_ref().map(|passage| &passage.fingerprint)
+    }
+
+    /// What this accessor would be if its Secret had this kubeconfig.
     pub(crate) fn reread(&self, secret: &Value) -> Result<Self, Problem> {
-        Self::read(&self.0.location, secret, self.0.policy)
+        Ok(Self(Self::read(&self.0.location, secret, self.0.policy)?.0, self.1.clone()))
     }
 
     pub(crate) fn key(&self) -> &Name {
@@ -73,26 +88,43 @@ impl ClusterAccessor {
     }
 
     pub fn address(&self) -> Address {
-        let endpoint = Endpoint { url: self.rest_config().url().to_owned(), key: self.key().clone() };
+        let endpoint =
+            Endpoint { url: self.rest_config().url().to_owned(), key: self.key().clone(), tunnel: self.1.is_some() };
         Address { endpoint, ca: self.rest_config().ca_fingerprint() }
     }
 
     /// A connection of its own. Nothing is dialled until the first request.
     pub fn connect(&self, fence: Fence) -> Result<Connection, ClientError> {
-        connection::build(&self.rest_config().config(), fence)
+        let config = self.rest_config().config();
+        match &self.1 {
+            Some(passage) => connection::build_through(&config, passage, fence),
+            None => connection::build(&config, fence),
+        }
     }
 
     /// A connection that has answered, and the identity of the cluster that it reaches.
     pub async fn open(&self, fence: Fence) -> Result<(Connection, Name), Problem> {
         let invalid = |error| Problem::new(Reason::KubeconfigInvalid, format!("{}: {error}", self.0.location.secret()));
         let connection = self.connect(fence).map_err(invalid)?;
-        let identity = probe::identity(&connection.client).await.map_err(|it| self.explain("namespaces", &it))?;
+        let identity = probe::identity_within(connection.probe_limit, &connection.client).await;
+        let identity = identity.map_err(|it| self.explain("namespaces", &it))?;
         Ok((connection, identity))
     }
 
     /// The problem of a failed request for a resource of the core group.
     pub fn explain(&self, resource: &str, failure: &Failure) -> Problem {
-        explain(self.rest_config().url(), Side::Workload, ("", resource), failure)
+        let Some(passage) = &self.1 else {
+            return explain(self.rest_config().url(), Side::Workload, ("", resource), failure);
+        };
+        let (cause, remedy) = match passage.hub {
+            None => (ONLY_THE_OPERATOR.to_owned(), "`chandler status` shows what the operator sees"),
+            Some(_) if failure.cause == Cause::Unreachable => (
+                format!("its tunnel: {failure}"),
+                "check the site's link, and there the log of the Deployment chandler-system/chandler-relay",
+            ),
+            Some(_) => return explain("its tunnel", Side::Workload, ("", resource), failure),
+        };
+        Problem::new(Reason::Unreachable, format!("{cause}: {remedy}"))
     }
 }
 

@@ -25,6 +25,7 @@ pub mod probe;
 pub mod request;
 mod signing;
 mod timeouts;
+pub mod tunnel;
 pub mod watch;
 
 pub use accessor::ClusterAccessor;

@@ -17,6 +17,7 @@ mod process;
 mod provisioner;
 mod requests;
 mod supervisor;
+mod tunnels;
 mod worker;
 
 use std::{sync::Arc, time::Duration};
@@ -28,6 +29,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use process::{Settings, leader, metrics, server, spawn};
 
 pub use process::{Options, server::listen};
+pub use tunnels::Tunnels;
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(options: Options) -> anyhow::Result<()> {
@@ -39,6 +41,10 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let listener = server::listen(options.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}: choose another --listen", options.listen))?;
     let _server = spawn(server::serve(listener, metrics.clone()));
+    if let Some(tunnels) = &options.tunnels {
+        // A standby would otherwise find out only when it is needed.
+        tunnels.bind().await?;
+    }
 
     let fence = if options.leader_elect { Fence::closed() } else { Fence::open() };
     let mut elector = leader::Elector::new(connection::build(&config, Fence::open())?.client, &options, fence.clone());

@@ -24,7 +24,7 @@ use crate::{
     joined,
     process::{Settings, sleep_until, spawn},
     provisioner::{Shared, cache::Cache, key_store, watches},
-    requests,
+    requests, tunnels,
 };
 
 /// The shortest time between two passes, and between two starts of one coordinator.
@@ -67,6 +67,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
     let mut watches = watches::start(&shared).await;
     let mut requests = spawn(requests::run(shared.clone()));
     let mut joined = spawn(joined::run(shared.clone()));
+    let mut tunnels = spawn(tunnels::run(shared.clone()));
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "watching the provisioner");
 
     // Accounts can outlive both their Platform and its ledger, if the operator's namespace was lost.
@@ -104,6 +105,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
             }
             _ = &mut requests => anyhow::bail!("the controller of NamespaceRequests stopped"),
             _ = &mut joined => anyhow::bail!("the watch of joined clusters stopped"),
+            outcome = &mut tunnels => return outcome?,
             _ = watches.join_next() => anyhow::bail!("a watch of the provisioner stopped"),
         }
     }

@@ -29,6 +29,7 @@ fn rules(command: &str) -> &'static [&'static str] {
         "leave" => &[include_str!("leave.txt")],
         "notify" => &[include_str!("notify.txt")],
         "refresh" => &[include_str!("refresh.txt")],
+        "relay" => &[include_str!("relay.txt")],
         "render" => &[include_str!("render.txt"), FILES, SOURCES],
         "rollout" => &[include_str!("rollout.txt")],
         "rotate" => &[include_str!("rotate.txt")],

@@ -6,7 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use chandler_api::Name;
-use chandler_client::{ClusterAccessor, Fence, Policy, probe, request};
+use chandler_client::{
+    ClusterAccessor, Fence, Policy, probe, request,
+    tunnel::{Fingerprint, Ticket},
+};
 use chandler_core::{
     object::{Category, Cause, Failure, Key, Kind},
     plan::{KubeconfigLocation, SystemNamespace},
@@ -81,7 +84,14 @@ impl Args {
         let entry = found.iter().flat_map(|platform| &platform.spec.clusters).find(|entry| entry.name == *name);
         let source = entry.and_then(|entry| entry.kubeconfig_secret_ref.as_ref());
         let source = source.map(|secret| KubeconfigLocation::new(secret, &self.member.namespace));
-        let is_stored = request::get_optional(&provisioner.0, &joined.path()).await?.is_some();
+        let stored = request::get_optional(&provisioner.0, &joined.path()).await?;
+        let is_stored = stored.is_some();
+        let has_tunnel = stored.is_some_and(|it| Fingerprint::stored(&it).is_some() || Ticket::stored(&it).is_some());
+        let is_out_of_reach = has_tunnel && self.context.is_none() && !self.gone;
+        ensure!(
+            !(is_out_of_reach && (self.clean || self.purge)),
+            "only the operator can reach {name}, through its tunnel: --clean and --purge need --context"
+        );
         if source.is_none() && !is_stored {
             let is_member = provisioner.workload_cluster(&platform, name).await?.is_some();
             ensure!(
@@ -93,7 +103,7 @@ impl Args {
                 "Platform {platform} has no cluster {name}; to remove a membership ConfigMap that it left, give --context"
             );
         }
-        let workload = match self.gone {
+        let workload = match self.gone || is_out_of_reach {
             true => None,
             false => Some(self.connect(&provisioner, source.as_ref().unwrap_or(&joined), &platform).await?),
         };
@@ -129,6 +139,10 @@ impl Args {
                 let may_have_account = self.context.is_some() || own_secret.is_none();
                 stays.extend(self.let_go(workload, &platform, may_have_account, &mut copies).await?);
             }
+            None if is_out_of_reach => stays.push(format!(
+                "on the cluster, which only the operator could reach: everything, its relay and account included; the \
+                 relay's credential has ended, and `chandler leave {name} --context CONTEXT` removes both"
+            )),
             None => stays.push(
                 "on the cluster, if it still exists: everything, its membership ConfigMap and account included"
                     .to_owned(),
@@ -251,6 +265,9 @@ impl Args {
         }
         member::remove_membership(workload, platform).await?;
         let as_itself = self.context.is_none();
+        if !as_itself && member::relay::remove(workload).await? {
+            note(format!("{name}: removed its relay"));
+        }
         if may_have_account && account::remove(workload, as_itself).await? {
             let is_out = async || match probe::identity(workload).await {
                 Err(Failure { cause: Cause::Unauthorized | Cause::Forbidden, .. }) => Ok(()),

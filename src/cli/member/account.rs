@@ -27,6 +27,9 @@ use super::{
 
 pub use super::rights::Extra;
 
+pub const NO_RECOVERY: &str = "the cluster caps its tokens, and has written none into the Secret chandler-member-token, so \
+    after an outage that outlasts a token it has to be joined again: check that its serviceaccount-token-controller runs";
+
 /// Makes or repairs the account, and mints a token for it. Rights that an earlier run added stay.
 pub async fn install(
     client: &Client,
@@ -65,6 +68,47 @@ pub async fn install(
         apply(client, &path, &manifest).await?;
     }
     Ok((system_namespace, token))
+}
+
+/// The token with which the operator gets in again after an outage.
+pub async fn recovery_token(
+    client: &Client,
+    system_namespace: SystemNamespace,
+) -> anyhow::Result<Option<SecretString>> {
+    let AccountPart { path, mut manifest } = rights::token_secret(system_namespace);
+    manifest.set_meta(Meta::OwnerReferences, install_role(client, system_namespace).await?);
+    apply(client, &path, &manifest).await?;
+    credential::mint_recovery_token(client, system_namespace).await.context("cannot mint a recovery token")
+}
+
+pub async fn revoke_recovery_token(client: &Client, system_namespace: SystemNamespace) -> anyhow::Result<()> {
+    delete(client, &rights::token_secret(system_namespace).path).await.map(drop)
+}
+
+/// What [`install`] would write, for someone else to apply. With `subjects`, those get the rights and there is no account.
+pub fn manifests(
+    system_namespace: SystemNamespace,
+    extras: &[Extra],
+    privileges: &BTreeSet<Privilege>,
+    subjects: &[Value],
+) -> Vec<Value> {
+    let [account, role, role_binding] = rights::namespaced(system_namespace);
+    let own = [account, rights::token_secret(system_namespace)].into_iter().filter(|_| subjects.is_empty());
+    let namespaced = own.chain([role, role_binding]).map(|mut part| {
+        part.manifest.set_meta(Meta::Namespace, system_namespace.namespace());
+        part
+    });
+    let allowed = rights::add_rules(Vec::new(), privileges);
+    let parts = namespaced
+        .chain([rights::cluster_role(system_namespace), rights::binding(system_namespace)])
+        .chain(extras.iter().flat_map(|extra| extra.parts(system_namespace, &allowed)));
+    let bound = parts.map(|AccountPart { mut manifest, .. }| {
+        if let Some(field) = manifest.get_mut("subjects").filter(|_| !subjects.is_empty()) {
+            *field = json!(subjects);
+        }
+        manifest
+    });
+    bound.collect()
 }
 
 /// A role of that name that is not bound to the account could be anyone's, so its rules are not kept.
@@ -128,7 +172,8 @@ pub async fn remove(client: &Client, as_itself: bool) -> anyhow::Result<bool> {
     for part in extras.chain([rights::binding(SystemNamespace::System)]) {
         found |= delete(client, &part.path).await?;
     }
-    for part in SystemNamespace::ALL.into_iter().flat_map(rights::namespaced) {
+    let namespaced = SystemNamespace::ALL.into_iter().flat_map(rights::namespaced);
+    for part in SystemNamespace::ALL.map(rights::token_secret).into_iter().chain(namespaced) {
         found |= match delete(client, &part.path).await {
             // A hosted cluster may refuse even where there is nothing to delete. What there is goes with its owner.
             Err(error) if is_refusal(&error) => false,

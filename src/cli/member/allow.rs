@@ -98,6 +98,30 @@ pub fn resolve(asked: &[Allow], served: &[ServedResource]) -> Result<BTreeSet<Pr
     Ok(privileges)
 }
 
+/// As [`resolve`], where the cluster cannot be asked. Outside the core group, a resource has to be named in full.
+pub fn resolve_unseen(asked: &[Allow]) -> Result<BTreeSet<Privilege>, String> {
+    const CORE: &str = "configmaps endpoints events limitranges namespaces nodes persistentvolumeclaims persistentvolumes \
+        pods podtemplates replicationcontrollers resourcequotas secrets serviceaccounts services";
+    let mut served = Vec::new();
+    for allow in asked {
+        let Allow::Resource { name, group } = allow else { continue };
+        if !name.ends_with('s') || (group.is_none() && !CORE.split(' ').any(|it| it == name)) {
+            let given = Privilege::manage(name, group.as_deref().unwrap_or_default());
+            return Err(format!(
+                "--allow {given}: with --print, give the plural and its API group, as in deployments.apps"
+            ));
+        }
+        served.push(ServedResource {
+            kind: name.clone(),
+            plural: name.clone(),
+            group: group.clone().unwrap_or_default(),
+        });
+    }
+    served.sort_by(|a, b| (&a.plural, &a.group).cmp(&(&b.plural, &b.group)));
+    served.dedup_by(|a, b| a.plural == b.plural && a.group == b.group);
+    resolve(asked, &served)
+}
+
 /// Without a group the core group comes first, as for kubectl. Where kubectl would then guess, this refuses.
 fn find(name: &str, group: Option<&str>, served: &[ServedResource]) -> Result<Privilege, String> {
     let candidates: Vec<_> = served.iter().filter(|it| group.is_none_or(|group| it.group == group)).collect();

@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod allow;
+pub mod relay;
 mod rights;
 
 use std::path::PathBuf;
@@ -248,6 +249,14 @@ pub async fn remove_membership(client: &Client, platform: &Name) -> anyhow::Resu
 /// Applies an object at its own path.
 pub async fn apply(client: &Client, path: &str, manifest: &Value) -> anyhow::Result<Value> {
     try_apply(client, path, manifest).await.with_context(|| cannot_write(manifest))
+}
+
+/// Sends a merge patch to the object at this path.
+pub async fn merge(client: &Client, path: &str, patch: &Value) -> anyhow::Result<()> {
+    let (collection, name) = path.rsplit_once('/').unwrap_or_default();
+    let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
+    let request = Request::new(collection).patch_metadata(name, &params, &Patch::Merge(patch));
+    request::fetch(client, request).await.map(drop).with_context(|| format!("cannot write {path}"))
 }
 
 async fn try_apply(client: &Client, path: &str, manifest: &Value) -> Result<Value, Failure> {

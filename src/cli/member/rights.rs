@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use chandler_api::keys;
-use chandler_client::credential::{MEMBER_ACCOUNT, system_namespace};
+use chandler_client::credential::{MEMBER_ACCOUNT, TOKEN_SECRET, system_namespace};
 use chandler_core::{
     json::{Meta, ObjectExt},
     ledger,
@@ -135,6 +135,13 @@ pub(super) fn namespaced(system_namespace: SystemNamespace) -> [AccountPart; 3] 
         rbac("Role", Some(system_namespace), MEMBER_ACCOUNT, json!({ "rules": rules })),
         rbac("RoleBinding", Some(system_namespace), MEMBER_ACCOUNT, bind("Role", MEMBER_ACCOUNT, system_namespace)),
     ]
+}
+
+/// The cluster writes a token of the account into it, which does not expire.
+pub(super) fn token_secret(system_namespace: SystemNamespace) -> AccountPart {
+    let mut secret = json!({ "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token" });
+    secret.set_annotation("kubernetes.io/service-account.name", MEMBER_ACCOUNT);
+    part(&system_namespace::collection(system_namespace, "secrets"), TOKEN_SECRET, secret)
 }
 
 /// Where the account is that this binding names.

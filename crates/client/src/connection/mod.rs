@@ -13,6 +13,7 @@ mod route;
 mod tests;
 mod tls;
 mod verifier;
+mod wire;
 
 use std::{
     fmt,
@@ -20,6 +21,7 @@ use std::{
         Arc, LazyLock,
         atomic::{AtomicBool, Ordering},
     },
+    time::Duration,
 };
 
 use http::{HeaderValue, Request, Response, Version, header};
@@ -29,12 +31,14 @@ use kube::client::{Body, ConfigExt, retry::RetryPolicy};
 use secrecy::ExposeSecret;
 use tower::{BoxError, ServiceBuilder, retry::RetryLayer};
 
-use crate::{Fence, Timeouts};
+use crate::{Fence, Timeouts, tunnel::Passage};
 use connector::Connector;
 use executor::Executor;
 use layers::{BodyLimit, Deadline, FencedBody, ListLimit, Refusals, Unprocessed, WriteFence, layer, send_fenced};
 use route::Route;
 
+pub use connector::server_name;
+pub(crate) use connector::{dial_unverified, secure};
 pub use once::send_once;
 pub use route::load_config;
 pub use tls::prefer_x25519;
@@ -98,6 +102,8 @@ pub enum ClientError {
 pub struct Connection {
     pub client: kube::Client,
     multiplexed: Arc<AtomicBool>,
+    /// How long a health probe may take.
+    pub(crate) probe_limit: Duration,
 }
 
 impl Connection {
@@ -132,6 +138,16 @@ pub fn build_with(config: &kube::Config, fence: Fence, options: Options) -> Resu
     if !matches!(config.cluster_url.scheme_str(), Some("https" | "http")) {
         return Err(ClientError::Server);
     }
+    assemble(config, &Route::for_server(config)?, fence, options)
+}
+
+/// As [`build`], for a member behind a tunnel.
+pub(crate) fn build_through(config: &kube::Config, passage: &Passage, fence: Fence) -> Result<Connection, ClientError> {
+    let options = Options { timeouts: passage.timeouts(), ..Options::DEFAULT };
+    assemble(config, &Route::Tunnel(passage.clone()), fence, options)
+}
+
+fn assemble(config: &kube::Config, route: &Route, fence: Fence, options: Options) -> Result<Connection, ClientError> {
     let token = config.auth_info.token.as_ref();
     // kube panics on a token that is no header value.
     if token.is_some_and(|token| HeaderValue::from_str(token.expose_secret()).is_err()) {
@@ -139,7 +155,7 @@ pub fn build_with(config: &kube::Config, fence: Fence, options: Options) -> Resu
     }
     let (timeouts, secret) = (options.timeouts, token.or(config.auth_info.password.as_ref()));
     let authorization = config.auth_layer().map_err(|_| ClientError::Credential)?;
-    let connector = connector::build(config, &Route::for_server(config)?, timeouts.connect)?;
+    let connector = connector::build(config, route, timeouts.connect)?;
     let multiplexed = Arc::new(AtomicBool::new(false));
     let last_was_http2 = multiplexed.clone();
     let (executor, tasks) = Executor::new();
@@ -166,7 +182,11 @@ pub fn build_with(config: &kube::Config, fence: Fence, options: Options) -> Resu
         .map_err(BoxError::from)
         .retry(Unprocessed::default())
         .service_fn(move |request| send_fenced(&pool, &fence, request));
-    Ok(Connection { client: kube::Client::new(service, &config.default_namespace), multiplexed })
+    Ok(Connection {
+        client: kube::Client::new(service, &config.default_namespace),
+        multiplexed,
+        probe_limit: timeouts.probe,
+    })
 }
 
 /// The sizes bound what a server can have buffered here before it is read.

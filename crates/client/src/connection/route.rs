@@ -1,4 +1,4 @@
-//! The way to a server: direct, or through the proxy that kubectl would choose.
+//! The way to a server: direct, through the proxy that kubectl would choose, or through a tunnel.
 
 use std::net::IpAddr;
 
@@ -7,13 +7,14 @@ use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use super::connector::port;
-use crate::ClientError;
+use crate::{ClientError, tunnel::Passage};
 
 /// How bytes get to a server, below TLS. `connector.rs` opens each kind.
 pub(super) enum Route {
     Direct,
     /// An HTTP, HTTPS or SOCKS5 proxy.
     Proxy(Box<Intercept>),
+    Tunnel(Passage),
 }
 
 impl Route {
@@ -94,7 +95,7 @@ mod tests {
         let environment =
             |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
         Ok(match Route::choose(&config, environment)? {
-            Route::Direct => None,
+            Route::Direct | Route::Tunnel(_) => None,
             Route::Proxy(proxy) => Some(proxy.uri().host().unwrap().to_owned()),
         })
     }

@@ -85,9 +85,11 @@ pub fn admit(ledger: &mut Ledger, inputs: &LedgerInputs, findings: &mut Findings
 }
 
 /// Of two names for one cluster the earlier is served, so the later waits for it to answer. Clusters that
-/// differ in both address and CA do not wait for each other.
+/// differ in both address and CA do not wait for each other. Behind a tunnel, all have one address.
 fn may_be_same(earlier: &Report, later: &Report) -> bool {
-    let alike = |a: &Address, b: &Address| a.endpoint.url == b.endpoint.url || (a.ca.is_some() && a.ca == b.ca);
+    let alike = |a: &Address, b: &Address| {
+        (a.endpoint.url == b.endpoint.url && !a.endpoint.tunnel) || (a.ca.is_some() && a.ca == b.ca)
+    };
     earlier.address.as_ref().zip(later.address.as_ref()).is_none_or(|(a, b)| alike(a, b))
 }
 

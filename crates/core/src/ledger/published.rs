@@ -25,7 +25,11 @@ impl Ledger {
             let discovered = status.discovered.as_ref().and_then(|it| serde_json::from_value(json!(it)).ok());
             ledger.discovered.extend(discovered.map(|it| (name.clone(), it)));
             let Some(identity) = status.identity.clone() else { continue };
-            let endpoint = status.endpoint.as_ref().map(|it| Endpoint { url: it.url.to_string(), key: it.key.clone() });
+            let endpoint = status.endpoint.as_ref().map(|it| Endpoint {
+                url: it.url.to_string(),
+                key: it.key.clone(),
+                tunnel: status.tunnel,
+            });
             let entry = MemberEntry { identity, index: status.index, endpoint, ..MemberEntry::default() };
             ledger.last_index = ledger.last_index.max(status.index.unwrap_or(0));
             ledger.members.insert(name.clone(), entry);

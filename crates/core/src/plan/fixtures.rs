@@ -39,8 +39,11 @@ impl Scenario {
         for (member, index) in fleet.members.values_mut().zip(1..) {
             member.admission_state = admitted(&member.name);
             member.index = Some(index);
-            member.endpoint =
-                Some(Endpoint { url: format!("https://{}.example.com", member.name), key: "value".into() });
+            member.endpoint = Some(Endpoint {
+                url: format!("https://{}.example.com", member.name),
+                key: "value".into(),
+                tunnel: false,
+            });
         }
         Self {
             fleet: fleet.into(),

@@ -76,6 +76,7 @@ impl View<'_> {
         let status = ClusterStatus {
             summary,
             reachable: report.cluster_info().is_some(),
+            tunnel: member.has_tunnel(),
             version: report
                 .cluster_info()
                 .map(|seen| &seen.version)

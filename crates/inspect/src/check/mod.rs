@@ -144,6 +144,14 @@ impl Walk<'_> {
         };
         let client = match reached {
             Ok(reached) => &reached.client,
+            Err(problem)
+                if problem.reason == Reason::Unreachable
+                    && self.plan.fleet().members.get(cluster).is_some_and(|it| it.has_tunnel()) =>
+            {
+                let chain =
+                    Chain { broken: Some(Broken::from_problem(Link::Cluster, problem)), unchecked: true, ..chain() };
+                return CheckReport { chains: vec![chain], ..CheckReport::default() };
+            }
             Err(problem) => {
                 use Reason::*;
                 let is_kubeconfig = matches!(problem.reason, KubeconfigMissing | KubeconfigInvalid | Unauthorized);

@@ -40,6 +40,9 @@ pub struct Chain {
     #[serde(skip)]
     pub distributed_by: Option<(Owner, Field)>,
     pub broken: Option<Broken>,
+    /// Only the operator can reach the cluster, so `broken` says where the check ends, and is no fault.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
     /// For a store that works, the copies that do not.
     #[serde(skip)]
     pub broken_copies: Option<BTreeMap<Name, Broken>>,
@@ -75,7 +78,7 @@ impl CheckReport {
     /// A lone chain is shown link by link; of several, only the broken ones are shown.
     pub fn text(&self) -> String {
         let mut text = String::new();
-        for Chain { cluster, namespace, store, copy, kind, broken, .. } in &self.chains {
+        for Chain { cluster, namespace, store, copy, kind, broken, unchecked: is_unchecked, .. } in &self.chains {
             // A namespace for which the plan has no store is judged as soon as the cluster has answered.
             let unchecked = (namespace.is_some() && store.is_none() && copy.is_none()).then_some(Link::Eso);
             let end = unchecked.or(broken.as_ref().map(|broken| broken.link));
@@ -91,8 +94,8 @@ impl CheckReport {
                 text += &format!("{}      {place}: {link}\n", Colour::Green.paint("ok"));
             }
             if let Some(Broken { link, cause, remedy }) = broken {
-                text +=
-                    &format!("{}  {place}: {link}: {cause}\n        remedy: {remedy}\n", Colour::Red.paint("broken"));
+                let verdict = if *is_unchecked { Colour::Yellow.paint("unseen") } else { Colour::Red.paint("broken") };
+                text += &format!("{verdict}  {place}: {link}: {cause}\n        remedy: {remedy}\n");
             }
         }
         text.extend(self.warnings.iter().map(|warning| format!("{} {warning}\n", Colour::Yellow.paint("warning"))));

@@ -173,7 +173,11 @@ fn made_up_ledger(snapshot: &Snapshot, facts: &PlatformFacts, assumed: &[Fact]) 
             index = index.or_else(|| spare.next());
         }
         if assumed.contains(&Fact::Endpoint) {
-            endpoint.get_or_insert(Endpoint { url: format!("https://{name}.invalid:6443"), key: "value".into() });
+            endpoint.get_or_insert(Endpoint {
+                url: format!("https://{name}.invalid:6443"),
+                key: "value".into(),
+                tunnel: false,
+            });
         }
         ledger.members.insert(name.clone(), MemberEntry { identity: name, index, endpoint, ..MemberEntry::default() });
     }

@@ -80,6 +80,9 @@ pub struct ClusterOverview {
     #[serde(flatten)]
     pub state: Readiness,
     pub reachable: bool,
+    /// Only the operator can reach it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub tunnel: bool,
     pub version: Option<Name>,
     pub token_expiry: Option<Timestamp>,
     pub credential_expiry: Option<Timestamp>,
@@ -258,6 +261,7 @@ impl Overview {
                 name: member.name.clone(),
                 state: Readiness { suspended: member.suspended, ..Readiness::within(object, &fleet) },
                 reachable: status.reachable,
+                tunnel: status.tunnel,
                 version: status.version,
                 token_expiry: status.earliest_token_expiry,
                 credential_expiry: status.credential_expiry,

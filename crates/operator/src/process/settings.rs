@@ -10,6 +10,7 @@ use chandler_core::{inputs::OwnKind, object::Cause};
 use kube::api::ListParams;
 
 use super::metrics::Metrics;
+use crate::Tunnels;
 
 pub struct Options {
     /// Where the Lease, the ledgers and, by default, the kubeconfigs are.
@@ -18,6 +19,7 @@ pub struct Options {
     pub leader_elect: bool,
     pub platform_selector: Option<String>,
     pub policy: Policy,
+    pub tunnels: Option<Tunnels>,
 }
 
 pub struct Settings {

@@ -9,7 +9,7 @@ use chandler_core::{
 };
 use tokio::sync::watch;
 
-use super::{context::WorkerContext, renewal::Renewer};
+use super::{context::WorkerContext, renewal::Renewer, tunnel::Doorkeeper};
 use crate::provisioner::secret_watch::SecretWatch;
 
 /// Sends only what really differs, so rewriting the Secret causes no reconnection. Between changes it tends the
@@ -21,6 +21,7 @@ pub async fn follow(
 ) {
     let (shared, key) = (&context.shared, source.secret());
     let mut renewer = Renewer::new(context, source);
+    let mut doorkeeper = Doorkeeper::new(context, source);
     let mut watch = SecretWatch::new(shared, &key);
     loop {
         // While the provisioner does not answer, a kubeconfig that was read before stands.
@@ -37,12 +38,14 @@ pub async fn follow(
                 Err(Problem::new(Reason::KubeconfigMissing, format!("{key} does not exist: {remedy}")))
             }
         };
+        let accessor = doorkeeper.attend(secret.as_ref(), accessor);
         if sender.borrow().as_ref() != Some(&accessor) {
             sender.send_replace(Some(accessor.clone()));
         }
         let version = secret.map(|it| it.meta(Meta::ResourceVersion).clone()).unwrap_or_default();
         tokio::select! {
             () = watch.changed() => {}
+            () = doorkeeper.await_site(&version) => {}
             () = renewer.maintain(accessor.as_ref().ok(), &version) => {}
         }
     }

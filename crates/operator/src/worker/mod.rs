@@ -16,6 +16,7 @@ mod pool;
 mod provisioner;
 mod renewal;
 mod session;
+mod tunnel;
 mod warm_up;
 
 pub use pool::Workers;

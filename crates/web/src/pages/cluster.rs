@@ -28,6 +28,7 @@ pub fn cluster(platform: &Overview, cluster: &ClusterOverview) -> WebPage {
     let labels = cluster.labels.iter().map(|(key, value)| format!("{key}={value}"));
     let facts = facts([
         ("Answers", Some(answers)),
+        ("Reached", cluster.tunnel.then(|| html! { "through its tunnel, by only the operator" })),
         ("Kubernetes", cluster.version.as_ref().map(|it| html! { (it) })),
         ("Credential expires", expiry(cluster.credential_expiry, "it does not say")),
         ("First token expires", expiry(cluster.token_expiry, "it has no token")),

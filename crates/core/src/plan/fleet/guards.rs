@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chandler_api::Name;
+use chandler_api::{Name, keys};
 use serde_json::Value;
 
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The namespaces of the provisioner that would hand over the fleet if a cluster could read them, and
-/// the kubeconfigs in each. The signing key is guarded as one.
+/// the kubeconfigs in each. The signing key and the tunnel's CA are guarded as such.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct GuardedNamespaces {
     operator_namespace: Name,
@@ -26,7 +26,10 @@ pub struct GuardedNamespaces {
 impl GuardedNamespaces {
     pub fn new(operator_namespace: &Name) -> Self {
         let mut kubeconfigs = BTreeMap::from([("kube-system".into(), BTreeSet::new())]);
-        kubeconfigs.insert(operator_namespace.clone(), [SigningKey::location(operator_namespace).name].into());
+        kubeconfigs.insert(
+            operator_namespace.clone(),
+            [SigningKey::location(operator_namespace).name, keys::TUNNEL_CA.into()].into(),
+        );
         Self { operator_namespace: operator_namespace.clone(), kubeconfigs, ..Self::default() }
     }
 

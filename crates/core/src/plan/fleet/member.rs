@@ -51,6 +51,9 @@ pub struct Endpoint {
     pub url: String,
     /// The key of the Secret.
     pub key: Name,
+    /// Only the operator can reach it, through its relay.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tunnel: bool,
 }
 
 impl Member {
@@ -83,6 +86,10 @@ impl Member {
 
     pub fn is_provisioner(&self) -> bool {
         matches!(self.admission_state, AdmissionState::Admitted { is_provisioner: true, .. })
+    }
+
+    pub fn has_tunnel(&self) -> bool {
+        self.endpoint.as_ref().is_some_and(|endpoint| endpoint.tunnel)
     }
 
     pub fn is_frozen(&self) -> bool {

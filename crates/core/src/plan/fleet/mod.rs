@@ -152,7 +152,9 @@ impl Fleet {
 
     /// How a cluster's copies are delivered, unless their entry says otherwise. The provisioner has no choice.
     pub(crate) fn delivery_to(&self, member: &Member) -> Option<Delivery> {
-        (!member.is_provisioner()).then(|| member.delivery.unwrap_or(self.delivery))
+        // A site that needs a tunnel often cannot reach the provisioner's API either.
+        let default = if member.has_tunnel() { Delivery::Direct } else { self.delivery };
+        (!member.is_provisioner()).then(|| member.delivery.unwrap_or(default))
     }
 
     /// Whether nothing but tokens and revocations may be written anywhere.
