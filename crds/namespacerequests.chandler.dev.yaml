@@ -132,6 +132,30 @@ spec:
                         key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                 type: object
                 x-kubernetes-map-type: atomic
+              review:
+                description: |-
+                  Makes this a question, which is answered in status.review and never granted. chandler validate and chandler
+                  classes write it, and delete the object again.
+                nullable: true
+                properties:
+                  batch:
+                    description: >-
+                      Reviews that have the same batch compete for the last places of a class, as
+                      their requests would.
+                    maxLength: 63
+                    nullable: true
+                    type: string
+                  name:
+                    description: >-
+                      The name of the request that is tried. Without it, the answer lists the classes
+                      that the team may ask for.
+                    maxLength: 63
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                type: object
               secrets:
                 description: |-
                   Secrets of the request's own namespace to copy into the new namespace on each member. They need no annotation,
@@ -542,6 +566,80 @@ spec:
                 format: uint32
                 minimum: 0.0
                 type: integer
+              review:
+                description: The answer to spec.review.
+                nullable: true
+                properties:
+                  classes:
+                    description: For a review without a name, the classes that the team may ask for.
+                    items:
+                      description: What a team may know of a class that selects it.
+                      properties:
+                        clusterNames:
+                          description: The clusters that a namespace may be on; at most 100 are named.
+                          items:
+                            type: string
+                          type: array
+                        deletionPolicy:
+                          description: What becomes of a namespace when its request is deleted.
+                          enum:
+                          - Retain
+                          - Delete
+                          type: string
+                        maxPerNamespace:
+                          description: How many namespaces of the class the team may have.
+                          format: uint32
+                          minimum: 0.0
+                          type: integer
+                        name:
+                          description: The class's name.
+                          type: string
+                        rules:
+                          description: The messages of the class's validations.
+                          items:
+                            type: string
+                          type: array
+                        secrets:
+                          description: The Secrets that the class copies into each namespace.
+                          items:
+                            type: string
+                          type: array
+                        used:
+                          description: How many it has.
+                          format: uint32
+                          minimum: 0.0
+                          type: integer
+                        values:
+                          description: >-
+                            The values that a request may set, with their defaults. Absent if they are too
+                            large to be listed.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - deletionPolicy
+                      - maxPerNamespace
+                      - name
+                      - used
+                      type: object
+                    type: array
+                  clusterNames:
+                    description: The clusters that the namespace would be on; at most 100 are named.
+                    items:
+                      type: string
+                    type: array
+                  field:
+                    description: The field that is to be corrected, if one is.
+                    nullable: true
+                    type: string
+                  granted:
+                    default: false
+                    description: Whether the request would be granted.
+                    type: boolean
+                  message:
+                    description: Why the request would be refused, or would not reach a cluster that it names.
+                    nullable: true
+                    type: string
+                type: object
               syncProblem:
                 description: >-
                   Why SecretsSynced is False, in the form of an entry of problems. Absent
@@ -620,6 +718,8 @@ spec:
           rule: >-
             size(self.metadata.name) <= 63 &&
             self.metadata.name.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+        - message: "metadata.name of a review has no '-': remove spec.review to make this a request"
+          rule: "!has(self.spec.review) || !self.metadata.name.contains('-')"
     served: true
     storage: true
     subresources:

@@ -1983,6 +1983,190 @@ spec:
                 required:
                 - phase
                 type: object
+              rotations:
+                description: The rollouts of its staged secrets; at most 64.
+                items:
+                  description: The rollout of one staged secret.
+                  properties:
+                    name:
+                      description: The copy's name.
+                      type: string
+                    namespace:
+                      description: The copy's namespace.
+                      type: string
+                    rollout:
+                      description: How far its latest value has got, and the versions that are kept.
+                      properties:
+                        history:
+                          description: The revisions that are kept, newest first.
+                          items:
+                            description: One version of the content.
+                            properties:
+                              complete:
+                                default: false
+                                description: It has been healthy on every cluster that could be reached.
+                                type: boolean
+                              found:
+                                description: What its Git refs and ranges of versions were found to be; at most 20.
+                                items:
+                                  type: string
+                                type: array
+                              manager:
+                                description: The field manager that made the change.
+                                nullable: true
+                                type: string
+                              revision:
+                                description: Its digest.
+                                type: string
+                              sources:
+                                description: What its sources were resolved to.
+                                items:
+                                  description: What a source was resolved to.
+                                  properties:
+                                    digest:
+                                      description: The SHA-256 of the file, the artifact or the chart's archive, or the Git commit.
+                                      type: string
+                                    name:
+                                      description: The source's name.
+                                      type: string
+                                  required:
+                                  - digest
+                                  - name
+                                  type: object
+                                type: array
+                              time:
+                                description: When the spec last came to it.
+                                format: date-time
+                                type: string
+                            required:
+                            - revision
+                            - time
+                            type: object
+                          type: array
+                        ignored:
+                          description: >-
+                            For a class, the namespaces whose own settings fail and that are not waited
+                            for; at most 20.
+                          items:
+                            description: Something that a rollout does not wait for.
+                            properties:
+                              message:
+                                description: Why.
+                                type: string
+                              name:
+                                description: The cluster, or what declares the namespace.
+                                type: string
+                            required:
+                            - message
+                            - name
+                            type: object
+                          type: array
+                        message:
+                          description: What it waits for, or what went wrong.
+                          type: string
+                        paused:
+                          description: No further cluster is updated.
+                          type: boolean
+                        phase:
+                          description: |-
+                            Ready needs Complete. Halted and RolledBack are Stalled. NotApplied says that no cluster could get a revision
+                            that no stage holds back. Such a revision is Complete once it is Ready, or has been healthy on every cluster
+                            that could be reached.
+                          enum:
+                          - Progressing
+                          - Soaking
+                          - Waiting
+                          - Paused
+                          - Halted
+                          - RolledBack
+                          - NotApplied
+                          - Complete
+                          type: string
+                        promotion:
+                          description: >-
+                            While a stage waits for approval, the value of the annotation
+                            chandler.dev/promote that releases it.
+                          nullable: true
+                          type: string
+                        revision:
+                          description: The revision that the clusters are to have.
+                          nullable: true
+                          type: string
+                        skipped:
+                          description: >-
+                            The clusters that are passed over until they are back, or that an undo leaves
+                            alone; at most 20.
+                          items:
+                            description: Something that a rollout does not wait for.
+                            properties:
+                              message:
+                                description: Why.
+                                type: string
+                              name:
+                                description: The cluster, or what declares the namespace.
+                                type: string
+                            required:
+                            - message
+                            - name
+                            type: object
+                          type: array
+                        stage:
+                          description: The first stage that is not done.
+                          nullable: true
+                          type: string
+                        stages:
+                          description: Each stage, in order.
+                          items:
+                            description: How far one stage has got.
+                            properties:
+                              healthyClusters:
+                                description: How many of those have become healthy on it.
+                                format: uint32
+                                minimum: 0.0
+                                type: integer
+                              name:
+                                description: The stage's name.
+                                type: string
+                              passed:
+                                description: It has proved the revision.
+                                type: boolean
+                              totalClusters:
+                                description: How many clusters it has.
+                                format: uint32
+                                minimum: 0.0
+                                type: integer
+                              updatedClusters:
+                                description: How many of them have been given the revision.
+                                format: uint32
+                                minimum: 0.0
+                                type: integer
+                            required:
+                            - healthyClusters
+                            - name
+                            - passed
+                            - totalClusters
+                            - updatedClusters
+                            type: object
+                          type: array
+                        updatedClusters:
+                          default: 0
+                          description: How many clusters have been given the revision.
+                          format: uint32
+                          minimum: 0.0
+                          type: integer
+                        withdrawnRevision:
+                          description: After an undo or a rollback, the revision that the spec still states.
+                          nullable: true
+                          type: string
+                      required:
+                      - phase
+                      type: object
+                  required:
+                  - name
+                  - namespace
+                  - rollout
+                  type: object
+                type: array
               sources:
                 description: What each source was resolved to.
                 items:
@@ -2071,6 +2255,13 @@ spec:
                 format: uint32
                 minimum: 0.0
                 type: integer
+              value_digests:
+                additionalProperties:
+                  type: string
+                description: |-
+                  For each thing that valuesFrom reads, a digest of its name and one of its content, which for a Secret is keyed.
+                  chandler diff --plan tells by these whether a file has changed. Absent if there are more than 2,000.
+                type: object
               versions:
                 description: |-
                   Which version of each source the clusters run. A cluster that cannot be reached is listed as it was last seen.

@@ -1411,6 +1411,20 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              keptDeclared:
+                description: Where the access has been Declared, and stays so until
+                  secretStore.access says Namespace.
+                nullable: true
+                properties:
+                  clusterNames:
+                    description: Or else on these.
+                    items:
+                      type: string
+                    type: array
+                  everywhere:
+                    description: It is so on every cluster.
+                    type: boolean
+                type: object
               moreProblems:
                 description: There are more problems than are listed.
                 type: boolean
@@ -1489,6 +1503,194 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
+              rotations:
+                description: The rollouts of its staged secrets; at most 64.
+                items:
+                  description: The rollout of one staged secret.
+                  properties:
+                    name:
+                      description: The copy's name.
+                      type: string
+                    namespace:
+                      description: The copy's namespace.
+                      type: string
+                    rollout:
+                      description: How far its latest value has got, and the versions
+                        that are kept.
+                      properties:
+                        history:
+                          description: The revisions that are kept, newest first.
+                          items:
+                            description: One version of the content.
+                            properties:
+                              complete:
+                                default: false
+                                description: It has been healthy on every cluster
+                                  that could be reached.
+                                type: boolean
+                              found:
+                                description: What its Git refs and ranges of versions
+                                  were found to be; at most 20.
+                                items:
+                                  type: string
+                                type: array
+                              manager:
+                                description: The field manager that made the change.
+                                nullable: true
+                                type: string
+                              revision:
+                                description: Its digest.
+                                type: string
+                              sources:
+                                description: What its sources were resolved to.
+                                items:
+                                  description: What a source was resolved to.
+                                  properties:
+                                    digest:
+                                      description: The SHA-256 of the file, the artifact
+                                        or the chart's archive, or the Git commit.
+                                      type: string
+                                    name:
+                                      description: The source's name.
+                                      type: string
+                                  required:
+                                  - digest
+                                  - name
+                                  type: object
+                                type: array
+                              time:
+                                description: When the spec last came to it.
+                                format: date-time
+                                type: string
+                            required:
+                            - revision
+                            - time
+                            type: object
+                          type: array
+                        ignored:
+                          description: For a class, the namespaces whose own settings
+                            fail and that are not waited for; at most 20.
+                          items:
+                            description: Something that a rollout does not wait for.
+                            properties:
+                              message:
+                                description: Why.
+                                type: string
+                              name:
+                                description: The cluster, or what declares the namespace.
+                                type: string
+                            required:
+                            - message
+                            - name
+                            type: object
+                          type: array
+                        message:
+                          description: What it waits for, or what went wrong.
+                          type: string
+                        paused:
+                          description: No further cluster is updated.
+                          type: boolean
+                        phase:
+                          description: |-
+                            Ready needs Complete. Halted and RolledBack are Stalled. NotApplied says that no cluster could get a revision
+                            that no stage holds back. Such a revision is Complete once it is Ready, or has been healthy on every cluster
+                            that could be reached.
+                          enum:
+                          - Progressing
+                          - Soaking
+                          - Waiting
+                          - Paused
+                          - Halted
+                          - RolledBack
+                          - NotApplied
+                          - Complete
+                          type: string
+                        promotion:
+                          description: While a stage waits for approval, the value
+                            of the annotation chandler.dev/promote that releases it.
+                          nullable: true
+                          type: string
+                        revision:
+                          description: The revision that the clusters are to have.
+                          nullable: true
+                          type: string
+                        skipped:
+                          description: The clusters that are passed over until they
+                            are back, or that an undo leaves alone; at most 20.
+                          items:
+                            description: Something that a rollout does not wait for.
+                            properties:
+                              message:
+                                description: Why.
+                                type: string
+                              name:
+                                description: The cluster, or what declares the namespace.
+                                type: string
+                            required:
+                            - message
+                            - name
+                            type: object
+                          type: array
+                        stage:
+                          description: The first stage that is not done.
+                          nullable: true
+                          type: string
+                        stages:
+                          description: Each stage, in order.
+                          items:
+                            description: How far one stage has got.
+                            properties:
+                              healthyClusters:
+                                description: How many of those have become healthy
+                                  on it.
+                                format: uint32
+                                minimum: 0
+                                type: integer
+                              name:
+                                description: The stage's name.
+                                type: string
+                              passed:
+                                description: It has proved the revision.
+                                type: boolean
+                              totalClusters:
+                                description: How many clusters it has.
+                                format: uint32
+                                minimum: 0
+                                type: integer
+                              updatedClusters:
+                                description: How many of them have been given the
+                                  revision.
+                                format: uint32
+                                minimum: 0
+                                type: integer
+                            required:
+                            - healthyClusters
+                            - name
+                            - passed
+                            - totalClusters
+                            - updatedClusters
+                            type: object
+                          type: array
+                        updatedClusters:
+                          default: 0
+                          description: How many clusters have been given the revision.
+                          format: uint32
+                          minimum: 0
+                          type: integer
+                        withdrawnRevision:
+                          description: After an undo or a rollback, the revision that
+                            the spec still states.
+                          nullable: true
+                          type: string
+                      required:
+                      - phase
+                      type: object
+                  required:
+                  - name
+                  - namespace
+                  - rollout
+                  type: object
+                type: array
               syncProblem:
                 description: Why SecretsSynced is False, in the form of an entry of
                   problems. Absent otherwise.
@@ -3062,6 +3264,29 @@ spec:
                       rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
                 type: object
                 x-kubernetes-map-type: atomic
+              review:
+                description: |-
+                  Makes this a question, which is answered in status.review and never granted. chandler validate and chandler
+                  classes write it, and delete the object again.
+                nullable: true
+                properties:
+                  batch:
+                    description: Reviews that have the same batch compete for the
+                      last places of a class, as their requests would.
+                    maxLength: 63
+                    nullable: true
+                    type: string
+                  name:
+                    description: The name of the request that is tried. Without it,
+                      the answer lists the classes that the team may ask for.
+                    maxLength: 63
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be a DNS label: use at most 63 lower-case letters,
+                        digits and ''-'', with no ''-'' at either end'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                type: object
               secrets:
                 description: |-
                   Secrets of the request's own namespace to copy into the new namespace on each member. They need no annotation,
@@ -3482,6 +3707,86 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
+              review:
+                description: The answer to spec.review.
+                nullable: true
+                properties:
+                  classes:
+                    description: For a review without a name, the classes that the
+                      team may ask for.
+                    items:
+                      description: What a team may know of a class that selects it.
+                      properties:
+                        clusterNames:
+                          description: The clusters that a namespace may be on; at
+                            most 100 are named.
+                          items:
+                            type: string
+                          type: array
+                        deletionPolicy:
+                          description: What becomes of a namespace when its request
+                            is deleted.
+                          enum:
+                          - Retain
+                          - Delete
+                          type: string
+                        maxPerNamespace:
+                          description: How many namespaces of the class the team may
+                            have.
+                          format: uint32
+                          minimum: 0
+                          type: integer
+                        name:
+                          description: The class's name.
+                          type: string
+                        rules:
+                          description: The messages of the class's validations.
+                          items:
+                            type: string
+                          type: array
+                        secrets:
+                          description: The Secrets that the class copies into each
+                            namespace.
+                          items:
+                            type: string
+                          type: array
+                        used:
+                          description: How many it has.
+                          format: uint32
+                          minimum: 0
+                          type: integer
+                        values:
+                          description: The values that a request may set, with their
+                            defaults. Absent if they are too large to be listed.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - deletionPolicy
+                      - maxPerNamespace
+                      - name
+                      - used
+                      type: object
+                    type: array
+                  clusterNames:
+                    description: The clusters that the namespace would be on; at most
+                      100 are named.
+                    items:
+                      type: string
+                    type: array
+                  field:
+                    description: The field that is to be corrected, if one is.
+                    nullable: true
+                    type: string
+                  granted:
+                    default: false
+                    description: Whether the request would be granted.
+                    type: boolean
+                  message:
+                    description: Why the request would be refused, or would not reach
+                      a cluster that it names.
+                    nullable: true
+                    type: string
+                type: object
               syncProblem:
                 description: Why SecretsSynced is False, in the form of an entry of
                   problems. Absent otherwise.
@@ -3558,6 +3863,9 @@ spec:
         - message: 'metadata.name must be a DNS label: use at most 63 lower-case letters,
             digits and ''-'', with no ''-'' at either end'
           rule: size(self.metadata.name) <= 63 && self.metadata.name.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+        - message: 'metadata.name of a review has no ''-'': remove spec.review to
+            make this a request'
+          rule: '!has(self.spec.review) || !self.metadata.name.contains(''-'')'
     served: true
     storage: true
     subresources:
@@ -5577,6 +5885,194 @@ spec:
                 required:
                 - phase
                 type: object
+              rotations:
+                description: The rollouts of its staged secrets; at most 64.
+                items:
+                  description: The rollout of one staged secret.
+                  properties:
+                    name:
+                      description: The copy's name.
+                      type: string
+                    namespace:
+                      description: The copy's namespace.
+                      type: string
+                    rollout:
+                      description: How far its latest value has got, and the versions
+                        that are kept.
+                      properties:
+                        history:
+                          description: The revisions that are kept, newest first.
+                          items:
+                            description: One version of the content.
+                            properties:
+                              complete:
+                                default: false
+                                description: It has been healthy on every cluster
+                                  that could be reached.
+                                type: boolean
+                              found:
+                                description: What its Git refs and ranges of versions
+                                  were found to be; at most 20.
+                                items:
+                                  type: string
+                                type: array
+                              manager:
+                                description: The field manager that made the change.
+                                nullable: true
+                                type: string
+                              revision:
+                                description: Its digest.
+                                type: string
+                              sources:
+                                description: What its sources were resolved to.
+                                items:
+                                  description: What a source was resolved to.
+                                  properties:
+                                    digest:
+                                      description: The SHA-256 of the file, the artifact
+                                        or the chart's archive, or the Git commit.
+                                      type: string
+                                    name:
+                                      description: The source's name.
+                                      type: string
+                                  required:
+                                  - digest
+                                  - name
+                                  type: object
+                                type: array
+                              time:
+                                description: When the spec last came to it.
+                                format: date-time
+                                type: string
+                            required:
+                            - revision
+                            - time
+                            type: object
+                          type: array
+                        ignored:
+                          description: For a class, the namespaces whose own settings
+                            fail and that are not waited for; at most 20.
+                          items:
+                            description: Something that a rollout does not wait for.
+                            properties:
+                              message:
+                                description: Why.
+                                type: string
+                              name:
+                                description: The cluster, or what declares the namespace.
+                                type: string
+                            required:
+                            - message
+                            - name
+                            type: object
+                          type: array
+                        message:
+                          description: What it waits for, or what went wrong.
+                          type: string
+                        paused:
+                          description: No further cluster is updated.
+                          type: boolean
+                        phase:
+                          description: |-
+                            Ready needs Complete. Halted and RolledBack are Stalled. NotApplied says that no cluster could get a revision
+                            that no stage holds back. Such a revision is Complete once it is Ready, or has been healthy on every cluster
+                            that could be reached.
+                          enum:
+                          - Progressing
+                          - Soaking
+                          - Waiting
+                          - Paused
+                          - Halted
+                          - RolledBack
+                          - NotApplied
+                          - Complete
+                          type: string
+                        promotion:
+                          description: While a stage waits for approval, the value
+                            of the annotation chandler.dev/promote that releases it.
+                          nullable: true
+                          type: string
+                        revision:
+                          description: The revision that the clusters are to have.
+                          nullable: true
+                          type: string
+                        skipped:
+                          description: The clusters that are passed over until they
+                            are back, or that an undo leaves alone; at most 20.
+                          items:
+                            description: Something that a rollout does not wait for.
+                            properties:
+                              message:
+                                description: Why.
+                                type: string
+                              name:
+                                description: The cluster, or what declares the namespace.
+                                type: string
+                            required:
+                            - message
+                            - name
+                            type: object
+                          type: array
+                        stage:
+                          description: The first stage that is not done.
+                          nullable: true
+                          type: string
+                        stages:
+                          description: Each stage, in order.
+                          items:
+                            description: How far one stage has got.
+                            properties:
+                              healthyClusters:
+                                description: How many of those have become healthy
+                                  on it.
+                                format: uint32
+                                minimum: 0
+                                type: integer
+                              name:
+                                description: The stage's name.
+                                type: string
+                              passed:
+                                description: It has proved the revision.
+                                type: boolean
+                              totalClusters:
+                                description: How many clusters it has.
+                                format: uint32
+                                minimum: 0
+                                type: integer
+                              updatedClusters:
+                                description: How many of them have been given the
+                                  revision.
+                                format: uint32
+                                minimum: 0
+                                type: integer
+                            required:
+                            - healthyClusters
+                            - name
+                            - passed
+                            - totalClusters
+                            - updatedClusters
+                            type: object
+                          type: array
+                        updatedClusters:
+                          default: 0
+                          description: How many clusters have been given the revision.
+                          format: uint32
+                          minimum: 0
+                          type: integer
+                        withdrawnRevision:
+                          description: After an undo or a rollback, the revision that
+                            the spec still states.
+                          nullable: true
+                          type: string
+                      required:
+                      - phase
+                      type: object
+                  required:
+                  - name
+                  - namespace
+                  - rollout
+                  type: object
+                type: array
               sources:
                 description: What each source was resolved to.
                 items:
@@ -5666,6 +6162,13 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
+              value_digests:
+                additionalProperties:
+                  type: string
+                description: |-
+                  For each thing that valuesFrom reads, a digest of its name and one of its content, which for a Secret is keyed.
+                  chandler diff --plan tells by these whether a file has changed. Absent if there are more than 2,000.
+                type: object
               versions:
                 description: |-
                   Which version of each source the clusters run. A cluster that cannot be reached is listed as it was last seen.
@@ -6732,6 +7235,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              modelDigest:
+                description: With modelFrom, a digest of the whole model. chandler
+                  diff --plan tells by it whether files change the model.
+                nullable: true
+                type: string
               moreProblems:
                 description: There are more problems than are listed.
                 type: boolean
@@ -7001,6 +7509,12 @@ spec:
             description: What the operator last saw of the cluster.
             nullable: true
             properties:
+              apis:
+                description: |-
+                  While a chart is placed on it, the APIs that it serves. Each API version is followed by its kinds, such as
+                  apps/v1,DaemonSet,Deployment.
+                nullable: true
+                type: string
               clusterStates:
                 description: |-
                   For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
@@ -7085,11 +7599,67 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              discovered:
+                description: For a discovered member, the object that it was found
+                  in.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Those of its annotations that expressions read, but
+                      for any whose name suggests a credential.
+                    type: object
+                  kubeconfig:
+                    description: The Secret that holds its kubeconfig.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        type: string
+                      namespace:
+                        description: The Secret's namespace.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: The object's labels.
+                    type: object
+                  object:
+                    description: The object's name.
+                    type: string
+                  origin:
+                    description: The kind of search that found it, as spec.discovery
+                      of the Platform calls it.
+                    type: string
+                required:
+                - kubeconfig
+                - object
+                - origin
+                type: object
               earliestTokenExpiry:
                 description: When the first of its tokens expires.
                 format: date-time
                 nullable: true
                 type: string
+              endpoint:
+                description: Where its kubeconfig points.
+                nullable: true
+                properties:
+                  key:
+                    description: The key of the Secret that holds the kubeconfig.
+                    type: string
+                  url:
+                    description: The address of its API server, which expressions
+                      read as cluster.apiServer.
+                    type: string
+                required:
+                - key
+                - url
+                type: object
               identity:
                 description: The UID of its kube-system namespace, by which Chandler
                   knows it.

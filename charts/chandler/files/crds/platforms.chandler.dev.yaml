@@ -987,6 +987,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              modelDigest:
+                description: >-
+                  With modelFrom, a digest of the whole model. chandler diff --plan tells by it
+                  whether files change the model.
+                nullable: true
+                type: string
               moreProblems:
                 description: There are more problems than are listed.
                 type: boolean

@@ -84,6 +84,12 @@ spec:
             description: What the operator last saw of the cluster.
             nullable: true
             properties:
+              apis:
+                description: |-
+                  While a chart is placed on it, the APIs that it serves. Each API version is followed by its kinds, such as
+                  apps/v1,DaemonSet,Deployment.
+                nullable: true
+                type: string
               clusterStates:
                 description: |-
                   For a ManagedNamespace, service, class or refresh: the indexes of the clusters on which it is not ready or
@@ -167,11 +173,65 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              discovered:
+                description: For a discovered member, the object that it was found in.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      Those of its annotations that expressions read, but for any whose name suggests
+                      a credential.
+                    type: object
+                  kubeconfig:
+                    description: The Secret that holds its kubeconfig.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        type: string
+                      namespace:
+                        description: The Secret's namespace.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: The object's labels.
+                    type: object
+                  object:
+                    description: The object's name.
+                    type: string
+                  origin:
+                    description: The kind of search that found it, as spec.discovery of the Platform calls it.
+                    type: string
+                required:
+                - kubeconfig
+                - object
+                - origin
+                type: object
               earliestTokenExpiry:
                 description: When the first of its tokens expires.
                 format: date-time
                 nullable: true
                 type: string
+              endpoint:
+                description: Where its kubeconfig points.
+                nullable: true
+                properties:
+                  key:
+                    description: The key of the Secret that holds the kubeconfig.
+                    type: string
+                  url:
+                    description: The address of its API server, which expressions read as cluster.apiServer.
+                    type: string
+                required:
+                - key
+                - url
+                type: object
               identity:
                 description: The UID of its kube-system namespace, by which Chandler knows it.
                 nullable: true
