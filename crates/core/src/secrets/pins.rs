@@ -123,6 +123,18 @@ impl Pins {
 }
 
 impl SourceSecrets {
+    /// A source, and then the Secrets that keep those of its versions that members are given.
+    pub fn with_versions(&self, source: &Key) -> Vec<Key> {
+        let mut all = vec![source.clone()];
+        for pins in self.pins.values() {
+            for pin in pins.usual.iter().chain(pins.exceptions.values()) {
+                let stored = pins.stored.get(&(pin.version, source.clone())).filter(|key| !all.contains(key)).cloned();
+                all.extend(stored);
+            }
+        }
+        all
+    }
+
     /// What a staged copy is made from on the member of this name and index. The error is `None` where that is only a
     /// matter of time. A source that withholds its consent is itself the answer, so that revocation waits for no stage.
     /// One that is gone is the answer only for a member that has no version of it.

@@ -25,7 +25,8 @@ pub struct Planned<'a> {
     pub delivery: Delivery,
     pub owner: &'a Owner,
     pub cluster: Name,
-    index: Option<u32>,
+    /// The cluster's, for a copy that may be staged.
+    pub(super) index: Option<u32>,
 }
 
 pub enum CopyState {

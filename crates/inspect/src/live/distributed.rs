@@ -36,6 +36,7 @@ impl<'a> Planned<'a> {
             entry: &entry.copy,
             delivery: Delivery::Direct,
             owner: &entry.owner,
+            index: None,
         }
     }
 }

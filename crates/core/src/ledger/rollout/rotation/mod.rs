@@ -90,6 +90,7 @@ impl Rotation {
         if !inputs.is_asked && self.versions.is_empty() {
             return self.end();
         }
+        let stored = self.rollout.standing();
         self.owners.retain(|_| inputs.is_in_doubt);
         self.owners.extend(inputs.owners.iter().cloned());
         self.members.clone_from(&observed.members);
@@ -122,6 +123,8 @@ impl Rotation {
             return self.end();
         }
         self.qualify(&mut summary, &inputs);
+        summary.standing = summary.standing.filter(|it| *it == stored);
+        summary.unfinished_since = self.unfinished_since();
         (self, summary)
     }
 
