@@ -80,22 +80,24 @@ pub(crate) async fn dial_unverified(
     proxy: Option<&Uri>,
     limit: Duration,
 ) -> Result<MaybeHttpsStream<Routed>, Failure> {
-    let connector = || {
-        let mut config = kube::Config::new(url.clone());
-        (config.proxy_url, config.accept_invalid_certs) = (proxy.cloned(), true);
-        let (route, unverified) = (Route::for_server(&config)?, tls::settings(&config)?);
-        let for_proxy = match &route {
-            // It may be told a password, so it is verified, against the system's roots.
-            Route::Proxy(proxy) => tls::settings(&kube::Config::new(proxy.uri().clone()))?,
-            _ => unverified.clone(),
-        };
-        let mut tcp = tcp();
-        tcp.set_connect_timeout(Some(limit));
-        let builder = HttpsConnectorBuilder::new().with_tls_config(unverified).https_or_http();
-        Ok::<_, ClientError>(builder.enable_http1().wrap_connector(along(&route, tcp, &for_proxy)?))
-    };
-    let connector = connector().map_err(|error| Failure::new(Cause::Unreachable, error.to_string()))?;
+    let connector =
+        unverified(url, proxy, limit).map_err(|error| Failure::new(Cause::Unreachable, error.to_string()))?;
     connector.oneshot(url.clone()).await.map_err(|error| failure::transport(&*error))
+}
+
+fn unverified(url: &Uri, proxy: Option<&Uri>, limit: Duration) -> Result<Connector, ClientError> {
+    let mut config = kube::Config::new(url.clone());
+    (config.proxy_url, config.accept_invalid_certs) = (proxy.cloned(), true);
+    let (route, unverified) = (Route::for_server(&config)?, tls::settings(&config)?);
+    let for_proxy = match &route {
+        // It may be told a password, so it is verified, against the system's roots.
+        Route::Proxy(proxy) => tls::settings(&kube::Config::new(proxy.uri().clone()))?,
+        _ => unverified.clone(),
+    };
+    let mut tcp = tcp();
+    tcp.set_connect_timeout(Some(limit));
+    let builder = HttpsConnectorBuilder::new().with_tls_config(unverified).https_or_http();
+    Ok(Dialler::new(builder.enable_http1().wrap_connector(along(&route, tcp, &for_proxy)?)))
 }
 
 /// TLS with the server of `config`, over a stream that is open already.

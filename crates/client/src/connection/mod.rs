@@ -42,6 +42,7 @@ pub(crate) use connector::{dial_unverified, secure};
 pub use once::send_once;
 pub use route::load_config;
 pub use tls::prefer_x25519;
+pub(crate) use tls::server_builder;
 
 const PRODUCT: &str = concat!("chandler/", env!("CARGO_PKG_VERSION"));
 /// It names the Pod, so that a cluster's audit log tells the replicas apart.

@@ -5,9 +5,11 @@ use std::sync::{Arc, OnceLock};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use kube::client::ConfigExt;
 use rustls::{
-    ClientConfig,
+    ClientConfig, ConfigBuilder, ServerConfig,
     client::Resumption,
+    crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    server::WantsServerCert,
     sign::{CertifiedKey, SingleCertAndKey},
 };
 use secrecy::ExposeSecret;
@@ -17,12 +19,22 @@ use crate::{ClientError, signing};
 
 /// Has every client of this process offer X25519 first, as kubectl does. rustls begins with P-384, which takes 2 ms on
 /// each side of each connection.
-#[allow(deprecated, reason = "ring is the provider that kube uses")]
 pub fn prefer_x25519() {
-    use rustls::crypto::{CryptoProvider, ring};
-    let kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1, ring::kx_group::SECP384R1];
     // It fails if the program has chosen already.
-    let _ = CryptoProvider { kx_groups, ..ring::default_provider() }.install_default();
+    let _ = provider().install_default();
+}
+
+/// The start of a server's settings.
+pub(crate) fn server_builder() -> ConfigBuilder<ServerConfig, WantsServerCert> {
+    let builder = ServerConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
+    builder.expect("ring supports the default TLS versions").with_no_client_auth()
+}
+
+#[allow(deprecated, reason = "ring is the provider that kube uses")]
+fn provider() -> CryptoProvider {
+    use rustls::crypto::ring;
+    let kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1, ring::kx_group::SECP384R1];
+    CryptoProvider { kx_groups, ..ring::default_provider() }
 }
 
 pub(super) fn settings(config: &kube::Config) -> Result<ClientConfig, ClientError> {

@@ -18,7 +18,7 @@ use rustls::{
 use serde_json::{Value, json};
 use x509_cert::{Certificate, der::Decode, ext::pkix};
 
-use crate::signing;
+use crate::{connection, signing};
 
 /// The name of its Secret, in the operator's namespace.
 pub const AUTHORITY: &str = keys::TUNNEL_CA;
@@ -81,7 +81,7 @@ impl Authority {
             Ok::<_, rcgen::Error>((params.signed_by(&key, &issuer)?.der().clone(), key.serialize_der()))
         };
         let (own, key) = issue().or(Err(NO_KEY))?;
-        let builder = ServerConfig::builder().with_no_client_auth();
+        let builder = connection::server_builder();
         let mut config = builder.with_single_cert(vec![own], PrivateKeyDer::Pkcs8(key.into())).or(Err(NO_KEY))?;
         (config.session_storage, config.send_tls13_tickets) = (Arc::new(NoServerSessionStorage {}), 0);
         Ok(Arc::new(config))
@@ -106,7 +106,6 @@ mod tests {
 
     #[test]
     fn a_given_ca_that_cannot_sign_is_refused_by_the_name_of_its_key() {
-        crate::connection::prefer_x25519();
         let [one, other] = [(); 2].map(|()| Authority::generate().unwrap());
         assert!(Authority::read(&one.manifest()).server().is_ok());
         assert_eq!(Authority { key: other.key, ..one }.server().err(), Some(NO_KEY));

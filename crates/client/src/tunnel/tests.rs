@@ -10,7 +10,7 @@ use std::{
 };
 
 use chandler_core::object::Cause;
-use rustls::{ServerConfig, pki_types::PrivateKeyDer};
+use rustls::pki_types::PrivateKeyDer;
 use serde_json::json;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
@@ -55,7 +55,7 @@ async fn server() -> Server {
     let cluster = json!({ "server": IN_CLUSTER_URL, "certificate-authority-data": ca_bundle(&[certificate.to_vec()]) });
     let file = sole_context(&cluster, &json!({ "token": "any" })).to_string();
     let config = kubeconfig::read(file.as_bytes(), None, Policy::default()).unwrap();
-    let tls = ServerConfig::builder().with_no_client_auth();
+    let tls = connection::server_builder();
     let tls = tls.with_single_cert(vec![certificate], PrivateKeyDer::Pkcs8(key.into())).unwrap();
     let (tls, listener) = (TlsAcceptor::from(Arc::new(tls)), TcpListener::bind("127.0.0.1:0").await.unwrap());
     let (address, flooded) = (listener.local_addr().unwrap(), Arc::new(AtomicUsize::new(0)));
