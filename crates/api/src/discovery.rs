@@ -3,18 +3,22 @@
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 
-use crate::{Name, Selector, schema};
+use crate::{Cloud, Name, Selector, schema};
 
 /// One place to look for clusters. Whoever may write such objects there can add a cluster to the Platform.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "[has(self.clusterAPI), has(self.argoCD), has(self.secrets)].filter(given, given).size() == 1",
-    "message": "give exactly one of clusterAPI, argoCD and secrets",
+    "rule": "[has(self.clusterAPI), has(self.argoCD), has(self.secrets), has(self.clusterProfiles)]\
+             .filter(given, given).size() == 1",
+    "message": "give exactly one of clusterAPI, argoCD, secrets and clusterProfiles",
 }, {
     "rule": "!has(self.secrets) || (has(self.secrets.selector) && \
              ((has(self.secrets.selector.matchLabels) && size(self.secrets.selector.matchLabels) > 0) || \
              (has(self.secrets.selector.matchExpressions) && size(self.secrets.selector.matchExpressions) > 0)))",
     "message": "secrets.selector must not be empty, which would take every Secret for a kubeconfig",
+}, {
+    "rule": "!has(self.gcpProjects) || (has(self.allowAuth) && 'gcp' in self.allowAuth)",
+    "message": "gcpProjects needs gcp in allowAuth: add that, or remove gcpProjects",
 }]))]
 pub struct Discovery {
     /// Cluster API's Clusters. Each has its kubeconfig under the key value of the Secret <name>-kubeconfig beside it,
@@ -22,8 +26,8 @@ pub struct Discovery {
     #[serde(rename = "clusterAPI", default, skip_serializing_if = "Option::is_none")]
     pub cluster_api: Option<Search>,
 
-    /// Argo CD's cluster Secrets, each named by its key name. Its config must hold a token or a client certificate, so
-    /// a cluster that needs exec has to join. Argo CD's Secret for its own cluster has no credentials: join that
+    /// Argo CD's cluster Secrets, each named by its key name. Its config must hold a token or a client certificate, or
+    /// sign in to a cloud that allowAuth lists. Argo CD's Secret for its own cluster has no credentials: join that
     /// cluster under the same name, or leave it out with selector.
     #[serde(rename = "argoCD", default, skip_serializing_if = "Option::is_none")]
     pub argo_cd: Option<Search>,
@@ -31,6 +35,24 @@ pub struct Discovery {
     /// Secrets that hold a kubeconfig, each named as the Secret is, less a final -kubeconfig. This needs a selector.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secrets: Option<Search>,
+
+    /// ClusterProfiles of multicluster.x-k8s.io. Chandler uses the first of these access providers that a profile has:
+    /// kubeconfig-secretreader, secretreader, aws, google and azure. Without one, the kubeconfig is in the Secret
+    /// <name>-kubeconfig. Chandler reads Secrets only beside the profile.
+    #[serde(rename = "clusterProfiles", default, skip_serializing_if = "Option::is_none")]
+    pub cluster_profiles: Option<Search>,
+
+    /// The clouds in which the clusters that this entry finds may use the operator's own identity. Chandler then
+    /// recognises those clouds' exec stanzas, and never runs them. It takes the address and the CA from the cloud, and
+    /// refuses an object whose server is another.
+    #[serde(rename = "allowAuth", default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 3))]
+    pub allow_auth: Vec<Cloud>,
+
+    /// With allowAuth gcp, the Google projects that the clusters may be in. Defaults to the operator's own.
+    #[serde(rename = "gcpProjects", default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256), inner(length(max = 128), pattern("^[a-z0-9][-a-z0-9.:]*$")))]
+    pub gcp_projects: Vec<Name>,
 }
 
 /// Has the API server refuse an edit that leaves an entry without its selector, since every cluster there would join.
@@ -39,8 +61,8 @@ pub(super) fn stays_selective(schema: &mut Schema) {
         let selector = format!("it.{search}.selector");
         format!("(has(it.{search}) && has({selector}) && has({selector}.{list}) && size({selector}.{list}) > 0)")
     };
-    let lists =
-        ["clusterAPI", "argoCD", "secrets"].map(|search| [(search, "matchLabels"), (search, "matchExpressions")]);
+    let lists = ["clusterAPI", "argoCD", "secrets", "clusterProfiles"]
+        .map(|search| [(search, "matchLabels"), (search, "matchExpressions")]);
     let is_selective = lists.into_iter().flatten().map(selects).collect::<Vec<_>>().join(" || ");
     let count = |entries| format!("{entries}.filter(it, {is_selective}).size()");
     let lost = format!("{} - {}", count("oldSelf"), count("self"));
@@ -73,12 +95,18 @@ pub enum Origin {
     ArgoCd,
     #[serde(rename = "secrets")]
     Secret,
+    #[serde(rename = "clusterProfiles")]
+    ClusterProfile,
 }
 
 impl Discovery {
     pub fn search(&self) -> Option<(Origin, &Search)> {
-        let all =
-            [(Origin::ClusterApi, &self.cluster_api), (Origin::ArgoCd, &self.argo_cd), (Origin::Secret, &self.secrets)];
+        let all = [
+            (Origin::ClusterApi, &self.cluster_api),
+            (Origin::ArgoCd, &self.argo_cd),
+            (Origin::Secret, &self.secrets),
+            (Origin::ClusterProfile, &self.cluster_profiles),
+        ];
         all.into_iter().find_map(|(origin, search)| Some((origin, search.as_ref()?)))
     }
 }

@@ -10,6 +10,8 @@ pub const PLATFORM: &str = "chandler.dev/platform";
 pub const SIDE: &str = "chandler.dev/side";
 /// Label on a ServiceAccount: the only cluster that may have its token. On a discovered object: its cluster's name.
 pub const CLUSTER: &str = "chandler.dev/cluster";
+/// Label on a Secret beside a ClusterProfile: the profile that may have its token.
+pub const CLUSTER_PROFILE: &str = "chandler.dev/cluster-profile";
 /// Label on the `eso-*` accounts: `reader` or `writer`.
 pub const ROLE: &str = "chandler.dev/role";
 /// Label on the ConfigMap that holds a Platform's ledger: `active`, or `closed` once the Platform is gone.

@@ -4,6 +4,7 @@
 // Clippy takes the repeated `type_` of the printer columns for a repeated attribute.
 #![allow(clippy::duplicated_attributes)]
 
+mod auth;
 mod class;
 mod discovery;
 mod distribute;
@@ -37,6 +38,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 };
 use kube::CustomResourceExt;
 
+pub use auth::*;
 pub use class::*;
 pub use discovery::*;
 pub use distribute::*;

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    Delivery, Discovery, HealthCheck, Interval, Name, Pairs, Receiver, Rollout, Summary, Tunnel, refresh, schema,
+    ClusterAuth, Delivery, Discovery, HealthCheck, Interval, Name, Pairs, Receiver, Rollout, Summary, Tunnel, refresh,
+    schema,
 };
 
 /// The highest index that a cluster can have.
@@ -38,8 +39,8 @@ pub const MAX_INDEX: u32 = 1_000_000_000;
 )]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "has(self.discovery) || !has(self.clusters) || self.clusters.all(c, has(c.kubeconfigSecretRef))",
-    "message": "each of clusters needs a kubeconfigSecretRef, unless discovery finds it",
+    "rule": "has(self.discovery) || !has(self.clusters) || self.clusters.all(c, has(c.kubeconfigSecretRef) || has(c.auth))",
+    "message": "each of clusters needs a kubeconfigSecretRef or auth, unless discovery finds it",
 }]))]
 pub struct PlatformSpec {
     /// The organisation, for expressions to read as platform.org.
@@ -61,7 +62,7 @@ pub struct PlatformSpec {
     pub clusters: Vec<ClusterEntry>,
 
     /// Where to find further members. A member takes its object's labels. An entry of clusters with the same name
-    /// overrides them, and with a kubeconfig of its own replaces the discovered cluster. A name such as Prod_EU becomes
+    /// overrides them, and with a kubeconfig or auth of its own replaces the discovered cluster. A name such as Prod_EU becomes
     /// prod-eu, and a name of over 63 characters is cut and ends in a digest. The object's label or annotation
     /// chandler.dev/cluster chooses the name, and chandler.dev/index the index. If two objects give one name, the
     /// recorded one stays. A member leaves when its object goes or stops matching, but not while those objects cannot
@@ -190,6 +191,10 @@ pub struct Provisioner {
 /// One workload cluster.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.auth) || !has(self.kubeconfigSecretRef)",
+    "message": "give auth or kubeconfigSecretRef, not both",
+}]))]
 pub struct ClusterEntry {
     /// The member's name, a DNS label other than provisioner. If you rename a member, objects on the provisioner whose
     /// names would change wait for approval. If two names reach one cluster, the name that had it is served, or else
@@ -207,6 +212,11 @@ pub struct ClusterEntry {
     /// P-521, or Ed25519, with no passphrase.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubeconfig_secret_ref: Option<KubeconfigRef>,
+
+    /// Reach the member with the operator's own identity, in place of a stored kubeconfig. Give one of oidc, aws, gcp and
+    /// azure. A cloud's API gives the member's address and CA.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auth: Option<Box<ClusterAuth>>,
 
     /// Labels for clusterSelector to match.
     #[serde(default, skip_serializing_if = "Pairs::is_empty", deserialize_with = "schema::or_empty")]

@@ -4,7 +4,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Indexes, Interval, Name, ValuesReference, schema};
+use crate::{Cloud, Indexes, Interval, Name, ValuesReference, schema};
 
 /// Objects as their makers ship them. Give one of url, oci, git and helm. ${{ CEL }} is evaluated for each member in path,
 /// namespace and git.ref, and in a chart's version, releaseName, namespace, valuesFrom and values.
@@ -65,6 +65,11 @@ pub struct SourceEntry {
     /// passphrase. If the Secret or the service changes, Chandler retries a failed source at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret_ref: Option<CredentialsRef>,
+
+    /// Sign in to this cloud's registry with the operator's own identity: ECR, Artifact Registry or Azure Container
+    /// Registry. For oci, and for a chart in a registry. Any other host is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auth: Option<Cloud>,
 
     /// Accept the content only if cosign has signed it with one of your keys. For oci, and for a chart in a registry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -246,6 +251,17 @@ fn rules(schema: &mut Schema) {
         "!has(self.verify) || has(self.oci) || (has(self.helm) && self.helm.repository.startsWith('oci:'))",
         "verify is for oci and for a chart in an oci:// repository: remove it",
     );
+    for cloud in Cloud::ALL {
+        let is_there = |field| format!("self.{field}.matches('^(oci://)?{}(/|$)')", cloud.registry_hosts());
+        let (artifact, chart) = (is_there("oci"), is_there("helm.repository"));
+        schema::rule(
+            schema,
+            &format!(
+                "!has(self.auth) || self.auth != '{cloud}' || (has(self.oci) && {artifact}) || (has(self.helm) && {chart})"
+            ),
+            &format!("auth: {cloud} is for oci or an oci:// repository in that cloud's own registry: use secretRef"),
+        );
+    }
     let is_plain = "(has(self.oci) && self.oci.startsWith('http:')) || \
                     (has(self.helm) && self.helm.repository.startsWith('http:'))";
     schema::rule(

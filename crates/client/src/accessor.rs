@@ -7,6 +7,7 @@
 //! | [`RestConfig`] | Where the API server is, how to trust it, and what to present to it | `kubeconfig/` |
 //! | `Route` | How bytes get there: direct, through a proxy, or through a tunnel | `connection/route.rs` |
 //! | [`TokenProvider`] | Where the next credential comes from | `credential/provider.rs` |
+//! | [`Keyless`] | For a member with no stored credential, whose token each request gets | `auth/` |
 //! | [`Timeouts`](crate::Timeouts) | How long each step may take | `timeouts.rs` |
 //!
 //! An accessor never changes. A new credential makes a new accessor, with which the member's worker connects again.
@@ -22,7 +23,9 @@ use chandler_core::{
 use serde_json::Value;
 
 use crate::{
-    ClientError, Connection, Fence, Policy, RestConfig, connection,
+    ClientError, Connection, Fence, Policy, RestConfig,
+    auth::{Keyless, with_bearer},
+    connection,
     credential::{TokenProvider, read_kubeconfig},
     probe,
     tunnel::{self, Fingerprint, Hub, ONLY_THE_OPERATOR, Passage},
@@ -39,12 +42,15 @@ struct Parts {
     policy: Policy,
     rest_config: RestConfig,
     token_provider: TokenProvider,
+    keyless: Option<Arc<Keyless>>,
 }
 
 /// Equal accessors make the same connections, so a Secret that is merely rewritten causes no reconnection.
 impl PartialEq for ClusterAccessor {
     fn eq(&self, other: &Self) -> bool {
-        (self.key(), self.rest_config()) == (other.key(), other.rest_config()) && self.relay() == other.relay()
+        (self.key(), self.rest_config()) == (other.key(), other.rest_config())
+            && self.relay() == other.relay()
+            && self.signs_in_with().map(Arc::as_ptr) == other.signs_in_with().map(Arc::as_ptr)
     }
 }
 
@@ -57,7 +63,30 @@ impl ClusterAccessor {
         let passage = Fingerprint::stored(secret).map(|fingerprint| Arc::new(Passage { fingerprint, hub: None }));
         let (rest_config, key) = read_kubeconfig(location, secret, policy)?;
         let token_provider = TokenProvider::of(secret, &key, &rest_config);
-        Ok(Self(Arc::new(Parts { location: location.clone(), key, policy, rest_config, token_provider }), passage))
+        Ok(Self(
+            Arc::new(Parts { location: location.clone(), key, policy, rest_config, token_provider, keyless: None }),
+            passage,
+        ))
+    }
+
+    /// It has no Secret.
+    pub(crate) fn keyless(rest_config: RestConfig, keyless: Arc<Keyless>) -> Self {
+        let (location, key, policy) = Default::default();
+        Self(
+            Arc::new(Parts {
+                location,
+                key,
+                policy,
+                rest_config,
+                token_provider: TokenProvider::Static,
+                keyless: Some(keyless),
+            }),
+            None,
+        )
+    }
+
+    pub fn signs_in_with(&self) -> Option<&Arc<Keyless>> {
+        self.0.keyless.as_ref()
     }
 
     /// Without this, a member behind a tunnel cannot be reached.
@@ -96,15 +125,21 @@ impl ClusterAccessor {
     /// A connection of its own. Nothing is dialled until the first request.
     pub fn connect(&self, fence: Fence) -> Result<Connection, ClientError> {
         let config = self.rest_config().config();
-        match &self.1 {
+        let mut connection = match &self.1 {
             Some(passage) => connection::build_through(&config, passage, fence),
             None => connection::build(&config, fence),
+        }?;
+        if let Some(keyless) = self.signs_in_with() {
+            connection.client = with_bearer(connection.client, keyless.clone());
         }
+        Ok(connection)
     }
 
     /// A connection that has answered, and the identity of the cluster that it reaches.
     pub async fn open(&self, fence: Fence) -> Result<(Connection, Name), Problem> {
-        let invalid = |error| Problem::new(Reason::KubeconfigInvalid, format!("{}: {error}", self.0.location.secret()));
+        let subject =
+            || self.signs_in_with().map_or_else(|| self.0.location.secret().to_string(), |_| "auth".to_owned());
+        let invalid = |error| Problem::new(Reason::KubeconfigInvalid, format!("{}: {error}", subject()));
         let connection = self.connect(fence).map_err(invalid)?;
         let identity = probe::identity_within(connection.probe_limit, &connection.client).await;
         let identity = identity.map_err(|it| self.explain("namespaces", &it))?;
@@ -113,6 +148,9 @@ impl ClusterAccessor {
 
     /// The problem of a failed request for a resource of the core group.
     pub fn explain(&self, resource: &str, failure: &Failure) -> Problem {
+        if let Some(problem) = self.signs_in_with().and_then(|it| it.explain(self.rest_config().url(), failure)) {
+            return problem;
+        }
         let Some(passage) = &self.1 else {
             return explain(self.rest_config().url(), Side::Workload, ("", resource), failure);
         };

@@ -5,6 +5,7 @@
 
 mod accessor;
 pub mod apply;
+pub mod auth;
 mod backoff;
 mod bounded_object;
 pub mod capabilities;

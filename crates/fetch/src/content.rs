@@ -1,6 +1,6 @@
 //! A source's content, from the artifact store or else from its server.
 
-use chandler_api::Name;
+use chandler_api::{Cloud, Name};
 use chandler_core::{object::Digest, plan::RenderInput};
 use tokio::sync::Semaphore;
 
@@ -23,12 +23,18 @@ pub fn content_names(location: Digest) -> [String; 2] {
     [content_name(location), format!("{}-signatures", content_name(location))]
 }
 
-/// What a source's `secretRef` gives.
-pub async fn credentials(store: &impl ArtifactStore, secret: Option<&Name>) -> Result<SourceCredentials, FetchError> {
-    match secret {
-        Some(secret) => SourceCredentials::read(&store.secret(secret).await?),
-        None => Ok(SourceCredentials::default()),
-    }
+/// What a source's `secretRef` and `auth` give.
+pub async fn credentials(
+    store: &impl ArtifactStore,
+    secret: Option<&Name>,
+    cloud: Option<Cloud>,
+) -> Result<SourceCredentials, FetchError> {
+    let mut credentials = match secret {
+        Some(secret) => SourceCredentials::read(&store.secret(secret).await?)?,
+        None => SourceCredentials::default(),
+    };
+    credentials.cloud = cloud;
+    Ok(credentials)
 }
 
 /// Gives the content to `read`, in turn. Until then, it counts against a bound that all sources share.
@@ -53,7 +59,7 @@ pub async fn read_content<T: Send + 'static>(
         return run_blocking(move || read(artifact)).await;
     }
     drop(slot);
-    let credentials = credentials(artifact_store, render_input.secret.as_ref()).await?;
+    let credentials = credentials(artifact_store, render_input.secret.as_ref(), render_input.auth).await?;
     let manifest = signed.as_ref().map(|it| it.manifest.as_str());
     let (artifact, _permit) = Box::pin(download_with_permit(&render_input.location, manifest, &credentials)).await?;
     let artifact = checked(artifact, signed.as_ref(), artifact_store, render_input).await?;

@@ -1,6 +1,8 @@
 //! What a source's Secret gives.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use chandler_api::{Cloud, Reason};
+use chandler_client::auth::registry_login;
 use chandler_core::{document, json::ObjectExt, object::secret_data};
 use http::HeaderValue;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
@@ -19,6 +21,8 @@ pub struct SourceCredentials {
     registries: Value,
     pub(super) roots: Vec<Vec<u8>>,
     pub(super) ssh: Option<SshLogin>,
+    /// Its registries get a password that comes from this process's identity.
+    pub(super) cloud: Option<Cloud>,
 }
 
 impl SourceCredentials {
@@ -62,7 +66,13 @@ impl SourceCredentials {
                 "has none of username and password, bearerToken, .dockerconfigjson, ca.crt and identity: add one",
             ));
         }
-        Ok(Self { authorization: authorization.transpose()?, registries: config["auths"].clone(), roots, ssh })
+        Ok(Self {
+            authorization: authorization.transpose()?,
+            registries: config["auths"].clone(),
+            roots,
+            ssh,
+            cloud: None,
+        })
     }
 
     /// Equal only for the same question under the same credentials, so that no caller gets what another may read.
@@ -90,9 +100,16 @@ impl SourceCredentials {
         self.authorization.clone().or_else(of_registry)
     }
 
+    /// As [`Self::authorization`], for a registry that has asked for credentials.
+    pub(super) async fn registry_authorization(&self, host: &str) -> Result<Option<HeaderValue>, FetchError> {
+        let Some(cloud) = self.cloud else { return Ok(self.authorization(host)) };
+        let (user, password) = registry_login(cloud, host).await.map_err(|it| it.with_reason(Reason::FetchFailed))?;
+        Ok(header(&basic(&user, &password)))
+    }
+
     /// What `az acr login` stores. A registry's token service gives an access token for it.
     pub(super) fn identity_token(&self, host: &str) -> Option<&str> {
-        filled(self.entry(host).filter(|_| self.authorization.is_none())?, "identitytoken")
+        filled(self.entry(host).filter(|_| self.authorization.is_none() && self.cloud.is_none())?, "identitytoken")
     }
 
     /// Docker keeps other tokens below the address of a login, so the shortest counts.

@@ -14,7 +14,7 @@ use crate::{
     artifact::sha256,
     credentials::{DOCKER_HUB, header},
     download_permit::DownloadPermit,
-    http::{Get, Reply, url},
+    http::{Get, Reply, has_same_origin, url},
 };
 
 const MANIFESTS: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
@@ -146,8 +146,12 @@ impl<'a> Registry<'a> {
         let mut get = Get { accept, authorization: self.authorization.clone(), ..plain };
         let reply = get.send().await?;
         let Some(challenge) = reply.challenge() else { return Ok(reply) };
-        let own = self.credentials.authorization(&self.host);
+        let own = self.credentials.registry_authorization(&self.host).await?;
         let request = self.token_request(challenge, own.clone())?;
+        if self.credentials.cloud.is_some() && request.as_ref().is_some_and(|it| !has_same_origin(&it.url, &get.url)) {
+            let cause = "the registry names a token service on another host, which gets no password of auth";
+            return Err(FetchError::unfetched(format!("{cause}: use secretRef")));
+        }
         // Over plain HTTP, anyone on the way could name the server that is to get them.
         let form = request.as_ref().and_then(|it| it.form.clone());
         Get { authorization: own.clone(), form, ..get.clone() }.check_scheme()?;

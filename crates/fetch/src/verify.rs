@@ -105,7 +105,7 @@ impl Signed {
         let reference = registry_reference(&render_input.location.remote).ok_or_else(|| {
             FetchError::invalid("verify is for oci and for a chart in an oci:// repository: remove it")
         })?;
-        let credentials = credentials(store, render_input.secret.as_ref()).await?;
+        let credentials = credentials(store, render_input.secret.as_ref(), render_input.auth).await?;
         let (mut registry, named) = Registry::open(&reference, &credentials);
         let (manifest, listing) = registry.manifest(&manifest.unwrap_or(named)).await?;
         let mut layers: Vec<_> = listing.layers.into_iter().map(|it| it.digest).collect();

@@ -37,17 +37,18 @@ pub async fn add_versions<'a>(
         for (look_up, source) in wanted.look_ups() {
             let stored = state.and_then(|state| state.found(look_up.id())).flatten().cloned();
             let found = stored.or_else(|| cached_tag(&look_up).filter(|_| provisioner.is_none()));
-            let server = (look_up.server(), source.entry.secret_ref.as_ref().map(|it| it.name.clone()));
+            let server =
+                (look_up.server(), source.entry.secret_ref.as_ref().map(|it| it.name.clone()), source.entry.auth);
             let is_due = found.is_none() && is_enabled;
             if Arc::make_mut(resolved).versions.insert(look_up.id(), found).is_none() && is_due {
                 servers.entry(server).or_default().push((service.clone(), look_up));
             }
         }
     }
-    for ((_, secret), asking) in servers {
+    for ((_, secret, cloud), asking) in servers {
         let store = CachedArtifactStore { service: Name::default(), input, provisioner };
         let look_ups: Vec<_> = asking.iter().map(|(_, look_up)| look_up.clone()).collect();
-        let results = look_up_all(look_ups, credentials(&store, secret.as_ref()).await).await;
+        let results = look_up_all(look_ups, credentials(&store, secret.as_ref(), cloud).await).await;
         for (service, look_up) in asking {
             let Some((resolved, result)) = services.get_mut(&service).zip(results.get(&look_up)) else { continue };
             match result {

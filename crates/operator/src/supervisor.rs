@@ -7,7 +7,7 @@ use std::{
 };
 
 use chandler_api::{Name, Reason};
-use chandler_client::apply::Minter;
+use chandler_client::{apply::Minter, auth::MemberAccount};
 use chandler_core::{
     object::Problem,
     status::{Assessment, Status},
@@ -46,6 +46,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         source_secrets: Default::default(),
         secret_reads: Semaphore::new(SECRET_READS),
         minter: Minter::new(settings.connect()?.client),
+        member_account: MemberAccount::new(&provisioner.client, &settings.options.namespace),
         own_ca: settings.own_ca().into(),
         discarded: Default::default(),
         settings,

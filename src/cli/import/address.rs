@@ -10,9 +10,7 @@ use chandler_core::{
     plan::{Bundle, Location, Remote, RenderInput, merge_values},
     schema::check_object,
 };
-use chandler_fetch::{
-    ArtifactStore, BundleLoader, FetchError, SourceCredentials, content_name, download, latest_version,
-};
+use chandler_fetch::{BundleLoader, FetchError, content_name, credentials, download, latest_version};
 use chandler_inspect::{
     import::{is_everywhere, spell_out_nulls, without_expressions},
     offline::{Input, accept, read_text, render::yaml},
@@ -139,15 +137,8 @@ pub async fn download_pinned(
     source: &mut SourceEntry,
     artifact_store: &CachedArtifactStore<'_>,
 ) -> anyhow::Result<Location> {
-    let credentials = match &source.secret_ref {
-        Some(secret) => artifact_store
-            .secret(&secret.name)
-            .await
-            .map_err(FetchError::from)
-            .and_then(|it| SourceCredentials::read(&it))
-            .map_err(said)?,
-        None => SourceCredentials::default(),
-    };
+    let secret = source.secret_ref.as_ref().map(|it| &it.name);
+    let credentials = credentials(artifact_store, secret, source.auth).await.map_err(said)?;
     if let Some(helm) = source.helm.as_mut().filter(|helm| helm.version.is_empty()) {
         ensure!(!helm.repository.starts_with("oci://"), "a chart in a registry needs --version");
         let latest = latest_version(&helm.repository, &helm.chart, &credentials).await.map_err(said)?;

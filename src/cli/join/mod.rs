@@ -424,6 +424,7 @@ impl Args {
 
     fn fill(&self, entry: &mut ClusterEntry, source: &KubeconfigLocation) {
         entry.labels.extend(self.labels.iter().cloned());
+        entry.auth = None;
         let named =
             entry.kubeconfig_secret_ref.as_ref().map(|secret| KubeconfigLocation::new(secret, &self.member.namespace));
         if named.as_ref() != Some(source) {

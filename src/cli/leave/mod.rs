@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, anyhow, bail, ensure};
 use chandler_api::Name;
 use chandler_client::{
-    ClusterAccessor, Fence, Policy, probe, request,
+    Fence, Policy, probe, request,
     tunnel::{Fingerprint, Ticket},
 };
 use chandler_core::{
     object::{Category, Cause, Failure, Key, Kind},
-    plan::{KubeconfigLocation, SystemNamespace},
+    plan::{CredentialSource, SystemNamespace},
 };
 use chandler_inspect::{
     live::{self, MemberObject, ProvisionerClient, objects_on},
@@ -82,8 +82,7 @@ impl Args {
 
         let joined = self.member.credential(&provisioner, &platform).await?;
         let entry = found.iter().flat_map(|platform| &platform.spec.clusters).find(|entry| entry.name == *name);
-        let source = entry.and_then(|entry| entry.kubeconfig_secret_ref.as_ref());
-        let source = source.map(|secret| KubeconfigLocation::new(secret, &self.member.namespace));
+        let source = entry.and_then(|entry| CredentialSource::listed(entry, &self.member.namespace));
         let stored = request::get_optional(&provisioner.0, &joined.path()).await?;
         let is_stored = stored.is_some();
         let has_tunnel = stored.is_some_and(|it| Fingerprint::stored(&it).is_some() || Ticket::stored(&it).is_some());
@@ -105,7 +104,10 @@ impl Args {
         }
         let workload = match self.gone || is_out_of_reach {
             true => None,
-            false => Some(self.connect(&provisioner, source.as_ref().unwrap_or(&joined), &platform).await?),
+            false => {
+                let source = source.clone().unwrap_or_else(|| CredentialSource::Stored(joined.clone(), None));
+                Some(self.connect(&provisioner, &source, &platform).await?)
+            }
         };
 
         let fleet = self.member.fleet().await?;
@@ -128,7 +130,8 @@ impl Args {
         self.member.wait_for(&provisioner, &platform, has_left).await?;
         note(format!("{name}: it is out of Platform {platform}, which revokes its access"));
 
-        let own_secret = source.filter(|source| source.secret() != joined.secret());
+        let own_secret =
+            source.as_ref().and_then(CredentialSource::kubeconfig).filter(|source| source.secret() != joined.secret());
         let mut stays = Vec::new();
         let (mut copies, values) = self.noted_copies(&fleet, &platform).await.unwrap_or_else(|error| {
             note(format!("{name}: warning: the sources of its copies are not known: {error:#}"));
@@ -202,7 +205,7 @@ impl Args {
     async fn connect(
         &self,
         provisioner: &PlatformClient,
-        source: &KubeconfigLocation,
+        source: &CredentialSource,
         platform: &Name,
     ) -> anyhow::Result<Client> {
         let name = &self.member.name;
@@ -210,9 +213,7 @@ impl Args {
         let workload = if let Some(context) = &self.context {
             self.member.workload(context).await?.1
         } else {
-            let secret = request::get_optional(&provisioner.0, &source.path()).await?;
-            let secret = secret.with_context(|| format!("{} does not exist: {remedy}", source.secret()))?;
-            let accessor = ClusterAccessor::read(source, &secret, Policy::default());
+            let accessor = live::accessor((&provisioner.0, &self.member.namespace), source, Policy::default()).await;
             accessor.map_err(|problem| anyhow!("{problem}; {remedy}"))?.connect(Fence::open())?.client
         };
         let membership =

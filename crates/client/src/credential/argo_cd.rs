@@ -1,6 +1,10 @@
 //! The Secret in which Argo CD keeps a cluster.
 
-use chandler_core::{json::ObjectExt, neighbours::argo_cd::ClusterConfig, object::secret_data};
+use chandler_core::{
+    json::ObjectExt,
+    neighbours::{argo_cd::ClusterConfig, exec::CloudUser},
+    object::secret_data,
+};
 use serde_json::{Value, json};
 
 use crate::kubeconfig::sole_context;
@@ -20,7 +24,8 @@ pub(super) fn kubeconfig(secret: &Value) -> Result<Value, &'static str> {
     let config = config(secret).ok_or("its key config is not a JSON object: add the cluster to Argo CD again")?;
     if config.exec_provider_config.is_some() || config.aws_auth_config.is_some() {
         return Err(
-            "its config needs an exec plugin, which the operator never runs: add the cluster with `chandler join`",
+            "its config needs an exec plugin, which the operator never runs, and is not that of EKS, GKE or AKS with its \
+             usual arguments: give the cluster auth in the Platform, or add it with `chandler join`",
         );
     }
     let tls = config.tls_client_config.unwrap_or_default();
@@ -39,6 +44,14 @@ pub(super) fn kubeconfig(secret: &Value) -> Result<Value, &'static str> {
         "client-key-data": tls.key_data,
     });
     Ok(sole_context(&cluster, &user))
+}
+
+pub(super) fn cloud_user(secret: &Value) -> Option<CloudUser> {
+    let (config, server) = (config(secret)?, server(secret));
+    match config.aws_auth_config {
+        Some(aws) => CloudUser::of_aws_auth_config(&server, &aws),
+        None => CloudUser::of_exec(&server, &config.exec_provider_config?),
+    }
 }
 
 /// What to say of a Secret that could not be read as a kubeconfig, if that is because it is Argo CD's.

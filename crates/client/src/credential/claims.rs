@@ -10,6 +10,7 @@ use serde_json::Value;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct TokenClaims {
+    iss: Value,
     sub: Value,
     iat: Value,
     exp: Value,
@@ -33,6 +34,10 @@ impl TokenClaims {
     pub fn of(token: &str) -> Self {
         let payload = token.split('.').nth(1).and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part).ok());
         payload.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    pub fn issuer(&self) -> Option<&str> {
+        self.iss.as_str()
     }
 
     pub fn subject(&self) -> Option<&str> {

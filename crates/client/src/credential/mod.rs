@@ -8,6 +8,7 @@ mod provider;
 mod recovery;
 mod renewal;
 mod secret;
+mod stored;
 pub mod system_namespace;
 
 pub(crate) use account::request_token;
@@ -18,3 +19,4 @@ pub use provider::TokenProvider;
 pub use recovery::{RECOVERY_KEY, TOKEN_SECRET, mint_recovery_token};
 pub use renewal::{Renewal, RenewalError};
 pub(crate) use secret::read_kubeconfig;
+pub use stored::{cloud_user, complete};

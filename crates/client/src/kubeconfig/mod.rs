@@ -14,7 +14,7 @@ mod tests;
 mod user;
 mod write;
 
-use chandler_core::document;
+use chandler_core::{document, neighbours::exec::CloudUser};
 use serde_json::Value;
 
 use section::Section;
@@ -51,22 +51,42 @@ pub fn pick_key<'a>(keys: &[&'a str], wanted: Option<&str>) -> Result<&'a str, K
 
 /// The cluster and credentials of `context`, else of the current context, else of the only one.
 pub fn read(bytes: &[u8], context: Option<&str>, policy: Policy) -> Result<RestConfig, KubeconfigError> {
+    let document = parse(bytes)?;
+    let entry = entries(&document, context)?;
+    let (endpoint, login_in_url) = cluster::read(entry("clusters", "cluster")?, policy)?;
+    let credentials = user::read(entry("users", "user")?, login_in_url, endpoint.uses_tls())?;
+    Ok(RestConfig::new(endpoint, credentials))
+}
+
+/// The user of the same context, if it signs in with a cloud's plugin.
+pub fn cloud_user(bytes: &[u8], context: Option<&str>) -> Option<CloudUser> {
+    let document = parse(bytes).ok()?;
+    let entry = entries(&document, context).ok()?;
+    let server = entry("clusters", "cluster").ok()?.text("server").ok()??;
+    CloudUser::of_exec(server, entry("users", "user").ok()?.raw("exec"))
+}
+
+fn parse(bytes: &[u8]) -> Result<Value, KubeconfigError> {
     if bytes.len() > document::MAX_BYTES {
         return Err(document::DocumentError::TooLarge.into());
     }
-    let document = document::parse_first(&document::text(bytes).or(Err(KubeconfigError::NotText))?)?;
-    let root = Section::root(&document)?;
+    Ok(document::parse_first(&document::text(bytes).or(Err(KubeconfigError::NotText))?)?)
+}
+
+/// Gives the chosen context's entry of a list.
+fn entries<'a>(
+    document: &'a Value,
+    context: Option<&str>,
+) -> Result<impl Fn(&'static str, &'static str) -> Result<Section<'a>, KubeconfigError> + use<'a>, KubeconfigError> {
+    let root = Section::root(document)?;
     if root.text("kind")?.is_some_and(|kind| kind != "Config") {
         return Err(KubeconfigError::NotAKubeconfig);
     }
     let context = choose_context(root, context.filter(|name| !name.is_empty()))?;
-    let entry = |list, field| {
+    Ok(move |list: &'static str, field: &'static str| {
         let name = context.text(field)?.unwrap_or_default();
         root.entry(list, field, name)?.ok_or(KubeconfigError::DanglingContext { field, list })
-    };
-    let (endpoint, login_in_url) = cluster::read(entry("clusters", "cluster")?, policy)?;
-    let credentials = user::read(entry("users", "user")?, login_in_url, endpoint.uses_tls())?;
-    Ok(RestConfig::new(endpoint, credentials))
+    })
 }
 
 fn choose_context<'a>(root: Section<'a>, wanted: Option<&str>) -> Result<Section<'a>, KubeconfigError> {

@@ -4,9 +4,12 @@ use std::{fmt, sync::Arc};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use ring::digest;
+use serde_json::json;
 
 use super::{
-    cluster::ApiServer,
+    KubeconfigError, Policy,
+    cluster::{self, ApiServer},
+    section::Section,
     user::{Credentials, Login},
 };
 
@@ -18,6 +21,13 @@ pub struct RestConfig(Arc<(ApiServer, Credentials)>);
 impl RestConfig {
     pub(super) fn new(endpoint: ApiServer, credentials: Credentials) -> Self {
         Self(Arc::new((endpoint, credentials)))
+    }
+
+    /// For a server whose tokens come with each request. `ca` is base64 of PEM.
+    pub(crate) fn without_credentials(server: &str, ca: Option<&str>) -> Result<Self, KubeconfigError> {
+        let entry = json!({ "cluster": { "server": server, "certificate-authority-data": ca } });
+        let (endpoint, _) = cluster::read(Section::within(&entry, "cluster")?, Policy::default())?;
+        Ok(Self::new(endpoint, Credentials { login: None, identity: None }))
     }
 
     /// The server's URL, with no userinfo and no trailing slash.

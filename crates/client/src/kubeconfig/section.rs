@@ -55,6 +55,10 @@ impl<'a> Section<'a> {
         Ok(self.typed(list, "a list", Value::as_array)?.into_iter().flatten().filter(|item| item.is_object()))
     }
 
+    pub fn raw(self, field: &str) -> &'a Value {
+        &self.fields[field]
+    }
+
     /// Whether the field is there at all, even as an empty map.
     pub fn mentions(self, field: &str) -> bool {
         !self.fields[field].is_null()

@@ -6,7 +6,7 @@ use super::{
     section::Section,
 };
 
-/// At least one of the two is there. None of these types is `Debug`, so none can reach a log.
+/// A kubeconfig has at least one of the two. None of these types is `Debug`, so none can reach a log.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Credentials {
     pub login: Option<Login>,

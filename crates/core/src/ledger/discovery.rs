@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     object::{Key, Problem},
-    plan::{Fleet, KubeconfigLocation, Member},
+    plan::{CredentialSource, Fleet, Member},
 };
 
 /// What one entry of `spec.discovery` has found.
@@ -51,15 +51,18 @@ impl Ledger {
             found.map_or_else(|| is_in_doubt(cluster), |found| found.name == *name || found.flaw.is_some())
         });
 
-        let listed: BTreeMap<_, _> =
-            spec.clusters.iter().filter_map(|it| Some((&it.name, it.kubeconfig_secret_ref.as_ref()?))).collect();
+        let listed: BTreeMap<_, _> = spec
+            .clusters
+            .iter()
+            .filter_map(|it| Some((&it.name, CredentialSource::listed(it, operator_namespace)?)))
+            .collect();
         let mut problems: Vec<_> = listings.iter().filter_map(|listing| listing.last_error.clone()).collect();
         let mut bytes: usize = self.discovered.values().map(|cluster| size(&cluster.annotations)).sum();
         for (source, Found { name, cluster, flaw, too_long }) in listings.iter().flat_map(|listing| &listing.found) {
-            let by_hand = listed.get(name).map(|secret| KubeconfigLocation::new(secret, operator_namespace).secret());
+            let by_hand = listed.get(name).map(|source| source.kubeconfig().map(|it| it.secret()));
             let holder = match by_hand {
-                // A cluster that is listed with its own kubeconfig needs nothing from the one that was found.
-                Some(secret) if secret != cluster.kubeconfig.secret() => {
+                // A cluster that is listed with its own credential needs nothing from the one that was found.
+                Some(secret) if secret != Some(cluster.kubeconfig.secret()) => {
                     self.discovered.remove(name);
                     continue;
                 }
@@ -92,12 +95,11 @@ impl Ledger {
                 self.discovered.insert(name.clone(), Discovered { annotations, ..cluster.clone() });
             }
         }
-        let unfound = spec
-            .clusters
-            .iter()
-            .filter(|it| it.kubeconfig_secret_ref.is_none() && !self.discovered.contains_key(&it.name));
+        let unfound =
+            spec.clusters.iter().filter(|it| !listed.contains_key(&it.name) && !self.discovered.contains_key(&it.name));
         problems.extend(unfound.map(|ClusterEntry { name, .. }| {
-            let message = format!("{name} has no kubeconfigSecretRef, and is not discovered: add one, or wait for it");
+            let message =
+                format!("{name} has no kubeconfigSecretRef or auth, and is not discovered: add one, or wait for it");
             Problem::at(Reason::NotDiscovered, "spec.clusters", message)
         }));
         problems
@@ -106,10 +108,22 @@ impl Ledger {
     /// Makes members of the discovered clusters. An entry of the same name in the spec adds to one.
     pub fn add_discovered(&self, fleet: &mut Fleet, spec: &PlatformSpec) {
         let entries: BTreeMap<_, _> = spec.clusters.iter().map(|entry| (&entry.name, entry)).collect();
+        let operator_namespace = fleet.guards.operator_namespace().clone();
         for (name, cluster) in &self.discovered {
+            // By the spec and not by a search, so that a leave to use an identity ends even while no search works.
+            let finders = spec.discovery.iter().filter(|entry| !entry.allow_auth.is_empty()).filter(|entry| {
+                entry.search().is_some_and(|(origin, search)| {
+                    origin == cluster.origin
+                        && search.namespaces(&operator_namespace).contains(&cluster.kubeconfig.namespace)
+                        && search.selector.matches(&cluster.labels)
+                })
+            });
             let member = fleet.members.entry(name.clone()).or_insert_with(|| {
                 let bare = ClusterEntry { name: name.clone(), ..ClusterEntry::default() };
-                Member::new(entries.get(name).copied().unwrap_or(&bare), cluster.kubeconfig.clone())
+                Member::new(
+                    entries.get(name).copied().unwrap_or(&bare),
+                    CredentialSource::discovered(&cluster.kubeconfig, finders),
+                )
             });
             member.labels = cluster.labels.clone().into_iter().chain(std::mem::take(&mut member.labels)).collect();
             member.annotations.clone_from(&cluster.annotations);

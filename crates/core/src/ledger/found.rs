@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::annotations::{readable_annotations, too_long};
 use crate::{
     json::ObjectExt,
+    neighbours::cluster_profile,
     object::{Digest, Key, Kind, Problem, annotation, label, secret_data},
     plan::KubeconfigLocation,
 };
@@ -48,6 +49,7 @@ impl Discovered {
 pub fn kind_of(origin: Origin) -> Kind {
     match origin {
         Origin::ClusterApi => Kind::new("cluster.x-k8s.io", "Cluster"),
+        Origin::ClusterProfile => Kind::new("multicluster.x-k8s.io", "ClusterProfile"),
         Origin::ArgoCd | Origin::Secret => Kind::Secret,
     }
 }
@@ -69,6 +71,10 @@ impl Found {
                 kubeconfig.argo_cd = true;
                 let name = String::from_utf8_lossy(&secret_data(object, "name")).trim().to_owned();
                 if name.is_empty() { key.name.to_string() } else { name }
+            }
+            Origin::ClusterProfile => {
+                kubeconfig = cluster_profile::location(object, &key.namespace);
+                key.name.to_string()
             }
             Origin::Secret => key.name.strip_suffix("-kubeconfig").unwrap_or(&key.name).to_owned(),
         };

@@ -12,8 +12,8 @@ pub struct ClusterConfig {
     pub password: Value,
     pub proxy_url: Value,
     pub tls_client_config: Option<TlsClientConfig>,
-    pub exec_provider_config: Option<IgnoredAny>,
-    pub aws_auth_config: Option<IgnoredAny>,
+    pub exec_provider_config: Option<Value>,
+    pub aws_auth_config: Option<Value>,
     /// Only a kubeconfig has this.
     pub clusters: Option<IgnoredAny>,
 }

@@ -47,6 +47,7 @@ pub use edits::{EditHistory, ServiceEdits};
 pub use evaluate::protection::Protections;
 pub use fleet::accounts::{Account, Accounts};
 pub use fleet::assignment::Assignment;
+pub use fleet::credential::{AllowedAuth, CredentialSource};
 pub use fleet::guards::GuardedNamespaces;
 pub use fleet::kubeconfig::KubeconfigLocation;
 pub(crate) use fleet::kubeconfig::KubeconfigPlaces;

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Context;
 use chandler_api::{Name, PlatformSpec, Reason};
-use chandler_client::{ClusterAccessor, Connection, Fence, capabilities::capabilities, kubeconfig, probe::identity};
+use chandler_client::{Connection, Fence, capabilities::capabilities, kubeconfig, probe::identity};
 use chandler_core::{
     decide::{self, Caller, Decision, PlanInputs, Rollouts, SourceContent},
     inputs::Snapshot,
@@ -135,16 +135,8 @@ impl ProvisionerClient {
     }
 
     pub async fn reach(&self, member: &Member) -> Result<ConnectedMember, Problem> {
-        let key = member.kubeconfig.secret();
-        let secret = requests::get(&self.client, &key).await.map_err(|failure| {
-            let message = format!("{key}: {failure}: {}", failure.next_step("run this as a user who may read it"));
-            Problem::new(Reason::KubeconfigMissing, message).caused_by(failure.cause)
-        })?;
-        let secret = secret.ok_or_else(|| {
-            let remedy = "create it with the cluster's kubeconfig, or correct kubeconfigSecretRef";
-            Problem::new(Reason::KubeconfigMissing, format!("{key} does not exist: {remedy}"))
-        })?;
-        let accessor = ClusterAccessor::read(&member.kubeconfig, &secret, self.policy)?;
+        let accessor =
+            super::accessor((&self.client, &self.operator_namespace), &member.credential, self.policy).await?;
         let (Connection { client, .. }, identity) = accessor.open(Fence::open()).await?;
         let membership = membership(&client).await.map_err(|failure| accessor.explain("configmaps", &failure))?;
         Ok(ConnectedMember {

@@ -1,5 +1,6 @@
 //! What the commands that speak to a provisioner share: its objects, its members, and its plan.
 
+mod accessor;
 pub mod copies;
 mod departed;
 pub mod distributed;
@@ -16,6 +17,7 @@ use chandler_api::Name;
 use chandler_client::Policy;
 use kube::Client;
 
+pub use accessor::accessor;
 pub use live_plan::{ConnectedMember, LivePlan};
 pub use liveness::Liveness;
 pub use member_objects::membership;

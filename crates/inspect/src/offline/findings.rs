@@ -82,7 +82,7 @@ impl Preview<'_> {
         }
         for (at, entry) in self.spec.clusters.iter().enumerate() {
             if !fleet.members.contains_key(&entry.name) && !self.is_undiscovered {
-                let message = "has no kubeconfigSecretRef, and is not discovered: add one";
+                let message = "has no kubeconfigSecretRef or auth, and is not discovered: add one";
                 let reason = if self.spec.discovery.is_empty() { Reason::InvalidSpec } else { Reason::NotDiscovered };
                 own.push(Problem::at(reason, format!("spec.clusters[{at}]"), message));
             }

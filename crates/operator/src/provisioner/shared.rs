@@ -6,7 +6,7 @@ use std::{
 };
 
 use chandler_api::Name;
-use chandler_client::{Connection, apply::Minter, request, watch::ChangeNotifier};
+use chandler_client::{Connection, apply::Minter, auth::MemberAccount, request, watch::ChangeNotifier};
 use chandler_core::{
     object::{Failure, Key, SigningKey},
     plan::{Accounts, Plan},
@@ -33,6 +33,7 @@ pub struct Shared {
     /// The UIDs of the stored Secrets that the operator is deleting itself.
     pub discarded: Mutex<HashSet<Name>>,
     pub minter: Minter,
+    pub member_account: MemberAccount,
     pub cache: RwLock<Cache>,
     pub accounts: Arc<RwLock<Accounts>>,
     pub account_watch: Mutex<AccountWatchState>,

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use chandler_client::{Backoff, ClusterAccessor};
-use chandler_core::{ledger::ConnectionState, object::Problem, plan::KubeconfigLocation};
+use chandler_core::{ledger::ConnectionState, object::Problem, plan::CredentialSource};
 use jiff::Timestamp;
 use tokio::sync::watch;
 
@@ -12,7 +12,7 @@ use super::{context::WorkerContext, credentials, session};
 /// A connection that lasted this long was not part of the same fault as the one before.
 const LASTING: Duration = Duration::from_secs(30);
 
-pub async fn run(context: WorkerContext, kubeconfig: KubeconfigLocation) {
+pub async fn run(context: WorkerContext, credential: CredentialSource) {
     let (sender, mut receiver) = watch::channel(None);
     let serve = async {
         loop {
@@ -23,7 +23,7 @@ pub async fn run(context: WorkerContext, kubeconfig: KubeconfigLocation) {
             }
         }
     };
-    tokio::join!(credentials::follow(&context, &kubeconfig, &sender), serve);
+    tokio::join!(credentials::follow(&context, &credential, &sender), serve);
 }
 
 async fn stay_connected(context: &WorkerContext, accessor: Option<Result<ClusterAccessor, Problem>>) {

@@ -8,6 +8,7 @@ mod context;
 mod credentials;
 mod driver;
 mod health_queries;
+mod keyless;
 mod kind_watch;
 mod large_writes;
 mod member;

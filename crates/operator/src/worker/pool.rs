@@ -6,7 +6,7 @@ use chandler_api::{Name, RolloutPhase};
 use chandler_client::Connection;
 use chandler_core::{
     ledger::{ConnectionState, Findings, RecoveryState, Reports},
-    plan::{KubeconfigLocation, Target},
+    plan::{CredentialSource, Target},
     reconcile::DesiredState,
     status::{Pace, Status},
 };
@@ -30,7 +30,7 @@ const SPARE_PERMITS: usize = 256;
 const RESTART: Duration = Duration::from_secs(5);
 
 struct Worker {
-    kubeconfig: Option<KubeconfigLocation>,
+    credential: Option<CredentialSource>,
     context: WorkerContext,
     _task: AbortOnDropHandle<()>,
 }
@@ -94,9 +94,9 @@ impl Workers {
         let sender = self.desired_state.get_or_insert_with(|| watch::Sender::new(desired_state.clone()));
         sender.send_replace(desired_state.clone());
 
-        let wanted = members.values().map(|member| (Target::Member(member.name.clone()), Some(&member.kubeconfig)));
-        for (target, kubeconfig) in [(Target::Provisioner, None)].into_iter().chain(wanted) {
-            if self.running.get(&target).is_some_and(|worker| worker.kubeconfig.as_ref() == kubeconfig) {
+        let wanted = members.values().map(|member| (Target::Member(member.name.clone()), Some(&member.credential)));
+        for (target, credential) in [(Target::Provisioner, None)].into_iter().chain(wanted) {
+            if self.running.get(&target).is_some_and(|worker| worker.credential.as_ref() == credential) {
                 continue;
             }
             let metrics = self.running.remove(&target).map(|worker| worker.context.metrics);
@@ -117,9 +117,9 @@ impl Workers {
             };
             let provisioner = self.running.get(&Target::Provisioner).map(|worker| worker.context.report.subscribe());
             let start = OptionFuture::from(provisioner.map(|report| after_provisioner(report, members.len()).boxed()));
-            let (own, own_kubeconfig) = (context.clone(), kubeconfig.cloned());
-            let task = spawn(start.then(|_| keep_running(own, own_kubeconfig)));
-            self.running.insert(target, Worker { kubeconfig: kubeconfig.cloned(), context, _task: task });
+            let (own, own_credential) = (context.clone(), credential.cloned());
+            let task = spawn(start.then(|_| keep_running(own, own_credential)));
+            self.running.insert(target, Worker { credential: credential.cloned(), context, _task: task });
         }
     }
 
@@ -160,11 +160,11 @@ impl Workers {
 }
 
 /// A worker that panics takes no other with it, and is started again.
-async fn keep_running(context: WorkerContext, kubeconfig: Option<KubeconfigLocation>) {
+async fn keep_running(context: WorkerContext, credential: Option<CredentialSource>) {
     loop {
-        let outcome = match &kubeconfig {
-            Some(kubeconfig) => {
-                spawn(member::run(context.clone(), kubeconfig.clone())).await.map_err(anyhow::Error::from)
+        let outcome = match &credential {
+            Some(credential) => {
+                spawn(member::run(context.clone(), credential.clone())).await.map_err(anyhow::Error::from)
             }
             None => spawn(provisioner::run(context.clone())).await.unwrap_or_else(|panic| Err(panic.into())),
         };

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::{
     json::items,
+    neighbours::cluster_profile::ProfileAccess,
     object::{Key, Kind},
 };
 
@@ -22,6 +23,9 @@ pub struct KubeconfigLocation {
     /// The Secret is in Argo CD's format.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub argo_cd: bool,
+    /// A ClusterProfile says how to get in, and the Secret holds no kubeconfig.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Box<ProfileAccess>>,
 }
 
 impl KubeconfigLocation {
@@ -32,6 +36,7 @@ impl KubeconfigLocation {
             key: secret.key.clone(),
             context: secret.context.clone(),
             argo_cd: false,
+            profile: None,
         }
     }
 
@@ -68,7 +73,10 @@ impl KubeconfigPlaces {
                 (secret["name"].as_str()?, secret["namespace"].as_str().unwrap_or(operator_namespace));
             Some(KubeconfigLocation { namespace: namespace.into(), name: name.into(), ..KubeconfigLocation::default() })
         });
-        let searches = items(&spec["discovery"]).filter_map(Value::as_object).flat_map(|entry| entry.values());
+        let searches = items(&spec["discovery"])
+            .filter_map(Value::as_object)
+            .flat_map(|entry| entry.values())
+            .filter(|it| !it.is_array());
         let searched = searches.flat_map(|search| {
             let given: Vec<_> = items(&search["namespaces"]).filter_map(Value::as_str).map(Name::new).collect();
             if given.is_empty() { vec![operator_namespace.clone()] } else { given }

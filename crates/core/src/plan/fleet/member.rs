@@ -4,7 +4,7 @@ use chandler_api::{ClusterEntry, Delivery, Name, Pairs};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::plan::KubeconfigLocation;
+use crate::plan::{CredentialSource, KubeconfigLocation};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Member {
@@ -19,7 +19,7 @@ pub struct Member {
     pub purged: bool,
     /// `None` for the Platform's.
     pub delivery: Option<Delivery>,
-    pub kubeconfig: KubeconfigLocation,
+    pub credential: CredentialSource,
     pub admission_state: AdmissionState,
     pub index: Option<u32>,
     pub endpoint: Option<Endpoint>,
@@ -49,7 +49,7 @@ pub enum AdmissionState {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Endpoint {
     pub url: String,
-    /// The key of the Secret.
+    /// The key of the Secret, or empty where there is none.
     pub key: Name,
     /// Only the operator can reach it, through its relay.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -57,7 +57,7 @@ pub struct Endpoint {
 }
 
 impl Member {
-    pub fn new(entry: &ClusterEntry, kubeconfig: KubeconfigLocation) -> Self {
+    pub fn new(entry: &ClusterEntry, credential: CredentialSource) -> Self {
         Self {
             name: entry.name.clone(),
             labels: entry.labels.clone(),
@@ -67,7 +67,7 @@ impl Member {
             suspended: entry.suspend,
             purged: false,
             delivery: entry.secret_delivery,
-            kubeconfig,
+            credential,
             admission_state: AdmissionState::Unknown,
             index: entry.index,
             endpoint: None,
@@ -98,7 +98,6 @@ impl Member {
 
     /// The expression variable `cluster`. A fact that is not known yet is left out.
     pub fn variable(&self, primary: Option<&Name>) -> Value {
-        let KubeconfigLocation { namespace, name, key, .. } = &self.kubeconfig;
         let mut value = json!({
             "name": self.name,
             "primary": primary == Some(&self.name),
@@ -106,13 +105,15 @@ impl Member {
             "annotations": self.annotations,
             "values": self.values,
             "ingressClassName": self.ingress_class_name,
-            "kubeconfigSecret": { "namespace": namespace, "name": name },
         });
         if let Some(index) = self.index {
             value["index"] = index.into();
         }
-        if let Some(key) = key.as_ref().or(self.endpoint.as_ref().map(|endpoint| &endpoint.key)) {
-            value["kubeconfigSecret"]["key"] = key.as_str().into();
+        if let Some(KubeconfigLocation { namespace, name, key, .. }) = self.credential.kubeconfig() {
+            value["kubeconfigSecret"] = json!({ "namespace": namespace, "name": name });
+            if let Some(key) = key.as_ref().or(self.endpoint.as_ref().map(|endpoint| &endpoint.key)) {
+                value["kubeconfigSecret"]["key"] = key.as_str().into();
+            }
         }
         if let Some(Endpoint { url, .. }) = &self.endpoint
             && let Ok(uri) = url.parse::<http::Uri>()

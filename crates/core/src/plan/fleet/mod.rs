@@ -3,6 +3,7 @@
 pub(super) mod accounts;
 pub(super) mod assignment;
 pub(super) mod bookkeeping;
+pub(super) mod credential;
 pub(super) mod guards;
 pub(super) mod handover;
 pub(super) mod kubeconfig;
@@ -20,7 +21,7 @@ use chandler_api::{ClusterEntry, Delivery, Ingress, Name, Org, PlatformSpec, Pro
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde_json::Value;
 
-use super::{Assignment, EditHistory, GuardedNamespaces, KubeconfigLocation, KubeconfigPlaces, Member};
+use super::{Assignment, CredentialSource, EditHistory, GuardedNamespaces, KubeconfigPlaces, Member};
 use crate::{
     health::Checks,
     object::{Field, Owner, Problem},
@@ -98,8 +99,7 @@ impl Fleet {
         let mut guards = GuardedNamespaces::new(operator_namespace);
         guards.add_places(&KubeconfigPlaces::of(spec, operator_namespace), false);
         let member = |entry: &ClusterEntry| {
-            let kubeconfig = KubeconfigLocation::new(entry.kubeconfig_secret_ref.as_ref()?, operator_namespace);
-            Some((entry.name.clone(), Member::new(entry, kubeconfig)))
+            Some((entry.name.clone(), Member::new(entry, CredentialSource::listed(entry, operator_namespace)?)))
         };
         Self {
             uid: uid.clone(),

@@ -311,6 +311,7 @@ impl RenderInput {
             source: entry.name.clone(),
             location: location.into(),
             secret: entry.secret_ref.as_ref().map(|it| it.name.clone()),
+            auth: entry.auth,
             keys: entry.verify.as_ref().map(|it| it.secret_ref.name.clone()),
             path: entry.path.clone().unwrap_or_default(),
             namespace: of_chart.or(entry.namespace.clone()).unwrap_or_default(),

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use chandler_api::{Name, SourceEntry, SourceVersion};
+use chandler_api::{Cloud, Name, SourceEntry, SourceVersion};
 use internment::ArcIntern;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -47,6 +47,7 @@ pub struct RenderInput {
     pub source: Name,
     pub location: Arc<Location>,
     pub secret: Option<Name>,
+    pub auth: Option<Cloud>,
     /// The Secret with the keys of which one must have signed the content.
     pub keys: Option<Name>,
     pub path: String,

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use chandler_api::{Name, Reason};
+use chandler_api::{Cloud, Name, Reason};
 use chandler_core::{
     inputs::Resource,
     ledger::rollout::{RolloutState, RolloutSummary},
@@ -31,8 +31,8 @@ use poller::{PollRequest, PollResults};
 /// new writes nothing.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// [`LookUp::server`], and the Secret. Services share a poller only if they name the same one.
-type ServerId = (String, Option<Name>);
+/// [`LookUp::server`], the Secret and the cloud. Services share a poller only if they sign in alike.
+type ServerId = (String, Option<Name>, Option<Cloud>);
 
 #[derive(Default)]
 pub struct LookUps {
@@ -124,7 +124,7 @@ impl LookUps {
             let server = self.servers.entry(id.clone()).or_insert_with(|| {
                 let ((request, requested), (found, results)) =
                     (watch::channel(request.clone()), watch::channel(PollResults::default()));
-                let task = poller::poll(shared.clone(), (store(shared, service), id.1.clone()), requested, found);
+                let task = poller::poll(shared.clone(), (store(shared, service), id.1.clone(), id.2), requested, found);
                 Server { request, results, _task: spawn(task) }
             });
             server.request.send_if_modified(|known| std::mem::replace(known, request.clone()) != request);
@@ -171,7 +171,8 @@ impl Service {
         }
         let mut before = std::mem::take(&mut self.subscriptions);
         for (look_up, source) in wanted.look_ups() {
-            let server = (look_up.server(), source.entry.secret_ref.as_ref().map(|it| it.name.clone()));
+            let server =
+                (look_up.server(), source.entry.secret_ref.as_ref().map(|it| it.name.clone()), source.entry.auth);
             let (id, interval, at) = (look_up.id(), LookUp::interval(&source.entry), source.at);
             let it = self.subscriptions.entry(id).or_insert_with(|| match before.remove(&id) {
                 Some(known) if known.server == server => Subscription { interval, at, ..known },

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use chandler_api::Name;
+use chandler_api::{Cloud, Name};
 use chandler_core::{
     object::{Key, Kind, Problem},
     plan::{Found, LookUp},
@@ -37,7 +37,7 @@ pub struct PollResults {
 /// `store` reads the Secret.
 pub async fn poll(
     shared: Arc<Shared>,
-    (store, secret): (ClusterArtifactStore, Option<Name>),
+    (store, secret, cloud): (ClusterArtifactStore, Option<Name>, Option<Cloud>),
     mut request: watch::Receiver<PollRequest>,
     results: watch::Sender<PollResults>,
 ) {
@@ -45,7 +45,7 @@ pub async fn poll(
     let (mut secret_changes, mut failures) = (key.map(|key| shared.secrets.listen(key)), 0_u32);
     loop {
         let (PollRequest { look_ups, serial }, asked) = (request.borrow_and_update().clone(), Instant::now());
-        let ask = async { look_up_all(look_ups.into_keys(), credentials(&store, secret.as_ref()).await).await };
+        let ask = async { look_up_all(look_ups.into_keys(), credentials(&store, secret.as_ref(), cloud).await).await };
         // A corrected Secret does not wait for a server that stalls.
         let found = tokio::select! {
             found = ask => found,

@@ -1,0 +1,156 @@
+//! GKE and Artifact Registry.
+
+mod token;
+
+use std::sync::Arc;
+
+use chandler_api::{GcpAuth, GkeEndpoint, Name, Reason};
+use chandler_core::{json::items, object::Problem};
+use http::HeaderValue;
+use serde_json::Value;
+
+use super::{
+    Located,
+    directory::{Addresses, Directory},
+    invalid, is_same_server, no_identity,
+    refusal::Question,
+    renewed::{Pool, Renewed},
+    variable,
+};
+
+const DNS: &str = "/controlPlaneEndpointsConfig/dnsEndpointConfig/endpoint";
+const PRIVATE: [&str; 2] =
+    ["/controlPlaneEndpointsConfig/ipEndpointsConfig/privateEndpoint", "/privateClusterConfig/privateEndpoint"];
+const PUBLIC: [&str; 2] =
+    ["/controlPlaneEndpointsConfig/ipEndpointsConfig/publicEndpoint", "/privateClusterConfig/publicEndpoint"];
+/// A whole cluster is tens of kilobytes.
+const LISTED_FIELDS: &str = "clusters(name,location,endpoint,privateClusterConfig,controlPlaneEndpointsConfig)";
+
+pub(super) struct Gke {
+    wanted: Wanted,
+    pub tokens: Arc<Renewed<Arc<str>>>,
+}
+
+enum Wanted {
+    Named(GcpAuth),
+    /// Anyone can have a project, and a cluster in it at an address that they choose. So only the Platform names projects.
+    At {
+        server: String,
+        projects: Vec<(Option<Name>, Arc<Directory>)>,
+    },
+}
+
+impl Gke {
+    pub fn listed(auth: &GcpAuth) -> Self {
+        Self { wanted: Wanted::Named(auth.clone()), tokens: token::shared() }
+    }
+
+    /// No projects stand for this process's own.
+    pub fn discovered(server: &str, projects: &[Name]) -> Self {
+        static POOL: Pool<Directory> = Pool::new();
+        let all = projects.iter().cloned().map(Some).chain(projects.is_empty().then_some(None));
+        let projects = all.map(|project| (project.clone(), POOL.get(project, Directory::default))).collect();
+        Self { wanted: Wanted::At { server: server.to_owned(), projects }, tokens: token::shared() }
+    }
+
+    pub async fn locate(&self) -> Result<Located, Problem> {
+        let token = self.tokens.get().await?;
+        let name = match &self.wanted {
+            Wanted::Named(auth) => auth.cluster.clone(),
+            Wanted::At { server, projects } => find(server, projects, &token).await?,
+        };
+        let question = Question {
+            service: "GKE",
+            action: format!("describe {name}"),
+            remedy: "grant the identity container.clusters.get, as roles/container.clusterViewer does".to_owned(),
+        };
+        let cluster = question.ask("GET", &format!("{}/v1/{name}", api()), &token).await?;
+        let text = |path: &str| text_at(&cluster, path);
+        let host = match &self.wanted {
+            Wanted::Named(auth) => match auth.endpoint {
+                None => text("/endpoint"),
+                Some(GkeEndpoint::Private) => PRIVATE.into_iter().find_map(text),
+                Some(GkeEndpoint::Dns) => text(DNS),
+            },
+            Wanted::At { server, .. } => hosts(&cluster).into_iter().find(|host| is_same_server(host, server)),
+        };
+        let host = host.ok_or_else(|| {
+            let remedy = "wait until it is running, or choose another with auth.gcp.endpoint";
+            Problem::new(Reason::Unreachable, format!("GKE gives no such address for {name}: {remedy}"))
+        })?;
+        // The DNS name has a certificate of a public CA.
+        let ca = text("/masterAuth/clusterCaCertificate").filter(|_| text(DNS).as_ref() != Some(&host));
+        Ok(Located { server: format!("https://{host}"), ca })
+    }
+}
+
+/// A project that cannot be listed hides no cluster of another.
+async fn find(server: &str, projects: &[(Option<Name>, Arc<Directory>)], token: &str) -> Result<String, Problem> {
+    let mut failure = None;
+    for (project, directory) in projects {
+        match directory.find(server, list(project.as_deref(), token)).await {
+            Ok(Some(name)) => return Ok(name),
+            Ok(None) => {}
+            Err(problem) => failure = failure.or(Some(problem)),
+        }
+    }
+    Err(failure.unwrap_or_else(|| {
+        invalid(
+            "its server is not the address of a GKE cluster in the projects that are searched: correct the server, or \
+             add the cluster's project to gcpProjects in spec.discovery",
+        )
+    }))
+}
+
+async fn list(project: Option<&str>, token: &str) -> Result<Addresses, Problem> {
+    let project = match project {
+        Some(project) => project.to_owned(),
+        None => own_project().await?,
+    };
+    let question = Question {
+        service: "GKE",
+        action: format!("list the clusters of the project {project}"),
+        remedy: "grant the identity container.clusters.list, as roles/container.clusterViewer does".to_owned(),
+    };
+    let url = format!("{}/v1/projects/{project}/locations/-/clusters?fields={LISTED_FIELDS}", api());
+    let (answer, mut addresses) = (question.ask("GET", &url, token).await?, Addresses::new());
+    for cluster in items(&answer["clusters"]) {
+        let [location, name] = ["/location", "/name"].map(|path| text_at(cluster, path).unwrap_or_default());
+        let name = format!("projects/{project}/locations/{location}/clusters/{name}");
+        addresses.extend(hosts(cluster).into_iter().map(|host| (host, name.clone())));
+    }
+    Ok(addresses)
+}
+
+async fn own_project() -> Result<String, Problem> {
+    if let Some(project) = variable("GOOGLE_CLOUD_PROJECT") {
+        return Ok(project);
+    }
+    let remedy = "give gcpProjects in spec.discovery";
+    let host = token::metadata_host().ok_or_else(|| no_identity(format!("no Google project is known: {remedy}")))?;
+    let question =
+        Question { service: "Google's metadata server", action: "name its project".into(), remedy: remedy.into() };
+    let url = format!("http://{host}/computeMetadata/v1/project/project-id");
+    let mut request = question.request("GET", &url, Vec::new())?;
+    request.headers_mut().insert("metadata-flavor", HeaderValue::from_static("Google"));
+    Ok(String::from_utf8_lossy(question.send(request).await?.body()).trim().to_owned())
+}
+
+pub(super) async fn registry_login() -> Result<(String, String), Problem> {
+    let tokens = token::shared();
+    Ok(("oauth2accesstoken".to_owned(), tokens.get().await?.to_string()))
+}
+
+/// The variable is gcloud's.
+fn api() -> String {
+    let given = variable("CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER");
+    given.as_deref().unwrap_or("https://container.googleapis.com").trim_end_matches('/').to_owned()
+}
+
+fn text_at(cluster: &Value, path: &str) -> Option<String> {
+    cluster.pointer(path)?.as_str().filter(|it| !it.is_empty()).map(str::to_owned)
+}
+
+fn hosts(cluster: &Value) -> Vec<String> {
+    ["/endpoint", DNS].into_iter().chain(PRIVATE).chain(PUBLIC).filter_map(|path| text_at(cluster, path)).collect()
+}
