@@ -3,6 +3,7 @@
 mod crashes;
 mod leaks;
 mod revocation;
+mod slips;
 mod stages;
 
 use std::collections::BTreeSet;

@@ -104,7 +104,6 @@ async fn production_is_protected_after_an_edit_of_from_a_lost_state_and_a_canary
     declare(&bench, json!({ "name": "db", "staged": true, "from": { "name": "db-2" } })).await;
     reaches(&bench, "Waiting").await;
     have(&bench, ["one", "one", "other"]).await;
-    // The old source's value stays until all members have moved.
     kept(&bench, &["one", "other"]).await;
 
     // As after a restore from Git.

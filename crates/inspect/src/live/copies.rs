@@ -64,6 +64,12 @@ impl<'a> Planned<'a> {
         copies.into_values().collect()
     }
 
+    /// For a staged copy, the source of the version that its cluster is given, which its entry may no longer name.
+    pub fn given_source<'t>(&self, source_secrets: &'t SourceSecrets) -> Option<&'t Key> {
+        let pins = source_secrets.pins.get(&self.key)?;
+        pins.source_of(pins.of(&self.cluster)?.version, self.index)
+    }
+
     /// Compares the values themselves, so it does not rest on what the operator or ESO believe.
     pub async fn compare(
         &self,

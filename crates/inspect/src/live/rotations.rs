@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::{AT_ONCE, ProvisionerClient};
 
 impl ProvisionerClient {
-    /// Adds the pins and the stored versions of each staged copy that has a source in `table`.
+    /// Adds the pins and the stored versions of each staged copy that has a source in `table`, or a version of one.
     pub async fn add_versions(
         &self,
         plan: &Plan,
@@ -22,18 +22,23 @@ impl ProvisionerClient {
         signing_key: &SigningKey,
     ) -> anyhow::Result<()> {
         let is_read = |key: &Key| table.secrets.contains_key(key);
-        let copies: Vec<_> =
-            plan.staged_copies().filter(|it| it.entries.values().any(|it| is_read(&it.source))).cloned().collect();
+        let copies: Vec<_> = plan.staged_copies().cloned().collect();
         let each = copies.into_iter().map(|copy| async move {
             let stored = self.get(&StoredRotation::location(&self.operator_namespace, &copy.key)).await?;
             let rotation = stored.and_then(|it| StoredRotation::read(copy.key.clone(), &it).state.ok());
             anyhow::Ok((copy, rotation.unwrap_or_default()))
         });
-        let all: Vec<_> = stream::iter(Vec::from_iter(each)).buffer_unordered(AT_ONCE).try_collect().await?;
+        let mut all: Vec<_> = stream::iter(Vec::from_iter(each)).buffer_unordered(AT_ONCE).try_collect().await?;
+        all.retain(|(copy, rotation)| {
+            copy.entries.values().any(|it| is_read(&it.source)) || rotation.sources().iter().any(is_read)
+        });
         let mut unread = BTreeSet::new();
         for (copy, rotation) in &all {
             let sound = copy.entries.values().filter(|it| it.flaw.is_none());
             let named: BTreeSet<_> = sound.map(|it| &it.source).collect();
+            if rotation.sources().iter().any(|source| is_read(source) && !named.contains(source)) {
+                unread.extend(named.iter().filter(|source| !is_read(source)).map(|source| (*source).clone()));
+            }
             let matters = |source: &Key| is_read(source) || !named.contains(source);
             let stored = rotation.stored(&self.operator_namespace).into_iter();
             unread.extend(stored.filter(|(_, (_, source))| matters(source)).map(|(key, _)| key));

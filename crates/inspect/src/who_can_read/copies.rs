@@ -26,7 +26,10 @@ impl AccessQuery<'_> {
         let plan = &self.live_plan.plan;
         let mut planned = Planned::on(plan, cluster, None);
         let declared: BTreeSet<_> = planned.iter().map(|copy| copy.key.clone()).collect();
-        planned.retain(|copy| [copy.entry.named(), &copy.entry.source].contains(&self.secret));
+        planned.retain(|copy| {
+            [copy.entry.named(), &copy.entry.source].contains(&self.secret)
+                || copy.given_source(self.source_secrets) == Some(self.secret)
+        });
         let target = Target::Member(cluster.clone());
         let entries: Vec<_> = plan.distributions(&target).filter(|it| it.copy.named() == self.secret).collect();
         let noted: Vec<_> = self.noted_on(cluster).filter(|it| !it.copy.is_values).collect();
