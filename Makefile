@@ -44,6 +44,7 @@ test-eso: build ## Run the tests against the real External Secrets Operator; ins
 test-node: build ## Run the image and its workloads under real kubelets; needs root or sudo, containerd and buildah
 	for tool in etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl helm kustomize; do \
 		$(BIN)/testbed tool $$tool >/dev/null || exit; done
+	$(BIN)/testbed oidc >/dev/null
 	$(TEST) --config "target.'cfg(unix)'.runner = ['$(CURDIR)/hack/node-sandbox.sh']" --test it -- real_node:: --nocapture
 
 test-upgrade: build ## Build the released operators, and have today's take a fleet over from each

@@ -73,6 +73,56 @@ dashboard:
   labels:
     grafana_dashboard: "1"
 
+# The web view for many people, behind OpenID Connect. The provisioner's RBAC decides what each of them sees and does.
+ui:
+  enabled: false
+  # As browsers reach it, on a host of its own. The client's redirect URI is this with /signed-in.
+  url: ""
+  oidc:
+    issuerURL: ""
+    # A client of its own. One whose ID tokens the provisioner accepts as credentials is refused.
+    clientID: ""
+    # A Secret of the release's namespace. Leave the name empty for a public client.
+    clientSecretRef:
+      name: ""
+      key: clientSecret
+    # The provider's CA as PEM, if it is no public one.
+    caBundle: ""
+    # Beside openid. Dex and Okta give groups only with the scope groups.
+    scopes: [email, profile]
+    # A binding names the user oidc:ada@example.com, or the group oidc:platform.
+    usernameClaim: email
+    usernamePrefix: "oidc:"
+    groupsClaim: groups
+    groupsPrefix: "oidc:"
+  # A session also ends when its ID token expires.
+  sessionLifetime: 8h
+  # For the host of ui.url. Or route to port 80 of the Service chandler-ui yourself.
+  ingress:
+    enabled: false
+    className: ""
+    tlsSecretName: ""
+    annotations: {}
+  resources:
+    requests:
+      cpu: 10m
+      memory: 32Mi
+    limits:
+      memory: 256Mi
+  # If you set HTTP_PROXY, put .svc in NO_PROXY.
+  extraEnv: []
+  podAnnotations: {}
+  podLabels: {}
+  # A second container in the operator's Pods, which fills the panels and carries out actions.
+  api:
+    port: 8090
+    resources:
+      requests:
+        cpu: 10m
+        memory: 32Mi
+      limits:
+        memory: 512Mi
+
 networkPolicy:
   enabled: false
   # Who may read the metrics, as NetworkPolicy peers. By default, any Pod.

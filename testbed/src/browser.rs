@@ -14,13 +14,15 @@ use crate::{
     process::{self, Process, scratch_dir},
 };
 
-const FLAGS: [&str; 9] = [
+const FLAGS: [&str; 10] = [
     "--headless=new",
     "--no-sandbox",
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--disable-component-update",
     "--hide-scrollbars",
+    // The OpenID provider has a CA of its own.
+    "--ignore-certificate-errors",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--window-size=1280,900",
@@ -72,6 +74,16 @@ impl Browser {
     /// The browser's own button.
     pub async fn back(&self) {
         self.call("back", json!({})).await;
+    }
+
+    /// Also one that scripts cannot read.
+    pub async fn cookie(&self, name: &str) -> Value {
+        self.try_call("GET", &format!("cookie/{name}"), Value::Null).await.unwrap_or_default()
+    }
+
+    /// For the page that is open.
+    pub async fn set_cookie(&self, name: &str, value: &str) {
+        self.call("cookie", json!({ "cookie": { "name": name, "value": value } })).await;
     }
 
     /// What a script returns, or its promise resolves to.

@@ -78,6 +78,9 @@ spec:
           volumeMounts:
             - name: tmp
               mountPath: /tmp
+        {{- if (.Values.ui).enabled }}
+        {{- include "chandler.ui.apiContainer" . | nindent 8 }}
+        {{- end }}
       volumes:
         # Helm reads each chart from a file, and writes its objects to files. Secrets are among them.
         - name: tmp

@@ -7,6 +7,7 @@
 mod conda;
 mod debian;
 mod eso;
+mod oidc;
 mod release;
 
 use std::{
@@ -21,6 +22,7 @@ use parking_lot::Mutex;
 
 use crate::process;
 pub use eso::{EsoBuild, eso, go};
+pub use oidc::oidc_provider;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Tool {

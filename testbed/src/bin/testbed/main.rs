@@ -27,6 +27,8 @@ enum Command {
     Tool { tool: Tool },
     /// Build the program that runs the real External Secrets Operator, if need be, and print its path
     Eso,
+    /// Install the real OpenID provider, if need be, and print the path of its script
+    Oidc,
     /// Serve the tests' chart on loopback, print its repository and its digest, and stay up until standard input ends
     Chart,
 }
@@ -46,6 +48,7 @@ async fn main() -> anyhow::Result<()> {
         }
         Command::Tool { tool: Tool::Go } => println!("{}", tools::go().await.display()),
         Command::Eso => println!("{}", tools::eso().await.program.display()),
+        Command::Oidc => println!("{}", tools::oidc_provider().await.display()),
         Command::Chart => {
             let (site, charts) = (Site::http().await, ChartRepository::new(&["1.0.0"]).await);
             let digest = sha256(&std::fs::read(charts.archive("1.0.0"))?);
