@@ -61,8 +61,8 @@ pub const SECRETS_CHECKSUM: &str = "chandler.dev/secrets-checksum";
 /// Annotations on a generated source Secret: when its values were made, and which keys have been, with commas.
 pub const GENERATED_AT: &str = "chandler.dev/generated-at";
 pub const GENERATED_KEYS: &str = "chandler.dev/generated-keys";
-/// Annotation on a generated source Secret, until its first rotation: the id of the signing key of the operator that
-/// made it unasked.
+/// Annotation on a generated source Secret, until its values are replaced: the id of the signing key of the operator
+/// that made it unasked.
 pub const GENERATED_FIRST: &str = "chandler.dev/generated-first";
 /// Annotation on a generated source Secret that asks for new values. The operator takes it off as it writes them.
 pub const ROTATE: &str = "chandler.dev/rotate";

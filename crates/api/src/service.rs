@@ -277,6 +277,11 @@ pub struct ServiceStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<RolloutStatus>,
 
+    /// The last value of the annotation chandler.dev/fetch for which every branch and range has been looked up, so that
+    /// rollout covers what was found. A digest stands for a value of more than 256 bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed_fetch: Option<Name>,
+
     /// The rollouts of its staged secrets; at most 64.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rotations: Vec<crate::RotationStatus>,

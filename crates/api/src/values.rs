@@ -18,7 +18,8 @@ pub struct ValuesReference {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret_ref: Option<ValuesSelector>,
 
-    /// Pass over this entry where the object or its key does not exist.
+    /// Pass over this entry where the object or its key does not exist. Content that a chart has been given must be
+    /// emptied before it is deleted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub optional: bool,
 

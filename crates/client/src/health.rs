@@ -51,23 +51,23 @@ impl<'a> Examiner<'a> {
         let shown = |health: Health| health.without_secret_fields(|| object.clone());
         let Some(query) = query else { return shown(health) };
         if !self.answers.contains_key(&query) && (query.is_decisive() || self.answers.len() < MOST_CAUSES) {
-            self.answers.insert(query.clone(), ask(self.client, self.side, &query).await);
+            self.answers.extend(ask(self.client, self.side, &query).await.map(|answer| (query.clone(), answer)));
         }
         let is_new = object.created().is_some_and(|created| Timestamp::now().duration_since(created) < SILENCE);
         shown(conclude(&health, &query, self.answers.get(&query), is_new))
     }
 }
 
-/// Asks once. Of a workload's Pods and of its namespace's Events, it reads one page each.
-pub async fn ask(client: &Client, side: Side, query: &Query) -> Answer {
+/// Asks once. Of a workload's Pods and of its namespace's Events, it reads one page each. `None` for a query that has to
+/// be followed over time.
+pub async fn ask(client: &Client, side: Side, query: &Query) -> Option<Answer> {
     let answer = match query {
         Query::Pods(query) => cause(client, query).await,
-        Query::Startup(query) => time_to_start(client, query).await.map(|left| Answer::HasStarted(left.is_zero())),
         Query::StorageClass(name) => binds_late(client, name).await,
         Query::Definition(kind) => status_reporting(client, kind).await.map(Answer::Reports),
-        Query::Restarted { workload, .. } => restarted(client, workload).await.map(Restarted::answer),
+        Query::Startup(_) | Query::Restarted { .. } => return None,
     };
-    answer.unwrap_or_else(|failure| unknown(side, query, &failure))
+    Some(answer.unwrap_or_else(|failure| unknown(side, query, &failure)))
 }
 
 /// Why a query has no answer, and the remedy.

@@ -47,7 +47,7 @@ pub use bundle_loader::BundleLoader;
 pub use content::{SOURCE_PREFIX, content_digest, content_name, content_names, credentials, read_content};
 pub use credentials::SourceCredentials;
 pub use description::describe_chart;
-pub use documents::each as each_document;
+pub use documents::{each as each_document, run_blocking};
 pub use error::FetchError;
 pub use git::{GitRef, GitRefKind, look_up_git};
 pub use look_up::look_up_all;

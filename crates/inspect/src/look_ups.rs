@@ -1,11 +1,14 @@
 //! The commands' own way to the results of branches and ranges.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use chandler_api::Name;
 use chandler_core::{
     ledger::rollout::RolloutState,
-    plan::{Found, LookUp, ResolvedByService},
+    plan::{Found, LookUp, ResolvedByService, WantedSource},
 };
 use chandler_fetch::{credentials, look_up_all};
 use kube::Client;
@@ -34,7 +37,14 @@ pub async fn add_versions<'a>(
     let mut servers: BTreeMap<_, Vec<(Name, LookUp)>> = BTreeMap::new();
     for (service, resolved) in services.iter_mut() {
         let (KnownService { is_enabled, state }, wanted) = (known(service), resolved.wanted.clone());
+        // The operator stays at a commit while only other files change, and takes the newest for a new `path`.
+        let is_unread = |(look_up, source): &(LookUp, &WantedSource)| {
+            let stored = state.and_then(|state| state.found(look_up.id())).flatten();
+            is_enabled && state.zip(stored).is_some_and(|(state, stored)| !state.has_read(&source.entry, stored))
+        };
+        let unread: BTreeSet<_> = wanted.look_ups().filter(is_unread).map(|(look_up, _)| look_up.id()).collect();
         for (look_up, source) in wanted.look_ups() {
+            let state = state.filter(|_| !unread.contains(&look_up.id()));
             let stored = state.and_then(|state| state.found(look_up.id())).flatten().cloned();
             let found = stored.or_else(|| cached_tag(&look_up).filter(|_| provisioner.is_none()));
             let server =

@@ -1,8 +1,8 @@
 //! `chandler rollout status`
 
-use chandler_api::{MAX_PROBLEMS, Omission, RolloutPhase, RolloutStatus, StageStatus, Summary};
+use chandler_api::{MAX_PROBLEMS, Omission, RolloutPhase, RolloutStatus, StageStatus, Summary, keys};
 use chandler_core::{
-    inputs::{Parsed, SharedFields, parse_spec},
+    inputs::{Parsed, Resource, SharedFields, parse_spec},
     json::ObjectExt,
     object::Owner,
     plan::{Revision, Spec, Wanted},
@@ -31,6 +31,11 @@ pub async fn show(live: &LiveRollout<'_>, is_watching: bool) -> anyhow::Result<V
                 "the operator has not seen the model's or the values' last change: check that it is running".to_owned()
             );
         }
+        if !matches!(verdict, Verdict::Incomplete) && lags_behind_fetch(&live.subject, object) {
+            let why = current_condition(object, "Ready").filter(|it| !it.is_true()).map(|it| it.message.to_string());
+            let why = why.unwrap_or("check that the operator is running".to_owned());
+            return Err(format!("the look-up that {} asks for has not succeeded yet: {why}", keys::FETCH));
+        }
         let mut text = render(live, &status).map_err(|error| error.to_string())?;
         text.insert_str(0, if is_watching && live.args.output == Format::Yaml { "---\n" } else { "" });
         let is_read = shown == text || print(&text).unwrap_or(false);
@@ -42,6 +47,14 @@ pub async fn show(live: &LiveRollout<'_>, is_watching: bool) -> anyhow::Result<V
         Ok(verdict)
     })
     .await
+}
+
+/// An annotation raises no generation either, so the status may be of the commit or the version before.
+fn lags_behind_fetch(subject: &Subject, object: &Value) -> bool {
+    let Subject::Object(owner) = subject else { return false };
+    let Ok(Parsed::Spec(spec)) = parse_spec(owner, object.spec()) else { return false };
+    matches!(&*spec, Spec::Service(spec) if Wanted::is_needed(spec))
+        && Resource::fetch_of(object).is_some_and(|asked| object.status()["observedFetch"] != asked.as_str())
 }
 
 /// A change of the model or of a chart's values is a revision, but raises no generation of the service or the class.

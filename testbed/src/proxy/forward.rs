@@ -47,6 +47,10 @@ pub(super) async fn handle(
         bail!("the write was held");
     }
 
+    if let Some(healed) = stalled(&shared, &request) {
+        healed.cancelled().await;
+    }
+
     let made_up = if path.is_some() { injected(&shared, &request) } else { Some(failure(StatusCode::NOT_FOUND, None)) };
     if let Some(response) = made_up {
         shared.traffic.finish(request.sequence, Some(response.status().as_u16()));
@@ -76,6 +80,13 @@ async fn exchange(shared: Arc<Shared>, request: Request, mut headers: HeaderMap)
     let response = shared.upstream.stream(upstream).await;
     shared.traffic.finish(request.sequence, response.as_ref().ok().map(|response| response.status().as_u16()));
     response
+}
+
+/// What the request has to wait for, if it is stalled.
+fn stalled(shared: &Shared, request: &Request) -> Option<CancellationToken> {
+    let mut behaviour = shared.behaviour.lock();
+    let is_stalled = behaviour.stalls.iter_mut().any(|matches| matches(request));
+    is_stalled.then(|| behaviour.healed.clone())
 }
 
 /// The answer that a fault gives in place of the API server's.

@@ -59,6 +59,8 @@ struct Link {
 #[derive(Default)]
 struct Behaviour {
     rules: Vec<Rule>,
+    stalls: Vec<Matcher>,
+    healed: CancellationToken,
     http1_only: bool,
     prefix: String,
     oldest_revision: Revision,
@@ -70,8 +72,10 @@ struct Rule {
     retry_after: Option<u32>,
     /// In place of a `Status`.
     body: Option<Value>,
-    matches: Box<dyn FnMut(&Request) -> bool + Send>,
+    matches: Matcher,
 }
+
+type Matcher = Box<dyn FnMut(&Request) -> bool + Send>;
 
 impl Proxy {
     pub(crate) async fn start(cluster: &str, upstream_url: &str, pki: &Pki, traffic: Traffic) -> Self {
@@ -135,6 +139,11 @@ impl Proxy {
         self.shared.behaviour.lock().rules.push(Rule { status, retry_after, body: None, matches: Box::new(matches) });
     }
 
+    /// Leaves the new requests that match unanswered. They carry on when healed.
+    pub fn stall_when(&self, matches: impl FnMut(&Request) -> bool + Send + 'static) {
+        self.shared.behaviour.lock().stalls.push(Box::new(matches));
+    }
+
     /// Answers the new requests that match with 200 and this body.
     pub fn pretend(&self, body: Value, matches: impl FnMut(&Request) -> bool + Send + 'static) {
         let rule = Rule { status: StatusCode::OK, retry_after: None, body: Some(body), matches: Box::new(matches) };
@@ -167,9 +176,11 @@ impl Proxy {
         self.shared.behaviour.lock().prefix = prefix.trim_end_matches('/').into();
     }
 
-    /// Ends refusing, freezing and made-up answers.
+    /// Ends refusing, freezing, stalling and made-up answers.
     pub async fn heal(&self) {
         self.shared.behaviour.lock().rules.clear();
+        self.shared.behaviour.lock().stalls.clear();
+        std::mem::take(&mut self.shared.behaviour.lock().healed).cancel();
         self.shared.link.send_modify(|link| link.frozen = false);
         self.listen().await;
     }

@@ -46,6 +46,60 @@ async fn a_commit_goes_through_the_stages_and_an_undo_holds_until_one_changes_th
 }
 
 #[tokio::test]
+async fn a_commit_to_other_files_is_no_revision_and_hides_nothing_from_a_new_path_or_a_pipeline() {
+    let (mut bench, server, desk) = (Bench::start().await, GitServer::start().await, Workstation::new());
+    let repository = server.repository("fleet").await;
+    bench.provisioner.apply(server.secret("login")).await;
+    repository.commit(&[("web/a.yaml", &settings("1")), ("next/core/a.yaml", &settings("outdated"))]).await;
+    let at = |path: &str| following("web", git(&repository.url(), "main", path), &json!({}));
+    supply(&bench, at("web")).await;
+    let land = async |bench: &Bench, file: &str, version: &str| {
+        let commit = repository.commit(&[(file, &settings(version))]).await;
+        fetch_now(bench, "web").await;
+        rollout(bench, 0, "status service/web --watch").await;
+        commit
+    };
+
+    // The command does not take the commit before for the one that was asked for.
+    let second = land(&bench, "web/a.yaml", "2").await;
+    for cluster in &bench.workloads {
+        assert_eq!(cluster.get("ConfigMap", "default", "web").await.unwrap()["data"]["version"], "2");
+    }
+    land(&bench, "next/core/a.yaml", "3").await;
+    bench.operator.kill();
+    fetch_now(&bench, "web").await;
+    assert_mentions(&rollout(&bench, 2, "status service/web --timeout 1s").await, &["chandler.dev/fetch"]);
+    bench.operator.restart();
+    rollout(&bench, 0, "status service/web --watch").await;
+    let kept = history(&bench, "web").await;
+    assert_eq!((kept.len(), &kept[0]["found"]), (2, &json!([format!("main@{second:.12}")])));
+    assert_eq!(stored(&bench, "chandler-web-source-").await, 2);
+
+    // The commit that the service has stayed at is outdated in another folder.
+    let shown = desk.diff(&bench, &[at("next/core")]).await;
+    assert!(shown.contains("+  version: ") && !shown.contains("outdated"), "{shown}");
+    bench.operator.kill();
+    bench.traffic.clear();
+    bench.provisioner.apply(at("next/core")).await;
+    bench.operator.restart();
+    have(&bench, ["3"; 3]).await;
+    assert!(bench.traffic.writes().iter().all(|it| !it.json().to_string().contains("\"outdated\"")));
+
+    // A member may come to read any folder that an expression can name.
+    supply(&bench, at("next/${{ 'core' }}")).await;
+    let before = history(&bench, "web").await.len();
+    land(&bench, "web/a.yaml", "4").await;
+    assert_eq!(history(&bench, "web").await.len(), before);
+    land(&bench, "next/edge/a.yaml", "4").await;
+    assert_eq!(history(&bench, "web").await.len(), before + 1);
+
+    repository.git(&["branch", "-m", "main", "gone"]).await;
+    fetch_now(&bench, "web").await;
+    unready(&bench, SERVICE, "web", "FetchFailed").await;
+    assert_mentions(&rollout(&bench, 2, "status service/web --timeout 1s").await, &["cannot look up"]);
+}
+
+#[tokio::test]
 async fn an_undone_edit_is_not_brought_back_by_a_commit() {
     let (bench, server) = (Bench::start().await, GitServer::start().await);
     let repository = server.repository("fleet").await;
@@ -128,7 +182,10 @@ async fn services_share_a_look_up_that_writes_nothing_but_never_their_credential
     fetch_now(&bench, "b").await;
     eventually("it looks at once", async || server.look_ups() > asked + 1).await;
     catch_up(&bench).await;
-    assert_eq!((server.look_ups(), writes(&bench)), (asked + 2, Vec::new()));
+    // Only the service that has asked is told.
+    rollout(&bench, 0, "status service/b").await;
+    let others: Vec<_> = writes(&bench).into_iter().filter(|it| !it.ends_with("/b/status")).collect();
+    assert_eq!((server.look_ups(), others), (asked + 2, Vec::new()));
 
     let mut stranger = of("d", "main");
     stranger["spec"]["sources"][0]["secretRef"]["name"] = "nobody".into();

@@ -76,6 +76,14 @@ async fn copies_follow_labels_and_consent_and_a_members_labels_spend_no_budget()
         "{listed}"
     );
 
+    let checked = command(&bench, "check -o json").await.success();
+    assert_eq!(checked.matches("\"copy\": \"regcred\"").count(), 3, "{checked}");
+    assert_mentions(
+        &command(&bench, "check -n team-b").await.success(),
+        &["ok      core1/team-b (copy regcred): copy"],
+    );
+    assert_mentions(&command(&bench, "check -n team-x").await.stderr, &["no managed namespace team-x"]);
+
     // Not even the source's own name gives a member's namespace a copy.
     label(bench.core2(), "shared", Some("true")).await;
     assert_mentions(
@@ -83,6 +91,7 @@ async fn copies_follow_labels_and_consent_and_a_members_labels_spend_no_budget()
         &["spec.distribute[0].from.namespace", "core2"],
     );
     assert!(!exists(bench.core2(), "Secret", "shared", "regcred").await);
+    assert_mentions(&command(&bench, "check").await.stdout, &["broken  core2/shared (copy regcred): sharing"]);
     label(bench.core2(), "shared", None).await;
     label(bench.core2(), "team-c", None).await;
     absent(bench.core2(), "Secret", "team-c", "regcred").await;
@@ -110,6 +119,8 @@ async fn copies_follow_labels_and_consent_and_a_members_labels_spend_no_budget()
     present(bench.core1(), "Secret", "team-a", "other").await;
     bench.edit(SERVICE, "basics", json!({ "distribute": [regcred("ture"), other] })).await;
     assert_mentions(&approval(&bench, 1).await.to_string(), &["withdraw OptionalService/basics"]);
+    let held = command(&bench, "who-can-read shared/regcred").await.success();
+    assert_mentions(&held, &["copy team-a/regcred", "NotUpdated (NotDeclared)"]);
     bench.edit(SERVICE, "basics", json!({ "distribute": [regcred("true")] })).await;
     ready(&bench, SERVICE, "basics").await;
     source(&bench.provisioner, "shared", "regcred", &[("password", "three")], "").await;
@@ -171,6 +182,8 @@ async fn a_bundle_takes_only_certificates_and_keeps_a_replaced_ca_until_that_has
     let message = unready(bench, SERVICE, "trust", "InvalidContent").await;
     assert_mentions(&message, &["spec.distribute[0].keys", "ca.crt", "a private key"]);
     trusts(core1, "default", &[&old]).await;
+    let checked = user.chandler("check -n default").await.stdout;
+    assert_mentions(&checked, &["broken  core1/default (ConfigMap ca): source", "a private key"]);
 
     put(&format!("# The second root\r\n{}", new.replace('\n', "\r\n"))).await;
     trusts(core1, "default", &[&new, &old]).await;

@@ -2,7 +2,7 @@
 
 mod commands;
 mod direct;
-mod distribute;
+pub mod distribute;
 mod from_member;
 pub mod generate;
 mod restart;

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::*;
-use crate::secrets::support::{has_password, set_password, shop, unsynced};
+use crate::secrets::{
+    distribute::{label, regcred, source},
+    support::{has_password, set_password, shop, unsynced},
+};
 
 #[tokio::test]
 async fn each_panel_follows_what_it_shows_while_no_status_changes() {
@@ -114,4 +117,29 @@ async fn a_secrets_panel_connects_only_to_the_clusters_on_its_page() {
         .await;
     let asked: BTreeSet<_> = bench.traffic.requests().into_iter().map(|it| it.cluster).collect();
     assert_eq!(Vec::from_iter(asked), ["core1", "provisioner"]);
+}
+
+#[tokio::test]
+async fn a_secrets_panel_shows_distributed_copies_and_calls_a_members_secret_by_its_own_name() {
+    let mut bench = Bench::start().await;
+    source(&bench.provisioner, "shared", "regcred", &[("password", "one")], "*").await;
+    source(bench.core2(), "shop", "db-app", &[("password", "theirs")], "shop").await;
+    label(bench.core1(), "team-a", Some("true")).await;
+    let secrets = json!([{ "name": "login", "from": { "cluster": "core2", "name": "db-app" } }]);
+    shop(&bench, json!({ "labels": { "team": "true" }, "secrets": secrets, "secretStore": { "enabled": false } }))
+        .await;
+    has_password(bench.core1(), "login", "theirs").await;
+    supply(&bench, service("basics", json!({ "clusterNames": ["core1"], "distribute": [regcred("true")] }))).await;
+    has_password(bench.core1(), "regcred", "one").await;
+
+    let (view, browser) = open(&bench).await;
+    browser.open(&view.page("/namespace/shop")).await;
+    let shown = ["shop/db-app on core2", "To core1 as shop/login", "as shop/regcred, from OptionalService/basics"];
+    shows_but(&browser, "#secrets", &shown, &["chandler-member-", "broken"]).await;
+    browser.open(&view.page("/service/basics")).await;
+    let shown = ["shared/regcred", "To core1 as */regcred, in 2 namespaces", "✓Copy holds", "copy team-a/regcred"];
+    shows_but(&browser, "#secrets", &shown, &["broken"]).await;
+    bench.operator.kill();
+    bench.core1().delete("Secret", "team-a", "regcred").await;
+    browser.shows("#secrets", &["✕Copy broken", "Secret/team-a/regcred does not exist"]).await;
 }

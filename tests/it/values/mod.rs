@@ -1,6 +1,7 @@
 //! A chart's values from ConfigMaps and Secrets, and expressions in a source.
 
 mod annotations;
+mod changes;
 mod faults;
 mod grafana;
 mod leaks;

@@ -66,8 +66,8 @@ impl TrackedRollout {
 
     /// The revisions that some cluster has or may be given, and that have not been read.
     pub fn unread_revisions(&self) -> Vec<Digest> {
-        let in_use = self.state().map(RolloutState::in_use).unwrap_or_default();
-        in_use.into_iter().filter(|id| !self.revisions.contains_key(id)).collect()
+        let needed = self.state().map(RolloutState::needed).unwrap_or_default();
+        needed.into_iter().filter(|id| !self.revisions.contains_key(id)).collect()
     }
 
     /// Works out the spec's revision. `model` is `None` while it cannot be read, and `model_writer` changed it last.
@@ -94,14 +94,20 @@ impl TrackedRollout {
                     spec: revision.spec_id(),
                     versions: resolved.versions.clone(),
                     values: resolved.value_digests().collect(),
+                    empty: resolved.empty_values(),
                     ..RevisionInputs::default()
                 });
-                let spec_revision = SpecRevision { revision: revision.id, manager, locations, inputs };
+                let passed_over = resolved.iter().flat_map(|resolved| resolved.passed_over().into_keys()).collect();
+                let spec_revision = SpecRevision { revision: revision.id, manager, locations, inputs, passed_over };
                 (self.revisions.entry(revision.id).insert_entry(revision.into()).get().clone(), spec_revision)
             });
             Some(Current { spec: spec.clone(), model: model.cloned(), resolved: resolved.cloned(), revision })
         });
-        if self.state.is_none() {
+        // A first state that was made before the sources had been read could not tell what the clusters have.
+        let was_blind = self.state().is_some_and(|state| state.wanted().is_none()) && self.wanted().is_some();
+        let has_shown_it =
+            || resource.status.as_deref().is_some_and(|it| it.rollout().is_some()) && self.is_supplied(resource);
+        if self.state.is_none() || (was_blind && has_shown_it()) {
             let first = RolloutState::first(self.spec_revision(), &resource.controls, self.is_supplied(resource), now);
             self.state = Some(Ok(first));
         }
@@ -122,8 +128,8 @@ impl TrackedRollout {
 
     /// Drops the revisions that no cluster has or may be given.
     pub fn forget_unused_revisions(&mut self) {
-        let (wanted, in_use) = (self.wanted(), self.state().map(RolloutState::in_use).unwrap_or_default());
-        self.revisions.retain(|id, _| in_use.contains(id) || Some(*id) == wanted);
+        let (wanted, needed) = (self.wanted(), self.state().map(RolloutState::needed).unwrap_or_default());
+        self.revisions.retain(|id, _| needed.contains(id) || Some(*id) == wanted);
     }
 
     /// `remembered` is by member.

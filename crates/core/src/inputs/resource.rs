@@ -46,8 +46,8 @@ pub struct Resource {
     /// Why its spec is not used, where a client-side apply has dropped a null that widens it.
     pub widening: Option<Problem>,
     pub controls: RolloutControls,
-    /// Of the annotation `chandler.dev/fetch`.
-    pub fetch: Option<Digest>,
+    /// See [`Self::fetch_of`].
+    pub fetch: Option<Name>,
     /// Who last changed its content, or for a Platform its model.
     pub writer: Option<LastWriter>,
     /// Of discovered members, if it reads any.
@@ -135,7 +135,7 @@ impl Resource {
             widening,
             approve: annotation(object, keys::APPROVE).map(|digest| digest.trim().into()),
             controls: RolloutControls::read(object),
-            fetch: annotation(object, keys::FETCH).map(|value| Digest::of([value])),
+            fetch: Self::fetch_of(object),
             writer: match kind {
                 OwnKind::Services | OwnKind::Classes => {
                     LastWriter::of(object, "spec", |it| !NEVER_STAGED.contains(&it))
@@ -172,11 +172,17 @@ impl Resource {
         }
     }
 
+    /// The annotation `chandler.dev/fetch`, as a status repeats it.
+    pub fn fetch_of(object: &Value) -> Option<Name> {
+        let value = annotation(object, keys::FETCH)?;
+        Some(if value.len() <= 256 { value.into() } else { Digest::of([value]).to_string().into() })
+    }
+
     /// Whether nothing differs that a person writes, in the spec or in an annotation.
     pub fn says_the_same(&self, other: &Self) -> bool {
         (&self.uid, self.generation, &self.approve, &self.controls)
             == (&other.uid, other.generation, &other.approve, &other.controls)
-            && (&self.widening, self.fetch) == (&other.widening, other.fetch)
+            && (&self.widening, &self.fetch) == (&other.widening, &other.fetch)
             && (&self.suspended, &self.purged, &self.joined) == (&other.suspended, &other.purged, &other.joined)
     }
 

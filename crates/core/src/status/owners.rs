@@ -45,6 +45,7 @@ impl View<'_> {
             Status::Service(status) => {
                 let digests = self.findings.rollouts.get(owner).into_iter().flat_map(|it| &it.value_digests);
                 status.value_digests = digests.map(|(key, content)| (key.to_string(), content.to_string())).collect();
+                status.observed_fetch = self.findings.rollouts.get(owner).and_then(|it| it.observed_fetch.clone());
                 status.rotations = rotations();
                 let Assignment { holder, successor, .. } = assignment.unwrap_or_default();
                 (status.holder, status.successor) = (holder.filter(|holder| plan.placed.contains(holder)), successor);

@@ -85,14 +85,14 @@ impl ProvisionerClient {
         Ok(listed.iter().map(|it| (it.name().to_owned(), StoredRollout::read(it))).collect())
     }
 
-    /// Fills in the versions, as the operator has them.
+    /// Fills in the versions, and misses the optional values, as the operator does.
     pub(super) async fn add_found(
         &self,
         (platform, snapshot): (&Name, &Snapshot),
         resolved: &mut ResolvedByService,
         input: &Input,
     ) -> anyhow::Result<()> {
-        if resolved.values().all(|it| it.wanted.look_ups().next().is_none()) {
+        if resolved.values().all(|it| it.wanted.look_ups().next().is_none() && it.passed_over().is_empty()) {
             return Ok(());
         }
         let stored = match self.stored_rollouts(platform).await {
@@ -105,6 +105,9 @@ impl ProvisionerClient {
             let own = stored.get(&config_map_name(&owner)).filter(|it| !it.is_left_over(Some(&resource.uid)));
             KnownService { is_enabled: resource.is_enabled_service(), state: own.and_then(|it| it.state.as_ref().ok()) }
         };
+        for (service, resolved) in resolved.iter_mut() {
+            Arc::make_mut(resolved).miss_optional(|key| known(service).state.is_some_and(|state| state.relies_on(key)));
+        }
         add_versions(resolved, input, Some((&self.client, &self.operator_namespace)), known).await;
         Ok(())
     }

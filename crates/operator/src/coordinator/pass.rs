@@ -47,7 +47,7 @@ impl Coordinator {
         let last_error = stored.and(listed).err();
         decision.findings.problems.extend(last_error.clone());
         self.rollouts.catch_up();
-        self.resolver.follow(&self.shared, &seen.snapshot, &self.rollouts, || decision.fleet(&seen.reports)).await;
+        self.resolver.follow(&self.shared, &seen.snapshot, &self.rollouts, || decision.fleet(&seen.reports));
         let mut outcome = self.make_plan(decision, &seen);
         self.hand_out(&outcome, &seen);
         if outcome.plan.fleet().is_deleted() {

@@ -149,7 +149,10 @@ impl RenderCaches {
             sources.follow(
                 shared,
                 (renders, &self.members),
-                (planned.sources.clone().unwrap_or_default(), (resource.generation, resource.fetch)),
+                (
+                    planned.sources.clone().unwrap_or_default(),
+                    (resource.generation, resource.fetch.as_ref().map(|it| Digest::of([it]))),
+                ),
             );
             if let Some((spec, kept)) = spec.zip(kept) {
                 sources.tidy(shared, spec, kept, plan.constraints.holds.get(&owner) == Some(&Hold::Doubt));

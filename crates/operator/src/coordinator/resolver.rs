@@ -1,18 +1,22 @@
 //! Finds what the services' sources read outside their specs, before their revisions are worked out.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use chandler_api::Reason;
+use chandler_api::{Name, Reason};
 use chandler_core::{
     inputs::Snapshot,
     ledger::rollout::RolloutSummary,
     object::{Owner, Problem},
     plan::{Fleet, Resolved, ResolvedByService, WantedByService},
+    status::Status,
 };
 use jiff::Timestamp;
 
 use super::{look_ups::LookUps, rollouts::Rollouts, values::ValuesLoader};
 use crate::provisioner::Shared;
+
+/// How long a read, or a look-up that someone has asked for, may take before the status says so.
+pub const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Resolver {
@@ -21,6 +25,8 @@ pub struct Resolver {
     look_ups: LookUps,
     /// Each is the same allocation for as long as it is the same.
     resolved: ResolvedByService,
+    /// Of each service, the generation since which all its values have been read.
+    read_for: BTreeMap<Name, i64>,
 }
 
 impl Resolver {
@@ -33,7 +39,7 @@ impl Resolver {
     }
 
     /// `fleet` is called only if some service reads anything.
-    pub async fn follow(
+    pub fn follow(
         &mut self,
         shared: &Arc<Shared>,
         snapshot: &Snapshot,
@@ -42,13 +48,23 @@ impl Resolver {
     ) {
         self.wanted.follow(snapshot.rolled_out().map(|(owner, _, spec)| (owner, spec)), fleet);
         let keys = self.wanted.iter().flat_map(|(_, wanted)| wanted.values_keys()).collect();
-        self.values.load(shared, keys).await;
-        let mut before = std::mem::take(&mut self.resolved);
+        self.values.follow(shared, keys);
+        let (mut before, read_for) = (std::mem::take(&mut self.resolved), std::mem::take(&mut self.read_for));
         for (service, wanted) in self.wanted.iter() {
             let (owner, mut resolved) =
                 (Owner::Service(service.clone()), Resolved::new(wanted, |key| self.values.answer(key)));
             match snapshot.resource(&owner).and_then(|it| Some((it, rollouts.state_of(&owner, &it.uid)?))) {
-                Some((resource, state)) => self.look_ups.resolve(shared, (service, resource), state, &mut resolved),
+                Some((resource, state)) => {
+                    resolved.miss_optional(|key| state.is_some_and(|state| state.relies_on(key)));
+                    self.look_ups.resolve(shared, (service, resource), state, &mut resolved);
+                    // An edit that comes together with new values does not go out with the old ones.
+                    let is_edited = read_for.get(service) != Some(&resource.generation);
+                    if is_edited && wanted.values_keys().any(|key| self.values.awaited_since(key).is_some()) {
+                        resolved.is_pending = true;
+                    } else {
+                        self.read_for.insert(service.clone(), resource.generation);
+                    }
+                }
                 None => resolved.is_pending = true,
             }
             let known = before.remove(service).filter(|known| **known == resolved);
@@ -63,9 +79,27 @@ impl Resolver {
             let owner = Owner::Service(service.clone());
             let Some((resource, summary)) = snapshot.resource(&owner).zip(summaries.get_mut(&owner)) else { continue };
             self.look_ups.report((service, resource), resolved, summary);
+            self.report_reads(resolved, summary);
+            summary.observed_fetch = match resource.status.as_deref() {
+                _ if !resolved.is_pending && self.look_ups.are_current(service) => resource.fetch.clone(),
+                Some(Status::Service(status)) => status.observed_fetch.clone(),
+                _ => None,
+            };
             if resolved.is_pending && summary.problems.is_empty() {
                 summary.problems.push(Problem::new(Reason::Progressing, "waiting for what its sources read"));
             }
+        }
+    }
+
+    /// A read that is quick changes no status.
+    fn report_reads(&self, resolved: &Resolved, summary: &mut RolloutSummary) {
+        let awaited = resolved.wanted.values_keys().filter_map(|key| Some((self.values.awaited_since(key)?, key)));
+        let Some((since, key)) = awaited.min() else { return };
+        if Timestamp::now() < since + PATIENCE {
+            summary.is_provisional |= resolved.is_pending;
+            summary.next_time = summary.next_time.into_iter().chain([since + PATIENCE]).min();
+        } else {
+            summary.problems.push(Problem::new(Reason::Progressing, format!("reading {}", key.object)));
         }
     }
 }

@@ -95,8 +95,7 @@ impl Shared {
 
     async fn ask_until_known(&self, query: &Query) {
         let mut backoff = Backoff::between(FIRST_LOOK, LONGEST_PAUSE / 2);
-        loop {
-            let answer = self.read(Box::pin(health::ask(&self.connection.client, self.side, query))).await;
+        while let Some(answer) = self.read(Box::pin(health::ask(&self.connection.client, self.side, query))).await {
             let is_known = !matches!(answer, Answer::Unknown(_));
             self.tell(query, answer).await;
             if is_known {

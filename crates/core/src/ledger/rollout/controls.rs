@@ -34,6 +34,8 @@ pub struct SpecRevision {
     pub locations: BTreeSet<Digest>,
     /// For a service whose spec alone does not say what its content is.
     pub inputs: Option<RevisionInputs>,
+    /// The optional references among those that find nothing.
+    pub passed_over: BTreeSet<Digest>,
 }
 
 impl RolloutControls {
@@ -124,14 +126,19 @@ impl RolloutState {
         }
     }
 
-    fn arrive(&mut self, SpecRevision { revision, manager, locations, inputs }: &SpecRevision, now: Timestamp) {
+    fn arrive(&mut self, spec_revision: &SpecRevision, now: Timestamp) {
+        let SpecRevision { revision, manager, locations, inputs, passed_over } = spec_revision;
+        let inputs = &inputs.as_ref().map(|it| self.succeeding(it));
         let is_equivalent = inputs.as_ref().is_some_and(|it| self.is_equivalent(it));
         let (is_complete, is_withdrawn) = (Some(*revision) == self.complete, self.stays_withdrawn(inputs.as_ref()));
         let goes_on = !is_complete && (is_equivalent || is_withdrawn);
         let is_edit = inputs.as_ref().is_none_or(|it| !self.has_spec_of(it));
         let manager = if is_edit { manager.clone() } else { Some(keys::MANAGER.into()) };
         let remembered = inputs.as_ref().filter(|_| is_complete && !is_edit).map(|it| self.withdrawn_versions(it));
-        inputs.iter().for_each(|it| self.supplement(&it.versions));
+        if let Some(inputs) = inputs {
+            self.supplement(&inputs.versions);
+            self.lend(*revision, inputs, passed_over);
+        }
         let known = self.history.extract_if(.., |entry| entry.revision == *revision).next().unwrap_or_default();
         let time = Timestamp::from_second(now.as_second()).unwrap_or(now);
         let (revision, locations, inputs) = (*revision, locations.clone(), inputs.clone());

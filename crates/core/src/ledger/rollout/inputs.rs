@@ -3,8 +3,12 @@
 //! These change with nobody at the keyboard, so a revision that differs only in them is treated with more care than an
 //! edit. This is a stored format: fields may be added, never changed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
+use chandler_api::SourceEntry;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -13,7 +17,7 @@ use super::{
 };
 use crate::{
     object::Digest,
-    plan::{Found, Versions},
+    plan::{Found, Resolved, Revision, Versions},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +33,15 @@ pub struct RevisionInputs {
     /// The first result of each look-up that only later revisions have. A member that came since may need it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub supplement: Versions,
+    /// Likewise for each reference, a revision that has its first content.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub lenders: BTreeMap<Digest, Digest>,
+    /// The references whose content says nothing.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub empty: BTreeSet<Digest>,
+    /// The references that have no content, and whose last content said something.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub missed: BTreeSet<Digest>,
 }
 
 /// For each input, a digest of what it gave.
@@ -65,6 +78,28 @@ impl RolloutState {
         let mut all = self.history.iter().filter_map(|entry| entry.inputs.as_ref()?.versions.get(&look_up)?.as_ref());
         let latest = || Some(self.inputs_of(self.wanted)?.versions.get(&look_up)?.as_ref());
         all.find(|found| found.is_final()).map(Some).or_else(latest)
+    }
+
+    /// Whether the spec's revision has the files that an entry reads at this result. A branch stays at its commit
+    /// while only other files change, so that commit is no guide to those.
+    pub fn has_read(&self, entry: &SourceEntry, found: &Found) -> bool {
+        let wanted = self.history.iter().find(|it| Some(it.revision) == self.wanted);
+        !matches!(found, Found::Branch { .. })
+            || wanted.zip(found.location(entry)).is_some_and(|(it, location)| it.locations.contains(&location.id()))
+    }
+
+    /// Whether the last content of this reference gave the chart anything.
+    pub fn relies_on(&self, reference: Digest) -> bool {
+        self.inputs_of(self.wanted).is_some_and(|it| match it.values.get(&reference) {
+            Some(content) if *content != Digest::default() => !it.empty.contains(&reference),
+            _ => it.missed.contains(&reference),
+        })
+    }
+
+    /// The inputs of a revision that arrives, with what they have to remember of the one before.
+    pub(super) fn succeeding(&self, inputs: &RevisionInputs) -> RevisionInputs {
+        let lacking = inputs.values.iter().filter(|(_, content)| **content == Digest::default()).map(|(id, _)| *id);
+        RevisionInputs { missed: lacking.filter(|id| self.relies_on(*id)).collect(), ..inputs.clone() }
     }
 
     /// Whether a new result of this look-up may end an undo or a rollback.
@@ -112,10 +147,45 @@ impl RolloutState {
         }
     }
 
-    /// By revision, of those that have one.
-    pub(super) fn supplements(&self, in_use: &BTreeSet<Digest>) -> BTreeMap<Digest, Versions> {
-        let of = |id: &Digest| Some((*id, self.inputs_of(Some(*id))?.supplement.clone()));
-        in_use.iter().filter_map(of).filter(|(_, versions)| !versions.is_empty()).collect()
+    /// As [`Self::supplement`], for the values of the `revision` that arrives. It also takes the place of a lender with
+    /// the same content, so that few have to be kept. An optional reference that is `passed_over` lends that.
+    pub(super) fn lend(&mut self, revision: Digest, inputs: &RevisionInputs, passed_over: &BTreeSet<Digest>) {
+        let differs = |(id, lender): &(Digest, Digest)| {
+            self.inputs_of(Some(*lender)).is_some_and(|it| it.values.get(id) != inputs.values.get(id))
+        };
+        let lent = self.history.iter().filter_map(|entry| entry.inputs.as_ref()).flat_map(|it| it.lenders.clone());
+        let staying: BTreeSet<(Digest, Digest)> = lent.filter(differs).collect();
+        let usable = inputs.values.iter().filter(|(id, it)| **it != Digest::default() || passed_over.contains(*id));
+        for earlier in self.history.iter_mut().filter_map(|entry| entry.inputs.as_mut()) {
+            for (id, _) in usable.clone().filter(|(id, _)| !earlier.values.contains_key(*id)) {
+                if earlier.lenders.get(id).is_none_or(|lender| !staying.contains(&(*id, *lender))) {
+                    earlier.lenders.insert(*id, revision);
+                }
+            }
+        }
+    }
+
+    /// The revisions that lend values to these, and are still kept.
+    pub(super) fn lenders_of(&self, revisions: &BTreeSet<Digest>) -> BTreeSet<Digest> {
+        let named = revisions.iter().filter_map(|id| self.inputs_of(Some(*id))).flat_map(|it| it.lenders.values());
+        named.copied().filter(|lender| self.inputs_of(Some(*lender)).is_some()).collect()
+    }
+
+    /// What a revision lacks for the members that have come since. `None` while a lender has not been read.
+    pub(super) fn supplement_of(
+        &self,
+        revision: Digest,
+        content: impl Fn(Digest) -> Option<Arc<Revision>>,
+    ) -> Option<Resolved> {
+        let mut supplement = Resolved::default();
+        let Some(inputs) = self.inputs_of(Some(revision)) else { return Some(supplement) };
+        supplement.versions.clone_from(&inputs.supplement);
+        for lender in self.lenders_of(&[revision].into()) {
+            if let Some(lent) = content(lender)?.resolved() {
+                supplement.borrow_values(lent, |id| inputs.lenders.get(&id) == Some(&lender));
+            }
+        }
+        Some(supplement)
     }
 
     /// As [`Self::stays_withdrawn`], for a person's undo.

@@ -151,6 +151,12 @@ impl RolloutState {
         self.clusters.values().map(|it| it.revision).chain([self.complete, self.target()]).flatten().collect()
     }
 
+    /// Those that a plan needs: the ones in use, and the ones that lend values to them.
+    pub fn needed(&self) -> BTreeSet<Digest> {
+        let in_use = self.in_use();
+        &self.lenders_of(&in_use) | &in_use
+    }
+
     pub fn kept(&self) -> impl Iterator<Item = Digest> {
         self.history.iter().map(|entry| entry.revision)
     }
@@ -173,13 +179,20 @@ impl RolloutState {
         let in_use = self.in_use();
         let earlier =
             self.history.iter().rev().map(|it| it.revision).filter(|it| in_use.contains(it) && Some(*it) != wanted);
+        let (mut read, mut supplements) = (Vec::new(), BTreeMap::new());
+        for id in earlier {
+            if let Some((revision, supplement)) = content(id).zip(self.supplement_of(id, &content)) {
+                read.push(revision);
+                supplements.extend((!supplement.is_empty()).then_some((id, supplement)));
+            }
+        }
         (wanted.is_none() || wanted != self.complete || !exceptions.is_empty()).then(|| RevisionMap {
             wanted,
             usual: self.complete,
             exceptions,
             stopped: BTreeSet::new(),
-            supplements: self.supplements(&in_use),
-            earlier: earlier.filter_map(content).collect(),
+            supplements,
+            earlier: read,
             is_undone: self.reversal == Some(RevertCause::Undo) && (wanted.is_none() || wanted == self.wanted),
             gone_back_to: self.reversal.as_ref().and(self.complete).or(self.gone_back_to),
         })
@@ -265,6 +278,8 @@ impl RolloutState {
         if self.history.len() > KEPT_REVISIONS {
             let (mut needed, mut count) = (self.in_use(), 0..);
             needed.extend(self.history.iter().find(|entry| entry.complete).map(|entry| entry.revision));
+            let lenders = self.lenders_of(&needed);
+            needed.extend(self.kept().filter(|id| lenders.contains(id)).take(KEPT_REVISIONS));
             self.history.retain(|entry| count.next() < Some(KEPT_REVISIONS) || needed.contains(&entry.revision));
         }
     }

@@ -44,6 +44,8 @@ pub struct RolloutSummary {
     pub next_time: Option<Timestamp>,
     /// Of the name and the content of each thing that the spec's `valuesFrom` reads.
     pub value_digests: BTreeMap<Digest, Digest>,
+    /// The last annotation `chandler.dev/fetch` whose results the status covers.
+    pub observed_fetch: Option<Name>,
 }
 
 impl RolloutSummary {
@@ -130,6 +132,7 @@ impl RolloutSummary {
             unfinished_since: None,
             next_time: front.next_time,
             value_digests: state.value_digests(),
+            observed_fetch: None,
             status,
             behind,
         }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     expr::{FixedModel, ModelPaths},
     object::{Digest, Owner},
-    plan::{Location, Resolved, Spec, Versions, Wanted, has_expressions},
+    plan::{Location, Resolved, Spec, Wanted, has_expressions},
 };
 
 /// The fields that take effect at once, on every cluster.
@@ -106,14 +106,16 @@ impl Revision {
     pub(crate) fn resolved_with(
         &self,
         now: Option<&Arc<Resolved>>,
-        supplement: Option<&Versions>,
+        supplement: Option<&Resolved>,
     ) -> Option<Arc<Resolved>> {
         let nothing = Resolved::default();
         let [own, now] = [self.resolved.as_ref(), now].map(|it| it.map_or(&nothing, Arc::as_ref));
         (!own.is_empty() || !now.is_empty() || supplement.is_some()).then(|| {
-            let mut all = own.completed_by(now);
-            all.versions =
-                supplement.into_iter().flatten().chain(&own.versions).map(|(id, it)| (*id, it.clone())).collect();
+            let mut whole = supplement.cloned().unwrap_or_default();
+            whole.versions.extend(own.versions.clone());
+            whole.borrow_values(own, |_| true);
+            let mut all = whole.completed_by(now);
+            all.versions = whole.versions;
             all.into()
         })
     }

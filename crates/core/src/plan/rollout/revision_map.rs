@@ -9,7 +9,7 @@ use chandler_api::Name;
 
 use crate::{
     object::{Digest, FieldPath, KeptField, Kind},
-    plan::{Body, ClaimGroup, Claims, Revision, Versions},
+    plan::{Body, ClaimGroup, Claims, Resolved, Revision},
 };
 
 #[derive(Debug, Default, PartialEq)]
@@ -24,8 +24,8 @@ pub struct RevisionMap {
     pub stopped: BTreeSet<Name>,
     /// The revisions other than the wanted one, as far as they could be read. The oldest is first.
     pub earlier: Vec<Arc<Revision>>,
-    /// By earlier revision, the results that it lacks for the members that have come since.
-    pub supplements: BTreeMap<Digest, Versions>,
+    /// By earlier revision, the results and the values that it lacks for the members that have come since.
+    pub supplements: BTreeMap<Digest, Resolved>,
     /// A person has gone back on the spec, so it takes no access away.
     pub is_undone: bool,
     /// The revision to which an undo or a rollback has taken clusters back.

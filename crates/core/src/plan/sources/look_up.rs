@@ -107,6 +107,13 @@ impl Found {
     pub fn is_final(&self) -> bool {
         matches!(self, Self::Tag { .. })
     }
+
+    /// Where the content of an entry is, if its look-up has found this.
+    pub fn location(&self, entry: &SourceEntry) -> Option<Location> {
+        let location = Location::of(entry)?;
+        let versions = Versions::from([(location.look_up()?.id(), Some(self.clone()))]);
+        location.pinned(&versions).ok()
+    }
 }
 
 impl fmt::Display for Found {

@@ -86,6 +86,44 @@ impl Resolved {
         self.values.iter().map(move |(key, entry)| (Digest::of([key]), digest(entry)))
     }
 
+    /// As [`Self::value_digests`] names them, the entries whose content says nothing.
+    pub(crate) fn empty_values(&self) -> BTreeSet<Digest> {
+        let empty = self.values.iter().filter(|(_, entry)| matches!(entry.json(), Some("{}" | "\"\"")));
+        empty.map(|(key, _)| Digest::of([key])).collect()
+    }
+
+    /// The optional entries that find nothing, by the digests of their names.
+    pub fn passed_over(&self) -> BTreeMap<Digest, ValuesKey> {
+        let mut all = BTreeMap::new();
+        for source in self.wanted.entries.iter().filter(|source| source.has_optional_values()) {
+            for (_, key) in source.values_keys().filter(|(at, _)| source.is_optional(*at)) {
+                let name = key.to_string();
+                if self.values.get(&name) == Some(&ValuesEntry::Absent) {
+                    all.insert(Digest::of([name]), key);
+                }
+            }
+        }
+        all
+    }
+
+    /// Refuses each optional entry that finds nothing, if the service `relies_on` what it found before. The deletion may
+    /// be a slip, and the chart's defaults could lose data.
+    pub fn miss_optional(&mut self, relies_on: impl Fn(Digest) -> bool) {
+        for (_, key) in self.passed_over().into_iter().filter(|(id, _)| relies_on(*id)) {
+            let cause = format!("the key {} of {} is gone, and the chart was given its content", key.key, key.object);
+            let remedy = "put it back; to do without it, put it back empty or remove the entry";
+            self.values.insert(key.to_string(), ValuesEntry::Refused);
+            self.faults.insert(key.to_string(), Problem::new(Reason::FetchFailed, format!("{cause}: {remedy}")));
+        }
+    }
+
+    /// Adds those values of another that it lacks, and that are `chosen` by the digests of their names.
+    pub(crate) fn borrow_values(&mut self, lender: &Self, chosen: impl Fn(Digest) -> bool) {
+        for (key, entry) in lender.values.iter().filter(|(key, _)| chosen(Digest::of([key]))) {
+            self.values.entry(key.clone()).or_insert_with(|| entry.clone());
+        }
+    }
+
     /// For an earlier revision. What no cluster needed in its time is as it is `now`, and a Secret that needs consent
     /// counts only while it is seen to give that.
     pub(crate) fn completed_by(&self, now: &Self) -> Self {
@@ -108,7 +146,12 @@ impl Resolved {
                         format!("this revision reads {secret}, which is not known to be shared with {namespace} still");
                     let remedy = "have the Secret there and an entry of the spec name it, or let a later revision come";
                     this.values.insert(key.clone(), ValuesEntry::Refused);
-                    this.faults.insert(key.clone(), Problem::new(Reason::NotShared, format!("{cause}: {remedy}")));
+                    let problem = match now.is_pending && !now.values.contains_key(key) && !now.faults.contains_key(key)
+                    {
+                        true => Problem::new(Reason::Progressing, format!("waiting for {secret}")),
+                        false => Problem::new(Reason::NotShared, format!("{cause}: {remedy}")),
+                    };
+                    this.faults.insert(key.clone(), problem);
                 }
                 None => {
                     this.values.insert(key.clone(), entry.clone());
@@ -151,7 +194,7 @@ impl Resolved {
         let sources = self.wanted.entries.iter().filter(|_| !self.faults.is_empty());
         let each = sources.flat_map(|source| source.values_keys().map(move |(at, key)| (source, at, key.to_string())));
         let problems = each.filter_map(move |(source, at, key)| {
-            let is_optional = source.entry.helm.as_ref()?.values_from.get(at)?.optional;
+            let is_optional = source.is_optional(at);
             let fault = self.faults.get(&key)?;
             let is_absent = self.values.get(&key) == Some(&ValuesEntry::Absent) && fault.request_failure().is_none();
             let field = reference_field(&format!("spec.sources[{}].helm", source.at), at);

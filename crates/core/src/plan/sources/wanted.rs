@@ -20,6 +20,8 @@ pub struct Wanted {
     pub entries: Vec<WantedSource>,
     /// What the entries of `valuesFrom` name, and whether that may be read.
     pub(super) values: BTreeMap<ValuesKey, bool>,
+    /// For each Git source that depends on the cluster: its address, and the folder that has all which it may read.
+    folders: BTreeSet<(String, String)>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -61,6 +63,7 @@ impl Wanted {
                 }));
                 continue;
             }
+            this.folders.extend(entry.git.as_ref().map(|git| (git.url.clone(), folder_of(entry).to_owned())));
             let mut places = HashMap::new();
             for member in placed.iter().filter_map(|name| fleet.members.get(name)) {
                 let (primary, globals) = context.view(&member.name);
@@ -89,6 +92,12 @@ impl Wanted {
         self.entries.iter().filter_map(|source| Some((LookUp::of(&source.entry)?, source)))
     }
 
+    /// What a cluster that comes or changes may read in the repository of this evaluated entry, each as such an entry.
+    pub fn readable_beside(&self, entry: &SourceEntry) -> Vec<SourceEntry> {
+        let folders = self.folders.iter().filter(|(url, _)| entry.git.as_ref().is_some_and(|git| git.url == *url));
+        folders.map(|(_, folder)| SourceEntry { path: Some(folder.clone()), ..entry.clone() }).collect()
+    }
+
     /// Each release, by its namespace and name, whose chart may be given values of this Secret, with its clusters.
     /// `consents` says whether the Secret is shared with a namespace.
     pub fn releases_reading(
@@ -109,7 +118,22 @@ impl Wanted {
     }
 }
 
+/// The part of its `path` that no expression changes.
+fn folder_of(entry: &SourceEntry) -> &str {
+    let path = entry.path.as_deref().unwrap_or_default();
+    path.split_once("${{").map_or(path, |(start, _)| start.rsplit_once('/').map_or("", |(folder, _)| folder))
+}
+
 impl WantedSource {
+    /// `at` is a place in `valuesFrom`.
+    pub(super) fn is_optional(&self, at: usize) -> bool {
+        self.entry.helm.as_ref().and_then(|helm| helm.values_from.get(at)).is_some_and(|it| it.optional)
+    }
+
+    pub(super) fn has_optional_values(&self) -> bool {
+        self.entry.helm.iter().flat_map(|helm| &helm.values_from).any(|it| it.optional)
+    }
+
     /// Each with its place in `valuesFrom`.
     pub(super) fn values_keys(&self) -> impl Iterator<Item = (usize, ValuesKey)> {
         let (namespace, _) = release_of(&self.entry).unwrap_or_default();

@@ -1,11 +1,12 @@
 //! Finds out whether a commit changes what a service reads. In a repository that many share, most do not, and such a
-//! commit must not end an undo.
+//! commit is no revision: the service stays at the one that it has.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
+use chandler_api::{Reason, SourceEntry};
 use chandler_core::{
-    object::Problem,
-    plan::{Found, Location, LookUp, RenderInput, Wanted},
+    object::{Digest, Problem},
+    plan::{Found, RenderInput},
 };
 use chandler_fetch::{ClusterArtifactStore, FetchError, content_digest};
 use parking_lot::Mutex;
@@ -18,69 +19,121 @@ use crate::{
     provisioner::{Shared, cache::Urgency},
 };
 
-pub type Context = (Arc<Shared>, ClusterArtifactStore, Arc<Wanted>);
+pub type Context = (Arc<Shared>, ClusterArtifactStore);
+
+/// By location, the digests of the files that have been read.
+type Digests = Arc<Mutex<BTreeMap<Digest, String>>>;
+
+/// The files that count, each as a source that reads them.
+#[derive(Clone, Default, PartialEq)]
+pub struct Files {
+    /// Those that members read.
+    pub read: Vec<SourceEntry>,
+    /// Those that a member may come to read at the service's commit, which must not be outdated by then.
+    pub readable: Vec<SourceEntry>,
+}
+
+#[derive(Clone, PartialEq)]
+struct Question {
+    /// The service's, and the new one.
+    commits: [Found; 2],
+    files: Files,
+    /// The service's commit was undone, and only a change of what members read may end that.
+    is_undone: bool,
+}
 
 pub struct Comparison {
-    /// The one that was withdrawn, and the new one.
-    commits: [Found; 2],
-    /// Whether they differ. `false` stands also for not known yet.
-    outcome: Arc<Mutex<Result<bool, Problem>>>,
+    question: Question,
+    digests: Digests,
+    /// Whether they differ, once that has been tried.
+    outcome: Arc<Mutex<Option<Result<bool, Problem>>>>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Comparison {
-    pub fn start((shared, store, wanted): Context, look_up: LookUp, commits: [Found; 2]) -> Self {
-        let outcome = Arc::new(Mutex::new(Ok(false)));
-        let (result, both) = (outcome.clone(), commits.clone());
+    /// The one `before`, if that is of the same.
+    pub fn of(
+        before: Option<Self>,
+        (commits, files, is_undone): ([&Found; 2], &Files, bool),
+        context: impl FnOnce() -> Context,
+    ) -> Self {
+        let is_same =
+            |it: &Question| it.commits.each_ref() == commits && it.files == *files && it.is_undone == is_undone;
+        let digests = match before {
+            Some(before) if is_same(&before.question) => return before,
+            before => before.map(|it| it.digests.lock().clone()).unwrap_or_default(),
+        };
+        let question = Question { commits: commits.map(Found::clone), files: files.clone(), is_undone };
+        let needed = question.pairs().into_iter().flat_map(|(pair, _)| pair).map(|it| it.location.id());
+        let digests: BTreeMap<_, _> = needed.filter_map(|id| Some((id, digests.get(&id)?.clone()))).collect();
+        let (digests, outcome) = (Arc::new(Mutex::new(digests)), Arc::new(Mutex::new(None)));
+        let ((shared, store), asked, known, result) = (context(), question.clone(), digests.clone(), outcome.clone());
         let task = spawn(async move {
-            let (object, commit) = (&store.owner, &both[1]);
+            let (object, commit) = (&store.owner, &asked.commits[1]);
             for failures in 0.. {
-                let compared = compare(&store, &wanted, &look_up, &both).await;
-                *result.lock() = compared.clone().map_err(|error| error.problem);
+                let compared = asked.differs(&store, &known).await;
+                *result.lock() = Some(compared.clone().map_err(|error| error.problem));
                 shared.announce(Urgency::Change);
                 match compared {
-                    Ok(true) => return,
-                    Ok(false) => return tracing::info!(%object, %commit, "its files are the same, so the undo holds"),
+                    Ok(false) if asked.is_undone => {
+                        return tracing::info!(%object, %commit, "its files are the same, so the undo holds");
+                    }
+                    Ok(_) => return,
                     Err(error) => tokio::time::sleep(pause_after(&error, failures)).await,
                 }
             }
         });
-        Self { commits, outcome, _task: task }
+        Self { question, digests, outcome, _task: task }
     }
 
-    pub fn is_of(&self, withdrawn: &Found, found: &Found) -> bool {
-        self.commits.each_ref() == [withdrawn, found]
-    }
-
-    /// False until it is known.
-    pub fn differs(&self) -> bool {
-        matches!(*self.outcome.lock(), Ok(true))
+    /// `None` until it is known.
+    pub fn differs(&self) -> Option<bool> {
+        self.outcome.lock().as_ref()?.as_ref().ok().copied()
     }
 
     pub fn failure(&self) -> Option<Problem> {
-        let Problem { reason, message, .. } = self.outcome.lock().clone().err()?;
-        Some(Problem::new(reason, format!("{} cannot be compared with what was undone: {message}", self.commits[1])))
+        let Problem { reason, message, .. } = self.outcome.lock().clone()?.err()?;
+        let [kept, new] = &self.question.commits;
+        Some(Problem::new(reason, format!("{new} cannot be compared with {kept}: {message}")))
     }
 }
 
-async fn compare(
-    store: &ClusterArtifactStore,
-    wanted: &Wanted,
-    look_up: &LookUp,
-    [withdrawn, new]: &[Found; 2],
-) -> Result<bool, FetchError> {
-    let sources: Vec<_> = wanted.look_ups().filter(|(other, _)| other == look_up).map(|(_, it)| &it.entry).collect();
-    for entry in sources {
-        let at = |found: &Found| {
-            let location = Location::of(entry)?.pinned(&[(look_up.id(), Some(found.clone()))].into()).ok()?;
-            Some(RenderInput::standalone(entry, location, &Value::Null))
+impl Question {
+    /// Each set of files at both commits, and whether members read it.
+    fn pairs(&self) -> Vec<([RenderInput; 2], bool)> {
+        let readable = self.files.readable.iter().filter(|_| !self.is_undone).map(|entry| (entry, false));
+        let pair = |(entry, is_read): (&SourceEntry, bool)| {
+            let at = |found: &Found| Some(RenderInput::standalone(entry, found.location(entry)?, &Value::Null));
+            Some(([at(&self.commits[0])?, at(&self.commits[1])?], is_read))
         };
-        let Some((before, now)) = at(withdrawn).zip(at(new)) else { continue };
-        // The server has just given the new commit, so if it does not give the other, that one is broken or gone.
-        let now = content_digest(store, &now).await?;
-        if content_digest(store, &before).await.ok() != Some(now) {
-            return Ok(true);
-        }
+        self.files.read.iter().map(|entry| (entry, true)).chain(readable).filter_map(pair).collect()
     }
-    Ok(false)
+
+    async fn differs(&self, store: &ClusterArtifactStore, known: &Digests) -> Result<bool, FetchError> {
+        for ([before, now], is_read) in self.pairs() {
+            let now = match digest(store, known, &now).await {
+                // Its revision says what is wrong with it.
+                Err(error) if !self.is_undone && (!is_read || error.problem.reason == Reason::InvalidContent) => {
+                    return Ok(true);
+                }
+                now => now?,
+            };
+            // The server has just given the new commit, so if it does not give the other, that one is broken or gone.
+            if digest(store, known, &before).await.ok() != Some(now) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+async fn digest(store: &ClusterArtifactStore, known: &Digests, files: &RenderInput) -> Result<String, FetchError> {
+    let id = files.location.id();
+    let found = known.lock().get(&id).cloned();
+    let digest = match found {
+        Some(digest) => digest,
+        None => content_digest(store, files).await?,
+    };
+    known.lock().insert(id, digest.clone());
+    Ok(digest)
 }

@@ -23,13 +23,10 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::resolver::PATIENCE;
 use crate::{process::spawn, provisioner::Shared};
-use comparison::Comparison;
+use comparison::{Comparison, Files};
 use poller::{PollRequest, PollResults};
-
-/// How long a look-up that someone has asked for may take before the status says so. A quick one that finds nothing
-/// new writes nothing.
-const PATIENCE: Duration = Duration::from_secs(5);
 
 /// [`LookUp::server`], the Secret and the cloud. Services share a poller only if they sign in alike.
 type ServerId = (String, Option<Name>, Option<Cloud>);
@@ -52,7 +49,7 @@ struct Server {
 struct Service {
     uid: Name,
     generation: i64,
-    fetch: Option<Digest>,
+    fetch: Option<Name>,
     wanted: Arc<Wanted>,
     /// By [`LookUp::id`].
     subscriptions: BTreeMap<Digest, Subscription>,
@@ -69,7 +66,11 @@ struct Subscription {
     answer: Option<Result<(), Problem>>,
     /// The last result of this process.
     found: Option<Found>,
+    /// For a ref.
+    files: Files,
     comparison: Option<Comparison>,
+    /// In this pass, it is not known yet whether `found` is a revision.
+    is_comparing: bool,
     /// From when it is late, while a look-up that the annotation has asked for is under way.
     overdue_at: Option<Timestamp>,
 }
@@ -97,13 +98,20 @@ impl LookUps {
                 let is_repeated = it.since.replace(self.serial).is_some();
                 it.overdue_at = (is_urged && is_repeated).then(|| Timestamp::now() + PATIENCE);
             }
-            if let Some(server) = self.servers.get(&it.server) {
-                it.hear(&server.results.borrow());
-            }
-            let withdrawn = stored.filter(|_| state.is_some_and(|state| state.has_withdrawn(*id)));
-            let is_held = it.repeats(withdrawn, || (shared.clone(), store(shared, name), service.wanted.clone()));
-            let found = tag.or(it.found.clone().filter(|_| !is_held)).or(stored.cloned());
-            resolved.is_pending |= found.is_none() && it.is_unanswered();
+            let is_heard = self.servers.get(&it.server).is_some_and(|server| it.hear(&server.results.borrow()));
+            let is_undone = state.is_some_and(|state| state.has_withdrawn(*id));
+            let is_news = it.is_news(stored, is_undone, || (shared.clone(), store(shared, name)));
+            it.is_comparing = is_news.is_none();
+            it.overdue_at.take_if(|_| is_heard && is_news.is_some());
+            let found = tag.or(it.found.clone().filter(|_| is_news == Some(true))).or(stored.cloned());
+            // The stored commit may be long outdated in the files that the service has not read so far.
+            let has_new_files = || {
+                state
+                    .zip(stored)
+                    .is_some_and(|(state, stored)| it.files.read.iter().any(|it| !state.has_read(it, stored)))
+            };
+            let is_unchecked = it.since.is_some() && (it.found.is_none() || it.is_comparing) && has_new_files();
+            resolved.is_pending |= (found.is_none() && it.is_unanswered()) || is_unchecked;
             resolved.versions.insert(*id, found);
         }
     }
@@ -131,6 +139,12 @@ impl LookUps {
         }
     }
 
+    /// Whether each look-up has succeeded since it was last asked for, and its result has been taken in.
+    pub fn are_current(&self, service: &Name) -> bool {
+        let mut all = self.services.get(service).into_iter().flat_map(|it| it.subscriptions.values());
+        all.all(|it| it.overdue_at.is_none() && !it.is_unanswered() && !it.is_comparing && it.failure().is_none())
+    }
+
     /// A failure keeps the service from being ready, since a newer result may not have arrived. It holds back nothing.
     pub fn report(&self, (name, resource): (&Name, &Resource), resolved: &Resolved, summary: &mut RolloutSummary) {
         let Some(service) = self.services.get(name) else { return };
@@ -147,9 +161,11 @@ impl LookUps {
             }
             summary.next_time = summary.next_time.into_iter().chain(it.overdue_at.filter(|at| now < *at)).min();
             let uncompared = it.comparison.as_ref().and_then(Comparison::failure);
+            let is_uncompared = uncompared.is_some();
             summary.problems.extend(uncompared.map(|problem| problem.within(format!("spec.sources[{}]", it.at))));
             // After a restart, a failure that was reported stands until the server has been asked.
-            summary.is_provisional |= it.is_unanswered() && resource.reports_failed_source();
+            let is_open = it.is_unanswered() || (it.is_comparing && !is_uncompared);
+            summary.is_provisional |= is_open && resource.reports_failed_source();
         }
     }
 }
@@ -165,7 +181,7 @@ impl Service {
         if self.uid != resource.uid {
             *self = Self { uid: resource.uid.clone(), ..Self::default() };
         }
-        (self.generation, self.fetch) = (resource.generation, resource.fetch);
+        (self.generation, self.fetch) = (resource.generation, resource.fetch.clone());
         if Arc::ptr_eq(&std::mem::replace(&mut self.wanted, wanted.clone()), wanted) {
             return;
         }
@@ -175,7 +191,9 @@ impl Service {
                 (look_up.server(), source.entry.secret_ref.as_ref().map(|it| it.name.clone()), source.entry.auth);
             let (id, interval, at) = (look_up.id(), LookUp::interval(&source.entry), source.at);
             let it = self.subscriptions.entry(id).or_insert_with(|| match before.remove(&id) {
-                Some(known) if known.server == server => Subscription { interval, at, ..known },
+                Some(known) if known.server == server => {
+                    Subscription { interval, at, files: Files::default(), ..known }
+                }
                 _ => Subscription {
                     look_up,
                     server,
@@ -184,11 +202,19 @@ impl Service {
                     since: None,
                     answer: None,
                     found: None,
+                    files: Files::default(),
                     comparison: None,
+                    is_comparing: false,
                     overdue_at: None,
                 },
             });
             it.interval = it.interval.min(interval);
+            if source.entry.git.is_some() {
+                if it.files.read.is_empty() {
+                    it.files.readable = wanted.readable_beside(&source.entry);
+                }
+                it.files.read.push(source.entry.clone());
+            }
         }
     }
 }
@@ -202,24 +228,25 @@ impl Subscription {
         self.since.is_some() && self.answer.is_none()
     }
 
-    fn hear(&mut self, results: &PollResults) {
+    /// Returns whether the server has answered since it was last asked to.
+    fn hear(&mut self, results: &PollResults) -> bool {
         let is_fresh = self.since.is_some_and(|since| since <= results.serial);
-        if let Some(result) = results.found.get(&self.look_up).filter(|_| is_fresh) {
-            self.overdue_at = None;
-            self.answer = Some(result.clone().map(|found| self.found = Some(found)));
-        }
+        let Some(result) = results.found.get(&self.look_up).filter(|_| is_fresh) else { return false };
+        self.answer = Some(result.clone().map(|found| self.found = Some(found)));
+        true
     }
 
-    /// Whether its result is a commit that has, or may have, the same content as one that was undone.
-    fn repeats(&mut self, withdrawn: Option<&Found>, context: impl FnOnce() -> comparison::Context) -> bool {
-        let pair = withdrawn.zip(self.found.as_ref());
-        let Some((withdrawn, found)) = pair.filter(|(old, new)| old != new && matches!(new, Found::Branch { .. }))
-        else {
-            self.comparison = None;
-            return false;
+    /// Whether its result takes the place of the stored one, once that is known. A commit with the same files does not.
+    fn is_news(
+        &mut self,
+        stored: Option<&Found>,
+        is_undone: bool,
+        context: impl FnOnce() -> comparison::Context,
+    ) -> Option<bool> {
+        let (before, pair) = (self.comparison.take(), stored.zip(self.found.as_ref()));
+        let Some((stored, found)) = pair.filter(|(old, new)| old != new && matches!(new, Found::Branch { .. })) else {
+            return Some(true);
         };
-        self.comparison.take_if(|it| !it.is_of(withdrawn, found));
-        let start = || Comparison::start(context(), self.look_up.clone(), [withdrawn.clone(), found.clone()]);
-        !self.comparison.get_or_insert_with(start).differs()
+        self.comparison.insert(Comparison::of(before, ([stored, found], &self.files, is_undone), context)).differs()
     }
 }

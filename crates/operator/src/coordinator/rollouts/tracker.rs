@@ -150,7 +150,7 @@ impl RolloutTracker {
         is_new: bool,
     ) -> StoreRequest {
         let mut store_request =
-            StoreRequest { get: next.in_use(), rereads: self.must_reread, ..StoreRequest::default() };
+            StoreRequest { get: next.needed(), rereads: self.must_reread, ..StoreRequest::default() };
         store_request.get.retain(|id| !rollout.revisions.contains_key(id));
         if is_new && !self.must_reread {
             let is_unstored = |id: &Digest| !self.stored_revisions.contains(id);

@@ -79,3 +79,53 @@ fn a_version_that_was_undone_stays_so_after_one_stale_answer() {
     assert_eq!((arrive(world, 2, 1, &[(1, 2)]), world.updated()), (RolloutPhase::RolledBack, vec![]));
     assert_eq!((arrive(world, 3, 1, &[(1, 3)]), world.updated()), (RolloutPhase::Complete, vec!["a0"]));
 }
+
+/// A revision whose references have these contents. Content 0 is none, and content 9 says nothing.
+fn arrive_with_values(world: &mut World, number: u8, values: &[(u8, u8)]) {
+    let content = |it: u8| if it == 0 { Digest::default() } else { revision(it) };
+    let empty = values.iter().filter(|(_, it)| *it == 9).map(|(id, _)| revision(*id)).collect();
+    let values = values.iter().map(|(id, it)| (revision(*id), content(*it))).collect();
+    (world.wanted, world.inputs) =
+        (number, Some(RevisionInputs { spec: revision(1), values, empty, ..Default::default() }));
+    world.after(0);
+}
+
+#[test]
+fn the_first_content_of_a_reference_that_came_with_a_member_is_kept_for_as_long_as_that_waits() {
+    let stages = json!({ "stages": [{ "name": "canary", "soak": "10m" }, { "name": "prod", "soak": "10m" }] });
+    let world = &mut World::new(stages, &["a0", "b1"]);
+    let lenders = |world: &World| Vec::from_iter(&world.state.needed() - &world.state.in_use());
+    arrive_with_values(world, 1, &[(1, 1)]);
+    world.after(11);
+    assert_eq!(world.after(11), RolloutPhase::Complete);
+    arrive_with_values(world, 2, &[(1, 2)]);
+    arrive_with_values(world, 3, &[(1, 2), (2, 1)]);
+    arrive_with_values(world, 4, &[(1, 3), (2, 1)]);
+    assert_eq!(lenders(world), [], "the newest has the same content");
+    for number in 10..30 {
+        arrive_with_values(world, number, &[(1, 3), (2, number)]);
+    }
+    assert_eq!(lenders(world), [revision(4)]);
+    world.after(11);
+    assert_eq!((world.after(11), lenders(world)), (RolloutPhase::Complete, vec![]));
+}
+
+#[test]
+fn content_that_is_gone_is_relied_on_until_it_has_been_emptied_or_is_not_named() {
+    let world = &mut World::new(json!({}), &["a0"]);
+    let steps: [(&[_], bool); 9] = [
+        (&[(1, 0)], false),
+        (&[(1, 1)], true),
+        (&[(1, 0)], true),
+        (&[(1, 0), (2, 1)], true),
+        (&[(1, 9)], false),
+        (&[(1, 0)], false),
+        (&[(1, 2)], true),
+        (&[], false),
+        (&[(1, 0)], false),
+    ];
+    for (number, (values, relies)) in (1..).zip(steps) {
+        arrive_with_values(world, number, values);
+        assert_eq!(world.state.relies_on(revision(1)), relies, "step {number}");
+    }
+}
