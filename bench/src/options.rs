@@ -32,6 +32,7 @@ pub enum Section {
     Rollout,
     Musl,
     Simulated,
+    SharedView,
     Render,
     /// Runs only if it is asked for
     Soak,

@@ -19,6 +19,7 @@ mod restart;
 mod rollouts;
 mod rotation;
 mod scale;
+mod shared_view;
 mod simulated;
 mod supply;
 mod teams;
@@ -72,6 +73,9 @@ pub async fn run(options: &Options, report: &Report) {
     }
     if options.wants(Musl) {
         report.attempt("the binary for musl", musl::run(options, report)).await;
+    }
+    if options.wants(SharedView) {
+        report.attempt("the shared view", shared_view::run(options, report)).await;
     }
     if options.wants(Simulated) {
         report.attempt("simulated clusters", simulated::run(options, report)).await;

@@ -78,7 +78,7 @@ async fn show(browser: &Browser, view: &WebView) {
 }
 
 /// Returns after the first frame for which the condition holds.
-async fn painted(browser: &Browser, condition: &str) {
+pub async fn painted(browser: &Browser, condition: &str) {
     let look = format!("const look = () => {condition} ? setTimeout(done) : requestAnimationFrame(look)");
     browser.eval(&format!("return new Promise((done) => {{ {look}; requestAnimationFrame(look) }})")).await;
 }

@@ -5,6 +5,7 @@
 mod operator;
 mod releases;
 mod rotation;
+mod shared_view;
 mod workloads;
 
 use std::{ops::Deref, path::Path, time::Duration};
@@ -50,6 +51,7 @@ async fn the_image_supplies_real_pods_and_fails_over() {
     cases!(operator::a_hung_leader_is_succeeded_and_its_probes_restart_it);
     cases!(operator::a_deleted_leader_hands_over_at_once);
     cases!(workloads::the_later_stage_never_got_a_bad_revision);
+    cases!(shared_view::a_person_signs_in_to_the_charts_view_and_acts_through_the_operator);
 }
 
 struct Rig {

@@ -8,6 +8,7 @@ mod pages;
 mod questions;
 mod rotations;
 mod secrets;
+pub mod shared;
 mod states;
 
 use serde_json::{Value, json};
