@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_parser = label, value_delimiter = ',')]
     cluster: Vec<Name>,
 
-    /// Only these managed namespaces
+    /// Only these namespaces, which are managed or have a distributed copy
     #[arg(short, long, value_name = "NAME", value_parser = label, value_delimiter = ',')]
     namespace: Vec<Name>,
 
