@@ -4,6 +4,7 @@ mod approve;
 mod args;
 mod bootstrap;
 mod check;
+mod classes;
 mod completion;
 mod connect;
 mod crds;
@@ -54,6 +55,7 @@ enum Command {
     Import(import::Args),
     Bootstrap(bootstrap::Args),
     Validate(validate::Args),
+    Classes(classes::Args),
     Render(render::Args),
     Diff(diff::Args),
     Status(status::Args),
@@ -102,6 +104,7 @@ pub fn main() -> ExitCode {
         Command::Init(args) => init::run(&args),
         Command::Import(args) => import::run(&args),
         Command::Validate(args) => return answer(validate::run(&args)),
+        Command::Classes(args) => classes::run(&args),
         Command::Render(args) => render::run(&args),
         Command::Bootstrap(args) => bootstrap::run(&args),
         Command::Diff(args) => return answer(diff::run(&args)),

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use chandler_api::Name;
 use chandler_core::inputs::ProvisionerFacts;
 use chandler_inspect::{
-    live::{OwnObjects, ProvisionerClient},
+    live::{OwnObjects, ProvisionerClient, is_forbidden, published_ledger},
     status::{
         facts,
         overview::{self, Overview},
@@ -115,8 +115,11 @@ pub async fn overviews(
     let workload_clusters = provisioner.list_own("WorkloadCluster").await?;
     let mut platforms = Vec::new();
     for name in names {
-        let ledger = provisioner.ledger(own.platform(name)).await?;
         let snapshot = own.snapshot(name, &provisioner.operator_namespace, &ProvisionerFacts::default())?;
+        let ledger = match provisioner.ledger(own.platform(name)).await {
+            Err(error) if is_forbidden(&error) => published_ledger(&snapshot, workload_clusters.iter()),
+            ledger => ledger?,
+        };
         platforms.push(Overview::new(own, &snapshot, &ledger, workload_clusters.iter()));
     }
     Ok(platforms)

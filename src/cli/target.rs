@@ -54,8 +54,13 @@ impl KubeArgs {
         Ok(file)
     }
 
+    /// Whether a flag names the cluster.
+    pub fn is_given(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some()
+    }
+
     pub async fn config(&self) -> anyhow::Result<kube::Config> {
-        let unnamed = self.kubeconfig.is_none() && self.context.is_none() && std::env::var_os("KUBECONFIG").is_none();
+        let unnamed = !self.is_given() && std::env::var_os("KUBECONFIG").is_none();
         match self.file() {
             Ok(file) => connection::load_config(file).await.map_err(explain),
             Err(error) if unnamed => kube::Config::incluster().or(Err(error)),

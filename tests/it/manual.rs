@@ -170,7 +170,7 @@ fn the_long_help_of_each_command_has_its_rules_and_the_short_help_leaves_them_ou
     };
     for path in files("src/cli/help") {
         let Some(name) = path.strip_prefix("src/cli/help/").and_then(|it| it.strip_suffix(".txt")) else { continue };
-        let command = if ["files", "sources"].contains(&name) { "validate" } else { name };
+        let command = if ["files", "sources", "plan"].contains(&name) { "diff" } else { name };
         let rules = page(&path);
         assert!(help(command, "--help").contains(&rules), "{path}");
         assert!(!help(command, "-h").contains(&rules), "{path}");

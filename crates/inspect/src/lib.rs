@@ -9,6 +9,7 @@ pub mod names;
 pub mod offline;
 pub mod pem;
 pub mod redact;
+pub mod review;
 pub mod rollout;
 pub mod sources;
 pub mod status;

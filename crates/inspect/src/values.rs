@@ -102,7 +102,7 @@ fn resolve(wanted: &WantedByService, answer: impl Fn(&ValuesKey) -> ValuesAnswer
 }
 
 /// From the object among the files, if there is one.
-fn given(key: &ValuesKey, input: &Input, signing_key: &SigningKey) -> Option<ValuesAnswer> {
+pub(crate) fn given(key: &ValuesKey, input: &Input, signing_key: &SigningKey) -> Option<ValuesAnswer> {
     let mut object = input.values_object(&key.object)?.as_object()?.clone();
     if key.object.kind == Kind::Secret
         && let Err((path, cause)) = encode_string_data(&mut object)

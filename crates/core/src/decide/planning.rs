@@ -61,8 +61,13 @@ impl Decision {
     /// The operator's plan once every handover is over, for a command, which cannot wait for that. A `Single` service
     /// that has no placed holder gets its first cluster.
     pub fn forecast(&self, rollouts: &Rollouts, inputs: &PlanInputs) -> Forecast {
-        let (mut planner, mut rollouts) = (Planner::default(), rollouts.clone());
-        let first = self.after_handovers().plan(&mut planner, &mut rollouts, inputs).plan;
+        self.forecast_with(&mut Planner::default(), rollouts, inputs)
+    }
+
+    /// The same, by a planner that may remember a like plan.
+    pub fn forecast_with(&self, planner: &mut Planner, rollouts: &Rollouts, inputs: &PlanInputs) -> Forecast {
+        let mut rollouts = rollouts.clone();
+        let first = self.after_handovers().plan(planner, &mut rollouts, inputs).plan;
         let (mut decision, mut guessed) = (self.after_handovers(), Vec::new());
         for (owner, service) in first.owners.iter().filter(|(_, it)| it.enabled && it.mode == Mode::Single) {
             let holder = service.single.as_ref().and_then(|assignment| assignment.holder.as_ref());
@@ -72,7 +77,12 @@ impl Decision {
                 guessed.extend((service.placed.len() > 1).then(|| owner.name().clone()));
             }
         }
-        Forecast { plan: decision.plan(&mut planner, &mut rollouts, inputs).plan, guessed }
+        Forecast { plan: decision.plan(planner, &mut rollouts, inputs).plan, guessed }
+    }
+
+    /// The fleet of a forecast.
+    pub fn fleet_after_handovers(&self) -> Fleet {
+        self.after_handovers().fleet(&Reports::default())
     }
 
     fn after_handovers(&self) -> Self {

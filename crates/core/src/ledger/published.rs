@@ -34,6 +34,9 @@ impl Ledger {
             ledger.last_index = ledger.last_index.max(status.index.unwrap_or(0));
             ledger.members.insert(name.clone(), entry);
         }
+        if let Some(Status::Platform(status)) = snapshot.platform.as_ref().and_then(|it| it.status.as_deref()) {
+            ledger.primary = Assignment::held_by(status.primary_cluster.clone());
+        }
         let mut restricted = Vec::new();
         for ((_, name), resource) in &snapshot.objects {
             match resource.status.as_deref() {

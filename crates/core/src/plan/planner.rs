@@ -140,7 +140,12 @@ impl Planner {
             accounts: &Accounts::default(),
             staged: &BTreeMap::new(),
         };
-        Self { is_outline: true, ..Self::default() }.plan(&inputs)
+        Self::outlining().plan(&inputs)
+    }
+
+    /// One that makes only outlines.
+    pub fn outlining() -> Self {
+        Self { is_outline: true, ..Self::default() }
     }
 
     /// As [`Self::plan`], knowing who serves which host.

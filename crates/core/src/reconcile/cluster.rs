@@ -158,11 +158,15 @@ impl ClusterContext {
 
     /// Whether an annotation forbids deleting the object: one on the cluster, or one that only its owner's spec has yet.
     pub fn is_protected(&self, key: &Key, live: &CachedObject, record: &Record) -> bool {
+        live.keep || self.is_protected_by_spec(key, record)
+    }
+
+    pub fn is_protected_by_spec(&self, key: &Key, record: &Record) -> bool {
         let plan = self.plan();
         let covers = |owner: &OwnerPlan| {
             self.clusters_of(record).any(|cluster| owner.protections.cover(plan.fleet(), cluster, key, record.class))
         };
-        live.keep || record.owners.iter().filter_map(|owner| plan.owners.get(owner)).any(covers)
+        record.owners.iter().filter_map(|owner| plan.owners.get(owner)).any(covers)
     }
 
     /// Whether the object was written for a role that its cluster no longer has.

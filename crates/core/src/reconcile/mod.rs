@@ -69,5 +69,6 @@ pub use ownership::{OwnershipCheck, how_to_hand_over, shield};
 pub use progress::{OwnerProgress, SyncReport, TokenSummary};
 pub use queue::{Priority, doubling};
 pub use reconciler::Reconciler;
+pub use rules::{ANY_NAMESPACE, PredictedChange, PredictedStep, Prediction};
 pub use schedule::renewal_time;
 pub use staged::StagedProgress;

@@ -31,7 +31,7 @@ use tokio::sync::OnceCell;
 
 use crate::{
     Artifact, ArtifactStore, FetchError,
-    chart::{Chart, Uses},
+    chart::{Chart, Feature, Uses},
     content::read_content,
     program::ResourceUsage,
 };
@@ -130,6 +130,17 @@ impl<C: ArtifactStore, R: ArtifactStore> ReleaseRenderer<C, R> {
         let mut made = Box::pin(self.choose(&job, last)).await?;
         made.rendering.problems = member_context.client.iter().flat_map(|_| made.stored.problems(job.now)).collect();
         Ok(made)
+    }
+
+    /// What a render without a member may have got wrong, once the chart has been read.
+    pub fn needs_from_member(&self, render_input: &RenderInput, capabilities: &Capabilities) -> Option<&'static str> {
+        let uses = self.chart.get()?.uses_with(&render_input.release.as_ref()?.values.json);
+        let needs = [
+            (uses.has(Feature::Lookup), "objects of the cluster"),
+            (uses.has(Feature::Apis) && capabilities.apis.is_empty(), "the cluster's APIs"),
+            (uses.has(Feature::Operation), "whether this is an install or an upgrade"),
+        ];
+        needs.into_iter().find_map(|(is_needed, what)| is_needed.then_some(what))
     }
 
     /// With its archive, if that had to be read.

@@ -44,7 +44,7 @@ impl Verb {
     }
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Change {
     pub action: Verb,
     pub cluster: Name,
@@ -90,6 +90,16 @@ impl Change {
             key: key.clone(),
             is_of_files: false,
         })
+    }
+
+    /// The same change on another cluster.
+    #[must_use]
+    pub fn on(self, cluster: &Name) -> Self {
+        Self { cluster: cluster.clone(), ..self }
+    }
+
+    pub fn diff(&self) -> &str {
+        &self.diff
     }
 
     pub fn headline(&self) -> String {

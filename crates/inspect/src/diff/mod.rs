@@ -6,6 +6,7 @@ mod dry_run;
 mod effects;
 pub mod order;
 mod outcome;
+pub mod plan;
 mod requests;
 pub mod summary;
 mod upkeep;
@@ -38,6 +39,8 @@ use dry_run::DryRunContext;
 pub use change::Change;
 pub use outcome::{Outcome, RemovedClusters};
 
+pub const NOTHING: &str = "the files hold none of Chandler's kinds, and no service's values: check the path after -f";
+
 /// What applying `input` would change on the clusters in `only`, or on all. With `prune`, what it lacks is taken as deleted.
 pub async fn compare(
     provisioner: &ProvisionerClient,
@@ -48,7 +51,7 @@ pub async fn compare(
     let before = OwnObjects::read(provisioner).await?;
     let mut all = Outcome::default();
     let (mut own, mut platforms) = overlay(&before, input, prune, &mut all.warnings)?;
-    platforms.extend(requests::overlay(provisioner, &mut own, input).await?);
+    platforms.extend(requests::overlay(provisioner, &mut own, &before, input).await?);
     let pruned = before.objects.keys().filter(|owner| !own.objects.contains_key(owner));
     let requested = input.requests.keys().map(|(_, name)| Owner::Namespace(name.clone()));
     let readers: Vec<_> = own.objects.iter().filter(|(_, object)| input.has_values_for(object.spec())).collect();

@@ -18,7 +18,9 @@ const CLUSTERS_IN_A_LINE: usize = 8;
 #[derive(PartialEq, Serialize)]
 pub struct ArrivalOrder {
     pub object: Owner,
-    revision: String,
+    /// `None` where it depends on something that was not read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
     /// Why nothing would arrive for now.
     #[serde(skip_serializing_if = "Option::is_none")]
     held: Option<&'static str>,
@@ -58,7 +60,7 @@ pub fn arrival_orders(own: &OwnObjects, plan: &Plan, resolved: &ResolvedByServic
         let stages: Vec<_> = stages.into_values().collect();
         (!is_everywhere && (held.is_some() || !stages.is_empty())).then(|| ArrivalOrder {
             object: owner.clone(),
-            revision,
+            revision: Some(revision),
             held,
             stages,
         })
@@ -68,9 +70,18 @@ pub fn arrival_orders(own: &OwnObjects, plan: &Plan, resolved: &ResolvedByServic
 
 impl ArrivalOrder {
     pub fn text(&self) -> String {
-        let Self { object, revision, held, stages } = self;
-        let head = format!("{object}, revision {revision}: {}\n", held.unwrap_or("it would arrive in this order"));
-        head + &stages.iter().zip(1..).map(|(stage, at)| format!("  {at}. {}\n", stage.text())).collect::<String>()
+        let stages: String = self.stages().zip(1..).map(|(stage, at)| format!("  {at}. {stage}\n")).collect();
+        format!("{}\n{stages}", self.headline())
+    }
+
+    pub fn headline(&self) -> String {
+        let revision = self.revision.as_ref().map(|id| format!(", revision {id}")).unwrap_or_default();
+        format!("{}{revision}: {}", self.object, self.held.unwrap_or("it would arrive in this order"))
+    }
+
+    /// A line for each.
+    pub fn stages(&self) -> impl Iterator<Item = String> {
+        self.stages.iter().map(OrderedStage::text)
     }
 }
 

@@ -1,15 +1,17 @@
-//! Puts the ManagedNamespaces that the requests among the files would get in place of the live ones.
+//! Puts the ManagedNamespaces that the requests among the files would get in place of the live ones, and withdraws those
+//! of the teams that a class among the files would shut out.
 
 use std::collections::BTreeSet;
 
 use anyhow::{Context, bail};
 use chandler_api::Name;
 use chandler_core::{
-    inputs::{NamespaceFacts, Namespaces, Tenant},
+    inputs::{NamespaceFacts, Namespaces, OwnKind, Resources, SharedFields, Tenant},
     json::ObjectExt,
     object::{Kind, Owner},
+    plan::{Fleet, Requested},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     live::{OwnObjects, ProvisionerClient, requests},
@@ -20,34 +22,69 @@ use crate::{
 pub async fn overlay(
     provisioner: &ProvisionerClient,
     own: &mut OwnObjects,
+    live: &OwnObjects,
     input: &Input,
 ) -> anyhow::Result<BTreeSet<Name>> {
-    if input.requests.is_empty() {
+    if !are_concerned(live, input) {
         return Ok(BTreeSet::new());
     }
     let listed = requests::all(&provisioner.client, &Kind::Namespace, "").await;
     let listed = listed.context("cannot list the provisioner's Namespaces")?;
     let namespaces: Namespaces = listed.iter().map(|it| (it.name().into(), NamespaceFacts::read(it))).collect();
-    let (mut resources, mut platforms) = (own.resources(), BTreeSet::new());
+    withdraw(own, live, &namespaces);
+    let platforms = platforms(own, input, &namespaces)?;
+    for name in &platforms {
+        let mut model = Model { config_maps: input.config_maps(&provisioner.operator_namespace), ..Model::default() };
+        let fleet = provisioner.fleet(own, name, &mut model).await?;
+        grant(own, input, &namespaces, &fleet)?;
+    }
+    Ok(platforms)
+}
+
+/// Whether the files may change what becomes of a request.
+pub fn are_concerned(live: &OwnObjects, input: &Input) -> bool {
+    let has_grants = || live.objects.values().any(|it| it.spec_as::<SharedFields>().requested_by.is_some());
+    !input.requests.is_empty() || (input.objects.keys().any(|owner| matches!(owner, Owner::Class(_))) && has_grants())
+}
+
+/// Takes the namespaces that only the files take from their teams off their clusters, as the operator would.
+pub fn withdraw(own: &mut OwnObjects, live: &OwnObjects, namespaces: &Namespaces) {
+    let (before, after, placement) = (live.resources(), own.resources(), json!(Requested::withdrawn()));
+    for (owner, object) in &mut own.objects {
+        let id = (OwnKind::of(owner), owner.name().clone());
+        let is_lost = |all: &Resources| all.get(&id).is_some_and(|it| Tenant::must_lose(it, all, namespaces));
+        if let Value::Object(spec) = object.spec_mut()
+            && is_lost(&after)
+            && !is_lost(&before)
+        {
+            spec.remove("clusterNames");
+            spec.insert("clusterSelector".to_owned(), placement["clusterSelector"].clone());
+        }
+    }
+}
+
+/// Those that have to answer the requests among the files.
+pub fn platforms(own: &OwnObjects, input: &Input, namespaces: &Namespaces) -> anyhow::Result<BTreeSet<Name>> {
+    let (resources, mut platforms) = (own.resources(), BTreeSet::new());
     for entry in input.requests.values() {
         let request = entry.request();
-        let Some(platform) = Tenant::new(&request.namespace, &resources, &namespaces).platform(&request).cloned()
-        else {
+        let Some(platform) = Tenant::new(&request.namespace, &resources, namespaces).platform(&request).cloned() else {
             let unknown = "there is no such NamespaceClass: correct it, or add the class with -f";
             let cause = request.spec().map_or_else(|it| it.message, |_| format!("spec.class: {unknown}"));
             bail!("NamespaceRequest/{}/{}: {cause}", request.namespace, request.name);
         };
         platforms.insert(platform);
     }
-    for name in &platforms {
-        let mut model = Model { config_maps: input.config_maps(&provisioner.operator_namespace), ..Model::default() };
-        let fleet = provisioner.fleet(own, name, &mut model).await?;
-        let verdicts = input.grant(&fleet, &mut resources, Some(&namespaces));
-        accept(&verdicts.refused)?;
-        for (name, spec) in verdicts.granted {
-            let object = own.objects.entry(Owner::Namespace(name.clone()));
-            *object.or_insert_with(|| json!({ "metadata": { "name": name } })).spec_mut() = json!(spec);
-        }
-    }
     Ok(platforms)
+}
+
+/// For those that are this fleet's to answer. Fails if one would be refused.
+pub fn grant(own: &mut OwnObjects, input: &Input, namespaces: &Namespaces, fleet: &Fleet) -> anyhow::Result<()> {
+    let verdicts = input.grant(fleet, &mut own.resources(), Some(namespaces));
+    accept(&verdicts.refused)?;
+    for (name, spec) in verdicts.granted {
+        let object = own.objects.entry(Owner::Namespace(name.clone()));
+        *object.or_insert_with(|| json!({ "metadata": { "name": name } })).spec_mut() = json!(spec);
+    }
+    Ok(())
 }

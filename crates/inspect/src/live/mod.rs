@@ -8,6 +8,7 @@ mod live_plan;
 mod liveness;
 mod member_objects;
 mod object_patch;
+mod published;
 pub mod requests;
 mod resources;
 mod rollouts;
@@ -23,6 +24,7 @@ pub use liveness::Liveness;
 pub use member_objects::membership;
 pub use member_objects::{MemberObject, objects_on};
 pub use object_patch::ObjectPatch;
+pub use published::{cluster_statuses, is_forbidden, published_ledger};
 pub use resources::{OwnObjects, current_condition, is_suspended, own_request};
 pub use rollouts::Revisions;
 

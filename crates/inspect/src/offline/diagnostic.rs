@@ -34,7 +34,7 @@ impl Diagnostic {
     }
 
     #[must_use]
-    pub(super) fn warning(self) -> Self {
+    pub fn warning(self) -> Self {
         Self { severity: Severity::Warning, ..self }
     }
 
@@ -57,8 +57,18 @@ impl fmt::Display for Diagnostic {
 /// Shows the diagnostics, and fails if one is an error.
 pub fn accept(diagnostics: &[Diagnostic]) -> anyhow::Result<()> {
     diagnostics.iter().collect::<std::collections::BTreeSet<_>>().into_iter().for_each(note);
-    match diagnostics.iter().filter(|it| it.is_error()).count() {
-        0 => Ok(()),
-        errors => anyhow::bail!("the input has {}, so nothing was done", count(errors, "error")),
+    let errors: Vec<_> = diagnostics.iter().filter(|it| it.is_error()).cloned().collect();
+    if errors.is_empty() { Ok(()) } else { Err(Rejected(errors).into()) }
+}
+
+/// The input's errors, which have been shown already.
+#[derive(Debug)]
+pub struct Rejected(pub Vec<Diagnostic>);
+
+impl fmt::Display for Rejected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the input has {}, so nothing was done", count(self.0.len(), "error"))
     }
 }
+
+impl std::error::Error for Rejected {}

@@ -23,7 +23,7 @@ mod stand_in;
 #[cfg(test)]
 mod tests;
 
-pub use diagnostic::{Diagnostic, Severity, accept};
+pub use diagnostic::{Diagnostic, Rejected, Severity, accept};
 pub use facts::{ClusterFacts, Facts, PlatformFacts};
 pub use files::Document;
 pub use files::{below as files_below, read as read_documents, text as read_text};

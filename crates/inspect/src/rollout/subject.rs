@@ -14,7 +14,7 @@ use kube::core::Request;
 use serde_json::Value;
 
 use crate::{
-    live::{ObjectPatch, ProvisionerClient, own_request},
+    live::{ObjectPatch, ProvisionerClient, is_forbidden, own_request},
     names::{ResourceRef, subject},
 };
 
@@ -82,7 +82,10 @@ impl ProvisionerClient {
         match subject {
             Subject::Object(owner) => self.get_own(owner).await,
             Subject::Secret(copy) => {
-                let found = self.get(&StoredRotation::location(&self.operator_namespace, copy)).await?;
+                let found = match self.get(&StoredRotation::location(&self.operator_namespace, copy)).await {
+                    Err(error) if is_forbidden(&error) => self.published_rotation(copy).await?,
+                    found => found?,
+                };
                 found.with_context(|| {
                     let remedy = "name the copy as its members have it, set staged: true on its entry, \
                                   and check --operator-namespace";

@@ -135,7 +135,7 @@ impl WantedSource {
     }
 
     /// Each with its place in `valuesFrom`.
-    pub(super) fn values_keys(&self) -> impl Iterator<Item = (usize, ValuesKey)> {
+    pub fn values_keys(&self) -> impl Iterator<Item = (usize, ValuesKey)> {
         let (namespace, _) = release_of(&self.entry).unwrap_or_default();
         let references = self.entry.helm.iter().flat_map(|helm| &helm.values_from).enumerate();
         references

@@ -12,6 +12,7 @@ mod hosts;
 mod lost_value;
 mod obstacle;
 mod old_copy;
+mod prediction;
 mod prune;
 mod requested;
 mod retention;
@@ -23,6 +24,7 @@ mod withdrawal;
 
 pub use desired::decide;
 pub use hosts::served_hosts;
+pub use prediction::{ANY_NAMESPACE, PredictedChange, PredictedStep, Prediction};
 pub use prune::release;
 pub use volumes::volume_need;
 

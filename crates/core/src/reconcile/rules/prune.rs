@@ -8,7 +8,7 @@ use crate::{
     plan::{Body, Claim, ClaimGroupId, Desired, Role},
     reconcile::{
         Action,
-        cluster::Loss,
+        cluster::{ClusterContext, Loss},
         decision::{Decision, Propagation},
         queue::{Priority, Wake},
         releases,
@@ -57,12 +57,26 @@ pub enum Cause {
 
 /// What becomes of an object once nothing holds it back.
 #[derive(Clone, Copy, PartialEq)]
-enum Fate {
+pub enum Fate {
     Delete,
     /// It stays as it is, without Chandler's record.
     Release,
     /// The cluster made it, so only what Chandler set is taken off.
     Vacate,
+}
+
+impl Fate {
+    /// For an object that confines no former Namespace. `namespace_may_go` is asked only if it is a Namespace.
+    pub fn of(key: &Key, is_protected: bool, namespace_may_go: impl FnOnce() -> bool) -> Self {
+        if is_protected {
+            return Self::Release;
+        }
+        if key.is_default_account() {
+            return Self::Vacate;
+        }
+        let may_go = if key.kind == Kind::Namespace { namespace_may_go() } else { !key.kind.is_precious() };
+        if may_go { Self::Delete } else { Self::Release }
+    }
 }
 
 fn prune_owned(ctx: &ObjectContext, owned: Owned) -> Decision {
@@ -92,22 +106,13 @@ fn prune_owned(ctx: &ObjectContext, owned: Owned) -> Decision {
 }
 
 fn fate(ctx: &ObjectContext, live: &CachedObject, record: &Record) -> (Fate, Loss) {
-    let may_go = match ctx.key.kind {
-        Kind::Namespace => may_delete_namespace(ctx, &ctx.key.name, live, record),
-        _ => !ctx.key.kind.is_precious(),
-    };
     let loss = Loss::of_deleting(&ctx.key.kind, record);
     if retention::confines_former_namespace(ctx, record) {
-        (Fate::Release, if goes_with_namespace(ctx) { loss } else { Loss::None })
-    } else if ctx.cluster().is_protected(ctx.key, live, record) {
-        (Fate::Release, Loss::None)
-    } else if ctx.key.is_default_account() {
-        (Fate::Vacate, Loss::None)
-    } else if may_go {
-        (Fate::Delete, loss)
-    } else {
-        (Fate::Release, Loss::None)
+        return (Fate::Release, if goes_with_namespace(ctx) { loss } else { Loss::None });
     }
+    let may_go = || may_delete_namespace(ctx.cluster(), &ctx.key.name, live.created, record);
+    let fate = Fate::of(ctx.key, ctx.cluster().is_protected(ctx.key, live, record), may_go);
+    (fate, if fate == Fate::Delete { loss } else { Loss::None })
 }
 
 /// For an object that has every permit. All that is left is the order.
@@ -210,22 +215,23 @@ fn left_behind(ctx: &ObjectContext, record: &Record, cause: Cause) -> Option<Dec
 
 fn goes_with_namespace(ctx: &ObjectContext) -> bool {
     let owned = ctx.namespace().filter(|it| it.claims().is_empty()).and_then(|it| it.owned());
-    owned.is_some_and(|it| may_delete_namespace(ctx, &ctx.key.namespace, it.live(), it.record()))
+    owned.is_some_and(|it| may_delete_namespace(ctx.cluster(), &ctx.key.namespace, it.live().created, it.record()))
 }
 
-fn may_delete_namespace(ctx: &ObjectContext, name: &Name, live: &CachedObject, record: &Record) -> bool {
-    let plans = &ctx.cluster().plan().owners;
+/// With `is_created`, Chandler created it.
+pub fn may_delete_namespace(cluster: &ClusterContext, name: &Name, is_created: bool, record: &Record) -> bool {
+    let plans = &cluster.plan().owners;
     let all_agree =
-        !record.shares.is_empty() && record.shares.iter().all(|(owner, share)| !retains(ctx, name, owner, share));
+        !record.shares.is_empty() && record.shares.iter().all(|(owner, share)| !retains(cluster, name, owner, share));
     // A service that was switched off earlier has left the record, but perhaps not its data.
     let retained = plans.values().any(|plan| !plan.enabled && plan.retains.contains(name));
-    all_agree && !retained && live.created && !ctx.cluster().is_provisioner()
+    all_agree && !retained && is_created && !cluster.is_provisioner()
 }
 
 /// A change to `Retain` counts before it has reached the record: it may come with the edit that withdraws the
 /// namespace, or while the cluster is down.
-fn retains(ctx: &ObjectContext, name: &Name, owner: &Owner, share: &Contribution) -> bool {
-    let plan = ctx.cluster().plan();
+fn retains(cluster: &ClusterContext, name: &Name, owner: &Owner, share: &Contribution) -> bool {
+    let plan = cluster.plan();
     !share.delete
         || plan.owners.get(owner).is_some_and(|plan| plan.retains.contains(name))
         || plan.fleet().retained.contains(&(owner.clone(), name.clone()))
@@ -235,8 +241,9 @@ fn retains(ctx: &ObjectContext, name: &Name, owner: &Owner, share: &Contribution
 pub fn is_retained(ctx: &ObjectContext, desired: &Desired) -> bool {
     let mut shares = ctx.ours().into_iter().flat_map(|(_, stamp)| &stamp.record.shares);
     !ctx.cluster().is_provisioner()
-        && shares
-            .any(|(owner, share)| !desired.record.owners.contains(owner) && retains(ctx, &ctx.key.name, owner, share))
+        && shares.any(|(owner, share)| {
+            !desired.record.owners.contains(owner) && retains(ctx.cluster(), &ctx.key.name, owner, share)
+        })
 }
 
 /// The other objects in this Namespace.

@@ -5,7 +5,7 @@ use crate::{
     reconcile::{tracked::Phase, view::ObjectContext},
 };
 
-fn confines(kind: &Kind) -> bool {
+pub fn confines(kind: &Kind) -> bool {
     kind.name().ends_with("NetworkPolicy")
         || matches!((kind.group(), kind.name()), ("", "ResourceQuota" | "LimitRange"))
 }
