@@ -10,7 +10,7 @@ use chandler_core::{
     plan::{Bundle, Location, Remote, RenderInput, merge_values},
     schema::check_object,
 };
-use chandler_fetch::{BundleLoader, FetchError, content_name, credentials, download, latest_version};
+use chandler_fetch::{ArtifactStore, BundleLoader, FetchError, content_name, credentials, download, latest_version};
 use chandler_inspect::{
     import::{is_everywhere, spell_out_nulls, without_expressions},
     offline::{Input, accept, read_text, render::yaml},
