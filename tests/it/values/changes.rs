@@ -98,3 +98,27 @@ async fn a_member_that_comes_during_a_rollout_keeps_its_first_values_until_its_s
     assert_mentions(&run(&desk, &bench, "leave core2 --gone").await.1, &["with values of Secret/default/core2"]);
     assert_mentions(&run(&desk, &bench, "who-can-read default/core2").await.1, &["acme.core2", "NotUpdated (Left)"]);
 }
+
+#[tokio::test]
+async fn a_revocation_lands_while_a_read_of_the_model_hangs() {
+    let bench = Bench::start().await;
+    let model = |value: &str| config_map(testbed::NAMESPACE, "model", json!({ "model.yaml": format!("v: {value}") }));
+    bench.provisioner.apply(model("one")).await;
+    bench.edit("Platform", "acme", json!({ "modelFrom": [{ "configMapRef": { "name": "model" } }] })).await;
+    let mark = config_map("default", "mark", json!({ "v": "${{ model.v }}" }));
+    supply(&bench, app(json!({ "resources": resources(&[mark]) }))).await;
+    supply(&bench, object("ManagedNamespace", "shop", json!({ "clusterNames": ["core1", "core2"] }))).await;
+    let reader = store_client(bench.core2(), "shop", "default").await;
+
+    let is_read = |path: &str| path.ends_with("/configmaps/model");
+    let reads = || bench.traffic.reads().iter().filter(|it| is_read(&it.path)).count();
+    bench.traffic.clear();
+    bench.provisioner.proxy.stall_when(move |request| is_read(&request.path));
+    bench.provisioner.apply(model("two")).await;
+    eventually("the read has begun", async || reads() == 1).await;
+    bench.edit("ManagedNamespace", "shop", json!({ "clusterNames": ["core1"] })).await;
+    cut_off(&reader, "shop", "db").await;
+    bench.provisioner.proxy.heal().await;
+    has_mark(bench.core1(), "two").await;
+    assert_eq!(reads(), 1, "the revocation has waited until the read timed out");
+}

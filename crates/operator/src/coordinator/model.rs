@@ -1,6 +1,6 @@
 //! Reads the ConfigMaps of `modelFrom`, again whenever one changes.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use chandler_api::{PlatformSpec, Reason, Side};
 use chandler_client::request;
@@ -8,14 +8,23 @@ use chandler_core::{
     expr::model,
     json::ObjectExt,
     ledger::model_digest,
-    object::{Digest, Key, Kind, LastWriter, Problem, explain, resource_version},
+    object::{Digest, Failure, Key, Kind, LastWriter, Problem, explain, resource_version},
 };
 use serde_json::Value;
-use tokio::sync::watch;
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout_at},
+};
+use tokio_util::task::AbortOnDropHandle;
 
-use crate::provisioner::Shared;
+use crate::{process::spawn, provisioner::Shared};
+
+/// How long a pass waits for a changed ConfigMap, so that an edit which comes with it does not go out with the old model.
+/// Revocations wait no longer.
+const GRACE: Duration = Duration::from_secs(1);
 
 type MergedModel = Result<Arc<Value>, Problem>;
+type Read = AbortOnDropHandle<Result<Option<Value>, Failure>>;
 type Documents = Result<Vec<(String, Value)>, Problem>;
 
 #[derive(Default)]
@@ -32,10 +41,12 @@ struct ModelConfigMap {
     version: Option<u64>,
     documents: Option<Documents>,
     writer: Option<LastWriter>,
+    /// One that has outlasted its pass.
+    read: Option<Read>,
 }
 
 impl ModelLoader {
-    /// Whether a read failed, and is to be tried again.
+    /// Whether a read has failed or is still under way.
     pub fn is_behind(&self) -> bool {
         self.config_maps.values().any(|source| source.version.is_none())
     }
@@ -45,7 +56,7 @@ impl ModelLoader {
     }
 
     pub async fn load(&mut self, shared: &Shared, spec: &Arc<PlatformSpec>) -> MergedModel {
-        let mut before = std::mem::take(&mut self.config_maps);
+        let (mut before, deadline) = (std::mem::take(&mut self.config_maps), Instant::now() + GRACE);
         for reference in spec.model_from.iter().map(|source| &source.config_map_ref) {
             let key = Key::new(
                 Kind::ConfigMap,
@@ -57,13 +68,13 @@ impl ModelLoader {
                 version: None,
                 documents: None,
                 writer: None,
+                read: None,
             };
             let mut source = before.remove(&key).or_else(|| self.config_maps.remove(&key)).unwrap_or_else(listen);
-            let announced = source.changes.has_changed().unwrap_or(false).then(|| *source.changes.borrow_and_update());
-            if source.version.is_none()
-                || announced.is_some_and(|announced| announced == 0 || Some(announced) != source.version)
-            {
-                source.read(shared, &key).await;
+            let has_changed = source.read.is_none() && source.changes.has_changed().unwrap_or(false);
+            let announced = has_changed.then(|| *source.changes.borrow_and_update());
+            source.version.take_if(|version| announced.is_some_and(|it| it == 0 || it != *version));
+            if source.version.is_none() && source.read(shared, &key, deadline).await {
                 self.merged = None;
             }
             self.config_maps.insert(key, source);
@@ -87,9 +98,29 @@ impl ModelLoader {
 }
 
 impl ModelConfigMap {
-    async fn read(&mut self, shared: &Shared, key: &Key) {
-        let path = format!("/api/v1/namespaces/{}/configmaps/{}", key.namespace, key.name);
-        match request::get_optional(&shared.provisioner.client, &path).await {
+    /// Returns whether the read has ended. Only the first one is awaited in full, since no model stands until then.
+    async fn read(&mut self, shared: &Shared, key: &Key, deadline: Instant) -> bool {
+        let waits = self.read.is_none();
+        let mut read = self.read.take().unwrap_or_else(|| {
+            let client = shared.provisioner.client.clone();
+            let path = format!("/api/v1/namespaces/{}/configmaps/{}", key.namespace, key.name);
+            spawn(async move { request::get_optional(&client, &path).await })
+        });
+        let outcome = match &self.documents {
+            None => Some((&mut read).await),
+            Some(_) if waits || read.is_finished() => timeout_at(deadline, &mut read).await.ok(),
+            Some(_) => None,
+        };
+        match outcome {
+            Some(Ok(found)) => self.take_in(key, found),
+            Some(Err(_)) => return false,
+            None => self.read = Some(read),
+        }
+        self.read.is_none()
+    }
+
+    fn take_in(&mut self, key: &Key, found: Result<Option<Value>, Failure>) {
+        match found {
             Ok(Some(object)) => {
                 let parse = |(name, text): (&String, &Value)| {
                     let source = format!("{key}, key {name}");
