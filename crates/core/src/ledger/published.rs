@@ -66,6 +66,11 @@ impl Ledger {
 }
 
 impl Endpoint {
+    /// For a member that has not been reached, so that expressions can be evaluated all the same.
+    pub fn stand_in(member: &str) -> Self {
+        Self { url: format!("https://{member}.invalid:6443"), key: "value".into(), tunnel: false }
+    }
+
     /// An address with a user may hold a password.
     pub(crate) fn published(&self) -> Option<ClusterEndpoint> {
         (!self.url.contains('@')).then(|| ClusterEndpoint { url: self.url.as_str().into(), key: self.key.clone() })

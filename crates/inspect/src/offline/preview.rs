@@ -173,11 +173,7 @@ fn made_up_ledger(snapshot: &Snapshot, facts: &PlatformFacts, assumed: &[Fact]) 
             index = index.or_else(|| spare.next());
         }
         if assumed.contains(&Fact::Endpoint) {
-            endpoint.get_or_insert(Endpoint {
-                url: format!("https://{name}.invalid:6443"),
-                key: "value".into(),
-                tunnel: false,
-            });
+            endpoint.get_or_insert_with(|| Endpoint::stand_in(&name));
         }
         ledger.members.insert(name.clone(), MemberEntry { identity: name, index, endpoint, ..MemberEntry::default() });
     }

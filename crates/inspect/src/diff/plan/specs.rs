@@ -164,7 +164,7 @@ fn admit_newcomers(before: &Fleet, decision: &mut Decision) {
     for member in listed.members.values().filter(|it| !before.members.contains_key(&it.name)) {
         let index = member.index.unwrap_or(ledger.last_index.saturating_add(1));
         ledger.last_index = ledger.last_index.max(index);
-        let endpoint = Some(Endpoint { url: format!("https://{}.invalid:6443", member.name), key: "value".into() });
+        let endpoint = Some(Endpoint::stand_in(&member.name));
         let entry =
             MemberEntry { identity: "not-known-yet".into(), index: Some(index), endpoint, ..MemberEntry::default() };
         ledger.members.insert(member.name.clone(), entry);
