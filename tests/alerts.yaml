@@ -42,9 +42,6 @@ tests:
       - {series: 'chandler_secrets_synced{job="chandler",platform="acme",cluster="blip"}', values: 1+0x15 0+0x14}
       - {series: 'chandler_approvals_waiting{job="chandler",platform="acme"}', values: 6+0x30}
       - {series: 'chandler_approvals_waiting{job="chandler",platform="calm"}', values: 0+0x30}
-      - {series: 'chandler_rollouts{job="chandler",platform="acme",phase="Halted"}', values: 1+0x30}
-      - {series: 'chandler_rollouts{job="chandler",platform="acme",phase="Waiting"}', values: 1+0x30}
-      - {series: 'chandler_rollouts{job="chandler",platform="calm",phase="Halted"}', values: 0+0x30}
     alert_rule_test:
       - eval_time: 20m
         alertname: ChandlerClusterUnreachable
@@ -67,13 +64,41 @@ tests:
             exp_annotations:
               summary: Platform acme waits for approval.
               runbook_url: docs/operations/monitoring.md#chandlerapprovalwaiting
+
+  - name: a second halt during the first raises its own alert, and so does a receiver that keeps failing
+    interval: 1m
+    input_series:
+      - {series: 'chandler_rollout_halted{job="chandler",platform="acme",owner="service/web",phase="Halted",cluster="edge1"}', values: 1+0x30}
+      - {series: 'chandler_rollout_halted{job="chandler",platform="acme",owner="class/team",phase="RolledBack"}', values: _x10 1+0x20}
+      - {series: 'chandler_rollout_halted{job="chandler",platform="acme",owner="secret/shop/db",phase="Halted",cluster="edge1"}', values: 1+0x30}
+      - {series: 'chandler_receiver_failing{job="chandler",platform="acme",receiver="ops"}', values: 1+0x30}
+      - {series: 'chandler_receiver_failing{job="chandler",platform="acme",receiver="blip"}', values: 0+0x15 1+0x14}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: ChandlerRolloutHalted
+        exp_alerts:
+          - &first-halt
+            exp_labels: {severity: warning, platform: acme, owner: service/web, phase: Halted, cluster: edge1}
+            exp_annotations:
+              summary: The rollout of service/web is Halted after a failure on edge1.
+              description: Run `chandler rollout status service/web` for the cause.
+              runbook_url: docs/operations/monitoring.md#chandlerrollouthalted
       - eval_time: 20m
         alertname: ChandlerRolloutHalted
         exp_alerts:
-          - exp_labels: {severity: warning, platform: acme, phase: Halted}
+          - *first-halt
+          - exp_labels: {severity: warning, platform: acme, owner: class/team, phase: RolledBack}
             exp_annotations:
-              summary: A rollout of Platform acme is Halted.
+              summary: The rollout of class/team is RolledBack.
+              description: Run `chandler rollout status class/team` for the cause.
               runbook_url: docs/operations/monitoring.md#chandlerrollouthalted
+      - eval_time: 20m
+        alertname: ChandlerReceiverFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, platform: acme, receiver: ops}
+            exp_annotations:
+              summary: The receiver ops of Platform acme gets no notifications.
+              runbook_url: docs/operations/monitoring.md#chandlerreceiverfailing
 
   - name: a generated secret alerts once its rotation has waited for an hour
     interval: 1m
@@ -126,24 +151,26 @@ tests:
   - name: a rotation alerts when it halts or is unfinished after a day, and not while it goes through its stages
     interval: 1m
     input_series:
-      - {series: 'chandler_secret_rotations{job="chandler",platform="acme",phase="Halted"}', values: 0+0x10 1+0x20}
-      - {series: 'chandler_secret_rotations{job="chandler",platform="calm",phase="Soaking"}', values: 1+0x30}
-      - {series: 'chandler_secret_rotation_start_timestamp_seconds{job="chandler",platform="acme"}', values: 0+0x1500}
-      - {series: 'chandler_secret_rotation_start_timestamp_seconds{job="chandler",platform="calm"}', values: 7200+0x1500}
+      - {series: 'chandler_rollout_halted{job="chandler",platform="acme",owner="secret/shop/db",phase="Halted",cluster="edge1"}', values: _x11 1+0x20}
+      - {series: 'chandler_rollout_halted{job="chandler",platform="acme",owner="service/web",phase="Halted",cluster="edge1"}', values: 1+0x30}
+      - {series: 'chandler_secret_rotation_unfinished_timestamp_seconds{job="chandler",platform="acme",owner="secret/shop/db"}', values: 0+0x1500}
+      - {series: 'chandler_secret_rotation_unfinished_timestamp_seconds{job="chandler",platform="acme",owner="secret/shop/api"}', values: 7200+0x1500}
     alert_rule_test:
       - {eval_time: 10m, alertname: ChandlerRotationHalted, exp_alerts: []}
       - eval_time: 15m
         alertname: ChandlerRotationHalted
         exp_alerts:
-          - exp_labels: {severity: warning, platform: acme, phase: Halted}
+          - exp_labels: {severity: warning, platform: acme, owner: secret/shop/db, phase: Halted, cluster: edge1}
             exp_annotations:
-              summary: A staged secret of Platform acme is Halted.
+              summary: The rollout of secret/shop/db is Halted after a failure on edge1.
+              description: Run `chandler rollout status secret/shop/db` for the cause.
               runbook_url: docs/operations/monitoring.md#chandlerrotationhalted
       - {eval_time: 24h, alertname: ChandlerRotationOverdue, exp_alerts: []}
       - eval_time: 24h10m
         alertname: ChandlerRotationOverdue
         exp_alerts:
-          - exp_labels: {severity: warning, platform: acme}
+          - exp_labels: {severity: warning, platform: acme, owner: secret/shop/db}
             exp_annotations:
-              summary: A new value of a staged secret of Platform acme has not reached every member.
+              summary: A new value of secret/shop/db has not reached every member.
+              description: Run `chandler rollout status secret/shop/db` for the cause.
               runbook_url: docs/operations/monitoring.md#chandlerrotationoverdue

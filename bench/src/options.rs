@@ -21,6 +21,7 @@ pub enum Section {
     Request,
     Stage,
     Cause,
+    Notify,
     Job,
     Git,
     Busy,

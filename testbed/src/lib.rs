@@ -67,6 +67,6 @@ pub use process::{Output, scratch_dir};
 pub use proxy::{Proxy, Request, RequestKind, Traffic};
 pub use registry::Registry;
 pub use shared_view::{Guest, Login, OidcProvider, SharedView, SharedViewPlan};
-pub use site::{Page, Site, Visit, sha256};
+pub use site::{Page, Site, Visit, hmac_sha256, sha256};
 pub use wait::{Outcome, eventually, eventually_within};
 pub use web_view::WebView;

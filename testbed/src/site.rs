@@ -1,9 +1,14 @@
-//! A web server on loopback, for the sources that a service fetches.
+//! A web server on loopback, for the sources that a service fetches and the receivers of notifications.
 
-use std::{collections::BTreeMap, convert::Infallible, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    convert::Infallible,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
-use http::{Request, Response, header};
+use http::{HeaderMap, Request, Response, header};
 use http_body_util::{BodyExt, Full};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
@@ -40,7 +45,9 @@ pub struct Visit {
     pub target: String,
     pub authorization: Option<String>,
     pub proxy_authorization: Option<String>,
+    pub headers: HeaderMap,
     pub body: String,
+    pub at: Instant,
 }
 
 #[derive(Default)]
@@ -100,7 +107,17 @@ impl Site {
 
 pub fn sha256(bytes: &[u8]) -> String {
     let sum = ring::digest::digest(&ring::digest::SHA256, bytes);
-    format!("sha256:{}", sum.as_ref().iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    format!("sha256:{}", hex(sum.as_ref()))
+}
+
+/// As a webhook's receiver expects it in `X-Signature`.
+pub fn hmac_sha256(key: &str, body: &str) -> String {
+    let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, key.as_bytes());
+    format!("sha256={}", hex(ring::hmac::sign(&key, body.as_bytes()).as_ref()))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, state: Arc<Mutex<State>>) {
@@ -125,7 +142,8 @@ async fn answer(state: &Mutex<State>, request: Request<Incoming>) -> Result<Resp
     let body = String::from_utf8_lossy(&bytes).into_owned();
     let (path, target) = (request.uri.path().to_owned(), request.uri.to_string());
     let page = [&target, &path].into_iter().find_map(|it| state.lock().pages.get(it).cloned());
-    state.lock().visits.push(Visit { path, target, authorization: given.clone(), proxy_authorization, body });
+    let (authorization, headers, at) = (given.clone(), request.headers.clone(), Instant::now());
+    state.lock().visits.push(Visit { path, target, authorization, proxy_authorization, headers, body, at });
     let git = state.lock().git.clone().filter(|_| page.is_none());
     if let Some(git) = git {
         return Ok(git.answer(&request, &bytes).await);

@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
-use testbed::{Auth, Fleet, Manifests, Route};
+use testbed::{Auth, Fleet, Manifests, NAMESPACE, Page, Route, Site, eventually};
 
 use crate::support::*;
 
@@ -20,6 +20,35 @@ async fn marked_tokens_keys_and_secret_values_appear_nowhere_even_in_errors() {
     marks.extend(fleet.workloads.iter().map(|cluster| cluster.admin_token().to_owned()));
     marks.push(fleet.core1().secret_value("payments", "eso-reader", "token").await.unwrap());
     let mut said = String::new();
+
+    // Receivers that work, refuse, redirect, have an unknown CA, and have an address that is none.
+    let (site, secure) = (Site::http().await, Site::https().await);
+    let (path, signing_key) = (format!("/{mark}"), format!("{mark}-signs"));
+    let hooks = [
+        site.put(&format!("{path}/works"), Page::Content(mark.into())),
+        site.put(&format!("{path}/refuses"), Page::Status(500, "x-echo", mark.to_owned())),
+        site.put(&format!("{path}/moved"), Page::Status(302, "location", format!("{}{path}", site.url))),
+        format!("{}{path}?token={mark}", secure.url),
+        format!("{} {path}", site.url),
+    ];
+    marks.extend([&site.url, &secure.url].map(|url| url.split_once("://").unwrap().1.to_owned()));
+    marks.extend(hooks.iter().chain([&signing_key]).map(|text| BASE64_STANDARD.encode(text)));
+    let mut receivers = Vec::new();
+    for (at, url) in hooks.iter().enumerate() {
+        let name = format!("hook-{at}");
+        fleet.provisioner.put_secret(NAMESPACE, &name, &[("url", url), ("signingKey", &signing_key)]).await;
+        receivers.push(json!({ "name": name, "type": "Webhook", "secretRef": { "name": name } }));
+    }
+    fleet.provisioner.patch("Platform", "", "acme", json!({ "spec": { "notifications": receivers } })).await;
+    crate::rollouts::wait_at_prod(&fleet).await;
+    eventually("four receivers have failed, and one has its message", async || {
+        let problems = fleet.provisioner.get("Platform", "", "acme").await.unwrap()["status"]["problems"].to_string();
+        problems.matches("NotificationFailed").count() == 4 && operator.logs().contains("sent a notification")
+    })
+    .await;
+    let tested = crate::secrets::support::command(&fleet, "notify --test").await;
+    said += &format!("{}{}", tested.stdout, tested.stderr);
+    said += &present(&fleet.provisioner, "ConfigMap", NAMESPACE, "chandler-notifications-acme").await.to_string();
 
     let good = fleet.edge1().kubeconfig(Route::Proxied, Auth::Token(mark));
     let mut bad_key = fleet.edge1().kubeconfig(Route::Direct, Auth::AdminCertificate).objects().remove(0);
@@ -56,6 +85,8 @@ async fn marked_tokens_keys_and_secret_values_appear_nowhere_even_in_errors() {
     said += &operator.http_get("/metrics").await.unwrap();
     said += &operator.logs();
     assert_mentions(&said, &["chandler_tokens_minted_total", "delivered a token", "DEBUG", "no: "]);
+    said.extend(site.visits().into_iter().map(|visit| visit.body));
+    assert_mentions(&said, &["cannot notify", "acme/hook-1: failed", "ApprovalWaiting"]);
     for mark in marks {
         assert!(!said.contains(&mark), "{:?}", said.lines().find(|line| line.contains(&mark)));
     }

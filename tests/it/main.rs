@@ -24,6 +24,7 @@ mod kubeconfigs;
 mod leaks;
 mod manual;
 mod monitoring;
+mod notifications;
 mod packaging;
 mod real_eso;
 mod real_node;

@@ -64,6 +64,10 @@ async fn every_metric_that_the_alerts_and_the_dashboard_use_is_served_and_follow
     fleet.provisioner.apply(scenario("namespaces")).await;
     ready(&fleet, "ManagedNamespace", "monitoring").await;
     ready(&fleet, "ManagedNamespace", "payments").await;
+    let receiver = json!({ "name": "ops", "type": "Slack", "secretRef": { "name": "absent" } });
+    fleet.provisioner.patch("Platform", "", "acme", json!({ "spec": { "notifications": [receiver] } })).await;
+    crate::rollouts::wait_at_prod(&fleet).await;
+    crate::rollouts::rollout(&fleet, 0, "undo service/web").await;
     crate::rotations::staged(&fleet, "one").await;
     crate::secrets::support::set_password(&fleet, "db", "two").await;
     crate::rotations::reaches(&fleet, "Waiting").await;
@@ -89,7 +93,7 @@ async fn every_metric_that_the_alerts_and_the_dashboard_use_is_served_and_follow
         (expiry - jiff::Timestamp::now().as_second() as f64 - 12.0 * 3600.0).abs() < 300.0,
         "known while it is down"
     );
-    assert!(!metrics.contains("payments"), "no label names a namespace");
+    assert!(!metrics.contains("payments"), "no series is for a namespace that is in order");
     for probe in ["/healthz", "/readyz"] {
         operator.http_get(probe).await.unwrap();
     }

@@ -11,6 +11,7 @@ mod job;
 mod latency;
 mod mixed;
 mod musl;
+mod notifications;
 mod releases;
 mod render;
 mod renewal;
@@ -50,8 +51,8 @@ pub async fn run(options: &Options, report: &Report) {
     }
     if options.wants_any(&supply::SECTIONS)
         || options.wants_any(&[
-            Cold, Renew, Frozen, Growth, Foreign, Rotation, Distribute, Class, Request, Stage, Cause, Job, Git, Busy,
-            Mixed, Soak,
+            Cold, Renew, Frozen, Growth, Foreign, Rotation, Distribute, Class, Request, Stage, Cause, Notify, Job, Git,
+            Busy, Mixed, Soak,
         ])
     {
         on_real_servers(options, report).await;
@@ -118,6 +119,9 @@ async fn on_real_servers(options: &Options, report: &Report) {
     }
     if options.wants(Cause) {
         report.attempt("a failing Pod's cause", causes::run(run)).await;
+    }
+    if options.wants(Notify) {
+        report.attempt("a halt at the receiver", notifications::run(run)).await;
     }
     if options.wants(Job) {
         report.attempt("quotas and bindings", job::run(run)).await;

@@ -29,17 +29,22 @@ pub async fn run(Run { fleet, options, report }: Run<'_>) -> Result<()> {
     let rig = &Rig::real(fleet, options.clusters, options.namespaces.min(MOST_NAMESPACES));
     reset(fleet).await?;
     let (_operator, _) = rig.cold_start(fleet, options).await?;
-    let stages = json!([canaries(rig, 1).await?, { "name": "prod" }]);
+    let stages = json!([canaries(rig, 1).await?, { "name": "prod", "approval": true }]);
     let (site, mut receivers) = (Site::https().await, Vec::new());
     for (name, page) in [("silent", Page::Stall), ("timed", Page::Content(Vec::new()))] {
         let url = site.put(&format!("/{name}"), page);
         let data = [("url", url.as_str()), ("ca.crt", site.ca_pem.as_str()), ("signingKey", "bench")];
         fleet.provisioner.put_secret(NAMESPACE, name, &data).await;
-        receivers.push(json!({ "name": name, "type": "Webhook", "secretRef": { "name": name } }));
+        receivers.push(
+            json!({ "name": name, "type": "Webhook", "secretRef": { "name": name }, "events": ["RolloutHalted"] }),
+        );
     }
-    rig.provisioner.merge(&Kind::PLATFORM.path("", PLATFORM), &json!({ "spec": { "notifications": receivers } })).await?;
+    rig.provisioner
+        .merge(&Kind::PLATFORM.path("", PLATFORM), &json!({ "spec": { "notifications": receivers } }))
+        .await?;
     let canary = rig.members.first().context("there are clusters")?;
     let mut deployments = Watch::open([(canary, Kind::DEPLOYMENT)]).await?;
+    let mut services = Watch::open([(&rig.provisioner, Kind::SERVICE)]).await?;
     let (mut samples, path) = (Samples::default(), Kind::DEPLOYMENT.path("default", SERVICE));
     machine::settle(options.settle).await?;
 
@@ -51,14 +56,17 @@ pub async fn run(Run { fleet, options, report }: Run<'_>) -> Result<()> {
         let spec =
             json!({ "platform": PLATFORM, "enabled": true, "rollout": { "stages": stages }, "resources": resources });
         Kind::SERVICE.apply(&rig.provisioner, "", SERVICE, json!({ "spec": spec })).await?;
-        deployments.until(1, PATIENCE, |_, it| it["spec"]["template"]["spec"]["containers"][0]["image"] == image).await?;
+        deployments
+            .until(1, PATIENCE, |_, it| it["spec"]["template"]["spec"]["containers"][0]["image"] == image)
+            .await?;
         let generation = canary.json("GET", &path, JSON, None).await?["metadata"]["generation"].take();
         tokio::time::sleep(GAP).await;
 
         let cause = format!("sample {sample} has failed");
         let failure =
             json!({ "type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded", "message": cause });
-        let status = json!({ "observedGeneration": generation, "replicas": 1, "updatedReplicas": 1, "conditions": [failure] });
+        let status =
+            json!({ "observedGeneration": generation, "replicas": 1, "updatedReplicas": 1, "conditions": [failure] });
         let started = Instant::now();
         canary.merge(&format!("{path}/status"), &json!({ "status": status })).await?;
         let arrival = async || site.visits().into_iter().filter(|it| it.path == "/timed").nth(sample);
@@ -66,9 +74,10 @@ pub async fn run(Run { fleet, options, report }: Run<'_>) -> Result<()> {
         ensure!(visit.body.contains("RolloutHalted") && visit.body.contains(&cause), "it got {}", visit.body);
         samples.add(started, visit.at);
 
+        services.until(1, PATIENCE, |_, it| it["status"]["rollout"]["phase"] == "Halted").await?;
         // A cluster that has failed before a revision gets the whole timeout for it.
         canary.merge(&format!("{path}/status"), &kind::rolled_out(&generation)).await?;
-        services.until(1, PATIENCE, |_, it| it["status"]["rollout"]["phase"] == "Progressing").await?;
+        services.until(1, PATIENCE, |_, it| it["status"]["rollout"]["phase"] == "Waiting").await?;
     }
     let worst = (samples.percentile(100), "ms");
     report.row("A halt at the receiver, worst", worst, Target::AtMost(1000.0), &samples.summary());

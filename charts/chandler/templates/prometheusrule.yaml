@@ -2,6 +2,8 @@
 {{- $job := printf "job=%q" (include "chandler.name" .) }}
 {{- $manual := printf "%s/operations/monitoring.md" (trimSuffix "/" .Values.prometheusRule.manualURL) }}
 {{- $cluster := "{{ $labels.platform }}.{{ $labels.cluster }}" }}
+{{- $halt := "The rollout of {{ $labels.owner }} is {{ $labels.phase }}{{ with $labels.cluster }} after a failure on {{ . }}{{ end }}." }}
+{{- $why := "Run `chandler rollout status {{ $labels.owner }}` for the cause." }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -57,27 +59,30 @@ spec:
             summary: Platform {{ "{{ $labels.platform }}" }} waits for approval.
             runbook_url: {{ $manual }}#chandlerapprovalwaiting
         - alert: ChandlerRolloutHalted
-          expr: max by (platform, phase) (chandler_rollouts{ {{- $job }}, phase=~"Halted|RolledBack"}) > 0
+          expr: max by (platform, owner, phase, cluster) (chandler_rollout_halted{ {{- $job }}, owner!~"secret/.*"}) > 0
           for: 1m
           labels: {severity: warning}
           annotations:
-            summary: A rollout of Platform {{ "{{ $labels.platform }}" }} is {{ "{{ $labels.phase }}" }}.
+            summary: {{ $halt }}
+            description: {{ $why }}
             runbook_url: {{ $manual }}#chandlerrollouthalted
         - alert: ChandlerRotationHalted
-          expr: max by (platform, phase) (chandler_secret_rotations{ {{- $job }}, phase=~"Halted|RolledBack"}) > 0
+          expr: max by (platform, owner, phase, cluster) (chandler_rollout_halted{ {{- $job }}, owner=~"secret/.*"}) > 0
           for: 1m
           labels: {severity: warning}
           annotations:
-            summary: A staged secret of Platform {{ "{{ $labels.platform }}" }} is {{ "{{ $labels.phase }}" }}.
+            summary: {{ $halt }}
+            description: {{ $why }}
             runbook_url: {{ $manual }}#chandlerrotationhalted
         - alert: ChandlerRotationOverdue
           expr: >-
-            time() - min by (platform) (chandler_secret_rotation_start_timestamp_seconds{ {{- $job -}} })
+            time() - min by (platform, owner) (chandler_secret_rotation_unfinished_timestamp_seconds{ {{- $job -}} })
             > {{ int (.Values.prometheusRule.rotationOverdueSeconds | default 86400) }}
           for: 5m
           labels: {severity: warning}
           annotations:
-            summary: A new value of a staged secret of Platform {{ "{{ $labels.platform }}" }} has not reached every member.
+            summary: A new value of {{ "{{ $labels.owner }}" }} has not reached every member.
+            description: {{ $why }}
             runbook_url: {{ $manual }}#chandlerrotationoverdue
         - alert: ChandlerGenerationOverdue
           expr: max by (platform) (chandler_generations_overdue{ {{- $job -}} }) > 0
@@ -86,6 +91,13 @@ spec:
           annotations:
             summary: A generated secret of Platform {{ "{{ $labels.platform }}" }} is an hour late for its rotation.
             runbook_url: {{ $manual }}#chandlergenerationoverdue
+        - alert: ChandlerReceiverFailing
+          expr: max by (platform, receiver) (chandler_receiver_failing{ {{- $job -}} }) > 0
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: The receiver {{ "{{ $labels.receiver }}" }} of Platform {{ "{{ $labels.platform }}" }} gets no notifications.
+            runbook_url: {{ $manual }}#chandlerreceiverfailing
         - alert: ChandlerCredentialExpiring
           expr: >-
             min by (platform, cluster) (chandler_credential_expiry_timestamp_seconds{ {{- $job -}} }) - time()

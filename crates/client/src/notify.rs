@@ -51,7 +51,7 @@ fn unreached(hook: &Hook, Failure { cause, detail }: &Failure) -> Undelivered {
 fn refused(status: StatusCode, headers: &HeaderMap) -> Undelivered {
     let is_rejected = matches!(status.as_u16(), 400 | 413 | 415 | 422);
     let remedy = match status.as_u16() {
-        300..400 => "Chandler follows no redirect, so put the final address in url",
+        300..=399 => "Chandler follows no redirect, so put the final address in url",
         _ if is_rejected => "check that type is right for this receiver",
         401 | 403 | 404 | 410 => "check url and signingKey, and that the hook still exists",
         429 => "it asks for fewer messages, which events and selector can give",

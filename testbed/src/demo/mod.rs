@@ -1,5 +1,6 @@
 //! The demo: the samples, applied to real control planes.
 
+mod notifications;
 mod rollout;
 mod rotation;
 mod view;
@@ -19,6 +20,7 @@ use crate::{
     ApiError, Auth, Fleet, FleetOptions, Manifests, Operator, Pods, Route, eventually, path_with_helm, scratch_dir,
     tools::Tool,
 };
+use notifications::Inbox;
 
 const PLATFORM: &str = include_str!("../../../config/samples/platform.yaml");
 const NAMESPACES: &str = include_str!("../../../config/samples/namespaces.yaml");
@@ -42,6 +44,7 @@ const ENV_FILE: &str = "target/demo.env";
 pub struct Demo {
     operator: Operator,
     _pods: Vec<Pods>,
+    inbox: Inbox,
     pub fleet: Fleet,
     binary: PathBuf,
     /// Links to `kubectl`, `helm` and `chandler`, and kubectl's cache.
@@ -75,6 +78,7 @@ impl Demo {
     pub async fn stay_up(&mut self) -> Result<()> {
         let file = self.write_env(Path::new(".")).await?;
         let view = self.start_view().await;
+        self.inbox.print_news();
         step("Staying up until Ctrl-C");
         println!("{:<12} {}", "web view", view.url);
         println!("{:<12} {}", "kubectl", Tool::Kubectl.path().await.display());
@@ -84,6 +88,7 @@ impl Demo {
         println!("\nTo follow docs/get-started.md, run this in a second terminal: source {ENV_FILE}");
         let mut interrupted = std::pin::pin!(tokio::signal::ctrl_c());
         while tokio::time::timeout(Duration::from_secs(1), &mut interrupted).await.is_err() {
+            self.inbox.print_news();
             if let Some(status) = self.operator.exit_status() {
                 bail!("the operator ended ({status}):\n{}", self.operator.logs());
             }
@@ -145,10 +150,13 @@ pub async fn demo(binary: &Path) -> Result<Demo> {
     show_access(&fleet, &STOREFRONT, &PAYMENTS).await?;
 
     show_request(&fleet).await?;
-    let _pods = rollout::show(&fleet, binary).await?;
+    let inbox = Inbox::open(&fleet).await;
+    let _pods = rollout::show(&fleet, binary, &inbox).await?;
     rotation::show(&fleet, binary).await?;
+    step("What ops has been told since");
+    inbox.show("the rollout of secret/bank/db has halted").await;
 
-    Ok(Demo { operator, _pods, fleet, binary: binary.canonicalize()?, dir: scratch_dir("demo") })
+    Ok(Demo { operator, _pods, inbox, fleet, binary: binary.canonicalize()?, dir: scratch_dir("demo") })
 }
 
 fn step(title: &str) {

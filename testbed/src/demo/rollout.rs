@@ -6,20 +6,21 @@ use anyhow::{Result, ensure};
 use futures::future::join_all;
 use serde_json::json;
 
-use super::step;
+use super::{Inbox, step};
 use crate::{BAD_IMAGE, Fleet, Manifests, Pods, eventually};
 
 const ROLLOUT: &str = include_str!("../../../config/samples/rollout.yaml");
 const IMAGE: &str = "/spec/template/spec/containers/0/image";
 const GOOD: &str = "example.com/web:1.0";
 
-pub async fn show(fleet: &Fleet, binary: &Path) -> Result<Vec<Pods>> {
+pub async fn show(fleet: &Fleet, binary: &Path, inbox: &Inbox) -> Result<Vec<Pods>> {
     let pods = join_all(fleet.workloads.iter().map(|cluster| cluster.run_pods())).await;
     let rollout = async |action: &str, code: i32| command(fleet, binary, action, code).await;
 
     step("Applying config/samples/rollout.yaml: edge1 is the canary, and prod needs approval");
     fleet.provisioner.apply(ROLLOUT).await;
     reaches(fleet, "Waiting").await;
+    inbox.show("service/web waits for approval").await;
     rollout("promote service/web", 0).await?;
     rollout("status service/web --watch", 0).await?;
 
@@ -40,6 +41,7 @@ pub async fn show(fleet: &Fleet, binary: &Path) -> Result<Vec<Pods>> {
     let said = rollout("status service/web --watch", 1).await?;
     ensure!(said.contains("Halted") && has_cause(&said), "the command does not say that {bad} cannot be pulled");
     show_images(fleet, &bad).await;
+    inbox.show("the rollout of service/web has halted").await;
 
     step("Undoing it");
     rollout("undo service/web", 0).await?;

@@ -71,7 +71,8 @@ async fn an_approval_an_old_credential_and_a_stale_copy_outlast_a_killed_leader_
     set_password(&watched, "db", "one").await;
     has_password(watched.core1(), "db", "one").await;
     has_password(watched.edge1(), "db", "one").await;
-    supply(&watched, object("ManagedNamespace", "lab", json!({ "deletionPolicy": "Delete", "secretStore": store }))).await;
+    supply(&watched, object("ManagedNamespace", "lab", json!({ "deletionPolicy": "Delete", "secretStore": store })))
+        .await;
     let budget = json!({ "spec": { "deletionBudget": 0 } });
     watched.provisioner.patch("Platform", "", "acme", budget).await;
     ready(&watched, "Platform", "acme").await;

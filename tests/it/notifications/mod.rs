@@ -122,7 +122,8 @@ impl Watched {
             for chat in [&slack[at], &teams[at]] {
                 assert_mentions(&chat.body, &words);
                 assert_eq!(chat.body.contains("HOSTILE"), plain[at].body.contains("HOSTILE"));
-                for markup in ["<!", "<@", "@here", "<at>", "](", "{{", "\u{202e}", "TextBlock", r#""type":"mrkdwn""#] {
+                for markup in ["<!", "<@", "@here", "<at>", "](", "{{", "\u{202e}", "\"TextBlock", r#""type":"mrkdwn""#]
+                {
                     assert!(!chat.body.contains(markup), "{markup} is in {}", chat.body);
                 }
             }

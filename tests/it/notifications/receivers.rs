@@ -107,7 +107,8 @@ async fn a_receiver_that_fails_shows_in_the_status_and_loses_nothing_and_delays_
 
     bench.edit("Platform", "acme", json!({ "notifications": null })).await;
     absent(&bench.provisioner, "ConfigMap", NAMESPACE, OUTBOX).await;
-    eventually("its series go", async || !bench.operator.http_get("/metrics").await.unwrap().contains("receiver=")).await;
+    eventually("its series go", async || !bench.operator.http_get("/metrics").await.unwrap().contains("receiver="))
+        .await;
 }
 
 #[tokio::test]
@@ -137,7 +138,9 @@ async fn the_test_command_tries_each_receiver_with_its_secret_as_people_save_it(
     let as_windows = |text: &str| format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
     let saved = |save: &dyn Fn(&str) -> Vec<u8>| clean.map(|(key, text)| (key, Some(save(text))));
     let with = |key: &str, text: Option<&str>| {
-        clean.map(|(other, usual)| (other, if other == key { text } else { Some(usual) }.map(|it| it.as_bytes().to_vec())))
+        clean.map(|(other, usual)| {
+            (other, if other == key { text } else { Some(usual) }.map(|it| it.as_bytes().to_vec()))
+        })
     };
     let cases = [
         ("clean", saved(&|text| text.into()), "sent"),
@@ -155,9 +158,13 @@ async fn the_test_command_tries_each_receiver_with_its_secret_as_people_save_it(
         ("gone", with("url", Some(&format!("{url}-gone"))), "HTTP 404"),
     ];
     for (name, data, _) in &cases {
-        let data: Value = data.iter().filter_map(|(key, it)| Some((*key, BASE64_STANDARD.encode(it.as_ref()?)))).collect();
+        let data: Value =
+            data.iter().filter_map(|(key, it)| Some((*key, BASE64_STANDARD.encode(it.as_ref()?)))).collect();
         let metadata = json!({ "namespace": NAMESPACE, "name": format!("{name}-hook") });
-        fleet.provisioner.apply(json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data })).await;
+        fleet
+            .provisioner
+            .apply(json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data }))
+            .await;
     }
     let receivers: Value = cases.iter().map(|(name, ..)| receiver(name, "Webhook")).collect();
     fleet.provisioner.patch("Platform", "", "acme", json!({ "spec": { "notifications": receivers } })).await;

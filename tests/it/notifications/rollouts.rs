@@ -15,7 +15,8 @@ pub async fn fail(fleet: &Fleet, namespace: &str, name: &str, generation: u64) {
     .await;
     let failure =
         json!({ "type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded", "message": HOSTILE });
-    let status = json!({ "observedGeneration": generation, "replicas": 1, "updatedReplicas": 1, "conditions": [failure] });
+    let status =
+        json!({ "observedGeneration": generation, "replicas": 1, "updatedReplicas": 1, "conditions": [failure] });
     fleet.edge1().patch_status("Deployment", namespace, name, status).await;
 }
 
@@ -81,7 +82,8 @@ async fn each_step_of_a_service_is_told_once_across_a_kill_and_a_failover() {
     let watched = Watched::start().await;
     // With no stages, it is no news.
     supply(&watched, crate::rollouts::web("1", &json!({}))).await;
-    let of = json!({ "platform": "acme", "subject": "service/web", "owner": { "kind": "OptionalService", "name": "web" } });
+    let of =
+        json!({ "platform": "acme", "subject": "service/web", "owner": { "kind": "OptionalService", "name": "web" } });
     Box::pin(take_through_every_step(watched, of, "default", |spec| service("web", spec))).await;
 }
 
@@ -103,7 +105,8 @@ async fn each_step_of_a_staged_secret_is_told_once_across_a_kill_and_a_failover(
     // The first delivery is not staged, and is no news.
     crate::rotations::staged(&watched, "first-value").await;
     let of = json!({ "subject": "secret/shop/db", "owner": { "kind": "ManagedNamespace", "name": "shop" } });
-    approve_and_complete(&mut watched, &of, async |fleet: &Fleet| set_password(fleet, "db", "second-value").await).await;
+    approve_and_complete(&mut watched, &of, async |fleet: &Fleet| set_password(fleet, "db", "second-value").await)
+        .await;
 
     let entry = json!({ "name": "db", "staged": true, "restart": [{ "kind": "Deployment", "name": "api" }] });
     watched.edge1().apply(deployment("shop", "api")).await;

@@ -16,6 +16,8 @@ mod message;
 mod rollouts;
 mod routing;
 mod state;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeMap, fmt};
 

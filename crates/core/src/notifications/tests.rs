@@ -97,7 +97,8 @@ impl World {
             };
             let (next, step) = self.state.advance(&mut self.gathering, &inputs);
             let name = Name::new("acme");
-            self.state = Notifications::read(&next.manifest(&Notifications::location(&name, &name), &name, &name)).unwrap();
+            self.state =
+                Notifications::read(&next.manifest(&Notifications::location(&name, &name), &name, &name)).unwrap();
             dropped.extend(step.dropped);
             assert!(step.next_time.is_none_or(|time| time > self.now));
             let due = step.next_time.filter(|time| *time <= end);
@@ -125,16 +126,6 @@ impl World {
         self.findings.rollouts.insert(Owner::Service(name.into()), summary);
     }
 }
-
-const FAILED: Standing = Standing {
-    attempt: Digest::ZERO,
-    wanted: None,
-    complete: None,
-    passed_stages: 0,
-    has_failure: true,
-    is_reversed: false,
-    has_been_healthy: false,
-};
 
 #[test]
 fn a_thousand_members_that_are_lost_over_half_a_minute_are_one_short_message() {
@@ -223,8 +214,6 @@ fn many_halts_at_once_are_one_message_and_the_outbox_keeps_the_newest_for_a_day(
     let mut world = World::new(1);
     let failed = Some(Standing { has_failure: true, ..Standing::default() });
     for number in 0..200 {
-        let status = RolloutStatus { phase: RolloutPhase::Halted, ..RolloutStatus::default() };
-        let _ = status;
         world.set_rollout(&format!("s{number:03}"), RolloutPhase::Halted, failed);
     }
     world.run(1);
@@ -266,7 +255,8 @@ fn a_signature_is_the_hmac_of_the_body_and_a_key_that_is_no_text_keeps_every_byt
     let message = Message::test(&"acme".into(), &"ops".into(), Timestamp::UNIX_EPOCH);
     let cases: [(&[u8], &[u8]); 3] = [(b"key\r\n", b"key"), (b" key ", b" key "), (b"\x80key\n", b"\x80key\n")];
     for (stored, key) in cases {
-        let data = json!({ "url": BASE64_STANDARD.encode("https://a.test"), "signingKey": BASE64_STANDARD.encode(stored) });
+        let data =
+            json!({ "url": BASE64_STANDARD.encode("https://a.test"), "signingKey": BASE64_STANDARD.encode(stored) });
         let location = Key::new(Kind::Secret, &"system".into(), "hook");
         let hook = Hook::read(ReceiverType::Webhook, &location, Some(&json!({ "data": data }))).unwrap();
         let request = hook.request(&message).unwrap();
