@@ -10,7 +10,7 @@ use bytes::Bytes;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{Client, connect::HttpConnector},
     rt::TokioExecutor,
@@ -49,6 +49,11 @@ impl Http {
     }
 
     pub fn trusting(ca_pem: &str) -> Self {
+        Self::expecting(ca_pem, None)
+    }
+
+    /// With a `name`, every server's certificate must be for that, whatever its address.
+    pub fn expecting(ca_pem: &str, name: Option<&'static str>) -> Self {
         let tls = ClientConfig::builder_with_provider(crypto())
             .with_safe_default_protocol_versions()
             .expect("ring supports the default TLS versions")
@@ -57,7 +62,11 @@ impl Http {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1();
+        let mut builder = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
+        if let Some(name) = name {
+            builder = builder.with_server_name_resolver(FixedServerNameResolver::new(name.try_into().expect("a host")));
+        }
+        let connector = builder.enable_http1();
         Self(Client::builder(TokioExecutor::new()).build(connector.wrap_connector(tcp)))
     }
 

@@ -49,6 +49,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
     httpGet:
       path: /healthz
       port: ui-api
+      scheme: HTTPS
     timeoutSeconds: 5
   resources:
     {{- toYaml .Values.ui.api.resources | nindent 4 }}

@@ -32,7 +32,7 @@ spec:
             - ui
             - --listen=:8080
             - {{ required "ui.url is required: the address at which browsers reach the view" $ui.url | printf "--url=%s" | quote }}
-            - --api-url=http://{{ $name }}-api.{{ .Release.Namespace }}.svc:{{ $ui.api.port }}
+            - --api-url=https://{{ $name }}-api.{{ .Release.Namespace }}.svc:{{ $ui.api.port }}
             - --session-lifetime={{ $ui.sessionLifetime }}
             - {{ join "," $ui.oidc.scopes | printf "--oidc-scopes=%s" | quote }}
             {{- include "chandler.ui.sharedArgs" . | nindent 12 }}

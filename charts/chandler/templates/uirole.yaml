@@ -46,10 +46,10 @@ metadata:
   labels:
     {{- include "chandler.labels" . | nindent 4 }}
 rules:
-  # The ledgers and the rollouts' state.
+  # The ledgers, the rollouts' state, and the certificate of the API's CA.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list]
@@ -80,7 +80,7 @@ metadata:
   labels:
     {{- include "chandler.labels" . | nindent 4 }}
 rules:
-  # A staged secret is steered by the annotations of its ConfigMap.
+  # A staged secret is steered by the annotations of its ConfigMap. The API publishes its CA in another.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [patch]

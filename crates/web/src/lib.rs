@@ -10,11 +10,13 @@
 //! and no credential, and [`serve_operator_api`] has the panels and the patches.
 
 mod action;
+mod api_authority;
 mod attention;
 mod call;
 mod grid;
 mod guard;
 mod identity;
+mod listener;
 mod listing;
 mod memo;
 mod operator_api;

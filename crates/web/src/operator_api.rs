@@ -4,7 +4,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use axum::{
     Router,
     extract::{Path, Query, State},
@@ -18,7 +18,9 @@ use tokio::{net::TcpListener, runtime::Handle, sync::Semaphore, task::spawn_bloc
 
 use crate::{
     action::{self, ActionRequest, Outcome},
+    api_authority,
     identity::{OidcOptions, Provider, Right, Rights, Sight},
+    listener,
     listing::Listing,
     memo::Memo,
     panels::{self, PanelQuery},
@@ -29,6 +31,7 @@ use crate::{
 const AT_ONCE: usize = 2;
 /// How long a call waits for a place.
 const QUEUE: Duration = Duration::from_secs(20);
+const MAX_CONNECTIONS: usize = 512;
 
 type Refusal = (StatusCode, String);
 
@@ -47,13 +50,15 @@ pub async fn serve_operator_api(
 ) -> anyhow::Result<()> {
     let places = || Arc::new(Semaphore::new(AT_ONCE));
     let (provider, filled) = (Provider::new(oidc)?, Memo::default());
+    let tls = api_authority::keep(provisioner.clone())?;
     let api = Api { provisioner, provider, filled, panel_places: places(), action_places: places() };
     let routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/panel/{name}", get(panel))
         .route("/act", post(act))
         .with_state(Arc::new(api));
-    axum::serve(listener, routes).await.context("cannot serve")
+    listener::serve(listener, routes, Some(tls), MAX_CONNECTIONS).await;
+    Ok(())
 }
 
 fn unchecked(failure: Failure) -> Refusal {

@@ -1,6 +1,7 @@
 //! All that the pages show of the provisioner at one moment. Pure.
 
 use std::{
+    borrow::Cow,
     collections::BTreeMap,
     sync::{Arc, OnceLock},
 };
@@ -17,7 +18,7 @@ use chandler_core::{
     plan::RolloutStrategy,
 };
 use chandler_inspect::{
-    live::{Liveness, OwnObjects},
+    live::{Liveness, OwnObjects, published_ledger},
     rollout::Subject,
     status::overview::{ClusterOverview, Column, Overview, strays},
 };
@@ -104,19 +105,14 @@ impl FleetSnapshot {
             Some((platform, serde_json::from_str(config_map.entry(ledger::DATA_KEY)?).ok()?))
         };
         let ledgers: BTreeMap<Name, Ledger> = listing.ledgers.iter().filter_map(read).collect();
-        let (mut platforms, mut gaps, blank) = (Vec::new(), Vec::new(), Ledger::default());
+        let (mut platforms, mut gaps) = (Vec::new(), Vec::new());
         for name in own.platforms() {
             match own.snapshot(name, operator_namespace, &ProvisionerFacts::default()) {
                 Ok(snapshot) => {
-                    let ledger = ledgers.get(name);
-                    if ledger.is_none() && snapshot.spec().is_some_and(|spec| !spec.discovery.is_empty()) {
-                        gaps.push(format!(
-                            "The clusters that Platform {name} discovers are not shown, since its ledger cannot be read: \
-                             check --operator-namespace, and that you may list and watch ConfigMaps in {operator_namespace}."
-                        ));
-                    }
-                    let rows = workload_clusters.iter().map(|it| &**it);
-                    platforms.push(Overview::new(&own, &snapshot, ledger.unwrap_or(&blank), rows));
+                    let rows = || workload_clusters.iter().map(|it| &**it);
+                    let published = || Cow::Owned(published_ledger(&snapshot, rows()));
+                    let ledger: Cow<Ledger> = ledgers.get(name).map_or_else(published, Cow::Borrowed);
+                    platforms.push(Overview::new(&own, &snapshot, &ledger, rows()));
                 }
                 Err(error) => gaps.push(format!("{error:#}. Correct it, or use the operator's version of chandler.")),
             }

@@ -18,11 +18,14 @@ use crate::{
     process::{self, Process, scratch_dir},
 };
 
+const API_CA: &str = "chandler-ui-api-ca";
+
 /// All of it is killed on drop.
 pub struct SharedView {
     pub url: String,
     pub api_url: String,
     pub provider: OidcProvider,
+    api_ca: String,
     view: Process,
     api: Process,
     _held: (Port, Port, TempDir),
@@ -55,14 +58,18 @@ impl SharedViewPlan {
     pub async fn start(self, provisioner: &Cluster, binary: impl AsRef<Path>, values: &Value) -> SharedView {
         let Self { provider, port } = self;
         let (dir, api_port) = (scratch_dir("shared-view"), Port::reserve());
-        let (url, api_url) = (provider.view_url.clone(), format!("http://{}", api_port.address));
+        let (url, api_url) = (provider.view_url.clone(), format!("https://{}", api_port.address));
         provisioner.enable_shared_view(values).await;
         let launcher = Launcher { provisioner, binary: binary.as_ref(), dir: dir.path(), api_url: &api_url };
         let (view, api) = tokio::join!(
             launcher.run("chandler-ui", "ui", port.address),
             launcher.run("chandler", "ui-api", api_port.address)
         );
-        SharedView { url, api_url, provider, view, api, _held: (port, api_port, dir) }
+        let api_ca = eventually("the API has published its CA", async || {
+            Some(provisioner.get("ConfigMap", NAMESPACE, API_CA).await?["data"]["ca.crt"].as_str()?.to_owned())
+        })
+        .await;
+        SharedView { api_ca, url, api_url, provider, view, api, _held: (port, api_port, dir) }
     }
 }
 
@@ -98,11 +105,10 @@ impl Launcher<'_> {
         let token = self.provisioner.mint(NAMESPACE, &text(&pod["serviceAccountName"])).await;
         let kubeconfig = self.provisioner.kubeconfig(Route::Direct, Auth::Token(&token));
         command.env("KUBECONFIG", process::write(self.dir.join(format!("{container}.kubeconfig")), &kubeconfig));
-        let (mut process, http) =
-            (Process::spawn(&mut command, self.dir.join(format!("{container}.log"))), Http::plain());
-        eventually(&format!("{container} answers"), async || {
+        let mut process = Process::spawn(&mut command, self.dir.join(format!("{container}.log")));
+        eventually(&format!("{container} listens"), async || {
             process.assert_running();
-            http.send(http::Request::get(format!("http://{listen}/healthz")).body(Default::default())?).await
+            tokio::net::TcpStream::connect(listen).await
         })
         .await;
         process
@@ -122,6 +128,15 @@ impl SharedView {
         let answer = guest.sign_in(login).await;
         assert_eq!(answer.status(), 303, "{}", answer.body());
         guest
+    }
+
+    /// Calls the operator's API as the view would, and returns the status and the body.
+    pub async fn call(&self, method: &str, path: &str, token: &str) -> (u16, String) {
+        let request = http::Request::builder().method(method).uri(format!("{}{path}", self.api_url));
+        let request = request.header("authorization", format!("Bearer {token}")).body(Default::default());
+        let http = Http::expecting(&self.api_ca, Some("chandler-ui-api"));
+        let answer = http.send(request.expect("a valid request")).await.expect("the API answers");
+        (answer.status().as_u16(), String::from_utf8_lossy(answer.body()).into_owned())
     }
 
     /// The view's.

@@ -39,7 +39,7 @@ use route::Route;
 
 pub use connector::server_name;
 pub(crate) use connector::{dial_unverified, secure};
-pub use once::send_once;
+pub use once::{send_once, send_pinned};
 pub use route::load_config;
 pub use tls::prefer_x25519;
 pub(crate) use tls::server_builder;

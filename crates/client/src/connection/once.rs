@@ -33,15 +33,32 @@ pub async fn send_once(request: Request<Vec<u8>>, roots: &[Vec<u8>]) -> Result<R
         {
             forward(request, &config, &proxy).await
         }
-        route => {
-            let http: legacy::Client<_, Body> = legacy::Client::builder(TokioExecutor::new())
-                .timer(TokioTimer::new())
-                .http1_max_buf_size(BUFFER_BYTES as usize)
-                .http2_initial_stream_window_size(BUFFER_BYTES)
-                .build(connector::build(&config, &route, CONNECT).map_err(unusable)?);
-            http.request(request).await.map_err(|error| failure::transport(&error))
-        }
+        route => send_along(request, &config, &route).await,
     }
+}
+
+/// To a server of Chandler's own in this cluster: past any proxy, and trusting only `roots`, for this name.
+pub async fn send_pinned(
+    request: Request<Vec<u8>>,
+    roots: Vec<Vec<u8>>,
+    server_name: &str,
+) -> Result<Response<Incoming>, Failure> {
+    let mut config = kube::Config::new(request.uri().clone());
+    (config.root_cert, config.tls_server_name) = (Some(roots), Some(server_name.to_owned()));
+    send_along(request.map(Body::from), &config, &Route::Direct).await
+}
+
+async fn send_along(
+    request: Request<Body>,
+    config: &kube::Config,
+    route: &Route,
+) -> Result<Response<Incoming>, Failure> {
+    let http: legacy::Client<_, Body> = legacy::Client::builder(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        .http1_max_buf_size(BUFFER_BYTES as usize)
+        .http2_initial_stream_window_size(BUFFER_BYTES)
+        .build(connector::build(config, route, CONNECT).map_err(unusable)?);
+    http.request(request).await.map_err(|error| failure::transport(&error))
 }
 
 /// Most proxies tunnel only to port 443, so plain HTTP is handed to them with its whole URL.

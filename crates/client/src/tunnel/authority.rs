@@ -1,4 +1,4 @@
-//! The CA by which relays know the operator.
+//! A CA by which relays know the operator. The shared view knows its API by another.
 
 use std::sync::Arc;
 
@@ -39,7 +39,11 @@ pub struct Authority {
 impl Authority {
     /// Neither this nor what it signs expires. A site cannot be told of a new CA while it is off, and its clock may be wrong.
     pub fn generate() -> Result<Self, rcgen::Error> {
-        let (key, mut params) = (KeyPair::generate()?, named("Chandler tunnel CA", Vec::new())?);
+        Self::generate_as("Chandler tunnel CA")
+    }
+
+    pub fn generate_as(common_name: &str) -> Result<Self, rcgen::Error> {
+        let (key, mut params) = (KeyPair::generate()?, named(common_name, Vec::new())?);
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         Ok(Self { certificate: params.self_signed(&key)?.pem(), key: key.serialize_pem() })
@@ -68,6 +72,10 @@ impl Authority {
 
     /// The listener's TLS settings, with a new key that is never stored.
     pub fn server(&self) -> Result<Arc<ServerConfig>, &'static str> {
+        self.server_for(SERVER_NAME)
+    }
+
+    pub fn server_for(&self, name: &str) -> Result<Arc<ServerConfig>, &'static str> {
         let certificate = CertificateDer::from_pem_slice(self.certificate.as_bytes()).ok();
         let certificate = certificate.filter(|it| is_ca(it)).ok_or(NO_CERTIFICATE)?;
         let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes()).or(Err(NO_KEY))?;
@@ -76,7 +84,7 @@ impl Authority {
         let key = KeyPair::try_from(key.secret_der()).or(Err(NO_KEY))?;
         let issuer = Issuer::from_ca_cert_der(&certificate, key).or(Err(NO_CERTIFICATE))?;
         let issue = || {
-            let (key, mut params) = (KeyPair::generate()?, named(SERVER_NAME, vec![SERVER_NAME.to_owned()])?);
+            let (key, mut params) = (KeyPair::generate()?, named(name, vec![name.to_owned()])?);
             params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
             Ok::<_, rcgen::Error>((params.signed_by(&key, &issuer)?.der().clone(), key.serialize_der()))
         };

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use chandler_client::connection::send_once;
 use chandler_core::{
     clip::one_line,
     object::{Cause, Failure},
@@ -93,7 +94,7 @@ impl<'c> AsyncHttpClient<'c> for Https {
             if request.uri().scheme_str() != Some("https") {
                 return Err(Failure::new(Cause::Invalid, "it names an address that is not https://"));
             }
-            call::send(request, &self.0, PATIENCE, MAX_ANSWER_BYTES).await
+            call::whole(send_once(request, &self.0), PATIENCE, MAX_ANSWER_BYTES).await
         })
     }
 }

@@ -1,6 +1,10 @@
 //! What the provisioner lets one person do. Its own authorizer answers, through SubjectAccessReviews.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use chandler_api::Name;
 use chandler_client::{params, request};
@@ -88,12 +92,18 @@ pub struct Rights {
     changes: Option<RbacChanges>,
     /// Each with the time at which it was asked.
     answers: Mutex<HashMap<Right, (Instant, bool)>>,
+    has_had_any: AtomicBool,
 }
 
 impl Rights {
     pub fn new(person: Person, provisioner: &ProvisionerClient, changes: Option<RbacChanges>) -> Self {
         let (client, operator_namespace) = (provisioner.client.clone(), provisioner.operator_namespace.clone());
-        Self { person, client, operator_namespace, changes, answers: Mutex::default() }
+        Self { person, client, operator_namespace, changes, answers: Mutex::default(), has_had_any: false.into() }
+    }
+
+    /// Whether the provisioner has ever said yes.
+    pub fn has_had_any(&self) -> bool {
+        self.has_had_any.load(Ordering::Relaxed)
     }
 
     fn remembered(&self, right: &Right) -> Option<bool> {
@@ -111,6 +121,7 @@ impl Rights {
         let reviews = Request::new("/apis/authorization.k8s.io/v1/subjectaccessreviews");
         let (asked, prepared) = (Instant::now(), reviews.create(&params::post(), review.to_string().into_bytes()));
         let is_allowed = request::fetch(&self.client, prepared).await?["status"]["allowed"] == true;
+        self.has_had_any.fetch_or(is_allowed, Ordering::Relaxed);
         let mut answers = self.answers.lock();
         if answers.len() >= MAX_ANSWERS {
             answers.clear();

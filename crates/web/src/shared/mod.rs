@@ -32,7 +32,7 @@ use tokio::{net::TcpListener, sync::watch};
 
 use crate::{
     identity::{OidcOptions, Provider},
-    reflector, routes,
+    listener, reflector, routes,
     view_state::ViewState,
 };
 use attempts::Attempts;
@@ -45,6 +45,8 @@ pub use sessions::Session;
 
 /// The only body is an action's form.
 const MAX_BODY_BYTES: usize = 4 << 10;
+/// Each open page holds one.
+const MAX_CONNECTIONS: usize = 2048;
 
 pub struct SharedOptions {
     /// As browsers reach the view.
@@ -83,7 +85,7 @@ pub async fn serve_shared(
     )?;
     let shared = Arc::new(Shared {
         provider: Provider::new(oidc)?,
-        operator: Arc::new(OperatorClient::new(&api_url)?),
+        operator: Arc::new(OperatorClient::new(&api_url, provisioner.clone())?),
         view_states: reflector::start(provisioner.clone(), true)?,
         directory: Directory::follow(&provisioner)?,
         cookies: Cookies::new(&origin),
@@ -114,7 +116,8 @@ pub async fn serve_shared(
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(from_fn_with_state(shared.clone(), gate::require_origin));
     tracing::info!(url = %shared.origin, "serving the shared view");
-    axum::serve(listener, app).await.context("cannot serve")
+    listener::serve(listener, app, None, MAX_CONNECTIONS).await;
+    Ok(())
 }
 
 /// As a browser writes it.

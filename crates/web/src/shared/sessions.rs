@@ -61,18 +61,19 @@ fn key(cookie: &str) -> Vec<u8> {
 }
 
 impl Sessions {
-    /// Returns its cookie. Past a limit, the person's oldest session ends, or else the oldest of all.
+    /// Returns its cookie.
     pub fn add(&self, session: Session) -> anyhow::Result<String> {
         let (cookie, mut all) = (random_token()?, self.0.lock());
         all.retain(|_, it| !it.is_over());
-        let is_own = |it: &Session| it.rights.person.name == session.rights.person.name;
-        let has_too_many = all.values().filter(|it| is_own(it)).count() >= MAX_OF_A_PERSON;
-        if has_too_many || all.len() >= MAX_SESSIONS {
-            let oldest = all.iter().filter(|(_, it)| !has_too_many || is_own(it)).min_by_key(|(_, it)| it.began);
-            let oldest = oldest.map(|(key, _)| key.clone());
-            if let Some(oldest) = oldest.and_then(|key| all.remove(&key)) {
-                oldest.is_ended.send_replace(true);
-            }
+        let tenure = |(key, it): (&Vec<u8>, &Arc<Session>)| Tenure {
+            has_had_a_right: it.rights.has_had_any(),
+            began: it.began,
+            is_newcomers: it.rights.person.name == session.rights.person.name,
+            key: key.clone(),
+        };
+        let displaced = displaced(all.iter().map(tenure).collect());
+        if let Some(displaced) = displaced.and_then(|key| all.remove(&key)) {
+            displaced.is_ended.send_replace(true);
         }
         all.insert(key(&cookie), Arc::new(session));
         Ok(cookie)
@@ -86,5 +87,44 @@ impl Sessions {
         let session = self.0.lock().remove(&key(cookie))?;
         session.is_ended.send_replace(true);
         Some(session)
+    }
+}
+
+/// The least gives way first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Tenure {
+    has_had_a_right: bool,
+    began: Timestamp,
+    /// It is of the person who is signing in.
+    is_newcomers: bool,
+    key: Vec<u8>,
+}
+
+/// The session that a new one ends, past a limit. A provider may let anyone in, so those without a right go first.
+fn displaced(all: Vec<Tenure>) -> Option<Vec<u8>> {
+    let has_too_many = all.iter().filter(|it| it.is_newcomers).count() >= MAX_OF_A_PERSON;
+    let is_full = all.len() >= MAX_SESSIONS;
+    all.into_iter().filter(|it| if has_too_many { it.is_newcomers } else { is_full }).min().map(|it| it.key)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stranger_displaces_a_stranger_and_a_person_with_too_many_only_their_own() {
+        let among = |count: usize, strangers: &[usize], own: std::ops::Range<usize>| {
+            let tenure = |at: usize| Tenure {
+                has_had_a_right: !strangers.contains(&at),
+                began: Timestamp::from_second(at as i64).unwrap(),
+                is_newcomers: own.contains(&at),
+                key: at.to_string().into_bytes(),
+            };
+            displaced((0..count).map(tenure).collect()).map(|key| String::from_utf8(key).unwrap())
+        };
+        assert_eq!(among(MAX_SESSIONS - 1, &[70], 0..9), None);
+        assert_eq!(among(MAX_SESSIONS, &[70, 90], 0..0).as_deref(), Some("70"));
+        assert_eq!(among(MAX_SESSIONS, &[], 0..0).as_deref(), Some("0"));
+        assert_eq!(among(MAX_SESSIONS, &[3], 20..30).as_deref(), Some("20"));
     }
 }

@@ -41,3 +41,32 @@ async fn the_views_account_reads_no_secret_and_writes_nothing_and_without_the_vi
     }
     assert_eq!(read_status(&account, NAMESPACE, "oidc").await, 403);
 }
+
+#[tokio::test]
+async fn a_token_goes_only_to_the_api_whose_ca_is_published_and_that_ca_is_put_back() {
+    const CA: &str = "chandler-ui-api-ca";
+    let (fleet, plan) = tokio::join!(Fleet::lease(), testbed::SharedViewPlan::new());
+    let (home, values) = (&fleet.provisioner, plan.provider.chart_values());
+    bind(home, "chandler-viewer", "oidc:viewers", "").await;
+    let view = plan.start(home, BINARY, &values).await;
+    let guest = view.guest(VIEWER).await;
+    let panel_says = async |words: &str| {
+        eventually(&format!("a panel says {words:?}"), async || {
+            let panel = guest.get("/panel/objects?on=service/a").await.into_body();
+            if panel.contains(words) { Ok(()) } else { Err(panel) }
+        })
+        .await;
+    };
+    let published = async || present(home, "ConfigMap", NAMESPACE, CA).await["data"].take();
+    let first = published().await;
+    home.delete("ConfigMap", NAMESPACE, CA).await;
+    assert_eq!(published().await, first);
+    home.delete("Secret", NAMESPACE, CA).await;
+    eventually("a new CA is published", async || published().await != first).await;
+    panel_says("there is no service/a").await;
+
+    // With a broken Secret the API keeps its certificate, and does not repair the ConfigMap.
+    home.patch("Secret", NAMESPACE, CA, json!({ "stringData": { "tls.key": "broken" } })).await;
+    home.patch("ConfigMap", NAMESPACE, CA, json!({ "data": first })).await;
+    panel_says("its certificate is not under the CA").await;
+}

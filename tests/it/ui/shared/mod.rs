@@ -57,13 +57,6 @@ pub async fn form(guest: &Guest, action: &str, on: &str) -> String {
     format!("action={action}&on={on}&shown={}", shown.split('"').next().unwrap())
 }
 
-/// Calls the operator's API as the view would.
-async fn call(view: &SharedView, method: &str, path: &str, token: &str) -> (u16, String) {
-    let (url, bearer) = (format!("{}{path}", view.api_url), format!("Bearer {token}"));
-    let answer = Guest::of(&view.provider).send(method, &url, &[("authorization", &bearer)], "").await;
-    (answer.status().as_u16(), answer.into_body())
-}
-
 async fn is_suspended(fleet: &Fleet, kind: &str, name: &str) -> bool {
     present(&fleet.provisioner, kind, "", name).await["spec"]["suspend"] == true
 }

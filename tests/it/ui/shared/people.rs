@@ -37,6 +37,8 @@ async fn an_administrator_acts_under_their_own_name_and_sees_the_members_through
     browser.open(&format!("{}/namespace/shop", view.url)).await;
     browser.shows("#secrets", &["shop/db", "✓Source holds", "Current"]).await;
     shows_but(&browser, "main", &["Rotation of secret/shop/db"], &["MARKED", "cannot be shown"]).await;
+    let viewers = view.guest(VIEWER).await.get("/namespace/shop").await.into_body();
+    assert_mentions(&viewers, &["Rotation of secret/shop/db", "Waiting"]);
     act(&browser, "Promote", &["Promote secret/shop/db to stage prod?"]).await;
     rotations::have(&bench, ["MARKED-two"; 3]).await;
     browser.shows("#actions", &["oidc:ada@example.com", "Promote secret/shop/db"]).await;
@@ -94,7 +96,7 @@ async fn a_viewer_only_looks_and_an_open_page_follows_each_change_of_their_right
     assert_eq!(viewer.get(&viewer.next("/confirm?action=suspend&on=service/web").await).await.status(), 403);
     assert_eq!(viewer.send("POST", "/act", &[("origin", &view.url)], &form).await.status(), 403);
     let token = view.provider.id_token(OidcProvider::CLIENT, VIEWER).await;
-    assert_mentions(&call(&view, "POST", &format!("/act?{form}"), &token).await.1, &["Refused", "may not patch it"]);
+    assert_mentions(&view.call("POST", &format!("/act?{form}"), &token).await.1, &["Refused", "may not patch it"]);
     for origin in [&[][..], &[("origin", "null")], &[("origin", "http://127.0.0.1")]] {
         assert_eq!(admin.send("POST", "/act", origin, &form).await.status(), 403, "{origin:?}");
     }
@@ -116,5 +118,5 @@ async fn a_viewer_only_looks_and_an_open_page_follows_each_change_of_their_right
         let answer = viewer.get(path).await;
         assert!(answer.status() == 403 && !answer.body().contains("acme"), "{path}: {answer:?}");
     }
-    assert_eq!(call(&view, "GET", &content, &token).await.0, 403);
+    assert_eq!(view.call("GET", &content, &token).await.0, 403);
 }

@@ -109,10 +109,10 @@ async fn a_sign_in_that_is_forged_expired_or_replayed_is_refused_and_a_session_e
         (fleet.provisioner.mint(NAMESPACE, "chandler-ui").await, "the ID token"),
         ("nothing".to_owned(), "cannot be read"),
     ] {
-        let (status, said) = call(&view, "POST", "/act?action=suspend&on=platform/acme&shown=0", &token).await;
+        let (status, said) = view.call("POST", "/act?action=suspend&on=platform/acme&shown=0", &token).await;
         assert!(status == 401 && said.contains(cause), "{cause}: {status} {said}");
     }
-    assert_eq!(call(&view, "GET", "/panel/objects?on=service/a", &real).await.0, 200);
+    assert_eq!(view.call("GET", "/panel/objects?on=service/a", &real).await.0, 200);
 }
 
 #[tokio::test]
@@ -139,7 +139,7 @@ async fn without_prefixes_no_claim_names_the_system_and_a_session_ends_with_its_
     }
     for (login, status) in [(operator, 401), (master, 403), (VIEWER, 200)] {
         let token = view.provider.id_token(OidcProvider::CLIENT, login).await;
-        assert_eq!(call(&view, "GET", "/panel/objects?on=service/a", &token).await.0, status, "{}", login.name);
+        assert_eq!(view.call("GET", "/panel/objects?on=service/a", &token).await.0, status, "{}", login.name);
     }
 
     let viewer = view.guest(VIEWER).await;

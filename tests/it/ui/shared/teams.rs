@@ -65,7 +65,7 @@ async fn each_team_sees_its_own_requests_classes_and_secrets_and_no_update_cross
     }
     assert!(others.iter().all(|it| !refusal.contains(it)), "{refusal}");
     let token = view.provider.id_token(OidcProvider::CLIENT, SAM).await;
-    assert_eq!(call(&view, "GET", "/panel/secrets?on=namespace/bank-safe", &token).await.0, 403);
+    assert_eq!(view.call("GET", "/panel/secrets?on=namespace/bank-safe", &token).await.0, 403);
 
     let both = view.guest(Login::new("bo@example.com", "shop,bank")).await.get("/teams?team=shop").await.into_body();
     assert!(both.contains("shop-cart") && both.contains("/teams?team=bank") && !both.contains("bank-safe"), "{both}");
