@@ -44,6 +44,22 @@ rbac:
 serviceAccount:
   annotations: {}
 
+# The operator's own identity in each cloud, for members and sources with auth. EKS Pod Identity needs nothing here.
+cloudIdentity:
+  aws:
+    # A role for the ServiceAccount, by IRSA.
+    roleARN: ""
+  gcp:
+    # Use Workload Identity Federation for GKE. Without this, the operator never asks a metadata server.
+    enabled: false
+    # A Google service account to act as. By default, roles are granted to the Kubernetes ServiceAccount itself.
+    serviceAccount: ""
+  azure:
+    # A managed identity or an application, by Microsoft Entra Workload ID.
+    clientID: ""
+    # Defaults to the cluster's tenant.
+    tenantID: ""
+
 admissionPolicy:
   # Stops eso-writer-* accounts from making themselves a token that never expires, lets a NamespaceRequest name only
   # Secrets that its author may read, and refuses an edit by hand that would seem to remove a joined cluster.
@@ -139,6 +155,9 @@ resources:
 
 # Further environment variables, such as HTTPS_PROXY, as in a Pod spec.
 extraEnv: []
+# Further volumes of the operator, such as a token that a cloud trusts, as in a Pod spec.
+extraVolumes: []
+extraVolumeMounts: []
 podAnnotations: {}
 podLabels: {}
 podSecurityContext:

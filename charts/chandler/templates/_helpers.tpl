@@ -19,3 +19,12 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
 {{- end -}}
 {{- end }}
+
+{{/* The further environment of each container that reaches the members. */}}
+{{- define "chandler.extraEnv" -}}
+{{- $env := .Values.extraEnv | default list }}
+{{- if dig "gcp" "enabled" false (.Values.cloudIdentity | default dict) }}
+{{- $env = prepend $env (dict "name" "GCE_METADATA_HOST" "value" "metadata.google.internal") }}
+{{- end }}
+{{- with $env }}{{ toYaml . }}{{ end }}
+{{- end }}

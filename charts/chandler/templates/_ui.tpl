@@ -39,8 +39,8 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
   env:
     - name: CHANDLER_OIDC_CA_BUNDLE
       value: {{ .Values.ui.oidc.caBundle | default "" | quote }}
-    {{- with .Values.extraEnv }}
-    {{- toYaml . | nindent 4 }}
+    {{- with include "chandler.extraEnv" . }}
+    {{- nindent 4 . }}
     {{- end }}
   ports:
     - name: ui-api
@@ -58,4 +58,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
   volumeMounts:
     - name: tmp
       mountPath: /tmp
+    {{- with .Values.extraVolumeMounts }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
 {{- end }}

@@ -64,6 +64,9 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]
     verbs: [get, list, watch]
+  - apiGroups: [multicluster.x-k8s.io]
+    resources: [clusterprofiles]
+    verbs: [get, list, watch]
   # Shows where other installations are, whose namespaces are guarded.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings]

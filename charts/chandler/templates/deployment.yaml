@@ -1,6 +1,7 @@
 {{- if and (not .Values.leaderElection) (gt (int .Values.replicas) 1) }}
 {{- fail "leaderElection=false needs replicas=1: two operators would both write" }}
-{{- end -}}
+{{- end }}
+{{- $cloud := .Values.cloudIdentity | default dict -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -22,6 +23,9 @@ spec:
     metadata:
       labels:
         {{- merge (include "chandler.selectorLabels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- if and (dig "azure" "clientID" "" $cloud) (not (hasKey (.Values.podLabels | default dict) "azure.workload.identity/use")) }}
+        azure.workload.identity/use: "true"
+        {{- end }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -54,8 +58,8 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
-            {{- with .Values.extraEnv }}
-            {{- toYaml . | nindent 12 }}
+            {{- with include "chandler.extraEnv" . }}
+            {{- nindent 12 . }}
             {{- end }}
           ports:
             - name: http
@@ -78,6 +82,9 @@ spec:
           volumeMounts:
             - name: tmp
               mountPath: /tmp
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
         {{- if (.Values.ui).enabled }}
         {{- include "chandler.ui.apiContainer" . | nindent 8 }}
         {{- end }}
@@ -87,6 +94,9 @@ spec:
           emptyDir:
             medium: Memory
             sizeLimit: 64Mi
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
       affinity:

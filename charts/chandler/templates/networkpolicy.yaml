@@ -26,4 +26,14 @@ spec:
         {{- range .Values.networkPolicy.egressPorts }}
         - {port: {{ int . }}, protocol: TCP}
         {{- end }}
+    # The agent of EKS Pod Identity and GKE's metadata server, which are on the node.
+    - to:
+        - ipBlock: {cidr: 169.254.170.23/32}
+        {{- if dig "gcp" "enabled" false (.Values.cloudIdentity | default dict) }}
+        - ipBlock: {cidr: 169.254.169.254/32}
+        - ipBlock: {cidr: 169.254.169.252/32}
+        {{- end }}
+      ports:
+        - {port: 80, protocol: TCP}
+        - {port: 988, protocol: TCP}
 {{- end }}
