@@ -26,6 +26,8 @@ pub enum Crds {
     Flux,
     /// Cluster.
     ClusterApi,
+    /// ClusterProfile, always as a stand-in.
+    ClusterProfile,
 }
 
 struct Definition {
@@ -57,6 +59,7 @@ impl Crds {
                 crd("current/flux", "helm.toolkit.fluxcd.io", "HelmRelease", &["v2"]),
                 crd("current/flux", "kustomize.toolkit.fluxcd.io", "Kustomization", &["v1"]),
             ],
+            Self::ClusterProfile => vec![crd("", "multicluster.x-k8s.io", "ClusterProfile", &["v1alpha1"])],
             Self::ClusterApi => {
                 vec![crd("current/cluster-api", "cluster.x-k8s.io", "Cluster", &["v1beta2", "v1beta1"])]
             }
@@ -74,7 +77,9 @@ impl Definition {
     }
 
     fn manifest(&self) -> String {
-        let Some(dir) = setting("CHANDLER_UPSTREAM_CRDS") else { return self.stand_in().to_string() };
+        let Some(dir) = setting("CHANDLER_UPSTREAM_CRDS").filter(|_| !self.file_prefix.is_empty()) else {
+            return self.stand_in().to_string();
+        };
         let file = Path::new(&dir).join(format!("{}-{}.yaml", self.file_prefix, self.plural()));
         fs::read_to_string(&file).unwrap_or_else(|error| panic!("CHANDLER_UPSTREAM_CRDS: {}: {error}", file.display()))
     }

@@ -24,6 +24,7 @@
 mod addons;
 mod browser;
 mod client;
+mod clouds;
 mod cluster;
 mod cosign;
 mod crds;
@@ -51,6 +52,7 @@ mod web_view;
 pub use addons::{ChartRepository, ingress_nginx, kube_prometheus, path_with_helm, tar_gz, upstream_manifests};
 pub use browser::Browser;
 pub use client::{ApiError, Client, Manifests};
+pub use clouds::{CloudFault, Clouds, no_clouds};
 pub use cluster::{Auth, Cluster, Controllers, Route};
 pub use cosign::{Cosign, SignatureFormat};
 pub use crds::Crds;

@@ -26,6 +26,12 @@ pub(crate) struct Pki {
 
 impl Pki {
     pub fn generate(cluster: &str) -> Result<Self, rcgen::Error> {
+        Self::generate_for(cluster, &[])
+    }
+
+    /// The server's certificate is valid for these hosts too.
+    pub fn generate_for(cluster: &str, hosts: &[&str]) -> Result<Self, rcgen::Error> {
+        let hosts = [&["127.0.0.1", "localhost", HOST][..], hosts].concat();
         let mut params = named(&format!("{cluster}-ca"), &[])?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
@@ -39,7 +45,7 @@ impl Pki {
         admin.distinguished_name.push(DnType::OrganizationName, "system:masters");
         Ok(Self {
             ca: ca.pem(),
-            server: issue(named(cluster, &["127.0.0.1", "localhost", HOST])?, ExtendedKeyUsagePurpose::ServerAuth)?,
+            server: issue(named(cluster, &hosts)?, ExtendedKeyUsagePurpose::ServerAuth)?,
             admin: issue(admin, ExtendedKeyUsagePurpose::ClientAuth)?,
             admin_token: BASE64_URL_SAFE_NO_PAD.encode(random::<24>()),
             signing_key: KeyPair::generate()?,

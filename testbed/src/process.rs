@@ -52,12 +52,14 @@ pub fn scratch_dir(name: &str) -> TempDir {
     TempDir::with_prefix_in(format!("{name}-"), &JANITOR.root).expect("create a temporary directory")
 }
 
-/// A command that dies with this process and sees next to none of the user's environment: no kubeconfig, no proxy.
+/// A command that dies with this process and sees next to none of the user's environment: no kubeconfig, no proxy, no
+/// cloud identity, and no way to a cloud.
 pub(crate) fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
     command
         .env_clear()
         .envs(["PATH", "GOGC", "GOMAXPROCS"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+        .envs(crate::no_clouds())
         .env("HOME", &JANITOR.root)
         .env("TMPDIR", &JANITOR.root)
         .stdin(Stdio::null())

@@ -7,6 +7,7 @@ mod access;
 mod addons;
 mod classes;
 mod cli;
+mod clouds;
 mod differential;
 mod discovery;
 mod drift;

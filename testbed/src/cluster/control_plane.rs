@@ -88,8 +88,10 @@ impl Cluster {
             .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none"])
             .args(["--authorization-mode=RBAC", "--service-cluster-ip-range=10.96.0.0/16", "--profiling=false"])
             // Streaming lists wait for progress reports that the pinned etcd cannot give on request.
-            .arg("--feature-gates=WatchList=false")
-            .arg("--service-account-issuer=https://kubernetes.default.svc");
+            .arg("--feature-gates=WatchList=false");
+        if !self.plane.flags.lock().iter().any(|flag| flag.starts_with("--service-account-issuer=")) {
+            command.arg("--service-account-issuer=https://kubernetes.default.svc");
+        }
         for (flag, content) in [
             ("client-ca-file", &pki.ca),
             ("tls-cert-file", &pki.server.certificate),

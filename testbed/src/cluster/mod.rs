@@ -2,6 +2,7 @@
 
 mod baseline;
 mod control_plane;
+mod issuer;
 mod kubeconfig;
 
 use std::{

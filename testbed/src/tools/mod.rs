@@ -40,6 +40,7 @@ pub enum Tool {
     Go,
     Registry,
     Cosign,
+    Aws,
 }
 
 impl Tool {
@@ -58,6 +59,7 @@ impl Tool {
             Self::Promtool => "promtool",
             Self::Go => "go",
             Self::Cosign => "cosign",
+            Self::Aws => "aws",
             Self::Registry => "docker-registry",
         }
     }
@@ -78,6 +80,7 @@ impl Tool {
             Self::Go => "1.26.3".into(),
             Self::Registry => "2.8.2".into(),
             Self::Cosign => "3.0.4".into(),
+            Self::Aws => "2.36.47".into(),
         }
     }
 
@@ -131,6 +134,7 @@ impl Tool {
             Self::CargoDeny => conda("cargo-deny"),
             Self::Actionlint => conda("actionlint"),
             Self::Cosign => conda("cosign"),
+            Self::Aws => conda("awscli"),
             Self::Go => conda("go-nocgo"),
             Self::Registry => debian::install("docker-registry", version, &program),
             Self::Promtool => debian::install("prometheus", version, &program),
@@ -158,7 +162,7 @@ impl Tool {
             // Cosign begins with its name in large letters.
             let line = text.lines().find(|line| self != Self::Cosign || line.starts_with("GitVersion:"));
             line.unwrap_or_default()
-                .split([' ', '+'])
+                .split([' ', '+', '/'])
                 .any(|word| word.trim_start_matches("go").trim_start_matches('v') == version)
         })
     }

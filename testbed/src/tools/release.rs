@@ -39,6 +39,7 @@ impl Release {
                 beside(url, "sha256", None)
             }
             Tool::Go => bail!("Go is more than one program: install it from go.dev, or put micromamba on PATH"),
+            Tool::Aws => bail!("the AWS command line is more than one program: put micromamba on PATH"),
             Tool::Helm => {
                 let url = format!("https://get.helm.sh/helm-v{version}-linux-{arch}.tar.gz");
                 beside(url, "sha256sum", Some(format!("linux-{arch}/helm")))

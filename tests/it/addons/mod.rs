@@ -124,7 +124,7 @@ impl Workstation {
     pub async fn run_with(&self, environment: &[(&str, &str)], args: &str) -> Output {
         let mut command = tokio::process::Command::new(BINARY);
         command.args(args.split_whitespace()).current_dir(&self.0).env_clear().env("HOME", self.0.path());
-        command.envs(environment.iter().copied());
+        command.envs(testbed::no_clouds()).envs(environment.iter().copied());
         let output = command.env("PATH", path_with_helm().await).output().await.unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Output { status: output.status, stdout: text(output.stdout), stderr: text(output.stderr) }

@@ -68,7 +68,7 @@ impl Desk {
     fn command(&self, args: &str) -> Command {
         let mut command = Command::new(BINARY);
         command.args(args.split_whitespace().map(|arg| arg.replace('@', SCENARIOS)));
-        command.env_clear().env("HOME", self.0.path()).current_dir(self.0.path());
+        command.env_clear().envs(testbed::no_clouds()).env("HOME", self.0.path()).current_dir(self.0.path());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
