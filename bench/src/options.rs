@@ -33,6 +33,7 @@ pub enum Section {
     Rollout,
     Musl,
     Simulated,
+    Tunnel,
     SharedView,
     Render,
     /// Runs only if it is asked for

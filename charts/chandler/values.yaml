@@ -30,6 +30,28 @@ log:
 # Serves /healthz, /readyz and /metrics.
 port: 8080
 
+# For members that accept no connection. Their relays dial the Platform's spec.tunnel.url, which must lead here.
+tunnel:
+  enabled: false
+  # Takes WebSockets, with or without TLS. Only the leader listens.
+  port: 8443
+  # How long a link may be silent before both ends give it up. Each end speaks three times in that time.
+  timeout: 30s
+  service:
+    # LoadBalancer or NodePort to do without an Ingress.
+    type: ClusterIP
+    port: 443
+    annotations: {}
+  ingress:
+    # An Ingress is made if this is set.
+    host: ""
+    className: ""
+    # Any certificate will do, since a relay knows the operator by a CA of its own.
+    tlsSecretName: ""
+    annotations: {}
+  # With networkPolicy.enabled: who may connect, as NetworkPolicy peers. By default, anyone.
+  from: []
+
 crds:
   # Switch off for a second release beside the first.
   install: true

@@ -46,6 +46,7 @@ mod registry;
 mod shared_view;
 mod site;
 pub mod tools;
+mod tunnel;
 mod wait;
 mod web_view;
 
@@ -70,5 +71,6 @@ pub use proxy::{Proxy, Request, RequestKind, Traffic};
 pub use registry::Registry;
 pub use shared_view::{Guest, Login, OidcProvider, SharedView, SharedViewPlan};
 pub use site::{Page, Site, Visit, hmac_sha256, sha256};
+pub use tunnel::{Gateway, RelayProcess, TunnelPort, Wire};
 pub use wait::{Outcome, eventually, eventually_within};
 pub use web_view::WebView;

@@ -19,7 +19,10 @@ pub struct User {
 
 impl User {
     pub async fn new() -> Self {
-        let bench = Bench::empty().await;
+        Self::on(Bench::empty().await).await
+    }
+
+    pub async fn on(bench: Bench) -> Self {
         let mut platform = platform(&bench);
         json_patch::merge(&mut platform["spec"], &json!({ "clusters": null, "primaryCluster": null }));
         bench.provisioner.apply(platform).await;

@@ -43,6 +43,7 @@ mod stored;
 mod supply;
 mod surroundings;
 mod trust;
+mod tunnel;
 mod tutorial;
 mod ui;
 mod upgrade;

@@ -24,6 +24,7 @@ mod shared_view;
 mod simulated;
 mod supply;
 mod teams;
+mod tunnel;
 mod view;
 
 use testbed::{Fleet, FleetOptions};
@@ -52,7 +53,7 @@ pub async fn run(options: &Options, report: &Report) {
     if options.wants_any(&supply::SECTIONS)
         || options.wants_any(&[
             Cold, Renew, Frozen, Growth, Foreign, Rotation, Distribute, Class, Request, Stage, Cause, Notify, Job, Git,
-            Busy, Mixed, Soak,
+            Busy, Mixed, Soak, Tunnel,
         ])
     {
         on_real_servers(options, report).await;
@@ -81,6 +82,9 @@ pub async fn run(options: &Options, report: &Report) {
     if options.wants(Simulated) {
         report.attempt("simulated clusters", simulated::run(options, report)).await;
     }
+    if options.wants(Tunnel) {
+        report.attempt("idle tunnels", tunnel::idle(options, report)).await;
+    }
 }
 
 async fn on_real_servers(options: &Options, report: &Report) {
@@ -89,6 +93,9 @@ async fn on_real_servers(options: &Options, report: &Report) {
     let run = Run { fleet, options, report };
     if options.wants(Cold) {
         report.attempt("cold starts", cold::run(run)).await;
+    }
+    if options.wants(Tunnel) {
+        report.attempt("a cold supply through tunnels", tunnel::cold_supply(run)).await;
     }
     if options.wants(Renew) {
         report.attempt("renewals", renewal::run(run)).await;

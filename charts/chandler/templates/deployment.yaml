@@ -49,6 +49,10 @@ spec:
             {{- if .Values.allowInsecureKubeconfigs }}
             - --allow-insecure-kubeconfigs
             {{- end }}
+            {{- if (.Values.tunnel).enabled }}
+            - --tunnel-listen=:{{ .Values.tunnel.port }}
+            - --tunnel-timeout={{ .Values.tunnel.timeout }}
+            {{- end }}
           env:
             - name: POD_NAME
               valueFrom:
@@ -64,6 +68,10 @@ spec:
           ports:
             - name: http
               containerPort: {{ .Values.port }}
+            {{- if (.Values.tunnel).enabled }}
+            - name: tunnel
+              containerPort: {{ .Values.tunnel.port }}
+            {{- end }}
           livenessProbe:
             httpGet:
               path: /healthz

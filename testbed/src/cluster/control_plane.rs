@@ -134,6 +134,8 @@ impl Cluster {
                 "--kubeconfig",
             ])
             .arg(self.kubeconfig_path())
+            .arg("--service-account-private-key-file")
+            .arg(self.dir.path().join("service-account-signing-key-file"))
             .arg("--root-ca-file")
             .arg(self.file("root-ca-file", &self.pki.ca));
         Process::spawn(&mut command, self.dir.path().join("controllers.log"))

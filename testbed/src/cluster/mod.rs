@@ -4,6 +4,7 @@ mod baseline;
 mod control_plane;
 mod issuer;
 mod kubeconfig;
+mod tokens;
 
 use std::{
     ops::Deref,

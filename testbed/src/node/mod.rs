@@ -30,6 +30,8 @@ use crate::{
 /// The one node of a cluster. Its programs stop on drop, and its containers and files go with the sandbox.
 pub struct Node {
     name: String,
+    /// Of its Pods' subnet.
+    index: u8,
     dir: PathBuf,
     /// The kubelet and containerd.
     programs: Vec<Process>,
@@ -48,6 +50,7 @@ pub struct Memory {
 impl Cluster {
     /// Runs Deployments and Jobs from these images. `sandbox` holds each Pod's namespaces, so it must sleep.
     pub async fn start_node(&self, sandbox: &Image, images: &[&Image]) -> Node {
+        static NODES: AtomicU8 = AtomicU8::new(0);
         network::prepare();
         let mut scheduler = process::command(&Tool::KubeScheduler.path().await);
         scheduler.args(["--leader-elect=false", "--secure-port=0", "--kubeconfig"]).arg(self.kubeconfig_path());
@@ -55,6 +58,7 @@ impl Cluster {
         let number = port.address.port();
         let mut node = Node {
             name: self.name.clone(),
+            index: NODES.fetch_add(1, Ordering::Relaxed),
             programs: Vec::new(),
             _scheduler: Process::spawn(&mut scheduler, dir.join("scheduler.log")),
             _controllers: self.run_controllers(&["deployment", "replicaset", "job"]).await,
@@ -71,6 +75,15 @@ impl Cluster {
 }
 
 impl Node {
+    /// Has the Service `kubernetes` of its cluster lead to `url`, for this node's Pods and for no other's.
+    pub async fn serve_only_its_pods(&self, cluster: &Cluster, url: &str) -> Relay {
+        let relay = Relay::private(url, self.index).await;
+        let port: u16 = relay.url.rsplit(':').next().and_then(|it| it.parse().ok()).expect("the URL has a port");
+        let ports = json!({ "spec": { "ports": [{ "name": "https", "port": port }] } });
+        cluster.patch("Service", "default", "kubernetes", ports).await;
+        relay
+    }
+
     /// What a Pod's containers have printed.
     pub fn logs(&self, pod: &Value) -> String {
         let [namespace, name, uid] =
@@ -96,11 +109,10 @@ impl Node {
     }
 
     async fn start_containerd(&mut self, sandbox: &Image) {
-        static NODES: AtomicU8 = AtomicU8::new(0);
         let bridge = Path::new(config::CNI_PLUGINS).join("bridge");
         assert!(bridge.is_file(), "{} is missing: install containernetworking-plugins", bridge.display());
         fs::create_dir(self.dir.join("cni")).expect("create a folder");
-        let network = config::network(NODES.fetch_add(1, Ordering::Relaxed));
+        let network = config::network(self.index);
         process::write(self.dir.join("cni/pods.conflist"), &network.to_string());
         let config = config::containerd(&self.dir, self.socket(), &sandbox.name);
         let mut containerd = process::command(Path::new("containerd"));

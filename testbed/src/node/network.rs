@@ -37,26 +37,34 @@ pub struct Relay {
 impl Relay {
     /// For the server at `url`, which has no path.
     pub async fn to(url: &str) -> Self {
-        Self::start(0, url).await
+        Self::start(0, url, None).await
     }
 
     /// For the API server that Pods are to take for their own cluster's.
     pub async fn in_cluster(url: &str) -> Self {
-        Self::start(443, url).await
+        Self::start(443, url, None).await
     }
 
-    async fn start(port: u16, url: &str) -> Self {
+    /// For the Pods of the node with this number alone.
+    pub(super) async fn private(url: &str, node: u8) -> Self {
+        Self::start(0, url, Some(node)).await
+    }
+
+    async fn start(port: u16, url: &str, node: Option<u8>) -> Self {
         prepare();
         let (scheme, server) = url.split_once("://").expect("a URL has a scheme");
         let listener = TcpListener::bind((HOST, port)).await.expect("listen for Pods");
         let url = format!("{scheme}://{}", listener.local_addr().expect("a listener has an address"));
-        Self { url, _task: AbortOnDropHandle::new(tokio::spawn(serve(listener, server.to_owned()))) }
+        Self { url, _task: AbortOnDropHandle::new(tokio::spawn(serve(listener, server.to_owned(), node))) }
     }
 }
 
-async fn serve(listener: TcpListener, server: String) {
+async fn serve(listener: TcpListener, server: String, node: Option<u8>) {
     let mut connections = JoinSet::new();
-    while let Ok((mut pod, _)) = listener.accept().await {
+    while let Ok((mut pod, peer)) = listener.accept().await {
+        if node.is_some_and(|node| !peer.to_string().starts_with(&format!("10.244.{node}."))) {
+            continue;
+        }
         let server = server.clone();
         connections.spawn(async move {
             let mut server = TcpStream::connect(server).await?;

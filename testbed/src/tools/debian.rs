@@ -23,6 +23,8 @@ pub(super) fn install(package: &str, version: &str, program: &Path) -> Result<()
     run(Command::new("dpkg-deb").arg("--extract").arg(archive).arg(dir.path().join("root")))?;
 
     fs::create_dir_all(program.parent().context("a program is in a directory")?)?;
-    fs::copy(dir.path().join("root/usr/bin").join(program.file_name().unwrap_or_default()), program)?;
+    let places =
+        ["root/usr/bin", "root/usr/sbin"].map(|it| dir.path().join(it).join(program.file_name().unwrap_or_default()));
+    fs::copy(places.iter().find(|it| it.is_file()).context("the package lacks the program")?, program)?;
     Ok(())
 }

@@ -40,6 +40,8 @@ pub enum Tool {
     Go,
     Registry,
     Cosign,
+    Nginx,
+    Tinyproxy,
     Aws,
 }
 
@@ -59,6 +61,8 @@ impl Tool {
             Self::Promtool => "promtool",
             Self::Go => "go",
             Self::Cosign => "cosign",
+            Self::Nginx => "nginx",
+            Self::Tinyproxy => "tinyproxy",
             Self::Aws => "aws",
             Self::Registry => "docker-registry",
         }
@@ -80,6 +84,8 @@ impl Tool {
             Self::Go => "1.26.3".into(),
             Self::Registry => "2.8.2".into(),
             Self::Cosign => "3.0.4".into(),
+            Self::Nginx => "1.22.1".into(),
+            Self::Tinyproxy => "1.11.1".into(),
             Self::Aws => "2.36.47".into(),
         }
     }
@@ -137,6 +143,8 @@ impl Tool {
             Self::Aws => conda("awscli"),
             Self::Go => conda("go-nocgo"),
             Self::Registry => debian::install("docker-registry", version, &program),
+            Self::Nginx => debian::install("nginx", version, &program),
+            Self::Tinyproxy => debian::install("tinyproxy-bin", version, &program),
             Self::Promtool => debian::install("prometheus", version, &program),
         };
         if let Err(package_error) = packaged {
@@ -154,15 +162,16 @@ impl Tool {
             Self::Kubectl => &["version", "--client"],
             Self::Helm => &["version", "--short"],
             Self::Kustomize | Self::Cosign => &["version"],
+            Self::Nginx | Self::Tinyproxy => &["-v"],
             Self::Go => &["env", "GOVERSION"],
             _ => &["--version"],
         };
         process::command(program).args(args).output().is_ok_and(|output| {
-            let text = String::from_utf8_lossy(&output.stdout);
+            let text = String::from_utf8_lossy(if self == Self::Nginx { &output.stderr } else { &output.stdout });
             // Cosign begins with its name in large letters.
             let line = text.lines().find(|line| self != Self::Cosign || line.starts_with("GitVersion:"));
             line.unwrap_or_default()
-                .split([' ', '+', '/'])
+                .split(['/', ' ', '+', '/'])
                 .any(|word| word.trim_start_matches("go").trim_start_matches('v') == version)
         })
     }

@@ -40,6 +40,9 @@ impl Release {
             }
             Tool::Go => bail!("Go is more than one program: install it from go.dev, or put micromamba on PATH"),
             Tool::Aws => bail!("the AWS command line is more than one program: put micromamba on PATH"),
+            Tool::Nginx | Tool::Tinyproxy => {
+                bail!("its makers publish only source: put {} {version} on PATH", tool.program())
+            }
             Tool::Helm => {
                 let url = format!("https://get.helm.sh/helm-v{version}-linux-{arch}.tar.gz");
                 beside(url, "sha256sum", Some(format!("linux-{arch}/helm")))

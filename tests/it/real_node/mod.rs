@@ -1,11 +1,13 @@
 //! The image and its workloads under real kubelets. `make test-node` runs this, as root and in a sandbox.
 //!
 //! The provisioner's node runs the operator, and edge1's runs the workloads. core1, the later stage, has the stand-in.
+//! site1 gets a node for its relay.
 
 mod operator;
 mod releases;
 mod rotation;
 mod shared_view;
+mod tunnel;
 mod workloads;
 
 use std::{ops::Deref, path::Path, time::Duration};
@@ -51,6 +53,7 @@ async fn the_image_supplies_real_pods_and_fails_over() {
     cases!(operator::a_hung_leader_is_succeeded_and_its_probes_restart_it);
     cases!(operator::a_deleted_leader_hands_over_at_once);
     cases!(workloads::the_later_stage_never_got_a_bad_revision);
+    cases!(tunnel::a_site_that_nobody_can_reach_enrols_bears_faults_and_leaves);
     cases!(shared_view::a_person_signs_in_to_the_charts_view_and_acts_through_the_operator);
 }
 
@@ -59,6 +62,8 @@ struct Rig {
     edge1s_node: Node,
     /// The image of every workload: BusyBox and psql.
     image: String,
+    app: Image,
+    operators_image: Image,
     /// A source for the chart `shop`.
     source: Value,
     /// Its repository, and a registry that has no image.
@@ -81,8 +86,8 @@ impl Rig {
         let site = Site::http().await;
         let registry = site.url.trim_start_matches("http://");
         let (operators_name, apps_name) = (format!("{registry}/chandler:test"), format!("{registry}/app:1"));
-        let workloads = ["core1", "edge1"].map(String::from).into();
-        let (fleet, operator, app, charts) = tokio::join!(
+        let workloads = ["core1", "edge1", "site1"].map(String::from).into();
+        let (fleet, operators_image, app, charts) = tokio::join!(
             Fleet::start(FleetOptions { workloads, ..FleetOptions::default() }),
             Image::operator(&operators_name, Path::new(BINARY)),
             Image::busybox(&apps_name),
@@ -93,9 +98,10 @@ impl Rig {
         let mut relays = vec![Relay::in_cluster(&provisioner.url()).await];
         let restricted = json!({ "metadata": { "labels": { "pod-security.kubernetes.io/enforce": "restricted" } } });
         provisioner.patch("Namespace", "", NAMESPACE, restricted).await;
-        let image = format!("--set=image.repository={registry}/chandler,image.tag=test");
+        let image =
+            format!("--set=image.repository={registry}/chandler,image.tag=test,tunnel.enabled=true,tunnel.timeout=10s");
         provisioner.helm(&["upgrade", "chandler", chart(), "--namespace", NAMESPACE, &image]).await.success();
-        let operator = [&operator];
+        let operator = [&operators_image];
         let (provisioners_node, edge1s_node, _core1s_pods) = tokio::join!(
             provisioner.start_node(&app, &operator),
             fleet.edge1().start_node(&app, &[]),
@@ -120,7 +126,9 @@ impl Rig {
         Self {
             provisioners_node,
             edge1s_node,
-            image: app.name,
+            image: app.name.clone(),
+            app,
+            operators_image,
             source,
             _site: site,
             _relays: relays,
