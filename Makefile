@@ -70,7 +70,7 @@ lint: build ## Run rustfmt, clippy, shellcheck, actionlint and helm lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run hack/*.sh
-	"$$($(BIN)/testbed tool actionlint)" .github/workflows/*.yaml
+	"$$($(BIN)/testbed tool actionlint)" .github/workflows/*.yaml config/github/*.yaml
 	"$(HELM)" lint --strict charts/chandler
 
 lint-go: build ## Run gofmt and go vet on the testbed's Go programs

@@ -49,3 +49,4 @@ mod ui;
 mod upgrade;
 mod validation;
 mod values;
+mod viewer;

@@ -12,6 +12,7 @@ mod latency;
 mod mixed;
 mod musl;
 mod notifications;
+mod plan;
 mod releases;
 mod render;
 mod renewal;

@@ -29,8 +29,9 @@ const GROUPS: [(&str, &str); 2] = [("viewers", "chandler-viewer"), ("admins", "c
 pub async fn run(options: &Options, report: &Report) -> Result<()> {
     let (fleet, simulator) = (start_fleet(0).await, Simulator::start(options.simulated_clusters).await?);
     let rig = Rig::new(&fleet, simulator.endpoints.clone(), options.simulated_namespaces.min(MAX_NAMESPACES));
-    let (_operator, _) = rig.cold_start(&fleet, options).await?;
-    open_pages(&fleet, &rig, options, report).await
+    let (mut operator, _) = rig.cold_start(&fleet, options).await?;
+    report.attempt("pages", open_pages(&fleet, &rig, options, report)).await;
+    super::plan::run(&fleet, &rig, &mut operator, options, report).await
 }
 
 async fn open_pages(fleet: &Fleet, rig: &Rig, options: &Options, report: &Report) -> Result<()> {

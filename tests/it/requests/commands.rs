@@ -28,7 +28,7 @@ async fn the_commands_judge_a_request_as_the_operator_does() {
         assert!(!refused.status.success());
         assert_mentions(&(refused.stdout + &refused.stderr), &["in.yaml:", "shop-cart", "spec.values", "200 pods"]);
     }
-    let alone = with_file(&bench, "validate", &[ask(20)]).await;
+    let alone = with_file(&bench, "validate --offline", &[ask(20)]).await;
     assert!(alone.status.success(), "{}", alone.stderr);
     assert_mentions(&(alone.stdout + &alone.stderr), &["warning", "no file has the NamespaceClass team"]);
 

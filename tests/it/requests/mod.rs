@@ -4,6 +4,7 @@ mod abuse;
 pub mod commands;
 mod deletion;
 mod refusals;
+mod reviews;
 mod serving;
 
 use anyhow::ensure;

@@ -125,7 +125,7 @@ impl Content {
             match (made, &input.release) {
                 (Some(Ok(Made::Files(bundle))), _) => drop(render_cache.bundles.insert(input.clone(), Ok(bundle))),
                 (Some(Ok(Made::Chart(rendering))), _) => {
-                    drop(render_cache.set_rendering(cluster, input, Ok(rendering)))
+                    render_cache.set_rendering(cluster, input, Ok(rendering));
                 }
                 (Some(Err(problem)), None) => drop(render_cache.bundles.insert(input.clone(), Err(problem))),
                 (Some(Err(problem)), Some(_)) => drop(render_cache.set_rendering(cluster, input, Err(problem))),
