@@ -402,6 +402,9 @@ spec:
                 format: uint32
                 minimum: 0.0
                 type: integer
+              tunnel:
+                description: Whether it is behind a tunnel, so that only the operator can reach it.
+                type: boolean
               version:
                 description: Its Kubernetes version.
                 nullable: true

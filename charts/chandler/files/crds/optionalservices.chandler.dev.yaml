@@ -1308,6 +1308,17 @@ spec:
                     Objects as their makers ship them. Give one of url, oci, git and helm. ${{ CEL }} is evaluated for each member in path,
                     namespace and git.ref, and in a chart's version, releaseName, namespace, valuesFrom and values.
                   properties:
+                    auth:
+                      description: |-
+                        Sign in to this cloud's registry with the operator's own identity: ECR, Artifact Registry or Azure Container
+                        Registry. For oci, and for a chart in a registry. Any other host is refused.
+                      enum:
+                      - aws
+                      - gcp
+                      - azure
+                      - null
+                      nullable: true
+                      type: string
                     digest:
                       description: |-
                         The SHA-256 that the file, the artifact's manifest or the chart's archive must have. For a chart in a registry,
@@ -1448,7 +1459,9 @@ spec:
                                 - name
                                 type: object
                               optional:
-                                description: Pass over this entry where the object or its key does not exist.
+                                description: |-
+                                  Pass over this entry where the object or its key does not exist. Content that a chart has been given must be
+                                  emptied before it is deleted.
                                 type: boolean
                               secretRef:
                                 description: A key of a Secret. Its values reach Helm and the member, and are shown nowhere.
@@ -1615,6 +1628,12 @@ spec:
                     rule: "!has(self.git) || !has(self.digest)"
                   - message: "verify is for oci and for a chart in an oci:// repository: remove it"
                     rule: "!has(self.verify) || has(self.oci) || (has(self.helm) && self.helm.repository.startsWith('oci:'))"
+                  - message: "auth: aws is for oci or an oci:// repository in that cloud's own registry: use secretRef"
+                    rule: "!has(self.auth) || self.auth != 'aws' || (has(self.oci) && self.oci.matches('^(oci://)?[0-9]{12}[.]dkr[.-]ecr(-fips)?[.][a-z]+(-[a-z]+)+-[0-9]+[.](amazonaws[.]com([.]cn)?|on[.]aws)(/|$)')) || (has(self.helm) && self.helm.repository.matches('^(oci://)?[0-9]{12}[.]dkr[.-]ecr(-fips)?[.][a-z]+(-[a-z]+)+-[0-9]+[.](amazonaws[.]com([.]cn)?|on[.]aws)(/|$)'))"
+                  - message: "auth: gcp is for oci or an oci:// repository in that cloud's own registry: use secretRef"
+                    rule: "!has(self.auth) || self.auth != 'gcp' || (has(self.oci) && self.oci.matches('^(oci://)?([-a-z0-9]+-docker[.]pkg[.]dev|([a-z]+[.])?gcr[.]io)(/|$)')) || (has(self.helm) && self.helm.repository.matches('^(oci://)?([-a-z0-9]+-docker[.]pkg[.]dev|([a-z]+[.])?gcr[.]io)(/|$)'))"
+                  - message: "auth: azure is for oci or an oci:// repository in that cloud's own registry: use secretRef"
+                    rule: "!has(self.auth) || self.auth != 'azure' || (has(self.oci) && self.oci.matches('^(oci://)?[-a-z0-9]+[.]azurecr[.](io|cn|us)(/|$)')) || (has(self.helm) && self.helm.repository.matches('^(oci://)?[-a-z0-9]+[.]azurecr[.](io|cn|us)(/|$)'))"
                   - message: "plain HTTP needs a digest: add one, or use HTTPS"
                     rule: >-
                       has(self.digest) || !((has(self.oci) && self.oci.startsWith('http:')) ||
@@ -1745,6 +1764,12 @@ spec:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              observed_fetch:
+                description: |-
+                  The last value of the annotation chandler.dev/fetch for which every branch and range has been looked up, so that
+                  rollout covers what was found. A digest stands for a value of more than 256 bytes.
+                nullable: true
+                type: string
               problems:
                 description: What is wrong; at most 20 entries.
                 items:

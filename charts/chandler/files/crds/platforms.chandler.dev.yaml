@@ -65,6 +65,129 @@ spec:
                 items:
                   description: One workload cluster.
                   properties:
+                    auth:
+                      description: |-
+                        Reach the member with the operator's own identity, in place of a stored kubeconfig. Give one of oidc, aws, gcp and
+                        azure. A cloud's API gives the member's address and CA.
+                      nullable: true
+                      properties:
+                        aws:
+                          description: An EKS cluster, reached with the operator's AWS identity.
+                          nullable: true
+                          properties:
+                            cluster:
+                              description: |-
+                                The cluster's ARN, such as arn:aws:eks:eu-west-1:111122223333:cluster/one. The identity needs
+                                eks:DescribeCluster on it.
+                              maxLength: 256
+                              pattern: >-
+                                ^arn:aws[-a-z]*:eks:[a-z]+(-[a-z]+)+-[0-9]+:[0-9]{12}:cluster/[A-Za-z0-9][-A-Za-z0-9_]*$
+                              type: string
+                            externalID:
+                              description: The external ID that the role's trust policy asks for.
+                              maxLength: 1224
+                              minLength: 2
+                              nullable: true
+                              type: string
+                            roleARN:
+                              description: >-
+                                A role to assume first. A cluster in another account than the operator's needs
+                                one.
+                              maxLength: 2048
+                              nullable: true
+                              pattern: ^arn:aws[-a-z]*:iam::[0-9]{12}:role/[!-~]+$
+                              type: string
+                          required:
+                          - cluster
+                          type: object
+                        azure:
+                          description: >-
+                            An AKS cluster with Microsoft Entra integration, reached with the operator's
+                            Azure identity.
+                          nullable: true
+                          properties:
+                            clientID:
+                              description: |-
+                                The client ID of the identity to use. It needs a federated credential for the operator's ServiceAccount.
+                                Defaults to the operator's own.
+                              maxLength: 64
+                              nullable: true
+                              pattern: ^[-A-Za-z0-9]+$
+                              type: string
+                            cluster:
+                              description: |-
+                                The cluster's resource ID, as az aks show --query id prints it. The identity needs the role Azure Kubernetes
+                                Service Cluster User Role on it.
+                              maxLength: 512
+                              pattern: >-
+                                ^/subscriptions/[-A-Za-z0-9]+/resource[Gg]roups/[-A-Za-z0-9_.()]+/providers/[Mm]icrosoft[.][Cc]ontainer[Ss]ervice/managed[Cc]lusters/[-A-Za-z0-9_]+$
+                              type: string
+                            tenantID:
+                              description: The tenant of that identity. Defaults to the operator's own.
+                              maxLength: 253
+                              nullable: true
+                              pattern: ^[A-Za-z0-9][-A-Za-z0-9.]*$
+                              type: string
+                          required:
+                          - cluster
+                          type: object
+                        gcp:
+                          description: A GKE cluster, reached with the operator's Google identity.
+                          nullable: true
+                          properties:
+                            cluster:
+                              description: |-
+                                The cluster's name, such as projects/acme/locations/europe-west1/clusters/one. The identity needs
+                                container.clusters.get on it.
+                              maxLength: 256
+                              pattern: ^projects/[a-z0-9][-a-z0-9.:]*/locations/[-a-z0-9]+/clusters/[-a-z0-9]+$
+                              type: string
+                            endpoint:
+                              description: |-
+                                Which of the control plane's addresses is used: Private for its internal IP address, or DNS for its DNS name.
+                                Defaults to the one that GKE calls the cluster's endpoint.
+                              enum:
+                              - Private
+                              - DNS
+                              - null
+                              nullable: true
+                              type: string
+                          required:
+                          - cluster
+                          type: object
+                        oidc:
+                          description: |-
+                            A member that trusts the provisioner's ServiceAccount issuer. It gets ten-minute tokens of the account
+                            chandler-member in the operator's namespace, which has no rights on the provisioner.
+                          nullable: true
+                          properties:
+                            audience:
+                              description: |-
+                                The audience that the member accepts. Give each member its own, since a member can use the tokens that it gets
+                                wherever their audience is accepted.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            caBundle:
+                              description: >-
+                                The CA that signed the certificate at that URL, as PEM or as base64 of PEM.
+                                Defaults to the system's roots.
+                              maxLength: 65536
+                              nullable: true
+                              type: string
+                            server:
+                              description: The URL of the member's API server, such as https://dc1.example.com:6443.
+                              maxLength: 2048
+                              pattern: ^https://[^/@?# ]+(/[^?# ]*)?$
+                              type: string
+                          required:
+                          - audience
+                          - server
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give exactly one of oidc, aws, gcp and azure
+                        rule: "(has(self.oidc) ? 1 : 0) + (has(self.aws) ? 1 : 0) + (has(self.gcp) ? 1 : 0) + (has(self.azure) ? 1 : 0) == 1"
                     index:
                       description: |-
                         A number that is the member's alone, such as a mesh id. It never changes once it is recorded. If it is omitted,
@@ -149,8 +272,8 @@ spec:
                       - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
                         rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
                     secretDelivery:
-                      description: >-
-                        Who writes this member's copies of Secrets. Defaults to the Platform's
+                      description: |-
+                        Who writes this member's copies of Secrets. Defaults to Direct behind a tunnel, and otherwise to the Platform's
                         secretDelivery.
                       enum:
                       - ExternalSecrets
@@ -172,6 +295,9 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-validations:
+                  - message: give auth or kubeconfigSecretRef, not both
+                    rule: "!has(self.auth) || !has(self.kubeconfigSecretRef)"
                 maxItems: 2000
                 type: array
                 x-kubernetes-list-map-keys:
@@ -195,7 +321,7 @@ spec:
               discovery:
                 description: |-
                   Where to find further members. A member takes its object's labels. An entry of clusters with the same name
-                  overrides them, and with a kubeconfig of its own replaces the discovered cluster. A name such as Prod_EU becomes
+                  overrides them, and with a kubeconfig or auth of its own replaces the discovered cluster. A name such as Prod_EU becomes
                   prod-eu, and a name of over 63 characters is cut and ends in a digest. The object's label or annotation
                   chandler.dev/cluster chooses the name, and chandler.dev/index the index. If two objects give one name, the
                   recorded one stays. A member leaves when its object goes or stops matching, but not while those objects cannot
@@ -205,10 +331,24 @@ spec:
                     One place to look for clusters. Whoever may write such objects there can add a
                     cluster to the Platform.
                   properties:
+                    allowAuth:
+                      description: |-
+                        The clouds in which the clusters that this entry finds may use the operator's own identity. Chandler then
+                        recognises those clouds' exec stanzas, and never runs them. It takes the address and the CA from the cloud, and
+                        refuses an object whose server is another.
+                      items:
+                        description: A cloud in which the operator has an identity.
+                        enum:
+                        - aws
+                        - gcp
+                        - azure
+                        type: string
+                      maxItems: 3
+                      type: array
                     argoCD:
                       description: |-
-                        Argo CD's cluster Secrets, each named by its key name. Its config must hold a token or a client certificate, so
-                        a cluster that needs exec has to join. Argo CD's Secret for its own cluster has no credentials: join that
+                        Argo CD's cluster Secrets, each named by its key name. Its config must hold a token or a client certificate, or
+                        sign in to a cloud that allowAuth lists. Argo CD's Secret for its own cluster has no credentials: join that
                         cluster under the same name, or leave it out with selector.
                       nullable: true
                       properties:
@@ -358,6 +498,93 @@ spec:
                           type: object
                           x-kubernetes-map-type: atomic
                       type: object
+                    clusterProfiles:
+                      description: |-
+                        ClusterProfiles of multicluster.x-k8s.io. Chandler uses the first of these access providers that a profile has:
+                        kubeconfig-secretreader, secretreader, aws, google and azure. Without one, the kubeconfig is in the Secret
+                        <name>-kubeconfig. Chandler reads Secrets only beside the profile.
+                      nullable: true
+                      properties:
+                        namespaces:
+                          description: |-
+                            The namespaces to look in, which become guarded. Defaults to the operator's. There is no way to ask for all,
+                            because whoever can write such an object can add a cluster and receive secrets.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 2000
+                          type: array
+                        selector:
+                          description: |-
+                            Only the objects with these labels. The API server refuses an edit that takes the selector out, since every
+                            cluster there would join. If you mean that, add an entry without a selector, and remove this entry in a second
+                            edit.
+                          properties:
+                            matchExpressions:
+                              description: Further requirements on labels.
+                              items:
+                                description: One requirement on one label.
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    maxLength: 317
+                                    minLength: 1
+                                    type: string
+                                  operator:
+                                    description: How the label is compared.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: The values for In and NotIn.
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 2000
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                                  rule: >-
+                                    (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                                    0)
+                              maxItems: 64
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: Labels that must have exactly these values.
+                              maxProperties: 64
+                              type: object
+                              x-kubernetes-validations:
+                              - message: >-
+                                  each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                                  an optional prefix/
+                                rule: >-
+                                  self.all(key,
+                                  key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                    gcpProjects:
+                      description: >-
+                        With allowAuth gcp, the Google projects that the clusters may be in. Defaults
+                        to the operator's own.
+                      items:
+                        maxLength: 128
+                        pattern: ^[a-z0-9][-a-z0-9.:]*$
+                        type: string
+                      maxItems: 256
+                      type: array
                     secrets:
                       description: >-
                         Secrets that hold a kubeconfig, each named as the Secret is, less a final
@@ -436,17 +663,19 @@ spec:
                       type: object
                   type: object
                   x-kubernetes-validations:
-                  - message: give exactly one of clusterAPI, argoCD and secrets
-                    rule: "[has(self.clusterAPI), has(self.argoCD), has(self.secrets)].filter(given, given).size() == 1"
+                  - message: give exactly one of clusterAPI, argoCD, secrets and clusterProfiles
+                    rule: "[has(self.clusterAPI), has(self.argoCD), has(self.secrets), has(self.clusterProfiles)].filter(given, given).size() == 1"
                   - message: >-
                       secrets.selector must not be empty, which would take every Secret for a
                       kubeconfig
                     rule: "!has(self.secrets) || (has(self.secrets.selector) && ((has(self.secrets.selector.matchLabels) && size(self.secrets.selector.matchLabels) > 0) || (has(self.secrets.selector.matchExpressions) && size(self.secrets.selector.matchExpressions) > 0)))"
+                  - message: "gcpProjects needs gcp in allowAuth: add that, or remove gcpProjects"
+                    rule: "!has(self.gcpProjects) || (has(self.allowAuth) && 'gcp' in self.allowAuth)"
                 maxItems: 16
                 type: array
                 x-kubernetes-validations:
                 - message: "this takes out a selector, so that every cluster there would join: if you mean that, add an entry without one, and then remove the other in a second edit"
-                  rule: "oldSelf.filter(it, (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchLabels) && size(it.clusterAPI.selector.matchLabels) > 0) || (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchExpressions) && size(it.clusterAPI.selector.matchExpressions) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchLabels) && size(it.argoCD.selector.matchLabels) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchExpressions) && size(it.argoCD.selector.matchExpressions) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchLabels) && size(it.secrets.selector.matchLabels) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchExpressions) && size(it.secrets.selector.matchExpressions) > 0)).size() - self.filter(it, (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchLabels) && size(it.clusterAPI.selector.matchLabels) > 0) || (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchExpressions) && size(it.clusterAPI.selector.matchExpressions) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchLabels) && size(it.argoCD.selector.matchLabels) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchExpressions) && size(it.argoCD.selector.matchExpressions) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchLabels) && size(it.secrets.selector.matchLabels) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchExpressions) && size(it.secrets.selector.matchExpressions) > 0)).size() <= (size(oldSelf) > size(self) ? size(oldSelf) - size(self) : 0)"
+                  rule: "oldSelf.filter(it, (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchLabels) && size(it.clusterAPI.selector.matchLabels) > 0) || (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchExpressions) && size(it.clusterAPI.selector.matchExpressions) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchLabels) && size(it.argoCD.selector.matchLabels) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchExpressions) && size(it.argoCD.selector.matchExpressions) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchLabels) && size(it.secrets.selector.matchLabels) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchExpressions) && size(it.secrets.selector.matchExpressions) > 0) || (has(it.clusterProfiles) && has(it.clusterProfiles.selector) && has(it.clusterProfiles.selector.matchLabels) && size(it.clusterProfiles.selector.matchLabels) > 0) || (has(it.clusterProfiles) && has(it.clusterProfiles.selector) && has(it.clusterProfiles.selector.matchExpressions) && size(it.clusterProfiles.selector.matchExpressions) > 0)).size() - self.filter(it, (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchLabels) && size(it.clusterAPI.selector.matchLabels) > 0) || (has(it.clusterAPI) && has(it.clusterAPI.selector) && has(it.clusterAPI.selector.matchExpressions) && size(it.clusterAPI.selector.matchExpressions) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchLabels) && size(it.argoCD.selector.matchLabels) > 0) || (has(it.argoCD) && has(it.argoCD.selector) && has(it.argoCD.selector.matchExpressions) && size(it.argoCD.selector.matchExpressions) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchLabels) && size(it.secrets.selector.matchLabels) > 0) || (has(it.secrets) && has(it.secrets.selector) && has(it.secrets.selector.matchExpressions) && size(it.secrets.selector.matchExpressions) > 0) || (has(it.clusterProfiles) && has(it.clusterProfiles.selector) && has(it.clusterProfiles.selector.matchLabels) && size(it.clusterProfiles.selector.matchLabels) > 0) || (has(it.clusterProfiles) && has(it.clusterProfiles.selector) && has(it.clusterProfiles.selector.matchExpressions) && size(it.clusterProfiles.selector.matchExpressions) > 0)).size() <= (size(oldSelf) > size(self) ? size(oldSelf) - size(self) : 0)"
               healthChecks:
                 description: |-
                   Your own rules for when a resource is healthy, where neither its service nor its class has one that matches. A
@@ -591,6 +820,132 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
+              notifications:
+                description: |-
+                  Who is told when something waits for approval, a rollout halts or ends, a member is lost or back, a credential
+                  nears its end, or a copy is stale. A receiver that fails is retried for 24 hours, and the Platform stays Ready
+                  with the remark NotificationFailed.
+                items:
+                  description: One receiver of notifications.
+                  properties:
+                    events:
+                      description: The events to send. Defaults to all.
+                      items:
+                        enum:
+                        - ApprovalWaiting
+                        - RolloutHalted
+                        - RolledBack
+                        - RolloutComplete
+                        - MemberLost
+                        - MemberBack
+                        - CredentialExpiring
+                        - CopyStale
+                        type: string
+                      maxItems: 16
+                      minItems: 1
+                      nullable: true
+                      type: array
+                    name:
+                      description: The receiver's name, for statuses, metrics and chandler notify.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: "must be a DNS label: use at most 63 lower-case letters, digits and '-', with no '-' at either end"
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    secretRef:
+                      description: |-
+                        A Secret of the operator's namespace. Its url is the receiver's address, which Chandler shows nowhere. Its
+                        ca.crt is trusted beside the system's CAs. With a signingKey, a Webhook gets the HMAC-SHA256 of each body in the
+                        header X-Signature. A line break at the end of url or signingKey is ignored. Chandler follows no redirect.
+                      properties:
+                        name:
+                          description: The Secret's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    selector:
+                      description: |-
+                        Send only what concerns matching owners and clusters. The selector is tested for each cluster of an event, on
+                        that member's labels together with the owner's metadata.labels. The owner's label wins where both have one key.
+                        The owner is the service, the class, what declares the secret, or else the Platform. The message names only the
+                        clusters that match.
+                      nullable: true
+                      properties:
+                        matchExpressions:
+                          description: Further requirements on labels.
+                          items:
+                            description: One requirement on one label.
+                            properties:
+                              key:
+                                description: The label's key.
+                                maxLength: 317
+                                minLength: 1
+                                type: string
+                              operator:
+                                description: How the label is compared.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: The values for In and NotIn.
+                                items:
+                                  maxLength: 63
+                                  type: string
+                                maxItems: 2000
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                              rule: >-
+                                (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                                0)
+                          maxItems: 64
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          description: Labels that must have exactly these values.
+                          maxProperties: 64
+                          type: object
+                          x-kubernetes-validations:
+                          - message: >-
+                              each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                              an optional prefix/
+                            rule: >-
+                              self.all(key,
+                              key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    type:
+                      description: >-
+                        Slack takes the URL of an incoming webhook, and Teams that of a workflow. A
+                        Webhook gets JSON.
+                      enum:
+                      - Slack
+                      - Teams
+                      - Webhook
+                      type: string
+                  required:
+                  - name
+                  - secretRef
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               org:
                 description: The organisation, for expressions to read as platform.org.
                 nullable: true
@@ -871,14 +1226,35 @@ spec:
                     - message: must be from 10m, the shortest token that Kubernetes issues, to 8760h
                       rule: duration(self) >= duration('10m') && duration(self) <= duration('8760h')
                 type: object
+              tunnel:
+                description: >-
+                  How members that accept no connection reach the operator, for chandler join
+                  --tunnel.
+                nullable: true
+                properties:
+                  url:
+                    description: |-
+                      The URL of the operator's tunnel port, as members reach it. It may lead to an Ingress that passes WebSockets on,
+                      and may have a path. chandler join --tunnel writes it into each relay's settings, so a change reaches a relay
+                      only when its cluster is joined again.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be an https:// or http:// URL with no user, query or fragment, such as
+                        https://tunnel.example.com
+                      rule: self.matches('^https?://[^/@:?# ][^/@?# ]*(/[^?# ]*)?$')
+                required:
+                - url
+                type: object
             required:
             - provisioner
             type: object
             x-kubernetes-validations:
-            - message: each of clusters needs a kubeconfigSecretRef, unless discovery finds it
+            - message: each of clusters needs a kubeconfigSecretRef or auth, unless discovery finds it
               rule: >-
                 has(self.discovery) || !has(self.clusters) || self.clusters.all(c,
-                has(c.kubeconfigSecretRef))
+                has(c.kubeconfigSecretRef) || has(c.auth))
           status:
             default:
               observedGeneration: -1
