@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chandler_api::keys;
 use chandler_client::{
@@ -155,22 +155,32 @@ async fn enrol(folder: &Path) -> anyhow::Result<()> {
     let unchanged = json!({ "resourceVersion": secret.meta(Meta::ResourceVersion) });
     member::merge(&client, &secret_path(), &json!({ "metadata": unchanged, "data": { offered: encoded } })).await?;
 
-    let token =
-        mint_member_token(&client, SystemNamespace::Hosted, FIRST_TOKEN).await.context("cannot mint a token")?;
-    let recovery =
-        mint_recovery_token(&client, SystemNamespace::Hosted).await.context("cannot mint a recovery token")?;
-    if recovery.is_none() {
-        tracing::warn!("{}", member::account::NO_RECOVERY);
+    // The wait has no end, and the first token has.
+    loop {
+        let enrolment = enrolment(&config, &client, &credential).await?;
+        if let Ok(verdict) = tokio::time::timeout(FIRST_TOKEN / 4, tunnel::enrol(&settings, &ticket, enrolment)).await {
+            verdict?;
+            break;
+        }
+        ensure!(optional(folder, TICKET).is_ok_and(|it| it == ticket), "newer manifests have replaced this ticket");
     }
-    let enrolment = Enrolment {
-        credential,
-        ca: config.root_cert.as_deref().map(ca_bundle).context("the kubeconfig has no certificate-authority")?,
-        server_name: connection::server_name(&config),
-        token: token.expose_secret().to_owned(),
-        recovery_token: recovery.map(|it| it.expose_secret().to_owned()).unwrap_or_default(),
-    };
-    tunnel::enrol(&settings, &ticket, enrolment).await?;
     member::merge(&client, &secret_path(), &json!({ "data": { CREDENTIAL: encoded } })).await?;
     tracing::info!(%platform, %cluster, "the ticket is redeemed, and the relay has its credential");
     Ok(())
+}
+
+async fn enrolment(config: &kube::Config, client: &kube::Client, credential: &str) -> anyhow::Result<Enrolment> {
+    let token = mint_member_token(client, SystemNamespace::Hosted, FIRST_TOKEN).await.context("cannot mint a token")?;
+    let recovery =
+        mint_recovery_token(client, SystemNamespace::Hosted).await.context("cannot mint a recovery token")?;
+    if recovery.is_none() {
+        tracing::warn!("{}", member::account::NO_RECOVERY);
+    }
+    Ok(Enrolment {
+        credential: credential.to_owned(),
+        ca: config.root_cert.as_deref().map(ca_bundle).context("the kubeconfig has no certificate-authority")?,
+        server_name: connection::server_name(config),
+        token: token.expose_secret().to_owned(),
+        recovery_token: recovery.map(|it| it.expose_secret().to_owned()).unwrap_or_default(),
+    })
 }

@@ -60,7 +60,7 @@ impl ClusterAccessor {
         if let Some(problem) = tunnel::awaited_enrolment(location, secret) {
             return Err(problem);
         }
-        let passage = Fingerprint::stored(secret).map(|fingerprint| Arc::new(Passage { fingerprint, hub: None }));
+        let passage = Passage::of(secret).map(Arc::new);
         let (rest_config, key) = read_kubeconfig(location, secret, policy)?;
         let token_provider = TokenProvider::of(secret, &key, &rest_config);
         Ok(Self(
@@ -91,7 +91,7 @@ impl ClusterAccessor {
 
     /// Without this, a member behind a tunnel cannot be reached.
     pub fn through(self, hub: &Hub) -> Self {
-        let passage = self.relay().map(|it| Arc::new(Passage { fingerprint: it.clone(), hub: Some(hub.clone()) }));
+        let passage = self.1.map(|it| Arc::new(Passage { hub: Some(hub.clone()), ..Passage::clone(&it) }));
         Self(self.0, passage)
     }
 
@@ -141,8 +141,7 @@ impl ClusterAccessor {
             || self.signs_in_with().map_or_else(|| self.0.location.secret().to_string(), |_| "auth".to_owned());
         let invalid = |error| Problem::new(Reason::KubeconfigInvalid, format!("{}: {error}", subject()));
         let connection = self.connect(fence).map_err(invalid)?;
-        let identity = probe::identity_within(connection.probe_limit, &connection.client).await;
-        let identity = identity.map_err(|it| self.explain("namespaces", &it))?;
+        let identity = probe::identity(&connection.client).await.map_err(|it| self.explain("namespaces", &it))?;
         Ok((connection, identity))
     }
 

@@ -39,7 +39,7 @@ impl Tunnels {
 /// Returns only if the port cannot be had.
 pub async fn run(shared: Arc<Shared>) -> anyhow::Result<()> {
     let Some(tunnels) = &shared.settings.options.tunnels else { return std::future::pending().await };
-    let mut keeper = Keeper::new(&shared);
+    let mut keeper = Keeper::new(&shared, &tunnels.hub);
     let (sender, tls) = watch::channel(keeper.next().await);
     let listener = tunnels.bind().await?;
     tracing::info!(address = %tunnels.listen, "listening for relays");
@@ -57,15 +57,16 @@ pub async fn run(shared: Arc<Shared>) -> anyhow::Result<()> {
 /// Follows the CA's Secret. It makes one if there is none, and puts back one that is deleted.
 struct Keeper<'a> {
     shared: &'a Shared,
+    hub: &'a Hub,
     key: Key,
     watch: SecretWatch<'a>,
     serving: Option<Authority>,
 }
 
 impl<'a> Keeper<'a> {
-    fn new(shared: &'a Shared) -> Self {
+    fn new(shared: &'a Shared, hub: &'a Hub) -> Self {
         let key = Key::new(Kind::Secret, shared.operator_namespace(), AUTHORITY);
-        Self { shared, watch: SecretWatch::new(shared, &key), key, serving: None }
+        Self { shared, hub, watch: SecretWatch::new(shared, &key), key, serving: None }
     }
 
     /// Waits for a stored CA that can be used, and differs from the last.
@@ -83,6 +84,7 @@ impl<'a> Keeper<'a> {
             if self.serving.as_ref() != Some(&stored) {
                 match stored.server() {
                     Ok(tls) => {
+                        self.hub.serves_under(stored.certificate());
                         self.serving = Some(stored);
                         return tls;
                     }
@@ -102,6 +104,10 @@ impl<'a> Keeper<'a> {
             Err(failure) if failure.cause != Cause::Conflict => {
                 // An admission check may quote what it refuses.
                 anyhow::bail!(chandler_client::apply::without_values(&failure.detail, &manifest))
+            }
+            Ok(_) if self.serving.is_none() => {
+                tracing::info!(object = %self.key, "made a new CA for tunnels; back it up, since no relay trusts another");
+                Ok(())
             }
             _ => Ok(()),
         }

@@ -12,12 +12,12 @@ use chandler_client::{
     credential::{self, MEMBER_ACCOUNT, RECOVERY_KEY, TokenClaims},
     kubeconfig::{ca_bundle, sole_context},
     probe, request,
-    tunnel::{Fingerprint, IN_CLUSTER_URL, RELAY, RELAY_KEY, TICKET_KEY, Ticket},
+    tunnel::{AUTHORITY_KEY, Fingerprint, RELAY, RELAY_KEY, TICKET_KEY, needs_tunnel},
 };
 use chandler_core::{
     json::ObjectExt,
     object::{Cause, Failure, annotation},
-    plan::KubeconfigLocation,
+    plan::{Endpoint, KubeconfigLocation},
 };
 use chandler_inspect::{live, text::note};
 use kube::{Client, ResourceExt};
@@ -76,6 +76,10 @@ pub struct Args {
     /// With --print --tunnel: how long the ticket lasts [default: 24h]
     #[arg(long, value_name = "TIME", value_parser = interval, requires = "tunnel", conflicts_with = "context")]
     ticket_ttl: Option<Interval>,
+
+    /// With --print --tunnel: print a ticket for a member that has a credential; the site that redeems it takes its place
+    #[arg(long, requires = "tunnel", conflicts_with = "context")]
+    replace: bool,
 
     /// With --print: put the account in chandler-system, for a cluster that refuses objects in kube-system
     #[arg(long, conflicts_with = "context")]
@@ -163,7 +167,7 @@ impl Args {
         );
 
         let stored = request::get_optional(&provisioner.0, &source.path()).await?.unwrap_or_default();
-        let had_tunnel = Fingerprint::stored(&stored).is_some() || Ticket::stored(&stored).is_some();
+        let had_tunnel = needs_tunnel(&stored);
         let relay = match self.tunnel.unwrap_or(had_tunnel) {
             true => Some(Relay::plan(&provisioner.0, &self.member, platform.as_ref(), &self.relay, &stored).await?),
             false => self.refuse_relay_options().map(|()| None)?,
@@ -210,7 +214,9 @@ impl Args {
 
         let mut set = |key: &str, value: &str| secret["data"][key] = BASE64_STANDARD.encode(value).into();
         // The operator may have written these, so leaving them out would not remove them.
-        for key in [RELAY_KEY, TICKET_KEY, OPTIONS_KEY].into_iter().filter(|key| stored.entry(key).is_some()) {
+        for key in
+            [RELAY_KEY, TICKET_KEY, AUTHORITY_KEY, OPTIONS_KEY].into_iter().filter(|key| stored.entry(key).is_some())
+        {
             set(key, "");
         }
         let before = stored.entry(RECOVERY_KEY).map(|token| !token.is_empty());
@@ -227,6 +233,7 @@ impl Args {
         }
         if let Some(relay) = &relay {
             set(RELAY_KEY, relay.install(&workload, Fingerprint::stored(&stored)).await?.as_str());
+            set(AUTHORITY_KEY, relay.authority().as_str());
             set(OPTIONS_KEY, &json!(relay.options).to_string());
             note(format!("{name}: the relay chandler-system/{RELAY} is in place"));
         }
@@ -346,10 +353,10 @@ impl Args {
         let is_direct = of_pods.is_empty() || config.root_cert.iter().flatten().any(|it| of_pods.contains(it));
         let (roots, name) = match is_direct {
             true => (config.root_cert.as_deref(), connection::server_name(config)),
-            false => (Some(&of_pods[..]), IN_CLUSTER_URL.trim_start_matches("https://").to_owned()),
+            false => (Some(&of_pods[..]), "kubernetes.default.svc".to_owned()),
         };
         Ok(json!({
-            "server": self.server.as_deref().unwrap_or(IN_CLUSTER_URL),
+            "server": self.server.as_deref().unwrap_or(Endpoint::NO_ADDRESS),
             "certificate-authority-data": roots.map(ca_bundle),
             "tls-server-name": name,
         }))

@@ -6,11 +6,15 @@ use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chandler_api::Interval;
 use chandler_client::{
-    credential::TOKEN_SECRET,
+    ClusterAccessor, Policy,
+    credential::{TOKEN_SECRET, system_namespace_of},
     request,
-    tunnel::{Fingerprint, TICKET_KEY, Ticket, new_credential},
+    tunnel::{AUTHORITY_KEY, Fingerprint, TICKET_KEY, Ticket, new_credential},
 };
-use chandler_core::plan::SystemNamespace;
+use chandler_core::{
+    json::ObjectExt,
+    plan::{KubeconfigLocation, SystemNamespace},
+};
 use chandler_inspect::{offline::render::yaml, text::note};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -41,7 +45,9 @@ impl Args {
             |kind, name: &String| json!({ "apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name });
         let users = self.user.iter().map(|name| subject("User", name));
         let subjects: Vec<_> = users.chain(self.group.iter().map(|name| subject("Group", name))).collect();
-        write(&self.account(namespace, &subjects)?)?;
+        let mut objects = Vec::from_iter(self.hosted.then(relay::namespace));
+        objects.extend(self.account(namespace, &subjects)?);
+        write(&objects)?;
         note(match subjects.is_empty() {
             true => format!(
                 "{name}: apply this on the cluster. Then store a kubeconfig with the token and ca.crt of its Secret \
@@ -56,8 +62,6 @@ impl Args {
     /// The provisioner gets the member's entry and the digest of a ticket, and the site the ticket.
     pub(super) async fn print_tunnel(&self) -> anyhow::Result<()> {
         let name = &self.member.name;
-        // The Job that redeems the ticket runs as the account, beside the relay's Secret.
-        let mut objects = self.account(SystemNamespace::Hosted, &[])?;
         let provisioner = self.member.provisioner().await?;
         let (platform, platform_name) = self.platform(&provisioner).await?;
         let source = self.member.credential(&provisioner, &platform_name).await?;
@@ -65,19 +69,37 @@ impl Args {
         let known = stored.clone().unwrap_or_default();
         let relay = Relay::plan(&provisioner.0, &self.member, platform.as_ref(), &self.relay, &known).await?;
 
-        let status = provisioner.workload_cluster(&platform_name, name).await?.and_then(|it| it.status);
-        let is_connected = status.is_some_and(|it| it.reachable && it.tunnel) && Fingerprint::stored(&known).is_some();
-        let ticket = (!is_connected).then(new_credential);
+        let entry = platform.iter().flat_map(|it| &it.spec.clusters).find(|it| it.name == *name);
+        let own_secret = entry.and_then(|it| it.kubeconfig_secret_ref.as_ref());
+        let is_its_secret = own_secret.is_some_and(|it| KubeconfigLocation::new(it, &self.member.namespace) == source);
+        let is_member = entry.is_some() || provisioner.workload_cluster(&platform_name, name).await?.is_some();
+        let accessor = ClusterAccessor::read(&source, &known, Policy::default()).ok();
+        let has_credential = known.entry("value").is_some() || (is_member && !is_its_secret);
+        let (ticket, namespace) = match accessor.filter(|_| is_its_secret && Fingerprint::stored(&known).is_some()) {
+            Some(accessor) if !self.replace => (None, system_namespace_of(accessor.rest_config())),
+            _ => {
+                ensure!(
+                    self.replace || !has_credential,
+                    "{name} has a credential already, and whoever redeems a ticket would get its place and its Secrets: \
+                     choose another name, or give --replace"
+                );
+                // The Job that redeems the ticket runs as the account, beside the relay's Secret.
+                (Some(new_credential()), SystemNamespace::Hosted)
+            }
+        };
+        let mut objects = vec![relay::namespace()];
+        objects.extend(self.account(namespace, &[])?);
         let life = self.ticket_ttl.as_ref().map_or(TICKET_LIFE, Interval::get);
         let expires = Timestamp::now().checked_add(life).context("--ticket-ttl is too long")?;
 
         let mut secret = self.secret_frame(&source, &platform_name, &known)?;
         secret["data"][OPTIONS_KEY] = BASE64_STANDARD.encode(json!(relay.options).to_string()).into();
+        secret["data"][AUTHORITY_KEY] = BASE64_STANDARD.encode(relay.authority().as_str()).into();
         if let Some(ticket) = &ticket {
             let kept = Ticket { fingerprint: Fingerprint::of(ticket), expires, used_by: None };
             secret["data"][TICKET_KEY] = BASE64_STANDARD.encode(json!(kept).to_string()).into();
         }
-        // A credential that is there serves until the ticket is redeemed.
+        // A credential in this Secret serves until the ticket is redeemed.
         match stored {
             Some(_) => member::merge(&provisioner.0, &source.path(), &secret).await?,
             None => drop(member::apply(&provisioner.0, &source.path(), &secret).await?),
@@ -92,15 +114,16 @@ impl Args {
                 "{name}: apply this on the cluster before {expires:.0}. Keep it secret until then: whoever redeems its \
                  ticket first becomes {name}"
             ),
-            None => format!("{name}: its relay is connected, so this holds no ticket"),
+            None => format!(
+                "{name}: it has a relay, so this holds no ticket; --replace gives one, for a site that was rebuilt"
+            ),
         });
         Ok(())
     }
 
     fn account(&self, namespace: SystemNamespace, subjects: &[Value]) -> anyhow::Result<Vec<Value>> {
         let privileges = allow::resolve_unseen(&self.allow).map_err(anyhow::Error::msg)?;
-        let account = account::manifests(namespace, &self.extras(&privileges), &privileges, subjects);
-        Ok((namespace == SystemNamespace::Hosted).then(relay::namespace).into_iter().chain(account).collect())
+        Ok(account::manifests(namespace, &self.extras(&privileges), &privileges, subjects))
     }
 }
 

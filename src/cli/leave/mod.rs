@@ -6,10 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use chandler_api::Name;
-use chandler_client::{
-    Fence, Policy, probe, request,
-    tunnel::{Fingerprint, Ticket},
-};
+use chandler_client::{Fence, Policy, probe, request, tunnel::needs_tunnel};
 use chandler_core::{
     object::{Category, Cause, Failure, Key, Kind},
     plan::{CredentialSource, SystemNamespace},
@@ -85,7 +82,7 @@ impl Args {
         let source = entry.and_then(|entry| CredentialSource::listed(entry, &self.member.namespace));
         let stored = request::get_optional(&provisioner.0, &joined.path()).await?;
         let is_stored = stored.is_some();
-        let has_tunnel = stored.is_some_and(|it| Fingerprint::stored(&it).is_some() || Ticket::stored(&it).is_some());
+        let has_tunnel = stored.as_ref().is_some_and(needs_tunnel);
         let is_out_of_reach = has_tunnel && self.context.is_none() && !self.gone;
         ensure!(
             !(is_out_of_reach && (self.clean || self.purge)),
@@ -141,6 +138,11 @@ impl Args {
             Some(workload) => {
                 let may_have_account = self.context.is_some() || own_secret.is_none();
                 stays.extend(self.let_go(workload, &platform, may_have_account, &mut copies).await?);
+                stays.extend((!may_have_account).then(|| {
+                    "on the cluster: the account of your kubeconfig, with its rights; --context removes one that \
+                     `chandler join --print` gave"
+                        .to_owned()
+                }));
             }
             None if is_out_of_reach => stays.push(format!(
                 "on the cluster, which only the operator could reach: everything, its relay and account included; the \

@@ -101,6 +101,11 @@ impl Relay {
         Ok(Self { options, platform, cluster, url: tunnel.url.clone(), ca, image })
     }
 
+    /// Of the CA that it is given.
+    pub fn authority(&self) -> Fingerprint {
+        Fingerprint::of(&self.ca)
+    }
+
     /// Installs or repairs it. A credential that the provisioner still knows stays, so a running relay is not disturbed.
     pub async fn install(&self, workload: &Client, known: Option<Fingerprint>) -> anyhow::Result<Fingerprint> {
         let found = request::get_optional(workload, &secret_path()).await;

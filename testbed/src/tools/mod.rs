@@ -171,7 +171,7 @@ impl Tool {
             // Cosign begins with its name in large letters.
             let line = text.lines().find(|line| self != Self::Cosign || line.starts_with("GitVersion:"));
             line.unwrap_or_default()
-                .split(['/', ' ', '+', '/'])
+                .split([' ', '+', '/'])
                 .any(|word| word.trim_start_matches("go").trim_start_matches('v') == version)
         })
     }

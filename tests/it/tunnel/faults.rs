@@ -90,5 +90,7 @@ async fn a_stolen_credential_reads_nothing_and_displaces_nobody_and_a_wrong_ca_i
     let given = params.self_signed(&key).unwrap().pem();
     let data = json!({ "stringData": { "tls.crt": given, "tls.key": key.serialize_pem() } });
     bench.provisioner.patch("Secret", NAMESPACE, "chandler-tunnel-ca", data).await;
+    running.kill();
+    member_says(bench, "edge1", "was given another CA").await;
     relay(&with(&secret, "ca.crt", &given), address_of(edge1)).says(CONNECTED).await;
 }

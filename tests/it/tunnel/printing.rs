@@ -51,6 +51,10 @@ async fn a_printed_ticket_enrols_one_site_once_and_in_time() {
 
     // The wrong site finds that out before it spends the ticket.
     user.chandler("join core1 --context core1").await.success();
+    assert_mentions(&user.chandler("join core1 --tunnel --print").await.stderr, &["has a credential", "--replace"]);
+    // A ticket that nobody redeems changes nothing.
+    user.chandler("join core1 --tunnel --print --replace").await.success();
+    assert!(!user.chandler("join core1 --context core1").await.stderr.contains("relay"));
     bench.core1().apply(&manifests).await;
     is_refused(bench.core1(), &["these manifests are for edge1", "this cluster is core1"]).await;
 
@@ -59,7 +63,7 @@ async fn a_printed_ticket_enrols_one_site_once_and_in_time() {
     assert!(succeeded, "{log}");
     let secret = relays_secret(edge1).await;
     assert!(!manifests.contains(secret["data"]["credential"].as_str().unwrap()));
-    let _running = relay(&secret, address_of(edge1));
+    let running = relay(&secret, address_of(edge1));
     assert_eq!(ready(bench, "WorkloadCluster", "acme.edge1").await["status"]["tunnel"], true);
     share_db(bench, edge1).await;
 
@@ -74,13 +78,20 @@ async fn a_printed_ticket_enrols_one_site_once_and_in_time() {
     assert_eq!(relays_secret(edge1).await["data"], secret["data"]);
     assert_eq!(stored(bench, "edge1").await["data"], enrolled["data"]);
 
-    // A site that is connected needs no ticket, and keeps its image.
+    // A site that has a relay gets no ticket, and keeps its image.
     let again = print("").await;
     assert!(printed_secret(&again)["data"]["ticket"].is_null() && !again.contains("kind: Job"));
     assert_mentions(&again, &["example.com/relay:1"]);
     edge1.apply(again).await;
     assert_eq!(relays_secret(edge1).await["data"]["credential"], secret["data"]["credential"]);
     is_served(bench, edge1, "after all that").await;
+
+    // A new ticket ends the old credential once it is redeemed.
+    edge1.apply(print("--replace").await).await;
+    assert!(enrol(edge1).await.0);
+    running.says("does not know this relay's credential").await;
+    let _new = relay(&relays_secret(edge1).await, address_of(edge1));
+    is_served(bench, edge1, "with a new credential").await;
     assert!(!bench.operator.logs().contains(&ticket) && !log.contains(&ticket));
 }
 

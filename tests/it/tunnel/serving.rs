@@ -41,6 +41,18 @@ async fn a_site_is_supplied_through_a_proxy_and_an_ingress_by_a_relay_that_sees_
     user.chandler("join edge1 --context edge1 --renew-after 24h").await.success();
     assert_eq!(relays_secret(edge1).await["data"], secret["data"]);
 
+    // What is printed for it leaves its account where it is.
+    edge1.apply(user.chandler("join edge1 --tunnel --print").await.success()).await;
+    assert_eq!(
+        present(edge1, "ClusterRoleBinding", "", "chandler-member").await["subjects"][0]["namespace"],
+        "kube-system"
+    );
+
+    // No expression hands anyone an address or a kubeconfig that only the operator can use.
+    let labels = json!({ "reachable": "${{ string(has(cluster.apiServer) || has(cluster.kubeconfigSecret)) }}" });
+    supply(bench, object("ManagedNamespace", "facts", json!({ "labels": labels }))).await;
+    assert_eq!(present(edge1, "Namespace", "", "facts").await["metadata"]["labels"]["reachable"], "false");
+
     let check = user.chandler("check").await;
     assert_eq!(check.status.code(), Some(2), "{check:?}");
     assert_mentions(&check.stdout, &["unseen", ONLY_THE_OPERATOR, "chandler status"]);

@@ -21,7 +21,6 @@ use std::{
         Arc, LazyLock,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
 };
 
 use http::{HeaderValue, Request, Response, Version, header};
@@ -103,8 +102,6 @@ pub enum ClientError {
 pub struct Connection {
     pub client: kube::Client,
     multiplexed: Arc<AtomicBool>,
-    /// How long a health probe may take.
-    pub(crate) probe_limit: Duration,
 }
 
 impl Connection {
@@ -168,7 +165,7 @@ fn assemble(config: &kube::Config, route: &Route, fence: Fence, options: Options
         .layer(layer(Refusals::new(secret, timeouts.retry_after)))
         .layer(layer(BodyLimit { options: Arc::new(options), tasks }))
         .option_layer(options.retries_when_busy.then(|| RetryLayer::new(RetryPolicy::server_retry())))
-        .layer(layer(Deadline { read: timeouts.read, write: timeouts.write }))
+        .layer(layer(Deadline { read: timeouts.read, write: timeouts.write, probe: timeouts.probe }))
         .map_response(move |response: Response<Incoming>| {
             last_was_http2.store(response.version() == Version::HTTP_2, Ordering::Relaxed);
             response
@@ -183,11 +180,7 @@ fn assemble(config: &kube::Config, route: &Route, fence: Fence, options: Options
         .map_err(BoxError::from)
         .retry(Unprocessed::default())
         .service_fn(move |request| send_fenced(&pool, &fence, request));
-    Ok(Connection {
-        client: kube::Client::new(service, &config.default_namespace),
-        multiplexed,
-        probe_limit: timeouts.probe,
-    })
+    Ok(Connection { client: kube::Client::new(service, &config.default_namespace), multiplexed })
 }
 
 /// The sizes bound what a server can have buffered here before it is read.

@@ -31,7 +31,7 @@ pub async fn mint_member_token(
 }
 
 /// Where the account of a joined credential is, as its token says.
-pub(super) fn system_namespace_of(rest_config: &RestConfig) -> SystemNamespace {
+pub fn system_namespace_of(rest_config: &RestConfig) -> SystemNamespace {
     let hosted = format!("system:serviceaccount:{}:{MEMBER_ACCOUNT}", SystemNamespace::Hosted.namespace());
     if claims(rest_config).subject() == Some(&hosted) { SystemNamespace::Hosted } else { SystemNamespace::System }
 }

@@ -12,7 +12,7 @@ mod stored;
 pub mod system_namespace;
 
 pub(crate) use account::request_token;
-pub use account::{MEMBER_ACCOUNT, mint_member_token};
+pub use account::{MEMBER_ACCOUNT, mint_member_token, system_namespace_of};
 pub use claims::TokenClaims;
 pub use expiry::expiry;
 pub use provider::TokenProvider;

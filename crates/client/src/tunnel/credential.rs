@@ -6,7 +6,7 @@ use chandler_api::Reason;
 use chandler_core::{
     json::ObjectExt,
     object::{Problem, secret_data},
-    plan::KubeconfigLocation,
+    plan::{Endpoint, KubeconfigLocation},
 };
 use jiff::Timestamp;
 use ring::{
@@ -23,8 +23,8 @@ use crate::{credential::RECOVERY_KEY, kubeconfig::sole_context};
 pub const RELAY_KEY: &str = "tunnel.relay";
 /// The key that has its [`Ticket`].
 pub const TICKET_KEY: &str = "tunnel.ticket";
-/// The `server` of a member behind a tunnel. It is never looked up.
-pub const IN_CLUSTER_URL: &str = "https://kubernetes.default.svc";
+/// The key that has the [`Fingerprint`] of the CA that its relay was given.
+pub const AUTHORITY_KEY: &str = "tunnel.ca";
 
 /// For a relay, or as a ticket.
 pub fn new_credential() -> String {
@@ -46,7 +46,11 @@ impl Fingerprint {
 
     /// That of the relay's credential, if this is the Secret of a member behind a tunnel.
     pub fn stored(secret: &Value) -> Option<Self> {
-        let text = String::from_utf8(secret_data(secret, RELAY_KEY)).ok()?;
+        Self::under(RELAY_KEY, secret)
+    }
+
+    pub(super) fn under(key: &str, secret: &Value) -> Option<Self> {
+        let text = String::from_utf8(secret_data(secret, key)).ok()?;
         Some(text.trim()).filter(|text| !text.is_empty()).map(|text| Self(text.into()))
     }
 
@@ -94,7 +98,7 @@ impl Ticket {
             None => {}
         }
         let cluster = json!({
-            "server": IN_CLUSTER_URL,
+            "server": Endpoint::NO_ADDRESS,
             "certificate-authority-data": enrolment.ca,
             "tls-server-name": enrolment.server_name,
         });
@@ -109,9 +113,18 @@ impl Ticket {
     }
 }
 
+/// Whether the member of this Secret has no other way than a tunnel. A ticket beside a kubeconfig changes nothing yet.
+pub fn needs_tunnel(secret: &Value) -> bool {
+    Fingerprint::stored(secret).is_some() || sole_ticket(secret).is_some()
+}
+
+fn sole_ticket(secret: &Value) -> Option<Ticket> {
+    Ticket::stored(secret).filter(|_| secret.entry("value").is_none())
+}
+
 /// The problem of a member whose Secret has only a ticket so far.
 pub fn awaited_enrolment(location: &KubeconfigLocation, secret: &Value) -> Option<Problem> {
-    let Ticket { expires, .. } = Ticket::stored(secret).filter(|_| secret.entry("value").is_none())?;
+    let Ticket { expires, .. } = sole_ticket(secret)?;
     let cause = format!("{} has only a ticket, which ends at {expires:.0}", location.secret());
     let remedy = "apply the output of `chandler join --print --tunnel` on the cluster by then, or print it again";
     Some(Problem::new(Reason::KubeconfigMissing, format!("{cause}: {remedy}")))

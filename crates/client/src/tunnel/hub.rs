@@ -1,13 +1,14 @@
 //! Which relays and tickets the operator expects, and the links that it has. A member's worker makes and ends its entries.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     sync::{Arc, Weak},
     time::Duration,
 };
 
 use chandler_core::object::{Cause, Failure};
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::{
     io::AsyncWriteExt,
     sync::{mpsc, oneshot, watch},
@@ -15,17 +16,22 @@ use tokio::{
 };
 use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt};
 
-use super::{Enrolment, Fingerprint, Refusal, protocol::CONNECTION};
+use super::{AUTHORITY_KEY, Enrolment, Fingerprint, Refusal, protocol::CONNECTION};
 use crate::{RestConfig, Timeouts};
 
 /// The one that serves, and a spare for while the relay's Pod is replaced.
 const LINKS_PER_MEMBER: usize = 2;
+/// Those that have shown the credential, and not yet the API server.
+const CANDIDATES_PER_MEMBER: usize = 4;
 /// How long a connection waits for a relay, so that a member does not count as down while its relay dials again.
 const WAIT_FOR_RELAY: Duration = Duration::from_secs(5);
 /// A relay that fails tries again sooner than this, so an older fault is no longer the cause.
 const FAULT_LASTS: Duration = Duration::from_secs(60);
 
 pub(crate) const ONLY_THE_OPERATOR: &str = "only the operator can reach this cluster, through its tunnel";
+
+const ANOTHER_CA: &str = "its relay is not connected, and was given another CA than the Secret chandler-tunnel-ca has \
+    now: restore that Secret, or run `chandler join --tunnel` again";
 
 /// Asks a link for a stream. The link ends when the last of these is dropped.
 pub(super) type Opener = mpsc::Sender<oneshot::Sender<yamux::Stream>>;
@@ -36,6 +42,7 @@ pub struct Hub(Arc<Entries>);
 
 struct Entries {
     timeout: Duration,
+    authority: Mutex<Option<Fingerprint>>,
     relays: Mutex<HashMap<Fingerprint, Weak<Slot>>>,
     tickets: Mutex<HashMap<Fingerprint, mpsc::Sender<Redemption>>>,
 }
@@ -47,6 +54,7 @@ pub(super) struct Slot {
     pub server: Mutex<RestConfig>,
     /// The oldest first.
     links: watch::Sender<Vec<Opener>>,
+    candidates: Mutex<VecDeque<oneshot::Sender<()>>>,
     fault: Mutex<Option<(Failure, Instant)>>,
 }
 
@@ -69,11 +77,21 @@ pub struct TicketDesk {
 impl Hub {
     /// A link that is silent for `timeout` is closed.
     pub fn new(timeout: Duration) -> Self {
-        Self(Arc::new(Entries { timeout, relays: Mutex::default(), tickets: Mutex::default() }))
+        Self(Arc::new(Entries {
+            timeout,
+            authority: Mutex::default(),
+            relays: Mutex::default(),
+            tickets: Mutex::default(),
+        }))
     }
 
     pub(super) fn timeout(&self) -> Duration {
         self.0.timeout
+    }
+
+    /// Notes the CA that the listener serves under, to say why a relay stays away.
+    pub fn serves_under(&self, certificate: &str) {
+        *self.0.authority.lock() = Some(Fingerprint::of(certificate));
     }
 
     /// The links stay if the credential has an admission already.
@@ -88,6 +106,7 @@ impl Hub {
             fingerprint: fingerprint.clone(),
             server: Mutex::new(server.clone()),
             links: watch::Sender::default(),
+            candidates: Mutex::default(),
             fault: Mutex::default(),
         });
         relays.insert(fingerprint.clone(), Arc::downgrade(&slot));
@@ -115,6 +134,17 @@ impl Hub {
 }
 
 impl Slot {
+    /// Counts a candidate for as long as it keeps the receiver. That ends when it has to make room for newer ones.
+    pub fn candidate(&self) -> oneshot::Receiver<()> {
+        let ((sender, dismissed), mut candidates) = (oneshot::channel(), self.candidates.lock());
+        candidates.retain(|it| !it.is_closed());
+        if candidates.len() == CANDIDATES_PER_MEMBER {
+            candidates.pop_front();
+        }
+        candidates.push_back(sender);
+        dismissed
+    }
+
     /// A newcomer never displaces the link that serves, so a copy of the credential cannot cut the member off.
     pub fn add(&self, link: Opener) {
         self.fault.lock().take();
@@ -164,10 +194,18 @@ impl Drop for TicketDesk {
 #[derive(Clone)]
 pub struct Passage {
     pub(crate) fingerprint: Fingerprint,
+    /// The CA that its relay was given.
+    pub(crate) authority: Option<Fingerprint>,
     pub(crate) hub: Option<Hub>,
 }
 
 impl Passage {
+    /// That of the member with this Secret, if it has a relay.
+    pub(crate) fn of(secret: &Value) -> Option<Self> {
+        let fingerprint = Fingerprint::stored(secret)?;
+        Some(Self { fingerprint, authority: Fingerprint::under(AUTHORITY_KEY, secret), hub: None })
+    }
+
     /// A link that may stall for its timeout must not lose the connections on it sooner.
     pub(crate) fn timeouts(&self) -> Timeouts {
         let (usual, patience) = (Timeouts::DEFAULT, self.hub.as_ref().map_or(Duration::ZERO, Hub::timeout));
@@ -201,7 +239,10 @@ impl Passage {
         };
         timeout(WAIT_FOR_RELAY, through_a_link).await.ok().flatten().ok_or_else(|| {
             let fault = hub.slot(&self.fingerprint).and_then(|slot| slot.recent_fault());
-            fault.unwrap_or_else(|| Failure::new(Cause::Unreachable, "its relay is not connected"))
+            fault.unwrap_or_else(|| match (&self.authority, &*hub.0.authority.lock()) {
+                (Some(given), Some(present)) if given != present => Failure::new(Cause::Tls, ANOTHER_CA),
+                _ => Failure::new(Cause::Unreachable, "its relay is not connected"),
+            })
         })
     }
 }

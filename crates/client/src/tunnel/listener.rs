@@ -1,7 +1,14 @@
-//! The operator's tunnel port. Whoever connects is a stranger until it has shown both a relay's credential and that
-//! member's API server. Strangers are bounded in number, in time and in bytes, and cause no line in the log.
+//! The operator's tunnel port. Whoever connects is a stranger until it has shown a relay's credential, and then a candidate
+//! until it has shown that member's API server. Both are bounded in number, in time and in bytes, and cause no line in the log.
 
-use std::{collections::VecDeque, future::poll_fn, sync::Arc, time::Duration};
+use std::{
+    future::poll_fn,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use chandler_core::object::{Cause, Failure};
 use hyper_util::rt::TokioIo;
@@ -25,8 +32,11 @@ use super::{
 use crate::{RestConfig, connection};
 
 pub(super) const MAX_STRANGERS: usize = 256;
-/// While there are that many, the oldest makes room once it has had this long. Others wait in the kernel's queue.
-const GRACE: Duration = Duration::from_secs(3);
+/// While there are that many, one that has had this long makes room, and others wait in the kernel's queue. A relay
+/// needs four round trips.
+const GRACE: Duration = Duration::from_secs(5);
+/// The same for one that has sent nothing. A relay's first bytes come with its connection.
+const SILENT_GRACE: Duration = Duration::from_millis(100);
 /// Enough for the handshakes and the largest `Hello`.
 const STRANGERS_BYTES: usize = 96 << 10;
 /// The first byte of a TLS handshake, with which no HTTP request starts.
@@ -41,38 +51,64 @@ struct Session {
     requests: mpsc::Receiver<oneshot::Sender<yamux::Stream>>,
 }
 
+struct Stranger {
+    since: Instant,
+    has_spoken: Arc<AtomicBool>,
+    login: AbortHandle,
+}
+
+impl Stranger {
+    /// From when on it has to make room.
+    fn due(&self) -> Instant {
+        self.since + if self.has_spoken.load(Ordering::Relaxed) { GRACE } else { SILENT_GRACE }
+    }
+}
+
+/// It has shown a member's credential.
+struct Candidate {
+    secured: TlsStream<Link>,
+    allowance: Allowance,
+    fingerprint: Fingerprint,
+    server: RestConfig,
+    dismissed: oneshot::Receiver<()>,
+}
+
 /// Never returns, and dropping it closes every link. `tls` follows the CA.
 pub async fn serve(listener: TcpListener, hub: Hub, tls: watch::Receiver<Arc<ServerConfig>>) {
     let (mut logins, mut sessions) = (JoinSet::new(), JoinSet::new());
-    let mut strangers: VecDeque<(Instant, AbortHandle)> = VecDeque::new();
+    let mut strangers: Vec<Stranger> = Vec::new();
     loop {
-        strangers.retain(|(_, login)| !login.is_finished());
-        let is_full = strangers.len() >= MAX_STRANGERS;
-        let oldest = strangers.front().map_or_else(Instant::now, |(since, _)| *since);
+        strangers.retain(|it| !it.login.is_finished());
+        let first_due =
+            strangers.iter().map(Stranger::due).zip(0usize..).min().filter(|_| strangers.len() >= MAX_STRANGERS);
+        if let Some((_, at)) = first_due.filter(|(due, _)| *due <= Instant::now()) {
+            strangers.swap_remove(at).login.abort();
+            continue;
+        }
         tokio::select! {
-            accepted = listener.accept(), if !is_full => match accepted {
+            accepted = listener.accept(), if first_due.is_none() => match accepted {
                 Ok((stream, _)) => {
-                    let login = log_in(stream, hub.clone(), TlsAcceptor::from(tls.borrow().clone()));
-                    strangers.push_back((Instant::now(), logins.spawn(timeout(hub.timeout(), login))));
+                    let (has_spoken, tls) = (Arc::<AtomicBool>::default(), TlsAcceptor::from(tls.borrow().clone()));
+                    let login = logins.spawn(timeout(hub.timeout(), log_in(stream, has_spoken.clone(), hub.clone(), tls)));
+                    strangers.push(Stranger { since: Instant::now(), has_spoken, login });
                 }
                 // Most likely there are no file descriptors left for the moment.
                 Err(_) => sleep(Duration::from_millis(100)).await,
             },
-            () = sleep_until(oldest + GRACE), if is_full => {
-                strangers.pop_front().iter().for_each(|(_, login)| login.abort());
-            }
-            Some(ended) = logins.join_next() => if let Ok(Ok(Some(mut session))) = ended {
-                sessions.spawn(async move { session.drive().await });
+            () = sleep_until(first_due.map_or_else(Instant::now, |(due, _)| due)), if first_due.is_some() => {}
+            Some(ended) = logins.join_next() => if let Ok(Ok(Some(candidate))) = ended {
+                sessions.spawn(attend(candidate, hub.clone()));
             },
             Some(_) = sessions.join_next() => {}
         }
     }
 }
 
-async fn log_in(stream: TcpStream, hub: Hub, tls: TlsAcceptor) -> Option<Box<Session>> {
+async fn log_in(stream: TcpStream, has_spoken: Arc<AtomicBool>, hub: Hub, tls: TlsAcceptor) -> Option<Box<Candidate>> {
     stream.set_nodelay(true).ok()?;
     let mut first = [0];
     stream.peek(&mut first).await.ok()?;
+    has_spoken.store(true, Ordering::Relaxed);
     // A load balancer passes the relay's TLS on, and an Ingress ends it.
     let upgraded = match first {
         [TLS_RECORD] => upgrade::accept(TokioIo::new(tls.accept(stream).await.ok()?)).await?,
@@ -84,15 +120,31 @@ async fn log_in(stream: TcpStream, hub: Hub, tls: TlsAcceptor) -> Option<Box<Ses
         Hello::Enrol { ticket, enrolment } => hub.redeem(&Fingerprint::of(&ticket), enrolment).await?,
         Hello::Relay { credential } => {
             let fingerprint = Fingerprint::of(&credential);
-            let server = hub.slot(&fingerprint).map(|slot| slot.server.lock().clone());
-            if let Some(server) = server {
-                return admit(secured, &hub, &fingerprint, &server).await.inspect(|_| allowance.lift());
+            if let Some(slot) = hub.slot(&fingerprint) {
+                let (server, dismissed) = (slot.server.lock().clone(), slot.candidate());
+                return Some(Box::new(Candidate { secured, allowance, fingerprint, server, dismissed }));
             }
             Err(Refusal::UnknownCredential)
         }
     };
     conclude(secured, verdict).await;
     None
+}
+
+async fn attend(candidate: Box<Candidate>, hub: Hub) {
+    // Boxed, so that a link at rest keeps no room for its handshakes.
+    let admitted = Box::pin(async move {
+        let Candidate { secured, allowance, fingerprint, server, dismissed } = *candidate;
+        tokio::select! {
+            admitted = timeout(hub.timeout(), admit(secured, &hub, &fingerprint, &server)) => {
+                admitted.ok().flatten().inspect(|_| allowance.lift())
+            }
+            _ = dismissed => None,
+        }
+    });
+    if let Some(mut session) = admitted.await {
+        session.drive().await;
+    }
 }
 
 async fn admit(

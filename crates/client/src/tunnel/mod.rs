@@ -26,7 +26,8 @@ use std::time::Duration;
 
 pub use authority::{AUTHORITY, Authority};
 pub use credential::{
-    Enrolment, Fingerprint, IN_CLUSTER_URL, RELAY_KEY, TICKET_KEY, Ticket, awaited_enrolment, new_credential,
+    AUTHORITY_KEY, Enrolment, Fingerprint, RELAY_KEY, TICKET_KEY, Ticket, awaited_enrolment, needs_tunnel,
+    new_credential,
 };
 pub(crate) use hub::ONLY_THE_OPERATOR;
 pub use hub::{Admission, Hub, Passage, Redemption, TicketDesk};

@@ -55,8 +55,8 @@ pub enum Refusal {
     )]
     AnotherMember,
     #[error(
-        "the operator does not know this ticket: check that the cluster is in its Platform, and apply the newest \
-         output of `chandler join --print --tunnel`"
+        "the operator does not know this ticket: it is tried again; check that the cluster is in its Platform, and that \
+         this is the newest output of `chandler join --print --tunnel`"
     )]
     UnknownTicket,
     #[error(

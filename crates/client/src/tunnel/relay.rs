@@ -27,8 +27,6 @@ use crate::{connection, failure};
 const CONNECT: Duration = Duration::from_secs(10);
 /// A link that lasted this long was not part of the same fault as the one before.
 const LASTING: Duration = Duration::from_secs(5);
-/// An operator that has just started does not know every ticket yet.
-const UNKNOWN_TICKET_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Where the operator is. It is not `Debug`, since the proxy's URL may hold a password.
 pub struct RelaySettings {
@@ -219,18 +217,15 @@ async fn take(stream: yamux::Stream, upstream: String) -> Result<Option<Answer>,
     Ok(None)
 }
 
-/// Redeems a ticket. It tries until the operator has decided.
+/// Redeems a ticket. It tries until the operator has decided. A ticket that is unknown now may be known later, once the
+/// member's entry has reached the Platform.
 pub async fn enrol(settings: &RelaySettings, ticket: &str, enrolment: Enrolment) -> Result<(), Refusal> {
-    let hello = Hello::Enrol { ticket: ticket.to_owned(), enrolment };
-    let (mut outage, mut unknown_since) = (Outage::new(), None);
+    let (hello, mut outage) = (Hello::Enrol { ticket: ticket.to_owned(), enrolment }, Outage::new());
     loop {
-        let Err(error) = settings.greet(&hello).await else { return Ok(()) };
-        match &error {
-            RelayError::Refused(Refusal::UnknownTicket)
-                if unknown_since.get_or_insert_with(Instant::now).elapsed() < UNKNOWN_TICKET_PATIENCE => {}
-            RelayError::Refused(refusal) => return Err(*refusal),
-            _ => unknown_since = None,
+        match settings.greet(&hello).await.map(drop) {
+            Ok(()) => return Ok(()),
+            Err(RelayError::Refused(refusal)) if refusal != Refusal::UnknownTicket => return Err(refusal),
+            Err(error) => outage.sit_out(&error).await,
         }
-        outage.sit_out(&error).await;
     }
 }

@@ -52,7 +52,7 @@ async fn server() -> Server {
     connection::prefer_x25519();
     let identity = rcgen::generate_simple_self_signed(["kubernetes.default.svc".to_owned()]).unwrap();
     let (certificate, key) = (identity.cert.der().clone(), identity.signing_key.serialize_der());
-    let cluster = json!({ "server": IN_CLUSTER_URL, "certificate-authority-data": ca_bundle(&[certificate.to_vec()]) });
+    let cluster = json!({ "server": "https://kubernetes.default.svc", "certificate-authority-data": ca_bundle(&[certificate.to_vec()]) });
     let file = sole_context(&cluster, &json!({ "token": "any" })).to_string();
     let config = kubeconfig::read(file.as_bytes(), None, Policy::default()).unwrap();
     let tls = connection::server_builder();
@@ -114,7 +114,7 @@ impl Operator {
     }
 
     fn passage(&self) -> Passage {
-        Passage { fingerprint: Fingerprint::of(CREDENTIAL), hub: Some(self.hub.clone()) }
+        Passage { fingerprint: Fingerprint::of(CREDENTIAL), authority: None, hub: Some(self.hub.clone()) }
     }
 
     async fn connect(&self, server: &Server) -> impl AsyncRead + AsyncWrite + Unpin + use<> {
@@ -196,6 +196,7 @@ async fn a_credential_elsewhere_is_told_so_and_no_second_relay_displaces_the_fir
     }
     drop(first);
     assert!(is_closed(&mut stream).await);
+    assert!(echoes(&mut operator.connect(&server).await).await);
 }
 
 #[tokio::test]
@@ -213,13 +214,47 @@ async fn strangers_are_bounded_in_number_and_keep_no_relay_out() {
     let operator = operator(Duration::from_secs(600)).await;
     let mut strangers = Vec::new();
     for _ in 0..MAX_STRANGERS + 20 {
-        strangers.push(TcpStream::connect(operator.address).await.unwrap());
+        let mut stranger = TcpStream::connect(operator.address).await.unwrap();
+        stranger.write_all(b"GET").await.unwrap();
+        strangers.push(stranger);
     }
     let (_admission, _relay) = (operator.admit(&server), operator.relay(&server));
     assert!(echoes(&mut operator.connect(&server).await).await);
     for oldest in &mut strangers[..20] {
         assert!(is_closed(oldest).await);
     }
+}
+
+#[tokio::test]
+async fn a_crowd_of_silent_sockets_cuts_no_slow_login_short_and_candidates_are_bounded_for_each_member() {
+    let server = server().await;
+    let operator = operator(Duration::from_secs(600)).await;
+    let (_admission, hello) = (operator.admit(&server), Hello::Relay { credential: CREDENTIAL.into() });
+    let mut slow = operator.settings().dial().await.unwrap();
+    let mut silent = Vec::new();
+    for _ in 0..MAX_STRANGERS + 20 {
+        silent.push(TcpStream::connect(operator.address).await.unwrap());
+    }
+    assert!(is_closed(&mut silent[19]).await);
+    protocol::send(&mut slow, &hello).await.unwrap();
+    assert!(matches!(protocol::receive::<protocol::Answer>(&mut slow).await, Ok(protocol::Answer::Proceed { .. })));
+
+    let mut newer = Vec::new();
+    for _ in 0..4 {
+        newer.push(operator.settings().greet(&hello).await.unwrap());
+    }
+    assert!(is_closed(&mut slow).await);
+}
+
+#[tokio::test]
+async fn a_small_read_waits_as_long_as_its_connection_allows() {
+    connection::prefer_x25519();
+    let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let config = kube::Config::new(format!("http://{}", silent.local_addr().unwrap()).parse().unwrap());
+    let mut options = connection::Options::DEFAULT;
+    options.timeouts.probe += Duration::from_secs(1);
+    let client = connection::build_with(&config, crate::Fence::open(), options).unwrap().client;
+    assert_eq!(crate::probe::version(&client).await.unwrap_err().detail, "no answer within 9 s");
 }
 
 #[tokio::test]

@@ -56,6 +56,11 @@ pub struct Endpoint {
     pub tunnel: bool,
 }
 
+impl Endpoint {
+    /// The `server` of a member behind a tunnel. No other program that is given its kubeconfig finds anything there.
+    pub const NO_ADDRESS: &str = "https://tunnel.invalid";
+}
+
 impl Member {
     pub fn new(entry: &ClusterEntry, credential: CredentialSource) -> Self {
         Self {
@@ -96,7 +101,8 @@ impl Member {
         self.suspended || self.identity().is_none()
     }
 
-    /// The expression variable `cluster`. A fact that is not known yet is left out.
+    /// The expression variable `cluster`. A fact that is not known yet is left out, and so are an address and a kubeconfig
+    /// that only the operator can use.
     pub fn variable(&self, primary: Option<&Name>) -> Value {
         let mut value = json!({
             "name": self.name,
@@ -108,6 +114,9 @@ impl Member {
         });
         if let Some(index) = self.index {
             value["index"] = index.into();
+        }
+        if self.endpoint.as_ref().is_some_and(|endpoint| endpoint.url == Endpoint::NO_ADDRESS) {
+            return value;
         }
         if let Some(KubeconfigLocation { namespace, name, key, .. }) = self.credential.kubeconfig() {
             value["kubeconfigSecret"] = json!({ "namespace": namespace, "name": name });

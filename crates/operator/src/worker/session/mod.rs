@@ -67,7 +67,7 @@ impl Session {
             accessor: accessor.clone(),
             identity,
             version: version.unwrap_or_default(),
-            prober: Prober::new(&connection),
+            prober: Prober::new(&connection.client),
             unverified: false,
             tracker: tracker?,
             to_record: None,
