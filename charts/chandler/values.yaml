@@ -165,7 +165,7 @@ networkPolicy:
   enabled: false
   # Who may read the metrics, as NetworkPolicy peers. By default, any Pod.
   metricsFrom: []
-  # The TCP ports of the API servers, proxies and servers of sources that the operator connects to. DNS is always allowed.
+  # The TCP ports of the API servers, proxies, servers of sources and receivers of notifications that the operator connects to. DNS is always allowed.
   egressPorts: [443, 6443]
 
 resources:
