@@ -68,8 +68,8 @@ pub struct OidcAuth {
     #[schemars(length(max = 65536))]
     pub ca_bundle: Option<String>,
 
-    /// The audience that the member accepts. Give each member its own, since a member can use the tokens that it gets
-    /// wherever their audience is accepted.
+    /// The audience that the member accepts. Each member needs its own, and none of the provisioner's, since a member
+    /// could use its tokens wherever their audience is accepted.
     #[schemars(length(min = 1, max = 253))]
     pub audience: String,
 }
@@ -129,6 +129,10 @@ pub struct AzureAuth {
         )
     )]
     pub cluster: String,
+
+    /// For a private cluster, use its public DNS name, which resolves outside its private DNS zone.
+    #[serde(rename = "publicFQDN", default, skip_serializing_if = "std::ops::Not::not")]
+    pub public_fqdn: bool,
 
     /// The client ID of the identity to use. It needs a federated credential for the operator's ServiceAccount.
     /// Defaults to the operator's own.

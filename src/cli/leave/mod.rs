@@ -78,8 +78,9 @@ impl Args {
             platform.context("there is no Platform: name the one that the cluster had with --platform")?;
 
         let joined = self.member.credential(&provisioner, &platform).await?;
-        let entry = found.iter().flat_map(|platform| &platform.spec.clusters).find(|entry| entry.name == *name);
-        let source = entry.and_then(|entry| CredentialSource::listed(entry, &self.member.namespace));
+        let entries = found.as_ref().map_or(&[][..], |platform| &platform.spec.clusters);
+        let listed = CredentialSource::listed(entries, &self.member.namespace);
+        let source = listed.into_iter().find(|(entry, _)| entry.name == *name).map(|(_, source)| source);
         let stored = request::get_optional(&provisioner.0, &joined.path()).await?;
         let is_stored = stored.is_some();
         let has_tunnel = stored.as_ref().is_some_and(needs_tunnel);

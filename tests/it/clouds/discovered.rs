@@ -76,11 +76,13 @@ async fn whoever_writes_a_discovered_secret_cannot_have_a_token_sent_to_them_or_
     let mut in_region = argo_cd_auth(&["aws", "--cluster-name", "core1"]);
     json_patch::merge(&mut in_region, &region);
     let endpoint = ["aws", "--cluster-name", "core1", "--endpoint-url", theirs.url.as_str()];
+    let gateway = "https://connectgateway.googleapis.com/v1/projects/1/locations/global/gkeMemberships/a".to_owned();
     let program = json!({ "execProviderConfig": { "command": "touch", "args": [ran] } });
     for (namespace, name, server, mut config, words) in [
         ("fleet", "aws", &theirs.url, aws("core1"), "not the address that EKS gives"),
         ("fleet", "gcp", &theirs.url, argo_cd_auth(&["gcp"]), "not the address of a GKE cluster"),
         ("fleet", "azure", &theirs.url, argo_cd_auth(&["azure"]), "not the address of an AKS cluster"),
+        ("fleet", "gateway", &gateway, argo_cd_auth(&["gcp"]), "Connect Gateway"),
         ("fleet", "path", &real, aws("../core1"), "no name that an EKS cluster can have"),
         ("fleet", "region", &real, in_region, "no AWS region"),
         ("fleet", "endpoint", &real, argo_cd_auth(&endpoint), "usual arguments"),

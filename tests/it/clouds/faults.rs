@@ -37,6 +37,7 @@ async fn each_refusal_names_its_remedy_and_stays_with_its_member_and_one_token_s
     for (name, auth, reason, words) in [
         ("untrusted", untrusted, "Unauthorized", ["AADSTS700212", "audience"]),
         ("hidden", gke("hidden"), "Forbidden", ["clusters/hidden", "container.clusters.get"]),
+        ("refusing", gke("closed"), "Unauthorized", ["does not accept the token", "clocks"]),
         ("absent", aks("absent"), "Unreachable", ["managedClusters/absent", "does not exist"]),
         ("closed", eks("closed"), "Unauthorized", ["does not accept the token", "access entry"]),
         ("foreign", foreign, "KubeconfigInvalid", ["another cluster named closed", "roleARN"]),
@@ -51,7 +52,7 @@ async fn each_refusal_names_its_remedy_and_stays_with_its_member_and_one_token_s
     for (name, reason, words) in expected {
         complains(&bench, name, reason, &words).await;
     }
-    // Seven members rest on the AWS identity, and one of them refuses every token.
+    // Seven members rest on the AWS identity, and in each of two clouds one member refuses every token.
     assert!(clouds.count("aws token") <= 3 && clouds.count("gcp token") == 1, "{:#?}", clouds.calls());
     assert_nothing_leaked(&bench, &clouds).await;
 }

@@ -52,6 +52,15 @@ async fn each_clouds_member_is_supplied_with_no_stored_key_and_a_renewal_lists_a
     assert_mentions(&diff.stdout, &["core1", "core2", "edge1", "shop"]);
     assert!(clouds.count("gcp exchange") > 0 && clouds.count("aws agent") > 0, "{diff:?} {:#?}", clouds.calls());
 
+    // A file that is only tried cannot name another cluster to get the user's token.
+    let theirs = testbed::Site::https().await;
+    clouds.list("theirs", &theirs.url, &theirs.ca_pem);
+    let tried = [("core1", eks("theirs")), ("core2", gke("theirs")), ("edge1", aks("theirs"))];
+    desk.write("tried.yaml", &[platform_of(&bench, &tried)]);
+    let untried = command(&desk, &bench, &environment, "diff -f tried.yaml").await;
+    assert_mentions(&(untried.stdout + &untried.stderr), &["not applied yet"]);
+    assert_eq!(theirs.visits(), []);
+
     // Neither cloud's file of credentials can have a program run.
     let ran = desk.0.path().join("ran");
     let touch = format!("touch {}", ran.display());

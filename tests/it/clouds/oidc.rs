@@ -16,6 +16,7 @@ fn oidc(cluster: &Cluster, audience: &str) -> Value {
 
 fn is_for_the_member(request: &Request) -> bool {
     request.path.ends_with("/serviceaccounts/chandler-member/token")
+        && request.json()["spec"]["audiences"][0].is_string()
 }
 
 #[tokio::test]
@@ -45,13 +46,22 @@ async fn a_member_that_trusts_the_issuer_is_supplied_with_short_tokens_that_are_
     let own = bench.provisioner.mint(NAMESPACE, "chandler-member").await;
     assert_eq!(read_status(&bench.provisioner.client_with(&own), NAMESPACE, "core1-kubeconfig").await, 403);
 
-    // A file that is only tried cannot have core1's token sent to another server.
-    let desk = Workstation::new();
+    // Neither a copied entry nor a file that is only tried has core1's token sent to another server.
+    let (desk, [real, copied]) = (Workstation::new(), [bench.core1(), bench.core2()].map(|it| oidc(it, "core1")));
+    let both = platform_of(&bench, &[("core2", copied), ("core1", real.clone())]);
+    bench.provisioner.apply(&both).await;
+    complains(&bench, "core2", "KubeconfigInvalid", &["audience is core1's"]).await;
+    ready(&bench, "WorkloadCluster", "acme.core1").await;
+    desk.write("in.yaml", &[both]);
+    let invalid = desk.run("validate -f in.yaml").await;
+    assert!(!invalid.status.success());
+    assert_mentions(&(invalid.stdout + &invalid.stderr), &["spec.clusters[0]", "audience is core1's"]);
+    bench.provisioner.apply(platform_of(&bench, &[("core1", real)])).await;
     desk.write("in.yaml", &[object("ManagedNamespace", "shop", json!({}))]);
     assert_mentions(&command(&desk, &bench, &[], "diff -f in.yaml").await.stdout, &["core1", "shop"]);
     desk.write("in.yaml", &[platform_of(&bench, &[("core1", oidc(bench.core2(), "core1"))])]);
     let moved = command(&desk, &bench, &[], "diff -f in.yaml").await;
-    assert_mentions(&(moved.stdout + &moved.stderr), &["in use with another server"]);
+    assert_mentions(&(moved.stdout + &moved.stderr), &["not applied yet"]);
     assert!(bench.traffic.requests().iter().all(|it| it.cluster != "core2"));
 
     // Kubernetes grants no less than ten minutes, so from here on the test signs each token with the issuer's key.

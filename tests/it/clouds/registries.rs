@@ -34,9 +34,13 @@ async fn each_clouds_registry_is_read_with_the_operators_identity_and_no_other_h
     bench.provisioner.apply(pulling("stray", &format!("{gar}/elsewhere:1"), "gcp")).await;
     assert_mentions(&unready(&bench, "OptionalService", "stray", "FetchFailed").await, &["on another host"]);
     assert_eq!(clouds.count(&format!("registry {ecr} /v2/token")), 0);
+    let before = clouds.count("aws password");
+    supply(&bench, pulling("again", &format!("{ecr}/app:2"), "aws")).await;
+    assert_eq!(clouds.count("aws password"), before, "one password serves the next source too");
 
     clouds.fail("aws password", CloudFault::Refuse(400, json!({ "__type": "AccessDeniedException" }).to_string()));
-    bench.provisioner.apply(pulling("denied", &format!("{ecr}/app:2"), "aws")).await;
-    assert_mentions(&unready(&bench, "OptionalService", "denied", "FetchFailed").await, &["ecr:GetAuthorizationToken"]);
+    desk.write("in.yaml", &[pulling("denied", &format!("{ecr}/app:3"), "aws")]);
+    let denied = command(&desk, &bench, &clouds.environment(), "render -f platform.yaml in.yaml").await;
+    assert_mentions(&denied.stderr, &["AccessDeniedException", "ecr:GetAuthorizationToken"]);
     assert_nothing_leaked(&bench, &clouds).await;
 }

@@ -27,7 +27,7 @@ pub struct Keyless {
 }
 
 enum Provider {
-    Oidc(OidcAuth, Arc<Renewed<Arc<str>>>),
+    Oidc(OidcAuth, Renewed<Arc<str>>),
     Aws(Eks),
     Gcp(Gke),
     Azure(Aks),
@@ -58,7 +58,7 @@ impl Keyless {
         };
         let provider = match cloud {
             Cloud::Aws => Eks::discovered(&user).map(Provider::Aws),
-            Cloud::Gcp => Ok(Provider::Gcp(Gke::discovered(&user.server, &allowed.gcp_projects))),
+            Cloud::Gcp => Gke::discovered(&user.server, &allowed.gcp_projects).map(Provider::Gcp),
             Cloud::Azure => Aks::discovered(&user.server).map(Provider::Azure),
         };
         let provider = provider.map_err(|problem| said_of(&object, problem))?;
@@ -105,7 +105,7 @@ impl Keyless {
 
     pub(super) fn renewing(&self) -> &dyn Renewing {
         match &self.provider {
-            Provider::Oidc(_, tokens) => &**tokens,
+            Provider::Oidc(_, tokens) => tokens,
             Provider::Aws(eks) => &*eks.credentials,
             Provider::Gcp(gke) => &*gke.tokens,
             Provider::Azure(aks) => &*aks.tokens,

@@ -12,6 +12,7 @@ mod directory;
 mod gcp;
 mod keyless;
 mod oidc;
+mod recent;
 mod refusal;
 mod registry;
 mod renewed;

@@ -44,8 +44,7 @@ pub(super) trait Issuer: Send + 'static {
     /// Who is asked, for a message.
     const SERVICE: &'static str;
 
-    /// With `afresh`, the last token was refused or the last attempt failed, so no cache may answer.
-    fn issue(&mut self, afresh: bool) -> impl Future<Output = Result<Issued<Self::Token>, Problem>> + Send;
+    fn issue(&mut self) -> impl Future<Output = Result<Issued<Self::Token>, Problem>> + Send;
 }
 
 struct State<T> {
@@ -126,10 +125,10 @@ impl<T: Send + Sync + 'static> Renewing for Renewed<T> {
 
 async fn renew<I: Issuer>(mut issuer: I, sender: watch::Sender<State<I::Token>>, doubted: Arc<Notify>) {
     let mut backoff = Backoff::between(FIRST_RETRY, LONGEST_RETRY);
-    let (mut alarm, mut next_doubt, mut afresh) = (Instant::now(), Instant::now(), false);
+    let (mut alarm, mut next_doubt) = (Instant::now(), Instant::now());
     loop {
         let asked = Instant::now();
-        let issued = timeout(2 * PATIENCE, Box::pin(issuer.issue(afresh))).await;
+        let issued = timeout(2 * PATIENCE, Box::pin(issuer.issue())).await;
         match issued.unwrap_or_else(|_| Err(silence(I::SERVICE))) {
             Ok(Issued { token, lasts, renew_after }) => {
                 backoff.reset();
@@ -144,13 +143,12 @@ async fn renew<I: Issuer>(mut issuer: I, sender: watch::Sender<State<I::Token>>,
                     sleep_until(next_doubt).await;
                     doubted.notified().await;
                 };
-                afresh = timeout(renew_after, doubt).await.is_ok();
-                if afresh {
+                let is_doubted = timeout(renew_after, doubt).await.is_ok();
+                if is_doubted {
                     next_doubt = Instant::now() + BETWEEN_DOUBTS;
                 }
             }
             Err(problem) => {
-                afresh = true;
                 if alarm <= Instant::now() {
                     sender.send_if_modified(|state| state.failure.replace(problem.clone()) != Some(problem));
                 }
@@ -197,7 +195,7 @@ mod tests {
         type Token = u32;
         const SERVICE: &'static str = "the counter";
 
-        async fn issue(&mut self, _: bool) -> Result<Issued<u32>, Problem> {
+        async fn issue(&mut self) -> Result<Issued<u32>, Problem> {
             Ok(Issued::lasting(self.0.fetch_add(1, Ordering::Relaxed), Duration::from_secs(3600)))
         }
     }

@@ -1,7 +1,7 @@
 //! What a token that is a JWT says. The signature is not checked: this only guides its renewal, and reports.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use chandler_core::json::view;
+use chandler_core::json::{items, view};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,7 +10,7 @@ use serde_json::Value;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct TokenClaims {
-    iss: Value,
+    aud: Value,
     sub: Value,
     iat: Value,
     exp: Value,
@@ -36,8 +36,8 @@ impl TokenClaims {
         payload.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
 
-    pub fn issuer(&self) -> Option<&str> {
-        self.iss.as_str()
+    pub fn has_audience(&self, audience: &str) -> bool {
+        self.aud == audience || items(&self.aud).any(|it| it == audience)
     }
 
     pub fn subject(&self) -> Option<&str> {

@@ -51,11 +51,8 @@ impl Ledger {
             found.map_or_else(|| is_in_doubt(cluster), |found| found.name == *name || found.flaw.is_some())
         });
 
-        let listed: BTreeMap<_, _> = spec
-            .clusters
-            .iter()
-            .filter_map(|it| Some((&it.name, CredentialSource::listed(it, operator_namespace)?)))
-            .collect();
+        let listed = CredentialSource::listed(&spec.clusters, operator_namespace);
+        let listed: BTreeMap<_, _> = listed.into_iter().map(|(entry, source)| (&entry.name, source)).collect();
         let mut problems: Vec<_> = listings.iter().filter_map(|listing| listing.last_error.clone()).collect();
         let mut bytes: usize = self.discovered.values().map(|cluster| size(&cluster.annotations)).sum();
         for (source, Found { name, cluster, flaw, too_long }) in listings.iter().flat_map(|listing| &listing.found) {

@@ -1,21 +1,18 @@
 //! How a command reaches a member: as the operator does, but with the user's own rights and cloud identity.
 
-use chandler_api::{Name, OidcAuth, Origin, Reason};
+use chandler_api::{Name, Origin, Reason};
 use chandler_client::{
     ClusterAccessor, Policy,
     auth::{Keyless, MemberAccount},
     credential::{cloud_user, complete},
-    request,
 };
 use chandler_core::{
-    json::{ObjectExt, items},
     ledger::kind_of,
     neighbours::cluster_profile::ProfileAccess,
     object::{Key, Problem},
     plan::CredentialSource,
 };
 use kube::Client;
-use serde::Deserialize;
 
 use super::requests;
 
@@ -26,10 +23,8 @@ pub async fn accessor(
 ) -> Result<ClusterAccessor, Problem> {
     let (location, allowed) = match source {
         CredentialSource::Stored(location, allowed) => (location, allowed.as_deref()),
+        CredentialSource::Refused(problem) => return Err(problem.clone()),
         CredentialSource::Auth(auth) => {
-            if let Some(oidc) = &auth.oidc {
-                check_audience(provisioner, oidc).await?;
-            }
             let keyless = Keyless::listed(auth, &MemberAccount::new(provisioner, operator_namespace))?;
             return keyless.locate().await;
         }
@@ -54,22 +49,4 @@ pub async fn accessor(
             Keyless::discovered(key, cloud_user(location, &secret).ok_or(problem)?, allowed)?.locate().await
         }
     }
-}
-
-/// A file that is only being tried, such as a pull request's, must not have a member's token sent elsewhere.
-async fn check_audience(provisioner: &Client, wanted: &OidcAuth) -> Result<(), Problem> {
-    let path = format!("/apis/{}/platforms", chandler_api::API_VERSION);
-    let platforms = request::get(provisioner, &path).await.map_err(|failure| {
-        let message = format!("cannot list Platforms: {failure}: {}", failure.next_step("run this as a user who may"));
-        Problem::new(Reason::KubeconfigMissing, message).caused_by(failure.cause)
-    })?;
-    let entries = items(&platforms["items"]).flat_map(|platform| items(&platform.spec()["clusters"]));
-    let applied = entries.filter_map(|entry| OidcAuth::deserialize(&entry["auth"]["oidc"]).ok());
-    let servers: Vec<_> = applied.filter(|it| it.audience == wanted.audience).collect();
-    if servers.is_empty() || servers.contains(wanted) {
-        return Ok(());
-    }
-    let cause = format!("the audience {} is in use with another server or CA", wanted.audience);
-    let message = format!("{cause}, so this one gets no token before the Platform is applied: apply it first");
-    Err(Problem::new(Reason::KubeconfigInvalid, message))
 }

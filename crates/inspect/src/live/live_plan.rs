@@ -178,7 +178,8 @@ impl LivePlan {
         if revisions == Revisions::WithNewOnes {
             provisioner.add_annotations(&mut stored.ledger, &stored.snapshot.annotation_reads()).await;
         }
-        let listed = stored.listed();
+        let mut listed = stored.listed();
+        provisioner.keep_to_applied(&mut listed, &stored.ledger).await?;
         let chosen = listed.members.values().filter(|member| only.is_empty() || only.contains(&member.name));
         let reaching = stream::iter(chosen).map(async |member| (member.name.clone(), provisioner.reach(member).await));
         let mut members: BTreeMap<_, _> = reaching.buffer_unordered(4 * AT_ONCE).collect().await;

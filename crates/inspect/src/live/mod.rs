@@ -1,6 +1,7 @@
 //! What the commands that speak to a provisioner share: its objects, its members, and its plan.
 
 mod accessor;
+mod applied;
 pub mod copies;
 mod departed;
 pub mod distributed;

@@ -7,7 +7,7 @@ use chandler_core::{
     clip::suggest,
     json::ObjectExt,
     object::{Category, Key, Kind, Owner, Problem},
-    plan::{OwnerPlan, RolloutStrategy},
+    plan::{CredentialSource, OwnerPlan, RolloutStrategy},
 };
 
 use super::{Diagnostic, Preview, Severity, lines::items, preview::Fact};
@@ -85,6 +85,9 @@ impl Preview<'_> {
                 let message = "has no kubeconfigSecretRef or auth, and is not discovered: add one";
                 let reason = if self.spec.discovery.is_empty() { Reason::InvalidSpec } else { Reason::NotDiscovered };
                 own.push(Problem::at(reason, format!("spec.clusters[{at}]"), message));
+            }
+            if let Some(CredentialSource::Refused(problem)) = fleet.members.get(&entry.name).map(|it| &it.credential) {
+                own.push(Problem::at(Reason::InvalidSpec, format!("spec.clusters[{at}]"), &problem.message));
             }
             let Some(asked) = entry.index else { continue };
             let earlier = self.spec.clusters[..at].iter().find(|earlier| earlier.index == entry.index);

@@ -28,6 +28,7 @@ pub type Sender = watch::Sender<Option<Result<ClusterAccessor, Problem>>>;
 pub async fn follow(context: &WorkerContext, source: &CredentialSource, sender: &Sender) {
     let keyless = match source {
         CredentialSource::Auth(auth) => Keyless::listed(auth, &context.shared.member_account),
+        CredentialSource::Refused(problem) => Err(problem.clone()),
         CredentialSource::Stored(location, allowed) => match location.profile.as_deref() {
             Some(ProfileAccess::Cloud { profile, user }) => {
                 let key = Key::new(kind_of(Origin::ClusterProfile), &location.namespace, profile.clone());

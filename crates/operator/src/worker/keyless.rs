@@ -10,7 +10,7 @@ use super::{context::WorkerContext, credentials::Sender};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
-/// For a member that has an address and is down.
+/// For a member that has an address and is down, or that only a person can mend.
 const FIRST_RECHECK: Duration = Duration::from_secs(5);
 const LONGEST_RECHECK: Duration = Duration::from_secs(300);
 
@@ -40,18 +40,24 @@ async fn keep_located(context: &WorkerContext, keyless: &Arc<Keyless>, sender: &
         Some(Ok(accessor)) => accessor.signs_in_with().is_some_and(|it| Arc::ptr_eq(it, keyless)),
         _ => false,
     };
-    let mut backoff = Backoff::between(FIRST_RETRY, LONGEST_RETRY);
+    let mut retries = Backoff::between(FIRST_RETRY, LONGEST_RETRY);
+    let mut rechecks = Backoff::between(FIRST_RECHECK, LONGEST_RECHECK);
     while !is_located() {
         let located = keyless.locate().await;
-        let pause = if located.is_ok() { Duration::ZERO } else { backoff.pause() };
+        let pause = match &located {
+            Ok(_) => Duration::ZERO,
+            Err(problem) if problem.reason.stalls() => rechecks.pause(),
+            Err(_) => retries.pause(),
+        };
         send(sender, located);
         tokio::time::sleep(pause).await;
     }
-    let (mut reports, mut backoff) = (context.report.subscribe(), Backoff::between(FIRST_RECHECK, LONGEST_RECHECK));
+    rechecks.reset();
+    let mut reports = context.report.subscribe();
     while reports.wait_for(|report| report.is_down()).await.is_ok() {
-        let is_back = tokio::time::timeout(backoff.pause(), reports.wait_for(|it| !it.is_down())).await.is_ok();
+        let is_back = tokio::time::timeout(rechecks.pause(), reports.wait_for(|it| !it.is_down())).await.is_ok();
         if is_back {
-            backoff.reset();
+            rechecks.reset();
         } else if let Ok(accessor) = keyless.locate().await {
             send(sender, Ok(accessor));
         }

@@ -64,8 +64,8 @@ impl Issuer for Own {
     type Token = Credentials;
     const SERVICE: &'static str = "AWS's token service";
 
-    /// The chain is AWS's usual one, less the node's own role, which every Pod there could use.
-    async fn issue(&mut self, _: bool) -> Result<Issued<Credentials>, Problem> {
+    /// The chain is AWS's usual one, less the node's own role, also where a profile asks for that.
+    async fn issue(&mut self) -> Result<Issued<Credentials>, Problem> {
         let carrier = Carrier::new(Question {
             service: Self::SERVICE,
             action: "give credentials".to_owned(),
@@ -77,8 +77,11 @@ impl Issuer for Own {
             .with_retry_config(RetryConfig::disabled())
             .with_sleep_impl(TokioSleep::new())
             .with_http_client(client(&carrier));
+        let profile = ProfileFileCredentialsProvider::builder()
+            .configure(&config)
+            .with_custom_provider("Ec2InstanceMetadata", EnvironmentVariableCredentialsProvider::new());
         let chain = CredentialsProviderChain::first_try("Environment", EnvironmentVariableCredentialsProvider::new())
-            .or_else("Profile", ProfileFileCredentialsProvider::builder().configure(&config).build())
+            .or_else("Profile", profile.build())
             .or_else("WebIdentityToken", WebIdentityTokenCredentialsProvider::builder().configure(&config).build())
             .or_else("PodIdentity", EcsCredentialsProvider::builder().configure(&config).build());
         issued(chain.provide_credentials().await, &carrier)
@@ -96,7 +99,7 @@ impl Issuer for Role {
     type Token = Credentials;
     const SERVICE: &'static str = Own::SERVICE;
 
-    async fn issue(&mut self, _: bool) -> Result<Issued<Credentials>, Problem> {
+    async fn issue(&mut self) -> Result<Issued<Credentials>, Problem> {
         let own = self.own.get().await?;
         let carrier = Carrier::new(Question {
             service: Self::SERVICE,

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{
     Located,
-    directory::{Addresses, Directory},
+    directory::{Directory, Listed, Listing},
     invalid,
     refusal::Question,
     renewed::{Pool, Renewed},
@@ -32,14 +32,14 @@ pub(super) struct Aks {
 }
 
 enum Wanted {
-    Id(String),
+    Named(AzureAuth),
     At(String, Arc<Directory>),
 }
 
 impl Aks {
     pub fn listed(auth: &AzureAuth) -> Result<Self, Problem> {
         let identity = Identity::new(auth.client_id.clone(), auth.tenant_id.clone())?;
-        Ok(Self::new(Wanted::Id(auth.cluster.clone()), identity))
+        Ok(Self::new(Wanted::Named(auth.clone()), identity))
     }
 
     pub fn discovered(server: &str) -> Result<Self, Problem> {
@@ -54,21 +54,25 @@ impl Aks {
 
     pub async fn locate(&self) -> Result<Located, Problem> {
         let token = self.manager_tokens.get().await?;
-        let id = match &self.wanted {
-            Wanted::Id(id) => id.clone(),
-            Wanted::At(server, directory) => directory.find(server, self.list(&token)).await?.ok_or_else(|| {
-                invalid(
-                    "its server is not the address of an AKS cluster that the identity can read in its tenant: \
-                     correct the server, or grant the identity the role Reader on the cluster",
-                )
-            })?,
+        let (id, listed_host, is_public) = match &self.wanted {
+            Wanted::Named(auth) => (auth.cluster.clone(), None, auth.public_fqdn),
+            Wanted::At(server, directory) => {
+                let Listed { id, host } = directory.find(server, self.list(&token)).await?.ok_or_else(|| {
+                    invalid(
+                        "its server is not the address of an AKS cluster that the identity can read in its tenant: \
+                         correct the server, or grant the identity the role Reader on the cluster",
+                    )
+                })?;
+                (id, Some(host), false)
+            }
         };
         let question = Question {
             service: "Azure Resource Manager",
             action: format!("give the address of {id}"),
             remedy: "grant the identity Azure Kubernetes Service Cluster User Role on it".to_owned(),
         };
-        let url = format!("{}{id}/listClusterUserCredential?{AKS_VERSION}", manager());
+        let public = if is_public { "&server-fqdn=public" } else { "" };
+        let url = format!("{}{id}/listClusterUserCredential?{AKS_VERSION}{public}", manager());
         let answer = question.ask("POST", &url, &token).await?;
         let file = BASE64_STANDARD.decode(answer["kubeconfigs"][0]["value"].as_str().unwrap_or_default());
         let file = document::parse_first(&String::from_utf8_lossy(&file.unwrap_or_default())).unwrap_or_default();
@@ -77,31 +81,31 @@ impl Aks {
         if user["exec"].is_null() && user["auth-provider"].is_null() {
             return Err(invalid(format!("{id} has no Microsoft Entra integration: run `az aks update --enable-aad`")));
         }
+        // A private cluster has two names, and the operator may be able to resolve only one.
+        let server = listed_host.map_or(server, |host| format!("https://{host}"));
         Ok(Located { server, ca: cluster["certificate-authority-data"].as_str().map(str::to_owned) })
     }
 
-    /// Anyone can delegate a subscription of another tenant to this identity, so those do not count. One subscription
-    /// that cannot be listed hides no cluster of another.
-    async fn list(&self, token: &str) -> Result<Addresses, Problem> {
-        let (mut addresses, mut failure) = (Addresses::new(), None);
+    /// Anyone can delegate a subscription of another tenant to this identity, so those do not count.
+    async fn list(&self, token: &str) -> Result<Listing, Problem> {
+        let mut listing = Listing::default();
         let subscriptions = all("/subscriptions?api-version=2022-12-01", "subscriptions", token).await?;
         let is_own = |it: &&Value| it["tenantId"].as_str().is_some_and(|it| self.identity.is_in(it));
         let ids: Vec<_> = subscriptions.iter().filter(is_own).filter_map(|it| it["subscriptionId"].as_str()).collect();
         for id in ids {
             let path =
                 format!("/subscriptions/{id}/providers/Microsoft.ContainerService/managedClusters?{AKS_VERSION}");
-            match all(&path, "clusters", token).await {
-                Ok(clusters) => addresses.extend(clusters.iter().flat_map(addresses_of)),
-                Err(problem) => failure = Some(problem),
-            }
+            let clusters = all(&path, "clusters", token).await;
+            listing.add(clusters.map(|clusters| clusters.iter().flat_map(addresses_of).collect()));
         }
-        failure.filter(|_| addresses.is_empty()).map_or(Ok(addresses), Err)
+        Ok(listing)
     }
 }
 
-fn addresses_of(cluster: &Value) -> Addresses {
+fn addresses_of(cluster: &Value) -> Vec<Listed> {
     let id = cluster["id"].as_str().filter(|id| id.starts_with("/subscriptions/"));
-    let address = |key: &str| Some((cluster["properties"][key].as_str()?.to_owned(), id?.to_owned()));
+    let address =
+        |key: &str| Some(Listed { host: cluster["properties"][key].as_str()?.to_owned(), id: id?.to_owned() });
     ["fqdn", "privateFQDN"].into_iter().filter_map(address).collect()
 }
 

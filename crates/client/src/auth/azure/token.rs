@@ -85,7 +85,7 @@ impl Issuer for Tokens {
     type Token = Arc<str>;
     const SERVICE: &'static str = "Microsoft Entra";
 
-    async fn issue(&mut self, _: bool) -> Result<Issued<Arc<str>>, Problem> {
+    async fn issue(&mut self) -> Result<Issued<Arc<str>>, Problem> {
         let question = Question {
             service: Self::SERVICE,
             action: format!("give a token of the client {}", self.identity.client),

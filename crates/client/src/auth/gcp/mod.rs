@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::{
     Located,
-    directory::{Addresses, Directory},
-    invalid, is_same_server, no_identity,
+    directory::{Directory, Listed, Listing},
+    invalid, no_identity,
     refusal::Question,
     renewed::{Pool, Renewed},
     variable,
@@ -36,7 +36,8 @@ enum Wanted {
     /// Anyone can have a project, and a cluster in it at an address that they choose. So only the Platform names projects.
     At {
         server: String,
-        projects: Vec<(Option<Name>, Arc<Directory>)>,
+        projects: Vec<Name>,
+        directory: Arc<Directory>,
     },
 }
 
@@ -46,18 +47,31 @@ impl Gke {
     }
 
     /// No projects stand for this process's own.
-    pub fn discovered(server: &str, projects: &[Name]) -> Self {
+    pub fn discovered(server: &str, projects: &[Name]) -> Result<Self, Problem> {
         static POOL: Pool<Directory> = Pool::new();
-        let all = projects.iter().cloned().map(Some).chain(projects.is_empty().then_some(None));
-        let projects = all.map(|project| (project.clone(), POOL.get(project, Directory::default))).collect();
-        Self { wanted: Wanted::At { server: server.to_owned(), projects }, tokens: token::shared() }
+        if server.contains("connectgateway.googleapis.com") {
+            let remedy = "give the cluster auth.gcp in the Platform, to reach its own address";
+            return Err(invalid(format!("its server is Connect Gateway, which Chandler does not use: {remedy}")));
+        }
+        let directory = POOL.get(projects, Directory::default);
+        let wanted = Wanted::At { server: server.to_owned(), projects: projects.to_vec(), directory };
+        Ok(Self { wanted, tokens: token::shared() })
     }
 
     pub async fn locate(&self) -> Result<Located, Problem> {
         let token = self.tokens.get().await?;
-        let name = match &self.wanted {
-            Wanted::Named(auth) => auth.cluster.clone(),
-            Wanted::At { server, projects } => find(server, projects, &token).await?,
+        let (name, listed_host, endpoint) = match &self.wanted {
+            Wanted::Named(auth) => (auth.cluster.clone(), None, auth.endpoint),
+            Wanted::At { server, projects, directory } => {
+                let Listed { id, host } =
+                    directory.find(server, list_all(projects, &token)).await?.ok_or_else(|| {
+                        invalid(
+                            "its server is not the address of a GKE cluster in the projects that are searched: correct \
+                         the server, or add the cluster's project to gcpProjects in spec.discovery",
+                        )
+                    })?;
+                (id, Some(host), None)
+            }
         };
         let question = Question {
             service: "GKE",
@@ -66,14 +80,11 @@ impl Gke {
         };
         let cluster = question.ask("GET", &format!("{}/v1/{name}", api()), &token).await?;
         let text = |path: &str| text_at(&cluster, path);
-        let host = match &self.wanted {
-            Wanted::Named(auth) => match auth.endpoint {
-                None => text("/endpoint"),
-                Some(GkeEndpoint::Private) => PRIVATE.into_iter().find_map(text),
-                Some(GkeEndpoint::Dns) => text(DNS),
-            },
-            Wanted::At { server, .. } => hosts(&cluster).into_iter().find(|host| is_same_server(host, server)),
-        };
+        let host = listed_host.or_else(|| match endpoint {
+            None => text("/endpoint"),
+            Some(GkeEndpoint::Private) => PRIVATE.into_iter().find_map(text),
+            Some(GkeEndpoint::Dns) => text(DNS),
+        });
         let host = host.ok_or_else(|| {
             let remedy = "wait until it is running, or choose another with auth.gcp.endpoint";
             Problem::new(Reason::Unreachable, format!("GKE gives no such address for {name}: {remedy}"))
@@ -84,40 +95,29 @@ impl Gke {
     }
 }
 
-/// A project that cannot be listed hides no cluster of another.
-async fn find(server: &str, projects: &[(Option<Name>, Arc<Directory>)], token: &str) -> Result<String, Problem> {
-    let mut failure = None;
-    for (project, directory) in projects {
-        match directory.find(server, list(project.as_deref(), token)).await {
-            Ok(Some(name)) => return Ok(name),
-            Ok(None) => {}
-            Err(problem) => failure = failure.or(Some(problem)),
-        }
+async fn list_all(projects: &[Name], token: &str) -> Result<Listing, Problem> {
+    let mut listing = Listing::default();
+    if projects.is_empty() {
+        listing.add(list(&own_project().await?, token).await);
     }
-    Err(failure.unwrap_or_else(|| {
-        invalid(
-            "its server is not the address of a GKE cluster in the projects that are searched: correct the server, or \
-             add the cluster's project to gcpProjects in spec.discovery",
-        )
-    }))
+    for project in projects {
+        listing.add(list(project, token).await);
+    }
+    Ok(listing)
 }
 
-async fn list(project: Option<&str>, token: &str) -> Result<Addresses, Problem> {
-    let project = match project {
-        Some(project) => project.to_owned(),
-        None => own_project().await?,
-    };
+async fn list(project: &str, token: &str) -> Result<Vec<Listed>, Problem> {
     let question = Question {
         service: "GKE",
         action: format!("list the clusters of the project {project}"),
         remedy: "grant the identity container.clusters.list, as roles/container.clusterViewer does".to_owned(),
     };
     let url = format!("{}/v1/projects/{project}/locations/-/clusters?fields={LISTED_FIELDS}", api());
-    let (answer, mut addresses) = (question.ask("GET", &url, token).await?, Addresses::new());
+    let (answer, mut addresses) = (question.ask("GET", &url, token).await?, Vec::new());
     for cluster in items(&answer["clusters"]) {
         let [location, name] = ["/location", "/name"].map(|path| text_at(cluster, path).unwrap_or_default());
         let name = format!("projects/{project}/locations/{location}/clusters/{name}");
-        addresses.extend(hosts(cluster).into_iter().map(|host| (host, name.clone())));
+        addresses.extend(hosts(cluster).into_iter().map(|host| Listed { host, id: name.clone() }));
     }
     Ok(addresses)
 }

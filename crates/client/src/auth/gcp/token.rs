@@ -43,8 +43,9 @@ impl Issuer for Tokens {
     type Token = Arc<str>;
     const SERVICE: &'static str = "Google's token service";
 
-    async fn issue(&mut self, afresh: bool) -> Result<Issued<Arc<str>>, Problem> {
-        let credentials = match self.0.take().filter(|_| !afresh) {
+    async fn issue(&mut self) -> Result<Issued<Arc<str>>, Problem> {
+        // They are dropped after a failure, which the crate reports only once it has no valid token, and may never retry.
+        let credentials = match self.0.take() {
             Some(credentials) => credentials,
             None => load()?,
         };

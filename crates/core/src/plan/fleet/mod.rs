@@ -98,9 +98,7 @@ impl Fleet {
     ) -> Self {
         let mut guards = GuardedNamespaces::new(operator_namespace);
         guards.add_places(&KubeconfigPlaces::of(spec, operator_namespace), false);
-        let member = |entry: &ClusterEntry| {
-            Some((entry.name.clone(), Member::new(entry, CredentialSource::listed(entry, operator_namespace)?)))
-        };
+        let listed = CredentialSource::listed(&spec.clusters, operator_namespace).into_iter();
         Self {
             uid: uid.clone(),
             object_uid: uid.clone(),
@@ -112,7 +110,7 @@ impl Fleet {
             delivery: spec.secret_delivery,
             rollout: spec.rollout.clone(),
             health_checks: Checks::new(&spec.health_checks, &Field::of(Owner::Platform(name.clone()), "spec")),
-            members: spec.clusters.iter().filter_map(member).collect(),
+            members: listed.map(|(entry, credential)| (entry.name.clone(), Member::new(entry, credential))).collect(),
             primary: Assignment::held_by(spec.primary_cluster.as_ref().map(|name| name.to_ascii_lowercase().into())),
             suspended: spec.suspend,
             adopt: spec.adopt_existing,

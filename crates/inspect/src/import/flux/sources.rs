@@ -180,10 +180,16 @@ fn access(spec: &Field, source: &mut Value) -> Read<()> {
         (None, Some(name)) => source["secretRef"] = credentials(&certificates, name),
         (None, None) => {}
     }
-    if spec.at("provider").text()?.is_some_and(|it| it != "generic") {
-        spec.at("provider").note("Chandler logs in only with a Secret: give the source a secretRef");
+    let is_registry = spec.at("url").text()?.is_some_and(|it| it.starts_with("oci://"));
+    match spec.at("provider").text()? {
+        None | Some("generic") => {}
+        Some(cloud @ ("aws" | "gcp" | "azure")) if is_registry => {
+            source["auth"] = cloud.into();
+            spec.at("provider").note("Chandler logs in with its own identity: let that read the registry");
+        }
+        Some(_) => spec.at("provider").note("Chandler logs in there only with a Secret: give the source a secretRef"),
     }
-    spec.at("serviceAccountName").note_if_set("Chandler logs in only with a Secret: give the source a secretRef");
+    spec.at("serviceAccountName").note_if_set("Chandler uses no other account: give the source secretRef or auth");
     spec.at("proxySecretRef").note_if_set("a source has no proxy of its own");
     spec.at("insecure").note_if_set("the service asks over HTTPS");
     spec.needless(&["timeout", "accessFrom"]);
