@@ -12,7 +12,7 @@ use chandler_core::{
     json::ObjectExt,
     object::{Cause, Failure, Key, Owner, annotation},
     plan::{Plan, SecretCopy},
-    secrets::{GeneratedSecret, GenerationMarks, GenerationStep, Upkeep},
+    secrets::{GeneratedSecret, GenerationMarks, GenerationStep, Upkeep, leak_mark},
 };
 use chandler_inspect::{
     live::{LivePlan, OwnObjects, ProvisionerClient, Revisions, requests},
@@ -63,14 +63,22 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             plans.push(taken.await?.plan);
         }
         let (named, mut asked) = (&args.secret, Vec::new());
-        let sources = sources(&plans, named);
+        let mut sources = sources(&plans, named);
+        if sources.is_empty() && args.leaked {
+            for plan in &plans {
+                sources.extend(provisioner.sources_of_versions(plan, named).await?.into_iter().map(|it| (it, None)));
+            }
+        }
         ensure!(
             !sources.is_empty(),
             "no entry of secrets or distribute is for {named}: check the namespace and the name"
         );
         for (source, generated) in &sources {
             let secret = SourceSecret { provisioner: &provisioner, key: source };
-            let is_asked = secret.rotate(generated.as_ref(), args.leaked).await?;
+            let staged = plans.iter().flat_map(|plan| plan.staged_copies());
+            let staged = staged.filter(|copy| copy.entries.values().any(|entry| entry.source == *source));
+            let mark = args.leaked.then(|| leak_mark(Timestamp::now(), staged.map(|copy| &copy.key)));
+            let is_asked = secret.rotate(generated.as_ref(), mark.as_deref()).await?;
             asked.extend(generated.as_ref().filter(|_| is_asked).map(|generated| (secret, generated)));
         }
         let deadline = args.timeout.start();
@@ -110,20 +118,20 @@ struct SourceSecret<'a> {
 }
 
 impl SourceSecret<'_> {
-    /// Returns whether the rest is left to the operator.
-    async fn rotate(&self, generated: Option<&GeneratedSecret>, has_leaked: bool) -> anyhow::Result<bool> {
+    /// `mark` is there for a leak. Returns whether the rest is left to the operator.
+    async fn rotate(&self, generated: Option<&GeneratedSecret>, mark: Option<&str>) -> anyhow::Result<bool> {
         let (key, now) = (self.key, Timestamp::now());
         let found = self.provisioner.get(key).await?;
         let is_foreign = found.as_ref().is_some_and(|found| GenerationMarks::read(found).is_none());
         match (generated.filter(|_| !is_foreign), &found) {
-            (Some(_), Some(found)) if !has_leaked => {
+            (Some(_), Some(found)) if mark.is_none() => {
                 self.annotate(found, keys::ROTATE, &now.to_string()).await?;
                 return Ok(true);
             }
             (Some(GeneratedSecret { generation, .. }), _) => {
                 let mut secret = generation.advance(GenerationStep::Replace, key, found.as_ref(), now);
-                if has_leaked {
-                    secret.set_annotation(keys::LEAKED, now.to_string());
+                if let Some(mark) = mark {
+                    secret.set_annotation(keys::LEAKED, mark);
                 }
                 self.store(&secret, found.is_some()).await?;
                 note(format!("{key} has new values, without those before"));
@@ -133,11 +141,11 @@ impl SourceSecret<'_> {
                 }
             }
             (None, None) => bail!("the provisioner has no {key}, and no entry generates it: create it"),
-            (None, Some(found)) if has_leaked => {
-                self.annotate(found, keys::LEAKED, &now.to_string()).await?;
+            (None, Some(found)) if let Some(mark) = mark => {
+                self.annotate(found, keys::LEAKED, mark).await?;
                 let name = annotation(found, keys::DERIVED_FROM).map_or(key.to_string(), str::to_owned);
                 note(format!(
-                    "every member gets the present values of {name} at once, and the earlier ones are destroyed"
+                    "every member whose entry names {name} gets its present values at once, and the earlier ones are destroyed"
                 ));
                 note("it is not generated: if its present values have leaked, change them and run this again");
             }

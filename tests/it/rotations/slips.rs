@@ -80,6 +80,37 @@ async fn the_consent_of_a_members_secret_counts_for_as_long_as_a_version_has_its
 }
 
 #[tokio::test]
+async fn a_generated_former_source_is_gone_back_to_and_a_leak_is_heard_across_an_edit_of_from() {
+    let mut bench = Bench::start().await;
+    let generate = json!({ "keys": [{ "name": "password" }] });
+    let entry =
+        |source: &str| json!({ "name": "db", "staged": true, "from": { "name": source }, "generate": generate });
+    let value =
+        async |fleet: &Fleet, source: &str| password_in(&present(&fleet.provisioner, "Secret", "shop", source).await);
+    declare(&bench, entry("first")).await;
+    let first = value(&bench, "first").await;
+    reaches(&bench, "Complete").await;
+    set_password(&bench, "next", "wrong").await;
+    declare(&bench, json!({ "name": "db", "staged": true, "from": { "name": "next" } })).await;
+    have(&bench, [&first, &first, "wrong"]).await;
+    rollout(&bench, 0, "undo secret/shop/db").await;
+    have(&bench, [&first; 3]).await;
+
+    command(&bench, "rotate shop/first --leaked").await.success();
+    have(&bench, ["wrong"; 3]).await;
+    kept(&bench, &["wrong"]).await;
+
+    // The operator first sees this source with its mark.
+    bench.operator.kill();
+    declare(&bench, entry("third")).await;
+    command(&bench, "rotate shop/db --leaked").await.success();
+    let third = value(&bench, "third").await;
+    bench.operator.restart();
+    have(&bench, [&third; 3]).await;
+    kept(&bench, &[&third]).await;
+}
+
+#[tokio::test]
 async fn neither_a_dropped_staged_nor_a_restored_snapshot_sends_out_a_value() {
     let mut bench = Bench::start().await;
     staged(&bench, "one").await;

@@ -143,11 +143,13 @@ impl SourceSecretState {
 
     /// Whether a copy with this version was made from this Secret.
     pub fn is_origin_of(&self, copy: &SecretCopy, version: SourceSecretVersion) -> bool {
-        let Self::Found(source) = self else { return false };
-        // The entry may have been edited since the copy was written.
-        let types = copy.stated_type().into_iter().chain([source.copy_type(), "Opaque"]);
-        types.map(|type_| source.origin_as(type_)).any(|origin| origin == version.origin)
+        matches!(self, Self::Found(it) if is_origin((it.uid.as_str(), it.copy_type()), copy, version))
     }
+}
+
+/// Whether a copy with this version was made from the Secret of this UID and type. The entry may have been edited since.
+pub(super) fn is_origin((uid, own_type): (&str, &str), copy: &SecretCopy, version: SourceSecretVersion) -> bool {
+    copy.stated_type().into_iter().chain([own_type, "Opaque"]).any(|type_| Digest::of([uid, type_]) == version.origin)
 }
 
 impl SourceSecret {
@@ -160,11 +162,7 @@ impl SourceSecret {
     }
 
     fn origin(&self, copy: &SecretCopy) -> Digest {
-        self.origin_as(copy.stated_type().unwrap_or(self.copy_type()))
-    }
-
-    fn origin_as(&self, type_: &str) -> Digest {
-        Digest::of([self.uid.as_str(), type_])
+        Digest::of([&self.uid, copy.stated_type().unwrap_or(self.copy_type())])
     }
 
     /// The type of a whole copy.

@@ -22,6 +22,6 @@ pub use generation::{Generation, GenerationMarks, GenerationStep, PREVIOUS};
 pub use pins::{Pin, Pins, SourceOrigin, Supply};
 pub use schedule::{Due, Holding, Schedule, someone_elses};
 pub(crate) use source::is_shared_with;
-pub use source::{MAX_KEYS, SourceSecret, SourceSecretState, SourceSecrets};
+pub use source::{MAX_KEYS, SourceSecret, SourceSecretState, SourceSecrets, leak_mark};
 pub use upkeep::{Entries, GeneratedSecret, Upkeep, UpkeepFindings, UpkeepNotes};
 pub use upstream::{Derivation, DerivedSecret, Upstream, UpstreamFault};

@@ -5,9 +5,11 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use chandler_api::{Indexes, Name, Reason};
 use serde::{Deserialize, Serialize};
 
-use super::{CopyContent, PREVIOUS, SourceSecret, SourceSecretState, SourceSecrets, Unavailable, Upstream};
+use super::{
+    CopyContent, PREVIOUS, SourceSecret, SourceSecretState, SourceSecrets, Unavailable, Upstream, content::is_origin,
+};
 use crate::{
-    object::{Digest, Key, Problem},
+    object::{Digest, Key, Problem, SourceSecretVersion},
     plan::SecretCopy,
 };
 
@@ -35,6 +37,8 @@ pub struct Pins {
 #[serde(default, rename_all = "camelCase")]
 pub struct SourceOrigin {
     uid: Name,
+    #[serde(rename = "type")]
+    type_: Name,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_requesters: bool,
     /// For a derived Secret, the member and the Secret there.
@@ -45,7 +49,7 @@ pub struct SourceOrigin {
 impl SourceOrigin {
     pub fn new(entry: &SecretCopy, found: &SourceSecret) -> Self {
         let upstream = entry.source_cluster().map(|cluster| Box::new((cluster.clone(), entry.named().clone())));
-        Self { uid: found.uid.clone(), is_requesters: entry.is_requesters, upstream }
+        Self { uid: found.uid.clone(), type_: found.copy_type().into(), is_requesters: entry.is_requesters, upstream }
     }
 
     pub fn upstream(&self) -> Option<Upstream> {
@@ -112,6 +116,11 @@ impl Pins {
     pub fn source_of(&self, version: Digest, index: Option<u32>) -> Option<&Key> {
         let (mut sources, index) = (self.members.get(&version)?.iter(), index?);
         sources.find(|(_, members)| members.contains(index)).map(|(source, _)| source)
+    }
+
+    /// Whether a copy with this version was made from a source that the rotation knows.
+    pub fn has_given(&self, copy: &SecretCopy, version: SourceSecretVersion) -> bool {
+        self.origins.values().any(|it| is_origin((it.uid.as_str(), it.type_.as_str()), copy, version))
     }
 
     /// For each other source than its own that a member has in some version, the entry as if it named that.

@@ -6,6 +6,7 @@ use std::{
 };
 
 use chandler_api::{Name, Reason, keys};
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{GenerationMarks, Pins, upstream::well_known};
@@ -16,6 +17,8 @@ use crate::{
 
 /// Each key costs memory, and anyone who may write in the namespace decides how many there are.
 pub const MAX_KEYS: usize = 2000;
+/// So many names of copies fit into an annotation.
+const MAX_MARKED: usize = 500;
 
 #[derive(Default)]
 pub struct SourceSecrets {
@@ -42,8 +45,8 @@ pub struct SourceSecret {
     /// For each key, a keyed digest of its value.
     pub(super) values: BTreeMap<Name, Tag>,
     pub(super) share_with: Box<str>,
-    /// A digest of its annotation `chandler.dev/leaked`.
-    pub leak: Option<Digest>,
+    /// Its annotation `chandler.dev/leaked`.
+    pub leak: Option<Box<str>>,
     /// The keys that are empty, or that its annotation `chandler.dev/not-secret` lists.
     pub(super) not_secret: Box<[Name]>,
     /// It has the content of a staged secret's version.
@@ -73,7 +76,7 @@ impl SourceSecretState {
             marks: GenerationMarks::read(secret).map(Box::new),
             signing_key: signing_key.id(),
             values: data.into_iter().flatten().map(sign).collect(),
-            leak: annotation(secret, keys::LEAKED).map(|text| Digest::of([text])),
+            leak: annotation(secret, keys::LEAKED).map(Box::from),
             not_secret: not_secret.map(|(name, _)| Name::new(name)).collect(),
             is_version: false,
             share_with: annotation(secret, keys::SHARE_WITH).unwrap_or_default().into(),
@@ -86,10 +89,24 @@ impl SourceSecret {
         is_shared_with(&self.share_with, namespace)
     }
 
+    /// When the leak was declared, if its mark is a [`leak_mark`] that names this copy.
+    pub fn leak_declared_for(&self, copy: &Key) -> Option<Timestamp> {
+        let mut words = self.leak.as_deref()?.split(' ');
+        let time = words.next()?.parse().ok()?;
+        words.any(|it| it.split_once('/') == Some((copy.namespace.as_str(), copy.name.as_str()))).then_some(time)
+    }
+
     /// Changes with any key or value. Without the signing key, no guess can be tested against it.
     pub fn fingerprint(&self) -> Digest {
         Digest::of(self.values.iter().flat_map(|(name, value)| [name.as_bytes(), value]))
     }
+}
+
+/// A text for `chandler.dev/leaked`. It names the staged copies of the source, so that a rotation which sees the source
+/// for the first time can tell this leak from one that is none of its business.
+pub fn leak_mark<'a>(now: Timestamp, staged: impl Iterator<Item = &'a Key>) -> String {
+    let copies = staged.take(MAX_MARKED).map(|copy| format!("{}/{}", copy.namespace, copy.name));
+    [now.to_string()].into_iter().chain(copies).collect::<Vec<_>>().join(" ")
 }
 
 /// `share_with` is a Secret's annotation.

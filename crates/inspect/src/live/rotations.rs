@@ -1,6 +1,6 @@
 //! The stored rotations, for the commands that compare a staged copy with what it is to have.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use chandler_core::{
     ledger::rollout::{FleetHealth, Rotation, StoredRotation},
@@ -22,13 +22,7 @@ impl ProvisionerClient {
         signing_key: &SigningKey,
     ) -> anyhow::Result<()> {
         let is_read = |key: &Key| table.secrets.contains_key(key);
-        let copies: Vec<_> = plan.staged_copies().cloned().collect();
-        let each = copies.into_iter().map(|copy| async move {
-            let stored = self.get(&StoredRotation::location(&self.operator_namespace, &copy.key)).await?;
-            let rotation = stored.and_then(|it| StoredRotation::read(copy.key.clone(), &it).state.ok());
-            anyhow::Ok((copy, rotation.unwrap_or_default()))
-        });
-        let mut all: Vec<_> = stream::iter(Vec::from_iter(each)).buffer_unordered(AT_ONCE).try_collect().await?;
+        let mut all = self.rotations(plan).await?;
         all.retain(|(copy, rotation)| {
             copy.entries.values().any(|it| is_read(&it.source)) || rotation.sources().iter().any(is_read)
         });
@@ -50,6 +44,24 @@ impl ProvisionerClient {
             table.pins.insert(copy.key.clone(), pins.into());
         }
         Ok(())
+    }
+
+    async fn rotations(&self, plan: &Plan) -> anyhow::Result<Vec<(Arc<StagedCopy>, Rotation)>> {
+        let copies: Vec<_> = plan.staged_copies().cloned().collect();
+        let each = copies.into_iter().map(|copy| async move {
+            let stored = self.get(&StoredRotation::location(&self.operator_namespace, &copy.key)).await?;
+            let rotation = stored.and_then(|it| StoredRotation::read(copy.key.clone(), &it).state.ok());
+            anyhow::Ok((copy, rotation.unwrap_or_default()))
+        });
+        stream::iter(Vec::from_iter(each)).buffer_unordered(AT_ONCE).try_collect().await
+    }
+
+    /// The sources of stored versions that are this Secret, or are derived from a member's Secret of this name.
+    pub async fn sources_of_versions(&self, plan: &Plan, named: &Key) -> anyhow::Result<Vec<Key>> {
+        let origins = self.rotations(plan).await?.into_iter().flat_map(|(_, rotation)| rotation.origins());
+        let found =
+            origins.filter(|(source, it)| source == named || it.upstream().is_some_and(|it| it.secret() == named));
+        Ok(found.map(|(source, _)| source).collect())
     }
 
     /// A source stands for itself where the operator has stored no version of it, and it replaces no other.

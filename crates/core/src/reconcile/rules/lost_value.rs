@@ -26,7 +26,9 @@ pub fn find(ctx: &ObjectContext, copy: &SecretCopy, source: &SourceSecretState, 
     let carriers =
         [ctx.key.kind.clone(), Kind::Secret, Kind::ExternalSecret].map(|kind| Key { kind, ..ctx.key.clone() });
     let (carrier, (version, entry)) = carriers.iter().find_map(|key| Some((key, given(ctx, key)?)))?;
-    source.would_replace_lost_value((ctx.key, copy), version, entry == digest).then(|| {
+    // Under one entry, a rotation may give values of several sources.
+    let is_rotated = ctx.cluster().source_secrets().pins.get(ctx.key).is_some_and(|it| it.has_given(copy, version));
+    source.would_replace_lost_value((ctx.key, copy), version, entry == digest && !is_rotated).then(|| {
         let cause = format!("{} has a value from before {} was generated, so it stays", ctx.key.carried(), copy.source);
         let detail = format!("{cause}: restore the source from this copy, or delete {carrier} to get the new value");
         Problem::at(Reason::Conflict, copy.field.join(".generate"), detail)

@@ -63,7 +63,6 @@ impl Rotation {
 
     pub(super) fn note(&mut self, source: &Name, offer: &Offered) {
         let (most, most_keys) = (self.share_of(REMEMBERED), self.share_of(REMEMBERED_KEYS));
-        // A mark that is there from the start is of an earlier time.
         let first = || SourceHistory { marks: offer.mark.into_iter().collect(), ..SourceHistory::default() };
         let history = self.sources.entry(source.clone()).or_insert_with(first);
         history.origin.clone_from(&offer.origin);
@@ -71,8 +70,12 @@ impl Rotation {
         remember(&mut history.keys, ids(&offer.keys), most_keys);
     }
 
-    pub(super) fn is_new_mark(&self, source: &Name, mark: Digest) -> bool {
-        self.sources.get(source).is_some_and(|it| !it.marks.contains(&mark))
+    /// The mark of a source that is seen for the first time may be for others, or of a leak that is long over.
+    pub(super) fn has_new_mark(&self, source: &Name, offer: &Offered) -> bool {
+        match self.sources.get(source) {
+            Some(history) => offer.mark.is_some_and(|mark| !history.marks.contains(&mark)),
+            None => offer.declared_at.zip(self.rollout.history.first()).is_some_and(|(at, newest)| newest.time <= at),
+        }
     }
 
     /// Why no member gets what a source holds, if some of that was declared leaked. What another source of the copy
@@ -105,7 +108,7 @@ impl Rotation {
 
     /// Of the named sources and then of the former ones, those that declare a leak which has not been acted on.
     pub(super) fn new_leaks<'a>(&self, offers: &'a Offers) -> [BTreeMap<Name, &'a Offered>; 2] {
-        let declares = |(source, offer): &(Name, &Offered)| offer.mark.is_some_and(|it| self.is_new_mark(source, it));
+        let declares = |(source, offer): &(Name, &Offered)| self.has_new_mark(source, offer);
         let named = offered(&offers.named).filter(declares).filter(|(it, offer)| self.relapse(it, offer).is_none());
         [named.collect(), offered(&offers.former).filter(declares).collect()]
     }
@@ -114,7 +117,12 @@ impl Rotation {
     pub(super) fn take_leaks(&mut self, inputs: &RotationInputs, wishes: &Wishes) {
         let [named, former] = self.new_leaks(inputs.offers);
         for (source, offer) in &former {
-            self.bar(source, offer);
+            // Nobody renews a source that is no longer used, so what it holds has leaked unless it is new.
+            let is_renewed = self.sources.get(source).is_some_and(|it| !it.values.contains(&offer.value));
+            let in_use = offered(&inputs.offers.named).filter(|(it, offer)| self.relapse(it, offer).is_none());
+            let keys = in_use.map(|(_, it)| it).chain(is_renewed.then_some(*offer)).flat_map(|it| it.keys.clone());
+            let spared = Offered { value: Digest::default(), keys: keys.collect(), ..(*offer).clone() };
+            self.bar(source, &spared);
             self.leave(source, inputs, wishes);
         }
         for (source, offer) in &named {

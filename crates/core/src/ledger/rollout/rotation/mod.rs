@@ -25,7 +25,7 @@ use crate::{
     secrets::{Pin, Pins},
 };
 use leaks::SourceHistory;
-use versions::{Version, source_key};
+use versions::{Values, Version, source_key};
 
 pub use findings::RotationFindings;
 pub use location::{StoredRotation, version_manifest};
@@ -61,6 +61,9 @@ pub struct Rotation {
     /// After a restore, the promotion without which no member gets another version.
     #[serde(skip_serializing_if = "Option::is_none")]
     lifted_by: Option<Digest>,
+    /// Meanwhile, what the sources held then. Once each has another value, no promotion is needed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    restored: Values,
 }
 
 pub struct RotationInputs<'a> {
@@ -105,8 +108,13 @@ impl Rotation {
         self.take_leaks(&inputs, &wishes);
         let revision = self.take_values(&inputs, &wishes);
         self.forget_unnamed(&inputs);
-        // What a source gets after the restore is newer than all that the members have.
-        let is_newer = !inputs.is_restored && revision != self.rollout.wanted;
+        let newest = revision.and_then(|id| self.versions.get(&id)).map(|it| &it.values);
+        if inputs.is_restored {
+            self.restored = newest.cloned().unwrap_or_default();
+        }
+        // What a source gets after the restore is newer than all that its members have.
+        let is_new = |(source, value): (&Name, &Digest)| self.restored.get(source) != Some(value);
+        let is_newer = newest.is_some_and(|it| !it.is_empty() && it.iter().all(is_new));
         self.lifted_by.take_if(|it| is_newer || controls.promote.as_deref() == Some(it.to_string().as_str()));
         let held = RolloutStrategy::Invalid(Problem::new(Reason::RolloutWaiting, ""));
         let strategy = if self.lifted_by.is_some() { &held } else { inputs.strategy };
@@ -118,6 +126,7 @@ impl Rotation {
         if self.is_level() && self.unconfirmed.is_empty() {
             self.lifted_by = None;
         }
+        self.restored.retain(|_, _| self.lifted_by.is_some());
         self.forget_versions();
         if !inputs.is_asked && self.is_over(&inputs) && !self.rollout.paused && self.barred(offers).is_none() {
             return self.end();

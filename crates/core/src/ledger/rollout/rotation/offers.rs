@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use chandler_api::Name;
+use jiff::Timestamp;
 
 use super::{Rotation, versions::source_name};
 use crate::{
@@ -26,6 +27,8 @@ pub struct Offered {
     pub value: Digest,
     /// A digest of its annotation `chandler.dev/leaked`.
     pub mark: Option<Digest>,
+    /// When that was set, if it names this copy.
+    pub declared_at: Option<Timestamp>,
     /// Each of the secret keys in that content, with the name of its value.
     pub keys: Vec<(Name, Digest)>,
     /// Likewise, each `<key>.previous` that holds a leaked value.
@@ -105,13 +108,15 @@ impl Rotation {
     /// What a source keeps in `<key>.previous` when it declares a leak is an earlier value too.
     fn read(&self, copy: &Key, source: &Key, found: &SourceSecret) -> Offered {
         let all = found.secret_ids(copy);
-        let declares = found.leak.is_some_and(|mark| self.is_new_mark(&source_name(source), mark));
+        let mark = found.leak.as_deref().map(|text| Digest::of([text]));
+        let marked = Offered { mark, declared_at: found.leak_declared_for(copy), ..Offered::default() };
+        let declares = self.has_new_mark(&source_name(source), &marked);
         let is_current = |id: &Digest| all.iter().any(|(name, it)| it == id && !name.ends_with(PREVIOUS));
         let is_withheld = |(name, id): &(Name, Digest)| {
             name.ends_with(PREVIOUS) && !is_current(id) && (declares || self.leaked_keys.contains(id))
         };
         let (withheld, keys) = all.iter().cloned().partition(is_withheld);
-        let offered = Offered { mark: found.leak, keys, withheld, ..Offered::default() };
+        let offered = Offered { keys, withheld, ..marked };
         Offered { value: found.without(&offered.withheld_keys()).value_id(copy, source), ..offered }
     }
 }

@@ -25,8 +25,8 @@ impl Rotation {
         self.name_lagging(summary, inputs.observed);
         let awaited = self.lifted_by.filter(|_| self.rollout.reversal.is_none() && !self.is_level());
         if let Some(promotion) = awaited {
-            let cause = "the provisioner was restored, so its source may be older than what members have, or leaked";
-            let remedy = "put the present value in the source, or run `chandler rollout promote` to let it go out";
+            let cause = "the provisioner was restored, so a source may be older than what members have, or leaked";
+            let remedy = "put the present value in each source, or run `chandler rollout promote` to let it go out";
             stop(summary, RolloutPhase::Waiting, Problem::new(Reason::RolloutWaiting, format!("{cause}: {remedy}")));
             summary.status.promotion = Some(promotion.into());
         }

@@ -186,6 +186,17 @@ fn a_first_value_and_a_restored_state_replace_no_other_value_before_its_stage() 
 }
 
 #[test]
+fn after_a_restore_only_new_values_of_all_sources_go_out_without_a_promotion() {
+    let (mut world, mut secret) = begin("Halt");
+    offer(&mut secret, &mut world, &[("a", Some(1)), ("b", Some(2))], &[]);
+    secret.is_restored = true;
+    for ([a, b], is_held) in [([1, 2], true), ([3, 2], true), ([3, 4], false)] {
+        offer(&mut secret, &mut world, &[("a", Some(a)), ("b", Some(b))], &["cluster-0", "cluster-2"]);
+        assert_eq!(may_be_written(&secret, &world), [!is_held, false], "{a}, {b}");
+    }
+}
+
+#[test]
 fn a_mistyped_source_loses_no_version_and_lifts_no_undo() {
     let (mut world, mut secret) = begin("Halt");
     for value in [1, 2] {

@@ -12,7 +12,7 @@ use crate::{
         Plan,
         fixtures::{CLUSTERS, Scenario},
     },
-    secrets::{CopyContent, SourceSecretState, SourceSecrets},
+    secrets::{CopyContent, SourceSecretState, SourceSecrets, leak_mark},
 };
 
 struct Shop {
@@ -229,9 +229,27 @@ fn a_former_source_takes_its_values_back_when_it_withdraws_consent_or_leaks() {
 
     for leaking in ["db", "next"] {
         let mut shop = moving();
-        shop.put("db", "pw=other").annotate(leaking, "leaked", "now").gives(["pw=2"; 2]).keeps(&["pw=2"]);
+        shop.annotate(leaking, "leaked", "now").gives(["pw=2"; 2]).keeps(&["pw=2"]);
         shop.is(RolloutPhase::Complete, "").put("next", "pw=1").is(RolloutPhase::Halted, "declared leaked");
-        shop.gives(["pw=2"; 2]);
+        shop.gives(["pw=2"; 2]).declare(from("db")).is(RolloutPhase::Halted, "declared leaked").gives(["pw=2"; 2]);
+    }
+    // Its new value is good, but the spec no longer gives it to these members.
+    let mut shop = moving();
+    shop.put("db", "pw=good").annotate("db", "leaked", "now").gives(["pw=2"; 2]);
+    shop.declare(from("db")).gives(["pw=2", "pw=good"]);
+}
+
+#[test]
+fn the_mark_of_a_source_that_is_new_to_a_copy_counts_only_if_it_was_set_for_that_copy_and_this_version() {
+    let (now, earlier) = (Timestamp::UNIX_EPOCH, Timestamp::MIN);
+    for (at, namespace, prod) in [(now, "shop", "pw=2"), (now, "web", "pw=1"), (earlier, "shop", "pw=1")] {
+        let mut shop = Shop::new("pw=1");
+        let mark = leak_mark(at, [key(namespace, "db")].iter());
+        shop.put("next", "pw=2").annotate("next", "leaked", &mark).declare(from("next")).gives([prod, "pw=2"]);
+        assert_eq!(
+            shop.secrets.keys().filter(|it| it.namespace == "chandler").count(),
+            if prod == "pw=2" { 1 } else { 2 }
+        );
     }
 }
 
@@ -255,8 +273,8 @@ fn the_value_before_carries_no_leaked_one() {
     shop.is(RolloutPhase::Waiting, "the key pw.previous of");
     let mut listed = from("db");
     listed["keys"] = json!([{ "name": "pw" }, { "name": "pw.previous" }]);
-    shop.declare(listed).gives(["pw=b pw.previous=b"; 2]);
-    shop.put("db", "pw=c pw.previous=b").promote().gives(["pw=c pw.previous=b"; 2]).is(RolloutPhase::Complete, "");
+    shop.declare(listed).gives(["pw.previous=b pw=b"; 2]);
+    shop.put("db", "pw=c pw.previous=b").promote().gives(["pw.previous=b pw=c"; 2]).is(RolloutPhase::Complete, "");
 }
 
 #[test]
