@@ -18,6 +18,19 @@ spec:
       app.kubernetes.io/instance: "chandler"
 
 ---
+# Members with auth.oidc get tokens of this account. It has no rights here, and must be given none.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: chandler-member
+  namespace: chandler-system
+  labels:
+    app.kubernetes.io/name: chandler
+    app.kubernetes.io/instance: "chandler"
+    app.kubernetes.io/version: "0.2.0"
+automountServiceAccountToken: false
+
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -96,6 +109,9 @@ rules:
     verbs: [list, watch]
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]
+    verbs: [get, list, watch]
+  - apiGroups: [multicluster.x-k8s.io]
+    resources: [clusterprofiles]
     verbs: [get, list, watch]
   # Shows where other installations are, whose namespaces are guarded.
   - apiGroups: [rbac.authorization.k8s.io]
