@@ -44,6 +44,12 @@ pub fn not_allowed(person: &Person) -> WebPage {
     WebPage { status: StatusCode::FORBIDDEN, ..WebPage::new(title, advice_card(title, &[text], &known_as)) }
 }
 
+/// For someone who may see the fleet.
+pub fn no_team() -> WebPage {
+    let text = "A team appears here once it has a NamespaceRequest that you may list, or a RoleBinding that names you.";
+    WebPage::new("Teams", advice_card("There is no team to show", &[text], &html! {}))
+}
+
 fn unavailable(title: &str, text: &str) -> WebPage {
     WebPage { status: StatusCode::SERVICE_UNAVAILABLE, ..WebPage::new(title, advice_card(title, &[text], &html! {})) }
 }

@@ -17,7 +17,9 @@ mod sources;
 mod team;
 mod trouble;
 
-pub use access::{not_allowed, rights_unchecked, session_ended, sign_in_failed, signed_out, teams_unavailable};
+pub use access::{
+    no_team, not_allowed, rights_unchecked, session_ended, sign_in_failed, signed_out, teams_unavailable,
+};
 pub use actions::actions;
 pub use approvals::approvals;
 pub use cluster::cluster;

@@ -63,7 +63,9 @@ pub(super) async fn document(shared: &Shared, session: &Session, uri: &Uri) -> R
     let teams: Vec<Name> = candidates.into_iter().zip(answers).filter(|it| it.1).map(|it| it.0).collect();
 
     let named = Query::<TeamQuery>::try_from_uri(uri).ok().map(|it| it.0.team);
-    let Some(team) = named.or_else(|| teams.first().cloned()) else { return Ok(pages::not_allowed(&rights.person)) };
+    let Some(team) = named.or_else(|| teams.first().cloned()) else {
+        return Ok(if rights.sight().await?.fleet { pages::no_team() } else { pages::not_allowed(&rights.person) });
+    };
     if !is_dns_label(&team) || !rights.allow(may("list", &team)).await? {
         return Ok(pages::not_allowed(&rights.person));
     }
