@@ -122,6 +122,11 @@ spec:
                               pattern: >-
                                 ^/subscriptions/[-A-Za-z0-9]+/resource[Gg]roups/[-A-Za-z0-9_.()]+/providers/[Mm]icrosoft[.][Cc]ontainer[Ss]ervice/managed[Cc]lusters/[-A-Za-z0-9_]+$
                               type: string
+                            publicFQDN:
+                              description: >-
+                                For a private cluster, use its public DNS name, which resolves outside its
+                                private DNS zone.
+                              type: boolean
                             tenantID:
                               description: The tenant of that identity. Defaults to the operator's own.
                               maxLength: 253
@@ -163,8 +168,8 @@ spec:
                           properties:
                             audience:
                               description: |-
-                                The audience that the member accepts. Give each member its own, since a member can use the tokens that it gets
-                                wherever their audience is accepted.
+                                The audience that the member accepts. Each member needs its own, and none of the provisioner's, since a member
+                                could use its tokens wherever their audience is accepted.
                               maxLength: 253
                               minLength: 1
                               type: string
