@@ -252,6 +252,7 @@ fn default_port() -> u16 {
 
 /// What the operator last saw of the service.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ServiceStatus {
     #[serde(flatten)]
     pub summary: Summary,

@@ -1,13 +1,17 @@
 //! A source's content, from the artifact store or else from its server.
 
 use chandler_api::{Cloud, Name};
-use chandler_core::{object::Digest, plan::RenderInput};
+use chandler_core::{
+    object::Digest,
+    plan::{Remote, RenderInput},
+};
 use tokio::sync::Semaphore;
 
 use crate::{
     Artifact, ArtifactStore, FetchError, SourceCredentials,
     artifact::{download_with_permit, sha256},
     documents::run_blocking,
+    git,
     verify::Signed,
 };
 
@@ -87,4 +91,17 @@ async fn checked(
 /// Of the files alone, so two commits may have the same.
 pub async fn content_digest(store: &impl ArtifactStore, render_input: &RenderInput) -> Result<String, FetchError> {
     read_content(store, render_input, |it| Ok(sha256(&it.bytes))).await
+}
+
+/// As [`content_digest`], for a folder of a Git repository in which something may be broken. Its manifests then count as
+/// they are written.
+pub async fn folder_digest(store: &impl ArtifactStore, render_input: &RenderInput) -> Result<String, FetchError> {
+    match (content_digest(store, render_input).await, &render_input.location.remote) {
+        (Err(error), Remote::Git { url, commit, path, .. }) if error.is_of_content() => {
+            let credentials = credentials(store, render_input.secret.as_ref(), render_input.auth).await?;
+            let (manifests, _permit) = Box::pin(git::download_manifests((url, commit, path), &credentials)).await?;
+            Ok(format!("manifests:{}", sha256(&manifests.bytes)))
+        }
+        (digest, _) => digest,
+    }
 }

@@ -44,7 +44,9 @@ mod yaml;
 pub use artifact::{Artifact, download, latest_version};
 pub use artifact_store::ArtifactStore;
 pub use bundle_loader::BundleLoader;
-pub use content::{SOURCE_PREFIX, content_digest, content_name, content_names, credentials, read_content};
+pub use content::{
+    SOURCE_PREFIX, content_digest, content_name, content_names, credentials, folder_digest, read_content,
+};
 pub use credentials::SourceCredentials;
 pub use description::describe_chart;
 pub use documents::{each as each_document, run_blocking};

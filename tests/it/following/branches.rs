@@ -8,14 +8,19 @@ fn git(url: &str, reference: &str, path: &str) -> Value {
     json!({ "git": { "url": url, "ref": reference, "interval": "1h" }, "path": path })
 }
 
-async fn stored(fleet: &Fleet, prefix: &str) -> usize {
+async fn names(fleet: &Fleet, prefix: &str) -> Vec<String> {
     let secrets = fleet.provisioner.list("Secret", NAMESPACE).await;
-    secrets.iter().filter(|it| it["metadata"]["name"].as_str().unwrap().starts_with(prefix)).count()
+    let names = secrets.iter().filter_map(|it| it["metadata"]["name"].as_str());
+    names.filter(|name| name.starts_with(prefix)).map(str::to_owned).collect()
+}
+
+async fn stored(fleet: &Fleet, prefix: &str) -> usize {
+    names(fleet, prefix).await.len()
 }
 
 #[tokio::test]
 async fn a_commit_goes_through_the_stages_and_an_undo_holds_until_one_changes_the_services_files() {
-    let (bench, server) = (Bench::start().await, GitServer::start().await);
+    let (mut bench, server) = (Bench::start().await, GitServer::start().await);
     let repository = server.repository("fleet").await;
     bench.provisioner.apply(server.secret("login")).await;
     let first = repository.commit(&[("web/a.yaml", &settings("1"))]).await;
@@ -24,6 +29,7 @@ async fn a_commit_goes_through_the_stages_and_an_undo_holds_until_one_changes_th
     supply(&bench, following("web", source, &with_approval())).await;
     assert_mentions(&command(&bench, "versions").await.success(), &[&format!("main@{first:.12}")]);
 
+    let kept = names(&bench, "chandler-web-source-").await;
     let second = repository.commit(&[("web/a.yaml", &settings("2"))]).await;
     fetch_now(&bench, "web").await;
     reaches(&bench, "Waiting", "prod").await;
@@ -32,8 +38,15 @@ async fn a_commit_goes_through_the_stages_and_an_undo_holds_until_one_changes_th
     rollout(&bench, 0, "undo service/web").await;
     have(&bench, ["1"; 3]).await;
 
+    // Neither a commit to other files ends the undo, nor a failure to read the files that were undone.
+    at_rest(&bench).await;
+    bench.operator.kill();
     repository.commit(&[("other/a.yaml", &settings("0"))]).await;
-    fetch_now(&bench, "web").await;
+    let undone = names(&bench, "chandler-web-source-").await.into_iter().find(|name| !kept.contains(name)).unwrap();
+    bench.provisioner.proxy.answer_when(500, move |request| request.path.ends_with(&undone));
+    bench.operator.restart();
+    crate::services::lists_problem(&bench, "web", &["cannot be compared"]).await;
+    bench.provisioner.proxy.heal().await;
     eventually("the commit is compared", async || bench.operator.logs().contains("the undo holds")).await;
     catch_up(&bench).await;
     reaches(&bench, "RolledBack", "").await;
@@ -92,6 +105,14 @@ async fn a_commit_to_other_files_is_no_revision_and_hides_nothing_from_a_new_pat
     assert_eq!(history(&bench, "web").await.len(), before);
     land(&bench, "next/edge/a.yaml", "4").await;
     assert_eq!(history(&bench, "web").await.len(), before + 1);
+    // So it is where an overlay that nobody reads cannot be built.
+    let remote = "{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization, resources: [../../../outside]}";
+    repository.commit(&[("next/broken/kustomization.yaml", remote)]).await;
+    land(&bench, "web/a.yaml", "5").await;
+    land(&bench, "web/a.yaml", "6").await;
+    assert_eq!(history(&bench, "web").await.len(), before + 2);
+    land(&bench, "next/edge/a.yaml", "5").await;
+    assert_eq!(history(&bench, "web").await.len(), before + 3);
 
     repository.git(&["branch", "-m", "main", "gone"]).await;
     fetch_now(&bench, "web").await;

@@ -326,8 +326,6 @@ pub struct ClaimGroup {
     pub staged: Vec<Arc<StagedCopy>>,
     /// The copies whose source Secrets the operator itself writes.
     pub upkeep: BTreeSet<(Owner, Arc<SecretCopy>)>,
-    /// For a namespace: each source Secret of which a refused member would have a copy, with that member.
-    pub unserved: BTreeSet<(Key, Name)>,
     /// Whose store is refused for which cluster.
     pub refused: BTreeSet<(Owner, Name)>,
     /// For a namespace, by cluster.

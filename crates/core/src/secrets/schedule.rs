@@ -60,6 +60,10 @@ impl Schedule<'_> {
         let holder = secret.holders.iter().find(|cluster| self.holding(cluster, source).is_some_and(|it| it.has_some));
         if holder.is_some() || self.notes.was_generated(source) {
             let cause = format!("the provisioner has lost {source}, which is not generated twice");
+            let cause = match self.notes.was_generated(source) {
+                true => cause,
+                false => format!("{cause}, or the entry had another source before"),
+            };
             let from = holder.map_or("a backup".to_owned(), |cluster| format!("its copy on {cluster}"));
             let detail = format!("{cause}: restore it from {from}, or {rotate} for a new value");
             findings.fail_sync(&secret.entries, |field| at(Reason::SourceMissing, field, &detail));
@@ -70,7 +74,8 @@ impl Schedule<'_> {
         let is_clear = |cluster: &Name| {
             self.reports.of(cluster).complete_sync_report_at(1).is_some() && self.holding(cluster, source).is_some()
         };
-        let Some(awaited) = self.concerned(secret).find(|it| !is_clear(&it.name) && !self.cannot_have_one(it)) else {
+        let Some(awaited) = self.concerned(secret, false).find(|it| !is_clear(&it.name) && !self.cannot_have_one(it))
+        else {
             let is_awaited = secret.holders.is_empty() || secret.holders.iter().any(is_clear);
             let is_due = is_awaited && self.may_write(source, secret);
             return if is_due { Due::Now(GenerationStep::Complete) } else { Due::Nothing };
@@ -114,7 +119,7 @@ impl Schedule<'_> {
             let is_empty = member.admission_state == AdmissionState::Unknown && self.cannot_have_one(member);
             !is_empty && self.holding(&member.name, source).is_none_or(|it| it.has_all_of != newest)
         };
-        let detail = match self.concerned(secret).find(lags) {
+        let detail = match self.concerned(secret, !found.share_with.is_empty()).find(lags) {
             None if may_write => return Due::Now(GenerationStep::Rotate),
             None => {
                 format!("the rotation of {source} waits while its owner is suspended or stalled: resume or mend it")
@@ -134,11 +139,12 @@ impl Schedule<'_> {
         self.reports.of(cluster).sync_report.as_ref()?.holdings.get(source)
     }
 
-    /// The members that are to have a copy, and those for which that is not known.
-    fn concerned<'s>(&'s self, secret: &'s GeneratedSecret) -> impl Iterator<Item = &'s Member> {
+    /// The members that are to have a copy, and those for which that is not known. Of a Secret that `is_shared`, any
+    /// member that is not admitted may have one.
+    fn concerned<'s>(&'s self, secret: &'s GeneratedSecret, is_shared: bool) -> impl Iterator<Item = &'s Member> {
         let plans = || secret.entries.iter().filter_map(|(owner, _)| self.plan.owners.get(owner));
         let is_unknown = move |member: &Member| match member.admission_state {
-            AdmissionState::Unknown | AdmissionState::Refused => plans().any(|plan| plan.placed.contains(&member.name)),
+            AdmissionState::Unknown | AdmissionState::Refused => is_shared || secret.unadmitted.contains(&member.name),
             AdmissionState::Admitted { .. } => {
                 plans().filter_map(|it| it.unknown_secrets.as_ref()).any(|it| it.clusters.contains(&member.name))
             }

@@ -1,6 +1,9 @@
 //! The source Secrets that the operator itself writes: the generated ones and the derived ones.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use chandler_api::{MAX_PROBLEMS, Name, Reason};
 use serde::{Deserialize, Serialize};
@@ -8,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{DerivedSecret, Generation, SourceSecretState, SourceSecrets, Upstream};
 use crate::{
     ledger::Reports,
-    object::{Digest, Field, Key, Owner, Problem},
+    object::{Digest, Field, Key, Kind, Owner, Problem},
     plan::{ClaimGroup, ClaimGroupId, Hold, Plan},
 };
 
@@ -32,6 +35,8 @@ pub struct GeneratedSecret {
     pub entries: Entries,
     /// The members that are to have a copy, through whichever entry.
     pub holders: BTreeSet<Name>,
+    /// The members on which its namespace is placed, and whose entries are not evaluated since they are not admitted.
+    pub unadmitted: Arc<BTreeSet<Name>>,
 }
 
 /// What the ledger remembers of them. This is a stored format.
@@ -66,8 +71,8 @@ impl Upkeep {
                 if let Some(generation) = copy.generation.as_deref()
                     && (generated.len() < MAX_GENERATED || generated.contains_key(source))
                 {
-                    let (entries, holders) = Default::default();
-                    let first = || GeneratedSecret { generation: generation.clone(), entries, holders };
+                    let (entries, holders, unadmitted) = Default::default();
+                    let first = || GeneratedSecret { generation: generation.clone(), entries, holders, unadmitted };
                     let secret = generated.entry(source.clone()).or_insert_with(first);
                     secret.generation.add(generation);
                     secret.entries.insert(entry);
@@ -118,10 +123,10 @@ impl Upkeep {
                 }
             }
         }
-        for (source, cluster) in plan.units.values().flat_map(|unit| &unit.unserved) {
-            if let Some(secret) = self.generated.get_mut(source) {
-                secret.holders.insert(cluster.clone());
-            }
+        let mut by_namespace = BTreeMap::new();
+        for (source, secret) in &mut self.generated {
+            let found = || Arc::new(unadmitted_in(&source.namespace, plan));
+            secret.unadmitted = by_namespace.entry(&source.namespace).or_insert_with(found).clone();
         }
     }
 
@@ -183,6 +188,17 @@ impl UpkeepNotes {
         let unwanted = self.derived.iter().filter(|(name, owner)| !wanted.contains(name) && is_settled(owner));
         unwanted.map(|(name, _)| name.clone()).collect()
     }
+}
+
+fn unadmitted_in(namespace: &Name, plan: &Plan) -> BTreeSet<Name> {
+    let unit = plan.units.get(&ClaimGroupId::Namespace(namespace.clone()));
+    let claims = unit.into_iter().flat_map(|unit| unit.provisioner.iter());
+    let owners: BTreeSet<_> =
+        claims.filter(|(key, _)| key.kind == Kind::Namespace).map(|(_, claim)| &claim.owner).collect();
+    let is_placed =
+        |name: &Name| owners.iter().any(|it| plan.owners.get(*it).is_some_and(|it| it.placed.contains(name)));
+    let unadmitted = plan.fleet().members.values().filter(|member| member.identity().is_none());
+    unadmitted.map(|member| &member.name).filter(|name| is_placed(name)).cloned().collect()
 }
 
 /// Whether the owner may want more than the plan shows.

@@ -156,7 +156,8 @@ fn a_rotation_waits_for_a_member_that_is_refused_or_unknown_whichever_entry_give
             let entry = json!({ "name": "session", "from": { "namespace": "shop" } });
             scenario.namespace("web", json!({ "clusterNames": ["edge1"], "secrets": [entry] }));
         }
-        let made = generation(json!([{ "name": "a" }])).advance(GenerationStep::Complete, &session(), None, NOW);
+        let mut made = generation(json!([{ "name": "a" }])).advance(GenerationStep::Complete, &session(), None, NOW);
+        made["metadata"]["annotations"]["chandler.dev/share-with"] = if is_shared { "web" } else { "" }.into();
         let found = SourceSecretState::read(&session(), Some(&made), &SigningKey::generate());
         let SourceSecretState::Found(source) = &found else { panic!("{found:?}") };
         let holdings = [(session(), Holding { has_some: true, has_all_of: Some(source.fingerprint()) })].into();

@@ -12,7 +12,7 @@ mod ssh;
 #[cfg(test)]
 mod tests;
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use chandler_core::clip::one_line;
 use gix_hash::ObjectId;
@@ -22,8 +22,12 @@ use tokio::{
 };
 
 use crate::{
-    Artifact, FetchError, SourceCredentials, archive, artifact::MAX_BYTES, documents::run_blocking,
-    download_permit::DownloadPermit, selection::select, tree::Tree,
+    Artifact, FetchError, SourceCredentials, archive,
+    artifact::MAX_BYTES,
+    documents::run_blocking,
+    download_permit::DownloadPermit,
+    selection::{all_manifests, select},
+    tree::Tree,
 };
 use address::Address;
 use answers::{Answer, Answers};
@@ -94,6 +98,22 @@ pub async fn download(
     path: &str,
     credentials: &SourceCredentials,
 ) -> Result<(Artifact, DownloadPermit), FetchError> {
+    download_part((url, commit, path), credentials, part).await
+}
+
+/// A .tar.gz of every YAML and JSON file at `path`, whether or not they can be built.
+pub async fn download_manifests(
+    place: (&str, &str, &str),
+    credentials: &SourceCredentials,
+) -> Result<(Artifact, DownloadPermit), FetchError> {
+    download_part(place, credentials, manifests).await
+}
+
+async fn download_part(
+    (url, commit, path): (&str, &str, &str),
+    credentials: &SourceCredentials,
+    part: fn(&dyn Tree, &str) -> Result<Vec<u8>, FetchError>,
+) -> Result<(Artifact, DownloadPermit), FetchError> {
     let (address, now) = (Address::parse(url)?, Instant::now());
     let id = ObjectId::from_hex(commit.as_bytes())
         .map_err(|_| FetchError::invalid("its ref is no commit of 40 hex digits: correct it"))?;
@@ -136,6 +156,7 @@ async fn fetch(address: &Address, id: ObjectId, credentials: &SourceCredentials)
     let lacking = address.failed(&format!(
         "the server does not give commit {id}, which a forced push may have removed: choose another ref"
     ));
+    let lacking = lacking.particular();
     let pack = protocol::pack(answer).map_err(|fault| match fault {
         protocol::Fault::Refusal => lacking.clone(),
         fault => address.failed(fault.message()),
@@ -143,6 +164,15 @@ async fn fetch(address: &Address, id: ObjectId, credentials: &SourceCredentials)
     tracing::info!(repository = %address, commit = %id, bytes = pack.len(), "fetched a commit");
     let commit = run_blocking(move || Commit::read(pack, id)?.ok_or(lacking)).await?;
     Ok(HeldCommit { _room: ROOM.acquire_many(commit.size().min(MAX_PACK_BYTES) as u32).await.ok(), commit })
+}
+
+fn manifests(tree: &dyn Tree, path: &str) -> Result<Vec<u8>, FetchError> {
+    pack_up(tree, &all_manifests(tree.listing(), &archive::tidy(path)))
+}
+
+fn pack_up(tree: &dyn Tree, paths: &BTreeSet<String>) -> Result<Vec<u8>, FetchError> {
+    archive::write(&tree.read(paths)?)
+        .map_err(|_| FetchError::invalid("it has a file whose name cannot be stored: rename it"))
 }
 
 fn part(tree: &dyn Tree, path: &str) -> Result<Vec<u8>, FetchError> {
@@ -155,8 +185,7 @@ fn part(tree: &dyn Tree, path: &str) -> Result<Vec<u8>, FetchError> {
         let path = one_line(path, 200);
         return Err(FetchError::invalid(format!("the name {path} has a backslash, or is not UTF-8: rename the file")));
     }
-    let bytes = archive::write(&tree.read(&paths)?)
-        .map_err(|_| FetchError::invalid("it has a file whose name cannot be stored: rename it"))?;
+    let bytes = pack_up(tree, &paths)?;
     if bytes.len() > MAX_BYTES {
         let most = MAX_BYTES >> 20;
         return Err(FetchError::invalid(format!("its manifests take more than {most} MiB compressed: choose a part")));

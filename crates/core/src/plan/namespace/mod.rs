@@ -91,14 +91,8 @@ impl<'a> Builder<'a> {
             let share = self.provisioner_share(&declaration.share);
             draft.provisioner.push((key.clone(), Claim::new(&declaration.owner, Body::Namespace(share.into(), None))));
         }
-        for member in fleet.members.values() {
+        for member in fleet.members.values().filter(|member| member.admission_state != AdmissionState::Refused) {
             let placed: Vec<_> = declarations.iter().filter(|it| it.secrets.contains_key(&member.name)).collect();
-            if member.admission_state == AdmissionState::Refused {
-                let entries =
-                    placed.iter().filter_map(|it| it.secrets[&member.name].as_ref()).flat_map(|it| it.values());
-                draft.unit.unserved.extend(entries.map(|copy| (copy.source.clone(), member.name.clone())));
-                continue;
-            }
             if placed.is_empty() {
                 continue;
             }

@@ -8,7 +8,7 @@ use chandler_core::{
     object::{Digest, Problem},
     plan::{Found, RenderInput},
 };
-use chandler_fetch::{ClusterArtifactStore, FetchError, content_digest};
+use chandler_fetch::{ClusterArtifactStore, FetchError, content_digest, folder_digest};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
@@ -19,6 +19,10 @@ use crate::{
     provisioner::{Shared, cache::Urgency},
 };
 
+/// How often the service's own commit is asked for in vain before it counts as gone, so that no new one waits for ever.
+const ATTEMPTS: u32 = 5;
+
+/// Its store only reads, so a commit that is no revision leaves nothing there.
 pub type Context = (Arc<Shared>, ClusterArtifactStore);
 
 /// By location, the digests of the files that have been read.
@@ -71,7 +75,7 @@ impl Comparison {
         let task = spawn(async move {
             let (object, commit) = (&store.owner, &asked.commits[1]);
             for failures in 0.. {
-                let compared = asked.differs(&store, &known).await;
+                let compared = asked.differs(&store, &known, failures).await;
                 *result.lock() = Some(compared.clone().map_err(|error| error.problem));
                 shared.announce(Urgency::Change);
                 match compared {
@@ -109,30 +113,39 @@ impl Question {
         self.files.read.iter().map(|entry| (entry, true)).chain(readable).filter_map(pair).collect()
     }
 
-    async fn differs(&self, store: &ClusterArtifactStore, known: &Digests) -> Result<bool, FetchError> {
+    async fn differs(&self, store: &ClusterArtifactStore, known: &Digests, failures: u32) -> Result<bool, FetchError> {
         for ([before, now], is_read) in self.pairs() {
-            let now = match digest(store, known, &now).await {
-                // Its revision says what is wrong with it.
-                Err(error) if !self.is_undone && (!is_read || error.problem.reason == Reason::InvalidContent) => {
-                    return Ok(true);
-                }
+            let now = match digest(store, known, &now, is_read).await {
+                Err(error) if !self.is_undone && error.problem.reason == Reason::InvalidContent => return Ok(true),
                 now => now?,
             };
-            // The server has just given the new commit, so if it does not give the other, that one is broken or gone.
-            if digest(store, known, &before).await.ok() != Some(now) {
-                return Ok(true);
+            match digest(store, known, &before, is_read).await {
+                Ok(before) if before == now => {}
+                // What may pass must end no undo and no soak. The other errors say that the commit is broken or gone.
+                Err(error) if may_pass(&error) && (self.is_undone || failures < ATTEMPTS) => return Err(error),
+                _ => return Ok(true),
             }
         }
         Ok(false)
     }
 }
 
-async fn digest(store: &ClusterArtifactStore, known: &Digests, files: &RenderInput) -> Result<String, FetchError> {
+fn may_pass(error: &FetchError) -> bool {
+    error.is_general && error.problem.reason != Reason::InvalidContent
+}
+
+async fn digest(
+    store: &ClusterArtifactStore,
+    known: &Digests,
+    files: &RenderInput,
+    is_read: bool,
+) -> Result<String, FetchError> {
     let id = files.location.id();
     let found = known.lock().get(&id).cloned();
     let digest = match found {
         Some(digest) => digest,
-        None => content_digest(store, files).await?,
+        None if is_read => content_digest(store, files).await?,
+        None => folder_digest(store, files).await?,
     };
     known.lock().insert(id, digest.clone());
     Ok(digest)
