@@ -169,7 +169,7 @@ rules:
     resources: [serviceaccounts]
     verbs: [list]
   # For an object's page.
-  - apiGroups: [""]
+  - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [list]
   # Shows whether the operator runs.
