@@ -118,7 +118,8 @@ async fn neither_a_dropped_staged_nor_a_restored_snapshot_sends_out_a_value() {
     reaches(&bench, "Waiting").await;
     bench.traffic.clear();
     bench.operator.kill();
-    declare(&bench, json!({ "name": "db" })).await;
+    // Without the line, ESO would deliver it.
+    shop(&bench, json!({ "clusterNames": ALL, "rollout": with_approval(), "secrets": [{ "name": "db" }] })).await;
     bench.operator.restart();
     says(&bench, "write `staged: true` again").await;
     bench.provisioner.delete("Secret", "shop", "db").await;
