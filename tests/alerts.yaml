@@ -68,7 +68,8 @@ tests:
   - name: a second halt during the first raises its own alert, and so does a receiver that keeps failing
     interval: 1m
     input_series:
-      - {series: 'chandler_rollout_halted{job="chandler",platform="acme",owner="service/web",phase="Halted",cluster="edge1"}', values: 1+0x30}
+      - {series: 'chandler_rollout_halted{job="chandler",platform="acme",owner="service/web",phase="Halted",cluster="edge0"}', values: 1+0x4 stale}
+      - {series: 'chandler_rollout_halted{job="chandler",platform="acme",owner="service/web",phase="Halted",cluster="edge1"}', values: _x5 1+0x25}
       - {series: 'chandler_rollout_halted{job="chandler",platform="acme",owner="class/team",phase="RolledBack"}', values: _x10 1+0x20}
       - {series: 'chandler_rollout_halted{job="chandler",platform="acme",owner="secret/shop/db",phase="Halted",cluster="edge1"}', values: 1+0x30}
       - {series: 'chandler_receiver_failing{job="chandler",platform="acme",receiver="ops"}', values: 1+0x30}
@@ -78,7 +79,7 @@ tests:
         alertname: ChandlerRolloutHalted
         exp_alerts:
           - &first-halt
-            exp_labels: {severity: warning, platform: acme, owner: service/web, phase: Halted, cluster: edge1}
+            exp_labels: {severity: warning, platform: acme, owner: service/web, phase: Halted}
             exp_annotations:
               summary: The rollout of service/web is Halted after a failure on edge1.
               description: Run `chandler rollout status service/web` for the cause.
@@ -97,23 +98,31 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, platform: acme, receiver: ops}
             exp_annotations:
-              summary: The receiver ops of Platform acme gets no notifications.
+              summary: The receiver ops of Platform acme does not take a notification.
               runbook_url: docs/operations/monitoring.md#chandlerreceiverfailing
 
-  - name: a generated secret alerts once its rotation has waited for an hour
+  - name: a generated secret and a stage each alert once they have waited for an hour
     interval: 1m
     input_series:
-      - {series: 'chandler_generations_overdue{job="chandler",platform="acme"}', values: 1+0x70}
-      - {series: 'chandler_generations_overdue{job="chandler",platform="caught-up"}', values: 1+0x30 0+0x40}
+      - {series: 'chandler_owner_waiting{job="chandler",platform="acme",owner="namespace/shop",reason="GenerationOverdue"}', values: 1+0x70}
+      - {series: 'chandler_owner_waiting{job="chandler",platform="acme",owner="service/web",reason="ApprovalWaiting"}', values: 1+0x70}
+      - {series: 'chandler_owner_waiting{job="chandler",platform="acme",owner="namespace/caught-up",reason="GenerationOverdue"}', values: 1+0x30 stale}
     alert_rule_test:
       - {eval_time: 59m, alertname: ChandlerGenerationOverdue, exp_alerts: []}
       - eval_time: 61m
         alertname: ChandlerGenerationOverdue
         exp_alerts:
-          - exp_labels: {severity: warning, platform: acme}
+          - exp_labels: {severity: warning, platform: acme, owner: namespace/shop}
             exp_annotations:
-              summary: A generated secret of Platform acme is an hour late for its rotation.
+              summary: A generated secret of namespace/shop is an hour late for its rotation.
               runbook_url: docs/operations/monitoring.md#chandlergenerationoverdue
+      - eval_time: 61m
+        alertname: ChandlerStageWaiting
+        exp_alerts:
+          - exp_labels: {severity: info, platform: acme, owner: service/web}
+            exp_annotations:
+              summary: A stage of service/web has waited an hour for approval.
+              runbook_url: docs/operations/monitoring.md#chandlerstagewaiting
 
   - name: a kubeconfig near its end alerts, unless something keeps rewriting it or its renewal is not yet due
     interval: 1m
@@ -138,6 +147,7 @@ tests:
     input_series:
       - {series: 'chandler_stale_copy_age_seconds{job="chandler",platform="acme",cluster="stuck"}', values: 0+60x10}
       - {series: 'chandler_stale_copy_age_seconds{job="chandler",platform="acme",cluster="busy"}', values: 1+0x10}
+      - {series: 'chandler_owner_waiting{job="chandler",platform="acme",owner="namespace/shop",reason="CopyStale",cluster="stuck"}', values: 1+0x10}
     alert_rule_test:
       - {eval_time: 5m, alertname: ChandlerCopyStale, exp_alerts: []}
       - eval_time: 6m
@@ -145,7 +155,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, platform: acme, cluster: stuck}
             exp_annotations:
-              summary: A Secret on acme.stuck has not followed its source for five minutes.
+              summary: A Secret of namespace/shop on acme.stuck has not followed its source for five minutes.
               runbook_url: docs/operations/monitoring.md#chandlercopystale
 
   - name: a rotation alerts when it halts or is unfinished after a day, and not while it goes through its stages
@@ -160,7 +170,7 @@ tests:
       - eval_time: 15m
         alertname: ChandlerRotationHalted
         exp_alerts:
-          - exp_labels: {severity: warning, platform: acme, owner: secret/shop/db, phase: Halted, cluster: edge1}
+          - exp_labels: {severity: warning, platform: acme, owner: secret/shop/db, phase: Halted}
             exp_annotations:
               summary: The rollout of secret/shop/db is Halted after a failure on edge1.
               description: Run `chandler rollout status secret/shop/db` for the cause.

@@ -59,18 +59,17 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
         ensure!(!receivers.is_empty(), "there is no receiver: add one to the Platform's spec.notifications");
         require_known("receiver", &args.receivers, receivers.iter().map(|(_, it)| &it.name))?;
         receivers.retain(|(_, it)| args.receivers.is_empty() || args.receivers.contains(&it.name));
-        let attempts = join_all(receivers.iter().map(|(platform, it)| attempt(&provisioner, platform, it))).await;
-        attempts.into_iter().collect::<anyhow::Result<Vec<_>>>()
+        Ok(join_all(receivers.iter().map(|(platform, it)| attempt(&provisioner, platform, it))).await)
     })?;
     let line = |it: &Attempt| format!("{}/{}: {}\n", it.platform, it.receiver, it.message);
     args.output.print(&attempts, || attempts.iter().map(line).collect())?;
     Ok(Verdict::clean_if(attempts.iter().all(|it| it.sent)))
 }
 
-async fn attempt(provisioner: &ProvisionerClient, platform: &Name, receiver: &Receiver) -> anyhow::Result<Attempt> {
+async fn attempt(provisioner: &ProvisionerClient, platform: &Name, receiver: &Receiver) -> Attempt {
     let location = Hook::location(receiver, &provisioner.operator_namespace);
-    let secret = provisioner.get(&location).await?;
     let outcome = async {
+        let secret = provisioner.get(&location).await.map_err(|error| format!("{error:#}"))?;
         let hook = Hook::read(receiver.type_, &location, secret.as_ref())?;
         let message = Message::test(platform, &receiver.name, Timestamp::now());
         chandler_client::notify::send(&hook, &message).await.map_err(|undelivered| undelivered.cause)?;
@@ -80,5 +79,5 @@ async fn attempt(provisioner: &ProvisionerClient, platform: &Name, receiver: &Re
         Ok(said) => (true, said.to_owned()),
         Err(cause) => (false, format!("failed: {cause}")),
     };
-    Ok(Attempt { platform: platform.clone(), receiver: receiver.name.clone(), sent, message })
+    Attempt { platform: platform.clone(), receiver: receiver.name.clone(), sent, message }
 }

@@ -2,7 +2,10 @@
 {{- $job := printf "job=%q" (include "chandler.name" .) }}
 {{- $manual := printf "%s/operations/monitoring.md" (trimSuffix "/" .Values.prometheusRule.manualURL) }}
 {{- $cluster := "{{ $labels.platform }}.{{ $labels.cluster }}" }}
-{{- $halt := "The rollout of {{ $labels.owner }} is {{ $labels.phase }}{{ with $labels.cluster }} after a failure on {{ . }}{{ end }}." }}
+{{- /* What may change while an alert lasts is looked up for its text, since a label that changed would begin it anew. */}}
+{{- $failed := `{{ range query (printf "chandler_rollout_halted{platform=%q,owner=%q,cluster!=''}" $labels.platform $labels.owner) }} after a failure on {{ .Labels.cluster }}{{ end }}` }}
+{{- $halt := printf "The rollout of {{ $labels.owner }} is {{ $labels.phase }}%s." $failed | quote }}
+{{- $stale := `{{ range query (printf "chandler_owner_waiting{platform=%q,cluster=%q,reason='CopyStale'}" $labels.platform $labels.cluster) }} of {{ .Labels.owner }}{{ end }}` }}
 {{- $why := "Run `chandler rollout status {{ $labels.owner }}` for the cause." }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -49,7 +52,7 @@ spec:
           expr: max by (platform, cluster) (chandler_stale_copy_age_seconds{ {{- $job -}} }) > 300
           labels: {severity: warning}
           annotations:
-            summary: A Secret on {{ $cluster }} has not followed its source for five minutes.
+            summary: {{ printf "A Secret%s on %s has not followed its source for five minutes." $stale $cluster | quote }}
             runbook_url: {{ $manual }}#chandlercopystale
         - alert: ChandlerApprovalWaiting
           expr: max by (platform) (chandler_approvals_waiting{ {{- $job -}} }) > 0
@@ -58,8 +61,15 @@ spec:
           annotations:
             summary: Platform {{ "{{ $labels.platform }}" }} waits for approval.
             runbook_url: {{ $manual }}#chandlerapprovalwaiting
+        - alert: ChandlerStageWaiting
+          expr: max by (platform, owner) (chandler_owner_waiting{ {{- $job }}, reason="ApprovalWaiting"}) > 0
+          for: 1h
+          labels: {severity: info}
+          annotations:
+            summary: A stage of {{ "{{ $labels.owner }}" }} has waited an hour for approval.
+            runbook_url: {{ $manual }}#chandlerstagewaiting
         - alert: ChandlerRolloutHalted
-          expr: max by (platform, owner, phase, cluster) (chandler_rollout_halted{ {{- $job }}, owner!~"secret/.*"}) > 0
+          expr: max by (platform, owner, phase) (chandler_rollout_halted{ {{- $job }}, owner!~"secret/.*"}) > 0
           for: 1m
           labels: {severity: warning}
           annotations:
@@ -67,7 +77,7 @@ spec:
             description: {{ $why }}
             runbook_url: {{ $manual }}#chandlerrollouthalted
         - alert: ChandlerRotationHalted
-          expr: max by (platform, owner, phase, cluster) (chandler_rollout_halted{ {{- $job }}, owner=~"secret/.*"}) > 0
+          expr: max by (platform, owner, phase) (chandler_rollout_halted{ {{- $job }}, owner=~"secret/.*"}) > 0
           for: 1m
           labels: {severity: warning}
           annotations:
@@ -85,18 +95,18 @@ spec:
             description: {{ $why }}
             runbook_url: {{ $manual }}#chandlerrotationoverdue
         - alert: ChandlerGenerationOverdue
-          expr: max by (platform) (chandler_generations_overdue{ {{- $job -}} }) > 0
+          expr: max by (platform, owner) (chandler_owner_waiting{ {{- $job }}, reason="GenerationOverdue"}) > 0
           for: 1h
           labels: {severity: warning}
           annotations:
-            summary: A generated secret of Platform {{ "{{ $labels.platform }}" }} is an hour late for its rotation.
+            summary: A generated secret of {{ "{{ $labels.owner }}" }} is an hour late for its rotation.
             runbook_url: {{ $manual }}#chandlergenerationoverdue
         - alert: ChandlerReceiverFailing
           expr: max by (platform, receiver) (chandler_receiver_failing{ {{- $job -}} }) > 0
           for: 10m
           labels: {severity: warning}
           annotations:
-            summary: The receiver {{ "{{ $labels.receiver }}" }} of Platform {{ "{{ $labels.platform }}" }} gets no notifications.
+            summary: The receiver {{ "{{ $labels.receiver }}" }} of Platform {{ "{{ $labels.platform }}" }} does not take a notification.
             runbook_url: {{ $manual }}#chandlerreceiverfailing
         - alert: ChandlerCredentialExpiring
           expr: >-

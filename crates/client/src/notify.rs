@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chandler_core::{
-    notifications::{Hook, Message},
+    notifications::{Answer, Hook, Message},
     object::{Cause, Failure, failure::status_line},
 };
 use http::{HeaderMap, StatusCode, header};
@@ -21,13 +21,12 @@ pub struct Undelivered {
     /// With the remedy.
     pub cause: String,
     pub retry_after: Option<Duration>,
-    /// The receiver objects to the body, so it may take another message.
-    pub is_rejected: bool,
+    pub answer: Answer,
 }
 
 impl Undelivered {
     fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), retry_after: None, is_rejected: false }
+        Self { cause: cause.into(), retry_after: None, answer: Answer::Unavailable }
     }
 }
 
@@ -49,11 +48,11 @@ fn unreached(hook: &Hook, Failure { cause, detail }: &Failure) -> Undelivered {
 }
 
 fn refused(status: StatusCode, headers: &HeaderMap) -> Undelivered {
-    let is_rejected = matches!(status.as_u16(), 400 | 413 | 415 | 422);
     let remedy = match status.as_u16() {
         300..=399 => "Chandler follows no redirect, so put the final address in url",
-        _ if is_rejected => "check that type is right for this receiver",
-        401 | 403 | 404 | 410 => "check url and signingKey, and that the hook still exists",
+        400 | 413 | 415 | 422 => "check that type is right for this receiver",
+        403 | 406 => "check url and signingKey, and any firewall that reads the body",
+        401 | 404 | 410 => "check url and signingKey, and that the hook still exists",
         429 => "it asks for fewer messages, which events and selector can give",
         _ => "check the receiver",
     };
@@ -62,9 +61,10 @@ fn refused(status: StatusCode, headers: &HeaderMap) -> Undelivered {
         Err(_) => DateTimeParser::new().parse_timestamp(text).ok()?.duration_since(Timestamp::now()).try_into().ok(),
     };
     let retry_after = headers.get(header::RETRY_AFTER).and_then(|it| wait(it.to_str().ok()?));
+    let is_rejected = matches!(status.as_u16(), 400 | 403 | 406 | 413 | 415 | 422 | 500) && retry_after.is_none();
     Undelivered {
         cause: format!("it answers {}: {remedy}", status_line(status.as_u16())),
         retry_after: retry_after.map(|it| it.min(LONGEST_RETRY_AFTER)),
-        is_rejected,
+        answer: if is_rejected { Answer::Rejected } else { Answer::Unavailable },
     }
 }

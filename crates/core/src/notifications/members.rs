@@ -5,16 +5,18 @@
 
 use std::collections::BTreeMap;
 
-use chandler_api::{Indexes, Name, NotificationEvent as Event};
+use chandler_api::{Indexes, Name, NotificationEvent as Event, workload_cluster_name};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{NotificationInputs, Occurrence};
+use super::{News, NotificationInputs, Occurrence};
 use crate::{
+    inputs::OwnKind,
     ledger::{ConnectionState, Report},
     object::{Owner, Problem},
     plan::Plan,
     reconcile::TokenSummary,
+    status::Status,
 };
 
 /// How long something must last to be news.
@@ -109,12 +111,7 @@ struct Scan<'a> {
     next_time: Option<Timestamp>,
 }
 
-/// Returns the news that is due, and when to look again.
-pub(super) fn news(
-    told: &mut ToldOfMembers,
-    gathering: &mut Gathering,
-    inputs: &NotificationInputs,
-) -> (Vec<Occurrence>, Option<Timestamp>) {
+pub(super) fn find(told: &mut ToldOfMembers, gathering: &mut Gathering, inputs: &NotificationInputs, news: &mut News) {
     let NotificationInputs { plan, reports, now, .. } = *inputs;
     let before = std::mem::take(gathering);
     let mut scan = Scan { gathering: &before, now, items: Vec::new(), over: BTreeMap::new(), next_time: None };
@@ -124,10 +121,11 @@ pub(super) fn news(
         let (Some(index), report) = (member.index, reports.of(&member.name)) else { continue };
         is_connecting |= report.is_connecting();
         scan.connection(told, (&member.name, index), report);
-        scan.credentials(told, (&member.name, index), report);
+        scan.credentials(told, (&member.name, index), report, inputs);
         scan.copies(told, (&member.name, index), report);
     }
-    let Scan { items, over, mut next_time, .. } = scan;
+    let Scan { items, over, next_time, .. } = scan;
+    news.defers(next_time, now);
     over.into_iter().for_each(|(topic, indexes)| told.set(&topic, indexes, false));
 
     let mut spans: BTreeMap<Event, (Timestamp, Timestamp)> = BTreeMap::new();
@@ -141,10 +139,9 @@ pub(super) fn news(
         let (grace, (first, last)) = (if event == Event::CopyStale { STALE_GRACE } else { GRACE }, spans[&event]);
         let latest = first + LONGEST_GATHERING;
         let due_at = item.since.max(if is_connecting { latest } else { last.min(latest) }) + grace;
-        if due_at <= now {
+        if !news.defers(Some(due_at), now) {
             due.entry(item.topic.clone()).or_default().push(item);
         } else {
-            next_time = next_time.into_iter().chain([due_at]).min();
             gathering.0.insert((item.topic, item.member.clone()), item.since);
         }
     }
@@ -152,7 +149,7 @@ pub(super) fn news(
         told.set(&topic, items.iter().map(|item| item.index).collect(), topic != Topic::Back);
         describe(topic, items, &plan.fleet().name)
     };
-    (due.into_iter().map(tell).collect(), next_time)
+    news.occurrences.extend(due.into_iter().map(tell));
 }
 
 fn describe(topic: Topic, items: Vec<Item>, platform: &Name) -> Occurrence {
@@ -170,6 +167,16 @@ fn describe(topic: Topic, items: Vec<Item>, platform: &Name) -> Occurrence {
 fn near_end(expiry: Timestamp, renewal: Option<Timestamp>, notice: SignedDuration) -> Timestamp {
     let left = renewal.map_or(notice, |due| notice.min(expiry.duration_since(due) / 2));
     expiry.checked_sub(left).unwrap_or(expiry)
+}
+
+/// For a member that has been down since this process began. Its status still says when its first token ends.
+fn last_known_token(member: &Name, inputs: &NotificationInputs) -> Option<(Timestamp, Timestamp)> {
+    let fleet = inputs.plan.fleet();
+    let resource = inputs.snapshot.objects.get(&(OwnKind::Clusters, workload_cluster_name(&fleet.name, member)))?;
+    let Status::Cluster(status) = resource.status.as_deref()? else { return None };
+    let expiry = status.earliest_token_expiry?;
+    // No token is renewed later than after two thirds of its life.
+    Some((expiry, near_end(expiry, expiry.checked_sub(fleet.tokens.ttl.get() / 3).ok(), TOKEN_NOTICE)))
 }
 
 impl<'a> Scan<'a> {
@@ -197,7 +204,13 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn credentials(&mut self, told: &ToldOfMembers, member: (&'a Name, u32), report: &Report) {
+    fn credentials(
+        &mut self,
+        told: &ToldOfMembers,
+        member: (&'a Name, u32),
+        report: &Report,
+        inputs: &NotificationInputs,
+    ) {
         let failure: Option<&Problem> = report.renewal_failure.as_ref();
         let kubeconfig = report.credential_expiry.map(|expiry| {
             let failing = failure.and(report.renewal_due).and_then(|due| due.checked_add(RENEWAL_GRACE).ok());
@@ -217,6 +230,8 @@ impl<'a> Scan<'a> {
         let progress = report.sync_report.iter().flat_map(|it| it.owner_progress.values());
         let end = |it: &TokenSummary| (it.earliest_expiry, near_end(it.earliest_expiry, it.next_renewal, TOKEN_NOTICE));
         let token = progress.filter_map(|it| it.tokens.as_deref()).map(end).min_by_key(|(_, near)| *near);
+        let is_unheard = report.is_down() && report.sync_report.is_none();
+        let token = if is_unheard { last_known_token(member.0, inputs) } else { token };
         let is_known = report.complete_sync_report_at(1).is_some();
         self.expiring(Topic::Token, member, token, (told.tokens.contains(member.1), is_known), |at| {
             let remedy = "bring the member back, or resume the refresh";

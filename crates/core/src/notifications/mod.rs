@@ -18,10 +18,11 @@ mod routing;
 mod state;
 #[cfg(test)]
 mod tests;
+mod turns;
 
 use std::{collections::BTreeMap, fmt};
 
-use chandler_api::{Name, NotificationEvent, Receiver};
+use chandler_api::{Indexes, Name, NotificationEvent, Receiver};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
@@ -35,6 +36,7 @@ pub use hook::Hook;
 pub use members::Gathering;
 pub use message::Message;
 pub use state::Notifications;
+pub use turns::{Answer, Turns};
 
 /// By then a process knows all that exists, and may forget what it has told of the rest.
 const SETTLING: SignedDuration = SignedDuration::from_mins(10);
@@ -49,6 +51,12 @@ pub struct NotificationInputs<'a> {
     /// Since when this process has decided on notifications.
     pub started: Timestamp,
     pub now: Timestamp,
+}
+
+impl NotificationInputs<'_> {
+    fn indexes<'n>(&self, clusters: impl IntoIterator<Item = &'n Name>) -> Indexes {
+        clusters.into_iter().filter_map(|name| self.plan.fleet().members.get(name)?.index).collect()
+    }
 }
 
 /// What is rolled out, or what else a message is about. It prints as the commands take it.
@@ -75,13 +83,17 @@ impl fmt::Display for Subject {
 struct Occurrence {
     event: NotificationEvent,
     subject: Subject,
-    /// A staged secret may have several.
+    /// A receiver gets it for the first of these that its selector matches.
     owners: Vec<Owner>,
     revision: Option<String>,
     stage: Option<Name>,
     /// Each with its own cause, if it has one.
     clusters: BTreeMap<Name, Option<String>>,
     cause: String,
+    /// For a receiver that selects only a part of what `cause` speaks of.
+    narrow_cause: Option<String>,
+    /// It has been told of these members already. So it is only for a receiver whose selector matches none of them.
+    known: Option<Indexes>,
     /// The arguments of `chandler`.
     command: String,
 }
@@ -96,8 +108,26 @@ impl Occurrence {
             stage: None,
             clusters: BTreeMap::new(),
             cause: String::new(),
+            narrow_cause: None,
+            known: None,
             command,
         }
+    }
+}
+
+#[derive(Default)]
+struct News {
+    occurrences: Vec<Occurrence>,
+    /// When time alone could add to them.
+    next_time: Option<Timestamp>,
+}
+
+impl News {
+    /// Whether `until` is still to come. If so, the decision is taken again then.
+    fn defers(&mut self, until: Option<Timestamp>, now: Timestamp) -> bool {
+        let until = until.filter(|until| now < *until);
+        self.next_time = self.next_time.into_iter().chain(until).min();
+        until.is_some()
     }
 }
 
@@ -112,13 +142,12 @@ pub struct Step {
 
 impl Notifications {
     pub fn advance(&self, gathering: &mut Gathering, inputs: &NotificationInputs) -> (Self, Step) {
-        let mut next = self.clone();
-        let mut occurrences = rollouts::news(&mut next.rollouts, inputs);
-        occurrences.extend(approvals::news(&mut next.approvals, inputs));
-        let (of_members, gathered_at) = members::news(&mut next.members, gathering, inputs);
-        occurrences.extend(of_members);
+        let (mut next, mut news) = (self.clone(), News::default());
+        rollouts::find(&mut next.rollouts, inputs, &mut news);
+        approvals::find(&mut next.approvals, inputs, &mut news);
+        members::find(&mut next.members, gathering, inputs, &mut news);
         for receiver in inputs.receivers {
-            for message in routing::messages(receiver, &occurrences, inputs) {
+            for message in routing::messages(receiver, &news.occurrences, inputs) {
                 next.enqueue(message, &receiver.name);
             }
         }
@@ -131,6 +160,6 @@ impl Notifications {
             rollouts::forget_the_gone(&mut next.rollouts, inputs);
             next.members.forget_the_gone(inputs.plan);
         }
-        (next, Step { dropped, next_time: gathered_at.into_iter().chain(expiry).min() })
+        (next, Step { dropped, next_time: news.next_time.into_iter().chain(expiry).min() })
     }
 }

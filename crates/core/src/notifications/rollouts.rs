@@ -2,70 +2,88 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chandler_api::{Name, NotificationEvent as Event, RolloutPhase};
+use chandler_api::{Indexes, Name, NotificationEvent as Event, RolloutPhase};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{NotificationInputs, Occurrence, Subject};
+use super::{News, NotificationInputs, Occurrence, Subject};
 use crate::{
-    ledger::rollout::RolloutSummary,
+    ledger::rollout::{RolloutSummary, Standing},
     object::{Digest, Owner},
     plan::Plan,
 };
 
-/// The last thing that was noted of one rollout.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// A canary that keeps crashing and recovering halts its rollout each time.
+const BETWEEN_RELAPSES: SignedDuration = SignedDuration::from_mins(5);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct ToldOfRollout {
-    mark: Digest,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    is_halt: bool,
+    /// Stands for the last thing that was noted, while that holds.
+    mark: Option<Digest>,
+    /// The clusters that it was told of.
+    #[serde(skip_serializing_if = "Indexes::is_empty")]
+    clusters: Indexes,
+    /// The mark of the last halt, and when that was told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    halt: Option<(Digest, Timestamp)>,
     /// People know that it waits or has failed, so they are to hear of its end.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_open: bool,
 }
 
-impl ToldOfRollout {
-    /// What to note now, and what to tell. A rollout that is first seen when it is complete is no news.
-    pub(super) fn after(before: Option<Self>, summary: &RolloutSummary) -> (Option<Self>, Option<Event>) {
-        let Some(standing) = summary.standing.filter(|_| !summary.is_provisional) else { return (before, None) };
-        let status = &summary.status;
-        let revision = |it: Option<Digest>| it.map(String::from).unwrap_or_default();
-        let (event, detail) = match (status.phase, &status.promotion) {
-            (RolloutPhase::Halted, _) => (Event::RolloutHalted, revision(standing.wanted)),
-            (RolloutPhase::RolledBack, _) => (Event::RolledBack, revision(standing.complete)),
-            (RolloutPhase::Waiting, Some(promotion)) => (Event::ApprovalWaiting, promotion.clone()),
-            (RolloutPhase::Complete, _) if standing.has_been_healthy && !standing.has_failure => {
-                (Event::RolloutComplete, revision(standing.wanted))
-            }
-            _ => {
-                let before = before.unwrap_or_default();
-                let has_recovered = before.is_halt && !standing.has_failure;
-                return (Some(if has_recovered { Self { is_open: true, ..Self::default() } } else { before }), None);
-            }
-        };
-        let mark = Digest::of([standing.attempt.to_string(), event.to_string(), detail]);
-        if before.is_some_and(|it| it.mark == mark) {
-            return (before, None);
+/// What a rollout has come to, unless it is merely under way, and the mark of that.
+fn milestone(summary: &RolloutSummary, standing: &Standing) -> Option<(Event, Digest)> {
+    let revision = |it: Option<Digest>| it.map(String::from).unwrap_or_default();
+    let (event, detail) = match (summary.status.phase, &summary.status.promotion) {
+        (RolloutPhase::Halted, _) => (Event::RolloutHalted, revision(standing.wanted)),
+        (RolloutPhase::RolledBack, _) => (Event::RolledBack, revision(standing.complete)),
+        _ if summary.is_outdated => return None,
+        (RolloutPhase::Waiting, Some(promotion)) => (Event::ApprovalWaiting, promotion.clone()),
+        (RolloutPhase::Complete, _) if standing.has_been_healthy && !standing.has_failure => {
+            (Event::RolloutComplete, revision(standing.wanted))
         }
-        let is_open = event != Event::RolloutComplete;
-        let is_news = is_open || before.is_some_and(|it| it.is_open || standing.passed_stages > 0);
-        (Some(Self { mark, is_halt: event == Event::RolloutHalted, is_open }), is_news.then_some(event))
-    }
+        _ => return None,
+    };
+    Some((event, Digest::of([standing.attempt.to_string(), event.to_string(), detail])))
 }
 
 fn key(subject: &Subject) -> Digest {
     Digest::of([subject.to_string()])
 }
 
-pub(super) fn news(told: &mut BTreeMap<Digest, ToldOfRollout>, inputs: &NotificationInputs) -> Vec<Occurrence> {
-    let mut occurrences = Vec::new();
-    for (subject, summary) in inputs.findings.all_rollouts() {
+pub(super) fn find(all: &mut BTreeMap<Digest, ToldOfRollout>, inputs: &NotificationInputs, news: &mut News) {
+    for (subject, summary) in inputs.findings.all_rollouts().filter(|(_, it)| !it.is_provisional) {
+        let Some(standing) = &summary.standing else { continue };
         let key = key(&subject);
-        let (note, event) = ToldOfRollout::after(told.get(&key).copied(), summary);
-        told.extend(note.map(|note| (key, note)));
-        occurrences.extend(event.map(|event| describe(event, subject, summary, inputs.plan)));
+        let (was_seen, told) = (all.contains_key(&key), all.entry(key).or_default());
+        let Some((event, mark)) = milestone(summary, standing) else {
+            let halt = told.halt.map(|(mark, _)| mark);
+            told.mark.take_if(|mark| Some(*mark) == halt && !standing.has_failure);
+            continue;
+        };
+        let (clusters, plan) = (inputs.indexes(&summary.concerned), inputs.plan);
+        if told.mark == Some(mark) {
+            // A further cluster is news only to a receiver that selects none of the others.
+            if !clusters.iter().all(|index| told.clusters.contains(index)) {
+                let known = Some(told.clusters.clone());
+                told.clusters = told.clusters.iter().chain(clusters.iter()).collect();
+                news.occurrences.push(Occurrence { known, ..describe(event, subject, summary, plan) });
+            }
+            continue;
+        }
+        let same_halt = told.halt.filter(|(halt, _)| *halt == mark);
+        if news.defers(same_halt.and_then(|(_, at)| at.checked_add(BETWEEN_RELAPSES).ok()), inputs.now) {
+            continue;
+        }
+        // A rollout that is first seen when it is complete is no news.
+        let is_open = event != Event::RolloutComplete;
+        if is_open || told.is_open || (was_seen && standing.passed_stages > 0) {
+            news.occurrences.push(describe(event, subject, summary, plan));
+        }
+        let halt = if event == Event::RolloutHalted { Some((mark, inputs.now)) } else { told.halt };
+        *told = ToldOfRollout { mark: Some(mark), clusters, halt, is_open };
     }
-    occurrences
 }
 
 pub(super) fn forget_the_gone(told: &mut BTreeMap<Digest, ToldOfRollout>, inputs: &NotificationInputs) {
@@ -87,8 +105,8 @@ fn describe(event: Event, subject: Subject, summary: &RolloutSummary, plan: &Pla
         (Event::RolloutComplete, Some(revision)) => {
             clusters.retain(|cluster| !summary.behind.contains(cluster));
             cause = format!("revision {revision} is healthy on every cluster that it has reached");
-            if let Some(first) = summary.behind.first() {
-                cause += &format!("; it has still to reach {} more, such as {first}", summary.behind.len());
+            if !summary.behind.is_empty() {
+                cause += &format!("; it has still to reach {} more", summary.behind.len());
             }
         }
         _ => {}
@@ -97,7 +115,10 @@ fn describe(event: Event, subject: Subject, summary: &RolloutSummary, plan: &Pla
         clusters.clone_from(&summary.concerned);
     }
     let clusters = clusters.into_iter().map(|cluster| (cluster, None)).collect();
-    Occurrence { event, subject, owners, revision, stage: status.stage.clone(), clusters, cause, command }
+    let quotes_a_cluster = matches!(event, Event::RolloutHalted | Event::RolledBack) && summary.concerned.len() > 1;
+    let narrow_cause = quotes_a_cluster.then(|| "the revision has failed on these clusters, and on others".to_owned());
+    let stage = status.stage.clone();
+    Occurrence { event, subject, owners, revision, stage, clusters, cause, narrow_cause, known: None, command }
 }
 
 fn owners_and_clusters(subject: &Subject, plan: &Plan) -> (Vec<Owner>, BTreeSet<Name>) {

@@ -51,6 +51,12 @@ fn select<'a>(
                 selector.matches(&labels)
             })
         };
+        if let Some(known) = &occurrence.known {
+            let mut told = plan.fleet().members.values().filter(|it| it.index.is_some_and(|it| known.contains(it)));
+            if selector.is_none() || told.any(|member| matches(Some(&member.name))) {
+                return None;
+            }
+        }
         let clusters: Vec<_> = occurrence.clusters.keys().filter(|name| matches(Some(name))).collect();
         let is_selected = if occurrence.clusters.is_empty() { matches(None) } else { !clusters.is_empty() };
         is_selected.then_some(Selected { occurrence, owner, clusters })
@@ -61,7 +67,9 @@ fn message(first: &Selected, others: &[Selected], inputs: &NotificationInputs) -
     let (Selected { occurrence, owner, .. }, platform) = (first, &inputs.plan.fleet().name);
     let clusters: BTreeSet<&Name> = others.iter().chain([first]).flat_map(|it| it.clusters.iter().copied()).collect();
     let own_cause = |name: &&Name| Some(headline(Some(*name), occurrence.clusters.get(*name)?.as_deref()?));
-    let cause = first.clusters.first().and_then(own_cause).unwrap_or_else(|| occurrence.cause.clone());
+    let is_narrowed = first.clusters.len() < occurrence.clusters.len() || occurrence.owners.first() != Some(*owner);
+    let common_cause = occurrence.narrow_cause.as_ref().filter(|_| is_narrowed).unwrap_or(&occurrence.cause);
+    let cause = first.clusters.first().and_then(own_cause).unwrap_or_else(|| common_cause.clone());
     let namespace = Some(inputs.snapshot.operator_namespace()).filter(|it| **it != USUAL_NAMESPACE);
     let flag = namespace.map(|it| format!(" --operator-namespace {it}")).unwrap_or_default();
     let subject = occurrence.subject.to_string();

@@ -1,6 +1,7 @@
 //! What has been told, and what has still to be sent. This is a stored format: fields may be added, never changed.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -10,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Message, members::ToldOfMembers, rollouts::ToldOfRollout};
+use super::{Message, approvals::ToldOfApprovals, members::ToldOfMembers, rollouts::ToldOfRollout};
 use crate::{
     json::ObjectExt,
     object::{Digest, Key, Kind},
@@ -29,8 +30,7 @@ const FRESH: SignedDuration = SignedDuration::from_mins(1);
 pub struct Notifications {
     /// By a digest of the subject.
     pub(super) rollouts: BTreeMap<Digest, ToldOfRollout>,
-    /// Digests of the steps that wait, without their clusters.
-    pub(super) approvals: BTreeSet<Digest>,
+    pub(super) approvals: ToldOfApprovals,
     pub(super) members: ToldOfMembers,
     /// Oldest first.
     outbox: Vec<Queued>,
@@ -100,8 +100,13 @@ impl Notifications {
         let size = |it: &Queued| it.bytes + it.to.iter().map(|name| name.len() + 3).sum::<usize>();
         let mut bytes: usize = self.outbox.iter().map(size).sum();
         while bytes > MAX_OUTBOX_BYTES {
-            let is_expendable = |it: &Queued| age(it) >= FRESH || it.message.is_good_news();
-            let at = self.outbox.iter().position(is_expendable).unwrap_or(0);
+            // Whoever has the most messages loses one, so that no subject can push out the others'.
+            let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+            self.outbox.iter().for_each(|it| *counts.entry(it.message.subject.as_str()).or_default() += 1);
+            let worth = |it: &Queued| {
+                (Reverse(counts[it.message.subject.as_str()]), age(it) < FRESH && !it.message.is_good_news())
+            };
+            let at = (0..self.outbox.len()).min_by_key(|at| worth(&self.outbox[*at])).unwrap_or(0);
             let queued = self.outbox.remove(at);
             bytes -= size(&queued);
             dropped.extend(queued.to);

@@ -8,12 +8,12 @@ use crate::{
     decide::{self, Caller, PlanInputs, Rollouts, SourceContent},
     inputs::{OwnKind, ProvisionerFacts, Resource, Resources},
     ledger::{
-        ClusterInfo, ConnectionState, Report,
+        ClusterInfo, ConnectionState, PendingApproval, Report,
         rollout::{RolloutSummary, Standing},
     },
     object::{Digest, Kind, Problem},
     plan::{Accounts, Planner},
-    reconcile::{OwnerProgress, SyncReport, TokenSummary},
+    reconcile::{Deletion, DeletionTarget, OwnerProgress, SyncReport, TokenSummary},
 };
 
 /// The Platform `acme`, whose even members are in prod.
@@ -203,7 +203,7 @@ fn a_halt_is_told_again_only_after_a_recovery_and_only_an_end_that_was_awaited_i
         (Complete, Some(staged), Some("RolloutComplete")),
     ] {
         world.set_rollout("web", phase, standing);
-        world.run(1);
+        world.run(300);
         let events: Vec<_> = world.take("all").iter().map(|it| it.event.clone()).collect();
         assert_eq!(events, Vec::from_iter(expected), "{phase} {standing:?}");
     }
@@ -263,5 +263,89 @@ fn a_signature_is_the_hmac_of_the_body_and_a_key_that_is_no_text_keeps_every_byt
         let tag = ring::hmac::sign(&ring::hmac::Key::new(ring::hmac::HMAC_SHA256, key), request.body());
         let digits: String = tag.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
         assert_eq!(request.headers()["x-signature"], format!("sha256={digits}"));
+    }
+}
+
+#[test]
+fn a_canary_that_flaps_is_told_every_five_minutes_also_while_the_spec_is_invalid() {
+    let mut world = World::new(1);
+    for _ in 0..20 {
+        for (phase, has_failure) in [(RolloutPhase::Halted, true), (RolloutPhase::Soaking, false)] {
+            world.set_rollout("web", phase, Some(Standing { has_failure, ..Standing::default() }));
+            world.findings.rollouts.values_mut().for_each(|it| it.is_outdated = true);
+            world.run(10);
+        }
+    }
+    assert_eq!(world.take("all").len(), 2);
+}
+
+#[test]
+fn what_spreads_to_a_selected_member_is_told_to_that_receiver_alone_without_the_words_of_the_others() {
+    let mut world = World::new(2);
+    let deletion = |name: &str, number| {
+        PendingApproval::Delete(Deletion { subject: DeletionTarget::Namespace(name.into()), cluster: member(number) })
+    };
+    world.set_rollout("web", RolloutPhase::Halted, Some(Standing { has_failure: true, ..Standing::default() }));
+    for (number, expected) in [(1, [2, 0]), (0, [0, 2])] {
+        world.findings.rollouts.values_mut().for_each(|it| it.concerned.extend([member(number)]));
+        world.findings.waiting.insert(deletion("xx", number));
+        world.run(1);
+        let [all, prod] = ["all", "prod"].map(|receiver| world.take(receiver));
+        assert_eq!([all.len(), prod.len()], expected);
+        assert!(all.iter().all(|it| it.cause.contains("xx")));
+        assert!(prod.iter().all(|it| it.clusters == [member(0)] && !it.cause.contains("xx")));
+    }
+    for number in 0..100 {
+        world.findings.waiting.insert(deletion(&format!("n{number}"), 1));
+        world.run(1);
+    }
+    world.run(60);
+    assert_eq!(world.take("all").len(), 2);
+}
+
+#[test]
+fn the_token_of_a_member_that_this_process_has_never_reached_is_known_from_its_status() {
+    let mut world = World::new(1);
+    let id = (OwnKind::Clusters, Name::new("acme.c0000"));
+    let stored = json!({ "spec": { "platform": "acme" }, "status": { "earliestTokenExpiry": "1970-01-01T03:00:00Z" } });
+    world.snapshot.objects.insert(id.clone(), Resource::read(&id, &stored, None));
+    *world.report(0) = Report::default();
+    world.lose(0);
+    world.run(3500);
+    assert_eq!(world.summaries("all"), ["c0000 is lost"]);
+    world.run(200);
+    assert_eq!(world.summaries("all"), ["a credential of c0000 expires soon"]);
+}
+
+#[test]
+fn a_message_that_is_rejected_for_ever_delays_no_other_and_an_outage_keeps_the_order() {
+    let message = |name: &str| Arc::new(Message::test(&name.into(), &"ops".into(), Timestamp::UNIX_EPOCH));
+    // Returns the attempts until the next pause.
+    let round =
+        |turns: &mut Turns, waiting: &mut Vec<Arc<Message>>, mut has_paused: bool, answer: fn(&str) -> Answer| {
+            let mut attempts = String::new();
+            while let Some(next) = turns.next(waiting, has_paused).cloned() {
+                let answer = answer(&next.platform);
+                turns.note(&next, answer);
+                has_paused &= answer == Answer::Taken;
+                waiting.retain(|it| it.id != next.id || answer != Answer::Taken);
+                attempts += next.platform.as_str();
+            }
+            attempts
+        };
+    let firewall: fn(&str) -> Answer = |name| if name == "x" { Answer::Rejected } else { Answer::Taken };
+    let (mut turns, mut waiting) = (Turns::default(), Vec::from(["x", "a", "b"].map(message)));
+    assert_eq!(round(&mut turns, &mut waiting, true, firewall), "xab");
+    waiting.push(message("c"));
+    assert_eq!(round(&mut turns, &mut waiting, false, firewall), "xc");
+
+    for (failure, first, later) in [(Answer::Unavailable, "a", "a"), (Answer::Rejected, "abac", "ab")] {
+        let down: fn(&str) -> Answer =
+            if failure == Answer::Rejected { |_| Answer::Rejected } else { |_| Answer::Unavailable };
+        let (mut turns, mut waiting) = (Turns::default(), Vec::from(["a", "b", "c"].map(message)));
+        assert_eq!(round(&mut turns, &mut waiting, true, down), first);
+        assert_eq!(round(&mut turns, &mut waiting, false, down), "");
+        assert_eq!(round(&mut turns, &mut waiting, true, down), later);
+        assert_eq!(round(&mut turns, &mut waiting, true, |_| Answer::Taken), "abc");
     }
 }

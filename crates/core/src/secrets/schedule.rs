@@ -129,7 +129,7 @@ impl Schedule<'_> {
                  bring that cluster up to date, or take it out of the placement"
             ),
         };
-        findings.overdue += 1;
+        findings.count_overdue(&secret.entries);
         findings.report(&secret.entries, |field| at(Reason::RotationWaiting, field, &detail));
         Due::Nothing
     }

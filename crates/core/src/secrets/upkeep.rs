@@ -59,6 +59,8 @@ pub struct UpkeepFindings {
     pub unsynced: BTreeMap<Owner, Problem>,
     /// How many rotations are due, and wait or fail.
     pub overdue: usize,
+    /// Whose those are.
+    pub overdue_owners: BTreeSet<Owner>,
 }
 
 impl Upkeep {
@@ -209,6 +211,11 @@ fn is_unsure(owner: &Owner, plan: &Plan) -> bool {
 }
 
 impl UpkeepFindings {
+    pub fn count_overdue(&mut self, entries: &Entries) {
+        self.overdue += 1;
+        self.overdue_owners.extend(entries.iter().map(|(owner, _)| owner.clone()));
+    }
+
     /// Adds a problem for each of these entries.
     pub fn report(&mut self, entries: &Entries, problem: impl Fn(&Field) -> Problem) {
         for (owner, field) in entries {

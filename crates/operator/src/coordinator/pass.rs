@@ -66,7 +66,7 @@ impl Coordinator {
         self.versions.follow(&seen.snapshot, &outcome.plan, &seen.reports);
         let known = (&*outcome.plan, &self.ledger, &seen.reports);
         self.notifier.advance(&self.shared, &seen.snapshot, known, &mut outcome.findings);
-        self.owner_metrics.set(&outcome.findings);
+        self.owner_metrics.set(&seen.reports, &mut outcome.findings);
         let has_moved = outcome.is_new_plan || outcome.is_new_ledger || is_serial_due;
         let next_statuses = self.report(&outcome, &seen, has_moved);
 

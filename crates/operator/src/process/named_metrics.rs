@@ -1,9 +1,13 @@
-//! The metrics that name an owner or a receiver. A fleet with no halt, no rotation under way and no receiver has none.
+//! The metrics that name an owner or a receiver. An owner that is in order has none.
 
 use std::{collections::HashMap, hash::Hash};
 
 use chandler_api::{Name, RolloutPhase};
-use chandler_core::{ledger::Findings, notifications::Subject};
+use chandler_core::{
+    ledger::{Findings, Reports},
+    notifications::Subject,
+};
+use jiff::{SignedDuration, Timestamp};
 use prometheus_client::{
     encoding::EncodeLabelSet,
     metrics::{counter::Counter, family::Family, gauge::Gauge},
@@ -11,6 +15,18 @@ use prometheus_client::{
 };
 
 use super::metrics::add;
+
+/// Each rotation makes copies stale for a moment.
+const STALE_AFTER: SignedDuration = SignedDuration::from_secs(30);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct ByWait {
+    platform: String,
+    owner: String,
+    reason: &'static str,
+    /// Only for a stale copy.
+    cluster: String,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct ByHalt {
@@ -36,6 +52,7 @@ struct ByReceiver {
 #[derive(Clone)]
 pub struct NamedMetrics {
     halts: Family<ByHalt, Gauge>,
+    waits: Family<ByWait, Gauge>,
     rotations: Family<ByOwner, Gauge>,
     failing: Family<ByReceiver, Gauge>,
     waiting: Family<ByReceiver, Gauge>,
@@ -53,6 +70,7 @@ impl NamedMetrics {
                 "secret_rotation_unfinished_timestamp_seconds",
                 "When this staged secret's rotation began",
             ),
+            waits: add(r, "owner_waiting", "1 for each owner whose stage, generation or stale copy waits"),
             failing: add(r, "receiver_failing", "1 if the receiver's Secret is unusable, or the last attempt failed"),
             waiting: add(r, "notifications_waiting", "Notifications that the receiver has not taken yet"),
             sent: add(r, "notifications_sent", "Notifications that the receiver has taken"),
@@ -65,6 +83,7 @@ impl NamedMetrics {
         OwnerMetrics {
             platform: platform.clone(),
             halts: Series { family: self.halts.clone(), values: HashMap::new() },
+            waits: Series { family: self.waits.clone(), values: HashMap::new() },
             rotations: Series { family: self.rotations.clone(), values: HashMap::new() },
         }
     }
@@ -110,11 +129,35 @@ impl<L: Clone + Eq + Hash> Drop for Series<L> {
 pub struct OwnerMetrics {
     platform: Name,
     halts: Series<ByHalt>,
+    waits: Series<ByWait>,
     rotations: Series<ByOwner>,
 }
 
 impl OwnerMetrics {
-    pub fn set(&mut self, findings: &Findings) {
+    pub fn set(&mut self, reports: &Reports, findings: &mut Findings) {
+        self.set_rollouts(findings);
+        let wait = |subject: Subject, reason: &'static str, cluster: &str| {
+            let (platform, owner, cluster) = (self.platform.to_string(), subject.to_string(), cluster.to_owned());
+            (ByWait { platform, owner, reason, cluster }, 1)
+        };
+        let stages = findings
+            .all_rollouts()
+            .filter(|(_, it)| it.status.phase == RolloutPhase::Waiting && it.status.promotion.is_some());
+        let mut waits: HashMap<_, _> = stages.map(|(subject, _)| wait(subject, "ApprovalWaiting", "")).collect();
+        let overdue = findings.secrets.overdue_owners.iter().cloned();
+        waits.extend(overdue.map(|owner| wait(Subject::Object(owner), "GenerationOverdue", "")));
+        for (cluster, report) in &reports.members {
+            let stale = report.sync_report.iter().flat_map(|it| &it.stale);
+            match stale.map(|(owner, (since, _))| (*since + STALE_AFTER, owner)).min() {
+                Some((due, _)) if Timestamp::now() < due => findings.wake_at(due),
+                Some((_, owner)) => waits.extend([wait(Subject::Object(owner.clone()), "CopyStale", cluster.as_str())]),
+                None => {}
+            }
+        }
+        self.waits.replace(waits);
+    }
+
+    fn set_rollouts(&mut self, findings: &Findings) {
         let platform = || self.platform.to_string();
         let halted = findings
             .all_rollouts()

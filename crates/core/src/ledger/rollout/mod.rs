@@ -63,7 +63,7 @@ pub fn advance(mut state: RolloutState, inputs: &RolloutInputs) -> (RolloutState
     }
     state.take_note(inputs.observed);
     let mut rollout_summary = RolloutSummary::new(&state, front, inputs);
-    let is_certain = state.standing() == stored && !rollout_summary.is_outdated && !state.awaits_cause(inputs);
+    let is_certain = state.standing() == stored && !state.awaits_cause(inputs);
     rollout_summary.standing = is_certain.then_some(stored);
     (state, rollout_summary)
 }

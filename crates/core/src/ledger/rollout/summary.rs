@@ -121,10 +121,9 @@ impl RolloutSummary {
             let cause = format!("it is suspended, and lacks the {}'s revision", origin(inputs));
             Problem::new(Reason::Suspended, format!("{cause}: run `chandler resume`")).on(name)
         });
-        let has_failed = |name: &&Name| state.progress_of(name) == Some(ClusterProgress::Failed);
         Self {
             problems: problems.chain(left_out).collect(),
-            failed: clusters.keys().filter(has_failed).cloned().collect(),
+            failed: state.failed().filter(|name| clusters.contains_key(*name)).cloned().collect(),
             is_outdated: inputs.spec_revision.is_none(),
             is_provisional: false,
             standing: None,

@@ -1,14 +1,11 @@
 //! Sends one receiver's messages, in order, until it has taken each.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use chandler_api::{Name, Receiver};
 use chandler_client::{Backoff, notify};
-use chandler_core::{
-    notifications::{Hook, Message},
-    object::Digest,
-};
-use tokio::sync::watch;
+use chandler_core::notifications::{Answer, Hook, Message, Turns};
+use tokio::{sync::watch, time::Instant};
 
 use super::{replace, store::Outbox};
 use crate::{
@@ -50,42 +47,38 @@ impl Courier {
             let hook = Hook::read(receiver.type_, &location, found.as_ref());
             self.report(hook.as_ref().err().cloned());
             let mut backoff = Backoff::between(FIRST_RETRY, LONGEST_RETRY);
-            let (mut rejections, mut pause) = (BTreeMap::new(), Duration::ZERO);
+            let (mut turns, mut retry_at) = (Turns::default(), Instant::now());
             loop {
                 let message = tokio::select! {
                     biased;
                     () = secret.changed() => break,
                     _ = entry.changed() => break,
-                    message = self.next(pause, &mut rejections), if hook.is_ok() => message,
+                    message = self.next(&mut turns, retry_at), if hook.is_ok() => message,
                 };
                 let Ok(hook) = &hook else { break };
-                pause = match self.deliver(hook, &message).await {
-                    Ok(()) => {
-                        backoff.reset();
-                        Duration::ZERO
-                    }
-                    Err(undelivered) => {
-                        *rejections.entry(message.id).or_default() += u32::from(undelivered.is_rejected);
-                        backoff.pause().max(undelivered.retry_after.unwrap_or_default())
-                    }
-                };
+                let outcome = self.deliver(hook, &message).await;
+                turns.note(&message, outcome.as_ref().map_or_else(|it| it.answer, |()| Answer::Taken));
+                match outcome {
+                    Ok(()) => backoff.reset(),
+                    Err(it) => retry_at = Instant::now() + backoff.pause().max(it.retry_after.unwrap_or_default()),
+                }
             }
         }
     }
 
-    /// The oldest message. One that the receiver has rejected lets the others go first.
-    async fn next(&self, pause: Duration, rejections: &mut BTreeMap<Digest, u32>) -> Arc<Message> {
-        tokio::time::sleep(pause).await;
+    async fn next(&self, turns: &mut Turns, retry_at: Instant) -> Arc<Message> {
         let mut stored = self.outbox.stored.subscribe();
         loop {
             let waiting: Vec<_> = stored.borrow_and_update().waiting_for(&self.name).cloned().collect();
-            rejections.retain(|id, _| waiting.iter().any(|it| it.id == *id));
-            let first = waiting.into_iter().min_by_key(|it| rejections.get(&it.id).copied().unwrap_or_default());
-            match first {
-                Some(message) if self.outbox.shared.settings.fence.allows_writes() => return message,
+            let has_paused = retry_at <= Instant::now();
+            match turns.next(&waiting, has_paused) {
+                Some(message) if self.outbox.shared.settings.fence.allows_writes() => return message.clone(),
                 // Another replica may lead by now, and send it too.
                 Some(_) => tokio::time::sleep(FIRST_RETRY).await,
-                None => drop(stored.changed().await),
+                None => tokio::select! {
+                    _ = stored.changed() => {}
+                    () = tokio::time::sleep_until(retry_at), if !has_paused => {}
+                },
             }
         }
     }

@@ -116,7 +116,7 @@ impl SourceUpkeep {
                     let running = before.remove(source).filter(|generator| generator.carries_out(&order));
                     let generator = running.unwrap_or_else(|| Generator::start(&self.shared, source, order));
                     if let Some(problem) = generator.failure() {
-                        findings.overdue += 1;
+                        findings.count_overdue(&secret.entries);
                         findings.fail(&secret.entries, |field| problem.within(field.join(".generate")));
                     }
                     self.generators.insert(source.clone(), generator);
