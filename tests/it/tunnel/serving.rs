@@ -49,9 +49,10 @@ async fn a_site_is_supplied_through_a_proxy_and_an_ingress_by_a_relay_that_sees_
     );
 
     // No expression hands anyone an address or a kubeconfig that only the operator can use.
-    let labels = json!({ "reachable": "${{ string(has(cluster.apiServer) || has(cluster.kubeconfigSecret)) }}" });
-    supply(bench, object("ManagedNamespace", "facts", json!({ "labels": labels }))).await;
-    assert_eq!(present(edge1, "Namespace", "", "facts").await["metadata"]["labels"]["reachable"], "false");
+    let data = json!({ "reachable": "${{ string(has(cluster.apiServer) || has(cluster.kubeconfigSecret)) }}" });
+    let facts = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "facts" }, "stringData": data });
+    supply(bench, object("ManagedNamespace", "facts", json!({ "resources": resources(&[facts]) }))).await;
+    assert_eq!(edge1.secret_value("facts", "facts", "reachable").await.as_deref(), Some("false"));
 
     let check = user.chandler("check").await;
     assert_eq!(check.status.code(), Some(2), "{check:?}");
