@@ -44,6 +44,14 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
+        # Other workflows comment under the same name, so the plan's own is known by its title.
         run: |
-          [ -s "$RUNNER_TEMP/plan.md" ] || echo "Chandler has no plan: see the job's log." >"$RUNNER_TEMP/plan.md"
-          gh pr comment "$NUMBER" --repo "$GITHUB_REPOSITORY" --body-file "$RUNNER_TEMP/plan.md" --edit-last --create-if-none
+          plan="$RUNNER_TEMP/plan.md"
+          [ -s "$plan" ] || printf '## Chandler plan\n\nThere is no plan: see the log.\n' >"$plan"
+          own='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith("## Chandler plan"))) | .id'
+          id=$(gh api --paginate "repos/$GITHUB_REPOSITORY/issues/$NUMBER/comments" --jq "$own" | tail -n 1)
+          if [ -n "$id" ]; then
+            gh api --silent --method PATCH "repos/$GITHUB_REPOSITORY/issues/comments/$id" --field "body=@$plan"
+          else
+            gh api --silent "repos/$GITHUB_REPOSITORY/issues/$NUMBER/comments" --field "body=@$plan"
+          fi

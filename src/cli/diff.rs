@@ -92,7 +92,7 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
         Some(format) => show(args, format, &input, &found)?,
         None => drop(print(&markdown::of(&found))?),
     }
-    let PlanOutcome { outcome: Outcome { changes, errors, warnings, leaving, .. }, unknown, .. } = &found;
+    let PlanOutcome { outcome: Outcome { changes, errors, warnings, leaving, .. }, unknown, widened, .. } = &found;
     for (severity, all) in [("warning", warnings), ("error", errors)] {
         let shown = if args.summary { all.len().min(summary::MAX_REMARKS) } else { all.len() };
         all.iter().take(shown).for_each(|text| note(format!("{severity}: {text}")));
@@ -104,7 +104,7 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
     let rest = if unknown.is_empty() { "" } else { " that are known, and perhaps more" };
     note(format!("{} on {}{rest}", count(changes.len(), "change"), count(clusters.len(), "cluster")));
     Ok(if errors.is_empty() {
-        Verdict::clean_if(changes.is_empty() && leaving.is_empty() && unknown.is_empty())
+        Verdict::clean_if(changes.is_empty() && leaving.is_empty() && unknown.is_empty() && widened.is_empty())
     } else {
         Verdict::Incomplete
     })
@@ -113,13 +113,15 @@ pub fn run(args: &Args) -> anyhow::Result<Verdict> {
 fn find(args: &Args) -> anyhow::Result<(Input, PlanOutcome)> {
     let input = Input::read(&args.files.paths)?;
     accept(&input.diagnostics)?;
-    ensure!(input.count() > 0 || input.others.iter().any(|it| matches!(it.kind(), "ConfigMap" | "Secret")), NOTHING);
+    ensure!(
+        input.count() > 0 || input.others.iter().any(|it| matches!(it.kind(), "ConfigMap" | "Secret" | "Namespace")),
+        NOTHING
+    );
     let found = block_on(async {
         let provisioner = args.connect.open().await?;
         if args.plan {
             return plan::compare(&provisioner, &input, &args.cluster, args.prune).await;
         }
-        ensure!(input.count() > 0 || input.has_values_for_any(&provisioner).await?, NOTHING);
         let mut outcome = compare(&provisioner, &input, &args.cluster, args.prune).await?;
         outcome.changes.sort();
         Ok(PlanOutcome { outcome, ..PlanOutcome::default() })

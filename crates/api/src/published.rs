@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Name, Pairs, RolloutStatus, Summary};
+use crate::{Name, Pairs, Placement, RolloutStatus, Summary};
 
 /// The most staged secrets whose rollouts one status lists.
 pub const MAX_LISTED_ROTATIONS: usize = 64;
@@ -60,9 +60,23 @@ pub struct NamespaceStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept_declared: Option<DeclaredAccess>,
 
+    /// While its spec cannot be planned, the class that last decided its clusters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placed_by: Option<Box<FormerPlacement>>,
+
     /// The rollouts of its staged secrets; at most 64.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rotations: Vec<RotationStatus>,
+}
+
+/// What a class said of a namespace's clusters.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FormerPlacement {
+    /// The class's name.
+    pub class: Name,
+
+    #[serde(flatten)]
+    pub placement: Placement,
 }
 
 /// The clusters whose access does not widen by itself.

@@ -74,6 +74,10 @@ pub struct OfferedClass {
     /// What becomes of a namespace when its request is deleted.
     pub deletion_policy: DeletionPolicy,
 
+    /// Another installation serves the class, so its clusters are not named.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub clusters_unknown: bool,
+
     /// The clusters that a namespace may be on; at most 100 are named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cluster_names: Vec<Name>,

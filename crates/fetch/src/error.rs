@@ -12,6 +12,8 @@ pub struct FetchError {
     pub is_general: bool,
     /// How long the server asks to be left alone.
     pub retry_after: Option<Duration>,
+    /// The server has answered that there is no such thing.
+    pub is_absent: bool,
 }
 
 impl FetchError {
@@ -28,6 +30,10 @@ impl FetchError {
         self.problem.reason == Reason::InvalidContent
     }
 
+    pub(super) fn absent(self) -> Self {
+        Self { is_absent: true, ..self }
+    }
+
     /// For what other values or another cluster may not meet.
     pub(super) fn particular(self) -> Self {
         Self { is_general: false, ..self }
@@ -36,6 +42,6 @@ impl FetchError {
 
 impl From<Problem> for FetchError {
     fn from(problem: Problem) -> Self {
-        Self { problem, is_general: true, retry_after: None }
+        Self { problem, is_general: true, retry_after: None, is_absent: false }
     }
 }

@@ -221,6 +221,7 @@ impl Reply {
             format!("{}: {}: {remedy}", shown(&self.url, self.is_from_origin), status_line(head.status.as_u16()));
         Err(FetchError {
             retry_after: seconds.map(|it| Duration::from_secs(it.min(LONGEST_RETRY_AFTER))),
+            is_absent: head.status.as_u16() == 404,
             ..FetchError::unfetched(message)
         })
     }

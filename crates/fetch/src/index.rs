@@ -73,6 +73,7 @@ impl ChartIndex {
                 "the repository has no version {wanted} of the chart: its newest are {}",
                 newest.join(", ")
             ))
+            .absent()
         })
     }
 
@@ -92,7 +93,7 @@ impl ChartIndex {
         let lines = self.charts.get(chart).ok_or_else(|| {
             let meant = closest(chart, self.charts.keys().map(String::as_str).filter(|it| it.len() < 100));
             let remedy = meant.map_or("correct helm.chart".into(), |it| format!("did you mean {}?", one_line(it, 100)));
-            FetchError::unfetched(format!("the repository has no chart {chart}: {remedy}"))
+            FetchError::unfetched(format!("the repository has no chart {chart}: {remedy}")).absent()
         })?;
         let mut versions: Vec<_> = lines.lines().filter_map(|line| line.split_once('\t')).collect();
         versions.sort_by_cached_key(|it| Reverse(Precedence::of(it.0)));

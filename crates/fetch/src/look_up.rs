@@ -87,5 +87,7 @@ fn newest(mut versions: Vec<&str>, range: &str) -> Result<String, FetchError> {
         None => "give one exact version, since a range in a registry sees only tags like 1.2.3, with no v".to_owned(),
     };
     let range = one_line(range, 128);
-    Err(FetchError::unfetched(format!("the repository has no version of the chart in {range}: {remedy}")).particular())
+    Err(FetchError::unfetched(format!("the repository has no version of the chart in {range}: {remedy}"))
+        .particular()
+        .absent())
 }

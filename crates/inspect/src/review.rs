@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
-use chandler_api::{API_VERSION, Name, OfferedClass, RequestStatus, Review, ReviewAnswer};
+use chandler_api::{API_VERSION, Name, OfferedClass, Reason, RequestStatus, Review, ReviewAnswer};
 use chandler_client::{request, watch};
 use chandler_core::{
     clip::one_line,
@@ -24,7 +24,10 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
-    live::requests::{MANAGER, pages},
+    live::{
+        current_condition,
+        requests::{MANAGER, pages},
+    },
     offline::{Diagnostic, Input, render::yaml},
     text::some_of,
 };
@@ -69,6 +72,18 @@ fn explain(team: &Name, failure: &Failure) -> anyhow::Error {
     }
 }
 
+/// For a request that has been granted as it is. Whoever applies it again need not be allowed to read its Secrets.
+fn standing_answer(request: &Value) -> Option<ReviewAnswer> {
+    let ready = current_condition(request, "Ready")?;
+    let is_sound = !matches!(ready.reason.parse(), Ok(Reason::RequestRefused | Reason::NoClustersMatch));
+    let cluster_names = request.status_as::<RequestStatus>().cluster_names;
+    (is_sound && !cluster_names.is_empty()).then(|| ReviewAnswer {
+        granted: true,
+        cluster_names,
+        ..ReviewAnswer::default()
+    })
+}
+
 impl Input {
     /// The valid requests that only the operator can judge, since their classes are not among the files.
     pub fn requests_to_review(&self) -> Vec<(Name, Name)> {
@@ -95,8 +110,8 @@ impl Reviewer {
     /// For one of [`Input::requests_to_review`]. Those that were reviewed before it count as made.
     pub async fn review(&mut self, input: &Input, id: &(Name, Name)) -> anyhow::Result<Reviewed> {
         let ((team, name), given) = (id, input.requests.get(id).context("no file has that request")?);
-        let answer = match self.try_update(team, name, &given.spec).await? {
-            Some(refusal) => Err(refusal),
+        let answer = match self.try_update(team, name, &given.spec).await {
+            Some(answer) => answer,
             None => self.ask(team, given.spec.clone(), Some(name)).await?,
         };
         let answer = answer.unwrap_or_else(|failure| ReviewAnswer {
@@ -112,15 +127,16 @@ impl Reviewer {
         Ok(Reviewed { object: given.document.error("", "").object, findings, answer })
     }
 
-    /// Why the API server would refuse this spec in place of a request's present one.
-    async fn try_update(&self, team: &Name, name: &Name, spec: &Value) -> anyhow::Result<Option<Failure>> {
+    /// The answer, if the stored request of this name settles it: the API server refuses the edit, or it is no edit.
+    async fn try_update(&self, team: &Name, name: &Name, spec: &Value) -> Option<Result<ReviewAnswer, Failure>> {
         let collection = requests_of(team);
-        let Ok(mut stored) = request::fetch(&self.client, collection.get(name, &GetParams::default())).await else {
-            return Ok(None);
-        };
+        let mut stored = request::fetch(&self.client, collection.get(name, &GetParams::default())).await.ok()?;
         *stored.spec_mut() = spec.clone();
         let update = collection.replace(name, &post(true), stored.to_string().into_bytes());
-        Ok(request::fetch(&self.client, update).await.err().filter(|failure| failure.cause == Cause::Invalid))
+        match request::fetch(&self.client, update).await {
+            Ok(updated) => standing_answer(&updated).map(Ok),
+            Err(failure) => (failure.cause == Cause::Invalid).then_some(Err(failure)),
+        }
     }
 
     /// The inner error is the API server's refusal of the spec, or of its author.
@@ -198,12 +214,14 @@ impl Reviewer {
 
 /// A class as a team would want to read it.
 pub fn text(class: &OfferedClass) -> anyhow::Result<String> {
-    let OfferedClass { name, values, rules, secrets, max_per_namespace, used, deletion_policy, cluster_names } = class;
+    let OfferedClass { name, values, rules, secrets, max_per_namespace, used, deletion_policy, .. } = class;
+    let clusters = match &class.cluster_names[..] {
+        _ if class.clusters_unknown => "not known".to_owned(),
+        [] => "none".to_owned(),
+        names => some_of(names, 20),
+    };
     let mut lines = vec![name.to_string(), format!("  namespaces: {used} of {max_per_namespace} in use")];
-    lines.push(format!(
-        "  clusters: {}",
-        if cluster_names.is_empty() { "none".to_owned() } else { some_of(cluster_names, 20) }
-    ));
+    lines.push(format!("  clusters: {clusters}"));
     lines.push(format!("  deletionPolicy: {deletion_policy:?}"));
     lines.extend((!secrets.is_empty()).then(|| format!("  secrets: {}", some_of(secrets, 20))));
     match values {

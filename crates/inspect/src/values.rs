@@ -135,10 +135,6 @@ impl Input {
         Self { others: self.others.iter().filter(is_own).cloned().collect(), ..Self::default() }
     }
 
-    pub async fn has_values_for_any(&self, provisioner: &ProvisionerClient) -> anyhow::Result<bool> {
-        Ok(provisioner.list_own("OptionalService").await?.iter().any(|service| self.has_values_for(service.spec())))
-    }
-
     /// Whether a service with this spec may read one of the files' ConfigMaps or Secrets.
     pub(crate) fn has_values_for(&self, spec: &Value) -> bool {
         let references = items(&spec["sources"]).flat_map(|it| items(&it["helm"]["valuesFrom"]));

@@ -89,7 +89,11 @@ async fn validate_gives_a_team_the_answer_that_its_request_then_gets_and_makes_n
         (vec![ask("shop-a", secret("db"))], 0, "NamespaceRequest/shop-a would be granted, on core1, core2"),
         (vec![ask("shop-a", secret("other"))], 1, "you may not get that Secret"),
         (vec![ask("shop-a", json!({ "clusterNames": ["edge1"] }))], 1, "edge1 is not one of the class's clusters"),
-        (vec![ask("shop-a", json!({})), ask("shop-b", json!({}))], 1, "shop-b: spec.class: namespace shop may have 2"),
+        (
+            vec![ask("shop-a", secret("db")), ask("shop-b", json!({}))],
+            1,
+            "shop-b: spec.class: namespace shop may have 2",
+        ),
         (vec![ask("shop-cart", json!({ "clusterNames": ["core2"] }))], 0, "would be granted, on core2"),
         (vec![ask("shop-cart", json!({}))], 1, "the API server would refuse it"),
         (vec![request("shop-eu", "shop-eu-x", json!({}))], 0, "may not make requests in namespace shop-eu"),
@@ -97,6 +101,12 @@ async fn validate_gives_a_team_the_answer_that_its_request_then_gets_and_makes_n
         let (exit, said) = desk.validate(&requests, "").await;
         assert!(exit == code && said.contains(words), "{words}: {exit}: {said}");
     }
+    // Applying what is there already needs no right on its Secret.
+    let granted = json!({ "clusterNames": ["core1"], "secrets": [{ "name": "other" }] });
+    bench.provisioner.apply(ask("shop-cart", granted.clone())).await;
+    shop.is_served("shop-cart").await;
+    assert_mentions(&desk.validate(&[ask("shop-cart", granted)], "").await.1, &["would be granted, on core1"]);
+
     let names = async |kind| {
         let all = bench.provisioner.list(kind, "").await;
         all.iter().map(|it| it["metadata"]["name"].as_str().unwrap().to_owned()).collect::<Vec<_>>()

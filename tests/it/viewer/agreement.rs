@@ -125,6 +125,7 @@ async fn a_plan_names_the_same_objects_as_a_dry_run_and_asks_no_member_and_no_se
         ),
         (one(&acme, json!({ "primaryCluster": "core2" })), "", "delete ConfigMap/default/leader on core1"),
         (one(&acme, json!({ "model": { "images": { "login": "3" } } })), "", "update ConfigMap/app/facts on edge1"),
+        (one(&leader, json!({ "mode": "All" })), "", "create ConfigMap/default/leader on edge1"),
         (vec![smaller], "", "revoke ServiceAccount/monitoring/eso-reader-core2 on provisioner"),
     ];
     let mut faults = Vec::new();
@@ -166,5 +167,30 @@ async fn a_plan_follows_classes_and_requests_as_a_dry_run_does() {
     ] {
         faults.extend(viewer.disagreement(&[object], "", expected).await);
     }
+    let team = |name: &str, labels: Value| json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name, "labels": labels } });
+    faults.extend(
+        viewer
+            .disagreement(
+                &[team("shop", json!({}))],
+                "",
+                "revoke ServiceAccount/shop-cart/eso-reader-core2 on provisioner",
+            )
+            .await,
+    );
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+    let (code, plan) = viewer.plan(&[team("blog", json!({ "tenant": "true" }))], "").await;
+    assert_eq!(
+        (code, &plan["widened"]),
+        (1, &json!([{ "access": "the team blog may ask for 5 of NamespaceClass/team" }]))
+    );
+
+    // It is held on core1 for having lost the class that placed it.
+    supply(&bench, object("NamespaceClass", "core", json!({ "clusterNames": ["core1"] }))).await;
+    supply(&bench, object(MANAGED, "held", json!({ "classes": ["core"] }))).await;
+    bench.provisioner.apply(object(MANAGED, "held", json!({}))).await;
+    unready(&bench, MANAGED, "held", "InvalidSpec").await;
+    let (code, plan) = viewer.plan(&[object(MANAGED, "held", json!({ "clusterSelector": {} }))], "").await;
+    let access = "may read every Secret of namespace held on the provisioner";
+    assert_eq!((code, &plan["widened"]), (1, &json!([{ "access": access, "clusters": ["core2", "edge1"] }])), "{plan}");
+    assert!(named(&plan).contains("create Namespace/held on edge1"), "{plan}");
 }

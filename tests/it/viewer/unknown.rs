@@ -49,8 +49,13 @@ async fn a_plan_renders_open_sources_for_each_members_apis_and_reads_no_values_t
     }
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
     let (_, upgrade) = viewer.plan(&[of(source("1.1.0", &none), &["a", "b"])], "").await;
-    assert_mentions(&upgrade["changes"].to_string(), &[status["version"].as_str().unwrap(), "+  version: 1.1.0"]);
+    assert_mentions(&upgrade["changes"].to_string(), &[status["version"].as_str().unwrap(), r#"+  version: \"1.1.0"#]);
     assert_mentions(&upgrade["unknown"].to_string(), &["OptionalService/app, source shop"]);
+
+    let mut misspelt = source("1.1.0", &none);
+    misspelt["helm"]["version"] = "1.2.0".into();
+    let (code, plan) = viewer.plan(&[of(misspelt, &["a", "b"])], "").await;
+    assert!(code == 2 && plan["errors"].to_string().contains("has no version 1.2.0"), "{plan}");
 
     let values =
         |greeting: &str| config_map("default", "values", json!({ "values.yaml": format!("greeting: {greeting}") }));
@@ -121,7 +126,9 @@ async fn a_plan_gives_no_source_a_credential_and_says_all_that_it_cannot_know() 
     // Not even a credential that the files hold is used.
     let login = present(&bench.provisioner, "Secret", NAMESPACE, "login").await;
     let said = doubts(&viewer, &[private("1.1.0"), login], "").await;
-    assert_mentions(&said, &["OptionalService/app, source shop", "takes a credential", r#""mayDelete":false"#]);
+    assert_mentions(&said, &["OptionalService/app, source shop", "takes a credential", r#""mayDelete":true"#]);
+    let second = service("second", json!({ "sources": private("1.0.0")["spec"]["sources"] }));
+    assert_mentions(&doubts(&viewer, &[second], "").await, &["takes a credential", r#""mayDelete":false"#]);
     assert_mentions(&doubts(&viewer, &[private("~1.1")], "").await, &["takes a credential"]);
     assert_mentions(&doubts(&viewer, &[acme.clone(), motd("motd")], "--prune").await, &[r#""mayDelete":true"#]);
     assert_eq!(site.visits().len(), visits);
@@ -135,6 +142,13 @@ async fn a_plan_gives_no_source_a_credential_and_says_all_that_it_cannot_know() 
         viewer.disagreement(&[motd("other"), model("one")], "", "delete ConfigMap/default/motd on edge1").await,
         None
     );
+
+    // A Namespace that an owner with no plan shares still shows its change.
+    let shared = object(MANAGED, "shared", json!({ "clusterNames": ["core1"] }));
+    supply(&bench, edited(&motd("motd"), json!({ "managedNamespaces": [{ "name": "shared" }] }))).await;
+    supply(&bench, shared.clone()).await;
+    let open = edited(&shared, json!({ "labels": { "pod-security.kubernetes.io/enforce": "privileged" } }));
+    assert_eq!(viewer.disagreement(&[open], "", "update Namespace/shared on core1").await, None);
 
     let suspended = edited(&private("1.0.0"), json!({ "suspend": true }));
     bench.provisioner.apply(&suspended).await;

@@ -38,6 +38,7 @@ impl Tenant {
                 max_per_namespace: class.requests.as_ref().map_or(0, |policy| policy.max_per_namespace),
                 used: self.taken(std::slice::from_ref(name)).try_into().unwrap_or(u32::MAX),
                 deletion_policy: class.deletion_policy.unwrap_or_default(),
+                clusters_unknown: fleet.is_none(),
                 cluster_names: fleet.map(|it| listed(Requested::offer(&class.placement, it))).unwrap_or_default(),
             });
         }

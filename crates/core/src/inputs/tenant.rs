@@ -43,7 +43,8 @@ pub struct Tenant {
     pub is_assumed: bool,
     /// The namespaces whose withdrawal waits for approval. They still work, so each keeps its place.
     pub held: BTreeSet<Name>,
-    /// No admission policy has seen to it that the request's author may read the Secrets that it names.
+    /// No admission policy has seen to it that the request's author may read the Secrets that it names. It says
+    /// nothing of the requests that this one competes with.
     pub is_author_unchecked: bool,
 }
 
@@ -156,7 +157,7 @@ impl Tenant {
         fleet: Option<&Fleet>,
         requestable_classes: &mut RequestableClasses,
     ) -> Result<ManagedNamespaceSpec, Problem> {
-        let (wanted, most) = self.judge_alone(request, fleet, requestable_classes)?;
+        let (wanted, most) = self.judge_alone(request, self.is_author_unchecked, fleet, requestable_classes)?;
         let classes = &wanted.contents.classes;
         if self.has(&request.name, classes) {
             return Ok(wanted);
@@ -175,7 +176,7 @@ impl Tenant {
             .collect();
         let is_due = |it: &&&TeamRequest| {
             it.spec().is_ok_and(|spec| classes.contains(&spec.class))
-                && self.judge_alone(it, fleet, requestable_classes).is_ok()
+                && self.judge_alone(it, false, fleet, requestable_classes).is_ok()
         };
         if seniors.len() < free || seniors.iter().filter(is_due).take(free).count() < free {
             return Ok(wanted);
@@ -208,6 +209,7 @@ impl Tenant {
     fn judge_alone(
         &self,
         request: &TeamRequest,
+        is_author_unchecked: bool,
         fleet: Option<&Fleet>,
         requestable_classes: &mut RequestableClasses,
     ) -> Result<(ManagedNamespaceSpec, usize), Problem> {
@@ -227,7 +229,7 @@ impl Tenant {
             self.check_name(name, fleet)?;
         }
         let class_name = asked.class.clone();
-        let wanted = self.translate(asked, class, granted)?;
+        let wanted = self.translate(asked, class, granted, is_author_unchecked)?;
         // What was granted is validated by the plan, which reports on it through the ManagedNamespace.
         if granted != Some(&wanted) {
             let offer = requestable_classes.of(&class_name, source, class);
@@ -345,6 +347,7 @@ _ if offer.is_valid() => refusal("spec.values", format!(
         asked: NamespaceRequestSpec,
         class: &NamespaceClassSpec,
         granted: Option<&ManagedNamespaceSpec>,
+        is_author_unchecked: bool,
     ) -> Result<ManagedNamespaceSpec, Problem> {
         let NamespaceRequestSpec { class: class_name, mut placement, values, secrets, review: _ } = asked;
         // The API server lets no placement be taken out.
@@ -361,7 +364,7 @@ _ if offer.is_valid() => refusal("spec.values", format!(
         };
         self.bind(&mut contents);
         let is_new = |entry: &SecretEntry| granted.is_none_or(|spec| !spec.contents.secrets.contains(entry));
-        if let Some(at) = contents.secrets.iter().position(is_new).filter(|_| self.is_author_unchecked) {
+        if let Some(at) = contents.secrets.iter().position(is_new).filter(|_| is_author_unchecked) {
             return Err(refusal(
                 &format!("spec.secrets[{at}]"),
                 "it is not known that its author may read the Secret, since the request was written \

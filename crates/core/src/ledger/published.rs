@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use chandler_api::{ClusterEndpoint, ClusterStatus, DeclaredAccess, DiscoveredFrom, DiscoveredSecret, Name};
+use chandler_api::{
+    ClusterEndpoint, ClusterStatus, DeclaredAccess, DiscoveredFrom, DiscoveredSecret, FormerPlacement, Mode, Name,
+};
 use serde_json::{Value, json};
 
 use super::{AnnotationReads, Discovered, Ledger, MemberEntry, restrictions::RestrictedNamespaces};
 use crate::{
-    inputs::Snapshot,
+    inputs::{Decoded, OwnKind, Resource, Snapshot},
     object::Digest,
-    plan::{Assignment, Capabilities, EditHistory, Endpoint, KeptDeclared, Plan, Restrictions},
+    plan::{Assignment, Capabilities, ClassPlacement, EditHistory, Endpoint, KeptDeclared, Plan, Restrictions, Spec},
     status::Status,
 };
 
@@ -40,16 +42,17 @@ impl Ledger {
         let mut restricted = Vec::new();
         for ((_, name), resource) in &snapshot.objects {
             match resource.status.as_deref() {
-                Some(Status::Service(status)) => {
+                Some(Status::Service(status)) if mode(resource) == Some(Mode::Single) => {
                     let holder = status.successor.clone().or_else(|| status.holder.clone());
                     ledger.singles.extend(holder.map(|it| (name.clone(), Assignment::held_by(Some(it)))));
                 }
                 Some(Status::Namespace(status)) => {
-                    let Some(DeclaredAccess { everywhere, cluster_names }) = status.kept_declared.clone() else {
-                        continue;
-                    };
+                    let DeclaredAccess { everywhere, cluster_names } = status.kept_declared.clone().unwrap_or_default();
                     let declared = KeptDeclared { everywhere, on: cluster_names.into_iter().collect() };
-                    restricted.push((name.clone(), Restrictions { placed_by: None, declared }));
+                    let placed_by = status.placed_by.as_deref().cloned();
+                    let placed_by = placed_by
+                        .map(|FormerPlacement { class, placement }| ClassPlacement { class, placement }.into());
+                    restricted.push((name.clone(), Restrictions { placed_by, declared }));
                 }
                 _ => {}
             }
@@ -58,11 +61,29 @@ impl Ledger {
         ledger
     }
 
+    /// Gives the services whose mode an edit changes the holders that they have once that is over.
+    pub fn follow_modes_of(&mut self, before: &Snapshot, after: &Snapshot) {
+        for (id @ (_, name), resource) in after.objects.iter().filter(|((kind, _), _)| *kind == OwnKind::Services) {
+            match (before.objects.get(id).and_then(mode), mode(resource)) {
+                (Some(Mode::Primary), Some(Mode::Single)) => {
+                    drop(self.singles.insert(name.clone(), self.primary.clone()))
+                }
+                (_, Some(Mode::All | Mode::Primary)) => drop(self.singles.remove(name)),
+                _ => {}
+            }
+        }
+    }
+
     /// Takes in what a plan leaves for the next one to respect.
     pub fn remember(&mut self, plan: &Plan) {
         self.restrictions = RestrictedNamespaces::of(plan);
         self.edits.follow(plan.owners.iter().map(|(owner, it)| (owner, it.edits.as_ref())));
     }
+}
+
+fn mode(service: &Resource) -> Option<Mode> {
+    let Decoded::Spec(spec) = &service.spec else { return None };
+    if let Spec::Service(spec) = &**spec { Some(spec.mode) } else { None }
 }
 
 impl Endpoint {
@@ -87,6 +108,12 @@ impl Discovered {
             annotations: AnnotationReads::all().select(&self.annotations),
             kubeconfig: DiscoveredSecret { namespace, name },
         }
+    }
+}
+
+impl ClassPlacement {
+    pub(crate) fn published(&self) -> FormerPlacement {
+        FormerPlacement { class: self.class.clone(), placement: self.placement.clone() }
     }
 }
 

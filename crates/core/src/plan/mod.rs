@@ -58,6 +58,7 @@ pub use merge::{Merged, merge};
 pub use namespace::copy::SecretCopy;
 pub(crate) use namespace::copy::{TOKEN_TYPES, is_secret_key};
 pub use namespace::implied_access::{ImpliedAccess, Narrowing};
+pub use namespace::objects::NO_SECRET;
 pub use namespace::restrictions::{ClassPlacement, KeptDeclared, Restrictions};
 pub use namespace::staged::{StagedCopy, StagedNotes};
 pub use output::{ClaimGroup, ClaimGroupId, Constraints, Hold, OwnerPlan, Plan, SourcePlan, Target, UnknownSecrets};

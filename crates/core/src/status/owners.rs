@@ -41,6 +41,10 @@ impl View<'_> {
         match &mut status {
             Status::Namespace(status) => {
                 (status.kept_declared, status.rotations) = (plan.restrictions.declared.published(), rotations());
+                // Otherwise the specs say it.
+                let is_held = self.plan.constraints.holds.get(owner) == Some(&Hold::Doubt);
+                status.placed_by =
+                    plan.restrictions.placed_by.as_ref().filter(|_| is_held).map(|it| it.published().into());
             }
             Status::Service(status) => {
                 let digests = self.findings.rollouts.get(owner).into_iter().flat_map(|it| &it.value_digests);

@@ -87,7 +87,8 @@ pub async fn look_up_git(
     };
     let ask = Box::pin(list_refs(&address, credentials));
     let answer = REFS.get(credentials.key(&[url]), max_age, serves, ask).await;
-    let (kind, commit) = answer.result?.find(reference).map_err(|fault| address.failed(&fault).particular())?;
+    let (kind, commit) =
+        answer.result?.find(reference).map_err(|fault| address.failed(&fault).particular().absent())?;
     Ok(GitRef { kind, commit: commit.to_string(), asked_at: answer.asked_at })
 }
 

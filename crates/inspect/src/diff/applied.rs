@@ -1,5 +1,6 @@
 //! What `kubectl apply` makes of a spec. Pure.
 
+use chandler_api::Pairs;
 use chandler_core::{
     json::{LAST_APPLIED, Meta, ObjectExt},
     object::annotation,
@@ -36,13 +37,30 @@ pub struct Leftovers {
 /// An apply removes only what an earlier one stated. It is not known who will apply and how, so what any did counts,
 /// and a list is replaced whole. That errs towards showing a loss.
 pub fn spec(live: &Value, written: &Value, mut defaulted: Value) -> (Value, Leftovers) {
-    let last: Value = annotation(live, LAST_APPLIED).and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
-    let managers = live.meta(Meta::ManagedFields).as_array().into_iter().flatten();
-    let applies = managers.filter(|it| it["operation"] == "Apply").map(|it| Stated::ServerSide(&it["fieldsV1"]));
-    let stated: Vec<_> = applies.chain([Stated::ClientSide(&last)]).filter_map(|it| it.field("spec")).collect();
+    let last = last_applied(live);
+    let stated: Vec<_> = applies(live, &last).filter_map(|it| it.field("spec")).collect();
     let mut leftovers = Leftovers::default();
     leftovers.keep(live.spec(), written, &stated, &mut defaulted, "spec");
     (defaulted, leftovers)
+}
+
+/// The labels of `live` once a file is applied to it, likewise.
+pub fn labels(live: &Value, written: &Value) -> Pairs {
+    let (last, mut labels) = (last_applied(live), live.labels());
+    let stated: Vec<_> = applies(live, &last).filter_map(|it| it.field("metadata")?.field("labels")).collect();
+    labels.retain(|key, _| stated.iter().all(|it| it.field(key).is_none()));
+    labels.extend(written.labels());
+    labels
+}
+
+fn last_applied(live: &Value) -> Value {
+    annotation(live, LAST_APPLIED).and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default()
+}
+
+fn applies<'a>(live: &'a Value, last: &'a Value) -> impl Iterator<Item = Stated<'a>> {
+    let managers = live.meta(Meta::ManagedFields).as_array().into_iter().flatten();
+    let applies = managers.filter(|it| it["operation"] == "Apply").map(|it| Stated::ServerSide(&it["fieldsV1"]));
+    applies.chain([Stated::ClientSide(last)])
 }
 
 impl Leftovers {

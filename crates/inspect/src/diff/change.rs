@@ -6,6 +6,7 @@ use chandler_api::{Name, keys};
 use chandler_core::{
     clip::one_line,
     object::{Key, Kind},
+    plan::NO_SECRET,
     redact::{Redactor, hide_secret_fields},
     secret_fields::SecretFields,
 };
@@ -197,7 +198,8 @@ pub fn narrows(kind: &Kind, before: &Value, after: &Value) -> bool {
     match kind {
         Kind::RoleBinding => !includes(after, before, "subjects"),
         Kind::Role => {
-            !items(before, "rules").iter().all(|old| items(after, "rules").iter().any(|new| covers(new, old)))
+            let mut rights = items(before, "rules").iter().filter(|old| items(old, "resourceNames") != [NO_SECRET]);
+            !rights.all(|old| items(after, "rules").iter().any(|new| covers(new, old)))
         }
         _ => false,
     }

@@ -56,6 +56,7 @@ pub async fn compare(
     let requested = input.requests.keys().map(|(_, name)| Owner::Namespace(name.clone()));
     let readers: Vec<_> = own.objects.iter().filter(|(_, object)| input.has_values_for(object.spec())).collect();
     platforms.extend(readers.iter().filter_map(|(_, it)| it.spec_as::<SharedFields>().platform.map(Name::new)));
+    ensure!(!platforms.is_empty(), NOTHING);
     let readers = readers.into_iter().map(|(owner, _)| owner);
     let given: BTreeSet<_> = input.objects.keys().chain(pruned).chain(readers).cloned().chain(requested).collect();
     let (mut clusters, credentials) =

@@ -10,7 +10,7 @@ use chandler_core::{
     plan::{Fleet, Spec},
 };
 
-use super::{Diagnostic, Input, object::RequestInput};
+use super::{Diagnostic, Document, Input, object::RequestInput};
 
 /// What became of the requests.
 #[derive(Default)]
@@ -64,8 +64,11 @@ impl Input {
         }
     }
 
+    pub fn namespace_documents(&self) -> impl Iterator<Item = &Document> {
+        self.others.iter().filter(|it| it.kind() == "Namespace" && it.value.api_version() == "v1")
+    }
+
     fn namespaces(&self) -> Namespaces {
-        let namespaces = self.others.iter().filter(|it| it.kind() == "Namespace" && it.value.api_version() == "v1");
-        namespaces.map(|it| (it.name(), NamespaceFacts::read(&it.value))).collect()
+        self.namespace_documents().map(|it| (it.name(), NamespaceFacts::read(&it.value))).collect()
     }
 }

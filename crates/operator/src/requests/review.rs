@@ -1,7 +1,10 @@
 //! Answers a review: a request that only asks what would be. Nothing is written but its status, and that once.
 
-use chandler_api::{RequestStatus, ReviewAnswer, Summary};
-use chandler_core::{inputs::TeamRequest, object::Failure};
+use chandler_api::{OfferedClass, RequestStatus, ReviewAnswer, Summary};
+use chandler_core::{
+    inputs::{OwnKind, TeamRequest},
+    object::Failure,
+};
 
 use super::{
     answer::write_status,
@@ -18,7 +21,7 @@ pub async fn answer(seen: &SeenRequest, context: &RequestContext) -> Result<(), 
     }
     let answer = match reviewed(seen, context) {
         Some(request) => verdict(seen, &request, context).await?,
-        None => Some(classes(seen, context)),
+        None => classes(seen, context),
     };
     let Some(answer) = answer else { return Ok(()) };
     let summary = Summary { observed_generation, ..Summary::default() };
@@ -43,9 +46,16 @@ async fn verdict(
     Ok(judged.map(|Judgement { tenant, plan, verdict }| tenant.review(verdict, plan.as_ref().map(|it| it.fleet()))))
 }
 
-fn classes(seen: &SeenRequest, context: &RequestContext) -> ReviewAnswer {
-    let tenant = context.shared.cache.read().tenant(&seen.request.namespace);
+/// `None` while a plan is yet to come, and if all the team's classes are another installation's.
+fn classes(seen: &SeenRequest, context: &RequestContext) -> Option<ReviewAnswer> {
     let plans = context.shared.plans.borrow().clone();
-    let classes = tenant.offered_classes(|platform| plans.get(platform).map(|plan| plan.fleet()));
-    ReviewAnswer { classes, ..ReviewAnswer::default() }
+    let tenant = context.shared.cache.read().tenant(&seen.request.namespace);
+    let mut classes = tenant.offered_classes(|platform| plans.get(platform).map(|plan| plan.fleet()));
+    let cache = context.shared.cache.read();
+    let platform = |class: &OfferedClass| Some(&cache.resources.get(&(OwnKind::Classes, class.name.clone()))?.platform);
+    classes.retain(|class| platform(class).is_some_and(|it| cache.has_platform(it)));
+    let is_own = |class: &OfferedClass| platform(class).is_some_and(|it| cache.serves(it));
+    let is_early = classes.iter().any(|class| is_own(class) && class.clusters_unknown);
+    (!is_early && (classes.is_empty() || classes.iter().any(is_own)))
+        .then(|| ReviewAnswer { classes, ..ReviewAnswer::default() })
 }

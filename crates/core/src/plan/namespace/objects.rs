@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// No Secret can have this name. Empty `resourceNames` would allow every name, and ESO fails a store that may get none.
-const NO_SECRET: &str = "chandler:nothing-declared";
+pub const NO_SECRET: &str = "chandler:nothing-declared";
 
 /// The name of a Role and of its binding: one for all clusters with `Namespace` access, and one for each
 /// cluster with `Declared` access.

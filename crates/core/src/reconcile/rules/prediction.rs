@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     object::{Category, Key, Kind, Live, Operation, Owner, Problem, Record, SigningKey},
-    plan::{Body, Claim, ClaimGroup, Desired, Merged, Plan, Target, merge},
+    plan::{Body, Claim, ClaimGroup, Desired, Merged, Plan, Role, Target, merge},
     reconcile::{
         Deletion, DeletionTarget, DesiredState,
         cluster::{ClusterContext, Loss},
@@ -75,8 +75,8 @@ impl Prediction {
                 desired_state.clone(),
             );
             if !keys.is_empty() {
-                // What becomes of an object may depend on its Namespace, and on the other way of delivering a copy.
-                let related = |key: &Key| [key.parent(), Some(counterpart(key))].into_iter().flatten();
+                // What becomes of an object may depend on its Namespace, its store, and the other way of delivering a copy.
+                let related = |key: &Key| [key.parent(), Some(counterpart(key)), store_of(key)].into_iter().flatten();
                 let all: BTreeSet<_> = keys.iter().flat_map(related).chain(keys.iter().cloned()).collect();
                 let claims = [before, &**after].map(|plan| claims_on(plan, cluster.target(), &all));
                 let comparison = Comparison { cluster: &cluster, before, claims };
@@ -137,6 +137,12 @@ fn claims_on(plan: &Plan, target: &Target, keys: &BTreeSet<Key>) -> ClaimsByKey 
 /// The object that would carry the same copy in the other way.
 fn counterpart(key: &Key) -> Key {
     Key { kind: if key.kind == Kind::Secret { Kind::ExternalSecret } else { Kind::Secret }, ..key.clone() }
+}
+
+/// For the Secret that holds a store's token.
+fn store_of(key: &Key) -> Option<Key> {
+    let role = Role::ALL.into_iter().find(|role| key.kind == Kind::Secret && key.name == role.secret())?;
+    Some(Key::new(Kind::SecretStore, &key.namespace, role.store()))
 }
 
 /// One cluster.
@@ -215,6 +221,10 @@ impl Comparison<'_> {
         if !is_own_certificate && record.clusters.iter().any(|it| cluster.fleet().known_as(it).is_none()) {
             return None;
         }
+        // A token stays for as long as the store that uses it does.
+        if store_of(key).is_some_and(|store| self.stays(&store)) {
+            return None;
+        }
         if record.is_copy(&key.kind) && self.has_counterpart(key)[1] {
             return Some(if key.kind == Kind::Secret { PredictedStep::Release } else { PredictedStep::Delete });
         }
@@ -232,6 +242,14 @@ impl Comparison<'_> {
         let subjects = owners.filter_map(|owner| cluster.withdrawal(owner, loss));
         deletions.extend(subjects.chain(namespace.map(DeletionTarget::Namespace)).map(|it| cluster.deletion(it)));
         Some(if fate == Fate::Delete { PredictedStep::Delete } else { PredictedStep::Release })
+    }
+
+    fn stays(&self, key: &Key) -> bool {
+        let (plan, target) = (self.cluster.plan(), self.cluster.target());
+        let is_kept = |it: Box<Desired>| {
+            merge(key, self.claims(key)[1], Some(&it.record), plan, target, false) != Merged::Unwanted
+        };
+        self.existing(key).is_some_and(is_kept)
     }
 
     fn confines_former_namespace(&self, key: &Key, record: &Record) -> bool {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chandler_api::{Name, RequestPolicy};
 use chandler_core::{
+    inputs::{Resources, Tenant},
     object::{Category, Kind, Owner},
     plan::{AccountRef, Content, Desired, Role, Spec},
     reconcile::{ANY_NAMESPACE, PredictedChange, PredictedStep},
@@ -15,7 +16,10 @@ use super::{
     changes::{copy_of, origin},
     specs::Specs,
 };
-use crate::{diff::change::narrows, text::some_of};
+use crate::{
+    diff::{change::narrows, requests::Teams},
+    text::some_of,
+};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -147,4 +151,22 @@ fn requests(owner: &Owner, specs: &Specs) -> Option<String> {
     let is_wider = old.is_none_or(|old| old.namespace_selector != *selector || old.max_per_namespace < *most);
     let teams = Some(selector.to_string()).filter(|it| !it.is_empty()).unwrap_or_else(|| "{}".to_owned());
     is_wider.then(|| format!("each team that matches {teams} may ask for {most} of {owner}"))
+}
+
+/// The classes that select a team only with the labels that the files give its Namespace.
+pub(super) fn of_teams(teams: &Teams, resources: &Resources) -> Vec<WidenedAccess> {
+    let mut all = Vec::new();
+    for (team, _) in teams.after.iter().filter(|(team, facts)| teams.before.get(*team) != Some(*facts)) {
+        let [had, has] =
+            [&teams.before, &teams.after].map(|it| Tenant::new(team, resources, it).offered_classes(|_| None));
+        for class in has.iter().filter(|class| had.iter().all(|it| it.name != class.name)) {
+            let access = format!(
+                "the team {team} may ask for {} of {}",
+                class.max_per_namespace,
+                Owner::Class(class.name.clone())
+            );
+            all.push(WidenedAccess { access, clusters: BTreeSet::new() });
+        }
+    }
+    all
 }

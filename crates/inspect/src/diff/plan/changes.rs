@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use chandler_api::{Name, PROVISIONER, Selector};
+use chandler_api::{Name, PROVISIONER, Selector, keys};
 use chandler_core::{
     object::{Category, Key, Kind},
     plan::{Content, Desired, Plan, SecretCopy, Target},
@@ -102,6 +102,9 @@ pub fn shown(key: &Key, desired: &Desired, selector: Option<&Selector>) -> Optio
     let mut manifest = desired.manifest(key, desired.version().acceptable().first()?);
     let kept = desired.object().into_iter().flat_map(|object| &object.kept);
     kept.filter(|field| field.is_generated).for_each(|field| field.path.remove(&mut manifest));
+    if let Some(Value::Object(annotations)) = manifest.pointer_mut("/metadata/annotations") {
+        annotations.remove(keys::GENERATED);
+    }
     if let Some(copy) = copy_of(desired).filter(|_| key.kind != Kind::ExternalSecret) {
         let keys: BTreeSet<_> = copy.keys.iter().map(|(name, target)| format!("{name} as {target}")).collect();
         let generated: Vec<_> = copy.generation.iter().flat_map(|it| &it.keys).map(|key| &key.name).collect();

@@ -145,7 +145,7 @@ impl Content {
             let Some(gap) = gaps.get(service, source) else { continue };
             for is_loss in [true, false] {
                 // A partial gap leaves the objects known by name.
-                let goes = |sides: &[bool; 2]| !sides[1] && !gap.is_partial;
+                let goes = |sides: &[bool; 2]| sides[0] && !gap.is_partial;
                 let own = clusters.iter().filter(|(_, sides)| goes(sides) == is_loss && (sides[1] || is_loss));
                 let clusters: BTreeSet<_> = own.map(|(cluster, _)| (*cluster).clone()).collect();
                 let unknown = Unknown { is_loss, subject: subject.clone(), cause: gap.cause.clone(), clusters };
@@ -252,6 +252,7 @@ async fn make(
     for (job, is_live, made, lacking) in runs.buffer_unordered(RENDERS_AT_ONCE).collect::<Vec<_>>().await {
         let source = &job.0.source;
         match &made {
+            Err(error) if error.is_absent && !is_live => {}
             // It may fail only for what is lacking here. The live spec's failure is no fault of the files.
             Err(error)
                 if is_live

@@ -7,8 +7,8 @@ use std::{
 
 use chandler_api::{Name, Reason, RolloutPhase};
 use chandler_core::{
-    object::{Owner, Problem},
-    plan::{Hold, Plan, Revision},
+    object::{Category, Owner, Problem},
+    plan::{Hold, OwnerPlan, Plan, Revision},
     reconcile::{ANY_NAMESPACE, Deletion, PredictedChange, PredictedStep, Prediction},
 };
 use serde_json::json;
@@ -44,12 +44,20 @@ fn is_unsure(plan: &Plan, owner: &Owner, cluster: Option<&Name>) -> bool {
 impl Findings<'_> {
     pub fn add(&self, mut prediction: Prediction, all: &mut PlanOutcome) {
         let (Self { specs, content, .. }, [before, after]) = (self, self.plans);
-        // Where the live specs have no plan, every object would seem new.
+        let mut concerned = self.concerned();
+        // Where the live specs have no plan, every object would seem new. An account's record says what it has.
         prediction.changes.retain(|change| {
-            let mut owners = [&change.before, &change.after].into_iter().flatten().flat_map(|it| &it.record.owners);
-            !owners.any(|owner| is_unsure(before, owner, change.target.member()))
+            let records = || [&change.before, &change.after].into_iter().flatten().map(|it| &it.record);
+            let cluster = change.target.member();
+            let lacks_plan = |owner: &Owner| {
+                let was_there = |it: &OwnerPlan| cluster.is_none_or(|cluster| it.placed.contains(cluster));
+                is_unsure(before, owner, cluster) && before.owners.get(owner).is_some_and(was_there)
+            };
+            let is_blind = records().all(|it| it.class != Category::Access && it.owners.iter().all(lacks_plan));
+            let owners = records().flat_map(|it| &it.owners).filter(|_| is_blind);
+            concerned.extend(owners.filter_map(|owner| Some(before.owners.get_key_value(owner)?.0)));
+            !is_blind
         });
-        let concerned = self.concerned();
         let failing = self.add_problems(&prediction.conflicts, &mut all.outcome);
         for owner in &concerned {
             self.add_doubts(owner, failing.contains(owner), all);
@@ -59,6 +67,7 @@ impl Findings<'_> {
         self.add_rollouts(&concerned, &mut all.outcome);
         all.unknown.extend(content.unknown.iter().cloned());
         all.outcome.warnings.extend(content.warnings.iter().cloned());
+        all.outcome.errors.extend(content.values.errors.iter().cloned());
         all.outcome.changes.extend(changes::of(&prediction.changes, self.plans, self.setting));
         all.widened.extend(access::widened(&prediction.changes, specs));
         let edit = |(object, (action, fields)): (&Owner, &(_, Vec<String>))| SpecChange {
@@ -126,13 +135,21 @@ impl Findings<'_> {
         failing
     }
 
+    /// Why the operator cannot carry out the live spec of an owner that the files change. A rollout has its own warning.
+    fn stalled(&self, owner: &Owner) -> Option<&str> {
+        let status =
+            self.specs.snapshots[0].resource(owner)?.status.as_deref().filter(|_| self.specs.is_edited(owner))?;
+        let reason = &status.summary().condition("Stalled").filter(|it| it.status == "True")?.reason;
+        (!matches!(reason.parse(), Ok(Reason::RolloutHalted | Reason::RolledBack))).then_some(reason.as_str())
+    }
+
     /// Where it is not known what an owner has, or would get.
     fn add_doubts(&self, owner: &Owner, has_error: bool, all: &mut PlanOutcome) {
         let [before, after] = self.plans;
         let [old, new] = self.plans.each_ref().map(|plan| plan.owners.get(owner));
         let is_placed = |cluster: &Name| [old, new].map(|plan| plan.is_some_and(|it| it.placed.contains(cluster)));
         let mut causes: BTreeMap<(bool, String), BTreeSet<Name>> = BTreeMap::new();
-        let mut is_suspended = false;
+        let (mut is_suspended, stalled) = (false, self.stalled(owner));
         for (name, member) in after.fleet().members.iter().filter(|(name, _)| self.setting.asks_about(name)) {
             let ([was_placed, is_placed], cluster) = (is_placed(name), Some(name));
             let doubt = |plan: &Plan| {
@@ -153,10 +170,12 @@ impl Findings<'_> {
                 continue;
             } else if was_placed && before.constraints.freezes(owner, cluster) {
                 "it is resumed, so every edit since its suspension arrives too".to_owned()
+            } else if let Some(reason) = stalled.filter(|_| was_placed) {
+                format!("the live spec is stalled with {reason}, so the cluster may lack what that says")
             } else {
                 continue;
             };
-            causes.entry((was_placed && !is_placed, cause)).or_default().insert(name.clone());
+            causes.entry((was_placed && member.identity().is_some(), cause)).or_default().insert(name.clone());
         }
         for ((is_loss, cause), clusters) in causes {
             all.unknown.push(Unknown { is_loss, ..Unknown::new(owner, cause, clusters) });

@@ -62,9 +62,11 @@ fn headline(plan: &PlanOutcome, losses: usize) -> String {
     let clusters: BTreeSet<_> = outcome.changes.iter().map(|change| &change.cluster).collect();
     let is_certain = outcome.errors.is_empty() && plan.unknown.is_empty();
     let mut text = match outcome.changes.len() {
-        0 if is_certain && outcome.leaving.is_empty() && plan.specs.is_empty() => "**No change.**".to_owned(),
+        0 if is_certain && outcome.leaving.is_empty() && plan.specs.is_empty() && plan.widened.is_empty() => {
+            "**No change.**".to_owned()
+        }
         0 if is_certain && outcome.leaving.is_empty() => {
-            "**Specs change, but for now no object of a cluster.**".to_owned()
+            "**Settings change, but for now no object of a cluster.**".to_owned()
         }
         0 => "**The plan is incomplete.**".to_owned(),
         changes => format!("**{} on {}.**", count(changes, "change"), count(clusters.len(), "cluster")),

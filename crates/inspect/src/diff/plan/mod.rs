@@ -26,7 +26,7 @@ use std::{
 use anyhow::{Context, ensure};
 use chandler_api::{ClusterStatus, Name, PROVISIONER};
 use chandler_core::{
-    inputs::{NamespaceFacts, Namespaces, SharedFields},
+    inputs::{Namespaces, SharedFields},
     json::ObjectExt,
     object::{Key, Kind, Owner},
     plan::{Account, Accounts, ClaimGroupId, Plan, Planner, Target},
@@ -86,15 +86,15 @@ pub async fn compare(
         futures::try_join!(OwnObjects::read(provisioner), provisioner.list_own("WorkloadCluster"), list_namespaces)?;
     let mut all = PlanOutcome::default();
     let (mut after, mut platforms) = overlay(&before, input, prune, &mut all.outcome.warnings)?;
-    let facts = |it: &Value| (Name::new(it.name()), NamespaceFacts::read(it));
-    let of_teams =
-        requests::are_concerned(&before, input).then(|| namespaces.iter().map(facts).collect::<Namespaces>());
-    if let Some(namespaces) = &of_teams {
-        requests::withdraw(&mut after, &before, namespaces);
-        platforms.extend(requests::platforms(&after, input, namespaces)?);
+    let teams = requests::are_concerned(&before, input).then(|| requests::Teams::new(&namespaces, input));
+    if let Some(teams) = &teams {
+        platforms.extend(requests::withdraw(&mut after, &before, teams));
+        platforms.extend(requests::platforms(&after, input, &teams.after)?);
+        all.widened = access::of_teams(teams, &after.resources());
     }
     platforms.extend(readers(&after, input, &provisioner.operator_namespace));
-    ensure!(!platforms.is_empty(), NOTHING);
+    ensure!(!platforms.is_empty() || teams.is_some(), NOTHING);
+    let of_teams = teams.map(|teams| teams.after);
     let namespaces = namespaces.into_iter().map(|it| (Name::new(it.name()), it)).collect();
     let setting = Setting { provisioner, input, only, namespaces, of_teams };
 

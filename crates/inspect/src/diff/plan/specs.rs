@@ -82,6 +82,7 @@ impl Specs {
         let old_decision = decide(&old, &Ledger::published(&old, statuses), old_model);
         let mut new = snapshot(&sharing(after.resources(), &live));
         let mut new_decision = decide(&new, &old_decision.ledger, new_model);
+        new_decision.ledger.follow_modes_of(&old, &new);
         admit_newcomers(&old_decision.listed, &mut new_decision);
         let fleets = [&old_decision, &new_decision].map(Decision::fleet_after_handovers);
         if let Some(namespaces) = &setting.of_teams {

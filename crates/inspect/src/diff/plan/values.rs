@@ -59,6 +59,8 @@ pub struct Values {
     pub gaps: Gaps,
     /// The services whose revision has a stand-in in it.
     pub inexact: BTreeSet<Name>,
+    /// The refs and ranges that the files add, and that their servers do not have.
+    pub errors: Vec<String>,
 }
 
 /// Whether fetching it takes a Secret or an identity. An unreviewed file could have either sent anywhere.
@@ -185,6 +187,10 @@ async fn versions(
             failed => {
                 if let Some(Err(error)) = failed {
                     values.gaps.add(service, &source.entry.name, &error.problem.message, false);
+                    let is_live = wanted[0].iter().flat_map(|it| it.look_ups()).any(|(it, _)| it == look_up);
+                    let text =
+                        format!("{}: spec.sources[{}]: {}", Owner::Service(service.clone()), source.at, error.problem);
+                    values.errors.extend((error.is_absent && !is_live).then_some(text));
                 }
                 values.inexact.insert(service.clone());
                 match &look_up {
