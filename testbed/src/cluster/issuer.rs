@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::Timestamp;
 use ring::{
     rand::SystemRandom,
-    signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair},
+    signature::{ECDSA_P384_SHA384_FIXED_SIGNING, EcdsaKeyPair},
 };
 use serde_json::{Value, json};
 
@@ -42,9 +42,9 @@ impl Cluster {
         let (issued, expires) = (now.as_second(), (now + life).as_second());
         let claims = json!({ "iss": self.url(), "sub": subject, "aud": [audience], "iat": issued, "exp": expires });
         let signed =
-            [json!({ "alg": "ES256" }), claims].map(|it| BASE64_URL_SAFE_NO_PAD.encode(it.to_string())).join(".");
+            [json!({ "alg": "ES384" }), claims].map(|it| BASE64_URL_SAFE_NO_PAD.encode(it.to_string())).join(".");
         let der = self.pki.signing_key.serialize_der();
-        let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_FIXED_SIGNING, &der, &random).expect("a P-256 key");
+        let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P384_SHA384_FIXED_SIGNING, &der, &random).expect("a P-384 key");
         let signature = BASE64_URL_SAFE_NO_PAD.encode(key.sign(&random, signed.as_bytes()).expect("sign"));
         let expiry = Timestamp::from_second(expires).expect("a time of this era").to_string();
         json!({ "status": { "token": format!("{signed}.{signature}"), "expirationTimestamp": expiry } })

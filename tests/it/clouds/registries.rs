@@ -22,8 +22,10 @@ async fn each_clouds_registry_is_read_with_the_operators_identity_and_no_other_h
         supply(&bench, service.clone()).await;
         present(bench.core1(), "ConfigMap", cloud, "pulled").await;
         desk.write("in.yaml", &[service]);
-        let rendered = command(&desk, &bench, &clouds.environment(), "render -f platform.yaml in.yaml").await;
-        assert_mentions(&rendered.success(), &["pulled"]);
+        let rendered = command(&desk, &bench, &clouds.environment(), "render -f platform.yaml in.yaml --out out").await;
+        rendered.success();
+        let file = desk.0.path().join(format!("out/clusters/core1/components/{cloud}/{cloud}.gen.yaml"));
+        assert_mentions(&std::fs::read_to_string(file).unwrap(), &["pulled"]);
     }
 
     let [ecr, gar, _] = Clouds::REGISTRIES;
@@ -40,7 +42,7 @@ async fn each_clouds_registry_is_read_with_the_operators_identity_and_no_other_h
 
     clouds.fail("aws password", CloudFault::Refuse(400, json!({ "__type": "AccessDeniedException" }).to_string()));
     desk.write("in.yaml", &[pulling("denied", &format!("{ecr}/app:3"), "aws")]);
-    let denied = command(&desk, &bench, &clouds.environment(), "render -f platform.yaml in.yaml").await;
-    assert_mentions(&denied.stderr, &["AccessDeniedException", "ecr:GetAuthorizationToken"]);
+    let denied = command(&desk, &bench, &clouds.environment(), "render -f platform.yaml in.yaml --out out").await;
+    assert_mentions(&(denied.stdout + &denied.stderr), &["AccessDeniedException", "ecr:GetAuthorizationToken"]);
     assert_nothing_leaked(&bench, &clouds).await;
 }

@@ -88,9 +88,9 @@ impl Searcher {
             [(origin == Origin::ArgoCd).then(|| ARGO_CD_CLUSTERS.to_owned()), Some(search.selector.to_string())];
         let selectors: Vec<_> = selectors.into_iter().flatten().filter(|selector| !selector.is_empty()).collect();
         let objects = served.objects(&kind, if let [only] = namespaces { only } else { "" });
-        // Only an Argo CD Secret has its cluster's name in its content.
-        let mut watch =
-            Watch::on_provisioner(&self.connection, objects, origin != Origin::ArgoCd).labels(&selectors.join(","));
+        // An Argo CD Secret has its cluster's name in its content, and a ClusterProfile its providers in its status.
+        let metadata_only = matches!(origin, Origin::ClusterApi | Origin::Secret);
+        let mut watch = Watch::on_provisioner(&self.connection, objects, metadata_only).labels(&selectors.join(","));
         // Only those who may write where clusters are discovered decide how many there are.
         let (mut index, mut failing) = (Index::with_room(usize::MAX / 2), false);
         loop {
