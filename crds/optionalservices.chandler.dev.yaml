@@ -1759,17 +1759,17 @@ spec:
               moreProblems:
                 description: There are more problems than are listed.
                 type: boolean
-              observedGeneration:
-                default: 0
-                description: The generation that this status describes.
-                format: int64
-                type: integer
-              observed_fetch:
+              observedFetch:
                 description: |-
                   The last value of the annotation chandler.dev/fetch for which every branch and range has been looked up, so that
                   rollout covers what was found. A digest stands for a value of more than 256 bytes.
                 nullable: true
                 type: string
+              observedGeneration:
+                default: 0
+                description: The generation that this status describes.
+                format: int64
+                type: integer
               problems:
                 description: What is wrong; at most 20 entries.
                 items:
@@ -2280,7 +2280,7 @@ spec:
                 format: uint32
                 minimum: 0.0
                 type: integer
-              value_digests:
+              valueDigests:
                 additionalProperties:
                   type: string
                 description: |-

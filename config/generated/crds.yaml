@@ -5667,7 +5667,7 @@ spec:
               moreProblems:
                 description: There are more problems than are listed.
                 type: boolean
-              observed_fetch:
+              observedFetch:
                 description: |-
                   The last value of the annotation chandler.dev/fetch for which every branch and range has been looked up, so that
                   rollout covers what was found. A digest stands for a value of more than 256 bytes.
@@ -6195,7 +6195,7 @@ spec:
                 format: uint32
                 minimum: 0
                 type: integer
-              value_digests:
+              valueDigests:
                 additionalProperties:
                   type: string
                 description: |-
