@@ -151,7 +151,7 @@ ui:
   extraEnv: []
   podAnnotations: {}
   podLabels: {}
-  # A second container in the operator's Pods, which fills the panels and carries out actions.
+  # A Deployment with the operator's account, extraEnv and volumes, which fills the panels and carries out actions.
   api:
     port: 8090
     resources:

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 
 use anyhow::Context;
 use chandler_inspect::text::has_colour;
+use chandler_web::ACTION_LOG;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -30,7 +31,7 @@ enum LogFormat {
 impl Logging {
     pub fn start(&self) {
         // Only Chandler's own lines: the libraries below it may log whole requests and answers.
-        let own = Targets::new().with_target("chandler", self.log_level);
+        let own = Targets::new().with_target("chandler", self.log_level).with_target(ACTION_LOG, tracing::Level::INFO);
         let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
         let lines = match self.log_format {
             LogFormat::Text => lines.with_ansi(has_colour(&std::io::stderr())).boxed(),

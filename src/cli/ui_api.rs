@@ -12,7 +12,7 @@ use super::{
     target::block_on,
 };
 
-/// Fill the shared view's panels and carry out its actions; the chart runs this in the operator's Pods
+/// Fill the shared view's panels and carry out its actions; the chart runs this with the operator's account
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   chandler ui-api --oidc-issuer-url https://id.example.com --oidc-client-id chandler")]

@@ -83,6 +83,18 @@ async fn open_pages(fleet: &Fleet, rig: &Rig, options: &Options, report: &Report
     );
     let peak = machine::peak_mib(view.pid())?;
     report.row(&format!("The shared view's peak memory, {label}"), (peak, "MiB"), Target::AtMost(256.0), "");
+
+    let (guest, started) = (view.guest(Login::new("asker", GROUPS[1].0)).await, Instant::now());
+    let panel = guest.get(&format!("/panel/secrets?on=namespace/{}", rig.namespaces[0])).await.into_body();
+    ensure!(panel.contains("Who can read"), "the panel is not filled: {panel}");
+    let (name, note) =
+        (format!("Its API's peak memory for a panel of secrets, {} simulated", rig.size()), started.elapsed());
+    report.row(
+        &name,
+        (machine::peak_mib(view.api_pid())?, "MiB"),
+        Target::AtMost(512.0),
+        &format!("it took {note:.1?}"),
+    );
     Ok(())
 }
 

@@ -1,6 +1,16 @@
+{{/* It leaves room for "-api" in the name of a Service. */}}
+{{- define "chandler.ui.name" -}}
+{{ include "chandler.name" . | trunc 56 | trimSuffix "-" }}-ui
+{{- end }}
+
 {{/* Its Pods must not be taken for the operator's. */}}
 {{- define "chandler.ui.selectorLabels" -}}
 app.kubernetes.io/name: chandler-ui
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "chandler.ui.apiSelectorLabels" -}}
+app.kubernetes.io/name: chandler-ui-api
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
@@ -22,43 +32,4 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 - {{ printf "--oidc-groups-prefix=%s" .groupsPrefix | quote }}
 {{- end }}
 {{- end }}
-{{- end }}
-
-{{/* A container of the operator's Pod. It has a memory limit of its own, so no page can take the operator's memory. */}}
-{{- define "chandler.ui.apiContainer" -}}
-- name: ui-api
-  image: {{ include "chandler.image" . | quote }}
-  imagePullPolicy: {{ .Values.image.pullPolicy }}
-  args:
-    - ui-api
-    - --listen=:{{ .Values.ui.api.port }}
-    {{- include "chandler.ui.sharedArgs" . | nindent 4 }}
-    {{- if .Values.allowInsecureKubeconfigs }}
-    - --allow-insecure-kubeconfigs
-    {{- end }}
-  env:
-    - name: CHANDLER_OIDC_CA_BUNDLE
-      value: {{ .Values.ui.oidc.caBundle | default "" | quote }}
-    {{- with include "chandler.extraEnv" . }}
-    {{- nindent 4 . }}
-    {{- end }}
-  ports:
-    - name: ui-api
-      containerPort: {{ .Values.ui.api.port }}
-  livenessProbe:
-    httpGet:
-      path: /healthz
-      port: ui-api
-      scheme: HTTPS
-    timeoutSeconds: 5
-  resources:
-    {{- toYaml .Values.ui.api.resources | nindent 4 }}
-  securityContext:
-    {{- toYaml .Values.securityContext | nindent 4 }}
-  volumeMounts:
-    - name: tmp
-      mountPath: /tmp
-    {{- with .Values.extraVolumeMounts }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
 {{- end }}

@@ -93,9 +93,6 @@ spec:
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
-        {{- if (.Values.ui).enabled }}
-        {{- include "chandler.ui.apiContainer" . | nindent 8 }}
-        {{- end }}
       volumes:
         # Helm reads each chart from a file, and writes its objects to files. Secrets are among them.
         - name: tmp

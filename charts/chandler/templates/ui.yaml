@@ -1,5 +1,5 @@
 {{- if (.Values.ui).enabled }}
-{{- $name := printf "%s-ui" (include "chandler.name" .) }}
+{{- $name := include "chandler.ui.name" . }}
 {{- $ui := .Values.ui }}
 apiVersion: apps/v1
 kind: Deployment
@@ -23,7 +23,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ $name }}
+      serviceAccountName: {{ include "chandler.name" . }}-ui
       containers:
         - name: ui
           image: {{ include "chandler.image" . | quote }}
@@ -86,22 +86,6 @@ spec:
     - name: http
       port: 80
       targetPort: http
----
-# Any replica of the operator answers, whether or not it leads.
-apiVersion: v1
-kind: Service
-metadata:
-  name: {{ $name }}-api
-  namespace: {{ .Release.Namespace }}
-  labels:
-    {{- include "chandler.ui.selectorLabels" . | nindent 4 }}
-spec:
-  selector:
-    {{- include "chandler.selectorLabels" . | nindent 4 }}
-  ports:
-    - name: ui-api
-      port: {{ $ui.api.port }}
-      targetPort: ui-api
 {{- if $ui.ingress.enabled }}
 {{- $host := (urlParse $ui.url).hostname }}
 ---
@@ -163,25 +147,5 @@ spec:
         {{- range append .Values.networkPolicy.egressPorts $ui.api.port }}
         - {port: {{ int . }}, protocol: TCP}
         {{- end }}
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  name: {{ $name }}-api
-  namespace: {{ .Release.Namespace }}
-  labels:
-    {{- include "chandler.labels" . | nindent 4 }}
-spec:
-  podSelector:
-    matchLabels:
-      {{- include "chandler.selectorLabels" . | nindent 6 }}
-  policyTypes: [Ingress]
-  ingress:
-    - ports:
-        - port: ui-api
-      from:
-        - podSelector:
-            matchLabels:
-              {{- include "chandler.ui.selectorLabels" . | nindent 14 }}
 {{- end }}
 {{- end }}

@@ -40,6 +40,7 @@ use tokio::net::TcpListener;
 use guard::AccessGuard;
 use visit::{Visit, Visitor};
 
+pub use action::ACTION_LOG;
 pub use identity::{ClaimMapping, OidcOptions};
 pub use operator_api::serve_operator_api;
 pub use shared::{SharedOptions, serve_shared};

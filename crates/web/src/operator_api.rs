@@ -2,7 +2,11 @@
 //!
 //! The view is not trusted. Each call brings the person's own ID token, and the token and their rights are checked here.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use anyhow::ensure;
 use axum::{
@@ -14,7 +18,14 @@ use axum::{
 use chandler_core::object::Failure;
 use chandler_inspect::live::ProvisionerClient;
 use http::{HeaderMap, StatusCode, Uri, header};
-use tokio::{net::TcpListener, runtime::Handle, sync::Semaphore, task::spawn_blocking, time::timeout};
+use parking_lot::Mutex;
+use tokio::{
+    net::TcpListener,
+    runtime::Handle,
+    sync::Semaphore,
+    task::spawn_blocking,
+    time::{Instant, timeout_at},
+};
 
 use crate::{
     action::{self, ActionRequest, Outcome},
@@ -27,7 +38,8 @@ use crate::{
     view_state::FleetSnapshot,
 };
 
-/// A panel plans the whole fleet, so only so many are filled at once. Actions have as many places of their own.
+/// A panel plans the whole fleet, so only so many are filled at once. Actions have as many places of their own,
+/// and so have the panels that ask no member.
 const AT_ONCE: usize = 2;
 /// How long a call waits for a place.
 const QUEUE: Duration = Duration::from_secs(20);
@@ -39,7 +51,10 @@ struct Api {
     provisioner: Arc<ProvisionerClient>,
     provider: Provider,
     filled: Memo<(String, Sight), Result<String, Refusal>>,
+    member_places: Arc<Semaphore>,
     panel_places: Arc<Semaphore>,
+    /// By their names. A person has one of the member places at most.
+    turns: Mutex<HashMap<String, Weak<Semaphore>>>,
     action_places: Arc<Semaphore>,
 }
 
@@ -51,7 +66,15 @@ pub async fn serve_operator_api(
     let places = || Arc::new(Semaphore::new(AT_ONCE));
     let (provider, filled) = (Provider::new(oidc)?, Memo::default());
     let tls = api_authority::keep(provisioner.clone())?;
-    let api = Api { provisioner, provider, filled, panel_places: places(), action_places: places() };
+    let api = Api {
+        provisioner,
+        provider,
+        filled,
+        member_places: places(),
+        panel_places: places(),
+        turns: Mutex::default(),
+        action_places: places(),
+    };
     let routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/panel/{name}", get(panel))
@@ -66,6 +89,14 @@ fn unchecked(failure: Failure) -> Refusal {
 }
 
 impl Api {
+    fn turn_of(&self, person: &str) -> Arc<Semaphore> {
+        let mut turns = self.turns.lock();
+        turns.retain(|_, it| it.strong_count() > 0);
+        let turn = turns.get(person).and_then(Weak::upgrade).unwrap_or_else(|| Arc::new(Semaphore::new(1)));
+        turns.insert(person.to_owned(), Arc::downgrade(&turn));
+        turn
+    }
+
     /// Nothing is remembered from one call to the next.
     async fn admit(&self, headers: &HeaderMap) -> Result<(Rights, Sight), Refusal> {
         let token = headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.strip_prefix("Bearer "));
@@ -80,16 +111,20 @@ impl Api {
     }
 }
 
-/// The work goes on to its end, and keeps its place, also if the caller hangs up.
+/// The work goes on to its end, and keeps its place in each queue, also if the caller hangs up.
 async fn in_turn<T: Send + 'static>(
-    places: Arc<Semaphore>,
+    queues: Vec<Arc<Semaphore>>,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Refusal> {
-    let place = timeout(QUEUE, places.acquire_owned()).await;
-    let place =
-        place.map_err(|_| (StatusCode::TOO_MANY_REQUESTS, "the operator is busy with other pages".to_owned()))?;
+    let (mut places, until) = (Vec::new(), Instant::now() + QUEUE);
+    for queue in queues {
+        let place = timeout_at(until, queue.acquire_owned()).await;
+        places.push(
+            place.map_err(|_| (StatusCode::TOO_MANY_REQUESTS, "the operator is busy with other pages".to_owned()))?,
+        );
+    }
     let ended = spawn_blocking(move || {
-        let _place = place;
+        let _places = places;
         work()
     });
     ended.await.map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
@@ -107,6 +142,10 @@ async fn panel(
         return Err((StatusCode::FORBIDDEN, format!("{} may not list the Events in default", rights.person.name)));
     }
     query.is_spec_only = !sight.state;
+    let queues = match name != "difference" && !query.is_of_a_cluster() {
+        true => vec![api.turn_of(&rights.person.name), api.member_places.clone()],
+        false => vec![api.panel_places.clone()],
+    };
     let provisioner = api.provisioner.clone();
     let fill = move || {
         Handle::current().block_on(async {
@@ -117,7 +156,7 @@ async fn panel(
             .into_string()
         })
     };
-    api.filled.get((uri.to_string(), sight), in_turn(api.panel_places.clone(), fill)).await.map(Html)
+    api.filled.get((uri.to_string(), sight), in_turn(queues, fill)).await.map(Html)
 }
 
 async fn act(
@@ -128,7 +167,7 @@ async fn act(
     let (rights, sight) = api.admit(&headers).await?;
     let provisioner = api.provisioner.clone();
     let work = move || Handle::current().block_on(act_for(&provisioner, &rights, sight, &request));
-    let outcome = in_turn(api.action_places.clone(), work).await?.unwrap_or_else(|error| Outcome::from(&error));
+    let outcome = in_turn(vec![api.action_places.clone()], work).await?.unwrap_or_else(|error| Outcome::from(&error));
     Ok(([(header::CONTENT_TYPE, "application/json")], serde_json::json!(outcome).to_string()).into_response())
 }
 

@@ -27,13 +27,15 @@ use tokio::{
 
 use crate::{
     listing::{Listing, config_maps},
-    view_state::{FleetSnapshot, Outage, ViewState},
+    view_state::{FleetSnapshot, Outage, ShownRequest, ViewState},
 };
 
 /// Changes come in bursts, and one view state serves for all that come within this time.
 const GATHER: Duration = Duration::from_millis(50);
 /// A watch does not show that its server has stopped answering, so the operator's Lease is read this often.
 const PULSE: Duration = Duration::from_secs(2);
+/// Whatever a team makes past this is not shown.
+const REQUESTS_OF_A_TEAM: usize = 500;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum WatchedKind {
@@ -78,14 +80,14 @@ pub fn start(provisioner: Arc<ProvisionerClient>, is_shared: bool) -> anyhow::Re
         (WatchedKind::Clusters, watch(own_request("WorkloadCluster")).in_pages_of(500)),
         (WatchedKind::Ledgers, watch(config_maps.clone()).labels(keys::LEDGER)),
         (WatchedKind::Rollouts, watch(config_maps).labels(keys::ROLLOUT)),
-        (WatchedKind::Requests, watch(served.objects(&kind, ""))),
+        (WatchedKind::Requests, watch(served.objects(&kind, "")).in_pages_of(50)),
     ];
     let watches =
         OwnObjects::KINDS.map(|kind| (WatchedKind::Own(kind), watch(own_request(kind)))).into_iter().chain(others);
 
     let (mut collections, mut feeds) = (BTreeMap::new(), vec![pulses(provisioner.clone())]);
     for (what, watch) in watches {
-        collections.insert(what, Collection::default());
+        collections.insert(what, Collection::new(what));
         feeds.push(watch.into_stream().map(move |event| WatchUpdate::Watched(what, event)).boxed());
     }
     let url = &provisioner.config.cluster_url;
@@ -122,13 +124,12 @@ fn pulses(provisioner: Arc<ProvisionerClient>) -> BoxStream<'static, WatchUpdate
     stream::unfold((provisioner, Duration::ZERO), next).boxed()
 }
 
-impl Default for Collection {
-    fn default() -> Self {
-        Self { objects: Index::with_room(usize::MAX / 2), is_listed: false, failure: None }
-    }
-}
-
 impl Collection {
+    fn new(what: WatchedKind) -> Self {
+        let room = if what == WatchedKind::Requests { REQUESTS_OF_A_TEAM } else { usize::MAX / 2 };
+        Self { objects: Index::with_room(room), is_listed: false, failure: None }
+    }
+
     /// Returns whether the objects may have changed.
     fn observe(&mut self, what: WatchedKind, mut event: Event) -> bool {
         match &mut event {
@@ -151,7 +152,8 @@ impl Reflector {
     fn hear(&mut self, update: WatchUpdate) {
         match update {
             WatchUpdate::Watched(what, event) => {
-                self.has_changed |= self.collections.entry(what).or_default().observe(what, event)
+                self.has_changed |=
+                    self.collections.entry(what).or_insert_with(|| Collection::new(what)).observe(what, event)
             }
             WatchUpdate::Pulse(pulse) => self.pulse = pulse,
         }
@@ -194,12 +196,11 @@ impl Reflector {
     }
 }
 
-/// A team decides how large its requests are, so only what the operator would read is kept. A review is no request.
+/// A team decides how large its requests are, so only what a page shows is kept. A review is no request.
 fn shown_request(request: &Value) -> Option<Value> {
-    let is_readable = TeamRequest::read(request).spec().is_ok();
     let metadata =
         json!({ "namespace": request.namespace(), "name": request.name(), "generation": request.generation() });
-    let spec = if is_readable { request.spec() } else { &Value::Null };
+    let spec = TeamRequest::read(request).spec().ok().map(ShownRequest::from);
     request.spec()["review"]
         .is_null()
         .then(|| json!({ "metadata": metadata, "spec": spec, "status": request.status() }))

@@ -81,7 +81,7 @@ impl Search {
         let clusters = || snapshot.platforms.iter().flat_map(|it| &it.clusters).map(|it| it.name.as_str());
         let objects = || {
             let own = snapshot.own.objects.keys().filter(|owner| !matches!(owner, Owner::Platform(_)));
-            own.map(|owner| owner.name().as_str()).chain(snapshot.requests.iter().map(ObjectExt::name))
+            own.map(|owner| owner.name().as_str()).chain(snapshot.requests.iter().map(|it| it.name()))
         };
         let text = text.to_lowercase().replace(',', " ");
         for word in text.split_whitespace().take(MAX_WORDS) {

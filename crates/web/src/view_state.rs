@@ -2,19 +2,21 @@
 
 use std::{
     borrow::Cow,
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{Arc, OnceLock},
 };
 
-use chandler_api::{Name, Rollout, RolloutStatus, workload_cluster_name};
+use chandler_api::{
+    Name, NamespaceRequestSpec, Rollout, RolloutStatus, RotationStatus, SecretEntry, workload_cluster_name,
+};
 use chandler_core::{
     inputs::{ProvisionerFacts, Resources},
-    json::ObjectExt,
+    json::{ObjectExt, view},
     ledger::{
         self, Ledger,
         rollout::{RolloutState, Rotation, StoredRollout, StoredRotation, config_map_name},
     },
-    object::{Failure, Key, Owner},
+    object::{Failure, Key, Kind, Owner},
     plan::RolloutStrategy,
 };
 use chandler_inspect::{
@@ -23,7 +25,7 @@ use chandler_inspect::{
     status::overview::{ClusterOverview, Column, Overview, strays},
 };
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{identity::Sight, listing::Listing, memo::Memo, pages::WebPage};
@@ -58,7 +60,8 @@ pub struct FleetSnapshot {
     pub ledgers: BTreeMap<Name, Ledger>,
     /// The rollouts of staged secrets, likewise. Any other rollout is decoded only by the page that needs it.
     pub rotations: Vec<ShownRotation>,
-    pub requests: Vec<Value>,
+    /// The spec of each is a [`ShownRequest`].
+    pub requests: Vec<Arc<Value>>,
     /// What cannot be shown, and why.
     pub gaps: Vec<String>,
     /// By their addresses.
@@ -69,9 +72,25 @@ pub struct FleetSnapshot {
     resources: OnceLock<Resources>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct ShownRequest {
+    pub class: Name,
+    /// The name of each copy, and of its source.
+    pub secrets: Vec<(Name, Name)>,
+}
+
+impl From<NamespaceRequestSpec> for ShownRequest {
+    fn from(spec: NamespaceRequestSpec) -> Self {
+        let names = |entry: SecretEntry| (entry.name.clone(), entry.from.and_then(|it| it.name).unwrap_or(entry.name));
+        Self { class: spec.class, secrets: spec.secrets.into_iter().map(names).collect() }
+    }
+}
+
 pub struct ShownRotation {
     pub copy: Key,
-    pub state: Rotation,
+    /// `None` for whoever may not read its ConfigMap.
+    pub state: Option<Rotation>,
+    pub owners: BTreeSet<Owner>,
     pub status: RolloutStatus,
     pub platform: Name,
 }
@@ -80,7 +99,23 @@ impl ShownRotation {
     /// `None` for any other ConfigMap, and for one that is damaged: its owner's status says that.
     pub fn read(config_map: &Value) -> Option<Self> {
         let stored = StoredRotation::read(StoredRotation::copy_of(config_map)?, config_map);
-        Some(Self { state: stored.state.ok()?, status: stored.status?, copy: stored.copy, platform: stored.platform })
+        let (state, status) = (stored.state.ok()?, stored.status?);
+        let owners = state.owners().clone();
+        Some(Self { state: Some(state), owners, status, copy: stored.copy, platform: stored.platform })
+    }
+
+    /// As the statuses of their owners list them.
+    fn published(own: &OwnObjects) -> Vec<Self> {
+        let mut all = BTreeMap::<Key, Self>::new();
+        for (owner, object) in &own.objects {
+            let platform = Name::new(object.spec()["platform"].as_str().unwrap_or_default());
+            for RotationStatus { namespace, name, rollout } in view::<Vec<_>>(&object.status()["rotations"]) {
+                let (copy, platform) = (Key::new(Kind::Secret, &namespace, name), platform.clone());
+                let new = Self { copy: copy.clone(), state: None, owners: BTreeSet::new(), status: rollout, platform };
+                all.entry(copy).or_insert(new).owners.insert(owner.clone());
+            }
+        }
+        all.into_values().collect()
     }
 
     pub fn subject(&self) -> Subject {
@@ -89,9 +124,11 @@ impl ShownRotation {
 
     /// Each of its members, with the version that it is given.
     pub fn versions<'a>(&'a self, platform: &'a Overview) -> impl Iterator<Item = (&'a Name, Option<String>)> {
-        let members = platform.clusters.iter().filter(|it| it.index.is_some_and(|index| self.state.has_member(index)));
-        let members = members.filter(|_| self.status.revision.is_some());
-        members.map(|it| (&it.name, self.state.version_of(&it.name).map(String::from)))
+        let state = self.state.as_ref().filter(|_| self.status.revision.is_some());
+        platform.clusters.iter().filter_map(move |it| {
+            let state = state.filter(|state| it.index.is_some_and(|index| state.has_member(index)))?;
+            Some((&it.name, state.version_of(&it.name).map(String::from)))
+        })
     }
 }
 
@@ -99,7 +136,7 @@ impl FleetSnapshot {
     pub fn new(listing: Listing) -> Self {
         let Listing { operator_namespace, workload_clusters, rollouts, .. } = &listing;
         let copies = |objects: &Vec<Arc<Value>>| -> Vec<Value> { objects.iter().map(|it| Value::clone(it)).collect() };
-        let (own, requests) = (OwnObjects::from_lists(listing.own.iter().map(copies)), copies(&listing.requests));
+        let (own, requests) = (OwnObjects::from_lists(listing.own.iter().map(copies)), listing.requests.clone());
         let read = |config_map: &Arc<Value>| {
             let (_, platform) = ledger::locate(config_map)?;
             Some((platform, serde_json::from_str(config_map.entry(ledger::DATA_KEY)?).ok()?))
@@ -117,7 +154,10 @@ impl FleetSnapshot {
                 Err(error) => gaps.push(format!("{error:#}. Correct it, or use the operator's version of chandler.")),
             }
         }
-        let rotations = rollouts.iter().filter_map(|it| ShownRotation::read(it)).collect();
+        let rotations = match rollouts.is_empty() {
+            true => ShownRotation::published(&own),
+            false => rollouts.iter().filter_map(|it| ShownRotation::read(it)).collect(),
+        };
         let (pages, narrower, resources) = Default::default();
         Self {
             strays: strays(&own),

@@ -63,7 +63,7 @@ impl SharedViewPlan {
         let launcher = Launcher { provisioner, binary: binary.as_ref(), dir: dir.path(), api_url: &api_url };
         let (view, api) = tokio::join!(
             launcher.run("chandler-ui", "ui", port.address),
-            launcher.run("chandler", "ui-api", api_port.address)
+            launcher.run("chandler-ui-api", "ui-api", api_port.address)
         );
         let api_ca = eventually("the API has published its CA", async || {
             Some(provisioner.get("ConfigMap", NAMESPACE, API_CA).await?["data"]["ca.crt"].as_str()?.to_owned())
@@ -142,6 +142,10 @@ impl SharedView {
     /// The view's.
     pub fn pid(&self) -> u32 {
         self.view.id()
+    }
+
+    pub fn api_pid(&self) -> u32 {
+        self.api.id()
     }
 
     /// Of the view, then of its API.

@@ -1,4 +1,4 @@
-//! The chart's Deployment of the shared view, and its API in the operator's Pods.
+//! The chart's Deployment of the shared view, and that of its API.
 
 use testbed::{Guest, Login, OidcProvider};
 
@@ -10,11 +10,11 @@ const URL: &str = "https://fleet.test";
 
 /// Waits until the Deployment has only ready Pods of its latest spec, and returns an address of one that the Service
 /// of this name selects.
-async fn behind(fleet: &Fleet, deployment: &str, service: &str) -> String {
+async fn behind(fleet: &Fleet, name: &str) -> String {
     let home = &fleet.provisioner;
-    let line = format!("--namespace {NAMESPACE} rollout status --timeout=180s deployment/{deployment}");
+    let line = format!("--namespace {NAMESPACE} rollout status --timeout=180s deployment/{name}");
     let rolled_out = home.kubectl(&line.split(' ').collect::<Vec<_>>()).await;
-    let selector = present(home, "Service", NAMESPACE, service).await["spec"]["selector"].take();
+    let selector = present(home, "Service", NAMESPACE, name).await["spec"]["selector"].take();
     let key = "app.kubernetes.io/name";
     let all = pods(home, NAMESPACE, [key, selector[key].as_str().unwrap()]).await;
     assert!(rolled_out.status.success(), "{}", all.iter().map(|pod| pod["status"].clone()).collect::<Value>());
@@ -28,11 +28,11 @@ pub async fn a_person_signs_in_to_the_charts_view_and_acts_through_the_operator(
         .await;
     home.enable_shared_view(&provider.chart_values()).await;
     // The sandbox has no DNS and no kube-proxy, so the Service's name is given a Pod's address.
-    let api = behind(rig, "chandler", "chandler-ui-api").await;
+    let api = behind(rig, "chandler-ui-api").await;
     let aliases = json!([{ "ip": api, "hostnames": [format!("chandler-ui-api.{NAMESPACE}.svc")] }]);
     let patch = json!({ "spec": { "template": { "spec": { "hostAliases": aliases } } } });
     home.patch("Deployment", NAMESPACE, "chandler-ui", patch).await;
-    let guest = Guest::through(&provider, &format!("http://{}:8080", behind(rig, "chandler-ui", "chandler-ui").await));
+    let guest = Guest::through(&provider, &format!("http://{}:8080", behind(rig, "chandler-ui").await));
 
     let answer = guest.sign_in(Login::new("ada@example.com", "admins")).await;
     assert_eq!(answer.status(), 303, "{}", answer.body());

@@ -32,13 +32,12 @@ pub struct RecordedAction {
 }
 
 impl RecordedAction {
-    /// `question` is the one that the person said yes to.
-    pub fn new(by: &str, action: &str, question: &str, object: &Value) -> Self {
+    pub fn new(by: &str, action: &str, summary: &str, object: &Value) -> Self {
         Self {
             time: Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default(),
             by: by.to_owned(),
             action: action.to_owned(),
-            summary: one_line(question.trim_end_matches('?'), MAX_SUMMARY_BYTES),
+            summary: one_line(summary, MAX_SUMMARY_BYTES),
             revision: rollout_of(object).and_then(|it| it.revision),
         }
     }
@@ -82,7 +81,7 @@ mod tests {
                 0 => suspension::of_cluster(&platform, "a", turn > 0).unwrap(),
                 _ => suspension::of_object(true),
             };
-            match RecordedAction::new(&turn.to_string(), "suspend", "Suspend it?", &platform).add_to(patch, &platform) {
+            match RecordedAction::new(&turn.to_string(), "suspend", "Suspend it", &platform).add_to(patch, &platform) {
                 ObjectPatch::Merge(patch) => json_patch::merge(&mut platform, &patch),
                 ObjectPatch::Json(operations) => {
                     let patch: json_patch::Patch = serde_json::from_value(operations.into()).unwrap();

@@ -70,27 +70,35 @@ async fn send(
     person: Option<&str>,
 ) -> Result<(Subject, Proposal), Outcome> {
     let attempts = async move {
-        for _ in 0..ATTEMPTS {
+        for attempt in 0..ATTEMPTS {
             let snapshot = latest().context("the provisioner has not been read yet")?;
             let subject = request.subject(&snapshot)?;
             let object = provisioner.get_subject(&subject).await?;
             let proposal = request.propose(&snapshot, &object)?;
             ensure!(request.shown == Some(proposal.basis(&object)), "it has changed since it was shown to you");
             let action = request.action.to_string();
-            let recorded = person.map(|by| RecordedAction::new(by, &action, &proposal.question, &object));
+            let summary = proposal.summary();
+            let recorded = person.map(|by| RecordedAction::new(by, &action, &summary, &object));
             let mut patch = proposal.object_patch.clone();
             if let Some(recorded) = &recorded {
                 patch = recorded.add_to(patch, &object);
+                if attempt == 0 {
+                    record::announce(&recorded.by, &request.on, &summary);
+                }
             }
             match provisioner.patch_subject(&subject, &patch.only_if_unchanged(&object)).await {
                 Err(Failure { cause: Cause::Conflict, .. }) => continue,
                 Err(failure @ Failure { cause: Cause::Unreachable | Cause::Server, .. }) => {
+                    if let Some(recorded) = &recorded {
+                        record::publish(provisioner, &object, recorded, " (it is not known whether this was stored)")
+                            .await;
+                    }
                     return Ok(Err(Outcome::Unknown(failure.to_string())));
                 }
                 sent => sent?,
             }
             if let Some(recorded) = &recorded {
-                record::publish(provisioner, &object, recorded).await;
+                record::publish(provisioner, &object, recorded, "").await;
             }
             return Ok(Ok((subject, proposal)));
         }

@@ -28,6 +28,7 @@ use crate::view_state::FleetSnapshot;
 
 pub use execute::{delegate, execute, execute_for};
 pub use journal::{Journal, Outcome};
+pub use record::ACTION_LOG;
 pub use rollout::awaited_stage;
 
 #[derive(Clone, Copy, PartialEq, Deserialize, strum::Display)]
@@ -125,6 +126,15 @@ impl Action {
 }
 
 impl Proposal {
+    /// For the record. A status forgets the steps of an approval once they are taken.
+    pub fn summary(&self) -> String {
+        let said = self.question.trim_end_matches('?');
+        match self.preview.steps.is_empty() {
+            true => said.to_owned(),
+            false => format!("{said}: {}", self.preview.steps.join("; ")),
+        }
+    }
+
     /// Stands for all that was shown, of this generation of this object.
     pub fn basis(&self, object: &Value) -> String {
         let Preview { effects, warnings, steps, groups, .. } = &self.preview;

@@ -10,10 +10,16 @@ use serde_json::{Value, json};
 
 /// The API server refuses a longer note.
 const MAX_NOTE_BYTES: usize = 1024;
+/// The target of the lines that are logged at any level.
+pub const ACTION_LOG: &str = "chandler::action";
 
-pub async fn publish(provisioner: &ProvisionerClient, object: &Value, recorded: &RecordedAction) {
+/// It comes before the patch, so that no action takes effect without its line.
+pub fn announce(person: &str, on: &str, summary: &str) {
+    tracing::info!(target: ACTION_LOG, user = %person, ?on, "{}", one_line(summary, 1 << 20));
+}
+
+pub async fn publish(provisioner: &ProvisionerClient, object: &Value, recorded: &RecordedAction, caveat: &str) {
     let (RecordedAction { by, action, summary, .. }, name) = (recorded, object.name());
-    tracing::info!(user = %by, %action, object = %format!("{}/{name}", object.kind()), "{summary}");
     let now = Timestamp::now();
     let event = json!({
         "apiVersion": "events.k8s.io/v1",
@@ -32,7 +38,7 @@ pub async fn publish(provisioner: &ProvisionerClient, object: &Value, recorded: 
         "type": "Normal",
         "reason": "Action",
         "action": action,
-        "note": one_line(&format!("{by}: {summary}"), MAX_NOTE_BYTES),
+        "note": one_line(&format!("{by}: {summary}{caveat}"), MAX_NOTE_BYTES),
         "eventTime": format!("{now:.6}"),
         "reportingController": keys::MANAGER,
         "reportingInstance": keys::MANAGER,

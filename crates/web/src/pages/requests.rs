@@ -1,6 +1,6 @@
 //! The teams' NamespaceRequests.
 
-use chandler_api::{Name, NamespaceRequestSpec};
+use chandler_api::Name;
 use chandler_core::{inputs::SharedFields, json::ObjectExt, object::Owner};
 use chandler_inspect::{
     live::current_condition,
@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::{
     search::Search,
-    view_state::FleetSnapshot,
+    view_state::{FleetSnapshot, ShownRequest},
     widgets::{badge, card, message, nothing, table},
 };
 
@@ -21,10 +21,10 @@ const MAX_ROWS: usize = 100;
 /// The one that a namespace was made for, or all that ask for a class.
 pub fn of(snapshot: &FleetSnapshot, column: &Column, team: Option<&Name>) -> Markup {
     let is_its = |request: &&Value| match &column.owner {
-        Owner::Class(class) => NamespaceRequestSpec::deserialize(request.spec()).is_ok_and(|it| it.class == *class),
+        Owner::Class(class) => ShownRequest::deserialize(request.spec()).is_ok_and(|it| it.class == *class),
         owner => team.is_some_and(|team| request.namespace() == team) && request.name() == owner.name(),
     };
-    list("Requests", snapshot.requests.iter().filter(is_its).collect())
+    list("Requests", snapshot.requests.iter().map(|it| &**it).filter(is_its).collect())
 }
 
 /// No ManagedNamespace stands for these, or for their latest change.
@@ -34,7 +34,7 @@ pub fn without_namespace(snapshot: &FleetSnapshot, search: &Search) -> Markup {
         let is_granted = namespace.spec_as::<SharedFields>().requested_by == Some(request.namespace());
         (!is_granted || state(request) == Cell::Failing) && search.has_unplaced(request.name(), state(request))
     };
-    list("Requests that are not granted", snapshot.requests.iter().filter(is_found).collect())
+    list("Requests that are not granted", snapshot.requests.iter().map(|it| &**it).filter(is_found).collect())
 }
 
 pub fn state(request: &Value) -> Cell {

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use chandler_api::{Name, RotationStatus};
-use chandler_core::{
-    json::{ObjectExt, view},
-    object::Owner,
-};
+use chandler_api::Name;
+use chandler_core::object::Owner;
 use chandler_inspect::status::overview::{Cell, Overview};
 use maud::{Markup, html};
 
@@ -24,18 +21,11 @@ const CLUSTERS_OF_A_VERSION: usize = 30;
 
 /// For the page of an owner.
 pub fn cards(snapshot: &FleetSnapshot, platform: &Overview, owner: &Owner) -> Markup {
-    let mut all: Vec<_> = snapshot.rotations.iter().filter(|it| it.state.owners().contains(owner)).collect();
-    all.sort_by_key(|it| it.state.is_settled() && it.status.withdrawn_revision.is_none());
-    // Whoever may not read the rotations' state has what the owner's status says of them.
-    let mut published = view::<Vec<RotationStatus>>(&snapshot.object(owner).status()["rotations"]);
-    published.truncate(if all.is_empty() { MAX_SHOWN } else { 0 });
+    let mut all: Vec<_> = snapshot.rotations.iter().filter(|it| it.owners.contains(owner)).collect();
+    all.sort_by_key(|it| {
+        it.state.as_ref().is_none_or(|state| state.is_settled()) && it.status.withdrawn_revision.is_none()
+    });
     html! {
-        @for RotationStatus { namespace, name, rollout: status } in &published {
-            (card(&format!("rotation-{name}"), &format!("Rotation of secret/{namespace}/{name}"), &html! {
-                p { (rollout::phase_badge(status.phase)) " " (message(&status.message)) }
-                (rollout::stages(platform, status, &BTreeMap::new()))
-            }))
-        }
         @for rotation in all.iter().take(MAX_SHOWN) {
             @let on = rotation.subject().to_string();
             (card(&format!("rotation-{}", rotation.copy.name), &format!("Rotation of {on}"), &html! {
@@ -53,7 +43,7 @@ pub fn rotation(platform: &Overview, rotation: &ShownRotation) -> WebPage {
     let page = html! {
         (heading(&format!("Staged secret of {}", platform.name), &name, &phase, &actions))
         (card("rotation", "Rotation", &body(platform, rotation)))
-        (card("owners", "Declared by", &chips(rotation.state.owners().iter().map(owner_link))))
+        (card("owners", "Declared by", &chips(rotation.owners.iter().map(owner_link))))
     };
     WebPage::new(&name, page)
 }

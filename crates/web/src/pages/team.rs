@@ -1,7 +1,7 @@
 //! One team's requests, the paths of their secrets, and the classes that it may ask for. It shows what the team could
 //! read with `kubectl` and `chandler classes`, and so nothing of a ManagedNamespace, a cluster or another team.
 
-use chandler_api::{Name, NamespaceRequestSpec, OfferedClass, ProblemEntry, Reason, RequestStatus};
+use chandler_api::{Name, OfferedClass, ProblemEntry, Reason, RequestStatus};
 use chandler_core::{
     inputs::{Namespaces, Tenant},
     json::ObjectExt,
@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     panels::stop,
-    view_state::FleetSnapshot,
+    view_state::{FleetSnapshot, ShownRequest},
     widgets::{badge, card, chips, facts, message, nothing, url},
 };
 
@@ -77,7 +77,7 @@ impl TeamPage<'_> {
 
 fn request(object: &Value, classes: &[OfferedClass]) -> Markup {
     let (readiness, status) = (Readiness::of(object), object.status_as::<RequestStatus>());
-    let spec = NamespaceRequestSpec::deserialize(object.spec()).ok();
+    let spec = ShownRequest::deserialize(object.spec()).ok();
     let class = spec.as_ref().map(|it| &it.class);
     let of_class = classes.iter().filter(|it| Some(&it.name) == class).flat_map(|it| &it.secrets);
     let (summary, name) = (&status.summary, object.name());
@@ -93,9 +93,8 @@ fn request(object: &Value, classes: &[OfferedClass]) -> Markup {
         ul.notes { @for problem in &readiness.problems {
             li { (badge(if problem.is_fault() { Cell::Failing } else { Cell::Pending }, &problem.reason)) p { (located(problem)) } }
         } }
-        @for (at, entry) in spec.iter().flat_map(|it| &it.secrets).enumerate() {
-            @let source = entry.from.as_ref().and_then(|it| it.name.as_ref()).unwrap_or(&entry.name);
-            (path(&html! { code { (object.namespace()) "/" (source) } }, (name, &entry.name), Some(at), &readiness))
+        @for (at, (copy, source)) in spec.iter().flat_map(|it| &it.secrets).enumerate() {
+            (path(&html! { code { (object.namespace()) "/" (source) } }, (name, copy), Some(at), &readiness))
         }
         @for copy in of_class { (path(&html! { "the platform team" }, (name, copy), None, &readiness)) }
     };

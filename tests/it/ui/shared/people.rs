@@ -37,11 +37,25 @@ async fn an_administrator_acts_under_their_own_name_and_sees_the_members_through
     browser.open(&format!("{}/namespace/shop", view.url)).await;
     browser.shows("#secrets", &["shop/db", "✓Source holds", "Current"]).await;
     shows_but(&browser, "main", &["Rotation of secret/shop/db"], &["MARKED", "cannot be shown"]).await;
-    let viewers = view.guest(VIEWER).await.get("/namespace/shop").await.into_body();
-    assert_mentions(&viewers, &["Rotation of secret/shop/db", "Waiting"]);
+    let viewer = view.guest(VIEWER).await;
+    eventually("a viewer sees that it waits", async || {
+        viewer.get("/approvals").await.body().contains("secret/shop/db waits for stage prod")
+    })
+    .await;
     act(&browser, "Promote", &["Promote secret/shop/db to stage prod?"]).await;
     rotations::have(&bench, ["MARKED-two"; 3]).await;
     browser.shows("#actions", &["oidc:ada@example.com", "Promote secret/shop/db"]).await;
+
+    bench.edit("Platform", "acme", json!({ "deletionBudget": 0 })).await;
+    supply(&bench, object("ManagedNamespace", "old", json!({ "clusterNames": ["core1"], "deletionPolicy": "Delete" })))
+        .await;
+    bench.provisioner.delete("ManagedNamespace", "", "old").await;
+    browser.click("Fleet").await;
+    browser.click("Review").await;
+    act(&browser, "Approve", &["delete Namespace/old on core1"]).await;
+    absent(bench.core1(), "Namespace", "", "old").await;
+    browser.click("Approvals").await;
+    browser.shows("#actions-acme", &["Approve 1 step of Platform/acme: delete Namespace/old on core1"]).await;
     assert_eq!(browser.errors().await, [""; 0]);
 
     // A right that goes between the question and the answer.

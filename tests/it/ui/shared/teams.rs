@@ -71,6 +71,19 @@ async fn each_team_sees_its_own_requests_classes_and_secrets_and_no_update_cross
     assert!(both.contains("shop-cart") && both.contains("/teams?team=bank") && !both.contains("bank-safe"), "{both}");
     assert_mentions(view.guest(VIEWER).await.get("/teams?team=bank").await.body(), &["bank-safe"]);
 
+    // Parsed and kept whole, these would take over 100 MiB.
+    let peak_kib = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", view.pid())).unwrap();
+        let line = status.lines().find_map(|it| it.strip_prefix("VmHWM:")).unwrap();
+        line.trim_end_matches("kB").trim().parse::<u64>().unwrap()
+    };
+    let (before, heavy) = (peak_kib(), json!({ "class": "none", "values": { "a": vec![json!({ "": 0 }); 1000] } }));
+    for at in 0..99 {
+        shop.ask(&format!("shop-heavy-{at}"), heavy.clone()).await;
+    }
+    sams.shows("main", &["shop-heavy-98"]).await;
+    assert!(peak_kib() - before < 32 << 10, "from {before} KiB to {}", peak_kib());
+
     home.delete("RoleBinding", "shop", "people-chandler-team").await;
     shows_but(&sams, "body", &["You may not see this"], &["shop-cart"]).await;
 }
