@@ -54,6 +54,7 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
         identity,
         cache: Default::default(),
         accounts: Default::default(),
+        are_accounts_listed: Default::default(),
         account_watch: Default::default(),
         account_events: broadcast::Sender::new(ACCOUNT_EVENTS),
         changed: Default::default(),
@@ -72,14 +73,17 @@ pub async fn lead(settings: Arc<Settings>) -> anyhow::Result<()> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "watching the provisioner");
 
     // Accounts can outlive both their Platform and its ledger, if the operator's namespace was lost.
-    let mut leftovers: BTreeSet<Name> =
-        shared.accounts.read().iter().filter_map(|(.., it)| Some(it.made_for()?.0.into())).collect();
+    let (mut leftovers, mut has_accounts) = (BTreeSet::<Name>::new(), false);
     let mut running: BTreeMap<Name, AbortOnDropHandle<()>> = BTreeMap::new();
     let mut publisher = Publisher::new(&shared);
     let mut key_replaced = std::pin::pin!(key_store::keep(&shared));
     loop {
         changed.mark_unchanged();
         publisher.reap();
+        if !has_accounts && *shared.are_accounts_listed.borrow() {
+            leftovers = shared.accounts.read().iter().filter_map(|(.., it)| Some(it.made_for()?.0.into())).collect();
+            has_accounts = true;
+        }
         let updates = {
             let cache = shared.cache.read();
             let is_ours = |name: &Name| cache.answers_for(name);

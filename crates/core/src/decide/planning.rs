@@ -58,6 +58,14 @@ impl Decision {
         Planned { plan, ledger, findings }
     }
 
+    /// What [`Self::plan`] would give. The decision and the rollouts stay as they are.
+    pub fn trial_plan(&self, planner: &mut Planner, rollouts: &Rollouts, inputs: &PlanInputs) -> Arc<Plan> {
+        let (listed, ledger) = (self.listed.clone(), self.ledger.clone());
+        let findings = Findings { refused: self.findings.refused.clone(), ..Findings::default() };
+        let decision = Self { listed, ledger, findings, loss: None, provisioner: self.provisioner.clone() };
+        decision.plan(planner, &mut rollouts.clone(), inputs).plan
+    }
+
     /// The operator's plan once every handover is over, for a command, which cannot wait for that. A `Single` service
     /// that has no placed holder gets its first cluster.
     pub fn forecast(&self, rollouts: &Rollouts, inputs: &PlanInputs) -> Forecast {

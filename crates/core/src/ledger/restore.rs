@@ -106,6 +106,16 @@ impl Ledger {
         self.members.values_mut().for_each(|member_entry| member_entry.serial = self.serial);
     }
 
+    /// Whether the two differ in nothing but serials, which no plan reads.
+    pub fn is_same_but_for_serials(&self, other: &Self) -> bool {
+        let without_serials = |ledger: &Self| {
+            let mut ledger = Self { serial: 0, ..ledger.clone() };
+            ledger.members.values_mut().for_each(|member_entry| member_entry.serial = 0);
+            ledger
+        };
+        without_serials(self) == without_serials(other)
+    }
+
     /// Gives a higher serial to each member that has `gained` something, or whose roles differ from those in `before`.
     pub fn raise_serials(&mut self, before: &Self, gained: impl Fn(&Name) -> bool) {
         let holder = |ledger: &Self, service: &Name| ledger.singles.get(service).and_then(|it| it.holder.clone());

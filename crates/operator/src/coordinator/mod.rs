@@ -5,6 +5,7 @@ mod definitions;
 mod discovery;
 mod events;
 mod fetch_task;
+mod head_start;
 mod ledger_store;
 mod look_ups;
 mod model;
@@ -127,10 +128,12 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         shared,
         name,
     };
+    coordinator.await_accounts().await;
     loop {
         changed.mark_unchanged();
         minor_change.mark_unchanged();
-        let (Next::Wait(until), busy) = pass_interval::with_busy_time(coordinator.pass()).await else { return };
+        let timed = pass_interval::with_busy_time(coordinator.pass(changed.clone())).await;
+        let (Next::Wait(until), busy) = timed else { return };
         let busy = busy.saturating_sub(std::mem::take(&mut coordinator.publishing));
         let members = coordinator.plan.as_ref().map_or(0, |plan| plan.fleet().members.len());
         tokio::time::sleep(busy.min(pass_interval::after(busy, members))).await;

@@ -11,6 +11,7 @@ use chandler_core::{
     reconcile::{DesiredState, SyncReport},
 };
 use jiff::Timestamp;
+use tokio::sync::watch;
 
 use super::{
     Coordinator, Next, RETRY,
@@ -27,31 +28,30 @@ struct Outcome {
 }
 
 impl Coordinator {
-    /// The ledger is stored before any worker hears of it, so a restart takes no decision twice.
-    pub(super) async fn pass(&mut self) -> Next {
+    /// The ledger is stored before any worker hears of it, so a restart takes no decision twice. `changed` ticks for what
+    /// users have changed since the pass began.
+    pub(super) async fn pass(&mut self, mut changed: watch::Receiver<()>) -> Next {
         self.publisher.reap();
         let retry_at = Timestamp::now() + RETRY;
         let seen = match self.observe().await {
             Ok(seen) => seen,
             Err(next) => return next,
         };
-        // The first plan has to know which copies have versions.
-        let listed = self.rollouts.load(&mut self.rotations).await;
-        let staged = self.note_rotations(&seen.reports);
-        let mut decision = self.decide(&seen);
-        decision.ledger.staged = staged;
-        self.upkeep.take_notes(&mut decision.ledger.secrets);
-        let stored = self.store_ledger(&mut decision, &seen).await;
-        // A restore has them listed again.
-        let listed = if listed.is_ok() { self.rollouts.load(&mut self.rotations).await } else { listed };
-        let last_error = stored.and(listed).err();
-        decision.findings.problems.extend(last_error.clone());
-        self.rollouts.catch_up();
-        self.resolver.follow(&self.shared, &seen.snapshot, &self.rollouts, || decision.fleet(&seen.reports));
+        let (decision, mut last_error) = self.decide_and_store(&seen).await;
         let mut outcome = self.make_plan(decision, &seen);
         self.hand_out(&outcome, &seen);
         if outcome.plan.fleet().is_deleted() {
             return self.tear_down(&outcome.plan, &seen.reports).await;
+        }
+        // An edit may be a revocation, so it does not wait for the serials. The next pass takes their save over.
+        let raised = tokio::select! {
+            biased;
+            raised = self.end_raising_serials() => raised,
+            _ = changed.changed() => return Next::Wait(Some(Timestamp::now())),
+        };
+        match raised {
+            Ok(is_raised) => outcome.is_new_ledger |= is_raised,
+            Err(problem) => outcome.findings.problems.push(last_error.insert(problem).clone()),
         }
         let is_serial_due = self.send_notes(&outcome.plan, &seen.reports);
         outcome.findings.rollouts = self.rollouts.advance(&seen.snapshot, &outcome.plan, &seen.reports);
@@ -74,6 +74,24 @@ impl Coordinator {
         let next_steps = outcome.findings.rollouts.values().map(|rollout| rollout.next_time);
         let due = [retry, seen.next_overdue, outcome.findings.next_time, next_statuses, has_moved.then(Timestamp::now)];
         Next::Wait(due.into_iter().chain([self.resolver.retry_at(), next_generation]).chain(next_steps).flatten().min())
+    }
+
+    /// All that comes before a plan. None of it reads the accounts. Also returns what could not be stored or read.
+    pub(super) async fn decide_and_store(&mut self, seen: &Observation) -> (Decision, Option<Problem>) {
+        // The first plan has to know which copies have versions.
+        let listed = self.rollouts.load(&mut self.rotations).await;
+        let staged = self.note_rotations(&seen.reports);
+        let mut decision = self.decide(seen);
+        decision.ledger.staged = staged;
+        self.upkeep.take_notes(&mut decision.ledger.secrets);
+        let stored = self.store_ledger(&mut decision, seen).await;
+        // A restore has them listed again.
+        let listed = if listed.is_ok() { self.rollouts.load(&mut self.rotations).await } else { listed };
+        let last_error = stored.and(listed).err();
+        decision.findings.problems.extend(last_error.clone());
+        self.rollouts.catch_up();
+        self.resolver.follow(&self.shared, &seen.snapshot, &self.rollouts, || decision.fleet(&seen.reports));
+        (decision, last_error)
     }
 
     fn decide(&self, seen: &Observation) -> Decision {
@@ -103,7 +121,13 @@ impl Coordinator {
     async fn store_ledger(&mut self, decision: &mut Decision, seen: &Observation) -> Result<(), Problem> {
         let stored = match &seen.ledger {
             LedgerRead::Current if decision.listed.is_deleted() => Ok(()),
-            LedgerRead::Current => self.store.save(&decision.ledger, false).await,
+            LedgerRead::Current => match self.begin_raising_serials(decision, &seen.reports) {
+                true => {
+                    self.forget_tombstones(seen);
+                    return Ok(());
+                }
+                false => self.store.save(&decision.ledger, false).await,
+            },
             LedgerRead::Failed(problem) | LedgerRead::Damaged(problem) => Err(problem.clone()),
         };
         match &stored {
@@ -129,6 +153,10 @@ impl Coordinator {
                 self.rollouts.forget();
             }
         }
+        self.forget_tombstones(seen);
+    }
+
+    fn forget_tombstones(&self, seen: &Observation) {
         if !seen.tombstones.is_empty() {
             self.shared.cache.write().tombstones.retain(|tombstone| !seen.tombstones.contains(tombstone));
         }

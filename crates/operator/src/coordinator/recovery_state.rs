@@ -6,7 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chandler_api::Name;
 use chandler_core::{
+    decide::Decision,
     ledger::{Ledger, RecoveryState, Reports, Serial},
+    object::Problem,
     plan::{Plan, StagedNotes},
 };
 
@@ -17,6 +19,8 @@ use super::Coordinator;
 pub struct PendingSerials {
     /// Each report's count of additions at that time.
     counted: BTreeMap<Name, u64>,
+    /// The same, for the serials whose save is under way.
+    saving: BTreeMap<Name, u64>,
     /// The members whose undos, pauses or rotations have changed.
     stopped: BTreeSet<Name>,
 }
@@ -33,16 +37,45 @@ impl PendingSerials {
     /// Call it once the raised serials are stored.
     pub fn settle(&mut self, ledger: &Ledger, reports: &Reports) {
         self.counted.retain(|member, _| ledger.members.contains_key(member));
-        for member in ledger.members.keys() {
-            if self.has_gained(member, reports) {
-                self.counted.insert(member.clone(), reports.of(member).additions);
-            }
-        }
+        let counts = self.counts(ledger, reports);
+        self.counted.extend(counts);
         self.stopped.clear();
+    }
+
+    /// Of the members that have gained.
+    fn counts(&self, ledger: &Ledger, reports: &Reports) -> BTreeMap<Name, u64> {
+        let gained = ledger.members.keys().filter(|member| self.has_gained(member, reports));
+        gained.map(|member| (member.clone(), reports.of(member).additions)).collect()
     }
 }
 
 impl Coordinator {
+    /// While members are filled, most saves only raise serials for what they have gained already. The plan need not wait
+    /// for such a save, so it is only begun. Returns whether the decision is of that kind. It then has the stored ledger.
+    pub(super) fn begin_raising_serials(&mut self, decision: &mut Decision, reports: &Reports) -> bool {
+        let is_routine = (self.store.is_saving() || decision.ledger.serial != self.ledger.serial)
+            && self.store.is_open()
+            && self.gains.stopped.is_empty()
+            && decision.loss.is_none()
+            && decision.ledger.is_same_but_for_serials(&self.ledger);
+        if is_routine {
+            let raised = std::mem::replace(&mut decision.ledger, self.ledger.clone());
+            if !self.store.is_saving() {
+                self.gains.saving = self.gains.counts(&raised, reports);
+                self.store.begin_save(raised);
+            }
+        }
+        is_routine
+    }
+
+    /// Waits for that save, and returns whether there was one. Cancelling this loses nothing.
+    pub(super) async fn end_raising_serials(&mut self) -> Result<bool, Problem> {
+        let Some(ledger) = self.store.end_save().await? else { return Ok(false) };
+        self.gains.counted.append(&mut self.gains.saving);
+        self.ledger = ledger;
+        Ok(true)
+    }
+
     /// What the next ledger is to say of the rotations. The members of one that has moved get their serials in the same
     /// write. One that has not been reached gets none, which could hide that it has a higher one already.
     pub(super) fn note_rotations(&mut self, reports: &Reports) -> StagedNotes {

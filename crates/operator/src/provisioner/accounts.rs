@@ -44,6 +44,7 @@ impl AccountWatch {
             change(&mut shared.account_watch.lock());
             AccountEvent::Changed
         };
+        let ends_list = matches!(event, Event::InitDone);
         let (urgency, event) = match event {
             Event::Init => {
                 let accounts = shared.accounts.read();
@@ -76,7 +77,8 @@ impl AccountWatch {
         };
         // It fails while there is no worker.
         let _ = shared.account_events.send(event);
-        urgency
+        let is_first_list = ends_list && !shared.are_accounts_listed.send_replace(true);
+        urgency.max(Urgency::change_if(is_first_list))
     }
 
     /// A new `eso-*` account goes straight to its cluster's worker, which is waiting to mint for it.
@@ -98,6 +100,11 @@ impl AccountWatch {
         }
         Urgency::Minor
     }
+}
+
+/// As the table would have it.
+pub fn read_account(shared: &Shared, key: &Key, account: &Value) -> Option<Account> {
+    Account::of(account, &authenticated(shared, key, account))
 }
 
 /// With its seal checked.

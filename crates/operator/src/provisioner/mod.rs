@@ -15,4 +15,5 @@ pub mod source_secrets;
 pub mod watches;
 
 pub use account_events::{AccountEvent, AccountWatchState};
+pub use accounts::read_account;
 pub use shared::Shared;

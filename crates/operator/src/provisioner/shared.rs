@@ -36,6 +36,8 @@ pub struct Shared {
     pub member_account: MemberAccount,
     pub cache: RwLock<Cache>,
     pub accounts: Arc<RwLock<Accounts>>,
+    /// Until this is true, `accounts` lacks some, and no worker may be given a plan.
+    pub are_accounts_listed: watch::Sender<bool>,
     pub account_watch: Mutex<AccountWatchState>,
     pub account_events: broadcast::Sender<AccountEvent>,
     /// Ticks when something that a user wrote changes, which should be acted on at once.

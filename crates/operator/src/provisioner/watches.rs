@@ -18,10 +18,10 @@ use tokio::{sync::oneshot, task::JoinSet};
 
 use super::{Shared, accounts::AccountWatch, cache::Urgency, content, definitions, root_ca};
 
-/// Nothing is revoked before they are listed, and each page costs the server a walk over all that follow it.
+/// No worker starts before they are listed, and each page costs the server a walk over all that follow it.
 const ACCOUNTS_PER_PAGE: u32 = 2000;
 
-/// Starts the watches, and returns once they have listed.
+/// Starts the watches, and returns once all have listed but that of the accounts, which takes longest.
 pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
     let mut watches = Watches { shared, tasks: JoinSet::new(), first_lists: Vec::new() };
     let watch = |kind: &Kind, served: Served, metadata_only| {
@@ -42,6 +42,7 @@ pub async fn start(shared: &Arc<Shared>) -> JoinSet<()> {
         let mut accounts = AccountWatch::default();
         let watch = watch.reading_ahead(ACCOUNTS_PER_PAGE);
         watches.add(&Kind::ServiceAccount, watch, true, move |shared, event| accounts.observe(shared, event));
+        watches.first_lists.pop();
     }
     if let Some(watch) = metadata(&Kind::ConfigMap) {
         let mut versions = Versions::new(Kind::ConfigMap, shared.config_maps.clone());

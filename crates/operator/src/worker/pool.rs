@@ -1,16 +1,22 @@
 //! One Platform's workers: one for the provisioner and one for each member.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
-use chandler_api::{Name, RolloutPhase};
+use chandler_api::{Name, RolloutPhase, workload_cluster_name};
 use chandler_client::Connection;
 use chandler_core::{
+    inputs::OwnKind,
     ledger::{ConnectionState, Findings, RecoveryState, Reports},
-    plan::{CredentialSource, Target},
+    plan::{CredentialSource, Fleet, Target},
     reconcile::DesiredState,
     status::{Pace, Status},
 };
 use futures::{FutureExt, future::OptionFuture};
+use jiff::Timestamp;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -18,7 +24,7 @@ use super::{
     context::WorkerContext,
     large_writes::BULKY_PERMITS,
     member, provisioner,
-    warm_up::{WARM_UP_PERMITS, after_provisioner},
+    warm_up::{WARM_UP_PERMITS, after_provisioner, most_urgent},
 };
 use crate::{
     process::{metrics::PlatformMetrics, spawn},
@@ -90,6 +96,7 @@ impl Workers {
         }
         let desired_state = Arc::new(desired_state);
         let members = &desired_state.plan.fleet().members;
+        let urgent = if self.running.is_empty() { self.urgent(desired_state.plan.fleet()) } else { BTreeSet::new() };
         self.running.retain(|target, _| target.member().is_none_or(|name| members.contains_key(name)));
         let sender = self.desired_state.get_or_insert_with(|| watch::Sender::new(desired_state.clone()));
         sender.send_replace(desired_state.clone());
@@ -116,11 +123,25 @@ impl Workers {
                 finished: Default::default(),
             };
             let provisioner = self.running.get(&Target::Provisioner).map(|worker| worker.context.report.subscribe());
+            let provisioner = provisioner.filter(|_| !urgent.contains(&target.name()));
             let start = OptionFuture::from(provisioner.map(|report| after_provisioner(report, members.len()).boxed()));
             let (own, own_credential) = (context.clone(), credential.cloned());
             let task = spawn(start.then(|_| keep_running(own, own_credential)));
             self.running.insert(target, Worker { credential: credential.cloned(), context, _task: task });
         }
+    }
+
+    /// By their statuses, the members whose tokens have fallen due while nobody led.
+    fn urgent(&self, fleet: &Fleet) -> BTreeSet<Name> {
+        let cache = self.shared.cache.read();
+        let expiries = fleet.members.keys().filter_map(|member| {
+            let resource = cache.resources.get(&(OwnKind::Clusters, workload_cluster_name(&self.platform, member)))?;
+            let Status::Cluster(status) = resource.status.as_deref()? else { return None };
+            Some((status.earliest_token_expiry?, member))
+        });
+        let ttl = fleet.tokens.ttl.get();
+        let left_when_due = ttl.saturating_sub(fleet.tokens.refresh_interval.get()).max(ttl / 3);
+        most_urgent(expiries, Timestamp::now().checked_add(left_when_due).unwrap_or(Timestamp::MAX))
     }
 
     /// The client with which a member is served.

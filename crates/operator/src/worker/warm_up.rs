@@ -1,9 +1,11 @@
 //! A worker's first lists and writes take several times the memory that it keeps, so only a few workers start at once.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use chandler_api::Name;
 use chandler_core::ledger::Report;
 use futures::{FutureExt, future::BoxFuture};
+use jiff::Timestamp;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, watch},
     time::{Instant, sleep, timeout},
@@ -22,6 +24,13 @@ pub async fn after_provisioner(mut report: watch::Receiver<Arc<Report>>, members
     if members > WARM_UP_PERMITS {
         let _ = timeout(LONGEST_LEAD, report.wait_for(|report| report.sync_report.is_some())).await;
     }
+}
+
+/// The members that do not wait for that, and so have the first turns: of those with a token that expires before `soon`,
+/// the ones whose tokens end first.
+pub fn most_urgent<'a>(expiries: impl Iterator<Item = (Timestamp, &'a Name)>, soon: Timestamp) -> BTreeSet<Name> {
+    let due: BTreeSet<_> = expiries.filter(|(expiry, _)| *expiry < soon).collect();
+    due.into_iter().take(WARM_UP_PERMITS).map(|(_, member)| member.clone()).collect()
 }
 
 pub struct WarmUp {
@@ -73,6 +82,16 @@ mod tests {
         assert!(begins(&mut hanging) && !begins(&mut next));
         hanging.changed().await;
         assert!(begins(&mut next));
+    }
+
+    #[test]
+    fn the_first_turns_go_to_the_members_whose_tokens_end_first() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let members: Vec<Name> = (100..200).map(|number| format!("c{number}").into()).collect();
+        let urgent = |soon| most_urgent((0..).map(at).zip(members.iter().rev()), at(soon));
+        assert_eq!(urgent(0), BTreeSet::new());
+        assert_eq!(urgent(2), members[98..].iter().cloned().collect::<BTreeSet<_>>());
+        assert_eq!(urgent(90), members[100 - WARM_UP_PERMITS..].iter().cloned().collect::<BTreeSet<_>>());
     }
 
     #[tokio::test]

@@ -3,6 +3,7 @@
 mod containment;
 mod defaults;
 mod placement;
+mod promptness;
 mod revocation;
 
 use serde_json::{Value, json};

@@ -97,6 +97,12 @@ impl Accounts {
         }
     }
 
+    /// With what is known of the Namespaces, and no account.
+    #[must_use]
+    pub fn emptied(&self) -> Self {
+        Self { foreign: self.foreign.clone(), ..Self::default() }
+    }
+
     pub fn is_foreign(&self, namespace: &str) -> bool {
         self.foreign.contains(namespace)
     }
