@@ -43,16 +43,16 @@ async fn store_old_credential(fleet: &Fleet, member: &Cluster) {
     fleet.store_kubeconfig(&member.name, &kubeconfig.to_string()).await;
 }
 
-/// Has a member refuse each change of a Secret, in hostile words.
+/// Has a member refuse each write of a Secret, in hostile words.
 async fn refuse_secrets(member: &Cluster) {
     let admission = |kind: &str, spec: Value| json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": { "name": "no" }, "spec": spec });
-    let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["secrets"] });
-    let refusal = json!({ "expression": "false", "message": HOSTILE });
+    let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": ["secrets"] });
+    let refusal = json!({ "expression": "false", "message": HOSTILE, "reason": "Forbidden" });
     let policy = json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [refusal] });
+    member.put_secret("default", "probe", &[]).await;
     member.apply(admission("ValidatingAdmissionPolicy", policy)).await;
     let binding = json!({ "policyName": "no", "validationActions": ["Deny"] });
     member.apply(admission("ValidatingAdmissionPolicyBinding", binding)).await;
-    member.put_secret("default", "probe", &[]).await;
     let mut attempt = 0;
     eventually("the policy is in force", async || {
         attempt += 1;

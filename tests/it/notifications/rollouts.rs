@@ -41,7 +41,7 @@ async fn halt(watched: &mut Watched, of: &Value, change: impl AsyncFnOnce(&Fleet
     let halted = watched.across_a_kill_and_a_failover("RolloutHalted", change).await;
     assert_has(&halted, of.clone());
     assert_has(&halted, json!({ "stage": "canary", "clusters": ["edge1"] }));
-    assert_mentions(halted["cause"].as_str().unwrap(), &["edge1: Deployment/", "<!channel>", "HOSTILE"]);
+    assert_mentions(halted["cause"].as_str().unwrap(), &["edge1: ", "Deployment/", "<!channel>", "HOSTILE"]);
     assert_mentions(&follow_advice(watched, &halted).await.stdout, &["Halted"]);
     catch_up(watched).await;
 }
