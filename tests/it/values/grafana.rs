@@ -92,6 +92,8 @@ async fn one_source_serves_both_environments_and_each_change_of_its_values_goes_
     runs(bench.edge1(), 2, "first-word").await;
     bench.provisioner.apply(password("second-word")).await;
     runs(bench.edge1(), 2, "second-word").await;
+    let has_both = async || reaches(&bench, "Waiting").await["history"].as_array().unwrap().len() == 3;
+    eventually("the status has both changes", has_both).await;
     let waiting = reaches(&bench, "Waiting").await;
 
     // Production is repaired with the old content, which only its revision has by now.
