@@ -46,11 +46,13 @@ async fn argo_cds_secrets_for_each_cloud_work_where_allowed_and_until_that_ends(
     let before = clouds.count("aws describe");
     bench.traffic.clear();
     bench.provisioner.patch("Secret", "fleet", "core1", json!({ "metadata": { "annotations": { "a": "b" } } })).await;
+    catch_up(&bench).await;
+    assert_eq!(clouds.count("aws describe"), before);
+    assert!(bench.traffic.watches().iter().all(|it| it.cluster != "core1"), "{:#?}", bench.traffic.watches());
+
     bench.edit("Platform", "acme", json!({ "discovery": search(&["aws", "azure"]) })).await;
     complains(&bench, "core2", "KubeconfigInvalid", &["allowAuth: [gcp]"]).await;
     assert!(deletes(&bench).is_empty());
-    assert_eq!(clouds.count("aws describe"), before);
-    assert!(bench.traffic.watches().iter().all(|it| it.cluster != "core1"), "{:#?}", bench.traffic.watches());
     assert_nothing_leaked(&bench, &clouds).await;
 }
 

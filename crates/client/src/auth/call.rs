@@ -83,6 +83,8 @@ impl Carrier {
 
     pub async fn carry(&self, request: Request<Vec<u8>>) -> Option<Response<Bytes>> {
         let (question, refusal) = &*self.0;
+        // This stands if the crate gives up first.
+        *refusal.lock() = Some(silence(question.service));
         let answer = question.send(request).await;
         *refusal.lock() = answer.as_ref().err().cloned();
         answer.ok()

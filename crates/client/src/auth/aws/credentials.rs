@@ -24,6 +24,7 @@ use aws_smithy_runtime_api::client::{
 use aws_smithy_types::body::SdkBody;
 use chandler_api::Reason;
 use chandler_core::object::Problem;
+use http_body_util::BodyExt;
 
 use crate::auth::{
     call::Carrier,
@@ -145,7 +146,9 @@ impl HttpConnector for Carrier {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         let carrier = self.clone();
         let answer = async move {
-            let request = request.try_into_http1x().ok()?.map(|body| body.bytes().unwrap_or_default().to_vec());
+            // The crate takes a body that is not read to its end for an upload that has stalled.
+            let (head, body) = request.try_into_http1x().ok()?.into_parts();
+            let request = http::Request::from_parts(head, body.collect().await.ok()?.to_bytes().to_vec());
             HttpResponse::try_from(carrier.carry(request).await?.map(SdkBody::from)).ok()
         };
         HttpConnectorFuture::new(async move { answer.await.ok_or_else(|| ConnectorError::user("refused".into())) })
