@@ -896,6 +896,89 @@ spec:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              placedBy:
+                description: While its spec cannot be planned, the class that last decided its clusters.
+                nullable: true
+                properties:
+                  class:
+                    description: The class's name.
+                    type: string
+                  clusterNames:
+                    description: |-
+                      Members by name, in any letter case. The placement is the union of this and clusterSelector. An empty list alone
+                      means none. With both omitted it is every member, or where a class has a placement, the class's. For
+                      writerPlacement it is then every placed member. An edit cannot take both out: write clusterSelector: {} for
+                      every member. If a client-side apply leaves either field null, the owner is held with InvalidSpec. A request
+                      chooses only among its class's members.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$
+                      type: string
+                    maxItems: 2000
+                    nullable: true
+                    type: array
+                  clusterSelector:
+                    description: |-
+                      Members by the labels that the Platform gives them. If the selector matches no member, what it would withdraw
+                      waits for approval.
+                    nullable: true
+                    properties:
+                      matchExpressions:
+                        description: Further requirements on labels.
+                        items:
+                          description: One requirement on one label.
+                          properties:
+                            key:
+                              description: The label's key.
+                              maxLength: 317
+                              minLength: 1
+                              type: string
+                            operator:
+                              description: How the label is compared.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              description: The values for In and NotIn.
+                              items:
+                                maxLength: 63
+                                type: string
+                              maxItems: 2000
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - message: values must be given for In and NotIn, and left out for Exists and DoesNotExist
+                            rule: >-
+                              (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                              0)
+                        maxItems: 64
+                        type: array
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          type: string
+                        description: Labels that must have exactly these values.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: >-
+                            each key must be a name of at most 63 letters, digits, '-', '_' and '.', after
+                            an optional prefix/
+                          rule: >-
+                            self.all(key,
+                            key.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    type: object
+                    x-kubernetes-map-type: atomic
+                required:
+                - class
+                type: object
               problems:
                 description: What is wrong; at most 20 entries.
                 items:

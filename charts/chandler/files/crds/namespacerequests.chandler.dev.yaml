@@ -580,6 +580,9 @@ spec:
                           items:
                             type: string
                           type: array
+                        clustersUnknown:
+                          description: Another installation serves the class, so its clusters are not named.
+                          type: boolean
                         deletionPolicy:
                           description: What becomes of a namespace when its request is deleted.
                           enum:
