@@ -2,12 +2,7 @@
 
 use std::time::Duration;
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::Timestamp;
-use ring::{
-    rand::SystemRandom,
-    signature::{ECDSA_P384_SHA384_FIXED_SIGNING, EcdsaKeyPair},
-};
 use serde_json::{Value, json};
 
 use super::Cluster;
@@ -38,15 +33,10 @@ impl Cluster {
 
     /// The answer to a TokenRequest, signed with this issuer's own key. The API server grants no less than ten minutes.
     pub fn short_token(&self, subject: &str, audience: &str, life: Duration) -> Value {
-        let (now, random) = (Timestamp::now(), SystemRandom::new());
+        let now = Timestamp::now();
         let (issued, expires) = (now.as_second(), (now + life).as_second());
         let claims = json!({ "iss": self.url(), "sub": subject, "aud": [audience], "iat": issued, "exp": expires });
-        let signed =
-            [json!({ "alg": "ES384" }), claims].map(|it| BASE64_URL_SAFE_NO_PAD.encode(it.to_string())).join(".");
-        let der = self.pki.signing_key.serialize_der();
-        let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P384_SHA384_FIXED_SIGNING, &der, &random).expect("a P-384 key");
-        let signature = BASE64_URL_SAFE_NO_PAD.encode(key.sign(&random, signed.as_bytes()).expect("sign"));
         let expiry = Timestamp::from_second(expires).expect("a time of this era").to_string();
-        json!({ "status": { "token": format!("{signed}.{signature}"), "expirationTimestamp": expiry } })
+        json!({ "status": { "token": self.sign(&claims), "expirationTimestamp": expiry } })
     }
 }

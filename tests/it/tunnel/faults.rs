@@ -14,7 +14,8 @@ async fn a_site_comes_back_after_a_killed_relay_a_lost_link_and_a_new_leader_and
     share_db(bench, edge1).await;
 
     running.kill();
-    assert_mentions(&member_says(bench, "edge1", NOT_CONNECTED).await, &["chandler-system/chandler-relay"]);
+    assert_mentions(&member_says(bench, "edge1", "chandler-system/chandler-relay").await, &["its tunnel"]);
+    member_says(bench, "edge1", NOT_CONNECTED).await;
     assert!(exists(edge1, "Secret", "shop", "db").await);
     running.restart();
     is_served(bench, edge1, "after the kill").await;

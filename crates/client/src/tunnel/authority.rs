@@ -43,7 +43,7 @@ impl Authority {
     }
 
     pub fn generate_as(common_name: &str) -> Result<Self, rcgen::Error> {
-        let (key, mut params) = (KeyPair::generate()?, named(common_name, Vec::new())?);
+        let (key, mut params) = (new_key()?, named(common_name, Vec::new())?);
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         Ok(Self { certificate: params.self_signed(&key)?.pem(), key: key.serialize_pem() })
@@ -84,7 +84,7 @@ impl Authority {
         let key = KeyPair::try_from(key.secret_der()).or(Err(NO_KEY))?;
         let issuer = Issuer::from_ca_cert_der(&certificate, key).or(Err(NO_CERTIFICATE))?;
         let issue = || {
-            let (key, mut params) = (KeyPair::generate()?, named(name, vec![name.to_owned()])?);
+            let (key, mut params) = (new_key()?, named(name, vec![name.to_owned()])?);
             params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
             Ok::<_, rcgen::Error>((params.signed_by(&key, &issuer)?.der().clone(), key.serialize_der()))
         };
@@ -94,6 +94,11 @@ impl Authority {
         (config.session_storage, config.send_tls13_tickets) = (Arc::new(NoServerSessionStorage {}), 0);
         Ok(Arc::new(config))
     }
+}
+
+/// With rcgen's own choice, P-384, the logins after a failover would take several times the CPU.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }
 
 fn is_ca(der: &[u8]) -> bool {
