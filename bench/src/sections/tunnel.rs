@@ -7,6 +7,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::future::try_join_all;
 use serde_json::json;
 use testbed::{Fleet, NAMESPACE, Operator, RelayProcess, Route, TunnelPort, Wire, sha256};
+use tokio::net::TcpStream;
 
 use super::{Run, start_fleet};
 use crate::{
@@ -85,11 +86,18 @@ pub async fn idle(options: &Options, report: &Report) -> Result<()> {
     let edit = json!({ "spec": { "deletionBudget": 7 } });
     rig.provisioner.merge(&Kind::PLATFORM.path("", PLATFORM), &edit).await?;
     let is_back = |_, it: &serde_json::Value| it["spec"]["deletionBudget"] == 7 && is_ready(it, clusters);
-    let back = watch.until(1, options.limit(), is_back).await?;
+    let listens = async {
+        while TcpStream::connect(ports[1].address()).await.is_err() {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        anyhow::Ok(killed.elapsed().as_secs_f64())
+    };
+    let (back, listens) = tokio::try_join!(watch.until(1, options.limit(), is_back), listens)?;
     let name = format!("From a killed leader until all {clusters} tunnelled members are verified");
-    let note =
-        "with the 15 s until its Lease runs out, behind a balancer that sends every other attempt to the dead replica";
-    report.row(&name, ((back - killed).as_secs_f64(), "s"), Target::AtMost(30.0), note);
+    let note = format!(
+        "the standby had the Lease and listened after {listens:.1} s; a balancer sends every other attempt to the dead replica"
+    );
+    report.row(&name, ((back - killed).as_secs_f64(), "s"), Target::AtMost(30.0), &note);
     Ok(())
 }
 
