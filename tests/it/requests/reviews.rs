@@ -1,5 +1,7 @@
 //! `classes` and `validate`, for a team that has only its role.
 
+use std::collections::BTreeSet;
+
 use testbed::{Auth, Route};
 
 use super::*;
@@ -109,9 +111,11 @@ async fn validate_gives_a_team_the_answer_that_its_request_then_gets_and_makes_n
 
     let names = async |kind| {
         let all = bench.provisioner.list(kind, "").await;
-        all.iter().map(|it| it["metadata"]["name"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+        all.iter().map(|it| it["metadata"]["name"].as_str().unwrap().to_owned()).collect::<BTreeSet<_>>()
     };
-    assert_eq!([names(REQUEST).await, names(MANAGED).await], [["shop-cart", "shop-eu-web"]; 2]);
+    for kind in [REQUEST, MANAGED] {
+        assert_eq!(Vec::from_iter(names(kind).await), ["shop-cart", "shop-eu-web"], "{kind}");
+    }
     assert_eq!(present(&bench.provisioner, MANAGED, "", "shop-cart").await["spec"]["clusterNames"], json!(["core1"]));
 
     bench.operator.kill();
