@@ -90,8 +90,6 @@ impl Sessions {
     }
 }
 
-/// The least gives way first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Tenure {
     has_had_a_right: bool,
     began: Timestamp,
@@ -104,7 +102,8 @@ struct Tenure {
 fn displaced(all: Vec<Tenure>) -> Option<Vec<u8>> {
     let has_too_many = all.iter().filter(|it| it.is_newcomers).count() >= MAX_OF_A_PERSON;
     let is_full = all.len() >= MAX_SESSIONS;
-    all.into_iter().filter(|it| if has_too_many { it.is_newcomers } else { is_full }).min().map(|it| it.key)
+    let candidates = all.into_iter().filter(|it| if has_too_many { it.is_newcomers } else { is_full });
+    candidates.min_by_key(|it| (it.has_had_a_right && !has_too_many, it.began)).map(|it| it.key)
 }
 
 #[cfg(test)]
@@ -125,6 +124,6 @@ mod tests {
         assert_eq!(among(MAX_SESSIONS - 1, &[70], 0..9), None);
         assert_eq!(among(MAX_SESSIONS, &[70, 90], 0..0).as_deref(), Some("70"));
         assert_eq!(among(MAX_SESSIONS, &[], 0..0).as_deref(), Some("0"));
-        assert_eq!(among(MAX_SESSIONS, &[3], 20..30).as_deref(), Some("20"));
+        assert_eq!(among(MAX_SESSIONS, &[3, 25], 20..30).as_deref(), Some("20"));
     }
 }
