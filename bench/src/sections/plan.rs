@@ -41,7 +41,7 @@ pub async fn run(fleet: &Fleet, rig: &Rig, operator: &mut Operator, options: &Op
     let requests = async || rig.members[0].json("GET", "/requests", JSON, None).await?.as_f64().context("no count");
     let (before, mut times) = (requests().await?, Samples::default());
     for _ in 0..SAMPLES {
-        let mut command = tokio::process::Command::new(&options.operator);
+        let mut command = tokio::process::Command::new(std::path::absolute(&options.operator)?);
         command.args("diff --plan -f web.json -o markdown --kubeconfig viewer".split(' '));
         let started = Instant::now();
         let output = command.env_clear().current_dir(dir.path()).kill_on_drop(true).output();
