@@ -73,7 +73,13 @@ async fn assert_supplied(fleet: &Fleet, clusters: &[&Cluster]) {
 /// Waits until each cluster refuses the token that the operator has last used there. By then the operator must have
 /// gone on with others, and done nothing else but probe.
 async fn assert_renewed_unnoticed(fleet: &Fleet, clusters: &[&Cluster]) {
-    at_rest(fleet).await;
+    // As `at_rest`, but tokens are minted all the time.
+    eventually("the last write is two probes ago", async || {
+        let written = fleet.traffic.writes().last().map_or(0, |it| it.sequence);
+        let later = fleet.traffic.reads().into_iter().filter(|it| it.sequence > written && it.cluster == "core1");
+        later.filter(|it| it.path == "/api/v1/namespaces/kube-system").count() >= 2
+    })
+    .await;
     let last_token = |cluster: &Cluster| {
         let requests = fleet.traffic.requests().into_iter();
         requests.rev().find(|it| it.cluster == cluster.name).and_then(|it| it.bearer)

@@ -5,8 +5,9 @@ use testbed::{CloudFault, tar_gz};
 use super::*;
 
 fn pulling(name: &str, reference: &str, cloud: &str) -> Value {
+    let namespace = json!({ "name": name, "secretStore": { "enabled": false } });
     let source = json!({ "name": "app", "oci": reference, "auth": cloud, "namespace": name });
-    service(name, json!({ "clusterNames": ["core1"], "managedNamespaces": [{ "name": name }], "sources": [source] }))
+    service(name, json!({ "clusterNames": ["core1"], "managedNamespaces": [namespace], "sources": [source] }))
 }
 
 #[tokio::test]
