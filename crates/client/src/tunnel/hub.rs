@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::{
     io::AsyncWriteExt,
-    sync::{mpsc, oneshot, watch},
-    time::{Instant, timeout},
+    sync::{Notify, mpsc, oneshot, watch},
+    time::{Instant, timeout, timeout_at},
 };
 use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt};
 
@@ -44,6 +44,7 @@ struct Entries {
     timeout: Duration,
     authority: Mutex<Option<Fingerprint>>,
     relays: Mutex<HashMap<Fingerprint, Weak<Slot>>>,
+    admitted: Notify,
     tickets: Mutex<HashMap<Fingerprint, mpsc::Sender<Redemption>>>,
 }
 
@@ -81,6 +82,7 @@ impl Hub {
             timeout,
             authority: Mutex::default(),
             relays: Mutex::default(),
+            admitted: Notify::new(),
             tickets: Mutex::default(),
         }))
     }
@@ -110,11 +112,23 @@ impl Hub {
             fault: Mutex::default(),
         });
         relays.insert(fingerprint.clone(), Arc::downgrade(&slot));
+        self.0.admitted.notify_waiters();
         Admission(slot)
     }
 
     pub(super) fn slot(&self, fingerprint: &Fingerprint) -> Option<Arc<Slot>> {
         self.0.relays.lock().get(fingerprint)?.upgrade()
+    }
+
+    /// As `slot`, for a credential that may yet be admitted by then.
+    pub(super) async fn slot_by(&self, fingerprint: &Fingerprint, deadline: Instant) -> Option<Arc<Slot>> {
+        loop {
+            let admitted = self.0.admitted.notified();
+            if let Some(slot) = self.slot(fingerprint) {
+                return Some(slot);
+            }
+            timeout_at(deadline, admitted).await.ok()?;
+        }
     }
 
     pub fn expect(&self, ticket: &Fingerprint) -> TicketDesk {

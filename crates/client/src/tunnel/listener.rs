@@ -37,6 +37,9 @@ pub(super) const MAX_STRANGERS: usize = 256;
 const GRACE: Duration = Duration::from_secs(5);
 /// The same for one that has sent nothing. A relay's first bytes come with its connection.
 const SILENT_GRACE: Duration = Duration::from_millis(100);
+/// A new leader reads its members' Secrets while their relays dial in. For this long, one that is not known yet is kept
+/// waiting, which saves it a second login.
+pub(super) const STARTING: Duration = Duration::from_secs(10);
 /// Enough for the handshakes and the largest `Hello`.
 const STRANGERS_BYTES: usize = 96 << 10;
 /// The first byte of a TLS handshake, with which no HTTP request starts.
@@ -76,7 +79,7 @@ struct Candidate {
 /// Never returns, and dropping it closes every link. `tls` follows the CA.
 pub async fn serve(listener: TcpListener, hub: Hub, tls: watch::Receiver<Arc<ServerConfig>>) {
     let (mut logins, mut sessions) = (JoinSet::new(), JoinSet::new());
-    let mut strangers: Vec<Stranger> = Vec::new();
+    let (mut strangers, started_by) = (Vec::<Stranger>::new(), Instant::now() + STARTING);
     loop {
         strangers.retain(|it| !it.login.is_finished());
         let first_due =
@@ -89,7 +92,7 @@ pub async fn serve(listener: TcpListener, hub: Hub, tls: watch::Receiver<Arc<Ser
             accepted = listener.accept(), if first_due.is_none() => match accepted {
                 Ok((stream, _)) => {
                     let (has_spoken, tls) = (Arc::<AtomicBool>::default(), TlsAcceptor::from(tls.borrow().clone()));
-                    let login = logins.spawn(timeout(hub.timeout(), log_in(stream, has_spoken.clone(), hub.clone(), tls)));
+                    let login = logins.spawn(timeout(hub.timeout(), log_in(stream, has_spoken.clone(), hub.clone(), tls, started_by)));
                     strangers.push(Stranger { since: Instant::now(), has_spoken, login });
                 }
                 // Most likely there are no file descriptors left for the moment.
@@ -104,7 +107,13 @@ pub async fn serve(listener: TcpListener, hub: Hub, tls: watch::Receiver<Arc<Ser
     }
 }
 
-async fn log_in(stream: TcpStream, has_spoken: Arc<AtomicBool>, hub: Hub, tls: TlsAcceptor) -> Option<Box<Candidate>> {
+async fn log_in(
+    stream: TcpStream,
+    has_spoken: Arc<AtomicBool>,
+    hub: Hub,
+    tls: TlsAcceptor,
+    started_by: Instant,
+) -> Option<Box<Candidate>> {
     stream.set_nodelay(true).ok()?;
     let mut first = [0];
     stream.peek(&mut first).await.ok()?;
@@ -120,7 +129,7 @@ async fn log_in(stream: TcpStream, has_spoken: Arc<AtomicBool>, hub: Hub, tls: T
         Hello::Enrol { ticket, enrolment } => hub.redeem(&Fingerprint::of(&ticket), enrolment).await?,
         Hello::Relay { credential } => {
             let fingerprint = Fingerprint::of(&credential);
-            if let Some(slot) = hub.slot(&fingerprint) {
+            if let Some(slot) = hub.slot_by(&fingerprint, started_by).await {
                 let (server, dismissed) = (slot.server.lock().clone(), slot.candidate());
                 return Some(Box::new(Candidate { secured, allowance, fingerprint, server, dismissed }));
             }

@@ -22,7 +22,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    listener::MAX_STRANGERS,
+    listener::{MAX_STRANGERS, STARTING},
     protocol::{self, Hello},
     *,
 };
@@ -154,8 +154,21 @@ async fn a_quiet_link_outlasts_its_timeout_and_a_renewal_and_ends_with_its_admis
     assert!(echoes(&mut stream).await);
     drop(second);
     assert!(is_closed(&mut stream).await);
+    // A login is no longer kept waiting by then.
+    sleep(STARTING - 2 * silence).await;
     let refusal = operator.settings().greet(&Hello::Relay { credential: CREDENTIAL.into() }).await.err();
     assert!(matches!(refusal, Some(RelayError::Refused(Refusal::UnknownCredential))), "{refusal:?}");
+}
+
+#[tokio::test]
+async fn a_relay_that_comes_before_a_new_leader_knows_it_needs_no_second_login() {
+    let server = server().await;
+    let operator = operator(DEFAULT_TIMEOUT).await;
+    let mut secured = operator.settings().dial().await.unwrap();
+    protocol::send(&mut secured, &Hello::Relay { credential: CREDENTIAL.into() }).await.unwrap();
+    assert!(timeout(Duration::from_millis(300), secured.read_u8()).await.is_err());
+    let _admission = operator.admit(&server);
+    assert!(matches!(protocol::receive::<protocol::Answer>(&mut secured).await, Ok(protocol::Answer::Proceed { .. })));
 }
 
 #[tokio::test]
