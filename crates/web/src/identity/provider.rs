@@ -181,7 +181,7 @@ impl Provider {
         match request.request_async(&self.https).await {
             Ok(tokens) => Ok(tokens.id_token().context("the provider gave no ID token")?.to_string()),
             Err(RequestTokenError::ServerResponse(refusal)) => {
-                bail!("the provider refused the code: {}", one_line(&refusal.error().to_string(), 100))
+                bail!("the provider refused the code: {}", one_line(refusal.error().as_ref(), 100))
             }
             Err(RequestTokenError::Request(failure)) => bail!("the provider cannot be asked: {failure}"),
             // The answer may hold a token.
