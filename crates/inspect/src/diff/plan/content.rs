@@ -52,6 +52,9 @@ struct Need {
     is_upgrade: bool,
 }
 
+/// With whether the plan before has it, and whether the plan after.
+type SidedInput<'a> = (&'a Arc<RenderInput>, [bool; 2]);
+
 /// What decides a render, so that clusters which are alike share one.
 type Job = (Arc<RenderInput>, ArcIntern<Capabilities>, bool);
 
@@ -170,7 +173,7 @@ fn needs(setting: &Setting, specs: &Specs, service: &Name, sources: [Option<&Sou
         specs.snapshots[0].resource(&Owner::Service(service.clone())).and_then(|it| it.status.as_deref()?.rollout());
     let was_upgraded = rollout.is_some_and(|it| it.history.len() > 1);
 
-    let mut placed: BTreeMap<&Name, Vec<(&Arc<RenderInput>, [bool; 2])>> = BTreeMap::new();
+    let mut placed: BTreeMap<&Name, Vec<SidedInput>> = BTreeMap::new();
     for (side, plan) in sources.into_iter().enumerate() {
         for (input, clusters) in plan.into_iter().flat_map(|plan| &plan.render_inputs) {
             for cluster in clusters {
