@@ -131,7 +131,7 @@ fn every_page_is_in_the_readme_and_every_link_leads_to_a_page_and_a_heading() {
         assert!(page("README.md").contains(&format!("]({path})")), "{path} is not in the README");
     }
     let anchor = |heading: &str| {
-        heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-").replace(['`', ',', '.'], "")
+        heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-").replace(['`', ',', '.', '\''], "")
     };
     let others = ["README.md", "CHANGELOG.md", "SECURITY.md", "bench/README.md", "testbed/README.md"];
     for path in pages.iter().map(String::as_str).chain(others) {

@@ -86,11 +86,13 @@ pub struct Args {
     hosted: bool,
 
     /// With --print: give the rights to this user, such as a cloud's identity, and make no account; may be repeated
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["context", "tunnel"])]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(conflicts_with_all = ["context", "tunnel"])]
     user: Vec<String>,
 
     /// The same for a group
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["context", "tunnel"])]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(conflicts_with_all = ["context", "tunnel"])]
     group: Vec<String>,
 
     /// The cluster's API as the operator reaches it [default: as before, else the context's]

@@ -64,7 +64,8 @@ pub fn readers(noted: &[NotedCopy], live_plans: &[LivePlan]) -> impl Iterator<It
         !it.copy.has_left()
             && fleets.any(|fleet| fleet.name == it.platform && fleet.members.contains_key(&it.holder.name))
     };
-    let mut clusters: BTreeMap<_, (BTreeMap<Key, Permission>, BTreeMap<Key, Copy>)> = BTreeMap::new();
+    type Holdings = (BTreeMap<Key, Permission>, BTreeMap<Key, Copy>);
+    let mut clusters: BTreeMap<_, Holdings> = BTreeMap::new();
     for it in noted.iter().filter(|it| !is_member(it)) {
         let (grants, copies) = clusters.entry((it.platform.clone(), it.holder.name.clone())).or_default();
         if it.copy.is_values {
