@@ -104,10 +104,10 @@ async fn a_site_is_supplied_through_a_proxy_and_an_ingress_by_a_relay_that_sees_
     assert_ne!(value_of(&relays_secret(edge1).await, "credential"), credential);
     assert_eq!(running.logs().matches(CONNECTED).count(), 1, "{}", running.logs());
 
-    // And it can do without the tunnel.
+    // And it can do without the tunnel, and then has the Platform's delivery.
     user.chandler("join edge1 --context edge1 --tunnel=false").await.success();
     absent(edge1, "Deployment", NAMESPACE, "chandler-relay").await;
-    is_served(bench, edge1, "direct").await;
+    present(edge1, "ExternalSecret", "shop", "db").await;
 }
 
 #[tokio::test]
