@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 use chandler_api::Name;
 use chandler_core::{clip::one_line, object::Owner};
 use chandler_inspect::{
@@ -11,6 +11,7 @@ use chandler_inspect::{
         plan::{self, PlanOutcome, markdown},
         summary,
     },
+    live::is_forbidden,
     offline::{Input, Rejected, accept},
     text::{count, note},
 };
@@ -122,11 +123,18 @@ fn find(args: &Args) -> anyhow::Result<(Input, PlanOutcome)> {
         if args.plan {
             return plan::compare(&provisioner, &input, &args.cluster, args.prune).await;
         }
-        let mut outcome = compare(&provisioner, &input, &args.cluster, args.prune).await?;
+        let mut outcome = compare(&provisioner, &input, &args.cluster, args.prune).await.map_err(suggest_plan)?;
         outcome.changes.sort();
         Ok(PlanOutcome { outcome, ..PlanOutcome::default() })
     })?;
     Ok((input, found))
+}
+
+fn suggest_plan(error: anyhow::Error) -> anyhow::Error {
+    if is_forbidden(&error) {
+        return anyhow!("{error:#}: with only the rights of chandler-viewer, add --plan");
+    }
+    error
 }
 
 fn show(args: &Args, format: Format, input: &Input, found: &PlanOutcome) -> anyhow::Result<()> {

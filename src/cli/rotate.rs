@@ -73,6 +73,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             !sources.is_empty(),
             "no entry of secrets or distribute is for {named}: check the namespace and the name"
         );
+        if args.leaked {
+            check_leak(&provisioner, &plans, &sources).await?;
+        }
         for (source, generated) in &sources {
             let secret = SourceSecret { provisioner: &provisioner, key: source };
             let staged = plans.iter().flat_map(|plan| plan.staged_copies());
@@ -88,6 +91,19 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         note(format!("`chandler who-can-read {}/{}` shows which members have it", named.namespace, named.name));
         Ok(())
     })
+}
+
+async fn check_leak(provisioner: &ProvisionerClient, plans: &[Arc<Plan>], sources: &Sources) -> anyhow::Result<()> {
+    let mut renewed = BTreeMap::new();
+    for (source, generated) in sources {
+        let is_renewed =
+            generated.is_some() && provisioner.get(source).await?.is_none_or(|it| GenerationMarks::read(&it).is_some());
+        renewed.insert(source.clone(), is_renewed);
+    }
+    for plan in plans {
+        provisioner.check_leak(plan, &renewed).await?;
+    }
+    Ok(())
 }
 
 /// A source Secret of that name comes first. Otherwise it is an entry, whose source may differ by cluster.

@@ -96,9 +96,14 @@ async fn a_generated_former_source_is_gone_back_to_and_a_leak_is_heard_across_an
     rollout(&bench, 0, "undo secret/shop/db").await;
     have(&bench, [&first; 3]).await;
 
+    // The members would get the value of their present source, and not a new one.
+    assert_mentions(&command(&bench, "rotate shop/first --leaked").await.stderr, &["shop/next", "correct the source"]);
+    assert_eq!(value(&bench, "first").await, first);
+    set_password(&bench, "next", "right").await;
+    have(&bench, [&first, &first, "right"]).await;
     command(&bench, "rotate shop/first --leaked").await.success();
-    have(&bench, ["wrong"; 3]).await;
-    kept(&bench, &["wrong"]).await;
+    have(&bench, ["right"; 3]).await;
+    kept(&bench, &["right"]).await;
 
     // The operator first sees this source with its mark.
     bench.operator.kill();

@@ -65,6 +65,10 @@ async fn a_wrong_value_halts_at_the_canary_and_is_undone_and_the_right_one_reach
     have(&bench, ["one"; 3]).await;
     comes_up(bench.edge1(), 2, true).await;
     unready(&bench, "ManagedNamespace", "shop", "RolledBack").await;
+    let refused = command(&bench, "rotate shop/db --leaked").await;
+    assert_mentions(&refused.stderr, &["has failed or been undone", "correct the source first"]);
+    let source = present(&bench.provisioner, "Secret", "shop", "db").await;
+    assert!(!refused.status.success() && source["metadata"]["annotations"]["chandler.dev/leaked"].is_null());
     assert_mentions(&rollout(&bench, 0, "history secret/shop/db").await, &["withdrawn", "current, complete"]);
     assert_mentions(&rollout(&bench, 2, "history secret/shop/db --diff").await, &["never shown"]);
 
@@ -92,6 +96,21 @@ async fn a_wrong_value_halts_at_the_canary_and_is_undone_and_the_right_one_reach
         changes_until_next_probe(&bench, &["core1"]).await.iter().map(|it| &it.path).collect::<Vec<_>>(),
         [""; 0]
     );
+
+    // A leak skips the stages, and its workloads' health still counts.
+    bench.operator.kill();
+    set_password(&bench, "db", "three").await;
+    command(&bench, "rotate shop/db --leaked").await.success();
+    bench.operator.restart();
+    have(&bench, ["three"; 3]).await;
+    tokio::join!(comes_up(bench.core1(), 2, false), comes_up(bench.core2(), 2, true), comes_up(bench.edge1(), 4, true));
+    let said = rollout(&bench, 1, "status secret/shop/db --watch").await;
+    assert_mentions(&said, &["secret/shop/db: Halted", "core1: Deployment/shop/api"]);
+    unready(&bench, "ManagedNamespace", "shop", "RolloutHalted").await;
+    kept(&bench, &["three"]).await;
+    comes_up(bench.core1(), 2, true).await;
+    reaches(&bench, "Complete").await;
+    ready(&bench, "ManagedNamespace", "shop").await;
 }
 
 #[tokio::test]

@@ -1,7 +1,11 @@
 //! The stored rotations, for the commands that compare a staged copy with what it is to have.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
+use anyhow::{Context, bail};
 use chandler_core::{
     ledger::rollout::{FleetHealth, Rotation, StoredRotation},
     object::{Key, SigningKey},
@@ -62,6 +66,29 @@ impl ProvisionerClient {
         let found =
             origins.filter(|(source, it)| source == named || it.upstream().is_some_and(|it| it.secret() == named));
         Ok(found.map(|(source, _)| source).collect())
+    }
+
+    /// Fails if a leak of these sources would send out a value that has failed or been undone.
+    /// Each source comes with whether it is about to get new values.
+    pub async fn check_leak(&self, plan: &Plan, sources: &BTreeMap<Key, bool>) -> anyhow::Result<()> {
+        for (copy, rotation) in self.rotations(plan).await? {
+            let mut leaked = rotation.sources();
+            leaked.retain(|source| sources.contains_key(source));
+            if leaked.is_empty() || rotation.rejected().is_empty() {
+                continue;
+            }
+            let location = SigningKey::location(&self.operator_namespace);
+            let signing_key = self.get(&location).await?.and_then(|it| SigningKey::read(&it));
+            let signing_key = signing_key.with_context(|| format!("{location} holds no key: restore it"))?;
+            let unchanged: Vec<_> = leaked.iter().filter(|source| !sources[*source]).cloned().collect();
+            let offers = rotation.presumed_offers(&copy.key, &self.source_secrets(unchanged, &signing_key).await?);
+            if let Some(source) = leaked.iter().find_map(|it| rotation.rejected_by_leak(it, &offers)) {
+                let subject = format!("secret/{}/{}", copy.key.namespace, copy.key.name);
+                let cause = format!("the value of {source} has failed or been undone in the rollout of {subject}");
+                bail!("{cause}, and every member would get it, so nothing was written: correct the source first");
+            }
+        }
+        Ok(())
     }
 
     /// A source stands for itself where the operator has stored no version of it, and it replaces no other.

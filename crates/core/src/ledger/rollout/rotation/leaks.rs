@@ -6,9 +6,9 @@ use chandler_api::{Name, Reason, keys};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Offered, Offers, Rotation, RotationInputs,
+    Offer, Offered, Offers, Rotation, RotationInputs,
     offers::offered,
-    versions::{Values, Wishes, source_key},
+    versions::{Values, Wishes, source_key, source_name},
 };
 use crate::{
     object::{Digest, Key, Problem},
@@ -113,8 +113,8 @@ impl Rotation {
         [named.collect(), offered(&offers.former).filter(declares).collect()]
     }
 
-    /// The rollout of a source that has not leaked goes on as it was.
-    pub(super) fn take_leaks(&mut self, inputs: &RotationInputs, wishes: &Wishes) {
+    /// The rollout of a source that has not leaked goes on as it was. Returns whether any has.
+    pub(super) fn take_leaks(&mut self, inputs: &RotationInputs, wishes: &Wishes) -> bool {
         let [named, former] = self.new_leaks(inputs.offers);
         for (source, offer) in &former {
             // Nobody renews a source that is no longer used, so what it holds has leaked unless it is new.
@@ -129,6 +129,35 @@ impl Rotation {
             self.bar(source, offer);
             self.replace(source, offer, inputs, wishes);
         }
+        !(named.is_empty() && former.is_empty())
+    }
+
+    fn complete_value(&self, source: &Name) -> Option<Digest> {
+        self.versions.get(&self.rollout.complete?)?.values.get(source).copied()
+    }
+
+    /// By source, the newest values that have failed or been undone.
+    pub fn rejected(&self) -> BTreeMap<Name, Digest> {
+        let rollout = &self.rollout;
+        let wanted = rollout.wanted.and_then(|id| self.versions.get(&id));
+        let mut values = wanted.map(|it| it.values.clone()).unwrap_or_default();
+        let is_stopped = rollout.reversal.is_some() || rollout.failed().next().is_some();
+        let has_failed = self.is_level() && values.len() == 1 && self.failed_unstaged().next().is_some();
+        values.retain(|source, value| has_failed || (is_stopped && self.complete_value(source) != Some(*value)));
+        values
+    }
+
+    /// The source whose rejected value would go out at once if `leaked` were declared leaked now.
+    /// `offers` lacks a source that is about to get new values.
+    pub fn rejected_by_leak(&self, leaked: &Key, offers: &Offers) -> Option<Key> {
+        let (name, rejected) = (source_name(leaked), self.rejected());
+        if self.sources.get(&name)?.is_unnamed {
+            // Its members would get the value of the source that they name.
+            self.complete_value(&name)?;
+            return rejected.keys().find(|it| self.complete_value(it).is_none()).map(|it| source_key(it));
+        }
+        let offered = offers.named.get(leaked).and_then(Offer::value)?;
+        (rejected.get(&name) == Some(&offered.value)).then(|| leaked.clone())
     }
 
     /// A value that a key still has is none of the earlier ones, as a user name that stays.

@@ -9,6 +9,7 @@ mod location;
 mod observe;
 mod offers;
 mod status;
+mod unstaged;
 mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,7 +18,10 @@ use chandler_api::{Indexes, Name, Reason};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{RolloutControls, RolloutInputs, RolloutState, RolloutSummary, SpecRevision, state::ClusterRollout};
+use super::{
+    RolloutControls, RolloutInputs, RolloutState, RolloutSummary, SpecRevision, Standing, health::ClusterHealth,
+    progress::ClusterProgress, state::ClusterRollout,
+};
 use crate::{
     ledger::Reports,
     object::{Digest, Key, Owner, Problem},
@@ -50,9 +54,12 @@ pub struct Rotation {
     owners: BTreeSet<Owner>,
     /// The members that are to have the copy.
     members: Indexes,
-    /// Those of them that have not been seen with another value since the last leak.
+    /// Those of them that have not been seen healthy with another value since the last leak.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     exposed: BTreeSet<Name>,
+    /// The members that have got their version outside the stages, and are not healthy with it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    unhealthy: BTreeMap<Name, ClusterProgress>,
     /// The values of single keys that were declared leaked, whichever source or key had them. The newest is last.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     leaked_keys: Vec<Digest>,
@@ -105,7 +112,7 @@ impl Rotation {
         }
         let wishes = versions::wishes(&inputs);
         self.forget_refused(offers);
-        self.take_leaks(&inputs, &wishes);
+        let has_leaked = self.take_leaks(&inputs, &wishes);
         let revision = self.take_values(&inputs, &wishes);
         self.forget_unnamed(&inputs);
         let newest = revision.and_then(|id| self.versions.get(&id)).map(|it| &it.values);
@@ -131,8 +138,13 @@ impl Rotation {
         if !inputs.is_asked && self.is_over(&inputs) && !self.rollout.paused && self.barred(offers).is_none() {
             return self.end();
         }
+        let is_outdated =
+            has_leaked || (self.rollout.wanted, self.rollout.complete) != (stored.wanted, stored.complete);
+        let is_news = self.judge_unstaged(&inputs, is_outdated);
         self.qualify(&mut summary, &inputs);
-        summary.standing = summary.standing.filter(|it| *it == stored);
+        let has_failure = stored.has_failure || self.failed_unstaged().next().is_some();
+        let standing = summary.standing.filter(|it| *it == stored && !is_news);
+        summary.standing = standing.map(|it| Standing { has_failure, ..it });
         summary.unfinished_since = self.unfinished_since();
         (self, summary)
     }
@@ -160,9 +172,12 @@ impl Rotation {
             }
         }
         let others: Vec<_> = self.unconfirmed.extract_if(.., |it| observed.has_other.contains(it)).collect();
-        for awaited in [&mut self.unconfirmed, &mut self.exposed] {
-            awaited.retain(|it| members.contains_key(it) && !observed.written.contains(it));
-        }
+        self.unconfirmed.retain(|it| members.contains_key(it) && !observed.written.contains(it));
+        // Until its new Pods are healthy, a workload may keep its old ones.
+        self.exposed.retain(|it| {
+            let is_well = |health: &ClusterHealth| matches!(health, ClusterHealth::Healthy | ClusterHealth::Absent(_));
+            members.get(it).is_some_and(|view| !(observed.written.contains(it) && is_well(&view.health)))
+        });
         let rollout = &mut self.rollout;
         let is_only_behind = |member| rollout.is_proved() && rollout.revision_of(member) != rollout.target();
         // An undo stands, so there the member waits for the next value.
@@ -243,7 +258,6 @@ impl Rotation {
         let Some(wanted) = rollout.wanted else { return Pins { is_known: true, ..Pins::default() } };
         let stages = if let RolloutStrategy::Staged(stages) = strategy { &stages.all[..] } else { &[] };
         let soak = stages.iter().map(|stage| stage.soak.unsigned_abs()).max().unwrap_or_default();
-        let is_first = rollout.history.len() == 1 && rollout.complete.is_some();
         let is_released = !leaks.is_empty() && offers.named.len() == 1;
         let content = |version: &Version| Digest::of(version.values.values().map(|it| it.bytes()));
         let contents: BTreeMap<_, _> = self.versions.iter().map(|(id, version)| (id, content(version))).collect();
@@ -254,7 +268,8 @@ impl Rotation {
                 content: contents.get(&version).copied().unwrap_or_default(),
                 is_guarded: is_unconfirmed && !is_released,
                 is_held: revision.is_none() && !is_released,
-                soak: (revision == rollout.target() && !is_first && !rollout.is_settled()).then_some(soak),
+                soak: (!self.exposed.is_empty() || (revision == rollout.target() && !rollout.is_settled()))
+                    .then_some(soak),
             }
         };
         let others = rollout.clusters.iter().filter(|(_, it)| it.revision != rollout.complete).map(|(name, _)| name);

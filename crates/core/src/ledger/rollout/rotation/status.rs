@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Has this problem stand for the rotation.
-fn stop(summary: &mut RolloutSummary, phase: RolloutPhase, problem: Problem) {
+pub(super) fn stop(summary: &mut RolloutSummary, phase: RolloutPhase, problem: Problem) {
     (summary.status.phase, summary.status.message) = (phase, problem.message.clone());
     summary.problems = vec![problem];
 }
@@ -22,7 +22,9 @@ impl Rotation {
     pub(super) fn qualify(&self, summary: &mut RolloutSummary, inputs: &RotationInputs) {
         summary.status.history = history(&self.rollout);
         summary.status.ignored = inputs.observed.unused.iter().take(MAX_PROBLEMS).cloned().collect();
+        let is_delivered = summary.status.phase == RolloutPhase::Complete;
         self.name_lagging(summary, inputs.observed);
+        self.name_unhealthy(summary, inputs, is_delivered);
         let awaited = self.lifted_by.filter(|_| self.rollout.reversal.is_none() && !self.is_level());
         if let Some(promotion) = awaited {
             let cause = "the provisioner was restored, so a source may be older than what members have, or leaked";
@@ -57,11 +59,17 @@ impl Rotation {
                 .clone_into(&mut status.message);
             return summary.problems.clear();
         };
+        let is_absent = |view: &ClusterView| matches!(view.health, ClusterHealth::Absent(_));
         if status.phase == RolloutPhase::Complete && !newest.complete {
-            let mut lagging = members.iter().filter(|(_, it)| it.health != ClusterHealth::Healthy);
-            let first = lagging.next().map(|(name, it)| format!(" ({name}: {})", it.health.describe()));
+            let lagging = members.iter().filter(|(_, it)| it.health != ClusterHealth::Healthy);
+            let lagging = lagging.min_by_key(|(_, view)| is_absent(view));
+            let first = lagging.map(|(name, it)| format!(" ({name}: {})", it.health.describe()));
             status.phase = RolloutPhase::Progressing;
             status.message = format!("it is being delivered{}", first.unwrap_or_default());
+            // The owner has the cause of an absence already.
+            if lagging.is_some_and(|(_, view)| !is_absent(view)) {
+                summary.problems.push(Problem::new(Reason::RollingOut, &status.message));
+            }
         }
         let is_stuck = |view: &ClusterView| view.health == ClusterHealth::Absent(SkipReason::Undeliverable);
         let stuck = members.iter().find(|(_, view)| is_stuck(view));
@@ -69,7 +77,6 @@ impl Rotation {
             let cause = "that version has no value for it, or its entry cannot be delivered";
             status.message = format!("the undo does not reach {name}, since {cause}: see the owner's status");
         }
-        let is_absent = |view: &ClusterView| matches!(view.health, ClusterHealth::Absent(_));
         let exposed = self.exposed.iter().filter_map(|name| members.get_key_value(name));
         let Some((name, view)) = exposed.min_by_key(|(_, view)| !is_absent(view)) else { return };
         let message = format!("{name} may still use the leaked value: {}", view.health.describe());

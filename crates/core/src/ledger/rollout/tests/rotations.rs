@@ -154,6 +154,68 @@ fn offer(secret: &mut Secret, world: &mut World, sources: &[(&str, Option<u8>)],
     secret.step_with(world, &offers, has_other)
 }
 
+#[test]
+fn a_value_that_skips_the_stages_is_complete_only_once_it_is_healthy_and_is_never_rolled_back() {
+    for case in ["first", "no stages", "leak", "leak of one source", "leak while away"] {
+        let (mut world, mut secret) = begin("Rollback");
+        let offers = |number, mark| {
+            let other = (case == "leak of one source").then(|| (source("a"), value(9, None)));
+            named(other.into_iter().chain([(source("db"), value(number, mark))]))
+        };
+        let settle = |secret: &mut Secret, world: &mut World, offers: &Offers| {
+            (0..4).map(|_| secret.step_with(world, offers, &[])).collect::<Vec<_>>().pop().unwrap()
+        };
+        if case != "first" {
+            assert_eq!(
+                settle(&mut secret, &mut world, &offers(1, None)).status.phase,
+                RolloutPhase::Complete,
+                "{case}"
+            );
+        }
+        let new = offers(2, case.starts_with("leak").then(|| revision(7)));
+        if case == "no stages" {
+            world.strategy = RolloutStrategy::AtOnce;
+        } else if case == "leak while away" {
+            world.set("cluster-2", OFFLINE);
+            settle(&mut secret, &mut world, &new);
+        }
+        world.set("cluster-2", ClusterHealth::Unready("CrashLoopBackOff".to_owned()));
+        for phases in [&[RolloutPhase::Progressing, RolloutPhase::Waiting][..], &[RolloutPhase::Halted][..]] {
+            let RolloutSummary { status, problems, .. } = settle(&mut secret, &mut world, &new);
+            assert!(phases.contains(&status.phase) && !problems.is_empty(), "{case}: {status:?}");
+            assert!(status.message.contains("CrashLoopBackOff"), "{case}: {status:?}");
+            assert!(status.stages.last().is_none_or(|it| it.healthy_clusters == 0 && !it.passed), "{case}: {status:?}");
+            let pins = secret.rotation.pins(&new, &world.strategy, &BTreeMap::new(), &Name::default());
+            assert!(pins.of(&"cluster-2".into()).unwrap().soak.is_some(), "{case}: no workload is looked at");
+            assert_eq!(secret.given(&world, "cluster-2", &source("db")), stored(revision(2)), "{case}");
+            world.now += SignedDuration::from_mins(10);
+        }
+        world.set("cluster-2", ClusterHealth::Healthy);
+        let RolloutSummary { status, problems, .. } = settle(&mut secret, &mut world, &new);
+        assert!(status.phase == RolloutPhase::Complete && problems.is_empty(), "{case}: {status:?}");
+    }
+}
+
+#[test]
+fn a_leak_is_refused_only_while_it_would_send_out_a_value_that_has_failed_or_been_undone() {
+    let (mut world, mut secret) = begin("Halt");
+    let is_refused = |secret: &Secret, number: Option<u8>| {
+        let offers = named(number.map(|it| (source("db"), value(it, None))));
+        secret.rotation.rejected_by_leak(&source("db"), &offers).is_some()
+    };
+    for value in [1, 2] {
+        offer(&mut secret, &mut world, &[("db", Some(value))], &[]);
+        assert!(!is_refused(&secret, Some(value)));
+    }
+    world.set("cluster-0", ClusterHealth::Failed(String::new()));
+    for phase in [RolloutPhase::Halted, RolloutPhase::RolledBack] {
+        assert_eq!(offer(&mut secret, &mut world, &[("db", Some(2))], &[]).status.phase, phase);
+        // As it is, corrected, and about to be generated anew.
+        assert_eq!([Some(2), Some(3), None].map(|it| is_refused(&secret, it)), [true, false, false]);
+        world.controls.undo = Some(revision(1).to_string().into());
+    }
+}
+
 /// Whether the canary and the last member may have their copies replaced.
 fn may_be_written(secret: &Secret, world: &World) -> [bool; 2] {
     let pins = secret.rotation.pins(&Offers::default(), &world.strategy, &BTreeMap::new(), &Name::default());
