@@ -48,6 +48,7 @@ jobs:
       - name: .ci/run
         env:
           TARGETS: ${{ matrix.targets }}
+          CHANDLER_NGINX_VERSION: 1.24.0
           CHANDLER_UPSTREAM_CRDS: ${{ runner.temp }}/upstream/crds
           CHANDLER_UPSTREAM_MANIFESTS: ${{ runner.temp }}/upstream/manifests
         run: |

@@ -84,7 +84,7 @@ impl Tool {
             Self::Go => "1.26.3".into(),
             Self::Registry => "2.8.2".into(),
             Self::Cosign => "3.0.4".into(),
-            Self::Nginx => "1.22.1".into(),
+            Self::Nginx => chosen("CHANDLER_NGINX_VERSION", "1.22.1"),
             Self::Tinyproxy => "1.11.1".into(),
             Self::Aws => "2.36.47".into(),
         }

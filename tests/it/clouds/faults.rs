@@ -74,6 +74,19 @@ async fn a_member_whose_tokens_run_out_says_why_loses_nothing_and_comes_back() {
     present(bench.edge1(), "SecretStore", "shop", "default").await;
     assert_eq!(read_status(&store, "web", "database").await, 200);
 
+    let wrong_audience = json!({ "error": "invalid_client", "error_codes": [700212] }).to_string();
+    for (fault, reason, word) in [
+        (Refuse(403, aws_error("AccessDenied")), "Forbidden", "trust policy"),
+        (Refuse(400, aws_error("ExpiredToken")), "Unauthorized", "has expired"),
+        (Skewed(403, aws_error("SignatureDoesNotMatch")), "Unauthorized", "set the clock"),
+    ] {
+        clouds.heal();
+        clouds.fail("aws token", fault);
+        clouds.fail("azure token", Refuse(401, wrong_audience.clone()));
+        complains(&bench, "core1", reason, &[word]).await;
+    }
+    complains(&bench, "edge1", "Unauthorized", &["audience"]).await;
+
     clouds.heal();
     ready(&bench, "ManagedNamespace", "shop").await;
     ready(&bench, "Platform", "acme").await;

@@ -19,10 +19,14 @@ async fn members_that_are_lost_or_back_together_are_one_message_across_a_kill_an
     assert_mentions(&follow_advice(&watched, &lost).await.stdout, &["Unreachable"]);
 
     // The new leader finds all three down, and tells only of the third.
-    let mut kubeconfig = watched.edge1().kubeconfig(Route::Proxied, Auth::AdminToken).objects().remove(0);
-    kubeconfig["current-context"] = HOSTILE.into();
-    watched.store_kubeconfig("edge1", &kubeconfig.to_string()).await;
-    assert_has(&watched.next(1).await[0], json!({ "summary": "edge1 is lost", "clusters": ["edge1"] }));
+    let clusters = present(&watched.provisioner, "Platform", "", "acme").await["spec"]["clusters"].take();
+    let mut mistaken = clusters.clone();
+    let edge1 = mistaken.as_array_mut().unwrap().iter_mut().find(|it| it["name"] == "edge1").unwrap();
+    edge1["kubeconfigSecretRef"] = json!({ "name": "edge1-kubeconfig", "context": HOSTILE });
+    watched.provisioner.patch("Platform", "", "acme", json!({ "spec": { "clusters": mistaken } })).await;
+    let lost = watched.next(1).await.remove(0);
+    assert_has(&lost, json!({ "summary": "edge1 is lost", "clusters": ["edge1"] }));
+    assert_mentions(&lost.to_string(), &["<!channel>"]);
 
     let heal = async |fleet: &Fleet| {
         fleet.core1().proxy.heal().await;
@@ -30,7 +34,7 @@ async fn members_that_are_lost_or_back_together_are_one_message_across_a_kill_an
     };
     let back = watched.across_a_kill_and_a_failover("MemberBack", heal).await;
     assert_has(&back, json!({ "summary": "2 members are back", "clusters": ["core1", "core2"] }));
-    watched.store_kubeconfigs().await;
+    watched.provisioner.patch("Platform", "", "acme", json!({ "spec": { "clusters": clusters } })).await;
     assert_has(&watched.next(1).await[0], json!({ "summary": "edge1 is back" }));
 }
 

@@ -74,6 +74,7 @@ async fn take_through_every_step(mut watched: Watched, of: Value, namespace: &st
     let rolled_back = watched.across_a_kill_and_a_failover("RolledBack", roll_back).await;
     assert_has(&rolled_back, of);
     assert_has(&rolled_back, json!({ "clusters": ["edge1"] }));
+    assert_mentions(&rolled_back.to_string(), &["<!channel>"]);
     nothing_is_repeated(&mut watched).await;
 }
 

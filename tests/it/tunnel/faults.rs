@@ -45,6 +45,7 @@ async fn a_stolen_credential_reads_nothing_and_displaces_nobody_and_a_wrong_ca_i
     let mut running = join(&user, edge1, "", |secret| relay(secret, address_of(edge1))).await;
     user.chandler("join core1 --context core1").await.success();
     share_db(bench, edge1).await;
+    let first_copy = uid_of_copy(edge1).await;
     let secret = relays_secret(edge1).await;
     for cluster in [&bench.provisioner, edge1] {
         assert_eq!(read_status(&cluster.client_with(&value_of(&secret, "credential")), "shop", "db").await, 401);
@@ -84,6 +85,7 @@ async fn a_stolen_credential_reads_nothing_and_displaces_nobody_and_a_wrong_ca_i
     assert_eq!(present(&bench.provisioner, "Secret", NAMESPACE, "chandler-tunnel-ca").await["data"], authority["data"]);
     running.restart();
     is_served(bench, edge1, "its own relay again").await;
+    assert_eq!(uid_of_copy(edge1).await, first_copy);
 
     // A CA that is given takes the place of the operator's, for the relays that are told of it.
     let (key, mut params) = (rcgen::KeyPair::generate().unwrap(), rcgen::CertificateParams::default());

@@ -78,6 +78,11 @@ async fn share_db(fleet: &Fleet, cluster: &Cluster) {
     is_served(fleet, cluster, "first").await;
 }
 
+/// It changes if the copy is ever pruned.
+async fn uid_of_copy(cluster: &Cluster) -> Value {
+    present(cluster, "Secret", "shop", "db").await["metadata"]["uid"].take()
+}
+
 /// Waits until the member's message has these words.
 async fn member_says(fleet: &Fleet, name: &str, words: &str) -> String {
     eventually(&format!("{name} says {words:?}"), async || {

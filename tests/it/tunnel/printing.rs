@@ -67,7 +67,7 @@ async fn a_printed_ticket_enrols_one_site_once_and_in_time() {
     assert_eq!(ready(bench, "WorkloadCluster", "acme.edge1").await["status"]["tunnel"], true);
     share_db(bench, edge1).await;
 
-    let enrolled = stored(bench, "edge1").await;
+    let (enrolled, first_copy) = (stored(bench, "edge1").await, uid_of_copy(edge1).await);
     core2.apply(&manifests).await;
     is_refused(core2, &["this ticket has been used", "chandler leave"]).await;
     assert!(relays_secret(core2).await["data"]["credential"].is_null());
@@ -85,6 +85,7 @@ async fn a_printed_ticket_enrols_one_site_once_and_in_time() {
     edge1.apply(again).await;
     assert_eq!(relays_secret(edge1).await["data"]["credential"], secret["data"]["credential"]);
     is_served(bench, edge1, "after all that").await;
+    assert_eq!(uid_of_copy(edge1).await, first_copy);
 
     // A new ticket ends the old credential once it is redeemed.
     edge1.apply(print("--replace").await).await;
