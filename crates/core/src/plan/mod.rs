@@ -57,6 +57,7 @@ pub use fleet::{Fleet, StoreServer};
 pub use merge::{Merged, merge};
 pub use namespace::copy::SecretCopy;
 pub(crate) use namespace::copy::{TOKEN_TYPES, is_secret_key};
+pub(crate) use namespace::grants::covers;
 pub use namespace::implied_access::{ImpliedAccess, Narrowing};
 pub use namespace::objects::NO_SECRET;
 pub use namespace::restrictions::{ClassPlacement, KeptDeclared, Restrictions};

@@ -70,7 +70,7 @@ pub use ownership::{OwnershipCheck, how_to_hand_over, shield};
 pub use progress::{OwnerProgress, SyncReport, TokenSummary};
 pub use queue::{Priority, doubling};
 pub use reconciler::Reconciler;
-pub use revocations::revocations;
+pub use revocations::{revocations, widened};
 pub use rules::{ANY_NAMESPACE, PredictedChange, PredictedStep, Prediction};
 pub use schedule::renewal_time;
 pub use staged::StagedProgress;

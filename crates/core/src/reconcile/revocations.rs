@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use super::{DesiredState, Observation, Op, Priority, Reconciler, builtin_kinds};
 use crate::{
     object::{Key, Live, Served, SigningKey},
-    plan::{ClaimGroup, Plan, Target},
+    plan::{Accounts, Body, ClaimGroup, Plan, Target, covers},
 };
 
 /// What the provisioner's worker would do first to these `objects`. Nothing is said of any other.
@@ -47,4 +47,15 @@ pub fn revocations(
         reconciler.observe(kind, Observation::InitDone);
     }
     std::iter::from_fn(|| reconciler.next_op_within(now, Priority::Revocation)).collect()
+}
+
+/// The namespaces in which the plan lets an account read more than its record says.
+pub fn widened<'a>(plan: &'a Plan, accounts: &Accounts) -> BTreeSet<&'a Name> {
+    let claims = plan.units.values().flat_map(|unit| unit.provisioner.iter());
+    let growing = claims.filter(|(key, claim)| {
+        let Body::Account(_, grant) = &claim.body else { return false };
+        let record = accounts.get(&key.namespace, &key.name).and_then(|it| it.record.as_ref());
+        record.is_some_and(|it| !covers(it.grants.get(&claim.owner), grant))
+    });
+    growing.map(|(key, _)| &key.namespace).collect()
 }

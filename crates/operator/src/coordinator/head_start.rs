@@ -20,7 +20,7 @@ use chandler_core::{
     decide::{Decision, PlanInputs, SourceContent},
     object::{Key, Kind, Live, Served},
     plan::{Account, Accounts, Plan, Planner},
-    reconcile::{Done, revocations},
+    reconcile::{Done, revocations, widened},
 };
 use futures::{
     StreamExt,
@@ -105,6 +105,9 @@ impl Coordinator {
         }
         objects.append(&mut known);
         let plan = self.plan_apart(&decision, seen, &mut planner, &accounts);
+        // Discovery has not been heard yet, and no later edit is, so wider access could not be taken back.
+        let widened = widened(&plan, &accounts);
+        objects.retain(|key, _| !widened.contains(&key.namespace));
 
         let writer =
             Writer { client: client.clone(), mode: Mode::Write(shared.minter.clone()), side: Side::Provisioner };

@@ -129,6 +129,8 @@ pub async fn run(shared: Arc<Shared>, name: Name) {
         name,
     };
     coordinator.await_accounts().await;
+    coordinator.rollouts.start_clock();
+    coordinator.rotations.start_clock();
     loop {
         changed.mark_unchanged();
         minor_change.mark_unchanged();

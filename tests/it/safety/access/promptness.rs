@@ -60,9 +60,11 @@ async fn after_a_restart_a_revocation_lands_while_the_list_of_accounts_hangs() {
     for (name, spec) in [("shop", &both), ("frozen", &both), ("lab", &one), ("same", &both)] {
         supply(&bench, namespace(name, spec.clone())).await;
     }
+    supply(&bench, namespace("grown", json!({ "secretStore": { "access": "Declared" } }))).await;
     let client = store_client(bench.core2(), "shop", "default").await;
     assert_eq!(read_status(&client, "shop", "any").await, 404);
     bench.operator.terminate().await;
+    bench.edit("ManagedNamespace", "grown", json!({ "secretStore": { "access": "Namespace" } })).await;
 
     // Without their accounts, `frozen` would seem to grant nothing, and someone else's account in `lab` would be bound.
     bench.edit("ManagedNamespace", "frozen", json!({ "suspend": true })).await;
@@ -77,11 +79,14 @@ async fn after_a_restart_a_revocation_lands_while_the_list_of_accounts_hangs() {
     cut_off(&client, "shop", "any").await;
     assert!(bench.traffic.reads().iter().all(|it| !lists_accounts(it) || it.status.is_none()));
     reads_only(bench.core1(), "shop", &["any"], &["any"]).await;
+    let widens = |it: &Request| it.path.contains("/namespaces/grown/");
+    assert!(!bench.traffic.writes().iter().any(widens));
 
     bench.provisioner.proxy.heal().await;
+    reads_only(bench.core1(), "grown", &["any"], &["any"]).await;
     absent(&bench.provisioner, "ServiceAccount", "shop", "eso-reader-core2").await;
     ready(&bench, "ManagedNamespace", "shop").await;
     let mut to_rbac = bench.traffic.writes();
-    to_rbac.retain(|it| it.path.starts_with("/apis/rbac.authorization.k8s.io/"));
+    to_rbac.retain(|it| it.path.starts_with("/apis/rbac.authorization.k8s.io/") && !widens(it));
     assert!(to_rbac.len() == 1 && to_rbac[0].path.contains("/namespaces/shop/rolebindings/"), "{to_rbac:#?}");
 }

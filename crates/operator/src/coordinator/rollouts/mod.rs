@@ -54,6 +54,11 @@ impl Rollouts {
         Self { context, platform: platform.clone(), found: None, known, trackers }
     }
 
+    /// No timeout counts the time before this, in which no worker could run.
+    pub fn start_clock(&mut self) {
+        self.context.started = Timestamp::now();
+    }
+
     /// Has every state read again, since the provisioner was restored.
     pub fn forget(&mut self) {
         (self.found, self.known.tracked, self.trackers) = Default::default();

@@ -70,6 +70,11 @@ impl Rotations {
         }
     }
 
+    /// No timeout counts the time before this, in which no worker could run.
+    pub fn start_clock(&mut self) {
+        self.started = Timestamp::now();
+    }
+
     /// Takes the rotations that a list has found. They are listed again only after a restore of the provisioner.
     pub fn adopt(&mut self, found: Vec<StoredRotation>) {
         let trackers = self.trackers.get_or_insert_default();
