@@ -8,12 +8,15 @@ fn aws_error(code: &str) -> String {
     format!("<ErrorResponse><Error><Code>{code}</Code><Message>token-of-the-pod</Message></Error></ErrorResponse>")
 }
 
+fn wrong_audience() -> String {
+    json!({ "error": "invalid_client", "error_codes": [700212] }).to_string()
+}
+
 #[tokio::test]
 async fn each_refusal_names_its_remedy_and_stays_with_its_member_and_one_token_serves_an_identity() {
     let (fleet, clouds) = (Fleet::lease().await, Clouds::start(HOUR).await);
     clouds.manage(fleet.core1()).await;
     clouds.list("closed", &fleet.core2().proxy.url(), fleet.core2().ca_pem());
-    let entra = |code: u32| json!({ "error": "invalid_client", "error_codes": [code] }).to_string();
     let mut members = vec![("core1", gke("core1"))];
     let mut expected = Vec::new();
     for (name, fault, reason, words) in [
@@ -31,7 +34,7 @@ async fn each_refusal_names_its_remedy_and_stays_with_its_member_and_one_token_s
     }
     let mut untrusted = aks("untrusted");
     untrusted["azure"]["clientID"] = "untrusted".into();
-    clouds.fail("azure token untrusted", Refuse(401, entra(700212)));
+    clouds.fail("azure token untrusted", Refuse(401, wrong_audience()));
     clouds.fail("gcp describe hidden", Refuse(403, String::new()));
     let foreign = json!({ "aws": { "cluster": "arn:aws:eks:eu-west-1:444455556666:cluster/closed" } });
     for (name, auth, reason, words) in [
@@ -74,7 +77,6 @@ async fn a_member_whose_tokens_run_out_says_why_loses_nothing_and_comes_back() {
     present(bench.edge1(), "SecretStore", "shop", "default").await;
     assert_eq!(read_status(&store, "web", "database").await, 200);
 
-    let wrong_audience = json!({ "error": "invalid_client", "error_codes": [700212] }).to_string();
     for (fault, reason, word) in [
         (Refuse(403, aws_error("AccessDenied")), "Forbidden", "trust policy"),
         (Refuse(400, aws_error("ExpiredToken")), "Unauthorized", "has expired"),
@@ -82,7 +84,7 @@ async fn a_member_whose_tokens_run_out_says_why_loses_nothing_and_comes_back() {
     ] {
         clouds.heal();
         clouds.fail("aws token", fault);
-        clouds.fail("azure token", Refuse(401, wrong_audience.clone()));
+        clouds.fail("azure token", Refuse(401, wrong_audience()));
         complains(&bench, "core1", reason, &[word]).await;
     }
     complains(&bench, "edge1", "Unauthorized", &["audience"]).await;
